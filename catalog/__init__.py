@@ -1,0 +1,1 @@
+"""What objects exist, and how that is kept."""

@@ -1,0 +1,205 @@
+"""The objects that a database holds. They are immutable, and refer to each other by id."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeAlias
+
+from ..values.types import Type
+
+FIRST_USER_OID = 16384
+BOOTSTRAP_ROLE_OID = 10
+PG_CATALOG_OID = 11
+
+ROW_ID = 0
+"""The column id of a table's hidden row id, a bigint that a row keeps for life."""
+
+
+class NameKind(StrEnum):
+    RELATION = "relation"
+    TYPE = "type"
+
+
+@dataclass(frozen=True, slots=True)
+class BoundName:
+    """What a name in stored SQL meant when it was written."""
+
+    kind: NameKind
+    written: tuple[str, ...]
+    oid: int
+    columns: tuple[tuple[int, str], ...] = ()
+    """The id and the name of each column that the relation had then."""
+    used_columns: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class StoredSql:
+    """A view's query, a default or a check: its text, with every name tied to an id.
+
+    The text is read against `names`, never against today's names. So it follows a rename, ignores
+    the search path, and its `*` does not grow.
+    """
+
+    text: str
+    names: tuple[BoundName, ...] = ()
+
+
+class Identity(StrEnum):
+    ALWAYS = "a"
+    BY_DEFAULT = "d"
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    """A column of a relation."""
+
+    id: int
+    """PostgreSQL's `attnum`: from 1, and never reused."""
+    name: str
+    type: Type
+    not_null: bool = False
+    default: StoredSql | None = None
+    """For an identity column, the call of its sequence."""
+    generated: StoredSql | None = None
+    identity: Identity | None = None
+    comment: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    """A primary key or a unique constraint."""
+
+    oid: int
+    name: str
+    columns: tuple[int, ...]
+    index_oid: int
+    primary: bool = False
+    nulls_distinct: bool = True
+    comment: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    oid: int
+    name: str
+    condition: StoredSql
+    valid: bool = True
+    comment: str | None = None
+
+
+class ReferentialAction(StrEnum):
+    NO_ACTION = "a"
+    RESTRICT = "r"
+    CASCADE = "c"
+    SET_NULL = "n"
+    SET_DEFAULT = "d"
+
+
+@dataclass(frozen=True, slots=True)
+class ForeignKey:
+    oid: int
+    name: str
+    columns: tuple[int, ...]
+    target_oid: int
+    target_columns: tuple[int, ...]
+    on_delete: ReferentialAction = ReferentialAction.NO_ACTION
+    on_update: ReferentialAction = ReferentialAction.NO_ACTION
+    match_full: bool = False
+    valid: bool = True
+    comment: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CatalogObject:
+    oid: int
+    name: str
+    parent_oid: int = 0
+    """The schema of a relation or type, the database of a schema, and 0 otherwise."""
+    owner_oid: int = BOOTSTRAP_ROLE_OID
+    comment: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Role(CatalogObject):
+    verifier: str | None = None
+    """The password, as a SCRAM verifier in PostgreSQL's format."""
+    superuser: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Database(CatalogObject):
+    pass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Schema(CatalogObject):
+    pass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Table(CatalogObject):
+    columns: tuple[Attribute, ...]
+    last_column_id: int
+    keys: tuple[Key, ...] = ()
+    checks: tuple[Check, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    query: StoredSql | None = None
+    """What fills it, if it is a materialized view."""
+    populated: bool = True
+    temporary: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class View(CatalogObject):
+    columns: tuple[Attribute, ...]
+    query: StoredSql
+    temporary: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class VirtualTable(CatalogObject):
+    """A relation whose rows are computed when it is read, such as `pg_class`."""
+
+    columns: tuple[Attribute, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sequence(CatalogObject):
+    type: Type
+    start: int
+    increment: int
+    minimum: int
+    maximum: int
+    cycle: bool = False
+    cache: int = 1
+    owned_by: tuple[int, int] | None = None
+    """A table's OID and a column's id."""
+    temporary: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class IndexColumn:
+    column: int | StoredSql
+    descending: bool = False
+    nulls_first: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Index(CatalogObject):
+    """Made by CREATE INDEX, or for a `Key`. Only a unique one has any effect."""
+
+    table_oid: int
+    columns: tuple[IndexColumn, ...]
+    unique: bool = False
+    nulls_distinct: bool = True
+    method: str = "btree"
+    predicate: StoredSql | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EnumType(CatalogObject):
+    array_oid: int
+    labels: tuple[str, ...]
+
+
+Relation: TypeAlias = Table | View | VirtualTable | Sequence | Index
+"""These share one namespace per schema."""

@@ -1,0 +1,54 @@
+"""The planner's only way to metadata."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ..values.datum import Datum
+from ..values.functions.declare import Function
+from ..values.types import Type
+from .objects import CatalogObject, Relation, Schema
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnStatistics:
+    """`minimum` and `maximum` bound every value, or are None. The counts are estimates, but
+    `null_count` is never 0 while there is a NULL."""
+
+    minimum: Datum
+    maximum: Datum
+    null_count: int
+    distinct_count: int
+
+
+@dataclass(frozen=True, slots=True)
+class TableStatistics:
+    row_count: int
+    columns: Mapping[int, ColumnStatistics]
+    """By column id. A column may be missing."""
+
+
+class CatalogReader(Protocol):
+    """One snapshot of one database, as seen with one search path.
+
+    A name is its dotted parts, already folded: `("shop", "orders")`.
+    """
+
+    def relation(self, name: tuple[str, ...]) -> Relation | None: ...
+
+    def type(self, name: tuple[str, ...]) -> Type | None:
+        """The type with this `pg_type` name."""
+
+    def functions(self, name: tuple[str, ...]) -> Sequence[Function]: ...
+
+    def schema(self, name: str) -> Schema | None: ...
+
+    def object(self, oid: int) -> CatalogObject | None: ...
+
+    def children(self, oid: int) -> Sequence[CatalogObject]:
+        """The objects whose `parent_oid` this is."""
+        ...
+
+    def statistics(self, oid: int) -> TableStatistics:
+        """For estimates only: a cached plan outlives them."""
+        ...

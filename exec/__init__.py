@@ -1,0 +1,1 @@
+"""Sessions, transactions, storage and the running of plans."""

@@ -1,0 +1,1 @@
+"""The typed plan: immutable trees of operators and expressions."""

@@ -1,0 +1,291 @@
+"""Relational operators. Each column is defined by one operator, and passed up under its id.
+
+The order that a `Sort` gives lasts through `Project`, `Filter`, `Limit`, `ProjectSet` and `With`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ...catalog.objects import Sequence, Table, VirtualTable
+from .expressions import TRUE, Call, Column, Expr, Ref, SortKey
+from .tree import Node, Part
+
+
+@dataclass(frozen=True, slots=True)
+class Plan(Node):
+    @property
+    def output(self) -> tuple[Column, ...]:
+        raise NotImplementedError
+
+    @property
+    def inputs(self) -> list[Plan]:
+        """The operators right below, without those of subqueries."""
+        return self.parts(Plan)
+
+    @property
+    def expressions(self) -> list[Expr]:
+        return self.parts(Expr)
+
+
+@dataclass(frozen=True, slots=True)
+class Binding(Part):
+    """Defines `column`, or passes it on if `expression` is a reference to that same column."""
+
+    column: Column
+    expression: Expr
+
+    @staticmethod
+    def passing(column: Column) -> Binding:
+        return Binding(column, Ref(column))
+
+
+@dataclass(frozen=True, slots=True)
+class Source(Plan):
+    """An operator that defines all of its columns."""
+
+    columns: tuple[Column, ...]
+
+    @property
+    def output(self) -> tuple[Column, ...]:
+        return self.columns
+
+
+@dataclass(frozen=True, slots=True)
+class Unary(Plan):
+    input: Plan
+
+    @property
+    def output(self) -> tuple[Column, ...]:
+        return self.input.output
+
+
+@dataclass(frozen=True, slots=True)
+class Scan(Source):
+    relation: Table | VirtualTable | Sequence
+    attribute_ids: tuple[int, ...]
+    """The attribute behind each column, or `ROW_ID`."""
+    alias: str
+
+
+@dataclass(frozen=True, slots=True)
+class Values(Source):
+    rows: tuple[tuple[Expr, ...], ...]
+
+
+ONE_ROW = Values((), ((),))
+"""The input of a query without FROM."""
+
+
+@dataclass(frozen=True, slots=True)
+class Filter(Unary):
+    condition: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Project(Unary):
+    bindings: tuple[Binding, ...]
+
+    @property
+    def output(self) -> tuple[Column, ...]:
+        return tuple(each.column for each in self.bindings)
+
+
+@dataclass(frozen=True, slots=True)
+class SetCall(Part):
+    """A set-returning call, with a column for its value or one for each field of its rows."""
+
+    columns: tuple[Column, ...]
+    call: Call
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectSet(Unary):
+    """Repeats each row for the results of `calls`, side by side and padded with NULLs.
+
+    A function in FROM is this over `ONE_ROW`.
+    """
+
+    calls: tuple[SetCall, ...]
+    ordinality: Column | None = None
+
+    @property
+    def output(self) -> tuple[Column, ...]:
+        results = (column for each in self.calls for column in each.columns)
+        return (*self.input.output, *results, *filter(None, [self.ordinality]))
+
+
+class JoinKind(StrEnum):
+    INNER = "Inner"
+    LEFT = "Left"
+    RIGHT = "Right"
+    FULL = "Full"
+    SEMI = "Semi"
+    ANTI = "Anti"
+    RIGHT_SEMI = "Right Semi"
+    RIGHT_ANTI = "Right Anti"
+
+
+@dataclass(frozen=True, slots=True)
+class Join(Plan):
+    """The right input is the one held in memory, so it should be the smaller.
+
+    If the right input reads columns of the left, the join is lateral (INNER, LEFT, SEMI or ANTI).
+    Decorrelation removes those that it can; the rest run once per distinct left value.
+    """
+
+    kind: JoinKind
+    left: Plan
+    right: Plan
+    condition: Expr = TRUE
+
+    @property
+    def output(self) -> tuple[Column, ...]:
+        if self.kind in (JoinKind.SEMI, JoinKind.ANTI):
+            return self.left.output
+        if self.kind in (JoinKind.RIGHT_SEMI, JoinKind.RIGHT_ANTI):
+            return self.right.output
+        return self.left.output + self.right.output
+
+
+@dataclass(frozen=True, slots=True)
+class Aggregate(Unary):
+    """Groups rows. DISTINCT is this without calls. Keys and calls define new columns."""
+
+    keys: tuple[Binding, ...]
+    calls: tuple[Binding, ...] = ()
+    grouping_sets: tuple[tuple[int, ...], ...] | None = None
+    """Each set's keys, by position."""
+    set_number: Column | None = None
+    """With grouping sets, an integer from 0 that says which set a row is of."""
+
+    @property
+    def output(self) -> tuple[Column, ...]:
+        defined = (each.column for each in self.keys + self.calls)
+        return (*defined, *filter(None, [self.set_number]))
+
+
+@dataclass(frozen=True, slots=True)
+class Window(Unary):
+    """Sorts by `partition` and then `order`, and adds a column for each call."""
+
+    partition: tuple[Expr, ...]
+    order: tuple[SortKey, ...]
+    calls: tuple[Binding, ...]
+    reuses_sort: bool = False
+    """The window right below has left the rows in an order that serves this one."""
+
+    @property
+    def output(self) -> tuple[Column, ...]:
+        return (*self.input.output, *(each.column for each in self.calls))
+
+
+@dataclass(frozen=True, slots=True)
+class Sort(Unary):
+    keys: tuple[SortKey, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Limit(Unary):
+    """`count` and `offset` are bigints that read no column of the input."""
+
+    count: Expr | None
+    offset: Expr | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Union(Source):
+    """UNION ALL. The branches' columns match `columns` by position, and in type."""
+
+    branches: tuple[Plan, ...]
+
+
+class SetOperator(StrEnum):
+    INTERSECT = "Intersect"
+    EXCEPT = "Except"
+
+
+@dataclass(frozen=True, slots=True)
+class SetOperation(Source):
+    operator: SetOperator
+    keeps_duplicates: bool
+    left: Plan
+    right: Plan
+
+
+@dataclass(frozen=True, slots=True)
+class With(Unary):
+    """Runs `body` at most once, for the `CteScan`s in `input`; exactly once if it writes."""
+
+    cte_id: int
+    name: str
+    body: Plan
+    materialized: bool = False
+    """The user asked that it not be inlined."""
+
+
+@dataclass(frozen=True, slots=True)
+class CteScan(Source):
+    """Reads a `With`'s body, or the last round of a `RecursiveUnion`."""
+
+    cte_id: int
+    name: str
+    positions: tuple[int, ...]
+    """The place of each column in the output that it reads."""
+    alias: str
+
+
+@dataclass(frozen=True, slots=True)
+class RecursiveUnion(Source):
+    """`seed`, then `step` over the rows of the round before, until a round gives none."""
+
+    cte_id: int
+    seed: Plan
+    step: Plan
+    keeps_duplicates: bool
+
+
+class Operation(StrEnum):
+    INSERT = "INSERT"
+    UPDATE = "UPDATE"
+    DELETE = "DELETE"
+    MERGE = "MERGE"
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult(Part):
+    """Whether a new row meets the CHECK constraint `name`."""
+
+    name: str
+    holds: Ref
+
+
+@dataclass(frozen=True, slots=True)
+class OnConflict(Part):
+    """DO NOTHING skips rows that break an arbiter. For DO UPDATE, the input is already joined to
+    the table, and its `action` says which rows update."""
+
+    arbiter_oids: tuple[int, ...]
+    """Unique indexes."""
+    updates: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Write(Unary):
+    """Changes `table`, and passes on the input rows that did so. RETURNING is a `Project` above.
+
+    The input has computed everything: defaults, generated columns, casts and checks.
+    """
+
+    operation: Operation
+    table: Table
+    alias: str
+    row_id: Ref | None
+    """The row to replace or remove."""
+    values: tuple[Ref, ...]
+    """The new row, in the order of the table's columns. Empty for DELETE."""
+    checks: tuple[CheckResult, ...] = ()
+    action: Ref | None = None
+    """Where rows differ in what they do: the text INSERT, UPDATE or DELETE."""
+    on_conflict: OnConflict | None = None

@@ -1,0 +1,1 @@
+"""The listener, the wire protocol and authentication."""

@@ -1,0 +1,1 @@
+"""Types, their values, and the functions on them."""

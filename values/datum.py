@@ -1,0 +1,45 @@
+"""How one SQL value is held in Python.
+
+| type                         | Python value                                              |
+|------------------------------|-----------------------------------------------------------|
+| NULL                         | `None`                                                    |
+| bool, integers, floats, oids | `bool`, `int`, `float` (a real is rounded to 32 bits)     |
+| numeric                      | `Decimal`, whose exponent is minus its display scale      |
+| strings, json, enums         | `str`; a char(n) has its padding                          |
+| jsonb                        | `str`, in its normal output form                          |
+| bytea, uuid                  | `bytes`                                                   |
+| date                         | `int`, days from 1970-01-01                               |
+| time, timestamp, timestamptz | `int`, microseconds from midnight or 1970-01-01 (in UTC)  |
+| interval, array, row         | `Interval`, `Array`, `tuple`                              |
+
+Every value is immutable and hashable. Python's `==` is not SQL's: see `Codec.key`.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self, TypeAlias
+
+Datum: TypeAlias = object
+
+DATE_INFINITY = 2**31 - 1
+TIMESTAMP_INFINITY = 2**63 - 1
+"""Each stands for `infinity`, and its negation for `-infinity`."""
+
+
+class Interval(NamedTuple):
+    months: int
+    days: int
+    microseconds: int
+
+
+@dataclass(frozen=True, slots=True)
+class Array:
+    """Elements in row-major order. The empty array has no dimensions."""
+
+    elements: tuple[Datum, ...] = ()
+    lengths: tuple[int, ...] = ()
+    lower_bounds: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, elements: tuple[Datum, ...]) -> Self:
+        """One dimension, counted from 1."""
+        return cls(elements, (len(elements),), (1,)) if elements else cls()

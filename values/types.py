@@ -1,0 +1,149 @@
+"""SQL types: their identities, categories and modifiers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+
+class Category(StrEnum):
+    """PostgreSQL's `typcategory`, which steers implicit casts."""
+
+    ARRAY = "A"
+    BOOLEAN = "B"
+    COMPOSITE = "C"
+    DATETIME = "D"
+    ENUM = "E"
+    NUMERIC = "N"
+    PSEUDO = "P"
+    STRING = "S"
+    TIMESPAN = "T"
+    USER = "U"
+    UNKNOWN = "X"
+    INTERNAL = "Z"
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """One field of a row type."""
+
+    name: str
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    """A type with its modifier. `==` sees the modifier; `is_a` does not."""
+
+    oid: int
+    name: str = field(compare=False)
+    """The name in `pg_type`, such as `int4`."""
+    sql_name: str = field(compare=False)
+    """The name in messages, such as `integer`."""
+    category: Category = field(compare=False)
+    size: int = field(default=-1, compare=False)
+    array_oid: int = field(default=0, compare=False)
+    preferred: bool = field(default=False, compare=False)
+    modifier: int = -1
+    """PostgreSQL's `typmod`, in its encoding. An array repeats its element's."""
+    element: Type | None = None
+    fields: tuple[Field, ...] = ()
+    labels: tuple[str, ...] = ()
+    """An enum's values, in their order."""
+
+    def is_a(self, *others: Type) -> bool:
+        return any(self.oid == other.oid for other in others)
+
+    def with_modifier(self, modifier: int) -> Type:
+        if modifier == self.modifier:
+            return self
+        element = self.element and self.element.with_modifier(modifier)
+        return replace(self, modifier=modifier, element=element)
+
+    @property
+    def plain(self) -> Type:
+        """This type without its modifier."""
+        return self.with_modifier(-1)
+
+    def __repr__(self) -> str:
+        return self.name if self.modifier < 0 else f"{self.name}/{self.modifier}"
+
+
+def array_of(element: Type) -> Type:
+    """The array type of `element`. An array of arrays is the same type, with more dimensions."""
+    if not element.array_oid and element.element is not None:
+        return element
+    return Type(
+        element.array_oid,
+        f"_{element.name}",
+        f"{element.sql_name}[]",
+        Category.ARRAY,
+        modifier=element.modifier,
+        element=element,
+    )
+
+
+def record_of(fields: tuple[Field, ...]) -> Type:
+    """The type of an anonymous row with these fields."""
+    return replace(RECORD, fields=fields)
+
+
+BOOL = Type(16, "bool", "boolean", Category.BOOLEAN, 1, 1000, preferred=True)
+INT2 = Type(21, "int2", "smallint", Category.NUMERIC, 2, 1005)
+INT4 = Type(23, "int4", "integer", Category.NUMERIC, 4, 1007)
+INT8 = Type(20, "int8", "bigint", Category.NUMERIC, 8, 1016)
+FLOAT4 = Type(700, "float4", "real", Category.NUMERIC, 4, 1021)
+FLOAT8 = Type(701, "float8", "double precision", Category.NUMERIC, 8, 1022, preferred=True)
+NUMERIC = Type(1700, "numeric", "numeric", Category.NUMERIC, -1, 1231)
+
+TEXT = Type(25, "text", "text", Category.STRING, -1, 1009, preferred=True)
+VARCHAR = Type(1043, "varchar", "character varying", Category.STRING, -1, 1015)
+BPCHAR = Type(1042, "bpchar", "character", Category.STRING, -1, 1014)
+NAME = Type(19, "name", "name", Category.STRING, 64, 1003)
+CHAR = Type(18, "char", '"char"', Category.INTERNAL, 1, 1002)
+BYTEA = Type(17, "bytea", "bytea", Category.USER, -1, 1001)
+UUID = Type(2950, "uuid", "uuid", Category.USER, 16, 2951)
+JSON = Type(114, "json", "json", Category.USER, -1, 199)
+JSONB = Type(3802, "jsonb", "jsonb", Category.USER, -1, 3807)
+XML = Type(142, "xml", "xml", Category.USER, -1, 143)
+
+DATE = Type(1082, "date", "date", Category.DATETIME, 4, 1182)
+TIME = Type(1083, "time", "time without time zone", Category.DATETIME, 8, 1183)
+TIMESTAMP = Type(1114, "timestamp", "timestamp without time zone", Category.DATETIME, 8, 1115)
+TIMESTAMPTZ = Type(
+    1184, "timestamptz", "timestamp with time zone", Category.DATETIME, 8, 1185, preferred=True
+)
+INTERVAL = Type(1186, "interval", "interval", Category.TIMESPAN, 16, 1187, preferred=True)
+
+OID = Type(26, "oid", "oid", Category.NUMERIC, 4, 1028, preferred=True)
+XID = Type(28, "xid", "xid", Category.USER, 4, 1011)
+REGPROC = Type(24, "regproc", "regproc", Category.NUMERIC, 4, 1008)
+REGPROCEDURE = Type(2202, "regprocedure", "regprocedure", Category.NUMERIC, 4, 2207)
+REGCLASS = Type(2205, "regclass", "regclass", Category.NUMERIC, 4, 2210)
+REGTYPE = Type(2206, "regtype", "regtype", Category.NUMERIC, 4, 2211)
+REGNAMESPACE = Type(4089, "regnamespace", "regnamespace", Category.NUMERIC, 4, 4090)
+REGROLE = Type(4096, "regrole", "regrole", Category.NUMERIC, 4, 4097)
+INT2VECTOR = Type(22, "int2vector", "int2vector", Category.ARRAY, -1, 1006, element=INT2)
+OIDVECTOR = Type(30, "oidvector", "oidvector", Category.ARRAY, -1, 1013, element=OID)
+ACLITEM = Type(1033, "aclitem", "aclitem", Category.USER, 16, 1034)
+PG_NODE_TREE = Type(194, "pg_node_tree", "pg_node_tree", Category.INTERNAL)
+
+UNKNOWN = Type(705, "unknown", "unknown", Category.UNKNOWN, -2)
+RECORD = Type(2249, "record", "record", Category.PSEUDO, -1, 2287)
+VOID = Type(2278, "void", "void", Category.PSEUDO, 4)
+ANY = Type(2276, "any", '"any"', Category.PSEUDO, 4)
+ANYELEMENT = Type(2283, "anyelement", "anyelement", Category.PSEUDO, 4)
+ANYARRAY = Type(2277, "anyarray", "anyarray", Category.PSEUDO)
+ANYNONARRAY = Type(2776, "anynonarray", "anynonarray", Category.PSEUDO, 4)
+ANYENUM = Type(3500, "anyenum", "anyenum", Category.PSEUDO, 4)
+ANYCOMPATIBLE = Type(5077, "anycompatible", "anycompatible", Category.PSEUDO, 4)
+ANYCOMPATIBLEARRAY = Type(5078, "anycompatiblearray", "anycompatiblearray", Category.PSEUDO)
+
+INTEGERS = (INT2, INT4, INT8)
+FLOATS = (FLOAT4, FLOAT8)
+OBJECT_NAMES = (REGPROC, REGPROCEDURE, REGCLASS, REGTYPE, REGNAMESPACE, REGROLE)
+
+_DECLARED = [value for value in list(globals().values()) if isinstance(value, Type)]
+BUILTIN_TYPES = (*_DECLARED, *(array_of(each) for each in _DECLARED if each.array_oid))
+TYPES_BY_OID = {each.oid: each for each in BUILTIN_TYPES}
+TYPES_BY_NAME = {each.name: each for each in BUILTIN_TYPES}
