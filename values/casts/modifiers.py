@@ -1,0 +1,47 @@
+"""What a target's modifier adds to a cast: it may round, cut or refuse a value."""
+
+from dataclasses import replace
+
+from ..numeric import precision_and_scale
+from ..types import BPCHAR, INT2, INT4, INT8, INTERVAL, NUMERIC, VARCHAR, Type
+from .declare import CastRule
+
+_INTEGER_DIGITS = {INT2.oid: 5, INT4.oid: 10, INT8.oid: 19}
+
+
+def with_modifier_effects(rule: CastRule, source: Type, target: Type) -> CastRule:
+    """`rule`, with `can_fail` and `lossless` made true of the target with its modifier."""
+    if target.modifier < 0:
+        return rule
+    source, target = source.element or source, target.element or target
+    if source == target or _holds_every_value(source, target):
+        return rule
+    return replace(rule, can_fail=rule.can_fail or _can_refuse(source, target), lossless=False)
+
+
+def _holds_every_value(source: Type, target: Type) -> bool:
+    if target.is_a(NUMERIC):
+        have, room = _digits(source), _digits(target)
+        return bool(have and room and have[0] <= room[0] and have[1] <= room[1])
+    if target.is_a(INTERVAL):
+        return False
+    alike = source.is_a(target) or (source.is_a(BPCHAR, VARCHAR) and target.is_a(BPCHAR, VARCHAR))
+    return alike and 0 <= source.modifier <= target.modifier
+
+
+def _can_refuse(source: Type, target: Type) -> bool:
+    if target.is_a(NUMERIC):
+        have, room = _digits(source), _digits(target)
+        # Rounding can carry into one more digit.
+        return not (have and room and have[0] < room[0])
+    return target.is_a(BPCHAR, VARCHAR, INTERVAL)
+
+
+def _digits(type: Type) -> tuple[int, int] | None:
+    """The most digits that a value has before and after its point, if they are bounded."""
+    if type.oid in _INTEGER_DIGITS:
+        return _INTEGER_DIGITS[type.oid], 0
+    if not type.is_a(NUMERIC) or type.modifier < 0:
+        return None
+    precision, scale = precision_and_scale(type.modifier)
+    return precision - scale, scale
