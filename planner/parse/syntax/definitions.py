@@ -1,0 +1,278 @@
+"""Statements that define, change and remove objects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, TypeAlias
+
+from .base import Name, Node, ObjectName, Option, Source
+from .expressions import Expression
+from .queries import Query
+from .tables import ColumnDefinition, Constraint, LikeTable, OnCommit, SequenceOption, TableAction
+
+if TYPE_CHECKING:
+    from .utility import Execute
+
+
+class ObjectKind(StrEnum):
+    """Spelled as in a command tag."""
+
+    DATABASE = "DATABASE"
+    SCHEMA = "SCHEMA"
+    TABLE = "TABLE"
+    VIEW = "VIEW"
+    MATERIALIZED_VIEW = "MATERIALIZED VIEW"
+    SEQUENCE = "SEQUENCE"
+    INDEX = "INDEX"
+    TYPE = "TYPE"
+    ROLE = "ROLE"
+    COLUMN = "COLUMN"
+    CONSTRAINT = "CONSTRAINT"
+
+
+class SessionRole(StrEnum):
+    """A role named by a keyword. Test for it before `str`, which it also is."""
+
+    CURRENT_USER = "current_user"
+    SESSION_USER = "session_user"
+    PUBLIC = "public"
+
+
+RoleSpec: TypeAlias = SessionRole | str
+
+
+@dataclass(frozen=True, slots=True)
+class CreateDatabase(Node):
+    name: str
+    options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CreateSchema(Node):
+    name: str | None
+    """None if it is named after its owner."""
+    owner: RoleSpec | None = None
+    if_not_exists: bool = False
+    elements: tuple[Definition, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CreateTable(Node):
+    name: ObjectName
+    elements: tuple[ColumnDefinition | Constraint | LikeTable, ...]
+    temporary: bool = False
+    if_not_exists: bool = False
+    on_commit: OnCommit | None = None
+    options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CreateTableAs(Node):
+    """Also SELECT INTO and CREATE MATERIALIZED VIEW."""
+
+    name: ObjectName
+    query: Source[Query] | Execute
+    columns: tuple[str, ...] = ()
+    materialized: bool = False
+    with_data: bool = True
+    temporary: bool = False
+    if_not_exists: bool = False
+    on_commit: OnCommit | None = None
+    options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CreateView(Node):
+    """A RECURSIVE view's query is already wrapped in its WITH RECURSIVE."""
+
+    name: ObjectName
+    query: Source[Query]
+    columns: tuple[str, ...] = ()
+    replace: bool = False
+    temporary: bool = False
+    options: tuple[Option, ...] = ()
+    """WITH CHECK OPTION is the option `check_option`."""
+
+
+@dataclass(frozen=True, slots=True)
+class RefreshMaterializedView(Node):
+    name: ObjectName
+    with_data: bool = True
+    concurrently: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class IndexElement(Node):
+    key: str | Source[Expression]
+    descending: bool = False
+    nulls_first: bool | None = None
+    collation: Name | None = None
+    operator_class: Name | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CreateIndex(Node):
+    name: str | None
+    table: ObjectName
+    elements: tuple[IndexElement, ...]
+    unique: bool = False
+    nulls_distinct: bool = True
+    method: str = "btree"
+    include: tuple[str, ...] = ()
+    predicate: Source[Expression] | None = None
+    if_not_exists: bool = False
+    concurrently: bool = False
+    options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CreateSequence(Node):
+    name: ObjectName
+    options: tuple[SequenceOption, ...] = ()
+    temporary: bool = False
+    if_not_exists: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AlterSequence(Node):
+    name: ObjectName
+    options: tuple[SequenceOption, ...]
+    if_exists: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class CreateEnum(Node):
+    name: ObjectName
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class AddEnumLabel(Node):
+    name: ObjectName
+    label: str
+    neighbor: str | None = None
+    before: bool = False
+    if_not_exists: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RenameEnumLabel(Node):
+    name: ObjectName
+    old: str
+    new: str
+
+
+@dataclass(frozen=True, slots=True)
+class AlterTable(Node):
+    """Also ALTER VIEW, MATERIALIZED VIEW, INDEX and SEQUENCE with a table's actions."""
+
+    kind: ObjectKind
+    name: ObjectName
+    actions: tuple[TableAction, ...]
+    if_exists: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Rename(Node):
+    """Renames the object, or else its `column` or its `constraint`."""
+
+    kind: ObjectKind
+    name: ObjectName
+    new_name: str
+    column: str | None = None
+    constraint: str | None = None
+    if_exists: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class SetSchema(Node):
+    kind: ObjectKind
+    name: ObjectName
+    schema: str
+    if_exists: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class SetOwner(Node):
+    kind: ObjectKind
+    name: ObjectName
+    owner: RoleSpec
+    if_exists: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Drop(Node):
+    kind: ObjectKind
+    names: tuple[ObjectName, ...]
+    if_exists: bool = False
+    cascade: bool = False
+    force: bool = False
+    """DROP DATABASE ... WITH (FORCE)."""
+    concurrently: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Truncate(Node):
+    tables: tuple[ObjectName, ...]
+    restart_identity: bool = False
+    cascade: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Comment(Node):
+    """For a column or a constraint, `name` is the relation and `member` the thing in it."""
+
+    kind: ObjectKind
+    name: ObjectName
+    text: str | None
+    member: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CreateRole(Node):
+    """NOLOGIN is the option `login` with the value `false`. CREATE USER gives `login` too."""
+
+    name: str
+    options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class AlterRole(Node):
+    role: RoleSpec
+    options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Vacuum(Node):
+    """VACUUM, or ANALYZE if not `vacuum`. Each table comes with its listed columns."""
+
+    vacuum: bool
+    tables: tuple[tuple[ObjectName, tuple[str, ...]], ...] = ()
+    options: tuple[Option, ...] = ()
+
+
+Definition: TypeAlias = (
+    CreateDatabase
+    | CreateSchema
+    | CreateTable
+    | CreateTableAs
+    | CreateView
+    | RefreshMaterializedView
+    | CreateIndex
+    | CreateSequence
+    | AlterSequence
+    | CreateEnum
+    | AddEnumLabel
+    | RenameEnumLabel
+    | AlterTable
+    | Rename
+    | SetSchema
+    | SetOwner
+    | Drop
+    | Truncate
+    | Comment
+    | CreateRole
+    | AlterRole
+    | Vacuum
+)

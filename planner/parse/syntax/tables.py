@@ -1,0 +1,202 @@
+"""The parts of CREATE TABLE and ALTER TABLE.
+
+The parser refuses inheritance, partitions, and deferred and exclusion constraints.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeAlias
+
+from ....catalog.objects import Identity, ReferentialAction
+from .base import Identifier, Name, Node, ObjectName, Option, Source
+from .expressions import Expression, TypeName
+
+
+@dataclass(frozen=True, slots=True)
+class SequenceOption(Node):
+    """One of `as`, `cache`, `cycle`, `increment`, `maxvalue`, `minvalue`, `start`, `restart`,
+    `owned_by` and `sequence_name`, each at most once.
+
+    NO MAXVALUE, a bare RESTART and OWNED BY NONE have the value None.
+    """
+
+    name: str
+    value: int | bool | TypeName | ObjectName | None
+
+
+@dataclass(frozen=True, slots=True)
+class KeyConstraint(Node):
+    name: str | None
+    columns: tuple[str, ...]
+    primary: bool = False
+    nulls_distinct: bool = True
+    include: tuple[str, ...] = ()
+    using_index: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CheckConstraint(Node):
+    name: str | None
+    condition: Source[Expression]
+    valid: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class NotNullConstraint(Node):
+    name: str | None
+    column: str
+
+
+@dataclass(frozen=True, slots=True)
+class ForeignKeyConstraint(Node):
+    name: str | None
+    columns: tuple[str, ...]
+    target: ObjectName
+    target_columns: tuple[str, ...] = ()
+    on_delete: ReferentialAction = ReferentialAction.NO_ACTION
+    on_update: ReferentialAction = ReferentialAction.NO_ACTION
+    match_full: bool = False
+    valid: bool = True
+
+
+Constraint: TypeAlias = KeyConstraint | CheckConstraint | NotNullConstraint | ForeignKeyConstraint
+
+
+@dataclass(frozen=True, slots=True)
+class IdentitySpec(Node):
+    kind: Identity
+    options: tuple[SequenceOption, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnDefinition(Node):
+    """The parser has refused clauses that conflict, but `serial` is a type name like any other."""
+
+    name: str
+    type: TypeName
+    not_null: bool | None = None
+    """False after an explicit NULL."""
+    default: Source[Expression] | None = None
+    generated: Source[Expression] | None = None
+    stored: bool = False
+    identity: IdentitySpec | None = None
+    collation: Name | None = None
+    constraints: tuple[Constraint, ...] = ()
+    """In their table form, naming this column. NOT NULL is among them only if it is named."""
+
+
+@dataclass(frozen=True, slots=True)
+class LikeTable(Node):
+    table: ObjectName
+    including: frozenset[str] = frozenset()
+    """Of `comments`, `constraints`, `defaults`, `generated`, `identity` and `indexes`."""
+
+
+class OnCommit(StrEnum):
+    PRESERVE_ROWS = "PRESERVE ROWS"
+    DELETE_ROWS = "DELETE ROWS"
+    DROP = "DROP"
+
+
+@dataclass(frozen=True, slots=True)
+class AddColumn(Node):
+    column: ColumnDefinition
+    if_not_exists: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class DropColumn(Node):
+    column: str
+    if_exists: bool = False
+    cascade: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class SetColumnType(Node):
+    column: str
+    type: TypeName
+    using: Source[Expression] | None = None
+    collation: Name | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SetDefault(Node):
+    column: str
+    default: Source[Expression] | None
+    """None for DROP DEFAULT."""
+
+
+@dataclass(frozen=True, slots=True)
+class SetNotNull(Node):
+    column: str
+    not_null: bool
+
+
+@dataclass(frozen=True, slots=True)
+class SetExpression(Node):
+    column: str
+    expression: Source[Expression] | None
+    """None for DROP EXPRESSION."""
+    if_exists: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AddIdentity(Node):
+    column: str
+    identity: IdentitySpec
+
+
+@dataclass(frozen=True, slots=True)
+class AlterIdentity(Node):
+    column: str
+    kind: Identity | None
+    options: tuple[SequenceOption, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class DropIdentity(Node):
+    column: str
+    if_exists: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AddConstraint(Node):
+    constraint: Constraint
+
+
+@dataclass(frozen=True, slots=True)
+class DropConstraint(Node):
+    name: str
+    if_exists: bool = False
+    cascade: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ValidateConstraint(Node):
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class StorageHint(Node):
+    """Changes no answer: SET (fillfactor = 70), SET STATISTICS, SET LOGGED, CLUSTER ON, ..."""
+
+    column: Identifier | None = None
+    options: tuple[Option, ...] = ()
+    """Those of SET (...)."""
+
+
+TableAction: TypeAlias = (
+    AddColumn
+    | DropColumn
+    | SetColumnType
+    | SetDefault
+    | SetNotNull
+    | SetExpression
+    | AddIdentity
+    | AlterIdentity
+    | DropIdentity
+    | AddConstraint
+    | DropConstraint
+    | ValidateConstraint
+    | StorageHint
+)
