@@ -1,10 +1,12 @@
 """What a value or a function may need to know about the session that it is in."""
 
+import time
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from .errors import Notice
+from .errors import Notice, SqlError, SqlState, unsupported
 from .settings import Settings
-from .types import Type
+from .types import TYPES_BY_NAME, Type
 
 
 class Environment(Protocol):
@@ -35,3 +37,43 @@ class Environment(Protocol):
     def type_named(self, name: str) -> Type:
         """The type that SQL spells as `name`, such as `varchar(5)[]`, or raise."""
         ...
+
+
+def clock() -> int:
+    """The present, as a timestamptz."""
+    return time.time_ns() // 1000
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class DetachedEnvironment:
+    """Settings without a session: there is no catalog, and nobody to notify."""
+
+    settings: Settings = field(default_factory=Settings)
+
+    @property
+    def transaction_time(self) -> int:
+        return clock()
+
+    @property
+    def statement_time(self) -> int:
+        return clock()
+
+    def notify(self, notice: Notice) -> None:
+        pass
+
+    def check_cancelled(self) -> None:
+        pass
+
+    def object_oid(self, kind: Type, name: str) -> int:
+        raise unsupported(f"reading a {kind.name} outside a session")
+
+    def object_name(self, kind: Type, oid: int) -> str:
+        return str(oid)
+
+    def type_named(self, name: str) -> Type:
+        if name not in TYPES_BY_NAME:
+            raise SqlError(SqlState.UNDEFINED_OBJECT, f'type "{name}" does not exist')
+        return TYPES_BY_NAME[name]
+
+
+STANDARD: Environment = DetachedEnvironment()
