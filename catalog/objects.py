@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
-from ..values.types import Type
+from ..values.datum import Datum
+from ..values.types import Category, Type
 
 FIRST_USER_OID = 16384
 BOOTSTRAP_ROLE_OID = 10
 PG_CATALOG_OID = 11
+FIRST_DATABASE_OID = 5
+PUBLIC_SCHEMA_OID = 2200
 
 ROW_ID = 0
 """The column id of a table's hidden row id, a bigint that a row keeps for life."""
@@ -62,6 +65,8 @@ class Attribute:
     generated: StoredSql | None = None
     identity: Identity | None = None
     comment: str | None = None
+    missing: Datum = None
+    """Its value in the rows that were written before it was added."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +137,14 @@ class Database(CatalogObject):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Schema(CatalogObject):
-    pass
+    temporary: bool = False
+    """It is one session's. Neither it nor anything in it is ever stored."""
+
+
+class OnCommit(StrEnum):
+    PRESERVE_ROWS = "preserve rows"
+    DELETE_ROWS = "delete rows"
+    DROP = "drop"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -146,6 +158,10 @@ class Table(CatalogObject):
     """What fills it, if it is a materialized view."""
     populated: bool = True
     temporary: bool = False
+    on_commit: OnCommit = OnCommit.PRESERVE_ROWS
+
+    def column(self, id: int) -> Attribute:
+        return next(each for each in self.columns if each.id == id)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -199,6 +215,12 @@ class Index(CatalogObject):
 class EnumType(CatalogObject):
     array_oid: int
     labels: tuple[str, ...]
+
+    @property
+    def type(self) -> Type:
+        return Type(
+            self.oid, self.name, self.name, Category.ENUM, 4, self.array_oid, labels=self.labels
+        )
 
 
 Relation: TypeAlias = Table | View | VirtualTable | Sequence | Index

@@ -1,0 +1,125 @@
+"""Finding objects by name in one database, along a search path."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from ..values.errors import SqlError, SqlState
+from ..values.functions import overloads
+from ..values.functions.declare import Function
+from ..values.types import TYPES_BY_NAME, TYPES_BY_OID, Type, array_of
+from .objects import PG_CATALOG_OID, CatalogObject, Database, EnumType, Index, Relation, Schema
+from .reader import TableStatistics
+from .state import Catalog
+
+_INFORMATION_SCHEMA_PREFIX = "_pg_"
+"""Marks the few functions that live in `information_schema`. All others are in `pg_catalog`."""
+
+
+class SnapshotReader:
+    """The `CatalogReader` over users' objects and the built-in ones that every database has."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        builtins: Catalog,
+        database_oid: int,
+        search_path: tuple[str, ...],
+        temporary_name: str,
+        statistics: Callable[[int], TableStatistics],
+    ) -> None:
+        self.catalog = catalog
+        self._builtins = builtins
+        self._database_oid = database_oid
+        self._search_path = search_path
+        self._temporary_name = temporary_name
+        self._statistics = statistics
+
+    @property
+    def database(self) -> Database:
+        return self.catalog.require(self._database_oid, Database)
+
+    @property
+    def temporary_schema(self) -> Schema | None:
+        """The session's own, once it has made a temporary object."""
+        return self.catalog.schema(self._database_oid, self._temporary_name)
+
+    @cached_property
+    def explicit_path(self) -> tuple[Schema, ...]:
+        """The schemas of the search path that exist."""
+        found = filter(None, map(self.schema, self._search_path))
+        return tuple({each.oid: each for each in found}.values())
+
+    @cached_property
+    def path(self) -> tuple[Schema, ...]:
+        """The schemas that are searched: the implicit ones come first, unless they are named."""
+        implicit = filter(None, [self.temporary_schema, self.schema("pg_catalog")])
+        return (*(it for it in implicit if it not in self.explicit_path), *self.explicit_path)
+
+    def creation_schema(self) -> Schema | None:
+        """Where an object with an unqualified name is made."""
+        return next(iter(self.explicit_path), None)
+
+    def schema(self, name: str) -> Schema | None:
+        if name == "pg_temp":
+            return self.temporary_schema
+        return self._builtins.schema(0, name) or self.catalog.schema(self._database_oid, name)
+
+    def relation(self, name: tuple[str, ...]) -> Relation | None:
+        for schema in self._schemas_for(name):
+            source = self.catalog if schema.parent_oid else self._builtins
+            if found := source.relation(schema.oid, name[-1]):
+                return found
+        return None
+
+    def type(self, name: tuple[str, ...]) -> Type | None:
+        found = (self._type_in(schema, name[-1]) for schema in self._schemas_for(name))
+        return next(filter(None, found), None)
+
+    def type_by_oid(self, oid: int) -> Type | None:
+        if oid in TYPES_BY_OID:
+            return TYPES_BY_OID[oid]
+        if isinstance(found := self.catalog.get(oid), EnumType):
+            return found.type
+        enums = (each for each in self.catalog.objects() if isinstance(each, EnumType))
+        return next((array_of(each.type) for each in enums if each.array_oid == oid), None)
+
+    def functions(self, name: tuple[str, ...]) -> Sequence[Function]:
+        is_standard = name[-1].startswith(_INFORMATION_SCHEMA_PREFIX)
+        home = "information_schema" if is_standard else "pg_catalog"
+        is_reached = any(schema.name == home for schema in self._schemas_for(name))
+        return overloads(name[-1]) if is_reached else ()
+
+    def object(self, oid: int) -> CatalogObject | None:
+        return self.catalog.get(oid) or self._builtins.get(oid)
+
+    def children(self, oid: int) -> Sequence[CatalogObject]:
+        if oid == 0:
+            return self.catalog.children(0)
+        builtin = self._builtins.children(0 if oid == self._database_oid else oid)
+        return [*builtin, *self.catalog.children(oid)]
+
+    def indexes(self, table_oid: int) -> Sequence[Index]:
+        return self.catalog.indexes(table_oid)
+
+    def statistics(self, oid: int) -> TableStatistics:
+        return self._statistics(oid)
+
+    def _schemas_for(self, name: tuple[str, ...]) -> Sequence[Schema]:
+        if len(name) == 1:
+            return self.path
+        if len(name) > 3:
+            message = f"improper qualified name (too many dotted names): {'.'.join(name)}"
+            raise SqlError(SqlState.SYNTAX_ERROR, message)
+        if len(name) == 3 and name[0] != self.database.name:
+            message = f"cross-database references are not implemented: {'.'.join(name)}"
+            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
+        schema = self.schema(name[-2])
+        return [schema] if schema else []
+
+    def _type_in(self, schema: Schema, name: str) -> Type | None:
+        if schema.oid == PG_CATALOG_OID:
+            return TYPES_BY_NAME.get(name)
+        if enum := self.catalog.enum(schema.oid, name):
+            return enum.type
+        element = self.catalog.enum(schema.oid, name[1:]) if name.startswith("_") else None
+        return element and array_of(element.type)

@@ -1,0 +1,129 @@
+"""Every object of every database at one moment, as an immutable value."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple, TypeVar
+
+from .objects import CatalogObject, Database, EnumType, Index, Relation, Role, Schema
+from .references import references
+
+_versions = itertools.count(1)
+
+Found = TypeVar("Found", bound=CatalogObject)
+
+
+class Namespace(Enum):
+    ROLES = auto()
+    DATABASES = auto()
+    SCHEMAS = auto()
+    RELATIONS = auto()
+    TYPES = auto()
+
+
+_NAMESPACES: Mapping[type[CatalogObject], Namespace] = {
+    Role: Namespace.ROLES,
+    Database: Namespace.DATABASES,
+    Schema: Namespace.SCHEMAS,
+    EnumType: Namespace.TYPES,
+}
+
+
+class FullName(NamedTuple):
+    """No two objects have the same."""
+
+    namespace: Namespace
+    parent_oid: int
+    name: str
+
+    @staticmethod
+    def of(object: CatalogObject) -> FullName:
+        namespace = _NAMESPACES.get(type(object), Namespace.RELATIONS)
+        return FullName(namespace, object.parent_oid, object.name)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Catalog:
+    _objects: Mapping[int, CatalogObject]
+    _names: Mapping[FullName, CatalogObject]
+    _dependents: Mapping[int, frozenset[int]]
+    version: int = field(default_factory=lambda: next(_versions))
+    """No other catalog in this process has it, committed or not."""
+
+    @staticmethod
+    def of(objects: Iterable[CatalogObject]) -> Catalog:
+        return Catalog({}, {}, {}).changed({each.oid: each for each in objects})
+
+    def changed(self, changes: Mapping[int, CatalogObject | None]) -> Catalog:
+        """This catalog with these objects in place, and without those given as None."""
+        if not changes:
+            return self
+        objects, names = dict(self._objects), dict(self._names)
+        dependents = dict(self._dependents)
+        edited = frozenset(changes)
+        for old in filter(None, (objects.pop(oid, None) for oid in changes)):
+            names.pop(FullName.of(old), None)
+            for oid in references(old):
+                dependents[oid] -= edited
+        gained: defaultdict[int, set[int]] = defaultdict(set)
+        for new in filter(None, changes.values()):
+            objects[new.oid] = names[FullName.of(new)] = new
+            for oid in references(new):
+                gained[oid].add(new.oid)
+        for oid, more in gained.items():
+            dependents[oid] = dependents.get(oid, frozenset()) | more
+        return Catalog(objects, names, dependents)
+
+    def objects(self) -> Collection[CatalogObject]:
+        return self._objects.values()
+
+    def get(self, oid: int) -> CatalogObject | None:
+        return self._objects.get(oid)
+
+    def require(self, oid: int, kind: type[Found]) -> Found:
+        """An object that is known to exist, because another one refers to it."""
+        found = self._objects[oid]
+        assert isinstance(found, kind)
+        return found
+
+    def named(self, name: FullName) -> CatalogObject | None:
+        return self._names.get(name)
+
+    def role(self, name: str) -> Role | None:
+        found = self.named(FullName(Namespace.ROLES, 0, name))
+        return found if isinstance(found, Role) else None
+
+    def database(self, name: str) -> Database | None:
+        found = self.named(FullName(Namespace.DATABASES, 0, name))
+        return found if isinstance(found, Database) else None
+
+    def schema(self, database_oid: int, name: str) -> Schema | None:
+        found = self.named(FullName(Namespace.SCHEMAS, database_oid, name))
+        return found if isinstance(found, Schema) else None
+
+    def relation(self, schema_oid: int, name: str) -> Relation | None:
+        found = self.named(FullName(Namespace.RELATIONS, schema_oid, name))
+        return found if isinstance(found, Relation) else None
+
+    def enum(self, schema_oid: int, name: str) -> EnumType | None:
+        found = self.named(FullName(Namespace.TYPES, schema_oid, name))
+        return found if isinstance(found, EnumType) else None
+
+    def dependents(self, oid: int) -> list[CatalogObject]:
+        """The objects whose `references` include `oid`, oldest first."""
+        return [self._objects[each] for each in sorted(self._dependents.get(oid, ()))]
+
+    def children(self, oid: int) -> list[CatalogObject]:
+        return [each for each in self.dependents(oid) if each.parent_oid == oid]
+
+    def indexes(self, table_oid: int) -> list[Index]:
+        dependents = self.dependents(table_oid)
+        return [it for it in dependents if isinstance(it, Index) and it.table_oid == table_oid]
+
+    def is_temporary(self, object: CatalogObject) -> bool:
+        schema = object if isinstance(object, Schema) else self.get(object.parent_oid)
+        return isinstance(schema, Schema) and schema.temporary

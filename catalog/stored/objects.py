@@ -1,0 +1,145 @@
+"""The stored form of catalog objects.
+
+The keys and words on the left are the format, and never change. The Python names on the right are
+free to. A new attribute gets a new key, and a default that is right for objects stored without it.
+"""
+
+import json
+from collections.abc import Mapping
+
+from .. import objects as o
+from .forms import PLAIN, Form, choice, optional, record, tuple_of
+from .values import DATUM, TYPE
+
+_LIST = tuple_of(PLAIN)
+_IDENTITY = {"oid": ("oid", PLAIN), "name": ("name", PLAIN), "comment": ("comment", PLAIN)}
+
+_BOUND_NAME = record(
+    o.BoundName,
+    {
+        "kind": ("kind", choice({"relation": o.NameKind.RELATION, "type": o.NameKind.TYPE})),
+        "written": ("written", _LIST),
+        "oid": ("oid", PLAIN),
+        "columns": ("columns", tuple_of(_LIST)),
+        "used_columns": ("used_columns", _LIST),
+    },
+)
+_SQL = record(o.StoredSql, {"text": ("text", PLAIN), "names": ("names", tuple_of(_BOUND_NAME))})
+
+_GENERATION = choice({"always": o.Identity.ALWAYS, "by default": o.Identity.BY_DEFAULT})
+_ATTRIBUTE = record(
+    o.Attribute,
+    {
+        "id": ("id", PLAIN),
+        "name": ("name", PLAIN),
+        "type": ("type", TYPE),
+        "not_null": ("not_null", PLAIN),
+        "default": ("default", optional(_SQL)),
+        "generated": ("generated", optional(_SQL)),
+        "identity": ("identity", optional(_GENERATION)),
+        "comment": ("comment", PLAIN),
+        "missing": ("missing", DATUM),
+    },
+)
+_KEY = record(
+    o.Key,
+    {
+        **_IDENTITY,
+        "columns": ("columns", _LIST),
+        "index": ("index_oid", PLAIN),
+        "primary": ("primary", PLAIN),
+        "nulls_distinct": ("nulls_distinct", PLAIN),
+    },
+)
+_CHECK = record(o.Check, {**_IDENTITY, "condition": ("condition", _SQL), "valid": ("valid", PLAIN)})
+_ACTION = choice(
+    {
+        "no action": o.ReferentialAction.NO_ACTION,
+        "restrict": o.ReferentialAction.RESTRICT,
+        "cascade": o.ReferentialAction.CASCADE,
+        "set null": o.ReferentialAction.SET_NULL,
+        "set default": o.ReferentialAction.SET_DEFAULT,
+    }
+)
+_FOREIGN_KEY = record(
+    o.ForeignKey,
+    {
+        **_IDENTITY,
+        "columns": ("columns", _LIST),
+        "target": ("target_oid", PLAIN),
+        "target_columns": ("target_columns", _LIST),
+        "on_delete": ("on_delete", _ACTION),
+        "on_update": ("on_update", _ACTION),
+        "match_full": ("match_full", PLAIN),
+        "valid": ("valid", PLAIN),
+    },
+)
+_COLUMN_OR_SQL = Form(
+    lambda value: value if isinstance(value, int) else _SQL.write(value),
+    lambda stored: stored if isinstance(stored, int) else _SQL.read(stored),
+)
+_INDEX_COLUMN = record(
+    o.IndexColumn,
+    {
+        "column": ("column", _COLUMN_OR_SQL),
+        "descending": ("descending", PLAIN),
+        "nulls_first": ("nulls_first", PLAIN),
+    },
+)
+
+_COMMON = {**_IDENTITY, "parent": ("parent_oid", PLAIN), "owner": ("owner_oid", PLAIN)}
+_KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]]] = {
+    "role": (o.Role, {"verifier": ("verifier", PLAIN), "superuser": ("superuser", PLAIN)}),
+    "database": (o.Database, {}),
+    "schema": (o.Schema, {}),
+    "table": (
+        o.Table,
+        {
+            "columns": ("columns", tuple_of(_ATTRIBUTE)),
+            "last_column_id": ("last_column_id", PLAIN),
+            "keys": ("keys", tuple_of(_KEY)),
+            "checks": ("checks", tuple_of(_CHECK)),
+            "foreign_keys": ("foreign_keys", tuple_of(_FOREIGN_KEY)),
+            "query": ("query", optional(_SQL)),
+            "populated": ("populated", PLAIN),
+        },
+    ),
+    "view": (o.View, {"columns": ("columns", tuple_of(_ATTRIBUTE)), "query": ("query", _SQL)}),
+    "sequence": (
+        o.Sequence,
+        {
+            "type": ("type", TYPE),
+            "start": ("start", PLAIN),
+            "increment": ("increment", PLAIN),
+            "minimum": ("minimum", PLAIN),
+            "maximum": ("maximum", PLAIN),
+            "cycle": ("cycle", PLAIN),
+            "cache": ("cache", PLAIN),
+            "owned_by": ("owned_by", optional(_LIST)),
+        },
+    ),
+    "index": (
+        o.Index,
+        {
+            "table": ("table_oid", PLAIN),
+            "columns": ("columns", tuple_of(_INDEX_COLUMN)),
+            "unique": ("unique", PLAIN),
+            "nulls_distinct": ("nulls_distinct", PLAIN),
+            "method": ("method", PLAIN),
+            "predicate": ("predicate", optional(_SQL)),
+        },
+    ),
+    "enum": (o.EnumType, {"array_oid": ("array_oid", PLAIN), "labels": ("labels", _LIST)}),
+}
+_FORMS = {word: record(kind, {**_COMMON, **fields}) for word, (kind, fields) in _KINDS.items()}
+_WORDS = {kind: word for word, (kind, _) in _KINDS.items()}
+
+
+def encode_object(object: o.CatalogObject) -> str:
+    word = _WORDS[type(object)]
+    return json.dumps({"kind": word, **_FORMS[word].write(object)}, separators=(",", ":"))
+
+
+def decode_object(text: str) -> o.CatalogObject:
+    stored = json.loads(text)
+    return _FORMS[stored["kind"]].read(stored)

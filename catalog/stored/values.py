@@ -1,0 +1,73 @@
+"""The stored form of types and of single values."""
+
+from dataclasses import replace
+from decimal import Decimal
+from typing import cast
+
+from ...values.datum import Array, Datum, Interval
+from ...values.types import TYPES_BY_OID, Category, Field, Type, array_of
+from .forms import Form, Json
+
+
+def _write_datum(value: Datum) -> Json:
+    match value:
+        case float():
+            return {"float": value.hex()}
+        case Decimal():
+            return {"numeric": format(value, "f")}
+        case bytes():
+            return {"bytes": value.hex()}
+        case Interval(months, days, microseconds):
+            return {"interval": [months, days, microseconds]}
+        case Array(elements, lengths, lower_bounds):
+            return {"array": [[*map(_write_datum, elements)], [*lengths], [*lower_bounds]]}
+        case tuple():
+            return {"row": [*map(_write_datum, cast(tuple[Datum, ...], value))]}
+        case _:
+            return value
+
+
+def _read_datum(stored: Json) -> Datum:
+    match stored:
+        case {"float": str(digits)}:
+            return float.fromhex(digits)
+        case {"numeric": str(digits)}:
+            return Decimal(digits)
+        case {"bytes": str(digits)}:
+            return bytes.fromhex(digits)
+        case {"interval": [months, days, microseconds]}:
+            return Interval(months, days, microseconds)
+        case {"array": [elements, lengths, lower_bounds]}:
+            return Array(tuple(map(_read_datum, elements)), tuple(lengths), tuple(lower_bounds))
+        case {"row": fields}:
+            return tuple(map(_read_datum, fields))
+        case _:
+            return stored
+
+
+def _write_type(type: Type) -> Json:
+    if type.element is not None and type.element.array_oid == type.oid:
+        return {"array": _write_type(type.element)}
+    if type.category is Category.ENUM:
+        names = {"name": type.name, "sql_name": type.sql_name}
+        return {"enum": type.oid, **names, "array_oid": type.array_oid, "labels": [*type.labels]}
+    stored: Json = {"oid": type.oid, "modifier": type.modifier}
+    if type.fields:
+        stored["fields"] = [[each.name, _write_type(each.type)] for each in type.fields]
+    return stored
+
+
+def _read_type(stored: Json) -> Type:
+    if "array" in stored:
+        return array_of(_read_type(stored["array"]))
+    if "enum" in stored:
+        identity = (stored["enum"], stored["name"], stored["sql_name"])
+        labels = tuple(stored["labels"])
+        return Type(*identity, Category.ENUM, 4, stored["array_oid"], labels=labels)
+    type = TYPES_BY_OID[stored["oid"]].with_modifier(stored["modifier"])
+    fields = tuple(Field(name, _read_type(each)) for name, each in stored.get("fields", ()))
+    return replace(type, fields=fields) if fields else type
+
+
+DATUM = Form(_write_datum, _read_datum)
+TYPE = Form(_write_type, _read_type)
