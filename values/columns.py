@@ -10,6 +10,8 @@
 | interval, array, row    | string, in a lossless text form that no setting changes           |
 | numeric                 | one of three forms, chosen by the values in the column            |
 
+A bpchar without a length keeps its trailing spaces, so it is compared through its key.
+
 The forms of numeric, of which the first two hold finite values only:
 
 - fixed: decimal64(18, s) or decimal128(38, s), where every display scale is `s`;

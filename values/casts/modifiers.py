@@ -1,22 +1,28 @@
-"""What a target's modifier adds to a cast: it may round, cut or refuse a value."""
+"""What modifiers add to a cast: the target's may round, cut or refuse a value."""
 
 from dataclasses import replace
 
 from ..numeric import precision_and_scale
-from ..types import BPCHAR, INT2, INT4, INT8, INTERVAL, NUMERIC, VARCHAR, Type
+from ..types import BPCHAR, FLOATS, INT2, INT4, INT8, INTERVAL, NUMERIC, VARCHAR, Type
 from .declare import CastRule
 
 _INTEGER_DIGITS = {INT2.oid: 5, INT4.oid: 10, INT8.oid: 19}
 
 
 def with_modifier_effects(rule: CastRule, source: Type, target: Type) -> CastRule:
-    """`rule`, with `can_fail` and `lossless` made true of the target with its modifier."""
-    if target.modifier < 0:
-        return rule
+    """`rule`, with `can_fail` and `lossless` made true of the types with their modifiers."""
     source, target = source.element or source, target.element or target
-    if source == target or _holds_every_value(source, target):
+    if source.is_a(NUMERIC) and target.is_a(*FLOATS) and _is_modest(source):
+        return replace(rule, can_fail=False)
+    if target.modifier < 0 or source == target or _holds_every_value(source, target):
         return rule
     return replace(rule, can_fail=rule.can_fail or _can_refuse(source, target), lossless=False)
+
+
+def _is_modest(numeric: Type) -> bool:
+    """Every value lies within the range of a real."""
+    digits = _digits(numeric)
+    return digits is not None and max(digits) <= 38
 
 
 def _holds_every_value(source: Type, target: Type) -> bool:
@@ -25,7 +31,7 @@ def _holds_every_value(source: Type, target: Type) -> bool:
         return bool(have and room and have[0] <= room[0] and have[1] <= room[1])
     if target.is_a(INTERVAL):
         return False
-    alike = source.is_a(target) or (source.is_a(BPCHAR, VARCHAR) and target.is_a(BPCHAR, VARCHAR))
+    alike = source.is_a(target) or (source.is_a(BPCHAR) and target.is_a(VARCHAR))
     return alike and 0 <= source.modifier <= target.modifier
 
 

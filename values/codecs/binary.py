@@ -1,0 +1,109 @@
+"""Bytea and uuid."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from ..columns import Chunk
+from ..errors import SqlError, SqlState
+from ..integers import invalid_input
+from ..kernels import binary_column, compute, recast, reinterpret, string_bytes, to_numpy
+from ..types import BYTEA, UUID
+from .base import Codec
+from .registry import codec_for
+from .wire import exactly
+
+_HEX_PAIRS = re.compile(r"(?:[ \t\r\n]*[0-9a-fA-F]{2})*+[ \t\r\n]*")
+_ESCAPE = re.compile(rb"\\(\\|[0-3][0-7][0-7])?")
+_UUID_DIGITS = r"(?:[0-9a-fA-F]{4}-?){7}[0-9a-fA-F]{4}"
+_UUID = re.compile(rf"{_UUID_DIGITS}|\{{{_UUID_DIGITS}\}}")
+_ESCAPED = {byte: f"\\{byte:03o}" for byte in range(256) if not 32 <= byte < 127} | {92: "\\\\"}
+
+
+def from_hex(text: str) -> bytes:
+    match = _HEX_PAIRS.match(text)
+    rest = text[match.end() :] if match else text
+    if not rest:
+        return bytes.fromhex(text)
+    wrong = rest[1:2] if rest[0] in "0123456789abcdefABCDEF" else rest[0]
+    message = "invalid hexadecimal data: odd number of digits"
+    if wrong:
+        message = f'invalid hexadecimal digit: "{wrong}"'
+    raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
+
+
+def from_escaped(text: str) -> bytes:
+    return _ESCAPE.sub(_unescape, text.encode())
+
+
+def _unescape(match: re.Match[bytes]) -> bytes:
+    if not match[1]:
+        raise SqlError(SqlState.INVALID_TEXT_REPRESENTATION, "invalid input syntax for type bytea")
+    return b"\\" if match[1] == b"\\" else bytes([int(match[1], 8)])
+
+
+@codec_for(BYTEA)
+class ByteaCodec(Codec[bytes]):
+    key_is_value = True
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        return pa.binary()
+
+    def parse(self, text: str) -> bytes:
+        return from_hex(text[2:]) if text.startswith("\\x") else from_escaped(text)
+
+    def render(self, value: bytes) -> str:
+        if self.environment.settings["bytea_output"] == "escape":
+            return value.decode("latin-1").translate(_ESCAPED)
+        return "\\x" + value.hex()
+
+    def unpack(self, data: bytes) -> bytes:
+        return bytes(data)
+
+    def pack(self, value: bytes) -> bytes:
+        return value
+
+    def key_bytes(self, value: bytes) -> bytes:
+        return value.replace(b"\0", b"\0\1") + b"\0\0"
+
+    def key(self, value: bytes) -> bytes:
+        return value
+
+    def pack_column(self, column: Chunk) -> Chunk:
+        return recast(column, pa.binary())
+
+
+@codec_for(UUID)
+class UuidCodec(ByteaCodec):
+    def parse(self, text: str) -> bytes:
+        if not _UUID.fullmatch(text):
+            raise invalid_input(self.type, text)
+        return bytes.fromhex(text.strip("{}").replace("-", ""))
+
+    def render(self, value: bytes) -> str:
+        digits = value.hex()
+        return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
+
+    def unpack(self, data: bytes) -> bytes:
+        return bytes(exactly(16, data))
+
+    def key_bytes(self, value: bytes) -> bytes:
+        return value
+
+    def parse_column(self, texts: Chunk) -> Chunk:
+        texts = recast(texts, pa.string())
+        usual = compute("match_substring_regex", texts, pattern=f"^{_UUID_DIGITS}$")
+        if not to_numpy(usual, True).all():
+            return super().parse_column(texts)
+        digits = string_bytes(compute("drop_null", texts)).tobytes().replace(b"-", b"")
+        data = np.frombuffer(bytes.fromhex(digits.decode()), np.uint8)
+        return binary_column(data, 16 * to_numpy(usual, False), texts)
+
+    def render_column(self, column: Chunk) -> Chunk:
+        values = string_bytes(compute("drop_null", recast(column, pa.binary())))
+        digits = np.frombuffer(values.tobytes().hex().encode(), np.uint8).reshape(-1, 32)
+        data = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1)
+        lengths = 36 * to_numpy(compute("is_valid", column))
+        return reinterpret(binary_column(data.ravel(), lengths, column), pa.string())

@@ -1,0 +1,65 @@
+"""Boolean."""
+
+import pyarrow as pa
+
+from ..columns import Chunk
+from ..integers import SPACES, invalid_input
+from ..kernels import compute, patched, to_numpy
+from ..types import BOOL
+from .base import Codec
+from .registry import codec_for
+from .wire import exactly
+
+_WORDS = {"true": True, "yes": True, "on": True, "1": True}
+_WORDS |= {"false": False, "no": False, "off": False, "0": False}
+SPELLINGS = {
+    word[:length]: value
+    for word, value in _WORDS.items()
+    for length in range(1, len(word) + 1)
+    if word[:length] != "o"
+}
+"""Each word, and each of its prefixes that is not also another's."""
+
+_TEXTS = pa.array(list(SPELLINGS), pa.string())
+_VALUES = pa.array(list(SPELLINGS.values()), pa.bool_())
+
+
+@codec_for(BOOL)
+class BooleanCodec(Codec[bool]):
+    key_is_value = True
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        return pa.bool_()
+
+    def parse(self, text: str) -> bool:
+        value = SPELLINGS.get(text.strip(SPACES).lower())
+        if value is None:
+            raise invalid_input(self.type, text)
+        return value
+
+    def render(self, value: bool) -> str:
+        return "t" if value else "f"
+
+    def unpack(self, data: bytes) -> bool:
+        return exactly(1, data) != b"\0"
+
+    def pack(self, value: bool) -> bytes:
+        return b"\1" if value else b"\0"
+
+    def key_bytes(self, value: bool) -> bytes:
+        return self.pack(value)
+
+    def key(self, value: bool) -> bool:
+        return value
+
+    def parse_column(self, texts: Chunk) -> Chunk:
+        found = compute("index_in", compute("ascii_lower", texts), value_set=_TEXTS)
+        unknown = to_numpy(compute("is_null", found)) & to_numpy(compute("is_valid", texts))
+        return patched(compute("take", _VALUES, found), unknown, texts, super().parse_column)
+
+    def render_column(self, column: Chunk) -> Chunk:
+        return compute("if_else", column, "t", "f")
+
+    def pack_column(self, column: Chunk) -> Chunk:
+        return compute("if_else", column, b"\1", b"\0")

@@ -1,0 +1,54 @@
+"""What arrays and rows share: their columns hold their text form, under default settings."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from ..columns import Chunk
+from ..datum import Datum
+from ..kernels import recast
+from ..types import BYTEA, FLOATS, OBJECT_NAMES, Category, Type
+from .base import Codec, T
+from .registry import AnyCodec, codec
+
+
+class NestedCodec(Codec[T]):
+    @property
+    def arrow_type(self) -> pa.DataType:
+        return pa.string()
+
+    @cached_property
+    def _stored(self) -> AnyCodec:
+        return codec(self.type.plain)
+
+    def to_column(self, values: Sequence[T | None], *, general: bool = False) -> Chunk:
+        render = self._stored.render
+        return pa.array([None if each is None else render(each) for each in values], pa.string())
+
+    def from_column(self, column: Chunk) -> list[T | None]:
+        texts: list[Any] = column.to_pylist()
+        parse = self._stored.parse
+        values = {text: parse(text) for text in set(texts) if text is not None}
+        return [values.get(text) for text in texts]
+
+    def render_column(self, column: Chunk) -> Chunk:
+        if _follows_settings(self.type):
+            return super().render_column(column)
+        return recast(column, pa.string())
+
+
+def _follows_settings(type: Type) -> bool:
+    if type.element:
+        return _follows_settings(type.element)
+    return (
+        type.category in (Category.DATETIME, Category.TIMESPAN)
+        or type.is_a(BYTEA, *FLOATS, *OBJECT_NAMES)
+        or any(_follows_settings(field.type) for field in type.fields)
+    )
+
+
+def member_key(member_codec: AnyCodec, value: Datum) -> bytes:
+    """Within an array or a row, NULL equals NULL and follows every value."""
+    return b"\2" if value is None else b"\1" + member_codec.key_bytes(value)

@@ -1,0 +1,101 @@
+"""Numeric."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+
+from ..columns import Chunk
+from ..kernels import compute, nulls, patched, recast, to_numpy
+from ..numeric import INFINITY, fit_numeric, parse_numeric, precision_and_scale, render_numeric
+from ..numeric.binary import HEADER, numeric_key, pack_numeric, unpack_numeric
+from ..numeric.binary_columns import keys_of_finite, pack_decimals
+from ..numeric.forms import (
+    WIDE_DIGITS,
+    decimal_type,
+    fitted,
+    from_plain_texts,
+    in_one_form,
+    to_general,
+)
+from ..types import NUMERIC
+from .base import Codec
+from .registry import codec_for
+from .wire import Reader
+
+_FEW = 16
+"""Up to so many values, Python is done before Arrow's kernels have started."""
+
+
+@codec_for(NUMERIC)
+class NumericCodec(Codec[Decimal]):
+    @property
+    def arrow_type(self) -> pa.DataType:
+        return pa.string()
+
+    def parse(self, text: str) -> Decimal:
+        return parse_numeric(text, self.type.modifier)
+
+    def render(self, value: Decimal) -> str:
+        return render_numeric(value)
+
+    def unpack(self, data: bytes) -> Decimal:
+        reader = Reader(data)
+        header = reader.take(HEADER.size)
+        body = reader.take(2 * int.from_bytes(header[:2]))
+        reader.finish()
+        return self.fit(unpack_numeric(header, body))
+
+    def pack(self, value: Decimal) -> bytes:
+        return pack_numeric(value)
+
+    def key_bytes(self, value: Decimal) -> bytes:
+        return numeric_key(value)
+
+    def key(self, value: Decimal) -> tuple[bool, Decimal]:
+        return (True, INFINITY) if value.is_nan() else (False, value)
+
+    def fit(self, value: Decimal, *, explicit: bool = False) -> Decimal:
+        return fit_numeric(value, self.type.modifier)
+
+    def to_column(self, values: Sequence[Decimal | None], *, general: bool = False) -> Chunk:
+        texts = pa.array([None if v is None else render_numeric(v) for v in values], pa.string())
+        if general:
+            return texts
+        if texts.null_count == len(texts):
+            return nulls(len(texts), self._form_of_nulls())
+        decimals = from_plain_texts(texts)
+        return texts if decimals is None else decimals
+
+    def _form_of_nulls(self) -> pa.DataType:
+        """The form that the type's values are likely to have."""
+        scale = precision_and_scale(self.type.modifier)[1] if self.type.modifier >= 0 else 0
+        return decimal_type(scale, scale) if 0 <= scale <= WIDE_DIGITS else decimal_type(0, 0)
+
+    def from_column(self, column: Chunk) -> list[Decimal | None]:
+        texts: list[Any] = to_general(column).to_pylist()
+        return [None if text is None else Decimal(text) for text in texts]
+
+    def unify(self, columns: Sequence[Chunk]) -> Sequence[Chunk]:
+        return in_one_form(columns)
+
+    def parse_column(self, texts: Chunk) -> Chunk:
+        column = from_plain_texts(recast(texts, pa.string()))
+        if column is not None and self.type.modifier >= 0:
+            column = fitted(column, *precision_and_scale(self.type.modifier))
+        return super().parse_column(texts) if column is None else column
+
+    def render_column(self, column: Chunk) -> Chunk:
+        return to_general(column)
+
+    def pack_column(self, column: Chunk) -> Chunk:
+        packed = pack_decimals(column) if len(column) > _FEW else None
+        return super().pack_column(column) if packed is None else packed
+
+    def key_column(self, column: Chunk) -> Chunk:
+        if len(column) <= _FEW:
+            return super().key_column(column)
+        texts = to_general(column)
+        special = to_numpy(compute("match_substring_regex", texts, pattern="^-?[IN]"), False)
+        return patched(keys_of_finite(texts), special, texts, super().key_column)

@@ -1,0 +1,111 @@
+"""Rows, whose type lists their fields."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TypeAlias
+
+from ..datum import Datum
+from ..errors import SqlError, SqlState, unsupported
+from ..integers import SPACES
+from ..types import RECORD, Category
+from .nested import NestedCodec, member_key
+from .registry import AnyCodec, codec, codec_for
+from .wire import Reader, sized
+
+Row: TypeAlias = tuple[Datum, ...]
+
+_FIELD = re.compile(r'((?:[^,)"\\]|\\.|"(?:[^"\\]|\\.)*+")*+)([,)])', re.S)
+_PIECE = re.compile(r'\\(.)|"((?:[^"\\]|\\.|"")*+)"', re.S)
+_QUOTED_ESCAPE = re.compile(r'\\(.)|"(")', re.S)
+_NEEDS_QUOTES = re.compile(r'[(),"\\\s]|\A\Z', re.A)
+
+
+@codec_for(RECORD, Category.COMPOSITE)
+class RowCodec(NestedCodec[Row]):
+    @cached_property
+    def _fields(self) -> list[AnyCodec]:
+        return [codec(field.type, self.environment) for field in self.type.fields]
+
+    def _members(self, value: Row) -> Iterator[tuple[AnyCodec, Datum]]:
+        if len(value) != len(self._fields):
+            raise unsupported("a row whose fields are not known before the query runs")
+        return zip(self._fields, value, strict=True)
+
+    def parse(self, text: str) -> Row:
+        if not self._fields:
+            if text.strip(SPACES) == "()":
+                return ()
+            raise unsupported("input of anonymous composite types")
+        texts = _read_fields(text)
+        if len(texts) != len(self._fields):
+            raise _malformed(
+                text, f"Too {'few' if len(texts) < len(self._fields) else 'many'} columns."
+            )
+        return tuple(
+            None if v is None else each.parse(v)
+            for each, v in zip(self._fields, texts, strict=True)
+        )
+
+    def render(self, value: Row) -> str:
+        texts = ("" if v is None else _quoted(each.render(v)) for each, v in self._members(value))
+        return f"({','.join(texts)})"
+
+    def unpack(self, data: bytes) -> Row:
+        if not self._fields:
+            raise unsupported("input of anonymous composite types")
+        reader = Reader(data)
+        if (count := reader.int4()) != len(self._fields):
+            message = f"wrong number of columns: {count}, expected {len(self._fields)}"
+            raise SqlError(SqlState.DATATYPE_MISMATCH, message)
+        row = tuple(_unpack_field(reader, each) for each in self._fields)
+        reader.finish()
+        return row
+
+    def pack(self, value: Row) -> bytes:
+        return len(value).to_bytes(4) + b"".join(
+            each.type.oid.to_bytes(4) + sized(None if v is None else each.pack(v))
+            for each, v in self._members(value)
+        )
+
+    def key_bytes(self, value: Row) -> bytes:
+        return b"".join(member_key(each, v) for each, v in self._members(value)) + b"\0"
+
+
+def _unpack_field(reader: Reader, field: AnyCodec) -> Datum:
+    oid, data = reader.int4() % 2**32, reader.sized()
+    if oid != field.type.oid:
+        message = f"binary data has type {oid} instead of expected {field.type.oid}"
+        raise SqlError(SqlState.DATATYPE_MISMATCH, message)
+    return None if data is None else field.unpack(data)
+
+
+def _quoted(text: str) -> str:
+    if not _NEEDS_QUOTES.search(text):
+        return text
+    return '"' + text.replace("\\", "\\\\").replace('"', '""') + '"'
+
+
+def _read_fields(text: str) -> list[str | None]:
+    written = text.strip(SPACES)
+    if not written.startswith("("):
+        raise _malformed(text, "Missing left parenthesis.")
+    fields: list[str | None] = []
+    position = 1
+    while match := _FIELD.match(written, position):
+        fields.append(_PIECE.sub(_unquoted, match[1]) if match[1] else None)
+        position = match.end()
+        if match[2] == ")":
+            if position < len(written):
+                raise _malformed(text, "Junk after right parenthesis.")
+            return fields
+    raise _malformed(text, "Unexpected end of input.")
+
+
+def _unquoted(piece: re.Match[str]) -> str:
+    return piece[1] or _QUOTED_ESCAPE.sub(r"\1\2", piece[2])
+
+
+def _malformed(text: str, detail: str) -> SqlError:
+    message = f'malformed record literal: "{text}"'
+    return SqlError(SqlState.INVALID_TEXT_REPRESENTATION, message, detail=detail)

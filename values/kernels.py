@@ -1,0 +1,110 @@
+"""A typed edge to Arrow's compute functions, and moves between its buffers and numpy."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from .columns import Chunk
+
+Numbers: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[np.bool_]
+
+_arrow: Any = pa
+# Left to infer a constant's type, Arrow first tries to import pandas, which takes 150 µs.
+_CONSTANT_TYPES: dict[type, pa.DataType] = {
+    bool: pa.bool_(),
+    int: pa.int64(),
+    float: pa.float64(),
+    str: pa.string(),
+    bytes: pa.binary(),
+}
+
+
+def compute(name: str, *arguments: object, **options: object) -> Chunk:
+    """Call the Arrow function `name` on columns and constants."""
+    return getattr(pc, name)(*map(_typed, arguments), **options)
+
+
+def _typed(argument: object) -> object:
+    arrow_type = _CONSTANT_TYPES.get(type(argument))
+    return argument if arrow_type is None else _arrow.scalar(argument, arrow_type)
+
+
+def recast(column: Chunk, arrow_type: pa.DataType, *, safe: bool = True) -> Chunk:
+    """Arrow's cast. A safe one raises `ArrowInvalid` if it would lose a value."""
+    loose: Any = column
+    return column if loose.type == arrow_type else loose.cast(arrow_type, safe=safe)
+
+
+def reinterpret(column: Chunk, arrow_type: pa.DataType) -> Chunk:
+    """The same bytes under another type."""
+    loose: Any = column
+    return loose.view(arrow_type)
+
+
+def nulls(length: int, arrow_type: pa.DataType) -> Chunk:
+    return _arrow.nulls(length, arrow_type)
+
+
+def to_numpy(column: Chunk, for_null: object = 0) -> Numbers:
+    """Numbers or booleans, with `for_null` in the place of NULL. Do not write to them."""
+    loose: Any = column
+    if column.null_count:
+        loose = loose.fill_null(_arrow.scalar(for_null, loose.type))
+    return loose.to_numpy(zero_copy_only=False)
+
+
+def from_numpy(values: Numbers, nulls_of: Chunk | None = None) -> Chunk:
+    """A column of `values` that is NULL where `nulls_of` is."""
+    has_nulls = nulls_of is not None and nulls_of.null_count
+    mask = to_numpy(compute("is_null", nulls_of)) if has_nulls else None
+    return _arrow.array(values, _arrow.from_numpy_dtype(values.dtype), mask=mask)
+
+
+def byte_lengths(strings: Chunk) -> Numbers:
+    """The size of each slot of a string or binary column. That of a NULL may not be 0."""
+    return np.diff(_offsets(strings))
+
+
+def string_bytes(strings: Chunk) -> NDArray[np.uint8]:
+    """The slots of a string or binary column, end to end."""
+    offsets, data = _offsets(strings), _buffers(strings)[2]
+    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def _offsets(strings: Chunk) -> Numbers:
+    if not len(strings):
+        return np.zeros(1, np.int32)
+    return np.frombuffer(_buffers(strings)[1], np.int32, len(strings) + 1, strings.offset * 4)
+
+
+def _buffers(column: Any) -> list[Any]:
+    return column.buffers()
+
+
+def binary_column(data: Numbers, lengths: Numbers, nulls_of: Chunk) -> Chunk:
+    """The bytes of `data` cut into pieces of `lengths`, and NULL where `nulls_of` is."""
+    offsets = np.zeros(len(lengths) + 1, np.int32)
+    np.cumsum(lengths, out=offsets[1:])
+    validity = _buffers(compute("is_valid", nulls_of))[1] if nulls_of.null_count else None
+    buffers = [validity, _arrow.py_buffer(offsets), _arrow.py_buffer(np.ascontiguousarray(data))]
+    return _arrow.Array.from_buffers(pa.binary(), len(lengths), buffers)
+
+
+def big_endian(column: Chunk) -> Chunk:
+    """Each number of a column of integers or floats as bytes, in network order."""
+    values = to_numpy(column)
+    swapped = values.astype(values.dtype.newbyteorder(">"))
+    return binary_column(swapped, np.full(len(values), values.itemsize, np.int32), column)
+
+
+def patched(result: Chunk, doubtful: Mask, source: Chunk, redo: Callable[[Chunk], Chunk]) -> Chunk:
+    """`result`, with its `doubtful` rows computed again from `source` by `redo`."""
+    if not doubtful.any():
+        return result
+    mask = from_numpy(doubtful)
+    return compute("replace_with_mask", result, mask, redo(compute("filter", source, mask)))

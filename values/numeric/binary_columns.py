@@ -1,0 +1,75 @@
+"""The byte forms of `binary`, computed for whole columns."""
+
+import numpy as np
+import pyarrow as pa
+
+from ..columns import Chunk
+from ..kernels import (
+    Numbers,
+    big_endian,
+    binary_column,
+    byte_lengths,
+    compute,
+    from_numpy,
+    reinterpret,
+    string_bytes,
+    to_numpy,
+)
+from .binary import NEGATIVE, POSITIVE_KEY, ZERO_KEY
+from .forms import fixed_scale, scaled_integers, untagged
+
+_WHOLE_DIGITS = 5
+"""In base 10000, enough for an int64."""
+_MAX_SCALE = 16
+
+
+def pack_decimals(column: Chunk) -> Chunk | None:
+    """The protocol's form, or None if a value needs more than an int64."""
+    parts = untagged(column)
+    if parts is None or fixed_scale(parts[0]) > _MAX_SCALE:
+        return None
+    decimals, scales = parts
+    integers = scaled_integers(decimals)
+    if integers is None:
+        return None
+    values = to_numpy(integers)
+    digits = _digits(np.abs(values), fixed_scale(decimals))
+    nonzero = digits != 0
+    sent = (
+        np.logical_or.accumulate(nonzero, 1)
+        & np.logical_or.accumulate(nonzero[:, ::-1], 1)[:, ::-1]
+    )
+    counts = sent.sum(1)
+    weights = np.where(counts > 0, _WHOLE_DIGITS - 1 - nonzero.argmax(1), 0)
+    words = np.column_stack([counts, weights, (values < 0) * NEGATIVE, scales, digits])
+    kept = np.column_stack([np.ones((len(values), 4), np.bool_), sent])
+    return binary_column(words[kept].astype(">i2"), 8 + 2 * counts, decimals)
+
+
+def _digits(magnitudes: Numbers, scale: int) -> Numbers:
+    """A row of digits in base 10000 for each value, with the point after `_WHOLE_DIGITS`."""
+    whole, fraction = np.divmod(magnitudes, 10**scale)
+    count = -(-scale // 4)
+    fraction *= 10 ** (4 * count - scale)
+    places = [(whole, _WHOLE_DIGITS), (fraction, count)]
+    digits = [part // 10000**power % 10000 for part, n in places for power in reversed(range(n))]
+    return np.column_stack(digits).astype(np.int16)
+
+
+def keys_of_finite(texts: Chunk) -> Chunk:
+    """`numeric_key` of each value of the general form; wrong for NaN and the infinities."""
+    unsigned = compute("ascii_ltrim", texts, characters="-")
+    points = to_numpy(compute("find_substring", unsigned, pattern="."), -1)
+    digits = compute("replace_substring", unsigned, pattern=".", replacement="")
+    from_first = compute("ascii_ltrim", digits, characters="0")
+    leading_zeros = byte_lengths(digits) - byte_lengths(from_first)
+    powers = np.where(points < 0, byte_lengths(digits), points) - leading_zeros - 1
+    heads = big_endian(from_numpy((powers.astype(np.int64) + POSITIVE_KEY).astype(np.uint32)))
+    significant = reinterpret(compute("ascii_rtrim", from_first, characters="0"), pa.binary())
+    keys = compute("binary_join_element_wise", heads, significant, b"\0", b"")
+    negative = to_numpy(compute("starts_with", texts, pattern="-"), False)
+    if negative.any():
+        lengths = byte_lengths(keys)
+        flips = np.repeat(negative.astype(np.uint8) * np.uint8(255), lengths)
+        keys = binary_column(string_bytes(keys) ^ flips, lengths, texts)
+    return compute("if_else", compute("equal", from_first, ""), ZERO_KEY, keys)
