@@ -1,0 +1,1 @@
+"""Pattern matching: LIKE and regular expressions."""

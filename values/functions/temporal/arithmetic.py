@@ -1,0 +1,123 @@
+"""The arithmetic operators of dates, times and intervals, and the aggregates built on them."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from ...datum import TIMESTAMP_INFINITY, Datum, Interval
+from ...errors import SqlError, SqlState
+from ...temporal import intervals, timestamps
+from ...temporal.gregorian import DAY
+from ...temporal.ranges import date_infinity, finite_date, finite_timestamp, interval_infinity
+from ...temporal.zones import session_zone
+from ...types import DATE, FLOAT8, INT4, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
+from ..declare import CallSite, Volatility, aggregate, operator
+
+Binary = TypeVar("Binary", bound=Callable[..., Datum])
+
+STABLE = Volatility.STABLE
+
+
+def _commutative(name: str, left: Type, right: Type, result: Type) -> Callable[[Binary], Binary]:
+    """Declare an operator with its operands in both orders."""
+
+    def declare(definition: Binary) -> Binary:
+        def swapped(second: Datum, first: Datum) -> Datum:
+            return definition(first, second)
+
+        operator(name, (right, left), result)(swapped)
+        return operator(name, (left, right), result)(definition)
+
+    return declare
+
+
+operator("+", (INTERVAL, INTERVAL), INTERVAL)(intervals.add)
+operator("-", (INTERVAL, INTERVAL), INTERVAL)(intervals.subtract)
+operator("-", (INTERVAL,), INTERVAL)(intervals.negate)
+operator("/", (INTERVAL, FLOAT8), INTERVAL)(intervals.divide)
+_commutative("*", INTERVAL, FLOAT8, INTERVAL)(intervals.multiply)
+_commutative("+", TIMESTAMP, INTERVAL, TIMESTAMP)(timestamps.add)
+operator("-", (TIMESTAMP, TIMESTAMP), INTERVAL)(timestamps.difference)
+operator("-", (TIMESTAMPTZ, TIMESTAMPTZ), INTERVAL)(timestamps.difference)
+
+
+@_commutative("+", DATE, INT4, DATE)
+def date_plus_days(date: int, days: int) -> int:
+    return date if date_infinity(date) else finite_date(date + days)
+
+
+@operator("-", (DATE, INT4), DATE)
+def date_minus_days(date: int, days: int) -> int:
+    return date_plus_days(date, -days)
+
+
+@operator("-", (DATE, DATE), INT4)
+def days_between(left: int, right: int) -> int:
+    if date_infinity(left) or date_infinity(right):
+        raise SqlError(SqlState.DATETIME_FIELD_OVERFLOW, "cannot subtract infinite dates")
+    return left - right
+
+
+@_commutative("+", DATE, INTERVAL, TIMESTAMP)
+def date_plus_interval(date: int, step: Interval) -> int:
+    return timestamps.add(timestamps.midnight(date), step)
+
+
+@operator("-", (DATE, INTERVAL), TIMESTAMP)
+def date_minus_interval(date: int, step: Interval) -> int:
+    return date_plus_interval(date, intervals.negate(step))
+
+
+@_commutative("+", DATE, TIME, TIMESTAMP)
+def date_plus_time(date: int, time: int) -> int:
+    infinity = date_infinity(date) * TIMESTAMP_INFINITY
+    return infinity or finite_timestamp(timestamps.midnight(date) + time)
+
+
+@_commutative("+", TIME, INTERVAL, TIME)
+def time_plus_interval(time: int, step: Interval) -> int:
+    if interval_infinity(step):
+        raise SqlError(SqlState.DATETIME_FIELD_OVERFLOW, "cannot add infinite interval to time")
+    return (time + step.microseconds) % DAY
+
+
+@operator("-", (TIME, INTERVAL), TIME)
+def time_minus_interval(time: int, step: Interval) -> int:
+    if interval_infinity(step):
+        message = "cannot subtract infinite interval from time"
+        raise SqlError(SqlState.DATETIME_FIELD_OVERFLOW, message)
+    return (time - step.microseconds) % DAY
+
+
+@operator("-", (TIME, TIME), INTERVAL, can_fail=False)
+def time_between(left: int, right: int) -> Interval:
+    return Interval(0, 0, left - right)
+
+
+@operator("-", (TIMESTAMP, INTERVAL), TIMESTAMP)
+def timestamp_minus_interval(local: int, step: Interval) -> int:
+    return timestamps.add(local, intervals.negate(step))
+
+
+@operator("+", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, volatility=STABLE, contextual=True)
+def instant_plus_interval(site: CallSite, instant: int, step: Interval) -> int:
+    return timestamps.add(instant, step, session_zone(site.environment.settings))
+
+
+@operator("+", (INTERVAL, TIMESTAMPTZ), TIMESTAMPTZ, volatility=STABLE, contextual=True)
+def interval_plus_instant(site: CallSite, step: Interval, instant: int) -> int:
+    return instant_plus_interval(site, instant, step)
+
+
+@operator("-", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, volatility=STABLE, contextual=True)
+def instant_minus_interval(site: CallSite, instant: int, step: Interval) -> int:
+    return instant_plus_interval(site, instant, intervals.negate(step))
+
+
+@aggregate("sum", (INTERVAL,), INTERVAL)
+def sum_intervals(values: Sequence[Interval]) -> Interval | None:
+    return intervals.total(values) if values else None
+
+
+@aggregate("avg", (INTERVAL,), INTERVAL)
+def average_intervals(values: Sequence[Interval]) -> Interval | None:
+    return intervals.divide(intervals.total(values), len(values)) if values else None

@@ -1,0 +1,89 @@
+"""Stepping through time by an interval: generate_series, and the bounds of RANGE frames."""
+
+from collections.abc import Iterator
+
+from ...datum import Interval
+from ...errors import SqlError, SqlState
+from ...temporal import intervals, timestamps
+from ...temporal.ranges import interval_infinity, timestamp_infinity, timestamp_rank
+from ...temporal.zones import Zone, session_zone
+from ...types import BOOL, DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
+from ..declare import CallSite, Options, Volatility, function, set_returning
+
+_IN_SESSION_ZONE = Options(volatility=Volatility.STABLE, contextual=True)
+
+
+@set_returning("generate_series", (TIMESTAMP, TIMESTAMP, INTERVAL), TIMESTAMP)
+def series(start: int, stop: int, step: Interval, zone: Zone | None = None) -> Iterator[int]:
+    direction = intervals.length(step)
+    if not direction:
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, "step size cannot equal zero")
+    if interval_infinity(step):
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, "step size cannot be infinite")
+    while (timestamp_rank(stop) - timestamp_rank(start)) * direction >= 0:
+        yield start
+        start = timestamps.add(start, step, zone)
+
+
+@set_returning(
+    "generate_series", (TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, **_IN_SESSION_ZONE
+)
+def instant_series(site: CallSite, start: int, stop: int, step: Interval) -> Iterator[int]:
+    return series(start, stop, step, session_zone(site.environment.settings))
+
+
+@function("in_range", (TIMESTAMP, TIMESTAMP, INTERVAL, BOOL, BOOL), BOOL)
+def timestamp_in_range(
+    value: int, base: int, offset: Interval, subtract: bool, less: bool, zone: Zone | None = None
+) -> bool:
+    """Whether `value` is on the `less` side of `base` moved by `offset`, or at it."""
+    step = _step(offset, subtract)
+    if timestamp_infinity(base) * interval_infinity(step) < 0:
+        return True
+    return _reaches(timestamp_rank(value), timestamp_rank(timestamps.add(base, step, zone)), less)
+
+
+@function("in_range", (TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL, BOOL, BOOL), BOOL, **_IN_SESSION_ZONE)
+def instant_in_range(
+    site: CallSite, value: int, base: int, offset: Interval, subtract: bool, less: bool
+) -> bool:
+    zone = session_zone(site.environment.settings)
+    return timestamp_in_range(value, base, offset, subtract, less, zone)
+
+
+@function("in_range", (DATE, DATE, INTERVAL, BOOL, BOOL), BOOL)
+def date_in_range(value: int, base: int, offset: Interval, subtract: bool, less: bool) -> bool:
+    value, base = timestamps.midnight(value), timestamps.midnight(base)
+    return timestamp_in_range(value, base, offset, subtract, less)
+
+
+@function("in_range", (TIME, TIME, INTERVAL, BOOL, BOOL), BOOL)
+def time_in_range(value: int, base: int, offset: Interval, subtract: bool, less: bool) -> bool:
+    """Months and days are ignored, and the bound does not wrap at midnight."""
+    _refuse_negative(offset.microseconds)
+    return _reaches(value, base + (-1 if subtract else 1) * offset.microseconds, less)
+
+
+@function("in_range", (INTERVAL, INTERVAL, INTERVAL, BOOL, BOOL), BOOL)
+def interval_in_range(
+    value: Interval, base: Interval, offset: Interval, subtract: bool, less: bool
+) -> bool:
+    step = _step(offset, subtract)
+    if interval_infinity(base) * interval_infinity(step) < 0:
+        return True
+    return _reaches(intervals.length(value), intervals.length(intervals.add(base, step)), less)
+
+
+def _step(offset: Interval, subtract: bool) -> Interval:
+    _refuse_negative(intervals.length(offset))
+    return intervals.negate(offset) if subtract else offset
+
+
+def _refuse_negative(size: int) -> None:
+    if size < 0:
+        message = "invalid preceding or following size in window function"
+        raise SqlError(SqlState.INVALID_PRECEDING_OR_FOLLOWING_SIZE, message)
+
+
+def _reaches(value: int, bound: int, less: bool) -> bool:
+    return value <= bound if less else value >= bound

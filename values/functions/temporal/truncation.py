@@ -1,0 +1,91 @@
+"""date_trunc: the start of the unit of time that holds a value."""
+
+from ...datum import Interval
+from ...temporal.gregorian import (
+    DAY,
+    HOUR,
+    MINUTE,
+    SECOND,
+    N,
+    from_days,
+    to_days,
+    toward_zero,
+    week_start,
+)
+from ...temporal.ranges import finite_timestamp, interval_infinity, timestamp_infinity
+from ...temporal.units import ONLY_EXTRACTED, Unit, find_unit, unrecognized_unit, unsupported_unit
+from ...temporal.zones import session_zone
+from ...types import INTERVAL, TEXT, TIMESTAMP, TIMESTAMPTZ, Type
+from ..declare import CallSite, Volatility, function
+
+_MICROSECONDS = {
+    Unit.MICROSECOND: 1,
+    Unit.MILLISECOND: 1000,
+    Unit.SECOND: SECOND,
+    Unit.MINUTE: MINUTE,
+    Unit.HOUR: HOUR,
+}
+_MONTHS = {
+    Unit.MONTH: 1,
+    Unit.QUARTER: 3,
+    Unit.YEAR: 12,
+    Unit.DECADE: 120,
+    Unit.CENTURY: 1200,
+    Unit.MILLENNIUM: 12_000,
+}
+_TRUNCATED = {*_MICROSECONDS, Unit.DAY, Unit.WEEK, *_MONTHS}
+
+
+def _unit(name: str, type: Type) -> Unit:
+    unit = find_unit(name)
+    if unit is None or unit in ONLY_EXTRACTED:
+        raise unrecognized_unit(name, type)
+    if unit not in _TRUNCATED or (unit is Unit.WEEK and type.is_a(INTERVAL)):
+        raise unsupported_unit(name, type)
+    return unit
+
+
+def _start(unit: Unit, local: N) -> N:
+    if unit is Unit.WEEK:
+        return week_start(local // DAY) * DAY
+    if unit not in _MONTHS:
+        return local - local % _MICROSECONDS.get(unit, DAY)
+    year, month, _ = from_days(local // DAY)
+    # Centuries and millennia are counted from the year 1, and decades from the year 0.
+    first_year = 1 if unit in (Unit.CENTURY, Unit.MILLENNIUM) else 0
+    elapsed = ((year - first_year) * 12 + month - 1) % _MONTHS[unit]
+    return to_days(year, month - elapsed, 1) * DAY
+
+
+@function("date_trunc", (TEXT, TIMESTAMP), TIMESTAMP)
+def truncate_timestamp(name: str, local: int) -> int:
+    unit = _unit(name, TIMESTAMP)
+    return local if timestamp_infinity(local) else finite_timestamp(_start(unit, local))
+
+
+@function(
+    "date_trunc", (TEXT, TIMESTAMPTZ), TIMESTAMPTZ, volatility=Volatility.STABLE, contextual=True
+)
+def truncate_instant(site: CallSite, name: str, instant: int) -> int:
+    unit = _unit(name, TIMESTAMPTZ)
+    if timestamp_infinity(instant):
+        return instant
+    zone = session_zone(site.environment.settings)
+    local = zone.to_local(instant)
+    start = _start(unit, local)
+    # Below a day the offset stays, so that the hour that comes twice is two different hours.
+    offset_kept = unit in _MICROSECONDS
+    return finite_timestamp(instant - (local - start) if offset_kept else zone.to_instant(start))
+
+
+@function("date_trunc", (TEXT, INTERVAL), INTERVAL)
+def truncate_interval(name: str, value: Interval) -> Interval:
+    unit = _unit(name, INTERVAL)
+    months, days, microseconds = value
+    if interval_infinity(value):
+        return value
+    if unit in _MONTHS:
+        return Interval(months - toward_zero(months, _MONTHS[unit])[1], 0, 0)
+    if unit is Unit.DAY:
+        return Interval(months, days, 0)
+    return Interval(months, days, microseconds - toward_zero(microseconds, _MICROSECONDS[unit])[1])

@@ -1,0 +1,1 @@
+"""Dates, times and intervals: the calendar, time zones, text forms and arithmetic."""
