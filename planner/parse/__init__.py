@@ -1,1 +1,14 @@
 """From SQL text to our syntax tree."""
+
+from .dialect import parse, parse_expression, parse_query, parse_type_name
+from .names import parse_name, quote_identifier, quote_literal
+
+__all__ = [
+    "parse",
+    "parse_expression",
+    "parse_name",
+    "parse_query",
+    "parse_type_name",
+    "quote_identifier",
+    "quote_literal",
+]

@@ -183,11 +183,16 @@ class Checkpoint(Node):
     pass
 
 
+Explainable: TypeAlias = (
+    Query | Write | Execute | DeclareCursor | CreateTableAs | RefreshMaterializedView
+)
+
+
 @dataclass(frozen=True, slots=True)
 class Explain(Node):
     """`EXPLAIN ANALYZE VERBOSE` gives options too, and ANALYSE is `analyze`."""
 
-    statement: Query | Write | Execute | DeclareCursor | CreateTableAs | RefreshMaterializedView
+    statement: Explainable
     options: tuple[Option, ...] = ()
 
 

@@ -1,0 +1,1 @@
+"""PostgreSQL's grammar: a function per production, which takes the parser and gives a node."""

@@ -1,0 +1,195 @@
+"""ALTER, of every kind of object."""
+
+from ....values.errors import unsupported
+from .. import syntax as s
+from ..keywords import RESERVED
+from ..parser import Parser
+from . import (
+    columns,
+    constraints,
+    definitions,
+    expressions,
+    objects,
+    options,
+    sequences,
+    sources,
+    types,
+)
+
+_WITH_COLUMNS = (s.ObjectKind.TABLE, s.ObjectKind.VIEW, s.ObjectKind.MATERIALIZED_VIEW)
+_RELATIONS = (*_WITH_COLUMNS, s.ObjectKind.INDEX, s.ObjectKind.SEQUENCE)
+_BARE_HINTS = (
+    *("set logged", "set unlogged", "set without cluster", "set without oids"),
+    *("replica identity default", "replica identity full", "replica identity nothing"),
+    *("disable row level security", "no force row level security"),
+)
+_NAMING_HINTS = ("cluster on", "replica identity using index", "set access method")
+_OUT_OF_SCOPE = (
+    *("alter constraint", "attach partition", "detach partition", "inherit", "no inherit"),
+    *("of", "not of", "enable", "disable", "force", "depends on", "no depends on"),
+)
+
+
+def alter(p: Parser) -> s.Definition:
+    position = p.position
+    p.advance()
+    kind = objects.object_kind(p, "ALTER", position)
+    if kind is s.ObjectKind.ROLE and p.peek() != "rename":
+        return _alter_role(p, position)
+    if_exists = kind in _RELATIONS and p.accept("if exists")
+    name = sources.relation(p) if kind is s.ObjectKind.TABLE else objects.name_of(p, kind)
+    if kind is s.ObjectKind.TYPE and (p.at("add value") or p.at("rename value")):
+        return _alter_enum(p, name, position)
+    if p.accept("rename"):
+        return _rename(p, kind, name, position, if_exists=if_exists)
+    if p.begins("owner to"):
+        return s.SetOwner(kind, name, options.role(p), if_exists, position=position)
+    if kind not in objects.UNQUALIFIED and p.accept("set schema"):
+        return s.SetSchema(kind, name, p.name(), if_exists, position=position)
+    if kind is s.ObjectKind.SEQUENCE and p.key in sequences.OPTION_WORDS:
+        return s.AlterSequence(name, sequences.sequence_options(p), if_exists, position=position)
+    if kind in _RELATIONS:
+        return s.AlterTable(kind, name, p.list_of(_action), if_exists, position=position)
+    if kind is s.ObjectKind.SCHEMA or p.key == ";":
+        raise p.error()
+    raise unsupported(f"ALTER {kind} ... {p.key.upper()}", p.position)
+
+
+def _alter_role(p: Parser, position: int) -> s.AlterRole:
+    if p.peek() in ("set", "reset", "in", "add", "drop"):
+        raise unsupported(f"ALTER ROLE ... {p.peek().upper()}", position)
+    return s.AlterRole(options.role(p), definitions.role_options(p), position=position)
+
+
+def _alter_enum(p: Parser, name: s.ObjectName, position: int) -> s.Definition:
+    if p.accept("rename value"):
+        old = p.string()
+        p.expect("to")
+        return s.RenameEnumLabel(name, old, p.string(), position=position)
+    p.expect("add value")
+    if_not_exists = p.begins("if not exists")
+    label = p.string()
+    side = p.accept_any("before", "after")
+    neighbor = p.string() if side else None
+    return s.AddEnumLabel(name, label, neighbor, side == "before", if_not_exists, position=position)
+
+
+def _rename(
+    p: Parser, kind: s.ObjectKind, name: s.ObjectName, position: int, *, if_exists: bool
+) -> s.Rename:
+    column = constraint = None
+    if kind is s.ObjectKind.TABLE and p.accept("constraint"):
+        constraint = p.name()
+    elif kind in _WITH_COLUMNS and p.key != "to":
+        p.accept("column")
+        column = p.name()
+    p.expect("to")
+    new_name = p.name(RESERVED) if kind is s.ObjectKind.ROLE else p.name()
+    return s.Rename(kind, name, new_name, column, constraint, if_exists, position=position)
+
+
+def _action(p: Parser) -> s.TableAction:
+    position = p.position
+    if hint := _table_hint(p):
+        return hint
+    if refused := p.accept_any(*_OUT_OF_SCOPE):
+        raise unsupported(f"ALTER TABLE ... {refused.upper()}", position)
+    if p.begins("validate constraint"):
+        return s.ValidateConstraint(p.name(), position=position)
+    return p.choose({"add": _add, "drop": _drop, "alter": _alter_column})(p, position)
+
+
+def _table_hint(p: Parser) -> s.StorageHint | None:
+    position = p.position
+    if p.at("set ("):
+        p.advance()
+        return s.StorageHint(options=options.storage_options(p), position=position)
+    if p.accept("reset"):
+        options.storage_options(p)
+    elif p.accept("set tablespace"):
+        options.tablespace(p)
+    elif p.accept_any(*_NAMING_HINTS):
+        p.label()
+    elif not p.accept_any(*_BARE_HINTS):
+        return None
+    return s.StorageHint(position=position)
+
+
+def _add(p: Parser, position: int) -> s.TableAction:
+    if constraints.at_table_constraint(p):
+        return s.AddConstraint(constraints.table_constraint(p), position=position)
+    p.accept("column")
+    if_not_exists = p.accept("if not exists")
+    return s.AddColumn(columns.column_definition(p), if_not_exists, position=position)
+
+
+def _drop(p: Parser, position: int) -> s.TableAction:
+    action = (
+        s.DropConstraint if p.accept_any("constraint", "column") == "constraint" else s.DropColumn
+    )
+    if_exists = p.accept("if exists")
+    return action(p.name(), if_exists, options.cascades(p), position=position)
+
+
+def _alter_column(p: Parser, position: int) -> s.TableAction:
+    p.accept("column")
+    if p.at_number():
+        raise unsupported("naming a column by its number", p.position)
+    start, column = p.position, p.name()
+    if p.accept_any("type", "set data type"):
+        type_name, collation = types.type_name(p), options.collation(p)
+        using = p.source(expressions.expression) if p.accept("using") else None
+        return s.SetColumnType(column, type_name, using, collation, position=position)
+    if p.accept("set default"):
+        return s.SetDefault(column, p.source(expressions.expression), position=position)
+    if p.accept("set not null"):
+        return s.SetNotNull(column, True, position=position)
+    if p.accept("set expression as"):
+        return s.SetExpression(column, columns.enclosed_source(p), position=position)
+    if p.accept("drop"):
+        return _drop_from_column(p, column, position)
+    if p.accept("add"):
+        return s.AddIdentity(column, sequences.identity(p), position=position)
+    if _column_hint(p):
+        return s.StorageHint(s.Identifier(column, position=start), position=position)
+    return _alter_identity(p, column, position)
+
+
+def _drop_from_column(p: Parser, column: str, position: int) -> s.TableAction:
+    match p.expect_any("default", "not null", "expression", "identity"):
+        case "default":
+            return s.SetDefault(column, None, position=position)
+        case "not null":
+            return s.SetNotNull(column, False, position=position)
+        case "expression":
+            return s.SetExpression(column, None, p.begins("if exists"), position=position)
+        case _:
+            return s.DropIdentity(column, p.begins("if exists"), position=position)
+
+
+def _column_hint(p: Parser) -> bool:
+    if p.key in ("set", "reset") and p.peek() == "(":
+        p.advance()
+        options.storage_options(p)
+    elif p.accept_any("set storage", "set compression"):
+        p.label()
+    elif not p.accept("set statistics"):
+        return False
+    elif not p.accept("default"):
+        p.signed_integer()
+    return True
+
+
+def _alter_identity(p: Parser, column: str, position: int) -> s.AlterIdentity:
+    kind = None
+    found: list[s.SequenceOption] = []
+    while not (kind or found) or p.key in ("set", "restart"):
+        if p.key != "restart":
+            p.expect("set")
+            if p.key in ("as", "restart", "owned"):
+                raise p.error("sequence option not supported here")
+        if p.key == "generated":
+            kind = sequences.generated_when(p)
+        else:
+            found.append(sequences.sequence_option(p))
+    return s.AlterIdentity(column, kind, sequences.without_repeats(found), position=position)

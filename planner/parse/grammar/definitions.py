@@ -1,0 +1,173 @@
+"""CREATE, DROP, TRUNCATE, COMMENT and VACUUM."""
+
+from ....values.errors import SqlError, SqlState, unsupported
+from .. import syntax as s
+from ..keywords import RESERVED
+from ..parser import Parser, syntax_error
+from . import indexes, objects, options, relations, sources
+
+_ROLE_FLAGS = (
+    "superuser",
+    "createdb",
+    "createrole",
+    "inherit",
+    "login",
+    "replication",
+    "bypassrls",
+)
+_MEMBERSHIPS = ("in role", "in group", "role", "user", "admin")
+
+
+def create(p: Parser) -> s.Definition:
+    position = p.position
+    p.expect("create")
+    or_replace = p.begins("or replace")
+    objects.refuse_out_of_scope(p, "CREATE", position)
+    first = p.key
+    temporary = sources.temporariness(p)
+    if first == "unlogged" and p.key in ("view", "materialized"):
+        message = "views cannot be unlogged because they do not have storage"
+        state = SqlState.SYNTAX_ERROR if p.key == "view" else SqlState.FEATURE_NOT_SUPPORTED
+        raise SqlError(state, message, position)
+    if or_replace or p.key in ("view", "recursive"):
+        return relations.create_view(p, position, temporary=temporary, or_replace=or_replace)
+    if p.accept("table"):
+        return relations.create_table(p, position, temporary=temporary)
+    if p.accept("sequence"):
+        return relations.create_sequence(p, position, temporary=temporary)
+    if p.key != first:
+        raise p.error()
+    if p.key in ("unique", "index"):
+        return indexes.create_index(p, position)
+    if p.key in ("role", "user", "group"):
+        return _create_role(p, position)
+    return p.choose(_CREATES)(p, position)
+
+
+def _create_database(p: Parser, position: int) -> s.CreateDatabase:
+    name = p.name()
+    p.accept("with")
+    found: list[s.Option] = []
+    while p.key != ";":
+        start = p.position
+        option = "connection_limit" if p.begins("connection limit") else p.name()
+        p.accept("=")
+        value = None if p.accept("default") else options.option_value(p)
+        found.append(s.Option(option, value, position=start))
+    return s.CreateDatabase(name, tuple(found), position=position)
+
+
+def _create_schema(p: Parser, position: int) -> s.CreateSchema:
+    if_not_exists = p.accept("if not exists")
+    name = None if p.key == "authorization" else p.name()
+    owner = options.role(p) if p.accept("authorization") else None
+    elements: list[s.Definition] = []
+    while p.key == "create":
+        if if_not_exists:
+            raise unsupported("CREATE SCHEMA IF NOT EXISTS with schema elements", p.position)
+        elements.append(create(p))
+    return s.CreateSchema(name, owner, if_not_exists, tuple(elements), position=position)
+
+
+def _create_type(p: Parser, position: int) -> s.CreateEnum:
+    name = p.object_name()
+    if not p.accept("as enum"):
+        raise unsupported("a type other than an enum", position)
+    labels = () if p.accept("( )") else p.enclosed_list(Parser.string)
+    return s.CreateEnum(name, labels, position=position)
+
+
+def _create_role(p: Parser, position: int) -> s.CreateRole:
+    logs_in = p.take() == "user"
+    name, found = p.name(RESERVED), role_options(p)
+    if logs_in and all(option.name != "login" for option in found):
+        found += (s.Option("login", "true", position=position),)
+    return s.CreateRole(name, found, position=position)
+
+
+def role_options(p: Parser) -> tuple[s.Option, ...]:
+    p.accept("with")
+    found: dict[str, s.Option] = {}
+    while p.key != ";":
+        position = p.position
+        name, value = _role_option(p)
+        if name in found:
+            raise syntax_error("conflicting or redundant options", position)
+        found[name] = s.Option(name, value, position=position)
+    return tuple(found.values())
+
+
+def _role_option(p: Parser) -> tuple[str, str | tuple[str, ...] | None]:
+    if p.accept_any("password", "encrypted password"):
+        return "password", None if p.accept("null") else p.string()
+    if p.begins("connection limit"):
+        return "connection_limit", str(p.signed_integer())
+    if p.begins("valid until"):
+        return "valid_until", p.string()
+    if membership := p.accept_any(*_MEMBERSHIPS):
+        return membership.replace(" ", "_"), p.list_of(options.role)
+    if p.key.removeprefix("no") not in _ROLE_FLAGS:
+        raise p.error()
+    flag = p.take()
+    return flag.removeprefix("no"), "true" if flag in _ROLE_FLAGS else "false"
+
+
+_CREATES = {
+    "materialized view": relations.create_materialized_view,
+    "database": _create_database,
+    "schema": _create_schema,
+    "type": _create_type,
+}
+
+
+def drop(p: Parser) -> s.Drop:
+    position = p.position
+    p.advance()
+    kind = objects.object_kind(p, "DROP", position)
+    concurrently = kind is s.ObjectKind.INDEX and p.accept("concurrently")
+    if_exists = p.accept("if exists")
+    if kind is s.ObjectKind.DATABASE:
+        name = objects.name_of(p, kind)
+        force = p.begins("with ( force )") or p.begins("( force )")
+        return s.Drop(kind, (name,), if_exists, force=force, position=position)
+    names = p.list_of(lambda p: objects.name_of(p, kind))
+    cascade = kind is not s.ObjectKind.ROLE and options.cascades(p)
+    return s.Drop(kind, names, if_exists, cascade, concurrently=concurrently, position=position)
+
+
+def truncate(p: Parser) -> s.Truncate:
+    position = p.position
+    p.advance()
+    p.accept("table")
+    tables = p.list_of(sources.relation)
+    restart = not p.begins("continue identity") and p.begins("restart identity")
+    return s.Truncate(tables, restart, options.cascades(p), position=position)
+
+
+def comment(p: Parser) -> s.Comment:
+    position = p.position
+    p.expect("comment on")
+    if p.accept("column"):
+        kind, start = s.ObjectKind.COLUMN, p.position
+        *table, member = p.dotted_name()
+        if not table:
+            raise syntax_error("column name must be qualified", start)
+        name = s.ObjectName(tuple(table), position=start)
+    elif p.accept("constraint"):
+        kind, member = s.ObjectKind.CONSTRAINT, p.name()
+        p.expect("on")
+        name = p.object_name()
+    else:
+        kind = objects.object_kind(p, "COMMENT ON", position)
+        name, member = objects.name_of(p, kind), None
+    p.expect("is")
+    text = None if p.accept("null") else p.string()
+    return s.Comment(kind, name, text, member, position=position)
+
+
+def vacuum(p: Parser) -> s.Vacuum:
+    position, vacuums = p.position, p.take() == "vacuum"
+    words = ("full", "freeze", "verbose", "analyze") if vacuums else ("verbose",)
+    found = options.utility_options(p) if p.key == "(" else options.flags(p, *words)
+    tables = () if p.key == ";" else p.list_of(lambda p: (sources.relation(p), p.optional_names()))
+    return s.Vacuum(vacuums, tables, found, position=position)

@@ -1,0 +1,39 @@
+"""The kinds of object that CREATE, ALTER, DROP and COMMENT can name."""
+
+from ....values.errors import unsupported
+from .. import syntax as s
+from ..keywords import RESERVED
+from ..parser import Parser
+
+_KINDS = {
+    **{kind.lower(): kind for kind in s.ObjectKind if kind not in ("COLUMN", "CONSTRAINT")},
+    "user": s.ObjectKind.ROLE,
+    "group": s.ObjectKind.ROLE,
+}
+_OUT_OF_SCOPE = (
+    *("access method", "aggregate", "cast", "collation", "constraint trigger", "conversion"),
+    *("default conversion", "default privileges", "domain", "event trigger", "extension"),
+    *("foreign data wrapper", "foreign table", "function", "language", "large object", "operator"),
+    *("owned", "policy", "procedural language", "procedure", "publication", "routine", "rule"),
+    *("server", "statistics", "subscription", "system", "tablespace", "text search", "transform"),
+    *("trigger", "trusted", "user mapping for"),
+)
+UNQUALIFIED = (s.ObjectKind.DATABASE, s.ObjectKind.SCHEMA, s.ObjectKind.ROLE)
+
+
+def refuse_out_of_scope(p: Parser, verb: str, position: int) -> None:
+    if kind := p.accept_any(*_OUT_OF_SCOPE):
+        raise unsupported(f"{verb} {kind.upper()}", position)
+
+
+def object_kind(p: Parser, verb: str, position: int) -> s.ObjectKind:
+    refuse_out_of_scope(p, verb, position)
+    return p.choose(_KINDS)
+
+
+def name_of(p: Parser, kind: s.ObjectKind) -> s.ObjectName:
+    if kind not in UNQUALIFIED:
+        return p.object_name()
+    position = p.position
+    name = p.name(RESERVED) if kind is s.ObjectKind.ROLE else p.name()
+    return s.ObjectName((name,), position=position)

@@ -1,0 +1,147 @@
+"""CREATE TABLE, VIEW, MATERIALIZED VIEW and SEQUENCE."""
+
+from dataclasses import replace
+
+from ....values.errors import SqlError, SqlState, unsupported
+from .. import syntax as s
+from ..names import quote_identifier
+from ..parser import Parser, syntax_error
+from . import columns, constraints, cursors, options, queries, sequences
+
+_ON_COMMITS = {action.lower(): action for action in s.OnCommit}
+_COPIED = frozenset(("comments", "constraints", "defaults", "generated", "identity", "indexes"))
+_LIKE_OPTIONS = ("all", "compression", "statistics", "storage", *_COPIED)
+_OUT_OF_SCOPE = {
+    "of": "a typed table",
+    "inherits": "table inheritance",
+    "partition": "a partitioned table",
+}
+
+
+def create_table(p: Parser, position: int, *, temporary: bool) -> s.CreateTable | s.CreateTableAs:
+    if_not_exists = p.accept("if not exists")
+    name = p.object_name()
+    _refuse_out_of_scope(p)
+    if p.key != "(" or (p.peek(2) in (",", ")") and p.at_name(offset=1)):
+        table = _filled_by_query(p, name, position, materialized=False)
+        return replace(table, temporary=temporary, if_not_exists=if_not_exists)
+    elements = () if p.accept("( )") else p.enclosed_list(_element)
+    _refuse_out_of_scope(p)
+    storage, on_commit = _storage(p)
+    return s.CreateTable(
+        name, elements, temporary, if_not_exists, on_commit, storage, position=position
+    )
+
+
+def create_materialized_view(p: Parser, position: int) -> s.CreateTableAs:
+    if_not_exists = p.accept("if not exists")
+    view = _filled_by_query(p, p.object_name(), position, materialized=True)
+    return replace(view, if_not_exists=if_not_exists)
+
+
+def _refuse_out_of_scope(p: Parser) -> None:
+    if p.key in _OUT_OF_SCOPE:
+        raise unsupported(_OUT_OF_SCOPE[p.key], p.position)
+
+
+def _element(p: Parser) -> s.ColumnDefinition | s.Constraint | s.LikeTable:
+    if p.key == "like":
+        return _like(p)
+    if constraints.at_table_constraint(p):
+        return constraints.table_constraint(p)
+    return columns.column_definition(p)
+
+
+def _like(p: Parser) -> s.LikeTable:
+    position = p.position
+    p.advance()
+    table = p.object_name()
+    including = frozenset[str]()
+    while verb := p.accept_any("including", "excluding"):
+        option = p.expect_any(*_LIKE_OPTIONS)
+        chosen = _COPIED if option == "all" else _COPIED & {option}
+        including = including | chosen if verb == "including" else including - chosen
+    return s.LikeTable(table, including, position=position)
+
+
+def _storage(p: Parser) -> tuple[tuple[s.Option, ...], s.OnCommit | None]:
+    if p.accept("using"):
+        position, method = p.position, p.name()
+        if method != "heap":
+            message = f'access method "{method}" does not exist'
+            raise SqlError(SqlState.UNDEFINED_OBJECT, message, position)
+    storage = () if p.begins("without oids") else options.with_storage_options(p)
+    on_commit = p.choose(_ON_COMMITS) if p.begins("on commit") else None
+    if p.accept("tablespace"):
+        options.tablespace(p)
+    return storage, on_commit
+
+
+def _filled_by_query(
+    p: Parser, name: s.ObjectName, position: int, *, materialized: bool
+) -> s.CreateTableAs:
+    names = p.optional_names()
+    storage, on_commit = _storage(p)
+    p.expect("as")
+    executes = p.key == "execute" and not materialized
+    query = cursors.execute(p) if executes else p.source(queries.query)
+    return s.CreateTableAs(
+        name,
+        query,
+        names,
+        materialized,
+        _with_data(p),
+        on_commit=on_commit,
+        options=storage,
+        position=position,
+    )
+
+
+def _with_data(p: Parser) -> bool:
+    return not p.accept("with") or p.choose({"data": True, "no data": False})
+
+
+def refresh(p: Parser) -> s.RefreshMaterializedView:
+    position = p.position
+    p.expect("refresh materialized view")
+    concurrently = p.accept("concurrently")
+    name, with_data = p.object_name(), _with_data(p)
+    if concurrently and not with_data:
+        message = "REFRESH options CONCURRENTLY and WITH NO DATA cannot be used together"
+        raise syntax_error(message, position)
+    return s.RefreshMaterializedView(name, with_data, concurrently, position=position)
+
+
+def create_view(p: Parser, position: int, *, temporary: bool, or_replace: bool) -> s.CreateView:
+    recursive = p.accept("recursive")
+    p.expect("view")
+    name = p.object_name()
+    names = p.names() if recursive else p.optional_names()
+    storage = options.with_storage_options(p)
+    p.expect("as")
+    query = p.source(queries.query)
+    if recursive:
+        query = _recursive(name.last, names, query)
+    if p.accept("with"):
+        level = p.accept_any("cascaded", "local") or "cascaded"
+        storage += (s.Option("check_option", level, position=p.position),)
+        p.expect("check option")
+    return s.CreateView(name, query, names, or_replace, temporary, storage, position=position)
+
+
+def _recursive(name: str, names: tuple[str, ...], query: s.Source[s.Query]) -> s.Source[s.Query]:
+    """`WITH RECURSIVE name (names) AS (query) SELECT names FROM name`."""
+    select = s.Select(
+        tuple(s.Target(s.ColumnRef((each,))) for each in names),
+        (s.TableRef(s.ObjectName((name,))),),
+    )
+    wrapped = s.Query(select, s.With((s.Cte(name, query.node, names),), recursive=True))
+    table, listed = quote_identifier(name), ", ".join(map(quote_identifier, names))
+    text = f"WITH RECURSIVE {table} ({listed}) AS ({query.text}) SELECT {listed} FROM {table}"
+    return s.Source(wrapped, text, position=query.position)
+
+
+def create_sequence(p: Parser, position: int, *, temporary: bool) -> s.CreateSequence:
+    if_not_exists = p.accept("if not exists")
+    name, found = p.object_name(), sequences.sequence_options(p)
+    return s.CreateSequence(name, found, temporary, if_not_exists, position=position)
