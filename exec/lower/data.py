@@ -1,0 +1,103 @@
+"""Rows that have been computed, held as Arrow columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ...values.codecs import codec
+from ...values.columns import Chunk, Vector
+from ...values.datum import Datum
+from ...values.types import BPCHAR, Type
+from .engine import BATCH_ROWS
+
+
+def chunks_of(vector: Vector) -> list[Chunk]:
+    if isinstance(vector, pa.ChunkedArray):
+        return vector.chunks or [pa.array([], vector.type)]
+    return [vector]
+
+
+def joined(type: Type, vectors: Sequence[Vector]) -> Vector:
+    """One column from several, which may differ in form."""
+    if len(vectors) == 1:
+        return vectors[0]
+    chunks = [chunk for vector in vectors for chunk in chunks_of(vector)]
+    return pa.chunked_array(codec(type).unify(chunks)) if chunks else codec(type).to_column([])
+
+
+def same_form(one: Type, other: Type) -> bool:
+    """Whether a column of one type is also a column of the other, which differs in modifier."""
+    return not one.is_a(BPCHAR) or one == other
+
+
+@dataclass(frozen=True, slots=True)
+class Data:
+    types: Sequence[Type]
+    vectors: Sequence[Vector]
+    length: int
+
+    @staticmethod
+    def of_rows(types: Sequence[Type], rows: Sequence[Sequence[Datum]]) -> Data:
+        columns = zip(*rows, strict=True) if rows else [()] * len(types)
+        vectors = [codec(t).to_column(values) for t, values in zip(types, columns, strict=True)]
+        return Data(types, vectors, len(rows))
+
+    @staticmethod
+    def concat(types: Sequence[Type], parts: Sequence[Data]) -> Data:
+        parts = [part.relabelled(types) for part in parts if part.length]
+        vectors = [joined(t, [part.vectors[at] for part in parts]) for at, t in enumerate(types)]
+        return Data(types, vectors, sum(part.length for part in parts))
+
+    def column(self, position: int) -> list[Datum]:
+        read = codec(self.types[position]).from_column
+        return [value for chunk in chunks_of(self.vectors[position]) for value in read(chunk)]
+
+    def rows(self) -> list[tuple[Datum, ...]]:
+        if not self.vectors:
+            return [()] * self.length
+        return list(zip(*map(self.column, range(len(self.vectors))), strict=True))
+
+    def relabelled(self, types: Sequence[Type]) -> Data:
+        """The same values under types that differ at most in their modifiers."""
+        vectors = [
+            self.vectors[at] if same_form(old, new) else codec(new).to_column(self.column(at))
+            for at, (old, new) in enumerate(zip(self.types, types, strict=True))
+        ]
+        return Data(types, vectors, self.length)
+
+    def select(self, positions: Sequence[int]) -> Data:
+        types = [self.types[at] for at in positions]
+        return Data(types, [self.vectors[at] for at in positions], self.length)
+
+    def beside(self, other: Data) -> Data:
+        return Data([*self.types, *other.types], [*self.vectors, *other.vectors], self.length)
+
+    def slice(self, start: int, count: int) -> Data:
+        count = max(0, min(count, self.length - start))
+        return Data(self.types, [vector.slice(start, count) for vector in self.vectors], count)
+
+    def take(self, positions: Sequence[int] | NDArray[np.int64]) -> Data:
+        indices = pa.array(positions, pa.int64())
+        return Data(self.types, [vector.take(indices) for vector in self.vectors], len(indices))
+
+    def table(self) -> pa.Table:
+        if not self.vectors:
+            return pa.table({"": pa.nulls(self.length)}).select([])
+        return pa.table(list(self.vectors), names=self._names())
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        if not self.vectors:
+            yield pa.record_batch({"": pa.nulls(self.length)}).select([])
+        elif self.length <= BATCH_ROWS and all(isinstance(v, pa.Array) for v in self.vectors):
+            yield pa.record_batch(cast(list[Chunk], self.vectors), names=self._names())
+        else:
+            yield from self.table().to_batches(BATCH_ROWS)
+
+    def _names(self) -> list[str]:
+        return [str(position) for position in range(len(self.vectors))]

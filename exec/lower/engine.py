@@ -1,0 +1,193 @@
+"""DataFusion, set up to run our plans as they are, and its calls back into Python."""
+
+import itertools
+import os
+from collections.abc import Callable, Generator, Sequence
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute
+from datafusion import DataFrame, Expr, ScalarUDF, SessionConfig, SessionContext, functions
+
+from ...values.codecs import AnyCodec, codec
+from ...values.columns import Chunk
+from ...values.environment import Environment
+from ...values.errors import SqlError, SqlState
+from ...values.types import Type
+
+# A worker that waits for the GIL in a callback is lost to other queries, so keep spare ones.
+os.environ.setdefault("TOKIO_WORKER_THREADS", str(max(32, 2 * (os.cpu_count() or 1))))
+
+# Neither library's annotations for these are complete enough to check against.
+df: Any = functions
+pc: Any = pyarrow.compute
+
+BATCH_ROWS = 65_536
+PARTITIONS = os.cpu_count() or 1
+
+# These would redo or undo our rewrites, or run what a CASE guards. The mechanical rules stay:
+# optimize_unions, extract_equijoin_predicate, push_down_limit (without it an offset between two
+# sorts goes wrong), single_distinct_aggregation_to_group_by and optimize_projections.
+_REMOVED_RULES = (
+    "common_sub_expression_eliminate",
+    "decorrelate_lateral_join",
+    "decorrelate_predicate_subquery",
+    "eliminate_cross_join",
+    "eliminate_duplicated_expr",
+    "eliminate_filter",
+    "eliminate_group_by_constant",
+    "eliminate_join",
+    "eliminate_limit",
+    "eliminate_outer_join",
+    "extract_leaf_expressions",
+    "filter_null_join_keys",
+    "propagate_empty_relation",
+    "push_down_filter",
+    "push_down_leaf_projections",
+    "replace_distinct_aggregate",
+    "rewrite_set_comparison",
+    "scalar_subquery_to_join",
+    "simplify_expressions",
+    "unions_to_filter",
+)
+
+_OPTIONS = {
+    "execution.batch_size": str(BATCH_ROWS),
+    "execution.perfect_hash_join_small_build_threshold": "8000000",
+    "optimizer.join_reordering": "false",
+    # The scans decide how parallel a query is, so rows of one partition keep their order.
+    "optimizer.enable_round_robin_repartition": "false",
+    "optimizer.repartition_file_scans": "false",
+    # These three give wrong answers with NULL groups, NaN or `lag` under a limit.
+    "optimizer.enable_topk_aggregation": "false",
+    "optimizer.enable_dynamic_filter_pushdown": "false",
+    "optimizer.enable_window_limits": "false",
+}
+
+_names = itertools.count()
+
+
+def new_name() -> str:
+    """A name for a column or function. No name of the user's reaches DataFusion."""
+    return f"c{next(_names)}"
+
+
+@cache
+def _context(parallel: bool) -> SessionContext:
+    options = _OPTIONS | {"execution.target_partitions": str(PARTITIONS if parallel else 1)}
+    config = SessionConfig({f"datafusion.{name}": value for name, value in options.items()})
+    context = SessionContext(config)
+    for rule in _REMOVED_RULES:
+        context.remove_optimizer_rule(rule)
+    return context
+
+
+def literal(value: object, arrow: pa.DataType) -> Expr:
+    return Expr.literal(pa.scalar(value, arrow))
+
+
+def flag(value: bool | None) -> Expr:
+    return literal(value, pa.bool_())
+
+
+def cast(expr: Expr, arrow: pa.DataType) -> Expr:
+    return expr.cast(arrow)  # pyright: ignore[reportUnknownMemberType]
+
+
+def case(arms: Sequence[tuple[Expr, Expr]], otherwise: Expr | None = None) -> Expr:
+    """DataFusion's one lazy construct: an arm sees only the rows that reach it."""
+    builder = df.when(*arms[0])
+    for arm in arms[1:]:
+        builder = builder.when(*arm)
+    return builder.end() if otherwise is None else builder.otherwise(otherwise)
+
+
+def balanced(combine: Callable[[Expr, Expr], Expr], operands: Sequence[Expr]) -> Expr:
+    """Combine `operands` as a shallow tree: a deep one is slow to plan and overflows the stack."""
+    if len(operands) == 1:
+        return operands[0]
+    half = len(operands) // 2
+    return combine(balanced(combine, operands[:half]), balanced(combine, operands[half:]))
+
+
+def frame_of(partitions: list[list[pa.RecordBatch]]) -> DataFrame:
+    context, name = _context(False), new_name()
+    frame = context.create_dataframe(partitions, name)
+    context.deregister_table(name)
+    return frame
+
+
+def planned(frame: DataFrame, parallel: bool) -> DataFrame:
+    """`frame` under the options that it will run with."""
+    if not parallel:
+        return frame
+    return _context(True).create_dataframe_from_logical_plan(frame.logical_plan())
+
+
+class Engine:
+    """DataFusion, for one execution of one plan."""
+
+    def __init__(self, environment: Environment) -> None:
+        self.environment = environment
+        self.callbacks = 0
+        """How many calls into Python have been lowered. Only those can raise errors."""
+        self._failure: BaseException | None = None
+        self._stopped = False
+
+    def codec(self, type: Type) -> AnyCodec:
+        return codec(type, self.environment)
+
+    def callback(
+        self,
+        function: Callable[..., Chunk],
+        arguments: Sequence[tuple[Expr, pa.DataType]],
+        result: pa.DataType,
+    ) -> Expr:
+        """A call of `function` on each batch, which DataFusion will neither move nor look into."""
+
+        def call(*chunks: Chunk) -> Chunk:
+            try:
+                self.check_running()
+                return function(*chunks) if len(chunks[0]) else pa.array([], result)
+            except BaseException as error:
+                # DataFusion passes on only the error's text.
+                self._failure = self._failure or error
+                raise
+
+        self.callbacks += 1
+        # Without an argument, the function would not learn how long the batch is.
+        arguments = arguments or [(flag(True), pa.bool_())]
+        fields = [pa.field("", arrow) for _, arrow in arguments]
+        udf = ScalarUDF(new_name(), call, fields, pa.field("", result), "volatile")
+        return udf(*(expr for expr, _ in arguments))
+
+    def checkpoint(self, observe: Callable[[int], None] | None = None) -> Expr:
+        """A true condition at which a cancelled query stops. `observe` gets each batch's length."""
+
+        def pass_on(trues: Chunk) -> Chunk:
+            if observe:
+                observe(len(trues))
+            return trues
+
+        return self.callback(pass_on, [], pa.bool_())
+
+    def check_running(self) -> None:
+        if self._stopped:
+            raise SqlError(SqlState.QUERY_CANCELED, "the statement has ended")
+        self.environment.check_cancelled()
+
+    def stop(self) -> None:
+        """End whatever is still running: dropping a stream does not."""
+        self._stopped = True
+
+    def stream(self, frame: DataFrame, parallel: bool) -> Generator[pa.RecordBatch]:
+        try:
+            for batch in planned(frame, parallel).execute_stream():
+                self.environment.check_cancelled()
+                yield batch.to_pyarrow()
+        except Exception:
+            failure, self._failure = self._failure, None
+            if failure is None:
+                raise
+            raise failure from None

@@ -1,0 +1,159 @@
+"""Computes a plan as a stream of batches.
+
+Operators that need nothing but the batch at hand run here, so that a plain export or a bulk load
+holds one piece at a time, and a statement with a few rows never starts DataFusion.
+"""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import Any
+
+import pyarrow as pa
+
+from ...planner.plan import operators as plans
+from ...planner.plan.expressions import Literal, Ref
+from ..runtime import Runtime
+from .data import Data
+from .engine import Engine
+from .profile import Profile
+from .relational import operators
+from .relational.ctes import entered, recurse, scan_cte
+from .relational.rows import rows_of
+from .relational.scans import read_piece
+from .relational.scope import Scope
+from .relational.series import project_set
+
+_FEW_ROWS = 48
+"""Up to here, the Python definitions are done before DataFusion has planned."""
+
+
+def run(
+    plan: plans.Plan, runtime: Runtime, profile: Profile | None = None
+) -> Generator[pa.RecordBatch]:
+    """The plan's rows, with its output columns by position. Closing the stream stops the work."""
+    engine = Engine(runtime.environment)
+    scope = Scope(runtime, engine, profile, operators.lower, _compute)
+    try:
+        for data in scope.stream(plan):
+            if data.length:
+                yield from data.batches()
+    finally:
+        engine.stop()
+
+
+def _compute(plan: plans.Plan, scope: Scope) -> Generator[Data]:
+    if operators.is_lowered(plan) and not _streams(plan, scope):
+        return scope.rows(plan).stream(scope.engine, plan.output)
+    stream = _STAGES[type(plan)](plan, scope)
+    return _observed(stream, plan, scope.profile) if scope.profile else stream
+
+
+def _observed(stream: Generator[Data], plan: plans.Plan, profile: Profile) -> Generator[Data]:
+    observe = profile.start(plan)
+    for data in stream:
+        observe(data.length)
+        yield data
+    observe(0)
+
+
+def _streams(plan: plans.Plan, scope: Scope, *, filtered: bool = False) -> bool:
+    match plan:
+        case plans.Project() | plans.Limit():
+            return _streams(plan.input, scope, filtered=filtered)
+        case plans.Filter():
+            return _streams(plan.input, scope, filtered=True)
+        case plans.Scan() if filtered:
+            # DataFusion filters a large table on every core, and we can skip pieces of it.
+            pieces = scope.runtime.pieces(plan.relation)
+            return sum(piece.statistics.row_count for piece in pieces) <= _FEW_ROWS
+        case plans.Scan() | plans.With() | plans.Union():
+            return True
+        case _:
+            return not operators.is_lowered(plan)
+
+
+def _scan(node: plans.Scan, scope: Scope) -> Generator[Data]:
+    pieces = scope.runtime.pieces(node.relation)
+    for position, piece in enumerate(pieces):
+        scope.engine.check_running()
+        # The first piece serves every `LIMIT 10`. An export must not push hot columns out.
+        yield read_piece(node, piece, keep=position == 0)
+
+
+def _values(node: plans.Values, scope: Scope) -> Generator[Data]:
+    rows = [
+        [each.value if isinstance(each, Literal) else scope.evaluate(each) for each in row]
+        for row in node.rows
+    ]
+    yield Data.of_rows([column.type for column in node.columns], rows)
+
+
+def _project(node: plans.Project, scope: Scope) -> Generator[Data]:
+    columns, types = node.input.output, [column.type for column in node.output]
+    passed = [each.column for each in node.expressions if isinstance(each, Ref)]
+    compiled = None
+    for data in scope.stream(node.input):
+        if len(passed) == len(types):
+            yield data.select([columns.index(each) for each in passed]).relabelled(types)
+        elif data.length <= _FEW_ROWS:
+            scalars = scope.scalars()
+            compiled = compiled or [scalars.compile(each, columns) for each in node.expressions]
+            yield Data.of_rows(types, [[each(row) for each in compiled] for row in data.rows()])
+        else:
+            rows = operators.projected(node, rows_of(data, columns, in_order=True), scope)
+            yield from rows.stream(scope.engine, node.output)
+
+
+def _filter(node: plans.Filter, scope: Scope) -> Generator[Data]:
+    for data in scope.stream(node.input):
+        if data.length <= _FEW_ROWS:
+            holds = scope.scalars().compile(node.condition, node.output)
+            yield data.take([position for position, row in enumerate(data.rows()) if holds(row)])
+        else:
+            rows = operators.filtered(node, rows_of(data, node.output, in_order=True), scope)
+            yield from rows.stream(scope.engine, node.output)
+
+
+def _limit(node: plans.Limit, scope: Scope) -> Generator[Data]:
+    offset, count = operators.limits_of(node, scope)
+    with closing(scope.stream(node.input)) as stream:
+        while count and (data := next(stream, None)):
+            taken = data.slice(min(offset, data.length), count)
+            offset, count = max(offset - data.length, 0), count - taken.length
+            yield taken
+
+
+def _union(node: plans.Union, scope: Scope) -> Generator[Data]:
+    types = [column.type for column in node.columns]
+    for branch in node.branches:
+        for data in scope.stream(branch):
+            yield data.relabelled(types)
+
+
+def _with(node: plans.With, scope: Scope) -> Generator[Data]:
+    yield from entered(node, scope).stream(node.input)
+
+
+def _write(node: plans.Write, scope: Scope) -> Generator[Data]:
+    types = [column.type for column in node.output]
+    # Other writes must see all their rows at once, to find one that is changed twice.
+    piecewise = node.operation is plans.Operation.INSERT and node.on_conflict is None
+    for data in scope.stream(node.input) if piecewise else [scope.collect(node.input)]:
+        if data.length:
+            written = scope.runtime.write(node, data.table())
+            yield Data(types, written.columns, written.num_rows)
+
+
+_STAGES: dict[type[plans.Plan], Callable[[Any, Scope], Generator[Data]]] = {
+    plans.Scan: _scan,
+    plans.Values: _values,
+    plans.Project: _project,
+    plans.Filter: _filter,
+    plans.Limit: _limit,
+    plans.ProjectSet: project_set,
+    plans.Union: _union,
+    plans.With: _with,
+    plans.CteScan: scan_cte,
+    plans.RecursiveUnion: recurse,
+    plans.Write: _write,
+}

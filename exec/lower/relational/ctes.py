@@ -1,0 +1,48 @@
+"""Common table expressions. DataFusion has no recursive ones, so we run the rounds."""
+
+from collections.abc import Generator, Hashable
+
+from ....planner.plan.operators import CteScan, Plan, RecursiveUnion, With, Write
+from ....planner.plan.tree import descendants
+from ....values.codecs import codec
+from ..data import Data
+from .scope import Scope, Spool
+
+
+def entered(node: With, scope: Scope) -> Scope:
+    """The scope of `node.input`."""
+    if any(isinstance(each, Write) for each in descendants(node.body, Plan)):
+        return scope.with_cte(node.cte_id, Spool(iter([scope.collect(node.body)])))
+    return scope.with_cte(node.cte_id, Spool(scope.stream(node.body)))
+
+
+def scan_cte(node: CteScan, scope: Scope) -> Generator[Data]:
+    types = [column.type for column in node.columns]
+    for data in scope.ctes[node.cte_id]:
+        yield data.select(node.positions).relabelled(types)
+
+
+def recurse(node: RecursiveUnion, scope: Scope) -> Generator[Data]:
+    types = [column.type for column in node.columns]
+    seen: set[Hashable] = set()
+    latest = scope.collect(node.seed)
+    while True:
+        scope.engine.check_running()
+        latest = latest.relabelled(types)
+        if not node.keeps_duplicates:
+            latest = _unseen(latest, seen)
+        if not latest.length:
+            return
+        yield latest
+        latest = scope.with_cte(node.cte_id, Spool(iter([latest]))).collect(node.step)
+
+
+def _unseen(data: Data, seen: set[Hashable]) -> Data:
+    keys = [codec(type).key for type in data.types]
+    fresh: list[int] = []
+    for position, row in enumerate(data.rows()):
+        key = tuple(None if v is None else of(v) for of, v in zip(keys, row, strict=True))
+        if key not in seen:
+            seen.add(key)
+            fresh.append(position)
+    return data.take(fresh)

@@ -1,0 +1,124 @@
+"""Lowers a plan to a DataFrame, one operator at a time."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from ....planner.plan import operators as plans
+from ....planner.plan.properties import conjunction, is_volatile
+from ....values.errors import SqlError, SqlState
+from .aggregates import lower_aggregate
+from .ctes import entered
+from .joins import lower_join
+from .rows import Order, Rows, rows_of
+from .scans import lower_scan
+from .scope import Scope
+from .series import is_integer_series, lower_series
+from .sets import lower_set_operation, lower_union
+from .windows import lower_window
+
+_MOST_SKIPPED = 2**62
+
+
+def is_lowered(plan: plans.Plan) -> bool:
+    """Whether DataFusion runs this operator. `pipeline.py` computes the others."""
+    return type(plan) in _LOWERINGS or is_integer_series(plan)
+
+
+def lower(plan: plans.Plan, scope: Scope) -> Rows:
+    if not is_lowered(plan):
+        return rows_of(scope.collect(plan), plan.output)
+    lowering = _LOWERINGS.get(type(plan), lower_series)
+    return _observed(plan, scope, lambda: lowering(plan, scope))
+
+
+def _observed(plan: plans.Plan, scope: Scope, make: Callable[[], Rows]) -> Rows:
+    if scope.profile is None:
+        return make()
+    observe = scope.profile.start(plan)
+    rows = make()
+    observe(0)
+    return rows.where(scope.engine.checkpoint(observe))
+
+
+def filtered(node: plans.Filter, rows: Rows, scope: Scope) -> Rows:
+    return rows.where(scope.scalars(rows.values).condition(node.condition))
+
+
+def projected(node: plans.Project, rows: Rows, scope: Scope) -> Rows:
+    if rows.order and any(map(is_volatile, node.expressions)):
+        rows = rows.materialized(scope.engine)
+    scalars = scope.scalars(rows.values)
+    return rows.project({each.column: scalars.lower(each.expression) for each in node.bindings})
+
+
+def _filter(node: plans.Filter, scope: Scope) -> Rows:
+    below = node.input
+    if isinstance(below, plans.Filter) and scope.profile is None:
+        # DataFusion would merge the two without letting the lower one guard the upper.
+        both = conjunction([below.condition, node.condition])
+        return _filter(plans.Filter(below.input, both), scope)
+    if isinstance(below, plans.Scan):
+        rows = _observed(below, scope, lambda: lower_scan(below, scope, node.condition))
+        return filtered(node, rows, scope)
+    return filtered(node, scope.rows(below), scope)
+
+
+def _project(node: plans.Project, scope: Scope) -> Rows:
+    return projected(node, scope.rows(node.input), scope)
+
+
+def _sort(node: plans.Sort, scope: Scope) -> Rows:
+    rows = replace(scope.rows(node.input), order=())
+    scalars = scope.scalars(rows.values)
+    rows, values = rows.extend([scalars.lower(key.expression) for key in node.keys])
+    order = tuple(
+        Order(value, key.descending, key.nulls_first)
+        for value, key in zip(values, node.keys, strict=True)
+        if value.constant is None
+    )
+    return replace(rows, order=order).keep(node.output)
+
+
+def limits_of(node: plans.Limit, scope: Scope) -> tuple[int, int]:
+    """How many rows to skip, and how many to give at most."""
+    offset, count = (each and scope.evaluate(each) for each in (node.offset, node.count))
+    if isinstance(offset, int) and offset < 0:
+        state = SqlState.INVALID_ROW_COUNT_IN_RESULT_OFFSET_CLAUSE
+        raise SqlError(state, "OFFSET must not be negative")
+    if isinstance(count, int) and count < 0:
+        raise SqlError(SqlState.INVALID_ROW_COUNT_IN_LIMIT_CLAUSE, "LIMIT must not be negative")
+    skipped = min(offset, _MOST_SKIPPED - 1) if isinstance(offset, int) else 0
+    return skipped, min(count, _MOST_SKIPPED) if isinstance(count, int) else _MOST_SKIPPED
+
+
+def _limit(node: plans.Limit, scope: Scope) -> Rows:
+    offset, count = limits_of(node, scope)
+    if count == 0:
+        return scope.rows(plans.Values(node.output, ()))
+    rows = scope.rows(node.input)
+    if offset == 0 and count >= rows.most:
+        return rows
+    rows = rows.sorted(scope.engine)
+    count = min(count, max(rows.most - offset, 1))
+    limited = replace(rows, frame=rows.frame.limit(count, min(offset, rows.most)), most=count)
+    return limited.keep(node.output)
+
+
+def _with(node: plans.With, scope: Scope) -> Rows:
+    return entered(node, scope).rows(node.input)
+
+
+_LOWERINGS: dict[type[plans.Plan], Callable[[Any, Scope], Rows]] = {
+    plans.Scan: lower_scan,
+    plans.Filter: _filter,
+    plans.Project: _project,
+    plans.Join: lower_join,
+    plans.Aggregate: lower_aggregate,
+    plans.Window: lower_window,
+    plans.Sort: _sort,
+    plans.Limit: _limit,
+    plans.Union: lower_union,
+    plans.SetOperation: lower_set_operation,
+    plans.With: _with,
+}

@@ -1,0 +1,147 @@
+"""A lowered operator: a DataFrame, and how each of the plan's columns is read from it."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import pyarrow as pa
+from datafusion import DataFrame, Expr
+
+from ....catalog.reader import ColumnStatistics
+from ....planner.plan.expressions import Column
+from ....values.columns import Chunk, Vector
+from ..data import Data
+from ..engine import BATCH_ROWS, PARTITIONS, Engine, flag, frame_of, new_name
+from ..scalar.choice import relabelled
+from ..scalar.forms import from_vector, to_chunks
+from ..scalar.keys import key_of
+from ..scalar.value import Value
+
+MOST_ROWS = 2**50
+"""No operator sees more: at a billion rows a second they would take two weeks."""
+
+
+class Order(NamedTuple):
+    value: Value
+    descending: bool = False
+    nulls_first: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """Each value is a constant or a stored column, so reading it twice computes nothing twice."""
+
+    frame: DataFrame
+    values: Mapping[Column, Value]
+    most: int
+    """A bound on the number of rows, for proving that sums fit."""
+    parallel: bool = False
+    order: tuple[Order, ...] = ()
+    """A sort that is still owed. It is put off until something can tell, because DataFusion drops
+    sorts that it sees no use for."""
+
+    def project(self, values: Mapping[Column, Value]) -> Rows:
+        """The same rows with just these columns."""
+        sorted_by = [each.value for each in self.order]
+        frame, stored = store(self.frame, [*values.values(), *sorted_by])
+        order = (
+            o._replace(value=v) for o, v in zip(self.order, stored[len(values) :], strict=True)
+        )
+        columns = dict(zip(values, stored, strict=False))
+        return replace(self, frame=frame, values=columns, order=tuple(order))
+
+    def extend(self, extra: Sequence[Value]) -> tuple[Rows, list[Value]]:
+        """The same rows with `extra` stored beside their columns, and `extra` as stored."""
+        if all(each.name or each.constant for each in extra):
+            return self, list(extra)
+        columns = [Column.new("", each.type) for each in extra]
+        rows = self.project({**self.values, **dict(zip(columns, extra, strict=True))})
+        return rows, [rows.values[column] for column in columns]
+
+    def keep(self, columns: Iterable[Column]) -> Rows:
+        return replace(self, values={column: self.values[column] for column in columns})
+
+    def where(self, condition: Expr) -> Rows:
+        return replace(self, frame=self.frame.filter(condition))
+
+    def sorted(self, engine: Engine) -> Rows:
+        """Pay the sort that is owed."""
+        if not self.order:
+            return self
+        rows, keys = self.extend([key_of(engine, each.value) for each in self.order])
+        directed = [
+            key.expr.sort(not each.descending, each.nulls_first)
+            for key, each in zip(keys, self.order, strict=True)
+        ]
+        return replace(rows, frame=rows.frame.sort(*directed))
+
+    def stream(self, engine: Engine, columns: Sequence[Column]) -> Generator[Data]:
+        rows = self.sorted(engine)
+        values = [relabelled(rows.values[column], column.type) for column in columns]
+        parts = [expr for value in values for expr, _ in value.parts] or [flag(True)]
+        frame = rows.frame.select(*(expr.alias(new_name()) for expr in parts))
+        types = [column.type for column in columns]
+        for batch in engine.stream(frame, self.parallel):
+            if batch.num_rows:
+                yield Data(types, to_chunks(values, batch.columns), batch.num_rows)
+
+    def collect(self, engine: Engine, columns: Sequence[Column]) -> Data:
+        return Data.concat([each.type for each in columns], list(self.stream(engine, columns)))
+
+    def materialized(self, engine: Engine) -> Rows:
+        """Computed now. If a sort was owed, the rows lie in its order in one partition."""
+        columns = list(self.values)
+        return rows_of(self.collect(engine, columns), columns, in_order=bool(self.order))
+
+
+def store(frame: DataFrame, values: Sequence[Value]) -> tuple[DataFrame, list[Value]]:
+    """A frame with the columns that hold `values` and no others, and `values` read from it."""
+    selected: dict[str, Expr] = {}
+    stored: list[Value] = []
+    for value in values:
+        if value.constant is None:
+            name = value.name or new_name()
+            selected |= value.aliased(name)
+            value = value if value.name else value.stored_as(name)
+        stored.append(value)
+    if all(each.name or each.constant for each in values):
+        return frame, stored
+    return frame.select(*selected.values()), stored
+
+
+def opaque(engine: Engine, value: Value) -> Value:
+    """`value` as a column that DataFusion does not know to be constant.
+
+    It would go on believing that after an outer join has added NULLs, and drop needed sorts.
+    """
+
+    def same(chunk: Chunk) -> Chunk:
+        return chunk
+
+    exprs = [engine.callback(same, [part], part[1]) for part in value.parts]
+    return replace(value.computed(*exprs), nullable=value.nullable)
+
+
+def rows_of(
+    data: Data,
+    columns: Sequence[Column],
+    statistics: Sequence[Sequence[ColumnStatistics]] | None = None,
+    *,
+    in_order: bool = False,
+) -> Rows:
+    """Hand `data` to DataFusion, without copying it."""
+    values: dict[Column, Value] = {}
+    vectors: dict[str, Vector] = {}
+    for at, column in enumerate(columns):
+        known = statistics[at] if statistics else None
+        values[column], stored = from_vector(new_name(), data.types[at], data.vectors[at], known)
+        vectors |= stored
+    table = pa.table(vectors or {new_name(): pa.nulls(data.length)})
+    if data.length <= BATCH_ROWS:
+        table = table.combine_chunks()
+    batches = table.to_batches(BATCH_ROWS) or [pa.RecordBatch.from_pylist([], table.schema)]
+    count = 1 if in_order else min(PARTITIONS, len(batches))
+    partitions = [batches[first::count] for first in range(count)]
+    return Rows(frame_of(partitions), values, data.length, parallel=count > 1)
