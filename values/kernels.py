@@ -90,9 +90,18 @@ def binary_column(data: Numbers, lengths: Numbers, nulls_of: Chunk) -> Chunk:
     """The bytes of `data` cut into pieces of `lengths`, and NULL where `nulls_of` is."""
     offsets = np.zeros(len(lengths) + 1, np.int32)
     np.cumsum(lengths, out=offsets[1:])
+    return _from_buffers(pa.binary(), nulls_of, offsets, data)
+
+
+def fixed_width_column(data: Numbers, arrow_type: pa.DataType, nulls_of: Chunk) -> Chunk:
+    """The bytes of `data` as values of `arrow_type`, and NULL where `nulls_of` is."""
+    return _from_buffers(arrow_type, nulls_of, data)
+
+
+def _from_buffers(arrow_type: pa.DataType, nulls_of: Chunk, *parts: Numbers) -> Chunk:
     validity = _buffers(compute("is_valid", nulls_of))[1] if nulls_of.null_count else None
-    buffers = [validity, _arrow.py_buffer(offsets), _arrow.py_buffer(np.ascontiguousarray(data))]
-    return _arrow.Array.from_buffers(pa.binary(), len(lengths), buffers)
+    buffers = [_arrow.py_buffer(np.ascontiguousarray(part)) for part in parts]
+    return _arrow.Array.from_buffers(arrow_type, len(nulls_of), [validity, *buffers])
 
 
 def big_endian(column: Chunk) -> Chunk:

@@ -12,6 +12,7 @@ from ..kernels import (
     Numbers,
     byte_lengths,
     compute,
+    fixed_width_column,
     from_numpy,
     nulls,
     patched,
@@ -71,6 +72,13 @@ def scaled_integers(decimals: Chunk) -> Chunk | None:
     """The decimals without their point, if int64 holds them."""
     narrow: Any = narrowed(decimals)
     return reinterpret(narrow, pa.int64()) if narrow.type.bit_width == 64 else None
+
+
+def decimals_of(integers: Numbers, scale: int, nulls_of: Chunk) -> Chunk:
+    """A decimal128 column from Python integers that lack the point, NULL where `nulls_of` is."""
+    low, high = (integers & 2**64 - 1).astype(np.uint64), (integers >> 64).astype(np.int64)
+    words = np.column_stack([low.view(np.int64), high])
+    return fixed_width_column(words, decimal_type(WIDE_DIGITS, scale), nulls_of)
 
 
 def to_general(column: Chunk) -> Chunk:

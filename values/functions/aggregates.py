@@ -1,0 +1,150 @@
+"""The general-purpose aggregates."""
+
+import operator as python
+from collections.abc import Callable, Sequence
+from decimal import Decimal, localcontext
+from functools import partial, reduce
+from typing import Any, AnyStr
+
+from ..codecs import codec
+from ..datum import Array, Datum
+from ..errors import SqlError, SqlState
+from ..floats import narrowed
+from ..numeric import EXACT, ZERO, divide, normal
+from ..types import (
+    ANY,
+    ANYARRAY,
+    ANYELEMENT,
+    ANYENUM,
+    ANYNONARRAY,
+    BOOL,
+    BPCHAR,
+    BYTEA,
+    DATE,
+    FLOAT4,
+    FLOAT8,
+    FLOATS,
+    INT2,
+    INT4,
+    INT8,
+    INTEGERS,
+    INTERVAL,
+    NUMERIC,
+    OID,
+    RECORD,
+    TEXT,
+    TIME,
+    TIMESTAMP,
+    TIMESTAMPTZ,
+)
+from . import floats
+from .declare import CallSite, aggregate
+from .subscripts import stacked, subscript_error
+
+aggregate("count", [], INT8, strict=False, can_fail=False)(len)
+aggregate("count", [ANY], INT8, can_fail=False)(len)
+
+
+@aggregate("any_value", [ANYELEMENT], ANYELEMENT, can_fail=False)
+def any_value(values: Sequence[Datum]) -> Datum:
+    return values[0] if values else None
+
+
+def _fold(combine: Callable[[Any, Any], Datum], values: Sequence[Datum]) -> Datum:
+    return reduce(combine, values) if values else None
+
+
+@aggregate("sum", [INT2], INT8, can_fail=False)
+@aggregate("sum", [INT4], INT8, can_fail=False)
+def sum_integers(values: Sequence[int]) -> int | None:
+    return sum(values) if values else None
+
+
+@aggregate("sum", [INT8], NUMERIC, can_fail=False)
+@aggregate("sum", [NUMERIC], NUMERIC)
+def sum_exactly(values: Sequence[Decimal | int]) -> Decimal | None:
+    with localcontext(EXACT):
+        return normal(sum(values) + ZERO) if values else None
+
+
+def _add_reals(left: float, right: float) -> float:
+    return narrowed(left + right)
+
+
+aggregate("sum", [FLOAT4], FLOAT4)(partial(_fold, _add_reals))
+aggregate("sum", [FLOAT8], FLOAT8)(partial(_fold, floats.add))
+
+
+def _exact_average(values: Sequence[Decimal | int]) -> Decimal | None:
+    total = sum_exactly(values)
+    return None if total is None else divide(total, Decimal(len(values)))
+
+
+def _float_average(values: Sequence[float]) -> float | None:
+    return reduce(floats.add, values, 0.0) / len(values) if values else None
+
+
+for each in (*INTEGERS, NUMERIC):
+    aggregate("avg", [each], NUMERIC, can_fail=each is NUMERIC)(_exact_average)
+for each in FLOATS:
+    aggregate("avg", [each], FLOAT8, can_fail=each is FLOAT8)(_float_average)
+
+
+def _extreme(choose: Callable[..., Datum], site: CallSite, values: Sequence[Datum]) -> Datum:
+    """Of equal values that print differently, PostgreSQL keeps a number's last."""
+    type = site.argument_types[0]
+    candidates = values if type.is_a(BPCHAR) else reversed(values)
+    return choose(candidates, key=codec(type, site.environment).key, default=None)
+
+
+_ORDERED = (
+    *(*INTEGERS, *FLOATS, NUMERIC, OID, TEXT, BPCHAR, BYTEA),
+    *(DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL, ANYARRAY, ANYENUM, RECORD),
+)
+for each in _ORDERED:
+    aggregate("min", [each], each, can_fail=False, contextual=True)(partial(_extreme, min))
+    aggregate("max", [each], each, can_fail=False, contextual=True)(partial(_extreme, max))
+
+for name, combine in {"bool_and": python.and_, "every": python.and_, "bool_or": python.or_}.items():
+    aggregate(name, [BOOL], BOOL, can_fail=False)(partial(_fold, combine))
+
+for name, combine in {"bit_and": python.and_, "bit_or": python.or_, "bit_xor": python.xor}.items():
+    for each in INTEGERS:
+        aggregate(name, [each], each, can_fail=False)(partial(_fold, combine))
+
+
+@aggregate(
+    "string_agg", [TEXT, TEXT], TEXT, strict=False, can_fail=False, names=("value", "delimiter")
+)
+@aggregate(
+    "string_agg", [BYTEA, BYTEA], BYTEA, strict=False, can_fail=False, names=("value", "delimiter")
+)
+def string_agg(
+    values: Sequence[AnyStr | None], delimiters: Sequence[AnyStr | None]
+) -> AnyStr | None:
+    """Each value but the first comes after its own delimiter."""
+    rows = [(v, d) for v, d in zip(values, delimiters, strict=True) if v is not None]
+    if not rows:
+        return None
+    first = rows[0][0]
+    return first + first[:0].join([d + v if d else v for v, d in rows[1:]])
+
+
+@aggregate("array_agg", [ANYNONARRAY], ANYARRAY, strict=False, can_fail=False)
+def collect_values(values: Sequence[Datum]) -> Array | None:
+    return Array.of(tuple(values)) if values else None
+
+
+@aggregate("array_agg", [ANYARRAY], ANYARRAY, strict=False)
+def collect_arrays(values: Sequence[Array | None]) -> Array | None:
+    arrays = [each for each in values if each is not None]
+    if len(arrays) < len(values):
+        raise SqlError(SqlState.NULL_VALUE_NOT_ALLOWED, "cannot accumulate null arrays")
+    if not arrays:
+        return None
+    if not arrays[0].elements:
+        raise subscript_error("cannot accumulate empty arrays")
+    result = stacked(arrays)
+    if result is None:
+        raise subscript_error("cannot accumulate arrays of different dimensionality")
+    return result

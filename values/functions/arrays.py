@@ -1,0 +1,227 @@
+"""The shapes of arrays, and building arrays from arrays."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from ..codecs import AnyCodec, codec
+from ..codecs.array_syntax import check_shape, show_bounds
+from ..codecs.nested import member_key
+from ..datum import Array, Datum
+from ..errors import SqlError, SqlState
+from ..integers import checked
+from ..types import (
+    ANYARRAY,
+    ANYCOMPATIBLE,
+    ANYCOMPATIBLEARRAY,
+    ANYELEMENT,
+    BOOL,
+    INT4,
+    TEXT,
+    array_of,
+)
+from .declare import CallSite, Volatility, function, operator, set_returning
+from .subscripts import subscript_error, subscripts_of
+
+_ARRAY, _ELEMENT = ANYCOMPATIBLEARRAY, ANYCOMPATIBLE
+
+
+def _subscripts(array: Array, dimension: int) -> range:
+    return subscripts_of(array)[dimension - 1] if 0 < dimension <= len(array.lengths) else range(0)
+
+
+@function("array_ndims", [ANYARRAY], INT4, can_fail=False)
+def dimension_count(array: Array) -> int | None:
+    return len(array.lengths) or None
+
+
+@function("array_dims", [ANYARRAY], TEXT, can_fail=False)
+def dimensions(array: Array) -> str | None:
+    return show_bounds(array) or None
+
+
+@function("array_length", [ANYARRAY, INT4], INT4, can_fail=False)
+def length(array: Array, dimension: int) -> int | None:
+    return len(_subscripts(array, dimension)) or None
+
+
+@function("array_lower", [ANYARRAY, INT4], INT4, can_fail=False)
+def lower_bound(array: Array, dimension: int) -> int | None:
+    return next(iter(_subscripts(array, dimension)), None)
+
+
+@function("array_upper", [ANYARRAY, INT4], INT4, can_fail=False)
+def upper_bound(array: Array, dimension: int) -> int | None:
+    return next(reversed(_subscripts(array, dimension)), None)
+
+
+@function("cardinality", [ANYARRAY], INT4, can_fail=False)
+def cardinality(array: Array) -> int:
+    return len(array.elements)
+
+
+@set_returning("unnest", [ANYARRAY], ANYELEMENT, can_fail=False)
+def unnest(array: Array) -> Iterator[Datum]:
+    return iter(array.elements)
+
+
+@set_returning("generate_subscripts", [ANYARRAY, INT4], INT4, can_fail=False)
+@set_returning("generate_subscripts", [ANYARRAY, INT4, BOOL], INT4, can_fail=False)
+def generate_subscripts(array: Array, dimension: int, backwards: bool = False) -> Iterator[int]:
+    return iter(_subscripts(array, dimension)[:: -1 if backwards else 1])
+
+
+def _with_elements(
+    array: Array | None, before: tuple[Datum, ...], after: tuple[Datum, ...]
+) -> Array:
+    if array is None or not array.elements:
+        return Array.of(before + after)
+    if len(array.lengths) > 1:
+        raise SqlError(SqlState.DATA_EXCEPTION, "argument must be empty or one-dimensional array")
+    checked(array.lower_bounds[0] - len(before), INT4)
+    elements = before + array.elements + after
+    check_shape((len(elements),), array.lower_bounds)
+    return Array(elements, (len(elements),), array.lower_bounds)
+
+
+@operator("||", [_ARRAY, _ELEMENT], _ARRAY, strict=False)
+@function("array_append", [_ARRAY, _ELEMENT], _ARRAY, strict=False)
+def append(array: Array | None, element: Datum) -> Array:
+    return _with_elements(array, (), (element,))
+
+
+@operator("||", [_ELEMENT, _ARRAY], _ARRAY, strict=False)
+@function("array_prepend", [_ELEMENT, _ARRAY], _ARRAY, strict=False)
+def prepend(element: Datum, array: Array | None) -> Array:
+    return _with_elements(array, (element,), ())
+
+
+@operator("||", [_ARRAY, _ARRAY], _ARRAY, strict=False)
+@function("array_cat", [_ARRAY, _ARRAY], _ARRAY, strict=False)
+def concatenate(left: Array | None, right: Array | None) -> Array | None:
+    """Along the first dimension. An array with one dimension fewer joins as one item."""
+    if left is None or right is None:
+        return left or right
+    if not (left.elements and right.elements):
+        return left if left.elements else right
+    outer = right if len(right.lengths) > len(left.lengths) else left
+    item = subscripts_of(outer)[1:]
+    if any(item not in (subscripts_of(each)[1:], subscripts_of(each)) for each in (left, right)):
+        detail = f"Arrays of dimensions {show_bounds(left)} and {show_bounds(right)} do not fit."
+        raise subscript_error("cannot concatenate incompatible arrays", detail)
+    elements = left.elements + right.elements
+    lengths = (len(elements) // math.prod(outer.lengths[1:]), *outer.lengths[1:])
+    check_shape(lengths, outer.lower_bounds)
+    return Array(elements, lengths, outer.lower_bounds)
+
+
+@function("array_fill", [ANYELEMENT, array_of(INT4)], ANYARRAY, strict=False)
+def fill(value: Datum, lengths: Array | None) -> Array:
+    return fill_from(value, lengths, lengths and Array.of((1,) * len(lengths.elements)))
+
+
+@function("array_fill", [ANYELEMENT, array_of(INT4), array_of(INT4)], ANYARRAY, strict=False)
+def fill_from(value: Datum, lengths: Array | None, lower_bounds: Array | None) -> Array:
+    sizes, lowers = _numbers(lengths), _numbers(lower_bounds)
+    if len(sizes) != len(lowers):
+        detail = "Low bound array has different size than dimensions array."
+        raise subscript_error("wrong number of array subscripts", detail)
+    check_shape(sizes, lowers)
+    return Array((value,) * math.prod(sizes), sizes, lowers) if sizes and all(sizes) else Array()
+
+
+def _numbers(array: Array | None) -> tuple[Any, ...]:
+    if array is None:
+        message = "dimension array or low bound array cannot be null"
+        raise SqlError(SqlState.NULL_VALUE_NOT_ALLOWED, message)
+    if len(array.lengths) > 1:
+        detail = "Dimension array must be one dimensional."
+        raise subscript_error("wrong number of array subscripts", detail)
+    if None in array.elements:
+        raise SqlError(SqlState.NULL_VALUE_NOT_ALLOWED, "dimension values cannot be null")
+    return array.elements
+
+
+def items_of(array: Array) -> list[tuple[Datum, ...]]:
+    """The elements under each subscript of the first dimension."""
+    size = math.prod(array.lengths[1:])
+    return [array.elements[start : start + size] for start in range(0, len(array.elements), size)]
+
+
+def with_items(array: Array, items: Sequence[tuple[Datum, ...]]) -> Array:
+    if not items:
+        return Array()
+    lengths = (len(items), *array.lengths[1:])
+    return replace(array, elements=tuple(chain.from_iterable(items)), lengths=lengths)
+
+
+@function("trim_array", [ANYARRAY, INT4], ANYARRAY)
+def trim(array: Array, count: int) -> Array:
+    items = items_of(array)
+    if not 0 <= count <= len(items):
+        raise subscript_error(f"number of elements to trim must be between 0 and {len(items)}")
+    from_one = replace(array, lower_bounds=(1,) * len(array.lengths))
+    return with_items(from_one, items[: len(items) - count])
+
+
+@function("array_reverse", [ANYARRAY], ANYARRAY, can_fail=False)
+def reverse(array: Array) -> Array:
+    return with_items(array, items_of(array)[::-1])
+
+
+@function("array_sort", [ANYARRAY], ANYARRAY, contextual=True)
+@function("array_sort", [ANYARRAY, BOOL], ANYARRAY, contextual=True, names=("array", "descending"))
+@function(
+    "array_sort",
+    [ANYARRAY, BOOL, BOOL],
+    ANYARRAY,
+    contextual=True,
+    names=("array", "descending", "nulls_first"),
+)
+def sort(
+    site: CallSite, array: Array, descending: bool = False, nulls_first: bool | None = None
+) -> Array:
+    items = items_of(array)
+    if len(items) < 2:
+        return array
+    element = element_codec(site)
+    items.sort(key=lambda item: [member_key(element, each) for each in item], reverse=descending)
+    if nulls_first is not None and len(array.lengths) == 1:
+        items.sort(key=lambda item: (item[0] is None) != nulls_first)
+    return with_items(array, items)
+
+
+def element_codec(site: CallSite) -> AnyCodec:
+    """The codec of the elements of a call's first argument."""
+    element = site.argument_types[0].element
+    assert element
+    return codec(element, site.environment)
+
+
+@function(
+    "array_to_string",
+    [ANYARRAY, TEXT],
+    TEXT,
+    can_fail=False,
+    contextual=True,
+    volatility=Volatility.STABLE,
+)
+@function(
+    "array_to_string",
+    [ANYARRAY, TEXT, TEXT],
+    TEXT,
+    strict=False,
+    can_fail=False,
+    contextual=True,
+    volatility=Volatility.STABLE,
+)
+def join(
+    site: CallSite, array: Array | None, delimiter: str | None, null: str | None = None
+) -> str | None:
+    if array is None or delimiter is None:
+        return None
+    render = element_codec(site).render
+    texts = (null if each is None else render(each) for each in array.elements)
+    return delimiter.join(text for text in texts if text is not None)

@@ -1,0 +1,118 @@
+"""Placing a value in a histogram's bucket, or within a window frame's range."""
+
+import bisect
+import math
+from decimal import Decimal
+from typing import NoReturn
+
+from ..codecs import codec
+from ..datum import Array, Datum
+from ..errors import SqlError, SqlState
+from ..integers import checked
+from ..numeric import EXACT
+from ..types import (
+    ANYCOMPATIBLE,
+    ANYCOMPATIBLEARRAY,
+    BOOL,
+    FLOAT8,
+    FLOATS,
+    INT2,
+    INT4,
+    INT8,
+    INTEGERS,
+    NUMERIC,
+)
+from .declare import CallSite, function
+
+
+def _refuse(message: str) -> NoReturn:
+    raise SqlError(SqlState.INVALID_ARGUMENT_FOR_WIDTH_BUCKET_FUNCTION, message)
+
+
+def _outer_bucket(value: Decimal, first: Decimal, last: Decimal, count: int) -> int | None:
+    """Check the arguments, and give the bucket of a value that is outside the bounds."""
+    if count <= 0:
+        _refuse("count must be greater than zero")
+    if value.is_nan() or first.is_nan() or last.is_nan():
+        _refuse("operand, lower bound, and upper bound cannot be NaN")
+    if first.is_infinite() or last.is_infinite():
+        _refuse("lower and upper bounds must be finite")
+    if first == last:
+        _refuse("lower bound cannot equal upper bound")
+    if value < first if first < last else value > first:
+        return 0
+    if value >= last if first < last else value <= last:
+        return checked(count + 1, INT4)
+    return None
+
+
+@function("width_bucket", [NUMERIC, NUMERIC, NUMERIC, INT4], INT4)
+def numeric_bucket(value: Decimal, first: Decimal, last: Decimal, count: int) -> int:
+    if (outer := _outer_bucket(value, first, last, count)) is not None:
+        return outer
+    distance = EXACT.multiply(EXACT.subtract(value, first), count)
+    return int(EXACT.divide_int(distance, EXACT.subtract(last, first))) + 1
+
+
+@function("width_bucket", [FLOAT8, FLOAT8, FLOAT8, INT4], INT4)
+def float_bucket(value: float, first: float, last: float, count: int) -> int:
+    if (outer := _outer_bucket(Decimal(value), Decimal(first), Decimal(last), count)) is not None:
+        return outer
+    if math.isinf(last - first):
+        value, first, last = value / 2, first / 2, last / 2
+    return min(int(count * ((value - first) / (last - first))) + 1, count)
+
+
+@function("width_bucket", [ANYCOMPATIBLE, ANYCOMPATIBLEARRAY], INT4, contextual=True)
+def threshold_bucket(site: CallSite, value: Datum, thresholds: Array) -> int:
+    if len(thresholds.lengths) > 1:
+        raise SqlError(SqlState.ARRAY_SUBSCRIPT_ERROR, "thresholds must be one-dimensional array")
+    if None in thresholds.elements:
+        raise SqlError(SqlState.NULL_VALUE_NOT_ALLOWED, "thresholds array must not contain NULLs")
+    key = codec(site.argument_types[0], site.environment).key
+    return bisect.bisect_right(thresholds.elements, key(value), key=key)
+
+
+def _invalid_offset() -> SqlError:
+    message = "invalid preceding or following size in window function"
+    return SqlError(SqlState.INVALID_PRECEDING_OR_FOLLOWING_SIZE, message)
+
+
+def _integer_in_range(value: int, base: int, offset: int, subtract: bool, less: bool) -> bool:
+    """Whether `value` is at most (if `less`) or at least `base` plus or minus `offset`."""
+    if offset < 0:
+        raise _invalid_offset()
+    bound = base - offset if subtract else base + offset
+    return value <= bound if less else value >= bound
+
+
+def _in_range(value: Decimal, base: Decimal, bound: Decimal, less: bool) -> bool:
+    """NaN follows every number; an infinite offset back from infinity reaches them all."""
+    if value.is_nan() or base.is_nan():
+        return value.is_nan() == base.is_nan() or base.is_nan() == less
+    return bound.is_nan() or (value <= bound if less else value >= bound)
+
+
+def _float_in_range(value: float, base: float, offset: float, subtract: bool, less: bool) -> bool:
+    if not offset >= 0:
+        raise _invalid_offset()
+    bound = base - offset if subtract else base + offset
+    return _in_range(Decimal(value), Decimal(base), Decimal(bound), less)
+
+
+@function("in_range", [NUMERIC, NUMERIC, NUMERIC, BOOL, BOOL], BOOL)
+def numeric_in_range(
+    value: Decimal, base: Decimal, offset: Decimal, subtract: bool, less: bool
+) -> bool:
+    if offset.is_nan() or offset < 0:
+        raise _invalid_offset()
+    bound = EXACT.subtract(base, offset) if subtract else EXACT.add(base, offset)
+    return _in_range(value, base, bound, less)
+
+
+for each in (INT2, INT4):
+    for offset_type in INTEGERS:
+        function("in_range", [each, each, offset_type, BOOL, BOOL], BOOL)(_integer_in_range)
+function("in_range", [INT8, INT8, INT8, BOOL, BOOL], BOOL)(_integer_in_range)
+for each in FLOATS:
+    function("in_range", [each, each, FLOAT8, BOOL, BOOL], BOOL)(_float_in_range)

@@ -1,0 +1,142 @@
+"""Functions of characters: their case, their codes and Unicode's normal forms."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from typing import Literal, cast
+
+import pyarrow as pa
+import regex
+
+from ..columns import Chunk
+from ..errors import SqlError, SqlState
+from ..kernels import compute, patched, to_numpy
+from ..types import BOOL, INT4, TEXT
+from .declare import function
+from .vectorize import Kernel, on_strings
+
+_WORD = regex.compile(r"[\p{Alphabetic}0-9]+")
+_UNICODE_ESCAPE = re.compile(r"\\(?:(\\)|u?([0-9A-Fa-f]{4})|\+([0-9A-Fa-f]{6})|U([0-9A-Fa-f]{8}))?")
+_SURROGATES = range(0xD800, 0xE000)
+_MAX_CODE = 0x10FFFF
+
+# The locale C.UTF-8 maps one character to one, where Python has 'ß'.upper() == 'SS'.
+
+
+@cache
+def _upper(character: str) -> str:
+    return next(
+        each for each in (character.upper(), character.title(), character) if len(each) == 1
+    )
+
+
+def _lower(character: str) -> str:
+    return character.lower()[0]
+
+
+@cache
+def _fold(character: str) -> str:
+    choices = (character.casefold(), character.lower(), character)
+    return next(each for each in choices if len(each) == 1)
+
+
+def upper(value: str) -> str:
+    return value.upper() if value.isascii() else "".join(map(_upper, value))
+
+
+def lower(value: str) -> str:
+    return value.lower() if value.isascii() else "".join(map(_lower, value))
+
+
+def casefold(value: str) -> str:
+    return value.lower() if value.isascii() else "".join(map(_fold, value))
+
+
+def _case_kernel(arrow_name: str, definition: Callable[[str], str]) -> Kernel:
+    def redo(column: Chunk) -> Chunk:
+        return pa.array([definition(str(each)) for each in column.to_pylist()], pa.string())
+
+    def kernel(column: Chunk) -> Chunk:
+        beyond_ascii = ~to_numpy(compute("string_is_ascii", column), True)
+        return patched(compute(arrow_name, column), beyond_ascii, column, redo)
+
+    return on_strings(kernel)
+
+
+for definition, arrow_name in (
+    (upper, "ascii_upper"),
+    (lower, "ascii_lower"),
+    (casefold, "ascii_lower"),
+):
+    kernel = _case_kernel(arrow_name, definition)
+    function(definition.__name__, [TEXT], TEXT, can_fail=False, kernel=kernel)(definition)
+
+
+@function("initcap", [TEXT], TEXT, can_fail=False)
+def capitalize_words(value: str) -> str:
+    return _WORD.sub(lambda word: upper(word[0][0]) + lower(word[0][1:]), value)
+
+
+@function("ascii", [TEXT], INT4, can_fail=False)
+def first_code(value: str) -> int:
+    return ord(value[0]) if value else 0
+
+
+@function("chr", [INT4], TEXT)
+def character_of(code: int) -> str:
+    if code < 0:
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, "character number must be positive")
+    if not code:
+        raise SqlError(SqlState.PROGRAM_LIMIT_EXCEEDED, "null character not permitted")
+    if code > _MAX_CODE or code in _SURROGATES:
+        fault = "too large" if code > _MAX_CODE else "not valid"
+        message = f"requested character {fault} for encoding: {code}"
+        raise SqlError(SqlState.PROGRAM_LIMIT_EXCEEDED, message)
+    return chr(code)
+
+
+@function("unistr", [TEXT], TEXT)
+def unescape_unicode(value: str) -> str:
+    try:
+        return (
+            _UNICODE_ESCAPE.sub(_unescape, value)
+            .encode("utf-16-le", "surrogatepass")
+            .decode("utf-16-le")
+        )
+    except UnicodeDecodeError:
+        raise SqlError(SqlState.SYNTAX_ERROR, "invalid Unicode surrogate pair") from None
+
+
+def _unescape(match: re.Match[str]) -> str:
+    if match[1]:
+        return "\\"
+    if match.lastindex is None:
+        hint = r"Unicode escapes must be \XXXX, \+XXXXXX, \uXXXX, or \UXXXXXXXX."
+        raise SqlError(SqlState.SYNTAX_ERROR, "invalid Unicode escape", hint=hint)
+    code = int(match[match.lastindex], 16)
+    if not 0 < code <= _MAX_CODE:
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f"invalid Unicode code point: {code:04X}")
+    return chr(code)
+
+
+@function("normalize", [TEXT, TEXT], TEXT, defaults=("NFC",))
+def normalize(value: str, form: str) -> str:
+    if form.upper() not in ("NFC", "NFD", "NFKC", "NFKD"):
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f"invalid normalization form: {form}")
+    return unicodedata.normalize(cast(Literal["NFC", "NFD", "NFKC", "NFKD"], form.upper()), value)
+
+
+@function("is_normalized", [TEXT, TEXT], BOOL, defaults=("NFC",))
+def is_normalized(value: str, form: str) -> bool:
+    return normalize(value, form) == value
+
+
+@function("unicode_assigned", [TEXT], BOOL, can_fail=False)
+def is_assigned(value: str) -> bool:
+    return all(unicodedata.category(each) != "Cn" for each in value)
+
+
+@function("unicode_version", [], TEXT, can_fail=False)
+def unicode_version() -> str:
+    return unicodedata.unidata_version.rpartition(".")[0]

@@ -1,0 +1,124 @@
+"""Trigonometric functions in radians and in degrees, and hyperbolic ones."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from ..errors import SqlError, SqlState
+from ..types import FLOAT8
+from .declare import function
+from .floats import radians
+
+
+def _out_of_range() -> SqlError:
+    return SqlError(SqlState.NUMERIC_VALUE_OUT_OF_RANGE, "input is out of range")
+
+
+def _within_domain(operation: Callable[[float], float], value: float) -> float:
+    try:
+        return value if math.isnan(value) else operation(value)
+    except ValueError:
+        raise _out_of_range() from None
+
+
+def _ratio(numerator: float, denominator: float) -> float:
+    if denominator:
+        return numerator / denominator
+    return math.copysign(math.inf, numerator) * math.copysign(1, denominator)
+
+
+def _cot(angle: float) -> float:
+    return _ratio(1, math.tan(angle))
+
+
+def _sinh(value: float) -> float:
+    try:
+        return math.sinh(value)
+    except OverflowError:
+        return math.copysign(math.inf, value)
+
+
+def _cosh(value: float) -> float:
+    try:
+        return math.cosh(value)
+    except OverflowError:
+        return math.inf
+
+
+def _atanh(value: float) -> float:
+    return value * math.inf if abs(value) == 1 else math.atanh(value)
+
+
+# The functions in degrees are scaled piece by piece, to be exact at 0, 30, 45, 60 and 90.
+
+
+def _sine_to_30(angle: float) -> float:
+    return math.sin(math.radians(angle)) / math.sin(radians(30)) / 2
+
+
+def _cosine_to_60(angle: float) -> float:
+    return 1 - (1 - math.cos(math.radians(angle))) / (1 - math.cos(radians(60))) / 2
+
+
+def _sine_and_cosine(angle: float) -> tuple[float, float]:
+    angle = math.fmod(angle, 360)
+    sine_sign = cosine_sign = 1
+    if angle < 0:
+        angle, sine_sign = -angle, -sine_sign
+    if angle > 180:
+        angle, sine_sign = 360 - angle, -sine_sign
+    if angle > 90:
+        angle, cosine_sign = 180 - angle, -cosine_sign
+    sine = _sine_to_30(angle) if angle <= 30 else _cosine_to_60(90 - angle)
+    cosine = _cosine_to_60(angle) if angle <= 60 else _sine_to_30(90 - angle)
+    return sine_sign * sine, cosine_sign * cosine
+
+
+def _sind(angle: float) -> float:
+    return _sine_and_cosine(angle)[0]
+
+
+def _cosd(angle: float) -> float:
+    return _sine_and_cosine(angle)[1]
+
+
+def _tand(angle: float) -> float:
+    return _ratio(*_sine_and_cosine(angle)) / _ratio(*_sine_and_cosine(45)) + 0.0
+
+
+def _cotd(angle: float) -> float:
+    return _ratio(*_sine_and_cosine(angle)[::-1]) / _ratio(*_sine_and_cosine(45)[::-1]) + 0.0
+
+
+def _asind(value: float) -> float:
+    if value < 0:
+        return -_asind(-value)
+    if value <= 0.5:
+        return math.asin(value) / math.asin(0.5) * 30
+    return 90 - math.acos(value) / math.acos(0.5) * 60
+
+
+def _acosd(value: float) -> float:
+    return 90 - _asind(value) if value <= 0.5 else math.acos(value) / math.acos(0.5) * 60
+
+
+def _atand(value: float) -> float:
+    return math.atan(value) / math.atan(1) * 45
+
+
+@function("atan2d", [FLOAT8, FLOAT8], FLOAT8, can_fail=False)
+def atan2d(y: float, x: float) -> float:
+    return math.atan2(y, x) / math.atan(1) * 45
+
+
+function("atan2", [FLOAT8, FLOAT8], FLOAT8, can_fail=False)(math.atan2)
+
+_PARTIAL = (
+    *(math.sin, math.cos, math.tan, _cot, math.asin, math.acos, math.acosh, _atanh),
+    *(_sind, _cosd, _tand, _cotd, _asind, _acosd),
+)
+for each in _PARTIAL:
+    function(each.__name__.lstrip("_"), [FLOAT8], FLOAT8)(partial(_within_domain, each))
+
+for each in (math.atan, _atand, _sinh, _cosh, math.tanh, math.asinh):
+    function(each.__name__.lstrip("_"), [FLOAT8], FLOAT8, can_fail=False)(each)

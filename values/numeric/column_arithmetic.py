@@ -1,0 +1,128 @@
+"""Division and rounding of whole columns. Each gives None for values that it cannot hold."""
+
+from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP, Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ..columns import Chunk
+from ..kernels import Numbers, compute, from_numpy, recast, to_numpy
+from .arithmetic import SIGNIFICANT_DIGITS
+from .forms import (
+    WIDE_DIGITS,
+    decimal_type,
+    decimals_of,
+    fixed_scale,
+    from_plain_texts,
+    narrowed,
+    scaled_integers,
+    tagged,
+    untagged,
+)
+from .text import render_numeric
+
+_ROUND_MODES = {
+    ROUND_HALF_UP: "half_towards_infinity",
+    ROUND_DOWN: "towards_zero",
+    ROUND_FLOOR: "down",
+    ROUND_CEILING: "up",
+}
+_POWERS_OF_TEN = 10 ** np.arange(19, dtype=np.int64)
+
+
+def _parts(column: Chunk) -> tuple[Chunk, Numbers] | None:
+    """`untagged`, also of a general column whose values would fit another form."""
+    if parts := untagged(column):
+        return parts
+    decimals = from_plain_texts(recast(column, pa.string()))
+    return None if decimals is None else untagged(decimals)
+
+
+def _widened(decimals: Chunk) -> Chunk:
+    return recast(decimals, decimal_type(WIDE_DIGITS, fixed_scale(decimals)))
+
+
+def _with_scales(decimals: Chunk, scales: Numbers) -> Chunk:
+    decimals = narrowed(decimals)
+    return decimals if (scales == fixed_scale(decimals)).all() else tagged(decimals, scales)
+
+
+def absolute_column(column: Chunk) -> Chunk | None:
+    parts = _parts(column)
+    return parts and _with_scales(compute("abs", _widened(parts[0])), parts[1])
+
+
+def round_column(rounding: str, column: Chunk, scale: int = 0) -> Chunk | None:
+    parts = _parts(column)
+    if parts is None or abs(scale) > WIDE_DIGITS:
+        return None
+    try:
+        rounded = compute(
+            "round", _widened(parts[0]), ndigits=scale, round_mode=_ROUND_MODES[rounding]
+        )
+        return narrowed(recast(rounded, decimal_type(WIDE_DIGITS, max(scale, 0))))
+    except pa.ArrowInvalid:
+        return None
+
+
+class _Operand(NamedTuple):
+    """Values as integers, `point` digits of which are after the point."""
+
+    integers: Chunk
+    point: int
+    scales: Numbers
+
+    def first_digits(self) -> tuple[Numbers, Numbers]:
+        """Each value's weight and first digit in base 10000."""
+        sizes = np.abs(to_numpy(self.integers, 1))
+        powers = np.searchsorted(_POWERS_OF_TEN, sizes, side="right") - 1
+        weights = np.where(sizes == 0, 0, (powers - self.point) >> 2)
+        shifts = self.point + 4 * weights
+        digits = sizes // _POWERS_OF_TEN[shifts.clip(0, 18)] * _POWERS_OF_TEN[(-shifts).clip(0, 3)]
+        return weights, digits
+
+
+def _operand(argument: Any, length: int) -> _Operand | None:
+    if isinstance(argument, Decimal):
+        constant = _operand(pa.array([render_numeric(argument)], pa.string()), 1)
+        if constant is None:
+            return None
+        repeated = np.repeat(to_numpy(constant.integers), length)
+        return constant._replace(integers=from_numpy(repeated))
+    parts = _parts(argument)
+    integers = parts and scaled_integers(parts[0])
+    if parts is None or integers is None:
+        return None
+    return _Operand(integers, fixed_scale(parts[0]), parts[1])
+
+
+def divide_columns(left: Any, right: Any) -> Chunk | None:
+    """`divide`, where an argument is a column or a constant."""
+    length = len(right if isinstance(left, Decimal) else left)
+    dividend, divisor = _operand(left, length), _operand(right, length)
+    if dividend is None or divisor is None or not length or not to_numpy(divisor.integers, 1).all():
+        return None
+    left_weights, left_digits = dividend.first_digits()
+    right_weights, right_digits = divisor.first_digits()
+    weights = left_weights - right_weights - (left_digits <= right_digits)
+    scales = np.maximum(
+        SIGNIFICANT_DIGITS - 4 * weights, np.maximum(dividend.scales, divisor.scales)
+    )
+    widest = int(scales.max())
+    if widest + max(4 * int(weights.max()) + 5, 0) > WIDE_DIGITS:
+        return None
+    return _with_scales(_quotients(dividend, divisor, scales, widest), scales)
+
+
+def _quotients(dividend: _Operand, divisor: _Operand, scales: Numbers, widest: int) -> Chunk:
+    """Each rounded to its own scale, as decimal128 of the `widest` scale."""
+    numerators, denominators = to_numpy(dividend.integers), to_numpy(divisor.integers, 1)
+    # The products outgrow int64, so numpy drives Python's integers.
+    powers = np.array([10**power for power in range(2 * WIDE_DIGITS)], object)
+    twice = (2 * np.abs(numerators)).astype(object) * powers[scales + divisor.point]
+    sizes = np.abs(denominators).astype(object) * 10**dividend.point
+    signs = np.sign(numerators) * np.sign(denominators)
+    quotients = ((twice // sizes + 1) >> 1) * (powers[widest - scales] * signs)
+    present = compute("bit_wise_or", dividend.integers, divisor.integers)
+    return decimals_of(quotients, widest, present)
