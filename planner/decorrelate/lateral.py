@@ -1,0 +1,90 @@
+"""Removes the dependence of a join's right input on its left."""
+
+from dataclasses import replace
+
+from ..plan.expressions import TRUE
+from ..plan.operators import (
+    Aggregate,
+    Binding,
+    Filter,
+    Join,
+    JoinKind,
+    Plan,
+    Project,
+    ProjectSet,
+    Sort,
+    Values,
+)
+from ..plan.properties import free_columns, is_volatile
+from .building import count_rows, cross, extend, keep, where
+from .empty import or_empty_value
+from .lift import lift
+from .outer import Outer
+from .push import as_projection
+
+
+def unnest_lateral(join: Join) -> Plan:
+    """The same rows without this lateral join, or `join` itself if it has to stay."""
+    always_matches = join.condition == TRUE and _has_one_row(join.right)
+    if join.kind is JoinKind.INNER or (join.kind is JoinKind.LEFT and always_matches):
+        plan = where(_apply(join.left, join.right), [join.condition])
+    else:
+        plan = _joined(join)
+    core = plan.input if isinstance(plan, Filter) else plan
+    if isinstance(core, Join) and core.left is join.left and core.right is join.right:
+        return join
+    return keep(plan, join.output)
+
+
+def _apply(left: Plan, right: Plan) -> Plan:
+    """Each row of `left` with the rows that `right` gives for it.
+
+    An operator that works row by row can as well stand above the join, which needs no domain.
+    """
+    columns = frozenset(left.output)
+    if free_columns(right).isdisjoint(columns) and not is_volatile(right):
+        return cross(left, right)
+    if lifted := lift(right, columns):
+        return where(cross(left, lifted.plan), lifted.conditions)
+    match right:
+        case Project(input, bindings):
+            return keep(extend(_apply(left, input), bindings), (*left.output, *right.output))
+        case Filter(input) | ProjectSet(input):
+            return replace(right, input=_apply(left, input))
+        case Sort(input):
+            return _apply(left, input)
+        case Values():
+            return _apply(left, as_projection(right))
+        case Join(JoinKind.INNER | JoinKind.LEFT | JoinKind.SEMI | JoinKind.ANTI):
+            return replace(right, left=_apply(left, right.left))
+        case Aggregate(keys=(), grouping_sets=None):
+            return _summarized(left, right)
+        case _:
+            return _joined(Join(JoinKind.INNER, left, right))
+
+
+def _joined(join: Join) -> Plan:
+    outer = Outer(join.left)
+    outer.join(join.kind, join.right, join.condition)
+    return outer.shared.around(outer.plan)
+
+
+def _summarized(left: Plan, aggregate: Aggregate) -> Plan:
+    outer = Outer(left)
+    calls = [Binding(each.column.renewed(), each.expression) for each in aggregate.calls]
+    outer.summarize(aggregate.input, tuple(calls or [count_rows()]), TRUE)
+    results = (
+        Binding(call.column, or_empty_value(call, joined.column))
+        for call, joined in zip(aggregate.calls, calls, strict=True)
+    )
+    return outer.shared.around(extend(outer.plan, results))
+
+
+def _has_one_row(plan: Plan) -> bool:
+    match plan:
+        case Project(input):
+            return _has_one_row(input)
+        case Values(_, rows):
+            return len(rows) == 1
+        case _:
+            return isinstance(plan, Aggregate) and not plan.keys and plan.grouping_sets is None

@@ -1,0 +1,165 @@
+"""Walks a plan from the top, and rids each operator of the subqueries that need a join."""
+
+from dataclasses import replace
+
+from ...values.errors import unsupported
+from ..plan.copy import renew
+from ..plan.expressions import FALSE, TRUE, Expr, Literal, Not, Subquery, SubqueryKind
+from ..plan.operators import (
+    ONE_ROW,
+    Aggregate,
+    Binding,
+    Filter,
+    Join,
+    JoinKind,
+    Limit,
+    Plan,
+    Project,
+    Sort,
+    Unary,
+    Union,
+    Values,
+)
+from ..plan.properties import conjunction, conjuncts, free_columns, is_lateral, node_kinds
+from ..plan.tree import memoized
+from .building import SharedPlans, as_left_join, keep, named
+from .expressions import SubqueryRemover, needs_join, subqueries_of
+from .lateral import unnest_lateral
+from .ordering import Ordered, expose_order, in_input_order
+from .outer import Outer
+from .push import as_projection
+from .subqueries import for_existence
+
+
+def decorrelate(plan: Plan) -> Plan:
+    """`plan` without ANY subqueries, correlated subqueries, and the lateral joins that can go."""
+    if node_kinds(plan).isdisjoint((Subquery, Join)):
+        return plan
+    while (unnested := _unnest(plan)) is not plan:
+        plan = unnested
+    if subqueries_of(plan):
+        plan = plan.map_parts(Expr, _inside_subqueries)
+    return plan.map_parts(Plan, decorrelate)
+
+
+def _inside_subqueries(expression: Expr) -> Expr:
+    if isinstance(expression, Subquery):
+        return _decorrelated(expression)
+    if not subqueries_of(expression):
+        return expression
+    return expression.map_parts(Expr, _inside_subqueries)
+
+
+@memoized
+def _decorrelated(subquery: Subquery) -> Subquery:
+    """Remembered, because the executor runs a subquery once for all places that share the node."""
+    return subquery.map_parts(Plan, decorrelate)
+
+
+def _unnest(plan: Plan) -> Plan:
+    if not needs_join(plan, plan.inputs):
+        return unnest_lateral(plan) if isinstance(plan, Join) and is_lateral(plan) else plan
+    match plan:
+        case Filter():
+            return _filter(plan)
+        case Join():
+            return keep(_join(plan), plan.output)
+        case Values():
+            return as_projection(plan)
+        case Aggregate():
+            return _aggregate(plan)
+        case Sort(input):
+            return _unary(plan, Ordered(input))
+        case Limit():
+            return plan.map_parts(Expr, _as_scalar_subquery)
+        case Unary(input):
+            return _unary(plan, expose_order(input, of_unions=False))
+        case _:
+            raise AssertionError(f"a subquery in {type(plan).__name__}")
+
+
+def _unary(plan: Unary, input: Ordered) -> Plan:
+    outer = Outer(input.plan)
+    rewritten = plan.map_parts(Expr, SubqueryRemover(outer).remove)
+    return outer.shared.around(keep(replace(rewritten, input=input.sort(outer.plan)), plan.output))
+
+
+def _aggregate(plan: Aggregate) -> Plan:
+    keys = [each.column for each in plan.keys]
+    if any(not free_columns(each).isdisjoint(keys) for each in subqueries_of(plan)):
+        raise unsupported("a correlated subquery in a direct argument of an ordered-set aggregate")
+    input, calls = in_input_order(plan.input, plan.calls)
+    return _unary(replace(plan, calls=calls), Ordered(input))
+
+
+def _as_scalar_subquery(expression: Expr) -> Expr:
+    """An expression that reads no input, with an operator of its own to put joins under."""
+    select = Project(ONE_ROW, (named("value", expression),))
+    return Subquery(SubqueryKind.SCALAR, select, expression.type)
+
+
+def _filter(plan: Filter) -> Plan:
+    """As in PostgreSQL, the plain conditions come first. Each subquery sees only what is left."""
+    input = expose_order(plan.input, of_unions=False)
+    outer = Outer(input.plan)
+    conditions = conjuncts(plan.condition)
+    outer.filter(each for each in conditions if not needs_join(each, [plan.input]))
+    joined = [each for each in conditions if needs_join(each, [plan.input])]
+    for each in sorted(joined, key=lambda condition: not _tests_rows(condition)):
+        _require(each, outer)
+    return outer.shared.around(keep(input.sort(outer.plan), plan.output))
+
+
+def _tests_rows(condition: Expr) -> bool:
+    return isinstance(condition.operand if isinstance(condition, Not) else condition, Subquery)
+
+
+def _require(condition: Expr, outer: Outer) -> None:
+    remover = SubqueryRemover(outer)
+    match condition:
+        case Subquery(SubqueryKind.ANY):
+            _require(remover.outcomes(condition, TRUE, null_is_false=True).has_match, outer)
+        case Not(Subquery(SubqueryKind.ANY) as subquery):
+            found = remover.outcomes(subquery, TRUE, null_is_false=False)
+            _require(Not(found.has_match), outer)
+            if found.has_unknown != FALSE:
+                _require(Not(found.has_unknown), outer)
+        case Not(Not(operand)):
+            _require(operand, outer)
+        case Subquery(SubqueryKind.EXISTS, subplan) if outer.is_read_by(subplan):
+            outer.join(JoinKind.SEMI, for_existence(subplan))
+        case Not(Subquery(SubqueryKind.EXISTS, subplan)) if outer.is_read_by(subplan):
+            outer.join(JoinKind.ANTI, for_existence(subplan))
+        case _:
+            outer.filter([remover.remove(condition, null_is_false=True)])
+
+
+def _join(join: Join) -> Plan:
+    """Moves a join's condition to a filter, whose input can then be joined to the subqueries."""
+    match join.kind:
+        case JoinKind.INNER:
+            return Filter(replace(join, condition=TRUE), join.condition)
+        case JoinKind.RIGHT:
+            return _join(as_left_join(join))
+        case JoinKind.FULL:
+            return _full_join(join)
+        case _:
+            conditions = conjuncts(join.condition)
+            joined = [each for each in conditions if needs_join(each, join.inputs)]
+            if not free_columns(conjunction(joined)).isdisjoint(join.left.output):
+                # The join becomes lateral, and the other conditions keep its pairs few.
+                joined = conditions
+            rest = conjunction(each for each in conditions if each not in joined)
+            return Join(join.kind, join.left, Filter(join.right, conjunction(joined)), rest)
+
+
+def _full_join(join: Join) -> Plan:
+    shared = SharedPlans()
+    left, right = shared.share(join.left, "left_rows"), shared.share(join.right, "right_rows")
+    nulls = (named(each.name, Literal(None, each.type)) for each in join.left.output)
+    unmatched = Join(JoinKind.ANTI, right, left, join.condition)
+    branches = (
+        keep(Join(JoinKind.LEFT, left, right, join.condition), join.output),
+        Project(unmatched, (*nulls, *map(Binding.passing, join.right.output))),
+    )
+    return shared.around(Union(join.output, tuple(map(renew, branches))))

@@ -1,0 +1,122 @@
+"""Turns the order of a plan's rows into columns, because joins do not keep it."""
+
+from dataclasses import dataclass, replace
+
+from ...values.types import INT8
+from ..plan.expressions import AggregateCall, Column, Expr, Literal, Ref, SortKey
+from ..plan.operators import (
+    Binding,
+    Filter,
+    Limit,
+    Plan,
+    Project,
+    ProjectSet,
+    Sort,
+    Union,
+    Values,
+    With,
+)
+from .building import extend, named, numbered, passing_also, with_positions
+
+_ORDER_SENSITIVE = ("array_agg", "string_agg", "json_", "jsonb_")
+"""How the names of the aggregates start whose result shows the order of their input."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ordered:
+    """The rows of a plan in any order, with the columns to sort by to get their order back."""
+
+    plan: Plan
+    columns: tuple[Column, ...] = ()
+    keys: tuple[SortKey, ...] = ()
+
+    def sort(self, plan: Plan) -> Plan:
+        return Sort(plan, self.keys) if self.keys else plan
+
+    def then_by(self, plan: Plan, *columns: Column) -> "Ordered":
+        keys = (SortKey(Ref(column)) for column in columns)
+        return Ordered(plan, (*self.columns, *columns), (*self.keys, *keys))
+
+
+def expose_order(plan: Plan, *, of_unions: bool = True) -> Ordered:
+    """The order of an ORDER BY, a set-returning call, VALUES, or the branches of UNION ALL.
+
+    SQL promises only the first, but queries such as `ARRAY(SELECT unnest(a))` count on the others.
+    """
+    match plan:
+        case Sort(input, keys):
+            bindings = [_sort_column(key.expression, input) for key in keys]
+            columns = tuple(each.column for each in bindings)
+            exposed = (replace(k, expression=Ref(c)) for k, c in zip(keys, columns, strict=True))
+            return Ordered(extend(input, dict.fromkeys(bindings)), columns, tuple(exposed))
+        case Values(_, rows) if len(rows) > 1:
+            return Ordered(plan).then_by(*with_positions(plan))
+        case Union() if of_unions:
+            return _of_union(plan)
+        case Project() | Filter() | With() | Limit() | ProjectSet():
+            return _through(plan, expose_order(plan.input, of_unions=of_unions))
+        case _:
+            return Ordered(plan)
+
+
+def in_input_order(input: Plan, calls: tuple[Binding, ...]) -> tuple[Plan, tuple[Binding, ...]]:
+    """Aggregate calls that state the order which they would get from `input`, and their input."""
+    if not any(_follows_input(each.expression) for each in calls):
+        return input, calls
+    ordered = expose_order(input)
+
+    def with_order(call: Expr) -> Expr:
+        return replace(call, order=ordered.keys) if _follows_input(call) else call
+
+    return ordered.plan, tuple(each.map_parts(Expr, with_order) for each in calls)
+
+
+def is_one_row(plan: Plan) -> bool:
+    """Whether `plan` is a query without FROM or WHERE."""
+    while isinstance(plan, Project):
+        plan = plan.input
+    return isinstance(plan, Values) and len(plan.rows) == 1
+
+
+def _follows_input(call: Expr) -> bool:
+    return (
+        isinstance(call, AggregateCall)
+        and call.function.name.startswith(_ORDER_SENSITIVE)
+        and not (call.order or call.distinct)
+    )
+
+
+def _sort_column(expression: Expr, input: Plan) -> Binding:
+    if isinstance(expression, Ref) and expression.column in input.output:
+        return Binding.passing(expression.column)
+    return named("sort_key", expression)
+
+
+def _through(plan: Project | Filter | With | Limit | ProjectSet, below: Ordered) -> Ordered:
+    match plan:
+        case ProjectSet() if below.keys or is_one_row(plan.input):
+            ordinality = plan.ordinality or Column.new("ordinality", INT8)
+            return below.then_by(replace(plan, input=below.plan, ordinality=ordinality), ordinality)
+        case _ if not below.keys:
+            return Ordered(plan)
+        case Project():
+            return replace(below, plan=passing_also(plan, below.plan, below.columns))
+        case Limit():
+            return replace(below, plan=replace(plan, input=below.sort(below.plan)))
+        case _:
+            return replace(below, plan=replace(plan, input=below.plan))
+
+
+def _of_union(union: Union) -> Ordered:
+    def placed(number: int, branch: Plan) -> Plan:
+        ordered = expose_order(branch)
+        plan, place = ordered.plan, Literal(0, INT8)
+        if ordered.keys:
+            plan, column = numbered(plan, order=ordered.keys)
+            place = Ref(column)
+        added = named("branch", Literal(number, INT8)), named("position", place)
+        return Project(plan, (*map(Binding.passing, branch.output), *added))
+
+    columns = Column.new("branch", INT8), Column.new("position", INT8)
+    branches = tuple(placed(number, branch) for number, branch in enumerate(union.branches))
+    return Ordered(union).then_by(Union((*union.columns, *columns), branches), *columns)

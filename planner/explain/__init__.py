@@ -1,0 +1,1 @@
+"""EXPLAIN's description of a plan, and its text, JSON, XML and YAML forms."""
