@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ..catalog import objects
 from ..catalog.reader import TableStatistics
-from ..planner.plan.operators import Write
+from ..planner.plan.operators import LockRows, Write
 from ..values.columns import Vector
 from ..values.datum import Datum
 from ..values.environment import Environment
@@ -38,6 +38,16 @@ class Runtime(Protocol):
     def pieces(
         self, relation: objects.Table | objects.VirtualTable | objects.Sequence
     ) -> Sequence[Piece]: ...
+
+    def lookup(
+        self, table: objects.Table, attribute_ids: Sequence[int], values: Sequence[Datum]
+    ) -> Sequence[Piece]:
+        """The row with these values in the columns of a key, found without a scan."""
+        ...
+
+    def lock(self, node: LockRows, row_ids: Vector) -> Sequence[bool]:
+        """Lock these rows, and say of each whether it was locked rather than skipped."""
+        ...
 
     def write(self, node: Write, rows: pa.Table) -> pa.Table:
         """Carry out `node` for `rows`, its input's columns by position; return those written."""

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from ...planner.plan import operators as plans
 from ...planner.plan.expressions import Literal, Ref
+from ...planner.plan.lookup import KeyLookup, key_lookup
 from ..runtime import Runtime
 from .data import Data
 from .engine import Engine
@@ -23,8 +24,9 @@ from .relational.scans import read_piece
 from .relational.scope import Scope
 from .relational.series import project_set
 
-_FEW_ROWS = 48
+FEW_ROWS = 48
 """Up to here, the Python definitions are done before DataFusion has planned."""
+_LOCKED_SINGLY = 1000
 
 
 def run(
@@ -61,11 +63,11 @@ def _streams(plan: plans.Plan, scope: Scope, *, filtered: bool = False) -> bool:
         case plans.Project() | plans.Limit():
             return _streams(plan.input, scope, filtered=filtered)
         case plans.Filter():
-            return _streams(plan.input, scope, filtered=True)
+            return bool(key_lookup(plan)) or _streams(plan.input, scope, filtered=True)
         case plans.Scan() if filtered:
             # DataFusion filters a large table on every core, and we can skip pieces of it.
             pieces = scope.runtime.pieces(plan.relation)
-            return sum(piece.statistics.row_count for piece in pieces) <= _FEW_ROWS
+            return sum(piece.statistics.row_count for piece in pieces) <= FEW_ROWS
         case plans.Scan() | plans.With() | plans.Union():
             return True
         case _:
@@ -78,6 +80,13 @@ def _scan(node: plans.Scan, scope: Scope) -> Generator[Data]:
         scope.engine.check_running()
         # The first piece serves every `LIMIT 10`. An export must not push hot columns out.
         yield read_piece(node, piece, keep=position == 0)
+
+
+def _look_up(lookup: KeyLookup, scope: Scope) -> Generator[Data]:
+    values = [scope.evaluate(each) for each in lookup.values]
+    found = [] if None in values else scope.runtime.lookup(lookup.table, lookup.key.columns, values)
+    stream = (read_piece(lookup.scan, piece) for piece in found)
+    return _observed(stream, lookup.scan, scope.profile) if scope.profile else stream
 
 
 def _values(node: plans.Values, scope: Scope) -> Generator[Data]:
@@ -95,7 +104,7 @@ def _project(node: plans.Project, scope: Scope) -> Generator[Data]:
     for data in scope.stream(node.input):
         if len(passed) == len(types):
             yield data.select([columns.index(each) for each in passed]).relabelled(types)
-        elif data.length <= _FEW_ROWS:
+        elif data.length <= FEW_ROWS:
             scalars = scope.scalars()
             compiled = compiled or [scalars.compile(each, columns) for each in node.expressions]
             yield Data.of_rows(types, [[each(row) for each in compiled] for row in data.rows()])
@@ -105,8 +114,9 @@ def _project(node: plans.Project, scope: Scope) -> Generator[Data]:
 
 
 def _filter(node: plans.Filter, scope: Scope) -> Generator[Data]:
-    for data in scope.stream(node.input):
-        if data.length <= _FEW_ROWS:
+    lookup = key_lookup(node)
+    for data in _look_up(lookup, scope) if lookup else scope.stream(node.input):
+        if data.length <= FEW_ROWS:
             holds = scope.scalars().compile(node.condition, node.output)
             yield data.take([position for position, row in enumerate(data.rows()) if holds(row)])
         else:
@@ -134,6 +144,19 @@ def _with(node: plans.With, scope: Scope) -> Generator[Data]:
     yield from entered(node, scope).stream(node.input)
 
 
+def _lock_rows(node: plans.LockRows, scope: Scope) -> Generator[Data]:
+    done = 0
+    for data in scope.stream(node.input):
+        while data.length:
+            # One by one at first, so that a LIMIT above locks no row that it does not return.
+            some = data.slice(0, 1 if done < _LOCKED_SINGLY else data.length)
+            data, done = data.slice(some.length, data.length), done + some.length
+            row_ids = some.column(node.output.index(node.row_id.column))
+            wanted = [each for each in row_ids if each is not None]
+            locked = iter(scope.runtime.lock(node, pa.array(wanted, pa.int64())))
+            yield some.take([at for at, each in enumerate(row_ids) if each is None or next(locked)])
+
+
 def _write(node: plans.Write, scope: Scope) -> Generator[Data]:
     types = [column.type for column in node.output]
     # Other writes must see all their rows at once, to find one that is changed twice.
@@ -155,5 +178,6 @@ _STAGES: dict[type[plans.Plan], Callable[[Any, Scope], Generator[Data]]] = {
     plans.With: _with,
     plans.CteScan: scan_cte,
     plans.RecursiveUnion: recurse,
+    plans.LockRows: _lock_rows,
     plans.Write: _write,
 }

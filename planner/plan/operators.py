@@ -246,6 +246,18 @@ class RecursiveUnion(Source):
     keeps_duplicates: bool
 
 
+@dataclass(frozen=True, slots=True)
+class LockRows(Unary):
+    """Locks the row of `table` behind each row that has one. It keeps the order."""
+
+    table: Table
+    row_id: Ref
+    strength: str
+    """As SQL spells it: `FOR UPDATE` and its kin."""
+    wait: str
+    """`WAIT`, `NOWAIT` or `SKIP LOCKED`."""
+
+
 class Operation(StrEnum):
     INSERT = "INSERT"
     UPDATE = "UPDATE"

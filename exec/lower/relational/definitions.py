@@ -43,7 +43,7 @@ def distinct_rows(rows: list[Row], order: Sequence[RowOrder]) -> list[Row]:
 def aggregator(
     call: AggregateCall | WindowCall, environment: Environment
 ) -> Callable[[Sequence[Row], Row], Datum]:
-    """A function of the rows, each starting with the aggregated values, and the direct arguments."""
+    """A function of the rows, which start with the aggregated values, and the direct arguments."""
     function = call.function
     types = [each.type for each in call.arguments]
     width = len(types)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ....planner.plan import operators as plans
+from ....planner.plan.lookup import key_lookup
 from ....planner.plan.properties import conjunction, is_volatile
 from ....values.errors import SqlError, SqlState
 from .aggregates import lower_aggregate
@@ -22,6 +23,8 @@ _MOST_SKIPPED = 2**62
 
 def is_lowered(plan: plans.Plan) -> bool:
     """Whether DataFusion runs this operator. `pipeline.py` computes the others."""
+    if isinstance(plan, plans.Filter) and key_lookup(plan):
+        return False
     return type(plan) in _LOWERINGS or is_integer_series(plan)
 
 

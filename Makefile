@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+QUERIES ?= ../shared/yardstick/queries/tpch
+
+.PHONY: run test lint bench
+
+## Serve a sample shop database from ./howdah-data. More options go in ARGS.
+run: .venv/.core
+	$(BIN)/howdah serve --data howdah-data --sample $(ARGS)
+
+test: .venv/.test
+	$(BIN)/pytest -q $(ARGS)
+
+lint: .venv/.test .venv/.lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/pyright
+	$(BIN)/lint-imports
+
+## TPC-H over the wire, beside DuckDB. QUERIES is a folder with q01.sql to q22.sql.
+bench: .venv/.bench
+	$(BIN)/python -m bench.tpch --queries $(QUERIES) $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+# Each of these files says that the extra of its name is installed.
+.venv/.core: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.test .venv/.lint .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,42 @@
+"""Recognises a filter that a unique key can answer without a scan."""
+
+from dataclasses import dataclass
+
+from ...catalog.objects import Key, Table
+from .expressions import Compare, Comparison, Expr, Ref
+from .operators import Filter, Scan
+from .properties import can_fail, conjuncts, free_columns, is_volatile
+from .tree import memoized
+
+
+@dataclass(frozen=True, slots=True)
+class KeyLookup:
+    """The executor finds the row by `key`, then applies the whole filter. It is an Index Scan."""
+
+    scan: Scan
+    table: Table
+    key: Key
+    values: tuple[Expr, ...]
+    """What each of the key's columns equals."""
+
+
+@memoized
+def key_lookup(node: Filter) -> KeyLookup | None:
+    scan = node.input
+    if not isinstance(scan, Scan) or not isinstance(scan.relation, Table):
+        return None
+    attribute_ids = dict(zip(scan.columns, scan.attribute_ids, strict=True))
+    fixed: dict[int | None, Expr] = {}
+    for each in conjuncts(node.condition) if scan.relation.keys else ():
+        if isinstance(each, Compare) and each.operator is Comparison.EQ:
+            for column, value in ((each.left, each.right), (each.right, each.left)):
+                if isinstance(column, Ref) and _is_fixed(value):
+                    fixed[attribute_ids.get(column.column)] = value
+    for key in scan.relation.keys:
+        if all(each in fixed for each in key.columns):
+            return KeyLookup(scan, scan.relation, key, tuple(fixed[each] for each in key.columns))
+    return None
+
+
+def _is_fixed(value: Expr) -> bool:
+    return not (free_columns(value) or is_volatile(value) or can_fail(value))

@@ -1,0 +1,35 @@
+"""Howdah gives the answers that were recorded from PostgreSQL."""
+
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from howdah.exec.lower import pipeline
+from tests.sql import script
+
+FILES = sorted(Path(__file__).parent.glob("*.test"))
+
+
+def differences(dsn, path, *setup):
+    with psycopg.connect(dsn, autocommit=True) as connection:
+        for statement in setup:
+            connection.execute(statement)
+        return "\n\n".join(
+            f"{sql}\n-- recorded:\n{recorded}\n-- got:\n{got}\n{connection.pgconn.get_error_message() if got.startswith('ERROR') else ''}"
+            for sql, recorded in script.read(path)
+            if (got := script.answer(connection, sql)) != recorded
+        )
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_as_a_user_runs_it(dsn, path):
+    if report := differences(dsn, path):
+        pytest.fail(report, pytrace=False)
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_without_rules_or_shortcuts(dsn, path, monkeypatch):
+    monkeypatch.setattr(pipeline, "FEW_ROWS", 0)
+    if report := differences(dsn, path, "set howdah.disabled_rules = 'all'"):
+        pytest.fail(report, pytrace=False)
