@@ -1,7 +1,8 @@
 """What can be read off an expression or a plan without knowing any data."""
 
-from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import is_
+from typing import TypeVar, cast
 
 from ...values.casts import find_cast
 from ...values.functions.declare import Function, Volatility
@@ -16,6 +17,7 @@ from .expressions import (
     Compare,
     Comparison,
     Expr,
+    Literal,
     Or,
     Quantified,
     Ref,
@@ -23,15 +25,45 @@ from .expressions import (
     SubqueryKind,
     WindowCall,
 )
-from .operators import Aggregate, Join, Plan, Write
+from .operators import Aggregate, Join, Plan, Scan, Write
 from .tree import Node, memoized
 
 N = TypeVar("N", bound=Node)
 
+_CHILDREN: tuple[type[Expr | Plan], ...] = (Expr, Plan)
+_LEAVES = (Ref, Literal, Scan)
+_NO_COLUMNS = frozenset[Column]()
 
-def children(node: Node) -> list[Expr | Plan]:
+
+@memoized
+def children(node: Node) -> Sequence[Expr | Plan]:
     """The expressions and plans right inside `node`."""
-    return [*node.parts(Expr), *node.parts(Plan)]
+    return () if isinstance(node, _LEAVES) else node.parts(_CHILDREN)
+
+
+def map_children(node: N, change: Callable[[Expr | Plan], Expr | Plan]) -> N:
+    """`node` with `change` applied to its `children`; the same object if none changed."""
+    old = children(node)
+    new = list(map(change, old))
+    if all(map(is_, old, new)):
+        return node
+    remaining = iter(new)
+    return node.map_parts(_CHILDREN, lambda _: next(remaining))
+
+
+@memoized
+def node_kinds(node: Node) -> frozenset[type[Node]]:
+    """The classes of `node` and of every expression and plan inside it."""
+    return frozenset([type(node)]).union(*map(node_kinds, children(node)))
+
+
+def has_subquery(node: Node) -> bool:
+    return Subquery in node_kinds(node)
+
+
+@memoized
+def output_set(plan: Plan) -> frozenset[Column]:
+    return frozenset(plan.output)
 
 
 @memoized
@@ -39,12 +71,13 @@ def free_columns(node: Node) -> frozenset[Column]:
     """The columns that `node` reads and does not get from inside. For a plan: its correlations."""
     if isinstance(node, Ref):
         return frozenset([node.column])
-    read = frozenset[Column]().union(*map(free_columns, children(node)))
+    inside = children(node)
+    read = _NO_COLUMNS.union(*map(free_columns, inside))
     if not read:
         return read
     if isinstance(node, Aggregate):
         read = read.difference(key.column for key in node.keys)
-    return read.difference(column for plan in node.parts(Plan) for column in plan.output)
+    return read.difference(*[output_set(each) for each in inside if isinstance(each, Plan)])
 
 
 @memoized
@@ -92,29 +125,27 @@ def can_fail(node: Node) -> bool:
 
 
 def is_lateral(join: Join) -> bool:
-    return not free_columns(join.right).isdisjoint(join.left.output)
+    return not free_columns(join.right).isdisjoint(output_set(join.left))
 
 
 def substitute(node: N, replacements: Mapping[Column, Expr]) -> N:
     """`node` with its free references replaced, inside its subqueries and inputs too."""
+    replaced = frozenset(replacements)
 
-    def in_expression(expression: Expr) -> Expr:
-        if isinstance(expression, Ref):
-            return replacements.get(expression.column, expression)
-        return substitute(expression, replacements)
+    def visit(child: Expr | Plan) -> Expr | Plan:
+        if isinstance(child, Ref):
+            return replacements.get(child.column, child)
+        return child if replaced.isdisjoint(free_columns(child)) else map_children(child, visit)
 
-    if isinstance(node, Ref):
-        return in_expression(node)  # pyright: ignore[reportReturnType]
-    if free_columns(node).isdisjoint(replacements):
-        return node
-    changed = node.map_parts(Expr, in_expression)
-    return changed.map_parts(Plan, lambda plan: substitute(plan, replacements))
+    if isinstance(node, Expr | Plan):
+        return cast(N, visit(node))
+    return map_children(node, visit)
 
 
 def conjuncts(condition: Expr) -> list[Expr]:
     if isinstance(condition, And):
         return [each for operand in condition.operands for each in conjuncts(operand)]
-    return [] if condition == TRUE else [condition]
+    return [] if isinstance(condition, Literal) and condition.value is True else [condition]
 
 
 def conjunction(conditions: Iterable[Expr]) -> Expr:
@@ -129,7 +160,7 @@ def disjunction(conditions: Iterable[Expr]) -> Expr:
 
 def split_join_condition(join: Join) -> tuple[list[Compare], list[Expr]]:
     """The equalities that a hash table can serve, each as `left = right`, and the rest."""
-    left, right = frozenset(join.left.output), frozenset(join.right.output)
+    left, right = output_set(join.left), output_set(join.right)
 
     def reads_only(expression: Expr, side: frozenset[Column], other: frozenset[Column]) -> bool:
         read = free_columns(expression)

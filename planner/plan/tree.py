@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from functools import cache
-from typing import Self, TypeVar, cast
+from operator import attrgetter, is_
+from typing import Self, TypeAlias, TypeVar, cast
 
 T = TypeVar("T")
 N = TypeVar("N", bound="Node")
+Kinds: TypeAlias = type[N] | tuple[type[N], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,20 +20,17 @@ class Node:
     )
     """Facts about this very node: see `memoized`."""
 
-    def parts(self, kind: type[N]) -> list[N]:
+    def parts(self, kind: Kinds[N]) -> list[N]:
         """The nearest nodes of `kind` inside this one, looking through tuples and `Part`s."""
         found: list[N] = []
-        for name in _field_names(type(self)):
-            _collect(getattr(self, name), kind, found)
+        _collect(_field_getter(type(self))(self), kind, found)
         return found
 
-    def map_parts(self, kind: type[N], change: Callable[[N], N]) -> Self:
+    def map_parts(self, kind: Kinds[N], change: Callable[[N], N]) -> Self:
         """This node with `change` applied to its `parts`; the same object if none changed."""
-        old = [getattr(self, name) for name in _field_names(type(self))]
-        new = [_map(value, kind, change) for value in old]
-        if all(a is b for a, b in zip(old, new, strict=True)):
-            return self
-        return type(self)(*new)
+        old = _field_getter(type(self))(self)
+        new = _map(old, kind, change)
+        return self if new is old else type(self)(*new)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +42,10 @@ def memoized(derive: Callable[[N], T]) -> Callable[[N], T]:
     """Remember on each node what a pure function of that node returned."""
 
     def remembered(node: N) -> T:
-        try:
-            return cast(T, node.memo[derive])
-        except KeyError:
-            result = node.memo[derive] = derive(node)
-            return result
+        memo = node.memo
+        if derive not in memo:
+            memo[derive] = derive(node)
+        return memo[derive]  # pyright: ignore[reportReturnType]
 
     remembered.__doc__ = derive.__doc__
     return remembered
@@ -68,27 +66,34 @@ def bottom_up(root: N, kind: type[N], change: Callable[[N], N]) -> N:
 
 
 @cache
-def _field_names(kind: type[Node]) -> tuple[str, ...]:
-    return tuple(each.name for each in fields(kind) if each.init)
+def _field_getter(kind: type[Node]) -> Callable[[Node], tuple[object, ...]]:
+    names = [each.name for each in fields(kind) if each.init]
+    if len(names) > 1:
+        return attrgetter(*names)
+    return lambda node: tuple([getattr(node, name) for name in names])
 
 
-def _collect(value: object, kind: type[N], found: list[N]) -> None:
-    if isinstance(value, kind):
-        found.append(value)
-    elif type(value) is tuple:
-        for item in cast(tuple[object, ...], value):
-            _collect(item, kind, found)
-    elif isinstance(value, Part):
-        found.extend(value.parts(kind))
+def _collect(values: tuple[object, ...], kind: Kinds[N], found: list[N]) -> None:
+    for value in values:
+        if isinstance(value, kind):
+            found.append(value)
+        elif type(value) is tuple:
+            _collect(cast("tuple[object, ...]", value), kind, found)
+        elif isinstance(value, Part):
+            _collect(_field_getter(type(value))(value), kind, found)
 
 
-def _map(value: object, kind: type[N], change: Callable[[N], N]) -> object:
-    if isinstance(value, kind):
-        return change(value)
-    if type(value) is tuple:
-        old = cast(tuple[object, ...], value)
-        new = tuple([_map(item, kind, change) for item in old])
-        return old if all(a is b for a, b in zip(old, new, strict=True)) else new
-    if isinstance(value, Part):
-        return value.map_parts(kind, change)
-    return value
+def _map(
+    values: tuple[object, ...], kind: Kinds[N], change: Callable[[N], N]
+) -> tuple[object, ...]:
+    changed: list[object] = []
+    for value in values:
+        if isinstance(value, kind):
+            changed.append(change(value))
+        elif type(value) is tuple:
+            changed.append(_map(cast("tuple[object, ...]", value), kind, change))
+        elif isinstance(value, Part):
+            changed.append(value.map_parts(kind, change))
+        else:
+            changed.append(value)
+    return values if all(map(is_, values, changed)) else tuple(changed)

@@ -1,0 +1,134 @@
+"""The optimizer: its passes in order, and the public list of its rules."""
+
+import threading
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from ..catalog.reader import CatalogReader
+from ..values.environment import Environment
+from ..values.errors import SqlError, SqlState
+from .facts import Facts
+from .plan.operators import Plan
+from .rules.derive_table_filters import derive_table_filters
+from .rules.driver import Once, Optimized, Pass, Repeat, Whole, run_passes
+from .rules.drop_known_conditions import drop_known_conditions
+from .rules.drop_needless_distinct import drop_needless_distinct
+from .rules.drop_unused_joins import drop_unused_joins
+from .rules.factor_conditions import factor_conditions
+from .rules.flatten_unions import flatten_unions
+from .rules.fold_constants import fold_constants
+from .rules.infer_predicates import infer_predicates
+from .rules.inline_ctes import inline_ctes
+from .rules.lift_projections import lift_projections
+from .rules.merge_projections import merge_projections
+from .rules.merge_windows import merge_windows
+from .rules.place_join_conditions import place_join_conditions
+from .rules.planning import choose_join_order, decorrelate_subqueries
+from .rules.prune_columns import narrow_rows, prune_columns
+from .rules.prune_empty_plans import prune_empty_plans
+from .rules.pull_up_group_constants import pull_up_group_constants
+from .rules.pull_up_union_constants import pull_up_union_constants
+from .rules.push_filters import push_filters
+from .rules.push_limits import push_limits
+from .rules.reduce_outer_joins import reduce_outer_joins
+from .rules.share_equal_expressions import share_equal_expressions
+from .rules.share_subqueries import share_subqueries
+from .rules.share_window_sorts import share_window_sorts
+from .rules.simplify_conditions import simplify_conditions
+from .rules.unwrap_casts import unwrap_casts
+
+# Where several rules apply to a node, the first goes first.
+REWRITE = Repeat(
+    (
+        fold_constants,
+        simplify_conditions,
+        unwrap_casts,
+        factor_conditions,
+        inline_ctes,
+        prune_empty_plans,
+        flatten_unions,
+        push_filters,
+        place_join_conditions,
+        merge_projections,
+        lift_projections,
+        reduce_outer_joins,
+        drop_known_conditions,
+        push_limits,
+        merge_windows,
+        share_equal_expressions,
+        pull_up_union_constants,
+        pull_up_group_constants,
+        drop_needless_distinct,
+    )
+)
+
+PASSES: tuple[Pass, ...] = (
+    Whole((prune_columns,)),
+    REWRITE,
+    Whole((decorrelate_subqueries,)),
+    REWRITE,
+    # These add conditions, and would add them again each time the last ones had moved on.
+    Once((derive_table_filters, infer_predicates)),
+    Whole((drop_unused_joins,)),
+    REWRITE,
+    Whole((choose_join_order,)),
+    Once((share_window_sorts,)),
+    Whole((narrow_rows, share_subqueries)),
+)
+
+# A rule that works in two passes has one name, and is described by its first part.
+_RULES = {each.name: each for step in reversed(PASSES) for each in step.rules}
+_SWITCHABLE = frozenset(name for name, each in _RULES.items() if not each.essential)
+_fired = Counter[str]()
+_fired_lock = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class RuleSummary:
+    name: str
+    description: str
+    essential: bool
+    fired: int
+    """How many plans it has changed since the server started."""
+
+
+def optimize(
+    plan: Plan,
+    catalog: CatalogReader,
+    environment: Environment,
+    disabled: Collection[str] = (),
+    *,
+    trace: bool = False,
+) -> Optimized:
+    """A faster plan with the same output, and of the rules that fired, those that can be disabled.
+
+    `trace` keeps the plans before and after each rewrite.
+    """
+    off = _SWITCHABLE if "all" in disabled else frozenset(disabled)
+    optimized = run_passes(PASSES, plan, Facts(catalog, environment), off, trace)
+    with _fired_lock:
+        _fired.update(optimized.fired)
+    return replace(optimized, fired=optimized.fired & _SWITCHABLE)
+
+
+def disabled_rules(setting: str) -> frozenset[str]:
+    """The rules that a value of `howdah.disabled_rules` switches off."""
+    names = {each.strip().lower() for each in setting.split(",")} - {""}
+    for name in sorted(names - _SWITCHABLE - {"all"}):
+        essential = f'Queries need "{name}" to finish.'
+        raise SqlError(
+            SqlState.INVALID_PARAMETER_VALUE,
+            f'invalid value for parameter "howdah.disabled_rules": "{setting}"',
+            detail=essential if name in _RULES else f'There is no rule "{name}".',
+            hint="The view howdah_rules lists the rules.",
+        )
+    return _SWITCHABLE if "all" in names else frozenset(names)
+
+
+def rule_summaries() -> list[RuleSummary]:
+    with _fired_lock:
+        return [
+            RuleSummary(name, each.description, each.essential, _fired[name])
+            for name, each in sorted(_RULES.items())
+        ]

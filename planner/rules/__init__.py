@@ -1,0 +1,1 @@
+"""The rewrites, a file to a rule, and the driver that applies them."""

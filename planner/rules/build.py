@@ -1,0 +1,56 @@
+"""The small plans that rules assemble their replacements from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from ..explain.expressions import show
+from ..plan.expressions import Column, Expr, Ref
+from ..plan.operators import Binding, Filter, Plan, Project, Values
+from ..plan.properties import conjunction, substitute
+
+P = TypeVar("P", bound=Plan)
+
+
+def filtered(input: Plan, conditions: Sequence[Expr]) -> Plan:
+    return Filter(input, conjunction(conditions)) if conditions else input
+
+
+def restored(input: Plan, output: Sequence[Column], values: Mapping[Column, Expr]) -> Project:
+    """Gives `output` again: from `values` the columns that `input` has lost, the rest from it."""
+    return Project(input, tuple(Binding(each, values.get(each) or Ref(each)) for each in output))
+
+
+def renamed(input: Plan, sources: Iterable[Column], output: Iterable[Column]) -> Project:
+    pairs = zip(output, sources, strict=True)
+    return Project(input, tuple(Binding(column, Ref(source)) for column, source in pairs))
+
+
+def selected(input: Plan, columns: Sequence[Column]) -> Plan:
+    """`input` with exactly these of its columns, in this order."""
+    return input if input.output == tuple(columns) else restored(input, columns, {})
+
+
+def empty(like: Plan) -> Values:
+    return Values(like.output, ())
+
+
+def is_empty(plan: Plan) -> bool:
+    return isinstance(plan, Values) and not plan.rows
+
+
+def definitions(project: Project) -> dict[Column, Expr]:
+    """What the projection computes or renames. The columns that it passes on are left out."""
+    return {
+        each.column: each.expression
+        for each in project.bindings
+        if not (isinstance(each.expression, Ref) and each.expression.column == each.column)
+    }
+
+
+def inline(node: P, values: Mapping[Column, Expr]) -> P:
+    """`node` computing `values` itself, wherever it read those columns. Its inputs stay."""
+    return node.map_parts(Expr, lambda each: substitute(each, values)) if values else node
+
+
+def listed(expressions: Iterable[Expr]) -> str:
+    return ", ".join(map(show, expressions))
