@@ -1,7 +1,7 @@
 """Each type's text, binary and Arrow forms, and its order."""
 
+from ..environment import STANDARD
 from .base import Codec, Key
 from .registry import AnyCodec, codec, codec_for
-from .standard import STANDARD
 
 __all__ = ["STANDARD", "AnyCodec", "Codec", "Key", "codec", "codec_for"]

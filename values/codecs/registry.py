@@ -7,11 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
-from ..environment import Environment
+from ..environment import STANDARD, Environment
 from ..errors import unsupported
 from ..types import Category, Type
 from .base import Codec
-from .standard import STANDARD
 
 AnyCodec: TypeAlias = Codec[Any]
 CodecClass = TypeVar("CodecClass", bound=type[AnyCodec])

@@ -1,0 +1,166 @@
+"""Bytes as text, text as bytes, and the bits and digests of bytes."""
+
+import base64
+import hashlib
+import re
+import zlib
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+from ..codecs.binary import from_escaped, from_hex
+from ..encodings import client_encoding
+from ..errors import SqlError, SqlState
+from ..types import BYTEA, INT4, INT8, NAME, TEXT
+from .declare import Volatility, function
+
+_BASE64_SPACE = re.compile(r"[ \t\r\n]")
+_NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/=]")
+_ESCAPED = {byte: f"\\{byte:03o}" for byte in (0, *range(128, 256))} | {ord("\\"): "\\\\"}
+_BASE64_LINE = 76
+_CASTAGNOLI = 0x82F63B78
+
+
+def _invalid(message: str, hint: str | None = None) -> SqlError:
+    return SqlError(SqlState.INVALID_PARAMETER_VALUE, message, hint=hint)
+
+
+def _to_base64(data: bytes) -> str:
+    """A line ends after every 57 bytes, even if nothing follows."""
+    text = base64.encodebytes(data).decode()
+    return text if len(data) % (_BASE64_LINE // 4 * 3) == 0 else text.removesuffix("\n")
+
+
+def _from_base64(text: str) -> bytes:
+    symbols = _BASE64_SPACE.sub("", text)
+    if wrong := _NOT_BASE64.search(symbols):
+        raise _invalid(f'invalid symbol "{wrong[0]}" found while decoding base64 sequence')
+    padding = symbols.find("=")
+    if padding >= 0 and padding % 4 < 2:
+        raise _invalid('unexpected "=" while decoding base64 sequence')
+    if len(symbols) % 4:
+        hint = "Input data is missing padding, is truncated, or is otherwise corrupted."
+        raise _invalid("invalid base64 end sequence", hint)
+    data = base64.b64decode(symbols.replace("=", "A"))
+    if padding < 0:
+        return data
+    # From the first padding on, PostgreSQL takes as few bytes from every group.
+    whole, kept = padding // 4 * 3, padding % 4 - 1
+    return data[:whole] + b"".join(data[at : at + kept] for at in range(whole, len(data), 3))
+
+
+class _Format(NamedTuple):
+    encode: Callable[[bytes], str]
+    decode: Callable[[str], bytes]
+
+
+_FORMATS = {
+    "hex": _Format(bytes.hex, from_hex),
+    "base64": _Format(_to_base64, _from_base64),
+    "escape": _Format(lambda data: data.decode("latin-1").translate(_ESCAPED), from_escaped),
+}
+
+
+def _format(name: str) -> _Format:
+    if name.lower() not in _FORMATS:
+        raise _invalid(f'unrecognized encoding: "{name}"')
+    return _FORMATS[name.lower()]
+
+
+@function("encode", [BYTEA, TEXT], TEXT)
+def encode(data: bytes, name: str) -> str:
+    return _format(name).encode(data)
+
+
+@function("decode", [TEXT, TEXT], BYTEA)
+def decode(text: str, name: str) -> bytes:
+    return _format(name).decode(text)
+
+
+@function("convert_from", [BYTEA, NAME], TEXT, volatility=Volatility.STABLE)
+def convert_from(data: bytes, source: str) -> str:
+    return client_encoding(source).decode(data)
+
+
+@function("convert_to", [TEXT, NAME], BYTEA, volatility=Volatility.STABLE)
+def convert_to(text: str, target: str) -> bytes:
+    return client_encoding(target).encode(text)
+
+
+@function("convert", [BYTEA, NAME, NAME], BYTEA, volatility=Volatility.STABLE)
+def convert(data: bytes, source: str, target: str) -> bytes:
+    return convert_to(convert_from(data, source), target)
+
+
+@function("length", [BYTEA, NAME], INT4, volatility=Volatility.STABLE)
+def length_in(data: bytes, source: str) -> int:
+    return len(convert_from(data, source))
+
+
+def _check_index(index: int, count: int) -> None:
+    if not 0 <= index < count:
+        message = f"index {index} out of valid range, 0..{count - 1}"
+        raise SqlError(SqlState.ARRAY_SUBSCRIPT_ERROR, message)
+
+
+@function("get_byte", [BYTEA, INT4], INT4)
+def get_byte(data: bytes, index: int) -> int:
+    _check_index(index, len(data))
+    return data[index]
+
+
+@function("set_byte", [BYTEA, INT4, INT4], BYTEA)
+def set_byte(data: bytes, index: int, byte: int) -> bytes:
+    _check_index(index, len(data))
+    return data[:index] + bytes([byte % 256]) + data[index + 1 :]
+
+
+@function("get_bit", [BYTEA, INT8], INT4)
+def get_bit(data: bytes, index: int) -> int:
+    _check_index(index, 8 * len(data))
+    return data[index // 8] >> index % 8 & 1
+
+
+@function("set_bit", [BYTEA, INT8, INT4], BYTEA)
+def set_bit(data: bytes, index: int, bit: int) -> bytes:
+    change = get_bit(data, index) ^ bit
+    if bit not in (0, 1):
+        raise _invalid("new bit must be 0 or 1")
+    return set_byte(data, index // 8, data[index // 8] ^ change << index % 8)
+
+
+@function("bit_count", [BYTEA], INT8, can_fail=False)
+def bit_count(data: bytes) -> int:
+    return int.from_bytes(data).bit_count()
+
+
+@function("md5", [TEXT], TEXT, can_fail=False)
+@function("md5", [BYTEA], TEXT, can_fail=False)
+def md5(value: str | bytes) -> str:
+    data = value.encode() if isinstance(value, str) else value
+    return hashlib.md5(data, usedforsecurity=False).hexdigest()
+
+
+def _digest(algorithm: str, data: bytes) -> bytes:
+    return hashlib.new(algorithm, data).digest()
+
+
+for name in ("sha224", "sha256", "sha384", "sha512"):
+    function(name, [BYTEA], BYTEA, can_fail=False)(partial(_digest, name))
+
+function("crc32", [BYTEA], INT8, can_fail=False)(zlib.crc32)
+
+
+@cache
+def _castagnoli_step(remainder: int) -> int:
+    for _ in range(8):
+        remainder = remainder >> 1 ^ _CASTAGNOLI * (remainder & 1)
+    return remainder
+
+
+@function("crc32c", [BYTEA], INT8, can_fail=False)
+def crc32c(data: bytes) -> int:
+    remainder = 0xFFFFFFFF
+    for byte in data:
+        remainder = _castagnoli_step((remainder ^ byte) & 0xFF) ^ remainder >> 8
+    return remainder ^ 0xFFFFFFFF

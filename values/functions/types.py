@@ -1,0 +1,98 @@
+"""Functions about a value's type: its name, its input and binary forms, and an enum's labels."""
+
+from ..codecs import codec
+from ..datum import Array, Datum
+from ..errors import SqlError, SqlState
+from ..types import (
+    ANY,
+    ANYARRAY,
+    ANYENUM,
+    BOOL,
+    BYTEA,
+    FLOATS,
+    INTEGERS,
+    NAME,
+    NUMERIC,
+    RECORD,
+    REGTYPE,
+    TEXT,
+    UUID,
+    Field,
+)
+from .declare import CallSite, Options, Volatility, function
+
+_OF_THE_TYPE: Options = {"strict": False, "contextual": True, "volatility": Volatility.STABLE}
+_ERROR_FIELDS = tuple(Field(name, TEXT) for name in ("message", "detail", "hint", "sql_error_code"))
+
+
+@function("pg_typeof", [ANY], REGTYPE, can_fail=False, **_OF_THE_TYPE)
+def type_of(site: CallSite, value: Datum) -> int:
+    return site.argument_types[0].oid
+
+
+def _input_error(site: CallSite, text: str, type_name: str) -> SqlError | None:
+    reader = codec(site.environment.type_named(type_name), site.environment)
+    try:
+        reader.parse(text)
+    except SqlError as error:
+        if error.state is SqlState.FEATURE_NOT_SUPPORTED:
+            raise
+        return error
+    return None
+
+
+@function("pg_input_is_valid", [TEXT, TEXT], BOOL, contextual=True, volatility=Volatility.STABLE)
+def input_is_valid(site: CallSite, text: str, type_name: str) -> bool:
+    return _input_error(site, text, type_name) is None
+
+
+@function(
+    "pg_input_error_info",
+    [TEXT, TEXT],
+    RECORD,
+    contextual=True,
+    volatility=Volatility.STABLE,
+    names=("value", "type_name"),
+    columns=_ERROR_FIELDS,
+)
+def input_error_info(site: CallSite, text: str, type_name: str) -> tuple[str | None, ...]:
+    error = _input_error(site, text, type_name)
+    if error is None:
+        return (None,) * len(_ERROR_FIELDS)
+    return error.message, error.detail, error.hint, error.state.value
+
+
+@function("enum_first", [ANYENUM], ANYENUM, **_OF_THE_TYPE)
+def first_label(site: CallSite, value: str | None) -> str:
+    return _labels(site)[0]
+
+
+@function("enum_last", [ANYENUM], ANYENUM, **_OF_THE_TYPE)
+def last_label(site: CallSite, value: str | None) -> str:
+    return _labels(site)[-1]
+
+
+def _labels(site: CallSite) -> tuple[str, ...]:
+    enum = site.argument_types[0]
+    if not enum.labels:
+        message = f"enum {enum.sql_name} contains no values"
+        raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message)
+    return enum.labels
+
+
+@function("enum_range", [ANYENUM], ANYARRAY, can_fail=False, **_OF_THE_TYPE)
+def all_labels(site: CallSite, value: str | None) -> Array:
+    return Array.of(site.argument_types[0].labels)
+
+
+@function("enum_range", [ANYENUM, ANYENUM], ANYARRAY, can_fail=False, **_OF_THE_TYPE)
+def labels_between(site: CallSite, first: str | None, last: str | None) -> Array:
+    labels = site.argument_types[0].labels
+    start = 0 if first is None else labels.index(first)
+    return Array.of(labels[start : None if last is None else labels.index(last) + 1])
+
+
+for each in (BOOL, *INTEGERS, *FLOATS, BYTEA, TEXT, NAME):
+    function(f"{each.name}send", [each], BYTEA, can_fail=False)(codec(each).pack)
+for each in (NUMERIC, UUID):
+    function(f"{each.name}_send", [each], BYTEA, can_fail=False)(codec(each).pack)

@@ -1,0 +1,86 @@
+"""Making UUIDs, and reading their version and time."""
+
+import secrets
+import threading
+import time
+
+from ..datum import Interval
+from ..errors import SqlError, SqlState
+from ..types import INT2, INTERVAL, TIMESTAMPTZ, UUID
+from . import builtin
+from .declare import CallSite, Volatility, function
+
+_GREGORIAN_REFORM = -12219292800_000000
+"""Where version 1 counts from, as a timestamptz."""
+_TICKS_PER_MILLISECOND = 4096
+"""Version 7 spends twelve bits on the fraction of a millisecond."""
+
+
+def _stamped(bits: int, version: int) -> bytes:
+    return (bits & ~(0xF << 76 | 0b11 << 62) | version << 76 | 0b10 << 62).to_bytes(16)
+
+
+@function("gen_random_uuid", [], UUID, can_fail=False, volatility=Volatility.VOLATILE)
+@function("uuidv4", [], UUID, can_fail=False, volatility=Volatility.VOLATILE)
+def random_uuid() -> bytes:
+    return _stamped(secrets.randbits(128), 4)
+
+
+class _AscendingClock:
+    """The present in ticks, and never the same tick twice."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last = 0
+
+    def tick(self) -> int:
+        with self._lock:
+            self._last = max(time.time_ns() * _TICKS_PER_MILLISECOND // 10**6, self._last + 1)
+            return self._last
+
+
+_CLOCK = _AscendingClock()
+
+
+def _at_tick(tick: int) -> bytes:
+    milliseconds, fraction = divmod(tick, _TICKS_PER_MILLISECOND)
+    if not 0 <= milliseconds < 2**48:
+        raise SqlError(
+            SqlState.DATETIME_FIELD_OVERFLOW, "timestamp out of range for UUID version 7"
+        )
+    return _stamped(milliseconds << 80 | fraction << 64 | secrets.randbits(64), 7)
+
+
+@function("uuidv7", [], UUID, can_fail=False, volatility=Volatility.VOLATILE)
+def ordered_uuid() -> bytes:
+    return _at_tick(_CLOCK.tick())
+
+
+@function(
+    "uuidv7", [INTERVAL], UUID, volatility=Volatility.VOLATILE, contextual=True, names=("shift",)
+)
+def shifted_uuid(site: CallSite, shift: Interval) -> bytes:
+    tick = _CLOCK.tick()
+    now = tick * 1000 // _TICKS_PER_MILLISECOND
+    plus = builtin("+", TIMESTAMPTZ, INTERVAL)
+    then = plus.definition(CallSite(site.environment, plus.parameters, TIMESTAMPTZ), now, shift)
+    assert isinstance(then, int)
+    return _at_tick(tick + (then - now) * _TICKS_PER_MILLISECOND // 1000)
+
+
+@function("uuid_extract_version", [UUID], INT2, can_fail=False)
+def version_of(uuid: bytes) -> int | None:
+    return uuid[6] >> 4 if uuid[8] >> 6 == 0b10 else None
+
+
+@function("uuid_extract_timestamp", [UUID], TIMESTAMPTZ, can_fail=False)
+def time_of(uuid: bytes) -> int | None:
+    match version_of(uuid):
+        case 1:
+            return (
+                int.from_bytes(uuid[6:8] + uuid[4:6] + uuid[:4]) % 2**60 // 10 + _GREGORIAN_REFORM
+            )
+        case 7:
+            return int.from_bytes(uuid[:6]) * 1000
+        case _:
+            return None
