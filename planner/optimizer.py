@@ -12,10 +12,13 @@ from .facts import Facts
 from .plan.operators import Plan
 from .rules.derive_table_filters import derive_table_filters
 from .rules.driver import Once, Optimized, Pass, Repeat, Whole, run_passes
+from .rules.drop_constant_sort_keys import drop_constant_sort_keys
 from .rules.drop_known_conditions import drop_known_conditions
 from .rules.drop_needless_distinct import drop_needless_distinct
 from .rules.drop_unused_joins import drop_unused_joins
 from .rules.factor_conditions import factor_conditions
+from .rules.filter_shared_ctes import filter_shared_ctes
+from .rules.find_anti_joins import find_anti_joins
 from .rules.flatten_unions import flatten_unions
 from .rules.fold_constants import fold_constants
 from .rules.infer_predicates import infer_predicates
@@ -27,6 +30,7 @@ from .rules.place_join_conditions import place_join_conditions
 from .rules.planning import choose_join_order, decorrelate_subqueries
 from .rules.prune_columns import narrow_rows, prune_columns
 from .rules.prune_empty_plans import prune_empty_plans
+from .rules.pull_up_cte_constants import pull_up_cte_constants
 from .rules.pull_up_group_constants import pull_up_group_constants
 from .rules.pull_up_union_constants import pull_up_union_constants
 from .rules.push_filters import push_filters
@@ -46,6 +50,7 @@ REWRITE = Repeat(
         unwrap_casts,
         factor_conditions,
         inline_ctes,
+        pull_up_cte_constants,
         prune_empty_plans,
         flatten_unions,
         push_filters,
@@ -53,6 +58,8 @@ REWRITE = Repeat(
         merge_projections,
         lift_projections,
         reduce_outer_joins,
+        find_anti_joins,
+        drop_constant_sort_keys,
         drop_known_conditions,
         push_limits,
         merge_windows,
@@ -71,6 +78,8 @@ PASSES: tuple[Pass, ...] = (
     # These add conditions, and would add them again each time the last ones had moved on.
     Once((derive_table_filters, infer_predicates)),
     Whole((drop_unused_joins,)),
+    REWRITE,
+    Once((filter_shared_ctes,)),
     REWRITE,
     Whole((choose_join_order,)),
     Once((share_window_sorts,)),

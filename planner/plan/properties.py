@@ -25,7 +25,7 @@ from .expressions import (
     SubqueryKind,
     WindowCall,
 )
-from .operators import Aggregate, Join, Plan, Scan, Write
+from .operators import Aggregate, Join, LockRows, Plan, Scan, Write
 from .tree import Node, memoized
 
 N = TypeVar("N", bound=Node)
@@ -82,7 +82,7 @@ def free_columns(node: Node) -> frozenset[Column]:
 
 @memoized
 def volatility(node: Node) -> Volatility:
-    """That of the most volatile thing inside. A write is volatile."""
+    """That of the most volatile thing inside. Writing and locking are volatile."""
     match node:
         case (
             Call(function=function)
@@ -93,7 +93,7 @@ def volatility(node: Node) -> Volatility:
             own = function.volatility
         case Cast(operand, target):
             own = find_cast(operand.type, target).volatility
-        case Write():
+        case Write() | LockRows():
             own = Volatility.VOLATILE
         case _:
             own = Volatility.IMMUTABLE

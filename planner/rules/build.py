@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from ..explain.expressions import show
-from ..plan.expressions import Column, Expr, Ref
+from ..plan.expressions import Column, Expr, Literal, Ref
 from ..plan.operators import Binding, Filter, Plan, Project, Values
-from ..plan.properties import conjunction, substitute
+from ..plan.properties import conjunction, output_set, substitute
 
 P = TypeVar("P", bound=Plan)
 
@@ -18,6 +18,12 @@ def filtered(input: Plan, conditions: Sequence[Expr]) -> Plan:
 def restored(input: Plan, output: Sequence[Column], values: Mapping[Column, Expr]) -> Project:
     """Gives `output` again: from `values` the columns that `input` has lost, the rest from it."""
     return Project(input, tuple(Binding(each, values.get(each) or Ref(each)) for each in output))
+
+
+def padded(input: Plan, output: Sequence[Column]) -> Project:
+    """Gives `output`, with NULL for the columns that `input` lacks."""
+    nulls = {each: Literal(None, each.type) for each in output if each not in output_set(input)}
+    return restored(input, output, nulls)
 
 
 def renamed(input: Plan, sources: Iterable[Column], output: Iterable[Column]) -> Project:

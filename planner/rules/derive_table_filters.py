@@ -32,7 +32,7 @@ def derive_table_filters(node: Join, facts: Facts) -> Rewritten | None:
     def restricted(plan: Plan) -> Plan:
         if isinstance(plan, Join) and plan.kind is JoinKind.INNER:
             return plan.map_parts(Plan, restricted)
-        own = [found for each in alternatives if (found := _implied(each, output_set(plan)))]
+        own = [found for each in alternatives if (found := implied(each, output_set(plan)))]
         derived.extend(own)
         return filtered(plan, own)
 
@@ -43,17 +43,17 @@ def derive_table_filters(node: Join, facts: Facts) -> Rewritten | None:
     return Rewritten(Join(node.kind, left, right, node.condition), f"adds {listed(derived)}")
 
 
-def _implied(condition: Expr, columns: frozenset[Column]) -> Expr | None:
+def implied(condition: Expr, columns: frozenset[Column]) -> Expr | None:
     """A condition on `columns` alone that is true whenever `condition` is."""
     if columns.isdisjoint(free_columns(condition)):
         return None
     match condition:
         case And(operands):
-            implied = [found for each in operands if (found := _implied(each, columns))]
-            return conjunction(implied) if implied else None
+            parts = [found for each in operands if (found := implied(each, columns))]
+            return conjunction(parts) if parts else None
         case Or(operands):
-            implied = [found for each in operands if (found := _implied(each, columns))]
-            return disjunction(implied) if len(implied) == len(operands) else None
+            parts = [found for each in operands if (found := implied(each, columns))]
+            return disjunction(parts) if len(parts) == len(operands) else None
         case _:
             unsafe = can_fail(condition) or is_volatile(condition) or has_subquery(condition)
             return condition if free_columns(condition) <= columns and not unsafe else None

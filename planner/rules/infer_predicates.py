@@ -36,12 +36,8 @@ def _inferred(join: Join, source: Plan, target: Plan, facts: Facts) -> list[Expr
     tests = list(_portable(source, facts))
     if not tests:
         return []
-    equalities = [
-        *facts.known_predicates(source),
-        *conjuncts(join.condition),
-        *facts.known_predicates(target),
-    ]
-    classes = equivalence_classes(equalities)
+    inputs = [*facts.known_predicates(source), *facts.known_predicates(target)]
+    classes = equivalence_classes([*conjuncts(join.condition), *inputs])
     known = {canonical(each) for each in _portable(target, facts)}
     inferred: dict[str, Expr] = {}
     for test in tests:

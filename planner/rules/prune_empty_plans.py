@@ -1,7 +1,7 @@
 """Removes the parts of a plan that are known to give no row."""
 
 from ..facts import Facts
-from ..plan.expressions import Column, Expr, Literal
+from ..plan.expressions import Literal
 from ..plan.operators import (
     Aggregate,
     Filter,
@@ -20,7 +20,7 @@ from ..plan.operators import (
     Write,
 )
 from ..plan.properties import node_kinds
-from .build import empty, filtered, is_empty, renamed, restored
+from .build import empty, filtered, is_empty, padded, renamed
 from .declare import Rewritten, rule
 
 _KEEPS_LEFT = (JoinKind.LEFT, JoinKind.FULL, JoinKind.ANTI)
@@ -75,18 +75,12 @@ def _join(node: Join) -> Plan | None:
     if not (is_empty(left) or is_empty(right)):
         return None
     if node.kind in _KEEPS_LEFT and not is_empty(left):
-        return _padded(left, node)
+        return padded(left, node.output)
     if node.kind in _KEEPS_RIGHT and not is_empty(right):
-        return _padded(right, node)
+        return padded(right, node.output)
     return empty(node)
 
 
 def _is_unit(plan: Plan) -> bool:
     """Whether it is one row without columns, which a join leaves the other side alone with."""
     return isinstance(plan, Values) and plan.rows == ((),)
-
-
-def _padded(side: Plan, join: Join) -> Plan:
-    own = set(side.output)
-    nulls: dict[Column, Expr] = {c: Literal(None, c.type) for c in join.output if c not in own}
-    return restored(side, join.output, nulls)
