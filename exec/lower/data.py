@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +20,10 @@ def chunks_of(vector: Vector) -> list[Chunk]:
     if isinstance(vector, pa.ChunkedArray):
         return vector.chunks or [pa.array([], vector.type)]
     return [vector]
+
+
+def table_of(vectors: Mapping[str, Vector]) -> pa.Table:
+    return pa.table(vectors)  # pyright: ignore
 
 
 def joined(type: Type, vectors: Sequence[Vector]) -> Vector:
@@ -88,16 +91,12 @@ class Data:
 
     def table(self) -> pa.Table:
         if not self.vectors:
-            return pa.table({"": pa.nulls(self.length)}).select([])
-        return pa.table(list(self.vectors), names=self._names())
+            return table_of({"": pa.nulls(self.length)}).select([])
+        return table_of({str(position): vector for position, vector in enumerate(self.vectors)})
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
+    def batches(self) -> Sequence[pa.RecordBatch]:
         if not self.vectors:
-            yield pa.record_batch({"": pa.nulls(self.length)}).select([])
-        elif self.length <= BATCH_ROWS and all(isinstance(v, pa.Array) for v in self.vectors):
-            yield pa.record_batch(cast(list[Chunk], self.vectors), names=self._names())
-        else:
-            yield from self.table().to_batches(BATCH_ROWS)
-
-    def _names(self) -> list[str]:
-        return [str(position) for position in range(len(self.vectors))]
+            return [
+                batch.select([]) for batch in table_of({"": pa.nulls(self.length)}).to_batches()
+            ]
+        return self.table().to_batches(BATCH_ROWS)

@@ -103,12 +103,20 @@ def case(arms: Sequence[tuple[Expr, Expr]], otherwise: Expr | None = None) -> Ex
     return builder.end() if otherwise is None else builder.otherwise(otherwise)
 
 
-def balanced(combine: Callable[[Expr, Expr], Expr], operands: Sequence[Expr]) -> Expr:
+def _balanced(combine: Callable[[Expr, Expr], Expr], operands: Sequence[Expr]) -> Expr:
     """Combine `operands` as a shallow tree: a deep one is slow to plan and overflows the stack."""
     if len(operands) == 1:
         return operands[0]
     half = len(operands) // 2
-    return combine(balanced(combine, operands[:half]), balanced(combine, operands[half:]))
+    return combine(_balanced(combine, operands[:half]), _balanced(combine, operands[half:]))
+
+
+def all_of(operands: Sequence[Expr]) -> Expr:
+    return _balanced(Expr.__and__, operands)
+
+
+def any_of(operands: Sequence[Expr]) -> Expr:
+    return _balanced(Expr.__or__, operands)
 
 
 def frame_of(partitions: list[list[pa.RecordBatch]]) -> DataFrame:
@@ -181,11 +189,14 @@ class Engine:
         """End whatever is still running: dropping a stream does not."""
         self._stopped = True
 
-    def stream(self, frame: DataFrame, parallel: bool) -> Generator[pa.RecordBatch]:
+    def stream(self, frame: DataFrame, parallel: bool) -> Generator[list[Chunk]]:
+        """The columns of each batch that has rows."""
         try:
             for batch in planned(frame, parallel).execute_stream():
                 self.environment.check_cancelled()
-                yield batch.to_pyarrow()
+                rows: Any = batch.to_pyarrow()
+                if rows.num_rows:
+                    yield rows.columns
         except Exception:
             failure, self._failure = self._failure, None
             if failure is None:

@@ -84,7 +84,7 @@ def _scan(node: plans.Scan, scope: Scope) -> Generator[Data]:
 
 def _look_up(lookup: KeyLookup, scope: Scope) -> Generator[Data]:
     values = [scope.evaluate(each) for each in lookup.values]
-    found = [] if None in values else scope.runtime.lookup(lookup.table, lookup.key.columns, values)
+    found = () if None in values else scope.runtime.lookup(lookup.table, lookup.key.columns, values)
     stream = (read_piece(lookup.scan, piece) for piece in found)
     return _observed(stream, lookup.scan, scope.profile) if scope.profile else stream
 

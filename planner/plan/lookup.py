@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from ...catalog.objects import Key, Table
-from .expressions import Compare, Comparison, Expr, Ref
+from ...values.types import INT8, INTEGERS
+from .expressions import Cast, Compare, Comparison, Expr, Ref
 from .operators import Filter, Scan
 from .properties import can_fail, conjuncts, free_columns, is_volatile
 from .tree import memoized
@@ -17,7 +18,7 @@ class KeyLookup:
     table: Table
     key: Key
     values: tuple[Expr, ...]
-    """What each of the key's columns equals."""
+    """What each of the key's columns equals. The column may be unable to hold that value."""
 
 
 @memoized
@@ -30,12 +31,19 @@ def key_lookup(node: Filter) -> KeyLookup | None:
     for each in conjuncts(node.condition) if scan.relation.keys else ():
         if isinstance(each, Compare) and each.operator is Comparison.EQ:
             for column, value in ((each.left, each.right), (each.right, each.left)):
+                column = _unwidened(column)
                 if isinstance(column, Ref) and _is_fixed(value):
                     fixed[attribute_ids.get(column.column)] = value
     for key in scan.relation.keys:
         if all(each in fixed for each in key.columns):
             return KeyLookup(scan, scan.relation, key, tuple(fixed[each] for each in key.columns))
     return None
+
+
+def _unwidened(expression: Expr) -> Expr:
+    if isinstance(expression, Cast) and expression.type.is_a(INT8):
+        return expression.operand if expression.operand.type.is_a(*INTEGERS) else expression
+    return expression
 
 
 def _is_fixed(value: Expr) -> bool:

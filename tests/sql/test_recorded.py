@@ -15,11 +15,12 @@ def differences(dsn, path, *setup):
     with psycopg.connect(dsn, autocommit=True) as connection:
         for statement in setup:
             connection.execute(statement)
-        return "\n\n".join(
-            f"{sql}\n-- recorded:\n{recorded}\n-- got:\n{got}\n{connection.pgconn.get_error_message() if got.startswith('ERROR') else ''}"
-            for sql, recorded in script.read(path)
-            if (got := script.answer(connection, sql)) != recorded
-        )
+        report = ""
+        for sql, recorded in script.read(path):
+            if (got := script.answer(connection, sql)) != recorded:
+                message = connection.pgconn.error_message.decode()
+                report += f"{sql}\n-- recorded:\n{recorded}\n-- got:\n{got}\n{message}\n"
+        return report
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

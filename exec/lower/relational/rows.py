@@ -12,7 +12,7 @@ from datafusion import DataFrame, Expr
 from ....catalog.reader import ColumnStatistics
 from ....planner.plan.expressions import Column
 from ....values.columns import Chunk, Vector
-from ..data import Data
+from ..data import Data, table_of
 from ..engine import BATCH_ROWS, PARTITIONS, Engine, flag, frame_of, new_name
 from ..scalar.choice import relabelled
 from ..scalar.forms import from_vector, to_chunks
@@ -84,8 +84,7 @@ class Rows:
         frame = rows.frame.select(*(expr.alias(new_name()) for expr in parts))
         types = [column.type for column in columns]
         for batch in engine.stream(frame, self.parallel):
-            if batch.num_rows:
-                yield Data(types, to_chunks(values, batch.columns), batch.num_rows)
+            yield Data(types, to_chunks(values, batch), len(batch[0]))
 
     def collect(self, engine: Engine, columns: Sequence[Column]) -> Data:
         return Data.concat([each.type for each in columns], list(self.stream(engine, columns)))
@@ -138,7 +137,7 @@ def rows_of(
         known = statistics[at] if statistics else None
         values[column], stored = from_vector(new_name(), data.types[at], data.vectors[at], known)
         vectors |= stored
-    table = pa.table(vectors or {new_name(): pa.nulls(data.length)})
+    table = table_of(vectors or {new_name(): pa.nulls(data.length)})
     if data.length <= BATCH_ROWS:
         table = table.combine_chunks()
     batches = table.to_batches(BATCH_ROWS) or [pa.RecordBatch.from_pylist([], table.schema)]

@@ -98,9 +98,11 @@ def _additive(
     right: Value,
 ) -> Value | None:
     pair = aligned([left, right])
-    result = pair and _compute(apply, pair[0], pair[1], bound(pair[0].bounds, pair[1].bounds))
-    if not result or (left.tag is None and right.tag is None):
-        return result or None
+    if pair is None:
+        return None
+    result = _compute(apply, pair[0], pair[1], bound(pair[0].bounds, pair[1].bounds))
+    if result is None or (left.tag is None and right.tag is None):
+        return result
     return replace(result, tag=df.greatest(tag_of(left), tag_of(right)))
 
 
@@ -135,7 +137,7 @@ def quotient(left: Value, right: Value) -> Value | None:
     else:
         bounds = left.bounds.hull(left.bounds.negated())
     if WIDE not in (left.arrow, right.arrow, width_for(bounds)):
-        return _compute(operator.truediv, left, right, bounds)
+        return _compute(Expr.__truediv__, left, right, bounds)
     # Decimal division adds four digits before it cuts, and they must fit.
     if not left.bounds.scaled(10**4).within(LIMITS[WIDE]):
         return None
@@ -145,8 +147,8 @@ def quotient(left: Value, right: Value) -> Value | None:
 
 def rounded(value: Value, scale: int, *, cut: bool = False) -> Value | None:
     """At display scale `scale`, with halves going away from zero, or else `cut` towards it."""
-    assert value.scale is not None
     value = replace(value, tag=None)
+    assert value.scale is not None
     if scale >= value.scale:
         raised = times(value, 10 ** (scale - value.scale)) if scale <= MAX_SCALE else None
         return raised and replace(raised, scale=scale)

@@ -120,7 +120,7 @@ def to_chunk(value: Value, parts: Sequence[Chunk]) -> Chunk:
     if value.tag is None:
         return chunk
     fields = [chunk, _relabel(parts[1], TAG)]
-    return pa.StructArray.from_arrays(fields, ["value", "scale"], mask=chunk.is_null())
+    return pa.StructArray.from_arrays(fields, ["value", "scale"], mask=chunk.is_null())  # pyright: ignore
 
 
 def _wide(scale: int) -> pa.DataType:

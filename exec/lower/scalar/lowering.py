@@ -1,7 +1,6 @@
 """Lowers an expression natively where that is exact, and to its Python definition elsewhere."""
 
-import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from datafusion import Expr as Native
@@ -29,7 +28,7 @@ from ....planner.plan.expressions import (
 from ....planner.plan.properties import conjuncts, free_columns, is_volatile
 from ....values.datum import Array
 from ....values.errors import SqlError
-from ..engine import Engine, balanced, case, df, flag
+from ..engine import Engine, all_of, any_of, case, df, flag
 from .choice import choose
 from .fallback import call_in_python, failing, on_rows
 from .forms import constant
@@ -71,10 +70,10 @@ class Scalars:
         for each in conjuncts(expression):
             expr, in_python = self._operand(each)
             if in_python and result:
-                result = [case([(balanced(operator.and_, result), expr)], flag(False))]
+                result = [case([(all_of(result), expr)], flag(False))]
             else:
                 result.append(expr)
-        return balanced(operator.and_, result or [flag(True)])
+        return all_of(result or [flag(True)])
 
     def _fold(self, expression: Expr, read: Sequence[Column]) -> Value:
         try:
@@ -104,9 +103,9 @@ class Scalars:
                 pair = self.lower(left), self.lower(right)
                 return Value.boolean(compare(self.engine, comparison, *pair))
             case And(operands):
-                return self._connect(operator.and_, operands, decisive=False)
+                return self._connect(operands, decisive=False)
             case Or(operands):
-                return self._connect(operator.or_, operands, decisive=True)
+                return self._connect(operands, decisive=True)
             case Not(operand):
                 return Value.boolean(~self.lower(operand).expr)
             case IsNull(operand):
@@ -133,15 +132,15 @@ class Scalars:
         expr = self.lower(expression).expr
         return expr, self.engine.callbacks > before
 
-    def _connect(
-        self, combine: Callable[[Native, Native], Native], operands: Sequence[Expr], decisive: bool
-    ) -> Value:
+    def _connect(self, operands: Sequence[Expr], decisive: bool) -> Value:
+        """OR if `decisive` is true, else AND."""
+        combine = any_of if decisive else all_of
         lowered = [self._operand(each) for each in operands]
         exprs = [expr for expr, _ in lowered]
-        whole = balanced(combine, exprs)
+        whole = combine(exprs)
         # Each operand that can fail is computed only where those before it have not decided.
         starts = [at for at, (_, in_python) in enumerate(lowered) if in_python and at]
-        runs = [balanced(combine, exprs[a:b]) for a, b in zip([0, *starts], starts, strict=False)]
+        runs = [combine(exprs[a:b]) for a, b in zip([0, *starts], starts, strict=False)]
         arms = [(run if decisive else ~run, flag(decisive)) for run in runs]
         return Value.boolean(case(arms, whole) if arms else whole)
 
@@ -149,7 +148,7 @@ class Scalars:
         key, *keys = (each.expr for each in comparable(self.engine, [operand, *items]))
         if len(keys) > 1 and all(each.constant is not None for each in items):
             return Value.boolean(df.in_list(key, keys))
-        return Value.boolean(balanced(operator.or_, [~(key != each) for each in keys]))
+        return Value.boolean(any_of([~(key != each) for each in keys]))
 
     def _quantified(self, expression: Quantified) -> Value:
         operand, array = self.lower(expression.operand), self.lower(expression.array)

@@ -1,0 +1,1 @@
+"""Benchmarks: Howdah over the wire, beside a peer in the same run."""
