@@ -44,6 +44,9 @@ class StoredSql:
 
     text: str
     names: tuple[BoundName, ...] = ()
+    constants: tuple[tuple[str, int, str], ...] = ()
+    """Each literal whose reading depends on the session or the moment: its text, its type's OID,
+    and its value then in the standard text form."""
 
 
 class Identity(StrEnum):
@@ -111,6 +114,8 @@ class ForeignKey:
     match_full: bool = False
     valid: bool = True
     comment: str | None = None
+    on_delete_columns: tuple[int, ...] = ()
+    """Those that ON DELETE SET NULL or SET DEFAULT sets, if not all."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -24,7 +24,14 @@ _BOUND_NAME = record(
         "used_columns": ("used_columns", _LIST),
     },
 )
-_SQL = record(o.StoredSql, {"text": ("text", PLAIN), "names": ("names", tuple_of(_BOUND_NAME))})
+_SQL = record(
+    o.StoredSql,
+    {
+        "text": ("text", PLAIN),
+        "names": ("names", tuple_of(_BOUND_NAME)),
+        "constants": ("constants", tuple_of(_LIST)),
+    },
+)
 
 _GENERATION = choice({"always": o.Identity.ALWAYS, "by default": o.Identity.BY_DEFAULT})
 _ATTRIBUTE = record(
@@ -70,6 +77,7 @@ _FOREIGN_KEY = record(
         "target_columns": ("target_columns", _LIST),
         "on_delete": ("on_delete", _ACTION),
         "on_update": ("on_update", _ACTION),
+        "on_delete_columns": ("on_delete_columns", _LIST),
         "match_full": ("match_full", PLAIN),
         "valid": ("valid", PLAIN),
     },

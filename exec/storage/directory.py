@@ -1,0 +1,74 @@
+"""The data directory, and the lock that keeps a second server out of it."""
+
+import fcntl
+import os
+from pathlib import Path
+
+from ...values.errors import SqlError, SqlState
+from . import disk
+from .journal import FILE_NAME, Journal
+
+LOCK_FILE = "howdah.lock"
+SEGMENTS = "segments"
+
+
+class Directory:
+    """Locked from its opening to `close`, or to the end of the process."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        if (path / FILE_NAME).exists():
+            Journal(path / FILE_NAME, read_only=True).close()  # Refuse a newer format untouched.
+        with disk.reporting("use data directory", path):
+            path.mkdir(0o700, parents=True, exist_ok=True)
+            self._lock = _take_lock(path)
+        try:
+            self._prepare()
+            self.journal = Journal(self.path / FILE_NAME)
+        except SqlError:
+            os.close(self._lock)
+            raise
+
+    def close(self) -> None:
+        self.journal.close()
+        os.close(self._lock)
+
+    def _prepare(self) -> None:
+        with disk.reporting("use data directory", self.path):
+            (self.path / SEGMENTS).mkdir(0o700, exist_ok=True)
+            if not os.access(self.path / SEGMENTS, os.W_OK):
+                raise PermissionError("Permission denied")
+            if not (self.path / FILE_NAME).exists():
+                self._create_journal_file()
+
+    def _create_journal_file(self) -> None:
+        if any((self.path / SEGMENTS).iterdir()):
+            # A new journal would name no segment, and so have them all swept away.
+            message = f'data directory "{self.path}" has segments, but no {FILE_NAME}'
+            raise SqlError(SqlState.DATA_CORRUPTED, message)
+        disk.write_file(self.path / FILE_NAME, b"")
+        disk.sync(self.path.parent)
+
+
+def read_journal(path: Path) -> Journal:
+    """The journal of a directory that a server may be using."""
+    if not (path / FILE_NAME).is_file():
+        raise SqlError(SqlState.UNDEFINED_FILE, f'"{path}" is not a Howdah data directory')
+    return Journal(path / FILE_NAME, read_only=True)
+
+
+def _take_lock(path: Path) -> int:
+    descriptor = os.open(path / LOCK_FILE, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        os.ftruncate(descriptor, 0)
+        os.write(descriptor, f"{os.getpid()}\n".encode())
+    except BlockingIOError:
+        holder = os.read(descriptor, 32).decode(errors="replace").strip()
+        os.close(descriptor)
+        message = f'data directory "{path}" is in use by another server (process {holder})'
+        raise SqlError(SqlState.OBJECT_IN_USE, message) from None
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor

@@ -1,0 +1,143 @@
+"""Segments as files in a folder. A file lives while a commit names it or a snapshot holds it."""
+
+from __future__ import annotations
+
+import secrets
+import weakref
+from collections.abc import Callable, Collection, Hashable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from ...catalog.objects import ROW_ID, Attribute, Table
+from ...values.columns import Chunk, Vector
+from ...values.numeric.forms import from_plain_texts, narrowed, to_general
+from ...values.types import NUMERIC
+from . import disk, parquet
+from .arrays import CHUNK_ROWS, as_integers, chunks_of, concatenate
+from .cache import Cache
+from .keys import KeyIndex
+from .segment import ROW_ID_ATTRIBUTE, Columns, IdRange, Segment
+from .summary import Summary
+from .table_data import Part, TableData, read_parts
+
+SUFFIX = ".parquet"
+
+SEGMENT_ROWS = 1_000_000
+SEGMENT_BYTES = 192 << 20
+"""A segment is full at about either of these. The bytes are those that it takes in memory."""
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    """All that is known of a segment's file without opening it."""
+
+    file: str
+    row_count: int
+    memory_size: int
+    ids: IdRange
+    layout: parquet.Layout
+    summaries: Mapping[int, Summary]
+
+
+class FileSegment(Segment):
+    """Its file is removed with the last reference to it, unless it is `retain`ed."""
+
+    def __init__(self, manifest: Manifest, folder: SegmentFolder) -> None:
+        super().__init__(manifest.row_count, manifest.ids)
+        self.manifest = manifest
+        self._folder = folder
+        self._removal: weakref.finalize[[str], FileSegment] | None = None
+
+    def retain(self) -> None:
+        """Keep the file, which the journal names from now on."""
+        if self._removal:
+            self._removal.detach()
+            self._removal = None
+
+    def retire(self) -> None:
+        """Remove the file once nothing reads it."""
+        if not self._removal:
+            self._removal = weakref.finalize(self, self._folder.remove, self.manifest.file)
+
+    @property
+    def nbytes(self) -> int:
+        return self.manifest.memory_size
+
+    def _stored(self, column_id: int, keep: bool) -> Vector | None:
+        if column_id not in self.manifest.layout.columns:
+            return None
+        cache, file = self._folder.cache, self.manifest.file
+        return cache.get(file, column_id, lambda: self._load(column_id), keep=keep)
+
+    def _load(self, column_id: int) -> Vector:
+        path = self._folder.path / self.manifest.file
+        column = parquet.read_column(path, self.manifest.layout, column_id)
+        chunks = [
+            chunk.slice(start, CHUNK_ROWS)
+            for chunk in chunks_of(column)
+            for start in range(0, len(chunk), CHUNK_ROWS)
+        ]
+        return pa.chunked_array(chunks, column.type)
+
+    def _stored_summary(self, attribute: Attribute) -> Summary | None:
+        return self.manifest.summaries.get(attribute.id)
+
+    def _index(self, name: Hashable, build: Callable[[], KeyIndex]) -> KeyIndex:
+        return self._folder.cache.get(self.manifest.file, ("index", name), build, keep=True)
+
+
+class SegmentFolder:
+    def __init__(self, path: Path, cache: Cache) -> None:
+        self.path = path
+        self.cache = cache
+
+    def write(self, columns: Columns, table: Table) -> FileSegment:
+        """A durable file of these rows, which no commit names yet."""
+        attributes = (ROW_ID_ATTRIBUTE, *table.columns)
+        columns = {each.id: _narrowest(columns[each.id], each) for each in attributes}
+        content, layout = parquet.encode(columns, table)
+        manifest = Manifest(
+            # A name is never used twice, so whoever has copied a file can trust the copy.
+            file=f"{table.oid}-{secrets.token_hex(8)}{SUFFIX}",
+            row_count=len(columns[ROW_ID]),
+            memory_size=sum(each.nbytes for each in columns.values()),
+            ids=IdRange.of(as_integers(columns[ROW_ID])),
+            layout=layout,
+            summaries={each.id: Summary.of(columns[each.id], each.type) for each in attributes},
+        )
+        disk.write_file(self.path / manifest.file, content)
+        segment = FileSegment(manifest, self)
+        segment.retire()
+        return segment
+
+    def settle(self, data: TableData, table: Table) -> TableData:
+        """`data` with its recent rows in a file."""
+        return TableData((*data.settled, Part(self.write(read_parts(data.recent, table), table))))
+
+    def remove(self, file: str) -> None:
+        self.cache.forget(file)
+        with suppress(OSError):  # The next start sweeps up what is left.
+            (self.path / file).unlink()
+
+    def sweep(self, named: Collection[str]) -> None:
+        """Remove the files of transactions that never committed, and those that were replaced."""
+        for path in self.path.glob(f"*{SUFFIX}"):
+            if path.name not in named:
+                self.remove(path.name)
+
+
+def _narrowest(column: Vector, attribute: Attribute) -> Vector:
+    """A numeric column in the fastest form that holds its values, whatever form it came in."""
+    if not attribute.type.is_a(NUMERIC) or pa.types.is_decimal64(column.type):
+        return column
+    return concatenate([_narrowest_chunk(each) for each in chunks_of(column)], NUMERIC)
+
+
+def _narrowest_chunk(chunk: Chunk) -> Chunk:
+    if pa.types.is_decimal(chunk.type):
+        return narrowed(chunk)
+    decimals = from_plain_texts(to_general(chunk))
+    return chunk if decimals is None else decimals

@@ -1,0 +1,183 @@
+"""An immutable run of a table's rows, held by column."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from ...catalog.objects import ROW_ID, Attribute
+from ...values.codecs import codec
+from ...values.columns import Vector
+from ...values.types import INT8
+from .arrays import (
+    NO_INTEGERS,
+    Integers,
+    as_chunk,
+    as_integers,
+    concatenate,
+    from_integers,
+    joined,
+    take,
+)
+from .keys import KeyDefinition, KeyIndex, Keys
+from .summary import Summary
+
+Columns: TypeAlias = Mapping[int, Vector]
+"""Equally long columns, by their ids."""
+
+ROW_ID_ATTRIBUTE = Attribute(ROW_ID, "row_id", INT8, not_null=True)
+
+_SMALL_ROWS = 4096
+"""Below this, an index costs less than finding out whether it is needed."""
+_INDEX_BATCH_ROWS = 1 << 17
+
+
+@dataclass(frozen=True, slots=True)
+class IdRange:
+    first: int
+    last: int
+    is_dense: bool
+    """The segment has every id from `first` to `last`, in order."""
+
+    @staticmethod
+    def of(ids: Integers) -> IdRange:
+        if len(ids) == 1:
+            return IdRange(int(ids[0]), int(ids[0]), True)
+        return IdRange(int(ids.min()), int(ids.max()), bool((ids[1:] - ids[:-1] == 1).all()))
+
+
+class Segment(ABC):
+    """It has at least one row, and no row id twice."""
+
+    def __init__(self, row_count: int, ids: IdRange) -> None:
+        self.row_count = row_count
+        self.ids = ids
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int:
+        """The size of its columns in memory."""
+
+    @abstractmethod
+    def _stored(self, column_id: int, keep: bool) -> Vector | None: ...
+
+    @abstractmethod
+    def _stored_summary(self, attribute: Attribute) -> Summary | None: ...
+
+    @abstractmethod
+    def _index(self, name: Hashable, build: Callable[[], KeyIndex]) -> KeyIndex:
+        """What `build` gave when this was last asked, if that is still in memory."""
+
+    def read(self, attribute: Attribute, *, keep: bool = True) -> Vector:
+        if attribute.id == ROW_ID and self.ids.is_dense:
+            ids = from_integers(np.arange(self.ids.first, self.ids.last + 1))
+            return concatenate([ids], INT8)
+        stored = self._stored(attribute.id, keep)
+        if stored is not None:
+            return stored
+        missing = codec(attribute.type).to_column([attribute.missing])
+        return concatenate([take(missing, np.zeros(self.row_count, np.int64))], attribute.type)
+
+    def summary(self, attribute: Attribute) -> Summary:
+        if stored := self._stored_summary(attribute):
+            return stored
+        one = Summary.of(codec(attribute.type).to_column([attribute.missing]), attribute.type)
+        nulls, values = one.null_count * self.row_count, one.value_count * self.row_count
+        return replace(one, null_count=nulls, value_count=values)
+
+    def ids_at(self, positions: Integers) -> Integers:
+        if self.ids.is_dense:
+            return positions + self.ids.first
+        return as_integers(take(self.read(ROW_ID_ATTRIBUTE), positions))
+
+    def locate(self, ids: Integers) -> Integers:
+        """The positions of those of the sorted `ids` that are here."""
+        if ids[0] > self.ids.last or ids[-1] < self.ids.first:
+            return NO_INTEGERS
+        ids = ids[ids.searchsorted(self.ids.first) : ids.searchsorted(self.ids.last, "right")]
+        if self.ids.is_dense:
+            return ids - self.ids.first
+        return self._index(ROW_ID, self._index_ids).join(KeyIndex(ids, ids))[1]
+
+    def find(self, definition: KeyDefinition, wanted: Keys) -> tuple[Integers, Integers]:
+        """Each match of a wanted key: its position in `wanted`, and the row's position here."""
+        if self.row_count > _SMALL_ROWS and self._is_out_of_range(definition, wanted):
+            return NO_INTEGERS, NO_INTEGERS
+        index = self._index(definition.identity, lambda: self._index_keys(definition))
+        which, positions = index.join(wanted.index)
+        if wanted.is_exact or not len(which):
+            return which, positions
+        columns = [take(self.read(each), positions) for each in definition.attributes]
+        equal = definition.keys(columns, len(positions)).equal_to(wanted.subset(which))
+        return which[equal], positions[equal]
+
+    def _is_out_of_range(self, definition: KeyDefinition, wanted: Keys) -> bool:
+        if definition.derivation:
+            return False
+        least, greatest = wanted.leading_bounds
+        ours = self.summary(definition.attributes[0])
+        if least is None or ours.minimum is None:
+            return False
+        key = codec(wanted.definition.types[0]).key
+        return key(greatest) < key(ours.minimum) or key(ours.maximum) < key(least)
+
+    def _index_ids(self) -> KeyIndex:
+        return KeyIndex.of(as_integers(self.read(ROW_ID_ATTRIBUTE)), np.arange(self.row_count))
+
+    def _index_keys(self, definition: KeyDefinition) -> KeyIndex:
+        columns = [self.read(each, keep=False) for each in definition.attributes]
+        codes: list[Integers] = []
+        positions: list[Integers] = []
+        for start in range(0, self.row_count, _INDEX_BATCH_ROWS):
+            count = min(_INDEX_BATCH_ROWS, self.row_count - start)
+            keys = definition.keys([as_chunk(each.slice(start, count)) for each in columns], count)
+            codes.append(keys.codes)
+            positions.append(keys.rows + start)
+        return KeyIndex.of(joined(codes), joined(positions))
+
+
+class MemorySegment(Segment):
+    """Rows that are in no file yet."""
+
+    def __init__(self, columns: Columns) -> None:
+        super().__init__(len(columns[ROW_ID]), IdRange.of(as_integers(columns[ROW_ID])))
+        self.columns = columns
+        self._summaries: dict[int, Summary] = {}
+        self._indexes: dict[Hashable, KeyIndex] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return self._nbytes
+
+    @cached_property
+    def _nbytes(self) -> int:
+        return sum(each.nbytes for each in self.columns.values())
+
+    def _stored(self, column_id: int, keep: bool) -> Vector | None:
+        return self.columns.get(column_id)
+
+    def _stored_summary(self, attribute: Attribute) -> Summary | None:
+        if attribute.id in self.columns and attribute.id not in self._summaries:
+            self._summaries[attribute.id] = Summary.of(self.columns[attribute.id], attribute.type)
+        return self._summaries.get(attribute.id)
+
+    def _index(self, name: Hashable, build: Callable[[], KeyIndex]) -> KeyIndex:
+        index = self._indexes.get(name)
+        if index is None:
+            index = self._indexes[name] = build()
+        return index
+
+
+def conformed(column: Vector, attribute: Attribute) -> Vector:
+    """`column` in an Arrow type that `values.columns` allows for the attribute."""
+    form = column.type
+    general = codec(attribute.type).arrow_type
+    if form == general or pa.types.is_decimal(form) or pa.types.is_struct(form):
+        return column
+    return column.cast(general)

@@ -1,0 +1,22 @@
+"""Snapshots, write sets, locks and commits."""
+
+from .backend import Backend
+from .conflicts import StaleSnapshot
+from .locks import LockMode
+from .rows import RowLock, Wait
+from .snapshot import Snapshot
+from .store import Store
+from .transaction import Isolation, Savepoint, Transaction
+
+__all__ = [
+    "Backend",
+    "Isolation",
+    "LockMode",
+    "RowLock",
+    "Savepoint",
+    "Snapshot",
+    "StaleSnapshot",
+    "Store",
+    "Transaction",
+    "Wait",
+]

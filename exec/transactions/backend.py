@@ -1,0 +1,82 @@
+"""What one session keeps in the store from one transaction to the next."""
+
+from collections import Counter
+
+from ...catalog.objects import Table
+from ...catalog.state import Catalog
+from ...values.errors import SqlError, SqlState
+from . import functions as functions  # Importing it declares nextval and the advisory locks.
+from .conflicts import Isolation, StaleSnapshot
+from .locks import AdvisoryKey, LockMode, Owner, Patience
+from .store import Store
+from .transaction import Transaction
+
+
+class Backend:
+    def __init__(self, store: Store, database_oid: int, process_id: int, builtins: Catalog) -> None:
+        self.store = store
+        self.database_oid = database_oid
+        self.process_id = process_id
+        self.builtins = builtins
+        self.owner = Owner(process_id)
+        self.temporary_name = f"pg_temp_{process_id}"
+        self.current_values: dict[int, int] = {}
+        """What `currval` gives, by the sequence's OID."""
+        self.last_sequence_oid: int | None = None
+        self.has_moved_sequences = False
+        self._advisory_locks = Counter[tuple[AdvisoryKey, LockMode]]()
+        store.connected.add(self)
+
+    def begin(
+        self, isolation: Isolation = Isolation.READ_COMMITTED, read_only: bool = False
+    ) -> Transaction:
+        return Transaction(self, isolation, read_only)
+
+    def close(self) -> None:
+        """Drop the temporary objects and free the locks. No transaction may be open."""
+        try:
+            self.release_advisory_locks()
+            self._drop_temporary_schema()
+        finally:
+            self.store.connected.discard(self)
+
+    def check_access(self, table: Table) -> None:
+        schema = self.store.catalog.get(table.parent_oid) if table.temporary else None
+        if schema and schema.name != self.temporary_name:
+            message = "cannot access temporary tables of other sessions"
+            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
+
+    def discard_sequences(self) -> None:
+        self.current_values.clear()
+        self.last_sequence_oid = None
+
+    def lock_advisory(self, key: AdvisoryKey, mode: LockMode, patience: Patience | None) -> bool:
+        """Hold a lock until it is let go. Without `patience`, give False instead of waiting."""
+        if patience:
+            self.store.locks.acquire(self.owner, key, mode, patience)
+        elif not self.store.locks.try_acquire(self.owner, key, mode):
+            return False
+        self._advisory_locks[key, mode] += 1
+        return True
+
+    def unlock_advisory(self, key: AdvisoryKey, mode: LockMode) -> bool:
+        if not self._advisory_locks[key, mode]:
+            return False
+        self._advisory_locks -= Counter([(key, mode)])
+        self.store.locks.release(self.owner, [(key, mode)])
+        return True
+
+    def release_advisory_locks(self) -> None:
+        self.store.locks.release(self.owner, self._advisory_locks.elements())
+        self._advisory_locks.clear()
+
+    def _drop_temporary_schema(self) -> None:
+        while schema := self.store.catalog.schema(self.database_oid, self.temporary_name):
+            transaction = self.begin()
+            try:
+                transaction.drop(schema.oid)
+                transaction.commit()
+            except StaleSnapshot:
+                continue
+            finally:
+                transaction.rollback()

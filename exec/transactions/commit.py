@@ -1,0 +1,97 @@
+"""Turning a write set into the next committed state."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ...catalog.objects import Table
+from ...values.errors import SqlError, SqlState
+from ..storage.arrays import distinct, joined
+from ..storage.files import FileSegment
+from ..storage.journal import Edits, LogEntry
+from ..storage.pieces import TableView
+from ..storage.segment import MemorySegment
+from ..storage.table_data import EMPTY, Part, TableData, read_parts
+from .changes import Changes, TableChanges
+from .publication import Publication
+from .state import Revision, TableVersion
+
+if TYPE_CHECKING:
+    from .store import Store
+
+_LOG_ROWS = 4096
+_LOG_BYTES = 1 << 20
+"""A commit that adds more than either to a table writes a segment instead of a log entry."""
+
+
+def commit_changes(store: Store, changes: Changes, reads: Mapping[int, Revision | None]) -> None:
+    """`reads` has the tables that must still be as the transaction saw them."""
+    catalog = changes.catalog(store.state)
+    tables = {
+        oid: _prepared(store, each, catalog.require(oid, Table))
+        for oid, each in changes.tables.items()
+    }
+    with store.commit_lock:
+        if any(store.state.revision(oid) is not seen for oid, seen in reads.items()):
+            raise SqlError(
+                SqlState.SERIALIZATION_FAILURE,
+                "could not serialize access due to read/write dependencies among transactions",
+                hint="The transaction might succeed if retried.",
+            )
+        publication = Publication(store, changes.catalog(store.state))
+        publication.set_objects(changes.objects)
+        publication.set_counters(changes.counters)
+        for oid, each in tables.items():
+            _apply(publication, publication.catalog.require(oid, Table), each)
+        publication.publish()
+    for oid in tables:
+        store.maintenance.consider(oid)
+
+
+def _prepared(store: Store, changes: TableChanges, table: Table) -> TableChanges:
+    """With its rows in files, but for one segment that is small enough for the log."""
+    added = changes.added
+    if not added.recent:
+        return changes
+    if (
+        sum(each.row_count for each in added.recent) > _LOG_ROWS
+        or sum(each.segment.nbytes for each in added.recent) > _LOG_BYTES
+    ):
+        return replace(changes, added=store.folder.settle(added, table))
+    if len(added.recent) == 1 and not len(added.recent[0].deleted):
+        return changes
+    merged = Part(MemorySegment(read_parts(added.recent, table)))
+    return replace(changes, added=TableData(added.settled, (merged,)))
+
+
+def _apply(publication: Publication, table: Table, changes: TableChanges) -> None:
+    old = publication.version(table)
+    edits = publication.edits_for(table)
+    ids = changes.deleted.ordered()
+    if changes.truncated:
+        edits.trim_log(table.oid, publication.log_position)
+    data = EMPTY if changes.truncated else old.view.data
+
+    deleted = data.locate(ids)
+    for each in deleted:
+        if isinstance(each.segment, FileSegment):
+            edits.add_deletes(each.segment.manifest.file, each.positions)
+    data = data.without(deleted).followed_by(TableData(changes.added.settled))
+
+    unlogged = joined([each.ids for each in deleted if isinstance(each.segment, MemorySegment)])
+    small = changes.added.recent[0].segment if changes.added.recent else None
+    if isinstance(small, MemorySegment):
+        data = data.appended(small, table)
+        _log(publication, edits, LogEntry(table.oid, distinct(unlogged), small.columns))
+    elif len(unlogged):
+        _log(publication, edits, LogEntry(table.oid, distinct(unlogged), None))
+
+    revision = Revision(None if changes.truncated else ids)
+    publication.set_table(TableVersion(TableView(table, data, old.view), revision, old.backlog + 1))
+
+
+def _log(publication: Publication, edits: Edits, entry: LogEntry) -> None:
+    publication.log_position += 1
+    edits.log(publication.log_position, entry)

@@ -1,0 +1,130 @@
+"""Changing the catalog, and relying on it, while other transactions do the same.
+
+Each step takes its locks, and then checks that what the statement saw in its snapshot is still
+what is committed. So two catalog changes that both commit never contradict each other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from ...catalog import objects
+from ...catalog.objects import CatalogObject, Index, Table
+from ...catalog.references import references
+from ...catalog.state import Catalog, FullName
+from ...values.errors import SqlError, SqlState
+from .locks import LockMode
+from .state import Counter
+
+if TYPE_CHECKING:
+    from .transaction import Transaction
+
+_CAUSE = "a concurrent change of the catalog"
+
+
+def put(transaction: Transaction, new: CatalogObject) -> None:
+    transaction.forbid_read_only("a change of the catalog")
+    old = transaction.snapshot.catalog.get(new.oid)
+    if old is not None:
+        _claim(transaction, new.oid, LockMode.ACCESS_EXCLUSIVE)
+        _expect_same_rows(transaction, new.oid)
+    if old is None or FullName.of(old) != FullName.of(new):
+        _claim_name(transaction, FullName.of(new))
+    for oid, mode in _tables_to_hold_still(old, new):
+        _claim(transaction, oid, mode, (Index, Table))
+        _expect_same_rows(transaction, oid)
+    for oid in sorted(references(new) - (references(old) if old else {0})):
+        _claim(transaction, oid, LockMode.ACCESS_SHARE, ())
+
+    changes = transaction.changes.with_objects({new.oid: new})
+    if old is None and isinstance(new, objects.Sequence):
+        changes = changes.with_counter(Counter(new.oid, new.start, called=False))
+    transaction.changes = changes
+
+
+def drop(transaction: Transaction, oid: int) -> None:
+    transaction.forbid_read_only("a change of the catalog")
+    doomed = list(_with_contents(transaction.snapshot.catalog, oid))
+    for object in doomed:
+        if isinstance(object, Index):
+            _claim(transaction, object.table_oid, LockMode.ACCESS_EXCLUSIVE)
+        _claim(transaction, object.oid, LockMode.ACCESS_EXCLUSIVE)
+    transaction.changes = transaction.changes.with_objects({each.oid: None for each in doomed})
+
+
+def drop_with_dependents(transaction: Transaction, oid: int) -> None:
+    """Drop a temporary table and the views and sequences that hang on it. No one else sees them."""
+    dependents = transaction.changes.catalog(transaction.base).dependents(oid)
+    transaction.changes = transaction.changes.with_objects({oid: None})
+    for each in dependents:
+        if not isinstance(each, Table):
+            drop_with_dependents(transaction, each.oid)
+
+
+def claim_table(transaction: Transaction, table: Table, mode: LockMode) -> None:
+    """Lock a table in order to change its rows."""
+    transaction.backend.check_access(table)
+    if not table.temporary:
+        transaction.forbid_read_only("a write")
+    had_waited = transaction.statement.has_waited
+    _claim(transaction, table.oid, mode, (Index, Table))
+    if transaction.statement.has_waited > had_waited and not transaction.isolation.keeps_snapshot:
+        # The statement must see what the holder of the lock did.
+        _expect_same_rows(transaction, table.oid)
+
+
+def _claim(
+    transaction: Transaction,
+    oid: int,
+    mode: LockMode,
+    dependent_kinds: tuple[type[CatalogObject], ...] = (CatalogObject,),
+) -> None:
+    """Lock an object. Neither it nor its dependents of these kinds may have changed."""
+    seen = transaction.base.catalog
+    transaction.lock(oid, mode)
+    latest = transaction.store.catalog
+    if latest is seen:
+        return
+
+    def relied_on(catalog: Catalog) -> Sequence[CatalogObject | None]:
+        dependents = catalog.dependents(oid) if dependent_kinds else []
+        return [catalog.get(oid), *(it for it in dependents if isinstance(it, dependent_kinds))]
+
+    if relied_on(seen) != relied_on(latest):
+        raise transaction.isolation.conflict(_CAUSE)
+
+
+def _claim_name(transaction: Transaction, name: FullName) -> None:
+    if transaction.snapshot.catalog.named(name):
+        raise SqlError(SqlState.DUPLICATE_OBJECT, f'"{name.name}" already exists')
+    transaction.lock(name, LockMode.EXCLUSIVE)
+    holder = transaction.store.catalog.named(name)
+    if holder and holder.oid not in transaction.changes.objects:
+        raise transaction.isolation.conflict(_CAUSE)
+
+
+def _expect_same_rows(transaction: Transaction, oid: int) -> None:
+    """A new constraint is verified on the snapshot's rows, so there may be no others."""
+    if transaction.base.revision(oid) is not transaction.store.state.revision(oid):
+        raise transaction.isolation.conflict()
+
+
+def _tables_to_hold_still(
+    old: CatalogObject | None, new: CatalogObject
+) -> Iterator[tuple[int, LockMode]]:
+    """The other tables whose writers `new` concerns."""
+    if isinstance(new, Index) and old is None:
+        yield new.table_oid, LockMode.SHARE
+    if isinstance(new, Table):
+        known = old.foreign_keys if isinstance(old, Table) else ()
+        for key in new.foreign_keys:
+            if key not in known:
+                yield key.target_oid, LockMode.SHARE_ROW_EXCLUSIVE
+
+
+def _with_contents(catalog: Catalog, oid: int) -> Iterator[CatalogObject]:
+    if object := catalog.get(oid):
+        yield object
+        for each in [*catalog.children(oid), *catalog.indexes(oid)]:
+            yield from _with_contents(catalog, each.oid)

@@ -1,0 +1,135 @@
+"""The SQL functions of sequences, advisory locks and transaction ids."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ...catalog.objects import Sequence
+from ...values.datum import Array
+from ...values.errors import Notice, SqlError, SqlState
+from ...values.functions.declare import CallSite, Options, Volatility, function
+from ...values.types import BOOL, INT4, INT8, REGCLASS, VOID, array_of
+from ..context import context_of
+from .locks import AdvisoryKey, LockMode
+
+if TYPE_CHECKING:
+    from .transaction import Transaction
+
+_VOLATILE: Options = {"volatility": Volatility.VOLATILE, "contextual": True}
+_NOTHING = ""
+"""The value of a function that returns void."""
+
+
+def _transaction(site: CallSite) -> Transaction:
+    return context_of(site.environment).transaction
+
+
+def _sequence(transaction: Transaction, oid: int) -> Sequence:
+    found = transaction.snapshot.catalog.get(oid) or transaction.backend.builtins.get(oid)
+    if found is None:
+        raise SqlError(SqlState.INTERNAL_ERROR, f"could not open relation with OID {oid}")
+    if not isinstance(found, Sequence):
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'cannot open relation "{found.name}"')
+    return found
+
+
+@function("nextval", [REGCLASS], INT8, **_VOLATILE)
+def nextval(site: CallSite, oid: int) -> int:
+    transaction = _transaction(site)
+    return transaction.sequences.advance(_sequence(transaction, oid))[0]
+
+
+@function("setval", [REGCLASS, INT8], INT8, **_VOLATILE)
+@function("setval", [REGCLASS, INT8, BOOL], INT8, **_VOLATILE)
+def setval(site: CallSite, oid: int, value: int, called: bool = True) -> int:
+    transaction = _transaction(site)
+    transaction.sequences.set(_sequence(transaction, oid), value, called)
+    return value
+
+
+@function("currval", [REGCLASS], INT8, **_VOLATILE)
+def currval(site: CallSite, oid: int) -> int:
+    transaction = _transaction(site)
+    name = _sequence(transaction, oid).name
+    if oid not in transaction.backend.current_values:
+        message = f'currval of sequence "{name}" is not yet defined in this session'
+        raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message)
+    return transaction.backend.current_values[oid]
+
+
+@function("lastval", [], INT8, **_VOLATILE)
+def lastval(site: CallSite) -> int:
+    transaction = _transaction(site)
+    oid = transaction.backend.last_sequence_oid
+    if oid is None or transaction.snapshot.catalog.get(oid) is None:
+        message = "lastval is not yet defined in this session"
+        raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message)
+    return transaction.backend.current_values[oid]
+
+
+@function("pg_sequence_last_value", [REGCLASS], INT8, **_VOLATILE)
+def pg_sequence_last_value(site: CallSite, oid: int) -> int | None:
+    transaction = _transaction(site)
+    value, called = transaction.sequences.state(_sequence(transaction, oid))
+    return value if called else None
+
+
+def _key(site: CallSite, numbers: tuple[int, ...]) -> AdvisoryKey:
+    return AdvisoryKey(_transaction(site).backend.database_oid, numbers)
+
+
+def _declare_advisory_locks(suffix: str, mode: LockMode, mode_name: str) -> None:
+    def lock(site: CallSite, *numbers: int) -> str:
+        transaction = _transaction(site)
+        transaction.backend.lock_advisory(_key(site, numbers), mode, transaction.patience)
+        return _NOTHING
+
+    def try_lock(site: CallSite, *numbers: int) -> bool:
+        return _transaction(site).backend.lock_advisory(_key(site, numbers), mode, None)
+
+    def lock_for_transaction(site: CallSite, *numbers: int) -> str:
+        _transaction(site).lock(_key(site, numbers), mode)
+        return _NOTHING
+
+    def try_lock_for_transaction(site: CallSite, *numbers: int) -> bool:
+        return _transaction(site).lock(_key(site, numbers), mode, wait=False)
+
+    def unlock(site: CallSite, *numbers: int) -> bool:
+        was_held = _transaction(site).backend.unlock_advisory(_key(site, numbers), mode)
+        if not was_held:
+            message = f"you don't own a lock of type {mode_name}"
+            site.environment.notify(Notice(message, SqlState.WARNING, "WARNING"))
+        return was_held
+
+    for name, result, definition in (
+        ("pg_advisory_lock", VOID, lock),
+        ("pg_try_advisory_lock", BOOL, try_lock),
+        ("pg_advisory_xact_lock", VOID, lock_for_transaction),
+        ("pg_try_advisory_xact_lock", BOOL, try_lock_for_transaction),
+        ("pg_advisory_unlock", BOOL, unlock),
+    ):
+        for parameters in ([INT8], [INT4, INT4]):
+            function(name + suffix, parameters, result, **_VOLATILE)(definition)
+
+
+_declare_advisory_locks("", LockMode.EXCLUSIVE, "ExclusiveLock")
+_declare_advisory_locks("_shared", LockMode.SHARE, "ShareLock")
+
+
+@function("pg_advisory_unlock_all", [], VOID, **_VOLATILE)
+def pg_advisory_unlock_all(site: CallSite) -> str:
+    _transaction(site).backend.release_advisory_locks()
+    return _NOTHING
+
+
+@function("pg_blocking_pids", [INT4], array_of(INT4), **_VOLATILE)
+def pg_blocking_pids(site: CallSite, process_id: int) -> Array:
+    store = _transaction(site).store
+    waiters = (each.owner for each in store.backends if each.process_id == process_id)
+    blockers = {it.process_id for owner in waiters for it in store.locks.blockers(owner)}
+    return Array.of(tuple(sorted(blockers)))
+
+
+@function("txid_current", [], INT8, volatility=Volatility.STABLE, contextual=True)
+def txid_current(site: CallSite) -> int:
+    return _transaction(site).id

@@ -1,0 +1,168 @@
+"""A transaction's hold on rows: locking, removing and adding them, and meeting its rivals."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum, IntEnum, auto
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from ...catalog.objects import ROW_ID, Table
+from ...values.columns import Vector
+from ...values.errors import SqlError, SqlState
+from ..storage.arrays import Integers, Mask, as_integers
+from ..storage.files import SEGMENT_BYTES, SEGMENT_ROWS
+from ..storage.keys import KeyDefinition, Keys
+from ..storage.segment import ROW_ID_ATTRIBUTE, Columns, MemorySegment, conformed
+from ..storage.table_data import TableData
+from .changes import TableChanges
+from .id_set import NO_IDS, IdSet
+from .locks import LockMode, Owner
+
+if TYPE_CHECKING:
+    from .transaction import Transaction
+
+
+class RowLock(IntEnum):
+    """From weakest to strongest. Two conflict if their values add up to 3 or more."""
+
+    KEY_SHARE = 0
+    SHARE = 1
+    NO_KEY_UPDATE = 2
+    UPDATE = 3
+
+
+class Wait(Enum):
+    BLOCK = auto()
+    NOWAIT = auto()
+    SKIP_LOCKED = auto()
+
+
+RowLocks: TypeAlias = Mapping[tuple[int, RowLock], IdSet]
+"""By table and mode."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rival:
+    """What another open transaction has done to one table."""
+
+    owner: Owner
+    epoch: int
+    table_oid: int
+    locks: RowLocks
+    outcomes: Iterable[TableChanges]
+    """Its changes now, and at each point that it can roll back to."""
+
+    def holds(self, ids: Integers, mode: RowLock) -> Mask:
+        """Which of these rows it has locked against `mode`."""
+        held = np.zeros(len(ids), np.bool_)
+        for other in RowLock:
+            if mode + other >= RowLock.UPDATE and (self.table_oid, other) in self.locks:
+                held |= self.locks[self.table_oid, other].contains(ids)
+        return held
+
+    def may_add(self, definition: KeyDefinition, keys: Keys) -> bool:
+        return any(each.added.find(definition, keys) for each in self.outcomes)
+
+    def may_remove(self, ids: Integers) -> bool:
+        return any(each.deleted.contains(ids).any() for each in self.outcomes)
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    transaction: Transaction
+
+    def latest(self, table: Table) -> TableData:
+        """What is committed by now, with the transaction's changes. Constraints are about this."""
+        return self.transaction.changes.data(self.transaction.store.state, table.oid)
+
+    def latch(self, table: Table) -> threading.Lock:
+        """Held from looking at the `rivals` to claiming rows or keys, and never while waiting."""
+        self.transaction.store.writers.add(self.transaction)
+        return self.transaction.store.latch(table.oid)
+
+    def rivals(self, table: Table) -> list[Rival]:
+        """Ask for these before `latest`: one that commits in between is then seen in either."""
+        others = (it for it in tuple(self.transaction.store.writers) if it is not self.transaction)
+        return [_rival(each, table.oid) for each in others]
+
+    def wait_for(self, rival: Rival) -> None:
+        transaction = self.transaction
+        owner = transaction.backend.owner
+        transaction.store.locks.wait_for(owner, rival.owner, rival.epoch, transaction.patience)
+
+    def lock(self, table: Table, row_ids: Vector, mode: RowLock, wait: Wait = Wait.BLOCK) -> Mask:
+        """SELECT ... FOR UPDATE and its kin: lock the rows, and tell which were got."""
+        return self.lock_seen(table, as_integers(row_ids), mode, wait)
+
+    def lock_seen(
+        self, table: Table, ids: Integers, mode: RowLock, wait: Wait = Wait.BLOCK
+    ) -> Mask:
+        """Lock rows of the statement's snapshot. It is a conflict if one has changed since."""
+        got = self.lock_latest(table, ids, mode, wait)
+        revision = self.transaction.base.revision(table.oid)
+        if revision and revision.is_outdated_for(ids[got]):
+            raise self.transaction.isolation.conflict()
+        return got
+
+    def lock_latest(
+        self, table: Table, ids: Integers, mode: RowLock, wait: Wait = Wait.BLOCK
+    ) -> Mask:
+        """Lock rows in whatever state they are. By then they may be changed, or gone."""
+        self.transaction.lock(table.oid, LockMode.ROW_SHARE)
+        while True:
+            with self.latch(table):
+                held = [(rival, rival.holds(ids, mode)) for rival in self.rivals(table)]
+                blocker = next((rival for rival, mask in held if mask.any()), None)
+                if blocker is None or wait is Wait.SKIP_LOCKED:
+                    return self._take(table, ids, mode, [mask for _, mask in held])
+            if wait is Wait.NOWAIT:
+                message = f'could not obtain lock on row in relation "{table.name}"'
+                raise SqlError(SqlState.LOCK_NOT_AVAILABLE, message)
+            self.wait_for(blocker)
+
+    def remove(self, table: Table, ids: Integers) -> None:
+        """Delete rows that are locked."""
+        self._change(table, self.transaction.changes.table(table.oid).deleting(ids))
+
+    def add(self, table: Table, columns: Columns) -> None:
+        """Add rows, with their ids. Each is new, or the next version of one that was removed."""
+        if len(columns[ROW_ID]):
+            attributes = (ROW_ID_ATTRIBUTE, *table.columns)
+            segment = MemorySegment({it.id: conformed(columns[it.id], it) for it in attributes})
+            own = self.transaction.changes.table(table.oid)
+            self._change(table, replace(own, added=own.added.appended(segment, table)))
+
+    def spill(self, table: Table) -> None:
+        """Move added rows to a file once they fill one, so that any load fits in memory."""
+        own = self.transaction.changes.table(table.oid)
+        segments = [each.segment for each in own.added.recent]
+        if (
+            sum(each.row_count for each in segments) >= SEGMENT_ROWS
+            or sum(each.nbytes for each in segments) >= SEGMENT_BYTES
+        ):
+            added = self.transaction.store.folder.settle(own.added, table)
+            self._change(table, replace(own, added=added))
+
+    def _take(self, table: Table, ids: Integers, mode: RowLock, held: Iterable[Mask]) -> Mask:
+        free = np.ones(len(ids), np.bool_)
+        for mask in held:
+            free &= ~mask
+        locks = self.transaction.row_locks
+        ours = locks.get((table.oid, mode), NO_IDS).adding(ids[free])
+        self.transaction.row_locks = {**locks, (table.oid, mode): ours}
+        return free
+
+    def _change(self, table: Table, changes: TableChanges) -> None:
+        self.transaction.changes = self.transaction.changes.with_table(table.oid, changes)
+
+
+def _rival(transaction: Transaction, table_oid: int) -> Rival:
+    owner = transaction.backend.owner
+    epoch = owner.epoch  # Read first, so that a release from here on ends a wait at once.
+    tables = (each.tables.get(table_oid) for each in transaction.restorable_changes())
+    outcomes = {id(each): each for each in tables if each}.values()
+    return Rival(owner, epoch, table_oid, transaction.row_locks, outcomes)

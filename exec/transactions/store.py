@@ -1,0 +1,156 @@
+"""An open data directory: its committed state, and what its transactions share."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from ...catalog import objects
+from ...catalog.objects import Database, Role, Schema, Table
+from ...catalog.state import Catalog
+from ...values.errors import SqlError
+from ..storage.arrays import Integers
+from ..storage.cache import Cache
+from ..storage.directory import SEGMENTS, Directory
+from ..storage.files import SegmentFolder
+from ..storage.journal import Edits
+from ..storage.pieces import TableView
+from ..storage.recovery import recover_tables
+from .locks import LockManager
+from .maintenance import Maintenance
+from .publication import Publication
+from .state import Counter, Revision, State, TableVersion
+
+if TYPE_CHECKING:
+    from .backend import Backend
+    from .transaction import Transaction
+
+_FIRST_OBJECTS = (
+    Role(oid=objects.BOOTSTRAP_ROLE_OID, name="postgres", superuser=True),
+    Database(
+        oid=objects.FIRST_DATABASE_OID,
+        name="postgres",
+        comment="default administrative connection database",
+    ),
+    Schema(
+        oid=objects.PUBLIC_SCHEMA_OID,
+        name="public",
+        parent_oid=objects.FIRST_DATABASE_OID,
+        comment="standard public schema",
+    ),
+)
+_LATCHES = 64
+
+
+class Store:
+    """Any thread may use it."""
+
+    def __init__(self, directory: Directory, cache: Cache) -> None:
+        self._directory = directory
+        self.path = directory.path
+        self.journal = directory.journal
+        self.folder = SegmentFolder(directory.path / SEGMENTS, cache)
+        if self.journal.is_new:
+            self._initialize()
+
+        self.commit_lock = threading.Lock()
+        """Guards the journal, `log_position`, and the replacing of `state`."""
+        self.state = self._recover()
+        self.log_position = self.journal.last_log_position()
+
+        self.counter_lock = threading.Lock()
+        """Guards sequences, and the giving out of OIDs and row ids."""
+        self.moved_counters: set[Counter] = set()
+        self.next_oid = self.journal.next_oid()
+        parts = (part for each in self.state.tables.values() for part in each.view.data.parts)
+        self._next_row_id = max((each.segment.ids.last for each in parts), default=0) + 1
+        # Counting from the clock keeps them growing over restarts, with nothing to store.
+        self._transaction_ids = itertools.count(time.time_ns() // 1000)
+
+        self.locks = LockManager()
+        self.connected: set[Backend] = set()
+        self.writers: set[Transaction] = set()
+        """The open transactions that have claimed rows or keys."""
+        self._latches = [threading.Lock() for _ in range(_LATCHES)]
+        self.maintenance = Maintenance(self)
+
+    @classmethod
+    def open(cls, path: Path, *, cache_bytes: int = 1 << 30) -> Self:
+        """Lock the directory, creating it if need be, and recover what was committed."""
+        directory = Directory(path)
+        try:
+            store = cls(directory, Cache(cache_bytes))
+        except BaseException:
+            directory.close()
+            raise
+        store.maintenance.start()
+        for oid in store.state.tables:
+            store.maintenance.consider(oid)
+        return store
+
+    def close(self) -> None:
+        self.maintenance.stop()
+        with self.commit_lock:
+            with suppress(SqlError):  # No committed row holds the values that would be lost.
+                Publication(self, self.catalog).publish()
+            self._directory.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.state.catalog
+
+    @property
+    def backends(self) -> tuple[Backend, ...]:
+        return tuple(self.connected)
+
+    def vacuum(self, table_oid: int) -> None:
+        """Fold the table's small writes, drop its deleted rows and merge its small files, now."""
+        self.maintenance.tidy(table_oid, thorough=True)
+
+    def new_oid(self) -> int:
+        with self.counter_lock:
+            self.next_oid += 1
+            return self.next_oid - 1
+
+    def new_transaction_id(self) -> int:
+        return next(self._transaction_ids)
+
+    def new_row_ids(self, count: int) -> Integers:
+        with self.counter_lock:
+            self._next_row_id += count
+            return np.arange(self._next_row_id - count, self._next_row_id)
+
+    def latch(self, table_oid: int) -> threading.Lock:
+        return self._latches[table_oid % _LATCHES]
+
+    def _initialize(self) -> None:
+        edits = Edits()
+        edits.create_schema()
+        for each in _FIRST_OBJECTS:
+            edits.put_object(each)
+        self.journal.commit(edits)
+
+    def _recover(self) -> State:
+        catalog = Catalog.of(self.journal.objects())
+        backlogs = self.journal.log_lengths()
+        tables = {
+            oid: TableVersion(
+                TableView(catalog.require(oid, Table), data), Revision.first(), backlogs.get(oid, 0)
+            )
+            for oid, data in recover_tables(self.journal, catalog, self.folder).items()
+        }
+        self.folder.sweep(self.journal.files())
+        counters = {row[0]: Counter(*row) for row in self.journal.sequences()}
+        return State(catalog, tables, counters)

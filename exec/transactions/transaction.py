@@ -1,0 +1,229 @@
+"""One transaction: its statements' snapshots, its savepoints, its locks and its end."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ...catalog.objects import CatalogObject, OnCommit, Schema, Table
+from ...values.errors import SqlError, SqlState
+from ..storage.segment import Columns
+from . import definitions
+from .changes import NO_CHANGES, Changes, TableChanges
+from .commit import commit_changes
+from .conflicts import Isolation
+from .locks import LockMode, Patience, Target
+from .rows import RowLocks, Rows
+from .sequences import Sequences
+from .snapshot import Snapshot
+from .state import State
+from .statement import Statement
+
+if TYPE_CHECKING:
+    from .backend import Backend
+
+__all__ = ["Isolation", "Savepoint", "Transaction"]
+
+_UNHURRIED = Patience(lambda: None)
+
+
+@dataclass(frozen=True)
+class Savepoint:
+    changes: Changes
+    row_locks: RowLocks
+    lock_count: int
+
+
+class Transaction:
+    """One thread at a time may use it. Others read `changes` and `row_locks`, which are values."""
+
+    def __init__(self, backend: Backend, isolation: Isolation, read_only: bool) -> None:
+        self.backend = backend
+        self.store = backend.store
+        self.isolation = isolation
+        self.read_only = read_only
+        self.has_snapshot = False
+        self.patience = _UNHURRIED
+        self.changes = NO_CHANGES
+        self.row_locks: RowLocks = {}
+        self.statement = Statement(NO_CHANGES)
+        self._base: State | None = None
+        self._snapshot: tuple[Changes, Snapshot] | None = None
+        self._reads: set[int] = set()
+        self._locks: dict[tuple[Target, LockMode], None] = {}
+        self._savepoints: tuple[weakref.ref[Savepoint], ...] = ()
+
+    @cached_property
+    def id(self) -> int:
+        """A number that no other transaction has. Those who first ask later get greater ones."""
+        return self.store.new_transaction_id()
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(self)
+
+    @property
+    def sequences(self) -> Sequences:
+        return Sequences(self)
+
+    def start_statement(
+        self, check_cancelled: Callable[[], None], lock_timeout: float | None = None
+    ) -> None:
+        """Come before each statement. Its snapshot is taken when it first asks for one."""
+        self.patience = Patience(check_cancelled, lock_timeout)
+        self.statement = Statement(self.changes, is_first=not self.has_snapshot)
+        if not self.isolation.keeps_snapshot:
+            self._forget_snapshot()
+
+    def restart_statement(self) -> None:
+        """Undo the statement after `StaleSnapshot`. It keeps its locks, lest it starve."""
+        self.changes = self.statement.changes_before
+        self.statement = Statement(self.changes)
+        self._forget_snapshot()
+        self._release_locks(len(self._locks))
+
+    @property
+    def base(self) -> State:
+        """The committed state that the statement reads."""
+        if self._base is None:
+            self._base = self.store.state
+            self.has_snapshot = True
+        return self._base
+
+    @property
+    def snapshot(self) -> Snapshot:
+        """`base` with the transaction's changes so far. Later changes do not alter it."""
+        if self._snapshot is None or self._snapshot[0] is not self.changes:
+            snapshot = Snapshot(self.base, self.changes, self.backend, self._reads)
+            self._snapshot = (self.changes, snapshot)
+        return self._snapshot[1]
+
+    def savepoint(self) -> Savepoint:
+        """To release a savepoint, drop the reference to it."""
+        savepoint = Savepoint(self.changes, self.row_locks, len(self._locks))
+        self._savepoints = (*(it for it in self._savepoints if it()), weakref.ref(savepoint))
+        return savepoint
+
+    def rollback_to(self, savepoint: Savepoint) -> None:
+        """Undo the changes since `savepoint`, and free the locks taken since."""
+        position = next(at for at, each in enumerate(self._savepoints) if each() is savepoint)
+        self._savepoints = self._savepoints[: position + 1]
+        self.changes = savepoint.changes
+        self.row_locks = savepoint.row_locks
+        self.statement = Statement(self.changes)
+        self._release_locks(savepoint.lock_count)
+
+    def restorable_changes(self) -> list[Changes]:
+        """Every write set that the transaction could still commit from. Any thread may ask."""
+        recent = [self.changes, self.statement.changes_before]
+        saved = filter(None, (each() for each in self._savepoints))
+        return [*recent, *(each.changes for each in saved)]
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether `commit` may have to wait for the disk."""
+        return bool(self.changes) or self.backend.has_moved_sequences
+
+    def commit(self) -> None:
+        """Make the changes durable and visible. If this raises, the transaction is rolled back."""
+        try:
+            if self.changes:
+                self._end_temporary_tables()
+            if self.has_changes:
+                is_checked = self.isolation is Isolation.SERIALIZABLE and self.changes
+                reads = {oid: self.base.revision(oid) for oid in self._reads if is_checked}
+                commit_changes(self.store, self.changes, reads)
+                self.backend.has_moved_sequences = False
+        finally:
+            self.rollback()
+
+    def rollback(self) -> None:
+        self.changes = NO_CHANGES
+        self.statement = Statement(NO_CHANGES)
+        self.patience = _UNHURRIED
+        self._savepoints = ()
+        self._forget_snapshot()
+        self.row_locks = {}
+        self.store.writers.discard(self)
+        if self._locks:
+            self._release_locks(0)
+
+    def new_oid(self) -> int:
+        return self.store.new_oid()
+
+    def put(self, object: CatalogObject) -> None:
+        """Create or replace an object, once no other transaction stands in the way."""
+        definitions.put(self, object)
+
+    def drop(self, oid: int) -> None:
+        """Drop an object with all that is inside it. Its other dependents are the caller's."""
+        definitions.drop(self, oid)
+
+    def temporary_schema(self) -> Schema:
+        database_oid, name = self.backend.database_oid, self.backend.temporary_name
+        schema = self.snapshot.catalog.schema(database_oid, name)
+        if schema is None:
+            schema = Schema(oid=self.new_oid(), name=name, parent_oid=database_oid, temporary=True)
+            self.put(schema)
+        return schema
+
+    def truncate(self, table: Table) -> None:
+        definitions.claim_table(self, table, LockMode.ACCESS_EXCLUSIVE)
+        self.changes = self.changes.with_table(table.oid, TableChanges(truncated=True))
+
+    def rewrite(self, table: Table, batches: Iterable[Columns]) -> None:
+        """Replace every row. The batches have the rows' ids, and no constraint is checked."""
+        self.truncate(table)
+        for columns in batches:
+            self.rows.add(table, columns)
+            self.rows.spill(table)
+
+    def lock_for_writing(self, table: Table) -> None:
+        """Keep the table's definition and constraints as the statement's plan has them."""
+        definitions.claim_table(self, table, LockMode.ROW_EXCLUSIVE)
+
+    def lock_table(self, oid: int, mode: LockMode, wait: bool = True) -> None:
+        """LOCK TABLE. As the first statement, it leaves the snapshot for the next to take."""
+        if not self.lock(oid, mode, wait=wait):
+            relation = self.snapshot.catalog.get(oid)
+            message = f'could not obtain lock on relation "{relation.name if relation else oid}"'
+            raise SqlError(SqlState.LOCK_NOT_AVAILABLE, message)
+        if self.statement.is_first and not self._reads and not self.changes:
+            self.has_snapshot = False
+            self._forget_snapshot()
+
+    def lock(self, target: Target, mode: LockMode, *, wait: bool = True) -> bool:
+        """Hold a lock to the end of the transaction. False if that needs a `wait`."""
+        if (target, mode) not in self._locks:
+            locks, owner = self.store.locks, self.backend.owner
+            if wait:
+                self.statement.has_waited |= locks.acquire(owner, target, mode, self.patience)
+            elif not locks.try_acquire(owner, target, mode):
+                return False
+            self._locks[target, mode] = None
+        return True
+
+    def forbid_read_only(self, action: str) -> None:
+        if self.read_only:
+            message = f"cannot execute {action} in a read-only transaction"
+            raise SqlError(SqlState.READ_ONLY_SQL_TRANSACTION, message)
+
+    def _end_temporary_tables(self) -> None:
+        for oid in [*self.changes.objects, *self.changes.tables]:
+            match self.changes.catalog(self.base).get(oid):
+                case Table(on_commit=OnCommit.DROP):
+                    definitions.drop_with_dependents(self, oid)
+                case Table(on_commit=OnCommit.DELETE_ROWS):
+                    self.changes = self.changes.with_table(oid, TableChanges(truncated=True))
+                case _:
+                    pass
+
+    def _forget_snapshot(self) -> None:
+        self._base = self._snapshot = None
+
+    def _release_locks(self, keep: int) -> None:
+        later = [self._locks.popitem()[0] for _ in range(len(self._locks) - keep)]
+        self.store.locks.release(self.backend.owner, later)

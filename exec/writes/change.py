@@ -1,0 +1,166 @@
+"""One change to a table's rows, whether a statement asked for it or a foreign key's action."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ...catalog.objects import Attribute, ReferentialAction, Table
+from ...planner.plan.operators import OnConflict
+from ...values.codecs import codec
+from ...values.columns import Chunk
+from ...values.types import BOOL, TEXT
+from ..context import StatementContext
+from ..storage.arrays import NO_INTEGERS, Integers, Mask, joined, take
+from ..storage.keys import KeyDefinition
+from ..transactions.rows import RowLock
+from .batch import Batch
+from .constraints import Constraints, Reference, constraints_of
+from .expressions import compute, convert
+from .foreign_keys import check_children, find_children, refuse_children
+from .row_checks import first_failure
+from .uniqueness import add_rows
+from .violations import Violations
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """The rows that it deletes or replaces are locked."""
+
+    table: Table
+    deleted: Integers
+    written: Batch
+    is_new: Mask
+    """Which of `written` are inserted. The others replace the rows with their ids."""
+    checks: Mapping[str, Chunk]
+    on_conflict: OnConflict | None = None
+
+    def first(self, count: int) -> Change:
+        written = self.written.take(np.arange(count))
+        return Change(self.table, self.deleted, written, self.is_new[:count], {}, self.on_conflict)
+
+
+def apply(change: Change, context: StatementContext) -> Mask:
+    """Carry out `change`, queue its foreign keys' work, and tell which rows were written."""
+    table, written, rows = change.table, change.written, context.transaction.rows
+    if len(written) and (
+        failure := first_failure(table, written, change.checks, Violations(context))
+    ):
+        # Rows are judged in order, so an earlier one that breaks a key is the one to report.
+        apply(change.first(failure.row), context)
+        raise failure.error
+
+    constraints = constraints_of(table, context)
+    if constraints.incoming or constraints.outgoing:
+        _queue_foreign_keys(change, constraints, context)
+    if len(removed := joined([change.deleted, written.ids[~change.is_new]])):
+        rows.remove(table, removed)
+    if not len(written):
+        return change.is_new
+    added = add_rows(
+        table, constraints.uniques, written, change.is_new, change.on_conflict, context
+    )
+    rows.spill(table)
+    return added
+
+
+def _queue_foreign_keys(
+    change: Change, constraints: Constraints, context: StatementContext
+) -> None:
+    table, rows = change.table, context.transaction.rows
+    queue = context.transaction.statement.deferred
+    data, columns = rows.latest(table), constraints.referring_columns
+    is_update = not change.is_new.all()
+    new = change.written.where(~change.is_new) if is_update else None
+    old = Batch.read(data, new.ids, columns) if new else None
+
+    if constraints.incoming and len(change.deleted):
+        deleted = Batch.read(data, change.deleted, columns)
+        queue.extend(partial(_react, it, deleted, None, context) for it in constraints.incoming)
+    for reference in constraints.incoming:
+        if old and new and (moved := _differ(old, new, reference.parent_key.attributes)).any():
+            rows.lock_latest(table, old.ids[moved], RowLock.UPDATE)
+            queue.append(partial(_react, reference, old.where(moved), new.where(moved), context))
+    for reference in constraints.outgoing:
+        ids = change.written.ids[change.is_new]
+        if old and new:
+            ids = joined([ids, old.ids[_differ(old, new, reference.child_key.attributes)]])
+        if len(ids):
+            queue.append(partial(check_children, reference, ids, context))
+
+
+def _differ(old: Batch, new: Batch, attributes: Sequence[Attribute]) -> Mask:
+    """Where a value is not written as it was, though it may be equal, as 1.0 is to 1.00."""
+    differs = np.zeros(len(old), np.bool_)
+    for each in attributes:
+        columns = [old.columns[each.id], new.columns[each.id]]
+        if not codec(each.type).key_is_value:
+            columns = [codec(each.type).render_column(column) for column in columns]
+            each = Attribute(each.id, each.name, TEXT)
+        definition = KeyDefinition((each,), nulls_distinct=False)
+        before, after = (definition.keys([column], len(old)) for column in columns)
+        differs |= ~before.equal_to(after)
+    return differs
+
+
+def _react(reference: Reference, old: Batch, new: Batch | None, context: StatementContext) -> None:
+    """Do what the foreign key says about parents that were deleted, or given the `new` keys."""
+    action = reference.key.on_update if new else reference.key.on_delete
+    if action in (ReferentialAction.NO_ACTION, ReferentialAction.RESTRICT):
+        refuse_children(reference, old, context, is_restricted=action is ReferentialAction.RESTRICT)
+        return
+    is_deletion = action is ReferentialAction.CASCADE and new is None
+    mode = RowLock.UPDATE if is_deletion else RowLock.NO_KEY_UPDATE
+    ids, parents = find_children(reference, old, mode, context)
+    if not len(ids):
+        return
+    if is_deletion:
+        nothing = Batch(NO_INTEGERS, {})
+        apply(Change(reference.child, ids, nothing, np.zeros(0, np.bool_), {}), context)
+        return
+    table = reference.child
+    children = Batch.read(context.transaction.rows.latest(table), ids, table.columns)
+    values = _new_values(reference, action, children, new and new.take(parents), context)
+    _update(table, children.with_columns(values), context)
+    if action is ReferentialAction.SET_DEFAULT:
+        # A default that equals the old key changes nothing, and so would not be checked.
+        refuse_children(reference, old, context, is_restricted=False)
+
+
+def _new_values(
+    reference: Reference,
+    action: ReferentialAction,
+    children: Batch,
+    parents: Batch | None,
+    context: StatementContext,
+) -> dict[int, Chunk]:
+    """`parents` has each child's parent with its new key, or is None if they were deleted."""
+    key = reference.key
+    values: dict[int, Chunk] = {}
+    for ours, theirs in zip(
+        reference.child_key.attributes, reference.parent_key.attributes, strict=True
+    ):
+        if parents is None and ours.id not in (key.on_delete_columns or key.columns):
+            continue
+        if parents and action is ReferentialAction.CASCADE:
+            values[ours.id] = convert(parents.columns[theirs.id], theirs.type, ours.type, context)
+        elif ours.default and action is ReferentialAction.SET_DEFAULT:
+            values[ours.id] = compute(ours.default, ours.type, reference.child, children, context)
+        else:
+            null = codec(ours.type).to_column([None])
+            values[ours.id] = take(null, np.zeros(len(children), np.int64))
+    return values
+
+
+def _update(table: Table, rows: Batch, context: StatementContext) -> None:
+    generated = {
+        column.id: compute(column.generated, column.type, table, rows, context)
+        for column in table.columns
+        if column.generated
+    }
+    rows = rows.with_columns(generated)
+    checks = {it.name: compute(it.condition, BOOL, table, rows, context) for it in table.checks}
+    apply(Change(table, NO_INTEGERS, rows, np.zeros(len(rows), np.bool_), checks), context)
