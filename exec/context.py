@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias
 import pyarrow as pa
 
 from ..catalog.objects import Database, Role
-from ..catalog.reader import CatalogReader
 from ..planner.plan.operators import Plan
 from ..values.datum import Datum
 from ..values.environment import Environment
@@ -18,11 +17,12 @@ from ..values.errors import unsupported
 from ..values.types import Type
 
 if TYPE_CHECKING:
+    from ..catalog.search import SnapshotReader
     from ..planner.optimizer import Optimized
-    from ..planner.parse.syntax import Execute, Statement
+    from ..planner.parse.syntax import Execute, Query, Write
     from ..planner.validate import Validated
     from .lower import Profile
-    from .transactions import Transaction
+    from .transactions.transaction import Transaction
 
 Batches: TypeAlias = Generator[pa.RecordBatch, None, None]
 
@@ -52,6 +52,8 @@ class Rows:
     command: str = "SELECT"
     counted: bool = True
     """The tag is `command` and the number of rows, rather than `command` alone."""
+    binary: bool = False
+    """The rows of a BINARY cursor, which even the simple protocol sends in that format."""
 
     def tag(self, count: int) -> str:
         return f"{self.command} {count}" if self.counted else self.command
@@ -148,6 +150,13 @@ class SessionView(Protocol):
         """One for each session of the server."""
         ...
 
+    def await_departures(self, database_oid: int, *, force: bool) -> int:
+        """Give the other sessions in a database a moment to end, and say how many have not.
+
+        With `force` they are told to.
+        """
+        ...
+
 
 class StatementContext(Environment, ABC):
     """One statement in its transaction. It is also that statement's `Environment`.
@@ -158,8 +167,6 @@ class StatementContext(Environment, ABC):
 
     session: SessionView
     transaction: Transaction
-    text: str
-    """The SQL that the statement's span and positions refer to."""
     parameters: Sequence[Datum]
     parameter_types: Sequence[Type]
 
@@ -169,11 +176,11 @@ class StatementContext(Environment, ABC):
 
     @property
     @abstractmethod
-    def catalog(self) -> CatalogReader:
+    def catalog(self) -> SnapshotReader:
         """The statement's snapshot, with every catalog change of its transaction so far."""
 
     @abstractmethod
-    def validate(self, statement: Statement) -> Validated:
+    def validate(self, statement: Query | Write) -> Validated:
         """Validate a query or a write against `catalog`, and send its notices."""
 
     @abstractmethod
@@ -182,14 +189,13 @@ class StatementContext(Environment, ABC):
 
     @abstractmethod
     def run(self, plan: Plan, profile: Profile | None = None) -> Batches:
-        """Run an optimized plan with the statement's parameters. Nothing happens until read."""
+        """Run an optimized plan with the statement's parameters, on the data as it is now.
+
+        The work is done as the batches are read.
+        """
 
     @abstractmethod
-    def execute(self, statement: Statement) -> Result:
-        """Carry out any statement as a part of this one."""
-
-    @abstractmethod
-    def bind(self, statement: Execute) -> tuple[Statement, StatementContext]:
+    def bind(self, statement: Execute) -> tuple[Query | Write, StatementContext]:
         """The prepared statement that an EXECUTE names, and a context with its arguments."""
 
     @abstractmethod

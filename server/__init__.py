@@ -1,1 +1,5 @@
-"""The listener, the wire protocol and authentication."""
+"""The listener, PostgreSQL's protocol, and authentication."""
+
+from .listener import ServerOptions, running, serve
+
+__all__ = ["ServerOptions", "running", "serve"]

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from random import Random
 from typing import Protocol
 
 from .errors import Notice, SqlError, SqlState, unsupported
@@ -22,6 +23,11 @@ class Environment(Protocol):
 
     @property
     def statement_time(self) -> int: ...
+
+    @property
+    def random(self) -> Random:
+        """The session's generator, which `setseed` seeds."""
+        ...
 
     def notify(self, notice: Notice) -> None: ...
 
@@ -49,6 +55,7 @@ class DetachedEnvironment:
     """Settings without a session: there is no catalog, and nobody to notify."""
 
     settings: Settings = field(default_factory=Settings)
+    random: Random = field(default_factory=Random)
 
     @property
     def transaction_time(self) -> int:

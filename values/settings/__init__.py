@@ -21,8 +21,8 @@ class Settings:
     def __getitem__(self, name: str) -> str:
         return self.changed[name] if name in self.changed else DEFINITIONS[name].default
 
-    def __contains__(self, name: str) -> bool:
-        return name in DEFINITIONS or name in self.changed
+    def get(self, name: str) -> str | None:
+        return self[name] if name in DEFINITIONS else self.changed.get(name)
 
     def updated(self, values: Mapping[str, str]) -> Self:
         return type(self)({**self.changed, **values})

@@ -1,0 +1,1 @@
+"""The statements that a session carries out itself, in a file per family."""

@@ -1,0 +1,65 @@
+"""SET, RESET and SHOW."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from ....planner.parse import quote_identifier
+from ....planner.parse import syntax as s
+from ....values.errors import SqlError, SqlState
+from ....values.settings import DEFINITIONS
+from ....values.types import TEXT
+from ...context import Done, OutputColumn, Rows, stream
+from ..assignments import assign
+from ..execution import Execution
+
+_NAME_LISTS = ("search_path", "temp_tablespaces")
+_WORD_LISTS = ("datestyle", "howdah.disabled_rules", "restrict_nonsystem_relation_kind")
+
+
+def set_value(command: s.Set, context: Execution) -> Done:
+    if command.local and not context.in_transaction_block:
+        message = "SET LOCAL can only be used in transaction blocks"
+        context.warn(SqlState.NO_ACTIVE_SQL_TRANSACTION, message)
+    text = _joined(command.name.lower(), command.values) if command.values else None
+    assign(context.state, command.name, text, local=command.local)
+    return Done("SET")
+
+
+def reset(command: s.Reset, context: Execution) -> Done:
+    if command.name is None:
+        context.state.configuration.reset_all()
+    else:
+        assign(context.state, command.name, None, local=False)
+    return Done("RESET")
+
+
+def show(command: s.Show, context: Execution) -> Rows:
+    if command.name is None:
+        rows = [
+            (each.name, context.settings[key], each.description)
+            for key, each in sorted(DEFINITIONS.items())
+            if each.listed
+        ]
+    else:
+        rows = [(context.state.configuration.show(command.name),)]
+    columns = show_columns(command)
+    arrays = [pa.array(values, pa.string()) for values in zip(*rows, strict=True)]
+    batch = pa.RecordBatch.from_arrays(arrays, [each.name for each in columns])
+    return Rows(columns, stream([batch]), "SHOW", counted=False)
+
+
+def show_columns(command: s.Show) -> tuple[OutputColumn, ...]:
+    if command.name is None:
+        return tuple(OutputColumn(name, TEXT) for name in ("name", "setting", "description"))
+    definition = DEFINITIONS.get(command.name.lower())
+    return (OutputColumn(definition.name if definition else command.name, TEXT),)
+
+
+def _joined(name: str, values: Sequence[s.Literal]) -> str:
+    texts = [each.text for each in values]
+    if name in _NAME_LISTS:
+        return ", ".join(map(quote_identifier, texts))
+    if len(texts) > 1 and name not in _WORD_LISTS:
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f"SET {name} takes only one argument")
+    return ", ".join(texts)

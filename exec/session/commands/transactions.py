@@ -1,0 +1,108 @@
+"""BEGIN, COMMIT, ROLLBACK, savepoints, SET TRANSACTION and LOCK."""
+
+from collections.abc import Callable
+
+from ....catalog.objects import Table, View, VirtualTable
+from ....planner.parse import syntax as s
+from ....values.errors import SqlError, SqlState
+from ...context import Done
+from ...transactions.locks import LockMode
+from ..assignments import assign
+from ..configuration import TRANSACTION_MODES
+from ..execution import Execution
+
+
+def begin(command: s.Begin, context: Execution) -> Done:
+    block = context.state.block
+    if block.explicit:
+        context.warn(SqlState.ACTIVE_SQL_TRANSACTION, "there is already a transaction in progress")
+    _set_modes(command.modes, "", context)
+    block.explicit = True
+    return Done(command.tag)
+
+
+def commit(command: s.Commit, context: Execution) -> Done:
+    block = context.state.block
+    if block.failed:
+        return _end("ROLLBACK", block.rollback, command.chain, context)
+    return _end("COMMIT", block.commit, command.chain, context)
+
+
+def rollback(command: s.Rollback, context: Execution) -> Done:
+    return _end("ROLLBACK", context.state.block.rollback, command.chain, context)
+
+
+def savepoint(command: s.Savepoint, context: Execution) -> Done:
+    context.state.block.require_block("SAVEPOINT", explicit=True)
+    context.state.block.savepoint(command.name)
+    return Done("SAVEPOINT")
+
+
+def release(command: s.Release, context: Execution) -> Done:
+    context.state.block.require_block("RELEASE SAVEPOINT", explicit=True)
+    context.state.block.release(command.name)
+    return Done("RELEASE")
+
+
+def rollback_to(command: s.RollbackTo, context: Execution) -> Done:
+    context.state.block.require_block("ROLLBACK TO SAVEPOINT", explicit=True)
+    context.state.block.rollback_to(command.name)
+    return Done("ROLLBACK")
+
+
+def set_transaction(command: s.SetTransaction, context: Execution) -> Done:
+    if not command.session:
+        _warn_outside_block("SET TRANSACTION", context)
+    _set_modes(command.modes, "default_" if command.session else "", context)
+    return Done("SET")
+
+
+def set_constraints(_: s.SetConstraints, context: Execution) -> Done:
+    _warn_outside_block("SET CONSTRAINTS", context)
+    return Done("SET CONSTRAINTS")
+
+
+def lock(command: s.Lock, context: Execution) -> Done:
+    context.state.block.require_block("LOCK TABLE")
+    for name in command.tables:
+        relation = context.catalog.relation(name.parts)
+        if relation is None:
+            raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{name}" does not exist')
+        if not isinstance(relation, Table | View | VirtualTable):
+            raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'cannot lock relation "{relation.name}"')
+        context.transaction.lock_table(relation.oid, LockMode(command.mode), not command.nowait)
+    return Done("LOCK TABLE")
+
+
+def checkpoint(_command: s.Checkpoint, _context: Execution) -> Done:
+    """Every commit is on disk already."""
+    return Done("CHECKPOINT")
+
+
+def _end(tag: str, finish: Callable[[], None], chain: bool, context: Execution) -> Done:
+    state = context.state
+    if chain:
+        state.block.require_block(f"{tag} AND CHAIN", explicit=True)
+    elif not state.block.explicit:
+        context.warn(SqlState.NO_ACTIVE_SQL_TRANSACTION, "there is no transaction in progress")
+    modes = {name: state.settings[name] for name in TRANSACTION_MODES}
+    finish()
+    if chain:
+        state.block.ensure()
+        state.configuration.change(modes, local=True)
+        state.block.apply_modes()
+        state.block.explicit = True
+    return Done(tag)
+
+
+def _set_modes(modes: s.TransactionModes, prefix: str, context: Execution) -> None:
+    values = (modes.isolation, modes.read_only, modes.deferrable)
+    for name, value in zip(TRANSACTION_MODES, values, strict=True):
+        if value is not None:
+            assign(context.state, prefix + name, str(value), local=False)
+
+
+def _warn_outside_block(command: str, context: Execution) -> None:
+    if not context.in_transaction_block:
+        message = f"{command} can only be used in transaction blocks"
+        context.warn(SqlState.NO_ACTIVE_SQL_TRANSACTION, message)

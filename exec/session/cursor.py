@@ -1,0 +1,132 @@
+"""A position in a result, which pulls no more batches than it is asked for."""
+
+import sys
+
+import numpy as np
+import pyarrow as pa
+
+from ...planner.parse.syntax import FetchDirection
+from ...values.errors import SqlError, SqlState
+from ..context import Batches, stream
+from .spool import Spool
+
+ALL = sys.maxsize
+
+
+class Cursor:
+    """`position` is 0 before the first row, `n` on row n, and one more after the last."""
+
+    def __init__(self, source: Batches, *, scrollable: bool = False) -> None:
+        self.position = 0
+        self._source = source
+        self._scrollable = scrollable
+        self._spool = Spool() if scrollable else None
+        self._latest: tuple[int, pa.RecordBatch] | None = None
+        self._pulled = 0
+        self._exhausted = False
+
+    @property
+    def at_end(self) -> bool:
+        return self.position > self._pulled
+
+    def fetch(self, direction: FetchDirection, count: int) -> Batches:
+        """The rows of a FETCH. The cursor moves as they are read."""
+        match direction:
+            case FetchDirection.FORWARD | FetchDirection.BACKWARD if count != 0:
+                forwards = (direction is FetchDirection.FORWARD) == (count > 0)
+                return self.forward(abs(count)) if forwards else self._backward(abs(count))
+            case FetchDirection.ABSOLUTE if count < 0:
+                self._require_scrollable()
+                self._reach(ALL)
+                return self._visit(self._pulled + 1 + count)
+            case FetchDirection.ABSOLUTE:
+                return self._visit(count)
+            case _:
+                return self._visit(self.position + count)
+
+    def move(self, direction: FetchDirection, count: int) -> int:
+        """How many rows the same FETCH would give."""
+        if count == 0 and direction is not FetchDirection.ABSOLUTE:
+            return int(0 < self.position <= self._pulled)
+        return sum(batch.num_rows for batch in self.fetch(direction, count))
+
+    def forward(self, count: int) -> Batches:
+        while count > 0:
+            if not self._reach(self.position + 1):
+                self.position = self._pulled + 1
+                return
+            start, batch = self._batch_with(self.position)
+            size = min(count, start + batch.num_rows - self.position)
+            self.position += size
+            count -= size
+            yield batch.slice(self.position - size - start, size)
+
+    def materialize(self) -> None:
+        """Run the query to its end, so that the cursor can outlive its transaction."""
+        if self._spool is None:
+            self._spool = Spool()
+            if self._latest:
+                # The rows that were passed are never asked for, so only their number is kept.
+                self._spool.row_count, batch = self._latest
+                self._spool.append(batch)
+        self._reach(ALL)
+
+    def close(self) -> None:
+        self._source.close()
+        if self._spool:
+            self._spool.close()
+
+    def _backward(self, count: int) -> Batches:
+        self._require_scrollable()
+        while count > 0:
+            if self.position <= 1:
+                self.position = 0
+                return
+            start, batch = self._batch_with(self.position - 2)
+            size = min(count, self.position - 1 - start)
+            self.position -= size
+            count -= size
+            yield _reversed(batch.slice(self.position - 1 - start, size))
+
+    def _visit(self, row: int) -> Batches:
+        """Go to one row, or to the end that it lies beyond."""
+        if row < self.position or 0 < row == self.position <= self._pulled:
+            self._require_scrollable()
+        if row <= 0:
+            self.position = 0
+            return stream(())
+        self.position = row - 1
+        return self.forward(1)
+
+    def _reach(self, row_count: int) -> bool:
+        """Pull batches until there have been so many rows; false if there are fewer."""
+        while self._pulled < row_count and not self._exhausted:
+            batch = next(self._source, None)
+            if batch is None:
+                self._exhausted = True
+            elif batch.num_rows:
+                self._latest = (self._pulled, batch)
+                self._pulled += batch.num_rows
+                if self._spool:
+                    self._spool.append(batch)
+        return self._pulled >= row_count
+
+    def _batch_with(self, row: int) -> tuple[int, pa.RecordBatch]:
+        if self._spool:
+            return self._spool.batch_with(row)
+        assert self._latest is not None
+        return self._latest
+
+    def _require_scrollable(self) -> None:
+        if not self._scrollable:
+            raise SqlError(
+                SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+                "cursor can only scan forward",
+                hint="Declare it with SCROLL option to enable backward scan.",
+            )
+
+
+def _reversed(batch: pa.RecordBatch) -> pa.RecordBatch:
+    if not batch.num_columns:
+        return batch
+    return batch.take(pa.array(np.arange(batch.num_rows - 1, -1, -1)))

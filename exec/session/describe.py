@@ -1,0 +1,78 @@
+"""Finds the types of a statement's parameters and columns, without running it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...planner.parse import syntax as s
+from ...planner.validate import validate
+from ...values.errors import SqlError, SqlState
+from ...values.types import Type
+from ..context import OutputColumn
+from ..explain import explain_columns
+from .commands.settings import show_columns
+from .execution import Execution
+from .planning import plan_statement
+from .prepared import Prepared
+
+
+def described(prepared: Prepared, declared: Sequence[Type | None], context: Execution) -> Prepared:
+    """`prepared` with its types filled in. Those not `declared` are inferred."""
+    statement = prepared.statement
+    count = statement.parameter_count if statement else 0
+    types = (*declared, *[None] * (count - len(declared)))
+    if statement and isinstance(statement.command, s.Query | s.Write):
+        planned = plan_statement(statement.command, statement.text, types, context)
+        inferred = planned.validated.parameter_types
+        return replace(prepared, parameter_types=inferred, columns=planned.columns)
+    if statement and None in types and (inner := inner_query(statement.command)):
+        types = validate(inner, context.catalog, context, types).parameter_types
+    columns = statement and utility_columns(statement.command, context)
+    return replace(prepared, parameter_types=_determined(types), columns=columns)
+
+
+def current_columns(prepared: Prepared, context: Execution) -> tuple[OutputColumn, ...] | None:
+    """What `prepared` would return now."""
+    statement = prepared.statement
+    if statement and isinstance(statement.command, s.Query | s.Write):
+        planned = plan_statement(
+            statement.command, statement.text, prepared.parameter_types, context
+        )
+        prepared.require_columns(planned.columns)
+        return planned.columns
+    return statement and utility_columns(statement.command, context)
+
+
+def inner_query(command: s.Command) -> s.Query | s.Write | None:
+    """The part of a command in which parameters can stand."""
+    match command:
+        case s.Explain():
+            return inner_query(command.statement)
+        case s.DeclareCursor():
+            return command.query
+        case s.CreateTableAs():
+            return None if isinstance(command.query, s.Execute) else command.query.node
+        case _:
+            return command if isinstance(command, s.Query | s.Write) else None
+
+
+def utility_columns(command: s.Command, context: Execution) -> tuple[OutputColumn, ...] | None:
+    match command:
+        case s.Show():
+            return show_columns(command)
+        case s.Explain():
+            return explain_columns(command)
+        case s.Execute():
+            prepared = context.state.prepared.find(command.name)
+            return prepared and prepared.columns
+        case s.Fetch(move=False):
+            portal = context.state.portals.find(command.cursor)
+            return portal and portal.columns
+        case _:
+            return None
+
+
+def _determined(types: Sequence[Type | None]) -> tuple[Type, ...]:
+    if None in types:
+        message = f"could not determine data type of parameter ${types.index(None) + 1}"
+        raise SqlError(SqlState.INDETERMINATE_DATATYPE, message)
+    return tuple(filter(None, types))

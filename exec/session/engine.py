@@ -1,0 +1,101 @@
+"""What the sessions of one store share: who is connected, and the plans."""
+
+import hmac
+import itertools
+import threading
+from collections.abc import Callable, Mapping, Sequence
+
+from ...catalog.objects import Database, Role
+from ...values.environment import clock
+from ...values.errors import SqlError, SqlState, unsupported
+from ...values.settings import Settings
+from ..system import builtin_catalog
+from ..transactions.store import Store
+from .notifications import Notification
+from .plan_cache import PlanCache
+from .session import Session
+from .setting_values import checked_value, require_settable
+from .state import SessionState
+
+_pids = itertools.count(1000)
+
+
+class Engine:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.builtins = builtin_catalog()
+        self.plans = PlanCache()
+        self.start_time = clock()
+        self.capacity = int(Settings()["max_connections"])
+        self._lock = threading.Lock()
+        self._sessions: dict[int, tuple[Session, SessionState]] = {}
+
+    def verifier(self, user: str) -> str | None:
+        role = self.store.catalog.role(user)
+        return role and role.verifier
+
+    def connect(
+        self,
+        database: str = "postgres",
+        user: str = "postgres",
+        settings: Mapping[str, str] | None = None,
+        wake: Callable[[], None] = lambda: None,
+    ) -> Session:
+        """Open a session, without a password. RESET goes back to `settings`.
+
+        `wake` is called, on any thread, when the session has a notification or is told to end.
+        """
+        role, found = self._role(user), self._database(database)
+        initial = _initial_settings(role, settings or {})
+        with self._lock:
+            if len(self._sessions) >= self.capacity:
+                raise SqlError(SqlState.TOO_MANY_CONNECTIONS, "sorry, too many clients already")
+            state = SessionState(self, next(_pids), found, role, initial, wake)
+            session = Session(state)
+            self._sessions[state.pid] = (session, state)
+        return session
+
+    def disconnect(self, pid: int) -> None:
+        with self._lock:
+            del self._sessions[pid]
+
+    def states(self) -> Sequence[SessionState]:
+        with self._lock:
+            return [state for _, state in self._sessions.values()]
+
+    def cancel(self, pid: int, secret: bytes) -> None:
+        """Stop a session's statement, for whoever knows its secret. Nobody learns if it worked."""
+        if found := self._sessions.get(pid):
+            session, state = found
+            if hmac.compare_digest(session.secret, secret):
+                state.interrupts.cancel()
+
+    def broadcast(self, database_oid: int, notifications: Sequence[Notification]) -> None:
+        # Under the lock, so that all listeners get two senders' notifications in one order.
+        with self._lock:
+            for _, state in self._sessions.values():
+                if state.database.oid == database_oid:
+                    state.mailbox.deliver(notifications)
+
+    def _role(self, name: str) -> Role:
+        if (role := self.store.catalog.role(name)) is None:
+            message = f'role "{name}" does not exist'
+            raise SqlError(SqlState.INVALID_AUTHORIZATION_SPECIFICATION, message)
+        return role
+
+    def _database(self, name: str) -> Database:
+        if (database := self.store.catalog.database(name)) is None:
+            raise SqlError(SqlState.INVALID_CATALOG_NAME, f'database "{name}" does not exist')
+        return database
+
+
+def _initial_settings(role: Role, requested: Mapping[str, str]) -> Settings:
+    settings = Settings()
+    for name, text in requested.items():
+        key = name.lower()
+        require_settable(key)
+        if key == "role" and text not in ("none", role.name):
+            raise unsupported("setting the role at startup")
+        settings = settings.updated({key: checked_value(key, text, settings)})
+    superuser = "on" if role.superuser else "off"
+    return settings.updated({"session_authorization": role.name, "is_superuser": superuser})

@@ -1,0 +1,136 @@
+"""The context of one statement."""
+
+from collections.abc import Sequence
+from random import Random
+
+from ...catalog.search import SnapshotReader
+from ...planner.optimizer import Optimized, disabled_rules, optimize
+from ...planner.parse import parse_type_name
+from ...planner.parse import syntax as s
+from ...planner.plan.evaluate import evaluate
+from ...planner.plan.operators import Plan
+from ...planner.validate import Validated, resolve_type, validate, validate_value
+from ...values.datum import Datum
+from ...values.errors import Notice, SqlError, SqlState, unsupported
+from ...values.settings import Settings
+from ...values.types import Type
+from .. import lower, system
+from ..context import Batches, StatementContext
+from ..transactions.snapshot import Snapshot
+from .plan_runtime import PlanRuntime
+from .prepared import Prepared
+from .state import SessionState
+
+
+class Execution(StatementContext):
+    def __init__(
+        self, state: SessionState, prepared: Prepared, parameters: Sequence[Datum] = ()
+    ) -> None:
+        self.state = self.session = state
+        self.prepared = prepared
+        self.transaction = state.block.ensure()
+        self.parameters = parameters
+        self.parameter_types = prepared.parameter_types
+        self._settings = state.settings
+        self._transaction_time = state.block.start_time
+        self._statement_time = state.query_start
+        self._reader: tuple[Snapshot, SnapshotReader] | None = None
+
+    def begin(self) -> None:
+        """Tell the transaction of a new statement, which may get it a new snapshot."""
+        timeout = self._settings.milliseconds("lock_timeout") / 1000
+        self.transaction.start_statement(self.check_cancelled, timeout or None)
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    @property
+    def transaction_time(self) -> int:
+        return self._transaction_time
+
+    @property
+    def statement_time(self) -> int:
+        return self._statement_time
+
+    @property
+    def random(self) -> Random:
+        return self.state.random
+
+    @property
+    def catalog(self) -> SnapshotReader:
+        snapshot = self.transaction.snapshot
+        if self._reader is None or self._reader[0] is not snapshot:
+            user = self.state.role.name
+            path = tuple([user if name == "$user" else name for name in self._settings.search_path])
+            self._reader = (snapshot, snapshot.reader(path))
+        return self._reader[1]
+
+    @property
+    def in_transaction_block(self) -> bool:
+        return self.state.block.is_block
+
+    def notify(self, notice: Notice) -> None:
+        self.state.notify(notice)
+
+    def warn(self, state: SqlState, message: str) -> None:
+        self.notify(Notice(message, state, "WARNING"))
+
+    def check_cancelled(self) -> None:
+        self.state.interrupts.check()
+
+    def object_oid(self, kind: Type, name: str) -> int:
+        return system.object_oid(kind, name, self)
+
+    def object_name(self, kind: Type, oid: int) -> str:
+        return system.object_name(kind, oid, self)
+
+    def type_named(self, name: str) -> Type:
+        try:
+            return resolve_type(parse_type_name(name), self.catalog)
+        except SqlError as error:
+            # It points into `name`, and would be taken to point into the statement.
+            error.position = None
+            raise
+
+    def validate(self, statement: s.Query | s.Write) -> Validated:
+        validated = validate(
+            statement, self.catalog, self, self.parameter_types, infer_parameters=False
+        )
+        for notice in validated.notices:
+            self.notify(notice)
+        return validated
+
+    def optimize(self, plan: Plan, disabled: frozenset[str] | None = None) -> Optimized:
+        if disabled is None:
+            disabled = disabled_rules(self._settings["howdah.disabled_rules"])
+        return optimize(plan, self.catalog, self, disabled)
+
+    def run(self, plan: Plan, profile: lower.Profile | None = None) -> Batches:
+        return lower.run(plan, PlanRuntime(self), profile)
+
+    def bind(self, statement: s.Execute) -> tuple[s.Query | s.Write, "Execution"]:
+        prepared = self.state.prepared.get(statement.name)
+        command = prepared.statement and prepared.statement.command
+        if not isinstance(command, s.Query | s.Write):
+            raise unsupported("EXECUTE of anything but a query or a write")
+        types = prepared.parameter_types
+        if types and len(statement.arguments) != len(types):
+            raise SqlError(
+                SqlState.SYNTAX_ERROR,
+                f'wrong number of parameters for prepared statement "{statement.name}"',
+                detail=f"Expected {len(types)} parameters but got {len(statement.arguments)}.",
+            )
+        values = [
+            evaluate(validate_value(argument, type, self.catalog, self), self)
+            for argument, type in zip(statement.arguments, types, strict=False)
+        ]
+        return command, Execution(self.state, prepared, values)
+
+    def forbid_transaction_block(self, command: str) -> None:
+        self.state.block.require_alone(command)
+
+    def forbid_read_only(self, command: str) -> None:
+        if self.transaction.read_only:
+            message = f"cannot execute {command} in a read-only transaction"
+            raise SqlError(SqlState.READ_ONLY_SQL_TRANSACTION, message)

@@ -1,0 +1,81 @@
+"""Remembers the plans of recent statements, for every session of an engine."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ...planner.parse import parse
+from ...planner.parse.syntax import Statement
+from ...planner.plan.operators import Plan
+from ...planner.validate import Validated
+from ...values.types import Type
+from ..context import OutputColumn
+
+_CAPACITY = 512
+_LONGEST_TEXT = 16_384
+"""A longer text is most often a bulk INSERT, which is large to keep and never comes again."""
+
+PLANNING_SETTINGS = (
+    "bytea_output",
+    "datestyle",
+    "extra_float_digits",
+    "howdah.disabled_rules",
+    "intervalstyle",
+    "timezone",
+)
+"""Those that reading a literal or folding a constant may depend on."""
+
+
+@dataclass(frozen=True, slots=True)
+class PlanKey:
+    """Everything that a plan's correctness rests on."""
+
+    text: str
+    parameter_types: tuple[Type | None, ...]
+    catalog_version: Hashable
+    schema_oids: tuple[int, ...]
+    """The search path, which also tells databases apart, and sessions with temporary tables."""
+    database_oid: int
+    settings: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Planned:
+    validated: Validated
+    columns: tuple[OutputColumn, ...] | None
+    optimized: tuple[Plan, tuple[int, ...]] | None = None
+    """From its first run: the plan, and the rough table sizes that its joins were ordered by."""
+
+
+class PlanCache:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._entries: OrderedDict[PlanKey, Planned] = OrderedDict()
+
+    def get(self, key: PlanKey) -> Planned | None:
+        with self._lock:
+            if (planned := self._entries.get(key)) is not None:
+                self._entries.move_to_end(key)
+            return planned
+
+    def put(self, key: PlanKey, planned: Planned) -> None:
+        if planned.validated.cacheable and len(key.text) <= _LONGEST_TEXT:
+            with self._lock:
+                self._entries[key] = planned
+                if len(self._entries) > _CAPACITY:
+                    self._entries.popitem(last=False)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._entries.clear()
+
+
+def parse_script(sql: str) -> tuple[Statement, ...]:
+    return _parse_cached(sql) if len(sql) <= _LONGEST_TEXT else tuple(parse(sql))
+
+
+@lru_cache(_CAPACITY)
+def _parse_cached(sql: str) -> tuple[Statement, ...]:
+    return tuple(parse(sql))

@@ -1,0 +1,49 @@
+"""Gives a running plan its data: one snapshot, the system views, and the means to write."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from ...catalog import objects
+from ...planner.plan.operators import LockRows, Write
+from ...values.columns import Vector
+from ...values.datum import Datum
+from ..context import StatementContext
+from ..runtime import Piece
+from ..system import virtual_pieces
+from ..transactions.rows import RowLock, Wait
+from ..writes import write
+
+_STRENGTHS = {f"FOR {each.name.replace('_', ' ')}": each for each in RowLock}
+_WAITS = {"WAIT": Wait.BLOCK, "NOWAIT": Wait.NOWAIT, "SKIP LOCKED": Wait.SKIP_LOCKED}
+
+
+class PlanRuntime:
+    def __init__(self, context: StatementContext) -> None:
+        self.environment = self._context = context
+        self.parameters = context.parameters
+        self._snapshot = context.transaction.snapshot
+        self._pieces: dict[int, Sequence[Piece]] = {}
+
+    def pieces(
+        self, relation: objects.Table | objects.VirtualTable | objects.Sequence
+    ) -> Sequence[Piece]:
+        if relation.oid not in self._pieces:
+            self._pieces[relation.oid] = (
+                virtual_pieces(relation, self._context)
+                if isinstance(relation, objects.VirtualTable)
+                else self._snapshot.pieces(relation)
+            )
+        return self._pieces[relation.oid]
+
+    def lookup(
+        self, table: objects.Table, attribute_ids: Sequence[int], values: Sequence[Datum]
+    ) -> Sequence[Piece]:
+        return self._snapshot.lookup(table, attribute_ids, values)
+
+    def lock(self, node: LockRows, row_ids: Vector) -> Sequence[bool]:
+        rows = self._context.transaction.rows
+        return rows.lock(node.table, row_ids, _STRENGTHS[node.strength], _WAITS[node.wait]).tolist()
+
+    def write(self, node: Write, rows: pa.Table) -> pa.Table:
+        return write(node, rows, self._context)

@@ -1,0 +1,54 @@
+"""Plans a query or a write, through the cache."""
+
+from dataclasses import replace
+
+from ...planner.parse import syntax as s
+from ...planner.plan.operators import Plan
+from ...planner.validate import validate
+from ...values.types import Type
+from ..context import OutputColumn
+from .execution import Execution
+from .plan_cache import PLANNING_SETTINGS, PlanKey, Planned
+
+
+def plan_statement(
+    command: s.Query | s.Write,
+    text: str,
+    parameter_types: tuple[Type | None, ...],
+    execution: Execution,
+) -> Planned:
+    """Validate `command`, which `text` spells. A parameter's type is inferred where it is None."""
+    cache, catalog = execution.state.engine.plans, execution.catalog
+    key = PlanKey(
+        text,
+        parameter_types,
+        catalog.catalog.version,
+        tuple([schema.oid for schema in catalog.path]),
+        catalog.database.oid,
+        tuple([execution.settings[name] for name in PLANNING_SETTINGS]),
+    )
+    if planned := cache.get(key):
+        return planned
+    validated = validate(command, catalog, execution, parameter_types, infer_parameters=False)
+    columns = validated.columns and tuple(
+        OutputColumn(each.name, each.type, each.table_oid, each.attribute_id)
+        for each in validated.columns
+    )
+    planned = Planned(validated, columns)
+    cache.put(key, planned)
+    if validated.parameter_types != parameter_types:
+        cache.put(replace(key, parameter_types=validated.parameter_types), planned)
+    return planned
+
+
+def optimized_plan(planned: Planned, execution: Execution) -> Plan:
+    """The joins are ordered again once a table has doubled or halved."""
+    accesses = planned.validated.accesses
+    sizes: tuple[int, ...] = ()
+    if len(accesses) > 1:
+        statistics = execution.catalog.statistics
+        sizes = tuple([statistics(each.oid).row_count.bit_length() for each in accesses])
+    optimized = planned.optimized
+    if optimized is None or optimized[1] != sizes:
+        optimized = planned.optimized = (execution.optimize(planned.validated.plan).plan, sizes)
+    return optimized[0]

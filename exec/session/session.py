@@ -1,0 +1,290 @@
+"""A session as its driver sees it: scripts, prepared statements and portals."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Self, TypeAlias, TypeVar
+
+from ...planner.parse import syntax as s
+from ...values.datum import Datum
+from ...values.environment import Environment, clock
+from ...values.errors import Notice, SqlError, SqlState
+from ...values.settings import Settings
+from ...values.types import TYPES_BY_OID, UNKNOWN, Type
+from ..context import CopyIn, CopyOut, OutputColumn, Result, Rows
+from ..writes import finish_statement
+from .cursor import ALL
+from .describe import current_columns, described
+from .dispatch import Needs, dispatch, needs
+from .execution import Execution
+from .interrupts import Deadline
+from .notifications import Notification
+from .plan_cache import parse_script
+from .planning import plan_statement
+from .portals import Portal
+from .prepared import Prepared
+from .state import SessionState
+from .statement_log import log_statement, log_text
+from .text_results import Answer, read_result
+
+T = TypeVar("T")
+
+Deliver: TypeAlias = Callable[[Result, Environment], T]
+"""Reads a result to its end."""
+
+
+class Session:
+    """For one thread at a time, but for `terminate`.
+
+    `sql` and `query` are complete in themselves. The other methods are the steps of PostgreSQL's
+    protocol: call `start_request` before each, `fail` after any error, and `end_cycle` at rest.
+    """
+
+    def __init__(self, state: SessionState) -> None:
+        self.secret = secrets.token_bytes(32)
+        """What a request to cancel must know."""
+        self._state = state
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def pid(self) -> int:
+        return self._state.pid
+
+    @property
+    def settings(self) -> Settings:
+        return self._state.settings
+
+    @property
+    def status(self) -> str:
+        """`I` outside a transaction block, `T` inside one, and `E` if that has failed."""
+        return self._state.block.status
+
+    def sql(self, sql: str, copy_input: Iterable[bytes] = ()) -> list[Answer]:
+        """Run the statements of a text, and return the answer of each."""
+        try:
+            self.start_request()
+            return list(self.run_script(sql, lambda r, env: read_result(r, env, copy_input)))
+        except Exception:
+            self.fail()
+            raise
+        finally:
+            self.end_cycle()
+
+    def query(self, sql: str) -> list[tuple[str | None, ...]]:
+        """The rows of the last statement of a text."""
+        return self.sql(sql)[-1].rows
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            try:
+                self._state.block.rollback()
+                self._state.portals.close_all()
+                self._state.backend.close()
+            finally:
+                self._state.engine.disconnect(self.pid)
+
+    # Requests.
+
+    def start_request(self) -> None:
+        state = self._state
+        if not state.active:
+            state.active = True
+            # A cancel that came while nothing ran was meant for something that is over.
+            state.interrupts.forget_cancel()
+        state.query_start = clock()
+        state.interrupts.start_timer(self.settings.milliseconds("statement_timeout"))
+        state.interrupts.check_terminated()
+
+    def fail(self) -> None:
+        self._state.block.fail()
+
+    def end_cycle(self) -> None:
+        self._state.active = self._state.block.in_script = False
+        self._state.interrupts.start_timer(0)
+
+    def run_script(self, sql: str, deliver: Deliver[T]) -> Iterator[T]:
+        """Yield what `deliver` makes of each result. The last comes only after the commit."""
+        state = self._state
+        state.prepared.discard("")
+        state.portals.close("")
+        statements = self._parse(sql)
+        if not statements:
+            state.block.commit_implicit()
+        state.block.in_script = len(statements) > 1
+        for statement in statements:
+            state.interrupts.start_timer(self.settings.milliseconds("statement_timeout"))
+            context = self._enter(Prepared(statement, sql))
+            outcome = self._deliver(self._start(context), context, deliver)
+            if statement is statements[-1]:
+                state.block.commit_implicit()
+            yield outcome
+
+    def prepare(self, name: str, sql: str, type_oids: Sequence[int]) -> None:
+        if not name:
+            self._state.prepared.discard(name)
+        statements = self._parse(sql)
+        if len(statements) > 1:
+            message = "cannot insert multiple commands into a prepared statement"
+            raise SqlError(SqlState.SYNTAX_ERROR, message)
+        prepared = Prepared(next(iter(statements), None), sql)
+        context = self._enter(prepared)
+        declared = [_declared_type(oid, context) for oid in type_oids]
+        self._state.prepared.add(name, described(prepared, declared, context))
+
+    def prepared(self, name: str) -> Prepared:
+        return self._state.prepared.get(name)
+
+    def describe(self, prepared: Prepared) -> tuple[OutputColumn, ...] | None:
+        if prepared.columns is None:
+            return None
+        return current_columns(prepared, self._enter(prepared))
+
+    def bind(
+        self, name: str, prepared: Prepared, read_values: Callable[[Environment], Sequence[Datum]]
+    ) -> Portal:
+        self._state.query = prepared.text
+        context = self._enter(prepared)
+        context.parameters = read_values(context)
+        portal = Portal(name, prepared, context.parameters, current_columns(prepared, context))
+        self._state.portals.add(portal)
+        if _only_reads(context):
+            # Its snapshot is that of the Bind. No row is computed until one is asked for.
+            self._open(portal, context)
+        return portal
+
+    def portal(self, name: str) -> Portal:
+        return self._state.portals.get(name, "portal")
+
+    def execute(self, portal: Portal, row_limit: int | None, deliver: Deliver[str]) -> str | None:
+        """Return the command tag, or None if `row_limit` was reached first."""
+        self._state.query = portal.prepared.text
+        context = self._enter(portal.prepared, portal.arguments, snapshot=portal.cursor is None)
+        with portal.running():
+            if portal.cursor is None and (result := self._open(portal, context)):
+                portal.spent = True
+                tag = self._deliver(result, context, deliver)
+                if self._state.block.commits_early:
+                    self._state.block.commit()
+                return tag
+            assert portal.rows is not None and portal.cursor is not None
+            batches = portal.cursor.forward(row_limit or ALL)
+            tag = deliver(replace(portal.rows, batches=batches), context)
+            return tag if portal.cursor.at_end else None
+
+    def close_prepared(self, name: str) -> None:
+        self._state.prepared.discard(name)
+
+    def close_portal(self, name: str) -> None:
+        self._state.portals.close(name)
+
+    def sync(self) -> None:
+        self._state.block.commit_implicit()
+
+    # What happens to a session without its asking.
+
+    def next_notice(self) -> Notice | None:
+        notices = self._state.notices
+        return notices.popleft() if notices else None
+
+    def next_notification(self) -> Notification | None:
+        """Notifications wait while a transaction is open."""
+        received = self._state.mailbox.received
+        return received.popleft() if received and not self._state.block.transaction else None
+
+    def terminate(self, reason: SqlError) -> None:
+        self._state.interrupts.terminate(reason)
+
+    def check_interrupts(self) -> None:
+        self._state.interrupts.check()
+
+    def check_terminated(self) -> None:
+        self._state.interrupts.check_terminated()
+
+    def idle_deadline(self) -> Deadline | None:
+        """When a session that is at rest now has been so for too long."""
+        deadline = self._state.interrupts.transaction_deadline
+        setting, state, what = _IDLE_IN_BLOCK if self._state.block.explicit else _IDLE
+        if limit := self.settings.milliseconds(setting):
+            end = time.monotonic() + limit / 1000
+            if deadline is None or end < deadline.time:
+                return Deadline(end, SqlError(state, f"terminating connection due to {what}"))
+        return deadline
+
+    # The steps that both protocols share.
+
+    def _parse(self, sql: str) -> Sequence[s.Statement]:
+        self._state.query = sql
+        try:
+            statements = parse_script(sql)
+        except SqlError:
+            if self.settings["log_statement"] == "all":
+                log_text(self.pid, sql)
+            raise
+        for statement in statements:
+            for notice in statement.notices:
+                self._state.notify(notice)
+        return statements
+
+    def _enter(
+        self, prepared: Prepared, arguments: Sequence[Datum] = (), *, snapshot: bool = True
+    ) -> Execution:
+        need, block = needs(prepared.statement), self._state.block
+        if need is not Needs.NOTHING:
+            block.require_healthy()
+        context = Execution(self._state, prepared, arguments)
+        if snapshot and need is Needs.SNAPSHOT:
+            context.begin()
+        return context
+
+    def _start(self, context: Execution) -> Result:
+        statement = context.prepared.statement
+        assert statement is not None
+        self._state.block.statement_count += 1
+        log_statement(statement, context)
+        return dispatch(statement.command, context)
+
+    def _open(self, portal: Portal, context: Execution) -> Result | None:
+        """Start the portal's statement. Its rows stay in the portal; any other result is given."""
+        result = self._start(context)
+        if not isinstance(result, Rows):
+            return result
+        portal.open(result)
+        return None
+
+    def _deliver(self, result: Result, context: Execution, deliver: Deliver[T]) -> T:
+        outcome = deliver(result, context)
+        if isinstance(result, CopyIn | CopyOut):
+            finish_statement(context)
+        return outcome
+
+
+_IDLE = ("idle_session_timeout", SqlState.IDLE_SESSION_TIMEOUT, "idle-session timeout")
+_IDLE_IN_BLOCK = (
+    "idle_in_transaction_session_timeout",
+    SqlState.IDLE_IN_TRANSACTION_SESSION_TIMEOUT,
+    "idle-in-transaction timeout",
+)
+
+
+def _only_reads(context: Execution) -> bool:
+    statement = context.prepared.statement
+    if statement is None or not isinstance(statement.command, s.Query):
+        return False
+    types = context.prepared.parameter_types
+    return not plan_statement(statement.command, statement.text, types, context).validated.writes
+
+
+def _declared_type(oid: int, context: Execution) -> Type | None:
+    if oid in (0, UNKNOWN.oid):
+        return None
+    if (type := TYPES_BY_OID.get(oid) or context.catalog.type_by_oid(oid)) is None:
+        raise SqlError(SqlState.UNDEFINED_OBJECT, f"type with OID {oid} does not exist")
+    return type

@@ -1,0 +1,94 @@
+"""Checks a new value for a setting, and puts it in the form that SHOW prints."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from ...planner.optimizer import disabled_rules
+from ...values.encodings import client_encoding
+from ...values.errors import SqlError, SqlState, unsupported
+from ...values.settings import DEFINITIONS, Scope, Settings
+from ...values.settings.name_lists import split_names
+from ...values.temporal.zones import zone_setting
+
+_CUSTOM_NAME = re.compile(r"(?!howdah\.)[^\W\d][\w$]*(\.[^\W\d][\w$]*)+")
+_NAME_LIMIT = 63
+
+_DATE_STYLES = {"iso": "ISO", "sql": "SQL", "postgres": "Postgres", "german": "German"}
+_DATE_ORDERS = {
+    "ymd": "YMD",
+    **dict.fromkeys(("dmy", "euro", "european"), "DMY"),
+    **dict.fromkeys(("mdy", "us", "noneuro", "noneuropean"), "MDY"),
+}
+
+
+def unknown_setting(name: str) -> SqlError:
+    return SqlError(SqlState.UNDEFINED_OBJECT, f'unrecognized configuration parameter "{name}"')
+
+
+def require_settable(name: str) -> None:
+    """A name with a dot in it is the user's own, and is made by setting it."""
+    definition = DEFINITIONS.get(name)
+    if definition is None:
+        if not _CUSTOM_NAME.fullmatch(name):
+            raise unknown_setting(name)
+    elif definition.scope is not Scope.USER:
+        when = " without restarting the server" if definition.scope is Scope.SERVER else ""
+        message = f'parameter "{name}" cannot be changed{when}'
+        raise SqlError(SqlState.CANT_CHANGE_RUNTIME_PARAM, message)
+
+
+def checked_value(name: str, text: str, current: Settings) -> str:
+    definition = DEFINITIONS.get(name)
+    if definition is None:
+        return text
+    value = _CHECKS[name](text, current) if name in _CHECKS else definition.normalize(text)
+    if definition.supported is not None and value not in definition.supported:
+        raise unsupported(f'setting {definition.name} to "{value}"')
+    return value
+
+
+def _date_style(text: str, current: Settings) -> str:
+    """A style, a field order or both. What is left out stays, but German implies DMY."""
+    definition = DEFINITIONS["datestyle"]
+    words = split_names(text)
+    if words is None:
+        raise definition.invalid(text, "List syntax is invalid.")
+    words = [word.lower() for word in words]
+    for word in words:
+        if word not in (*_DATE_STYLES, *_DATE_ORDERS, "default"):
+            raise definition.invalid(text, f'Unrecognized key word: "{word}".')
+    styles = {_DATE_STYLES[word] for word in words if word in _DATE_STYLES}
+    orders = {_DATE_ORDERS[word] for word in words if word in _DATE_ORDERS}
+    if len(styles) > 1 or len(orders) > 1:
+        raise definition.invalid(text, 'Conflicting "DateStyle" specifications.')
+    style, order = (definition.default if "default" in words else current["datestyle"]).split(", ")
+    if "German" in styles:
+        order = "DMY"
+    return f"{next(iter(styles), style)}, {next(iter(orders), order)}"
+
+
+def _search_path(text: str, _: Settings) -> str:
+    if split_names(text) is None:
+        raise DEFINITIONS["search_path"].invalid(text, "List syntax is invalid.")
+    return text
+
+
+def _disabled_rules(text: str, _: Settings) -> str:
+    disabled_rules(text)
+    return text
+
+
+def _application_name(text: str, _: Settings) -> str:
+    """Printable ASCII only, as it goes into the log."""
+    data = text.encode()[:_NAME_LIMIT]
+    return "".join(chr(byte) if 32 <= byte < 127 else f"\\x{byte:02x}" for byte in data)
+
+
+_CHECKS: Mapping[str, Callable[[str, Settings], str]] = {
+    "application_name": _application_name,
+    "client_encoding": lambda text, _: client_encoding(text).name,
+    "datestyle": _date_style,
+    "howdah.disabled_rules": _disabled_rules,
+    "search_path": _search_path,
+    "timezone": lambda text, _: zone_setting(text),
+}

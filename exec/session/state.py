@@ -1,0 +1,128 @@
+"""Everything that a session remembers from one statement to the next."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from functools import partial
+from random import Random
+from typing import TYPE_CHECKING
+
+from ...catalog.objects import Database, Role
+from ...catalog.state import Catalog
+from ...values.environment import clock
+from ...values.errors import Notice, SqlError
+from ...values.settings import DEFINITIONS, Settings
+from ..context import Activity, CursorInfo, PreparedInfo
+from ..transactions.backend import Backend
+from .block import Block
+from .configuration import Configuration
+from .interrupts import Interrupts, shutdown_error
+from .notifications import Mailbox
+from .portals import Portals
+from .prepared import PreparedStatements
+
+if TYPE_CHECKING:
+    from .engine import Engine
+
+_MESSAGE_LEVELS = DEFINITIONS["client_min_messages"].choices
+_DEPARTURE_SECONDS = 5
+_IDLE_STATES = {"I": "idle", "T": "idle in transaction", "E": "idle in transaction (aborted)"}
+
+
+class SessionState:
+    def __init__(
+        self,
+        engine: Engine,
+        pid: int,
+        database: Database,
+        role: Role,
+        settings: Settings,
+        wake: Callable[[], None],
+    ) -> None:
+        self.engine = engine
+        self.pid = pid
+        self.database = database
+        self.login_role = role
+        self.backend = Backend(engine.store, database.oid, pid, engine.builtins)
+        self.configuration = Configuration(settings)
+        self.interrupts = Interrupts()
+        self.portals = Portals()
+        self.prepared = PreparedStatements()
+        self.mailbox = Mailbox(pid, partial(engine.broadcast, database.oid), wake)
+        self.block = Block(
+            self.backend, self.configuration, self.portals, self.mailbox, self.interrupts
+        )
+        self.notices: deque[Notice] = deque()
+        self.random = Random()
+        self.active = False
+        self.query = ""
+        self.start_time = self.query_start = clock()
+        self._wake = wake
+
+    @property
+    def settings(self) -> Settings:
+        return self.configuration.current
+
+    @property
+    def catalog(self) -> Catalog:
+        """As the transaction sees it, or as committed if that has not looked yet."""
+        transaction = self.block.transaction
+        if transaction is not None and transaction.has_snapshot and not self.block.failed:
+            return transaction.snapshot.catalog
+        return self.engine.store.catalog
+
+    @property
+    def session_role(self) -> Role:
+        return self._role_named(self.settings["session_authorization"]) or self.login_role
+
+    @property
+    def role(self) -> Role:
+        name = self.settings["role"]
+        return (None if name == "none" else self._role_named(name)) or self.session_role
+
+    def notify(self, notice: Notice) -> None:
+        level = notice.severity.lower()
+        threshold = _MESSAGE_LEVELS.index(self.settings["client_min_messages"])
+        if level == "info" or level in _MESSAGE_LEVELS[threshold:]:
+            self.notices.append(notice)
+
+    def terminate(self, reason: SqlError) -> None:
+        self.interrupts.terminate(reason)
+        self._wake()
+
+    def await_departures(self, database_oid: int, *, force: bool) -> int:
+        def others() -> set[int]:
+            here = (it for it in self.engine.store.backends if it.database_oid == database_oid)
+            return {each.process_id for each in here} - {self.pid}
+
+        for each in self.engine.states():
+            if force and each.pid in others():
+                each.terminate(shutdown_error())
+        self.interrupts.sleep(_DEPARTURE_SECONDS, until=lambda: not others())
+        return len(others())
+
+    def prepared_statements(self) -> Iterable[PreparedInfo]:
+        return self.prepared.describe()
+
+    def open_cursors(self) -> Iterable[CursorInfo]:
+        return self.portals.describe()
+
+    def activities(self) -> Iterable[Activity]:
+        return [each.activity() for each in self.engine.states()]
+
+    def activity(self) -> Activity:
+        return Activity(
+            self.pid,
+            self.database,
+            self.login_role,
+            self.settings["application_name"],
+            self.start_time,
+            self.block.start_time if self.block.transaction else None,
+            self.query_start,
+            "active" if self.active else _IDLE_STATES[self.block.status],
+            self.query,
+        )
+
+    def _role_named(self, name: str) -> Role | None:
+        return self.login_role if name == self.login_role.name else self.catalog.role(name)

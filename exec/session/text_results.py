@@ -1,0 +1,48 @@
+"""Results as Python strings, for callers that have no protocol to speak."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from ...values.codecs import codec
+from ...values.environment import Environment
+from ..context import CopyIn, CopyOut, Done, OutputColumn, Result, Rows
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    tag: str
+    columns: tuple[OutputColumn, ...] | None = None
+    rows: list[tuple[str | None, ...]] = field(default_factory=list[tuple[str | None, ...]])
+    copied: bytes = b""
+    """The output of COPY TO STDOUT."""
+
+
+def read_result(result: Result, environment: Environment, copy_input: Iterable[bytes]) -> Answer:
+    match result:
+        case Done(tag):
+            return Answer(tag)
+        case Rows(columns, batches):
+            with closing(batches):
+                rows = [row for batch in batches for row in _rows(batch, columns, environment)]
+            return Answer(result.tag(len(rows)), columns, rows)
+        case CopyIn():
+            return Answer(f"COPY {result.load(copy_input)}")
+        case CopyOut():
+            chunks = list(result.chunks)
+            data = b"".join(line or b"" for chunk in chunks for line in chunk.lines.to_pylist())
+            return Answer(f"COPY {sum(chunk.row_count for chunk in chunks)}", copied=data)
+
+
+def _rows(
+    batch: pa.RecordBatch, columns: tuple[OutputColumn, ...], environment: Environment
+) -> Iterable[tuple[str | None, ...]]:
+    if not columns:
+        return [()] * batch.num_rows
+    texts = [
+        codec(column.type, environment).render_column(batch.column(index)).to_pylist()
+        for index, column in enumerate(columns)
+    ]
+    return zip(*texts, strict=True)

@@ -1,0 +1,68 @@
+"""The server's side of a SCRAM-SHA-256 exchange."""
+
+import hmac
+import re
+import secrets
+from typing import Any
+
+from ..exec.passwords import MECHANISM, Verifier, scram
+from ..values.errors import SqlError, SqlState
+from .protocol import backend
+from .protocol.decoder import Body, violation
+
+_DECOY_KEY = secrets.token_bytes()
+_CLIENT_FIRST = re.compile(r"([^,]*,[^,]*,)(n=[^,]*(,.*))", re.DOTALL)
+
+
+class ScramExchange:
+    """A user who is unknown or has no password goes through it too, and fails at the same step."""
+
+    def __init__(self, user: str, verifier: str | None) -> None:
+        self._user = user
+        known = (Verifier.read(verifier) if verifier else None) or _decoy(user)
+        secret = (known.salt, known.stored_key, known.server_key, known.iterations)
+
+        def find_secret(_: str) -> tuple[bytes, bytes, bytes, int]:
+            return secret
+
+        self._server: Any = scram.ScramMechanism(MECHANISM).make_server(find_secret)
+        self._challenged = False
+        self.succeeded = False
+
+    def request(self) -> bytes:
+        return backend.sasl_request(MECHANISM)
+
+    def answer(self, body: bytes) -> bytes:
+        return self._verify(body) if self._challenged else self._challenge(Body(body))
+
+    def _challenge(self, body: Body) -> bytes:
+        if body.string() != MECHANISM.encode():
+            raise violation("client selected an invalid SASL authentication mechanism")
+        first = _CLIENT_FIRST.fullmatch((body.value() or b"").decode(errors="replace"))
+        if first is None:
+            raise violation("malformed SCRAM message")
+        header, bare, after_name = first.groups()
+        try:
+            # Clients leave the name empty, as the startup packet has it, and scramp refuses that.
+            # It gets a stand-in, and then the real message, which the signatures cover.
+            self._server.set_client_first(f"{header}n=user{after_name}")
+        except scram.ScramException as error:
+            raise violation(f"malformed SCRAM message: {error}") from None
+        self._server.client_first_bare = bare
+        self._challenged = True
+        return backend.sasl_continue(self._server.get_server_first().encode())
+
+    def _verify(self, body: bytes) -> bytes:
+        try:
+            self._server.set_client_final(body.decode(errors="replace"))
+        except scram.ScramException:
+            message = f'password authentication failed for user "{self._user}"'
+            raise SqlError(SqlState.INVALID_PASSWORD, message) from None
+        self.succeeded = True
+        return backend.sasl_final(self._server.get_server_final().encode())
+
+
+def _decoy(user: str) -> Verifier:
+    """No password matches it, and its salt is as steady as a real user's."""
+    salt = hmac.digest(_DECOY_KEY, user.encode(), "sha256")[: Verifier.SALT_SIZE]
+    return Verifier(Verifier.ITERATIONS, salt, secrets.token_bytes(32), secrets.token_bytes(32))

@@ -1,0 +1,86 @@
+"""One client's whole exchange with the server, apart from sockets and threads."""
+
+import logging
+import time
+
+from ..exec.session import Deadline, Engine, as_sql_error
+from ..values.encodings import UTF8
+from ..values.errors import SqlError, SqlState
+from .link import Link
+from .protocol import backend
+from .protocol import frontend as f
+from .requests import Requests
+from .startup import Handshake
+from .wire import Wire
+
+_LOGIN_SECONDS = 60
+
+_log = logging.getLogger("howdah")
+
+
+class Conversation:
+    def __init__(self, engine: Engine, link: Link, *, trust: bool) -> None:
+        self._link = link
+        self._wire = Wire(link)
+        self._handshake = Handshake(engine, trust, link.wake)
+        self._requests: Requests | None = None
+        self._ending: SqlError | None = None
+        late = SqlError(SqlState.QUERY_CANCELED, "canceling authentication due to timeout")
+        self._login_deadline = Deadline(time.monotonic() + _LOGIN_SECONDS, late)
+        self.finished = False
+
+    def resume(self, data: bytes) -> None:
+        """Answer every message that `data` completes. This blocks while statements run."""
+        self._wire.decoder.feed(data)
+        try:
+            while not self.finished and (message := self._wire.decoder.next()):
+                self._answer(message)
+            if not self.finished:
+                self._attend()
+        except Exception as fault:
+            self._refuse(as_sql_error(fault))
+        if self.finished and self._handshake.session:
+            self._handshake.session.close()
+        self._wire.flush()
+
+    def end(self, reason: SqlError) -> None:
+        """From any thread: stop what is running, and finish at the next `resume`."""
+        self._ending = reason
+        if self._handshake.session:
+            self._handshake.session.terminate(reason)
+        self._link.wake()
+
+    def deadline(self) -> Deadline | None:
+        """When to `end` the conversation, if the client says nothing until then."""
+        if self._requests is None or self._handshake.session is None:
+            return self._login_deadline
+        return self._handshake.session.idle_deadline() if self._requests.idle else None
+
+    def _answer(self, message: f.Message) -> None:
+        if self._requests is None:
+            self._shake_hands(message)
+        elif isinstance(message, f.Terminate):
+            self.finished = True
+        else:
+            self._requests.answer(message)
+
+    def _shake_hands(self, message: f.Message) -> None:
+        for reply in self._handshake.answer(message):
+            self._wire.write(reply)
+        self.finished = self._handshake.finished
+        if session := self._handshake.session:
+            self._wire.decoder.authenticated = True
+            self._requests = Requests(session, self._wire)
+            self._attend()
+
+    def _attend(self) -> None:
+        if self._ending:
+            raise self._ending
+        if self._requests:
+            self._requests.attend()
+
+    def _refuse(self, error: SqlError) -> None:
+        expected = error.state in (SqlState.CONNECTION_FAILURE, SqlState.ADMIN_SHUTDOWN)
+        _log.log(logging.DEBUG if expected else logging.WARNING, "connection ended: %s", error)
+        self._wire.write(backend.error_response(error, "FATAL", UTF8))
+        self.finished = True

@@ -1,0 +1,171 @@
+"""The simple and the extended query protocols, for a client that has logged in."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..exec.context import Result, Rows
+from ..exec.session import Session, as_sql_error
+from ..values.datum import Datum
+from ..values.environment import Environment
+from ..values.errors import SqlError, unsupported
+from .protocol import backend
+from .protocol import frontend as f
+from .protocol.decoder import violation
+from .protocol.formats import Format, binary_flags
+from .replies import Replies
+from .wire import Wire
+
+
+class Requests:
+    """Answers each message in turn. Raises only what ends the session."""
+
+    def __init__(self, session: Session, wire: Wire) -> None:
+        self._session = session
+        self._wire = wire
+        self._replies = Replies(session, wire)
+        self._skipping = False
+        """An extended-protocol message has failed, so all is discarded up to the next Sync."""
+        self.idle = True
+        """ReadyForQuery was the last thing sent."""
+        self._replies.ready()
+
+    def answer(self, message: f.Message) -> None:
+        if isinstance(message, f.Flush):
+            self._wire.flush()
+            return
+        if type(message) in _IGNORED or (self._skipping and not isinstance(message, f.Sync)):
+            return
+        self.idle = _ends_cycle(message)
+        self._skipping = False
+        try:
+            self._session.start_request()
+            _HANDLERS[type(message)](self, message)
+        except Exception as fault:
+            self._report(as_sql_error(fault))
+        if self.idle:
+            self._session.end_cycle()
+            self._replies.ready()
+            self._wire.flush()
+
+    def attend(self) -> None:
+        """Pass on what has happened to the session while its client was silent."""
+        self._session.check_terminated()
+        if self.idle:
+            self._replies.notifications()
+
+    def _report(self, error: SqlError) -> None:
+        self._session.fail()
+        self._session.check_terminated()
+        self._replies.send(backend.error_response(error, "ERROR", self._replies.encoding))
+        self._skipping = not self.idle
+
+    def _text(self, data: bytes) -> str:
+        return self._replies.encoding.decode(data) if data else ""
+
+    def query(self, message: f.Query) -> None:
+        empty = True
+        for tag in self._session.run_script(self._text(message.sql), self._deliver_described):
+            self._replies.send(backend.command_complete(tag))
+            empty = False
+        if empty:
+            self._replies.send(backend.EMPTY_QUERY)
+
+    def _deliver_described(self, result: Result, environment: Environment) -> str:
+        binary: tuple[bool, ...] = ()
+        if isinstance(result, Rows):
+            binary = (result.binary,) * len(result.columns)
+            self._replies.describe(result.columns, binary)
+        return self._replies.deliver(result, binary, environment)
+
+    def parse(self, message: f.Parse) -> None:
+        self._session.prepare(self._text(message.name), self._text(message.sql), message.type_oids)
+        self._replies.send(backend.PARSE_COMPLETE)
+
+    def bind(self, message: f.Bind) -> None:
+        name = self._text(message.statement)
+        prepared = self._session.prepared(name)
+        types, values = prepared.parameter_types, message.values
+        binary = binary_flags(message.parameter_formats, len(values), "parameter")
+        if len(values) != len(types):
+            raise violation(
+                f"bind message supplies {len(values)} parameters, "
+                f'but prepared statement "{name}" requires {len(types)}'
+            )
+
+        def read_values(environment: Environment) -> list[Datum]:
+            return [
+                None if data is None else Format(type, is_binary, environment).read(data)
+                for type, is_binary, data in zip(types, binary, values, strict=True)
+            ]
+
+        portal = self._session.bind(self._text(message.portal), prepared, read_values)
+        if portal.columns is not None:
+            portal.binary = binary_flags(message.result_formats, len(portal.columns), "result")
+        self._replies.send(backend.BIND_COMPLETE)
+
+    def describe(self, message: f.Describe) -> None:
+        name = self._text(message.name)
+        if message.target is f.Target.PORTAL:
+            portal = self._session.portal(name)
+            self._replies.describe(portal.columns, portal.binary)
+        else:
+            prepared = self._session.prepared(name)
+            columns = self._session.describe(prepared)
+            self._replies.send(backend.parameter_description(prepared.parameter_types))
+            self._replies.describe(columns, (False,) * len(columns or ()))
+
+    def execute(self, message: f.Execute) -> None:
+        portal = self._session.portal(self._text(message.portal))
+        if portal.is_empty:
+            self._replies.send(backend.EMPTY_QUERY)
+            return
+
+        def deliver(result: Result, environment: Environment) -> str:
+            return self._replies.deliver(result, portal.binary, environment)
+
+        tag = self._session.execute(portal, message.row_limit, deliver)
+        self._replies.send(backend.command_complete(tag) if tag else backend.PORTAL_SUSPENDED)
+
+    def close(self, message: f.Close) -> None:
+        if message.target is f.Target.PORTAL:
+            self._session.close_portal(self._text(message.name))
+        else:
+            self._session.close_prepared(self._text(message.name))
+        self._replies.send(backend.CLOSE_COMPLETE)
+
+    def sync(self, _: f.Sync) -> None:
+        self._session.sync()
+
+    def call_function(self, _: f.FunctionCall) -> None:
+        raise unsupported("the fast-path function call interface")
+
+    def reject(self, message: f.Malformed) -> None:
+        raise violation(message.problem)
+
+    def end_unexpected(self, message: f.Password) -> None:
+        self._session.terminate(violation("unexpected password message"))
+        self._session.check_terminated()
+
+
+def _ends_cycle(message: f.Message) -> bool:
+    """Whether the client waits for ReadyForQuery after it."""
+    if isinstance(message, f.Malformed):
+        return message.kind in b"QS"
+    return isinstance(message, f.Query | f.Sync | f.FunctionCall)
+
+
+# A client goes on with a COPY until it learns that it has failed.
+_IGNORED = frozenset((f.CopyData, f.CopyDone, f.CopyFail))
+
+_HANDLERS: Mapping[type[f.Message], Callable[[Requests, Any], None]] = {
+    f.Query: Requests.query,
+    f.Parse: Requests.parse,
+    f.Bind: Requests.bind,
+    f.Describe: Requests.describe,
+    f.Execute: Requests.execute,
+    f.Close: Requests.close,
+    f.Sync: Requests.sync,
+    f.FunctionCall: Requests.call_function,
+    f.Malformed: Requests.reject,
+    f.Password: Requests.end_unexpected,
+}

@@ -1,0 +1,187 @@
+"""A real server and real sockets. The order of events is asserted, never their speed."""
+
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+
+from howdah.exec.session import Engine
+from howdah.exec.transactions.store import Store
+from howdah.server import ServerOptions, replies, running
+from tests.server.client import message, query, startup
+
+SLEEP = "select pg_sleep(600)"
+COMPUTE = """
+    select count(*) from generate_series(1, 300000) a, generate_series(1, 300000) b
+    where (a + b) % 7 = 3
+"""
+
+
+@pytest.fixture
+def connect(dsn):
+    connections = []
+
+    def connect(**options):
+        connections.append(psycopg.connect(dsn, autocommit=True, **options))
+        return connections[-1]
+
+    yield connect
+    for each in connections:
+        each.close()
+
+
+@pytest.fixture
+def background():
+    with ThreadPoolExecutor(40) as pool:
+        yield pool.submit
+
+
+def value(connection, sql, *parameters):
+    return connection.execute(sql, parameters or None).fetchone()[0]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def others(connection, state="%"):
+    sql = """
+        select count(*) from pg_stat_activity
+        where datname = current_database() and pid <> pg_backend_pid() and state like %s
+    """
+    return value(connection, sql, state)
+
+
+def raw(dsn, *messages):
+    target = conninfo_to_dict(dsn)
+    link = socket.create_connection((target["host"], target["port"]))
+    link.sendall(startup(user="postgres", database=target["dbname"]) + b"".join(messages))
+    return link
+
+
+@pytest.mark.parametrize("sql", [SLEEP, COMPUTE], ids=["waiting", "computing"])
+def test_a_long_query_delays_nobody_and_can_be_cancelled(connect, background, sql):
+    busy, other = connect(), connect()
+    long = background(busy.execute, sql)
+    eventually(lambda: others(other, "active"))
+    assert value(connect(), "select 1") == 1
+    assert not long.done()
+    busy.cancel_safe()
+    assert isinstance(long.exception(), errors.QueryCanceled)
+    assert value(busy, "select 2") == 2
+
+
+def test_waiting_sessions_do_not_use_up_the_workers(connect, background):
+    sleepers = [background(connect().execute, SLEEP) for _ in range(35)]
+    other = connect()
+    eventually(lambda: others(other, "active") == 35)
+    other.execute("""
+        select pg_cancel_backend(pid) from pg_stat_activity
+        where datname = current_database() and pid <> pg_backend_pid()
+    """)
+    assert all(isinstance(each.exception(), errors.QueryCanceled) for each in sleepers)
+
+
+def test_a_cancel_needs_the_secret(dsn, connect, background):
+    busy, other = connect(), connect()
+    pid = busy.info.backend_pid
+    long = background(busy.execute, SLEEP)
+    eventually(lambda: others(other, "active"))
+    with socket.create_connection((other.info.host, other.info.port)) as link:
+        link.sendall(message(b"", (80877102).to_bytes(4) + pid.to_bytes(4) + b"nope"))
+        assert link.recv(1) == b""
+    assert value(other, "select pg_terminate_backend(%s, 30000)", pid)
+    assert isinstance(long.exception(), errors.AdminShutdown)
+
+
+def test_a_cancel_of_nothing_spares_the_next_statement(connect):
+    connection = connect()
+    connection.cancel_safe()
+    assert value(connection, "select count(*) from generate_series(1, 100)") == 100
+
+
+def test_a_dropped_connection_stops_its_work(dsn, connect):
+    other = connect()
+    with raw(dsn, query(SLEEP)):
+        eventually(lambda: others(other, "active"))
+    eventually(lambda: not others(other))
+
+
+def test_a_client_that_vanishes_in_mid_copy_leaves_nothing(dsn, connect):
+    other = connect()
+    other.execute("create table t (n int primary key); insert into t values (0)")
+    data = "".join(f"{n}\n" for n in range(1, 100_000)).encode()
+    with raw(dsn, query("copy t from stdin"), message(b"d", data)):
+        eventually(lambda: others(other, "active"))
+    eventually(lambda: not others(other))
+    other.execute("insert into t values (1)")
+    assert value(other, "select count(*) from t") == 2
+
+
+def test_a_slow_reader_holds_back_the_server(dsn, monkeypatch):
+    """However far the client has read, the server has pulled only a little more."""
+    pulled, encode = 0, replies.data_rows
+
+    def counting(batch, formats):
+        nonlocal pulled
+        pulled += batch.num_rows
+        return encode(batch, formats)
+
+    monkeypatch.setattr(replies, "data_rows", counting)
+    total, row_size, received, tail = 10_000_000, 19, 0, b""
+    sql = f"select n from generate_series({total + 1}, {2 * total}) n"
+    with raw(dsn, query(sql)) as link:
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**18)
+        eventually(lambda: pulled)
+        time.sleep(0.5)
+        while b"SELECT 10000000\0" not in tail:
+            assert pulled - received // row_size < total // 10
+            data = link.recv(2**18)
+            assert data
+            received, tail = received + len(data), tail[-32:] + data[-32:]
+    assert received // row_size >= total
+
+
+def test_timeouts(connect):
+    connection = connect(options="-c statement_timeout=20")
+    with pytest.raises(errors.QueryCanceled, match="statement timeout"):
+        connection.execute(SLEEP)
+    other = connect()
+    connection.execute("set idle_in_transaction_session_timeout = 10; begin")
+    eventually(lambda: not others(other))
+    with pytest.raises((errors.IdleInTransactionSessionTimeout, psycopg.OperationalError)):
+        connection.execute("select 1")
+
+
+def test_a_notification_reaches_an_idle_listener(connect):
+    listener, sender = connect(), connect()
+    listener.execute("listen news")
+    sender.execute("begin; notify news, 'undone'; rollback; notify other; notify news, 'hello'")
+    [heard] = listener.notifies(timeout=30, stop_after=1)
+    assert (heard.channel, heard.payload, heard.pid) == ("news", "hello", sender.info.backend_pid)
+
+
+def test_passwords_and_shutdown(tmp_path, background):
+    store = Store.open(tmp_path / "data")
+    with Engine(store).connect() as session:
+        session.sql("alter role postgres password 'sécret'")
+    with running(store, ServerOptions(port=0)) as port:
+        dsn = f"host=127.0.0.1 port={port} user=postgres"
+        with pytest.raises(psycopg.OperationalError, match="password authentication failed"):
+            psycopg.connect(dsn, password="wrong")
+        busy, other = (psycopg.connect(dsn, password="sécret", autocommit=True) for _ in range(2))
+        long = background(busy.execute, SLEEP)
+        eventually(lambda: others(other, "active"))
+        with pytest.raises(OSError, match="in use"), running(store, ServerOptions(port=port)):
+            pass
+    assert isinstance(long.exception(), errors.AdminShutdown)
+    busy.close()
+    other.close()
+    store.close()
