@@ -1,7 +1,8 @@
 """From SQL text to our syntax tree."""
 
+from ...values.quoting import quote_identifier
 from .dialect import parse, parse_expression, parse_query, parse_type_name
-from .names import parse_name, quote_identifier, quote_literal
+from .names import parse_name, quote_literal
 
 __all__ = [
     "parse",

@@ -4,13 +4,11 @@ import re
 import string
 
 from ...values.errors import SqlError, SqlState
-from .keywords import COLUMN_NAMES, NOT_COLUMNS
 from .syntax import Name
 
 MAX_NAME_BYTES = 63
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_PLAIN = re.compile(r"[a-z_][a-z0-9_]*")
 _PART = re.compile(r'\s*(?:"((?:[^"]|"")*)"|([^\s."][^\s.]*))\s*(\.|\Z)', re.ASCII)
 
 
@@ -21,13 +19,6 @@ def fold(word: str) -> str:
 
 def truncate(name: str) -> str:
     return name.encode()[:MAX_NAME_BYTES].decode(errors="ignore")
-
-
-def quote_identifier(name: str) -> str:
-    """`name`, in quotes if it would not read back as itself without them."""
-    if _PLAIN.fullmatch(name) and name not in NOT_COLUMNS and name not in COLUMN_NAMES:
-        return name
-    return '"' + name.replace('"', '""') + '"'
 
 
 def quote_literal(text: str) -> str:

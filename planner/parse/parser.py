@@ -9,8 +9,8 @@ from sqlglot import parser
 from sqlglot.tokenizer_core import Token, TokenType
 
 from ...values.errors import Notice, SqlError, SqlState
+from ...values.keywords import NOT_COLUMNS, RESERVED
 from . import syntax as s
-from .keywords import NOT_COLUMNS, RESERVED
 from .names import MAX_NAME_BYTES, truncate
 
 T = TypeVar("T")

@@ -1,8 +1,8 @@
 """ALTER, of every kind of object."""
 
 from ....values.errors import unsupported
+from ....values.keywords import RESERVED
 from .. import syntax as s
-from ..keywords import RESERVED
 from ..parser import Parser
 from . import (
     columns,

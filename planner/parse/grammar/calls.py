@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ....values.errors import SqlError, SqlState
+from ....values.keywords import NOT_FUNCTIONS
 from .. import syntax as s
-from ..keywords import NOT_FUNCTIONS
 from ..parser import Parser, syntax_error
 from . import expressions
 

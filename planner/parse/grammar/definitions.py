@@ -1,8 +1,8 @@
 """CREATE, DROP, TRUNCATE, COMMENT and VACUUM."""
 
 from ....values.errors import SqlError, SqlState, unsupported
+from ....values.keywords import RESERVED
 from .. import syntax as s
-from ..keywords import RESERVED
 from ..parser import Parser, syntax_error
 from . import indexes, objects, options, relations, sources
 

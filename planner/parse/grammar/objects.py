@@ -1,8 +1,8 @@
 """The kinds of object that CREATE, ALTER, DROP and COMMENT can name."""
 
 from ....values.errors import unsupported
+from ....values.keywords import RESERVED
 from .. import syntax as s
-from ..keywords import RESERVED
 from ..parser import Parser
 
 _KINDS = {

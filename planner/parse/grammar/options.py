@@ -1,8 +1,8 @@
 """Lists of options, and the small clauses that many statements share."""
 
 from ....values.errors import SqlError, SqlState
+from ....values.keywords import RESERVED
 from .. import syntax as s
-from ..keywords import RESERVED
 from ..parser import Parser
 
 _RESERVED_OPTIONS = RESERVED - {"analyze", "analyse"}

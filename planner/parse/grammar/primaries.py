@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from itertools import groupby
 
+from ....values.keywords import COLUMN_NAMES, FUNCTION_NAMES, RESERVED
 from .. import syntax as s
-from ..keywords import COLUMN_NAMES, FUNCTION_NAMES, RESERVED
 from ..parser import Parser, syntax_error
 from . import calls, expressions, queries, special, types
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from ....values.keywords import NEED_AS
 from .. import syntax as s
-from ..keywords import NEED_AS
 from ..parser import Into, Parser, syntax_error
 from . import calls, expressions, primaries, sources, writes
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ....values.errors import SqlError, SqlState, unsupported
+from ....values.quoting import quote_identifier
 from .. import syntax as s
-from ..names import quote_identifier
 from ..parser import Parser, syntax_error
 from . import columns, constraints, cursors, options, queries, sequences
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from ....values.keywords import COLUMN_NAMES, FUNCTION_NAMES, RESERVED
 from .. import syntax as s
-from ..keywords import COLUMN_NAMES, FUNCTION_NAMES, RESERVED
 from ..parser import Parser, syntax_error
 from . import calls, expressions, queries, special, types
 

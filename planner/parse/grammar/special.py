@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from ....values.errors import unsupported
+from ....values.keywords import COLUMN_NAMES
 from .. import syntax as s
-from ..keywords import COLUMN_NAMES
 from ..parser import Parser
 from . import calls, expressions, types
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from ....values.errors import SqlError, SqlState, unsupported
+from ....values.keywords import NOT_FUNCTIONS
 from .. import syntax as s
-from ..keywords import NOT_FUNCTIONS
 from ..parser import Parser, syntax_error
 from . import expressions
 

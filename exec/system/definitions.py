@@ -1,0 +1,153 @@
+"""The SQL that defines a constraint, an index or a column's expression, as PostgreSQL prints it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ...catalog.objects import (
+    Attribute,
+    Check,
+    ForeignKey,
+    Index,
+    IndexColumn,
+    Key,
+    ReferentialAction,
+    StoredSql,
+    Table,
+)
+from ...planner.deparse import show_expression, show_query
+from ...planner.deparse.names import qualified_name, relation_name
+from ...planner.parse import parse_expression, quote_identifier
+from ...planner.parse import syntax as s
+from ..context import StatementContext
+from .inventory import Inventory, inventory_of
+from .members import Constraint, index_expressions, stored_query
+
+
+class Tree(StrEnum):
+    """A `pg_node_tree` here does not hold an expression, but says where that is stored."""
+
+    DEFAULT = "DEFAULT"
+    CHECK = "CHECK"
+    KEYS = "KEYS"
+    PREDICATE = "PREDICATE"
+    QUERY = "QUERY"
+
+    def of(self, oid: int, member: int = 0) -> str:
+        return f"{{{self} {oid} {member}}}"
+
+
+_TREE = re.compile(r"\{([A-Z]+) ([0-9]{1,10}) ([0-9]{1,10})\}")
+
+
+def action_text(action: ReferentialAction) -> str:
+    return action.name.replace("_", " ")
+
+
+@dataclass(frozen=True, slots=True)
+class Definitions:
+    """Prints names as the session's search path needs them. `pretty` spares parentheses."""
+
+    context: StatementContext
+    pretty: bool = False
+
+    @property
+    def _inventory(self) -> Inventory:
+        return inventory_of(self.context)
+
+    def query(self, oid: int) -> str | None:
+        view = self._inventory.relation(oid)
+        if view is None or stored_query(view) is None:
+            return None
+        return show_query(view, self.context.catalog, self.context, pretty=self.pretty) + ";"
+
+    def expression(self, stored: StoredSql, table: Table, column: Attribute | None = None) -> str:
+        type = column and column.type
+        catalog = self.context.catalog
+        return show_expression(stored, table, type, catalog, self.context, pretty=self.pretty)
+
+    def tree(self, text: str) -> str | None:
+        """What a `pg_node_tree` refers to, if that still exists."""
+        found = _TREE.fullmatch(text)
+        if not found:
+            return None
+        kind, member = found[1], int(found[3])
+        match self._inventory.relation(int(found[2])):
+            case Table() as table if kind == Tree.DEFAULT:
+                columns = (each for each in table.columns if each.id == member)
+                return next((self.column_expression(table, each) for each in columns), None)
+            case Table() as table if kind == Tree.CHECK:
+                checks = (each.condition for each in table.checks if each.oid == member)
+                return next((self.expression(each, table) for each in checks), None)
+            case Index() as index:
+                table = self._inventory.require(index.table_oid, Table)
+                parts = index_expressions(index) if kind == Tree.KEYS else [index.predicate]
+                return ", ".join(self.expression(each, table) for each in parts if each)
+            case _:
+                return None
+
+    def column_expression(self, table: Table, column: Attribute) -> str | None:
+        stored = column.generated or column.default
+        return stored and self.expression(stored, table, column)
+
+    def constraint(self, constraint: Constraint) -> str:
+        table = constraint.table
+        match constraint.definition:
+            case Key(primary=True, columns=columns):
+                text = f"PRIMARY KEY ({_names(table, columns)})"
+            case Key(columns=columns, nulls_distinct=distinct):
+                text = (
+                    f"UNIQUE {'' if distinct else 'NULLS NOT DISTINCT '}({_names(table, columns)})"
+                )
+            case Check(condition=condition):
+                text = f"CHECK ({self.expression(condition, table)})"
+            case ForeignKey() as key:
+                text = f"FOREIGN KEY ({_names(table, key.columns)}) {self._references(key)}"
+            case Attribute(name=name):
+                text = f"NOT NULL {quote_identifier(name)}"
+        return text if constraint.valid else f"{text} NOT VALID"
+
+    def _references(self, key: ForeignKey) -> str:
+        target = self._inventory.require(key.target_oid, Table)
+        name = relation_name(target, self.context.catalog)
+        clauses = [f"REFERENCES {name}({_names(target, key.target_columns)})"]
+        if key.match_full:
+            clauses.append("MATCH FULL")
+        for event, action in (("UPDATE", key.on_update), ("DELETE", key.on_delete)):
+            if action is not ReferentialAction.NO_ACTION:
+                clauses.append(f"ON {event} {action_text(action)}")
+        return " ".join(clauses)
+
+    def index(self, index: Index) -> str:
+        table = self._inventory.require(index.table_oid, Table)
+        name = (relation_name if self.pretty else qualified_name)(table, self.context.catalog)
+        keys = ", ".join(self.index_key(index, each) + _ordering(each) for each in index.columns)
+        clauses = [
+            f"CREATE {'UNIQUE ' if index.unique else ''}INDEX {quote_identifier(index.name)}",
+            f"ON {name} USING {index.method} ({keys})",
+        ]
+        if not index.nulls_distinct:
+            clauses.append("NULLS NOT DISTINCT")
+        if index.predicate:
+            clauses.append(f"WHERE {self.expression(index.predicate, table)}")
+        return " ".join(clauses)
+
+    def index_key(self, index: Index, key: IndexColumn) -> str:
+        table = self._inventory.require(index.table_oid, Table)
+        if isinstance(key.column, int):
+            return _names(table, [key.column])
+        text = self.expression(key.column, table)
+        is_call = isinstance(parse_expression(key.column.text), s.Call | s.SpecialForm)
+        return text if is_call else f"({text})"
+
+
+def _names(table: Table, columns: Iterable[int]) -> str:
+    return ", ".join(quote_identifier(table.column(id).name) for id in columns)
+
+
+def _ordering(key: IndexColumn) -> str:
+    direction = " DESC" if key.descending else ""
+    if key.nulls_first == key.descending:
+        return direction
+    return f"{direction} NULLS {'FIRST' if key.nulls_first else 'LAST'}"

@@ -1,0 +1,1 @@
+"""Functions about the catalog, in a file per family. Every file here is loaded."""

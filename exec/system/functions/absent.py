@@ -1,0 +1,36 @@
+"""Functions about kinds of object that Howdah does not have, which clients call all the same.
+
+PostgreSQL answers NULL for an OID that names no such object, and here none does.
+"""
+
+from ....values.functions.declare import Volatility, function
+from ....values.types import BOOL, INT8, OID, TEXT, Type, array_of
+
+_NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
+    ("pg_get_triggerdef", (OID,), TEXT),
+    ("pg_get_triggerdef", (OID, BOOL), TEXT),
+    ("pg_get_partkeydef", (OID,), TEXT),
+    ("pg_get_partition_constraintdef", (OID,), TEXT),
+    ("pg_get_statisticsobjdef", (OID,), TEXT),
+    ("pg_get_statisticsobjdef_columns", (OID,), TEXT),
+    ("pg_get_statisticsobjdef_expressions", (OID,), array_of(TEXT)),
+    ("pg_get_function_sqlbody", (OID,), TEXT),
+    ("pg_statistics_obj_is_visible", (OID,), BOOL),
+    ("pg_opclass_is_visible", (OID,), BOOL),
+    ("pg_opfamily_is_visible", (OID,), BOOL),
+    ("pg_conversion_is_visible", (OID,), BOOL),
+    ("pg_ts_config_is_visible", (OID,), BOOL),
+    ("pg_ts_dict_is_visible", (OID,), BOOL),
+    ("pg_ts_parser_is_visible", (OID,), BOOL),
+    ("pg_ts_template_is_visible", (OID,), BOOL),
+    # As in the statistics views, a counter that is not kept is NULL.
+    ("pg_stat_get_numscans", (OID,), INT8),
+)
+
+for _name, _parameters, _result in _NO_SUCH_OBJECT:
+    function(_name, _parameters, _result, volatility=Volatility.STABLE)(lambda *_: None)
+
+
+@function("pg_is_in_recovery", (), BOOL, volatility=Volatility.VOLATILE)
+def is_in_recovery() -> bool:
+    return False

@@ -1,0 +1,263 @@
+"""Everything in one database at one catalog version, listed as the system tables need it."""
+
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import TypeVar
+
+from ...catalog.objects import (
+    FIRST_USER_OID,
+    PG_CATALOG_OID,
+    Attribute,
+    CatalogObject,
+    Database,
+    EnumType,
+    ForeignKey,
+    Index,
+    IndexColumn,
+    Key,
+    Relation,
+    Role,
+    Schema,
+    Sequence,
+    Table,
+    View,
+)
+from ...catalog.reader import TableStatistics
+from ...catalog.search import SnapshotReader
+from ...catalog.state import Catalog
+from ...planner.parse import parse_expression
+from ...planner.parse import syntax as s
+from ...planner.validate import read_expression, scan_table
+from ...planner.validate.names.resolver import attributes_of
+from ...values.environment import STANDARD
+from ...values.types import TEXT, Type, array_of
+from ..context import StatementContext
+from ..runtime import Piece
+from .builtins import builtin_catalog
+from .members import Address, Column, Constraint, not_null_name, stored_query
+from .type_facts import LISTED_TYPES
+
+Found = TypeVar("Found", bound=CatalogObject)
+
+DATABASE_OWNER = Role(oid=6171, name="pg_database_owner")
+"""Stands for whoever owns the current database."""
+
+_FIRST_MEMBER_OID = 2**30
+_SLOTS = 4096
+_NOT_NULL_SLOTS = 2048
+
+
+class Inventory:
+    """Nothing here depends on the session, so sessions share it."""
+
+    def __init__(self, catalog: Catalog, database_oid: int) -> None:
+        self.catalog = catalog
+        self.reader = SnapshotReader(
+            catalog, builtin_catalog(), database_oid, (), "", lambda _: TableStatistics(0, {})
+        )
+        self.database = self.reader.database
+        self.pieces: dict[int, Piece] = {}
+        """The system tables that have been read, if they too follow from the catalog alone."""
+
+    def get(self, oid: int, kind: type[Found]) -> Found | None:
+        found = self.reader.object(oid)
+        return found if isinstance(found, kind) and self.holds(found) else None
+
+    def require(self, oid: int, kind: type[Found]) -> Found:
+        found = self.reader.object(oid)
+        assert isinstance(found, kind)
+        return found
+
+    def relation(self, oid: int) -> Relation | None:
+        found = self.get(oid, CatalogObject)
+        return found if isinstance(found, Relation) else None
+
+    def holds(self, object: CatalogObject) -> bool:
+        """Whether `object` is in this database, or is shared by all."""
+        home = self.reader.object(object.parent_oid)
+        return (
+            home is None
+            or self.database.oid == home.oid
+            or (isinstance(home, Schema) and self.holds(home))
+        )
+
+    def name(self, oid: int) -> str:
+        return (
+            DATABASE_OWNER if oid == DATABASE_OWNER.oid else self.require(oid, CatalogObject)
+        ).name
+
+    def schema_name(self, object: CatalogObject) -> str:
+        return self.name(object.parent_oid)
+
+    def schema_owner(self, schema: Schema) -> int:
+        follows_database = schema.name == "public" and schema.owner_oid == self.database.owner_oid
+        return DATABASE_OWNER.oid if follows_database else schema.owner_oid
+
+    @cached_property
+    def roles(self) -> list[Role]:
+        return [*(it for it in self.reader.children(0) if isinstance(it, Role)), DATABASE_OWNER]
+
+    @cached_property
+    def databases(self) -> list[Database]:
+        return [each for each in self.reader.children(0) if isinstance(each, Database)]
+
+    @cached_property
+    def schemas(self) -> list[Schema]:
+        return [it for it in self.reader.children(self.database.oid) if isinstance(it, Schema)]
+
+    @cached_property
+    def _in_schemas(self) -> list[CatalogObject]:
+        found = (each for schema in self.schemas for each in self.reader.children(schema.oid))
+        return sorted(found, key=lambda each: each.oid)
+
+    def all_of(self, kind: type[Found]) -> list[Found]:
+        return [each for each in self._in_schemas if isinstance(each, kind)]
+
+    @cached_property
+    def relations(self) -> list[Relation]:
+        return [each for each in self._in_schemas if isinstance(each, Relation)]
+
+    @cached_property
+    def with_queries(self) -> list[Table | View]:
+        return [it for it in self.relations if isinstance(it, Table | View) and stored_query(it)]
+
+    @cached_property
+    def types(self) -> dict[int, Type]:
+        enums = [each.type for each in self.all_of(EnumType)]
+        return {each.oid: each for each in (*LISTED_TYPES, *enums, *map(array_of, enums))}
+
+    def type_home(self, type: Type) -> CatalogObject | None:
+        """The enum behind a user's type or its array."""
+        return self.catalog.get((type.element or type).oid) if type.oid >= FIRST_USER_OID else None
+
+    def type_schema(self, type: Type) -> int:
+        home = self.type_home(type)
+        return home.parent_oid if home else PG_CATALOG_OID
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return [column for each in self.relations for column in self.columns_of(each)]
+
+    def columns_of(self, relation: Relation) -> list[Column]:
+        """By id, and with a dropped one in each gap."""
+        if isinstance(relation, Index):
+            table = self.require(relation.table_oid, Table)
+            keys = enumerate(relation.columns, 1)
+            return [Column(relation, self._index_column(id, key, table)) for id, key in keys]
+        live = {each.id: Column(relation, each) for each in attributes_of(relation)}
+        last = relation.last_column_id if isinstance(relation, Table) else max(live, default=0)
+        return [live.get(id) or _dropped(relation, id) for id in range(1, last + 1)]
+
+    def column_count(self, relation: Relation) -> int:
+        if isinstance(relation, Table):
+            return relation.last_column_id
+        return len(relation.columns if isinstance(relation, Index) else attributes_of(relation))
+
+    def _index_column(self, id: int, key: IndexColumn, table: Table) -> Attribute:
+        if isinstance(key.column, int):
+            column = table.column(key.column)
+            return Attribute(id, column.name, column.type)
+        columns = scan_table(table).output[: len(table.columns)]
+        value = read_expression(key.column, table, columns, None, self.reader, STANDARD)
+        node = parse_expression(key.column.text)
+        return Attribute(id, node.name[-1] if isinstance(node, s.Call) else "expr", value.type)
+
+    @cached_property
+    def constraints(self) -> dict[int, Constraint]:
+        return {each.oid: each for table in self.all_of(Table) for each in self._constraints(table)}
+
+    def _constraints(self, table: Table) -> Iterator[Constraint]:
+        for column in table.columns:
+            if column.not_null:
+                oid = self.member_oid(table, _NOT_NULL_SLOTS + column.id)
+                yield Constraint(oid, not_null_name(table, column), table, column)
+        for each in (*table.keys, *table.checks, *table.foreign_keys):
+            yield Constraint(each.oid, each.name, table, each)
+
+    @cached_property
+    def keys_by_index(self) -> dict[int, Key]:
+        return {key.index_oid: key for table in self.all_of(Table) for key in table.keys}
+
+    @cached_property
+    def indexed(self) -> frozenset[int]:
+        return frozenset(index.table_oid for index in self.all_of(Index))
+
+    @cached_property
+    def in_foreign_keys(self) -> frozenset[int]:
+        """The tables at either end of one."""
+        pairs = ((it.oid, key.target_oid) for it in self.all_of(Table) for key in it.foreign_keys)
+        return frozenset(oid for pair in pairs for oid in pair)
+
+    def referenced_index(self, foreign_key: ForeignKey) -> int:
+        """The OID of the unique index that a foreign key relies on."""
+        wanted = set(foreign_key.target_columns)
+        for index in self.catalog.indexes(foreign_key.target_oid):
+            if (
+                index.unique
+                and not index.predicate
+                and {it.column for it in index.columns} == wanted
+            ):
+                return index.oid
+        return 0
+
+    @cached_property
+    def identity_sequences(self) -> dict[tuple[int, int], Sequence]:
+        """By their table's OID and their column's id."""
+        found: dict[tuple[int, int], Sequence] = {}
+        for sequence in self.all_of(Sequence):
+            if owner := sequence.owned_by:
+                table = self.get(owner[0], Table)
+                if table and table.column(owner[1]).identity:
+                    found.setdefault(owner, sequence)
+        return found
+
+    @cached_property
+    def comments(self) -> dict[Address, str]:
+        by_catalog = {
+            "pg_database": self.databases,
+            "pg_authid": self.roles,
+            "pg_namespace": self.schemas,
+            "pg_class": self.relations,
+            "pg_type": self.all_of(EnumType),
+            "pg_constraint": self.constraints.values(),
+        }
+        found = {
+            Address(catalog, each.oid): each.comment
+            for catalog, objects in by_catalog.items()
+            for each in objects
+            if each.comment
+        }
+        for column in self.columns:
+            if comment := column.attribute.comment:
+                found[Address("pg_class", column.relation.oid, column.attribute.id)] = comment
+        return found
+
+    def member_oid(self, owner: CatalogObject, slot: int) -> int:
+        """An OID for a part that is stored without one: a default, a label or a view's rule.
+
+        It is the same from one catalog version to the next, and no object has it.
+        """
+        return self._member_bases[owner.oid] + slot % _SLOTS
+
+    @cached_property
+    def _member_bases(self) -> dict[int, int]:
+        block_count = _FIRST_MEMBER_OID // _SLOTS
+        owners: dict[int, int] = {}
+        for each in self._in_schemas:
+            block = each.oid % block_count
+            while block in owners:
+                block += 1
+            owners[block] = each.oid
+        return {oid: _FIRST_MEMBER_OID + block * _SLOTS for block, oid in owners.items()}
+
+
+def _dropped(relation: Relation, id: int) -> Column:
+    return Column(relation, Attribute(id, f"........pg.dropped.{id}........", TEXT), dropped=True)
+
+
+_shared = lru_cache(maxsize=8)(Inventory)
+
+
+def inventory_of(context: StatementContext) -> Inventory:
+    reader = context.catalog
+    return _shared(reader.catalog, reader.database.oid)

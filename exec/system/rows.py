@@ -1,0 +1,112 @@
+"""The rows of a system table: a list of things, and for each column how to read it off one.
+
+A column is computed only when a query reads it. One that is left out is NULL, or zero, false or
+empty where NULL is not allowed. A table that nothing provides for is empty.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
+
+import pyarrow as pa
+
+from ...catalog.objects import Attribute, VirtualTable
+from ...catalog.reader import TableStatistics
+from ...values.codecs import codec
+from ...values.columns import Vector
+from ...values.datum import Array, Datum
+from ...values.types import BOOL, FLOATS, XID, Category
+from ..context import StatementContext
+from .inventory import Inventory
+
+T = TypeVar("T")
+
+Cell: TypeAlias = Callable[[T], Datum] | str | float | None
+"""How a column follows from a row's thing, or the one value that it has in all rows."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    count: int
+    columns: Mapping[str, Callable[[], Sequence[Datum]]]
+
+
+def rows(things: Iterable[T], /, **cells: Cell[T]) -> Rows:
+    listed = list(things)
+
+    def column(cell: Cell[T]) -> Callable[[], Sequence[Datum]]:
+        return lambda: list(map(cell, listed)) if callable(cell) else [cell] * len(listed)
+
+    return Rows(len(listed), {name: column(cell) for name, cell in cells.items()})
+
+
+CatalogRows: TypeAlias = Callable[[Inventory], Rows]
+SessionRows: TypeAlias = Callable[[Inventory, StatementContext], Rows]
+
+FROM_CATALOG: dict[str, CatalogRows] = {}
+FROM_SESSION: dict[str, SessionRows] = {}
+
+
+def from_catalog(*tables: str) -> Callable[[CatalogRows], CatalogRows]:
+    """Provide rows that stay the same until the catalog changes."""
+
+    def declare(provider: CatalogRows) -> CatalogRows:
+        FROM_CATALOG.update(dict.fromkeys(tables, provider))
+        return provider
+
+    return declare
+
+
+def from_session(*tables: str) -> Callable[[SessionRows], SessionRows]:
+    """Provide rows that also depend on the session, the data or the moment."""
+
+    def declare(provider: SessionRows) -> SessionRows:
+        FROM_SESSION.update(dict.fromkeys(tables, provider))
+        return provider
+
+    return declare
+
+
+def array(values: Iterable[Datum]) -> Array | None:
+    """NULL rather than an empty array, as the catalogs have it."""
+    elements = tuple(values)
+    return Array.of(elements) if elements else None
+
+
+def vector(values: Iterable[Datum]) -> Array:
+    """An `int2vector` or `oidvector`, which counts from 0."""
+    elements = tuple(values)
+    return Array(elements, (len(elements),), (0,)) if elements else Array()
+
+
+class SystemPiece:
+    def __init__(self, table: VirtualTable, rows: Rows) -> None:
+        self._attributes = {each.id: each for each in table.columns}
+        assert rows.columns.keys() <= {each.name for each in table.columns}
+        self._rows = rows
+        self._made: dict[int, Vector] = {}
+        self.statistics = TableStatistics(rows.count, {})
+
+    def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
+        for id in attribute_ids:
+            if id not in self._made:
+                self._made[id] = self._column(self._attributes.get(id))
+        return [self._made[id] for id in attribute_ids]
+
+    def _column(self, attribute: Attribute | None) -> Vector:
+        if attribute is None:
+            return pa.nulls(self._rows.count)
+        compute = self._rows.columns.get(attribute.name)
+        values = compute() if compute else [_nothing(attribute)] * self._rows.count
+        return codec(attribute.type).to_column(values)
+
+
+def _nothing(attribute: Attribute) -> Datum:
+    type = attribute.type
+    if not attribute.not_null:
+        return None
+    if type.is_a(BOOL):
+        return False
+    if type.category is Category.NUMERIC or type.is_a(XID):
+        return 0.0 if type.is_a(*FLOATS) else 0
+    return Array() if type.element else ""

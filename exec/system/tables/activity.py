@@ -1,0 +1,123 @@
+"""Views of the running server: sessions, settings, cursors, locks and the planner's rules."""
+
+from ....planner.optimizer import rule_summaries
+from ....values.datum import Array, Interval
+from ....values.settings import DEFINITIONS, Definition, Kind, Settings
+from ....values.temporal.zones import require_zone, zone_names
+from ...context import Activity, StatementContext
+from ..inventory import Inventory
+from ..rows import Rows, array, from_session, rows
+
+_MICROSECONDS = 1_000_000
+
+
+@from_session("howdah_rules")
+def planner_rules(db: Inventory, context: StatementContext) -> Rows:
+    return rows(
+        rule_summaries(),
+        name=lambda it: it.name,
+        description=lambda it: it.description,
+        essential=lambda it: it.essential,
+        fired=lambda it: it.fired,
+    )
+
+
+@from_session("pg_settings")
+def settings(db: Inventory, context: StatementContext) -> Rows:
+    current, initial = context.settings, Settings()
+    return rows(
+        sorted(key for key, each in DEFINITIONS.items() if each.listed),
+        name=lambda it: DEFINITIONS[it].name,
+        setting=current.in_base_unit,
+        unit=lambda it: DEFINITIONS[it].unit,
+        short_desc=lambda it: DEFINITIONS[it].description,
+        context=lambda it: DEFINITIONS[it].scope,
+        vartype=lambda it: DEFINITIONS[it].kind,
+        source=lambda it: "default" if current[it] == initial[it] else "session",
+        min_val=lambda it: _limit(DEFINITIONS[it], DEFINITIONS[it].minimum),
+        max_val=lambda it: _limit(DEFINITIONS[it], DEFINITIONS[it].maximum),
+        enumvals=lambda it: array(DEFINITIONS[it].choices),
+        boot_val=initial.in_base_unit,
+        reset_val=initial.in_base_unit,
+        pending_restart=False,
+    )
+
+
+def _limit(definition: Definition, value: float) -> str | None:
+    if definition.kind is Kind.INTEGER:
+        return str(int(value))
+    return f"{value:g}" if definition.kind is Kind.REAL else None
+
+
+@from_session("pg_stat_activity")
+def sessions(db: Inventory, context: StatementContext) -> Rows:
+    viewer = context.session.role
+
+    def query(activity: Activity) -> str:
+        may_see = viewer.superuser or viewer.oid == activity.role.oid
+        return activity.query if may_see else "<insufficient privilege>"
+
+    return rows(
+        context.session.activities(),
+        datid=lambda it: it.database.oid,
+        datname=lambda it: it.database.name,
+        pid=lambda it: it.pid,
+        usesysid=lambda it: it.role.oid,
+        usename=lambda it: it.role.name,
+        application_name=lambda it: it.application_name,
+        backend_start=lambda it: it.backend_start,
+        xact_start=lambda it: it.transaction_start,
+        query_start=lambda it: it.query_start,
+        state=lambda it: it.state,
+        query=query,
+        backend_type="client backend",
+    )
+
+
+@from_session("pg_stat_gssapi")
+def gssapi(db: Inventory, context: StatementContext) -> Rows:
+    return rows(
+        context.session.activities(),
+        pid=lambda it: it.pid,
+        gss_authenticated=False,
+        encrypted=False,
+        credentials_delegated=False,
+    )
+
+
+@from_session("pg_prepared_statements")
+def prepared_statements(db: Inventory, context: StatementContext) -> Rows:
+    return rows(
+        context.session.prepared_statements(),
+        name=lambda it: it.name,
+        statement=lambda it: it.text,
+        prepare_time=lambda it: it.prepare_time,
+        parameter_types=lambda it: Array.of(tuple(each.oid for each in it.parameter_types)),
+        result_types=lambda it: array(each.oid for each in it.result_types or ()),
+        from_sql=lambda it: it.from_sql,
+    )
+
+
+@from_session("pg_cursors")
+def cursors(db: Inventory, context: StatementContext) -> Rows:
+    return rows(
+        context.session.open_cursors(),
+        name=lambda it: it.name,
+        statement=lambda it: it.text,
+        is_holdable=lambda it: it.holdable,
+        is_binary=lambda it: it.binary,
+        is_scrollable=lambda it: it.scrollable,
+        creation_time=lambda it: it.creation_time,
+    )
+
+
+@from_session("pg_timezone_names")
+def time_zones(db: Inventory, context: StatementContext) -> Rows:
+    now = context.transaction_time
+    return rows(
+        ((name, require_zone(name).period_at(now)) for name in sorted(zone_names().values())),
+        name=lambda it: it[0],
+        abbrev=lambda it: it[1].abbreviation,
+        utc_offset=lambda it: Interval(0, 0, it[1].offset * _MICROSECONDS),
+        is_dst=lambda it: it[1].is_daylight,
+    )

@@ -1,0 +1,266 @@
+"""The views of `information_schema` on schemas, tables, columns, views and sequences."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from ....catalog.objects import (
+    FIRST_USER_OID,
+    CatalogObject,
+    NameKind,
+    Relation,
+    Sequence,
+    Table,
+    View,
+)
+from ....values.types import Type
+from ...context import StatementContext
+from .. import type_facts
+from ..definitions import Definitions
+from ..functions.privileges import TABLE_PRIVILEGES
+from ..inventory import Inventory
+from ..members import Column, RelationKind, relation_kind
+from ..rows import Cell, Rows, from_catalog, from_session, rows
+
+T = TypeVar("T")
+
+_LISTED_KINDS = (RelationKind.TABLE, RelationKind.VIEW)
+_COLUMN_PRIVILEGES = ("INSERT", "SELECT", "UPDATE", "REFERENCES")
+
+
+def yes_or_no(truth: bool) -> str:
+    return "YES" if truth else "NO"
+
+
+def named(role: str, db: Inventory, object: Callable[[T], CatalogObject]) -> dict[str, Cell[T]]:
+    """The three columns by which the standard names an object."""
+    return {
+        f"{role}_catalog": db.database.name,
+        f"{role}_schema": lambda it: db.schema_name(object(it)),
+        f"{role}_name": lambda it: object(it).name,
+    }
+
+
+def standard_type_name(type: Type) -> str:
+    if type.element:
+        return "ARRAY"
+    return "USER-DEFINED" if type.oid >= FIRST_USER_OID else type.sql_name
+
+
+def _tables(db: Inventory) -> list[Relation]:
+    return [each for each in db.relations if relation_kind(each) in _LISTED_KINDS]
+
+
+def _columns(db: Inventory) -> list[Column]:
+    listed = {each.oid for each in _tables(db)}
+    return [each for each in db.columns if each.relation.oid in listed and not each.dropped]
+
+
+@from_catalog("information_schema_catalog_name")
+def catalog_name(db: Inventory) -> Rows:
+    return rows([db.database.name], catalog_name=str)
+
+
+@from_catalog("schemata")
+def schemata(db: Inventory) -> Rows:
+    return rows(
+        db.schemas,
+        catalog_name=db.database.name,
+        schema_name=lambda it: it.name,
+        schema_owner=lambda it: db.name(db.schema_owner(it)),
+    )
+
+
+@from_catalog("tables")
+def tables(db: Inventory) -> Rows:
+    def table_type(relation: Relation) -> str:
+        if db.catalog.is_temporary(relation):
+            return "LOCAL TEMPORARY"
+        return "VIEW" if relation_kind(relation) is RelationKind.VIEW else "BASE TABLE"
+
+    return rows(
+        _tables(db),
+        **named("table", db, lambda it: it),
+        table_type=table_type,
+        is_insertable_into=lambda it: yes_or_no(isinstance(it, Table)),
+        is_typed="NO",
+    )
+
+
+@from_session("columns")
+def columns(db: Inventory, context: StatementContext) -> Rows:
+    def of_type(fact: Callable[[Type], str | int | None]) -> Cell[Column]:
+        return lambda it: fact(it.attribute.type)
+
+    def of_identity(
+        fact: Callable[[Sequence], str | int], otherwise: str | None = None
+    ) -> Cell[Column]:
+        def cell(column: Column) -> str | None:
+            sequence = db.identity_sequences.get((column.relation.oid, column.attribute.id))
+            return str(fact(sequence)) if sequence else otherwise
+
+        return cell
+
+    def expression(column: Column, *, generated: bool) -> str | None:
+        wanted = column.expression and bool(column.attribute.generated) == generated
+        if wanted and isinstance(column.relation, Table):
+            return Definitions(context).column_expression(column.relation, column.attribute)
+        return None
+
+    return rows(
+        _columns(db),
+        **named("table", db, lambda it: it.relation),
+        column_name=lambda it: it.attribute.name,
+        ordinal_position=lambda it: it.attribute.id,
+        column_default=lambda it: expression(it, generated=False),
+        is_nullable=lambda it: yes_or_no(not it.attribute.not_null),
+        data_type=of_type(standard_type_name),
+        character_maximum_length=of_type(type_facts.character_length),
+        character_octet_length=of_type(type_facts.octet_length),
+        numeric_precision=of_type(type_facts.numeric_precision),
+        numeric_precision_radix=of_type(type_facts.numeric_radix),
+        numeric_scale=of_type(type_facts.numeric_scale),
+        datetime_precision=of_type(type_facts.datetime_precision),
+        interval_type=of_type(type_facts.interval_type),
+        udt_catalog=db.database.name,
+        udt_schema=of_type(lambda type: db.name(db.type_schema(type))),
+        udt_name=of_type(lambda type: type.name),
+        dtd_identifier=lambda it: str(it.attribute.id),
+        is_self_referencing="NO",
+        is_identity=lambda it: yes_or_no(it.attribute.identity is not None),
+        identity_generation=lambda it: (
+            (kind := it.attribute.identity) and kind.name.replace("_", " ")
+        ),
+        identity_start=of_identity(lambda it: it.start),
+        identity_increment=of_identity(lambda it: it.increment),
+        identity_maximum=of_identity(lambda it: it.maximum),
+        identity_minimum=of_identity(lambda it: it.minimum),
+        identity_cycle=of_identity(lambda it: yes_or_no(it.cycle), "NO"),
+        is_generated=lambda it: "ALWAYS" if it.attribute.generated else "NEVER",
+        generation_expression=lambda it: expression(it, generated=True),
+        is_updatable=lambda it: yes_or_no(isinstance(it.relation, Table)),
+    )
+
+
+@from_session("views")
+def views(db: Inventory, context: StatementContext) -> Rows:
+    return rows(
+        (each for each in db.relations if relation_kind(each) is RelationKind.VIEW),
+        **named("table", db, lambda it: it),
+        view_definition=lambda it: Definitions(context).query(it.oid),
+        check_option="NONE",
+        is_updatable="NO",
+        is_insertable_into="NO",
+        is_trigger_updatable="NO",
+        is_trigger_deletable="NO",
+        is_trigger_insertable_into="NO",
+    )
+
+
+def _view_sources(db: Inventory) -> list[tuple[View, Relation, tuple[int, ...]]]:
+    used: dict[tuple[int, int], set[int]] = {}
+    for view in db.all_of(View):
+        for name in view.query.names:
+            if name.kind is NameKind.RELATION and name.oid >= FIRST_USER_OID:
+                used.setdefault((view.oid, name.oid), set()).update(name.used_columns)
+    return [
+        (db.require(view_oid, View), source, tuple(sorted(ids)))
+        for (view_oid, oid), ids in used.items()
+        if (source := db.relation(oid)) and relation_kind(source) in _LISTED_KINDS
+    ]
+
+
+@from_catalog("view_table_usage")
+def view_table_usage(db: Inventory) -> Rows:
+    return rows(
+        _view_sources(db),
+        **named("view", db, lambda it: it[0]),
+        **named("table", db, lambda it: it[1]),
+    )
+
+
+@from_catalog("view_column_usage")
+def view_column_usage(db: Inventory) -> Rows:
+    return rows(
+        (
+            (view, column)
+            for view, source, ids in _view_sources(db)
+            for column in db.columns_of(source)
+            if column.attribute.id in ids
+        ),
+        **named("view", db, lambda it: it[0]),
+        **named("table", db, lambda it: it[1].relation),
+        column_name=lambda it: it[1].attribute.name,
+    )
+
+
+@from_catalog("sequences")
+def sequences(db: Inventory) -> Rows:
+    return rows(
+        (each for each in db.all_of(Sequence) if each.owned_by not in db.identity_sequences),
+        **named("sequence", db, lambda it: it),
+        data_type=lambda it: it.type.sql_name,
+        numeric_precision=lambda it: type_facts.numeric_precision(it.type),
+        numeric_precision_radix=2,
+        numeric_scale=0,
+        start_value=lambda it: str(it.start),
+        minimum_value=lambda it: str(it.minimum),
+        maximum_value=lambda it: str(it.maximum),
+        increment=lambda it: str(it.increment),
+        cycle_option=lambda it: yes_or_no(it.cycle),
+    )
+
+
+@from_catalog("character_sets")
+def character_sets(db: Inventory) -> Rows:
+    return rows(
+        ["UTF8"],
+        character_set_name=str,
+        character_repertoire="UCS",
+        form_of_use=str,
+        default_collate_catalog=db.database.name,
+    )
+
+
+@from_catalog("collations")
+def collations(db: Inventory) -> Rows:
+    return rows(
+        type_facts.COLLATIONS.values(),
+        collation_catalog=db.database.name,
+        collation_schema="pg_catalog",
+        collation_name=str,
+        pad_attribute="NO PAD",
+    )
+
+
+@from_session("enabled_roles")
+def enabled_roles(db: Inventory, context: StatementContext) -> Rows:
+    own = context.session.role
+    return rows(db.roles if own.superuser else [own], role_name=lambda it: it.name)
+
+
+@from_catalog("table_privileges", "role_table_grants")
+def table_privileges(db: Inventory) -> Rows:
+    """Nothing can be granted, so these are the owners' own."""
+    standard = [each for each in TABLE_PRIVILEGES if each != "MAINTAIN"]
+    return rows(
+        ((table, privilege) for table in _tables(db) for privilege in standard),
+        grantor=lambda it: db.name(it[0].owner_oid),
+        grantee=lambda it: db.name(it[0].owner_oid),
+        **named("table", db, lambda it: it[0]),
+        privilege_type=lambda it: it[1],
+        is_grantable="YES",
+        with_hierarchy=lambda it: yes_or_no(it[1] == "SELECT"),
+    )
+
+
+@from_catalog("column_privileges")
+def column_privileges(db: Inventory) -> Rows:
+    return rows(
+        ((column, privilege) for column in _columns(db) for privilege in _COLUMN_PRIVILEGES),
+        grantor=lambda it: db.name(it[0].relation.owner_oid),
+        grantee=lambda it: db.name(it[0].relation.owner_oid),
+        **named("table", db, lambda it: it[0].relation),
+        column_name=lambda it: it[0].attribute.name,
+        privilege_type=lambda it: it[1],
+        is_grantable="YES",
+    )

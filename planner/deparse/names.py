@@ -1,0 +1,67 @@
+"""The names of relations and types, as short as the search path allows."""
+
+from ...catalog.objects import FIRST_USER_OID, CatalogObject, Schema
+from ...catalog.reader import CatalogReader
+from ...values.numeric import precision_and_scale
+from ...values.temporal.modifiers import interval_modifier_text
+from ...values.types import BPCHAR, INTERVAL, NUMERIC, VARCHAR, Type
+from ..parse import quote_identifier
+
+LENGTH_HEADER = 4
+"""What the modifier of a string type adds to its length."""
+
+
+def qualified_name(object: CatalogObject, catalog: CatalogReader) -> str:
+    schema = catalog.object(object.parent_oid)
+    assert isinstance(schema, Schema)
+    is_own_temporary = schema.temporary and catalog.schema("pg_temp") is schema
+    prefix = "pg_temp" if is_own_temporary else quote_identifier(schema.name)
+    return f"{prefix}.{quote_identifier(object.name)}"
+
+
+def is_visible(relation: CatalogObject, catalog: CatalogReader) -> bool:
+    found = catalog.relation((relation.name,))
+    return found is not None and found.oid == relation.oid
+
+
+def relation_name(relation: CatalogObject, catalog: CatalogReader) -> str:
+    visible = is_visible(relation, catalog)
+    return quote_identifier(relation.name) if visible else qualified_name(relation, catalog)
+
+
+def is_true_array(type: Type) -> bool:
+    """`int2vector` has elements too, but is not the array type of anything."""
+    return type.element is not None and type.element.array_oid == type.oid
+
+
+def type_name(type: Type, catalog: CatalogReader) -> str:
+    """The name that reads back as `type` with its modifier."""
+    if type.element and is_true_array(type):
+        return f"{type_name(type.element, catalog)}[]"
+    if type.oid >= FIRST_USER_OID and (enum := catalog.object(type.oid)):
+        found = catalog.type((enum.name,))
+        visible = found is not None and found.is_a(type)
+        return quote_identifier(enum.name) if visible else qualified_name(enum, catalog)
+    if type.modifier < 0:
+        # A bare `character` would mean `character(1)`.
+        return type.name if type.is_a(BPCHAR) else type.sql_name
+    return _with_modifier(type)
+
+
+def plain_type_name(type: Type, catalog: CatalogReader) -> str:
+    """The name of the type whatever its modifier, as `regtype` shows it."""
+    if (type.element or type).is_a(BPCHAR):
+        return type.sql_name
+    return type_name(type.plain, catalog)
+
+
+def _with_modifier(type: Type) -> str:
+    if type.is_a(BPCHAR, VARCHAR):
+        length = type.modifier - LENGTH_HEADER
+        return f"{type.sql_name}({length})" if length > 0 else type.sql_name
+    if type.is_a(NUMERIC):
+        return "numeric({},{})".format(*precision_and_scale(type.modifier))
+    if type.is_a(INTERVAL):
+        return f"interval{interval_modifier_text(type.modifier)}"
+    first, with_, zone = type.sql_name.partition(" with")
+    return f"{first}({type.modifier}){with_}{zone}"
