@@ -1,0 +1,46 @@
+"""The validator: from a syntax tree to a typed plan, or to the error that says what is wrong."""
+
+from . import expressions, queries, writes
+from .results import Access, BoundExpression, BoundQuery, Command, ResultColumn, Validated
+from .statements import (
+    insert_from,
+    read_expression,
+    read_query,
+    resolve_type,
+    scan_table,
+    validate,
+    validate_row_expression,
+    validate_value,
+)
+from .stored.binding import (
+    bind_check,
+    bind_default,
+    bind_generated,
+    bind_index_expression,
+    bind_query,
+)
+
+__all__ = [
+    "Access",
+    "BoundExpression",
+    "BoundQuery",
+    "Command",
+    "ResultColumn",
+    "Validated",
+    "bind_check",
+    "bind_default",
+    "bind_generated",
+    "bind_index_expression",
+    "bind_query",
+    "expressions",
+    "insert_from",
+    "queries",
+    "read_expression",
+    "read_query",
+    "resolve_type",
+    "scan_table",
+    "validate",
+    "validate_row_expression",
+    "validate_value",
+    "writes",
+]

@@ -1,0 +1,57 @@
+"""CAST and COLLATE."""
+
+from ....values.errors import SqlError, SqlState
+from ....values.types import UNKNOWN, Category, Field, Type, array_of, record_of
+from ...parse import syntax as s
+from ...plan.expressions import Expr
+from ..context import Context
+from ..dispatch import expression, validate_expression
+from ..names.scopes import ClauseScope
+from ..types.coercion import cast_explicitly
+from ..types.names import named_type
+from ..types.polymorphism import instantiate, is_polymorphic
+from .arrays import array_constructor
+
+_CODE_POINT_COLLATIONS = frozenset(
+    ["default", "C", "POSIX", "ucs_basic", "pg_c_utf8", "pg_unicode_fast", "C.utf8", "C.UTF-8"]
+)
+
+
+@expression(s.Cast)
+def cast(node: s.Cast, scope: ClauseScope) -> Expr:
+    target = _target_type(node.type, scope.context)
+    if isinstance(node.operand, s.Array) and target.element:
+        value = array_constructor(node.operand, scope, target.element.plain)
+    else:
+        value = validate_expression(node.operand, scope)
+    if is_polymorphic(target) and instantiate([target], [value.type]):
+        return value
+    return cast_explicitly(value, target, scope.context)
+
+
+def _target_type(node: s.TypeName, context: Context) -> Type:
+    """A relation's name stands for the type of its rows."""
+    resolver = context.resolver
+    if resolver.type(node.name) is None and (found := resolver.relation(node.name)):
+        resolver.note_columns(found.relation.oid, [each.id for each in found.attributes])
+        row = record_of(tuple(Field(each.name, each.type) for each in found.attributes))
+        return array_of(row) if node.is_array else row
+    return named_type(node, resolver, context.findings.notices.append)
+
+
+@expression(s.Collate)
+def collate(node: s.Collate, scope: ClauseScope) -> Expr:
+    """Every collation that exists here orders by code point, so naming one changes nothing."""
+    value = validate_expression(node.operand, scope)
+    type = value.type.element or value.type
+    if type.category is not Category.STRING and not type.is_a(UNKNOWN):
+        message = f"collations are not supported by type {value.type.sql_name}"
+        raise SqlError(SqlState.DATATYPE_MISMATCH, message)
+    *schema, name = node.collation
+    if name not in _CODE_POINT_COLLATIONS or schema not in ([], ["pg_catalog"]):
+        raise SqlError(
+            SqlState.UNDEFINED_OBJECT,
+            f'collation "{".".join(node.collation)}" for encoding "UTF8" does not exist',
+            hint='Text is ordered by code point, as in the collation "C".',
+        )
+    return value

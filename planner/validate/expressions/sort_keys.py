@@ -1,0 +1,14 @@
+"""The keys of an ORDER BY, wherever it stands."""
+
+from ...parse import syntax as s
+from ...plan.expressions import Expr, SortKey
+from ..context import Context
+from ..types.coercion import resolved
+from ..types.comparisons import check_sortable
+
+
+def sort_key(node: s.SortKey, value: Expr, context: Context) -> SortKey:
+    value = resolved(value, context)
+    check_sortable(value)
+    nulls_first = node.descending if node.nulls_first is None else node.nulls_first
+    return SortKey(value, node.descending, nulls_first)

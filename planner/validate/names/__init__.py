@@ -1,0 +1,1 @@
+"""What names mean: scopes, namespaces, and the lookup of columns in them."""

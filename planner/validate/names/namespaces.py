@@ -1,0 +1,258 @@
+"""Namespaces: which columns each thing in FROM has.
+
+A namespace gives its plan last, when every expression has been read. So a scan holds only the
+columns that are used, and the row id or the whole row only if something asked for it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ....catalog import objects
+from ....catalog.objects import ROW_ID, Attribute, Table, View, VirtualTable
+from ....values.errors import SqlError, SqlState
+from ....values.types import INT8, OID
+from ...parse import syntax as s
+from ...plan.expressions import TRUE, Column, Expr, Literal, Ref
+from ...plan.operators import Binding, Filter, Join, JoinKind, Plan, Scan
+from ..building import extended, only_if, row_of
+from .resolver import Resolver
+
+NO_ORIGIN = (0, 0)
+
+
+@dataclass(slots=True, eq=False)
+class Field:
+    name: str
+    expression: Expr
+    origin: tuple[int, int] = NO_ORIGIN
+    """The relation's OID and the attribute's id, if it is a plain column."""
+    sources: tuple[Field, ...] = ()
+    """The fields of other namespaces that it stands for."""
+    used: bool = False
+
+    def read(self) -> Expr:
+        self.used = True
+        for source in self.sources:
+            source.read()
+        # Each use gets a node of its own, to carry its own position.
+        return Ref(self.expression.column) if isinstance(self.expression, Ref) else self.expression
+
+    def renamed(self, name: str) -> Field:
+        return Field(name, self.expression, self.origin, (self,))
+
+
+class Namespace:
+    """Fields under a name. By itself it only names values that something else computes."""
+
+    qualified_only = False
+    """Its fields are hidden from unqualified names and from `*`."""
+
+    def __init__(self, name: str | None, fields: Sequence[Field]) -> None:
+        self.name = name
+        self.fields = fields
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Field]]:
+        found: dict[str, list[Field]] = {}
+        for each in self.fields:
+            found.setdefault(each.name, []).append(each)
+        return found
+
+    def named(self) -> Iterator[Namespace]:
+        """The namespaces that a qualifier can reach through this one."""
+        if self.name is not None:
+            yield self
+
+    def whole_row(self) -> Expr:
+        return row_of([(each.name, each.read()) for each in self.fields])
+
+    def table_oid(self) -> Expr | None:
+        """The system column `tableoid`, if these are a table's rows."""
+        return None
+
+    def column_name(self, column: Column) -> str | None:
+        """The name here of `column`, if this namespace brings it into the query."""
+        return None
+
+
+class RowNamespace(Namespace):
+    """One row of a table that is at hand: the one being checked, or OLD, NEW or EXCLUDED."""
+
+    def __init__(
+        self, name: str, fields: Sequence[Field], table_oid: int, present: Expr | None = None
+    ) -> None:
+        super().__init__(name, fields)
+        self._table_oid = table_oid
+        self._present = present
+        """When there is such a row, if not always."""
+
+    def whole_row(self) -> Expr:
+        return self._if_present(super().whole_row())
+
+    def table_oid(self) -> Expr | None:
+        return self._if_present(Literal(self._table_oid, OID))
+
+    def column_name(self, column: Column) -> str | None:
+        return next((each.name for each in self.fields if each.expression == Ref(column)), None)
+
+    def _if_present(self, value: Expr) -> Expr:
+        return only_if(self._present, value) if self._present else value
+
+
+class SourceNamespace(Namespace):
+    """A namespace that has rows: an item of FROM."""
+
+    def __init__(self, name: str | None, fields: Sequence[Field]) -> None:
+        super().__init__(name, fields)
+        self._added: dict[str, Binding] = {}
+
+    def added(self, name: str, value: Expr) -> Ref:
+        """`value` as a hidden column. It is computed below any outer join, which makes it NULL."""
+        if name not in self._added:
+            self._added[name] = Binding(Column.new(name, value.type, self.name), value)
+        return Ref(self._added[name].column)
+
+    def whole_row(self) -> Expr:
+        return self.added("*", super().whole_row())
+
+    def is_whole_row(self, expression: Expr) -> bool:
+        return isinstance(expression, Ref) and self.column_name(expression.column) == "*"
+
+    def column_name(self, column: Column) -> str | None:
+        if any(each.column == column for each in self._added.values()):
+            return column.name
+        return self._names.get(column)
+
+    @cached_property
+    def _names(self) -> dict[Column, str]:
+        return {
+            each.expression.column: each.name
+            for each in self.fields
+            if isinstance(each.expression, Ref) and not each.sources
+        }
+
+    def plan(self) -> Plan:
+        return extended(self._rows(), self._added.values())
+
+    def _rows(self) -> Plan:
+        raise NotImplementedError
+
+
+class TableNamespace(SourceNamespace):
+    def __init__(
+        self,
+        relation: Table | VirtualTable | objects.Sequence,
+        attributes: Sequence[Attribute],
+        alias: s.Alias,
+        resolver: Resolver,
+    ) -> None:
+        self.relation = relation
+        self.attributes = attributes
+        self.sample: Expr | None = None
+        """The condition that TABLESAMPLE puts on each row."""
+        self._alias = alias.name
+        self._resolver = resolver
+        self._row_id: Column | None = None
+        names = aliased([each.name for each in attributes], alias)
+        self.columns = [
+            Column.new(name, each.type, alias.name)
+            for name, each in zip(names, attributes, strict=True)
+        ]
+        fields = [
+            Field(column.name, Ref(column), (relation.oid, each.id))
+            for column, each in zip(self.columns, attributes, strict=True)
+        ]
+        super().__init__(alias.name, fields)
+
+    def table_oid(self) -> Expr | None:
+        return self.added("tableoid", Literal(self.relation.oid, OID))
+
+    def row_id(self) -> Ref:
+        self._row_id = self._row_id or Column.new("row_id", INT8, self.name)
+        return Ref(self._row_id)
+
+    def _rows(self) -> Plan:
+        used = [index for index, each in enumerate(self.fields) if each.used]
+        columns = [self.columns[index] for index in used]
+        ids = [self.attributes[index].id for index in used]
+        self._resolver.note_columns(self.relation.oid, ids)
+        if self._row_id:
+            columns, ids = [*columns, self._row_id], [*ids, ROW_ID]
+        scan = Scan(tuple(columns), self.relation, tuple(ids), self._alias)
+        return scan if self.sample is None else Filter(scan, self.sample)
+
+
+class QueryNamespace(SourceNamespace):
+    """A subquery, VALUES, a set operation or a CTE."""
+
+    def __init__(self, name: str | None, fields: Sequence[Field], rows: Plan) -> None:
+        super().__init__(name, fields)
+        self._plan = rows
+
+    def _rows(self) -> Plan:
+        return self._plan
+
+
+class ViewNamespace(QueryNamespace):
+    def __init__(
+        self, name: str, fields: Sequence[Field], rows: Plan, view: View, resolver: Resolver
+    ) -> None:
+        super().__init__(name, fields, rows)
+        self.relation = view
+        self._resolver = resolver
+
+    def _rows(self) -> Plan:
+        used = [each.origin[1] for each in self.fields if each.used]
+        self._resolver.note_columns(self.relation.oid, used)
+        return super()._rows()
+
+
+class FunctionNamespace(QueryNamespace):
+    def __init__(self, name: str, fields: Sequence[Field], rows: Plan, *, scalar: bool) -> None:
+        super().__init__(name, fields, rows)
+        self._scalar = scalar
+
+    def whole_row(self) -> Expr:
+        return self.fields[0].read() if self._scalar else super().whole_row()
+
+
+class JoinNamespace(SourceNamespace):
+    def __init__(
+        self,
+        kind: JoinKind,
+        left: SourceNamespace,
+        right: SourceNamespace,
+        fields: Sequence[Field],
+        condition: Expr = TRUE,
+        name: str | None = None,
+        using: Namespace | None = None,
+    ) -> None:
+        super().__init__(name, fields)
+        self.kind = kind
+        self.left = left
+        self.right = right
+        self._condition = condition
+        self._inner = [*left.named(), *right.named(), *filter(None, [using])]
+
+    def named(self) -> Iterator[Namespace]:
+        """An alias hides the names inside the join."""
+        return iter(self._inner if self.name is None else [self])
+
+    def _rows(self) -> Plan:
+        return Join(self.kind, self.left.plan(), self.right.plan(), self._condition)
+
+
+def aliased(names: Sequence[str], alias: s.Alias | None) -> list[str]:
+    """`names`, with the first ones replaced by the alias's list of columns."""
+    if alias is None:
+        return list(names)
+    if len(alias.columns) > len(names):
+        raise SqlError(
+            SqlState.INVALID_COLUMN_REFERENCE,
+            f'table "{alias.name}" has {len(names)} columns available '
+            f"but {len(alias.columns)} columns specified",
+        )
+    return [*alias.columns, *names[len(alias.columns) :]]

@@ -1,0 +1,64 @@
+"""What the names and literals in a piece of SQL mean today."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ....catalog.objects import Attribute, Index, Relation, Sequence
+from ....catalog.reader import CatalogReader
+from ....values.codecs import codec
+from ....values.datum import Datum
+from ....values.environment import Environment
+from ....values.types import BOOL, INT8, Category, Type
+from ...parse import syntax as s
+
+_MOMENT = re.compile("now|today|tomorrow|yesterday", re.IGNORECASE)
+
+_SEQUENCE_COLUMNS = (
+    Attribute(1, "last_value", INT8, not_null=True),
+    Attribute(2, "log_cnt", INT8, not_null=True),
+    Attribute(3, "is_called", BOOL, not_null=True),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """A relation, and its columns under the names that this SQL knows them by."""
+
+    relation: Relation
+    attributes: tuple[Attribute, ...]
+
+
+class Resolver:
+    """Looks names up in the catalog. Those for stored SQL record or replay the answers."""
+
+    def __init__(self, catalog: CatalogReader) -> None:
+        self.catalog = catalog
+
+    def relation(self, name: s.Name) -> Found | None:
+        relation = self.catalog.relation(name)
+        return relation and Found(relation, attributes_of(relation))
+
+    def type(self, name: s.Name) -> Type | None:
+        return self.catalog.type(name)
+
+    def literal(self, text: str, type: Type, environment: Environment) -> Datum:
+        return codec(type, environment).parse(text)
+
+    def note_columns(self, oid: int, attribute_ids: Iterable[int]) -> None:
+        """Hears which columns of a relation are read."""
+
+
+def attributes_of(relation: Relation) -> tuple[Attribute, ...]:
+    match relation:
+        case Sequence():
+            return _SEQUENCE_COLUMNS
+        case Index():
+            return ()
+        case _:
+            return relation.columns
+
+
+def depends_on_moment(text: str, type: Type) -> bool:
+    temporal = (type.element or type).category is Category.DATETIME
+    return temporal and _MOMENT.search(text) is not None

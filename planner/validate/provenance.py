@@ -1,0 +1,39 @@
+"""Where a typed expression came from, for errors and for matching it as it was written."""
+
+from dataclasses import dataclass
+
+from ..parse import syntax as s
+from ..plan.expressions import Expr, Subquery
+from ..plan.tree import memoized
+
+_POSITION = object()
+_SYNTAX = object()
+
+
+def located(expression: Expr, position: int) -> Expr:
+    expression.memo.setdefault(_POSITION, position)
+    return expression
+
+
+def position_of(expression: Expr) -> int | None:
+    """Where the leftmost part of `expression` stands in the statement."""
+    found = [expression.memo.get(_POSITION), *map(position_of, expression.parts(Expr))]
+    return min((each for each in found if isinstance(each, int)), default=None)
+
+
+def written_as(subquery: Subquery, node: s.Node) -> Subquery:
+    subquery.memo[_SYNTAX] = node
+    return subquery
+
+
+@dataclass(frozen=True, slots=True)
+class _WrittenSubquery(Expr):
+    syntax: object
+
+
+@memoized
+def written_form(expression: Expr) -> Expr:
+    """Equal for expressions that are written alike, though their subqueries' column ids differ."""
+    if syntax := expression.memo.get(_SYNTAX):
+        return _WrittenSubquery(syntax)
+    return expression.map_parts(Expr, written_form)

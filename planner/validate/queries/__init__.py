@@ -1,0 +1,5 @@
+"""From the syntax of a query to a plan. Importing this fills the dispatch table."""
+
+from . import query
+
+__all__ = ["query"]

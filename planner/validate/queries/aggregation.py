@@ -1,0 +1,142 @@
+"""The `Aggregate` of a query, and the restating of its expressions in terms of its output."""
+
+from dataclasses import replace
+
+from ....catalog.objects import Table
+from ....values.errors import SqlError, SqlState
+from ....values.functions import builtin
+from ....values.functions.declare import Kind
+from ....values.types import INT4
+from ...plan.expressions import (
+    AggregateCall,
+    Case,
+    Column,
+    Compare,
+    Comparison,
+    Expr,
+    Literal,
+    Ref,
+    Subquery,
+    When,
+)
+from ...plan.operators import Aggregate, Binding, Plan
+from ...plan.properties import free_columns, substitute
+from ..building import column_for, extended
+from ..names.namespaces import Namespace, TableNamespace
+from ..names.scopes import GroupingUse, SelectScope, WindowUse
+from ..provenance import position_of, written_form
+from .group_by import Grouping
+from .set_returning import with_set_calls
+
+
+class Aggregation:
+    def __init__(self, grouping: Grouping, select: SelectScope) -> None:
+        self._grouping = grouping
+        self._select = select
+        self._forms = [written_form(each) for each in grouping.keys]
+        self._columns = [column_for(each) for each in grouping.keys]
+        self._set_number = Column.new("set", INT4) if len(grouping.sets) > 1 else None
+        self._dependents: dict[Column, Binding] = {}
+        """The columns that a grouped primary key determines, and the calls that fetch them."""
+
+    def above(self, value: Expr) -> Expr:
+        """`value` as it is computed from a group. Keys are matched as they were written."""
+        if isinstance(value, Literal) and not self._set_number:
+            return value
+        if (form := written_form(value)) in self._forms:
+            return Ref(self._columns[self._forms.index(form)])
+        if isinstance(value, Ref):
+            return self._ungrouped(value.column, value) or value
+        if isinstance(value, Subquery):
+            value = replace(value, plan=substitute(value.plan, self._correlations(value)))
+        return value.map_parts(Expr, self.above)
+
+    def window_above(self, use: WindowUse) -> WindowUse:
+        return WindowUse(
+            use.column,
+            use.call.map_parts(Expr, self.above),
+            tuple(map(self.above, use.partition)),
+            tuple(key.map_parts(Expr, self.above) for key in use.order),
+        )
+
+    def plan(self, input: Plan) -> Plan:
+        calls = [self._with_direct_arguments(each) for each in self._select.aggregates]
+        input, keys = with_set_calls(input, self._grouping.keys)
+        aggregate = Aggregate(
+            input,
+            tuple(map(Binding, self._columns, keys)),
+            (*calls, *self._dependents.values()),
+            self._grouping.sets if self._set_number else None,
+            self._set_number,
+        )
+        masks = [Binding(each.column, self._mask(each)) for each in self._select.groupings]
+        return extended(aggregate, masks)
+
+    def _correlations(self, subquery: Subquery) -> dict[Column, Expr]:
+        """Inside a subquery, only keys that are plain columns are recognised."""
+        found: dict[Column, Expr] = {}
+        for column in sorted(free_columns(subquery.plan), key=lambda each: each.id):
+            if Ref(column) in self._forms:
+                found[column] = self.above(Ref(column))
+            elif dependent := self._ungrouped(column, subquery):
+                found[column] = dependent
+        return found
+
+    def _ungrouped(self, column: Column, user: Expr) -> Ref | None:
+        """A column that is no key. None if it is not of this query's input."""
+        owner = self._select.owner(column)
+        if owner is None:
+            return None
+        if not self._has_primary_key(owner):
+            name = f"{owner.name or 'unnamed_subquery'}.{owner.column_name(column)}"
+            message = (
+                f'subquery uses ungrouped column "{name}" from outer query'
+                if isinstance(user, Subquery)
+                else f'column "{name}" must appear in the GROUP BY clause '
+                "or be used in an aggregate function"
+            )
+            raise SqlError(SqlState.GROUPING_ERROR, message, position_of(user))
+        if column not in self._dependents:
+            call = AggregateCall(builtin("any_value"), (Ref(column),), column.type)
+            self._dependents[column] = Binding(column.renewed(), call)
+        return Ref(self._dependents[column].column)
+
+    def _has_primary_key(self, owner: Namespace) -> bool:
+        """Whether every grouping set holds the whole primary key of `owner`."""
+        if not (isinstance(owner, TableNamespace) and isinstance(owner.relation, Table)):
+            return False
+        sets = self._grouping.sets
+        everywhere = [form for at, form in enumerate(self._forms) if all(at in s for s in sets)]
+        grouped = {each.origin[1] for each in owner.fields if each.expression in everywhere}
+        return any(key.primary and grouped >= set(key.columns) for key in owner.relation.keys)
+
+    def _with_direct_arguments(self, binding: Binding) -> Binding:
+        call = binding.expression
+        if not (isinstance(call, AggregateCall) and call.function.kind is Kind.ORDERED_SET):
+            return binding
+        direct = tuple(map(self.above, call.arguments))
+        return Binding(binding.column, replace(call, arguments=direct))
+
+    def _mask(self, use: GroupingUse) -> Expr:
+        """GROUPING(): a bit for each argument, set where the row's grouping set lacks it."""
+        for each in use.arguments:
+            if written_form(each) not in self._forms:
+                raise SqlError(
+                    SqlState.GROUPING_ERROR,
+                    "arguments to GROUPING must be grouping expressions "
+                    "of the associated query level",
+                    position_of(each),
+                )
+        keys = [self._forms.index(written_form(each)) for each in reversed(use.arguments)]
+        *masks, last = (
+            Literal(sum((key not in members) << bit for bit, key in enumerate(keys)), INT4)
+            for members in self._grouping.sets
+        )
+        if self._set_number is None:
+            return last
+        arms = tuple(
+            When(Compare(Comparison.EQ, Ref(self._set_number), Literal(number, INT4)), mask)
+            for number, mask in enumerate(masks)
+            if mask != last
+        )
+        return Case(arms, last, INT4) if arms else last

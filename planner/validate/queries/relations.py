@@ -1,0 +1,100 @@
+"""The namespace of a table, a view or a subquery."""
+
+from dataclasses import replace
+
+from ....catalog.objects import Attribute, Index, Table, View
+from ....values.errors import SqlError, SqlState
+from ...parse import syntax as s
+from ...plan.expressions import Ref
+from ..context import Context
+from ..dispatch import validate_rows
+from ..names.namespaces import (
+    Field,
+    QueryNamespace,
+    SourceNamespace,
+    TableNamespace,
+    ViewNamespace,
+    aliased,
+)
+from ..names.resolver import Found
+from ..names.scopes import CatalogScope, SelectScope
+from ..results import Command
+from ..rows import Rows
+from ..stored.pinned import pinned_context, stored_query
+from .locking import locking_of
+from .sampling import sample_condition
+
+
+def find_relation(name: s.ObjectName, context: Context) -> Found:
+    found = context.resolver.relation(name.parts)
+    if found is None:
+        raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{name}" does not exist', name.position)
+    return found
+
+
+def relation_namespace(node: s.TableRef, select: SelectScope) -> SourceNamespace:
+    common_table = select.common_table(node.name.last) if len(node.name.parts) == 1 else None
+    namespace = common_table.reference(node) if common_table else _stored(node, select)
+    if node.sample:
+        if not (isinstance(namespace, TableNamespace) and isinstance(namespace.relation, Table)):
+            message = "TABLESAMPLE clause can only be applied to tables and materialized views"
+            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
+        namespace.sample = sample_condition(node.sample, namespace.row_id(), select)
+    return namespace
+
+
+def _stored(node: s.TableRef, select: SelectScope) -> SourceNamespace:
+    context, alias = select.context, node.alias or s.Alias(node.name.last)
+    found = find_relation(node.name, context)
+    relation = found.relation
+    context.note_access(relation.oid, Command.SELECT)
+    match relation:
+        case Index():
+            raise SqlError(
+                SqlState.WRONG_OBJECT_TYPE,
+                f'cannot open relation "{relation.name}"',
+                detail="This operation is not supported for indexes.",
+            )
+        case View():
+            return _view(relation, found.attributes, alias, select)
+        case _:
+            return TableNamespace(relation, found.attributes, alias, context.resolver)
+
+
+def _view(
+    view: View, attributes: tuple[Attribute, ...], alias: s.Alias, select: SelectScope
+) -> ViewNamespace:
+    context = view_context(view, select.context)
+    query = stored_query(view.query)
+    if locking := locking_of(alias.name, select):
+        query = replace(query, locking=query.locking + locking)
+    try:
+        plan = validate_rows(query, CatalogScope(context)).plan(context)
+    except SqlError as error:
+        error.position = None  # It points into the view's text, and not into the statement's.
+        raise
+    columns = dict(zip((each.id for each in view.columns), plan.output, strict=True))
+    names = aliased([each.name for each in attributes], alias)
+    fields = [
+        Field(name, Ref(columns[each.id]), (view.oid, each.id))
+        for name, each in zip(names, attributes, strict=True)
+    ]
+    return ViewNamespace(alias.name, fields, plan, view, select.context.resolver)
+
+
+def view_context(view: View, outer: Context) -> Context:
+    if view.oid in outer.open_views:
+        message = f'infinite recursion detected in rules for relation "{view.name}"'
+        raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
+    context = pinned_context(view.query, outer)
+    return replace(context, role_oid=view.owner_oid, open_views=(*outer.open_views, view.oid))
+
+
+def query_namespace(rows: Rows, alias: s.Alias | None, context: Context) -> QueryNamespace:
+    plan = rows.plan(context)
+    names = aliased([each.name for each in rows.targets], alias)
+    fields = [
+        Field(name, Ref(column), target.origin)
+        for name, column, target in zip(names, plan.output, rows.targets, strict=True)
+    ]
+    return QueryNamespace(alias and alias.name, fields, plan)

@@ -1,0 +1,89 @@
+"""UNION, INTERSECT and EXCEPT. Their columns' types are settled pair by pair, from the left."""
+
+from collections.abc import Sequence
+
+from ....values.errors import SqlError, SqlState, unsupported
+from ....values.types import Type
+from ...parse import syntax as s
+from ...plan.expressions import Column, Ref
+from ...plan.operators import Aggregate, Binding, Plan, SetOperation, SetOperator, Union, Values
+from ..context import Context
+from ..dispatch import validate_rows
+from ..names.scopes import Scope
+from ..provenance import position_of
+from ..rows import Rows
+from ..types.coercion import coerce
+from ..types.common import unify
+from ..types.comparisons import check_groupable
+
+
+def set_operation(node: s.SetOperation, outer: Scope) -> Rows:
+    scope = Scope(outer.context, outer)
+    for each in node.operands:
+        if each.locking:
+            raise unsupported(f"{each.locking[0].strength} with UNION/INTERSECT/EXCEPT")
+    first, *others = (validate_rows(each, scope) for each in node.operands)
+    if node.operator is s.SetOperator.UNION:
+        return _union(first, others, scope.context, keeps_duplicates=node.all)
+    operator = SetOperator[node.operator.name]
+    for other in others:
+        left, right, types = matched(first, other, node.operator, scope.context)
+        for value in left.values:
+            check_groupable(value)
+        inputs = left.plan(scope.context), right.plan(scope.context)
+        first = Rows.of(SetOperation(columns_like(left, types), operator, node.all, *inputs))
+    return first
+
+
+def matched(
+    left: Rows, right: Rows, operator: s.SetOperator, context: Context
+) -> tuple[Rows, Rows, list[Type]]:
+    """Both sides with their columns in common types, and those types."""
+    if len(left.targets) != len(right.targets):
+        message = f"each {operator} query must have the same number of columns"
+        position = next(map(position_of, right.values), None)
+        raise SqlError(SqlState.SYNTAX_ERROR, message, position)
+    pairs = [unify(each, operator, context) for each in zip(left.values, right.values, strict=True)]
+    return (
+        left.with_values(values[0] for values, _ in pairs),
+        right.with_values(values[1] for values, _ in pairs),
+        [type for _, type in pairs],
+    )
+
+
+def columns_like(rows: Rows, types: Sequence[Type]) -> tuple[Column, ...]:
+    return tuple(Column.new(t.name, type) for t, type in zip(rows.targets, types, strict=True))
+
+
+def _union(
+    first: Rows, others: Sequence[Rows], context: Context, *, keeps_duplicates: bool
+) -> Rows:
+    branches, so_far = [first], first
+    columns: tuple[Column, ...] = ()
+    for other in others:
+        left, right, types = matched(so_far, other, s.SetOperator.UNION, context)
+        if left.values != so_far.values:
+            branches = [_converted(each, types, context) for each in branches]
+        branches.append(right)
+        if types != [each.type for each in columns]:
+            columns = columns_like(first, types)
+            so_far = first.with_values(map(Ref, columns))
+    union = Union(columns, tuple(each.plan(context) for each in branches))
+    if keeps_duplicates:
+        return Rows.of(union)
+    for value in branches[0].values:
+        check_groupable(value)
+    return Rows.of(_without_duplicates(union))
+
+
+def _converted(rows: Rows, types: Sequence[Type], context: Context) -> Rows:
+    pairs = zip(rows.values, types, strict=True)
+    return rows.with_values(coerce(value, type, context) for value, type in pairs)
+
+
+def _without_duplicates(union: Union) -> Plan:
+    keys = tuple(Binding(each.renewed(), Ref(each)) for each in union.columns)
+    if keys:
+        return Aggregate(union, keys)
+    # Without keys an aggregate would give a row even for no input.
+    return SetOperation((), SetOperator.EXCEPT, False, union, Values((), ()))

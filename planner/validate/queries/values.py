@@ -1,0 +1,33 @@
+"""VALUES as a query."""
+
+from collections.abc import Sequence
+
+from ....values.errors import SqlError, SqlState
+from ....values.types import Type
+from ...parse import syntax as s
+from ...plan.expressions import Column, Expr
+from ...plan.operators import Values
+from ..expressions.references import value_list
+from ..names.clauses import Clause
+from ..names.scopes import Scope, SelectScope
+from ..rows import Rows
+from ..types.coercion import folded
+from ..types.common import unify
+
+
+def values_rows(node: s.Values, outer: Scope) -> Rows:
+    scope = SelectScope(outer).clause(Clause.VALUES)
+    rows = [value_list(each, scope) for each in node.rows]
+    check_same_width(node, [len(each) for each in rows])
+    columns = [unify(each, "VALUES", scope.context) for each in zip(*rows, strict=True)]
+    types: list[Type] = [type for _, type in columns]
+    cells: list[Sequence[Expr]] = [[folded(each) for each in values] for values, _ in columns]
+    output = tuple(Column.new(f"column{n}", type, "*VALUES*") for n, type in enumerate(types, 1))
+    return Rows.of(Values(output, tuple(zip(*cells, strict=True)) or ((),) * len(rows)))
+
+
+def check_same_width(node: s.Values, widths: Sequence[int]) -> None:
+    for row, width in zip(node.rows, widths, strict=True):
+        if width != widths[0]:
+            message = "VALUES lists must all be the same length"
+            raise SqlError(SqlState.SYNTAX_ERROR, message, row[0].position)

@@ -1,0 +1,69 @@
+"""A validated query whose last projection is still open."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ...values.types import UNKNOWN
+from ..plan.expressions import Column, Expr, Ref
+from ..plan.operators import Binding, Plan, Project
+from .context import Context
+from .names.namespaces import NO_ORIGIN
+from .results import ResultColumn
+from .types.coercion import resolved
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    name: str
+    expression: Expr
+    origin: tuple[int, int] = NO_ORIGIN
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """`targets` are expressions over the output of `source`.
+
+    Whoever uses the query projects them, since it may yet say what type a bare literal has, as
+    INSERT and UNION do.
+    """
+
+    source: Plan
+    targets: tuple[Target, ...]
+
+    @staticmethod
+    def of(plan: Plan) -> Rows:
+        return Rows(plan, tuple(Target(each.name, Ref(each)) for each in plan.output))
+
+    @property
+    def values(self) -> list[Expr]:
+        return [each.expression for each in self.targets]
+
+    def with_values(self, values: Iterable[Expr]) -> Rows:
+        pairs = zip(self.targets, values, strict=True)
+        return Rows(self.source, tuple(Target(t.name, value, t.origin) for t, value in pairs))
+
+    def plan(self, context: Context) -> Plan:
+        """The plan whose output is the targets, each in a column of its own."""
+        typed = self.with_values(resolved(each, context) for each in self.values)
+        return _projected(self.source, typed.targets)
+
+    def describe(self, plan: Plan) -> tuple[ResultColumn, ...]:
+        pairs = zip(self.targets, plan.output, strict=True)
+        return tuple(ResultColumn(each.name, column.type, *each.origin) for each, column in pairs)
+
+    def computed(self) -> Rows:
+        """The same rows, with every target that has a type now a column of the source."""
+        typed = [each for each in self.targets if not each.expression.type.is_a(UNKNOWN)]
+        plan = _projected(self.source, typed)
+        columns = iter(plan.output)
+        values = (each if each.type.is_a(UNKNOWN) else Ref(next(columns)) for each in self.values)
+        return replace(self.with_values(values), source=plan)
+
+
+def _projected(source: Plan, targets: Sequence[Target]) -> Plan:
+    if [each.expression for each in targets] == [Ref(each) for each in source.output]:
+        return source
+    bindings = (Binding(Column.new(t.name, t.expression.type), t.expression) for t in targets)
+    return Project(source, tuple(bindings))

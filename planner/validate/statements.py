@@ -1,0 +1,145 @@
+"""The ways into the validator: whole statements, and the pieces that commands hold."""
+
+from collections.abc import Sequence
+
+from ...catalog.objects import ROW_ID, Attribute, StoredSql, Table
+from ...catalog.reader import CatalogReader
+from ...values.casts import CastContext
+from ...values.environment import Environment
+from ...values.errors import SqlError, SqlState
+from ...values.types import INT8, Type
+from ..parse import syntax as s
+from ..plan.expressions import Column, Expr, Ref
+from ..plan.operators import Plan, Project, Scan
+from .context import Context
+from .dispatch import validate_expression, validate_rows
+from .names.clauses import Clause
+from .names.namespaces import Field, RowNamespace
+from .names.resolver import Resolver
+from .names.scopes import CatalogScope
+from .parameters import Parameters
+from .results import Command, Validated
+from .stored.pinned import pinned_context, stored_query
+from .stored.reading import expression_over, row_scope
+from .types.coercion import can_coerce, coerce, resolved
+from .types.names import named_type
+from .writes.insert import bulk_insert
+
+_COMMANDS: dict[type[s.Node], Command] = {
+    s.Query: Command.SELECT,
+    s.Insert: Command.INSERT,
+    s.Update: Command.UPDATE,
+    s.Delete: Command.DELETE,
+    s.Merge: Command.MERGE,
+}
+
+
+def validate(
+    statement: s.Query | s.Write,
+    catalog: CatalogReader,
+    environment: Environment,
+    parameter_types: Sequence[Type | None] = (),
+    *,
+    infer_parameters: bool = True,
+) -> Validated:
+    """A parameter's type is inferred where it is None, or beyond the list if `infer_parameters`."""
+    parameters = Parameters(parameter_types, can_grow=infer_parameters)
+    return _validated(statement, Context(Resolver(catalog), environment, parameters))
+
+
+def read_query(stored: StoredSql, catalog: CatalogReader, environment: Environment) -> Validated:
+    context = pinned_context(stored, Context(Resolver(catalog), environment))
+    return _validated(stored_query(stored), context)
+
+
+def _validated(statement: s.Query | s.Write, context: Context) -> Validated:
+    try:
+        rows = validate_rows(statement, CatalogScope(context))
+        plan = rows.plan(context)
+    except RecursionError:
+        raise SqlError(SqlState.STATEMENT_TOO_COMPLEX, "stack depth limit exceeded") from None
+    returns_rows = isinstance(statement, s.Query) or statement.returning
+    return Validated(
+        plan,
+        rows.describe(plan) if returns_rows else None,
+        context.parameters.final_types(),
+        _COMMANDS[type(statement)],
+        tuple(dict.fromkeys(context.findings.accesses)),
+        context.findings.cacheable,
+        tuple(context.findings.notices),
+    )
+
+
+def resolve_type(name: s.TypeName, catalog: CatalogReader) -> Type:
+    return named_type(name, Resolver(catalog))
+
+
+def validate_value(
+    node: s.Expression, type: Type | None, catalog: CatalogReader, environment: Environment
+) -> Expr:
+    """An expression that reads no column, such as an argument of EXECUTE."""
+    context = Context(Resolver(catalog), environment)
+    value = validate_expression(node, row_scope(None, Clause.ARGUMENT, context))
+    return _assigned(value, type, node, context) if type else resolved(value, context)
+
+
+def validate_row_expression(
+    node: s.Expression,
+    table: Table,
+    columns: Sequence[Column],
+    type: Type,
+    catalog: CatalogReader,
+    environment: Environment,
+) -> Expr:
+    """An expression over a row of `table` that is held in `columns`."""
+    context = Context(Resolver(catalog), environment)
+    fields = [Field(a.name, Ref(column)) for a, column in zip(table.columns, columns, strict=False)]
+    row = RowNamespace(table.name, fields, table.oid)
+    value = validate_expression(node, row_scope(row, Clause.ROW_EXPRESSION, context))
+    return _assigned(value, type, node, context)
+
+
+def _assigned(value: Expr, type: Type, node: s.Expression, context: Context) -> Expr:
+    if not can_coerce(value.type, type, CastContext.ASSIGNMENT):
+        raise SqlError(
+            SqlState.DATATYPE_MISMATCH,
+            f"a value of type {value.type.sql_name} "
+            f"cannot be cast automatically to type {type.sql_name}",
+            node.position,
+            hint="You will need to rewrite or cast the expression.",
+        )
+    return coerce(value, type, context)
+
+
+def read_expression(
+    stored: StoredSql,
+    table: Table,
+    columns: Sequence[Column],
+    type: Type | None,
+    catalog: CatalogReader,
+    environment: Environment,
+) -> Expr:
+    """A default, check, generated column or index key, for a row that is held in `columns`."""
+    context = Context(Resolver(catalog), environment)
+    return expression_over(stored, table, [Ref(each) for each in columns], type, context)
+
+
+def scan_table(table: Table) -> Scan:
+    """Every column in order, and then the row id."""
+    columns = [Column.new(each.name, each.type, table.name) for each in table.columns]
+    ids = (*(each.id for each in table.columns), ROW_ID)
+    return Scan((*columns, Column.new("row_id", INT8, table.name)), table, ids, table.name)
+
+
+def insert_from(
+    table: Table,
+    attributes: Sequence[Attribute],
+    source: Plan,
+    catalog: CatalogReader,
+    environment: Environment,
+    *,
+    where: s.Expression | None = None,
+) -> Plan:
+    """The plan of COPY FROM or CREATE TABLE AS: `source`'s output feeds `attributes`."""
+    context = Context(Resolver(catalog), environment)
+    return Project(bulk_insert(table, attributes, source, where, context), ())

@@ -1,0 +1,1 @@
+"""Stored SQL: tying its names to ids, and reading it back."""

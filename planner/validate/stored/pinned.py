@@ -1,0 +1,82 @@
+"""Reading stored SQL against the names that it was written with."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from ....catalog.objects import Attribute, BoundName, EnumType, NameKind, Relation, StoredSql, Table
+from ....catalog.reader import CatalogReader
+from ....values.codecs import codec
+from ....values.datum import Datum
+from ....values.environment import Environment
+from ....values.types import REGCLASS, UNKNOWN, Type
+from ...parse import parse_expression, parse_query
+from ...parse import syntax as s
+from ..context import Context
+from ..names.resolver import Found, Resolver, attributes_of
+
+_parsed_query = lru_cache(maxsize=1024)(parse_query)
+_parsed_expression = lru_cache(maxsize=4096)(parse_expression)
+
+
+def stored_query(stored: StoredSql) -> s.Query:
+    return _parsed_query(stored.text)
+
+
+def stored_expression(stored: StoredSql) -> s.Expression:
+    return _parsed_expression(stored.text)
+
+
+def pinned_context(stored: StoredSql, outer: Context) -> Context:
+    resolver = PinnedResolver(outer.resolver.catalog, stored)
+    return Context(resolver, outer.environment, findings=outer.findings)
+
+
+class PinnedResolver(Resolver):
+    """Presents each relation under the name, and with the columns, that it had then."""
+
+    def __init__(self, catalog: CatalogReader, stored: StoredSql) -> None:
+        super().__init__(catalog)
+        self._stored = stored
+        self._names = {(each.kind, each.written): each for each in stored.names}
+        self._constants = {(text, oid): value for text, oid, value in stored.constants}
+
+    def relation(self, name: s.Name) -> Found | None:
+        bound = self._names.get((NameKind.RELATION, name))
+        relation = bound and self.catalog.object(bound.oid)
+        if bound is None or not isinstance(relation, Relation):
+            return None
+        return Found(relation, _as_then(attributes_of(relation), bound))
+
+    def own_attributes(self, attributes: tuple[Attribute, ...]) -> tuple[Attribute, ...]:
+        """The columns of the table that a check or the like belongs to."""
+        bound = self._names.get((NameKind.RELATION, ()))
+        return _as_then(attributes, bound) if bound else ()
+
+    def own_name(self, table: Table) -> str:
+        """What that table is called in the text, which has no other to qualify a column with."""
+        nodes = s.walk(stored_expression(self._stored)) if "." in self._stored.text else ()
+        qualified = (each.parts for each in nodes if isinstance(each, s.ColumnRef))
+        return next((parts[-2] for parts in qualified if len(parts) > 1), table.name)
+
+    def type(self, name: s.Name) -> Type | None:
+        bound = self._names.get((NameKind.TYPE, name))
+        if bound is None:
+            return self.catalog.type(("pg_catalog", name[-1]))
+        enum = self.catalog.object(bound.oid)
+        return enum.type if isinstance(enum, EnumType) else None
+
+    def literal(self, text: str, type: Type, environment: Environment) -> Datum:
+        if type.is_a(REGCLASS) and (bound := self._names.get((NameKind.RELATION, (text,)))):
+            return bound.oid
+        if (text, type.oid) in self._constants:
+            return codec(type).parse(self._constants[text, type.oid])
+        return super().literal(text, type, environment)
+
+
+def _as_then(attributes: tuple[Attribute, ...], bound: BoundName) -> tuple[Attribute, ...]:
+    """A column that was dropped since is never read, but it keeps its place for lists of aliases."""
+    now = {each.id: each for each in attributes}
+    return tuple(
+        replace(now[id], name=name) if id in now else Attribute(id, name, UNKNOWN)
+        for id, name in bound.columns
+    )

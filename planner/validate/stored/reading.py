@@ -1,0 +1,50 @@
+"""A table's own expressions (defaults, checks, generated columns, index keys) over a given row."""
+
+from collections.abc import Sequence
+
+from ....catalog.objects import Attribute, StoredSql, Table
+from ....values.errors import SqlError
+from ....values.types import Type
+from ...plan.expressions import Expr
+from ..building import null
+from ..context import Context
+from ..dispatch import validate_expression
+from ..names.clauses import Clause
+from ..names.namespaces import Field, RowNamespace
+from ..names.scopes import CatalogScope, ClauseScope, SelectScope
+from ..types.coercion import coerce, resolved
+from .pinned import PinnedResolver, pinned_context, stored_expression
+
+
+def row_scope(row: RowNamespace | None, clause: Clause, context: Context) -> ClauseScope:
+    select = SelectScope(CatalogScope(context))
+    return select.clause(clause, [select.add(row)] if row else [])
+
+
+def expression_over(
+    stored: StoredSql, table: Table, values: Sequence[Expr], type: Type | None, outer: Context
+) -> Expr:
+    """`stored` for the row that has `values`, one for each column of `table`; none for a default."""
+    context = pinned_context(stored, outer)
+    assert isinstance(context.resolver, PinnedResolver)
+    by_id = dict(zip((each.id for each in table.columns), values, strict=False))
+    fields = [
+        Field(each.name, by_id[each.id])
+        for each in context.resolver.own_attributes(table.columns)
+        if each.id in by_id
+    ]
+    row = RowNamespace(context.resolver.own_name(table), fields, table.oid)
+    try:
+        value = validate_expression(
+            stored_expression(stored), row_scope(row, Clause.CHECK, context)
+        )
+        return coerce(value, type, context) if type else resolved(value, context)
+    except SqlError as error:
+        error.position = None  # It points into the stored text, and not into the statement's.
+        raise
+
+
+def default_of(attribute: Attribute, table: Table, context: Context) -> Expr:
+    if attribute.default is None:
+        return null(attribute.type)
+    return expression_over(attribute.default, table, (), attribute.type, context)

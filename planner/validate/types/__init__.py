@@ -1,0 +1,1 @@
+"""Type rules: names, coercion, common types and the choice among overloads."""

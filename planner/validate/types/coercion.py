@@ -1,0 +1,121 @@
+"""Giving an expression another type: by a cast, or by reading a literal that has none yet."""
+
+from ....values.casts import CastContext, cast_context, converter, find_cast
+from ....values.errors import SqlError, SqlState, unsupported
+from ....values.functions.declare import Volatility
+from ....values.types import BOOL, INTERVAL, RECORD, TEXT, UNKNOWN, VOID, Category, Type
+from ...plan.expressions import Call, Cast, Expr, Literal, Parameter
+from ..context import Context
+from ..provenance import position_of
+
+
+def can_coerce(source: Type, target: Type, how: CastContext = CastContext.IMPLICIT) -> bool:
+    if source.is_a(UNKNOWN):
+        return True
+    needed = cast_context(source, target)
+    return needed is not None and needed <= how
+
+
+def coerce(value: Expr, target: Type, context: Context, *, explicit: bool = False) -> Expr:
+    """`value` as a `target`, which the caller has found to be allowed.
+
+    Unless it is `explicit`, a target without a modifier lets the value keep its own.
+    """
+    if value.type.is_a(UNKNOWN):
+        value = _typed(value, target, context)
+    source = value.type
+    if source == target or _satisfies(source, target, explicit):
+        return value
+    if isinstance(value, Call) and value.function.name == "$row" and target.fields:
+        pairs = zip(value.arguments, target.fields, strict=True)
+        fields = (coerce(each, field.type, context, explicit=explicit) for each, field in pairs)
+        return Call(value.function, tuple(fields), target)
+    # Without a modifier the two kinds of cast do the same, and so must match in GROUP BY.
+    return Cast(value, target, explicit and (target.modifier >= 0 or bool(target.fields)))
+
+
+def cast_explicitly(value: Expr, target: Type, context: Context) -> Expr:
+    if not can_coerce(value.type, target, CastContext.EXPLICIT):
+        message = f"cannot cast type {value.type.sql_name} to {target.sql_name}"
+        raise SqlError(SqlState.CANNOT_COERCE, message)
+    return coerce(value, target, context, explicit=True)
+
+
+def assign(
+    value: Expr, target: Type, column: str, context: Context, what: str = "expression"
+) -> Expr:
+    """`value` as it is stored in a column."""
+    if not can_coerce(value.type, target, CastContext.ASSIGNMENT):
+        raise SqlError(
+            SqlState.DATATYPE_MISMATCH,
+            f'column "{column}" is of type {target.sql_name} '
+            f"but {what} is of type {value.type.sql_name}",
+            position_of(value),
+            hint="You will need to rewrite or cast the expression.",
+        )
+    return coerce(value, target, context)
+
+
+def as_argument(value: Expr, target: Type, construct: str, context: Context) -> Expr:
+    """`value` where a construct such as LIMIT takes one type only."""
+    if value.type == target:
+        return value
+    if not can_coerce(value.type, target, CastContext.ASSIGNMENT):
+        raise SqlError(
+            SqlState.DATATYPE_MISMATCH,
+            f"argument of {construct} must be type {target.sql_name}, "
+            f"not type {value.type.sql_name}",
+            position_of(value),
+        )
+    return coerce(value, target, context)
+
+
+def as_boolean(value: Expr, construct: str, context: Context) -> Expr:
+    return as_argument(value, BOOL, construct, context)
+
+
+def resolved(value: Expr, context: Context) -> Expr:
+    """`value`, as text if nothing has given it a type."""
+    return coerce(value, TEXT, context) if value.type.is_a(UNKNOWN) else value
+
+
+def folded(value: Expr) -> Expr:
+    """A cast of a literal as a literal, so that long lists of values stay plain data."""
+    match value:
+        case Cast(Literal(constant, source), target, explicit) if (
+            find_cast(source, target).volatility is Volatility.IMMUTABLE
+        ):
+            try:
+                return Literal(converter(source, target, explicit)(constant), target)
+            except SqlError:
+                return value  # The error is due only if a row gets there.
+        case _:
+            return value
+
+
+def _satisfies(source: Type, target: Type, explicit: bool) -> bool:
+    if not source.is_a(target) or target.modifier >= 0:
+        return False
+    if (target.element or target).is_a(RECORD):
+        return not (target.element or target).fields
+    return not explicit
+
+
+def _typed(value: Expr, target: Type, context: Context) -> Expr:
+    if target.is_a(UNKNOWN):
+        return value
+    if isinstance(value, Parameter):
+        return context.parameters.settle(value, target.plain)
+    assert isinstance(value, Literal)
+    if value.value is None:
+        return Literal(None, target)
+    # An interval's modifier says how its text is read. Any other is applied as a cast, because
+    # an explicit one cuts a string that input would refuse.
+    type = target if target.is_a(INTERVAL) else target.plain
+    try:
+        if type.category is Category.PSEUDO and not type.fields and not type.is_a(VOID):
+            raise unsupported(f"input of a value of the pseudo-type {type.sql_name}")
+        return Literal(context.read_literal(str(value.value), type), type)
+    except SqlError as error:
+        error.position = position_of(value)
+        raise

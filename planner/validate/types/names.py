@@ -1,0 +1,119 @@
+"""From a type's name, as SQL writes it, to the type with its modifier."""
+
+from collections.abc import Callable
+
+from ....values.errors import Notice, SqlError, SqlState, unsupported
+from ....values.numeric import numeric_modifier
+from ....values.types import (
+    BPCHAR,
+    INTERVAL,
+    NUMERIC,
+    TIME,
+    TIMESTAMP,
+    TIMESTAMPTZ,
+    VARCHAR,
+    Type,
+    array_of,
+)
+from ...parse import syntax as s
+from ..names.resolver import Resolver
+
+_MAX_LENGTH = 10_485_760
+_LENGTH_HEADER = 4
+_MAX_NUMERIC_PRECISION = 1000
+_MAX_SECOND_DIGITS = 6
+_ALL_INTERVAL_FIELDS = 0x7FFF
+_ANY_INTERVAL_PRECISION = 0xFFFF
+
+_OUT_OF_SCOPE = frozenset(
+    {"bit", "varbit", "money", "timetz", "inet", "cidr", "macaddr", "macaddr8", "tid", "pg_lsn"}
+    | {"point", "line", "lseg", "box", "path", "polygon", "circle"}
+    | {"tsvector", "tsquery", "jsonpath", "refcursor"}
+    | {
+        f"{base}{kind}"
+        for base in ("int4", "int8", "num", "ts", "tstz", "date")
+        for kind in ("range", "multirange")
+    }
+)
+
+Notify = Callable[[Notice], None]
+
+
+def named_type(node: s.TypeName, resolver: Resolver, notify: Notify | None = None) -> Type:
+    try:
+        type = resolver.type(node.name)
+        if type is None:
+            raise _missing(node.name, resolver)
+        if node.modifiers:
+            type = type.with_modifier(_modifier(type.element or type, node.modifiers, notify))
+        return array_type(type) if node.is_array else type
+    except SqlError as error:
+        raise error.at(node.position) from None
+
+
+def array_type(element: Type) -> Type:
+    if not element.array_oid and element.element is None:
+        message = f"could not find array type for data type {element.sql_name}"
+        raise SqlError(SqlState.UNDEFINED_OBJECT, message)
+    return array_of(element)
+
+
+def check_schema(name: s.Name, resolver: Resolver) -> None:
+    if len(name) > 1 and resolver.catalog.schema(name[-2]) is None:
+        raise SqlError(SqlState.INVALID_SCHEMA_NAME, f'schema "{name[-2]}" does not exist')
+
+
+def _missing(name: s.Name, resolver: Resolver) -> SqlError:
+    check_schema(name, resolver)
+    if name[-1] in _OUT_OF_SCOPE:
+        return unsupported(f"the type {name[-1]}")
+    if resolver.catalog.relation(name):
+        return unsupported("a table's row type as the type of a column")
+    return SqlError(SqlState.UNDEFINED_OBJECT, f'type "{".".join(name)}" does not exist')
+
+
+def _modifier(type: Type, numbers: tuple[int, ...], notify: Notify | None) -> int:
+    if type.is_a(NUMERIC):
+        return _numeric_modifier(numbers)
+    if type.is_a(INTERVAL) and len(numbers) <= 2:
+        if len(numbers) == 2:
+            return numbers[0] << 16 | _second_digits(type, numbers[1], notify)
+        every_field = numbers[0] == _ALL_INTERVAL_FIELDS
+        return -1 if every_field else numbers[0] << 16 | _ANY_INTERVAL_PRECISION
+    if not type.is_a(VARCHAR, BPCHAR, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL):
+        message = f'type modifier is not allowed for type "{type.name}"'
+        raise SqlError(SqlState.SYNTAX_ERROR, message)
+    if len(numbers) != 1:
+        raise _invalid("invalid type modifier")
+    if not type.is_a(VARCHAR, BPCHAR):
+        return _second_digits(type, numbers[0], notify)
+    if not 1 <= numbers[0] <= _MAX_LENGTH:
+        bound = "must be at least 1" if numbers[0] < 1 else f"cannot exceed {_MAX_LENGTH}"
+        raise _invalid(f"length for type {'char' if type.is_a(BPCHAR) else 'varchar'} {bound}")
+    return numbers[0] + _LENGTH_HEADER
+
+
+def _numeric_modifier(numbers: tuple[int, ...]) -> int:
+    if len(numbers) > 2:
+        raise _invalid("invalid NUMERIC type modifier")
+    precision, scale = (*numbers, 0)[:2]
+    most = _MAX_NUMERIC_PRECISION
+    if not 1 <= precision <= most:
+        raise _invalid(f"NUMERIC precision {precision} must be between 1 and {most}")
+    if abs(scale) > most:
+        raise _invalid(f"NUMERIC scale {scale} must be between -{most} and {most}")
+    return numeric_modifier(precision, scale)
+
+
+def _second_digits(type: Type, digits: int, notify: Notify | None) -> int:
+    spelled = f"{type.name.upper()}({digits})"
+    if digits < 0:
+        raise _invalid(f"{spelled} precision must not be negative")
+    if digits > _MAX_SECOND_DIGITS and notify:
+        message = f"{spelled} precision reduced to maximum allowed, {_MAX_SECOND_DIGITS}"
+        notify(Notice(message, SqlState.INVALID_PARAMETER_VALUE, "WARNING"))
+    return min(digits, _MAX_SECOND_DIGITS)
+
+
+def _invalid(message: str) -> SqlError:
+    return SqlError(SqlState.INVALID_PARAMETER_VALUE, message)

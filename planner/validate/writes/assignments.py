@@ -1,0 +1,127 @@
+"""Putting values into columns, or into parts of them: the SET list, and an INSERT's columns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ....catalog.objects import Attribute, Identity
+from ....values.errors import SqlError, SqlState, unsupported
+from ....values.functions import builtin
+from ....values.types import JSONB, array_of
+from ...parse import syntax as s
+from ...plan.expressions import Call, Expr, Ref
+from ...plan.operators import Binding
+from ..building import column_for, fields_of
+from ..dispatch import validate_expression
+from ..expressions.arrays import array_indexes, element_type, is_slice
+from ..expressions.references import value_list
+from ..expressions.subplans import row_subquery
+from ..names.scopes import ClauseScope
+from ..stored.reading import default_of
+from ..types.coercion import assign, coerce, folded
+from .target import TargetNamespace
+
+
+def values_or_defaults(nodes: Sequence[s.Expression], scope: ClauseScope) -> list[Expr | None]:
+    """None stands for DEFAULT."""
+    values: list[Expr | None] = []
+    for each in nodes:
+        values.extend([None] if isinstance(each, s.Default) else value_list([each], scope))
+    return values
+
+
+def stored_value(
+    target: s.ColumnTarget, attribute: Attribute, old: Expr, value: Expr, scope: ClauseScope
+) -> Expr:
+    """What the column holds once `value` is put at `target`, if it held `old`."""
+    context = scope.context
+    if not target.path:
+        return folded(assign(value, attribute.type, attribute.name, context))
+    try:
+        bounds = _subscripts(target, attribute)
+        element = element_type(attribute.type)
+    except SqlError as error:
+        raise error.at(target.position) from None
+    name, part = ("$assign_slice", array_of(element)) if is_slice(bounds) else ("$assign", element)
+    arguments = (old, assign(value, part, attribute.name, context), *array_indexes(bounds, scope))
+    return coerce(Call(builtin(name), arguments, attribute.type), attribute.type, context)
+
+
+def _subscripts(target: s.ColumnTarget, attribute: Attribute) -> list[s.Bounds]:
+    for each in target.path:
+        if isinstance(each, str):
+            raise SqlError(
+                SqlState.DATATYPE_MISMATCH,
+                f'cannot assign to field "{each}" of column "{attribute.name}" '
+                f"because its type {attribute.type.sql_name} is not a composite type",
+            )
+    if attribute.type.is_a(JSONB):
+        raise unsupported("assignment to a subscript of jsonb")
+    return [each for each in target.path if isinstance(each, s.Bounds)]
+
+
+def check_default_allowed(target: s.ColumnTarget) -> None:
+    if target.path:
+        message = "cannot set an array element to DEFAULT"
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message, target.position)
+
+
+def generated_error(message: str, attribute: Attribute, hint: str | None = None) -> SqlError:
+    kind = "a generated column" if attribute.generated else "an identity column"
+    always = "" if attribute.generated else " defined as GENERATED ALWAYS"
+    detail = f'Column "{attribute.name}" is {kind}{always}.'
+    return SqlError(SqlState.GENERATED_ALWAYS, message, detail=detail, hint=hint)
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    values: list[Expr]
+    """One for each column of the table."""
+    shared: list[Binding]
+    """The subqueries that each give several of them, as rows."""
+
+
+def set_list(
+    nodes: Sequence[s.Assignment | s.RowAssignment], table: TargetNamespace, scope: ClauseScope
+) -> Update:
+    values = {a.id: field.read() for a, field in zip(table.attributes, table.fields, strict=True)}
+    shared: list[Binding] = []
+    earlier: dict[int, s.ColumnTarget] = {}
+    for target, value in [each for node in nodes for each in _pairs(node, shared, scope)]:
+        attribute = table.attribute(target)
+        if attribute.id in earlier and not (target.path and earlier[attribute.id].path):
+            message = f'multiple assignments to same column "{attribute.name}"'
+            raise SqlError(SqlState.SYNTAX_ERROR, message)
+        earlier[attribute.id] = target
+        if value is None:
+            check_default_allowed(target)
+            values[attribute.id] = default_of(attribute, table.table, scope.context)
+            continue
+        values[attribute.id] = stored_value(target, attribute, values[attribute.id], value, scope)
+        if attribute.generated or attribute.identity is Identity.ALWAYS:
+            message = f'column "{attribute.name}" can only be updated to DEFAULT'
+            raise generated_error(message, attribute)
+    return Update(list(values.values()), shared)
+
+
+def _pairs(
+    node: s.Assignment | s.RowAssignment, shared: list[Binding], scope: ClauseScope
+) -> Iterator[tuple[s.ColumnTarget, Expr | None]]:
+    if isinstance(node, s.Assignment):
+        is_default = isinstance(node.value, s.Default)
+        yield node.target, None if is_default else validate_expression(node.value, scope)
+        return
+    if isinstance(node.value, s.Row):
+        values = values_or_defaults(node.value.fields, scope)
+    elif isinstance(node.value, s.ScalarQuery):
+        row = row_subquery(node.value, len(node.targets), scope)
+        shared.append(Binding(column_for(row), row))
+        values = fields_of(Ref(shared[-1].column))
+    else:
+        message = (
+            "source for a multiple-column UPDATE item must be a sub-SELECT or ROW() expression"
+        )
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message, node.value.position)
+    if len(values) != len(node.targets):
+        message = "number of columns does not match number of values"
+        raise SqlError(SqlState.SYNTAX_ERROR, message, node.value.position)
+    yield from zip(node.targets, values, strict=True)

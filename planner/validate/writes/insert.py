@@ -1,0 +1,118 @@
+"""INSERT."""
+
+from collections.abc import Sequence
+
+from ....catalog.objects import Attribute, Table
+from ....values.errors import SqlError, SqlState
+from ...parse import syntax as s
+from ...plan.expressions import Column, Expr, Ref
+from ...plan.operators import ONE_ROW, Operation, Plan, Values, Write
+from ..context import Context
+from ..dispatch import statement, validate_rows
+from ..expressions.predicates import condition
+from ..names.clauses import Clause
+from ..names.namespaces import Field, RowNamespace
+from ..names.scopes import ClauseScope, Scope, SelectScope
+from ..queries.common_tables import with_common_tables
+from ..queries.set_returning import with_set_calls
+from ..queries.values import check_same_width
+from ..results import Command
+from ..rows import Rows
+from ..stored.reading import default_of, row_scope
+from ..types.coercion import assign
+from .assignments import values_or_defaults
+from .conflicts import do_nothing, do_update
+from .insert_columns import InsertColumns
+from .new_row import NewRow, new_row
+from .returning import RowVersion, returning
+from .target import TargetNamespace
+
+
+@statement(s.Insert)
+def insert(node: s.Insert, scope: Scope) -> Rows:
+    return with_common_tables(node.with_, scope, lambda inner: _insert(node, SelectScope(inner)))
+
+
+def _insert(node: s.Insert, select: SelectScope) -> Rows:
+    context = select.context
+    target = select.add(TargetNamespace(node.table, Command.INSERT, select))
+    columns = InsertColumns(target, node.columns, node.overriding, context)
+    source, given = _source(node.source, columns, target.table, select)
+    row = new_row(target.table, columns.completed(given), context)
+    if node.on_conflict and node.on_conflict.assignments:
+        return do_update(node, target, row.computed(source), row, select)
+    on_conflict = node.on_conflict and do_nothing(node.on_conflict, target, select)
+    new = RowVersion(row.values)
+    targets = returning(node.returning, target, new, RowVersion.absent(target), new, select)
+    plan = row.computed(source)
+    write = Write(
+        plan,
+        Operation.INSERT,
+        target.table,
+        target.alias,
+        None,
+        row.values,
+        row.checks,
+        None,
+        on_conflict,
+    )
+    return Rows(write, targets)
+
+
+def _source(
+    query: s.Query | None, columns: InsertColumns, table: Table, select: SelectScope
+) -> tuple[Plan, dict[int, Expr]]:
+    """The source's plan, and what it gives for some of the columns, by their ids."""
+    scope = select.clause(Clause.VALUES)
+    if query is None:
+        return ONE_ROW, {}
+    if isinstance(query.body, s.Values) and query == s.Query(query.body):
+        return _values(query.body, columns, table, scope)
+    rows = validate_rows(query, scope).computed()
+    return rows.source, columns.assigned(rows.values, scope)
+
+
+def _values(
+    node: s.Values, columns: InsertColumns, table: Table, scope: ClauseScope
+) -> tuple[Plan, dict[int, Expr]]:
+    """Here each value takes its column's type by itself, and may be DEFAULT."""
+    if len(node.rows) == 1:
+        scope = scope.within(Clause.INSERTED_ROW)
+    written = [values_or_defaults(each, scope) for each in node.rows]
+    check_same_width(node, [len(each) for each in written])
+    rows = [columns.assigned(each, scope) for each in written]
+    if scope.select.has_set_calls:
+        plan, values = with_set_calls(ONE_ROW, list(rows[0].values()))
+        return plan, dict(zip(rows[0], values, strict=True))
+    output = {id: Column.new(table.column(id).name, table.column(id).type) for id in rows[0]}
+    plan = Values(tuple(output.values()), tuple(tuple(each.values()) for each in rows))
+    return plan, {id: Ref(column) for id, column in output.items()}
+
+
+def bulk_insert(
+    table: Table,
+    attributes: Sequence[Attribute],
+    source: Plan,
+    where: s.Expression | None,
+    context: Context,
+) -> Write:
+    """As COPY inserts: an identity column takes what it is given, and `where` sees defaults."""
+    given = {
+        attribute.id: assign(Ref(column), attribute.type, attribute.name, context)
+        for attribute, column in zip(attributes, source.output, strict=True)
+    }
+    values = [given.get(each.id) or default_of(each, table, context) for each in table.columns]
+    row = new_row(table, values, context)
+    plan = row.computed(source, where and _copy_condition(where, table, row, context))
+    return Write(plan, Operation.INSERT, table, table.name, None, row.values, row.checks)
+
+
+def _copy_condition(node: s.Expression, table: Table, row: NewRow, context: Context) -> Expr:
+    fields = [Field(a.name, value) for a, value in zip(table.columns, row.values, strict=True)]
+    scope = row_scope(RowNamespace(table.name, fields, table.oid), Clause.ROW_EXPRESSION, context)
+    found = condition(node, scope, "WHERE")
+    for attribute, field in zip(table.columns, fields, strict=True):
+        if attribute.generated and field.used:
+            message = "generated columns are not supported in COPY FROM WHERE conditions"
+            raise SqlError(SqlState.INVALID_COLUMN_REFERENCE, message, node.position)
+    return found

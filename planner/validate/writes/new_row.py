@@ -1,0 +1,55 @@
+"""Completing the row to be written: its generated columns and the results of its checks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from ....catalog.objects import Table
+from ....values.types import BOOL
+from ...plan.expressions import Column, Expr, Ref
+from ...plan.operators import Binding, CheckResult, Filter, Plan
+from ..building import extended
+from ..context import Context
+from ..stored.reading import expression_over
+
+
+@dataclass(frozen=True, slots=True)
+class NewRow:
+    values: tuple[Ref, ...]
+    checks: tuple[CheckResult, ...]
+    given: tuple[Sequence[Binding], ...]
+    """The columns to add, in rounds that each read those before."""
+    derived: tuple[Sequence[Binding], ...]
+
+    def computed(self, plan: Plan, condition: Expr | None = None) -> Plan:
+        """A `condition` drops rows before anything is derived from them."""
+        plan = reduce(extended, self.given, plan)
+        return reduce(extended, self.derived, Filter(plan, condition) if condition else plan)
+
+
+def new_row(
+    table: Table, values: Sequence[Expr], context: Context, shared: Sequence[Binding] = ()
+) -> NewRow:
+    """`values` has an entry for each column; that of a generated one is not used.
+
+    `shared` defines columns that they read.
+    """
+    columns = [Column.new(each.name, each.type) for each in table.columns]
+    row = tuple(map(Ref, columns))
+    given: list[Binding] = []
+    generated: list[Binding] = []
+    for attribute, column, value in zip(table.columns, columns, values, strict=True):
+        if attribute.generated:
+            result = expression_over(attribute.generated, table, row, attribute.type, context)
+            generated.append(Binding(column, result))
+        else:
+            given.append(Binding(column, value))
+    # PostgreSQL tries the checks in the order of their names.
+    conditions = [
+        Binding(
+            Column.new(each.name, BOOL), expression_over(each.condition, table, row, BOOL, context)
+        )
+        for each in sorted(table.checks, key=lambda each: each.name)
+    ]
+    checks = tuple(CheckResult(each.column.name, Ref(each.column)) for each in conditions)
+    return NewRow(row, checks, (shared, given), (generated, conditions))

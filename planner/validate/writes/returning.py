@@ -1,0 +1,70 @@
+"""RETURNING, with OLD and NEW."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ....values.errors import SqlError, SqlState
+from ...parse import syntax as s
+from ...plan.expressions import FALSE, Expr
+from ..building import null, only_if
+from ..names.clauses import Clause
+from ..names.namespaces import Field, Namespace, RowNamespace
+from ..names.scopes import SelectScope
+from ..queries.select_list import SelectList
+from ..rows import Target
+from .target import TargetNamespace
+
+
+@dataclass(frozen=True, slots=True)
+class RowVersion:
+    """A row before or after the write. It exists where `present` holds, or always."""
+
+    values: Sequence[Expr]
+    present: Expr | None = None
+
+    @staticmethod
+    def absent(target: TargetNamespace) -> RowVersion:
+        return RowVersion([null(each.type) for each in target.attributes], FALSE)
+
+    @staticmethod
+    def stored(target: TargetNamespace, present: Expr | None = None) -> RowVersion:
+        return RowVersion([each.read() for each in target.fields], present)
+
+    def namespace(self, name: str, target: TargetNamespace) -> RowNamespace:
+        fields = [
+            Field(field.name, only_if(self.present, value) if self.present else value, field.origin)
+            for field, value in zip(target.fields, self.values, strict=True)
+        ]
+        return RowNamespace(name, fields, target.table.oid, self.present)
+
+
+def returning(
+    node: s.Returning | None,
+    target: TargetNamespace,
+    current: RowVersion,
+    old: RowVersion,
+    new: RowVersion,
+    select: SelectScope,
+    after: Sequence[Namespace] = (),
+    before: Sequence[Namespace] = (),
+) -> tuple[Target, ...]:
+    """The table's own name means the `current` row. `*` has it between the other namespaces."""
+    if node is None:
+        return ()
+    visible = [*before, select.add(current.namespace(target.alias, target)), *after]
+    taken = {each.name for namespace in visible for each in namespace.named()}
+    for alias in filter(None, (node.old_alias, node.new_alias)):
+        if alias in taken:
+            message = f'table name "{alias}" specified more than once'
+            raise SqlError(SqlState.DUPLICATE_ALIAS, message, node.position)
+        taken.add(alias)
+    for version, alias, default in ((old, node.old_alias, "old"), (new, node.new_alias, "new")):
+        if alias or default not in taken:
+            visible.append(select.add(version.namespace(alias or default, target)))
+            visible[-1].qualified_only = True
+    targets = SelectList(node.targets, select.clause(Clause.RETURNING, visible)).targets
+    if not targets:
+        raise SqlError(SqlState.SYNTAX_ERROR, "RETURNING must have at least one column")
+    return tuple(targets)

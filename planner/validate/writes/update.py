@@ -1,0 +1,56 @@
+"""UPDATE and DELETE. Each reads its rows as a query would: the table, joined and filtered."""
+
+from ...parse import syntax as s
+from ...plan.operators import Operation, Write
+from ..dispatch import statement
+from ..names.clauses import Clause
+from ..names.scopes import Scope, SelectScope
+from ..queries.common_tables import with_common_tables
+from ..queries.select import filtered, optional_condition
+from ..queries.sources import cross_product, from_clause
+from ..results import Command
+from ..rows import Rows, Target
+from .assignments import set_list
+from .new_row import new_row
+from .returning import RowVersion, returning
+from .target import TargetNamespace
+
+
+@statement(s.Update)
+def update(node: s.Update, scope: Scope) -> Rows:
+    return with_common_tables(node.with_, scope, lambda inner: _update(node, SelectScope(inner)))
+
+
+@statement(s.Delete)
+def delete(node: s.Delete, scope: Scope) -> Rows:
+    return with_common_tables(node.with_, scope, lambda inner: _delete(node, SelectScope(inner)))
+
+
+def _update(node: s.Update, select: SelectScope) -> Rows:
+    target = select.add(TargetNamespace(node.table, Command.UPDATE, select))
+    others = from_clause(node.from_, select, target)
+    scope = select.clause(Clause.UPDATE, [target, *others])
+    where = optional_condition(node.where, scope.within(Clause.WHERE))
+    changes = set_list(node.assignments, target, scope)
+    row = new_row(target.table, changes.values, select.context, changes.shared)
+    new = RowVersion(row.values)
+    targets = returning(node.returning, target, new, RowVersion.stored(target), new, select, others)
+    row_id = target.row_id()
+    plan = row.computed(filtered(cross_product([target, *others]), where))
+    write = Write(
+        plan, Operation.UPDATE, target.table, target.alias, row_id, row.values, row.checks
+    )
+    return Rows(write, targets)
+
+
+def _delete(node: s.Delete, select: SelectScope) -> Rows:
+    target = select.add(TargetNamespace(node.table, Command.DELETE, select))
+    others = from_clause(node.using, select, target)
+    where = optional_condition(node.where, select.clause(Clause.WHERE, [target, *others]))
+    targets: tuple[Target, ...] = ()
+    if node.returning:
+        old, new = RowVersion.stored(target), RowVersion.absent(target)
+        targets = returning(node.returning, target, old, old, new, select, others)
+    row_id = target.row_id()
+    plan = filtered(cross_product([target, *others]), where)
+    return Rows(Write(plan, Operation.DELETE, target.table, target.alias, row_id, ()), targets)
