@@ -64,17 +64,19 @@ def float_key(value: float) -> int:
 def parse_float(text: str, type: Type) -> float:
     written = text.strip(SPACES)
     single = type.is_a(FLOAT4)
-    if match := _DECIMAL.fullmatch(written):
-        value = exact_to_single(written) if single else float(written)
-    elif match := _HEXADECIMAL.fullmatch(written):
-        value = to_single(_from_hexadecimal(written)) if single else _from_hexadecimal(written)
+    if match := _HEXADECIMAL.match(written):
+        value = to_single(_from_hexadecimal(match[0])) if single else _from_hexadecimal(match[0])
+    elif match := _DECIMAL.match(written):
+        value = exact_to_single(match[0]) if single else float(match[0])
     elif _WORD.fullmatch(written):
         return math.nan if "a" in written.lower() else float(written)
     else:
         raise invalid_input(type, text)
     if math.isinf(value) or (not value and match[1].strip("0.")):
-        message = f'"{written}" is out of range for type {type.sql_name}'
+        message = f'"{match[0]}" is out of range for type {type.sql_name}'
         raise SqlError(SqlState.NUMERIC_VALUE_OUT_OF_RANGE, message)
+    if match.end() < len(written):
+        raise invalid_input(type, text)
     return value
 
 

@@ -13,11 +13,11 @@ WITH_RADIX = r"0[xX](?:_?[0-9a-fA-F])+|0[oO](?:_?[0-7])+|0[bB](?:_?[01])+"
 
 _INTEGER = re.compile(rf"([-+]?)(?:({WITH_RADIX})|({DIGITS}))")
 _LONGER_THAN_ANY = 21
+_RANGES = {size: range(-(256**size) // 2, 256**size // 2) for size in (1, 2, 4, 8)}
 
 
 def integer_range(type: Type) -> range:
-    limit = 1 << type.size * 8 - 1
-    return range(-limit, limit)
+    return _RANGES[type.size]
 
 
 def out_of_range(type: Type) -> SqlError:
@@ -38,6 +38,8 @@ def wrapped(value: int, type: Type) -> int:
 
 
 def parse_integer(text: str, type: Type) -> int:
+    if len(text) <= 2 * type.size and text.isascii() and text.isdigit():
+        return int(text)
     written = text.strip(SPACES)
     match = _INTEGER.match(written)
     if match is None:

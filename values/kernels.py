@@ -1,6 +1,6 @@
 """A typed edge to Arrow's compute functions, and moves between its buffers and numpy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -96,6 +96,11 @@ def binary_column(data: Numbers, lengths: Numbers, nulls_of: Chunk) -> Chunk:
 def fixed_width_column(data: Numbers, arrow_type: pa.DataType, nulls_of: Chunk) -> Chunk:
     """The bytes of `data` as values of `arrow_type`, and NULL where `nulls_of` is."""
     return _from_buffers(arrow_type, nulls_of, data)
+
+
+def struct_column(fields: Mapping[str, Chunk], nulls_of: Chunk) -> Chunk:
+    mask = compute("is_null", nulls_of) if nulls_of.null_count else None
+    return _arrow.StructArray.from_arrays(list(fields.values()), names=list(fields), mask=mask)
 
 
 def _from_buffers(arrow_type: pa.DataType, nulls_of: Chunk, *parts: Numbers) -> Chunk:

@@ -10,18 +10,18 @@ from .base import Codec
 from .registry import codec_for
 from .wire import exactly
 
-_WORDS = {"true": True, "yes": True, "on": True, "1": True}
-_WORDS |= {"false": False, "no": False, "off": False, "0": False}
-SPELLINGS = {
+_WORDS = {True: ("true", "yes", "on", "1"), False: ("false", "no", "off", "0")}
+_SPELLINGS = {
     word[:length]: value
-    for word, value in _WORDS.items()
+    for value, words in _WORDS.items()
+    for word in words
     for length in range(1, len(word) + 1)
     if word[:length] != "o"
 }
 """Each word, and each of its prefixes that is not also another's."""
 
-_TEXTS = pa.array(list(SPELLINGS), pa.string())
-_VALUES = pa.array(list(SPELLINGS.values()), pa.bool_())
+_TEXTS = pa.array(list(_SPELLINGS), pa.string())
+_VALUES = pa.array(list(_SPELLINGS.values()), pa.bool_())
 
 
 @codec_for(BOOL)
@@ -33,7 +33,7 @@ class BooleanCodec(Codec[bool]):
         return pa.bool_()
 
     def parse(self, text: str) -> bool:
-        value = SPELLINGS.get(text.strip(SPACES).lower())
+        value = _SPELLINGS.get(text.strip(SPACES).lower())
         if value is None:
             raise invalid_input(self.type, text)
         return value

@@ -1,6 +1,5 @@
 """The general-purpose aggregates."""
 
-import operator as python
 from collections.abc import Callable, Sequence
 from decimal import Decimal, localcontext
 from functools import partial, reduce
@@ -105,10 +104,10 @@ for each in _ORDERED:
     aggregate("min", [each], each, can_fail=False, contextual=True)(partial(_extreme, min))
     aggregate("max", [each], each, can_fail=False, contextual=True)(partial(_extreme, max))
 
-for name, combine in {"bool_and": python.and_, "every": python.and_, "bool_or": python.or_}.items():
+for name, combine in {"bool_and": min, "every": min, "bool_or": max}.items():
     aggregate(name, [BOOL], BOOL, can_fail=False)(partial(_fold, combine))
 
-for name, combine in {"bit_and": python.and_, "bit_or": python.or_, "bit_xor": python.xor}.items():
+for name, combine in {"bit_and": int.__and__, "bit_or": int.__or__, "bit_xor": int.__xor__}.items():
     for each in INTEGERS:
         aggregate(name, [each], each, can_fail=False)(partial(_fold, combine))
 
@@ -126,8 +125,8 @@ def string_agg(
     rows = [(v, d) for v, d in zip(values, delimiters, strict=True) if v is not None]
     if not rows:
         return None
-    first = rows[0][0]
-    return first + first[:0].join([d + v if d else v for v, d in rows[1:]])
+    first, rest = rows[0][0], list[Any](d + v if d else v for v, d in rows[1:])
+    return first + first[:0].join(rest)
 
 
 @aggregate("array_agg", [ANYNONARRAY], ANYARRAY, strict=False, can_fail=False)

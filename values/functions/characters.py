@@ -16,7 +16,7 @@ from ..types import BOOL, INT4, TEXT
 from .declare import function
 from .vectorize import Kernel, on_strings
 
-_WORD = regex.compile(r"[\p{Alphabetic}0-9]+")
+_WORD_OR_GAP = regex.compile(r"[\p{Alphabetic}0-9]+|[^\p{Alphabetic}0-9]+")
 _UNICODE_ESCAPE = re.compile(r"\\(?:(\\)|u?([0-9A-Fa-f]{4})|\+([0-9A-Fa-f]{6})|U([0-9A-Fa-f]{8}))?")
 _SURROGATES = range(0xD800, 0xE000)
 _MAX_CODE = 0x10FFFF
@@ -75,7 +75,9 @@ for definition, arrow_name in (
 
 @function("initcap", [TEXT], TEXT, can_fail=False)
 def capitalize_words(value: str) -> str:
-    return _WORD.sub(lambda word: upper(word[0][0]) + lower(word[0][1:]), value)
+    # Words, and the gaps between them, which have no case.
+    pieces: list[str] = _WORD_OR_GAP.findall(value)
+    return "".join(upper(piece[0]) + lower(piece[1:]) for piece in pieces)
 
 
 @function("ascii", [TEXT], INT4, can_fail=False)

@@ -49,6 +49,10 @@ def _from_base64(text: str) -> bytes:
     return data[:whole] + b"".join(data[at : at + kept] for at in range(whole, len(data), 3))
 
 
+def _to_escaped(data: bytes) -> str:
+    return data.decode("latin-1").translate(_ESCAPED)
+
+
 class _Format(NamedTuple):
     encode: Callable[[bytes], str]
     decode: Callable[[str], bytes]
@@ -57,7 +61,7 @@ class _Format(NamedTuple):
 _FORMATS = {
     "hex": _Format(bytes.hex, from_hex),
     "base64": _Format(_to_base64, _from_base64),
-    "escape": _Format(lambda data: data.decode("latin-1").translate(_ESCAPED), from_escaped),
+    "escape": _Format(_to_escaped, from_escaped),
 }
 
 

@@ -8,16 +8,17 @@ from itertools import groupby
 from typing import Any
 
 from ..codecs import codec
-from ..datum import Array, Datum
+from ..datum import Array, Datum, Interval
 from ..errors import SqlError, SqlState
 from ..floats import render_float
-from ..types import ANY, ANYARRAY, ANYELEMENT, FLOAT8, INT8, Type, array_of
+from ..temporal import intervals
+from ..types import ANY, ANYARRAY, ANYELEMENT, FLOAT8, INT8, INTERVAL, Type, array_of
 from .declare import CallSite, ordered_set
 
 Percentile = Callable[[float, Sequence[Any]], Datum]
 
 
-def declare_percentile(name: str, ordered: Type, percentile: Percentile) -> None:
+def _declare_percentile(name: str, ordered: Type, percentile: Percentile) -> None:
     """Declare the overloads for one fraction and for an array of them."""
     many = ANYARRAY if ordered is ANYELEMENT else array_of(ordered)
     ordered_set(name, [FLOAT8, ordered], ordered, direct_count=1)(partial(_at_one, percentile))
@@ -46,14 +47,23 @@ def _discrete(fraction: float, values: Sequence[Datum]) -> Datum:
     return values[max(math.ceil(fraction * len(values)) - 1, 0)]
 
 
-def _continuous(fraction: float, values: Sequence[float]) -> float:
+def _continuous(between: Callable[..., Datum], fraction: float, values: Sequence[Datum]) -> Datum:
     place = fraction * (len(values) - 1)
     below, above = values[math.floor(place)], values[math.ceil(place)]
-    return below + place % 1 * (above - below) if place % 1 else below
+    return between(below, above, place % 1) if place % 1 else below
 
 
-declare_percentile("percentile_disc", ANYELEMENT, _discrete)
-declare_percentile("percentile_cont", FLOAT8, _continuous)
+def _between_floats(below: float, above: float, share: float) -> float:
+    return below + share * (above - below)
+
+
+def _between_intervals(below: Interval, above: Interval, share: float) -> Interval:
+    return intervals.add(intervals.multiply(intervals.subtract(above, below), share), below)
+
+
+_declare_percentile("percentile_disc", ANYELEMENT, _discrete)
+_declare_percentile("percentile_cont", FLOAT8, partial(_continuous, _between_floats))
+_declare_percentile("percentile_cont", INTERVAL, partial(_continuous, _between_intervals))
 
 
 @ordered_set("mode", [ANYELEMENT], ANYELEMENT, can_fail=False, contextual=True)

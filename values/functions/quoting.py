@@ -3,6 +3,7 @@
 import re
 import string
 from collections.abc import Sequence
+from functools import partial
 
 from ..casts import converter
 from ..codecs import codec
@@ -11,9 +12,9 @@ from ..errors import SqlError, SqlState
 from ..integers import parse_integer
 from ..quoting import quote_identifier
 from ..types import ANY, ANYELEMENT, BOOL, INT4, TEXT, array_of
-from .declare import CallSite, Options, Volatility, function
+from .declare import CallSite, Volatility, function
 
-_PRINTING: Options = {"strict": False, "contextual": True, "volatility": Volatility.STABLE}
+_printing = partial(function, strict=False, contextual=True, volatility=Volatility.STABLE)
 _SPECIFIER = re.compile(
     r"%(?:(?P<percent>%)|(?:(?P<place>[0-9]+)\$)?(?P<left>-*)"
     r"(?:(?P<star>\*)(?:(?P<width_place>[0-9]+)(?P<dollar>\$?))?|(?P<width>[0-9]*))(?P<style>.?))",
@@ -35,14 +36,14 @@ def _printed(site: CallSite, values: Sequence[Datum]) -> list[str | None]:
     ]
 
 
-@function("concat_ws", [TEXT, ANY], TEXT, variadic=True, can_fail=False, **_PRINTING)
+@_printing("concat_ws", [TEXT, ANY], TEXT, variadic=True, can_fail=False)
 def concat_with(site: CallSite, separator: str | None, *values: Datum) -> str | None:
     if separator is None:
         return None
     return separator.join(text for text in _printed(site, values) if text is not None)
 
 
-@function("concat", [ANY], TEXT, variadic=True, can_fail=False, **_PRINTING)
+@_printing("concat", [ANY], TEXT, variadic=True, can_fail=False)
 def concat(site: CallSite, *values: Datum) -> str | None:
     return concat_with(site, "", *values)
 
@@ -67,14 +68,14 @@ def quote_text(value: str | None) -> str:
     contextual=True,
     volatility=Volatility.STABLE,
 )
-@function("quote_nullable", [ANYELEMENT], TEXT, can_fail=False, **_PRINTING)
+@_printing("quote_nullable", [ANYELEMENT], TEXT, can_fail=False)
 def quote_value(site: CallSite, value: Datum) -> str:
     text = converter(site.argument_types[0], TEXT, True, site.environment)(value)
     return quote_text(None if text is None else str(text))
 
 
-@function("format", [TEXT], TEXT, **_PRINTING)
-@function("format", [TEXT, ANY], TEXT, variadic=True, **_PRINTING)
+@_printing("format", [TEXT], TEXT)
+@_printing("format", [TEXT, ANY], TEXT, variadic=True)
 def format_values(site: CallSite, template: str | None, *values: Datum) -> str | None:
     if template is None:
         return None

@@ -54,15 +54,17 @@ def _series(values: Sequence[float]) -> _Series:
         totals = np.cumsum(numbers)
         deviations = (numbers * counts - totals)[1:]
     weights = (counts * (counts - 1))[1:]
-    return _Series(float(totals[-1]), deviations, weights, bool(np.isfinite(numbers).all()))
+    return _Series(float(totals[-1]) + 0.0, deviations, weights, bool(np.isfinite(numbers).all()))
 
 
-def _sum_of_products(left: _Series, right: _Series) -> float:
+def _sum_of_products(left: _Series, right: _Series, *, by_reciprocal: bool = True) -> float:
+    """PostgreSQL divides for a variance and multiplies for a regression: last digits differ."""
     if not (left.finite and right.finite):
         return math.nan
     with np.errstate(all="ignore"):
-        terms = left.deviations * right.deviations / left.weights
-        result = float(np.cumsum(terms)[-1]) if len(terms) else 0.0
+        products = left.deviations * right.deviations
+        terms = products * (1 / left.weights) if by_reciprocal else products / left.weights
+        result = float(np.cumsum(terms)[-1]) + 0.0 if len(terms) else 0.0
     if not math.isfinite(result):
         raise overflow()
     return result
@@ -72,7 +74,7 @@ def _float_spread(values: Sequence[float], *, sample: bool, root: bool) -> float
     if len(values) <= sample:
         return None
     series = _series(values)
-    variance = _sum_of_products(series, series) / (len(values) - sample)
+    variance = _sum_of_products(series, series, by_reciprocal=False) / (len(values) - sample)
     return math.sqrt(variance) if root else variance
 
 

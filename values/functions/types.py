@@ -1,5 +1,7 @@
 """Functions about a value's type: its name, its input and binary forms, and an enum's labels."""
 
+from functools import partial
+
 from ..codecs import codec
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
@@ -19,13 +21,13 @@ from ..types import (
     UUID,
     Field,
 )
-from .declare import CallSite, Options, Volatility, function
+from .declare import CallSite, Volatility, function
 
-_OF_THE_TYPE: Options = {"strict": False, "contextual": True, "volatility": Volatility.STABLE}
+_of_the_type = partial(function, strict=False, contextual=True, volatility=Volatility.STABLE)
 _ERROR_FIELDS = tuple(Field(name, TEXT) for name in ("message", "detail", "hint", "sql_error_code"))
 
 
-@function("pg_typeof", [ANY], REGTYPE, can_fail=False, **_OF_THE_TYPE)
+@_of_the_type("pg_typeof", [ANY], REGTYPE, can_fail=False)
 def type_of(site: CallSite, value: Datum) -> int:
     return site.argument_types[0].oid
 
@@ -62,12 +64,12 @@ def input_error_info(site: CallSite, text: str, type_name: str) -> tuple[str | N
     return error.message, error.detail, error.hint, error.state.value
 
 
-@function("enum_first", [ANYENUM], ANYENUM, **_OF_THE_TYPE)
+@_of_the_type("enum_first", [ANYENUM], ANYENUM)
 def first_label(site: CallSite, value: str | None) -> str:
     return _labels(site)[0]
 
 
-@function("enum_last", [ANYENUM], ANYENUM, **_OF_THE_TYPE)
+@_of_the_type("enum_last", [ANYENUM], ANYENUM)
 def last_label(site: CallSite, value: str | None) -> str:
     return _labels(site)[-1]
 
@@ -80,12 +82,12 @@ def _labels(site: CallSite) -> tuple[str, ...]:
     return enum.labels
 
 
-@function("enum_range", [ANYENUM], ANYARRAY, can_fail=False, **_OF_THE_TYPE)
+@_of_the_type("enum_range", [ANYENUM], ANYARRAY, can_fail=False)
 def all_labels(site: CallSite, value: str | None) -> Array:
     return Array.of(site.argument_types[0].labels)
 
 
-@function("enum_range", [ANYENUM, ANYENUM], ANYARRAY, can_fail=False, **_OF_THE_TYPE)
+@_of_the_type("enum_range", [ANYENUM, ANYENUM], ANYARRAY, can_fail=False)
 def labels_between(site: CallSite, first: str | None, last: str | None) -> Array:
     labels = site.argument_types[0].labels
     start = 0 if first is None else labels.index(first)

@@ -1,5 +1,6 @@
 """Division and rounding of whole columns. Each gives None for values that it cannot hold."""
 
+from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP, Decimal
 from typing import Any, NamedTuple
 
@@ -7,12 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from ..columns import Chunk
-from ..kernels import Numbers, compute, from_numpy, recast, to_numpy
+from ..kernels import Numbers, compute, fixed_width_column, from_numpy, recast, to_numpy
 from .arithmetic import SIGNIFICANT_DIGITS
 from .forms import (
     WIDE_DIGITS,
     decimal_type,
-    decimals_of,
     fixed_scale,
     from_plain_texts,
     narrowed,
@@ -112,17 +112,49 @@ def divide_columns(left: Any, right: Any) -> Chunk | None:
     widest = int(scales.max())
     if widest + max(4 * int(weights.max()) + 5, 0) > WIDE_DIGITS:
         return None
+    if scales.min() + divisor.point < dividend.point:
+        return None
     return _with_scales(_quotients(dividend, divisor, scales, widest), scales)
 
 
 def _quotients(dividend: _Operand, divisor: _Operand, scales: Numbers, widest: int) -> Chunk:
-    """Each rounded to its own scale, as decimal128 of the `widest` scale."""
+    """Each rounded to its own scale, as decimal128 of the `widest` scale: a long division."""
     numerators, denominators = to_numpy(dividend.integers), to_numpy(divisor.integers, 1)
-    # The products outgrow int64, so numpy drives Python's integers.
-    powers = np.array([10**power for power in range(2 * WIDE_DIGITS)], object)
-    twice = (2 * np.abs(numerators)).astype(object) * powers[scales + divisor.point]
-    sizes = np.abs(denominators).astype(object) * 10**dividend.point
-    signs = np.sign(numerators) * np.sign(denominators)
-    quotients = ((twice // sizes + 1) >> 1) * (powers[widest - scales] * signs)
+    sizes = np.abs(denominators).astype(np.uint64)
+    whole, remainders = np.divmod(np.abs(numerators).astype(np.uint64), sizes)
+    quotients = _Wide(whole)
+    step = min(_Wide.MAX_DIGITS, 19 - len(str(sizes.max())))
+    for factors in _steps(scales + divisor.point - dividend.point, step):
+        digits, remainders = np.divmod(remainders * factors, sizes)
+        quotients.multiply_and_add(factors, digits)
+    quotients.multiply_and_add(1, 2 * remainders >= sizes)
+    for factors in _steps(widest - scales, _Wide.MAX_DIGITS):
+        quotients.multiply_and_add(factors, 0)
     present = compute("bit_wise_or", dividend.integers, divisor.integers)
-    return decimals_of(quotients, widest, present)
+    unsigned = fixed_width_column(quotients.words(), decimal_type(WIDE_DIGITS, widest), present)
+    negative = from_numpy((numerators < 0) != (denominators < 0))
+    return compute("if_else", negative, compute("negate", unsigned), unsigned)
+
+
+def _steps(exponents: Numbers, step: int) -> Iterator[Numbers]:
+    """Powers of ten, none above the `step`th, that multiply to 10 to each of `exponents`."""
+    for done in range(0, int(exponents.max()), step):
+        yield _POWERS_OF_TEN[(exponents - done).clip(0, step)].astype(np.uint64)
+
+
+class _Wide:
+    """Unsigned integers of 128 bits, as four limbs of 32 with room for a carry."""
+
+    MAX_DIGITS = 9
+    """A limb times this power of ten still fits 64 bits."""
+
+    def __init__(self, values: Numbers) -> None:
+        self._limbs = [values & 0xFFFFFFFF, values >> 32, values * 0, values * 0]
+
+    def multiply_and_add(self, factors: Numbers | int, carry: Numbers | int) -> None:
+        for index, limb in enumerate(self._limbs):
+            total = limb * factors + carry
+            self._limbs[index], carry = total & 0xFFFFFFFF, total >> 32
+
+    def words(self) -> Numbers:
+        return np.column_stack([limb.astype(np.uint32) for limb in self._limbs])

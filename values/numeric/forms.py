@@ -12,13 +12,13 @@ from ..kernels import (
     Numbers,
     byte_lengths,
     compute,
-    fixed_width_column,
     from_numpy,
     nulls,
     patched,
     recast,
     reinterpret,
     string_bytes,
+    struct_column,
     to_numpy,
 )
 from .text import render_numeric
@@ -42,9 +42,9 @@ def fixed_scale(decimals: Any) -> int:
 
 def tagged(decimals: Chunk, scales: Numbers) -> Chunk:
     """The tagged form of these decimals with these display scales."""
-    fields: Any = [decimals, from_numpy(scales.astype(np.int8), decimals)]
-    mask: Any = compute("is_null", decimals) if decimals.null_count else None
-    return pa.StructArray.from_arrays(fields, names=["value", "scale"], mask=mask)
+    return struct_column(
+        {"value": decimals, "scale": from_numpy(scales.astype(np.int8), decimals)}, decimals
+    )
 
 
 def untagged(column: Any) -> tuple[Chunk, Numbers] | None:
@@ -72,13 +72,6 @@ def scaled_integers(decimals: Chunk) -> Chunk | None:
     """The decimals without their point, if int64 holds them."""
     narrow: Any = narrowed(decimals)
     return reinterpret(narrow, pa.int64()) if narrow.type.bit_width == 64 else None
-
-
-def decimals_of(integers: Numbers, scale: int, nulls_of: Chunk) -> Chunk:
-    """A decimal128 column from Python integers that lack the point, NULL where `nulls_of` is."""
-    low, high = (integers & 2**64 - 1).astype(np.uint64), (integers >> 64).astype(np.int64)
-    words = np.column_stack([low.view(np.int64), high])
-    return fixed_width_column(words, decimal_type(WIDE_DIGITS, scale), nulls_of)
 
 
 def to_general(column: Chunk) -> Chunk:

@@ -1,0 +1,64 @@
+"""A kernel on numbers and strings gives what its function's definition gives, or declines."""
+
+import random
+
+import pytest
+
+from howdah.values.codecs import codec
+from howdah.values.errors import SqlError
+from howdah.values.functions import all_functions
+from howdah.values.types import FLOAT4, FLOAT8, INT4, NUMERIC, TEXT
+
+SAMPLES = {
+    INT4: ["0", "1", "2", "3", "-1", "-2", "7", "40", "-2147483648"],
+    FLOAT4: ["0", "-0", "1.5", "-2.5", "NaN", "-Infinity"],
+    FLOAT8: ["0", "-0", "0.5", "1.5", "-2.5", "-0.3", "1e300", "NaN", "Infinity"],
+    NUMERIC: [
+        *("0", "0.00", "1", "-1", "3", "2.5", "-2.5", "9999", "10000", "0.0001", "0.00009999"),
+        *("-7.125", "99.995", "123456789.12", "999999999999999999", "9" * 38, "1e-20", "NaN"),
+    ],
+    TEXT: ["", " ", "a", " a b ", "a,b,,c", ",", "aa", "aaab", "ab", "Éßİ,x", "😀a"],
+}
+FAMILIES = ("floats", "numeric", "strings", "characters", "vectorize", "column_arithmetic")
+VECTORIZED = [
+    function
+    for overloads in all_functions().values()
+    for function in overloads
+    if function.kernel
+    and getattr(function.kernel, "__module__", "").rpartition(".")[2] in FAMILIES
+    and all(each in SAMPLES for each in function.parameters)
+]
+
+
+def draw(chance, type, size):
+    return [codec(type).parse(text) for text in chance.choices(SAMPLES[type], k=size)]
+
+
+@pytest.mark.parametrize("function", VECTORIZED, ids=repr)
+def test_kernel_agrees_with_definition(function):
+    chance, answered = random.Random(1), 0
+    for _ in range(400 if function.name == "/" else 40):
+        constant = [
+            index > 0 and chance.random() < 0.7 for index in range(len(function.parameters))
+        ]
+        columns = [
+            draw(chance, type, 1) * 4 if fixed else [*draw(chance, type, 3), None]
+            for type, fixed in zip(function.parameters, constant, strict=True)
+        ]
+        result = function.kernel(
+            *(
+                values[0] if fixed else codec(type).to_column(values)
+                for type, values, fixed in zip(function.parameters, columns, constant, strict=True)
+            )
+        )
+        if result is None:
+            continue
+        answered += 1
+        rows = list(zip(*columns, strict=True))
+        try:
+            expected = [None if None in row else function.definition(*row) for row in rows]
+        except SqlError as error:
+            pytest.fail(f"the kernel answered {rows}, where the definition says: {error}")
+        assert repr(codec(function.result).from_column(result)) == repr(expected), rows
+        result.validate(full=True)
+    assert answered
