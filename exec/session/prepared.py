@@ -9,6 +9,8 @@ from ...values.errors import SqlError, SqlState
 from ...values.types import Type
 from ..context import OutputColumn, PreparedInfo
 
+RESULT_TYPE_CHANGED = "cached plan must not change result type"
+
 
 @dataclass(frozen=True, slots=True)
 class Prepared:
@@ -25,11 +27,7 @@ class Prepared:
     def require_columns(self, columns: tuple[OutputColumn, ...] | None) -> None:
         """The client decodes rows by what it was told, so a change of schema must not alter it."""
         if columns is not self.columns and _shape(columns) != _shape(self.columns):
-            raise SqlError(
-                SqlState.FEATURE_NOT_SUPPORTED,
-                "cached plan must not change result type",
-                routine="RevalidateCachedQuery",
-            )
+            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, RESULT_TYPE_CHANGED)
 
 
 class PreparedStatements:
@@ -44,11 +42,7 @@ class PreparedStatements:
     def get(self, name: str) -> Prepared:
         if (prepared := self.find(name)) is None:
             subject = f'prepared statement "{name}"' if name else "unnamed prepared statement"
-            raise SqlError(
-                SqlState.INVALID_SQL_STATEMENT_NAME,
-                f"{subject} does not exist",
-                routine="FetchPreparedStatement",
-            )
+            raise SqlError(SqlState.INVALID_SQL_STATEMENT_NAME, f"{subject} does not exist")
         return prepared
 
     def add(self, name: str, prepared: Prepared) -> None:

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Mapping, Sequence
 
 from ...exec.context import OutputColumn
+from ...exec.session.prepared import RESULT_TYPE_CHANGED
 from ...values.encodings import Encoding
 from ...values.errors import Notice, SqlError
 from ...values.types import Type
@@ -96,7 +97,8 @@ def error_response(error: SqlError, severity: str, encoding: Encoding) -> bytes:
         b"t": error.table,
         b"c": error.column,
         b"n": error.constraint,
-        b"R": error.routine,
+        # JDBC and asyncpg prepare a statement again only if this routine of PostgreSQL is named.
+        b"R": "RevalidateCachedQuery" if error.message == RESULT_TYPE_CHANGED else None,
     }
     return message(b"E", _fields(fields, encoding))
 

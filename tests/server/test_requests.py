@@ -100,6 +100,7 @@ def test_a_write_runs_once(client, table):
         (describe("X"), "08P01"),
         (message(b"B", b"short"), "08P01"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_request_costs_only_its_cycle(client, messages, state):
     assert client.say(messages, execute(), SYNC)[-2:] == [f"E {state}", "Z I"]
