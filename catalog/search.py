@@ -113,7 +113,8 @@ class SnapshotReader:
         if len(name) == 3 and name[0] != self.database.name:
             message = f"cross-database references are not implemented: {'.'.join(name)}"
             raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
-        schema = self.schema(name[-2])
+        *_, schema_name, _ = name
+        schema = self.schema(schema_name)
         return [schema] if schema else []
 
     def _type_in(self, schema: Schema, name: str) -> Type | None:

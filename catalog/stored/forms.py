@@ -13,6 +13,8 @@ Json: TypeAlias = Any
 class Form:
     write: Callable[[Any], Json]
     read: Callable[[Json], Any]
+    attributes: tuple[str, ...] = ()
+    """Of a `record`, those that are stored."""
 
 
 PLAIN = Form(lambda value: value, lambda stored: stored)
@@ -52,4 +54,4 @@ def record(make: Callable[..., object], fields: Mapping[str, tuple[str, Form]]) 
         present = (key for key in fields if key in stored)
         return make(**{fields[key][0]: fields[key][1].read(stored[key]) for key in present})
 
-    return Form(write, read)
+    return Form(write, read, tuple(name for name, _ in fields.values()))

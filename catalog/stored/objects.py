@@ -140,7 +140,7 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
     "enum": (o.EnumType, {"array_oid": ("array_oid", PLAIN), "labels": ("labels", _LIST)}),
 }
 _FORMS = {word: record(kind, {**_COMMON, **fields}) for word, (kind, fields) in _KINDS.items()}
-_WORDS = {kind: word for word, (kind, _) in _KINDS.items()}
+_WORDS: Mapping[type[o.CatalogObject], str] = {kind: word for word, (kind, _) in _KINDS.items()}
 
 
 def encode_object(object: o.CatalogObject) -> str:

@@ -1,7 +1,7 @@
 """Moving between Arrow columns and numpy, and cutting columns into chunks."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ...values.codecs import codec
 from ...values.columns import Chunk, Vector
+from ...values.kernels import nulls, to_numpy
 from ...values.types import Type
 
 Integers: TypeAlias = NDArray[np.int64]
@@ -17,6 +18,8 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 CHUNK_ROWS = 1 << 16
 
+_arrow: Any = pa
+
 NO_INTEGERS: Integers = np.empty(0, np.int64)
 
 
@@ -24,11 +27,15 @@ def chunks_of(column: Vector) -> list[Chunk]:
     return column.chunks if isinstance(column, pa.ChunkedArray) else [column]
 
 
+def chunked(chunks: Sequence[Chunk], form: pa.DataType) -> Vector:
+    return _arrow.chunked_array(chunks, form)
+
+
 def as_chunk(column: Vector) -> Chunk:
     chunks = chunks_of(column)
     if len(chunks) == 1:
         return chunks[0]
-    return pa.concat_arrays(chunks) if chunks else pa.nulls(0, column.type)
+    return pa.concat_arrays(chunks) if chunks else nulls(0, column.type)
 
 
 def as_integers(column: Vector) -> Integers:
@@ -43,15 +50,13 @@ def as_integers(column: Vector) -> Integers:
 
 
 def from_integers(values: Integers) -> Chunk:
-    data = pa.py_buffer(np.ascontiguousarray(values, np.int64))
-    return pa.Array.from_buffers(pa.int64(), len(values), [None, data])  # pyright: ignore[reportArgumentType]
+    data = _arrow.py_buffer(np.ascontiguousarray(values, np.int64))
+    return _arrow.Array.from_buffers(pa.int64(), len(values), [None, data])
 
 
 def as_mask(column: Vector) -> Mask:
     """Where a boolean column is true."""
-    chunk = as_chunk(column)
-    known = chunk.fill_null(False) if chunk.null_count else chunk
-    return known.to_numpy(zero_copy_only=False)
+    return to_numpy(as_chunk(column), False)
 
 
 def null_mask(column: Vector) -> Mask:
@@ -103,7 +108,7 @@ def concatenate(columns: Sequence[Vector], type: Type) -> Vector:
     if any(chunk.type != chunks[0].type for chunk in chunks):
         chunks = list(codec(type).unify(chunks))
     even = list(_even_out(chunks))
-    return even[0] if len(even) == 1 else pa.chunked_array(even, chunks[0].type)
+    return even[0] if len(even) == 1 else chunked(even, chunks[0].type)
 
 
 def _even_out(chunks: Iterable[Chunk]) -> Iterator[Chunk]:

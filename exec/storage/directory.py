@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...values.errors import SqlError, SqlState
 from . import disk
-from .journal import FILE_NAME, Journal
+from .journal import FILE_NAME, Access, Journal
 
 LOCK_FILE = "howdah.lock"
 SEGMENTS = "segments"
@@ -17,14 +17,15 @@ class Directory:
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        if (path / FILE_NAME).exists():
-            Journal(path / FILE_NAME, read_only=True).close()  # Refuse a newer format untouched.
         with disk.reporting("use data directory", path):
+            if (path / FILE_NAME).exists():
+                # This refuses a newer format before anything is touched.
+                Journal(path / FILE_NAME, Access.READ if _has_wal(path) else Access.AT_REST).close()
             path.mkdir(0o700, parents=True, exist_ok=True)
             self._lock = _take_lock(path)
         try:
             self._prepare()
-            self.journal = Journal(self.path / FILE_NAME)
+            self.journal = Journal(self.path / FILE_NAME, Access.WRITE)
         except SqlError:
             os.close(self._lock)
             raise
@@ -38,23 +39,27 @@ class Directory:
             (self.path / SEGMENTS).mkdir(0o700, exist_ok=True)
             if not os.access(self.path / SEGMENTS, os.W_OK):
                 raise PermissionError("Permission denied")
-            if not (self.path / FILE_NAME).exists():
-                self._create_journal_file()
-
-    def _create_journal_file(self) -> None:
-        if any((self.path / SEGMENTS).iterdir()):
-            # A new journal would name no segment, and so have them all swept away.
-            message = f'data directory "{self.path}" has segments, but no {FILE_NAME}'
-            raise SqlError(SqlState.DATA_CORRUPTED, message)
-        disk.write_file(self.path / FILE_NAME, b"")
-        disk.sync(self.path.parent)
+            journal = self.path / FILE_NAME
+            is_new = not journal.exists() or not journal.stat().st_size
+            if is_new and any((self.path / SEGMENTS).iterdir()):
+                # A new journal would name no segment, and so have them all swept away.
+                message = f'data directory "{self.path}" has segments, but no {FILE_NAME}'
+                raise SqlError(SqlState.DATA_CORRUPTED, message)
+            if not journal.exists():
+                disk.write_file(journal, b"")
+                disk.sync(self.path.parent)
 
 
 def read_journal(path: Path) -> Journal:
     """The journal of a directory that a server may be using."""
     if not (path / FILE_NAME).is_file():
         raise SqlError(SqlState.UNDEFINED_FILE, f'"{path}" is not a Howdah data directory')
-    return Journal(path / FILE_NAME, read_only=True)
+    may_change = _has_wal(path) or os.access(path, os.W_OK)
+    return Journal(path / FILE_NAME, Access.READ if may_change else Access.AT_REST)
+
+
+def _has_wal(path: Path) -> bool:
+    return (path / f"{FILE_NAME}-wal").exists()
 
 
 def _take_lock(path: Path) -> int:

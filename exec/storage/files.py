@@ -16,7 +16,7 @@ from ...values.columns import Chunk, Vector
 from ...values.numeric.forms import from_plain_texts, narrowed, to_general
 from ...values.types import NUMERIC
 from . import disk, parquet
-from .arrays import CHUNK_ROWS, as_integers, chunks_of, concatenate
+from .arrays import CHUNK_ROWS, as_integers, chunked, chunks_of, concatenate
 from .cache import Cache
 from .keys import KeyIndex
 from .segment import ROW_ID_ATTRIBUTE, Columns, IdRange, Segment
@@ -80,7 +80,7 @@ class FileSegment(Segment):
             for chunk in chunks_of(column)
             for start in range(0, len(chunk), CHUNK_ROWS)
         ]
-        return pa.chunked_array(chunks, column.type)
+        return chunked(chunks, column.type)
 
     def _stored_summary(self, attribute: Attribute) -> Summary | None:
         return self.manifest.summaries.get(attribute.id)

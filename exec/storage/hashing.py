@@ -1,12 +1,13 @@
 """A 64-bit hash of every value of a column. Stored sketches depend on it, so it never changes."""
 
-from typing import TypeAlias, cast
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...values.columns import Chunk
+from ...values.kernels import compute
 from .arrays import as_integers, as_mask
 
 Hashes: TypeAlias = NDArray[np.uint64]
@@ -35,7 +36,7 @@ def hash_chunk(chunk: Chunk) -> Hashes:
     if pa.types.is_boolean(type):
         return mix(as_mask(chunk).astype(np.uint64))
     if pa.types.is_struct(type):
-        return hash_chunk(cast(pa.StructArray, chunk).field(0))
+        return hash_chunk(compute("struct_field", chunk, indices=[0]))
     if type.byte_width > 8:
         return _hash_bytes(chunk.view(pa.binary(type.byte_width)).cast(pa.binary()))
     return mix(as_integers(chunk).view(np.uint64))
@@ -56,7 +57,7 @@ def _hash_bytes(chunk: Chunk) -> Hashes:
     counts = np.maximum((lengths + 7) >> 3, 1)
     ends = counts.cumsum()
     begins = ends - counts
-    places = (np.arange(ends[-1]) - begins.repeat(counts)) << 3
+    places = (np.arange(int(ends[-1])) - begins.repeat(counts)) << 3
     words: Hashes = word_at[starts.repeat(counts) + places]
     words[ends - 1] &= _LOW_BYTES[lengths - ((counts - 1) << 3)]
     sums = np.add.reduceat(mix(words + places.view(np.uint64) * _GOLDEN), begins)

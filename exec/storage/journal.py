@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,15 @@ _STATES = {
     sqlite3.SQLITE_CORRUPT: SqlState.DATA_CORRUPTED,
     sqlite3.SQLITE_NOTADB: SqlState.DATA_CORRUPTED,
 }
+
+
+class Access(StrEnum):
+    """How SQLite is to open the file."""
+
+    WRITE = "mode=rw"
+    READ = "mode=ro"
+    AT_REST = "mode=ro&immutable=1"
+    """Read a file that no one writes and that has no WAL. Nothing is created beside it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,19 +123,19 @@ class Edits:
 class Journal:
     """One thread at a time may use it."""
 
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+    def __init__(self, path: Path, access: Access) -> None:
         """Open `path`, and refuse it without a write if it is not of a format that we know."""
         self.path = path
         with self._reporting("open"):
             self._connection = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rwc'}",
+                f"{path.absolute().as_uri()}?{access}",
                 uri=True,
                 isolation_level=None,
                 check_same_thread=False,
             )
         try:
             self.is_new = self._check_format()
-            if not read_only:
+            if access is Access.WRITE:
                 self._configure()
         except SqlError:
             self.close()

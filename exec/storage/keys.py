@@ -9,12 +9,12 @@ from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ...catalog.objects import Attribute
 from ...values.codecs import codec
 from ...values.columns import Chunk
 from ...values.datum import Datum
+from ...values.kernels import compute
 from ...values.types import Type
 from .arrays import NO_INTEGERS, Integers, Mask, as_integers, as_mask, null_mask, take
 from .hashing import hash_chunk, mix
@@ -125,7 +125,7 @@ class Keys:
         """Compare two equally long lists of keys, pair by pair. NULL equals NULL."""
         equal = np.ones(len(self), np.bool_)
         for ours, theirs in zip(self.comparable, other.comparable, strict=True):
-            same = as_mask(pc.equal(ours, theirs))
+            same = as_mask(compute("equal", ours, theirs))
             equal &= same | (null_mask(ours) & null_mask(theirs)) if ours.null_count else same
         return equal
 
@@ -179,7 +179,7 @@ class KeyIndex:
             return NO_INTEGERS, NO_INTEGERS
         starts = starts[hits]
         counts = self.codes.searchsorted(wanted.codes[hits], "right") - starts
-        if (total := counts.sum()) > len(hits):
+        if (total := int(counts.sum())) > len(hits):
             starts = (starts - counts.cumsum() + counts).repeat(counts) + np.arange(total)
             hits = hits.repeat(counts)
         return wanted.positions[hits], self.positions[starts]

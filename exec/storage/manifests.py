@@ -3,6 +3,7 @@
 import base64
 import json
 import zlib
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,8 @@ from .parquet import Extent, Layout
 from .segment import Columns, IdRange
 from .sketch import Sketch
 from .summary import Summary
+
+_arrow: Any = pa
 
 
 def _by_column(form: Form) -> Form:
@@ -77,15 +80,15 @@ def decode_manifest(text: str) -> Manifest:
 def encode_rows(columns: Columns) -> bytes:
     """An Arrow IPC stream, with each column named by its id."""
     chunks = [as_chunk(each) for each in columns.values()]
-    batch = pa.RecordBatch.from_arrays(chunks, names=[str(id) for id in columns])
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema) as writer:
+    batch = _arrow.RecordBatch.from_arrays(chunks, names=[str(id) for id in columns])
+    sink = _arrow.BufferOutputStream()
+    with _arrow.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)
     return sink.getvalue().to_pybytes()
 
 
 def decode_rows(data: bytes) -> Columns:
-    batch = pa.ipc.open_stream(data).read_next_batch()
+    batch = _arrow.ipc.open_stream(data).read_next_batch()
     return {int(name): batch.column(at) for at, name in enumerate(batch.schema.names)}
 
 

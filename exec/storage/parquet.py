@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +17,10 @@ from ...values.columns import Vector
 from .disk import damaged, reporting
 
 _ROW_GROUP_ROWS = 1 << 18
+
+# The stubs of these modules lack much that is used here.
+_arrow: Any = pa
+_parquet: Any = pq
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +51,9 @@ class Layout:
 def encode(columns: Mapping[int, Vector], table: Table) -> tuple[memoryview, Layout]:
     names = {_field_name(each.id): each.name for each in table.columns}
     notes = {"howdah.table": table.name, "howdah.columns": json.dumps(names)}
-    data = pa.table({_field_name(id): column for id, column in columns.items()}, metadata=notes)
+    data = _arrow.table({_field_name(id): column for id, column in columns.items()}, metadata=notes)
     sink = pa.BufferOutputStream()
-    pq.write_table(
+    _parquet.write_table(
         data,
         sink,
         row_group_size=_ROW_GROUP_ROWS,
@@ -62,7 +67,7 @@ def encode(columns: Mapping[int, Vector], table: Table) -> tuple[memoryview, Lay
     )
     buffer = sink.getvalue()
     content = memoryview(buffer).cast("B")
-    metadata = pq.read_metadata(pa.BufferReader(buffer))
+    metadata = _parquet.read_metadata(pa.BufferReader(buffer))
     footer_size = metadata.serialized_size + 8
     footer = Extent.of(content, [(len(content) - footer_size, footer_size)])
     extents = {id: Extent.of(content, _ranges(metadata, _field_name(id))) for id in columns}
@@ -70,7 +75,7 @@ def encode(columns: Mapping[int, Vector], table: Table) -> tuple[memoryview, Lay
 
 
 def read_column(path: Path, layout: Layout, column_id: int) -> Vector:
-    with reporting("read file", path), pa.OSFile(str(path)) as file:
+    with reporting("read file", path), _arrow.OSFile(str(path)) as file:
         if file.size() != layout.size:
             raise damaged(path, f"it has {file.size()} bytes instead of {layout.size}")
         for extent in (layout.footer, layout.columns[column_id]):
@@ -79,7 +84,7 @@ def read_column(path: Path, layout: Layout, column_id: int) -> Vector:
                 checksum = zlib.crc32(file.read_at(length, start), checksum)
             if checksum != extent.checksum:
                 raise damaged(path, "its checksum does not match")
-        reader = pq.ParquetFile(file, pre_buffer=False)
+        reader = _parquet.ParquetFile(file, pre_buffer=False)
         return reader.read([_field_name(column_id)], use_threads=False).column(0)
 
 

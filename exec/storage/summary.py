@@ -5,22 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, cast
+from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ...catalog.reader import ColumnStatistics
 from ...values.codecs import codec
 from ...values.columns import Chunk, Vector
 from ...values.datum import Datum
-from ...values.types import FLOATS, NUMERIC, Type
-from .arrays import chunks_of
+from ...values.kernels import compute, reinterpret
+from ...values.numeric.forms import fixed_scale, untagged
+from ...values.types import FLOATS, INT8, NUMERIC, Type
+from .arrays import chunked, chunks_of
 from .hashing import hash_chunk
 from .sketch import Sketch
 
 _LONGEST_BOUND = 256
 _SAMPLE_ROWS = 1024
+
+_arrow: Any = pa
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +40,7 @@ class Summary:
         chunks = [each.drop_null() if each.null_count else each for each in chunks_of(column)]
         if chunks and _repeats_much(chunks[0]):
             chunks = [each.unique() for each in chunks]
-        minimum, maximum = bounds(pa.chunked_array(chunks, column.type), type)
+        minimum, maximum = bounds(chunked(chunks, column.type), type)
         sketch = Sketch.of(map(hash_chunk, chunks))
         return Summary(minimum, maximum, column.null_count, len(column) - column.null_count, sketch)
 
@@ -69,32 +72,34 @@ def bounds(column: Vector, type: Type) -> tuple[Datum, Datum]:
     if column.null_count == len(column) or type.is_a(*FLOATS):
         return None, None
     if type.is_a(NUMERIC):
-        return _numeric_bounds(chunks_of(column))
+        return _numeric_bounds(column)
     if not codec(type).key_is_value:
         return None, None
-    minimum, maximum = codec(type).from_column(_extremes(column))
+    minimum, maximum = _extremes(column, type)
     if any(isinstance(it, str | bytes) and len(it) > _LONGEST_BOUND for it in (minimum, maximum)):
         return None, None
     return minimum, maximum
 
 
-def _numeric_bounds(chunks: Sequence[Chunk]) -> tuple[Datum, Datum]:
-    if pa.types.is_struct(chunks[0].type):
-        chunks = [cast(pa.StructArray, each).flatten()[0] for each in chunks]
-    form = chunks[0].type
-    if pa.types.is_string(form):
+def _numeric_bounds(column: Vector) -> tuple[Datum, Datum]:
+    parts = [untagged(each) for each in chunks_of(column)]
+    decimals = [each[0] for each in parts if each]
+    if not decimals:
         return None, None
-    if form.byte_width > 8:
-        minimum, maximum = _extremes(pa.chunked_array(chunks)).to_pylist()
-        return minimum, maximum
-    unscaled = _extremes(pa.chunked_array([each.view(pa.int64()) for each in chunks]))
-    minimum, maximum = (Decimal(f"{each}E{-form.scale}") for each in unscaled.to_pylist())
+    form: pa.DataType = decimals[0].type
+    if pa.types.is_decimal128(form):
+        return _extremes(chunked(decimals, form), NUMERIC)
+    unscaled = chunked([reinterpret(each, pa.int64()) for each in decimals], pa.int64())
+    scale = fixed_scale(decimals[0])
+    minimum, maximum = (Decimal(f"{each}E{-scale}") for each in _extremes(unscaled, INT8))
     return minimum, maximum
 
 
-def _extremes(column: Vector) -> Chunk:
-    both: Any = pc.min_max(column)
-    return pa.concat_arrays([pa.repeat(both["min"], 1), pa.repeat(both["max"], 1)])
+def _extremes(column: Vector, type: Type) -> tuple[Datum, Datum]:
+    both: Any = compute("min_max", column)
+    pair: Chunk = _arrow.array([both["min"], both["max"]], column.type)
+    minimum, maximum = codec(type).from_column(pair)
+    return minimum, maximum
 
 
 def _repeats_much(chunk: Chunk) -> bool:

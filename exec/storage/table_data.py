@@ -6,14 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import pyarrow as pa
 
 from ...catalog.objects import Attribute, Table
 from ...values.columns import Vector
+from ...values.kernels import from_numpy
 from .arrays import (
     NO_INTEGERS,
     Integers,
     as_chunk,
+    chunked,
     chunks_of,
     concatenate,
     is_among,
@@ -46,8 +47,8 @@ class Part:
         chunks = chunks_of(column)
         masks = np.split(live, np.cumsum([len(each) for each in chunks[:-1]], dtype=np.int64))
         pairs = zip(chunks, masks, strict=True)
-        kept = [chunk if mask.all() else chunk.filter(pa.array(mask)) for chunk, mask in pairs]
-        return pa.chunked_array(kept, column.type)
+        kept = [chunk if mask.all() else chunk.filter(from_numpy(mask)) for chunk, mask in pairs]
+        return chunked(kept, column.type)
 
     def without(self, positions: Integers) -> Part:
         """`positions` are of live rows."""

@@ -44,8 +44,8 @@ def refuse_orphans(
     """Raise for the first of `orphans`, or for an earlier row whose key is only partly NULL."""
     first = int(orphans[0]) if len(orphans) else len(children)
     if reference.key.match_full:
-        nulls = np.array([null_mask(children.columns[id]) for id in reference.key.columns])
-        if (nulls.any(axis=0) & ~nulls.all(axis=0))[:first].any():
+        leading, *others = (null_mask(children.columns[id])[:first] for id in reference.key.columns)
+        if any((each != leading).any() for each in others):
             raise violations.partly_null(reference)
     if len(orphans):
         raise violations.no_parent(reference, children, first)

@@ -133,7 +133,7 @@ def _without_repeats(arbiters: Sequence[_Probe], added: Mask) -> Mask:
             group[probe.keys.rows] = probe.keys.rows[probe.keys.firsts()]
         used: set[tuple[int, int]] = set()
         for row in added.nonzero()[0]:
-            claims = set(enumerate(groups[:, row].tolist()))
+            claims = {(key, int(group)) for key, group in enumerate(groups[:, row])}
             added[row] = used.isdisjoint(claims)
             used.update(claims if added[row] else ())
     return added
