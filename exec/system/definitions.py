@@ -15,6 +15,7 @@ from ...catalog.objects import (
     ReferentialAction,
     StoredSql,
     Table,
+    View,
 )
 from ...planner.deparse import show_expression, show_query
 from ...planner.deparse.names import qualified_name, relation_name
@@ -22,7 +23,7 @@ from ...planner.parse import parse_expression, quote_identifier
 from ...planner.parse import syntax as s
 from ..context import StatementContext
 from .inventory import Inventory, inventory_of
-from .members import Constraint, index_expressions, stored_query
+from .members import Constraint, index_expressions
 
 
 class Tree(StrEnum):
@@ -58,7 +59,7 @@ class Definitions:
 
     def query(self, oid: int) -> str | None:
         view = self._inventory.relation(oid)
-        if view is None or stored_query(view) is None:
+        if not (isinstance(view, Table | View) and view.query):
             return None
         return show_query(view, self.context.catalog, self.context, pretty=self.pretty) + ";"
 

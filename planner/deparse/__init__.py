@@ -1,10 +1,5 @@
 """From stored SQL back to text, under today's names and in PostgreSQL's layout."""
 
-from ...values.errors import unsupported
+from .stored import show_expression, show_query
 
-
-def show_expression(*_, **__) -> str:
-    raise unsupported("showing a stored expression")
-
-
-show_query = show_expression
+__all__ = ["show_expression", "show_query"]

@@ -1,0 +1,43 @@
+"""Constants, with the type that they were read as."""
+
+import re
+
+from ...values.codecs import codec
+from ...values.types import BOOL, INT4, INTERVAL, NUMERIC, UNKNOWN, Type
+from ..parse import quote_literal
+from ..parse import syntax as s
+from ..plan.expressions import Literal
+from .names import type_name
+from .setting import Setting
+
+_READS_AS_NUMERIC = re.compile(r"[0-9]+\.[0-9]+")
+
+
+def constant(node: s.Literal, at: Setting, *, written_type: Type | None = None) -> str:
+    reading = at.transcript.reading(node)
+    if reading is None or not isinstance(literal := reading.value, Literal):
+        return (
+            quote_literal(node.text) if node.kind is s.LiteralKind.STRING else node.text or "NULL"
+        )
+    type, value = literal.type, literal.value
+    if type.is_a(UNKNOWN):
+        type = written_type or reading.wanted or UNKNOWN
+        read_as = type if type.is_a(INTERVAL) else type.plain
+        type = written_type or read_as
+        value = None if value is None else at.context.read_literal(node.text, read_as)
+    if value is not None and type.is_a(BOOL):
+        return "true" if value else "false"
+    if value is None:
+        text = "NULL"
+    else:
+        text = codec(type.plain, at.context.environment).render(value)
+        if _is_bare(text, type):
+            return text if type.modifier < 0 else f"{text}::{type_name(type, at.catalog)}"
+        text = quote_literal(text)
+    return text if type.is_a(UNKNOWN) else f"{text}::{type_name(type, at.catalog)}"
+
+
+def _is_bare(text: str, type: Type) -> bool:
+    if type.is_a(INT4):
+        return not text.startswith("-")
+    return type.is_a(NUMERIC) and _READS_AS_NUMERIC.fullmatch(text) is not None

@@ -1,0 +1,122 @@
+"""Expressions, with the casts that the validator put in."""
+
+from collections.abc import Iterable
+
+from ...values.types import RECORD, UNKNOWN, Type
+from ..parse import quote_identifier
+from ..parse import syntax as s
+from ..validate.names.lookup import find_namespace
+from . import calls, predicates, queries, references
+from .constants import constant
+from .names import relation_name, type_name
+from .setting import Setting, Shape, Shown
+
+_ARM_STEP = 4
+
+
+def show(node: s.Expression, at: Setting) -> Shown:
+    """Without the cast that its surroundings add. A constant shows its type all the same."""
+    reading = at.transcript.reading(node)
+    match node:
+        case s.Literal():
+            return Shown(constant(node, at))
+        case s.ColumnRef():
+            assert reading
+            return Shown(references.reference(node, reading.scope, at))
+        case s.Star(qualifier):
+            row = reading and find_namespace(qualifier, reading.scope)
+            return Shown(references.whole_row(row, at) if row else f"{dotted(qualifier)}.*")
+        case s.FieldSelect(operand, name):
+            return Shown(f"({text(operand, at)}).{quote_identifier(name) if name else '*'}")
+        case s.Subscript():
+            return Shown(_subscript(node, at))
+        case s.Cast():
+            return _written_cast(node, at)
+        case s.Collate(operand, collation):
+            collated = f"{at.inside(show(operand, at))} COLLATE {dotted(collation[-1:])}"
+            return at.compound(collated, Shape.LOOSE)
+        case s.Array(elements):
+            return Shown(f"ARRAY[{arguments(elements, at)}]")
+        case s.Row(fields):
+            return Shown(f"ROW({', '.join(text(each, at) for each in fields)})")
+        case s.Case():
+            return Shown(_case(node, at))
+        case s.SpecialForm() | s.Call():
+            return calls.call(node, at)
+        case s.ScalarQuery(query):
+            return Shown(f"({queries.subquery(query, at)})", Shape.TEST)
+        case s.ArrayQuery(query):
+            return Shown(f"ARRAY({queries.subquery(query, at)})", Shape.TEST)
+        case s.Exists(query):
+            return Shown(f"(EXISTS ({queries.subquery(query, at)}))", Shape.TEST)
+        case _:
+            return predicates.operation(node, at)
+
+
+def text(node: s.Expression, at: Setting) -> str:
+    return show(node, at).text
+
+
+def dotted(name: s.Name) -> str:
+    return ".".join(map(quote_identifier, name))
+
+
+def argument(node: s.Expression, at: Setting) -> Shown:
+    """With the cast that its surroundings add."""
+    reading = at.transcript.reading(node)
+    return as_type(node, reading.wanted, at) if reading and reading.wanted else show(node, at)
+
+
+def arguments(nodes: Iterable[s.Expression], at: Setting) -> str:
+    return ", ".join(argument(each, at).text for each in nodes)
+
+
+def as_type(node: s.Expression, type: Type, at: Setting) -> Shown:
+    own = at.type_of(node)
+    if own.is_a(UNKNOWN, type) or (type.element or type).is_a(RECORD):
+        return show(node, at)
+    return cast(show(node, at), type_name(type.plain, at.catalog), at)
+
+
+def cast(operand: Shown, type: str, at: Setting) -> Shown:
+    return Shown(f"{at.inside(operand) if at.pretty else f'({operand.text})'}::{type}")
+
+
+def _written_cast(node: s.Cast, at: Setting) -> Shown:
+    operand, target = node.operand, at.type_of(node)
+    resolver = at.context.resolver
+    if resolver.type(node.type.name) is None and (found := resolver.relation(node.type.name)):
+        name = relation_name(found.relation, at.catalog) + "[]" * node.type.is_array
+        return cast(show(operand, at), name, at)
+    if isinstance(operand, s.Literal) and at.type_of(operand).is_a(UNKNOWN):
+        return Shown(constant(operand, at, written_type=target))
+    if isinstance(operand, s.Array) and target.element:
+        suffix = (
+            "" if operand.elements and target.modifier < 0 else f"::{type_name(target, at.catalog)}"
+        )
+        return Shown(text(operand, at) + suffix)
+    if at.type_of(operand) == target:
+        return show(operand, at)
+    return cast(show(operand, at), type_name(target, at.catalog), at)
+
+
+def _subscript(node: s.Subscript, at: Setting) -> str:
+    def bound(value: s.Expression | None) -> str:
+        return text(value, at) if value else ""
+
+    operand = text(node.operand, at)
+    return (operand if isinstance(node.operand, s.ColumnRef) else f"({operand})") + "".join(
+        f"[{bound(each.lower)}{':' * each.is_slice}{bound(each.upper)}]" for each in node.bounds
+    )
+
+
+def _case(node: s.Case, at: Setting) -> str:
+    inner = at.deeper(_ARM_STEP)
+    lines = ["CASE" + (f" {show(node.operand, inner).text}" if node.operand else "")]
+    for arm in node.whens:
+        lines.append(f"WHEN {text(arm.condition, inner)} THEN {argument(arm.result, inner).text}")
+    if node.otherwise:
+        lines.append(f"ELSE {argument(node.otherwise, inner).text}")
+    else:
+        lines.append(f"ELSE NULL::{type_name(at.type_of(node).plain, at.catalog)}")
+    return f"{at.line()}{inner.line().join(lines)}{at.line()}END"

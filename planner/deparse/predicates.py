@@ -1,0 +1,136 @@
+"""Operators and tests. BETWEEN and IN are printed as what they stand for, as PostgreSQL does."""
+
+from collections.abc import Sequence
+
+from ...values.types import RECORD, UNKNOWN, Type, array_of
+from ..parse import syntax as s
+from ..plan.expressions import Comparison
+from ..plan.properties import free_columns
+from ..validate.expressions.operators import COMPARISONS
+from ..validate.types.common import common_type
+from ..validate.types.comparisons import comparison_types
+from . import expressions, queries
+from .names import type_name
+from .setting import Setting, Shape, Shown
+
+_ARITHMETIC = {**dict.fromkeys("+-", Shape.SUM), **dict.fromkeys("*/%", Shape.PRODUCT)}
+_TESTS = (Shape.PRODUCT, Shape.SUM, Shape.TEST)
+_BARE_INSIDE = {
+    Shape.NOT: _TESTS,
+    Shape.AND: (*_TESTS, Shape.NOT, Shape.AND),
+    Shape.OR: (*_TESTS, Shape.NOT, Shape.AND, Shape.OR),
+}
+
+
+def operation(node: s.Expression, at: Setting) -> Shown:
+    match node:
+        case s.Operator(name, None, operand):
+            return at.compound(f"{name} {at.inside(expressions.argument(operand, at))}", Shape.TEST)
+        case s.Operator(name, left, right) if left:
+            return _binary(name, left, right, at)
+        case s.And(operands) | s.Or(operands):
+            shape = Shape.AND if isinstance(node, s.And) else Shape.OR
+            return _joined(shape, [expressions.show(each, at) for each in operands], at)
+        case s.Not(operand):
+            return _negated(expressions.show(operand, at), at)
+        case s.Is(operand, test, negated):
+            subject = at.inside(expressions.show(operand, at))
+            return at.compound(f"{subject} IS {'NOT ' * negated}{test}", Shape.TEST)
+        case s.IsDistinct(left, right, negated):
+            first, second = map(at.inside, _compared(Comparison.EQ, left, right, at))
+            test = at.compound(f"{first} IS DISTINCT FROM {second}", Shape.TEST)
+            return _negated(test, at) if negated else test
+        case s.Between():
+            return _between(node, at)
+        case s.InList():
+            return _in_list(node, at)
+        case s.QuantifiedArray(name, left, array, every):
+            subject = at.inside(expressions.argument(left, at))
+            return _quantified(subject, name, expressions.argument(array, at), at, every=every)
+        case s.QuantifiedQuery(name, left, query, every):
+            test = f"{name} ALL" if every else "IN" if name == "=" else f"{name} ANY"
+            subject = at.inside(expressions.show(left, at))
+            return Shown(f"({subject} {test} ({queries.subquery(query, at)}))", Shape.TEST)
+        case _:
+            raise AssertionError(f"stored SQL cannot hold {type(node).__name__}")
+
+
+def _binary(name: str, left: s.Expression, right: s.Expression, at: Setting) -> Shown:
+    if name in COMPARISONS:
+        first, second = _compared(COMPARISONS[name], left, right, at)
+    else:
+        first, second = expressions.argument(left, at), expressions.argument(right, at)
+    shape = _ARITHMETIC.get(name, Shape.TEST)
+    tighter = (Shape.PRODUCT,) if shape is Shape.SUM else ()
+    on_the_left = () if shape is Shape.TEST else (*tighter, shape)
+    return at.compound(
+        f"{at.inside(first, on_the_left)} {name} {at.inside(second, tighter)}", shape
+    )
+
+
+def _compared(
+    operator: Comparison, left: s.Expression, right: s.Expression, at: Setting
+) -> tuple[Shown, Shown]:
+    """The plan casts both sides to one type, where PostgreSQL's operator may take two."""
+    if isinstance(left, s.Row) or not (
+        at.transcript.reading(left) and at.transcript.reading(right)
+    ):
+        return expressions.show(left, at), expressions.show(right, at)
+    first, second = comparison_types(operator, at.type_of(left), at.type_of(right)).parameters
+    return expressions.as_type(left, first, at), expressions.as_type(right, second, at)
+
+
+def _joined(shape: Shape, operands: Sequence[Shown], at: Setting) -> Shown:
+    if len(operands) == 1:
+        return operands[0]
+    parts = (at.inside(each, _BARE_INSIDE[shape]) for each in operands)
+    return at.compound(f" {shape.name} ".join(parts), shape)
+
+
+def _negated(operand: Shown, at: Setting) -> Shown:
+    return at.compound(f"NOT {at.inside(operand, _BARE_INSIDE[Shape.NOT])}", Shape.NOT)
+
+
+def _between(node: s.Between, at: Setting) -> Shown:
+    names = ("<", ">") if node.negated else (">=", "<=")
+    inner, outer = (Shape.OR, Shape.AND) if node.negated else (Shape.AND, Shape.OR)
+    ranges = [(node.low, node.high), *([(node.high, node.low)] if node.symmetric else [])]
+    tests = (
+        [_binary(name, node.operand, bound, at) for name, bound in zip(names, bounds, strict=True)]
+        for bounds in ranges
+    )
+    return _joined(outer, [_joined(inner, each, at) for each in tests], at)
+
+
+def _quantified(subject: str, name: str, array: Shown, at: Setting, *, every: bool) -> Shown:
+    return at.compound(
+        f"{subject} {name} {'ALL' if every else 'ANY'} ({at.inside(array)})", Shape.LOOSE
+    )
+
+
+def _in_list(node: s.InList, at: Setting) -> Shown:
+    name, shape = ("<>", Shape.AND) if node.negated else ("=", Shape.OR)
+    constants = [each for each in node.items if _reads_no_column(each, at)]
+    element = common_type([at.type_of(each) for each in (node.operand, *constants)])
+    is_row = isinstance(node.operand, s.Row)
+    if is_row or len(constants) < 2 or element is None or element.element or element.is_a(RECORD):
+        return _joined(shape, [_binary(name, node.operand, each, at) for each in node.items], at)
+    others = (each for each in node.items if not _reads_no_column(each, at))
+    tests = [_binary(name, node.operand, each, at) for each in others]
+    return _joined(shape, [_in_array(node, name, constants, element, at), *tests], at)
+
+
+def _reads_no_column(node: s.Expression, at: Setting) -> bool:
+    reading = at.transcript.reading(node)
+    return reading is not None and not free_columns(reading.value)
+
+
+def _in_array(
+    node: s.InList, name: str, items: Sequence[s.Expression], element: Type, at: Setting
+) -> Shown:
+    left, right = comparison_types(Comparison.EQ, at.type_of(node.operand), element).parameters
+    array = Shown(f"ARRAY[{', '.join(expressions.as_type(it, element, at).text for it in items)}]")
+    if not element.is_a(right, UNKNOWN):
+        array = expressions.cast(array, type_name(array_of(right), at.catalog), at)
+    subject = at.inside(expressions.as_type(node.operand, left, at))
+    return _quantified(subject, name, array, at, every=node.negated)

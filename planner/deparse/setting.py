@@ -1,0 +1,81 @@
+"""Where a piece of SQL is being printed: its indent, and the names that are in use there."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from ...catalog.reader import CatalogReader
+from ...values.types import UNKNOWN, Type
+from ..parse import syntax as s
+from ..validate.context import Context
+from ..validate.names.namespaces import Field, Namespace
+from ..validate.transcript import Transcript
+
+STEP = 8
+"""How much deeper a subquery is indented."""
+
+
+class Shape(Enum):
+    """What decides whether an expression needs parentheses inside another."""
+
+    ATOM = auto()
+    PRODUCT = auto()
+    SUM = auto()
+    TEST = auto()
+    """Any other operator, IS, or a subquery."""
+    NOT = auto()
+    AND = auto()
+    OR = auto()
+    LOOSE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    text: str
+    shape: Shape = Shape.ATOM
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnName:
+    qualifier: str | None
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    context: Context
+    transcript: Transcript
+    pretty: bool
+    """Whether parentheses that are not needed are left out."""
+    indent: int = 0
+    aliases: Mapping[Namespace, str] = field(default_factory=dict[Namespace, str])
+    columns: Mapping[Field, ColumnName] = field(default_factory=dict[Field, ColumnName])
+    common_tables: frozenset[str] = frozenset()
+    nested: bool = False
+    qualify: bool = False
+    keep_column_names: bool = False
+    """Renamed columns get their old names through aliases, because a join goes by name."""
+
+    @property
+    def catalog(self) -> CatalogReader:
+        return self.context.resolver.catalog
+
+    def deeper(self, step: int = STEP) -> Setting:
+        return replace(self, indent=self.indent + step)
+
+    def line(self, extra: int = 0) -> str:
+        return "\n" + " " * max(self.indent + extra, 0)
+
+    def type_of(self, node: s.Expression) -> Type:
+        reading = self.transcript.reading(node)
+        return reading.value.type if reading else UNKNOWN
+
+    def compound(self, text: str, shape: Shape) -> Shown:
+        return Shown(text if self.pretty else f"({text})", shape)
+
+    def inside(self, shown: Shown, bare: Sequence[Shape] = ()) -> str:
+        """As an operand of something in which atoms and the `bare` shapes need no parentheses."""
+        needs_them = self.pretty and shown.shape is not Shape.ATOM and shown.shape not in bare
+        return f"({shown.text})" if needs_them else shown.text

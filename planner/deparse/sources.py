@@ -1,0 +1,148 @@
+"""The items of FROM, and the names that they and their columns are printed under."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+
+from ..parse import quote_identifier
+from ..parse import syntax as s
+from ..validate.names.namespaces import JoinNamespace, Namespace, TableNamespace, ViewNamespace
+from ..validate.names.resolver import attributes_of
+from ..validate.types.names import named_type
+from . import expressions, queries
+from .names import qualified_name, relation_name, type_name
+from .setting import STEP, ColumnName, Setting
+
+_ITEM_INDENT = 4 - STEP
+
+
+def with_sources(items: Sequence[s.FromItem], sources: Sequence[Namespace], at: Setting) -> Setting:
+    """`at`, where each source has an alias that no query around it has."""
+    aliases, columns = dict(at.aliases), dict(at.columns)
+    pairs = [pair for each in zip(items, sources, strict=True) for pair in _flattened(*each)]
+    for item, source in pairs:
+        if isinstance(item, s.Join) and not item.alias:
+            continue
+        alias = aliases[source] = _unused(_wanted_alias(item, source), set(aliases.values()))
+        for field, name in zip(source.fields, _column_names(item, source, at), strict=True):
+            if name:
+                columns[field] = ColumnName(alias, name)
+    return replace(at, aliases=aliases, columns=columns, qualify=at.nested or len(pairs) != 1)
+
+
+def _flattened(item: s.FromItem, source: Namespace) -> Iterator[tuple[s.FromItem, Namespace]]:
+    if isinstance(item, s.Join) and isinstance(source, JoinNamespace):
+        yield from _flattened(item.left, source.left)
+        yield from _flattened(item.right, source.right)
+    yield item, source
+
+
+def _wanted_alias(item: s.FromItem, source: Namespace) -> str:
+    if isinstance(source, TableNamespace | ViewNamespace) and not item.alias:
+        return source.relation.name
+    return source.name or "unnamed_subquery"
+
+
+def _unused(name: str, used: set[str]) -> str:
+    candidates = (f"{name}_{number}" if number else name for number in count())
+    return next(each for each in candidates if each not in used)
+
+
+def _column_names(item: s.FromItem, source: Namespace, at: Setting) -> list[str | None]:
+    """For each field; None for one that has been dropped since."""
+    if not isinstance(source, TableNamespace | ViewNamespace):
+        return [each.name for each in source.fields]
+    today = {each.id: each.name for each in attributes_of(source.relation)}
+    aliased = len(item.alias.columns) if item.alias else 0
+    return [
+        today.get(each.origin[1])
+        and (each.name if place < aliased or at.keep_column_names else today[each.origin[1]])
+        for place, each in enumerate(source.fields)
+    ]
+
+
+def from_list(items: Sequence[s.FromItem], sources: Sequence[Namespace], at: Setting) -> str:
+    texts = (_item(item, source, at) for item, source in zip(items, sources, strict=True))
+    return f",{at.line(_ITEM_INDENT)}".join(texts)
+
+
+def _item(item: s.FromItem, source: Namespace, at: Setting) -> str:
+    match item:
+        case s.TableRef():
+            return _table(item, source, at)
+        case s.SubqueryRef(query, alias, lateral):
+            text = f"{'LATERAL ' * lateral}({queries.query(query, at, queries.Labels())})"
+            return text + _alias(source, at, with_columns=bool(alias and alias.columns))
+        case s.FunctionRef():
+            return _functions(item, source, at)
+        case s.Join():
+            assert isinstance(source, JoinNamespace)
+            text = _join(item, source, at)
+            if item.alias:
+                return f"({text}){_alias(source, at, with_columns=bool(item.alias.columns))}"
+            return text if at.pretty else f"({text})"
+
+
+def _alias(source: Namespace, at: Setting, *, with_columns: bool) -> str:
+    names = (
+        quote_identifier(at.columns[each].name) for each in source.fields if each in at.columns
+    )
+    columns = f"({', '.join(names)})" if with_columns else ""
+    return f" {quote_identifier(at.aliases[source])}{columns}"
+
+
+def _table(item: s.TableRef, source: Namespace, at: Setting) -> str:
+    with_columns = bool(item.alias and item.alias.columns)
+    if isinstance(source, TableNamespace | ViewNamespace):
+        relation = source.relation
+        name = relation.name
+        text = (qualified_name if name in at.common_tables else relation_name)(relation, at.catalog)
+        printed = [at.columns[each].name for each in source.fields if each in at.columns]
+        with_columns = printed != [each.name for each in attributes_of(relation)][: len(printed)]
+    else:
+        name = item.name.last
+        text = quote_identifier(name)
+    if item.alias or with_columns or at.aliases[source] != name:
+        text += _alias(source, at, with_columns=with_columns)
+    if sample := item.sample:
+        values = ", ".join(expressions.text(each, at) for each in sample.arguments)
+        text += f" TABLESAMPLE {quote_identifier(sample.method.last)} ({values})"
+        text += f" REPEATABLE ({expressions.text(sample.seed, at)})" if sample.seed else ""
+    return text
+
+
+def _functions(item: s.FunctionRef, source: Namespace, at: Setting) -> str:
+    texts = [expressions.text(each.call, at) + _typed_columns(each, at) for each in item.functions]
+    is_single = len(texts) == 1 and not item.functions[0].columns
+    text = texts[0] if is_single else f"ROWS FROM({', '.join(texts)})"
+    reads_columns = any(isinstance(each, s.ColumnRef) for each in s.walk(item))
+    text = "LATERAL " * reads_columns + text + " WITH ORDINALITY" * item.ordinality
+    return text + _alias(source, at, with_columns=True)
+
+
+def _typed_columns(function: s.TableFunction, at: Setting) -> str:
+    def column(each: s.TypedColumn) -> str:
+        type = named_type(each.type, at.context.resolver)
+        return f"{quote_identifier(each.name)} {type_name(type, at.catalog)}"
+
+    return f" AS ({', '.join(map(column, function.columns))})" if function.columns else ""
+
+
+def _join(item: s.Join, source: JoinNamespace, at: Setting) -> str:
+    right = _item(item.right, source.right, at)
+    if at.pretty and isinstance(item.right, s.Join) and not item.right.alias:
+        right = f"({right})"
+    using = item.using
+    if item.natural:
+        using = [each for each in source.left.by_name if each in source.right.by_name]
+    words = "JOIN" if item.kind is s.JoinKind.INNER else f"{item.kind} JOIN"
+    if item.on:
+        on = expressions.text(item.on, at)
+        condition = f" ON {on}" if at.pretty else f" ON ({on})"
+    elif using:
+        condition = f" USING ({', '.join(map(quote_identifier, using))})"
+        condition += f" AS {quote_identifier(item.using_alias)}" if item.using_alias else ""
+    else:
+        words, condition = ("CROSS JOIN", "") if words == "JOIN" else (words, " ON TRUE")
+    left = _item(item.left, source.left, at)
+    return f"{left}{at.line(_ITEM_INDENT)} {words} {right}{condition}"

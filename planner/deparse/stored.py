@@ -1,0 +1,78 @@
+"""Validating stored SQL once more, this time with a transcript to print it from."""
+
+import re
+from dataclasses import replace
+
+from ...catalog.objects import StoredSql, Table, View
+from ...catalog.reader import CatalogReader
+from ...values.environment import Environment
+from ...values.types import UNKNOWN, Type
+from ..parse import syntax as s
+from ..plan.expressions import Column, Ref
+from ..validate.context import Context
+from ..validate.dispatch import validate_expression, validate_rows
+from ..validate.names.clauses import Clause
+from ..validate.names.namespaces import Field, RowNamespace
+from ..validate.names.resolver import Resolver
+from ..validate.names.scopes import CatalogScope
+from ..validate.stored.pinned import PinnedResolver, pinned_context, stored_expression, stored_query
+from ..validate.stored.reading import row_scope
+from ..validate.transcript import Transcript
+from ..validate.types.coercion import coerce, resolved
+from . import expressions, queries
+from .setting import ColumnName, Setting
+
+_SPACES_BEFORE_BREAK = re.compile(r"""('[^']*'|"[^"]*")| +(?=\n)""")
+
+
+def show_query(
+    view: Table | View, catalog: CatalogReader, environment: Environment, *, pretty: bool
+) -> str:
+    assert view.query
+    node, at = stored_query(view.query), _setting(view.query, catalog, environment, pretty=pretty)
+    validate_rows(node, CatalogScope(at.context)).plan(at.context)
+    joins = (each for each in s.walk(node) if isinstance(each, s.Join))
+    at = replace(at, keep_column_names=any(it.using or it.natural or it.alias for it in joins))
+    return _tidy(queries.query(node, at, queries.Labels([each.name for each in view.columns])))
+
+
+def show_expression(
+    stored: StoredSql,
+    table: Table,
+    type: Type | None,
+    catalog: CatalogReader,
+    environment: Environment,
+    *,
+    pretty: bool,
+) -> str:
+    """A default or generation expression for a column of `type`, a check, or a part of an index."""
+    node, at = stored_expression(stored), _setting(stored, catalog, environment, pretty=pretty)
+    resolver = at.context.resolver
+    assert isinstance(resolver, PinnedResolver)
+    columns = {
+        Field(it.name, Ref(Column.new(it.name, it.type))): ColumnName(
+            None, table.column(it.id).name
+        )
+        for it in resolver.own_attributes(table.columns)
+        if not it.type.is_a(UNKNOWN)
+    }
+    row = RowNamespace(resolver.own_name(table), list(columns), table.oid)
+    value = validate_expression(node, row_scope(row, Clause.CHECK, at.context))
+    if type:
+        coerce(value, type, at.context)
+    else:
+        resolved(value, at.context)
+    return _tidy(expressions.text(node, replace(at, columns=columns)))
+
+
+def _setting(
+    stored: StoredSql, catalog: CatalogReader, environment: Environment, *, pretty: bool
+) -> Setting:
+    transcript = Transcript()
+    context = pinned_context(stored, Context(Resolver(catalog), environment))
+    return Setting(replace(context, transcript=transcript), transcript, pretty)
+
+
+def _tidy(text: str) -> str:
+    """A CASE starts on a line of its own, whatever stood before it."""
+    return _SPACES_BEFORE_BREAK.sub(lambda found: found[1] or "", text)

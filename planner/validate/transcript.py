@@ -1,0 +1,53 @@
+"""What the validator made of each piece of syntax, kept in order to print stored SQL again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ...values.types import Type
+from ..parse import syntax as s
+from ..plan.expressions import Expr
+
+if TYPE_CHECKING:
+    from .names.scopes import ClauseScope
+    from .queries.select_list import SelectList
+
+
+@dataclass(slots=True)
+class Reading:
+    """One expression as it was validated."""
+
+    node: s.Expression
+    value: Expr
+    scope: ClauseScope
+    wanted: Type | None = None
+    """The type that whatever is around it first asked of it."""
+
+
+class Transcript:
+    """It knows nodes by identity, since equal ones can mean different things."""
+
+    def __init__(self) -> None:
+        self._by_node: dict[int, Reading] = {}
+        self._by_value: dict[int, Reading] = {}
+        self._selects: dict[int, SelectList] = {}
+
+    def note_expression(self, node: s.Expression, value: Expr, scope: ClauseScope) -> None:
+        reading = Reading(node, value, scope)
+        self._by_node.setdefault(id(node), reading)
+        self._by_value[id(value)] = reading
+
+    def note_coercion(self, value: Expr, target: Type) -> None:
+        if (reading := self._by_value.get(id(value))) and reading.wanted is None:
+            reading.wanted = target
+
+    def note_select(self, query: s.Query, items: SelectList) -> None:
+        self._selects.setdefault(id(query.body), items)
+
+    def reading(self, node: s.Expression) -> Reading | None:
+        """None for syntax that is taken apart without being an expression of its own."""
+        return self._by_node.get(id(node))
+
+    def select_list(self, query: s.Query) -> SelectList:
+        return self._selects[id(query.body)]
