@@ -1,6 +1,9 @@
 """What one run of the validator works with, and what it notes on the way."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ...values.datum import Datum
 from ...values.environment import Environment
@@ -9,6 +12,9 @@ from ...values.types import Type
 from .names.resolver import Resolver, depends_on_moment
 from .parameters import Parameters
 from .results import Access, Command
+
+if TYPE_CHECKING:
+    from .transcript import Transcript
 
 
 @dataclass(slots=True)
@@ -29,6 +35,7 @@ class Context:
     role_oid: int | None = None
     """The owner of the view that is being expanded."""
     open_views: tuple[int, ...] = ()
+    transcript: Transcript | None = None
 
     def note_access(self, oid: int, command: Command) -> None:
         self.findings.accesses.append(Access(oid, command, self.role_oid))

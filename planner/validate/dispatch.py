@@ -38,10 +38,13 @@ statement = Validators[Scope, Rows]()
 def validate_expression(node: s.Expression, scope: ClauseScope) -> Expr:
     """The typed expression. A bare string, NULL or parameter is still `unknown`."""
     try:
-        return located(expression.by_kind[type(node)](node, scope), node.position)
+        value = located(expression.by_kind[type(node)](node, scope), node.position)
     except SqlError as error:
         error.at(node.position)
         raise
+    if transcript := scope.context.transcript:
+        transcript.note_expression(node, value, scope)
+    return value
 
 
 def validate_rows(node: s.Query | s.Write, scope: Scope) -> Rows:

@@ -94,7 +94,7 @@ def validate_row_expression(
     """An expression over a row of `table` that is held in `columns`."""
     context = Context(Resolver(catalog), environment)
     fields = [Field(a.name, Ref(column)) for a, column in zip(table.columns, columns, strict=False)]
-    row = RowNamespace(table.name, fields, table.oid)
+    row = RowNamespace(table.name, fields, table)
     value = validate_expression(node, row_scope(row, Clause.ROW_EXPRESSION, context))
     return _assigned(value, type, node, context)
 

@@ -3,7 +3,6 @@
 import struct
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..columns import Chunk
@@ -34,7 +33,7 @@ def _picked(
 def _sample_column(row_ids: Chunk, percent: object, seed: object) -> Chunk | None:
     if not (isinstance(percent, float) and isinstance(seed, float)):
         return None
-    return from_numpy(_picked(to_numpy(row_ids).astype(np.uint64), percent, seed), pa.bool_())
+    return from_numpy(_picked(to_numpy(row_ids).astype(np.uint64), percent, seed))
 
 
 @syntax("$sample", [INT8, FLOAT4, FLOAT8], BOOL, strict=False, kernel=_sample_column)

@@ -20,7 +20,11 @@ _NO_UPPER_BOUND = 2**31 - 1
 
 
 @expression(s.Array)
-def array_constructor(node: s.Array, scope: ClauseScope, element: Type | None = None) -> Expr:
+def array(node: s.Array, scope: ClauseScope) -> Expr:
+    return array_constructor(node, scope, None)
+
+
+def array_constructor(node: s.Array, scope: ClauseScope, element: Type | None) -> Expr:
     """A cast right around the constructor supplies the `element` type."""
     values = [
         array_constructor(each, scope, element)

@@ -145,6 +145,7 @@ def expansion(node: s.Expression, scope: ClauseScope) -> list[Target] | None:
                 Target(each.name, located(each.read(), node.position), each.origin)
                 for namespace in _starred(node, scope)
                 for each in namespace.fields
+                if not each.hidden
             ]
         if isinstance(node, s.FieldSelect) and node.name is None:
             return _fields_of(node.operand, scope)

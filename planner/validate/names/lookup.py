@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from ....values.errors import SqlError, SqlState, unsupported
 from ...parse import syntax as s
-from .namespaces import Field, Namespace, TableNamespace, ViewNamespace
+from .namespaces import Field, Namespace
 from .scopes import ClauseScope, Scope
 
 SYSTEM_COLUMNS = frozenset(["ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"])
@@ -38,7 +38,8 @@ def field_in(namespace: Namespace, name: str) -> Field | None:
 
 
 def find_namespace(qualifier: s.Name, scope: Scope) -> Namespace | None:
-    if len(qualifier) > 3:
+    *schema, name = qualifier
+    if len(schema) > 2:
         message = f"improper qualified name (too many dotted names): {'.'.join(qualifier)}"
         raise SqlError(SqlState.SYNTAX_ERROR, message)
     for clause in scope.clauses():
@@ -46,10 +47,10 @@ def find_namespace(qualifier: s.Name, scope: Scope) -> Namespace | None:
             each
             for namespace in clause.visible
             for each in namespace.named()
-            if each.name == qualifier[-1] and _is_in_schema(each, qualifier, scope)
+            if each.name == name and _is_in_schema(each, qualifier, scope)
         ]
         if len(found) > 1:
-            message = f'table reference "{qualifier[-1]}" is ambiguous'
+            message = f'table reference "{name}" is ambiguous'
             raise SqlError(SqlState.AMBIGUOUS_ALIAS, message)
         if found:
             _check_allowed(found[0], clause)
@@ -69,7 +70,7 @@ def require_namespace(qualifier: s.Name, scope: Scope) -> Namespace:
                 "but it cannot be referenced from this part of the query."
             )
             raise SqlError(SqlState.UNDEFINED_TABLE, invalid, detail=detail)
-        if isinstance(each, TableNamespace | ViewNamespace) and each.relation.name == name:
+        if each.relation and each.relation.name == name:
             hint = f'Perhaps you meant to reference the table alias "{each.name}".'
             raise SqlError(SqlState.UNDEFINED_TABLE, invalid, hint=hint)
     raise SqlError(SqlState.UNDEFINED_TABLE, f'missing FROM-clause entry for table "{name}"')
@@ -86,7 +87,7 @@ def check_distinct_names(left: Iterable[Namespace], right: Namespace) -> None:
 def missing_column(parts: s.Name, scope: Scope) -> SqlError:
     name = parts[-1]
     namespaces = [each for each in _all_namespaces(scope) if each.name and not each.qualified_only]
-    if name in SYSTEM_COLUMNS and any(isinstance(each, TableNamespace) for each in namespaces):
+    if name in SYSTEM_COLUMNS and any(each.relation for each in namespaces):
         return unsupported(f'the system column "{name}"')
     shown = f'"{name}"' if len(parts) == 1 else ".".join(parts[-2:])
     error = SqlError(SqlState.UNDEFINED_COLUMN, f"column {shown} does not exist")
@@ -121,7 +122,7 @@ def _is_in_schema(namespace: Namespace, qualifier: s.Name, scope: Scope) -> bool
     found = scope.context.resolver.relation(qualifier)
     return (
         found is not None
-        and isinstance(namespace, TableNamespace | ViewNamespace)
+        and namespace.relation is not None
         and namespace.relation.oid == found.relation.oid
     )
 
@@ -129,8 +130,8 @@ def _is_in_schema(namespace: Namespace, qualifier: s.Name, scope: Scope) -> bool
 def _are_namesakes(a: Namespace, b: Namespace) -> bool:
     """Whether they are two relations of one name, in two schemas and without aliases."""
     return (
-        isinstance(a, TableNamespace | ViewNamespace)
-        and isinstance(b, TableNamespace | ViewNamespace)
+        a.relation is not None
+        and b.relation is not None
         and a.relation.oid != b.relation.oid
         and a.name == a.relation.name == b.relation.name
     )

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ....catalog import objects
-from ....catalog.objects import ROW_ID, Attribute, Table, View, VirtualTable
+from ....catalog.objects import ROW_ID, Attribute, Relation, Table, View, VirtualTable
 from ....values.errors import SqlError, SqlState
 from ....values.types import INT8, OID
 from ...parse import syntax as s
@@ -31,6 +31,8 @@ class Field:
     """The relation's OID and the attribute's id, if it is a plain column."""
     sources: tuple[Field, ...] = ()
     """The fields of other namespaces that it stands for."""
+    hidden: bool = False
+    """`*` leaves it out."""
     used: bool = False
 
     def read(self) -> Expr:
@@ -41,7 +43,7 @@ class Field:
         return Ref(self.expression.column) if isinstance(self.expression, Ref) else self.expression
 
     def renamed(self, name: str) -> Field:
-        return Field(name, self.expression, self.origin, (self,))
+        return Field(name, self.expression, self.origin, (self,), self.hidden)
 
 
 class Namespace:
@@ -50,8 +52,11 @@ class Namespace:
     qualified_only = False
     """Its fields are hidden from unqualified names and from `*`."""
 
-    def __init__(self, name: str | None, fields: Sequence[Field]) -> None:
+    def __init__(
+        self, name: str | None, fields: Sequence[Field], relation: Relation | None = None
+    ) -> None:
         self.name = name
+        self.relation = relation
         self.fields = fields
 
     @cached_property
@@ -82,10 +87,10 @@ class RowNamespace(Namespace):
     """One row of a table that is at hand: the one being checked, or OLD, NEW or EXCLUDED."""
 
     def __init__(
-        self, name: str, fields: Sequence[Field], table_oid: int, present: Expr | None = None
+        self, name: str, fields: Sequence[Field], relation: Relation, present: Expr | None = None
     ) -> None:
-        super().__init__(name, fields)
-        self._table_oid = table_oid
+        super().__init__(name, fields, relation)
+        self._table_oid = relation.oid
         self._present = present
         """When there is such a row, if not always."""
 
@@ -105,8 +110,10 @@ class RowNamespace(Namespace):
 class SourceNamespace(Namespace):
     """A namespace that has rows: an item of FROM."""
 
-    def __init__(self, name: str | None, fields: Sequence[Field]) -> None:
-        super().__init__(name, fields)
+    def __init__(
+        self, name: str | None, fields: Sequence[Field], relation: Relation | None = None
+    ) -> None:
+        super().__init__(name, fields, relation)
         self._added: dict[str, Binding] = {}
 
     def added(self, name: str, value: Expr) -> Ref:
@@ -135,7 +142,10 @@ class SourceNamespace(Namespace):
         }
 
     def plan(self) -> Plan:
-        return extended(self._rows(), self._added.values())
+        return self._with_added(self._rows())
+
+    def _with_added(self, plan: Plan) -> Plan:
+        return extended(plan, self._added.values())
 
     def _rows(self) -> Plan:
         raise NotImplementedError
@@ -149,7 +159,7 @@ class TableNamespace(SourceNamespace):
         alias: s.Alias,
         resolver: Resolver,
     ) -> None:
-        self.relation = relation
+        self._scanned = relation
         self.attributes = attributes
         self.sample: Expr | None = None
         """The condition that TABLESAMPLE puts on each row."""
@@ -165,10 +175,10 @@ class TableNamespace(SourceNamespace):
             Field(column.name, Ref(column), (relation.oid, each.id))
             for column, each in zip(self.columns, attributes, strict=True)
         ]
-        super().__init__(alias.name, fields)
+        super().__init__(alias.name, fields, relation)
 
     def table_oid(self) -> Expr | None:
-        return self.added("tableoid", Literal(self.relation.oid, OID))
+        return self.added("tableoid", Literal(self._scanned.oid, OID))
 
     def row_id(self) -> Ref:
         self._row_id = self._row_id or Column.new("row_id", INT8, self.name)
@@ -178,10 +188,10 @@ class TableNamespace(SourceNamespace):
         used = [index for index, each in enumerate(self.fields) if each.used]
         columns = [self.columns[index] for index in used]
         ids = [self.attributes[index].id for index in used]
-        self._resolver.note_columns(self.relation.oid, ids)
+        self._resolver.note_columns(self._scanned.oid, ids)
         if self._row_id:
             columns, ids = [*columns, self._row_id], [*ids, ROW_ID]
-        scan = Scan(tuple(columns), self.relation, tuple(ids), self._alias)
+        scan = Scan(tuple(columns), self._scanned, tuple(ids), self._alias)
         return scan if self.sample is None else Filter(scan, self.sample)
 
 
@@ -201,12 +211,12 @@ class ViewNamespace(QueryNamespace):
         self, name: str, fields: Sequence[Field], rows: Plan, view: View, resolver: Resolver
     ) -> None:
         super().__init__(name, fields, rows)
-        self.relation = view
+        self.relation = self._view = view
         self._resolver = resolver
 
     def _rows(self) -> Plan:
         used = [each.origin[1] for each in self.fields if each.used]
-        self._resolver.note_columns(self.relation.oid, used)
+        self._resolver.note_columns(self._view.oid, used)
         return super()._rows()
 
 

@@ -8,13 +8,14 @@ from dataclasses import replace
 from ....values.errors import SqlError, SqlState, unsupported
 from ...parse import syntax as s
 from ...plan.expressions import Column, Ref, new_id
-from ...plan.operators import CteScan, Plan, With
+from ...plan.operators import CteScan, Filter, Plan, With
 from ..dispatch import validate_rows
 from ..names.namespaces import Field, QueryNamespace, aliased
 from ..names.scopes import CatalogScope, Scope, WithScope
 from ..rows import Rows, Target
 from ..types.coercion import resolved
-from .recursion import invalid_reference, recursive_union, refers_to, seed_and_step
+from .recursion import fitted_step, invalid_reference, recursive_union, refers_to, seed_and_step
+from .traversal import Traversal
 
 
 def with_common_tables(node: s.With | None, outer: Scope, body: Callable[[Scope], Rows]) -> Rows:
@@ -63,6 +64,7 @@ class CommonTable:
         self._targets: Sequence[Target] = ()
         self._work_id: int | None = None
         """Set while the recursive term is read: there the name means the last round's rows."""
+        self._traversal: Traversal | None = None
         self._references = 0
 
     def validate(self) -> None:
@@ -72,10 +74,8 @@ class CommonTable:
         self._scope.open_tables.append(self.node.name)
         rows = self._recursive_rows() or self._plain_rows()
         self._scope.open_tables.pop()
-        self._publish(rows)
-        self._plan = rows.with_values(each.expression for each in self._targets).plan(
-            self._scope.context
-        )
+        rows = self._named(rows)
+        self._targets, self._plan = rows.targets, rows.plan(self._scope.context)
         self._references = 0
         self._finished.append(self)
 
@@ -96,7 +96,12 @@ class CommonTable:
             fields.append(Field(name, Ref(columns[-1]), target.origin))
         positions = tuple(range(len(columns)))
         scan = CteScan(tuple(columns), self._work_id or self._id, self.node.name, positions, alias)
-        return QueryNamespace(alias, fields, scan)
+        if self._traversal is None:
+            return QueryNamespace(alias, fields, scan)
+        for each in fields[-len(self._traversal.added) :]:
+            each.hidden = True
+        goes_on = self._traversal.goes_on([each.expression for each in fields])
+        return QueryNamespace(alias, fields, Filter(scan, goes_on) if goes_on else scan)
 
     def around(self, plan: Plan) -> Plan:
         assert self._plan
@@ -104,8 +109,8 @@ class CommonTable:
             return plan
         return With(plan, self._id, self.node.name, self._plan, self.node.materialized is True)
 
-    def _publish(self, rows: Rows) -> None:
-        """Settle the names and types that a reference sees."""
+    def _named(self, rows: Rows) -> Rows:
+        """With the names and types that a reference sees."""
         given = self.node.columns
         if len(given) > len(rows.targets):
             raise SqlError(
@@ -115,10 +120,11 @@ class CommonTable:
                 self.node.position,
             )
         names = [*given, *(each.name for each in rows.targets[len(given) :])]
-        self._targets = [
+        targets = (
             Target(name, resolved(each.expression, self._scope.context), each.origin)
             for name, each in zip(names, rows.targets, strict=True)
-        ]
+        )
+        return Rows(rows.source, tuple(targets))
 
     def _plain_rows(self) -> Rows:
         if self.node.search or self.node.cycle:
@@ -136,14 +142,23 @@ class CommonTable:
     def _union(self, query: s.Query, scope: Scope) -> Rows:
         terms = seed_and_step(query)
         assert terms
+        context, seed = scope.context, self._named(validate_rows(terms[0], scope))
         if self.node.search or self.node.cycle:
-            raise unsupported("SEARCH or CYCLE", self.node.position)
-        seed = validate_rows(terms[0], scope)
-        self._publish(seed)
+            seed = seed.computed()
+            self._traversal = Traversal(self.node, [each.name for each in seed.targets], scope)
+        traversal = self._traversal
+        whole_seed = traversal.seed(seed) if traversal else seed
+        self._targets = whole_seed.targets
         work_id = self._work_id = new_id()
-        step = validate_rows(terms[1], scope)
-        self._work_id = None
-        return recursive_union(self.node, work_id, seed, step, scope.context)
+        step = validate_rows(traversal.carrying(terms[1]) if traversal else terms[1], scope)
+        self._work_id = self._traversal = None
+        if traversal:
+            step, own = step.computed(), len(step.targets) - len(traversal.added)
+            fitted = fitted_step(self.node, seed, Rows(step.source, step.targets[:own]), context)
+            step = traversal.step(fitted, step.values[own:])
+        else:
+            step = fitted_step(self.node, seed, step, context)
+        return recursive_union(self.node, work_id, whole_seed, step, context)
 
     def _check_self_reference(self, node: s.TableRef) -> None:
         name, query = self.node.name, self.node.query

@@ -20,7 +20,6 @@ from ...plan.properties import children
 from ..context import Context
 from ..provenance import position_of
 from ..rows import Rows
-from ..types.coercion import resolved
 from ..types.comparisons import check_groupable
 from .set_operations import columns_like, matched
 
@@ -51,12 +50,8 @@ def invalid_reference(name: str, where: str) -> SqlError:
     return SqlError(SqlState.INVALID_RECURSION, message)
 
 
-def recursive_union(node: s.Cte, work_id: int, seed: Rows, step: Rows, context: Context) -> Rows:
-    query = node.query
-    assert isinstance(query, s.Query) and isinstance(query.body, s.SetOperation)
-    if query.order_by or query.limit or query.offset or query.locking:
-        raise unsupported("ORDER BY, LIMIT or locking in a recursive query", query.position)
-    seed = seed.with_values(resolved(each, context) for each in seed.values)
+def fitted_step(node: s.Cte, seed: Rows, step: Rows, context: Context) -> Rows:
+    """The recursive term in the types of the other one, which it was validated against."""
     _, step, types = matched(seed, step, s.SetOperator.UNION, context)
     for number, (value, type) in enumerate(zip(seed.values, types, strict=True), 1):
         if value.type != type:
@@ -67,11 +62,20 @@ def recursive_union(node: s.Cte, work_id: int, seed: Rows, step: Rows, context: 
                 position_of(value),
                 hint="Cast the output of the non-recursive term to the correct type.",
             )
-        if not query.body.all:
-            check_groupable(value)
+    return step
+
+
+def recursive_union(node: s.Cte, work_id: int, seed: Rows, step: Rows, context: Context) -> Rows:
+    query = node.query
+    assert isinstance(query, s.Query) and isinstance(query.body, s.SetOperation)
+    if query.order_by or query.limit or query.offset or query.locking:
+        raise unsupported("ORDER BY, LIMIT or locking in a recursive query", query.position)
+    if not query.body.all:
+        for each in seed.values:
+            check_groupable(each)
     step_plan = step.plan(context)
     _check_step(step_plan, work_id, node)
-    columns = columns_like(seed, types)
+    columns = columns_like(seed, [each.type for each in seed.values])
     return Rows.of(RecursiveUnion(columns, work_id, seed.plan(context), step_plan, query.body.all))
 
 

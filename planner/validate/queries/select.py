@@ -28,6 +28,8 @@ def select_rows(
     scope = select.clause(Clause.SELECT, sources)
     named_windows = named_definitions(node.windows)
     items = SelectList(node.targets, scope)
+    if transcript := scope.context.transcript:
+        transcript.note_select(query, items)
     where = optional_condition(node.where, scope.within(Clause.WHERE))
     having = optional_condition(node.having, scope.within(Clause.HAVING))
     ordering = ordering_of(query, node, items)

@@ -74,7 +74,7 @@ class PinnedResolver(Resolver):
 
 
 def _as_then(attributes: tuple[Attribute, ...], bound: BoundName) -> tuple[Attribute, ...]:
-    """A column that was dropped since is never read, but it keeps its place for lists of aliases."""
+    """A column that was dropped since is never read, but keeps its place for lists of aliases."""
     now = {each.id: each for each in attributes}
     return tuple(
         replace(now[id], name=name) if id in now else Attribute(id, name, UNKNOWN)

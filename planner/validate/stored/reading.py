@@ -24,7 +24,7 @@ def row_scope(row: RowNamespace | None, clause: Clause, context: Context) -> Cla
 def expression_over(
     stored: StoredSql, table: Table, values: Sequence[Expr], type: Type | None, outer: Context
 ) -> Expr:
-    """`stored` for the row that has `values`, one for each column of `table`; none for a default."""
+    """`stored` for the row that has `values`, one per column of `table`; none for a default."""
     context = pinned_context(stored, outer)
     assert isinstance(context.resolver, PinnedResolver)
     by_id = dict(zip((each.id for each in table.columns), values, strict=False))
@@ -33,7 +33,7 @@ def expression_over(
         for each in context.resolver.own_attributes(table.columns)
         if each.id in by_id
     ]
-    row = RowNamespace(context.resolver.own_name(table), fields, table.oid)
+    row = RowNamespace(context.resolver.own_name(table), fields, table)
     try:
         value = validate_expression(
             stored_expression(stored), row_scope(row, Clause.CHECK, context)

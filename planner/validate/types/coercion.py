@@ -21,6 +21,8 @@ def coerce(value: Expr, target: Type, context: Context, *, explicit: bool = Fals
 
     Unless it is `explicit`, a target without a modifier lets the value keep its own.
     """
+    if context.transcript:
+        context.transcript.note_coercion(value, target)
     if value.type.is_a(UNKNOWN):
         value = _typed(value, target, context)
     source = value.type

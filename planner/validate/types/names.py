@@ -76,10 +76,10 @@ def _modifier(type: Type, numbers: tuple[int, ...], notify: Notify | None) -> in
     if type.is_a(NUMERIC):
         return _numeric_modifier(numbers)
     if type.is_a(INTERVAL) and len(numbers) <= 2:
-        if len(numbers) == 2:
-            return numbers[0] << 16 | _second_digits(type, numbers[1], notify)
-        every_field = numbers[0] == _ALL_INTERVAL_FIELDS
-        return -1 if every_field else numbers[0] << 16 | _ANY_INTERVAL_PRECISION
+        fields, *precision = numbers
+        if precision:
+            return fields << 16 | _second_digits(type, precision[0], notify)
+        return -1 if fields == _ALL_INTERVAL_FIELDS else fields << 16 | _ANY_INTERVAL_PRECISION
     if not type.is_a(VARCHAR, BPCHAR, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL):
         message = f'type modifier is not allowed for type "{type.name}"'
         raise SqlError(SqlState.SYNTAX_ERROR, message)

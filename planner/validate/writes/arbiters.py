@@ -48,16 +48,7 @@ def arbiters(node: s.OnConflict, target: TargetNamespace, select: SelectScope) -
     if node.constraint:
         index_oid = _constraint_index(node.constraint, table)
         return [each for each in unique if each.oid == index_oid]
-    if node.keys:
-        return _inferred(node, unique, target, select)
-    if node.assignments:
-        raise SqlError(
-            SqlState.SYNTAX_ERROR,
-            "ON CONFLICT DO UPDATE requires inference specification or constraint name",
-            node.position,
-            hint="For example, ON CONFLICT (column_name).",
-        )
-    return unique
+    return _inferred(node, unique, target, select) if node.keys else unique
 
 
 def _constraint_index(name: str, table: Table) -> int:
@@ -81,7 +72,7 @@ def _inferred(
             raise SqlError(SqlState.INVALID_COLUMN_REFERENCE, message, each.position)
     keys = {validate_expression(each.expression, scope) for each in node.keys}
     known = conjuncts(condition(node.key_predicate, scope, "WHERE")) if node.key_predicate else []
-    row = [each.expression for each in target.fields]
+    row = [each.expression for each in target.stored.fields]
 
     def matches(index: Index) -> bool:
         entry = index_entry(index, target.table, row, select.context)

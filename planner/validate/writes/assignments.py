@@ -83,7 +83,7 @@ class Update:
 def set_list(
     nodes: Sequence[s.Assignment | s.RowAssignment], table: TargetNamespace, scope: ClauseScope
 ) -> Update:
-    values = {a.id: field.read() for a, field in zip(table.attributes, table.fields, strict=True)}
+    values = {a.id: value for a, value in zip(table.table.columns, table.old_values(), strict=True)}
     shared: list[Binding] = []
     earlier: dict[int, s.ColumnTarget] = {}
     for target, value in [each for node in nodes for each in _pairs(node, shared, scope)]:

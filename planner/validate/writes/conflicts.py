@@ -63,9 +63,9 @@ def do_update(
         node.returning, target, new, RowVersion.stored(target, updates), new, select
     )
 
-    row_id = target.row_id()
+    row_id = target.stored.row_id()
     on = _collision(indexes, target, proposed, context)
-    plan = Join(JoinKind.LEFT, source, target.plan(), on)
+    plan = Join(JoinKind.LEFT, source, target.unfiltered(), on)
     # A proposed row that breaks a constraint is an error even if it collides: so it is inserted.
     collides = conjunction([is_not_null(row_id), *_constraints(target, proposed)])
     plan = extended(plan, [Binding(updates.column, collides)])
@@ -90,7 +90,7 @@ def _either(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
 
 
 def _constraints(target: TargetNamespace, row: NewRow) -> list[Expr]:
-    pairs = zip(target.attributes, row.values, strict=True)
+    pairs = zip(target.table.columns, row.values, strict=True)
     return [
         *(is_not_null(value) for attribute, value in pairs if attribute.not_null),
         *(Coalesce((each.holds, TRUE), BOOL) for each in row.checks),
@@ -104,7 +104,7 @@ def _collision(
 
     def in_index(index: Index) -> Expr:
         new = index_entry(index, target.table, proposed.values, context)
-        old = index_entry(index, target.table, RowVersion.stored(target).values, context)
+        old = index_entry(index, target.table, target.old_values(), context)
         equal = Comparison.EQ if index.nulls_distinct else Comparison.NOT_DISTINCT
         same = (Compare(equal, *pair) for pair in zip(new.keys, old.keys, strict=True))
         return conjunction([new.predicate, old.predicate, *same])

@@ -35,7 +35,7 @@ def insert(node: s.Insert, scope: Scope) -> Rows:
 
 def _insert(node: s.Insert, select: SelectScope) -> Rows:
     context = select.context
-    target = select.add(TargetNamespace(node.table, Command.INSERT, select))
+    target = select.add(TargetNamespace(node.table, Command.INSERT, select.context))
     columns = InsertColumns(target, node.columns, node.overriding, context)
     source, given = _source(node.source, columns, target.table, select)
     row = new_row(target.table, columns.completed(given), context)
@@ -109,7 +109,7 @@ def bulk_insert(
 
 def _copy_condition(node: s.Expression, table: Table, row: NewRow, context: Context) -> Expr:
     fields = [Field(a.name, value) for a, value in zip(table.columns, row.values, strict=True)]
-    scope = row_scope(RowNamespace(table.name, fields, table.oid), Clause.ROW_EXPRESSION, context)
+    scope = row_scope(RowNamespace(table.name, fields, table), Clause.ROW_EXPRESSION, context)
     found = condition(node, scope, "WHERE")
     for attribute, field in zip(table.columns, fields, strict=True):
         if attribute.generated and field.used:

@@ -1,6 +1,7 @@
 """The column list of an INSERT, which turns given values into a whole row."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from ....catalog.objects import Attribute, Identity
 from ....values.errors import SqlError, SqlState
@@ -27,10 +28,11 @@ class InsertColumns:
         self._context = context
         self._overriding = overriding
         self._listed = listed
-        targets = listed or [s.ColumnTarget(each.name) for each in table.attributes]
-        self._columns = [(each, table.attribute(each)) for each in targets]
+        self._targets = listed or [s.ColumnTarget(each.name) for each in table.fields]
+        self._attribute = cache(table.attribute)
         self._defaults: dict[int, Expr] = {}
         for index, target in enumerate(listed):
+            self._attribute(target)
             if any(e.name == target.name and not (e.path and target.path) for e in listed[:index]):
                 message = f'column "{target.name}" specified more than once'
                 raise SqlError(SqlState.DUPLICATE_COLUMN, message, target.position)
@@ -39,7 +41,8 @@ class InsertColumns:
         """What one row of values, with None for DEFAULT, puts in the columns, by their ids."""
         self._check_count(values)
         row: dict[int, Expr] = {}
-        for (target, attribute), value in zip(self._columns, values, strict=False):
+        for target, value in zip(self._targets, values, strict=False):
+            attribute = self._attribute(target)
             if value is None:
                 check_default_allowed(target)
                 row[attribute.id] = self.default(attribute)
@@ -68,8 +71,8 @@ class InsertColumns:
         return self._overriding is not s.Overriding.USER
 
     def _check_count(self, values: Sequence[Expr | None]) -> None:
-        if len(values) > len(self._columns):
-            extra = values[len(self._columns)]
+        if len(values) > len(self._targets):
+            extra = values[len(self._targets)]
             message = "INSERT has more expressions than target columns"
             raise SqlError(SqlState.SYNTAX_ERROR, message, extra and position_of(extra))
         if len(values) < len(self._listed):

@@ -58,7 +58,7 @@ def merge(node: s.Merge, scope: Scope) -> Rows:
 
 
 def _merge(node: s.Merge, select: SelectScope) -> Rows:
-    target = select.add(TargetNamespace(node.table, Command.MERGE, select))
+    target = select.add(TargetNamespace(node.table, Command.MERGE, select.context))
     (source,) = from_clause([node.source], select)
     check_distinct_names([target], source)
     on = condition(node.on, select.clause(Clause.JOIN, [source, target]), "JOIN/ON")
@@ -71,7 +71,7 @@ def _merge(node: s.Merge, select: SelectScope) -> Rows:
     ]
     values = [
         _choice([When(taken, arm.values[index]) for taken, arm in acting], attribute.type)
-        for index, attribute in enumerate(target.attributes)
+        for index, attribute in enumerate(target.table.columns)
     ]
     names = [When(taken, Literal(str(arm.operation), TEXT)) for taken, arm in acting]
     shared = [
@@ -80,7 +80,7 @@ def _merge(node: s.Merge, select: SelectScope) -> Rows:
     shared.append(Binding(action.column, _choice(names, TEXT)))
     row = new_row(target.table, values, select.context, shared)
 
-    select.merge_action, row_id = action, target.row_id()
+    select.merge_action, row_id = action, target.stored.row_id()
     kept = Compare(Comparison.NE, action, Literal(Operation.DELETE.value, TEXT))
     versions = RowVersion.stored(target, is_not_null(row_id)), RowVersion(row.values, kept)
     current = RowVersion(row.values)
@@ -101,18 +101,21 @@ def _arm(
     in_source = source.added("present", TRUE)
     match node.match:
         case s.MergeMatch.MATCHED:
-            fits, visible = [is_not_null(target.row_id()), is_not_null(in_source)], [source, target]
+            fits, visible = (
+                [is_not_null(target.stored.row_id()), is_not_null(in_source)],
+                [source, target],
+            )
         case s.MergeMatch.NOT_MATCHED_BY_SOURCE:
             fits, visible = [IsNull(in_source)], [target]
         case s.MergeMatch.NOT_MATCHED_BY_TARGET:
-            fits, visible = [IsNull(target.row_id())], [source]
+            fits, visible = [IsNull(target.stored.row_id())], [source]
     scope = select.clause(Clause.MERGE_WHEN, visible)
     applies = conjunction([*fits, optional_condition(node.condition, scope) or TRUE])
     match node.action:
         case None:
             return _Arm(applies)
         case s.MergeDelete():
-            return _Arm(applies, Operation.DELETE, RowVersion.stored(target).values)
+            return _Arm(applies, Operation.DELETE, target.old_values())
         case s.MergeUpdate(assignments):
             changes = set_list(assignments, target, scope.within(Clause.UPDATE))
             return _Arm(applies, Operation.UPDATE, changes.values, changes.shared)

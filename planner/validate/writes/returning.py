@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ....values.errors import SqlError, SqlState
 from ...parse import syntax as s
 from ...plan.expressions import FALSE, Expr
 from ..building import null, only_if
 from ..names.clauses import Clause
-from ..names.namespaces import Field, Namespace, RowNamespace
+from ..names.namespaces import Namespace, RowNamespace
 from ..names.scopes import SelectScope
 from ..queries.select_list import SelectList
 from ..rows import Target
@@ -26,18 +26,17 @@ class RowVersion:
 
     @staticmethod
     def absent(target: TargetNamespace) -> RowVersion:
-        return RowVersion([null(each.type) for each in target.attributes], FALSE)
+        return RowVersion([null(each.type) for each in target.table.columns], FALSE)
 
     @staticmethod
     def stored(target: TargetNamespace, present: Expr | None = None) -> RowVersion:
-        return RowVersion([each.read() for each in target.fields], present)
+        return RowVersion(target.old_values(), present)
 
     def namespace(self, name: str, target: TargetNamespace) -> RowNamespace:
-        fields = [
-            Field(field.name, only_if(self.present, value) if self.present else value, field.origin)
-            for field, value in zip(target.fields, self.values, strict=True)
-        ]
-        return RowNamespace(name, fields, target.table.oid, self.present)
+        fields = target.fields_for(self.values)
+        if self.present:
+            fields = [replace(f, expression=only_if(self.present, f.expression)) for f in fields]
+        return RowNamespace(name, fields, target.relation or target.table, self.present)
 
 
 def returning(

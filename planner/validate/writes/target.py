@@ -1,48 +1,97 @@
-"""The table that a statement changes."""
+"""The table that a statement changes, be it through views."""
 
-from ....catalog.objects import Attribute, Table, View, VirtualTable
-from ....values.errors import SqlError, SqlState, unsupported
+from collections.abc import Sequence
+
+from ....catalog.objects import Attribute, Relation, Table, View, VirtualTable
+from ....values.errors import SqlError, SqlState
 from ...parse import syntax as s
-from ..names.namespaces import TableNamespace
-from ..names.scopes import SelectScope
+from ...plan.expressions import Column, Expr, Ref
+from ...plan.operators import Filter, Plan
+from ...plan.properties import conjunction
+from ..context import Context
+from ..names.namespaces import Field, SourceNamespace, TableNamespace
 from ..queries.relations import find_relation
 from ..results import Command
+from .views import SimpleView, simple_view
 
 
-class TargetNamespace(TableNamespace):
-    """Its fields are the row as it was."""
+class TargetNamespace(SourceNamespace):
+    """Its fields are the row as it was, in the columns of the relation that the statement names."""
 
-    def __init__(self, node: s.TableRef, command: Command, select: SelectScope) -> None:
-        context = select.context
-        self.table = _writable(node.name, select)
+    def __init__(self, node: s.TableRef, command: Command, context: Context) -> None:
         self.alias = node.alias.name if node.alias else node.name.last
-        context.note_access(self.table.oid, command)
-        super().__init__(self.table, self.table.columns, s.Alias(self.alias), context.resolver)
+        self._views: list[SimpleView] = []
+        named = relation = find_relation(node.name, context).relation
+        while isinstance(relation, View):
+            context.note_access(relation.oid, command)
+            self._views.insert(0, simple_view(relation, context))
+            relation, context = self._views[0].base.relation, self._views[0].context
+        context.note_access(relation.oid, command)
+        self.table = table = _writable(relation)
+        self.stored = TableNamespace(table, table.columns, s.Alias(self.alias), context.resolver)
+        fields, self._conditions = self._through_views(self.stored.fields)
+        super().__init__(self.alias, fields, named)
+        self._named = named
+
+    def old_values(self) -> list[Expr]:
+        """One for each column of the table."""
+        return [each.read() for each in self.stored.fields]
+
+    def fields_for(self, values: Sequence[Expr]) -> Sequence[Field]:
+        """The fields of a row of the table that has these `values`."""
+        pairs = zip(self.stored.fields, values, strict=True)
+        return self._through_views([Field(f.name, value, f.origin) for f, value in pairs])[0]
 
     def attribute(self, target: s.ColumnTarget) -> Attribute:
-        for each in self.attributes:
-            if each.name == target.name:
-                return each
-        qualified = target.name == self.alias and target.path
-        raise SqlError(
-            SqlState.UNDEFINED_COLUMN,
-            f'column "{target.name}" of relation "{self.table.name}" does not exist',
-            target.position,
-            hint="A target column cannot be qualified with the table's name."
-            if qualified
-            else None,
-        )
+        """The column of the table that `target` writes to."""
+        if target.name not in self.by_name:
+            qualified = target.name == self.alias and target.path
+            raise SqlError(
+                SqlState.UNDEFINED_COLUMN,
+                f'column "{target.name}" of relation "{self._named.name}" does not exist',
+                target.position,
+                hint="A target column cannot be qualified by its table." if qualified else None,
+            )
+        value = self.by_name[target.name][0].expression
+        if not (isinstance(value, Ref) and value.column in self.stored.columns):
+            raise SqlError(
+                SqlState.FEATURE_NOT_SUPPORTED,
+                f'cannot change column "{target.name}" of view "{self._named.name}"',
+                detail="Only columns of a view's base relation are updatable.",
+            )
+        return self.table.columns[self.stored.columns.index(value.column)]
+
+    def table_oid(self) -> Expr | None:
+        return None if self._views else self.stored.table_oid()
+
+    def column_name(self, column: Column) -> str | None:
+        return super().column_name(column) or self.stored.column_name(column)
+
+    def unfiltered(self) -> Plan:
+        """With the rows that the views do not show, which a new row can still collide with."""
+        return self._with_added(self.stored.plan())
+
+    def _rows(self) -> Plan:
+        plan = self.stored.plan()
+        return Filter(plan, conjunction(self._conditions)) if self._conditions else plan
+
+    def _through_views(self, fields: Sequence[Field]) -> tuple[Sequence[Field], list[Expr]]:
+        conditions: list[Expr] = []
+        for view in self._views:
+            fields, condition = view.over(fields)
+            conditions += filter(None, [condition])
+        return fields, conditions
 
 
-def _writable(name: s.ObjectName, select: SelectScope) -> Table:
-    match find_relation(name, select.context).relation:
-        case Table(query=None) as table:
-            return table
-        case View():
-            raise unsupported("writing through a view", name.position)
+def _writable(relation: Relation) -> Table:
+    match relation:
+        case Table(query=None):
+            return relation
         case VirtualTable():
-            message = f"permission denied for table {name.last}"
+            message = f"permission denied for table {relation.name}"
             raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
-        case other:
-            kind = "materialized view" if isinstance(other, Table) else type(other).__name__.lower()
-            raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'cannot change {kind} "{other.name}"')
+        case Table():
+            kind = "materialized view"
+        case _:
+            kind = type(relation).__name__.lower()
+    raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'cannot change {kind} "{relation.name}"')

@@ -27,7 +27,7 @@ def delete(node: s.Delete, scope: Scope) -> Rows:
 
 
 def _update(node: s.Update, select: SelectScope) -> Rows:
-    target = select.add(TargetNamespace(node.table, Command.UPDATE, select))
+    target = select.add(TargetNamespace(node.table, Command.UPDATE, select.context))
     others = from_clause(node.from_, select, target)
     scope = select.clause(Clause.UPDATE, [target, *others])
     where = optional_condition(node.where, scope.within(Clause.WHERE))
@@ -35,7 +35,7 @@ def _update(node: s.Update, select: SelectScope) -> Rows:
     row = new_row(target.table, changes.values, select.context, changes.shared)
     new = RowVersion(row.values)
     targets = returning(node.returning, target, new, RowVersion.stored(target), new, select, others)
-    row_id = target.row_id()
+    row_id = target.stored.row_id()
     plan = row.computed(filtered(cross_product([target, *others]), where))
     write = Write(
         plan, Operation.UPDATE, target.table, target.alias, row_id, row.values, row.checks
@@ -44,13 +44,13 @@ def _update(node: s.Update, select: SelectScope) -> Rows:
 
 
 def _delete(node: s.Delete, select: SelectScope) -> Rows:
-    target = select.add(TargetNamespace(node.table, Command.DELETE, select))
+    target = select.add(TargetNamespace(node.table, Command.DELETE, select.context))
     others = from_clause(node.using, select, target)
     where = optional_condition(node.where, select.clause(Clause.WHERE, [target, *others]))
     targets: tuple[Target, ...] = ()
     if node.returning:
         old, new = RowVersion.stored(target), RowVersion.absent(target)
         targets = returning(node.returning, target, old, old, new, select, others)
-    row_id = target.row_id()
+    row_id = target.stored.row_id()
     plan = filtered(cross_product([target, *others]), where)
     return Rows(Write(plan, Operation.DELETE, target.table, target.alias, row_id, ()), targets)
