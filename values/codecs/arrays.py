@@ -4,16 +4,22 @@ import math
 import struct
 from collections.abc import Callable
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
+import pyarrow as pa
+
+from ..columns import Chunk
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
+from ..kernels import compute, recast, to_numpy
 from ..types import INT2VECTOR, OIDVECTOR, Category
 from .array_syntax import check_shape, read_array, write_array
 from .nested import NestedCodec, member_key
 from .registry import AnyCodec, codec, codec_for
 from .wire import Reader, invalid_binary, sized
+
+_MANY = 32
 
 
 @codec_for(Category.ARRAY)
@@ -75,6 +81,30 @@ class ArrayCodec(NestedCodec[Array]):
         if self.type.modifier < 0:
             return value
         return _map(lambda each: self._element.fit(each, explicit=explicit), value)
+
+    def from_column(self, column: Chunk) -> list[Array | None]:
+        """Lists without quotes or NULLs are split by Arrow, and their elements read together."""
+        if len(column) < _MANY or not _is_plain(column):
+            return super().from_column(column)
+        inner = compute("utf8_slice_codeunits", recast(column, pa.string()), start=1, stop=-1)
+        lists = compute(
+            "split_pattern",
+            compute("if_else", compute("equal", inner, ""), None, inner),
+            pattern=",",
+        )
+        element = codec(self._element.type.plain)
+        elements = iter(element.from_column(element.parse_column(compute("list_flatten", lists))))
+        counts = to_numpy(compute("list_value_length", lists)).tolist()
+        present = to_numpy(compute("is_valid", column)).tolist()
+        return [
+            Array.of(tuple(islice(elements, count))) if is_present else None
+            for count, is_present in zip(counts, present, strict=True)
+        ]
+
+
+def _is_plain(column: Chunk) -> bool:
+    intricate = compute("match_substring_regex", column, pattern=r'"|NULL|^[^{]|^\{\{|^$')
+    return not to_numpy(intricate, False).any()
 
 
 @codec_for(INT2VECTOR, OIDVECTOR)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from functools import cache
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 import pyarrow as pa
 import regex
@@ -16,7 +16,7 @@ from ..types import BOOL, INT4, TEXT
 from .declare import function
 from .vectorize import Kernel, on_strings
 
-_WORD_OR_GAP = regex.compile(r"[\p{Alphabetic}0-9]+|[^\p{Alphabetic}0-9]+")
+_WORD_OR_GAP: Any = regex.compile(r"[\p{Alphabetic}0-9]+|[^\p{Alphabetic}0-9]+")
 _UNICODE_ESCAPE = re.compile(r"\\(?:(\\)|u?([0-9A-Fa-f]{4})|\+([0-9A-Fa-f]{6})|U([0-9A-Fa-f]{8}))?")
 _SURROGATES = range(0xD800, 0xE000)
 _MAX_CODE = 0x10FFFF

@@ -74,6 +74,9 @@ VALUES = {
     UUID: lists(st.binary(min_size=16, max_size=16)),
     MOOD: lists(st.sampled_from(MOOD.labels)),
     array_of(TEXT): lists(lists(texts(3), st.just("null")).map(lambda xs: Array.of(tuple(xs)))),
+    array_of(NUMERIC): lists(
+        st.lists(decimals(5, st.integers(0, 3))).map(lambda xs: Array.of(tuple(xs)))
+    ),
     record_of((Field("f1", TEXT), Field("f2", array_of(TEXT)))): lists(
         st.tuples(st.none() | texts(3), texts(3).map(lambda text: Array.of((text,))))
     ),
@@ -89,7 +92,7 @@ def each(convert, values):
 @given(data=st.data())
 def test_a_column_holds_prints_packs_and_orders_as_its_values_do(type, data):
     subject, drawn = codec(type), data.draw(VALUES[type])
-    values = drawn * 5
+    values = drawn * 12
     # A slice, because a kernel that reads buffers must heed the offset.
     column = subject.to_column(drawn[:1] + values)[len(drawn[:1]) :]
     printed = each(subject.render, values)
