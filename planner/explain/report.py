@@ -1,0 +1,57 @@
+"""Everything that one EXPLAIN has to say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from ..rules.driver import NearMiss
+from .options import Options
+from .steps import Step
+
+
+@dataclass(frozen=True, slots=True)
+class AppliedRule:
+    rule: str
+    detail: str
+    change: tuple[Step, Step] | None = None
+    """The part of the plan that it rewrote, before and after."""
+
+
+class Verdict(StrEnum):
+    SAME = "same"
+    ALLOWED = "allowed difference"
+    UNDECIDED = "undecided"
+    DIFFERENT = "different"
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    """How a query's rows with the rules on compare to those with the rules off."""
+
+    verdict: Verdict
+    detail: str
+    rule: str | None = None
+    """The rule that makes the difference."""
+
+
+@dataclass(frozen=True, slots=True)
+class Serialized:
+    milliseconds: float
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    options: Options
+    plan: Step
+    planning_time: float
+    rewrites: tuple[AppliedRule, ...] = ()
+    misses: tuple[NearMiss, ...] = ()
+    settings: Mapping[str, str] = field(default_factory=dict[str, str])
+    verification: Verification | None = None
+    serialized: Serialized | None = None
+    execution_time: float | None = None
+
+    @property
+    def rule_names(self) -> str:
+        return ", ".join(dict.fromkeys(each.rule for each in self.rewrites))

@@ -1,0 +1,61 @@
+"""A long run of generated queries: `python -m tests.fuzz --queries 100000`."""
+
+import argparse
+import os
+import secrets
+import sys
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from howdah.exec.session import Engine
+from howdah.exec.transactions.store import Store
+from tests.fuzz.campaign import QUERIES_PER_SEED, Campaign
+from tests.fuzz.engines import Howdah, Postgres
+from tests.sql.script import empty_database
+
+
+def main():
+    arguments = _arguments()
+    os.environ["HOWDAH_CHECK_PLANS"] = "1"
+    seeds = range(arguments.seed, arguments.seed + -(-arguments.queries // QUERIES_PER_SEED))
+    print(f"Seeds {seeds[0]} to {seeds[-1]}.", flush=True)
+    found = 0
+    with ExitStack() as stack:
+        campaign = _campaign(arguments.oracle, stack)
+        for seed in seeds:
+            for difference in campaign.run(seed):
+                print(f"\n-- Seed {seed}\n{difference}", flush=True)
+                found += 1
+            if found >= arguments.most:
+                break
+        print(f"\n{found} differences; {campaign.tally}")
+    return 1 if found else 0
+
+
+def _arguments():
+    parser = argparse.ArgumentParser(prog="python -m tests.fuzz", description=__doc__)
+    parser.add_argument("--queries", type=int, default=10_000)
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**9), help="the first one")
+    parser.add_argument("--most", type=int, default=10, help="stop after so many differences")
+    parser.add_argument(
+        "--oracle",
+        default=os.environ.get("HOWDAH_ORACLE"),
+        help="the DSN of PostgreSQL 18; without it only rules on and off are compared",
+    )
+    return parser.parse_args()
+
+
+def _campaign(oracle, stack):
+    directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    store = stack.enter_context(closing(Store.open(directory / "data")))
+    session = Engine(store).connect(database="postgres", user="postgres")
+    howdah = Howdah(stack.enter_context(closing(session)))
+    if oracle is None:
+        return Campaign(howdah)
+    postgres = Postgres(stack.enter_context(empty_database(oracle)))
+    return Campaign(howdah, stack.enter_context(closing(postgres)))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,59 @@
+"""The plans that subqueries get. Their answers are tested in `tests/sql`."""
+
+import pytest
+
+from tests.planner.explain.plans import SHOP, steps_of
+
+
+@pytest.fixture
+def shop(session):
+    session.sql(SHOP)
+    return session
+
+
+def outline(session, query):
+    """The steps that do more than read or hash a table."""
+    found = steps_of(session, query)
+    names = (each.get("Join Type", each["Node Type"]).removeprefix("Right ") for each in found)
+    return [name for name in names if name not in ("Seq Scan", "Hash")]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("select id from item where exists (select from sale where item = id)", ["Semi"]),
+        ("select id from item where id in (select item from sale where amount > id)", ["Semi"]),
+        ("select id from item where not exists (select from sale where item = id)", ["Anti"]),
+        ("select id from item where id not in (select id + 0 from item where false)", []),
+        ("select (select kind from item where id = item) from sale", ["Left"]),
+        ("select (select count(*) from sale where item = id) from item", ["Right", "Aggregate"]),
+        ("select (select id + 1) from item", []),
+        ("select n from item, generate_series(1, id) n", ["ProjectSet"]),
+    ],
+)
+def test_the_easy_cases_need_no_domain(shop, query, expected):
+    sides = {"Left": "Outer", "Right": "Outer"}
+    assert [sides.get(s, s) for s in outline(shop, query)] == [sides.get(s, s) for s in expected]
+
+
+def test_an_aggregate_is_computed_only_for_the_keys_of_the_outer_side(shop):
+    query = """select id from item
+        where kind = 'k1' and price < (select avg(amount) from sale where item = id)"""
+    found = steps_of(shop, query, "analyze, verbose")
+    [average] = [each for each in found if "Group Key" in each and "avg" in str(each["Output"])]
+    assert average["Actual Rows"] == 4
+
+
+@pytest.mark.parametrize(
+    "subquery",
+    [
+        "select max(note) from (select note from sale where item = id order by 1 limit 2) s",
+        "select sum(n) from (select count(*) n from sale where item = id group by rollup (note)) s",
+        "select max(amount) from (select amount from sale where item = id union select id) s",
+        "select max(random()) from sale where item = id",
+        "select count(*) from sale a where exists (select from sale where item = id and a.item < id)",
+    ],
+)
+def test_no_step_runs_once_for_each_outer_row(shop, subquery):
+    found = steps_of(shop, f"select ({subquery}) from item", "analyze")
+    assert {each["Actual Loops"] for each in found} == {1}
