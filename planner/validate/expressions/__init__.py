@@ -1,11 +1,22 @@
 """From the syntax of an expression to a typed one. Importing this fills the dispatch table."""
 
-from . import arrays, calls, casts, conditionals, operators, predicates, references, subqueries
+from . import (
+    arrays,
+    calls,
+    casts,
+    collations,
+    conditionals,
+    operators,
+    predicates,
+    references,
+    subqueries,
+)
 
 __all__ = [
     "arrays",
     "calls",
     "casts",
+    "collations",
     "conditionals",
     "operators",
     "predicates",

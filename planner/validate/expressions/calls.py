@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ....values.casts import CastContext
-from ....values.errors import SqlError, SqlState
+from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions.declare import Kind
 from ....values.types import ANY, RECORD, Category
 from ...parse import syntax as s
@@ -16,14 +16,19 @@ from ..types.names import check_schema
 from ..types.overloads import exact_matches
 from ..types.signatures import Fit, apply, function_fits, no_function, taking_array
 from .aggregates import aggregate_call, ordered_set_call
+from .collations import check_case_rules
 from .references import named_field
 from .windows import window_call
 
 _MAX_ARGUMENTS = 100
+_CURRENT_TIME = ("pg_catalog", "current_time")
 
 
 @expression(s.Call)
 def call(node: s.Call, scope: ClauseScope) -> Expr:
+    if node.name == _CURRENT_TIME:
+        raise unsupported("CURRENT_TIME, whose type is time with time zone,")
+    check_case_rules(node.name[-1], node)
     ordered = [key.expression for key in node.order_by if node.within_group]
     arguments = [validate_expression(each, scope) for each in (*node.arguments, *ordered)]
     fits = _fits(node, arguments, scope.context)

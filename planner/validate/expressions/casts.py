@@ -1,7 +1,6 @@
 """CAST and COLLATE."""
 
-from ....values.errors import SqlError, SqlState
-from ....values.types import UNKNOWN, Category, Field, Type, array_of, record_of
+from ....values.types import Field, Type, array_of, record_of
 from ...parse import syntax as s
 from ...plan.expressions import Expr
 from ..context import Context
@@ -11,10 +10,6 @@ from ..types.coercion import cast_explicitly
 from ..types.names import named_type
 from ..types.polymorphism import instantiate, is_polymorphic
 from .arrays import array_constructor
-
-_CODE_POINT_COLLATIONS = frozenset(
-    ["default", "C", "POSIX", "ucs_basic", "pg_c_utf8", "pg_unicode_fast", "C.utf8", "C.UTF-8"]
-)
 
 
 @expression(s.Cast)
@@ -37,21 +32,3 @@ def _target_type(node: s.TypeName, context: Context) -> Type:
         row = record_of(tuple(Field(each.name, each.type) for each in found.attributes))
         return array_of(row) if node.is_array else row
     return named_type(node, resolver, context.findings.notices.append)
-
-
-@expression(s.Collate)
-def collate(node: s.Collate, scope: ClauseScope) -> Expr:
-    """Every collation that exists here orders by code point, so naming one changes nothing."""
-    value = validate_expression(node.operand, scope)
-    type = value.type.element or value.type
-    if type.category is not Category.STRING and not type.is_a(UNKNOWN):
-        message = f"collations are not supported by type {value.type.sql_name}"
-        raise SqlError(SqlState.DATATYPE_MISMATCH, message)
-    *schema, name = node.collation
-    if name not in _CODE_POINT_COLLATIONS or schema not in ([], ["pg_catalog"]):
-        raise SqlError(
-            SqlState.UNDEFINED_OBJECT,
-            f'collation "{".".join(node.collation)}" for encoding "UTF8" does not exist',
-            hint='Text is ordered by code point, as in the collation "C".',
-        )
-    return value

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ....catalog.objects import Attribute, Index, Relation, Sequence
+from ....catalog.objects import Attribute, Index, Key, Relation, Sequence
 from ....catalog.reader import CatalogReader
 from ....values.codecs import codec
 from ....values.datum import Datum
@@ -47,6 +47,9 @@ class Resolver:
 
     def note_columns(self, oid: int, attribute_ids: Iterable[int]) -> None:
         """Hears which columns of a relation are read."""
+
+    def note_key(self, key: Key) -> None:
+        """Hears that a GROUP BY is valid only as long as this primary key exists."""
 
 
 def attributes_of(relation: Relation) -> tuple[Attribute, ...]:

@@ -108,7 +108,11 @@ class Aggregation:
         sets = self._grouping.sets
         everywhere = [form for at, form in enumerate(self._forms) if all(at in s for s in sets)]
         grouped = {each.origin[1] for each in owner.fields if each.expression in everywhere}
-        return any(key.primary and grouped >= set(key.columns) for key in owner.relation.keys)
+        for key in owner.relation.keys:
+            if key.primary and grouped >= set(key.columns):
+                self._select.context.resolver.note_key(key)
+                return True
+        return False
 
     def _with_direct_arguments(self, binding: Binding) -> Binding:
         call = binding.expression

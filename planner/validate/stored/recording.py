@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ....catalog.objects import FIRST_USER_OID, Attribute, BoundName, NameKind, StoredSql
+from ....catalog.objects import FIRST_USER_OID, Attribute, BoundName, Key, NameKind, StoredSql
 from ....catalog.reader import CatalogReader
 from ....values.codecs import codec
 from ....values.datum import Datum
@@ -12,6 +12,9 @@ from ....values.errors import unsupported
 from ....values.types import REGCLASS, Category, Type
 from ...parse import syntax as s
 from ..names.resolver import Found, Resolver, attributes_of
+
+_CHANGING = (Category.DATETIME, Category.TIMESPAN, Category.ENUM)
+"""The same text can mean another value later: in another time zone, or after a label's rename."""
 
 
 class RecordingResolver(Resolver):
@@ -33,6 +36,9 @@ class RecordingResolver(Resolver):
     def note_columns(self, oid: int, attribute_ids: Iterable[int]) -> None:
         self.used_columns[oid].update(attribute_ids)
 
+    def note_key(self, key: Key) -> None:
+        self.note_relation(("", key.name), key.index_oid, ())
+
     def type(self, name: s.Name) -> Type | None:
         type = super().type(name)
         if type and type.oid >= FIRST_USER_OID:
@@ -45,7 +51,7 @@ class RecordingResolver(Resolver):
         value = super().literal(text, type, environment)
         if type.is_a(REGCLASS) and isinstance(value, int):
             self._relations.setdefault((text,), (value, ()))
-        elif (type.element or type).category in (Category.DATETIME, Category.TIMESPAN):
+        elif (type.element or type).category in _CHANGING:
             self._constants[text, type.oid] = codec(type).render(value)
         return value
 
