@@ -22,33 +22,33 @@ from .sort_keys import sort_key
 _MAX_GROUPING_ARGUMENTS = 31
 
 
-def aggregate_call(node: s.Call, bound: Call, scope: ClauseScope) -> Expr:
+def aggregate_call(node: s.Call, written: Sequence[Expr], bound: Call, scope: ClauseScope) -> Expr:
+    """`written` has the arguments as they were before `bound` cast them."""
     context, arguments = scope.context, bound.arguments
     if node.argument_names:
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "aggregates cannot use named arguments")
-    order = tuple(
-        sort_key(key, validate_expression(key.expression, scope), context) for key in node.order_by
-    )
+    keys = [validate_expression(key.expression, scope) for key in node.order_by]
     if node.distinct:
         arguments = tuple(resolved(each, context) for each in arguments)
-        _check_distinct(arguments, [key.expression for key in order])
+        keys = [arguments[_argument_place(key, written)] for key in keys]
+        for each in arguments:
+            check_sortable(each)
+    order = tuple(sort_key(*pair, context) for pair in zip(node.order_by, keys, strict=True))
     call = AggregateCall(
         bound.function, arguments, bound.type, node.distinct, order, filter_of(node, scope)
     )
     return _registered(call, call.parts(Expr), scope)
 
 
-def _check_distinct(arguments: Sequence[Expr], keys: Sequence[Expr]) -> None:
-    for each in arguments:
-        check_sortable(each)
+def _argument_place(key: Expr, arguments: Sequence[Expr]) -> int:
     forms = [written_form(each) for each in arguments]
-    for key in keys:
-        if written_form(key) not in forms:
-            raise SqlError(
-                SqlState.INVALID_COLUMN_REFERENCE,
-                "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list",
-                position_of(key),
-            )
+    if written_form(key) not in forms:
+        raise SqlError(
+            SqlState.INVALID_COLUMN_REFERENCE,
+            "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list",
+            position_of(key),
+        )
+    return forms.index(written_form(key))
 
 
 def ordered_set_call(node: s.Call, bound: Call, scope: ClauseScope) -> Expr:

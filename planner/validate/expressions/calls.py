@@ -43,7 +43,7 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
     if node.variadic and fit.parameters[-1].is_a(ANY) and arguments[-1].type.element is None:
         message = "VARIADIC argument must be an array"
         raise SqlError(SqlState.DATATYPE_MISMATCH, message, node.arguments[-1].position)
-    return _by_kind(node, apply(fit, arguments, scope.context), scope)
+    return _by_kind(node, arguments, apply(fit, arguments, scope.context), scope)
 
 
 def _fits(node: s.Call, arguments: Sequence[Expr], context: Context) -> list[Fit]:
@@ -76,12 +76,12 @@ def _cast_or_field(
     return cast_explicitly(value, type, scope.context)
 
 
-def _by_kind(node: s.Call, bound: Call, scope: ClauseScope) -> Expr:
+def _by_kind(node: s.Call, arguments: Sequence[Expr], bound: Call, scope: ClauseScope) -> Expr:
     if node.over:
         return window_call(node, bound, scope)
     match bound.function.kind:
         case Kind.AGGREGATE:
-            return aggregate_call(node, bound, scope)
+            return aggregate_call(node, arguments, bound, scope)
         case Kind.ORDERED_SET:
             return ordered_set_call(node, bound, scope)
         case Kind.SET_RETURNING if not scope.clause.allows_set_calls:

@@ -14,7 +14,14 @@ from ..names.namespaces import Field, QueryNamespace, aliased
 from ..names.scopes import CatalogScope, Scope, WithScope
 from ..rows import Rows, Target
 from ..types.coercion import resolved
-from .recursion import fitted_step, invalid_reference, recursive_union, refers_to, seed_and_step
+from .recursion import (
+    check_step,
+    fitted_step,
+    invalid_reference,
+    recursive_union,
+    refers_to,
+    seed_and_step,
+)
 from .traversal import Traversal
 
 
@@ -152,8 +159,10 @@ class CommonTable:
         work_id = self._work_id = new_id()
         step = validate_rows(traversal.carrying(terms[1]) if traversal else terms[1], scope)
         self._work_id = self._traversal = None
+        step = step.computed()
+        check_step(step.source, work_id, self.node)
         if traversal:
-            step, own = step.computed(), len(step.targets) - len(traversal.added)
+            own = len(step.targets) - len(traversal.added)
             fitted = fitted_step(self.node, seed, Rows(step.source, step.targets[:own]), context)
             step = traversal.step(fitted, step.values[own:])
         else:

@@ -51,6 +51,9 @@ def limit_of(query: s.Query, scope: ClauseScope) -> RowLimit | None:
         if query.limit == s.Literal(s.LiteralKind.NULL):
             message = "row count cannot be null in FETCH FIRST ... WITH TIES clause"
             raise SqlError(SqlState.INVALID_ROW_COUNT_IN_LIMIT_CLAUSE, message)
+        if any(each.wait is s.LockWait.SKIP_LOCKED for each in query.locking):
+            message = "SKIP LOCKED and WITH TIES options cannot be used together"
+            raise SqlError(SqlState.SYNTAX_ERROR, message)
         if not all(can_repeat(each) for each in (count, offset) if each):
             raise unsupported("WITH TIES with a volatile count or one from a subquery")
     return RowLimit(count, offset, query.with_ties) if count or offset else None

@@ -73,13 +73,12 @@ def recursive_union(node: s.Cte, work_id: int, seed: Rows, step: Rows, context: 
     if not query.body.all:
         for each in seed.values:
             check_groupable(each)
-    step_plan = step.plan(context)
-    _check_step(step_plan, work_id, node)
     columns = columns_like(seed, [each.type for each in seed.values])
-    return Rows.of(RecursiveUnion(columns, work_id, seed.plan(context), step_plan, query.body.all))
+    terms = seed.plan(context), step.plan(context)
+    return Rows.of(RecursiveUnion(columns, work_id, *terms, query.body.all))
 
 
-def _check_step(step: Plan, work_id: int, node: s.Cte) -> None:
+def check_step(step: Plan, work_id: int, node: s.Cte) -> None:
     """A round may depend only on the rows that the last one has, never on those it lacks."""
     path = _path_to_scan(step, work_id)
     for above, below in pairwise(path):
