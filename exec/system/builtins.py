@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
-from importlib import resources
+from pathlib import Path
 
 from ...catalog.objects import PG_CATALOG_OID, Attribute, Schema, VirtualTable
 from ...catalog.state import Catalog
@@ -40,7 +40,7 @@ def catalog_oid(name: str) -> int:
 
 
 def _tables(file: str, schema_oid: int) -> Iterator[VirtualTable]:
-    for statement in parse(resources.files(__package__).joinpath(file).read_text()):
+    for statement in parse(Path(__file__).with_name(file).read_text()):
         match statement.command:
             case s.CreateTable(name, elements, options=(s.Option("oid", str(oid)),)):
                 definitions = (each for each in elements if isinstance(each, s.ColumnDefinition))

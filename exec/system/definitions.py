@@ -104,12 +104,12 @@ class Definitions:
             case Check(condition=condition):
                 text = f"CHECK ({self.expression(condition, table)})"
             case ForeignKey() as key:
-                text = f"FOREIGN KEY ({_names(table, key.columns)}) {self._references(key)}"
+                text = f"FOREIGN KEY ({_names(table, key.columns)}) {self._references(key, table)}"
             case Attribute(name=name):
                 text = f"NOT NULL {quote_identifier(name)}"
         return text if constraint.valid else f"{text} NOT VALID"
 
-    def _references(self, key: ForeignKey) -> str:
+    def _references(self, key: ForeignKey, table: Table) -> str:
         target = self._inventory.require(key.target_oid, Table)
         name = relation_name(target, self.context.catalog)
         clauses = [f"REFERENCES {name}({_names(target, key.target_columns)})"]
@@ -118,6 +118,8 @@ class Definitions:
         for event, action in (("UPDATE", key.on_update), ("DELETE", key.on_delete)):
             if action is not ReferentialAction.NO_ACTION:
                 clauses.append(f"ON {event} {action_text(action)}")
+        if key.on_delete_columns:
+            clauses.append(f"({_names(table, key.on_delete_columns)})")
         return " ".join(clauses)
 
     def index(self, index: Index) -> str:

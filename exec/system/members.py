@@ -92,6 +92,10 @@ class Constraint:
     """For NOT NULL, the column."""
 
     @property
+    def parent_oid(self) -> int:
+        return self.table.parent_oid
+
+    @property
     def kind(self) -> ConstraintKind:
         match self.definition:
             case Key(primary=primary):

@@ -4,13 +4,13 @@ A column is computed only when a query reads it. One that is left out is NULL, o
 empty where NULL is not allowed. A table that nothing provides for is empty.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
 import pyarrow as pa
 
-from ...catalog.objects import Attribute, VirtualTable
+from ...catalog.objects import Attribute, CatalogObject, VirtualTable
 from ...catalog.reader import TableStatistics
 from ...values.codecs import codec
 from ...values.columns import Vector
@@ -18,6 +18,7 @@ from ...values.datum import Array, Datum
 from ...values.types import BOOL, FLOATS, XID, Category
 from ..context import StatementContext
 from .inventory import Inventory
+from .members import Constraint
 
 T = TypeVar("T")
 
@@ -25,19 +26,47 @@ Cell: TypeAlias = Callable[[T], Datum] | str | float | None
 """How a column follows from a row's thing, or the one value that it has in all rows."""
 
 
+class Rows(Protocol):
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def column_names(self) -> Set[str]: ...
+
+    def column(self, name: str) -> Sequence[Datum]: ...
+
+
 @dataclass(frozen=True, slots=True)
-class Rows:
-    count: int
-    columns: Mapping[str, Callable[[], Sequence[Datum]]]
+class RowsOf(Generic[T]):
+    things: Sequence[T]
+    cells: Mapping[str, Cell[T]]
+
+    @property
+    def count(self) -> int:
+        return len(self.things)
+
+    @property
+    def column_names(self) -> Set[str]:
+        return self.cells.keys()
+
+    def column(self, name: str) -> Sequence[Datum]:
+        cell = self.cells[name]
+        return list(map(cell, self.things)) if callable(cell) else [cell] * self.count
+
+    def naming(
+        self, role: str, db: Inventory, object: Callable[[T], CatalogObject | Constraint]
+    ) -> "RowsOf[T]":
+        """With the three columns by which the standard names an object."""
+        more: dict[str, Cell[T]] = {
+            f"{role}_catalog": db.database.name,
+            f"{role}_schema": lambda it: db.name(object(it).parent_oid),
+            f"{role}_name": lambda it: object(it).name,
+        }
+        return RowsOf(self.things, {**self.cells, **more})
 
 
-def rows(things: Iterable[T], /, **cells: Cell[T]) -> Rows:
-    listed = list(things)
-
-    def column(cell: Cell[T]) -> Callable[[], Sequence[Datum]]:
-        return lambda: list(map(cell, listed)) if callable(cell) else [cell] * len(listed)
-
-    return Rows(len(listed), {name: column(cell) for name, cell in cells.items()})
+def rows(things: Iterable[T], /, **cells: Cell[T]) -> RowsOf[T]:
+    return RowsOf(list(things), cells)
 
 
 CatalogRows: TypeAlias = Callable[[Inventory], Rows]
@@ -82,7 +111,7 @@ def vector(values: Iterable[Datum]) -> Array:
 class SystemPiece:
     def __init__(self, table: VirtualTable, rows: Rows) -> None:
         self._attributes = {each.id: each for each in table.columns}
-        assert rows.columns.keys() <= {each.name for each in table.columns}
+        assert rows.column_names <= {each.name for each in table.columns}
         self._rows = rows
         self._made: dict[int, Vector] = {}
         self.statistics = TableStatistics(rows.count, {})
@@ -96,8 +125,10 @@ class SystemPiece:
     def _column(self, attribute: Attribute | None) -> Vector:
         if attribute is None:
             return pa.nulls(self._rows.count)
-        compute = self._rows.columns.get(attribute.name)
-        values = compute() if compute else [_nothing(attribute)] * self._rows.count
+        if attribute.name in self._rows.column_names:
+            values = self._rows.column(attribute.name)
+        else:
+            values = [_nothing(attribute)] * self._rows.count
         return codec(attribute.type).to_column(values)
 
 

@@ -37,9 +37,10 @@ def reference(node: s.ColumnRef, scope: ClauseScope, at: Setting) -> str:
         return column(field, at)
     if row := len(node.parts) == 1 and find_namespace(node.parts, scope):
         return whole_row(row, at)
-    owner = find_namespace(node.parts[:-1], scope) if len(node.parts) > 1 else None
-    qualifier = f"{quote_identifier(at.aliases[owner])}." if owner in at.aliases else ""
-    return qualifier + quote_identifier(node.parts[-1])
+    *qualifier, name = node.parts
+    owner = find_namespace(tuple(qualifier), scope) if qualifier else None
+    alias = owner and at.aliases.get(owner)
+    return ".".join(map(quote_identifier, [alias, name] if alias else [name]))
 
 
 def whole_row(namespace: Namespace, at: Setting) -> str:
@@ -47,7 +48,7 @@ def whole_row(namespace: Namespace, at: Setting) -> str:
 
 
 def starred_fields(node: s.Star, scope: ClauseScope) -> list[Field]:
-    named = node.qualifier and find_namespace(node.qualifier, scope)
+    named = find_namespace(node.qualifier, scope) if node.qualifier else None
     return [
         each for namespace in ([named] if named else scope.visible) for each in namespace.fields
     ]

@@ -6,7 +6,7 @@ from itertools import count
 
 from ..parse import quote_identifier
 from ..parse import syntax as s
-from ..validate.names.namespaces import JoinNamespace, Namespace, TableNamespace, ViewNamespace
+from ..validate.names.namespaces import JoinNamespace, Namespace
 from ..validate.names.resolver import attributes_of
 from ..validate.types.names import named_type
 from . import expressions, queries
@@ -38,7 +38,7 @@ def _flattened(item: s.FromItem, source: Namespace) -> Iterator[tuple[s.FromItem
 
 
 def _wanted_alias(item: s.FromItem, source: Namespace) -> str:
-    if isinstance(source, TableNamespace | ViewNamespace) and not item.alias:
+    if source.relation and not item.alias:
         return source.relation.name
     return source.name or "unnamed_subquery"
 
@@ -50,7 +50,7 @@ def _unused(name: str, used: set[str]) -> str:
 
 def _column_names(item: s.FromItem, source: Namespace, at: Setting) -> list[str | None]:
     """For each field; None for one that has been dropped since."""
-    if not isinstance(source, TableNamespace | ViewNamespace):
+    if source.relation is None:
         return [each.name for each in source.fields]
     today = {each.id: each.name for each in attributes_of(source.relation)}
     aliased = len(item.alias.columns) if item.alias else 0
@@ -93,8 +93,7 @@ def _alias(source: Namespace, at: Setting, *, with_columns: bool) -> str:
 
 def _table(item: s.TableRef, source: Namespace, at: Setting) -> str:
     with_columns = bool(item.alias and item.alias.columns)
-    if isinstance(source, TableNamespace | ViewNamespace):
-        relation = source.relation
+    if relation := source.relation:
         name = relation.name
         text = (qualified_name if name in at.common_tables else relation_name)(relation, at.catalog)
         printed = [at.columns[each].name for each in source.fields if each in at.columns]

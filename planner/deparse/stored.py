@@ -56,7 +56,7 @@ def show_expression(
         for it in resolver.own_attributes(table.columns)
         if not it.type.is_a(UNKNOWN)
     }
-    row = RowNamespace(resolver.own_name(table), list(columns), table.oid)
+    row = RowNamespace(resolver.own_name(table), list(columns), table)
     value = validate_expression(node, row_scope(row, Clause.CHECK, at.context))
     if type:
         coerce(value, type, at.context)

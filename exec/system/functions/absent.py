@@ -27,8 +27,13 @@ _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
     ("pg_stat_get_numscans", (OID,), INT8),
 )
 
+
+def _nothing(*arguments: object) -> None:
+    return None
+
+
 for _name, _parameters, _result in _NO_SUCH_OBJECT:
-    function(_name, _parameters, _result, volatility=Volatility.STABLE)(lambda *_: None)
+    function(_name, _parameters, _result, volatility=Volatility.STABLE)(_nothing)
 
 
 @function("pg_is_in_recovery", (), BOOL, volatility=Volatility.VOLATILE)

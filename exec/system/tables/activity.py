@@ -1,10 +1,14 @@
 """Views of the running server: sessions, settings, cursors, locks and the planner's rules."""
 
+from dataclasses import dataclass
+
+from ....catalog.objects import Relation
 from ....planner.optimizer import rule_summaries
 from ....values.datum import Array, Interval
 from ....values.settings import DEFINITIONS, Definition, Kind, Settings
 from ....values.temporal.zones import require_zone, zone_names
 from ...context import Activity, StatementContext
+from ...transactions.locks import AdvisoryKey, Target
 from ..inventory import Inventory
 from ..rows import Rows, array, from_session, rows
 
@@ -83,6 +87,49 @@ def gssapi(db: Inventory, context: StatementContext) -> Rows:
         encrypted=False,
         credentials_delegated=False,
     )
+
+
+@from_session("pg_locks")
+def locks(db: Inventory, context: StatementContext) -> Rows:
+    """Those on objects and the advisory ones. As in PostgreSQL, locks on rows are not listed."""
+    held = context.transaction.backend.store.locks.held()
+    return rows(
+        ((each, tag) for each in held if (tag := _lock_tag(each.target, db))),
+        locktype=lambda it: it[1].kind,
+        database=lambda it: it[1].database,
+        relation=lambda it: it[1].relation,
+        classid=lambda it: it[1].key[0],
+        objid=lambda it: it[1].key[1],
+        objsubid=lambda it: it[1].key[2],
+        pid=lambda it: it[0].process_id,
+        mode=lambda it: f"{it[0].mode.title().replace(' ', '')}Lock",
+        granted=lambda it: it[0].granted,
+        fastpath=False,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _LockTag:
+    kind: str
+    database: int | None
+    relation: int | None = None
+    key: tuple[int | None, int | None, int | None] = (None, None, None)
+
+
+def _lock_tag(target: Target, db: Inventory) -> _LockTag | None:
+    match target:
+        case AdvisoryKey(database, (number,)):
+            return _LockTag("advisory", database, key=(*divmod(number % 2**64, 2**32), 1))
+        case AdvisoryKey(database, (first, second)):
+            return _LockTag("advisory", database, key=(first % 2**32, second % 2**32, 2))
+        case int(oid):
+            found = db.catalog.get(oid)
+            if found and not isinstance(found, Relation):
+                return _LockTag("object", None, key=(None, oid, 0))
+            schema = found and db.catalog.get(found.parent_oid)
+            return _LockTag("relation", schema and schema.parent_oid, oid)
+        case _:
+            return None
 
 
 @from_session("pg_prepared_statements")

@@ -5,8 +5,8 @@ from ...context import StatementContext
 from ..definitions import Definitions, Tree, action_text
 from ..inventory import Inventory
 from ..members import Constraint, ConstraintKind
-from ..rows import Cell, Rows, array, from_catalog, from_session, rows
-from .standard import named, yes_or_no
+from ..rows import Rows, array, from_catalog, from_session, rows
+from .standard import yes_or_no
 
 _KEYS = (ConstraintKind.PRIMARY_KEY, ConstraintKind.UNIQUE, ConstraintKind.FOREIGN_KEY)
 
@@ -31,6 +31,7 @@ def constraints(db: Inventory) -> Rows:
         connoinherit=lambda it: it.kind in _KEYS,
         conkey=lambda it: array(it.columns),
         confkey=lambda it: it.foreign_key and array(it.foreign_key.target_columns),
+        confdelsetcols=lambda it: it.foreign_key and array(it.foreign_key.on_delete_columns),
         conbin=lambda it: (
             Tree.CHECK.of(it.table.oid, it.oid) if it.kind is ConstraintKind.CHECK else None
         ),
@@ -47,33 +48,21 @@ def _index_oid(constraint: Constraint, db: Inventory) -> int:
             return 0
 
 
-def _identified(db: Inventory) -> dict[str, Cell[Constraint]]:
-    return {
-        "constraint_catalog": db.database.name,
-        "constraint_schema": lambda it: db.schema_name(it.table),
-        "constraint_name": lambda it: it.name,
-    }
-
-
-def _identified_with_column(db: Inventory) -> dict[str, Cell[tuple[Constraint, int]]]:
-    return {
-        "constraint_catalog": db.database.name,
-        "constraint_schema": lambda it: db.schema_name(it[0].table),
-        "constraint_name": lambda it: it[0].name,
-    }
-
-
 @from_catalog("table_constraints")
 def table_constraints(db: Inventory) -> Rows:
-    return rows(
-        db.constraints.values(),
-        **_identified(db),
-        **named("table", db, lambda it: it.table),
-        constraint_type=lambda it: it.kind.name.replace("_", " ") if it.kind in _KEYS else "CHECK",
-        is_deferrable="NO",
-        initially_deferred="NO",
-        enforced="YES",
-        nulls_distinct=_nulls_distinct,
+    return (
+        rows(
+            db.constraints.values(),
+            constraint_type=lambda it: (
+                it.kind.name.replace("_", " ") if it.kind in _KEYS else "CHECK"
+            ),
+            is_deferrable="NO",
+            initially_deferred="NO",
+            enforced="YES",
+            nulls_distinct=_nulls_distinct,
+        )
+        .naming("constraint", db, lambda it: it)
+        .naming("table", db, lambda it: it.table)
     )
 
 
@@ -85,13 +74,15 @@ def _nulls_distinct(constraint: Constraint) -> str | None:
 @from_catalog("key_column_usage")
 def key_column_usage(db: Inventory) -> Rows:
     keys = (each for each in db.constraints.values() if each.kind in _KEYS)
-    return rows(
-        ((key, place) for key in keys for place in range(len(key.columns))),
-        **_identified_with_column(db),
-        **named("table", db, lambda it: it[0].table),
-        column_name=lambda it: it[0].table.column(it[0].columns[it[1]]).name,
-        ordinal_position=lambda it: it[1] + 1,
-        position_in_unique_constraint=lambda it: _place_in_target(it[0].foreign_key, it[1], db),
+    return (
+        rows(
+            ((key, place) for key in keys for place in range(len(key.columns))),
+            column_name=lambda it: it[0].table.column(it[0].columns[it[1]]).name,
+            ordinal_position=lambda it: it[1] + 1,
+            position_in_unique_constraint=lambda it: _place_in_target(it[0].foreign_key, it[1], db),
+        )
+        .naming("constraint", db, lambda it: it[0])
+        .naming("table", db, lambda it: it[0].table)
     )
 
 
@@ -109,14 +100,13 @@ def referential_constraints(db: Inventory) -> Rows:
 
     return rows(
         (each for each in db.constraints.values() if each.foreign_key),
-        **_identified(db),
         unique_constraint_catalog=lambda it: target(it) and db.database.name,
         unique_constraint_schema=lambda it: target(it) and db.schema_name(_used_table(it, db)),
         unique_constraint_name=lambda it: (key := target(it)) and key.name,
         match_option=lambda it: "FULL" if it.foreign_key and it.foreign_key.match_full else "NONE",
         update_rule=lambda it: it.foreign_key and action_text(it.foreign_key.on_update),
         delete_rule=lambda it: it.foreign_key and action_text(it.foreign_key.on_delete),
-    )
+    ).naming("constraint", db, lambda it: it)
 
 
 def _used_table(constraint: Constraint, db: Inventory) -> Table:
@@ -126,24 +116,28 @@ def _used_table(constraint: Constraint, db: Inventory) -> Table:
 
 @from_catalog("constraint_table_usage")
 def constraint_table_usage(db: Inventory) -> Rows:
-    return rows(
-        (each for each in db.constraints.values() if each.kind in _KEYS),
-        **_identified(db),
-        **named("table", db, lambda it: _used_table(it, db)),
+    return (
+        rows(
+            (each for each in db.constraints.values() if each.kind in _KEYS),
+        )
+        .naming("constraint", db, lambda it: it)
+        .naming("table", db, lambda it: _used_table(it, db))
     )
 
 
 @from_catalog("constraint_column_usage")
 def constraint_column_usage(db: Inventory) -> Rows:
-    return rows(
-        (
-            (each, id)
-            for each in db.constraints.values()
-            for id in (each.foreign_key.target_columns if each.foreign_key else each.columns)
-        ),
-        **_identified_with_column(db),
-        **named("table", db, lambda it: _used_table(it[0], db)),
-        column_name=lambda it: _used_table(it[0], db).column(it[1]).name,
+    return (
+        rows(
+            (
+                (each, id)
+                for each in db.constraints.values()
+                for id in (each.foreign_key.target_columns if each.foreign_key else each.columns)
+            ),
+            column_name=lambda it: _used_table(it[0], db).column(it[1]).name,
+        )
+        .naming("constraint", db, lambda it: it[0])
+        .naming("table", db, lambda it: _used_table(it[0], db))
     )
 
 
@@ -157,6 +151,5 @@ def check_constraints(db: Inventory, context: StatementContext) -> Rows:
 
     return rows(
         (it for it in db.constraints.values() if isinstance(it.definition, Check | Attribute)),
-        **_identified(db),
         check_clause=clause,
-    )
+    ).naming("constraint", db, lambda it: it)

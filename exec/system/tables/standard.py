@@ -1,11 +1,9 @@
 """The views of `information_schema` on schemas, tables, columns, views and sequences."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from ....catalog.objects import (
     FIRST_USER_OID,
-    CatalogObject,
     NameKind,
     Relation,
     Sequence,
@@ -21,23 +19,12 @@ from ..inventory import Inventory
 from ..members import Column, RelationKind, relation_kind
 from ..rows import Cell, Rows, from_catalog, from_session, rows
 
-T = TypeVar("T")
-
 _LISTED_KINDS = (RelationKind.TABLE, RelationKind.VIEW)
 _COLUMN_PRIVILEGES = ("INSERT", "SELECT", "UPDATE", "REFERENCES")
 
 
 def yes_or_no(truth: bool) -> str:
     return "YES" if truth else "NO"
-
-
-def named(role: str, db: Inventory, object: Callable[[T], CatalogObject]) -> dict[str, Cell[T]]:
-    """The three columns by which the standard names an object."""
-    return {
-        f"{role}_catalog": db.database.name,
-        f"{role}_schema": lambda it: db.schema_name(object(it)),
-        f"{role}_name": lambda it: object(it).name,
-    }
 
 
 def standard_type_name(type: Type) -> str:
@@ -79,11 +66,10 @@ def tables(db: Inventory) -> Rows:
 
     return rows(
         _tables(db),
-        **named("table", db, lambda it: it),
         table_type=table_type,
         is_insertable_into=lambda it: yes_or_no(isinstance(it, Table)),
         is_typed="NO",
-    )
+    ).naming("table", db, lambda it: it)
 
 
 @from_session("columns")
@@ -108,7 +94,6 @@ def columns(db: Inventory, context: StatementContext) -> Rows:
 
     return rows(
         _columns(db),
-        **named("table", db, lambda it: it.relation),
         column_name=lambda it: it.attribute.name,
         ordinal_position=lambda it: it.attribute.id,
         column_default=lambda it: expression(it, generated=False),
@@ -138,14 +123,13 @@ def columns(db: Inventory, context: StatementContext) -> Rows:
         is_generated=lambda it: "ALWAYS" if it.attribute.generated else "NEVER",
         generation_expression=lambda it: expression(it, generated=True),
         is_updatable=lambda it: yes_or_no(isinstance(it.relation, Table)),
-    )
+    ).naming("table", db, lambda it: it.relation)
 
 
 @from_session("views")
 def views(db: Inventory, context: StatementContext) -> Rows:
     return rows(
         (each for each in db.relations if relation_kind(each) is RelationKind.VIEW),
-        **named("table", db, lambda it: it),
         view_definition=lambda it: Definitions(context).query(it.oid),
         check_option="NONE",
         is_updatable="NO",
@@ -153,7 +137,7 @@ def views(db: Inventory, context: StatementContext) -> Rows:
         is_trigger_updatable="NO",
         is_trigger_deletable="NO",
         is_trigger_insertable_into="NO",
-    )
+    ).naming("table", db, lambda it: it)
 
 
 def _view_sources(db: Inventory) -> list[tuple[View, Relation, tuple[int, ...]]]:
@@ -171,25 +155,29 @@ def _view_sources(db: Inventory) -> list[tuple[View, Relation, tuple[int, ...]]]
 
 @from_catalog("view_table_usage")
 def view_table_usage(db: Inventory) -> Rows:
-    return rows(
-        _view_sources(db),
-        **named("view", db, lambda it: it[0]),
-        **named("table", db, lambda it: it[1]),
+    return (
+        rows(
+            _view_sources(db),
+        )
+        .naming("view", db, lambda it: it[0])
+        .naming("table", db, lambda it: it[1])
     )
 
 
 @from_catalog("view_column_usage")
 def view_column_usage(db: Inventory) -> Rows:
-    return rows(
-        (
-            (view, column)
-            for view, source, ids in _view_sources(db)
-            for column in db.columns_of(source)
-            if column.attribute.id in ids
-        ),
-        **named("view", db, lambda it: it[0]),
-        **named("table", db, lambda it: it[1].relation),
-        column_name=lambda it: it[1].attribute.name,
+    return (
+        rows(
+            (
+                (view, column)
+                for view, source, ids in _view_sources(db)
+                for column in db.columns_of(source)
+                if column.attribute.id in ids
+            ),
+            column_name=lambda it: it[1].attribute.name,
+        )
+        .naming("view", db, lambda it: it[0])
+        .naming("table", db, lambda it: it[1].relation)
     )
 
 
@@ -197,7 +185,6 @@ def view_column_usage(db: Inventory) -> Rows:
 def sequences(db: Inventory) -> Rows:
     return rows(
         (each for each in db.all_of(Sequence) if each.owned_by not in db.identity_sequences),
-        **named("sequence", db, lambda it: it),
         data_type=lambda it: it.type.sql_name,
         numeric_precision=lambda it: type_facts.numeric_precision(it.type),
         numeric_precision_radix=2,
@@ -207,7 +194,7 @@ def sequences(db: Inventory) -> Rows:
         maximum_value=lambda it: str(it.maximum),
         increment=lambda it: str(it.increment),
         cycle_option=lambda it: yes_or_no(it.cycle),
-    )
+    ).naming("sequence", db, lambda it: it)
 
 
 @from_catalog("character_sets")
@@ -246,11 +233,10 @@ def table_privileges(db: Inventory) -> Rows:
         ((table, privilege) for table in _tables(db) for privilege in standard),
         grantor=lambda it: db.name(it[0].owner_oid),
         grantee=lambda it: db.name(it[0].owner_oid),
-        **named("table", db, lambda it: it[0]),
         privilege_type=lambda it: it[1],
         is_grantable="YES",
         with_hierarchy=lambda it: yes_or_no(it[1] == "SELECT"),
-    )
+    ).naming("table", db, lambda it: it[0])
 
 
 @from_catalog("column_privileges")
@@ -259,8 +245,7 @@ def column_privileges(db: Inventory) -> Rows:
         ((column, privilege) for column in _columns(db) for privilege in _COLUMN_PRIVILEGES),
         grantor=lambda it: db.name(it[0].relation.owner_oid),
         grantee=lambda it: db.name(it[0].relation.owner_oid),
-        **named("table", db, lambda it: it[0].relation),
         column_name=lambda it: it[0].attribute.name,
         privilege_type=lambda it: it[1],
         is_grantable="YES",
-    )
+    ).naming("table", db, lambda it: it[0].relation)

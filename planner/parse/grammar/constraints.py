@@ -9,6 +9,7 @@ from ..parser import Parser, syntax_error
 from . import expressions, indexes, options
 
 _ACTIONS = {action.name.lower().replace("_", " "): action for action in ReferentialAction}
+_SETTING_ACTIONS = (ReferentialAction.SET_NULL, ReferentialAction.SET_DEFAULT)
 _HARMLESS = ("not deferrable", "initially immediate", "enforced", "no inherit")
 _REFUSED = {
     "deferrable": "a deferrable constraint",
@@ -112,13 +113,16 @@ def _references(
     if match == "partial":
         raise unsupported("MATCH PARTIAL", position)
     actions: dict[str, ReferentialAction] = {}
+    on_delete_columns = ()
     while p.accept("on"):
         start, event = p.position, p.expect_any("delete", "update")
         if event in actions:
             raise syntax_error(f"ON {event.upper()} is given twice", start)
         actions[event] = p.choose(_ACTIONS)
-        if p.key == "(":
-            raise unsupported("a column list in a referential action", p.position)
+        if p.key == "(" and actions[event] in _SETTING_ACTIONS:
+            if event == "update":
+                raise unsupported("a column list in ON UPDATE", p.position)
+            on_delete_columns = p.names()
     return s.ForeignKeyConstraint(
         name,
         columns,
@@ -127,5 +131,6 @@ def _references(
         on_delete=actions.get("delete", ReferentialAction.NO_ACTION),
         on_update=actions.get("update", ReferentialAction.NO_ACTION),
         match_full=match == "full",
+        on_delete_columns=on_delete_columns,
         position=position,
     )

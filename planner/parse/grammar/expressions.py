@@ -171,7 +171,7 @@ def _quantified(p: Parser, operator: str, left: s.Expression, position: int) -> 
 def _junction(p: Parser, left: s.Expression) -> s.Expression:
     word, position = p.key, p.position
     kind = s.And if word == "and" else s.Or
-    operands = list(left.operands) if isinstance(left, kind) else [left]
+    operands: list[s.Expression] = list(left.operands) if isinstance(left, kind) else [left]
     while p.accept(word):
         operands.append(_climb(p, _WORDS[word]))
     return kind(tuple(operands), position=position)

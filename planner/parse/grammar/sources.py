@@ -116,14 +116,15 @@ def _with_columns(
 ) -> s.TableFunction:
     position = p.position
     columns = p.enclosed_list(_typed_column)
-    if len(functions) > 1:
+    function, *others = functions
+    if others:
         message = "ROWS FROM() with multiple functions cannot have a column definition list"
-    elif functions[0].columns:
+    elif function.columns:
         message = "multiple column definition lists are not allowed for the same function"
     elif ordinality:
         message = "WITH ORDINALITY cannot be used with a column definition list"
     else:
-        return replace(functions[0], columns=columns)
+        return replace(function, columns=columns)
     raise syntax_error(message, position)
 
 

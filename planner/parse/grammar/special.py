@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ....values.errors import unsupported
-from ....values.keywords import COLUMN_NAMES
+from ....values.keywords import COLUMN_NAMES, NOT_COLUMNS, UNRESERVED
 from .. import syntax as s
 from ..parser import Parser
 from . import calls, expressions, types
@@ -16,6 +16,7 @@ _BARE = frozenset(
         *("current_user", "current_role", "session_user", "system_user", "user"),
     )
 )
+_NOT_FIELDS = (NOT_COLUMNS | COLUMN_NAMES | UNRESERVED).difference(types.INTERVAL_FIELDS)
 _TRIMS = {"leading": "ltrim", "trailing": "rtrim", "both": "btrim"}
 _JSON_AND_XML = frozenset(word for word in COLUMN_NAMES if word.startswith(("json", "xml")))
 
@@ -85,7 +86,8 @@ def _merge_action(p: Parser, word: str, position: int) -> s.Expression:
 
 def _extract(p: Parser, word: str, position: int) -> s.Expression:
     start = p.position
-    field = s.Literal(s.LiteralKind.STRING, p.word_or_string(), position=start)
+    name = p.string() if p.at_string() else p.name(_NOT_FIELDS)
+    field = s.Literal(s.LiteralKind.STRING, name, position=start)
     p.expect("from")
     return expressions.builtin_call(word, position, field, expressions.expression(p))
 
@@ -116,7 +118,7 @@ def _overlay(p: Parser, word: str, position: int) -> s.Expression:
     if p.key != "placing":
         return s.Call((word,), (text, *_other_arguments(p)), position=position)
     arguments = [text, _after(p, "placing"), _after(p, "from")]
-    if p.key == "for":
+    if p.at("for"):
         arguments.append(_after(p, "for"))
     return expressions.builtin_call(word, position, *arguments)
 
@@ -127,11 +129,11 @@ def _substring(p: Parser, word: str, position: int) -> s.Expression:
         rest = [_after(p, "similar"), _after(p, "escape")]
     elif p.key == "from":
         rest = [_after(p, "from")]
-        if p.key == "for":
+        if p.at("for"):
             rest.append(_after(p, "for"))
     elif p.key == "for":
         length = _after(p, "for")
-        if p.key == "from":
+        if p.at("from"):
             rest = [_after(p, "from"), length]
         else:
             # The cast keeps a string from choosing the overload that takes a pattern.

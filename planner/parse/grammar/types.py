@@ -13,12 +13,12 @@ from . import expressions
 _Spelling: TypeAlias = tuple[str, tuple[int, ...]]
 
 _FIELD_BITS = {"year": 2, "month": 1, "day": 3, "hour": 10, "minute": 11, "second": 12}
-_FIELDS = tuple(_FIELD_BITS)
+INTERVAL_FIELDS = tuple(_FIELD_BITS)
 _LAST_FIELDS = {
-    "year": _FIELDS[1:2],
-    "day": _FIELDS[3:],
-    "hour": _FIELDS[4:],
-    "minute": _FIELDS[5:],
+    "year": INTERVAL_FIELDS[1:2],
+    "day": INTERVAL_FIELDS[3:],
+    "hour": INTERVAL_FIELDS[4:],
+    "minute": INTERVAL_FIELDS[5:],
 }
 _ALL_FIELDS = 0x7FFF
 _FLOAT4_BITS, _FLOAT8_BITS = 24, 53
@@ -114,12 +114,12 @@ def precision(p: Parser) -> tuple[int, ...]:
 
 
 def interval_fields(p: Parser) -> tuple[int, ...]:
-    first = last = p.accept_any(*_FIELDS)
+    first = last = p.accept_any(*INTERVAL_FIELDS)
     if first is None or last is None:
         return ()
     if first in _LAST_FIELDS and p.accept("to"):
         last = p.expect_any(*_LAST_FIELDS[first])
-    fields = _FIELDS[_FIELDS.index(first) : _FIELDS.index(last) + 1]
+    fields = INTERVAL_FIELDS[INTERVAL_FIELDS.index(first) : INTERVAL_FIELDS.index(last) + 1]
     mask = sum(1 << _FIELD_BITS[field] for field in fields)
     return (mask, *precision(p)) if last == "second" else (mask,)
 

@@ -57,6 +57,8 @@ class ForeignKeyConstraint(Node):
     on_update: ReferentialAction = ReferentialAction.NO_ACTION
     match_full: bool = False
     valid: bool = True
+    on_delete_columns: tuple[str, ...] = ()
+    """Those that ON DELETE SET NULL or SET DEFAULT sets, if not all."""
 
 
 Constraint: TypeAlias = KeyConstraint | CheckConstraint | NotNullConstraint | ForeignKeyConstraint
