@@ -37,7 +37,7 @@ from .rules.push_filters import push_filters
 from .rules.push_limits import push_limits
 from .rules.reduce_outer_joins import reduce_outer_joins
 from .rules.share_equal_expressions import share_equal_expressions
-from .rules.share_subqueries import share_subqueries
+from .rules.share_subqueries import share_groupings, share_subqueries
 from .rules.share_window_sorts import share_window_sorts
 from .rules.simplify_conditions import simplify_conditions
 from .rules.unwrap_casts import unwrap_casts
@@ -71,6 +71,7 @@ REWRITE = Repeat(
 )
 
 PASSES: tuple[Pass, ...] = (
+    Repeat((inline_ctes,)),
     Whole((prune_columns,)),
     REWRITE,
     Whole((decorrelate_subqueries,)),
@@ -83,7 +84,7 @@ PASSES: tuple[Pass, ...] = (
     REWRITE,
     Whole((choose_join_order,)),
     Once((share_window_sorts,)),
-    Whole((narrow_rows, share_subqueries)),
+    Whole((narrow_rows, share_subqueries, share_groupings)),
 )
 
 # A rule that works in two passes has one name, and is described by its first part.

@@ -26,6 +26,7 @@ from ..plan.expressions import (
     Ref,
     Subquery,
 )
+from ..plan.operators import Plan
 from ..plan.properties import free_columns, is_volatile
 from ..plan.tree import Node, memoized
 
@@ -53,7 +54,7 @@ _DISPLAY_FIELDS = ("memo", "alias", "name")
 @memoized
 def canonical(expression: Expr) -> str:
     if isinstance(expression, Subquery):
-        return _subquery_form(expression)
+        return canonical_query(expression)
     return _Speller(canonical, lambda column: f"#{column.id}").spell(expression)
 
 
@@ -70,14 +71,15 @@ def distinct(expressions: Iterable[Expr]) -> list[Expr]:
     return list(first.values())
 
 
-def _subquery_form(subquery: Subquery) -> str:
+@memoized
+def canonical_query(query: Subquery | Plan) -> str:
     """Numbers the columns defined inside in order of appearance, so that two copies agree."""
-    names = {column: f"#{column.id}" for column in free_columns(subquery)}
+    names = {column: f"#{column.id}" for column in free_columns(query)}
     speller = _Speller(
         lambda each: speller.spell(each),
         lambda column: names.setdefault(column, f"@{len(names)}"),
     )
-    return speller.spell(subquery)
+    return speller.structure(query)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +107,7 @@ class _Speller:
             case Call(Function(kind=Kind.OPERATOR, name="+" | "*" as name), (_, _), type):
                 return self._unordered(f"{name}{type.oid}", _terms(expression))
             case _:
-                return self._structure(expression)
+                return self.structure(expression)
 
     def _comparison(self, operator: Comparison, left: Expr, right: Expr) -> str:
         if operator not in MIRRORED:
@@ -117,7 +119,7 @@ class _Speller:
     def _unordered(self, head: str, operands: Iterable[Expr]) -> str:
         return f"{head}({','.join(sorted(map(self.operand, operands)))})"
 
-    def _structure(self, node: Node) -> str:
+    def structure(self, node: Node) -> str:
         spelled = [self._field(getattr(node, name)) for name in _significant_fields(type(node))]
         return f"{type(node).__name__}({','.join(spelled)})"
 
@@ -130,7 +132,7 @@ class _Speller:
             case Column():
                 return self.column(value)
             case Node():
-                return self._structure(value)
+                return self.structure(value)
             case Type():
                 return _type_form(value)
             case CatalogObject():

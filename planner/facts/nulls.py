@@ -5,6 +5,7 @@ from collections.abc import Set as AbstractSet
 
 from ...catalog.objects import ROW_ID, Table
 from ...values.functions.declare import Function
+from ...values.types import Category
 from ..plan.expressions import (
     AggregateCall,
     And,
@@ -94,7 +95,7 @@ def is_never_null(expression: Expr, present: AbstractSet[Column]) -> bool:
         case Case(arms, otherwise):
             results = [*(arm.result for arm in arms), otherwise]
             return all(is_never_null(each, present) for each in results)
-        case Cast(operand, target) if operand.type.category is target.category:
+        case Cast(operand, target) if operand.type.category is target.category is Category.NUMERIC:
             return is_never_null(operand, present)
         case AggregateCall(function) | WindowCall(function):
             return function.name in _COUNTERS

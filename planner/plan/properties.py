@@ -51,10 +51,15 @@ def map_children(node: N, change: Callable[[Expr | Plan], Expr | Plan]) -> N:
     return node.map_parts(_CHILDREN, lambda _: next(remaining))
 
 
+def _non_literals(node: Node) -> list[Expr | Plan]:
+    """The children that can add to a property. A long list of literals has none."""
+    return [each for each in children(node) if type(each) is not Literal]
+
+
 @memoized
 def node_kinds(node: Node) -> frozenset[type[Node]]:
-    """The classes of `node` and of every expression and plan inside it."""
-    return frozenset([type(node)]).union(*map(node_kinds, children(node)))
+    """The classes of `node` and of every expression and plan inside it, literals aside."""
+    return frozenset([type(node)]).union(*map(node_kinds, _non_literals(node)))
 
 
 def has_subquery(node: Node) -> bool:
@@ -71,7 +76,7 @@ def free_columns(node: Node) -> frozenset[Column]:
     """The columns that `node` reads and does not get from inside. For a plan: its correlations."""
     if isinstance(node, Ref):
         return frozenset([node.column])
-    inside = children(node)
+    inside = _non_literals(node)
     read = _NO_COLUMNS.union(*map(free_columns, inside))
     if not read:
         return read
@@ -97,7 +102,7 @@ def volatility(node: Node) -> Volatility:
             own = Volatility.VOLATILE
         case _:
             own = Volatility.IMMUTABLE
-    return max([own, *map(volatility, children(node))])
+    return max([own, *map(volatility, _non_literals(node))])
 
 
 def is_volatile(node: Node) -> bool:
@@ -121,7 +126,7 @@ def can_fail(node: Node) -> bool:
             own = kind is SubqueryKind.SCALAR
         case _:
             own = False
-    return own or any(map(can_fail, children(node)))
+    return own or any(map(can_fail, _non_literals(node)))
 
 
 def is_lateral(join: Join) -> bool:

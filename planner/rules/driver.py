@@ -9,7 +9,7 @@ from typing import TypeAlias, cast
 from ...values.errors import SqlError, SqlState
 from ..facts import Facts
 from ..plan.check import check_plan, check_rewrite, checks_enabled
-from ..plan.expressions import Expr
+from ..plan.expressions import Expr, Literal, Ref
 from ..plan.operators import Plan
 from ..plan.properties import map_children, node_kinds
 from .declare import Miss, Rewritten, Rule
@@ -18,6 +18,8 @@ Term: TypeAlias = Expr | Plan
 
 MAX_ROUNDS = 1000
 """Rules that undo each other stop after so many rewrites of one node. Every step is sound."""
+_LONGEST_DETAIL = 300
+_LEAVES = (Ref, Literal)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -122,6 +124,8 @@ class _Run:
         targets = frozenset(rules)
 
         def settle(node: Term) -> Term:
+            if isinstance(node, _LEAVES):
+                return node
             for _ in range(MAX_ROUNDS):
                 if id(node) in settled or targets.isdisjoint(node_kinds(node)):
                     return node
@@ -140,7 +144,7 @@ class _Run:
 
     def _once(self, rules: Mapping[type[object], Sequence[Rule]], root: Term) -> Term:
         def visit(node: Term) -> Term:
-            if node_kinds(node).isdisjoint(rules):
+            if isinstance(node, _LEAVES) or node_kinds(node).isdisjoint(rules):
                 return node
             return map_children(self._in_turn(rules.get(type(node), ()), node), visit)
 
@@ -161,12 +165,16 @@ class _Run:
             return node
         if isinstance(outcome, Rewritten):
             plans = (cast(Plan, node), outcome.plan) if self._trace else ()
-            self._rewrites.append(Rewrite(rule.name, outcome.detail, *plans))
+            self._rewrites.append(Rewrite(rule.name, _shortened(outcome.detail), *plans))
             outcome = outcome.plan
         self._fired.add(rule.name)
         if self._checks:
             _check(rule, node, outcome)
         return outcome
+
+
+def _shortened(detail: str) -> str:
+    return detail if len(detail) <= _LONGEST_DETAIL else f"{detail[:_LONGEST_DETAIL]}..."
 
 
 def _check(rule: Rule, before: Term, after: Term) -> None:
