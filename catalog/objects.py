@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from ..values.datum import Datum
-from ..values.types import Category, Type
+from ..values.types import BOOL, INT8, Category, Type
 
 FIRST_USER_OID = 16384
 BOOTSTRAP_ROLE_OID = 10
@@ -195,6 +195,15 @@ class Sequence(CatalogObject):
     owned_by: tuple[int, int] | None = None
     """A table's OID and a column's id."""
     temporary: bool = False
+
+    @property
+    def columns(self) -> tuple[Attribute, ...]:
+        """Those of its one row."""
+        return (
+            Attribute(1, "last_value", INT8, not_null=True),
+            Attribute(2, "log_cnt", INT8, not_null=True),
+            Attribute(3, "is_called", BOOL, not_null=True),
+        )
 
 
 @dataclass(frozen=True, slots=True)

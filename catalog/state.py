@@ -46,7 +46,7 @@ class FullName(NamedTuple):
         return FullName(namespace, object.parent_oid, object.name)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
 class Catalog:
     _objects: Mapping[int, CatalogObject]
     _names: Mapping[FullName, CatalogObject]

@@ -32,6 +32,8 @@ def chunked(chunks: Sequence[Chunk], form: pa.DataType) -> Vector:
 
 
 def as_chunk(column: Vector) -> Chunk:
+    if not isinstance(column, pa.ChunkedArray):
+        return column
     chunks = chunks_of(column)
     if len(chunks) == 1:
         return chunks[0]
@@ -84,11 +86,11 @@ def is_among(values: Integers, ordered: Integers) -> Mask:
 
 def take(column: Vector, positions: Integers) -> Chunk:
     """The values at `positions`. Arrow's own `take` would first copy all chunks into one."""
+    if len(positions) == 1:  # A copy, since a slice would keep its whole chunk in memory.
+        return pa.concat_arrays(chunks_of(column.slice(int(positions[0]), 1)))
     chunks = chunks_of(column)
     if len(chunks) < 2 or not len(positions) or len(positions) > len(column) // 8:
         return as_chunk(column.take(from_integers(positions)))
-    if len(positions) == 1:
-        return pa.concat_arrays(chunks_of(column.slice(int(positions[0]), 1)))
     order = positions.argsort()
     starts = np.cumsum([0, *map(len, chunks)])
     groups = np.split(positions[order], positions[order].searchsorted(starts[1:-1]))

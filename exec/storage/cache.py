@@ -2,16 +2,7 @@
 
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Callable, Hashable
-from typing import Protocol, TypeVar, cast
-
-
-class Sized(Protocol):
-    @property
-    def nbytes(self) -> int: ...
-
-
-Kept = TypeVar("Kept", bound=Sized)
+from collections.abc import Hashable
 
 
 class Cache:
@@ -20,34 +11,33 @@ class Cache:
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self.used = 0
-        self._entries: OrderedDict[tuple[str, Hashable], tuple[Sized, int]] = OrderedDict()
+        self._entries: OrderedDict[tuple[str, Hashable], tuple[object, int]] = OrderedDict()
         self._forgotten: deque[str] = deque()
         self._lock = threading.Lock()
 
-    def get(self, file: str, part: Hashable, load: Callable[[], Kept], *, keep: bool) -> Kept:
-        """What is kept for this part of `file`, or else what `load` gives."""
+    def get(self, file: str, part: Hashable) -> object | None:
         key = (file, part)
         with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
-                return cast(Kept, self._entries[key][0])
-        value = load()
-        if keep and (size := value.nbytes) <= self.budget:
-            with self._lock:
-                self._add(key, value, size)
-        return value
+            entry = self._entries.get(key)
+            if entry is None:
+                return None
+            self._entries.move_to_end(key)
+            return entry[0]
+
+    def put(self, file: str, part: Hashable, value: object, size: int) -> None:
+        with self._lock:
+            self._drop_forgotten()
+            if size <= self.budget and (file, part) not in self._entries:
+                self._entries[file, part] = (value, size)
+                self.used += size
+            while self.used > self.budget:
+                self.used -= self._entries.popitem(last=False)[1][1]
 
     def forget(self, file: str) -> None:
         """Let go of a file's parts soon. It takes no lock, because finalizers call it."""
         self._forgotten.append(file)
 
-    def _add(self, key: tuple[str, Hashable], value: Sized, size: int) -> None:
-        gone = {self._forgotten.popleft() for _ in range(len(self._forgotten))}
-        if gone:
-            for stale in [each for each in self._entries if each[0] in gone]:
-                self.used -= self._entries.pop(stale)[1]
-        if key not in self._entries:
-            self._entries[key] = (value, size)
-            self.used += size
-        while self.used > self.budget:
-            self.used -= self._entries.popitem(last=False)[1][1]
+    def _drop_forgotten(self) -> None:
+        if gone := {self._forgotten.popleft() for _ in range(len(self._forgotten))}:
+            for key in [each for each in self._entries if each[0] in gone]:
+                self.used -= self._entries.pop(key)[1]

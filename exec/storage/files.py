@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import secrets
 import weakref
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import pyarrow as pa
 
@@ -70,7 +71,12 @@ class FileSegment(Segment):
         if column_id not in self.manifest.layout.columns:
             return None
         cache, file = self._folder.cache, self.manifest.file
-        return cache.get(file, column_id, lambda: self._load(column_id), keep=keep)
+        column = cast("Vector | None", cache.get(file, column_id))
+        if column is None:
+            column = self._load(column_id)
+            if keep:
+                cache.put(file, column_id, column, column.nbytes)
+        return column
 
     def _load(self, column_id: int) -> Vector:
         path = self._folder.path / self.manifest.file
@@ -85,8 +91,12 @@ class FileSegment(Segment):
     def _stored_summary(self, attribute: Attribute) -> Summary | None:
         return self.manifest.summaries.get(attribute.id)
 
-    def _index(self, name: Hashable, build: Callable[[], KeyIndex]) -> KeyIndex:
-        return self._folder.cache.get(self.manifest.file, ("index", name), build, keep=True)
+    def _kept_index(self, name: Hashable) -> KeyIndex | None:
+        return cast("KeyIndex | None", self._folder.cache.get(self.manifest.file, ("index", name)))
+
+    def _keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex:
+        self._folder.cache.put(self.manifest.file, ("index", name), index, index.nbytes)
+        return index
 
 
 class SegmentFolder:

@@ -12,20 +12,31 @@ from .arrays import as_integers, as_mask
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_ODD = np.uint64(0xD6E8FEB86659FD93)
-_HALF = np.uint64(32)
+_GOLDEN = 0x9E3779B97F4A7C15
+_ODD = 0xD6E8FEB86659FD93
+_WORD = (1 << 64) - 1
+_SHORT_BYTES = 128
+"""One value up to this long is hashed in Python before numpy would have started."""
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 
 def mix(values: Hashes) -> Hashes:
     """A one-to-one function under which each bit of the input moves every bit of the output."""
-    mixed = values + _GOLDEN
+    if len(values) == 1:
+        return np.array([_mix_one(int(values[0]))], np.uint64)
+    mixed = values + np.uint64(_GOLDEN)
     for _ in range(2):
-        mixed ^= mixed >> _HALF
-        mixed *= _ODD
-    mixed ^= mixed >> _HALF
+        mixed ^= mixed >> np.uint64(32)
+        mixed *= np.uint64(_ODD)
+    mixed ^= mixed >> np.uint64(32)
     return mixed
+
+
+def _mix_one(value: int) -> int:
+    mixed = (value + _GOLDEN) & _WORD
+    for _ in range(2):
+        mixed = ((mixed ^ mixed >> 32) * _ODD) & _WORD
+    return mixed ^ mixed >> 32
 
 
 def hash_chunk(chunk: Chunk) -> Hashes:
@@ -44,6 +55,8 @@ def hash_chunk(chunk: Chunk) -> Hashes:
 
 def _hash_bytes(chunk: Chunk) -> Hashes:
     """Cut all values into words of 8 bytes, mix each word with its place, and sum per value."""
+    if len(chunk) == 1 and len(only := _first_bytes(chunk)) <= _SHORT_BYTES:
+        return np.array([_hash_one(only)], np.uint64)
     _, offsets, data = chunk.buffers()
     if offsets is None or data is None or not len(chunk):
         return mix(mix(np.zeros(len(chunk), np.uint64)))
@@ -60,5 +73,16 @@ def _hash_bytes(chunk: Chunk) -> Hashes:
     places = (np.arange(int(ends[-1])) - begins.repeat(counts)) << 3
     words: Hashes = word_at[starts.repeat(counts) + places]
     words[ends - 1] &= _LOW_BYTES[lengths - ((counts - 1) << 3)]
-    sums = np.add.reduceat(mix(words + places.view(np.uint64) * _GOLDEN), begins)
+    sums = np.add.reduceat(mix(words + places.view(np.uint64) * np.uint64(_GOLDEN)), begins)
     return mix(sums + lengths.view(np.uint64))
+
+
+def _hash_one(data: bytes) -> int:
+    places = range(0, len(data) or 1, 8)
+    words = (int.from_bytes(data[at : at + 8], "little") + at * _GOLDEN for at in places)
+    return _mix_one(sum(map(_mix_one, words)) + len(data))
+
+
+def _first_bytes(chunk: Chunk) -> bytes:
+    value: str | bytes = chunk[0].as_py() or b""
+    return value.encode() if isinstance(value, str) else value

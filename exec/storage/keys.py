@@ -125,6 +125,8 @@ class Keys:
         """Compare two equally long lists of keys, pair by pair. NULL equals NULL."""
         equal = np.ones(len(self), np.bool_)
         for ours, theirs in zip(self.comparable, other.comparable, strict=True):
+            if ours.equals(theirs):
+                continue
             same = as_mask(compute("equal", ours, theirs))
             equal &= same | (null_mask(ours) & null_mask(theirs)) if ours.null_count else same
         return equal
@@ -171,7 +173,7 @@ class KeyIndex:
 
     def join(self, wanted: KeyIndex) -> tuple[Integers, Integers]:
         """Every pair with the same code: its position in `wanted`, and its position here."""
-        if not len(self.codes):
+        if not len(self.codes) or (len(wanted.codes) == 1 and self._lacks(wanted.codes[0])):
             return NO_INTEGERS, NO_INTEGERS
         starts = self.codes.searchsorted(wanted.codes)
         hits = (self.codes.take(starts, mode="clip") == wanted.codes).nonzero()[0]
@@ -183,3 +185,7 @@ class KeyIndex:
             starts = (starts - counts.cumsum() + counts).repeat(counts) + np.arange(total)
             hits = hits.repeat(counts)
         return wanted.positions[hits], self.positions[starts]
+
+    def _lacks(self, code: np.int64) -> bool:
+        place = self.codes.searchsorted(code)
+        return bool(place == len(self.codes) or self.codes[place] != code)

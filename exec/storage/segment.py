@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -34,7 +34,7 @@ Columns: TypeAlias = Mapping[int, Vector]
 ROW_ID_ATTRIBUTE = Attribute(ROW_ID, "row_id", INT8, not_null=True)
 
 _SMALL_ROWS = 4096
-"""Below this, an index costs less than finding out whether it is needed."""
+"""Indexing or looking up fewer rows costs less than finding out whether there is any need."""
 _INDEX_BATCH_ROWS = 1 << 17
 
 
@@ -71,8 +71,10 @@ class Segment(ABC):
     def _stored_summary(self, attribute: Attribute) -> Summary | None: ...
 
     @abstractmethod
-    def _index(self, name: Hashable, build: Callable[[], KeyIndex]) -> KeyIndex:
-        """What `build` gave when this was last asked, if that is still in memory."""
+    def _kept_index(self, name: Hashable) -> KeyIndex | None: ...
+
+    @abstractmethod
+    def _keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex: ...
 
     def read(self, attribute: Attribute, *, keep: bool = True) -> Vector:
         if attribute.id == ROW_ID and self.ids.is_dense:
@@ -103,18 +105,22 @@ class Segment(ABC):
         ids = ids[ids.searchsorted(self.ids.first) : ids.searchsorted(self.ids.last, "right")]
         if self.ids.is_dense:
             return ids - self.ids.first
-        return self._index(ROW_ID, self._index_ids).join(KeyIndex(ids, ids))[1]
+        index = self._kept_index(ROW_ID) or self._keep_index(ROW_ID, self._index_ids())
+        return index.join(KeyIndex(ids, ids))[1]
 
     def find(self, definition: KeyDefinition, wanted: Keys) -> tuple[Integers, Integers]:
         """Each match of a wanted key: its position in `wanted`, and the row's position here."""
-        if self.row_count > _SMALL_ROWS and self._is_out_of_range(definition, wanted):
+        index = self._kept_index(definition.identity)
+        is_cheap = len(wanted) < _SMALL_ROWS and (index or self.row_count < _SMALL_ROWS)
+        if not is_cheap and self._is_out_of_range(definition, wanted):
             return NO_INTEGERS, NO_INTEGERS
-        index = self._index(definition.identity, lambda: self._index_keys(definition))
+        index = index or self._keep_index(definition.identity, self._index_keys(definition))
         which, positions = index.join(wanted.index)
         if wanted.is_exact or not len(which):
             return which, positions
         columns = [take(self.read(each), positions) for each in definition.attributes]
-        equal = definition.keys(columns, len(positions)).equal_to(wanted.subset(which))
+        expected = wanted if len(wanted) == len(which) == 1 else wanted.subset(which)
+        equal = definition.keys(columns, len(positions)).equal_to(expected)
         return which[equal], positions[equal]
 
     def _is_out_of_range(self, definition: KeyDefinition, wanted: Keys) -> bool:
@@ -167,11 +173,11 @@ class MemorySegment(Segment):
             self._summaries[attribute.id] = Summary.of(self.columns[attribute.id], attribute.type)
         return self._summaries.get(attribute.id)
 
-    def _index(self, name: Hashable, build: Callable[[], KeyIndex]) -> KeyIndex:
-        index = self._indexes.get(name)
-        if index is None:
-            index = self._indexes[name] = build()
-        return index
+    def _kept_index(self, name: Hashable) -> KeyIndex | None:
+        return self._indexes.get(name)
+
+    def _keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex:
+        return self._indexes.setdefault(name, index)
 
 
 def conformed(column: Vector, attribute: Attribute) -> Vector:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ...catalog.objects import Sequence
+from ...values.columns import Chunk
 from ...values.datum import Array
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.functions.declare import CallSite, Options, Volatility, function
 from ...values.types import BOOL, INT4, INT8, REGCLASS, VOID, array_of
 from ..context import context_of
+from ..storage.arrays import Integers, as_integers, distinct, from_integers, joined
 from .locks import AdvisoryKey, LockMode
 
 if TYPE_CHECKING:
@@ -33,7 +37,29 @@ def _sequence(transaction: Transaction, oid: int) -> Sequence:
     return found
 
 
-@function("nextval", [REGCLASS], INT8, **_VOLATILE)
+def _next_values(site: CallSite, oids: Chunk | int) -> Chunk | None:
+    """Take a whole batch's values at once, if they are all of one sequence."""
+    if isinstance(oids, int) or oids.null_count or len(each := distinct(as_integers(oids))) != 1:
+        return None
+    transaction = _transaction(site)
+    sequence = _sequence(transaction, int(each[0]))
+    runs: list[Integers] = []
+    remaining = len(oids)
+    while remaining:
+        values = transaction.sequences.advance(sequence, remaining)
+        runs.append(values.start + values.step * np.arange(len(values)))
+        remaining -= len(values)
+    return from_integers(joined(runs))
+
+
+@function(
+    "nextval",
+    [REGCLASS],
+    INT8,
+    volatility=Volatility.VOLATILE,
+    contextual=True,
+    kernel=_next_values,
+)
 def nextval(site: CallSite, oid: int) -> int:
     transaction = _transaction(site)
     return transaction.sequences.advance(_sequence(transaction, oid))[0]

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...catalog import objects
-from ...catalog.objects import ROW_ID, Attribute, Table
+from ...catalog.objects import ROW_ID, Table
 from ...catalog.reader import TableStatistics
 from ...catalog.search import SnapshotReader
 from ...values.codecs import codec
 from ...values.datum import Datum
-from ...values.types import BOOL, INT8
 from ..storage.arrays import from_integers
 from ..storage.files import FileSegment
 from ..storage.keys import KeyDefinition
@@ -26,12 +25,6 @@ from .state import State
 if TYPE_CHECKING:
     from ..runtime import Piece
     from .backend import Backend
-
-SEQUENCE_COLUMNS = (
-    Attribute(1, "last_value", INT8, not_null=True),
-    Attribute(2, "log_cnt", INT8, not_null=True),
-    Attribute(3, "is_called", BOOL, not_null=True),
-)
 
 _UNSTORED_ROW_COUNT = 100
 """The estimate for a relation whose rows are computed."""
@@ -112,7 +105,7 @@ class Snapshot:
 
     def _sequence_piece(self, sequence: objects.Sequence) -> Piece:
         counter = self._changes.counters.get(sequence.oid) or self._state.counters[sequence.oid]
-        row = zip(SEQUENCE_COLUMNS, (counter.value, 0, counter.called), strict=True)
+        row = zip(sequence.columns, (counter.value, 0, counter.called), strict=True)
         columns = {column.id: codec(column.type).to_column([value]) for column, value in row}
         segment = MemorySegment({ROW_ID: from_integers(np.ones(1, np.int64)), **columns})
-        return StoredPiece([Part(segment)], SEQUENCE_COLUMNS)
+        return StoredPiece([Part(segment)], sequence.columns)

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from threading import get_ident
 from typing import TYPE_CHECKING
 
 from ...catalog.objects import CatalogObject, OnCommit, Schema, Table
@@ -53,7 +54,7 @@ class Transaction:
         self._base: State | None = None
         self._snapshot: tuple[Changes, Snapshot] | None = None
         self._reads: set[int] = set()
-        self._locks: dict[tuple[Target, LockMode], None] = {}
+        self._locks: dict[tuple[Target, LockMode], int] = {}
         self._savepoints: tuple[weakref.ref[Savepoint], ...] = ()
 
     @cached_property
@@ -203,7 +204,9 @@ class Transaction:
                 self.statement.has_waited |= locks.acquire(owner, target, mode, self.patience)
             elif not locks.try_acquire(owner, target, mode):
                 return False
-            self._locks[target, mode] = None
+            # The threads of one query may ask at once, through nextval. One of them keeps it.
+            if self._locks.setdefault((target, mode), asker := get_ident()) != asker:
+                locks.release(owner, [(target, mode)])
         return True
 
     def forbid_read_only(self, action: str) -> None:

@@ -101,15 +101,12 @@ def test_columns_are_cut_into_even_chunks_and_taken_from_in_any_order():
     assert take(column, np.array(positions)).to_pylist() == positions
 
 
-def test_the_cache_evicts_the_least_recently_used():
-    cache, loads = Cache(2000), []
-
-    def get(name, keep=True):
-        cache.get(name, 1, lambda: loads.append(name) or np.zeros(1000, np.uint8), keep=keep)
-
-    for name in "abacab":
-        get(name)
-    get("d", keep=False)
-    get("a")
-    assert loads == list("abcbd")
-    assert cache.used == 2000
+def test_the_cache_evicts_the_least_recently_used_and_forgets_removed_files():
+    cache = Cache(2000)
+    for file in "abac":
+        if cache.get(file, 1) is None:
+            cache.put(file, 1, file, 1000)
+    assert [cache.get(file, 1) for file in "abc"] == ["a", None, "c"]
+    cache.forget("a")
+    cache.put("huge", 1, "huge", 2001)
+    assert (cache.used, cache.get("c", 1)) == (1000, "c")
