@@ -1,6 +1,7 @@
 """The validator: from a syntax tree to a typed plan, or to the error that says what is wrong."""
 
 from . import expressions, queries, writes
+from .expressions.collations import check_collation
 from .results import Access, BoundExpression, BoundQuery, Command, ResultColumn, Validated
 from .statements import (
     insert_from,
@@ -32,6 +33,7 @@ __all__ = [
     "bind_generated",
     "bind_index_expression",
     "bind_query",
+    "check_collation",
     "expressions",
     "insert_from",
     "queries",

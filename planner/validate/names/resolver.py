@@ -4,21 +4,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ....catalog.objects import Attribute, Index, Key, Relation, Sequence
+from ....catalog.objects import Attribute, Index, Key, Relation
 from ....catalog.reader import CatalogReader
 from ....values.codecs import codec
 from ....values.datum import Datum
 from ....values.environment import Environment
-from ....values.types import BOOL, INT8, Category, Type
+from ....values.types import Category, Type
 from ...parse import syntax as s
 
 _MOMENT = re.compile("now|today|tomorrow|yesterday", re.IGNORECASE)
-
-_SEQUENCE_COLUMNS = (
-    Attribute(1, "last_value", INT8, not_null=True),
-    Attribute(2, "log_cnt", INT8, not_null=True),
-    Attribute(3, "is_called", BOOL, not_null=True),
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +47,7 @@ class Resolver:
 
 
 def attributes_of(relation: Relation) -> tuple[Attribute, ...]:
-    match relation:
-        case Sequence():
-            return _SEQUENCE_COLUMNS
-        case Index():
-            return ()
-        case _:
-            return relation.columns
+    return () if isinstance(relation, Index) else relation.columns
 
 
 def depends_on_moment(text: str, type: Type) -> bool:

@@ -53,6 +53,8 @@ class RecordingResolver(Resolver):
             self._relations.setdefault((text,), (value, ()))
         elif (type.element or type).category in _CHANGING:
             self._constants[text, type.oid] = codec(type).render(value)
+            if (base := type.element or type).category is Category.ENUM:
+                self._types["", base.name] = base.oid
         return value
 
     def stored(self, text: str) -> StoredSql:
