@@ -42,6 +42,13 @@ def type_name(type: Type, catalog: CatalogReader) -> str:
         found = catalog.type((enum.name,))
         visible = found is not None and found.is_a(type)
         return quote_identifier(enum.name) if visible else qualified_name(enum, catalog)
+    return format_type(type)
+
+
+def format_type(type: Type) -> str:
+    """The name with its modifier, and never with a schema: for a message."""
+    if type.element and is_true_array(type):
+        return f"{format_type(type.element)}[]"
     if type.modifier < 0:
         # A bare `character` would mean `character(1)`.
         return type.name if type.is_a(BPCHAR) else type.sql_name
