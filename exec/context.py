@@ -199,6 +199,10 @@ class StatementContext(Environment, ABC):
         """The prepared statement that an EXECUTE names, and a context with its arguments."""
 
     @abstractmethod
+    def searching_first(self, schema: str) -> StatementContext:
+        """The same statement, with `schema` at the front of its search path."""
+
+    @abstractmethod
     def forbid_transaction_block(self, command: str) -> None:
         """Raise 25001 unless the statement is the only one of its transaction."""
 

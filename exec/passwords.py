@@ -33,6 +33,19 @@ class Verifier:
         found = _VERIFIER.fullmatch(text)
         return found and cls(int(found[1]), *map(b64decode, found.groups()[1:]))
 
+    @classmethod
+    def of(cls, password: str, salt: bytes, iterations: int) -> Self:
+        mechanism = scram.ScramMechanism(MECHANISM)
+        try:
+            _, stored_key, server_key, _ = mechanism.make_auth_info(password, iterations, salt)
+        except scram.ScramException as error:
+            message = f"the password cannot be used with SCRAM: {error}"
+            raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message) from None
+        return cls(iterations, salt, stored_key, server_key)
+
+    def matches(self, password: str) -> bool:
+        return self == self.of(password, self.salt, self.iterations)
+
     def __str__(self) -> str:
         salt, stored, server = (
             b64encode(each).decode() for each in (self.salt, self.stored_key, self.server_key)
@@ -44,12 +57,4 @@ def make_verifier(password: str) -> str:
     """What to store for `password`. One that is a verifier already, as psql sends, is kept."""
     if Verifier.read(password):
         return password
-    mechanism = scram.ScramMechanism(MECHANISM)
-    try:
-        salt, stored_key, server_key, iterations = mechanism.make_auth_info(
-            password, Verifier.ITERATIONS, secrets.token_bytes(Verifier.SALT_SIZE)
-        )
-    except scram.ScramException as error:
-        message = f"the password cannot be used with SCRAM: {error}"
-        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message) from None
-    return str(Verifier(iterations, salt, stored_key, server_key))
+    return str(Verifier.of(password, secrets.token_bytes(Verifier.SALT_SIZE), Verifier.ITERATIONS))

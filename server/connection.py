@@ -39,7 +39,6 @@ class Connection(asyncio.Protocol):
         self._input = bytearray()
         self._woken = False
         self._working = False
-        self._lost = False
         self._socket_full = False
         self._bytes_in_transit = 0
 
@@ -60,8 +59,6 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._set_timer(None)
-        with self._changed:
-            self._lost = True
         self.end(SqlError(SqlState.CONNECTION_FAILURE, "connection to client lost"))
 
     def pause_writing(self) -> None:
@@ -121,16 +118,20 @@ class Connection(asyncio.Protocol):
 
     def send(self, data: bytes) -> None:
         with self._changed:
-            while not self._lost and (self._socket_full or self._bytes_in_transit > _OUTPUT_LIMIT):
+            # A client that has stopped reading must not keep a doomed session, and its locks.
+            while self._client_is_behind() and not self._conversation.ending:
                 self._changed.wait()
             self._bytes_in_transit += len(data)
         self._loop.call_soon_threadsafe(self._write, data)
 
     def receive(self) -> bytes:
         with self._changed:
-            while not (self._input or self._woken or self._lost):
+            while not (self._input or self._woken):
                 self._changed.wait()
             return self._take_input()
+
+    def _client_is_behind(self) -> bool:
+        return self._socket_full or self._bytes_in_transit > _OUTPUT_LIMIT
 
     def _take_input(self) -> bytes:
         data = bytes(self._input)

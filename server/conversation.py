@@ -50,6 +50,11 @@ class Conversation:
             self._handshake.session.terminate(reason)
         self._link.wake()
 
+    @property
+    def ending(self) -> bool:
+        session = self._handshake.session
+        return self._ending is not None or (session is not None and session.terminated)
+
     def deadline(self) -> Deadline | None:
         """When to `end` the conversation, if the client says nothing until then."""
         if self._requests is None or self._handshake.session is None:

@@ -8,7 +8,7 @@ class Link(Protocol):
         """Wait while the client is behind, then queue `data`. It is dropped if the link is lost."""
 
     def receive(self) -> bytes:
-        """Wait for more bytes. Gives none if the link is lost or woken."""
+        """Wait for more bytes. Gives none if the link is woken."""
         ...
 
     def wake(self) -> None:

@@ -24,7 +24,6 @@ _RECURSION_LIMIT = 20_000
 _STACK_BYTES = 128 * 2**20
 _SWITCH_SECONDS = 0.0005
 _SPARE_WORKERS = 16
-_GRACE_SECONDS = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,12 +108,10 @@ class _Listener:
             return
         for each in connections:
             each.end(shutdown_error())
-        endings = [each.finished for each in connections]
-        await asyncio.wait(endings, timeout=_GRACE_SECONDS)
-        # A client that has stopped reading would keep its worker waiting for ever.
+        await asyncio.wait([each.finished for each in connections])
+        # What a client has not read by now, it never will.
         for each in connections:
             each.abort()
-        await asyncio.wait(endings)
 
 
 def _tune_interpreter() -> None:

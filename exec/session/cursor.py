@@ -129,4 +129,4 @@ class Cursor:
 def _reversed(batch: pa.RecordBatch) -> pa.RecordBatch:
     if not batch.num_columns:
         return batch
-    return batch.take(pa.array(np.arange(batch.num_rows - 1, -1, -1)))
+    return batch.take(np.arange(batch.num_rows - 1, -1, -1))

@@ -14,11 +14,15 @@ from .execution import Execution
 from .planning import plan_statement
 from .prepared import Prepared
 
+_MOST_PARAMETERS = 65_535
+
 
 def described(prepared: Prepared, declared: Sequence[Type | None], context: Execution) -> Prepared:
     """`prepared` with its types filled in. Those not `declared` are inferred."""
     statement = prepared.statement
     count = statement.parameter_count if statement else 0
+    if count > _MOST_PARAMETERS:
+        raise SqlError(SqlState.UNDEFINED_PARAMETER, f"there is no parameter ${count}")
     types = (*declared, *[None] * (count - len(declared)))
     if statement and isinstance(statement.command, s.Query | s.Write):
         planned = plan_statement(statement.command, statement.text, types, context)

@@ -5,7 +5,7 @@ from random import Random
 
 from ...catalog.search import SnapshotReader
 from ...planner.optimizer import Optimized, disabled_rules, optimize
-from ...planner.parse import parse_type_name
+from ...planner.parse import parse_type_name, quote_identifier
 from ...planner.parse import syntax as s
 from ...planner.plan.evaluate import evaluate
 from ...planner.plan.operators import Plan
@@ -126,6 +126,14 @@ class Execution(StatementContext):
             for argument, type in zip(statement.arguments, types, strict=False)
         ]
         return command, Execution(self.state, prepared, values)
+
+    def searching_first(self, schema: str) -> "Execution":
+        names = (schema, *self._settings.search_path)
+        inner = Execution(self.state, self.prepared, self.parameters)
+        inner._settings = self._settings.updated(
+            {"search_path": ", ".join(map(quote_identifier, names))}
+        )
+        return inner
 
     def forbid_transaction_block(self, command: str) -> None:
         self.state.block.require_alone(command)

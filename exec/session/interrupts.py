@@ -30,6 +30,10 @@ class Interrupts:
         self._termination: SqlError | None = None
         self._raised = threading.Event()
 
+    @property
+    def terminated(self) -> bool:
+        return self._termination is not None
+
     def cancel(self) -> None:
         self._raised.set()
 

@@ -2,9 +2,9 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from ...planner.parse import parse
 from ...planner.parse.syntax import Statement
@@ -23,21 +23,22 @@ PLANNING_SETTINGS = (
     "extra_float_digits",
     "howdah.disabled_rules",
     "intervalstyle",
+    "role",
+    "search_path",
+    "session_authorization",
     "timezone",
 )
-"""Those that reading a literal or folding a constant may depend on."""
+"""Those on which the meaning of a name or a literal can depend."""
 
 
-@dataclass(frozen=True, slots=True)
-class PlanKey:
+class PlanKey(NamedTuple):
     """Everything that a plan's correctness rests on."""
 
     text: str
     parameter_types: tuple[Type | None, ...]
-    catalog_version: Hashable
-    schema_oids: tuple[int, ...]
-    """The search path, which also tells databases apart, and sessions with temporary tables."""
+    catalog_version: int
     database_oid: int
+    temporary_schema_oid: int | None
     settings: tuple[str, ...]
 
 

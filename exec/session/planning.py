@@ -1,7 +1,5 @@
 """Plans a query or a write, through the cache."""
 
-from dataclasses import replace
-
 from ...planner.parse import syntax as s
 from ...planner.plan.operators import Plan
 from ...planner.validate import validate
@@ -18,18 +16,12 @@ def plan_statement(
     execution: Execution,
 ) -> Planned:
     """Validate `command`, which `text` spells. A parameter's type is inferred where it is None."""
-    cache, catalog = execution.state.engine.plans, execution.catalog
-    key = PlanKey(
-        text,
-        parameter_types,
-        catalog.catalog.version,
-        tuple([schema.oid for schema in catalog.path]),
-        catalog.database.oid,
-        tuple([execution.settings[name] for name in PLANNING_SETTINGS]),
-    )
+    cache, key = execution.state.engine.plans, _key(text, parameter_types, execution)
     if planned := cache.get(key):
         return planned
-    validated = validate(command, catalog, execution, parameter_types, infer_parameters=False)
+    validated = validate(
+        command, execution.catalog, execution, parameter_types, infer_parameters=False
+    )
     columns = validated.columns and tuple(
         OutputColumn(each.name, each.type, each.table_oid, each.attribute_id)
         for each in validated.columns
@@ -37,7 +29,7 @@ def plan_statement(
     planned = Planned(validated, columns)
     cache.put(key, planned)
     if validated.parameter_types != parameter_types:
-        cache.put(replace(key, parameter_types=validated.parameter_types), planned)
+        cache.put(key._replace(parameter_types=validated.parameter_types), planned)
     return planned
 
 
@@ -52,3 +44,17 @@ def optimized_plan(planned: Planned, execution: Execution) -> Plan:
     if optimized is None or optimized[1] != sizes:
         optimized = planned.optimized = (execution.optimize(planned.validated.plan).plan, sizes)
     return optimized[0]
+
+
+def _key(text: str, parameter_types: tuple[Type | None, ...], execution: Execution) -> PlanKey:
+    state, settings = execution.state, execution.settings
+    catalog = execution.transaction.snapshot.catalog
+    temporary = catalog.schema(state.database.oid, state.backend.temporary_name)
+    return PlanKey(
+        text,
+        parameter_types,
+        catalog.version,
+        state.database.oid,
+        temporary and temporary.oid,
+        tuple([settings[name] for name in PLANNING_SETTINGS]),
+    )

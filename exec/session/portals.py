@@ -34,9 +34,11 @@ class Portal:
     def is_empty(self) -> bool:
         return self.prepared.statement is None
 
-    def open(self, rows: Rows) -> None:
+    def open(self, rows: Rows, *, eagerly: bool = False) -> None:
         self.rows = rows
         self.cursor = Cursor(rows.batches, scrollable=self.scrollable)
+        if eagerly:
+            self.cursor.materialize()
 
     def require_usable(self) -> None:
         if self.spent:

@@ -12,7 +12,7 @@ from ...values.environment import Environment, clock
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.settings import Settings
 from ...values.types import TYPES_BY_OID, UNKNOWN, Type
-from ..context import CopyIn, CopyOut, OutputColumn, Result, Rows
+from ..context import CopyOut, OutputColumn, Result, Rows
 from ..writes import finish_statement
 from .cursor import ALL
 from .describe import current_columns, described
@@ -157,7 +157,9 @@ class Session:
         self._state.portals.add(portal)
         if _only_reads(context):
             # Its snapshot is that of the Bind. No row is computed until one is asked for.
-            self._open(portal, context)
+            rows = self._start(context)
+            assert isinstance(rows, Rows)
+            portal.open(rows)
         return portal
 
     def portal(self, name: str) -> Portal:
@@ -168,12 +170,13 @@ class Session:
         self._state.query = portal.prepared.text
         context = self._enter(portal.prepared, portal.arguments, snapshot=portal.cursor is None)
         with portal.running():
-            if portal.cursor is None and (result := self._open(portal, context)):
-                portal.spent = True
-                tag = self._deliver(result, context, deliver)
-                if self._state.block.commits_early:
-                    self._state.block.commit()
-                return tag
+            if portal.cursor is None:
+                result = self._start(context)
+                if not isinstance(result, Rows):
+                    portal.spent = True
+                    return self._deliver(result, context, deliver)
+                # Only a plain query may be left half done while other statements run.
+                portal.open(result, eagerly=row_limit is not None)
             assert portal.rows is not None and portal.cursor is not None
             batches = portal.cursor.forward(row_limit or ALL)
             tag = deliver(replace(portal.rows, batches=batches), context)
@@ -201,6 +204,10 @@ class Session:
 
     def terminate(self, reason: SqlError) -> None:
         self._state.interrupts.terminate(reason)
+
+    @property
+    def terminated(self) -> bool:
+        return self._state.interrupts.terminated
 
     def check_interrupts(self) -> None:
         self._state.interrupts.check()
@@ -251,18 +258,12 @@ class Session:
         log_statement(statement, context)
         return dispatch(statement.command, context)
 
-    def _open(self, portal: Portal, context: Execution) -> Result | None:
-        """Start the portal's statement. Its rows stay in the portal; any other result is given."""
-        result = self._start(context)
-        if not isinstance(result, Rows):
-            return result
-        portal.open(result)
-        return None
-
     def _deliver(self, result: Result, context: Execution, deliver: Deliver[T]) -> T:
         outcome = deliver(result, context)
-        if isinstance(result, CopyIn | CopyOut):
+        if isinstance(result, CopyOut):
             finish_statement(context)
+        if self._state.block.commits_early:
+            self._state.block.commit()
         return outcome
 
 

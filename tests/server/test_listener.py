@@ -149,6 +149,18 @@ def test_a_slow_reader_holds_back_the_server(dsn, monkeypatch):
     assert received // row_size >= total
 
 
+def test_a_client_that_does_not_read_can_be_thrown_out(dsn, connect):
+    other = connect()
+    with raw(dsn, query("select repeat('x', 1000) from generate_series(1, 1000000)")):
+        eventually(lambda: others(other, "active"))
+        time.sleep(0.3)
+        sql = """
+            select pg_terminate_backend(pid, 30000) from pg_stat_activity
+            where datname = current_database() and pid <> pg_backend_pid()
+        """
+        assert value(other, sql)
+
+
 def test_timeouts(connect):
     connection = connect(options="-c statement_timeout=20")
     with pytest.raises(errors.QueryCanceled, match="statement timeout"):

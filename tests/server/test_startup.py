@@ -9,7 +9,7 @@ from tests.server.client import Client, fields, message, query, startup, string
 
 @pytest.fixture
 def user(session):
-    session.sql("create role ann login password 'open sesame'")
+    session.sql("create role ann superuser login password 'open sesame'")
     yield "ann"
     session.sql("drop role ann")
 

@@ -45,7 +45,7 @@ def show(command: s.Show, context: Execution) -> Rows:
         rows = [(context.state.configuration.show(command.name),)]
     columns = show_columns(command)
     arrays = [pa.array(values, pa.string()) for values in zip(*rows, strict=True)]
-    batch = pa.RecordBatch.from_arrays(arrays, [each.name for each in columns])
+    batch = pa.record_batch(arrays, [each.name for each in columns])
     return Rows(columns, stream([batch]), "SHOW", counted=False)
 
 
