@@ -70,6 +70,10 @@ class Attribute:
     comment: str | None = None
     missing: Datum = None
     """Its value in the rows that were written before it was added."""
+    not_null_name: str | None = None
+    """The name of its NOT NULL constraint."""
+    virtual: bool = False
+    """It is generated and was declared VIRTUAL. It is stored all the same."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,6 +168,8 @@ class Table(CatalogObject):
     populated: bool = True
     temporary: bool = False
     on_commit: OnCommit = OnCommit.PRESERVE_ROWS
+    options: tuple[str, ...] = ()
+    """Such as `fillfactor=70`. They are kept to be shown."""
 
     def column(self, id: int) -> Attribute:
         return next(each for each in self.columns if each.id == id)
@@ -174,6 +180,7 @@ class View(CatalogObject):
     columns: tuple[Attribute, ...]
     query: StoredSql
     temporary: bool = False
+    options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -223,6 +230,8 @@ class Index(CatalogObject):
     nulls_distinct: bool = True
     method: str = "btree"
     predicate: StoredSql | None = None
+    include: tuple[int, ...] = ()
+    options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

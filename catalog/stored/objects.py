@@ -46,6 +46,8 @@ _ATTRIBUTE = record(
         "identity": ("identity", optional(_GENERATION)),
         "comment": ("comment", PLAIN),
         "missing": ("missing", DATUM),
+        "not_null_name": ("not_null_name", PLAIN),
+        "virtual": ("virtual", PLAIN),
     },
 )
 _KEY = record(
@@ -110,9 +112,17 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "foreign_keys": ("foreign_keys", tuple_of(_FOREIGN_KEY)),
             "query": ("query", optional(_SQL)),
             "populated": ("populated", PLAIN),
+            "options": ("options", _LIST),
         },
     ),
-    "view": (o.View, {"columns": ("columns", tuple_of(_ATTRIBUTE)), "query": ("query", _SQL)}),
+    "view": (
+        o.View,
+        {
+            "columns": ("columns", tuple_of(_ATTRIBUTE)),
+            "query": ("query", _SQL),
+            "options": ("options", _LIST),
+        },
+    ),
     "sequence": (
         o.Sequence,
         {
@@ -135,6 +145,8 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "nulls_distinct": ("nulls_distinct", PLAIN),
             "method": ("method", PLAIN),
             "predicate": ("predicate", optional(_SQL)),
+            "include": ("include", _LIST),
+            "options": ("options", _LIST),
         },
     ),
     "enum": (o.EnumType, {"array_oid": ("array_oid", PLAIN), "labels": ("labels", _LIST)}),

@@ -50,7 +50,10 @@ class KeyDefinition:
     @cached_property
     def identity(self) -> Hashable:
         """The same for definitions that give the same index."""
-        columns = tuple((each.id, each.type.oid, each.type.labels) for each in self.attributes)
+        # A column that was added and rolled back leaves its id to one with another `missing`.
+        columns = tuple(
+            (it.id, it.type.oid, it.type.labels, repr(it.missing)) for it in self.attributes
+        )
         return columns, self.nulls_distinct, self.derivation
 
     def keys(self, columns: Sequence[Chunk], row_count: int) -> Keys:
