@@ -103,6 +103,12 @@ def case(arms: Sequence[tuple[Expr, Expr]], otherwise: Expr | None = None) -> Ex
     return builder.end() if otherwise is None else builder.otherwise(otherwise)
 
 
+def unknowable() -> Expr:
+    """True, though DataFusion cannot tell. It takes any function of constants for a constant, even
+    a volatile one, and does not sort or group by what it takes for constant."""
+    return df.random().is_not_null()
+
+
 def _balanced(combine: Callable[[Expr, Expr], Expr], operands: Sequence[Expr]) -> Expr:
     """Combine `operands` as a shallow tree: a deep one is slow to plan and overflows the stack."""
     if len(operands) == 1:

@@ -13,6 +13,9 @@ import pyarrow as pa
 from ...planner.plan import operators as plans
 from ...planner.plan.expressions import Literal, Ref
 from ...planner.plan.lookup import KeyLookup, key_lookup
+from ...values.codecs import codec
+from ...values.datum import Datum
+from ...values.types import INTEGERS, Type
 from ..runtime import Runtime
 from .data import Data
 from .engine import Engine
@@ -23,6 +26,7 @@ from .relational.rows import rows_of
 from .relational.scans import read_piece
 from .relational.scope import Scope
 from .relational.series import project_set
+from .scalar.value import LIMITS, Bounds
 
 FEW_ROWS = 48
 """Up to here, the Python definitions are done before DataFusion has planned."""
@@ -84,9 +88,17 @@ def _scan(node: plans.Scan, scope: Scope) -> Generator[Data]:
 
 def _look_up(lookup: KeyLookup, scope: Scope) -> Generator[Data]:
     values = [scope.evaluate(each) for each in lookup.values]
-    found = () if None in values else scope.runtime.lookup(lookup.table, lookup.key.columns, values)
+    types = [lookup.table.column(each).type for each in lookup.key.columns]
+    possible = all(map(_can_hold, types, values))
+    found = scope.runtime.lookup(lookup.table, lookup.key.columns, values) if possible else ()
     stream = (read_piece(lookup.scan, piece) for piece in found)
     return _observed(stream, lookup.scan, scope.profile) if scope.profile else stream
+
+
+def _can_hold(type: Type, value: Datum) -> bool:
+    if isinstance(value, int) and type.is_a(*INTEGERS):
+        return Bounds(value, value).within(LIMITS[codec(type).arrow_type])
+    return value is not None
 
 
 def _values(node: plans.Values, scope: Scope) -> Generator[Data]:

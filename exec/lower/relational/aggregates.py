@@ -24,7 +24,7 @@ from ..scalar.keys import is_own_key, key_of
 from ..scalar.value import Value
 from .definitions import RowOrder, aggregator, distinct_rows, sort_rows
 from .reductions import reduce_natively, skips_nulls
-from .rows import Order, Rows
+from .rows import Order, Rows, opaque
 from .scope import Scope
 from .union import union_of
 
@@ -71,7 +71,10 @@ class Groups:
         frame = rows.frame.aggregate(list(self.keys.values()), calls)
         if size is not None and keyed:
             frame = frame.filter(size > literal(0, pa.int64()))
-        return Rows(frame, {}, rows.most if self.keys else 1, rows.parallel).project(values)
+        if self.keys:
+            return Rows(frame, {}, rows.most, rows.parallel).project(values)
+        totals = {column: v if v.constant else opaque(v) for column, v in values.items()}
+        return Rows(frame, {}, 1, rows.parallel).project(totals)
 
 
 @dataclass(frozen=True, slots=True)

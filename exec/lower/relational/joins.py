@@ -19,7 +19,7 @@ from ....planner.plan.properties import (
 )
 from ....values.types import BOOL, INT8
 from ..data import Data
-from ..engine import BATCH_ROWS, Engine, case, flag, literal
+from ..engine import BATCH_ROWS, case, flag, literal
 from ..scalar.keys import comparable
 from ..scalar.value import Value
 from .rows import MOST_ROWS, Rows, opaque, rows_of
@@ -45,9 +45,9 @@ def lower_join(node: Join, scope: Scope) -> Rows:
         left, right = scope.rows(node.left), scope.rows(node.right)
     left, right = replace(left, order=()), replace(right, order=())
     if node.kind in (JoinKind.LEFT, JoinKind.FULL):
-        right = _nullable(right, scope.engine)
+        right = _nullable(right)
     if node.kind in (JoinKind.RIGHT, JoinKind.FULL):
-        left = _nullable(left, scope.engine)
+        left = _nullable(left)
 
     pairs = [pair for each in equalities for pair in _key_pairs(each, left, right, scope)]
     left, left_keys = left.extend([probe for probe, _ in pairs])
@@ -101,11 +101,11 @@ def _test_membership(
     return replace(left, frame=frame, parallel=left.parallel or right.parallel)
 
 
-def _nullable(rows: Rows, engine: Engine) -> Rows:
+def _nullable(rows: Rows) -> Rows:
     """`rows`, ready to be padded with NULLs."""
     return rows.project(
         {
-            column: replace(opaque(engine, value) if value.constant else value, nullable=True)
+            column: replace(opaque(value) if value.constant else value, nullable=True)
             for column, value in rows.values.items()
         }
     )
@@ -119,7 +119,7 @@ def _key_pairs(equality: Compare, left: Rows, right: Rows, scope: Scope) -> list
         scope.scalars(right.values).lower(equality.right),
     ]
     keys = [
-        opaque(engine, key) if side.constant else key
+        opaque(key) if side.constant else key
         for side, key in zip(sides, comparable(engine, sides), strict=True)
     ]
     if equality.operator is Comparison.EQ or not all(side.nullable for side in sides):

@@ -11,9 +11,9 @@ from datafusion import DataFrame, Expr
 
 from ....catalog.reader import ColumnStatistics
 from ....planner.plan.expressions import Column
-from ....values.columns import Chunk, Vector
+from ....values.columns import Vector
 from ..data import Data, table_of
-from ..engine import BATCH_ROWS, PARTITIONS, Engine, flag, frame_of, new_name
+from ..engine import BATCH_ROWS, PARTITIONS, Engine, case, flag, frame_of, new_name, unknowable
 from ..scalar.choice import relabelled
 from ..scalar.forms import from_vector, to_chunks
 from ..scalar.keys import key_of
@@ -110,16 +110,13 @@ def store(frame: DataFrame, values: Sequence[Value]) -> tuple[DataFrame, list[Va
     return frame.select(*selected.values()), stored
 
 
-def opaque(engine: Engine, value: Value) -> Value:
+def opaque(value: Value) -> Value:
     """`value` as a column that DataFusion does not know to be constant.
 
-    It would go on believing that after an outer join has added NULLs, and drop needed sorts.
+    It knows that of literals and of totals over all rows. It would go on believing it after an
+    outer join has added NULLs, and drop needed sorts.
     """
-
-    def same(chunk: Chunk) -> Chunk:
-        return chunk
-
-    exprs = [engine.callback(same, [part], part[1]) for part in value.parts]
+    exprs = [case([(unknowable(), expr)]) for expr, _ in value.parts]
     return replace(value.computed(*exprs), nullable=value.nullable)
 
 

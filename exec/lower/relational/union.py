@@ -20,7 +20,7 @@ def union_of(
     for position, column in enumerate(columns):
         values = [rows.values[feeding[position]] for rows, feeding in branches]
         forms = zip(values, unified(engine, values, column.type), strict=True)
-        by_column.append([opaque(engine, new) if old.constant else new for old, new in forms])
+        by_column.append([opaque(new) if old.constant else new for old, new in forms])
 
     frames: list[DataFrame] = []
     filler = new_name()

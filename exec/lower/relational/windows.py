@@ -32,7 +32,7 @@ from ..scalar.value import Bounds, Value
 from .aggregates import masked
 from .frames import Offsets, PythonCall, compute_in_python, offsets_of
 from .reductions import reduce_natively
-from .rows import Order, Rows
+from .rows import Order, Rows, opaque
 from .scope import Scope
 
 _RANKS = ("row_number", "rank", "dense_rank")
@@ -100,6 +100,8 @@ def lower_window(node: Window, scope: Scope) -> Rows:
     if len(results) < len(calls):
         return compute_in_python(rows, partition, order, in_python, engine).keep(node.output)
     rows = _applied(rows, partition, order, native, engine)
+    if all(each.constant for each in partition):
+        results = {column: opaque(value) for column, value in results.items()}
     return rows.project({**rows.keep(node.input.output).values, **results})
 
 

@@ -13,7 +13,7 @@ from ....values.datum import Datum
 from ....values.errors import SqlError
 from ....values.functions.declare import CallSite
 from ....values.types import NUMERIC, Type
-from ..engine import Engine, pc
+from ..engine import Engine, pc, unknowable
 from .forms import as_physical, general_form, to_chunks
 from .value import Value
 
@@ -26,6 +26,8 @@ def on_columns(
     compute: Callable[[list[Chunk], int], Chunk],
     inputs: Sequence[Value],
     type: Type,
+    *,
+    volatile: bool = False,
 ) -> Value:
     """The value that `compute` makes of the `inputs`' columns and their length."""
     form = general_form(type)
@@ -34,6 +36,8 @@ def on_columns(
         return as_general(compute(to_chunks(inputs, parts), len(parts[0])), type)
 
     arguments = [part for each in inputs for part in each.parts]
+    if volatile:
+        arguments.append((unknowable(), pa.bool_()))
     return form.computed(engine.callback(call, arguments, form.arrow))
 
 
@@ -75,7 +79,7 @@ def on_rows(
         distinct, places = _encoded(chunks[0])
         return row_by_row([distinct], len(distinct)).take(places)
 
-    return on_columns(engine, on_batch, inputs, type)
+    return on_columns(engine, on_batch, inputs, type, volatile=volatile)
 
 
 def _encoded(chunk: Chunk) -> tuple[Chunk, Chunk]:
