@@ -1,0 +1,1 @@
+"""Tables and materialized views: their columns, constraints and rows."""
