@@ -1,0 +1,79 @@
+"""COPY TO: from a table or a statement to lines."""
+
+from collections.abc import Generator
+from contextlib import closing
+
+from ...catalog.objects import Table, VirtualTable
+from ...planner.parse import syntax as s
+from ...planner.plan.expressions import Column
+from ...planner.plan.operators import Scan
+from ...values.codecs import codec
+from ...values.errors import SqlError, SqlState
+from ..context import Batches, CopyChunk, CopyOut, StatementContext, stream
+from .columns import chosen, copied_columns, copied_table
+from .options import Format, read_options
+from .writers import BinaryWriter, CsvWriter, TextWriter, Writer
+
+_ROWS_AT_ONCE = 16_384
+_BYTES_AT_ONCE = 8 * 2**20
+
+
+def copy_to(command: s.CopyTo, context: StatementContext) -> CopyOut:
+    source = command.source
+    table = copied_table(source, context, loads=False) if isinstance(source, s.ObjectName) else None
+    options = read_options(command.options, context.settings, loads=False)
+    if isinstance(source, s.ObjectName):
+        assert table is not None
+        columns, batches = _scan(table, command.columns, context)
+    else:
+        columns, batches = _run(source, context)
+    names = [each.name for each in columns]
+    forced = chosen("FORCE_QUOTE", options.force_quote, names, table)
+    codecs = [codec(each.type, context) for each in columns]
+    match options.format:
+        case Format.TEXT:
+            writer = TextWriter(options, codecs)
+        case Format.CSV:
+            writer = CsvWriter(options, codecs, forced)
+        case Format.BINARY:
+            writer = BinaryWriter(codecs)
+    return CopyOut(options.format is Format.BINARY, len(names), _chunks(writer, names, batches))
+
+
+def _scan(
+    table: Table | VirtualTable, names: tuple[str, ...], context: StatementContext
+) -> tuple[tuple[Column, ...], Batches]:
+    if isinstance(table, Table) and not table.populated:
+        raise SqlError(
+            SqlState.FEATURE_NOT_SUPPORTED,
+            f'cannot copy from unpopulated materialized view "{table.name}"',
+            hint="Use the REFRESH MATERIALIZED VIEW command.",
+        )
+    attributes = copied_columns(table, names)
+    columns = tuple(Column.new(each.name, each.type) for each in attributes)
+    scan = Scan(columns, table, tuple(each.id for each in attributes), table.name)
+    return columns, context.run(scan)
+
+
+def _run(
+    statement: s.Query | s.Write, context: StatementContext
+) -> tuple[tuple[Column, ...], Batches]:
+    validated = context.validate(statement)
+    if validated.columns is None:
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "COPY query must have a RETURNING clause")
+    batches = context.run(context.optimize(validated.plan).plan)
+    columns = tuple(Column.new(each.name, each.type) for each in validated.columns)
+    # A write may have to start again, so none of its rows can be sent until it is over.
+    return columns, stream(list(batches)) if validated.writes else batches
+
+
+def _chunks(writer: Writer, names: list[str], batches: Batches) -> Generator[CopyChunk]:
+    with closing(batches):
+        yield from (CopyChunk(lines, 0) for lines in writer.opening(names))
+        for batch in batches:
+            fitting = batch.num_rows * _BYTES_AT_ONCE // max(batch.nbytes, 1)
+            step = max(1, min(_ROWS_AT_ONCE, fitting))
+            for start in range(0, batch.num_rows, step):
+                some = batch.slice(start, step)
+                yield CopyChunk(writer.lines(some.columns, some.num_rows), some.num_rows)
+        yield from (CopyChunk(lines, 0) for lines in writer.closing())

@@ -1,0 +1,143 @@
+"""COPY FROM: each block of the input runs through the plan of an INSERT."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from ...catalog.objects import Attribute, Relation, Table, VirtualTable
+from ...catalog.reader import TableStatistics
+from ...planner.parse import syntax as s
+from ...planner.plan.expressions import Case, Column, Ref, When
+from ...planner.plan.operators import Binding, LockRows, Plan, Project, Scan, Write
+from ...planner.validate import insert_from, read_expression
+from ...values.columns import Vector
+from ...values.datum import Datum
+from ...values.errors import SqlError, SqlState
+from ...values.kernels import from_numpy
+from ...values.types import BOOL
+from .. import lower
+from ..context import CopyIn, StatementContext
+from ..runtime import Piece
+from ..writes import finish_statement, write
+from .binary_reader import BinaryReader
+from .block import Block, whereabouts
+from .columns import copied_columns, copied_table
+from .options import Format, read_options
+from .text_reader import TextReader
+
+_INPUT = VirtualTable(oid=0, name="stdin", columns=())
+"""Its column `n` is the nth copied one, and its column `-n` says where that asks for DEFAULT."""
+_ROW_ERROR_CLASSES = ("22", "23")
+
+
+def copy_from(command: s.CopyFrom, context: StatementContext) -> CopyIn:
+    table = copied_table(command.table, context, loads=True)
+    if not isinstance(table, Table):
+        raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, f"permission denied for table {table.name}")
+    columns = copied_columns(table, command.columns)
+    if not table.temporary:
+        context.forbid_read_only("COPY FROM")
+    options = read_options(command.options, context.settings, loads=True)
+    is_binary = options.format is Format.BINARY
+    reader = (
+        BinaryReader(table, columns, context)
+        if is_binary
+        else TextReader(table, columns, options, context)
+    )
+    source = _source(table, columns, context, has_defaults=options.default is not None)
+    where = command.where and command.where.node
+    plan = insert_from(table, columns, source, context.catalog, context, where=where)
+    loader = _Loader(table, context.optimize(plan).plan, context)
+    # Now, while the statement can still start again: the client sends its data only once.
+    context.transaction.lock_for_writing(table)
+    return CopyIn(is_binary, len(columns), lambda data: loader.load(reader.blocks(data)))
+
+
+def _source(
+    table: Table, attributes: Sequence[Attribute], context: StatementContext, *, has_defaults: bool
+) -> Plan:
+    scanned = {id: Column.new(each.name, each.type) for id, each in enumerate(attributes, 1)}
+    bindings: list[Binding] = []
+    for id, attribute in enumerate(attributes, 1):
+        given, type = scanned[id], attribute.type
+        if has_defaults and attribute.default:
+            asks = scanned[-id] = Column.new("is_default", BOOL)
+            default = read_expression(attribute.default, table, (), type, context.catalog, context)
+            value = Case((When(Ref(asks), default),), Ref(given), type)
+            bindings.append(Binding(given.renewed(), value))
+        else:
+            bindings.append(Binding.passing(given))
+    return Project(Scan(tuple(scanned.values()), _INPUT, tuple(scanned), "stdin"), tuple(bindings))
+
+
+@dataclass(frozen=True, slots=True)
+class _BlockPiece:
+    block: Block
+
+    @property
+    def statistics(self) -> TableStatistics:
+        return TableStatistics(len(self.block), {})
+
+    def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
+        columns, defaulted = self.block.columns, self.block.defaulted
+        never = from_numpy(np.zeros(len(self.block), np.bool_))
+        return [
+            columns[id - 1] if id > 0 else defaulted.get(-id - 1, never) for id in attribute_ids
+        ]
+
+
+@dataclass(frozen=True, slots=True)
+class _Loader:
+    table: Table
+    plan: Plan
+    context: StatementContext
+
+    def load(self, blocks: Iterable[Block]) -> int:
+        count = sum(map(self._insert_or_blame, blocks))
+        finish_statement(self.context)
+        return count
+
+    def _insert_or_blame(self, block: Block) -> int:
+        """If a row is refused, try ever smaller parts of the block until its line is known."""
+        transaction = self.context.transaction
+        before = transaction.savepoint()
+        try:
+            return self._insert(block)
+        except SqlError as error:
+            if error.state.startswith(_ROW_ERROR_CLASSES):
+                if (middle := len(block) // 2) > 0:
+                    transaction.rollback_to(before)
+                    self._insert_or_blame(block.slice(0, middle))
+                    self._insert_or_blame(block.slice(middle, len(block)))
+                else:
+                    error.context = whereabouts(self.table.name, int(block.lines[0]))
+            raise
+
+    def _insert(self, block: Block) -> int:
+        runtime = _BlockRuntime(self.context, _BlockPiece(block))
+        return sum(batch.num_rows for batch in lower.run(self.plan, runtime))
+
+
+@dataclass(frozen=True, slots=True)
+class _BlockRuntime:
+    """The plan can have no subquery, so the block is all that it reads."""
+
+    environment: StatementContext
+    piece: _BlockPiece
+    parameters: Sequence[Datum] = ()
+
+    def pieces(self, relation: Relation) -> Sequence[Piece]:
+        return [self.piece]
+
+    def lookup(
+        self, table: Table, attribute_ids: Sequence[int], values: Sequence[Datum]
+    ) -> Sequence[Piece]:
+        raise AssertionError("the plan of a COPY reads no table")
+
+    def lock(self, node: LockRows, row_ids: Vector) -> Sequence[bool]:
+        raise AssertionError("the plan of a COPY reads no table")
+
+    def write(self, node: Write, rows: pa.Table) -> pa.Table:
+        return write(node, rows, self.environment)
