@@ -19,7 +19,7 @@ from ...catalog.objects import (
 )
 from ...planner.deparse import show_expression, show_query
 from ...planner.deparse.names import qualified_name, relation_name
-from ...planner.parse import parse_expression, quote_identifier
+from ...planner.parse import parse_expression, quote_identifier, quote_literal
 from ...planner.parse import syntax as s
 from ..context import StatementContext
 from .inventory import Inventory, inventory_of
@@ -95,12 +95,8 @@ class Definitions:
     def constraint(self, constraint: Constraint) -> str:
         table = constraint.table
         match constraint.definition:
-            case Key(primary=True, columns=columns):
-                text = f"PRIMARY KEY ({_names(table, columns)})"
-            case Key(columns=columns, nulls_distinct=distinct):
-                text = (
-                    f"UNIQUE {'' if distinct else 'NULLS NOT DISTINCT '}({_names(table, columns)})"
-                )
+            case Key() as key:
+                text = self._key(key, table)
             case Check(condition=condition):
                 text = f"CHECK ({self.expression(condition, table)})"
             case ForeignKey() as key:
@@ -108,6 +104,12 @@ class Definitions:
             case Attribute(name=name):
                 text = f"NOT NULL {quote_identifier(name)}"
         return text if constraint.valid else f"{text} NOT VALID"
+
+    def _key(self, key: Key, table: Table) -> str:
+        kind = "PRIMARY KEY" if key.primary else "UNIQUE"
+        text = f"{kind} {'' if key.nulls_distinct else 'NULLS NOT DISTINCT '}({_names(table, key.columns)})"
+        include = self._inventory.require(key.index_oid, Index).include
+        return f"{text} INCLUDE ({_names(table, include)})" if include else text
 
     def _references(self, key: ForeignKey, table: Table) -> str:
         target = self._inventory.require(key.target_oid, Table)
@@ -130,8 +132,15 @@ class Definitions:
             f"CREATE {'UNIQUE ' if index.unique else ''}INDEX {quote_identifier(index.name)}",
             f"ON {name} USING {index.method} ({keys})",
         ]
+        if index.include:
+            clauses.append(f"INCLUDE ({_names(table, index.include)})")
         if not index.nulls_distinct:
             clauses.append("NULLS NOT DISTINCT")
+        if index.options:
+            options = (each.partition("=") for each in index.options)
+            clauses.append(
+                f"WITH ({', '.join(f'{it[0]}={quote_literal(it[2])}' for it in options)})"
+            )
         if index.predicate:
             clauses.append(f"WHERE {self.expression(index.predicate, table)}")
         return " ".join(clauses)

@@ -28,13 +28,12 @@ from ...catalog.state import Catalog
 from ...planner.parse import parse_expression
 from ...planner.parse import syntax as s
 from ...planner.validate import read_expression, scan_table
-from ...planner.validate.names.resolver import attributes_of
 from ...values.environment import STANDARD
 from ...values.types import TEXT, Type, array_of
 from ..context import StatementContext
 from ..runtime import Piece
 from .builtins import builtin_catalog
-from .members import Address, Column, Constraint, not_null_name, stored_query
+from .members import Address, Column, Constraint, stored_query
 from .type_facts import LISTED_TYPES
 
 Found = TypeVar("Found", bound=CatalogObject)
@@ -142,16 +141,16 @@ class Inventory:
         """By id, and with a dropped one in each gap."""
         if isinstance(relation, Index):
             table = self.require(relation.table_oid, Table)
-            keys = enumerate(relation.columns, 1)
+            keys = enumerate((*relation.columns, *map(IndexColumn, relation.include)), 1)
             return [Column(relation, self._index_column(id, key, table)) for id, key in keys]
-        live = {each.id: Column(relation, each) for each in attributes_of(relation)}
+        live = {each.id: Column(relation, each) for each in relation.columns}
         last = relation.last_column_id if isinstance(relation, Table) else max(live, default=0)
         return [live.get(id) or _dropped(relation, id) for id in range(1, last + 1)]
 
     def column_count(self, relation: Relation) -> int:
         if isinstance(relation, Table):
             return relation.last_column_id
-        return len(relation.columns if isinstance(relation, Index) else attributes_of(relation))
+        return len(relation.columns) + (len(relation.include) if isinstance(relation, Index) else 0)
 
     def _index_column(self, id: int, key: IndexColumn, table: Table) -> Attribute:
         if isinstance(key.column, int):
@@ -168,9 +167,9 @@ class Inventory:
 
     def _constraints(self, table: Table) -> Iterator[Constraint]:
         for column in table.columns:
-            if column.not_null:
+            if column.not_null and column.not_null_name:
                 oid = self.member_oid(table, _NOT_NULL_SLOTS + column.id)
-                yield Constraint(oid, not_null_name(table, column), table, column)
+                yield Constraint(oid, column.not_null_name, table, column)
         for each in (*table.keys, *table.checks, *table.foreign_keys):
             yield Constraint(each.oid, each.name, table, each)
 

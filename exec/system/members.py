@@ -18,7 +18,6 @@ from ...catalog.objects import (
     View,
     VirtualTable,
 )
-from ...planner.parse.names import MAX_NAME_BYTES
 from .builtins import FIRST_VIEW_OID
 
 
@@ -139,9 +138,6 @@ def index_expressions(index: Index) -> Iterator[StoredSql]:
     return (each.column for each in index.columns if isinstance(each.column, StoredSql))
 
 
-def not_null_name(table: Table, column: Attribute) -> str:
-    """As PostgreSQL makes one up: the longer name is cut until the whole fits."""
-    first, second = table.name, column.name
-    while len((name := f"{first}_{second}_not_null").encode()) > MAX_NAME_BYTES:
-        first, second = (first[:-1], second) if len(first) > len(second) else (first, second[:-1])
-    return name
+def stored_options(relation: Relation) -> tuple[str, ...]:
+    """Each as `name=value`."""
+    return relation.options if isinstance(relation, Table | View | Index) else ()

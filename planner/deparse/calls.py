@@ -101,7 +101,8 @@ def window(node: s.WindowSpec | s.WindowName, at: Setting) -> str:
     if node.order_by:
         parts.append(f"ORDER BY {sort_keys(node.order_by, lambda key: sort_value(key, at))}")
     if frame := node.frame:
-        parts.append(f"{frame.unit} BETWEEN {_bound(frame.start, at)} AND {_bound(frame.end, at)}")
+        start, end = _bound(frame.start, at), _bound(frame.end, at)
+        parts += [frame.unit, f"BETWEEN {start} AND {end}" if frame.between else start]
         if frame.exclusion is not s.Exclusion.NO_OTHERS:
             parts.append(f"EXCLUDE {frame.exclusion}")
     return f"({' '.join(parts)})"

@@ -50,6 +50,8 @@ def operation(node: s.Expression, at: Setting) -> Shown:
         case s.QuantifiedQuery(name, left, query, every):
             test = f"{name} ALL" if every else "IN" if name == "=" else f"{name} ANY"
             subject = at.inside(expressions.show(left, at))
+            if isinstance(left, s.Row) and len(left.fields) > 1:
+                subject = subject.removeprefix("ROW")
             return Shown(f"({subject} {test} ({queries.subquery(query, at)}))", Shape.TEST)
         case _:
             raise AssertionError(f"stored SQL cannot hold {type(node).__name__}")

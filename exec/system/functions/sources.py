@@ -1,7 +1,7 @@
 """The `pg_get_*` functions, which give back the SQL of an object, and its comment."""
 
-from ....catalog.objects import Index
-from ....planner.deparse.names import plain_type_name
+from ....catalog.objects import Index, IndexColumn
+from ....planner.deparse.names import plain_type_name, qualified_name, relation_name
 from ....planner.parse import quote_identifier, quote_literal
 from ....values.codecs import codec
 from ....values.datum import Datum
@@ -39,6 +39,19 @@ def named_view(context: StatementContext, name: str, pretty: bool = False) -> st
     return view(context, object_oid(REGCLASS, name, context), pretty)
 
 
+@catalog_function("pg_get_ruledef", (OID,), TEXT)
+@catalog_function("pg_get_ruledef", (OID, BOOL), TEXT)
+def rule(context: StatementContext, oid: int, pretty: bool = False) -> str | None:
+    """The only rules are those that stand for the queries of views."""
+    db = inventory_of(context)
+    for each in db.with_queries:
+        if db.member_oid(each, 0) == oid:
+            name = (relation_name if pretty else qualified_name)(each, context.catalog)
+            query = view(context, each.oid, pretty)
+            return f'CREATE RULE "_RETURN" AS\n    ON SELECT TO {name} DO INSTEAD {query}'
+    return None
+
+
 @catalog_function("pg_get_constraintdef", (OID,), TEXT)
 @catalog_function("pg_get_constraintdef", (OID, BOOL), TEXT)
 def constraint(context: StatementContext, oid: int, pretty: bool = False) -> str | None:
@@ -54,10 +67,9 @@ def index(context: StatementContext, oid: int, place: int = 0, pretty: bool = Fa
         return None
     if place == 0:
         return Definitions(context, pretty).index(found)
-    has_key = 0 < place <= len(found.columns)
-    return (
-        Definitions(context, pretty).index_key(found, found.columns[place - 1]) if has_key else ""
-    )
+    keys = (*found.columns, *map(IndexColumn, found.include))
+    has_key = 0 < place <= len(keys)
+    return Definitions(context, pretty).index_key(found, keys[place - 1]) if has_key else ""
 
 
 @catalog_function("pg_get_function_result", (OID,), TEXT)

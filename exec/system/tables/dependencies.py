@@ -96,6 +96,7 @@ def _of_index(index: Index, db: Inventory) -> Iterator[_Dependency]:
         yield _Dependency(address, Address("pg_constraint", key.oid), _Kind.INTERNAL)
         return
     columns = [each.column for each in index.columns if isinstance(each.column, int)]
+    columns += index.include
     for stored in filter(None, (*index_expressions(index), index.predicate)):
         columns += own_columns(stored)
     yield from _on_columns(address, index.table_oid, columns, _Kind.AUTOMATIC)

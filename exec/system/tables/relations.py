@@ -1,12 +1,12 @@
 """Relations and their parts: columns, defaults, indexes, sequences and the rules of views."""
 
-from ....catalog.objects import Index, Relation, Sequence, Table
+from ....catalog.objects import Index, IndexColumn, Relation, Sequence, Table
 from ...context import StatementContext
 from .. import type_facts
 from ..definitions import Tree
 from ..inventory import Inventory
-from ..members import RelationKind, index_expressions, relation_kind, stored_query
-from ..rows import Rows, from_catalog, from_session, rows, vector
+from ..members import RelationKind, index_expressions, relation_kind, stored_options, stored_query
+from ..rows import Rows, array, from_catalog, from_session, rows, vector
 from .cluster import ACCESS_METHODS
 
 _PAGE_BYTES = 8192
@@ -38,6 +38,7 @@ def classes(db: Inventory, context: StatementContext) -> Rows:
         relhastriggers=lambda it: it.oid in db.in_foreign_keys,
         relispopulated=lambda it: not isinstance(it, Table) or it.populated,
         relreplident=lambda it: "d" if isinstance(it, Table) else "n",
+        reloptions=lambda it: array(stored_options(it)),
     )
 
 
@@ -68,7 +69,7 @@ def attributes(db: Inventory) -> Rows:
         attnotnull=lambda it: it.attribute.not_null,
         atthasdef=lambda it: it.expression is not None,
         attidentity=lambda it: it.attribute.identity or "",
-        attgenerated=lambda it: "s" if it.attribute.generated else "",
+        attgenerated=lambda it: "sv"[it.attribute.virtual] if it.attribute.generated else "",
         attisdropped=lambda it: it.dropped,
         attislocal=True,
         attcollation=lambda it: type_facts.collation(it.attribute.type),
@@ -102,10 +103,12 @@ def indexes(db: Inventory) -> Rows:
         indisready=True,
         indislive=True,
         indkey=lambda it: vector(
-            key.column if isinstance(key.column, int) else 0 for key in it.columns
+            key.column if isinstance(key.column, int) else 0
+            for key in (*it.columns, *map(IndexColumn, it.include))
         ),
         indcollation=lambda it: vector(
-            type_facts.collation(each.attribute.type) for each in db.columns_of(it)
+            type_facts.collation(each.attribute.type)
+            for each in db.columns_of(it)[: len(it.columns)]
         ),
         indclass=lambda it: vector(0 for _ in it.columns),
         indoption=lambda it: vector(key.descending + 2 * key.nulls_first for key in it.columns),

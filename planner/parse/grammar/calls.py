@@ -142,7 +142,7 @@ def _frame(p: Parser) -> s.Frame:
         end = _frame_bound(p)
     _check_bounds(start, end)
     exclusion = p.choose(_EXCLUSIONS) if p.accept("exclude") else s.Exclusion.NO_OTHERS
-    return s.Frame(unit, start, end, exclusion, position=position)
+    return s.Frame(unit, start, end, exclusion, between, position=position)
 
 
 def _frame_bound(p: Parser) -> s.FrameBound:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -287,6 +287,8 @@ class Frame(Node):
     start: FrameBound
     end: FrameBound
     exclusion: Exclusion = Exclusion.NO_OTHERS
+    between: bool = field(default=True, compare=False)
+    """Whether `end` was written."""
 
 
 @dataclass(frozen=True, slots=True)
