@@ -2,12 +2,14 @@
 
 from collections.abc import Generator
 from contextlib import closing
+from typing import cast
 
 from ...catalog.objects import Table, VirtualTable
 from ...planner.parse import syntax as s
 from ...planner.plan.expressions import Column
 from ...planner.plan.operators import Scan
 from ...values.codecs import codec
+from ...values.columns import Chunk
 from ...values.errors import SqlError, SqlState
 from ..context import Batches, CopyChunk, CopyOut, StatementContext, stream
 from .columns import chosen, copied_columns, copied_table
@@ -75,5 +77,5 @@ def _chunks(writer: Writer, names: list[str], batches: Batches) -> Generator[Cop
             step = max(1, min(_ROWS_AT_ONCE, fitting))
             for start in range(0, batch.num_rows, step):
                 some = batch.slice(start, step)
-                yield CopyChunk(writer.lines(some.columns, some.num_rows), some.num_rows)
+                yield CopyChunk(writer.lines(cast(list[Chunk], some.columns), len(some)), len(some))
         yield from (CopyChunk(lines, 0) for lines in writer.closing())

@@ -6,6 +6,7 @@ passes over the bytes first show that the two would agree on this block. If not,
 
 from codecs import BOM_UTF8
 from dataclasses import dataclass
+from typing import IO, cast
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from pyarrow import csv
 from ...values.columns import Chunk
 from ...values.errors import SqlError
 from ...values.kernels import compute, string_bytes
+from ..storage.arrays import as_chunk
 from .options import CopyOptions
 from .text_syntax import LETTER_ESCAPES
 
@@ -130,7 +132,7 @@ def _parse(block: bytes, options: CopyOptions, width: int) -> list[Chunk] | None
     names = [str(position) for position in range(width)]
     try:
         table = csv.read_csv(
-            pa.BufferReader(block),
+            cast(IO[bytes], pa.BufferReader(block)),
             csv.ReadOptions(column_names=names, block_size=len(block) + 1, use_threads=False),
             csv.ParseOptions(
                 delimiter=options.delimiter,
@@ -147,7 +149,7 @@ def _parse(block: bytes, options: CopyOptions, width: int) -> list[Chunk] | None
         )
     except pa.ArrowInvalid:
         return None
-    return [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table]
+    return [as_chunk(table.column(name)) for name in names]
 
 
 def _unescaped(texts: Chunk) -> Chunk:

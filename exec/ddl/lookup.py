@@ -1,6 +1,6 @@
 """Finding the object that a statement names, or saying why it will not do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from ...catalog import objects
@@ -27,7 +27,7 @@ WithColumns: TypeAlias = Table | View
 
 SYSTEM_COLUMNS = frozenset({"tableoid", "cmax", "xmax", "cmin", "xmin", "ctid"})
 
-_KINDS = {
+_KINDS: Mapping[type[CatalogObject], ObjectKind] = {
     Database: ObjectKind.DATABASE,
     Schema: ObjectKind.SCHEMA,
     Table: ObjectKind.TABLE,

@@ -24,8 +24,8 @@ def _between(low: float, high: float = 2**31 - 1) -> Callable[[str], bool]:
     return lambda text: isinstance(number := _read(FLOAT8, text), float) and low <= number <= high
 
 
-def _one_of(*words: str) -> Callable[[str], bool]:
-    return lambda text: text.lower() in words
+def _is_switch_or_auto(text: str) -> bool:
+    return text.lower() == "auto" or _is_switch(text)
 
 
 _AUTOVACUUM_NUMBERS = (
@@ -35,13 +35,13 @@ _AUTOVACUUM_NUMBERS = (
     *("freeze_min_age", "freeze_max_age", "freeze_table_age"),
     *("multixact_freeze_min_age", "multixact_freeze_max_age", "multixact_freeze_table_age"),
 )
-_OF_TABLES = {
+_OF_TABLES: Mapping[str, Callable[[str], bool]] = {
     "fillfactor": _between(10, 100),
     "parallel_workers": _between(0, 1024),
     "toast_tuple_target": _between(128, 8160),
     "log_autovacuum_min_duration": _between(-1),
     "vacuum_max_eager_freeze_failure_rate": _between(0, 1),
-    "vacuum_index_cleanup": lambda text: text == "auto" or _is_switch(text),
+    "vacuum_index_cleanup": _is_switch_or_auto,
     **dict.fromkeys(("autovacuum_enabled", "vacuum_truncate", "user_catalog_table"), _is_switch),
     **{f"autovacuum_{name}": _between(-1) for name in _AUTOVACUUM_NUMBERS},
 }
@@ -51,7 +51,7 @@ _KNOWN: Mapping[ObjectKind, Mapping[str, Callable[[str], bool]]] = {
     ObjectKind.VIEW: dict.fromkeys(("security_barrier", "security_invoker"), _is_switch),
     ObjectKind.INDEX: {
         "fillfactor": _between(10, 100),
-        "buffering": _one_of("auto", "on", "off"),
+        "buffering": _is_switch_or_auto,
         "gin_pending_list_limit": _between(64),
         "pages_per_range": _between(1, 131072),
         **dict.fromkeys(("deduplicate_items", "fastupdate", "autosummarize"), _is_switch),

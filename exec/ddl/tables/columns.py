@@ -1,6 +1,6 @@
 """From a column's definition to its type and to where its values come from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ....catalog.objects import Attribute, Identity, Schema, Table
@@ -13,7 +13,7 @@ from ...context import StatementContext
 from ..attributes import storable
 from ..sequences import create_for_column
 
-_SERIALS = {
+_SERIALS: Mapping[s.Name, Type] = {
     **dict.fromkeys([("smallserial",), ("serial2",)], INT2),
     **dict.fromkeys([("serial",), ("serial4",)], INT4),
     **dict.fromkeys([("bigserial",), ("serial8",)], INT8),

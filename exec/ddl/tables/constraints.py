@@ -22,10 +22,8 @@ def add_constraints(
     table: Table, constraints: Sequence[s.Constraint], context: StatementContext
 ) -> None:
     """Keys come before foreign keys, which may refer to them."""
-    for kind in _ORDER:
-        for constraint in constraints:
-            if isinstance(constraint, kind):
-                _add(current(table, context), constraint, context)
+    for constraint in sorted(constraints, key=lambda each: _ORDER.index(type(each))):
+        _add(current(table, context), constraint, context)
 
 
 def without_repeated_keys(constraints: Iterable[s.Constraint]) -> list[s.Constraint]:

@@ -50,7 +50,7 @@ class Model:
             column = self._with_source(table, original)
             table = members.with_column(table, column)
             if original.not_null:
-                is_free = original.not_null_name not in naming.constraint_names(table)
+                is_free = original.not_null_name not in set(naming.constraint_names(table))
                 name = original.not_null_name if is_free and not column.not_null else None
                 table = with_not_null(table, column, name)
         self._context.transaction.put(self._with_checks(table))
