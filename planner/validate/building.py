@@ -1,6 +1,7 @@
 """Small pieces of plan that many constructs are spelled out with."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeGuard
 
 from ...values.functions import builtin
 from ...values.types import INT4, Field, Type, record_of
@@ -24,8 +25,12 @@ def anonymous_row(values: Sequence[Expr]) -> Call:
     return row_of([(f"f{number}", value) for number, value in enumerate(values, 1)])
 
 
+def is_row_constructor(value: Expr) -> TypeGuard[Call]:
+    return isinstance(value, Call) and value.function.name == "$row"
+
+
 def field_of(row: Expr, index: int) -> Expr:
-    if isinstance(row, Call) and row.function.name == "$row":
+    if is_row_constructor(row):
         return row.arguments[index]
     return Call(builtin("$field"), (row, Literal(index, INT4)), row.type.fields[index].type)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ....values.casts import CastContext
 from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
-from ....values.types import INT4, JSONB, TEXT, UNKNOWN, Type, array_of
+from ....values.types import CHAR, INT4, JSONB, NAME, TEXT, UNKNOWN, Type, array_of
 from ...parse import syntax as s
 from ...plan.expressions import Call, Expr, Literal
 from ..dispatch import expression, validate_expression
@@ -58,6 +58,8 @@ def subscript(node: s.Subscript, scope: ClauseScope) -> Expr:
     if container.type.is_a(JSONB):
         path = jsonb_path(node.bounds, scope)
         return Call(builtin("#>", JSONB, path.type), (container, path), JSONB)
+    if container.type.is_a(NAME) and len(node.bounds) == 1 and not is_slice(node.bounds):
+        return Call(builtin("$name_byte"), (container, *array_indexes(node.bounds, scope)), CHAR)
     element = element_type(container.type)
     arguments = (container, *array_indexes(node.bounds, scope))
     if is_slice(node.bounds):

@@ -69,8 +69,6 @@ def special_form(node: s.SpecialForm, scope: ClauseScope) -> Expr:
             check_sortable(arguments[0])
             return Call(builtin(f"${node.form}"), tuple(arguments), type)
         case s.Form.NULLIF:
-            message = "NULLIF must not return a set"
-            forbid_set_calls(arguments, scope, message, SqlState.DATATYPE_MISMATCH)
             return _null_if(arguments, scope.context)
         case s.Form.GROUPING:
             return grouping_call(arguments, scope)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ....values.errors import SqlError, SqlState
 from ....values.functions import overloads
-from ....values.types import BOOL, UNKNOWN, Type
+from ....values.types import ANYNONARRAY, BOOL, TEXT, UNKNOWN, Type
 from ...parse import syntax as s
 from ...plan.expressions import And, Compare, Comparison, Expr, Or
 from ...plan.properties import conjunction, disjunction
@@ -51,7 +51,12 @@ def call_operator(name: str, operands: Sequence[Expr], context: Context) -> Expr
     operands = [context.parameters.refreshed(each) for each in operands]
     if name in COMPARISONS and len(operands) == 2:
         return compare(COMPARISONS[name], operands[0], operands[1], context)
-    return apply(find_operator(name, [each.type for each in operands]), operands, context)
+    fit = find_operator(name, [each.type for each in operands])
+    if name == "||" and ANYNONARRAY in fit.parameters:
+        # Spelled out with its cast, it is as volatile as that cast and as fast as that on text.
+        operands = [coerce(each, TEXT, context) for each in apply(fit, operands, context).arguments]
+        fit = find_operator(name, [TEXT, TEXT])
+    return apply(fit, operands, context)
 
 
 def find_operator(name: str, operands: Sequence[Type]) -> Fit:

@@ -18,7 +18,14 @@ from ...plan.expressions import (
     Quantified,
 )
 from ...plan.properties import conjunction, disjunction, free_columns
-from ..building import anonymous_row, fields_of, is_not_null, sharing, sharing_all
+from ..building import (
+    anonymous_row,
+    fields_of,
+    is_not_null,
+    is_row_constructor,
+    sharing,
+    sharing_all,
+)
 from ..context import Context
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
@@ -78,7 +85,7 @@ def _nullable(node: s.Expression, scope: ClauseScope) -> Expr:
 def _null_test(value: Expr, *, negated: bool) -> Expr:
     """A row is null if all of its fields are, and not null if none is."""
     test = is_not_null if negated else IsNull
-    if not value.type.fields:
+    if not value.type.fields and not is_row_constructor(value):
         return test(value)
     return sharing(value, lambda row: conjunction(map(test, fields_of(row))))
 

@@ -5,6 +5,7 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions.declare import Volatility
 from ....values.types import BOOL, INTERVAL, RECORD, TEXT, UNKNOWN, VOID, Category, Type
 from ...plan.expressions import Call, Cast, Expr, Literal, Parameter
+from ..building import is_row_constructor
 from ..context import Context
 from ..provenance import position_of
 
@@ -28,7 +29,7 @@ def coerce(value: Expr, target: Type, context: Context, *, explicit: bool = Fals
     source = value.type
     if source == target or _satisfies(source, target, explicit):
         return value
-    if isinstance(value, Call) and value.function.name == "$row" and target.fields:
+    if is_row_constructor(value) and target.fields:
         pairs = zip(value.arguments, target.fields, strict=True)
         fields = (coerce(each, field.type, context, explicit=explicit) for each, field in pairs)
         return Call(value.function, tuple(fields), target)

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from ....values.datum import Array, Datum
 from ....values.errors import SqlError, SqlState
 from ....values.functions.declare import CallSite, Function, Kind
-from ....values.types import ANY, ANYARRAY, Field, Type, array_of, record_of
+from ....values.types import ANY, ANYARRAY, RECORD, Field, Type, array_of, record_of
 from ...plan.expressions import Call, Expr, Literal
 from ..context import Context
 from .coercion import coerce
@@ -64,6 +64,8 @@ def apply(fit: Fit, arguments: Sequence[Expr], context: Context) -> Call:
             given[slot] = Literal(default, actual.of(function.parameters[slot]))
     if len(function.columns) > 1:
         result = record_of(tuple(Field(f.name, actual.of(f.type)) for f in function.columns))
+    elif function.result == RECORD and function.parameters == (RECORD,):
+        result = given[0].type
     else:
         result = actual.of(function.result)
     return Call(function, tuple(given[slot] for slot in range(len(given))), result)

@@ -8,13 +8,13 @@ from ....values.errors import SqlError, SqlState
 from ....values.types import BOOL
 from ...parse import syntax as s
 from ...plan.expressions import TRUE, Expr
-from ...plan.properties import conjuncts
 from ..context import Context
 from ..dispatch import validate_expression
 from ..expressions.predicates import condition
 from ..names.clauses import Clause
 from ..names.scopes import SelectScope
 from ..stored.reading import expression_over
+from .implication import implies
 from .target import TargetNamespace
 
 
@@ -71,12 +71,12 @@ def _inferred(
             message = "a direction or a place for NULLs is not allowed in ON CONFLICT clause"
             raise SqlError(SqlState.INVALID_COLUMN_REFERENCE, message, each.position)
     keys = {validate_expression(each.expression, scope) for each in node.keys}
-    known = conjuncts(condition(node.key_predicate, scope, "WHERE")) if node.key_predicate else []
+    known = condition(node.key_predicate, scope, "WHERE") if node.key_predicate else TRUE
     row = [each.expression for each in target.stored.fields]
 
     def matches(index: Index) -> bool:
         entry = index_entry(index, target.table, row, select.context)
-        return set(entry.keys) == keys and all(each in known for each in conjuncts(entry.predicate))
+        return set(entry.keys) == keys and implies(known, entry.predicate)
 
     if found := [each for each in unique if matches(each)]:
         return found
