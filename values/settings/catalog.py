@@ -108,6 +108,7 @@ _TRANSACTIONS = (
 
 _DIALECT = (
     _only(_switch("array_nulls", "on", "NULL in an array's text is a null.")),
+    _unlisted(_only(_switch("default_with_oids", "off", "New tables have an oid column."))),
     _only(_switch("exit_on_error", "off", "An error ends the session.")),
     _only(_switch("quote_all_identifiers", "off", "Generated SQL quotes every name.")),
     _only(

@@ -14,10 +14,10 @@ from .queries import run_query
 
 
 def prepare(command: s.Prepare, context: Execution) -> Done:
-    outer, source = context.prepared.statement, command.statement
-    assert outer is not None
+    source = command.statement
+    numbers = [each.number for each in s.walk(source.node) if isinstance(each, s.Parameter)]
     declared = [resolve_type(name, context.catalog).plain for name in command.types]
-    statement = s.Statement(source.node, source.text, outer.parameter_count)
+    statement = s.Statement(source.node, source.text, max(numbers, default=0))
     prepared = described(
         Prepared(statement, context.state.query, from_sql=True),
         [None if each == UNKNOWN else each for each in declared],

@@ -6,6 +6,7 @@ import pytest
 
 from howdah.exec.session import Engine, planning
 from howdah.exec.session.execution import Execution
+from howdah.exec.transactions.locks import LockManager
 from howdah.values.errors import SqlError
 
 
@@ -73,14 +74,15 @@ def test_joins_are_ordered_again_when_a_table_has_grown(session, monkeypatch):
 
 
 @pytest.mark.parametrize("isolation", ["read committed", "repeatable read"])
-def test_a_second_writer_waits_and_then_starts_again_or_fails(pair, isolation):
+def test_a_second_writer_waits_and_then_starts_again_or_fails(pair, isolation, monkeypatch):
     first, second = pair
     first.sql("create table t as select 1 n")
     first.sql("begin; update t set n = n + 1")
     second.sql(f"set default_transaction_isolation = '{isolation}'")
+    waits = counted(monkeypatch, LockManager, "wait_for")
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(second.query, "update t set n = n * 10 returning n")
-        while not waiting.done() and not first.query("select from pg_locks where not granted"):
+        while not waiting.done() and not waits:
             time.sleep(0.005)
         first.sql("commit")
     if isolation == "read committed":
