@@ -16,7 +16,6 @@ from ..expressions.arrays import array_indexes, element_type, is_slice
 from ..expressions.references import value_list
 from ..expressions.subplans import row_subquery
 from ..names.scopes import ClauseScope
-from ..stored.reading import default_of
 from ..types.coercion import assign, coerce, folded
 from .target import TargetNamespace
 
@@ -94,7 +93,7 @@ def set_list(
         earlier[attribute.id] = target
         if value is None:
             check_default_allowed(target)
-            values[attribute.id] = default_of(attribute, table.table, scope.context)
+            values[attribute.id] = table.update_default(attribute, scope.context)
             continue
         values[attribute.id] = stored_value(target, attribute, values[attribute.id], value, scope)
         if attribute.generated or attribute.identity is Identity.ALWAYS:

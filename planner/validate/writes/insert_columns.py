@@ -1,6 +1,7 @@
 """The column list of an INSERT, which turns given values into a whole row."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from ....catalog.objects import Attribute, Identity
@@ -25,6 +26,7 @@ class InsertColumns:
         context: Context,
     ) -> None:
         self._table = table.table
+        self._view_defaults = table.view_defaults
         self._context = context
         self._overriding = overriding
         self._listed = listed
@@ -58,6 +60,9 @@ class InsertColumns:
 
     def default(self, attribute: Attribute) -> Expr:
         if attribute.id not in self._defaults:
+            from_view = self._view_defaults.get(attribute.id)
+            if from_view and self._accepts(attribute):
+                attribute = replace(attribute, default=from_view)
             self._defaults[attribute.id] = default_of(attribute, self._table, self._context)
         return self._defaults[attribute.id]
 

@@ -1,17 +1,19 @@
 """The table that a statement changes, be it through views."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from ....catalog.objects import Attribute, Relation, Table, View, VirtualTable
+from ....catalog.objects import Attribute, Relation, StoredSql, Table, View, VirtualTable
 from ....values.errors import SqlError, SqlState
 from ...parse import syntax as s
-from ...plan.expressions import Column, Expr, Ref
+from ...plan.expressions import Column, Expr
 from ...plan.operators import Filter, Plan
 from ...plan.properties import conjunction
 from ..context import Context
 from ..names.namespaces import Field, SourceNamespace, TableNamespace
 from ..queries.relations import find_relation
 from ..results import Command
+from ..stored.reading import default_of
 from .views import SimpleView, simple_view
 
 
@@ -29,7 +31,16 @@ class TargetNamespace(SourceNamespace):
         context.note_access(relation.oid, command)
         self.table = table = _writable(relation)
         self.stored = TableNamespace(table, table.columns, s.Alias(self.alias), context.resolver)
-        fields, self._conditions = self._through_views(self.stored.fields)
+        self._conditions: list[Expr] = []
+        self.view_defaults: dict[int, StoredSql] = {}
+        """By the id of the table's column. That of the outermost view wins."""
+        fields = self.stored.fields
+        for view in self._views:
+            fields, condition = view.over(fields)
+            self._conditions += filter(None, [condition])
+            for column, field in zip(view.view.columns, fields, strict=True):
+                if column.default and (attribute := self._behind(field)):
+                    self.view_defaults[attribute.id] = column.default
         super().__init__(self.alias, fields, named)
         self._named = named
 
@@ -40,7 +51,16 @@ class TargetNamespace(SourceNamespace):
     def fields_for(self, values: Sequence[Expr]) -> Sequence[Field]:
         """The fields of a row of the table that has these `values`."""
         pairs = zip(self.stored.fields, values, strict=True)
-        return self._through_views([Field(f.name, value, f.origin) for f, value in pairs])[0]
+        fields = [Field(each.name, value, each.origin) for each, value in pairs]
+        for view in self._views:
+            fields, _ = view.over(fields)
+        return fields
+
+    def update_default(self, attribute: Attribute, context: Context) -> Expr:
+        """What SET ... = DEFAULT stores. Through a view, it never looks at the table's default."""
+        if self._views:
+            attribute = replace(attribute, default=self.view_defaults.get(attribute.id))
+        return default_of(attribute, self.table, context)
 
     def attribute(self, target: s.ColumnTarget) -> Attribute:
         """The column of the table that `target` writes to."""
@@ -52,14 +72,14 @@ class TargetNamespace(SourceNamespace):
                 target.position,
                 hint="A target column cannot be qualified by its table." if qualified else None,
             )
-        value = self.by_name[target.name][0].expression
-        if not (isinstance(value, Ref) and value.column in self.stored.columns):
+        attribute = self._behind(self.by_name[target.name][0])
+        if attribute is None:
             raise SqlError(
                 SqlState.FEATURE_NOT_SUPPORTED,
                 f'cannot change column "{target.name}" of view "{self._named.name}"',
                 detail="Only columns of a view's base relation are updatable.",
             )
-        return self.table.columns[self.stored.columns.index(value.column)]
+        return attribute
 
     def table_oid(self) -> Expr | None:
         return None if self._views else self.stored.table_oid()
@@ -75,12 +95,10 @@ class TargetNamespace(SourceNamespace):
         plan = self.stored.plan()
         return Filter(plan, conjunction(self._conditions)) if self._conditions else plan
 
-    def _through_views(self, fields: Sequence[Field]) -> tuple[Sequence[Field], list[Expr]]:
-        conditions: list[Expr] = []
-        for view in self._views:
-            fields, condition = view.over(fields)
-            conditions += filter(None, [condition])
-        return fields, conditions
+    def _behind(self, field: Field) -> Attribute | None:
+        """The column of the table that `field` shows as it is."""
+        pairs = zip(self.table.columns, self.stored.fields, strict=True)
+        return next((each for each, own in pairs if own.expression == field.expression), None)
 
 
 def _writable(relation: Relation) -> Table:
