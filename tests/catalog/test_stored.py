@@ -1,6 +1,6 @@
 """The stored form loses nothing, and covers every attribute."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from decimal import Decimal
 
 import pytest
@@ -44,7 +44,9 @@ def test_types_and_values_come_back(table):
 
 
 def test_every_kind_of_object_has_a_form():
-    kinds = {it for it in vars(o).values() if is_dataclass(it) and issubclass(it, o.CatalogObject)}
+    kinds = {
+        it for it in vars(o).values() if isinstance(it, type) and issubclass(it, o.CatalogObject)
+    }
     assert kinds - set(stored._WORDS) == {o.CatalogObject, o.VirtualTable}
 
 

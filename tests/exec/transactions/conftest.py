@@ -30,7 +30,7 @@ class Client:
 
     def close(self):
         if self.waiting and not self.waiting.done():
-            self.connection.cancel()
+            self.connection.cancel_safe()
         self.thread.shutdown()
         self.connection.close()
 

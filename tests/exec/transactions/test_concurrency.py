@@ -86,7 +86,7 @@ def test_a_wait_ends_by_timeout_or_by_cancel(clients):
     a("begin; update t set value = 0")
     assert b("set lock_timeout = 20; delete from t") == "55P03"
     c.blocks("delete from t")
-    c.connection.cancel()
+    c.connection.cancel_safe()
     assert c.resumes() == "57014"
 
 
