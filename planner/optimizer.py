@@ -83,8 +83,10 @@ PASSES: tuple[Pass, ...] = (
     Once((filter_shared_ctes,)),
     REWRITE,
     Whole((choose_join_order,)),
+    Whole((narrow_rows,)),
+    # From here on no window may move or go, and no subquery may be copied.
     Once((share_window_sorts,)),
-    Whole((narrow_rows, share_subqueries, share_groupings)),
+    Whole((share_subqueries, share_groupings)),
 )
 
 # A rule that works in two passes has one name, and is described by its first part.

@@ -1,7 +1,7 @@
 """Which columns tell a plan's rows apart, and how many rows it can have at most."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...catalog.objects import ROW_ID, Table
 from ..plan.expressions import Cast, Column, Compare, Comparison, Expr, Literal, Ref
@@ -76,7 +76,10 @@ def unique_keys(plan: Plan) -> Sequence[UniqueKey]:
             return [UniqueKey(frozenset(columns))]
         case Join():
             return _through_join(plan)
-        case Filter() | Sort() | Limit() | Window() | With():
+        case Filter(input) if unique_keys(input):
+            fixed = not_null(plan).intersection(equal_constants(plan))
+            return [replace(key, columns=key.columns - fixed) for key in unique_keys(input)]
+        case Sort() | Limit() | Window() | With():
             return unique_keys(plan.input)
         case _:
             return ()

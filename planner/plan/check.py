@@ -46,7 +46,7 @@ def checks_enabled() -> bool:
 def check_plan(plan: Plan) -> None:
     """Raise unless every column is defined once, before it is read, and the types agree."""
     _require_defined(free_columns(plan))
-    _Checker().check(plan, {})
+    _Checker(whole=True).check(plan, {})
 
 
 def check_rewrite(before: Expr | Plan, after: Expr | Plan) -> None:
@@ -59,11 +59,12 @@ def check_rewrite(before: Expr | Plan, after: Expr | Plan) -> None:
         _require_types([after.type], [before.type], "a rewritten expression")
     else:
         _require(False, "an expression and an operator cannot replace each other")
-    _Checker().check(after, {})
+    _Checker(whole=False).check(after, {})
 
 
 class _Checker:
-    def __init__(self) -> None:
+    def __init__(self, *, whole: bool) -> None:
+        self._whole = whole
         self._types: dict[Column, Type] = {}
         self._subqueries: set[int] = set()
 
@@ -81,6 +82,8 @@ class _Checker:
             case CteScan(columns, cte_id, name, positions) if cte_id in ctes:
                 _require(all(each < len(ctes[cte_id]) for each in positions), f"{name} is narrower")
                 _require_columns(columns, [ctes[cte_id][each] for each in positions], name)
+            case CteScan(name=name):
+                _require(not self._whole, f"nothing defines the CTE {name}")
             case _:
                 pass
         for child in sorted(children(node), key=lambda each: isinstance(each, Expr)):

@@ -18,7 +18,7 @@ from ..plan.operators import (
 )
 from .build import inline
 from .declare import Miss, Rewritten, rule
-from .window_stack import WindowStack, reads_result
+from .window_stack import WindowStack, reads_result, sort_keys
 
 _BARRIERS: dict[type[Plan], str] = {
     Filter: "a filter",
@@ -43,7 +43,7 @@ def merge_windows(node: Window, facts: Facts) -> Rewritten | Miss | None:
     equal = [place for place, each in enumerate(below) if _keys(each) == _keys(top)]
     for place in reversed(equal):
         if merged := _merged(below, place, top):
-            detail = f"{_names(top)} joins the window of {_names(below[place])}"
+            detail = f"{_names(below[place])}, {_names(top)} share the window by {sort_keys(top)}"
             return Rewritten(stack.rebuilt(merged), detail)
     if equal:
         return Miss(f"{_names(top)} reads the result of {_names(below[equal[-1]])}")

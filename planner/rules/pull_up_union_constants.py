@@ -22,18 +22,18 @@ def pull_up_union_constants(node: Union, facts: Facts) -> Rewritten | Miss | Non
     if len(shared) == len(node.columns):
         del shared[0]
     if not shared:
-        return Miss(f"{node.columns[0].name} is the last column of the union")
+        return Miss(f"{_named(node, 0)} is the last column of the union")
     kept = [place for place in range(len(node.columns)) if place not in shared]
     branches = tuple(selected(one, [one.output[place] for place in kept]) for one in node.branches)
     narrowed = Union(tuple(node.columns[place] for place in kept), branches)
     pulled = {node.columns[place]: value for place, value in shared.items()}
-    detail = ", ".join(f"{c.name} is {show(each)} in every branch" for c, each in pulled.items())
+    detail = ", ".join(f"{_named(node, at)} is always {show(each)}" for at, each in shared.items())
     return Rewritten(restored(narrowed, node.columns, pulled), detail)
 
 
 def _near_miss(node: Union, facts: Facts) -> Miss | None:
-    for place, column in enumerate(node.columns):
-        reason = f"{column.name} is a different constant in some branch"
+    for place in range(len(node.columns)):
+        reason = f"{_named(node, place)} is a different constant in some branch"
         for branch in node.branches:
             own = branch.output[place]
             if own not in facts.constants(branch):
@@ -43,3 +43,8 @@ def _near_miss(node: Union, facts: Facts) -> Miss | None:
         else:
             return Miss(reason)
     return None
+
+
+def _named(node: Union, place: int) -> str:
+    name = node.columns[place].name
+    return f"column {place + 1}" if name == "?column?" else name

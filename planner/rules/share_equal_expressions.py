@@ -30,12 +30,13 @@ def share_equal_expressions(node: Plan, facts: Facts) -> Rewritten | Miss | None
         case Sort(input, keys):
             kept = _distinct_keys(keys)
             dropped = _dropped([key.expression for key in keys], [key.expression for key in kept])
-            return _shared(Sort(input, kept), dropped)
+            return _shared(node, Sort(input, kept), dropped)
         case Filter(condition=condition) | Join(condition=condition):
             written = conjuncts(condition)
             if len(written) < 2 or len(once := distinct(written)) == len(written):
                 return None
-            return _shared(replace(node, condition=conjunction(once)), _dropped(written, once))
+            shortened = replace(node, condition=conjunction(once))
+            return _shared(node, shortened, _dropped(written, once))
         case _:
             return None
 
@@ -47,7 +48,8 @@ def _aggregate(node: Aggregate) -> Rewritten | None:
     if not copies:
         return None
     dropped = [each.expression for each in node.keys + node.calls if each.column in copies]
-    return _shared(restored(replace(node, keys=keys, calls=calls), node.output, copies), dropped)
+    narrowed = replace(node, keys=keys, calls=calls)
+    return _shared(node, restored(narrowed, node.output, copies), dropped)
 
 
 def _window(node: Window) -> Rewritten | None:
@@ -61,7 +63,7 @@ def _window(node: Window) -> Rewritten | None:
     if not dropped:
         return None
     narrowed = replace(node, partition=partition, order=order, calls=calls)
-    return _shared(restored(narrowed, node.output, copies), dropped)
+    return _shared(node, restored(narrowed, node.output, copies), dropped)
 
 
 def _distinct_bindings(
@@ -97,5 +99,17 @@ def _dropped(written: Sequence[Expr], kept: Sequence[Expr]) -> list[Expr]:
     return dropped
 
 
-def _shared(plan: Plan, dropped: Sequence[Expr]) -> Rewritten | None:
-    return Rewritten(plan, f"computes {listed(dropped)} once") if dropped else None
+def _shared(node: Plan, replacement: Plan, dropped: Sequence[Expr]) -> Rewritten | None:
+    if not dropped:
+        return None
+    spelled = [_spelled_out(each, node.inputs[0]) for each in dropped]
+    return Rewritten(replacement, f"computes {listed(spelled)} once")
+
+
+def _spelled_out(expression: Expr, input: Plan) -> Expr:
+    """With what `input` computes in place of its columns, which may have no name of their own."""
+    match input:
+        case Project(_, bindings) | Aggregate(_, bindings):
+            return substitute(expression, {each.column: each.expression for each in bindings})
+        case _:
+            return expression

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..explain.expressions import show
 from ..facts import Facts
 from ..facts.canonical import canonical
 from ..plan.expressions import SortKey
 from ..plan.operators import Window
 from .declare import Miss, Rewritten, rule
-from .window_stack import WindowStack, reads_result
+from .window_stack import WindowStack, reads_result, sort_keys
 
 
 @dataclass(slots=True)
@@ -77,7 +76,7 @@ def share_window_sorts(node: Window, facts: Facts) -> Rewritten | Miss | None:
     if not shared:
         return _near_miss(stack.windows)
     detail = "; ".join(
-        f"{len(each.windows)} windows share the sort by {_sort_keys(each.arranged()[0])}"
+        f"{len(each.windows)} windows share the sort by {sort_keys(each.arranged()[0])}"
         for each in shared
     )
     return Rewritten(stack.rebuilt(one for each in sorts for one in each.arranged()), detail)
@@ -105,7 +104,7 @@ def _near_miss(windows: Sequence[Window]) -> Miss | None:
     ]
     for each in _schedule(ascending):
         if len(each.windows) > 1:
-            keys = _sort_keys(each.windows[0])
+            keys = sort_keys(each.windows[0])
             return Miss(f"the windows over {keys} differ in direction or in the place of NULLs")
     return None
 
@@ -116,7 +115,3 @@ def _partition(window: Window) -> frozenset[str]:
 
 def _key_count(window: Window) -> int:
     return len(window.partition) + len(window.order)
-
-
-def _sort_keys(window: Window) -> str:
-    return ", ".join(map(show, [*window.partition, *(key.expression for key in window.order)]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ..plan.expressions import Column, Expr
 from ..plan.operators import Plan, Project, Window
 from ..plan.properties import free_columns, has_subquery, is_volatile
-from .build import definitions, inline, restored, selected
+from .build import definitions, inline, listed, restored, selected
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +51,10 @@ class WindowStack:
 def reads_result(window: Window, other: Window) -> bool:
     results = [call.column for call in other.calls]
     return any(not free_columns(each).isdisjoint(results) for each in window.expressions)
+
+
+def sort_keys(window: Window) -> str:
+    return listed([*window.partition, *(key.expression for key in window.order)]) or "nothing"
 
 
 def _can_move(node: Window | Project) -> bool:

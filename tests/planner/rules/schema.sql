@@ -1,0 +1,19 @@
+create table shop (id int primary key, town text not null, code varchar(4) unique);
+create table sale (
+    id int primary key, shop int, item text, units int, price numeric(6,2), weight numeric,
+    ratio float8, day date
+);
+create table refund (sale int not null, units smallint, reason text);
+create view pens as select shop, item, units from sale where item = 'pen';
+create view totals as select shop, sum(units) as units from sale group by shop;
+create view running as
+    select id, shop, sum(units) over (partition by shop order by id) as so_far from sale;
+insert into shop values (1, 'Oslo', 'osl'), (2, 'Lund', null), (3, 'Lund', null), (4, 'Bari', 'bri');
+insert into sale values
+    (1, 1, 'pen', 3, 2.50, 1.5, 0, '2025-01-01'),
+    (2, 1, 'ink', 0, 4.00, 1.50, '-0', '2025-01-02'),
+    (3, 2, 'pen', 5, 2.50, 1.500, 0.5, '2025-01-02'),
+    (4, 2, 'pad', null, null, null, 'NaN', null),
+    (5, null, 'pen', 2, 3.00, 2, null, '2025-02-01'),
+    (6, 9, null, 7, 1.25, 2.0, 0.5, '2025-02-03');
+insert into refund values (1, 1, 'bent'), (1, 2, null), (3, 0, 'late'), (8, null, 'lost');
