@@ -1,7 +1,7 @@
 """What a running plan needs from the session around it."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Hashable, Sequence
+from typing import Protocol, runtime_checkable
 
 import pyarrow as pa
 
@@ -24,6 +24,15 @@ class Piece(Protocol):
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
         """These columns, each in any form of its type. `keep` lets them stay in memory."""
         ...
+
+
+@runtime_checkable
+class KeepingPiece(Piece, Protocol):
+    """A piece that can hold on to what is derived from its rows, within the memory budget."""
+
+    def recall(self, name: Hashable) -> object | None: ...
+
+    def remember(self, name: Hashable, value: object, nbytes: int) -> None: ...
 
 
 class Runtime(Protocol):

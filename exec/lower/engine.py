@@ -56,6 +56,9 @@ _OPTIONS = {
     "execution.batch_size": str(BATCH_ROWS),
     "execution.perfect_hash_join_small_build_threshold": "8000000",
     "optimizer.join_reordering": "false",
+    # One shared hash table spares the large side from being partitioned.
+    "optimizer.hash_join_single_partition_threshold": str(2**30),
+    "optimizer.hash_join_single_partition_threshold_rows": "4000000",
     # The scans decide how parallel a query is, so rows of one partition keep their order.
     "optimizer.enable_round_robin_repartition": "false",
     "optimizer.repartition_file_scans": "false",

@@ -1,13 +1,11 @@
 """Grouping and aggregation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
-from datafusion import Expr as Native
-from datafusion import col
 
 from ....planner.plan.evaluate import Row
 from ....planner.plan.expressions import AggregateCall, Case, Column, Expr, Literal, When
@@ -17,64 +15,16 @@ from ....values.columns import Chunk
 from ....values.functions.declare import Kind
 from ....values.types import BOOL, INT4
 from ..data import Data
-from ..engine import Engine, df, flag, literal, new_name
+from ..engine import df, flag
 from ..scalar.fallback import as_general
 from ..scalar.forms import constant, general_form, to_chunks
-from ..scalar.keys import is_own_key, key_of
 from ..scalar.value import Value
 from .definitions import RowOrder, aggregator, distinct_rows, sort_rows
+from .groups import Groups
 from .reductions import reduce_natively, skips_nulls
-from .rows import Order, Rows, opaque
+from .rows import Order, Rows
 from .scope import Scope
 from .union import union_of
-
-
-@dataclass(slots=True)
-class Groups:
-    """The `Reducer` of one GROUP BY."""
-
-    engine: Engine
-    most: int
-    slides: bool = False
-    keys: dict[str, Native] = field(default_factory=dict[str, Native])
-    calls: dict[str, tuple[str, Native]] = field(default_factory=dict[str, tuple[str, Native]])
-
-    def add(self, call: Native) -> Native:
-        name, _ = self.calls.setdefault(call.canonical_name(), (new_name(), call))
-        return col(name)
-
-    def apply(self, name: str, argument: Native, *, distinct: bool = False) -> Native:
-        call: Any = getattr(df, name)(argument)
-        return self.add(call.distinct().build() if distinct else call)
-
-    def first(
-        self, argument: Native, present: Native, key: Native | None, descending: bool
-    ) -> Native:
-        order = None if key is None else [key.sort(not descending, False)]
-        return self.add(df.first_value(argument, filter=present, order_by=order))
-
-    def group_by(self, value: Value) -> Value:
-        """Group by `value`, and give the value that stands for each group."""
-        if value.constant is not None:
-            return value
-        key = key_of(self.engine, value)
-        name = key.name or new_name()
-        self.keys[name] = key.aliased(name)[name]
-        if is_own_key(value):
-            return value.stored_as(name)
-        return value.computed(*(self.add(df.first_value(expr)) for expr, _ in value.parts))
-
-    def finish(self, rows: Rows, values: dict[Column, Value], *, keyed: bool) -> Rows:
-        """`rows` grouped, with `values`. Without a key, even no rows are one group."""
-        size = None if self.keys else self.apply("count", literal(1, pa.int64()))
-        calls = [call.alias(name) for name, call in self.calls.values()]
-        frame = rows.frame.aggregate(list(self.keys.values()), calls)
-        if size is not None and keyed:
-            frame = frame.filter(size > literal(0, pa.int64()))
-        if self.keys:
-            return Rows(frame, {}, rows.most, rows.parallel).project(values)
-        totals = {column: v if v.constant else opaque(v) for column, v in values.items()}
-        return Rows(frame, {}, 1, rows.parallel).project(totals)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +46,7 @@ def lower_aggregate(node: Aggregate, scope: Scope) -> Rows:
         return _grouped(node, calls, range(len(node.keys)), rows, columns, scope)
 
     # Each set reads the input, so it is computed first. The empty set of no rows is a row.
-    rows = replace(rows.keep(columns), order=()).materialized(scope.engine)
+    rows = replace(rows.keep(columns), order=()).cached(scope.engine)
     branches: list[Rows] = []
     for number, positions in enumerate(node.grouping_sets):
         branch = _grouped(node, calls, positions, rows, columns, scope)
@@ -135,7 +85,7 @@ def _computed(rows: Rows, expressions: Sequence[Expr], scope: Scope) -> tuple[Ro
     for expression in expressions:
         if expression not in known or is_volatile(expression):
             known[expression] = Column.new("", expression.type)
-            values[known[expression]] = scalars.lower(expression)
+            values[known[expression]] = scalars.lower_coded(expression)
         columns.append(known[expression])
     return rows.project(values), columns
 
@@ -150,10 +100,10 @@ def _grouped(
 ) -> Rows:
     groups = Groups(scope.engine, rows.most)
     remaining = (rows.values[column] for column in columns)
-    values: dict[Column, Value] = {}
-    for position, (key, value) in enumerate(zip(node.keys, remaining, strict=False)):
-        grouped = position in positions
-        values[key.column] = groups.group_by(value) if grouped else constant(None, key.column.type)
+    key_values = [next(remaining) for _ in node.keys]
+    values = {key.column: constant(None, key.column.type) for key in node.keys}
+    representatives = groups.group_by([key_values[at] for at in positions])
+    values.update(zip((node.keys[at].column for at in positions), representatives, strict=True))
     keys = scope.scalars(dict(values))
     for column, call in calls.items():
         read = [next(remaining) for _ in _row_expressions(call)]

@@ -7,6 +7,7 @@ from typing import Literal as Choice
 import pyarrow as pa
 from datafusion import Expr as Native
 
+from ....planner.facts.keys import matches_once
 from ....planner.plan.expressions import Column, Compare, Comparison, Expr, Literal, Ref
 from ....planner.plan.operators import Join, JoinKind
 from ....planner.plan.properties import (
@@ -56,20 +57,25 @@ def lower_join(node: Join, scope: Scope) -> Rows:
         rows = _test_membership(node.kind, left, left_keys, right, right_keys)
     else:
         conditions = [a.expr == b.expr for a, b in zip(left_keys, right_keys, strict=True)]
-        rows = _join(node.kind, left, right, conditions, rest, scope)
+        rows = _join(node, left, right, conditions, rest, scope)
     return rows.keep(node.output)
 
 
 def _join(
-    kind: JoinKind, left: Rows, right: Rows, keys: list[Native], rest: list[Expr], scope: Scope
+    node: Join, left: Rows, right: Rows, keys: list[Native], rest: list[Expr], scope: Scope
 ) -> Rows:
-    engine, values = scope.engine, {**left.values, **right.values}
+    engine, kind, values = scope.engine, node.kind, {**left.values, **right.values}
     pairs = left.most * right.most
+    explodes = pairs > _MAY_EXPLODE
+    if explodes and not is_lateral(node):
+        for once, other in ((node.right, left), (node.left, right)):
+            if keys and matches_once(node.condition, once):
+                pairs, explodes = min(pairs, other.most), False
     conditions = list(keys)
     if rest:
         # As one opaque condition: DataFusion would split a conjunction, and undo its guards.
         conditions.append(~~scope.scalars(values).condition(conjunction(rest)))
-    if pairs > _MAY_EXPLODE and (rest or (kind is not JoinKind.INNER and not keys)):
+    if explodes and (rest or (kind is not JoinKind.INNER and not keys)):
         conditions.append(engine.checkpoint())
     if not conditions and kind is not JoinKind.INNER:
         conditions.append(flag(True))
@@ -83,7 +89,9 @@ def _join(
         tests = kind in (JoinKind.RIGHT_SEMI, JoinKind.RIGHT_ANTI)
         most = right.most if tests else min(pairs + left.most + right.most, MOST_ROWS)
     rows = Rows(frame, values, most, left.parallel or right.parallel)
-    return rows.where(engine.checkpoint()) if most > _MAY_EXPLODE and not rest else rows
+    return (
+        rows.where(engine.checkpoint()) if explodes and most > _MAY_EXPLODE and not rest else rows
+    )
 
 
 def _test_membership(

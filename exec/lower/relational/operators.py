@@ -52,7 +52,9 @@ def projected(node: plans.Project, rows: Rows, scope: Scope) -> Rows:
     if rows.order and any(map(is_volatile, node.expressions)):
         rows = rows.materialized(scope.engine)
     scalars = scope.scalars(rows.values)
-    return rows.project({each.column: scalars.lower(each.expression) for each in node.bindings})
+    return rows.project(
+        {each.column: scalars.lower_coded(each.expression) for each in node.bindings}
+    )
 
 
 def _filter(node: plans.Filter, scope: Scope) -> Rows:
@@ -74,7 +76,7 @@ def _project(node: plans.Project, scope: Scope) -> Rows:
 def _sort(node: plans.Sort, scope: Scope) -> Rows:
     rows = replace(scope.rows(node.input), order=())
     scalars = scope.scalars(rows.values)
-    rows, values = rows.extend([scalars.lower(key.expression) for key in node.keys])
+    rows, values = rows.extend([scalars.lower_coded(key.expression) for key in node.keys])
     order = tuple(
         Order(value, key.descending, key.nulls_first)
         for value, key in zip(values, node.keys, strict=True)

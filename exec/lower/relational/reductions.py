@@ -137,7 +137,9 @@ def _average(reducer: Reducer, call: Reduction) -> Value | None:
 def _extreme(reducer: Reducer, call: Reduction) -> Value | None:
     value = call.argument
     if is_own_key(value) and value.arrow != pa.bool_():
-        return relabelled(value.computed(reducer.apply(call.name, value.expr)), call.type)
+        return relabelled(
+            reducer.engine, value.computed(reducer.apply(call.name, value.expr)), call.type
+        )
     # DataFusion's own `min` and `max` of floats lose NaN and infinity.
     return _pick(reducer, call, key_of(reducer.engine, value).expr)
 
@@ -147,7 +149,7 @@ def _pick(reducer: Reducer, call: Reduction, key: Expr | None = None) -> Value |
     present, descending = value.expr.is_not_null(), call.name == "max"
     parts = [reducer.first(expr, present, key, descending) for expr, _ in value.parts]
     picked = [each for each in parts if each is not None]
-    return relabelled(value.computed(*picked), call.type) if picked else None
+    return relabelled(reducer.engine, value.computed(*picked), call.type) if picked else None
 
 
 def _boolean(reducer: Reducer, call: Reduction) -> Value:

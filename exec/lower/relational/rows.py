@@ -9,7 +9,6 @@ from typing import NamedTuple
 import pyarrow as pa
 from datafusion import DataFrame, Expr
 
-from ....catalog.reader import ColumnStatistics
 from ....planner.plan.expressions import Column
 from ....values.columns import Vector
 from ..data import Data, table_of
@@ -79,7 +78,7 @@ class Rows:
 
     def stream(self, engine: Engine, columns: Sequence[Column]) -> Generator[Data]:
         rows = self.sorted(engine)
-        values = [relabelled(rows.values[column], column.type) for column in columns]
+        values = [relabelled(engine, rows.values[column], column.type) for column in columns]
         parts = [expr for value in values for expr, _ in value.parts] or [flag(True)]
         frame = rows.frame.select(*(expr.alias(new_name()) for expr in parts))
         types = [column.type for column in columns]
@@ -88,6 +87,21 @@ class Rows:
 
     def collect(self, engine: Engine, columns: Sequence[Column]) -> Data:
         return Data.concat([each.type for each in columns], list(self.stream(engine, columns)))
+
+    def cached(self, engine: Engine) -> Rows:
+        """Computed now, in the forms that they have, to be read several times."""
+        stored = {
+            n: e for v in self.values.values() if v.name for n, e in v.aliased(v.name).items()
+        }
+        frame = self.frame.select(*stored.values() or [flag(True)])
+        batches = list(engine.stream(frame, self.parallel))
+        if not batches:
+            return replace(self, frame=frame.limit(0), most=0)
+        names = stored or [new_name()]
+        vectors = {
+            name: pa.chunked_array([each[at] for each in batches]) for at, name in enumerate(names)
+        }
+        return rows_from(vectors, self.values, sum(len(each[0]) for each in batches))
 
     def materialized(self, engine: Engine) -> Rows:
         """Computed now. If a sort was owed, the rows lie in its order in one partition."""
@@ -120,24 +134,28 @@ def opaque(value: Value) -> Value:
     return replace(value.computed(*exprs), nullable=value.nullable)
 
 
-def rows_of(
-    data: Data,
-    columns: Sequence[Column],
-    statistics: Sequence[Sequence[ColumnStatistics]] | None = None,
-    *,
-    in_order: bool = False,
-) -> Rows:
+def rows_of(data: Data, columns: Sequence[Column], *, in_order: bool = False) -> Rows:
     """Hand `data` to DataFusion, without copying it."""
     values: dict[Column, Value] = {}
     vectors: dict[str, Vector] = {}
-    for at, column in enumerate(columns):
-        known = statistics[at] if statistics else None
-        values[column], stored = from_vector(new_name(), data.types[at], data.vectors[at], known)
+    for column, type, vector in zip(columns, data.types, data.vectors, strict=True):
+        values[column], stored = from_vector(new_name(), type, vector)
         vectors |= stored
-    table = table_of(vectors or {new_name(): pa.nulls(data.length)})
-    if data.length <= BATCH_ROWS:
+    return rows_from(vectors, values, data.length, in_order=in_order)
+
+
+def rows_from(
+    vectors: Mapping[str, Vector],
+    values: Mapping[Column, Value],
+    length: int,
+    *,
+    in_order: bool = False,
+) -> Rows:
+    """Rows whose `values` read these columns."""
+    table = table_of(vectors or {new_name(): pa.nulls(length)})
+    if length <= BATCH_ROWS:
         table = table.combine_chunks()
     batches = table.to_batches(BATCH_ROWS) or [pa.RecordBatch.from_pylist([], table.schema)]
     count = 1 if in_order else min(PARTITIONS, len(batches))
     partitions = [batches[first::count] for first in range(count)]
-    return Rows(frame_of(partitions), values, data.length, parallel=count > 1)
+    return Rows(frame_of(partitions), values, length, parallel=count > 1)

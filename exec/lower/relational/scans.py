@@ -1,18 +1,21 @@
 """Reads stored relations, skipping the pieces that a filter rules out."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
-from ....catalog.reader import ColumnStatistics
 from ....planner.plan.expressions import TRUE, Compare, Comparison, Expr, Ref
 from ....planner.plan.operators import Scan
 from ....planner.plan.properties import conjuncts, free_columns, is_volatile
 from ....values.errors import SqlError
 from ....values.types import FLOATS
-from ...runtime import Piece
+from ...runtime import KeepingPiece, Piece
 from ..data import Data
+from .compact import compact_rows
 from .rows import Rows, rows_of
 from .scope import Scope
+
+COMPACT_FROM = 2048
+"""Fewer rows than this are not worth keeping in a second form."""
 
 _MIRRORED = {
     Comparison.EQ: Comparison.EQ,
@@ -33,15 +36,11 @@ def lower_scan(node: Scan, scope: Scope, condition: Expr = TRUE) -> Rows:
     pieces = scope.runtime.pieces(node.relation)
     if len(pieces) > 1:
         pieces = _candidates(node, pieces, condition, scope)
+    length = sum(piece.statistics.row_count for piece in pieces)
+    if length >= COMPACT_FROM and all(isinstance(piece, KeepingPiece) for piece in pieces):
+        return compact_rows(node, cast(Sequence[KeepingPiece], pieces), length)
     types = [column.type for column in node.columns]
-    data = Data.concat(types, [read_piece(node, piece) for piece in pieces])
-    return rows_of(data, node.columns, [_statistics(pieces, each) for each in node.attribute_ids])
-
-
-def _statistics(pieces: Sequence[Piece], attribute_id: int) -> list[ColumnStatistics]:
-    """Each piece's, or none if one lacks them."""
-    known = [piece.statistics.columns.get(attribute_id) for piece in pieces]
-    return [] if None in known else [each for each in known if each]
+    return rows_of(Data.concat(types, [read_piece(node, each) for each in pieces]), node.columns)
 
 
 def _candidates(node: Scan, pieces: Sequence[Piece], condition: Expr, scope: Scope) -> list[Piece]:

@@ -11,7 +11,7 @@ from ....values.types import BOOL, INT8
 from ..engine import case, df, literal
 from ..scalar.forms import constant
 from ..scalar.value import Bounds, Value
-from .aggregates import Groups
+from .groups import Groups
 from .rows import Rows, rows_of
 from .scope import Scope
 from .union import union_of
@@ -33,7 +33,11 @@ def lower_set_operation(node: SetOperation, scope: Scope) -> Rows:
     both = union_of(branches, [*node.columns, side], engine)
 
     groups = Groups(engine, both.most)
-    values = {column: groups.group_by(both.values[column]) for column in node.columns}
+    values = dict(
+        zip(
+            node.columns, groups.group_by([both.values[each] for each in node.columns]), strict=True
+        )
+    )
     zero = literal(0, pa.int64())
     left = groups.apply("count", both.values[side].expr)
     right = groups.apply("count", literal(1, pa.int64())) - left

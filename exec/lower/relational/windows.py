@@ -79,10 +79,10 @@ def lower_window(node: Window, scope: Scope) -> Rows:
         rows = rows.materialized(engine)
     rows = replace(rows, order=())
     calls = {each.column: _call_of(each.expression) for each in node.calls}
-    read = [*node.partition, *(key.expression for key in node.order)]
-    read += [each for call in calls.values() for each in _row_expressions(call)]
+    keys = [*node.partition, *(key.expression for key in node.order)]
+    arguments = [each for call in calls.values() for each in _row_expressions(call)]
     scalars = scope.scalars(rows.values)
-    rows, values = rows.extend([scalars.lower(each) for each in read])
+    rows, values = rows.extend([*map(scalars.lower_coded, keys), *map(scalars.lower, arguments)])
 
     remaining = iter(values)
     partition = [next(remaining) for _ in node.partition]
@@ -134,7 +134,7 @@ def _natively(
         return None
     if name in ("first_value", "last_value"):
         parts = [calls.add(f"{name}({calls.read(expr)})", frame) for expr, _ in arguments[0].parts]
-        return relabelled(arguments[0].computed(*parts), call.type)
+        return relabelled(engine, arguments[0].computed(*parts), call.type)
     if call.function.kind is not Kind.AGGREGATE:
         return None
     slides = call.frame.start.edge is not Edge.UNBOUNDED_PRECEDING
@@ -159,7 +159,7 @@ def _shifted(
 
     found = value.computed(*(shift(expr) for expr, _ in value.parts))
     if len(arguments) < 3:
-        return relabelled(found, call.type)
+        return relabelled(engine, found, call.type)
     return choose(engine, [shift(flag(True)).is_null()], [arguments[2], found], call.type)
 
 

@@ -11,6 +11,7 @@ from ....values.types import BPCHAR, NUMERIC, Type
 from ..data import same_form
 from ..engine import Engine, case, df, literal
 from . import exact
+from .dictionary import decoded
 from .fallback import on_columns
 from .forms import general_form, retyped
 from .value import Value
@@ -28,9 +29,11 @@ def padded(value: Value) -> Value:
     return replace(value.computed(df.rpad(value.expr, width)), type=BPCHAR)
 
 
-def relabelled(value: Value, type: Type) -> Value:
+def relabelled(engine: Engine, value: Value, type: Type) -> Value:
     """`value` as a `type` that differs from its own at most by having no modifier."""
-    return replace(value, type=type) if same_form(value.type, type) else padded(value)
+    if same_form(value.type, type):
+        return replace(value, type=type)
+    return padded(decoded(engine, value))
 
 
 def generalized(engine: Engine, value: Value) -> Value:
@@ -46,7 +49,7 @@ def generalized(engine: Engine, value: Value) -> Value:
 
 def unified(engine: Engine, values: Sequence[Value], type: Type) -> list[Value]:
     """`values` in one form, and with bounds that hold them all."""
-    values = [relabelled(value, type) for value in values]
+    values = [relabelled(engine, decoded(engine, value), type) for value in values]
     integers = exact.aligned(values) if all(value.is_integer for value in values) else None
     if integers is None:
         return [generalized(engine, each) if type.is_a(NUMERIC) else each for each in values]

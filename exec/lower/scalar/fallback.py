@@ -1,6 +1,7 @@
 """Runs in Python, a batch at a time, what DataFusion cannot compute exactly."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.datum import Datum
 from ....values.errors import SqlError
-from ....values.functions.declare import CallSite
+from ....values.functions.declare import CallSite, Volatility
 from ....values.types import NUMERIC, Type
 from ..engine import Engine, pc, unknowable
 from .forms import as_physical, general_form, to_chunks
@@ -102,6 +103,12 @@ def failing(engine: Engine, error: SqlError, type: Type) -> Value:
 
 def call_in_python(engine: Engine, expression: Expr, operands: Sequence[Value]) -> Value:
     """The topmost node of `expression` by its definition, on operands that are already lowered."""
+    volatile = (
+        isinstance(expression, Call) and expression.function.volatility is Volatility.VOLATILE
+    )
+    if volatile:
+        # Its kernel learns from these columns how many values to make.
+        operands = [replace(each, constant=None) for each in operands]
     inputs = [each for each in operands if each.constant is None]
     columns = [Column.new("", each.type) for each in inputs]
     remaining = iter(columns)
@@ -112,14 +119,14 @@ def call_in_python(engine: Engine, expression: Expr, operands: Sequence[Value]) 
     node = expression.map_parts(Expr, lambda _: next(stand_ins))
     compiled = compile_expression(node, columns, engine.environment)
     kernel = _kernel(engine, node, operands) if isinstance(node, Call) else None
-    return on_rows(engine, compiled, inputs, expression.type, kernel=kernel)
+    return on_rows(engine, compiled, inputs, expression.type, volatile=volatile, kernel=kernel)
 
 
 def _kernel(
     engine: Engine, call: Call, operands: Sequence[Value]
 ) -> Callable[[list[Chunk]], Chunk | None] | None:
     kernel = call.function.kernel
-    if kernel is None or any(each.is_null for each in operands):
+    if kernel is None or not operands or any(each.is_null for each in operands):
         return None
     site = CallSite(engine.environment, tuple(each.type for each in operands), call.type)
     leading = [site] if call.function.contextual else []

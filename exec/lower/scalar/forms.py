@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
-from math import ceil, floor
 from typing import Any
 
 import pyarrow as pa
 from datafusion import col
 
-from ....catalog.reader import ColumnStatistics
 from ....values.codecs import codec
 from ....values.columns import Chunk, Vector
 from ....values.datum import Datum
@@ -74,9 +72,7 @@ def as_physical(chunk: Chunk) -> Chunk:
     return chunk if arrow == chunk.type else chunk.view(arrow)
 
 
-def from_vector(
-    name: str, type: Type, vector: Vector, statistics: Sequence[ColumnStatistics] | None = None
-) -> tuple[Value, dict[str, Vector]]:
+def from_vector(name: str, type: Type, vector: Vector) -> tuple[Value, dict[str, Vector]]:
     """The columns that give `vector` to DataFusion, and the value that reads them."""
     chunks, columns, tag = chunks_of(vector), dict[str, Vector](), None
     if type.is_a(NUMERIC) and pa.types.is_struct(vector.type):
@@ -87,22 +83,10 @@ def from_vector(
     logical: Any = chunks[0].type
     scale = logical.scale if pa.types.is_decimal(logical) else 0 if type.is_a(*INTEGERS) else None
     stored = columns[name] = pa.chunked_array([as_physical(chunk) for chunk in chunks])
-    bounds = ZERO
-    if stored.type in LIMITS:
-        bounds = _known_bounds(statistics or (), scale or 0) or measure(stored)
+    bounds = measure(stored) if stored.type in LIMITS else ZERO
     nullable = stored.null_count > 0
     value = Value(col(name), type, stored.type, bounds, scale, tag, nullable=nullable, name=name)
     return value, columns
-
-
-def _known_bounds(statistics: Sequence[ColumnStatistics], scale: int) -> Bounds | None:
-    ends: list[Fraction] = []
-    for each in statistics:
-        for end in (each.minimum, each.maximum):
-            if not (isinstance(end, int) or (isinstance(end, Decimal) and end.is_finite())):
-                return None
-            ends.append(Fraction(end) * 10**scale)
-    return Bounds(floor(min(ends)), ceil(max(ends))) if ends else None
 
 
 def measure(integers: Vector) -> Bounds:
@@ -113,6 +97,8 @@ def measure(integers: Vector) -> Bounds:
 def to_chunk(value: Value, parts: Sequence[Chunk]) -> Chunk:
     """The column that DataFusion's `parts` of `value` stand for."""
     chunk = parts[0]
+    if value.dictionary is not None:
+        return value.dictionary.take(chunk)
     if value.scale is None or not value.type.is_a(NUMERIC):
         return _relabel(chunk, codec(value.type).arrow_type)
     narrow = value.bounds.within(_DECIMAL64) and value.scale <= 18

@@ -30,6 +30,7 @@ from ....values.datum import Array
 from ....values.errors import SqlError
 from ..engine import Engine, all_of, any_of, case, df, flag
 from .choice import choose
+from .dictionary import decoded, on_dictionary
 from .fallback import call_in_python, failing, on_rows
 from .forms import constant
 from .keys import comparable, compare
@@ -53,6 +54,10 @@ class Scalars:
         )
 
     def lower(self, expression: Expr) -> Value:
+        return decoded(self.engine, self.lower_coded(expression))
+
+    def lower_coded(self, expression: Expr) -> Value:
+        """For a caller that only carries, groups or sorts the value, and so can work on codes."""
         if isinstance(expression, Ref):
             return self.values[expression.column]
         if isinstance(expression, Literal):
@@ -62,6 +67,12 @@ class Scalars:
         read = list(free_columns(expression))
         if all(self.values[column].constant is not None for column in read):
             return self._fold(expression, read)
+        if len(read) == 1 and self.values[read[0]].dictionary is not None:
+            compiled = self.compile(expression, read)
+            if result := on_dictionary(
+                self.engine, compiled, self.values[read[0]], expression.type
+            ):
+                return result
         return self._node(expression)
 
     def condition(self, expression: Expr) -> Native:
@@ -84,6 +95,9 @@ class Scalars:
 
     def _volatile(self, expression: Expr) -> Value:
         """Native lowerings may compute an operand twice, so only Python is safe here."""
+        if isinstance(expression, Call) and not any(map(is_volatile, expression.arguments)):
+            operands = [self.lower(each) for each in expression.arguments]
+            return call_in_python(self.engine, expression, operands)
         read = list(free_columns(expression))
         inputs = [self.values[column] for column in read]
         compiled = self.compile(expression, read)

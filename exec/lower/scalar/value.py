@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from datafusion import Expr, col
 
+from ....values.columns import Chunk
 from ....values.datum import Datum
 from ....values.types import BOOL, Type
 
@@ -78,6 +79,8 @@ class Value:
     """For an exact number: `expr` is the number times ten to this power."""
     tag: Expr | None = None
     """Each value's display scale, where that is not always `scale`."""
+    dictionary: Chunk | None = None
+    """For a string with few values: they are these, in order, and `expr` is a position here."""
     constant: Constant | None = None
     nullable: bool = True
     name: str | None = None

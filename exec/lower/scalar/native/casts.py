@@ -37,7 +37,9 @@ _LARGEST_EXACT_POWER_OF_TEN = 22
 def lower_cast(engine: Engine, node: Cast, value: Value) -> Value | None:
     source, target = value.type, node.type
     if source == target or (source.is_a(target) and target.modifier < 0 and not target.fields):
-        return relabelled(value, target) if not source.labels and not source.element else None
+        return (
+            relabelled(engine, value, target) if not source.labels and not source.element else None
+        )
     if value.scale is not None and target.is_a(NUMERIC, FLOAT8, *INTEGERS):
         return _from_exact(engine, value, target)
     if target.is_a(TEXT, VARCHAR) and target.modifier < 0:
