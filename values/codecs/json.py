@@ -1,0 +1,65 @@
+"""Json and jsonb."""
+
+import pyarrow as pa
+
+from ..columns import Chunk
+from ..errors import SqlError, SqlState
+from ..json.syntax import read
+from ..json.tree import normalize, sort_key
+from ..kernels import compute, recast
+from ..types import JSON, JSONB
+from .base import Codec
+from .registry import codec_for
+from .wire import Reader, decode_utf8, invalid_binary
+
+_VERSION = b"\1"
+
+
+@codec_for(JSON)
+class JsonCodec(Codec[str]):
+    @property
+    def arrow_type(self) -> pa.DataType:
+        return pa.string()
+
+    def parse(self, text: str) -> str:
+        read(text)
+        return text
+
+    def render(self, value: str) -> str:
+        return value
+
+    def unpack(self, data: bytes) -> str:
+        return self.parse(decode_utf8(data))
+
+    def pack(self, value: str) -> bytes:
+        return value.encode()
+
+    def key_bytes(self, value: str) -> bytes:
+        message = "could not identify an equality operator for type json"
+        raise SqlError(SqlState.UNDEFINED_FUNCTION, message)
+
+    def render_column(self, column: Chunk) -> Chunk:
+        return recast(column, pa.string())
+
+    def pack_column(self, column: Chunk) -> Chunk:
+        return recast(column, pa.binary())
+
+
+@codec_for(JSONB)
+class JsonbCodec(JsonCodec):
+    def parse(self, text: str) -> str:
+        return normalize(text)
+
+    def unpack(self, data: bytes) -> str:
+        if Reader(data).take(1) != _VERSION:
+            raise invalid_binary(f"unsupported jsonb version number {data[0]}")
+        return super().unpack(data[1:])
+
+    def pack(self, value: str) -> bytes:
+        return _VERSION + value.encode()
+
+    def key_bytes(self, value: str) -> bytes:
+        return sort_key(value)
+
+    def pack_column(self, column: Chunk) -> Chunk:
+        return compute("binary_join_element_wise", _VERSION, super().pack_column(column), b"")

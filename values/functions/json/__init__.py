@@ -1,0 +1,1 @@
+"""Functions and operators of json and jsonb."""

@@ -1,0 +1,209 @@
+"""Testing and changing jsonb, and dropping nulls."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from ...datum import Array
+from ...errors import SqlError, SqlState
+from ...json.parts import Shape, elements, members, shape_of, trimmed, unquoted
+from ...json.paths import Action, Edit
+from ...json.syntax import check_escapes, quote
+from ...json.tree import Json, contains, dump, dump_indented, load, normalize
+from ...types import ANY, BOOL, INT4, JSON, JSONB, TEXT, array_of
+from ..declare import function, operator, syntax
+from ..subscripts import subscript_error
+
+_TEXTS = array_of(TEXT)
+_EDIT_NAMES = ("jsonb_in", "path", "replacement")
+_STRIP_NAMES = ("target", "strip_in_arrays")
+
+
+def _invalid(message: str) -> SqlError:
+    return SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
+
+
+@operator("@>", [JSONB, JSONB], BOOL, can_fail=False)
+@function("jsonb_contains", [JSONB, JSONB], BOOL, can_fail=False)
+def is_superset(outer: str, inner: str) -> bool:
+    return contains(load(outer), load(inner))
+
+
+@operator("<@", [JSONB, JSONB], BOOL, can_fail=False)
+@function("jsonb_contained", [JSONB, JSONB], BOOL, can_fail=False)
+def is_subset(inner: str, outer: str) -> bool:
+    return is_superset(outer, inner)
+
+
+def _has(quantifier: Callable[[Iterable[bool]], bool], jsonb: str, keys: Array) -> bool:
+    value = load(jsonb)
+    present = value if isinstance(value, dict | list) else [value]
+    return quantifier(key in present for key in keys.elements if key is not None)
+
+
+# JDBC takes `?` for a parameter, so its users call these by name.
+@operator("?", [JSONB, TEXT], BOOL, can_fail=False)
+@function("jsonb_exists", [JSONB, TEXT], BOOL, can_fail=False)
+def has_key(jsonb: str, key: str) -> bool:
+    return _has(any, jsonb, Array.of((key,)))
+
+
+for symbol, quantifier in {"?|": any, "?&": all}.items():
+    operator(symbol, [JSONB, _TEXTS], BOOL, can_fail=False)(partial(_has, quantifier))
+    function(f"jsonb_exists_{quantifier.__name__}", [JSONB, _TEXTS], BOOL, can_fail=False)(
+        partial(_has, quantifier)
+    )
+
+
+@operator("||", [JSONB, JSONB], JSONB, can_fail=False)
+@function("jsonb_concat", [JSONB, JSONB], JSONB, can_fail=False)
+def concatenate(left: str, right: str) -> str:
+    first, second = load(left), load(right)
+    if isinstance(first, dict) and isinstance(second, dict):
+        return dump(first | second)
+    return dump(_as_list(first) + _as_list(second))
+
+
+def _as_list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else [value]
+
+
+def _container(jsonb: str, action: str) -> list[Json] | dict[str, Json]:
+    value = load(jsonb)
+    if not isinstance(value, list | dict):
+        raise _invalid(f"cannot {action} scalar")
+    return value
+
+
+def _listed(texts: Array) -> tuple[Any, ...]:
+    if len(texts.lengths) > 1:
+        raise subscript_error("wrong number of array subscripts")
+    return texts.elements
+
+
+@operator("-", [JSONB, _TEXTS], JSONB)
+def without_keys(jsonb: str, keys: Array) -> str:
+    unwanted = [key for key in _listed(keys) if key is not None]
+    value = _container(jsonb, "delete from")
+    if isinstance(value, list):
+        return dump([each for each in value if each not in unwanted])
+    return dump({key: member for key, member in value.items() if key not in unwanted})
+
+
+@operator("-", [JSONB, TEXT], JSONB)
+@function("jsonb_delete", [JSONB, TEXT], JSONB)
+def without_key(jsonb: str, key: str) -> str:
+    return without_keys(jsonb, Array.of((key,)))
+
+
+@operator("-", [JSONB, INT4], JSONB)
+@function("jsonb_delete", [JSONB, INT4], JSONB)
+def without_element(jsonb: str, index: int) -> str:
+    if isinstance(_container(jsonb, "delete from"), dict):
+        raise _invalid("cannot delete from object using integer index")
+    return without_path(jsonb, Array.of((str(index),)))
+
+
+def _edited(jsonb: str, action: Action, path: Array, new: str = "null") -> str:
+    edit = Edit(action, _listed(path), load(new))
+    target = _container(jsonb, "delete path in" if action is Action.DELETE else "set path in")
+    if edit.path and (target or action not in (Action.DELETE, Action.REPLACE)):
+        edit.apply(target)
+    return dump(target)
+
+
+@operator("#-", [JSONB, _TEXTS], JSONB)
+@function("jsonb_delete_path", [JSONB, _TEXTS], JSONB)
+def without_path(jsonb: str, path: Array) -> str:
+    return _edited(jsonb, Action.DELETE, path)
+
+
+@function(
+    "jsonb_set",
+    [JSONB, _TEXTS, JSONB, BOOL],
+    JSONB,
+    names=(*_EDIT_NAMES, "create_if_missing"),
+    defaults=(True,),
+)
+def set_at(jsonb: str, path: Array, new: str, create: bool) -> str:
+    return _edited(jsonb, Action.SET if create else Action.REPLACE, path, new)
+
+
+@function(
+    "jsonb_insert",
+    [JSONB, _TEXTS, JSONB, BOOL],
+    JSONB,
+    names=(*_EDIT_NAMES, "insert_after"),
+    defaults=(False,),
+)
+def insert_at(jsonb: str, path: Array, new: str, after: bool) -> str:
+    return _edited(jsonb, Action.INSERT_AFTER if after else Action.INSERT_BEFORE, path, new)
+
+
+@function(
+    "jsonb_set_lax",
+    [JSONB, _TEXTS, JSONB, BOOL, TEXT],
+    JSONB,
+    strict=False,
+    names=(*_EDIT_NAMES, "create_if_missing", "null_value_treatment"),
+    defaults=(True, "use_json_null"),
+)
+def set_unless_null(
+    jsonb: str | None, path: Array | None, new: str | None, create: bool | None, on_null: str | None
+) -> str | None:
+    if jsonb is None or path is None or create is None:
+        return None
+    if on_null == "use_json_null" or (on_null is not None and new is not None):
+        return set_at(jsonb, path, new or "null", create)
+    match on_null:
+        case "return_target":
+            return jsonb
+        case "delete_key":
+            return without_path(jsonb, path)
+        case "raise_exception":
+            raise SqlError(SqlState.NULL_VALUE_NOT_ALLOWED, "JSON value must not be null")
+        case _:
+            raise _invalid(
+                'null_value_treatment must be "delete_key", "return_target", "use_json_null", '
+                'or "raise_exception"'
+            )
+
+
+@syntax("$assign_jsonb", [JSONB, JSONB, ANY], JSONB, variadic=True, strict=False)
+def assign(jsonb: str | None, new: str | None, *subscripts: str | int | None) -> str:
+    if None in subscripts:
+        message = "jsonb subscript in assignment must not be null"
+        raise SqlError(SqlState.NULL_VALUE_NOT_ALLOWED, message)
+    target = load(jsonb or ("[]" if isinstance(subscripts[0], int) else "{}"))
+    Edit(Action.ASSIGN, list(map(str, subscripts)), load(new or "null")).apply(target)
+    return dump(target)
+
+
+@function("jsonb_pretty", [JSONB], TEXT, can_fail=False)
+def pretty(jsonb: str) -> str:
+    return dump_indented(load(jsonb))
+
+
+@function("json_strip_nulls", [JSON, BOOL], JSON, names=_STRIP_NAMES, defaults=(False,))
+def strip_nulls(text: str, in_arrays: bool) -> str:
+    check_escapes(text)
+    match shape_of(text):
+        case Shape.OBJECT:
+            kept = (
+                f"{quote(k)}:{strip_nulls(v, in_arrays)}" for k, v in members(text) if v != "null"
+            )
+            return "{" + ",".join(kept) + "}"
+        case Shape.ARRAY:
+            kept = (v for v in elements(text) if not (in_arrays and v == "null"))
+            return "[" + ",".join(strip_nulls(v, in_arrays) for v in kept) + "]"
+        case Shape.STRING:
+            return quote(unquoted(trimmed(text)))
+        case _:
+            return trimmed(text)
+
+
+@function(
+    "jsonb_strip_nulls", [JSONB, BOOL], JSONB, can_fail=False, names=_STRIP_NAMES, defaults=(False,)
+)
+def strip_jsonb_nulls(jsonb: str, in_arrays: bool) -> str:
+    return normalize(strip_nulls(jsonb, in_arrays))

@@ -1,0 +1,126 @@
+"""Getting values out of json and jsonb."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from ...datum import Array
+from ...errors import SqlError, SqlState
+from ...json.columns import member_column
+from ...json.parts import Shape, as_text, child, elements, index_in, members, shape_of, trimmed
+from ...json.syntax import check_escapes
+from ...types import INT4, JSON, JSONB, RECORD, TEXT, Field, Type, array_of
+from ..declare import function, operator, set_returning
+from ..vectorize import on_strings
+
+Getter = Callable[..., str | None]
+
+
+def require(shape: Shape, text: str, caller: str) -> None:
+    """Refuse a value that is not the object or the array that `caller` takes apart."""
+    found = shape_of(text)
+    if found is not shape:
+        what = f"an {found}" if found in (Shape.OBJECT, Shape.ARRAY) else "a scalar"
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f"cannot call {caller} on {what}")
+
+
+def _child(text: str, step: str | int) -> str | None:
+    check_escapes(text)
+    return child(text, step)
+
+
+def _jsonb_child(jsonb: str, step: str | int) -> str | None:
+    """PostgreSQL holds a jsonb scalar as an array of one, and lets it be subscripted."""
+    return child(jsonb if jsonb[0] in "[{" else f"[{jsonb}]", step)
+
+
+def _at_steps(text: str, *steps: Any) -> str | None:
+    if None in steps:
+        return None
+    check_escapes(text)
+    found = trimmed(text)
+    for step in steps:
+        key = index_in(step) if shape_of(found) is Shape.ARRAY else step
+        if key is None or (found := child(found, key)) is None:
+            return None
+    return found
+
+
+def _at_path(text: str, path: Array) -> str | None:
+    return _at_steps(text, *path.elements)
+
+
+def _as_text(get: Getter, text: str, *steps: object) -> str | None:
+    return as_text(get(text, *steps))
+
+
+def _declare_getters(type: Type, get_child: Getter) -> None:
+    can_fail = type is JSON
+    for arrow, suffix, result in (("", "", type), (">", "_text", TEXT)):
+        get, at_path, at_steps = (
+            partial(_as_text, each) if result is TEXT else each
+            for each in (get_child, _at_path, _at_steps)
+        )
+        kernel = on_strings(partial(member_column, get, result is TEXT)) if type is JSONB else None
+        operator(f"->{arrow}", [type, TEXT], result, can_fail=can_fail, kernel=kernel)(get)
+        operator(f"->{arrow}", [type, INT4], result, can_fail=can_fail)(get)
+        operator(f"#>{arrow}", [type, array_of(TEXT)], result, can_fail=can_fail)(at_path)
+        name = f"{type.name}_extract_path{suffix}"
+        function(name, [type, TEXT], result, can_fail=can_fail, variadic=True)(at_steps)
+
+
+_declare_getters(JSON, _child)
+_declare_getters(JSONB, _jsonb_child)
+
+
+def _type_name(text: str) -> str:
+    return shape_of(text).value
+
+
+def _length(caller: str, text: str) -> int:
+    return sum(1 for _ in _elements(caller, text))
+
+
+def _elements(caller: str, text: str) -> Iterator[str]:
+    require(Shape.ARRAY, text, caller)
+    return elements(text)
+
+
+def _element_texts(caller: str, text: str) -> Iterator[str | None]:
+    check_escapes(text)
+    return map(as_text, _elements(caller, text))
+
+
+def _members(caller: str, text: str) -> Iterator[tuple[str, str]]:
+    require(Shape.OBJECT, text, caller)
+    check_escapes(text)
+    return members(text)
+
+
+def _member_texts(caller: str, text: str) -> Iterator[tuple[str, str | None]]:
+    return ((key, as_text(value)) for key, value in _members(caller, text))
+
+
+def _keys(caller: str, text: str) -> Iterator[str]:
+    return (key for key, _ in _members(caller, text))
+
+
+def _declare_set(
+    type: Type, suffix: str, definition: Callable[[str, str], object], *columns: Field
+) -> None:
+    name = f"{type.name}_{suffix}"
+    result = RECORD if len(columns) > 1 else columns[0].type if columns else TEXT
+    set_returning(name, [type], result, columns=columns)(partial(definition, name))
+
+
+for each in (JSON, JSONB):
+    key, value, text = Field("key", TEXT), Field("value", each), Field("value", TEXT)
+    function(f"{each.name}_typeof", [each], TEXT, can_fail=False)(_type_name)
+    function(f"{each.name}_array_length", [each], INT4)(
+        partial(_length, f"{each.name}_array_length")
+    )
+    _declare_set(each, "array_elements", _elements, value)
+    _declare_set(each, "array_elements_text", _element_texts, text)
+    _declare_set(each, "each", _members, key, value)
+    _declare_set(each, "each_text", _member_texts, key, text)
+    _declare_set(each, "object_keys", _keys)

@@ -1,0 +1,107 @@
+"""Filling rows from JSON objects. The call's result type says which fields there are."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from ...codecs import codec
+from ...codecs.array_syntax import check_shape
+from ...codecs.rows import Row
+from ...datum import Array, Datum
+from ...environment import Environment
+from ...errors import SqlError, SqlState
+from ...json.parts import Shape, as_text, elements, members, shape_of
+from ...json.syntax import check_escapes
+from ...types import ANYELEMENT, JSON, JSONB, RECORD, Type
+from ..declare import CallSite, Volatility, function, set_returning
+from .reading import require
+
+
+def _converted(part: str, type: Type, environment: Environment) -> Datum:
+    if part == "null":
+        return None
+    is_string = shape_of(part) is Shape.STRING
+    if type.element and not is_string:
+        return _array(part, type.element, environment)
+    if type.is_a(RECORD) and not is_string:
+        return _row("populate_composite", part, type, None, environment)
+    return codec(type, environment).parse(part if type.is_a(JSON, JSONB) else as_text(part) or "")
+
+
+def _array(part: str, element: Type, environment: Environment) -> Array:
+    """It has as many dimensions as there are brackets before its first element."""
+    parts, lengths = [part], list[int]()
+    while not lengths or (parts and shape_of(parts[0]) is Shape.ARRAY):
+        if any(shape_of(each) is not Shape.ARRAY for each in parts):
+            raise SqlError(SqlState.INVALID_TEXT_REPRESENTATION, "expected JSON array")
+        lists = [list(elements(each)) for each in parts]
+        if len(set(map(len, lists))) > 1:
+            detail = "Multidimensional arrays must have sub-arrays with matching dimensions."
+            raise SqlError(
+                SqlState.INVALID_TEXT_REPRESENTATION, "malformed JSON array", detail=detail
+            )
+        lengths.append(len(lists[0]))
+        parts = [each for inner in lists for each in inner]
+    check_shape(lengths, [1] * len(lengths))
+    values = tuple(_converted(each, element, environment) for each in parts)
+    return Array(values, tuple(lengths), (1,) * len(lengths)) if values else Array()
+
+
+def _row(caller: str, text: str, type: Type, base: Row | None, environment: Environment) -> Row:
+    require(Shape.OBJECT, text, caller)
+    given = dict(members(text))
+    return tuple(
+        _converted(given[field.name], field.type, environment) if field.name in given else default
+        for field, default in zip(type.fields, base or [None] * len(type.fields), strict=True)
+    )
+
+
+def _check_row_type(caller: str, site: CallSite, base: Row | None) -> None:
+    if not site.result_type.is_a(RECORD):
+        message = f"first argument of {caller} must be a row type"
+        raise SqlError(SqlState.DATATYPE_MISMATCH, message)
+    if not site.result_type.fields:
+        message = f"could not determine row type for result of {caller}"
+        hint = (
+            "Provide a non-null record argument, or call the function in the FROM clause "
+            "using a column definition list."
+        )
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message, hint=hint)
+    expected = [each.type.oid for each in site.result_type.fields]
+    if base is not None and [each.type.oid for each in site.argument_types[0].fields] != expected:
+        message = "function return row and query-specified return row do not match"
+        raise SqlError(SqlState.DATATYPE_MISMATCH, message)
+
+
+def _populate(caller: str, site: CallSite, base: Row | None, text: str | None) -> Row | None:
+    _check_row_type(caller, site, base)
+    if text is None:
+        return base
+    check_escapes(text)
+    return _row(caller, text, site.result_type, base, site.environment)
+
+
+def _populate_each(
+    caller: str, site: CallSite, base: Row | None, text: str | None
+) -> Iterator[Row]:
+    _check_row_type(caller, site, base)
+    if text is not None:
+        require(Shape.ARRAY, text, caller)
+        check_escapes(text)
+        for each in elements(text):
+            yield _row(caller, each, site.result_type, base, site.environment)
+
+
+def _from_nothing(populate: Callable[..., object], site: CallSite, text: str | None) -> object:
+    return populate(site, None, text)
+
+
+for each in (JSON, JSONB):
+    for declare, suffix, definition in (
+        (function, "record", _populate),
+        (set_returning, "recordset", _populate_each),
+    ):
+        stable = partial(declare, contextual=True, volatility=Volatility.STABLE)
+        name = f"{each.name}_populate_{suffix}"
+        stable(name, [ANYELEMENT, each], ANYELEMENT, strict=False)(partial(definition, name))
+        name = f"{each.name}_to_{suffix}"
+        stable(name, [each], RECORD)(partial(_from_nothing, partial(definition, name)))

@@ -1,0 +1,78 @@
+"""Taking valid JSON text apart, so that each part keeps its spelling.
+
+A part of a jsonb value is in normal form too, so this serves both types.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+
+from .syntax import SKIMMER
+
+_SPACES = " \t\n\r"
+_GAP = re.compile(r"[ \t\n\r,:]*")
+_INDEX = re.compile(r"\s*[-+]?0*[0-9]{1,10}", re.A)
+
+
+class Shape(StrEnum):
+    OBJECT = "object"
+    ARRAY = "array"
+    STRING = "string"
+    NUMBER = "number"
+    BOOLEAN = "boolean"
+    NULL = "null"
+
+
+_BY_FIRST = {
+    "{": Shape.OBJECT,
+    "[": Shape.ARRAY,
+    '"': Shape.STRING,
+    "t": Shape.BOOLEAN,
+    "f": Shape.BOOLEAN,
+    "n": Shape.NULL,
+}
+
+
+def trimmed(text: str) -> str:
+    return text.strip(_SPACES)
+
+
+def shape_of(text: str) -> Shape:
+    return _BY_FIRST.get(text.lstrip(_SPACES)[0], Shape.NUMBER)
+
+
+def elements(text: str) -> Iterator[str]:
+    """Of an array. An object gives its keys and values in turn."""
+    text, end = trimmed(text), 1
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text) - 1:
+        _, end = SKIMMER.raw_decode(text, gap.end())
+        yield text[gap.end() : end]
+
+
+def members(text: str) -> Iterator[tuple[str, str]]:
+    parts = elements(text)
+    return ((unquoted(key), value) for key, value in zip(parts, parts, strict=True))
+
+
+def unquoted(string: str) -> str:
+    return SKIMMER.decode(string) if "\\" in string else string[1:-1]
+
+
+def as_text(part: str | None) -> str | None:
+    """What `->>` makes of a value."""
+    if part is None or part == "null":
+        return None
+    return unquoted(part) if part.startswith('"') else part
+
+
+def child(text: str, step: str | int) -> str | None:
+    """An object's last member of that name, or an array's element, from the end if negative."""
+    if isinstance(step, str):
+        return dict(members(text)).get(step) if shape_of(text) is Shape.OBJECT else None
+    found = list(elements(text)) if shape_of(text) is Shape.ARRAY else []
+    return found[step] if -len(found) <= step < len(found) else None
+
+
+def index_in(step: str) -> int | None:
+    """A path's step as an array's index, if it is an integer."""
+    return int(step) if _INDEX.fullmatch(step) and -(2**31) <= int(step) < 2**31 else None
