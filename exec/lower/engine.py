@@ -57,8 +57,7 @@ _OPTIONS = {
     "execution.perfect_hash_join_small_build_threshold": "8000000",
     "optimizer.join_reordering": "false",
     # One shared hash table spares the large side from being partitioned.
-    "optimizer.hash_join_single_partition_threshold": str(2**30),
-    "optimizer.hash_join_single_partition_threshold_rows": "4000000",
+    "optimizer.repartition_joins": "false",
     # The scans decide how parallel a query is, so rows of one partition keep their order.
     "optimizer.enable_round_robin_repartition": "false",
     "optimizer.repartition_file_scans": "false",
@@ -179,15 +178,18 @@ class Engine:
         udf = ScalarUDF(new_name(), call, fields, pa.field("", result), "volatile")
         return udf(*(expr for expr, _ in arguments))
 
-    def checkpoint(self, observe: Callable[[int], None] | None = None) -> Expr:
+    def checkpoint(
+        self, observe: Callable[[int], None] | None = None, *, reading: Sequence[Expr] = ()
+    ) -> Expr:
         """A true condition at which a cancelled query stops. `observe` gets each batch's length."""
 
-        def pass_on(trues: Chunk) -> Chunk:
+        def pass_on(trues: Chunk, *_: Chunk) -> Chunk:
             if observe:
                 observe(len(trues))
             return trues
 
-        return self.callback(pass_on, [], pa.bool_())
+        flags = [flag(True), *(each.is_null() for each in reading)]
+        return self.callback(pass_on, [(each, pa.bool_()) for each in flags], pa.bool_())
 
     def check_running(self) -> None:
         if self._stopped:

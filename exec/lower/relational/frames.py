@@ -82,7 +82,7 @@ def compute_in_python(
     inputs += [v for each in calls.values() for v in (*each.arguments, each.filter) if v]
     extra = {id(value): Column.new("", value.type) for value in inputs}
     values = {**rows.values, **{extra[id(value)]: value for value in inputs}}
-    owed = tuple(each for each in keys if each.value.constant is None)
+    owed = tuple(each for each in (*keys, *rows.order) if each.value.constant is None)
     columns = list(values)
     data = replace(rows, values=values, order=owed).collect(engine, columns)
 

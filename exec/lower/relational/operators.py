@@ -52,8 +52,13 @@ def projected(node: plans.Project, rows: Rows, scope: Scope) -> Rows:
     if rows.order and any(map(is_volatile, node.expressions)):
         rows = rows.materialized(scope.engine)
     scalars = scope.scalars(rows.values)
-    return rows.project(
+    rows = rows.project(
         {each.column: scalars.lower_coded(each.expression) for each in node.bindings}
+    )
+    # A volatile call has effects, so it must run even if nothing reads its result.
+    effects = [rows.values[each.column] for each in node.bindings if is_volatile(each.expression)]
+    return (
+        rows.where(scope.engine.checkpoint(reading=[v.expr for v in effects])) if effects else rows
     )
 
 

@@ -37,6 +37,7 @@ from .scope import Scope
 
 _RANKS = ("row_number", "rank", "dense_rank")
 _FRACTIONS = ("percent_rank", "cume_dist")
+_NEED_PEERS = ("rank", "dense_rank", *_FRACTIONS)
 _MOST_OFFSET = 2**31
 
 
@@ -75,10 +76,9 @@ class _Frames:
 
 def lower_window(node: Window, scope: Scope) -> Rows:
     engine, rows = scope.engine, scope.rows(node.input)
-    if rows.order and not node.partition and not node.order:
-        rows = rows.materialized(engine)
-    rows = replace(rows, order=())
     calls = {each.column: _call_of(each.expression) for each in node.calls}
+    if node.order or any(call.function.name in _NEED_PEERS for call in calls.values()):
+        rows = replace(rows, order=())
     keys = [*node.partition, *(key.expression for key in node.order)]
     arguments = [each for call in calls.values() for each in _row_expressions(call)]
     scalars = scope.scalars(rows.values)
@@ -87,6 +87,8 @@ def lower_window(node: Window, scope: Scope) -> Rows:
     remaining = iter(values)
     partition = [next(remaining) for _ in node.partition]
     order = [Order(next(remaining), key.descending, key.nulls_first) for key in node.order]
+    # Without an ORDER BY of its own, a window sees its rows in the order that they came in.
+    arrival, rows = rows.order, replace(rows, order=())
     native, results = _Calls(), dict[Column, Value]()
     in_python: dict[Column, PythonCall] = {}
     for column, call in calls.items():
@@ -98,8 +100,10 @@ def lower_window(node: Window, scope: Scope) -> Rows:
             results[column] = result
     # Calls that share an operator must see tied rows in one order.
     if len(results) < len(calls):
-        return compute_in_python(rows, partition, order, in_python, engine).keep(node.output)
-    rows = _applied(rows, partition, order, native, engine)
+        return compute_in_python(
+            replace(rows, order=arrival), partition, order, in_python, engine
+        ).keep(node.output)
+    rows = _applied(rows, partition, order or arrival, native, engine)
     if all(each.constant for each in partition):
         results = {column: opaque(value) for column, value in results.items()}
     return rows.project({**rows.keep(node.input.output).values, **results})

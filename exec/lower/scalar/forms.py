@@ -52,9 +52,11 @@ def constant(datum: Datum, type: Type) -> Value:
             return Value(expr, type, arrow, bounds, scale, constant=known, nullable=nullable)
     chunk = as_physical(codec(type).to_column([datum], general=True))
     stored: Any = chunk[0].as_py()
-    bounds = Bounds(stored, stored) if chunk.type in LIMITS and not nullable else ZERO
-    expr = literal(stored, chunk.type)
-    return Value(expr, type, chunk.type, bounds, constant=known, nullable=nullable)
+    arrow, bounds = chunk.type, ZERO
+    if arrow in LIMITS:
+        bounds = ZERO if nullable else Bounds(stored, stored)
+        arrow = width_for(bounds) or arrow
+    return Value(literal(stored, arrow), type, arrow, bounds, constant=known, nullable=nullable)
 
 
 def _scaled(datum: Datum) -> tuple[int, int] | None:

@@ -16,7 +16,7 @@ from ....values.types import BPCHAR, FLOATS, NUMERIC
 from ..engine import Engine, case, df, flag, literal
 from . import exact
 from .forms import to_chunk, width_for
-from .value import Bounds, Value
+from .value import LIMITS, WIDE, Bounds, Value
 
 _OPERATORS: dict[Comparison, Callable[[Any, Any], Expr]] = {
     Comparison.EQ: operator.eq,
@@ -69,7 +69,13 @@ def _general_key(engine: Engine, value: Value) -> Value:
 def comparable(engine: Engine, values: Sequence[Value]) -> list[Value]:
     """Keys in one form, for values of one type."""
     if all(value.is_integer for value in values) and (integers := exact.aligned(values)):
-        arrow = exact.widest(*(each.arrow for each in integers))
+        # The narrowest width in use that holds them all, so that the fewest bytes are cast.
+        bounds = integers[0].bounds.hull(*(each.bounds for each in integers))
+        used = {each.arrow for each in integers}
+        fitting = (
+            arrow for arrow, limits in LIMITS.items() if arrow in used and bounds.within(limits)
+        )
+        arrow = next(fitting, None) or width_for(bounds) or WIDE
         return [exact.resized(replace(each, tag=None), arrow) for each in integers]
     make = _general_key if values[0].type.is_a(NUMERIC) else key_of
     return [make(engine, value) for value in values]
