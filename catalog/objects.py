@@ -72,6 +72,7 @@ class Attribute:
     """Its value in the rows that were written before it was added."""
     not_null_name: str | None = None
     """The name of its NOT NULL constraint."""
+    not_null_comment: str | None = None
     virtual: bool = False
     """It is generated and was declared VIRTUAL. It is stored all the same."""
 
@@ -96,6 +97,7 @@ class Check:
     condition: StoredSql
     valid: bool = True
     comment: str | None = None
+    enforced: bool = True
 
 
 class ReferentialAction(StrEnum):
@@ -120,6 +122,7 @@ class ForeignKey:
     comment: str | None = None
     on_delete_columns: tuple[int, ...] = ()
     """Those that ON DELETE SET NULL or SET DEFAULT sets, if not all."""
+    enforced: bool = True
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -13,6 +13,7 @@ from .values import DATUM, TYPE
 
 _LIST = tuple_of(PLAIN)
 _IDENTITY = {"oid": ("oid", PLAIN), "name": ("name", PLAIN), "comment": ("comment", PLAIN)}
+_STANDING = {"valid": ("valid", PLAIN), "enforced": ("enforced", PLAIN)}
 
 _BOUND_NAME = record(
     o.BoundName,
@@ -47,6 +48,7 @@ _ATTRIBUTE = record(
         "comment": ("comment", PLAIN),
         "missing": ("missing", DATUM),
         "not_null_name": ("not_null_name", PLAIN),
+        "not_null_comment": ("not_null_comment", PLAIN),
         "virtual": ("virtual", PLAIN),
     },
 )
@@ -60,7 +62,7 @@ _KEY = record(
         "nulls_distinct": ("nulls_distinct", PLAIN),
     },
 )
-_CHECK = record(o.Check, {**_IDENTITY, "condition": ("condition", _SQL), "valid": ("valid", PLAIN)})
+_CHECK = record(o.Check, {**_IDENTITY, "condition": ("condition", _SQL), **_STANDING})
 _ACTION = choice(
     {
         "no action": o.ReferentialAction.NO_ACTION,
@@ -81,7 +83,7 @@ _FOREIGN_KEY = record(
         "on_update": ("on_update", _ACTION),
         "on_delete_columns": ("on_delete_columns", _LIST),
         "match_full": ("match_full", PLAIN),
-        "valid": ("valid", PLAIN),
+        **_STANDING,
     },
 )
 _COLUMN_OR_SQL = Form(

@@ -67,15 +67,21 @@ class FileSegment(Segment):
     def nbytes(self) -> int:
         return self.manifest.memory_size
 
+    def recall(self, name: Hashable) -> object | None:
+        return self._folder.cache.get(self.manifest.file, name)
+
+    def remember(self, name: Hashable, value: object, size: int) -> None:
+        """Keep something that was derived from the file, while the cache has room."""
+        self._folder.cache.put(self.manifest.file, name, value, size)
+
     def _stored(self, column_id: int, keep: bool) -> Vector | None:
         if column_id not in self.manifest.layout.columns:
             return None
-        cache, file = self._folder.cache, self.manifest.file
-        column = cast("Vector | None", cache.get(file, column_id))
+        column = cast("Vector | None", self.recall(column_id))
         if column is None:
             column = self._load(column_id)
             if keep:
-                cache.put(file, column_id, column, column.nbytes)
+                self.remember(column_id, column, column.nbytes)
         return column
 
     def _load(self, column_id: int) -> Vector:
@@ -92,10 +98,10 @@ class FileSegment(Segment):
         return self.manifest.summaries.get(attribute.id)
 
     def _kept_index(self, name: Hashable) -> KeyIndex | None:
-        return cast("KeyIndex | None", self._folder.cache.get(self.manifest.file, ("index", name)))
+        return cast("KeyIndex | None", self.recall(("index", name)))
 
     def _keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex:
-        self._folder.cache.put(self.manifest.file, ("index", name), index, index.nbytes)
+        self.remember(("index", name), index, index.nbytes)
         return index
 
 

@@ -21,6 +21,21 @@ from .hashing import hash_chunk, mix
 from .summary import bounds
 
 
+def reading_of(attribute: Attribute) -> Hashable:
+    """All that decides what a segment gives for a column.
+
+    Its id is not enough: a column that was added and rolled back leaves that to another.
+    """
+    type = attribute.type
+    return (
+        attribute.id,
+        type.oid,
+        type.modifier,
+        (type.element or type).labels,
+        repr(attribute.missing),
+    )
+
+
 class Derivation(Protocol):
     """How a key that is more than its columns is computed. It is hashable, to name the index."""
 
@@ -50,11 +65,7 @@ class KeyDefinition:
     @cached_property
     def identity(self) -> Hashable:
         """The same for definitions that give the same index."""
-        # A column that was added and rolled back leaves its id to one with another `missing`.
-        columns = tuple(
-            (it.id, it.type.oid, it.type.labels, repr(it.missing)) for it in self.attributes
-        )
-        return columns, self.nulls_distinct, self.derivation
+        return tuple(map(reading_of, self.attributes)), self.nulls_distinct, self.derivation
 
     def keys(self, columns: Sequence[Chunk], row_count: int) -> Keys:
         """The keys of some rows, given a column for each of `attributes`."""

@@ -1,6 +1,6 @@
 """A table's rows as a query sees them: pieces to scan, and statistics to plan with."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import pyarrow as pa
@@ -9,6 +9,8 @@ from ...catalog.objects import ROW_ID, Attribute, Table
 from ...catalog.reader import ColumnStatistics, TableStatistics
 from ...values.columns import Vector
 from .arrays import concatenate, from_integers, take
+from .files import FileSegment
+from .keys import reading_of
 from .segment import ROW_ID_ATTRIBUTE
 from .summary import Summary
 from .table_data import Part, Selection, TableData
@@ -21,12 +23,35 @@ class StoredPiece:
         self.parts = parts
         self._attributes = {each.id: each for each in (ROW_ID_ATTRIBUTE, *columns)}
         self._row_count = sum(each.row_count for each in parts)
+        self._remembered: dict[Hashable, object] = {}
         self.statistics = TableStatistics(
             self._row_count, _LazyStatistics(parts, self._attributes, self._row_count)
         )
 
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
         return [self._read(each, keep) for each in attribute_ids]
+
+    def recall(self, name: Hashable) -> object | None:
+        """What `remember` was given for these very rows, if there has been room for it."""
+        return (
+            self._file.recall((self._identity, name)) if self._file else self._remembered.get(name)
+        )
+
+    def remember(self, name: Hashable, value: object, nbytes: int) -> None:
+        if self._file:
+            self._file.remember((self._identity, name), value, nbytes)
+        else:
+            self._remembered[name] = value
+
+    @cached_property
+    def _file(self) -> FileSegment | None:
+        segment = self.parts[0].segment if len(self.parts) == 1 else None
+        return segment if isinstance(segment, FileSegment) else None
+
+    @cached_property
+    def _identity(self) -> Hashable:
+        """As text, because a string remembers its hash."""
+        return self.parts[0].serial, repr([*map(reading_of, self._attributes.values())])
 
     def _read(self, attribute_id: int, keep: bool) -> Vector:
         attribute = self._attributes.get(attribute_id)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -33,6 +34,8 @@ class Part:
     segment: Segment
     deleted: Integers = field(default_factory=lambda: NO_INTEGERS)
     """Positions, in order."""
+    serial: int = field(default_factory=itertools.count().__next__, init=False)
+    """Names these very rows in the cache, without keeping their file alive."""
 
     @property
     def row_count(self) -> int:

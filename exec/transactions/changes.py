@@ -23,7 +23,7 @@ _REMEMBERED_BASES = 2
 class TableChanges:
     """Rows are named by id, so these apply to any later state of the table, compacted or not."""
 
-    truncated: bool = False
+    truncations: int = 0
     deleted: IdSet = NO_IDS
     """Committed rows. An updated row is deleted here and added again with the same id."""
     added: TableData = EMPTY
@@ -31,7 +31,7 @@ class TableChanges:
     """What `deleted` leaves of the committed states that were looked at last."""
 
     def applied_to(self, committed: TableData) -> TableData:
-        if self.truncated:
+        if self.truncations:
             return self.added
         if not self.deleted:
             return committed.followed_by(self.added)
@@ -51,7 +51,7 @@ class TableChanges:
             for committed, remainder in list(self.remainders.items())
         }
         added = self.added.without(own)
-        return TableChanges(self.truncated, self.deleted.adding(ids), added, remainders)
+        return TableChanges(self.truncations, self.deleted.adding(ids), added, remainders)
 
 
 UNCHANGED = TableChanges()
@@ -99,6 +99,9 @@ class Changes:
 
     def with_table(self, oid: int, changes: TableChanges) -> Changes:
         return Changes(self.objects, {**self.tables, oid: changes}, self.counters, self.catalogs)
+
+    def truncating(self, oid: int) -> Changes:
+        return self.with_table(oid, TableChanges(self.table(oid).truncations + 1))
 
     def with_counter(self, counter: Counter) -> Changes:
         return replace(self, counters={**self.counters, counter.oid: counter})

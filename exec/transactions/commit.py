@@ -70,9 +70,9 @@ def _apply(publication: Publication, table: Table, changes: TableChanges) -> Non
     old = publication.version(table)
     edits = publication.edits_for(table)
     ids = changes.deleted.ordered()
-    if changes.truncated:
+    if changes.truncations:
         edits.trim_log(table.oid, publication.log_position)
-    data = EMPTY if changes.truncated else old.view.data
+    data = EMPTY if changes.truncations else old.view.data
 
     deleted = data.locate(ids)
     for each in deleted:
@@ -88,7 +88,7 @@ def _apply(publication: Publication, table: Table, changes: TableChanges) -> Non
     elif len(unlogged):
         _log(publication, edits, LogEntry(table.oid, distinct(unlogged), None))
 
-    revision = Revision(None if changes.truncated else ids)
+    revision = Revision(None if changes.truncations else ids)
     publication.set_table(TableVersion(TableView(table, data, old.view), revision, old.backlog + 1))
 
 

@@ -53,15 +53,6 @@ def drop(transaction: Transaction, oid: int) -> None:
     transaction.changes = transaction.changes.with_objects({each.oid: None for each in doomed})
 
 
-def drop_with_dependents(transaction: Transaction, oid: int) -> None:
-    """Drop a temporary table and the views and sequences that hang on it. No one else sees them."""
-    dependents = transaction.changes.catalog(transaction.base).dependents(oid)
-    transaction.changes = transaction.changes.with_objects({oid: None})
-    for each in dependents:
-        if not isinstance(each, Table):
-            drop_with_dependents(transaction, each.oid)
-
-
 def claim_table(transaction: Transaction, table: Table, mode: LockMode) -> None:
     """Lock a table in order to change its rows."""
     transaction.backend.check_access(table)

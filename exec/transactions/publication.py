@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...catalog.objects import CatalogObject, Table
+from ...catalog.objects import CatalogObject, Sequence, Table
 from ...catalog.state import Catalog
 from ...values.errors import SqlError, SqlState
 from ..storage.files import FileSegment
@@ -96,8 +96,9 @@ class Publication:
             self._store.moved_counters.clear()
             for each in moved:
                 sequence = self.catalog.get(each.oid)
-                if sequence and self._counters.get(each.oid) is each:
-                    self.edits_for(sequence).set_sequence(each.oid, each.value, each.called)
+                if isinstance(sequence, Sequence) and self._counters.get(each.oid) is each:
+                    value = each.value + each.reserved * sequence.increment
+                    self.edits_for(sequence).set_sequence(each.oid, value, each.called)
         return moved
 
     def _put(self, object: CatalogObject) -> None:

@@ -13,6 +13,9 @@ from .state import Counter
 if TYPE_CHECKING:
     from .transaction import Transaction
 
+_RESERVE = 32
+"""So many values are recorded ahead, so that most of them need no write."""
+
 
 @dataclass(frozen=True, slots=True)
 class Sequences:
@@ -34,19 +37,16 @@ class Sequences:
     def advance(self, sequence: Sequence, count: int = 1) -> range:
         """The next `count` values. There are fewer, but at least one, at the sequence's end."""
         counter = self._movable_counter(sequence, "nextval()")
-        step = sequence.increment
-        end = sequence.maximum + 1 if step > 0 else sequence.minimum - 1
-        with self.transaction.store.counter_lock:
-            values = range(counter.value + step * counter.called, end, step)[:count]
-            if not values and sequence.cycle:
-                values = range(sequence.minimum if step > 0 else sequence.maximum, end, step)[
-                    :count
-                ]
-            if not values:
-                raise _exhausted(sequence)
-            self._move(counter, values[-1], called=True)
-        self.transaction.backend.current_values[sequence.oid] = values[-1]
-        self.transaction.backend.last_sequence_oid = sequence.oid
+        store, backend = self.transaction.store, self.transaction.backend
+        with store.counter_lock:
+            values = _take(counter, sequence, count)
+            if counter.reserved < 0:
+                ahead = _values_from(counter.value + sequence.increment, sequence)[:_RESERVE]
+                counter.reserved = min(counter.reserved % (_RESERVE + 1), len(ahead))
+                store.moved_counters.add(counter)
+            backend.has_moved_sequences |= counter in store.moved_counters
+        backend.current_values[sequence.oid] = values[-1]
+        backend.last_sequence_oid = sequence.oid
         return values
 
     def set(self, sequence: Sequence, value: int, called: bool) -> None:
@@ -58,14 +58,11 @@ class Sequences:
                 f"({sequence.minimum}..{sequence.maximum})",
             )
         with self.transaction.store.counter_lock:
-            self._move(counter, value, called)
+            counter.value, counter.called, counter.reserved = value, called, 0
+            self.transaction.store.moved_counters.add(counter)
+        self.transaction.backend.has_moved_sequences = True
         if called:
             self.transaction.backend.current_values[sequence.oid] = value
-
-    def _move(self, counter: Counter, value: int, called: bool) -> None:
-        counter.value, counter.called = value, called
-        self.transaction.store.moved_counters.add(counter)
-        self.transaction.backend.has_moved_sequences = True
 
     def _movable_counter(self, sequence: Sequence, action: str) -> Counter:
         if not sequence.temporary:
@@ -79,6 +76,23 @@ class Sequences:
         if counter is None:
             raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{sequence.name}" does not exist')
         return counter
+
+
+def _take(counter: Counter, sequence: Sequence, count: int) -> range:
+    values = _values_from(counter.value + sequence.increment * counter.called, sequence)[:count]
+    if not values:
+        if not sequence.cycle:
+            raise _exhausted(sequence)
+        first = sequence.minimum if sequence.increment > 0 else sequence.maximum
+        values = _values_from(first, sequence)[:count]
+    counter.value, counter.called = values[-1], True
+    counter.reserved -= len(values)
+    return values
+
+
+def _values_from(first: int, sequence: Sequence) -> range:
+    end = sequence.maximum + 1 if sequence.increment > 0 else sequence.minimum - 1
+    return range(first, end, sequence.increment)
 
 
 def _exhausted(sequence: Sequence) -> SqlError:

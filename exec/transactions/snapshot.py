@@ -13,6 +13,7 @@ from ...catalog.reader import TableStatistics
 from ...catalog.search import SnapshotReader
 from ...values.codecs import codec
 from ...values.datum import Datum
+from ...values.errors import SqlError, SqlState
 from ..storage.arrays import from_integers
 from ..storage.files import FileSegment
 from ..storage.keys import KeyDefinition
@@ -91,6 +92,12 @@ class Snapshot:
 
     def _note_read(self, table: Table) -> None:
         self._backend.check_access(table)
+        if not table.populated:
+            raise SqlError(
+                SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+                f'materialized view "{table.name}" has not been populated',
+                hint="Use the REFRESH MATERIALIZED VIEW command.",
+            )
         self._reads.add(table.oid)
 
     def _view(self, table: Table) -> TableView:
@@ -105,7 +112,7 @@ class Snapshot:
 
     def _sequence_piece(self, sequence: objects.Sequence) -> Piece:
         counter = self._changes.counters.get(sequence.oid) or self._state.counters[sequence.oid]
-        row = zip(sequence.columns, (counter.value, 0, counter.called), strict=True)
+        row = zip(sequence.columns, (counter.value, counter.reserved, counter.called), strict=True)
         columns = {column.id: codec(column.type).to_column([value]) for column, value in row}
         segment = MemorySegment({ROW_ID: from_integers(np.ones(1, np.int64)), **columns})
         return StoredPiece([Part(segment)], sequence.columns)

@@ -54,6 +54,8 @@ class Counter:
     oid: int
     value: int
     called: bool
+    reserved: int = 0
+    """How many more values the journal counts as given out. A crash skips them."""
 
 
 @dataclass(frozen=True, slots=True)

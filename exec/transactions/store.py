@@ -97,7 +97,12 @@ class Store:
     def close(self) -> None:
         self.maintenance.stop()
         with self.commit_lock:
-            with suppress(SqlError):  # No committed row holds the values that would be lost.
+            with self.counter_lock:
+                for counter in self.state.counters.values():
+                    if counter.reserved:
+                        counter.reserved = 0
+                        self.moved_counters.add(counter)
+            with suppress(SqlError):  # Then sequences skip some values, as after a crash.
                 Publication(self, self.catalog).publish()
             self._directory.close()
 

@@ -9,11 +9,11 @@ from functools import cached_property
 from threading import get_ident
 from typing import TYPE_CHECKING
 
-from ...catalog.objects import CatalogObject, OnCommit, Schema, Table
+from ...catalog.objects import CatalogObject, Schema, Table
 from ...values.errors import SqlError, SqlState
 from ..storage.segment import Columns
 from . import definitions
-from .changes import NO_CHANGES, Changes, TableChanges
+from .changes import NO_CHANGES, Changes
 from .commit import commit_changes
 from .conflicts import Isolation
 from .locks import LockMode, Patience, Target
@@ -22,6 +22,7 @@ from .sequences import Sequences
 from .snapshot import Snapshot
 from .state import State
 from .statement import Statement
+from .temporary import apply_on_commit
 
 if TYPE_CHECKING:
     from .backend import Backend
@@ -132,7 +133,7 @@ class Transaction:
         """Make the changes durable and visible. If this raises, the transaction is rolled back."""
         try:
             if self.changes:
-                self._end_temporary_tables()
+                self.changes = apply_on_commit(self.changes, self.base)
             if self.has_changes:
                 is_checked = self.isolation is Isolation.SERIALIZABLE and self.changes
                 reads = {oid: self.base.revision(oid) for oid in self._reads if is_checked}
@@ -173,7 +174,15 @@ class Transaction:
 
     def truncate(self, table: Table) -> None:
         definitions.claim_table(self, table, LockMode.ACCESS_EXCLUSIVE)
-        self.changes = self.changes.with_table(table.oid, TableChanges(truncated=True))
+        self.changes = self.changes.truncating(table.oid)
+
+    def is_new_or_truncated(self, table_oid: int) -> bool:
+        """Whether the table was made or emptied since the last savepoint, or the beginning."""
+        saved = [savepoint.changes for each in self._savepoints if (savepoint := each())]
+        before = saved[-1] if saved else NO_CHANGES
+        if table_oid not in self.base.tables and table_oid not in before.objects:
+            return True
+        return self.changes.table(table_oid).truncations > before.table(table_oid).truncations
 
     def rewrite(self, table: Table, batches: Iterable[Columns]) -> None:
         """Replace every row. The batches have the rows' ids, and no constraint is checked."""
@@ -213,16 +222,6 @@ class Transaction:
         if self.read_only:
             message = f"cannot execute {action} in a read-only transaction"
             raise SqlError(SqlState.READ_ONLY_SQL_TRANSACTION, message)
-
-    def _end_temporary_tables(self) -> None:
-        for oid in [*self.changes.objects, *self.changes.tables]:
-            match self.changes.catalog(self.base).get(oid):
-                case Table(on_commit=OnCommit.DROP):
-                    definitions.drop_with_dependents(self, oid)
-                case Table(on_commit=OnCommit.DELETE_ROWS):
-                    self.changes = self.changes.with_table(oid, TableChanges(truncated=True))
-                case _:
-                    pass
 
     def _forget_snapshot(self) -> None:
         self._base = self._snapshot = None

@@ -162,5 +162,6 @@ def _update(table: Table, rows: Batch, context: StatementContext) -> None:
         if column.generated
     }
     rows = rows.with_columns(generated)
-    checks = {it.name: compute(it.condition, BOOL, table, rows, context) for it in table.checks}
+    enforced = (each for each in table.checks if each.enforced)
+    checks = {it.name: compute(it.condition, BOOL, table, rows, context) for it in enforced}
     apply(Change(table, NO_INTEGERS, rows, np.zeros(len(rows), np.bool_), checks), context)

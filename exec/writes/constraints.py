@@ -71,11 +71,11 @@ def constraints_of(table: Table, context: StatementContext) -> Constraints:
             Reference.of(key, child, catalog)
             for child in children
             for key in child.foreign_keys
-            if key.target_oid == table.oid
+            if key.enforced and key.target_oid == table.oid
         ]
         known[table.oid] = Constraints(
             [Unique(table, it, index_definition(it, table, context.catalog)) for it in indexes],
-            [Reference.of(key, table, catalog) for key in table.foreign_keys],
+            [Reference.of(key, table, catalog) for key in table.foreign_keys if key.enforced],
             sorted(incoming, key=lambda each: each.key.oid),
         )
     return known[table.oid]

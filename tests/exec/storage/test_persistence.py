@@ -169,3 +169,17 @@ def test_random_histories_agree_with_a_dictionary(tmp_path, monkeypatch, seed):
                     committed = model
                 transaction.rollback()
         assert check(tmp_path) == []
+
+
+def test_what_a_piece_remembers_lasts_while_its_rows_are_the_same(store):
+    table = ledger.create(store)
+    ledger.commit(store, table, numbered(0, 5000))
+
+    def piece():
+        return ledger.begin(store).snapshot.pieces(table)[0]
+
+    piece().remember("narrow", "form", 100)
+    ledger.commit(store, table, {-1: "elsewhere"})
+    assert (piece().recall("narrow"), store.folder.cache.used) == ("form", 100)
+    ledger.commit(store, table, deleting=[5])
+    assert piece().recall("narrow") is None
