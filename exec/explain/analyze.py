@@ -9,13 +9,14 @@ from ...catalog.objects import Table
 from ...planner.explain.options import Options, Serialization
 from ...planner.explain.report import Serialized
 from ...planner.explain.steps import Measurement
+from ...planner.parse import syntax as s
 from ...planner.plan.operators import Plan
-from ...planner.validate import Command, Validated
+from ...planner.validate import Command, Validated, insert_from
 from ...values.codecs import codec
 from ...values.columns import Chunk
-from ...values.errors import unsupported
 from ...values.kernels import byte_lengths
 from ..context import StatementContext
+from ..ddl import create_table_as, refresh
 from ..lower import Profile
 from .subject import Subject
 
@@ -32,13 +33,25 @@ class Analysis:
         self.serialized = Serialized(0, 0) if options.serialize else None
 
     def run(self, subject: Subject, plan: Plan) -> None:
+        """Carry out the statement, with `plan` as its query."""
         started = time.perf_counter()
-        if subject.definition:
-            raise unsupported("EXPLAIN ANALYZE of CREATE TABLE AS")
-        self._check_writable(subject.validated)
-        with closing(self._context.run(plan, self._profile)) as batches:
-            for batch in batches:
-                self._serialize(batch, plan)
+
+        def fill(table: Table, _: Plan, context: StatementContext) -> int:
+            insert = insert_from(table, table.columns, plan, context.catalog, context)
+            return sum(batch.num_rows for batch in context.run(insert, self._profile))
+
+        match subject.definition:
+            case s.CreateTableAs() as create:
+                self._context.forbid_read_only("CREATE TABLE AS")
+                create_table_as(create, self._context, fill)
+            case s.RefreshMaterializedView() as command:
+                self._context.forbid_read_only("REFRESH MATERIALIZED VIEW")
+                refresh(command, self._context, fill)
+            case None:
+                self._check_writable(subject.validated)
+                with closing(self._context.run(plan, self._profile)) as batches:
+                    for batch in batches:
+                        self._serialize(batch, plan)
         self.milliseconds = (time.perf_counter() - started) * 1000
 
     def measurement(self, plan: Plan) -> Measurement:

@@ -49,6 +49,7 @@ from ..plan.properties import (
     free_columns,
     is_lateral,
     is_volatile,
+    node_kinds,
     substitute,
 )
 from ..plan.tree import Node, descendants, memoized
@@ -77,7 +78,8 @@ def can_push(plan: Plan, outer: frozenset[Column]) -> bool:
     """False for the few subqueries that have to run once for each outer value."""
     for node in descendants(plan, Plan):
         match node:
-            case Limit() if any(_is_endless(each, outer) for each in descendants(node, Plan)):
+            case RecursiveUnion() if Limit in node_kinds(plan) and free_columns(node) & outer:
+                # The LIMIT may be all that ends the recursion.
                 return False
             case Limit():
                 constants = node.expressions
@@ -330,11 +332,6 @@ def _scanned_ctes(node: Node) -> frozenset[int]:
     if isinstance(node, CteScan):
         return frozenset([node.cte_id])
     return frozenset[int]().union(*map(_scanned_ctes, children(node)))
-
-
-def _is_endless(plan: Plan, outer: frozenset[Column]) -> bool:
-    """Whether `plan` may be a correlated recursion that only a LIMIT stops."""
-    return isinstance(plan, RecursiveUnion) and not free_columns(plan).isdisjoint(outer)
 
 
 def _in_input_order(aggregate: Aggregate) -> Aggregate:

@@ -9,7 +9,7 @@ from ..plan.properties import conjunction, is_lateral, map_children, node_kinds
 from .estimates import Estimator
 from .graph import MIRRORED, JoinGraph, KeyClass, is_movable, join_graph
 from .search import cheapest_tree
-from .trees import JoinedSet, Model, Tree, newly_applicable
+from .trees import JoinedSet, Model, Tree, is_held, newly_applicable
 
 
 def order_joins(plan: Plan, catalog: CatalogReader) -> Plan:
@@ -79,7 +79,7 @@ class _Assembler:
         else:
             kind, condition, conditions = JoinKind.INNER, conjunction(conditions), []
         join = Join(kind, self.plan(a), self.plan(b), condition)
-        if b.joined.rows > a.joined.rows:
+        if is_held(a.joined, b.joined):
             join = _mirrored(join)
         return Filter(join, conjunction(conditions)) if conditions else join
 

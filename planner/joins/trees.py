@@ -23,6 +23,8 @@ class Pending:
     attachment: Attachment
     growth: float
     hashed: bool
+    is_streamed: bool
+    """A semi or anti join on more than keys can only hold the side whose rows it gives."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +54,16 @@ class Tree:
 
 
 def cost_of_joining(a: Tree, b: Tree, rows: float) -> float:
-    """With the smaller side held in memory."""
-    one, other = a.joined, b.joined
-    pending = one.pending or other.pending
-    hashed = pending.hashed if pending else bool(one.key_neighbours & other.inputs)
-    held, streamed = (one.rows, other.rows) if one.rows < other.rows else (other.rows, one.rows)
-    return a.cost + b.cost + join_cost(streamed, held, rows, hashed=hashed)
+    streamed, held = (b.joined, a.joined) if is_held(a.joined, b.joined) else (a.joined, b.joined)
+    pending = streamed.pending or held.pending
+    hashed = pending.hashed if pending else bool(streamed.key_neighbours & held.inputs)
+    return a.cost + b.cost + join_cost(streamed.rows, held.rows, rows, hashed=hashed)
+
+
+def is_held(side: JoinedSet, other: JoinedSet) -> bool:
+    """Whether `side` is the one that their join holds in memory: the smaller, given a choice."""
+    pending = side.pending or other.pending
+    return not side.pending if pending and pending.is_streamed else side.rows < other.rows
 
 
 def newly_applicable(condition: Condition, a: JoinedSet, b: JoinedSet) -> bool:
@@ -141,7 +147,9 @@ class Model:
         if attachment.kind is JoinKind.LEFT:
             self._estimates[at] = padded(right, found.left_share)
         growth = found.rows(attachment.kind, left.rows, right.rows) / left.rows
-        return Pending(attachment, growth, hashed=bool(split_join_condition(join)[0]))
+        keys, rest = split_join_condition(join)
+        is_streamed = attachment.kind is not JoinKind.LEFT and bool(rest or not keys)
+        return Pending(attachment, growth, bool(keys), is_streamed)
 
 
 def _side_by_side(a: Estimate, b: Estimate) -> Estimate:

@@ -29,7 +29,7 @@ def test_analyze_counts_the_rows_of_each_step(shop):
 def test_analyze_counts_loops_and_steps_that_never_ran(shop):
     query = "with recursive n (i) as (select 1 union all select i + 1 from n where i < 4) table n"
     assert steps_of(shop, query, "analyze")[-1]["Actual Loops"] == 4
-    unreached = "select case when id < 0 then (select max(amount) from sale) end from item"
+    unreached = "select id from item union all select amount from sale limit 1"
     assert "Seq Scan on sale (never executed)" in text(shop, unreached, "analyze, costs off")
 
 

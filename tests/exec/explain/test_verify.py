@@ -93,7 +93,7 @@ def test_a_broken_rule_is_named(verify, broken, query):
     [
         (break_ties, "select note from sale order by item limit 3"),
         (break_ties, "select note from sale order by item"),
-        (sum_backwards, "select sum(1 / amount::float8) from sale"),
+        (sum_backwards, "select sum(1.1::float8 ^ (amount % 37) / amount) from sale"),
     ],
 )
 def test_ties_and_rounding_are_allowed(verify, sound, query):

@@ -51,7 +51,7 @@ def test_an_aggregate_is_computed_only_for_the_keys_of_the_outer_side(shop):
         "select sum(n) from (select count(*) n from sale where item = id group by rollup (note)) s",
         "select max(amount) from (select amount from sale where item = id union select id) s",
         "select max(random()) from sale where item = id",
-        "select count(*) from sale a where exists (select from sale where item = id and a.item < id)",
+        "select count(*) from sale a where exists (select from sale where item = id + a.item)",
     ],
 )
 def test_no_step_runs_once_for_each_outer_row(shop, subquery):
