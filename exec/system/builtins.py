@@ -32,11 +32,10 @@ def builtin_catalog() -> Catalog:
     return Catalog.of([*schemas, *tables])
 
 
-def catalog_oid(name: str) -> int:
-    """The OID of a table of `pg_catalog`, as a `classid` gives it."""
+def catalog_table(name: str) -> VirtualTable:
     table = builtin_catalog().relation(PG_CATALOG_OID, name)
-    assert table is not None
-    return table.oid
+    assert isinstance(table, VirtualTable)
+    return table
 
 
 def _tables(file: str, schema_oid: int) -> Iterator[VirtualTable]:

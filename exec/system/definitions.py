@@ -107,7 +107,8 @@ class Definitions:
 
     def _key(self, key: Key, table: Table) -> str:
         kind = "PRIMARY KEY" if key.primary else "UNIQUE"
-        text = f"{kind} {'' if key.nulls_distinct else 'NULLS NOT DISTINCT '}({_names(table, key.columns)})"
+        nulls = "" if key.nulls_distinct else " NULLS NOT DISTINCT"
+        text = f"{kind}{nulls} ({_names(table, key.columns)})"
         include = self._inventory.require(key.index_oid, Index).include
         return f"{text} INCLUDE ({_names(table, include)})" if include else text
 

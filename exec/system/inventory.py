@@ -29,10 +29,11 @@ from ...planner.parse import parse_expression
 from ...planner.parse import syntax as s
 from ...planner.validate import read_expression, scan_table
 from ...values.environment import STANDARD
-from ...values.types import TEXT, Type, array_of
+from ...values.types import TEXT, Category, Type, array_of
 from ..context import StatementContext
 from ..runtime import Piece
 from .builtins import builtin_catalog
+from .member_oids import MemberOids
 from .members import Address, Column, Constraint, stored_query
 from .type_facts import LISTED_TYPES
 
@@ -40,10 +41,6 @@ Found = TypeVar("Found", bound=CatalogObject)
 
 DATABASE_OWNER = Role(oid=6171, name="pg_database_owner")
 """Stands for whoever owns the current database."""
-
-_FIRST_MEMBER_OID = 2**30
-_SLOTS = 4096
-_NOT_NULL_SLOTS = 2048
 
 
 class Inventory:
@@ -122,12 +119,32 @@ class Inventory:
 
     @cached_property
     def types(self) -> dict[int, Type]:
-        enums = [each.type for each in self.all_of(EnumType)]
-        return {each.oid: each for each in (*LISTED_TYPES, *enums, *map(array_of, enums))}
+        own = [*(each.type for each in self.all_of(EnumType)), *self.row_types.values()]
+        return {each.oid: each for each in (*LISTED_TYPES, *own, *map(array_of, own))}
+
+    @cached_property
+    def row_types(self) -> dict[int, Type]:
+        """By the OID of their table or view."""
+        return {each.oid: self._row_type(each) for each in self._with_row_types.values()}
+
+    @cached_property
+    def _with_row_types(self) -> dict[int, Table | View]:
+        found = (each for each in self.relations if isinstance(each, Table | View))
+        return {self.member_oids.row_type(each): each for each in found}
+
+    def _row_type(self, relation: Table | View) -> Type:
+        oid, name = self.member_oids.row_type(relation), relation.name
+        array_oid = self.member_oids.row_array_type(relation)
+        return Type(oid, name, name, Category.COMPOSITE, array_oid=array_oid)
 
     def type_home(self, type: Type) -> CatalogObject | None:
-        """The enum behind a user's type or its array."""
-        return self.catalog.get((type.element or type).oid) if type.oid >= FIRST_USER_OID else None
+        """The enum or the relation behind a user's type or its array."""
+        oid = (type.element or type).oid
+        return (
+            self._with_row_types.get(oid) or self.catalog.get(oid)
+            if oid >= FIRST_USER_OID
+            else None
+        )
 
     def type_schema(self, type: Type) -> int:
         home = self.type_home(type)
@@ -168,7 +185,7 @@ class Inventory:
     def _constraints(self, table: Table) -> Iterator[Constraint]:
         for column in table.columns:
             if column.not_null and column.not_null_name:
-                oid = self.member_oid(table, _NOT_NULL_SLOTS + column.id)
+                oid = self.member_oids.not_null(table, column)
                 yield Constraint(oid, column.not_null_name, table, column)
         for each in (*table.keys, *table.checks, *table.foreign_keys):
             yield Constraint(each.oid, each.name, table, each)
@@ -231,23 +248,9 @@ class Inventory:
                 found[Address("pg_class", column.relation.oid, column.attribute.id)] = comment
         return found
 
-    def member_oid(self, owner: CatalogObject, slot: int) -> int:
-        """An OID for a part that is stored without one: a default, a label or a view's rule.
-
-        It is the same from one catalog version to the next, and no object has it.
-        """
-        return self._member_bases[owner.oid] + slot % _SLOTS
-
     @cached_property
-    def _member_bases(self) -> dict[int, int]:
-        block_count = _FIRST_MEMBER_OID // _SLOTS
-        owners: dict[int, int] = {}
-        for each in self._in_schemas:
-            block = each.oid % block_count
-            while block in owners:
-                block += 1
-            owners[block] = each.oid
-        return {oid: _FIRST_MEMBER_OID + block * _SLOTS for block, oid in owners.items()}
+    def member_oids(self) -> MemberOids:
+        return MemberOids(self._in_schemas)
 
 
 def _dropped(relation: Relation, id: int) -> Column:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from ...catalog.objects import PG_CATALOG_OID, Schema
+from ...catalog.objects import PG_CATALOG_OID, Relation, Schema
 from ...planner.deparse.names import plain_type_name, relation_name
-from ...planner.parse import parse_name, quote_identifier
+from ...planner.parse import parse_name, parse_type_name, quote_identifier
 from ...planner.parse.syntax import Name
 from ...values.errors import SqlError, SqlState
 from ...values.types import REGCLASS, REGNAMESPACE, REGPROC, REGPROCEDURE, REGROLE, REGTYPE, Type
@@ -54,6 +54,14 @@ def _relation_oid(text: str, context: StatementContext) -> int:
     raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{".".join(name)}" does not exist')
 
 
+def _type_oid(text: str, context: StatementContext) -> int:
+    name = parse_type_name(text)
+    relation = None if context.catalog.type(name.name) else context.catalog.relation(name.name)
+    if row_type := relation and inventory_of(context).row_types.get(relation.oid):
+        return row_type.array_oid if name.is_array else row_type.oid
+    return context.type_named(text).oid
+
+
 def _routines_named(name: Name, context: StatementContext) -> list[int]:
     schemas = context.catalog.path if len(name) == 1 else [context.catalog.schema(name[-2])]
     searched = {schema.oid for schema in schemas if schema}
@@ -97,7 +105,10 @@ def _relation_name(oid: int, context: StatementContext) -> str | None:
 
 
 def _type_name(oid: int, context: StatementContext) -> str | None:
-    type = inventory_of(context).types.get(oid)
+    db = inventory_of(context)
+    type = db.types.get(oid)
+    if type and isinstance(home := db.type_home(type), Relation):
+        return relation_name(home, context.catalog) + "[]" * bool(type.element)
     return type and plain_type_name(type, context.catalog)
 
 
@@ -133,7 +144,7 @@ def _signature(oid: int, context: StatementContext) -> str | None:
 
 _READERS: dict[int, Callable[[str, StatementContext], int]] = {
     REGCLASS.oid: _relation_oid,
-    REGTYPE.oid: lambda text, context: context.type_named(text).oid,
+    REGTYPE.oid: _type_oid,
     REGNAMESPACE.oid: lambda text, context: require_schema(_single_name(text), context).oid,
     REGROLE.oid: lambda text, context: require_role(_single_name(text), context),
     REGPROC.oid: lambda text, context: _only_routine(

@@ -125,11 +125,13 @@ class SystemPiece:
     def _column(self, attribute: Attribute | None) -> Vector:
         if attribute is None:
             return pa.nulls(self._rows.count)
-        if attribute.name in self._rows.column_names:
-            values = self._rows.column(attribute.name)
-        else:
-            values = [_nothing(attribute)] * self._rows.count
-        return codec(attribute.type).to_column(values)
+        return codec(attribute.type).to_column(column_values(self._rows, attribute))
+
+
+def column_values(rows: Rows, attribute: Attribute) -> Sequence[Datum]:
+    if attribute.name in rows.column_names:
+        return rows.column(attribute.name)
+    return [_nothing(attribute)] * rows.count
 
 
 def _nothing(attribute: Attribute) -> Datum:

@@ -31,6 +31,7 @@ _JOINED_NAMES = (
     *(t.BOOL, t.BYTEA, t.CHAR, t.NAME, t.TEXT, t.VARCHAR, t.BPCHAR, t.UNKNOWN, t.ACLITEM),
     *(t.OID, t.XID, t.INT2VECTOR, t.OIDVECTOR, *t.INTEGERS, *t.FLOATS, *t.OBJECT_NAMES),
 )
+_FAMILIES = {Category.ENUM: "enum", Category.COMPOSITE: "record"}
 _TEXT_ONLY = (t.ACLITEM, t.ANY, t.ANYELEMENT, t.ANYNONARRAY, t.ANYENUM, t.ANYCOMPATIBLE, INTERNAL)
 _BINARY_PRECISIONS = {
     t.INT2.oid: 16,
@@ -48,7 +49,7 @@ def io_function(type: Type, job: str) -> str | None:
         return None
     if type.is_a(*_JOINED_NAMES):
         return type.name + job
-    family = "enum" if type.category is Category.ENUM else type.name
+    family = _FAMILIES.get(type.category, type.name)
     return f"{'array' if is_true_array(type) else family}_{job}"
 
 
@@ -61,7 +62,8 @@ def alignment(type: Type) -> str:
         return "d" if alignment(type.element) == "d" else "i"
     if type.size in (1, -2) or type.is_a(t.NAME, t.UUID):
         return "c"
-    if type.size in (8, 16) or type.is_a(t.RECORD, t.ANYARRAY, t.ANYCOMPATIBLEARRAY):
+    is_container = type.is_a(t.RECORD, t.ANYARRAY, t.ANYCOMPATIBLEARRAY)
+    if type.size in (8, 16) or is_container or type.category is Category.COMPOSITE:
         return "d"
     return "s" if type.size == 2 else "i"
 

@@ -2,19 +2,20 @@
 
 from functools import partial
 
-from ....catalog.objects import Schema, Sequence, Table
-from ....planner.deparse.names import is_visible, plain_type_name, qualified_name, type_name
+from ....catalog.objects import Relation, Schema, Sequence, Table
+from ....planner.deparse.names import is_visible, qualified_name, type_name
 from ....values import types as t
 from ....values.codecs import codec
 from ....values.errors import SqlError, SqlState
 from ....values.types import Type
 from ...context import StatementContext
 from ..inventory import inventory_of
-from ..object_names import is_routine_visible, object_oid
+from ..object_names import is_routine_visible, object_name, object_oid
 from ..routines import operators, routines
 from ..type_facts import COLLATIONS
 from .declare import catalog_function
 
+_WITH_MODIFIERS = (t.BPCHAR, t.VARCHAR, t.NUMERIC, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ, t.INTERVAL)
 _NOT_FOUND = (
     *(SqlState.UNDEFINED_TABLE, SqlState.UNDEFINED_OBJECT, SqlState.INVALID_SCHEMA_NAME),
     *(SqlState.UNDEFINED_FUNCTION, SqlState.AMBIGUOUS_FUNCTION, SqlState.INVALID_NAME),
@@ -29,12 +30,9 @@ def format_type(context: StatementContext, oid: int | None, modifier: int | None
     type = inventory_of(context).types.get(oid)
     if type is None:
         return "???" if oid else "-"
-    if modifier is None:
-        return plain_type_name(type, context.catalog)
-    takes_one = (type.element or type).is_a(
-        t.BPCHAR, t.VARCHAR, t.NUMERIC, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ, t.INTERVAL
-    )
-    return type_name(type.with_modifier(modifier) if takes_one else type, context.catalog)
+    if modifier is None or not (type.element or type).is_a(*_WITH_MODIFIERS):
+        return object_name(t.REGTYPE, oid, context)
+    return type_name(type.with_modifier(modifier), context.catalog)
 
 
 @catalog_function("pg_get_userbyid", (t.OID,), t.NAME)
@@ -54,8 +52,11 @@ def type_is_visible(context: StatementContext, oid: int) -> bool | None:
     type = inventory_of(context).types.get(oid)
     if type is None:
         return None
+    home = inventory_of(context).type_home(type)
+    if isinstance(home, Relation):
+        return is_visible(home, context.catalog)
     found = context.catalog.type((type.name,))
-    return found.is_a(type) if found else inventory_of(context).type_home(type) is None
+    return found.is_a(type) if found else home is None
 
 
 @catalog_function("pg_function_is_visible", (t.OID,), t.BOOL)

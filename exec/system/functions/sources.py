@@ -45,7 +45,7 @@ def rule(context: StatementContext, oid: int, pretty: bool = False) -> str | Non
     """The only rules are those that stand for the queries of views."""
     db = inventory_of(context)
     for each in db.with_queries:
-        if db.member_oid(each, 0) == oid:
+        if db.member_oids.rule(each) == oid:
             name = (relation_name if pretty else qualified_name)(each, context.catalog)
             query = view(context, each.oid, pretty)
             return f'CREATE RULE "_RETURN" AS\n    ON SELECT TO {name} DO INSTEAD {query}'

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from ....catalog.objects import Table
+from ....catalog.objects import Sequence, Table
 from ....values import types as t
 from ....values.datum import Array, Datum
 from ....values.functions.declare import Volatility, function, set_returning
@@ -17,6 +17,7 @@ from .declare import catalog_function
 _ENCODINGS = {0: "SQL_ASCII", UTF8: "UTF8", 8: "LATIN1", 24: "WIN1252"}
 _EVERY_WRITE = 28
 """The bits of UPDATE, INSERT and DELETE."""
+_SEQUENCE_DATA = (Field("last_value", t.INT8), Field("is_called", t.BOOL))
 _TYPE_FACTS = {
     "_pg_char_max_length": type_facts.character_length,
     "_pg_char_octet_length": type_facts.octet_length,
@@ -52,6 +53,18 @@ def is_publishable(context: StatementContext, oid: int) -> bool | None:
 def updatable_events(context: StatementContext, oid: int, _with_triggers: bool) -> int:
     table = inventory_of(context).get(oid, Table)
     return _EVERY_WRITE if table and not table.query else 0
+
+
+@catalog_function(
+    "pg_get_sequence_data",
+    (t.REGCLASS,),
+    t.RECORD,
+    columns=_SEQUENCE_DATA,
+    volatility=Volatility.VOLATILE,
+)
+def sequence_data(context: StatementContext, oid: int) -> tuple[int | None, bool | None]:
+    sequence = inventory_of(context).get(oid, Sequence)
+    return context.transaction.sequences.state(sequence) if sequence else (None, None)
 
 
 @set_returning(

@@ -15,7 +15,7 @@ from ....catalog.objects import (
     StoredSql,
     Table,
 )
-from ..builtins import catalog_oid
+from ..builtins import catalog_table
 from ..inventory import Inventory
 from ..members import Address, Column, Constraint, index_expressions, own_columns
 from ..rows import Rows, from_catalog, rows
@@ -38,10 +38,10 @@ class _Dependency:
 def dependencies(db: Inventory) -> Rows:
     return rows(
         dict.fromkeys(_all(db)),
-        classid=lambda it: catalog_oid(it.dependent.catalog),
+        classid=lambda it: catalog_table(it.dependent.catalog).oid,
         objid=lambda it: it.dependent.oid,
         objsubid=lambda it: it.dependent.column,
-        refclassid=lambda it: catalog_oid(it.needed.catalog),
+        refclassid=lambda it: catalog_table(it.needed.catalog).oid,
         refobjid=lambda it: it.needed.oid,
         refobjsubid=lambda it: it.needed.column,
         deptype=lambda it: it.kind,
@@ -53,6 +53,10 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
         address = Address("pg_type", enum.oid)
         yield _Dependency(address, Address("pg_namespace", enum.parent_oid))
         yield _Dependency(Address("pg_type", enum.array_oid), address, _Kind.INTERNAL)
+    for oid, type in db.row_types.items():
+        address = Address("pg_type", type.oid)
+        yield _Dependency(address, Address("pg_class", oid), _Kind.INTERNAL)
+        yield _Dependency(Address("pg_type", type.array_oid), address, _Kind.INTERNAL)
     for relation in db.relations:
         address = Address("pg_class", relation.oid)
         if isinstance(relation, Index):
@@ -63,7 +67,7 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
             kind = _Kind.INTERNAL if owner in db.identity_sequences else _Kind.AUTOMATIC
             yield _Dependency(address, Address("pg_class", *owner), kind)
     for view in db.with_queries:
-        rule = Address("pg_rewrite", db.member_oid(view, 0))
+        rule = Address("pg_rewrite", db.member_oids.rule(view))
         yield _Dependency(rule, Address("pg_class", view.oid), _Kind.INTERNAL)
         yield from _on_names(rule, view.query)
     for column in db.columns:
@@ -108,7 +112,7 @@ def _of_column(column: Column, db: Inventory) -> Iterator[_Dependency]:
         address = Address("pg_class", relation.oid, attribute.id)
         yield _Dependency(address, Address("pg_type", attribute.type.oid))
     if column.expression and isinstance(relation, Table):
-        default = Address("pg_attrdef", db.member_oid(relation, attribute.id))
+        default = Address("pg_attrdef", db.member_oids.default(relation, attribute))
         kind = _Kind.INTERNAL if attribute.generated else _Kind.AUTOMATIC
         yield from _on_columns(default, relation.oid, [attribute.id], kind)
         yield from _on_names(default, column.expression)

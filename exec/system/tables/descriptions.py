@@ -1,6 +1,6 @@
 """Comments."""
 
-from ..builtins import catalog_oid
+from ..builtins import catalog_table
 from ..inventory import Inventory
 from ..members import Address
 from ..rows import Rows, from_catalog, rows
@@ -16,7 +16,7 @@ def _comments(db: Inventory, *, shared: bool) -> list[tuple[Address, str]]:
 def descriptions(db: Inventory) -> Rows:
     return rows(
         _comments(db, shared=False),
-        classoid=lambda it: catalog_oid(it[0].catalog),
+        classoid=lambda it: catalog_table(it[0].catalog).oid,
         objoid=lambda it: it[0].oid,
         objsubid=lambda it: it[0].column,
         description=lambda it: it[1],
@@ -27,7 +27,7 @@ def descriptions(db: Inventory) -> Rows:
 def shared_descriptions(db: Inventory) -> Rows:
     return rows(
         _comments(db, shared=True),
-        classoid=lambda it: catalog_oid(it[0].catalog),
+        classoid=lambda it: catalog_table(it[0].catalog).oid,
         objoid=lambda it: it[0].oid,
         description=lambda it: it[1],
     )

@@ -21,6 +21,7 @@ def classes(db: Inventory, context: StatementContext) -> Rows:
         oid=lambda it: it.oid,
         relname=lambda it: it.name,
         relnamespace=lambda it: it.parent_oid,
+        reltype=lambda it: db.row_types[it.oid].oid if it.oid in db.row_types else 0,
         relowner=lambda it: it.owner_oid,
         relam=_access_method,
         relfilenode=lambda it: 0 if relation_kind(it) is RelationKind.VIEW else it.oid,
@@ -80,7 +81,7 @@ def attributes(db: Inventory) -> Rows:
 def defaults(db: Inventory) -> Rows:
     return rows(
         (each for each in db.columns if each.expression),
-        oid=lambda it: db.member_oid(it.relation, it.attribute.id),
+        oid=lambda it: db.member_oids.default(it.relation, it.attribute),
         adrelid=lambda it: it.relation.oid,
         adnum=lambda it: it.attribute.id,
         adbin=lambda it: Tree.DEFAULT.of(it.relation.oid, it.attribute.id),
@@ -136,7 +137,7 @@ def sequences(db: Inventory) -> Rows:
 def view_rules(db: Inventory) -> Rows:
     return rows(
         db.with_queries,
-        oid=lambda it: db.member_oid(it, 0),
+        oid=db.member_oids.rule,
         rulename="_RETURN",
         ev_class=lambda it: it.oid,
         ev_type="1",

@@ -9,6 +9,8 @@ from ..inventory import Inventory
 from ..routines import io_oid, numbered
 from ..rows import Rows, from_catalog, rows
 
+_KINDS = {Category.ENUM: "e", Category.COMPOSITE: "c"}
+
 
 @from_catalog("pg_type")
 def types(db: Inventory) -> Rows:
@@ -25,6 +27,7 @@ def types(db: Inventory) -> Rows:
         typispreferred=lambda it: it.preferred,
         typisdefined=True,
         typdelim=",",
+        typrelid=lambda it: home.oid if _kind(it) == "c" and (home := db.type_home(it)) else 0,
         typelem=lambda it: it.element.oid if it.element else 0,
         typarray=lambda it: it.array_oid,
         typinput=lambda it: io_oid(it, "in"),
@@ -45,14 +48,14 @@ def _is_record_array(type: Type) -> bool:
 def _kind(type: Type) -> str:
     if type.category is Category.PSEUDO or type.is_a(UNKNOWN) or _is_record_array(type):
         return "p"
-    return "e" if type.category is Category.ENUM else "b"
+    return _KINDS.get(type.category, "b")
 
 
 @from_catalog("pg_enum")
 def labels(db: Inventory) -> Rows:
     return rows(
         ((enum, place) for enum in db.all_of(EnumType) for place in range(len(enum.labels))),
-        oid=lambda it: db.member_oid(*it),
+        oid=lambda it: db.member_oids.label(*it),
         enumtypid=lambda it: it[0].oid,
         enumsortorder=lambda it: it[1] + 1.0,
         enumlabel=lambda it: it[0].labels[it[1]],
