@@ -29,13 +29,15 @@ class Ordering:
     keys: dict[int, SortKey]
     distinct: bool
     distinct_on: tuple[int, ...]
+    width: int
+    """How many of the values are shown. DISTINCT does not see the others."""
 
     def sort_keys(self, values: Sequence[Expr]) -> tuple[SortKey, ...]:
         return tuple(replace(key, expression=values[at]) for at, key in self.keys.items())
 
     def apply(self, plan: Plan, values: list[Expr]) -> tuple[Plan, list[Expr]]:
         if self.distinct:
-            plan, values = _distinct(*with_set_calls(plan, values))
+            plan, values = _distinct(*with_set_calls(plan, values[: self.width]))
         elif self.keys or self.distinct_on:
             plan, values = computed(plan, values, self._postponed(values))
         if self.distinct_on:
@@ -79,7 +81,7 @@ def ordering_of(query: s.Query, node: s.Select, items: SelectList) -> Ordering:
             message = "SELECT DISTINCT ON expressions must match initial ORDER BY expressions"
             position = position_of(items.values[distinct_on[0]])
             raise SqlError(SqlState.INVALID_COLUMN_REFERENCE, message, position)
-    return Ordering(keys, node.distinct, distinct_on)
+    return Ordering(keys, node.distinct, distinct_on, len(items.targets))
 
 
 def _check_hidden_key(query: s.Query, node: s.Select, key: s.SortKey) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ....catalog.objects import Attribute, Identity
-from ....values.errors import SqlError, SqlState, unsupported
+from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
 from ....values.types import JSONB, array_of
 from ...parse import syntax as s
@@ -12,7 +12,7 @@ from ...plan.expressions import Call, Expr, Ref
 from ...plan.operators import Binding
 from ..building import column_for, fields_of
 from ..dispatch import validate_expression
-from ..expressions.arrays import array_indexes, element_type, is_slice
+from ..expressions.arrays import array_indexes, element_type, is_slice, jsonb_subscript
 from ..expressions.references import value_list
 from ..expressions.subplans import row_subquery
 from ..names.scopes import ClauseScope
@@ -37,6 +37,10 @@ def stored_value(
         return folded(assign(value, attribute.type, attribute.name, context))
     try:
         bounds = _subscripts(target, attribute)
+        if attribute.type.is_a(JSONB):
+            steps = [jsonb_subscript(each, scope) for each in bounds]
+            arguments = (old, assign(value, JSONB, attribute.name, context), *steps)
+            return Call(builtin("$assign_jsonb"), arguments, JSONB)
         element = element_type(attribute.type)
     except SqlError as error:
         raise error.at(target.position) from None
@@ -53,8 +57,6 @@ def _subscripts(target: s.ColumnTarget, attribute: Attribute) -> list[s.Bounds]:
                 f'cannot assign to field "{each}" of column "{attribute.name}" '
                 f"because its type {attribute.type.sql_name} is not a composite type",
             )
-    if attribute.type.is_a(JSONB):
-        raise unsupported("assignment to a subscript of jsonb")
     return [each for each in target.path if isinstance(each, s.Bounds)]
 
 
