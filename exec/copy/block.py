@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...values.columns import Chunk
 
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 4 * 2**20
 _LONGEST_QUOTED = 100
 
 

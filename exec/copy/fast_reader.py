@@ -69,7 +69,7 @@ def _size_of_records(data: bytes, options: CopyOptions) -> int:
     end = data.rfind(b"\n", 0, _LONGEST_BLOCK) + 1
     quote = options.quote.encode()
     if options.is_csv and quote in data:
-        is_open = data.count(quote, 0, end) % 2
+        is_open = np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord(quote)) % 2
         while is_open:
             earlier = data.rfind(b"\n", 0, end - 1) + 1
             is_open, end = is_open ^ data.count(quote, earlier, end) % 2, earlier

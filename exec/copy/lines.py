@@ -57,9 +57,9 @@ class Lines:
     def __iter__(self) -> Iterator[Line]:
         """The records that are whole so far. After an error, `number` is its line."""
         while self.unread_size and (record := self._next_record()) is not None:
-            yield Line(self.number, self._options.encoding.decode(record))
+            yield Line(self.number, record)
 
-    def _next_record(self) -> bytes | None:
+    def _next_record(self) -> str | None:
         data, start = self._data, self._position
         found = self._record.match(data, start)
         assert found is not None
@@ -73,22 +73,22 @@ class Lines:
         if line_end is None and not is_marker:
             end = len(data)
         self.number += 1 + self._lines_inside(start, end)
+        text = self._options.encoding.decode(data[start:end])
         if is_marker:
             self._end_input(line_end, is_alone=end == start)
             return None
-        self._position = end + len(self._accepted(line_end[0], start, end) if line_end else b"")
-        return data[start:end]
+        self._position = end + len(self._accepted(line_end[0]) if line_end else b"")
+        return text
 
     def _lines_inside(self, start: int, end: int) -> int:
         if not self._options.is_csv:
             return 0
         return self._data.count(b"\n" if self.line_end == b"\n" else b"\r", start, end)
 
-    def _accepted(self, found: bytes, start: int, end: int) -> bytes:
+    def _accepted(self, found: bytes) -> bytes:
         self.line_end = self.line_end or found
         if found.startswith(self.line_end):
             return self.line_end
-        self._options.encoding.decode(self._data[start:end])
         raise self._stray("newline", "n") if found == b"\n" else self._stray("carriage return", "r")
 
     def _stray(self, name: str, letter: str) -> SqlError:

@@ -1,6 +1,7 @@
 """COPY FROM: each block of the input runs through the plan of an INSERT."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,6 +41,13 @@ def copy_from(command: s.CopyFrom, context: StatementContext) -> CopyIn:
     if not table.temporary:
         context.forbid_read_only("COPY FROM")
     options = read_options(command.options, context.settings, loads=True)
+    # FREEZE changes nothing here, but a script must not come to rely on what PostgreSQL refuses.
+    if options.freeze and not context.transaction.is_new_or_truncated(table.oid):
+        raise SqlError(
+            SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+            "cannot perform COPY FREEZE because the table was not created or truncated "
+            "in the current subtransaction",
+        )
     is_binary = options.format is Format.BINARY
     reader = (
         BinaryReader(table, columns, context)
@@ -95,7 +103,16 @@ class _Loader:
     context: StatementContext
 
     def load(self, blocks: Iterable[Block]) -> int:
-        count = sum(map(self._insert_or_blame, blocks))
+        """Each block is inserted while the next is read: Arrow does both without the GIL."""
+        count, inserting = 0, None
+        with ThreadPoolExecutor(1, "howdah-copy") as inserter:
+            try:
+                for block in blocks:
+                    count += inserting.result() if inserting else 0
+                    inserting = inserter.submit(self._insert_or_blame, block)
+            finally:
+                # Its rows come before any that could not be read, so its error wins.
+                count += inserting.result() if inserting else 0
         finish_statement(self.context)
         return count
 

@@ -54,6 +54,7 @@ class CopyOptions:
     force_null: ColumnChoice
     on_error: OnError
     reject_limit: int | None
+    freeze: bool
     verbosity: Verbosity
 
     @property
@@ -82,7 +83,6 @@ def read_options(given: Sequence[s.Option], settings: Settings, *, loads: bool) 
     written = _Written(given)
     format = written.word("format", Format.TEXT)
     is_csv, quote = format is Format.CSV, written.text("quote", '"')
-    written.switch("freeze")
     options = CopyOptions(
         format=format,
         encoding=client_encoding(written.text("encoding", settings["client_encoding"])),
@@ -97,6 +97,7 @@ def read_options(given: Sequence[s.Option], settings: Settings, *, loads: bool) 
         force_null=written.columns("force_null"),
         on_error=written.word("on_error", OnError.STOP),
         reject_limit=written.positive("reject_limit"),
+        freeze=written.switch("freeze"),
         verbosity=written.word("log_verbosity", Verbosity.DEFAULT),
     )
     checks = (*_misplaced(options, written, loads=loads), *_ambiguities(options))
@@ -185,7 +186,7 @@ def _misplaced(options: CopyOptions, written: _Written, *, loads: bool) -> Itera
     else:
         for name in ("force_not_null", "force_null", "on_error"):
             yield name in written, _INVALID, f"COPY {name.upper()} cannot be used with COPY TO"
-        yield written.switch("freeze"), _INVALID, "COPY FREEZE cannot be used with COPY TO"
+        yield options.freeze, _INVALID, "COPY FREEZE cannot be used with COPY TO"
         yield "default" in written, _UNSUPPORTED, "COPY DEFAULT cannot be used with COPY TO"
         message = 'cannot use "match" with HEADER in COPY TO'
         yield options.header is Header.MATCH, _UNSUPPORTED, message

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from ...catalog.objects import Check, ForeignKey, Key, Table
+from ...catalog.objects import Attribute, Table
 from ...planner.parse import syntax as s
-from ...values.errors import unsupported
 from ..context import StatementContext
 from .lookup import WithColumns, find_column, find_object, not_for_kind, require_kind
 from .tables.members import find_constraint, with_column, with_constraint
@@ -19,9 +18,10 @@ def comment(command: s.Comment, context: StatementContext) -> str:
         object = with_column(object, replace(find_column(object, command.member), comment=text))
     elif isinstance(object, Table):
         constraint = find_constraint(object, command.member)
-        if not isinstance(constraint, Key | Check | ForeignKey):
-            raise unsupported("a comment on a NOT NULL constraint")
-        object = with_constraint(object, replace(constraint, comment=text))
+        if isinstance(constraint, Attribute):
+            object = with_column(object, replace(constraint, not_null_comment=text))
+        else:
+            object = with_constraint(object, replace(constraint, comment=text))
     else:
         message = f'cannot set comment on a {command.kind.lower()} of relation "{object.name}"'
         raise not_for_kind(message, object)

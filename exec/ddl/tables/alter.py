@@ -1,9 +1,9 @@
 """ALTER TABLE: the order of its actions, and those on constraints and options."""
 
-import itertools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from enum import Enum, auto
 from typing import Any
 
 from ....catalog.objects import Attribute, CatalogObject, Check, ForeignKey, Index, Key, Table, View
@@ -19,6 +19,13 @@ from .constraints import add_constraints
 from .foreign_keys import verify_reference
 from .retype import change_types
 from .rows import verify_check
+
+
+class _Stage(Enum):
+    FIRST = auto()
+    AFTER_TYPES = auto()
+    BEFORE_CONSTRAINTS = auto()
+    LAST = auto()
 
 
 def alter_table(command: s.AlterTable, context: StatementContext) -> str:
@@ -37,37 +44,42 @@ def alter_table(command: s.AlterTable, context: StatementContext) -> str:
 def _alter_table(
     table: Table, actions: tuple[s.TableAction, ...], context: StatementContext
 ) -> None:
-    def run(action: s.TableAction) -> None:
-        _ACTIONS[type(action)](current(table, context), action, context)
+    retypings = [each for each in actions if isinstance(each, s.SetColumnType)]
+    nodes = (node for each in retypings for node in s.walk(each))
+    read_by_using = {node.parts[-1] for node in nodes if isinstance(node, s.ColumnRef)}
 
-    for action in filter(_drops, actions):
-        run(action)
-    if retypings := [each for each in actions if isinstance(each, s.SetColumnType)]:
+    def run(stage: _Stage) -> None:
+        for action in actions:
+            if type(action) in _ACTIONS and _stage_of(action, read_by_using) is stage:
+                _ACTIONS[type(action)](current(table, context), action, context)
+
+    run(_Stage.FIRST)
+    if retypings:
         change_types(current(table, context), retypings, context)
+    run(_Stage.AFTER_TYPES)
     constraints: list[s.Constraint] = []
     for action in actions:
         if isinstance(action, s.AddColumn):
             constraints += alter_columns.add_column(current(table, context), action, context)
         elif isinstance(action, s.AddConstraint):
             constraints.append(action.constraint)
-    rest = [each for each in actions if type(each) in _ACTIONS and not _drops(each)]
-    for action in filter(_precedes_constraints, rest):
-        run(action)
+    run(_Stage.BEFORE_CONSTRAINTS)
     add_constraints(table, constraints, context)
-    for action in itertools.filterfalse(_precedes_constraints, rest):
-        run(action)
+    run(_Stage.LAST)
 
 
-def _drops(action: s.TableAction) -> bool:
+def _stage_of(action: s.TableAction, read_by_using: Collection[str]) -> _Stage:
     match action:
-        case s.SetDefault(default=None) | s.SetNotNull(not_null=False) | s.SetExpression(_, None):
-            return True
+        case s.DropColumn(column) if column in read_by_using:
+            return _Stage.AFTER_TYPES
+        case s.DropColumn() | s.DropConstraint() | s.DropIdentity():
+            return _Stage.FIRST
+        case s.SetDefault(_, None) | s.SetNotNull(_, False) | s.SetExpression(_, None):
+            return _Stage.FIRST
+        case s.SetNotNull() | s.SetExpression():
+            return _Stage.BEFORE_CONSTRAINTS
         case _:
-            return isinstance(action, s.DropColumn | s.DropConstraint | s.DropIdentity)
-
-
-def _precedes_constraints(action: s.TableAction) -> bool:
-    return isinstance(action, s.SetExpression | s.SetNotNull)
+            return _Stage.LAST
 
 
 def _alter_other(relation: CatalogObject, action: s.TableAction, context: StatementContext) -> None:

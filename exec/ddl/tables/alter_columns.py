@@ -86,7 +86,8 @@ def drop_not_null(table: Table, column: Attribute, context: StatementContext) ->
     if (key := primary_key(table)) and column.id in key.columns:
         message = f'column "{column.name}" is in a primary key'
         raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
-    context.transaction.put(with_column(table, replace(column, not_null=False, not_null_name=None)))
+    nullable = replace(column, not_null=False, not_null_name=None, not_null_comment=None)
+    context.transaction.put(with_column(table, nullable))
 
 
 def set_expression(table: Table, action: s.SetExpression, context: StatementContext) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ....catalog.objects import Attribute, ForeignKey, OnCommit, ReferentialAction, Table
+from ....catalog.objects import Attribute, ForeignKey, ReferentialAction, Table
 from ....planner.parse import syntax as s
 from ....values.casts import CastContext, cast_context
 from ....values.errors import SqlError, SqlState, unsupported
@@ -80,8 +80,6 @@ def _target(table: Table, name: s.ObjectName, context: StatementContext) -> Tabl
         kind = "temporary" if table.temporary else "permanent"
         message = f"constraints on {kind} tables may reference only {kind} tables"
         raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
-    if table.on_commit is OnCommit.PRESERVE_ROWS and target.on_commit is OnCommit.DELETE_ROWS:
-        raise unsupported("a reference from a table that keeps its rows to one ON COMMIT empties")
     return target
 
 

@@ -38,7 +38,9 @@ def create_table_as(command: s.CreateTableAs, context: StatementContext, fill: F
     table = new_table(command, schema, columns, context)
     table = replace(table, query=stored, populated=command.with_data or not stored)
     context.transaction.put(table)
-    return f"SELECT {fill(table, validated.plan, context)}" if command.with_data else tag
+    if command.with_data:
+        return f"SELECT {fill(table, validated.plan, context)}"
+    return "SELECT 0" if isinstance(command.query, s.Execute) else tag
 
 
 def refresh(
