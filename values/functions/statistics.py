@@ -10,7 +10,7 @@ import numpy as np
 
 from ..floats import overflow
 from ..kernels import Numbers
-from ..numeric import EXACT, NAN, ZERO, divide, normal, scale_of
+from ..numeric import EXACT, NAN, ZERO, divide, scale_of
 from ..numeric.powers import square_root_to
 from ..types import FLOAT8, FLOATS, INT8, INTEGERS, NUMERIC
 from .declare import aggregate
@@ -34,7 +34,7 @@ def exact_spread(
 def _exact_spread(values: Sequence[Decimal | int], *, sample: bool, root: bool) -> Decimal | None:
     with localcontext(EXACT):
         total, squares = sum(values) + ZERO, sum(each * each for each in values) + ZERO
-    return exact_spread(len(values), total, normal(squares), sample=sample, root=root)
+    return exact_spread(len(values), total, squares, sample=sample, root=root)
 
 
 class _Series(NamedTuple):

@@ -89,11 +89,11 @@ class Edit:
 
     def _nested(self, depth: int) -> Json:
         """The value inside new containers for the steps from `depth` on."""
-        value = self.value
-        for step in map(str, reversed(self.path[depth:])):
-            index = index_in(step)
-            value = {step: value} if index is None else [*_nulls(index), value]
-        return value
+        if depth == len(self.path):
+            return self.value
+        step, inner = str(self.path[depth]), self._nested(depth + 1)
+        index = index_in(step)
+        return {step: inner} if index is None else [*_nulls(index), inner]
 
 
 def _nulls(count: int) -> list[Json]:

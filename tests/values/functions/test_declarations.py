@@ -12,9 +12,10 @@ from howdah.values.codecs import STANDARD, codec
 from howdah.values.errors import SqlError, SqlState
 from howdah.values.functions import all_functions
 from howdah.values.functions.declare import CallSite, Kind, Volatility
-from howdah.values.types import BOOL, BYTEA, FLOAT4, FLOAT8, INT2, INT4, INT8, NUMERIC, TEXT
+from howdah.values.types import BOOL, BYTEA, FLOAT4, FLOAT8, INT2, INT4, INT8, JSONB, NUMERIC, TEXT
 
 EDGES = {
+    JSONB: ["1.50", '"a"', "null", "[]", "{}", '["a", [2], null]', '{"a": {"b": null}, "": [1]}'],
     BOOL: ["t", "f"],
     INT2: ["0", "1", "-1", "7", "16", "32767", "-32768"],
     INT4: ["0", "1", "-1", "2", "3", "-7", "33", "200", "2147483647", "-2147483647"],
@@ -34,7 +35,6 @@ EDGES = {
 LEFT_OUT = {
     *("repeat", "lpad", "rpad"),  # The largest integers ask for gigabytes.
     *("gamma", "lgamma"),  # Python computes them itself, to within a few units of the last place.
-    *("pg_input_is_valid", "to_char", "to_number"),
 }
 FUNCTIONS = [each for overloads in all_functions().values() for each in overloads]
 
@@ -129,6 +129,10 @@ def test_casts_have_the_contexts_of_pg_cast(postgresql):
 def test_signatures_are_those_of_pg_proc_and_pg_operator(postgresql):
     listed = postgresql.execute("""
         select proname, proargtypes::oid[], prorettype from pg_proc
+        union all  -- As called without defaults, and with a variadic parameter's element type.
+        select proname, proargtypes[:pronargs - pronargdefaults - 1], prorettype from pg_proc
+        union all
+        select proname, proargtypes[:pronargs - 2] || provariadic, prorettype from pg_proc
         union all
         select oprname, array_remove(array[oprleft, oprright], 0), oprresult from pg_operator
     """)

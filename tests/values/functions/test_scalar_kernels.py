@@ -7,9 +7,14 @@ import pytest
 from howdah.values.codecs import codec
 from howdah.values.errors import SqlError
 from howdah.values.functions import all_functions
-from howdah.values.types import FLOAT4, FLOAT8, INT4, NUMERIC, TEXT
+from howdah.values.types import FLOAT4, FLOAT8, INT4, JSONB, NUMERIC, TEXT
 
 SAMPLES = {
+    JSONB: [
+        *('"a"', '["a"]', "{}", '{"a": null}', '{"a": ""}', '{"a": -1.50, "ab": true}'),
+        *('{"": {"a": 1}}', '{"": [[[[{"a": 1}]]]], "a": 2}', '{"": "}", "a": {"a": "x"}}'),
+        *(r'{"": "\"a\": 1", "aa": "q\"\n"}', r'{"\"a": 1, "Éßİ,x": "é", ",": [{"ab": 0}]}'),
+    ],
     INT4: ["0", "1", "2", "3", "-1", "-2", "7", "40", "-2147483648"],
     FLOAT4: ["0", "-0", "1.5", "-2.5", "NaN", "-Infinity"],
     FLOAT8: ["0", "-0", "0.5", "1.5", "-2.5", "-0.3", "1e300", "NaN", "Infinity"],
@@ -37,7 +42,7 @@ def draw(chance, type, size):
 @pytest.mark.parametrize("function", VECTORIZED, ids=repr)
 def test_kernel_agrees_with_definition(function):
     chance, answered = random.Random(1), 0
-    for _ in range(400 if function.name == "/" else 40):
+    for _ in range(400 if function.name in ("/", "->", "->>") else 40):
         constant = [
             index > 0 and chance.random() < 0.7 for index in range(len(function.parameters))
         ]

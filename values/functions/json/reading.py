@@ -38,12 +38,19 @@ def _at_steps(text: str, *steps: Any) -> str | None:
     if None in steps:
         return None
     check_escapes(text)
-    found = trimmed(text)
+    # Json may repeat a key; the last repetition under which the whole path exists wins.
+    found = [trimmed(text)]
     for step in steps:
-        key = index_in(step) if shape_of(found) is Shape.ARRAY else step
-        if key is None or (found := child(found, key)) is None:
-            return None
-    return found
+        found = [part for each in found for part in _under(each, step)]
+    return found[-1] if found else None
+
+
+def _under(text: str, step: str) -> list[str]:
+    if shape_of(text) is Shape.OBJECT:
+        return [value for key, value in members(text) if key == step]
+    index = index_in(step)
+    element = None if index is None else child(text, index)
+    return [] if element is None else [element]
 
 
 def _at_path(text: str, path: Array) -> str | None:
@@ -57,10 +64,10 @@ def _as_text(get: Getter, text: str, *steps: object) -> str | None:
 def _declare_getters(type: Type, get_child: Getter) -> None:
     can_fail = type is JSON
     for arrow, suffix, result in (("", "", type), (">", "_text", TEXT)):
-        get, at_path, at_steps = (
-            partial(_as_text, each) if result is TEXT else each
-            for each in (get_child, _at_path, _at_steps)
-        )
+        getters: list[Getter] = [get_child, _at_path, _at_steps]
+        if result is TEXT:
+            getters = [partial(_as_text, each) for each in getters]
+        get, at_path, at_steps = getters
         kernel = on_strings(partial(member_column, get, result is TEXT)) if type is JSONB else None
         operator(f"->{arrow}", [type, TEXT], result, can_fail=can_fail, kernel=kernel)(get)
         operator(f"->{arrow}", [type, INT4], result, can_fail=can_fail)(get)
