@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUERIES ?= ../shared/yardstick/queries/tpch
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench fuzz crash
 
 ## Serve a sample shop database from ./howdah-data. More options go in ARGS.
 run: .venv/.core
@@ -17,9 +17,19 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/pyright
 	$(BIN)/lint-imports
 
-## TPC-H over the wire, beside DuckDB. QUERIES is a folder with q01.sql to q22.sql.
+## TPC-H over the wire, beside DuckDB; then each rule on and off.
+## QUERIES is a folder with schema.sql and q01.sql to q22.sql.
 bench: .venv/.bench
 	$(BIN)/python -m bench.tpch --queries $(QUERIES) $(ARGS)
+	$(BIN)/python -m bench.rules
+
+## Compare generated queries with the rules on, with them off, and on the server in HOWDAH_ORACLE.
+fuzz: .venv/.test
+	$(BIN)/python -m tests.fuzz --queries 100000 $(ARGS)
+
+## Kill a busy server 500 times, and check that nothing is lost.
+crash: .venv/.test
+	$(BIN)/python -m tests.exec.transactions.crash $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -3,7 +3,8 @@
 `scalar/` lowers expressions and `relational/` operators. `pipeline.py` is the way in.
 """
 
+from . import process
 from .pipeline import run
 from .profile import Actual, Profile
 
-__all__ = ["Actual", "Profile", "run"]
+__all__ = ["Actual", "Profile", "process", "run"]

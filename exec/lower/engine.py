@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -15,9 +16,6 @@ from ...values.columns import Chunk
 from ...values.environment import Environment
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
-
-# A worker that waits for the GIL in a callback is lost to other queries, so keep spare ones.
-os.environ.setdefault("TOKIO_WORKER_THREADS", str(max(32, 2 * (os.cpu_count() or 1))))
 
 # Neither library's annotations for these are complete enough to check against.
 df: Any = functions
@@ -66,6 +64,9 @@ _OPTIONS = {
     "optimizer.enable_dynamic_filter_pushdown": "false",
     "optimizer.enable_window_limits": "false",
 }
+
+workers = ThreadPoolExecutor(PARTITIONS, "howdah-scan")
+"""For loading and sifting columns, which Arrow does without the GIL."""
 
 _names = itertools.count()
 

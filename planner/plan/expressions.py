@@ -121,6 +121,14 @@ class Comparison(StrEnum):
     GE = ">="
     NOT_DISTINCT = "IS NOT DISTINCT FROM"
 
+    @property
+    def mirrored(self) -> Comparison:
+        """The same comparison with its operands swapped."""
+        return self if self is Comparison.NE else Comparison(self.translate(_MIRROR))
+
+
+_MIRROR = str.maketrans("<>", "><")
+
 
 @dataclass(frozen=True, slots=True)
 class Compare(Predicate):

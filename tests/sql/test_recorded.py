@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from howdah.exec.lower import pipeline
+from howdah.exec.lower.relational import compact, groups, scans
 from tests.sql import script
 
 FILES = sorted(Path(__file__).parent.glob("*.test"))
@@ -30,7 +31,10 @@ def test_as_a_user_runs_it(dsn, path):
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_without_rules_or_shortcuts(dsn, path, monkeypatch):
+def test_without_rules_and_as_if_large(dsn, path, monkeypatch):
     monkeypatch.setattr(pipeline, "FEW_ROWS", 0)
+    monkeypatch.setattr(scans, "COMPACT_FROM", 1)
+    monkeypatch.setattr(compact, "FEWEST_REPEATS", 1)
+    monkeypatch.setattr(groups, "PACK_FROM", 1)
     if report := differences(dsn, path, "set howdah.disabled_rules = 'all'"):
         pytest.fail(report, pytrace=False)

@@ -4,7 +4,6 @@ Integers get the narrowest width that holds them, and repetitive strings become 
 """
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -17,18 +16,15 @@ from ....values.columns import Chunk, Vector
 from ....values.types import Type
 from ...runtime import KeepingPiece
 from ..data import chunks_of, joined
-from ..engine import PARTITIONS, new_name
+from ..engine import new_name, workers
 from ..scalar import exact
 from ..scalar.dictionary import coded, codes_in, dictionary_of, is_codable
 from ..scalar.forms import from_vector, to_chunk, width_for
 from ..scalar.value import Value
-from .rows import Rows, rows_from
 
 _MOST_CODES = 1024
-_FEWEST_REPEATS = 64
+FEWEST_REPEATS = 64
 """A condition runs in Python once per code, which must cost less than scanning the strings."""
-
-_loaders = ThreadPoolExecutor(PARTITIONS, "howdah-load")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,14 +49,17 @@ class _Request:
     as_codes: bool
 
 
-def compact_rows(node: Scan, pieces: Sequence[KeepingPiece], length: int) -> Rows:
+def compact_columns(
+    node: Scan, pieces: Sequence[KeepingPiece], length: int
+) -> tuple[dict[Column, Value], dict[str, Vector]]:
+    """The values of the scan's columns, and the vectors that they read."""
     requests = [
         _Request(attribute_id, column.type, _repeats(column, attribute_id, pieces, length))
         for column, attribute_id in zip(node.columns, node.attribute_ids, strict=True)
     ]
     kept = [[piece.recall(request) for piece in pieces] for request in requests]
     loading = {
-        (request, at): _loaders.submit(_load, pieces[at], request)
+        (request, at): workers.submit(_load, pieces[at], request)
         for request, found in zip(requests, kept, strict=True)
         for at, compact in enumerate(found)
         if compact is None
@@ -73,7 +72,7 @@ def compact_rows(node: Scan, pieces: Sequence[KeepingPiece], length: int) -> Row
         ]
         values[column], stored = _merged(new_name(), column.type, compacts)
         vectors |= stored
-    return rows_from(vectors, values, length)
+    return values, vectors
 
 
 def _repeats(
@@ -82,7 +81,7 @@ def _repeats(
     if not is_codable(column.type):
         return False
     known = [piece.statistics.columns.get(attribute_id) for piece in pieces]
-    most = min(_MOST_CODES, length // _FEWEST_REPEATS)
+    most = min(_MOST_CODES, length // FEWEST_REPEATS)
     return all(each is not None and each.distinct_count <= most for each in known)
 
 

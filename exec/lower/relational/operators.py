@@ -25,21 +25,26 @@ def is_lowered(plan: plans.Plan) -> bool:
     """Whether DataFusion runs this operator. `pipeline.py` computes the others."""
     if isinstance(plan, plans.Filter) and key_lookup(plan):
         return False
+    if isinstance(plan, plans.Limit) and _is_lazy(plan.input):
+        return False
     return type(plan) in _LOWERINGS or is_integer_series(plan)
+
+
+def _is_lazy(plan: plans.Plan) -> bool:
+    """Whether a limit must stop `plan` early: it may never end, or lock the rows it gives."""
+    if isinstance(plan, plans.Project | plans.Filter | plans.With):
+        return _is_lazy(plan.input)
+    return not is_lowered(plan)
 
 
 def lower(plan: plans.Plan, scope: Scope) -> Rows:
     if not is_lowered(plan):
         return rows_of(scope.collect(plan), plan.output)
     lowering = _LOWERINGS.get(type(plan), lower_series)
-    return _observed(plan, scope, lambda: lowering(plan, scope))
-
-
-def _observed(plan: plans.Plan, scope: Scope, make: Callable[[], Rows]) -> Rows:
-    if scope.profile is None:
-        return make()
+    if scope.profile is None or isinstance(plan, plans.Scan):
+        return lowering(plan, scope)
     observe = scope.profile.start(plan)
-    rows = make()
+    rows = lowering(plan, scope)
     observe(0)
     return rows.where(scope.engine.checkpoint(observe))
 
@@ -69,8 +74,7 @@ def _filter(node: plans.Filter, scope: Scope) -> Rows:
         both = conjunction([below.condition, node.condition])
         return _filter(plans.Filter(below.input, both), scope)
     if isinstance(below, plans.Scan):
-        rows = _observed(below, scope, lambda: lower_scan(below, scope, node.condition))
-        return filtered(node, rows, scope)
+        return lower_scan(below, scope, node.condition)
     return filtered(node, scope.rows(below), scope)
 
 

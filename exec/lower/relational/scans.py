@@ -1,29 +1,30 @@
 """Reads stored relations, skipping the pieces that a filter rules out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
-from ....planner.plan.expressions import TRUE, Compare, Comparison, Expr, Ref
+from datafusion import col
+
+from ....planner.plan.expressions import TRUE, Column, Compare, Comparison, Expr, Ref
 from ....planner.plan.operators import Scan
-from ....planner.plan.properties import conjuncts, free_columns, is_volatile
+from ....planner.plan.properties import conjunction, conjuncts, free_columns, is_volatile
+from ....values.columns import Vector
 from ....values.errors import SqlError
 from ....values.types import FLOATS
 from ...runtime import KeepingPiece, Piece
 from ..data import Data
-from .compact import compact_rows
-from .rows import Rows, rows_of
+from ..engine import new_name, pc
+from ..scalar.value import Value
+from .compact import compact_columns
+from .rows import Rows, rows_from, rows_of
 from .scope import Scope
+from .sieve import sift
 
 COMPACT_FROM = 2048
 """Fewer rows than this are not worth keeping in a second form."""
 
-_MIRRORED = {
-    Comparison.EQ: Comparison.EQ,
-    Comparison.LT: Comparison.GT,
-    Comparison.LE: Comparison.GE,
-    Comparison.GT: Comparison.LT,
-    Comparison.GE: Comparison.LE,
-}
+_PRUNING = (Comparison.EQ, Comparison.LT, Comparison.LE, Comparison.GT, Comparison.GE)
 
 
 def read_piece(node: Scan, piece: Piece, *, keep: bool = True) -> Data:
@@ -32,15 +33,35 @@ def read_piece(node: Scan, piece: Piece, *, keep: bool = True) -> Data:
 
 
 def lower_scan(node: Scan, scope: Scope, condition: Expr = TRUE) -> Rows:
-    """The rows of `node`, less some of those that do not meet `condition`."""
+    """The rows of `node` that meet `condition`."""
     pieces = scope.runtime.pieces(node.relation)
     if len(pieces) > 1:
         pieces = _candidates(node, pieces, condition, scope)
     length = sum(piece.statistics.row_count for piece in pieces)
+    observe = scope.profile and scope.profile.start(node)
     if length >= COMPACT_FROM and all(isinstance(piece, KeepingPiece) for piece in pieces):
-        return compact_rows(node, cast(Sequence[KeepingPiece], pieces), length)
-    types = [column.type for column in node.columns]
-    return rows_of(Data.concat(types, [read_piece(node, each) for each in pieces]), node.columns)
+        values, vectors = compact_columns(node, cast(Sequence[KeepingPiece], pieces), length)
+        mask, rest = sift(condition, scope.scalars(values), vectors)
+        rows = _masked(vectors, values, mask, length)
+    else:
+        types = [column.type for column in node.columns]
+        data = Data.concat(types, [read_piece(node, each) for each in pieces])
+        rows, rest = rows_of(data, node.columns), conjuncts(condition)
+    if observe:
+        observe(length)
+    return rows.where(scope.scalars(rows.values).condition(conjunction(rest))) if rest else rows
+
+
+def _masked(
+    vectors: Mapping[str, Vector], values: Mapping[Column, Value], mask: Vector | None, length: int
+) -> Rows:
+    passing = length if mask is None else pc.sum(mask, min_count=0).as_py()
+    if mask is None or passing == length:
+        return rows_from(vectors, values, length)
+    name = new_name()
+    return replace(
+        rows_from({**vectors, name: mask}, values, length).where(col(name)), most=passing
+    )
 
 
 def _candidates(node: Scan, pieces: Sequence[Piece], condition: Expr, scope: Scope) -> list[Piece]:
@@ -67,10 +88,10 @@ def _candidates(node: Scan, pieces: Sequence[Piece], condition: Expr, scope: Sco
 
 def _bounds_in(condition: Expr) -> Iterator[tuple[Ref, Comparison, Expr]]:
     for each in conjuncts(condition):
-        if isinstance(each, Compare) and each.operator in _MIRRORED and not is_volatile(each):
+        if isinstance(each, Compare) and each.operator in _PRUNING and not is_volatile(each):
             for column, comparison, bound in (
                 (each.left, each.operator, each.right),
-                (each.right, _MIRRORED[each.operator], each.left),
+                (each.right, each.operator.mirrored, each.left),
             ):
                 if isinstance(column, Ref) and not (
                     free_columns(bound) or bound.type.is_a(*FLOATS)

@@ -46,42 +46,49 @@ def decoded(engine: Engine, value: Value) -> Value:
     return replace(strings, nullable=value.nullable)
 
 
-def on_dictionary(engine: Engine, compute: Compiled, value: Value, type: Type) -> Value | None:
-    """A condition or a string that depends on `value` alone, computed once for each code."""
+def per_code(compute: Compiled, value: Value) -> list[Datum] | None:
+    """What `compute` makes of each code's string, and last of NULL."""
     assert value.dictionary is not None
-    if not (type.is_a(BOOL) or is_codable(type)):
-        return None
     try:
         results = [compute((each,)) for each in codec(value.type).from_column(value.dictionary)]
-        for_null = compute((None,)) if value.nullable else None
+        return [*results, compute((None,)) if value.nullable else None]
     except SqlError:
-        # The value that fails may be one that no row brings here.
+        # The string that fails may be one that no row brings here.
+        return None
+
+
+def true_ranges(results: Sequence[Datum]) -> list[Bounds]:
+    runs = (list(run) for true, run in groupby(range(len(results)), results.__getitem__) if true)
+    return [Bounds(run[0], run[-1]) for run in runs]
+
+
+def on_dictionary(engine: Engine, compute: Compiled, value: Value, type: Type) -> Value | None:
+    """A condition or a string that depends on `value` alone, computed once for each code."""
+    results = per_code(compute, value) if type.is_a(BOOL) or is_codable(type) else None
+    if results is None:
         return None
     if not type.is_a(BOOL):
-        return _recoded(engine, value, [*results, for_null], type)
+        return _recoded(engine, value, results, type)
+    *results, for_null = results
     if None in results:
         return None
-    holds = _among(value.expr, results)
+    code, holds = value.expr, _among(value.expr, true_ranges(results))
     if for_null is None:
         return Value.boolean(holds)
-    return Value.boolean(
-        value.expr.is_null() | holds if for_null else value.expr.is_not_null() & holds
-    )
+    return Value.boolean(code.is_null() | holds if for_null else code.is_not_null() & holds)
 
 
-def _among(code: Expr, chosen: Sequence[Datum]) -> Expr:
-    """Whether `chosen` is true at the position `code`."""
-    ranges: list[Expr] = []
-    for wanted, run in groupby(range(len(chosen)), chosen.__getitem__):
-        if wanted:
-            positions = list(run)
-            first, last = literal(positions[0], CODE), literal(positions[-1], CODE)
-            ranges.append(
-                ~(code != first) if len(positions) == 1 else (code >= first) & (code <= last)
-            )
-        if len(ranges) > _MOST_RANGES:
-            return df.in_list(code, [literal(at, CODE) for at, each in enumerate(chosen) if each])
-    return any_of(ranges or [code < literal(0, CODE)])
+def _among(code: Expr, ranges: Sequence[Bounds]) -> Expr:
+    if len(ranges) > _MOST_RANGES:
+        chosen = (at for low, high in ranges for at in range(low, high + 1))
+        return df.in_list(code, [literal(at, CODE) for at in chosen])
+    tests = [
+        ~(code != literal(low, CODE))
+        if low == high
+        else (code >= literal(low, CODE)) & (code <= literal(high, CODE))
+        for low, high in ranges
+    ]
+    return any_of(tests or [code < literal(0, CODE)])
 
 
 def _recoded(engine: Engine, value: Value, results: Sequence[Datum], type: Type) -> Value:

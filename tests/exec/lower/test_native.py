@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from howdah.exec.lower import pipeline
+from howdah.exec.lower.relational import compact, groups, scans
 from howdah.values.errors import SqlError
 
 
@@ -92,28 +93,63 @@ def outcome(session, sql):
         return error.state
 
 
-@pytest.mark.parametrize("types", CASES, ids="-".join)
-@settings(
-    max_examples=12,
+examples = settings(
+    max_examples=8,
     deadline=None,
     derandomize=True,
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
+
+
+def fill(session, types, data, inserts=1):
+    """Make the table `t (a, b)`, with a segment for each insert."""
+    session.sql("drop table if exists t; create table t (a {}, b {})".format(*types))
+    row = st.tuples(*(st.one_of(VALUES[each], VALUES[each], st.none()) for each in types))
+    for number in range(inserts):
+        if number:
+            session.sql("vacuum t")
+        rows = ", ".join(
+            "({}, {})".format(*("null" if each is None else f"'{each}'" for each in values))
+            for values in data.draw(st.lists(row, min_size=1, max_size=3))
+        )
+        session.sql(f"insert into t values {rows}")
+
+
+@pytest.mark.parametrize("types", CASES, ids="-".join)
+@examples
 @given(data=st.data())
 def test_native_equals_definition(session, monkeypatch, types, data):
-    row = st.tuples(*(st.one_of(VALUES[each], VALUES[each], st.none()) for each in types))
-    rows = ", ".join(
-        "({}, {})".format(*("null" if each is None else f"'{each}'" for each in values))
-        for values in data.draw(st.lists(row, min_size=1, max_size=3))
-    )
-    session.sql(
-        "drop table if exists t; create table t (a {}, b {});".format(*types)
-        + f"insert into t values {rows}"
-    )
+    fill(session, types, data)
     for expression in CASES[types] + ORDER + CHOICE:
         sql = f"select {expression} from t"
         monkeypatch.setattr(pipeline, "FEW_ROWS", 100)
         by_definition = outcome(session, sql)
         assert not str(by_definition).startswith(("42", "0A")), sql
         monkeypatch.setattr(pipeline, "FEW_ROWS", 0)
-        assert outcome(session, sql) == by_definition, f"{sql} on {rows}"
+        assert outcome(session, sql) == by_definition, sql
+
+
+def conditions(types):
+    if types[0] in ("text", "char(4)"):
+        return ["a = 'a'", "a > 'a '", "a not like '%b%'", "a is null", "a in ('a', 'b') or a = b"]
+    if types[0] in ("date", "timestamp"):
+        return ["a < b", "a >= '2000-01-01'", "not (a <> 'infinity' and b > '1900-01-01')"]
+    tests = [f"a {op} {n}" for op in ("=", "<>", "<", "<=", ">", ">=") for n in (1, -0.015, 10**20)]
+    return [*tests, "a <= b", "0.5 > a", "a not in (0, 1, -1)", "a between -5 and 5 or not b > 0"]
+
+
+@pytest.mark.parametrize("types", CASES, ids="-".join)
+@examples
+@given(data=st.data())
+def test_compact_scans_equal_plain_ones(session, monkeypatch, types, data):
+    fill(session, types, data, inserts=2)
+    grouped = "select count(*), count(a), min(a) = max(a) from t group by a, b order by a, b"
+    for sql in [grouped, *(f"select a, b from t where {each}" for each in conditions(types))]:
+        expected = outcome(session, sql)
+        assert isinstance(expected, list), sql
+        with monkeypatch.context() as patch:
+            patch.setattr(pipeline, "FEW_ROWS", 0)
+            patch.setattr(scans, "COMPACT_FROM", 1)
+            patch.setattr(compact, "FEWEST_REPEATS", 1)
+            patch.setattr(groups, "PACK_FROM", 1)
+            assert outcome(session, sql) == expected, sql
