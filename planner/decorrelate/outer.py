@@ -7,6 +7,7 @@ from ...catalog.objects import Table
 from ...values.types import INT8
 from ..facts.keys import matches_once
 from ..facts.nulls import not_null
+from ..plan.copy import renew
 from ..plan.expressions import (
     TRUE,
     AggregateCall,
@@ -61,7 +62,7 @@ class Outer:
 
     def compute(self, expression: Expr, guard: Expr) -> Ref:
         """A new column that holds `expression`, so that it is evaluated once for each row."""
-        binding = named("value", only_if(guard, expression))
+        binding = named("value", only_if(renew(guard), expression))
         self.plan = extend(self.plan, [binding])
         return Ref(binding.column)
 
@@ -185,4 +186,4 @@ def _group_key(expression: Expr) -> Binding:
 def _skipped_unless(guard: Expr, plan: Plan) -> Plan:
     if guard == TRUE:
         return plan
-    return Limit(plan, Case((When(guard, Literal(None, INT8)),), Literal(0, INT8), INT8))
+    return Limit(plan, Case((When(renew(guard), Literal(None, INT8)),), Literal(0, INT8), INT8))

@@ -18,7 +18,7 @@ from ..plan.expressions import (
     SubqueryKind,
 )
 from ..plan.operators import ONE_ROW, Aggregate, Filter, Limit, Plan, Project, Sort
-from ..plan.properties import free_columns, is_volatile, substitute
+from ..plan.properties import free_columns, has_subquery, is_volatile, substitute
 from .building import count_rows, extend, named, only_if
 from .empty import or_empty_value
 from .outer import Outer
@@ -74,10 +74,14 @@ def _scalar(plan: Plan, outer: Outer, guard: Expr) -> Expr:
 def _without_projections(plan: Plan) -> tuple[Plan, Expr]:
     """The operator under the projections at the top of `plan`, and its first column over that."""
     value: Expr = Ref(plan.output[0])
-    while isinstance(plan, Project) and (isinstance(value, Ref) or not is_volatile(plan)):
+    while isinstance(plan, Project) and (isinstance(value, Ref) or _can_be_repeated(plan)):
         value = substitute(value, {each.column: each.expression for each in plan.bindings})
         plan = plan.input
     return plan, value
+
+
+def _can_be_repeated(project: Project) -> bool:
+    return not any(is_volatile(each) or has_subquery(each) for each in project.expressions)
 
 
 def _aggregated(aggregate: Aggregate, value: Expr, outer: Outer, guard: Expr) -> Expr:

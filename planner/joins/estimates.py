@@ -115,12 +115,8 @@ class Estimator:
         """Its scans are often joined to each other, so its own values are their domain."""
         estimate, output = self.of(body), body.output
         spreads = (estimate.spread(Ref(output[at])) for at in scan.positions)
-        origin = Origin(estimate.rows)
-        columns = {
-            column: replace(each, domain=each.distinct, origin=origin, original=column)
-            for column, each in zip(scan.columns, spreads, strict=True)
-        }
-        return Estimate(estimate.rows, columns)
+        own = (replace(each, domain=each.distinct) for each in spreads)
+        return Estimate(estimate.rows, dict(zip(scan.columns, own, strict=True)))
 
     def _join(self, join: Join) -> Estimate:
         left, right = self.of(join.left), self.of(join.right)
@@ -144,11 +140,11 @@ class Estimator:
         keys = [below.spread(each.expression) for each in aggregate.keys]
         sets = aggregate.grouping_sets or [range(len(keys))]
         rows = sum(_group_count([keys[at] for at in each], below.rows) for each in sets)
-        origin = Origin(rows, (frozenset(each.column for each in aggregate.keys),))
-        columns = {
-            each.column: replace(spread, origin=origin, original=each.column)
-            for each, spread in zip(aggregate.keys, keys, strict=True)
-        }
+        columns = dict(zip(aggregate.output, keys, strict=False))
+        if len({each.origin for each in keys}) > 1:
+            # Only here do the combinations of these keys come into being.
+            origin = Origin(rows, (frozenset(columns),))
+            columns = {c: replace(s, origin=origin, original=c) for c, s in columns.items()}
         return _widened(Estimate(rows, columns), aggregate)
 
     def _appended(self, columns: Sequence[Column], branches: Sequence[Plan]) -> Estimate:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import prod, sqrt
+from math import prod
 from typing import TypeAlias
 
 from ..plan.operators import Join, JoinKind
@@ -88,10 +88,10 @@ def _values_to_meet(left: Spread, right: Spread) -> float:
 
     The narrower domain is taken to lie within the wider. A filter on the wider side may have kept
     values from the narrower one, as a calendar's filter on the year does, or values at random, as
-    one on the month does. The geometric mean lies between the two.
+    one on the month does. The guess leans to the first, which errs towards too many rows.
     """
     narrow, wide = (left, right) if left.domain <= right.domain else (right, left)
-    return max(1, narrow.domain, sqrt(wide.domain * wide.distinct))
+    return max(1, narrow.domain, wide.domain ** (1 / 3) * wide.distinct ** (2 / 3))
 
 
 def _combinations_that_exist(keys: Sequence[KeyPair]) -> float:

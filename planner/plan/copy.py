@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TypeVar
 
-from .expressions import Column, Expr, new_id
+from .expressions import Column, Expr, Subquery, new_id
 from .operators import CteScan, Plan, RecursiveUnion, With
 from .properties import free_columns
 
@@ -22,11 +22,20 @@ class _Renewal:
     def __init__(self, kept: frozenset[Column]) -> None:
         self._columns = {column: column for column in kept}
         self._ctes: dict[int, int] = {}
+        self._subqueries: dict[int, Expr] = {}
+        """By identity, so that a subquery which stands in several places is still one."""
+
+    def expression(self, expression: Expr) -> Expr:
+        if not isinstance(expression, Subquery):
+            return self.copy(expression)
+        if id(expression) not in self._subqueries:
+            self._subqueries[id(expression)] = self.copy(expression)
+        return self._subqueries[id(expression)]
 
     def copy(self, node: N) -> N:
         copied = self._with_cte_id(node) if isinstance(node, Plan) else node
         copied = copied.map_parts(Column, self._column)
-        copied = copied.map_parts(Expr, self.copy)
+        copied = copied.map_parts(Expr, self.expression)
         return copied.map_parts(Plan, self.copy)
 
     def _with_cte_id(self, plan: Plan) -> Plan:
