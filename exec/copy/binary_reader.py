@@ -1,23 +1,58 @@
-"""From the bytes of PostgreSQL's binary COPY format to typed blocks."""
+"""From the bytes of PostgreSQL's binary COPY format to typed blocks.
 
-import struct
+As with text, whatever cannot be read in bulk is read again value by value, to find the fault.
+"""
+
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from ...catalog.objects import Attribute, Table
-from ...values.codecs import codec
+from ...values.codecs import AnyCodec, codec
+from ...values.columns import Chunk
 from ...values.datum import Datum
 from ...values.errors import SqlError
+from ...values.kernels import compute
 from ..context import StatementContext
-from .block import Block, gather, whereabouts
+from .binary_syntax import COUNT_SIZE, LENGTH_SIZE, NULL_LENGTH, SIGNATURE, TRAILER, split_rows
+from .block import BLOCK_BYTES, Block, gather, whereabouts
 from .text_syntax import bad_format
 
-SIGNATURE = b"PGCOPY\n\xff\r\n\0"
-TRAILER = b"\xff\xff"
 
-_INT32 = struct.Struct(">i")
-_REFILL_BYTES = 2**21
+class _Source:
+    def __init__(self, parts: Iterator[bytes]) -> None:
+        self._parts = parts
+        self._data = b""
+        self._position = 0
+        self._is_complete = False
+
+    def peek(self, size: int) -> bytes:
+        """So many bytes, or fewer at the end of the input."""
+        lacking = self._position + size - len(self._data)
+        if lacking > 0 and not self._is_complete:
+            more, self._is_complete = gather(self._parts, lacking)
+            self._data, self._position = b"".join([self._data[self._position :], *more]), 0
+        return self._data[self._position : self._position + size]
+
+    def skip(self, size: int) -> None:
+        self._position += size
+
+    def take(self, size: int) -> bytes:
+        data = self.peek(size)
+        self.skip(len(data))
+        return data
+
+    def field(self) -> bytes | None:
+        size = int.from_bytes(self._exactly(LENGTH_SIZE), signed=True)
+        if size < NULL_LENGTH:
+            raise bad_format("invalid field size")
+        return None if size == NULL_LENGTH else self._exactly(size)
+
+    def _exactly(self, size: int) -> bytes:
+        if len(data := self.take(size)) < size:
+            raise bad_format("unexpected EOF in COPY data")
+        return data
 
 
 class BinaryReader:
@@ -27,82 +62,63 @@ class BinaryReader:
         self._table = table
         self._columns = columns
         self._codecs = [codec(each.type, context) for each in columns]
-        self._line = 0
+        self._rows_read = 0
 
     def blocks(self, data: Iterable[bytes]) -> Iterator[Block]:
         source = _Source(iter(data))
         _read_header(source)
-        rows: list[list[Datum]] = []
-        refills = source.refills
-        while (row := self._next_row(source)) is not None:
-            rows.append(row)
-            if source.refills != refills:
-                yield self._block(rows, self._line)
-                rows, refills = [], source.refills
-        if rows:
-            yield self._block(rows, self._line - 1)
+        while self._has_row(source):
+            columns, count = self._next_rows(source)
+            yield Block(columns, np.arange(count) + self._rows_read + 1)
+            self._rows_read += count
 
-    def _block(self, rows: list[list[Datum]], last_line: int) -> Block:
+    def _next_rows(self, source: _Source) -> tuple[list[Chunk], int]:
+        split = split_rows(source.peek(BLOCK_BYTES), len(self._columns))
+        if split:
+            with suppress(SqlError):
+                columns = list(map(_unpacked, self._codecs, split.fields))
+                source.skip(split.size)
+                return columns, split.row_count
+        count = split.row_count if split else 1
+        rows = [self._row(source, self._rows_read + at + 1) for at in range(count)]
         pairs = zip(self._codecs, zip(*rows, strict=True), strict=True)
-        lines = np.arange(last_line - len(rows), last_line) + 1
-        return Block([codec.to_column(values) for codec, values in pairs], lines)
+        return [each.to_column(values) for each, values in pairs], count
 
-    def _next_row(self, source: "_Source") -> list[Datum] | None:
-        self._line += 1
+    def _row(self, source: _Source, line: int) -> list[Datum]:
+        source.skip(COUNT_SIZE)
         row: list[Datum] = []
-        try:
-            if not self._has_row(source):
-                return None
-        except SqlError as error:
-            error.context = whereabouts(self._table.name, self._line)
-            raise
         try:
             for each in self._codecs:
                 data = source.field()
                 row.append(None if data is None else each.unpack(data))
         except SqlError as error:
-            error.context = whereabouts(self._table.name, self._line, self._columns[len(row)].name)
+            error.context = whereabouts(self._table.name, line, self._columns[len(row)].name)
             raise
         return row
 
-    def _has_row(self, source: "_Source") -> bool:
-        start = source.take(2)
-        if start == TRAILER and source.take(1):
-            raise bad_format("received copy data after EOF marker")
-        if start == TRAILER or len(start) < 2:
+    def _has_row(self, source: _Source) -> bool:
+        start = source.peek(COUNT_SIZE)
+        count = int.from_bytes(start, signed=True)
+        if len(start) < COUNT_SIZE or source.peek(COUNT_SIZE + 1) == TRAILER:
             return False
-        if (count := int.from_bytes(start, signed=True)) != len(self._columns):
-            raise bad_format(f"row field count is {count}, expected {len(self._columns)}")
-        return True
+        if count == len(self._columns):
+            return True
+        error = bad_format(
+            "received copy data after EOF marker"
+            if start == TRAILER
+            else f"row field count is {count}, expected {len(self._columns)}"
+        )
+        error.context = whereabouts(self._table.name, self._rows_read + 1)
+        raise error
 
 
-class _Source:
-    def __init__(self, parts: Iterator[bytes]) -> None:
-        self._parts = parts
-        self._data = b""
-        self._position = 0
-        self.refills = 0
-
-    def take(self, size: int) -> bytes:
-        """So many bytes, or fewer at the end of the input."""
-        if self._position + size > len(self._data):
-            more, _ = gather(self._parts, max(size, _REFILL_BYTES))
-            self._data, self._position = b"".join([self._data[self._position :], *more]), 0
-            self.refills += 1
-        start = self._position
-        self._position = start + size
-        return self._data[start : self._position]
-
-    def field(self) -> bytes | None:
-        (size,) = _INT32.unpack(self._exactly(_INT32.size))
-        if size < -1:
-            raise bad_format("invalid field size")
-        return None if size == -1 else self._exactly(size)
-
-    def _exactly(self, size: int) -> bytes:
-        if len(data := self.take(size)) < size:
-            raise bad_format("unexpected EOF in COPY data")
-        return data
+def _unpacked(reader: AnyCodec, fields: Chunk) -> Chunk:
+    """Only the distinct values go through Python."""
+    distinct = compute("unique", fields)
+    values = [None if each is None else reader.unpack(each) for each in distinct.to_pylist()]
+    return compute(
+        "take", reader.to_column(values), compute("index_in", fields, value_set=distinct)
+    )
 
 
 def _read_header(source: _Source) -> None:

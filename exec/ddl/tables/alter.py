@@ -96,10 +96,11 @@ def _alter_other(relation: CatalogObject, action: s.TableAction, context: Statem
 def _take_hint(relation: CatalogObject, action: s.StorageHint, context: StatementContext) -> None:
     if action.column and isinstance(relation, WithColumns):
         members.altered_column(relation, action.column.name)
-    if action.options:
+    if action.options or action.reset:
         if not isinstance(relation, WithColumns | Index):
             raise not_for_kind(f'cannot set options for relation "{relation.name}"', relation)
-        options = storage_options(action.options, kind_of(relation), relation.options)
+        kept = (each for each in relation.options if each.partition("=")[0] not in action.reset)
+        options = storage_options(action.options, kind_of(relation), kept)
         context.transaction.put(replace(relation, options=options))
 
 
@@ -118,6 +119,9 @@ def _drop_constraint(table: Table, action: s.DropConstraint, context: StatementC
 
 def _validate(table: Table, action: s.ValidateConstraint, context: StatementContext) -> None:
     match constraint := members.find_constraint(table, action.name):
+        case Check(enforced=False) | ForeignKey(enforced=False):
+            message = "cannot validate NOT ENFORCED constraint"
+            raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message)
         case Check(valid=False) | ForeignKey(valid=False):
             valid = replace(constraint, valid=True)
             table = members.with_constraint(table, valid)
@@ -136,6 +140,18 @@ def _validate(table: Table, action: s.ValidateConstraint, context: StatementCont
             pass
 
 
+def _alter_constraint(table: Table, action: s.AlterConstraint, context: StatementContext) -> None:
+    key = members.find_constraint(table, action.name)
+    if not isinstance(key, ForeignKey):
+        message = f'constraint "{action.name}" of relation "{table.name}" is not a foreign key'
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)
+    if action.enforced is not None and action.enforced != key.enforced:
+        key = replace(key, enforced=action.enforced, valid=action.enforced)
+        table = members.with_constraint(table, key)
+        context.transaction.put(table)
+        verify_reference(table, key, context)
+
+
 _ACTIONS: Mapping[type[s.TableAction], Callable[[Table, Any, StatementContext], None]] = {
     s.DropColumn: alter_columns.drop_column,
     s.SetDefault: alter_columns.set_default,
@@ -146,6 +162,7 @@ _ACTIONS: Mapping[type[s.TableAction], Callable[[Table, Any, StatementContext], 
     s.DropIdentity: alter_columns.drop_identity,
     s.DropConstraint: _drop_constraint,
     s.ValidateConstraint: _validate,
+    s.AlterConstraint: _alter_constraint,
     s.StorageHint: _take_hint,
 }
 """Those that run one at a time. New columns, new constraints and new types are taken together."""

@@ -86,7 +86,8 @@ def _add_check(table: Table, node: s.CheckConstraint, context: StatementContext)
     words = [table.column(bound.columns[0]).name] if len(bound.columns) == 1 else []
     name = node.name or naming.constraint_name(table, words, "check", context)
     members.require_free_constraint_name(table, name)
-    check = Check(context.transaction.new_oid(), name, bound.stored, node.valid)
+    valid = node.valid and node.enforced
+    check = Check(context.transaction.new_oid(), name, bound.stored, valid, enforced=node.enforced)
     context.transaction.put(members.with_constraint(table, check))
     if check.valid:
         verify_check(table, check, context)

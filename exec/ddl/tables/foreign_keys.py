@@ -34,7 +34,8 @@ def add_foreign_key(table: Table, node: s.ForeignKeyConstraint, context: Stateme
         on_delete=node.on_delete,
         on_update=node.on_update,
         match_full=node.match_full,
-        valid=node.valid,
+        valid=node.valid and node.enforced,
+        enforced=node.enforced,
         on_delete_columns=_set_on_delete(table, node),
     )
     if referenced_index(key, context.catalog.catalog) is None:

@@ -79,7 +79,7 @@ class Model:
                     check,
                     oid=self._context.transaction.new_oid(),
                     condition=self._moved(check.condition, table),
-                    valid=True,
+                    valid=check.enforced,
                     comment=self._kept(check.comment),
                 )
                 table = members.with_constraint(table, copy)

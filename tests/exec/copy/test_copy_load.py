@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from howdah.exec.copy import text_reader
-from howdah.exec.copy.binary_reader import SIGNATURE, TRAILER
+from howdah.exec.copy.binary_syntax import SIGNATURE, TRAILER
 from tests.exec.copy.copying import Refusal, copy_in, copy_out, rows_of
 
 TEXT = "copy t from stdin"
@@ -146,6 +146,22 @@ def test_broken_binary_input(howdah, data, message):
     howdah.execute("create table t (n int)")
     refusal = copy_in(howdah, "copy t from stdin (format binary)", data)
     assert refusal == Refusal("22P04", message, refusal.context)
+
+
+def test_binary_values_that_look_like_rows(howdah):
+    howdah.execute("create table t (b bytea)")
+    values = [ROW, None, ROW * 3, b"", b"\0\1", TRAILER] * 20
+    fields = (b"\xff" * 4 if it is None else len(it).to_bytes(4) + it for it in values)
+    data = HEADER + b"".join(b"\0\1" + each for each in fields) + TRAILER
+    assert copy_in(howdah, "copy t from stdin (format binary)", data) == "COPY 120"
+    assert rows_of(howdah) == [(each,) for each in values]
+
+
+def test_a_bad_binary_value_is_named(howdah):
+    howdah.execute("create table t (n int)")
+    data = HEADER + ROW * 7 + struct.pack(">hiq", 1, 8, 42) + ROW
+    refusal = copy_in(howdah, "copy t from stdin (format binary)", data)
+    assert (refusal.state, refusal.context) == ("22P03", "COPY t, line 8, column n")
 
 
 def test_freeze_needs_a_table_that_is_new_or_truncated(howdah):
