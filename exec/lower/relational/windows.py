@@ -51,7 +51,7 @@ class _Calls:
     def read(self, expr: Native) -> str:
         return self.inputs.setdefault(expr.canonical_name(), (new_name(), expr))[0]
 
-    def add(self, call: str, frame: str = "") -> Native:
+    def add(self, call: str, frame: str = "ROWS UNBOUNDED PRECEDING") -> Native:
         return col(self.names.setdefault((call, frame), new_name()))
 
 
@@ -178,7 +178,8 @@ def _frame_sql(frame: Frame, offsets: Offsets, ordered: bool) -> str | None:
     start, end = _distance(frame.start, offsets[0]), _distance(frame.end, offsets[1])
     if start > end:
         return None
-    unit = "ROWS" if frame.unit is FrameUnit.ROWS else "RANGE"
+    # Without offsets GROUPS is RANGE, and unlike that it takes keys of any type.
+    unit = "ROWS" if frame.unit is FrameUnit.ROWS else "GROUPS"
     return f"{unit} BETWEEN {_bound_sql(frame.start, start)} AND {_bound_sql(frame.end, end)}"
 
 
