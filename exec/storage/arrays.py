@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...values.codecs import codec
 from ...values.columns import Chunk, Vector
-from ...values.kernels import nulls, to_numpy
+from ...values.kernels import compute, nulls, to_numpy
 from ...values.types import Type
 
 Integers: TypeAlias = NDArray[np.int64]
@@ -63,6 +63,13 @@ def as_mask(column: Vector) -> Mask:
 
 def null_mask(column: Vector) -> Mask:
     return as_mask(column.is_null()) if column.null_count else np.zeros(len(column), np.bool_)
+
+
+def are_same(ours: Chunk, theirs: Chunk) -> Mask:
+    """Arrow's equality pair by pair, except that NULL is the same as NULL."""
+    if ours.equals(theirs):
+        return np.ones(len(ours), np.bool_)
+    return as_mask(compute("equal", ours, theirs)) | (null_mask(ours) & null_mask(theirs))
 
 
 def joined(arrays: Sequence[Integers]) -> Integers:

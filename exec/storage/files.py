@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import secrets
 import weakref
 from collections.abc import Collection, Hashable, Mapping
@@ -55,12 +56,14 @@ class FileSegment(Segment):
     def retain(self) -> None:
         """Keep the file, which the journal names from now on."""
         if self._removal:
+            self._folder.newly_retired.discard(self.manifest.file)
             self._removal.detach()
             self._removal = None
 
     def retire(self) -> None:
         """Remove the file once nothing reads it."""
         if not self._removal:
+            self._folder.newly_retired.add(self.manifest.file)
             self._removal = weakref.finalize(self, self._folder.remove, self.manifest.file)
 
     @property
@@ -109,6 +112,8 @@ class SegmentFolder:
     def __init__(self, path: Path, cache: Cache) -> None:
         self.path = path
         self.cache = cache
+        self.newly_retired: set[str] = set()
+        """The files that have come to wait for their removal since `release_forgotten`."""
 
     def write(self, columns: Columns, table: Table) -> FileSegment:
         """A durable file of these rows, which no commit names yet."""
@@ -134,9 +139,16 @@ class SegmentFolder:
         return TableData((*data.settled, Part(self.write(read_parts(data.recent, table), table))))
 
     def remove(self, file: str) -> None:
+        self.newly_retired.discard(file)
         self.cache.forget(file)
         with suppress(OSError):  # The next start sweeps up what is left.
             (self.path / file).unlink()
+
+    def release_forgotten(self) -> None:
+        """Remove the files that only garbage holds. A quiet process would never collect that."""
+        if self.newly_retired:
+            self.newly_retired.clear()
+            gc.collect()
 
     def sweep(self, named: Collection[str]) -> None:
         """Remove the files of transactions that never committed, and those that were replaced."""

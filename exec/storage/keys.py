@@ -14,9 +14,8 @@ from ...catalog.objects import Attribute
 from ...values.codecs import codec
 from ...values.columns import Chunk
 from ...values.datum import Datum
-from ...values.kernels import compute
 from ...values.types import Type
-from .arrays import NO_INTEGERS, Integers, Mask, as_integers, as_mask, null_mask, take
+from .arrays import NO_INTEGERS, Integers, Mask, are_same, as_integers, null_mask, take
 from .hashing import hash_chunk, mix
 from .summary import bounds
 
@@ -139,10 +138,7 @@ class Keys:
         """Compare two equally long lists of keys, pair by pair. NULL equals NULL."""
         equal = np.ones(len(self), np.bool_)
         for ours, theirs in zip(self.comparable, other.comparable, strict=True):
-            if ours.equals(theirs):
-                continue
-            same = as_mask(compute("equal", ours, theirs))
-            equal &= same | (null_mask(ours) & null_mask(theirs)) if ours.null_count else same
+            equal &= are_same(ours, theirs)
         return equal
 
     def firsts(self) -> Integers:

@@ -73,7 +73,8 @@ class Maintenance:
         idle_check = time.monotonic() + _IDLE_SECONDS
         backlogs: dict[int, int] = {}
         while not self._stopping.is_set():
-            self._wake.wait(_IDLE_SECONDS)
+            if not self._wake.wait(_IDLE_SECONDS):
+                self._store.folder.release_forgotten()
             self._wake.clear()
             if time.monotonic() >= idle_check:
                 idle_check = time.monotonic() + _IDLE_SECONDS

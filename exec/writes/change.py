@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from ...catalog.objects import Attribute, ReferentialAction, Table
+from ...catalog.objects import ReferentialAction, Table
 from ...planner.plan.operators import OnConflict
 from ...values.codecs import codec
 from ...values.columns import Chunk
-from ...values.types import BOOL, TEXT
+from ...values.types import BOOL
 from ..context import StatementContext
-from ..storage.arrays import NO_INTEGERS, Integers, Mask, joined, take
+from ..storage.arrays import NO_INTEGERS, Integers, Mask, are_same, joined, take
 from ..storage.keys import KeyDefinition
 from ..transactions.rows import RowLock
 from .batch import Batch
 from .constraints import Constraints, Reference, constraints_of
+from .exchanges import refuse_rings
 from .expressions import compute, convert
 from .foreign_keys import check_children, find_children, refuse_children
 from .row_checks import first_failure
@@ -43,6 +44,33 @@ class Change:
         return Change(self.table, self.deleted, written, self.is_new[:count], {}, self.on_conflict)
 
 
+@dataclass(frozen=True, slots=True)
+class _Update:
+    """The rows that a change replaces. Of the `old` ones it has only the columns of keys."""
+
+    old: Batch
+    new: Batch
+
+    @staticmethod
+    def of(change: Change, constraints: Constraints, context: StatementContext) -> _Update | None:
+        if change.is_new.all() or not (constraints.uniques or constraints.outgoing):
+            return None
+        new = change.written.where(~change.is_new)
+        data = context.transaction.rows.latest(change.table)
+        return _Update(Batch.read(data, new.ids, constraints.key_columns), new)
+
+    def changes(self, key: KeyDefinition) -> Mask:
+        """Where a column of `key` is not as it was, though it may be equal, as 1.0 is to 1.00."""
+        changed = np.zeros(len(self.new), np.bool_)
+        for attribute in key.attributes:
+            old, new = self.old.columns[attribute.id], self.new.columns[attribute.id]
+            form = codec(attribute.type)
+            if not form.key_is_value:
+                old, new = form.render_column(old), form.render_column(new)
+            changed |= ~are_same(old, new)
+        return changed
+
+
 def apply(change: Change, context: StatementContext) -> Mask:
     """Carry out `change`, queue its foreign keys' work, and tell which rows were written."""
     table, written, rows = change.table, change.written, context.transaction.rows
@@ -54,56 +82,44 @@ def apply(change: Change, context: StatementContext) -> Mask:
         raise failure.error
 
     constraints = constraints_of(table, context)
+    update = _Update.of(change, constraints, context)
     if constraints.incoming or constraints.outgoing:
-        _queue_foreign_keys(change, constraints, context)
+        _queue_foreign_keys(change, update, constraints, context)
+    uniques = constraints.uniques
+    if update:
+        rekeyed = [each for each in uniques if update.changes(each.definition).any()]
+        for unique in rekeyed:
+            refuse_rings(unique, update.old, update.new, Violations(context))
+        if not change.is_new.any():
+            uniques = rekeyed
     if len(removed := joined([change.deleted, written.ids[~change.is_new]])):
         rows.remove(table, removed)
     if not len(written):
         return change.is_new
-    added = add_rows(
-        table, constraints.uniques, written, change.is_new, change.on_conflict, context
-    )
+    added = add_rows(table, uniques, written, change.is_new, change.on_conflict, context)
     rows.spill(table)
     return added
 
 
 def _queue_foreign_keys(
-    change: Change, constraints: Constraints, context: StatementContext
+    change: Change, update: _Update | None, constraints: Constraints, context: StatementContext
 ) -> None:
     table, rows = change.table, context.transaction.rows
     queue = context.transaction.statement.deferred
-    data, columns = rows.latest(table), constraints.referring_columns
-    is_update = not change.is_new.all()
-    new = change.written.where(~change.is_new) if is_update else None
-    old = Batch.read(data, new.ids, columns) if new else None
-
     if constraints.incoming and len(change.deleted):
-        deleted = Batch.read(data, change.deleted, columns)
+        deleted = Batch.read(rows.latest(table), change.deleted, constraints.key_columns)
         queue.extend(partial(_react, it, deleted, None, context) for it in constraints.incoming)
     for reference in constraints.incoming:
-        if old and new and (moved := _differ(old, new, reference.parent_key.attributes)).any():
-            rows.lock_latest(table, old.ids[moved], RowLock.UPDATE)
-            queue.append(partial(_react, reference, old.where(moved), new.where(moved), context))
+        if update and (moved := update.changes(reference.parent_key)).any():
+            old, new = update.old.where(moved), update.new.where(moved)
+            rows.lock_latest(table, old.ids, RowLock.UPDATE)
+            queue.append(partial(_react, reference, old, new, context))
     for reference in constraints.outgoing:
         ids = change.written.ids[change.is_new]
-        if old and new:
-            ids = joined([ids, old.ids[_differ(old, new, reference.child_key.attributes)]])
+        if update:
+            ids = joined([ids, update.new.ids[update.changes(reference.child_key)]])
         if len(ids):
             queue.append(partial(check_children, reference, ids, context))
-
-
-def _differ(old: Batch, new: Batch, attributes: Sequence[Attribute]) -> Mask:
-    """Where a value is not written as it was, though it may be equal, as 1.0 is to 1.00."""
-    differs = np.zeros(len(old), np.bool_)
-    for each in attributes:
-        columns = [old.columns[each.id], new.columns[each.id]]
-        if not codec(each.type).key_is_value:
-            columns = [codec(each.type).render_column(column) for column in columns]
-            each = Attribute(each.id, each.name, TEXT)
-        definition = KeyDefinition((each,), nulls_distinct=False)
-        before, after = (definition.keys([column], len(old)) for column in columns)
-        differs |= ~before.equal_to(after)
-    return differs
 
 
 def _react(reference: Reference, old: Batch, new: Batch | None, context: StatementContext) -> None:

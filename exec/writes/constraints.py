@@ -51,11 +51,10 @@ class Constraints:
     incoming: Sequence[Reference]
 
     @property
-    def referring_columns(self) -> list[Attribute]:
-        """Those of the table that a foreign key, its own or another's, is about."""
-        own = [it for each in self.outgoing for it in each.child_key.attributes]
-        targets = [it for each in self.incoming for it in each.parent_key.attributes]
-        return list({each.id: each for each in own + targets}.values())
+    def key_columns(self) -> list[Attribute]:
+        """Those of the table that a key is about. One that is referred to is also unique."""
+        keys = [*(it.definition for it in self.uniques), *(it.child_key for it in self.outgoing)]
+        return list({each.id: each for key in keys for each in key.attributes}.values())
 
 
 _known = WeakKeyDictionary[Catalog, dict[int, Constraints]]()

@@ -38,6 +38,7 @@ def test_temporary_objects_are_never_stored_and_end_with_their_session(tmp_path)
         assert not (store.journal.files() or store.journal.log_lengths())
         session.close()
         assert set(store.catalog.objects()) == before
+        store.folder.release_forgotten()
         assert list(store.folder.path.iterdir()) == []
 
 

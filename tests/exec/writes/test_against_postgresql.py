@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import psycopg
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
@@ -152,11 +153,12 @@ class Twins(RuleBasedStateMachine):
         self.both("select * from child")
 
 
+@pytest.mark.filterwarnings("ignore:The recursion limit")  # A server raises it.
 def test_random_histories_agree_with_postgresql(oracle):
     examples = int(os.environ.get("HOWDAH_EXAMPLES", 0))
     options = settings(
-        max_examples=max(examples // len(ACTIONS), 2),
-        stateful_step_count=50 if examples else 15,
+        max_examples=max(examples // len(ACTIONS), 1),
+        stateful_step_count=50 if examples else 25,
         derandomize=not examples,
         deadline=None,
         database=None,
