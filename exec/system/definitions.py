@@ -1,9 +1,10 @@
 """The SQL that defines a constraint, an index or a column's expression, as PostgreSQL prints it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from ...catalog.objects import (
     Attribute,
@@ -39,6 +40,7 @@ class Tree(StrEnum):
         return f"{{{self} {oid} {member}}}"
 
 
+_OUTPUT_SETTINGS = ("datestyle", "intervalstyle", "timezone", "extra_float_digits", "bytea_output")
 _TREE = re.compile(r"\{([A-Z]+) ([0-9]{1,10}) ([0-9]{1,10})\}")
 
 
@@ -46,16 +48,22 @@ def action_text(action: ReferentialAction) -> str:
     return action.name.replace("_", " ")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Definitions:
     """Prints names as the session's search path needs them. `pretty` spares parentheses."""
 
     context: StatementContext
     pretty: bool = False
 
-    @property
+    @cached_property
     def _inventory(self) -> Inventory:
         return inventory_of(self.context)
+
+    @cached_property
+    def _style(self) -> Hashable:
+        """Everything besides the catalog that the text depends on."""
+        path = (schema.oid for schema in self.context.catalog.path)
+        return (self.pretty, *path, *(self.context.settings[name] for name in _OUTPUT_SETTINGS))
 
     def query(self, oid: int) -> str | None:
         view = self._inventory.relation(oid)
@@ -89,8 +97,13 @@ class Definitions:
                 return None
 
     def column_expression(self, table: Table, column: Attribute) -> str | None:
-        stored = column.generated or column.default
-        return stored and self.expression(stored, table, column)
+        if column.generated or column.default is None:
+            return column.generated and self.expression(column.generated, table, column)
+        # A query about one table's columns reads the defaults of all, so they are kept.
+        known, key = self._inventory.defaults, (column.default, column.type, self._style)
+        if key not in known:
+            known[key] = self.expression(column.default, table, column)
+        return known[key]
 
     def constraint(self, constraint: Constraint) -> str:
         table = constraint.table
@@ -103,6 +116,8 @@ class Definitions:
                 text = f"FOREIGN KEY ({_names(table, key.columns)}) {self._references(key, table)}"
             case Attribute(name=name):
                 text = f"NOT NULL {quote_identifier(name)}"
+        if not constraint.enforced:
+            return f"{text} NOT ENFORCED"
         return text if constraint.valid else f"{text} NOT VALID"
 
     def _key(self, key: Key, table: Table) -> str:

@@ -31,10 +31,20 @@ CREATE TABLE collations (
     collation_catalog name, collation_schema name, collation_name name, pad_attribute varchar
 ) WITH (oid = 13386);
 
+CREATE TABLE column_domain_usage (
+    domain_catalog name, domain_schema name, domain_name name, table_catalog name,
+    table_schema name, table_name name, column_name name
+) WITH (oid = 13401);
+
 CREATE TABLE column_privileges (
     grantor name, grantee name, table_catalog name, table_schema name, table_name name,
     column_name name, privilege_type varchar, is_grantable varchar(3)
 ) WITH (oid = 13406);
+
+CREATE TABLE column_udt_usage (
+    udt_catalog name, udt_schema name, udt_name name, table_catalog name, table_schema name,
+    table_name name, column_name name
+) WITH (oid = 13411);
 
 CREATE TABLE columns (
     table_catalog name, table_schema name, table_name name, column_name name,
@@ -67,6 +77,11 @@ CREATE TABLE domain_constraints (
     domain_schema name, domain_name name, is_deferrable varchar(3), initially_deferred varchar(3)
 ) WITH (oid = 13431);
 
+CREATE TABLE domain_udt_usage (
+    udt_catalog name, udt_schema name, udt_name name, domain_catalog name, domain_schema name,
+    domain_name name
+) WITH (oid = 13436);
+
 CREATE TABLE domains (
     domain_catalog name, domain_schema name, domain_name name, data_type varchar,
     character_maximum_length int4, character_octet_length int4, character_set_catalog name,
@@ -78,9 +93,25 @@ CREATE TABLE domains (
     maximum_cardinality int4, dtd_identifier name
 ) WITH (oid = 13440);
 
+CREATE TABLE element_types (
+    object_catalog name, object_schema name, object_name name, object_type varchar,
+    collection_type_identifier name, data_type varchar, character_maximum_length int4,
+    character_octet_length int4, character_set_catalog name, character_set_schema name,
+    character_set_name name, collation_catalog name, collation_schema name, collation_name name,
+    numeric_precision int4, numeric_precision_radix int4, numeric_scale int4,
+    datetime_precision int4, interval_type varchar, interval_precision int4, udt_catalog name,
+    udt_schema name, udt_name name, scope_catalog name, scope_schema name, scope_name name,
+    maximum_cardinality int4, dtd_identifier name
+) WITH (oid = 13613);
+
 CREATE TABLE enabled_roles (
     role_name name
 ) WITH (oid = 13445);
+
+CREATE TABLE foreign_data_wrappers (
+    foreign_data_wrapper_catalog name, foreign_data_wrapper_name name,
+    authorization_identifier name, library_name varchar, foreign_data_wrapper_language varchar
+) WITH (oid = 13635);
 
 CREATE TABLE foreign_servers (
     foreign_server_catalog name, foreign_server_name name, foreign_data_wrapper_catalog name,
@@ -120,6 +151,11 @@ CREATE TABLE referential_constraints (
     unique_constraint_catalog name, unique_constraint_schema name, unique_constraint_name name,
     match_option varchar, update_rule varchar, delete_rule varchar
 ) WITH (oid = 13459);
+
+CREATE TABLE role_column_grants (
+    grantor name, grantee name, table_catalog name, table_schema name, table_name name,
+    column_name name, privilege_type varchar, is_grantable varchar(3)
+) WITH (oid = 13464);
 
 CREATE TABLE role_table_grants (
     grantor name, grantee name, table_catalog name, table_schema name, table_name name,
@@ -187,6 +223,11 @@ CREATE TABLE tables (
     is_insertable_into varchar(3), is_typed varchar(3), commit_action varchar
 ) WITH (oid = 13545);
 
+CREATE TABLE triggered_update_columns (
+    trigger_catalog name, trigger_schema name, trigger_name name, event_object_catalog name,
+    event_object_schema name, event_object_table name, event_object_column name
+) WITH (oid = 13555);
+
 CREATE TABLE triggers (
     trigger_catalog name, trigger_schema name, trigger_name name, event_manipulation varchar,
     event_object_catalog name, event_object_schema name, event_object_table name,
@@ -208,6 +249,10 @@ CREATE TABLE user_defined_types (
     interval_type varchar, interval_precision int4, source_dtd_identifier name,
     ref_dtd_identifier name
 ) WITH (oid = 13583);
+
+CREATE TABLE user_mappings (
+    authorization_identifier name, foreign_server_catalog name, foreign_server_name name
+) WITH (oid = 13674);
 
 CREATE TABLE view_column_usage (
     view_catalog name, view_schema name, view_name name, table_catalog name, table_schema name,

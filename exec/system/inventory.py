@@ -1,6 +1,6 @@
 """Everything in one database at one catalog version, listed as the system tables need it."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property, lru_cache
 from typing import TypeVar
 
@@ -54,6 +54,8 @@ class Inventory:
         self.database = self.reader.database
         self.pieces: dict[int, Piece] = {}
         """The system tables that have been read, if they too follow from the catalog alone."""
+        self.defaults: dict[Hashable, str] = {}
+        """Those that have been printed."""
 
     def get(self, oid: int, kind: type[Found]) -> Found | None:
         found = self.reader.object(oid)

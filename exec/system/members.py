@@ -125,8 +125,15 @@ class Constraint:
         return not isinstance(self.definition, Check | ForeignKey) or self.definition.valid
 
     @property
+    def enforced(self) -> bool:
+        return not isinstance(self.definition, Check | ForeignKey) or self.definition.enforced
+
+    @property
     def comment(self) -> str | None:
-        return None if isinstance(self.definition, Attribute) else self.definition.comment
+        definition = self.definition
+        return (
+            definition.not_null_comment if isinstance(definition, Attribute) else definition.comment
+        )
 
 
 def own_columns(stored: StoredSql) -> tuple[int, ...]:

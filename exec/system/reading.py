@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from ...catalog.objects import VirtualTable
 from ..context import StatementContext
 from ..runtime import Piece
-from .inventory import inventory_of
+from .inventory import Inventory, inventory_of
 from .rows import FROM_CATALOG, FROM_SESSION, SystemPiece
 
 
 def virtual_pieces(table: VirtualTable, context: StatementContext) -> Sequence[Piece]:
     inventory = inventory_of(context)
+    fixed = _fixed_piece(table, inventory)
     if provider := FROM_SESSION.get(table.name):
-        return [SystemPiece(table, provider(inventory, context))]
-    if table.name not in FROM_CATALOG:
-        return []
-    if table.oid not in inventory.pieces:
-        inventory.pieces[table.oid] = SystemPiece(table, FROM_CATALOG[table.name](inventory))
-    return [inventory.pieces[table.oid]]
+        return [SystemPiece(table, provider(inventory, context), fixed)]
+    return [fixed] if fixed else []
+
+
+def _fixed_piece(table: VirtualTable, inventory: Inventory) -> Piece | None:
+    if table.oid not in inventory.pieces and (provider := FROM_CATALOG.get(table.name)):
+        inventory.pieces[table.oid] = SystemPiece(table, provider(inventory))
+    return inventory.pieces.get(table.oid)

@@ -17,6 +17,7 @@ from ...values.columns import Vector
 from ...values.datum import Array, Datum
 from ...values.types import BOOL, FLOATS, XID, Category
 from ..context import StatementContext
+from ..runtime import Piece
 from .inventory import Inventory
 from .members import Constraint
 
@@ -87,7 +88,10 @@ def from_catalog(*tables: str) -> Callable[[CatalogRows], CatalogRows]:
 
 
 def from_session(*tables: str) -> Callable[[SessionRows], SessionRows]:
-    """Provide rows that also depend on the session, the data or the moment."""
+    """Provide rows that also depend on the session, the data or the moment.
+
+    If the table has rows from the catalog too, these are the same rows' other columns.
+    """
 
     def declare(provider: SessionRows) -> SessionRows:
         FROM_SESSION.update(dict.fromkeys(tables, provider))
@@ -109,7 +113,8 @@ def vector(values: Iterable[Datum]) -> Array:
 
 
 class SystemPiece:
-    def __init__(self, table: VirtualTable, rows: Rows) -> None:
+    def __init__(self, table: VirtualTable, rows: Rows, other_columns: Piece | None = None) -> None:
+        self._other_columns = other_columns
         self._attributes = {each.id: each for each in table.columns}
         assert rows.column_names <= {each.name for each in table.columns}
         self._rows = rows
@@ -125,6 +130,8 @@ class SystemPiece:
     def _column(self, attribute: Attribute | None) -> Vector:
         if attribute is None:
             return pa.nulls(self._rows.count)
+        if self._other_columns and attribute.name not in self._rows.column_names:
+            return self._other_columns.read([attribute.id])[0]
         return codec(attribute.type).to_column(column_values(self._rows, attribute))
 
 

@@ -142,6 +142,22 @@ CREATE TABLE pg_stat_replication (
     reply_time timestamptz
 ) WITH (oid = 12231);
 
+CREATE TABLE pg_stat_replication_slots (
+    slot_name text, spill_txns int8, spill_count int8, spill_bytes int8, stream_txns int8,
+    stream_count int8, stream_bytes int8, total_txns int8, total_bytes int8,
+    stats_reset timestamptz
+) WITH (oid = 12266);
+
+CREATE TABLE pg_stat_subscription (
+    subid oid, subname name, worker_type text, pid int4, leader_pid int4, relid oid,
+    received_lsn text, last_msg_send_time timestamptz, last_msg_receipt_time timestamptz,
+    latest_end_lsn text, latest_end_time timestamptz
+) WITH (oid = 12248);
+
+CREATE TABLE pg_stat_user_functions (
+    funcid oid, schemaname name, funcname name, calls int8, total_time float8, self_time float8
+) WITH (oid = 12279);
+
 CREATE TABLE pg_stat_user_indexes (
     relid oid, indexrelid oid, schemaname name, relname name, indexrelname name, idx_scan int8,
     last_idx_scan timestamptz, idx_tup_read int8, idx_tup_fetch int8
@@ -157,6 +173,29 @@ CREATE TABLE pg_stat_user_tables (
     autoanalyze_count int8, total_vacuum_time float8, total_autovacuum_time float8,
     total_analyze_time float8, total_autoanalyze_time float8
 ) WITH (oid = 12165);
+
+CREATE TABLE pg_stat_wal_receiver (
+    pid int4, status text, receive_start_lsn text, receive_start_tli int4, written_lsn text,
+    flushed_lsn text, received_tli int4, last_msg_send_time timestamptz,
+    last_msg_receipt_time timestamptz, latest_end_lsn text, latest_end_time timestamptz,
+    slot_name text, sender_host text, sender_port int4, conninfo text
+) WITH (oid = 12240);
+
+CREATE TABLE pg_statio_all_indexes (
+    relid oid, indexrelid oid, schemaname name, relname name, indexrelname name,
+    idx_blks_read int8, idx_blks_hit int8
+) WITH (oid = 12200);
+
+CREATE TABLE pg_statio_all_tables (
+    relid oid, schemaname name, relname name, heap_blks_read int8, heap_blks_hit int8,
+    idx_blks_read int8, idx_blks_hit int8, toast_blks_read int8, toast_blks_hit int8,
+    tidx_blks_read int8, tidx_blks_hit int8
+) WITH (oid = 12174);
+
+CREATE TABLE pg_statio_user_indexes (
+    relid oid, indexrelid oid, schemaname name, relname name, indexrelname name,
+    idx_blks_read int8, idx_blks_hit int8
+) WITH (oid = 12209);
 
 CREATE TABLE pg_statio_user_tables (
     relid oid, schemaname name, relname name, heap_blks_read int8, heap_blks_hit int8,

@@ -13,6 +13,7 @@ from ....values.types import (
     RECORD,
     REGCLASS,
     TEXT,
+    TIMESTAMPTZ,
     Field,
     Type,
     array_of,
@@ -22,6 +23,8 @@ _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
     ("pg_get_triggerdef", (OID,), TEXT),
     ("pg_get_triggerdef", (OID, BOOL), TEXT),
     ("pg_partition_root", (REGCLASS,), REGCLASS),
+    ("pg_get_replica_identity_index", (REGCLASS,), REGCLASS),
+    ("pg_last_xact_replay_timestamp", (), TIMESTAMPTZ),
     ("pg_get_partkeydef", (OID,), TEXT),
     ("pg_get_partition_constraintdef", (OID,), TEXT),
     ("pg_get_statisticsobjdef", (OID,), TEXT),
@@ -64,5 +67,6 @@ def _no_rows(*arguments: object) -> tuple[()]:
 
 
 @function("pg_is_in_recovery", (), BOOL, volatility=Volatility.VOLATILE)
-def is_in_recovery() -> bool:
+@function("row_security_active", (OID,), BOOL, volatility=Volatility.STABLE)
+def _never(*arguments: object) -> bool:
     return False

@@ -1,31 +1,23 @@
 """Small functions that clients' catalog queries lean on."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from typing import cast
 
-from ....catalog.objects import Sequence, Table
+from ....catalog.objects import Index, Sequence, Table
 from ....values import types as t
-from ....values.datum import Array, Datum
+from ....values.datum import Array
 from ....values.functions.declare import Volatility, function, set_returning
-from ....values.types import Field, Type
+from ....values.types import Field
 from ...context import StatementContext
-from .. import type_facts
 from ..inventory import inventory_of
-from ..tables.cluster import DEFAULT_TABLESPACE_OID, UTF8
+from ..object_names import object_name
+from ..tables.cluster import ACCESS_METHODS, DEFAULT_TABLESPACE_OID, UTF8
 from .declare import catalog_function
 
 _ENCODINGS = {0: "SQL_ASCII", UTF8: "UTF8", 8: "LATIN1", 24: "WIN1252"}
 _EVERY_WRITE = 28
 """The bits of UPDATE, INSERT and DELETE."""
 _SEQUENCE_DATA = (Field("last_value", t.INT8), Field("is_called", t.BOOL))
-_TYPE_FACTS = {
-    "_pg_char_max_length": type_facts.character_length,
-    "_pg_char_octet_length": type_facts.octet_length,
-    "_pg_numeric_precision": type_facts.numeric_precision,
-    "_pg_numeric_precision_radix": type_facts.numeric_radix,
-    "_pg_numeric_scale": type_facts.numeric_scale,
-    "_pg_datetime_precision": type_facts.datetime_precision,
-}
 
 
 @function("pg_encoding_to_char", (t.INT4,), t.NAME, volatility=Volatility.STABLE)
@@ -55,6 +47,11 @@ def updatable_events(context: StatementContext, oid: int, _with_triggers: bool) 
     return _EVERY_WRITE if table and not table.query else 0
 
 
+@catalog_function("pg_column_is_updatable", (t.REGCLASS, t.INT2, t.BOOL), t.BOOL)
+def is_updatable(context: StatementContext, oid: int, column: int, with_triggers: bool) -> bool:
+    return column > 0 and bool(updatable_events(context, oid, with_triggers))
+
+
 @catalog_function(
     "pg_get_sequence_data",
     (t.REGCLASS,),
@@ -79,20 +76,29 @@ def options_to_table(options: Array) -> Iterator[tuple[str, str | None]]:
         yield name, value if equals else None
 
 
-@set_returning(
-    "_pg_expandarray",
-    (t.ANYARRAY,),
-    t.RECORD,
-    columns=(Field("x", t.ANYELEMENT), Field("n", t.INT4)),
-)
-def expand_array(array: Array) -> Iterator[tuple[Datum, int]]:
-    return ((element, place) for place, element in enumerate(array.elements, 1))
+@catalog_function("oidvectortypes", (t.OIDVECTOR,), t.TEXT)
+def type_names(context: StatementContext, oids: Array) -> str:
+    return ", ".join(object_name(t.REGTYPE, cast(int, oid), context) for oid in oids.elements)
 
 
-def _type_fact(fact: Callable[[Type], int | None], oid: int, modifier: int) -> int | None:
-    type = t.TYPES_BY_OID.get(oid)
-    return type and fact(type.with_modifier(modifier))
+@catalog_function("pg_index_column_has_property", (t.REGCLASS, t.INT4, t.TEXT), t.BOOL)
+def index_order(context: StatementContext, oid: int, place: int, name: str) -> bool | None:
+    index = inventory_of(context).get(oid, Index)
+    if index is None or not 0 < place <= len(index.columns):
+        return None
+    key, ordered = index.columns[place - 1], index.method == "btree"
+    properties = {
+        "orderable": True,
+        "asc": not key.descending,
+        "desc": key.descending,
+        "nulls_first": key.nulls_first,
+        "nulls_last": not key.nulls_first,
+    }
+    return properties.get(name.lower()) and ordered
 
 
-for _name, _fact in _TYPE_FACTS.items():
-    function(_name, (t.OID, t.INT4), t.INT4)(partial(_type_fact, _fact))
+@function("pg_indexam_has_property", (t.OID, t.TEXT), t.BOOL, volatility=Volatility.STABLE)
+def method_property(oid: int, name: str) -> bool | None:
+    is_index = oid in ACCESS_METHODS.values() and oid != ACCESS_METHODS["heap"]
+    known = is_index and name.lower() in ("can_order", "can_unique")
+    return oid == ACCESS_METHODS["btree"] if known else None

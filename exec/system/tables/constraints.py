@@ -19,7 +19,7 @@ def constraints(db: Inventory) -> Rows:
         conname=lambda it: it.name,
         connamespace=lambda it: it.table.parent_oid,
         contype=lambda it: it.kind,
-        conenforced=True,
+        conenforced=lambda it: it.enforced,
         convalidated=lambda it: it.valid,
         conrelid=lambda it: it.table.oid,
         conindid=lambda it: _index_oid(it, db),
@@ -58,7 +58,7 @@ def table_constraints(db: Inventory) -> Rows:
             ),
             is_deferrable="NO",
             initially_deferred="NO",
-            enforced="YES",
+            enforced=lambda it: yes_or_no(it.enforced),
             nulls_distinct=_nulls_distinct,
         )
         .naming("constraint", db, lambda it: it)

@@ -1,5 +1,7 @@
 """Relations and their parts: columns, defaults, indexes, sequences and the rules of views."""
 
+import math
+
 from ....catalog.objects import Index, IndexColumn, Relation, Sequence, Table
 from ...context import StatementContext
 from .. import type_facts
@@ -13,9 +15,8 @@ _PAGE_BYTES = 8192
 _STORED_KINDS = (RelationKind.TABLE, RelationKind.MATERIALIZED_VIEW)
 
 
-@from_session("pg_class")
-def classes(db: Inventory, context: StatementContext) -> Rows:
-    snapshot = context.transaction.snapshot
+@from_catalog("pg_class")
+def classes(db: Inventory) -> Rows:
     return rows(
         db.relations,
         oid=lambda it: it.oid,
@@ -25,10 +26,6 @@ def classes(db: Inventory, context: StatementContext) -> Rows:
         relowner=lambda it: it.owner_oid,
         relam=_access_method,
         relfilenode=lambda it: 0 if relation_kind(it) is RelationKind.VIEW else it.oid,
-        relpages=lambda it: (
-            -(-snapshot.size(it.oid) // _PAGE_BYTES) if isinstance(it, Table) else 0
-        ),
-        reltuples=lambda it: float(row_count(it, context) if isinstance(it, Table) else -1),
         relhasindex=lambda it: it.oid in db.indexed,
         relpersistence=lambda it: "t" if db.catalog.is_temporary(it) else "p",
         relkind=relation_kind,
@@ -40,6 +37,16 @@ def classes(db: Inventory, context: StatementContext) -> Rows:
         relispopulated=lambda it: not isinstance(it, Table) or it.populated,
         relreplident=lambda it: "d" if isinstance(it, Table) else "n",
         reloptions=lambda it: array(stored_options(it)),
+    )
+
+
+@from_session("pg_class")
+def class_sizes(db: Inventory, context: StatementContext) -> Rows:
+    size = context.transaction.snapshot.size
+    return rows(
+        db.relations,
+        relpages=lambda it: math.ceil(size(it.oid) / _PAGE_BYTES) if isinstance(it, Table) else 0,
+        reltuples=lambda it: float(row_count(it, context) if isinstance(it, Table) else -1),
     )
 
 

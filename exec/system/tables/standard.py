@@ -72,8 +72,8 @@ def tables(db: Inventory) -> Rows:
     ).naming("table", db, lambda it: it)
 
 
-@from_session("columns")
-def columns(db: Inventory, context: StatementContext) -> Rows:
+@from_catalog("columns")
+def columns(db: Inventory) -> Rows:
     def of_type(fact: Callable[[Type], str | int | None]) -> Cell[Column]:
         return lambda it: fact(it.attribute.type)
 
@@ -86,17 +86,10 @@ def columns(db: Inventory, context: StatementContext) -> Rows:
 
         return cell
 
-    def expression(column: Column, *, generated: bool) -> str | None:
-        wanted = column.expression and bool(column.attribute.generated) == generated
-        if wanted and isinstance(column.relation, Table):
-            return Definitions(context).column_expression(column.relation, column.attribute)
-        return None
-
     return rows(
         _columns(db),
         column_name=lambda it: it.attribute.name,
         ordinal_position=lambda it: it.attribute.id,
-        column_default=lambda it: expression(it, generated=False),
         is_nullable=lambda it: yes_or_no(not it.attribute.not_null),
         data_type=of_type(standard_type_name),
         character_maximum_length=of_type(type_facts.character_length),
@@ -121,9 +114,49 @@ def columns(db: Inventory, context: StatementContext) -> Rows:
         identity_minimum=of_identity(lambda it: it.minimum),
         identity_cycle=of_identity(lambda it: yes_or_no(it.cycle), "NO"),
         is_generated=lambda it: "ALWAYS" if it.attribute.generated else "NEVER",
-        generation_expression=lambda it: expression(it, generated=True),
         is_updatable=lambda it: yes_or_no(isinstance(it.relation, Table)),
     ).naming("table", db, lambda it: it.relation)
+
+
+@from_session("columns")
+def column_expressions(db: Inventory, context: StatementContext) -> Rows:
+    definitions = Definitions(context)
+
+    def shown(column: Column) -> str | None:
+        if column.expression and isinstance(column.relation, Table):
+            return definitions.column_expression(column.relation, column.attribute)
+        return None
+
+    return rows(
+        _columns(db),
+        column_default=lambda it: None if it.attribute.generated else shown(it),
+        generation_expression=lambda it: it.attribute.generated and shown(it),
+    )
+
+
+@from_catalog("column_udt_usage")
+def column_types(db: Inventory) -> Rows:
+    return rows(
+        _columns(db),
+        udt_catalog=db.database.name,
+        udt_schema=lambda it: db.name(db.type_schema(it.attribute.type)),
+        udt_name=lambda it: it.attribute.type.name,
+        column_name=lambda it: it.attribute.name,
+    ).naming("table", db, lambda it: it.relation)
+
+
+@from_catalog("element_types")
+def element_types(db: Inventory) -> Rows:
+    return rows(
+        ((each, element) for each in _columns(db) if (element := each.attribute.type.element)),
+        object_type="TABLE",
+        collection_type_identifier=lambda it: str(it[0].attribute.id),
+        data_type=lambda it: standard_type_name(it[1]),
+        udt_catalog=db.database.name,
+        udt_schema=lambda it: db.name(db.type_schema(it[1])),
+        udt_name=lambda it: it[1].name,
+        dtd_identifier=lambda it: f"a{it[0].attribute.id}",
+    ).naming("object", db, lambda it: it[0].relation)
 
 
 @from_session("views")
@@ -239,7 +272,7 @@ def table_privileges(db: Inventory) -> Rows:
     ).naming("table", db, lambda it: it[0])
 
 
-@from_catalog("column_privileges")
+@from_catalog("column_privileges", "role_column_grants")
 def column_privileges(db: Inventory) -> Rows:
     return rows(
         ((column, privilege) for column in _columns(db) for privilege in _COLUMN_PRIVILEGES),

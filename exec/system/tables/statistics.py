@@ -22,7 +22,7 @@ def tables(db: Inventory, context: StatementContext) -> Rows:
     )
 
 
-@from_catalog("pg_statio_user_tables")
+@from_catalog("pg_statio_all_tables", "pg_statio_user_tables")
 def table_io(db: Inventory) -> Rows:
     return rows(
         db.all_of(Table),
@@ -32,7 +32,9 @@ def table_io(db: Inventory) -> Rows:
     )
 
 
-@from_catalog("pg_stat_all_indexes", "pg_stat_user_indexes")
+@from_catalog(
+    "pg_stat_all_indexes", "pg_stat_user_indexes", "pg_statio_all_indexes", "pg_statio_user_indexes"
+)
 def indexes(db: Inventory) -> Rows:
     return rows(
         db.all_of(Index),

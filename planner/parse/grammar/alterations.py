@@ -25,7 +25,7 @@ _BARE_HINTS = (
 )
 _NAMING_HINTS = ("cluster on", "replica identity using index", "set access method")
 _OUT_OF_SCOPE = (
-    *("alter constraint", "attach partition", "detach partition", "inherit", "no inherit"),
+    *("attach partition", "detach partition", "inherit", "no inherit"),
     *("of", "not of", "enable", "disable", "force", "depends on", "no depends on"),
 )
 
@@ -96,6 +96,8 @@ def _action(p: Parser) -> s.TableAction:
         raise unsupported(f"ALTER TABLE ... {refused.upper()}", position)
     if p.begins("validate constraint"):
         return s.ValidateConstraint(p.name(), position=position)
+    if p.accept("alter constraint"):
+        return s.AlterConstraint(p.name(), constraints.attributes(p).enforced, position=position)
     return p.choose({"add": _add, "drop": _drop, "alter": _alter_column})(p, position)
 
 
@@ -105,8 +107,9 @@ def _table_hint(p: Parser) -> s.StorageHint | None:
         p.advance()
         return s.StorageHint(options=options.storage_options(p), position=position)
     if p.accept("reset"):
-        options.storage_options(p)
-    elif p.accept("set tablespace"):
+        names = tuple(each.name for each in options.storage_options(p))
+        return s.StorageHint(reset=names, position=position)
+    if p.accept("set tablespace"):
         options.tablespace(p)
     elif p.accept_any(*_NAMING_HINTS):
         p.label()

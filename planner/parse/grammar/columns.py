@@ -21,7 +21,6 @@ def column_definition(p: Parser) -> s.ColumnDefinition:
             p.label()
     while p.key in _CLAUSES:
         column = _with_clause(p, column)
-        constraints.skip_attributes(p)
     return column
 
 
@@ -36,6 +35,7 @@ def _with_clause(p: Parser, column: s.ColumnDefinition) -> s.ColumnDefinition:
         return _with_value(p, column)
     if p.key in ("not", "null"):
         not_null = p.choose({"not null": True, "null": False})
+        p.accept("no inherit")
         column = _with_nullability(column, position, not_null=not_null)
         if not (name and not_null):
             return column

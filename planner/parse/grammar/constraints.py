@@ -1,21 +1,25 @@
 """Constraints, on a table or on one column."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ....catalog.objects import ReferentialAction
-from ....values.errors import SqlError, SqlState, unsupported
+from ....values.errors import unsupported
 from .. import syntax as s
 from ..parser import Parser, syntax_error
 from . import expressions, indexes, options
 
 _ACTIONS = {action.name.lower().replace("_", " "): action for action in ReferentialAction}
 _SETTING_ACTIONS = (ReferentialAction.SET_NULL, ReferentialAction.SET_DEFAULT)
-_HARMLESS = ("not deferrable", "initially immediate", "enforced", "no inherit")
-_REFUSED = {
-    "deferrable": "a deferrable constraint",
-    "initially deferred": "a deferred constraint",
-    "not enforced": "NOT ENFORCED",
-}
+_HARMLESS = ("not deferrable", "initially immediate", "no inherit")
+_DEFERRING = ("deferrable", "initially deferred")
+
+
+@dataclass(frozen=True, slots=True)
+class Attributes:
+    """What follows a constraint."""
+
+    enforced: bool | None = None
+    valid: bool = True
 
 
 def at_table_constraint(p: Parser) -> bool:
@@ -37,40 +41,41 @@ def table_constraint(p: Parser) -> s.Constraint:
         constraint = (
             _check(p, name, position) if p.key == "check" else _key(p, name, None, position)
         )
-    skip_attributes(p)
-    if p.accept("not valid"):
-        constraint = _not_valid(constraint)
-        skip_attributes(p)
-    return constraint
+    return _with_attributes(constraint, attributes(p, "not valid"))
 
 
 def column_constraint(p: Parser, name: str | None, column: str, position: int) -> s.Constraint:
     if p.key == "check":
-        return _check(p, name, position)
-    if p.key == "references":
-        return _references(p, name, (column,), position)
-    return _key(p, name, column, position)
+        constraint = _check(p, name, position)
+    elif p.key == "references":
+        constraint = _references(p, name, (column,), position)
+    else:
+        constraint = _key(p, name, column, position)
+    return _with_attributes(constraint, attributes(p))
 
 
-def skip_attributes(p: Parser) -> None:
-    """Pass over those that say what is so anyway, and refuse the others."""
-    while p.accept_any(*_HARMLESS):
-        pass
+def attributes(p: Parser, *also_allowed: str) -> Attributes:
     position = p.position
-    if refused := p.accept_any(*_REFUSED):
-        raise unsupported(_REFUSED[refused], position)
+    said: set[str] = set()
+    while phrase := p.accept_any(
+        "enforced", "not enforced", *_HARMLESS, *_DEFERRING, *also_allowed
+    ):
+        said.add(phrase)
+    if {"enforced", "not enforced"} <= said:
+        raise syntax_error("conflicting constraint properties", position)
+    if not said.isdisjoint(_DEFERRING):
+        raise unsupported("a deferrable constraint", position)
+    enforced = False if "not enforced" in said else ("enforced" in said or None)
+    return Attributes(enforced, "not valid" not in said)
 
 
-def _not_valid(constraint: s.Constraint) -> s.Constraint:
-    match constraint:
-        case s.CheckConstraint() | s.ForeignKeyConstraint():
-            return replace(constraint, valid=False)
-        case s.NotNullConstraint():
-            raise unsupported("NOT NULL ... NOT VALID", constraint.position)
-        case s.KeyConstraint(primary=primary):
-            kind = "PRIMARY KEY" if primary else "UNIQUE"
-            message = f"{kind} constraints cannot be marked NOT VALID"
-            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message, constraint.position)
+def _with_attributes(constraint: s.Constraint, said: Attributes) -> s.Constraint:
+    if isinstance(constraint, s.CheckConstraint | s.ForeignKeyConstraint):
+        return replace(constraint, valid=said.valid, enforced=said.enforced is not False)
+    if said != Attributes():
+        clause = "[NOT] ENFORCED" if said.valid else "NOT VALID"
+        raise unsupported(f"{clause} on a key or on NOT NULL", constraint.position)
+    return constraint
 
 
 def _check(p: Parser, name: str | None, position: int) -> s.CheckConstraint:

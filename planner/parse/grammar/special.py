@@ -26,9 +26,7 @@ def special_call(p: Parser) -> s.Expression | None:
     if key in _BARE and not p.at("current_schema ("):
         return _bare(p)
     if key == "collation" and p.peek() == "for":
-        p.advance(2)
-        argument = p.enclosed(expressions.expression)
-        return expressions.builtin_call("pg_collation_for", position, argument)
+        raise unsupported("COLLATION FOR", position)
     if p.peek() != "(" and key != "cast":
         return None
     if _at_ordinary_call(p):

@@ -39,6 +39,7 @@ class CheckConstraint(Node):
     name: str | None
     condition: Source[Expression]
     valid: bool = True
+    enforced: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,7 @@ class ForeignKeyConstraint(Node):
     valid: bool = True
     on_delete_columns: tuple[str, ...] = ()
     """Those that ON DELETE SET NULL or SET DEFAULT sets, if not all."""
+    enforced: bool = True
 
 
 Constraint: TypeAlias = KeyConstraint | CheckConstraint | NotNullConstraint | ForeignKeyConstraint
@@ -174,6 +176,12 @@ class DropConstraint(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class AlterConstraint(Node):
+    name: str
+    enforced: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class ValidateConstraint(Node):
     name: str
 
@@ -185,6 +193,7 @@ class StorageHint(Node):
     column: Identifier | None = None
     options: tuple[Option, ...] = ()
     """Those of SET (...)."""
+    reset: tuple[str, ...] = ()
 
 
 TableAction: TypeAlias = (
@@ -199,6 +208,7 @@ TableAction: TypeAlias = (
     | DropIdentity
     | AddConstraint
     | DropConstraint
+    | AlterConstraint
     | ValidateConstraint
     | StorageHint
 )
