@@ -116,6 +116,16 @@ def big_endian(column: Chunk) -> Chunk:
     return binary_column(swapped, np.full(len(values), values.itemsize, np.int32), column)
 
 
+def from_big_endian(binaries: Chunk, arrow_type: pa.DataType) -> Chunk | None:
+    """The reverse of `big_endian`, or None if a value has the wrong size."""
+    size, present = arrow_type.bit_width // 8, compute("drop_null", binaries)
+    if (byte_lengths(present) != size).any():
+        return None
+    words = np.zeros(len(binaries), f"u{size}")
+    words[to_numpy(compute("is_valid", binaries))] = string_bytes(present).view(f">u{size}")
+    return fixed_width_column(words, arrow_type, binaries)
+
+
 def patched(result: Chunk, doubtful: Mask, source: Chunk, redo: Callable[[Chunk], Chunk]) -> Chunk:
     """`result`, with its `doubtful` rows computed again from `source` by `redo`."""
     if not doubtful.any():

@@ -81,6 +81,9 @@ class Codec(ABC, Generic[T]):
     def render_column(self, column: Chunk) -> Chunk:
         return pa.array(_each(self.render, self.from_column(column)), pa.string())
 
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        return self.to_column(_each(self.unpack, binaries.to_pylist()))
+
     def pack_column(self, column: Chunk) -> Chunk:
         return pa.array(_each(self.pack, self.from_column(column)), pa.binary())
 

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from ..columns import Chunk
 from ..integers import SPACES, invalid_input
-from ..kernels import compute, patched, to_numpy
+from ..kernels import compute, from_big_endian, patched, recast, to_numpy
 from ..types import BOOL
 from .base import Codec
 from .registry import codec_for
@@ -60,6 +60,10 @@ class BooleanCodec(Codec[bool]):
 
     def render_column(self, column: Chunk) -> Chunk:
         return compute("if_else", column, "t", "f")
+
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        flags = from_big_endian(binaries, pa.int8())
+        return super().unpack_column(binaries) if flags is None else recast(flags, pa.bool_())
 
     def pack_column(self, column: Chunk) -> Chunk:
         return compute("if_else", column, b"\1", b"\0")

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ..columns import Chunk
 from ..floats import float_key, parse_float, render_float
-from ..kernels import big_endian, compute, from_numpy, patched, recast, to_numpy
+from ..kernels import big_endian, compute, from_big_endian, from_numpy, patched, recast, to_numpy
 from ..types import FLOAT4, FLOATS
 from .base import Codec
 from .registry import codec_for
@@ -63,6 +63,10 @@ class FloatCodec(Codec[float]):
             (sizes >= 1e-4) & (sizes < (1e6 if self.type.is_a(FLOAT4) else 1e10))
         )
         return patched(recast(column, pa.string()), ~alike, column, super().render_column)
+
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        column = from_big_endian(binaries, self.arrow_type)
+        return super().unpack_column(binaries) if column is None else column
 
     def pack_column(self, column: Chunk) -> Chunk:
         return big_endian(recast(column, self.arrow_type))

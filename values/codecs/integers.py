@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from ..columns import Chunk
 from ..integers import SPACES, input_out_of_range, invalid_input, parse_integer
-from ..kernels import big_endian, recast, string_bytes
+from ..kernels import big_endian, from_big_endian, recast, string_bytes
 from ..types import INTEGERS, OBJECT_NAMES, OID, XID, Type
 from .base import Codec
 from .registry import codec_for
@@ -54,6 +54,10 @@ class IntegerCodec(Codec[int]):
 
     def render_column(self, column: Chunk) -> Chunk:
         return recast(column, pa.string())
+
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        column = from_big_endian(binaries, self.arrow_type)
+        return super().unpack_column(binaries) if column is None else column
 
     def pack_column(self, column: Chunk) -> Chunk:
         return big_endian(recast(column, self.arrow_type))

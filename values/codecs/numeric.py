@@ -10,7 +10,7 @@ from ..columns import Chunk
 from ..kernels import compute, nulls, patched, recast, to_numpy
 from ..numeric import INFINITY, fit_numeric, parse_numeric, precision_and_scale, render_numeric
 from ..numeric.binary import HEADER, numeric_key, pack_numeric, unpack_numeric
-from ..numeric.binary_columns import keys_of_finite, pack_decimals
+from ..numeric.binary_columns import keys_of_finite, pack_decimals, unpack_decimals
 from ..numeric.forms import (
     WIDE_DIGITS,
     decimal_type,
@@ -81,10 +81,17 @@ class NumericCodec(Codec[Decimal]):
         return in_one_form(columns)
 
     def parse_column(self, texts: Chunk) -> Chunk:
-        column = from_plain_texts(recast(texts, pa.string()))
-        if column is not None and self.type.modifier >= 0:
-            column = fitted(column, *precision_and_scale(self.type.modifier))
+        column = self._fitted(from_plain_texts(recast(texts, pa.string())))
         return super().parse_column(texts) if column is None else column
+
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        column = self._fitted(unpack_decimals(binaries))
+        return super().unpack_column(binaries) if column is None else column
+
+    def _fitted(self, column: Chunk | None) -> Chunk | None:
+        if column is None or self.type.modifier < 0:
+            return column
+        return fitted(column, *precision_and_scale(self.type.modifier))
 
     def render_column(self, column: Chunk) -> Chunk:
         return to_general(column)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from ..columns import Chunk
 from ..environment import Environment
 from ..errors import SqlError, SqlState, unsupported
-from ..kernels import byte_lengths, compute, patched, recast, to_numpy
+from ..kernels import byte_lengths, compute, patched, recast, string_bytes, to_numpy
 from ..types import (
     ACLITEM,
     ANYARRAY,
@@ -61,6 +61,15 @@ class TextCodec(Codec[str]):
 
     def render_column(self, column: Chunk) -> Chunk:
         return recast(column, pa.string())
+
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        # A name is refused where its text would be cut, and a "char" is no UTF-8.
+        if self.type.is_a(NAME, CHAR) or not string_bytes(binaries).all():
+            return super().unpack_column(binaries)
+        try:
+            return self.parse_column(recast(binaries, pa.string()))
+        except pa.ArrowInvalid:
+            return super().unpack_column(binaries)
 
     def pack_column(self, column: Chunk) -> Chunk:
         return recast(self.render_column(column), pa.binary())

@@ -5,13 +5,14 @@ import operator as python
 from collections.abc import Callable
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from ..columns import Chunk
 from ..floats import narrowed, overflow, underflow
 from ..integers import division_by_zero
-from ..kernels import Numbers, from_numpy, to_numpy
+from ..kernels import Numbers, compute, from_numpy, to_numpy
 from ..numeric.powers import complex_power, invalid_logarithm, negative_root, zero_to_negative
 from ..types import FLOAT4, FLOAT8, FLOATS
 from .declare import function, operator
@@ -73,17 +74,34 @@ for each in FLOATS:
     function("abs", [each], each, can_fail=False, kernel=on_first(arrow_function("abs")))(abs)
 
 
-def where_ordinary(ufunc: Callable[..., Numbers]) -> Kernel:
+def _numpy_kernel(ufunc: Callable[..., Numbers]) -> Kernel:
     """A kernel for a function that raises only where numpy signals a floating-point error."""
 
-    def kernel(column: Chunk, *constants: float) -> Chunk | None:
+    def kernel(column: Chunk) -> Chunk | None:
         try:
             with np.errstate(all="raise"):
-                return from_numpy(ufunc(to_numpy(column, 1.0), *constants), column)
+                return from_numpy(ufunc(to_numpy(column, 1.0)), column)
         except FloatingPointError:
             return None
 
     return on_first(kernel)
+
+
+def _libm_kernel(name: str, *, zero_is_underflow: bool = False) -> Kernel:
+    """Arrow calls the C library, as Python does. An error shows as infinity or NaN."""
+
+    def kernel(*arguments: object) -> Chunk | None:
+        if not all(map(_is_finite, arguments)):
+            return None
+        result = compute(name, *arguments)
+        underflowed = zero_is_underflow and not to_numpy(result, 1.0).all()
+        return result if _is_finite(result) and not underflowed else None
+
+    return on_first(kernel)
+
+
+def _is_finite(argument: Any) -> bool:
+    return bool(np.isfinite(argument if isinstance(argument, float) else to_numpy(argument)).all())
 
 
 def _whole(rounding: Callable[[float], int], value: float) -> float:
@@ -97,7 +115,7 @@ for name, rounding, ufunc in (
     ("ceil", math.ceil, np.ceil),
     ("ceiling", math.ceil, np.ceil),
 ):
-    function(name, [FLOAT8], FLOAT8, can_fail=False, kernel=where_ordinary(ufunc))(
+    function(name, [FLOAT8], FLOAT8, can_fail=False, kernel=_numpy_kernel(ufunc))(
         partial(_whole, rounding)
     )
 
@@ -108,7 +126,7 @@ def sign(value: float) -> float:
 
 
 @operator("|/", [FLOAT8], FLOAT8)
-@function("sqrt", [FLOAT8], FLOAT8, kernel=where_ordinary(np.sqrt))
+@function("sqrt", [FLOAT8], FLOAT8, kernel=_numpy_kernel(np.sqrt))
 def square_root(value: float) -> float:
     if value < 0:
         raise negative_root()
@@ -119,9 +137,6 @@ operator("||/", [FLOAT8], FLOAT8, can_fail=False)(math.cbrt)
 function("cbrt", [FLOAT8], FLOAT8, can_fail=False)(math.cbrt)
 
 
-@operator("^", [FLOAT8, FLOAT8], FLOAT8)
-@function("pow", [FLOAT8, FLOAT8], FLOAT8)
-@function("power", [FLOAT8, FLOAT8], FLOAT8)
 def power(base: float, exponent: float) -> float:
     if base == 0 and exponent < 0:
         raise zero_to_negative()
@@ -133,7 +148,13 @@ def power(base: float, exponent: float) -> float:
     return result
 
 
-@function("exp", [FLOAT8], FLOAT8)
+for declare, name in ((operator, "^"), (function, "pow"), (function, "power")):
+    declare(name, [FLOAT8, FLOAT8], FLOAT8, kernel=_libm_kernel("power", zero_is_underflow=True))(
+        power
+    )
+
+
+@function("exp", [FLOAT8], FLOAT8, kernel=_libm_kernel("exp", zero_is_underflow=True))
 def exponential(value: float) -> float:
     result = _in_range(math.exp, value)
     if not result and math.isfinite(value):
@@ -155,7 +176,8 @@ def _logarithm(logarithm: Callable[[float], float], value: float) -> float:
 
 
 for name, logarithm in {"ln": math.log, "log": math.log10, "log10": math.log10}.items():
-    function(name, [FLOAT8], FLOAT8)(partial(_logarithm, logarithm))
+    kernel = _libm_kernel("ln" if name == "ln" else "log10")
+    function(name, [FLOAT8], FLOAT8, kernel=kernel)(partial(_logarithm, logarithm))
 
 function("erf", [FLOAT8], FLOAT8, can_fail=False)(math.erf)
 function("erfc", [FLOAT8], FLOAT8, can_fail=False)(math.erfc)

@@ -7,12 +7,15 @@ from functools import partial
 
 from ..casts import converter
 from ..codecs import codec
+from ..columns import Chunk
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import parse_integer
+from ..kernels import compute
 from ..quoting import quote_identifier
 from ..types import ANY, ANYELEMENT, BOOL, INT4, TEXT, array_of
 from .declare import CallSite, Volatility, function
+from .vectorize import as_column
 
 _printing = partial(function, strict=False, contextual=True, volatility=Volatility.STABLE)
 _SPECIFIER = re.compile(
@@ -36,6 +39,14 @@ def _printed(site: CallSite, values: Sequence[Datum]) -> list[str | None]:
     ]
 
 
+def _concat_kernel(site: CallSite, *arguments: object) -> Chunk:
+    texts: list[object] = []
+    for type, argument in zip(site.argument_types, arguments, strict=True):
+        printer, column = codec(type, site.environment), as_column(argument)
+        texts.append(printer.render(argument) if column is None else printer.render_column(column))
+    return compute("binary_join_element_wise", *texts, "", null_handling="replace")
+
+
 @_printing("concat_ws", [TEXT, ANY], TEXT, variadic=True, can_fail=False)
 def concat_with(site: CallSite, separator: str | None, *values: Datum) -> str | None:
     if separator is None:
@@ -43,7 +54,7 @@ def concat_with(site: CallSite, separator: str | None, *values: Datum) -> str | 
     return separator.join(text for text in _printed(site, values) if text is not None)
 
 
-@_printing("concat", [ANY], TEXT, variadic=True, can_fail=False)
+@_printing("concat", [ANY], TEXT, variadic=True, can_fail=False, kernel=_concat_kernel)
 def concat(site: CallSite, *values: Datum) -> str | None:
     return concat_with(site, "", *values)
 

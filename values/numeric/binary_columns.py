@@ -10,13 +10,14 @@ from ..kernels import (
     binary_column,
     byte_lengths,
     compute,
+    fixed_width_column,
     from_numpy,
     reinterpret,
     string_bytes,
     to_numpy,
 )
-from .binary import NEGATIVE, POSITIVE_KEY, ZERO_KEY
-from .forms import fixed_scale, scaled_integers, untagged
+from .binary import HEADER, NEGATIVE, POSITIVE_KEY, ZERO_KEY
+from .forms import NARROW_DIGITS, decimal_type, fixed_scale, scaled_integers, tagged, untagged
 
 _WHOLE_DIGITS = 5
 """In base 10000, enough for an int64."""
@@ -54,6 +55,46 @@ def _digits(magnitudes: Numbers, scale: int) -> Numbers:
     places = [(whole, _WHOLE_DIGITS), (fraction, count)]
     digits = [part // 10000**power % 10000 for part, n in places for power in reversed(range(n))]
     return np.column_stack(digits).astype(np.int16)
+
+
+def unpack_decimals(binaries: Chunk) -> Chunk | None:
+    """The reverse of `pack_decimals`, or None unless all are well formed and fit an int64."""
+    present = compute("drop_null", binaries)
+    lengths = byte_lengths(present)
+    if not len(lengths) or lengths.min() < HEADER.size or (lengths % 2).any():
+        return None
+    words, starts = string_bytes(present).view(">i2"), (np.cumsum(lengths) - lengths) // 2
+    counts, weights, signs, scales = (words[starts + field].astype(np.int64) for field in range(4))
+    malformed = (lengths != HEADER.size + 2 * counts) | (signs & ~NEGATIVE != 0) | (scales < 0)
+    scale = int(scales.max())
+    if malformed.any() or scale > _MAX_SCALE:
+        return None
+    point = scale + -scale % 4
+    sizes = _from_digits(words, starts + 4, counts, 4 * weights + point)
+    if sizes is None or (sizes % 10 ** (point - scales)).any():
+        return None
+    valid = to_numpy(compute("is_valid", binaries))
+    values, all_scales = np.zeros(len(valid), np.int64), np.full(len(valid), scale)
+    values[valid] = np.where(signs, -sizes, sizes) // 10 ** (point - scale)
+    all_scales[valid] = scales
+    decimals = fixed_width_column(values, decimal_type(NARROW_DIGITS, scale), binaries)
+    return decimals if scales.min() == scale else tagged(decimals, all_scales)
+
+
+def _from_digits(
+    words: Numbers, firsts: Numbers, counts: Numbers, powers: Numbers
+) -> Numbers | None:
+    """Each row's `counts` digits from `firsts` on, the first being worth ten to its `powers`."""
+    if ((counts > 0) & ((powers + 4 > NARROW_DIGITS) | (powers < 4 * (counts - 1)))).any():
+        return None
+    sizes = np.zeros(len(counts), np.int64)
+    for place in range(counts.max()):
+        rows = counts > place
+        digits = words[firsts[rows] + place]
+        if digits.min() < 0 or digits.max() > 9999:
+            return None
+        sizes[rows] += digits * 10 ** (powers[rows] - 4 * place)
+    return sizes
 
 
 def keys_of_finite(texts: Chunk) -> Chunk:

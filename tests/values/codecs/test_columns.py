@@ -105,6 +105,8 @@ def test_a_column_holds_prints_packs_and_orders_as_its_values_do(type, data):
     packed = each(subject.pack, subject.from_column(column))
     assert subject.pack_column(column).to_pylist() == packed
     assert each(subject.render, each(subject.unpack, packed)) == printed
+    unpacked = subject.unpack_column(pa.array([b"", *packed], pa.binary())[1:])
+    assert subject.render_column(unpacked).to_pylist() == printed
     keyed = zip(drawn, subject.key_column(column).to_pylist(), strict=False)
     present = [(value, key) for value, key in keyed if value is not None]
     for (a, a_key), (b, b_key) in itertools.product(present, repeat=2):
@@ -148,6 +150,21 @@ def test_a_column_of_texts_is_read_or_refused_as_each_text_is(type, data):
         column = pa.array(sample, pa.string())
         expected = outcome(lambda: repr(each(subject.parse, sample)))  # noqa: B023
         assert outcome(lambda: repr(subject.from_column(subject.parse_column(column)))) == expected  # noqa: B023
+
+
+WORDS = st.lists(st.sampled_from([0, 1, 2, 5000, 10000, 0x4000, 0xFFFF]), max_size=6)
+
+
+@pytest.mark.parametrize("type", [BOOL, INT2, FLOAT4, NUMERIC, VARCHAR.with_modifier(6)], ids=repr)
+@EXAMPLES
+@given(WORDS, st.booleans())
+def test_damaged_binaries_are_read_or_refused_as_each_value_is(type, words, counted):
+    subject = codec(type)
+    words = [max(len(words) - 3, 0)] * counted + words
+    data = b"".join(word.to_bytes(2) for word in words)
+    column = pa.array([data], pa.binary())
+    expected = outcome(lambda: repr([subject.unpack(data)]))
+    assert outcome(lambda: repr(subject.from_column(subject.unpack_column(column)))) == expected
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ SAMPLES = {
     ],
     INT4: ["0", "1", "2", "3", "-1", "-2", "7", "40", "-2147483648"],
     FLOAT4: ["0", "-0", "1.5", "-2.5", "NaN", "-Infinity"],
-    FLOAT8: ["0", "-0", "0.5", "1.5", "-2.5", "-0.3", "1e300", "NaN", "Infinity"],
+    FLOAT8: ["0", "-0", "0.5", "1.5", "-2.5", "-0.3", "2", "3", "0.7", "1e300", "NaN", "Infinity"],
     NUMERIC: [
         *("0", "0.00", "1", "-1", "3", "2.5", "-2.5", "9999", "10000", "0.0001", "0.00009999"),
         *("-7.125", "99.995", "123456789.12", "999999999999999999", "9" * 38, "1e-20", "NaN"),
@@ -42,7 +42,7 @@ def draw(chance, type, size):
 @pytest.mark.parametrize("function", VECTORIZED, ids=repr)
 def test_kernel_agrees_with_definition(function):
     chance, answered = random.Random(1), 0
-    for _ in range(400 if function.name in ("/", "->", "->>") else 40):
+    for _ in range(400 if function.name in ("/", "->", "->>") else 100):
         constant = [
             index > 0 and chance.random() < 0.7 for index in range(len(function.parameters))
         ]
