@@ -17,6 +17,7 @@ from ...planner.plan.operators import (
     Aggregate,
     Filter,
     Limit,
+    LockRows,
     Plan,
     Project,
     ProjectSet,
@@ -37,7 +38,7 @@ _POSITIONAL = ("row_number", "ntile", "lag", "lead", "first_value", "last_value"
 
 def top_sort(plan: Plan) -> Sort | None:
     """The sort that gives `plan` its order."""
-    while isinstance(plan, Project | Filter | Limit | ProjectSet | With):
+    while isinstance(plan, Project | Filter | Limit | LockRows | ProjectSet | With):
         plan = plan.input
     return plan if isinstance(plan, Sort) else None
 

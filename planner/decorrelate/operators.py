@@ -15,17 +15,17 @@ from ..plan.operators import (
     Limit,
     Plan,
     Project,
-    Sort,
     Unary,
     Union,
     Values,
+    With,
 )
 from ..plan.properties import conjunction, conjuncts, free_columns, is_lateral, node_kinds
 from ..plan.tree import memoized
 from .building import SharedPlans, as_left_join, keep, named
 from .expressions import SubqueryRemover, needs_join, subqueries_of
 from .lateral import unnest_lateral
-from .ordering import Ordered, expose_order, in_input_order
+from .ordering import Ordered, expose_order, in_input_order, needs_ordered_input
 from .outer import Outer
 from .push import as_projection
 from .subqueries import for_existence
@@ -33,13 +33,22 @@ from .subqueries import for_existence
 
 def decorrelate(plan: Plan) -> Plan:
     """`plan` without ANY subqueries, correlated subqueries, and the lateral joins that can go."""
+    return _decorrelate(plan, is_ordered=True)
+
+
+def _decorrelate(plan: Plan, *, is_ordered: bool) -> Plan:
+    """`is_ordered` says whether the order of the rows can show in the result."""
     if node_kinds(plan).isdisjoint((Subquery, Join)):
         return plan
-    while (unnested := _unnest(plan)) is not plan:
+    while (unnested := _unnest(plan, is_ordered)) is not plan:
         plan = unnested
     if subqueries_of(plan):
         plan = plan.map_parts(Expr, _inside_subqueries)
-    return plan.map_parts(Plan, decorrelate)
+    if isinstance(plan, With):
+        input, body = _decorrelate(plan.input, is_ordered=is_ordered), decorrelate(plan.body)
+        return plan.map_parts(Plan, lambda each: input if each is plan.input else body)
+    is_ordered = needs_ordered_input(plan, is_ordered)
+    return plan.map_parts(Plan, lambda input: _decorrelate(input, is_ordered=is_ordered))
 
 
 def _inside_subqueries(expression: Expr) -> Expr:
@@ -56,24 +65,22 @@ def _decorrelated(subquery: Subquery) -> Subquery:
     return subquery.map_parts(Plan, decorrelate)
 
 
-def _unnest(plan: Plan) -> Plan:
+def _unnest(plan: Plan, is_ordered: bool) -> Plan:
     if not needs_join(plan, plan.inputs):
         return unnest_lateral(plan) if isinstance(plan, Join) and is_lateral(plan) else plan
     match plan:
-        case Filter():
-            return _filter(plan)
         case Join():
             return keep(_join(plan), plan.output)
         case Values():
             return as_projection(plan)
         case Aggregate():
             return _aggregate(plan)
-        case Sort(input):
-            return _unary(plan, Ordered(input))
         case Limit():
             return plan.map_parts(Expr, _as_scalar_subquery)
         case Unary(input):
-            return _unary(plan, expose_order(input, of_unions=False))
+            keeps_order = needs_ordered_input(plan, is_ordered)
+            rows = expose_order(input, of_unions=False) if keeps_order else Ordered(input)
+            return _filter(plan, rows) if isinstance(plan, Filter) else _unary(plan, rows)
         case _:
             raise AssertionError(f"a subquery in {type(plan).__name__}")
 
@@ -98,9 +105,8 @@ def _as_scalar_subquery(expression: Expr) -> Expr:
     return Subquery(SubqueryKind.SCALAR, select, expression.type)
 
 
-def _filter(plan: Filter) -> Plan:
+def _filter(plan: Filter, input: Ordered) -> Plan:
     """As in PostgreSQL, the plain conditions come first. Each subquery sees only what is left."""
-    input = expose_order(plan.input, of_unions=False)
     outer = Outer(input.plan)
     conditions = conjuncts(plan.condition)
     outer.filter(each for each in conditions if not needs_join(each, [plan.input]))

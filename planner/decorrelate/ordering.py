@@ -5,15 +5,21 @@ from dataclasses import dataclass, replace
 from ...values.types import INT8
 from ..plan.expressions import AggregateCall, Column, Expr, Literal, Ref, SortKey
 from ..plan.operators import (
+    Aggregate,
     Binding,
     Filter,
+    Join,
     Limit,
+    LockRows,
     Plan,
     Project,
     ProjectSet,
+    SetOperation,
     Sort,
+    Unary,
     Union,
     Values,
+    Window,
     With,
 )
 from .building import extend, named, numbered, passing_also, with_positions
@@ -53,7 +59,7 @@ def expose_order(plan: Plan, *, of_unions: bool = True) -> Ordered:
             return Ordered(plan).then_by(*with_positions(plan))
         case Union() if of_unions:
             return _of_union(plan)
-        case Project() | Filter() | With() | Limit() | ProjectSet():
+        case Project() | Filter() | With() | Limit() | LockRows() | ProjectSet():
             return _through(plan, expose_order(plan.input, of_unions=of_unions))
         case _:
             return Ordered(plan)
@@ -69,6 +75,19 @@ def in_input_order(input: Plan, calls: tuple[Binding, ...]) -> tuple[Plan, tuple
         return replace(call, order=ordered.keys) if _follows_input(call) else call
 
     return ordered.plan, tuple(each.map_parts(Expr, with_order) for each in calls)
+
+
+def needs_ordered_input(plan: Plan, is_observed: bool) -> bool:
+    """Whether the order of the input of `plan` can show, given whether that of its rows can."""
+    match plan:
+        case Join() | Sort() | SetOperation():
+            return False
+        case Aggregate():
+            return any(map(_follows_input, plan.expressions))
+        case Window(order=order):
+            return not order
+        case _:
+            return is_observed or isinstance(plan, Limit)
 
 
 def is_one_row(plan: Plan) -> bool:
@@ -92,7 +111,7 @@ def _sort_column(expression: Expr, input: Plan) -> Binding:
     return named("sort_key", expression)
 
 
-def _through(plan: Project | Filter | With | Limit | ProjectSet, below: Ordered) -> Ordered:
+def _through(plan: Unary, below: Ordered) -> Ordered:
     match plan:
         case ProjectSet() if below.keys or is_one_row(plan.input):
             ordinality = plan.ordinality or Column.new("ordinality", INT8)

@@ -31,6 +31,7 @@ from ..plan.operators import (
     Join,
     JoinKind,
     Limit,
+    LockRows,
     Plan,
     Project,
     ProjectSet,
@@ -80,6 +81,8 @@ def can_push(plan: Plan, outer: frozenset[Column]) -> bool:
         match node:
             case RecursiveUnion() if Limit in node_kinds(plan) and free_columns(node) & outer:
                 # The LIMIT may be all that ends the recursion.
+                return False
+            case LockRows():
                 return False
             case Limit():
                 constants = node.expressions

@@ -30,12 +30,7 @@ _PATTERNS = {"~~": 0.05, "~~*": 0.05, "~": 0.05, "~*": 0.05, "starts_with": 0.05
 _NEGATED_PATTERNS = {f"!{name}": 1 - share for name, share in _PATTERNS.items()}
 _ARRAY_LENGTH = 10
 
-_MIRRORED = {
-    Comparison.LT: Comparison.GT,
-    Comparison.LE: Comparison.GE,
-    Comparison.GT: Comparison.LT,
-    Comparison.GE: Comparison.LE,
-}
+_EQUALITIES = (Comparison.EQ, Comparison.NE, Comparison.NOT_DISTINCT)
 
 
 def filtered(estimate: Estimate, condition: Expr) -> Estimate:
@@ -107,13 +102,12 @@ def _narrowed(spread: Spread, condition: Expr, share: float, estimate: Estimate)
 def _column_first(comparison: Compare, estimate: Estimate) -> Compare:
     if not _is_constant(comparison.left, estimate):
         return comparison
-    operator = _MIRRORED.get(comparison.operator, comparison.operator)
-    return Compare(operator, comparison.right, comparison.left)
+    return Compare(comparison.operator.mirrored, comparison.right, comparison.left)
 
 
 def _comparison(comparison: Compare, estimate: Estimate) -> float:
     spread = estimate.spread(comparison.left)
-    if comparison.operator in _MIRRORED:
+    if comparison.operator not in _EQUALITIES:
         bounds = _bounds_after(comparison, spread)
         if spread.bounds is None or bounds is None:
             return _UNKNOWN_RANGE

@@ -5,6 +5,7 @@ import os
 import secrets
 import sys
 import tempfile
+import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -20,14 +21,14 @@ def main():
     os.environ["HOWDAH_CHECK_PLANS"] = "1"
     seeds = range(arguments.seed, arguments.seed + -(-arguments.queries // QUERIES_PER_SEED))
     print(f"Seeds {seeds[0]} to {seeds[-1]}.", flush=True)
-    found = 0
+    found, deadline = 0, time.monotonic() + arguments.seconds
     with ExitStack() as stack:
         campaign = _campaign(arguments.oracle, stack)
         for seed in seeds:
             for difference in campaign.run(seed):
                 print(f"\n-- Seed {seed}\n{difference}", flush=True)
                 found += 1
-            if found >= arguments.most:
+            if found >= arguments.most or time.monotonic() > deadline:
                 break
         print(f"\n{found} differences; {campaign.tally}")
     return 1 if found else 0
@@ -37,6 +38,7 @@ def _arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.fuzz", description=__doc__)
     parser.add_argument("--queries", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**9), help="the first one")
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after so long")
     parser.add_argument("--most", type=int, default=10, help="stop after so many differences")
     parser.add_argument(
         "--oracle",

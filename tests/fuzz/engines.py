@@ -1,9 +1,11 @@
 """The three ways to answer a query that are compared: rules on, rules off, and PostgreSQL."""
 
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import psycopg
 
+from howdah.exec.lower import pipeline
 from howdah.values.errors import SqlError
 
 
@@ -27,10 +29,15 @@ class Howdah:
 
     def answer(self, query, disabled_rules):
         self._session.sql(f"set howdah.disabled_rules = '{disabled_rules}'")
+        # The tables are so small that the executor would seldom hand an expression to DataFusion.
+        few_rows = 0 if disabled_rules else pipeline.FEW_ROWS
         try:
-            [answer] = self._session.sql(query)
+            with patch.object(pipeline, "FEW_ROWS", few_rows):
+                [answer] = self._session.sql(query)
         except SqlError as error:
             return Outcome(error=f"{error.state} {error.message}")
+        except Exception as fault:
+            return Outcome(error=f"XX000 {fault!r}")
         return Outcome.of((each.type.oid for each in answer.columns), answer.rows)
 
 

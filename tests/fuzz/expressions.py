@@ -36,8 +36,11 @@ class Expressions:
     def chance(self, probability):
         return self.random.random() < probability
 
-    def kind(self):
-        return self.random.choice(_KINDS)
+    def kind(self, *column_sets):
+        """A type that each of `column_sets` has a column of, if there is one."""
+        present = [{column.kind for column in each} for each in column_sets]
+        shared = [kind for kind in _KINDS if all(kind in each for each in present)]
+        return self.random.choice(shared or _KINDS)
 
     def constant(self, kind):
         text = "null" if self.chance(0.05) else f"'{self.random.choice(VALUES[kind])}'"
@@ -79,7 +82,7 @@ class Expressions:
     def condition(self, scope, size=2):
         if scope.depth > 0 and self.chance(0.22):
             return self.queries.subquery_test(scope)
-        kind = self.kind()
+        kind = self.kind(scope.own + scope.computed)
         match self.random.randrange(12) if size > 0 else self.random.randrange(4, 12):
             case 0 | 1 | 2:
                 a, b = self.condition(scope, size - 1), self.condition(scope, size - 1)
@@ -118,7 +121,7 @@ class Expressions:
 
     def link(self, these, those):
         """A condition between two sets of columns, which is most often an equality."""
-        kind = self.kind()
+        kind = self.kind(these, those)
         a, b = self.among(these, kind), self.among(those, kind)
         return value(Kind.BOOL, "({} = {})", a, b) if self.chance(0.7) else self.compared(a, b)
 
@@ -139,7 +142,7 @@ class Expressions:
             case Kind.BOOL:
                 call = sql("bool_{}({})", self.random.choice(["and", "or"]), argument)
             case Kind.INT if self.chance(0.5):
-                counted = sql("{}{}", distinct, self.among(scope.own, self.kind()))
+                counted = sql("{}{}", distinct, self.random.choice(scope.own))
                 call = sql("count({})", self.random.choice(["*", counted]))
             case Kind.TEXT if not windowed and self.chance(0.4):
                 call = sql("string_agg({}, ',' order by {})", str(own), str(own))

@@ -13,6 +13,8 @@ _FRAMES = (
     " range between unbounded preceding and unbounded following",
     " groups between 1 preceding and current row",
 )
+_LONGEST = 900
+"""A longer query takes the time of many short ones, and seldom has a row left to compare."""
 _NORMAL_FORMS = {Kind.NUMERIC: "trim_scale({})", Kind.FLOAT: "({} + 0)"}
 
 
@@ -36,13 +38,16 @@ class Queries:
         self._numbers = itertools.count(1)
 
     def statement(self):
-        return settled(self.query(Scope(depth=self.random.choice([0, 1, 1, 1, 2, 2]))))
+        while True:
+            query = self.query(Scope(depth=self.random.choice([0, 1, 1, 1, 2, 2])))
+            if len(str(query)) <= _LONGEST:
+                return settled(query)
 
     def query(self, scope, kinds=None):
         kinds = kinds or [self.make.kind() for _ in range(self.random.randint(1, 4))]
         shapes = [self._plain, self._grouped, self._windowed, self._combined, self._limited]
-        shapes += [self._with] if scope.depth > 0 else []
-        weights = [7, 4, 2, 2, 1, 1][: len(shapes)]
+        shapes += [self._paired, self._with] if scope.depth > 0 else []
+        weights = [6, 4, 3, 3, 1, 2, 2][: len(shapes)]
         return self.random.choices(shapes, weights)[0](scope, kinds)
 
     def scalar_subquery(self, scope, kind):
@@ -93,12 +98,37 @@ class Queries:
         return sql("select {}{}{}", distinct, named, rest, columns=columns)
 
     def _items(self, scope, kinds):
-        return [self.make.of(scope, kind, self.random.choice([0, 1, 2])) for kind in kinds]
+        items = []
+        for kind in kinds:
+            earlier = [each for each in items if each.kind is kind]
+            if earlier and self.chance(0.25):
+                items.append(self.random.choice(earlier))
+            else:
+                items.append(self.make.of(scope, kind, self.random.choice([0, 1, 2])))
+        return items
 
     def _plain(self, scope, kinds):
         source, scope = self._from_where(scope)
         distinct = optional("distinct ") if self.chance(0.15) else ""
         return self._select(self._items(scope, kinds), source, distinct)
+
+    def _paired(self, scope, kinds):
+        """Two inputs under a filter that says something about each, or about their join."""
+        (left, ours), (right, theirs) = self._source(scope), self._source(scope)
+        kind = self.make.kind(ours.own, theirs.own)
+        a, b = self.make.among(ours.own, kind), self.make.among(theirs.own, kind)
+        both = [value(Kind.BOOL, "({} and {})", *map(self.make.fixed, (a, b))) for _ in range(2)]
+        tested = self.random.choice([b, *theirs.own[:2]])
+        join, condition = self.random.choice(
+            [
+                ("left join", value(Kind.BOOL, "({} is null)", tested)),
+                ("join", value(Kind.BOOL, "({} or {})", *both)),
+                ("join", value(Kind.BOOL, "({} is not null and {} is not null)", a, b)),
+            ]
+        )
+        source = sql("{} {} {} on {} = {}", left, join, right, a, b)
+        source, scope = self._where(source, replace(scope, own=ours.own + theirs.own), [condition])
+        return self._select(self._items(scope, kinds), source)
 
     def _grouped(self, scope, kinds):
         inner = self._from(scope)
@@ -115,17 +145,17 @@ class Queries:
     def _windowed(self, scope, kinds):
         source, scope = self._from_where(scope)
         keys = [str(self.random.choice(scope.own)) for _ in range(3)]
+        splits = self.random.choice([[2], [2], [1], [0, 1, 2]])
         items = [
-            self._window_call(scope, kind, keys)
+            self._window_call(scope, kind, keys, self.random.choice(splits))
             if self.chance(0.8)
             else self.make.leaf(scope, kind)
             for kind in kinds
         ]
         return self._select(items, source)
 
-    def _window_call(self, scope, kind, keys):
+    def _window_call(self, scope, kind, keys, split):
         """The calls of a query take their keys from one list, so that their sorts are alike."""
-        split = self.random.choice([0, 1, 1, 1, 2])
         partition = self.random.sample(keys[:split], split)
         order = keys[split : split + self.random.choice([0, 1, 1])]
         window = f"partition by {', '.join(partition)}" if partition else ""
@@ -142,6 +172,8 @@ class Queries:
         constants = {at: self.make.constant(k) for at, k in enumerate(kinds) if self.chance(0.35)}
 
         def branch():
+            if self.chance(0.1):
+                return self._combined(replace(scope, depth=scope.depth - 1), kinds)
             if not constants:
                 return self.query(replace(scope, depth=scope.depth - 1), kinds)
             source, inner = self._from_where(scope)
@@ -176,7 +208,7 @@ class Queries:
         else:
             body = self.query(replace(scope, depth=scope.depth - 1))
             head = f"with {name} as {self.random.choice(['', '', 'materialized'])}"
-        shape = self.random.choice([self._plain, self._grouped])
+        shape = self.random.choice([self._plain, self._grouped, self._paired])
         query = shape(replace(scope, ctes=(*scope.ctes, (name, body.columns))), kinds)
         return sql("{} ({}) {}", head, body, query, columns=query.columns, simpler=(query,))
 
@@ -217,7 +249,7 @@ class Queries:
         return f"{self.make.among(left.own, Kind.INT)} = {self.make.among(right.own, Kind.INT)}"
 
     def _source(self, scope):
-        if scope.ctes and self.chance(0.6):
+        if scope.ctes and self.chance(0.75):
             name, columns = self.random.choice(scope.ctes)
             return self._aliased(scope, name, _numbered(columns))
         if scope.depth > 0 and self.chance(0.3):

@@ -27,6 +27,10 @@ def outline(session, query):
         ("select id from item where id not in (select id + 0 from item where false)", []),
         ("select (select kind from item where id = item) from sale", ["Left"]),
         ("select (select count(*) from sale where item = id) from item", ["Right", "Aggregate"]),
+        (
+            "select count(*) from generate_series(1, 9) n where n in (select id from item)",
+            ["Aggregate", "Semi", "Function Scan"],
+        ),
         ("select (select id + 1) from item", []),
         ("select n from item, generate_series(1, id) n", ["ProjectSet"]),
     ],
