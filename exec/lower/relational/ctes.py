@@ -25,16 +25,19 @@ def scan_cte(node: CteScan, scope: Scope) -> Generator[Data]:
 def recurse(node: RecursiveUnion, scope: Scope) -> Generator[Data]:
     types = [column.type for column in node.columns]
     seen: set[Hashable] = set()
-    latest = scope.collect(node.seed)
+    source = scope.stream(node.seed)
     while True:
-        scope.engine.check_running()
-        latest = latest.relabelled(types)
-        if not node.keeps_duplicates:
-            latest = _unseen(latest, seen)
+        # A round's rows go on as they come: a LIMIT above may be all that ends it.
+        found: list[Data] = []
+        for data in source:
+            scope.engine.check_running()
+            data = data.relabelled(types)
+            found.append(data if node.keeps_duplicates else _unseen(data, seen))
+            yield found[-1]
+        latest = Data.concat(types, found)
         if not latest.length:
             return
-        yield latest
-        latest = scope.with_cte(node.cte_id, Spool(iter([latest]))).collect(node.step)
+        source = scope.with_cte(node.cte_id, Spool(iter([latest]))).stream(node.step)
 
 
 def _unseen(data: Data, seen: set[Hashable]) -> Data:
