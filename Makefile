@@ -20,7 +20,7 @@ lint: .venv/.test .venv/.lint
 ## TPC-H over the wire, beside DuckDB; then each rule on and off.
 ## QUERIES is a folder with schema.sql and q01.sql to q22.sql.
 bench: .venv/.bench
-	$(BIN)/python -m bench.tpch --queries $(QUERIES) $(ARGS)
+	$(BIN)/python -m bench.tpc --queries $(QUERIES) $(ARGS)
 	$(BIN)/python -m bench.rules
 
 ## Compare generated queries with the rules on, with them off, and on the server in HOWDAH_ORACLE.

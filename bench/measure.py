@@ -3,10 +3,31 @@
 import math
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
+from functools import partial
 
-from .peers import Rows
+from .peers import Peer, Rows
+
+
+def compare(ours: Peer, theirs: Peer, queries: Mapping[str, str], runs: int) -> bool:
+    """Print a line for each query, and say whether all answers agreed."""
+    print(f"{'query':14}{'Howdah ms':>11}{'DuckDB ms':>11}{'ratio':>8}")
+    timings: list[list[float]] = []
+    all_agree = True
+    for name, query in queries.items():
+        actions = [partial(peer.run, query) for peer in (ours, theirs)]
+        same = agree(*(action() for action in actions))
+        all_agree &= same
+        timings.append(median_milliseconds(actions, runs))
+        _print_line(name, *timings[-1], note="" if same else "  THE ANSWERS DIFFER")
+    means = [statistics.geometric_mean(each) for each in zip(*timings, strict=True)]
+    _print_line("geomean", *means, note="")
+    return all_agree
+
+
+def _print_line(name: str, ours: float, theirs: float, *, note: str) -> None:
+    print(f"{name:14}{ours:11.1f}{theirs:11.1f}{ours / theirs:8.2f}{note}", flush=True)
 
 
 def median_milliseconds(actions: Sequence[Callable[[], object]], runs: int) -> list[float]:
