@@ -16,6 +16,7 @@ from .rules.drop_constant_sort_keys import drop_constant_sort_keys
 from .rules.drop_known_conditions import drop_known_conditions
 from .rules.drop_needless_distinct import drop_needless_distinct
 from .rules.drop_unused_joins import drop_unused_joins
+from .rules.drop_unused_sorts import drop_unused_sorts
 from .rules.factor_conditions import factor_conditions
 from .rules.filter_shared_ctes import filter_shared_ctes
 from .rules.find_anti_joins import find_anti_joins
@@ -37,6 +38,7 @@ from .rules.push_filters import push_filters
 from .rules.push_limits import push_limits
 from .rules.reduce_outer_joins import reduce_outer_joins
 from .rules.share_equal_expressions import share_equal_expressions
+from .rules.share_in_filters import share_in_filters
 from .rules.share_subqueries import share_groupings, share_subqueries
 from .rules.share_window_sorts import share_window_sorts
 from .rules.simplify_conditions import simplify_conditions
@@ -67,6 +69,7 @@ REWRITE = Repeat(
         pull_up_union_constants,
         pull_up_group_constants,
         drop_needless_distinct,
+        drop_unused_sorts,
     )
 )
 
@@ -83,6 +86,7 @@ PASSES: tuple[Pass, ...] = (
     Once((filter_shared_ctes,)),
     REWRITE,
     Whole((choose_join_order,)),
+    Once((share_in_filters,)),
     Whole((narrow_rows,)),
     # From here on no window may move or go, and no subquery may be copied.
     Once((share_window_sorts,)),

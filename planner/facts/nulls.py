@@ -4,8 +4,11 @@ from collections.abc import Iterable
 from collections.abc import Set as AbstractSet
 
 from ...catalog.objects import ROW_ID, Table
-from ...values.functions.declare import Function
+from ...values.environment import STANDARD
+from ...values.errors import SqlError
+from ...values.functions.declare import Function, Volatility
 from ...values.types import Category
+from ..plan.evaluate import compile_expression
 from ..plan.expressions import (
     AggregateCall,
     And,
@@ -22,8 +25,10 @@ from ..plan.expressions import (
     Literal,
     Not,
     Or,
+    Parameter,
     Quantified,
     Ref,
+    Subquery,
     WindowCall,
 )
 from ..plan.operators import (
@@ -43,7 +48,7 @@ from ..plan.operators import (
     Window,
     With,
 )
-from ..plan.properties import conjuncts, free_columns, output_set
+from ..plan.properties import conjuncts, free_columns, node_kinds, output_set, volatility
 from ..plan.tree import memoized
 
 _COUNTERS = ("count", "row_number", "rank", "dense_rank")
@@ -76,7 +81,22 @@ def rejects_nulls(condition: Expr, nulls: AbstractSet[Column]) -> bool:
         case Not(IsNull(operand)) | Quantified(Comparison(), every=False, operand=operand):
             return is_null_given(operand, nulls)
         case _:
-            return is_null_given(condition, nulls)
+            return is_null_given(condition, nulls) or _is_untrue_for_nulls(condition, nulls)
+
+
+def _is_untrue_for_nulls(condition: Expr, nulls: AbstractSet[Column]) -> bool:
+    """Tries a test that looks at NULLs, such as `coalesce(n, 0) > 0`, if it reads nothing else."""
+    read = list(free_columns(condition))
+    if not (
+        read and nulls >= set(read) and node_kinds(condition).isdisjoint([Parameter, Subquery])
+    ):
+        return False
+    if volatility(condition) is not Volatility.IMMUTABLE:
+        return False
+    try:
+        return not compile_expression(condition, read, STANDARD)([None] * len(read))
+    except SqlError:
+        return False
 
 
 def is_never_null(expression: Expr, present: AbstractSet[Column]) -> bool:

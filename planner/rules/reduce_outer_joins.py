@@ -25,7 +25,7 @@ _KINDS = {padded: kind for kind, padded in _PADDED_SIDES.items()}
 def reduce_outer_joins(node: Filter | Join, facts: Facts) -> Rewritten | None:
     """Stop padding the side of an outer join whose NULLs a condition above rejects.
 
-    The padded rows would all be dropped. A test that they can pass, such as IS NULL, COALESCE or
+    The padded rows would all be dropped. A test that they can pass, such as IS NULL or
     IS NOT TRUE, rejects nothing.
     """
     conditions = conjuncts(node.condition)

@@ -1,7 +1,8 @@
 """Lifts the costly subexpressions that an operator repeats into a projection below it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from ...values.functions.declare import Kind
 from ..explain.expressions import show
@@ -22,7 +23,7 @@ from ..plan.expressions import (
     Ref,
     Subquery,
 )
-from ..plan.operators import Aggregate, Binding, Project
+from ..plan.operators import Aggregate, Binding, Filter, Project
 from ..plan.properties import can_fail, free_columns, is_volatile, node_kinds, output_set
 from .build import listed
 from .declare import Miss, Rewritten
@@ -38,7 +39,7 @@ class _Uses:
     count: int = 1
 
 
-def share_subexpressions(node: Project | Aggregate) -> Rewritten | Miss | None:
+def share_subexpressions(node: Project | Aggregate | Filter) -> Rewritten | Miss | None:
     """One that can fail is lifted only if some occurrence is computed for every row anyway."""
     uses: dict[str, _Uses] = {}
     for each in node.expressions:
@@ -57,7 +58,27 @@ def share_subexpressions(node: Project | Aggregate) -> Rewritten | Miss | None:
     return _with_lifted(node, lifted)
 
 
+def first_to_share(conditions: Sequence[Expr], row: frozenset[Column]) -> int | None:
+    """The place of the first conjunct that always computes something that is used again."""
+    uses: dict[str, _Uses] = {}
+    places: dict[str, int] = {}
+    for place, each in enumerate(conditions):
+        known = len(uses)
+        _count(each, False, row, uses)
+        new = islice(reversed(uses.items()), len(uses) - known)
+        places |= {key: place for key, found in new if not found.guarded}
+    return min((place for key, place in places.items() if uses[key].count > 1), default=None)
+
+
+def is_costly(expression: Expr) -> bool:
+    """Whether it does more than compare and widen columns."""
+    kinds = node_kinds(expression)
+    return not _COSTLY.isdisjoint(kinds) or (Cast in kinds and can_fail(expression))
+
+
 def _count(expression: Expr, guarded: bool, row: frozenset[Column], uses: dict[str, _Uses]) -> None:
+    if not is_costly(expression):
+        return
     if _is_candidate(expression, row):
         if known := uses.get(canonical(expression)):
             known.count += 1
@@ -72,9 +93,8 @@ def _count(expression: Expr, guarded: bool, row: frozenset[Column], uses: dict[s
 def _is_candidate(expression: Expr, row: frozenset[Column]) -> bool:
     if isinstance(expression, AggregateCall):
         return False
-    parses = isinstance(expression, Cast) and can_fail(expression)
-    costly = parses or not _COSTLY.isdisjoint(node_kinds(expression))
-    return costly and not row.isdisjoint(free_columns(expression)) and not is_volatile(expression)
+    varies = not row.isdisjoint(free_columns(expression))
+    return varies and is_costly(expression) and not is_volatile(expression)
 
 
 def _operands(expression: Expr) -> Iterator[tuple[Expr, bool]]:
@@ -98,7 +118,7 @@ def _is_closed(expression: Expr) -> bool:
     return isinstance(expression, Ref | Let | Subquery)
 
 
-def _with_lifted(node: Project | Aggregate, lifted: dict[str, Binding]) -> Rewritten:
+def _with_lifted(node: Project | Aggregate | Filter, lifted: dict[str, Binding]) -> Rewritten:
     row = output_set(node.input)
     used: dict[Column, Binding] = {}
 
@@ -110,6 +130,8 @@ def _with_lifted(node: Project | Aggregate, lifted: dict[str, Binding]) -> Rewri
 
     above = node.map_parts(Expr, visit)
     read = frozenset[Column]().union(*map(free_columns, above.expressions))
+    if isinstance(node, Filter):
+        read = row
     passed = [Binding.passing(each) for each in node.input.output if each in read]
     below = Project(node.input, (*passed, *used.values()))
     detail = f"computes {listed(each.expression for each in used.values())} once"
