@@ -1,48 +1,221 @@
-"""The `~` operators, on an engine that a cancelled statement can stop."""
+"""The `~` operators, and the functions that find, replace and split by a regular expression."""
 
+import re
+from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import islice
 
-import regex
+import pyarrow as pa
 
-from ...environment import Environment
-from ...types import BOOL, BPCHAR, NAME, TEXT
-from ..declare import CallSite, operator
-from .translation import Flags, invalid_pattern, translate
+from ...columns import Chunk
+from ...datum import Array, Datum
+from ...errors import SqlError, SqlState
+from ...kernels import compute, patched, to_numpy
+from ...regular import Expression, Flags, Spans, compile_expression
+from ...types import BOOL, BPCHAR, INT4, NAME, TEXT, Type, array_of
+from ..declare import CallSite, Declarator, function, operator, set_returning
+from ..vectorize import on_strings
 
-_FIRST_TIMEOUT = 0.1
-_EXACT_CASE, _ANY_CASE = Flags(), Flags(ignore_case=True)
+_NO_FLAGS = Flags()
+_OPTION_LETTERS = "bcegimnpqstwx"
+_REFERENCE = re.compile(r"\\([1-9&\\])")
+_NUMBERS = ("start", "N", "endoption", "subexpr")
+
+
+def _declare_operator(name: str, flags: Flags, *, wanted: bool) -> None:
+    def matches(site: CallSite, text: str, pattern: str) -> bool:
+        return compile_expression(pattern, flags).occurs_in(text, site.environment) == wanted
+
+    def kernel(site: CallSite, texts: object, pattern: object) -> Chunk | None:
+        def in_arrow(column: Chunk, pattern: str) -> Chunk | None:
+            if (spelled := compile_expression(pattern, flags).ascii_re2) is None:
+                return None
+            found = compute("match_substring_regex", column, pattern=spelled)
+            return patched(
+                found if wanted else compute("invert", found),
+                ~to_numpy(compute("string_is_ascii", column), for_null=True),
+                column,
+                lambda rest: pa.array([matches(site, it, pattern) for it in rest.to_pylist()]),
+            )
+
+        return on_strings(in_arrow)(texts, pattern)
+
+    for subject in (TEXT, NAME):
+        operator(name, (subject, TEXT), BOOL, contextual=True, kernel=kernel)(matches)
+    # A column of char(n) is held without the padding that the pattern must see.
+    operator(name, (BPCHAR, TEXT), BOOL, contextual=True)(matches)
+
+
+_declare_operator("~", _NO_FLAGS, wanted=True)
+_declare_operator("!~", _NO_FLAGS, wanted=False)
+_declare_operator("~*", Flags(ignore_case=True), wanted=True)
+_declare_operator("!~*", Flags(ignore_case=True), wanted=False)
 
 
 @lru_cache(maxsize=256)
-def compile_pattern(pattern: str, flags: Flags) -> regex.Pattern[str]:
-    try:
-        return regex.compile(translate(pattern, flags), regex.VERSION1)
-    except RecursionError:
-        raise invalid_pattern("regular expression is too complex") from None
+def _compiled(pattern: str, options: str, refuses_global: str | None = None) -> Expression:
+    flags = _NO_FLAGS
+    for letter in options:
+        if letter not in _OPTION_LETTERS:
+            message = f'invalid regular expression option: "{letter}"'
+            raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
+        flags = flags if letter == "g" else flags.with_option(letter)
+    if refuses_global and "g" in options:
+        message = f'{refuses_global}() does not support the "global" option'
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
+    return compile_expression(pattern, flags)
 
 
-def search(
-    compiled: regex.Pattern[str], text: str, environment: Environment
-) -> regex.Match[str] | None:
-    """A search cannot be resumed, so it starts over with twice the time after each check."""
-    timeout = _FIRST_TIMEOUT
-    while True:
-        try:
-            return compiled.search(text, timeout=timeout)  # pyright: ignore[reportUnknownMemberType]
-        except TimeoutError:
-            environment.check_cancelled()
-            timeout *= 2
+def _require(name: str, value: int, least: int, most: int | None = None) -> None:
+    if value < least or (most is not None and value > most):
+        message = f'invalid value for parameter "{name}": {value}'
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
 
 
-def _declare(name: str, flags: Flags, *, wanted: bool) -> None:
-    def matches(site: CallSite, text: str, pattern: str) -> bool:
-        return bool(search(compile_pattern(pattern, flags), text, site.environment)) == wanted
-
-    for subject in (TEXT, BPCHAR, NAME):
-        operator(name, (subject, TEXT), BOOL, contextual=True)(matches)
+def _cut(text: str, span: tuple[int, int] | None) -> str | None:
+    return span and text[span[0] : span[1]]
 
 
-_declare("~", _EXACT_CASE, wanted=True)
-_declare("!~", _EXACT_CASE, wanted=False)
-_declare("~*", _ANY_CASE, wanted=True)
-_declare("!~*", _ANY_CASE, wanted=False)
+def _groups(text: str, spans: Spans) -> Array:
+    return Array.of(tuple(_cut(text, span) for span in spans[1:] or spans))
+
+
+@function("substring", (TEXT, TEXT), TEXT, contextual=True)
+def first_match(site: CallSite, text: str, pattern: str) -> str | None:
+    """The first group, or the whole match if there are no groups."""
+    spans = next(compile_expression(pattern, _NO_FLAGS).matches(text, site.environment), None)
+    return None if spans is None else _cut(text, (spans[1:] or spans)[0])
+
+
+def like(site: CallSite, text: str, pattern: str, options: str = "") -> bool:
+    return _compiled(pattern, options, "regexp_like").occurs_in(text, site.environment)
+
+
+def match(site: CallSite, text: str, pattern: str, options: str = "") -> Array | None:
+    found = _compiled(pattern, options, "regexp_match").matches(text, site.environment)
+    return next((_groups(text, spans) for spans in found), None)
+
+
+def each_match(site: CallSite, text: str, pattern: str, options: str = "") -> Iterator[Array]:
+    found = _compiled(pattern, options).matches(text, site.environment)
+    return (_groups(text, spans) for spans in islice(found, None if "g" in options else 1))
+
+
+def count(site: CallSite, text: str, pattern: str, start: int = 1, options: str = "") -> int:
+    _require("start", start, 1)
+    expression = _compiled(pattern, options, "regexp_count")
+    return sum(1 for _ in expression.matches(text, site.environment, start - 1))
+
+
+def _nth_span(
+    site: CallSite, text: str, expression: Expression, start: int, nth: int, group: int
+) -> tuple[int, int] | None:
+    _require("start", start, 1)
+    _require("n", nth, 1)
+    _require("subexpr", group, 0)
+    spans = next(islice(expression.matches(text, site.environment, start - 1), nth - 1, None), None)
+    if spans is None or group > max(expression.group_count, 1):
+        return None
+    return spans[min(group, expression.group_count)]
+
+
+def position(
+    site: CallSite,
+    text: str,
+    pattern: str,
+    start: int = 1,
+    nth: int = 1,
+    after: int = 0,
+    options: str = "",
+    group: int = 0,
+) -> int:
+    _require("endoption", after, 0, 1)
+    span = _nth_span(site, text, _compiled(pattern, options, "regexp_instr"), start, nth, group)
+    return 0 if span is None else span[after] + 1
+
+
+def extract(
+    site: CallSite,
+    text: str,
+    pattern: str,
+    start: int = 1,
+    nth: int = 1,
+    options: str = "",
+    group: int = 0,
+) -> str | None:
+    expression = _compiled(pattern, options, "regexp_substr")
+    return _cut(text, _nth_span(site, text, expression, start, nth, group))
+
+
+def replace(site: CallSite, text: str, pattern: str, replacement: str, options: str = "") -> str:
+    return replace_nth(site, text, pattern, replacement, 1, 0 if "g" in options else 1, options)
+
+
+def replace_nth(
+    site: CallSite,
+    text: str,
+    pattern: str,
+    replacement: str,
+    start: int = 1,
+    nth: int = 1,
+    options: str = "",
+) -> str:
+    """An `nth` of 0 is every match."""
+    _require("start", start, 1)
+    _require("n", nth, 0)
+    found = _compiled(pattern, options).matches(text, site.environment, start - 1)
+    pieces: list[str] = []
+    done = 0
+    for spans in islice(found, nth - 1, nth) if nth else found:
+        begin, end = spans[0] or (0, 0)
+        pieces += (text[done:begin], _expand(replacement, text, spans))
+        done = end
+    return "".join(pieces) + text[done:]
+
+
+def _expand(replacement: str, text: str, spans: Spans) -> str:
+    def meaning(reference: re.Match[str]) -> str:
+        if reference[1] == "\\":
+            return "\\"
+        number = 0 if reference[1] == "&" else int(reference[1])
+        return (_cut(text, spans[number]) if number < len(spans) else None) or ""
+
+    return _REFERENCE.sub(meaning, replacement) if "\\" in replacement else replacement
+
+
+def split(site: CallSite, text: str, pattern: str, options: str = "") -> Iterator[str]:
+    """An empty match splits nothing at either end, nor right after another match."""
+    done = 0
+    for spans in _compiled(pattern, options, "regexp_split").matches(text, site.environment):
+        begin, end = spans[0] or (0, 0)
+        if begin < len(text) and end > done:
+            yield text[done:begin]
+            done = end
+    yield text[done:]
+
+
+def split_to_array(site: CallSite, text: str, pattern: str, options: str = "") -> Array:
+    return Array.of(tuple(split(site, text, pattern, options)))
+
+
+def _declare(
+    kind: Declarator, name: str, result: Type, definition: Callable[..., Datum], parameters: str
+) -> None:
+    """An overload for each number of parameters. Those after the bar may be left out."""
+    required, optional = (part.split() for part in f"string pattern {parameters}".split("|"))
+    for extra in range(len(optional) + 1):
+        names = (*required, *optional[:extra])
+        types = [INT4 if each in _NUMBERS else TEXT for each in names]
+        kind(name, types, result, contextual=True, names=names)(definition)
+
+
+_declare(function, "regexp_like", BOOL, like, "| flags")
+_declare(function, "regexp_match", array_of(TEXT), match, "| flags")
+_declare(set_returning, "regexp_matches", array_of(TEXT), each_match, "| flags")
+_declare(function, "regexp_count", INT4, count, "| start flags")
+_declare(function, "regexp_instr", INT4, position, "| start N endoption flags subexpr")
+_declare(function, "regexp_substr", TEXT, extract, "| start N flags subexpr")
+_declare(function, "regexp_replace", TEXT, replace, "replacement | flags")
+_declare(function, "regexp_replace", TEXT, replace_nth, "replacement start | N flags")
+_declare(function, "regexp_split_to_array", array_of(TEXT), split_to_array, "| flags")
+_declare(set_returning, "regexp_split_to_table", TEXT, split, "| flags")

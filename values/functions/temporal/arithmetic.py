@@ -3,21 +3,49 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from ...columns import Chunk
 from ...datum import TIMESTAMP_INFINITY, Datum, Interval
 from ...errors import SqlError, SqlState
 from ...temporal import intervals, timestamps
 from ...temporal.gregorian import DAY
+from ...temporal.moment_columns import shifted
 from ...temporal.ranges import date_infinity, finite_date, finite_timestamp, interval_infinity
-from ...temporal.zones import session_zone
 from ...types import DATE, FLOAT8, INT4, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
-from ..declare import CallSite, Volatility, aggregate, operator
+from ..declare import CallSite, aggregate, operator
+from ..vectorize import Kernel
+from .options import IN_SESSION_ZONE, column_at, zone_of
 
 Binary = TypeVar("Binary", bound=Callable[..., Datum])
 
-STABLE = Volatility.STABLE
+
+@column_at(0)
+def _later(column: Chunk, step: Interval) -> Chunk | None:
+    return shifted(column, step)
 
 
-def _commutative(name: str, left: Type, right: Type, result: Type) -> Callable[[Binary], Binary]:
+@column_at(0)
+def _earlier(column: Chunk, step: Interval) -> Chunk | None:
+    return shifted(column, _opposite(step))
+
+
+@column_at(1)
+def _later_instants(site: CallSite, column: Chunk, step: Interval) -> Chunk | None:
+    return shifted(column, step, zone_of(site))
+
+
+@column_at(1)
+def _earlier_instants(site: CallSite, column: Chunk, step: Interval) -> Chunk | None:
+    return shifted(column, _opposite(step), zone_of(site))
+
+
+def _opposite(step: Interval) -> Interval:
+    """Unchecked, because a kernel leaves a long step to the definition."""
+    return Interval(*(-part for part in step))
+
+
+def _commutative(
+    name: str, left: Type, right: Type, result: Type, kernel: Kernel | None = None
+) -> Callable[[Binary], Binary]:
     """Declare an operator with its operands in both orders."""
 
     def declare(definition: Binary) -> Binary:
@@ -25,7 +53,7 @@ def _commutative(name: str, left: Type, right: Type, result: Type) -> Callable[[
             return definition(first, second)
 
         operator(name, (right, left), result)(swapped)
-        return operator(name, (left, right), result)(definition)
+        return operator(name, (left, right), result, kernel=kernel)(definition)
 
     return declare
 
@@ -35,7 +63,7 @@ operator("-", (INTERVAL, INTERVAL), INTERVAL)(intervals.subtract)
 operator("-", (INTERVAL,), INTERVAL)(intervals.negate)
 operator("/", (INTERVAL, FLOAT8), INTERVAL)(intervals.divide)
 _commutative("*", INTERVAL, FLOAT8, INTERVAL)(intervals.multiply)
-_commutative("+", TIMESTAMP, INTERVAL, TIMESTAMP)(timestamps.add)
+_commutative("+", TIMESTAMP, INTERVAL, TIMESTAMP, _later)(timestamps.add)
 operator("-", (TIMESTAMP, TIMESTAMP), INTERVAL)(timestamps.difference)
 operator("-", (TIMESTAMPTZ, TIMESTAMPTZ), INTERVAL)(timestamps.difference)
 
@@ -57,12 +85,12 @@ def days_between(left: int, right: int) -> int:
     return left - right
 
 
-@_commutative("+", DATE, INTERVAL, TIMESTAMP)
+@_commutative("+", DATE, INTERVAL, TIMESTAMP, _later)
 def date_plus_interval(date: int, step: Interval) -> int:
     return timestamps.add(timestamps.midnight(date), step)
 
 
-@operator("-", (DATE, INTERVAL), TIMESTAMP)
+@operator("-", (DATE, INTERVAL), TIMESTAMP, kernel=_earlier)
 def date_minus_interval(date: int, step: Interval) -> int:
     return date_plus_interval(date, intervals.negate(step))
 
@@ -93,22 +121,22 @@ def time_between(left: int, right: int) -> Interval:
     return Interval(0, 0, left - right)
 
 
-@operator("-", (TIMESTAMP, INTERVAL), TIMESTAMP)
+@operator("-", (TIMESTAMP, INTERVAL), TIMESTAMP, kernel=_earlier)
 def timestamp_minus_interval(local: int, step: Interval) -> int:
     return timestamps.add(local, intervals.negate(step))
 
 
-@operator("+", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, volatility=STABLE, contextual=True)
+@operator("+", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, kernel=_later_instants, **IN_SESSION_ZONE)
 def instant_plus_interval(site: CallSite, instant: int, step: Interval) -> int:
-    return timestamps.add(instant, step, session_zone(site.environment.settings))
+    return timestamps.add(instant, step, zone_of(site))
 
 
-@operator("+", (INTERVAL, TIMESTAMPTZ), TIMESTAMPTZ, volatility=STABLE, contextual=True)
+@operator("+", (INTERVAL, TIMESTAMPTZ), TIMESTAMPTZ, **IN_SESSION_ZONE)
 def interval_plus_instant(site: CallSite, step: Interval, instant: int) -> int:
     return instant_plus_interval(site, instant, step)
 
 
-@operator("-", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, volatility=STABLE, contextual=True)
+@operator("-", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, kernel=_earlier_instants, **IN_SESSION_ZONE)
 def instant_minus_interval(site: CallSite, instant: int, step: Interval) -> int:
     return instant_plus_interval(site, instant, intervals.negate(step))
 

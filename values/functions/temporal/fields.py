@@ -9,9 +9,10 @@ from ...temporal import gregorian, timestamps
 from ...temporal.gregorian import DAY, HOUR, JULIAN_EPOCH, MINUTE, SECOND, from_days, toward_zero
 from ...temporal.ranges import date_infinity, interval_infinity, timestamp_infinity
 from ...temporal.units import Unit, find_unit, unrecognized_unit, unsupported_unit
-from ...temporal.zones import session_zone
 from ...types import BOOL, DATE, FLOAT8, INTERVAL, NUMERIC, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ, Type
-from ..declare import CallSite, Options, Volatility, function
+from ..declare import CallSite, function
+from .field_columns import instant_fields, local_fields
+from .options import IN_SESSION_ZONE, zone_of
 
 
 def _year(days: int) -> int:
@@ -72,8 +73,6 @@ _GROWING = {
 }
 """The fields that are infinite in an infinite value. Those that cycle are NULL in it."""
 
-_IN_SESSION_ZONE = Options(volatility=Volatility.STABLE, contextual=True)
-
 
 def _unit(name: str, type: Type, *tables: Mapping[Unit, object]) -> Unit:
     unit = find_unit(name)
@@ -88,7 +87,7 @@ def _infinite(sign: int, grows: bool) -> Decimal | None:
     return Decimal("Infinity").copy_sign(sign) if grows else None
 
 
-@function("extract", (TEXT, DATE), NUMERIC)
+@function("extract", (TEXT, DATE), NUMERIC, kernel=local_fields(NUMERIC))
 def date_field(name: str, date: int) -> Decimal | None:
     unit = _unit(name, DATE, _OF_DATE)
     if sign := date_infinity(date):
@@ -101,19 +100,21 @@ def time_field(name: str, time: int) -> Decimal:
     return _OF_TIME[_unit(name, TIME, _OF_TIME)](time)
 
 
-@function("extract", (TEXT, TIMESTAMP), NUMERIC)
+@function("extract", (TEXT, TIMESTAMP), NUMERIC, kernel=local_fields(NUMERIC))
 def timestamp_field(name: str, local: int) -> Decimal | None:
     if sign := timestamp_infinity(local):
         return _infinite(sign, _unit(name, TIMESTAMP, _OF_DATE, _OF_TIME, _OF_OFFSET) in _GROWING)
     return _local_field(_unit(name, TIMESTAMP, _OF_DATE, _OF_TIME), local)
 
 
-@function("extract", (TEXT, TIMESTAMPTZ), NUMERIC, **_IN_SESSION_ZONE)
+@function(
+    "extract", (TEXT, TIMESTAMPTZ), NUMERIC, kernel=instant_fields(NUMERIC), **IN_SESSION_ZONE
+)
 def instant_field(site: CallSite, name: str, instant: int) -> Decimal | None:
     unit = _unit(name, TIMESTAMPTZ, _OF_DATE, _OF_TIME, _OF_OFFSET)
     if sign := timestamp_infinity(instant):
         return _infinite(sign, unit in _GROWING)
-    offset = session_zone(site.environment.settings).period_at(instant).offset
+    offset = zone_of(site).period_at(instant).offset
     if unit in _OF_OFFSET:
         return Decimal(_OF_OFFSET[unit](offset))
     return _local_field(unit, instant if unit is Unit.EPOCH else instant + offset * SECOND)
@@ -154,10 +155,14 @@ def _midnight_field(name: str, date: int) -> Decimal | None:
     return timestamp_field(name, timestamps.midnight(date))
 
 
-function("date_part", (TEXT, DATE), FLOAT8)(_as_float(_midnight_field))
+function("date_part", (TEXT, DATE), FLOAT8, kernel=local_fields(FLOAT8))(_as_float(_midnight_field))
 function("date_part", (TEXT, TIME), FLOAT8)(_as_float(time_field))
-function("date_part", (TEXT, TIMESTAMP), FLOAT8)(_as_float(timestamp_field))
-function("date_part", (TEXT, TIMESTAMPTZ), FLOAT8, **_IN_SESSION_ZONE)(_as_float(instant_field))
+function("date_part", (TEXT, TIMESTAMP), FLOAT8, kernel=local_fields(FLOAT8))(
+    _as_float(timestamp_field)
+)
+function(
+    "date_part", (TEXT, TIMESTAMPTZ), FLOAT8, kernel=instant_fields(FLOAT8), **IN_SESSION_ZONE
+)(_as_float(instant_field))
 function("date_part", (TEXT, INTERVAL), FLOAT8)(_as_float(interval_field))
 
 

@@ -6,11 +6,10 @@ from ...datum import Interval
 from ...errors import SqlError, SqlState
 from ...temporal import intervals, timestamps
 from ...temporal.ranges import interval_infinity, timestamp_infinity, timestamp_rank
-from ...temporal.zones import Zone, session_zone
+from ...temporal.zones import Zone
 from ...types import BOOL, DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
-from ..declare import CallSite, Options, Volatility, function, set_returning
-
-_IN_SESSION_ZONE = Options(volatility=Volatility.STABLE, contextual=True)
+from ..declare import CallSite, function, set_returning
+from .options import IN_SESSION_ZONE, zone_of
 
 
 @set_returning("generate_series", (TIMESTAMP, TIMESTAMP, INTERVAL), TIMESTAMP)
@@ -26,10 +25,10 @@ def series(start: int, stop: int, step: Interval, zone: Zone | None = None) -> I
 
 
 @set_returning(
-    "generate_series", (TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, **_IN_SESSION_ZONE
+    "generate_series", (TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, **IN_SESSION_ZONE
 )
 def instant_series(site: CallSite, start: int, stop: int, step: Interval) -> Iterator[int]:
-    return series(start, stop, step, session_zone(site.environment.settings))
+    return series(start, stop, step, zone_of(site))
 
 
 @function("in_range", (TIMESTAMP, TIMESTAMP, INTERVAL, BOOL, BOOL), BOOL)
@@ -43,11 +42,11 @@ def timestamp_in_range(
     return _reaches(timestamp_rank(value), timestamp_rank(timestamps.add(base, step, zone)), less)
 
 
-@function("in_range", (TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL, BOOL, BOOL), BOOL, **_IN_SESSION_ZONE)
+@function("in_range", (TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL, BOOL, BOOL), BOOL, **IN_SESSION_ZONE)
 def instant_in_range(
     site: CallSite, value: int, base: int, offset: Interval, subtract: bool, less: bool
 ) -> bool:
-    zone = session_zone(site.environment.settings)
+    zone = zone_of(site)
     return timestamp_in_range(value, base, offset, subtract, less, zone)
 
 

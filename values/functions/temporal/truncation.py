@@ -1,22 +1,29 @@
 """date_trunc: the start of the unit of time that holds a value."""
 
+from functools import partial
+
+from ...columns import Chunk
 from ...datum import Interval
 from ...temporal.gregorian import (
     DAY,
     HOUR,
     MINUTE,
     SECOND,
+    Integers,
     N,
     from_days,
     to_days,
     toward_zero,
     week_start,
 )
+from ...temporal.moment_columns import INSTANT, LOCAL, by_day, mapped
 from ...temporal.ranges import finite_timestamp, interval_infinity, timestamp_infinity
 from ...temporal.units import ONLY_EXTRACTED, Unit, find_unit, unrecognized_unit, unsupported_unit
-from ...temporal.zones import session_zone
+from ...temporal.zone_names import named_zone
+from ...temporal.zones import Zone
 from ...types import INTERVAL, TEXT, TIMESTAMP, TIMESTAMPTZ, Type
-from ..declare import CallSite, Volatility, function
+from ..declare import CallSite, function
+from .options import IN_SESSION_ZONE, column_at, zone_of
 
 _MICROSECONDS = {
     Unit.MICROSECOND: 1,
@@ -57,20 +64,51 @@ def _start(unit: Unit, local: N) -> N:
     return to_days(year, month - elapsed, 1) * DAY
 
 
-@function("date_trunc", (TEXT, TIMESTAMP), TIMESTAMP)
+def _starts(unit: Unit, local: Integers) -> Integers:
+    if unit in _MONTHS:
+        return by_day(local // DAY, lambda days: _start(unit, days * DAY))
+    return _start(unit, local)
+
+
+@column_at(1)
+def _truncate_timestamps(name: str, column: Chunk) -> Chunk | None:
+    return mapped(column, partial(_starts, _unit(name, TIMESTAMP)), LOCAL)
+
+
+@column_at(2)
+def _truncate_instants(
+    site: CallSite, name: str, column: Chunk, zone_name: str | None = None
+) -> Chunk | None:
+    unit, zone = _unit(name, TIMESTAMPTZ), _zone(site, zone_name)
+
+    def truncate(instants: Integers) -> Integers:
+        local = zone.to_locals(instants)
+        start = _starts(unit, local)
+        return instants - (local - start) if unit in _MICROSECONDS else zone.to_instants(start)
+
+    return mapped(column, truncate, INSTANT)
+
+
+def _zone(site: CallSite, name: str | None) -> Zone:
+    return zone_of(site) if name is None else named_zone(name, site.environment.settings)
+
+
+@function("date_trunc", (TEXT, TIMESTAMP), TIMESTAMP, kernel=_truncate_timestamps)
 def truncate_timestamp(name: str, local: int) -> int:
     unit = _unit(name, TIMESTAMP)
     return local if timestamp_infinity(local) else finite_timestamp(_start(unit, local))
 
 
 @function(
-    "date_trunc", (TEXT, TIMESTAMPTZ), TIMESTAMPTZ, volatility=Volatility.STABLE, contextual=True
+    "date_trunc", (TEXT, TIMESTAMPTZ), TIMESTAMPTZ, kernel=_truncate_instants, **IN_SESSION_ZONE
 )
-def truncate_instant(site: CallSite, name: str, instant: int) -> int:
-    unit = _unit(name, TIMESTAMPTZ)
+@function(
+    "date_trunc", (TEXT, TIMESTAMPTZ, TEXT), TIMESTAMPTZ, kernel=_truncate_instants, contextual=True
+)
+def truncate_instant(site: CallSite, name: str, instant: int, zone_name: str | None = None) -> int:
+    zone, unit = _zone(site, zone_name), _unit(name, TIMESTAMPTZ)
     if timestamp_infinity(instant):
         return instant
-    zone = session_zone(site.environment.settings)
     local = zone.to_local(instant)
     start = _start(unit, local)
     # Below a day the offset stays, so that the hour that comes twice is two different hours.

@@ -1,13 +1,27 @@
-"""PostgreSQL's advanced regular expressions, rewritten for the `regex` package.
-
-The result matches the same strings. Which of several matches it prefers is another matter:
-PostgreSQL takes the longest, and a backtracking engine the first.
-"""
+"""Reads PostgreSQL's advanced regular expressions into a tree."""
 
 import re
-from dataclasses import dataclass, replace
 
-from ...errors import SqlError, SqlState, unsupported
+from ..errors import unsupported
+from .syntax import (
+    ANY,
+    EMPTY,
+    END,
+    START,
+    BackReference,
+    Character,
+    Choice,
+    Constraint,
+    Flags,
+    Group,
+    Look,
+    Node,
+    Preference,
+    Repeat,
+    Sequence,
+    invalid_pattern,
+    outline,
+)
 
 _ALPHA = r"\p{Alphabetic}"
 _CLASSES = {
@@ -31,52 +45,34 @@ _SHORTHANDS = {
     for letters, name in (("dD", "digit"), ("sS", "space"), ("wW", "word"))
     for letter in letters
 }
-_WORD = _SHORTHANDS["w"]
-_WORD_START, _WORD_END = f"(?<!{_WORD})(?={_WORD})", f"(?<={_WORD})(?!{_WORD})"
+_IN_LINE = Character(r"[^\n]")
+
+
+def _word_edges(*sides: tuple[bool, bool]) -> Constraint:
+    """Each of `sides` says whether a word's character comes before, and whether one comes after."""
+    word = Character(_SHORTHANDS["w"])
+    return Constraint(
+        tuple((Look(word, False, not left), Look(word, True, not right)) for left, right in sides)
+    )
+
+
 _CONSTRAINTS = {
-    r"\A": r"\A",
-    r"\Z": r"\Z",
-    r"\m": _WORD_START,
-    r"\M": _WORD_END,
-    r"\y": f"(?:{_WORD_START}|{_WORD_END})",
-    r"\Y": f"(?!{_WORD_START}|{_WORD_END})",
-    "[[:<:]]": _WORD_START,
-    "[[:>:]]": _WORD_END,
+    r"\A": START,
+    r"\Z": END,
+    r"\m": _word_edges((False, True)),
+    r"\M": _word_edges((True, False)),
+    r"\y": _word_edges((False, True), (True, False)),
+    r"\Y": _word_edges((False, False), (True, True)),
+    "[[:<:]]": _word_edges((False, True)),
+    "[[:>:]]": _word_edges((True, False)),
 }
+_QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _CONTROLS = dict(zip("abBefnrtv", "\a\b\\\x1b\f\n\r\t\v", strict=True))
 _MOST_REPEATS = 255
 
 
-@dataclass(frozen=True, slots=True)
-class Flags:
-    ignore_case: bool = False
-    dot_skips_newline: bool = False
-    anchors_at_lines: bool = False
-    expanded: bool = False
-    literal: bool = False
-
-    def with_option(self, letter: str) -> "Flags":
-        match letter:
-            case "c" | "i":
-                return replace(self, ignore_case=letter == "i")
-            case "t" | "x":
-                return replace(self, expanded=letter == "x")
-            case "m" | "n" | "p" | "s" | "w":
-                skips, anchors = letter in "mnp", letter in "mnw"
-                return replace(self, dot_skips_newline=skips, anchors_at_lines=anchors)
-            case "q":
-                return replace(self, literal=True)
-            case "b" | "e":
-                raise unsupported(f'the regular expression option "{letter}"')
-            case _:
-                raise invalid_pattern("invalid embedded option")
-
-
-def invalid_pattern(cause: str) -> SqlError:
-    return SqlError(SqlState.INVALID_REGULAR_EXPRESSION, f"invalid regular expression: {cause}")
-
-
-def translate(pattern: str, flags: Flags) -> str:
+def read_pattern(pattern: str, flags: Flags) -> tuple[Node, int]:
+    """The tree, and the number of its groups."""
     if pattern.startswith("***=") and not flags.literal:
         pattern, flags = pattern[4:], flags.with_option("q")
     if not flags.literal:
@@ -85,23 +81,29 @@ def translate(pattern: str, flags: Flags) -> str:
             pattern = pattern[options.end() :]
             for letter in options[1]:
                 flags = flags.with_option(letter)
-    body = "".join(map(_literal, pattern)) if flags.literal else _Translator(pattern, flags).whole()
-    return f"(?s{'i' if flags.ignore_case else ''}-f:{body})"
+    reader = _Reader(pattern, flags)
+    return reader.whole(), reader.groups
 
 
 def _literal(character: str) -> str:
     return character if character.isalnum() else f"\\U{ord(character):08x}"
 
 
-class _Translator:
+def _preference(lazy_mark: str) -> Preference:
+    return Preference.SHORTER if lazy_mark else Preference.LONGER
+
+
+class _Reader:
     def __init__(self, pattern: str, flags: Flags) -> None:
         self.rest = pattern
         self.flags = flags
         self.groups = 0
-        self.closed_groups: set[int] = set()
+        self.closed_groups: dict[int, Node] = {}
         self.in_lookaround = False
 
-    def whole(self) -> str:
+    def whole(self) -> Node:
+        if self.flags.literal:
+            return Sequence(tuple(map(self._one_of, self.rest)))
         body = self._alternatives()
         if self.rest:
             raise invalid_pattern("parentheses () not balanced")
@@ -117,73 +119,90 @@ class _Translator:
         comment = r"\(\?#[^)]*\)?"
         self._take(rf"(?:{comment}|\s|#[^\n]*)*" if self.flags.expanded else f"(?:{comment})*")
 
-    def _alternatives(self) -> str:
-        pieces: list[str] = []
+    def _alternatives(self) -> Node:
+        branches: list[list[Node]] = [[]]
         self._skip_comments()
         while self.rest and not self.rest.startswith(")"):
-            pieces.append("|" if self._take(r"\|") else self._constraint() or self._repetition())
+            if self._take(r"\|"):
+                branches.append([])
+            else:
+                branches[-1].append(self._constraint() or self._repetition())
             self._skip_comments()
-        return "".join(pieces)
+        sequences = tuple(Sequence(tuple(each)) for each in branches)
+        return sequences[0] if len(sequences) == 1 else Choice(sequences)
 
-    def _constraint(self) -> str | None:
+    def _constraint(self) -> Constraint | None:
         if found := self._take("|".join(map(re.escape, _CONSTRAINTS))):
             return _CONSTRAINTS[found[0]]
-        if self._take(r"\^"):
-            return r"(?<![^\n])" if self.flags.anchors_at_lines else r"\A"
-        if self._take(r"\$"):
-            return r"(?![^\n])" if self.flags.anchors_at_lines else r"\Z"
-        if found := self._take(r"\(\?<?[=!]"):
+        if found := self._take(r"[$^]"):
+            if self.flags.anchors_at_lines:
+                return Constraint(((Look(_IN_LINE, ahead=found[0] == "$", negated=True),),))
+            return END if found[0] == "$" else START
+        if found := self._take(r"\(\?(<?)([=!])"):
             outer, self.in_lookaround = self.in_lookaround, True
-            body = self._group(found[0])
+            look = Look(self._enclosed(), ahead=not found[1], negated=found[2] == "!")
             self.in_lookaround = outer
-            return body
+            return Constraint(((look,),))
         return None
 
-    def _repetition(self) -> str:
+    def _repetition(self) -> Node:
         atom = self._atom()
         self._skip_comments()
-        if found := self._take(r"[*+?]\??"):
-            return atom + found[0]
+        if found := self._take(r"([*+?])(\??)"):
+            return Repeat(atom, *_QUANTIFIERS[found[1]], _preference(found[2]))
         if not re.match(r"\{[0-9]", self.rest):
             return atom
-        bounds = self._take(r"\{(\d{1,9})(?:,(\d{0,9}))?\}\??")
+        bounds = self._take(r"\{(\d{1,9})(?:,(\d{0,9}))?\}(\??)")
         if bounds is None and "}" not in self.rest:
             raise invalid_pattern("braces {} not balanced")
         if bounds is None or not int(bounds[1]) <= int(bounds[2] or _MOST_REPEATS) <= _MOST_REPEATS:
             raise invalid_pattern("invalid repetition count(s)")
-        return atom + bounds[0]
+        least, is_range = int(bounds[1]), bounds[2] is not None
+        most = (int(bounds[2]) if bounds[2] else None) if is_range else least
+        if most == 0:
+            return EMPTY
+        return Repeat(atom, least, most, _preference(bounds[3]) if is_range else None)
 
-    def _atom(self) -> str:
+    def _atom(self) -> Node:
         if self._take(r"[*+?]|\{\d"):
             raise invalid_pattern("quantifier operand invalid")
         if self._take(r"\(\?:") or (self.in_lookaround and self._take(r"\(")):
-            return self._group("(?:")
+            return self._enclosed()
         if self._take(r"\("):
             number = self.groups = self.groups + 1
-            body = self._group("(")
-            self.closed_groups.add(number)
-            return body
+            body = self.closed_groups[number] = self._enclosed()
+            return Group(number, body)
         if self._take(r"\["):
-            return self._bracket()
+            return Character(self._cased(self._bracket()))
         if self._take(r"\."):
-            return r"[^\n]" if self.flags.dot_skips_newline else "."
-        return self._back_reference() or self._shorthand() or _literal(self._character())
+            return _IN_LINE if self.flags.dot_skips_newline else ANY
+        if shorthand := self._shorthand():
+            return Character(shorthand)
+        return self._back_reference() or self._one_of(self._character())
 
-    def _group(self, opening: str) -> str:
+    def _one_of(self, character: str) -> Character:
+        if self.flags.ignore_case and character.lower() != character.upper():
+            return Character(self._cased(_literal(character)))
+        return Character(_literal(character), character)
+
+    def _cased(self, members: str) -> str:
+        return f"(?i-f:{members})" if self.flags.ignore_case else members
+
+    def _enclosed(self) -> Node:
         body = self._alternatives()
         if not self._take(r"\)"):
             raise invalid_pattern("parentheses () not balanced")
-        return f"{opening}{body})"
+        return body
 
-    def _back_reference(self) -> str | None:
+    def _back_reference(self) -> BackReference | None:
         """Several digits are an octal code instead, unless there are that many groups."""
         found = re.match(r"\\([1-9][0-9]{0,8})", self.rest)
-        if found is None or int(found[1]) > max(self.groups, 9):
+        if found is None or (number := int(found[1])) > max(self.groups, 9):
             return None
-        if self.in_lookaround or int(found[1]) not in self.closed_groups:
+        if self.in_lookaround or number not in self.closed_groups:
             raise invalid_pattern("invalid backreference number")
         self.rest = self.rest[found.end() :]
-        return f"(?:\\g<{found[1]}>)"
+        return BackReference(number, outline(self.closed_groups[number]), self.flags.ignore_case)
 
     def _shorthand(self) -> str | None:
         found = self._take(r"\\([dDsSwW])")

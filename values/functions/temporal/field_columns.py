@@ -1,0 +1,80 @@
+"""extract and date_part on whole columns of dates and timestamps."""
+
+from collections.abc import Callable, Mapping
+
+import pyarrow as pa
+
+from ...columns import Chunk
+from ...kernels import fixed_width_column, from_numpy
+from ...numeric.forms import NARROW_DIGITS, decimal_type
+from ...temporal import gregorian
+from ...temporal.gregorian import DAY, HOUR, MINUTE, SECOND, Integers, from_days
+from ...temporal.moment_columns import by_day, ordinary
+from ...temporal.units import Unit, find_unit
+from ...temporal.zones import Zone
+from ...types import NUMERIC, Type
+from ..declare import CallSite
+from ..vectorize import Kernel
+from .options import column_at, zone_of
+
+_OF_DAYS: Mapping[Unit | None, Callable[[Integers], Integers]] = {
+    Unit.DAY: lambda days: from_days(days)[2],
+    Unit.WEEK: gregorian.iso_week,
+    Unit.MONTH: lambda days: from_days(days)[1],
+    Unit.QUARTER: lambda days: (from_days(days)[1] + 2) // 3,
+    Unit.YEAR: lambda days: _without_zero(from_days(days)[0]),
+    Unit.DOW: gregorian.weekday,
+    Unit.DOY: gregorian.day_of_year,
+    Unit.ISODOW: lambda days: gregorian.weekday(days - 1) + 1,
+    Unit.ISOYEAR: lambda days: _without_zero(gregorian.iso_year(days)),
+}
+_OF_CLOCK: Mapping[Unit | None, tuple[Callable[[Integers], Integers], int]] = {
+    Unit.HOUR: (lambda local: local % DAY // HOUR, 0),
+    Unit.MINUTE: (lambda local: local % HOUR // MINUTE, 0),
+    Unit.SECOND: (lambda local: local % MINUTE, 6),
+    Unit.MILLISECOND: (lambda local: local % MINUTE, 3),
+    Unit.MICROSECOND: (lambda local: local % MINUTE, 0),
+}
+"""Each field without its point, and its scale."""
+
+_EXACT_IN_FLOAT = 2**53
+
+
+def local_fields(result: Type) -> Kernel:
+    def kernel(name: str, column: Chunk) -> Chunk | None:
+        return _fields(name, column, None, result)
+
+    return column_at(1)(kernel)
+
+
+def instant_fields(result: Type) -> Kernel:
+    def kernel(site: CallSite, name: str, column: Chunk) -> Chunk | None:
+        return _fields(name, column, zone_of(site), result)
+
+    return column_at(2)(kernel)
+
+
+def _fields(name: str, column: Chunk, zone: Zone | None, result: Type) -> Chunk | None:
+    unit, moments = find_unit(name), ordinary(column)
+    if moments is None:
+        return None
+    is_date = pa.types.is_date(column.type)
+    if unit is Unit.EPOCH:
+        digits, scale = (moments // SECOND, 0) if is_date else (moments, 6)
+    elif unit in _OF_DAYS:
+        local = zone.to_locals(moments) if zone else moments
+        digits, scale = by_day(local // DAY, _OF_DAYS[unit]), 0
+    elif unit in _OF_CLOCK and not is_date:
+        compute, scale = _OF_CLOCK[unit]
+        digits = compute(zone.to_locals(moments) if zone else moments)
+    else:
+        return None
+    if result.is_a(NUMERIC):
+        return fixed_width_column(digits, decimal_type(NARROW_DIGITS, scale), column)
+    if abs(digits).max() >= _EXACT_IN_FLOAT:
+        return None
+    return from_numpy(digits / 10**scale, column)
+
+
+def _without_zero(years: Integers) -> Integers:
+    return years - (years <= 0)

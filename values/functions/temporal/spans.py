@@ -1,0 +1,170 @@
+"""Stretches of time: age, justify, date_bin and OVERLAPS."""
+
+from collections.abc import Callable
+
+from ...columns import Chunk
+from ...datum import Interval
+from ...errors import SqlError, SqlState, unsupported
+from ...temporal import intervals, timestamps
+from ...temporal.gregorian import DAY, Integers, from_days, month_length, toward_zero
+from ...temporal.moment_columns import mapped
+from ...temporal.ranges import (
+    INT64,
+    finite_interval,
+    finite_timestamp,
+    interval_infinity,
+    out_of_range,
+    timestamp_infinity,
+    timestamp_rank,
+)
+from ...temporal.zones import Zone
+from ...types import BOOL, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
+from ..declare import CallSite, Volatility, function
+from .arithmetic import time_plus_interval
+from .options import IN_SESSION_ZONE, column_at, zone_of
+from .present import current_date
+
+_End = int | Interval | None
+"""A period ends at a moment, or after a length of time."""
+
+_MONTH_DAYS = 30
+_ORDINARY = 2**60
+
+
+@function("age", (TIMESTAMP, TIMESTAMP), INTERVAL)
+def age(left: int, right: int, zone: Zone | None = None) -> Interval:
+    """Field by field. Days are borrowed from the month of the earlier one."""
+    if timestamp_infinity(left) or timestamp_infinity(right):
+        return timestamps.difference(left, right)
+    if left < right:
+        return intervals.negate(age(right, left, zone))
+    later, earlier = (zone.to_local(each) if zone else each for each in (left, right))
+    year, month, day = from_days(later // DAY)
+    first_year, first_month, first_day = from_days(earlier // DAY)
+    borrowed_day, time = divmod(later % DAY - earlier % DAY, DAY)
+    months, days = (year - first_year) * 12 + month - first_month, day - first_day + borrowed_day
+    borrowed_months, days = (
+        divmod(days, month_length(first_year, first_month)) if days < 0 else (0, days)
+    )
+    return finite_interval(months + borrowed_months, days, time)
+
+
+@function("age", (TIMESTAMPTZ, TIMESTAMPTZ), INTERVAL, **IN_SESSION_ZONE)
+def instant_age(site: CallSite, left: int, right: int) -> Interval:
+    return age(left, right, zone_of(site))
+
+
+@function("age", (TIMESTAMP,), INTERVAL, **IN_SESSION_ZONE)
+def age_today(site: CallSite, local: int) -> Interval:
+    return age(current_date(site) * DAY, local)
+
+
+@function("age", (TIMESTAMPTZ,), INTERVAL, **IN_SESSION_ZONE)
+def instant_age_today(site: CallSite, instant: int) -> Interval:
+    return instant_age(site, zone_of(site).to_instant(current_date(site) * DAY), instant)
+
+
+@function("justify_hours", (INTERVAL,), INTERVAL)
+def justify_hours(value: Interval) -> Interval:
+    if interval_infinity(value):
+        return value
+    return finite_interval(value.months, *toward_zero(value.days * DAY + value.microseconds, DAY))
+
+
+@function("justify_days", (INTERVAL,), INTERVAL)
+def justify_days(value: Interval) -> Interval:
+    if interval_infinity(value):
+        return value
+    months, days = toward_zero(value.months * _MONTH_DAYS + value.days, _MONTH_DAYS)
+    return finite_interval(months, days, value.microseconds)
+
+
+@function("justify_interval", (INTERVAL,), INTERVAL)
+def justify_interval(value: Interval) -> Interval:
+    if interval_infinity(value):
+        return value
+    days, time = toward_zero(intervals.length(value), DAY)
+    return finite_interval(*toward_zero(days, _MONTH_DAYS), time)
+
+
+def _stride(stride: Interval, origin: int) -> int:
+    if timestamp_infinity(origin):
+        raise out_of_range("origin")
+    if interval_infinity(stride):
+        message = "timestamps cannot be binned into infinite intervals"
+        raise SqlError(SqlState.DATETIME_FIELD_OVERFLOW, message)
+    if stride.months:
+        raise unsupported("binning timestamps into intervals of months or years")
+    if (length := intervals.length(stride)) not in INT64:
+        raise out_of_range("interval")
+    if length <= 0:
+        raise SqlError(SqlState.DATETIME_FIELD_OVERFLOW, "stride must be greater than zero")
+    return length
+
+
+@column_at(1)
+def _bins(stride: Interval, column: Chunk, origin: int) -> Chunk | None:
+    length = intervals.length(stride)
+    if stride.months or not 0 < length < _ORDINARY // 8 or abs(origin) > _ORDINARY:
+        return None
+
+    def start(moments: Integers) -> Integers:
+        return moments - (moments - origin) % length
+
+    return mapped(column, start, column.type)
+
+
+@function("date_bin", (INTERVAL, TIMESTAMP, TIMESTAMP), TIMESTAMP, kernel=_bins)
+@function("date_bin", (INTERVAL, TIMESTAMPTZ, TIMESTAMPTZ), TIMESTAMPTZ, kernel=_bins)
+def date_bin(stride: Interval, moment: int, origin: int) -> int:
+    if timestamp_infinity(moment):
+        return moment
+    length = _stride(stride, origin)
+    if moment - origin not in INT64:
+        raise out_of_range("interval")
+    return finite_timestamp(moment - (moment - origin) % length)
+
+
+def _ordered(start: int | None, end: int | None) -> tuple[int | None, int | None]:
+    """A period's ends, the known or the earlier one first."""
+    known = sorted(timestamp_rank(each) for each in (start, end) if each is not None)
+    first, second, *_ = (*known, None, None)
+    return first, second
+
+
+def overlaps(*ends: int | None) -> bool | None:
+    """NULL only if the missing ends could make it either."""
+    (start, end), (other_start, other_end) = _ordered(*ends[:2]), _ordered(*ends[2:])
+    if start is None or other_start is None:
+        return None
+    earlier_end = end if start < other_start else other_end
+    if start != other_start and earlier_end is not None and max(start, other_start) < earlier_end:
+        return True
+    return None if end is None or other_end is None else start == other_start
+
+
+def _declare_overlaps(type: Type, add: Callable[[CallSite, int, Interval], int]) -> None:
+    def end_of(site: CallSite, start: int | None, end: _End) -> int | None:
+        if not isinstance(end, Interval):
+            return end
+        return None if start is None else add(site, start, end)
+
+    def definition(site: CallSite, a: int | None, b: _End, c: int | None, d: _End) -> bool | None:
+        return overlaps(a, end_of(site, a, b), c, end_of(site, c, d))
+
+    for first in (type, INTERVAL):
+        for second in (type, INTERVAL):
+            in_zone = type == TIMESTAMPTZ and INTERVAL in (first, second)
+            function(
+                "overlaps",
+                (type, first, type, second),
+                BOOL,
+                strict=False,
+                contextual=True,
+                volatility=Volatility.STABLE if in_zone else Volatility.IMMUTABLE,
+            )(definition)
+
+
+_declare_overlaps(TIME, lambda _, time, step: time_plus_interval(time, step))
+_declare_overlaps(TIMESTAMP, lambda _, local, step: timestamps.add(local, step))
+_declare_overlaps(TIMESTAMPTZ, lambda site, at, step: timestamps.add(at, step, zone_of(site)))

@@ -1,0 +1,88 @@
+"""A compiled regular expression, which picks the fastest engine that gives the right answer."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from typing import Any
+
+import regex
+
+from ..environment import Environment
+from .dialects import for_ascii_re2, for_backtracker, has_one_reading
+from .exact import ExactSearch
+from .reader import read_pattern
+from .shares import Share, share_of
+from .syntax import BackReference, Flags, Node, Repeat, Spans, invalid_pattern, parts
+
+_PATIENCE_SECONDS = 0.05
+"""Backtracking can take for ever. After this long the exact search, which cannot, takes over."""
+
+_MOST_UNROLLED = 10_000
+"""The `regex` package makes a copy of a body for each round that must be there."""
+
+
+class Expression:
+    def __init__(self, root: Node, group_count: int) -> None:
+        self.group_count = group_count
+        self._root = root
+        self._backtracker: Any = None
+        if _suits_backtracker(root):
+            self._backtracker = regex.compile(for_backtracker(root), regex.VERSION1)
+        # A group that is repeated zero times is not in the tree, but it keeps its number.
+        has_all_groups = self._backtracker and self._backtracker.groups == group_count
+        self._backtracker_chooses_well = has_all_groups and has_one_reading(root)
+
+    @cached_property
+    def ascii_re2(self) -> str | None:
+        return for_ascii_re2(self._root)
+
+    def occurs_in(self, text: str, environment: Environment) -> bool:
+        if self._backtracker:
+            try:
+                return self._backtracker.search(text, timeout=_PATIENCE_SECONDS) is not None
+            except TimeoutError:
+                pass
+        return self._exact(text, environment)(0) is not None
+
+    def matches(self, text: str, environment: Environment, offset: int = 0) -> Iterator[Spans]:
+        """Each match in turn from `offset`. What comes before that is still seen by constraints."""
+        search = None if self._backtracker_chooses_well else self._exact(text, environment)
+        while offset <= len(text):
+            try:
+                spans = search(offset) if search else self._backtrack(text, offset)
+            except TimeoutError:
+                search = self._exact(text, environment)
+                continue
+            if spans is None:
+                return
+            yield spans
+            start, end = spans[0] or (0, 0)
+            offset = end + (start == end)
+
+    @cached_property
+    def _shares(self) -> Share:
+        return share_of(self._root)
+
+    def _exact(self, text: str, environment: Environment) -> Callable[[int], Spans | None]:
+        return ExactSearch(self._shares, self.group_count, text, environment.check_cancelled).search
+
+    def _backtrack(self, text: str, offset: int) -> Spans | None:
+        found = self._backtracker.search(text, offset, timeout=_PATIENCE_SECONDS)
+        return found and list(found.regs)
+
+
+def _suits_backtracker(root: Node) -> bool:
+    copies = 1
+    for each in parts(root):
+        if isinstance(each, BackReference):
+            return False
+        if isinstance(each, Repeat):
+            copies *= max(each.least, 1)
+    return copies <= _MOST_UNROLLED
+
+
+@lru_cache(maxsize=256)
+def compile_expression(pattern: str, flags: Flags) -> Expression:
+    try:
+        return Expression(*read_pattern(pattern, flags))
+    except RecursionError:
+        raise invalid_pattern("regular expression is too complex") from None

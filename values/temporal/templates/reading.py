@@ -1,0 +1,230 @@
+"""Reads a text by a template, as forgivingly as PostgreSQL does."""
+
+import re
+from collections.abc import Sequence
+
+from ...errors import SqlError, SqlState
+from ..abbreviations import find_abbreviation
+from ..gregorian import MONTHS, WEEKDAYS
+from ..ranges import INT32
+from ..zones import Zone
+from .findings import Findings, Slot, bad_format
+from .pieces import ROMAN_MONTHS, Field, Text
+from .writing import FRACTION_DIGITS
+
+_SPACES = " \t\n\r\f\v"
+_INTEGER = re.compile(r"\s*[+-]?\d{1,100}", re.ASCII)
+_GROUPED_YEAR = re.compile(r"\s*([+-]?\d{1,100}),\s*(\d{1,3}|[+-]\d\d?)", re.ASCII)
+_LONGEST_ABBREVIATION = 10
+
+_NUMBERS = {
+    "HH24": (Slot.HOUR, 2),
+    "HH12": (Slot.HOUR, 2),
+    "MI": (Slot.MINUTE, 2),
+    "SS": (Slot.SECOND, 2),
+    "SSSS": (Slot.SECOND_OF_DAY, 4),
+    "MM": (Slot.MONTH, 2),
+    "DD": (Slot.DAY, 2),
+    "DDD": (Slot.DAY_OF_YEAR, 3),
+    "IDDD": (Slot.DAY_OF_YEAR, 3),
+    "D": (Slot.WEEKDAY, 1),
+    "W": (Slot.WEEK_OF_MONTH, 1),
+    "WW": (Slot.WEEK, 2),
+    "IW": (Slot.WEEK, 2),
+    "CC": (Slot.CENTURY, 2),
+    "J": (Slot.JULIAN_DAY, 1),
+    "TZM": (Slot.OFFSET_MINUTES, 2),
+}
+"""Where each plain number goes, and its digits when no separator follows it."""
+
+_NAMES = {
+    "MONTH": (Slot.MONTH, MONTHS),
+    "MON": (Slot.MONTH, tuple(each[:3] for each in MONTHS)),
+    "RM": (Slot.MONTH, ROMAN_MONTHS),
+    "DAY": (Slot.WEEKDAY, WEEKDAYS),
+    "DY": (Slot.WEEKDAY, tuple(each[:3] for each in WEEKDAYS)),
+    "PM": (Slot.HALF_OF_DAY, ("AM", "PM")),
+    "P.M.": (Slot.HALF_OF_DAY, ("A.M.", "P.M.")),
+    "BC": (Slot.ERA, ("AD", "BC")),
+    "B.C.": (Slot.ERA, ("A.D.", "B.C.")),
+}
+_NOT_DIGITS = frozenset((*_NAMES, "FX", "TZ", "TZH", "OF"))
+
+
+def read(text: str, pieces: Sequence[Field | Text], zone: Zone) -> Findings:
+    """Whatever is left over of either the text or the template is ignored."""
+    reader = _Reader(text, zone)
+    for index, piece in enumerate(pieces):
+        if reader.at >= len(text):
+            break
+        following = pieces[index + 1] if index + 1 < len(pieces) else None
+        if isinstance(piece, Field):
+            reader.field(piece, following)
+        else:
+            reader.between(piece, is_first=index == 0)
+    return reader.findings
+
+
+class _Reader:
+    def __init__(self, text: str, zone: Zone) -> None:
+        self.findings = Findings(text)
+        self.at = 0
+        self._text = text
+        self._zone = zone
+        self._exact = False
+        """FX was seen, so each character of the template takes exactly one of the text."""
+        self._surplus = 0
+        """How many more spaces and separators were skipped than the template has."""
+
+    def between(self, piece: Text, *, is_first: bool) -> None:
+        if is_first:
+            self._skip_spaces()
+        if self._exact:
+            self.at += 1
+        elif not piece.quoted and _separates(piece.character):
+            if _separates(self._peek()):
+                self.at += 1
+            else:
+                self._surplus -= 1
+        elif self._surplus > 0:
+            self._surplus -= 1
+        else:
+            self.at += 1
+
+    def field(self, field: Field, following: Field | Text | None) -> None:
+        self._exact |= field.name == "FX"
+        self._skip_spaces()
+        self.findings.use_calendar_of(field.name)
+        if field.name in _NAMES:
+            slot, names = _NAMES[field.name]
+            number = self._name(field, names)
+            self.findings.set(slot, number, field, written=number - (slot is Slot.WEEKDAY))
+        elif field.name in ("TZ", "TZH", "OF"):
+            self._offset(field, following)
+        elif field.name != "FX":
+            self._numeric(field, following)
+            self.at += 2 if field.ordinal else 0
+        if not self._exact:
+            self._surplus = 0
+            self._skip_spaces()
+
+    def _numeric(self, field: Field, following: Field | Text | None) -> None:
+        name, findings = field.name, self.findings
+        if name in _NUMBERS:
+            slot, width = _NUMBERS[name]
+            findings.set(slot, self._integer(field, following, width)[0], field)
+            findings.twelve_hours |= name == "HH12"
+            findings.offset_sign = findings.offset_sign or int(name == "TZM")
+        elif name in FRACTION_DIGITS:
+            number, length = self._integer(field, following, FRACTION_DIGITS[name])
+            slot, digits = (Slot.MILLISECOND, 3) if name == "MS" else (Slot.MICROSECOND, 6)
+            findings.set(slot, number * 10 ** max(digits - length, 0), field, written=number)
+            if name.startswith("FF"):
+                findings.precision = FRACTION_DIGITS[name]
+        elif name == "ID":
+            day = self._integer(field, following, 1)[0]
+            findings.set(Slot.WEEKDAY, day + 1 if day < 7 else 1, field, written=day)
+        elif name == "Q":
+            # A quarter does not say which of its days is meant.
+            self._integer(field, following, 1)
+        else:
+            written, year = self._year(field, following)
+            findings.set(Slot.YEAR, year, field, written=written)
+            findings.year_digits = min(len(name), 4)
+
+    def _year(self, field: Field, following: Field | Text | None) -> tuple[int, int]:
+        """The number that is written, and the year that it means."""
+        if field.name == "Y,YYY":
+            found = _GROUPED_YEAR.match(self._text, self.at)
+            if found is None:
+                raise self._invalid(field, self._text[self.at :])
+            self.at = found.end()
+            year = _in_range(int(found[1]) * 1000 + int(found[2]), field)
+            return year, year
+        year, length = self._integer(field, following, len(field.name))
+        if len(field.name) == 4 or length >= 4 or year >= 1000:
+            return year, year
+        # A year without its first digits is the one nearest to 2020.
+        missing = 2000 if year < 70 else 1900 if year < 100 else 2000 if year < 520 else 1000
+        return year, year + missing
+
+    def _integer(self, field: Field, following: Field | Text | None, width: int) -> tuple[int, int]:
+        """The number, and how many characters it took."""
+        start = self.at
+        while self._peek() and self._peek() in _SPACES:
+            self.at += 1
+        is_open = field.unpadded or field.ordinal or not _starts_with_digit(following)
+        window = self._text[self.at : self.at + width]
+        if not is_open and len(window) < width:
+            raise bad_format(
+                f'source string too short for "{field.spelling}" formatting field',
+                f"Field requires {width} characters, but only {len(window)} remain.",
+            )
+        found = _INTEGER.match(self._text, self.at, len(self._text) if is_open else self.at + width)
+        if found is None or (not is_open and found[0] != window):
+            raise self._invalid(field, window, "Value must be an integer.")
+        self.at = found.end()
+        return _in_range(int(found[0]), field), self.at - start
+
+    def _name(self, field: Field, names: Sequence[str]) -> int:
+        """Which of the names comes next, counted from 1. Of I, II and III the longest wins."""
+        for name in sorted(names, key=len, reverse=True):
+            if self._text[self.at : self.at + len(name)].lower() == name.lower():
+                self.at += len(name)
+                return names.index(name) + 1
+        word = re.split(r"\s", self._text[self.at :], maxsplit=1)[0]
+        raise self._invalid(field, word, "The value is none of those that the field allows.")
+
+    def _offset(self, field: Field, following: Field | Text | None) -> None:
+        if field.name == "TZ" and self._peek().isalpha():
+            self._abbreviation(field)
+            return
+        if self._peek() in ("+", "-", " "):
+            self.findings.offset_sign = -1 if self._peek() == "-" else 1
+            self.at += 1
+        else:
+            # The minus may have been taken for a separator.
+            was_minus = self._surplus > 0 and self._text[self.at - 1] == "-"
+            self.findings.offset_sign = -1 if was_minus else 1
+        self.findings.set(Slot.OFFSET_HOURS, self._integer(field, following, 2)[0], field)
+        if field.name != "TZH" and self._peek() == ":":
+            self.at += 1
+            self.findings.set(Slot.OFFSET_MINUTES, self._integer(field, following, 2)[0], field)
+
+    def _abbreviation(self, field: Field) -> None:
+        for length in range(min(_LONGEST_ABBREVIATION, len(self._text) - self.at), 0, -1):
+            if found := find_abbreviation(self._text[self.at : self.at + length], self._zone):
+                self.findings.abbreviation, self.findings.offset_sign = found, 0
+                self.at += length
+                return
+        detail = "Time zone abbreviation is not recognized."
+        raise self._invalid(field, self._text[self.at :], detail)
+
+    def _peek(self) -> str:
+        return self._text[self.at : self.at + 1]
+
+    def _skip_spaces(self) -> None:
+        while not self._exact and self._peek() and self._peek() in _SPACES:
+            self.at += 1
+            self._surplus += 1
+
+    def _invalid(self, field: Field, text: str, detail: str | None = None) -> SqlError:
+        return bad_format(f'invalid value "{text}" for "{field.spelling}"', detail)
+
+
+def _separates(character: str) -> bool:
+    is_symbol = " " < character < "\x7f" and not character.isalnum()
+    return is_symbol or (character != "" and character in _SPACES)
+
+
+def _starts_with_digit(piece: Field | Text | None) -> bool:
+    if isinstance(piece, Field):
+        return piece.name not in _NOT_DIGITS
+    return piece is not None and piece.character in "0123456789"
+
+
+def _in_range(number: int, field: Field) -> int:
+    if number not in INT32:
+        message = f'value for "{field.spelling}" in source string is out of range'
+        raise SqlError(SqlState.DATETIME_FIELD_OVERFLOW, message)
+    return number
