@@ -52,9 +52,8 @@ def main() -> int:
     data = generated(options.benchmark, options.scale)
     with howdah() as ours, duck() as theirs:
         loading = [load(peer, schema, data) for peer in (ours, theirs)]
-        print(
-            f"{NAMES[options.benchmark]} at scale {options.scale}, the median of {options.runs} warm runs"
-        )
+        title = NAMES[options.benchmark]
+        print(f"{title} at scale {options.scale}, the median of {options.runs} warm runs")
         print("loaded in {:.1f} s by Howdah and {:.1f} s by DuckDB".format(*loading))
         texts = {query.stem: query.read_text() for query in queries}
         return 0 if compare(ours, theirs, texts, options.runs) else 1

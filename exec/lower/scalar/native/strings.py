@@ -84,6 +84,13 @@ def _matches(subject: Expr, tokens: list[str]) -> Expr:
         if open_start:
             return (df.contains if open_end else df.ends_with)(subject, fixed)
         return df.starts_with(subject, fixed) if open_end else ~(subject != fixed)
+    wild = [at for at, token in enumerate(tokens) if token[0] in "%_"]
+    if len(wild) == 1 and tokens[wild[0]] != "_":
+        start, end = (
+            "".join(t[-1] for t in part) for part in (tokens[: wild[0]], tokens[wild[0] + 1 :])
+        )
+        apart = df.octet_length(subject) >= literal(len((start + end).encode()), pa.int32())
+        return df.starts_with(subject, _text(start)) & df.ends_with(subject, _text(end)) & apart
     body = "".join({"%": ".*", "_": "."}.get(t[0]) or f"\\x{{{ord(t[-1]):x}}}" for t in middle)
     regex = f"(?s){'' if open_start else '^'}{body}{'' if open_end else '$'}"
     return df.regexp_like(subject, _text(regex))
