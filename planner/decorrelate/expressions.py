@@ -94,7 +94,10 @@ class SubqueryRemover:
             return part.map_parts(Expr, settled)
 
         test = settled(subquery.test or TRUE)
-        return outcomes(replace(subquery, test=test), self._outer, null_is_false=null_is_false)
+        plan = subquery.plan
+        if not self._outer.is_read_by(plan):
+            plan = self._outer.if_reached(plan, guard)
+        return outcomes(plan, test, self._outer, null_is_false=null_is_false)
 
     def _needs_join(self, expression: Expr) -> bool:
         return needs_join(expression, [self._outer.plan])

@@ -15,9 +15,10 @@ from ..plan.operators import (
     Sort,
     Values,
 )
-from ..plan.properties import free_columns, is_volatile
+from ..plan.properties import free_columns, is_volatile, output_set
 from .building import count_rows, cross, extend, keep, where
 from .empty import or_empty_value
+from .laziness import with_guarded_filters
 from .lift import lift
 from .outer import Outer
 from .push import as_projection
@@ -25,13 +26,14 @@ from .push import as_projection
 
 def unnest_lateral(join: Join) -> Plan:
     """The same rows without this lateral join, or `join` itself if it has to stay."""
+    right = with_guarded_filters(join.right, output_set(join.left))
     always_matches = join.condition == TRUE and _has_one_row(join.right)
     if join.kind is JoinKind.INNER or (join.kind is JoinKind.LEFT and always_matches):
-        plan = where(_apply(join.left, join.right), [join.condition])
+        plan = where(_apply(join.left, right), [join.condition])
     else:
-        plan = _joined(join)
+        plan = _joined(replace(join, right=right))
     core = plan.input if isinstance(plan, Filter) else plan
-    if isinstance(core, Join) and core.left is join.left and core.right is join.right:
+    if isinstance(core, Join) and core.left is join.left and core.right is right:
         return join
     return keep(plan, join.output)
 

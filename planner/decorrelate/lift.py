@@ -76,8 +76,7 @@ def _with_conditions(
     for each in conditions:
         if _reads(each, outer) and has_subquery(each):
             return None
-        is_guarded = bool(lifted) and can_fail(each) and not has_subquery(each)
-        (lifted if _reads(each, outer) or is_guarded else staying).append(each)
+        (lifted if _reads(each, outer) else staying).append(each)
     return Lifted(where(below.plan, staying), tuple(lifted))
 
 

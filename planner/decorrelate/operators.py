@@ -15,14 +15,22 @@ from ..plan.operators import (
     Limit,
     Plan,
     Project,
+    Sort,
     Unary,
     Union,
     Values,
     With,
 )
-from ..plan.properties import conjunction, conjuncts, free_columns, is_lateral, node_kinds
+from ..plan.properties import (
+    conjunction,
+    conjuncts,
+    free_columns,
+    is_lateral,
+    is_volatile,
+    node_kinds,
+)
 from ..plan.tree import memoized
-from .building import SharedPlans, as_left_join, keep, named
+from .building import SharedPlans, as_left_join, extend, keep, named
 from .expressions import SubqueryRemover, needs_join, subqueries_of
 from .lateral import unnest_lateral
 from .ordering import Ordered, expose_order, in_input_order, needs_ordered_input
@@ -66,9 +74,15 @@ def _decorrelated(subquery: Subquery) -> Subquery:
 
 
 def _unnest(plan: Plan, is_ordered: bool) -> Plan:
-    if not needs_join(plan, plan.inputs):
-        return unnest_lateral(plan) if isinstance(plan, Join) and is_lateral(plan) else plan
     match plan:
+        case Join() if is_lateral(plan) and not needs_join(plan, plan.inputs):
+            return unnest_lateral(plan)
+        case Limit() if deferred := _with_subqueries_after(plan):
+            return deferred
+        case Aggregate() if needs_join(plan, [plan]):
+            return _aggregate(plan)
+        case _ if not needs_join(plan, plan.inputs):
+            return plan
         case Join():
             return keep(_join(plan), plan.output)
         case Values():
@@ -97,6 +111,26 @@ def _aggregate(plan: Aggregate) -> Plan:
         raise unsupported("a correlated subquery in a direct argument of an ordered-set aggregate")
     input, calls = in_input_order(plan.input, plan.calls)
     return _unary(replace(plan, calls=calls), Ordered(input))
+
+
+def _with_subqueries_after(limit: Limit) -> Plan | None:
+    """Moves the subqueries of a select list above its LIMIT, so that they run for few rows."""
+    sort = limit.input if isinstance(limit.input, Sort) else None
+    select = sort.input if sort else limit.input
+    if not isinstance(select, Project):
+        return None
+    keys = free_columns(conjunction(sort.expressions if sort else ()))
+    late = {
+        each.column: each
+        for each in select.bindings
+        if needs_join(each.expression, [select.input])
+        and not (each.column in keys or is_volatile(each))
+    }
+    if not late:
+        return None
+    rows = extend(select.input, (each for each in select.bindings if each.column not in late))
+    limited = replace(limit, input=replace(sort, input=rows) if sort else rows)
+    return keep(extend(limited, late.values()), limit.output)
 
 
 def _as_scalar_subquery(expression: Expr) -> Expr:

@@ -4,20 +4,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ...catalog.objects import Table
-from ...values.types import INT8
 from ..facts.keys import matches_once
 from ..facts.nulls import not_null
 from ..plan.copy import renew
 from ..plan.expressions import (
     TRUE,
     AggregateCall,
-    Case,
     Column,
     Compare,
     Expr,
     Literal,
     Ref,
-    When,
 )
 from ..plan.operators import (
     Aggregate,
@@ -33,8 +30,9 @@ from ..plan.operators import (
 )
 from ..plan.properties import can_fail, conjunction, free_columns, is_volatile, output_set
 from ..plan.tree import descendants
-from .building import SharedPlans, extend, keep, named, numbered, only_if, where
+from .building import SharedPlans, exists, extend, keep, named, numbered, only_if, where
 from .domain import Domain, depends_on_values_only
+from .laziness import skipped_unless, with_guarded_filters
 from .lift import lift
 from .ordering import in_input_order
 from .push import Pusher, can_push
@@ -66,6 +64,13 @@ class Outer:
         self.plan = extend(self.plan, [binding])
         return Ref(binding.column)
 
+    def if_reached(self, plan: Plan, guard: Expr) -> Plan:
+        """An uncorrelated `plan` that is not started unless some row reaches it."""
+        if guard == TRUE or not can_fail(plan):
+            return plan
+        rows = self._rows_again(set(free_columns(guard)))
+        return skipped_unless(exists(where(rows, [guard])), plan)
+
     def join(self, kind: JoinKind, subplan: Plan, condition: Expr = TRUE) -> None:
         """Join each row to the rows that `subplan` gives for it."""
         if lifted := lift(subplan, self.columns):
@@ -79,7 +84,7 @@ class Outer:
 
     def look_up(self, subplan: Plan, guard: Expr) -> bool:
         """Join `subplan`, or NULLs, if a key shows that it has one row at most; say if so."""
-        lifted = lift(subplan, self.columns)
+        lifted = lift(with_guarded_filters(subplan, self.columns), self.columns)
         if lifted is None or not matches_once(conjunction(lifted.conditions), lifted.plan):
             return False
         if guard != TRUE and any(map(can_fail, lifted.conditions)):
@@ -91,7 +96,7 @@ class Outer:
         self, rows: Plan, calls: tuple[Binding, ...], guard: Expr, then: tuple[Binding, ...] = ()
     ) -> None:
         """Add the aggregate `calls` over `rows`, and `then` from those: all NULL for no rows."""
-        summary = Aggregate(rows, (), calls)
+        summary = Aggregate(with_guarded_filters(rows, self.columns), (), calls)
         if not any(map(can_fail, then)) and self._join_all_groups(summary, guard, then):
             return
         if can_push(rows, self.columns):
@@ -101,7 +106,7 @@ class Outer:
         else:
             # With a key, an aggregate gives no row for no input.
             grouped = replace(summary, keys=(named("has_rows", TRUE),))
-            self._join(JoinKind.LEFT, _skipped_unless(guard, extend(grouped, then)), [])
+            self._join(JoinKind.LEFT, skipped_unless(guard, extend(grouped, then)), [])
 
     def _join_all_groups(self, summary: Aggregate, guard: Expr, then: tuple[Binding, ...]) -> bool:
         """Group by the inner sides of equalities, where a domain would gain little; say if done.
@@ -181,9 +186,3 @@ def _group_key(expression: Expr) -> Binding:
     if isinstance(expression, Ref):
         return Binding(expression.column.renewed(), expression)
     return named("key", expression)
-
-
-def _skipped_unless(guard: Expr, plan: Plan) -> Plan:
-    if guard == TRUE:
-        return plan
-    return Limit(plan, Case((When(renew(guard), Literal(None, INT8)),), Literal(0, INT8), INT8))

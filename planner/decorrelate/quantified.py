@@ -10,7 +10,6 @@ from ..plan.expressions import (
     FALSE,
     TRUE,
     AggregateCall,
-    And,
     Case,
     Column,
     Compare,
@@ -19,11 +18,10 @@ from ..plan.expressions import (
     IsNull,
     Literal,
     Ref,
-    Subquery,
     When,
 )
 from ..plan.operators import Aggregate, Filter, Plan
-from ..plan.properties import conjuncts, disjunction, free_columns, is_volatile
+from ..plan.properties import conjunction, conjuncts, disjunction, free_columns, is_volatile
 from .building import exists, named, where
 from .outer import Outer
 
@@ -49,17 +47,12 @@ class Outcomes:
         return Case(arms, FALSE, BOOL)
 
 
-def outcomes(subquery: Subquery, outer: Outer, *, null_is_false: bool) -> Outcomes:
-    """Whether the test of an ANY `subquery` is true for some row, and whether NULL for some."""
-    plan, test = subquery.plan, subquery.test or TRUE
+def outcomes(plan: Plan, test: Expr, outer: Outer, *, null_is_false: bool) -> Outcomes:
+    """Whether `test` is true for some row of `plan`, and whether it is NULL for some."""
     unknown = [] if null_is_false else _unknown_cases(plan, test, not_null(outer.plan))
     if (unknown or is_volatile(plan)) and not outer.is_read_by(plan):
         plan = outer.shared.share(plan, "subquery_rows")
-    tests = [
-        And((case.outer, found)) if case.outer != TRUE else found
-        for case in unknown
-        for found in [renew(exists(where(plan, case.inner)))]
-    ]
+    tests = (conjunction([c.outer, renew(exists(where(plan, c.inner)))]) for c in unknown)
     return Outcomes(exists(_matches(plan, test)), disjunction(tests))
 
 

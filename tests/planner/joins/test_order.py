@@ -36,7 +36,7 @@ def test_the_most_selective_join_comes_first_and_small_sides_are_held(star):
     query = "select * from shop, day, sale where day = day.id and shop = shop.id and {}"
     by_day = joins(star, query.format("year = 2003 and city = 1"))
     assert by_day == (("sale", "Inner", "day"), "Inner", "shop")
-    by_shop = joins(star, query.format("day.id % 7 > 0 and shop.id < 2"))
+    by_shop = joins(star, query.format("year > 2001 and city = 1"))
     assert by_shop == (("sale", "Inner", "shop"), "Inner", "day")
 
 
