@@ -10,7 +10,7 @@ _POSITION = object()
 _SYNTAX = object()
 
 
-def located(expression: Expr, position: int) -> Expr:
+def located(expression: Expr, position: int | None) -> Expr:
     expression.memo.setdefault(_POSITION, position)
     return expression
 

@@ -10,6 +10,7 @@ from ..plan.expressions import Column, Expr, Ref
 from ..plan.operators import Binding, Plan, Project
 from .context import Context
 from .names.namespaces import NO_ORIGIN
+from .provenance import located, position_of
 from .results import ResultColumn
 from .types.coercion import resolved
 
@@ -58,7 +59,10 @@ class Rows:
         typed = [each for each in self.targets if not each.expression.type.is_a(UNKNOWN)]
         plan = _projected(self.source, typed)
         columns = iter(plan.output)
-        values = (each if each.type.is_a(UNKNOWN) else Ref(next(columns)) for each in self.values)
+        values = (
+            each if each.type.is_a(UNKNOWN) else located(Ref(next(columns)), position_of(each))
+            for each in self.values
+        )
         return replace(self.with_values(values), source=plan)
 
 

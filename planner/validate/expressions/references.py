@@ -64,7 +64,7 @@ def referenced_field(node: s.ColumnRef, scope: ClauseScope) -> Field:
     elif not (found := lookup.find_field(name, scope)):
         if namespace := lookup.find_namespace(node.parts, scope):
             found = Field(name, namespace.whole_row())
-        elif name == "tableoid" and scope.visible:
+        elif name in lookup.SYSTEM_COLUMNS and scope.visible:
             found = _computed_field(scope.visible[0], node, scope)
     if found is None:
         raise lookup.missing_column(node.parts, scope)
@@ -72,10 +72,10 @@ def referenced_field(node: s.ColumnRef, scope: ClauseScope) -> Field:
 
 
 def _computed_field(namespace: Namespace, node: s.ColumnRef, scope: ClauseScope) -> Field | None:
-    """`t.tableoid`, or `t.f` as a way to write `f(t)`."""
+    """A system column, or `t.f` as a way to write `f(t)`."""
     name = node.parts[-1]
-    if name == "tableoid" and (oid := namespace.table_oid()):
-        return Field(name, oid)
+    if value := namespace.system_column(name):
+        return Field(name, value)
     functions = tuple(scope.context.resolver.catalog.functions((name,)))
     if len(node.parts) == 1 or len(function_fits(functions, (RECORD,), ())) != 1:
         return None
@@ -114,16 +114,20 @@ def field_selection(node: s.FieldSelect, scope: ClauseScope) -> Expr:
 
 
 def named_field(row: Expr, name: str, scope: ClauseScope) -> Expr | None:
+    if namespace := _namespace_of(row, scope):
+        found = lookup.field_in(namespace, name)
+        return found and found.read()
     names = [each.name for each in row.type.fields]
-    return _field(row, names.index(name), scope) if name in names else None
+    return field_of(row, names.index(name)) if name in names else None
 
 
-def _field(row: Expr, index: int, scope: ClauseScope) -> Expr:
+def _namespace_of(row: Expr, scope: ClauseScope) -> Namespace | None:
+    """The item of FROM whose whole row this is: `(t).a` is just `t.a`."""
     for clause in scope.clauses():
         for namespace in clause.select.namespaces:
             if isinstance(namespace, SourceNamespace) and namespace.is_whole_row(row):
-                return namespace.fields[index].read()
-    return field_of(row, index)
+                return namespace
+    return None
 
 
 def value_list(nodes: Iterable[s.Expression], scope: ClauseScope) -> list[Expr]:
@@ -141,18 +145,21 @@ def expansion(node: s.Expression, scope: ClauseScope) -> list[Target] | None:
     """What `*`, `t.*` or `(row).*` stands for; None for any other expression."""
     try:
         if isinstance(node, s.Star):
-            return [
-                Target(each.name, located(each.read(), node.position), each.origin)
-                for namespace in _starred(node, scope)
-                for each in namespace.fields
-                if not each.hidden
-            ]
+            return [each for source in _starred(node, scope) for each in _shown(source, node)]
         if isinstance(node, s.FieldSelect) and node.name is None:
             return _fields_of(node.operand, scope)
     except SqlError as error:
         error.at(node.position)
         raise
     return None
+
+
+def _shown(namespace: Namespace, node: s.Node) -> list[Target]:
+    return [
+        Target(each.name, located(each.read(), node.position), each.origin)
+        for each in namespace.fields
+        if not each.hidden
+    ]
 
 
 def _starred(node: s.Star, scope: ClauseScope) -> list[Namespace]:
@@ -167,9 +174,11 @@ def _fields_of(node: s.Expression, scope: ClauseScope) -> list[Target]:
     value = validate_expression(node, scope)
     if not value.type.is_a(RECORD):
         raise SqlError(SqlState.WRONG_OBJECT_TYPE, f"type {value.type.sql_name} is not composite")
+    if namespace := _namespace_of(value, scope):
+        return _shown(namespace, node)
     targets: list[Target] = []
     for index, each in enumerate(value.type.fields):
         if index and not can_repeat(value):
             value = validate_expression(node, scope)
-        targets.append(Target(each.name, _field(value, index, scope)))
+        targets.append(Target(each.name, field_of(value, index)))
     return targets

@@ -6,18 +6,18 @@ columns that are used, and the row id or the whole row only if something asked f
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ....catalog import objects
 from ....catalog.objects import ROW_ID, Attribute, Relation, Table, View, VirtualTable
 from ....values.errors import SqlError, SqlState
-from ....values.types import INT8, OID
+from ....values.types import INT8, OID, XID
 from ...parse import syntax as s
 from ...plan.expressions import TRUE, Column, Expr, Literal, Ref
 from ...plan.operators import Binding, Filter, Join, JoinKind, Plan, Scan
-from ..building import extended, only_if, row_of
+from ..building import extended, null, only_if, row_of
 from .resolver import Resolver
 
 NO_ORIGIN = (0, 0)
@@ -74,8 +74,7 @@ class Namespace:
     def whole_row(self) -> Expr:
         return row_of([(each.name, each.read()) for each in self.fields])
 
-    def table_oid(self) -> Expr | None:
-        """The system column `tableoid`, if these are a table's rows."""
+    def system_column(self, name: str) -> Expr | None:
         return None
 
     def column_name(self, column: Column) -> str | None:
@@ -97,8 +96,8 @@ class RowNamespace(Namespace):
     def whole_row(self) -> Expr:
         return self._if_present(super().whole_row())
 
-    def table_oid(self) -> Expr | None:
-        return self._if_present(Literal(self._table_oid, OID))
+    def system_column(self, name: str) -> Expr | None:
+        return self._if_present(Literal(self._table_oid, OID)) if name == "tableoid" else None
 
     def column_name(self, column: Column) -> str | None:
         return next((each.name for each in self.fields if each.expression == Ref(column)), None)
@@ -160,35 +159,40 @@ class TableNamespace(SourceNamespace):
         resolver: Resolver,
     ) -> None:
         self._scanned = relation
-        self.attributes = attributes
         self.sample: Expr | None = None
         """The condition that TABLESAMPLE puts on each row."""
         self._alias = alias.name
         self._resolver = resolver
         self._row_id: Column | None = None
         names = aliased([each.name for each in attributes], alias)
-        self.columns = [
-            Column.new(name, each.type, alias.name)
+        self._row = {
+            each.id: Column.new(name, each.type, alias.name)
             for name, each in zip(names, attributes, strict=True)
-        ]
-        fields = [
-            Field(column.name, Ref(column), (relation.oid, each.id))
-            for column, each in zip(self.columns, attributes, strict=True)
-        ]
+        }
+        fields = [Field(each.name, Ref(each), (relation.oid, id)) for id, each in self._row.items()]
         super().__init__(alias.name, fields, relation)
 
-    def table_oid(self) -> Expr | None:
-        return self.added("tableoid", Literal(self._scanned.oid, OID))
+    def system_column(self, name: str) -> Expr | None:
+        if name == "xmin" and isinstance(self._scanned, VirtualTable):
+            return null(XID)  # No transaction wrote these rows.
+        return self.added(name, Literal(self._scanned.oid, OID)) if name == "tableoid" else None
+
+    def whole_row(self) -> Expr:
+        """It has the columns of today, even in stored SQL that knew others."""
+        for each in self._scanned.columns:
+            self._row.setdefault(each.id, Column.new(each.name, each.type, self.name))
+        return self.added("*", _row_of_today(self._scanned.columns, self._row))
 
     def row_id(self) -> Ref:
         self._row_id = self._row_id or Column.new("row_id", INT8, self.name)
         return Ref(self._row_id)
 
     def _rows(self) -> Plan:
-        used = [index for index, each in enumerate(self.fields) if each.used]
-        columns = [self.columns[index] for index in used]
-        ids = [self.attributes[index].id for index in used]
+        ids = [each.origin[1] for each in self.fields if each.used]
         self._resolver.note_columns(self._scanned.oid, ids)
+        if "*" in self._added:
+            ids = [each.id for each in self._scanned.columns]
+        columns = [self._row[id] for id in ids]
         if self._row_id:
             columns, ids = [*columns, self._row_id], [*ids, ROW_ID]
         scan = Scan(tuple(columns), self._scanned, tuple(ids), self._alias)
@@ -208,11 +212,25 @@ class QueryNamespace(SourceNamespace):
 
 class ViewNamespace(QueryNamespace):
     def __init__(
-        self, name: str, fields: Sequence[Field], rows: Plan, view: View, resolver: Resolver
+        self,
+        view: View,
+        attributes: Sequence[Attribute],
+        alias: s.Alias,
+        rows: Plan,
+        resolver: Resolver,
     ) -> None:
-        super().__init__(name, fields, rows)
+        self._row = dict(zip((each.id for each in view.columns), rows.output, strict=True))
+        names = aliased([each.name for each in attributes], alias)
+        fields = [
+            Field(name, Ref(self._row[each.id]), (view.oid, each.id))
+            for name, each in zip(names, attributes, strict=True)
+        ]
+        super().__init__(alias.name, fields, rows)
         self.relation = self._view = view
         self._resolver = resolver
+
+    def whole_row(self) -> Expr:
+        return self.added("*", _row_of_today(self._view.columns, self._row))
 
     def _rows(self) -> Plan:
         used = [each.origin[1] for each in self.fields if each.used]
@@ -253,6 +271,10 @@ class JoinNamespace(SourceNamespace):
 
     def _rows(self) -> Plan:
         return Join(self.kind, self.left.plan(), self.right.plan(), self._condition)
+
+
+def _row_of_today(attributes: Sequence[Attribute], columns: Mapping[int, Column]) -> Expr:
+    return row_of([(each.name, Ref(columns[each.id])) for each in attributes])
 
 
 def aliased(names: Sequence[str], alias: s.Alias | None) -> list[str]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ....catalog.objects import Attribute, Index, Table, View
-from ....values.errors import SqlError, SqlState
+from ....values.errors import SqlError, SqlState, unsupported
 from ...parse import syntax as s
 from ...plan.expressions import Ref
 from ..context import Context
@@ -73,13 +73,9 @@ def _view(
     except SqlError as error:
         error.position = None  # It points into the view's text, and not into the statement's.
         raise
-    columns = dict(zip((each.id for each in view.columns), plan.output, strict=True))
-    names = aliased([each.name for each in attributes], alias)
-    fields = [
-        Field(name, Ref(columns[each.id]), (view.oid, each.id))
-        for name, each in zip(names, attributes, strict=True)
-    ]
-    return ViewNamespace(alias.name, fields, plan, view, select.context.resolver)
+    if len(plan.output) != len(view.columns):
+        raise unsupported(f'view "{view.name}", which expands a row that has since changed shape,')
+    return ViewNamespace(view, attributes, alias, plan, select.context.resolver)
 
 
 def view_context(view: View, outer: Context) -> Context:

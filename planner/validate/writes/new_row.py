@@ -50,6 +50,7 @@ def new_row(
             Column.new(each.name, BOOL), expression_over(each.condition, table, row, BOOL, context)
         )
         for each in sorted(table.checks, key=lambda each: each.name)
+        if each.enforced
     ]
     checks = tuple(CheckResult(each.column.name, Ref(each.column)) for each in conditions)
     return NewRow(row, checks, (shared, given), (generated, conditions))

@@ -81,8 +81,8 @@ class TargetNamespace(SourceNamespace):
             )
         return attribute
 
-    def table_oid(self) -> Expr | None:
-        return None if self._views else self.stored.table_oid()
+    def system_column(self, name: str) -> Expr | None:
+        return None if self._views else self.stored.system_column(name)
 
     def column_name(self, column: Column) -> str | None:
         return super().column_name(column) or self.stored.column_name(column)
