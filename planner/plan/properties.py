@@ -113,6 +113,9 @@ def is_volatile(node: Node) -> bool:
 def can_fail(node: Node) -> bool:
     """Whether some row could make `node` raise an error."""
     match node:
+        case Call(Function(name="~~" | "!~~" | "~~*" | "!~~*"), (_, Literal(str(pattern)))):
+            # LIKE fails only for a pattern that ends in its escape character.
+            own = pattern.endswith("\\")
         case (
             Call(function=function)
             | AggregateCall(function=function)

@@ -1,6 +1,6 @@
 """Compares a column in its own type, where a cast only widened it."""
 
-from ...values.types import VARCHAR
+from ...values.types import TEXT, VARCHAR
 from ..facts import Facts
 from ..facts.canonical import MIRRORED
 from ..facts.equality import converted, is_constant, is_widening, order
@@ -25,7 +25,7 @@ def unwrap_casts(node: Compare | InList, facts: Facts) -> Expr | None:
             return _narrowed_comparison(MIRRORED.get(operator, operator), cast, literal)
         case Compare(operator, Cast(column) as cast, other) | Compare(
             Comparison.EQ as operator, other, Cast(column) as cast
-        ) if column.type.is_a(VARCHAR) and is_widening(cast) and is_constant(other):
+        ) if column.type.is_a(VARCHAR) and cast.type == TEXT and is_constant(other):
             # Every text is a varchar, so a parameter can be narrowed too.
             return Compare(operator, column, Cast(other, VARCHAR))
         case InList(Cast() as cast, items) if is_widening(cast):

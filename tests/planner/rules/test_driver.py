@@ -13,7 +13,7 @@ from howdah.planner.rules.declare import rule
 from howdah.planner.rules.driver import NearMiss, Repeat, run_passes
 from howdah.values.environment import STANDARD
 from howdah.values.errors import SqlError
-from howdah.values.types import INT2, INT8
+from howdah.values.types import INT2, INT8, VARCHAR
 from tests.planner.rules.plans import CATALOG, validated
 
 GROUPED = "select a, b from t where a = 1 group by a, b"
@@ -130,3 +130,8 @@ def test_work_grows_linearly(template, item, separator, monkeypatch):
         for size in (50, 200)
     )
     assert large < 4.5 * small
+
+
+def test_parameters_on_both_sides_of_a_comparison_settle():
+    plan = validated("select a from t where $1::varchar(9)::varchar = $2", VARCHAR, VARCHAR)
+    assert "unwrap_casts" not in optimize(plan, CATALOG, STANDARD).fired
