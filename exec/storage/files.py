@@ -6,6 +6,7 @@ import gc
 import secrets
 import weakref
 from collections.abc import Collection, Hashable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -119,7 +120,10 @@ class SegmentFolder:
         """A durable file of these rows, which no commit names yet."""
         attributes = (ROW_ID_ATTRIBUTE, *table.columns)
         columns = {each.id: _narrowest(columns[each.id], each) for each in attributes}
-        content, layout = parquet.encode(columns, table)
+        with ThreadPoolExecutor(1) as beside:
+            encoding = beside.submit(parquet.encode, columns, table)
+            summaries = {each.id: Summary.of(columns[each.id], each.type) for each in attributes}
+            content, layout = encoding.result()
         manifest = Manifest(
             # A name is never used twice, so whoever has copied a file can trust the copy.
             file=f"{table.oid}-{secrets.token_hex(8)}{SUFFIX}",
@@ -127,7 +131,7 @@ class SegmentFolder:
             memory_size=sum(each.nbytes for each in columns.values()),
             ids=IdRange.of(as_integers(columns[ROW_ID])),
             layout=layout,
-            summaries={each.id: Summary.of(columns[each.id], each.type) for each in attributes},
+            summaries=summaries,
         )
         disk.write_file(self.path / manifest.file, content)
         segment = FileSegment(manifest, self)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -151,11 +151,15 @@ class Segment(ABC):
 class MemorySegment(Segment):
     """Rows that are in no file yet."""
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: Columns, keys: Iterable[Keys] = ()) -> None:
+        """Any `keys` of these rows that are at hand serve as their indexes."""
         super().__init__(len(columns[ROW_ID]), IdRange.of(as_integers(columns[ROW_ID])))
         self.columns = columns
         self._summaries: dict[int, Summary] = {}
-        self._indexes: dict[Hashable, KeyIndex] = {}
+        self._indexes: dict[Hashable, KeyIndex] = {
+            each.definition.identity: KeyIndex(each.index.codes, each.rows[each.index.positions])
+            for each in keys
+        }
 
     @property
     def nbytes(self) -> int:

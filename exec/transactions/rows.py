@@ -128,11 +128,13 @@ class Rows:
         """Delete rows that are locked."""
         self._change(table, self.transaction.changes.table(table.oid).deleting(ids))
 
-    def add(self, table: Table, columns: Columns) -> None:
+    def add(self, table: Table, columns: Columns, keys: Iterable[Keys] = ()) -> None:
         """Add rows, with their ids. Each is new, or the next version of one that was removed."""
         if len(columns[ROW_ID]):
             attributes = (ROW_ID_ATTRIBUTE, *table.columns)
-            segment = MemorySegment({it.id: conformed(columns[it.id], it) for it in attributes})
+            segment = MemorySegment(
+                {it.id: conformed(columns[it.id], it) for it in attributes}, keys
+            )
             own = self.transaction.changes.table(table.oid)
             self._change(table, replace(own, added=own.added.appended(segment, table)))
 

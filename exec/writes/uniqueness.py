@@ -69,7 +69,7 @@ def add_rows(
                 if on_conflict:
                     added = _arbitrate(probes, is_new, on_conflict, context.transaction)
                 _refuse_duplicates(probes, added, Violations(context))
-                rows.add(table, batch.where(added).stored())
+                rows.add(table, batch.where(added).stored(), keys if added.all() else ())
                 return added
         rows.wait_for(blocker)
 

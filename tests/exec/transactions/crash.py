@@ -59,18 +59,16 @@ def transfer(connection, chance, known):
     source, target = chance.sample(range(1, ACCOUNTS + 1), 2)
     move = "update accounts set balance = balance + %s where id = %s"
     record = "insert into transfers (id, source, target, amount) values (%s, %s, %s, %s)"
+    commits = chance.random() < 0.9
+    connection.execute("begin")
     try:
-        with connection.transaction():
-            connection.execute(move, [-amount, source])
-            connection.execute(record, [number, source, target, amount])
-            if chance.random() < 0.1:
-                known.undone.add(number)
-                raise psycopg.Rollback
-            connection.execute(move, [amount, target])
+        connection.execute(move, [-amount, source])
+        connection.execute(record, [number, source, target, amount])
+        connection.execute(move, [amount, target])
     except psycopg.errors.DeadlockDetected:
-        known.undone.add(number)
-    if number not in known.undone:
-        known.transfers.add(number)
+        commits = False
+    connection.execute("commit" if commits else "rollback")
+    (known.transfers if commits else known.undone).add(number)
 
 
 def load(connection, chance, known):
