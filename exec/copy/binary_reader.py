@@ -9,14 +9,13 @@ from contextlib import suppress
 import numpy as np
 
 from ...catalog.objects import Attribute, Table
-from ...values.codecs import AnyCodec, codec
+from ...values.codecs import codec
 from ...values.columns import Chunk
 from ...values.datum import Datum
 from ...values.errors import SqlError
-from ...values.kernels import compute
 from ..context import StatementContext
 from .binary_syntax import COUNT_SIZE, LENGTH_SIZE, NULL_LENGTH, SIGNATURE, TRAILER, split_rows
-from .block import BLOCK_BYTES, Block, gather, whereabouts
+from .block import BLOCK_BYTES, Block, gather, require_bearable, whereabouts
 from .text_syntax import bad_format
 
 
@@ -47,6 +46,7 @@ class _Source:
         size = int.from_bytes(self._exactly(LENGTH_SIZE), signed=True)
         if size < NULL_LENGTH:
             raise bad_format("invalid field size")
+        require_bearable(size)
         return None if size == NULL_LENGTH else self._exactly(size)
 
     def _exactly(self, size: int) -> bytes:
@@ -76,7 +76,8 @@ class BinaryReader:
         split = split_rows(source.peek(BLOCK_BYTES), len(self._columns))
         if split:
             with suppress(SqlError):
-                columns = list(map(_unpacked, self._codecs, split.fields))
+                pairs = zip(self._codecs, split.fields, strict=True)
+                columns = [each.unpack_column(fields) for each, fields in pairs]
                 source.skip(split.size)
                 return columns, split.row_count
         count = split.row_count if split else 1
@@ -110,15 +111,6 @@ class BinaryReader:
         )
         error.context = whereabouts(self._table.name, self._rows_read + 1)
         raise error
-
-
-def _unpacked(reader: AnyCodec, fields: Chunk) -> Chunk:
-    """Only the distinct values go through Python."""
-    distinct = compute("unique", fields)
-    values = [None if each is None else reader.unpack(each) for each in distinct.to_pylist()]
-    return compute(
-        "take", reader.to_column(values), compute("index_in", fields, value_set=distinct)
-    )
 
 
 def _read_header(source: _Source) -> None:

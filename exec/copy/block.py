@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...values.columns import Chunk
+from ...values.errors import SqlError, SqlState
 
 BLOCK_BYTES = 4 * 2**20
+LONGEST_RECORD = 2**30
 _LONGEST_QUOTED = 100
 
 
@@ -42,6 +44,13 @@ def gather(data: Iterator[bytes], size: int) -> tuple[list[bytes], bool]:
         if size <= 0:
             return parts, False
     return parts, True
+
+
+def require_bearable(size: int) -> None:
+    """A stray quote or a damaged length must not have us gather the rest of a huge input."""
+    if size > LONGEST_RECORD:
+        message = f"a row of COPY data is longer than {LONGEST_RECORD} bytes"
+        raise SqlError(SqlState.PROGRAM_LIMIT_EXCEEDED, message)
 
 
 def whereabouts(table: str, line: int, column: str | None = None, text: str | None = None) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from typing import cast
+from typing import Any
 
 from ...catalog.objects import Table, VirtualTable
 from ...planner.parse import syntax as s
@@ -69,6 +69,10 @@ def _run(
     return columns, stream(list(batches)) if validated.writes else batches
 
 
+def _columns(batch: Any) -> list[Chunk]:
+    return batch.columns
+
+
 def _chunks(writer: Writer, names: list[str], batches: Batches) -> Generator[CopyChunk]:
     with closing(batches):
         yield from (CopyChunk(lines, 0) for lines in writer.opening(names))
@@ -76,6 +80,7 @@ def _chunks(writer: Writer, names: list[str], batches: Batches) -> Generator[Cop
             fitting = batch.num_rows * _BYTES_AT_ONCE // max(batch.nbytes, 1)
             step = max(1, min(_ROWS_AT_ONCE, fitting))
             for start in range(0, batch.num_rows, step):
-                some = batch.slice(start, step)
-                yield CopyChunk(writer.lines(cast(list[Chunk], some.columns), len(some)), len(some))
+                count = min(step, batch.num_rows - start)
+                columns = [each.slice(start, count) for each in _columns(batch)]
+                yield CopyChunk(writer.lines(columns, count), count)
         yield from (CopyChunk(lines, 0) for lines in writer.closing())

@@ -21,7 +21,6 @@ from .options import CopyOptions
 from .text_syntax import LETTER_ESCAPES
 
 _NEEDS_CARE_AFTER_BACKSLASH = b".01234567x\r\n"
-_LONGEST_BLOCK = 2**30
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +65,7 @@ def split_block(
 
 def _size_of_records(data: bytes, options: CopyOptions) -> int:
     """Up to the last line end that has an even number of quotes before it."""
-    end = data.rfind(b"\n", 0, _LONGEST_BLOCK) + 1
+    end = data.rfind(b"\n") + 1
     quote = options.quote.encode()
     if options.is_csv and quote in data:
         is_open = np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord(quote)) % 2

@@ -16,8 +16,7 @@ from ...values.columns import Chunk
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.kernels import compute, nulls
 from ..context import StatementContext
-from . import block as blocks
-from .block import Block, clipped, gather, whereabouts
+from .block import BLOCK_BYTES, Block, clipped, gather, require_bearable, whereabouts
 from .columns import chosen
 from .fast_reader import split_block
 from .lines import Line, Lines
@@ -25,6 +24,7 @@ from .options import CopyOptions, Header, OnError, Verbosity
 from .text_syntax import Field, Marker, Splitter, bad_format
 
 _CAREFUL_ROWS = 4096
+_LARGEST_STEP = 2**28
 _INPUT_ERROR_CLASS = "22"
 
 
@@ -52,14 +52,22 @@ class TextReader:
     def blocks(self, data: Iterable[bytes]) -> Iterator[Block]:
         lines, parts = self._lines, iter(data)
         while not lines.is_complete:
-            # What is left is part of one record. Doubling keeps a huge one from being read often.
-            more, is_last = gather(parts, max(blocks.BLOCK_BYTES, lines.unread_size))
-            lines.extend(more, is_last=is_last)
+            self._take_more(parts)
             if self._awaits_header:
                 self._read_header()
             if not self._awaits_header:
                 yield from self._whole_records()
         self._report_skipped()
+
+    def _take_more(self, parts: Iterator[bytes]) -> None:
+        lines = self._lines
+        try:
+            require_bearable(lines.unread_size)
+        except SqlError as error:
+            raise self._located(error, lines.number + 1) from None
+        # What is left is part of one record. Doubling keeps a huge one from being read often.
+        more, is_last = gather(parts, max(BLOCK_BYTES, min(lines.unread_size, _LARGEST_STEP)))
+        lines.extend(more, is_last=is_last)
 
     def _whole_records(self) -> Iterator[Block]:
         lines = self._lines

@@ -28,9 +28,9 @@ def constraint_name(
 ) -> str:
     """One that no constraint in the schema has, as the standard's views expect."""
     neighbors = context.catalog.catalog.children(table.parent_oid)
-    # Only a table whose name starts alike is likely to hold the same name.
-    tables = (it for it in neighbors if isinstance(it, Table) and it.name[0] == table.name[0])
-    taken = {name for each in (table, *tables) for name in constraint_names(each)}
+    tables = (each for each in neighbors if isinstance(each, Table))
+    taken = {it.name for each in tables for it in (*each.checks, *each.foreign_keys)}
+    taken.update(constraint_names(table))
     return _first_free(table, columns, label, taken.__contains__)
 
 

@@ -26,23 +26,22 @@ def add_constraints(
         _add(current(table, context), constraint, context)
 
 
-def without_repeated_keys(constraints: Iterable[s.Constraint]) -> list[s.Constraint]:
-    """Within one CREATE TABLE, keys that say the same are one key."""
-    others: list[s.Constraint] = []
-    keys: dict[object, s.KeyConstraint] = {}
-    for each in sorted(constraints, key=lambda it: not getattr(it, "primary", False)):
-        if not isinstance(each, s.KeyConstraint):
-            others.append(each)
-            continue
-        if each.using_index:
+def without_repeated_keys(constraints: Sequence[s.Constraint]) -> list[s.Constraint]:
+    """Within one definition, a unique key that repeats another key only lends it its name."""
+    keys = [each for each in constraints if isinstance(each, s.KeyConstraint)]
+    kept: list[s.KeyConstraint] = []
+    for key in sorted(keys, key=lambda each: not each.primary):
+        if key.using_index:
             message = "cannot use an existing index in CREATE TABLE"
-            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message, each.position)
-        shape = (each.columns, each.include, each.nulls_distinct)
-        if each.primary and keys:
-            others.append(each)
-        elif shape not in keys or keys[shape].name is None:
-            keys[shape] = replace(keys.get(shape, each), name=each.name)
-    return [*keys.values(), *others]
+            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message, key.position)
+        same = (
+            at for at, it in enumerate(kept) if replace(it, name=key.name, primary=False) == key
+        )
+        if (position := next(same, None)) is None:
+            kept.append(key)
+        else:
+            kept[position] = replace(kept[position], name=kept[position].name or key.name)
+    return [*kept, *(each for each in constraints if not isinstance(each, s.KeyConstraint))]
 
 
 def with_not_null(table: Table, column: Attribute, name: str | None = None) -> Table:

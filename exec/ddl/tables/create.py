@@ -32,7 +32,7 @@ def create_table(command: s.CreateTable, context: StatementContext) -> str:
     table = new_table(command, schema, columns, context)
     context.transaction.put(table)
 
-    constraints = without_repeated_keys(_constraints(command))
+    constraints = without_repeated_keys(list(_constraints(command)))
     table = _with_columns_completed(table, command, constraints, context)
     context.transaction.put(table)
     add_constraints(table, [it for it in constraints if not _is_foreign(it)], context)

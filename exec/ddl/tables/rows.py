@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias
 
 from ....catalog.objects import Attribute, Check, Schema, StoredSql, Table
 from ....planner.plan.expressions import Column, Expr, IsNull, Literal, Not, Ref
@@ -56,7 +56,7 @@ def stored_rows(
         value = formula(scan.columns[:-1])
         bindings[id] = Binding(Column.new(table.column(id).name, value.type), value)
     batches = context.run(context.optimize(Project(scan, tuple(bindings.values()))).plan)
-    return (dict(zip(bindings, cast(list[Chunk], batch.columns), strict=True)) for batch in batches)
+    return (dict(zip(bindings, _columns(batch), strict=True)) for batch in batches)
 
 
 def rewrite(
@@ -66,6 +66,10 @@ def rewrite(
     rows = stored_rows(old, context, formulas)
     context.transaction.put(new)
     context.transaction.rewrite(new, rows)
+
+
+def _columns(batch: Any) -> list[Chunk]:
+    return batch.columns
 
 
 def _has_row(table: Table, condition: Formula, context: StatementContext) -> bool:

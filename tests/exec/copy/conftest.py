@@ -1,7 +1,7 @@
 import psycopg
 import pytest
 
-from howdah.exec.copy import block
+from howdah.exec.copy import binary_reader, text_reader
 
 
 @pytest.fixture
@@ -19,4 +19,5 @@ def postgresql(oracle):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """So that a few lines cross many borders between blocks."""
-    monkeypatch.setattr(block, "BLOCK_BYTES", 16)
+    monkeypatch.setattr(text_reader, "BLOCK_BYTES", 16)
+    monkeypatch.setattr(binary_reader, "BLOCK_BYTES", 200)

@@ -6,7 +6,7 @@ import threading
 import psycopg
 import pytest
 
-from howdah.exec.copy import text_reader
+from howdah.exec.copy import block, text_reader
 from howdah.exec.copy.binary_syntax import SIGNATURE, TRAILER
 from tests.exec.copy.copying import Refusal, copy_in, copy_out, rows_of
 
@@ -162,6 +162,30 @@ def test_a_bad_binary_value_is_named(howdah):
     data = HEADER + ROW * 7 + struct.pack(">hiq", 1, 8, 42) + ROW
     refusal = copy_in(howdah, "copy t from stdin (format binary)", data)
     assert (refusal.state, refusal.context) == ("22P03", "COPY t, line 8, column n")
+
+
+def test_a_stray_quote_does_not_gather_the_whole_input(howdah, small_blocks, monkeypatch):
+    monkeypatch.setattr(block, "LONGEST_RECORD", 100)
+    howdah.execute("create table t (s text)")
+    refusal = copy_in(howdah, CSV, b'a\n"b\n' + b"c\n" * 1000, cut=20)
+    assert (refusal.state, refusal.context) == ("54000", "COPY t, line 2")
+
+
+def test_a_table_without_columns_has_empty_lines(howdah):
+    howdah.execute("create table t ()")
+    assert copy_in(howdah, TEXT, b"\n\n") == "COPY 2"
+    assert copy_in(howdah, TEXT, b"x\n").state == "22P04"
+    assert copy_out(howdah, "copy t to stdout") == [b"\n", b"\n"]
+    data = b"".join(copy_out(howdah, "copy t to stdout (format binary)"))
+    assert copy_in(howdah, "copy t from stdin (format binary)", data) == "COPY 2"
+
+
+def test_a_client_that_gives_up_leaves_nothing(howdah, small_blocks):
+    howdah.execute("create table t (n int)")
+    with pytest.raises(KeyError), howdah.cursor().copy(TEXT) as copy:
+        copy.write(b"1\n" * 1000)
+        raise KeyError
+    assert rows_of(howdah) == []
 
 
 def test_freeze_needs_a_table_that_is_new_or_truncated(howdah):
