@@ -90,9 +90,7 @@ class Rows:
 
     def cached(self, engine: Engine) -> Rows:
         """Computed now, in the forms that they have, to be read several times."""
-        stored = {
-            n: e for v in self.values.values() if v.name for n, e in v.aliased(v.name).items()
-        }
+        stored = stored_columns(self.values.values())
         frame = self.frame.select(*stored.values() or [flag(True)])
         batches = list(engine.stream(frame, self.parallel))
         if not batches:
@@ -107,6 +105,11 @@ class Rows:
         """Computed now. If a sort was owed, the rows lie in its order in one partition."""
         columns = list(self.values)
         return rows_of(self.collect(engine, columns), columns, in_order=bool(self.order))
+
+
+def stored_columns(values: Iterable[Value]) -> dict[str, Expr]:
+    """The columns that `values` read, by name."""
+    return {name: expr for v in values if v.name for name, expr in v.aliased(v.name).items()}
 
 
 def store(frame: DataFrame, values: Sequence[Value]) -> tuple[DataFrame, list[Value]]:

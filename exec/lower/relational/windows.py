@@ -32,7 +32,7 @@ from ..scalar.value import Bounds, Value
 from .aggregates import masked
 from .frames import Offsets, PythonCall, compute_in_python, offsets_of
 from .reductions import reduce_natively
-from .rows import Order, Rows, opaque
+from .rows import Order, Rows, opaque, stored_columns
 from .scope import Scope
 
 _RANKS = ("row_number", "rank", "dense_rank")
@@ -212,7 +212,7 @@ def _applied(
             for value, descending, first in order
         )
         clauses.append(f"ORDER BY {', '.join(directed)}")
-    kept = {n: e for v in rows.values.values() if v.name for n, e in v.aliased(v.name).items()}
+    kept = stored_columns([*rows.values.values(), *(each.value for each in order)])
     inputs = [expr.alias(name) for name, expr in calls.inputs.values()]
     frame = rows.frame.select(*kept.values(), *inputs) if inputs else rows.frame
     windows = [

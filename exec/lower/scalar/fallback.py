@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import pyarrow as pa
 
 from ....planner.plan.evaluate import compile_expression
-from ....planner.plan.expressions import Call, Column, Expr, Literal, Ref
+from ....planner.plan.expressions import Call, Cast, Column, Expr, Literal, Ref
 from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.datum import Datum
 from ....values.errors import SqlError
 from ....values.functions.declare import CallSite, Volatility
+from ....values.temporal.moment_columns import converted
 from ....values.types import NUMERIC, Type
 from ..engine import Engine, pc, unknowable
 from .forms import as_physical, general_form, to_chunks
@@ -119,7 +121,14 @@ def call_in_python(engine: Engine, expression: Expr, operands: Sequence[Value]) 
     node = expression.map_parts(Expr, lambda _: next(stand_ins))
     compiled = compile_expression(node, columns, engine.environment)
     kernel = _kernel(engine, node, operands) if isinstance(node, Call) else None
+    if isinstance(node, Cast):
+        source, settings = node.operand.type, engine.environment.settings
+        kernel = _on_first(partial(converted, source=source, target=node.type, settings=settings))
     return on_rows(engine, compiled, inputs, expression.type, volatile=volatile, kernel=kernel)
+
+
+def _on_first(convert: Callable[[Chunk], Chunk | None]) -> Callable[[list[Chunk]], Chunk | None]:
+    return lambda chunks: convert(chunks[0])
 
 
 def _kernel(

@@ -80,6 +80,8 @@ CASES = {
     ("timestamp", "timestamp"): [
         *MOMENTS,
         "a::date",
+        "a::timestamptz::date",
+        "a::time::text",
         "extract(hour from a)",
         "date_part('minute', a)",
     ],

@@ -19,7 +19,9 @@ from .....values.types import (
     NAME,
     NUMERIC,
     TEXT,
+    TIME,
     TIMESTAMP,
+    TIMESTAMPTZ,
     VARCHAR,
     Type,
 )
@@ -102,7 +104,7 @@ def _to_text(engine: Engine, value: Value, target: Type) -> Value | None:
         return replace(value, type=target)
     if source.is_a(*INTEGERS):
         return Value(cast(value.expr, pa.string()), target, pa.string())
-    if source.is_a(NUMERIC, FLOAT4, FLOAT8, DATE, TIMESTAMP):
+    if source.is_a(NUMERIC, FLOAT4, FLOAT8, DATE, TIME, TIMESTAMP, TIMESTAMPTZ):
         render = engine.codec(source).render_column
         return on_columns(engine, lambda chunks, _: render(chunks[0]), [value], target)
     return None
