@@ -32,6 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (CommandError, SqlError) as error:
         print(f"howdah: {error}", file=sys.stderr)
         return 1
+    except OSError as error:
+        place = f'"{error.filename}": ' if error.filename else ""
+        print(f"howdah: {place}{error.strerror or error}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
 

@@ -87,13 +87,12 @@ def redefine_enum(
     keeps_rows = enum.labels[: len(old.labels)] == old.labels
     context.transaction.put(enum)
     for user in catalog.dependents(enum.oid):
-        updated = change.object(user)
-        if not keeps_rows and isinstance(user, Table) and isinstance(updated, Table):
-            rows = change.rows(user, stored_rows(user, context))
-            context.transaction.put(updated)
-            context.transaction.rewrite(updated, rows)
-        elif updated is not user:
-            context.transaction.put(updated)
+        if isinstance(user, Table) and user.populated and not keeps_rows:
+            table, rows = change.table(user), change.rows(user, stored_rows(user, context))
+            context.transaction.put(table)
+            context.transaction.rewrite(table, rows)
+        else:
+            context.transaction.put(change.object(user))
 
 
 class _Change:
@@ -107,14 +106,7 @@ class _Change:
     def object(self, object: CatalogObject) -> CatalogObject:
         match object:
             case Table():
-                return replace(
-                    object,
-                    columns=tuple(map(self._attribute, object.columns)),
-                    checks=tuple(
-                        replace(each, condition=self._sql(each.condition)) for each in object.checks
-                    ),
-                    query=object.query and self._sql(object.query),
-                )
+                return self.table(object)
             case View():
                 columns = tuple(map(self._attribute, object.columns))
                 return replace(object, columns=columns, query=self._sql(object.query))
@@ -127,6 +119,14 @@ class _Change:
                 return replace(object, columns=keys, predicate=predicate)
             case _:
                 return object
+
+    def table(self, table: Table) -> Table:
+        return replace(
+            table,
+            columns=tuple(map(self._attribute, table.columns)),
+            checks=tuple(replace(it, condition=self._sql(it.condition)) for it in table.checks),
+            query=table.query and self._sql(table.query),
+        )
 
     def rows(self, table: Table, batches: Iterator[dict[int, Chunk]]) -> Iterator[dict[int, Chunk]]:
         affected = [each for each in table.columns if each.type.oid in self._old]

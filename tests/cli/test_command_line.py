@@ -7,13 +7,14 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib.metadata import version
 
 import psycopg
 import pytest
 
 from howdah.cli.main import main
+from howdah.exec.session import Engine
 from howdah.exec.transactions.store import Store
 
 HOWDAH = [sys.executable, "-m", "howdah.cli"]
@@ -133,6 +134,20 @@ def test_a_directory_that_cannot_be_made(tmp_path, capsys):
 def test_an_unwritable_directory(tmp_path, capsys):
     tmp_path.chmod(0o500)
     assert "Permission denied" in complaint(capsys, "serve", "--data", tmp_path)
+
+
+def test_check_names_a_damaged_file(tmp_path, capsys):
+    with Store.open(tmp_path) as store, closing(Engine(store).connect()) as session:
+        session.sql("create table t as select generate_series(1, 1000) as n")
+        session.sql("vacuum t")
+    (segment,) = tmp_path.rglob("*.parquet")
+    segment.write_bytes(segment.read_bytes()[::-1])
+    assert main(["check", "--data", str(tmp_path)]) == 1
+    assert segment.name in capsys.readouterr().out
+
+
+def test_a_path_that_the_system_refuses(tmp_path, capsys):
+    assert "too long" in complaint(capsys, "check", "--data", tmp_path / ("x" * 300))
 
 
 def test_check_and_backup_want_a_data_directory(tmp_path, capsys):
