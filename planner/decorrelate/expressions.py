@@ -24,7 +24,7 @@ from ..plan.properties import can_fail, conjunction, free_columns, is_volatile
 from ..plan.tree import Node, memoized
 from .building import is_not_false, is_not_true
 from .outer import Outer
-from .quantified import Outcomes, outcomes
+from .quantified import without_any
 from .subqueries import join_subquery
 
 
@@ -57,7 +57,7 @@ class SubqueryRemover:
             return expression
         match expression:
             case Subquery(SubqueryKind.ANY):
-                value = self.outcomes(expression, guard, null_is_false=null_is_false).value()
+                value = self.expand_any(expression, guard, null_is_false=null_is_false)
                 return self.remove(value, guard)
             case Subquery():
                 return self.remove(join_subquery(expression, self._outer, guard), guard)
@@ -80,8 +80,8 @@ class SubqueryRemover:
             case _:
                 return expression.map_parts(Expr, lambda part: self.remove(part, guard))
 
-    def outcomes(self, subquery: Subquery, guard: Expr, *, null_is_false: bool) -> Outcomes:
-        """An ANY subquery in terms of EXISTS, with the outer operands of its test made safe."""
+    def expand_any(self, subquery: Subquery, guard: Expr, *, null_is_false: bool) -> Expr:
+        """An ANY subquery as other kinds. Those repeat its outer operands, so they go first."""
 
         def settled(part: Expr) -> Expr:
             if free_columns(part).isdisjoint(subquery.plan.output):
@@ -97,7 +97,7 @@ class SubqueryRemover:
         plan = subquery.plan
         if not self._outer.is_read_by(plan):
             plan = self._outer.if_reached(plan, guard)
-        return outcomes(plan, test, self._outer, null_is_false=null_is_false)
+        return without_any(plan, test, self._outer, null_is_false=null_is_false)
 
     def _needs_join(self, expression: Expr) -> bool:
         return needs_join(expression, [self._outer.plan])

@@ -1,6 +1,7 @@
 """A subquery that runs for each row does only what that row needs. These keep its joins as lazy."""
 
 from dataclasses import replace
+from itertools import starmap
 
 from ...values.types import INT8
 from ..plan.copy import renew
@@ -30,10 +31,15 @@ def with_guarded_filters(plan: Plan, outer: frozenset[Column]) -> Plan:
         return plan
     conditions = conjuncts(plan.condition)
     simple = [each for each in conditions if not (has_subquery(each) or is_volatile(each))]
-    guard = conjunction(c for c in simple if free_columns(c) & outer and not can_fail(c))
-    fragile = [c for c in simple if free_columns(c).isdisjoint(outer) and can_fail(c)]
-    guarded = (only_if(guard, each) if each in fragile else each for each in conditions)
-    return replace(plan, condition=conjunction(guarded))
+    correlated = [each for each in simple if not free_columns(each).isdisjoint(outer)]
+
+    def guarded(at: int, condition: Expr) -> Expr:
+        if not can_fail(condition) or condition in correlated or condition not in simple:
+            return condition
+        guards = (each for each in correlated if each in conditions[:at] or not can_fail(each))
+        return only_if(conjunction(guards), condition)
+
+    return replace(plan, condition=conjunction(starmap(guarded, enumerate(conditions))))
 
 
 def skipped_unless(condition: Expr, plan: Plan) -> Plan:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ...values.errors import unsupported
 from ..plan.copy import renew
-from ..plan.expressions import FALSE, TRUE, Expr, Literal, Not, Subquery, SubqueryKind
+from ..plan.expressions import TRUE, Expr, Literal, Not, Or, Subquery, SubqueryKind
 from ..plan.operators import (
     ONE_ROW,
     Aggregate,
@@ -31,12 +31,12 @@ from ..plan.properties import (
 )
 from ..plan.tree import memoized
 from .building import SharedPlans, as_left_join, extend, keep, named
+from .existence import for_existence
 from .expressions import SubqueryRemover, needs_join, subqueries_of
 from .lateral import unnest_lateral
 from .ordering import Ordered, expose_order, in_input_order, needs_ordered_input
 from .outer import Outer
 from .push import as_projection
-from .subqueries import for_existence
 
 
 def decorrelate(plan: Plan) -> Plan:
@@ -158,12 +158,11 @@ def _require(condition: Expr, outer: Outer) -> None:
     remover = SubqueryRemover(outer)
     match condition:
         case Subquery(SubqueryKind.ANY):
-            _require(remover.outcomes(condition, TRUE, null_is_false=True).has_match, outer)
+            _require(remover.expand_any(condition, TRUE, null_is_false=True), outer)
         case Not(Subquery(SubqueryKind.ANY) as subquery):
-            found = remover.outcomes(subquery, TRUE, null_is_false=False)
-            _require(Not(found.has_match), outer)
-            if found.has_unknown != FALSE:
-                _require(Not(found.has_unknown), outer)
+            found = remover.expand_any(subquery, TRUE, null_is_false=False)
+            for each in found.operands if isinstance(found, Or) else [found]:
+                _require(Not(each), outer)
         case Not(Not(operand)):
             _require(operand, outer)
         case Subquery(SubqueryKind.EXISTS, subplan) if outer.is_read_by(subplan):

@@ -1,15 +1,16 @@
-"""ANY and IN over a subquery, in terms of EXISTS."""
+"""ANY and IN over a subquery, in terms of the other kinds of subquery."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from ...values.functions import overloads
-from ...values.types import BOOL
+from ...values.functions import builtin
+from ...values.types import BOOL, INT4
 from ..facts.nulls import is_never_null, not_null
 from ..plan.copy import renew
 from ..plan.expressions import (
     FALSE,
     TRUE,
     AggregateCall,
+    And,
     Case,
     Column,
     Compare,
@@ -17,61 +18,54 @@ from ..plan.expressions import (
     Expr,
     IsNull,
     Literal,
+    Not,
+    Or,
     Ref,
+    Subquery,
+    SubqueryKind,
     When,
 )
-from ..plan.operators import Aggregate, Filter, Plan
-from ..plan.properties import conjunction, conjuncts, disjunction, free_columns, is_volatile
+from ..plan.operators import Aggregate, Plan, Project
+from ..plan.properties import (
+    conjunction,
+    conjuncts,
+    disjunction,
+    free_columns,
+    has_subquery,
+    is_volatile,
+)
 from .building import exists, named, where
 from .outer import Outer
 
-_DECIDING_AGGREGATE = {
-    Comparison.LT: "max",
-    Comparison.LE: "max",
-    Comparison.GT: "min",
-    Comparison.GE: "min",
-}
 
-
-@dataclass(frozen=True, slots=True)
-class Outcomes:
-    """Two conditions that are never NULL. `has_unknown` means nothing where `has_match` holds."""
-
-    has_match: Expr
-    has_unknown: Expr
-
-    def value(self) -> Expr:
-        if self.has_unknown == FALSE:
-            return self.has_match
-        arms = When(self.has_match, TRUE), When(self.has_unknown, Literal(None, BOOL))
-        return Case(arms, FALSE, BOOL)
-
-
-def outcomes(plan: Plan, test: Expr, outer: Outer, *, null_is_false: bool) -> Outcomes:
-    """Whether `test` is true for some row of `plan`, and whether it is NULL for some."""
+def without_any(plan: Plan, test: Expr, outer: Outer, *, null_is_false: bool) -> Expr:
+    """The OR of `test` over the rows of `plan`."""
     unknown = [] if null_is_false else _unknown_cases(plan, test, not_null(outer.plan))
-    if (unknown or is_volatile(plan)) and not outer.is_read_by(plan):
-        plan = outer.shared.share(plan, "subquery_rows")
+    if not outer.is_read_by(plan):
+        if unknown or is_volatile(plan):
+            plan = outer.shared.share(plan, "subquery_rows")
+    elif unknown and (is_volatile(plan) or has_subquery(plan)):
+        # Copies would give other rows, or multiply with those of the subqueries inside.
+        return _in_one_pass(plan, test)
+    has_match = exists(where(plan, [test]))
+    if not unknown:
+        return has_match
     tests = (conjunction([c.outer, renew(exists(where(plan, c.inner)))]) for c in unknown)
-    return Outcomes(exists(_matches(plan, test)), disjunction(tests))
+    # `x AND NULL` is NULL if x holds, and false otherwise.
+    return Or((has_match, And((disjunction(tests), Literal(None, BOOL)))))
 
 
-def _matches(plan: Plan, test: Expr) -> Plan:
-    """A plan with a row if `test` holds for a row of `plan`. For `<` only the extreme matters."""
-    match test:
-        case Compare(operator, left, right) if (
-            operator in _DECIDING_AGGREGATE
-            and free_columns(left).isdisjoint(plan.output)
-            and free_columns(right).issubset(plan.output)
-        ):
-            for function in overloads(_DECIDING_AGGREGATE[operator]):
-                if function.parameters == (right.type.plain,):
-                    extreme = named(function.name, AggregateCall(function, (right,), right.type))
-                    decided = replace(test, right=Ref(extreme.column))
-                    return Filter(Aggregate(plan, (), (extreme,)), decided)
-        case _:
-            pass
-    return where(plan, [test])
+def _in_one_pass(plan: Plan, test: Expr) -> Expr:
+    """With false, NULL and true as 0, 1 and 2, the OR of some values is the greatest of them."""
+    zero, one, two = (Literal(each, INT4) for each in range(3))
+    rank = Case((When(test, two), When(Not(test), zero)), one, INT4)
+    best = named("outcome", AggregateCall(builtin("max", INT4), (rank,), INT4))
+    arms = (
+        When(Compare(Comparison.EQ, Ref(best.column), two), TRUE),
+        When(Compare(Comparison.EQ, Ref(best.column), one), Literal(None, BOOL)),
+    )
+    outcome = named("outcome", Case(arms, FALSE, BOOL))
+    return Subquery(SubqueryKind.SCALAR, Project(Aggregate(plan, (), (best,)), (outcome,)), BOOL)
 
 
 @dataclass(frozen=True, slots=True)

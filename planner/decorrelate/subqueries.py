@@ -17,10 +17,11 @@ from ..plan.expressions import (
     Subquery,
     SubqueryKind,
 )
-from ..plan.operators import ONE_ROW, Aggregate, Filter, Limit, Plan, Project, Sort
+from ..plan.operators import ONE_ROW, Aggregate, Filter, Plan, Project
 from ..plan.properties import free_columns, has_subquery, is_volatile, substitute
 from .building import count_rows, extend, named, only_if
 from .empty import or_empty_value
+from .existence import for_existence
 from .outer import Outer
 
 
@@ -35,19 +36,6 @@ def join_subquery(subquery: Subquery, outer: Outer, guard: Expr) -> Expr:
             return _array(subquery, outer, guard)
         case _:
             return _scalar(subquery.plan, outer, guard)
-
-
-def for_existence(plan: Plan) -> Plan:
-    """`plan` without the operators at its top that cannot change whether it has a row."""
-    match plan:
-        case Project(input) | Sort(input):
-            return for_existence(input)
-        case Aggregate(input, keys, grouping_sets=None) if keys:
-            return for_existence(input)
-        case Limit(input, Literal(int(count)), None) if count > 0:
-            return for_existence(input)
-        case _:
-            return plan
 
 
 def _array(subquery: Subquery, outer: Outer, guard: Expr) -> Expr:
