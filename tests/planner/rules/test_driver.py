@@ -134,4 +134,4 @@ def test_work_grows_linearly(template, item, separator, monkeypatch):
 
 def test_parameters_on_both_sides_of_a_comparison_settle():
     plan = validated("select a from t where $1::varchar(9)::varchar = $2", VARCHAR, VARCHAR)
-    assert "unwrap_casts" not in optimize(plan, CATALOG, STANDARD).fired
+    assert find(optimize(plan, CATALOG, STANDARD).plan, Filter).condition.right.number == 2
