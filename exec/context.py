@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from ..catalog.objects import Database, Role
 from ..planner.plan.operators import Plan
+from ..planner.validate import ResultColumn, Validated
 from ..values.datum import Datum
 from ..values.environment import Environment
 from ..values.errors import unsupported
@@ -20,20 +21,11 @@ if TYPE_CHECKING:
     from ..catalog.search import SnapshotReader
     from ..planner.optimizer import Optimized
     from ..planner.parse.syntax import Execute, Query, Write
-    from ..planner.validate import Validated
     from .lower import Profile
     from .transactions.transaction import Transaction
 
 Batches: TypeAlias = Generator[pa.RecordBatch, None, None]
-
-
-@dataclass(frozen=True, slots=True)
-class OutputColumn:
-    name: str
-    type: Type
-    table_oid: int = 0
-    attribute_id: int = 0
-    """With `table_oid`, where the column comes from if it is a relation's own."""
+OutputColumn: TypeAlias = ResultColumn
 
 
 @dataclass(frozen=True, slots=True)

@@ -72,7 +72,7 @@ class _Listener:
         # Only a session can keep a worker waiting, so there is always one for a newcomer.
         self._workers = ThreadPoolExecutor(self._engine.capacity + _SPARE_WORKERS, "howdah-session")
         self._connections: set[Connection] = set()
-        self._loop = new_event_loop()
+        self._loop: asyncio.AbstractEventLoop = new_event_loop()
         self._stopping = asyncio.Event()
 
     def run(self, on_ready: Callable[[int], None]) -> None:
@@ -88,7 +88,9 @@ class _Listener:
 
     async def _listen(self, on_ready: Callable[[int], None]) -> None:
         host, port = self._options.host, self._options.port
-        server = await self._loop.create_server(self._accept, host, port, backlog=1024)
+        server = await asyncio.get_running_loop().create_server(
+            self._accept, host, port, backlog=1024
+        )
         try:
             on_ready(server.sockets[0].getsockname()[1])
             await self._stopping.wait()

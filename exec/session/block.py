@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
 from ..transactions.backend import Backend
+from ..transactions.state import State
 from ..transactions.transaction import Isolation, Savepoint, Transaction
 from .configuration import Configuration, Layers
 from .interrupts import Deadline, Interrupts
@@ -56,6 +57,8 @@ class Block:
         self.statement_count = 0
         self.commits_early = False
         """It holds a statement that must be alone, so it does not wait for a Sync."""
+        self.exported: dict[str, State] = {}
+        """The snapshots that other transactions may import, by name."""
         self._start = self._mark()
         self._savepoints: list[_NamedSavepoint] = []
 
@@ -188,4 +191,5 @@ class Block:
         self.explicit = self.failed = self.commits_early = False
         self.statement_count = 0
         self._savepoints.clear()
+        self.exported.clear()
         self._interrupts.transaction_deadline = None

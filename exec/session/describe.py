@@ -27,7 +27,7 @@ def described(prepared: Prepared, declared: Sequence[Type | None], context: Exec
     if statement and isinstance(statement.command, s.Query | s.Write):
         planned = plan_statement(statement.command, statement.text, types, context)
         inferred = planned.validated.parameter_types
-        return replace(prepared, parameter_types=inferred, columns=planned.columns)
+        return replace(prepared, parameter_types=inferred, columns=planned.validated.columns)
     if statement and None in types and (inner := inner_query(statement.command)):
         types = validate(inner, context.catalog, context, types).parameter_types
     columns = statement and utility_columns(statement.command, context)
@@ -41,8 +41,8 @@ def current_columns(prepared: Prepared, context: Execution) -> tuple[OutputColum
         planned = plan_statement(
             statement.command, statement.text, prepared.parameter_types, context
         )
-        prepared.require_columns(planned.columns)
-        return planned.columns
+        prepared.require_columns(planned.validated.columns)
+        return planned.validated.columns
     return statement and utility_columns(statement.command, context)
 
 

@@ -83,6 +83,7 @@ _HANDLERS: Mapping[type[s.Command], Handler] = {
     s.Release: Handler(transactions.release, Needs.TRANSACTION),
     s.RollbackTo: Handler(transactions.rollback_to, Needs.NOTHING),
     s.SetTransaction: Handler(transactions.set_transaction, Needs.TRANSACTION),
+    s.SetSnapshot: Handler(transactions.set_snapshot, Needs.TRANSACTION),
     s.SetConstraints: Handler(transactions.set_constraints, Needs.TRANSACTION),
     s.Lock: Handler(transactions.lock),
     s.Checkpoint: Handler(transactions.checkpoint, Needs.TRANSACTION),

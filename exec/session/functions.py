@@ -1,11 +1,12 @@
 """The functions that read or change the session that calls them."""
 
+from functools import partial
 from importlib.metadata import version
 
 from ...values.datum import Array, Interval
 from ...values.environment import clock
 from ...values.errors import Notice, SqlError, SqlState
-from ...values.functions.declare import CallSite, Options, Volatility, function, set_returning
+from ...values.functions.declare import CallSite, Volatility, function, set_returning
 from ...values.settings import SERVER_VERSION
 from ...values.types import (
     BOOL,
@@ -23,10 +24,11 @@ from ..context import context_of
 from .assignments import assign
 from .execution import Execution
 from .interrupts import shutdown_error
+from .shared_snapshots import export_snapshot
 from .state import SessionState
 
-_STABLE: Options = {"volatility": Volatility.STABLE, "contextual": True}
-_VOLATILE: Options = {"volatility": Volatility.VOLATILE, "contextual": True}
+_stable = partial(function, volatility=Volatility.STABLE, contextual=True)
+_volatile = partial(function, volatility=Volatility.VOLATILE, contextual=True)
 
 _DAY_SECONDS = 86_400
 
@@ -42,86 +44,84 @@ def version_text() -> str:
     return f"PostgreSQL {SERVER_VERSION} (Howdah {version('howdah')}), 64-bit"
 
 
-@function("current_user", [], NAME, **_STABLE)
-@function("current_role", [], NAME, **_STABLE)
-@function("user", [], NAME, **_STABLE)
+@_stable("current_user", [], NAME)
+@_stable("current_role", [], NAME)
+@_stable("user", [], NAME)
 def current_user(site: CallSite) -> str:
     return _state(site).role.name
 
 
-@function("session_user", [], NAME, **_STABLE)
+@_stable("session_user", [], NAME)
 def session_user(site: CallSite) -> str:
     return _state(site).session_role.name
 
 
-@function("current_database", [], NAME, **_STABLE)
-@function("current_catalog", [], NAME, **_STABLE)
+@_stable("current_database", [], NAME)
+@_stable("current_catalog", [], NAME)
 def current_database(site: CallSite) -> str:
     return _state(site).database.name
 
 
-@function("current_schema", [], NAME, **_STABLE)
+@_stable("current_schema", [], NAME)
 def current_schema(site: CallSite) -> str | None:
     return next((each.name for each in context_of(site.environment).catalog.explicit_path), None)
 
 
-@function("current_schemas", [BOOL], array_of(NAME), **_STABLE)
+@_stable("current_schemas", [BOOL], array_of(NAME))
 def current_schemas(site: CallSite, with_implicit: bool) -> Array:
     catalog = context_of(site.environment).catalog
     schemas = catalog.path if with_implicit else catalog.explicit_path
     return Array.of(tuple(each.name for each in schemas))
 
 
-@function("current_query", [], TEXT, **_VOLATILE)
+@_volatile("current_query", [], TEXT)
 def current_query(site: CallSite) -> str:
     return _state(site).query
 
 
-@function("current_setting", [TEXT], TEXT, **_STABLE)
-@function("current_setting", [TEXT, BOOL], TEXT, **_STABLE)
+@_stable("current_setting", [TEXT], TEXT)
+@_stable("current_setting", [TEXT, BOOL], TEXT)
 def current_setting(site: CallSite, name: str, missing_ok: bool = False) -> str | None:
     configuration = _state(site).configuration
     return configuration.find(name.lower()) if missing_ok else configuration.show(name)
 
 
-@function("set_config", [TEXT, TEXT, BOOL], TEXT, strict=False, **_VOLATILE)
+@_volatile("set_config", [TEXT, TEXT, BOOL], TEXT, strict=False)
 def set_config(site: CallSite, name: str | None, value: str | None, local: bool | None) -> str:
     if name is None:
         raise SqlError(SqlState.NULL_VALUE_NOT_ALLOWED, "SET requires parameter name")
     return assign(_state(site), name, value, local=bool(local))
 
 
-@function("pg_client_encoding", [], NAME, **_STABLE)
+@_stable("pg_client_encoding", [], NAME)
 def client_encoding(site: CallSite) -> str:
     return site.environment.settings["client_encoding"]
 
 
-@function("getdatabaseencoding", [], NAME, **_STABLE)
+@_stable("getdatabaseencoding", [], NAME)
 def database_encoding(site: CallSite) -> str:
     return site.environment.settings["server_encoding"]
 
 
-@function("pg_backend_pid", [], INT4, **_STABLE)
+@_stable("pg_backend_pid", [], INT4)
 def backend_pid(site: CallSite) -> int:
     return _state(site).pid
 
 
-@function("pg_postmaster_start_time", [], TIMESTAMPTZ, **_STABLE)
-@function("pg_conf_load_time", [], TIMESTAMPTZ, **_STABLE)
+@_stable("pg_postmaster_start_time", [], TIMESTAMPTZ)
+@_stable("pg_conf_load_time", [], TIMESTAMPTZ)
 def server_start_time(site: CallSite) -> int:
     return _state(site).engine.start_time
 
 
-@function("pg_cancel_backend", [INT4], BOOL, **_VOLATILE)
+@_volatile("pg_cancel_backend", [INT4], BOOL)
 def cancel_backend(site: CallSite, pid: int) -> bool:
     if target := _signal_target(site, pid):
         target.interrupts.cancel()
     return target is not None
 
 
-@function(
-    "pg_terminate_backend", [INT4, INT8], BOOL, names=("pid", "timeout"), defaults=(0,), **_VOLATILE
-)
+@_volatile("pg_terminate_backend", [INT4, INT8], BOOL, names=("pid", "timeout"), defaults=(0,))
 def terminate_backend(site: CallSite, pid: int, timeout: int) -> bool:
     """With a `timeout` in milliseconds, it is true only if the session ends within that."""
     if (target := _signal_target(site, pid)) is None:
@@ -131,29 +131,34 @@ def terminate_backend(site: CallSite, pid: int, timeout: int) -> bool:
     return timeout <= 0 or target not in target.engine.states()
 
 
-@function("pg_notify", [TEXT, TEXT], VOID, strict=False, **_VOLATILE)
+@_volatile("pg_export_snapshot", [], TEXT)
+def export(site: CallSite) -> str:
+    return export_snapshot(_state(site))
+
+
+@_volatile("pg_notify", [TEXT, TEXT], VOID, strict=False)
 def notify(site: CallSite, channel: str | None, payload: str | None) -> str:
     _state(site).mailbox.notify(channel or "", payload or "")
     return ""
 
 
-@set_returning("pg_listening_channels", [], TEXT, **_STABLE)
+@set_returning("pg_listening_channels", [], TEXT, volatility=Volatility.STABLE, contextual=True)
 def listening_channels(site: CallSite) -> tuple[str, ...]:
     return _state(site).mailbox.channels
 
 
-@function("pg_sleep", [FLOAT8], VOID, **_VOLATILE)
+@_volatile("pg_sleep", [FLOAT8], VOID)
 def sleep(site: CallSite, seconds: float) -> str:
     _state(site).interrupts.sleep(seconds)
     return ""
 
 
-@function("pg_sleep_for", [INTERVAL], VOID, **_VOLATILE)
+@_volatile("pg_sleep_for", [INTERVAL], VOID)
 def sleep_for(site: CallSite, span: Interval) -> str:
     return sleep(site, (span.months * 30 + span.days) * _DAY_SECONDS + span.microseconds / 1e6)
 
 
-@function("pg_sleep_until", [TIMESTAMPTZ], VOID, **_VOLATILE)
+@_volatile("pg_sleep_until", [TIMESTAMPTZ], VOID)
 def sleep_until(site: CallSite, moment: int) -> str:
     return sleep(site, (moment - clock()) / 1e6)
 

@@ -11,7 +11,6 @@ from ...planner.parse.syntax import Statement
 from ...planner.plan.operators import Plan
 from ...planner.validate import Validated
 from ...values.types import Type
-from ..context import OutputColumn
 
 _CAPACITY = 512
 _LONGEST_TEXT = 16_384
@@ -45,7 +44,6 @@ class PlanKey(NamedTuple):
 @dataclass(slots=True)
 class Planned:
     validated: Validated
-    columns: tuple[OutputColumn, ...] | None
     optimized: tuple[Plan, tuple[int, ...]] | None = None
     """From its first run: the plan, and the rough table sizes that its joins were ordered by."""
 

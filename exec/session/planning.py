@@ -4,7 +4,6 @@ from ...planner.parse import syntax as s
 from ...planner.plan.operators import Plan
 from ...planner.validate import validate
 from ...values.types import Type
-from ..context import OutputColumn
 from .execution import Execution
 from .plan_cache import PLANNING_SETTINGS, PlanKey, Planned
 
@@ -22,11 +21,7 @@ def plan_statement(
     validated = validate(
         command, execution.catalog, execution, parameter_types, infer_parameters=False
     )
-    columns = validated.columns and tuple(
-        OutputColumn(each.name, each.type, each.table_oid, each.attribute_id)
-        for each in validated.columns
-    )
-    planned = Planned(validated, columns)
+    planned = Planned(validated)
     cache.put(key, planned)
     if validated.parameter_types != parameter_types:
         cache.put(key._replace(parameter_types=validated.parameter_types), planned)

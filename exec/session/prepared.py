@@ -60,7 +60,8 @@ class PreparedStatements:
     def describe(self) -> Iterator[PreparedInfo]:
         for name, each in list(self._by_name.items()):
             if name:
-                results = each.columns and tuple(column.type for column in each.columns)
+                columns = each.columns
+                results = None if columns is None else tuple(column.type for column in columns)
                 types = each.parameter_types
                 yield PreparedInfo(name, each.text, each.created, types, results, each.from_sql)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import Any, cast
 
 import pyarrow as pa
 
@@ -42,7 +43,7 @@ def _rows(
     if not columns:
         return [()] * batch.num_rows
     texts = [
-        codec(column.type, environment).render_column(batch.column(index)).to_pylist()
-        for index, column in enumerate(columns)
+        codec(column.type, environment).render_column(array).to_pylist()
+        for column, array in zip(columns, cast(Any, batch).columns, strict=True)
     ]
     return zip(*texts, strict=True)

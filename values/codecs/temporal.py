@@ -11,6 +11,7 @@ import pyarrow as pa
 from ..columns import Chunk
 from ..datum import DATE_INFINITY, TIMESTAMP_INFINITY, Interval
 from ..errors import SqlError, SqlState
+from ..kernels import big_endian, from_big_endian, from_numpy
 from ..temporal import intervals, vectors
 from ..temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND, to_days
 from ..temporal.interval_input import read_interval
@@ -126,11 +127,19 @@ class _CountCodec(Codec[int]):
         vouched = vectors.within(column, self.iso_values)
         return vectors.convert(column, vouched, self.render_iso, super().render_column)
 
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        counts = from_big_endian(binaries, pa.int32() if self.layout.size == 4 else pa.int64())
+        if counts is not None:
+            values = vectors.integers(counts) + self.binary_epoch
+            if ((values >= self.iso_values.start) & (values < self.iso_values.stop)).all():
+                return self.fit_column(vectors.column_like(counts, values, self.arrow_type))
+        return super().unpack_column(binaries)
+
     def pack_column(self, column: Chunk) -> Chunk:
         values = vectors.integers(column)
         infinite = np.abs(values) == self.infinity
         counts = np.where(infinite, values - (values < 0), values - self.binary_epoch)
-        return vectors.big_endian(column, counts)
+        return big_endian(from_numpy(counts.astype(f"i{self.layout.size}"), column))
 
 
 class _CalendarCodec(_CountCodec):

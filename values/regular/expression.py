@@ -9,9 +9,10 @@ import regex
 from ..environment import Environment
 from .dialects import for_ascii_re2, for_backtracker, has_one_reading
 from .exact import ExactSearch
+from .positions import Subject
 from .reader import read_pattern
 from .shares import Share, share_of
-from .syntax import BackReference, Flags, Node, Repeat, Spans, invalid_pattern, parts
+from .syntax import BackReference, Flags, Node, Repeat, Spans, invalid_pattern, outline, parts
 
 _PATIENCE_SECONDS = 0.05
 """Backtracking can take for ever. After this long the exact search, which cannot, takes over."""
@@ -29,11 +30,16 @@ class Expression:
             self._backtracker = regex.compile(for_backtracker(root), regex.VERSION1)
         # A group that is repeated zero times is not in the tree, but it keeps its number.
         has_all_groups = self._backtracker and self._backtracker.groups == group_count
-        self._backtracker_chooses_well = has_all_groups and has_one_reading(root)
+        self.first_match_is_right = bool(has_all_groups) and has_one_reading(root)
 
     @cached_property
     def ascii_re2(self) -> str | None:
         return for_ascii_re2(self._root)
+
+    @cached_property
+    def can_be_empty(self) -> bool:
+        """Whether it might match no characters, at some place in some text."""
+        return bool(Subject("", lambda: None).across(outline(self._root), 1, forward=True))
 
     def occurs_in(self, text: str, environment: Environment) -> bool:
         if self._backtracker:
@@ -45,7 +51,7 @@ class Expression:
 
     def matches(self, text: str, environment: Environment, offset: int = 0) -> Iterator[Spans]:
         """Each match in turn from `offset`. What comes before that is still seen by constraints."""
-        search = None if self._backtracker_chooses_well else self._exact(text, environment)
+        search = None if self.first_match_is_right else self._exact(text, environment)
         while offset <= len(text):
             try:
                 spans = search(offset) if search else self._backtrack(text, offset)

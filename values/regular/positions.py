@@ -5,6 +5,7 @@ A set is an integer whose bit i stands for the place before character i.
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import Any
 
 import regex
 
@@ -25,7 +26,7 @@ class Membership(dict[int, str]):
     """A table for `str.translate`, filled as it is used: "1" for a set's members, else "0"."""
 
     def __init__(self, members: str) -> None:
-        self._pattern = regex.compile(members, regex.VERSION1)
+        self._pattern: Any = regex.compile(members, regex.VERSION1)
 
     def __missing__(self, code: int) -> str:
         digit = self[code] = "1" if self._pattern.fullmatch(chr(code)) else "0"

@@ -1,4 +1,4 @@
-"""Whole columns of dates and times, between Arrow, numpy and their ISO and binary forms."""
+"""Whole columns of dates and times, between Arrow, numpy and their ISO form."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 from ..columns import Chunk
+from ..kernels import fixed_width_column, reinterpret, to_numpy
 from .gregorian import SECOND, Integers
 from .zones import offset_text
 
@@ -17,14 +18,13 @@ pc: Any = pyarrow.compute
 
 def integers(column: Chunk) -> Integers:
     """The days or microseconds of a column, with 0 for NULL."""
-    plain: Any = column.view(pa.int32() if column.type.bit_width == 32 else pa.int64())
-    return plain.fill_null(0).to_numpy().astype(np.int64, copy=False)
+    plain = reinterpret(column, pa.int32() if column.type.bit_width == 32 else pa.int64())
+    return to_numpy(plain).astype(np.int64, copy=False)
 
 
 def column_like(source: Chunk, values: Integers, type: pa.DataType) -> Chunk:
     """`values` as a temporal column that is NULL where `source` is."""
-    mask = pc.is_null(source).to_numpy(zero_copy_only=False) if source.null_count else None
-    return pa.array(values.astype(f"i{type.bit_width // 8}", copy=False), mask=mask).view(type)
+    return fixed_width_column(values.astype(f"i{type.bit_width // 8}", copy=False), type, source)
 
 
 def within(column: Chunk, allowed: range) -> Chunk:
@@ -63,16 +63,6 @@ def with_offsets(texts: Chunk, offsets: Integers) -> Chunk:
 
     suffixes = by_distinct_value(pa.array(offsets // SECOND), spell)
     return pc.binary_join_element_wise(texts, suffixes, "")
-
-
-def big_endian(source: Chunk, values: Integers) -> Chunk:
-    """`values` as binary, as wide as those of `source`, and NULL where it is."""
-    width = source.type.bit_width // 8
-    data = pa.py_buffer(values.astype(f">i{width}").tobytes())
-    offsets = np.arange(0, (len(values) + 1) * width, width, dtype=np.int32)
-    buffers: Any = [None, pa.py_buffer(offsets.tobytes()), data]
-    packed = pa.Array.from_buffers(pa.binary(), len(values), buffers)
-    return pc.if_else(pc.is_valid(source), packed, None) if source.null_count else packed
 
 
 def on_first_day(times: Chunk) -> Chunk:

@@ -15,7 +15,7 @@ def run_query(command: s.Query | s.Write, context: Execution) -> Done | Rows:
     planned = plan_statement(command, prepared.statement.text, prepared.parameter_types, context)
     # A statement of the simple protocol has no columns yet, as nobody has asked for them.
     if prepared.columns is not None:
-        prepared.require_columns(planned.columns)
+        prepared.require_columns(planned.validated.columns)
     return run_planned(planned, context)
 
 
@@ -27,10 +27,10 @@ def run_planned(planned: Planned, context: Execution) -> Done | Rows:
         _check_writable(validated, context)
     batches = context.run(optimized_plan(planned, context))
     verb = "INSERT 0" if validated.command is Command.INSERT else validated.command.value
-    if planned.columns is None:
+    if validated.columns is None:
         return Done(f"{verb} {sum(batch.num_rows for batch in batches)}")
     # A write may have to start again, so none of its rows can be sent until it is over.
-    return Rows(planned.columns, stream(list(batches)) if writes else batches, verb)
+    return Rows(validated.columns, stream(list(batches)) if writes else batches, verb)
 
 
 def _check_writable(validated: Validated, context: Execution) -> None:

@@ -1,6 +1,7 @@
 """SET, RESET and SHOW."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import pyarrow as pa
 
@@ -45,7 +46,7 @@ def show(command: s.Show, context: Execution) -> Rows:
         rows = [(context.state.configuration.show(command.name),)]
     columns = show_columns(command)
     arrays = [pa.array(values, pa.string()) for values in zip(*rows, strict=True)]
-    batch = pa.record_batch(arrays, [each.name for each in columns])
+    batch = cast(Any, pa).record_batch(arrays, [each.name for each in columns])
     return Rows(columns, stream([batch]), "SHOW", counted=False)
 
 

@@ -10,6 +10,7 @@ from ...transactions.locks import LockMode
 from ..assignments import assign
 from ..configuration import TRANSACTION_MODES
 from ..execution import Execution
+from ..shared_snapshots import import_snapshot
 
 
 def begin(command: s.Begin, context: Execution) -> Done:
@@ -54,6 +55,12 @@ def set_transaction(command: s.SetTransaction, context: Execution) -> Done:
     if not command.session:
         _warn_outside_block("SET TRANSACTION", context)
     _set_modes(command.modes, "default_" if command.session else "", context)
+    return Done("SET")
+
+
+def set_snapshot(command: s.SetSnapshot, context: Execution) -> Done:
+    _warn_outside_block("SET TRANSACTION", context)
+    import_snapshot(context.state, command.name)
     return Done("SET")
 
 

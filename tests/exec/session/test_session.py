@@ -101,6 +101,18 @@ def test_a_failed_transaction_holds_no_locks(pair):
     assert second.sql("delete from t")[0].tag == "DELETE 1"
 
 
+def test_an_exported_snapshot_lasts_as_long_as_its_transaction(pair):
+    first, second = pair
+    first.sql("create table t as select 1 n")
+    [(name,)] = first.query("begin; select pg_export_snapshot()")
+    second.sql("insert into t values (2)")
+    importing = f"begin isolation level repeatable read; set transaction snapshot '{name}'"
+    second.sql(importing)
+    first.sql("commit")
+    assert second.query("table t") == [("1",)]
+    assert state_of(second, f"commit; {importing}") == "42704"
+
+
 def test_notifications_follow_their_transaction(pair):
     listener, sender = pair
     listener.sql("listen c")

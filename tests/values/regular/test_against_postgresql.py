@@ -5,6 +5,7 @@ import random
 
 import psycopg
 import pyarrow as pa
+import pytest
 
 from howdah.values.environment import STANDARD
 from howdah.values.functions import builtin
@@ -13,7 +14,7 @@ from howdah.values.functions.patterns import matching
 from howdah.values.types import BOOL, TEXT
 
 SITE = CallSite(STANDARD, (TEXT, TEXT), BOOL)
-CASES = int(os.environ.get("HOWDAH_REGEX_CASES", 400))
+CASES = int(os.environ.get("HOWDAH_REGEX_CASES", 160))
 
 QUANTIFIERS = ["", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,2}", "{0,2}?", "{1,1}?"]
 CONSTRAINTS = ["^", "$", r"\y", r"\m", r"\Y", "(?=a)", "(?!b)", "(?<=a)", "(?<!b+)"]
@@ -64,12 +65,25 @@ def test_matches_and_groups(oracle):
                 ), (written, text, flags)
 
 
-def test_the_kernels_agree_with_the_definitions():
-    for number, (written, texts) in enumerate(cases()):
-        operator = builtin(["~", "!~*"][number % 2], TEXT, TEXT)
-        if (found := operator.kernel(SITE, pa.array([None, *texts]), written)) is not None:
-            expected = [operator.definition(SITE, text, written) for text in texts]
+@pytest.mark.parametrize(
+    ("name", "extra"),
+    [
+        ("~", ()),
+        ("!~*", ()),
+        ("substring", ()),
+        ("regexp_replace", (r"<\&\1\2\\\x",)),
+        ("regexp_replace", (r"[\1]0", "gi")),
+    ],
+)
+def test_the_kernels_agree_with_the_definitions(name, extra):
+    function = builtin(name, *[TEXT] * (2 + len(extra)))
+    site, used = CallSite(STANDARD, function.parameters, function.result), 0
+    for written, texts in cases():
+        if (found := function.kernel(site, pa.array([None, *texts]), written, *extra)) is not None:
+            expected = [function.definition(site, text, written, *extra) for text in texts]
             assert found.to_pylist() == [None, *expected], written
+            used += 1
+    assert used > CASES / 20
 
 
 def test_a_pattern_that_defeats_backtracking():

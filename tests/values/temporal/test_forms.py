@@ -167,6 +167,7 @@ def test_kernels_agree_with_the_scalar_forms(type, data):
     texts = each(forms.render, values)
     assert forms.render_column(column).to_pylist() == texts
     assert forms.pack_column(column).to_pylist() == each(forms.pack, values)
+    assert forms.from_column(forms.unpack_column(forms.pack_column(column))) == values
     assert each(forms.unpack, each(forms.pack, values)) == values
     assert forms.from_column(forms.parse_column(pa.array(texts, pa.string()))) == values
 

@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice
 
-import pyarrow as pa
-
 from ...columns import Chunk
 from ...datum import Array, Datum
 from ...errors import SqlError, SqlState
-from ...kernels import compute, patched, to_numpy
-from ...regular import Expression, Flags, Spans, compile_expression
+from ...kernels import compute
+from ...regular import Expression, Flags, Spans, columns, compile_expression
 from ...types import BOOL, BPCHAR, INT4, NAME, TEXT, Type, array_of
 from ..declare import CallSite, Declarator, function, operator, set_returning
-from ..vectorize import on_strings
+from ..vectorize import Kernel
+from .kernels import ascii_kernel
 
 _NO_FLAGS = Flags()
 _OPTION_LETTERS = "bcegimnpqstwx"
@@ -26,20 +25,11 @@ def _declare_operator(name: str, flags: Flags, *, wanted: bool) -> None:
     def matches(site: CallSite, text: str, pattern: str) -> bool:
         return compile_expression(pattern, flags).occurs_in(text, site.environment) == wanted
 
-    def kernel(site: CallSite, texts: object, pattern: object) -> Chunk | None:
-        def in_arrow(column: Chunk, pattern: str) -> Chunk | None:
-            if (spelled := compile_expression(pattern, flags).ascii_re2) is None:
-                return None
-            found = compute("match_substring_regex", column, pattern=spelled)
-            return patched(
-                found if wanted else compute("invert", found),
-                ~to_numpy(compute("string_is_ascii", column), for_null=True),
-                column,
-                lambda rest: pa.array([matches(site, it, pattern) for it in rest.to_pylist()]),
-            )
+    def search(texts: Chunk, pattern: str) -> Chunk | None:
+        found = columns.occurrences(compile_expression(pattern, flags), texts)
+        return found if wanted or found is None else compute("invert", found)
 
-        return on_strings(in_arrow)(texts, pattern)
-
+    kernel = ascii_kernel(search, matches)
     for subject in (TEXT, NAME):
         operator(name, (subject, TEXT), BOOL, contextual=True, kernel=kernel)(matches)
     # A column of char(n) is held without the padding that the pattern must see.
@@ -80,7 +70,6 @@ def _groups(text: str, spans: Spans) -> Array:
     return Array.of(tuple(_cut(text, span) for span in spans[1:] or spans))
 
 
-@function("substring", (TEXT, TEXT), TEXT, contextual=True)
 def first_match(site: CallSite, text: str, pattern: str) -> str | None:
     """The first group, or the whole match if there are no groups."""
     spans = next(compile_expression(pattern, _NO_FLAGS).matches(text, site.environment), None)
@@ -198,24 +187,44 @@ def split_to_array(site: CallSite, text: str, pattern: str, options: str = "") -
     return Array.of(tuple(split(site, text, pattern, options)))
 
 
+def _first_matches(texts: Chunk, pattern: str) -> Chunk | None:
+    return columns.first_matches(compile_expression(pattern, _NO_FLAGS), texts)
+
+
+def _likes(texts: Chunk, pattern: str, options: str = "") -> Chunk | None:
+    return columns.occurrences(_compiled(pattern, options, "regexp_like"), texts)
+
+
+def _replacements(texts: Chunk, pattern: str, replacement: str, options: str = "") -> Chunk | None:
+    expression = _compiled(pattern, options)
+    return columns.replacements(expression, texts, replacement, every="g" in options)
+
+
 def _declare(
-    kind: Declarator, name: str, result: Type, definition: Callable[..., Datum], parameters: str
+    kind: Declarator,
+    name: str,
+    result: Type,
+    definition: Callable[..., Datum],
+    parameters: str,
+    search: Kernel | None = None,
 ) -> None:
     """An overload for each number of parameters. Those after the bar may be left out."""
     required, optional = (part.split() for part in f"string pattern {parameters}".split("|"))
     for extra in range(len(optional) + 1):
         names = (*required, *optional[:extra])
         types = [INT4 if each in _NUMBERS else TEXT for each in names]
-        kind(name, types, result, contextual=True, names=names)(definition)
+        kernel = search and ascii_kernel(search, definition)
+        kind(name, types, result, contextual=True, names=names, kernel=kernel)(definition)
 
 
-_declare(function, "regexp_like", BOOL, like, "| flags")
+_declare(function, "substring", TEXT, first_match, "|", _first_matches)
+_declare(function, "regexp_like", BOOL, like, "| flags", _likes)
 _declare(function, "regexp_match", array_of(TEXT), match, "| flags")
 _declare(set_returning, "regexp_matches", array_of(TEXT), each_match, "| flags")
 _declare(function, "regexp_count", INT4, count, "| start flags")
 _declare(function, "regexp_instr", INT4, position, "| start N endoption flags subexpr")
 _declare(function, "regexp_substr", TEXT, extract, "| start N flags subexpr")
-_declare(function, "regexp_replace", TEXT, replace, "replacement | flags")
+_declare(function, "regexp_replace", TEXT, replace, "replacement | flags", _replacements)
 _declare(function, "regexp_replace", TEXT, replace_nth, "replacement start | N flags")
 _declare(function, "regexp_split_to_array", array_of(TEXT), split_to_array, "| flags")
 _declare(set_returning, "regexp_split_to_table", TEXT, split, "| flags")

@@ -1,15 +1,22 @@
 """What the declarations of this family share."""
 
 from collections.abc import Callable
+from typing import TypedDict
 
 import pyarrow as pa
 
 from ...columns import Chunk
 from ...temporal.zones import Zone, session_zone
-from ..declare import CallSite, Options, Volatility
+from ..declare import CallSite, Volatility
 from ..vectorize import Kernel, as_column
 
-IN_SESSION_ZONE = Options(volatility=Volatility.STABLE, contextual=True)
+
+class _SiteOptions(TypedDict):
+    volatility: Volatility
+    contextual: bool
+
+
+IN_SESSION_ZONE = _SiteOptions(volatility=Volatility.STABLE, contextual=True)
 
 
 def zone_of(site: CallSite) -> Zone:

@@ -24,13 +24,19 @@ def write_column(pieces: Sequence[Field | Text], local: Integers, source: Chunk)
     for (cycle, step), run in groupby(pieces, _window):
         section = list(run)
         ticks = (local % cycle if cycle else local) // step
-        first = int(ticks.min())
-        is_dense = int(ticks.max()) - first < len(ticks)
-        distinct = np.arange(first, ticks.max() + 1) if is_dense else np.unique(ticks)
-        places = ticks - first if is_dense else np.searchsorted(distinct, ticks)
-        texts = [write(section, Fields.of_local(each * step)) for each in distinct.tolist()]
+        distinct, places = _encoded(ticks)
+        texts = [write(section, Fields.of_local(each * step)) for each in distinct]
         parts.append(compute("take", pa.array(texts, pa.string()), from_numpy(places, source)))
     return compute("binary_join_element_wise", *parts, "")
+
+
+def _encoded(ticks: Integers) -> tuple[Sequence[int], Integers]:
+    """Some values, and where each tick is among them. A short span is taken whole, unsorted."""
+    first, last = int(ticks.min()), int(ticks.max())
+    if last - first < len(ticks):
+        return range(first, last + 1), ticks - first
+    distinct, places = np.unique(ticks, return_inverse=True)
+    return distinct.tolist(), places
 
 
 def _window(piece: Field | Text) -> tuple[int, int]:

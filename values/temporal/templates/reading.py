@@ -103,7 +103,7 @@ class _Reader:
             self._offset(field, following)
         elif field.name != "FX":
             self._numeric(field, following)
-            self.at += 2 if field.ordinal else 0
+            self.at += 2 if field.ordinal and field.name != "TZM" else 0
         if not self._exact:
             self._surplus = 0
             self._skip_spaces()
