@@ -74,8 +74,8 @@ class Analysis:
             return
         started = time.perf_counter()
         size = batch.num_rows * (_ROW_HEADER + _FIELD_HEADER * batch.num_columns)
-        for at, column in enumerate(plan.output):
-            values: Chunk = batch.column(at)
+        columns: list[Chunk] = [batch.column(at) for at in range(batch.num_columns)]
+        for column, values in zip(plan.output, columns, strict=True):
             coder = codec(column.type, self._context)
             encode = (
                 coder.pack_column if self._format is Serialization.BINARY else coder.render_column

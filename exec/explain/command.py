@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any, cast
 
 import pyarrow as pa
 
@@ -30,7 +31,7 @@ def explain_columns(statement: s.Explain) -> tuple[OutputColumn, ...]:
 
 def explain(statement: s.Explain, context: StatementContext) -> Rows:
     lines = render(_report(statement.statement, read_options(statement.options), context))
-    batch = pa.record_batch([pa.array(lines, pa.string())], ["QUERY PLAN"])
+    batch = cast(Any, pa).record_batch([pa.array(lines, pa.string())], ["QUERY PLAN"])
     return Rows(explain_columns(statement), stream([batch]), "EXPLAIN", counted=False)
 
 

@@ -28,7 +28,6 @@ from ..plan.operators import (
     ONE_ROW,
     Binding,
     CteScan,
-    Filter,
     Join,
     JoinKind,
     Plan,
@@ -37,17 +36,10 @@ from ..plan.operators import (
     Window,
     With,
 )
-from ..plan.properties import conjunction
 
 
 def named(name: str, expression: Expr) -> Binding:
     return Binding(Column.new(name, expression.type), expression)
-
-
-def keep(plan: Plan, columns: Iterable[Column]) -> Plan:
-    """`plan` with exactly these of its columns."""
-    wanted = tuple(columns)
-    return plan if wanted == plan.output else Project(plan, tuple(map(Binding.passing, wanted)))
 
 
 def extend(plan: Plan, bindings: Iterable[Binding]) -> Plan:
@@ -62,11 +54,6 @@ def passing_also(project: Project, input: Plan, columns: Iterable[Column]) -> Pr
     present = set(project.output)
     added = (Binding.passing(each) for each in dict.fromkeys(columns) if each not in present)
     return Project(input, (*project.bindings, *added))
-
-
-def where(plan: Plan, conditions: Iterable[Expr]) -> Plan:
-    condition = conjunction(conditions)
-    return plan if condition == TRUE else Filter(plan, condition)
 
 
 def cross(left: Plan, right: Plan) -> Plan:

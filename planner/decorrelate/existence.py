@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from ...values.functions import overloads
+from ..plan.build import filtered
 from ..plan.expressions import AggregateCall, Compare, Comparison, Expr, Literal, Ref
 from ..plan.operators import Aggregate, Filter, Limit, Plan, Project, Sort
 from ..plan.properties import conjuncts, free_columns, is_volatile, output_set
-from .building import named, where
+from .building import named
 
 _DECIDING_AGGREGATE = {
     Comparison.LT: "max",
@@ -45,7 +46,7 @@ def _by_extreme(plan: Filter) -> Plan | None:
     if not (call := _extreme(test.operator, test.right)):
         return None
     extreme = named(call.function.name, call)
-    rows = where(plan.input, (each for each in conditions if each is not correlated[0]))
+    rows = filtered(plan.input, (each for each in conditions if each is not correlated[0]))
     return Filter(Aggregate(rows, (), (extreme,)), replace(test, right=Ref(extreme.column)))
 
 

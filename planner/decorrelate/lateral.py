@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ..plan.build import filtered, selected
 from ..plan.expressions import TRUE
 from ..plan.operators import (
     Aggregate,
@@ -16,7 +17,7 @@ from ..plan.operators import (
     Values,
 )
 from ..plan.properties import free_columns, is_volatile, output_set
-from .building import count_rows, cross, extend, keep, where
+from .building import count_rows, cross, extend
 from .empty import or_empty_value
 from .laziness import with_guarded_filters
 from .lift import lift
@@ -29,13 +30,13 @@ def unnest_lateral(join: Join) -> Plan:
     right = with_guarded_filters(join.right, output_set(join.left))
     always_matches = join.condition == TRUE and _has_one_row(join.right)
     if join.kind is JoinKind.INNER or (join.kind is JoinKind.LEFT and always_matches):
-        plan = where(_apply(join.left, right), [join.condition])
+        plan = filtered(_apply(join.left, right), [join.condition])
     else:
         plan = _joined(replace(join, right=right))
     core = plan.input if isinstance(plan, Filter) else plan
     if isinstance(core, Join) and core.left is join.left and core.right is right:
         return join
-    return keep(plan, join.output)
+    return selected(plan, join.output)
 
 
 def _apply(left: Plan, right: Plan) -> Plan:
@@ -47,10 +48,10 @@ def _apply(left: Plan, right: Plan) -> Plan:
     if free_columns(right).isdisjoint(columns) and not is_volatile(right):
         return cross(left, right)
     if lifted := lift(right, columns):
-        return where(cross(left, lifted.plan), lifted.conditions)
+        return filtered(cross(left, lifted.plan), lifted.conditions)
     match right:
         case Project(input, bindings):
-            return keep(extend(_apply(left, input), bindings), (*left.output, *right.output))
+            return selected(extend(_apply(left, input), bindings), (*left.output, *right.output))
         case Filter(input) | ProjectSet(input):
             return replace(right, input=_apply(left, input))
         case Sort(input):

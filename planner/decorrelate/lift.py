@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from ..plan.build import filtered
 from ..plan.expressions import Column, Compare, Comparison, Expr
 from ..plan.operators import Filter, Join, JoinKind, Plan, Project, Sort
 from ..plan.properties import (
@@ -12,7 +13,7 @@ from ..plan.properties import (
     has_subquery,
     is_volatile,
 )
-from .building import passing_also, where
+from .building import passing_also
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +78,7 @@ def _with_conditions(
         if _reads(each, outer) and has_subquery(each):
             return None
         (lifted if _reads(each, outer) else staying).append(each)
-    return Lifted(where(below.plan, staying), tuple(lifted))
+    return Lifted(filtered(below.plan, staying), tuple(lifted))
 
 
 def _projected(project: Project, below: Lifted) -> Lifted:

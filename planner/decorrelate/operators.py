@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ...values.errors import unsupported
+from ..plan.build import selected
 from ..plan.copy import renew
 from ..plan.expressions import TRUE, Expr, Literal, Not, Or, Subquery, SubqueryKind
 from ..plan.operators import (
@@ -30,7 +31,7 @@ from ..plan.properties import (
     node_kinds,
 )
 from ..plan.tree import memoized
-from .building import SharedPlans, as_left_join, extend, keep, named
+from .building import SharedPlans, as_left_join, extend, named
 from .existence import for_existence
 from .expressions import SubqueryRemover, needs_join, subqueries_of
 from .lateral import unnest_lateral
@@ -84,7 +85,7 @@ def _unnest(plan: Plan, is_ordered: bool) -> Plan:
         case _ if not needs_join(plan, plan.inputs):
             return plan
         case Join():
-            return keep(_join(plan), plan.output)
+            return selected(_join(plan), plan.output)
         case Values():
             return as_projection(plan)
         case Aggregate():
@@ -102,7 +103,9 @@ def _unnest(plan: Plan, is_ordered: bool) -> Plan:
 def _unary(plan: Unary, input: Ordered) -> Plan:
     outer = Outer(input.plan)
     rewritten = plan.map_parts(Expr, SubqueryRemover(outer).remove)
-    return outer.shared.around(keep(replace(rewritten, input=input.sort(outer.plan)), plan.output))
+    return outer.shared.around(
+        selected(replace(rewritten, input=input.sort(outer.plan)), plan.output)
+    )
 
 
 def _aggregate(plan: Aggregate) -> Plan:
@@ -130,7 +133,7 @@ def _with_subqueries_after(limit: Limit) -> Plan | None:
         return None
     rows = extend(select.input, (each for each in select.bindings if each.column not in late))
     limited = replace(limit, input=replace(sort, input=rows) if sort else rows)
-    return keep(extend(limited, late.values()), limit.output)
+    return selected(extend(limited, late.values()), limit.output)
 
 
 def _as_scalar_subquery(expression: Expr) -> Expr:
@@ -147,7 +150,7 @@ def _filter(plan: Filter, input: Ordered) -> Plan:
     joined = [each for each in conditions if needs_join(each, [plan.input])]
     for each in sorted(joined, key=lambda condition: not _tests_rows(condition)):
         _require(each, outer)
-    return outer.shared.around(keep(input.sort(outer.plan), plan.output))
+    return outer.shared.around(selected(input.sort(outer.plan), plan.output))
 
 
 def _tests_rows(condition: Expr) -> bool:
@@ -198,7 +201,7 @@ def _full_join(join: Join) -> Plan:
     nulls = (named(each.name, Literal(None, each.type)) for each in join.left.output)
     unmatched = Join(JoinKind.ANTI, right, left, join.condition)
     branches = (
-        keep(Join(JoinKind.LEFT, left, right, join.condition), join.output),
+        selected(Join(JoinKind.LEFT, left, right, join.condition), join.output),
         Project(unmatched, (*nulls, *map(Binding.passing, join.right.output))),
     )
     return shared.around(Union(join.output, tuple(map(renew, branches))))

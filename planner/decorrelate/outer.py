@@ -6,6 +6,7 @@ from dataclasses import replace
 from ...catalog.objects import Table
 from ..facts.keys import matches_once
 from ..facts.nulls import not_null
+from ..plan.build import filtered, selected
 from ..plan.copy import renew
 from ..plan.expressions import (
     TRUE,
@@ -30,7 +31,7 @@ from ..plan.operators import (
 )
 from ..plan.properties import can_fail, conjunction, free_columns, is_volatile, output_set
 from ..plan.tree import descendants
-from .building import SharedPlans, exists, extend, keep, named, numbered, only_if, where
+from .building import SharedPlans, exists, extend, named, numbered, only_if
 from .domain import Domain, depends_on_values_only
 from .laziness import skipped_unless, with_guarded_filters
 from .lift import lift
@@ -55,7 +56,7 @@ class Outer:
         return not free_columns(node).isdisjoint(self.columns)
 
     def filter(self, conditions: Iterable[Expr]) -> None:
-        self.plan = where(self.plan, conditions)
+        self.plan = filtered(self.plan, conditions)
         self._source = None
 
     def compute(self, expression: Expr, guard: Expr) -> Ref:
@@ -69,7 +70,7 @@ class Outer:
         if guard == TRUE or not can_fail(plan):
             return plan
         rows = self._rows_again(set(free_columns(guard)))
-        return skipped_unless(exists(where(rows, [guard])), plan)
+        return skipped_unless(exists(filtered(rows, [guard])), plan)
 
     def join(self, kind: JoinKind, subplan: Plan, condition: Expr = TRUE) -> None:
         """Join each row to the rows that `subplan` gives for it."""
@@ -146,12 +147,12 @@ class Outer:
         guard = guard if can_fail(subplan) or is_volatile(subplan) else TRUE
         if columns and depends_on_values_only(subplan, columns):
             known = not_null(self.plan)
-            rows = where(self._rows_again({*columns, *free_columns(guard)}), [guard])
+            rows = filtered(self._rows_again({*columns, *free_columns(guard)}), [guard])
             keys = tuple(Binding(column.renewed(), Ref(column)) for column in columns)
             return Domain(Aggregate(rows, keys), columns, columns, known)
         self.plan, number = numbered(self.plan)
         columns = (number, *columns)
-        rows = keep(where(self._rows_again(set(columns)), [guard]), columns)
+        rows = selected(filtered(self._rows_again(set(columns)), [guard]), columns)
         return Domain(rows, columns, (number,), frozenset([number]))
 
     def _rows_again(self, needed: set[Column]) -> Plan:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from ...values.functions.declare import Kind
 from ...values.types import INT4, INT8
+from ..plan.build import filtered, selected
 from ..plan.expressions import (
     TRUE,
     AggregateCall,
@@ -59,11 +60,9 @@ from .building import (
     count_rows,
     cross,
     extend,
-    keep,
     named,
     numbered,
     passing_also,
-    where,
     with_positions,
 )
 from .domain import Branch, Domain
@@ -191,8 +190,8 @@ class Pusher:
             return node
         if isinstance(node, CteScan):
             scan = self._cte_scan(node)
-            own_rows = where(scan.plan, self._domain.matches(branch.copies, scan.copies))
-            return keep(own_rows, node.columns)
+            own_rows = filtered(scan.plan, self._domain.matches(branch.copies, scan.copies))
+            return selected(own_rows, node.columns)
         bound = node.map_parts(Expr, lambda part: self._bind_ctes(part, branch))
         return bound.map_parts(Plan, lambda part: self._bind_ctes(part, branch))
 
@@ -200,7 +199,7 @@ class Pusher:
         ordered = expose_order(limit.input)
         below = self.push(ordered.plan)
         plan, number = numbered(below.plan, self._domain.keys_of(below), ordered.keys)
-        return Branch(where(plan, within_limit(limit, number)), below.copies)
+        return Branch(filtered(plan, within_limit(limit, number)), below.copies)
 
     def _window(self, window: Window) -> Branch:
         names = {call.function.name for call in window.parts(WindowCall)}
@@ -324,7 +323,7 @@ class Pusher:
     def _keyed(self, plan: Plan) -> Plan:
         """`plan` pushed, with its own columns and then the domain's keys."""
         branch = self.push(plan)
-        return keep(branch.plan, (*plan.output, *self._domain.keys_of(branch)))
+        return selected(branch.plan, (*plan.output, *self._domain.keys_of(branch)))
 
     def _new_copies(self) -> dict[Column, Column]:
         return {key: key.renewed() for key in self._domain.keys}

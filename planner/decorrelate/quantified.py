@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ...values.functions import builtin
 from ...values.types import BOOL, INT4
 from ..facts.nulls import is_never_null, not_null
+from ..plan.build import filtered
 from ..plan.copy import renew
 from ..plan.expressions import (
     FALSE,
@@ -34,7 +35,7 @@ from ..plan.properties import (
     has_subquery,
     is_volatile,
 )
-from .building import exists, named, where
+from .building import exists, named
 from .outer import Outer
 
 
@@ -47,10 +48,10 @@ def without_any(plan: Plan, test: Expr, outer: Outer, *, null_is_false: bool) ->
     elif unknown and (is_volatile(plan) or has_subquery(plan)):
         # Copies would give other rows, or multiply with those of the subqueries inside.
         return _in_one_pass(plan, test)
-    has_match = exists(where(plan, [test]))
+    has_match = exists(filtered(plan, [test]))
     if not unknown:
         return has_match
-    tests = (conjunction([c.outer, renew(exists(where(plan, c.inner)))]) for c in unknown)
+    tests = (conjunction([c.outer, renew(exists(filtered(plan, c.inner)))]) for c in unknown)
     # `x AND NULL` is NULL if x holds, and false otherwise.
     return Or((has_match, And((disjunction(tests), Literal(None, BOOL)))))
 

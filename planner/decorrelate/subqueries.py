@@ -47,7 +47,7 @@ def _array(subquery: Subquery, outer: Outer, guard: Expr) -> Expr:
 
 
 def _scalar(plan: Plan, outer: Outer, guard: Expr) -> Expr:
-    rows, value = _without_projections(plan)
+    rows, value = _without_projections(plan, Ref(plan.output[0]))
     match rows:
         case _ if rows == ONE_ROW:
             return value
@@ -59,12 +59,11 @@ def _scalar(plan: Plan, outer: Outer, guard: Expr) -> Expr:
             return _looked_up(rows, value, outer, guard) or _checked(plan, outer, guard)
 
 
-def _without_projections(plan: Plan) -> tuple[Plan, Expr]:
-    """The operator under the projections at the top of `plan`, and its first column over that."""
-    value: Expr = Ref(plan.output[0])
-    while isinstance(plan, Project) and (isinstance(value, Ref) or _can_be_repeated(plan)):
-        value = substitute(value, {each.column: each.expression for each in plan.bindings})
-        plan = plan.input
+def _without_projections(plan: Plan, value: Expr) -> tuple[Plan, Expr]:
+    """The operator under the projections at the top of `plan`, and `value` in its terms."""
+    if isinstance(plan, Project) and (isinstance(value, Ref) or _can_be_repeated(plan)):
+        definitions = {each.column: each.expression for each in plan.bindings}
+        return _without_projections(plan.input, substitute(value, definitions))
     return plan, value
 
 

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from ...catalog.reader import CatalogReader
+from ..plan.build import filtered, selected
 from ..plan.expressions import Compare, Expr, Subquery
-from ..plan.operators import Binding, Filter, Join, JoinKind, Plan, Project
+from ..plan.operators import Join, JoinKind, Plan
 from ..plan.properties import conjunction, is_lateral, map_children, node_kinds
 from .estimates import Estimator
 from .graph import MIRRORED, JoinGraph, KeyClass, is_movable, join_graph
@@ -32,7 +33,7 @@ class _Reorderer:
             return self._with_smaller_right(map_children(plan, self._child))
         graph = join_graph(self._in_conditions(plan), self.plan)
         tree = cheapest_tree(Model(graph, self._estimator))
-        return _with_output(_Assembler(graph, self._estimator).plan(tree), plan)
+        return selected(_Assembler(graph, self._estimator).plan(tree), plan.output)
 
     def _child(self, node: Expr | Plan) -> Expr | Plan:
         return self.plan(node) if isinstance(node, Plan) else self._expression(node)
@@ -57,7 +58,7 @@ class _Reorderer:
             return plan
         if self._estimator.rows(plan.right) <= self._estimator.rows(plan.left):
             return plan
-        return _with_output(_mirrored(plan), plan)
+        return selected(_mirrored(plan), plan.output)
 
 
 class _Assembler:
@@ -81,7 +82,7 @@ class _Assembler:
         join = Join(kind, self.plan(a), self.plan(b), condition)
         if is_held(a.joined, b.joined):
             join = _mirrored(join)
-        return Filter(join, conjunction(conditions)) if conditions else join
+        return filtered(join, conditions)
 
     def _input(self, bit: int) -> Plan:
         return self._graph.inputs[bit.bit_length() - 1].plan
@@ -100,9 +101,3 @@ class _Assembler:
 
 def _mirrored(join: Join) -> Join:
     return replace(join, kind=MIRRORED[join.kind], left=join.right, right=join.left)
-
-
-def _with_output(plan: Plan, original: Plan) -> Plan:
-    if plan.output == original.output:
-        return plan
-    return Project(plan, tuple(map(Binding.passing, original.output)))
