@@ -131,7 +131,7 @@ def optimize(
 def disabled_rules(setting: str) -> frozenset[str]:
     """The rules that a value of `howdah.disabled_rules` switches off."""
     names = {each.strip().lower() for each in setting.split(",")} - {""}
-    for name in sorted(names - _SWITCHABLE - {"all"}):
+    if name := min(names - _SWITCHABLE - {"all"}, default=None):
         essential = f'Queries need "{name}" to finish.'
         raise SqlError(
             SqlState.INVALID_PARAMETER_VALUE,

@@ -5,14 +5,10 @@ from typing import TypeVar
 
 from ..explain.expressions import show
 from ..plan.expressions import Column, Expr, Literal, Ref
-from ..plan.operators import Binding, Filter, Plan, Project, Values
-from ..plan.properties import conjunction, output_set, substitute
+from ..plan.operators import Binding, Plan, Project, Values
+from ..plan.properties import output_set, substitute
 
 P = TypeVar("P", bound=Plan)
-
-
-def filtered(input: Plan, conditions: Sequence[Expr]) -> Plan:
-    return Filter(input, conjunction(conditions)) if conditions else input
 
 
 def restored(input: Plan, output: Sequence[Column], values: Mapping[Column, Expr]) -> Project:
@@ -29,11 +25,6 @@ def padded(input: Plan, output: Sequence[Column]) -> Project:
 def renamed(input: Plan, sources: Iterable[Column], output: Iterable[Column]) -> Project:
     pairs = zip(output, sources, strict=True)
     return Project(input, tuple(Binding(column, Ref(source)) for column, source in pairs))
-
-
-def selected(input: Plan, columns: Sequence[Column]) -> Plan:
-    """`input` with exactly these of its columns, in this order."""
-    return input if input.output == tuple(columns) else restored(input, columns, {})
 
 
 def empty(like: Plan) -> Values:

@@ -1,6 +1,7 @@
 """Finds in an OR over several tables a weaker filter for each."""
 
 from ..facts import Facts
+from ..plan.build import filtered
 from ..plan.expressions import And, Column, Expr, Or
 from ..plan.operators import Join, JoinKind, Plan
 from ..plan.properties import (
@@ -13,7 +14,7 @@ from ..plan.properties import (
     is_volatile,
     output_set,
 )
-from .build import filtered, listed
+from .build import listed
 from .declare import Rewritten, rule
 from .place_join_conditions import FILTERS_LEFT, FILTERS_RIGHT
 

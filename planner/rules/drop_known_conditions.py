@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from ..facts import Facts
 from ..facts.canonical import MIRRORED
 from ..facts.equality import order
+from ..plan.build import filtered
 from ..plan.expressions import (
     FALSE,
     Column,
@@ -19,7 +20,6 @@ from ..plan.expressions import (
 )
 from ..plan.operators import Filter, Plan
 from ..plan.properties import conjuncts, node_kinds
-from .build import filtered
 from .declare import rule
 
 _ORDERS = {

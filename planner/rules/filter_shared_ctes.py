@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from ..facts import Facts
 from ..facts.canonical import distinct
+from ..plan.build import filtered
 from ..plan.expressions import Column, Expr, Ref
 from ..plan.operators import CteScan, Filter, Plan, RecursiveUnion, With
 from ..plan.properties import children, disjunction, is_volatile, substitute
-from .build import filtered, listed
+from .build import listed
 from .cte_scans import scans_of
 from .declare import Rewritten, rule
 from .derive_table_filters import implied

@@ -2,11 +2,12 @@
 
 from ..facts import Facts
 from ..facts.nulls import rejects_nulls
+from ..plan.build import filtered
 from ..plan.copy import renew
 from ..plan.expressions import IsNull, Ref
 from ..plan.operators import Filter, Join, JoinKind
 from ..plan.properties import conjuncts, output_set, substitute
-from .build import filtered, padded
+from .build import padded
 from .declare import Rewritten, rule
 
 

@@ -1,9 +1,9 @@
 """Makes one union of nested ones."""
 
 from ..facts import Facts
+from ..plan.build import selected
 from ..plan.expressions import Ref
 from ..plan.operators import Plan, Project, Union
-from .build import selected
 from .declare import rule
 
 

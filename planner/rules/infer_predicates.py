@@ -7,10 +7,11 @@ from ..facts import Facts
 from ..facts.canonical import canonical
 from ..facts.equality import ignores_form
 from ..facts.predicates import Identical, equated_columns, equivalence_classes
+from ..plan.build import filtered
 from ..plan.expressions import Compare, Comparison, Expr, InList, Literal, Or, Ref
 from ..plan.operators import Join, Plan
 from ..plan.properties import can_fail, conjuncts, free_columns, output_set, substitute
-from .build import filtered, listed
+from .build import listed
 from .declare import Rewritten, rule
 from .place_join_conditions import FILTERS_LEFT, FILTERS_RIGHT
 

@@ -1,10 +1,10 @@
 """Moves the conjuncts of a join's condition that test one side only to that side."""
 
 from ..facts import Facts
+from ..plan.build import filtered
 from ..plan.expressions import Expr
 from ..plan.operators import Join, JoinKind, Plan
 from ..plan.properties import conjunction, conjuncts, free_columns, output_set
-from .build import filtered
 from .declare import rule
 from .push_filters import movable, without
 

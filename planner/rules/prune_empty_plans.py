@@ -1,6 +1,7 @@
 """Removes the parts of a plan that are known to give no row."""
 
 from ..facts import Facts
+from ..plan.build import filtered
 from ..plan.expressions import Literal
 from ..plan.operators import (
     Aggregate,
@@ -20,7 +21,7 @@ from ..plan.operators import (
     Write,
 )
 from ..plan.properties import node_kinds
-from .build import empty, filtered, is_empty, padded, renamed
+from .build import empty, is_empty, padded, renamed
 from .declare import Rewritten, rule
 
 _KEEPS_LEFT = (JoinKind.LEFT, JoinKind.FULL, JoinKind.ANTI)

@@ -3,9 +3,10 @@
 from ..explain.expressions import show
 from ..facts import Facts
 from ..facts.predicates import common_constants
+from ..plan.build import selected
 from ..plan.expressions import Ref
 from ..plan.operators import Union
-from .build import restored, selected
+from .build import restored
 from .declare import Miss, Rewritten, rule
 
 

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from ..facts import Facts
 from ..facts.equality import ignores_form
+from ..plan.build import filtered
 from ..plan.expressions import Column, Expr, Literal, Ref, Subquery
 from ..plan.operators import (
     Aggregate,
@@ -34,7 +35,7 @@ from ..plan.properties import (
     substitute,
 )
 from ..plan.tree import Node, memoized
-from .build import definitions, filtered
+from .build import definitions
 from .declare import rule
 
 _Sink: TypeAlias = tuple[Callable[[Expr], bool], Callable[[Sequence[Expr]], Plan]]

@@ -1,9 +1,9 @@
 """Computes once what a filter's conditions repeat, as BETWEEN does."""
 
 from ..facts import Facts
+from ..plan.build import filtered, selected
 from ..plan.operators import Filter
 from ..plan.properties import can_fail, conjunction, conjuncts, output_set
-from .build import filtered, selected
 from .declare import Rewritten, rule
 from .share_equal_expressions import share_equal_expressions
 from .subexpressions import first_to_share, is_costly, share_subexpressions

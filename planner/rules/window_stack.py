@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from ..plan.build import selected
 from ..plan.expressions import Column, Expr
 from ..plan.operators import Plan, Project, Window
 from ..plan.properties import free_columns, has_subquery, is_volatile
-from .build import definitions, inline, listed, restored, selected
+from .build import definitions, inline, listed, restored
 
 
 @dataclass(frozen=True, slots=True)
