@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from ..values.datum import Datum
 from ..values.types import BOOL, INT8, Category, Type
+from .privileges import Acl
 
 FIRST_USER_OID = 16384
 BOOTSTRAP_ROLE_OID = 10
@@ -75,6 +76,8 @@ class Attribute:
     not_null_comment: str | None = None
     virtual: bool = False
     """It is generated and was declared VIRTUAL. It is stored all the same."""
+    acl: Acl = ()
+    """What is granted on it besides what is granted on its relation."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +136,8 @@ class CatalogObject:
     """The schema of a relation or type, the database of a schema, and 0 otherwise."""
     owner_oid: int = BOOTSTRAP_ROLE_OID
     comment: str | None = None
+    acl: Acl | None = None
+    """None until something is granted or revoked, which means the default for its kind."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -8,6 +8,7 @@ import json
 from collections.abc import Mapping
 
 from .. import objects as o
+from ..privileges import Grant, in_order, lettered
 from .forms import PLAIN, Form, choice, optional, record, tuple_of
 from .values import DATUM, TYPE
 
@@ -34,6 +35,19 @@ _SQL = record(
     },
 )
 
+_PRIVILEGES = Form(lambda privileges: "".join(in_order(privileges)), lettered)
+_ACL = tuple_of(
+    record(
+        Grant,
+        {
+            "grantee": ("grantee_oid", PLAIN),
+            "grantor": ("grantor_oid", PLAIN),
+            "privileges": ("privileges", _PRIVILEGES),
+            "options": ("options", _PRIVILEGES),
+        },
+    )
+)
+
 _GENERATION = choice({"always": o.Identity.ALWAYS, "by default": o.Identity.BY_DEFAULT})
 _ATTRIBUTE = record(
     o.Attribute,
@@ -50,6 +64,7 @@ _ATTRIBUTE = record(
         "not_null_name": ("not_null_name", PLAIN),
         "not_null_comment": ("not_null_comment", PLAIN),
         "virtual": ("virtual", PLAIN),
+        "acl": ("acl", _ACL),
     },
 )
 _KEY = record(
@@ -99,7 +114,12 @@ _INDEX_COLUMN = record(
     },
 )
 
-_COMMON = {**_IDENTITY, "parent": ("parent_oid", PLAIN), "owner": ("owner_oid", PLAIN)}
+_COMMON = {
+    **_IDENTITY,
+    "parent": ("parent_oid", PLAIN),
+    "owner": ("owner_oid", PLAIN),
+    "acl": ("acl", optional(_ACL)),
+}
 _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]]] = {
     "role": (o.Role, {"verifier": ("verifier", PLAIN), "superuser": ("superuser", PLAIN)}),
     "database": (o.Database, {}),

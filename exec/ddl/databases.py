@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from ...catalog.objects import Database, Schema
+from ...catalog.privileges import open_schema_acl
 from ...planner.parse import syntax as s
 from ...values.encodings import UTF8, client_encoding
 from ...values.errors import SqlError, SqlState, unsupported
@@ -42,6 +43,7 @@ def create_database(command: s.CreateDatabase, context: StatementContext) -> str
             parent_oid=database.oid,
             owner_oid=owner.oid,
             comment="standard public schema",
+            acl=open_schema_acl(owner.oid),
         )
     )
     return "CREATE DATABASE"

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ...catalog.access import with_owner
 from ...catalog.objects import CatalogObject, EnumType, Index, Sequence
 from ...planner.parse import syntax as s
 from ...values.errors import SqlError, SqlState
@@ -31,7 +32,7 @@ def set_owner(command: s.SetOwner, context: StatementContext) -> str:
         if owner.oid != object.owner_oid:
             _require_independent(object, "owner")
             for each in _with_belongings(object, context):
-                context.transaction.put(replace(each, owner_oid=owner.oid))
+                context.transaction.put(with_owner(each, owner.oid))
     return f"ALTER {command.kind}"
 
 

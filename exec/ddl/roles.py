@@ -6,7 +6,7 @@ one is refused: it would be able to do more than its maker thinks.
 
 from dataclasses import replace
 
-from ...catalog.objects import BOOTSTRAP_ROLE_OID, Role
+from ...catalog.objects import BOOTSTRAP_ROLE_OID, CatalogObject, Role
 from ...planner.parse import syntax as s
 from ...values.errors import Notice, SqlError, SqlState, unsupported
 from ..context import StatementContext
@@ -37,13 +37,18 @@ def drop_role(role: Role, context: StatementContext) -> None:
     if role.oid == BOOTSTRAP_ROLE_OID:
         message = f"cannot drop role {role.name} because it is required by the database system"
         raise SqlError(SqlState.DEPENDENT_OBJECTS_STILL_EXIST, message)
-    if owned := context.catalog.catalog.dependents(role.oid):
+    if dependents := context.catalog.catalog.dependents(role.oid):
         raise SqlError(
             SqlState.DEPENDENT_OBJECTS_STILL_EXIST,
             f'role "{role.name}" cannot be dropped because some objects depend on it',
-            detail="\n".join(f"owner of {kind_of(each).lower()} {each.name}" for each in owned),
+            detail="\n".join(_tie(role, each) for each in dependents),
         )
     context.transaction.drop(role.oid)
+
+
+def _tie(role: Role, object: CatalogObject) -> str:
+    tie = "owner of" if object.owner_oid == role.oid else "privileges for"
+    return f"{tie} {kind_of(object).lower()} {object.name}"
 
 
 def require_free_role_name(name: str, context: StatementContext) -> None:

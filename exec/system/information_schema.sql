@@ -162,6 +162,11 @@ CREATE TABLE role_table_grants (
     privilege_type varchar, is_grantable varchar(3), with_hierarchy varchar(3)
 ) WITH (oid = 13541);
 
+CREATE TABLE role_usage_grants (
+    grantor name, grantee name, object_catalog name, object_schema name, object_name name,
+    object_type varchar, privilege_type varchar, is_grantable varchar(3)
+) WITH (oid = 13579);
+
 CREATE TABLE routines (
     specific_catalog name, specific_schema name, specific_name name, routine_catalog name,
     routine_schema name, routine_name name, routine_type varchar, module_catalog name,
@@ -253,6 +258,11 @@ CREATE TABLE user_defined_types (
 CREATE TABLE user_mappings (
     authorization_identifier name, foreign_server_catalog name, foreign_server_name name
 ) WITH (oid = 13674);
+
+CREATE TABLE usage_privileges (
+    grantor name, grantee name, object_catalog name, object_schema name, object_name name,
+    object_type varchar, privilege_type varchar, is_grantable varchar(3)
+) WITH (oid = 13574);
 
 CREATE TABLE view_column_usage (
     view_catalog name, view_schema name, view_name name, table_catalog name, table_schema name,

@@ -13,6 +13,7 @@ import numpy as np
 
 from ...catalog import objects
 from ...catalog.objects import Database, Role, Schema, Table
+from ...catalog.privileges import open_schema_acl
 from ...catalog.state import Catalog
 from ...values.errors import SqlError
 from ..storage.arrays import Integers
@@ -43,6 +44,7 @@ _FIRST_OBJECTS = (
         name="public",
         parent_oid=objects.FIRST_DATABASE_OID,
         comment="standard public schema",
+        acl=open_schema_acl(objects.BOOTSTRAP_ROLE_OID),
     ),
 )
 _LATCHES = 64

@@ -1,4 +1,4 @@
-"""Privilege functions. Nothing can be granted or revoked, and every role may use every object."""
+"""The functions that ask who holds a privilege, and those on access control lists."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,51 +6,45 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
-from ....catalog.objects import Database, Schema
+from ....catalog import privileges as kinds
+from ....catalog.objects import BOOTSTRAP_ROLE_OID, CatalogObject, Database, EnumType, Schema
+from ....catalog.privileges import (
+    PUBLIC,
+    Acl,
+    Privilege,
+    Privileges,
+    Securable,
+    lettered,
+    privilege_named,
+)
 from ....values import types as t
 from ....values.datum import Array
 from ....values.errors import SqlError, SqlState
 from ....values.functions.declare import set_returning
 from ....values.types import Field, Type, array_of
 from ...context import StatementContext
+from ..acls import acl_items, effective_acl
 from ..inventory import Inventory, inventory_of
 from ..object_names import object_oid, require_role, require_schema
 from ..routines import routines
 from ..tables.cluster import DEFAULT_TABLESPACE_OID
 from .declare import catalog_function
-from .names import role_name
 
-_LETTERS = {
-    "a": "INSERT",
-    "r": "SELECT",
-    "w": "UPDATE",
-    "d": "DELETE",
-    "D": "TRUNCATE",
-    "x": "REFERENCES",
-    "t": "TRIGGER",
-    "X": "EXECUTE",
-    "U": "USAGE",
-    "C": "CREATE",
-    "T": "TEMPORARY",
-    "c": "CONNECT",
-    "s": "SET",
-    "A": "ALTER SYSTEM",
-    "m": "MAINTAIN",
+_FUNCTION = Securable(lettered("X"), public=lettered("X"))
+_TABLESPACE = Securable(lettered("C"))
+_ABBREVIATED = {
+    "r": kinds.TABLE,
+    "s": kinds.SEQUENCE,
+    "d": kinds.DATABASE,
+    "f": _FUNCTION,
+    "n": kinds.SCHEMA,
+    "t": _TABLESPACE,
+    "L": Securable(lettered("rw")),
+    "p": Securable(lettered("sA")),
+    "c": Securable(frozenset()),
+    **dict.fromkeys("lT", kinds.TYPE),
+    **dict.fromkeys("FS", Securable(lettered("U"))),
 }
-_DEFAULTS = {
-    "r": ("arwdDxtm", ""),
-    "s": ("rwU", ""),
-    "d": ("CTc", "Tc"),
-    "f": ("X", "X"),
-    "n": ("UC", ""),
-    "t": ("C", ""),
-    "L": ("rw", ""),
-    "p": ("sA", ""),
-    "c": ("", ""),
-    **dict.fromkeys("lT", ("U", "U")),
-    **dict.fromkeys("FS", ("U", "")),
-}
-"""By kind of object, the privileges of its owner and of everybody."""
 _ROLE = r'((?:"(?:[^"]|"")*"|[^=/"])*)'
 _ITEM = re.compile(rf"{_ROLE}=([a-zA-Z*]*)/{_ROLE}")
 _GRANT_COLUMNS = (
@@ -60,76 +54,149 @@ _GRANT_COLUMNS = (
     Field("is_grantable", t.BOOL),
 )
 
-TABLE_PRIVILEGES = tuple(_LETTERS[letter] for letter in _DEFAULTS["r"][0])
+
+@dataclass(frozen=True, slots=True)
+class _Access:
+    owner_oid: int
+    acl: Acl
+
+    def allows(self, role_oid: int, privilege: Privilege, *, to_grant: bool) -> bool:
+        held = (each for each in self.acl if each.grantee_oid in (role_oid, PUBLIC))
+        if to_grant:
+            return role_oid == self.owner_oid or any(privilege in each.options for each in held)
+        return any(privilege in each.privileges for each in held)
 
 
 @dataclass(frozen=True, slots=True)
 class _Target:
-    """A kind of object that has privileges."""
+    """A kind of object that can be asked about."""
 
-    letters: str
-    find: Callable[[str, StatementContext], object]
+    securable: Securable
+    find: Callable[[str, StatementContext], int]
     """Raises if there is none of that name."""
-    exists: Callable[[Inventory, int], object]
+    access: Callable[[Inventory, int], _Access | None]
 
 
-def _require_database(name: str, context: StatementContext) -> None:
-    if inventory_of(context).catalog.database(name) is None:
-        raise SqlError(SqlState.INVALID_CATALOG_NAME, f'database "{name}" does not exist')
+def _access(object: CatalogObject | None, db: Inventory, more: Acl = ()) -> _Access | None:
+    if object is None:
+        return None
+    owner_oid = db.schema_owner(object) if isinstance(object, Schema) else object.owner_oid
+    return _Access(owner_oid, effective_acl(object, db) + more)
 
 
-def _require_tablespace(name: str, context: StatementContext) -> None:
+def _builtin_access(securable: Securable, *, exists: bool) -> _Access | None:
+    acl = securable.default_acl(BOOTSTRAP_ROLE_OID)
+    return _Access(BOOTSTRAP_ROLE_OID, acl) if exists else None
+
+
+def _any_column_access(db: Inventory, oid: int) -> _Access | None:
+    relation = db.relation(oid)
+    columns = db.columns_of(relation) if relation else ()
+    return _access(relation, db, tuple(it for each in columns for it in each.attribute.acl))
+
+
+def _type_access(db: Inventory, oid: int) -> _Access | None:
+    type = db.types.get(oid)
+    enum = type and db.get((type.element or type).oid, EnumType)
+    return _access(enum, db) or _builtin_access(kinds.TYPE, exists=type is not None)
+
+
+def _database_named(name: str, context: StatementContext) -> int:
+    if database := inventory_of(context).catalog.database(name):
+        return database.oid
+    raise SqlError(SqlState.INVALID_CATALOG_NAME, f'database "{name}" does not exist')
+
+
+def _tablespace_named(name: str, context: StatementContext) -> int:
     if name != "pg_default":
         raise SqlError(SqlState.UNDEFINED_OBJECT, f'tablespace "{name}" does not exist')
+    return DEFAULT_TABLESPACE_OID
 
 
 _relation_named = partial(object_oid, t.REGCLASS)
 _TARGETS = {
-    "table": _Target("arwdDxtm", _relation_named, Inventory.relation),
-    "any_column": _Target("arwx", _relation_named, Inventory.relation),
-    "sequence": _Target("rwU", _relation_named, Inventory.relation),
-    "schema": _Target("UC", require_schema, lambda db, oid: db.get(oid, Schema)),
-    "database": _Target("CTc", _require_database, lambda db, oid: db.get(oid, Database)),
-    "type": _Target("U", partial(object_oid, t.REGTYPE), lambda db, oid: db.types.get(oid)),
-    "function": _Target("X", partial(object_oid, t.REGPROCEDURE), lambda _, oid: oid in routines()),
-    "tablespace": _Target("C", _require_tablespace, lambda _, oid: oid == DEFAULT_TABLESPACE_OID),
+    "table": _Target(kinds.TABLE, _relation_named, lambda db, oid: _access(db.relation(oid), db)),
+    "any_column": _Target(kinds.COLUMN, _relation_named, _any_column_access),
+    "sequence": _Target(
+        kinds.SEQUENCE, _relation_named, lambda db, oid: _access(db.relation(oid), db)
+    ),
+    "schema": _Target(
+        kinds.SCHEMA,
+        lambda name, context: require_schema(name, context).oid,
+        lambda db, oid: _access(db.get(oid, Schema), db),
+    ),
+    "database": _Target(
+        kinds.DATABASE, _database_named, lambda db, oid: _access(db.get(oid, Database), db)
+    ),
+    "type": _Target(kinds.TYPE, partial(object_oid, t.REGTYPE), _type_access),
+    "function": _Target(
+        _FUNCTION,
+        partial(object_oid, t.REGPROCEDURE),
+        lambda _, oid: _builtin_access(_FUNCTION, exists=oid in routines()),
+    ),
+    "tablespace": _Target(
+        _TABLESPACE,
+        _tablespace_named,
+        lambda _, oid: _builtin_access(_TABLESPACE, exists=oid == DEFAULT_TABLESPACE_OID),
+    ),
 }
 
 
-def _check_role(role: str | int, context: StatementContext) -> None:
-    if isinstance(role, str) and role != "public":
-        require_role(role, context)
+def _role_oid(role: str | int, context: StatementContext) -> int:
+    if isinstance(role, int):
+        return role
+    return PUBLIC if role == "public" else require_role(role, context)
 
 
-def _check_privileges(text: str, known: set[str]) -> None:
+def _is_superuser(role_oid: int, context: StatementContext) -> bool:
+    return any(each.superuser for each in inventory_of(context).roles if each.oid == role_oid)
+
+
+def _unrecognized(privilege: str) -> SqlError:
+    return SqlError(SqlState.INVALID_PARAMETER_VALUE, f'unrecognized privilege type: "{privilege}"')
+
+
+def _asked(text: str, known: Privileges) -> Iterator[tuple[Privilege, bool]]:
+    """Each privilege in a list, and whether its grant option is meant."""
     for each in map(str.strip, text.split(",")):
-        name = re.sub(" WITH (GRANT|ADMIN) OPTION$", "", each.upper())
-        if ("TEMPORARY" if name == "TEMP" else name) not in known:
-            message = f'unrecognized privilege type: "{each}"'
-            raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
+        name = each.lower().removesuffix(" with grant option")
+        privilege = privilege_named(name)
+        if privilege is None or privilege not in known:
+            raise _unrecognized(each)
+        yield privilege, name != each.lower()
+
+
+def _holds_any(
+    context: StatementContext, role_oid: int, access: _Access | None, text: str, known: Privileges
+) -> bool | None:
+    asked = list(_asked(text, known))
+    if access is None:
+        return None
+    return _is_superuser(role_oid, context) or any(
+        access.allows(role_oid, privilege, to_grant=to_grant) for privilege, to_grant in asked
+    )
 
 
 def _has_privilege(
     target: _Target, context: StatementContext, role: str | int, object: str | int, privileges: str
 ) -> bool | None:
-    _check_role(role, context)
-    _check_privileges(privileges, {_LETTERS[letter] for letter in target.letters})
-    if isinstance(object, str):
-        target.find(object, context)
-        return True
-    return bool(target.exists(inventory_of(context), object)) or None
+    role_oid = _role_oid(role, context)
+    oid = target.find(object, context) if isinstance(object, str) else object
+    access = target.access(inventory_of(context), oid)
+    return _holds_any(context, role_oid, access, privileges, target.securable.privileges)
 
 
 def _has_column_privilege(
     context: StatementContext, role: str | int, table: str | int, column: str | int, privileges: str
 ) -> bool | None:
-    db = inventory_of(context)
+    db, role_oid = inventory_of(context), _role_oid(role, context)
     relation = db.relation(_relation_named(table, context) if isinstance(table, str) else table)
     if relation is None:
         return None
     live = (each.attribute for each in db.columns_of(relation) if not each.dropped)
-    if any(column in (each.id, each.name) for each in live):
-        return _has_privilege(_TARGETS["any_column"], context, role, table, privileges)
+    if found := next((each for each in live if column in (each.id, each.name)), None):
+        access = _access(relation, db, found.acl)
+        return _holds_any(context, role_oid, access, privileges, kinds.COLUMN.privileges)
     if isinstance(column, str):
         message = f'column "{column}" of relation "{relation.name}" does not exist'
         raise SqlError(SqlState.UNDEFINED_COLUMN, message)
@@ -139,12 +206,13 @@ def _has_column_privilege(
 def _has_role(
     context: StatementContext, role: str | int, other: str | int, privileges: str
 ) -> bool:
-    _check_privileges(privileges, {"USAGE", "MEMBER", "SET"})
+    for each in map(str.strip, privileges.split(",")):
+        if not re.fullmatch("(USAGE|MEMBER|SET)( WITH (GRANT|ADMIN) OPTION)?", each.upper()):
+            raise _unrecognized(each)
     oid, other_oid = (
         require_role(it, context) if isinstance(it, str) else it for it in (role, other)
     )
-    is_superuser = any(each.superuser for each in inventory_of(context).roles if each.oid == oid)
-    return is_superuser or oid == other_oid
+    return _is_superuser(oid, context) or oid == other_oid
 
 
 def _declare(name: str, middle: tuple[Type, ...], definition: Callable[..., bool | None]) -> None:
@@ -168,15 +236,10 @@ for _other in (t.NAME, t.OID):
 
 @catalog_function("acldefault", (t.CHAR, t.OID), array_of(t.ACLITEM))
 def default_privileges(context: StatementContext, kind: str, owner_oid: int) -> Array:
-    if kind not in _DEFAULTS:
+    if kind not in _ABBREVIATED:
         message = f"unrecognized object type abbreviation: {kind}"
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
-    owner = role_name(context, owner_oid)
-    if not re.fullmatch(r"\w+", owner, re.ASCII):
-        owner = '"' + owner.replace('"', '""') + '"'
-    own, public = _DEFAULTS[kind]
-    grants = (("", public), (owner, own))
-    return Array.of(tuple(f"{to}={letters}/{owner}" for to, letters in grants if letters))
+    return acl_items(_ABBREVIATED[kind].default_acl(owner_oid), inventory_of(context))
 
 
 @catalog_function(
@@ -193,5 +256,5 @@ def grants(context: StatementContext, items: Array) -> Iterator[tuple[int, int, 
             message = f'invalid input syntax for type aclitem: "{item}"'
             raise SqlError(SqlState.INVALID_TEXT_REPRESENTATION, message)
         grantee, letters, grantor = found.groups()
-        for letter in (each for each in _LETTERS if each in letters):
-            yield role_oid(grantor), role_oid(grantee), _LETTERS[letter], f"{letter}*" in letters
+        for each in (each for each in Privilege if each in letters):
+            yield role_oid(grantor), role_oid(grantee), each.keyword, f"{each}*" in letters

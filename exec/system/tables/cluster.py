@@ -3,8 +3,9 @@
 from ....catalog.objects import BOOTSTRAP_ROLE_OID, PG_CATALOG_OID, Role
 from ....values.errors import SqlError, SqlState
 from ...context import StatementContext
+from ..acls import acl_column
 from ..inventory import DATABASE_OWNER, Inventory
-from ..rows import Cell, Rows, array, from_catalog, from_session, rows
+from ..rows import Cell, Rows, from_catalog, from_session, rows
 from ..type_facts import COLLATIONS, DEFAULT_COLLATION_OID
 
 UTF8 = 6
@@ -21,8 +22,6 @@ ACCESS_METHODS = {
     "brin": 3580,
 }
 _HIDDEN_PASSWORD = "********"
-_OPEN_TO_ALL = ("pg_database_owner=UC/pg_database_owner", "=U/pg_database_owner")
-"""The privileges of `public`. For any others, pg_dump would write a REVOKE."""
 
 
 @from_catalog("pg_database")
@@ -41,6 +40,7 @@ def databases(db: Inventory) -> Rows:
         datctype=LOCALE,
         datlocale=LOCALE,
         datcollversion="1",
+        datacl=lambda it: acl_column(it, db),
     )
 
 
@@ -51,7 +51,7 @@ def schemas(db: Inventory) -> Rows:
         oid=lambda it: it.oid,
         nspname=lambda it: it.name,
         nspowner=db.schema_owner,
-        nspacl=lambda it: array(_OPEN_TO_ALL if db.schema_owner(it) == DATABASE_OWNER.oid else ()),
+        nspacl=lambda it: acl_column(it, db),
     )
 
 

@@ -5,6 +5,7 @@ import math
 from ....catalog.objects import Index, IndexColumn, Relation, Sequence, Table
 from ...context import StatementContext
 from .. import type_facts
+from ..acls import acl_column, acl_items
 from ..definitions import Tree
 from ..inventory import Inventory
 from ..members import RelationKind, index_expressions, relation_kind, stored_options, stored_query
@@ -36,6 +37,7 @@ def classes(db: Inventory) -> Rows:
         relhastriggers=lambda it: it.oid in db.in_foreign_keys,
         relispopulated=lambda it: not isinstance(it, Table) or it.populated,
         relreplident=lambda it: "d" if isinstance(it, Table) else "n",
+        relacl=lambda it: acl_column(it, db),
         reloptions=lambda it: array(stored_options(it)),
     )
 
@@ -81,6 +83,7 @@ def attributes(db: Inventory) -> Rows:
         attisdropped=lambda it: it.dropped,
         attislocal=True,
         attcollation=lambda it: type_facts.collation(it.attribute.type),
+        attacl=lambda it: acl_items(it.attribute.acl, db) if it.attribute.acl else None,
     )
 
 

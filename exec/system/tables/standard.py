@@ -14,13 +14,11 @@ from ....values.types import Type
 from ...context import StatementContext
 from .. import type_facts
 from ..definitions import Definitions
-from ..functions.privileges import TABLE_PRIVILEGES
 from ..inventory import Inventory
 from ..members import Column, RelationKind, relation_kind
 from ..rows import Cell, Rows, from_catalog, from_session, rows
 
 _LISTED_KINDS = (RelationKind.TABLE, RelationKind.VIEW)
-_COLUMN_PRIVILEGES = ("INSERT", "SELECT", "UPDATE", "REFERENCES")
 
 
 def yes_or_no(truth: bool) -> str:
@@ -33,12 +31,12 @@ def standard_type_name(type: Type) -> str:
     return "USER-DEFINED" if type.oid >= FIRST_USER_OID else type.sql_name
 
 
-def _tables(db: Inventory) -> list[Relation]:
+def listed_tables(db: Inventory) -> list[Relation]:
     return [each for each in db.relations if relation_kind(each) in _LISTED_KINDS]
 
 
-def _columns(db: Inventory) -> list[Column]:
-    listed = {each.oid for each in _tables(db)}
+def listed_columns(db: Inventory) -> list[Column]:
+    listed = {each.oid for each in listed_tables(db)}
     return [each for each in db.columns if each.relation.oid in listed and not each.dropped]
 
 
@@ -65,7 +63,7 @@ def tables(db: Inventory) -> Rows:
         return "VIEW" if relation_kind(relation) is RelationKind.VIEW else "BASE TABLE"
 
     return rows(
-        _tables(db),
+        listed_tables(db),
         table_type=table_type,
         is_insertable_into=lambda it: yes_or_no(isinstance(it, Table)),
         is_typed="NO",
@@ -87,7 +85,7 @@ def columns(db: Inventory) -> Rows:
         return cell
 
     return rows(
-        _columns(db),
+        listed_columns(db),
         column_name=lambda it: it.attribute.name,
         ordinal_position=lambda it: it.attribute.id,
         is_nullable=lambda it: yes_or_no(not it.attribute.not_null),
@@ -128,7 +126,7 @@ def column_expressions(db: Inventory, context: StatementContext) -> Rows:
         return None
 
     return rows(
-        _columns(db),
+        listed_columns(db),
         column_default=lambda it: None if it.attribute.generated else shown(it),
         generation_expression=lambda it: it.attribute.generated and shown(it),
     )
@@ -137,7 +135,7 @@ def column_expressions(db: Inventory, context: StatementContext) -> Rows:
 @from_catalog("column_udt_usage")
 def column_types(db: Inventory) -> Rows:
     return rows(
-        _columns(db),
+        listed_columns(db),
         udt_catalog=db.database.name,
         udt_schema=lambda it: db.name(db.type_schema(it.attribute.type)),
         udt_name=lambda it: it.attribute.type.name,
@@ -148,7 +146,11 @@ def column_types(db: Inventory) -> Rows:
 @from_catalog("element_types")
 def element_types(db: Inventory) -> Rows:
     return rows(
-        ((each, element) for each in _columns(db) if (element := each.attribute.type.element)),
+        (
+            (each, element)
+            for each in listed_columns(db)
+            if (element := each.attribute.type.element)
+        ),
         object_type="TABLE",
         collection_type_identifier=lambda it: str(it[0].attribute.id),
         data_type=lambda it: standard_type_name(it[1]),
@@ -256,29 +258,3 @@ def collations(db: Inventory) -> Rows:
 def enabled_roles(db: Inventory, context: StatementContext) -> Rows:
     own = context.session.role
     return rows(db.roles if own.superuser else [own], role_name=lambda it: it.name)
-
-
-@from_catalog("table_privileges", "role_table_grants")
-def table_privileges(db: Inventory) -> Rows:
-    """Nothing can be granted, so these are the owners' own."""
-    standard = [each for each in TABLE_PRIVILEGES if each != "MAINTAIN"]
-    return rows(
-        ((table, privilege) for table in _tables(db) for privilege in standard),
-        grantor=lambda it: db.name(it[0].owner_oid),
-        grantee=lambda it: db.name(it[0].owner_oid),
-        privilege_type=lambda it: it[1],
-        is_grantable="YES",
-        with_hierarchy=lambda it: yes_or_no(it[1] == "SELECT"),
-    ).naming("table", db, lambda it: it[0])
-
-
-@from_catalog("column_privileges", "role_column_grants")
-def column_privileges(db: Inventory) -> Rows:
-    return rows(
-        ((column, privilege) for column in _columns(db) for privilege in _COLUMN_PRIVILEGES),
-        grantor=lambda it: db.name(it[0].relation.owner_oid),
-        grantee=lambda it: db.name(it[0].relation.owner_oid),
-        column_name=lambda it: it[0].attribute.name,
-        privilege_type=lambda it: it[1],
-        is_grantable="YES",
-    ).naming("table", db, lambda it: it[0].relation)

@@ -5,6 +5,7 @@ from ....planner.deparse.names import is_true_array
 from ....values.casts.lookup import declared_casts
 from ....values.types import RECORD, UNKNOWN, Category, Type
 from .. import type_facts
+from ..acls import acl_column
 from ..inventory import Inventory
 from ..routines import io_oid, numbered
 from ..rows import Rows, from_catalog, rows
@@ -38,6 +39,7 @@ def types(db: Inventory) -> Rows:
         typstorage=type_facts.storage,
         typtypmod=-1,
         typcollation=type_facts.collation,
+        typacl=lambda it: acl_column(db.get(it.oid, EnumType), db),
     )
 
 

@@ -26,7 +26,7 @@ _DISCARDS = {
 _ASSIGNS = ("to", "=", ".", "from")
 
 
-def set_(p: Parser) -> s.Set | s.SetTransaction | s.SetConstraints:
+def set_(p: Parser) -> s.Set | s.SetTransaction | s.SetSnapshot | s.SetConstraints:
     position = p.position
     p.advance()
     local = False
@@ -43,9 +43,9 @@ def set_(p: Parser) -> s.Set | s.SetTransaction | s.SetConstraints:
 
 def _special_set(
     p: Parser, position: int, *, local: bool
-) -> s.Set | s.SetTransaction | s.SetConstraints:
-    if p.at("transaction snapshot"):
-        raise unsupported("SET TRANSACTION SNAPSHOT", position)
+) -> s.Set | s.SetTransaction | s.SetSnapshot | s.SetConstraints:
+    if p.accept("transaction snapshot"):
+        return s.SetSnapshot(p.string(), position=position)
     if scope := p.accept_any("transaction", "session characteristics as transaction"):
         return s.SetTransaction(transactions.modes(p), scope != "transaction", position=position)
     if p.accept("constraints"):

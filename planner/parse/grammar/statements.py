@@ -10,6 +10,7 @@ from . import (
     copy,
     cursors,
     definitions,
+    grants,
     options,
     queries,
     relations,
@@ -18,8 +19,8 @@ from . import (
 )
 
 _OUT_OF_SCOPE = (
-    *("call", "cluster", "do", "grant", "import foreign schema", "load", "reassign owned"),
-    *("reindex", "revoke", "security label", "commit prepared", "rollback prepared"),
+    *("call", "cluster", "do", "import foreign schema", "load", "reassign owned"),
+    *("reindex", "security label", "commit prepared", "rollback prepared"),
 )
 _EXPLAINABLE = ("execute", "declare", "create", "refresh")
 
@@ -111,6 +112,7 @@ _STATEMENTS: dict[str, Callable[[Parser], s.Command]] = {
     "drop": definitions.drop,
     "truncate": definitions.truncate,
     "comment": definitions.comment,
+    **dict.fromkeys(("grant", "revoke"), grants.grant_or_revoke),
     "refresh": relations.refresh,
     **dict.fromkeys(("vacuum", "analyze", "analyse"), definitions.vacuum),
     "copy": copy.copy,

@@ -252,6 +252,35 @@ class Vacuum(Node):
     options: tuple[Option, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class GrantedPrivilege(Node):
+    name: str | None
+    """None for ALL."""
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class GrantTarget(Node):
+    kind: ObjectKind
+    names: tuple[ObjectName, ...]
+    whole_schemas: bool = False
+    """The names are schemas, and every object of the kind in them is meant."""
+
+
+@dataclass(frozen=True, slots=True)
+class Grant(Node):
+    """Also REVOKE."""
+
+    revoke: bool
+    privileges: tuple[GrantedPrivilege, ...]
+    target: GrantTarget
+    grantees: tuple[RoleSpec, ...]
+    grant_option: bool
+    """WITH GRANT OPTION, or GRANT OPTION FOR."""
+    grantor: RoleSpec | None
+    cascade: bool
+
+
 Definition: TypeAlias = (
     CreateDatabase
     | CreateSchema
@@ -274,5 +303,6 @@ Definition: TypeAlias = (
     | Comment
     | CreateRole
     | AlterRole
+    | Grant
     | Vacuum
 )

@@ -60,6 +60,13 @@ class SetTransaction(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class SetSnapshot(Node):
+    """SET TRANSACTION SNAPSHOT."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
 class SetConstraints(Node):
     """SET CONSTRAINTS ALL. No constraint is deferrable, so it changes nothing."""
 
@@ -223,6 +230,7 @@ Utility: TypeAlias = (
     | Show
     | Begin
     | SetTransaction
+    | SetSnapshot
     | SetConstraints
     | Commit
     | Rollback
