@@ -6,11 +6,10 @@ from ....values.errors import SqlError, SqlState
 from ....values.types import INT4
 from ...parse import syntax as s
 from ...plan.expressions import AggregateCall, Call, Column, Expr, Ref
-from ...plan.operators import Binding
 from ...plan.properties import is_volatile
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
-from ..names.scopes import ClauseScope, GroupingUse, SelectScope
+from ..names.scopes import ClauseScope, SelectScope
 from ..provenance import position_of, written_form
 from ..types.coercion import resolved
 from ..types.common import unify
@@ -90,24 +89,22 @@ def _registered(call: AggregateCall, aggregated: Sequence[Expr], scope: ClauseSc
         if inner.select.has_column(call):
             message = "outer-level aggregate cannot contain a lower-level variable"
             raise SqlError(SqlState.GROUPING_ERROR, f"{message} in its direct arguments")
+    column = Column.new(call.function.name, call.type)
     if not is_volatile(call):
-        for each in select.aggregates:
-            if written_form(each.expression) == written_form(call):
-                return Ref(each.column)
-    select.aggregates.append(Binding(Column.new(call.function.name, call.type), call))
-    return Ref(select.aggregates[-1].column)
+        column = select.aggregate_columns.setdefault(written_form(call), column)
+    select.aggregates.setdefault(column, call)
+    return Ref(column)
 
 
-def grouping_call(arguments: Sequence[Expr], scope: ClauseScope) -> Expr:
+def grouping_call(arguments: tuple[Expr, ...], scope: ClauseScope) -> Expr:
     if len(arguments) > _MAX_GROUPING_ARGUMENTS:
         message = f"GROUPING must have fewer than {_MAX_GROUPING_ARGUMENTS + 1} arguments"
         raise SqlError(SqlState.TOO_MANY_ARGUMENTS, message)
     select = _level(arguments, "grouping operations", scope)
-    for each in select.groupings:
-        if each.arguments == tuple(arguments):
-            return Ref(each.column)
-    select.groupings.append(GroupingUse(Column.new("grouping", INT4), tuple(arguments)))
-    return Ref(select.groupings[-1].column)
+    column = next((c for c, known in select.groupings.items() if known == arguments), None)
+    column = column or Column.new("grouping", INT4)
+    select.groupings[column] = arguments
+    return Ref(column)
 
 
 def _level(values: Sequence[Expr], what: str, scope: ClauseScope) -> SelectScope:

@@ -71,7 +71,7 @@ def special_form(node: s.SpecialForm, scope: ClauseScope) -> Expr:
         case s.Form.NULLIF:
             return _null_if(arguments, scope.context)
         case s.Form.GROUPING:
-            return grouping_call(arguments, scope)
+            return grouping_call(tuple(arguments), scope)
         case s.Form.MERGE_ACTION:
             return _merge_action(scope)
 

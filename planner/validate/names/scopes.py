@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from ...parse import syntax as s
-from ...plan.expressions import Column, Expr, SortKey, WindowCall
-from ...plan.operators import Binding
+from ...plan.expressions import AggregateCall, Column, Expr, SortKey, WindowCall
 from ...plan.properties import free_columns
 from ..context import Context
 from .clauses import Clause
@@ -73,14 +72,6 @@ class WindowUse:
     order: tuple[SortKey, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class GroupingUse:
-    """A call of GROUPING()."""
-
-    column: Column
-    arguments: tuple[Expr, ...]
-
-
 class SelectScope(Scope):
     """One query level. It collects the calls that its operators will compute.
 
@@ -94,8 +85,11 @@ class SelectScope(Scope):
         """Every one of this level, visible or not."""
         self.named_windows: Sequence[s.NamedWindow] = ()
         self.locking: Sequence[s.Locking] = ()
-        self.aggregates: list[Binding] = []
-        self.groupings: list[GroupingUse] = []
+        self.aggregates: dict[Column, AggregateCall] = {}
+        self.aggregate_columns: dict[Expr, Column] = {}
+        """The same by their written forms, for those that a second call may share."""
+        self.groupings: dict[Column, tuple[Expr, ...]] = {}
+        """The arguments of each call of GROUPING()."""
         self.windows: list[WindowUse] = []
         self.has_set_calls = False
         self.subquery_labels: dict[int, str] = {}
@@ -113,8 +107,7 @@ class SelectScope(Scope):
         return next((each for each in self.namespaces if each.column_name(column)), None)
 
     def has_aggregate(self, expression: Expr) -> bool:
-        read = free_columns(expression)
-        return any(each.column in read for each in (*self.aggregates, *self.groupings))
+        return any(c in self.aggregates or c in self.groupings for c in free_columns(expression))
 
     def has_window(self, expression: Expr) -> bool:
         read = free_columns(expression)

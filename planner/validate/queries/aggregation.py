@@ -1,5 +1,6 @@
 """The `Aggregate` of a query, and the restating of its expressions in terms of its output."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ....catalog.objects import Table
@@ -20,10 +21,11 @@ from ...plan.expressions import (
     When,
 )
 from ...plan.operators import Aggregate, Binding, Plan
-from ...plan.properties import free_columns, substitute
+from ...plan.properties import free_columns, is_volatile, substitute
 from ..building import column_for, extended
+from ..expressions.set_calls import set_call_depth
 from ..names.namespaces import Namespace, TableNamespace
-from ..names.scopes import GroupingUse, SelectScope, WindowUse
+from ..names.scopes import SelectScope, WindowUse
 from ..provenance import position_of, written_form
 from .group_by import Grouping
 from .set_returning import with_set_calls
@@ -33,18 +35,27 @@ class Aggregation:
     def __init__(self, grouping: Grouping, select: SelectScope) -> None:
         self._grouping = grouping
         self._select = select
-        self._forms = [written_form(each) for each in grouping.keys]
+        self._forms: dict[Expr, int] = {}
+        for position, key in enumerate(grouping.keys):
+            self._forms.setdefault(written_form(key), position)
         self._columns = [column_for(each) for each in grouping.keys]
         self._set_number = Column.new("set", INT4) if len(grouping.sets) > 1 else None
         self._dependents: dict[Column, Binding] = {}
         """The columns that a grouped primary key determines, and the calls that fetch them."""
 
+    def items_above(self, values: Sequence[Expr]) -> list[Expr]:
+        places = self._grouping.places
+        return [
+            Ref(self._columns[places[place]]) if place in places else self.above(each)
+            for place, each in enumerate(values)
+        ]
+
     def above(self, value: Expr) -> Expr:
         """`value` as it is computed from a group. Keys are matched as they were written."""
-        if isinstance(value, Literal) and not self._set_number:
-            return value
-        if (form := written_form(value)) in self._forms:
-            return Ref(self._columns[self._forms.index(form)])
+        if not (free_columns(value) or is_volatile(value) or set_call_depth(value)):
+            return value  # ROLLUP over the item `1` leaves the `1` in `a + 1` alone.
+        if key := self._key(value):
+            return key
         if isinstance(value, Ref):
             return self._ungrouped(value.column, value) or value
         if isinstance(value, Subquery):
@@ -52,15 +63,21 @@ class Aggregation:
         return value.map_parts(Expr, self.above)
 
     def window_above(self, use: WindowUse) -> WindowUse:
+        def window_key(value: Expr) -> Expr:
+            return self._key(value) or self.above(value)
+
         return WindowUse(
             use.column,
             use.call.map_parts(Expr, self.above),
-            tuple(map(self.above, use.partition)),
-            tuple(key.map_parts(Expr, self.above) for key in use.order),
+            tuple(map(window_key, use.partition)),
+            tuple(key.map_parts(Expr, window_key) for key in use.order),
         )
 
     def plan(self, input: Plan) -> Plan:
-        calls = [self._with_direct_arguments(each) for each in self._select.aggregates]
+        calls = [
+            Binding(c, self._with_direct_arguments(each))
+            for c, each in self._select.aggregates.items()
+        ]
         input, keys = with_set_calls(input, self._grouping.keys)
         aggregate = Aggregate(
             input,
@@ -69,17 +86,19 @@ class Aggregation:
             self._grouping.sets if self._set_number else None,
             self._set_number,
         )
-        masks = [Binding(each.column, self._mask(each)) for each in self._select.groupings]
+        masks = [Binding(c, self._mask(each)) for c, each in self._select.groupings.items()]
         return extended(aggregate, masks)
+
+    def _key(self, value: Expr) -> Ref | None:
+        position = self._forms.get(written_form(value))
+        return None if position is None else Ref(self._columns[position])
 
     def _correlations(self, subquery: Subquery) -> dict[Column, Expr]:
         """Inside a subquery, only keys that are plain columns are recognised."""
         found: dict[Column, Expr] = {}
         for column in sorted(free_columns(subquery.plan), key=lambda each: each.id):
-            if Ref(column) in self._forms:
-                found[column] = self.above(Ref(column))
-            elif dependent := self._ungrouped(column, subquery):
-                found[column] = dependent
+            if result := self._key(Ref(column)) or self._ungrouped(column, subquery):
+                found[column] = result
         return found
 
     def _ungrouped(self, column: Column, user: Expr) -> Ref | None:
@@ -106,7 +125,7 @@ class Aggregation:
         if not (isinstance(owner, TableNamespace) and isinstance(owner.relation, Table)):
             return False
         sets = self._grouping.sets
-        everywhere = [form for at, form in enumerate(self._forms) if all(at in s for s in sets)]
+        everywhere = [form for form, at in self._forms.items() if all(at in s for s in sets)]
         grouped = {each.origin[1] for each in owner.fields if each.expression in everywhere}
         for key in owner.relation.keys:
             if key.primary and grouped >= set(key.columns):
@@ -114,16 +133,14 @@ class Aggregation:
                 return True
         return False
 
-    def _with_direct_arguments(self, binding: Binding) -> Binding:
-        call = binding.expression
-        if not (isinstance(call, AggregateCall) and call.function.kind is Kind.ORDERED_SET):
-            return binding
-        direct = tuple(map(self.above, call.arguments))
-        return Binding(binding.column, replace(call, arguments=direct))
+    def _with_direct_arguments(self, call: AggregateCall) -> AggregateCall:
+        if call.function.kind is not Kind.ORDERED_SET:
+            return call
+        return replace(call, arguments=tuple(map(self.above, call.arguments)))
 
-    def _mask(self, use: GroupingUse) -> Expr:
+    def _mask(self, arguments: tuple[Expr, ...]) -> Expr:
         """GROUPING(): a bit for each argument, set where the row's grouping set lacks it."""
-        for each in use.arguments:
+        for each in arguments:
             if written_form(each) not in self._forms:
                 raise SqlError(
                     SqlState.GROUPING_ERROR,
@@ -131,7 +148,7 @@ class Aggregation:
                     "of the associated query level",
                     position_of(each),
                 )
-        keys = [self._forms.index(written_form(each)) for each in reversed(use.arguments)]
+        keys = [self._forms[written_form(each)] for each in reversed(arguments)]
         *masks, last = (
             Literal(sum((key not in members) << bit for bit, key in enumerate(keys)), INT4)
             for members in self._grouping.sets

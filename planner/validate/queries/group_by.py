@@ -1,6 +1,6 @@
 """GROUP BY: its keys, and the grouping sets that ROLLUP, CUBE and their products spell."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, combinations, product
 from math import prod
@@ -9,7 +9,6 @@ from typing import TypeAlias
 from ....values.errors import SqlError, SqlState
 from ...parse import syntax as s
 from ...plan.expressions import Expr
-from ..provenance import written_form
 from ..types.comparisons import check_groupable
 from .select_list import GroupByScope
 
@@ -24,6 +23,8 @@ class Grouping:
     keys: tuple[Expr, ...]
     sets: tuple[KeySet, ...]
     """Each set's keys, by position. A plain GROUP BY has one set."""
+    places: Mapping[int, int]
+    """From a place in the select list to its key. Two like items are two keys."""
 
 
 def group_by(node: s.Select, scope: GroupByScope) -> Grouping:
@@ -33,13 +34,14 @@ def group_by(node: s.Select, scope: GroupByScope) -> Grouping:
         message = f"too many grouping sets present (maximum {_MAX_SETS})"
         raise SqlError(SqlState.STATEMENT_TOO_COMPLEX, message, node.group_by[0].position)
     sets = [_union(each) for each in product(*factors)]
-    return Grouping(tuple(reader.keys), tuple(dict.fromkeys(sets) if node.group_distinct else sets))
+    kept = tuple(dict.fromkeys(sets) if node.group_distinct else sets)
+    return Grouping(tuple(scope.items.values[each] for each in reader.places), kept, reader.places)
 
 
 class _KeyReader:
     def __init__(self, scope: GroupByScope) -> None:
         self._scope = scope
-        self.keys: list[Expr] = []
+        self.places: dict[int, int] = {}
 
     def sets(self, node: s.Expression | s.GroupingSet) -> list[KeySet]:
         if not isinstance(node, s.GroupingSet):
@@ -58,13 +60,9 @@ class _KeyReader:
     def _keys(self, node: s.Expression) -> KeySet:
         if isinstance(node, s.Row) and not node.explicit:
             return _union([self._keys(each) for each in node.fields])
-        key = self._scope.items.values[self._scope.place(node)]
-        check_groupable(key)
-        forms = [written_form(each) for each in self.keys]
-        if written_form(key) in forms:
-            return (forms.index(written_form(key)),)
-        self.keys.append(key)
-        return (len(self.keys) - 1,)
+        place = self._scope.place(node)
+        check_groupable(self._scope.items.values[place])
+        return (self.places.setdefault(place, len(self.places)),)
 
 
 def _union(sets: Iterable[KeySet]) -> KeySet:

@@ -64,7 +64,7 @@ def _lock(source: TableNamespace, clause: s.Locking, nullable: bool, items: Sele
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
     table = source.relation
     if not isinstance(table, Table) or table.query:
-        raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'cannot lock rows in "{table.name}"')
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'cannot lock rows in "{source.name}"')
     items.scope.context.note_access(table.oid, Command.UPDATE)
     return RowLock(table, items.add(source.row_id()), clause)
 

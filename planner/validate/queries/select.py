@@ -42,7 +42,7 @@ def select_rows(
     plan, values, windows = filtered(cross_product(sources), where), items.values, select.windows
     if node.group_by or having or select.aggregates or select.groupings:
         aggregation = Aggregation(grouping, select)
-        values = [aggregation.above(each) for each in values]
+        values = aggregation.items_above(values)
         windows = [aggregation.window_above(each) for each in windows]
         having = having and aggregation.above(having)
         plan = filtered(aggregation.plan(plan), having)

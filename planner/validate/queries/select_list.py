@@ -83,7 +83,7 @@ class OrderByScope(ClauseScope):
         match node:
             case s.ColumnRef((name,)):
                 return self._by_name(name)
-            case s.Literal(s.LiteralKind.INTEGER, text) if len(text) < 10:
+            case s.Literal(s.LiteralKind.INTEGER, text) if len(text) <= 10 and int(text) < 2**31:
                 if not 1 <= int(text) <= len(self.items.targets):
                     message = f"{self.clause.value} position {text} is not in select list"
                     raise SqlError(SqlState.INVALID_COLUMN_REFERENCE, message)

@@ -75,7 +75,7 @@ def _missing(name: s.Name, resolver: Resolver) -> SqlError:
 def _modifier(type: Type, numbers: tuple[int, ...], notify: Notify | None) -> int:
     if type.is_a(NUMERIC):
         return _numeric_modifier(numbers)
-    if type.is_a(INTERVAL) and len(numbers) <= 2:
+    if type.is_a(INTERVAL) and len(numbers) in (1, 2):
         fields, *precision = numbers
         if precision:
             return fields << 16 | _second_digits(type, precision[0], notify)
