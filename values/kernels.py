@@ -1,6 +1,6 @@
 """A typed edge to Arrow's compute functions, and moves between its buffers and numpy."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -63,6 +63,14 @@ def from_numpy(values: Numbers, nulls_of: Chunk | None = None) -> Chunk:
     has_nulls = nulls_of is not None and nulls_of.null_count
     mask = to_numpy(compute("is_null", nulls_of)) if has_nulls else None
     return _arrow.array(values, _arrow.from_numpy_dtype(values.dtype), mask=mask)
+
+
+def taken(column: Chunk, rows: Numbers) -> Chunk:
+    return compute("take", column, from_numpy(rows))
+
+
+def concatenated(columns: Sequence[Chunk]) -> Chunk:
+    return _arrow.concat_arrays(columns)
 
 
 def byte_lengths(strings: Chunk) -> Numbers:

@@ -5,9 +5,12 @@ import re
 from collections.abc import Sequence
 from typing import cast
 
+from ..columns import Chunk
 from ..datum import Array
 from ..errors import SqlError, SqlState
 from ..integers import SPACES
+from ..kernels import compute, patched, to_numpy
+from ..runs import Runs
 
 MAX_DIMENSIONS = 6
 MAX_ELEMENTS = 2**27 - 1
@@ -18,6 +21,7 @@ _TOKEN = re.compile(r'\s*+(?:([{},])|"((?:[^"\\]|\\.)*+)"|((?:[^{},"\\]|\\.)++))
 _ESCAPE = re.compile(r"\\(.)", re.S)
 _UP_TO_LAST_ESCAPE = re.compile(r"(?:[^\\]*+\\.)*", re.S)
 _NEEDS_QUOTES = re.compile(r'[{}",\\\s]|\A(?:null)?\Z', re.A | re.I)
+_NEEDS_QUOTES_IN_ARROW = r'[{}",\\ \t-\r]|^([nN][uU][lL][lL])?$'
 
 
 def check_shape(lengths: Sequence[int], lower_bounds: Sequence[int]) -> None:
@@ -55,6 +59,20 @@ def write_array(shape: Array, texts: Sequence[str | None]) -> str:
     if all(lower == 1 for lower in shape.lower_bounds):
         return items[0]
     return f"{show_bounds(shape)}={items[0]}"
+
+
+def write_arrays(runs: Runs, texts: Chunk) -> Chunk:
+    """For each run, the array of one dimension whose elements are written as its `texts`."""
+    special = compute("match_substring_regex", texts, pattern=_NEEDS_QUOTES_IN_ARROW)
+    items = patched(texts, to_numpy(special, False), texts, _all_quoted)
+    lists = runs.joined(compute("coalesce", items, "NULL"), ",")
+    return compute("binary_join_element_wise", "{", lists, "}", "")
+
+
+def _all_quoted(texts: Chunk) -> Chunk:
+    for mark in '\\"':
+        texts = compute("replace_substring", texts, pattern=mark, replacement="\\" + mark)
+    return compute("binary_join_element_wise", '"', texts, '"', "")
 
 
 def _quoted(text: str | None) -> str:

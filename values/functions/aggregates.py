@@ -5,11 +5,17 @@ from decimal import Decimal, localcontext
 from functools import partial, reduce
 from typing import Any, AnyStr
 
+import pyarrow as pa
+
 from ..codecs import codec
+from ..codecs.array_syntax import write_arrays
+from ..columns import Chunk
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..floats import narrowed
+from ..kernels import compute, from_numpy, to_numpy
 from ..numeric import EXACT, ZERO, divide, normal
+from ..runs import Runs
 from ..types import (
     ANY,
     ANYARRAY,
@@ -112,12 +118,16 @@ for name, combine in {"bit_and": int.__and__, "bit_or": int.__or__, "bit_xor": i
         aggregate(name, [each], each, can_fail=False)(partial(_fold, combine))
 
 
-@aggregate(
-    "string_agg", [TEXT, TEXT], TEXT, strict=False, can_fail=False, names=("value", "delimiter")
-)
-@aggregate(
-    "string_agg", [BYTEA, BYTEA], BYTEA, strict=False, can_fail=False, names=("value", "delimiter")
-)
+def _joined_runs(runs: Runs, values: Chunk, delimiters: Chunk) -> Chunk:
+    nothing = "" if values.type == pa.string() else b""
+    present = compute("is_valid", values)
+    runs = runs.kept(to_numpy(present))
+    values, delimiters = (compute("filter", each, present) for each in (values, delimiters))
+    leads = compute("if_else", from_numpy(runs.firsts()), nothing, delimiters)
+    pieces = compute("binary_join_element_wise", leads, values, nothing, null_handling="replace")
+    return compute("if_else", from_numpy(runs.lengths > 0), runs.joined(pieces, nothing), None)
+
+
 def string_agg(
     values: Sequence[AnyStr | None], delimiters: Sequence[AnyStr | None]
 ) -> AnyStr | None:
@@ -129,8 +139,32 @@ def string_agg(
     return first + first[:0].join(rest)
 
 
-@aggregate("array_agg", [ANYNONARRAY], ANYARRAY, strict=False, can_fail=False)
-def collect_values(values: Sequence[Datum]) -> Array | None:
+for each in (TEXT, BYTEA):
+    aggregate(
+        "string_agg",
+        [each, each],
+        each,
+        strict=False,
+        can_fail=False,
+        names=("value", "delimiter"),
+        kernel=_joined_runs,
+    )(string_agg)
+
+
+def _collected_runs(site: CallSite, runs: Runs, values: Chunk) -> Chunk:
+    return write_arrays(runs, codec(site.argument_types[0]).render_column(values))
+
+
+@aggregate(
+    "array_agg",
+    [ANYNONARRAY],
+    ANYARRAY,
+    strict=False,
+    can_fail=False,
+    contextual=True,
+    kernel=_collected_runs,
+)
+def collect_values(site: CallSite, values: Sequence[Datum]) -> Array | None:
     return Array.of(tuple(values)) if values else None
 
 

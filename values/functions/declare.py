@@ -79,7 +79,11 @@ class Function:
     """How many of an ordered-set aggregate's parameters come before WITHIN GROUP."""
     kernel: Callable[..., object] | None = None
     """The definition on whole columns. It takes an Arrow array per argument, or a plain value
-    for a constant, and returns an array; or None, to leave that batch to the definition."""
+    for a constant, and returns an array; or None, to leave that batch to the definition.
+
+    An aggregate's takes `Runs`, none of them empty, the direct arguments, and an array per other
+    argument with the rows that the definition would see. It returns an array of a value per run.
+    """
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(each.name for each in self.parameters)})"

@@ -4,16 +4,27 @@ import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal, localcontext
 from functools import partial
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from ..codecs import codec
+from ..columns import Chunk
 from ..floats import overflow
-from ..kernels import Numbers
-from ..numeric import EXACT, NAN, ZERO, divide, scale_of
+from ..kernels import Mask, Numbers, to_numpy
+from ..numeric import EXACT, NAN, ZERO, divide, round_to, scale_of
+from ..numeric.forms import fixed_scale, scaled_integers, untagged
 from ..numeric.powers import square_root_to
-from ..types import FLOAT8, FLOATS, INT8, INTEGERS, NUMERIC
+from ..runs import Runs
+from ..types import FLOAT8, FLOATS, INT8, INTEGERS, NUMERIC, Type
 from .declare import aggregate
+
+_DIGIT_BITS = 16
+
+_Measure = Callable[..., Sequence[float | None]]
+"""Takes a matrix per argument, with a line for each group, and gives each group's result."""
 
 
 def exact_spread(
@@ -37,55 +48,117 @@ def _exact_spread(values: Sequence[Decimal | int], *, sample: bool, root: bool) 
     return exact_spread(len(values), total, squares, sample=sample, root=root)
 
 
-class _Series(NamedTuple):
-    """Floats prepared for Youngs and Cramer's sums, which PostgreSQL adds up in row order."""
+def _exact_spreads(runs: Runs, values: Chunk, *, sample: bool, root: bool) -> Chunk | None:
+    integers, point, scales = values, 0, [0] * len(runs)
+    if not pa.types.is_integer(values.type):
+        parts = untagged(values)
+        integers = parts and scaled_integers(parts[0])
+        if parts is None or integers is None:
+            return None
+        point, scales = fixed_scale(parts[0]), np.maximum.reduceat(parts[1], runs.starts).tolist()
+    totals, squares = _sums_and_squares(to_numpy(integers).astype(np.int64), runs.starts)
+    results = [
+        exact_spread(
+            count,
+            round_to(Decimal(total).scaleb(-point, EXACT), scale),
+            round_to(Decimal(square).scaleb(-2 * point, EXACT), 2 * scale),
+            sample=sample,
+            root=root,
+        )
+        for count, total, square, scale in zip(
+            runs.lengths.tolist(), totals, squares, scales, strict=True
+        )
+    ]
+    return codec(NUMERIC).to_column(results, general=True)
 
-    total: float
+
+def _sums_and_squares(integers: Numbers, starts: Numbers) -> tuple[Numbers, Numbers]:
+    """Of each run, as Python's integers. They are added in digits, whose sums cannot overflow."""
+    bits = max(int(integers.max()), -int(integers.min())).bit_length()
+    *lower, top = range(0, min(bits, 63) + 1, _DIGIT_BITS)
+    digits = {shift: (integers >> shift) & (2**_DIGIT_BITS - 1) for shift in lower}
+    digits[top] = integers >> top
+
+    def summed(terms: Numbers, shift: int) -> Numbers:
+        return np.add.reduceat(terms, starts).astype(object) << shift
+
+    totals = [summed(digit, shift) for shift, digit in digits.items()]
+    squares = [
+        summed(digits[one] * digits[other], one + other + (one != other))
+        for one, other in combinations_with_replacement(digits, 2)
+    ]
+    return np.sum(totals, axis=0), np.sum(squares, axis=0)
+
+
+class _Series(NamedTuple):
+    """Floats prepared for Youngs and Cramer's sums, which PostgreSQL adds up in row order.
+
+    Each line of the matrices is a group of its own.
+    """
+
+    totals: Numbers
     deviations: Numbers
     """From the second value on, n times its distance from the mean of the first n."""
     weights: Numbers
-    finite: bool
+    finite: Mask
 
 
-def _series(values: Sequence[float]) -> _Series:
-    numbers = np.array(values, np.float64)
-    counts = np.arange(1.0, len(numbers) + 1)
+def _series(numbers: Numbers) -> _Series:
+    counts = np.arange(1.0, numbers.shape[1] + 1)
     with np.errstate(all="ignore"):
-        totals = np.cumsum(numbers)
-        deviations = (numbers * counts - totals)[1:]
+        totals = np.cumsum(numbers, axis=1)
+        deviations = (numbers * counts - totals)[:, 1:]
     weights = (counts * (counts - 1))[1:]
-    return _Series(float(totals[-1]) + 0.0, deviations, weights, bool(np.isfinite(numbers).all()))
+    return _Series(totals[:, -1] + 0.0, deviations, weights, np.isfinite(numbers).all(axis=1))
 
 
-def _sum_of_products(left: _Series, right: _Series, *, by_reciprocal: bool = True) -> float:
+def _sums_of_products(left: _Series, right: _Series, *, by_reciprocal: bool = True) -> Numbers:
     """PostgreSQL divides for a variance and multiplies for a regression: last digits differ."""
-    if not (left.finite and right.finite):
-        return math.nan
+    finite = left.finite & right.finite
     with np.errstate(all="ignore"):
         products = left.deviations * right.deviations
         terms = products * (1 / left.weights) if by_reciprocal else products / left.weights
-        result = float(np.cumsum(terms)[-1]) + 0.0 if len(terms) else 0.0
-    if not math.isfinite(result):
+        sums = np.cumsum(terms, axis=1)[:, -1] + 0.0 if terms.size else np.zeros(len(finite))
+    if not np.isfinite(sums[finite]).all():
         raise overflow()
-    return result
+    return np.where(finite, sums, np.nan)
 
 
-def _float_spread(values: Sequence[float], *, sample: bool, root: bool) -> float | None:
-    if len(values) <= sample:
-        return None
-    series = _series(values)
-    variance = _sum_of_products(series, series, by_reciprocal=False) / (len(values) - sample)
-    return math.sqrt(variance) if root else variance
+def _float_runs(measure: _Measure, runs: Runs, *columns: Chunk) -> Chunk:
+    numbers = [to_numpy(each).astype(np.float64) for each in columns]
+    results = np.empty(len(runs), object)
+    for alike, rows in runs.by_length():
+        results[alike] = measure(*(each[rows] for each in numbers))
+    return codec(FLOAT8).to_column(results.tolist())
+
+
+def _float_values(measure: _Measure, *columns: Sequence[float]) -> float | None:
+    return measure(*(np.array([each], np.float64) for each in columns))[0] if columns[0] else None
+
+
+def _declare_on_floats(name: str, parameters: Sequence[Type], measure: _Measure) -> None:
+    kernel = partial(_float_runs, measure)
+    aggregate(name, parameters, FLOAT8, kernel=kernel)(partial(_float_values, measure))
+
+
+def _float_spreads(numbers: Numbers, *, sample: bool, root: bool) -> Sequence[float | None]:
+    freedom = numbers.shape[1] - sample
+    if not freedom:
+        return [None] * len(numbers)
+    series = _series(numbers)
+    variances = _sums_of_products(series, series, by_reciprocal=False) / freedom
+    return (np.sqrt(variances) if root else variances).tolist()
 
 
 for name in ("var_pop", "var_samp", "variance", "stddev_pop", "stddev_samp", "stddev"):
     sample, root = not name.endswith("pop"), name.startswith("stddev")
     for each in (*INTEGERS, NUMERIC):
-        aggregate(name, [each], NUMERIC, can_fail=each is NUMERIC)(
+        kernel = partial(_exact_spreads, sample=sample, root=root)
+        aggregate(name, [each], NUMERIC, can_fail=each is NUMERIC, kernel=kernel)(
             partial(_exact_spread, sample=sample, root=root)
         )
     for each in FLOATS:
-        aggregate(name, [each], FLOAT8)(partial(_float_spread, sample=sample, root=root))
+        _declare_on_floats(name, [each], partial(_float_spreads, sample=sample, root=root))
 
 
 class _Sums(NamedTuple):
@@ -99,14 +172,13 @@ class _Sums(NamedTuple):
     xy: float
 
 
-def _regression(
-    finish: Callable[[_Sums], float | None], ys: Sequence[float], xs: Sequence[float]
-) -> float | None:
-    if not xs:
-        return None
+def _regressions(
+    finish: Callable[[_Sums], float | None], ys: Numbers, xs: Numbers
+) -> Sequence[float | None]:
     x, y = _series(xs), _series(ys)
-    products = _sum_of_products(x, x), _sum_of_products(y, y), _sum_of_products(x, y)
-    return finish(_Sums(len(xs), x.total, y.total, *products))
+    products = _sums_of_products(x, x), _sums_of_products(y, y), _sums_of_products(x, y)
+    lines = np.column_stack((x.totals, y.totals, *products)).tolist()
+    return [finish(_Sums(xs.shape[1], *line)) for line in lines]
 
 
 def _correlation(s: _Sums) -> float | None:
@@ -137,7 +209,7 @@ _REGRESSIONS: dict[str, Callable[[_Sums], float | None]] = {
     "regr_syy": lambda s: s.yy,
 }
 for name, finish in _REGRESSIONS.items():
-    aggregate(name, [FLOAT8, FLOAT8], FLOAT8)(partial(_regression, finish))
+    _declare_on_floats(name, [FLOAT8, FLOAT8], partial(_regressions, finish))
 
 
 @aggregate("regr_count", [FLOAT8, FLOAT8], INT8, can_fail=False)

@@ -1,39 +1,21 @@
 """Grouping and aggregation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any
+from dataclasses import replace
 
-import pyarrow as pa
-
-from ....planner.plan.evaluate import Row
 from ....planner.plan.expressions import AggregateCall, Case, Column, Expr, Literal, When
 from ....planner.plan.operators import Aggregate
 from ....planner.plan.properties import is_volatile
-from ....values.columns import Chunk
 from ....values.functions.declare import Kind
 from ....values.types import BOOL, INT4
-from ..data import Data
-from ..engine import df, flag
-from ..scalar.fallback import as_general
-from ..scalar.forms import constant, general_form, to_chunks
+from ..scalar.forms import constant
 from ..scalar.value import Value
-from .definitions import RowOrder, aggregator, distinct_rows, sort_rows
+from .gathered import Inputs, reduce_gathered
 from .groups import Groups
 from .reductions import reduce_natively, skips_nulls
 from .rows import Order, Rows
 from .scope import Scope
 from .union import union_of
-
-
-@dataclass(frozen=True, slots=True)
-class _Inputs:
-    """What a call reads of each row."""
-
-    arguments: Sequence[Value]
-    order: Sequence[Order]
-    filter: Value | None
 
 
 def lower_aggregate(node: Aggregate, scope: Scope) -> Rows:
@@ -120,49 +102,10 @@ def _grouped(
         if skips_nulls(name) and not order:
             native = reduce_natively(groups, name, arguments, call.type, call.distinct)
         if native is None:
-            direct = call.arguments if call.function.kind is Kind.ORDERED_SET else ()
-            inputs = _Inputs(arguments, order or (() if call.distinct else rows.order), condition)
-            native = _by_definition(groups, call, inputs, [keys.lower(each) for each in direct])
+            direct: list[Value] = []
+            if call.function.kind is Kind.ORDERED_SET:
+                direct, arguments = [keys.lower(each) for each in call.arguments], sorted_by
+            order = order or (() if call.distinct else rows.order)
+            native = reduce_gathered(groups, call, Inputs(arguments, order, condition, direct))
         values[column] = native
     return groups.finish(rows, values, keyed=bool(positions))
-
-
-def _by_definition(
-    groups: Groups, call: AggregateCall, inputs: _Inputs, direct: Sequence[Value]
-) -> Value:
-    """Gather each group's rows into a list, and give that to the aggregate's definition."""
-    engine = groups.engine
-    gathered = [*inputs.arguments, *(each.value for each in inputs.order)] or [
-        Value.boolean(flag(True))
-    ]
-    parts = [part for value in gathered for part in value.parts]
-    condition = inputs.filter and inputs.filter.expr
-    lists = groups.add(df.array_agg(df.struct(*(expr for expr, _ in parts)), filter=condition))
-    arrow = pa.list_(pa.struct([(f"c{at}", arrow) for at, (_, arrow) in enumerate(parts)]))
-
-    width = len(inputs.arguments)
-    order = [RowOrder(width + at, o.value.type, *o[1:]) for at, o in enumerate(inputs.order)]
-    identity = [RowOrder(at, value.type) for at, value in enumerate(inputs.arguments)]
-    aggregate = aggregator(call, engine.environment)
-
-    def of_group(rows: list[Row], direct_row: Row) -> object:
-        engine.check_running()
-        sort_rows(rows, [*order, *identity] if call.distinct else order)
-        return aggregate(distinct_rows(rows, identity) if call.distinct else rows, direct_row)
-
-    def of_groups(lists: Any, *direct_parts: Chunk) -> Chunk:
-        members = _python_rows(gathered, lists.flatten().flatten(), len(lists.flatten()))
-        ends = [0, *lists.value_lengths().fill_null(0).to_numpy().cumsum().tolist()]
-        directs = _python_rows(direct, direct_parts, len(lists))
-        results = [
-            of_group(members[a:b], row) for (a, b), row in zip(pairwise(ends), directs, strict=True)
-        ]
-        return as_general(engine.codec(call.type).to_column(results, general=True), call.type)
-
-    form = general_form(call.type)
-    arguments = [(lists, arrow), *(part for each in direct for part in each.parts)]
-    return form.computed(engine.callback(of_groups, arguments, form.arrow))
-
-
-def _python_rows(values: Sequence[Value], parts: Sequence[Chunk], length: int) -> list[Row]:
-    return list(Data([each.type for each in values], to_chunks(values, parts), length).rows())

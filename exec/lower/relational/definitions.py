@@ -1,69 +1,85 @@
-"""Applies an aggregate's Python definition to the rows of one group or frame."""
+"""Applies an aggregate's declaration: its definition to a group or frame, its kernel to many."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from itertools import pairwise
+from typing import TypeVar, cast
+
+import numpy as np
 
 from ....planner.plan.evaluate import Row
 from ....planner.plan.expressions import AggregateCall, WindowCall
-from ....values.codecs import Key, codec
+from ....values.columns import Chunk
 from ....values.datum import Datum
 from ....values.environment import Environment
 from ....values.functions.declare import CallSite, Kind
-from ....values.types import Type
+from ....values.kernels import compute, from_numpy
+from ....values.runs import Runs
+from ..engine import Engine
+
+_Result = TypeVar("_Result")
 
 
-class RowOrder(NamedTuple):
-    position: int
-    type: Type
-    descending: bool = False
-    nulls_first: bool = False
+def _site(call: AggregateCall | WindowCall, environment: Environment) -> CallSite:
+    types = tuple(each.type for each in call.arguments)
+    if isinstance(call, WindowCall) or call.function.kind is not Kind.ORDERED_SET:
+        return CallSite(environment, types, call.type)
+    return CallSite(
+        environment,
+        (*types, *(key.expression.type for key in call.order)),
+        call.type,
+        tuple(key.descending for key in call.order),
+        tuple(key.nulls_first for key in call.order),
+    )
 
 
-def sort_rows(rows: list[Row], order: Sequence[RowOrder]) -> None:
-    for each in reversed(order):
-        rows.sort(key=_sort_key(each), reverse=each.descending)
+def _at_site(
+    body: Callable[..., _Result], call: AggregateCall | WindowCall, environment: Environment
+) -> Callable[..., _Result]:
+    return partial(body, _site(call, environment)) if call.function.contextual else body
 
 
-def _sort_key(order: RowOrder) -> Callable[[Row], tuple[int, Key]]:
-    key, position = codec(order.type).key, order.position
-    null = (-1 if order.nulls_first != order.descending else 1, 0)
-    return lambda row: null if row[position] is None else (0, key(row[position]))
+def aggregator(call: WindowCall, environment: Environment) -> Callable[..., Datum]:
+    """A function of a frame's rows, which start with the aggregated values."""
+    width = len(call.arguments)
+    definition = _at_site(call.function.definition, call, environment)
 
-
-def distinct_rows(rows: list[Row], order: Sequence[RowOrder]) -> list[Row]:
-    """The first of each run of `rows` that are equal in `order`."""
-    keys = [_sort_key(each) for each in order]
-    firsts: dict[object, Row] = {}
-    for row in rows:
-        firsts.setdefault(tuple(key(row) for key in keys), row)
-    return list(firsts.values())
-
-
-def aggregator(
-    call: AggregateCall | WindowCall, environment: Environment
-) -> Callable[[Sequence[Row], Row], Datum]:
-    """A function of the rows, which start with the aggregated values, and the direct arguments."""
-    function = call.function
-    types = [each.type for each in call.arguments]
-    width = len(types)
-    site = CallSite(environment, tuple(types), call.type)
-    if isinstance(call, AggregateCall) and function.kind is Kind.ORDERED_SET:
-        width = len(call.order)
-        site = CallSite(
-            environment,
-            (*types, *(key.expression.type for key in call.order)),
-            call.type,
-            tuple(key.descending for key in call.order),
-            tuple(key.nulls_first for key in call.order),
-        )
-    definition = partial(function.definition, site) if function.contextual else function.definition
-
-    def aggregate(rows: Sequence[Row], direct: Row) -> Datum:
-        if function.strict:
+    def aggregate(rows: Sequence[Row], direct: Row = ()) -> Datum:
+        if call.function.strict:
             for position in range(width):
                 rows = [row for row in rows if row[position] is not None]
         columns = [[row[position] for row in rows] for position in range(width)]
         return definition(*direct, *(columns or [rows]))
 
     return aggregate
+
+
+def by_kernel(
+    engine: Engine, call: AggregateCall, direct: Row, runs: Runs, columns: Sequence[Chunk]
+) -> Chunk | None:
+    """Each run's result, or None if that takes the definition. An empty run's is NULL."""
+    filled = runs.lengths > 0
+    if call.function.kernel is None or not filled.any():
+        return None
+    kernel = _at_site(call.function.kernel, call, engine.environment)
+    results = cast(Chunk | None, kernel(Runs(runs.lengths[filled]), *direct, *columns))
+    if results is None or filled.all():
+        return results
+    places = compute("if_else", from_numpy(filled), from_numpy(np.cumsum(filled) - 1), None)
+    return compute("take", results, places)
+
+
+def by_definition(
+    engine: Engine,
+    call: AggregateCall,
+    directs: Sequence[Row],
+    runs: Runs,
+    columns: Sequence[Sequence[Datum]],
+) -> Chunk:
+    """Each run's result, given its own direct arguments."""
+    definition = _at_site(call.function.definition, call, engine.environment)
+    results: list[Datum] = []
+    for (start, end), direct in zip(pairwise(runs.offsets.tolist()), directs, strict=True):
+        engine.check_running()
+        results.append(definition(*direct, *(each[start:end] for each in columns)))
+    return engine.codec(call.type).to_column(results, general=True)
