@@ -1,15 +1,17 @@
 """Aggregate calls and GROUPING(): their clauses, and the query level that each belongs to."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from ....values.errors import SqlError, SqlState
 from ....values.types import INT4
 from ...parse import syntax as s
 from ...plan.expressions import AggregateCall, Call, Column, Expr, Ref
-from ...plan.properties import is_volatile
+from ...plan.operators import CteScan
+from ...plan.properties import is_volatile, node_kinds
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
-from ..names.scopes import ClauseScope, SelectScope
+from ..names.scopes import ClauseScope, Scope, SelectScope, WithScope
 from ..provenance import position_of, written_form
 from ..types.coercion import resolved
 from ..types.common import unify
@@ -83,17 +85,23 @@ def _registered(call: AggregateCall, aggregated: Sequence[Expr], scope: ClauseSc
     select = _level(aggregated, "aggregate functions", scope)
     if select.has_aggregate(call):
         raise SqlError(SqlState.GROUPING_ERROR, "aggregate function calls cannot be nested")
-    for inner in scope.clauses():
-        if inner.select is select:
-            break
-        if inner.select.has_column(call):
-            message = "outer-level aggregate cannot contain a lower-level variable"
-            raise SqlError(SqlState.GROUPING_ERROR, f"{message} in its direct arguments")
+    _check_reachable(call, select, scope)
     column = Column.new(call.function.name, call.type)
     if not is_volatile(call):
         column = select.aggregate_columns.setdefault(written_form(call), column)
     select.aggregates.setdefault(column, call)
     return Ref(column)
+
+
+def _check_reachable(call: AggregateCall, select: SelectScope, scope: Scope) -> None:
+    """An outer query computes its aggregate without the names of the queries inside it."""
+    for inner in takewhile(lambda each: each is not select, scope.chain()):
+        if isinstance(inner, SelectScope) and inner.has_column(call):
+            message = "outer-level aggregate cannot contain a lower-level variable"
+            raise SqlError(SqlState.GROUPING_ERROR, f"{message} in its direct arguments")
+        if isinstance(inner, WithScope) and CteScan in node_kinds(call):
+            message = "outer-level aggregate cannot use a nested CTE"
+            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
 
 
 def grouping_call(arguments: tuple[Expr, ...], scope: ClauseScope) -> Expr:

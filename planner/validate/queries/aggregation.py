@@ -22,7 +22,7 @@ from ...plan.expressions import (
 )
 from ...plan.operators import Aggregate, Binding, Plan
 from ...plan.properties import free_columns, is_volatile, substitute
-from ..building import column_for, extended
+from ..building import can_repeat, column_for, extended, only_if
 from ..expressions.set_calls import set_call_depth
 from ..names.namespaces import Namespace, TableNamespace
 from ..names.scopes import SelectScope, WindowUse
@@ -74,11 +74,11 @@ class Aggregation:
         )
 
     def plan(self, input: Plan) -> Plan:
-        calls = [
-            Binding(c, self._with_direct_arguments(each))
-            for c, each in self._select.aggregates.items()
-        ]
         input, keys = with_set_calls(input, self._grouping.keys)
+        calls: list[Binding] = []
+        for column, call in self._select.aggregates.items():
+            input, call = _sorting_by_arguments(input, self._with_direct_arguments(call))
+            calls.append(Binding(column, call))
         aggregate = Aggregate(
             input,
             tuple(map(Binding, self._columns, keys)),
@@ -161,3 +161,26 @@ class Aggregation:
             if mask != last
         )
         return Case(arms, last, INT4) if arms else last
+
+
+def _sorting_by_arguments(input: Plan, call: AggregateCall) -> tuple[Plan, AggregateCall]:
+    """`array_agg(random() ORDER BY random())` sorts the very values that it collects."""
+    keys = [written_form(key.expression) for key in call.order]
+    once = {
+        written_form(a): a for a in call.arguments if written_form(a) in keys and not can_repeat(a)
+    }
+    if not once or call.function.kind is Kind.ORDERED_SET:
+        return input, call
+    if call.filter:
+        kept = Binding(column_for(call.filter), call.filter)
+        input, call = extended(input, [kept]), replace(call, filter=Ref(kept.column))
+        once = {form: only_if(Ref(kept.column), value) for form, value in once.items()}
+    columns = {form: column_for(value) for form, value in once.items()}
+
+    def shared(value: Expr) -> Expr:
+        column = columns.get(written_form(value))
+        return Ref(column) if column else value
+
+    return extended(input, map(Binding, columns.values(), once.values())), call.map_parts(
+        Expr, shared
+    )
