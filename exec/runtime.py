@@ -1,7 +1,7 @@
 """What a running plan needs from the session around it."""
 
 from collections.abc import Hashable, Sequence
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 import pyarrow as pa
 
@@ -26,7 +26,6 @@ class Piece(Protocol):
         ...
 
 
-@runtime_checkable
 class KeepingPiece(Piece, Protocol):
     """A piece that can hold on to what is derived from its rows, within the memory budget."""
 

@@ -159,9 +159,9 @@ def _results(
         if frame != before:
             engine.check_running()
             if combines and (added := _growth(before, frame)) is not None:
-                result = aggregate([(result,), *(rows[at] for at in added if kept[at])], ())
+                result = aggregate([(result,), *(rows[at] for at in added if kept[at])])
             else:
-                result = aggregate([rows[at] for at in frame if kept[at]], ())
+                result = aggregate([rows[at] for at in frame if kept[at]])
             before = frame
         yield result
 

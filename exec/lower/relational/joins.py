@@ -84,6 +84,9 @@ def _join(
         # DataFusion's Python API can only build on the side that these keep.
         how = "semi" if kind is JoinKind.SEMI else "anti"
         frame, most = left.frame.join_on(right.frame, *conditions, how=how), left.most
+    elif not conditions and max(left.most, right.most) <= BATCH_ROWS:
+        # This way round, a small cross join gives its pairs in the order that people expect.
+        frame, most = left.frame.join_on(right.frame), pairs
     else:
         frame = right.frame.join_on(left.frame, *conditions, how=_MIRRORED[kind])
         tests = kind in (JoinKind.RIGHT_SEMI, JoinKind.RIGHT_ANTI)

@@ -8,15 +8,13 @@ from typing import Protocol, TypeAlias
 import pyarrow as pa
 from datafusion import Expr
 
-from ....planner.plan.expressions import Call, Column, Ref
 from ....values.columns import Chunk
 from ....values.errors import SqlError, SqlState
-from ....values.functions import builtin
 from ....values.types import BOOL, FLOAT4, FLOAT8, FLOATS, INT8, NUMERIC, Type
 from ..engine import Engine, case, cast, df, flag, literal, pc
 from ..scalar import exact
 from ..scalar.choice import relabelled
-from ..scalar.fallback import call_in_python
+from ..scalar.division import divide, magnitude
 from ..scalar.forms import width_for
 from ..scalar.keys import is_own_key, key_of
 from ..scalar.value import Bounds, Value
@@ -129,9 +127,7 @@ def _average(reducer: Reducer, call: Reduction) -> Value | None:
     count = _count(reducer, call)
     if call.type.is_a(FLOAT8):
         return total.computed(total.expr / cast(count.expr, pa.float64()))
-    operand = Ref(Column.new("", NUMERIC))
-    division = Call(builtin("/", NUMERIC, NUMERIC), (operand, operand), NUMERIC)
-    return call_in_python(reducer.engine, division, [total, replace(count, type=NUMERIC)])
+    return divide(reducer.engine, total, count, limit=magnitude(call.argument))
 
 
 def _extreme(reducer: Reducer, call: Reduction) -> Value | None:

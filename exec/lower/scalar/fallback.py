@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import TypeAlias
 
 import pyarrow as pa
 
@@ -20,13 +21,17 @@ from ..engine import Engine, pc, unknowable
 from .forms import as_physical, general_form, to_chunks
 from .value import Value
 
+Kernel: TypeAlias = Callable[[list[Chunk]], Chunk | None]
+BatchFunction: TypeAlias = Callable[[list[Chunk], int], Chunk]
+"""Takes the columns of a batch, and its length."""
+
 _ROWS_BETWEEN_CHECKS = 4096
 _WORTH_ENCODING = 64
 
 
 def on_columns(
     engine: Engine,
-    compute: Callable[[list[Chunk], int], Chunk],
+    compute: BatchFunction,
     inputs: Sequence[Value],
     type: Type,
     *,
@@ -61,10 +66,21 @@ def on_rows(
     type: Type,
     *,
     volatile: bool = False,
-    kernel: Callable[[list[Chunk]], Chunk | None] | None = None,
+    kernel: Kernel | None = None,
 ) -> Value:
     """The value that `compute` makes of each row of `inputs`, for batches that `kernel` leaves."""
+    on_batch = _batched(engine, compute, inputs, type, volatile, kernel)
+    return on_columns(engine, on_batch, inputs, type, volatile=volatile)
 
+
+def _batched(
+    engine: Engine,
+    compute: Callable[[Sequence[Datum]], Datum],
+    inputs: Sequence[Value],
+    type: Type,
+    volatile: bool,
+    kernel: Kernel | None,
+) -> BatchFunction:
     def row_by_row(chunks: list[Chunk], length: int) -> Chunk:
         columns = [codec(v.type).from_column(c) for v, c in zip(inputs, chunks, strict=True)]
         rows = zip(*columns, strict=True) if columns else iter([()] * length)
@@ -82,7 +98,7 @@ def on_rows(
         distinct, places = _encoded(chunks[0])
         return row_by_row([distinct], len(distinct)).take(places)
 
-    return on_columns(engine, on_batch, inputs, type, volatile=volatile)
+    return on_batch
 
 
 def _encoded(chunk: Chunk) -> tuple[Chunk, Chunk]:
@@ -105,9 +121,19 @@ def failing(engine: Engine, error: SqlError, type: Type) -> Value:
 
 def call_in_python(engine: Engine, expression: Expr, operands: Sequence[Value]) -> Value:
     """The topmost node of `expression` by its definition, on operands that are already lowered."""
-    volatile = (
-        isinstance(expression, Call) and expression.function.volatility is Volatility.VOLATILE
-    )
+    inputs, compute = batch_function(engine, expression, operands)
+    return on_columns(engine, compute, inputs, expression.type, volatile=_is_volatile(expression))
+
+
+def _is_volatile(node: Expr) -> bool:
+    return isinstance(node, Call) and node.function.volatility is Volatility.VOLATILE
+
+
+def batch_function(
+    engine: Engine, expression: Expr, operands: Sequence[Value]
+) -> tuple[list[Value], BatchFunction]:
+    """The operands that are columns, and what the topmost node of `expression` makes of them."""
+    volatile = _is_volatile(expression)
     if volatile:
         # Its kernel learns from these columns how many values to make.
         operands = [replace(each, constant=None) for each in operands]
@@ -124,16 +150,14 @@ def call_in_python(engine: Engine, expression: Expr, operands: Sequence[Value]) 
     if isinstance(node, Cast):
         source, settings = node.operand.type, engine.environment.settings
         kernel = _on_first(partial(converted, source=source, target=node.type, settings=settings))
-    return on_rows(engine, compiled, inputs, expression.type, volatile=volatile, kernel=kernel)
+    return inputs, _batched(engine, compiled, inputs, expression.type, volatile, kernel)
 
 
-def _on_first(convert: Callable[[Chunk], Chunk | None]) -> Callable[[list[Chunk]], Chunk | None]:
+def _on_first(convert: Callable[[Chunk], Chunk | None]) -> Kernel:
     return lambda chunks: convert(chunks[0])
 
 
-def _kernel(
-    engine: Engine, call: Call, operands: Sequence[Value]
-) -> Callable[[list[Chunk]], Chunk | None] | None:
+def _kernel(engine: Engine, call: Call, operands: Sequence[Value]) -> Kernel | None:
     kernel = call.function.kernel
     if kernel is None or not operands or any(each.is_null for each in operands):
         return None

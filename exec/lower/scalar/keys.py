@@ -13,11 +13,12 @@ from ....planner.plan.expressions import Comparison
 from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.types import BPCHAR, FLOATS, NUMERIC
-from ..engine import Engine, case, df, flag, literal
+from ..engine import Engine, case, df, flag, literal, pc
 from . import exact
-from .forms import to_chunk, width_for
+from .forms import to_chunk, to_chunks, width_for
 from .value import LIMITS, WIDE, Bounds, Value
 
+_SIGN = pa.int8()
 _OPERATORS: dict[Comparison, Callable[[Any, Any], Expr]] = {
     Comparison.EQ: operator.eq,
     Comparison.NE: operator.ne,
@@ -84,6 +85,8 @@ def comparable(engine: Engine, values: Sequence[Value]) -> list[Value]:
 def compare(engine: Engine, comparison: Comparison, left: Value, right: Value) -> Expr:
     if left.is_integer and right.is_integer:
         left, right = _coarsened(left, right), _coarsened(right, left)
+    elif left.type.is_a(NUMERIC) and comparison is not Comparison.NOT_DISTINCT:
+        return _OPERATORS[comparison](_sign_of_difference(engine, left, right), literal(0, _SIGN))
     a, b = (key.expr for key in comparable(engine, [left, right]))
     if comparison is Comparison.NOT_DISTINCT:
         return case([(a == b, flag(True))], a.is_null() & b.is_null())
@@ -92,6 +95,24 @@ def compare(engine: Engine, comparison: Comparison, left: Value, right: Value) -
         # lossy casts, and then drops sorts that are needed.
         return ~(a != b)
     return _OPERATORS[comparison](a, b)
+
+
+def _sign_of_difference(engine: Engine, left: Value, right: Value) -> Expr:
+    """Of two numerics in any form. Rounding keeps their order, so floats settle all but ties."""
+    coder = codec(NUMERIC)
+
+    def signs(*parts: Chunk) -> Chunk:
+        columns = [coder.render_column(each) for each in to_chunks([left, right], parts)]
+        roughly = _signs(*(each.cast(pa.float64()) for each in columns))
+        tied = pc.equal(roughly, pa.scalar(0, _SIGN))
+        exactly = _signs(*(coder.key_column(each.filter(tied)) for each in columns))
+        return pc.replace_with_mask(roughly, tied, exactly)
+
+    return engine.callback(signs, [*left.parts, *right.parts], _SIGN)
+
+
+def _signs(left: Chunk, right: Chunk) -> Chunk:
+    return pc.subtract(pc.greater(left, right).cast(_SIGN), pc.less(left, right).cast(_SIGN))
 
 
 def _coarsened(value: Value, other: Value) -> Value:

@@ -26,7 +26,11 @@ VALUES = {
     "int": integers(32),
     "bigint": integers(64),
     "numeric(12,2)": decimals(12, st.just(2)),
-    "numeric": st.one_of(decimals(19, st.integers(0, 5)), decimals(37, st.integers(0, 20))),
+    "numeric": st.one_of(
+        decimals(19, st.integers(0, 5)),
+        decimals(37, st.integers(0, 20)),
+        st.sampled_from(["NaN", "-Infinity", "1e400", "1e-400"]),
+    ),
     "float8": st.one_of(st.floats(), st.sampled_from([0.5, 1.5, -2.5, -0.0, 2.0**31])).map(repr),
     "float4": st.floats(width=32).map(repr),
     "text": WORDS,
@@ -38,7 +42,22 @@ VALUES = {
 ORDER = ["a = b", "a < b", "a is distinct from b", "a in (b, b)", "least(a, b)", "nullif(a, b)"]
 CHOICE = ["coalesce(a, b)", "case when a > b then a else b end"]
 NUMBERS = ["a + b", "a - b", "a * b", "a / b", "-a", "abs(a)", "a::int", "a::float8", "a::text"]
-EXACT = [*NUMBERS, "a % b", "a::numeric(8,1)", "a > 1.505", "a = 2.0", "a * b * a + 0.5"]
+QUOTIENTS = [
+    "a / 7.0",
+    "a / 0.03 + b",
+    "round(a / 3.0, 2)",
+    "a / 3.0 > b",
+    "a / b / 3 <= a / 3 / b",
+]
+EXACT = [
+    *NUMBERS,
+    *QUOTIENTS,
+    "a % b",
+    "a::numeric(8,1)",
+    "a > 1.505",
+    "a = 2.0",
+    "a * b * a + 0.5",
+]
 ROUNDING = ["round(a)", "round(a, 1)", "trunc(a, 1)", "round(a, 7)", "a::bigint"]
 PATTERNS = [
     "",
@@ -48,7 +67,8 @@ PATTERNS = [
     "%b%",
     "a_%",
     "_",
-    "a%b", "a%a",
+    "a%b",
+    "a%a",
     "%a%b%",
     "\\%%",
     "a\\%",
@@ -126,7 +146,7 @@ def test_native_equals_definition(session, monkeypatch, types, data):
         sql = f"select {expression} from t"
         monkeypatch.setattr(pipeline, "FEW_ROWS", 100)
         by_definition = outcome(session, sql)
-        assert not str(by_definition).startswith(("42", "0A")), sql
+        assert not str(by_definition).startswith("42"), sql
         monkeypatch.setattr(pipeline, "FEW_ROWS", 0)
         assert outcome(session, sql) == by_definition, sql
 

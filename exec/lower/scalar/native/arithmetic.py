@@ -10,6 +10,7 @@ from .....values.types import FLOAT8, FLOATS, INTEGERS, NUMERIC
 from ...engine import Engine, case, df, literal, pc
 from .. import exact
 from ..choice import choose
+from ..division import divide
 from ..fallback import on_rows
 from ..forms import constant
 from ..keys import compare
@@ -50,8 +51,10 @@ def exact_arithmetic(engine: Engine, call: Call, arguments: Sequence[Value]) -> 
 @native("/", "%", "mod")
 def exact_division(engine: Engine, call: Call, arguments: Sequence[Value]) -> Value | None:
     divides = call.function.name == "/"
-    if not _all_exact(call, arguments) or (divides and call.type.is_a(NUMERIC)):
+    if not _all_exact(call, arguments):
         return None
+    if divides and call.type.is_a(NUMERIC):
+        return divide(engine, arguments[0], arguments[1])
     dividend, divisor = arguments[0], exact.divisor_of(engine, *arguments)
     if divides:
         return _typed(engine, call, exact.quotient(dividend, divisor))
