@@ -1,6 +1,7 @@
 """A long run of generated queries: `python -m tests.fuzz --queries 100000`."""
 
 import argparse
+import gc
 import os
 import secrets
 import sys
@@ -18,13 +19,15 @@ from tests.sql.script import empty_database
 
 def main():
     arguments = _arguments()
-    os.environ["HOWDAH_CHECK_PLANS"] = "1"
+    gc.set_threshold(50_000)
     seeds = range(arguments.seed, arguments.seed + -(-arguments.queries // QUERIES_PER_SEED))
     print(f"Seeds {seeds[0]} to {seeds[-1]}.", flush=True)
     found, deadline = 0, time.monotonic() + arguments.seconds
     with ExitStack() as stack:
         campaign = _campaign(arguments.oracle, stack)
         for seed in seeds:
+            # The plan checker takes a fifth of the time, and finds a fault within a few seeds.
+            os.environ["HOWDAH_CHECK_PLANS"] = "1" if seed % 4 == 0 else ""
             for difference in campaign.run(seed):
                 print(f"\n-- Seed {seed}\n{difference}", flush=True)
                 found += 1

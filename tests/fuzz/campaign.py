@@ -9,7 +9,7 @@ from tests.fuzz.fragments import Sql
 from tests.fuzz.queries import Queries, settled
 from tests.fuzz.tables import random_table
 
-QUERIES_PER_SEED = 25
+QUERIES_PER_SEED = 50
 _MOST_SHRINKING_RUNS = 400
 
 

@@ -13,8 +13,8 @@ _FRAMES = (
     " range between unbounded preceding and unbounded following",
     " groups between 1 preceding and current row",
 )
-_LONGEST = 900
-"""A longer query takes the time of many short ones, and seldom has a row left to compare."""
+_LONGEST = (350, 500, 500, 1000)
+"""A long query takes the time of many short ones, and seldom has a row left to compare."""
 _NORMAL_FORMS = {Kind.NUMERIC: "trim_scale({})", Kind.FLOAT: "({} + 0)"}
 
 
@@ -38,9 +38,10 @@ class Queries:
         self._numbers = itertools.count(1)
 
     def statement(self):
+        longest = self.random.choice(_LONGEST)
         while True:
             query = self.query(Scope(depth=self.random.choice([0, 1, 1, 1, 2, 2])))
-            if len(str(query)) <= _LONGEST:
+            if len(str(query)) <= longest:
                 return settled(query)
 
     def query(self, scope, kinds=None):

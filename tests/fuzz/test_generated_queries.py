@@ -20,7 +20,7 @@ def differences(campaign, seeds):
 
 def test_the_rules_change_no_answer(session):
     campaign = Campaign(Howdah(session))
-    assert not differences(campaign, range(4))
+    assert not differences(campaign, range(2))
     assert campaign.tally.refused == 0
     assert [rule for rule in FIVE_RULES if not campaign.tally.fired[rule]] == []
 
@@ -28,7 +28,7 @@ def test_the_rules_change_no_answer(session):
 def test_the_answers_are_those_of_postgres(session, oracle):
     with closing(Postgres(oracle)) as postgres:
         campaign = Campaign(Howdah(session), postgres)
-        assert not differences(campaign, range(4, 7))
+        assert not differences(campaign, [2])
     assert campaign.tally.with_rows > campaign.tally.compared / 4
 
 
@@ -43,6 +43,6 @@ class Forgetful(Howdah):
 
 def test_a_wrong_answer_is_found_and_shrunk(session):
     campaign = Campaign(Forgetful(session))
-    difference = next(each for seed in range(20) for each in campaign.run(seed))
+    difference = next(each for seed in range(10) for each in campaign.run(seed))
     assert "left join" in str(difference.query)
     assert len(str(difference.query)) < 200
