@@ -105,17 +105,18 @@ class SnapshotReader:
         return self._statistics(oid)
 
     def _schemas_for(self, name: tuple[str, ...]) -> Sequence[Schema]:
-        if len(name) == 1:
-            return self.path
-        if len(name) > 3:
-            message = f"improper qualified name (too many dotted names): {'.'.join(name)}"
-            raise SqlError(SqlState.SYNTAX_ERROR, message)
-        if len(name) == 3 and name[0] != self.database.name:
-            message = f"cross-database references are not implemented: {'.'.join(name)}"
-            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
-        *_, schema_name, _ = name
-        schema = self.schema(schema_name)
-        return [schema] if schema else []
+        match name:
+            case (_,):
+                return self.path
+            case (database, _, _) if database != self.database.name:
+                message = f"cross-database references are not implemented: {'.'.join(name)}"
+                raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
+            case (schema_name, _) | (_, schema_name, _):
+                schema = self.schema(schema_name)
+                return [schema] if schema else []
+            case _:
+                message = f"improper qualified name (too many dotted names): {'.'.join(name)}"
+                raise SqlError(SqlState.SYNTAX_ERROR, message)
 
     def _type_in(self, schema: Schema, name: str) -> Type | None:
         if schema.oid == PG_CATALOG_OID:

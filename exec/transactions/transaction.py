@@ -103,6 +103,10 @@ class Transaction:
             self._snapshot = (self.changes, snapshot)
         return self._snapshot[1]
 
+    def adopt(self, base: State) -> None:
+        """Read what another transaction reads. No statement of this one has taken a snapshot."""
+        self._base, self._snapshot, self.has_snapshot = base, None, True
+
     def savepoint(self) -> Savepoint:
         """To release a savepoint, drop the reference to it."""
         savepoint = Savepoint(self.changes, self.row_locks, len(self._locks))

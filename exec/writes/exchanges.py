@@ -6,7 +6,7 @@ order of the rows. Here it succeeds if any order would. None does if rows hand k
 
 import numpy as np
 
-from ..storage.arrays import Integers
+from ..storage.arrays import Integers, Mask
 from ..storage.segment import MemorySegment
 from .batch import Batch
 from .constraints import Unique
@@ -22,8 +22,8 @@ def refuse_rings(unique: Unique, old: Batch, new: Batch, violations: Violations)
     if not len(keys) or len(keys.repeated()):
         return
     takers, holders = MemorySegment(old.stored()).find(unique.definition, keys)
-    moves = keys.rows[takers] != holders
-    if len(ringed := _in_rings(keys.rows[takers][moves], holders[moves], len(new))):
+    moves: Mask = keys.rows[takers] != holders
+    if len(ringed := _in_rings(keys.rows[takers[moves]], holders[moves], len(new))):
         raise violations.duplicate(unique, keys, int(keys.rows.searchsorted(ringed[0])))
 
 

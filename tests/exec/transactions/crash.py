@@ -7,9 +7,8 @@ Four writers move money, load batches, swap a table by DDL and compact. Two read
 
 import argparse
 import itertools
+import multiprocessing
 import random
-import re
-import subprocess
 import sys
 import tempfile
 import threading
@@ -22,6 +21,8 @@ from pathlib import Path
 import psycopg
 
 from howdah.exec.storage.check import check
+from howdah.exec.transactions import Store
+from howdah.server import ServerOptions, serve
 
 ACCOUNTS, OPENING = 20, 1000
 SCHEMA = f"""
@@ -120,15 +121,24 @@ def verify(connection, known):
     known.transfers, known.batches, known.edition = transfers, batches, edition
 
 
+def _serve(path, pipe):
+    serve(Store.open(path), ServerOptions(port=0, trust=True), pipe.send)
+
+
 @contextmanager
 def served(path):
-    command = [sys.executable, "-m", "howdah.cli", "serve", "--trust", "--port=0", f"--data={path}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            port = re.search(r"127\.0\.0\.1:(\d+)", process.stdout.readline())[1]
-            yield process, f"postgresql://postgres@127.0.0.1:{port}/postgres"
-        finally:
-            process.kill()
+    """A server in a process of its own. It is forked with its modules loaded, to start at once."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([name for name in sys.modules if name.startswith("howdah.")])
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=(path, theirs))
+    process.start()
+    theirs.close()
+    try:
+        yield process, f"postgresql://postgres@127.0.0.1:{ours.recv()}/postgres"
+    finally:
+        process.kill()
+        process.join()
 
 
 def work_until_killed(process, dsn, chance, known, longest):
@@ -149,7 +159,7 @@ def work_until_killed(process, dsn, chance, known, longest):
         time.sleep(chance.uniform(0.1, 1) * longest)
         is_killed.set()
         process.kill()
-        process.wait()
+        process.join()
     for each in running:
         each.result()
 
@@ -166,6 +176,8 @@ def run(path, kills, seed, longest=1.0):
             if round < kills:
                 work_until_killed(process, dsn, chance, known, longest)
         assert check(path) == []
+        if round and round % 25 == 0:
+            print(f"{round} kills so far", flush=True)
     return known
 
 
