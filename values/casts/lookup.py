@@ -71,6 +71,11 @@ def converter(
     return convert_and_fit
 
 
+def goes_through_text(source: Type, target: Type) -> bool:
+    """Whether the cast prints the value and reads it as the other type."""
+    return find_cast(source, target).definition is _print_and_read
+
+
 @cache
 def declared_casts() -> dict[tuple[int, int], CastRule]:
     """The casts between particular types, by their OIDs: the rows of `pg_cast`."""

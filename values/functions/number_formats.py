@@ -4,8 +4,10 @@ import math
 from decimal import Decimal
 from functools import partial
 
+from ..columns import Chunk
 from ..floats import render_float, to_single
 from ..integers import checked
+from ..number_formats.columns import write_numbers
 from ..number_formats.reader import read_number
 from ..number_formats.roman import MAX_LENGTH, to_roman
 from ..number_formats.template import Template, read_template
@@ -13,6 +15,7 @@ from ..number_formats.writer import write_number
 from ..numeric import EXACT, render_numeric, round_to
 from ..types import FLOAT4, FLOAT8, FLOATS, INT4, INT8, NUMERIC, TEXT, Type
 from .declare import Volatility, function
+from .vectorize import on_first
 
 _stable = partial(function, volatility=Volatility.STABLE)
 
@@ -31,7 +34,13 @@ def _no_exponent_form(template: Template) -> str:
     return " " + "#" * template.before + "." + "#" * (template.after + 4)
 
 
-@_stable("to_char", [NUMERIC, TEXT], TEXT)
+@on_first
+def _exact_kernel(column: Chunk, text: str) -> Chunk | None:
+    # A bad template is no error until there is a number to write.
+    return write_numbers(read_template(text), column) if column.null_count < len(column) else None
+
+
+@_stable("to_char", [NUMERIC, TEXT], TEXT, kernel=_exact_kernel)
 def numeric_to_char(value: Decimal, text: str) -> str:
     template = read_template(text)
     if template.has("RN"):
@@ -75,7 +84,7 @@ def _fixed(value: float, after: int) -> str:
 
 
 for each in (INT4, INT8):
-    _stable("to_char", [each, TEXT], TEXT)(partial(_integer_to_char, each))
+    _stable("to_char", [each, TEXT], TEXT, kernel=_exact_kernel)(partial(_integer_to_char, each))
 for each in FLOATS:
     _stable("to_char", [each, TEXT], TEXT)(partial(_float_to_char, each))
 

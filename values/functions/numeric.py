@@ -7,7 +7,12 @@ from functools import partial
 
 from ..errors import SqlError, SqlState
 from ..numeric import EXACT, NAN, ZERO, arithmetic, normal, powers, round_to, scale_of
-from ..numeric.column_arithmetic import absolute_column, divide_columns, round_column
+from ..numeric.column_arithmetic import (
+    absolute_column,
+    combine_columns,
+    divide_columns,
+    round_column,
+)
 from ..numeric.scale import MAX_SCALE, MAX_WHOLE_DIGITS, too_large
 from ..types import INT4, INT8, NUMERIC
 from .declare import function, operator
@@ -17,9 +22,13 @@ _ONE_NUMERIC = [NUMERIC]
 _TWO_NUMERICS = [NUMERIC, NUMERIC]
 _MAX_FACTORIAL = 32177
 
-operator("+", _TWO_NUMERICS, NUMERIC)(arithmetic.add)
-operator("-", _TWO_NUMERICS, NUMERIC)(arithmetic.subtract)
-operator("*", _TWO_NUMERICS, NUMERIC)(arithmetic.multiply)
+for name, combine in {
+    "+": arithmetic.add,
+    "-": arithmetic.subtract,
+    "*": arithmetic.multiply,
+}.items():
+    kernel = partial(combine_columns, combine.__name__)
+    operator(name, _TWO_NUMERICS, NUMERIC, kernel=kernel)(combine)
 operator("/", _TWO_NUMERICS, NUMERIC, kernel=divide_columns)(arithmetic.divide)
 operator("%", _TWO_NUMERICS, NUMERIC)(arithmetic.remainder)
 operator("^", _TWO_NUMERICS, NUMERIC)(powers.power)

@@ -39,15 +39,32 @@ def _printed(site: CallSite, values: Sequence[Datum]) -> list[str | None]:
     ]
 
 
-def _concat_kernel(site: CallSite, *arguments: object) -> Chunk:
+def _printed_columns(site: CallSite, arguments: Sequence[object]) -> list[object]:
     texts: list[object] = []
     for type, argument in zip(site.argument_types, arguments, strict=True):
         printer, column = codec(type, site.environment), as_column(argument)
         texts.append(printer.render(argument) if column is None else printer.render_column(column))
+    return texts
+
+
+def _concat_kernel(site: CallSite, *arguments: object) -> Chunk:
+    texts = _printed_columns(site, arguments)
     return compute("binary_join_element_wise", *texts, "", null_handling="replace")
 
 
-@_printing("concat_ws", [TEXT, ANY], TEXT, variadic=True, can_fail=False)
+def _concat_with_kernel(site: CallSite, *arguments: object) -> Chunk | None:
+    separator, *texts = _printed_columns(site, arguments)
+    if not isinstance(separator, str):
+        return None
+    # Arrow's own way of skipping NULLs loses the rows that have nothing else.
+    led = [compute("binary_join_element_wise", separator, each, "") for each in texts]
+    whole = compute("binary_join_element_wise", *led, "", null_handling="replace")
+    return compute("utf8_slice_codeunits", whole, start=len(separator))
+
+
+@_printing(
+    "concat_ws", [TEXT, ANY], TEXT, variadic=True, can_fail=False, kernel=_concat_with_kernel
+)
 def concat_with(site: CallSite, separator: str | None, *values: Datum) -> str | None:
     if separator is None:
         return None

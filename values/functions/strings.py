@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import AnyStr
 
+import numpy as np
 import pyarrow as pa
 
 from ..casts import converter
@@ -12,12 +13,14 @@ from ..columns import Chunk
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import checked
-from ..kernels import compute, recast, to_numpy
+from ..kernels import Numbers, character_slices, compute, recast, to_numpy
 from ..types import ANYNONARRAY, BOOL, BPCHAR, BYTEA, INT4, TEXT, array_of
 from .declare import CallSite, Volatility, function, operator, set_returning
-from .vectorize import Kernel, arrow_function, on_strings
+from .vectorize import Kernel, arrow_function, as_column, on_strings
 
 _MAX_BYTES = 2**30 - 5
+_WIDEST_FIELD = 1000
+"""A batch that is padded further might not fit in one Arrow array."""
 
 
 def _check_size(size: int) -> None:
@@ -77,6 +80,19 @@ def substring(value: AnyStr, start: int, length: int | None = None) -> AnyStr:
     return value[max(start - 1, 0) : max(start - 1 + length, 0)]
 
 
+def _substring_kernel(value: object, *numbers: object) -> Chunk | None:
+    column = as_column(value)
+    if column is None:
+        return None
+    arguments: list[Numbers] = []
+    for number in numbers:
+        if (varying := as_column(number)) is not None:
+            column = compute("if_else", compute("is_valid", varying), column, None)
+        arguments.append(np.asarray(number if varying is None else to_numpy(varying), np.int64))
+    start, length, *_ = (*arguments, np.asarray(2**32))
+    return None if (length < 0).any() else character_slices(column, start - 1, start - 1 + length)
+
+
 def overlay(value: AnyStr, new: AnyStr, start: int, length: int | None = None) -> AnyStr:
     head = substring(value, 1, start - 1)
     return (
@@ -106,8 +122,9 @@ def reverse(value: AnyStr) -> AnyStr:
 
 for each in (TEXT, BYTEA):
     for name in ("substring", "substr"):
-        function(name, [each, INT4], each, can_fail=False)(substring)
-        function(name, [each, INT4, INT4], each)(substring)
+        kernel = _substring_kernel if each is TEXT else None
+        function(name, [each, INT4], each, can_fail=False, kernel=kernel)(substring)
+        function(name, [each, INT4, INT4], each, kernel=kernel)(substring)
     function("overlay", [each, each, INT4], each)(overlay)
     function("overlay", [each, each, INT4, INT4], each)(overlay)
     function("reverse", [each], each, can_fail=False)(reverse)
@@ -176,16 +193,24 @@ def _padding(value: str, length: int, fill: str) -> str:
     return (fill * (missing // len(fill) + 1))[:missing]
 
 
-@function("lpad", [TEXT, INT4], TEXT)
-@function("lpad", [TEXT, INT4, TEXT], TEXT)
+def _padded(arrow_name: str, column: Chunk, length: int, fill: str = " ") -> Chunk | None:
+    if len(fill) != 1 or not 0 <= length <= _WIDEST_FIELD:
+        return None
+    cut = compute("utf8_slice_codeunits", column, start=0, stop=length)
+    return compute(arrow_name, cut, width=length, padding=fill)
+
+
 def pad_left(value: str, length: int, fill: str = " ") -> str:
     return _padding(value, length, fill) + value[: max(length, 0)]
 
 
-@function("rpad", [TEXT, INT4], TEXT)
-@function("rpad", [TEXT, INT4, TEXT], TEXT)
 def pad_right(value: str, length: int, fill: str = " ") -> str:
     return value[: max(length, 0)] + _padding(value, length, fill)
+
+
+for name, pad in {"lpad": pad_left, "rpad": pad_right}.items():
+    for parameters in ([TEXT, INT4], [TEXT, INT4, TEXT]):
+        function(name, parameters, TEXT, kernel=on_strings(partial(_padded, f"utf8_{name}")))(pad)
 
 
 @function("repeat", [TEXT, INT4], TEXT)

@@ -1,4 +1,4 @@
-"""Division and rounding of whole columns. Each gives None for values that it cannot hold."""
+"""Arithmetic and rounding of whole columns. Each gives None for values that it cannot hold."""
 
 from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP, Decimal
@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from ..columns import Chunk
-from ..kernels import Numbers, compute, fixed_width_column, from_numpy, recast, to_numpy
+from ..kernels import Numbers, compute, fixed_width_column, from_numpy, recast, taken, to_numpy
 from .arithmetic import SIGNIFICANT_DIGITS
 from .forms import (
     WIDE_DIGITS,
+    as_decimals,
     decimal_type,
     fixed_scale,
-    from_plain_texts,
     narrowed,
     scaled_integers,
     tagged,
@@ -33,9 +33,7 @@ _POWERS_OF_TEN = 10 ** np.arange(19, dtype=np.int64)
 
 def _parts(column: Chunk) -> tuple[Chunk, Numbers] | None:
     """`untagged`, also of a general column whose values would fit another form."""
-    if parts := untagged(column):
-        return parts
-    decimals = from_plain_texts(recast(column, pa.string()))
+    decimals = as_decimals(column)
     return None if decimals is None else untagged(decimals)
 
 
@@ -66,6 +64,30 @@ def round_column(rounding: str, column: Chunk, scale: int = 0) -> Chunk | None:
         return None
 
 
+def combine_columns(operation: str, left: Any, right: Any) -> Chunk | None:
+    """Arrow's `add`, `subtract` or `multiply`, where an argument is a column or a constant."""
+    length = len(right if isinstance(left, Decimal) else left)
+    one, other = (_parts(_repeated(each, length)) for each in (left, right))
+    if one is None or other is None:
+        return None
+    scales = (np.add if operation == "multiply" else np.maximum)(one[1], other[1])
+    try:
+        # Arrow refuses unless the largest result of these types fits in 76 digits.
+        operands = (recast(each, pa.decimal256(37, fixed_scale(each))) for each, _ in (one, other))
+        result = compute(operation, *operands)
+        return None if fixed_scale(result) > WIDE_DIGITS else _with_scales(_widened(result), scales)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _repeated(argument: Any, length: int) -> Chunk:
+    if not isinstance(argument, Decimal):
+        return argument
+    text = pa.array([render_numeric(argument)], pa.string())
+    decimals = as_decimals(text)
+    return taken(text if decimals is None else decimals, np.zeros(length, np.int32))
+
+
 class _Operand(NamedTuple):
     """Values as integers, `point` digits of which are after the point."""
 
@@ -84,13 +106,7 @@ class _Operand(NamedTuple):
 
 
 def _operand(argument: Any, length: int) -> _Operand | None:
-    if isinstance(argument, Decimal):
-        constant = _operand(pa.array([render_numeric(argument)], pa.string()), 1)
-        if constant is None:
-            return None
-        repeated = np.repeat(to_numpy(constant.integers), length)
-        return constant._replace(integers=from_numpy(repeated))
-    parts = _parts(argument)
+    parts = _parts(_repeated(argument, length))
     integers = parts and scaled_integers(parts[0])
     if parts is None or integers is None:
         return None

@@ -126,6 +126,12 @@ def from_plain_texts(texts: Chunk) -> Chunk | None:
     return decimals if scales[present].min() == scale else tagged(decimals, scales)
 
 
+def as_decimals(column: Chunk) -> Chunk | None:
+    """In the fixed or the tagged form, if one of them holds the values."""
+    is_general = pa.types.is_string(column.type)
+    return from_plain_texts(column) if is_general else column
+
+
 def in_one_form(columns: Sequence[Chunk]) -> Sequence[Chunk]:
     """The narrowest form that holds the values of every column."""
     forms: set[pa.DataType] = {each.type for each in columns}

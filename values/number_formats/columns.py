@@ -1,0 +1,82 @@
+"""`to_char` on a column: numbers of one shape share a layout, into which their digits are put."""
+
+from decimal import ROUND_HALF_UP
+
+import numpy as np
+import pyarrow as pa
+
+from ..columns import Chunk
+from ..kernels import (
+    Numbers,
+    binary_column,
+    byte_lengths,
+    compute,
+    concatenated,
+    from_numpy,
+    recast,
+    reinterpret,
+    string_bytes,
+    taken,
+    to_numpy,
+)
+from ..numeric.column_arithmetic import round_column
+from ..numeric.forms import to_general
+from .template import Template
+from .writer import write_number
+
+_FIRST_MARK = 0xE000
+"""Characters from here on have no meaning in Unicode. Each stands for one place of a number."""
+_MOST_MARKS = 128
+
+
+def write_numbers(template: Template, column: Chunk) -> Chunk | None:
+    """For integers or numerics. None if the layout depends on more than a number's shape."""
+    has_marks = any(_place_of(each.written[0]) is not None for each in template.pieces)
+    if has_marks or template.has("RN", "EEEE", "TH", "V"):
+        return None
+    numerics = recast(column, pa.string()) if pa.types.is_integer(column.type) else column
+    rounded = round_column(ROUND_HALF_UP, numerics, template.after)
+    if rounded is None:
+        return None
+    texts = compute("coalesce", to_general(rounded), "0")
+    _, shapes, sizes = np.unique(_shapes(texts), return_inverse=True, return_counts=True)
+    order = np.argsort(shapes, kind="stable")
+    alike = np.split(order, np.cumsum(sizes)[:-1])
+    written = concatenated([_write_alike(template, taken(texts, rows)) for rows in alike])
+    return compute("take", written, from_numpy(np.argsort(order), column))
+
+
+def _shapes(texts: Chunk) -> Numbers:
+    """The length, the trailing zeros, the sign, and whether 0 is all before the point."""
+    significant = byte_lengths(compute("ascii_rtrim", texts, characters="0"))
+    negative = to_numpy(compute("starts_with", texts, pattern="-"))
+    small = to_numpy(compute("match_substring_regex", texts, pattern="^-?0"))
+    return ((byte_lengths(texts).astype(np.int64) * 256 + significant) * 2 + negative) * 2 + small
+
+
+def _write_alike(template: Template, texts: Chunk) -> Chunk:
+    numbers = string_bytes(texts).reshape(len(texts), -1)
+    layout = write_number(template, _marked(numbers[0].tobytes().decode()), template.after)
+    line, places = bytearray(), dict[int, int]()
+    for character in layout:
+        if (place := _place_of(character)) is not None:
+            places[len(line)] = place
+        line += character.encode() if place is None else b"0"
+    lines = np.tile(np.frombuffer(line, np.uint8), (len(texts), 1))
+    lines[:, list(places)] = numbers[:, list(places.values())]
+    return reinterpret(binary_column(lines, np.full(len(texts), len(line)), texts), pa.string())
+
+
+def _marked(number: str) -> str:
+    """`number` with a mark for each digit that is not part of its shape."""
+    start = number.startswith("-") + number.removeprefix("-").startswith("0")
+    marked = range(start, len(number.rstrip("0")))
+    return "".join(
+        chr(_FIRST_MARK + place) if place in marked and character != "." else character
+        for place, character in enumerate(number)
+    )
+
+
+def _place_of(character: str) -> int | None:
+    place = ord(character) - _FIRST_MARK
+    return place if 0 <= place < _MOST_MARKS else None
