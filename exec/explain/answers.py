@@ -11,7 +11,7 @@ from ...planner.plan.operators import Plan
 from ...values.codecs import codec
 from ...values.columns import Chunk
 from ...values.kernels import compute, from_numpy, to_numpy
-from ...values.types import FLOAT4, FLOATS, Type
+from ...values.types import BPCHAR, FLOAT4, FLOATS, INTERVAL, JSONB, NUMERIC, Type
 from ..context import StatementContext
 
 
@@ -36,7 +36,10 @@ class Answer:
             parts: list[Chunk] = [batch.column(at) for batch in batches]
             column = pa.concat_arrays(coder.unify(parts or [coder.to_column([])]))
             texts.append(coder.render_column(column))
-            values.append(column if type.is_a(*FLOATS) else coder.key_column(column))
+            if (type.element or type).is_a(NUMERIC, INTERVAL, BPCHAR, JSONB):
+                values.append(coder.key_column(column))
+            else:
+                values.append(column if type.is_a(*FLOATS) else texts[-1])
         return Answer(sum(batch.num_rows for batch in batches), types, texts, values)
 
     def is_identical(self, other: "Answer", *, in_order: bool) -> bool:

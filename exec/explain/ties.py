@@ -28,12 +28,12 @@ from ...planner.plan.operators import (
     With,
 )
 from ...planner.plan.properties import children, map_children
-from ...values.functions.declare import Kind
 from ...values.types import BPCHAR, FLOATS, NUMERIC, TEXT, Type
 
 _COLLECTORS = ("array_agg", "string_agg", "json_", "jsonb_", "any_value")
 """How the names of the aggregates start whose result shows the order of their input."""
-_POSITIONAL = ("row_number", "ntile", "lag", "lead", "first_value", "last_value", "nth_value")
+_BY_POSITION = ("row_number", "ntile", "lag", "lead")
+_BY_PEERS = ("rank", "dense_rank", "percent_rank", "cume_dist")
 
 
 def top_sort(plan: Plan) -> Sort | None:
@@ -69,27 +69,24 @@ def _inside(node: Expr | Plan) -> Expr | Plan:
 
 
 def _all_columns(plan: Plan) -> tuple[SortKey, ...]:
-    return tuple(key for column in plan.output for key in _total_order(Ref(column)))
+    return tuple(_total_order(Ref(column)) for column in plan.output)
 
 
-def _total_order(value: Expr) -> list[SortKey]:
-    forms = [] if has_one_form(value.type) else [SortKey(Cast(value, TEXT))]
-    return [SortKey(value), *forms]
+def _total_order(value: Expr) -> SortKey:
+    """A key under which only identical values tie, also for a type that has no order."""
+    return SortKey(value if has_one_form(value.type) else Cast(value, TEXT))
 
 
 def _ignores_peers(call: WindowCall) -> bool:
     """Whether further keys would only settle its ties, and not also change its frame."""
-    if call.function.kind is Kind.WINDOW:
-        by_row = call.function.name in _POSITIONAL[:4]
-        return by_row or (call.function.name in _POSITIONAL and call.frame.unit is FrameUnit.ROWS)
-    return call.frame.unit is FrameUnit.ROWS
+    name = call.function.name
+    return name in _BY_POSITION or (name not in _BY_PEERS and call.frame.unit is FrameUnit.ROWS)
 
 
 def _in_fixed_order(call: AggregateCall) -> AggregateCall:
     if call.distinct or not call.function.name.startswith(_COLLECTORS):
         return call
-    settled = (key for argument in call.arguments for key in _total_order(argument))
-    return replace(call, order=(*call.order, *settled))
+    return replace(call, order=(*call.order, *map(_total_order, call.arguments)))
 
 
 def _nodes(node: Expr | Plan) -> Iterator[Expr | Plan]:
@@ -100,9 +97,10 @@ def _nodes(node: Expr | Plan) -> Iterator[Expr | Plan]:
 
 def _merged_types(node: Expr | Plan) -> list[Type]:
     match node:
-        case AggregateCall() | WindowCall():
-            chooses = node.function.name in ("min", "max") or getattr(node, "distinct", False)
-            return [node.type] if chooses or node.type.is_a(*FLOATS) else []
+        case AggregateCall(distinct=True):
+            return [node.type]
+        case AggregateCall(function) | WindowCall(function):
+            return [node.type] if function.name in ("min", "max") or node.type.is_a(*FLOATS) else []
         case Aggregate(keys=keys):
             return [each.column.type for each in keys]
         case SetOperation(columns) | RecursiveUnion(columns):

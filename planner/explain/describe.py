@@ -321,6 +321,5 @@ def _titled(verb: str, name: str, alias: str, schema: str | None = None) -> str:
 
 
 def _count_relations(node: Expr | Plan) -> int:
-    if isinstance(node, plans.Scan | plans.CteScan | plans.ProjectSet):
-        return 1 + sum(map(_count_relations, children(node)))
-    return sum(map(_count_relations, children(node)))
+    is_relation = isinstance(node, plans.Scan | plans.CteScan | plans.ProjectSet)
+    return is_relation + sum(map(_count_relations, children(node)))

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from ...values.codecs import codec
 from ...values.functions.declare import Function, Kind
-from ...values.types import BOOL, INT4, NUMERIC, Type
-from ..parse import quote_identifier
+from ...values.types import BOOL, INT4, NUMERIC
+from ..deparse.names import format_type
+from ..parse import quote_identifier, quote_literal
 from ..plan.expressions import (
     AggregateCall,
     And,
@@ -35,6 +36,8 @@ from ..plan.expressions import (
     WindowCall,
 )
 
+_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", "\r": r"\r"})
+
 
 def show(expression: Expr) -> str:
     """`expression` with plain column names, for a message."""
@@ -61,7 +64,7 @@ class Printer:
             case Call(function, arguments):
                 return self._call(function, arguments)
             case Cast(operand, target):
-                return f"({self.show(operand)})::{_type_name(target)}"
+                return f"({self.show(operand)})::{format_type(target)}"
             case Case(arms, otherwise):
                 whens = (f"WHEN {self.show(a.condition)} THEN {self.show(a.result)}" for a in arms)
                 return f"CASE {' '.join(whens)} ELSE {self.show(otherwise)} END"
@@ -165,16 +168,18 @@ class Printer:
 
 def _literal(literal: Literal) -> str:
     if literal.value is None:
-        return f"NULL::{_type_name(literal.type.plain)}"
+        return f"NULL::{format_type(literal.type.plain)}"
     if literal.type.is_a(BOOL):
         return "true" if literal.value else "false"
     text = codec(literal.type).render(literal.value)
     is_bare = literal.type.is_a(INT4) or (literal.type.is_a(NUMERIC) and "." in text)
     if is_bare and not text.startswith("-"):
         return text
-    quoted = text.replace("'", "''")
-    return f"'{quoted}'::{_type_name(literal.type.plain)}"
+    return f"{_on_one_line(text)}::{format_type(literal.type.plain)}"
 
 
-def _type_name(type: Type) -> str:
-    return type.sql_name
+def _on_one_line(text: str) -> str:
+    """A string literal. Tools take each line of a plan for a step or for one of its keys."""
+    if "\n" not in text and "\r" not in text:
+        return quote_literal(text)
+    return "E" + quote_literal(text.translate(_ESCAPES))

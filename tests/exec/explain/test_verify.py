@@ -93,6 +93,7 @@ def test_a_broken_rule_is_named(verify, broken, query):
     [
         (break_ties, "select note from sale order by item limit 3"),
         (break_ties, "select note from sale order by item"),
+        (break_ties, "select to_json(note) from (table sale order by item limit 3) s limit 2"),
         (sum_backwards, "select sum(1.1::float8 ^ (amount % 37) / amount) from sale"),
     ],
 )

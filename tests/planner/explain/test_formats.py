@@ -102,3 +102,8 @@ def test_a_window_shows_a_sort_only_if_it_needs_one(shop):
         sum(amount) over (partition by item) from sale"""
     types = [each["Node Type"] for each in steps_of(shop, query)]
     assert types == ["WindowAgg", "WindowAgg", "Sort", "Seq Scan"]
+
+
+def test_an_expression_stays_on_one_line(shop):
+    found = text(shop, "select 1 from sale where note::char(3) = E'a\\n''b'").splitlines()
+    assert found[1] == "  Filter: ((note)::character(3) = E'a\\n''b'::bpchar)"
