@@ -68,6 +68,7 @@ _OPTIONS = {
 workers = ThreadPoolExecutor(PARTITIONS, "howdah-scan")
 """For loading and sifting columns, which Arrow does without the GIL."""
 
+_CALLBACK = "python_"
 _names = itertools.count()
 
 
@@ -104,6 +105,11 @@ def case(arms: Sequence[tuple[Expr, Expr]], otherwise: Expr | None = None) -> Ex
     for arm in arms[1:]:
         builder = builder.when(*arm)
     return builder.end() if otherwise is None else builder.otherwise(otherwise)
+
+
+def calls_python(expr: Expr) -> bool:
+    """Only such an expression is slow, has effects, or can raise an error."""
+    return _CALLBACK in expr.canonical_name()
 
 
 def unknowable() -> Expr:
@@ -147,8 +153,6 @@ class Engine:
 
     def __init__(self, environment: Environment) -> None:
         self.environment = environment
-        self.callbacks = 0
-        """How many calls into Python have been lowered. Only those can raise errors."""
         self._failure: BaseException | None = None
         self._stopped = False
 
@@ -172,11 +176,10 @@ class Engine:
                 self._failure = self._failure or error
                 raise
 
-        self.callbacks += 1
         # Without an argument, the function would not learn how long the batch is.
         arguments = arguments or [(flag(True), pa.bool_())]
         fields = [pa.field("", arrow) for _, arrow in arguments]
-        udf = ScalarUDF(new_name(), call, fields, pa.field("", result), "volatile")
+        udf = ScalarUDF(_CALLBACK + new_name(), call, fields, pa.field("", result), "volatile")
         return udf(*(expr for expr, _ in arguments))
 
     def checkpoint(

@@ -44,12 +44,12 @@ def aggregator(call: WindowCall, environment: Environment) -> Callable[..., Datu
     width = len(call.arguments)
     definition = _at_site(call.function.definition, call, environment)
 
-    def aggregate(rows: Sequence[Row], direct: Row = ()) -> Datum:
+    def aggregate(rows: Sequence[Row]) -> Datum:
         if call.function.strict:
             for position in range(width):
                 rows = [row for row in rows if row[position] is not None]
         columns = [[row[position] for row in rows] for position in range(width)]
-        return definition(*direct, *(columns or [rows]))
+        return definition(*columns or [rows])
 
     return aggregate
 

@@ -90,12 +90,13 @@ class Groups:
         frame = rows.frame.aggregate(list(self.keys.values()), calls)
         if size is None:
             return Rows(frame, {}, rows.most, rows.parallel).project(values)
+        group = Rows(frame, {}, 1, rows.parallel)
         if keyed:
-            frame = frame.filter(size > literal(0, pa.int64()))
+            group = group.where(size > literal(0, pa.int64()))
         totals = {
             column: each if each.constant else opaque(each) for column, each in values.items()
         }
-        return Rows(frame, {}, 1, rows.parallel).project(totals)
+        return group.project(totals)
 
 
 def _digit_count(value: Value) -> int:

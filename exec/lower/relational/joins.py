@@ -104,12 +104,10 @@ def _test_membership(
     stored = {key.name: key.expr for key in right_keys}
     distinct = right.frame.aggregate(list(stored.values()), [])
     conditions = [a.expr == b.expr for a, b in zip(left_keys, right_keys, strict=True)]
-    if kind is JoinKind.SEMI:
-        frame = distinct.join_on(left.frame, *conditions, how="inner")
-    else:
-        frame = distinct.join_on(left.frame, *conditions, how="right")
-        frame = frame.filter(right_keys[0].expr.is_null())
-    return replace(left, frame=frame, parallel=left.parallel or right.parallel)
+    keeps_matches = kind is JoinKind.SEMI
+    frame = distinct.join_on(left.frame, *conditions, how="inner" if keeps_matches else "right")
+    rows = Rows(frame, left.values, left.most, left.parallel or right.parallel)
+    return rows if keeps_matches else rows.where(right_keys[0].expr.is_null())
 
 
 def _nullable(rows: Rows) -> Rows:

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pyarrow as pa
-from datafusion import DataFrame, Expr
+from datafusion import DataFrame, Expr, col
 
 from ....planner.plan.expressions import Column
 from ....values.columns import Vector
 from ..data import Data, table_of
-from ..engine import BATCH_ROWS, PARTITIONS, Engine, case, flag, frame_of, new_name, unknowable
+from ..engine import (
+    BATCH_ROWS,
+    PARTITIONS,
+    Engine,
+    calls_python,
+    case,
+    flag,
+    frame_of,
+    new_name,
+    unknowable,
+)
 from ..scalar.choice import relabelled
 from ..scalar.forms import from_vector, to_chunks
 from ..scalar.keys import key_of
@@ -40,16 +50,41 @@ class Rows:
     order: tuple[Order, ...] = ()
     """A sort that is still owed. It is put off until something can tell, because DataFusion drops
     sorts that it sees no use for."""
+    filtered: bool = False
+    """The frame may end in a filter."""
+
+    def select(self, exprs: Collection[Expr]) -> DataFrame:
+        frame = self.frame
+        if self.filtered and any(map(calls_python, exprs)):
+            # DataFusion moves a projection below a filter, where it meets the rows that should be
+            # gone, unless the filter reads a column that the projection drops.
+            fence = new_name()
+            frame = frame.with_column(fence, unknowable()).filter(col(fence))
+        return frame.select(*exprs)
 
     def project(self, values: Mapping[Column, Value]) -> Rows:
         """The same rows with just these columns."""
         sorted_by = [each.value for each in self.order]
-        frame, stored = store(self.frame, [*values.values(), *sorted_by])
+        frame, stored = self._store([*values.values(), *sorted_by])
         order = (
             o._replace(value=v) for o, v in zip(self.order, stored[len(values) :], strict=True)
         )
         columns = dict(zip(values, stored, strict=False))
         return replace(self, frame=frame, values=columns, order=tuple(order))
+
+    def _store(self, values: Sequence[Value]) -> tuple[DataFrame, list[Value]]:
+        """A frame with columns that hold `values`, and `values` as read from it."""
+        selected: dict[str, Expr] = {}
+        stored: list[Value] = []
+        for value in values:
+            if value.constant is None:
+                name = value.name or new_name()
+                selected |= value.aliased(name)
+                value = value if value.name else value.stored_as(name)
+            stored.append(value)
+        if all(each.name or each.constant for each in values):
+            return self.frame, stored
+        return self.select(selected.values()), stored
 
     def extend(self, extra: Sequence[Value]) -> tuple[Rows, list[Value]]:
         """The same rows with `extra` stored beside their columns, and `extra` as stored."""
@@ -63,7 +98,7 @@ class Rows:
         return replace(self, values={column: self.values[column] for column in columns})
 
     def where(self, condition: Expr) -> Rows:
-        return replace(self, frame=self.frame.filter(condition))
+        return replace(self, frame=self.frame.filter(condition), filtered=True)
 
     def sorted(self, engine: Engine) -> Rows:
         """Pay the sort that is owed."""
@@ -80,7 +115,7 @@ class Rows:
         rows = self.sorted(engine)
         values = [relabelled(engine, rows.values[column], column.type) for column in columns]
         parts = [expr for value in values for expr, _ in value.parts] or [flag(True)]
-        frame = rows.frame.select(*(expr.alias(new_name()) for expr in parts))
+        frame = rows.select([expr.alias(new_name()) for expr in parts])
         types = [column.type for column in columns]
         for batch in engine.stream(frame, self.parallel):
             yield Data(types, to_chunks(values, batch), len(batch[0]))
@@ -110,21 +145,6 @@ class Rows:
 def stored_columns(values: Iterable[Value]) -> dict[str, Expr]:
     """The columns that `values` read, by name."""
     return {name: expr for v in values if v.name for name, expr in v.aliased(v.name).items()}
-
-
-def store(frame: DataFrame, values: Sequence[Value]) -> tuple[DataFrame, list[Value]]:
-    """A frame with the columns that hold `values` and no others, and `values` read from it."""
-    selected: dict[str, Expr] = {}
-    stored: list[Value] = []
-    for value in values:
-        if value.constant is None:
-            name = value.name or new_name()
-            selected |= value.aliased(name)
-            value = value if value.name else value.stored_as(name)
-        stored.append(value)
-    if all(each.name or each.constant for each in values):
-        return frame, stored
-    return frame.select(*selected.values()), stored
 
 
 def opaque(value: Value) -> Value:

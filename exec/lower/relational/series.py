@@ -98,11 +98,11 @@ def lower_series(node: ProjectSet, scope: Scope) -> Rows:
     distance = blocks.values[first].expr + offsets.values[offset].expr
     end = literal(stop - start, pa.int64())
     inside = distance <= end if step > 0 else distance >= end
-    frame = blocks.frame.join_on(offsets.frame).filter(inside & scope.engine.checkpoint())
+    rows = Rows(blocks.frame.join_on(offsets.frame), {}, count)
     bounds = Bounds(min(start, stop), max(start, stop))
     value = Value(distance + literal(start, pa.int64()), column.type, pa.int64(), bounds, 0)
     value = replace(exact.resized(value, width_for(bounds) or pa.int64()), nullable=False)
-    return Rows(frame, {}, count).project({column: value})
+    return rows.where(inside & scope.engine.checkpoint()).project({column: value})
 
 
 def _progression(start: int, step: int, count: int, column: Column) -> Data:

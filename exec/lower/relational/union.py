@@ -27,13 +27,14 @@ def union_of(
     for at, (rows, _) in enumerate(branches):
         aliased = (values[at].aliased(name) for values, name in zip(by_column, names, strict=True))
         exprs = [expr for each in aliased for expr in each.values()]
-        frames.append(rows.frame.select(*exprs or [flag(True).alias(filler)]))
+        frames.append(rows.select(exprs or [flag(True).alias(filler)]))
     output = {
         column: values[0].computed(values[0].expr, values[0].tag).stored_as(name)
         for column, values, name in zip(columns, by_column, names, strict=True)
     }
     most = min(sum(rows.most for rows, _ in branches), MOST_ROWS)
-    return Rows(_appended(frames), output, most, any(rows.parallel for rows, _ in branches))
+    parallel = any(rows.parallel for rows, _ in branches)
+    return Rows(_appended(frames), output, most, parallel, filtered=True)
 
 
 def _appended(frames: Sequence[DataFrame]) -> DataFrame:

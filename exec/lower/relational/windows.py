@@ -214,9 +214,13 @@ def _applied(
         clauses.append(f"ORDER BY {', '.join(directed)}")
     kept = stored_columns([*rows.values.values(), *(each.value for each in order)])
     inputs = [expr.alias(name) for name, expr in calls.inputs.values()]
-    frame = rows.frame.select(*kept.values(), *inputs) if inputs else rows.frame
+    frame = rows.select([*kept.values(), *inputs]) if inputs else rows.frame
     windows = [
         frame.parse_sql_expr(f"{call} OVER ({' '.join([*clauses, extent])})").alias(name)
         for (call, extent), name in calls.names.items()
     ]
-    return replace(rows, frame=frame.window(*windows) if windows else frame)
+    return (
+        replace(rows, frame=frame.window(*windows), filtered=False)
+        if windows
+        else replace(rows, frame=frame)
+    )

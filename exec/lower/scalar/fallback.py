@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
@@ -10,12 +9,12 @@ import pyarrow as pa
 
 from ....planner.plan.evaluate import compile_expression
 from ....planner.plan.expressions import Call, Cast, Column, Expr, Literal, Ref
+from ....values.casts.columns import column_converter
 from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.datum import Datum
 from ....values.errors import SqlError
 from ....values.functions.declare import CallSite, Volatility
-from ....values.temporal.moment_columns import converted
 from ....values.types import NUMERIC, Type
 from ..engine import Engine, pc, unknowable
 from .forms import as_physical, general_form, to_chunks
@@ -148,8 +147,8 @@ def batch_function(
     compiled = compile_expression(node, columns, engine.environment)
     kernel = _kernel(engine, node, operands) if isinstance(node, Call) else None
     if isinstance(node, Cast):
-        source, settings = node.operand.type, engine.environment.settings
-        kernel = _on_first(partial(converted, source=source, target=node.type, settings=settings))
+        convert = column_converter(node.operand.type, node.type, node.explicit, engine.environment)
+        kernel = convert and _on_first(convert)
     return inputs, _batched(engine, compiled, inputs, expression.type, volatile, kernel)
 
 

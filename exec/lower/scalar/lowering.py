@@ -28,7 +28,7 @@ from ....planner.plan.expressions import (
 from ....planner.plan.properties import conjuncts, free_columns, is_volatile
 from ....values.datum import Array
 from ....values.errors import SqlError
-from ..engine import Engine, all_of, any_of, case, df, flag
+from ..engine import Engine, all_of, any_of, calls_python, case, df, flag
 from .choice import choose
 from .dictionary import decoded, on_dictionary
 from .fallback import call_in_python, failing, on_rows
@@ -79,8 +79,8 @@ class Scalars:
         """True where `expression` is; what it is elsewhere does not matter to a filter."""
         result: list[Native] = []
         for each in conjuncts(expression):
-            expr, in_python = self._operand(each)
-            if in_python and result:
+            expr = self.lower(each).expr
+            if result and calls_python(expr):
                 result = [case([(all_of(result), expr)], flag(False))]
             else:
                 result.append(expr)
@@ -140,20 +140,13 @@ class Scalars:
                 assert isinstance(expression, Let), expression
                 return self._volatile(expression)
 
-    def _operand(self, expression: Expr) -> tuple[Native, bool]:
-        """A boolean, and whether it calls Python: then it is slow, and may raise an error."""
-        before = self.engine.callbacks
-        expr = self.lower(expression).expr
-        return expr, self.engine.callbacks > before
-
     def _connect(self, operands: Sequence[Expr], decisive: bool) -> Value:
         """OR if `decisive` is true, else AND."""
         combine = any_of if decisive else all_of
-        lowered = [self._operand(each) for each in operands]
-        exprs = [expr for expr, _ in lowered]
+        exprs = [self.lower(each).expr for each in operands]
         whole = combine(exprs)
         # Each operand that can fail is computed only where those before it have not decided.
-        starts = [at for at, (_, in_python) in enumerate(lowered) if in_python and at]
+        starts = [at for at, expr in enumerate(exprs) if at and calls_python(expr)]
         runs = [combine(exprs[a:b]) for a, b in zip([0, *starts], starts, strict=False)]
         arms = [(run if decisive else ~run, flag(decisive)) for run in runs]
         return Value.boolean(case(arms, whole) if arms else whole)

@@ -19,9 +19,7 @@ from .....values.types import (
     NAME,
     NUMERIC,
     TEXT,
-    TIME,
     TIMESTAMP,
-    TIMESTAMPTZ,
     VARCHAR,
     Type,
 )
@@ -45,10 +43,7 @@ def lower_cast(engine: Engine, node: Cast, value: Value) -> Value | None:
     if value.scale is not None and target.is_a(NUMERIC, FLOAT8, *INTEGERS):
         return _from_exact(engine, value, target)
     if target.is_a(TEXT, VARCHAR) and target.modifier < 0:
-        return _to_text(engine, value, target)
-    if source.is_a(TEXT, VARCHAR) and target.is_a(DATE, NUMERIC, FLOAT8, *INTEGERS):
-        parse = engine.codec(target).parse_column
-        return on_columns(engine, lambda chunks, _: parse(chunks[0]), [value], target)
+        return _to_text(value, target)
     if source.is_a(TEXT, VARCHAR) and target == BPCHAR:
         return replace(value, type=target)
     if source.is_a(FLOAT4) and target.is_a(FLOAT8):
@@ -98,15 +93,12 @@ def _from_exact(engine: Engine, value: Value, target: Type) -> Value | None:
     return replace(exact.checked(engine, result, limits, overflow), type=target)
 
 
-def _to_text(engine: Engine, value: Value, target: Type) -> Value | None:
+def _to_text(value: Value, target: Type) -> Value | None:
     source = value.type
     if source.is_a(TEXT, VARCHAR, NAME) or (source.is_a(BPCHAR) and source.modifier >= 0):
         return replace(value, type=target)
     if source.is_a(*INTEGERS):
         return Value(cast(value.expr, pa.string()), target, pa.string())
-    if source.is_a(NUMERIC, FLOAT4, FLOAT8, DATE, TIME, TIMESTAMP, TIMESTAMPTZ):
-        render = engine.codec(source).render_column
-        return on_columns(engine, lambda chunks, _: render(chunks[0]), [value], target)
     return None
 
 
