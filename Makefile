@@ -17,11 +17,12 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/pyright
 	$(BIN)/lint-imports
 
-## TPC-H over the wire, beside DuckDB; then each rule on and off.
+## TPC-H over the wire, beside DuckDB; each rule on and off; the protocol beside buenavista.
 ## QUERIES is a folder with schema.sql and q01.sql to q22.sql.
 bench: .venv/.bench
 	$(BIN)/python -m bench.tpc --queries $(QUERIES) $(ARGS)
 	$(BIN)/python -m bench.rules
+	$(BIN)/python -m bench.transfer
 
 ## Compare generated queries with the rules on, with them off, and on the server in HOWDAH_ORACLE.
 fuzz: .venv/.test
