@@ -80,7 +80,7 @@ def _unnest(plan: Plan, is_ordered: bool) -> Plan:
             return unnest_lateral(plan)
         case Limit() if deferred := _with_subqueries_after(plan):
             return deferred
-        case Aggregate() if needs_join(plan, [plan]):
+        case Aggregate() if needs_join(plan, [plan.input, plan]):
             return _aggregate(plan)
         case _ if not needs_join(plan, plan.inputs):
             return plan
@@ -88,8 +88,6 @@ def _unnest(plan: Plan, is_ordered: bool) -> Plan:
             return selected(_join(plan), plan.output)
         case Values():
             return as_projection(plan)
-        case Aggregate():
-            return _aggregate(plan)
         case Limit():
             return plan.map_parts(Expr, _as_scalar_subquery)
         case Unary(input):
@@ -103,9 +101,8 @@ def _unnest(plan: Plan, is_ordered: bool) -> Plan:
 def _unary(plan: Unary, input: Ordered) -> Plan:
     outer = Outer(input.plan)
     rewritten = plan.map_parts(Expr, SubqueryRemover(outer).remove)
-    return outer.shared.around(
-        selected(replace(rewritten, input=input.sort(outer.plan)), plan.output)
-    )
+    rewritten = replace(rewritten, input=input.sort(outer.plan))
+    return outer.shared.around(selected(rewritten, plan.output))
 
 
 def _aggregate(plan: Aggregate) -> Plan:
@@ -154,7 +151,9 @@ def _filter(plan: Filter, input: Ordered) -> Plan:
 
 
 def _tests_rows(condition: Expr) -> bool:
-    return isinstance(condition.operand if isinstance(condition, Not) else condition, Subquery)
+    """Whether it is EXISTS, ANY or a negation of those, which makes a semi or an anti join."""
+    tested = condition.operand if isinstance(condition, Not) else condition
+    return isinstance(tested, Subquery) and tested.kind is not SubqueryKind.SCALAR
 
 
 def _require(condition: Expr, outer: Outer) -> None:

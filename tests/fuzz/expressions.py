@@ -6,7 +6,8 @@ from tests.fuzz.fragments import Kind, Sql, listed, optional, sql, value
 from tests.fuzz.tables import VALUES
 
 NUMBERS = (Kind.INT, Kind.NUMERIC, Kind.FLOAT)
-_KINDS = (Kind.INT, Kind.INT, Kind.INT, Kind.NUMERIC, Kind.NUMERIC, Kind.FLOAT, Kind.TEXT)
+_KINDS = (*[Kind.INT] * 6, *[Kind.NUMERIC] * 3, *[Kind.FLOAT, Kind.TEXT] * 2, Kind.INTERVAL)
+_OPERATORS = {Kind.TEXT: ["||"], Kind.INTERVAL: ["+", "-"]}
 _COMPARISONS = ("=", "=", "=", "<>", "<", "<=", ">", ">=")
 
 
@@ -76,7 +77,7 @@ class Expressions:
             case 3:
                 return self._conversion(scope, kind)
             case _:
-                operators = ["+", "+", "-", "*"] if kind in NUMBERS else ["||"]
+                operators = _OPERATORS.get(kind, ["+", "+", "-", "*"])
                 return value(kind, "({} {} {})", a, self.random.choice(operators), b)
 
     def condition(self, scope, size=2):
@@ -161,8 +162,10 @@ class Expressions:
             case Kind.INT:
                 divisor = str(self.leaf(scope, kind))
                 return value(kind, f"case when {divisor} <> 0 then (6 / {divisor})::int end")
+            case Kind.INTERVAL:
+                return value(kind, "({} * interval '12 hours')", self.leaf(scope, Kind.INT))
             case Kind.TEXT:
-                source = self.leaf(scope, self.random.choice(NUMBERS))
+                source = self.leaf(scope, self.random.choice([*NUMBERS, Kind.INTERVAL]))
                 return self.constant(kind) if source.loose else value(kind, "({})::text", source)
             case _:
                 return value(kind, f"({{}})::{kind}", self.leaf(scope, Kind.INT))

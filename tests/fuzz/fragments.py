@@ -9,12 +9,13 @@ class Kind(StrEnum):
     NUMERIC = "numeric"
     FLOAT = "float8"
     TEXT = "text"
+    INTERVAL = "interval"
     BOOL = "bool"
 
     @property
     def has_forms(self):
         """Equal values can print differently, as 1.0 and 1.00 do, or 0 and -0."""
-        return self in (Kind.NUMERIC, Kind.FLOAT)
+        return self in (Kind.NUMERIC, Kind.FLOAT, Kind.INTERVAL)
 
 
 @dataclass(frozen=True)

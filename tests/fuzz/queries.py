@@ -15,7 +15,11 @@ _FRAMES = (
 )
 _LONGEST = (350, 500, 500, 1000)
 """A long query takes the time of many short ones, and seldom has a row left to compare."""
-_NORMAL_FORMS = {Kind.NUMERIC: "trim_scale({})", Kind.FLOAT: "({} + 0)"}
+_NORMAL_FORMS = {
+    Kind.NUMERIC: "trim_scale({})",
+    Kind.FLOAT: "({} + 0)",
+    Kind.INTERVAL: "justify_hours({})",
+}
 
 
 def settled(query):

@@ -10,6 +10,7 @@ VALUES = {
     # Sums of these are exact, in any order.
     Kind.FLOAT: ["0", "-0", "1", "0.5", "2.5", "-1"],
     Kind.TEXT: ["", "a", "a", "b", "ab", "B"],
+    Kind.INTERVAL: ["0", "1 day", "24 hours", "12 hours", "2 days"],
     Kind.BOOL: ["true", "false"],
 }
 _DECLARED = {
@@ -17,6 +18,7 @@ _DECLARED = {
     Kind.NUMERIC: ["numeric", "numeric", "numeric(6,2)"],
     Kind.FLOAT: ["float8"],
     Kind.TEXT: ["text", "varchar(5)"],
+    Kind.INTERVAL: ["interval"],
     Kind.BOOL: ["bool"],
 }
 _COLUMNS = {"a": Kind.INT, "b": Kind.INT, "n": Kind.NUMERIC, "f": Kind.FLOAT, "s": Kind.TEXT}
@@ -29,7 +31,7 @@ class Table:
     definition: str
     rows: tuple
 
-    columns = (("id", Kind.INT), *_COLUMNS.items(), ("p", Kind.BOOL))
+    columns = (("id", Kind.INT), *_COLUMNS.items(), ("i", Kind.INTERVAL), ("p", Kind.BOOL))
     """The `id` of each row differs, unless it is NULL."""
 
     def script(self):
