@@ -6,7 +6,7 @@ from ...values.types import RECORD, UNKNOWN, Type
 from ..parse import quote_identifier
 from ..parse import syntax as s
 from ..validate.names.lookup import find_namespace
-from . import calls, predicates, queries, references
+from . import calls, json, predicates, queries, references
 from .constants import constant
 from .names import relation_name, type_name
 from .setting import Setting, Shape, Shown
@@ -43,6 +43,8 @@ def show(node: s.Expression, at: Setting) -> Shown:
             return Shown(_case(node, at))
         case s.SpecialForm() | s.Call():
             return calls.call(node, at)
+        case s.JsonConstructor() | s.JsonFormatted() | s.IsJson():
+            return json.show(node, at)
         case s.ScalarQuery(query):
             return Shown(f"({queries.subquery(query, at)})", Shape.TEST)
         case s.ArrayQuery(query):

@@ -10,15 +10,26 @@ from ..types import (
     ANYARRAY,
     ANYENUM,
     BOOL,
+    BPCHAR,
     BYTEA,
+    CHAR,
+    DATE,
     FLOATS,
     INTEGERS,
+    INTERVAL,
+    JSON,
+    JSONB,
     NAME,
     NUMERIC,
+    OID,
     RECORD,
     REGTYPE,
     TEXT,
+    TIME,
+    TIMESTAMP,
+    TIMESTAMPTZ,
     UUID,
+    VARCHAR,
     Field,
 )
 from .declare import CallSite, Volatility, function
@@ -94,7 +105,21 @@ def labels_between(site: CallSite, first: str | None, last: str | None) -> Array
     return Array.of(labels[start : None if last is None else labels.index(last) + 1])
 
 
-for each in (BOOL, *INTEGERS, *FLOATS, BYTEA, TEXT, NAME):
-    function(f"{each.name}send", [each], BYTEA, can_fail=False)(codec(each).pack)
-for each in (NUMERIC, UUID):
-    function(f"{each.name}_send", [each], BYTEA, can_fail=False)(codec(each).pack)
+def _binary_form(site: CallSite, value: Datum) -> bytes:
+    return codec(site.argument_types[0], site.environment).pack(value)
+
+
+_SENDERS = {
+    **{
+        f"{t.name}send": t
+        for t in (BOOL, *INTEGERS, *FLOATS, OID, BYTEA, TEXT, NAME, CHAR, BPCHAR, VARCHAR)
+    },
+    **{
+        f"{t.name}_send": t
+        for t in (NUMERIC, UUID, JSON, JSONB, DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL, RECORD)
+    },
+    "array_send": ANYARRAY,
+    "enum_send": ANYENUM,
+}
+for name, each in _SENDERS.items():
+    function(name, [each], BYTEA, can_fail=False, contextual=True)(_binary_form)

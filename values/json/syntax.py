@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 from ..errors import SqlError, SqlState
@@ -49,6 +50,12 @@ def check_escapes(text: str) -> None:
             detail = "\\u0000 cannot be converted to text."
             raise SqlError(SqlState.UNTRANSLATABLE_CHARACTER, message, detail=detail)
         raise _invalid("Unicode low surrogate must follow a high surrogate.")
+
+
+def check_unique(keys: Sequence[str]) -> None:
+    if len(set(keys)) < len(keys):
+        message = f"duplicate JSON object key value: {Counter(keys).most_common(1)[0][0]}"
+        raise SqlError(SqlState.DUPLICATE_JSON_OBJECT_KEY_VALUE, message)
 
 
 def _invalid(detail: str) -> SqlError:

@@ -6,7 +6,7 @@ from enum import IntEnum, auto
 from ....values.errors import unsupported
 from .. import syntax as s
 from ..parser import Parser
-from . import primaries, queries, types
+from . import json, primaries, queries, types
 
 
 class _Level(IntEnum):
@@ -187,8 +187,10 @@ def _is(p: Parser, left: s.Expression) -> s.Expression:
     negated = p.accept("not")
     if p.key in _TRUTHS:
         return s.Is(left, _TRUTHS[p.take()], negated, position=position)
-    if p.key in ("json", "document"):
-        raise unsupported(f"IS {p.key.upper()}", position)
+    if p.key == "json":
+        return json.predicate(p, left, negated, position)
+    if p.key == "document":
+        raise unsupported("IS DOCUMENT", position)
     form = (normal_form(p),) if p.key in NORMAL_FORMS else ()
     p.expect("normalized")
     test = builtin_call("is_normalized", position, left, *form)

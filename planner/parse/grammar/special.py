@@ -6,7 +6,7 @@ from ....values.errors import unsupported
 from ....values.keywords import COLUMN_NAMES, NOT_COLUMNS, UNRESERVED
 from .. import syntax as s
 from ..parser import Parser
-from . import calls, expressions, types
+from . import calls, expressions, json, types
 
 _CLOCKS = {"current_timestamp": "timestamptz", "localtimestamp": "timestamp", "localtime": "time"}
 _BARE = frozenset(
@@ -29,6 +29,8 @@ def special_call(p: Parser) -> s.Expression | None:
         raise unsupported("COLLATION FOR", position)
     if p.peek() != "(" and key != "cast":
         return None
+    if json.at_constructor(p):
+        return json.constructor(p)
     if _at_ordinary_call(p):
         p.advance()
         return calls.application(p, (key,), position)
@@ -46,7 +48,7 @@ def special_call(p: Parser) -> s.Expression | None:
 def _at_ordinary_call(p: Parser) -> bool:
     """These three keywords also name ordinary functions."""
     if p.key == "json_object":
-        return not (p.peek(2) == ")" or p.peek(3) in (":", "value"))
+        return True
     return p.key in ("substring", "overlay") and (p.peek(2) == ")" or calls.at_named_argument(p, 2))
 
 

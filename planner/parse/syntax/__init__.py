@@ -77,6 +77,7 @@ from .expressions import (
     WindowName,
     WindowSpec,
 )
+from .json import IsJson, JsonConstructor, JsonFormatted
 from .queries import (
     Alias,
     Cte,
@@ -272,8 +273,11 @@ __all__ = [
     "Insert",
     "Is",
     "IsDistinct",
+    "IsJson",
     "Join",
     "JoinKind",
+    "JsonConstructor",
+    "JsonFormatted",
     "KeyConstraint",
     "LikeTable",
     "Listen",

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, TypeAlias
 
 from .base import Name, Node
+from .json import IsJson, JsonConstructor, JsonFormatted
 
 if TYPE_CHECKING:
     from .queries import Query
@@ -354,4 +355,7 @@ Expression: TypeAlias = (
     | Case
     | SpecialForm
     | Call
+    | JsonConstructor
+    | JsonFormatted
+    | IsJson
 )

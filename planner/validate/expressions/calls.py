@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ....values.casts import CastContext
 from ....values.errors import SqlError, SqlState, unsupported
+from ....values.functions.absent import ABSENT
 from ....values.functions.declare import Kind
 from ....values.types import ANY, RECORD, Category
 from ...parse import syntax as s
@@ -36,6 +37,8 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
         return other
     if len(fits) != 1:
         check_schema(node.name, scope.context.resolver)
+        if node.name[-1] in ABSENT and node.name[:-1] in ((), ("pg_catalog",)) and not fits:
+            raise unsupported(f"the function {node.name[-1]}()")
         types = [each.type for each in arguments]
         raise no_function(".".join(node.name), types, node.argument_names, ambiguous=bool(fits))
     fit = fits[0]

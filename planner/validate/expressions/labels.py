@@ -19,6 +19,8 @@ def _own_name(node: s.Expression | None, select: SelectScope) -> str | None:
             return name
         case s.Cast(inner) | s.Collate(inner) | s.Subscript(inner) | s.Case(otherwise=inner):
             return _own_name(inner, select)
+        case s.JsonConstructor(call):
+            return call.name[-1]
         case s.SpecialForm(form):
             return form.value
         case s.ScalarQuery():

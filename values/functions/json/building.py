@@ -1,17 +1,17 @@
 """Making json and jsonb from SQL values. Each jsonb function is its json twin, normalized."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ...datum import Array, Datum
 from ...errors import SqlError, SqlState
-from ...json.syntax import quote
+from ...json.syntax import check_unique, quote
 from ...json.tree import normalize
 from ...json.writing import Writer, writer
 from ...types import ANY, ANYARRAY, ANYELEMENT, BOOL, JSON, JSONB, RECORD, TEXT, Type, array_of
-from ..declare import CallSite, Declarator, Volatility, aggregate, function
+from ..declare import CallSite, Declarator, Volatility, aggregate, function, syntax
 from ..subscripts import subscript_error
 
 Builder = Callable[..., str | None]
@@ -53,9 +53,10 @@ for name, parameter in {"array_to_json": ANYARRAY, "row_to_json": RECORD}.items(
         function(name, parameters, JSON, contextual=True, volatility=Volatility.STABLE)(_to_json)
 
 
-def _build_array(site: CallSite, *values: Datum) -> str:
+def _build_array(site: CallSite, *values: Datum, keep_nulls: bool = True) -> str:
     pairs = zip(site.argument_types, values, strict=True)
-    return "[" + ", ".join(writer(type, site.environment)(v) for type, v in pairs) + "]"
+    texts = (writer(type, site.environment)(v) for type, v in pairs if keep_nulls or v is not None)
+    return "[" + ", ".join(texts) + "]"
 
 
 def _null_key(state: SqlState = SqlState.NULL_VALUE_NOT_ALLOWED) -> SqlError:
@@ -82,7 +83,9 @@ def _joined(members: Iterable[tuple[str, str]]) -> str:
     return ", ".join(f"{key} : {value}" for key, value in members)
 
 
-def _build_object(site: CallSite, *values: Datum) -> str:
+def _build_object(
+    site: CallSite, *values: Datum, keep_nulls: bool = True, unique: bool = False
+) -> str:
     if len(values) % 2:
         message = "argument list must have even number of elements"
         hint = "The arguments must consist of alternating keys and values."
@@ -91,12 +94,34 @@ def _build_object(site: CallSite, *values: Datum) -> str:
         (writer(type, site.environment) if index % 2 else _key_writer(site, type))(value)
         for index, (type, value) in enumerate(zip(site.argument_types, values, strict=True))
     ]
-    return "{" + _joined(zip(texts[::2], texts[1::2], strict=True)) + "}"
+    if unique:
+        check_unique(texts[::2])
+    members = zip(texts[::2], texts[1::2], values[1::2], strict=True)
+    return "{" + _joined((k, text) for k, text, v in members if keep_nulls or v is not None) + "}"
 
 
 for name, build in {"{}_build_array": _build_array, "{}_build_object": _build_object}.items():
     _declare_twins(function, name, [], build)
     _declare_twins(function, name, [ANY], build, variadic=True)
+
+
+_constructor = partial(
+    syntax, strict=False, variadic=True, contextual=True, volatility=Volatility.STABLE
+)
+
+
+@_constructor("$json_array", [BOOL, ANY], JSON)
+def construct_array(site: CallSite, absent_on_null: bool, *values: Datum) -> str:
+    site = replace(site, argument_types=site.argument_types[1:])
+    text = _build_array(site, *values, keep_nulls=not absent_on_null)
+    return normalize(text) if site.result_type.is_a(JSONB) else text
+
+
+@_constructor("$json_object", [BOOL, BOOL, ANY], JSON)
+def construct_object(site: CallSite, absent_on_null: bool, unique: bool, *values: Datum) -> str:
+    site = replace(site, argument_types=site.argument_types[2:])
+    text = _build_object(site, *values, keep_nulls=not absent_on_null, unique=unique)
+    return normalize(text) if site.result_type.is_a(JSONB) else text
 
 
 def _object_of_texts(keys: Sequence[Any], values: Sequence[Any]) -> str:
@@ -149,9 +174,8 @@ def _collect_object(
     if not keys:
         return None
     names = list(map(_key_writer(site, site.argument_types[0]), keys))
-    if unique and len(set(names)) < len(names):
-        message = f"duplicate JSON object key value: {Counter(names).most_common(1)[0][0]}"
-        raise SqlError(SqlState.DUPLICATE_JSON_OBJECT_KEY_VALUE, message)
+    if unique:
+        check_unique(names)
     write, pairs = writer(site.argument_types[1], site.environment), zip(names, values, strict=True)
     return "{ " + _joined((k, write(v)) for k, v in pairs if keep_nulls or v is not None) + " }"
 

@@ -73,7 +73,14 @@ def _declare_getters(type: Type, get_child: Getter) -> None:
         operator(f"->{arrow}", [type, INT4], result, can_fail=can_fail)(get)
         operator(f"#>{arrow}", [type, array_of(TEXT)], result, can_fail=can_fail)(at_path)
         name = f"{type.name}_extract_path{suffix}"
-        function(name, [type, TEXT], result, can_fail=can_fail, variadic=True)(at_steps)
+        function(
+            name,
+            [type, TEXT],
+            result,
+            can_fail=can_fail,
+            variadic=True,
+            names=("from_json", "path_elems"),
+        )(at_steps)
 
 
 _declare_getters(JSON, _child)
@@ -117,7 +124,9 @@ def _declare_set(
 ) -> None:
     name = f"{type.name}_{suffix}"
     result = RECORD if len(columns) > 1 else columns[0].type if columns else TEXT
-    set_returning(name, [type], result, columns=columns)(partial(definition, name))
+    set_returning(name, [type], result, columns=columns, names=("from_json",) if columns else ())(
+        partial(definition, name)
+    )
 
 
 for each in (JSON, JSONB):

@@ -1,6 +1,7 @@
 """Filling rows from JSON objects. The call's result type says which fields there are."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from ...codecs import codec
@@ -11,7 +12,7 @@ from ...environment import Environment
 from ...errors import SqlError, SqlState
 from ...json.parts import Shape, as_text, elements, members, shape_of
 from ...json.syntax import check_escapes
-from ...types import ANYELEMENT, JSON, JSONB, RECORD, Type
+from ...types import ANYELEMENT, BOOL, JSON, JSONB, RECORD, Type
 from ..declare import CallSite, Volatility, function, set_returning
 from .reading import require
 
@@ -89,6 +90,24 @@ def _populate_each(
         check_escapes(text)
         for each in elements(text):
             yield _row(caller, each, site.result_type, base, site.environment)
+
+
+@function(
+    "jsonb_populate_record_valid",
+    [ANYELEMENT, JSONB],
+    BOOL,
+    strict=False,
+    contextual=True,
+    volatility=Volatility.STABLE,
+)
+def can_populate(site: CallSite, base: Row | None, text: str | None) -> bool:
+    site = replace(site, result_type=site.argument_types[0])
+    _check_row_type("jsonb_populate_record", site, base)
+    try:
+        _populate("jsonb_populate_record", site, base, text)
+    except SqlError:
+        return False
+    return True
 
 
 def _from_nothing(populate: Callable[..., object], site: CallSite, text: str | None) -> object:
