@@ -39,6 +39,8 @@ from .type_facts import LISTED_TYPES
 
 Found = TypeVar("Found", bound=CatalogObject)
 
+KEPT_INVENTORIES = 8
+
 DATABASE_OWNER = Role(oid=6171, name="pg_database_owner")
 """Stands for whoever owns the current database."""
 
@@ -109,7 +111,14 @@ class Inventory:
         return sorted(found, key=lambda each: each.oid)
 
     def all_of(self, kind: type[Found]) -> list[Found]:
-        return [each for each in self._in_schemas if isinstance(each, kind)]
+        return [each for each in self._by_kind.get(kind, ()) if isinstance(each, kind)]
+
+    @cached_property
+    def _by_kind(self) -> dict[type[CatalogObject], list[CatalogObject]]:
+        kinds: dict[type[CatalogObject], list[CatalogObject]] = {}
+        for each in self._in_schemas:
+            kinds.setdefault(type(each), []).append(each)
+        return kinds
 
     @cached_property
     def relations(self) -> list[Relation]:
@@ -181,10 +190,20 @@ class Inventory:
         return Attribute(id, node.name[-1] if isinstance(node, s.Call) else "expr", value.type)
 
     @cached_property
-    def constraints(self) -> dict[int, Constraint]:
-        return {each.oid: each for table in self.all_of(Table) for each in self._constraints(table)}
+    def constraints(self) -> list[Constraint]:
+        return [each for table in self.all_of(Table) for each in self.constraints_of(table)]
 
-    def _constraints(self, table: Table) -> Iterator[Constraint]:
+    def constraint(self, oid: int) -> Constraint | None:
+        table = self._constrained.get(oid) or self.get(self.member_oids.whole_of(oid), Table)
+        return table and next((it for it in self.constraints_of(table) if it.oid == oid), None)
+
+    @cached_property
+    def _constrained(self) -> dict[int, Table]:
+        """By the OID of each constraint that is stored with one."""
+        tables = self.all_of(Table)
+        return {it.oid: of for of in tables for it in (*of.keys, *of.checks, *of.foreign_keys)}
+
+    def constraints_of(self, table: Table) -> Iterator[Constraint]:
         for column in table.columns:
             if column.not_null and column.not_null_name:
                 oid = self.member_oids.not_null(table, column)
@@ -231,24 +250,28 @@ class Inventory:
 
     @cached_property
     def comments(self) -> dict[Address, str]:
+        return {address: text for address, text in self._commented() if text}
+
+    def _commented(self) -> Iterator[tuple[Address, str | None]]:
         by_catalog = {
             "pg_database": self.databases,
             "pg_authid": self.roles,
             "pg_namespace": self.schemas,
             "pg_class": self.relations,
             "pg_type": self.all_of(EnumType),
-            "pg_constraint": self.constraints.values(),
         }
-        found = {
-            Address(catalog, each.oid): each.comment
-            for catalog, objects in by_catalog.items()
-            for each in objects
-            if each.comment
-        }
-        for column in self.columns:
-            if comment := column.attribute.comment:
-                found[Address("pg_class", column.relation.oid, column.attribute.id)] = comment
-        return found
+        for catalog, objects in by_catalog.items():
+            yield from ((Address(catalog, it.oid), it.comment) for it in objects if it.comment)
+        for relation in (each for each in self.relations if isinstance(each, Table | View)):
+            for column in relation.columns:
+                if column.comment:
+                    yield Address("pg_class", relation.oid, column.id), column.comment
+                if column.not_null_comment:
+                    oid = self.member_oids.not_null(relation, column)
+                    yield Address("pg_constraint", oid), column.not_null_comment
+        for table in self.all_of(Table):
+            for each in (*table.keys, *table.checks, *table.foreign_keys):
+                yield Address("pg_constraint", each.oid), each.comment
 
     @cached_property
     def member_oids(self) -> MemberOids:
@@ -259,7 +282,7 @@ def _dropped(relation: Relation, id: int) -> Column:
     return Column(relation, Attribute(id, f"........pg.dropped.{id}........", TEXT), dropped=True)
 
 
-_shared = lru_cache(maxsize=8)(Inventory)
+_shared = lru_cache(maxsize=KEPT_INVENTORIES)(Inventory)
 
 
 def inventory_of(context: StatementContext) -> Inventory:

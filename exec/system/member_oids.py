@@ -22,7 +22,12 @@ class MemberOids:
             while block in owners:
                 block += 1
             owners[block] = each.oid
+        self._owners = owners
         self._starts = {oid: _FIRST_OID + block * _BLOCK for block, oid in owners.items()}
+
+    def whole_of(self, member_oid: int) -> int:
+        """The OID of the object that a part would belong to, or 0."""
+        return self._owners.get((member_oid - _FIRST_OID) // _BLOCK, 0)
 
     def label(self, enum: CatalogObject, place: int) -> int:
         return self._starts[enum.oid] + place

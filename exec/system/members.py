@@ -128,13 +128,6 @@ class Constraint:
     def enforced(self) -> bool:
         return not isinstance(self.definition, Check | ForeignKey) or self.definition.enforced
 
-    @property
-    def comment(self) -> str | None:
-        definition = self.definition
-        return (
-            definition.not_null_comment if isinstance(definition, Attribute) else definition.comment
-        )
-
 
 def own_columns(stored: StoredSql) -> tuple[int, ...]:
     """The columns of its own table that an expression reads."""

@@ -10,7 +10,7 @@ from typing import Generic, Protocol, TypeAlias, TypeVar
 
 import pyarrow as pa
 
-from ...catalog.objects import Attribute, CatalogObject, VirtualTable
+from ...catalog.objects import Attribute, CatalogObject, Relation, VirtualTable
 from ...catalog.reader import TableStatistics
 from ...values.codecs import codec
 from ...values.columns import Vector
@@ -71,9 +71,11 @@ def rows(things: Iterable[T], /, **cells: Cell[T]) -> RowsOf[T]:
 
 
 CatalogRows: TypeAlias = Callable[[Inventory], Rows]
+RelationRows: TypeAlias = Callable[[Inventory, Sequence[Relation]], Rows]
 SessionRows: TypeAlias = Callable[[Inventory, StatementContext], Rows]
 
 FROM_CATALOG: dict[str, CatalogRows] = {}
+FROM_RELATIONS: dict[str, RelationRows] = {}
 FROM_SESSION: dict[str, SessionRows] = {}
 
 
@@ -82,6 +84,19 @@ def from_catalog(*tables: str) -> Callable[[CatalogRows], CatalogRows]:
 
     def declare(provider: CatalogRows) -> CatalogRows:
         FROM_CATALOG.update(dict.fromkeys(tables, provider))
+        return provider
+
+    return declare
+
+
+def from_relations(table: str) -> Callable[[RelationRows], RelationRows]:
+    """Provide the rows of some relations. They are kept until one of those changes.
+
+    What they show of other objects must be among what `blocks.py` compares.
+    """
+
+    def declare(provider: RelationRows) -> RelationRows:
+        FROM_RELATIONS[table] = provider
         return provider
 
     return declare

@@ -55,7 +55,7 @@ def rule(context: StatementContext, oid: int, pretty: bool = False) -> str | Non
 @catalog_function("pg_get_constraintdef", (OID,), TEXT)
 @catalog_function("pg_get_constraintdef", (OID, BOOL), TEXT)
 def constraint(context: StatementContext, oid: int, pretty: bool = False) -> str | None:
-    found = inventory_of(context).constraints.get(oid)
+    found = inventory_of(context).constraint(oid)
     return found and Definitions(context, pretty).constraint(found)
 
 

@@ -1,20 +1,22 @@
 """Constraints, as `pg_constraint` and the standard's views show them."""
 
-from ....catalog.objects import Attribute, Check, ForeignKey, Index, Key, Table
+from collections.abc import Iterable
+
+from ....catalog.objects import Attribute, Check, ForeignKey, Index, Key, Relation, Table
 from ...context import StatementContext
 from ..definitions import Definitions, Tree, action_text
 from ..inventory import Inventory
 from ..members import Constraint, ConstraintKind
-from ..rows import Rows, array, from_catalog, from_session, rows
+from ..rows import Rows, array, from_catalog, from_relations, from_session, rows
 from .standard import yes_or_no
 
 _KEYS = (ConstraintKind.PRIMARY_KEY, ConstraintKind.UNIQUE, ConstraintKind.FOREIGN_KEY)
 
 
-@from_catalog("pg_constraint")
-def constraints(db: Inventory) -> Rows:
+@from_relations("pg_constraint")
+def constraints(db: Inventory, relations: Iterable[Relation]) -> Rows:
     return rows(
-        db.constraints.values(),
+        (it for each in relations if isinstance(each, Table) for it in db.constraints_of(each)),
         oid=lambda it: it.oid,
         conname=lambda it: it.name,
         connamespace=lambda it: it.table.parent_oid,
@@ -52,7 +54,7 @@ def _index_oid(constraint: Constraint, db: Inventory) -> int:
 def table_constraints(db: Inventory) -> Rows:
     return (
         rows(
-            db.constraints.values(),
+            db.constraints,
             constraint_type=lambda it: (
                 it.kind.name.replace("_", " ") if it.kind in _KEYS else "CHECK"
             ),
@@ -73,7 +75,7 @@ def _nulls_distinct(constraint: Constraint) -> str | None:
 
 @from_catalog("key_column_usage")
 def key_column_usage(db: Inventory) -> Rows:
-    keys = (each for each in db.constraints.values() if each.kind in _KEYS)
+    keys = (each for each in db.constraints if each.kind in _KEYS)
     return (
         rows(
             ((key, place) for key in keys for place in range(len(key.columns))),
@@ -99,7 +101,7 @@ def referential_constraints(db: Inventory) -> Rows:
         return db.keys_by_index.get(_index_oid(constraint, db))
 
     return rows(
-        (each for each in db.constraints.values() if each.foreign_key),
+        (each for each in db.constraints if each.foreign_key),
         unique_constraint_catalog=lambda it: target(it) and db.database.name,
         unique_constraint_schema=lambda it: target(it) and db.schema_name(_used_table(it, db)),
         unique_constraint_name=lambda it: (key := target(it)) and key.name,
@@ -118,7 +120,7 @@ def _used_table(constraint: Constraint, db: Inventory) -> Table:
 def constraint_table_usage(db: Inventory) -> Rows:
     return (
         rows(
-            (each for each in db.constraints.values() if each.kind in _KEYS),
+            (each for each in db.constraints if each.kind in _KEYS),
         )
         .naming("constraint", db, lambda it: it)
         .naming("table", db, lambda it: _used_table(it, db))
@@ -131,7 +133,7 @@ def constraint_column_usage(db: Inventory) -> Rows:
         rows(
             (
                 (each, id)
-                for each in db.constraints.values()
+                for each in db.constraints
                 for id in (each.foreign_key.target_columns if each.foreign_key else each.columns)
             ),
             column_name=lambda it: _used_table(it[0], db).column(it[1]).name,
@@ -150,6 +152,6 @@ def check_constraints(db: Inventory, context: StatementContext) -> Rows:
         return f"{check.name} IS NOT NULL"
 
     return rows(
-        (it for it in db.constraints.values() if isinstance(it.definition, Check | Attribute)),
+        (it for it in db.constraints if isinstance(it.definition, Check | Attribute)),
         check_clause=clause,
     ).naming("constraint", db, lambda it: it)

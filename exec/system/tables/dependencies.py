@@ -72,7 +72,7 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
         yield from _on_names(rule, view.query)
     for column in db.columns:
         yield from _of_column(column, db)
-    for constraint in db.constraints.values():
+    for constraint in db.constraints:
         yield from _of_constraint(constraint, db)
 
 

@@ -1,29 +1,30 @@
 """Relations and their parts: columns, defaults, indexes, sequences and the rules of views."""
 
 import math
+from collections.abc import Iterable
 
-from ....catalog.objects import Index, IndexColumn, Relation, Sequence, Table
+from ....catalog.objects import Index, IndexColumn, Relation, Sequence, Table, View
 from ...context import StatementContext
 from .. import type_facts
 from ..acls import acl_column, acl_items
 from ..definitions import Tree
 from ..inventory import Inventory
 from ..members import RelationKind, index_expressions, relation_kind, stored_options, stored_query
-from ..rows import Rows, array, from_catalog, from_session, rows, vector
+from ..rows import Rows, array, from_catalog, from_relations, from_session, rows, vector
 from .cluster import ACCESS_METHODS
 
 _PAGE_BYTES = 8192
 _STORED_KINDS = (RelationKind.TABLE, RelationKind.MATERIALIZED_VIEW)
 
 
-@from_catalog("pg_class")
-def classes(db: Inventory) -> Rows:
+@from_relations("pg_class")
+def classes(db: Inventory, relations: Iterable[Relation]) -> Rows:
     return rows(
-        db.relations,
+        relations,
         oid=lambda it: it.oid,
         relname=lambda it: it.name,
         relnamespace=lambda it: it.parent_oid,
-        reltype=lambda it: db.row_types[it.oid].oid if it.oid in db.row_types else 0,
+        reltype=lambda it: db.member_oids.row_type(it) if isinstance(it, Table | View) else 0,
         relowner=lambda it: it.owner_oid,
         relam=_access_method,
         relfilenode=lambda it: 0 if relation_kind(it) is RelationKind.VIEW else it.oid,
@@ -62,10 +63,10 @@ def _access_method(relation: Relation) -> int:
     return ACCESS_METHODS["heap"] if relation_kind(relation) in _STORED_KINDS else 0
 
 
-@from_catalog("pg_attribute")
-def attributes(db: Inventory) -> Rows:
+@from_relations("pg_attribute")
+def attributes(db: Inventory, relations: Iterable[Relation]) -> Rows:
     return rows(
-        db.columns,
+        (column for each in relations for column in db.columns_of(each)),
         attrelid=lambda it: it.relation.oid,
         attname=lambda it: it.attribute.name,
         atttypid=lambda it: 0 if it.dropped else it.attribute.type.oid,
@@ -87,10 +88,10 @@ def attributes(db: Inventory) -> Rows:
     )
 
 
-@from_catalog("pg_attrdef")
-def defaults(db: Inventory) -> Rows:
+@from_relations("pg_attrdef")
+def defaults(db: Inventory, relations: Iterable[Relation]) -> Rows:
     return rows(
-        (each for each in db.columns if each.expression),
+        (column for each in relations for column in db.columns_of(each) if column.expression),
         oid=lambda it: db.member_oids.default(it.relation, it.attribute),
         adrelid=lambda it: it.relation.oid,
         adnum=lambda it: it.attribute.id,
@@ -98,10 +99,10 @@ def defaults(db: Inventory) -> Rows:
     )
 
 
-@from_catalog("pg_index")
-def indexes(db: Inventory) -> Rows:
+@from_relations("pg_index")
+def indexes(db: Inventory, relations: Iterable[Relation]) -> Rows:
     return rows(
-        db.all_of(Index),
+        (each for each in relations if isinstance(each, Index)),
         indexrelid=lambda it: it.oid,
         indrelid=lambda it: it.table_oid,
         indnatts=db.column_count,

@@ -4,7 +4,7 @@ import psycopg
 
 from howdah.catalog.objects import VirtualTable
 from howdah.exec.system import builtin_catalog
-from howdah.exec.system.rows import FROM_CATALOG, FROM_SESSION
+from howdah.exec.system.rows import FROM_CATALOG, FROM_RELATIONS, FROM_SESSION
 from howdah.values.types import TEXT, TYPES_BY_OID
 
 CATALOG = builtin_catalog()
@@ -30,13 +30,15 @@ ONE_OF_EACH = """
 
 
 def test_every_provider_has_its_relation():
-    assert {*FROM_CATALOG, *FROM_SESSION} <= {each.name for each in RELATIONS.values()}
+    assert {*FROM_CATALOG, *FROM_RELATIONS, *FROM_SESSION} <= {
+        each.name for each in RELATIONS.values()
+    }
 
 
 def test_every_column_can_be_read_and_keeps_its_not_null(session):
     session.sql(ONE_OF_EACH)
     for name, relation in RELATIONS.items():
-        if relation.name not in {*FROM_CATALOG, *FROM_SESSION}:
+        if relation.name not in {*FROM_CATALOG, *FROM_RELATIONS, *FROM_SESSION}:
             continue
         required = [at for at, each in enumerate(relation.columns) if each.not_null]
         rows = session.query(f"select * from {name} limit 500")

@@ -1,0 +1,89 @@
+"""The large system tables, kept in blocks of relations so that DDL leaves most rows as they are."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
+from itertools import groupby
+
+import pyarrow as pa
+
+from ...catalog.objects import Index, Relation, Table, VirtualTable
+from ...catalog.reader import TableStatistics
+from ...values.columns import Vector
+from .inventory import KEPT_INVENTORIES, Inventory
+from .rows import RelationRows, SystemPiece
+
+_OIDS_PER_BLOCK = 256
+
+
+@dataclass(frozen=True, slots=True)
+class _Made:
+    """What has been computed of one system table, for one block."""
+
+    row_count: int
+    columns: dict[int, Vector] = field(default_factory=dict[int, Vector])
+
+
+@dataclass(frozen=True, slots=True)
+class _Block:
+    relations: Sequence[Relation]
+    basis: Sequence[object]
+    """What else their rows follow from."""
+    made: dict[int, _Made] = field(default_factory=dict[int, _Made], compare=False)
+    """By the OID of the system table."""
+
+
+class BlockedPiece:
+    def __init__(self, table: VirtualTable, provider: RelationRows, db: Inventory) -> None:
+        def piece_of(block: _Block) -> SystemPiece:
+            return SystemPiece(table, provider(db, block.relations))
+
+        self._parts: list[tuple[_Made, Callable[[], SystemPiece]]] = []
+        for block in _blocks(db):
+            piece = cache(partial(piece_of, block))
+            if table.oid not in block.made:
+                block.made[table.oid] = _Made(piece().statistics.row_count)
+            self._parts.append((block.made[table.oid], piece))
+        self.statistics = TableStatistics(sum(made.row_count for made, _ in self._parts), {})
+
+    def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
+        return [self._column(id) for id in attribute_ids]
+
+    def _column(self, id: int) -> Vector:
+        for made, piece in self._parts:
+            if id not in made.columns:
+                [made.columns[id]] = piece().read([id])
+        return pa.concat_arrays([made.columns[id] for made, _ in self._parts])
+
+
+@lru_cache(maxsize=KEPT_INVENTORIES)
+def _blocks(db: Inventory) -> Sequence[_Block]:
+    """A block is taken over from the catalog version that was read last, if it is the same."""
+    latest = _latest_blocks(db.database.oid)
+    blocks: dict[int, _Block] = {}
+    for number, group in groupby(db.relations, lambda it: it.oid // _OIDS_PER_BLOCK):
+        relations = list(group)
+        new = _Block(relations, [db.roles, *(_basis(each, db) for each in relations)])
+        old = latest.get(number)
+        blocks[number] = old if old and old == new else new
+    latest.clear()
+    latest.update(blocks)
+    return list(blocks.values())
+
+
+@lru_cache(maxsize=KEPT_INVENTORIES)
+def _latest_blocks(database_oid: int) -> dict[int, _Block]:
+    return {}
+
+
+def _basis(relation: Relation, db: Inventory) -> object:
+    """What the rows of a relation and its parts show of other objects."""
+    if isinstance(relation, Index):
+        return db.catalog.get(relation.table_oid)
+    keys = relation.foreign_keys if isinstance(relation, Table) else ()
+    return (
+        db.member_oids.row_type(relation),
+        relation.oid in db.indexed,
+        relation.oid in db.in_foreign_keys,
+        *map(db.referenced_index, keys),
+    )

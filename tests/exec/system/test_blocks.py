@@ -1,0 +1,48 @@
+"""Rows that are carried over from one catalog version to the next are never stale."""
+
+import pytest
+
+from howdah.exec.system import blocks, inventory
+from howdah.exec.system.rows import FROM_RELATIONS
+
+CHANGES = [
+    "create index by_size on box (size)",
+    "alter table box rename size to volume",
+    "alter table box alter volume type text",
+    "alter table item add foreign key (box) references box",
+    "grant select (box), update on item to packer",
+    "alter role packer rename to mover",
+    "begin; alter table item add weight int not null default 1",
+    "rollback",
+    "drop index by_size",
+    "drop table item",
+    "drop role mover",
+]
+
+
+@pytest.fixture(autouse=True)
+def a_block_for_each_relation(monkeypatch):
+    monkeypatch.setattr(blocks, "_OIDS_PER_BLOCK", 1)
+
+
+def contents(session, tables):
+    return [session.query(f"select * from {each}") for each in tables]
+
+
+def test_kept_rows_equal_fresh_ones(session, monkeypatch):
+    # The system's own relations never change, and would take most of the time.
+    monkeypatch.setattr(
+        blocks.Inventory,
+        "relations",
+        property(lambda db: db.catalog.children(db.reader.schema("public").oid)),
+    )
+    session.sql("create role packer superuser login")
+    session.sql("create table box (id int primary key, size int); create table item (box int)")
+    contents(session, FROM_RELATIONS)
+    for change in CHANGES:
+        session.sql(change)
+        kept = contents(session, FROM_RELATIONS)
+        blocks._latest_blocks.cache_clear()
+        blocks._blocks.cache_clear()
+        inventory._shared.cache_clear()
+        assert kept == contents(session, FROM_RELATIONS), change
