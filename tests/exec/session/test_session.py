@@ -146,6 +146,16 @@ def test_reset_returns_to_the_startup_value(shared_store):
         assert session.query("show datestyle") == [("SQL, MDY",)]
 
 
+def test_copy_without_a_socket(session):
+    answers = session.sql(
+        "create table t (n int); copy t from stdin; copy t to stdout", [b"1", b"2"]
+    )
+    assert [(each.tag, each.copied) for each in answers[1:]] == [
+        ("COPY 1", b""),
+        ("COPY 1", b"12\n"),
+    ]
+
+
 def test_log_statement(session, caplog):
     caplog.set_level(logging.INFO, "howdah")
     session.sql("set log_statement = mod; create table t (n int); table t; delete from t")

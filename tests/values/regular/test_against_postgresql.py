@@ -6,6 +6,8 @@ import random
 import psycopg
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from howdah.values.environment import STANDARD
 from howdah.values.functions import builtin
@@ -84,6 +86,13 @@ def test_the_kernels_agree_with_the_definitions(name, extra):
             assert found.to_pylist() == [None, *expected], written
             used += 1
     assert used > CASES / 20
+
+
+@given(st.text("aA_%.k\n", max_size=4), st.lists(st.text("aAk.\n\u212a", max_size=4)))
+def test_the_kernel_of_ilike(written, texts):
+    function = builtin("!~~*", TEXT, TEXT)
+    found = function.kernel(pa.array([None, *texts], pa.string()), written)
+    assert found.to_pylist() == [None, *(function.definition(text, written) for text in texts)]
 
 
 def test_a_pattern_that_defeats_backtracking():

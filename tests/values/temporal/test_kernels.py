@@ -41,6 +41,8 @@ def calls():
             yield "to_char", type, (template, TEXT)
         yield "timezone", ("Europe/Dublin", TEXT), type
         yield "timezone", (Interval(0, 0, HOUR), INTERVAL), type
+        yield "-", type, (10**15, type)
+        yield "-", (10**15, type), type
         yield "date_bin", (Interval(0, 1, 7), INTERVAL), type, (12345, type)
     for type in (DATE, *MOMENTS):
         for unit in [*DATE_UNITS, "dow", "doy", "isodow", "isoyear", "epoch"]:
@@ -50,11 +52,18 @@ def calls():
             yield "+", type, (step, INTERVAL)
             yield "-", type, (step, INTERVAL)
     yield "date_trunc", ("day", TEXT), TIMESTAMPTZ, ("Asia/Tehran", TEXT)
+    for unit in ["year", "month", "day", "hour", "minute", "second", "epoch"]:
+        yield "extract", (unit, TEXT), INTERVAL
+        yield "date_part", (unit, TEXT), INTERVAL
     yield "to_timestamp", FLOAT8
 
 
 def values_of(type, moments):
-    convert = {DATE: lambda it: it // DAY, FLOAT8: lambda it: it / 999_983}.get(type, int)
+    convert = {
+        DATE: lambda it: it // DAY,
+        FLOAT8: lambda it: it / 999_983,
+        INTERVAL: lambda it: Interval(it % 61 - 30, it % 83 - 40, it // 1000 - 10**12),
+    }.get(type, int)
     return [None, *map(convert, moments)]
 
 
@@ -88,6 +97,12 @@ def test_casts(source, target):
         column = converted(column_of(source, values), source, target, ENVIRONMENT.settings)
         convert = converter(source, target, True, ENVIRONMENT)
         assert codec(target).from_column(column) == list(map(convert, values))
+
+
+def test_a_difference_is_null_where_either_column_is():
+    left, right = column_of(TIMESTAMP, [None, 1, DAY + 5]), column_of(TIMESTAMP, [1, None, 2])
+    column = builtin("-", TIMESTAMP, TIMESTAMP).kernel(left, right)
+    assert codec(INTERVAL).from_column(column) == [None, None, Interval(0, 1, 3)]
 
 
 def test_infinity_is_left_to_the_definition():

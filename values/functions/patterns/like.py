@@ -4,9 +4,14 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
+import pyarrow as pa
+
+from ...columns import Chunk
 from ...errors import SqlError, SqlState
+from ...kernels import compute, patched, to_numpy
 from ...types import BOOL, BPCHAR, BYTEA, NAME, TEXT
 from ..declare import function, operator
+from ..vectorize import on_strings
 
 # These two are the only letters that `str.lower` maps by context or to two characters.
 _SIMPLE_LOWER = str.maketrans("İΣ", "iσ")  # noqa: RUF001
@@ -58,11 +63,32 @@ def not_ilike(text: str, pattern: str) -> bool:
     return not ilike(text, pattern)
 
 
+def _ilikes(texts: Chunk, pattern: str) -> Chunk | None:
+    """Arrow lowers ASCII as PostgreSQL does. The rows with anything else go one by one."""
+    if "\\" in pattern or not pattern.isascii():
+        return None
+    return patched(
+        compute("match_like", compute("ascii_lower", texts), pattern=pattern.lower()),
+        ~to_numpy(compute("string_is_ascii", texts), for_null=True),
+        texts,
+        lambda rest: pa.array([ilike(text or "", pattern) for text in rest.to_pylist()]),
+    )
+
+
+def _not_ilikes(texts: Chunk, pattern: str) -> Chunk | None:
+    found = _ilikes(texts, pattern)
+    return None if found is None else compute("invert", found)
+
+
 for _subject in (TEXT, BPCHAR, NAME):
     operator("~~", (_subject, TEXT), BOOL)(like)
     operator("!~~", (_subject, TEXT), BOOL)(not_like)
-    operator("~~*", (_subject, TEXT), BOOL)(ilike)
-    operator("!~~*", (_subject, TEXT), BOOL)(not_ilike)
+for _subject in (TEXT, NAME):
+    operator("~~*", (_subject, TEXT), BOOL, kernel=on_strings(_ilikes))(ilike)
+    operator("!~~*", (_subject, TEXT), BOOL, kernel=on_strings(_not_ilikes))(not_ilike)
+# A column of char(n) is held without the padding that the pattern must see.
+operator("~~*", (BPCHAR, TEXT), BOOL)(ilike)
+operator("!~~*", (BPCHAR, TEXT), BOOL)(not_ilike)
 
 
 @operator("~~", (BYTEA, BYTEA), BOOL)

@@ -3,16 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+import numpy as np
+
 from ...columns import Chunk
 from ...datum import TIMESTAMP_INFINITY, Datum, Interval
 from ...errors import SqlError, SqlState
+from ...kernels import compute
 from ...temporal import intervals, timestamps
-from ...temporal.gregorian import DAY
-from ...temporal.moment_columns import shifted
+from ...temporal.gregorian import DAY, Integers
+from ...temporal.interval_columns import elapsed_column
+from ...temporal.moment_columns import ordinary, shifted
 from ...temporal.ranges import date_infinity, finite_date, finite_timestamp, interval_infinity
 from ...types import DATE, FLOAT8, INT4, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ..declare import CallSite, aggregate, operator
-from ..vectorize import Kernel
+from ..vectorize import Kernel, as_column
 from .options import IN_SESSION_ZONE, column_at, zone_of
 
 Binary = TypeVar("Binary", bound=Callable[..., Datum])
@@ -36,6 +40,24 @@ def _later_instants(site: CallSite, column: Chunk, step: Interval) -> Chunk | No
 @column_at(1)
 def _earlier_instants(site: CallSite, column: Chunk, step: Interval) -> Chunk | None:
     return shifted(column, _opposite(step), zone_of(site))
+
+
+def _differences(left: object, right: object) -> Chunk | None:
+    """Either may be a constant."""
+    columns = [column for each in (left, right) if (column := as_column(each)) is not None]
+    if not columns:
+        return None
+    later, earlier = _moments(left), _moments(right)
+    if later is None or earlier is None:
+        return None
+    return elapsed_column(later - earlier, compute("subtract", columns[0], columns[-1]))
+
+
+def _moments(argument: object) -> Integers | None:
+    if (column := as_column(argument)) is not None:
+        return ordinary(column)
+    is_ordinary = isinstance(argument, int) and abs(argument) < 2**62
+    return np.array([argument], np.int64) if is_ordinary else None
 
 
 def _opposite(step: Interval) -> Interval:
@@ -64,8 +86,8 @@ operator("-", (INTERVAL,), INTERVAL)(intervals.negate)
 operator("/", (INTERVAL, FLOAT8), INTERVAL)(intervals.divide)
 _commutative("*", INTERVAL, FLOAT8, INTERVAL)(intervals.multiply)
 _commutative("+", TIMESTAMP, INTERVAL, TIMESTAMP, _later)(timestamps.add)
-operator("-", (TIMESTAMP, TIMESTAMP), INTERVAL)(timestamps.difference)
-operator("-", (TIMESTAMPTZ, TIMESTAMPTZ), INTERVAL)(timestamps.difference)
+operator("-", (TIMESTAMP, TIMESTAMP), INTERVAL, kernel=_differences)(timestamps.difference)
+operator("-", (TIMESTAMPTZ, TIMESTAMPTZ), INTERVAL, kernel=_differences)(timestamps.difference)
 
 
 @_commutative("+", DATE, INT4, DATE)

@@ -11,7 +11,7 @@ from ...temporal.ranges import date_infinity, interval_infinity, timestamp_infin
 from ...temporal.units import Unit, find_unit, unrecognized_unit, unsupported_unit
 from ...types import BOOL, DATE, FLOAT8, INTERVAL, NUMERIC, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ..declare import CallSite, function
-from .field_columns import instant_fields, local_fields
+from .field_columns import instant_fields, interval_fields, local_fields
 from .options import IN_SESSION_ZONE, zone_of
 
 
@@ -129,7 +129,7 @@ def _local_field(unit: Unit, local: int) -> Decimal:
     return _OF_TIME[unit](time) if unit in _OF_TIME else Decimal(_OF_DATE[unit](days))
 
 
-@function("extract", (TEXT, INTERVAL), NUMERIC)
+@function("extract", (TEXT, INTERVAL), NUMERIC, kernel=interval_fields(NUMERIC))
 def interval_field(name: str, value: Interval) -> Decimal | None:
     unit = _unit(name, INTERVAL, _OF_INTERVAL, _OF_TIME)
     if sign := interval_infinity(value):
@@ -163,7 +163,9 @@ function("date_part", (TEXT, TIMESTAMP), FLOAT8, kernel=local_fields(FLOAT8))(
 function(
     "date_part", (TEXT, TIMESTAMPTZ), FLOAT8, kernel=instant_fields(FLOAT8), **IN_SESSION_ZONE
 )(_as_float(instant_field))
-function("date_part", (TEXT, INTERVAL), FLOAT8)(_as_float(interval_field))
+function("date_part", (TEXT, INTERVAL), FLOAT8, kernel=interval_fields(FLOAT8))(
+    _as_float(interval_field)
+)
 
 
 @function("isfinite", (DATE,), BOOL, can_fail=False)
