@@ -13,7 +13,9 @@ from ..context import StatementContext
 from ..passwords import make_verifier
 from .lookup import find_role, kind_of
 
-_POWERS = frozenset({"superuser", "login", "createdb", "createrole", "inherit", "bypassrls"})
+_POWERS = frozenset(
+    {"superuser", "login", "createdb", "createrole", "inherit", "replication", "bypassrls"}
+)
 
 
 def create_role(command: s.CreateRole, context: StatementContext) -> str:

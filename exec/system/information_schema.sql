@@ -1,5 +1,9 @@
 -- The views of information_schema. Each column has the base type of the standard's domain.
 
+CREATE TABLE administrable_role_authorizations (
+    grantee name, role_name name, is_grantable varchar(3)
+) WITH (oid = 13362);
+
 CREATE TABLE applicable_roles (
     grantee name, role_name name, is_grantable varchar(3)
 ) WITH (oid = 13357);
@@ -23,18 +27,37 @@ CREATE TABLE character_sets (
     default_collate_schema name, default_collate_name name
 ) WITH (oid = 13371);
 
+CREATE TABLE check_constraint_routine_usage (
+    constraint_catalog name, constraint_schema name, constraint_name name, specific_catalog name,
+    specific_schema name, specific_name name
+) WITH (oid = 13376);
+
 CREATE TABLE check_constraints (
     constraint_catalog name, constraint_schema name, constraint_name name, check_clause varchar
 ) WITH (oid = 13381);
+
+CREATE TABLE collation_character_set_applicability (
+    collation_catalog name, collation_schema name, collation_name name, character_set_catalog name,
+    character_set_schema name, character_set_name name
+) WITH (oid = 13391);
 
 CREATE TABLE collations (
     collation_catalog name, collation_schema name, collation_name name, pad_attribute varchar
 ) WITH (oid = 13386);
 
+CREATE TABLE column_column_usage (
+    table_catalog name, table_schema name, table_name name, column_name name, dependent_column name
+) WITH (oid = 13396);
+
 CREATE TABLE column_domain_usage (
     domain_catalog name, domain_schema name, domain_name name, table_catalog name,
     table_schema name, table_name name, column_name name
 ) WITH (oid = 13401);
+
+CREATE TABLE column_options (
+    table_catalog name, table_schema name, table_name name, column_name name, option_name name,
+    option_value varchar
+) WITH (oid = 13623);
 
 CREATE TABLE column_privileges (
     grantor name, grantee name, table_catalog name, table_schema name, table_name name,
@@ -108,16 +131,30 @@ CREATE TABLE enabled_roles (
     role_name name
 ) WITH (oid = 13445);
 
+CREATE TABLE foreign_data_wrapper_options (
+    foreign_data_wrapper_catalog name, foreign_data_wrapper_name name, option_name name,
+    option_value varchar
+) WITH (oid = 13631);
+
 CREATE TABLE foreign_data_wrappers (
     foreign_data_wrapper_catalog name, foreign_data_wrapper_name name,
     authorization_identifier name, library_name varchar, foreign_data_wrapper_language varchar
 ) WITH (oid = 13635);
+
+CREATE TABLE foreign_server_options (
+    foreign_server_catalog name, foreign_server_name name, option_name name, option_value varchar
+) WITH (oid = 13643);
 
 CREATE TABLE foreign_servers (
     foreign_server_catalog name, foreign_server_name name, foreign_data_wrapper_catalog name,
     foreign_data_wrapper_name name, foreign_server_type varchar, foreign_server_version varchar,
     authorization_identifier name
 ) WITH (oid = 13647);
+
+CREATE TABLE foreign_table_options (
+    foreign_table_catalog name, foreign_table_schema name, foreign_table_name name,
+    option_name name, option_value varchar
+) WITH (oid = 13656);
 
 CREATE TABLE foreign_tables (
     foreign_table_catalog name, foreign_table_schema name, foreign_table_name name,
@@ -157,6 +194,12 @@ CREATE TABLE role_column_grants (
     column_name name, privilege_type varchar, is_grantable varchar(3)
 ) WITH (oid = 13464);
 
+CREATE TABLE role_routine_grants (
+    grantor name, grantee name, specific_catalog name, specific_schema name, specific_name name,
+    routine_catalog name, routine_schema name, routine_name name, privilege_type varchar,
+    is_grantable varchar(3)
+) WITH (oid = 13478);
+
 CREATE TABLE role_table_grants (
     grantor name, grantee name, table_catalog name, table_schema name, table_name name,
     privilege_type varchar, is_grantable varchar(3), with_hierarchy varchar(3)
@@ -166,6 +209,34 @@ CREATE TABLE role_usage_grants (
     grantor name, grantee name, object_catalog name, object_schema name, object_name name,
     object_type varchar, privilege_type varchar, is_grantable varchar(3)
 ) WITH (oid = 13579);
+
+CREATE TABLE routine_column_usage (
+    specific_catalog name, specific_schema name, specific_name name, routine_catalog name,
+    routine_schema name, routine_name name, table_catalog name, table_schema name, table_name name,
+    column_name name
+) WITH (oid = 13468);
+
+CREATE TABLE routine_privileges (
+    grantor name, grantee name, specific_catalog name, specific_schema name, specific_name name,
+    routine_catalog name, routine_schema name, routine_name name, privilege_type varchar,
+    is_grantable varchar(3)
+) WITH (oid = 13473);
+
+CREATE TABLE routine_routine_usage (
+    specific_catalog name, specific_schema name, specific_name name, routine_catalog name,
+    routine_schema name, routine_name name
+) WITH (oid = 13482);
+
+CREATE TABLE routine_sequence_usage (
+    specific_catalog name, specific_schema name, specific_name name, routine_catalog name,
+    routine_schema name, routine_name name, sequence_catalog name, sequence_schema name,
+    sequence_name name
+) WITH (oid = 13487);
+
+CREATE TABLE routine_table_usage (
+    specific_catalog name, specific_schema name, specific_name name, routine_catalog name,
+    routine_schema name, routine_name name, table_catalog name, table_schema name, table_name name
+) WITH (oid = 13492);
 
 CREATE TABLE routines (
     specific_catalog name, specific_schema name, specific_name name, routine_catalog name,
@@ -228,6 +299,11 @@ CREATE TABLE tables (
     is_insertable_into varchar(3), is_typed varchar(3), commit_action varchar
 ) WITH (oid = 13545);
 
+CREATE TABLE transforms (
+    udt_catalog name, udt_schema name, udt_name name, specific_catalog name, specific_schema name,
+    specific_name name, group_name name, transform_type varchar
+) WITH (oid = 13550);
+
 CREATE TABLE triggered_update_columns (
     trigger_catalog name, trigger_schema name, trigger_name name, event_object_catalog name,
     event_object_schema name, event_object_table name, event_object_column name
@@ -242,6 +318,11 @@ CREATE TABLE triggers (
     created timestamptz
 ) WITH (oid = 13560);
 
+CREATE TABLE usage_privileges (
+    grantor name, grantee name, object_catalog name, object_schema name, object_name name,
+    object_type varchar, privilege_type varchar, is_grantable varchar(3)
+) WITH (oid = 13574);
+
 CREATE TABLE user_defined_types (
     user_defined_type_catalog name, user_defined_type_schema name, user_defined_type_name name,
     user_defined_type_category varchar, is_instantiable varchar(3), is_final varchar(3),
@@ -255,19 +336,24 @@ CREATE TABLE user_defined_types (
     ref_dtd_identifier name
 ) WITH (oid = 13583);
 
+CREATE TABLE user_mapping_options (
+    authorization_identifier name, foreign_server_catalog name, foreign_server_name name,
+    option_name name, option_value varchar
+) WITH (oid = 13669);
+
 CREATE TABLE user_mappings (
     authorization_identifier name, foreign_server_catalog name, foreign_server_name name
 ) WITH (oid = 13674);
-
-CREATE TABLE usage_privileges (
-    grantor name, grantee name, object_catalog name, object_schema name, object_name name,
-    object_type varchar, privilege_type varchar, is_grantable varchar(3)
-) WITH (oid = 13574);
 
 CREATE TABLE view_column_usage (
     view_catalog name, view_schema name, view_name name, table_catalog name, table_schema name,
     table_name name, column_name name
 ) WITH (oid = 13588);
+
+CREATE TABLE view_routine_usage (
+    table_catalog name, table_schema name, table_name name, specific_catalog name,
+    specific_schema name, specific_name name
+) WITH (oid = 13593);
 
 CREATE TABLE view_table_usage (
     view_catalog name, view_schema name, view_name name, table_catalog name, table_schema name,

@@ -27,7 +27,7 @@ from ...catalog.search import SnapshotReader
 from ...catalog.state import Catalog
 from ...planner.parse import parse_expression
 from ...planner.parse import syntax as s
-from ...planner.validate import read_expression, scan_table
+from ...planner.validate import read_expression, scan_table, writable_columns
 from ...values.environment import STANDARD
 from ...values.types import TEXT, Category, Type, array_of
 from ..context import StatementContext
@@ -35,6 +35,8 @@ from ..runtime import Piece
 from .builtins import builtin_catalog
 from .member_oids import MemberOids
 from .members import Address, Column, Constraint, stored_query
+from .purposes import PURPOSES
+from .routines import routines
 from .type_facts import LISTED_TYPES
 
 Found = TypeVar("Found", bound=CatalogObject)
@@ -58,6 +60,7 @@ class Inventory:
         """The system tables that have been read, if they too follow from the catalog alone."""
         self.defaults: dict[Hashable, str] = {}
         """Those that have been printed."""
+        self._writable: dict[int, frozenset[int] | None] = {}
 
     def get(self, oid: int, kind: type[Found]) -> Found | None:
         found = self.reader.object(oid)
@@ -175,6 +178,16 @@ class Inventory:
         last = relation.last_column_id if isinstance(relation, Table) else max(live, default=0)
         return [live.get(id) or _dropped(relation, id) for id in range(1, last + 1)]
 
+    def writable_columns(self, relation: Relation | None) -> frozenset[int] | None:
+        """The ids of those that a statement may set, or None if the relation takes no writes."""
+        if isinstance(relation, Table) and not relation.query:
+            return frozenset(each.id for each in relation.columns)
+        if not isinstance(relation, View):
+            return None
+        if relation.oid not in self._writable:
+            self._writable[relation.oid] = writable_columns(relation, self.reader)
+        return self._writable[relation.oid]
+
     def column_count(self, relation: Relation) -> int:
         if isinstance(relation, Table):
             return relation.last_column_id
@@ -262,6 +275,9 @@ class Inventory:
         }
         for catalog, objects in by_catalog.items():
             yield from ((Address(catalog, it.oid), it.comment) for it in objects if it.comment)
+        for oid, routine in routines().items():
+            if routine.name in PURPOSES:
+                yield Address("pg_proc", oid), PURPOSES[routine.name]
         for relation in (each for each in self.relations if isinstance(each, Table | View)):
             for column in relation.columns:
                 if column.comment:

@@ -19,9 +19,18 @@ CREATE TABLE pg_cursors (
     creation_time timestamptz
 ) WITH (oid = 12077);
 
+CREATE TABLE pg_file_settings (
+    sourcefile text, sourceline int4, seqno int4, name text, setting text, applied bool, error text
+) WITH (oid = 12110);
+
 CREATE TABLE pg_group (
     groname name, grosysid oid, grolist oid[]
 ) WITH (oid = 12010);
+
+CREATE TABLE pg_ident_file_mappings (
+    map_number int4, file_name text, line_number int4, map_name text, sys_name text,
+    pg_username text, error text
+) WITH (oid = 12118);
 
 CREATE TABLE pg_indexes (
     schemaname name, tablename name, indexname name, tablespace name, indexdef text
@@ -55,6 +64,10 @@ CREATE TABLE pg_prepared_xacts (
 CREATE TABLE pg_publication_tables (
     pubname name, schemaname name, tablename name, attnames name[], rowfilter text
 ) WITH (oid = 12068);
+
+CREATE TABLE pg_replication_origin_status (
+    local_id oid, external_id text, remote_lsn text, local_lsn text
+) WITH (oid = 12343);
 
 CREATE TABLE pg_replication_slots (
     slot_name name, plugin name, slot_type text, datoid oid, database name, temporary bool,
@@ -134,6 +147,31 @@ CREATE TABLE pg_stat_gssapi (
     pid int4, gss_authenticated bool, principal text, encrypted bool, credentials_delegated bool
 ) WITH (oid = 12257);
 
+CREATE TABLE pg_stat_progress_analyze (
+    pid int4, datid oid, datname name, relid oid, phase text, sample_blks_total int8,
+    sample_blks_scanned int8, ext_stats_total int8, ext_stats_computed int8,
+    child_tables_total int8, child_tables_done int8, current_child_table_relid oid,
+    delay_time float8
+) WITH (oid = 12309);
+
+CREATE TABLE pg_stat_progress_basebackup (
+    pid int4, phase text, backup_total int8, backup_streamed int8, tablespaces_total int8,
+    tablespaces_streamed int8
+) WITH (oid = 12329);
+
+CREATE TABLE pg_stat_progress_cluster (
+    pid int4, datid oid, datname name, relid oid, command text, phase text, cluster_index_relid oid,
+    heap_tuples_scanned int8, heap_tuples_written int8, heap_blks_total int8,
+    heap_blks_scanned int8, index_rebuild_count int8
+) WITH (oid = 12319);
+
+CREATE TABLE pg_stat_progress_vacuum (
+    pid int4, datid oid, datname name, relid oid, phase text, heap_blks_total int8,
+    heap_blks_scanned int8, heap_blks_vacuumed int8, index_vacuum_count int8,
+    max_dead_tuple_bytes int8, dead_tuple_bytes int8, num_dead_item_ids int8, indexes_total int8,
+    indexes_processed int8, delay_time float8
+) WITH (oid = 12314);
+
 CREATE TABLE pg_stat_replication (
     pid int4, usesysid oid, usename name, application_name text, client_addr text,
     client_hostname text, client_port int4, backend_start timestamptz, backend_xmin xid,
@@ -148,11 +186,23 @@ CREATE TABLE pg_stat_replication_slots (
     stats_reset timestamptz
 ) WITH (oid = 12266);
 
+CREATE TABLE pg_stat_ssl (
+    pid int4, ssl bool, version text, cipher text, bits int4, client_dn text, client_serial numeric,
+    issuer_dn text
+) WITH (oid = 12253);
+
 CREATE TABLE pg_stat_subscription (
     subid oid, subname name, worker_type text, pid int4, leader_pid int4, relid oid,
     received_lsn text, last_msg_send_time timestamptz, last_msg_receipt_time timestamptz,
     latest_end_lsn text, latest_end_time timestamptz
 ) WITH (oid = 12248);
+
+CREATE TABLE pg_stat_subscription_stats (
+    subid oid, subname name, apply_error_count int8, sync_error_count int8,
+    confl_insert_exists int8, confl_update_origin_differs int8, confl_update_exists int8,
+    confl_update_missing int8, confl_delete_origin_differs int8, confl_delete_missing int8,
+    confl_multiple_unique_conflicts int8, stats_reset timestamptz
+) WITH (oid = 12347);
 
 CREATE TABLE pg_stat_user_functions (
     funcid oid, schemaname name, funcname name, calls int8, total_time float8, self_time float8
@@ -181,10 +231,18 @@ CREATE TABLE pg_stat_wal_receiver (
     slot_name text, sender_host text, sender_port int4, conninfo text
 ) WITH (oid = 12240);
 
+CREATE TABLE pg_stat_xact_user_functions (
+    funcid oid, schemaname name, funcname name, calls int8, total_time float8, self_time float8
+) WITH (oid = 12284);
+
 CREATE TABLE pg_statio_all_indexes (
     relid oid, indexrelid oid, schemaname name, relname name, indexrelname name,
     idx_blks_read int8, idx_blks_hit int8
 ) WITH (oid = 12200);
+
+CREATE TABLE pg_statio_all_sequences (
+    relid oid, schemaname name, relname name, blks_read int8, blks_hit int8
+) WITH (oid = 12213);
 
 CREATE TABLE pg_statio_all_tables (
     relid oid, schemaname name, relname name, heap_blks_read int8, heap_blks_hit int8,
@@ -196,6 +254,10 @@ CREATE TABLE pg_statio_user_indexes (
     relid oid, indexrelid oid, schemaname name, relname name, indexrelname name,
     idx_blks_read int8, idx_blks_hit int8
 ) WITH (oid = 12209);
+
+CREATE TABLE pg_statio_user_sequences (
+    relid oid, schemaname name, relname name, blks_read int8, blks_hit int8
+) WITH (oid = 12222);
 
 CREATE TABLE pg_statio_user_tables (
     relid oid, schemaname name, relname name, heap_blks_read int8, heap_blks_hit int8,
@@ -218,10 +280,22 @@ CREATE TABLE pg_stats_ext (
     most_common_freqs float8[], most_common_base_freqs float8[]
 ) WITH (oid = 12058);
 
+CREATE TABLE pg_stats_ext_exprs (
+    schemaname name, tablename name, statistics_schemaname name, statistics_name name,
+    statistics_owner name, expr text, inherited bool, null_frac float4, avg_width int4,
+    n_distinct float4, most_common_vals anyarray, most_common_freqs float4[],
+    histogram_bounds anyarray, correlation float4, most_common_elems anyarray,
+    most_common_elem_freqs float4[], elem_count_histogram float4[]
+) WITH (oid = 12063);
+
 CREATE TABLE pg_tables (
     schemaname name, tablename name, tableowner name, tablespace name, hasindexes bool,
     hasrules bool, hastriggers bool, rowsecurity bool
 ) WITH (oid = 12033);
+
+CREATE TABLE pg_timezone_abbrevs (
+    abbrev text, utc_offset interval, is_dst bool
+) WITH (oid = 12122);
 
 CREATE TABLE pg_timezone_names (
     name text, abbrev text, utc_offset interval, is_dst bool

@@ -20,6 +20,7 @@ from .stored.binding import (
     bind_index_expression,
     bind_query,
 )
+from .writes.updatable import writable_columns
 
 __all__ = [
     "Access",
@@ -44,5 +45,6 @@ __all__ = [
     "validate",
     "validate_row_expression",
     "validate_value",
+    "writable_columns",
     "writes",
 ]

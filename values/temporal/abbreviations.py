@@ -112,6 +112,12 @@ class Abbreviation:
         return instant + self.zone.meaning(self.name, instant).offset * SECOND
 
 
+def usual_meanings(instant: int) -> dict[str, Period]:
+    """What each abbreviation stands for at a moment, unless the session's zone says otherwise."""
+    dated = {name: require_zone(zone).meaning(name, instant) for name, zone in _ZONES.items()}
+    return {**_PERIODS, **dated}
+
+
 def find_abbreviation(word: str, session: Zone) -> Period | Abbreviation | None:
     """What the session's own zone means by a word comes before its usual meaning."""
     name = word.upper()

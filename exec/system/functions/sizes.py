@@ -10,6 +10,7 @@ from ....values.numeric import EXACT
 from ....values.types import INT8, NAME, NUMERIC, OID, REGCLASS, TEXT
 from ...context import StatementContext
 from ..inventory import Inventory, inventory_of
+from ..tables.cluster import DEFAULT_TABLESPACE_OID
 from .declare import catalog_function
 
 _UNITS = ("bytes", "kB", "MB", "GB", "TB", "PB")
@@ -51,6 +52,14 @@ def database_size(context: StatementContext, name: str | int) -> int:
         raise SqlError(SqlState.INVALID_CATALOG_NAME, f'database "{name}" does not exist')
     tables = Inventory(db.catalog, database.oid).all_of(Table)
     return sum(context.transaction.snapshot.size(each.oid) for each in tables)
+
+
+@catalog_function("pg_tablespace_size", (OID,), INT8, volatility=Volatility.VOLATILE)
+@catalog_function("pg_tablespace_size", (NAME,), INT8, volatility=Volatility.VOLATILE)
+def tablespace_size(context: StatementContext, name: str | int) -> int:
+    if name not in ("pg_default", DEFAULT_TABLESPACE_OID):
+        raise SqlError(SqlState.UNDEFINED_OBJECT, f'tablespace "{name}" does not exist')
+    return sum(database_size(context, each.oid) for each in inventory_of(context).databases)
 
 
 @function("pg_size_pretty", (INT8,), TEXT)

@@ -136,7 +136,7 @@ def comment(context: StatementContext, oid: int, catalog: str) -> str | None:
 
 @catalog_function("obj_description", (OID,), TEXT)
 def any_comment(context: StatementContext, oid: int) -> str | None:
-    catalogs = ("pg_class", "pg_namespace", "pg_type", "pg_constraint")
+    catalogs = ("pg_class", "pg_namespace", "pg_type", "pg_constraint", "pg_proc")
     return next(filter(None, (comment(context, oid, each) for each in catalogs)), None)
 
 

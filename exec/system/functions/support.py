@@ -10,11 +10,13 @@ from ....values.functions.declare import Volatility, function, set_returning
 from ....values.types import Field
 from ...context import StatementContext
 from ..inventory import inventory_of
+from ..members import RelationKind, relation_kind
 from ..object_names import object_name
 from ..tables.cluster import ACCESS_METHODS, DEFAULT_TABLESPACE_OID, UTF8
 from .declare import catalog_function
 
 _ENCODINGS = {0: "SQL_ASCII", UTF8: "UTF8", 8: "LATIN1", 24: "WIN1252"}
+_DELETE = 16
 _EVERY_WRITE = 28
 """The bits of UPDATE, INSERT and DELETE."""
 _SEQUENCE_DATA = (Field("last_value", t.INT8), Field("is_called", t.BOOL))
@@ -43,13 +45,36 @@ def is_publishable(context: StatementContext, oid: int) -> bool | None:
 
 @catalog_function("pg_relation_is_updatable", (t.REGCLASS, t.BOOL), t.INT4)
 def updatable_events(context: StatementContext, oid: int, _with_triggers: bool) -> int:
-    table = inventory_of(context).get(oid, Table)
-    return _EVERY_WRITE if table and not table.query else 0
+    db = inventory_of(context)
+    columns = db.writable_columns(db.relation(oid))
+    if columns is None:
+        return 0
+    return _EVERY_WRITE if columns or db.get(oid, Table) else _DELETE
 
 
 @catalog_function("pg_column_is_updatable", (t.REGCLASS, t.INT2, t.BOOL), t.BOOL)
-def is_updatable(context: StatementContext, oid: int, column: int, with_triggers: bool) -> bool:
-    return column > 0 and bool(updatable_events(context, oid, with_triggers))
+def is_updatable(context: StatementContext, oid: int, column: int, _with_triggers: bool) -> bool:
+    db = inventory_of(context)
+    return column in (db.writable_columns(db.relation(oid)) or ())
+
+
+@catalog_function("pg_relation_filenode", (t.REGCLASS,), t.OID)
+def file_node(context: StatementContext, oid: int) -> int | None:
+    relation = inventory_of(context).relation(oid)
+    return oid if relation and relation_kind(relation) is not RelationKind.VIEW else None
+
+
+@catalog_function("pg_basetype", (t.REGTYPE,), t.REGTYPE)
+def base_type(context: StatementContext, oid: int) -> int | None:
+    """There are no domains, so every type is its own base."""
+    return oid if oid in inventory_of(context).types else None
+
+
+@catalog_function("_pg_index_position", (t.OID, t.INT2), t.INT4)
+def index_position(context: StatementContext, oid: int, column: int) -> int | None:
+    index = inventory_of(context).get(oid, Index)
+    columns = [*(each.column for each in index.columns), *index.include] if index else []
+    return columns.index(column) + 1 if column in columns else None
 
 
 @catalog_function(

@@ -6,6 +6,7 @@ from ....catalog.objects import Relation
 from ....planner.optimizer import rule_summaries
 from ....values.datum import Array, Interval
 from ....values.settings import DEFINITIONS, Definition, Kind, Settings
+from ....values.temporal.abbreviations import usual_meanings
 from ....values.temporal.zones import require_zone, zone_names
 from ...context import Activity, StatementContext
 from ...transactions.locks import AdvisoryKey, Target
@@ -89,6 +90,11 @@ def gssapi(db: Inventory, context: StatementContext) -> Rows:
     )
 
 
+@from_session("pg_stat_ssl")
+def encryption(db: Inventory, context: StatementContext) -> Rows:
+    return rows(context.session.activities(), pid=lambda it: it.pid, ssl=False)
+
+
 @from_session("pg_locks")
 def locks(db: Inventory, context: StatementContext) -> Rows:
     """Those on objects and the advisory ones. As in PostgreSQL, locks on rows are not listed."""
@@ -165,6 +171,16 @@ def time_zones(db: Inventory, context: StatementContext) -> Rows:
         ((name, require_zone(name).period_at(now)) for name in sorted(zone_names().values())),
         name=lambda it: it[0],
         abbrev=lambda it: it[1].abbreviation,
+        utc_offset=lambda it: Interval(0, 0, it[1].offset * _MICROSECONDS),
+        is_dst=lambda it: it[1].is_daylight,
+    )
+
+
+@from_session("pg_timezone_abbrevs")
+def zone_abbreviations(db: Inventory, context: StatementContext) -> Rows:
+    return rows(
+        sorted(usual_meanings(context.transaction_time).items()),
+        abbrev=lambda it: it[0],
         utc_offset=lambda it: Interval(0, 0, it[1].offset * _MICROSECONDS),
         is_dst=lambda it: it[1].is_daylight,
     )

@@ -8,7 +8,7 @@ from ..inventory import Inventory
 from ..routines import Routine, operators, routines
 from ..rows import Rows, array, from_catalog, rows, vector
 from .cluster import INTERNAL_LANGUAGE_OID
-from .standard import standard_type_name
+from .standard import standard_type_name, yes_or_no
 
 _KINDS = {Kind.AGGREGATE: "a", Kind.ORDERED_SET: "a", Kind.WINDOW: "w"}
 
@@ -117,6 +117,24 @@ def standard_routines(db: Inventory) -> Rows:
         external_language="INTERNAL",
         parameter_style="GENERAL",
         security_type="INVOKER",
+    )
+
+
+@from_catalog("routine_privileges", "role_routine_grants")
+def routine_privileges(db: Inventory) -> Rows:
+    owner = db.name(BOOTSTRAP_ROLE_OID)
+    return rows(
+        ((*each, grantee) for each in routines().items() for grantee in ("PUBLIC", owner)),
+        grantor=owner,
+        grantee=lambda it: it[2],
+        specific_catalog=db.database.name,
+        specific_schema=lambda it: db.name(it[1].schema_oid),
+        specific_name=lambda it: f"{it[1].name}_{it[0]}",
+        routine_catalog=db.database.name,
+        routine_schema=lambda it: db.name(it[1].schema_oid),
+        routine_name=lambda it: it[1].name,
+        privilege_type="EXECUTE",
+        is_grantable=lambda it: yes_or_no(it[2] == owner),
     )
 
 

@@ -15,7 +15,7 @@ from ...context import StatementContext
 from .. import type_facts
 from ..definitions import Definitions
 from ..inventory import Inventory
-from ..members import Column, RelationKind, relation_kind
+from ..members import Column, RelationKind, own_columns, relation_kind
 from ..rows import Cell, Rows, from_catalog, from_session, rows
 
 _LISTED_KINDS = (RelationKind.TABLE, RelationKind.VIEW)
@@ -65,7 +65,7 @@ def tables(db: Inventory) -> Rows:
     return rows(
         listed_tables(db),
         table_type=table_type,
-        is_insertable_into=lambda it: yes_or_no(isinstance(it, Table)),
+        is_insertable_into=lambda it: yes_or_no(bool(db.writable_columns(it))),
         is_typed="NO",
     ).naming("table", db, lambda it: it)
 
@@ -112,7 +112,10 @@ def columns(db: Inventory) -> Rows:
         identity_minimum=of_identity(lambda it: it.minimum),
         identity_cycle=of_identity(lambda it: yes_or_no(it.cycle), "NO"),
         is_generated=lambda it: "ALWAYS" if it.attribute.generated else "NEVER",
-        is_updatable=lambda it: yes_or_no(isinstance(it.relation, Table)),
+        is_updatable=lambda it: yes_or_no(
+            isinstance(it.relation, Table)
+            or it.attribute.id in (db.writable_columns(it.relation) or ())
+        ),
     ).naming("table", db, lambda it: it.relation)
 
 
@@ -143,6 +146,21 @@ def column_types(db: Inventory) -> Rows:
     ).naming("table", db, lambda it: it.relation)
 
 
+@from_catalog("column_column_usage")
+def generated_from(db: Inventory) -> Rows:
+    return rows(
+        (
+            (table, column, id)
+            for table in db.all_of(Table)
+            for column in table.columns
+            if column.generated
+            for id in own_columns(column.generated)
+        ),
+        column_name=lambda it: it[0].column(it[2]).name,
+        dependent_column=lambda it: it[1].name,
+    ).naming("table", db, lambda it: it[0])
+
+
 @from_catalog("element_types")
 def element_types(db: Inventory) -> Rows:
     return rows(
@@ -167,8 +185,8 @@ def views(db: Inventory, context: StatementContext) -> Rows:
         (each for each in db.relations if relation_kind(each) is RelationKind.VIEW),
         view_definition=lambda it: Definitions(context).query(it.oid),
         check_option="NONE",
-        is_updatable="NO",
-        is_insertable_into="NO",
+        is_updatable=lambda it: yes_or_no(bool(db.writable_columns(it))),
+        is_insertable_into=lambda it: yes_or_no(bool(db.writable_columns(it))),
         is_trigger_updatable="NO",
         is_trigger_deletable="NO",
         is_trigger_insertable_into="NO",
@@ -251,6 +269,17 @@ def collations(db: Inventory) -> Rows:
         collation_schema="pg_catalog",
         collation_name=str,
         pad_attribute="NO PAD",
+    )
+
+
+@from_catalog("collation_character_set_applicability")
+def collations_by_character_set(db: Inventory) -> Rows:
+    return rows(
+        type_facts.COLLATIONS.values(),
+        collation_catalog=db.database.name,
+        collation_schema="pg_catalog",
+        collation_name=str,
+        character_set_name="UTF8",
     )
 
 

@@ -1,6 +1,6 @@
 """The statistics views. A counter that Howdah does not keep is NULL."""
 
-from ....catalog.objects import Attribute, Index, Table
+from ....catalog.objects import Attribute, Index, Sequence, Table
 from ....catalog.reader import ColumnStatistics
 from ...context import StatementContext
 from ..inventory import Inventory
@@ -43,6 +43,16 @@ def indexes(db: Inventory) -> Rows:
         schemaname=db.schema_name,
         relname=lambda it: db.name(it.table_oid),
         indexrelname=lambda it: it.name,
+    )
+
+
+@from_catalog("pg_statio_all_sequences", "pg_statio_user_sequences")
+def sequence_io(db: Inventory) -> Rows:
+    return rows(
+        db.all_of(Sequence),
+        relid=lambda it: it.oid,
+        schemaname=db.schema_name,
+        relname=lambda it: it.name,
     )
 
 

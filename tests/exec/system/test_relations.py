@@ -4,6 +4,7 @@ import psycopg
 
 from howdah.catalog.objects import VirtualTable
 from howdah.exec.system import builtin_catalog
+from howdah.exec.system.purposes import PURPOSES
 from howdah.exec.system.rows import FROM_CATALOG, FROM_RELATIONS, FROM_SESSION
 from howdah.values.types import TEXT, TYPES_BY_OID
 
@@ -16,7 +17,8 @@ RELATIONS = {
 ONE_OF_EACH = """
     create type mood as enum ('low');
     create table t (id serial primary key, gone int, m mood default 'low', up int references t,
-                    n int generated always as identity check (n > 0));
+                    n int generated always as identity check (n > 0),
+                    twice int generated always as (id * 2) stored);
     alter table t drop gone;
     create index on t (abs(n)) include (m) where up > 0;
     create view v as select m from t;
@@ -58,6 +60,11 @@ def test_another_database_shows_none_of_this_one(session, dsn):
     with psycopg.connect(dsn) as other:
         sql = f"select count(*), {oid}::regclass::text from pg_class where relname = 'only_here'"
         assert other.execute(sql).fetchone() == (0, oid)
+
+
+def test_aggregates_and_window_functions_are_described(session):
+    described = "select distinct proname, obj_description(oid, 'pg_proc') from pg_proc"
+    assert dict(session.query(f"{described} where prokind <> 'f'")) == PURPOSES
 
 
 def test_the_rules_are_listed(session):
