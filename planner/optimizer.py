@@ -29,6 +29,7 @@ from .rules.merge_projections import merge_projections
 from .rules.merge_windows import merge_windows
 from .rules.place_join_conditions import place_join_conditions
 from .rules.planning import choose_join_order, decorrelate_subqueries
+from .rules.propagate_nulls import propagate_nulls
 from .rules.prune_columns import narrow_rows, prune_columns
 from .rules.prune_empty_plans import prune_empty_plans
 from .rules.pull_up_cte_constants import pull_up_cte_constants
@@ -47,6 +48,7 @@ from .rules.unwrap_casts import unwrap_casts
 # Where several rules apply to a node, the first goes first.
 REWRITE = Repeat(
     (
+        propagate_nulls,
         fold_constants,
         simplify_conditions,
         unwrap_casts,

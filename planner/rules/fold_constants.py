@@ -10,7 +10,6 @@ from ..plan.expressions import (
     Cast,
     Coalesce,
     Compare,
-    Comparison,
     Expr,
     InList,
     IsNull,
@@ -34,12 +33,10 @@ def fold_constants(node: Expr, facts: Facts) -> Expr | None:
         return _without_decided_arms(node)
     if isinstance(node, Coalesce):
         return _without_decided_operands(node)
-    literals = [each for each in children(node) if isinstance(each, Literal)]
     if isinstance(node, Call) and node.function.kind is Kind.SET_RETURNING:
         return None
-    if any(each.value is None for each in literals) and _is_strict(node):
-        return Literal(None, node.type)
-    if len(literals) < len(children(node)) or volatility(node) is not Volatility.IMMUTABLE:
+    are_literals = all(isinstance(each, Literal) for each in children(node))
+    if not are_literals or volatility(node) is not Volatility.IMMUTABLE:
         return None
     try:
         return Literal(evaluate(node, facts.environment), node.type)
@@ -47,16 +44,6 @@ def fold_constants(node: Expr, facts: Facts) -> Expr | None:
         if error.state is SqlState.QUERY_CANCELED:
             raise
         return None
-
-
-def _is_strict(node: Expr) -> bool:
-    match node:
-        case Call(function):
-            return function.strict
-        case Compare(operator):
-            return operator is not Comparison.NOT_DISTINCT
-        case _:
-            return isinstance(node, Cast)
 
 
 def _without_decided_arms(case: Case) -> Expr | None:
