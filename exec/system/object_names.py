@@ -11,6 +11,7 @@ from ...values.types import REGCLASS, REGNAMESPACE, REGPROC, REGPROCEDURE, REGRO
 from ..context import StatementContext
 from .inventory import inventory_of
 from .routines import Routine, routines, routines_by_name
+from .type_facts import VALUELESS_TYPES
 
 
 def object_oid(kind: Type, name: str, context: StatementContext) -> int:
@@ -56,6 +57,9 @@ def _relation_oid(text: str, context: StatementContext) -> int:
 
 def _type_oid(text: str, context: StatementContext) -> int:
     name = parse_type_name(text)
+    valueless = VALUELESS_TYPES.get(name.name[-1])
+    if valueless and name.name[:-1] in ((), ("pg_catalog",)) and not name.is_array:
+        return valueless.oid
     relation = None if context.catalog.type(name.name) else context.catalog.relation(name.name)
     if row_type := relation and inventory_of(context).row_types.get(relation.oid):
         return row_type.array_oid if name.is_array else row_type.oid
@@ -82,7 +86,7 @@ def _signature_oid(text: str, context: StatementContext) -> int:
     if not opened or not rest.endswith(")"):
         message = f"expected a {'right' if opened else 'left'} parenthesis"
         raise SqlError(SqlState.INVALID_TEXT_REPRESENTATION, message)
-    wanted = [context.type_named(each).oid for each in _split_types(rest[:-1])]
+    wanted = [_type_oid(each, context) for each in _split_types(rest[:-1])]
     named = _routines_named(parse_name(name), context)
     fitting = [oid for oid in named if [it.oid for it in routines()[oid].parameters] == wanted]
     return _only_routine(fitting, text)

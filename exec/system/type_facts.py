@@ -13,8 +13,21 @@ from ...values.types import Category, Type
 
 CSTRING = Type(2275, "cstring", "cstring", Category.PSEUDO, -2)
 INTERNAL = Type(2281, "internal", "internal", Category.PSEUDO, 8)
-LISTED_TYPES = (*t.BUILTIN_TYPES, CSTRING, INTERNAL)
-"""The last two stand only in the signatures of input and output functions."""
+_CALLBACK_RESULTS = tuple(
+    Type(oid, name, name, Category.PSEUDO, 4)
+    for oid, name in {
+        269: "table_am_handler",
+        325: "index_am_handler",
+        2279: "trigger",
+        2280: "language_handler",
+        3115: "fdw_handler",
+        3310: "tsm_handler",
+        3838: "event_trigger",
+    }.items()
+)
+VALUELESS_TYPES = {each.name: each for each in (CSTRING, INTERNAL, *_CALLBACK_RESULTS)}
+"""They stand only in signatures, by which clients sort functions into kinds."""
+LISTED_TYPES = (*t.BUILTIN_TYPES, *VALUELESS_TYPES.values())
 
 DEFAULT_COLLATION_OID = 100
 C_COLLATION_OID = 950
@@ -45,7 +58,7 @@ _MAX_STRING_BYTES = 2**30
 
 def io_function(type: Type, job: str) -> str | None:
     """The name of the type's function for `in`, `out`, `recv` or `send`."""
-    if job in ("recv", "send") and type.is_a(*_TEXT_ONLY):
+    if job in ("recv", "send") and type.is_a(*_TEXT_ONLY, *_CALLBACK_RESULTS):
         return None
     if type.is_a(*_JOINED_NAMES):
         return type.name + job
