@@ -1,6 +1,7 @@
 """`howdah serve`: open the directory, see to the password, listen, and say how to connect."""
 
 import errno
+import gc
 import ipaddress
 import logging
 import os
@@ -38,6 +39,8 @@ class ServeCommand:
         logging.getLogger("howdah").setLevel(logging.INFO)
         # Until the listener takes the signal over, it must still close the store.
         signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))
+        # What was imported is never garbage, and walking it would lengthen each full collection.
+        gc.freeze()
         cache_bytes = self.memory or _available_memory() // _CACHE_SHARE
         with Store.open(self.data, cache_bytes=cache_bytes) as store:
             login = prepare_login(store, self.password, trust=self.trust)
