@@ -6,7 +6,7 @@ order of the rows. Here it succeeds if any order would. None does if rows hand k
 
 import numpy as np
 
-from ..storage.arrays import Integers, Mask
+from ..storage.arrays import Integers
 from ..storage.segment import MemorySegment
 from .batch import Batch
 from .constraints import Unique
@@ -22,7 +22,7 @@ def refuse_rings(unique: Unique, old: Batch, new: Batch, violations: Violations)
     if not len(keys) or len(keys.repeated()):
         return
     takers, holders = MemorySegment(old.stored()).find(unique.definition, keys)
-    moves: Mask = keys.rows[takers] != holders
+    moves = np.not_equal(keys.rows[takers], holders).nonzero()[0]
     if len(ringed := _in_rings(keys.rows[takers[moves]], holders[moves], len(new))):
         raise violations.duplicate(unique, keys, int(keys.rows.searchsorted(ringed[0])))
 

@@ -172,6 +172,9 @@ def run(path, kills, seed, longest=1.0):
             with psycopg.connect(dsn, autocommit=True) as connection:
                 if not round:
                     connection.execute(SCHEMA)
+                    # However slow the machine, the first kill has some commits to lose.
+                    for job in (transfer, load, reorganize):
+                        job(connection, chance, known)
                 verify(connection, known)
             if round < kills:
                 work_until_killed(process, dsn, chance, known, longest)
