@@ -1,4 +1,4 @@
-"""The options in WITH (...). They are checked and recorded, and none changes an answer."""
+"""The options in WITH (...). They are checked and recorded. Only `check_option` has an effect."""
 
 from collections.abc import Callable, Iterable, Mapping
 
@@ -48,7 +48,10 @@ _OF_TABLES: Mapping[str, Callable[[str], bool]] = {
 _KNOWN: Mapping[ObjectKind, Mapping[str, Callable[[str], bool]]] = {
     ObjectKind.TABLE: _OF_TABLES,
     ObjectKind.MATERIALIZED_VIEW: _OF_TABLES,
-    ObjectKind.VIEW: dict.fromkeys(("security_barrier", "security_invoker"), _is_switch),
+    ObjectKind.VIEW: {
+        "check_option": lambda text: text.lower() in ("local", "cascaded"),
+        **dict.fromkeys(("security_barrier", "security_invoker"), _is_switch),
+    },
     ObjectKind.INDEX: {
         "fillfactor": _between(10, 100),
         "buffering": _is_switch_or_auto,
@@ -70,8 +73,6 @@ def storage_options(
             if _read(BOOL, value) is not False:
                 raise unsupported("a table WITH OIDS")
             continue
-        if name == "check_option" and kind is ObjectKind.VIEW:
-            raise unsupported("WITH CHECK OPTION")
         is_valid = _KNOWN.get(kind, {}).get(name.removeprefix("toast."))
         if is_valid is None:
             raise _invalid(f'unrecognized parameter "{name}"')

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ...catalog.objects import Attribute, StoredSql, View
 from ...planner.deparse.names import type_name
 from ...planner.parse import syntax as s
-from ...planner.validate import bind_query
+from ...planner.validate import bind_query, check_option_of, writable_columns
 from ...values.errors import Notice, SqlError, SqlState
 from ..context import StatementContext
 from .attributes import result_attributes
@@ -40,8 +40,16 @@ def create_view(command: s.CreateView, context: StatementContext) -> str:
     if not isinstance(old, View):
         raise wrong_kind(old, "a view")
     columns = _extended(old.columns, columns, context)
-    context.transaction.put(replace(old, columns=columns, query=bound.stored, options=options))
+    view = replace(old, columns=columns, query=bound.stored, options=options)
+    context.transaction.put(view)
+    require_checkable(view, context)
     return "CREATE VIEW"
+
+
+def require_checkable(view: View, context: StatementContext) -> None:
+    if check_option_of(view) and not writable_columns(view, context.catalog):
+        message = "WITH CHECK OPTION is supported only on automatically updatable views"
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
 
 
 def uses_temporary_object(stored: StoredSql, context: StatementContext) -> bool:

@@ -21,6 +21,7 @@ from .stored.binding import (
     bind_query,
 )
 from .writes.updatable import writable_columns
+from .writes.views import check_option_of
 
 __all__ = [
     "Access",
@@ -35,6 +36,7 @@ __all__ = [
     "bind_index_expression",
     "bind_query",
     "check_collation",
+    "check_option_of",
     "expressions",
     "insert_from",
     "queries",

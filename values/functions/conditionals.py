@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ..codecs import codec
 from ..datum import Datum
 from ..errors import SqlError, SqlState
-from ..types import ANY, ANYELEMENT, INT4, INT8, RECORD
-from .declare import CallSite, aggregate, function, syntax
+from ..types import ANY, ANYELEMENT, BOOL, INT4, INT8, RECORD, TEXT
+from .declare import CallSite, Volatility, aggregate, function, syntax
 
 
 @syntax("$row", [ANY], RECORD, variadic=True, strict=False, can_fail=False)
@@ -56,6 +56,15 @@ def check_single(count: int | None, value: Datum) -> Datum:
         message = "more than one row returned by a subquery used as an expression"
         raise SqlError(SqlState.CARDINALITY_VIOLATION, message)
     return value
+
+
+@syntax("$check_option", [BOOL, TEXT], BOOL, strict=False, volatility=Volatility.VOLATILE)
+def check_option(is_shown: bool | None, view: str) -> bool:
+    """It is volatile so that it is neither moved nor dropped."""
+    if not is_shown:
+        message = f'new row violates check option for view "{view}"'
+        raise SqlError(SqlState.WITH_CHECK_OPTION_VIOLATION, message)
+    return True
 
 
 @aggregate("$single", [ANYELEMENT], ANYELEMENT, strict=False)

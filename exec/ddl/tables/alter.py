@@ -14,6 +14,7 @@ from ..dependencies import Address, Part
 from ..lookup import WithColumns, current, excuse, find_altered, kind_of, not_for_kind
 from ..options import storage_options
 from ..removal import remove
+from ..views import require_checkable
 from . import alter_columns, members
 from .constraints import add_constraints
 from .foreign_keys import verify_reference
@@ -101,7 +102,9 @@ def _take_hint(relation: CatalogObject, action: s.StorageHint, context: Statemen
             raise not_for_kind(f'cannot set options for relation "{relation.name}"', relation)
         kept = (each for each in relation.options if each.partition("=")[0] not in action.reset)
         options = storage_options(action.options, kind_of(relation), kept)
-        context.transaction.put(replace(relation, options=options))
+        context.transaction.put(relation := replace(relation, options=options))
+        if isinstance(relation, View):
+            require_checkable(relation, context)
 
 
 def _drop_constraint(table: Table, action: s.DropConstraint, context: StatementContext) -> None:

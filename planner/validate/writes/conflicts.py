@@ -82,7 +82,7 @@ def do_update(
         action,
         on_conflict,
     )
-    return Rows(write, targets)
+    return Rows(target.checked(write, row.values), targets)
 
 
 def _either(condition: Expr, then: Expr, otherwise: Expr) -> Expr:

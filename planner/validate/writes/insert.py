@@ -56,7 +56,7 @@ def _insert(node: s.Insert, select: SelectScope) -> Rows:
         None,
         on_conflict,
     )
-    return Rows(write, targets)
+    return Rows(target.checked(write, row.values), targets)
 
 
 def _source(

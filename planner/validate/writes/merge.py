@@ -15,6 +15,7 @@ from ...plan.expressions import (
     Expr,
     IsNull,
     Literal,
+    Not,
     Ref,
     When,
 )
@@ -92,7 +93,7 @@ def _merge(node: s.Merge, select: SelectScope) -> Rows:
     write = Write(
         plan, Operation.MERGE, target.table, target.alias, row_id, row.values, row.checks, action
     )
-    return Rows(write, targets)
+    return Rows(target.checked(write, row.values, Not(kept)), targets)
 
 
 def _arm(

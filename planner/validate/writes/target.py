@@ -5,16 +5,18 @@ from dataclasses import replace
 
 from ....catalog.objects import Attribute, Relation, StoredSql, Table, View, VirtualTable
 from ....values.errors import SqlError, SqlState
+from ....values.functions import builtin
+from ....values.types import BOOL, TEXT
 from ...parse import syntax as s
-from ...plan.expressions import Column, Expr
-from ...plan.operators import Filter, Plan
+from ...plan.expressions import Call, Column, Expr, Literal, Or
+from ...plan.operators import Filter, Plan, Write
 from ...plan.properties import conjunction
 from ..context import Context
 from ..names.namespaces import Field, SourceNamespace, TableNamespace
 from ..queries.relations import find_relation
 from ..results import Command
 from ..stored.reading import default_of
-from .views import SimpleView, simple_view
+from .views import SimpleView, check_option_of, simple_view
 
 
 class TargetNamespace(SourceNamespace):
@@ -50,11 +52,24 @@ class TargetNamespace(SourceNamespace):
 
     def fields_for(self, values: Sequence[Expr]) -> Sequence[Field]:
         """The fields of a row of the table that has these `values`."""
-        pairs = zip(self.stored.fields, values, strict=True)
-        fields = [Field(each.name, value, each.origin) for each, value in pairs]
+        fields = self._stored_as(values)
         for view in self._views:
             fields, _ = view.over(fields)
         return fields
+
+    def checked(self, write: Write, values: Sequence[Expr], deletes: Expr | None = None) -> Plan:
+        """`write`, failing if it stores `values` that a view WITH CHECK OPTION would not show."""
+        options = [check_option_of(each.view) for each in self._views]
+        if not any(options):
+            return write
+        fields, checks = self._stored_as(values), list[Expr]()
+        for place, view in enumerate(self._views):
+            fields, condition = view.over(fields)
+            if condition and (options[place] or "cascaded" in options[place:]):
+                holds = Or((deletes, condition)) if deletes else condition
+                name = Literal(view.view.name, TEXT)
+                checks.append(Call(builtin("$check_option"), (holds, name), BOOL))
+        return Filter(write, conjunction(checks)) if checks else write
 
     def update_default(self, attribute: Attribute, context: Context) -> Expr:
         """What SET ... = DEFAULT stores. Through a view, it never looks at the table's default."""
@@ -90,6 +105,10 @@ class TargetNamespace(SourceNamespace):
     def unfiltered(self) -> Plan:
         """With the rows that the views do not show, which a new row can still collide with."""
         return self._with_added(self.stored.plan())
+
+    def _stored_as(self, values: Sequence[Expr]) -> list[Field]:
+        pairs = zip(self.stored.fields, values, strict=True)
+        return [Field(each.name, value, each.origin) for each, value in pairs]
 
     def _rows(self) -> Plan:
         plan = self.stored.plan()

@@ -40,7 +40,7 @@ def _update(node: s.Update, select: SelectScope) -> Rows:
     write = Write(
         plan, Operation.UPDATE, target.table, target.alias, row_id, row.values, row.checks
     )
-    return Rows(write, targets)
+    return Rows(target.checked(write, row.values), targets)
 
 
 def _delete(node: s.Delete, select: SelectScope) -> Rows:

@@ -49,6 +49,12 @@ class SimpleView:
         return shown, optional_condition(self.select.where, scope.within(Clause.WHERE))
 
 
+def check_option_of(view: View) -> str | None:
+    """The level of its WITH CHECK OPTION: "local" or "cascaded"."""
+    options = (each.partition("=") for each in view.options)
+    return next((level.lower() for name, _, level in options if name == "check_option"), None)
+
+
 def simple_view(view: View, outer: Context) -> SimpleView:
     query = stored_query(view.query)
     match query.body:

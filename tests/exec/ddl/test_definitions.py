@@ -93,7 +93,6 @@ def test_a_dropped_database_takes_its_contents_along(engine):
         "create database d encoding 'latin1'",
         "create user reader password 'secret'",
         "alter role postgres nologin",
-        "create view v as select 1 as a with check option",
     ],
 )
 def test_a_promise_that_would_not_be_kept_is_refused(session, sql):
