@@ -12,12 +12,8 @@ def show(node: s.JsonConstructor | s.JsonFormatted | s.IsJson, at: Setting) -> S
             return Shown(_constructor(node, at))
         case s.JsonFormatted(operand):
             return Shown(f"{expressions.text(operand, at)} FORMAT JSON")
-        case s.IsJson(operand, shape, unique_keys, negated):
-            words = [
-                at.inside(expressions.show(operand, at)),
-                "IS NOT" if negated else "IS",
-                "JSON",
-            ]
+        case s.IsJson(operand, shape, unique_keys):
+            words = [at.inside(expressions.show(operand, at)), "IS JSON"]
             words += [shape.upper()] * (shape != "value") + ["WITH UNIQUE KEYS"] * unique_keys
             return at.compound(" ".join(words), Shape.TEST)
 

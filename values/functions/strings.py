@@ -150,7 +150,8 @@ def _right_kernel(column: Chunk, count: int) -> Chunk:
 
 @function("right", [TEXT, INT4], TEXT, can_fail=False, kernel=on_strings(_right_kernel))
 def right(value: str, count: int) -> str:
-    return value[-count:] if count else ""
+    # PostgreSQL negates the count, which leaves the least integer negative: it drops nothing.
+    return value if count == -(2**31) else value[-count:] if count else ""
 
 
 def _starts_with_kernel(column: Chunk, prefix: str) -> Chunk:

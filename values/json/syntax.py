@@ -11,6 +11,7 @@ from ..errors import SqlError, SqlState
 quote: Callable[[str], str] = json.JSONEncoder(ensure_ascii=False).encode
 
 _ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u(0000|[dD][89a-fA-F]..)|\\.")
+_TWO_HIGH_SURROGATES = re.compile(r"(\\u[dD][89abAB]..){2}")
 _STRING_START = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
 _SCALAR = re.compile(r"true|false|null|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _TOKEN = re.compile(
@@ -44,11 +45,15 @@ def check_escapes(text: str) -> None:
     """Refuse valid JSON whose strings are not valid text."""
     if "\\u" not in text:
         return
-    for code in filter(None, _ESCAPE.findall(text)):
+    for escape in _ESCAPE.finditer(text):
+        if (code := escape[1]) is None:
+            continue
         if code == "0000":
             message = "unsupported Unicode escape sequence"
             detail = "\\u0000 cannot be converted to text."
             raise SqlError(SqlState.UNTRANSLATABLE_CHARACTER, message, detail=detail)
+        if _TWO_HIGH_SURROGATES.match(text, escape.start()):
+            raise _invalid("Unicode high surrogate must not follow a high surrogate.")
         raise _invalid("Unicode low surrogate must follow a high surrogate.")
 
 

@@ -106,8 +106,9 @@ _ARGUMENTS: dict[str, Callable[[Parser], _Arguments]] = {
 }
 
 
-def predicate(p: Parser, operand: s.Expression, negated: bool, position: int) -> s.IsJson:
+def predicate(p: Parser, operand: s.Expression, negated: bool, position: int) -> s.Expression:
     """From the JSON of `IS [NOT] JSON`."""
     p.expect("json")
     shape = p.accept_any("value", "scalar", "array", "object") or "value"
-    return s.IsJson(operand, shape, _unique_keys(p), negated, position=position)
+    test = s.IsJson(operand, shape, _unique_keys(p), position=position)
+    return s.Not(test, position=position) if negated else test

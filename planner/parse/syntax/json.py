@@ -38,4 +38,3 @@ class IsJson(Node):
     shape: str = "value"
     """Or "scalar", "array" or "object"."""
     unique_keys: bool = False
-    negated: bool = False

@@ -6,7 +6,7 @@ from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
 from ....values.types import BOOL, BYTEA, JSON, JSONB, NAME, TEXT, Category, Type
 from ...parse import syntax as s
-from ...plan.expressions import Call, Expr, Literal, Not
+from ...plan.expressions import Call, Expr, Literal
 from ..context import Context
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
@@ -51,8 +51,7 @@ def formatted(node: s.JsonFormatted, scope: ClauseScope) -> Expr:
 def predicate(node: s.IsJson, scope: ClauseScope) -> Expr:
     text = _as_text(_argument(node.operand, scope), "IS JSON predicate", scope.context)
     options = Literal(node.shape, TEXT), Literal(node.unique_keys, BOOL)
-    test = Call(builtin("$is_json"), (text, *options), BOOL)
-    return Not(test) if node.negated else test
+    return Call(builtin("$is_json"), (text, *options), BOOL)
 
 
 @expression(s.JsonConstructor)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ....values.errors import SqlError, SqlState
+from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions import overloads
 from ....values.types import ANYNONARRAY, BOOL, TEXT, UNKNOWN, Type
 from ...parse import syntax as s
@@ -20,6 +20,8 @@ from .collations import check_case_rules
 from .references import value_list
 from .subplans import row_subquery
 
+_ABSENT = frozenset(("@?", "@@", "*=", "*<>", "*<", "*<=", "*>", "*>="))
+"""Those of paths, of text search, and on the stored bytes of rows."""
 COMPARISONS = {each.value: each for each in Comparison}
 _STRICT_FORMS = {Comparison.LE: Comparison.LT, Comparison.GE: Comparison.GT}
 
@@ -62,6 +64,8 @@ def call_operator(name: str, operands: Sequence[Expr], context: Context) -> Expr
 def find_operator(name: str, operands: Sequence[Type]) -> Fit:
     types = tuple(each.plain for each in operands)
     fits = operator_fits(tuple(overloads(name)), types)
+    if not fits and name in _ABSENT:
+        raise unsupported(f"the operator {name}")
     if len(fits) != 1:
         raise no_operator(name, types, ambiguous=bool(fits))
     return fits[0]

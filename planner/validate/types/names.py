@@ -28,7 +28,8 @@ _ANY_INTERVAL_PRECISION = 0xFFFF
 _OUT_OF_SCOPE = frozenset(
     {"bit", "varbit", "money", "timetz", "inet", "cidr", "macaddr", "macaddr8", "tid", "pg_lsn"}
     | {"point", "line", "lseg", "box", "path", "polygon", "circle"}
-    | {"tsvector", "tsquery", "jsonpath", "refcursor"}
+    | {"tsvector", "tsquery", "jsonpath", "refcursor", "regconfig", "regdictionary"}
+    | {"cid", "xid8", "pg_snapshot", "txid_snapshot", "regoper", "regoperator", "regcollation"}
     | {
         f"{base}{kind}"
         for base in ("int4", "int8", "num", "ts", "tstz", "date")

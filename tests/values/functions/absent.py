@@ -11,6 +11,7 @@ from pathlib import Path
 import psycopg
 
 from howdah.values import functions
+from howdah.values.types import TYPES_BY_NAME
 
 MODULE = Path(functions.__file__).with_name("absent.py")
 TEMPLATE = '''"""PostgreSQL's functions that Howdah lacks, so that a call can say so.
@@ -33,7 +34,9 @@ CALLABLE = """
 
 def absent_names(connection):
     importlib.import_module("howdah.exec.session")
-    return {name for (name,) in connection.execute(CALLABLE)} - set(functions.all_functions())
+    # A type's name can be called, as a cast.
+    present = {*functions.all_functions(), *TYPES_BY_NAME}
+    return {name for (name,) in connection.execute(CALLABLE)} - present
 
 
 if __name__ == "__main__":
