@@ -154,4 +154,4 @@ def test_an_internal_fault_keeps_its_traceback_in_the_log(client, monkeypatch, c
 
 
 def test_a_statement_that_is_too_deep(client):
-    assert client.say(query("select " + "(" * 30_000 + "1" + ")" * 30_000)) == ["E 54001", "Z I"]
+    assert client.say(query("select " + "not " * 25_000 + "true")) == ["E 54001", "Z I"]

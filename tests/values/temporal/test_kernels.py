@@ -45,7 +45,7 @@ def calls():
         yield "-", (10**15, type), type
         yield "date_bin", (Interval(0, 1, 7), INTERVAL), type, (12345, type)
     for type in (DATE, *MOMENTS):
-        for unit in [*DATE_UNITS, "dow", "doy", "isodow", "isoyear", "epoch"]:
+        for unit in [*DATE_UNITS, "dow", "doy", "isodow", "isoyear", "century", "epoch"]:
             yield "extract", (unit, TEXT), type
             yield "date_part", (unit, TEXT), type
         for step in STEPS:

@@ -8,8 +8,7 @@ import pyarrow as pa
 from ...columns import Chunk
 from ...kernels import fixed_width_column, from_numpy
 from ...numeric.forms import NARROW_DIGITS, decimal_type
-from ...temporal import gregorian
-from ...temporal.gregorian import DAY, HOUR, MINUTE, SECOND, Integers, from_days
+from ...temporal.gregorian import DAY, HOUR, MINUTE, SECOND, Integers
 from ...temporal.interval_columns import Intervals, cut_toward_zero, ordinary_intervals
 from ...temporal.moment_columns import by_day, ordinary
 from ...temporal.units import Unit, find_unit
@@ -17,19 +16,9 @@ from ...temporal.zones import Zone
 from ...types import NUMERIC, Type
 from ..declare import CallSite
 from ..vectorize import Kernel
+from .day_fields import OF_DATES
 from .options import column_at, zone_of
 
-_OF_DAYS: Mapping[Unit | None, Callable[[Integers], Integers]] = {
-    Unit.DAY: lambda days: from_days(days)[2],
-    Unit.WEEK: gregorian.iso_week,
-    Unit.MONTH: lambda days: from_days(days)[1],
-    Unit.QUARTER: lambda days: (from_days(days)[1] + 2) // 3,
-    Unit.YEAR: lambda days: _without_zero(from_days(days)[0]),
-    Unit.DOW: gregorian.weekday,
-    Unit.DOY: gregorian.day_of_year,
-    Unit.ISODOW: lambda days: gregorian.weekday(days - 1) + 1,
-    Unit.ISOYEAR: lambda days: _without_zero(gregorian.iso_year(days)),
-}
 _OF_CLOCK: Mapping[Unit | None, tuple[Callable[[Integers], Integers], int]] = {
     Unit.HOUR: (lambda local: local % DAY // HOUR, 0),
     Unit.MINUTE: (lambda local: local % HOUR // MINUTE, 0),
@@ -84,14 +73,14 @@ def _epochs(values: Intervals) -> Integers:
 
 def _fields(name: str, column: Chunk, zone: Zone | None, result: Type) -> Chunk | None:
     unit, moments = find_unit(name), ordinary(column)
-    if moments is None:
+    if unit is None or moments is None:
         return None
     is_date = pa.types.is_date(column.type)
     if unit is Unit.EPOCH:
         digits, scale = (moments // SECOND, 0) if is_date else (moments, 6)
-    elif unit in _OF_DAYS:
+    elif unit in OF_DATES and unit is not Unit.JULIAN:
         local = zone.to_locals(moments) if zone else moments
-        digits, scale = by_day(local // DAY, _OF_DAYS[unit]), 0
+        digits, scale = by_day(local // DAY, OF_DATES[unit]), 0
     elif unit in _OF_CLOCK and not is_date:
         compute, scale = _OF_CLOCK[unit]
         digits = compute(zone.to_locals(moments) if zone else moments)
@@ -106,7 +95,3 @@ def _numbers(digits: Integers, scale: int, column: Chunk, result: Type) -> Chunk
     if abs(digits).max() >= _EXACT_IN_FLOAT:
         return None
     return from_numpy(digits / 10**scale, column)
-
-
-def _without_zero(years: Integers) -> Integers:
-    return years - (years <= 0)

@@ -5,45 +5,21 @@ from decimal import Decimal
 
 from ...datum import Interval
 from ...numeric import EXACT, divide
-from ...temporal import gregorian, timestamps
-from ...temporal.gregorian import DAY, HOUR, JULIAN_EPOCH, MINUTE, SECOND, from_days, toward_zero
+from ...temporal import timestamps
+from ...temporal.gregorian import DAY, HOUR, JULIAN_EPOCH, MINUTE, SECOND, toward_zero
 from ...temporal.ranges import date_infinity, interval_infinity, timestamp_infinity
 from ...temporal.units import Unit, find_unit, unrecognized_unit, unsupported_unit
 from ...types import BOOL, DATE, FLOAT8, INTERVAL, NUMERIC, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ..declare import CallSite, function
+from .day_fields import OF_DATE
 from .field_columns import instant_fields, interval_fields, local_fields
 from .options import IN_SESSION_ZONE, zone_of
-
-
-def _year(days: int) -> int:
-    return from_days(days)[0]
-
-
-def _without_zero(count: int) -> int:
-    """1 BC is year -1, and the century before the first is -1."""
-    return count if count > 0 else count - 1
 
 
 def _decimal(count: int, scale: int) -> Decimal:
     return EXACT.scaleb(count, -scale)
 
 
-_OF_DATE: Mapping[Unit, Callable[[int], int]] = {
-    Unit.DAY: lambda days: from_days(days)[2],
-    Unit.WEEK: gregorian.iso_week,
-    Unit.MONTH: lambda days: from_days(days)[1],
-    Unit.QUARTER: lambda days: (from_days(days)[1] + 2) // 3,
-    Unit.YEAR: lambda days: _without_zero(_year(days)),
-    Unit.DECADE: lambda days: _year(days) // 10,
-    Unit.CENTURY: lambda days: _without_zero((_year(days) + 99) // 100),
-    Unit.MILLENNIUM: lambda days: _without_zero((_year(days) + 999) // 1000),
-    Unit.DOW: gregorian.weekday,
-    Unit.DOY: gregorian.day_of_year,
-    Unit.ISODOW: lambda days: gregorian.weekday(days) or 7,
-    Unit.ISOYEAR: lambda days: _without_zero(gregorian.iso_year(days)),
-    Unit.JULIAN: lambda days: days + JULIAN_EPOCH,
-    Unit.EPOCH: lambda days: days * gregorian.SECONDS_PER_DAY,
-}
 _OF_TIME: Mapping[Unit, Callable[[int], Decimal]] = {
     Unit.MICROSECOND: lambda time: Decimal(toward_zero(time, MINUTE)[1]),
     Unit.MILLISECOND: lambda time: _decimal(toward_zero(time, MINUTE)[1], 3),
@@ -89,10 +65,10 @@ def _infinite(sign: int, grows: bool) -> Decimal | None:
 
 @function("extract", (TEXT, DATE), NUMERIC, kernel=local_fields(NUMERIC))
 def date_field(name: str, date: int) -> Decimal | None:
-    unit = _unit(name, DATE, _OF_DATE)
+    unit = _unit(name, DATE, OF_DATE)
     if sign := date_infinity(date):
         return _infinite(sign, unit in _GROWING)
-    return Decimal(_OF_DATE[unit](date))
+    return Decimal(OF_DATE[unit](date))
 
 
 @function("extract", (TEXT, TIME), NUMERIC)
@@ -103,15 +79,15 @@ def time_field(name: str, time: int) -> Decimal:
 @function("extract", (TEXT, TIMESTAMP), NUMERIC, kernel=local_fields(NUMERIC))
 def timestamp_field(name: str, local: int) -> Decimal | None:
     if sign := timestamp_infinity(local):
-        return _infinite(sign, _unit(name, TIMESTAMP, _OF_DATE, _OF_TIME, _OF_OFFSET) in _GROWING)
-    return _local_field(_unit(name, TIMESTAMP, _OF_DATE, _OF_TIME), local)
+        return _infinite(sign, _unit(name, TIMESTAMP, OF_DATE, _OF_TIME, _OF_OFFSET) in _GROWING)
+    return _local_field(_unit(name, TIMESTAMP, OF_DATE, _OF_TIME), local)
 
 
 @function(
     "extract", (TEXT, TIMESTAMPTZ), NUMERIC, kernel=instant_fields(NUMERIC), **IN_SESSION_ZONE
 )
 def instant_field(site: CallSite, name: str, instant: int) -> Decimal | None:
-    unit = _unit(name, TIMESTAMPTZ, _OF_DATE, _OF_TIME, _OF_OFFSET)
+    unit = _unit(name, TIMESTAMPTZ, OF_DATE, _OF_TIME, _OF_OFFSET)
     if sign := timestamp_infinity(instant):
         return _infinite(sign, unit in _GROWING)
     offset = zone_of(site).period_at(instant).offset
@@ -126,7 +102,7 @@ def _local_field(unit: Unit, local: int) -> Decimal:
         return _decimal(local, 6)
     if unit is Unit.JULIAN:
         return EXACT.add(days + JULIAN_EPOCH, divide(Decimal(time), Decimal(DAY)))
-    return _OF_TIME[unit](time) if unit in _OF_TIME else Decimal(_OF_DATE[unit](days))
+    return _OF_TIME[unit](time) if unit in _OF_TIME else Decimal(OF_DATE[unit](days))
 
 
 @function("extract", (TEXT, INTERVAL), NUMERIC, kernel=interval_fields(NUMERIC))
