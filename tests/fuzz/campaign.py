@@ -83,7 +83,7 @@ class Campaign:
         for name, disabled in ("rules off", "all"), ("rules on", ""):
             if not outcomes or not next(iter(outcomes.values())).error:
                 outcomes[name] = self._howdah.answer(str(query), disabled)
-        return outcomes
+        return outcomes if query.ordered else {k: v.unordered() for k, v in outcomes.items()}
 
     def _shrunk(self, difference):
         tried = set()
@@ -92,7 +92,8 @@ class Campaign:
                 if (key := (candidate.tables, str(candidate.query))) in tried:
                     continue
                 tried.add(key)
-                candidate = replace(candidate, outcomes=self._outcomes(*key))
+                outcomes = self._outcomes(candidate.tables, candidate.query)
+                candidate = replace(candidate, outcomes=outcomes)
                 if _differ(candidate.outcomes) and candidate.symptom == difference.symptom:
                     difference = candidate
                     break

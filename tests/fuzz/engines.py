@@ -1,6 +1,6 @@
 """The three ways to answer a query that are compared: rules on, rules off, and PostgreSQL."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unittest.mock import patch
 
 import psycopg
@@ -17,7 +17,10 @@ class Outcome:
 
     @staticmethod
     def of(types, rows):
-        return Outcome(tuple(types), tuple(sorted(map(tuple, rows), key=repr)))
+        return Outcome(tuple(types), tuple(map(tuple, rows)))
+
+    def unordered(self):
+        return replace(self, rows=tuple(sorted(self.rows, key=repr)))
 
 
 class Howdah:

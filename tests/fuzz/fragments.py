@@ -27,6 +27,8 @@ class Sql:
     """SQL fixes its value but not its form: it is, say, the least of 1.0 and 1.00."""
     columns: tuple = ()
     """For a query, the expressions of its columns, which are named c0, c1 and so on."""
+    ordered: bool = False
+    """For a query, whether it fixes the order of its rows."""
 
     def __str__(self):
         return "".join(map(str, self.parts))

@@ -30,7 +30,7 @@ def settled(query):
         _NORMAL_FORMS[each.kind].format(f"c{at}") if each.loose else f"c{at}"
         for at, each in enumerate(query.columns)
     )
-    return sql("select {} from ({}) q", ", ".join(items), query)
+    return sql("select {} from ({}) q", ", ".join(items), query, ordered=query.ordered)
 
 
 class Queries:
@@ -200,7 +200,7 @@ class Queries:
         )
         limit = f"limit {count or self.random.randint(0, 4)}{' offset 1' * self.chance(0.3)}"
         columns = tuple(each.loosened() for each in query.columns)
-        return sql("{} order by {} {}", query, order, limit, columns=columns)
+        return sql("{} order by {} {}", query, order, limit, columns=columns, ordered=True)
 
     def _with(self, scope, kinds):
         name = f"w{next(self._numbers)}"
@@ -281,6 +281,8 @@ class Queries:
             series = sql("{}(select generate_series(1, ({})::int % 4) as c0)", prefix, stop)
             return self._aliased(scope, series, _numbered([Sql(kind=Kind.INT)]))
         query = self.query(scope)
+        if self.chance(0.1):
+            query = sql("select * from ({}) s order by 1", query, columns=query.columns)
         return self._aliased(scope, sql("{}({})", prefix, query), _numbered(query.columns))
 
     def _aliased(self, scope, source, columns):
