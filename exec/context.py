@@ -166,6 +166,9 @@ class StatementContext(Environment, ABC):
     def environment(self) -> Environment:
         return self
 
+    def uncommitted_labels(self, enum: Type) -> set[str]:
+        return {label for oid, label in self.transaction.added_labels if oid == enum.oid}
+
     @property
     @abstractmethod
     def catalog(self) -> SnapshotReader:

@@ -1,11 +1,12 @@
 """What a value or a function may need to know about the session that it is in."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from random import Random
 from typing import Protocol
 
 from .errors import Notice, SqlError, SqlState, unsupported
+from .generator import RandomNumbers
 from .settings import Settings
 from .types import TYPES_BY_NAME, Type
 
@@ -25,7 +26,7 @@ class Environment(Protocol):
     def statement_time(self) -> int: ...
 
     @property
-    def random(self) -> Random:
+    def random(self) -> RandomNumbers:
         """The session's generator, which `setseed` seeds."""
         ...
 
@@ -44,6 +45,10 @@ class Environment(Protocol):
         """The type that SQL spells as `name`, such as `varchar(5)[]`, or raise."""
         ...
 
+    def uncommitted_labels(self, enum: Type) -> Collection[str]:
+        """The labels that this transaction has added to an older enum, and may not use yet."""
+        ...
+
 
 def clock() -> int:
     """The present, as a timestamptz."""
@@ -55,7 +60,7 @@ class DetachedEnvironment:
     """Settings without a session: there is no catalog, and nobody to notify."""
 
     settings: Settings = field(default_factory=Settings)
-    random: Random = field(default_factory=Random)
+    random: RandomNumbers = field(default_factory=RandomNumbers)
 
     @property
     def transaction_time(self) -> int:
@@ -81,6 +86,9 @@ class DetachedEnvironment:
         if name not in TYPES_BY_NAME:
             raise SqlError(SqlState.UNDEFINED_OBJECT, f'type "{name}" does not exist')
         return TYPES_BY_NAME[name]
+
+    def uncommitted_labels(self, enum: Type) -> Collection[str]:
+        return ()
 
 
 STANDARD: Environment = DetachedEnvironment()

@@ -62,6 +62,8 @@ def add_label(command: s.AddEnumLabel, context: StatementContext) -> str:
     else:
         labels.insert(_position(enum, command.neighbor) + (not command.before), command.label)
     redefine_enum(replace(enum, labels=tuple(labels)), context)
+    if context.transaction.store.state.catalog.get(enum.oid):
+        context.transaction.added_labels.add((enum.oid, command.label))
     return "ALTER TYPE"
 
 
@@ -73,6 +75,10 @@ def rename_label(command: s.RenameEnumLabel, context: StatementContext) -> str:
     if command.new in enum.labels:
         raise _taken(command.new)
     redefine_enum(replace(enum, labels=tuple(labels)), context, {command.old: command.new})
+    added = context.transaction.added_labels
+    added.discard((enum.oid, command.new))
+    if (enum.oid, command.old) in added:
+        added.add((enum.oid, command.new))
     return "ALTER TYPE"
 
 

@@ -1,7 +1,6 @@
 """The context of one statement."""
 
 from collections.abc import Sequence
-from random import Random
 
 from ...catalog.search import SnapshotReader
 from ...planner.optimizer import Optimized, disabled_rules, optimize
@@ -12,6 +11,7 @@ from ...planner.plan.operators import Plan
 from ...planner.validate import Validated, resolve_type, validate, validate_value
 from ...values.datum import Datum
 from ...values.errors import Notice, SqlError, SqlState, unsupported
+from ...values.generator import RandomNumbers
 from ...values.settings import Settings
 from ...values.types import Type
 from .. import lower, system
@@ -54,7 +54,7 @@ class Execution(StatementContext):
         return self._statement_time
 
     @property
-    def random(self) -> Random:
+    def random(self) -> RandomNumbers:
         return self.state.random
 
     @property

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
-from random import Random
 from typing import TYPE_CHECKING
 
 from ...catalog.objects import Database, Role
 from ...catalog.state import Catalog
 from ...values.environment import clock
 from ...values.errors import Notice, SqlError
+from ...values.generator import RandomNumbers
 from ...values.settings import DEFINITIONS, Settings
 from ..context import Activity, CursorInfo, PreparedInfo
 from ..transactions.backend import Backend
@@ -54,7 +54,7 @@ class SessionState:
             self.backend, self.configuration, self.portals, self.mailbox, self.interrupts
         )
         self.notices: deque[Notice] = deque()
-        self.random = Random()
+        self.random = RandomNumbers()
         self.active = False
         self.query = ""
         self.start_time = self.query_start = clock()

@@ -51,6 +51,8 @@ class Transaction:
         self.patience = _UNHURRIED
         self.changes = NO_CHANGES
         self.row_locks: RowLocks = {}
+        self.added_labels: set[tuple[int, str]] = set()
+        """Those that it added to enums of earlier transactions, each with its enum's OID."""
         self.statement = Statement(NO_CHANGES)
         self._base: State | None = None
         self._snapshot: tuple[Changes, Snapshot] | None = None

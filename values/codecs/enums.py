@@ -24,6 +24,15 @@ class EnumCodec(Codec[str]):
         return {label: place for place, label in enumerate(self.type.labels)}
 
     def parse(self, text: str) -> str:
+        if text in self._places and text in self.environment.uncommitted_labels(self.type):
+            raise SqlError(
+                SqlState.UNSAFE_NEW_ENUM_VALUE_USAGE,
+                f'unsafe use of new value "{text}" of enum type {self.type.sql_name}',
+                hint="New enum values must be committed before they can be used.",
+            )
+        return self._known(text)
+
+    def _known(self, text: str) -> str:
         if text not in self._places:
             message = f'invalid input value for enum {self.type.sql_name}: "{text}"'
             raise SqlError(SqlState.INVALID_TEXT_REPRESENTATION, message)
@@ -42,9 +51,11 @@ class EnumCodec(Codec[str]):
         return self.key(value).to_bytes(4)
 
     def key(self, value: str) -> int:
-        return self._places[self.parse(value)]
+        return self._places[self._known(value)]
 
     def parse_column(self, texts: Chunk) -> Chunk:
+        if self.environment.uncommitted_labels(self.type):
+            return super().parse_column(texts)
         texts = recast(texts, pa.string())
         unknown = to_numpy(self.key_column(texts), -1) < 0
         return patched(texts, unknown, texts, super().parse_column)

@@ -1,11 +1,14 @@
-"""Random numbers and samples. They come from the session's generator, which `setseed` resets."""
+"""Random numbers, from the session's generator, and random samples, which `setseed` leaves be."""
 
+import random
+import textwrap
 from decimal import Decimal
 from functools import partial
 
 from ..datum import Array
 from ..errors import SqlError, SqlState
-from ..numeric import EXACT, scale_of
+from ..generator import RandomNumbers
+from ..numeric import EXACT, add, scale_of
 from ..types import ANYARRAY, FLOAT8, INT4, INT8, NUMERIC, VOID
 from .arrays import items_of, with_items
 from .declare import CallSite, Volatility, function
@@ -22,21 +25,25 @@ def _invalid(message: str) -> SqlError:
 def set_seed(site: CallSite, seed: float) -> str:
     if not -1 <= seed <= 1:
         raise _invalid(f"setseed parameter {seed:g} is out of allowed range [-1,1]")
-    site.environment.random.seed(seed.hex())
+    site.environment.random.seed(seed)
     return ""
 
 
 @_random("random", [], FLOAT8, can_fail=False)
 def random_fraction(site: CallSite) -> float:
-    return site.environment.random.random()
+    return site.environment.random.fraction()
 
 
 @_random("random", [INT4, INT4], INT4, names=_BOUNDS)
 @_random("random", [INT8, INT8], INT8, names=_BOUNDS)
 def random_integer(site: CallSite, lowest: int, highest: int) -> int:
+    _check_order(lowest, highest)
+    return lowest + site.environment.random.up_to(highest - lowest)
+
+
+def _check_order(lowest: int | Decimal, highest: int | Decimal) -> None:
     if lowest > highest:
         raise _invalid("lower bound must be less than or equal to upper bound")
-    return site.environment.random.randint(lowest, highest)
 
 
 @_random("random", [NUMERIC, NUMERIC], NUMERIC, names=_BOUNDS)
@@ -45,10 +52,28 @@ def random_numeric(site: CallSite, lowest: Decimal, highest: Decimal) -> Decimal
         if not bound.is_finite():
             raise _invalid(f"{role} bound cannot be {'NaN' if bound.is_nan() else 'infinity'}")
     scale = max(scale_of(lowest), scale_of(highest))
-    units = random_integer(
-        site, int(EXACT.scaleb(lowest, scale)), int(EXACT.scaleb(highest, scale))
-    )
-    return EXACT.scaleb(units, -scale)
+    _check_order(lowest, highest)
+    span = int(EXACT.scaleb(EXACT.subtract(highest, lowest), scale))
+    units = _draw_digits(site.environment.random, span, -scale % 4)
+    return add(lowest, EXACT.scaleb(units, -scale))
+
+
+def _draw_digits(generator: RandomNumbers, highest: int, unused: int) -> int:
+    """From 0 to `highest`, drawn as PostgreSQL does: in base 10000, four digits at a time.
+
+    The last digit has room for `unused` more decimal places than the number has.
+    """
+    rest = max((Decimal(highest).adjusted() + unused) // 4 - 3, 0)
+    fours, ones = divmod(max(rest - bool(unused), 0), 4)
+    widths = [16] * fours + [4] * ones + [4 - unused] * bool(rest and unused)
+    while True:
+        drawn = generator.up_to(highest // 10 ** sum(widths))
+        for width in widths:
+            digits = f"{generator.up_to(10**width - 1):0{width}}"
+            # Of four digits drawn at once, the least significant comes first.
+            drawn = drawn * 10**width + int("".join(reversed(textwrap.wrap(digits, 4))))
+        if drawn <= highest:
+            return drawn
 
 
 @_random(
@@ -60,19 +85,19 @@ def random_numeric(site: CallSite, lowest: Decimal, highest: Decimal) -> Decimal
     defaults=(0.0, 1.0),
 )
 def random_normal(site: CallSite, mean: float, deviation: float) -> float:
-    return site.environment.random.normalvariate(mean, deviation)
+    return deviation * site.environment.random.normal() + mean
 
 
-@_random("array_sample", [ANYARRAY, INT4], ANYARRAY)
-def sample(site: CallSite, array: Array, count: int) -> Array:
+@function("array_sample", [ANYARRAY, INT4], ANYARRAY, volatility=Volatility.VOLATILE)
+def sample(array: Array, count: int) -> Array:
     items = items_of(array)
     if not 0 <= count <= len(items):
         raise _invalid(f"sample size must be between 0 and {len(items)}")
     from_one = Array((), array.lengths, (1, *array.lower_bounds[1:]))
-    return with_items(from_one, site.environment.random.sample(items, count))
+    return with_items(from_one, random.sample(items, count))
 
 
-@_random("array_shuffle", [ANYARRAY], ANYARRAY, can_fail=False)
-def shuffle(site: CallSite, array: Array) -> Array:
+@function("array_shuffle", [ANYARRAY], ANYARRAY, can_fail=False, volatility=Volatility.VOLATILE)
+def shuffle(array: Array) -> Array:
     items = items_of(array)
-    return with_items(array, site.environment.random.sample(items, len(items)))
+    return with_items(array, random.sample(items, len(items)))

@@ -145,7 +145,8 @@ def left(value: str, count: int) -> str:
 
 
 def _right_kernel(column: Chunk, count: int) -> Chunk:
-    return compute("utf8_slice_codeunits", column, start=-count, stop=None if count else 0)
+    start = 0 if count == -(2**31) else -count
+    return compute("utf8_slice_codeunits", column, start=start, stop=None if count else 0)
 
 
 @function("right", [TEXT, INT4], TEXT, can_fail=False, kernel=on_strings(_right_kernel))

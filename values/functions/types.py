@@ -77,12 +77,16 @@ def input_error_info(site: CallSite, text: str, type_name: str) -> tuple[str | N
 
 @_of_the_type("enum_first", [ANYENUM], ANYENUM)
 def first_label(site: CallSite, value: str | None) -> str:
-    return _labels(site)[0]
+    return _usable(site, _labels(site)[:1])[0]
 
 
 @_of_the_type("enum_last", [ANYENUM], ANYENUM)
 def last_label(site: CallSite, value: str | None) -> str:
-    return _labels(site)[-1]
+    return _usable(site, _labels(site)[-1:])[0]
+
+
+def _usable(site: CallSite, labels: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(codec(site.argument_types[0], site.environment).parse, labels))
 
 
 def _labels(site: CallSite) -> tuple[str, ...]:
@@ -93,16 +97,16 @@ def _labels(site: CallSite) -> tuple[str, ...]:
     return enum.labels
 
 
-@_of_the_type("enum_range", [ANYENUM], ANYARRAY, can_fail=False)
+@_of_the_type("enum_range", [ANYENUM], ANYARRAY)
 def all_labels(site: CallSite, value: str | None) -> Array:
-    return Array.of(site.argument_types[0].labels)
+    return Array.of(_usable(site, site.argument_types[0].labels))
 
 
-@_of_the_type("enum_range", [ANYENUM, ANYENUM], ANYARRAY, can_fail=False)
+@_of_the_type("enum_range", [ANYENUM, ANYENUM], ANYARRAY)
 def labels_between(site: CallSite, first: str | None, last: str | None) -> Array:
     labels = site.argument_types[0].labels
     start = 0 if first is None else labels.index(first)
-    return Array.of(labels[start : None if last is None else labels.index(last) + 1])
+    return Array.of(_usable(site, labels[start : None if last is None else labels.index(last) + 1]))
 
 
 def _binary_form(site: CallSite, value: Datum) -> bytes:

@@ -1,0 +1,56 @@
+"""A session's random numbers. Once it is seeded, they are the ones that PostgreSQL gives."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from random import Random
+
+_WORD = 2**64
+
+
+class RandomNumbers:
+    def __init__(self) -> None:
+        self._word: Callable[[], int] = partial(Random().getrandbits, 64)
+
+    def seed(self, seed: float) -> None:
+        """`seed` is from -1 to 1."""
+        first = int((2**52 - 1) * seed)
+        self._word = _xoroshiro(_split_mix(first, 1), _split_mix(first, 2)).__next__
+
+    def fraction(self) -> float:
+        """At least 0 and less than 1."""
+        return (self._word() >> 12) / 2**52
+
+    def up_to(self, highest: int) -> int:
+        """From 0 to `highest`, which has at most 64 bits."""
+        while highest:
+            drawn = self._word() >> (64 - highest.bit_length())
+            if drawn <= highest:
+                return drawn
+        return 0
+
+    def normal(self) -> float:
+        """By Box and Muller's transform."""
+        radius, turn = 1 - self.fraction(), 1 - self.fraction()
+        return math.sqrt(-2 * math.log(radius)) * math.sin(2 * math.pi * turn)
+
+
+def _split_mix(seed: int, step: int) -> int:
+    """SplitMix64's output after so many steps."""
+    word = (seed + step * 0x9E3779B97F4A7C15) % _WORD
+    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9 % _WORD
+    word = (word ^ word >> 27) * 0x94D049BB133111EB % _WORD
+    return word ^ word >> 31
+
+
+def _xoroshiro(low: int, high: int) -> Iterator[int]:
+    """Blackman and Vigna's xoroshiro128**."""
+    while True:
+        mixed = low ^ high
+        word = _rotated(low * 5 % _WORD, 7) * 9 % _WORD
+        low, high = _rotated(low, 24) ^ mixed ^ (mixed << 16) % _WORD, _rotated(mixed, 37)
+        yield word
+
+
+def _rotated(word: int, bits: int) -> int:
+    return (word << bits | word >> (64 - bits)) % _WORD
