@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from itertools import groupby
 
-import pyarrow as pa
-
 from ...catalog.objects import Index, Relation, Table, VirtualTable
 from ...catalog.reader import TableStatistics
-from ...values.columns import Vector
+from ...values.columns import Chunk, Vector
+from ...values.kernels import concatenated
 from .inventory import KEPT_INVENTORIES, Inventory
 from .rows import RelationRows, SystemPiece
 
@@ -21,7 +20,7 @@ class _Made:
     """What has been computed of one system table, for one block."""
 
     row_count: int
-    columns: dict[int, Vector] = field(default_factory=dict[int, Vector])
+    columns: dict[int, Chunk] = field(default_factory=dict[int, Chunk])
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +48,11 @@ class BlockedPiece:
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
         return [self._column(id) for id in attribute_ids]
 
-    def _column(self, id: int) -> Vector:
+    def _column(self, id: int) -> Chunk:
         for made, piece in self._parts:
             if id not in made.columns:
-                [made.columns[id]] = piece().read([id])
-        return pa.concat_arrays([made.columns[id] for made, _ in self._parts])
+                made.columns[id] = piece().column(id)
+        return concatenated([made.columns[id] for made, _ in self._parts])
 
 
 @lru_cache(maxsize=KEPT_INVENTORIES)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from ...catalog.objects import Attribute, CatalogObject, Relation, VirtualTable
 from ...catalog.reader import TableStatistics
 from ...values.codecs import codec
-from ...values.columns import Vector
+from ...values.columns import Chunk, Vector
 from ...values.datum import Array, Datum
 from ...values.types import BOOL, FLOATS, XID, Category
 from ..context import StatementContext
@@ -133,20 +133,26 @@ class SystemPiece:
         self._attributes = {each.id: each for each in table.columns}
         assert rows.column_names <= {each.name for each in table.columns}
         self._rows = rows
-        self._made: dict[int, Vector] = {}
+        self._made: dict[int, Chunk] = {}
         self.statistics = TableStatistics(rows.count, {})
 
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
-        for id in attribute_ids:
-            if id not in self._made:
-                self._made[id] = self._column(self._attributes.get(id))
-        return [self._made[id] for id in attribute_ids]
+        return [self._own_or_other(id) for id in attribute_ids]
 
-    def _column(self, attribute: Attribute | None) -> Vector:
+    def _own_or_other(self, id: int) -> Vector:
+        attribute = self._attributes.get(id)
+        if self._other_columns and attribute and attribute.name not in self._rows.column_names:
+            return self._other_columns.read([id])[0]
+        return self.column(id)
+
+    def column(self, id: int) -> Chunk:
+        if id not in self._made:
+            self._made[id] = self._computed(self._attributes.get(id))
+        return self._made[id]
+
+    def _computed(self, attribute: Attribute | None) -> Chunk:
         if attribute is None:
             return pa.nulls(self._rows.count)
-        if self._other_columns and attribute.name not in self._rows.column_names:
-            return self._other_columns.read([attribute.id])[0]
         return codec(attribute.type).to_column(column_values(self._rows, attribute))
 
 
