@@ -45,6 +45,10 @@ class Environment(Protocol):
         """The type that SQL spells as `name`, such as `varchar(5)[]`, or raise."""
         ...
 
+    def listed_oid(self, type: Type) -> int:
+        """The OID that clients know `type` by. A table's row is a `record` only to us."""
+        ...
+
     def uncommitted_labels(self, enum: Type) -> Collection[str]:
         """The labels that this transaction has added to an older enum, and may not use yet."""
         ...
@@ -86,6 +90,9 @@ class DetachedEnvironment:
         if name not in TYPES_BY_NAME:
             raise SqlError(SqlState.UNDEFINED_OBJECT, f'type "{name}" does not exist')
         return TYPES_BY_NAME[name]
+
+    def listed_oid(self, type: Type) -> int:
+        return type.oid
 
     def uncommitted_labels(self, enum: Type) -> Collection[str]:
         return ()

@@ -50,6 +50,8 @@ class Type:
     fields: tuple[Field, ...] = ()
     labels: tuple[str, ...] = ()
     """An enum's values, in their order."""
+    relation_oid: int = field(default=0, compare=False)
+    """The table or view whose row this is. It gives the type its name, and changes nothing else."""
 
     def is_a(self, *others: Type) -> bool:
         return any(self.oid == other.oid for other in others)
@@ -83,9 +85,9 @@ def array_of(element: Type) -> Type:
     )
 
 
-def record_of(fields: tuple[Field, ...]) -> Type:
-    """The type of an anonymous row with these fields."""
-    return replace(RECORD, fields=fields)
+def record_of(fields: tuple[Field, ...], relation_oid: int = 0) -> Type:
+    """The type of a row with these fields."""
+    return replace(RECORD, fields=fields, relation_oid=relation_oid)
 
 
 BOOL = Type(16, "bool", "boolean", Category.BOOLEAN, 1, 1000, preferred=True)

@@ -13,7 +13,7 @@ from ...values.datum import Datum
 from ...values.errors import Notice, SqlError, SqlState, unsupported
 from ...values.generator import RandomNumbers
 from ...values.settings import Settings
-from ...values.types import Type
+from ...values.types import REGCLASS, REGTYPE, Type
 from .. import lower, system
 from ..context import Batches, StatementContext
 from ..transactions.snapshot import Snapshot
@@ -84,6 +84,11 @@ class Execution(StatementContext):
 
     def object_name(self, kind: Type, oid: int) -> str:
         return system.object_name(kind, oid, self)
+
+    def listed_oid(self, type: Type) -> int:
+        if not type.relation_oid:
+            return type.oid
+        return self.object_oid(REGTYPE, self.object_name(REGCLASS, type.relation_oid))
 
     def type_named(self, name: str) -> Type:
         try:

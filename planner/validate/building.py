@@ -16,8 +16,8 @@ def extended(plan: Plan, bindings: Iterable[Binding]) -> Plan:
     return Project(plan, (*map(Binding.passing, plan.output), *added)) if added else plan
 
 
-def row_of(fields: Sequence[tuple[str, Expr]]) -> Call:
-    type = record_of(tuple(Field(name, value.type) for name, value in fields))
+def row_of(fields: Sequence[tuple[str, Expr]], relation_oid: int = 0) -> Call:
+    type = record_of(tuple(Field(name, value.type) for name, value in fields), relation_oid)
     return Call(builtin("$row"), tuple(value for _, value in fields), type)
 
 

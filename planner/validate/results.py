@@ -27,6 +27,8 @@ class ResultColumn:
     type: Type
     table_oid: int = 0
     attribute_id: int = 0
+    listed_type_oid: int = 0
+    """Set where clients know the type by another OID than its own."""
 
 
 @dataclass(frozen=True, slots=True)

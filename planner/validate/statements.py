@@ -1,6 +1,7 @@
 """The ways into the validator: whole statements, and the pieces that commands hold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...catalog.objects import ROW_ID, Attribute, StoredSql, Table
 from ...catalog.reader import CatalogReader
@@ -18,7 +19,7 @@ from .names.namespaces import Field, RowNamespace
 from .names.resolver import Resolver
 from .names.scopes import CatalogScope
 from .parameters import Parameters
-from .results import Command, Validated
+from .results import Command, ResultColumn, Validated
 from .stored.pinned import pinned_context, stored_query
 from .stored.reading import expression_over, row_scope
 from .types.coercion import can_coerce, coerce, resolved
@@ -61,12 +62,20 @@ def _validated(statement: s.Query | s.Write, context: Context) -> Validated:
     returns_rows = isinstance(statement, s.Query) or statement.returning
     return Validated(
         plan,
-        rows.describe(plan) if returns_rows else None,
+        _for_clients(rows.describe(plan), context) if returns_rows else None,
         context.parameters.final_types(),
         _COMMANDS[type(statement)],
         tuple(dict.fromkeys(context.findings.accesses)),
         context.findings.cacheable,
         tuple(context.findings.notices),
+    )
+
+
+def _for_clients(columns: Sequence[ResultColumn], context: Context) -> tuple[ResultColumn, ...]:
+    listed = context.environment.listed_oid
+    return tuple(
+        replace(each, listed_type_oid=listed(each.type)) if each.type.relation_oid else each
+        for each in columns
     )
 
 

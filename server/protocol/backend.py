@@ -72,7 +72,8 @@ def row_description(
     for column, is_binary in zip(columns, binary, strict=True):
         origin, type = (column.table_oid, column.attribute_id), column.type
         parts.append(encoding.encode(column.name) + b"\0")
-        parts.append(_FIELD.pack(*origin, type.oid, type.size, type.modifier, is_binary))
+        oid = column.listed_type_oid or type.oid
+        parts.append(_FIELD.pack(*origin, oid, type.size, type.modifier, is_binary))
     return message(b"T", b"".join(parts))
 
 

@@ -40,7 +40,7 @@ _ERROR_FIELDS = tuple(Field(name, TEXT) for name in ("message", "detail", "hint"
 
 @_of_the_type("pg_typeof", [ANY], REGTYPE, can_fail=False)
 def type_of(site: CallSite, value: Datum) -> int:
-    return site.argument_types[0].oid
+    return site.environment.listed_oid(site.argument_types[0])
 
 
 def _input_error(site: CallSite, text: str, type_name: str) -> SqlError | None:

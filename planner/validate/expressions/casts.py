@@ -29,6 +29,7 @@ def _target_type(node: s.TypeName, context: Context) -> Type:
     resolver = context.resolver
     if resolver.type(node.name) is None and (found := resolver.relation(node.name)):
         resolver.note_columns(found.relation.oid, [each.id for each in found.attributes])
-        row = record_of(tuple(Field(each.name, each.type) for each in found.attributes))
+        fields = tuple(Field(each.name, each.type) for each in found.attributes)
+        row = record_of(fields, found.relation.oid)
         return array_of(row) if node.is_array else row
     return named_type(node, resolver, context.findings.notices.append)

@@ -72,7 +72,8 @@ class Namespace:
             yield self
 
     def whole_row(self) -> Expr:
-        return row_of([(each.name, each.read()) for each in self.fields])
+        fields = [(each.name, each.read()) for each in self.fields]
+        return row_of(fields, self.relation.oid if self.relation else 0)
 
     def system_column(self, name: str) -> Expr | None:
         return None
@@ -181,7 +182,7 @@ class TableNamespace(SourceNamespace):
         """It has the columns of today, even in stored SQL that knew others."""
         for each in self._scanned.columns:
             self._row.setdefault(each.id, Column.new(each.name, each.type, self.name))
-        return self.added("*", _row_of_today(self._scanned.columns, self._row))
+        return self.added("*", _row_of_today(self._scanned, self._row))
 
     def row_id(self) -> Ref:
         self._row_id = self._row_id or Column.new("row_id", INT8, self.name)
@@ -230,7 +231,7 @@ class ViewNamespace(QueryNamespace):
         self._resolver = resolver
 
     def whole_row(self) -> Expr:
-        return self.added("*", _row_of_today(self._view.columns, self._row))
+        return self.added("*", _row_of_today(self._view, self._row))
 
     def _rows(self) -> Plan:
         used = [each.origin[1] for each in self.fields if each.used]
@@ -273,8 +274,8 @@ class JoinNamespace(SourceNamespace):
         return Join(self.kind, self.left.plan(), self.right.plan(), self._condition)
 
 
-def _row_of_today(attributes: Sequence[Attribute], columns: Mapping[int, Column]) -> Expr:
-    return row_of([(each.name, Ref(columns[each.id])) for each in attributes])
+def _row_of_today(relation: Relation, columns: Mapping[int, Column]) -> Expr:
+    return row_of([(each.name, Ref(columns[each.id])) for each in relation.columns], relation.oid)
 
 
 def aliased(names: Sequence[str], alias: s.Alias | None) -> list[str]:

@@ -93,5 +93,5 @@ def test_a_runaway_match_can_be_cancelled():
         def check_cancelled(self):
             raise SqlError(SqlState.QUERY_CANCELED, "cancelled")
 
-    arguments = (f"text:{'a' * 80}!", r"text:^(a|aa)+\1$")
+    arguments = (f"text:{'a' * 80}bc", r"text:^(a|aa)+([bc])\2$")
     assert call("~", arguments, Cancelled()) == SqlState.QUERY_CANCELED
