@@ -54,12 +54,18 @@ class Parser(parser.Parser):
         self.notices: list[Notice] = []
         self.parameter_count = 0
         self.intos: list[Into] = []
+        self.opens_query: dict[int, bool] = {}
+        """By the index of a parenthesis that has been looked into."""
         self.advance(0)
 
     def advance(self, count: int = 1) -> None:
         self._advance(count)
         self.key = self._keys[self._index]
         self.position = self._curr.start
+
+    @property
+    def index(self) -> int:
+        return self._index
 
     @property
     def at_end(self) -> bool:

@@ -21,18 +21,25 @@ _WAITS = {"nowait": s.LockWait.NOWAIT, "skip locked": s.LockWait.SKIP_LOCKED}
 
 def at_subquery(p: Parser) -> bool:
     """Whether parentheses open here around a query, as opposed to `((SELECT 1) + 1)`."""
+    if p.key != "(":
+        return False
+    if p.index not in p.opens_query:
+        _look_into_parentheses(p)
+    return p.opens_query[p.index]
+
+
+def _look_into_parentheses(p: Parser) -> None:
+    """Answer for all that open in a row, innermost first, so that deep nesting takes one pass."""
     depth = 0
     while p.peek(depth) == "(":
         depth += 1
     first = p.peek(depth)
-    begins = first in ("select", "with", "table") or (
+    is_query = first in ("select", "with", "table") or (
         first == "values" and p.peek(depth + 1) == "("
     )
-    return (
-        begins
-        and depth > 0
-        and all(p.after_parentheses(inner) in _CONTINUATIONS for inner in range(1, depth))
-    )
+    for offset in reversed(range(depth)):
+        p.opens_query[p.index + offset] = is_query
+        is_query = is_query and p.after_parentheses(offset) in _CONTINUATIONS
 
 
 def subquery(p: Parser) -> s.Query:
