@@ -26,6 +26,7 @@ from ....planner.plan.expressions import (
     Ref,
 )
 from ....planner.plan.properties import conjuncts, free_columns, is_volatile
+from ....planner.plan.tree import memoized
 from ....values.datum import Array
 from ....values.errors import SqlError
 from ..engine import Engine, all_of, any_of, calls_python, case, df, flag
@@ -36,6 +37,11 @@ from .forms import constant
 from .keys import comparable, compare
 from .native import lower_call, lower_cast
 from .value import Value
+
+_MOST_DEPTH = 128
+"""DataFusion's time to plan an expression grows with the cube of its depth."""
+_ALWAYS_SMALL = 12
+_MOST_TEXT_PER_NODE = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +79,10 @@ class Scalars:
                 self.engine, compiled, self.values[read[0]], expression.type
             ):
                 return result
-        return self._node(expression)
+        if _depth(expression) > _MOST_DEPTH:
+            return self._in_python(expression)
+        value = self._node(expression)
+        return self._in_python(expression) if _is_bloated(value, expression) else value
 
     def condition(self, expression: Expr) -> Native:
         """True where `expression` is; what it is elsewhere does not matter to a filter."""
@@ -98,10 +107,13 @@ class Scalars:
         if isinstance(expression, Call) and not any(map(is_volatile, expression.arguments)):
             operands = [self.lower(each) for each in expression.arguments]
             return call_in_python(self.engine, expression, operands)
+        return self._in_python(expression)
+
+    def _in_python(self, expression: Expr) -> Value:
         read = list(free_columns(expression))
         inputs = [self.values[column] for column in read]
-        compiled = self.compile(expression, read)
-        return on_rows(self.engine, compiled, inputs, expression.type, volatile=True)
+        compiled, volatile = self.compile(expression, read), is_volatile(expression)
+        return on_rows(self.engine, compiled, inputs, expression.type, volatile=volatile)
 
     def _node(self, expression: Expr) -> Value:
         match expression:
@@ -138,7 +150,7 @@ class Scalars:
                 return choose(self.engine, conditions, results, type) if conditions else results[0]
             case _:
                 assert isinstance(expression, Let), expression
-                return self._volatile(expression)
+                return self._in_python(expression)
 
     def _connect(self, operands: Sequence[Expr], decisive: bool) -> Value:
         """OR if `decisive` is true, else AND."""
@@ -166,3 +178,22 @@ class Scalars:
             found = self._in_list(operand, [constant(each, element) for each in items.elements])
             return Value.boolean(~found.expr) if expression.every else found
         return call_in_python(self.engine, expression, [operand, array])
+
+
+def _is_bloated(value: Value, expression: Expr) -> bool:
+    """Whether `value` is far larger than its source. A lowering that reads an operand twice, as
+    that of COALESCE does, doubles in size with each level of nesting."""
+    nodes = _size(expression)
+    if nodes < _ALWAYS_SMALL:
+        return False
+    return sum(len(expr.canonical_name()) for expr, _ in value.parts) > nodes * _MOST_TEXT_PER_NODE
+
+
+@memoized
+def _size(expression: Expr) -> int:
+    return 1 + sum(map(_size, expression.parts(Expr)))
+
+
+@memoized
+def _depth(expression: Expr) -> int:
+    return 1 + max(map(_depth, expression.parts(Expr)), default=0)

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 from datafusion import Expr
 
 from .....planner.plan.expressions import Call
 from .....values.types import BPCHAR, INT4, NAME, TEXT, VARCHAR
-from ...engine import Engine, case, cast, df, literal
+from ...engine import Engine, cast, df, literal, pc
 from ..choice import padded
+from ..fallback import on_columns
 from ..value import Bounds, Value
 from .table import native
 
 _LIKE_TOKEN = re.compile(r"%+|_|\\?.", re.DOTALL)
+_NO_SEPARATOR = pa.scalar("")
 _LENGTHS = Bounds(0, 2**30)
 
 
@@ -30,15 +33,14 @@ def _string(expr: Expr) -> Value:
 
 
 @native("||")
-def concatenate(_: Engine, call: Call, arguments: Sequence[Value]) -> Value | None:
+def concatenate(engine: Engine, call: Call, arguments: Sequence[Value]) -> Value | None:
     if not call.type.is_a(TEXT) or not all(map(_is_text, arguments)):
         return None
-    whole = df.concat(*(each.expr for each in arguments))
+    if not any(each.nullable for each in arguments):
+        return replace(_string(df.concat(*(each.expr for each in arguments))), nullable=False)
     # DataFusion's `concat` skips NULLs.
-    missing = [
-        (each.expr.is_null(), literal(None, pa.string())) for each in arguments if each.nullable
-    ]
-    return _string(case(missing, whole) if missing else whole)
+    join = pc.binary_join_element_wise
+    return on_columns(engine, lambda chunks, _: join(*chunks, _NO_SEPARATOR), arguments, TEXT)
 
 
 @native("length", "char_length", "character_length")
