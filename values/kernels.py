@@ -103,14 +103,15 @@ def binary_column(data: Numbers, lengths: Numbers, nulls_of: Chunk) -> Chunk:
 
 def character_slices(strings: Chunk, starts: Numbers, stops: Numbers) -> Chunk:
     """Of each string, the characters from its start to before its stop, counted from 0."""
-    data, offsets = string_bytes(strings), _offsets(strings) - _offsets(strings)[0]
+    data = string_bytes(strings)
+    offsets: Numbers = _offsets(strings) - int(_offsets(strings)[0])
     characters = np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))
-    firsts = np.searchsorted(characters, offsets)
+    firsts: Numbers = characters.searchsorted(offsets)
     counts = np.diff(firsts)
     starts = np.clip(starts, 0, counts)
     begins, ends = (characters[firsts[:-1] + at] for at in (starts, np.clip(stops, starts, counts)))
     lengths = ends - begins
-    places = np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+    places: Numbers = np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
     return reinterpret(binary_column(data[places], lengths, strings), pa.string())
 
 

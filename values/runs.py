@@ -53,7 +53,7 @@ class Runs:
         """For each length, the runs that have it, and a matrix with a line of rows for each."""
         order, starts = np.argsort(self.lengths, kind="stable"), self.starts
         for runs in np.split(order, np.flatnonzero(np.diff(self.lengths[order])) + 1):
-            yield runs, starts[runs, None] + np.arange(self.lengths[runs[0]])
+            yield runs, starts[runs, None] + np.arange(int(self.lengths[runs[0]]))
 
 
 def changes(keys: Chunk) -> Mask:

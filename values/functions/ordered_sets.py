@@ -61,7 +61,7 @@ class _Percentile(NamedTuple):
     ) -> Chunk | None:
         if fractions is None or fractions.lower_bounds != (1,):
             return None
-        wanted: Sequence[Any] = fractions.elements
+        wanted = list[Any](fractions.elements)
         if not all(map(_is_fraction, wanted)):
             return None
         render = codec(site.argument_types[-1]).render_column

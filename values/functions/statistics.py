@@ -109,7 +109,8 @@ def _series(numbers: Numbers) -> _Series:
         totals = np.cumsum(numbers, axis=1)
         deviations = (numbers * counts - totals)[:, 1:]
     weights = (counts * (counts - 1))[1:]
-    return _Series(totals[:, -1] + 0.0, deviations, weights, np.isfinite(numbers).all(axis=1))
+    finite = np.asarray(np.isfinite(numbers).all(axis=1))
+    return _Series(totals[:, -1] + 0.0, deviations, weights, finite)
 
 
 def _sums_of_products(left: _Series, right: _Series, *, by_reciprocal: bool = True) -> Numbers:

@@ -75,7 +75,10 @@ class _Diagnosis:
         self._tokens: Iterator[str] = (match[0] for match in _TOKEN.finditer(text))
 
     def detail(self) -> str:
-        self._value(self._next())
+        try:
+            self._value(self._next())
+        except RecursionError:
+            return "The fault is too deeply nested to be shown."
         return f'Expected end of input, but found "{self._next()}".'
 
     def _next(self) -> str:

@@ -274,7 +274,9 @@ class JoinNamespace(SourceNamespace):
         return Join(self.kind, self.left.plan(), self.right.plan(), self._condition)
 
 
-def _row_of_today(relation: Relation, columns: Mapping[int, Column]) -> Expr:
+def _row_of_today(
+    relation: Table | VirtualTable | View | objects.Sequence, columns: Mapping[int, Column]
+) -> Expr:
     return row_of([(each.name, Ref(columns[each.id])) for each in relation.columns], relation.oid)
 
 

@@ -11,8 +11,10 @@ from howdah.values.casts.lookup import declared_casts
 from howdah.values.codecs import STANDARD, codec
 from howdah.values.errors import SqlError, SqlState
 from howdah.values.functions import all_functions
+from howdah.values.functions.absent import ABSENT
 from howdah.values.functions.declare import CallSite, Kind, Volatility
 from howdah.values.types import BOOL, BYTEA, FLOAT4, FLOAT8, INT2, INT4, INT8, JSONB, NUMERIC, TEXT
+from tests.values.functions.absent import absent_names
 
 EDGES = {
     JSONB: ["1.50", '"a"', "null", "[]", "{}", '["a", [2], null]', '{"a": {"b": null}, "": [1]}'],
@@ -146,3 +148,17 @@ def test_signatures_are_those_of_pg_proc_and_pg_operator(postgresql):
         not in signatures
     ]
     assert unknown == []
+
+
+def test_each_function_of_postgresql_is_declared_or_known_to_be_absent(postgresql):
+    assert absent_names(postgresql) <= ABSENT, "run python -m tests.values.functions.absent"
+
+
+@pytest.mark.parametrize(
+    ("call", "state"),
+    [("hashtext('a')", "0A000"), ("public.hashtext('a')", "42883"), ("hash_text('a')", "42883")],
+)
+def test_an_absent_function_is_told_from_a_misspelled_one(session, call, state):
+    with pytest.raises(SqlError, match=r"hash_?text") as raised:
+        session.query(f"select {call}")
+    assert raised.value.state == state

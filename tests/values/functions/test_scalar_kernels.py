@@ -6,7 +6,7 @@ import pytest
 
 from howdah.values.codecs import codec
 from howdah.values.errors import SqlError
-from howdah.values.functions import all_functions
+from howdah.values.functions import all_functions, builtin
 from howdah.values.types import FLOAT4, FLOAT8, INT4, JSONB, NUMERIC, TEXT
 
 SAMPLES = {
@@ -67,3 +67,22 @@ def test_kernel_agrees_with_definition(function):
         assert repr(codec(function.result).from_column(result)) == repr(expected), rows
         result.validate(full=True)
     assert answered
+
+
+def test_number_templates_lay_out_a_column_as_they_do_each_value():
+    chance, answered = random.Random(1), 0
+    to_char = builtin("to_char", NUMERIC, TEXT)
+    pieces = [*"999900,.", "FM", "S", "MI", "PL", "SG", "PR", "L", "€"]
+    values = [
+        codec(NUMERIC).parse(text) for text in [*SAMPLES[NUMERIC][:14], "0.5", "-0.04", "120"]
+    ]
+    for _ in range(300):
+        template = "".join(chance.choices(pieces, k=chance.randint(0, 8)))
+        try:
+            expected = [to_char.definition(each, template) for each in values]
+        except SqlError:
+            continue
+        written = to_char.kernel(codec(NUMERIC).to_column([*values, None]), template)
+        assert written.to_pylist() == [*expected, None], template
+        answered += 1
+    assert answered > 100
