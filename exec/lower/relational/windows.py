@@ -24,7 +24,7 @@ from ....planner.plan.expressions import (
 )
 from ....planner.plan.operators import Window
 from ....values.functions.declare import Kind
-from ....values.types import BOOL, FLOAT8, INT8
+from ....values.types import BOOL, FLOAT8, FLOATS, INT8
 from ..engine import Engine, cast, flag, new_name
 from ..scalar.choice import choose, relabelled
 from ..scalar.keys import key_of
@@ -103,7 +103,11 @@ def lower_window(node: Window, scope: Scope) -> Rows:
         return compute_in_python(
             replace(rows, order=arrival), partition, order, in_python, engine
         ).keep(node.output)
-    rows = _applied(rows, partition, order or arrival, native, engine)
+    order = order or list(arrival)
+    if any(map(_sums_floats, calls.values())):
+        # To reuse an opposite sort DataFusion would turn the frame round, and then subtract.
+        order = [each._replace(value=opaque(each.value)) for each in order]
+    rows = _applied(rows, partition, order, native, engine)
     if all(each.constant for each in partition):
         results = {column: opaque(value) for column, value in results.items()}
     return rows.project({**rows.keep(node.input.output).values, **results})
@@ -112,6 +116,10 @@ def lower_window(node: Window, scope: Scope) -> Rows:
 def _call_of(expression: Expr) -> WindowCall:
     assert isinstance(expression, WindowCall)
     return expression
+
+
+def _sums_floats(call: WindowCall) -> bool:
+    return call.function.name in ("sum", "avg") and call.type.is_a(*FLOATS)
 
 
 def _row_expressions(call: WindowCall) -> list[Expr]:
