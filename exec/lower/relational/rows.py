@@ -59,7 +59,7 @@ class Rows:
             # DataFusion moves a projection below a filter, where it meets the rows that should be
             # gone, unless the filter reads a column that the projection drops.
             fence = new_name()
-            frame = frame.with_column(fence, unknowable()).filter(col(fence))
+            frame = frame.with_column(fence, flag(True)).filter(_pinned(col(fence)))
         return frame.select(*exprs)
 
     def project(self, values: Mapping[Column, Value]) -> Rows:
@@ -97,7 +97,8 @@ class Rows:
     def keep(self, columns: Iterable[Column]) -> Rows:
         return replace(self, values={column: self.values[column] for column in columns})
 
-    def where(self, condition: Expr) -> Rows:
+    def where(self, condition: Expr, *, at_scan: bool = False) -> Rows:
+        condition = condition if at_scan else _pinned(condition)
         return replace(self, frame=self.frame.filter(condition), filtered=True)
 
     def sorted(self, engine: Engine) -> Rows:
@@ -140,6 +141,12 @@ class Rows:
         """Computed now. If a sort was owed, the rows lie in its order in one partition."""
         columns = list(self.values)
         return rows_of(self.collect(engine, columns), columns, in_order=bool(self.order))
+
+
+def _pinned(condition: Expr) -> Expr:
+    """`condition` in a form that DataFusion leaves where it is. It would push it into a lower
+    filter, with a second call of whatever computes its columns, and ahead of what guards that."""
+    return condition | ~unknowable()
 
 
 def stored_columns(values: Iterable[Value]) -> dict[str, Expr]:

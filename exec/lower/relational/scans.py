@@ -49,7 +49,9 @@ def lower_scan(node: Scan, scope: Scope, condition: Expr = TRUE) -> Rows:
         rows, rest = rows_of(data, node.columns), conjuncts(condition)
     if observe:
         observe(length)
-    return rows.where(scope.scalars(rows.values).condition(conjunction(rest))) if rest else rows
+    if not rest:
+        return rows
+    return rows.where(scope.scalars(rows.values).condition(conjunction(rest)), at_scan=True)
 
 
 def _masked(
@@ -60,7 +62,8 @@ def _masked(
         return rows_from(vectors, values, length)
     name = new_name()
     return replace(
-        rows_from({**vectors, name: mask}, values, length).where(col(name)), most=passing
+        rows_from({**vectors, name: mask}, values, length).where(col(name), at_scan=True),
+        most=passing,
     )
 
 
