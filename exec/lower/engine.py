@@ -53,6 +53,8 @@ _REMOVED_RULES = (
 _OPTIONS = {
     "execution.batch_size": str(BATCH_ROWS),
     "execution.perfect_hash_join_small_build_threshold": "8000000",
+    # Its two layers disagree on whether a CASE can be NULL, which nothing here relies on.
+    "execution.skip_physical_aggregate_schema_check": "true",
     "optimizer.join_reordering": "false",
     # One shared hash table spares the large side from being partitioned.
     "optimizer.repartition_joins": "false",

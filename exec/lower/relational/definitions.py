@@ -39,7 +39,7 @@ def _at_site(
     return partial(body, _site(call, environment)) if call.function.contextual else body
 
 
-def aggregator(call: WindowCall, environment: Environment) -> Callable[..., Datum]:
+def aggregator(call: WindowCall, environment: Environment) -> Callable[[Sequence[Row]], Datum]:
     """A function of a frame's rows, which start with the aggregated values."""
     width = len(call.arguments)
     definition = _at_site(call.function.definition, call, environment)

@@ -15,7 +15,7 @@ from ..scalar import exact
 from ..scalar.forms import width_for
 from ..scalar.keys import is_own_key, key_of
 from ..scalar.value import LIMITS, Bounds, Value
-from .rows import Rows, opaque
+from .rows import Rows, opaque, rows_from
 
 PACK_FROM = 100_000
 """For fewer rows, planning the packed key takes longer than it saves."""
@@ -87,7 +87,12 @@ class Groups:
         """`rows` grouped, with `values`. Without a key, even no rows are one group."""
         size = None if self.keys else self.apply("count", literal(1, pa.int64()))
         calls = [call.alias(name) for name, call in self.calls.values()]
-        frame = rows.frame.aggregate(list(self.keys.values()), calls)
+        frame = rows.frame
+        if size is not None and any("FILTER" in call for call in self.calls):
+            # Looking for a total to answer from statistics, DataFusion passes a filtered one by and
+            # takes the next one down for it. A join ends that search.
+            frame = rows_from({}, {}, 1).frame.join_on(frame)
+        frame = frame.aggregate(list(self.keys.values()), calls)
         if size is None:
             return Rows(frame, {}, rows.most, rows.parallel).project(values)
         group = Rows(frame, {}, 1, rows.parallel)
