@@ -219,3 +219,8 @@ class Engine:
             if failure is None:
                 raise
             raise failure from None
+        except BaseException as error:
+            # A panic in Rust is no `Exception`, so it would pass every handler of faults.
+            if type(error).__name__ != "PanicException":
+                raise
+            raise RuntimeError(f"DataFusion panicked: {error}") from error

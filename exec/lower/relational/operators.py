@@ -108,14 +108,15 @@ def limits_of(node: plans.Limit, scope: Scope) -> tuple[int, int]:
 
 def _limit(node: plans.Limit, scope: Scope) -> Rows:
     offset, count = limits_of(node, scope)
-    if count == 0:
+    rows = scope.rows(node.input) if count else None
+    # DataFusion panics on a sort that is to give no rows.
+    if rows is None or 0 < rows.most <= offset:
         return scope.rows(plans.Values(node.output, ()))
-    rows = scope.rows(node.input)
-    if offset == 0 and count >= rows.most:
+    if rows.most == 0 or (offset == 0 and count >= rows.most):
         return rows
     rows = rows.sorted(scope.engine)
-    count = min(count, max(rows.most - offset, 1))
-    limited = replace(rows, frame=rows.frame.limit(count, min(offset, rows.most)), most=count)
+    count = min(count, rows.most - offset)
+    limited = replace(rows, frame=rows.frame.limit(count, offset), most=count)
     return limited.keep(node.output)
 
 

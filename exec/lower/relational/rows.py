@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from datafusion import DataFrame, Expr, col
@@ -128,12 +128,11 @@ class Rows:
         """Computed now, in the forms that they have, to be read several times."""
         stored = stored_columns(self.values.values())
         frame = self.frame.select(*stored.values() or [flag(True)])
+        schema: Any = frame.schema()
         batches = list(engine.stream(frame, self.parallel))
-        if not batches:
-            return replace(self, frame=frame.limit(0), most=0)
-        names = stored or [new_name()]
         vectors = {
-            name: pa.chunked_array([each[at] for each in batches]) for at, name in enumerate(names)
+            name: pa.chunked_array([each[at] for each in batches], schema.types[at])
+            for at, name in enumerate(stored)
         }
         return rows_from(vectors, self.values, sum(len(each[0]) for each in batches))
 
