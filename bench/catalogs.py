@@ -121,9 +121,13 @@ def main() -> int:
         print(f"{options.tables:,} tables of 20 columns, the median of {options.runs} runs")
         print(f"{'':24}{'Howdah ms':>11}{'PostgreSQL ms':>15}{'ratio':>8}")
         agreed = [
-            compare(name + when, variant, peers, options.runs)
+            compare(name + when, variant, peers, runs)
             for name, step in steps(options.driver)
-            for when, variant in (("", step), (" after DDL", partial(after_ddl, step)))
+            for when, variant, runs in (
+                (" first time", step, 1),
+                (" again", step, options.runs),
+                (" after DDL", partial(after_ddl, step), options.runs),
+            )
         ]
     return 0 if all(agreed) else 1
 

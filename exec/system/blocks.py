@@ -5,14 +5,17 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from itertools import groupby
 
-from ...catalog.objects import Index, Relation, Table, VirtualTable
-from ...catalog.reader import TableStatistics
+from ...catalog.objects import Attribute, Index, Relation, Table, VirtualTable
+from ...catalog.reader import ColumnStatistics, TableStatistics
 from ...values.columns import Chunk, Vector
 from ...values.kernels import concatenated
+from ..runtime import Piece
 from .inventory import KEPT_INVENTORIES, Inventory
 from .rows import RelationRows, SystemPiece
 
 _OIDS_PER_BLOCK = 256
+_RELATION_COLUMNS = ("attrelid", "adrelid", "conrelid")
+"""These hold the OID of the relation that a row was provided for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,18 +35,36 @@ class _Block:
     """By the OID of the system table."""
 
 
-class BlockedPiece:
-    def __init__(self, table: VirtualTable, provider: RelationRows, db: Inventory) -> None:
+def blocked_pieces(table: VirtualTable, provider: RelationRows, db: Inventory) -> list[Piece]:
+    """Where a scan can skip by relation, a piece for each block: only those read are computed."""
+    key = next((each for each in table.columns if each.name in _RELATION_COLUMNS), None)
+    if key is None:
+        return [_BlockedPiece(table, provider, db, _blocks(db))]
+    return [_BlockedPiece(table, provider, db, [block], key) for block in _blocks(db)]
+
+
+class _BlockedPiece:
+    def __init__(
+        self,
+        table: VirtualTable,
+        provider: RelationRows,
+        db: Inventory,
+        blocks: Sequence[_Block],
+        key: Attribute | None = None,
+    ) -> None:
         def piece_of(block: _Block) -> SystemPiece:
             return SystemPiece(table, provider(db, block.relations))
 
         self._parts: list[tuple[_Made, Callable[[], SystemPiece]]] = []
-        for block in _blocks(db):
+        for block in blocks:
             piece = cache(partial(piece_of, block))
             if table.oid not in block.made:
                 block.made[table.oid] = _Made(piece().statistics.row_count)
             self._parts.append((block.made[table.oid], piece))
-        self.statistics = TableStatistics(sum(made.row_count for made, _ in self._parts), {})
+        count = sum(made.row_count for made, _ in self._parts)
+        first, last = blocks[0].relations[0].oid, blocks[-1].relations[-1].oid
+        bounds = ColumnStatistics(first, last, 0, min(count, last - first + 1))
+        self.statistics = TableStatistics(count, {key.id: bounds} if key else {})
 
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
         return [self._column(id) for id in attribute_ids]

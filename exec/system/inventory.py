@@ -56,7 +56,7 @@ class Inventory:
             catalog, builtin_catalog(), database_oid, (), "", lambda _: TableStatistics(0, {})
         )
         self.database = self.reader.database
-        self.pieces: dict[int, Piece] = {}
+        self.pieces: dict[int, list[Piece]] = {}
         """The system tables that have been read, if they too follow from the catalog alone."""
         self.defaults: dict[Hashable, str] = {}
         """Those that have been printed."""
@@ -174,8 +174,10 @@ class Inventory:
             table = self.require(relation.table_oid, Table)
             keys = enumerate((*relation.columns, *map(IndexColumn, relation.include)), 1)
             return [Column(relation, self._index_column(id, key, table)) for id, key in keys]
-        live = {each.id: Column(relation, each) for each in relation.columns}
-        last = relation.last_column_id if isinstance(relation, Table) else max(live, default=0)
+        columns = [Column(relation, each) for each in relation.columns]
+        if len(columns) == (last := self.column_count(relation)):
+            return columns
+        live = {each.attribute.id: each for each in columns}
         return [live.get(id) or _dropped(relation, id) for id in range(1, last + 1)]
 
     def writable_columns(self, relation: Relation | None) -> frozenset[int] | None:

@@ -9,7 +9,14 @@ from .. import type_facts
 from ..acls import acl_column, acl_items
 from ..definitions import Tree
 from ..inventory import Inventory
-from ..members import RelationKind, index_expressions, relation_kind, stored_options, stored_query
+from ..members import (
+    Column,
+    RelationKind,
+    index_expressions,
+    relation_kind,
+    stored_options,
+    stored_query,
+)
 from ..rows import Rows, array, from_catalog, from_relations, from_session, rows, vector
 from .cluster import ACCESS_METHODS
 
@@ -90,8 +97,15 @@ def attributes(db: Inventory, relations: Iterable[Relation]) -> Rows:
 
 @from_relations("pg_attrdef")
 def defaults(db: Inventory, relations: Iterable[Relation]) -> Rows:
+    columns = (
+        Column(relation, each)
+        for relation in relations
+        if isinstance(relation, Table | View)
+        for each in relation.columns
+        if each.default or each.generated
+    )
     return rows(
-        (column for each in relations for column in db.columns_of(each) if column.expression),
+        (each for each in columns if each.expression),
         oid=lambda it: db.member_oids.default(it.relation, it.attribute),
         adrelid=lambda it: it.relation.oid,
         adnum=lambda it: it.attribute.id,

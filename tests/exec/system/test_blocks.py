@@ -46,3 +46,14 @@ def test_kept_rows_equal_fresh_ones(session, monkeypatch):
         blocks._blocks.cache_clear()
         inventory._shared.cache_clear()
         assert kept == contents(session, FROM_RELATIONS), change
+
+
+def test_a_scan_skips_only_blocks_without_the_relation(session):
+    session.sql("create table a (x int default 1); create table b (y int not null, z int)")
+    for table, key in (("pg_attribute", "attrelid"), ("pg_attrdef", "adrelid")):
+        for bound in ("= 'a'::regclass", "> 'a'::regclass", "<= 'b'::regclass", "= 7"):
+            skipping, reading_all = (
+                session.query(f"select count(*) from {table} where {each} {bound}")
+                for each in (key, f"{key}::text::oid")
+            )
+            assert skipping == reading_all, (table, bound)
