@@ -111,7 +111,7 @@ def character_slices(strings: Chunk, starts: Numbers, stops: Numbers) -> Chunk:
     starts = np.clip(starts, 0, counts)
     begins, ends = (characters[firsts[:-1] + at] for at in (starts, np.clip(stops, starts, counts)))
     lengths = ends - begins
-    places: Numbers = np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+    places = np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(int(lengths.sum()))
     return reinterpret(binary_column(data[places], lengths, strings), pa.string())
 
 

@@ -6,7 +6,7 @@ from ....values.casts import CastContext
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions.absent import ABSENT
 from ....values.functions.declare import Kind
-from ....values.types import ANY, RECORD, Category
+from ....values.types import ANY, RECORD, TIME, Category, Type
 from ...parse import syntax as s
 from ...plan.expressions import Call, Expr
 from ..context import Context
@@ -37,9 +37,9 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
         return other
     if len(fits) != 1:
         check_schema(node.name, scope.context.resolver)
-        if node.name[-1] in ABSENT and node.name[:-1] in ((), ("pg_catalog",)) and not fits:
-            raise unsupported(f"the function {node.name[-1]}()")
         types = [each.type for each in arguments]
+        if not fits and node.name[:-1] in ((), ("pg_catalog",)):
+            _refuse_absent(node.name[-1], types)
         raise no_function(".".join(node.name), types, node.argument_names, ambiguous=bool(fits))
     fit = fits[0]
     _check_form(node, fit.function.kind)
@@ -47,6 +47,14 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
         message = "VARIADIC argument must be an array"
         raise SqlError(SqlState.DATATYPE_MISMATCH, message, node.arguments[-1].position)
     return _by_kind(node, arguments, apply(fit, arguments, scope.context), scope)
+
+
+def _refuse_absent(name: str, types: Sequence[Type]) -> None:
+    """Tell a function that only PostgreSQL has from one that nobody has."""
+    if name in ABSENT:
+        raise unsupported(f"the function {name}()")
+    if name == "timezone" and types and types[-1].is_a(TIME):
+        raise unsupported("AT TIME ZONE on a time, which gives a time with time zone,")
 
 
 def _fits(node: s.Call, arguments: Sequence[Expr], context: Context) -> list[Fit]:

@@ -30,6 +30,7 @@ def _declare_twins(
     *,
     strict: bool = False,
     variadic: bool = False,
+    names: tuple[str, ...] = (),
 ) -> None:
     for type, definition in ((JSON, build), (JSONB, partial(_normalized, build))):
         declare(
@@ -38,6 +39,7 @@ def _declare_twins(
             type,
             strict=strict,
             variadic=variadic,
+            names=names,
             contextual=True,
             volatility=Volatility.STABLE,
         )(definition)
@@ -186,4 +188,10 @@ for strictness, keep_nulls in {"": True, "_strict": False}.items():
     )
     for uniqueness, unique in {"": False, "_unique": True}.items():
         name = "{}_object_agg" + uniqueness + strictness
-        _declare_twins(aggregate, name, [ANY, ANY], partial(_collect_object, keep_nulls, unique))
+        _declare_twins(
+            aggregate,
+            name,
+            [ANY, ANY],
+            partial(_collect_object, keep_nulls, unique),
+            names=("key", "value"),
+        )
