@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import socket
 import subprocess
@@ -130,10 +131,17 @@ def test_a_directory_that_cannot_be_made(tmp_path, capsys):
     assert "Not a directory" in complaint(capsys, "serve", "--data", tmp_path / "file" / "data")
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
-def test_an_unwritable_directory(tmp_path, capsys):
+def test_an_unwritable_directory(tmp_path):
+    # Root may write anywhere, unless it gives that up.
+    unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    if unprivileged and not shutil.which("setpriv"):
+        pytest.skip("root may write anywhere, and setpriv is not on PATH")
     tmp_path.chmod(0o500)
-    assert "Permission denied" in complaint(capsys, "serve", "--data", tmp_path)
+    command = [*unprivileged, *HOWDAH, "serve", "--data", tmp_path, "--port", "0"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1
+    [line] = result.stderr.splitlines()
+    assert "Permission denied" in line
 
 
 def test_check_names_a_damaged_file(tmp_path, capsys):
