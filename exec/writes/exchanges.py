@@ -24,7 +24,7 @@ def refuse_rings(unique: Unique, old: Batch, new: Batch, violations: Violations)
     takers, holders = MemorySegment(old.stored()).find(unique.definition, keys)
     moves = np.not_equal(keys.rows[takers], holders).nonzero()[0]
     if len(ringed := _in_rings(keys.rows[takers[moves]], holders[moves], len(new))):
-        raise violations.duplicate(unique, keys, int(keys.rows.searchsorted(ringed[0])))
+        raise violations.duplicate(unique, keys, int(keys.rows.searchsorted(int(ringed[0]))))
 
 
 def _in_rings(sources: Integers, targets: Integers, count: int) -> Integers:
