@@ -10,6 +10,7 @@ from ....catalog.objects import (
     Table,
     View,
 )
+from ....planner.validate import check_option_of
 from ....values.types import Type
 from ...context import StatementContext
 from .. import type_facts
@@ -179,12 +180,17 @@ def element_types(db: Inventory) -> Rows:
     ).naming("object", db, lambda it: it[0].relation)
 
 
+def _check_option(view: Relation) -> str:
+    option = check_option_of(view) if isinstance(view, View) else None
+    return (option or "none").upper()
+
+
 @from_session("views")
 def views(db: Inventory, context: StatementContext) -> Rows:
     return rows(
         (each for each in db.relations if relation_kind(each) is RelationKind.VIEW),
         view_definition=lambda it: Definitions(context).query(it.oid),
-        check_option="NONE",
+        check_option=_check_option,
         is_updatable=lambda it: yes_or_no(bool(db.writable_columns(it))),
         is_insertable_into=lambda it: yes_or_no(bool(db.writable_columns(it))),
         is_trigger_updatable="NO",
