@@ -1,10 +1,15 @@
 """DECLARE, FETCH, MOVE and CLOSE."""
 
+from dataclasses import replace
+
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState, unsupported
 from ...context import Batches, Done, Rows
 from ..cursor import ALL, Cursor
 from ..execution import Execution
+from ..locked_ids import LockedIds, with_locked_ids
+from ..locking_cursor import LockingCursor
+from ..plan_cache import Planned
 from ..planning import plan_statement
 from ..portals import Portal
 from .queries import run_planned
@@ -23,6 +28,10 @@ def declare(command: s.DeclareCursor, context: Execution) -> Done:
         raise unsupported("DECLARE CURSOR with a data-modifying statement in WITH")
     if locks and (command.hold or command.scroll):
         raise unsupported("a SCROLL or WITH HOLD cursor with FOR UPDATE or FOR SHARE")
+    locked_ids: list[LockedIds] = []
+    if locks:
+        plan, locked_ids = with_locked_ids(planned.validated.plan)
+        planned = Planned(replace(planned.validated, plan=plan))
     rows = run_planned(planned, context)
     assert isinstance(rows, Rows)
     portal = Portal(
@@ -34,7 +43,10 @@ def declare(command: s.DeclareCursor, context: Execution) -> Done:
         holdable=command.hold,
         scrollable=command.scroll is not False and not locks,
     )
-    portal.open(rows)
+    if locked_ids:
+        portal.rows, portal.cursor = rows, LockingCursor(rows, locked_ids, context.transaction)
+    else:
+        portal.open(rows)
     context.state.portals.add(portal)
     return Done("DECLARE CURSOR")
 
