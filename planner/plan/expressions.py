@@ -291,8 +291,8 @@ class FrameBound(Part):
 @dataclass(frozen=True, slots=True)
 class Frame(Part):
     unit: FrameUnit = FrameUnit.RANGE
-    start: FrameBound = FrameBound(Edge.UNBOUNDED_PRECEDING)  # noqa: RUF009 (it is immutable)
-    end: FrameBound = FrameBound(Edge.CURRENT_ROW)  # noqa: RUF009
+    start: FrameBound = FrameBound(Edge.UNBOUNDED_PRECEDING)
+    end: FrameBound = FrameBound(Edge.CURRENT_ROW)
     exclusion: Exclusion = Exclusion.NO_OTHERS
 
 
@@ -303,7 +303,7 @@ class WindowCall(Expr):
     function: Function
     arguments: tuple[Expr, ...]
     type: Type = field()
-    frame: Frame = Frame()  # noqa: RUF009
+    frame: Frame = Frame()
     filter: Expr | None = None
 
 

@@ -130,7 +130,7 @@ class Rows:
         frame = self.frame.select(*stored.values() or [flag(True)])
         schema: Any = frame.schema()
         batches = list(engine.stream(frame, self.parallel))
-        vectors = {
+        vectors: dict[str, Vector] = {
             name: pa.chunked_array([each[at] for each in batches], schema.types[at])
             for at, name in enumerate(stored)
         }

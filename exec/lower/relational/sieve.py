@@ -66,8 +66,8 @@ class _Sieve:
                     return lambda: reduce(combine, (test() for test in tests))
                 return None
             case Not(operand):
-                test = self.test(operand)
-                return test and (lambda: pc.invert(test()))
+                negated = self.test(operand)
+                return None if negated is None else lambda: pc.invert(negated())
             case InList(operand, items):
                 return self.test(Or(tuple(Compare(Comparison.EQ, operand, each) for each in items)))
             case Compare(comparison, left, right) if comparison in _KERNELS:

@@ -20,7 +20,7 @@ RUN = {
 QUERIES = [
     "select * from t order by b desc limit 5",
     "select rank() over (partition by a order by b), sum(b) over (partition by a) from t",
-    "select rank() over (partition by a order by b), rank() over (partition by b order by a) from t",
+    "select rank() over (partition by a order by b), sum(id) over (partition by b) from t",
     "select sum(id) over (partition by a, b), max(id) over (partition by b, a) from t",
     "select count(*) over (partition by s), lag(b) over (partition by s order by id) from t",
     "select count(*) over (), row_number() over (order by b) from t",

@@ -138,7 +138,16 @@ def test_signatures_are_those_of_pg_proc_and_pg_operator(postgresql):
         union all
         select oprname, array_remove(array[oprleft, oprright], 0), oprresult from pg_operator
     """)
-    signatures = {(name, tuple(parameters), result) for name, parameters, result in listed}
+    # A parameter that takes a catalog's row is a `record` here.
+    rows = dict(
+        postgresql.execute(
+            "select oid, 'record'::regtype::oid from pg_type where typrelid <> 0"
+        ).fetchall()
+    )
+    signatures = {
+        (name, tuple(rows.get(each, each) for each in parameters), result)
+        for name, parameters, result in listed
+    }
     names = {name for name, _, _ in signatures}
     unknown = [
         function
