@@ -30,15 +30,13 @@ QUERIES = {
                    / count(distinct case when 10 < price and 2 < quantity then visitor end) as each
         from visits group by tenant
     """,
-    # Two data sources are blended, each tagged with the workbook's parameters.
+    # A grid pages through two sources, each tagged with the workbook's parameters.
     "pull_up_union_constants": """
-        select count(*) from (
-            select 'Europe, Middle East and Africa' as region, 'EUR' as currency, visitor, day
-            from visits where quantity < 5
-            union
-            select 'Europe, Middle East and Africa', 'EUR', visitor, day
-            from visits where quantity > 3
-        ) blended
+        select 'Europe, Middle East and Africa' as region, 'Euro' as currency, id, price
+        from visits where quantity < 5
+        union all
+        select 'Europe, Middle East and Africa', 'Euro', id, price from visits where quantity > 4
+        order by price, id limit 100 offset 200000
     """,
     # A dashboard's filters are also among its dimensions.
     "pull_up_group_constants": """
