@@ -4,10 +4,15 @@ import os
 import secrets
 
 import pytest
+from hypothesis import settings
 
 from tests.sql.script import empty_database
 
 os.environ["HOWDAH_CHECK_PLANS"] = "1"
+
+settings.register_profile("repeatable", derandomize=True)
+settings.register_profile("explore", derandomize=False)
+settings.load_profile("repeatable")
 
 
 @pytest.fixture(scope="session")

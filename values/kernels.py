@@ -36,6 +36,8 @@ def _typed(argument: object) -> object:
 
 def recast(column: Chunk, arrow_type: pa.DataType, *, safe: bool = True) -> Chunk:
     """Arrow's cast. A safe one raises `ArrowInvalid` if it would lose a value."""
+    if pa.types.is_decimal(column.type) and pa.types.is_decimal(arrow_type):
+        _require_room(column, arrow_type)
     loose: Any = column
     return column if loose.type == arrow_type else loose.cast(arrow_type, safe=safe)
 
@@ -154,3 +156,14 @@ def patched(result: Chunk, doubtful: Mask, source: Chunk, redo: Callable[[Chunk]
         return result
     mask = from_numpy(doubtful)
     return compute("replace_with_mask", result, mask, redo(compute("filter", source, mask)))
+
+
+def _require_room(decimals: Any, target: Any) -> None:
+    """Arrow's cast to a larger scale can wrap round without a word, so check before it."""
+    added = target.scale - decimals.type.scale
+    if added <= 0 or decimals.type.precision + added <= target.precision:
+        return
+    ends: Any = compute("min_max", decimals)
+    whole_digits = target.precision - target.scale
+    if any(end and end.adjusted() >= whole_digits for end in ends.as_py().values()):
+        raise pa.ArrowInvalid(f"a value does not fit {target}")

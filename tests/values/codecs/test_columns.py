@@ -198,3 +198,13 @@ def test_numeric_keys_are_the_same_bytes_in_batches_of_any_size(values):
     numeric = codec(NUMERIC)
     keys = numeric.key_column(numeric.to_column(values * 20))
     assert keys.to_pylist() == each(numeric.key_bytes, values * 20)
+
+
+def test_raising_the_scale_of_a_column_never_wraps_round():
+    fine = codec(NUMERIC.with_modifier(numeric_modifier(40, 30)))
+    column = fine.parse_column(pa.array(["725119945"]))
+    assert fine.render_column(column).to_pylist() == ["725119945." + "0" * 30]
+
+    bounded = codec(NUMERIC.with_modifier(numeric_modifier(38, 10)))
+    with pytest.raises(SqlError, match="overflow"):
+        bounded.parse_column(pa.array(["309139977392551028629910069089"]))
