@@ -163,7 +163,7 @@ def _require_room(decimals: Any, target: Any) -> None:
     added = target.scale - decimals.type.scale
     if added <= 0 or decimals.type.precision + added <= target.precision:
         return
-    ends: Any = compute("min_max", decimals)
+    ends: Any = compute("min_max", decimals.cast(pa.decimal128(38, decimals.type.scale)))
     whole_digits = target.precision - target.scale
     if any(end and end.adjusted() >= whole_digits for end in ends.as_py().values()):
         raise pa.ArrowInvalid(f"a value does not fit {target}")

@@ -208,3 +208,9 @@ def test_raising_the_scale_of_a_column_never_wraps_round():
     bounded = codec(NUMERIC.with_modifier(numeric_modifier(38, 10)))
     with pytest.raises(SqlError, match="overflow"):
         bounded.parse_column(pa.array(["309139977392551028629910069089"]))
+
+
+def test_narrow_numerics_unify_with_ones_of_a_far_larger_scale():
+    numeric, texts = codec(NUMERIC), ["9999999999999999.25", "0.00000000000000000000001"]
+    columns = numeric.unify([numeric.parse_column(pa.array([text])) for text in texts])
+    assert [numeric.render_column(each)[0].as_py() for each in columns] == texts
