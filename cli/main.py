@@ -1,34 +1,44 @@
-"""The `howdah` command: its arguments, and one line for whatever goes wrong.
+"""The `howdah` command: finds the module of a command, and prints one line for what goes wrong.
 
-The engine takes a second to import, so a command imports it only once it is chosen.
+The engine takes a second to import, so a command's module is imported only once it is chosen.
 """
 
 import argparse
-import os
-import re
 import signal
 import sys
 from collections.abc import Sequence
-from pathlib import Path
-from typing import NoReturn
+from dataclasses import dataclass
+from importlib import import_module
+from typing import NoReturn, Protocol, cast
 
 from ..values.errors import SqlError
 from .failure import CommandError
 
-_DEFAULT_DATA = Path("howdah-data")
-_SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]+)?) ?(?:([kmgt])i?)?b?", re.IGNORECASE)
-_LEAST_MEMORY = 2**20
-_LAST_PORT = 65535
+
+class _Module(Protocol):
+    def declare(self, parser: argparse.ArgumentParser) -> None: ...
+
+    def run(self, arguments: argparse.Namespace) -> int:
+        """The exit status."""
+        ...
+
+
+@dataclass(frozen=True, slots=True)
+class _Command:
+    module: str
+    summary: str
+
+
+_COMMANDS = {
+    "serve": _Command(".serve", "serve a data directory"),
+    "backup": _Command(".backup", "copy a data directory consistently, even while it is served"),
+    "check": _Command(".check", "verify the catalog and the files of a data directory"),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _parser()
-    chosen = parser.parse_args(arguments)
-    if chosen.command is None:
-        parser.print_help(sys.stderr)
-        return 2
     try:
-        return _run(chosen)
+        return _run(sys.argv[1:] if arguments is None else arguments)
     except (CommandError, SqlError) as error:
         print(f"howdah: {error}", file=sys.stderr)
         return 1
@@ -40,25 +50,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
 
 
-def _run(chosen: argparse.Namespace) -> int:
-    if chosen.command == "serve":
-        from .serve import ServeCommand
-
-        return ServeCommand(
-            data=chosen.data,
-            host=chosen.host,
-            port=chosen.port,
-            memory=chosen.memory,
-            trust=chosen.trust,
-            sample=chosen.sample,
-            password=os.environ.get("HOWDAH_PASSWORD") or None,
-        ).run()
-
-    from .maintenance import run_backup, run_check
-
-    if chosen.command == "backup":
-        return run_backup(chosen.data, chosen.target)
-    return run_check(chosen.data)
+def _run(arguments: Sequence[str]) -> int:
+    if not arguments or (command := _COMMANDS.get(name := arguments[0])) is None:
+        overview = _overview()
+        overview.parse_args(arguments)
+        overview.print_help(sys.stderr)
+        return 2
+    module = cast("_Module", import_module(command.module, __package__))
+    description = f"{command.summary[0].upper()}{command.summary[1:]}."
+    parser = _Parser(prog=f"howdah {name}", description=description)
+    module.declare(parser)
+    return module.run(parser.parse_intermixed_args(arguments[1:]))
 
 
 class _Parser(argparse.ArgumentParser):
@@ -74,7 +76,7 @@ class _PrintVersion(argparse.Action):
         parser.exit()
 
 
-def _parser() -> argparse.ArgumentParser:
+def _overview() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="howdah",
         description="An analytical database server that PostgreSQL clients take for PostgreSQL 18.",
@@ -82,57 +84,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "-V", "--version", action=_PrintVersion, nargs=0, help="show the version and exit"
     )
-    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
-
-    def add_command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
-        description = f"{summary.capitalize()}."
-        command = commands.add_parser(name, help=summary, description=description, epilog=epilog)
-        command.add_argument(
-            "--data",
-            type=Path,
-            default=_DEFAULT_DATA,
-            metavar="DIR",
-            help="the data directory (default: %(default)s)",
-        )
-        return command
-
-    about_passwords = (
-        "On the first start, the password of the user postgres is taken from HOWDAH_PASSWORD. "
-        "Without that, one is generated and kept in the file pgpass in the data directory."
-    )
-    _add_serve_options(add_command("serve", "serve a data directory", about_passwords))
-    backup = add_command("backup", "copy a data directory consistently, even while it is served")
-    backup.add_argument("target", type=Path, metavar="TARGET", help="a new or empty directory")
-    add_command("check", "verify the catalog and the files of a data directory")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, command in _COMMANDS.items():
+        commands.add_parser(name, help=command.summary)
     return parser
-
-
-def _add_serve_options(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("--port", type=_port, default=5432, metavar="N", help="0 takes a free one (default: 5432)")
-    add("--host", default="127.0.0.1", metavar="H", help="where to listen (default: %(default)s)")
-    add(
-        "--memory",
-        type=_size,
-        metavar="SIZE",
-        help="memory for cached columns, such as 512MB or 4GB (default: a quarter of the RAM)",
-    )
-    add("--trust", action="store_true", help="ask for no password; on loopback only")
-    add("--sample", action="store_true", help="load the sample database shop, unless it is there")
-
-
-def _port(text: str) -> int:
-    if not re.fullmatch("[0-9]{1,5}", text) or int(text) > _LAST_PORT:
-        raise argparse.ArgumentTypeError(f'"{text}" is not a port from 0 to {_LAST_PORT}')
-    return int(text)
-
-
-def _size(text: str) -> int:
-    """In bytes. As in PostgreSQL's settings, a kB is 1024 of them."""
-    found = _SIZE.fullmatch(text)
-    if found is None:
-        raise argparse.ArgumentTypeError(f'"{text}" is not a size such as 512MB or 4GB')
-    size = int(float(found[1]) * 1024 ** " kmgt".index((found[2] or " ").lower()))
-    if size < _LEAST_MEMORY:
-        raise argparse.ArgumentTypeError(f'"{text}" is less than 1MB')
-    return size
