@@ -88,6 +88,31 @@ TABLE = Securable(lettered("arwdDxtm"))
 COLUMN = Securable(lettered("arwx"))
 SEQUENCE = Securable(lettered("rwU"))
 TYPE = Securable(lettered("U"), public=lettered("U"))
+FUNCTION = Securable(lettered("X"), public=lettered("X"))
+
+
+class Creatable(StrEnum):
+    """A kind of object that has default privileges, by its letter in `pg_default_acl`."""
+
+    RELATION = "r"
+    SEQUENCE = "S"
+    FUNCTION = "f"
+    TYPE = "T"
+    SCHEMA = "n"
+
+    @property
+    def securable(self) -> Securable:
+        return {"r": TABLE, "S": SEQUENCE, "f": FUNCTION, "T": TYPE, "n": SCHEMA}[self]
+
+
+@dataclass(frozen=True, slots=True)
+class DefaultAcl:
+    """What one role's new objects start with. A schema's is added to its database's."""
+
+    oid: int
+    role_oid: int
+    kind: Creatable
+    acl: Acl
 
 
 def open_schema_acl(owner_oid: int) -> Acl:
