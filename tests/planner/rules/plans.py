@@ -34,6 +34,8 @@ TABLE = Table(
 
 
 class OneTable:
+    extensions = ()
+
     def relation(self, name):
         return TABLE if name == ("t",) else None
 
