@@ -1,0 +1,1 @@
+"""A server inside a Python program, and what the program adds to it."""
