@@ -28,11 +28,21 @@ class TableStatistics:
     """By column id. A column may be missing."""
 
 
+class Extension(Protocol):
+    """A function or a rewrite rule that was registered from Python."""
+
+    @property
+    def name(self) -> str: ...
+
+
 class CatalogReader(Protocol):
     """One snapshot of one database, as seen with one search path.
 
     A name is its dotted parts, already folded: `("shop", "orders")`.
     """
+
+    @property
+    def extensions(self) -> Sequence[Extension]: ...
 
     def relation(self, name: tuple[str, ...]) -> Relation | None: ...
 

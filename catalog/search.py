@@ -8,7 +8,7 @@ from ..values.functions import overloads
 from ..values.functions.declare import Function
 from ..values.types import TYPES_BY_NAME, TYPES_BY_OID, Type, array_of
 from .objects import PG_CATALOG_OID, CatalogObject, Database, EnumType, Index, Relation, Schema
-from .reader import TableStatistics
+from .reader import Extension, TableStatistics
 from .state import Catalog
 
 _INFORMATION_SCHEMA_PREFIX = "_pg_"
@@ -37,6 +37,10 @@ class SnapshotReader:
     @property
     def database(self) -> Database:
         return self.catalog.require(self._database_oid, Database)
+
+    @property
+    def extensions(self) -> Sequence[Extension]:
+        return self.catalog.extensions
 
     @property
     def temporary_schema(self) -> Schema | None:
@@ -87,7 +91,9 @@ class SnapshotReader:
         is_standard = name[-1].startswith(_INFORMATION_SCHEMA_PREFIX)
         home = "information_schema" if is_standard else "pg_catalog"
         is_reached = any(schema.name == home for schema in self._schemas_for(name))
-        return overloads(name[-1]) if is_reached else ()
+        added = (each for each in self.extensions if isinstance(each, Function))
+        found = overloads(name[-1]) or [each for each in added if each.name == name[-1]]
+        return found if is_reached else ()
 
     def object(self, oid: int) -> CatalogObject | None:
         return self.catalog.get(oid) or self._builtins.get(oid)

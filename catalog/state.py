@@ -10,6 +10,7 @@ from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
 from .objects import CatalogObject, Database, EnumType, Index, Relation, Role, Schema
+from .reader import Extension
 from .references import references
 
 _versions = itertools.count(1)
@@ -51,6 +52,8 @@ class Catalog:
     _objects: Mapping[int, CatalogObject]
     _names: Mapping[FullName, CatalogObject]
     _dependents: Mapping[int, frozenset[int]]
+    extensions: tuple[Extension, ...] = ()
+    """The functions and rules of the program that the server runs in. They are never stored."""
     version: int = field(default_factory=lambda: next(_versions))
     """No other catalog in this process has it, committed or not."""
 
@@ -76,7 +79,10 @@ class Catalog:
                 gained[oid].add(new.oid)
         for oid, more in gained.items():
             dependents[oid] = dependents.get(oid, frozenset()) | more
-        return Catalog(objects, names, dependents)
+        return Catalog(objects, names, dependents, self.extensions)
+
+    def with_extensions(self, extensions: tuple[Extension, ...]) -> Catalog:
+        return Catalog(self._objects, self._names, self._dependents, extensions)
 
     def objects(self) -> Collection[CatalogObject]:
         return self._objects.values()
