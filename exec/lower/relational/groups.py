@@ -43,13 +43,16 @@ class Groups:
         order = None if key is None else [key.sort(not descending, False)]
         return self.add(df.first_value(argument, filter=present, order_by=order))
 
-    def group_by(self, values: Sequence[Value]) -> list[Value]:
-        """Group by `values`, and give the values that stand for each group."""
+    def group_by(self, values: Sequence[Value], shown: Expr | None = None) -> list[Value]:
+        """Group by `values`, and give the values that stand for each group.
+
+        Where equal values differ in form, they are taken from a row for which `shown` holds.
+        """
         packable = _packable(values) if self.most >= PACK_FROM else []
         packed = self._pack(packable) if len(packable) > 1 else {}
-        return [packed.get(value) or self._group_by(value) for value in values]
+        return [packed.get(value) or self._group_by(value, shown) for value in values]
 
-    def _group_by(self, value: Value) -> Value:
+    def _group_by(self, value: Value, shown: Expr | None) -> Value:
         if value.constant is not None:
             return value
         key = key_of(self.engine, value)
@@ -57,7 +60,8 @@ class Groups:
         self.keys[name] = key.aliased(name)[name]
         if is_own_key(value):
             return value.stored_as(name)
-        return value.computed(*(self.add(df.first_value(expr)) for expr, _ in value.parts))
+        firsts = (df.first_value(expr, filter=shown) for expr, _ in value.parts)
+        return value.computed(*map(self.add, firsts))
 
     def _pack(self, values: Sequence[Value]) -> dict[Value, Value]:
         """Group by one integer that has `values` as its digits: hashing it is much cheaper."""

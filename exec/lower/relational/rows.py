@@ -126,20 +126,29 @@ class Rows:
 
     def cached(self, engine: Engine) -> Rows:
         """Computed now, in the forms that they have, to be read several times."""
-        stored = stored_columns(self.values.values())
-        frame = self.frame.select(*stored.values() or [flag(True)])
-        schema: Any = frame.schema()
-        batches = list(engine.stream(frame, self.parallel))
-        vectors: dict[str, Vector] = {
-            name: pa.chunked_array([each[at] for each in batches], schema.types[at])
-            for at, name in enumerate(stored)
-        }
-        return rows_from(vectors, self.values, sum(len(each[0]) for each in batches))
+        return appended([self], engine)
 
     def materialized(self, engine: Engine) -> Rows:
         """Computed now. If a sort was owed, the rows lie in its order in one partition."""
         columns = list(self.values)
         return rows_of(self.collect(engine, columns), columns, in_order=bool(self.order))
+
+
+def appended(parts: Sequence[Rows], engine: Engine) -> Rows:
+    """Compute `parts`, which have the same values, one after the other."""
+    stored = stored_columns(parts[0].values.values())
+    frames = [each.frame.select(*stored.values() or [flag(True)]) for each in parts]
+    schema: Any = frames[0].schema()
+    batches = [
+        batch
+        for frame, part in zip(frames, parts, strict=True)
+        for batch in engine.stream(frame, part.parallel)
+    ]
+    vectors: dict[str, Vector] = {
+        name: pa.chunked_array([each[at] for each in batches], schema.types[at])
+        for at, name in enumerate(stored)
+    }
+    return rows_from(vectors, parts[0].values, sum(len(each[0]) for each in batches))
 
 
 def _pinned(condition: Expr) -> Expr:

@@ -33,11 +33,8 @@ def lower_set_operation(node: SetOperation, scope: Scope) -> Rows:
     both = union_of(branches, [*node.columns, side], engine)
 
     groups = Groups(engine, both.most)
-    values = dict(
-        zip(
-            node.columns, groups.group_by([both.values[each] for each in node.columns]), strict=True
-        )
-    )
+    keys = groups.group_by([both.values[each] for each in node.columns], both.values[side].expr)
+    values = dict(zip(node.columns, keys, strict=True))
     zero = literal(0, pa.int64())
     left = groups.apply("count", both.values[side].expr)
     right = groups.apply("count", literal(1, pa.int64())) - left

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datafusion import DataFrame
 
 from ....planner.plan.expressions import Column
-from ..engine import Engine, flag, new_name
+from ..engine import BATCH_ROWS, Engine, flag, new_name
 from ..scalar.choice import unified
 from ..scalar.value import Value
-from .rows import MOST_ROWS, Rows, opaque
+from .rows import MOST_ROWS, Rows, appended, opaque
 
 
 def union_of(
@@ -34,11 +34,14 @@ def union_of(
     }
     most = min(sum(rows.most for rows, _ in branches), MOST_ROWS)
     parallel = any(rows.parallel for rows, _ in branches)
-    return Rows(_appended(frames), output, most, parallel, filtered=True)
+    if most <= BATCH_ROWS and not parallel:
+        # DataFusion's branches race. People who write out a few rows expect them in that order.
+        return appended([Rows(each, output, most) for each in frames], engine)
+    return Rows(_united(frames), output, most, parallel, filtered=True)
 
 
-def _appended(frames: Sequence[DataFrame]) -> DataFrame:
+def _united(frames: Sequence[DataFrame]) -> DataFrame:
     if len(frames) == 1:
         return frames[0]
     half = len(frames) // 2
-    return _appended(frames[:half]).union(_appended(frames[half:]))
+    return _united(frames[:half]).union(_united(frames[half:]))
