@@ -5,8 +5,9 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from ..values.datum import Datum
-from ..values.types import BOOL, INT8, Category, Type
-from .privileges import Acl
+from ..values.types import BOOL, INT8, Category, Field, Type
+from .privileges import Acl, DefaultAcl
+from .roles import Membership, Preset
 
 FIRST_USER_OID = 16384
 BOOTSTRAP_ROLE_OID = 10
@@ -36,6 +37,27 @@ class BoundName:
 
 
 @dataclass(frozen=True, slots=True)
+class Files:
+    """Files that are read where they are."""
+
+    paths: tuple[str, ...]
+    """Each is a file, a folder or a pattern, as a path or a URL."""
+    format: str
+    options: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def description(self) -> str:
+        return ", ".join(self.paths)
+
+
+@dataclass(frozen=True, slots=True)
+class Provided:
+    """Rows that whoever started the server supplies, for as long as it runs."""
+
+    description: str
+
+
+@dataclass(frozen=True, slots=True)
 class StoredSql:
     """A view's query, a default or a check: its text, with every name tied to an id.
 
@@ -48,6 +70,8 @@ class StoredSql:
     constants: tuple[tuple[str, int, str], ...] = ()
     """Each literal whose reading depends on the session or the moment: its text, its type's OID,
     and its value then in the standard text form."""
+    files: tuple[tuple[Files, tuple[Field, ...]], ...] = ()
+    """What each call such as `read_csv` reads, and the columns that it found there then."""
 
 
 class Identity(StrEnum):
@@ -145,17 +169,34 @@ class Role(CatalogObject):
     verifier: str | None = None
     """The password, as a SCRAM verifier in PostgreSQL's format."""
     superuser: bool = False
+    login: bool = True
+    inherit: bool = True
+    """The default for the memberships that it is given."""
+    createdb: bool = False
+    createrole: bool = False
+    replication: bool = False
+    bypassrls: bool = False
+    connection_limit: int = -1
+    valid_until: int | None = None
+    """When its password expires, as a timestamptz."""
+    memberships: tuple[Membership, ...] = ()
+    """Its own in other roles."""
+    presets: tuple[Preset, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Database(CatalogObject):
-    pass
+    allow_connections: bool = True
+    connection_limit: int = -1
+    default_acls: tuple[DefaultAcl, ...] = ()
+    presets: tuple[Preset, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Schema(CatalogObject):
     temporary: bool = False
     """It is one session's. Neither it nor anything in it is ever stored."""
+    default_acls: tuple[DefaultAcl, ...] = ()
 
 
 class OnCommit(StrEnum):
@@ -178,6 +219,9 @@ class Table(CatalogObject):
     on_commit: OnCommit = OnCommit.PRESERVE_ROWS
     options: tuple[str, ...] = ()
     """Such as `fillfactor=70`. They are kept to be shown."""
+    source: Files | Provided | None = None
+    """Where its rows are, if not in the store. Then it is read-only, and has no row ids, no
+    constraints and no indexes."""
 
     def column(self, id: int) -> Attribute:
         return next(each for each in self.columns if each.id == id)

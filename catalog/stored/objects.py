@@ -7,8 +7,9 @@ free to. A new attribute gets a new key, and a default that is right for objects
 import json
 from collections.abc import Mapping
 
+from ...values.types import Field
 from .. import objects as o
-from ..privileges import Grant, in_order, lettered
+from . import access
 from .forms import PLAIN, Form, choice, optional, record, tuple_of
 from .values import DATUM, TYPE
 
@@ -26,26 +27,32 @@ _BOUND_NAME = record(
         "used_columns": ("used_columns", _LIST),
     },
 )
+_FILES = record(
+    o.Files,
+    {
+        "paths": ("paths", _LIST),
+        "format": ("format", PLAIN),
+        "options": ("options", tuple_of(_LIST)),
+    },
+)
+_PROVIDED = record(o.Provided, {"description": ("description", PLAIN)})
+_SOURCE = Form(
+    lambda source: (_FILES if isinstance(source, o.Files) else _PROVIDED).write(source),
+    lambda stored: (_FILES if "paths" in stored else _PROVIDED).read(stored),
+)
+_FIELDS = tuple_of(record(Field, {"name": ("name", PLAIN), "type": ("type", TYPE)}))
+_FILES_AND_COLUMNS = Form(
+    lambda pair: [_FILES.write(pair[0]), _FIELDS.write(pair[1])],
+    lambda stored: (_FILES.read(stored[0]), _FIELDS.read(stored[1])),
+)
 _SQL = record(
     o.StoredSql,
     {
         "text": ("text", PLAIN),
         "names": ("names", tuple_of(_BOUND_NAME)),
         "constants": ("constants", tuple_of(_LIST)),
+        "files": ("files", tuple_of(_FILES_AND_COLUMNS)),
     },
-)
-
-_PRIVILEGES = Form(lambda privileges: "".join(in_order(privileges)), lettered)
-_ACL = tuple_of(
-    record(
-        Grant,
-        {
-            "grantee": ("grantee_oid", PLAIN),
-            "grantor": ("grantor_oid", PLAIN),
-            "privileges": ("privileges", _PRIVILEGES),
-            "options": ("options", _PRIVILEGES),
-        },
-    )
 )
 
 _GENERATION = choice({"always": o.Identity.ALWAYS, "by default": o.Identity.BY_DEFAULT})
@@ -64,7 +71,7 @@ _ATTRIBUTE = record(
         "not_null_name": ("not_null_name", PLAIN),
         "not_null_comment": ("not_null_comment", PLAIN),
         "virtual": ("virtual", PLAIN),
-        "acl": ("acl", _ACL),
+        "acl": ("acl", access.ACL),
     },
 )
 _KEY = record(
@@ -118,12 +125,12 @@ _COMMON = {
     **_IDENTITY,
     "parent": ("parent_oid", PLAIN),
     "owner": ("owner_oid", PLAIN),
-    "acl": ("acl", optional(_ACL)),
+    "acl": ("acl", optional(access.ACL)),
 }
 _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]]] = {
-    "role": (o.Role, {"verifier": ("verifier", PLAIN), "superuser": ("superuser", PLAIN)}),
-    "database": (o.Database, {}),
-    "schema": (o.Schema, {}),
+    "role": (o.Role, access.ROLE),
+    "database": (o.Database, access.DATABASE),
+    "schema": (o.Schema, access.SCHEMA),
     "table": (
         o.Table,
         {
@@ -134,6 +141,7 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "foreign_keys": ("foreign_keys", tuple_of(_FOREIGN_KEY)),
             "query": ("query", optional(_SQL)),
             "populated": ("populated", PLAIN),
+            "source": ("source", optional(_SOURCE)),
             "options": ("options", _LIST),
         },
     ),
