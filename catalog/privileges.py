@@ -34,6 +34,7 @@ class Privilege(StrEnum):
 
 
 Privileges: TypeAlias = frozenset[Privilege]
+NO_PRIVILEGES: Privileges = frozenset()
 
 
 def lettered(letters: Iterable[str]) -> Privileges:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from .access import roles_in_grants
+from .access import roles_named
 from .objects import (
     FIRST_USER_OID,
     Attribute,
@@ -17,8 +17,7 @@ from .objects import (
 
 def references(object: CatalogObject) -> frozenset[int]:
     """The OIDs that `object` names: its parent, its roles, and what its definition uses."""
-    roles = (object.owner_oid, *roles_in_grants(object))
-    return frozenset([object.parent_oid, *roles, *_used_by(object)]) - {object.oid}
+    return frozenset([object.parent_oid, *roles_named(object), *_used_by(object)]) - {object.oid}
 
 
 def _used_by(object: CatalogObject) -> Iterator[int]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import pyarrow as pa
 
+from ..catalog.authority import Authority
 from ..catalog.objects import Database, Role
 from ..planner.plan.operators import Plan
 from ..planner.validate import ResultColumn, Validated
@@ -133,6 +135,16 @@ class SessionView(Protocol):
 
     @property
     def role(self) -> Role: ...
+
+    @property
+    def session_role(self) -> Role: ...
+
+    @property
+    def authority(self) -> Authority:
+        """What `role` may do now."""
+        ...
+
+    def acting_as(self, role_oid: int) -> AbstractContextManager[None]: ...
 
     def prepared_statements(self) -> Iterable[PreparedInfo]: ...
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from ...catalog.objects import Database, Schema
 from ...catalog.privileges import open_schema_acl
+from ...catalog.roles import Predefined
 from ...planner.parse import syntax as s
 from ...values.encodings import UTF8, client_encoding
 from ...values.errors import SqlError, SqlState, unsupported
@@ -41,9 +42,9 @@ def create_database(command: s.CreateDatabase, context: StatementContext) -> str
             oid=transaction.new_oid(),
             name="public",
             parent_oid=database.oid,
-            owner_oid=owner.oid,
+            owner_oid=Predefined.DATABASE_OWNER.value,
             comment="standard public schema",
-            acl=open_schema_acl(owner.oid),
+            acl=open_schema_acl(Predefined.DATABASE_OWNER.value),
         )
     )
     return "CREATE DATABASE"

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from ...catalog.objects import Role
 from ...values.errors import SqlError, SqlState
 from .configuration import TRANSACTION_MODES
-from .setting_values import checked_value, require_settable
+from .identity import after_set_authorization, after_set_role
+from .setting_values import checked_value, require_allowed, require_settable
 from .state import SessionState
 
 
@@ -13,6 +13,7 @@ def assign(state: SessionState, name: str, text: str | None, *, local: bool) -> 
     """Set `name`, or reset it if `text` is None, and return its new value."""
     name = name.lower()
     require_settable(name)
+    require_allowed(name, state.authority)
     if text is not None:
         value = checked_value(name, text, state.settings)
     elif name in TRANSACTION_MODES:
@@ -25,7 +26,7 @@ def assign(state: SessionState, name: str, text: str | None, *, local: bool) -> 
         state.configuration.change({name: value}, local=True)
         state.block.apply_modes()
     elif name in ("role", "session_authorization"):
-        state.configuration.change(_identity(state, name, value), local=local)
+        state.configuration.change(_identity(state, name, text), local=local)
     else:
         state.configuration.change({name: value}, local=local)
     return value
@@ -48,20 +49,11 @@ def _check_mode(state: SessionState, name: str, value: str) -> None:
         raise SqlError(SqlState.ACTIVE_SQL_TRANSACTION, f"{what} must be called before any query")
 
 
-def _identity(state: SessionState, name: str, value: str) -> Mapping[str, str]:
-    """Roles have no members, so only a superuser can become someone else."""
-    if name == "role":
-        actor = state.session_role
-        role = actor if value == "none" else _role_named(state, value)
-    else:
-        actor, role = state.login_role, _role_named(state, value)
-    if role.oid != actor.oid and not actor.superuser:
-        message = f'permission denied to set {name.replace("_", " ")} "{value}"'
+def _identity(state: SessionState, name: str, text: str | None) -> Mapping[str, str]:
+    if state.is_restricted:
+        message = f'cannot set parameter "{name}" within security-restricted operation'
         raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
-    return {"role": "none", name: value, "is_superuser": "on" if role.superuser else "off"}
-
-
-def _role_named(state: SessionState, name: str) -> Role:
-    if (role := state.catalog.role(name)) is None:
-        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f'role "{name}" does not exist')
-    return role
+    if name == "session_authorization":
+        return after_set_authorization(text, state.authority.of(state.login_role.oid))
+    role = state.configuration.initial_value(name) if text is None else text
+    return after_set_role(role, state.settings, state.authority)

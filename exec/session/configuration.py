@@ -3,12 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ...values.settings import DEFINITIONS, Settings
+from ...values.settings import DEFINITIONS, ROLE_OID, SESSION_ROLE_OID, Settings
 from .setting_values import unknown_setting
 
 TRANSACTION_MODES = ("transaction_isolation", "transaction_read_only", "transaction_deferrable")
 
-_SURVIVE_RESET_ALL = ("role", "session_authorization", "is_superuser", *TRANSACTION_MODES)
+_SURVIVE_RESET_ALL = (
+    "role",
+    "session_authorization",
+    "is_superuser",
+    ROLE_OID,
+    SESSION_ROLE_OID,
+    *TRANSACTION_MODES,
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,16 +5,15 @@ import itertools
 import threading
 from collections.abc import Callable, Mapping, Sequence
 
-from ...catalog.objects import Database, Role
 from ...values.environment import clock
-from ...values.errors import SqlError, SqlState, unsupported
+from ...values.errors import SqlError, SqlState
 from ...values.settings import Settings
 from ..system import builtin_catalog
 from ..transactions.store import Store
+from . import login
 from .notifications import Notification
 from .plan_cache import PlanCache
 from .session import Session
-from .setting_values import checked_value, require_settable
 from .state import SessionState
 
 _pids = itertools.count(1000)
@@ -31,8 +30,7 @@ class Engine:
         self._sessions: dict[int, tuple[Session, SessionState]] = {}
 
     def verifier(self, user: str) -> str | None:
-        role = self.store.catalog.role(user)
-        return role and role.verifier
+        return login.usable_verifier(user, self.store.catalog)
 
     def connect(
         self,
@@ -45,11 +43,13 @@ class Engine:
 
         `wake` is called, on any thread, when the session has a notification or is told to end.
         """
-        role, found = self._role(user), self._database(database)
-        initial = _initial_settings(role, settings or {})
+        authority, found = login.admitted(user, database, self.store.catalog)
+        role = authority.role
+        initial = login.initial_settings(Settings(), authority, found, settings or {})
         with self._lock:
             if len(self._sessions) >= self.capacity:
                 raise SqlError(SqlState.TOO_MANY_CONNECTIONS, "sorry, too many clients already")
+            login.require_within_limits(role, found, [it for _, it in self._sessions.values()])
             state = SessionState(self, next(_pids), found, role, initial, wake)
             session = Session(state)
             self._sessions[state.pid] = (session, state)
@@ -76,26 +76,3 @@ class Engine:
             for _, state in self._sessions.values():
                 if state.database.oid == database_oid:
                     state.mailbox.deliver(notifications)
-
-    def _role(self, name: str) -> Role:
-        if (role := self.store.catalog.role(name)) is None:
-            message = f'role "{name}" does not exist'
-            raise SqlError(SqlState.INVALID_AUTHORIZATION_SPECIFICATION, message)
-        return role
-
-    def _database(self, name: str) -> Database:
-        if (database := self.store.catalog.database(name)) is None:
-            raise SqlError(SqlState.INVALID_CATALOG_NAME, f'database "{name}" does not exist')
-        return database
-
-
-def _initial_settings(role: Role, requested: Mapping[str, str]) -> Settings:
-    settings = Settings()
-    for name, text in requested.items():
-        key = name.lower()
-        require_settable(key)
-        if key == "role" and text not in ("none", role.name):
-            raise unsupported("setting the role at startup")
-        settings = settings.updated({key: checked_value(key, text, settings)})
-    superuser = "on" if role.superuser else "off"
-    return settings.updated({"session_authorization": role.name, "is_superuser": superuser})

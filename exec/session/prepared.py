@@ -7,6 +7,7 @@ from ...planner.parse.syntax import Statement
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
+from ..access.redaction import redacted
 from ..context import OutputColumn, PreparedInfo
 
 RESULT_TYPE_CHANGED = "cached plan must not change result type"
@@ -63,7 +64,9 @@ class PreparedStatements:
                 columns = each.columns
                 results = None if columns is None else tuple(column.type for column in columns)
                 types = each.parameter_types
-                yield PreparedInfo(name, each.text, each.created, types, results, each.from_sql)
+                yield PreparedInfo(
+                    name, redacted(each.text), each.created, types, results, each.from_sql
+                )
 
 
 def _shape(columns: tuple[OutputColumn, ...] | None) -> list[tuple[str, int, int]] | None:

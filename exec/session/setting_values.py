@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 
+from ...catalog.authority import Authority
 from ...planner.optimizer import disabled_rules
 from ...values.encodings import client_encoding
 from ...values.errors import SqlError, SqlState, unsupported
@@ -31,10 +32,17 @@ def require_settable(name: str) -> None:
     if definition is None:
         if not _CUSTOM_NAME.fullmatch(name):
             raise unknown_setting(name)
-    elif definition.scope is not Scope.USER:
+    elif definition.scope not in (Scope.USER, Scope.SUPERUSER):
         when = " without restarting the server" if definition.scope is Scope.SERVER else ""
         message = f'parameter "{name}" cannot be changed{when}'
         raise SqlError(SqlState.CANT_CHANGE_RUNTIME_PARAM, message)
+
+
+def require_allowed(name: str, authority: Authority) -> None:
+    definition = DEFINITIONS.get(name)
+    if definition and definition.scope is Scope.SUPERUSER and not authority.superuser:
+        message = f'permission denied to set parameter "{name}"'
+        raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
 
 
 def checked_value(name: str, text: str, current: Settings) -> str:

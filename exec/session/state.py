@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ...catalog.authority import Authority
 from ...catalog.objects import Database, Role
 from ...catalog.state import Catalog
 from ...values.environment import clock
 from ...values.errors import Notice, SqlError
 from ...values.generator import RandomNumbers
-from ...values.settings import DEFINITIONS, Settings
+from ...values.settings import DEFINITIONS, ROLE_OID, SESSION_ROLE_OID, Settings
+from ..access.redaction import redacted
 from ..context import Activity, CursorInfo, PreparedInfo
 from ..transactions.backend import Backend
 from .block import Block
 from .configuration import Configuration
+from .identity import acting_as
 from .interrupts import Interrupts, shutdown_error
 from .notifications import Mailbox
 from .portals import Portals
@@ -44,6 +48,8 @@ class SessionState:
         self.pid = pid
         self.database = database
         self.login_role = role
+        self.is_restricted = False
+        self._authority = Authority(engine.store.catalog, database.oid, role.oid)
         self.backend = Backend(engine.store, database.oid, pid, engine.builtins)
         self.configuration = Configuration(settings)
         self.interrupts = Interrupts()
@@ -73,13 +79,33 @@ class SessionState:
         return self.engine.store.catalog
 
     @property
+    def authority(self) -> Authority:
+        """The current role's. It follows every commit, whatever the transaction's snapshot."""
+        transaction, committed = self.block.transaction, self.engine.store.state
+        catalog = transaction.changes.catalog(committed) if transaction else committed.catalog
+        known, role_oid = self._authority, int(self.configuration.current[ROLE_OID])
+        if known.catalog is not catalog or known.role_oid != role_oid:
+            known = self._authority = Authority(catalog, self.database.oid, role_oid)
+        return known
+
+    @property
     def session_role(self) -> Role:
-        return self._role_named(self.settings["session_authorization"]) or self.login_role
+        return self.authority.of(int(self.settings[SESSION_ROLE_OID])).role
 
     @property
     def role(self) -> Role:
-        name = self.settings["role"]
-        return (None if name == "none" else self._role_named(name)) or self.session_role
+        return self.authority.role
+
+    @contextmanager
+    def acting_as(self, role_oid: int) -> Generator[None]:
+        """Run what another role wrote with its rights. It can leave no setting behind."""
+        before = self.configuration.layers, self.is_restricted
+        self.configuration.change(acting_as(self.authority.of(role_oid).role), local=True)
+        self.is_restricted = True
+        try:
+            yield
+        finally:
+            self.configuration.layers, self.is_restricted = before
 
     def notify(self, notice: Notice) -> None:
         level = notice.severity.lower()
@@ -121,8 +147,5 @@ class SessionState:
             self.block.start_time if self.block.transaction else None,
             self.query_start,
             "active" if self.active else _IDLE_STATES[self.block.status],
-            self.query,
+            redacted(self.query),
         )
-
-    def _role_named(self, name: str) -> Role | None:
-        return self.login_role if name == self.login_role.name else self.catalog.role(name)

@@ -43,9 +43,6 @@ Found = TypeVar("Found", bound=CatalogObject)
 
 KEPT_INVENTORIES = 8
 
-DATABASE_OWNER = Role(oid=6171, name="pg_database_owner")
-"""Stands for whoever owns the current database."""
-
 
 class Inventory:
     """Nothing here depends on the session, so sessions share it."""
@@ -85,20 +82,14 @@ class Inventory:
         )
 
     def name(self, oid: int) -> str:
-        return (
-            DATABASE_OWNER if oid == DATABASE_OWNER.oid else self.require(oid, CatalogObject)
-        ).name
+        return self.require(oid, CatalogObject).name
 
     def schema_name(self, object: CatalogObject) -> str:
         return self.name(object.parent_oid)
 
-    def schema_owner(self, schema: Schema) -> int:
-        follows_database = schema.name == "public" and schema.owner_oid == self.database.owner_oid
-        return DATABASE_OWNER.oid if follows_database else schema.owner_oid
-
     @cached_property
     def roles(self) -> list[Role]:
-        return [*(it for it in self.reader.children(0) if isinstance(it, Role)), DATABASE_OWNER]
+        return [each for each in self.reader.children(0) if isinstance(each, Role)]
 
     @cached_property
     def databases(self) -> list[Database]:

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from ...catalog import objects
+from ...catalog.access import PREDEFINED_ROLES
 from ...catalog.objects import Database, Role, Schema, Table
 from ...catalog.privileges import open_schema_acl
+from ...catalog.roles import Predefined
 from ...catalog.state import Catalog
 from ...values.errors import SqlError
 from ..storage.arrays import Integers
@@ -33,7 +35,15 @@ if TYPE_CHECKING:
     from .transaction import Transaction
 
 _FIRST_OBJECTS = (
-    Role(oid=objects.BOOTSTRAP_ROLE_OID, name="postgres", superuser=True),
+    Role(
+        oid=objects.BOOTSTRAP_ROLE_OID,
+        name="postgres",
+        superuser=True,
+        createdb=True,
+        createrole=True,
+        replication=True,
+        bypassrls=True,
+    ),
     Database(
         oid=objects.FIRST_DATABASE_OID,
         name="postgres",
@@ -44,7 +54,8 @@ _FIRST_OBJECTS = (
         name="public",
         parent_oid=objects.FIRST_DATABASE_OID,
         comment="standard public schema",
-        acl=open_schema_acl(objects.BOOTSTRAP_ROLE_OID),
+        owner_oid=Predefined.DATABASE_OWNER.value,
+        acl=open_schema_acl(Predefined.DATABASE_OWNER.value),
     ),
 )
 _LATCHES = 64
@@ -150,7 +161,7 @@ class Store:
         self.journal.commit(edits)
 
     def _recover(self) -> State:
-        catalog = Catalog.of(self.journal.objects())
+        catalog = Catalog.of([*PREDEFINED_ROLES, *self.journal.objects()])
         backlogs = self.journal.log_lengths()
         tables = {
             oid: TableVersion(

@@ -4,12 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-from .catalog import DEFINITIONS, SERVER_VERSION
+from .catalog import DEFINITIONS, ROLE_OID, SERVER_VERSION, SESSION_ROLE_OID
 from .definition import Definition, Kind, Scope
 from .name_lists import split_names
 from .quantities import parse_quantity
 
-__all__ = ["DEFINITIONS", "SERVER_VERSION", "Definition", "Kind", "Scope", "Settings"]
+__all__ = [
+    "DEFINITIONS",
+    "ROLE_OID",
+    "SERVER_VERSION",
+    "SESSION_ROLE_OID",
+    "Definition",
+    "Kind",
+    "Scope",
+    "Settings",
+]
 
 
 @dataclass(frozen=True, slots=True)

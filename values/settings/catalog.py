@@ -43,6 +43,10 @@ def _only(definition: Definition, *others: str) -> Definition:
     return replace(definition, supported=(definition.default, *others))
 
 
+def _guarded(definition: Definition) -> Definition:
+    return replace(definition, scope=Scope.SUPERUSER)
+
+
 def _unlisted(definition: Definition) -> Definition:
     return replace(definition, listed=False)
 
@@ -79,7 +83,9 @@ _SESSION = (
     _reported(Definition("application_name", "", "What the client calls itself.")),
     _choice("client_min_messages", "notice", _MESSAGE_LEVELS, "The lowest level that is sent."),
     Definition("howdah.disabled_rules", "", "The rewrites that are switched off, or all."),
-    _choice("log_statement", "none", "none|ddl|mod|all", "Which statements the server logs."),
+    _guarded(
+        _choice("log_statement", "none", "none|ddl|mod|all", "Which statements the server logs.")
+    ),
     _reported(Definition("search_path", '"$user", public', "Where unqualified names are sought.")),
     _unlisted(Definition("role", "none", "The current role.")),
     _unlisted(_reported(Definition("session_authorization", "", "The session's role."))),
@@ -112,7 +118,9 @@ _DIALECT = (
     _only(_switch("exit_on_error", "off", "An error ends the session.")),
     _only(_switch("quote_all_identifiers", "off", "Generated SQL quotes every name.")),
     _only(
-        _choice("session_replication_role", "origin", "origin|replica|local", "Who is writing."),
+        _guarded(
+            _choice("session_replication_role", "origin", "origin|replica|local", "Who is writing.")
+        ),
         "local",
     ),
     _reported(
@@ -122,7 +130,12 @@ _DIALECT = (
     _only(_choice("password_encryption", "scram-sha-256", "md5|scram-sha-256", "The hash used.")),
 )
 
+ROLE_OID = "role oid"
+SESSION_ROLE_OID = "session role oid"
+
 _FACTS = (
+    _unlisted(Definition(ROLE_OID, "0", "The current role.")),
+    _unlisted(Definition(SESSION_ROLE_OID, "0", "The session's role.")),
     _integer("block_size", "8192", "The size of a PostgreSQL page."),
     _reported(_switch("in_hot_standby", "off", "Whether the server is a standby.")),
     _reported(_switch("integer_datetimes", "on", "Times are whole microseconds.")),
@@ -214,7 +227,7 @@ _HINTS = (
     Definition("default_table_access_method", "heap", _HINT),
     Definition("default_tablespace", "", _HINT),
     Definition("default_text_search_config", "pg_catalog.simple", _HINT),
-    Definition("lc_messages", "C", _HINT),
+    _guarded(Definition("lc_messages", "C", _HINT)),
     Definition("restrict_nonsystem_relation_kind", "", _HINT),
     Definition("temp_tablespaces", "", _HINT),
 )

@@ -21,6 +21,7 @@ class Scope(StrEnum):
     """`pg_settings.context`: when a setting can change."""
 
     USER = "user"
+    SUPERUSER = "superuser"
     SERVER = "postmaster"
     INTERNAL = "internal"
 

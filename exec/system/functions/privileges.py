@@ -7,6 +7,7 @@ from functools import partial
 from itertools import product
 
 from ....catalog import privileges as kinds
+from ....catalog.access import acl_of
 from ....catalog.objects import BOOTSTRAP_ROLE_OID, CatalogObject, Database, EnumType, Schema
 from ....catalog.privileges import (
     PUBLIC,
@@ -23,7 +24,7 @@ from ....values.errors import SqlError, SqlState
 from ....values.functions.declare import set_returning
 from ....values.types import Field, Type, array_of
 from ...context import StatementContext
-from ..acls import acl_items, effective_acl
+from ..acls import acl_items
 from ..inventory import Inventory, inventory_of
 from ..object_names import object_oid, require_role, require_schema
 from ..routines import routines
@@ -80,8 +81,8 @@ class _Target:
 def _access(object: CatalogObject | None, db: Inventory, more: Acl = ()) -> _Access | None:
     if object is None:
         return None
-    owner_oid = db.schema_owner(object) if isinstance(object, Schema) else object.owner_oid
-    return _Access(owner_oid, effective_acl(object, db) + more)
+    owner_oid = object.owner_oid
+    return _Access(owner_oid, acl_of(object) + more)
 
 
 def _builtin_access(securable: Securable, *, exists: bool) -> _Access | None:

@@ -1,11 +1,9 @@
-"""Databases, schemas and roles, and the few things of which there is a fixed set."""
+"""Databases and schemas, and the few things of which there is a fixed set."""
 
-from ....catalog.objects import BOOTSTRAP_ROLE_OID, PG_CATALOG_OID, Role
-from ....values.errors import SqlError, SqlState
-from ...context import StatementContext
+from ....catalog.objects import BOOTSTRAP_ROLE_OID, PG_CATALOG_OID
 from ..acls import acl_column
-from ..inventory import DATABASE_OWNER, Inventory
-from ..rows import Cell, Rows, from_catalog, from_session, rows
+from ..inventory import Inventory
+from ..rows import Rows, from_catalog, rows
 from ..type_facts import COLLATIONS, DEFAULT_COLLATION_OID
 
 UTF8 = 6
@@ -21,7 +19,6 @@ ACCESS_METHODS = {
     "spgist": 4000,
     "brin": 3580,
 }
-_HIDDEN_PASSWORD = "********"
 
 
 @from_catalog("pg_database")
@@ -33,8 +30,8 @@ def databases(db: Inventory) -> Rows:
         datdba=lambda it: it.owner_oid,
         encoding=UTF8,
         datlocprovider="b",
-        datallowconn=True,
-        datconnlimit=-1,
+        datallowconn=lambda it: it.allow_connections,
+        datconnlimit=lambda it: it.connection_limit,
         dattablespace=DEFAULT_TABLESPACE_OID,
         datcollate=LOCALE,
         datctype=LOCALE,
@@ -50,74 +47,9 @@ def schemas(db: Inventory) -> Rows:
         db.schemas,
         oid=lambda it: it.oid,
         nspname=lambda it: it.name,
-        nspowner=db.schema_owner,
+        nspowner=lambda it: it.owner_oid,
         nspacl=lambda it: acl_column(it, db),
     )
-
-
-def _is_superuser(role: Role) -> bool:
-    return role.superuser
-
-
-def _can_log_in(role: Role) -> bool:
-    return role is not DATABASE_OWNER
-
-
-def _roles(db: Inventory, password: Cell[Role]) -> Rows:
-    return rows(
-        db.roles,
-        oid=lambda it: it.oid,
-        rolname=lambda it: it.name,
-        rolsuper=_is_superuser,
-        rolinherit=True,
-        rolcreaterole=_is_superuser,
-        rolcreatedb=_is_superuser,
-        rolcanlogin=_can_log_in,
-        rolreplication=_is_superuser,
-        rolbypassrls=_is_superuser,
-        rolconnlimit=-1,
-        rolpassword=password,
-    )
-
-
-def _users(db: Inventory, password: Cell[Role]) -> Rows:
-    return rows(
-        filter(_can_log_in, db.roles),
-        usename=lambda it: it.name,
-        usesysid=lambda it: it.oid,
-        usecreatedb=_is_superuser,
-        usesuper=_is_superuser,
-        userepl=_is_superuser,
-        usebypassrls=_is_superuser,
-        passwd=password,
-    )
-
-
-def _require_superuser(context: StatementContext, relation: str) -> None:
-    if not context.session.role.superuser:
-        raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, f"permission denied for {relation}")
-
-
-@from_catalog("pg_roles")
-def roles(db: Inventory) -> Rows:
-    return _roles(db, _HIDDEN_PASSWORD)
-
-
-@from_catalog("pg_user")
-def users(db: Inventory) -> Rows:
-    return _users(db, _HIDDEN_PASSWORD)
-
-
-@from_session("pg_authid")
-def roles_with_verifiers(db: Inventory, context: StatementContext) -> Rows:
-    _require_superuser(context, "table pg_authid")
-    return _roles(db, lambda it: it.verifier)
-
-
-@from_session("pg_shadow")
-def users_with_verifiers(db: Inventory, context: StatementContext) -> Rows:
-    _require_superuser(context, "view pg_shadow")
-    return _users(db, lambda it: it.verifier)
 
 
 @from_catalog("pg_tablespace")

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from ....catalog.access import acl_of
 from ....catalog.objects import CatalogObject, Sequence
 from ....catalog.privileges import COLUMN, PUBLIC, TABLE, Acl, Privilege, Privileges, in_order
-from ..acls import effective_acl
 from ..inventory import Inventory
 from ..rows import Cell, Rows, RowsOf, from_catalog, rows
 from .standard import listed_columns, listed_tables, yes_or_no
@@ -45,7 +45,7 @@ def _rows(held: Iterable[_Held], db: Inventory, **cells: Cell[_Held]) -> RowsOf[
 def table_privileges(db: Inventory) -> Rows:
     standard = TABLE.privileges - {Privilege.MAINTAIN}
     return _rows(
-        (it for each in listed_tables(db) for it in _held(each, effective_acl(each, db), standard)),
+        (it for each in listed_tables(db) for it in _held(each, acl_of(each), standard)),
         db,
         with_hierarchy=lambda it: yes_or_no(it.privilege is Privilege.SELECT),
     ).naming("table", db, lambda it: it.object)
@@ -56,7 +56,7 @@ def column_privileges(db: Inventory) -> Rows:
     def held() -> Iterator[_Held]:
         for column in listed_columns(db):
             relation, attribute = column.relation, column.attribute
-            acl = (*effective_acl(relation, db), *attribute.acl)
+            acl = (*acl_of(relation), *attribute.acl)
             found = _held(relation, acl, COLUMN.privileges, attribute.name)
             yield from dict.fromkeys(found) if attribute.acl else found
 
@@ -68,7 +68,7 @@ def column_privileges(db: Inventory) -> Rows:
 def usage_privileges(db: Inventory) -> Rows:
     usage = frozenset([Privilege.USAGE])
     return _rows(
-        (it for each in db.all_of(Sequence) for it in _held(each, effective_acl(each, db), usage)),
+        (it for each in db.all_of(Sequence) for it in _held(each, acl_of(each), usage)),
         db,
         object_type="SEQUENCE",
     ).naming("object", db, lambda it: it.object)

@@ -52,7 +52,7 @@ def schemata(db: Inventory) -> Rows:
         db.schemas,
         catalog_name=db.database.name,
         schema_name=lambda it: it.name,
-        schema_owner=lambda it: db.name(db.schema_owner(it)),
+        schema_owner=lambda it: db.name(it.owner_oid),
     )
 
 
@@ -287,9 +287,3 @@ def collations_by_character_set(db: Inventory) -> Rows:
         collation_name=str,
         character_set_name="UTF8",
     )
-
-
-@from_session("enabled_roles")
-def enabled_roles(db: Inventory, context: StatementContext) -> Rows:
-    own = context.session.role
-    return rows(db.roles if own.superuser else [own], role_name=lambda it: it.name)
