@@ -1,14 +1,10 @@
-"""A dashboard over one wide table of events: Howdah over the wire beside DuckDB."""
+"""A dashboard over one wide table of events: its rows and its queries."""
 
-import argparse
-import sys
 from pathlib import Path
 
 import duckdb
 
-from .measure import compare
-from .peers import duck, howdah
-from .tpc import CACHE
+from .datasets import CACHE
 
 SCHEMA = """
 create table events (
@@ -80,21 +76,3 @@ def generated(rows: int) -> Path:
         duckdb.sql(_ROWS.format(rows=rows)).write_csv(str(scratch), header=True)
         scratch.rename(csv)
     return csv
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m bench.dashboard", description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--runs", type=int, default=5, help="timed runs, after one to warm up")
-    options = parser.parse_args()
-    csv = generated(options.rows)
-    with howdah() as ours, duck() as theirs:
-        for peer in (ours, theirs):
-            peer.run(SCHEMA)
-            peer.load("events", csv)
-        print(f"A dashboard on {options.rows:,} events, the median of {options.runs} warm runs")
-        return 0 if compare(ours, theirs, QUERIES, options.runs) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

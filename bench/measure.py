@@ -1,44 +1,66 @@
 """Times alternatives in turn, and checks that their answers agree."""
 
 import math
-import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from functools import partial
+from pathlib import Path
+from statistics import geometric_mean, median
+from typing import Protocol
 
-from .peers import Peer, Rows
+from .figures import Figure, Timings
+
+Rows = Sequence[Sequence[object]]
 
 
-def compare(ours: Peer, theirs: Peer, queries: Mapping[str, str], runs: int) -> bool:
-    """Print a line for each query, and say whether all answers agreed."""
-    print(f"{'query':14}{'Howdah ms':>11}{'DuckDB ms':>11}{'ratio':>8}")
-    timings: list[list[float]] = []
-    all_agree = True
+class Peer(Protocol):
+    def run(self, statement: str) -> Rows: ...
+
+    def load(self, table: str, csv: Path) -> None: ...
+
+
+class Failure(Exception):
+    """A part of the benchmark cannot be run, or its figures would not count."""
+
+
+def take_turns(peers: Mapping[str, Peer], queries: Mapping[str, str], runs: int) -> Timings:
+    """The run that compares the answers also warms the peers up."""
+    found: dict[str, list[float]] = {}
     for name, query in queries.items():
-        actions = [partial(peer.run, query) for peer in (ours, theirs)]
-        same = agree(*(action() for action in actions))
-        all_agree &= same
-        timings.append(median_milliseconds(actions, runs))
-        _print_line(name, *timings[-1], note="" if same else "  THE ANSWERS DIFFER")
-    means = [statistics.geometric_mean(each) for each in zip(*timings, strict=True)]
-    _print_line("geomean", *means, note="")
-    return all_agree
+        actions = [partial(peer.run, query) for peer in peers.values()]
+        require_agreement(name, actions)
+        found[name] = median_milliseconds(actions, runs)
+    return Timings([*peers], found)
 
 
-def _print_line(name: str, ours: float, theirs: float, *, note: str) -> None:
-    print(f"{name:14}{ours:11.1f}{theirs:11.1f}{ours / theirs:8.2f}{note}", flush=True)
+def mean_figure(measure: str, timings: Timings, against: str, at_most: float) -> Figure:
+    """The first peer's geometric mean beside that of another."""
+    means = [geometric_mean(each) for each in zip(*timings.queries.values(), strict=True)]
+    return Figure(measure, means[0], means[timings.peers.index(against)], "ms", against, at_most)
 
 
-def median_milliseconds(actions: Sequence[Callable[[], object]], runs: int) -> list[float]:
+def median_milliseconds(
+    actions: Sequence[Callable[[], object]], runs: int, *, calls: int = 1
+) -> list[float]:
     """The actions take turns, so that a slow moment of the machine falls on all alike."""
     times: list[list[float]] = [[] for _ in actions]
     for _ in range(runs):
         for action, taken in zip(actions, times, strict=True):
-            start = time.perf_counter()
-            action()
-            taken.append((time.perf_counter() - start) * 1000)
-    return [statistics.median(each) for each in times]
+            taken.extend(milliseconds(action) for _ in range(calls))
+    return [median(each) for each in times]
+
+
+def milliseconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return (time.perf_counter() - start) * 1000
+
+
+def require_agreement(name: str, actions: Sequence[Callable[[], Rows]]) -> None:
+    first, *others = (action() for action in actions)
+    if not all(agree(first, each) for each in others):
+        raise Failure(f"the answers to {name} differ")
 
 
 def agree(ours: Rows, theirs: Rows) -> bool:

@@ -1,29 +1,18 @@
-"""Starts the systems that a benchmark compares, and loads the same CSV files into each."""
+"""Clients of the systems that a benchmark compares, which load the same CSV files into each."""
 
-import secrets
-import socket
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from os import environ
 from pathlib import Path
-from typing import Protocol
 
 import duckdb
 import psycopg
 from psycopg import sql
 
-Rows = Sequence[Sequence[object]]
-
-
-class Peer(Protocol):
-    def run(self, statement: str) -> Rows: ...
-
-    def load(self, table: str, csv: Path) -> None: ...
+from . import servers
+from .datasets import Tpc
+from .measure import Rows
 
 
 @dataclass(frozen=True)
@@ -64,32 +53,21 @@ def duck() -> Iterator[DuckDB]:
 
 
 @contextmanager
+def duck_on_parquet(data: Tpc) -> Iterator[DuckDB]:
+    with duckdb.connect() as database:
+        for table in data.tables:
+            database.read_parquet(str(data.parquet(table))).create_view(table)
+        yield DuckDB(database)
+
+
+@contextmanager
+def connect(dsn: str) -> Iterator[Wire]:
+    with psycopg.connect(dsn, autocommit=True) as connection:
+        yield Wire(connection)
+
+
+@contextmanager
 def howdah() -> Iterator[Wire]:
-    """A server of its own, with default options, on an empty directory."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    password = secrets.token_hex(8)
-    with tempfile.TemporaryDirectory() as folder:
-        program = Path(sys.executable).with_name("howdah")
-        server = subprocess.Popen(
-            [program, "serve", "--data", f"{folder}/data", "--port", str(port)],
-            env=environ | {"HOWDAH_PASSWORD": password},
-            stdout=subprocess.DEVNULL,
-        )
-        try:
-            dsn = f"postgresql://postgres:{password}@127.0.0.1:{port}/postgres"
-            with _connect(dsn, server) as connection:
-                yield Wire(connection)
-        finally:
-            server.terminate()
-            server.wait()
-
-
-def _connect(dsn: str, server: subprocess.Popen[bytes]) -> psycopg.Connection:
-    while server.poll() is None:
-        try:
-            return psycopg.connect(dsn, autocommit=True)
-        except psycopg.OperationalError:
-            time.sleep(0.1)
-    sys.exit("howdah did not start")
+    """A client of a new server with default options."""
+    with servers.howdah() as server, connect(server.dsn) as client:
+        yield client

@@ -1,12 +1,12 @@
 """Each of the five rules on a query of the kind that BI tools write, with the rule on and off."""
 
-import argparse
-import sys
+from contextlib import ExitStack
 from functools import partial
-from typing import Any
 
-from .measure import agree, median_milliseconds
-from .peers import Wire, howdah
+from ..figures import Findings, Timings
+from ..measure import Failure, Rows, median_milliseconds, require_agreement
+from ..options import Options
+from ..peers import howdah
 
 SETUP = """
 create table visits as
@@ -67,36 +67,23 @@ QUERIES = {
 }
 
 
-def fires(server: Wire, rule: str, query: str) -> bool:
-    document: Any = server.run(f"explain (format json) {query}")[0][0]
-    return rule in {each["Rule"] for each in document[0].get("Rewrites", [])}
+class Visits:
+    def __init__(self, options: Options, stack: ExitStack) -> None:
+        self._runs = options.runs
+        self._server = stack.enter_context(howdah())
+        self._server.run(SETUP.format(rows=options.rows(2_000_000)))
 
-
-def run_without(server: Wire, disabled: str, query: str) -> Any:
-    server.run(f"set howdah.disabled_rules = '{disabled}'")
-    return server.run(query)
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m bench.rules", description=__doc__)
-    parser.add_argument("--rows", type=int, default=2_000_000)
-    parser.add_argument("--runs", type=int, default=5, help="timed runs, after one to warm up")
-    options = parser.parse_args()
-    sound = True
-    with howdah() as server:
-        server.run(SETUP.format(rows=options.rows))
-        print(f"The rules on {options.rows:,} rows, the median of {options.runs} warm runs")
-        print(f"{'rule':26}{'on ms':>9}{'off ms':>9}{'off / on':>10}")
+    def rules(self) -> Findings:
+        found: dict[str, list[float]] = {}
         for rule, query in QUERIES.items():
-            actions = [partial(run_without, server, disabled, query) for disabled in ("", rule)]
-            server.run("reset howdah.disabled_rules")
-            note = "" if fires(server, rule, query) else "  THE RULE DID NOT FIRE"
-            note += "" if agree(*(action() for action in actions)) else "  THE ANSWERS DIFFER"
-            sound &= not note
-            on, off = median_milliseconds(actions, options.runs)
-            print(f"{rule:26}{on:9.1f}{off:9.1f}{off / on:10.2f}{note}", flush=True)
-    return 0 if sound else 1
+            [[document]] = self._run_without("", f"explain (format json) {query}")
+            if rule not in {each["Rule"] for each in document[0].get("Rewrites", [])}:
+                raise Failure(f"{rule} did not fire")
+            actions = [partial(self._run_without, disabled, query) for disabled in (rule, "")]
+            require_agreement(rule, actions)
+            found[f"`{rule}`"] = median_milliseconds(actions, self._runs)
+        return Findings([], Timings(["rule off", "rule on"], found))
 
-
-if __name__ == "__main__":
-    sys.exit(main())
+    def _run_without(self, disabled: str, query: str) -> Rows:
+        self._server.run(f"set howdah.disabled_rules = '{disabled}'")
+        return self._server.run(query)
