@@ -28,13 +28,13 @@ def test_a_sequence_goes_on_after_a_stop_and_skips_ahead_after_a_crash(tmp_path)
 
 def test_temporary_objects_are_never_stored_and_end_with_their_session(tmp_path):
     with Store.open(tmp_path) as store:
-        before = set(store.catalog.objects())
+        before, stored = set(store.catalog.objects()), set(store.journal.objects())
         session = Engine(store).connect(database="postgres", user="postgres")
         session.sql("create temp table t (id serial primary key); insert into t default values")
         session.sql("insert into t select generate_series(2, 9000)")
         session.sql("vacuum t")
         assert session.query("select count(*) from t") == [("9000",)]
-        assert set(store.journal.objects()) == before
+        assert set(store.journal.objects()) == stored
         assert not (store.journal.files() or store.journal.log_lengths())
         session.close()
         assert set(store.catalog.objects()) == before
