@@ -29,6 +29,11 @@ class Piece(Protocol):
 class KeepingPiece(Piece, Protocol):
     """A piece that can hold on to what is derived from its rows, within the memory budget."""
 
+    @property
+    def notes(self) -> dict[Hashable, object]:
+        """For small things, which last as long as the piece."""
+        ...
+
     def recall(self, name: Hashable) -> object | None: ...
 
     def remember(self, name: Hashable, value: object, nbytes: int) -> None: ...

@@ -1,10 +1,9 @@
 """DataFusion, set up to run our plans as they are, and its calls back into Python."""
 
 import itertools
-import os
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -16,13 +15,14 @@ from ...values.columns import Chunk
 from ...values.environment import Environment
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
+from .dataset import LazyDataset, Partition
+from .morsels.threads import CORES
 
 # Neither library's annotations for these are complete enough to check against.
 df: Any = functions
 pc: Any = pyarrow.compute
 
 BATCH_ROWS = 65_536
-PARTITIONS = os.cpu_count() or 1
 
 # These would redo or undo our rewrites, or run what a CASE guards. The mechanical rules stay:
 # optimize_unions, extract_equijoin_predicate, push_down_limit (without it an offset between two
@@ -67,9 +67,6 @@ _OPTIONS = {
     "optimizer.enable_window_limits": "false",
 }
 
-workers = ThreadPoolExecutor(PARTITIONS, "howdah-scan")
-"""For loading and sifting columns, which Arrow does without the GIL."""
-
 _CALLBACK = "python_"
 _names = itertools.count()
 
@@ -81,7 +78,7 @@ def new_name() -> str:
 
 @cache
 def _context(parallel: bool) -> SessionContext:
-    options = _OPTIONS | {"execution.target_partitions": str(PARTITIONS if parallel else 1)}
+    options = _OPTIONS | {"execution.target_partitions": str(CORES if parallel else 1)}
     config = SessionConfig({f"datafusion.{name}": value for name, value in options.items()})
     context = SessionContext(config)
     for rule in _REMOVED_RULES:
@@ -136,9 +133,9 @@ def any_of(operands: Sequence[Expr]) -> Expr:
     return _balanced(Expr.__or__, operands)
 
 
-def frame_of(partitions: list[list[pa.RecordBatch]]) -> DataFrame:
+def frame_of(batches: list[pa.RecordBatch]) -> DataFrame:
     context, name = _context(False), new_name()
-    frame = context.create_dataframe(partitions, name)
+    frame = context.create_dataframe([batches], name)
     context.deregister_table(name)
     return frame
 
@@ -170,19 +167,39 @@ class Engine:
         """A call of `function` on each batch, which DataFusion will neither move nor look into."""
 
         def call(*chunks: Chunk) -> Chunk:
-            try:
+            with self._called_back():
                 self.check_running()
                 return function(*chunks) if len(chunks[0]) else pa.array([], result)
-            except BaseException as error:
-                # DataFusion passes on only the error's text.
-                self._failure = self._failure or error
-                raise
 
         # Without an argument, the function would not learn how long the batch is.
         arguments = arguments or [(flag(True), pa.bool_())]
         fields = [pa.field("", arrow) for _, arrow in arguments]
         udf = ScalarUDF(_CALLBACK + new_name(), call, fields, pa.field("", result), "volatile")
         return udf(*(expr for expr, _ in arguments))
+
+    def pulling(self, schema: pa.Schema, partitions: Sequence[Partition]) -> DataFrame:
+        """A frame of what `partitions` make. They must run no query."""
+
+        def guarded(partition: Partition, wanted: pa.Schema) -> Iterator[pa.RecordBatch]:
+            batches = partition(wanted)
+            while True:
+                with self._called_back():
+                    batch = next(batches, None)
+                if batch is None:
+                    return
+                yield batch
+
+        dataset = LazyDataset(schema, [partial(guarded, each) for each in partitions])
+        return _context(False).read_table(dataset)
+
+    @contextmanager
+    def _called_back(self) -> Generator[None]:
+        try:
+            yield
+        except BaseException as error:
+            # DataFusion passes on only the error's text.
+            self._failure = self._failure or error
+            raise
 
     def checkpoint(
         self, observe: Callable[[int], None] | None = None, *, reading: Sequence[Expr] = ()

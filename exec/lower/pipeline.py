@@ -121,7 +121,9 @@ def _project(node: plans.Project, scope: Scope) -> Generator[Data]:
             compiled = compiled or [scalars.compile(each, columns) for each in node.expressions]
             yield Data.of_rows(types, [[each(row) for each in compiled] for row in data.rows()])
         else:
-            rows = operators.projected(node, rows_of(data, columns, in_order=True), scope)
+            rows = operators.projected(
+                node, rows_of(data, columns, scope.engine, in_order=True), scope
+            )
             yield from rows.stream(scope.engine, node.output)
 
 
@@ -132,7 +134,9 @@ def _filter(node: plans.Filter, scope: Scope) -> Generator[Data]:
             holds = scope.scalars().compile(node.condition, node.output)
             yield data.take([position for position, row in enumerate(data.rows()) if holds(row)])
         else:
-            rows = operators.filtered(node, rows_of(data, node.output, in_order=True), scope)
+            rows = operators.filtered(
+                node, rows_of(data, node.output, scope.engine, in_order=True), scope
+            )
             yield from rows.stream(scope.engine, node.output)
 
 

@@ -24,6 +24,7 @@ class StoredPiece:
         self._attributes = {each.id: each for each in (ROW_ID_ATTRIBUTE, *columns)}
         self._row_count = sum(each.row_count for each in parts)
         self._remembered: dict[Hashable, object] = {}
+        self.notes: dict[Hashable, object] = {}
         self.statistics = TableStatistics(
             self._row_count, _LazyStatistics(parts, self._attributes, self._row_count)
         )

@@ -5,11 +5,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from howdah.exec.lower import pipeline
-from howdah.exec.lower.relational import compact, groups, scans
+from tests.exec.lower import modes
 from tests.sql import script
 
 FILES = sorted(Path(__file__).parent.glob("*.test"))
+LOWERED = ("joins", "lowering", "subqueries")
 
 
 def differences(dsn, path, *setup):
@@ -32,9 +32,16 @@ def test_as_a_user_runs_it(dsn, path):
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_without_rules_and_as_if_large(dsn, path, monkeypatch):
-    monkeypatch.setattr(pipeline, "FEW_ROWS", 0)
-    monkeypatch.setattr(scans, "COMPACT_FROM", 1)
-    monkeypatch.setattr(compact, "FEWEST_REPEATS", 1)
-    monkeypatch.setattr(groups, "PACK_FROM", 1)
+    modes.as_if_large(monkeypatch)
     if report := differences(dsn, path, "set howdah.disabled_rules = 'all'"):
+        pytest.fail(report, pytrace=False)
+
+
+@pytest.mark.parametrize(
+    "path", [it for it in FILES if it.stem.startswith(LOWERED)], ids=lambda path: path.stem
+)
+def test_on_datafusion_alone(dsn, path, monkeypatch):
+    modes.as_if_large(monkeypatch)
+    modes.without_morsels(monkeypatch)
+    if report := differences(dsn, path):
         pytest.fail(report, pytrace=False)

@@ -10,11 +10,13 @@ from ....values.functions.declare import Kind
 from ....values.types import BOOL, INT4
 from ..scalar.forms import constant
 from ..scalar.value import Value
+from .formulas import lowered_on
 from .gathered import Inputs, reduce_gathered
 from .groups import Groups
 from .reductions import reduce_natively, skips_nulls
 from .rows import Order, Rows
 from .scope import Scope
+from .tallying import tally
 from .union import union_of
 
 
@@ -24,6 +26,8 @@ def lower_aggregate(node: Aggregate, scope: Scope) -> Rows:
     needed = [each.expression for each in node.keys]
     needed += [expression for call in calls.values() for expression in _row_expressions(call)]
     rows, columns = _computed(rows, needed, scope)
+    if tallied := tally(node, calls, rows, columns, scope.engine):
+        return tallied
     if node.grouping_sets is None:
         return _grouped(node, calls, range(len(node.keys)), rows, columns, scope)
 
@@ -60,16 +64,16 @@ def _row_expressions(call: AggregateCall) -> list[Expr]:
 
 def _computed(rows: Rows, expressions: Sequence[Expr], scope: Scope) -> tuple[Rows, list[Column]]:
     """`rows` with a column for each of `expressions`, and no others."""
-    scalars = scope.scalars(rows.values)
-    values: dict[Column, Value] = {}
+    computed: dict[Column, Expr] = {}
     known: dict[Expr, Column] = {}
     columns: list[Column] = []
     for expression in expressions:
         if expression not in known or is_volatile(expression):
             known[expression] = Column.new("", expression.type)
-            values[known[expression]] = scalars.lower_coded(expression)
+            computed[known[expression]] = expression
         columns.append(known[expression])
-    return rows.project(values), columns
+    rows, values = lowered_on(rows, list(computed.values()), scope)
+    return rows.project(dict(zip(computed, values, strict=True))), columns
 
 
 def _grouped(

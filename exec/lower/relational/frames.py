@@ -120,7 +120,7 @@ def compute_in_python(
         data = data.beside(
             Data([part.call.type], [engine.codec(part.call.type).to_column(results)], data.length)
         )
-    return rows_of(data, [*columns, *calls], in_order=True)
+    return rows_of(data, [*columns, *calls], engine, in_order=True)
 
 
 def _cut(values: Sequence[Datum], span: range) -> Sequence[Datum]:

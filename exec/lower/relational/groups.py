@@ -95,7 +95,7 @@ class Groups:
         if size is not None and any("FILTER" in call for call in self.calls):
             # Looking for a total to answer from statistics, DataFusion passes a filtered one by and
             # takes the next one down for it. A join ends that search.
-            frame = rows_from({}, {}, 1).frame.join_on(frame)
+            frame = rows_from({}, {}, 1, self.engine).frame.join_on(frame)
         frame = frame.aggregate(list(self.keys.values()), calls)
         if size is None:
             return Rows(frame, {}, rows.most, rows.parallel).project(values)

@@ -23,7 +23,8 @@ from ..data import Data
 from ..engine import BATCH_ROWS, case, flag, literal
 from ..scalar.keys import comparable
 from ..scalar.value import Value
-from .rows import MOST_ROWS, Rows, opaque, rows_of
+from .probes import is_probed, probe, ready_to_probe
+from .rows import MOST_ROWS, Rows, opaque, rows_of, with_stored_constants
 from .scope import Scope
 
 _MIRRORED: dict[JoinKind, Choice["inner", "left", "right", "full", "semi", "anti"]] = {
@@ -45,6 +46,10 @@ def lower_join(node: Join, scope: Scope) -> Rows:
     else:
         left, right = scope.rows(node.left), scope.rows(node.right)
     left, right = replace(left, order=()), replace(right, order=())
+    if is_probed(node, equalities):
+        left, right = ready_to_probe(node, left, right, scope)
+        if rows := probe(node.kind, left, right, equalities, rest, scope):
+            return rows.keep(node.output)
     if node.kind in (JoinKind.LEFT, JoinKind.FULL):
         right = _nullable(right)
     if node.kind in (JoinKind.RIGHT, JoinKind.FULL):
@@ -111,13 +116,8 @@ def _test_membership(
 
 
 def _nullable(rows: Rows) -> Rows:
-    """`rows`, ready to be padded with NULLs."""
-    return rows.project(
-        {
-            column: replace(opaque(value) if value.constant else value, nullable=True)
-            for column, value in rows.values.items()
-        }
-    )
+    rows = with_stored_constants(rows)
+    return replace(rows, values={c: replace(it, nullable=True) for c, it in rows.values.items()})
 
 
 def _key_pairs(equality: Compare, left: Rows, right: Rows, scope: Scope) -> list[list[Value]]:
@@ -165,7 +165,11 @@ def _lateral_inputs(node: Join, scope: Scope) -> tuple[Rows, Rows, Compare]:
     ours, theirs = Column.new("run", INT8), Column.new("run", INT8)
     right_columns = [*node.right.output, theirs]
     return (
-        rows_of(left.beside(Data.of_rows([INT8], numbers)), [*node.left.output, ours]),
-        rows_of(Data.concat([each.type for each in right_columns], results), right_columns),
+        rows_of(
+            left.beside(Data.of_rows([INT8], numbers)), [*node.left.output, ours], scope.engine
+        ),
+        rows_of(
+            Data.concat([each.type for each in right_columns], results), right_columns, scope.engine
+        ),
         Compare(Comparison.EQ, Ref(ours), Ref(theirs)),
     )

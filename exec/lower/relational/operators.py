@@ -10,12 +10,15 @@ from ....planner.plan.properties import conjunction, is_volatile
 from ....values.errors import SqlError, SqlState
 from .aggregates import lower_aggregate
 from .ctes import entered
+from .formulas import lowered_on
 from .joins import lower_join
-from .rows import Order, Rows, rows_of
+from .rows import Order, Rows, rows_of, watched
 from .scans import lower_scan
 from .scope import Scope
 from .series import is_integer_series, lower_series
 from .sets import lower_set_operation, lower_union
+from .sieve import sifted
+from .top import near_the_top
 from .windows import lower_window
 
 _MOST_SKIPPED = 2**62
@@ -39,27 +42,25 @@ def _is_lazy(plan: plans.Plan) -> bool:
 
 def lower(plan: plans.Plan, scope: Scope) -> Rows:
     if not is_lowered(plan):
-        return rows_of(scope.collect(plan), plan.output)
+        return rows_of(scope.collect(plan), plan.output, scope.engine)
     lowering = _LOWERINGS.get(type(plan), lower_series)
     if scope.profile is None or isinstance(plan, plans.Scan):
         return lowering(plan, scope)
     observe = scope.profile.start(plan)
     rows = lowering(plan, scope)
     observe(0)
-    return rows.where(scope.engine.checkpoint(observe))
+    return watched(rows, observe, scope.engine)
 
 
 def filtered(node: plans.Filter, rows: Rows, scope: Scope) -> Rows:
-    return rows.where(scope.scalars(rows.values).condition(node.condition))
+    return sifted(rows, node.condition, scope)
 
 
 def projected(node: plans.Project, rows: Rows, scope: Scope) -> Rows:
     if rows.order and any(map(is_volatile, node.expressions)):
         rows = rows.materialized(scope.engine)
-    scalars = scope.scalars(rows.values)
-    rows = rows.project(
-        {each.column: scalars.lower_coded(each.expression) for each in node.bindings}
-    )
+    rows, values = lowered_on(rows, node.expressions, scope)
+    rows = rows.project(dict(zip(node.output, values, strict=True)))
     # A volatile call has effects, so it must run even if nothing reads its result.
     effects = [rows.values[each.column] for each in node.bindings if is_volatile(each.expression)]
     return (
@@ -74,7 +75,8 @@ def _filter(node: plans.Filter, scope: Scope) -> Rows:
         both = conjunction([below.condition, node.condition])
         return _filter(plans.Filter(below.input, both), scope)
     if isinstance(below, plans.Scan):
-        return lower_scan(below, scope, node.condition)
+        rows = lower_scan(below, scope, node.condition)
+        return sifted(rows, node.condition, scope, at_scan=True)
     return filtered(node, scope.rows(below), scope)
 
 
@@ -84,8 +86,8 @@ def _project(node: plans.Project, scope: Scope) -> Rows:
 
 def _sort(node: plans.Sort, scope: Scope) -> Rows:
     rows = replace(scope.rows(node.input), order=())
-    scalars = scope.scalars(rows.values)
-    rows, values = rows.extend([scalars.lower_coded(key.expression) for key in node.keys])
+    rows, values = lowered_on(rows, [key.expression for key in node.keys], scope)
+    rows, values = rows.extend(values)
     order = tuple(
         Order(value, key.descending, key.nulls_first)
         for value, key in zip(values, node.keys, strict=True)
@@ -114,9 +116,9 @@ def _limit(node: plans.Limit, scope: Scope) -> Rows:
         return scope.rows(plans.Values(node.output, ()))
     if rows.most == 0 or (offset == 0 and count >= rows.most):
         return rows
-    rows = rows.sorted(scope.engine)
+    rows = near_the_top(rows, offset + count).sorted(scope.engine)
     count = min(count, rows.most - offset)
-    limited = replace(rows, frame=rows.frame.limit(count, offset), most=count)
+    limited = replace(rows, source=rows.frame.limit(count, offset), most=count)
     return limited.keep(node.output)
 
 

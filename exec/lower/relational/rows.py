@@ -1,9 +1,10 @@
-"""A lowered operator: a DataFrame, and how each of the plan's columns is read from it."""
+"""A lowered operator: where its rows come from, and how each of the plan's columns is read."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -11,22 +12,15 @@ from datafusion import DataFrame, Expr, col
 
 from ....planner.plan.expressions import Column
 from ....values.columns import Vector
-from ..data import Data, table_of
-from ..engine import (
-    BATCH_ROWS,
-    PARTITIONS,
-    Engine,
-    calls_python,
-    case,
-    flag,
-    frame_of,
-    new_name,
-    unknowable,
-)
+from ..data import Data
+from ..engine import Engine, calls_python, case, flag, new_name, unknowable
+from ..morsels.blocks import Block
+from ..morsels.feed import Feed
 from ..scalar.choice import relabelled
-from ..scalar.forms import from_vector, to_chunks
+from ..scalar.forms import from_vector, measured, to_chunks
 from ..scalar.keys import key_of
 from ..scalar.value import Value
+from .handover import batches_of, feed_from, frame_from
 
 MOST_ROWS = 2**50
 """No operator sees more: at a billion rows a second they would take two weeks."""
@@ -42,7 +36,8 @@ class Order(NamedTuple):
 class Rows:
     """Each value is a constant or a stored column, so reading it twice computes nothing twice."""
 
-    frame: DataFrame
+    source: DataFrame | Feed
+    """A feed for as long as morsels can do the work. DataFusion can go on from one."""
     values: Mapping[Column, Value]
     most: int
     """A bound on the number of rows, for proving that sums fit."""
@@ -52,6 +47,15 @@ class Rows:
     sorts that it sees no use for."""
     filtered: bool = False
     """The frame may end in a filter."""
+
+    @property
+    def feed(self) -> Feed | None:
+        return self.source if isinstance(self.source, Feed) else None
+
+    @property
+    def frame(self) -> DataFrame:
+        source = self.source
+        return frame_from(source, self.most) if isinstance(source, Feed) else source
 
     def select(self, exprs: Collection[Expr]) -> DataFrame:
         frame = self.frame
@@ -65,15 +69,17 @@ class Rows:
     def project(self, values: Mapping[Column, Value]) -> Rows:
         """The same rows with just these columns."""
         sorted_by = [each.value for each in self.order]
-        frame, stored = self._store([*values.values(), *sorted_by])
+        source, stored = self._store([*values.values(), *sorted_by])
         order = (
             o._replace(value=v) for o, v in zip(self.order, stored[len(values) :], strict=True)
         )
         columns = dict(zip(values, stored, strict=False))
-        return replace(self, frame=frame, values=columns, order=tuple(order))
+        return replace(self, source=source, values=columns, order=tuple(order))
 
-    def _store(self, values: Sequence[Value]) -> tuple[DataFrame, list[Value]]:
-        """A frame with columns that hold `values`, and `values` as read from it."""
+    def _store(self, values: Sequence[Value]) -> tuple[DataFrame | Feed, list[Value]]:
+        """A source with columns that hold `values`, and `values` as read from it."""
+        if all(each.name or each.constant for each in values):
+            return self.feed.keep(names_of(values)) if self.feed else self.source, list(values)
         selected: dict[str, Expr] = {}
         stored: list[Value] = []
         for value in values:
@@ -82,8 +88,6 @@ class Rows:
                 selected |= value.aliased(name)
                 value = value if value.name else value.stored_as(name)
             stored.append(value)
-        if all(each.name or each.constant for each in values):
-            return self.frame, stored
         return self.select(selected.values()), stored
 
     def extend(self, extra: Sequence[Value]) -> tuple[Rows, list[Value]]:
@@ -95,11 +99,11 @@ class Rows:
         return rows, [rows.values[column] for column in columns]
 
     def keep(self, columns: Iterable[Column]) -> Rows:
-        return replace(self, values={column: self.values[column] for column in columns})
+        return self.project({column: self.values[column] for column in columns})
 
     def where(self, condition: Expr, *, at_scan: bool = False) -> Rows:
         condition = condition if at_scan else _pinned(condition)
-        return replace(self, frame=self.frame.filter(condition), filtered=True)
+        return replace(self, source=self.frame.filter(condition), filtered=True)
 
     def sorted(self, engine: Engine) -> Rows:
         """Pay the sort that is owed."""
@@ -110,14 +114,19 @@ class Rows:
             key.expr.sort(not each.descending, each.nulls_first)
             for key, each in zip(keys, self.order, strict=True)
         ]
-        return replace(rows, frame=rows.frame.sort(*directed))
+        return replace(rows, source=rows.frame.sort(*directed))
 
     def stream(self, engine: Engine, columns: Sequence[Column]) -> Generator[Data]:
         rows = self.sorted(engine)
         values = [relabelled(engine, rows.values[column], column.type) for column in columns]
+        types = [column.type for column in columns]
+        if rows.feed and all(each.name and not each.constant for each in values):
+            fields = [rows.feed.fields[name] for each in values for name in names_of([each])]
+            for length, chunks in rows.feed.stream(partial(batches_of, fields)):
+                yield Data(types, to_chunks(values, chunks), length)
+            return
         parts = [expr for value in values for expr, _ in value.parts] or [flag(True)]
         frame = rows.select([expr.alias(new_name()) for expr in parts])
-        types = [column.type for column in columns]
         for batch in engine.stream(frame, self.parallel):
             yield Data(types, to_chunks(values, batch), len(batch[0]))
 
@@ -131,7 +140,7 @@ class Rows:
     def materialized(self, engine: Engine) -> Rows:
         """Computed now. If a sort was owed, the rows lie in its order in one partition."""
         columns = list(self.values)
-        return rows_of(self.collect(engine, columns), columns, in_order=bool(self.order))
+        return rows_of(self.collect(engine, columns), columns, engine, in_order=bool(self.order))
 
 
 def appended(parts: Sequence[Rows], engine: Engine) -> Rows:
@@ -148,13 +157,34 @@ def appended(parts: Sequence[Rows], engine: Engine) -> Rows:
         name: pa.chunked_array([each[at] for each in batches], schema.types[at])
         for at, name in enumerate(stored)
     }
-    return rows_from(vectors, parts[0].values, sum(len(each[0]) for each in batches))
+    values = {
+        column: measured(value, vectors[value.name]) if value.name else value
+        for column, value in parts[0].values.items()
+    }
+    return rows_from(vectors, values, sum(len(each[0]) for each in batches), engine)
+
+
+def watched(rows: Rows, observe: Callable[[int], None], engine: Engine) -> Rows:
+    """The same rows, of which `observe` is told as they pass."""
+
+    def count(block: Block) -> list[Block]:
+        observe(block.count)
+        return [block]
+
+    if rows.feed:
+        return replace(rows, source=rows.feed.then(count))
+    return rows.where(engine.checkpoint(observe))
 
 
 def _pinned(condition: Expr) -> Expr:
     """`condition` in a form that DataFusion leaves where it is. It would push it into a lower
     filter, with a second call of whatever computes its columns, and ahead of what guards that."""
     return condition | ~unknowable()
+
+
+def names_of(values: Iterable[Value]) -> list[str]:
+    """Of the columns that `values` read."""
+    return [name for each in values if each.name for name in each.names]
 
 
 def stored_columns(values: Iterable[Value]) -> dict[str, Expr]:
@@ -172,28 +202,31 @@ def opaque(value: Value) -> Value:
     return replace(value.computed(*exprs), nullable=value.nullable)
 
 
-def rows_of(data: Data, columns: Sequence[Column], *, in_order: bool = False) -> Rows:
-    """Hand `data` to DataFusion, without copying it."""
+def with_stored_constants(rows: Rows) -> Rows:
+    """`rows`, ready to be padded with NULLs."""
+    return rows.project({c: opaque(it) if it.constant else it for c, it in rows.values.items()})
+
+
+def rows_of(
+    data: Data, columns: Sequence[Column], engine: Engine, *, in_order: bool = False
+) -> Rows:
     values: dict[Column, Value] = {}
     vectors: dict[str, Vector] = {}
     for column, type, vector in zip(columns, data.types, data.vectors, strict=True):
         values[column], stored = from_vector(new_name(), type, vector)
         vectors |= stored
-    return rows_from(vectors, values, data.length, in_order=in_order)
+    return rows_from(vectors, values, data.length, engine, in_order=in_order)
 
 
 def rows_from(
     vectors: Mapping[str, Vector],
     values: Mapping[Column, Value],
     length: int,
+    engine: Engine,
     *,
     in_order: bool = False,
 ) -> Rows:
     """Rows whose `values` read these columns."""
-    table = table_of(vectors or {new_name(): pa.nulls(length)})
-    if length <= BATCH_ROWS:
-        table = table.combine_chunks()
-    batches = table.to_batches(BATCH_ROWS) or [pa.RecordBatch.from_pylist([], table.schema)]
-    count = 1 if in_order else min(PARTITIONS, len(batches))
-    partitions = [batches[first::count] for first in range(count)]
-    return Rows(frame_of(partitions), values, length, parallel=count > 1)
+    feed = feed_from(vectors, values.values(), length, engine)
+    feed = replace(feed, parallel=False) if in_order else feed
+    return Rows(feed, values, length, feed.parallel)

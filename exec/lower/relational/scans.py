@@ -1,25 +1,18 @@
 """Reads stored relations, skipping the pieces that a filter rules out."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
-from datafusion import col
-
-from ....planner.plan.expressions import TRUE, Column, Compare, Comparison, Expr, Ref
+from ....planner.plan.expressions import TRUE, Compare, Comparison, Expr, Ref
 from ....planner.plan.operators import Scan
-from ....planner.plan.properties import conjunction, conjuncts, free_columns, is_volatile
-from ....values.columns import Vector
+from ....planner.plan.properties import conjuncts, free_columns, is_volatile
 from ....values.errors import SqlError
 from ....values.types import FLOATS
 from ...runtime import KeepingPiece, Piece
 from ..data import Data
-from ..engine import new_name, pc
-from ..scalar.value import Value
-from .compact import compact_columns
-from .rows import Rows, rows_from, rows_of
+from .compact import compact_feed
+from .rows import Rows, rows_of
 from .scope import Scope
-from .sieve import sift
 
 COMPACT_FROM = 2048
 """Fewer rows than this are not worth keeping in a second form."""
@@ -33,38 +26,22 @@ def read_piece(node: Scan, piece: Piece, *, keep: bool = True) -> Data:
 
 
 def lower_scan(node: Scan, scope: Scope, condition: Expr = TRUE) -> Rows:
-    """The rows of `node` that meet `condition`."""
+    """The rows of `node`, less some of those that do not meet `condition`."""
     pieces = scope.runtime.pieces(node.relation)
     if len(pieces) > 1:
         pieces = _candidates(node, pieces, condition, scope)
     length = sum(piece.statistics.row_count for piece in pieces)
     observe = scope.profile and scope.profile.start(node)
     if length >= COMPACT_FROM and all(hasattr(piece, "recall") for piece in pieces):
-        values, vectors = compact_columns(node, cast(Sequence[KeepingPiece], pieces), length)
-        mask, rest = sift(condition, scope.scalars(values), vectors)
-        rows = _masked(vectors, values, mask, length)
+        values, feed = compact_feed(node, cast(Sequence[KeepingPiece], pieces), scope.engine)
+        rows = Rows(feed, values, length, feed.parallel)
     else:
         types = [column.type for column in node.columns]
         data = Data.concat(types, [read_piece(node, each) for each in pieces])
-        rows, rest = rows_of(data, node.columns), conjuncts(condition)
+        rows = rows_of(data, node.columns, scope.engine)
     if observe:
         observe(length)
-    if not rest:
-        return rows
-    return rows.where(scope.scalars(rows.values).condition(conjunction(rest)), at_scan=True)
-
-
-def _masked(
-    vectors: Mapping[str, Vector], values: Mapping[Column, Value], mask: Vector | None, length: int
-) -> Rows:
-    passing = length if mask is None else pc.sum(mask, min_count=0).as_py()
-    if mask is None or passing == length:
-        return rows_from(vectors, values, length)
-    name = new_name()
-    return replace(
-        rows_from({**vectors, name: mask}, values, length).where(col(name), at_scan=True),
-        most=passing,
-    )
+    return rows
 
 
 def _candidates(node: Scan, pieces: Sequence[Piece], condition: Expr, scope: Scope) -> list[Piece]:

@@ -82,19 +82,19 @@ def lower_series(node: ProjectSet, scope: Scope) -> Rows:
     [column] = part.columns
     values = [scope.evaluate(each) for each in part.call.arguments]
     if None in values:
-        return rows_of(Data.of_rows([column.type], []), [column])
+        return rows_of(Data.of_rows([column.type], []), [column], scope.engine)
     start, stop, step = (*cast(list[int], values), 1)[:3]
     if step == 0:
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, "step size cannot equal zero")
     count = max((stop - start) // step + 1, 0)
     if count <= BATCH_ROWS or abs(stop - start) >= 2**62:
-        return rows_of(_progression(start, step, count, column), [column])
+        return rows_of(_progression(start, step, count, column), [column], scope.engine)
 
     block_count = -(-count // BATCH_ROWS)
     first, offset = Column.new("", INT8), Column.new("", INT8)
     starts = _progression(0, step * BATCH_ROWS, block_count, first)
-    blocks = rows_of(starts, [first], in_order=True)
-    offsets = rows_of(_progression(0, step, BATCH_ROWS, offset), [offset])
+    blocks = rows_of(starts, [first], scope.engine, in_order=True)
+    offsets = rows_of(_progression(0, step, BATCH_ROWS, offset), [offset], scope.engine)
     distance = blocks.values[first].expr + offsets.values[offset].expr
     end = literal(stop - start, pa.int64())
     inside = distance <= end if step > 0 else distance >= end

@@ -49,4 +49,4 @@ def lower_set_operation(node: SetOperation, scope: Scope) -> Rows:
         return rows.keep(node.columns)
     data = rows.collect(engine, [*node.columns, copies])
     repeated = np.repeat(np.arange(data.length), np.asarray(data.vectors[-1]))
-    return rows_of(data.select(range(len(node.columns))).take(repeated), node.columns)
+    return rows_of(data.select(range(len(node.columns))).take(repeated), node.columns, engine)

@@ -1,130 +1,237 @@
-"""Works out a scan's simplest conditions with Arrow's kernels, before DataFusion sees the rows.
+"""Works out a filter's simple conditions on the morsels. They cannot fail, so they may go first."""
 
-Arrow compares narrow integers several times faster than DataFusion, whose AND also copies the batch
-between operands. These conditions cannot fail, so they may go before the others.
-"""
-
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from fractions import Fraction
 from functools import reduce
-from math import ceil, floor
-from typing import TypeAlias
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from ....planner.plan.expressions import And, Cast, Compare, Comparison, Expr, InList, Not, Or, Ref
-from ....planner.plan.properties import conjuncts, free_columns, is_volatile
-from ....values.columns import Vector
-from ..engine import pc, workers
-from ..scalar.dictionary import per_code, true_ranges
-from ..scalar.lowering import Scalars
-from ..scalar.value import WIDE, Bounds, Value
+from ....planner.plan.expressions import (
+    And,
+    Cast,
+    Compare,
+    Comparison,
+    Expr,
+    InList,
+    IsNull,
+    Not,
+    Or,
+    Ref,
+)
+from ....planner.plan.properties import conjunction, conjuncts, free_columns, is_volatile
+from ....values.kernels import Mask, compute, to_numpy
+from ....values.types import BPCHAR, FLOAT8
+from ..morsels.blocks import Block, Field
+from ..morsels.feed import Feed, Test
+from ..morsels.ranges import Ranges, complement
+from ..morsels.strips import null_of
+from ..scalar.dictionary import is_codable, per_code, true_ranges
+from ..scalar.value import Bounds, Value
+from .formulas import Formulas, Term, aligned
+from .rows import Rows
+from .scope import Scope
 
-_Test: TypeAlias = Callable[[], Vector]
-
-_KERNELS = {
-    Comparison.EQ: "equal",
-    Comparison.NE: "not_equal",
-    Comparison.LT: "less",
-    Comparison.LE: "less_equal",
-    Comparison.GT: "greater",
-    Comparison.GE: "greater_equal",
+_OPERATORS = {
+    Comparison.EQ: (np.equal, np.not_equal),
+    Comparison.NE: (np.not_equal, np.equal),
+    Comparison.LT: (np.less, np.greater_equal),
+    Comparison.LE: (np.less_equal, np.greater),
+    Comparison.GT: (np.greater, np.less_equal),
+    Comparison.GE: (np.greater_equal, np.less),
 }
-_MOST_RANGES = 8
+"""Where each comparison is true, and where it is false."""
+_MOST_OPERANDS = 64
+_FEW_STRINGS = 3
 
 
-def sift(
-    condition: Expr, scalars: Scalars, vectors: Mapping[str, Vector]
-) -> tuple[Vector | None, list[Expr]]:
-    """Where some of `condition` holds for the columns in `vectors`, and its other conjuncts."""
-    sieve = _Sieve(scalars, vectors)
-    tests = [(each, sieve.test(each)) for each in conjuncts(condition)]
-    masks = [workers.submit(test) for _, test in tests if test]
-    mask = reduce(pc.and_kleene, (each.result() for each in masks)) if masks else None
-    return mask, [each for each, test in tests if test is None]
+def sifted(rows: Rows, condition: Expr, scope: Scope, *, at_scan: bool = False) -> Rows:
+    """The rows that meet `condition`. DataFusion gets what is left of it."""
+    rest = conjuncts(condition)
+    if rows.feed and not is_volatile(condition):
+        feed, rest = sift(rows.feed, rest, Formulas(scope.scalars(rows.values), rows.feed))
+        rows = replace(rows, source=feed)
+    if not rest:
+        return rows
+    return rows.where(scope.scalars(rows.values).condition(conjunction(rest)), at_scan=at_scan)
+
+
+def sift(feed: Feed, conditions: Sequence[Expr], formulas: Formulas) -> tuple[Feed, list[Expr]]:
+    """`feed` less the rows that fail some of `conditions`, and the other conditions."""
+    sieve, values = _Sieve(formulas), formulas.scalars.values
+    cheap: list[Test] = []
+    costly: list[Test] = []
+    rest: list[Expr] = []
+    for each in conditions:
+        if test := sieve.test(each, True):
+            is_cheap = all(values[column].is_integer for column in free_columns(each))
+            (cheap if is_cheap else costly).append(test)
+        else:
+            rest.append(each)
+    # Comparing integers costs less than gathering the rows that are left.
+    for test in [*([_combined(np.logical_and, cheap)] if cheap else []), *costly]:
+        feed = feed.where(test)
+    return feed, rest
 
 
 @dataclass(frozen=True, slots=True)
 class _Sieve:
-    scalars: Scalars
-    vectors: Mapping[str, Vector]
+    formulas: Formulas
 
-    def test(self, condition: Expr) -> _Test | None:
+    def test(self, condition: Expr, truth: bool) -> Test | None:
+        """Where `condition` is `truth`. Where it is NULL, it is neither."""
+        scalars = self.formulas.scalars
+        if self.formulas.is_constant(condition):
+            known = scalars.lower(condition).constant
+            return known and (lambda block: np.full(block.length, known.datum is truth))
         read = list(free_columns(condition))
-        if is_volatile(condition) or not read:
-            return None
-        if len(read) == 1 and (value := self.scalars.values[read[0]]).dictionary is not None:
-            results = per_code(self.scalars.compile(condition, read), value)
-            exact = results and results[-1] is None and None not in results[:-1]
-            return self._among(value, true_ranges(results[:-1])) if results and exact else None
+        if len(read) == 1 and (value := scalars.values[read[0]]).dictionary is not None:
+            results = per_code(scalars.compile(condition, read), value)
+            return (results and self._on_codes(value, [each is truth for each in results])) or None
         match condition:
-            case And(operands) | Or(operands) if len(operands) <= _MOST_RANGES:
-                tests = [test for each in operands if (test := self.test(each))]
-                combine = pc.and_kleene if isinstance(condition, And) else pc.or_kleene
-                if len(tests) == len(operands):
-                    return lambda: reduce(combine, (test() for test in tests))
-                return None
+            case And(operands) | Or(operands) if len(operands) <= _MOST_OPERANDS:
+                tests = [test for each in operands if (test := self.test(each, truth))]
+                combine = np.logical_and if isinstance(condition, And) == truth else np.logical_or
+                return _combined(combine, tests) if len(tests) == len(operands) else None
             case Not(operand):
-                negated = self.test(operand)
-                return None if negated is None else lambda: pc.invert(negated())
+                return self.test(operand, not truth)
+            case IsNull(operand):
+                stored = self._stored(operand)
+                return stored and (lambda block: is_null(block, stored[1]) == truth)
+            case Ref():
+                field = self.formulas.feed.fields[scalars.values[condition.column].names[0]]
+                return lambda block: to_numpy(block.chunk(field), not truth) == truth
             case InList(operand, items):
-                return self.test(Or(tuple(Compare(Comparison.EQ, operand, each) for each in items)))
-            case Compare(comparison, left, right) if comparison in _KERNELS:
-                sides = self._operand(left), self._operand(right)
-                return sides[0] and sides[1] and self._compare(comparison, sides[0], sides[1])
+                return self._against_constants(operand, Comparison.EQ, items, truth)
+            case Compare(comparison, left, right) if comparison in _OPERATORS:
+                if self.formulas.is_constant(left):
+                    return self._against_constants(right, comparison.mirrored, [left], truth)
+                if self.formulas.is_constant(right):
+                    return self._against_constants(left, comparison, [right], truth)
+                terms = [term for each in (left, right) if (term := self.formulas.term(each))]
+                pair = aligned(terms) if len(terms) == 2 else None
+                return compared(_OPERATORS[comparison][not truth], *pair) if pair else None
             case _:
                 return None
 
-    def _operand(self, expression: Expr) -> Value | None:
-        """A stored column of integers, or a constant one."""
-        bare = expression.operand if isinstance(expression, Cast) else expression
-        if free_columns(expression) and not isinstance(bare, Ref):
+    def _stored(self, expression: Expr) -> tuple[Value, Field] | None:
+        if not isinstance(expression.operand if isinstance(expression, Cast) else expression, Ref):
             return None
-        value = self.scalars.lower(expression)
-        stored = value.name is not None and value.arrow != WIDE
-        return value if value.is_integer and (stored or value.datum is not None) else None
+        value = self.formulas.scalars.lower(expression)
+        return (value, self.formulas.feed.fields[value.name]) if value.name else None
 
-    def _compare(self, comparison: Comparison, left: Value, right: Value) -> _Test | None:
-        if left.name and right.name:
-            columns = self.vectors[left.name], self.vectors[right.name]
-            kernel = getattr(pc, _KERNELS[comparison])
-            return (lambda: kernel(*columns)) if left.scale == right.scale else None
-        column, fixed = (left, right) if left.name else (right, left)
-        point = Fraction(fixed.bounds.low * 10 ** (column.scale or 0), 10 ** (fixed.scale or 0))
-        below = Bounds(column.bounds.low, ceil(point) - 1)
-        above = Bounds(floor(point) + 1, column.bounds.high)
-        if column is right:
-            comparison = comparison.mirrored
-        ranges = {
-            Comparison.EQ: [Bounds(ceil(point), floor(point))],
-            Comparison.NE: [below, above],
-            Comparison.LT: [below],
-            Comparison.LE: [below._replace(high=floor(point))],
-            Comparison.GT: [above],
-            Comparison.GE: [above._replace(low=ceil(point))],
-        }
-        return self._among(column, ranges[comparison])
+    def _on_codes(self, value: Value, passing: Sequence[bool]) -> Test:
+        """`passing` is for each code, and last for NULL."""
+        field = self.formulas.feed.fields[value.names[0]]
+        test = _among(field, value.bounds, true_ranges(passing[:-1]))
+        return (lambda block: test(block) | is_null(block, field)) if passing[-1] else test
 
-    def _among(self, value: Value, ranges: Sequence[Bounds]) -> _Test | None:
-        assert value.name is not None
-        column, (least, greatest) = self.vectors[value.name], value.bounds
-
-        def compared(kernel: Callable[..., Vector], number: int) -> Vector:
-            return kernel(column, pa.scalar(number, value.arrow))
-
-        def within(low: int, high: int) -> Vector:
-            low, high = max(low, least), min(high, greatest)
-            if low > high:
-                return compared(pc.less, least)
-            if low == high:
-                return compared(pc.equal, low)
-            if low == least or high == greatest:
-                return compared(
-                    *((pc.less_equal, high) if low == least else (pc.greater_equal, low))
-                )
-            return pc.and_(compared(pc.greater_equal, low), compared(pc.less_equal, high))
-
-        if len(ranges) > _MOST_RANGES:
+    def _against_constants(
+        self, operand: Expr, comparison: Comparison, items: Sequence[Expr], truth: bool
+    ) -> Test | None:
+        """Where the comparison with any of `items` is true, or with all of them false."""
+        if not all(map(self.formulas.is_constant, items)):
             return None
-        return lambda: reduce(pc.or_, (within(*each) for each in ranges or [Bounds(1, 0)]))
+        constants = [self.formulas.scalars.lower(each) for each in items]
+        if any(each.datum is None for each in constants):
+            return None
+        if (term := self.formulas.term(operand)) and term.field:
+            points = [_point(each, term.value) for each in constants]
+            if None in points:
+                return None
+            bounds = term.value.bounds
+            ranges = sorted(
+                {it for at in points if at is not None for it in _ranges(comparison, at, bounds)}
+            )
+            return _among(term.field, bounds, ranges if truth else complement(ranges, bounds))
+        if (stored := self._stored(operand)) is None:
+            return None
+        (value, field), data = stored, [each.datum for each in constants]
+        if is_codable(value.type) and comparison in (Comparison.EQ, Comparison.NE):
+            texts = [str(it).rstrip(" ") if value.type.is_a(BPCHAR) else str(it) for it in data]
+            return _among_strings(field, texts, (comparison is Comparison.EQ) == truth)
+        if value.type.is_a(FLOAT8) and len(data) == 1 and isinstance(data[0], float):
+            return _against_float(field, _OPERATORS[comparison][not truth], data[0])
+        return None
+
+
+def compared(operator: np.ufunc, left: Term, right: Term) -> Test:
+    """Of two terms at one scale."""
+    nullable = [each.field for each in (left, right) if each.field and each.field.nullable]
+
+    def test(block: Block) -> Mask:
+        mask = operator(left.on(block), right.on(block))
+        for numbers in map(block.numbers, nullable):
+            mask &= numbers != null_of(numbers)
+        return mask
+
+    return test
+
+
+def is_null(block: Block, field: Field) -> Mask:
+    if not field.nullable:
+        return np.zeros(block.length, np.bool_)
+    if not field.numeric:
+        return to_numpy(compute("is_null", block.chunk(field)))
+    numbers = block.numbers(field)
+    return numbers == null_of(numbers)
+
+
+def _combined(combine: np.ufunc, tests: Sequence[Test]) -> Test:
+    return lambda block: reduce(combine, (it(block) for it in tests))
+
+
+def _point(constant: Value, column: Value) -> Fraction | None:
+    """Where `constant` lies among the integers that stand for the column's values."""
+    unit = 10 ** (column.scale or 0)
+    if constant.is_integer:
+        return Fraction(constant.bounds.low * unit, 10 ** (constant.scale or 0))
+    number = constant.datum
+    return Fraction(number) * unit if isinstance(number, Decimal) and number.is_finite() else None
+
+
+def _ranges(comparison: Comparison, point: Fraction, bounds: Bounds) -> list[Bounds]:
+    floor, ceiling = math.floor(point), math.ceil(point)
+    below, above = Bounds(bounds.low, ceiling - 1), Bounds(floor + 1, bounds.high)
+    ranges = {
+        Comparison.EQ: [Bounds(ceiling, floor)],
+        Comparison.NE: [below, above],
+        Comparison.LT: [below],
+        Comparison.LE: [below._replace(high=floor)],
+        Comparison.GT: [above],
+        Comparison.GE: [above._replace(low=ceiling)],
+    }
+    return [each for each in ranges[comparison] if each.low <= each.high]
+
+
+def _among(field: Field, bounds: Bounds, ranges: Sequence[Bounds]) -> Test:
+    tester = Ranges(ranges, bounds, nullable=field.nullable)
+    return lambda block: tester.contain(block.numbers(field))
+
+
+def _among_strings(field: Field, texts: Sequence[str], found: bool) -> Test:
+    wanted = pa.array(texts, pa.string())
+
+    def test(block: Block) -> Mask:
+        strings = block.chunk(field)
+        if len(texts) > _FEW_STRINGS:
+            mask = to_numpy(compute("is_in", strings, value_set=wanted))
+        else:
+            equal = (to_numpy(compute("equal", strings, each), False) for each in texts)
+            mask = reduce(np.logical_or, equal)
+        return mask if found else ~(mask | is_null(block, field))
+
+    return test
+
+
+def _against_float(field: Field, operator: np.ufunc, number: float) -> Test | None:
+    def test(block: Block) -> Mask:
+        # NaN lies above all numbers, so it compares with a finite one as infinity does.
+        floats: Any = np.fmin(to_numpy(block.chunk(field)), math.inf)
+        return operator(floats, number) & ~is_null(block, field)
+
+    return test if math.isfinite(number) else None

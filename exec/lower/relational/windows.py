@@ -228,7 +228,7 @@ def _applied(
         for (call, extent), name in calls.names.items()
     ]
     return (
-        replace(rows, frame=frame.window(*windows), filtered=False)
+        replace(rows, source=frame.window(*windows), filtered=False)
         if windows
-        else replace(rows, frame=frame)
+        else replace(rows, source=frame)
     )

@@ -20,6 +20,7 @@ from .forms import MAX_SCALE, to_chunks
 from .value import LIMITS, TAG, WIDE, Bounds, Value
 
 _OPERAND = Ref(Column.new("", NUMERIC))
+_CALL = Call(builtin("/", NUMERIC, NUMERIC), (_OPERAND, _OPERAND), NUMERIC)
 _RESULT = pa.struct([("digits", WIDE), ("tag", TAG)])
 
 
@@ -28,13 +29,12 @@ def divide(engine: Engine, dividend: Value, divisor: Value, limit: Fraction | No
 
     `limit` bounds its magnitude, for a caller that knows better than the operands show.
     """
-    call = Call(builtin("/", NUMERIC, NUMERIC), (_OPERAND, _OPERAND), NUMERIC)
     operands = [replace(each, type=NUMERIC) for each in (dividend, divisor)]
     form = _form_of_quotient(dividend, divisor, limit)
     if form is None:
-        return call_in_python(engine, call, operands)
+        return call_in_python(engine, _CALL, operands)
     scale, bounds = form
-    inputs, compute = batch_function(engine, call, operands)
+    inputs, compute = batch_function(engine, _CALL, operands)
 
     def quotients(*parts: Chunk) -> Chunk:
         column = compute(to_chunks(inputs, parts), len(parts[0]))
@@ -49,6 +49,13 @@ def divide(engine: Engine, dividend: Value, divisor: Value, limit: Fraction | No
     return Value(
         df.get_field(both, "digits"), NUMERIC, WIDE, bounds, scale, df.get_field(both, "tag")
     )
+
+
+def quotients_of(engine: Engine, operands: Sequence[Value], columns: Sequence[Chunk]) -> Chunk:
+    """For a dividend and a divisor that have been computed."""
+    inputs, compute = batch_function(engine, _CALL, [replace(it, type=NUMERIC) for it in operands])
+    column = compute(to_chunks(inputs, columns), len(columns[0]))
+    return column if untagged(column) else codec(NUMERIC).parse_column(column)
 
 
 def _form_of_quotient(

@@ -96,6 +96,13 @@ def measure(integers: Vector) -> Bounds:
     return ZERO if ends["min"] is None else Bounds(int(ends["min"]), int(ends["max"]))
 
 
+def measured(value: Value, vector: Vector) -> Value:
+    """`value`, with what can be seen of it now that `vector` has been computed."""
+    is_plain = value.is_integer and value.dictionary is None
+    bounds = measure(vector) if is_plain else value.bounds
+    return replace(value, bounds=bounds, nullable=vector.null_count > 0)
+
+
 def to_chunk(value: Value, parts: Sequence[Chunk]) -> Chunk:
     """The column that DataFusion's `parts` of `value` stand for."""
     chunk = parts[0]

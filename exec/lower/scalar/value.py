@@ -25,6 +25,10 @@ class Bounds(NamedTuple):
     def magnitude(self) -> int:
         return max(-self.low, self.high)
 
+    @property
+    def width(self) -> int:
+        return self.high - self.low + 1
+
     def within(self, other: Bounds) -> bool:
         return other.low <= self.low and self.high <= other.high
 
@@ -107,6 +111,12 @@ class Value:
     def parts(self) -> list[tuple[Expr, pa.DataType]]:
         """The one or two columns that hold this value."""
         return [(self.expr, self.arrow), *([] if self.tag is None else [(self.tag, TAG)])]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of its `parts`, if it is stored."""
+        assert self.name is not None
+        return (self.name,) if self.tag is None else (self.name, f"{self.name}s")
 
     def computed(self, expr: Expr, tag: Expr | None = None) -> Value:
         """Another value in the same form and bounds."""

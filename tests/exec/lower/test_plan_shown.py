@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from howdah.exec.lower import engine
+from tests.exec.lower import modes
 
 SHOWN = {"Sort": "sort", "WindowAgg": "window", "Hash Join": "hash", "Nested Loop": "loop"}
 RUN = {
@@ -50,6 +51,7 @@ def test_explain_matches_the_physical_plan(session, monkeypatch, sql):
     [[document]] = session.query(f"explain (format json) {sql}")
     expected = shown(json.loads(document)[0]["Plan"])
 
+    modes.without_morsels(monkeypatch)
     frames, planned = [], engine.planned
     monkeypatch.setattr(engine, "planned", lambda *a: frames.append(planned(*a)) or frames[-1])
     session.query(sql)

@@ -1,0 +1,42 @@
+"""Spreads work over the cores. numpy and Arrow do theirs without the GIL."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+_helpers = ThreadPoolExecutor(max(CORES - 1, 1), "howdah-morsel")
+
+
+def spread(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """`work` of each item, in order. The caller takes part, so no query waits for another's."""
+    if len(items) <= 1:
+        return [work(each) for each in items]
+    waiting, results = deque(enumerate(items)), dict[int, _Result]()
+
+    def drain() -> None:
+        try:
+            while True:
+                try:
+                    position, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[position] = work(item)
+        finally:
+            waiting.clear()
+
+    helping = [_helpers.submit(drain) for _ in range(min(CORES, len(items)) - 1)]
+    try:
+        drain()
+    finally:
+        started = [each for each in helping if not each.cancel()]
+        wait(started)
+    for each in started:
+        each.result()
+    return [results[position] for position in range(len(items))]

@@ -1,0 +1,28 @@
+"""Ways to make the executor take, on a few rows, the paths that it keeps for other data."""
+
+from howdah.exec.lower import pipeline
+from howdah.exec.lower.morsels import feed, index, keysets
+from howdah.exec.lower.relational import compact, groups, handover, rows, scans, top
+
+
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(pipeline, "FEW_ROWS", 0)
+    monkeypatch.setattr(scans, "COMPACT_FROM", 1)
+    monkeypatch.setattr(compact, "FEWEST_REPEATS", 1)
+    monkeypatch.setattr(groups, "PACK_FROM", 1)
+
+
+def in_many_morsels(monkeypatch):
+    """Rows then come in no fixed order."""
+    as_if_large(monkeypatch)
+    monkeypatch.setattr(feed, "MORSEL_ROWS", 23)
+    monkeypatch.setattr(compact, "BATCH_ROWS", 0)
+    monkeypatch.setattr(handover, "BATCH_ROWS", 19)
+    monkeypatch.setattr(index, "_PAIRS_AT_ONCE", 200)
+    monkeypatch.setattr(keysets, "_SMALL_TABLE", 4)
+    monkeypatch.setattr(top, "_FEWEST_DROPPED", 1)
+
+
+def without_morsels(monkeypatch):
+    """DataFusion runs every filter, join and aggregate."""
+    monkeypatch.setattr(rows.Rows, "feed", None)
