@@ -15,7 +15,8 @@ from ..columns import Chunk
 from ..floats import overflow
 from ..kernels import Mask, Numbers, to_numpy
 from ..numeric import EXACT, NAN, ZERO, divide, round_to, scale_of
-from ..numeric.forms import fixed_scale, scaled_integers, untagged
+from ..numeric.column_division import LARGE_POWERS_OF_TEN, Scaled, quotients
+from ..numeric.forms import WIDE_DIGITS, fixed_scale, scaled_integers, untagged
 from ..numeric.powers import square_root_to
 from ..runs import Runs
 from ..types import FLOAT8, FLOATS, INT8, INTEGERS, NUMERIC, Type
@@ -57,6 +58,8 @@ def _exact_spreads(runs: Runs, values: Chunk, *, sample: bool, root: bool) -> Ch
             return None
         point, scales = fixed_scale(parts[0]), np.maximum.reduceat(parts[1], runs.starts).tolist()
     totals, squares = _sums_and_squares(to_numpy(integers).astype(np.int64), runs.starts)
+    if (spreads := _spreads(runs, totals, squares, point, scales, sample, root)) is not None:
+        return spreads
     results = [
         exact_spread(
             count,
@@ -70,6 +73,36 @@ def _exact_spreads(runs: Runs, values: Chunk, *, sample: bool, root: bool) -> Ch
         )
     ]
     return codec(NUMERIC).to_column(results, general=True)
+
+
+def _spreads(
+    runs: Runs,
+    totals: Numbers,
+    squares: Numbers,
+    point: int,
+    scales: Sequence[int],
+    sample: bool,
+    root: bool,
+) -> Chunk | None:
+    """`exact_spread` of all runs at once, unless that takes more than 38 digits."""
+    counts = runs.lengths
+    excesses = squares * counts - totals * totals
+    if excesses.max() >= 10**WIDE_DIGITS or 2 * point > WIDE_DIGITS:
+        return None
+    present, varies = counts > sample, excesses > 0
+    variances = quotients(
+        Scaled(excesses, present, 2 * point, 2 * np.array(scales)),
+        Scaled(counts * (counts - sample), present, 0, np.zeros_like(counts)),
+    )
+    if variances is None or (scaled := Scaled.of(variances)) is None:
+        return None
+    numbers = scaled.numbers
+    if root:
+        # With one digit more than its scale, to round by.
+        units = LARGE_POWERS_OF_TEN[scaled.point - scaled.scales]
+        squared = numbers // units * LARGE_POWERS_OF_TEN[scaled.scales + 2]
+        numbers = (np.frompyfunc(math.isqrt, 1, 1)(squared) + 5) // 10 * units
+    return scaled._replace(numbers=numbers, scales=scaled.scales * varies).column()
 
 
 def _sums_and_squares(integers: Numbers, starts: Numbers) -> tuple[Numbers, Numbers]:

@@ -23,8 +23,8 @@ Test: TypeAlias = Callable[[Block], Mask]
 
 _Result = TypeVar("_Result")
 
-MORSEL_ROWS = 1 << 19
-"""About as many as keep the interpreter's share small, and a few columns in the cache."""
+MORSEL_ROWS = 1 << 20
+"""Threads hand each other the GIL between kernels, which costs more than missing the cache."""
 FEWEST_SHARED = 100_000
 """Fewer rows than this are not worth another core's waking up."""
 
@@ -122,11 +122,15 @@ class Whole:
         strips = {name: taken(strip, rows) for name, strip in self.strips.items()}
         return Whole(strips, self.fields, len(rows))
 
-    def feed(self, engine: Engine) -> Feed:
+    def feed(
+        self, engine: Engine, *, beside: Whole | None = None, rows: Numbers | None = None
+    ) -> Feed:
+        """Each row may have the columns of another `beside` it: of that one of its `rows`."""
+
         def read(name: str, start: int, stop: int) -> Strip:
             return self.strips[name][start:stop] if name else np.arange(start, stop)
 
-        position = Field.stored("", pa.int64(), numeric=True, nullable=False)
+        position = slot = Field.stored("", pa.int64(), numeric=True, nullable=False)
         fields = {
             name: replace(
                 Field.stored(name, it.arrow, numeric=it.numeric, nullable=it.nullable),
@@ -134,8 +138,16 @@ class Whole:
             )
             for name, it in self.fields.items()
         }
+        if beside:
+            slot = position if rows is None else Field.picking(position, rows, position)
+            fields |= beside.picked_by(slot)
         morsels = cut(read, self.length)
         return Feed(morsels, fields, engine, parallel=len(morsels) > 1)
+
+    def picked_by(self, slot: Field) -> dict[str, Field]:
+        return {
+            name: Field.picking(slot, self.strips[name], it) for name, it in self.fields.items()
+        }
 
     def after_null(self) -> Whole:
         strips = {name: after_null(strip) for name, strip in self.strips.items()}

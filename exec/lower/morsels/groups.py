@@ -14,12 +14,12 @@ import numpy as np
 from ....values.kernels import Numbers, compute, to_numpy
 from ..scalar.value import Bounds
 from .blocks import Block, Field
+from .codes import MOST_COMBINATIONS, Codes, combined
 from .feed import Feed
+from .strips import DTYPES, Strip, after_null, concatenated, null_of, taken
 from .tallies import Tallies, identity_of
-from .strips import DTYPES, Strip, after_null, chunk_of, concatenated, null_of, taken
 from .threads import CORES
 
-_MOST_COMBINATIONS = 2**62
 _MOST_PENDING = 1 << 21
 _DENSE = 0.75
 """From this share of a block's rows on, it is cheaper to tally the others too than to gather."""
@@ -84,7 +84,7 @@ def grouped(
     }
     digit_of = [_digit_for(each, slots) for each in every]
     digits = list(dict.fromkeys(digit_of))
-    if math.prod(each.count for each in digits) >= _MOST_COMBINATIONS:
+    if math.prod(each.count for each in digits) >= MOST_COMBINATIONS:
         return None
     reducers = [each.reducer for each in measures]
     tallies = _tallied(feed, digits, measures)
@@ -202,49 +202,38 @@ def _unpacked(keys: Numbers, digits: Sequence[_Digit]) -> dict[_Digit, Numbers]:
     return unpacked | dict.fromkeys(digits[:1], keys)
 
 
-def _codes(key: Key, digit: _Digit, digits: Numbers) -> tuple[Numbers, int]:
-    """For each tally, a number that is equal where the key is; and how many such there can be."""
+def _codes(key: Key, digit: _Digit, digits: Numbers) -> Codes:
+    """Of the key's value in each tally."""
     origin = key.field.origin
     if origin is None or origin[0] is not digit.field:
-        return digits, digit.count
+        return Codes(digits, digit.count)
     used = np.zeros(digit.count, np.bool_)
     used[digits] = True
     slots = used.nonzero()[0]
-    values = taken(origin[1], slots)
-    encoded: Any = compute(
-        "dictionary_encode", chunk_of(values, nullable=False), null_encoding="encode"
-    )
+    values = origin[1] if len(slots) == len(origin[1]) else taken(origin[1], slots)
+    if isinstance(values, np.ndarray):
+        codes = Codes.of_integers(values)
+    else:
+        codes = Codes.of_chunk(values, ordered=False)
     table = np.zeros(digit.count, np.int64)
-    table[slots] = to_numpy(encoded.indices)
-    return table.take(digits), max(len(encoded.dictionary), 1)
-
-
-def _packed(codes: Sequence[tuple[Numbers, int]], length: int) -> tuple[Numbers, int]:
-    packed, size = np.zeros(length, np.int64), 1
-    for numbers, count in codes:
-        if size * count >= _MOST_COMBINATIONS >> length.bit_length():
-            distinct, packed = np.unique(packed, return_inverse=True)
-            size = len(distinct)
-            if size * count >= _MOST_COMBINATIONS:
-                numbers, count = np.unique(numbers, return_inverse=True)[1], length
-        packed, size = packed * count + numbers, size * count
-    return packed, size
+    table[slots] = codes.numbers
+    return Codes(table.take(digits), codes.count)
 
 
 def _regrouped(
-    codes: Sequence[tuple[Numbers, int]],
+    codes: Sequence[Codes],
     columns: Sequence[Numbers],
     reducers: Sequence[np.ufunc],
-    counted: tuple[tuple[Numbers, int], Numbers] | None,
+    counted: tuple[Codes, Numbers] | None,
     length: int,
 ) -> list[Numbers]:
     """For each group: one of its tallies, its count of distinct values, and its measures."""
     if not length and not codes:
         return [np.array([each]) for each in (0, 0, *map(identity_of, reducers))]
-    (keys, size), rows = _packed(codes, length), np.arange(length)
+    (keys, size), rows = combined(codes, length), np.arange(length)
     firsts = np.zeros(length, np.int64)
     if counted:
-        pairs, pair_count = _packed([(keys, size), counted[0]], length)
+        pairs, pair_count = combined([Codes(keys, size), counted[0]], length)
         [chosen] = Tallies(pairs, [rows]).condensed([np.maximum], pair_count).columns
         firsts[chosen] = 1
         firsts *= counted[1]

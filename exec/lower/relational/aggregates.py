@@ -19,6 +19,8 @@ from .scope import Scope
 from .tallying import tally
 from .union import union_of
 
+_MOST_REGROUPED_BYTES = 1 << 28
+
 
 def lower_aggregate(node: Aggregate, scope: Scope) -> Rows:
     rows = scope.rows(node.input)
@@ -33,6 +35,10 @@ def lower_aggregate(node: Aggregate, scope: Scope) -> Rows:
 
     # Each set reads the input, so it is computed first. The empty set of no rows is a row.
     rows = replace(rows.keep(columns), order=()).cached(scope.engine)
+    if (whole := rows.feed and rows.feed.whole(_MOST_REGROUPED_BYTES)) is not None:
+        rows = replace(rows, source=whole.feed(scope.engine))
+        if tallied := tally(node, calls, rows, columns, scope.engine):
+            return tallied
     branches: list[Rows] = []
     for number, positions in enumerate(node.grouping_sets):
         branch = _grouped(node, calls, positions, rows, columns, scope)

@@ -35,7 +35,7 @@ _SELF_COMBINING = ("sum", "min", "max", "bool_and", "bool_or", "every", "bit_and
 
 
 @dataclass(frozen=True, slots=True)
-class PythonCall:
+class WindowPart:
     call: WindowCall
     arguments: Sequence[Value]
     filter: Value | None
@@ -74,7 +74,7 @@ def compute_in_python(
     rows: Rows,
     partition: Sequence[Value],
     order: Sequence[Order],
-    calls: Mapping[Column, PythonCall],
+    calls: Mapping[Column, WindowPart],
     engine: Engine,
 ) -> Rows:
     keys = [*map(Order, partition), *order]
@@ -136,7 +136,7 @@ def _runs(keys: Sequence[object]) -> Iterator[range]:
 
 
 def _results(
-    part: PythonCall,
+    part: WindowPart,
     partition: _Partition,
     arguments: Sequence[Sequence[Datum]],
     kept: Sequence[Datum],
@@ -174,7 +174,7 @@ def _growth(before: Sequence[int] | None, after: Sequence[int]) -> range | None:
     return None
 
 
-def _window_rows(part: PythonCall, partition: _Partition, engine: Engine) -> Iterator[WindowRow]:
+def _window_rows(part: WindowPart, partition: _Partition, engine: Engine) -> Iterator[WindowRow]:
     frame = part.call.frame
     start_of = _locator(frame.unit, frame.start, part.offsets[0], False, partition, engine)
     stop_of = _locator(frame.unit, frame.end, part.offsets[1], True, partition, engine)

@@ -132,9 +132,7 @@ class _Lookup:
             return index.slots([block.numbers(each) for each in ours]) if known is None else known
 
         slot = Field(pa.int64(), slots, numeric=True, nullable=False)
-        fields = {
-            name: Field.picking(slot, held.strips[name], like) for name, like in held.fields.items()
-        }
+        fields = held.picked_by(slot)
         unproven = [
             (pair[0], Term(pair[1].value, fields[names[theirs[at]]]))
             for at, pair in enumerate(pairs)

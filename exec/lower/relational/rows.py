@@ -145,7 +145,8 @@ class Rows:
 
 def appended(parts: Sequence[Rows], engine: Engine) -> Rows:
     """Compute `parts`, which have the same values, one after the other."""
-    stored = stored_columns(parts[0].values.values())
+    first = parts[0]
+    stored = stored_columns([*first.values.values(), *(each.value for each in first.order)])
     frames = [each.frame.select(*stored.values() or [flag(True)]) for each in parts]
     schema: Any = frames[0].schema()
     batches = [
@@ -157,11 +158,15 @@ def appended(parts: Sequence[Rows], engine: Engine) -> Rows:
         name: pa.chunked_array([each[at] for each in batches], schema.types[at])
         for at, name in enumerate(stored)
     }
-    values = {
-        column: measured(value, vectors[value.name]) if value.name else value
-        for column, value in parts[0].values.items()
-    }
-    return rows_from(vectors, values, sum(len(each[0]) for each in batches), engine)
+
+    def seen(value: Value) -> Value:
+        return measured(value, vectors[value.name]) if value.name else value
+
+    values = {column: seen(value) for column, value in first.values.items()}
+    order = tuple(each._replace(value=seen(each.value)) for each in first.order)
+    length = sum(len(each[0]) for each in batches)
+    feed = feed_from(vectors, [*values.values(), *(each.value for each in order)], length, engine)
+    return Rows(feed, values, length, feed.parallel, order)
 
 
 def watched(rows: Rows, observe: Callable[[int], None], engine: Engine) -> Rows:

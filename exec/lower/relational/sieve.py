@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -19,18 +19,21 @@ from ....planner.plan.expressions import (
     Expr,
     InList,
     IsNull,
+    Literal,
     Not,
     Or,
     Ref,
 )
 from ....planner.plan.properties import conjunction, conjuncts, free_columns, is_volatile
+from ....values.datum import Datum
 from ....values.kernels import Mask, compute, to_numpy
-from ....values.types import BPCHAR, FLOAT8
+from ....values.types import BPCHAR, FLOAT8, INTEGERS, NUMERIC
 from ..morsels.blocks import Block, Field
 from ..morsels.feed import Feed, Test
 from ..morsels.ranges import Ranges, complement
 from ..morsels.strips import null_of
 from ..scalar.dictionary import is_codable, per_code, true_ranges
+from ..scalar.forms import constant
 from ..scalar.value import Bounds, Value
 from .formulas import Formulas, Term, aligned
 from .rows import Rows
@@ -136,11 +139,12 @@ class _Sieve:
         """Where the comparison with any of `items` is true, or with all of them false."""
         if not all(map(self.formulas.is_constant, items)):
             return None
-        constants = [self.formulas.scalars.lower(each) for each in items]
-        if any(each.datum is None for each in constants):
+        lower = self.formulas.scalars.lower
+        data = [each.value if isinstance(each, Literal) else lower(each).datum for each in items]
+        if None in data:
             return None
         if (term := self.formulas.term(operand)) and term.field:
-            points = [_point(each, term.value) for each in constants]
+            points = [_point(*each, term.value) for each in zip(data, items, strict=True)]
             if None in points:
                 return None
             bounds = term.value.bounds
@@ -150,7 +154,7 @@ class _Sieve:
             return _among(term.field, bounds, ranges if truth else complement(ranges, bounds))
         if (stored := self._stored(operand)) is None:
             return None
-        (value, field), data = stored, [each.datum for each in constants]
+        value, field = stored
         if is_codable(value.type) and comparison in (Comparison.EQ, Comparison.NE):
             texts = [str(it).rstrip(" ") if value.type.is_a(BPCHAR) else str(it) for it in data]
             return _among_strings(field, texts, (comparison is Comparison.EQ) == truth)
@@ -185,13 +189,12 @@ def _combined(combine: np.ufunc, tests: Sequence[Test]) -> Test:
     return lambda block: reduce(combine, (it(block) for it in tests))
 
 
-def _point(constant: Value, column: Value) -> Fraction | None:
-    """Where `constant` lies among the integers that stand for the column's values."""
-    unit = 10 ** (column.scale or 0)
-    if constant.is_integer:
-        return Fraction(constant.bounds.low * unit, 10 ** (constant.scale or 0))
-    number = constant.datum
-    return Fraction(number) * unit if isinstance(number, Decimal) and number.is_finite() else None
+def _point(datum: Datum, source: Expr, column: Value) -> Fraction | None:
+    """Where a constant lies among the integers that stand for the column's values."""
+    if not source.type.is_a(NUMERIC, *INTEGERS):
+        return Fraction(constant(datum, source.type).bounds.low)
+    is_finite = isinstance(datum, int) or (isinstance(datum, Decimal) and datum.is_finite())
+    return Fraction(cast(int, datum)) * 10 ** (column.scale or 0) if is_finite else None
 
 
 def _ranges(comparison: Comparison, point: Fraction, bounds: Bounds) -> list[Bounds]:

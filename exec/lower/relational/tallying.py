@@ -1,33 +1,26 @@
 """Counts, sums, averages and extremes of integers, computed on the morsels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from typing import cast
 
 import numpy as np
-import pyarrow as pa
-from datafusion import col
 
 from ....planner.plan.expressions import AggregateCall, Column
 from ....planner.plan.operators import Aggregate
-from ....values.columns import Vector
 from ....values.kernels import Numbers
-from ....values.types import INT4, INT8, NUMERIC
-from ..data import same_form
-from ..engine import Engine, new_name
+from ....values.types import INT4
+from ..engine import Engine
 from ..morsels.blocks import Block, Field
 from ..morsels.feed import Feed
 from ..morsels.groups import Key, Measure, grouped
-from ..morsels.strips import DTYPES, chunk_of, null_of, widened
-from ..scalar.division import quotients_of
-from ..scalar.forms import constant, from_vector, measured
+from ..morsels.strips import chunk_of
 from ..scalar.keys import is_own_key
-from ..scalar.value import LIMITS, Bounds, Value
+from ..scalar.value import Value
+from .results import Results, is_reducible, is_summed, reduced_from
 from .rows import Rows, rows_from
 from .sieve import is_null
 
-_NULL = null_of(DTYPES[pa.int64()])
 _ROWS = Measure(np.add, None)
 
 
@@ -59,22 +52,24 @@ def tally(
     if groups is None:
         return None
 
-    result = _Result(engine, dict(zip(measures.wanted, groups.measures, strict=True)))
-    strips = iter(groups.keys)
+    results, totals = Results(engine), dict(zip(measures.wanted, groups.measures, strict=True))
+    chunks = (chunk_of(each, nullable=True) for each in groups.keys)
     values = {
-        key.column: result.stored(value, chunk_of(next(strips), nullable=True))
-        if value.name
-        else value
+        key.column: results.stored(value, next(chunks)) if value.name else value
         for key, value in zip(node.keys, key_values, strict=True)
     }
-    for (column, call), argument, plan in zip(calls.items(), arguments, plans, strict=True):
+    for (column, call), value, plan in zip(calls.items(), arguments, plans, strict=True):
         assert plan is not None
-        counts = groups.distinct_counts if call.distinct else None
-        values[column] = result.of_call(call, argument, plan, counts)
+        if plan.total and value:
+            reduced = totals[plan.total], totals.get(plan.count)
+            values[column] = results.total(call.function.name, value, call.type, *reduced)
+        else:
+            counts = groups.distinct_counts if call.distinct else totals[plan.count]
+            values[column] = results.count(counts)
     if node.set_number:
         numbers = chunk_of(groups.set_numbers.astype(np.int32), nullable=False)
-        values[node.set_number] = result.stored(constant(0, INT4), numbers)
-    return rows_from(result.vectors, values, len(groups.set_numbers), engine)
+        values[node.set_number] = results.column(INT4, numbers)
+    return rows_from(results.vectors, values, len(groups.set_numbers), engine)
 
 
 def _key(value: Value, feed: Feed) -> Key | None:
@@ -107,7 +102,7 @@ class _Measures:
         if value is None or value.name is None:
             return None
         read = self.feed.fields[value.name]
-        count = self._measure("count", np.add, read) if read.nullable else _ROWS
+        count = self._measure("count", read) if read.nullable else _ROWS
         if call.distinct:
             key = _key(value, self.feed)
             if name != "count" or key is None or self.distinct not in (None, key):
@@ -116,77 +111,20 @@ class _Measures:
             return _Plan(count)
         if name == "count":
             return self._want(_Plan(count))
-        if not read.numeric or value.tag is not None or not same_form(value.type, call.type):
+        if not is_reducible(name, value, call.type, self.most):
             return None
-        if name in ("min", "max"):
-            return self._want(_Plan(count, self._measure(name, np.maximum, read)), counts=False)
-        fits = value.bounds.times(Bounds(0, self.most)).magnitude <= LIMITS[pa.int64()].high
-        if name in ("sum", "avg") and fits and call.type.is_a(NUMERIC, INT8):
-            plan = _Plan(count, self._measure("sum", np.add, read))
-            return self._want(plan, counts=name == "avg" or read.nullable)
-        return None
+        plan = _Plan(count, self._measure("sum" if is_summed(name) else name, read))
+        return self._want(plan, counts=name == "avg" or (name == "sum" and read.nullable))
 
-    def _measure(self, name: str, reducer: np.ufunc, read: Field) -> Measure:
-        return self._known.setdefault((name, read), Measure(reducer, partial(_INPUTS[name], read)))
+    def _measure(self, name: str, read: Field) -> Measure:
+        def numbers(block: Block) -> Numbers:
+            if name == "count":
+                return ~is_null(block, read)
+            return reduced_from(name, block.numbers(read), nullable=read.nullable)
+
+        reducer = np.add if name in ("count", "sum") else np.maximum
+        return self._known.setdefault((name, read), Measure(reducer, numbers))
 
     def _want(self, plan: _Plan, *, counts: bool = True) -> _Plan:
         self.wanted |= dict.fromkeys(filter(None, [plan.count if counts else None, plan.total]))
         return plan
-
-
-def _summed(read: Field, block: Block) -> Numbers:
-    numbers = block.numbers(read)
-    return numbers * (numbers != null_of(numbers)) if read.nullable else numbers
-
-
-def _maximized(read: Field, block: Block) -> Numbers:
-    return widened(block.numbers(read), DTYPES[pa.int64()], nullable=read.nullable)
-
-
-_INPUTS = {
-    "count": lambda read, block: ~is_null(block, read),
-    "sum": _summed,
-    "max": _maximized,
-    # Negated, NULL stays what it is: below all else.
-    "min": lambda read, block: -_maximized(read, block),
-}
-
-
-@dataclass(slots=True)
-class _Result:
-    engine: Engine
-    measures: Mapping[Measure, Numbers]
-    vectors: dict[str, Vector] = field(default_factory=dict[str, Vector])
-
-    def stored(self, like: Value, vector: Vector) -> Value:
-        name = new_name()
-        self.vectors[name] = vector
-        return measured(replace(like.stored_as(name), arrow=vector.type), vector)
-
-    def of_call(
-        self, call: AggregateCall, argument: Value | None, plan: _Plan, counts: Numbers | None
-    ) -> Value:
-        counts = self.measures.get(plan.count) if counts is None else counts
-        if plan.total is None or argument is None:
-            assert counts is not None
-            return self._count(counts)
-        name, totals = call.function.name, self.measures[plan.total]
-        if name == "min":
-            totals = -totals
-        elif name != "max" and counts is not None:
-            totals = np.where(counts > 0, totals, _NULL)
-        vector = chunk_of(totals, nullable=True)
-        if argument.dictionary is not None:
-            vector = vector.cast(argument.arrow)
-        total = self.stored(replace(argument, type=call.type), vector)
-        if name != "avg":
-            return total
-        assert counts is not None
-        operands = total, self._count(np.maximum(counts, 1))
-        column = quotients_of(self.engine, operands, [self.vectors[it.names[0]] for it in operands])
-        value, stored = from_vector(new_name(), NUMERIC, column)
-        self.vectors |= stored
-        return value
-
-    def _count(self, counts: Numbers) -> Value:
-        return self.stored(Value(col("count"), INT8, pa.int64(), scale=0), pa.array(counts))

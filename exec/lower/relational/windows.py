@@ -1,7 +1,7 @@
-"""Window functions on DataFusion's operator, where it gives PostgreSQL's answer.
+"""Window functions: with numpy, or else on DataFusion's operator, or else by their definitions.
 
-Only its SQL form of a window gets every frame right, so the calls are generated as SQL. They
-hold our own column names and integers, and never a user's text.
+Only DataFusion's SQL form of a window gets every frame right, so the calls are generated as SQL.
+They hold our own column names and integers, and never a user's text.
 """
 
 from collections.abc import Sequence
@@ -27,13 +27,16 @@ from ....values.functions.declare import Kind
 from ....values.types import BOOL, FLOAT8, FLOATS, INT8
 from ..engine import Engine, cast, flag, new_name
 from ..scalar.choice import choose, relabelled
+from ..scalar.dictionary import decoded
 from ..scalar.keys import key_of
 from ..scalar.value import Bounds, Value
 from .aggregates import masked
-from .frames import Offsets, PythonCall, compute_in_python, offsets_of
+from .formulas import lowered_on
+from .frames import Offsets, WindowPart, compute_in_python, offsets_of
 from .reductions import reduce_natively
 from .rows import Order, Rows, opaque, stored_columns
 from .scope import Scope
+from .spanning import is_spanned, spanned
 
 _RANKS = ("row_number", "rank", "dense_rank")
 _FRACTIONS = ("percent_rank", "cume_dist")
@@ -81,28 +84,33 @@ def lower_window(node: Window, scope: Scope) -> Rows:
         rows = replace(rows, order=())
     keys = [*node.partition, *(key.expression for key in node.order)]
     arguments = [each for call in calls.values() for each in _row_expressions(call)]
-    scalars = scope.scalars(rows.values)
-    rows, values = rows.extend([*map(scalars.lower_coded, keys), *map(scalars.lower, arguments)])
+    rows, values = lowered_on(rows, [*keys, *arguments], scope)
+    rows, values = rows.extend(values)
 
     remaining = iter(values)
     partition = [next(remaining) for _ in node.partition]
     order = [Order(next(remaining), key.descending, key.nulls_first) for key in node.order]
-    # Without an ORDER BY of its own, a window sees its rows in the order that they came in.
-    arrival, rows = rows.order, replace(rows, order=())
-    native, results = _Calls(), dict[Column, Value]()
-    in_python: dict[Column, PythonCall] = {}
+    parts: dict[Column, WindowPart] = {}
     for column, call in calls.items():
         inputs = [next(remaining) for _ in _row_expressions(call)]
         condition = inputs.pop() if call.filter else None
-        offsets = offsets_of(call.frame, scope)
-        in_python[column] = PythonCall(call, inputs, condition, offsets)
-        if result := _natively(in_python[column], bool(order), native, rows.most, engine):
+        parts[column] = WindowPart(call, inputs, condition, offsets_of(call.frame, scope))
+    if all(is_spanned(each, rows.most) for each in parts.values()):
+        rows = rows if rows.feed else rows.cached(engine)
+        if (whole := rows.feed and rows.feed.whole()) is not None:
+            return spanned(rows, whole, partition, order, parts).keep(node.output)
+
+    # Without an ORDER BY of its own, a window sees its rows in the order that they came in.
+    arrival, rows = rows.order, replace(rows, order=())
+    native, results = _Calls(), dict[Column, Value]()
+    for column, part in parts.items():
+        part = replace(part, arguments=[decoded(engine, each) for each in part.arguments])
+        if result := _natively(part, bool(order), native, rows.most, engine):
             results[column] = result
     # Calls that share an operator must see tied rows in one order.
     if len(results) < len(calls):
-        return compute_in_python(
-            replace(rows, order=arrival), partition, order, in_python, engine
-        ).keep(node.output)
+        rows = replace(rows, order=arrival)
+        return compute_in_python(rows, partition, order, parts, engine).keep(node.output)
     order = order or list(arrival)
     if any(map(_sums_floats, calls.values())):
         # To reuse an opposite sort DataFusion would turn the frame round, and then subtract.
@@ -130,7 +138,7 @@ def _row_expressions(call: WindowCall) -> list[Expr]:
 
 
 def _natively(
-    part: PythonCall, ordered: bool, calls: _Calls, most: int, engine: Engine
+    part: WindowPart, ordered: bool, calls: _Calls, most: int, engine: Engine
 ) -> Value | None:
     call, arguments = part.call, part.arguments
     name = call.function.name

@@ -2,7 +2,7 @@
 
 from howdah.exec.lower import pipeline
 from howdah.exec.lower.morsels import feed, index, keysets
-from howdah.exec.lower.relational import compact, groups, handover, rows, scans, top
+from howdah.exec.lower.relational import compact, groups, handover, rows, scans, top, windows
 
 
 def as_if_large(monkeypatch):
@@ -24,5 +24,6 @@ def in_many_morsels(monkeypatch):
 
 
 def without_morsels(monkeypatch):
-    """DataFusion runs every filter, join and aggregate."""
+    """DataFusion runs every filter, join, aggregate and window."""
     monkeypatch.setattr(rows.Rows, "feed", None)
+    monkeypatch.setattr(windows, "is_spanned", lambda *_: False)

@@ -1,4 +1,4 @@
-"""Filters, joins and groups give on the morsels what they give on DataFusion's operators."""
+"""Filters, joins, groups and windows give on the morsels what they give on DataFusion."""
 
 import os
 import random
@@ -28,6 +28,7 @@ OTHERS = {
 }
 COLUMNS = INTEGERS | OTHERS
 COMPARISONS = ["=", "<>", "<", "<=", ">", ">="]
+DIRECTIONS = ["", "desc", "nulls first", "desc nulls last"]
 NUMBERS = ["id", *INTEGERS]
 EXACT = [each for each in NUMBERS if each != "loose"]
 
@@ -90,6 +91,29 @@ def matching(draw, aliases, new):
     return " and ".join(parts + [condition(draw, [*aliases, new])] * (draw.random() < 0.3))
 
 
+def windowed(draw, aliases, keys):
+    """Calls whose results do not depend on the order of ties."""
+    ordered = [
+        f"{draw.choice(aliases)}.{name} {draw.choice(DIRECTIONS)}"
+        for name in draw.sample([*COLUMNS], draw.randint(1, 2))
+    ]
+    unit = draw.choice(["rows", "groups", "range"])
+    calls = ["rank()", "dense_rank()", "percent_rank()", "cume_dist()", "count(*)", "count({})"]
+    calls += ["sum({})", "avg({})", "min({})", "max({})", "max(a.word)"]
+    if unit == "rows":
+        ordered += [f"{each}.id" for each in aliases]
+        calls += ["row_number()", "lag({})", "lead(a.word, 2)", "first_value(a.loose)"]
+        calls += ["last_value({})", "lag(a.code, -1)"]
+    edges = ["2 preceding", "1 preceding", "current row", "1 following", "3 following"]
+    edges = ["unbounded preceding", *(edges[2:3] if unit == "range" else edges)]
+    start = draw.randrange(len(edges))
+    end = draw.choice([*edges[max(start, 1) :], "unbounded following"])
+    partition = f"partition by {', '.join(keys[:2])}" if keys else ""
+    window = f"{partition} order by {', '.join(ordered)} {unit} between {edges[start]} and {end}"
+    chosen = (each.format(number(draw, aliases, EXACT)) for each in draw.sample(calls, 2))
+    return ["a.id", *(f"{each} over ({window})" for each in chosen)]
+
+
 def query(draw):
     aliases, source = ["a"], "t a"
     for new in "bc"[: draw.randint(0, 2)]:
@@ -105,9 +129,11 @@ def query(draw):
     keys = [f"{draw.choice(aliases)}.{it}" for it in draw.sample(plain, draw.randint(0, 3))]
     if draw.random() < 0.3:
         shown = ", ".join([*keys, number(draw, aliases, EXACT), "a.id"])
-        direction = draw.choice(["", "desc", "nulls first", "desc nulls last"])
+        direction = draw.choice(DIRECTIONS)
         order = ", ".join(f"{at + 1} {direction}" for at in range(len(keys) + 2))
         return f"select {shown} from {source} order by {order} limit {draw.choice([3, 9000])}"
+    if draw.random() < 0.3:
+        return f"select {', '.join([*keys, *windowed(draw, aliases, keys)])} from {source}"
     calls = [
         draw.choice(["count({})", "count(distinct {})", "sum({})", "avg({})", "min({})", "max({})"])
         .format(number(draw, aliases, EXACT))
@@ -123,7 +149,7 @@ def answer(session, sql):
         rows = session.query(sql)
     except SqlError as error:
         return error.state
-    return rows if " order by " in sql else sorted(rows, key=repr)
+    return rows if " limit " in sql else sorted(rows, key=repr)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

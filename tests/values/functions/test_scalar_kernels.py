@@ -24,7 +24,15 @@ SAMPLES = {
     ],
     TEXT: ["", " ", "a", " a b ", "a,b,,c", ",", "aa", "aaab", "ab", "Éßİ,x", "😀a"],
 }
-FAMILIES = ("floats", "numeric", "strings", "characters", "vectorize", "column_arithmetic")
+FAMILIES = (
+    "floats",
+    "numeric",
+    "strings",
+    "characters",
+    "vectorize",
+    "column_arithmetic",
+    "column_division",
+)
 VECTORIZED = [
     function
     for overloads in all_functions().values()
