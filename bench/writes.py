@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psycopg
 
+from howdah.exec.session import Engine
 from howdah.exec.transactions import Store
 from howdah.server import ServerOptions, running
 
@@ -26,7 +27,7 @@ def served() -> Iterator[tuple[Store, psycopg.Connection]]:
     with (
         tempfile.TemporaryDirectory() as folder,
         Store.open(Path(folder)) as store,
-        running(store, ServerOptions(port=0, trust=True)) as port,
+        running(Engine(store), ServerOptions(port=0, trust=True)) as port,
         psycopg.connect(host="127.0.0.1", port=port, user="postgres", autocommit=True) as client,
     ):
         yield store, client

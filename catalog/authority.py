@@ -7,7 +7,7 @@ from functools import cached_property
 
 from .access import acl_of, securable_of
 from .objects import Attribute, CatalogObject, Role, Schema, Sequence, Table, View, VirtualTable
-from .privileges import NO_PRIVILEGES, PUBLIC, Acl, Privilege, Privileges, lettered
+from .privileges import COLUMN, NO_PRIVILEGES, PUBLIC, Acl, Privilege, Privileges, lettered
 from .roles import Membership, Predefined
 from .state import Catalog
 
@@ -97,6 +97,9 @@ class Authority:
     def allows(self, object: CatalogObject, privilege: Privilege) -> bool:
         return self.superuser or privilege in self.held(object)
 
+    def may_use(self, schema: Schema) -> bool:
+        return self.allows(schema, Privilege.USAGE)
+
     def held(self, object: CatalogObject) -> Privileges:
         """The privileges on `object` as a whole."""
         if object.oid not in self._held:
@@ -106,7 +109,7 @@ class Authority:
     def held_on_column(self, relation: CatalogObject, column_id: int) -> Privileges:
         """Those on the column and those on its relation."""
         granted = (each.acl for each in self._columns(relation) if each.id == column_id)
-        return self.held(relation) | self.granted(next(granted, ()))
+        return self.held(relation) & COLUMN.privileges | self.granted(next(granted, ()))
 
     def held_on_any_column(self, relation: CatalogObject) -> Privileges:
         return self.held(relation).union(*(self.granted(it.acl) for it in self._columns(relation)))

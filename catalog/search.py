@@ -26,7 +26,9 @@ class SnapshotReader:
         search_path: tuple[str, ...],
         temporary_name: str,
         statistics: Callable[[int], TableStatistics],
+        may_use: Callable[[Schema], bool] = lambda _: True,
     ) -> None:
+        self._may_use = may_use
         self.catalog = catalog
         self._builtins = builtins
         self._database_oid = database_oid
@@ -49,8 +51,8 @@ class SnapshotReader:
 
     @cached_property
     def explicit_path(self) -> tuple[Schema, ...]:
-        """The schemas of the search path that exist."""
-        found = filter(None, map(self.schema, self._search_path))
+        """The schemas of the search path that exist, and that the role may use."""
+        found = filter(self._is_open, filter(None, map(self.schema, self._search_path)))
         return tuple({each.oid: each for each in found}.values())
 
     @cached_property
@@ -119,10 +121,16 @@ class SnapshotReader:
                 raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
             case (schema_name, _) | (_, schema_name, _):
                 schema = self.schema(schema_name)
+                if schema and not self._is_open(schema):
+                    message = f"permission denied for schema {schema.name}"
+                    raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
                 return [schema] if schema else []
             case _:
                 message = f"improper qualified name (too many dotted names): {'.'.join(name)}"
                 raise SqlError(SqlState.SYNTAX_ERROR, message)
+
+    def _is_open(self, schema: Schema) -> bool:
+        return schema.name == self._temporary_name or self._may_use(schema)
 
     def _type_in(self, schema: Schema, name: str) -> Type | None:
         if schema.oid == PG_CATALOG_OID:

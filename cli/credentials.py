@@ -41,7 +41,7 @@ def prepare_login(store: Store, chosen: str | None, *, trust: bool) -> Login:
     """Give the first user a password if it needs one and has none, and find how it gets in."""
     role, file = store.catalog.require(BOOTSTRAP_ROLE_OID, Role), store.path / PASSWORD_FILE
     if role.verifier is None and (chosen or not trust):
-        role = _set_password(store, role, chosen or _generate_password(file))
+        role = set_password(store, role, chosen or _kept_new_password(file))
     is_chosen = _is_password(chosen, role)
     if chosen and not is_chosen:
         warning = f'HOWDAH_PASSWORD is ignored, as "{role.name}" already has another password'
@@ -54,8 +54,12 @@ def prepare_login(store: Store, chosen: str | None, *, trust: bool) -> Login:
     return Login(role.name, f"The password is the one {source}.")
 
 
-def _generate_password(file: Path) -> str:
-    password = secrets.token_hex(16)
+def generate_password() -> str:
+    return secrets.token_hex(16)
+
+
+def _kept_new_password(file: Path) -> str:
+    password = generate_password()
     with disk.reporting("write", file):
         file.unlink(missing_ok=True)
         file.touch(0o600, exist_ok=False)
@@ -71,7 +75,7 @@ def _kept_password(file: Path) -> str | None:
         return None
 
 
-def _set_password(store: Store, role: Role, password: str) -> Role:
+def set_password(store: Store, role: Role, password: str) -> Role:
     role = replace(role, verifier=make_verifier(password))
     backend = Backend(store, FIRST_DATABASE_OID, 0, Catalog.of(()))
     try:

@@ -7,12 +7,14 @@ import argparse
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib import import_module
 from typing import NoReturn, Protocol, cast
 
 from ..values.errors import SqlError
 from .failure import CommandError
+from .start_up import importing_quickly
 
 
 class _Module(Protocol):
@@ -31,6 +33,7 @@ class _Command:
 
 _COMMANDS = {
     "serve": _Command(".serve", "serve a data directory"),
+    "passwd": _Command(".passwd", "set a role's password, while no server is running"),
     "backup": _Command(".backup", "copy a data directory consistently, even while it is served"),
     "check": _Command(".check", "verify the catalog and the files of a data directory"),
 }
@@ -38,7 +41,7 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        return _run(sys.argv[1:] if arguments is None else arguments)
+        return _run(sys.argv[1:] if arguments is None else arguments, is_process=arguments is None)
     except (CommandError, SqlError) as error:
         print(f"howdah: {error}", file=sys.stderr)
         return 1
@@ -50,13 +53,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
 
 
-def _run(arguments: Sequence[str]) -> int:
+def _run(arguments: Sequence[str], *, is_process: bool) -> int:
     if not arguments or (command := _COMMANDS.get(name := arguments[0])) is None:
         overview = _overview()
         overview.parse_args(arguments)
         overview.print_help(sys.stderr)
         return 2
-    module = cast("_Module", import_module(command.module, __package__))
+    with importing_quickly() if is_process else nullcontext():
+        module = cast("_Module", import_module(command.module, __package__))
     description = f"{command.summary[0].upper()}{command.summary[1:]}."
     parser = _Parser(prog=f"howdah {name}", description=description)
     module.declare(parser)

@@ -2,26 +2,25 @@
 
 import argparse
 import errno
-import gc
-import ipaddress
-import logging
 import os
+import resource
 import signal
-import socket
 import sys
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
+from ..exec.session import Engine
+from ..exec.session.login import server_settings
 from ..exec.transactions.store import Store
 from ..server import ServerOptions, serve
+from ..server.tls import Certificate
 from .credentials import Login, prepare_login
 from .failure import CommandError
+from .logs import start_logging
 from .options import declare_options, read_options
 from .sample import SAMPLE_DATABASE, load_sample
 from .serve_options import ServeOptions
 
-_CACHE_SHARE = 4
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _LOOPBACK_FOR_WILDCARD = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -37,35 +36,52 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     options = read_options(ServeOptions, arguments)
-    _check_host(options)
-    logging.basicConfig(format="%(asctime)s %(levelname)s: %(message)s")
-    logging.getLogger("howdah").setLevel(logging.INFO)
+    listening = _listening(options)
+    listening.check()
+    start_logging(options.log_format)
     # Until the listener takes the signal over, it must still close the store.
     signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))
-    # What was imported is never garbage, and walking it would lengthen each full collection.
-    gc.freeze()
-    cache_bytes = options.memory or _available_memory() // _CACHE_SHARE
-    with Store.open(options.data, cache_bytes=cache_bytes) as store:
+    _allow_many_files()
+    settings = {
+        **dict(options.set),
+        "max_connections": str(options.max_connections),
+        "ssl": "on" if listening.certificate else "off",
+    }
+    server_settings(settings)  # A mistake in them must leave the directory as it is.
+    with Store.open(options.data, memory=options.memory) as store:
+        engine = Engine(store, settings)
         login = prepare_login(store, os.environ.get("HOWDAH_PASSWORD") or None, trust=options.trust)
         if options.sample:
             load_sample(store)
-        listening = ServerOptions(options.host, options.port, options.trust)
         try:
-            serve(store, listening, partial(_announce, options, login))
+            serve(engine, listening, partial(_announce, options, login))
         except OSError as error:
             raise _cannot_listen(options, error) from None
     return 0
 
 
-def _check_host(options: ServeOptions) -> None:
-    host = options.host
-    try:
-        found = socket.getaddrinfo(host or None, options.port, flags=socket.AI_PASSIVE)
-    except (OSError, UnicodeError):
-        raise CommandError(f'cannot listen on "{host}": no such host') from None
-    addresses = (ipaddress.ip_address(address[0]) for *_, address in found)
-    if options.trust and not all(each.is_loopback for each in addresses):
-        raise CommandError(f'--trust is for loopback only, and "{host}" is not')
+def _listening(options: ServeOptions) -> ServerOptions:
+    if bool(options.tls_cert) != bool(options.tls_key):
+        raise CommandError("give both --tls-cert and --tls-key, or neither")
+    return ServerOptions(
+        options.host,
+        options.port,
+        options.trust,
+        certificate=options.tls_cert
+        and options.tls_key
+        and Certificate(options.tls_cert, options.tls_key),
+        allow_plaintext=options.allow_plaintext,
+        authentication_timeout=options.authentication_timeout,
+        metrics_host=options.metrics_host,
+        metrics_port=options.metrics_port,
+    )
+
+
+def _allow_many_files() -> None:
+    """Each connection takes one, and a service often starts with room for only 1024."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _cannot_listen(options: ServeOptions, error: OSError) -> CommandError:
@@ -87,11 +103,3 @@ def _announce(options: ServeOptions, login: Login, port: int) -> None:
 
 def _address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-
-
-def _available_memory() -> int:
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    try:
-        return min(physical, int(_CONTAINER_LIMIT.read_text()))
-    except (OSError, ValueError):
-        return physical

@@ -5,29 +5,53 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from . import options
-from .options import Option, declare_options, read_options, switch
+from .options import (
+    Option,
+    assignment,
+    between,
+    declare_options,
+    duration,
+    one_of,
+    port,
+    read_options,
+    size,
+    switch,
+)
+
+_DATA = Option(Path, "DIR", "the data directory (default: howdah-data)")
+_HOST = Option(str, "H", "where to listen (default: 127.0.0.1)")
+_PORT = Option(port, "N", "0 takes a free one (default: 5432)")
+_MEMORY = Option(size, "SIZE", "for cached columns and queries together (default: half the RAM)")
+_TRUST = Option(switch, "", "ask for no password; on loopback only")
+_SAMPLE = Option(switch, "", "load the sample database shop, unless it is there")
+_CERTIFICATE = Option(Path, "FILE", "the server's certificate, in PEM format")
+_KEY = Option(Path, "FILE", "its private key")
+_PLAINTEXT = Option(switch, "", "let clients from other hosts in without TLS")
+_CONNECTIONS = Option(between(1, 10_000), "N", "the most sessions at one time (default: 200)")
+_LOGIN = Option(duration, "TIME", "how long a client has to log in (default: 1min)")
+_SET = Option(assignment, "NAME=VALUE", "a setting that every session starts with", repeats=True)
+_LOG_FORMAT = Option(one_of("text", "json"), "FORMAT", "text or json (default: text)")
+_METRICS_HOST = Option(str, "H", "where to serve the metrics (default: 127.0.0.1)")
+_METRICS_PORT = Option(port, "N", "serve Prometheus metrics on this port")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ServeOptions:
-    data: Annotated[Path, Option(Path, "DIR", "the data directory (default: howdah-data)")] = Path(
-        "howdah-data"
-    )
-    host: Annotated[str, Option(str, "H", "where to listen (default: 127.0.0.1)")] = "127.0.0.1"
-    port: Annotated[int, Option(options.port, "N", "0 takes a free one (default: 5432)")] = 5432
-    memory: Annotated[
-        int | None,
-        Option(
-            options.size,
-            "SIZE",
-            "memory for cached columns, such as 512MB or 4GB (default: a quarter of the RAM)",
-        ),
-    ] = None
-    trust: Annotated[bool, Option(switch, "", "ask for no password; on loopback only")] = False
-    sample: Annotated[
-        bool, Option(switch, "", "load the sample database shop, unless it is there")
-    ] = False
+    data: Annotated[Path, _DATA] = Path("howdah-data")
+    host: Annotated[str, _HOST] = "127.0.0.1"
+    port: Annotated[int, _PORT] = 5432
+    memory: Annotated[int | None, _MEMORY] = None
+    trust: Annotated[bool, _TRUST] = False
+    sample: Annotated[bool, _SAMPLE] = False
+    tls_cert: Annotated[Path | None, _CERTIFICATE] = None
+    tls_key: Annotated[Path | None, _KEY] = None
+    allow_plaintext: Annotated[bool, _PLAINTEXT] = False
+    max_connections: Annotated[int, _CONNECTIONS] = 200
+    authentication_timeout: Annotated[float, _LOGIN] = 60
+    set: Annotated[tuple[tuple[str, str], ...], _SET] = ()
+    log_format: Annotated[str, _LOG_FORMAT] = "text"
+    metrics_host: Annotated[str, _METRICS_HOST] = "127.0.0.1"
+    metrics_port: Annotated[int | None, _METRICS_PORT] = None
 
 
 def declare_data(parser: argparse.ArgumentParser) -> None:

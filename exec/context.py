@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ..planner.optimizer import Optimized
     from ..planner.parse.syntax import Execute, Query, Write
     from .lower import Profile
+    from .monitoring import Monitor, Tracker
     from .transactions.transaction import Transaction
 
 Batches: TypeAlias = Generator[pa.RecordBatch, None, None]
@@ -122,6 +123,9 @@ class Activity:
     query_start: int | None
     state: str
     query: str
+    wait: tuple[str, str] | None
+    """The kind of thing that it waits for, and the thing."""
+    tracker: Tracker
 
 
 class SessionView(Protocol):
@@ -143,6 +147,12 @@ class SessionView(Protocol):
     def authority(self) -> Authority:
         """What `role` may do now."""
         ...
+
+    @property
+    def tracker(self) -> Tracker: ...
+
+    @property
+    def monitor(self) -> Monitor: ...
 
     def acting_as(self, role_oid: int) -> AbstractContextManager[None]: ...
 

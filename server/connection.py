@@ -1,162 +1,137 @@
-"""Carries bytes between a socket on the event loop and a conversation on a worker thread."""
+"""Carries bytes between a socket and a conversation."""
 
 import asyncio
 import logging
-import threading
+import select
+import socket
+import struct
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import cast
+from contextlib import suppress
 
 from ..exec.session import Deadline
 from ..values.errors import SqlError, SqlState
 from .conversation import Conversation
 from .link import Link
 
-_INPUT_LIMIT = 4 * 2**20
-_OUTPUT_LIMIT = 2**20
+_READ_BYTES = 2**18
+_PATIENCE = struct.pack("ll", 0, 10_000)
+"""How long a worker waits for its socket at a time: a `timeval` of 10 ms."""
+_HUNG_UP = getattr(select, "POLLRDHUP", select.POLLHUP)
 
 _log = logging.getLogger("howdah")
 
 
-class Connection(asyncio.Protocol):
-    """Takes a worker only while there is something to answer, so an idle client costs no thread.
+class Connection:
+    """The event loop watches it while it rests, so an idle client costs no thread.
 
-    Whatever a client sends in one go is answered in one turn: one hop there, and one back.
+    Once the client speaks, a worker takes the socket, and keeps it while the client goes on. Waking
+    another thread for each message would take longer than a small statement does.
     """
 
-    def __init__(self, converse: Callable[[Link], Conversation], workers: Executor) -> None:
+    def __init__(
+        self, link: socket.socket, converse: Callable[[Link], Conversation], workers: Executor
+    ) -> None:
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, _PATIENCE)
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, _PATIENCE)
+        self._socket = link
         self._loop = asyncio.get_running_loop()
         self._workers = workers
-        self._conversation = converse(self)
-        self._transport: asyncio.Transport
         self._timer: asyncio.TimerHandle | None = None
+        self._resting = self._woken = False
         self.finished = self._loop.create_future()
-        """Done once the session is closed."""
-
-        # Both threads use the rest, under this lock.
-        self._changed = threading.Condition(threading.Lock())
-        self._input = bytearray()
-        self._woken = False
-        self._working = False
-        self._socket_full = False
-        self._bytes_in_transit = 0
+        """Done once the session and the socket are closed."""
+        self.conversation = converse(self)
+        self._rest(self.conversation.deadline())
 
     # On the event loop.
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
-        self._set_timer(self._conversation.deadline())
+    def check_client(self) -> None:
+        """A worker that is computing does not notice that its client has gone."""
+        if not (self._resting or self.conversation.ending):
+            poll = select.poll()
+            poll.register(self._socket, _HUNG_UP)
+            if poll.poll(0):
+                self._lose()
 
-    def data_received(self, data: bytes) -> None:
-        if self._timer:
-            self._set_timer(None)
-        with self._changed:
-            self._input += data
-            if len(self._input) >= _INPUT_LIMIT:
-                self._transport.pause_reading()
+    def _rest(self, deadline: Deadline | None) -> None:
+        self._resting = True
+        self._loop.add_reader(self._socket.fileno(), self._rouse)
+        if deadline:
+            delay = deadline.time - time.monotonic()
+            self._timer = self._loop.call_later(delay, self.conversation.end, deadline.error)
+        if self._woken:
             self._rouse()
 
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._set_timer(None)
-        self.end(SqlError(SqlState.CONNECTION_FAILURE, "connection to client lost"))
-
-    def pause_writing(self) -> None:
-        with self._changed:
-            self._socket_full = True
-
-    def resume_writing(self) -> None:
-        with self._changed:
-            self._socket_full = False
-            self._changed.notify()
-
-    def end(self, reason: SqlError) -> None:
-        self._conversation.end(reason)
-
-    def abort(self) -> None:
-        self._transport.abort()
-
-    def _write(self, data: bytes) -> None:
-        if not self._transport.is_closing():
-            self._transport.write(data)
-        with self._changed:
-            self._bytes_in_transit -= len(data)
-            self._changed.notify()
-
-    def _resume_reading(self) -> None:
-        if not self._transport.is_closing():
-            self._transport.resume_reading()
-
-    def _set_timer(self, deadline: Deadline | None) -> None:
-        if self._timer:
-            self._timer.cancel()
-        self._timer = None
-        # If a worker has started again, the deadline is for a silence that is over.
-        if deadline and not self._working:
-            delay = deadline.time - time.monotonic()
-            self._timer = self._loop.call_later(delay, self.end, deadline.error)
+    def _rouse(self) -> None:
+        if self._resting:
+            self._resting = False
+            self._loop.remove_reader(self._socket.fileno())
+            if self._timer:
+                self._timer.cancel()
+            self._workers.submit(self._work)
 
     def _finish(self) -> None:
-        self._transport.close()
+        # To close with input unread resets the connection, and the client may lose our last words.
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+            self._socket.recv(_READ_BYTES, socket.MSG_DONTWAIT)
+        self._socket.close()
         self.finished.set_result(None)
 
     # On any thread.
 
     def wake(self) -> None:
-        with self._changed:
-            self._woken = True
-            self._rouse()
+        self._woken = True
+        self._loop.call_soon_threadsafe(self._rouse)
 
-    def _rouse(self) -> None:
-        if self._working:
-            self._changed.notify()
-        else:
-            self._working = True
-            self._workers.submit(self._work)
+    def _lose(self) -> None:
+        self.conversation.end(SqlError(SqlState.CONNECTION_FAILURE, "connection to client lost"))
 
     # On the worker.
 
     def send(self, data: bytes) -> None:
-        with self._changed:
-            # A client that has stopped reading must not keep a doomed session, and its locks.
-            while self._client_is_behind() and not self._conversation.ending:
-                self._changed.wait()
-            self._bytes_in_transit += len(data)
-        self._loop.call_soon_threadsafe(self._write, data)
+        rest = memoryview(data)
+        while rest:
+            try:
+                rest = rest[self._socket.send(rest) :]
+            except BlockingIOError:
+                # A client that has stopped reading must not keep a doomed session, and its locks.
+                if self.conversation.ending:
+                    return
+            except OSError:
+                self._lose()
+                return
 
     def receive(self) -> bytes:
-        with self._changed:
-            while not (self._input or self._woken):
-                self._changed.wait()
-            return self._take_input()
+        return self._read() or b""
 
-    def _client_is_behind(self) -> bool:
-        return self._socket_full or self._bytes_in_transit > _OUTPUT_LIMIT
-
-    def _take_input(self) -> bytes:
-        data = bytes(self._input)
-        self._input.clear()
-        self._woken = False
-        if len(data) >= _INPUT_LIMIT:
-            self._loop.call_soon_threadsafe(self._resume_reading)
-        return data
+    def _read(self) -> bytes | None:
+        """None if the client is silent, and nothing has woken the conversation either."""
+        if self._woken:
+            self._woken = False
+            return b""
+        with suppress(ConnectionError, TimeoutError):
+            try:
+                if data := self._socket.recv(_READ_BYTES):
+                    return data
+            except BlockingIOError:
+                return None
+        self._lose()
+        return b""
 
     def _work(self) -> None:
         try:
-            while not self._conversation.finished:
-                if (data := self._next_turn()) is None:
+            self._socket.setblocking(True)
+            while not self.conversation.finished:
+                if (data := self._read()) is None:
+                    self._loop.call_soon_threadsafe(self._rest, self.conversation.deadline())
                     return
-                self._conversation.resume(data)
+                self.conversation.resume(data)
         except BaseException:
             _log.exception("a connection failed")
+            self.conversation.close()
         self._loop.call_soon_threadsafe(self._finish)
-
-    def _next_turn(self) -> bytes | None:
-        """What there is to answer; or None, and the worker is given up."""
-        with self._changed:
-            if self._input or self._woken:
-                return self._take_input()
-            self._working = False
-            if deadline := self._conversation.deadline():
-                self._loop.call_soon_threadsafe(self._set_timer, deadline)
-        return None

@@ -1,51 +1,56 @@
 """One client's whole exchange with the server, apart from sockets and threads."""
 
-import logging
-import time
-
+from ..exec.monitoring import Peer
+from ..exec.monitoring.log import log_error
 from ..exec.session import Deadline, Engine, as_sql_error
 from ..values.encodings import UTF8
 from ..values.errors import SqlError, SqlState
 from .link import Link
+from .options import ServerOptions
 from .protocol import backend
 from .protocol import frontend as f
 from .requests import Requests
 from .startup import Handshake
 from .wire import Wire
 
-_LOGIN_SECONDS = 60
-
-_log = logging.getLogger("howdah")
+_EXPECTED = (SqlState.CONNECTION_FAILURE, SqlState.ADMIN_SHUTDOWN)
 
 
 class Conversation:
-    def __init__(self, engine: Engine, link: Link, *, trust: bool) -> None:
+    def __init__(self, engine: Engine, options: ServerOptions, peer: Peer, link: Link) -> None:
+        self._engine = engine
         self._link = link
         self._wire = Wire(link)
-        self._handshake = Handshake(engine, trust, link.wake)
+        self._handshake = Handshake(engine, options, peer, self._wire, link.wake)
         self._requests: Requests | None = None
         self._ending: SqlError | None = None
-        late = SqlError(SqlState.QUERY_CANCELED, "canceling authentication due to timeout")
-        self._login_deadline = Deadline(time.monotonic() + _LOGIN_SECONDS, late)
         self.finished = False
 
     def resume(self, data: bytes) -> None:
         """Answer every message that `data` completes. This blocks while statements run."""
-        self._wire.decoder.feed(data)
         try:
+            if self._requests is None:
+                self._handshake.expect(data)
+            self._wire.feed(data)
             while not self.finished and (message := self._wire.decoder.next()):
                 self._answer(message)
             if not self.finished:
                 self._attend()
         except Exception as fault:
             self._refuse(as_sql_error(fault))
-        if self.finished and self._handshake.session:
+        if self.finished:
+            self.close()
+        else:
+            self._wire.flush()
+
+    def close(self) -> None:
+        if self._handshake.session:
             self._handshake.session.close()
-        self._wire.flush()
+        self._wire.close()
 
     def end(self, reason: SqlError) -> None:
         """From any thread: stop what is running, and finish at the next `resume`."""
-        self._ending = reason
+        self._ending = self._ending or reason
         if self._handshake.session:
             self._handshake.session.terminate(reason)
         self._link.wake()
@@ -55,10 +60,14 @@ class Conversation:
         session = self._handshake.session
         return self._ending is not None or (session is not None and session.terminated)
 
+    @property
+    def is_stranger(self) -> bool:
+        return self._requests is None and self._ending is None
+
     def deadline(self) -> Deadline | None:
         """When to `end` the conversation, if the client says nothing until then."""
         if self._requests is None or self._handshake.session is None:
-            return self._login_deadline
+            return self._handshake.deadline
         return self._handshake.session.idle_deadline() if self._requests.idle else None
 
     def _answer(self, message: f.Message) -> None:
@@ -70,8 +79,7 @@ class Conversation:
             self._requests.answer(message)
 
     def _shake_hands(self, message: f.Message) -> None:
-        for reply in self._handshake.answer(message):
-            self._wire.write(reply)
+        self._handshake.answer(message)
         self.finished = self._handshake.finished
         if session := self._handshake.session:
             self._wire.decoder.authenticated = True
@@ -85,7 +93,8 @@ class Conversation:
             self._requests.attend()
 
     def _refuse(self, error: SqlError) -> None:
-        expected = error.state in (SqlState.CONNECTION_FAILURE, SqlState.ADMIN_SHUTDOWN)
-        _log.log(logging.DEBUG if expected else logging.WARNING, "connection ended: %s", error)
+        if error.state not in _EXPECTED:
+            self._engine.monitor.count_error(error.state)
+            log_error(error, "FATAL", self._handshake.fields())
         self._wire.write(backend.error_response(error, "FATAL", UTF8))
         self.finished = True

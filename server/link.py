@@ -5,10 +5,10 @@ from typing import Protocol
 
 class Link(Protocol):
     def send(self, data: bytes) -> None:
-        """Wait while the client is behind, then queue `data`. It is dropped if the link is lost."""
+        """Wait while the client is behind. `data` is dropped if the link is lost."""
 
     def receive(self) -> bytes:
-        """Wait for more bytes. Gives none if the link is woken."""
+        """Wait a moment for more bytes. There may be none."""
         ...
 
     def wake(self) -> None:

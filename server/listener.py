@@ -1,52 +1,51 @@
 """Starts and stops a server."""
 
 import asyncio
+import logging
 import signal
+import socket
 import sys
 import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, contextmanager
 from functools import partial
 
+from uvloop import new_event_loop
+
+from ..exec.monitoring import Peer
 from ..exec.session import Engine, shutdown_error
-from ..exec.transactions.store import Store
+from ..values.errors import SqlError, SqlState
 from .connection import Connection
 from .conversation import Conversation
-
-if sys.platform == "win32":
-    from asyncio import new_event_loop
-else:
-    from uvloop import new_event_loop
+from .embedded.address import advertised
+from .metrics import REQUEST_BYTES, MetricsEndpoint
+from .options import ServerOptions
 
 _RECURSION_LIMIT = 20_000
 _STACK_BYTES = 128 * 2**20
 _SWITCH_SECONDS = 0.0005
-_SPARE_WORKERS = 16
+_SPARE_WORKERS = 64
+_SPARE_LOGINS = 256
+_CHECK_SECONDS = 0.2
+
+_log = logging.getLogger("howdah")
 
 
-@dataclass(frozen=True, slots=True)
-class ServerOptions:
-    host: str = "127.0.0.1"
-    port: int = 5432
-    """0 takes any free port."""
-    trust: bool = False
-    """Let clients in without a password."""
-
-
-def serve(store: Store, options: ServerOptions, on_ready: Callable[[int], None]) -> None:
+def serve(engine: Engine, options: ServerOptions, on_ready: Callable[[int], None]) -> None:
     """Serve until SIGTERM or SIGINT. `on_ready` gets the port; `OSError` means none was bound."""
-    listener = _Listener(store, options)
+    listener = _Listener(engine, options)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda _number, _frame: listener.stop())
+    if options.certificate:
+        signal.signal(signal.SIGHUP, lambda _number, _frame: _reload_certificate(options))
     listener.run(on_ready)
 
 
 @contextmanager
-def running(store: Store, options: ServerOptions) -> Generator[int, None, None]:
+def running(engine: Engine, options: ServerOptions) -> Generator[int, None, None]:
     """Serve from a background thread for the length of the block, which gets the port."""
-    listener = _Listener(store, options)
+    listener = _Listener(engine, options)
     port: Future[int] = Future()
 
     def run() -> None:
@@ -55,7 +54,7 @@ def running(store: Store, options: ServerOptions) -> Generator[int, None, None]:
         except OSError as error:
             port.set_exception(error)
 
-    thread = threading.Thread(target=run, name="howdah-listener")
+    thread = threading.Thread(target=run, name="howdah-listener", daemon=True)
     thread.start()
     try:
         yield port.result()
@@ -65,13 +64,15 @@ def running(store: Store, options: ServerOptions) -> Generator[int, None, None]:
 
 
 class _Listener:
-    def __init__(self, store: Store, options: ServerOptions) -> None:
-        _tune_interpreter()
+    def __init__(self, engine: Engine, options: ServerOptions) -> None:
+        options.check()
+        tune_interpreter()
         self._options = options
-        self._engine = Engine(store)
+        self._engine = engine
         # Only a session can keep a worker waiting, so there is always one for a newcomer.
-        self._workers = ThreadPoolExecutor(self._engine.capacity + _SPARE_WORKERS, "howdah-session")
-        self._connections: set[Connection] = set()
+        self._workers = ThreadPoolExecutor(engine.capacity + _SPARE_WORKERS, "howdah-session")
+        self._connections: dict[Connection, None] = {}
+        """The oldest first."""
         self._loop: asyncio.AbstractEventLoop = new_event_loop()
         self._stopping = asyncio.Event()
 
@@ -87,38 +88,90 @@ class _Listener:
             self._loop.call_soon_threadsafe(self._stopping.set)
 
     async def _listen(self, on_ready: Callable[[int], None]) -> None:
-        host, port = self._options.host, self._options.port
-        server = await asyncio.get_running_loop().create_server(
-            self._accept, host, port, backlog=1024
-        )
-        try:
-            on_ready(server.sockets[0].getsockname()[1])
+        options, port = self._options, self._options.port
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._end_connections)
+            for family, host in options.addresses():
+                link = socket.create_server((host, port), family=family, backlog=1024)
+                stack.enter_context(link).setblocking(False)
+                port = link.getsockname()[1]
+                self._loop.add_reader(link.fileno(), self._accept, link)
+                stack.callback(self._loop.remove_reader, link.fileno())
+            if options.metrics_port is not None:
+                await self._serve_metrics(stack, options.metrics_port)
+            path = self._engine.store.path
+            stack.enter_context(advertised(path, options.host, port, options.password))
+            stack.callback(asyncio.create_task(self._check_clients()).cancel)
+            on_ready(port)
             await self._stopping.wait()
-        finally:
-            server.close()
-            await self._end_connections()
 
-    def _accept(self) -> Connection:
-        converse = partial(Conversation, self._engine, trust=self._options.trust)
-        connection = Connection(converse, self._workers)
-        self._connections.add(connection)
-        connection.finished.add_done_callback(lambda _: self._connections.discard(connection))
-        return connection
+    async def _serve_metrics(self, stack: AsyncExitStack, port: int) -> None:
+        endpoint, host = MetricsEndpoint(self._engine), self._options.metrics_host
+        server = await asyncio.start_server(endpoint.answer, host, port, limit=REQUEST_BYTES)
+        stack.push_async_callback(endpoint.close)
+        stack.callback(server.close)
+        _log.info("metrics are at http://%s:%d/metrics", *server.sockets[0].getsockname()[:2])
+
+    def _accept(self, listening: socket.socket) -> None:
+        try:
+            link, (host, port, *_) = listening.accept()
+        except (BlockingIOError, ConnectionError):
+            return
+        except OSError as error:
+            _log.warning("could not accept a connection: %s", error.strerror)
+            self._pause(listening)
+            return
+        self._make_room()
+        converse = partial(Conversation, self._engine, self._options, Peer(host, port))
+        connection = Connection(link, converse, self._workers)
+        self._connections[connection] = None
+        connection.finished.add_done_callback(lambda _: self._connections.pop(connection))
+
+    def _pause(self, listening: socket.socket) -> None:
+        """Out of files, the listener would be ready to accept again and again."""
+
+        def resume() -> None:
+            if not self._stopping.is_set():
+                self._loop.add_reader(listening.fileno(), self._accept, listening)
+
+        self._loop.remove_reader(listening.fileno())
+        self._loop.call_later(_CHECK_SECONDS, resume)
+
+    def _make_room(self) -> None:
+        """Of those who have not logged in, the slowest goes, lest they shut others out."""
+        if len(self._connections) >= self._engine.capacity + _SPARE_LOGINS:
+            waiting = (it.conversation for it in self._connections if it.conversation.is_stranger)
+            if slowest := next(waiting, None):
+                slowest.end(
+                    SqlError(SqlState.TOO_MANY_CONNECTIONS, "sorry, too many clients already")
+                )
+
+    async def _check_clients(self) -> None:
+        while True:
+            await asyncio.sleep(_CHECK_SECONDS)
+            for each in self._connections:
+                if not each.finished.done():
+                    each.check_client()
 
     async def _end_connections(self) -> None:
-        if not (connections := list(self._connections)):
-            return
-        for each in connections:
-            each.end(shutdown_error())
-        await asyncio.wait([each.finished for each in connections])
-        # What a client has not read by now, it never will.
-        for each in connections:
-            each.abort()
+        """A commit that has begun runs to its end, and its client is told of it."""
+        if connections := list(self._connections):
+            for each in connections:
+                each.conversation.end(shutdown_error())
+            await asyncio.wait([each.finished for each in connections])
 
 
-def _tune_interpreter() -> None:
+def _reload_certificate(options: ServerOptions) -> None:
+    try:
+        assert options.certificate is not None
+        options.certificate.reload()
+    except SqlError as error:
+        _log.warning("%s", error)
+
+
+def tune_interpreter() -> None:
     # Plans are trees that we recurse over, in Python and in DataFusion.
     threading.stack_size(_STACK_BYTES)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    # A statement that computes in Python hands the event loop its turn sooner.
+    # A statement that computes in Python hands the others their turn sooner.
     sys.setswitchinterval(_SWITCH_SECONDS)

@@ -54,7 +54,7 @@ class Requests:
             self._replies.notifications()
 
     def _report(self, error: SqlError) -> None:
-        self._session.fail()
+        self._session.fail(error)
         self._session.check_terminated()
         self._replies.send(backend.error_response(error, "ERROR", self._replies.encoding))
         self._skipping = not self.idle

@@ -26,9 +26,10 @@ def shared_store(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shared_server(shared_store):
+    from howdah.exec.session import Engine
     from howdah.server import ServerOptions, running
 
-    with running(shared_store, ServerOptions(port=0, trust=True)) as port:
+    with running(Engine(shared_store), ServerOptions(port=0, trust=True)) as port:
         yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
 
 

@@ -5,13 +5,17 @@ from contextlib import closing
 from typing import Any
 
 from ...catalog.objects import Table, VirtualTable
+from ...catalog.privileges import Privilege
 from ...planner.parse import syntax as s
 from ...planner.plan.expressions import Column
 from ...planner.plan.operators import Scan
 from ...values.codecs import codec
 from ...values.columns import Chunk
 from ...values.errors import SqlError, SqlState
+from ...values.kernels import string_bytes
+from ..access.checks import authorize, require_on_columns
 from ..context import Batches, CopyChunk, CopyOut, StatementContext, stream
+from ..monitoring import CopyProgress
 from .columns import chosen, copied_columns, copied_table
 from .options import Format, read_options
 from .writers import BinaryWriter, CsvWriter, TextWriter, Writer
@@ -39,7 +43,10 @@ def copy_to(command: s.CopyTo, context: StatementContext) -> CopyOut:
             writer = CsvWriter(options, codecs, forced)
         case Format.BINARY:
             writer = BinaryWriter(codecs)
-    return CopyOut(options.format is Format.BINARY, len(names), _chunks(writer, names, batches))
+    progress = CopyProgress("COPY TO", "PIPE", table.oid if table else 0)
+    context.session.tracker.copy = progress
+    chunks = _chunks(writer, names, batches, progress)
+    return CopyOut(options.format is Format.BINARY, len(names), chunks)
 
 
 def _scan(
@@ -52,6 +59,7 @@ def _scan(
             hint="Use the REFRESH MATERIALIZED VIEW command.",
         )
     attributes = copied_columns(table, names)
+    require_on_columns(table, [each.id for each in attributes], Privilege.SELECT, context)
     columns = tuple(Column.new(each.name, each.type) for each in attributes)
     scan = Scan(columns, table, tuple(each.id for each in attributes), table.name)
     return columns, context.run(scan)
@@ -63,6 +71,7 @@ def _run(
     validated = context.validate(statement)
     if validated.columns is None:
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "COPY query must have a RETURNING clause")
+    authorize(validated.accesses, context)
     batches = context.run(context.optimize(validated.plan).plan)
     columns = tuple(Column.new(each.name, each.type) for each in validated.columns)
     # A write may have to start again, so none of its rows can be sent until it is over.
@@ -73,7 +82,9 @@ def _columns(batch: Any) -> list[Chunk]:
     return batch.columns
 
 
-def _chunks(writer: Writer, names: list[str], batches: Batches) -> Generator[CopyChunk]:
+def _chunks(
+    writer: Writer, names: list[str], batches: Batches, progress: CopyProgress
+) -> Generator[CopyChunk]:
     with closing(batches):
         yield from (CopyChunk(lines, 0) for lines in writer.opening(names))
         for batch in batches:
@@ -82,5 +93,7 @@ def _chunks(writer: Writer, names: list[str], batches: Batches) -> Generator[Cop
             for start in range(0, batch.num_rows, step):
                 count = min(step, batch.num_rows - start)
                 columns = [each.slice(start, count) for each in _columns(batch)]
-                yield CopyChunk(writer.lines(columns, count), count)
+                yield CopyChunk(lines := writer.lines(columns, count), count)
+                progress.rows_processed += count
+                progress.bytes_processed += len(string_bytes(lines))
         yield from (CopyChunk(lines, 0) for lines in writer.closing())

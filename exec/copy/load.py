@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...catalog.objects import Attribute, Relation, Table, VirtualTable
+from ...catalog.privileges import Privilege
 from ...catalog.reader import TableStatistics
 from ...planner.parse import syntax as s
 from ...planner.plan.expressions import Case, Column, Ref, When
@@ -19,7 +20,9 @@ from ...values.errors import SqlError, SqlState
 from ...values.kernels import from_numpy
 from ...values.types import BOOL
 from .. import lower
+from ..access.checks import require_on_columns
 from ..context import CopyIn, StatementContext
+from ..monitoring import CopyProgress
 from ..runtime import Piece
 from ..writes import finish_statement, write
 from .binary_reader import BinaryReader
@@ -38,6 +41,7 @@ def copy_from(command: s.CopyFrom, context: StatementContext) -> CopyIn:
     if not isinstance(table, Table):
         raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, f"permission denied for table {table.name}")
     columns = copied_columns(table, command.columns)
+    require_on_columns(table, [each.id for each in columns], Privilege.INSERT, context)
     if not table.temporary:
         context.forbid_read_only("COPY FROM")
     options = read_options(command.options, context.settings, loads=True)
@@ -57,10 +61,11 @@ def copy_from(command: s.CopyFrom, context: StatementContext) -> CopyIn:
     source = _source(table, columns, context, has_defaults=options.default is not None)
     where = command.where and command.where.node
     plan = insert_from(table, columns, source, context.catalog, context, where=where)
-    loader = _Loader(table, context.optimize(plan).plan, context)
+    progress = context.session.tracker.copy = CopyProgress("COPY FROM", "PIPE", table.oid)
+    loader = _Loader(table, context.optimize(plan).plan, context, progress)
     # Now, while the statement can still start again: the client sends its data only once.
     context.transaction.lock_for_writing(table)
-    return CopyIn(is_binary, len(columns), lambda data: loader.load(reader.blocks(data)))
+    return CopyIn(is_binary, len(columns), lambda it: loader.load(reader.blocks(progress.of(it))))
 
 
 def _source(
@@ -101,6 +106,7 @@ class _Loader:
     table: Table
     plan: Plan
     context: StatementContext
+    progress: CopyProgress
 
     def load(self, blocks: Iterable[Block]) -> int:
         """Each block is inserted while the next is read: Arrow does both without the GIL."""
@@ -121,7 +127,7 @@ class _Loader:
         transaction = self.context.transaction
         before = transaction.savepoint()
         try:
-            return self._insert(block)
+            count = self._insert(block)
         except SqlError as error:
             if error.state.startswith(_ROW_ERROR_CLASSES):
                 if (middle := len(block) // 2) > 0:
@@ -131,6 +137,9 @@ class _Loader:
                 else:
                     error.context = whereabouts(self.table.name, int(block.lines[0]))
             raise
+        self.progress.rows_processed += count
+        self.progress.rows_excluded += len(block) - count
+        return count
 
     def _insert(self, block: Block) -> int:
         runtime = _BlockRuntime(self.context, _BlockPiece(block))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...catalog.objects import Attribute, Table
 from ...planner.parse import syntax as s
+from ..access.checks import require_owner
 from ..context import StatementContext
 from .lookup import WithColumns, find_column, find_object, not_for_kind, require_kind
 from .tables.members import find_constraint, with_column, with_constraint
@@ -11,6 +12,7 @@ from .tables.members import find_constraint, with_column, with_constraint
 
 def comment(command: s.Comment, context: StatementContext) -> str:
     object, text = find_object(command.kind, command.name, context), command.text or None
+    require_owner(object, context)
     if command.member is None:
         require_kind(object, command.kind)
         object = replace(object, comment=text)

@@ -1,17 +1,23 @@
-"""CREATE and DROP DATABASE."""
+"""CREATE, ALTER and DROP DATABASE."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ...catalog.objects import Database, Schema
 from ...catalog.privileges import open_schema_acl
 from ...catalog.roles import Predefined
 from ...planner.parse import syntax as s
+from ...values.codecs import codec
 from ...values.encodings import UTF8, client_encoding
 from ...values.errors import SqlError, SqlState, unsupported
+from ...values.types import BOOL
+from ..access.checks import require_becoming, require_createdb, require_owner
 from ..context import StatementContext
-from .lookup import find_role
+from .lookup import find_database, find_role
+from .roles import connection_limit
 
+_LIMITS = ("allow_connections", "connection_limit")
 _CODE_POINT_LOCALE = r"c|posix|c\.utf-?8"
 _AS_IT_IS_ANYWAY: Mapping[str, str] = {
     "template": "template[01]",
@@ -22,9 +28,7 @@ _AS_IT_IS_ANYWAY: Mapping[str, str] = {
     "locale_provider": "builtin|libc",
     "strategy": "wal_log|file_copy",
     "tablespace": "pg_default",
-    "allow_connections": "true|on|1",
     "is_template": "false|off|0",
-    "connection_limit": "-1",
     **dict.fromkeys(("icu_locale", "icu_rules", "collation_version", "oid"), ""),
 }
 """For each option, the values that describe every database here."""
@@ -33,10 +37,12 @@ _AS_IT_IS_ANYWAY: Mapping[str, str] = {
 def create_database(command: s.CreateDatabase, context: StatementContext) -> str:
     context.forbid_transaction_block("CREATE DATABASE")
     owner = find_role(_checked_owner(command.options) or s.SessionRole.CURRENT_USER, context)
+    require_createdb("create", context)
+    require_becoming(owner, context)
     require_free_database_name(command.name, context)
     transaction = context.transaction
     database = Database(oid=transaction.new_oid(), name=command.name, owner_oid=owner.oid)
-    transaction.put(database)
+    transaction.put(_limited(database, command.options))
     transaction.put(
         Schema(
             oid=transaction.new_oid(),
@@ -48,6 +54,33 @@ def create_database(command: s.CreateDatabase, context: StatementContext) -> str
         )
     )
     return "CREATE DATABASE"
+
+
+def alter_database(command: s.AlterDatabase, context: StatementContext) -> str:
+    database = find_database(command.name, context)
+    require_owner(database, context)
+    for option in command.options:
+        if option.name not in (*_LIMITS, "is_template"):
+            message = f'option "{option.name}" not recognized'
+            raise SqlError(SqlState.SYNTAX_ERROR, message, option.position)
+    _checked_owner(command.options)
+    database = _limited(database, command.options)
+    if not database.allow_connections and database.oid == context.session.database.oid:
+        message = "cannot disallow connections for current database"
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
+    context.transaction.put(database)
+    return "ALTER DATABASE"
+
+
+def _limited(database: Database, options: tuple[s.Option, ...]) -> Database:
+    for option in options:
+        if option.name == "connection_limit":
+            database = replace(database, connection_limit=connection_limit(str(option.value or -1)))
+        elif option.name == "allow_connections":
+            database = replace(
+                database, allow_connections=codec(BOOL).parse(str(option.value or 1))
+            )
+    return database
 
 
 def drop_database(database: Database, context: StatementContext, *, force: bool) -> None:
@@ -80,7 +113,7 @@ def _checked_owner(options: tuple[s.Option, ...]) -> str | None:
         if name in given:
             message = "conflicting or redundant options"
             raise SqlError(SqlState.SYNTAX_ERROR, message, option.position)
-        if name not in ("owner", "encoding", *_AS_IT_IS_ANYWAY):
+        if name not in ("owner", "encoding", *_LIMITS, *_AS_IT_IS_ANYWAY):
             message = f'option "{name}" not recognized'
             raise SqlError(SqlState.SYNTAX_ERROR, message, option.position)
         if value is not None and not _is_met(name, value):
@@ -92,4 +125,6 @@ def _checked_owner(options: tuple[s.Option, ...]) -> str | None:
 def _is_met(option: str, value: str) -> bool:
     if option == "encoding":
         return client_encoding(value) == UTF8
-    return option == "owner" or bool(re.fullmatch(_AS_IT_IS_ANYWAY[option], value, re.IGNORECASE))
+    return option in ("owner", *_LIMITS) or bool(
+        re.fullmatch(_AS_IT_IS_ANYWAY[option], value, re.IGNORECASE)
+    )

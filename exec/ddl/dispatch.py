@@ -4,15 +4,19 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...planner.parse import syntax as s
+from ...values.errors import Notice, unsupported
 from ..context import StatementContext
 from . import (
     comments,
     databases,
+    defaults,
     drop,
     enums,
     grants,
     indexes,
+    memberships,
     moves,
+    owned,
     renames,
     roles,
     schemas,
@@ -31,9 +35,18 @@ def run_ddl(command: s.Definition, context: StatementContext) -> str:
 def _create_schema_and_elements(command: s.CreateSchema, context: StatementContext) -> str:
     if (schema := schemas.create_schema(command, context)) and command.elements:
         inside = context.searching_first(schema.name)
-        for element in schemas.elements_in_order(command, schema):
-            run_ddl(element, inside)
+        with context.session.acting_as(schema.owner_oid):
+            for element in schemas.elements_in_order(command, schema):
+                run_ddl(element, inside)
     return "CREATE SCHEMA"
+
+
+def _create_extension(command: s.CreateExtension, context: StatementContext) -> str:
+    """Monitoring tools begin with this, for the one extension that is built in."""
+    if command.name != "pg_stat_statements":
+        raise unsupported("CREATE EXTENSION", command.position)
+    context.notify(Notice(f'extension "{command.name}" is built in, skipping'))
+    return "CREATE EXTENSION"
 
 
 _HANDLERS: Mapping[type[s.Definition], Callable[[Any, StatementContext], str]] = {
@@ -54,6 +67,12 @@ _HANDLERS: Mapping[type[s.Definition], Callable[[Any, StatementContext], str]] =
     s.CreateRole: roles.create_role,
     s.AlterRole: roles.alter_role,
     s.Grant: grants.grant_or_revoke,
+    s.GrantRole: memberships.grant_or_revoke_roles,
+    s.AlterDefaultPrivileges: defaults.alter_default_privileges,
+    s.ReassignOwned: owned.reassign_owned,
+    s.DropOwned: owned.drop_owned,
+    s.AlterDatabase: databases.alter_database,
+    s.CreateExtension: _create_extension,
     s.Rename: renames.rename,
     s.SetSchema: moves.set_schema,
     s.SetOwner: moves.set_owner,

@@ -1,9 +1,10 @@
 """DROP, of every kind of object."""
 
-from ...catalog.objects import CatalogObject, Database, Index, Role, Sequence, Table
+from ...catalog.objects import CatalogObject, Database, Index, Role, Schema, Sequence, Table
 from ...planner.parse import syntax as s
 from ...planner.parse.syntax import ObjectKind
 from ...values.errors import SqlError, SqlState, unsupported
+from ..access.checks import require_owner
 from ..context import StatementContext
 from .databases import drop_database
 from .dependencies import Address, Part
@@ -27,10 +28,14 @@ def drop(command: s.Drop, context: StatementContext) -> str:
     for object in {each.oid: each for each in found}.values():
         match object:
             case Database():
+                require_owner(object, context)
                 drop_database(object, context, force=command.force)
             case Role():
                 drop_role(object, context)
             case _:
+                schema = context.catalog.catalog.get(object.parent_oid)
+                if not (isinstance(schema, Schema) and context.session.authority.owns(schema)):
+                    require_owner(object, context)
                 _require_independent(object, context)
                 targets.append(Address(object.oid))
     remove(targets, context, cascade=command.cascade)

@@ -16,6 +16,7 @@ from ...catalog.objects import (
     Table,
     View,
 )
+from ...catalog.privileges import Creatable
 from ...planner.parse import syntax as s
 from ...values.codecs import codec
 from ...values.codecs.strings import MAX_NAME_BYTES
@@ -24,7 +25,9 @@ from ...values.datum import Array, Datum
 from ...values.errors import SqlError, SqlState
 from ...values.kernels import compute
 from ...values.types import Type, array_of
+from ..access.checks import require_owner
 from ..context import StatementContext
+from .defaults import initial_acl
 from .lookup import excuse, find_enum
 from .placement import require_free_type_name, schema_for
 from .tables.rows import stored_rows
@@ -43,6 +46,7 @@ def create_enum(command: s.CreateEnum, context: StatementContext) -> str:
             name=command.name.last,
             parent_oid=schema.oid,
             owner_oid=context.session.role.oid,
+            acl=initial_acl(Creatable.TYPE, schema, context.session.role.oid, context),
             array_oid=context.transaction.new_oid(),
             labels=command.labels,
         )
@@ -52,6 +56,7 @@ def create_enum(command: s.CreateEnum, context: StatementContext) -> str:
 
 def add_label(command: s.AddEnumLabel, context: StatementContext) -> str:
     enum = find_enum(command.name, context)
+    require_owner(enum, context)
     _check_length(command.label)
     if command.label in enum.labels:
         excuse(_taken(command.label), command.if_not_exists, context)
@@ -69,6 +74,7 @@ def add_label(command: s.AddEnumLabel, context: StatementContext) -> str:
 
 def rename_label(command: s.RenameEnumLabel, context: StatementContext) -> str:
     enum = find_enum(command.name, context)
+    require_owner(enum, context)
     _check_length(command.new)
     labels = list(enum.labels)
     labels[_position(enum, command.old)] = command.new

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from ...catalog.objects import Attribute, Index, IndexColumn, Table
+from ...catalog.objects import Attribute, Index, IndexColumn, Schema, Table
 from ...planner.parse import syntax as s
 from ...planner.validate import bind_index_expression, check_collation
 from ...values.errors import SqlError, SqlState, unsupported
 from ...values.types import JSON, XML, Type
+from ..access.checks import require_creating, require_owner
 from ..context import StatementContext
 from ..writes import verify_index
 from . import naming
@@ -22,6 +23,8 @@ def create_index(command: s.CreateIndex, context: StatementContext) -> str:
     if command.concurrently:
         context.forbid_transaction_block("CREATE INDEX CONCURRENTLY")
     table = own_relation(command.table, context)
+    require_owner(table, context)
+    require_creating(context.catalog.catalog.require(table.parent_oid, Schema), context)
     if not isinstance(table, Table):
         raise not_for_kind(f'cannot create index on relation "{table.name}"', table)
     _check_method(command)

@@ -21,6 +21,7 @@ from ...catalog.objects import (
 from ...planner.parse import syntax as s
 from ...planner.parse.syntax import ObjectKind
 from ...values.errors import Notice, SqlError, SqlState
+from ..access.checks import require_owner
 from ..context import StatementContext
 
 WithColumns: TypeAlias = Table | View
@@ -90,6 +91,8 @@ def find_altered(
     found = find_if_exists(kind, name, context, if_exists=if_exists)
     if found and kind is not ObjectKind.TABLE:
         require_kind(found, kind)
+    if found:
+        require_owner(found, context)
     return found
 
 
@@ -173,7 +176,8 @@ def find_database(name: str, context: StatementContext) -> Database:
 def find_role(role: s.RoleSpec, context: StatementContext) -> Role:
     catalog = context.catalog.catalog
     if isinstance(role, s.SessionRole) and role is not s.SessionRole.PUBLIC:
-        return catalog.require(context.session.role.oid, Role)
+        session = context.session
+        role = (session.session_role if role is s.SessionRole.SESSION_USER else session.role).name
     if found := catalog.role(role):
         return found
     raise SqlError(SqlState.UNDEFINED_OBJECT, f'role "{role}" does not exist')

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from ...catalog.access import with_owner
-from ...catalog.objects import CatalogObject, EnumType, Index, Sequence
+from ...catalog.objects import CatalogObject, EnumType, Index, Role, Schema, Sequence
+from ...catalog.privileges import Privilege
 from ...planner.parse import syntax as s
 from ...values.errors import SqlError, SqlState
+from ..access.checks import require, require_becoming, require_createdb, require_creating
 from ..context import StatementContext
 from .lookup import WithColumns, find_altered, find_role, find_schema
 from .placement import is_free, require_free_type_name, require_user_schema
@@ -20,6 +22,7 @@ def set_schema(command: s.SetSchema, context: StatementContext) -> str:
             message = "cannot move objects into or out of temporary schemas"
             raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
         require_user_schema(schema, object.name)
+        require_creating(schema, context)
         if schema.oid != object.parent_oid:
             for each in _with_belongings(object, context):
                 _move(each, schema.oid, context)
@@ -31,9 +34,22 @@ def set_owner(command: s.SetOwner, context: StatementContext) -> str:
         owner = find_role(command.owner, context)
         if owner.oid != object.owner_oid:
             _require_independent(object, "owner")
+            require_giving(object, owner, context)
             for each in _with_belongings(object, context):
                 context.transaction.put(with_owner(each, owner.oid))
     return f"ALTER {command.kind}"
+
+
+def require_giving(object: CatalogObject, owner: Role, context: StatementContext) -> None:
+    """The object must be one that the new owner could have made."""
+    require_becoming(owner, context)
+    parent = context.catalog.object(object.parent_oid)
+    if isinstance(parent, Schema):
+        require_creating(parent, context, owner)
+    elif parent:
+        require(parent, context, Privilege.CREATE)
+    else:
+        require_createdb("change owner of", context)
 
 
 def _move(object: CatalogObject, schema_oid: int, context: StatementContext) -> None:

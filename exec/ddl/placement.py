@@ -3,6 +3,7 @@
 from ...catalog.objects import Schema
 from ...planner.parse import syntax as s
 from ...values.errors import SqlError, SqlState
+from ..access.checks import require_creating, require_temporary
 from ..context import StatementContext
 from .lookup import WithColumns, excuse, find_schema
 
@@ -11,9 +12,11 @@ _TEMPORARY = "pg_temp"
 
 def schema_for(name: s.ObjectName, context: StatementContext, *, temporary: bool = False) -> Schema:
     reader = context.catalog
-    reader.relation(name.parts)  # It refuses a name in another database.
+    if len(name.parts) > 2:
+        reader.relation(name.parts)  # It refuses a name in another database.
     written = name.parts[-2] if len(name.parts) > 1 else None
     if written == _TEMPORARY or (written is None and (temporary or _path_is_temporary(context))):
+        require_temporary(context)
         return context.transaction.temporary_schema()
 
     schema = reader.creation_schema() if written is None else find_schema(written, context)
@@ -27,6 +30,7 @@ def schema_for(name: s.ObjectName, context: StatementContext, *, temporary: bool
         message = "cannot create temporary relation in non-temporary schema"
         raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message, name.position)
     require_user_schema(schema, name.last)
+    require_creating(schema, context)
     return schema
 
 

@@ -13,14 +13,16 @@ from ...catalog.objects import (
     Schema,
     Table,
 )
+from ...catalog.privileges import Privilege
 from ...planner.parse import syntax as s
 from ...values.errors import SqlError, SqlState
+from ..access.checks import require, require_createdb, require_creating
 from ..context import StatementContext
 from .databases import require_free_database_name, require_unused
 from .enums import redefine_enum
 from .lookup import WithColumns, find_altered, not_for_kind
 from .placement import is_free, require_free_type_name
-from .roles import require_free_role_name
+from .roles import require_free_role_name, require_unreserved
 from .schemas import is_free_schema_name
 from .tables import members
 
@@ -55,19 +57,25 @@ def _rename_object(object: CatalogObject, name: str, context: StatementContext) 
 def _require_free(object: CatalogObject, name: str, context: StatementContext) -> None:
     match object:
         case Database():
+            require_createdb("rename", context)
             require_free_database_name(name, context)
             if object.oid == context.session.database.oid:
                 message = "current database cannot be renamed"
                 raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
             require_unused(object, context)
         case Role():
-            if object.oid == context.session.role.oid:
+            require_unreserved(object)
+            if object.oid in (context.session.role.oid, context.session.session_role.oid):
                 raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "session user cannot be renamed")
             require_free_role_name(name, context)
         case Schema():
+            require(context.catalog.database, context, Privilege.CREATE)
             is_free_schema_name(name, context)
         case _:
             if not isinstance(object, EnumType):
+                require_creating(
+                    context.catalog.catalog.require(object.parent_oid, Schema), context
+                )
                 is_free(object.parent_oid, name, context)
             if isinstance(object, EnumType | WithColumns):
                 require_free_type_name(object.parent_oid, name, context)

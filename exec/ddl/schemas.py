@@ -1,9 +1,12 @@
 """CREATE SCHEMA."""
 
 from ...catalog.objects import Schema
+from ...catalog.privileges import Creatable, Privilege
 from ...planner.parse import syntax as s
 from ...values.errors import SqlError, SqlState, unsupported
+from ..access.checks import require, require_becoming
 from ..context import StatementContext
+from .defaults import initial_acl
 from .lookup import excuse, find_role
 
 _ELEMENT_ORDER = (s.CreateSequence, s.CreateTable, s.CreateView, s.CreateIndex)
@@ -12,6 +15,8 @@ _ELEMENT_ORDER = (s.CreateSequence, s.CreateTable, s.CreateView, s.CreateIndex)
 def create_schema(command: s.CreateSchema, context: StatementContext) -> Schema | None:
     """The schema without its elements, or None if it was there already."""
     owner = find_role(command.owner or s.SessionRole.CURRENT_USER, context)
+    require(context.catalog.database, context, Privilege.CREATE)
+    require_becoming(owner, context)
     name = command.name or owner.name
     if not is_free_schema_name(name, context, if_not_exists=command.if_not_exists):
         return None
@@ -20,6 +25,7 @@ def create_schema(command: s.CreateSchema, context: StatementContext) -> Schema 
         name=name,
         parent_oid=context.session.database.oid,
         owner_oid=owner.oid,
+        acl=initial_acl(Creatable.SCHEMA, None, owner.oid, context),
     )
     context.transaction.put(schema)
     return schema

@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ...catalog.objects import Attribute, Schema, Sequence, Table
+from ...catalog.privileges import Creatable
 from ...planner.parse import syntax as s
 from ...planner.validate import resolve_type
 from ...values.errors import SqlError, SqlState
 from ...values.types import INT8, INTEGERS, Type
+from ..access.checks import require_creating
 from ..context import StatementContext
 from . import naming
+from .defaults import initial_acl
 from .lookup import WithColumns, find_altered, find_column, not_for_kind, own_relation
 from .placement import is_free, schema_for
 
@@ -66,13 +69,17 @@ def create_for_column(
         raise SqlError(SqlState.SYNTAX_ERROR, "conflicting or redundant options")
     require_integer_identity(column.type)
     schema = context.catalog.catalog.require(table.parent_oid, Schema)
+    require_creating(schema, context)
     if chosen := options.name("sequence_name"):
         if len(chosen.parts) > 1 and schema_for(chosen, context) != schema:
             raise _apart_from_table()
         is_free(schema.oid, chosen.last, context)
     name = chosen.last if chosen else naming.relation_name(table, [column.name], "seq", context)
     sequence = _create(schema, name, column.type, options, context)
-    sequence = replace(sequence, owner_oid=table.owner_oid, owned_by=(table.oid, column.id))
+    acl = initial_acl(Creatable.SEQUENCE, schema, table.owner_oid, context)
+    sequence = replace(
+        sequence, owner_oid=table.owner_oid, acl=acl, owned_by=(table.oid, column.id)
+    )
     context.transaction.put(sequence)
     return sequence
 
@@ -138,6 +145,7 @@ def _create(
         name=name,
         parent_oid=schema.oid,
         owner_oid=context.session.role.oid,
+        acl=initial_acl(Creatable.SEQUENCE, schema, context.session.role.oid, context),
         type=type,
         start=minimum if options.number("increment", absent=1) > 0 else maximum,
         increment=1,
@@ -224,6 +232,9 @@ def _owned(sequence: Sequence, owner: s.ObjectName | None, context: StatementCon
     relation = own_relation(s.ObjectName(owner.parts[:-1]), context)
     if not isinstance(relation, WithColumns):
         raise not_for_kind(f'sequence cannot be owned by relation "{relation.name}"', relation)
+    if relation.owner_oid != sequence.owner_oid:
+        message = "sequence must have same owner as table it is linked to"
+        raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message)
     if relation.parent_oid != sequence.parent_oid:
         raise _apart_from_table()
     return replace(sequence, owned_by=(relation.oid, find_column(relation, owner.last).id))

@@ -7,6 +7,7 @@ they fold a table's small writes into segments, and compact its deleted rows awa
 from collections.abc import Iterator
 
 from ...catalog.objects import Schema, Table, VirtualTable
+from ...catalog.privileges import Privilege
 from ...planner.parse import syntax as s
 from ...values.errors import Notice, SqlError, SqlState
 from ..context import StatementContext
@@ -28,9 +29,17 @@ def vacuum(command: s.Vacuum, context: StatementContext) -> str:
     store = context.transaction.store
     for table in list(tables):
         context.check_cancelled()
-        if store.catalog.get(table.oid):
+        if not _may_maintain(table, context):
+            message = f'permission denied to {word.lower()} "{table.name}", skipping it'
+            context.notify(Notice(message, SqlState.WARNING, "WARNING"))
+        elif store.catalog.get(table.oid):
             store.vacuum(table.oid)
     return word
+
+
+def _may_maintain(table: Table, context: StatementContext) -> bool:
+    authority = context.session.authority
+    return authority.allows(table, Privilege.MAINTAIN) or authority.owns(context.catalog.database)
 
 
 def _check_options(command: s.Vacuum, word: str) -> None:

@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 from ...catalog.objects import Attribute, StoredSql, View
+from ...catalog.privileges import Creatable
 from ...planner.deparse.names import type_name
 from ...planner.parse import syntax as s
 from ...planner.validate import bind_query, check_option_of, writable_columns
 from ...values.errors import Notice, SqlError, SqlState
+from ..access.checks import require_owner, require_usable
 from ..context import StatementContext
 from .attributes import result_attributes
+from .defaults import initial_acl
 from .lookup import wrong_kind
 from .options import storage_options
 from .placement import is_free, require_free_type_name, schema_for
@@ -33,10 +36,13 @@ def create_view(command: s.CreateView, context: StatementContext) -> str:
             name=name,
             parent_oid=schema.oid,
             owner_oid=context.session.role.oid,
+            acl=initial_acl(Creatable.RELATION, schema, context.session.role.oid, context),
             columns=(),
             query=bound.stored,
             temporary=schema.temporary,
         )
+    require_owner(old, context)
+    require_usable((each.type for each in columns), context)
     if not isinstance(old, View):
         raise wrong_kind(old, "a view")
     columns = _extended(old.columns, columns, context)

@@ -16,6 +16,7 @@ from ...planner.optimizer import disabled_rules, optimize
 from ...planner.parse import syntax as s
 from ...planner.rules.driver import Rewrite
 from ...values.types import JSON, TEXT, XML
+from ..access.checks import authorize
 from ..context import OutputColumn, Rows, StatementContext, stream
 from .analyze import Analysis
 from .subject import subject_of
@@ -39,6 +40,7 @@ def _report(statement: s.Explainable, options: Options, context: StatementContex
     started = time.perf_counter()
     subject = subject_of(statement, options, context)
     context, catalog = subject.context, subject.context.catalog
+    authorize(subject.validated.accesses, context)
     disabled = disabled_rules(context.settings["howdah.disabled_rules"])
     optimized = optimize(subject.validated.plan, catalog, context, disabled, trace=options.rewrites)
     planning_time = (time.perf_counter() - started) * 1000

@@ -190,7 +190,7 @@ class Engine:
                 yield batch
 
         dataset = LazyDataset(schema, [partial(guarded, each) for each in partitions])
-        return _context(False).read_table(dataset)
+        return _context(False).read_table(dataset)  # pyright: ignore[reportUnknownMemberType]
 
     @contextmanager
     def _called_back(self) -> Generator[None]:

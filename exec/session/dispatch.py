@@ -13,7 +13,7 @@ from ..ddl import run_ddl
 from ..explain import explain
 from ..transactions.conflicts import StaleSnapshot
 from ..writes import finish_statement
-from .commands import channels, cursors, preparing, queries, settings, transactions
+from .commands import channels, cursors, preparing, presets, queries, settings, transactions
 from .execution import Execution
 
 
@@ -72,6 +72,7 @@ _HANDLERS: Mapping[type[s.Command], Handler] = {
     s.CloseCursor: Handler(cursors.close),
     s.Set: Handler(settings.set_value, Needs.TRANSACTION),
     s.Reset: Handler(settings.reset, Needs.TRANSACTION),
+    s.AlterPresets: Handler(presets.alter_presets),
     s.Show: Handler(settings.show, Needs.TRANSACTION),
     s.Listen: Handler(channels.listen, Needs.TRANSACTION),
     s.Unlisten: Handler(channels.unlisten, Needs.TRANSACTION),

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
-from ...values.settings import Settings
+from ..monitoring import Monitor, Peer
 from ..system import builtin_catalog
 from ..transactions.store import Store
 from . import login
@@ -20,12 +20,15 @@ _pids = itertools.count(1000)
 
 
 class Engine:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, settings: Mapping[str, str] | None = None) -> None:
+        """`settings` are what every session starts with, those of the whole server among them."""
+        self.defaults = login.server_settings(settings or {})
+        self.monitor = Monitor()
         self.store = store
         self.builtins = builtin_catalog()
         self.plans = PlanCache()
         self.start_time = clock()
-        self.capacity = int(Settings()["max_connections"])
+        self.capacity = int(self.defaults["max_connections"])
         self._lock = threading.Lock()
         self._sessions: dict[int, tuple[Session, SessionState]] = {}
 
@@ -38,6 +41,7 @@ class Engine:
         user: str = "postgres",
         settings: Mapping[str, str] | None = None,
         wake: Callable[[], None] = lambda: None,
+        peer: Peer | None = None,
     ) -> Session:
         """Open a session, without a password. RESET goes back to `settings`.
 
@@ -45,12 +49,13 @@ class Engine:
         """
         authority, found = login.admitted(user, database, self.store.catalog)
         role = authority.role
-        initial = login.initial_settings(Settings(), authority, found, settings or {})
+        initial = login.initial_settings(self.defaults, authority, found, settings or {})
         with self._lock:
             if len(self._sessions) >= self.capacity:
                 raise SqlError(SqlState.TOO_MANY_CONNECTIONS, "sorry, too many clients already")
             login.require_within_limits(role, found, [it for _, it in self._sessions.values()])
             state = SessionState(self, next(_pids), found, role, initial, wake)
+            state.tracker.peer = peer
             session = Session(state)
             self._sessions[state.pid] = (session, state)
         return session

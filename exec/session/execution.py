@@ -61,9 +61,10 @@ class Execution(StatementContext):
     def catalog(self) -> SnapshotReader:
         snapshot = self.transaction.snapshot
         if self._reader is None or self._reader[0] is not snapshot:
-            user = self.state.role.name
+            authority = self.state.authority
+            user = authority.role.name
             path = tuple([user if name == "$user" else name for name in self._settings.search_path])
-            self._reader = (snapshot, snapshot.reader(path))
+            self._reader = (snapshot, snapshot.reader(path, authority.may_use))
         return self._reader[1]
 
     @property

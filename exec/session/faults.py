@@ -1,10 +1,6 @@
 """Gives any exception the form in which a client is told of it."""
 
-import logging
-
 from ...values.errors import SqlError, SqlState
-
-_log = logging.getLogger("howdah")
 
 
 def as_sql_error(fault: Exception) -> SqlError:
@@ -16,10 +12,11 @@ def as_sql_error(fault: Exception) -> SqlError:
         case MemoryError():
             return SqlError(SqlState.OUT_OF_MEMORY, "out of memory")
         case _:
-            _log.error("internal error", exc_info=fault)
-            summary = str(fault).partition("\n")[0][:200]
-            return SqlError(
+            # Its text may quote anybody's data, so that goes with the traceback to the log alone.
+            error = SqlError(
                 SqlState.INTERNAL_ERROR,
-                f"internal error: {type(fault).__name__}: {summary}",
+                f"internal error: {type(fault).__name__}",
                 hint="This is a fault in Howdah. The server's log has the details.",
             )
+            error.__cause__ = fault
+            return error

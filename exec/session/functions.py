@@ -3,6 +3,8 @@
 from functools import partial
 from importlib.metadata import version
 
+from ...catalog.authority import Authority
+from ...catalog.roles import Predefined
 from ...values.datum import Array, Interval
 from ...values.environment import clock
 from ...values.errors import Notice, SqlError, SqlState
@@ -15,11 +17,13 @@ from ...values.types import (
     INT8,
     INTERVAL,
     NAME,
+    OID,
     TEXT,
     TIMESTAMPTZ,
     VOID,
     array_of,
 )
+from ..access.redaction import redacted
 from ..context import context_of
 from .assignments import assign
 from .execution import Execution
@@ -76,7 +80,7 @@ def current_schemas(site: CallSite, with_implicit: bool) -> Array:
 
 @_volatile("current_query", [], TEXT)
 def current_query(site: CallSite) -> str:
-    return _state(site).query
+    return redacted(_state(site).query)
 
 
 @_stable("current_setting", [TEXT], TEXT)
@@ -131,6 +135,20 @@ def terminate_backend(site: CallSite, pid: int, timeout: int) -> bool:
     return timeout <= 0 or target not in target.engine.states()
 
 
+@_volatile(
+    "pg_stat_statements_reset",
+    [OID, OID, INT8, BOOL],
+    TIMESTAMPTZ,
+    names=("userid", "dbid", "queryid", "minmax_only"),
+    defaults=(0, 0, 0, False),
+)
+def reset_statements(site: CallSite, role: int, database: int, shape: int, extremes: bool) -> int:
+    if not _state(site).authority.superuser:
+        message = "permission denied for function pg_stat_statements_reset"
+        raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
+    return _state(site).monitor.statements.reset(role, database, shape, extremes_only=extremes)
+
+
 @_volatile("pg_export_snapshot", [], TEXT)
 def export(site: CallSite) -> str:
     return export_snapshot(_state(site))
@@ -149,7 +167,8 @@ def listening_channels(site: CallSite) -> tuple[str, ...]:
 
 @_volatile("pg_sleep", [FLOAT8], VOID)
 def sleep(site: CallSite, seconds: float) -> str:
-    _state(site).interrupts.sleep(seconds)
+    with _state(site).tracker.waiting("Timeout", "PgSleep"):
+        _state(site).interrupts.sleep(seconds)
     return ""
 
 
@@ -168,6 +187,12 @@ def _signal_target(site: CallSite, pid: int) -> SessionState | None:
     target = next((each for each in state.engine.states() if each.pid == pid), None)
     if target is None:
         state.notify(Notice(f"PID {pid} is not a backend process", SqlState.WARNING, "WARNING"))
-    elif not state.role.superuser and target.login_role.oid != state.role.oid:
+    elif not _may_signal(state.authority, target.login_role.oid):
         raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, "permission denied to signal that session")
     return target
+
+
+def _may_signal(authority: Authority, role_oid: int) -> bool:
+    if authority.of(role_oid).superuser:
+        return authority.superuser
+    return any(map(authority.has_privileges_of, (role_oid, Predefined.SIGNAL_BACKEND)))

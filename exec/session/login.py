@@ -10,7 +10,7 @@ from ...catalog.roles import Preset
 from ...catalog.state import Catalog
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
-from ...values.settings import Settings
+from ...values.settings import DEFINITIONS, Scope, Settings
 from .identity import after_set_role, logged_in_as
 from .setting_values import checked_value, require_allowed, require_settable
 from .state import SessionState
@@ -53,6 +53,16 @@ def require_within_limits(role: Role, database: Database, open: Sequence[Session
         if 0 <= limited.connection_limit <= count and not role.superuser:
             message = f'too many connections for {kind} "{limited.name}"'
             raise SqlError(SqlState.TOO_MANY_CONNECTIONS, message)
+
+
+def server_settings(requested: Mapping[str, str]) -> Settings:
+    settings = Settings()
+    for name, text in requested.items():
+        definition = DEFINITIONS.get(name := name.lower())
+        if not (definition and definition.scope is Scope.SERVER):
+            require_settable(name)
+        settings = settings.updated({name: checked_value(name, text, settings)})
+    return settings
 
 
 def initial_settings(

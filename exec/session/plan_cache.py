@@ -10,11 +10,13 @@ from ...planner.parse import parse
 from ...planner.parse.syntax import Statement
 from ...planner.plan.operators import Plan
 from ...planner.validate import Validated
+from ...values.errors import SqlError, SqlState
 from ...values.types import Type
 
 _CAPACITY = 512
 _LONGEST_TEXT = 16_384
 """A longer text is most often a bulk INSERT, which is large to keep and never comes again."""
+_LONGEST_SCRIPT = 2**25
 
 PLANNING_SETTINGS = (
     "bytea_output",
@@ -22,9 +24,7 @@ PLANNING_SETTINGS = (
     "extra_float_digits",
     "howdah.disabled_rules",
     "intervalstyle",
-    "role",
     "search_path",
-    "session_authorization",
     "timezone",
 )
 """Those on which the meaning of a name or a literal can depend."""
@@ -36,6 +36,8 @@ class PlanKey(NamedTuple):
     text: str
     parameter_types: tuple[Type | None, ...]
     catalog_version: int
+    authority: tuple[int, int]
+    """The role, and the version of the catalog that says which schemas it may use."""
     database_oid: int
     temporary_schema_oid: int | None
     settings: tuple[str, ...]
@@ -72,6 +74,10 @@ class PlanCache:
 
 
 def parse_script(sql: str) -> tuple[Statement, ...]:
+    if len(sql) > _LONGEST_SCRIPT:
+        message = f"the statement has more than {_LONGEST_SCRIPT} characters"
+        hint = "Load rows with COPY, and pass long values as parameters."
+        raise SqlError(SqlState.PROGRAM_LIMIT_EXCEEDED, message, hint=hint)
     return _parse_cached(sql) if len(sql) <= _LONGEST_TEXT else tuple(parse(sql))
 
 

@@ -42,13 +42,14 @@ def optimized_plan(planned: Planned, execution: Execution) -> Plan:
 
 
 def _key(text: str, parameter_types: tuple[Type | None, ...], execution: Execution) -> PlanKey:
-    state, settings = execution.state, execution.settings
+    state, settings, authority = execution.state, execution.settings, execution.state.authority
     catalog = execution.transaction.snapshot.catalog
     temporary = catalog.schema(state.database.oid, state.backend.temporary_name)
     return PlanKey(
         text,
         parameter_types,
         catalog.version,
+        (authority.role_oid, authority.catalog.version),
         state.database.oid,
         temporary and temporary.oid,
         tuple([settings[name] for name in PLANNING_SETTINGS]),

@@ -29,6 +29,13 @@ class Portal:
     """It has failed, or it has run and has no rows to give."""
     created: int = field(default_factory=clock)
     serial: int = 0
+    seconds: float = 0.0
+    """How long it has run."""
+
+    @property
+    def row_count(self) -> int:
+        """Once all its rows have been read."""
+        return self.cursor.position - 1 if self.cursor else 0
 
     @property
     def is_empty(self) -> bool:

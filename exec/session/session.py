@@ -13,6 +13,7 @@ from ...values.errors import Notice, SqlError, SqlState
 from ...values.settings import Settings
 from ...values.types import TYPES_BY_OID, UNKNOWN, Type
 from ..context import CopyOut, OutputColumn, Result, Rows
+from ..monitoring.log import log
 from ..writes import finish_statement
 from .cursor import ALL
 from .describe import current_columns, described
@@ -25,10 +26,10 @@ from .planning import plan_statement
 from .portals import Portal
 from .prepared import Prepared
 from .state import SessionState
-from .statement_log import log_statement, log_text
+from .statement_log import log_statement
 from .text_results import Answer, read_result
 
-T = TypeVar("T")
+T = TypeVar("T", str, Answer)
 
 Deliver: TypeAlias = Callable[[Result, Environment], T]
 """Reads a result to its end."""
@@ -103,12 +104,15 @@ class Session:
         state.interrupts.start_timer(self.settings.milliseconds("statement_timeout"))
         state.interrupts.check_terminated()
 
-    def fail(self) -> None:
+    def fail(self, error: SqlError | None = None) -> None:
+        if error:
+            self._state.tracker.failed(error)
         self._state.block.fail()
 
     def end_cycle(self) -> None:
         self._state.active = self._state.block.in_script = False
         self._state.interrupts.start_timer(0)
+        self._state.tracker.idle_since = clock()
 
     def run_script(self, sql: str, deliver: Deliver[T]) -> Iterator[T]:
         """Yield what `deliver` makes of each result. The last comes only after the commit."""
@@ -121,10 +125,11 @@ class Session:
         state.block.in_script = len(statements) > 1
         for statement in statements:
             state.interrupts.start_timer(self.settings.milliseconds("statement_timeout"))
-            context = self._enter(Prepared(statement, sql))
+            start, context = time.perf_counter(), self._enter(Prepared(statement, sql))
             outcome = self._deliver(self._start(context), context, deliver)
             if statement is statements[-1]:
                 state.block.commit_implicit()
+            state.tracker.finished(statement, time.perf_counter() - start, _row_count(outcome))
             yield outcome
 
     def prepare(self, name: str, sql: str, type_oids: Sequence[int]) -> None:
@@ -167,7 +172,15 @@ class Session:
 
     def execute(self, portal: Portal, row_limit: int | None, deliver: Deliver[str]) -> str | None:
         """Return the command tag, or None if `row_limit` was reached first."""
-        self._state.query = portal.prepared.text
+        state, statement, start = self._state, portal.prepared.statement, time.perf_counter()
+        state.query = portal.prepared.text
+        tag = self._execute(portal, row_limit, deliver)
+        portal.seconds += time.perf_counter() - start
+        if tag and statement:
+            state.tracker.finished(statement, portal.seconds, portal.row_count or _row_count(tag))
+        return tag
+
+    def _execute(self, portal: Portal, row_limit: int | None, deliver: Deliver[str]) -> str | None:
         context = self._enter(portal.prepared, portal.arguments, snapshot=portal.cursor is None)
         with portal.running():
             if portal.cursor is None:
@@ -233,7 +246,7 @@ class Session:
             statements = parse_script(sql)
         except SqlError:
             if self.settings["log_statement"] == "all":
-                log_text(self.pid, sql)
+                log("received", self._state.tracker.fields(), sql)
             raise
         for statement in statements:
             for notice in statement.notices:
@@ -255,6 +268,7 @@ class Session:
         statement = context.prepared.statement
         assert statement is not None
         self._state.block.statement_count += 1
+        self._state.tracker.statement = statement
         log_statement(statement, context)
         return dispatch(statement.command, context)
 
@@ -273,6 +287,11 @@ _IDLE_IN_BLOCK = (
     SqlState.IDLE_IN_TRANSACTION_SESSION_TIMEOUT,
     "idle-in-transaction timeout",
 )
+
+
+def _row_count(outcome: str | Answer) -> int:
+    count = (outcome if isinstance(outcome, str) else outcome.tag).rpartition(" ")[2]
+    return int(count) if count.isdigit() else 0
 
 
 def _only_reads(context: Execution) -> bool:

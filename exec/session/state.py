@@ -17,6 +17,7 @@ from ...values.generator import RandomNumbers
 from ...values.settings import DEFINITIONS, ROLE_OID, SESSION_ROLE_OID, Settings
 from ..access.redaction import redacted
 from ..context import Activity, CursorInfo, PreparedInfo
+from ..monitoring import Monitor, Tracker
 from ..transactions.backend import Backend
 from .block import Block
 from .configuration import Configuration
@@ -65,6 +66,7 @@ class SessionState:
         self.query = ""
         self.start_time = self.query_start = clock()
         self._wake = wake
+        self.tracker = Tracker(engine.monitor, self)
 
     @property
     def settings(self) -> Settings:
@@ -137,6 +139,19 @@ class SessionState:
     def activities(self) -> Iterable[Activity]:
         return [each.activity() for each in self.engine.states()]
 
+    @property
+    def monitor(self) -> Monitor:
+        return self.engine.monitor
+
+    @property
+    def status(self) -> str:
+        return "active" if self.active else _IDLE_STATES[self.block.status]
+
+    def _wait(self) -> tuple[str, str] | None:
+        if wait := self.backend.owner.wait:
+            return "Lock", "relation" if wait.is_for_object else "transactionid"
+        return self.tracker.wait if self.active else ("Client", "ClientRead")
+
     def activity(self) -> Activity:
         return Activity(
             self.pid,
@@ -146,6 +161,8 @@ class SessionState:
             self.start_time,
             self.block.start_time if self.block.transaction else None,
             self.query_start,
-            "active" if self.active else _IDLE_STATES[self.block.status],
+            self.status,
             redacted(self.query),
+            self._wait(),
+            self.tracker,
         )

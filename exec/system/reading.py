@@ -6,15 +6,19 @@ from ...catalog.objects import VirtualTable
 from ..context import StatementContext
 from ..runtime import Piece
 from .blocks import blocked_pieces
+from .builtins import INFORMATION_SCHEMA_OID
 from .inventory import Inventory, inventory_of
 from .rows import FROM_CATALOG, FROM_RELATIONS, FROM_SESSION, SystemPiece
+from .visibility import visible
 
 
 def virtual_pieces(table: VirtualTable, context: StatementContext) -> Sequence[Piece]:
     inventory = inventory_of(context)
     fixed = _fixed_pieces(table, inventory)
     if provider := FROM_SESSION.get(table.name):
-        return [SystemPiece(table, provider(inventory, context), *fixed)]
+        fixed = [SystemPiece(table, provider(inventory, context), *fixed)]
+    if table.parent_oid == INFORMATION_SCHEMA_OID and not context.session.authority.superuser:
+        return [visible(table, each, context) for each in fixed]
     return fixed
 
 

@@ -165,6 +165,11 @@ CREATE TABLE pg_stat_progress_cluster (
     heap_blks_scanned int8, index_rebuild_count int8
 ) WITH (oid = 12319);
 
+CREATE TABLE pg_stat_progress_copy (
+    pid int4, datid oid, datname name, relid oid, command text, type text, bytes_processed int8,
+    bytes_total int8, tuples_processed int8, tuples_excluded int8, tuples_skipped int8
+) WITH (oid = 12333);
+
 CREATE TABLE pg_stat_progress_vacuum (
     pid int4, datid oid, datname name, relid oid, phase text, heap_blks_total int8,
     heap_blks_scanned int8, heap_blks_vacuumed int8, index_vacuum_count int8,
@@ -190,6 +195,21 @@ CREATE TABLE pg_stat_ssl (
     pid int4, ssl bool, version text, cipher text, bits int4, client_dn text, client_serial numeric,
     issuer_dn text
 ) WITH (oid = 12253);
+
+CREATE TABLE pg_stat_statements (
+    userid oid, dbid oid, toplevel bool, queryid int8, query text, plans int8,
+    total_plan_time float8, min_plan_time float8, max_plan_time float8, mean_plan_time float8,
+    stddev_plan_time float8, calls int8, total_exec_time float8, min_exec_time float8,
+    max_exec_time float8, mean_exec_time float8, stddev_exec_time float8, rows int8,
+    shared_blks_hit int8, shared_blks_read int8, shared_blks_dirtied int8, shared_blks_written int8,
+    local_blks_hit int8, local_blks_read int8, local_blks_dirtied int8, local_blks_written int8,
+    temp_blks_read int8, temp_blks_written int8, stats_since timestamptz,
+    minmax_stats_since timestamptz
+) WITH (oid = 15001);
+
+CREATE TABLE pg_stat_statements_info (
+    dealloc int8, stats_reset timestamptz
+) WITH (oid = 15002);
 
 CREATE TABLE pg_stat_subscription (
     subid oid, subname name, worker_type text, pid int4, leader_pid int4, relid oid,

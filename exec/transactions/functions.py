@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...catalog.objects import Sequence
+from ...catalog.privileges import lettered
 from ...values.columns import Chunk
 from ...values.datum import Array
 from ...values.errors import Notice, SqlError, SqlState
-from ...values.functions.declare import CallSite, Options, Volatility, function
+from ...values.functions.declare import CallSite, Options, Volatility, function, syntax
 from ...values.types import BOOL, INT4, INT8, REGCLASS, VOID, array_of
+from ..access.checks import require
 from ..context import context_of
 from ..storage.arrays import Integers, as_integers, distinct, from_integers, joined
 from .locks import AdvisoryKey, LockMode
@@ -28,59 +31,56 @@ def _transaction(site: CallSite) -> Transaction:
     return context_of(site.environment).transaction
 
 
-def _sequence(transaction: Transaction, oid: int) -> Sequence:
-    found = transaction.snapshot.catalog.get(oid) or transaction.backend.builtins.get(oid)
+def _sequence(site: CallSite, oid: int, needed: str) -> Sequence:
+    """The role must hold one of the privileges with these letters, if there are any."""
+    context = context_of(site.environment)
+    found = context.catalog.object(oid)
     if found is None:
-        raise SqlError(SqlState.INTERNAL_ERROR, f"could not open relation with OID {oid}")
+        raise SqlError(SqlState.UNDEFINED_TABLE, f"could not open relation with OID {oid}")
     if not isinstance(found, Sequence):
         raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'cannot open relation "{found.name}"')
+    if needed:
+        require(found, context, *lettered(needed))
     return found
 
 
-def _next_values(site: CallSite, oids: Chunk | int) -> Chunk | None:
+def _next_values(needed: str, site: CallSite, oids: Chunk | int) -> Chunk | None:
     """Take a whole batch's values at once, if they are all of one sequence."""
     if isinstance(oids, int) or oids.null_count or len(each := distinct(as_integers(oids))) != 1:
         return None
-    transaction = _transaction(site)
-    sequence = _sequence(transaction, int(each[0]))
+    sequence = _sequence(site, int(each[0]), needed)
     runs: list[Integers] = []
     remaining = len(oids)
     while remaining:
-        values = transaction.sequences.advance(sequence, remaining)
+        values = _transaction(site).sequences.advance(sequence, remaining)
         runs.append(values.start + values.step * np.arange(len(values)))
         remaining -= len(values)
     return from_integers(joined(runs))
 
 
-@function(
-    "nextval",
-    [REGCLASS],
-    INT8,
-    volatility=Volatility.VOLATILE,
-    contextual=True,
-    kernel=_next_values,
-)
-def nextval(site: CallSite, oid: int) -> int:
-    transaction = _transaction(site)
-    return transaction.sequences.advance(_sequence(transaction, oid))[0]
+def _next_value(needed: str, site: CallSite, oid: int) -> int:
+    return _transaction(site).sequences.advance(_sequence(site, oid, needed))[0]
+
+
+for _declare, _name, _needed in ((function, "nextval", "Uw"), (syntax, "$nextval", "")):
+    _options: Options = {**_VOLATILE, "kernel": partial(_next_values, _needed)}
+    _declare(_name, [REGCLASS], INT8, **_options)(partial(_next_value, _needed))
 
 
 @function("setval", [REGCLASS, INT8], INT8, **_VOLATILE)
 @function("setval", [REGCLASS, INT8, BOOL], INT8, **_VOLATILE)
 def setval(site: CallSite, oid: int, value: int, called: bool = True) -> int:
-    transaction = _transaction(site)
-    transaction.sequences.set(_sequence(transaction, oid), value, called)
+    _transaction(site).sequences.set(_sequence(site, oid, "w"), value, called)
     return value
 
 
 @function("currval", [REGCLASS], INT8, **_VOLATILE)
 def currval(site: CallSite, oid: int) -> int:
-    transaction = _transaction(site)
-    name = _sequence(transaction, oid).name
-    if oid not in transaction.backend.current_values:
+    name, known = _sequence(site, oid, "Ur").name, _transaction(site).backend.current_values
+    if oid not in known:
         message = f'currval of sequence "{name}" is not yet defined in this session'
         raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message)
-    return transaction.backend.current_values[oid]
+    return known[oid]
 
 
 @function("lastval", [], INT8, **_VOLATILE)
@@ -90,14 +90,15 @@ def lastval(site: CallSite) -> int:
     if oid is None or transaction.snapshot.catalog.get(oid) is None:
         message = "lastval is not yet defined in this session"
         raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message)
-    return transaction.backend.current_values[oid]
+    return currval(site, oid)
 
 
 @function("pg_sequence_last_value", [REGCLASS], INT8, **_VOLATILE)
 def pg_sequence_last_value(site: CallSite, oid: int) -> int | None:
-    transaction = _transaction(site)
-    value, called = transaction.sequences.state(_sequence(transaction, oid))
-    return value if called else None
+    sequence = _sequence(site, oid, "")
+    value, called = _transaction(site).sequences.state(sequence)
+    may_see = context_of(site.environment).session.authority.held(sequence) & lettered("rU")
+    return value if called and may_see else None
 
 
 def _key(site: CallSite, numbers: tuple[int, ...]) -> AdvisoryKey:

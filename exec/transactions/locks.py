@@ -87,6 +87,11 @@ class _Wait:
     ahead: Callable[[], list[Owner]] = list
     """Those who asked earlier. They are passed if waiting for them would be a deadlock."""
 
+    @property
+    def is_for_object(self) -> bool:
+        """Or else it is for a transaction to let go of a row."""
+        return self.ahead is not list
+
 
 @dataclass(slots=True)
 class _Lock:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...catalog import objects
-from ...catalog.objects import ROW_ID, Table
+from ...catalog.objects import ROW_ID, Schema, Table
 from ...catalog.reader import TableStatistics
 from ...catalog.search import SnapshotReader
 from ...values.codecs import codec
@@ -42,7 +42,9 @@ class Snapshot:
         self._reads = reads
         self._views: dict[int, TableView] = {}
 
-    def reader(self, search_path: tuple[str, ...]) -> SnapshotReader:
+    def reader(
+        self, search_path: tuple[str, ...], may_use: Callable[[Schema], bool]
+    ) -> SnapshotReader:
         backend = self._backend
         return SnapshotReader(
             self.catalog,
@@ -51,6 +53,7 @@ class Snapshot:
             search_path,
             backend.temporary_name,
             self.statistics,
+            may_use,
         )
 
     def pieces(self, relation: Table | objects.Sequence) -> Sequence[Piece]:

@@ -94,11 +94,11 @@ class Store:
         self.maintenance = Maintenance(self)
 
     @classmethod
-    def open(cls, path: Path, *, cache_bytes: int = 1 << 30) -> Self:
+    def open(cls, path: Path, *, memory: int | None = None) -> Self:
         """Lock the directory, creating it if need be, and recover what was committed."""
         directory = Directory(path)
         try:
-            store = cls(directory, Cache(cache_bytes))
+            store = cls(directory, Cache(1 << 32 if memory is None else memory))
         except BaseException:
             directory.close()
             raise

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ...catalog.objects import Attribute, Table
+from ...catalog.privileges import Privilege
 from ...planner.parse import quote_identifier
 from ...values.codecs import codec
 from ...values.columns import Chunk
@@ -39,17 +40,18 @@ class Violations:
     def duplicate(self, unique: Unique, keys: Keys, position: int) -> SqlError:
         name = unique.index.name
         message = f'duplicate key value violates unique constraint "{name}"'
-        detail = f"{self._index_key(unique, keys, position)} already exists."
+        key = self._index_key(unique, keys, position)
+        detail = key and f"{key} already exists."
         return self._error(SqlState.UNIQUE_VIOLATION, message, detail, unique.table, name)
 
     def not_unique(self, unique: Unique, keys: Keys, position: int) -> SqlError:
         name = unique.index.name
         message = f'could not create unique index "{name}"'
-        detail = f"{self._index_key(unique, keys, position)} is duplicated."
+        detail = f"{self._index_key(unique, keys, position) or 'A key'} is duplicated."
         return self._error(SqlState.UNIQUE_VIOLATION, message, detail, unique.table, name)
 
     def no_parent(self, reference: Reference, children: Batch, row: int) -> SqlError:
-        key = self._columns(reference.child_key.attributes, children, row)
+        key = self._columns(reference.child, reference.child_key.attributes, children, row)
         return self._orphan(reference, f'{key} is not present in table "{reference.parent.name}".')
 
     def partly_null(self, reference: Reference) -> SqlError:
@@ -69,7 +71,7 @@ class Violations:
             f'update or delete on table "{reference.parent.name}" violates {rule} '
             f'constraint "{name}" on table "{child.name}"'
         )
-        key = self._columns(reference.parent_key.attributes, parents, row)
+        key = self._columns(reference.parent, reference.parent_key.attributes, parents, row)
         detail = f'{key} {verb} referenced from table "{child.name}".'
         return self._error(state, message, detail, child, name)
 
@@ -81,7 +83,12 @@ class Violations:
         return self._error(SqlState.FOREIGN_KEY_VIOLATION, message, detail, child, name)
 
     def _error(
-        self, state: SqlState, message: str, detail: str, table: Table, constraint: str | None
+        self,
+        state: SqlState,
+        message: str,
+        detail: str | None,
+        table: Table,
+        constraint: str | None,
     ) -> SqlError:
         schema = self.context.catalog.object(table.parent_oid)
         return SqlError(
@@ -93,16 +100,31 @@ class Violations:
             constraint=constraint,
         )
 
-    def _failing_row(self, table: Table, batch: Batch, row: int) -> str:
-        texts = (self._text(batch.columns[it.id], it.type, row) for it in table.columns)
-        return f"Failing row contains ({', '.join(map(_clipped, texts))})."
+    def _may_show(self, table: Table, ids: Iterable[int]) -> bool:
+        """An error must not tell a role what it could not have read."""
+        return self.context.session.authority.allows_columns(table, Privilege.SELECT, ids)
 
-    def _columns(self, attributes: Sequence[Attribute], batch: Batch, row: int) -> str:
+    def _failing_row(self, table: Table, batch: Batch, row: int) -> str | None:
+        shown = [each for each in table.columns if self._may_show(table, [each.id])]
+        texts = ", ".join(_clipped(self._text(batch.columns[it.id], it.type, row)) for it in shown)
+        if len(shown) == len(table.columns):
+            return f"Failing row contains ({texts})."
+        names = ", ".join(each.name for each in shown)
+        return f"Failing row contains ({names}) = ({texts})." if shown else None
+
+    def _columns(
+        self, table: Table, attributes: Sequence[Attribute], batch: Batch, row: int
+    ) -> str:
+        if not self._may_show(table, (each.id for each in attributes)):
+            return "Key"
         texts = (self._text(batch.columns[it.id], it.type, row) for it in attributes)
         return _key((each.name for each in attributes), texts)
 
-    def _index_key(self, unique: Unique, keys: Keys, position: int) -> str:
-        parts = (each.column for each in unique.index.columns)
+    def _index_key(self, unique: Unique, keys: Keys, position: int) -> str | None:
+        parts = [each.column for each in unique.index.columns]
+        # No column has the id -1, so an expression takes the privilege on the table.
+        if not self._may_show(unique.table, (it if isinstance(it, int) else -1 for it in parts)):
+            return None
         names = (
             quote_identifier(unique.table.column(part).name) if isinstance(part, int) else part.text
             for part in parts

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from ...values.datum import Datum
@@ -17,11 +17,29 @@ if TYPE_CHECKING:
     from .transcript import Transcript
 
 
+@dataclass(frozen=True, slots=True)
+class Use:
+    """An `Access` whose columns are still being found."""
+
+    access: Access
+    columns: set[int] = field(default_factory=set[int])
+    only_if: set[int] | None = None
+    """What is written to needs SELECT only if the statement reads some of its target's columns."""
+
+    @property
+    def counts(self) -> bool:
+        return self.only_if is None or bool(self.only_if)
+
+
 @dataclass(slots=True)
 class Findings:
-    accesses: list[Access] = field(default_factory=list[Access])
+    uses: list[Use] = field(default_factory=list[Use])
     notices: list[Notice] = field(default_factory=list[Notice])
     cacheable: bool = True
+
+    def accesses(self) -> tuple[Access, ...]:
+        found = (replace(it.access, columns=frozenset(it.columns)) for it in self.uses if it.counts)
+        return tuple(dict.fromkeys(found))
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +55,10 @@ class Context:
     open_views: tuple[int, ...] = ()
     transcript: Transcript | None = None
 
-    def note_access(self, oid: int, command: Command) -> None:
-        self.findings.accesses.append(Access(oid, command, self.role_oid))
+    def note_access(self, oid: int, command: Command) -> set[int]:
+        """Gives the set to which the caller adds the columns that it uses."""
+        self.findings.uses.append(use := Use(Access(oid, command, self.role_oid)))
+        return use.columns
 
     def read_literal(self, text: str, type: Type) -> Datum:
         if depends_on_moment(text, type):

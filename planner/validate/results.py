@@ -39,6 +39,8 @@ class Access:
     command: Command
     role_oid: int | None = None
     """The owner of the view that it is used through, whose privileges count."""
+    columns: frozenset[int] = frozenset()
+    """The ids of those that it reads or sets. With none, the privilege on any one will do."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -65,7 +65,7 @@ def _validated(statement: s.Query | s.Write, context: Context) -> Validated:
         _for_clients(rows.describe(plan), context) if returns_rows else None,
         context.parameters.final_types(),
         _COMMANDS[type(statement)],
-        tuple(dict.fromkeys(context.findings.accesses)),
+        context.findings.accesses(),
         context.findings.cacheable,
         tuple(context.findings.notices),
     )

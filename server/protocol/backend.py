@@ -17,6 +17,7 @@ def message(kind: bytes, body: bytes = b"") -> bytes:
 
 
 NO_ENCRYPTION = b"N"
+START_TLS = b"S"
 AUTHENTICATION_OK = message(b"R", bytes(4))
 PARSE_COMPLETE = message(b"1")
 BIND_COMPLETE = message(b"2")
@@ -32,8 +33,9 @@ def negotiate_version(minor: int, unknown_options: Sequence[str]) -> bytes:
     return message(b"v", struct.pack("!hhi", 3, minor, len(unknown_options)) + names)
 
 
-def sasl_request(mechanism: str) -> bytes:
-    return message(b"R", (10).to_bytes(4) + mechanism.encode() + b"\0\0")
+def sasl_request(mechanisms: Sequence[str]) -> bytes:
+    names = b"".join(each.encode() + b"\0" for each in mechanisms)
+    return message(b"R", (10).to_bytes(4) + names + b"\0")
 
 
 def sasl_continue(data: bytes) -> bytes:

@@ -6,7 +6,7 @@ from ...values.errors import SqlError, SqlState
 from . import frontend as f
 
 _CANCEL_CODE = 80877102
-_ENCRYPTION_CODES = (80877103, 80877104)
+_TLS_CODE, _GSS_CODE = 80877103, 80877104
 
 _SMALL_LIMIT = 10_000
 _LARGE_LIMIT = 2**30
@@ -66,6 +66,10 @@ class Decoder:
         self._started = False
         self._buffer = bytearray()
 
+    @property
+    def has_unread(self) -> bool:
+        return bool(self._buffer)
+
     def feed(self, data: bytes) -> None:
         self._buffer += data
 
@@ -113,8 +117,8 @@ class Decoder:
 
 def _read_packet(body: Body) -> f.Message:
     code = body.unsigned(4)
-    if code in _ENCRYPTION_CODES:
-        return f.EncryptionRequest()
+    if code in (_TLS_CODE, _GSS_CODE):
+        return f.EncryptionRequest(is_tls=code == _TLS_CODE)
     if code == _CANCEL_CODE:
         return f.CancelRequest(body.int32(), body.rest())
     major, minor = divmod(code, 2**16)

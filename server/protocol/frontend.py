@@ -16,6 +16,8 @@ class Startup:
 class EncryptionRequest:
     """An SSLRequest or a GSSENCRequest."""
 
+    is_tls: bool
+
 
 @dataclass(frozen=True, slots=True)
 class CancelRequest:

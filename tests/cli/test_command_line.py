@@ -1,5 +1,6 @@
 """The `howdah` command, as a user runs it."""
 
+import json
 import os
 import re
 import shlex
@@ -36,7 +37,7 @@ def own_signal_handlers():
 
 
 @contextmanager
-def serving(data, *options, stop=signal.SIGTERM):
+def serving(data, *options, stop=signal.SIGTERM, log=None):
     """Start a server, give the address on its psql line, and see that it stops cleanly."""
     command = [*HOWDAH, "serve", "--data", data, "--port", "0", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as it:
@@ -49,6 +50,8 @@ def serving(data, *options, stop=signal.SIGTERM):
             _, errors = it.communicate(timeout=60)
     assert it.returncode == 0
     assert "Traceback" not in errors
+    if log is not None:
+        log += errors.splitlines()
 
 
 def ask(url, sql, **options):
@@ -109,6 +112,9 @@ def test_help_and_version_do_not_load_the_engine():
         (["--port", "65536"], "not a port"),
         (["--memory", "lots"], "not a size"),
         (["--memory", "512"], "less than 1MB"),
+        (["--host", "0.0.0.0"], "needs TLS"),
+        (["--tls-cert", "a.pem"], "both"),
+        (["--set", "colour=red"], "unrecognized configuration parameter"),
         (["--fast"], "unrecognized arguments"),
         (["--trust", "--host", "0.0.0.0"], "loopback only"),
         (["--trust", "--host", ""], "loopback only"),
@@ -161,3 +167,24 @@ def test_a_path_that_the_system_refuses(tmp_path, capsys):
 def test_check_and_backup_want_a_data_directory(tmp_path, capsys):
     assert "not a Howdah data directory" in complaint(capsys, "check", "--data", tmp_path)
     assert "not a Howdah" in complaint(capsys, "backup", "--data", tmp_path, tmp_path / "copy")
+
+
+def test_passwd_resets_a_lost_password(tmp_path, monkeypatch, capsys):
+    with serving(tmp_path) as url:
+        monkeypatch.setenv("HOWDAH_PASSWORD", "new one")
+        assert "stop it first" in complaint(capsys, "passwd", "--data", tmp_path)
+    assert "does not exist" in complaint(capsys, "passwd", "--data", tmp_path, "nobody")
+    assert main(["passwd", "--data", str(tmp_path)]) == 0
+    with serving(tmp_path) as url:
+        assert ask(url, "select 1", password="new one") == (1,)
+
+
+def test_options_from_a_file_and_the_environment_and_a_json_log(tmp_path, monkeypatch):
+    (file := tmp_path / "howdah.toml").write_text(
+        'trust = true\nmax_connections = 7\nlog-format = "json"\nset = ["log_statement=all"]\n'
+    )
+    monkeypatch.setenv("HOWDAH_MAX_CONNECTIONS", "9")
+    with serving(tmp_path / "data", "--config", file, log=(log := [])) as url:
+        assert ask(url, "show max_connections") == ("9",)
+    entries = [json.loads(each) for each in log]
+    assert ("postgres", "show max_connections") in [(it["user"], it["statement"]) for it in entries]

@@ -2,6 +2,8 @@
 
 import struct
 
+from howdah.exec.monitoring import Peer
+from howdah.server import ServerOptions
 from howdah.server.conversation import Conversation
 
 
@@ -87,7 +89,9 @@ class Client:
     """It is also the conversation's link."""
 
     def __init__(self, engine, trust=True):
-        self.conversation = Conversation(engine, self, trust=trust)
+        self.conversation = Conversation(
+            engine, ServerOptions(trust=trust), Peer("127.0.0.1", 1), self
+        )
         self.output = b""
 
     def exchange(self, *messages):

@@ -184,14 +184,17 @@ def test_passwords_and_shutdown(tmp_path, background):
     store = Store.open(tmp_path / "data")
     with Engine(store).connect() as session:
         session.sql("alter role postgres password 'sécret'")
-    with running(store, ServerOptions(port=0)) as port:
+    with running(Engine(store), ServerOptions(port=0)) as port:
         dsn = f"host=127.0.0.1 port={port} user=postgres"
         with pytest.raises(psycopg.OperationalError, match="password authentication failed"):
             psycopg.connect(dsn, password="wrong")
         busy, other = (psycopg.connect(dsn, password="sécret", autocommit=True) for _ in range(2))
         long = background(busy.execute, SLEEP)
         eventually(lambda: others(other, "active"))
-        with pytest.raises(OSError, match="in use"), running(store, ServerOptions(port=port)):
+        with (
+            pytest.raises(OSError, match="in use"),
+            running(Engine(store), ServerOptions(port=port)),
+        ):
             pass
     assert isinstance(long.exception(), errors.AdminShutdown)
     busy.close()

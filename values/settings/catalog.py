@@ -86,6 +86,23 @@ _SESSION = (
     _guarded(
         _choice("log_statement", "none", "none|ddl|mod|all", "Which statements the server logs.")
     ),
+    _guarded(
+        _integer(
+            "log_min_duration_statement",
+            "-1",
+            "Statements that take this long are logged; none at -1.",
+            unit="ms",
+            minimum=-1,
+        )
+    ),
+    _guarded(
+        _choice(
+            "log_min_error_statement",
+            "error",
+            f"{_MESSAGE_LEVELS}|fatal|panic",
+            "Above error, statements that fail are not logged.",
+        )
+    ),
     _reported(Definition("search_path", '"$user", public', "Where unqualified names are sought.")),
     _unlisted(Definition("role", "none", "The current role.")),
     _unlisted(_reported(Definition("session_authorization", "", "The session's role."))),
@@ -183,7 +200,6 @@ _HINTS = (
     _choice("constraint_exclusion", "partition", "partition|on|off"),
     _choice("debug_parallel_query", "off", "off|on|regress"),
     _choice("default_toast_compression", "pglz", "pglz|lz4"),
-    _choice("log_min_error_statement", "error", f"{_MESSAGE_LEVELS}|fatal|panic"),
     _choice("log_min_messages", "warning", f"{_MESSAGE_LEVELS}|fatal|panic"),
     _choice("plan_cache_mode", "auto", "auto|force_generic_plan|force_custom_plan"),
     _choice("synchronous_commit", "on", "local|remote_write|remote_apply|on|off"),
@@ -197,7 +213,6 @@ _HINTS = (
     _integer("from_collapse_limit", "8", minimum=1),
     _integer("geqo_threshold", "12", minimum=2),
     _integer("join_collapse_limit", "8", minimum=1),
-    _integer("log_min_duration_statement", "-1", unit="ms", minimum=-1),
     _integer("maintenance_work_mem", "64MB", unit="kB", minimum=64),
     _integer("max_parallel_maintenance_workers", "2"),
     _integer("max_parallel_workers", "8"),

@@ -9,6 +9,7 @@ from ....planner.parse import syntax as s
 from ....planner.validate import bind_default, bind_generated, check_collation, resolve_type
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import INT2, INT4, INT8, Type
+from ...access.checks import require_usable
 from ...context import StatementContext
 from ..attributes import storable
 from ..sequences import create_for_column
@@ -32,6 +33,7 @@ def column_type(
     column: str, name: s.TypeName, collation: s.Name | None, context: StatementContext
 ) -> Type:
     type = storable(column, resolve_type(name, context.catalog))
+    require_usable([type], context)
     if collation:
         check_collation(collation, type, name.position)
     return type

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ....catalog.objects import Attribute, OnCommit, Schema, Table
+from ....catalog.privileges import Creatable
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
+from ...access.checks import require_usable
 from ...context import StatementContext
 from ..attributes import refuse_system_name, require_distinct
+from ..defaults import initial_acl
 from ..lookup import current, find_column
 from ..options import storage_options
 from ..placement import is_free, require_free_type_name, schema_for
@@ -56,11 +59,13 @@ def new_table(
     for column in columns:
         refuse_system_name(column.name)
     require_free_type_name(schema.oid, command.name.last, context)
+    require_usable((each.type for each in columns), context)
     return Table(
         oid=context.transaction.new_oid(),
         name=command.name.last,
         parent_oid=schema.oid,
         owner_oid=context.session.role.oid,
+        acl=initial_acl(Creatable.RELATION, schema, context.session.role.oid, context),
         columns=tuple(columns),
         last_column_id=len(columns),
         temporary=schema.temporary,

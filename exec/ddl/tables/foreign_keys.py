@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from ....catalog.objects import Attribute, ForeignKey, ReferentialAction, Table
+from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
 from ....values.casts import CastContext, cast_context
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import DATE, FLOATS, INTEGERS, TIMESTAMP, TIMESTAMPTZ, Type
+from ...access.checks import require_on_columns
 from ...context import StatementContext
 from ...writes import verify_foreign_key
 from .. import naming
@@ -38,6 +40,7 @@ def add_foreign_key(table: Table, node: s.ForeignKeyConstraint, context: Stateme
         enforced=node.enforced,
         on_delete_columns=_set_on_delete(table, node),
     )
+    require_on_columns(target, key.target_columns, Privilege.REFERENCES, context)
     if referenced_index(key, context.catalog.catalog) is None:
         where = f'for referenced table "{target.name}"'
         raise _invalid(f"there is no unique constraint matching given keys {where}")

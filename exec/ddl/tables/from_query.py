@@ -5,10 +5,12 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from ....catalog.objects import StoredSql, Table
+from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
 from ....planner.plan.operators import Plan
 from ....planner.validate import bind_query, insert_from, read_query
 from ....values.errors import SqlError, SqlState, unsupported
+from ...access.checks import authorize, require
 from ...context import StatementContext
 from ..attributes import result_attributes
 from ..indexes import plain_columns
@@ -39,6 +41,7 @@ def create_table_as(command: s.CreateTableAs, context: StatementContext, fill: F
     table = replace(table, query=stored, populated=command.with_data or not stored)
     context.transaction.put(table)
     if command.with_data:
+        authorize(validated.accesses, context)
         return f"SELECT {fill(table, validated.plan, context)}"
     return "SELECT 0" if isinstance(command.query, s.Execute) else tag
 
@@ -48,6 +51,7 @@ def refresh(
 ) -> str:
     """Readers keep their snapshots and never wait, so every refresh is a concurrent one."""
     view = own_relation(command.name, context)
+    require(view, context, Privilege.MAINTAIN)
     if not isinstance(view, Table) or view.query is None:
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, f'"{view.name}" is not a materialized view')
     if command.concurrently:
@@ -58,7 +62,10 @@ def refresh(
         context.transaction.put(view)
     context.transaction.truncate(view)
     if command.with_data:
-        fill(view, read_query(stored, context.catalog, context).plan, context)
+        with context.session.acting_as(view.owner_oid):
+            validated = read_query(stored, context.catalog, context)
+            authorize(validated.accesses, context)
+            fill(view, validated.plan, context)
     return "REFRESH MATERIALIZED VIEW"
 
 

@@ -14,8 +14,10 @@ from ....catalog.objects import (
     View,
     VirtualTable,
 )
+from ....catalog.privileges import Privilege
 from ....planner.parse import parse_expression
 from ....planner.parse import syntax as s
+from ...access.checks import require
 from ...context import StatementContext
 from .. import naming
 from ..indexes import add_index, word_for_expression
@@ -33,6 +35,7 @@ class Model:
         source = find_relation(node.table, context)
         if not isinstance(source, Table | View | VirtualTable):
             raise not_for_kind(f'relation "{source.name}" is invalid in LIKE clause', source)
+        require(source, context, Privilege.SELECT)
         self._source = source
         self._including = node.including
         self._context = context

@@ -1,8 +1,10 @@
 """TRUNCATE."""
 
 from ....catalog.objects import Table
+from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
 from ....values.errors import Notice, SqlError, SqlState
+from ...access.checks import require, require_owner
 from ...context import StatementContext
 from ..lookup import own_relation, wrong_kind
 from ..sequences import owned_sequences
@@ -13,6 +15,7 @@ def truncate(command: s.Truncate, context: StatementContext) -> str:
     named = (_table(name, context) for name in command.tables)
     tables = list({each.oid: each for each in named}.values())
     for table in tables:
+        require(table, context, Privilege.TRUNCATE)
         for child, _ in references_to(table, context):
             if child not in tables:
                 if not command.cascade:
@@ -22,6 +25,7 @@ def truncate(command: s.Truncate, context: StatementContext) -> str:
     for table in tables:
         context.transaction.truncate(table)
         for sequence in owned_sequences(table.oid, context) if command.restart_identity else ():
+            require_owner(sequence, context)
             context.transaction.sequences.restart(sequence, sequence.start)
     return "TRUNCATE TABLE"
 

@@ -14,7 +14,7 @@ MOST_COMBINATIONS = 2**62
 
 class Codes(NamedTuple):
     numbers: Numbers
-    count: int
+    size: int
     """They run from 0 to before this, and not all need be in use."""
 
     @staticmethod
@@ -41,8 +41,8 @@ class Codes(NamedTuple):
     def directed(self, *, descending: bool, nulls_first: bool) -> "Codes":
         numbers = self.numbers
         if nulls_first == descending:
-            numbers = numbers - 1 + (numbers == 0) * self.count
-        return Codes(self.count - 1 - numbers if descending else numbers, self.count)
+            numbers = numbers - 1 + (numbers == 0) * self.size
+        return Codes(self.size - 1 - numbers if descending else numbers, self.size)
 
     def dense(self) -> "Codes":
         distinct, numbers = np.unique(self.numbers, return_inverse=True)
@@ -53,9 +53,9 @@ def combined(codes: Sequence[Codes], length: int) -> Codes:
     """In the order of the first, then of the second, and so on."""
     packed = codes[0] if codes else Codes(np.zeros(length, np.int64), 1)
     for each in codes[1:]:
-        if packed.count * each.count >= MOST_COMBINATIONS:
+        if packed.size * each.size >= MOST_COMBINATIONS:
             packed = packed.dense()
-        if packed.count * each.count >= MOST_COMBINATIONS:
+        if packed.size * each.size >= MOST_COMBINATIONS:
             each = each.dense()
-        packed = Codes(packed.numbers * each.count + each.numbers, packed.count * each.count)
+        packed = Codes(packed.numbers * each.size + each.numbers, packed.size * each.size)
     return packed

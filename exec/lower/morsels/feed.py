@@ -159,12 +159,16 @@ def cut(read: Callable[[str, int, int], Strip], length: int, at_least: int = 0) 
     """Morsels of equal size, as many for each core. `read` takes a column's name and a range."""
 
     def morsel(start: int, stop: int) -> Iterable[Block]:
-        return [Block(cache(lambda name: read(name, start, stop)), stop - start)]
+        return [Block(cache(partial(_slice_of, read, start, stop)), stop - start)]
 
     count = max(1, at_least, round(length / MORSEL_ROWS), min(CORES, length // FEWEST_SHARED))
     count += -count % CORES if count > CORES else 0
     ends = [length * each // count for each in range(count + 1)]
     return [partial(morsel, start, stop) for start, stop in pairwise(ends)]
+
+
+def _slice_of(read: Callable[[str, int, int], Strip], start: int, stop: int, name: str) -> Strip:
+    return read(name, start, stop)
 
 
 def _empty(field: Field) -> Strip:

@@ -217,7 +217,7 @@ def _codes(key: Key, digit: _Digit, digits: Numbers) -> Codes:
         codes = Codes.of_chunk(values, ordered=False)
     table = np.zeros(digit.count, np.int64)
     table[slots] = codes.numbers
-    return Codes(table.take(digits), codes.count)
+    return Codes(table.take(digits), codes.size)
 
 
 def _regrouped(

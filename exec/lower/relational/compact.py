@@ -181,7 +181,7 @@ def _merged_strings(type: Type, forms: Sequence[Value], source: _Source) -> tupl
         alike = all(each.equals(own[0]) for each in own[1:])
         dictionary = own[0] if alike else dictionary_of(pa.chunked_array(own))
     if dictionary is None or len(dictionary) > 2 * _MOST_CODES:
-        return general_form(type), lambda at, _, *rows: source.load(at).expanded(slice(*rows))
+        return general_form(type), lambda at, _, a, b: source.load(at).expanded(slice(a, b))
 
     def recoded(at: int, _: int, start: int, stop: int) -> Strip:
         codes = cast(Numbers, source.load(at).parts[0][start:stop])

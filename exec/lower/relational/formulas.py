@@ -5,6 +5,7 @@ The native lowerings decide on each result's scale and bounds. Only the computin
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,7 @@ class Formulas:
         if value is None or not _is_safe(value):
             return None
         if source.type.is_a(TIMESTAMP) and node.type.is_a(DATE):
-            return _computed(value, [term], lambda dtype, it: (it // np.int64(_DAY)).astype(dtype))
+            return _computed(value, [term], _days)
         if source.type.is_a(DATE) and node.type.is_a(TIMESTAMP):
             return _multiplied(term, _DAY, value)
         if value.scale is None or source.scale is None or value.scale < source.scale:
@@ -93,9 +94,7 @@ class Formulas:
         operands = terms if operator is np.multiply else aligned(terms)
         if value is None or operands is None or not _is_safe(value):
             return None
-        return _computed(
-            value, operands, lambda dtype, a, b: operator(a, b, dtype=dtype, casting="unsafe")
-        )
+        return _computed(value, operands, partial(operator, casting="unsafe"))
 
 
 def aligned(terms: Sequence[Term]) -> list[Term] | None:
@@ -141,21 +140,25 @@ def _is_safe(value: Value) -> bool:
     return is_numeric(value) and not calls_python(value.expr)
 
 
+def _days(microseconds: Numbers, dtype: np.dtype[Any]) -> Numbers:
+    return (microseconds // np.int64(_DAY)).astype(dtype)
+
+
 def _multiplied(term: Term, factor: int, value: Value) -> Term:
     if term.field is None:
         return Term(value, None)
     if factor == 1 and value.arrow == term.field.arrow:
         return Term(value if value.name else value.stored_as(new_name()), term.field)
-    return _computed(value, [term], lambda dtype, it: np.multiply(it, factor, dtype=dtype))
+    return _computed(value, [term], partial(np.multiply, factor))
 
 
 def _computed(value: Value, operands: Sequence[Term], compute: Callable[..., Any]) -> Term:
-    """`compute` takes the result's dtype and the operands. It may make anything of a NULL."""
+    """`compute` takes the operands and the result's `dtype`. It may make anything of a NULL."""
     dtype = DTYPES[value.arrow]
     nullable = [each.field for each in operands if each.field and each.field.nullable]
 
     def strip(block: Block) -> Numbers:
-        result = compute(dtype, *(each.on(block) for each in operands))
+        result = compute(*(each.on(block) for each in operands), dtype=dtype)
         for numbers in map(block.numbers, nullable):
             np.copyto(result, null_of(dtype), where=numbers == null_of(numbers))
         return result

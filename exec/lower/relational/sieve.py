@@ -94,7 +94,7 @@ class _Sieve:
         read = list(free_columns(condition))
         if len(read) == 1 and (value := scalars.values[read[0]]).dictionary is not None:
             results = per_code(scalars.compile(condition, read), value)
-            return (results and self._on_codes(value, [each is truth for each in results])) or None
+            return self._on_codes(value, [it is truth for it in results]) if results else None
         match condition:
             case And(operands) | Or(operands) if len(operands) <= _MOST_OPERANDS:
                 tests = [test for each in operands if (test := self.test(each, truth))]

@@ -3,6 +3,7 @@
 from ....catalog.objects import Table
 from ....planner.parse import syntax as s
 from ....planner.validate import Command, Validated
+from ...access.checks import authorize
 from ...context import Done, Rows, stream
 from ..execution import Execution
 from ..plan_cache import Planned
@@ -25,6 +26,7 @@ def run_planned(planned: Planned, context: Execution) -> Done | Rows:
         context.notify(notice)
     if writes := validated.writes:
         _check_writable(validated, context)
+    authorize(validated.accesses, context)
     batches = context.run(optimized_plan(planned, context))
     verb = "INSERT 0" if validated.command is Command.INSERT else validated.command.value
     if validated.columns is None:

@@ -22,7 +22,7 @@ def set_value(command: s.Set, context: Execution) -> Done:
     if command.local and not context.in_transaction_block:
         message = "SET LOCAL can only be used in transaction blocks"
         context.warn(SqlState.NO_ACTIVE_SQL_TRANSACTION, message)
-    text = _joined(command.name.lower(), command.values) if command.values else None
+    text = joined_values(command.name.lower(), command.values) if command.values else None
     assign(context.state, command.name, text, local=command.local)
     return Done("SET")
 
@@ -57,7 +57,7 @@ def show_columns(command: s.Show) -> tuple[OutputColumn, ...]:
     return (OutputColumn(definition.name if definition else command.name, TEXT),)
 
 
-def _joined(name: str, values: Sequence[s.Literal]) -> str:
+def joined_values(name: str, values: Sequence[s.Literal]) -> str:
     texts = [each.text for each in values]
     if name in _NAME_LISTS:
         return ", ".join(map(quote_identifier, texts))

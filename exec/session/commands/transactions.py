@@ -3,14 +3,24 @@
 from collections.abc import Callable
 
 from ....catalog.objects import Table, View, VirtualTable
+from ....catalog.privileges import lettered
+from ....catalog.roles import Predefined
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
+from ...access.checks import refusal, require
 from ...context import Done
 from ...transactions.locks import LockMode
 from ..assignments import assign
 from ..configuration import TRANSACTION_MODES
 from ..execution import Execution
 from ..shared_snapshots import import_snapshot
+
+_LOCKING = lettered("mwdD")
+_LESSER_LOCKING = {
+    LockMode.ACCESS_SHARE: lettered("ra"),
+    LockMode.ROW_SHARE: lettered("a"),
+    LockMode.ROW_EXCLUSIVE: lettered("a"),
+}
 
 
 def begin(command: s.Begin, context: Execution) -> Done:
@@ -77,12 +87,15 @@ def lock(command: s.Lock, context: Execution) -> Done:
             raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{name}" does not exist')
         if not isinstance(relation, Table | View | VirtualTable):
             raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'cannot lock relation "{relation.name}"')
+        require(relation, context, *_LOCKING, *_LESSER_LOCKING.get(LockMode(command.mode), ()))
         context.transaction.lock_table(relation.oid, LockMode(command.mode), not command.nowait)
     return Done("LOCK TABLE")
 
 
-def checkpoint(_command: s.Checkpoint, _context: Execution) -> Done:
+def checkpoint(_command: s.Checkpoint, context: Execution) -> Done:
     """Every commit is on disk already."""
+    if not context.session.authority.has_privileges_of(Predefined.CHECKPOINT):
+        raise refusal("permission denied to execute CHECKPOINT command")
     return Done("CHECKPOINT")
 
 

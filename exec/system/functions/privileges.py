@@ -8,6 +8,7 @@ from itertools import product
 
 from ....catalog import privileges as kinds
 from ....catalog.access import acl_of
+from ....catalog.authority import Authority
 from ....catalog.objects import BOOTSTRAP_ROLE_OID, CatalogObject, Database, EnumType, Schema
 from ....catalog.privileges import (
     PUBLIC,
@@ -61,11 +62,14 @@ class _Access:
     owner_oid: int
     acl: Acl
 
-    def allows(self, role_oid: int, privilege: Privilege, *, to_grant: bool) -> bool:
-        held = (each for each in self.acl if each.grantee_oid in (role_oid, PUBLIC))
+    object: CatalogObject | None = None
+
+    def allows(self, authority: Authority, privilege: Privilege, *, to_grant: bool) -> bool:
         if to_grant:
-            return role_oid == self.owner_oid or any(privilege in each.options for each in held)
-        return any(privilege in each.privileges for each in held)
+            return privilege in authority.grantable(self.acl, self.owner_oid)
+        if self.object and authority.allows(self.object, privilege):
+            return True
+        return authority.superuser or privilege in authority.granted(self.acl)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +86,7 @@ def _access(object: CatalogObject | None, db: Inventory, more: Acl = ()) -> _Acc
     if object is None:
         return None
     owner_oid = object.owner_oid
-    return _Access(owner_oid, acl_of(object) + more)
+    return _Access(owner_oid, acl_of(object) + more, object)
 
 
 def _builtin_access(securable: Securable, *, exists: bool) -> _Access | None:
@@ -149,10 +153,6 @@ def _role_oid(role: str | int, context: StatementContext) -> int:
     return PUBLIC if role == "public" else require_role(role, context)
 
 
-def _is_superuser(role_oid: int, context: StatementContext) -> bool:
-    return any(each.superuser for each in inventory_of(context).roles if each.oid == role_oid)
-
-
 def _unrecognized(privilege: str) -> SqlError:
     return SqlError(SqlState.INVALID_PARAMETER_VALUE, f'unrecognized privilege type: "{privilege}"')
 
@@ -173,9 +173,8 @@ def _holds_any(
     asked = list(_asked(text, known))
     if access is None:
         return None
-    return _is_superuser(role_oid, context) or any(
-        access.allows(role_oid, privilege, to_grant=to_grant) for privilege, to_grant in asked
-    )
+    authority = context.session.authority.of(role_oid)
+    return any(access.allows(authority, each, to_grant=to_grant) for each, to_grant in asked)
 
 
 def _has_privilege(
@@ -213,7 +212,14 @@ def _has_role(
     oid, other_oid = (
         require_role(it, context) if isinstance(it, str) else it for it in (role, other)
     )
-    return _is_superuser(oid, context) or oid == other_oid
+    authority = context.session.authority.of(oid)
+    tests = {
+        "USAGE": authority.has_privileges_of,
+        "MEMBER": authority.is_member_of,
+        "SET": authority.can_become,
+    }
+    asked = (each.strip().upper() for each in privileges.split(","))
+    return any(tests.get(each, authority.administers)(other_oid) for each in asked)
 
 
 def _declare(name: str, middle: tuple[Type, ...], definition: Callable[..., bool | None]) -> None:

@@ -1,4 +1,4 @@
-"""Views of the running server: sessions, settings, cursors, locks and the planner's rules."""
+"""Views of the running server: settings, cursors, locks and the planner's rules."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from ....values.datum import Array, Interval
 from ....values.settings import DEFINITIONS, Definition, Kind, Settings
 from ....values.temporal.abbreviations import usual_meanings
 from ....values.temporal.zones import require_zone, zone_names
-from ...context import Activity, StatementContext
+from ...context import StatementContext
 from ...transactions.locks import AdvisoryKey, Target
 from ..inventory import Inventory
 from ..rows import Rows, array, from_session, rows
@@ -52,47 +52,6 @@ def _limit(definition: Definition, value: float) -> str | None:
     if definition.kind is Kind.INTEGER:
         return str(int(value))
     return f"{value:g}" if definition.kind is Kind.REAL else None
-
-
-@from_session("pg_stat_activity")
-def sessions(db: Inventory, context: StatementContext) -> Rows:
-    viewer = context.session.role
-
-    def query(activity: Activity) -> str:
-        may_see = viewer.superuser or viewer.oid == activity.role.oid
-        return activity.query if may_see else "<insufficient privilege>"
-
-    return rows(
-        context.session.activities(),
-        datid=lambda it: it.database.oid,
-        datname=lambda it: it.database.name,
-        pid=lambda it: it.pid,
-        usesysid=lambda it: it.role.oid,
-        usename=lambda it: it.role.name,
-        application_name=lambda it: it.application_name,
-        backend_start=lambda it: it.backend_start,
-        xact_start=lambda it: it.transaction_start,
-        query_start=lambda it: it.query_start,
-        state=lambda it: it.state,
-        query=query,
-        backend_type="client backend",
-    )
-
-
-@from_session("pg_stat_gssapi")
-def gssapi(db: Inventory, context: StatementContext) -> Rows:
-    return rows(
-        context.session.activities(),
-        pid=lambda it: it.pid,
-        gss_authenticated=False,
-        encrypted=False,
-        credentials_delegated=False,
-    )
-
-
-@from_session("pg_stat_ssl")
-def encryption(db: Inventory, context: StatementContext) -> Rows:
-    return rows(context.session.activities(), pid=lambda it: it.pid, ssl=False)
 
 
 @from_session("pg_locks")

@@ -1,6 +1,7 @@
 """The statistics views. A counter that Howdah does not keep is NULL."""
 
 from ....catalog.objects import Attribute, Index, Sequence, Table
+from ....catalog.privileges import Privilege
 from ....catalog.reader import ColumnStatistics
 from ...context import StatementContext
 from ..inventory import Inventory
@@ -77,9 +78,17 @@ def columns(db: Inventory, context: StatementContext) -> Rows:
         share = min(count / row_count(table, context), 1.0)
         return -share if share > _GROWS_WITH_TABLE else float(count)
 
+    def may_read(table: Table, column: Attribute) -> bool:
+        return context.session.authority.allows_columns(table, Privilege.SELECT, [column.id])
+
     filled = (each for each in db.all_of(Table) if row_count(each, context))
     return rows(
-        ((table, column) for table in filled for column in table.columns),
+        (
+            (table, column)
+            for table in filled
+            for column in table.columns
+            if may_read(table, column)
+        ),
         schemaname=lambda it: db.schema_name(it[0]),
         tablename=lambda it: it[0].name,
         attname=lambda it: it[1].name,

@@ -1,6 +1,7 @@
 """The views that list relations by name: `pg_tables` and its kin."""
 
 from ....catalog.objects import Index, Relation, Sequence, Table
+from ....catalog.privileges import lettered
 from ...context import StatementContext
 from ..definitions import Definitions
 from ..inventory import Inventory
@@ -65,7 +66,8 @@ def indexes(db: Inventory, context: StatementContext) -> Rows:
 def sequences(db: Inventory, context: StatementContext) -> Rows:
     def last_value(sequence: Sequence) -> int | None:
         value, is_called = context.transaction.sequences.state(sequence)
-        return value if is_called else None
+        may_see = context.session.authority.held(sequence) & lettered("rU")
+        return value if is_called and may_see else None
 
     return rows(
         db.all_of(Sequence),

@@ -9,9 +9,11 @@ from . import (
     constraints,
     definitions,
     expressions,
+    grants,
     objects,
     options,
     sequences,
+    settings,
     sources,
     types,
 )
@@ -30,9 +32,11 @@ _OUT_OF_SCOPE = (
 )
 
 
-def alter(p: Parser) -> s.Definition:
+def alter(p: Parser) -> s.Definition | s.AlterPresets:
     position = p.position
     p.advance()
+    if p.accept("default privileges"):
+        return grants.alter_default_privileges(p, position)
     kind = objects.object_kind(p, "ALTER", position)
     if kind is s.ObjectKind.ROLE and p.peek() != "rename":
         return _alter_role(p, position)
@@ -50,15 +54,34 @@ def alter(p: Parser) -> s.Definition:
         return s.AlterSequence(name, sequences.sequence_options(p), if_exists, position=position)
     if kind in _RELATIONS:
         return s.AlterTable(kind, name, p.list_of(_action), if_exists, position=position)
+    if kind is s.ObjectKind.DATABASE and not (p.at("set tablespace") or p.key == "refresh"):
+        if p.key in ("set", "reset"):
+            return s.AlterPresets(kind, None, name.last, _preset(p), position=position)
+        return s.AlterDatabase(name.last, definitions.database_options(p), position=position)
     if kind is s.ObjectKind.SCHEMA or p.key == ";":
         raise p.error()
     raise unsupported(f"ALTER {kind} ... {p.key.upper()}", p.position)
 
 
-def _alter_role(p: Parser, position: int) -> s.AlterRole:
-    if p.peek() in ("set", "reset", "in", "add", "drop"):
-        raise unsupported(f"ALTER ROLE ... {p.peek().upper()}", position)
-    return s.AlterRole(options.role(p), definitions.role_options(p), position=position)
+def _alter_role(p: Parser, position: int) -> s.AlterRole | s.GrantRole | s.AlterPresets:
+    role = None if p.accept("all") else options.role(p)
+    database = p.name() if p.accept("in database") else None
+    if role is None or database or p.key in ("set", "reset"):
+        return s.AlterPresets(s.ObjectKind.ROLE, role, database, _preset(p), position=position)
+    if action := p.accept_any("add user", "drop user"):
+        members = p.list_of(options.role)
+        return s.GrantRole(action == "drop user", (role,), members, position=position)
+    return s.AlterRole(role, definitions.role_options(p), position=position)
+
+
+def _preset(p: Parser) -> s.Set | s.Reset:
+    if p.key not in ("set", "reset"):
+        raise p.error()
+    position = p.position
+    change = settings.set_(p) if p.key == "set" else settings.reset_or_show(p)
+    if not isinstance(change, s.Set | s.Reset):
+        raise unsupported("this form of SET in ALTER", position)
+    return change
 
 
 def _alter_enum(p: Parser, name: s.ObjectName, position: int) -> s.Definition:

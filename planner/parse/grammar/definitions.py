@@ -22,6 +22,8 @@ def create(p: Parser) -> s.Definition:
     position = p.position
     p.expect("create")
     or_replace = p.begins("or replace")
+    if not or_replace and p.accept("extension"):
+        return _create_extension(p, position)
     objects.refuse_out_of_scope(p, "CREATE", position)
     first = p.key
     temporary = sources.temporariness(p)
@@ -45,7 +47,10 @@ def create(p: Parser) -> s.Definition:
 
 
 def _create_database(p: Parser, position: int) -> s.CreateDatabase:
-    name = p.name()
+    return s.CreateDatabase(p.name(), database_options(p), position=position)
+
+
+def database_options(p: Parser) -> tuple[s.Option, ...]:
     p.accept("with")
     found: list[s.Option] = []
     while p.key != ";":
@@ -54,7 +59,15 @@ def _create_database(p: Parser, position: int) -> s.CreateDatabase:
         p.accept("=")
         value = None if p.accept("default") else options.option_value(p)
         found.append(s.Option(option, value, position=start))
-    return s.CreateDatabase(name, tuple(found), position=position)
+    return tuple(found)
+
+
+def _create_extension(p: Parser, position: int) -> s.CreateExtension:
+    p.accept("if not exists")
+    name = p.name()
+    if p.key != ";":
+        raise unsupported("CREATE EXTENSION", position)
+    return s.CreateExtension(name, position=position)
 
 
 def _create_schema(p: Parser, position: int) -> s.CreateSchema:
@@ -120,9 +133,11 @@ _CREATES = {
 }
 
 
-def drop(p: Parser) -> s.Drop:
+def drop(p: Parser) -> s.Drop | s.DropOwned:
     position = p.position
     p.advance()
+    if p.begins("owned by"):
+        return s.DropOwned(p.list_of(options.role), options.cascades(p), position=position)
     kind = objects.object_kind(p, "DROP", position)
     concurrently = kind is s.ObjectKind.INDEX and p.accept("concurrently")
     if_exists = p.accept("if exists")

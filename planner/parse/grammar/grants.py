@@ -1,5 +1,6 @@
-"""GRANT and REVOKE."""
+"""GRANT, REVOKE, ALTER DEFAULT PRIVILEGES and REASSIGN OWNED."""
 
+from ....catalog.privileges import Creatable
 from ....values.errors import unsupported
 from ....values.keywords import NOT_COLUMNS
 from .. import syntax as s
@@ -19,28 +20,105 @@ _OUT_OF_SCOPE = (
     *("foreign server", "function", "language", "large object", "parameter", "procedure"),
     *("routine", "tablespace"),
 )
+_CREATABLE = {
+    "tables": Creatable.RELATION,
+    "sequences": Creatable.SEQUENCE,
+    "functions": Creatable.FUNCTION,
+    "routines": Creatable.FUNCTION,
+    "types": Creatable.TYPE,
+    "schemas": Creatable.SCHEMA,
+}
+_ROLE_OPTIONS = ("admin", "inherit", "set")
 _NOT_PRIVILEGES = frozenset(NOT_COLUMNS) - {"select", "references", "create"}
 
 
-def grant_or_revoke(p: Parser) -> s.Grant:
+def grant_or_revoke(p: Parser) -> s.Grant | s.GrantRole:
     position = p.position
     verb = p.take().upper()
-    revoke = verb == "REVOKE"
-    grant_option = revoke and p.accept("grant option for")
+    if verb == "REVOKE" and p.key in _ROLE_OPTIONS and p.peek() == "option":
+        option = s.Option(p.take(), "false", position=p.position)
+        p.expect("option for")
+        return _of_roles(p, verb, _privileges(p), (option,), position)
+    grant_option = verb == "REVOKE" and p.accept("grant option for")
     privileges = _privileges(p)
-    if p.key in ("to", "from", "option"):
-        raise unsupported(f"{verb} of a role", position)
+    if p.key in ("to", "from") and not grant_option:
+        return _of_roles(p, verb, privileges, (), position)
     p.expect("on")
-    target = _target(p, verb)
+    return _to_grantees(p, verb, privileges, _target(p, verb), grant_option, position)
+
+
+def _to_grantees(
+    p: Parser,
+    verb: str,
+    privileges: tuple[s.GrantedPrivilege, ...],
+    target: s.GrantTarget,
+    grant_option: bool,
+    position: int,
+) -> s.Grant:
+    revoke = verb == "REVOKE"
     p.expect("from" if revoke else "to")
     grantees = p.list_of(_grantee)
     if not revoke:
         grant_option = p.begins("with grant option")
     grantor = options.role(p) if p.begins("granted by") else None
-    cascade = revoke and p.accept_any("cascade", "restrict") == "cascade"
+    cascade = revoke and options.cascades(p)
     return s.Grant(
         revoke, privileges, target, grantees, grant_option, grantor, cascade, position=position
     )
+
+
+def _of_roles(
+    p: Parser,
+    verb: str,
+    named: tuple[s.GrantedPrivilege, ...],
+    given: tuple[s.Option, ...],
+    position: int,
+) -> s.GrantRole:
+    revoke = verb == "REVOKE"
+    if any(each.name is None or each.columns for each in named):
+        raise p.error()
+    p.expect("from" if revoke else "to")
+    roles, members = tuple(str(each.name) for each in named), p.list_of(options.role)
+    if not revoke and p.accept("with"):
+        given = p.list_of(_role_option)
+    grantor = options.role(p) if p.begins("granted by") else None
+    cascade = revoke and options.cascades(p)
+    return s.GrantRole(revoke, roles, members, given, grantor, cascade, position=position)
+
+
+def _role_option(p: Parser) -> s.Option:
+    position, name = p.position, p.expect_any(*_ROLE_OPTIONS)
+    value = p.choose({"option": "true", "true": "true", "false": "false"})
+    return s.Option(name, value, position=position)
+
+
+def alter_default_privileges(p: Parser, position: int) -> s.AlterDefaultPrivileges:
+    roles: tuple[s.RoleSpec, ...] = ()
+    schemas: tuple[str, ...] = ()
+    while p.key not in ("grant", "revoke"):
+        if not roles and p.accept_any("for role", "for user"):
+            roles = p.list_of(options.role)
+        elif not schemas and p.begins("in schema"):
+            schemas = p.list_of(Parser.name)
+        else:
+            raise p.error()
+    verb = p.take().upper()
+    grant_option = verb == "REVOKE" and p.accept("grant option for")
+    privileges = _privileges(p)
+    p.expect("on")
+    if p.at("large objects"):
+        raise unsupported("large objects", p.position)
+    kind, nothing = p.choose(_CREATABLE), s.GrantTarget(s.ObjectKind.TABLE, ())
+    grant = _to_grantees(p, verb, privileges, nothing, grant_option, position)
+    return s.AlterDefaultPrivileges(roles, schemas, kind, grant, position=position)
+
+
+def reassign_owned(p: Parser) -> s.ReassignOwned:
+    position = p.position
+    p.expect("reassign owned by")
+    roles = p.list_of(options.role)
+    p.expect("to")
+    return s.ReassignOwned(roles, options.role(p), position=position)
 
 
 def _privileges(p: Parser) -> tuple[s.GrantedPrivilege, ...]:

@@ -12,9 +12,9 @@ _KINDS = {
 }
 _OUT_OF_SCOPE = (
     *("access method", "aggregate", "cast", "collation", "constraint trigger", "conversion"),
-    *("default conversion", "default privileges", "domain", "event trigger", "extension"),
+    *("default conversion", "domain", "event trigger", "extension"),
     *("foreign data wrapper", "foreign table", "function", "language", "large object", "operator"),
-    *("owned", "policy", "procedural language", "procedure", "publication", "routine", "rule"),
+    *("policy", "procedural language", "procedure", "publication", "routine", "rule"),
     *("server", "statistics", "subscription", "system", "tablespace", "text search", "transform"),
     *("trigger", "trusted", "user mapping for"),
 )

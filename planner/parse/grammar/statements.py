@@ -19,7 +19,7 @@ from . import (
 )
 
 _OUT_OF_SCOPE = (
-    *("call", "cluster", "do", "import foreign schema", "load", "reassign owned"),
+    *("call", "cluster", "do", "import foreign schema", "load"),
     *("reindex", "security label", "commit prepared", "rollback prepared"),
 )
 _EXPLAINABLE = ("execute", "declare", "create", "refresh")
@@ -113,6 +113,7 @@ _STATEMENTS: dict[str, Callable[[Parser], s.Command]] = {
     "truncate": definitions.truncate,
     "comment": definitions.comment,
     **dict.fromkeys(("grant", "revoke"), grants.grant_or_revoke),
+    "reassign": grants.reassign_owned,
     "refresh": relations.refresh,
     **dict.fromkeys(("vacuum", "analyze", "analyse"), definitions.vacuum),
     "copy": copy.copy,

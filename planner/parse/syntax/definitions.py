@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, TypeAlias
 
+from .access import AlterDefaultPrivileges, DropOwned, GrantRole, ReassignOwned, RoleSpec
 from .base import Name, Node, ObjectName, Option, Source
 from .expressions import Expression
 from .queries import Query
@@ -31,21 +32,21 @@ class ObjectKind(StrEnum):
     CONSTRAINT = "CONSTRAINT"
 
 
-class SessionRole(StrEnum):
-    """A role named by a keyword. Test for it before `str`, which it also is."""
-
-    CURRENT_USER = "current_user"
-    SESSION_USER = "session_user"
-    PUBLIC = "public"
-
-
-RoleSpec: TypeAlias = SessionRole | str
-
-
 @dataclass(frozen=True, slots=True)
 class CreateDatabase(Node):
     name: str
     options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class AlterDatabase(Node):
+    name: str
+    options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CreateExtension(Node):
+    name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -303,6 +304,12 @@ Definition: TypeAlias = (
     | Comment
     | CreateRole
     | AlterRole
+    | AlterDatabase
     | Grant
+    | GrantRole
+    | AlterDefaultPrivileges
+    | ReassignOwned
+    | DropOwned
+    | CreateExtension
     | Vacuum
 )

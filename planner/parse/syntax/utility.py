@@ -7,8 +7,9 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from ....values.errors import Notice
+from .access import RoleSpec
 from .base import Node, ObjectName, Option, Source
-from .definitions import CreateTableAs, Definition, RefreshMaterializedView
+from .definitions import CreateTableAs, Definition, ObjectKind, RefreshMaterializedView
 from .expressions import Expression, Literal, TypeName
 from .queries import Query
 from .writes import Write
@@ -28,6 +29,16 @@ class Set(Node):
 class Reset(Node):
     name: str | None
     """None for ALL."""
+
+
+@dataclass(frozen=True, slots=True)
+class AlterPresets(Node):
+    """ALTER ROLE or ALTER DATABASE with SET or RESET. No `role` means all."""
+
+    kind: ObjectKind
+    role: RoleSpec | None
+    database: str | None
+    change: Set | Reset
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,6 +238,7 @@ class CopyTo(Node):
 Utility: TypeAlias = (
     Set
     | Reset
+    | AlterPresets
     | Show
     | Begin
     | SetTransaction

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from ....catalog import objects
 from ....catalog.objects import ROW_ID, Attribute, Relation, Table, View, VirtualTable
@@ -34,9 +35,13 @@ class Field:
     hidden: bool = False
     """`*` leaves it out."""
     used: bool = False
+    ledger: set[int] | None = None
+    """Gets the attribute's id when it is read: the columns that need a privilege."""
 
     def read(self) -> Expr:
         self.used = True
+        if self.ledger is not None:
+            self.ledger.add(self.origin[1])
         for source in self.sources:
             source.read()
         # Each use gets a node of its own, to carry its own position.
@@ -58,6 +63,7 @@ class Namespace:
         self.name = name
         self.relation = relation
         self.fields = fields
+        self._ledger: set[int] = set()
 
     @cached_property
     def by_name(self) -> dict[str, list[Field]]:
@@ -65,6 +71,12 @@ class Namespace:
         for each in self.fields:
             found.setdefault(each.name, []).append(each)
         return found
+
+    def report_to(self, ledger: set[int]) -> Self:
+        for each in self.fields:
+            each.ledger = ledger
+        self._ledger = ledger
+        return self
 
     def named(self) -> Iterator[Namespace]:
         """The namespaces that a qualifier can reach through this one."""
@@ -182,6 +194,7 @@ class TableNamespace(SourceNamespace):
         """It has the columns of today, even in stored SQL that knew others."""
         for each in self._scanned.columns:
             self._row.setdefault(each.id, Column.new(each.name, each.type, self.name))
+        self._ledger.update(self._row)
         return self.added("*", _row_of_today(self._scanned, self._row))
 
     def row_id(self) -> Ref:
@@ -231,6 +244,7 @@ class ViewNamespace(QueryNamespace):
         self._resolver = resolver
 
     def whole_row(self) -> Expr:
+        self._ledger.update(self._row)
         return self.added("*", _row_of_today(self._view, self._row))
 
     def _rows(self) -> Plan:

@@ -9,6 +9,7 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ...parse import syntax as s
 from ...plan.expressions import Column, Ref, new_id
 from ...plan.operators import CteScan, Filter, Plan, With
+from ..context import Use
 from ..dispatch import validate_rows
 from ..names.namespaces import Field, QueryNamespace, aliased
 from ..names.scopes import CatalogScope, Scope, WithScope
@@ -73,16 +74,21 @@ class CommonTable:
         """Set while the recursive term is read: there the name means the last round's rows."""
         self._traversal: Traversal | None = None
         self._references = 0
+        self._uses: list[Use] = []
+        """They count only if it is run."""
 
     def validate(self) -> None:
         if self._started:
             return
         self._started = True
+        uses = self._scope.context.findings.uses
+        earlier = len(uses)
         self._scope.open_tables.append(self.node.name)
         rows = self._recursive_rows() or self._plain_rows()
         self._scope.open_tables.pop()
         rows = self._named(rows)
         self._targets, self._plan = rows.targets, rows.plan(self._scope.context)
+        self._uses, uses[earlier:] = uses[earlier:], []
         self._references = 0
         self._finished.append(self)
 
@@ -114,6 +120,7 @@ class CommonTable:
         assert self._plan
         if not self._references and isinstance(self.node.query, s.Query):
             return plan
+        self._scope.context.findings.uses.extend(self._uses)
         return With(plan, self._id, self.node.name, self._plan, self.node.materialized is True)
 
     def _named(self, rows: Rows) -> Rows:

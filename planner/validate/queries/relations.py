@@ -1,11 +1,15 @@
 """The namespace of a table, a view or a subquery."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ....catalog.objects import Attribute, Index, Table, View
+from ....values.codecs import codec
 from ....values.errors import SqlError, SqlState, unsupported
+from ....values.types import BOOL, INT8
 from ...parse import syntax as s
-from ...plan.expressions import Ref
+from ...plan.expressions import Literal, Ref
+from ...plan.operators import Limit, Plan
 from ..context import Context
 from ..dispatch import validate_rows
 from ..names.namespaces import (
@@ -47,7 +51,7 @@ def _stored(node: s.TableRef, select: SelectScope) -> SourceNamespace:
     context, alias = select.context, node.alias or s.Alias(node.name.last)
     found = find_relation(node.name, context)
     relation = found.relation
-    context.note_access(relation.oid, Command.SELECT)
+    read = context.note_access(relation.oid, Command.SELECT)
     match relation:
         case Index():
             raise SqlError(
@@ -56,9 +60,10 @@ def _stored(node: s.TableRef, select: SelectScope) -> SourceNamespace:
                 detail="This operation is not supported for indexes.",
             )
         case View():
-            return _view(relation, found.attributes, alias, select)
+            return _view(relation, found.attributes, alias, select).report_to(read)
         case _:
-            return TableNamespace(relation, found.attributes, alias, context.resolver)
+            table = TableNamespace(relation, found.attributes, alias, context.resolver)
+            return table.report_to(read)
 
 
 def _view(
@@ -68,6 +73,7 @@ def _view(
     query = stored_query(view.query)
     if locking := locking_of(alias.name, select):
         query = replace(query, locking=query.locking + locking)
+        select.context.note_access(view.oid, Command.UPDATE)
     try:
         plan = validate_rows(query, CatalogScope(context)).plan(context)
     except SqlError as error:
@@ -75,6 +81,7 @@ def _view(
         raise
     if len(plan.output) != len(view.columns):
         raise unsupported(f'view "{view.name}", which expands a row that has since changed shape,')
+    plan = fenced(plan, [view])
     return ViewNamespace(view, attributes, alias, plan, select.context.resolver)
 
 
@@ -83,7 +90,19 @@ def view_context(view: View, outer: Context) -> Context:
         message = f'infinite recursion detected in rules for relation "{view.name}"'
         raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
     context = pinned_context(view.query, outer)
-    return replace(context, role_oid=view.owner_oid, open_views=(*outer.open_views, view.oid))
+    role_oid = None if _is_on("security_invoker", view) else view.owner_oid
+    return replace(context, role_oid=role_oid, open_views=(*outer.open_views, view.oid))
+
+
+def fenced(plan: Plan, views: Iterable[View]) -> Plan:
+    """Nothing moves below a limit, so behind a barrier no condition of the user's meets a row."""
+    is_barrier = any(_is_on("security_barrier", each) for each in views)
+    return Limit(plan, None, Literal(0, INT8)) if is_barrier else plan
+
+
+def _is_on(option: str, view: View) -> bool:
+    given = (each.partition("=") for each in view.options)
+    return any(name == option and codec(BOOL).parse(value) for name, _, value in given)
 
 
 def query_namespace(rows: Rows, alias: s.Alias | None, context: Context) -> QueryNamespace:

@@ -1,11 +1,14 @@
 """A table's own expressions (defaults, checks, generated columns, index keys) over a given row."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ....catalog.objects import Attribute, StoredSql, Table
 from ....values.errors import SqlError
+from ....values.functions import builtin
 from ....values.types import Type
-from ...plan.expressions import Expr
+from ...plan.expressions import Call, Expr
+from ...plan.tree import bottom_up
 from ..building import null
 from ..context import Context
 from ..dispatch import validate_expression
@@ -47,4 +50,11 @@ def expression_over(
 def default_of(attribute: Attribute, table: Table, context: Context) -> Expr:
     if attribute.default is None:
         return null(attribute.type)
-    return expression_over(attribute.default, table, (), attribute.type, context)
+    value = expression_over(attribute.default, table, (), attribute.type, context)
+    return bottom_up(value, Expr, _as_identity) if attribute.identity else value
+
+
+def _as_identity(expression: Expr) -> Expr:
+    """Whoever may insert may draw from an identity column's sequence."""
+    is_draw = isinstance(expression, Call) and expression.function.name == "nextval"
+    return replace(expression, function=builtin("$nextval")) if is_draw else expression

@@ -47,6 +47,9 @@ def arbiters(node: s.OnConflict, target: TargetNamespace, select: SelectScope) -
     ]
     if node.constraint:
         index_oid = _constraint_index(node.constraint, table)
+        target.note_read(
+            [id for key in table.keys if key.index_oid == index_oid for id in key.columns]
+        )
         return [each for each in unique if each.oid == index_oid]
     return _inferred(node, unique, target, select) if node.keys else unique
 

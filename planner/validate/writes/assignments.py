@@ -16,6 +16,7 @@ from ..expressions.arrays import array_indexes, element_type, is_slice, jsonb_su
 from ..expressions.references import value_list
 from ..expressions.subplans import row_subquery
 from ..names.scopes import ClauseScope
+from ..results import Command
 from ..types.coercion import assign, coerce, folded
 from .target import TargetNamespace
 
@@ -101,6 +102,7 @@ def set_list(
         if attribute.generated or attribute.identity is Identity.ALWAYS:
             message = f'column "{attribute.name}" can only be updated to DEFAULT'
             raise generated_error(message, attribute)
+    table.note_write(Command.UPDATE, earlier)
     return Update(list(values.values()), shared)
 
 

@@ -26,7 +26,6 @@ from ..context import Context
 from ..names.clauses import Clause
 from ..names.scopes import SelectScope
 from ..queries.select import filtered, optional_condition
-from ..results import Command
 from ..rows import Rows
 from .arbiters import arbiters, index_entry
 from .assignments import set_list
@@ -44,7 +43,6 @@ def do_update(
 ) -> Rows:
     clause, context, table = node.on_conflict, select.context, target.table
     assert clause
-    context.note_access(table.oid, Command.UPDATE)
     indexes = arbiters(clause, target, select)
     excluded = select.add(RowVersion(proposed.values).namespace("excluded", target))
     scope = select.clause(Clause.UPDATE, [target, excluded])

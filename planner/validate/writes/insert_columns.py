@@ -12,6 +12,7 @@ from ..building import null
 from ..context import Context
 from ..names.scopes import ClauseScope
 from ..provenance import position_of
+from ..results import Command
 from ..stored.reading import default_of
 from .assignments import check_default_allowed, generated_error, stored_value
 from .target import TargetNamespace
@@ -25,6 +26,7 @@ class InsertColumns:
         overriding: s.Overriding | None,
         context: Context,
     ) -> None:
+        self._target = table
         self._table = table.table
         self._view_defaults = table.view_defaults
         self._context = context
@@ -56,6 +58,7 @@ class InsertColumns:
         return row
 
     def completed(self, given: dict[int, Expr]) -> list[Expr]:
+        self._target.note_write(Command.INSERT, given)
         return [given.get(each.id) or self.default(each) for each in self._table.columns]
 
     def default(self, attribute: Attribute) -> Expr:

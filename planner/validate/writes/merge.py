@@ -114,8 +114,10 @@ def _arm(
     applies = conjunction([*fits, optional_condition(node.condition, scope) or TRUE])
     match node.action:
         case None:
+            target.note_write(Command.SELECT)
             return _Arm(applies)
         case s.MergeDelete():
+            target.note_write(Command.DELETE)
             return _Arm(applies, Operation.DELETE, target.old_values())
         case s.MergeUpdate(assignments):
             changes = set_list(assignments, target, scope.within(Clause.UPDATE))

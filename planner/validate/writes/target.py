@@ -1,22 +1,41 @@
 """The table that a statement changes, be it through views."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from ....catalog.objects import Attribute, Relation, StoredSql, Table, View, VirtualTable
 from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
 from ....values.types import BOOL, TEXT
 from ...parse import syntax as s
-from ...plan.expressions import Call, Column, Expr, Literal, Or
+from ...plan.expressions import Call, Column, Expr, Literal, Or, Ref
 from ...plan.operators import Filter, Plan, Write
 from ...plan.properties import conjunction
-from ..context import Context
+from ..context import Context, Use
 from ..names.namespaces import Field, SourceNamespace, TableNamespace
-from ..queries.relations import find_relation
-from ..results import Command
+from ..queries.relations import fenced, find_relation
+from ..results import Access, Command
 from ..stored.reading import default_of
 from .views import SimpleView, check_option_of, simple_view
+
+
+@dataclass(frozen=True, slots=True)
+class _Layer:
+    """A relation that the write goes through, and whose privileges count there."""
+
+    oid: int
+    context: Context
+    read: set[int]
+
+    @staticmethod
+    def of(relation: Relation, context: Context, above: Sequence["_Layer"]) -> "_Layer":
+        read, access = set[int](), Access(relation.oid, Command.SELECT, context.role_oid)
+        context.findings.uses.append(Use(access, read, above[-1].read if above else read))
+        return _Layer(relation.oid, context, read)
+
+    def watching(self, fields: Sequence[Field]) -> list[Field]:
+        """`fields` as the statement names them. What the write itself reads needs no privilege."""
+        return [replace(each.renamed(each.name), ledger=self.read) for each in fields]
 
 
 class TargetNamespace(SourceNamespace):
@@ -26,25 +45,44 @@ class TargetNamespace(SourceNamespace):
         self.alias = node.alias.name if node.alias else node.name.last
         self._views: list[SimpleView] = []
         named = relation = find_relation(node.name, context).relation
+        self._layers: list[_Layer] = []
+        """The table, and then each of the views."""
         while isinstance(relation, View):
-            context.note_access(relation.oid, command)
+            self._layers.insert(0, _Layer.of(relation, context, self._layers))
             self._views.insert(0, simple_view(relation, context))
             relation, context = self._views[0].base.relation, self._views[0].context
-        context.note_access(relation.oid, command)
+        self._layers.insert(0, _Layer.of(relation, context, self._layers))
         self.table = table = _writable(relation)
         self.stored = TableNamespace(table, table.columns, s.Alias(self.alias), context.resolver)
         self._conditions: list[Expr] = []
         self.view_defaults: dict[int, StoredSql] = {}
         """By the id of the table's column. That of the outermost view wins."""
-        fields = self.stored.fields
-        for view in self._views:
+        fields = self._layers[0].watching(self.stored.fields)
+        self._shown = [fields]
+        for view, layer in zip(self._views, self._layers[1:], strict=True):
             fields, condition = view.over(fields)
+            self._shown.append(fields := layer.watching(fields))
             self._conditions += filter(None, [condition])
             for column, field in zip(view.view.columns, fields, strict=True):
                 if column.default and (attribute := self._behind(field)):
                     self.view_defaults[attribute.id] = column.default
         super().__init__(self.alias, fields, named)
         self._named = named
+        if command in (Command.DELETE, Command.MERGE):
+            self.note_write(command)
+
+    def note_write(self, command: Command, attribute_ids: Collection[int] = ()) -> None:
+        """It needs the privilege on these columns, and on those that show them in each view."""
+        for layer, fields in zip(self._layers, self._shown, strict=True):
+            behind = ((each, self._behind(each)) for each in fields if attribute_ids)
+            layer.context.note_access(layer.oid, command).update(
+                each.origin[1] for each, it in behind if it and it.id in attribute_ids
+            )
+
+    def note_read(self, attribute_ids: Collection[int]) -> None:
+        for each in self.fields:
+            if (attribute := self._behind(each)) and attribute.id in attribute_ids:
+                each.read()
 
     def old_values(self) -> list[Expr]:
         """One for each column of the table."""
@@ -55,7 +93,7 @@ class TargetNamespace(SourceNamespace):
         fields = self._stored_as(values)
         for view in self._views:
             fields, _ = view.over(fields)
-        return fields
+        return self._layers[-1].watching(fields)
 
     def checked(self, write: Write, values: Sequence[Expr], deletes: Expr | None = None) -> Plan:
         """`write`, failing if it stores `values` that a view WITH CHECK OPTION would not show."""
@@ -100,7 +138,8 @@ class TargetNamespace(SourceNamespace):
         return None if self._views else self.stored.system_column(name)
 
     def column_name(self, column: Column) -> str | None:
-        return super().column_name(column) or self.stored.column_name(column)
+        shown = (each.name for each in self.fields if each.expression == Ref(column))
+        return next(shown, None) or super().column_name(column) or self.stored.column_name(column)
 
     def unfiltered(self) -> Plan:
         """With the rows that the views do not show, which a new row can still collide with."""
@@ -112,7 +151,8 @@ class TargetNamespace(SourceNamespace):
 
     def _rows(self) -> Plan:
         plan = self.stored.plan()
-        return Filter(plan, conjunction(self._conditions)) if self._conditions else plan
+        plan = Filter(plan, conjunction(self._conditions)) if self._conditions else plan
+        return fenced(plan, (each.view for each in self._views))
 
     def _behind(self, field: Field) -> Attribute | None:
         """The column of the table that `field` shows as it is."""

@@ -91,8 +91,7 @@ def test_a_dropped_database_takes_its_contents_along(engine):
         "create database d locale 'sv_SE.UTF-8'",
         "create database d template postgres",
         "create database d encoding 'latin1'",
-        "create user reader password 'secret'",
-        "alter role postgres nologin",
+        "alter role postgres nosuperuser",
     ],
 )
 def test_a_promise_that_would_not_be_kept_is_refused(session, sql):

@@ -50,11 +50,9 @@ def test_a_database_shows_its_grants(session):
 @pytest.mark.parametrize(
     "statement",
     [
-        "create role reader login",
-        "grant pg_read_all_data to postgres",
-        "revoke admin option for postgres from postgres",
         "revoke execute on function abs(int) from public",
-        "alter default privileges grant select on tables to public",
+        "create policy mine on t using (true)",
+        "alter table t enable row level security",
     ],
 )
 def test_what_would_promise_a_protection_is_refused(session, statement):

@@ -159,5 +159,5 @@ def test_copy_without_a_socket(session):
 def test_log_statement(session, caplog):
     caplog.set_level(logging.INFO, "howdah")
     session.sql("set log_statement = mod; create table t (n int); table t; delete from t")
-    logged = [each.partition("statement: ")[2] for each in caplog.messages]
+    logged = [each.fields["statement"] for each in caplog.records]
     assert logged == ["create table t (n int)", "delete from t"]

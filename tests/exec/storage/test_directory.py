@@ -69,7 +69,7 @@ def test_any_flipped_byte_gives_the_right_rows_or_an_error_that_names_the_file(f
     (path,) = (filled / "segments").iterdir()
     sound = path.read_bytes()
     errors = 0
-    with Store.open(filled, cache_bytes=0) as store:
+    with Store.open(filled, memory=0) as store:
         for offset in [*range(0, len(sound), len(sound) // 40), len(sound) - 1]:
             path.write_bytes(sound[:offset] + bytes([sound[offset] ^ 4]) + sound[offset + 1 :])
             assert path.name in check(filled)[0]

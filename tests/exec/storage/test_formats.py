@@ -6,6 +6,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from howdah.exec.session import Engine
 from howdah.exec.storage.check import check
 from howdah.exec.storage.journal import FORMAT_VERSION
 from howdah.exec.transactions import Store
@@ -19,7 +20,10 @@ FORMATS = Path(__file__).parent / "formats"
 def test_a_directory_of_each_version_answers_as_postgresql_did(tmp_path, version):
     path = shutil.copytree(FORMATS / str(version), tmp_path / "data")
     assert check(path) == []
-    with Store.open(path) as store, running(store, ServerOptions(port=0, trust=True)) as port:
+    with (
+        Store.open(path) as store,
+        running(Engine(store), ServerOptions(port=0, trust=True)) as port,
+    ):
         dsn = f"postgresql://postgres@127.0.0.1:{port}/postgres"
         with psycopg.connect(dsn, autocommit=True) as connection:
             for sql, recorded in script.read(FORMATS / f"{version}.test"):

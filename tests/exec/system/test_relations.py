@@ -76,7 +76,7 @@ def test_the_rules_are_listed(session):
 def test_columns_and_types_are_postgresqls(oracle):
     with psycopg.connect(oracle) as connection:
         for name, relation in RELATIONS.items():
-            if relation.name.startswith("howdah_"):
+            if relation.name.startswith(("howdah_", "pg_stat_statements")):
                 continue
             described = connection.execute(f"select * from {name} limit 0").description
             theirs = [(it.name, TYPES_BY_OID.get(it.type_code, TEXT).oid) for it in described]

@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
+from howdah.exec.session import Engine
 from howdah.exec.transactions import Store
 from howdah.server import ServerOptions, running
 from tests.sql.script import answer
@@ -58,7 +59,7 @@ class Twins(RuleBasedStateMachine):
     def start(self):
         self.server = ExitStack()
         store = self.server.enter_context(Store.open(Path(self.folder.name)))
-        port = self.server.enter_context(running(store, ServerOptions(port=0, trust=True)))
+        port = self.server.enter_context(running(Engine(store), ServerOptions(port=0, trust=True)))
         dsn = f"postgresql://postgres@127.0.0.1:{port}/postgres"
         self.ours = psycopg.connect(dsn, autocommit=True)
         self.server.callback(self.ours.close)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psycopg
 
+from howdah.exec.session import Engine
 from howdah.exec.transactions.store import Store
 from howdah.server import ServerOptions, running
 from tests.sql import script
@@ -77,7 +78,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as directory:
         store = Store.open(Path(directory) / "data")
         with (
-            running(store, ServerOptions(port=0, trust=True)) as port,
+            running(Engine(store), ServerOptions(port=0, trust=True)) as port,
             connected(f"postgresql://postgres@127.0.0.1:{port}/postgres") as connection,
         ):
             record(connection)

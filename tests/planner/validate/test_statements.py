@@ -152,7 +152,10 @@ def test_a_view_is_bound_by_id_and_read_as_its_owner():
     columns = (Attribute(1, "city", bound.columns[0].type),)
     view = View(oid=20001, name="cities", owner_oid=77, columns=columns, query=bound.stored)
     accesses = validated("table cities", catalog=Catalog(view)).accesses
-    assert accesses == (Access(20001, Command.SELECT), Access(20000, Command.SELECT, 77))
+    assert accesses == (
+        Access(20001, Command.SELECT, None, frozenset({1})),
+        Access(20000, Command.SELECT, 77, frozenset({1, 3})),
+    )
 
 
 def test_a_scan_holds_only_the_columns_that_are_read():

@@ -7,14 +7,16 @@ from functools import lru_cache
 import pyarrow as pa
 
 from ...columns import Chunk
+from ...environment import STANDARD, Environment
 from ...errors import SqlError, SqlState
 from ...kernels import compute, patched, to_numpy
-from ...types import BOOL, BPCHAR, BYTEA, NAME, TEXT
-from ..declare import function, operator
+from ...types import BOOL, BPCHAR, BYTEA, NAME, TEXT, Type
+from ..declare import CallSite, function, operator
 from ..vectorize import on_strings
 
 # These two are the only letters that `str.lower` maps by context or to two characters.
 _SIMPLE_LOWER = str.maketrans("İΣ", "iσ")  # noqa: RUF001
+_STEPS_AT_ONCE = 10_000_000
 
 
 @lru_cache(maxsize=256)
@@ -35,32 +37,53 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
     return refuse
 
 
-def _compile(pieces: list[str]) -> re.Pattern[str]:
-    """The first place for a run between two `%` is as good as any, so nothing backtracks."""
-    runs = [""]
+def _runs(pieces: list[str]) -> list[list[str]]:
+    """What stands between the `%`: a regular expression for each character."""
+    runs: list[list[str]] = [[]]
     for piece in pieces:
         if piece == "%":
-            runs.append("")
+            runs.append([])
         else:
-            runs[-1] += "." if piece == "_" else re.escape(piece[-1])
+            runs[-1].append("." if piece == "_" else re.escape(piece[-1]))
+    return runs
+
+
+def _compile(pieces: list[str]) -> re.Pattern[str]:
+    """The first place for a run between two `%` is as good as any, so nothing backtracks."""
+    runs = ["".join(each) for each in _runs(pieces)]
     middle = "".join(f"(?>.*?{run})" for run in runs[1:-1])
     return re.compile(runs[0] + middle + (f".*{runs[-1]}" if len(runs) > 1 else ""), re.DOTALL)
 
 
-def like(text: str, pattern: str) -> bool:
+def like(text: str, pattern: str, environment: Environment = STANDARD) -> bool:
+    if len(text) * len(pattern) > _STEPS_AT_ONCE and not pattern.endswith("\\"):
+        return _like_patiently(text, pattern, environment)
     return _matcher(pattern)(text)
 
 
-def not_like(text: str, pattern: str) -> bool:
-    return not like(text, pattern)
+def _like_patiently(text: str, pattern: str, environment: Environment) -> bool:
+    """Seeks each run in one stretch of the text after another, as `re` cannot be interrupted."""
+    first, *others = _runs(re.findall(r"\\.|.", pattern, re.DOTALL))
+    if not (others and re.match("".join(first), text, re.DOTALL)):
+        return bool(re.fullmatch("".join(first), text, re.DOTALL))
+    at, end = len(first), len(text) - len(others[-1])
+    for run in filter(None, others[:-1]):
+        sought, step = re.compile("".join(run), re.DOTALL), _STEPS_AT_ONCE // len(run) + 1
+        while not (found := sought.search(text, at, min(at + step + len(run), end))):
+            environment.check_cancelled()
+            if (at := at + step) >= end:
+                return False
+        at = found.end()
+    return at <= end and bool(re.fullmatch("".join(others[-1]), text[end:], re.DOTALL))
 
 
-def ilike(text: str, pattern: str) -> bool:
-    return like(text.translate(_SIMPLE_LOWER).lower(), pattern.translate(_SIMPLE_LOWER).lower())
+def ilike(text: str, pattern: str, environment: Environment = STANDARD) -> bool:
+    text, pattern = (each.translate(_SIMPLE_LOWER).lower() for each in (text, pattern))
+    return like(text, pattern, environment)
 
 
-def not_ilike(text: str, pattern: str) -> bool:
-    return not ilike(text, pattern)
+def bytes_like(data: bytes, pattern: bytes, environment: Environment) -> bool:
+    return like(data.decode("latin-1"), pattern.decode("latin-1"), environment)
 
 
 def _ilikes(texts: Chunk, pattern: str) -> Chunk | None:
@@ -75,30 +98,29 @@ def _ilikes(texts: Chunk, pattern: str) -> Chunk | None:
     )
 
 
-def _not_ilikes(texts: Chunk, pattern: str) -> Chunk | None:
-    found = _ilikes(texts, pattern)
-    return None if found is None else compute("invert", found)
+def _declare(name: str, subject: Type, test: Callable[..., bool], *, has_kernel: bool) -> None:
+    wanted = not name.startswith("!")
+
+    def kernel(_: CallSite, *arguments: object) -> object:
+        found = on_strings(_ilikes)(*arguments)
+        return found if found is None or wanted else compute("invert", found)
+
+    def definition(site: CallSite, text: str | bytes, pattern: str | bytes) -> bool:
+        return test(text, pattern, site.environment) == wanted
+
+    parameters = (subject, BYTEA if subject is BYTEA else TEXT)
+    declare = operator(
+        name, parameters, BOOL, contextual=True, kernel=kernel if has_kernel else None
+    )
+    declare(definition)
 
 
-for _subject in (TEXT, BPCHAR, NAME):
-    operator("~~", (_subject, TEXT), BOOL)(like)
-    operator("!~~", (_subject, TEXT), BOOL)(not_like)
-for _subject in (TEXT, NAME):
-    operator("~~*", (_subject, TEXT), BOOL, kernel=on_strings(_ilikes))(ilike)
-    operator("!~~*", (_subject, TEXT), BOOL, kernel=on_strings(_not_ilikes))(not_ilike)
-# A column of char(n) is held without the padding that the pattern must see.
-operator("~~*", (BPCHAR, TEXT), BOOL)(ilike)
-operator("!~~*", (BPCHAR, TEXT), BOOL)(not_ilike)
-
-
-@operator("~~", (BYTEA, BYTEA), BOOL)
-def bytes_like(data: bytes, pattern: bytes) -> bool:
-    return like(data.decode("latin-1"), pattern.decode("latin-1"))
-
-
-@operator("!~~", (BYTEA, BYTEA), BOOL)
-def bytes_not_like(data: bytes, pattern: bytes) -> bool:
-    return not bytes_like(data, pattern)
+for _sign in ("", "!"):
+    for _subject in (TEXT, BPCHAR, NAME):
+        _declare(f"{_sign}~~", _subject, like, has_kernel=False)
+        # A column of char(n) is held without the padding that the pattern must see.
+        _declare(f"{_sign}~~*", _subject, ilike, has_kernel=_subject is not BPCHAR)
+    _declare(f"{_sign}~~", BYTEA, bytes_like, has_kernel=False)
 
 
 @function("like_escape", (TEXT, TEXT), TEXT)

@@ -1,0 +1,27 @@
+"""Shortens the start of a process that is all ours."""
+
+import gc
+import sys
+from collections.abc import Generator
+from contextlib import contextmanager
+from importlib.abc import MetaPathFinder
+
+
+class _WithoutPandas(MetaPathFinder):
+    def find_spec(self, fullname: str, *_: object) -> None:  # pyright: ignore
+        if fullname == "pandas":
+            raise ModuleNotFoundError(fullname)
+
+
+@contextmanager
+def importing_quickly() -> Generator[None]:
+    """Arrow imports pandas if it is installed, to know its types. No command needs them."""
+    sys.meta_path.insert(0, finder := _WithoutPandas())
+    gc.disable()
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
+        # What was imported is never garbage, and walking it would lengthen each full collection.
+        gc.freeze()
+        gc.enable()

@@ -1,0 +1,52 @@
+"""What a server has counted since it started."""
+
+import threading
+from bisect import bisect_left
+from collections import Counter
+from dataclasses import dataclass
+
+from ...values.errors import SqlState
+from .statements import StatementStatistics
+
+DURATION_BOUNDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0, 300.0)
+"""In seconds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    sessions: int
+    statements: tuple[int, ...]
+    """How many took up to each of `DURATION_BOUNDS` and more than the one before; then the rest."""
+    seconds: float
+    rows: int
+    errors: dict[SqlState, int]
+
+
+class Monitor:
+    def __init__(self) -> None:
+        self.statements = StatementStatistics()
+        self._lock = threading.Lock()
+        self._sessions = 0
+        self._durations = [0] * (len(DURATION_BOUNDS) + 1)
+        self._seconds = 0.0
+        self._rows = 0
+        self._errors = Counter[SqlState]()
+
+    def count_session(self) -> None:
+        with self._lock:
+            self._sessions += 1
+
+    def count_statement(self, seconds: float, rows: int) -> None:
+        with self._lock:
+            self._durations[bisect_left(DURATION_BOUNDS, seconds)] += 1
+            self._seconds += seconds
+            self._rows += rows
+
+    def count_error(self, state: SqlState) -> None:
+        with self._lock:
+            self._errors[state] += 1
+
+    def totals(self) -> Totals:
+        with self._lock:
+            durations, errors = tuple(self._durations), dict(self._errors)
+            return Totals(self._sessions, durations, self._seconds, self._rows, errors)

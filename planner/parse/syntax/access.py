@@ -1,0 +1,58 @@
+"""Statements about roles and their privileges, other than those that define them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, TypeAlias
+
+from ....catalog.privileges import Creatable
+from .base import Node, Option
+
+if TYPE_CHECKING:
+    from .definitions import Grant
+
+
+class SessionRole(StrEnum):
+    """A role named by a keyword. Test for it before `str`, which it also is."""
+
+    CURRENT_USER = "current_user"
+    SESSION_USER = "session_user"
+    PUBLIC = "public"
+
+
+RoleSpec: TypeAlias = SessionRole | str
+
+
+@dataclass(frozen=True, slots=True)
+class GrantRole(Node):
+    """Also REVOKE, where `options` are those to take away instead of the membership."""
+
+    revoke: bool
+    roles: tuple[RoleSpec, ...]
+    members: tuple[RoleSpec, ...]
+    options: tuple[Option, ...] = ()
+    """Of `admin`, `inherit` and `set`, each `true` or `false`."""
+    grantor: RoleSpec | None = None
+    cascade: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AlterDefaultPrivileges(Node):
+    roles: tuple[RoleSpec, ...]
+    schemas: tuple[str, ...]
+    kind: Creatable
+    grant: Grant
+    """It names no object."""
+
+
+@dataclass(frozen=True, slots=True)
+class ReassignOwned(Node):
+    roles: tuple[RoleSpec, ...]
+    owner: RoleSpec
+
+
+@dataclass(frozen=True, slots=True)
+class DropOwned(Node):
+    roles: tuple[RoleSpec, ...]
+    cascade: bool = False
