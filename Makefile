@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-QUERIES ?= ../shared/yardstick/queries/tpch
+SOURCE := cli server exec planner catalog values
 
-.PHONY: run test lint bench fuzz crash
+.PHONY: run test lint bench fuzz crash soak
 
 ## Serve a sample shop database from ./howdah-data. More options go in ARGS.
 run: .venv/.core
@@ -17,16 +17,19 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/pyright
 	$(BIN)/lint-imports
 
-## TPC-H over the wire, beside DuckDB; each rule on and off; the protocol beside buenavista.
-## QUERIES is a folder with schema.sql and q01.sql to q22.sql.
+## Time Howdah beside its peers, and write docs/performance.md. See `python -m bench --help`.
 bench: .venv/.bench
-	$(BIN)/python -m bench.tpc --queries $(QUERIES) $(ARGS)
-	$(BIN)/python -m bench.rules
-	$(BIN)/python -m bench.transfer
+	$(BIN)/python -m bench $(ARGS)
 
-## Compare generated queries with the rules on, with them off, and on the server in HOWDAH_ORACLE.
+## Send a million damaged inputs. Then compare generated queries with the rules on, with them off,
+## and on the server in HOWDAH_ORACLE.
 fuzz: .venv/.test
-	$(BIN)/python -m tests.fuzz --queries 100000 $(ARGS)
+	$(BIN)/python -m tests.malformed
+	$(BIN)/python -m tests.fuzz --queries 100000
+
+## Hold 200 busy connections for ten minutes.
+soak: .venv/.test
+	$(BIN)/python -m tests.server.soak $(ARGS)
 
 ## Kill a busy server 500 times, and check that nothing is lost.
 crash: .venv/.test
@@ -38,8 +41,10 @@ $(BIN)/pip:
 # Each of these files says that the extra of its name is installed.
 .venv/.core: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/python -m compileall -q $(SOURCE)
 	@touch $@
 
 .venv/.test .venv/.lint .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	$(BIN)/python -m compileall -q $(SOURCE)
 	@touch $@

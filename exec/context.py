@@ -50,6 +50,9 @@ class Rows:
     binary: bool = False
     """The rows of a BINARY cursor, which even the simple protocol sends in that format."""
 
+    def with_batches(self, batches: Batches) -> Rows:
+        return Rows(self.columns, batches, self.command, self.counted, self.binary)
+
     def tag(self, count: int) -> str:
         return f"{self.command} {count}" if self.counted else self.command
 

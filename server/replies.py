@@ -24,6 +24,8 @@ class Replies:
         self._session = session
         self._wire = wire
         self._reported: Settings | None = None
+        self._description: tuple[object, object, bytes] | None = None
+        """The last RowDescription, and what it was made from."""
 
     @property
     def encoding(self) -> Encoding:
@@ -38,8 +40,11 @@ class Replies:
     def describe(self, columns: Sequence[OutputColumn] | None, binary: Sequence[bool]) -> None:
         if columns is None:
             self.send(backend.NO_DATA)
-        else:
-            self.send(backend.row_description(columns, binary, self.encoding))
+            return
+        known, form = self._description, (binary, self.encoding)
+        if known is None or known[0] is not columns or known[1] != form:
+            known = self._description = columns, form, backend.row_description(columns, *form)
+        self.send(known[2])
 
     def deliver(self, result: Result, binary: Sequence[bool], environment: Environment) -> str:
         """Carry a result through to its end, and return its command tag."""

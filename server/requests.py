@@ -149,11 +149,10 @@ class Requests:
 
 def _ends_cycle(message: f.Message) -> bool:
     """Whether the client waits for ReadyForQuery after it."""
-    if isinstance(message, f.Malformed):
-        return message.kind in b"QS"
-    return isinstance(message, f.Query | f.Sync | f.FunctionCall)
+    return type(message) in _ENDING or (type(message) is f.Malformed and message.kind in b"QS")
 
 
+_ENDING = frozenset((f.Query, f.Sync, f.FunctionCall))
 # A client goes on with a COPY until it learns that it has failed.
 _IGNORED = frozenset((f.CopyData, f.CopyDone, f.CopyFail))
 

@@ -54,7 +54,10 @@ class Type:
     """The table or view whose row this is. It gives the type its name, and changes nothing else."""
 
     def is_a(self, *others: Type) -> bool:
-        return any(self.oid == other.oid for other in others)
+        for other in others:  # noqa: SIM110 - It is called too often for a generator.
+            if self.oid == other.oid:
+                return True
+        return False
 
     def with_modifier(self, modifier: int) -> Type:
         if modifier == self.modifier:

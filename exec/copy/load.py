@@ -1,7 +1,8 @@
 """COPY FROM: each block of the input runs through the plan of an INSERT."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +35,8 @@ from .text_reader import TextReader
 _INPUT = VirtualTable(oid=0, name="stdin", columns=())
 """Its column `n` is the nth copied one, and its column `-n` says where that asks for DEFAULT."""
 _ROW_ERROR_CLASSES = ("22", "23")
+_BLOCKS_AHEAD = 16
+"""Reading goes on for so many while a segment is written."""
 
 
 def copy_from(command: s.CopyFrom, context: StatementContext) -> CopyIn:
@@ -109,20 +112,28 @@ class _Loader:
     progress: CopyProgress
 
     def load(self, blocks: Iterable[Block]) -> int:
-        """Each block is inserted while the next is read: Arrow does both without the GIL."""
-        count, inserting = 0, None
+        """Blocks are inserted while later ones are read: Arrow does both without the GIL."""
+        pending = deque[Future[None]]()
+
+        def insert(block: Block, earlier: Future[None] | None) -> None:
+            if earlier:
+                earlier.result()
+            self._insert_or_blame(block)
+
         with ThreadPoolExecutor(1, "howdah-copy") as inserter:
             try:
                 for block in blocks:
-                    count += inserting.result() if inserting else 0
-                    inserting = inserter.submit(self._insert_or_blame, block)
+                    pending.append(inserter.submit(insert, block, pending[-1] if pending else None))
+                    while len(pending) > _BLOCKS_AHEAD or (pending and pending[0].done()):
+                        pending.popleft().result()
             finally:
-                # Its rows come before any that could not be read, so its error wins.
-                count += inserting.result() if inserting else 0
+                # Their rows come before any that could not be read, so their error wins.
+                if pending:
+                    pending[-1].result()
         finish_statement(self.context)
-        return count
+        return self.progress.rows_processed
 
-    def _insert_or_blame(self, block: Block) -> int:
+    def _insert_or_blame(self, block: Block) -> None:
         """If a row is refused, try ever smaller parts of the block until its line is known."""
         transaction = self.context.transaction
         before = transaction.savepoint()
@@ -139,7 +150,6 @@ class _Loader:
             raise
         self.progress.rows_processed += count
         self.progress.rows_excluded += len(block) - count
-        return count
 
     def _insert(self, block: Block) -> int:
         runtime = _BlockRuntime(self.context, _BlockPiece(block))

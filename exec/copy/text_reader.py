@@ -16,6 +16,7 @@ from ...values.columns import Chunk
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.kernels import compute, nulls
 from ..context import StatementContext
+from ..threads import spread
 from .block import BLOCK_BYTES, Block, clipped, gather, require_bearable, whereabouts
 from .columns import chosen
 from .fast_reader import split_block
@@ -182,14 +183,17 @@ class TextReader:
 
     def _typed(self, fields: Sequence[Chunk]) -> list[Chunk]:
         """`_text` and then parsing, for whole columns."""
-        null, columns = self._options.null, list[Chunk]()
-        for position, written in enumerate(fields):
+        null = self._options.null
+
+        def typed(position: int) -> Chunk:
+            written = fields[position]
             texts = compute("coalesce", written, null) if self._never_null[position] else written
             if self._null_if_quoted[position]:
                 was_quoted = compute("coalesce", compute("equal", written, null), False)
                 texts = compute("if_else", was_quoted, nulls(len(texts), pa.string()), texts)
-            columns.append(self._codecs[position].parse_column(texts))
-        return columns
+            return self._codecs[position].parse_column(texts)
+
+        return spread(typed, range(len(fields)))
 
     def _is_readable(self, fields: Sequence[Field], line: int) -> bool:
         """Whether each value is one of its type. If not, raise unless ON_ERROR says otherwise."""

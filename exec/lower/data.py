@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -99,4 +100,11 @@ class Data:
             return [
                 batch.select([]) for batch in table_of({"": pa.nulls(self.length)}).to_batches()
             ]
+        if self.length <= BATCH_ROWS and all(isinstance(it, pa.Array) for it in self.vectors):
+            return [pa.RecordBatch.from_arrays(self.vectors, _names(len(self.vectors)))]  # pyright: ignore
         return self.table().to_batches(BATCH_ROWS)
+
+
+@cache
+def _names(count: int) -> list[str]:
+    return [str(position) for position in range(count)]

@@ -4,15 +4,13 @@ Of all that its Python API reads, only an Arrow dataset is both lazy and partiti
 just the few methods here, so this is one in name only.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import pyarrow as pa
 from pyarrow.dataset import Dataset
 
-Partition: TypeAlias = Callable[[pa.Schema], Iterator[pa.RecordBatch]]
-"""Makes batches with the columns that are asked for."""
+from .engine import Partition
 
 
 @dataclass(frozen=True, slots=True)

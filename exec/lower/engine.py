@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute
@@ -15,14 +15,16 @@ from ...values.columns import Chunk
 from ...values.environment import Environment
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
-from .dataset import LazyDataset, Partition
-from .morsels.threads import CORES
+from ..threads import CORES
 
 # Neither library's annotations for these are complete enough to check against.
 df: Any = functions
 pc: Any = pyarrow.compute
 
 BATCH_ROWS = 65_536
+
+Partition: TypeAlias = Callable[[pa.Schema], Iterator[pa.RecordBatch]]
+"""Makes batches with the columns that are asked for."""
 
 # These would redo or undo our rewrites, or run what a CASE guards. The mechanical rules stay:
 # optimize_unions, extract_equijoin_predicate, push_down_limit (without it an offset between two
@@ -179,6 +181,8 @@ class Engine:
 
     def pulling(self, schema: pa.Schema, partitions: Sequence[Partition]) -> DataFrame:
         """A frame of what `partitions` make. They must run no query."""
+
+        from .dataset import LazyDataset  # Arrow's datasets take long to load.
 
         def guarded(partition: Partition, wanted: pa.Schema) -> Iterator[pa.RecordBatch]:
             batches = partition(wanted)

@@ -4,7 +4,7 @@ Operators that need nothing but the batch at hand run here, so that a plain expo
 holds one piece at a time, and a statement with a few rows never starts DataFusion.
 """
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -13,6 +13,7 @@ import pyarrow as pa
 from ...planner.plan import operators as plans
 from ...planner.plan.expressions import Literal, Ref
 from ...planner.plan.lookup import KeyLookup, key_lookup
+from ...planner.plan.tree import memoized
 from ...values.codecs import codec
 from ...values.datum import Datum
 from ...values.types import INTEGERS, Type
@@ -37,6 +38,9 @@ def run(
     plan: plans.Plan, runtime: Runtime, profile: Profile | None = None
 ) -> Generator[pa.RecordBatch]:
     """The plan's rows, with its output columns by position. Closing the stream stops the work."""
+    if profile is None and (spelled := _spelled_out(plan)):
+        yield from spelled
+        return
     engine = Engine(runtime.environment)
     scope = Scope(runtime, engine, profile, operators.lower, _compute)
     try:
@@ -45,6 +49,16 @@ def run(
                 yield from data.batches()
     finally:
         engine.stop()
+
+
+@memoized
+def _spelled_out(plan: plans.Plan) -> Sequence[pa.RecordBatch]:
+    """The one row of a plan that has nothing but literals, if it is such."""
+    if not isinstance(plan, plans.Project) or plan.input != plans.ONE_ROW:
+        return ()
+    row = [each.value for each in plan.expressions if isinstance(each, Literal)]
+    types = [column.type for column in plan.output]
+    return Data.of_rows(types, [row]).batches() if len(row) == len(types) else ()
 
 
 def _compute(plan: plans.Plan, scope: Scope) -> Generator[Data]:
@@ -102,20 +116,15 @@ def _can_hold(type: Type, value: Datum) -> bool:
 
 
 def _values(node: plans.Values, scope: Scope) -> Generator[Data]:
-    rows = [
-        [each.value if isinstance(each, Literal) else scope.evaluate(each) for each in row]
-        for row in node.rows
-    ]
+    rows = [[scope.evaluate(each) for each in row] for row in node.rows]
     yield Data.of_rows([column.type for column in node.columns], rows)
 
 
 def _project(node: plans.Project, scope: Scope) -> Generator[Data]:
-    columns, types = node.input.output, [column.type for column in node.output]
-    passed = [each.column for each in node.expressions if isinstance(each, Ref)]
-    compiled = None
+    columns, (types, passed), compiled = node.input.output, _layout(node), None
     for data in scope.stream(node.input):
         if len(passed) == len(types):
-            yield data.select([columns.index(each) for each in passed]).relabelled(types)
+            yield data.select(passed).relabelled(types)
         elif data.length <= FEW_ROWS:
             scalars = scope.scalars()
             compiled = compiled or [scalars.compile(each, columns) for each in node.expressions]
@@ -127,10 +136,19 @@ def _project(node: plans.Project, scope: Scope) -> Generator[Data]:
             yield from rows.stream(scope.engine, node.output)
 
 
+@memoized
+def _layout(node: plans.Project) -> tuple[Sequence[Type], Sequence[int]]:
+    """The types of its columns, and where those that it only passes on are in its input."""
+    passed = (each.column for each in node.expressions if isinstance(each, Ref))
+    return [column.type for column in node.output], [*map(node.input.output.index, passed)]
+
+
 def _filter(node: plans.Filter, scope: Scope) -> Generator[Data]:
     lookup = key_lookup(node)
     for data in _look_up(lookup, scope) if lookup else scope.stream(node.input):
-        if data.length <= FEW_ROWS:
+        if lookup and lookup.is_whole:
+            yield data
+        elif data.length <= FEW_ROWS:
             holds = scope.scalars().compile(node.condition, node.output)
             yield data.take([position for position, row in enumerate(data.rows()) if holds(row)])
         else:

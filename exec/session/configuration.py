@@ -32,6 +32,7 @@ class Configuration:
         self.layers = Layers(initial, initial)
         """Put an earlier one back to undo the changes since."""
         self._initial = initial
+        self._in_default_modes: Settings | None = None
         self._custom_names: set[str] = set()
 
     @property
@@ -65,9 +66,12 @@ class Configuration:
         self.layers = Layers(reset(self.current), reset(self.layers.lasting))
 
     def start_transaction(self) -> None:
+        if self.current is self._in_default_modes:
+            return
         for mode in TRANSACTION_MODES:
             if self.current[mode] != (default := self.current[f"default_{mode}"]):
                 self.change({mode: default}, local=True)
+        self._in_default_modes = self.current
 
     def commit(self) -> None:
         if self.current is not (lasting := self.layers.lasting):

@@ -59,7 +59,8 @@ class Cursor:
             size = min(count, start + batch.num_rows - self.position)
             self.position += size
             count -= size
-            yield batch.slice(self.position - size - start, size)
+            is_whole = size == batch.num_rows
+            yield batch if is_whole else batch.slice(self.position - size - start, size)
 
     def materialize(self) -> None:
         """Run the query to its end, so that the cursor can outlive its transaction."""

@@ -8,10 +8,9 @@ from ...planner.validate import validate
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
 from ..context import OutputColumn
-from ..explain import explain_columns
 from .commands.settings import show_columns
 from .execution import Execution
-from .planning import plan_statement
+from .planning import plan_prepared, plan_statement
 from .prepared import Prepared
 
 _MOST_PARAMETERS = 65_535
@@ -38,9 +37,7 @@ def current_columns(prepared: Prepared, context: Execution) -> tuple[OutputColum
     """What `prepared` would return now."""
     statement = prepared.statement
     if statement and isinstance(statement.command, s.Query | s.Write):
-        planned = plan_statement(
-            statement.command, statement.text, prepared.parameter_types, context
-        )
+        planned = plan_prepared(statement.command, context)
         prepared.require_columns(planned.validated.columns)
         return planned.validated.columns
     return statement and utility_columns(statement.command, context)
@@ -64,6 +61,8 @@ def utility_columns(command: s.Command, context: Execution) -> tuple[OutputColum
         case s.Show():
             return show_columns(command)
         case s.Explain():
+            from ..explain import explain_columns  # As late as `dispatch` imports it.
+
             return explain_columns(command)
         case s.Execute():
             prepared = context.state.prepared.find(command.name)

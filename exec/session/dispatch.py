@@ -4,16 +4,14 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from importlib import import_module
 from typing import Any, get_args
 
 from ...planner.parse import syntax as s
 from ..context import Done, Result
-from ..copy import run_copy
-from ..ddl import run_ddl
-from ..explain import explain
 from ..transactions.conflicts import StaleSnapshot
 from ..writes import finish_statement
-from .commands import channels, cursors, preparing, presets, queries, settings, transactions
+from .commands import channels, cursors, preparing, queries, settings, transactions
 from .execution import Execution
 
 
@@ -51,18 +49,23 @@ def dispatch(command: s.Command, context: Execution) -> Result:
             return result
 
 
+def _later(module: str, name: str) -> Callable[[Any, Execution], Any]:
+    """A handler that is imported when it is first needed, so that the server starts sooner."""
+    return lambda *arguments: getattr(import_module(module, __package__), name)(*arguments)
+
+
 def _define(command: s.Definition, context: Execution) -> Done:
     if not isinstance(command, s.Vacuum):
         context.forbid_read_only(re.sub(r"\B([A-Z])", r" \1", type(command).__name__).upper())
-    return Done(run_ddl(command, context))
+    return Done(_later("..ddl", "run_ddl")(command, context))
 
 
 _HANDLERS: Mapping[type[s.Command], Handler] = {
     **dict.fromkeys(get_args(s.Query | s.Write), Handler(queries.run_query)),
     **dict.fromkeys(get_args(s.Definition), Handler(_define)),
-    s.Explain: Handler(explain),
-    s.CopyFrom: Handler(run_copy),
-    s.CopyTo: Handler(run_copy),
+    s.Explain: Handler(_later("..explain", "explain")),
+    s.CopyFrom: Handler(_later("..copy", "run_copy")),
+    s.CopyTo: Handler(_later("..copy", "run_copy")),
     s.Prepare: Handler(preparing.prepare),
     s.Execute: Handler(preparing.execute),
     s.Deallocate: Handler(preparing.deallocate),
@@ -72,7 +75,7 @@ _HANDLERS: Mapping[type[s.Command], Handler] = {
     s.CloseCursor: Handler(cursors.close),
     s.Set: Handler(settings.set_value, Needs.TRANSACTION),
     s.Reset: Handler(settings.reset, Needs.TRANSACTION),
-    s.AlterPresets: Handler(presets.alter_presets),
+    s.AlterPresets: Handler(_later(".commands.presets", "alter_presets")),
     s.Show: Handler(settings.show, Needs.TRANSACTION),
     s.Listen: Handler(channels.listen, Needs.TRANSACTION),
     s.Unlisten: Handler(channels.unlisten, Needs.TRANSACTION),

@@ -39,7 +39,7 @@ class Execution(StatementContext):
     def begin(self) -> None:
         """Tell the transaction of a new statement, which may get it a new snapshot."""
         timeout = self._settings.milliseconds("lock_timeout") / 1000
-        self.transaction.start_statement(self.check_cancelled, timeout or None)
+        self.transaction.start_statement(self.state.interrupts.check, timeout or None)
 
     @property
     def settings(self) -> Settings:

@@ -1,5 +1,7 @@
 """Plans a query or a write, through the cache."""
 
+from operator import is_
+
 from ...planner.parse import syntax as s
 from ...planner.plan.operators import Plan
 from ...planner.validate import validate
@@ -25,6 +27,19 @@ def plan_statement(
     cache.put(key, planned)
     if validated.parameter_types != parameter_types:
         cache.put(key._replace(parameter_types=validated.parameter_types), planned)
+    return planned
+
+
+def plan_prepared(command: s.Query | s.Write, execution: Execution) -> Planned:
+    """Of the execution's own statement. It spares the cache's key while nothing has changed."""
+    prepared, catalog = execution.prepared, execution.transaction.snapshot.catalog
+    circumstances = (catalog, execution.state.authority, execution.settings)
+    for known, planned in prepared.recent:
+        if all(map(is_, known, circumstances)):
+            return planned
+    assert prepared.statement is not None
+    planned = plan_statement(command, prepared.statement.text, prepared.parameter_types, execution)
+    prepared.recent[:] = [(circumstances, planned)] * planned.validated.cacheable
     return planned
 
 

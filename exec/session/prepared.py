@@ -9,13 +9,14 @@ from ...values.errors import SqlError, SqlState
 from ...values.types import Type
 from ..access.redaction import redacted
 from ..context import OutputColumn, PreparedInfo
+from .plan_cache import Planned
 
 RESULT_TYPE_CHANGED = "cached plan must not change result type"
 
 
 @dataclass(frozen=True, slots=True)
 class Prepared:
-    """It keeps no plan: each run finds one for the catalog as it is then."""
+    """Each run finds a plan for the catalog, the role and the settings as they are then."""
 
     statement: Statement | None
     """None for a text with no statement in it."""
@@ -24,6 +25,10 @@ class Prepared:
     columns: tuple[OutputColumn, ...] | None = None
     from_sql: bool = False
     created: int = field(default_factory=clock)
+    recent: list[tuple[tuple[object, ...], Planned]] = field(
+        default_factory=list[tuple[tuple[object, ...], Planned]], init=False
+    )
+    """Its last plan, if that can be kept, with the very objects that it was made under."""
 
     def require_columns(self, columns: tuple[OutputColumn, ...] | None) -> None:
         """The client decodes rows by what it was told, so a change of schema must not alter it."""

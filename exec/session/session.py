@@ -3,7 +3,6 @@
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Self, TypeAlias, TypeVar
 
 from ...planner.parse import syntax as s
@@ -22,7 +21,7 @@ from .execution import Execution
 from .interrupts import Deadline
 from .notifications import Notification
 from .plan_cache import parse_script
-from .planning import plan_statement
+from .planning import plan_prepared
 from .portals import Portal
 from .prepared import Prepared
 from .state import SessionState
@@ -101,7 +100,7 @@ class Session:
             # A cancel that came while nothing ran was meant for something that is over.
             state.interrupts.forget_cancel()
         state.query_start = clock()
-        state.interrupts.start_timer(self.settings.milliseconds("statement_timeout"))
+        state.interrupts.start_timer(state.settings.milliseconds("statement_timeout"))
         state.interrupts.check_terminated()
 
     def fail(self, error: SqlError | None = None) -> None:
@@ -192,7 +191,7 @@ class Session:
                 portal.open(result, eagerly=row_limit is not None)
             assert portal.rows is not None and portal.cursor is not None
             batches = portal.cursor.forward(row_limit or ALL)
-            tag = deliver(replace(portal.rows, batches=batches), context)
+            tag = deliver(portal.rows.with_batches(batches), context)
             return tag if portal.cursor.at_end else None
 
     def close_prepared(self, name: str) -> None:
@@ -298,8 +297,7 @@ def _only_reads(context: Execution) -> bool:
     statement = context.prepared.statement
     if statement is None or not isinstance(statement.command, s.Query):
         return False
-    types = context.prepared.parameter_types
-    return not plan_statement(statement.command, statement.text, types, context).validated.writes
+    return not plan_prepared(statement.command, context).validated.writes
 
 
 def _declared_type(oid: int, context: Execution) -> Type | None:

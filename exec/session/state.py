@@ -70,7 +70,7 @@ class SessionState:
 
     @property
     def settings(self) -> Settings:
-        return self.configuration.current
+        return self.configuration.layers.current
 
     @property
     def catalog(self) -> Catalog:
@@ -85,7 +85,7 @@ class SessionState:
         """The current role's. It follows every commit, whatever the transaction's snapshot."""
         transaction, committed = self.block.transaction, self.engine.store.state
         catalog = transaction.changes.catalog(committed) if transaction else committed.catalog
-        known, role_oid = self._authority, int(self.configuration.current[ROLE_OID])
+        known, role_oid = self._authority, int(self.settings[ROLE_OID])
         if known.catalog is not catalog or known.role_oid != role_oid:
             known = self._authority = Authority(catalog, self.database.oid, role_oid)
         return known

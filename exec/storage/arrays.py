@@ -34,9 +34,9 @@ def chunked(chunks: Sequence[Chunk], form: pa.DataType) -> Vector:
 def as_chunk(column: Vector) -> Chunk:
     if not isinstance(column, pa.ChunkedArray):
         return column
+    if column.num_chunks == 1:
+        return column.chunk(0)
     chunks = chunks_of(column)
-    if len(chunks) == 1:
-        return chunks[0]
     return pa.concat_arrays(chunks) if chunks else nulls(0, column.type)
 
 

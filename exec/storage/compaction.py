@@ -12,12 +12,12 @@ _SMALL_FILES = 8
 _DELETED_SHARE = 0.2
 
 
-def is_untidy(data: TableData) -> bool:
+def is_untidy(data: TableData, *, settled_changed: bool = True) -> bool:
     recent = [each.segment for each in data.recent]
     return (
         sum(each.row_count for each in recent) >= _RECENT_ROWS
         or sum(each.nbytes for each in recent) >= _RECENT_BYTES
-        or bool(choose_sources(data, thorough=False))
+        or (settled_changed and bool(choose_sources(data, thorough=False)))
     )
 
 

@@ -147,6 +147,9 @@ class Journal:
     def commit(self, edits: Edits) -> None:
         """Make all of `edits` durable, or none."""
         with self._reporting("write to"):
+            if len(edits.statements) == 1:
+                self._connection.execute(*edits.statements[0])
+                return
             try:
                 self._connection.execute("BEGIN IMMEDIATE")
                 for sql, values in edits.statements:

@@ -124,6 +124,10 @@ class Keys:
         return combined.view(np.int64)
 
     @cached_property
+    def single_code(self) -> int | None:
+        return int(self.codes[0]) if len(self.rows) == 1 else None
+
+    @cached_property
     def index(self) -> KeyIndex:
         return KeyIndex.of(self.codes, np.arange(len(self)))
 
@@ -183,7 +187,7 @@ class KeyIndex:
 
     def join(self, wanted: KeyIndex) -> tuple[Integers, Integers]:
         """Every pair with the same code: its position in `wanted`, and its position here."""
-        if not len(self.codes) or (len(wanted.codes) == 1 and self._lacks(wanted.codes[0])):
+        if not len(self.codes):
             return NO_INTEGERS, NO_INTEGERS
         starts = self.codes.searchsorted(wanted.codes)
         hits = (self.codes.take(starts, mode="clip") == wanted.codes).nonzero()[0]
@@ -196,6 +200,7 @@ class KeyIndex:
             hits = hits.repeat(counts)
         return wanted.positions[hits], self.positions[starts]
 
-    def _lacks(self, code: np.int64) -> bool:
-        place = self.codes.searchsorted(code)
-        return bool(place == len(self.codes) or self.codes[place] != code)
+    def positions_of(self, code: int) -> Integers:
+        return self.positions[
+            self.codes.searchsorted(code) : self.codes.searchsorted(code, "right")
+        ]

@@ -66,17 +66,20 @@ class SelectedPiece:
     """The rows of one segment that a lookup found."""
 
     def __init__(self, selection: Selection, columns: Sequence[Attribute]) -> None:
-        self._positions = selection.positions
-        self._whole = StoredPiece([Part(selection.segment)], columns)
-        self.statistics = TableStatistics(len(self._positions), self._whole.statistics.columns)
+        self._selection = selection
+        self._attributes = {each.id: each for each in columns}
+        self.statistics = TableStatistics(len(selection.positions), {})
 
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
         return [self._read(each, keep) for each in attribute_ids]
 
     def _read(self, attribute_id: int, keep: bool) -> Vector:
+        segment, positions = self._selection.segment, self._selection.positions
         if attribute_id == ROW_ID:
-            return from_integers(self._whole.parts[0].segment.ids_at(self._positions))
-        return take(self._whole.read([attribute_id], keep=keep)[0], self._positions)
+            return from_integers(self._selection.ids)
+        if (attribute := self._attributes.get(attribute_id)) is None:
+            return pa.nulls(len(positions))
+        return take(segment.read(attribute, keep=keep), positions)
 
 
 class _LazyStatistics(Mapping[int, ColumnStatistics]):

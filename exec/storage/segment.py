@@ -58,6 +58,8 @@ class Segment(ABC):
     def __init__(self, row_count: int, ids: IdRange) -> None:
         self.row_count = row_count
         self.ids = ids
+        self._code_ranges: dict[Hashable, tuple[int, int]] = {}
+        """The least and the greatest code of each index that has been searched."""
 
     @property
     @abstractmethod
@@ -110,12 +112,21 @@ class Segment(ABC):
 
     def find(self, definition: KeyDefinition, wanted: Keys) -> tuple[Integers, Integers]:
         """Each match of a wanted key: its position in `wanted`, and the row's position here."""
+        known = self._code_ranges.get(definition.identity)
+        if known and (code := wanted.single_code) is not None and not known[0] <= code <= known[1]:
+            return NO_INTEGERS, NO_INTEGERS
         index = self._kept_index(definition.identity)
         is_cheap = len(wanted) < _SMALL_ROWS and (index or self.row_count < _SMALL_ROWS)
         if not is_cheap and self._is_out_of_range(definition, wanted):
             return NO_INTEGERS, NO_INTEGERS
         index = index or self._keep_index(definition.identity, self._index_keys(definition))
-        which, positions = index.join(wanted.index)
+        if not known and len(index.codes):
+            self._code_ranges[definition.identity] = int(index.codes[0]), int(index.codes[-1])
+        if (code := wanted.single_code) is None:
+            which, positions = index.join(wanted.index)
+        else:
+            positions = index.positions_of(code)
+            which = np.zeros(len(positions), np.int64)
         if wanted.is_exact or not len(which):
             return which, positions
         columns = [take(self.read(each), positions) for each in definition.attributes]
@@ -167,7 +178,7 @@ class MemorySegment(Segment):
 
     @cached_property
     def _nbytes(self) -> int:
-        return sum(each.nbytes for each in self.columns.values())
+        return sum(map(_size, self.columns.values()))
 
     def _stored(self, column_id: int, keep: bool) -> Vector | None:
         return self.columns.get(column_id)
@@ -191,3 +202,9 @@ def conformed(column: Vector, attribute: Attribute) -> Vector:
     if form == general or pa.types.is_decimal(form) or pa.types.is_struct(form):
         return column
     return column.cast(general)
+
+
+def _size(column: Vector) -> int:
+    """Arrow takes long to work out how much of its buffers a column uses, and a tiny one all."""
+    size = column.get_total_buffer_size()
+    return size if size <= 1024 else column.nbytes

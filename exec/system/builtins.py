@@ -1,5 +1,6 @@
 """The system schemas and their relations, which every database has."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -7,14 +8,13 @@ from pathlib import Path
 from ...catalog.objects import PG_CATALOG_OID, Attribute, Schema, VirtualTable
 from ...catalog.state import Catalog
 from ...planner.deparse.names import LENGTH_HEADER
-from ...planner.parse import parse
-from ...planner.parse import syntax as s
-from ...values.types import TYPES_BY_NAME, array_of
+from ...values.types import TYPES_BY_NAME, Type, array_of
 
 INFORMATION_SCHEMA_OID = 13328
 FIRST_VIEW_OID = 10000
 """The system relations from here on are views in PostgreSQL, and those before are tables."""
 
+_TABLE = re.compile(r"CREATE TABLE (\w+) \((.*?)\) WITH \(oid = (\d+)\);", re.DOTALL)
 _FILES = {
     "catalogs.sql": PG_CATALOG_OID,
     "views.sql": PG_CATALOG_OID,
@@ -39,22 +39,20 @@ def catalog_table(name: str) -> VirtualTable:
 
 
 def _tables(file: str, schema_oid: int) -> Iterator[VirtualTable]:
-    for statement in parse(Path(__file__).with_name(file).read_text()):
-        match statement.command:
-            case s.CreateTable(name, elements, options=(s.Option("oid", str(oid)),)):
-                definitions = (each for each in elements if isinstance(each, s.ColumnDefinition))
-                columns = tuple(_column(id, each) for id, each in enumerate(definitions, 1))
-                yield VirtualTable(
-                    oid=int(oid), name=name.last, parent_oid=schema_oid, columns=columns
-                )
-            case _:
-                raise AssertionError(f"{file} holds something other than a table with its OID")
+    """Our SQL parser would add a tenth of a second to every start, and these are plain enough."""
+    for name, body, oid in _TABLE.findall(Path(__file__).with_name(file).read_text()):
+        columns = tuple(_column(id, each) for id, each in enumerate(body.split(","), 1))
+        yield VirtualTable(oid=int(oid), name=name, parent_oid=schema_oid, columns=columns)
 
 
-def _column(id: int, definition: s.ColumnDefinition) -> Attribute:
-    type = TYPES_BY_NAME[definition.type.name[-1]]
-    if lengths := definition.type.modifiers:
-        type = type.with_modifier(lengths[0] + LENGTH_HEADER)
-    if definition.type.is_array:
-        type = array_of(type)
-    return Attribute(id, definition.name, type, not_null=bool(definition.not_null))
+def _column(id: int, definition: str) -> Attribute:
+    name, type, *not_null = definition.split()
+    return Attribute(id, name.strip('"'), _type(type), not_null=bool(not_null))
+
+
+@cache
+def _type(written: str) -> Type:
+    name, _, length = written.removesuffix("[]").rstrip(")").partition("(")
+    type = TYPES_BY_NAME[name.strip('"')]
+    type = type.with_modifier(int(length) + LENGTH_HEADER) if length else type
+    return array_of(type) if written.endswith("[]") else type

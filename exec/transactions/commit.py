@@ -46,8 +46,8 @@ def commit_changes(store: Store, changes: Changes, reads: Mapping[int, Revision 
         for oid, each in tables.items():
             _apply(publication, publication.catalog.require(oid, Table), each)
         publication.publish()
-    for oid in tables:
-        store.maintenance.consider(oid)
+    for oid, each in tables.items():
+        store.maintenance.consider(oid, settled_changed=bool(each.added.settled or each.deleted))
 
 
 def _prepared(store: Store, changes: TableChanges, table: Table) -> TableChanges:

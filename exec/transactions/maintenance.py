@@ -50,10 +50,13 @@ class Maintenance:
         self._wake.set()
         self._thread.join()
 
-    def consider(self, table_oid: int) -> None:
+    def consider(self, table_oid: int, *, settled_changed: bool = True) -> None:
         """Have the table tidied in the background, if it needs that."""
         version = self._store.state.tables.get(table_oid)
-        if version and (version.backlog >= _BACKLOG or is_untidy(version.view.data)):
+        if version and (
+            version.backlog >= _BACKLOG
+            or is_untidy(version.view.data, settled_changed=settled_changed)
+        ):
             self._due.add(table_oid)
             self._wake.set()
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ...planner.plan.expressions import Ref
+from ...planner.plan.expressions import Column, Ref
 from ...planner.plan.operators import Operation, Write
+from ...planner.plan.tree import memoized
 from ...values.columns import Chunk
 from ...values.kernels import compute, from_numpy
 from ..context import StatementContext
@@ -28,7 +29,7 @@ class _Input:
     rows: pa.Table
 
     def column(self, reference: Ref) -> Chunk:
-        return as_chunk(self.rows.column(self.node.input.output.index(reference.column)))
+        return as_chunk(self.rows.column(_positions(self.node)[reference.column]))
 
     def doing(self, operation: Operation) -> Mask:
         if self.node.action is None:
@@ -43,6 +44,11 @@ class _Input:
         return _Input(self.node, self.rows.filter(from_numpy(mask)))
 
 
+@memoized
+def _positions(node: Write) -> dict[Column, int]:
+    return {column: at for at, column in enumerate(node.input.output)}
+
+
 def write(node: Write, rows: pa.Table, context: StatementContext) -> pa.Table:
     """Carry out `node` for `rows`, its input's columns by position, and return those written.
 
@@ -53,6 +59,10 @@ def write(node: Write, rows: pa.Table, context: StatementContext) -> pa.Table:
     if not rows.num_rows:
         return rows
     source = _Input(node, rows)
+    if node.operation is Operation.INSERT and node.on_conflict is None:
+        ids = transaction.store.new_row_ids(rows.num_rows)
+        apply(_change(source, ids, np.ones(len(ids), np.bool_), NO_INTEGERS), context)
+        return rows
     ids = np.empty(rows.num_rows, np.int64)
     inserts = source.doing(Operation.INSERT)
     writes, deletes = inserts, np.zeros_like(inserts)

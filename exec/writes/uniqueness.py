@@ -68,6 +68,9 @@ def add_rows(
             if blocker is None:
                 if on_conflict:
                     added = _arbitrate(probes, is_new, on_conflict, context.transaction)
+                elif len(batch) == 1 and not any(each.existing for each in probes):
+                    rows.add(table, batch.stored(), keys)
+                    return added
                 _refuse_duplicates(probes, added, Violations(context))
                 rows.add(table, batch.where(added).stored(), keys if added.all() else ())
                 return added

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...catalog.objects import Key, Table
-from ...values.types import INT8, INTEGERS
+from ...values.types import INT8, INTEGERS, Type
 from .expressions import Cast, Compare, Comparison, Expr, Ref
 from .operators import Filter, Scan
 from .properties import can_fail, conjuncts, free_columns, is_volatile
@@ -19,6 +19,8 @@ class KeyLookup:
     key: Key
     values: tuple[Expr, ...]
     """What each of the key's columns equals. The column may be unable to hold that value."""
+    is_whole: bool
+    """The filter has no other condition."""
 
 
 @memoized
@@ -36,7 +38,9 @@ def key_lookup(node: Filter) -> KeyLookup | None:
                     fixed[attribute_ids.get(column.column)] = value
     for key in scan.relation.keys:
         if all(each in fixed for each in key.columns):
-            return KeyLookup(scan, scan.relation, key, tuple(fixed[each] for each in key.columns))
+            values = tuple(fixed[each] for each in key.columns)
+            is_whole = len(conjuncts(node.condition)) == len(values)
+            return KeyLookup(scan, scan.relation, key, values, is_whole)
     return None
 
 
@@ -44,6 +48,11 @@ def _unwidened(expression: Expr) -> Expr:
     if isinstance(expression, Cast) and expression.type.is_a(INT8):
         return expression.operand if expression.operand.type.is_a(*INTEGERS) else expression
     return expression
+
+
+def is_widening(source: Type, target: Type) -> bool:
+    """Whether a cast is from one integer type to another that has all its values."""
+    return source.is_a(*INTEGERS) and target.is_a(*INTEGERS) and source.size <= target.size
 
 
 def _is_fixed(value: Expr) -> bool:

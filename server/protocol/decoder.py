@@ -1,6 +1,8 @@
 """Cuts a client's bytes into messages."""
 
+import struct
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 from ...values.errors import SqlError, SqlState
 from . import frontend as f
@@ -10,6 +12,10 @@ _TLS_CODE, _GSS_CODE = 80877103, 80877104
 
 _SMALL_LIMIT = 10_000
 _LARGE_LIMIT = 2**30
+_HEADER = struct.Struct("!cI")
+_ROUTINE_KINDS = frozenset((b"B", b"D", b"E", b"S"))
+"""A client sends the very same ones again and again."""
+_ROUTINE_LIMIT = 48
 _LARGE_KINDS = frozenset((b"Q", b"P", b"B", b"F", b"d"))
 
 
@@ -43,10 +49,12 @@ class Body:
         end = self._data.find(0, self._offset)
         if end < 0:
             raise violation("invalid string in message")
-        return self.take(end + 1 - self._offset)[:-1]
+        start, self._offset = self._offset, end + 1
+        return self._data[start:end]
 
     def numbers(self, size: int) -> tuple[int, ...]:
-        return tuple([self.unsigned(size) for _ in range(self.unsigned(2))])
+        count = int.from_bytes(self.take(2))
+        return struct.unpack(f"!{count}{'H' if size == 2 else 'I'}", self.take(count * size))
 
     def value(self) -> bytes | None:
         length = self.int32()
@@ -83,36 +91,44 @@ class Decoder:
         length = int.from_bytes(self._buffer[:4])
         if not 8 <= length <= _SMALL_LIMIT:
             raise violation("invalid length of startup packet")
-        if (body := self._cut(4, length)) is None:
+        if (data := self._cut(4, length)) is None:
             return None
-        packet = _read_packet(body)
+        packet = _read_packet(Body(data))
         self._started = isinstance(packet, f.Startup)
         return packet
 
     def _next_message(self) -> f.Message | None:
         if len(self._buffer) < 5:
             return None
-        kind, length = bytes(self._buffer[:1]), int.from_bytes(self._buffer[1:5])
+        kind, length = _HEADER.unpack_from(self._buffer)
         if kind not in _READERS:
             raise violation(f"invalid frontend message type {kind[0]}")
         limit = _LARGE_LIMIT if self.authenticated and kind in _LARGE_KINDS else _SMALL_LIMIT
         if not 4 <= length <= limit:
             raise violation("invalid message length")
-        if (body := self._cut(5, length + 1)) is None:
+        if (data := self._cut(5, length + 1)) is None:
             return None
-        try:
-            message = _READERS[kind](body)
-            body.finish()
-        except SqlError as error:
-            return f.Malformed(kind, error.message)
-        return message
+        is_routine = kind in _ROUTINE_KINDS and length < _ROUTINE_LIMIT
+        return (_read_routine if is_routine else _read_message)(kind, data)
 
-    def _cut(self, start: int, end: int) -> Body | None:
+    def _cut(self, start: int, end: int) -> bytes | None:
         if len(self._buffer) < end:
             return None
-        body = Body(bytes(self._buffer[start:end]))
+        data = bytes(self._buffer[start:end])
         del self._buffer[:end]
-        return body
+        return data
+
+
+def _read_message(kind: bytes, data: bytes) -> f.Message:
+    try:
+        message = _READERS[kind](body := Body(data))
+        body.finish()
+    except SqlError as error:
+        return f.Malformed(kind, error.message)
+    return message
+
+
+_read_routine = lru_cache(1024)(_read_message)
 
 
 def _read_packet(body: Body) -> f.Message:

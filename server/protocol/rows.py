@@ -1,13 +1,14 @@
 """Turns Arrow batches into DataRow and CopyData messages, a column at a time."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
 from ...values.columns import Chunk
-from ...values.kernels import Numbers, compute, string_bytes, to_numpy
+from ...values.kernels import Numbers, compute, concatenated, from_numpy, string_bytes, to_numpy
 from .backend import message
 from .formats import Format
 
@@ -15,7 +16,7 @@ _FEW_ROWS = 12
 """Up to here, the fixed cost of the kernels is more than that of a loop."""
 
 _SLICE_BYTES = 2**20
-_SLICE_ROWS = 2**15
+_SLICE_ROWS = 2**14
 _NULL = (-1).to_bytes(4, signed=True)
 
 
@@ -35,7 +36,7 @@ def data_rows(batch: pa.RecordBatch, formats: Sequence[Format]) -> Iterator[byte
 def copy_data(lines: pa.BinaryArray) -> bytes:
     if not len(lines):
         return b""
-    return _join([_headers(b"d", _lengths(lines) + 4), lines])
+    return _join([_fixed_width([b"d", (_lengths(lines) + 4).astype(">i4")], len(lines)), lines])
 
 
 def _encode_by_value(batch: pa.RecordBatch, formats: Sequence[Format]) -> bytes:
@@ -48,14 +49,21 @@ def _encode_by_value(batch: pa.RecordBatch, formats: Sequence[Format]) -> bytes:
 
 
 def _encode_by_column(batch: pa.RecordBatch, formats: Sequence[Format]) -> bytes:
-    sizes = np.full(batch.num_rows, 6 + 4 * len(formats), np.int32)
+    """Joining costs by the part, so what has one width in every row is put side by side first."""
+    count = batch.num_rows
+    columns = [it.write_column(column) for it, column in zip(formats, _columns(batch), strict=True)]
+    lengths = [_lengths(each) for each in columns]
+    sizes = sum((np.maximum(it, 0) for it in lengths), np.int32(6 + 4 * len(formats)))
+    fixed: list[bytes | Numbers] = [b"D", np.asarray(sizes, ">i4"), len(formats).to_bytes(2)]
     parts: list[Chunk] = []
-    for each, column in zip(formats, _columns(batch), strict=True):
-        values = each.write_column(column)
-        lengths = _lengths(values)
-        sizes += np.maximum(lengths, 0)
-        parts += (_fixed_width(lengths.astype(">i4")), values)
-    return _join([_headers(b"D", sizes, len(formats).to_bytes(2)), *parts])
+    for values, each in zip(columns, lengths, strict=True):
+        fixed.append(each.astype(">i4"))
+        if (width := int(each.min())) > 0 and width == each.max():
+            fixed.append(string_bytes(values).view(f"V{width}"))
+        else:
+            parts += (_fixed_width(fixed, count), values)
+            fixed = []
+    return _join([*parts, _fixed_width(fixed, count)] if fixed else parts)
 
 
 def _columns(batch: pa.RecordBatch) -> list[Chunk]:
@@ -67,21 +75,23 @@ def _lengths(values: Chunk) -> Numbers:
     return to_numpy(compute("binary_length", values), for_null=-1)
 
 
-def _headers(kind: bytes, sizes: Numbers, suffix: bytes = b"") -> Chunk:
-    headers = np.tile(np.frombuffer(kind + bytes(4) + suffix, np.uint8), (len(sizes), 1))
-    headers[:, 1:5] = sizes.astype(">i4").view(np.uint8).reshape(-1, 4)
-    return _fixed_width(headers)
-
-
-def _fixed_width(items: Numbers) -> Chunk:
-    """A binary array of the bytes of each item."""
-    count = len(items)
-    offsets = np.arange(count + 1, dtype=np.int32) * (items.nbytes // count)
-    buffers: list[Any] = [None, pa.py_buffer(offsets.data), pa.py_buffer(items.data)]
+def _fixed_width(fields: Sequence[bytes | Numbers], count: int) -> Chunk:
+    """A binary array of the bytes of `fields` side by side. Each is a column or a constant."""
+    arrays = [np.frombuffer(it, f"V{len(it)}") if isinstance(it, bytes) else it for it in fields]
+    items = np.empty(count, [("", each.dtype) for each in arrays])
+    for name, each in zip(items.dtype.names or (), arrays, strict=True):
+        items[name] = each
+    offsets = np.arange(0, (count + 1) * items.itemsize, items.itemsize, np.int32)
+    buffers: list[Any] = [None, pa.py_buffer(offsets.data), pa.py_buffer(items.view(np.uint8).data)]
     return cast(Any, pa.Array).from_buffers(pa.binary(), count, buffers)
 
 
 def _join(parts: Sequence[Chunk]) -> bytes:
     """Row after row, the parts of each side by side."""
-    rows = compute("binary_join_element_wise", *parts, b"", null_handling="replace")
-    return string_bytes(rows).tobytes()
+    order = _row_by_row(len(parts[0]), len(parts))
+    return string_bytes(compute("take", concatenated(parts), order, boundscheck=False)).tobytes()
+
+
+@lru_cache(8)
+def _row_by_row(rows: int, parts: int) -> Chunk:
+    return from_numpy(np.arange(rows * parts, dtype=np.int32).reshape(parts, rows).T.ravel())

@@ -58,8 +58,8 @@ def split(data):
         offset += 1 + length
 
 
-def fields(body):
-    return {chr(each[0]): each[1:].decode() for each in body.split(b"\0") if each}
+def fields(body, errors="strict"):
+    return {chr(each[0]): each[1:].decode(errors=errors) for each in body.split(b"\0") if each}
 
 
 def row(body):

@@ -1,5 +1,7 @@
 """The byte forms of `binary`, computed for whole columns."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
@@ -34,27 +36,39 @@ def pack_decimals(column: Chunk) -> Chunk | None:
     if integers is None:
         return None
     values = to_numpy(integers)
-    digits = _digits(np.abs(values), fixed_scale(decimals))
-    nonzero = digits != 0
-    sent = (
-        np.logical_or.accumulate(nonzero, 1)
-        & np.logical_or.accumulate(nonzero[:, ::-1], 1)[:, ::-1]
-    )
-    counts = sent.sum(1)
-    weights = np.where(counts > 0, _WHOLE_DIGITS - 1 - nonzero.argmax(1), 0)
-    words = np.column_stack([counts, weights, (values < 0) * NEGATIVE, scales, digits])
-    kept = np.column_stack([np.ones((len(values), 4), np.bool_), sent])
-    return binary_column(words[kept].astype(">i2"), 8 + 2 * counts, decimals)
+    digits, whole_count = _digits(np.abs(values), fixed_scale(decimals))
+    leading, trailing = _zeros_at_start(digits), _zeros_at_start(digits[::-1])
+    counts = np.maximum(len(digits) - leading - trailing, 0)
+    weights = (whole_count - 1 - leading) * (counts > 0)
+    words = np.empty((len(values), 4 + len(digits)), ">i2")
+    kept = np.ones(words.shape, np.bool_)
+    for at, word in enumerate([counts, weights, (values < 0) * NEGATIVE, scales, *digits]):
+        words[:, at] = word
+    for at in range(len(digits)):
+        kept[:, 4 + at] = (leading <= at) & (trailing < len(digits) - at)
+    return binary_column(words.ravel().compress(kept.ravel()), 8 + 2 * counts, decimals)
 
 
-def _digits(magnitudes: Numbers, scale: int) -> Numbers:
-    """A row of digits in base 10000 for each value, with the point after `_WHOLE_DIGITS`."""
-    whole, fraction = np.divmod(magnitudes, 10**scale)
-    count = -(-scale // 4)
-    fraction *= 10 ** (4 * count - scale)
-    places = [(whole, _WHOLE_DIGITS), (fraction, count)]
-    digits = [part // 10000**power % 10000 for part, n in places for power in reversed(range(n))]
-    return np.column_stack(digits).astype(np.int16)
+def _digits(magnitudes: Numbers, scale: int) -> tuple[list[Numbers], int]:
+    """The values' digits in base 10000, the first one first, and how many are before the point."""
+    whole = magnitudes // 10**scale
+    count, whole_count = -(-scale // 4), -(-len(str(whole.max(initial=0))) // 4)
+    fraction = (magnitudes - whole * 10**scale) * 10 ** (4 * count - scale)
+    digits: list[Numbers] = []
+    for part, places in ((fraction, count), (whole, whole_count)):
+        for _ in range(places):
+            higher = part // 10000
+            digits.insert(0, part - higher * 10000)
+            part = higher
+    return digits, whole_count
+
+
+def _zeros_at_start(digits: Sequence[Numbers]) -> Numbers:
+    count, all_zero = np.zeros(len(digits[0]), np.int16), np.ones(len(digits[0]), np.bool_)
+    for each in digits:
+        all_zero &= each == 0
+        count += all_zero
+    return count
 
 
 def unpack_decimals(binaries: Chunk) -> Chunk | None:

@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 
 from ....values.kernels import Mask, Numbers
+from ...threads import CORES, spread
 from ..engine import Engine
 from .blocks import Block, Field
 from .strips import Strip, after_null, concatenated, strip_of, taken
-from .threads import CORES, spread
 
 Morsel: TypeAlias = Callable[[], Iterable[Block]]
 Step: TypeAlias = Callable[[Block], Iterable[Block]]

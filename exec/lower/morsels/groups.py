@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from ....values.kernels import Numbers, compute, to_numpy
+from ...threads import CORES
 from ..scalar.value import Bounds
 from .blocks import Block, Field
 from .codes import MOST_COMBINATIONS, Codes, combined
 from .feed import Feed
 from .strips import DTYPES, Strip, after_null, concatenated, null_of, taken
 from .tallies import Tallies, identity_of
-from .threads import CORES
 
 _MOST_PENDING = 1 << 21
 _DENSE = 0.75

@@ -22,11 +22,11 @@ from ....values.columns import Chunk
 from ....values.kernels import Numbers
 from ....values.types import NUMERIC, Type
 from ...runtime import KeepingPiece
+from ...threads import spread
 from ..data import joined
 from ..engine import BATCH_ROWS, Engine, new_name
 from ..morsels.feed import Feed, cut
 from ..morsels.strips import DTYPES, Strip, after_null, chunk_of, strip_of, widened
-from ..morsels.threads import spread
 from ..scalar import exact
 from ..scalar.dictionary import coded, codes_in, dictionary_of, is_codable
 from ..scalar.forms import from_vector, general_form, to_chunk, width_for

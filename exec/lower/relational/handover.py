@@ -9,11 +9,11 @@ import pyarrow as pa
 from datafusion import DataFrame
 
 from ....values.columns import Chunk, Vector
+from ...threads import CORES
 from ..engine import BATCH_ROWS, Engine, frame_of, new_name
 from ..morsels.blocks import Block, Field
 from ..morsels.feed import Feed, Morsel, Whole, cut
 from ..morsels.strips import DTYPES, Strip, null_of, strip_of
-from ..morsels.threads import CORES
 from ..scalar.value import TAG, Value
 
 _MORSEL_BYTES = 128 << 20

@@ -7,7 +7,16 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from ....planner.plan.evaluate import bind
-from ....planner.plan.expressions import Column, Expr, Subquery, SubqueryKind
+from ....planner.plan.expressions import (
+    Cast,
+    Column,
+    Expr,
+    Literal,
+    Parameter,
+    Subquery,
+    SubqueryKind,
+)
+from ....planner.plan.lookup import is_widening
 from ....planner.plan.operators import Plan
 from ....values.datum import Datum
 from ....values.errors import SqlError, SqlState
@@ -80,7 +89,15 @@ class Scope:
         return Scalars(self.engine, self.runtime.parameters, self._run_subquery, values or {})
 
     def evaluate(self, expression: Expr) -> Datum:
-        return self.scalars().compile(expression)(())
+        match expression:
+            case Literal(value):
+                return value
+            case Parameter(number):
+                return self.runtime.parameters[number - 1]
+            case Cast(operand, type) if is_widening(operand.type, type):
+                return self.evaluate(operand)
+            case _:
+                return self.scalars().compile(expression)(())
 
     def _run_subquery(self, subquery: Subquery) -> Callable[[], Datum]:
         """Run it now, since DataFusion deadlocks on a query inside a query. Fail only if read."""

@@ -7,13 +7,12 @@ from ...access.checks import authorize
 from ...context import Done, Rows, stream
 from ..execution import Execution
 from ..plan_cache import Planned
-from ..planning import optimized_plan, plan_statement
+from ..planning import optimized_plan, plan_prepared
 
 
 def run_query(command: s.Query | s.Write, context: Execution) -> Done | Rows:
     prepared = context.prepared
-    assert prepared.statement is not None
-    planned = plan_statement(command, prepared.statement.text, prepared.parameter_types, context)
+    planned = plan_prepared(command, context)
     # A statement of the simple protocol has no columns yet, as nobody has asked for them.
     if prepared.columns is not None:
         prepared.require_columns(planned.validated.columns)

@@ -1,0 +1,165 @@
+"""Holds many connections that read, write, cancel and vanish, and checks every answer.
+
+Money moves between accounts, so their sum never changes. Each client also keeps a count of its own
+rows. Memory, threads and open files of the server must level off.
+"""
+
+import argparse
+import os
+import random
+import re
+import shlex
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import psycopg
+from psycopg import errors
+
+ACCOUNTS, OPENING, FACTS = 1000, 100, 500_000
+SET_UP = f"""
+    create table accounts (id int primary key, balance int not null);
+    insert into accounts select g, {OPENING} from generate_series(1, {ACCOUNTS}) g;
+    create table notes (client int, number int, primary key (client, number));
+    create table facts as select g as id, g % {ACCOUNTS} + 1 as account, 'k' || g % 10 as kind
+        from generate_series(1, {FACTS}) g
+"""
+ENDLESS = [
+    "select pg_sleep(600)",
+    "select count(*) from facts a, facts b where a.id + b.id = 1",
+    "with recursive r (n) as (select 1 union all select 1 from r) select count(*) from r",
+]
+GROWTH = {"resident MB": (1.25, 100), "threads": (1.1, 40), "open files": (1.1, 40)}
+"""By what factor and what amount the last third's peak may pass that of the middle third."""
+
+
+class Client:
+    def __init__(self, dsn, number):
+        self.dsn, self.number, self.draw = dsn, number, random.Random(number)
+        self.connection = psycopg.connect(dsn, autocommit=True)
+        self.notes = 0
+
+    def expect(self, expected, sql, *parameters):
+        rows = self.connection.execute(sql, parameters or None).fetchall()
+        assert rows == expected, f"{sql}: {rows} instead of {expected}"
+
+    def total(self):
+        self.expect([(ACCOUNTS * OPENING, ACCOUNTS)], "select sum(balance), count(*) from accounts")
+
+    def report(self):
+        sql = """select sum(balance) from (select distinct account, balance from facts f
+                 join accounts a on a.id = f.account where f.id > %s) x"""
+        self.expect([(ACCOUNTS * OPENING,)], sql, self.draw.randrange(FACTS // 2))
+
+    def transfer(self):
+        with self.connection.transaction():
+            pair = sorted(self.draw.sample(range(1, ACCOUNTS + 1), 2))
+            for account, amount in zip(pair, (7, -7), strict=True):
+                sql = "update accounts set balance = balance + %s where id = %s"
+                self.connection.execute(sql, [amount, account])
+
+    def note(self):
+        self.connection.execute("insert into notes values (%s, %s)", [self.number, self.notes])
+        self.notes += 1
+        self.expect([(self.notes,)], "select count(*) from notes where client = %s", self.number)
+
+    def cancel(self):
+        done = threading.Event()
+
+        def keep_cancelling():
+            while not done.wait(0.05):
+                self.connection.cancel_safe()
+
+        (canceller := threading.Thread(target=keep_cancelling)).start()
+        try:
+            with suppress(errors.QueryCanceled):
+                self.connection.execute(self.draw.choice(ENDLESS))
+                raise AssertionError("an endless query has ended")
+        finally:
+            done.set()
+            canceller.join()
+
+    def vanish(self):
+        """In the middle of a transaction that would break the sum and the count."""
+        self.connection.execute(f"begin; insert into notes values ({self.number}, -1)")
+        self.connection.execute(f"insert into accounts values ({-self.number - 1}, 5)")
+        self.connection.pgconn.send_query(self.draw.choice([*ENDLESS, "table facts"]).encode())
+        with socket.socket(fileno=os.dup(self.connection.fileno())) as link:
+            link.shutdown(socket.SHUT_RDWR)
+        self.connection.close()
+        self.connection = psycopg.connect(self.dsn, autocommit=True)
+
+    def run(self, until, pause):
+        actions = {self.total: 30, self.transfer: 30, self.note: 25, self.report: 7}
+        actions |= {self.cancel: 4, self.vanish: 4}
+        done = Counter()
+        while time.monotonic() < until:
+            time.sleep(self.draw.uniform(0, 2 * pause))
+            [action] = self.draw.choices([*actions], [*actions.values()])
+            action()
+            done[action.__name__] += 1
+        self.total()
+        self.connection.close()
+        return done
+
+
+def usage(pid):
+    status = dict(re.findall(r"(\w+):\s*(\d+)", Path(f"/proc/{pid}/status").read_text()))
+    counts = (
+        int(status["VmRSS"]) // 1024,
+        int(status["Threads"]),
+        len(os.listdir(f"/proc/{pid}/fd")),
+    )
+    return dict(zip(GROWTH, counts, strict=True))
+
+
+def soak(connections, seconds, pause):
+    """What the clients did, and the server's usage in each second."""
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--port", "0", "--trust", "--max-connections", str(connections + 50)]
+        options += ["--set", "log_min_error_statement=panic", "--data", folder]
+        command = [sys.executable, "-m", "howdah.cli", "serve", *options]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                dsn = shlex.split(next(line for line in server.stdout if "psql" in line))[1]
+                with psycopg.connect(dsn) as connection:
+                    connection.execute(SET_UP)
+                clients, usages = [Client(dsn, each) for each in range(connections)], []
+                until = time.monotonic() + seconds
+                with ThreadPoolExecutor(connections) as pool:
+                    running = [pool.submit(each.run, until, pause) for each in clients]
+                    while time.monotonic() < until:
+                        usages.append(usage(server.pid))
+                        time.sleep(1)
+                return sum((each.result() for each in running), Counter()), usages
+            finally:
+                server.terminate()
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.server.soak", description=__doc__)
+    parser.add_argument("--connections", type=int, default=200)
+    parser.add_argument("--seconds", type=int, default=600)
+    parser.add_argument(
+        "--pause", type=float, default=5, help="a client's mean time between actions"
+    )
+    given = parser.parse_args()
+    done, usages = soak(given.connections, given.seconds, given.pause)
+    print(", ".join(f"{name}: {count}" for name, count in done.most_common()))
+    third, is_level = len(usages) // 3, True
+    for name, (factor, amount) in GROWTH.items():
+        peaks = [max(it[name] for it in usages[at * third : (at + 1) * third]) for at in range(3)]
+        print(f"{name}, the peak of each third: {peaks}")
+        is_level &= peaks[2] <= peaks[1] * factor + amount
+    return int(not is_level)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
