@@ -21,6 +21,7 @@ from tests.server.test_listener import eventually, others, raw, value
 RUNAWAYS = {
     "join": "select max(a.n * b.n + c.n) from t a join t b using (k) join t c using (k)",
     "loop": "select count(*) from t a, t b, t c where a.n + b.n <> c.n",
+    "no pair": "select count(*) from t a, (table t union all table t) b where a.n + b.n = 0",
     "recursion": "with recursive r (n) as (select 1::int8 union all select n + 1 from r) "
     "select max(n) from r",
     "pattern": r"select repeat('a', 3001) ~ '^(a*)(a*)(a*)\1\2\3$'",
@@ -42,7 +43,7 @@ def replies(link):
 def test_a_runaway_query_is_stopped(dsn, sql):
     with psycopg.connect(dsn, autocommit=True) as connection:
         connection.execute(
-            "create table t as select n::int8, n % 2 k from generate_series(1, 30000) n"
+            "create table t as select n::int8, n % 2 k from generate_series(1, 200000) n"
         )
         connection.execute("set statement_timeout = 200")
         with pytest.raises(errors.QueryCanceled):

@@ -81,7 +81,8 @@ def _join(
         # As one opaque condition: DataFusion would split a conjunction, and undo its guards.
         conditions.append(~~scope.scalars(values).condition(conjunction(rest)))
     if explodes and (rest or (kind is not JoinKind.INNER and not keys)):
-        conditions.append(engine.checkpoint())
+        # Before the rest: an AND skips its second operand for a batch that the first rules out.
+        conditions.insert(len(keys), engine.checkpoint())
     if not conditions and kind is not JoinKind.INNER:
         conditions.append(flag(True))
 
