@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := cli server exec planner catalog values
 
-.PHONY: run test lint bench fuzz crash soak
+.PHONY: run test lint bench fuzz crash soak spill
 
 ## Serve a sample shop database from ./howdah-data. More options go in ARGS.
 run: .venv/.core
@@ -30,6 +30,10 @@ fuzz: .venv/.test
 ## Hold 200 busy connections for ten minutes.
 soak: .venv/.test
 	$(BIN)/python -m tests.server.soak $(ARGS)
+
+## Sort, join and group 5 GB on a server with 512 MB.
+spill: .venv/.test
+	$(BIN)/python -m tests.exec.memory.spill $(ARGS)
 
 ## Kill a busy server 500 times, and check that nothing is lost.
 crash: .venv/.test

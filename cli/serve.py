@@ -1,27 +1,12 @@
-"""`howdah serve`: open the directory, see to the password, listen, and say how to connect."""
+"""`howdah serve`: read the options, and only then load the engine, whose allocators they tune."""
 
 import argparse
-import errno
-import os
-import resource
-import signal
-import sys
-from contextlib import suppress
-from functools import partial
 
-from ..exec.session import Engine
-from ..exec.session.login import server_settings
-from ..exec.transactions.store import Store
-from ..server import ServerOptions, serve
-from ..server.tls import Certificate
-from .credentials import Login, prepare_login
-from .failure import CommandError
-from .logs import start_logging
 from .options import declare_options, read_options
-from .sample import SAMPLE_DATABASE, load_sample
 from .serve_options import ServeOptions
+from .start_up import give_memory_back_soon, importing_quickly
 
-_LOOPBACK_FOR_WILDCARD = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
+_TIGHT_MEMORY = 2 << 30
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -36,70 +21,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     options = read_options(ServeOptions, arguments)
-    listening = _listening(options)
-    listening.check()
-    start_logging(options.log_format)
-    # Until the listener takes the signal over, it must still close the store.
-    signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))
-    _allow_many_files()
-    settings = {
-        **dict(options.set),
-        "max_connections": str(options.max_connections),
-        "ssl": "on" if listening.certificate else "off",
-    }
-    server_settings(settings)  # A mistake in them must leave the directory as it is.
-    with Store.open(options.data, memory=options.memory) as store:
-        engine = Engine(store, settings)
-        login = prepare_login(store, os.environ.get("HOWDAH_PASSWORD") or None, trust=options.trust)
-        if options.sample:
-            load_sample(store)
-        try:
-            serve(engine, listening, partial(_announce, options, login))
-        except OSError as error:
-            raise _cannot_listen(options, error) from None
+    if options.memory is not None and options.memory < _TIGHT_MEMORY:
+        give_memory_back_soon()
+    with importing_quickly():
+        from .serving import serve_until_stopped
+    serve_until_stopped(options)
     return 0
-
-
-def _listening(options: ServeOptions) -> ServerOptions:
-    if bool(options.tls_cert) != bool(options.tls_key):
-        raise CommandError("give both --tls-cert and --tls-key, or neither")
-    return ServerOptions(
-        options.host,
-        options.port,
-        options.trust,
-        certificate=options.tls_cert
-        and options.tls_key
-        and Certificate(options.tls_cert, options.tls_key),
-        allow_plaintext=options.allow_plaintext,
-        authentication_timeout=options.authentication_timeout,
-        metrics_host=options.metrics_host,
-        metrics_port=options.metrics_port,
-    )
-
-
-def _allow_many_files() -> None:
-    """Each connection takes one, and a service often starts with room for only 1024."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-
-
-def _cannot_listen(options: ServeOptions, error: OSError) -> CommandError:
-    if error.errno == errno.EADDRINUSE:
-        reason = "the port is in use; choose another with --port"
-    else:
-        reason = os.strerror(error.errno) if error.errno else str(error)
-    return CommandError(f"cannot listen on {_address(options.host, options.port)}: {reason}")
-
-
-def _announce(options: ServeOptions, login: Login, port: int) -> None:
-    host = options.host
-    reachable = _address(_LOOPBACK_FOR_WILDCARD.get(host, host), port)
-    database = SAMPLE_DATABASE if options.sample else "postgres"
-    print(f'Howdah is serving "{options.data}" on {_address(host, port)}. Connect with:\n')
-    print(f"    {login.psql_line(reachable, database)}\n")
-    print(f"{login.advice} Ctrl-C stops the server.", flush=True)
-
-
-def _address(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -1,6 +1,7 @@
-"""Shortens the start of a process that is all ours."""
+"""Sets up a process that is all ours, before it loads the engine."""
 
 import gc
+import os
 import sys
 from collections.abc import Generator
 from contextlib import contextmanager
@@ -25,3 +26,8 @@ def importing_quickly() -> Generator[None]:
         # What was imported is never garbage, and walking it would lengthen each full collection.
         gc.freeze()
         gc.enable()
+
+
+def give_memory_back_soon() -> None:
+    """Freed memory that the allocators keep for the next query would fill a small budget."""
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10")

@@ -11,6 +11,7 @@ from ..planner.plan.operators import LockRows, Write
 from ..values.columns import Vector
 from ..values.datum import Datum
 from ..values.environment import Environment
+from .memory import Budget
 
 
 class Piece(Protocol):
@@ -30,6 +31,11 @@ class KeepingPiece(Piece, Protocol):
     """A piece that can hold on to what is derived from its rows, within the memory budget."""
 
     @property
+    def nbytes(self) -> int:
+        """About what all its columns take in memory."""
+        ...
+
+    @property
     def notes(self) -> dict[Hashable, object]:
         """For small things, which last as long as the piece."""
         ...
@@ -47,6 +53,9 @@ class Runtime(Protocol):
 
     @property
     def parameters(self) -> Sequence[Datum]: ...
+
+    @property
+    def budget(self) -> Budget: ...
 
     def pieces(
         self, relation: objects.Table | objects.VirtualTable | objects.Sequence

@@ -23,6 +23,7 @@ from ...values.types import BOOL
 from .. import lower
 from ..access.checks import require_on_columns
 from ..context import CopyIn, StatementContext
+from ..memory import Budget
 from ..monitoring import CopyProgress
 from ..runtime import Piece
 from ..writes import finish_statement, write
@@ -163,6 +164,10 @@ class _BlockRuntime:
     environment: StatementContext
     piece: _BlockPiece
     parameters: Sequence[Datum] = ()
+
+    @property
+    def budget(self) -> Budget:
+        return self.environment.transaction.store.budget
 
     def pieces(self, relation: Relation) -> Sequence[Piece]:
         return [self.piece]

@@ -14,6 +14,7 @@ from ...values.codecs import codec
 from ...values.columns import Chunk, Vector
 from ...values.datum import Datum
 from ...values.types import BPCHAR, Type
+from ..storage.arrays import as_chunk
 from .engine import BATCH_ROWS
 
 
@@ -57,6 +58,14 @@ class Data:
         parts = [part.relabelled(types) for part in parts if part.length]
         vectors = [joined(t, [part.vectors[at] for part in parts]) for at, t in enumerate(types)]
         return Data(types, vectors, sum(part.length for part in parts))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(each.nbytes for each in self.vectors)
+
+    def combined(self) -> Data:
+        """With one chunk for each column, so that rows can be taken from it many times."""
+        return Data(self.types, [as_chunk(each) for each in self.vectors], self.length)
 
     def column(self, position: int) -> list[Datum]:
         read = codec(self.types[position]).from_column

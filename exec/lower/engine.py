@@ -8,13 +8,22 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute
-from datafusion import DataFrame, Expr, ScalarUDF, SessionConfig, SessionContext, functions
+from datafusion import (
+    DataFrame,
+    Expr,
+    RuntimeEnvBuilder,
+    ScalarUDF,
+    SessionConfig,
+    SessionContext,
+    functions,
+)
 
 from ...values.codecs import AnyCodec, codec
 from ...values.columns import Chunk
 from ...values.environment import Environment
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
+from ..memory import Budget
 from ..threads import CORES
 
 # Neither library's annotations for these are complete enough to check against.
@@ -80,9 +89,15 @@ def new_name() -> str:
 
 @cache
 def _context(parallel: bool) -> SessionContext:
+    return _new_context(parallel)
+
+
+def _new_context(parallel: bool, most_bytes: int | None = None) -> SessionContext:
+    runtime = RuntimeEnvBuilder().with_disk_manager_disabled()
+    runtime = runtime if most_bytes is None else runtime.with_greedy_memory_pool(most_bytes)
     options = _OPTIONS | {"execution.target_partitions": str(CORES if parallel else 1)}
     config = SessionConfig({f"datafusion.{name}": value for name, value in options.items()})
-    context = SessionContext(config)
+    context = SessionContext(config, runtime)
     for rule in _REMOVED_RULES:
         context.remove_optimizer_rule(rule)
     return context
@@ -142,17 +157,23 @@ def frame_of(batches: list[pa.RecordBatch]) -> DataFrame:
     return frame
 
 
-def planned(frame: DataFrame, parallel: bool) -> DataFrame:
+def planned(frame: DataFrame, parallel: bool, most_bytes: int | None = None) -> DataFrame:
     """`frame` under the options that it will run with."""
-    if not parallel:
+    if not parallel and most_bytes is None:
         return frame
-    return _context(True).create_dataframe_from_logical_plan(frame.logical_plan())
+    context = _context(True) if most_bytes is None else _new_context(parallel, most_bytes)
+    return context.create_dataframe_from_logical_plan(frame.logical_plan())
+
+
+class Overflow(MemoryError):
+    """An operator needs more than its budget, so it must go on in parts."""
 
 
 class Engine:
     """DataFusion, for one execution of one plan."""
 
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: Environment, budget: Budget) -> None:
+        self.budget = budget
         self.environment = environment
         self._failure: BaseException | None = None
         self._stopped = False
@@ -227,16 +248,20 @@ class Engine:
         """End whatever is still running: dropping a stream does not."""
         self._stopped = True
 
-    def stream(self, frame: DataFrame, parallel: bool) -> Generator[list[Chunk]]:
-        """The columns of each batch that has rows."""
+    def stream(
+        self, frame: DataFrame, parallel: bool, most_bytes: int | None = None
+    ) -> Generator[list[Chunk]]:
+        """The columns of each batch that has rows. Its operators may hold `most_bytes`."""
         try:
-            for batch in planned(frame, parallel).execute_stream():
+            for batch in planned(frame, parallel, most_bytes).execute_stream():
                 self.environment.check_cancelled()
                 rows: Any = batch.to_pyarrow()
                 if rows.num_rows:
                     yield rows.columns
-        except Exception:
+        except Exception as error:
             failure, self._failure = self._failure, None
+            if failure is None and "Resources exhausted" in str(error):
+                raise Overflow from None
             if failure is None:
                 raise
             raise failure from None

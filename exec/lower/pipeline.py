@@ -5,7 +5,6 @@ holds one piece at a time, and a statement with a few rows never starts DataFusi
 """
 
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
 from typing import Any
 
 import pyarrow as pa
@@ -28,6 +27,7 @@ from .relational.scans import read_piece
 from .relational.scope import Scope
 from .relational.series import project_set
 from .scalar.value import LIMITS, Bounds
+from .spill.sorting import in_order
 
 FEW_ROWS = 48
 """Up to here, the Python definitions are done before DataFusion has planned."""
@@ -41,7 +41,7 @@ def run(
     if profile is None and (spelled := _spelled_out(plan)):
         yield from spelled
         return
-    engine = Engine(runtime.environment)
+    engine = Engine(runtime.environment, runtime.budget)
     scope = Scope(runtime, engine, profile, operators.lower, _compute)
     try:
         for data in scope.stream(plan):
@@ -63,7 +63,7 @@ def _spelled_out(plan: plans.Plan) -> Sequence[pa.RecordBatch]:
 
 def _compute(plan: plans.Plan, scope: Scope) -> Generator[Data]:
     if operators.is_lowered(plan) and not _streams(plan, scope):
-        return scope.rows(plan).stream(scope.engine, plan.output)
+        return in_order(scope.rows(plan), plan.output, scope.engine)
     stream = _STAGES[type(plan)](plan, scope)
     return _observed(stream, plan, scope.profile) if scope.profile else stream
 
@@ -160,11 +160,7 @@ def _filter(node: plans.Filter, scope: Scope) -> Generator[Data]:
 
 def _limit(node: plans.Limit, scope: Scope) -> Generator[Data]:
     offset, count = operators.limits_of(node, scope)
-    with closing(scope.stream(node.input)) as stream:
-        while count and (data := next(stream, None)):
-            taken = data.slice(min(offset, data.length), count)
-            offset, count = max(offset - data.length, 0), count - taken.length
-            yield taken
+    yield from operators.limited(scope.stream(node.input), offset, count)
 
 
 def _union(node: plans.Union, scope: Scope) -> Generator[Data]:

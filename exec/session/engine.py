@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
+from ..memory import Admission, Watch
 from ..monitoring import Monitor, Peer
 from ..system import builtin_catalog
 from ..transactions.store import Store
@@ -24,6 +25,7 @@ class Engine:
         """`settings` are what every session starts with, those of the whole server among them."""
         self.defaults = login.server_settings(settings or {})
         self.monitor = Monitor()
+        self.admission = Admission()
         self.store = store
         self.builtins = builtin_catalog()
         self.plans = PlanCache()
@@ -31,6 +33,10 @@ class Engine:
         self.capacity = int(self.defaults["max_connections"])
         self._lock = threading.Lock()
         self._sessions: dict[int, tuple[Session, SessionState]] = {}
+
+    def watching_memory(self) -> Watch:
+        """For a process that holds nothing but this engine."""
+        return Watch(self.store.budget.resident, self.store.folder.cache, self.states)
 
     def verifier(self, user: str) -> str | None:
         return login.usable_verifier(user, self.store.catalog)

@@ -17,8 +17,8 @@ from ...values.types import REGCLASS, REGTYPE, Type
 from .. import lower, system
 from ..context import Batches, StatementContext
 from ..transactions.snapshot import Snapshot
-from .plan_runtime import PlanRuntime
 from .prepared import Prepared
+from .running import run_plan
 from .state import SessionState
 
 
@@ -113,7 +113,7 @@ class Execution(StatementContext):
         return optimize(plan, self.catalog, self, disabled)
 
     def run(self, plan: Plan, profile: lower.Profile | None = None) -> Batches:
-        return lower.run(plan, PlanRuntime(self), profile)
+        return run_plan(plan, self, self.state.engine.admission, profile)
 
     def bind(self, statement: s.Execute) -> tuple[s.Query | s.Write, "Execution"]:
         prepared = self.state.prepared.get(statement.name)

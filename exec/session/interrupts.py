@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from ...values.errors import SqlError, SqlState
 
 _POLL_SECONDS = 0.01
+_REQUESTED = SqlError(SqlState.QUERY_CANCELED, "canceling statement due to user request")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,13 +29,15 @@ class Interrupts:
         self.transaction_deadline: Deadline | None = None
         self._statement_deadline: float | None = None
         self._termination: SqlError | None = None
+        self._cancellation = _REQUESTED
         self._raised = threading.Event()
 
     @property
     def terminated(self) -> bool:
         return self._termination is not None
 
-    def cancel(self) -> None:
+    def cancel(self, reason: SqlError = _REQUESTED) -> None:
+        self._cancellation = reason
         self._raised.set()
 
     def terminate(self, reason: SqlError) -> None:
@@ -59,7 +62,7 @@ class Interrupts:
     def check(self) -> None:
         self.check_terminated()
         if self._raised.is_set():
-            raise SqlError(SqlState.QUERY_CANCELED, "canceling statement due to user request")
+            raise replace(self._cancellation)
         if self._statement_deadline and time.monotonic() >= self._statement_deadline:
             raise SqlError(SqlState.QUERY_CANCELED, "canceling statement due to statement timeout")
 

@@ -22,6 +22,7 @@ class PlanRuntime:
     def __init__(self, context: StatementContext) -> None:
         self.environment = self._context = context
         self.parameters = context.parameters
+        self.budget = context.transaction.store.budget
         self._snapshot = context.transaction.snapshot
         self._pieces: dict[int, Sequence[Piece]] = {}
 

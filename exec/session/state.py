@@ -115,6 +115,13 @@ class SessionState:
         if level == "info" or level in _MESSAGE_LEVELS[threshold:]:
             self.notices.append(notice)
 
+    @property
+    def is_computing(self) -> bool:
+        return self.active and self._wait() is None
+
+    def abort(self, reason: SqlError) -> None:
+        self.interrupts.cancel(reason)
+
     def terminate(self, reason: SqlError) -> None:
         self.interrupts.terminate(reason)
         self._wake()

@@ -33,6 +33,11 @@ class Cache:
             while self.used > self.budget:
                 self.used -= self._entries.popitem(last=False)[1][1]
 
+    def clear(self) -> None:
+        with self._lock:
+            self._entries.clear()
+            self.used = 0
+
     def forget(self, file: str) -> None:
         """Let go of a file's parts soon. It takes no lock, because finalizers call it."""
         self._forgotten.append(file)

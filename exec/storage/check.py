@@ -23,7 +23,7 @@ def check(path: Path) -> list[str]:
     """What is wrong, a line for each thing. It raises if `path` is no data directory of ours."""
     try:
         with closing(read_journal(path)) as journal:
-            return list(_problems(journal, SegmentFolder(path / SEGMENTS, Cache(0))))
+            return list(_problems(journal, SegmentFolder(path / SEGMENTS, Cache(0), 0)))
     except SqlError as error:
         if error.state is not SqlState.DATA_CORRUPTED:
             raise

@@ -29,8 +29,7 @@ from .table_data import Part, TableData, read_parts
 SUFFIX = ".parquet"
 
 SEGMENT_ROWS = 1_000_000
-SEGMENT_BYTES = 192 << 20
-"""A segment is full at about either of these. The bytes are those that it takes in memory."""
+"""A segment is full at about so many, or when it takes its folder's `segment_bytes` in memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +109,8 @@ class FileSegment(Segment):
 
 
 class SegmentFolder:
-    def __init__(self, path: Path, cache: Cache) -> None:
+    def __init__(self, path: Path, cache: Cache, segment_bytes: int) -> None:
+        self.segment_bytes = segment_bytes
         self.path = path
         self.cache = cache
         self.newly_retired: set[str] = set()

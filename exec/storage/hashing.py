@@ -17,6 +17,8 @@ _ODD = 0xD6E8FEB86659FD93
 _WORD = (1 << 64) - 1
 _SHORT_BYTES = 128
 """One value up to this long is hashed in Python before numpy would have started."""
+_CACHED_BYTES = 1 << 19
+"""Hashing takes several times the memory of the values, so more are hashed in parts."""
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 
@@ -62,6 +64,10 @@ def _hash_bytes(chunk: Chunk) -> Hashes:
         return mix(mix(np.zeros(len(chunk), np.uint64)))
     bounds = np.frombuffer(memoryview(offsets), np.int32, len(chunk) + 1, chunk.offset * 4)
     first, last = int(bounds[0]), int(bounds[-1])
+    if last - first > _CACHED_BYTES and len(chunk) > 1:
+        step = max(len(chunk) * _CACHED_BYTES // (last - first) // 2, 1)
+        parts = (chunk.slice(at, step) for at in range(0, len(chunk), step))
+        return np.concatenate([_hash_bytes(each) for each in parts])
     padded = b"".join([memoryview(data)[first:last], bytes(8)])
     word_at = np.ndarray((last - first + 1,), "<u8", padded, strides=(1,))
     starts = bounds[:-1] - np.int64(first)

@@ -32,6 +32,10 @@ class StoredPiece:
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
         return [self._read(each, keep) for each in attribute_ids]
 
+    @cached_property
+    def nbytes(self) -> int:
+        return sum(each.segment.nbytes for each in self.parts)
+
     def recall(self, name: Hashable) -> object | None:
         """What `remember` was given for these very rows, if there has been room for it."""
         return (

@@ -55,7 +55,9 @@ class Maintenance:
         version = self._store.state.tables.get(table_oid)
         if version and (
             version.backlog >= _BACKLOG
-            or is_untidy(version.view.data, settled_changed=settled_changed)
+            or is_untidy(
+                version.view.data, self._store.folder.segment_bytes, settled_changed=settled_changed
+            )
         ):
             self._due.add(table_oid)
             self._wake.set()
@@ -65,7 +67,9 @@ class Maintenance:
         with self._working:
             version, log_position = self._seal(table_oid)
             while version and not self._stopping.is_set():
-                sources = choose_sources(version.view.data, thorough=thorough)
+                sources = choose_sources(
+                    version.view.data, self._store.folder.segment_bytes, thorough=thorough
+                )
                 table = version.view.table
                 columns = read_parts(sources, table) if sources else None
                 segment = self._store.folder.write(columns, table) if columns else None

@@ -14,7 +14,7 @@ from ...catalog.objects import ROW_ID, Table
 from ...values.columns import Vector
 from ...values.errors import SqlError, SqlState
 from ..storage.arrays import Integers, Mask, as_integers
-from ..storage.files import SEGMENT_BYTES, SEGMENT_ROWS
+from ..storage.files import SEGMENT_ROWS
 from ..storage.keys import KeyDefinition, Keys
 from ..storage.segment import ROW_ID_ATTRIBUTE, Columns, MemorySegment, conformed
 from ..storage.table_data import TableData
@@ -144,7 +144,7 @@ class Rows:
         segments = [each.segment for each in own.added.recent]
         if (
             sum(each.row_count for each in segments) >= SEGMENT_ROWS
-            or sum(each.nbytes for each in segments) >= SEGMENT_BYTES
+            or sum(each.nbytes for each in segments) >= self.transaction.store.folder.segment_bytes
         ):
             added = self.transaction.store.folder.settle(own.added, table)
             self._change(table, replace(own, added=added))

@@ -18,6 +18,7 @@ from ...catalog.privileges import open_schema_acl
 from ...catalog.roles import Predefined
 from ...catalog.state import Catalog
 from ...values.errors import SqlError
+from ..memory import Budget
 from ..storage.arrays import Integers
 from ..storage.cache import Cache
 from ..storage.directory import SEGMENTS, Directory
@@ -64,11 +65,12 @@ _LATCHES = 64
 class Store:
     """Any thread may use it."""
 
-    def __init__(self, directory: Directory, cache: Cache) -> None:
+    def __init__(self, directory: Directory, budget: Budget) -> None:
+        self.budget = budget
         self._directory = directory
         self.path = directory.path
         self.journal = directory.journal
-        self.folder = SegmentFolder(directory.path / SEGMENTS, cache)
+        self.folder = SegmentFolder(directory.path / SEGMENTS, Cache(budget.cache), budget.segment)
         if self.journal.is_new:
             self._initialize()
 
@@ -98,7 +100,7 @@ class Store:
         """Lock the directory, creating it if need be, and recover what was committed."""
         directory = Directory(path)
         try:
-            store = cls(directory, Cache(1 << 32 if memory is None else memory))
+            store = cls(directory, Budget.of(memory, directory.path))
         except BaseException:
             directory.close()
             raise

@@ -26,7 +26,7 @@ class KeyLookup:
 @memoized
 def key_lookup(node: Filter) -> KeyLookup | None:
     scan = node.input
-    if not isinstance(scan, Scan) or not isinstance(scan.relation, Table):
+    if not isinstance(scan, Scan) or not isinstance(scan.relation, Table) or scan.relation.source:
         return None
     attribute_ids = dict(zip(scan.columns, scan.attribute_ids, strict=True))
     fixed: dict[int | None, Expr] = {}

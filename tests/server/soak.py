@@ -7,21 +7,18 @@ rows. Memory, threads and open files of the server must level off.
 import argparse
 import os
 import random
-import re
-import shlex
 import socket
-import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 import psycopg
 from psycopg import errors
+
+from tests.server.process import served, usage
 
 ACCOUNTS, OPENING, FACTS = 1000, 100, 500_000
 SET_UP = f"""
@@ -110,37 +107,20 @@ class Client:
         return done
 
 
-def usage(pid):
-    status = dict(re.findall(r"(\w+):\s*(\d+)", Path(f"/proc/{pid}/status").read_text()))
-    counts = (
-        int(status["VmRSS"]) // 1024,
-        int(status["Threads"]),
-        len(os.listdir(f"/proc/{pid}/fd")),
-    )
-    return dict(zip(GROWTH, counts, strict=True))
-
-
 def soak(connections, seconds, pause):
     """What the clients did, and the server's usage in each second."""
-    with tempfile.TemporaryDirectory() as folder:
-        options = ["--port", "0", "--trust", "--max-connections", str(connections + 50)]
-        options += ["--set", "log_min_error_statement=panic", "--data", folder]
-        command = [sys.executable, "-m", "howdah.cli", "serve", *options]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                dsn = shlex.split(next(line for line in server.stdout if "psql" in line))[1]
-                with psycopg.connect(dsn) as connection:
-                    connection.execute(SET_UP)
-                clients, usages = [Client(dsn, each) for each in range(connections)], []
-                until = time.monotonic() + seconds
-                with ThreadPoolExecutor(connections) as pool:
-                    running = [pool.submit(each.run, until, pause) for each in clients]
-                    while time.monotonic() < until:
-                        usages.append(usage(server.pid))
-                        time.sleep(1)
-                return sum((each.result() for each in running), Counter()), usages
-            finally:
-                server.terminate()
+    options = ["--max-connections", connections + 50, "--set", "log_min_error_statement=panic"]
+    with served(*options) as (dsn, pid):
+        with psycopg.connect(dsn) as connection:
+            connection.execute(SET_UP)
+        clients, usages = [Client(dsn, each) for each in range(connections)], []
+        until = time.monotonic() + seconds
+        with ThreadPoolExecutor(connections) as pool:
+            running = [pool.submit(each.run, until, pause) for each in clients]
+            while time.monotonic() < until:
+                usages.append(usage(pid))
+                time.sleep(1)
+        return sum((each.result() for each in running), Counter()), usages
 
 
 def main():

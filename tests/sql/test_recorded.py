@@ -40,8 +40,9 @@ def test_without_rules_and_as_if_large(dsn, path, monkeypatch):
 @pytest.mark.parametrize(
     "path", [it for it in FILES if it.stem.startswith(LOWERED)], ids=lambda path: path.stem
 )
-def test_on_datafusion_alone(dsn, path, monkeypatch):
+@pytest.mark.parametrize("mode", [modes.without_morsels, modes.with_little_memory])
+def test_on_other_paths(dsn, path, mode, monkeypatch):
     modes.as_if_large(monkeypatch)
-    modes.without_morsels(monkeypatch)
+    mode(monkeypatch)
     if report := differences(dsn, path):
         pytest.fail(report, pytrace=False)

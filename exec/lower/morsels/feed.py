@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -85,13 +86,14 @@ class Feed:
             for results in spread(started, self.morsels[at : at + step]):
                 yield from results
 
-    def whole(self, most_bytes: float = float("inf")) -> Whole | None:
+    def whole(self, most_bytes: int | None = None) -> Whole | None:
         """All the rows, or None as soon as they take more than `most_bytes`."""
         fields, sizes = list(self.fields.values()), list[int]()
+        most = math.inf if most_bytes is None else most_bytes
 
         def gather(blocks: Iterator[Block]) -> list[tuple[int, list[Strip]]]:
             parts: list[tuple[int, list[Strip]]] = []
-            while sum(sizes) <= most_bytes and (block := next(blocks, None)):
+            while sum(sizes) <= most and (block := next(blocks, None)):
                 block = block.settled()
                 strips = [block.read(each) for each in fields]
                 sizes.append(sum(each.nbytes for each in strips))
@@ -99,7 +101,7 @@ class Feed:
             return parts
 
         parts = [part for each in self.fold(gather) for part in each]
-        if sum(sizes) > most_bytes:
+        if sum(sizes) > most:
             return None
         strips = {
             name: concatenated([strips[at] for _, strips in parts] or [_empty(field)])

@@ -13,6 +13,7 @@ import numpy as np
 
 from ....values.kernels import Numbers, compute, to_numpy
 from ...threads import CORES
+from ..engine import Overflow
 from ..scalar.value import Bounds
 from .blocks import Block, Field
 from .codes import MOST_COMBINATIONS, Codes, combined
@@ -138,6 +139,9 @@ def _tallied(feed: Feed, digits: Sequence[_Digit], measures: Sequence[Measure]) 
         # The key past the last is that of the rows that a mask has left out.
         return Tallies.appended(parts).condensed(reducers, size + 1)
 
+    most = feed.engine.budget.operator // (8 * (len(measures) + 1))
+    kept: list[int] = []
+
     def tally(blocks: Iterator[Block]) -> list[Tallies]:
         done: list[Tallies] = []
         pending: list[Tallies] = []
@@ -146,12 +150,16 @@ def _tallied(feed: Feed, digits: Sequence[_Digit], measures: Sequence[Measure]) 
                 done.append(_totals(block, measures))
                 continue
             pending.append(_rows_of(block, digits, measures, size))
-            if sum(len(each.keys) for each in pending) >= min(2 * size, _MOST_PENDING):
+            if sum(len(each.keys) for each in pending) >= min(2 * size, _MOST_PENDING, most // 4):
                 done.append(condensed(pending))
                 pending = []
             if len(done) > 8 and sum(len(each.keys) for each in done[1:]) > len(done[0].keys):
                 done = [condensed(done)]
-        return [*done, condensed(pending)] if pending else done
+            if sum(kept) + sum(len(each.keys) for each in done) > most:
+                raise Overflow
+        done = [*done, condensed(pending)] if pending else done
+        kept.append(sum(len(each.keys) for each in done))
+        return done
 
     parts = [part for each in feed.fold(tally, _share(feed, size)) for part in each]
     none = np.zeros(0, np.int64)

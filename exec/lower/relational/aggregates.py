@@ -1,15 +1,20 @@
 """Grouping and aggregation."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from ....planner.plan.expressions import AggregateCall, Case, Column, Expr, Literal, When
 from ....planner.plan.operators import Aggregate
 from ....planner.plan.properties import is_volatile
 from ....values.functions.declare import Kind
 from ....values.types import BOOL, INT4
+from ..engine import Overflow
 from ..scalar.forms import constant
 from ..scalar.value import Value
+from ..spill.held import rows_of_stream
+from ..spill.operators import by_keys
 from .formulas import lowered_on
 from .gathered import Inputs, reduce_gathered
 from .groups import Groups
@@ -19,8 +24,6 @@ from .scope import Scope
 from .tallying import tally
 from .union import union_of
 
-_MOST_REGROUPED_BYTES = 1 << 28
-
 
 def lower_aggregate(node: Aggregate, scope: Scope) -> Rows:
     rows = scope.rows(node.input)
@@ -28,23 +31,49 @@ def lower_aggregate(node: Aggregate, scope: Scope) -> Rows:
     needed = [each.expression for each in node.keys]
     needed += [expression for call in calls.values() for expression in _row_expressions(call)]
     rows, columns = _computed(rows, needed, scope)
-    if tallied := tally(node, calls, rows, columns, scope.engine):
-        return tallied
+    engine, keys = scope.engine, [rows.values[each] for each in columns[: len(node.keys)]]
+    sets = node.grouping_sets or [range(len(keys))]
+    common = [it for at, it in enumerate(keys) if it.name and all(at in each for each in sets)]
+    with suppress(Overflow):
+        if tallied := tally(node, calls, rows, columns, engine):
+            return tallied
+    in_memory = partial(_by_datafusion, node, calls, columns, scope)
+    if not common or rows.fits(engine):
+        return in_memory(rows)
+    if held := in_memory(rows).held(engine):
+        return held
+
+    def of_part(part: Rows) -> Rows:
+        with suppress(Overflow):
+            return tally(node, calls, part, columns, engine) or in_memory(part)
+        return in_memory(part)
+
+    return by_keys(rows, common, of_part, node.output, engine)
+
+
+def _by_datafusion(
+    node: Aggregate,
+    calls: dict[Column, AggregateCall],
+    columns: Sequence[Column],
+    scope: Scope,
+    rows: Rows,
+) -> Rows:
     if node.grouping_sets is None:
         return _grouped(node, calls, range(len(node.keys)), rows, columns, scope)
 
     # Each set reads the input, so it is computed first. The empty set of no rows is a row.
-    rows = replace(rows.keep(columns), order=()).cached(scope.engine)
-    if (whole := rows.feed and rows.feed.whole(_MOST_REGROUPED_BYTES)) is not None:
-        rows = replace(rows, source=whole.feed(scope.engine))
-        if tallied := tally(node, calls, rows, columns, scope.engine):
-            return tallied
+    engine, rows = scope.engine, replace(rows.keep(columns), order=())
+    if held := rows.held(engine):
+        with suppress(Overflow):
+            if tallied := tally(node, calls, held, columns, engine):
+                return tallied
+    rows = held or rows_of_stream(rows.stream(engine, [*rows.values]), [*rows.values], engine)
     branches: list[Rows] = []
     for number, positions in enumerate(node.grouping_sets):
         branch = _grouped(node, calls, positions, rows, columns, scope)
         numbered = {node.set_number: constant(number, INT4)} if node.set_number else {}
         branches.append(replace(branch, values={**branch.values, **numbered}))
-    return union_of([(each, node.output) for each in branches], node.output, scope.engine)
+    return union_of([(each, node.output) for each in branches], node.output, engine)
 
 
 def _call_of(expression: Expr) -> AggregateCall:

@@ -17,7 +17,6 @@ import pyarrow as pa
 from datafusion import col
 
 from ....planner.plan.expressions import Column
-from ....planner.plan.operators import Scan
 from ....values.columns import Chunk
 from ....values.kernels import Numbers
 from ....values.types import NUMERIC, Type
@@ -72,9 +71,12 @@ class _Source:
         """None if it takes loading the piece to know."""
         piece, request = self.pieces[at], self.request
         if request not in piece.notes and not (request.as_codes or request.type.is_a(NUMERIC)):
-            form, known = general_form(request.type), piece.statistics.columns
-            if not form.is_integer and request.attribute_id in known:
-                nullable = known[request.attribute_id].null_count > 0
+            form, known = (
+                general_form(request.type),
+                piece.statistics.columns.get(request.attribute_id),
+            )
+            if not form.is_integer:
+                nullable = known is None or known.null_count > 0
                 piece.notes[request] = replace(form, nullable=nullable)
         return cast("Value | None", piece.notes.get(request))
 
@@ -90,13 +92,13 @@ class _Source:
 
 
 def compact_feed(
-    node: Scan, pieces: Sequence[KeepingPiece], engine: Engine
+    columns: Sequence[Column], ids: Sequence[int], pieces: Sequence[KeepingPiece], engine: Engine
 ) -> tuple[dict[Column, Value], Feed]:
-    """The values of the scan's columns, and the feed that they read."""
+    """The values of these of the pieces' columns, and the feed that they read."""
     lengths = [each.statistics.row_count for each in pieces]
     sources = [
         _Source(_Request(id, column.type, _repeats(column, id, pieces, sum(lengths))), pieces)
-        for column, id in zip(node.columns, node.attribute_ids, strict=True)
+        for column, id in zip(columns, ids, strict=True)
     ]
 
     def learn_form(unknown: tuple[_Source, int]) -> None:
@@ -106,7 +108,7 @@ def compact_feed(
     spread(learn_form, [(it, at) for at in range(len(pieces)) for it in sources if not it.form(at)])
     values: dict[Column, Value] = {}
     readers: dict[str, tuple[_Reader, int]] = {}
-    for column, source in zip(node.columns, sources, strict=True):
+    for column, source in zip(columns, sources, strict=True):
         values[column], reader = _merged(new_name(), source)
         readers |= {name: (reader, part) for part, name in enumerate(values[column].names)}
 
@@ -115,7 +117,9 @@ def compact_feed(
         return reader(at, part, start, stop)
 
     morsels = [it for at, length in enumerate(lengths) for it in cut(partial(read, at), length)]
-    parallel = len(morsels) > 1 and sum(lengths) > BATCH_ROWS
+    # Segments that a larger server wrote must be loaded one at a time.
+    are_small = all(each.nbytes <= engine.budget.total // 4 for each in pieces)
+    parallel = len(morsels) > 1 and sum(lengths) > BATCH_ROWS and are_small
     return values, Feed(morsels, stored_fields(values.values()), engine, parallel)
 
 

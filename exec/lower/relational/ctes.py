@@ -6,14 +6,14 @@ from ....planner.plan.operators import CteScan, Plan, RecursiveUnion, With, Writ
 from ....planner.plan.tree import descendants
 from ....values.codecs import codec
 from ..data import Data
-from .scope import Scope, Spool
+from .scope import Scope
 
 
 def entered(node: With, scope: Scope) -> Scope:
     """The scope of `node.input`."""
     if any(isinstance(each, Write) for each in descendants(node.body, Plan)):
-        return scope.with_cte(node.cte_id, Spool(iter([scope.collect(node.body)])))
-    return scope.with_cte(node.cte_id, Spool(scope.stream(node.body)))
+        return scope.with_cte(node.cte_id, iter([scope.collect(node.body)]))
+    return scope.with_cte(node.cte_id, scope.stream(node.body))
 
 
 def scan_cte(node: CteScan, scope: Scope) -> Generator[Data]:
@@ -37,7 +37,7 @@ def recurse(node: RecursiveUnion, scope: Scope) -> Generator[Data]:
         latest = Data.concat(types, found)
         if not latest.length:
             return
-        source = scope.with_cte(node.cte_id, Spool(iter([latest]))).stream(node.step)
+        source = scope.with_cte(node.cte_id, iter([latest])).stream(node.step)
 
 
 def _unseen(data: Data, seen: set[Hashable]) -> Data:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from operator import attrgetter
 from typing import Literal as Choice
 
 import pyarrow as pa
@@ -23,6 +25,7 @@ from ..data import Data
 from ..engine import BATCH_ROWS, case, flag, literal
 from ..scalar.keys import comparable
 from ..scalar.value import Value
+from ..spill.operators import joined_in_parts
 from .probes import is_probed, probe, ready_to_probe
 from .rows import MOST_ROWS, Rows, opaque, rows_of, with_stored_constants
 from .scope import Scope
@@ -46,6 +49,21 @@ def lower_join(node: Join, scope: Scope) -> Rows:
     else:
         left, right = scope.rows(node.left), scope.rows(node.right)
     left, right = replace(left, order=()), replace(right, order=())
+    join = partial(_in_memory, node, equalities, rest, scope)
+    if not equalities or right.fits(scope.engine):
+        return join(left, right)
+    if held := right.held(scope.engine):
+        return join(left, held)
+    sides = [
+        (rows, [scope.scalars(rows.values).lower(side(each)) for each in equalities])
+        for rows, side in ((left, attrgetter("left")), (right, attrgetter("right")))
+    ]
+    return joined_in_parts(node.kind, sides, join, node.output, scope.engine)
+
+
+def _in_memory(
+    node: Join, equalities: list[Compare], rest: list[Expr], scope: Scope, left: Rows, right: Rows
+) -> Rows:
     if is_probed(node, equalities):
         left, right = ready_to_probe(node, left, right, scope)
         if rows := probe(node.kind, left, right, equalities, rest, scope):

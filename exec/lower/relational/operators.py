@@ -1,18 +1,23 @@
 """Lowers a plan to a DataFrame, one operator at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 from ....planner.plan import operators as plans
+from ....planner.plan.expressions import Column
 from ....planner.plan.lookup import key_lookup
 from ....planner.plan.properties import conjunction, is_volatile
 from ....values.errors import SqlError, SqlState
+from ..data import Data
+from ..spill.held import rows_of_stream
+from ..spill.sorting import in_order
 from .aggregates import lower_aggregate
 from .ctes import entered
 from .formulas import lowered_on
 from .joins import lower_join
-from .rows import Order, Rows, rows_of, watched
+from .rows import Order, Rows, watched
 from .scans import lower_scan
 from .scope import Scope
 from .series import is_integer_series, lower_series
@@ -42,7 +47,7 @@ def _is_lazy(plan: plans.Plan) -> bool:
 
 def lower(plan: plans.Plan, scope: Scope) -> Rows:
     if not is_lowered(plan):
-        return rows_of(scope.collect(plan), plan.output, scope.engine)
+        return rows_of_stream(scope.stream(plan), plan.output, scope.engine)
     lowering = _LOWERINGS.get(type(plan), lower_series)
     if scope.profile is None or isinstance(plan, plans.Scan):
         return lowering(plan, scope)
@@ -58,7 +63,7 @@ def filtered(node: plans.Filter, rows: Rows, scope: Scope) -> Rows:
 
 def projected(node: plans.Project, rows: Rows, scope: Scope) -> Rows:
     if rows.order and any(map(is_volatile, node.expressions)):
-        rows = rows.materialized(scope.engine)
+        rows = _materialized(rows, list(rows.values), scope)
     rows, values = lowered_on(rows, node.expressions, scope)
     rows = rows.project(dict(zip(node.output, values, strict=True)))
     # A volatile call has effects, so it must run even if nothing reads its result.
@@ -116,10 +121,31 @@ def _limit(node: plans.Limit, scope: Scope) -> Rows:
         return scope.rows(plans.Values(node.output, ()))
     if rows.most == 0 or (offset == 0 and count >= rows.most):
         return rows
+    if rows.order and not rows.fits(scope.engine, min(offset + count, rows.most)):
+        if (held := rows.held(scope.engine)) is None:
+            return _materialized(rows, node.output, scope, offset, count)
+        if (rows := held).most <= offset:
+            return scope.rows(plans.Values(node.output, ()))
     rows = near_the_top(rows, offset + count).sorted(scope.engine)
     count = min(count, rows.most - offset)
-    limited = replace(rows, source=rows.frame.limit(count, offset), most=count)
-    return limited.keep(node.output)
+    return replace(rows, source=rows.frame.limit(count, offset), most=count).keep(node.output)
+
+
+def _materialized(
+    rows: Rows, columns: Sequence[Column], scope: Scope, offset: int = 0, count: int = _MOST_SKIPPED
+) -> Rows:
+    """Computed now, and lying in the order that was owed in one partition."""
+    stream = limited(in_order(rows, columns, scope.engine), offset, count)
+    return rows_of_stream(stream, columns, scope.engine, in_order=True)
+
+
+def limited(stream: Generator[Data], offset: int, count: int) -> Generator[Data]:
+    with closing(stream):
+        while count and (data := next(stream, None)):
+            taken = data.slice(min(offset, data.length), count)
+            offset, count = max(offset - data.length, 0), count - taken.length
+            if taken.length:
+                yield taken
 
 
 def _with(node: plans.With, scope: Scope) -> Rows:

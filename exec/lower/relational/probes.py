@@ -40,7 +40,7 @@ def is_probed(node: Join, equalities: Sequence[Compare]) -> bool:
 def ready_to_probe(node: Join, left: Rows, right: Rows, scope: Scope) -> tuple[Rows, Rows]:
     """Compute those inputs that are DataFusion's, unless that would undo its streaming."""
     if not left.feed and (left.most <= BATCH_ROWS or _is_held_anyway(node.left)):
-        left = left.cached(scope.engine)
+        left = left.held(scope.engine) or left
     if left.feed and node.kind is JoinKind.LEFT:
         right = with_stored_constants(right)
     return left, right.cached(scope.engine) if left.feed and not right.feed else right

@@ -11,19 +11,21 @@ import pyarrow as pa
 from datafusion import DataFrame, Expr, col
 
 from ....planner.plan.expressions import Column
-from ....values.columns import Vector
+from ....values.columns import Chunk, Vector
 from ..data import Data
-from ..engine import Engine, calls_python, case, flag, new_name, unknowable
+from ..engine import Engine, Overflow, calls_python, case, flag, new_name, unknowable
 from ..morsels.blocks import Block
 from ..morsels.feed import Feed
 from ..scalar.choice import relabelled
 from ..scalar.forms import from_vector, measured, to_chunks
 from ..scalar.keys import key_of
-from ..scalar.value import Value
+from ..scalar.value import WIDE, Value
 from .handover import batches_of, feed_from, frame_from
 
 MOST_ROWS = 2**50
 """No operator sees more: at a billion rows a second they would take two weeks."""
+_LONG = 1024
+"""The bytes that a value of varying length is taken for, until it is measured."""
 
 
 class Order(NamedTuple):
@@ -137,23 +139,42 @@ class Rows:
         """Computed now, in the forms that they have, to be read several times."""
         return appended([self], engine)
 
-    def materialized(self, engine: Engine) -> Rows:
-        """Computed now. If a sort was owed, the rows lie in its order in one partition."""
-        columns = list(self.values)
-        return rows_of(self.collect(engine, columns), columns, engine, in_order=bool(self.order))
+    def fits(self, engine: Engine, most: int | None = None) -> bool:
+        """Whether they, or `most` of them, can be held in memory without a look at their size."""
+        values = {*self.values.values(), *(each.value for each in self.order)}
+        width = sum(_width(arrow) for each in values if each.name for _, arrow in each.parts)
+        return (self.most if most is None else most) * width <= engine.budget.operator
+
+    def held(self, engine: Engine) -> Rows | None:
+        """Computed now, each column in one piece. None if that is more than an operator may."""
+        most_bytes = None if self.fits(engine) else engine.budget.operator
+        try:
+            rows = self if isinstance(self.source, Feed) else appended([self], engine, most_bytes)
+        except Overflow:
+            return None
+        assert isinstance(rows.source, Feed)
+        if (whole := rows.source.whole(most_bytes)) is None:
+            return None
+        feed = whole.feed(engine)
+        return replace(rows, source=feed, most=whole.length, parallel=feed.parallel)
 
 
-def appended(parts: Sequence[Rows], engine: Engine) -> Rows:
+def _width(arrow: pa.DataType) -> int:
+    return max(arrow.bit_width // 8, 1) if pa.types.is_primitive(arrow) or arrow == WIDE else _LONG
+
+
+def appended(parts: Sequence[Rows], engine: Engine, most_bytes: int | None = None) -> Rows:
     """Compute `parts`, which have the same values, one after the other."""
     first = parts[0]
     stored = stored_columns([*first.values.values(), *(each.value for each in first.order)])
     frames = [each.frame.select(*stored.values() or [flag(True)]) for each in parts]
     schema: Any = frames[0].schema()
-    batches = [
-        batch
-        for frame, part in zip(frames, parts, strict=True)
-        for batch in engine.stream(frame, part.parallel)
-    ]
+    batches, size = list[list[Chunk]](), 0
+    for frame, part in zip(frames, parts, strict=True):
+        for batch in engine.stream(frame, part.parallel, most_bytes and 2 * most_bytes):
+            batches.append(batch)
+            if most_bytes and (size := size + sum(each.nbytes for each in batch)) > most_bytes:
+                raise Overflow
     vectors: dict[str, Vector] = {
         name: pa.chunked_array([each[at] for each in batches], schema.types[at])
         for at, name in enumerate(stored)

@@ -33,7 +33,8 @@ def lower_scan(node: Scan, scope: Scope, condition: Expr = TRUE) -> Rows:
     length = sum(piece.statistics.row_count for piece in pieces)
     observe = scope.profile and scope.profile.start(node)
     if length >= COMPACT_FROM and all(hasattr(piece, "recall") for piece in pieces):
-        values, feed = compact_feed(node, cast(Sequence[KeepingPiece], pieces), scope.engine)
+        keeping = cast(Sequence[KeepingPiece], pieces)
+        values, feed = compact_feed(node.columns, node.attribute_ids, keeping, scope.engine)
         rows = Rows(feed, values, length, feed.parallel)
     else:
         types = [column.type for column in node.columns]

@@ -21,28 +21,40 @@ from ....planner.plan.operators import Plan
 from ....values.datum import Datum
 from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
+from ...memory import Budget
 from ...runtime import Runtime
 from ..data import Data
 from ..engine import Engine
 from ..profile import Profile
 from ..scalar.lowering import Scalars
 from ..scalar.value import Value
+from ..spill.tape import Stretch, Tape
 from .rows import Rows
 
 
 class Spool:
     """A CTE's rows: computed once, and only as far as they are read."""
 
-    def __init__(self, source: Iterator[Data]) -> None:
+    def __init__(self, source: Iterator[Data], budget: Budget) -> None:
         self._source = source
-        self._read: list[Data] = []
+        self._budget = budget
+        self._read: list[Data | Stretch] = []
+        self._size = 0
+        self._tape: Tape | None = None
         self._failure: SqlError | None = None
 
     def __iter__(self) -> Iterator[Data]:
         position = 0
         while position < len(self._read) or self._advance():
-            yield self._read[position]
+            part = self._read[position]
+            yield part if isinstance(part, Data) else part.data()
             position += 1
+
+    def _keep(self, data: Data) -> None:
+        self._size += data.nbytes
+        if self._size > self._budget.operator:
+            self._tape = self._tape or Tape(self._budget.folder)
+        self._read.append(self._tape.append(data) if self._tape else data)
 
     def _advance(self) -> bool:
         # The first reader may have been a subquery whose error no row has reached yet.
@@ -54,7 +66,7 @@ class Spool:
             self._failure = error
             raise
         if data is not None:
-            self._read.append(data)
+            self._keep(data)
         return data is not None
 
 
@@ -82,7 +94,8 @@ class Scope:
     def collect(self, plan: Plan) -> Data:
         return Data.concat([column.type for column in plan.output], list(self.stream(plan)))
 
-    def with_cte(self, cte_id: int, spool: Spool) -> Scope:
+    def with_cte(self, cte_id: int, source: Iterator[Data]) -> Scope:
+        spool = Spool(source, self.engine.budget)
         return replace(self, ctes={**self.ctes, cte_id: spool}, outcomes=dict(self.outcomes))
 
     def scalars(self, values: Mapping[Column, Value] | None = None) -> Scalars:

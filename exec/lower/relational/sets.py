@@ -1,6 +1,7 @@
 """UNION ALL, INTERSECT and EXCEPT."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -8,9 +9,10 @@ import pyarrow as pa
 from ....planner.plan.expressions import Column
 from ....planner.plan.operators import SetOperation, SetOperator, Union
 from ....values.types import BOOL, INT8
-from ..engine import case, df, literal
+from ..engine import Engine, case, df, literal
 from ..scalar.forms import constant
 from ..scalar.value import Bounds, Value
+from ..spill.operators import by_keys
 from .groups import Groups
 from .rows import Rows, rows_of
 from .scope import Scope
@@ -24,7 +26,7 @@ def lower_union(node: Union, scope: Scope) -> Rows:
 
 def lower_set_operation(node: SetOperation, scope: Scope) -> Rows:
     """Count each distinct row on both sides. DataFusion's own operators ignore the counts."""
-    engine, side, copies = scope.engine, Column.new("side", BOOL), Column.new("copies", INT8)
+    engine, side = scope.engine, Column.new("side", BOOL)
     branches: list[tuple[Rows, list[Column]]] = []
     for plan, mark in ((node.left, True), (node.right, None)):
         rows = scope.rows(plan)
@@ -32,7 +34,17 @@ def lower_set_operation(node: SetOperation, scope: Scope) -> Rows:
         branches.append((marked, [*plan.output, side]))
     both = union_of(branches, [*node.columns, side], engine)
 
-    groups = Groups(engine, both.most)
+    combine = partial(_combined, node, side, engine)
+    keys = [both.values[each] for each in node.columns]
+    if not keys or both.fits(engine):
+        return combine(both)
+    held = both.held(engine)
+    return combine(held) if held else by_keys(both, keys, combine, node.columns, engine)
+
+
+def _combined(node: SetOperation, side: Column, engine: Engine, both: Rows) -> Rows:
+    """`side` is NULL in the rows from the right."""
+    groups, copies = Groups(engine, both.most), Column.new("copies", INT8)
     keys = groups.group_by([both.values[each] for each in node.columns], both.values[side].expr)
     values = dict(zip(node.columns, keys, strict=True))
     zero = literal(0, pa.int64())

@@ -6,6 +6,7 @@ They hold our own column names and integers, and never a user's text.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import pyarrow as pa
 from datafusion import Expr as Native
@@ -30,6 +31,7 @@ from ..scalar.choice import choose, relabelled
 from ..scalar.dictionary import decoded
 from ..scalar.keys import key_of
 from ..scalar.value import Bounds, Value
+from ..spill.operators import by_keys
 from .aggregates import masked
 from .formulas import lowered_on
 from .frames import Offsets, WindowPart, compute_in_python, offsets_of
@@ -79,6 +81,16 @@ class _Frames:
 
 def lower_window(node: Window, scope: Scope) -> Rows:
     engine, rows = scope.engine, scope.rows(node.input)
+    if not rows.fits(engine):
+        keys = [scope.scalars(rows.values).lower(each) for each in node.partition]
+        if (held := rows.held(engine)) is None and any(not each.constant for each in keys):
+            return by_keys(rows, keys, partial(_in_memory, node, scope), node.output, engine)
+        rows = held or rows
+    return _in_memory(node, scope, rows)
+
+
+def _in_memory(node: Window, scope: Scope, rows: Rows) -> Rows:
+    engine = scope.engine
     calls = {each.column: _call_of(each.expression) for each in node.calls}
     if node.order or any(call.function.name in _NEED_PEERS for call in calls.values()):
         rows = replace(rows, order=())

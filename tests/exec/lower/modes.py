@@ -3,6 +3,8 @@
 from howdah.exec.lower import pipeline
 from howdah.exec.lower.morsels import feed, index, keysets
 from howdah.exec.lower.relational import compact, groups, handover, rows, scans, top, windows
+from howdah.exec.lower.spill import buckets, sorting
+from howdah.exec.memory import Budget
 
 
 def as_if_large(monkeypatch):
@@ -21,6 +23,14 @@ def in_many_morsels(monkeypatch):
     monkeypatch.setattr(index, "_PAIRS_AT_ONCE", 200)
     monkeypatch.setattr(keysets, "_SMALL_TABLE", 4)
     monkeypatch.setattr(top, "_FEWEST_DROPPED", 1)
+
+
+def with_little_memory(monkeypatch):
+    """Whatever can spill does."""
+    as_if_large(monkeypatch)
+    monkeypatch.setattr(Budget, "operator", 900)
+    monkeypatch.setattr(buckets, "_BUCKETS", 4)
+    monkeypatch.setattr(sorting, "_STRETCHES_PER_RUN", 3)
 
 
 def without_morsels(monkeypatch):

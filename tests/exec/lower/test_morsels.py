@@ -157,10 +157,15 @@ def test_generated_queries(session, seed):
     draw = random.Random(seed)
     fill(session, draw, "t")
     fill(session, draw, "u")
-    for sql in (query(draw) for _ in range(80)):
+    for sql in (query(draw) for _ in range(60)):
         answers = [answer(session, sql)]
-        for mode in (modes.without_morsels, modes.as_if_large, modes.in_many_morsels):
+        for mode in (
+            modes.without_morsels,
+            modes.as_if_large,
+            modes.in_many_morsels,
+            modes.with_little_memory,
+        ):
             with pytest.MonkeyPatch.context() as monkeypatch:
                 mode(monkeypatch)
                 answers.append(answer(session, sql))
-        assert answers == answers[:1] * 4, sql
+        assert answers == answers[:1] * 5, sql

@@ -1,0 +1,1 @@
+"""Runs the stages of `planner/stages/`, a task at a time. It knows nothing of Ray."""
