@@ -1,10 +1,12 @@
 """The objects that a database holds. They are immutable, and refer to each other by id."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
 from ..values.datum import Datum
+from ..values.errors import SqlError, SqlState
 from ..values.types import BOOL, INT8, Category, Field, Type
 from .privileges import Acl, DefaultAcl
 from .roles import Membership, Preset
@@ -223,6 +225,12 @@ class Table(CatalogObject):
     """Where its rows are, if not in the store. Then it is read-only, and has no row ids, no
     constraints and no indexes."""
 
+    @staticmethod
+    def over(source: Files | Provided, fields: Iterable[Field], oid: int) -> "Table":
+        """An external one that has no name yet."""
+        columns = tuple(Attribute(id, each.name, each.type) for id, each in enumerate(fields, 1))
+        return Table(oid=oid, name="", columns=columns, last_column_id=len(columns), source=source)
+
     def column(self, id: int) -> Attribute:
         return next(each for each in self.columns if each.id == id)
 
@@ -300,3 +308,13 @@ class EnumType(CatalogObject):
 
 Relation: TypeAlias = Table | View | VirtualTable | Sequence | Index
 """These share one namespace per schema."""
+
+
+def require_stored(table: Table) -> None:
+    if table.source:
+        raise SqlError(
+            SqlState.WRONG_OBJECT_TYPE,
+            f'"{table.name}" is an external table, which can only be read',
+            detail=f"Its rows come from {table.source.description}.",
+            hint="CREATE TABLE AS makes a copy that can be changed, locked and sampled.",
+        )

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from ..values.datum import Datum
 from ..values.functions.declare import Function
-from ..values.types import Type
-from .objects import CatalogObject, Relation, Schema
+from ..values.types import Field, Type
+from .objects import CatalogObject, Files, Relation, Schema, Table
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,4 +61,11 @@ class CatalogReader(Protocol):
 
     def statistics(self, oid: int) -> TableStatistics:
         """For estimates only: a cached plan outlives them."""
+        ...
+
+    def file_table(self, files: Files, columns: Sequence[Field], *, is_vouched: bool) -> Table:
+        """A table for one statement, with these columns or else with all that the files have.
+
+        Unless it `is_vouched` for by stored SQL, the role must be one that may read files.
+        """
         ...

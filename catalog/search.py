@@ -2,17 +2,31 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import TypeAlias
 
-from ..values.errors import SqlError, SqlState
+from ..values.errors import SqlError, SqlState, unsupported
 from ..values.functions import overloads
 from ..values.functions.declare import Function
-from ..values.types import TYPES_BY_NAME, TYPES_BY_OID, Type, array_of
-from .objects import PG_CATALOG_OID, CatalogObject, Database, EnumType, Index, Relation, Schema
+from ..values.types import TYPES_BY_NAME, TYPES_BY_OID, Field, Type, array_of
+from .objects import (
+    PG_CATALOG_OID,
+    CatalogObject,
+    Database,
+    EnumType,
+    Files,
+    Index,
+    Relation,
+    Schema,
+    Table,
+)
 from .reader import Extension, TableStatistics
 from .state import Catalog
 
 _INFORMATION_SCHEMA_PREFIX = "_pg_"
 """Marks the few functions that live in `information_schema`. All others are in `pg_catalog`."""
+
+
+FileTables: TypeAlias = Callable[[Files, Sequence[Field], bool], Table]
 
 
 class SnapshotReader:
@@ -27,7 +41,9 @@ class SnapshotReader:
         temporary_name: str,
         statistics: Callable[[int], TableStatistics],
         may_use: Callable[[Schema], bool] = lambda _: True,
+        file_tables: FileTables | None = None,
     ) -> None:
+        self._file_tables = file_tables
         self._may_use = may_use
         self.catalog = catalog
         self._builtins = builtins
@@ -41,7 +57,7 @@ class SnapshotReader:
         return self.catalog.require(self._database_oid, Database)
 
     @property
-    def extensions(self) -> Sequence[Extension]:
+    def extensions(self) -> tuple[Extension, ...]:
         return self.catalog.extensions
 
     @property
@@ -111,6 +127,13 @@ class SnapshotReader:
 
     def statistics(self, oid: int) -> TableStatistics:
         return self._statistics(oid)
+
+    def file_table(self, files: Files, columns: Sequence[Field], *, is_vouched: bool) -> Table:
+        if self._file_tables:
+            return self._file_tables(files, columns, is_vouched)
+        if not is_vouched:
+            raise unsupported("reading files outside a session")
+        return Table.over(files, columns, 0)
 
     def _schemas_for(self, name: tuple[str, ...]) -> Sequence[Schema]:
         match name:

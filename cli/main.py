@@ -4,6 +4,7 @@ The engine takes a second to import, so a command's module is imported only once
 """
 
 import argparse
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -13,8 +14,8 @@ from importlib import import_module
 from typing import NoReturn, Protocol, cast
 
 from ..values.errors import SqlError
-from .failure import CommandError
-from .start_up import importing_quickly
+from .failure import CommandError, tell
+from .start_up import give_memory_back_soon, importing_quickly
 
 
 class _Module(Protocol):
@@ -29,10 +30,15 @@ class _Module(Protocol):
 class _Command:
     module: str
     summary: str
+    is_frugal: bool = False
 
 
 _COMMANDS = {
-    "serve": _Command(".serve", "serve a data directory"),
+    "serve": _Command(".serve", "serve a data directory, and files in place"),
+    "sql": _Command(".sql", "answer one query on some files or a data directory"),
+    "import": _Command(".importing", "make tables of files, or of a PostgreSQL database", True),
+    "export": _Command(".export", "write a table or a query's rows as Parquet or CSV", True),
+    "compare": _Command(".comparing", "run queries on PostgreSQL and on Howdah, and compare"),
     "passwd": _Command(".passwd", "set a role's password, while no server is running"),
     "backup": _Command(".backup", "copy a data directory consistently, even while it is served"),
     "check": _Command(".check", "verify the catalog and the files of a data directory"),
@@ -42,9 +48,16 @@ _COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _run(sys.argv[1:] if arguments is None else arguments, is_process=arguments is None)
-    except (CommandError, SqlError) as error:
-        print(f"howdah: {error}", file=sys.stderr)
+    except CommandError as error:
+        tell(str(error))
         return 1
+    except SqlError as error:
+        tell(" ".join(filter(None, [f"{error}{'.' * bool(error.hint)}", error.hint])))
+        return 1
+    except BrokenPipeError:
+        # Whoever read the output has had enough. Python would try to flush it once more.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     except OSError as error:
         place = f'"{error.filename}": ' if error.filename else ""
         print(f"howdah: {place}{error.strerror or error}", file=sys.stderr)
@@ -59,6 +72,8 @@ def _run(arguments: Sequence[str], *, is_process: bool) -> int:
         overview.parse_args(arguments)
         overview.print_help(sys.stderr)
         return 2
+    if is_process and command.is_frugal:
+        give_memory_back_soon()
     with importing_quickly() if is_process else nullcontext():
         module = cast("_Module", import_module(command.module, __package__))
     description = f"{command.summary[0].upper()}{command.summary[1:]}."

@@ -127,7 +127,7 @@ def read_options(table: type[_Table], arguments: argparse.Namespace) -> _Table:
         if (given := getattr(arguments, name)) not in (None, []):
             values[name] = tuple(given) if option.repeats else given
         elif text := os.environ.get(variable):
-            texts = text.split(os.pathsep) if option.repeats else [text]
+            texts = re.split(":(?!//)", text) if option.repeats else [text]
             values[name] = _value(option, texts, variable)
     return table(**values)
 

@@ -2,6 +2,7 @@
 
 import argparse
 
+from .file_options import declare_file_options, file_options
 from .options import declare_options, read_options
 from .serve_options import ServeOptions
 from .start_up import give_memory_back_soon, importing_quickly
@@ -11,6 +12,7 @@ _TIGHT_MEMORY = 2 << 30
 
 def declare(parser: argparse.ArgumentParser) -> None:
     declare_options(parser, ServeOptions)
+    declare_file_options(parser)
     parser.epilog = (
         "An option such as --port is also read from HOWDAH_PORT, and then from port in the file "
         "of --config. On the first start, the password of the user postgres is taken from "
@@ -25,5 +27,5 @@ def run(arguments: argparse.Namespace) -> int:
         give_memory_back_soon()
     with importing_quickly():
         from .serving import serve_until_stopped
-    serve_until_stopped(options)
+    serve_until_stopped(options, *file_options(arguments))
     return 0

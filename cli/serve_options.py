@@ -18,6 +18,14 @@ from .options import (
     switch,
 )
 
+_FILES = Option(
+    str,
+    "FILE",
+    "a file, folder, pattern or S3 URL to serve in place",
+    repeats=True,
+    positional=True,
+)
+_ALLOW = Option(str, "DIR", "a folder or S3 URL whose files SQL may read and write", repeats=True)
 _DATA = Option(Path, "DIR", "the data directory (default: howdah-data)")
 _HOST = Option(str, "H", "where to listen (default: 127.0.0.1)")
 _PORT = Option(port, "N", "0 takes a free one (default: 5432)")
@@ -37,6 +45,8 @@ _METRICS_PORT = Option(port, "N", "serve Prometheus metrics on this port")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ServeOptions:
+    files: Annotated[tuple[str, ...], _FILES] = ()
+    allow_files: Annotated[tuple[str, ...], _ALLOW] = ()
     data: Annotated[Path, _DATA] = Path("howdah-data")
     host: Annotated[str, _HOST] = "127.0.0.1"
     port: Annotated[int, _PORT] = 5432

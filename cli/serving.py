@@ -5,16 +5,18 @@ import os
 import resource
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from ..exec.session import Engine
 from ..exec.session.login import server_settings
+from ..exec.session.provided import drop_unprovided
 from ..exec.transactions.store import Store
 from ..server import ServerOptions, serve
 from ..server.tls import Certificate
 from .credentials import Login, prepare_login
-from .failure import CommandError
+from .failure import CommandError, tell
 from .logs import start_logging
 from .sample import SAMPLE_DATABASE, load_sample
 from .serve_options import ServeOptions
@@ -22,9 +24,14 @@ from .serve_options import ServeOptions
 _LOOPBACK_FOR_WILDCARD = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-def serve_until_stopped(options: ServeOptions) -> None:
+def serve_until_stopped(
+    options: ServeOptions, format: str | None, file_options: Sequence[tuple[str, str]]
+) -> None:
     listening = _listening(options)
     listening.check()
+    for folder in options.allow_files:
+        if "://" not in folder and not os.path.isdir(folder):
+            raise CommandError(f'--allow-files: "{folder}" is not a folder')
     start_logging(options.log_format)
     # Until the listener takes the signal over, it must still close the store.
     signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))
@@ -36,10 +43,16 @@ def serve_until_stopped(options: ServeOptions) -> None:
     }
     server_settings(settings)  # A mistake in them must leave the directory as it is.
     with Store.open(options.data, memory=options.memory) as store:
-        engine = Engine(store, settings)
+        engine = Engine(store, settings, allow_files=options.allow_files)
         login = prepare_login(store, os.environ.get("HOWDAH_PASSWORD") or None, trust=options.trust)
         if options.sample:
             load_sample(store)
+        if options.files:
+            from ..exec.embedding import provide_files
+
+            names = provide_files(engine, options.files, format, file_options, tell)
+            print(f"Tables from files: {', '.join(names)}.")
+        drop_unprovided(engine)
         try:
             with engine.watching_memory():
                 serve(engine, listening, partial(_announce, options, login))

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..catalog.search import SnapshotReader
     from ..planner.optimizer import Optimized
     from ..planner.parse.syntax import Execute, Query, Write
+    from .files.external import External
     from .lower import Profile
     from .monitoring import Monitor, Tracker
     from .transactions.transaction import Transaction
@@ -156,6 +157,9 @@ class SessionView(Protocol):
 
     @property
     def monitor(self) -> Monitor: ...
+
+    @property
+    def external(self) -> External: ...
 
     def acting_as(self, role_oid: int) -> AbstractContextManager[None]: ...
 

@@ -2,14 +2,16 @@
 
 import threading
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
-from ..catalog.reader import CatalogReader
+from ..catalog.reader import CatalogReader, Extension
 from ..values.environment import Environment
 from ..values.errors import SqlError, SqlState
 from .facts import Facts
 from .plan.operators import Plan
+from .rules.declare import Rule
 from .rules.derive_table_filters import derive_table_filters
 from .rules.driver import Once, Optimized, Pass, Repeat, Whole, run_passes
 from .rules.drop_constant_sort_keys import drop_constant_sort_keys
@@ -75,10 +77,15 @@ REWRITE = Repeat(
     )
 )
 
+REGISTERED = "python"
+"""A rule from the program around the server is named `python.its_name`."""
+_REGISTERED_RULES = Repeat(())
+
 PASSES: tuple[Pass, ...] = (
     Repeat((inline_ctes,)),
     Whole((prune_columns,)),
     REWRITE,
+    _REGISTERED_RULES,
     Whole((decorrelate_subqueries,)),
     REWRITE,
     # These add conditions, and would add them again each time the last ones had moved on.
@@ -98,6 +105,7 @@ PASSES: tuple[Pass, ...] = (
 # A rule that works in two passes has one name, and is described by its first part.
 _RULES = {each.name: each for step in reversed(PASSES) for each in step.rules}
 _SWITCHABLE = frozenset(name for name, each in _RULES.items() if not each.essential)
+_ESSENTIAL = frozenset(_RULES) - _SWITCHABLE
 _fired = Counter[str]()
 _fired_lock = threading.Lock()
 
@@ -124,16 +132,28 @@ def optimize(
     `trace` keeps the plans before and after each rewrite.
     """
     off = _SWITCHABLE if "all" in disabled else frozenset(disabled)
-    optimized = run_passes(PASSES, plan, Facts(catalog, environment), off, trace)
+    added = () if off >= _SWITCHABLE else _registered(catalog.extensions)
+    optimized = run_passes(_passes(added), plan, Facts(catalog, environment), off, trace)
     with _fired_lock:
         _fired.update(optimized.fired)
-    return replace(optimized, fired=optimized.fired & _SWITCHABLE)
+    return replace(optimized, fired=optimized.fired - _ESSENTIAL)
+
+
+def _registered(extensions: Sequence[Extension]) -> tuple[Rule, ...]:
+    return tuple(each for each in extensions if isinstance(each, Rule))
+
+
+@lru_cache(maxsize=16)
+def _passes(added: tuple[Rule, ...]) -> Sequence[Pass]:
+    at = PASSES.index(_REGISTERED_RULES)
+    return (*PASSES[:at], *[Repeat(added), REWRITE] * bool(added), *PASSES[at + 1 :])
 
 
 def disabled_rules(setting: str) -> frozenset[str]:
     """The rules that a value of `howdah.disabled_rules` switches off."""
     names = {each.strip().lower() for each in setting.split(",")} - {""}
-    if name := min(names - _SWITCHABLE - {"all"}, default=None):
+    built_in = {each for each in names if not each.startswith(f"{REGISTERED}.")}
+    if name := min(built_in - _SWITCHABLE - {"all"}, default=None):
         essential = f'Queries need "{name}" to finish.'
         raise SqlError(
             SqlState.INVALID_PARAMETER_VALUE,
@@ -144,9 +164,10 @@ def disabled_rules(setting: str) -> frozenset[str]:
     return _SWITCHABLE if "all" in names else frozenset(names)
 
 
-def rule_summaries() -> list[RuleSummary]:
+def rule_summaries(extensions: Sequence[Extension] = ()) -> list[RuleSummary]:
+    rules = _RULES | {each.name: each for each in _registered(extensions)}
     with _fired_lock:
         return [
             RuleSummary(name, each.description, each.essential, _fired[name])
-            for name, each in sorted(_RULES.items())
+            for name, each in sorted(rules.items())
         ]

@@ -4,6 +4,8 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import Any
 
+import pyarrow as pa
+
 from ...catalog.objects import Table, VirtualTable
 from ...catalog.privileges import Privilege
 from ...planner.parse import syntax as s
@@ -13,8 +15,11 @@ from ...values.codecs import codec
 from ...values.columns import Chunk
 from ...values.errors import SqlError, SqlState
 from ...values.kernels import string_bytes
+from ...values.types import Field
 from ..access.checks import authorize, require_on_columns
 from ..context import Batches, CopyChunk, CopyOut, StatementContext, stream
+from ..files.parquet_writer import parquet_parts
+from ..lower.data import Data
 from ..monitoring import CopyProgress
 from .columns import chosen, copied_columns, copied_table
 from .options import Format, read_options
@@ -24,15 +29,31 @@ _ROWS_AT_ONCE = 16_384
 _BYTES_AT_ONCE = 8 * 2**20
 
 
+def is_parquet(command: s.CopyFrom | s.CopyTo) -> bool:
+    """By its FORMAT, or without one by the name of its file."""
+    formats = [each.value for each in command.options if each.name == "format"]
+    return formats == ["parquet"] or (not formats and (command.file or "").endswith(".parquet"))
+
+
 def copy_to(command: s.CopyTo, context: StatementContext) -> CopyOut:
     source = command.source
     table = copied_table(source, context, loads=False) if isinstance(source, s.ObjectName) else None
-    options = read_options(command.options, context.settings, loads=False)
+    others = [it for it in command.options if it.name != "format" or not is_parquet(command)]
+    if is_parquet(command) and others:
+        message = f"cannot specify {others[0].name.upper()} in PARQUET mode"
+        raise SqlError(SqlState.SYNTAX_ERROR, message, others[0].position)
+    options = read_options(others, context.settings, loads=False)
     if isinstance(source, s.ObjectName):
         assert table is not None
         columns, batches = _scan(table, command.columns, context)
     else:
         columns, batches = _run(source, context)
+    kind = "PIPE" if command.file is None else "FILE"
+    progress = context.session.tracker.copy = CopyProgress(
+        "COPY TO", kind, table.oid if table else 0
+    )
+    if is_parquet(command):
+        return CopyOut(True, len(columns), _parquet_chunks(columns, batches, context, progress))
     names = [each.name for each in columns]
     forced = chosen("FORCE_QUOTE", options.force_quote, names, table)
     codecs = [codec(each.type, context) for each in columns]
@@ -43,8 +64,6 @@ def copy_to(command: s.CopyTo, context: StatementContext) -> CopyOut:
             writer = CsvWriter(options, codecs, forced)
         case Format.BINARY:
             writer = BinaryWriter(codecs)
-    progress = CopyProgress("COPY TO", "PIPE", table.oid if table else 0)
-    context.session.tracker.copy = progress
     chunks = _chunks(writer, names, batches, progress)
     return CopyOut(options.format is Format.BINARY, len(names), chunks)
 
@@ -97,3 +116,16 @@ def _chunks(
                 progress.rows_processed += count
                 progress.bytes_processed += len(string_bytes(lines))
         yield from (CopyChunk(lines, 0) for lines in writer.closing())
+
+
+def _parquet_chunks(
+    columns: tuple[Column, ...], batches: Batches, context: StatementContext, progress: CopyProgress
+) -> Generator[CopyChunk]:
+    fields, types = [Field(it.name, it.type) for it in columns], [it.type for it in columns]
+    with closing(batches):
+        rows = (Data(types, _columns(each), each.num_rows) for each in batches)
+        for data, count in parquet_parts(fields, rows, context, context.transaction.store.path):
+            parts = [data[at : at + _BYTES_AT_ONCE] for at in range(0, len(data), _BYTES_AT_ONCE)]
+            yield CopyChunk(pa.array(parts, pa.binary()), count)
+            progress.rows_processed += count
+            progress.bytes_processed += len(data)

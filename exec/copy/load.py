@@ -65,7 +65,8 @@ def copy_from(command: s.CopyFrom, context: StatementContext) -> CopyIn:
     source = _source(table, columns, context, has_defaults=options.default is not None)
     where = command.where and command.where.node
     plan = insert_from(table, columns, source, context.catalog, context, where=where)
-    progress = context.session.tracker.copy = CopyProgress("COPY FROM", "PIPE", table.oid)
+    kind = "PIPE" if command.file is None else "FILE"
+    progress = context.session.tracker.copy = CopyProgress("COPY FROM", kind, table.oid)
     loader = _Loader(table, context.optimize(plan).plan, context, progress)
     # Now, while the statement can still start again: the client sends its data only once.
     context.transaction.lock_for_writing(table)

@@ -24,7 +24,7 @@ from . import (
     vacuum,
     views,
 )
-from .tables import alter, create, from_query, truncate
+from .tables import alter, create, external, from_query, truncate
 
 
 def run_ddl(command: s.Definition, context: StatementContext) -> str:
@@ -53,6 +53,7 @@ _HANDLERS: Mapping[type[s.Definition], Callable[[Any, StatementContext], str]] =
     s.CreateDatabase: databases.create_database,
     s.CreateSchema: _create_schema_and_elements,
     s.CreateTable: create.create_table,
+    s.CreateExternalTable: external.create_external_table,
     s.CreateTableAs: from_query.create_table_as,
     s.RefreshMaterializedView: from_query.refresh,
     s.AlterTable: alter.alter_table,

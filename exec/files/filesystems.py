@@ -2,9 +2,11 @@
 
 import errno
 import os
-from collections.abc import Generator
-from contextlib import contextmanager
+import secrets
+from collections.abc import Callable, Generator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
+from typing import Any
 
 from pyarrow import fs
 
@@ -32,6 +34,10 @@ def is_remote(location: str) -> bool:
     if separator and scheme.isalnum() and not location.startswith(S3):
         raise unsupported(f'a URL that starts with "{scheme}://"')
     return location.startswith(S3)
+
+
+def absolute(location: str) -> str:
+    return location if is_remote(location) else os.path.abspath(location)
 
 
 def locate(location: str) -> tuple[fs.FileSystem, str]:
@@ -78,3 +84,25 @@ def file_errors(name: str, action: str = "read file") -> Generator[None]:
         cause = os.strerror(number) if number else str(error)
         state = _STATES.get(number or 0, SqlState.IO_ERROR)
         raise SqlError(state, f'could not {action} "{name}": {cause}') from error
+
+
+@contextmanager
+def replacing(location: str) -> Generator[Callable[[bytes | memoryview], object]]:
+    """Gives what writes a file. That appears, or replaces an older one, only once it is whole."""
+    filesystem: Any
+    filesystem, path = locate(location)
+    with file_errors(location, "write file"):
+        if os.path.exists(path) and not os.path.isfile(path) and not is_remote(location):
+            with open(path, "wb") as device:
+                yield device.write
+            return
+        folder, _, name = (path if is_remote(location) else os.path.realpath(path)).rpartition("/")
+        draft = f"{folder}/.{secrets.token_hex(8)}.part"
+        try:
+            with filesystem.open_output_stream(draft, compression=None) as file:
+                yield file.write
+            filesystem.move(draft, f"{folder}/{name}")
+        except BaseException:
+            with suppress(OSError):
+                filesystem.delete_file(draft)
+            raise

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ...catalog.reader import TableStatistics
 from ...values.codecs import codec
 from ...values.columns import Chunk, Vector
 from ...values.datum import Datum
@@ -112,6 +113,17 @@ class Data:
         if self.length <= BATCH_ROWS and all(isinstance(it, pa.Array) for it in self.vectors):
             return [pa.RecordBatch.from_arrays(self.vectors, _names(len(self.vectors)))]  # pyright: ignore
         return self.table().to_batches(BATCH_ROWS)
+
+
+class DataPiece:
+    """Computed rows as a piece to scan. A column's id is its place, from 1."""
+
+    def __init__(self, data: Data) -> None:
+        self._vectors = data.vectors
+        self.statistics = TableStatistics(data.length, {})
+
+    def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
+        return [self._vectors[each - 1] for each in attribute_ids]
 
 
 @cache

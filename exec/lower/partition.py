@@ -8,6 +8,7 @@ import numpy as np
 
 from ...values.codecs import codec
 from ...values.columns import Chunk
+from ...values.kernels import compute
 from ...values.numeric.forms import as_decimals, fixed_scale, untagged
 from ...values.types import NUMERIC, Type
 from ..storage.arrays import Integers, as_chunk, as_integers, null_mask
@@ -58,7 +59,7 @@ def _residues(column: Chunk) -> Integers:
     """Each numeric as a fraction modulo a prime, which is the same at every scale."""
     parts = None if (decimals := as_decimals(column)) is None else untagged(decimals)
     if parts is None:
-        coded: Any = column.dictionary_encode()
+        coded: Any = compute("dictionary_encode", column)
         distinct = np.array([_residue(Decimal(each)) for each in coded.dictionary.to_pylist()])
         return distinct[as_integers(coded.indices.fill_null(0))]
     decimals = parts[0]

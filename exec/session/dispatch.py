@@ -51,7 +51,7 @@ def dispatch(command: s.Command, context: Execution) -> Result:
 
 def _later(module: str, name: str) -> Callable[[Any, Execution], Any]:
     """A handler that is imported when it is first needed, so that the server starts sooner."""
-    return lambda *arguments: getattr(import_module(module, __package__), name)(*arguments)
+    return lambda command, on: getattr(import_module(module, __package__), name)(command, on)
 
 
 def _define(command: s.Definition, context: Execution) -> Done:

@@ -4,6 +4,7 @@ import hmac
 import itertools
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
@@ -17,12 +18,23 @@ from .plan_cache import PlanCache
 from .session import Session
 from .state import SessionState
 
+if TYPE_CHECKING:
+    from ..files.external import External
+
 _pids = itertools.count(1000)
 
 
 class Engine:
-    def __init__(self, store: Store, settings: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: Mapping[str, str] | None = None,
+        *,
+        allow_files: Sequence[str] = (),
+    ) -> None:
         """`settings` are what every session starts with, those of the whole server among them."""
+        self._allow_files = allow_files
+        self._external: External | None = None
         self.defaults = login.server_settings(settings or {})
         self.monitor = Monitor()
         self.admission = Admission()
@@ -33,6 +45,15 @@ class Engine:
         self.capacity = int(self.defaults["max_connections"])
         self._lock = threading.Lock()
         self._sessions: dict[int, tuple[Session, SessionState]] = {}
+
+    @property
+    def external(self) -> "External":
+        """It is loaded when it is first needed, so that the server starts sooner."""
+        from ..files.external import External
+
+        with self._lock:
+            self._external = self._external or External(self.store, self._allow_files)
+            return self._external
 
     def watching_memory(self) -> Watch:
         """For a process that holds nothing but this engine."""

@@ -17,6 +17,7 @@ from ...values.types import REGCLASS, REGTYPE, Type
 from .. import lower, system
 from ..context import Batches, StatementContext
 from ..transactions.snapshot import Snapshot
+from .outside import Outside
 from .prepared import Prepared
 from .running import run_plan
 from .state import SessionState
@@ -64,7 +65,11 @@ class Execution(StatementContext):
             authority = self.state.authority
             user = authority.role.name
             path = tuple([user if name == "$user" else name for name in self._settings.search_path])
-            self._reader = (snapshot, snapshot.reader(path, authority.may_use))
+            outside = Outside(self)
+            reader = snapshot.reader(
+                path, authority.may_use, outside.statistics, outside.file_table
+            )
+            self._reader = (snapshot, reader)
         return self._reader[1]
 
     @property

@@ -30,12 +30,17 @@ class PlanRuntime:
         self, relation: objects.Table | objects.VirtualTable | objects.Sequence
     ) -> Sequence[Piece]:
         if relation.oid not in self._pieces:
-            self._pieces[relation.oid] = (
-                virtual_pieces(relation, self._context)
-                if isinstance(relation, objects.VirtualTable)
-                else self._snapshot.pieces(relation)
-            )
+            self._pieces[relation.oid] = self._read(relation)
         return self._pieces[relation.oid]
+
+    def _read(
+        self, relation: objects.Table | objects.VirtualTable | objects.Sequence
+    ) -> Sequence[Piece]:
+        if isinstance(relation, objects.VirtualTable):
+            return virtual_pieces(relation, self._context)
+        if isinstance(relation, objects.Table) and relation.source:
+            return self._context.session.external.provider(relation).pieces(self._context)
+        return self._snapshot.pieces(relation)
 
     def lookup(
         self, table: objects.Table, attribute_ids: Sequence[int], values: Sequence[Datum]

@@ -28,6 +28,7 @@ from .portals import Portals
 from .prepared import PreparedStatements
 
 if TYPE_CHECKING:
+    from ..files.external import External
     from .engine import Engine
 
 _MESSAGE_LEVELS = DEFINITIONS["client_min_messages"].choices
@@ -67,6 +68,10 @@ class SessionState:
         self.start_time = self.query_start = clock()
         self._wake = wake
         self.tracker = Tracker(engine.monitor, self)
+
+    @property
+    def external(self) -> External:
+        return self.engine.external
 
     @property
     def settings(self) -> Settings:

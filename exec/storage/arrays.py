@@ -35,7 +35,7 @@ def as_chunk(column: Vector) -> Chunk:
     if not isinstance(column, pa.ChunkedArray):
         return column
     if column.num_chunks == 1:
-        return column.chunk(0)
+        return chunks_of(column)[0]
     chunks = chunks_of(column)
     return pa.concat_arrays(chunks) if chunks else nulls(0, column.type)
 

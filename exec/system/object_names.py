@@ -69,8 +69,8 @@ def _type_oid(text: str, context: StatementContext) -> int:
 def _routines_named(name: Name, context: StatementContext) -> list[int]:
     schemas = context.catalog.path if len(name) == 1 else [context.catalog.schema(name[-2])]
     searched = {schema.oid for schema in schemas if schema}
-    oids = routines_by_name().get(name[-1], ())
-    return [oid for oid in oids if routines()[oid].schema_oid in searched]
+    oids = routines_by_name(context.catalog.extensions).get(name[-1], ())
+    return [oid for oid in oids if routines(context.catalog.extensions)[oid].schema_oid in searched]
 
 
 def _only_routine(oids: list[int], text: str) -> int:
@@ -88,7 +88,11 @@ def _signature_oid(text: str, context: StatementContext) -> int:
         raise SqlError(SqlState.INVALID_TEXT_REPRESENTATION, message)
     wanted = [_type_oid(each, context) for each in _split_types(rest[:-1])]
     named = _routines_named(parse_name(name), context)
-    fitting = [oid for oid in named if [it.oid for it in routines()[oid].parameters] == wanted]
+    fitting = [
+        oid
+        for oid in named
+        if [it.oid for it in routines(context.catalog.extensions)[oid].parameters] == wanted
+    ]
     return _only_routine(fitting, text)
 
 
@@ -132,14 +136,14 @@ def _spelled(routine: Routine, *, qualified: bool) -> str:
 
 
 def _routine_name(oid: int, context: StatementContext) -> str | None:
-    routine = routines().get(oid)
+    routine = routines(context.catalog.extensions).get(oid)
     return routine and _spelled(
         routine, qualified=_routines_named((routine.name,), context) != [oid]
     )
 
 
 def _signature(oid: int, context: StatementContext) -> str | None:
-    routine = routines().get(oid)
+    routine = routines(context.catalog.extensions).get(oid)
     if routine is None:
         return None
     types = ",".join(plain_type_name(each, context.catalog) for each in routine.parameters)

@@ -3,10 +3,11 @@
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 from ...catalog.objects import FIRST_USER_OID, PG_CATALOG_OID
+from ...catalog.reader import Extension
 from ...planner.deparse.names import is_true_array
 from ...values.functions import all_functions
 from ...values.functions.declare import Function, Kind
@@ -15,6 +16,8 @@ from .builtins import INFORMATION_SCHEMA_OID
 from .type_facts import CSTRING, INTERNAL, LISTED_TYPES, io_function
 
 T = TypeVar("T")
+
+_FIRST_ADDED_OID = 2_100_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +38,15 @@ class Routine:
         return INFORMATION_SCHEMA_OID if self.name.startswith("_pg_") else PG_CATALOG_OID
 
 
+@lru_cache(maxsize=16)
+def routines(extensions: tuple[Extension, ...] = ()) -> Mapping[int, Routine]:
+    """The built-in ones, and the functions among `extensions`."""
+    added = enumerate((it for it in extensions if isinstance(it, Function)), _FIRST_ADDED_OID)
+    return {**_built_in(), **{oid: Routine(f.name, f.parameters, f.result, f) for oid, f in added}}
+
+
 @cache
-def routines() -> Mapping[int, Routine]:
+def _built_in() -> Mapping[int, Routine]:
     callable_ = (each for each in _declared() if each.kind not in (Kind.OPERATOR, Kind.SYNTAX))
     found = {(each.name, each.parameters): each for each in (*_io_routines(), *callable_)}
     return numbered((_signature(each), each) for each in found.values())
@@ -47,10 +57,10 @@ def operators() -> Mapping[int, Routine]:
     return numbered((_signature(it), it) for it in _declared() if it.kind is Kind.OPERATOR)
 
 
-@cache
-def routines_by_name() -> Mapping[str, list[int]]:
+@lru_cache(maxsize=16)
+def routines_by_name(extensions: tuple[Extension, ...] = ()) -> Mapping[str, list[int]]:
     oids: dict[str, list[int]] = {}
-    for oid, routine in routines().items():
+    for oid, routine in routines(extensions).items():
         oids.setdefault(routine.name, []).append(oid)
     return oids
 

@@ -7,10 +7,11 @@ what is committed. So two catalog changes that both commit never contradict each
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...catalog import objects
-from ...catalog.objects import CatalogObject, Index, Table
+from ...catalog.objects import CatalogObject, Index, Table, require_stored
 from ...catalog.references import references
 from ...catalog.state import Catalog, FullName
 from ...values.errors import SqlError, SqlState
@@ -26,6 +27,7 @@ _CAUSE = "a concurrent change of the catalog"
 def put(transaction: Transaction, new: CatalogObject) -> None:
     transaction.forbid_read_only("a change of the catalog")
     old = transaction.snapshot.catalog.get(new.oid)
+    _keep_external_plain(old, new, transaction.snapshot.catalog)
     if old is not None:
         _claim(transaction, new.oid, LockMode.ACCESS_EXCLUSIVE)
         _expect_same_rows(transaction, new.oid)
@@ -56,6 +58,7 @@ def drop(transaction: Transaction, oid: int) -> None:
 def claim_table(transaction: Transaction, table: Table, mode: LockMode) -> None:
     """Lock a table in order to change its rows."""
     transaction.backend.check_access(table)
+    require_stored(table)
     if not table.temporary:
         transaction.forbid_read_only("a write")
     had_waited = transaction.statement.has_waited
@@ -63,6 +66,24 @@ def claim_table(transaction: Transaction, table: Table, mode: LockMode) -> None:
     if transaction.statement.has_waited > had_waited and not transaction.isolation.keeps_snapshot:
         # The statement must see what the holder of the lock did.
         _expect_same_rows(transaction, table.oid)
+
+
+def _keep_external_plain(old: CatalogObject | None, new: CatalogObject, catalog: Catalog) -> None:
+    """Nothing could enforce a constraint on it, and its columns are found by their names."""
+    if isinstance(new, Index) and isinstance(table := catalog.get(new.table_oid), Table):
+        require_stored(table)
+    if isinstance(old, Table) and isinstance(new, Table) and old.source:
+        before, after = (
+            [
+                [replace(it, comment=None, acl=()) for it in each.columns],
+                each.keys,
+                each.checks,
+                each.foreign_keys,
+            ]
+            for each in (old, new)
+        )
+        if before != after:
+            require_stored(old)
 
 
 def _claim(

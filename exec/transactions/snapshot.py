@@ -10,7 +10,7 @@ import numpy as np
 from ...catalog import objects
 from ...catalog.objects import ROW_ID, Schema, Table
 from ...catalog.reader import TableStatistics
-from ...catalog.search import SnapshotReader
+from ...catalog.search import FileTables, SnapshotReader
 from ...values.codecs import codec
 from ...values.datum import Datum
 from ...values.errors import SqlError, SqlState
@@ -43,7 +43,11 @@ class Snapshot:
         self._views: dict[int, TableView] = {}
 
     def reader(
-        self, search_path: tuple[str, ...], may_use: Callable[[Schema], bool]
+        self,
+        search_path: tuple[str, ...],
+        may_use: Callable[[Schema], bool],
+        statistics: Callable[[int], TableStatistics],
+        file_tables: FileTables,
     ) -> SnapshotReader:
         backend = self._backend
         return SnapshotReader(
@@ -52,8 +56,9 @@ class Snapshot:
             backend.database_oid,
             search_path,
             backend.temporary_name,
-            self.statistics,
+            statistics,
             may_use,
+            file_tables,
         )
 
     def pieces(self, relation: Table | objects.Sequence) -> Sequence[Piece]:

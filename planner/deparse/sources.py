@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
-from ..parse import quote_identifier
+from ..parse import quote_identifier, quote_literal
 from ..parse import syntax as s
 from ..validate.names.namespaces import JoinNamespace, Namespace
 from ..validate.names.resolver import attributes_of
+from ..validate.queries.files import file_call
 from ..validate.types.names import named_type
 from . import expressions, queries
 from .names import qualified_name, relation_name, type_name
@@ -111,12 +112,28 @@ def _table(item: s.TableRef, source: Namespace, at: Setting) -> str:
 
 
 def _functions(item: s.FunctionRef, source: Namespace, at: Setting) -> str:
-    texts = [expressions.text(each.call, at) + _typed_columns(each, at) for each in item.functions]
+    call = file_call(item)
+    texts = [
+        (_file_call(call) if call else expressions.text(each.call, at)) + _typed_columns(each, at)
+        for each in item.functions
+    ]
     is_single = len(texts) == 1 and not item.functions[0].columns
     text = texts[0] if is_single else f"ROWS FROM({', '.join(texts)})"
     reads_columns = any(isinstance(each, s.ColumnRef) for each in s.walk(item))
     text = "LATERAL " * reads_columns + text + " WITH ORDINALITY" * item.ordinality
     return text + _alias(source, at, with_columns=True)
+
+
+def _file_call(call: s.Call) -> str:
+    def constant(node: s.Expression) -> str:
+        if isinstance(node, s.Array):
+            return f"ARRAY[{', '.join(map(constant, node.elements))}]"
+        assert isinstance(node, s.Literal)
+        return quote_literal(node.text) if node.kind is s.LiteralKind.STRING else node.text
+
+    paths, *values = map(constant, call.arguments)
+    named = zip(map(quote_identifier, call.argument_names), values, strict=True)
+    return f"{call.name[-1]}({', '.join([paths, *map(' => '.join, named)])})"
 
 
 def _typed_columns(function: s.TableFunction, at: Setting) -> str:

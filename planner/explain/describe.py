@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
-from ...catalog.objects import Index, Key
+from ...catalog.objects import Index, Key, Table
 from ...catalog.reader import CatalogReader
 from ..joins.estimates import Estimator
 from ..parse import quote_identifier
@@ -133,8 +133,13 @@ class _Describer:
 
     def _scan(self, scan: plans.Scan) -> Step:
         alias, relation = self._printer.relation(scan.alias, scan.columns), scan.relation
-        step = self._new("Seq Scan", scan)
-        return self._on_relation(step, "Seq Scan", relation.name, alias, relation.parent_oid)
+        source = relation.source if isinstance(relation, Table) else None
+        step = self._new(node_type := "Foreign Scan" if source else "Seq Scan", scan)
+        if source:
+            read = tuple(it.name for it in relation.columns if it.id in scan.attribute_ids)
+            details = {"Source": source.description, "Columns": ", ".join(read) or "none"}
+            step = replace(step, details={**step.details, **details})
+        return self._on_relation(step, node_type, relation.name, alias, relation.parent_oid)
 
     def _values(self, values: plans.Values) -> Step:
         if len(values.rows) > 1:

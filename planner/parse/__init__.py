@@ -1,10 +1,11 @@
 """From SQL text to our syntax tree."""
 
 from ...values.quoting import quote_identifier
-from .dialect import parse, parse_expression, parse_query, parse_type_name
+from .dialect import lexemes, parse, parse_expression, parse_query, parse_type_name, split_script
 from .names import parse_name, quote_literal
 
 __all__ = [
+    "lexemes",
     "parse",
     "parse_expression",
     "parse_name",
@@ -12,4 +13,5 @@ __all__ = [
     "parse_type_name",
     "quote_identifier",
     "quote_literal",
+    "split_script",
 ]

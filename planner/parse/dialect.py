@@ -5,6 +5,7 @@ order), and their tree does not show that they did. So those in `grammar` stand 
 """
 
 from collections.abc import Callable
+from itertools import groupby
 from typing import TypeVar
 
 from sqlglot.dialects.dialect import Dialect
@@ -41,6 +42,19 @@ def parse_query(sql: str) -> s.Query:
 
 def parse_type_name(sql: str) -> s.TypeName:
     return _read(sql, types.type_name)
+
+
+def split_script(sql: str) -> list[str]:
+    """The text of each statement, even of those that we could not parse."""
+    tokens = _DIALECT.tokenize(sql)
+    runs = groupby(tokens, lambda each: sql[each.start : each.end + 1] == ";")
+    statements = (list(run) for is_end, run in runs if not is_end)
+    return [sql[each[0].start : each[-1].end + 1] for each in statements]
+
+
+def lexemes(sql: str) -> list[str]:
+    """Each token as it is written."""
+    return [sql[each.start : each.end + 1] for each in _DIALECT.tokenize(sql)]
 
 
 def _read(sql: str, production: Callable[[Parser], T]) -> T:

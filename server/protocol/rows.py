@@ -81,7 +81,7 @@ def _fixed_width(fields: Sequence[bytes | Numbers], count: int) -> Chunk:
     items = np.empty(count, [("", each.dtype) for each in arrays])
     for name, each in zip(items.dtype.names or (), arrays, strict=True):
         items[name] = each
-    offsets = np.arange(0, (count + 1) * items.itemsize, items.itemsize, np.int32)
+    offsets = np.arange(0, (count + 1) * items.itemsize, items.itemsize, dtype=np.int32)
     buffers: list[Any] = [None, pa.py_buffer(offsets.data), pa.py_buffer(items.view(np.uint8).data)]
     return cast(Any, pa.Array).from_buffers(pa.binary(), count, buffers)
 

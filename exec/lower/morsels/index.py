@@ -92,7 +92,7 @@ class Index:
                 some = slice(first, last)
                 offsets = ends[some] - lengths[some]
                 owners = np.repeat(np.arange(last - first), lengths[some])
-                places: Numbers = (starts[some] - offsets).take(owners, mode="clip")
+                places = np.take(np.subtract(starts[some], offsets), owners, mode="clip")
                 places += np.arange(offsets[0], ends[last - 1])
                 yield found[some].take(owners, mode="clip"), runs.rows.take(places, mode="clip")
 

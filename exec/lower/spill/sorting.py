@@ -65,7 +65,8 @@ def _sorted_outside(rows: Rows, columns: Sequence[Column], engine: Engine) -> Ge
     # Once every stretch that starts before some row is in memory, all rows before that one are.
     starts = Data.concat(types, firsts).combined()
     pending, size = list[Data](), 0
-    for number in positions_in_order(starts).tolist():
+    numbers: list[int] = positions_in_order(starts).tolist()
+    for number in numbers:
         if size >= most:
             data = Data.concat(types, [*pending, starts.slice(number, 1)]).combined()
             order = positions_in_order(data)

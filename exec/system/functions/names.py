@@ -61,7 +61,7 @@ def type_is_visible(context: StatementContext, oid: int) -> bool | None:
 
 @catalog_function("pg_function_is_visible", (t.OID,), t.BOOL)
 def function_is_visible(context: StatementContext, oid: int) -> bool | None:
-    routine = routines().get(oid)
+    routine = routines(context.catalog.extensions).get(oid)
     return routine and is_routine_visible(routine, context)
 
 

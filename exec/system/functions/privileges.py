@@ -137,7 +137,7 @@ _TARGETS = {
     "function": _Target(
         _FUNCTION,
         partial(object_oid, t.REGPROCEDURE),
-        lambda _, oid: _builtin_access(_FUNCTION, exists=oid in routines()),
+        lambda it, oid: _builtin_access(_FUNCTION, exists=oid in routines(it.catalog.extensions)),
     ),
     "tablespace": _Target(
         _TABLESPACE,

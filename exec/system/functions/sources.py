@@ -74,7 +74,7 @@ def index(context: StatementContext, oid: int, place: int = 0, pretty: bool = Fa
 
 @catalog_function("pg_get_function_result", (OID,), TEXT)
 def function_result(context: StatementContext, oid: int) -> str | None:
-    routine = routines().get(oid)
+    routine = routines(context.catalog.extensions).get(oid)
     if routine is None:
         return None
     prefix = "SETOF " if routine.kind is Kind.SET_RETURNING else ""
@@ -83,13 +83,13 @@ def function_result(context: StatementContext, oid: int) -> str | None:
 
 @catalog_function("pg_get_function_arguments", (OID,), TEXT)
 def function_arguments(context: StatementContext, oid: int) -> str | None:
-    routine = routines().get(oid)
+    routine = routines(context.catalog.extensions).get(oid)
     return routine and _arguments(routine, context, with_defaults=True)
 
 
 @catalog_function("pg_get_function_identity_arguments", (OID,), TEXT)
 def function_identity(context: StatementContext, oid: int) -> str | None:
-    routine = routines().get(oid)
+    routine = routines(context.catalog.extensions).get(oid)
     return routine and _arguments(routine, context, with_defaults=False)
 
 

@@ -19,7 +19,7 @@ _MICROSECONDS = 1_000_000
 @from_session("howdah_rules")
 def planner_rules(db: Inventory, context: StatementContext) -> Rows:
     return rows(
-        rule_summaries(),
+        rule_summaries(db.catalog.extensions),
         name=lambda it: it.name,
         description=lambda it: it.description,
         essential=lambda it: it.essential,

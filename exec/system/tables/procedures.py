@@ -15,7 +15,7 @@ _KINDS = {Kind.AGGREGATE: "a", Kind.ORDERED_SET: "a", Kind.WINDOW: "w"}
 
 @from_catalog("pg_proc")
 def procedures(db: Inventory) -> Rows:
-    by_oid = routines()
+    by_oid = routines(db.catalog.extensions)
     return rows(
         by_oid.items(),
         oid=lambda it: it[0],
@@ -74,7 +74,11 @@ def _names(routine: Routine) -> Array | None:
 @from_catalog("pg_aggregate")
 def aggregates(db: Inventory) -> Rows:
     return rows(
-        (each for each in routines().items() if _KINDS.get(each[1].kind) == "a"),
+        (
+            each
+            for each in routines(db.catalog.extensions).items()
+            if _KINDS.get(each[1].kind) == "a"
+        ),
         aggfnoid=lambda it: it[0],
         aggkind=lambda it: "o" if it[1].kind is Kind.ORDERED_SET else "n",
         aggnumdirectargs=lambda it: it[1].function and it[1].function.direct_count,
@@ -101,7 +105,7 @@ def operator_rows(db: Inventory) -> Rows:
 @from_catalog("routines")
 def standard_routines(db: Inventory) -> Rows:
     return rows(
-        routines().items(),
+        routines(db.catalog.extensions).items(),
         specific_catalog=db.database.name,
         specific_schema=lambda it: db.name(it[1].schema_oid),
         specific_name=lambda it: f"{it[1].name}_{it[0]}",
@@ -124,7 +128,11 @@ def standard_routines(db: Inventory) -> Rows:
 def routine_privileges(db: Inventory) -> Rows:
     owner = db.name(BOOTSTRAP_ROLE_OID)
     return rows(
-        ((*each, grantee) for each in routines().items() for grantee in ("PUBLIC", owner)),
+        (
+            (*each, grantee)
+            for each in routines(db.catalog.extensions).items()
+            for grantee in ("PUBLIC", owner)
+        ),
         grantor=owner,
         grantee=lambda it: it[2],
         specific_catalog=db.database.name,
@@ -140,7 +148,7 @@ def routine_privileges(db: Inventory) -> Rows:
 
 @from_catalog("parameters")
 def standard_parameters(db: Inventory) -> Rows:
-    by_oid = routines()
+    by_oid = routines(db.catalog.extensions)
     return rows(
         (
             (oid, place, type)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import TypeGuard
 
 from ....catalog.objects import Index, IndexColumn, Relation, Sequence, Table, View
 from ...context import StatementContext
@@ -56,12 +57,17 @@ def class_sizes(db: Inventory, context: StatementContext) -> Rows:
     return rows(
         db.relations,
         relpages=lambda it: math.ceil(size(it.oid) / _PAGE_BYTES) if isinstance(it, Table) else 0,
-        reltuples=lambda it: float(row_count(it, context) if isinstance(it, Table) else -1),
+        reltuples=lambda it: float(row_count(it, context) if _is_stored(it) else -1),
     )
 
 
+def _is_stored(relation: object) -> TypeGuard[Table]:
+    return isinstance(relation, Table) and relation.source is None
+
+
 def row_count(table: Table, context: StatementContext) -> int:
-    return context.catalog.statistics(table.oid).row_count
+    """Of those in the store, so that listing the tables opens no file."""
+    return context.transaction.snapshot.statistics(table.oid).row_count
 
 
 def _access_method(relation: Relation) -> int:

@@ -6,7 +6,7 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ....values.quoting import quote_identifier
 from .. import syntax as s
 from ..parser import Parser, syntax_error
-from . import columns, constraints, cursors, options, queries, sequences
+from . import columns, constraints, cursors, options, queries, sequences, types
 
 _ON_COMMITS = {action.lower(): action for action in s.OnCommit}
 _COPIED = frozenset(("comments", "constraints", "defaults", "generated", "identity", "indexes"))
@@ -31,6 +31,24 @@ def create_table(p: Parser, position: int, *, temporary: bool) -> s.CreateTable 
     return s.CreateTable(
         name, elements, temporary, if_not_exists, on_commit, storage, position=position
     )
+
+
+def create_external_table(p: Parser, position: int) -> s.CreateExternalTable:
+    if_not_exists = p.accept("if not exists")
+    name = p.object_name()
+    declared = p.enclosed_list(lambda p: (p.name(), types.type_name(p))) if p.key == "(" else ()
+    format = p.word_or_string() if p.begins("stored as") else None
+    p.expect("location")
+    locations = p.list_of(Parser.string)
+    found = p.enclosed_list(_file_option) if p.accept("options") else ()
+    return s.CreateExternalTable(
+        name, declared, locations, format, found, if_not_exists, position=position
+    )
+
+
+def _file_option(p: Parser) -> s.Option:
+    position, name = p.position, p.label()
+    return s.Option(name, options.option_value(p), position=position)
 
 
 def create_materialized_view(p: Parser, position: int) -> s.CreateTableAs:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from .access import AlterDefaultPrivileges, DropOwned, GrantRole, ReassignOwned, RoleSpec
 from .base import Name, Node, ObjectName, Option, Source
-from .expressions import Expression
+from .expressions import Expression, TypeName
 from .queries import Query
 from .tables import ColumnDefinition, Constraint, LikeTable, OnCommit, SequenceOption, TableAction
 
@@ -66,6 +66,16 @@ class CreateTable(Node):
     if_not_exists: bool = False
     on_commit: OnCommit | None = None
     options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CreateExternalTable(Node):
+    name: ObjectName
+    columns: tuple[tuple[str, TypeName], ...]
+    locations: tuple[str, ...]
+    format: str | None = None
+    options: tuple[Option, ...] = ()
+    if_not_exists: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -311,5 +321,6 @@ Definition: TypeAlias = (
     | ReassignOwned
     | DropOwned
     | CreateExtension
+    | CreateExternalTable
     | Vacuum
 )

@@ -198,6 +198,8 @@ class TableNamespace(SourceNamespace):
         return self.added("*", _row_of_today(self._scanned, self._row))
 
     def row_id(self) -> Ref:
+        if isinstance(self._scanned, Table):
+            objects.require_stored(self._scanned)
         self._row_id = self._row_id or Column.new("row_id", INT8, self.name)
         return Ref(self._row_id)
 

@@ -1,15 +1,15 @@
 """What the names and literals in a piece of SQL mean today."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ....catalog.objects import Attribute, Index, Key, Relation
+from ....catalog.objects import Attribute, Files, Index, Key, Relation, Table
 from ....catalog.reader import CatalogReader
 from ....values.codecs import codec
 from ....values.datum import Datum
 from ....values.environment import Environment
-from ....values.types import Category, Type
+from ....values.types import Category, Field, Type
 from ...parse import syntax as s
 
 _MOMENT = re.compile("now|today|tomorrow|yesterday", re.IGNORECASE)
@@ -35,6 +35,10 @@ class Resolver:
 
     def type(self, name: s.Name) -> Type | None:
         return self.catalog.type(name)
+
+    def file_table(self, files: Files, declared: Sequence[Field]) -> Table:
+        """With the `declared` columns, or else with all that the files have."""
+        return self.catalog.file_table(files, declared, is_vouched=False)
 
     def literal(self, text: str, type: Type, environment: Environment) -> Datum:
         return codec(type, environment).parse(text)

@@ -24,6 +24,7 @@ from ..names.namespaces import (
 )
 from ..names.scopes import LateralScope, SelectScope
 from ..types.common import unify
+from .files import file_call, file_namespace
 from .functions import function_namespace
 from .locking import locking_of
 from .relations import query_namespace, relation_namespace
@@ -63,6 +64,8 @@ def _item(node: s.FromItem, scope: LateralScope) -> SourceNamespace:
                 query = replace(query, locking=query.locking + locking)
             rows = validate_rows(query, scope if lateral else LateralScope(select))
             return select.add(query_namespace(rows, alias, select.context))
+        case s.FunctionRef() if call := file_call(node):
+            return select.add(file_namespace(node, call, select.context))
         case s.FunctionRef():
             return select.add(function_namespace(node, scope.within(Clause.FROM_FUNCTION)))
         case s.Join():

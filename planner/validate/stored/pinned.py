@@ -1,14 +1,24 @@
 """Reading stored SQL against the names that it was written with."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from ....catalog.objects import Attribute, BoundName, EnumType, NameKind, Relation, StoredSql, Table
+from ....catalog.objects import (
+    Attribute,
+    BoundName,
+    EnumType,
+    Files,
+    NameKind,
+    Relation,
+    StoredSql,
+    Table,
+)
 from ....catalog.reader import CatalogReader
 from ....values.codecs import codec
 from ....values.datum import Datum
 from ....values.environment import Environment
-from ....values.types import REGCLASS, UNKNOWN, Type
+from ....values.types import REGCLASS, UNKNOWN, Field, Type
 from ...parse import parse_expression, parse_query
 from ...parse import syntax as s
 from ..context import Context
@@ -64,6 +74,11 @@ class PinnedResolver(Resolver):
             return self.catalog.type(("pg_catalog", name[-1]))
         enum = self.catalog.object(bound.oid)
         return enum.type if isinstance(enum, EnumType) else None
+
+    def file_table(self, files: Files, declared: Sequence[Field]) -> Table:
+        """Whoever wrote this SQL was allowed to read files, so its readers need not be."""
+        columns = declared or dict(self._stored.files)[files]
+        return self.catalog.file_table(files, columns, is_vouched=True)
 
     def literal(self, text: str, type: Type, environment: Environment) -> Datum:
         if type.is_a(REGCLASS) and (bound := self._names.get((NameKind.RELATION, (text,)))):

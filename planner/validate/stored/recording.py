@@ -3,13 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ....catalog.objects import FIRST_USER_OID, Attribute, BoundName, Key, NameKind, StoredSql
+from ....catalog.objects import (
+    FIRST_USER_OID,
+    Attribute,
+    BoundName,
+    Files,
+    Key,
+    NameKind,
+    StoredSql,
+    Table,
+)
 from ....catalog.reader import CatalogReader
 from ....values.codecs import codec
 from ....values.datum import Datum
 from ....values.environment import Environment
 from ....values.errors import unsupported
-from ....values.types import REGCLASS, Category, Type
+from ....values.types import REGCLASS, Category, Field, Type
 from ...parse import syntax as s
 from ..names.resolver import Found, Resolver, attributes_of
 
@@ -23,6 +32,7 @@ class RecordingResolver(Resolver):
         self._relations: dict[s.Name, tuple[int, Sequence[Attribute]]] = {}
         self._types: dict[s.Name, int] = {}
         self._constants: dict[tuple[str, int], str] = {}
+        self._files: dict[Files, tuple[Field, ...]] = {}
         self.used_columns: defaultdict[int, set[int]] = defaultdict(set)
 
     def relation(self, name: s.Name) -> Found | None:
@@ -35,6 +45,12 @@ class RecordingResolver(Resolver):
 
     def note_columns(self, oid: int, attribute_ids: Iterable[int]) -> None:
         self.used_columns[oid].update(attribute_ids)
+
+    def file_table(self, files: Files, declared: Sequence[Field]) -> Table:
+        table = super().file_table(files, declared)
+        if not declared:
+            self._files[files] = tuple(Field(each.name, each.type) for each in table.columns)
+        return table
 
     def note_key(self, key: Key) -> None:
         self.note_relation(("", key.name), key.index_oid, ())
@@ -70,4 +86,4 @@ class RecordingResolver(Resolver):
         )
         types = (BoundName(NameKind.TYPE, name, oid) for name, oid in self._types.items())
         constants = tuple((*key, value) for key, value in self._constants.items())
-        return StoredSql(text, (*relations, *types), constants)
+        return StoredSql(text, (*relations, *types), constants, tuple(self._files.items()))

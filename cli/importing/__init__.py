@@ -1,0 +1,46 @@
+"""`howdah import`: one transaction that makes tables and fills them."""
+
+import argparse
+
+from ..failure import CommandError
+from ..file_options import declare_file_options, file_options
+from ..target import FRUGAL_MEMORY, client, connected, declare_target
+from .database import import_database
+from .files import Existing, import_files
+
+_URLS = ("postgresql://", "postgres://")
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    about = "a file, folder, pattern or S3 URL, or else one postgresql:// URL"
+    parser.add_argument("sources", nargs="+", metavar="SOURCE", help=about)
+    parser.add_argument("--table", metavar="NAME", help="default: the name of the file")
+    existing = parser.add_mutually_exclusive_group()
+    for each, about in (
+        (Existing.APPEND, "add the rows to the table, if it exists"),
+        (Existing.REPLACE, "drop the table first, if it exists"),
+    ):
+        existing.add_argument(
+            f"--{each}", dest="existing", action="store_const", const=each, help=about
+        )
+    about = "of PostgreSQL: only this schema; it can be given again"
+    parser.add_argument("--schema", action="append", default=[], metavar="NAME", help=about)
+    declare_target(parser)
+    declare_file_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    sources: list[str] = arguments.sources
+    format, options = file_options(arguments)
+    target = connected(arguments, create=True, memory=FRUGAL_MEMORY)
+    if not any(each.startswith(_URLS) for each in sources):
+        if arguments.schema:
+            raise CommandError("--schema is for PostgreSQL; name a file's schema in --table")
+        lines = import_files(sources, format, options, arguments.table, arguments.existing, target)
+    elif len(sources) > 1 or format or options or arguments.table or arguments.existing:
+        raise CommandError("a PostgreSQL database is imported alone, without the options for files")
+    else:
+        with client(sources[0], "PostgreSQL") as source, target as connection:
+            lines = import_database(source, connection, arguments.schema)
+    print("\n".join(lines))
+    return 0

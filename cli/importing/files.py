@@ -1,0 +1,88 @@
+"""Imports files. They are read here and sent with COPY, so the server needs no access to them."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from enum import StrEnum
+
+from ...catalog.objects import Files
+from ...exec.copy.options import read_options
+from ...exec.copy.writers import CsvWriter
+from ...exec.files.fileset import FileSet, sources_of
+from ...exec.files.tables import Options, tables_in
+from ...exec.storage.arrays import as_chunk
+from ...planner.deparse.names import format_type
+from ...planner.parse import parse_name, quote_identifier
+from ...planner.parse import syntax as s
+from ...values.codecs import codec
+from ...values.kernels import string_bytes
+from ...values.settings import Settings
+from ...values.types import Field
+from ..failure import CommandError, tell
+from ..progress import counted, progress
+from ..target import Connection, flush
+
+_CSV = read_options([s.Option("format", "csv")], Settings(), loads=False)
+_COLUMNS = """
+SELECT a.attname, t.typcategory = 'S' FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+WHERE a.attrelid = to_regclass(%s) AND a.attnum > 0
+"""
+
+
+class Existing(StrEnum):
+    APPEND = "append"
+    REPLACE = "replace"
+
+
+def import_files(
+    locations: Sequence[str],
+    format: str | None,
+    options: Options,
+    table: str | None,
+    existing: Existing | None,
+    target: AbstractContextManager[Connection],
+) -> list[str]:
+    """What to tell the user. With `table`, all the files go into that one."""
+    if table is None:
+        found = tables_in(locations, format, options)
+        tables = {quote_identifier(name): files for name, files in found.items()}
+    else:
+        name = ".".join(map(quote_identifier, parse_name(table)))
+        tables = {name: Files(tuple(locations), format or "", tuple(options))}
+        sources_of(tables[name])  # A mistyped path must not leave a new data directory behind.
+    with target as connection, connection.transaction():
+        return [_import(name, files, existing, connection) for name, files in tables.items()]
+
+
+def _import(table: str, files: Files, existing: Existing | None, connection: Connection) -> str:
+    known = {str(name): is_text for name, is_text in connection.execute(_COLUMNS, [table])}
+    if known and existing is None:
+        raise CommandError(f"the table {table} exists; give --append, --replace or another --table")
+    if known and existing is Existing.REPLACE:
+        connection.execute(f"DROP TABLE {table}".encode())
+        known = {}
+    sources = sources_of(files)
+    size = sum(each.size for each in sources)
+    with progress(f"Reading {table}", size) as advance:
+        file_set = FileSet(files, sources, advance)
+    fields, notes = file_set.describe(as_text=[name for name, it in known.items() if it])
+    for each in notes:
+        tell(each)
+    columns = ", ".join(f"{quote_identifier(it.name)} {format_type(it.type)}" for it in fields)
+    if not known:
+        connection.execute(f"CREATE TABLE {table} ({columns})".encode())
+    count = _copy(table, file_set, fields, size, connection)
+    return f"Imported {counted(count, 'row')} into {table} ({columns})."
+
+
+def _copy(
+    table: str, file_set: FileSet, fields: Sequence[Field], size: int, connection: Connection
+) -> int:
+    writer = CsvWriter(_CSV, [codec(each.type) for each in fields], [False] * len(fields))
+    names = ", ".join(quote_identifier(each.name) for each in fields)
+    with connection.cursor() as cursor, progress(f"Loading {table}", size) as advance:
+        with cursor.copy(f"COPY {table} ({names}) FROM STDIN (FORMAT csv)".encode()) as copy:
+            for data in file_set.batches(fields, advance):
+                lines = writer.lines([as_chunk(each) for each in data.vectors], data.length)
+                copy.write(string_bytes(lines).data)
+                flush(connection)
+        return cursor.rowcount

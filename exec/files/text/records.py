@@ -1,0 +1,98 @@
+"""Cuts CSV text into blocks of whole records, whose quotes are known to be sound."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TextIO
+
+from ..sources import Source
+from .decoding import count_lines, require_text
+
+BLOCK_CHARACTERS = 4 << 20
+LONGEST_RECORD = 64 << 20
+
+_QUOTED = "\0"
+"""Stands for a quoted field. Text with one of its own has been refused."""
+_HINT = "Double a quote within quotes. If the file quotes nothing, set the option quote to empty."
+
+
+@dataclass(frozen=True)
+class Dialect:
+    encoding: str
+    delimiter: str
+    quote: str
+    tidy: bool
+
+    @cached_property
+    def _opening(self) -> str:
+        """A quote at the start of a field, in a form that `re` finds quickly."""
+        quote, delimiter = re.escape(self.quote), re.escape(self.delimiter)
+        after_space = rf"|(?<=[{delimiter}\r\n] {quote})" * self.tidy
+        return rf"{quote}(?:(?<![^{delimiter}\r\n]{quote}){after_space})"
+
+    def split(self, text: str) -> list[str]:
+        """By turns, what lies between quoted fields and one such field."""
+        if not self.quote:
+            return [text]
+        quote = re.escape(self.quote)
+        return re.split(f"({self._opening}(?:[^{quote}]++|{quote}{quote})*+{quote})", text)
+
+    def is_open(self, skeleton: str) -> re.Match[str] | None:
+        return re.search(self._opening, skeleton) if self.quote else None
+
+    def misquoted(self, skeleton: str) -> re.Match[str] | None:
+        return re.search(rf"{_QUOTED}(?! *(?:[{re.escape(self.delimiter)}\r\n]|\Z))", skeleton)
+
+    def trimmed(self, skeleton: str) -> str:
+        """Without spaces around fields."""
+        if self.tidy and self.delimiter != " " and " " in skeleton:
+            skeleton = skeleton.strip(" ")
+            for end in (self.delimiter, "\r", "\n"):
+                for spaced, pattern in ((f"{end} ", "{} +"), (f" {end}", "(?<! ) +{}")):
+                    if spaced in skeleton:
+                        skeleton = re.sub(
+                            pattern.format(re.escape(end)), lambda _, it=end: it, skeleton
+                        )
+        return skeleton
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    text: str
+    first_line: int
+    quotes_all: bool
+    """Every field is in quotes, so `""` cannot be told from a missing value."""
+
+
+def blocks(
+    stream: TextIO, dialect: Dialect, source: Source, line: int, advance: Callable[[], None]
+) -> Iterator[Block]:
+    """`line` is the number of the stream's next."""
+    while text := stream.read(BLOCK_CHARACTERS):
+        text += stream.readline(LONGEST_RECORD)
+        advance()
+        parts, more = dialect.split(text), 64
+        while dialect.is_open(parts[-1]) and len(text) < LONGEST_RECORD:
+            if not (added := "".join(stream.readlines(more))):
+                break
+            text, more = text + added, more * 2
+            parts[-1:] = dialect.split(parts[-1] + added)
+        require_text(text, source, line, dialect.encoding)
+        yield _checked(parts, dialect, source, line)
+        line += count_lines(text)
+
+
+def _checked(parts: list[str], dialect: Dialect, source: Source, line: int) -> Block:
+    skeleton = _QUOTED.join(parts[::2])
+    if stray := dialect.misquoted(skeleton) or dialect.is_open(skeleton):
+        before = skeleton[: stray.start()]
+        line += count_lines(before) + count_lines(" ".join(parts[1::2][: before.count(_QUOTED)]))
+        column = before[max(before.rfind("\n"), before.rfind("\r")) + 1 :].count(dialect.delimiter)
+        problem = "goes on after its closing quote" if stray[0] == _QUOTED else "is never closed"
+        raise source.fault(f"the quoted value in column {column + 1} {problem}", _HINT, line=line)
+    if (trimmed := dialect.trimmed(skeleton)) is not skeleton:
+        parts[::2] = trimmed.split(_QUOTED)
+    bare = re.search(rf"[^{_QUOTED}{re.escape(dialect.delimiter)}\r\n]", trimmed)
+    has_gap = dialect.delimiter * 2 in trimmed
+    return Block("".join(parts), line, len(parts) > 1 and not (bare or has_gap))

@@ -1,0 +1,1 @@
+"""Parquet and Arrow, whose columns come with their types."""

@@ -1,0 +1,34 @@
+"""What one statement knows of the tables whose rows are not in the store."""
+
+from collections.abc import Sequence
+
+from ...catalog.objects import Files, Table
+from ...catalog.reader import TableStatistics
+from ...values.types import Field
+from ..context import StatementContext
+
+
+class Outside:
+    __slots__ = ("_context", "_file_tables")
+
+    def __init__(self, context: StatementContext) -> None:
+        self._context = context
+        self._file_tables: dict[int, Table] = {}
+
+    def file_table(self, files: Files, columns: Sequence[Field], is_vouched: bool) -> Table:
+        context, external = self._context, self._context.session.external
+        if not is_vouched:
+            external.allowed.require_role(context.session.authority)
+            columns = external.describe(files, context, external.allowed.check, columns)
+        table = external.file_table(files, columns)
+        self._file_tables[table.oid] = table
+        return table
+
+    def statistics(self, oid: int) -> TableStatistics:
+        """Of any relation."""
+        context = self._context
+        snapshot = context.transaction.snapshot
+        table = snapshot.catalog.get(oid) or self._file_tables.get(oid)
+        if isinstance(table, Table) and table.source:
+            return context.session.external.provider(table).statistics(context)
+        return snapshot.statistics(oid)
