@@ -125,7 +125,9 @@ class _Import:
     def _try_all(self, steps: Sequence[tuple[str, str]]) -> None:
         """Again and again while some succeed, because a view may need a later one."""
         while steps:
-            refused = [(it, why) for it in steps if (why := self._refusal(it[1])) is not None]
+            refused: list[tuple[tuple[str, str], str]] = [
+                (it, why) for it in steps if (why := self._refusal(it[1])) is not None
+            ]
             if len(refused) == len(steps):
                 self.left += [(what, why) for (what, _), why in refused]
                 return

@@ -13,6 +13,7 @@ from ...exec.storage.arrays import as_chunk
 from ...planner.deparse.names import format_type
 from ...planner.parse import parse_name, quote_identifier
 from ...planner.parse import syntax as s
+from ...values import types as t
 from ...values.codecs import codec
 from ...values.kernels import string_bytes
 from ...values.settings import Settings
@@ -23,9 +24,13 @@ from ..target import Connection, flush
 
 _CSV = read_options([s.Option("format", "csv")], Settings(), loads=False)
 _COLUMNS = """
-SELECT a.attname, t.typcategory = 'S' FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
-WHERE a.attrelid = to_regclass(%s) AND a.attnum > 0
+SELECT attname, atttypid::int8 FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0
 """
+_READ_AS = {
+    **{each.oid: each for each in (*t.INTEGERS, *t.FLOATS, t.NUMERIC, t.BOOL, t.DATE)},
+    **{each.oid: t.TEXT for each in (t.TEXT, t.VARCHAR, t.BPCHAR)},
+}
+"""The types of a table's columns that guide the reading, so that an error has the file's line."""
 
 
 class Existing(StrEnum):
@@ -54,7 +59,7 @@ def import_files(
 
 
 def _import(table: str, files: Files, existing: Existing | None, connection: Connection) -> str:
-    known = {str(name): is_text for name, is_text in connection.execute(_COLUMNS, [table])}
+    known = {str(name): int(str(oid)) for name, oid in connection.execute(_COLUMNS, [table])}
     if known and existing is None:
         raise CommandError(f"the table {table} exists; give --append, --replace or another --table")
     if known and existing is Existing.REPLACE:
@@ -64,7 +69,8 @@ def _import(table: str, files: Files, existing: Existing | None, connection: Con
     size = sum(each.size for each in sources)
     with progress(f"Reading {table}", size) as advance:
         file_set = FileSet(files, sources, advance)
-    fields, notes = file_set.describe(as_text=[name for name, it in known.items() if it])
+    wanted = {name: _READ_AS[oid] for name, oid in known.items() if oid in _READ_AS}
+    fields, notes = file_set.describe(wanted)
     for each in notes:
         tell(each)
     columns = ", ".join(f"{quote_identifier(it.name)} {format_type(it.type)}" for it in fields)

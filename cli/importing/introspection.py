@@ -92,7 +92,7 @@ SELECT what, statement FROM (
     UNION ALL
     SELECT 9, 'the comment on ' || target,
            format('COMMENT ON %%s %%s IS %%L', kind, target, description)
-    FROM relations r JOIN pg_description ON (classoid, objoid) = (r.tableoid, r.oid)
+    FROM relations r JOIN pg_description ON (classoid, objoid) = ('pg_class'::regclass, r.oid)
     LEFT JOIN pg_attribute ON (attrelid, attnum) = (r.oid, objsubid),
     LATERAL (SELECT concat_ws('.', name, quote_ident(attname)),
                     CASE WHEN objsubid > 0 THEN 'COLUMN' WHEN relkind = 'v' THEN 'VIEW'

@@ -167,7 +167,7 @@ def _writer(type: Type, what: str) -> Callable[[object], Datum]:
             case _, t.JSON | t.JSONB:
                 return parse(_json_text(value, what))
             case _:
-                return _other_datum(cast(object, value), type, what)
+                return _other_datum(value, type, what)
 
     return to_datum
 

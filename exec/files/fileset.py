@@ -1,7 +1,7 @@
 """Some files of one format, as one table."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
@@ -61,10 +61,12 @@ class FileSet:
         keys = dict.fromkeys(key for source in sources for key, _ in source.partition)
         self._keys = [each for each in keys if each not in self._reader.names]
 
-    def describe(self, as_text: Collection[str] = ()) -> tuple[tuple[Field, ...], list[str]]:
-        """Its columns, and what a user should be told of how they are read."""
+    def describe(
+        self, wanted: Mapping[str, Type] | None = None
+    ) -> tuple[tuple[Field, ...], list[str]]:
+        """Its columns, with the `wanted` types, and what to tell a user of how they are read."""
         self._require(list(self._options.types))
-        declared = {**dict.fromkeys(as_text, t.TEXT), **self._options.types}
+        declared = {**(wanted or {}), **self._options.types}
         fields, notes = self._reader.describe([Field(*each) for each in declared.items()])
         fields += [Field(key, declared.get(key) or self._type_of_key(key)) for key in self._keys]
         require_room(len(fields))

@@ -75,7 +75,7 @@ class Server:
         from ...exec.embedding import provide_files
 
         given = [(name, str(value)) for name, value in options.items()]
-        return provide_files(self._engine, [*map(os.fspath, paths)], format, given, tell)
+        return provide_files(self._engine, [os.fspath(it) for it in paths], format, given, tell)
 
     def register_function(
         self,
@@ -123,7 +123,8 @@ def start(
     settings: Mapping[str, str] | None = None,
 ) -> Server:
     """Serve `data`, or else a temporary directory, on loopback. `memory` is in bytes."""
-    folders = [allow_files] if isinstance(allow_files, str) else [*map(os.fspath, allow_files)]
+    paths: Sequence[_Path] = [allow_files] if isinstance(allow_files, str) else allow_files
+    folders = [os.fspath(each) for each in paths]
     with ExitStack() as resources:
         if data is None:
             data = resources.enter_context(TemporaryDirectory(prefix="howdah-"))

@@ -32,7 +32,7 @@ class Sighting:
 class Survey:
     def __init__(self, null: str | None) -> None:
         self._marks = NULL_MARKS if null is None else frozenset(["", null])
-        self.kinds = frozenset(Kind)
+        self.kinds: frozenset[Kind] = frozenset(Kind)
         """Those that every value could be. With none left, the column is text."""
         self.shapes: set[str] = set()
         self.has_marks = False

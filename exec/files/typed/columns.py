@@ -67,7 +67,7 @@ def _converted(column: Any, type: Type) -> Chunk:
 
 
 def _is_list(arrow: Any) -> bool:
-    return isinstance(arrow, _LISTS) and not pa.types.is_map(arrow)
+    return not pa.types.is_map(arrow) and isinstance(arrow, _LISTS)
 
 
 def _runs(lists: Chunk) -> Runs:

@@ -17,6 +17,7 @@ from ....values.types import Field, Type
 from ...lower.data import Data
 from ..sources import Format, Source, Watch
 from .columns import fields_of, from_arrow
+from .int96 import int96_columns, unwrapped
 
 _BATCH_BYTES = 8 << 20
 _BATCH_ROWS = 1 << 16
@@ -86,6 +87,7 @@ class TypedReader:
                 with parquet_file(source) as file:
                     self.schemas[source], self.metadata[source] = file.schema_arrow, file.metadata
         self.fields = {source: fields_of(schema) for source, schema in self.schemas.items()}
+        self._int96 = {source: int96_columns(it) for source, it in self.metadata.items()}
         self.names = list({it.name: None for fields in self.fields.values() for it in fields})
 
     def describe(self, declared: Sequence[Field]) -> tuple[list[Field], list[str]]:
@@ -102,12 +104,16 @@ class TypedReader:
         for batch in self._batches(source, watch):
             with readable(source, Format.PARQUET if source in self.metadata else Format.ARROW):
                 columns = [
-                    from_arrow(batch.column(places[each.name]), each)
+                    self.converted(source, batch.column(places[each.name]), each)
                     if each.name in places
                     else absent(each.type, batch.num_rows)
                     for each in fields
                 ]
             yield Data([each.type for each in fields], columns, batch.num_rows)
+
+    def converted(self, source: Source, column: Any, field: Field) -> Chunk:
+        is_int96 = field.name in self._int96.get(source, ())
+        return from_arrow(unwrapped(column) if is_int96 else column, field)
 
     def _batches(self, source: Source, watch: Watch) -> Iterator[Any]:
         if metadata := self.metadata.get(source):

@@ -42,7 +42,8 @@ def row_groups(reader: TypedReader, source: Source, fields: Sequence[Field]) -> 
                 column = file.reader.read_row_group(number, wanted, use_threads=False).column(0)
                 if len(column) != length:
                     raise source.fault(f"it is damaged: {len(column)} values for {length} rows")
-                return concatenate([from_arrow(it, field) for it in column.chunks], field.type)
+                chunks = [reader.converted(source, each, field) for each in column.chunks]
+                return concatenate(chunks, field.type)
 
         def statistics(position: int, group: Any = group) -> ColumnStatistics | None:
             field, at = fields[position], places.get(fields[position].name)

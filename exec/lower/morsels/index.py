@@ -92,7 +92,8 @@ class Index:
                 some = slice(first, last)
                 offsets = ends[some] - lengths[some]
                 owners = np.repeat(np.arange(last - first), lengths[some])
-                places = np.take(np.subtract(starts[some], offsets), owners, mode="clip")
+                shifts: Numbers = starts[some] - offsets
+                places = shifts.take(owners, mode="clip")
                 places += np.arange(offsets[0], ends[last - 1])
                 yield found[some].take(owners, mode="clip"), runs.rows.take(places, mode="clip")
 

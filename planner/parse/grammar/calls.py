@@ -44,7 +44,10 @@ def application(p: Parser, name: s.Name, position: int) -> s.Call:
 
 
 def at_named_argument(p: Parser, offset: int = 0) -> bool:
-    return p.peek(offset + 1) in ("=>", ":=") and p.at_name(NOT_FUNCTIONS, offset)
+    if p.peek(offset + 1) not in ("=>", ":="):
+        return False
+    # Two options of read_csv are keywords.
+    return p.at_name(NOT_FUNCTIONS, offset) or p.peek(offset) in ("decimal", "null")
 
 
 def _argument(p: Parser, names: list[str]) -> s.Expression:
