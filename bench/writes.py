@@ -72,7 +72,7 @@ def after_many(writes: int) -> None:
             client.execute("insert into grown values (%s::bigint, 0, %s)", [id, f"row {id}"])
             update = "update grown set n = n + 1 where id = %s::bigint"
             client.execute(update, [random.randint(0, id)])
-        files = len(list(store.folder.path.iterdir()))
+        files = len(list(store.folder.place.path.iterdir()))
         client.execute("create table loaded as select * from grown")
         queries = (f"select sum(n), max(note) from {it}".encode() for it in ("grown", "loaded"))
         grown, loaded = median_milliseconds([partial(client.execute, it) for it in queries], _RUNS)

@@ -30,6 +30,8 @@ _DATA = Option(Path, "DIR", "the data directory (default: howdah-data)")
 _HOST = Option(str, "H", "where to listen (default: 127.0.0.1)")
 _PORT = Option(port, "N", "0 takes a free one (default: 5432)")
 _MEMORY = Option(size, "SIZE", "for cached columns and queries together (default: half the RAM)")
+_RAY = Option(str, "ADDRESS", "the Ray cluster to run large queries on; local starts one")
+_STORAGE = Option(str, "URL", "move the segments to this shared folder or S3 URL")
 _TRUST = Option(switch, "", "ask for no password; on loopback only")
 _SAMPLE = Option(switch, "", "load the sample database shop, unless it is there")
 _CERTIFICATE = Option(Path, "FILE", "the server's certificate, in PEM format")
@@ -51,6 +53,8 @@ class ServeOptions:
     host: Annotated[str, _HOST] = "127.0.0.1"
     port: Annotated[int, _PORT] = 5432
     memory: Annotated[int | None, _MEMORY] = None
+    ray: Annotated[str | None, _RAY] = None
+    storage: Annotated[str | None, _STORAGE] = None
     trust: Annotated[bool, _TRUST] = False
     sample: Annotated[bool, _SAMPLE] = False
     tls_cert: Annotated[Path | None, _CERTIFICATE] = None

@@ -5,9 +5,10 @@ import os
 import resource
 import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Generator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ..exec.session import Engine
 from ..exec.session.login import server_settings
@@ -20,6 +21,9 @@ from .failure import CommandError, tell
 from .logs import start_logging
 from .sample import SAMPLE_DATABASE, load_sample
 from .serve_options import ServeOptions
+
+if TYPE_CHECKING:
+    from ..exec.cluster.link import Cluster
 
 _LOOPBACK_FOR_WILDCARD = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -42,8 +46,11 @@ def serve_until_stopped(
         "ssl": "on" if listening.certificate else "off",
     }
     server_settings(settings)  # A mistake in them must leave the directory as it is.
-    with Store.open(options.data, memory=options.memory) as store:
-        engine = Engine(store, settings, allow_files=options.allow_files)
+    with (
+        _joined(options.ray) as cluster,
+        Store.open(options.data, memory=options.memory, storage=options.storage) as store,
+    ):
+        engine = Engine(store, settings, allow_files=options.allow_files, cluster=cluster)
         login = prepare_login(store, os.environ.get("HOWDAH_PASSWORD") or None, trust=options.trust)
         if options.sample:
             load_sample(store)
@@ -58,6 +65,22 @@ def serve_until_stopped(
                 serve(engine, listening, partial(_announce, options, login))
         except OSError as error:
             raise _cannot_listen(options, error) from None
+
+
+@contextmanager
+def _joined(address: str | None) -> Generator["Cluster | None"]:
+    if address is None:
+        yield None
+        return
+    from ..exec.cluster.link import Cluster
+    from ..exec.session.distribution import reaching
+    from .progress import counted
+
+    with closing(Cluster(address)) as cluster:
+        with reaching(cluster):
+            _, workers = cluster.connect()
+        print(f"The Ray cluster has {counted(workers, 'worker')}.")
+        yield cluster
 
 
 def _listening(options: ServeOptions) -> ServerOptions:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..catalog.search import SnapshotReader
     from ..planner.optimizer import Optimized
     from ..planner.parse.syntax import Execute, Query, Write
+    from ..planner.stages import Staged
     from .files.external import External
     from .lower import Profile
     from .monitoring import Monitor, Tracker
@@ -217,6 +218,10 @@ class StatementContext(Environment, ABC):
 
         The work is done as the batches are read.
         """
+
+    @abstractmethod
+    def stages(self, plan: Plan) -> Staged | None:
+        """What `run` would make of `plan`, if it would send that to a cluster."""
 
     @abstractmethod
     def bind(self, statement: Execute) -> tuple[Query | Write, StatementContext]:

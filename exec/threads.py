@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_USABLE = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = min(_USABLE, int(os.environ.get("HOWDAH_THREADS") or _USABLE))
+"""A worker of a cluster takes only those that Ray gives its node."""
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

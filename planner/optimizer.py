@@ -79,14 +79,13 @@ REWRITE = Repeat(
 
 REGISTERED = "python"
 """A rule from the program around the server is named `python.its_name`."""
-_REGISTERED_RULES = Repeat(())
+_DECORRELATE = Whole((decorrelate_subqueries,))
 
 PASSES: tuple[Pass, ...] = (
     Repeat((inline_ctes,)),
     Whole((prune_columns,)),
     REWRITE,
-    _REGISTERED_RULES,
-    Whole((decorrelate_subqueries,)),
+    _DECORRELATE,
     REWRITE,
     # These add conditions, and would add them again each time the last ones had moved on.
     Once((derive_table_filters, infer_predicates)),
@@ -143,10 +142,14 @@ def _registered(extensions: Sequence[Extension]) -> tuple[Rule, ...]:
     return tuple(each for each in extensions if isinstance(each, Rule))
 
 
-@lru_cache(maxsize=16)
 def _passes(added: tuple[Rule, ...]) -> Sequence[Pass]:
-    at = PASSES.index(_REGISTERED_RULES)
-    return (*PASSES[:at], *[Repeat(added), REWRITE] * bool(added), *PASSES[at + 1 :])
+    return _passes_with(added) if added else PASSES
+
+
+@lru_cache(maxsize=16)
+def _passes_with(added: tuple[Rule, ...]) -> Sequence[Pass]:
+    at = PASSES.index(_DECORRELATE)
+    return (*PASSES[:at], Repeat(added), REWRITE, *PASSES[at:])
 
 
 def disabled_rules(setting: str) -> frozenset[str]:

@@ -6,9 +6,10 @@ from contextlib import closing
 import pyarrow as pa
 
 from ...catalog.objects import Table
+from ...planner.explain.describe import describe
 from ...planner.explain.options import Options, Serialization
 from ...planner.explain.report import Serialized
-from ...planner.explain.steps import Measurement
+from ...planner.explain.steps import Measurement, Step
 from ...planner.parse import syntax as s
 from ...planner.plan.operators import Plan
 from ...planner.validate import Command, Validated, insert_from
@@ -26,7 +27,9 @@ _FIELD_HEADER = 4
 
 class Analysis:
     def __init__(self, options: Options, context: StatementContext) -> None:
+        self._options = options
         self._format = options.serialize
+        self._catalog = context.catalog
         self._context = context
         self._profile = Profile()
         self.milliseconds: float | None = None
@@ -54,7 +57,17 @@ class Analysis:
                         self._serialize(batch, plan)
         self.milliseconds = (time.perf_counter() - started) * 1000
 
-    def measurement(self, plan: Plan) -> Measurement:
+    def steps(self, plan: Plan) -> Step:
+        """What ran, or else what would."""
+        profile, catalog, options = self._profile, self._catalog, self._options
+        staged = profile.staged if options.analyze else self._context.stages(plan)
+        if staged is None:
+            return describe(plan, catalog, options, self._measurement)
+        from ...planner.explain.gathers import describe_stages
+
+        return describe_stages(staged, catalog, options, self._measurement, profile.exchanged)
+
+    def _measurement(self, plan: Plan) -> Measurement:
         actual = self._profile.actual(plan)
         if actual is None:
             return Measurement()

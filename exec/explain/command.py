@@ -52,7 +52,7 @@ def _report(statement: s.Explainable, options: Options, context: StatementContex
     changed = context.settings.changed
     return Report(
         options,
-        describe(optimized.plan, catalog, options, analysis.measurement),
+        analysis.steps(optimized.plan),
         planning_time,
         _applied(optimized.rewrites, catalog, options),
         optimized.misses,

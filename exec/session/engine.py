@@ -19,6 +19,7 @@ from .session import Session
 from .state import SessionState
 
 if TYPE_CHECKING:
+    from ..cluster.link import Cluster
     from ..files.external import External
 
 _pids = itertools.count(1000)
@@ -31,8 +32,10 @@ class Engine:
         settings: Mapping[str, str] | None = None,
         *,
         allow_files: Sequence[str] = (),
+        cluster: "Cluster | None" = None,
     ) -> None:
         """`settings` are what every session starts with, those of the whole server among them."""
+        self.cluster = cluster
         self._allow_files = allow_files
         self._external: External | None = None
         self.defaults = login.server_settings(settings or {})

@@ -1,6 +1,7 @@
 """The context of one statement."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ...catalog.search import SnapshotReader
 from ...planner.optimizer import Optimized, disabled_rules, optimize
@@ -19,8 +20,11 @@ from ..context import Batches, StatementContext
 from ..transactions.snapshot import Snapshot
 from .outside import Outside
 from .prepared import Prepared
-from .running import run_plan
+from .running import run_plan, stages_of
 from .state import SessionState
+
+if TYPE_CHECKING:
+    from ...planner.stages import Staged
 
 
 class Execution(StatementContext):
@@ -118,7 +122,10 @@ class Execution(StatementContext):
         return optimize(plan, self.catalog, self, disabled)
 
     def run(self, plan: Plan, profile: lower.Profile | None = None) -> Batches:
-        return run_plan(plan, self, self.state.engine.admission, profile)
+        return run_plan(plan, self, self.state.engine, profile)
+
+    def stages(self, plan: Plan) -> "Staged | None":
+        return stages_of(plan, self, self.state.engine)
 
     def bind(self, statement: s.Execute) -> tuple[s.Query | s.Write, "Execution"]:
         prepared = self.state.prepared.get(statement.name)

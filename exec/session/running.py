@@ -1,7 +1,10 @@
 """Starts a plan: on a cluster, in its turn if it is heavy, or else at once."""
 
+from __future__ import annotations
+
 from contextlib import closing
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from ...catalog.objects import Table
 from ...planner.plan.expressions import Expr
@@ -18,25 +21,55 @@ from ...planner.plan.operators import (
 )
 from ...planner.plan.properties import children, is_volatile, node_kinds
 from ...planner.plan.tree import memoized
+from ...values.errors import SqlError, SqlState
 from .. import lower
 from ..context import Batches, StatementContext
 from ..memory import Admission
 from .plan_runtime import PlanRuntime
 
+if TYPE_CHECKING:
+    from ...planner.stages import Staged
+    from .engine import Engine
+
 HEAVY_ROWS = 1_000_000
+DISTRIBUTED_ROWS = 10_000_000
+"""The server reads fewer in about the time that it takes to hand out the tasks."""
 _HOLDING = frozenset([Aggregate, Join, Sort, Window, SetOperation])
 
 
 def run_plan(
-    plan: Plan, context: StatementContext, admission: Admission, profile: lower.Profile | None
+    plan: Plan, context: StatementContext, engine: Engine, profile: lower.Profile | None
 ) -> Batches:
-    batches = lower.run(plan, PlanRuntime(context), profile)
+    if (staged := stages_of(plan, context, engine)) and engine.cluster:
+        from .distribution import distributed
+
+        batches = distributed(staged, context, engine.cluster, profile)
+    else:
+        batches = lower.run(plan, PlanRuntime(context), profile)
     # What may wait for a lock must not keep a turn from the one that holds it.
     if _HOLDING.isdisjoint(node_kinds(plan)) or is_volatile(plan):
         return batches
     if rows_read(plan, context) < HEAVY_ROWS:
         return batches
-    return _in_turn(batches, context, admission)
+    return _in_turn(batches, context, engine.admission)
+
+
+def stages_of(plan: Plan, context: StatementContext, engine: Engine) -> Staged | None:
+    """None if the server runs all of it."""
+    mode = context.settings["howdah.distribute"]
+    if mode == "never" or (mode == "auto" and engine.cluster is None) or not _scanned(plan):
+        return None
+    if engine.cluster is None:
+        raise SqlError(
+            SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+            "howdah.distribute is always, but no Ray cluster is reachable",
+            hint="Start the server with --ray.",
+        )
+    if mode == "auto" and rows_read(plan, context) < DISTRIBUTED_ROWS:
+        return None
+    from .distribution import planned_stages
+
+    return planned_stages(plan, context, engine.cluster)
 
 
 def _in_turn(batches: Batches, context: StatementContext, admission: Admission) -> Batches:

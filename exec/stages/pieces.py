@@ -1,14 +1,14 @@
 """The pieces that a task reads: its share of a table, and the batches of other tasks."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
-
-import pyarrow as pa
+from typing import cast
 
 from ...catalog.reader import TableStatistics
 from ...values.columns import Vector
-from ..runtime import KeepingPiece, Piece
+from ..runtime import KeepingPiece
+from .messages import Parcel
+from .shipping import rows_in
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,48 +36,43 @@ def spans(row_counts: Sequence[int], task: int, tasks: int) -> list[Span]:
     return [each for each in found if each.start < each.stop]
 
 
-def share(pieces: Sequence[Piece], task: int, tasks: int) -> list[Piece]:
-    mine = spans([each.statistics.row_count for each in pieces], task, tasks)
-    return [sliced(pieces[each.position], each.start, each.stop) for each in mine]
-
-
-def sliced(piece: Piece, start: int, stop: int) -> Piece:
-    if stop - start == piece.statistics.row_count:
-        return piece
-    return (_KeepingSlice if hasattr(piece, "recall") else _Slice)(piece, start, stop)
+def sliced(piece: KeepingPiece, start: int, stop: int) -> KeepingPiece:
+    return piece if stop - start == piece.statistics.row_count else _Slice(piece, start, stop)
 
 
 class _Slice:
-    def __init__(self, whole: Piece, start: int, stop: int) -> None:
+    def __init__(self, whole: KeepingPiece, start: int, stop: int) -> None:
         self._whole = whole
         self._range = (start, stop)
         self.statistics = replace(whole.statistics, row_count=stop - start)
+        self.nbytes = whole.nbytes * (stop - start) // whole.statistics.row_count
+        self.notes = cast("dict[Hashable, object]", whole.notes.setdefault(self._range, {}))
 
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
         start, stop = self._range
         columns = self._whole.read(attribute_ids, keep=keep)
         return [each.slice(start, stop - start) for each in columns]
 
-
-class _KeepingSlice(_Slice):
-    @property
-    def notes(self) -> dict[Hashable, object]:
-        notes = cast(KeepingPiece, self._whole).notes.setdefault(self._range, {})
-        return cast(dict[Hashable, object], notes)
-
     def recall(self, name: Hashable) -> object | None:
-        return cast(KeepingPiece, self._whole).recall((self._range, name))
+        return self._whole.recall((self._range, name))
 
     def remember(self, name: Hashable, value: object, nbytes: int) -> None:
-        cast(KeepingPiece, self._whole).remember((self._range, name), value, nbytes)
+        self._whole.remember((self._range, name), value, nbytes)
 
 
-class BatchPiece:
-    """Some of a stage's output. A column's id is its place, from 1."""
+class ParcelPiece:
+    """Some of a stage's output. A column's id is its place, from 1.
 
-    def __init__(self, batch: pa.RecordBatch | pa.Table) -> None:
-        self._batch: Any = batch
-        self.statistics = TableStatistics(batch.num_rows, {})
+    A failed task's parcel has one row, which raises the error. So a LIMIT can stop before it.
+    """
+
+    def __init__(self, length: int, fetch: Callable[[], Parcel]) -> None:
+        self._fetch = fetch
+        self.statistics = TableStatistics(length, {})
 
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
-        return [self._batch.column(each - 1) for each in attribute_ids]
+        parcel = self._fetch()
+        if parcel.error:
+            raise parcel.error
+        columns = rows_in(parcel).columns if attribute_ids else []
+        return [columns[each - 1] for each in attribute_ids]

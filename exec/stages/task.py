@@ -1,8 +1,8 @@
 """Runs one task: a stage's plan over that task's rows, through the same lowering as any plan."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
@@ -11,10 +11,13 @@ from ...planner.plan.operators import LockRows, Write
 from ...planner.stages import Intake, Stage
 from ...values.columns import Vector
 from ...values.datum import Datum
+from ...values.errors import SqlError, SqlState
 from .. import lower
 from ..lower.data import Data
 from ..lower.partition import partitions
 from ..runtime import Piece, Runtime
+from .messages import Parcel, Receipt
+from .shipping import parcel_of
 
 
 class FedRuntime:
@@ -50,15 +53,25 @@ class FedRuntime:
 
 
 def run_task(
-    stage: Stage, runtime: Runtime, count: int, profile: lower.Profile | None = None
-) -> Generator[tuple[int, pa.RecordBatch]]:
-    """The task's rows, each batch with its partition. A stage without keys has only the first."""
-    types = [stage.plan.output[at].type for at in stage.keys]
-    with closing(lower.run(stage.plan, runtime, profile)) as batches:
-        for batch in batches:
-            if not stage.keys or count == 1:
-                yield 0, batch
-                continue
-            rows: Any = batch
-            keys = Data(types, [rows.column(at) for at in stage.keys], batch.num_rows)
-            yield from ((at, rows.take(positions)) for at, positions in partitions(keys, count))
+    stage: Stage, runtime: Runtime, count: int, profile: lower.Profile | None
+) -> tuple[list[Parcel], Receipt]:
+    """The task's rows in `count` partitions."""
+    types = [each.type for each in stage.plan.output]
+    parts: list[list[Data]] = [[] for _ in range(count)]
+    try:
+        with closing(lower.run(stage.plan, runtime, profile)) as batches:
+            for batch in batches:
+                data = Data(types, cast(Any, batch).columns, batch.num_rows)
+                if count == 1:
+                    parts[0].append(data)
+                    continue
+                for at, positions in partitions(data.select(stage.keys), count):
+                    parts[at].append(data.take(positions))
+        packed = [parcel_of(Data.concat(types, parts.pop(0))) for _ in range(count)]
+    except MemoryError:
+        error = SqlError(SqlState.OUT_OF_MEMORY, f"out of memory in stage {stage.number}")
+        packed = [(Parcel(1, error=error), 0)] * count
+    except SqlError as error:
+        packed = [(Parcel(1, error=error.with_traceback(None)), 0)] * count
+    parcels = [parcel for parcel, _ in packed]
+    return parcels, Receipt([each.length for each in parcels], sum(size for _, size in packed))

@@ -9,6 +9,7 @@ from . import disk, parquet
 from .directory import SEGMENTS, read_journal
 from .files import Manifest
 from .journal import FILE_NAME, Access, Journal
+from .relocation import segments_of
 
 _UNFINISHED = f"{FILE_NAME}.partial"
 
@@ -56,7 +57,7 @@ def _copy(journal: Journal, source: Path, target: Path) -> bool:
 
 def _copy_segment(manifest: Manifest, journal: Journal, source: Path, target: Path) -> bool:
     try:
-        content = parquet.read_whole(source / SEGMENTS / manifest.file, manifest.layout)
+        content = parquet.read_whole(segments_of(source), manifest.file, manifest.layout)
     except SqlError:
         if manifest.file in journal.files():
             raise

@@ -11,10 +11,11 @@ from ...values.errors import SqlError, SqlState
 from . import parquet
 from .arrays import Integers, as_integers, distinct, joined
 from .cache import Cache
-from .directory import SEGMENTS, read_journal
+from .directory import read_journal
 from .files import FileSegment, SegmentFolder
 from .journal import Journal
 from .recovery import recover_tables
+from .relocation import segments_of
 from .segment import ROW_ID_ATTRIBUTE
 from .table_data import Part, TableData
 
@@ -23,7 +24,7 @@ def check(path: Path) -> list[str]:
     """What is wrong, a line for each thing. It raises if `path` is no data directory of ours."""
     try:
         with closing(read_journal(path)) as journal:
-            return list(_problems(journal, SegmentFolder(path / SEGMENTS, Cache(0), 0)))
+            return list(_problems(journal, SegmentFolder(segments_of(path), Cache(0), 0)))
     except SqlError as error:
         if error.state is not SqlState.DATA_CORRUPTED:
             raise
@@ -68,7 +69,7 @@ def _table_problems(
         manifest = part.segment.manifest if isinstance(part.segment, FileSegment) else None
         try:
             if manifest:
-                parquet.read_whole(folder.path / manifest.file, manifest.layout)
+                parquet.read_whole(folder.place, manifest.file, manifest.layout)
             ids.append(as_integers(part.read(ROW_ID_ATTRIBUTE)))
         except SqlError as error:
             if not manifest or manifest.file in journal.files():  # Else it was just replaced.

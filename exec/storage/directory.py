@@ -10,6 +10,7 @@ from .journal import FILE_NAME, Access, Journal
 
 LOCK_FILE = "howdah.lock"
 SEGMENTS = "segments"
+STORAGE_FILE = "storage"
 
 
 class Directory:
@@ -41,7 +42,8 @@ class Directory:
                 raise PermissionError("Permission denied")
             journal = self.path / FILE_NAME
             is_new = not journal.exists() or not journal.stat().st_size
-            if is_new and any((self.path / SEGMENTS).iterdir()):
+            is_elsewhere = (self.path / STORAGE_FILE).exists()
+            if is_new and (is_elsewhere or any((self.path / SEGMENTS).iterdir())):
                 # A new journal would name no segment, and so have them all swept away.
                 message = f'data directory "{self.path}" has segments, but no {FILE_NAME}'
                 raise SqlError(SqlState.DATA_CORRUPTED, message)

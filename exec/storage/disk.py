@@ -27,7 +27,7 @@ def reporting(action: str, path: Path) -> Generator[None]:
         raise SqlError(state, f'could not {action} "{path}": {cause}') from error
 
 
-def damaged(path: Path, cause: str) -> SqlError:
+def damaged(path: Path | str, cause: str) -> SqlError:
     return SqlError(SqlState.DATA_CORRUPTED, f'file "{path}" is damaged: {cause}')
 
 

@@ -7,9 +7,7 @@ import secrets
 import weakref
 from collections.abc import Collection, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import cast
 
 import pyarrow as pa
@@ -18,10 +16,11 @@ from ...catalog.objects import ROW_ID, Attribute, Table
 from ...values.columns import Chunk, Vector
 from ...values.numeric.forms import from_plain_texts, narrowed, to_general
 from ...values.types import NUMERIC
-from . import disk, parquet
+from . import parquet
 from .arrays import CHUNK_ROWS, as_integers, chunked, chunks_of, concatenate
 from .cache import Cache
 from .keys import KeyIndex
+from .places import Place
 from .segment import ROW_ID_ATTRIBUTE, Columns, IdRange, Segment
 from .summary import Summary
 from .table_data import Part, TableData, read_parts
@@ -88,8 +87,8 @@ class FileSegment(Segment):
         return column
 
     def _load(self, column_id: int) -> Vector:
-        path = self._folder.path / self.manifest.file
-        column = parquet.read_column(path, self.manifest.layout, column_id)
+        manifest = self.manifest
+        column = parquet.read_column(self._folder.place, manifest.file, manifest.layout, column_id)
         chunks = [
             chunk.slice(start, CHUNK_ROWS)
             for chunk in chunks_of(column)
@@ -109,9 +108,9 @@ class FileSegment(Segment):
 
 
 class SegmentFolder:
-    def __init__(self, path: Path, cache: Cache, segment_bytes: int) -> None:
+    def __init__(self, place: Place, cache: Cache, segment_bytes: int) -> None:
         self.segment_bytes = segment_bytes
-        self.path = path
+        self.place = place
         self.cache = cache
         self.newly_retired: set[str] = set()
         """The files that have come to wait for their removal since `release_forgotten`."""
@@ -133,7 +132,7 @@ class SegmentFolder:
             layout=layout,
             summaries=summaries,
         )
-        disk.write_file(self.path / manifest.file, content)
+        self.place.write(manifest.file, content)
         segment = FileSegment(manifest, self)
         segment.retire()
         return segment
@@ -145,8 +144,7 @@ class SegmentFolder:
     def remove(self, file: str) -> None:
         self.newly_retired.discard(file)
         self.cache.forget(file)
-        with suppress(OSError):  # The next start sweeps up what is left.
-            (self.path / file).unlink()
+        self.place.remove(file)
 
     def release_forgotten(self) -> None:
         """Remove the files that only garbage holds. A quiet process would never collect that."""
@@ -156,9 +154,9 @@ class SegmentFolder:
 
     def sweep(self, named: Collection[str]) -> None:
         """Remove the files of transactions that never committed, and those that were replaced."""
-        for path in self.path.glob(f"*{SUFFIX}"):
-            if path.name not in named:
-                self.remove(path.name)
+        for name in self.place.names():
+            if name.endswith(SUFFIX) and name not in named:
+                self.remove(name)
 
 
 def _narrowest(column: Vector, attribute: Attribute) -> Vector:

@@ -6,7 +6,6 @@ import json
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -14,7 +13,8 @@ import pyarrow.parquet as pq
 
 from ...catalog.objects import ROW_ID, Table
 from ...values.columns import Vector
-from .disk import damaged, reporting
+from .disk import damaged
+from .places import Place
 
 _ROW_GROUP_ROWS = 1 << 18
 
@@ -74,11 +74,12 @@ def encode(columns: Mapping[int, Vector], table: Table) -> tuple[memoryview, Lay
     return content, Layout(len(content), zlib.crc32(content), footer, extents)
 
 
-def read_column(path: Path, layout: Layout, column_id: int) -> Vector:
-    with reporting("read file", path), _arrow.OSFile(str(path)) as file:
+def read_column(place: Place, name: str, layout: Layout, column_id: int) -> Vector:
+    path, extents = f"{place.location}/{name}", (layout.footer, layout.columns[column_id])
+    with place.opened(name, [it for extent in extents for it in extent.ranges]) as file:
         if file.size() != layout.size:
             raise damaged(path, f"it has {file.size()} bytes instead of {layout.size}")
-        for extent in (layout.footer, layout.columns[column_id]):
+        for extent in extents:
             checksum = 0
             for start, length in extent.ranges:
                 checksum = zlib.crc32(file.read_at(length, start), checksum)
@@ -88,11 +89,10 @@ def read_column(path: Path, layout: Layout, column_id: int) -> Vector:
         return reader.read([_field_name(column_id)], use_threads=False).column(0)
 
 
-def read_whole(path: Path, layout: Layout) -> bytes:
-    with reporting("read file", path):
-        content = path.read_bytes()
+def read_whole(place: Place, name: str, layout: Layout) -> bytes:
+    content = place.read(name)
     if len(content) != layout.size or zlib.crc32(content) != layout.checksum:
-        raise damaged(path, "its checksum does not match")
+        raise damaged(f"{place.location}/{name}", "its checksum does not match")
     return content
 
 

@@ -21,11 +21,12 @@ from ...values.errors import SqlError
 from ..memory import Budget
 from ..storage.arrays import Integers
 from ..storage.cache import Cache
-from ..storage.directory import SEGMENTS, Directory
+from ..storage.directory import Directory
 from ..storage.files import SegmentFolder
 from ..storage.journal import Edits
 from ..storage.pieces import TableView
 from ..storage.recovery import recover_tables
+from ..storage.relocation import relocate, segments_of
 from .locks import LockManager
 from .maintenance import Maintenance
 from .publication import Publication
@@ -65,14 +66,16 @@ _LATCHES = 64
 class Store:
     """Any thread may use it."""
 
-    def __init__(self, directory: Directory, budget: Budget) -> None:
+    def __init__(self, directory: Directory, budget: Budget, storage: str | None) -> None:
         self.budget = budget
         self._directory = directory
         self.path = directory.path
         self.journal = directory.journal
-        self.folder = SegmentFolder(directory.path / SEGMENTS, Cache(budget.cache), budget.segment)
         if self.journal.is_new:
             self._initialize()
+        if storage:
+            relocate(self.path, self.journal, storage)
+        self.folder = SegmentFolder(segments_of(self.path), Cache(budget.cache), budget.segment)
 
         self.commit_lock = threading.Lock()
         """Guards the journal, `log_position`, and the replacing of `state`."""
@@ -96,11 +99,14 @@ class Store:
         self.maintenance = Maintenance(self)
 
     @classmethod
-    def open(cls, path: Path, *, memory: int | None = None) -> Self:
-        """Lock the directory, creating it if need be, and recover what was committed."""
+    def open(cls, path: Path, *, memory: int | None = None, storage: str | None = None) -> Self:
+        """Lock the directory, creating it if need be, and recover what was committed.
+
+        `storage` is a folder or an S3 URL to keep the segments in from now on.
+        """
         directory = Directory(path)
         try:
-            store = cls(directory, Budget.of(memory, directory.path))
+            store = cls(directory, Budget.of(memory, directory.path), storage)
         except BaseException:
             directory.close()
             raise

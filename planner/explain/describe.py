@@ -35,18 +35,18 @@ _SHOW_FILTERS = ("Scan", "Join", "Loop", "Aggregate", "WindowAgg")
 def describe(
     plan: Plan, catalog: CatalogReader, options: Options, measure: Measure = lambda _: Measurement()
 ) -> Step:
-    return _Describer(plan, catalog, options, measure).step(plan)
+    return Describer([plan], catalog, options, measure).step(plan)
 
 
-class _Describer:
+class Describer:
     def __init__(
-        self, root: Plan, catalog: CatalogReader, options: Options, measure: Measure
+        self, roots: Sequence[Plan], catalog: CatalogReader, options: Options, measure: Measure
     ) -> None:
         self._catalog = catalog
         self._options = options
         self._measure = measure
-        self._estimator = Estimator(root, catalog)
-        qualifies = options.verbose or _count_relations(root) > 1
+        self._estimator = Estimator(roots[0], catalog)
+        qualifies = options.verbose or sum(map(_count_relations, roots)) > 1
         self._printer = PlanPrinter(self._name_subplan, qualifies=qualifies)
         self._subplan_names: dict[int, str] = {}
         self._subplans: list[Step] = []
@@ -327,4 +327,6 @@ def _titled(verb: str, name: str, alias: str, schema: str | None = None) -> str:
 
 def _count_relations(node: Expr | Plan) -> int:
     is_relation = isinstance(node, plans.Scan | plans.CteScan | plans.ProjectSet)
+    if isinstance(node, plans.Scan) and isinstance(getattr(node.relation, "origin", None), int):
+        return 0  # It is a stage's output.
     return is_relation + sum(map(_count_relations, children(node)))

@@ -38,7 +38,7 @@ def cut(plan: Plan, catalog: CatalogReader, policy: Policy) -> Staged | None:
     root = exchanges.gather(_Cutter(Estimator(plan, catalog), exchanges).place(plan)).plan
     if all(each.on_server for each in exchanges.stages):
         return None
-    return Staged(tuple(exchanges.stages), root)
+    return Staged(tuple(exchanges.stages), root, policy.tasks)
 
 
 class _Cutter:

@@ -3,13 +3,14 @@
 from functools import cache, partial
 
 from ...values.functions.declare import Function, Volatility
-from ...values.types import ACLITEM, OBJECT_NAMES, Type
+from ...values.types import ACLITEM, FLOATS, OBJECT_NAMES, Type
 from ..plan.expressions import AggregateCall, Call, Expr, Quantified, Subquery, WindowCall
-from ..plan.operators import CteScan, Plan, RecursiveUnion, With
+from ..plan.operators import Aggregate, CteScan, Limit, Plan, RecursiveUnion, Window, With
 from ..plan.properties import children, free_columns, is_volatile, node_kinds
-from ..plan.tree import memoized
+from ..plan.tree import descendants, memoized
 
 _READ_THE_CATALOG = frozenset(["pg_typeof", "pg_input_is_valid", "pg_input_error_info"])
+_IGNORE_ORDER = frozenset(["count", "sum", "avg", "min", "max", "bool_and", "bool_or", "every"])
 _VALUES_PACKAGE = Function.__module__.removesuffix("functions.declare")
 
 
@@ -67,3 +68,19 @@ def _outer_ctes(node: Plan | Expr) -> frozenset[int]:
         return frozenset()
     read = frozenset[int]().union(*map(_outer_ctes, children(node)))
     return read - {node.cte_id} if isinstance(node, With | RecursiveUnion) else read
+
+
+@memoized
+def is_repeatable(plan: Plan) -> bool:
+    """Whether a task gives the very same rows if it is run again, whatever their order.
+
+    If not, some tasks could have read its first output and others its second.
+    """
+    if not node_kinds(plan).isdisjoint([Limit, Window]):
+        return False
+    groupings = (each for each in descendants(plan, Plan) if isinstance(each, Aggregate))
+    return all(
+        call.function.name in _IGNORE_ORDER and not call.type.is_a(*FLOATS)
+        for each in groupings
+        for call in each.parts(AggregateCall)
+    )

@@ -52,6 +52,8 @@ class Staged:
     """By number. Each comes after those that it reads."""
     root: Plan
     """What the server runs last."""
+    tasks: int
+    """The number that it was cut for."""
 
 
 def is_stored(table: Table) -> bool:

@@ -10,10 +10,11 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from howdah.exec.cluster.link import Cluster
 from howdah.exec.session import Engine
 from howdah.exec.transactions.store import Store
 from tests.fuzz.campaign import QUERIES_PER_SEED, Campaign
-from tests.fuzz.engines import Howdah, Postgres
+from tests.fuzz.engines import Howdah, OnCluster, Postgres
 from tests.sql.script import empty_database
 
 
@@ -24,7 +25,7 @@ def main():
     print(f"Seeds {seeds[0]} to {seeds[-1]}.", flush=True)
     found, deadline = 0, time.monotonic() + arguments.seconds
     with ExitStack() as stack:
-        campaign = _campaign(arguments.oracle, stack)
+        campaign = _campaign(arguments.oracle, arguments.ray, stack)
         for seed in seeds:
             # The plan checker takes a fifth of the time, and finds a fault within a few seeds.
             os.environ["HOWDAH_CHECK_PLANS"] = "1" if seed % 4 == 0 else ""
@@ -48,14 +49,18 @@ def _arguments():
         default=os.environ.get("HOWDAH_ORACLE"),
         help="the DSN of PostgreSQL 18; without it only rules on and off are compared",
     )
+    parser.add_argument(
+        "--ray", metavar="ADDRESS", help="compare this cluster with the server alone"
+    )
     return parser.parse_args()
 
 
-def _campaign(oracle, stack):
+def _campaign(oracle, ray, stack):
     directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     store = stack.enter_context(closing(Store.open(directory / "data")))
-    session = Engine(store).connect(database="postgres", user="postgres")
-    howdah = Howdah(stack.enter_context(closing(session)))
+    cluster = ray and stack.enter_context(closing(Cluster(ray)))
+    session = Engine(store, cluster=cluster).connect(database="postgres", user="postgres")
+    howdah = (OnCluster if ray else Howdah)(stack.enter_context(closing(session)))
     if oracle is None:
         return Campaign(howdah)
     postgres = Postgres(stack.enter_context(empty_database(oracle)))

@@ -44,6 +44,14 @@ class Howdah:
         return Outcome.of((each.type.oid for each in answer.columns), answer.rows)
 
 
+class OnCluster(Howdah):
+    """What stands for "rules off" is the server alone, and for "rules on" the cluster."""
+
+    def answer(self, query, disabled_rules):
+        self._session.sql(f"set howdah.distribute = {'never' if disabled_rules else 'always'}")
+        return super().answer(query, "")
+
+
 class Postgres:
     def __init__(self, dsn):
         self._connection = psycopg.connect(dsn, autocommit=True, prepare_threshold=None)

@@ -83,6 +83,7 @@ _SESSION = (
     _reported(Definition("application_name", "", "What the client calls itself.")),
     _choice("client_min_messages", "notice", _MESSAGE_LEVELS, "The lowest level that is sent."),
     Definition("howdah.disabled_rules", "", "The rewrites that are switched off, or all."),
+    _choice("howdah.distribute", "auto", "auto|always|never", "When a query goes to the cluster."),
     _guarded(
         _choice("log_statement", "none", "none|ddl|mod|all", "Which statements the server logs.")
     ),

@@ -196,8 +196,8 @@ def test_freeze_needs_a_table_that_is_new_or_truncated(howdah):
         assert copy_in(howdah, "copy t from stdin (freeze)", b"1\n") == "COPY 1"
 
 
-def test_files_on_the_server_are_refused(howdah, tmp_path):
+def test_files_on_the_server_are_refused_unless_allowed(howdah, tmp_path):
     howdah.execute("create table t (n int)")
-    with pytest.raises(psycopg.errors.FeatureNotSupported):
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
         howdah.execute(f"copy t to '{tmp_path}/out'")
     assert not list(tmp_path.iterdir())

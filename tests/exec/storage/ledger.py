@@ -86,4 +86,4 @@ def numbered(start, stop):
 
 
 def files(store):
-    return sorted(path.name for path in store.folder.path.iterdir())
+    return sorted(path.name for path in store.folder.place.path.iterdir())

@@ -79,7 +79,7 @@ STEPS = [
 )
 def test_each_failure_is_reported_and_changes_nothing(tmp_path, monkeypatch, number, code, state):
     monkeypatch.setattr(commit, "_LOG_ROWS", 10)
-    monkeypatch.setattr(maintenance.Maintenance, "consider", lambda *_: None)
+    monkeypatch.setattr(maintenance.Maintenance, "consider", lambda *_, **__: None)
     for countdown in itertools.count():
         saboteur, model, states = Saboteur(countdown), {}, []
         path = tmp_path / str(countdown)
@@ -103,7 +103,7 @@ def test_each_failure_is_reported_and_changes_nothing(tmp_path, monkeypatch, num
             assert set(ledger.files(store)) == store.journal.files()
         if not saboteur.has_struck:
             break
-    assert countdown > 40
+    assert countdown > 5 * len(STEPS), "the sabotage no longer reaches the writes"
 
 
 def test_a_journal_that_really_is_full_gives_53100_and_recovers(store):

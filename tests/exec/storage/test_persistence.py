@@ -28,7 +28,7 @@ def test_small_writes_make_no_file_and_survive_a_restart(tmp_path):
 def test_a_large_write_is_a_file_that_other_tools_read(store):
     ledger.commit(store, ledger.create(store), numbered(0, 5000))
     (name,) = ledger.files(store)
-    data = pq.read_table(store.folder.path / name)
+    data = pq.read_table(store.folder.place.path / name)
     assert data.column_names == ["row_id", "c1", "c2"]
     assert data["c1"].to_pylist() == list(range(5000))
 

@@ -20,6 +20,7 @@ from pathlib import Path
 
 import psycopg
 
+from howdah.exec.session import Engine
 from howdah.exec.storage.check import check
 from howdah.exec.transactions import Store
 from howdah.server import ServerOptions, serve
@@ -122,7 +123,7 @@ def verify(connection, known):
 
 
 def _serve(path, pipe):
-    serve(Store.open(path), ServerOptions(port=0, trust=True), pipe.send)
+    serve(Engine(Store.open(path)), ServerOptions(port=0, trust=True), pipe.send)
 
 
 @contextmanager

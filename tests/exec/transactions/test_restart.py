@@ -39,7 +39,7 @@ def test_temporary_objects_are_never_stored_and_end_with_their_session(tmp_path)
         session.close()
         assert set(store.catalog.objects()) == before
         store.folder.release_forgotten()
-        assert list(store.folder.path.iterdir()) == []
+        assert list(store.folder.place.path.iterdir()) == []
 
 
 def test_on_commit_empties_or_drops_a_table(session):

@@ -91,8 +91,10 @@ def test_the_kernels_agree_with_the_definitions(name, extra):
 @given(st.text("aA_%.k\n", max_size=4), st.lists(st.text("aAk.\n\u212a", max_size=4)))
 def test_the_kernel_of_ilike(written, texts):
     function = builtin("!~~*", TEXT, TEXT)
-    found = function.kernel(pa.array([None, *texts], pa.string()), written)
-    assert found.to_pylist() == [None, *(function.definition(text, written) for text in texts)]
+    site = CallSite(STANDARD, function.parameters, function.result)
+    found = function.kernel(site, pa.array([None, *texts], pa.string()), written)
+    expected = (function.definition(site, text, written) for text in texts)
+    assert found.to_pylist() == [None, *expected]
 
 
 def test_a_pattern_that_defeats_backtracking():

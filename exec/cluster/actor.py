@@ -1,0 +1,36 @@
+"""The Ray actor that holds a worker."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import ray
+
+from ..stages.messages import Parcel, Task
+
+_ray: Any = ray
+
+
+class Actor:
+    def __init__(self, cores: int, memory: int) -> None:
+        os.environ["HOWDAH_THREADS"] = str(cores)
+        from ..stages.worker import Worker  # Only now, because it starts its threads as it loads.
+
+        self._worker = Worker(_ray.get_runtime_context().get_node_id(), memory)
+
+    def run(self, task: Task, pieces: Mapping[str, Any], *parcels: Parcel) -> tuple[object, ...]:
+        """The receipt, and then each parcel, so that a reader fetches only its own."""
+        addresses = (each for inputs in task.inputs.values() for each in inputs)
+        given = dict(zip(addresses, parcels, strict=True))
+        made, receipt = self._worker.run(task, given, lambda key: _ray.get(pieces[key]))
+        return receipt, *made
+
+    @_ray.method(concurrency_group="control")
+    def cancel(self, query: str) -> None:
+        self._worker.cancel(query)
+
+    @_ray.method(concurrency_group="control")
+    def release(self) -> str:
+        from importlib.metadata import version
+
+        return version("howdah")
