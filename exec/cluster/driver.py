@@ -129,8 +129,10 @@ class Driver:
         cores = max(int(node["Resources"]["CPU"]), 1)
         count = -(-cores // _CORES_PER_WORKER)
         actor = self._ray.remote(
-            # It reserves nothing, so that it can move to any node when its own is lost.
+            # It reserves next to nothing, so that it can move to any node when its own is lost.
+            # One that reserves nothing at all is put on a random node.
             num_cpus=0,
+            memory=1 << 20,
             scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True),
             max_restarts=-1,
             max_concurrency=_TASKS_AT_ONCE,
