@@ -15,7 +15,9 @@ from .figures import Findings, read_kept, write_kept
 from .measure import Failure
 from .options import Options
 from .page import publish
+from .parts.cluster import Cluster
 from .parts.events import Events
+from .parts.importing import Imports
 from .parts.rules import Visits
 from .parts.tpcds import Tpcds
 from .parts.tpch import Tpch
@@ -35,6 +37,8 @@ PARTS: Mapping[str, tuple[type, Callable[..., Findings]]] = {
     "transfer": (Wires, Wires.transfer),
     "latency": (Wires, Wires.latency),
     "rules": (Visits, Visits.rules),
+    "import": (Imports, Imports.growth),
+    "cluster": (Cluster, Cluster.workers),
 }
 """Neighbours of one class share its servers and their data."""
 

@@ -22,11 +22,19 @@ _CONSTANT_TYPES: dict[type, pa.DataType] = {
     str: pa.string(),
     bytes: pa.binary(),
 }
+_MISREAD_SLICES = frozenset(["ascii_lower", "ascii_upper", "ascii_swapcase"])
+"""They go wrong if the first string does not start the data, as in a slice from DataFusion."""
 
 
 def compute(name: str, *arguments: object, **options: object) -> Chunk:
     """Call the Arrow function `name` on columns and constants."""
+    if name in _MISREAD_SLICES:
+        arguments = tuple(map(_rebased, arguments))
     return getattr(pc, name)(*map(_typed, arguments), **options)
+
+
+def _rebased(strings: Any) -> Chunk:
+    return concatenated([strings]) if _offsets(strings)[0] else strings
 
 
 def _typed(argument: object) -> object:

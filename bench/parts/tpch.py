@@ -130,7 +130,7 @@ class Tpch:
             connect(large.dsn) as on_large,
             connect(small.dsn) as on_small,
         ):
-            _load(on_large, data)
+            load(on_large, data)
             for name, query in data.queries.items():
                 actions = [partial(each.run, query) for each in (on_large, on_small)]
                 with duck_on_parquet(data) as judge:
@@ -177,7 +177,7 @@ class Tpch:
     @cached_property
     def _duck(self) -> DuckDB:
         database = self._stack.enter_context(duck())
-        _load(database, self._data)
+        load(database, self._data)
         return database
 
 
@@ -202,7 +202,7 @@ def _run_timed(query: str, peer: Peer, times: list[float]) -> Rows:
     return rows
 
 
-def _load(peer: Peer, data: Tpc) -> None:
+def load(peer: Peer, data: Tpc) -> None:
     _load_lineitem(peer, data)
     _load_others(peer, data)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.exec.stages.nodes import free_port, kill, ray_cluster
+from bench.nodes import free_port, kill, ray_cluster
 from tests.s3 import new_bucket, s3_environment  # noqa: F401
 from tests.server.process import needs_proc, served
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -27,7 +28,7 @@ def kill(node):
 
 @contextmanager
 def _node(*options, core=None):
-    command = [sys.executable, __file__, "start", "--block"]
+    command = [sys.executable, "-m", __name__, "start", "--block"]
     command += ["--node-ip-address=127.0.0.1", "--min-worker-port=0", "--max-worker-port=0"]
     command += ["--dashboard-agent-listen-port=0", *options]
     with subprocess.Popen(
@@ -36,6 +37,7 @@ def _node(*options, core=None):
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
+        cwd=Path(__file__).parent.parent,
         env=os.environ | {"PYTHONUNBUFFERED": "1"},
     ) as node:
         try:

@@ -1,0 +1,45 @@
+"""`howdah import` of a large CSV file, and of its first tenth."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from ..figures import Figure, Findings
+from ..measure import Failure
+from ..options import Options
+
+_BYTES = 2_000_000_000
+
+
+class Imports:
+    def __init__(self, options: Options, stack: ExitStack) -> None:
+        self._source = options.tpc("tpch", 10).csv("lineitem")
+        self._size = int(_BYTES * options.scale)
+        self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+
+    def growth(self) -> Findings:
+        (small, _), (large, peak) = self._import(self._size // 10), self._import(self._size)
+        return Findings(
+            [
+                Figure("`howdah import` of 2 GB of CSV", large, small, "s", "200 MB", 10),
+                Figure("its peak resident memory", peak / 2**30, 1, "GB", ""),
+            ]
+        )
+
+    def _import(self, size: int) -> tuple[float, int]:
+        """Seconds, and the most bytes that the process held."""
+        path = self._folder / "lineitem.csv"
+        with self._source.open("rb") as source, path.open("wb") as file:
+            while (left := size - file.tell()) > 0:
+                file.write(source.read(min(left, 1 << 20)))
+            file.write(source.readline())
+        program, start = Path(sys.executable).with_name("howdah"), time.perf_counter()
+        command = [program, "import", path, "--data", self._folder / str(size)]
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+        if status:
+            raise Failure(f"the import of {size:,} bytes failed")
+        return time.perf_counter() - start, usage.ru_maxrss * 1024
