@@ -9,7 +9,7 @@ run: .venv/.core
 	$(BIN)/howdah serve --data howdah-data --sample $(ARGS)
 
 test: .venv/.test
-	$(BIN)/pytest -q $(ARGS)
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check
@@ -48,7 +48,7 @@ $(BIN)/pip:
 	$(BIN)/python -m compileall -q $(SOURCE)
 	@touch $@
 
-.venv/.test .venv/.lint .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.test .venv/.test-all .venv/.lint .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	$(BIN)/python -m compileall -q $(SOURCE)
 	@touch $@

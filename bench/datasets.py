@@ -54,7 +54,7 @@ class Tpc:
         folder = CACHE / f"{self.name}-{self.scale:g}-parquet"
         if not folder.exists():
             with _made(folder) as scratch, duckdb.connect() as database:
-                database.execute(self.schema)
+                database.execute("set enable_progress_bar = false").execute(self.schema)
                 for each in self.tables:
                     empty = database.table(each)
                     types = dict(zip(empty.columns, map(str, empty.types), strict=True))

@@ -1,6 +1,7 @@
 """The Ray actor that holds a worker."""
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,11 +9,14 @@ import ray
 
 from ..stages.messages import Parcel, Task
 
+_RECURSION_LIMIT = 5000
+
 _ray: Any = ray
 
 
 class Actor:
     def __init__(self, cores: int, memory: int) -> None:
+        sys.setrecursionlimit(_RECURSION_LIMIT)
         os.environ["HOWDAH_THREADS"] = str(cores)
         from ..stages.worker import Worker  # Only now, because it starts its threads as it loads.
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 from ..stages.messages import Address, Lost, Parcel, Receipt, Task, Unreachable
 from .addresses import LOCAL, is_loopback, require_listening
@@ -17,7 +17,9 @@ from .quiet import import_ray
 _CORES_PER_WORKER = 4
 """The Python between Arrow's kernels keeps one process from using many more."""
 _TASKS_AT_ONCE = 8
-_RETRIES = 3
+_RETRIES = 10
+"""Each second that a worker takes to start again uses one up."""
+_MISSED_CALLS = 3
 _WATCH_SECONDS = 1
 _START_SECONDS = 60
 
@@ -37,6 +39,7 @@ class Driver:
         """By node."""
 
     def join(self, address: str) -> None:
+        os.environ["RAY_IGNORE_UNHANDLED_ERRORS"] = "1"  # Those of tasks that no query awaits.
         if address == LOCAL:  # Or else Ray would leave one in the user's home.
             os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
         self._ray = ray = import_ray(on_loopback=address == LOCAL or is_loopback(address))
@@ -104,9 +107,9 @@ class Driver:
         except errors.GetTimeoutError:
             return None
         except errors.RayError as error:
-            cause: object = error
+            cause: Any = error
             while isinstance(cause, errors.RayTaskError):
-                cause = cause.cause
+                cause = cast(Any, cause).cause
             kind = Lost if isinstance(cause, errors.RayError) else RuntimeError
             raise kind(str(error).strip()) from None
 
@@ -165,6 +168,6 @@ class Driver:
                 require_listening(self._head)
                 misses = 0
             except Unreachable:
-                if (misses := misses + 1) == _RETRIES:
+                if (misses := misses + 1) == _MISSED_CALLS:
                     os._exit(1)
             time.sleep(_WATCH_SECONDS)

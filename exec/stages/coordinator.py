@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from functools import partial
@@ -25,7 +26,9 @@ from .publisher import Publisher
 from .shipping import Statement, operators_of, pack
 from .task import FedRuntime, run_task
 
-_ATTEMPTS = 3
+_PATIENCE_SECONDS = 90
+"""Ray takes up to a minute to give a node up."""
+_PAUSE_SECONDS = 0.5
 _POLL_SECONDS = 0.05
 
 _Ready = TypeVar("_Ready")
@@ -51,7 +54,8 @@ def run_staged(
         profile is not None,
     )
     may_restart = not has_effects and profile is None
-    for attempt in range(1, _ATTEMPTS + 1):
+    deadline = None
+    while True:
         try:
             with closing(_Run(staged, runtime, publisher, pack(statement), profile).rows()) as rows:
                 for batch in rows:
@@ -59,9 +63,12 @@ def run_staged(
                     yield batch
             return
         except Lost as lost:
-            if not may_restart or attempt == _ATTEMPTS:
+            deadline = deadline or time.monotonic() + _PATIENCE_SECONDS
+            if not may_restart or time.monotonic() > deadline:
                 message = "a worker of the Ray cluster was lost, and its work could not be repeated"
                 raise SqlError(SqlState.SERIALIZATION_FAILURE, message, detail=str(lost)) from None
+            time.sleep(_PAUSE_SECONDS)
+            environment.check_cancelled()
 
 
 class _Run:

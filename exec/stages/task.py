@@ -68,10 +68,15 @@ def run_task(
                 for at, positions in partitions(data.select(stage.keys), count):
                     parts[at].append(data.take(positions))
         packed = [parcel_of(Data.concat(types, parts.pop(0))) for _ in range(count)]
-    except MemoryError:
-        error = SqlError(SqlState.OUT_OF_MEMORY, f"out of memory in stage {stage.number}")
-        packed = [(Parcel(1, error=error), 0)] * count
-    except SqlError as error:
-        packed = [(Parcel(1, error=error.with_traceback(None)), 0)] * count
+    except (SqlError, MemoryError, RecursionError) as error:
+        packed = [(Parcel(1, error=_reported(error)), 0)] * count
     parcels = [parcel for parcel, _ in packed]
     return parcels, Receipt([each.length for each in parcels], sum(size for _, size in packed))
+
+
+def _reported(error: Exception) -> SqlError:
+    if isinstance(error, SqlError):
+        return error.with_traceback(None)
+    if isinstance(error, MemoryError):
+        return SqlError(SqlState.OUT_OF_MEMORY, "out of memory")
+    return SqlError(SqlState.STATEMENT_TOO_COMPLEX, "stack depth limit exceeded")

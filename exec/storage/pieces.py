@@ -32,7 +32,7 @@ class StoredPiece:
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
         return [self._read(each, keep) for each in attribute_ids]
 
-    @cached_property
+    @property
     def nbytes(self) -> int:
         return sum(each.segment.nbytes for each in self.parts)
 

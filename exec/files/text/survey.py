@@ -6,7 +6,7 @@ have a handful of shapes, so Python can look at each.
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -66,7 +66,7 @@ class Survey:
         counts = {shape: count for shape, count in counts.items() if shape not in self._marks}
 
         def sighting(shape: str) -> Sighting:
-            row: int = compute("index", shapes, shape).as_py()  # pyright: ignore
+            row = cast(int, cast(Any, compute("index", shapes, shape)).as_py())
             place = f'"{cells.source.name}", line {cells.line(row)}'
             return Sighting(texts[row].as_py(), place)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
@@ -92,7 +93,7 @@ class Index:
                 some = slice(first, last)
                 offsets = ends[some] - lengths[some]
                 owners = np.repeat(np.arange(last - first), lengths[some])
-                shifts: Numbers = starts[some] - offsets
+                shifts = cast(Numbers, starts[some] - offsets)
                 places = shifts.take(owners, mode="clip")
                 places += np.arange(offsets[0], ends[last - 1])
                 yield found[some].take(owners, mode="clip"), runs.rows.take(places, mode="clip")

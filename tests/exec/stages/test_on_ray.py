@@ -88,7 +88,7 @@ def test_the_life_of_a_cluster(s3_environment, monkeypatch):  # noqa: F811
 
         kill(nodes[0])
         with pytest.raises(psycopg.errors.SystemError, match="no Ray cluster is reachable"):
-            connection.execute("select count(*) from t")
+            until(lambda: connection.execute("select count(*) from t").fetchall() != [(ROWS,)])
         connection.execute("set howdah.distribute = never")
         assert connection.execute("select count(*) from t").fetchall() == [(ROWS,)]
 
