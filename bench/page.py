@@ -19,7 +19,8 @@ _BLOCK = re.compile(r"(<!-- bench: ([\w-]+) -->\n).*?(<!-- /bench -->)", re.DOTA
 
 
 def publish(findings: Mapping[str, Findings]) -> None:
-    PAGE.write_text(filled(PAGE.read_text(), findings))
+    for page in (PAGE, PAGE.with_name("cluster.md")):
+        page.write_text(filled(page.read_text(), findings))
     if "tpch" in findings and (timings := findings["tpch"].timings):
         PAGE.with_suffix(".svg").write_text(chart("TPC-H at scale 1, warm", timings))
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import ray
@@ -26,7 +27,8 @@ class Actor:
         """The receipt, and then each parcel, so that a reader fetches only its own."""
         addresses = (each for inputs in task.inputs.values() for each in inputs)
         given = dict(zip(addresses, parcels, strict=True))
-        made, receipt = self._worker.run(task, given, lambda key: _ray.get(pieces[key]))
+        bundle = cache(_ray.get)
+        made, receipt = self._worker.run(task, given, lambda key: bundle(pieces[key])[key])
         return receipt, *made
 
     @_ray.method(concurrency_group="control")

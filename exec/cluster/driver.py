@@ -17,6 +17,8 @@ from .quiet import import_ray
 _CORES_PER_WORKER = 4
 """The Python between Arrow's kernels keeps one process from using many more."""
 _TASKS_AT_ONCE = 8
+_BUNDLE = 64
+"""Pieces in one object. Ray keeps account of each object that a task is told of."""
 _RETRIES = 10
 """Each second that a worker takes to start again uses one up."""
 _MISSED_CALLS = 3
@@ -63,7 +65,10 @@ class Driver:
         return len(self._queries[query].workers)
 
     def publish(self, pieces: Mapping[str, bytes], withdrawn: Sequence[str]) -> None:
-        self._pieces |= {key: self._ray.put(packed) for key, packed in pieces.items()}
+        keys = list(pieces)
+        for start in range(0, len(keys), _BUNDLE):
+            bundle = {key: pieces[key] for key in keys[start : start + _BUNDLE]}
+            self._pieces |= dict.fromkeys(bundle, self._ray.put(bundle))
         for key in withdrawn:
             del self._pieces[key]
 

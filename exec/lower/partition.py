@@ -24,7 +24,7 @@ def partitions(keys: Data, count: int, *, salt: int = 0) -> Iterator[tuple[int, 
     Rows that were partitioned once need another `salt` to be spread again.
     """
     hashes = hash_rows([as_chunk(each) for each in keys.vectors], keys.types)
-    hashes = mix(hashes + np.uint64(salt))
+    hashes = mix(hashes + np.uint64(salt)) if salt else hashes
     # The high bits, scaled: a multiplication costs a fraction of a remainder.
     scaled = ((hashes >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32)
     targets = scaled.astype(np.min_scalar_type(count))

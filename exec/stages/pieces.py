@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import cast
 
 from ...catalog.reader import TableStatistics
@@ -9,6 +10,9 @@ from ...values.columns import Vector
 from ..runtime import KeepingPiece
 from .messages import Parcel
 from .shipping import rows_in
+
+_SLACK = 32
+"""A share may be off by one part in so many, so that it ends where a piece does."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,16 +27,21 @@ class Span:
 def spans(row_counts: Sequence[int], task: int, tasks: int) -> list[Span]:
     """One task's share of pieces of these sizes.
 
-    They are dealt in turn, so a task keeps its pieces while the table grows, and a range of the
-    table is spread over all tasks. Those of the last, incomplete round are divided by rows.
+    Each gets one stretch of the table. Tables that were loaded in the order of one key then meet
+    on one task, and a task keeps most of its pieces while the table grows.
     """
-    dealt = len(row_counts) - len(row_counts) % tasks
-    found = [Span(at, 0, row_counts[at]) for at in range(task, dealt, tasks)]
-    rest = sum(row_counts[dealt:])
-    start, stop = rest * task // tasks, rest * (task + 1) // tasks
-    for at in range(dealt, len(row_counts)):
-        found.append(Span(at, max(start, 0), min(stop, row_counts[at])))
-        start, stop = start - row_counts[at], stop - row_counts[at]
+    edges = [0, *accumulate(row_counts)]
+
+    def start_of(task: int) -> int:
+        even = edges[-1] * task // tasks
+        nearest = min(edges, key=lambda edge: abs(edge - even))
+        return nearest if abs(nearest - even) * tasks * _SLACK <= edges[-1] else even
+
+    start, stop = start_of(task), start_of(task + 1)
+    found = (
+        Span(at, max(start, first) - first, min(stop, last) - first)
+        for at, (first, last) in enumerate(pairwise(edges))
+    )
     return [each for each in found if each.start < each.stop]
 
 

@@ -11,11 +11,13 @@ from ..plan.expressions import Bound, Call, Cast, Column, Expr, Literal, Ref, Su
 from ..plan.lookup import key_lookup
 from ..plan.operators import ONE_ROW, Binding, Plan
 from ..plan.properties import (
+    conjunction,
     free_columns,
     is_lateral,
     is_volatile,
     map_children,
     node_kinds,
+    split_join_condition,
 )
 from ..plan.tree import descendants
 from .aggregates import divide_aggregate
@@ -85,7 +87,7 @@ class _Cutter:
             case plans.Filter() | plans.ProjectSet():
                 return below.under(replace(node, input=below.plan))
             case plans.Aggregate():
-                return divide_aggregate(node, below, self._estimator.rows(original), exchanges)
+                return divide_aggregate(node, below, self._estimator.of(original), exchanges)
             case plans.Window() if keys := [e for e in node.partition if free_columns(e)]:
                 if not below.keeps_together(keys):
                     below = exchanges.shuffle(below, keys)
@@ -117,7 +119,9 @@ class _Cutter:
             right = self._exchanges.replicate(join.right)
             return left.under(replace(node, left=left.plan, right=right))
         right = self.place(join.right)
-        divided = divide_join(node, left, right, self._exchanges) if is_portable(node) else None
+        keys = conjunction(split_join_condition(join)[0])
+        matched = self._estimator.rows(replace(join, kind=plans.JoinKind.SEMI, condition=keys))
+        divided = is_portable(node) and divide_join(node, left, right, matched, self._exchanges)
         return divided or self._on_server(node, [left, right])
 
     def _is_worth_repeating(self, plan: Plan) -> bool:

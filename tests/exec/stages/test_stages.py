@@ -6,6 +6,7 @@ import pytest
 
 from howdah.exec.session import Engine, running
 from howdah.exec.stages.messages import Lost, Unreachable
+from howdah.exec.stages.pieces import spans
 from howdah.planner.stages import Policy
 from howdah.server import ServerOptions
 from howdah.server import running as serving
@@ -93,11 +94,25 @@ def test_generated_queries(session, cluster, shuffling):
             "select sum(a.amount) from fact a join (select key from fact group by 1) b using (key)",
             ["to the server", "broadcast", "to the server"],
         ),
+        (
+            """select count(*) from fact a
+               where n < 9 and exists (select from fact where n = a.n + 1 and key <> a.key)""",
+            ["to the server", "broadcast", "broadcast", "in place"],
+        ),
     ],
 )
 def test_each_kind_of_stage(session, query, exchanges):
     assert [each["Exchange"] for each in gathers(session, query)] == exchanges
     assert on_both(session, query)
+
+
+@pytest.mark.parametrize("counts", [[], [1], [5, 0, 2], [100] * 61, [1000, 1, 1, 1]])
+@pytest.mark.parametrize("tasks", [1, 2, 7])
+def test_the_shares_hold_every_row_once_and_in_order(counts, tasks):
+    shares = [each for task in range(tasks) for each in spans(counts, task, tasks)]
+    assert [(it.position, row) for it in shares for row in range(it.start, it.stop)] == [
+        (at, row) for at, count in enumerate(counts) for row in range(count)
+    ]
 
 
 def test_analyze_counts_what_is_exchanged(session):
