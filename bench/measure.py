@@ -1,6 +1,7 @@
 """Times alternatives in turn, and checks that their answers agree."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
@@ -12,6 +13,7 @@ from typing import Protocol
 from .figures import Figure, Timings
 
 Rows = Sequence[Sequence[object]]
+_NUMBER = Decimal | int | float
 
 
 class Peer(Protocol):
@@ -66,24 +68,25 @@ def require_agreement(name: str, actions: Sequence[Callable[[], Rows]]) -> None:
 def agree(ours: Rows, theirs: Rows) -> bool:
     """The same rows in any order. DuckDB divides in floats and does not pad char(n)."""
     left, right = (
-        sorted(([*map(_plain, row)] for row in rows), key=_rough) for rows in (ours, theirs)
+        sorted(([*map(_unpadded, row)] for row in rows), key=_rough) for rows in (ours, theirs)
     )
     return len(left) == len(right) and all(
         len(a) == len(b) and all(map(_close, a, b)) for a, b in zip(left, right, strict=True)
     )
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, Decimal | int | float):
-        return float(value)
-    return value.rstrip(" ") if isinstance(value, str) else value
+def _unpadded(value: object) -> object:
+    """`concat` keeps the padding of its first argument, so there is also some before a comma."""
+    return re.sub(r" +(?=,|$)", "", value) if isinstance(value, str) else value
 
 
 def _rough(row: Sequence[object]) -> list[str]:
-    return [f"{each:.9g}" if isinstance(each, float) else str(each) for each in row]
+    return [f"{float(each):.9g}" if isinstance(each, _NUMBER) else str(each) for each in row]
 
 
 def _close(a: object, b: object) -> bool:
-    if isinstance(a, float) and isinstance(b, float):
-        return math.isclose(a, b, rel_tol=1e-12)
-    return a == b
+    if not (isinstance(a, _NUMBER) and isinstance(b, _NUMBER)):
+        return a == b
+    # round(23 / 40.0, 2) is 0.58, but 0.57 of the nearest float.
+    is_rounded = isinstance(a, Decimal) and isinstance(b, float) and a.as_tuple().exponent == -2
+    return math.isclose(a, b, rel_tol=1e-12, abs_tol=0.0101 if is_rounded else 0)

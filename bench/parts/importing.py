@@ -1,6 +1,6 @@
 """`howdah import` of a large CSV file, and of its first tenth."""
 
-import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -39,7 +39,13 @@ class Imports:
             file.write(source.readline())
         program, start = Path(sys.executable).with_name("howdah"), time.perf_counter()
         command = [program, "import", path, "--data", self._folder / str(size)]
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-        if status:
+        peak = 0
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            # Not from `wait4`, whose figure starts at the size of this process.
+            while process.poll() is None:
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+) kB", status))])
+                time.sleep(0.05)
+        if process.returncode:
             raise Failure(f"the import of {size:,} bytes failed")
-        return time.perf_counter() - start, usage.ru_maxrss * 1024
+        return time.perf_counter() - start, peak * 1024

@@ -16,7 +16,7 @@ from ...values.datum import Datum
 from ...values.kernels import compute, reinterpret
 from ...values.numeric.forms import fixed_scale, untagged
 from ...values.types import FLOATS, INT8, NUMERIC, Type
-from .arrays import chunked, chunks_of
+from .arrays import as_chunk, chunked, chunks_of
 from .hashing import hash_chunk
 from .sketch import Sketch
 
@@ -96,6 +96,9 @@ def _numeric_bounds(column: Vector) -> tuple[Datum, Datum]:
 
 
 def _extremes(column: Vector, type: Type) -> tuple[Datum, Datum]:
+    if len(column) == 1:
+        [only] = codec(type).from_column(as_chunk(column))
+        return only, only
     both: Any = compute("min_max", column)
     pair: Chunk = _arrow.array([both["min"], both["max"]], column.type)
     minimum, maximum = codec(type).from_column(pair)

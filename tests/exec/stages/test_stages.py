@@ -97,7 +97,7 @@ def test_generated_queries(session, cluster, shuffling):
         (
             """select count(*) from fact a
                where n < 9 and exists (select from fact where n = a.n + 1 and key <> a.key)""",
-            ["to the server", "broadcast", "broadcast", "in place"],
+            ["to the server", "hash (fact.n)", "broadcast", "hash ((a.n + 1))", "in place"],
         ),
     ],
 )
