@@ -23,6 +23,8 @@ import psycopg
 from .measure import Failure
 
 _MEMORY_MB = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**20
+_PASSWORD = secrets.token_hex(8)
+"""One for the run, since a data directory keeps that of its first server."""
 
 # The usual advice for a warehouse on flash. Commits stay as durable as they are by default.
 _TUNING = {
@@ -45,7 +47,7 @@ class Howdah:
     """`howdah serve`, with default options but for those given."""
 
     def __init__(self, data: Path, options: Sequence[str] = ()) -> None:
-        port, password = _free_port(), secrets.token_hex(8)
+        port, password = _free_port(), _PASSWORD
         program = Path(sys.executable).with_name("howdah")
         self.dsn = f"postgresql://postgres:{password}@127.0.0.1:{port}/postgres"
         self._data = data

@@ -241,8 +241,6 @@ class Journal:
     def _configure(self) -> None:
         for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
             self._query(f"PRAGMA {setting}")
-        # A sync takes twice as long while the WAL's file still grows, so it wraps early.
-        self._query("PRAGMA wal_autocheckpoint = 200")
 
     def _query(self, sql: str) -> list[Any]:
         with self._reporting("read"):
