@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import Any, cast
+from typing import Any
 
 from ..stages.messages import Address, Lost, Parcel, Receipt, Task, Unreachable
 from .addresses import LOCAL, is_loopback, require_listening
@@ -114,7 +114,7 @@ class Driver:
         except errors.RayError as error:
             cause: Any = error
             while isinstance(cause, errors.RayTaskError):
-                cause = cast(Any, cause).cause
+                cause = cause.cause
             kind = Lost if isinstance(cause, errors.RayError) else RuntimeError
             raise kind(str(error).strip()) from None
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -93,8 +93,8 @@ class Index:
                 some = slice(first, last)
                 offsets = ends[some] - lengths[some]
                 owners = np.repeat(np.arange(last - first), lengths[some])
-                shifts = cast(Numbers, starts[some] - offsets)
-                places = shifts.take(owners, mode="clip")
+                shifts: Any = starts[some] - offsets
+                places = cast(Numbers, shifts.take(owners, mode="clip"))
                 places += np.arange(offsets[0], ends[last - 1])
                 yield found[some].take(owners, mode="clip"), runs.rows.take(places, mode="clip")
 
