@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -94,8 +94,8 @@ class Index:
                 offsets = ends[some] - lengths[some]
                 owners = np.repeat(np.arange(last - first), lengths[some])
                 shifts: Any = starts[some] - offsets
-                places = cast(Numbers, shifts.take(owners, mode="clip"))
-                places += np.arange(offsets[0], ends[last - 1])
+                places: Any = shifts.take(owners, mode="clip")
+                np.add(places, np.arange(offsets[0], ends[last - 1]), out=places)
                 yield found[some].take(owners, mode="clip"), runs.rows.take(places, mode="clip")
 
     def _addresses(self, keys: Sequence[Numbers]) -> Numbers:
