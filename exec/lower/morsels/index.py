@@ -95,7 +95,7 @@ class Index:
                 owners = np.repeat(np.arange(last - first), lengths[some])
                 shifts: Any = starts[some] - offsets
                 places: Any = shifts.take(owners, mode="clip")
-                np.add(places, np.arange(offsets[0], ends[last - 1]), out=places)
+                places += np.arange(int(offsets[0]), int(ends[last - 1]))
                 yield found[some].take(owners, mode="clip"), runs.rows.take(places, mode="clip")
 
     def _addresses(self, keys: Sequence[Numbers]) -> Numbers:
