@@ -6,7 +6,6 @@ import re
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -21,6 +20,7 @@ import duckdb
 import psycopg
 
 from .measure import Failure
+from .nodes import free_port
 
 _MEMORY_MB = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**20
 _PASSWORD = secrets.token_hex(8)
@@ -47,7 +47,7 @@ class Howdah:
     """`howdah serve`, with default options but for those given."""
 
     def __init__(self, data: Path, options: Sequence[str] = ()) -> None:
-        port, password = _free_port(), _PASSWORD
+        port, password = free_port(), _PASSWORD
         program = Path(sys.executable).with_name("howdah")
         self.dsn = f"postgresql://postgres:{password}@127.0.0.1:{port}/postgres"
         self._data = data
@@ -96,7 +96,7 @@ def postgresql(programs: Path | None) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         if user:
             shutil.chown(folder, user)
-        port, password = _free_port(), secrets.token_hex(8)
+        port, password = free_port(), secrets.token_hex(8)
         Path(folder, "password").write_text(password)
         login = ["--username=postgres", "--auth=scram-sha-256", "--pwfile=password"]
         locale = ["--encoding=UTF8", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
@@ -159,12 +159,6 @@ def _program(name: str, folder: Path | None) -> Path:
         where = folder or "PATH"
         raise Failure(f"{name} is not in {where}: name PostgreSQL 18's folder with --postgresql")
     return Path(found).resolve()
-
-
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def _await_login(dsn: str, server: subprocess.Popen[bytes]) -> None:

@@ -38,8 +38,9 @@ def is_parquet(command: s.CopyFrom | s.CopyTo) -> bool:
 def copy_to(command: s.CopyTo, context: StatementContext) -> CopyOut:
     source = command.source
     table = copied_table(source, context, loads=False) if isinstance(source, s.ObjectName) else None
-    others = [it for it in command.options if it.name != "format" or not is_parquet(command)]
-    if is_parquet(command) and others:
+    as_parquet = is_parquet(command)
+    others = [it for it in command.options if it.name != "format" or not as_parquet]
+    if as_parquet and others:
         message = f"cannot specify {others[0].name.upper()} in PARQUET mode"
         raise SqlError(SqlState.SYNTAX_ERROR, message, others[0].position)
     options = read_options(others, context.settings, loads=False)
@@ -52,7 +53,7 @@ def copy_to(command: s.CopyTo, context: StatementContext) -> CopyOut:
     progress = context.session.tracker.copy = CopyProgress(
         "COPY TO", kind, table.oid if table else 0
     )
-    if is_parquet(command):
+    if as_parquet:
         return CopyOut(True, len(columns), _parquet_chunks(columns, batches, context, progress))
     names = [each.name for each in columns]
     forced = chosen("FORCE_QUOTE", options.force_quote, names, table)

@@ -28,7 +28,6 @@ _FIELD_HEADER = 4
 class Analysis:
     def __init__(self, options: Options, context: StatementContext) -> None:
         self._options = options
-        self._format = options.serialize
         self._catalog = context.catalog
         self._context = context
         self._profile = Profile()
@@ -91,7 +90,9 @@ class Analysis:
         for column, values in zip(plan.output, columns, strict=True):
             coder = codec(column.type, self._context)
             encode = (
-                coder.pack_column if self._format is Serialization.BINARY else coder.render_column
+                coder.pack_column
+                if self._options.serialize is Serialization.BINARY
+                else coder.render_column
             )
             size += int(byte_lengths(encode(values)).sum())
         elapsed = (time.perf_counter() - started) * 1000

@@ -21,7 +21,7 @@ from .. import lower
 from ..runtime import Piece, Runtime
 from ..storage.pieces import StoredPiece
 from .messages import Address, Lost, Parcel, Receipt, Share, Task, Unreachable
-from .pieces import ParcelPiece, spans
+from .pieces import ParcelPiece, pieces_of, spans
 from .publisher import Publisher
 from .shipping import Statement, operators_of, pack
 from .task import FedRuntime, run_task
@@ -106,8 +106,7 @@ class _Run:
             return self._runtime.pieces(intake.origin)
         stage = self._staged.stages[intake.origin]
         if stage.on_server:
-            parcels = self._run_here(stage)[0]
-            return [ParcelPiece(it.length, lambda it=it: it) for it in parcels if it.length]
+            return pieces_of(self._run_here(stage)[0])
         self._submit(stage)
         return [
             ParcelPiece(length, partial(self._fetch, Address(stage.number, task, partition)))

@@ -1,6 +1,6 @@
 """The pieces that a task reads: its share of a table, and the batches of other tasks."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import cast
@@ -85,3 +85,8 @@ class ParcelPiece:
             raise parcel.error
         columns = rows_in(parcel).columns if attribute_ids else []
         return [columns[each - 1] for each in attribute_ids]
+
+
+def pieces_of(parcels: Iterable[Parcel]) -> list[ParcelPiece]:
+    """For parcels that are at hand."""
+    return [ParcelPiece(each.length, lambda it=each: it) for each in parcels if each.length]

@@ -11,8 +11,9 @@ from ...planner.plan.operators import LockRows, Write
 from ...planner.stages import Intake, Stage
 from ...values.columns import Vector
 from ...values.datum import Datum
-from ...values.errors import SqlError, SqlState
+from ...values.errors import SqlError
 from .. import lower
+from ..faults import as_sql_error
 from ..lower.data import Data
 from ..lower.partition import partitions
 from ..runtime import Piece, Runtime
@@ -69,14 +70,6 @@ def run_task(
                     parts[at].append(data.take(positions))
         packed = [parcel_of(Data.concat(types, parts.pop(0))) for _ in range(count)]
     except (SqlError, MemoryError, RecursionError) as error:
-        packed = [(Parcel(1, error=_reported(error)), 0)] * count
+        packed = [(Parcel(1, error=as_sql_error(error).with_traceback(None)), 0)] * count
     parcels = [parcel for parcel, _ in packed]
     return parcels, Receipt([each.length for each in parcels], sum(size for _, size in packed))
-
-
-def _reported(error: Exception) -> SqlError:
-    if isinstance(error, SqlError):
-        return error.with_traceback(None)
-    if isinstance(error, MemoryError):
-        return SqlError(SqlState.OUT_OF_MEMORY, "out of memory")
-    return SqlError(SqlState.STATEMENT_TOO_COMPLEX, "stack depth limit exceeded")

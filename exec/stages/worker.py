@@ -19,7 +19,7 @@ from ..storage.files import SegmentFolder
 from ..storage.pieces import StoredPiece
 from ..storage.places import place_at
 from .messages import Address, Parcel, Receipt, Share, Task
-from .pieces import ParcelPiece, sliced
+from .pieces import pieces_of, sliced
 from .shipping import Statement, operators_of, unpack_piece
 from .task import FedRuntime, run_task
 
@@ -55,8 +55,7 @@ class Worker:
         def read(intake: Intake) -> Sequence[Piece]:
             if intake.oid in task.shares:
                 return [*map(stored, task.shares[intake.oid])]
-            given = (parcels[each] for each in task.inputs[intake.oid])
-            return [ParcelPiece(it.length, lambda it=it: it) for it in given if it.length]
+            return pieces_of(parcels[each] for each in task.inputs[intake.oid])
 
         environment = _Environment(
             statement.settings, statement=statement, is_ended=lambda: task.query in self._ended

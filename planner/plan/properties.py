@@ -190,3 +190,12 @@ def split_join_condition(join: Join) -> tuple[list[Compare], list[Expr]]:
             case _:
                 rest.append(each)
     return keys, rest
+
+
+_IGNORE_ORDER = ("count", "sum", "avg", "min", "max", "bool_and", "bool_or", "every")
+
+
+def ignores_order(call: Expr) -> bool:
+    """Whether it is an aggregate that gives one result for any order of its rows, but for the
+    rounding of floats."""
+    return isinstance(call, AggregateCall) and call.function.name in _IGNORE_ORDER

@@ -3,12 +3,9 @@
 from dataclasses import replace
 
 from ..facts import Facts
-from ..plan.expressions import AggregateCall, Expr
 from ..plan.operators import Aggregate, Filter, Plan, Project, Sort
-from ..plan.properties import is_volatile
+from ..plan.properties import ignores_order, is_volatile
 from .declare import Rewritten, rule
-
-_IGNORE_ORDER = ("count", "sum", "avg", "min", "max", "bool_and", "bool_or", "every")
 
 
 @rule(Aggregate)
@@ -20,13 +17,9 @@ def drop_unused_sorts(node: Aggregate, facts: Facts) -> Rewritten | None:
     unsorted = _unsorted(node.input)
     if not unsorted or is_volatile(node):
         return None
-    if not all(_ignores_order(each.expression) for each in node.calls):
+    if not all(ignores_order(each.expression) for each in node.calls):
         return None
     return Rewritten(replace(node, input=unsorted), "no aggregate depends on the order")
-
-
-def _ignores_order(call: Expr) -> bool:
-    return isinstance(call, AggregateCall) and call.function.name in _IGNORE_ORDER
 
 
 def _unsorted(plan: Plan) -> Plan | None:

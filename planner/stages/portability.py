@@ -6,11 +6,10 @@ from ...values.functions.declare import Function, Volatility
 from ...values.types import ACLITEM, FLOATS, OBJECT_NAMES, Type
 from ..plan.expressions import AggregateCall, Call, Expr, Quantified, Subquery, WindowCall
 from ..plan.operators import Aggregate, CteScan, Limit, Plan, RecursiveUnion, Window, With
-from ..plan.properties import children, free_columns, is_volatile, node_kinds
+from ..plan.properties import children, free_columns, ignores_order, is_volatile, node_kinds
 from ..plan.tree import descendants, memoized
 
 _READ_THE_CATALOG = frozenset(["pg_typeof", "pg_input_is_valid", "pg_input_error_info"])
-_IGNORE_ORDER = frozenset(["count", "sum", "avg", "min", "max", "bool_and", "bool_or", "every"])
 _VALUES_PACKAGE = Function.__module__.removesuffix("functions.declare")
 
 
@@ -80,7 +79,7 @@ def is_repeatable(plan: Plan) -> bool:
         return False
     groupings = (each for each in descendants(plan, Plan) if isinstance(each, Aggregate))
     return all(
-        call.function.name in _IGNORE_ORDER and not call.type.is_a(*FLOATS)
+        ignores_order(call) and not call.type.is_a(*FLOATS)
         for each in groupings
         for call in each.parts(AggregateCall)
     )

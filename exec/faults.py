@@ -1,6 +1,6 @@
 """Gives any exception the form in which a client is told of it."""
 
-from ...values.errors import SqlError, SqlState
+from ..values.errors import SqlError, SqlState
 
 
 def as_sql_error(fault: Exception) -> SqlError:
