@@ -103,7 +103,7 @@ def test_each_failure_is_reported_and_changes_nothing(tmp_path, monkeypatch, num
             assert set(ledger.files(store)) == store.journal.files()
         if not saboteur.has_struck:
             break
-    assert countdown > 5 * len(STEPS), "the sabotage no longer reaches the writes"
+    assert countdown >= 38, "the sabotage no longer reaches the writes"
 
 
 def test_a_journal_that_really_is_full_gives_53100_and_recovers(store):
