@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCE := cli server exec planner catalog values
+SOURCE := cli server exec system formats storage planner catalog values native
 
 .PHONY: run test lint bench fuzz crash soak spill
 
@@ -33,7 +33,7 @@ soak: .venv/.test
 
 ## Sort, join and group 5 GB on a server with 512 MB.
 spill: .venv/.test
-	$(BIN)/python -m tests.exec.memory.spill $(ARGS)
+	$(BIN)/python -m tests.storage.memory.spill $(ARGS)
 
 ## Kill a busy server 500 times, and check that nothing is lost.
 crash: .venv/.test

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..exec.storage.backup import backup
+from ..storage.backup import backup
 from .serve_options import data_directory, declare_data
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..exec.storage.check import check
+from ..storage.check import check
 from .serve_options import data_directory, declare_data
 
 

@@ -14,11 +14,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ..catalog.objects import BOOTSTRAP_ROLE_OID, FIRST_DATABASE_OID, Role
+from ..catalog.passwords import Verifier, make_verifier
 from ..catalog.state import Catalog
-from ..exec.passwords import Verifier, make_verifier
-from ..exec.storage import disk
 from ..exec.transactions.backend import Backend
 from ..exec.transactions.store import Store
+from ..storage import disk
 
 PASSWORD_FILE = "pgpass"
 _ANY_SERVER = "*:*:*:*:"

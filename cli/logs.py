@@ -8,7 +8,7 @@ import select
 import sys
 from datetime import UTC, datetime
 
-from ..exec.monitoring.log import Fields
+from ..system.monitoring.log import Fields
 
 _SEVERITIES = {"INFO": "LOG", "CRITICAL": "PANIC"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")

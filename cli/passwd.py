@@ -7,8 +7,8 @@ import sys
 from dataclasses import replace
 
 from ..catalog.objects import BOOTSTRAP_ROLE_OID, Role
-from ..exec.storage.directory import read_journal
 from ..exec.transactions.store import Store
+from ..storage.directory import read_journal
 from ..values.errors import SqlError, SqlState
 from .credentials import PASSWORD_FILE, generate_password, set_password
 from .failure import CommandError

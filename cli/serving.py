@@ -55,7 +55,7 @@ def serve_until_stopped(
         if options.sample:
             load_sample(store)
         if options.files:
-            from ..exec.embedding import provide_files
+            from ..server.embedded.files import provide_files
 
             names = provide_files(engine, options.files, format, file_options, tell)
             print(f"Tables from files: {', '.join(names)}.")

@@ -13,9 +13,9 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from ..catalog.objects import BOOTSTRAP_ROLE_OID
-from ..exec.storage.directory import read_journal
 from ..server import Server, start
 from ..server.embedded.address import advertised_address
+from ..storage.directory import read_journal
 from ..values.errors import SqlError, SqlState
 from .credentials import PASSWORD_FILE
 from .failure import CommandError

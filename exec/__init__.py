@@ -1,1 +1,1 @@
-"""Sessions, transactions, storage and the running of plans."""
+"""Sessions, commands, transactions and the running of plans."""

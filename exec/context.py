@@ -21,12 +21,12 @@ from ..values.types import Type
 
 if TYPE_CHECKING:
     from ..catalog.search import SnapshotReader
+    from ..formats.external import External
     from ..planner.optimizer import Optimized
     from ..planner.parse.syntax import Execute, Query, Write
     from ..planner.stages import Staged
-    from .files.external import External
+    from ..system.monitoring import Monitor, Tracker
     from .lower import Profile
-    from .monitoring import Monitor, Tracker
     from .transactions.transaction import Transaction
 
 Batches: TypeAlias = Generator[pa.RecordBatch, None, None]

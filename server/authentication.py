@@ -5,7 +5,7 @@ import re
 import secrets
 from typing import Any
 
-from ..exec.passwords import MECHANISM, Verifier, scram
+from ..catalog.passwords import MECHANISM, Verifier, scram
 from ..values.errors import SqlError, SqlState
 from .protocol import backend
 from .protocol.decoder import Body, violation

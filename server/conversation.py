@@ -1,8 +1,8 @@
 """One client's whole exchange with the server, apart from sockets and threads."""
 
-from ..exec.monitoring import Peer
-from ..exec.monitoring.log import log_error
 from ..exec.session import Deadline, Engine, as_sql_error
+from ..system.monitoring import Peer
+from ..system.monitoring.log import log_error
 from ..values.encodings import UTF8
 from ..values.errors import SqlError, SqlState
 from .link import Link

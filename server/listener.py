@@ -13,8 +13,8 @@ from functools import partial
 
 from uvloop import new_event_loop
 
-from ..exec.monitoring import Peer
 from ..exec.session import Engine, shutdown_error
+from ..system.monitoring import Peer
 from ..values.errors import SqlError, SqlState
 from .connection import Connection
 from .conversation import Conversation

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 
-from ..exec.monitoring.monitor import DURATION_BOUNDS
 from ..exec.session import Engine
+from ..system.monitoring.monitor import DURATION_BOUNDS
 
 REQUEST_BYTES = 2**13
 _REQUEST_SECONDS = 5

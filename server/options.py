@@ -4,8 +4,8 @@ import socket
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ..exec.monitoring.peer import is_loopback
-from ..exec.passwords import make_verifier
+from ..catalog.passwords import make_verifier
+from ..system.monitoring.peer import is_loopback
 from ..values.errors import SqlError, SqlState
 from .tls import Certificate
 

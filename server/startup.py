@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from ..catalog.objects import BOOTSTRAP_ROLE_OID
-from ..exec.monitoring import Peer
-from ..exec.monitoring.log import Fields
-from ..exec.monitoring.peer import is_loopback
 from ..exec.session import Deadline, Engine, Session
+from ..system.monitoring import Peer
+from ..system.monitoring.log import Fields
+from ..system.monitoring.peer import is_loopback
 from ..values.errors import SqlError, SqlState, unsupported
 from .authentication import ScramExchange
 from .options import ServerOptions

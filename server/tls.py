@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..exec.monitoring import Encryption
+from ..system.monitoring import Encryption
 from ..values.errors import SqlError, SqlState
 
 HANDSHAKE_RECORD = b"\x16"

@@ -5,14 +5,14 @@ from contextlib import AbstractContextManager
 from enum import StrEnum
 
 from ...catalog.objects import Files
-from ...exec.copy.options import read_options
-from ...exec.copy.writers import CsvWriter
-from ...exec.files.fileset import FileSet, sources_of
-from ...exec.files.tables import Options, tables_in
-from ...exec.storage.arrays import as_chunk
+from ...formats.copy.options import read_options
+from ...formats.copy.writers import CsvWriter
+from ...formats.fileset import FileSet, sources_of
+from ...formats.tables import Options, tables_in
 from ...planner.deparse.names import format_type
 from ...planner.parse import parse_name, quote_identifier
 from ...planner.parse import syntax as s
+from ...storage.arrays import as_chunk
 from ...values import types as t
 from ...values.codecs import codec
 from ...values.kernels import string_bytes

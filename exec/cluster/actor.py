@@ -8,7 +8,7 @@ from typing import Any
 
 import ray
 
-from ..stages.messages import Parcel, Task
+from .messages import Parcel, Task
 
 _RECURSION_LIMIT = 5000
 
@@ -19,7 +19,7 @@ class Actor:
     def __init__(self, cores: int, memory: int) -> None:
         sys.setrecursionlimit(_RECURSION_LIMIT)
         os.environ["HOWDAH_THREADS"] = str(cores)
-        from ..stages.worker import Worker  # Only now, because it starts its threads as it loads.
+        from .worker import Worker  # Only now, because it starts its threads as it loads.
 
         self._worker = Worker(_ray.get_runtime_context().get_node_id(), memory)
 

@@ -3,7 +3,7 @@
 import socket
 from urllib.parse import urlsplit
 
-from ..stages.messages import Unreachable
+from .messages import Unreachable
 
 LOCAL = "local"
 AUTO = "auto"

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
-from ..stages.messages import Address, Lost, Parcel, Receipt, Task, Unreachable
 from .addresses import LOCAL, is_loopback, require_listening
+from .messages import Address, Lost, Parcel, Receipt, Task, Unreachable
 from .quiet import import_ray
 
 _CORES_PER_WORKER = 4

@@ -8,10 +8,10 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any, cast
 
-from ..stages.messages import Transport, Unreachable
-from ..stages.publisher import Publisher
 from .addresses import AUTO, LOCAL, require_listening
 from .child import Manager, follow_parent
+from .messages import Transport, Unreachable
+from .publisher import Publisher
 
 
 class Cluster:

@@ -18,13 +18,13 @@ from datafusion import (
     functions,
 )
 
+from ...native.threads import CORES
+from ...storage.memory import Budget
 from ...values.codecs import AnyCodec, codec
 from ...values.columns import Chunk
 from ...values.environment import Environment
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
-from ..memory import Budget
-from ..threads import CORES
 
 # Neither library's annotations for these are complete enough to check against.
 df: Any = functions

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ...storage.arrays import Integers, as_chunk, as_integers, null_mask
+from ...storage.data import Data
+from ...storage.hashing import Hashes, hash_chunk, mix
 from ...values.codecs import codec
 from ...values.columns import Chunk
 from ...values.kernels import compute
 from ...values.numeric.forms import as_decimals, fixed_scale, untagged
 from ...values.types import NUMERIC, Type
-from ..storage.arrays import Integers, as_chunk, as_integers, null_mask
-from ..storage.hashing import Hashes, hash_chunk, mix
-from .data import Data
 
 _PRIME = 2**31 - 1
 

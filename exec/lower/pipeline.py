@@ -13,11 +13,11 @@ from ...planner.plan import operators as plans
 from ...planner.plan.expressions import Literal, Ref
 from ...planner.plan.lookup import KeyLookup, key_lookup
 from ...planner.plan.tree import memoized
+from ...storage.data import Data
 from ...values.codecs import codec
 from ...values.datum import Datum
 from ...values.types import INTEGERS, Type
-from ..runtime import Runtime
-from .data import Data
+from ..operators.runtime import Runtime
 from .engine import Engine
 from .profile import Profile
 from .relational import operators

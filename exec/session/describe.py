@@ -61,7 +61,7 @@ def utility_columns(command: s.Command, context: Execution) -> tuple[OutputColum
         case s.Show():
             return show_columns(command)
         case s.Explain():
-            from ..explain import explain_columns  # As late as `dispatch` imports it.
+            from ..commands.explain import explain_columns  # As late as `dispatch` imports it.
 
             return explain_columns(command)
         case s.Execute():

@@ -8,9 +8,9 @@ from importlib import import_module
 from typing import Any, get_args
 
 from ...planner.parse import syntax as s
+from ..commands.writes import finish_statement
 from ..context import Done, Result
 from ..transactions.conflicts import StaleSnapshot
-from ..writes import finish_statement
 from .commands import channels, cursors, preparing, queries, settings, transactions
 from .execution import Execution
 
@@ -57,15 +57,15 @@ def _later(module: str, name: str) -> Callable[[Any, Execution], Any]:
 def _define(command: s.Definition, context: Execution) -> Done:
     if not isinstance(command, s.Vacuum):
         context.forbid_read_only(re.sub(r"\B([A-Z])", r" \1", type(command).__name__).upper())
-    return Done(_later("..ddl", "run_ddl")(command, context))
+    return Done(_later("..commands.ddl", "run_ddl")(command, context))
 
 
 _HANDLERS: Mapping[type[s.Command], Handler] = {
     **dict.fromkeys(get_args(s.Query | s.Write), Handler(queries.run_query)),
     **dict.fromkeys(get_args(s.Definition), Handler(_define)),
-    s.Explain: Handler(_later("..explain", "explain")),
-    s.CopyFrom: Handler(_later("..copy", "run_copy")),
-    s.CopyTo: Handler(_later("..copy", "run_copy")),
+    s.Explain: Handler(_later("..commands.explain", "explain")),
+    s.CopyFrom: Handler(_later("..commands.copy", "run_copy")),
+    s.CopyTo: Handler(_later("..commands.copy", "run_copy")),
     s.Prepare: Handler(preparing.prepare),
     s.Execute: Handler(preparing.execute),
     s.Deallocate: Handler(preparing.deallocate),

@@ -8,11 +8,11 @@ from ...planner.plan.properties import is_volatile
 from ...planner.stages import Staged
 from ...values.errors import Notice, SqlError, SqlState
 from .. import lower
+from ..cluster.choice import stages_of
+from ..cluster.coordinator import run_staged
 from ..cluster.link import Cluster
+from ..cluster.messages import Unreachable
 from ..context import Batches, StatementContext
-from ..stages.choice import stages_of
-from ..stages.coordinator import run_staged
-from ..stages.messages import Unreachable
 from .plan_runtime import PlanRuntime
 
 _UNREACHABLE = SqlState.SYSTEM_ERROR

@@ -6,11 +6,11 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from ...storage.memory import Admission, Watch
+from ...system import builtin_catalog
+from ...system.monitoring import Monitor, Peer
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
-from ..memory import Admission, Watch
-from ..monitoring import Monitor, Peer
-from ..system import builtin_catalog
 from ..transactions.store import Store
 from . import login
 from .notifications import Notification
@@ -19,8 +19,8 @@ from .session import Session
 from .state import SessionState
 
 if TYPE_CHECKING:
+    from ...formats.external import External
     from ..cluster.link import Cluster
-    from ..files.external import External
 
 _pids = itertools.count(1000)
 
@@ -52,7 +52,7 @@ class Engine:
     @property
     def external(self) -> "External":
         """It is loaded when it is first needed, so that the server starts sooner."""
-        from ..files.external import External
+        from ...formats.external import External
 
         with self._lock:
             self._external = self._external or External(self.store, self._allow_files)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ... import system
 from ...catalog.search import SnapshotReader
 from ...planner.optimizer import Optimized, disabled_rules, optimize
 from ...planner.parse import parse_type_name, quote_identifier
@@ -15,7 +16,7 @@ from ...values.errors import Notice, SqlError, SqlState, unsupported
 from ...values.generator import RandomNumbers
 from ...values.settings import Settings
 from ...values.types import REGCLASS, REGTYPE, Type
-from .. import lower, system
+from .. import lower
 from ..context import Batches, StatementContext
 from ..transactions.snapshot import Snapshot
 from .outside import Outside

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from ...catalog.authority import Authority
 from ...catalog.roles import Predefined
+from ...system.monitoring.redaction import redacted
 from ...values.datum import Array, Interval
 from ...values.environment import clock
 from ...values.errors import Notice, SqlError, SqlState
@@ -23,7 +24,6 @@ from ...values.types import (
     VOID,
     array_of,
 )
-from ..access.redaction import redacted
 from ..context import context_of
 from .assignments import assign
 from .execution import Execution

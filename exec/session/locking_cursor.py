@@ -6,10 +6,10 @@ from typing import cast
 import numpy as np
 import pyarrow as pa
 
+from ...storage.arrays import as_integers, from_integers
 from ...values.columns import Chunk
 from ...values.errors import SqlError, unsupported
 from ..context import Batches, Rows
-from ..storage.arrays import as_integers, from_integers
 from ..transactions import Transaction
 from .cursor import Cursor
 from .locked_ids import LockedIds

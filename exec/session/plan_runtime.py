@@ -6,13 +6,13 @@ import pyarrow as pa
 
 from ...catalog import objects
 from ...planner.plan.operators import LockRows, Write
+from ...storage.piece import Piece
+from ...system import virtual_pieces
 from ...values.columns import Vector
 from ...values.datum import Datum
+from ..commands.writes import write
 from ..context import StatementContext
-from ..runtime import Piece
-from ..system import virtual_pieces
 from ..transactions.rows import RowLock, Wait
-from ..writes import write
 
 _STRENGTHS = {f"FOR {each.name.replace('_', ' ')}": each for each in RowLock}
 _WAITS = {"WAIT": Wait.BLOCK, "NOWAIT": Wait.NOWAIT, "SKIP LOCKED": Wait.SKIP_LOCKED}

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...planner.parse.syntax import Statement
+from ...system.monitoring.redaction import redacted
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
-from ..access.redaction import redacted
 from ..context import OutputColumn, PreparedInfo
 from .plan_cache import Planned
 

@@ -15,7 +15,7 @@ from ..transactions.transaction import Transaction
 from .engine import Engine
 
 if TYPE_CHECKING:
-    from ..files.external import Provider
+    from ...formats.external import Provider
 
 
 def provide(engine: Engine, schema_name: str, name: str, provider: Provider) -> None:

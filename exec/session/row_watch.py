@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ...catalog.objects import Table
+from ...storage.arrays import Integers, Mask, distinct, is_among, joined
+from ...storage.table_data import TableData
 from ...values.errors import unsupported
-from ..storage.arrays import Integers, Mask, distinct, is_among, joined
-from ..storage.table_data import TableData
 from ..transactions import Transaction
 
 

@@ -21,10 +21,10 @@ from ...planner.plan.operators import (
 )
 from ...planner.plan.properties import children, is_volatile, node_kinds
 from ...planner.plan.tree import memoized
+from ...storage.memory import Admission
 from ...values.errors import SqlError, SqlState
 from .. import lower
 from ..context import Batches, StatementContext
-from ..memory import Admission
 from .plan_runtime import PlanRuntime
 
 if TYPE_CHECKING:

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self, TypeAlias, TypeVar
 
 from ...planner.parse import syntax as s
+from ...system.monitoring.log import log
 from ...values.datum import Datum
 from ...values.environment import Environment, clock
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.settings import Settings
 from ...values.types import TYPES_BY_OID, UNKNOWN, Type
+from ..commands.writes import finish_statement
 from ..context import CopyOut, OutputColumn, Result, Rows
-from ..monitoring.log import log
-from ..writes import finish_statement
 from .cursor import ALL
 from .describe import current_columns, described
 from .dispatch import Needs, dispatch, needs

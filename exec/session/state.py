@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from ...catalog.authority import Authority
 from ...catalog.objects import Database, Role
 from ...catalog.state import Catalog
+from ...system.monitoring import Monitor, Tracker
+from ...system.monitoring.redaction import redacted
 from ...values.environment import clock
 from ...values.errors import Notice, SqlError
 from ...values.generator import RandomNumbers
 from ...values.settings import DEFINITIONS, ROLE_OID, SESSION_ROLE_OID, Settings
-from ..access.redaction import redacted
 from ..context import Activity, CursorInfo, PreparedInfo
-from ..monitoring import Monitor, Tracker
 from ..transactions.backend import Backend
 from .block import Block
 from .configuration import Configuration
@@ -28,7 +28,7 @@ from .portals import Portals
 from .prepared import PreparedStatements
 
 if TYPE_CHECKING:
-    from ..files.external import External
+    from ...formats.external import External
     from .engine import Engine
 
 _MESSAGE_LEVELS = DEFINITIONS["client_min_messages"].choices

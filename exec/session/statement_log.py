@@ -2,9 +2,9 @@
 
 from ...planner.parse import quote_literal
 from ...planner.parse import syntax as s
+from ...system.monitoring.log import log
+from ...system.monitoring.shapes import LONGEST_TEXT
 from ...values.codecs import codec
-from ..monitoring.log import log
-from ..monitoring.shapes import LONGEST_TEXT
 from .execution import Execution
 
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from ...catalog.objects import CatalogObject
 from ...catalog.state import Catalog
-from ..storage.arrays import Integers, distinct, is_among, joined
-from ..storage.table_data import EMPTY, TableData
+from ...storage.arrays import Integers, distinct, is_among, joined
+from ...storage.table_data import EMPTY, TableData
 from .id_set import NO_IDS, IdSet
 from .state import Counter, State
 

@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...catalog.objects import Table
+from ...storage.arrays import distinct, joined
+from ...storage.files import FileSegment
+from ...storage.journal import Edits, LogEntry
+from ...storage.segment import MemorySegment
+from ...storage.table_data import EMPTY, Part, TableData, read_parts
+from ...storage.table_view import TableView
 from ...values.errors import SqlError, SqlState
-from ..storage.arrays import distinct, joined
-from ..storage.files import FileSegment
-from ..storage.journal import Edits, LogEntry
-from ..storage.pieces import TableView
-from ..storage.segment import MemorySegment
-from ..storage.table_data import EMPTY, Part, TableData, read_parts
 from .changes import Changes, TableChanges
 from .publication import Publication
 from .state import Revision, TableVersion

@@ -9,14 +9,14 @@ import numpy as np
 
 from ...catalog.objects import Sequence
 from ...catalog.privileges import lettered
+from ...storage.arrays import Integers, as_integers, distinct, from_integers, joined
 from ...values.columns import Chunk
 from ...values.datum import Array
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.functions.declare import CallSite, Options, Volatility, function, syntax
 from ...values.types import BOOL, INT4, INT8, REGCLASS, VOID, array_of
-from ..access.checks import require
+from ..checks import require
 from ..context import context_of
-from ..storage.arrays import Integers, as_integers, distinct, from_integers, joined
 from .locks import AdvisoryKey, LockMode
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..storage.arrays import Integers, Mask, distinct, is_among, joined
+from ...storage.arrays import Integers, Mask, distinct, is_among, joined
 
 
 @dataclass(frozen=True, slots=True)

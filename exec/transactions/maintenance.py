@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...storage.arrays import Integers, distinct, is_among, joined
+from ...storage.compaction import choose_sources, is_untidy
+from ...storage.files import FileSegment
+from ...storage.segment import Segment
+from ...storage.table_data import Part, TableData, read_parts
+from ...storage.table_view import TableView
 from ...values.errors import SqlError
-from ..storage.arrays import Integers, distinct, is_among, joined
-from ..storage.compaction import choose_sources, is_untidy
-from ..storage.files import FileSegment
-from ..storage.pieces import TableView
-from ..storage.segment import Segment
-from ..storage.table_data import Part, TableData, read_parts
 from .publication import Publication
 from .state import TableVersion
 

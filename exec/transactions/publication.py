@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from ...catalog.objects import CatalogObject, Sequence, Table
 from ...catalog.state import Catalog
+from ...storage.files import FileSegment
+from ...storage.journal import Edits
+from ...storage.table_data import EMPTY, TableData
+from ...storage.table_view import TableView
 from ...values.errors import SqlError, SqlState
-from ..storage.files import FileSegment
-from ..storage.journal import Edits
-from ..storage.pieces import TableView
-from ..storage.table_data import EMPTY, TableData
 from .state import Counter, Revision, State, TableVersion
 
 if TYPE_CHECKING:

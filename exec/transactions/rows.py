@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from ...catalog.objects import ROW_ID, Table
+from ...storage.arrays import Integers, Mask, as_integers
+from ...storage.files import SEGMENT_ROWS
+from ...storage.keys import KeyDefinition, Keys
+from ...storage.segment import ROW_ID_ATTRIBUTE, Columns, MemorySegment, conformed
+from ...storage.table_data import TableData
 from ...values.columns import Vector
 from ...values.errors import SqlError, SqlState
-from ..storage.arrays import Integers, Mask, as_integers
-from ..storage.files import SEGMENT_ROWS
-from ..storage.keys import KeyDefinition, Keys
-from ..storage.segment import ROW_ID_ATTRIBUTE, Columns, MemorySegment, conformed
-from ..storage.table_data import TableData
 from .changes import TableChanges
 from .id_set import NO_IDS, IdSet
 from .locks import LockMode, Owner

@@ -11,20 +11,20 @@ from ...catalog import objects
 from ...catalog.objects import ROW_ID, Schema, Table
 from ...catalog.reader import TableStatistics
 from ...catalog.search import FileTables, SnapshotReader
+from ...storage.arrays import from_integers
+from ...storage.files import FileSegment
+from ...storage.keys import KeyDefinition
+from ...storage.segment import MemorySegment
+from ...storage.table_data import Part, TableData
+from ...storage.table_view import SelectedPiece, StoredPiece, TableView
 from ...values.codecs import codec
 from ...values.datum import Datum
 from ...values.errors import SqlError, SqlState
-from ..storage.arrays import from_integers
-from ..storage.files import FileSegment
-from ..storage.keys import KeyDefinition
-from ..storage.pieces import SelectedPiece, StoredPiece, TableView
-from ..storage.segment import MemorySegment
-from ..storage.table_data import Part, TableData
 from .changes import Changes
 from .state import State
 
 if TYPE_CHECKING:
-    from ..runtime import Piece
+    from ...storage.piece import Piece
     from .backend import Backend
 
 _UNSTORED_ROW_COUNT = 100

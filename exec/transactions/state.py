@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...catalog.state import Catalog
-from ..storage.arrays import NO_INTEGERS, Integers, distinct, is_among, joined
-from ..storage.pieces import TableView
+from ...storage.arrays import NO_INTEGERS, Integers, distinct, is_among, joined
+from ...storage.table_view import TableView
 
 
 @dataclass(slots=True, eq=False)

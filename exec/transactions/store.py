@@ -17,16 +17,16 @@ from ...catalog.objects import Database, Role, Schema, Table
 from ...catalog.privileges import open_schema_acl
 from ...catalog.roles import Predefined
 from ...catalog.state import Catalog
+from ...storage.arrays import Integers
+from ...storage.cache import Cache
+from ...storage.directory import Directory
+from ...storage.files import SegmentFolder
+from ...storage.journal import Edits
+from ...storage.memory import Budget
+from ...storage.recovery import recover_tables
+from ...storage.relocation import relocate, segments_of
+from ...storage.table_view import TableView
 from ...values.errors import SqlError
-from ..memory import Budget
-from ..storage.arrays import Integers
-from ..storage.cache import Cache
-from ..storage.directory import Directory
-from ..storage.files import SegmentFolder
-from ..storage.journal import Edits
-from ..storage.pieces import TableView
-from ..storage.recovery import recover_tables
-from ..storage.relocation import relocate, segments_of
 from .locks import LockManager
 from .maintenance import Maintenance
 from .publication import Publication

@@ -10,8 +10,8 @@ from threading import get_ident
 from typing import TYPE_CHECKING
 
 from ...catalog.objects import CatalogObject, Schema, Table
+from ...storage.segment import Columns
 from ...values.errors import SqlError, SqlState
-from ..storage.segment import Columns
 from . import definitions
 from .changes import NO_CHANGES, Changes
 from .commit import commit_changes

@@ -20,7 +20,8 @@ from ..listener import running
 from ..options import ServerOptions
 
 if TYPE_CHECKING:
-    from ...exec.embedding import Rule, VolatilityName
+    from ...planner.rules.declare import Rule
+    from .functions import VolatilityName
 
 _HOST = "127.0.0.1"
 
@@ -44,7 +45,7 @@ class Server:
 
     def register_table(self, name: str, frame: object, *, schema: str = "public") -> None:
         """An Arrow table, or a pandas or Polars frame, with the rows that it has now."""
-        from ...exec.embedding import FrameProvider
+        from .tables import FrameProvider
 
         provide(self._engine, schema, name, FrameProvider(frame, self._engine.store.folder.cache))
 
@@ -57,7 +58,7 @@ class Server:
         schema: str = "public",
     ) -> None:
         """A table whose rows `scan` gives, once for each statement that reads it."""
-        from ...exec.embedding import ScanProvider
+        from .tables import ScanProvider
 
         provide(self._engine, schema, name, ScanProvider(name, row_type, scan))
 
@@ -72,7 +73,7 @@ class Server:
 
         `tell` hears what is worth knowing of how they are read, such as a title that is left out.
         """
-        from ...exec.embedding import provide_files
+        from .files import provide_files
 
         given = [(name, str(value)) for name, value in options.items()]
         return provide_files(self._engine, [os.fspath(it) for it in paths], format, given, tell)
@@ -85,14 +86,16 @@ class Server:
         volatility: VolatilityName = "volatile",
     ) -> _Function:
         """Its annotations give its SQL types. It is returned, so this can be its decorator."""
-        from ...exec.embedding import declared_function, register
+        from .functions import declared_function
+        from .registry import register
 
         register(self._engine.store, declared_function(function, name, volatility))
         return function
 
     def register_rule(self, rule: Rule) -> Rule:
         """Provisional: the classes of the plan that a rule sees can change in any release."""
-        from ...exec.embedding import guarded_rule, register
+        from .registry import register
+        from .rules import guarded_rule
 
         register(self._engine.store, guarded_rule(rule))
         return rule

@@ -2,9 +2,9 @@
 
 import struct
 
-from howdah.exec.monitoring import Peer
 from howdah.server import ServerOptions
 from howdah.server.conversation import Conversation
+from howdah.system.monitoring import Peer
 
 
 def message(kind, body=b""):

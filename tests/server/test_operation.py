@@ -12,9 +12,9 @@ import pytest
 from psycopg import errors
 
 from howdah.exec.session import Engine, dispatch
-from howdah.exec.storage.journal import Journal
 from howdah.exec.transactions.store import Store
 from howdah.server import ServerOptions, listener, running
+from howdah.storage.journal import Journal
 from tests.server.client import message, query, split, startup, summary
 from tests.server.test_listener import eventually, others, raw, value
 

@@ -8,11 +8,11 @@ import subprocess
 import psycopg
 import pytest
 
-from howdah.exec.monitoring import Peer
 from howdah.exec.session import Engine
 from howdah.server import ServerOptions, running
 from howdah.server.conversation import Conversation
 from howdah.server.tls import Certificate
+from howdah.system.monitoring import Peer
 from howdah.values.errors import SqlError
 from tests.server.client import Client, message, startup
 

@@ -12,8 +12,8 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from ....native.threads import CORES, spread
 from ....values.kernels import Mask, Numbers
-from ...threads import CORES, spread
 from ..engine import Engine
 from .blocks import Block, Field
 from .strips import Strip, after_null, concatenated, strip_of, taken

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from ....native.threads import CORES
 from ....values.kernels import Numbers, compute, to_numpy
-from ...threads import CORES
 from ..engine import Overflow
 from ..scalar.value import Bounds
 from .blocks import Block, Field

@@ -16,13 +16,13 @@ import numpy as np
 import pyarrow as pa
 from datafusion import col
 
+from ....native.threads import spread
 from ....planner.plan.expressions import Column
+from ....storage.data import joined
+from ....storage.piece import KeepingPiece
 from ....values.columns import Chunk
 from ....values.kernels import Numbers
 from ....values.types import NUMERIC, Type
-from ...runtime import KeepingPiece
-from ...threads import spread
-from ..data import joined
 from ..engine import BATCH_ROWS, Engine, new_name
 from ..morsels.feed import Feed, cut
 from ..morsels.strips import DTYPES, Strip, after_null, chunk_of, strip_of, widened

@@ -4,8 +4,8 @@ from collections.abc import Generator, Hashable
 
 from ....planner.plan.operators import CteScan, Plan, RecursiveUnion, With, Write
 from ....planner.plan.tree import descendants
+from ....storage.data import Data
 from ....values.codecs import codec
-from ..data import Data
 from .scope import Scope
 
 

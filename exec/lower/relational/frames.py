@@ -16,13 +16,13 @@ from ....planner.plan.expressions import (
     FrameUnit,
     WindowCall,
 )
+from ....storage.data import Data
 from ....values.datum import Datum
 from ....values.errors import SqlError, SqlState
 from ....values.functions import overloads
 from ....values.functions.declare import Kind
 from ....values.functions.windows import WindowRow
 from ....values.types import BOOL, Type
-from ..data import Data
 from ..engine import Engine
 from ..scalar.value import Value
 from .definitions import aggregator

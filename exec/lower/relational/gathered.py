@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from ....planner.plan.expressions import AggregateCall
+from ....storage.data import Data, table_of
 from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.kernels import Numbers, compute, from_numpy, taken, to_numpy
 from ....values.runs import Runs, changes
-from ..data import Data, table_of
 from ..engine import Engine, df, flag
 from ..scalar.fallback import as_general
 from ..scalar.forms import general_form, to_chunk, to_chunks

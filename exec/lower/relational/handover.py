@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from datafusion import DataFrame
 
+from ....native.threads import CORES
 from ....values.columns import Chunk, Vector
-from ...threads import CORES
 from ..engine import BATCH_ROWS, Engine, frame_of, new_name
 from ..morsels.blocks import Block, Field
 from ..morsels.feed import Feed, Morsel, Whole, cut

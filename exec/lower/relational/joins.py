@@ -20,8 +20,8 @@ from ....planner.plan.properties import (
     split_join_condition,
     substitute,
 )
+from ....storage.data import Data
 from ....values.types import BOOL, INT8
-from ..data import Data
 from ..engine import BATCH_ROWS, case, flag, literal
 from ..scalar.keys import comparable
 from ..scalar.value import Value

@@ -9,8 +9,8 @@ from ....planner.plan import operators as plans
 from ....planner.plan.expressions import Column
 from ....planner.plan.lookup import key_lookup
 from ....planner.plan.properties import conjunction, is_volatile
+from ....storage.data import Data
 from ....values.errors import SqlError, SqlState
-from ..data import Data
 from ..spill.held import rows_of_stream
 from ..spill.sorting import in_order
 from .aggregates import lower_aggregate

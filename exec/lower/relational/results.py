@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 from datafusion import col
 
+from ....storage.data import same_form
 from ....values.columns import Chunk, Vector
 from ....values.kernels import Numbers
 from ....values.types import INT8, NUMERIC, Type
-from ..data import same_form
 from ..engine import Engine, new_name
 from ..morsels.strips import DTYPES, chunk_of, null_of, widened
 from ..scalar.division import quotients_of

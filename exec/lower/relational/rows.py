@@ -11,8 +11,8 @@ import pyarrow as pa
 from datafusion import DataFrame, Expr, col
 
 from ....planner.plan.expressions import Column
+from ....storage.data import Data
 from ....values.columns import Chunk, Vector
-from ..data import Data
 from ..engine import Engine, Overflow, calls_python, case, flag, new_name, unknowable
 from ..morsels.blocks import Block
 from ..morsels.feed import Feed

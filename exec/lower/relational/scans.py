@@ -6,10 +6,10 @@ from typing import Any, cast
 from ....planner.plan.expressions import TRUE, Compare, Comparison, Expr, Ref
 from ....planner.plan.operators import Scan
 from ....planner.plan.properties import conjuncts, free_columns, is_volatile
+from ....storage.data import Data
+from ....storage.piece import KeepingPiece, Piece
 from ....values.errors import SqlError
 from ....values.types import FLOATS
-from ...runtime import KeepingPiece, Piece
-from ..data import Data
 from .compact import compact_feed
 from .rows import Rows, rows_of
 from .scope import Scope

@@ -18,17 +18,17 @@ from ....planner.plan.expressions import (
 )
 from ....planner.plan.lookup import is_widening
 from ....planner.plan.operators import Plan
+from ....storage.data import Data
+from ....storage.memory import Budget
+from ....storage.tape import Stretch, Tape
 from ....values.datum import Datum
 from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
-from ...memory import Budget
-from ...runtime import Runtime
-from ..data import Data
+from ...operators.runtime import Runtime
 from ..engine import Engine
 from ..profile import Profile
 from ..scalar.lowering import Scalars
 from ..scalar.value import Value
-from ..spill.tape import Stretch, Tape
 from .rows import Rows
 
 

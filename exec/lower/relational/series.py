@@ -11,10 +11,10 @@ import pyarrow as pa
 from ....planner.plan.evaluate import Row, bind
 from ....planner.plan.expressions import Column
 from ....planner.plan.operators import ONE_ROW, Plan, ProjectSet, SetCall
+from ....storage.data import Data
 from ....values.errors import SqlError, SqlState
 from ....values.functions.declare import Kind
 from ....values.types import INT8, INTEGERS
-from ..data import Data
 from ..engine import BATCH_ROWS, literal
 from ..scalar import exact
 from ..scalar.forms import width_for

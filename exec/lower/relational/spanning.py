@@ -8,9 +8,9 @@ from typing import cast
 import numpy as np
 
 from ....planner.plan.expressions import Column, Exclusion, FrameUnit
+from ....storage.data import same_form
 from ....values.codecs import codec
 from ....values.kernels import Numbers, compute, from_numpy, to_numpy
-from ..data import same_form
 from ..engine import new_name
 from ..morsels.codes import Codes, combined
 from ..morsels.feed import Whole

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pyarrow as pa
 from datafusion import Expr
 
+from ....storage.data import same_form
 from ....values.codecs import codec
 from ....values.types import BPCHAR, NUMERIC, Type
-from ..data import same_form
 from ..engine import Engine, case, df, literal
 from . import exact
 from .dictionary import decoded

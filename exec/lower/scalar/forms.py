@@ -9,11 +9,11 @@ from typing import Any
 import pyarrow as pa
 from datafusion import col
 
+from ....storage.data import chunks_of
 from ....values.codecs import codec
 from ....values.columns import Chunk, Vector
 from ....values.datum import Datum
 from ....values.types import INTEGERS, NUMERIC, Type
-from ..data import chunks_of
 from ..engine import flag, literal, pc
 from .value import LIMITS, TAG, WIDE, ZERO, Bounds, Constant, Value
 

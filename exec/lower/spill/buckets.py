@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ....planner.plan.expressions import Column
-from ..data import Data
+from ....storage.data import Data
+from ....storage.tape import Stretch, Tape, loads
 from ..engine import Engine
 from ..partition import partitions
 from ..relational.rows import Order, Rows, rows_of
 from ..scalar.value import Value
-from .tape import Stretch, Tape, loads
 
 _BUCKETS = 256
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import chain
 
 from ....planner.plan.expressions import Column
-from ..data import Data
+from ....storage.data import Data
+from ....storage.tape import Tape, loads
 from ..engine import Engine
 from ..relational.compact import compact_feed
 from ..relational.rows import Rows, rows_of
-from .tape import Tape, loads
 
 _STRETCHES_AT_ONCE = 8
 

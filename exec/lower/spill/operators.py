@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ....planner.plan.expressions import Column
 from ....planner.plan.operators import JoinKind
-from ..data import Data
+from ....storage.data import Data
+from ....storage.tape import loads
 from ..engine import Engine
 from ..relational.rows import Rows
 from ..scalar.value import Value
 from .buckets import Buckets, fitting
 from .held import rows_of_stream
-from .tape import loads
 
 _ROW_BY_ROW = (JoinKind.INNER, JoinKind.LEFT, JoinKind.SEMI, JoinKind.ANTI)
 """What these make of a left row does not depend on the other left rows."""

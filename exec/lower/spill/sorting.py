@@ -6,13 +6,13 @@ from dataclasses import replace
 import pyarrow as pa
 
 from ....planner.plan.expressions import Column
+from ....storage.arrays import Integers, as_chunk, as_integers
+from ....storage.data import Data
+from ....storage.tape import Stretch, Tape, loads
 from ....values.codecs import codec
 from ....values.columns import Chunk
-from ...storage.arrays import Integers, as_chunk, as_integers
-from ..data import Data
 from ..engine import Engine, pc
 from ..relational.rows import Rows
-from .tape import Stretch, Tape, loads
 
 _DIRECTIONS = {False: "ascending", True: "descending"}
 _STRETCHES_PER_RUN = 256

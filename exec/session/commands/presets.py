@@ -7,10 +7,10 @@ from ....catalog.roles import Preset
 from ....planner.parse import syntax as s
 from ....values.errors import unsupported
 from ....values.settings import DEFINITIONS, Scope
-from ...access.checks import require_owner
+from ...checks import require_owner
+from ...commands.ddl.lookup import find_database, find_role
+from ...commands.ddl.roles import require_unreserved
 from ...context import Done
-from ...ddl.lookup import find_database, find_role
-from ...ddl.roles import require_unreserved
 from ..execution import Execution
 from ..setting_values import checked_value, require_allowed, require_settable
 from .settings import joined_values

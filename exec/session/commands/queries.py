@@ -3,7 +3,7 @@
 from ....catalog.objects import Table
 from ....planner.parse import syntax as s
 from ....planner.validate import Command, Validated
-from ...access.checks import authorize
+from ...checks import authorize
 from ...context import Done, Rows, stream
 from ..execution import Execution
 from ..plan_cache import Planned

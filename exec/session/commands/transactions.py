@@ -7,7 +7,7 @@ from ....catalog.privileges import lettered
 from ....catalog.roles import Predefined
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
-from ...access.checks import refusal, require
+from ...checks import refusal, require
 from ...context import Done
 from ...transactions.locks import LockMode
 from ..assignments import assign

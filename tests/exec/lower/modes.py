@@ -4,7 +4,7 @@ from howdah.exec.lower import pipeline
 from howdah.exec.lower.morsels import feed, index, keysets
 from howdah.exec.lower.relational import compact, groups, handover, rows, scans, top, windows
 from howdah.exec.lower.spill import buckets, sorting
-from howdah.exec.memory import Budget
+from howdah.storage.memory import Budget
 
 
 def as_if_large(monkeypatch):

@@ -21,9 +21,9 @@ from pathlib import Path
 import psycopg
 
 from howdah.exec.session import Engine
-from howdah.exec.storage.check import check
 from howdah.exec.transactions import Store
 from howdah.server import ServerOptions, serve
+from howdah.storage.check import check
 
 ACCOUNTS, OPENING = 20, 1000
 SCHEMA = f"""

@@ -3,8 +3,8 @@
 from contextlib import closing, contextmanager
 
 from howdah.exec.session import Engine
-from howdah.exec.storage.backup import backup
 from howdah.exec.transactions import Store
+from howdah.storage.backup import backup
 
 
 @contextmanager

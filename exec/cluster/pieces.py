@@ -1,0 +1,92 @@
+"""The pieces that a task reads: its share of a table, and the batches of other tasks."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from typing import cast
+
+from ...catalog.reader import TableStatistics
+from ...storage.piece import KeepingPiece
+from ...values.columns import Vector
+from .messages import Parcel
+from .shipping import rows_in
+
+_SLACK = 32
+"""A share may be off by one part in so many, so that it ends where a piece does."""
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Rows `start` to `stop` of the piece at `position`."""
+
+    position: int
+    start: int
+    stop: int
+
+
+def spans(row_counts: Sequence[int], task: int, tasks: int) -> list[Span]:
+    """One task's share of pieces of these sizes.
+
+    Each gets one stretch of the table. Tables that were loaded in the order of one key then meet
+    on one task, and a task keeps most of its pieces while the table grows.
+    """
+    edges = [0, *accumulate(row_counts)]
+
+    def start_of(task: int) -> int:
+        even = edges[-1] * task // tasks
+        nearest = min(edges, key=lambda edge: abs(edge - even))
+        return nearest if abs(nearest - even) * tasks * _SLACK <= edges[-1] else even
+
+    start, stop = start_of(task), start_of(task + 1)
+    found = (
+        Span(at, max(start, first) - first, min(stop, last) - first)
+        for at, (first, last) in enumerate(pairwise(edges))
+    )
+    return [each for each in found if each.start < each.stop]
+
+
+def sliced(piece: KeepingPiece, start: int, stop: int) -> KeepingPiece:
+    return piece if stop - start == piece.statistics.row_count else _Slice(piece, start, stop)
+
+
+class _Slice:
+    def __init__(self, whole: KeepingPiece, start: int, stop: int) -> None:
+        self._whole = whole
+        self._range = (start, stop)
+        self.statistics = replace(whole.statistics, row_count=stop - start)
+        self.nbytes = whole.nbytes * (stop - start) // whole.statistics.row_count
+        self.notes = cast("dict[Hashable, object]", whole.notes.setdefault(self._range, {}))
+
+    def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
+        start, stop = self._range
+        columns = self._whole.read(attribute_ids, keep=keep)
+        return [each.slice(start, stop - start) for each in columns]
+
+    def recall(self, name: Hashable) -> object | None:
+        return self._whole.recall((self._range, name))
+
+    def remember(self, name: Hashable, value: object, nbytes: int) -> None:
+        self._whole.remember((self._range, name), value, nbytes)
+
+
+class ParcelPiece:
+    """Some of a stage's output. A column's id is its place, from 1.
+
+    A failed task's parcel has one row, which raises the error. So a LIMIT can stop before it.
+    """
+
+    def __init__(self, length: int, fetch: Callable[[], Parcel]) -> None:
+        self._fetch = fetch
+        self.statistics = TableStatistics(length, {})
+
+    def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
+        parcel = self._fetch()
+        if parcel.error:
+            raise parcel.error
+        columns = rows_in(parcel).columns if attribute_ids else []
+        return [columns[each - 1] for each in attribute_ids]
+
+
+def pieces_of(parcels: Iterable[Parcel]) -> list[ParcelPiece]:
+    """For parcels that are at hand."""
+    return [ParcelPiece(each.length, lambda it=each: it) for each in parcels if each.length]

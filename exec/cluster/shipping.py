@@ -1,0 +1,113 @@
+"""Plans, stored pieces and rows as bytes, for another process with the same release of Howdah."""
+
+import io
+import pickle
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import pyarrow as pa
+
+from ...catalog.objects import Attribute
+from ...planner.plan.expressions import Column, Expr
+from ...planner.plan.operators import Plan
+from ...planner.plan.properties import children
+from ...planner.plan.tree import Node
+from ...storage.data import Data
+from ...storage.files import FileSegment, SegmentFolder
+from ...storage.manifests import decode_rows, encode_rows
+from ...storage.segment import MemorySegment
+from ...storage.table_data import Part
+from ...storage.table_view import StoredPiece
+from ...values.datum import Datum
+from ...values.functions import overloads
+from ...values.functions.declare import Function, Kind
+from ...values.settings import Settings
+from ...values.types import Type
+from .messages import Parcel
+
+_arrow: Any = pa
+_ALIGNED = _arrow.ipc.IpcReadOptions(
+    ensure_alignment=_arrow.ipc.Alignment.DataTypeSpecific, use_threads=False
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """All that a task knows of the session."""
+
+    settings: Settings
+    transaction_time: int
+    statement_time: int
+    parameters: Sequence[Datum]
+    storage: str
+    is_measured: bool
+
+
+def pack(value: object) -> bytes:
+    """`pickle.loads` reads it."""
+    _Packer(sink := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+    return sink.getvalue()
+
+
+class _Packer(pickle.Pickler):
+    def reducer_override(self, obj: object) -> Any:
+        match obj:
+            case Function():
+                return _builtin, (obj.name, obj.kind, obj.parameters)
+            case Column():
+                # A worker numbers the columns that it makes from 1 too.
+                return Column, (-obj.id, obj.name, obj.type, obj.qualifier)
+            case Node():
+                return type(obj), tuple(getattr(obj, it.name) for it in fields(obj) if it.init)
+            case _:
+                return NotImplemented
+
+
+def _builtin(name: str, kind: Kind, parameters: tuple[Type, ...]) -> Function:
+    return next(it for it in overloads(name) if (it.kind, it.parameters) == (kind, parameters))
+
+
+def operators_of(node: Plan | Expr) -> Iterator[Plan]:
+    """With those of subqueries, in an order that a shipped plan keeps."""
+    if isinstance(node, Plan):
+        yield node
+    for child in children(node):
+        yield from operators_of(child)
+
+
+def pack_piece(piece: StoredPiece, columns: Sequence[Attribute]) -> bytes:
+    """A file goes as its manifest and rows that are in no file as they are, with their deletes."""
+
+    def content(part: Part) -> object:
+        if isinstance(part.segment, FileSegment):
+            return part.segment.manifest
+        assert isinstance(part.segment, MemorySegment)
+        return encode_rows(part.segment.columns)
+
+    return pack(([(content(each), each.deleted) for each in piece.parts], columns))
+
+
+def unpack_piece(packed: bytes, folder: SegmentFolder) -> StoredPiece:
+    def segment(content: Any) -> FileSegment | MemorySegment:
+        if isinstance(content, bytes):
+            return MemorySegment(decode_rows(content))
+        return FileSegment(content, folder)
+
+    parts, columns = pickle.loads(packed)
+    return StoredPiece([Part(segment(content), deleted) for content, deleted in parts], columns)
+
+
+def parcel_of(data: Data) -> tuple[Parcel, int]:
+    """And its size."""
+    if not data.length or not data.vectors:
+        return Parcel(data.length), 0
+    table, sink = data.table(), _arrow.BufferOutputStream()
+    with _arrow.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    content = sink.getvalue()
+    return Parcel(data.length, content), content.size
+
+
+def rows_in(parcel: Parcel) -> pa.Table:
+    return _arrow.ipc.open_stream(parcel.content, options=_ALIGNED).read_all()

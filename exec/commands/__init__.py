@@ -1,0 +1,1 @@
+"""The statements that are not plain queries: DDL, writes, COPY and EXPLAIN."""

@@ -1,0 +1,49 @@
+"""COPY, between a table and the client or a file."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from ....formats.filesystems import file_errors, locate, replacing
+from ....planner.parse import syntax as s
+from ....values.errors import SqlError, SqlState
+from ....values.kernels import string_bytes
+from ...context import CopyIn, CopyOut, Done, StatementContext
+from .export import copy_to, is_parquet
+from .load import copy_from
+
+__all__ = ["run_copy"]
+
+_READ_BYTES = 1 << 20
+
+
+def run_copy(command: s.CopyFrom | s.CopyTo, context: StatementContext) -> CopyIn | CopyOut | Done:
+    file, session = command.file, context.session
+    if file is not None:
+        allowed = session.external.allowed
+        allowed.require_role(session.authority, writes=isinstance(command, s.CopyTo))
+        allowed.check(file)
+    if isinstance(command, s.CopyTo):
+        out = copy_to(command, context)
+        return out if file is None else Done(f"COPY {_save(out, file)}")
+    if is_parquet(command):
+        hint = "Use INSERT with SELECT * FROM read_parquet(...), or howdah import."
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "COPY FROM cannot read Parquet", hint=hint)
+    into = copy_from(command, context)
+    return into if file is None else Done(f"COPY {into.load(_content(file, context))}")
+
+
+def _save(out: CopyOut, file: str) -> int:
+    count = 0
+    with closing(out.chunks), replacing(file) as write:
+        for chunk in out.chunks:
+            write(string_bytes(chunk.lines).data)
+            count += chunk.row_count
+    return count
+
+
+def _content(file: str, context: StatementContext) -> Iterator[bytes]:
+    filesystem, path = locate(file)
+    with file_errors(file), filesystem.open_input_file(path) as stream:
+        while data := stream.read(_READ_BYTES):
+            context.check_cancelled()
+            yield data

@@ -1,0 +1,132 @@
+"""COPY TO: from a table or a statement to lines."""
+
+from collections.abc import Generator
+from contextlib import closing
+from typing import Any
+
+import pyarrow as pa
+
+from ....catalog.objects import Table, VirtualTable
+from ....catalog.privileges import Privilege
+from ....formats.copy.options import Format, read_options
+from ....formats.copy.writers import BinaryWriter, CsvWriter, TextWriter, Writer
+from ....formats.parquet_writer import parquet_parts
+from ....planner.parse import syntax as s
+from ....planner.plan.expressions import Column
+from ....planner.plan.operators import Scan
+from ....storage.data import Data
+from ....system.monitoring import CopyProgress
+from ....values.codecs import codec
+from ....values.columns import Chunk
+from ....values.errors import SqlError, SqlState
+from ....values.kernels import string_bytes
+from ....values.types import Field
+from ...checks import authorize, require_on_columns
+from ...context import Batches, CopyChunk, CopyOut, StatementContext, stream
+from .columns import chosen, copied_columns, copied_table
+
+_ROWS_AT_ONCE = 16_384
+_BYTES_AT_ONCE = 8 * 2**20
+
+
+def is_parquet(command: s.CopyFrom | s.CopyTo) -> bool:
+    """By its FORMAT, or without one by the name of its file."""
+    formats = [each.value for each in command.options if each.name == "format"]
+    return formats == ["parquet"] or (not formats and (command.file or "").endswith(".parquet"))
+
+
+def copy_to(command: s.CopyTo, context: StatementContext) -> CopyOut:
+    source = command.source
+    table = copied_table(source, context, loads=False) if isinstance(source, s.ObjectName) else None
+    as_parquet = is_parquet(command)
+    others = [it for it in command.options if it.name != "format" or not as_parquet]
+    if as_parquet and others:
+        message = f"cannot specify {others[0].name.upper()} in PARQUET mode"
+        raise SqlError(SqlState.SYNTAX_ERROR, message, others[0].position)
+    options = read_options(others, context.settings, loads=False)
+    if isinstance(source, s.ObjectName):
+        assert table is not None
+        columns, batches = _scan(table, command.columns, context)
+    else:
+        columns, batches = _run(source, context)
+    kind = "PIPE" if command.file is None else "FILE"
+    progress = context.session.tracker.copy = CopyProgress(
+        "COPY TO", kind, table.oid if table else 0
+    )
+    if as_parquet:
+        return CopyOut(True, len(columns), _parquet_chunks(columns, batches, context, progress))
+    names = [each.name for each in columns]
+    forced = chosen("FORCE_QUOTE", options.force_quote, names, table)
+    codecs = [codec(each.type, context) for each in columns]
+    match options.format:
+        case Format.TEXT:
+            writer = TextWriter(options, codecs)
+        case Format.CSV:
+            writer = CsvWriter(options, codecs, forced)
+        case Format.BINARY:
+            writer = BinaryWriter(codecs)
+    chunks = _chunks(writer, names, batches, progress)
+    return CopyOut(options.format is Format.BINARY, len(names), chunks)
+
+
+def _scan(
+    table: Table | VirtualTable, names: tuple[str, ...], context: StatementContext
+) -> tuple[tuple[Column, ...], Batches]:
+    if isinstance(table, Table) and not table.populated:
+        raise SqlError(
+            SqlState.FEATURE_NOT_SUPPORTED,
+            f'cannot copy from unpopulated materialized view "{table.name}"',
+            hint="Use the REFRESH MATERIALIZED VIEW command.",
+        )
+    attributes = copied_columns(table, names)
+    require_on_columns(table, [each.id for each in attributes], Privilege.SELECT, context)
+    columns = tuple(Column.new(each.name, each.type) for each in attributes)
+    scan = Scan(columns, table, tuple(each.id for each in attributes), table.name)
+    return columns, context.run(scan)
+
+
+def _run(
+    statement: s.Query | s.Write, context: StatementContext
+) -> tuple[tuple[Column, ...], Batches]:
+    validated = context.validate(statement)
+    if validated.columns is None:
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "COPY query must have a RETURNING clause")
+    authorize(validated.accesses, context)
+    batches = context.run(context.optimize(validated.plan).plan)
+    columns = tuple(Column.new(each.name, each.type) for each in validated.columns)
+    # A write may have to start again, so none of its rows can be sent until it is over.
+    return columns, stream(list(batches)) if validated.writes else batches
+
+
+def _columns(batch: Any) -> list[Chunk]:
+    return batch.columns
+
+
+def _chunks(
+    writer: Writer, names: list[str], batches: Batches, progress: CopyProgress
+) -> Generator[CopyChunk]:
+    with closing(batches):
+        yield from (CopyChunk(lines, 0) for lines in writer.opening(names))
+        for batch in batches:
+            fitting = batch.num_rows * _BYTES_AT_ONCE // max(batch.nbytes, 1)
+            step = max(1, min(_ROWS_AT_ONCE, fitting))
+            for start in range(0, batch.num_rows, step):
+                count = min(step, batch.num_rows - start)
+                columns = [each.slice(start, count) for each in _columns(batch)]
+                yield CopyChunk(lines := writer.lines(columns, count), count)
+                progress.rows_processed += count
+                progress.bytes_processed += len(string_bytes(lines))
+        yield from (CopyChunk(lines, 0) for lines in writer.closing())
+
+
+def _parquet_chunks(
+    columns: tuple[Column, ...], batches: Batches, context: StatementContext, progress: CopyProgress
+) -> Generator[CopyChunk]:
+    fields, types = [Field(it.name, it.type) for it in columns], [it.type for it in columns]
+    with closing(batches):
+        rows = (Data(types, _columns(each), each.num_rows) for each in batches)
+        for data, count in parquet_parts(fields, rows, context, context.transaction.store.path):
+            parts = [data[at : at + _BYTES_AT_ONCE] for at in range(0, len(data), _BYTES_AT_ONCE)]
+            yield CopyChunk(pa.array(parts, pa.binary()), count)
+            progress.rows_processed += count
+            progress.bytes_processed += len(data)

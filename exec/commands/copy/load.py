@@ -1,0 +1,188 @@
+"""COPY FROM: each block of the input runs through the plan of an INSERT."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from ....catalog.objects import Attribute, Relation, Table, VirtualTable
+from ....catalog.privileges import Privilege
+from ....catalog.reader import TableStatistics
+from ....formats.copy.binary_reader import BinaryReader
+from ....formats.copy.block import Block, whereabouts
+from ....formats.copy.options import Format, read_options
+from ....formats.copy.text_reader import TextReader
+from ....planner.parse import syntax as s
+from ....planner.plan.expressions import Case, Column, Ref, When
+from ....planner.plan.operators import Binding, LockRows, Plan, Project, Scan, Write
+from ....planner.validate import insert_from, read_expression
+from ....storage.memory import Budget
+from ....storage.piece import Piece
+from ....system.monitoring import CopyProgress
+from ....values.columns import Vector
+from ....values.datum import Datum
+from ....values.errors import SqlError, SqlState
+from ....values.kernels import from_numpy
+from ....values.types import BOOL
+from ... import lower
+from ...checks import require_on_columns
+from ...context import CopyIn, StatementContext
+from ..writes import finish_statement, write
+from .columns import chosen, copied_columns, copied_table
+
+_INPUT = VirtualTable(oid=0, name="stdin", columns=())
+"""Its column `n` is the nth copied one, and its column `-n` says where that asks for DEFAULT."""
+_ROW_ERROR_CLASSES = ("22", "23")
+_BLOCKS_AHEAD = 16
+"""Reading goes on for so many while a segment is written."""
+
+
+def copy_from(command: s.CopyFrom, context: StatementContext) -> CopyIn:
+    table = copied_table(command.table, context, loads=True)
+    if not isinstance(table, Table):
+        raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, f"permission denied for table {table.name}")
+    columns = copied_columns(table, command.columns)
+    require_on_columns(table, [each.id for each in columns], Privilege.INSERT, context)
+    if not table.temporary:
+        context.forbid_read_only("COPY FROM")
+    options = read_options(command.options, context.settings, loads=True)
+    # FREEZE changes nothing here, but a script must not come to rely on what PostgreSQL refuses.
+    if options.freeze and not context.transaction.is_new_or_truncated(table.oid):
+        raise SqlError(
+            SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+            "cannot perform COPY FREEZE because the table was not created or truncated "
+            "in the current subtransaction",
+        )
+    is_binary = options.format is Format.BINARY
+    names = [each.name for each in columns]
+    never_null = chosen("FORCE_NOT_NULL", options.force_not_null, names, table)
+    null_if_quoted = chosen("FORCE_NULL", options.force_null, names, table)
+    reader = (
+        BinaryReader(table, columns, context)
+        if is_binary
+        else TextReader(table, columns, options, context, never_null, null_if_quoted)
+    )
+    source = _source(table, columns, context, has_defaults=options.default is not None)
+    where = command.where and command.where.node
+    plan = insert_from(table, columns, source, context.catalog, context, where=where)
+    kind = "PIPE" if command.file is None else "FILE"
+    progress = context.session.tracker.copy = CopyProgress("COPY FROM", kind, table.oid)
+    loader = _Loader(table, context.optimize(plan).plan, context, progress)
+    # Now, while the statement can still start again: the client sends its data only once.
+    context.transaction.lock_for_writing(table)
+    return CopyIn(is_binary, len(columns), lambda it: loader.load(reader.blocks(progress.of(it))))
+
+
+def _source(
+    table: Table, attributes: Sequence[Attribute], context: StatementContext, *, has_defaults: bool
+) -> Plan:
+    scanned = {id: Column.new(each.name, each.type) for id, each in enumerate(attributes, 1)}
+    bindings: list[Binding] = []
+    for id, attribute in enumerate(attributes, 1):
+        given, type = scanned[id], attribute.type
+        if has_defaults and attribute.default:
+            asks = scanned[-id] = Column.new("is_default", BOOL)
+            default = read_expression(attribute.default, table, (), type, context.catalog, context)
+            value = Case((When(Ref(asks), default),), Ref(given), type)
+            bindings.append(Binding(given.renewed(), value))
+        else:
+            bindings.append(Binding.passing(given))
+    return Project(Scan(tuple(scanned.values()), _INPUT, tuple(scanned), "stdin"), tuple(bindings))
+
+
+@dataclass(frozen=True, slots=True)
+class _BlockPiece:
+    block: Block
+
+    @property
+    def statistics(self) -> TableStatistics:
+        return TableStatistics(len(self.block), {})
+
+    def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
+        columns, defaulted = self.block.columns, self.block.defaulted
+        never = from_numpy(np.zeros(len(self.block), np.bool_))
+        return [
+            columns[id - 1] if id > 0 else defaulted.get(-id - 1, never) for id in attribute_ids
+        ]
+
+
+@dataclass(frozen=True, slots=True)
+class _Loader:
+    table: Table
+    plan: Plan
+    context: StatementContext
+    progress: CopyProgress
+
+    def load(self, blocks: Iterable[Block]) -> int:
+        """Blocks are inserted while later ones are read: Arrow does both without the GIL."""
+        pending = deque[Future[None]]()
+
+        def insert(block: Block, earlier: Future[None] | None) -> None:
+            if earlier:
+                earlier.result()
+            self._insert_or_blame(block)
+
+        with ThreadPoolExecutor(1, "howdah-copy") as inserter:
+            try:
+                for block in blocks:
+                    pending.append(inserter.submit(insert, block, pending[-1] if pending else None))
+                    while len(pending) > _BLOCKS_AHEAD or (pending and pending[0].done()):
+                        pending.popleft().result()
+            finally:
+                # Their rows come before any that could not be read, so their error wins.
+                if pending:
+                    pending[-1].result()
+        finish_statement(self.context)
+        return self.progress.rows_processed
+
+    def _insert_or_blame(self, block: Block) -> None:
+        """If a row is refused, try ever smaller parts of the block until its line is known."""
+        transaction = self.context.transaction
+        before = transaction.savepoint()
+        try:
+            count = self._insert(block)
+        except SqlError as error:
+            if error.state.startswith(_ROW_ERROR_CLASSES):
+                if (middle := len(block) // 2) > 0:
+                    transaction.rollback_to(before)
+                    self._insert_or_blame(block.slice(0, middle))
+                    self._insert_or_blame(block.slice(middle, len(block)))
+                else:
+                    error.context = whereabouts(self.table.name, int(block.lines[0]))
+            raise
+        self.progress.rows_processed += count
+        self.progress.rows_excluded += len(block) - count
+
+    def _insert(self, block: Block) -> int:
+        runtime = _BlockRuntime(self.context, _BlockPiece(block))
+        return sum(batch.num_rows for batch in lower.run(self.plan, runtime))
+
+
+@dataclass(frozen=True, slots=True)
+class _BlockRuntime:
+    """The plan can have no subquery, so the block is all that it reads."""
+
+    environment: StatementContext
+    piece: _BlockPiece
+    parameters: Sequence[Datum] = ()
+
+    @property
+    def budget(self) -> Budget:
+        return self.environment.transaction.store.budget
+
+    def pieces(self, relation: Relation) -> Sequence[Piece]:
+        return [self.piece]
+
+    def lookup(
+        self, table: Table, attribute_ids: Sequence[int], values: Sequence[Datum]
+    ) -> Sequence[Piece]:
+        raise AssertionError("the plan of a COPY reads no table")
+
+    def lock(self, node: LockRows, row_ids: Vector) -> Sequence[bool]:
+        raise AssertionError("the plan of a COPY reads no table")
+
+    def write(self, node: Write, rows: pa.Table) -> pa.Table:
+        return write(node, rows, self.environment)

@@ -1,0 +1,83 @@
+"""The table of definition statements."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ....planner.parse import syntax as s
+from ....values.errors import Notice, unsupported
+from ...context import StatementContext
+from . import (
+    comments,
+    databases,
+    defaults,
+    drop,
+    enums,
+    grants,
+    indexes,
+    memberships,
+    moves,
+    owned,
+    renames,
+    roles,
+    schemas,
+    sequences,
+    vacuum,
+    views,
+)
+from .tables import alter, create, external, from_query, truncate
+
+
+def run_ddl(command: s.Definition, context: StatementContext) -> str:
+    """Carry out `command`, and return its command tag."""
+    return _HANDLERS[type(command)](command, context)
+
+
+def _create_schema_and_elements(command: s.CreateSchema, context: StatementContext) -> str:
+    if (schema := schemas.create_schema(command, context)) and command.elements:
+        inside = context.searching_first(schema.name)
+        with context.session.acting_as(schema.owner_oid):
+            for element in schemas.elements_in_order(command, schema):
+                run_ddl(element, inside)
+    return "CREATE SCHEMA"
+
+
+def _create_extension(command: s.CreateExtension, context: StatementContext) -> str:
+    """Monitoring tools begin with this, for the one extension that is built in."""
+    if command.name != "pg_stat_statements":
+        raise unsupported("CREATE EXTENSION", command.position)
+    context.notify(Notice(f'extension "{command.name}" is built in, skipping'))
+    return "CREATE EXTENSION"
+
+
+_HANDLERS: Mapping[type[s.Definition], Callable[[Any, StatementContext], str]] = {
+    s.CreateDatabase: databases.create_database,
+    s.CreateSchema: _create_schema_and_elements,
+    s.CreateTable: create.create_table,
+    s.CreateExternalTable: external.create_external_table,
+    s.CreateTableAs: from_query.create_table_as,
+    s.RefreshMaterializedView: from_query.refresh,
+    s.AlterTable: alter.alter_table,
+    s.Truncate: truncate.truncate,
+    s.CreateView: views.create_view,
+    s.CreateIndex: indexes.create_index,
+    s.CreateSequence: sequences.create_sequence,
+    s.AlterSequence: sequences.alter_sequence,
+    s.CreateEnum: enums.create_enum,
+    s.AddEnumLabel: enums.add_label,
+    s.RenameEnumLabel: enums.rename_label,
+    s.CreateRole: roles.create_role,
+    s.AlterRole: roles.alter_role,
+    s.Grant: grants.grant_or_revoke,
+    s.GrantRole: memberships.grant_or_revoke_roles,
+    s.AlterDefaultPrivileges: defaults.alter_default_privileges,
+    s.ReassignOwned: owned.reassign_owned,
+    s.DropOwned: owned.drop_owned,
+    s.AlterDatabase: databases.alter_database,
+    s.CreateExtension: _create_extension,
+    s.Rename: renames.rename,
+    s.SetSchema: moves.set_schema,
+    s.SetOwner: moves.set_owner,
+    s.Comment: comments.comment,
+    s.Drop: drop.drop,
+    s.Vacuum: vacuum.vacuum,
+}

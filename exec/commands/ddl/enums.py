@@ -1,0 +1,195 @@
+"""CREATE TYPE ... AS ENUM, and changes to its labels.
+
+A column's type carries the labels, and its rows hold them as text. So a change reaches every
+relation with such a column.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from ....catalog.objects import (
+    Attribute,
+    CatalogObject,
+    EnumType,
+    Index,
+    StoredSql,
+    Table,
+    View,
+)
+from ....catalog.privileges import Creatable
+from ....planner.parse import syntax as s
+from ....values.codecs import codec
+from ....values.codecs.strings import MAX_NAME_BYTES
+from ....values.columns import Chunk
+from ....values.datum import Array, Datum
+from ....values.errors import SqlError, SqlState
+from ....values.kernels import compute
+from ....values.types import Type, array_of
+from ...checks import require_owner
+from ...context import StatementContext
+from .defaults import initial_acl
+from .lookup import excuse, find_enum
+from .placement import require_free_type_name, schema_for
+from .tables.rows import stored_rows
+
+
+def create_enum(command: s.CreateEnum, context: StatementContext) -> str:
+    schema = schema_for(command.name, context)
+    require_free_type_name(schema.oid, command.name.last, context)
+    for position, label in enumerate(command.labels):
+        _check_length(label)
+        if label in command.labels[:position]:
+            raise _taken(label)
+    context.transaction.put(
+        EnumType(
+            oid=context.transaction.new_oid(),
+            name=command.name.last,
+            parent_oid=schema.oid,
+            owner_oid=context.session.role.oid,
+            acl=initial_acl(Creatable.TYPE, schema, context.session.role.oid, context),
+            array_oid=context.transaction.new_oid(),
+            labels=command.labels,
+        )
+    )
+    return "CREATE TYPE"
+
+
+def add_label(command: s.AddEnumLabel, context: StatementContext) -> str:
+    enum = find_enum(command.name, context)
+    require_owner(enum, context)
+    _check_length(command.label)
+    if command.label in enum.labels:
+        excuse(_taken(command.label), command.if_not_exists, context)
+        return "ALTER TYPE"
+    labels = list(enum.labels)
+    if command.neighbor is None:
+        labels.append(command.label)
+    else:
+        labels.insert(_position(enum, command.neighbor) + (not command.before), command.label)
+    redefine_enum(replace(enum, labels=tuple(labels)), context)
+    if context.transaction.store.state.catalog.get(enum.oid):
+        context.transaction.added_labels.add((enum.oid, command.label))
+    return "ALTER TYPE"
+
+
+def rename_label(command: s.RenameEnumLabel, context: StatementContext) -> str:
+    enum = find_enum(command.name, context)
+    require_owner(enum, context)
+    _check_length(command.new)
+    labels = list(enum.labels)
+    labels[_position(enum, command.old)] = command.new
+    if command.new in enum.labels:
+        raise _taken(command.new)
+    redefine_enum(replace(enum, labels=tuple(labels)), context, {command.old: command.new})
+    added = context.transaction.added_labels
+    added.discard((enum.oid, command.new))
+    if (enum.oid, command.old) in added:
+        added.add((enum.oid, command.new))
+    return "ALTER TYPE"
+
+
+def redefine_enum(
+    enum: EnumType, context: StatementContext, renamed: Mapping[str, str] | None = None
+) -> None:
+    """Put a new version of an enum, and bring all that uses it up to date."""
+    catalog = context.catalog.catalog
+    old = catalog.require(enum.oid, EnumType)
+    change = _Change(old, enum, renamed or {})
+    # A key is indexed by its label's position, so only labels added at the end leave rows alone.
+    keeps_rows = enum.labels[: len(old.labels)] == old.labels
+    context.transaction.put(enum)
+    for user in catalog.dependents(enum.oid):
+        if isinstance(user, Table) and user.populated and not keeps_rows:
+            table, rows = change.table(user), change.rows(user, stored_rows(user, context))
+            context.transaction.put(table)
+            context.transaction.rewrite(table, rows)
+        else:
+            context.transaction.put(change.object(user))
+
+
+class _Change:
+    """Takes whatever holds the old version of an enum to the new one."""
+
+    def __init__(self, old: EnumType, new: EnumType, renamed: Mapping[str, str]) -> None:
+        self._renamed = renamed
+        self._old = {each.oid: each for each in (old.type, array_of(old.type))}
+        self._new = {each.oid: each for each in (new.type, array_of(new.type))}
+
+    def object(self, object: CatalogObject) -> CatalogObject:
+        match object:
+            case Table():
+                return self.table(object)
+            case View():
+                columns = tuple(map(self._attribute, object.columns))
+                return replace(object, columns=columns, query=self._sql(object.query))
+            case Index():
+                keys = tuple(
+                    it if isinstance(it.column, int) else replace(it, column=self._sql(it.column))
+                    for it in object.columns
+                )
+                predicate = object.predicate and self._sql(object.predicate)
+                return replace(object, columns=keys, predicate=predicate)
+            case _:
+                return object
+
+    def table(self, table: Table) -> Table:
+        return replace(
+            table,
+            columns=tuple(map(self._attribute, table.columns)),
+            checks=tuple(replace(it, condition=self._sql(it.condition)) for it in table.checks),
+            query=table.query and self._sql(table.query),
+        )
+
+    def rows(self, table: Table, batches: Iterator[dict[int, Chunk]]) -> Iterator[dict[int, Chunk]]:
+        affected = [each for each in table.columns if each.type.oid in self._old]
+        for batch in batches:
+            yield batch | {each.id: self._column(batch[each.id], each.type) for each in affected}
+
+    def _column(self, column: Chunk, type: Type) -> Chunk:
+        """Only the distinct values go through Python."""
+        distinct = compute("unique", column)
+        values = [self._value(each) for each in codec(type).from_column(distinct)]
+        translated = codec(self._new[type.oid]).to_column(values)
+        return compute("take", translated, compute("index_in", column, value_set=distinct))
+
+    def _attribute(self, column: Attribute) -> Attribute:
+        if column.type.oid in self._new:
+            type = self._new[column.type.oid]
+            column = replace(column, type=type, missing=self._value(column.missing))
+        return replace(
+            column,
+            default=column.default and self._sql(column.default),
+            generated=column.generated and self._sql(column.generated),
+        )
+
+    def _sql(self, stored: StoredSql) -> StoredSql:
+        constants = ((text, oid, self._text(value, oid)) for text, oid, value in stored.constants)
+        return replace(stored, constants=tuple(constants))
+
+    def _text(self, text: str, type_oid: int) -> str:
+        if type_oid not in self._old:
+            return text
+        return codec(self._new[type_oid]).render(
+            self._value(codec(self._old[type_oid]).parse(text))
+        )
+
+    def _value(self, value: Datum) -> Datum:
+        if isinstance(value, Array):
+            return replace(value, elements=tuple(map(self._value, value.elements)))
+        return self._renamed.get(value, value) if isinstance(value, str) else value
+
+
+def _position(enum: EnumType, label: str) -> int:
+    if label not in enum.labels:
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f'"{label}" is not an existing enum label')
+    return enum.labels.index(label)
+
+
+def _check_length(label: str) -> None:
+    if len(label.encode()) > MAX_NAME_BYTES:
+        detail = f"Labels must be {MAX_NAME_BYTES} bytes or less."
+        raise SqlError(SqlState.INVALID_NAME, f'invalid enum label "{label}"', detail=detail)
+
+
+def _taken(label: str) -> SqlError:
+    return SqlError(SqlState.DUPLICATE_OBJECT, f'enum label "{label}" already exists')

@@ -1,0 +1,140 @@
+"""CREATE INDEX. An index is recorded, and a unique one is enforced."""
+
+from collections.abc import Sequence
+
+from ....catalog.objects import Attribute, Index, IndexColumn, Schema, Table
+from ....planner.parse import syntax as s
+from ....planner.validate import bind_index_expression, check_collation
+from ....values.errors import SqlError, SqlState, unsupported
+from ....values.types import JSON, XML, Type
+from ...checks import require_creating, require_owner
+from ...context import StatementContext
+from ..writes import verify_index
+from . import naming
+from .lookup import SYSTEM_COLUMNS, column_named, not_for_kind, own_relation
+from .options import storage_options
+from .placement import is_free
+
+MAX_KEY_COLUMNS = 32
+_METHODS = ("btree", "hash", "gist", "spgist", "gin", "brin")
+
+
+def create_index(command: s.CreateIndex, context: StatementContext) -> str:
+    if command.concurrently:
+        context.forbid_transaction_block("CREATE INDEX CONCURRENTLY")
+    table = own_relation(command.table, context)
+    require_owner(table, context)
+    require_creating(context.catalog.catalog.require(table.parent_oid, Schema), context)
+    if not isinstance(table, Table):
+        raise not_for_kind(f'cannot create index on relation "{table.name}"', table)
+    _check_method(command)
+    require_narrow(len(command.elements) + len(command.include))
+    predicate = command.predicate and bind_index_expression(
+        command.predicate, table, context.catalog, context, predicate=True
+    )
+    words = naming.numbered_apart([*map(_word_for, command.elements), *command.include])
+    index = Index(
+        oid=context.transaction.new_oid(),
+        name=command.name or naming.relation_name(table, words, "idx", context),
+        parent_oid=table.parent_oid,
+        owner_oid=table.owner_oid,
+        table_oid=table.oid,
+        columns=tuple(_key(each, table, command.method, context) for each in command.elements),
+        include=tuple(indexed_column(table, name).id for name in command.include),
+        unique=command.unique,
+        nulls_distinct=command.nulls_distinct,
+        method=command.method,
+        predicate=predicate and predicate.stored,
+        options=storage_options(command.options, s.ObjectKind.INDEX),
+    )
+    if is_free(table.parent_oid, index.name, context, if_not_exists=command.if_not_exists):
+        add_index(index, context)
+    return "CREATE INDEX"
+
+
+def add_index(index: Index, context: StatementContext) -> None:
+    context.transaction.put(index)
+    verify_index(index, context)
+
+
+def plain_columns(index: Index) -> Sequence[int] | None:
+    """The ids of its keys, if it has no expression among them and covers every row."""
+    ids = [each.column for each in index.columns if isinstance(each.column, int)]
+    return ids if len(ids) == len(index.columns) and index.predicate is None else None
+
+
+def indexed_column(table: Table, name: str) -> Attribute:
+    if name in SYSTEM_COLUMNS:
+        raise unsupported("index creation on system columns")
+    if column := column_named(table.columns, name):
+        return column
+    raise SqlError(SqlState.UNDEFINED_COLUMN, f'column "{name}" does not exist')
+
+
+def require_narrow(count: int) -> None:
+    if count > MAX_KEY_COLUMNS:
+        message = f"cannot use more than {MAX_KEY_COLUMNS} columns in an index"
+        raise SqlError(SqlState.TOO_MANY_COLUMNS, message)
+
+
+def require_ordered(type: Type, method: str = "btree") -> None:
+    if type.is_a(JSON, XML):
+        raise SqlError(
+            SqlState.UNDEFINED_OBJECT,
+            f'data type {type.sql_name} has no default operator class for access method "{method}"',
+        )
+
+
+def _check_method(command: s.CreateIndex) -> None:
+    method = command.method
+    if method not in _METHODS:
+        raise SqlError(SqlState.UNDEFINED_OBJECT, f'access method "{method}" does not exist')
+    is_ordered = any(each.descending or each.nulls_first is not None for each in command.elements)
+    needs = {
+        "unique indexes": command.unique and method != "btree",
+        "ASC/DESC options": is_ordered and method != "btree",
+        "included columns": command.include and method in ("hash", "gin", "brin"),
+        "multicolumn indexes": len(command.elements) > 1 and method in ("hash", "spgist"),
+    }
+    if lacking := next((feature for feature, is_needed in needs.items() if is_needed), None):
+        message = f'access method "{method}" does not support {lacking}'
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
+
+
+def _key(
+    element: s.IndexElement, table: Table, method: str, context: StatementContext
+) -> IndexColumn:
+    if isinstance(element.key, str):
+        column = indexed_column(table, element.key)
+        key, type = column.id, column.type
+    else:
+        bound = bind_index_expression(element.key, table, context.catalog, context)
+        is_column = isinstance(element.key.node, s.ColumnRef) and len(bound.columns) == 1
+        key, type = bound.columns[0] if is_column else bound.stored, bound.type
+    require_ordered(type, method)
+    if element.collation:
+        check_collation(element.collation, type, element.position)
+    # Every operator class of PostgreSQL's own has the type's equality, which is all that we use.
+    if element.operator_class and not element.operator_class[-1].endswith("_ops"):
+        name = ".".join(element.operator_class)
+        message = f'operator class "{name}" does not exist for access method "{method}"'
+        raise SqlError(SqlState.UNDEFINED_OBJECT, message)
+    nulls_first = element.descending if element.nulls_first is None else element.nulls_first
+    return IndexColumn(key, element.descending, nulls_first)
+
+
+def _word_for(element: s.IndexElement) -> str:
+    return element.key if isinstance(element.key, str) else word_for_expression(element.key.node)
+
+
+def word_for_expression(node: s.Expression) -> str:
+    """What stands for an expression in the name of its index."""
+    match node:
+        case s.ColumnRef(parts) | s.Call(parts):
+            return parts[-1]
+        case s.Cast(inner) | s.Collate(inner) | s.Subscript(inner):
+            return word_for_expression(inner)
+        case s.SpecialForm(form):
+            return form.value
+        case _:
+            return "expr"

@@ -1,0 +1,210 @@
+"""Finding the object that a statement names, or saying why it will not do."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from ....catalog import objects
+from ....catalog.objects import (
+    FIRST_USER_OID,
+    Attribute,
+    CatalogObject,
+    Database,
+    EnumType,
+    Index,
+    Relation,
+    Role,
+    Schema,
+    Table,
+    View,
+    VirtualTable,
+)
+from ....planner.parse import syntax as s
+from ....planner.parse.syntax import ObjectKind
+from ....values.errors import Notice, SqlError, SqlState
+from ...checks import require_owner
+from ...context import StatementContext
+
+WithColumns: TypeAlias = Table | View
+
+SYSTEM_COLUMNS = frozenset({"tableoid", "cmax", "xmax", "cmin", "xmin", "ctid"})
+
+_KINDS: Mapping[type[CatalogObject], ObjectKind] = {
+    Database: ObjectKind.DATABASE,
+    Schema: ObjectKind.SCHEMA,
+    Table: ObjectKind.TABLE,
+    VirtualTable: ObjectKind.TABLE,
+    View: ObjectKind.VIEW,
+    objects.Sequence: ObjectKind.SEQUENCE,
+    Index: ObjectKind.INDEX,
+    EnumType: ObjectKind.TYPE,
+    Role: ObjectKind.ROLE,
+}
+_ABSENCES = frozenset(
+    {
+        SqlState.UNDEFINED_TABLE,
+        SqlState.UNDEFINED_OBJECT,
+        SqlState.INVALID_SCHEMA_NAME,
+        SqlState.INVALID_CATALOG_NAME,
+    }
+)
+
+
+def kind_of(object: CatalogObject) -> ObjectKind:
+    is_materialized = isinstance(object, Table) and object.query
+    return ObjectKind.MATERIALIZED_VIEW if is_materialized else _KINDS[type(object)]
+
+
+def current(table: Table, context: StatementContext) -> Table:
+    """`table` with the changes made to it since it was looked up."""
+    return context.catalog.catalog.require(table.oid, Table)
+
+
+def find_object(kind: ObjectKind, name: s.ObjectName, context: StatementContext) -> CatalogObject:
+    """An object that may be changed. A relation may turn out to be of another kind."""
+    match kind:
+        case ObjectKind.DATABASE:
+            return find_database(name.last, context)
+        case ObjectKind.SCHEMA:
+            return _changeable_schema(find_schema(name.last, context))
+        case ObjectKind.ROLE:
+            return find_role(name.last, context)
+        case ObjectKind.TYPE:
+            return find_enum(name, context)
+        case _:
+            return own_relation(name, context)
+
+
+def find_if_exists(
+    kind: ObjectKind, name: s.ObjectName, context: StatementContext, *, if_exists: bool
+) -> CatalogObject | None:
+    try:
+        return find_object(kind, name, context)
+    except SqlError as error:
+        excuse(error, if_exists and is_absence(error), context)
+        return None
+
+
+def find_altered(
+    kind: ObjectKind, name: s.ObjectName, context: StatementContext, *, if_exists: bool
+) -> CatalogObject | None:
+    """The object of an ALTER. For old scripts' sake, ALTER TABLE takes any relation."""
+    found = find_if_exists(kind, name, context, if_exists=if_exists)
+    if found and kind is not ObjectKind.TABLE:
+        require_kind(found, kind)
+    if found:
+        require_owner(found, context)
+    return found
+
+
+def is_absence(error: SqlError) -> bool:
+    return error.state in _ABSENCES
+
+
+def excuse(error: SqlError, is_excused: bool, context: StatementContext) -> None:
+    """Raise `error`, unless the statement has the IF [NOT] EXISTS that makes it a notice."""
+    if not is_excused:
+        raise error
+    state = error.state if "DUPLICATE" in error.state.name else SqlState.SUCCESSFUL_COMPLETION
+    context.notify(Notice(f"{error.message}, skipping", state))
+
+
+def require_kind(object: CatalogObject, kind: ObjectKind) -> None:
+    if kind_of(object) is not kind:
+        raise wrong_kind(object, with_article(kind))
+
+
+def wrong_kind(object: CatalogObject, wanted: str) -> SqlError:
+    return SqlError(SqlState.WRONG_OBJECT_TYPE, f'"{object.name}" is not {wanted}')
+
+
+def not_for_kind(message: str, object: CatalogObject) -> SqlError:
+    plural = "indexes" if isinstance(object, Index) else f"{kind_of(object).lower()}s"
+    detail = f"This operation is not supported for {plural}."
+    return SqlError(SqlState.WRONG_OBJECT_TYPE, message, detail=detail)
+
+
+def with_article(kind: ObjectKind) -> str:
+    return f"{'an' if kind is ObjectKind.INDEX else 'a'} {kind.lower()}"
+
+
+def find_relation(name: s.ObjectName, context: StatementContext) -> Relation:
+    if relation := context.catalog.relation(name.parts):
+        return relation
+    _require_qualifier(name, context)
+    raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{name}" does not exist')
+
+
+def own_relation(name: s.ObjectName, context: StatementContext) -> Relation:
+    """A relation that is neither built in nor another session's."""
+    relation = find_relation(name, context)
+    if context.catalog.catalog.get(relation.oid) is None:
+        message = f'permission denied: "{relation.name}" is a system catalog'
+        raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
+    if isinstance(relation, Table):
+        context.transaction.backend.check_access(relation)
+    return relation
+
+
+def find_enum(name: s.ObjectName, context: StatementContext) -> EnumType:
+    type = context.catalog.type(name.parts)
+    if type is None:
+        _require_qualifier(name, context)
+        if isinstance(relation := context.catalog.relation(name.parts), WithColumns):
+            message = f"{relation.name} is the row type of {with_article(kind_of(relation))}"
+            raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)
+        raise SqlError(SqlState.UNDEFINED_OBJECT, f'type "{name}" does not exist')
+    if isinstance(enum := context.catalog.object(type.oid), EnumType):
+        return enum
+    if type.oid < FIRST_USER_OID:
+        message = f"permission denied: {type.sql_name} is a built-in type"
+        raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
+    raise SqlError(SqlState.WRONG_OBJECT_TYPE, f"{type.sql_name} is not an enum")
+
+
+def find_schema(name: str, context: StatementContext) -> Schema:
+    if schema := context.catalog.schema(name):
+        return schema
+    raise SqlError(SqlState.INVALID_SCHEMA_NAME, f'schema "{name}" does not exist')
+
+
+def find_database(name: str, context: StatementContext) -> Database:
+    if database := context.catalog.catalog.database(name):
+        return database
+    raise SqlError(SqlState.INVALID_CATALOG_NAME, f'database "{name}" does not exist')
+
+
+def find_role(role: s.RoleSpec, context: StatementContext) -> Role:
+    catalog = context.catalog.catalog
+    if isinstance(role, s.SessionRole) and role is not s.SessionRole.PUBLIC:
+        session = context.session
+        role = (session.session_role if role is s.SessionRole.SESSION_USER else session.role).name
+    if found := catalog.role(role):
+        return found
+    raise SqlError(SqlState.UNDEFINED_OBJECT, f'role "{role}" does not exist')
+
+
+def column_named(columns: Sequence[Attribute], name: str) -> Attribute | None:
+    return next((each for each in columns if each.name == name), None)
+
+
+def find_column(relation: WithColumns | VirtualTable, name: str) -> Attribute:
+    if column := column_named(relation.columns, name):
+        return column
+    raise no_column(relation, name)
+
+
+def no_column(relation: CatalogObject, name: str) -> SqlError:
+    message = f'column "{name}" of relation "{relation.name}" does not exist'
+    return SqlError(SqlState.UNDEFINED_COLUMN, message)
+
+
+def _require_qualifier(name: s.ObjectName, context: StatementContext) -> None:
+    if len(name.parts) > 1 and name.parts[-2] != "pg_temp":
+        find_schema(name.parts[-2], context)
+
+
+def _changeable_schema(schema: Schema) -> Schema:
+    if not schema.parent_oid or schema.temporary:
+        message = f'permission denied: "{schema.name}" is a system schema'
+        raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
+    return schema

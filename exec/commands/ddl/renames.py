@@ -1,0 +1,103 @@
+"""ALTER ... RENAME. Objects refer to each other by id, so nothing else has to change."""
+
+from dataclasses import replace
+
+from ....catalog.objects import (
+    Attribute,
+    CatalogObject,
+    Database,
+    EnumType,
+    Index,
+    Key,
+    Role,
+    Schema,
+    Table,
+)
+from ....catalog.privileges import Privilege
+from ....planner.parse import syntax as s
+from ....values.errors import SqlError, SqlState
+from ...checks import require, require_createdb, require_creating
+from ...context import StatementContext
+from .databases import require_free_database_name, require_unused
+from .enums import redefine_enum
+from .lookup import WithColumns, find_altered, not_for_kind
+from .placement import is_free, require_free_type_name
+from .roles import require_free_role_name, require_unreserved
+from .schemas import is_free_schema_name
+from .tables import members
+
+
+def rename(command: s.Rename, context: StatementContext) -> str:
+    # As in PostgreSQL, these forms do not mind what kind of relation they are given.
+    is_lax = command.kind is s.ObjectKind.INDEX or command.column is not None
+    kind = s.ObjectKind.TABLE if is_lax else command.kind
+    if object := find_altered(kind, command.name, context, if_exists=command.if_exists):
+        if command.column is not None:
+            _rename_column(object, command.column, command.new_name, context)
+        elif command.constraint is not None:
+            _rename_constraint(object, command.constraint, command.new_name, context)
+        else:
+            _rename_object(object, command.new_name, context)
+    return f"ALTER {command.kind}"
+
+
+def _rename_object(object: CatalogObject, name: str, context: StatementContext) -> None:
+    _require_free(object, name, context)
+    if isinstance(object, EnumType):
+        redefine_enum(replace(object, name=name), context)
+        return
+    context.transaction.put(replace(object, name=name))
+    if isinstance(object, Index):
+        table = context.catalog.catalog.require(object.table_oid, Table)
+        if key := members.key_of_index(table, object.oid):
+            members.require_free_constraint_name(table, name)
+            context.transaction.put(members.with_constraint(table, replace(key, name=name)))
+
+
+def _require_free(object: CatalogObject, name: str, context: StatementContext) -> None:
+    match object:
+        case Database():
+            require_createdb("rename", context)
+            require_free_database_name(name, context)
+            if object.oid == context.session.database.oid:
+                message = "current database cannot be renamed"
+                raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
+            require_unused(object, context)
+        case Role():
+            require_unreserved(object)
+            if object.oid in (context.session.role.oid, context.session.session_role.oid):
+                raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "session user cannot be renamed")
+            require_free_role_name(name, context)
+        case Schema():
+            require(context.catalog.database, context, Privilege.CREATE)
+            is_free_schema_name(name, context)
+        case _:
+            if not isinstance(object, EnumType):
+                require_creating(
+                    context.catalog.catalog.require(object.parent_oid, Schema), context
+                )
+                is_free(object.parent_oid, name, context)
+            if isinstance(object, EnumType | WithColumns):
+                require_free_type_name(object.parent_oid, name, context)
+
+
+def _rename_column(relation: CatalogObject, old: str, new: str, context: StatementContext) -> None:
+    if not isinstance(relation, WithColumns):
+        raise not_for_kind(f'cannot rename columns of relation "{relation.name}"', relation)
+    column = members.altered_column(relation, old)
+    members.is_free_column_name(relation, new, context)
+    context.transaction.put(members.with_column(relation, replace(column, name=new)))
+
+
+def _rename_constraint(table: CatalogObject, old: str, new: str, context: StatementContext) -> None:
+    if not isinstance(table, Table):
+        raise not_for_kind(f'cannot rename constraints of relation "{table.name}"', table)
+    constraint = members.find_constraint(table, old)
+    if isinstance(constraint, Key):
+        _rename_object(context.catalog.catalog.require(constraint.index_oid, Index), new, context)
+        return
+    members.require_free_constraint_name(table, new)
+    if isinstance(constraint, Attribute):
+        context.transaction.put(members.with_column(table, replace(constraint, not_null_name=new)))
+    else:
+        context.transaction.put(members.with_constraint(table, replace(constraint, name=new)))

@@ -1,0 +1,180 @@
+"""ALTER TABLE: the order of its actions, and those on constraints and options."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from enum import Enum, auto
+from typing import Any
+
+from .....catalog.objects import (
+    Attribute,
+    CatalogObject,
+    Check,
+    ForeignKey,
+    Index,
+    Key,
+    Table,
+    View,
+)
+from .....planner.parse import syntax as s
+from .....values.errors import SqlError, SqlState
+from ....context import StatementContext
+from ..dependencies import Address, Part
+from ..lookup import WithColumns, current, excuse, find_altered, kind_of, not_for_kind
+from ..options import storage_options
+from ..removal import remove
+from ..views import require_checkable
+from . import alter_columns, members
+from .constraints import add_constraints
+from .foreign_keys import verify_reference
+from .retype import change_types
+from .rows import verify_check
+
+
+class _Stage(Enum):
+    FIRST = auto()
+    AFTER_TYPES = auto()
+    BEFORE_CONSTRAINTS = auto()
+    LAST = auto()
+
+
+def alter_table(command: s.AlterTable, context: StatementContext) -> str:
+    """As in PostgreSQL, actions run by kind: what is dropped goes first, wherever it is written."""
+    relation = find_altered(command.kind, command.name, context, if_exists=command.if_exists)
+    if isinstance(relation, Table) and not relation.query:
+        _alter_table(relation, command.actions, context)
+    elif relation:
+        for action in command.actions:
+            _alter_other(
+                context.catalog.catalog.require(relation.oid, CatalogObject), action, context
+            )
+    return f"ALTER {command.kind}"
+
+
+def _alter_table(
+    table: Table, actions: tuple[s.TableAction, ...], context: StatementContext
+) -> None:
+    retypings = [each for each in actions if isinstance(each, s.SetColumnType)]
+    nodes = (node for each in retypings for node in s.walk(each))
+    read_by_using = {node.parts[-1] for node in nodes if isinstance(node, s.ColumnRef)}
+
+    def run(stage: _Stage) -> None:
+        for action in actions:
+            if type(action) in _ACTIONS and _stage_of(action, read_by_using) is stage:
+                _ACTIONS[type(action)](current(table, context), action, context)
+
+    run(_Stage.FIRST)
+    if retypings:
+        change_types(current(table, context), retypings, context)
+    run(_Stage.AFTER_TYPES)
+    constraints: list[s.Constraint] = []
+    for action in actions:
+        if isinstance(action, s.AddColumn):
+            constraints += alter_columns.add_column(current(table, context), action, context)
+        elif isinstance(action, s.AddConstraint):
+            constraints.append(action.constraint)
+    run(_Stage.BEFORE_CONSTRAINTS)
+    add_constraints(table, constraints, context)
+    run(_Stage.LAST)
+
+
+def _stage_of(action: s.TableAction, read_by_using: Collection[str]) -> _Stage:
+    match action:
+        case s.DropColumn(column) if column in read_by_using:
+            return _Stage.AFTER_TYPES
+        case s.DropColumn() | s.DropConstraint() | s.DropIdentity():
+            return _Stage.FIRST
+        case s.SetDefault(_, None) | s.SetNotNull(_, False) | s.SetExpression(_, None):
+            return _Stage.FIRST
+        case s.SetNotNull() | s.SetExpression():
+            return _Stage.BEFORE_CONSTRAINTS
+        case _:
+            return _Stage.LAST
+
+
+def _alter_other(relation: CatalogObject, action: s.TableAction, context: StatementContext) -> None:
+    if isinstance(action, s.StorageHint):
+        _take_hint(relation, action, context)
+    elif isinstance(action, s.SetDefault) and isinstance(relation, View):
+        alter_columns.set_default(relation, action, context)
+    else:
+        words = re.sub(r"\B([A-Z])", r" \1", type(action).__name__).upper()
+        message = f'ALTER action {words} cannot be performed on relation "{relation.name}"'
+        raise not_for_kind(message, relation)
+
+
+def _take_hint(relation: CatalogObject, action: s.StorageHint, context: StatementContext) -> None:
+    if action.column and isinstance(relation, WithColumns):
+        members.altered_column(relation, action.column.name)
+    if action.options or action.reset:
+        if not isinstance(relation, WithColumns | Index):
+            raise not_for_kind(f'cannot set options for relation "{relation.name}"', relation)
+        kept = (each for each in relation.options if each.partition("=")[0] not in action.reset)
+        options = storage_options(action.options, kind_of(relation), kept)
+        context.transaction.put(relation := replace(relation, options=options))
+        if isinstance(relation, View):
+            require_checkable(relation, context)
+
+
+def _drop_constraint(table: Table, action: s.DropConstraint, context: StatementContext) -> None:
+    try:
+        constraint = members.find_constraint(table, action.name)
+    except SqlError as error:
+        excuse(error, action.if_exists, context)
+        return
+    if isinstance(constraint, Attribute):
+        alter_columns.drop_not_null(table, constraint, context)
+    else:
+        address = Address(table.oid, Part.CONSTRAINT, constraint.oid)
+        remove([address], context, cascade=action.cascade)
+
+
+def _validate(table: Table, action: s.ValidateConstraint, context: StatementContext) -> None:
+    match constraint := members.find_constraint(table, action.name):
+        case Check(enforced=False) | ForeignKey(enforced=False):
+            message = "cannot validate NOT ENFORCED constraint"
+            raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message)
+        case Check(valid=False) | ForeignKey(valid=False):
+            valid = replace(constraint, valid=True)
+            table = members.with_constraint(table, valid)
+            context.transaction.put(table)
+            if isinstance(valid, Check):
+                verify_check(table, valid, context)
+            else:
+                verify_reference(table, valid, context)
+        case Key():
+            raise SqlError(
+                SqlState.WRONG_OBJECT_TYPE,
+                f'cannot validate constraint "{action.name}" of relation "{table.name}"',
+                detail="This operation is not supported for this type of constraint.",
+            )
+        case _:
+            pass
+
+
+def _alter_constraint(table: Table, action: s.AlterConstraint, context: StatementContext) -> None:
+    key = members.find_constraint(table, action.name)
+    if not isinstance(key, ForeignKey):
+        message = f'constraint "{action.name}" of relation "{table.name}" is not a foreign key'
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)
+    if action.enforced is not None and action.enforced != key.enforced:
+        key = replace(key, enforced=action.enforced, valid=action.enforced)
+        table = members.with_constraint(table, key)
+        context.transaction.put(table)
+        verify_reference(table, key, context)
+
+
+_ACTIONS: Mapping[type[s.TableAction], Callable[[Table, Any, StatementContext], None]] = {
+    s.DropColumn: alter_columns.drop_column,
+    s.SetDefault: alter_columns.set_default,
+    s.SetNotNull: alter_columns.set_nullability,
+    s.SetExpression: alter_columns.set_expression,
+    s.AddIdentity: alter_columns.add_identity,
+    s.AlterIdentity: alter_columns.alter_identity,
+    s.DropIdentity: alter_columns.drop_identity,
+    s.DropConstraint: _drop_constraint,
+    s.ValidateConstraint: _validate,
+    s.AlterConstraint: _alter_constraint,
+    s.StorageHint: _take_hint,
+}
+"""Those that run one at a time. New columns, new constraints and new types are taken together."""

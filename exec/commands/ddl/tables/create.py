@@ -1,0 +1,111 @@
+"""CREATE TABLE."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from .....catalog.objects import Attribute, OnCommit, Schema, Table
+from .....catalog.privileges import Creatable
+from .....planner.parse import syntax as s
+from .....values.errors import SqlError, SqlState
+from ....checks import require_usable
+from ....context import StatementContext
+from ..attributes import refuse_system_name, require_distinct
+from ..defaults import initial_acl
+from ..lookup import current, find_column
+from ..options import storage_options
+from ..placement import is_free, require_free_type_name, schema_for
+from .columns import bare_column, is_not_null, with_source
+from .constraints import add_constraints, with_not_null, without_repeated_keys
+from .like import Model
+from .members import with_column
+
+
+def create_table(command: s.CreateTable, context: StatementContext) -> str:
+    schema = schema_for(command.name, context, temporary=command.temporary)
+    if not is_free(schema.oid, command.name.last, context, if_not_exists=command.if_not_exists):
+        return "CREATE TABLE"
+    columns: list[Attribute] = []
+    models: list[Model] = []
+    for element in command.elements:
+        if isinstance(element, s.ColumnDefinition):
+            columns.append(bare_column(len(columns) + 1, element, context))
+        elif isinstance(element, s.LikeTable):
+            models.append(Model(element, len(columns) + 1, context))
+            columns.extend(models[-1].columns())
+    table = new_table(command, schema, columns, context)
+    context.transaction.put(table)
+
+    constraints = without_repeated_keys(list(_constraints(command)))
+    table = _with_columns_completed(table, command, constraints, context)
+    context.transaction.put(table)
+    add_constraints(table, [it for it in constraints if not _is_foreign(it)], context)
+    for model in models:
+        model.copy_to(current(table, context))
+    add_constraints(table, [it for it in constraints if _is_foreign(it)], context)
+    return "CREATE TABLE"
+
+
+def new_table(
+    command: s.CreateTable | s.CreateTableAs,
+    schema: Schema,
+    columns: Sequence[Attribute],
+    context: StatementContext,
+) -> Table:
+    """A table of these columns, not yet in the catalog."""
+    if command.on_commit and not schema.temporary:
+        message = "ON COMMIT can only be used on temporary tables"
+        raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
+    require_distinct(each.name for each in columns)
+    for column in columns:
+        refuse_system_name(column.name)
+    require_free_type_name(schema.oid, command.name.last, context)
+    require_usable((each.type for each in columns), context)
+    return Table(
+        oid=context.transaction.new_oid(),
+        name=command.name.last,
+        parent_oid=schema.oid,
+        owner_oid=context.session.role.oid,
+        acl=initial_acl(Creatable.RELATION, schema, context.session.role.oid, context),
+        columns=tuple(columns),
+        last_column_id=len(columns),
+        temporary=schema.temporary,
+        on_commit=OnCommit[command.on_commit.name] if command.on_commit else OnCommit.PRESERVE_ROWS,
+        options=storage_options(command.options, s.ObjectKind.TABLE),
+    )
+
+
+def _constraints(command: s.CreateTable) -> Iterator[s.Constraint]:
+    """A new table has no rows, so NOT VALID means nothing to it."""
+    for element in command.elements:
+        match element:
+            case s.ColumnDefinition():
+                yield from element.constraints
+            case s.CheckConstraint() | s.ForeignKeyConstraint():
+                yield replace(element, valid=True)
+            case s.KeyConstraint() | s.NotNullConstraint():
+                yield element
+            case s.LikeTable():
+                pass
+
+
+def _is_foreign(constraint: s.Constraint) -> bool:
+    return isinstance(constraint, s.ForeignKeyConstraint)
+
+
+def _with_columns_completed(
+    table: Table,
+    command: s.CreateTable,
+    constraints: Sequence[s.Constraint],
+    context: StatementContext,
+) -> Table:
+    definitions = [each for each in command.elements if isinstance(each, s.ColumnDefinition)]
+    named = {it.column: it.name for it in constraints if isinstance(it, s.NotNullConstraint)}
+    for each in definitions:
+        table = with_column(table, with_source(table, find_column(table, each.name), each, context))
+        if is_not_null(each):
+            table = with_not_null(table, find_column(table, each.name), named.get(each.name))
+    # Only now is it known of every column whether it is generated, and so may not be read.
+    for each in definitions:
+        if each.generated:
+            with_source(table, find_column(table, each.name), each, context)
+    return table

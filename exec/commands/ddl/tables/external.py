@@ -1,0 +1,32 @@
+"""CREATE EXTERNAL TABLE."""
+
+from dataclasses import replace
+
+from .....catalog.objects import Files, Table
+from .....formats.filesystems import absolute
+from .....planner.parse import syntax as s
+from .....values.types import Field
+from ....context import StatementContext
+from ..placement import is_free, schema_for
+from .columns import column_type
+from .create import new_table
+
+
+def create_external_table(command: s.CreateExternalTable, context: StatementContext) -> str:
+    """Its columns are settled now. Its rows are those of the files whenever it is read."""
+    external = context.session.external
+    external.allowed.require_role(context.session.authority)
+    schema = schema_for(command.name, context)
+    if not is_free(schema.oid, command.name.last, context, if_not_exists=command.if_not_exists):
+        return "CREATE TABLE"
+    files = Files(
+        tuple(map(absolute, command.locations)),
+        command.format or "",
+        tuple((each.name, str(each.value)) for each in command.options),
+    )
+    declared = [Field(name, column_type(name, it, None, context)) for name, it in command.columns]
+    fields = external.describe(files, context, external.allowed.check, declared)
+    columns = Table.over(files, fields, 0).columns
+    table = new_table(s.CreateTable(command.name, ()), schema, columns, context)
+    context.transaction.put(replace(table, source=files))
+    return "CREATE TABLE"

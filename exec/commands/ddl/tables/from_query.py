@@ -1,0 +1,100 @@
+"""Tables that a query fills: CREATE TABLE AS, SELECT INTO and materialized views."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeAlias
+
+from .....catalog.objects import StoredSql, Table
+from .....catalog.privileges import Privilege
+from .....planner.parse import syntax as s
+from .....planner.plan.operators import Plan
+from .....planner.validate import bind_query, insert_from, read_query
+from .....values.errors import SqlError, SqlState, unsupported
+from ....checks import authorize, require
+from ....context import StatementContext
+from ..attributes import result_attributes
+from ..indexes import plain_columns
+from ..lookup import own_relation
+from ..placement import is_free, schema_for
+from ..views import uses_temporary_object
+from .create import new_table
+
+Fill: TypeAlias = Callable[[Table, Plan, StatementContext], int]
+"""Inserts the rows of a plan, and counts them. EXPLAIN ANALYZE has one that also watches."""
+
+
+def fill(table: Table, source: Plan, context: StatementContext) -> int:
+    plan = insert_from(table, table.columns, source, context.catalog, context)
+    return sum(batch.num_rows for batch in context.run(context.optimize(plan).plan))
+
+
+def create_table_as(command: s.CreateTableAs, context: StatementContext, fill: Fill = fill) -> str:
+    tag = "CREATE MATERIALIZED VIEW" if command.materialized else "CREATE TABLE AS"
+    query, context = _query(command, context)
+    stored = _definition(command, context)
+    validated = context.validate(query)
+    schema = schema_for(command.name, context, temporary=command.temporary)
+    if not is_free(schema.oid, command.name.last, context, if_not_exists=command.if_not_exists):
+        return tag
+    columns = result_attributes(validated.columns or (), command.columns)
+    table = new_table(command, schema, columns, context)
+    table = replace(table, query=stored, populated=command.with_data or not stored)
+    context.transaction.put(table)
+    if command.with_data:
+        authorize(validated.accesses, context)
+        return f"SELECT {fill(table, validated.plan, context)}"
+    return "SELECT 0" if isinstance(command.query, s.Execute) else tag
+
+
+def refresh(
+    command: s.RefreshMaterializedView, context: StatementContext, fill: Fill = fill
+) -> str:
+    """Readers keep their snapshots and never wait, so every refresh is a concurrent one."""
+    view = own_relation(command.name, context)
+    require(view, context, Privilege.MAINTAIN)
+    if not isinstance(view, Table) or view.query is None:
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, f'"{view.name}" is not a materialized view')
+    if command.concurrently:
+        _check_concurrently(view, context)
+    stored = view.query
+    if view.populated != command.with_data:
+        view = replace(view, populated=command.with_data)
+        context.transaction.put(view)
+    context.transaction.truncate(view)
+    if command.with_data:
+        with context.session.acting_as(view.owner_oid):
+            validated = read_query(stored, context.catalog, context)
+            authorize(validated.accesses, context)
+            fill(view, validated.plan, context)
+    return "REFRESH MATERIALIZED VIEW"
+
+
+def _query(command: s.CreateTableAs, context: StatementContext) -> tuple[s.Query, StatementContext]:
+    if isinstance(command.query, s.Source):
+        return command.query.node, context
+    prepared, bound = context.bind(command.query)
+    if not isinstance(prepared, s.Query):
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, "prepared statement is not a SELECT")
+    return prepared, bound
+
+
+def _definition(command: s.CreateTableAs, context: StatementContext) -> StoredSql | None:
+    """What a materialized view keeps of its query."""
+    if not (command.materialized and isinstance(command.query, s.Source)):
+        return None
+    stored = bind_query(command.query, context.catalog, context).stored
+    if uses_temporary_object(stored, context):
+        raise unsupported("a materialized view that uses temporary objects")
+    return stored
+
+
+def _check_concurrently(view: Table, context: StatementContext) -> None:
+    if not view.populated:
+        message = "CONCURRENTLY cannot be used when the materialized view is not populated"
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
+    if not any(each.unique and plain_columns(each) for each in context.catalog.indexes(view.oid)):
+        raise SqlError(
+            SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+            f'cannot refresh materialized view "{view.name}" concurrently',
+            hint="Create a unique index with no WHERE clause on one or more columns of it.",
+        )

@@ -1,0 +1,147 @@
+"""LIKE in CREATE TABLE: copying another relation's columns, and what goes with them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .....catalog.objects import (
+    Attribute,
+    BoundName,
+    Index,
+    IndexColumn,
+    Sequence,
+    StoredSql,
+    Table,
+    View,
+    VirtualTable,
+)
+from .....catalog.privileges import Privilege
+from .....planner.parse import parse_expression
+from .....planner.parse import syntax as s
+from ....checks import require
+from ....context import StatementContext
+from .. import naming
+from ..indexes import add_index, word_for_expression
+from ..lookup import current, find_relation, not_for_kind
+from ..sequences import identity_sequence
+from . import members
+from .columns import with_sequence
+from .constraints import attach_key, key_name, with_not_null
+
+
+class Model:
+    """The relation that a LIKE names. Its columns are numbered anew from `first_id`."""
+
+    def __init__(self, node: s.LikeTable, first_id: int, context: StatementContext) -> None:
+        source = find_relation(node.table, context)
+        if not isinstance(source, Table | View | VirtualTable):
+            raise not_for_kind(f'relation "{source.name}" is invalid in LIKE clause', source)
+        require(source, context, Privilege.SELECT)
+        self._source = source
+        self._including = node.including
+        self._context = context
+        self._ids = {each.id: id for id, each in enumerate(source.columns, first_id)}
+
+    def columns(self) -> Iterator[Attribute]:
+        for each in self._source.columns:
+            yield Attribute(
+                self._ids[each.id], each.name, each.type, comment=self._kept(each.comment)
+            )
+
+    def copy_to(self, table: Table) -> None:
+        """Give the rest to `table`, which has the `columns`."""
+        for original in self._source.columns:
+            column = self._with_source(table, original)
+            table = members.with_column(table, column)
+            if original.not_null:
+                is_free = original.not_null_name not in set(naming.constraint_names(table))
+                name = original.not_null_name if is_free and not column.not_null else None
+                table = with_not_null(table, column, name)
+        self._context.transaction.put(self._with_checks(table))
+        if "indexes" in self._including:
+            for index in self._context.catalog.indexes(self._source.oid):
+                self._copy_index(index, current(table, self._context))
+
+    def _with_source(self, table: Table, original: Attribute) -> Attribute:
+        column = table.column(self._ids[original.id])
+        if original.generated and "generated" in self._including:
+            generated = self._moved(original.generated, table)
+            return replace(column, generated=generated, virtual=original.virtual)
+        if original.identity and "identity" in self._including:
+            assert isinstance(self._source, Table)
+            options = _options_of(identity_sequence(self._source, original, self._context))
+            return with_sequence(table, column, original.identity, options, self._context)
+        if not original.identity and "defaults" in self._including:
+            return replace(column, default=original.default)
+        return column
+
+    def _with_checks(self, table: Table) -> Table:
+        if isinstance(self._source, Table) and "constraints" in self._including:
+            for check in self._source.checks:
+                members.require_free_constraint_name(table, check.name)
+                copy = replace(
+                    check,
+                    oid=self._context.transaction.new_oid(),
+                    condition=self._moved(check.condition, table),
+                    valid=check.enforced,
+                    comment=self._kept(check.comment),
+                )
+                table = members.with_constraint(table, copy)
+        return table
+
+    def _copy_index(self, original: Index, table: Table) -> None:
+        assert isinstance(self._source, Table)
+        index = replace(
+            original,
+            oid=self._context.transaction.new_oid(),
+            parent_oid=table.parent_oid,
+            owner_oid=table.owner_oid,
+            table_oid=table.oid,
+            columns=tuple(self._index_column(each, table) for each in original.columns),
+            include=tuple(self._ids[id] for id in original.include),
+            predicate=original.predicate and self._moved(original.predicate, table),
+            comment=self._kept(original.comment),
+        )
+        keys = (*(each.column for each in index.columns), *index.include)
+        words = naming.numbered_apart(_word_for(each, table) for each in keys)
+        if key := members.key_of_index(self._source, original.oid):
+            index = replace(index, name=key_name(table, words, self._context, primary=key.primary))
+            comment = self._kept(key.comment)
+            attach_key(table, index, self._context, primary=key.primary, comment=comment)
+        else:
+            name = naming.relation_name(table, words, "idx", self._context)
+            add_index(replace(index, name=name), self._context)
+
+    def _index_column(self, key: IndexColumn, table: Table) -> IndexColumn:
+        if isinstance(key.column, int):
+            return replace(key, column=self._ids[key.column])
+        return replace(key, column=self._moved(key.column, table))
+
+    def _moved(self, stored: StoredSql, table: Table) -> StoredSql:
+        """An expression over the model's row, as one over the row of `table`."""
+
+        def moved(name: BoundName) -> BoundName:
+            columns = tuple((self._ids[id], text) for id, text in name.columns if id in self._ids)
+            used = tuple(self._ids[id] for id in name.used_columns)
+            return replace(name, oid=table.oid, columns=columns, used_columns=used)
+
+        return replace(stored, names=tuple(it if it.written else moved(it) for it in stored.names))
+
+    def _kept(self, comment: str | None) -> str | None:
+        return comment if "comments" in self._including else None
+
+
+def _word_for(key: int | StoredSql, table: Table) -> str:
+    if isinstance(key, int):
+        return table.column(key).name
+    return word_for_expression(parse_expression(key.text))
+
+
+def _options_of(sequence: Sequence) -> list[s.SequenceOption]:
+    return [
+        s.SequenceOption("start", sequence.start),
+        s.SequenceOption("increment", sequence.increment),
+        s.SequenceOption("minvalue", sequence.minimum),
+        s.SequenceOption("maxvalue", sequence.maximum),
+        s.SequenceOption("cycle", sequence.cycle),
+        s.SequenceOption("cache", sequence.cache),
+    ]

@@ -1,0 +1,165 @@
+"""ALTER COLUMN ... TYPE."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .....catalog.objects import Attribute, Index, StoredSql, Table
+from .....planner.deparse.names import type_name
+from .....planner.parse import parse_expression, quote_identifier, quote_literal
+from .....planner.parse import syntax as s
+from .....planner.plan.evaluate import evaluate
+from .....planner.plan.expressions import Expr
+from .....planner.validate import read_expression, scan_table, validate_row_expression
+from .....values.casts import CastContext, cast_context
+from .....values.codecs import codec
+from .....values.errors import SqlError, SqlState
+from .....values.types import BOOL, TEXT, VARCHAR, Type
+from ....context import StatementContext
+from ...writes import verify_index
+from ..dependencies import Address, Part, dependencies_on
+from ..indexes import require_ordered
+from ..removal import describe
+from ..sequences import change_sequence, identity_sequence, require_integer_identity
+from .columns import column_type, source_of, with_default
+from .foreign_keys import references_to, verify_reference
+from .members import altered_column, with_column
+from .rows import Formula, rewrite, verify_check, verify_not_null
+
+
+def change_types(
+    table: Table, actions: Sequence[s.SetColumnType], context: StatementContext
+) -> None:
+    """Change them all in one pass over the rows, in which each USING reads the row as it was."""
+    changed = table
+    formulas: dict[int, Formula] = {}
+    for action in actions:
+        column = altered_column(table, action.column)
+        if changed.column(column.id).type != column.type:
+            message = f'cannot alter type of column "{column.name}" twice'
+            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
+        type = column_type(column.name, action.type, action.collation, context)
+        if action.using or not _holds_same_values(column.type, type):
+            formulas[column.id] = _conversion(table, column, type, action.using, context)
+        _require_unread(table, column, context)
+        changed = with_column(changed, _retyped(table, column, type, context))
+    if not formulas:
+        context.transaction.put(changed)
+        return
+    for id in formulas:
+        changed = with_column(changed, replace(changed.column(id), missing=None))
+    rewrite(table, changed, formulas, context)
+    for id in formulas:
+        verify_column(changed, id, context)
+
+
+def verify_column(table: Table, id: int, context: StatementContext) -> None:
+    """After a column's values or type have changed, every rule about it must hold again."""
+    catalog, column = context.catalog.catalog, table.column(id)
+    if column.not_null:
+        verify_not_null(table, column, context)
+    dependencies = dependencies_on(Address(table.oid, Part.COLUMN, id), catalog)
+    dependents = {each.dependent.member or each.dependent.oid for each in dependencies}
+    for check in table.checks:
+        if check.oid in dependents:
+            _read(check.condition, table, BOOL, context)
+            if check.valid:
+                verify_check(table, check, context)
+    for index in catalog.indexes(table.oid):
+        if index.oid in dependents:
+            _verify_index(table, index, context)
+    own = [(table, key) for key in table.foreign_keys]
+    for child, key in (*own, *references_to(table, context)):
+        if key.oid in dependents:
+            verify_reference(child, key, context)
+
+
+def _verify_index(table: Table, index: Index, context: StatementContext) -> None:
+    for key in (each.column for each in index.columns):
+        value = table.column(key) if isinstance(key, int) else _read(key, table, None, context)
+        require_ordered(value.type, index.method)
+    if index.predicate:
+        _read(index.predicate, table, BOOL, context)
+    verify_index(index, context)
+
+
+def _read(stored: StoredSql, table: Table, type: Type | None, context: StatementContext) -> Expr:
+    row = scan_table(table).columns[:-1]
+    return read_expression(stored, table, row, type, context.catalog, context)
+
+
+def _holds_same_values(old: Type, new: Type) -> bool:
+    """Whether the rows can stay as they are, as when a varchar is made longer."""
+    if old.is_a(TEXT, VARCHAR) and new.is_a(TEXT, VARCHAR):
+        return new.modifier < 0 or 0 <= old.modifier <= new.modifier
+    return old == new
+
+
+def _conversion(
+    table: Table,
+    column: Attribute,
+    type: Type,
+    using: s.Source[s.Expression] | None,
+    context: StatementContext,
+) -> Formula:
+    if using and column.generated:
+        message = "cannot specify USING when altering type of generated column"
+        raise SqlError(SqlState.INVALID_COLUMN_DEFINITION, message, using.position)
+    if not using and not _is_assignable(column.type, type):
+        raise SqlError(
+            SqlState.DATATYPE_MISMATCH,
+            f'column "{column.name}" cannot be cast automatically to type {type.sql_name}',
+            hint="You might need to specify "
+            f'"USING {quote_identifier(column.name)}::{type_name(type, context.catalog)}".',
+        )
+    node = using.node if using else s.ColumnRef((column.name,))
+    return lambda row: validate_row_expression(node, table, row, type, context.catalog, context)
+
+
+def _require_unread(table: Table, column: Attribute, context: StatementContext) -> None:
+    catalog = context.catalog.catalog
+    for each in dependencies_on(Address(table.oid, Part.COLUMN, column.id), catalog):
+        if not each.automatic and each.dependent.part is not Part.CONSTRAINT:
+            user = "generated column" if each.dependent.part is Part.COLUMN else "view or rule"
+            raise SqlError(
+                SqlState.FEATURE_NOT_SUPPORTED,
+                f"cannot alter type of a column used by a {user}",
+                detail=f'{describe(each.dependent, context)} depends on column "{column.name}"',
+            )
+
+
+def _retyped(table: Table, column: Attribute, type: Type, context: StatementContext) -> Attribute:
+    if column.identity:
+        require_integer_identity(type)
+        change_sequence(identity_sequence(table, column, context), (), context, type)
+    elif column.default and _is_untyped(column.default) and not column.type.is_a(type):
+        column = with_default(
+            column, _typed_default(table, column, column.default, context), context
+        )
+    stored = column.default or column.generated
+    is_typed = stored and not _is_untyped(stored)
+    if stored and is_typed and not _is_assignable(_read(stored, table, None, context).type, type):
+        what = "default" if column.default else "generation expression"
+        raise SqlError(
+            SqlState.DATATYPE_MISMATCH,
+            f'{what} for column "{column.name}" '
+            f"cannot be cast automatically to type {type.sql_name}",
+        )
+    return replace(column, type=type)
+
+
+def _typed_default(
+    table: Table, column: Attribute, default: StoredSql, context: StatementContext
+) -> s.Source[s.Expression]:
+    """A bare string was a value of the old type, and must not be read as one of the new."""
+    type = column.type.plain
+    text = codec(type).render(evaluate(_read(default, table, type, context), context))
+    return source_of(f"{quote_literal(text)}::{type_name(type, context.catalog)}")
+
+
+def _is_untyped(stored: StoredSql) -> bool:
+    node = parse_expression(stored.text)
+    return isinstance(node, s.Literal) and node.kind is s.LiteralKind.STRING
+
+
+def _is_assignable(source: Type, target: Type) -> bool:
+    return cast_context(source, target) in (CastContext.IMPLICIT, CastContext.ASSIGNMENT)

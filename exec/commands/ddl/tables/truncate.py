@@ -1,0 +1,46 @@
+"""TRUNCATE."""
+
+from .....catalog.objects import Table
+from .....catalog.privileges import Privilege
+from .....planner.parse import syntax as s
+from .....values.errors import Notice, SqlError, SqlState
+from ....checks import require, require_owner
+from ....context import StatementContext
+from ..lookup import own_relation, wrong_kind
+from ..sequences import owned_sequences
+from .foreign_keys import references_to
+
+
+def truncate(command: s.Truncate, context: StatementContext) -> str:
+    named = (_table(name, context) for name in command.tables)
+    tables = list({each.oid: each for each in named}.values())
+    for table in tables:
+        require(table, context, Privilege.TRUNCATE)
+        for child, _ in references_to(table, context):
+            if child not in tables:
+                if not command.cascade:
+                    raise _referenced(table, child)
+                context.notify(Notice(f'truncate cascades to table "{child.name}"'))
+                tables.append(child)
+    for table in tables:
+        context.transaction.truncate(table)
+        for sequence in owned_sequences(table.oid, context) if command.restart_identity else ():
+            require_owner(sequence, context)
+            context.transaction.sequences.restart(sequence, sequence.start)
+    return "TRUNCATE TABLE"
+
+
+def _table(name: s.ObjectName, context: StatementContext) -> Table:
+    table = own_relation(name, context)
+    if not isinstance(table, Table) or table.query:
+        raise wrong_kind(table, "a table")
+    return table
+
+
+def _referenced(table: Table, child: Table) -> SqlError:
+    return SqlError(
+        SqlState.FEATURE_NOT_SUPPORTED,
+        "cannot truncate a table referenced in a foreign key constraint",
+        detail=f'Table "{child.name}" references "{table.name}".',
+        hint=f'Truncate table "{child.name}" at the same time, or use TRUNCATE ... CASCADE.',
+    )

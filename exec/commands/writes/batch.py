@@ -1,0 +1,72 @@
+"""Some rows of one table, by column."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ....catalog.objects import ROW_ID, Attribute
+from ....storage.arrays import Integers, Mask, as_chunk, as_integers, from_integers, joined, take
+from ....storage.keys import KeyDefinition, Keys
+from ....storage.segment import Columns
+from ....storage.table_data import TableData, read_selections
+from ....values.codecs import codec
+from ....values.columns import Chunk
+from ....values.datum import Datum
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    ids: Integers
+    columns: Mapping[int, Chunk]
+    """By attribute id. It may have only some of the table's."""
+
+    @staticmethod
+    def of(columns: Columns) -> Batch:
+        rest = {id: as_chunk(column) for id, column in columns.items() if id != ROW_ID}
+        return Batch(as_integers(columns[ROW_ID]), rest)
+
+    @staticmethod
+    def read(data: TableData, ids: Integers, attributes: Iterable[Attribute]) -> Batch:
+        """Those of the rows `ids` that exist, in that order."""
+        order = ids.argsort()
+        found = data.locate(ids[order])
+        stored = Batch.of(
+            {
+                ROW_ID: from_integers(joined([each.ids for each in found])),
+                **read_selections(found, attributes),
+            }
+        )
+        if len(stored) < 2:
+            return stored
+        return stored.take(order[ids[order].searchsorted(stored.ids)].argsort())
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, positions: Integers) -> Batch:
+        columns = {id: take(column, positions) for id, column in self.columns.items()}
+        return Batch(self.ids[positions], columns)
+
+    def where(self, mask: Mask) -> Batch:
+        return self if mask.all() else self.take(mask.nonzero()[0])
+
+    def with_columns(self, columns: Mapping[int, Chunk]) -> Batch:
+        return Batch(self.ids, {**self.columns, **columns})
+
+    def stored(self) -> Columns:
+        return {ROW_ID: from_integers(self.ids), **self.columns}
+
+    def keys(self, definition: KeyDefinition) -> Keys:
+        return definition.keys([self.columns[it.id] for it in definition.attributes], len(self))
+
+    def rows(self, attributes: Sequence[Attribute]) -> list[tuple[Datum, ...]]:
+        return rows_of([self.columns[each.id] for each in attributes], attributes, len(self))
+
+
+def rows_of(
+    columns: Sequence[Chunk], attributes: Sequence[Attribute], count: int
+) -> list[tuple[Datum, ...]]:
+    pairs = zip(attributes, columns, strict=True)
+    values = [codec(attribute.type).from_column(column) for attribute, column in pairs]
+    return list(zip(*values, strict=True)) if values else [()] * count

@@ -1,0 +1,183 @@
+"""One change to a table's rows, whether a statement asked for it or a foreign key's action."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ....catalog.objects import ReferentialAction, Table
+from ....planner.plan.operators import OnConflict
+from ....storage.arrays import NO_INTEGERS, Integers, Mask, are_same, joined, take
+from ....storage.keys import KeyDefinition
+from ....values.codecs import codec
+from ....values.columns import Chunk
+from ....values.types import BOOL
+from ...context import StatementContext
+from ...transactions.rows import RowLock
+from .batch import Batch
+from .constraints import Constraints, Reference, constraints_of
+from .exchanges import refuse_rings
+from .expressions import compute, convert
+from .foreign_keys import check_children, find_children, refuse_children
+from .row_checks import first_failure
+from .uniqueness import add_rows
+from .violations import Violations
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """The rows that it deletes or replaces are locked."""
+
+    table: Table
+    deleted: Integers
+    written: Batch
+    is_new: Mask
+    """Which of `written` are inserted. The others replace the rows with their ids."""
+    checks: Mapping[str, Chunk]
+    on_conflict: OnConflict | None = None
+
+    def first(self, count: int) -> Change:
+        written = self.written.take(np.arange(count))
+        return Change(self.table, self.deleted, written, self.is_new[:count], {}, self.on_conflict)
+
+
+@dataclass(frozen=True, slots=True)
+class _Update:
+    """The rows that a change replaces. Of the `old` ones it has only the columns of keys."""
+
+    old: Batch
+    new: Batch
+
+    @staticmethod
+    def of(change: Change, constraints: Constraints, context: StatementContext) -> _Update | None:
+        if change.is_new.all() or not (constraints.uniques or constraints.outgoing):
+            return None
+        new = change.written.where(~change.is_new)
+        data = context.transaction.rows.latest(change.table)
+        return _Update(Batch.read(data, new.ids, constraints.key_columns), new)
+
+    def changes(self, key: KeyDefinition) -> Mask:
+        """Where a column of `key` is not as it was, though it may be equal, as 1.0 is to 1.00."""
+        changed = np.zeros(len(self.new), np.bool_)
+        for attribute in key.attributes:
+            old, new = self.old.columns[attribute.id], self.new.columns[attribute.id]
+            form = codec(attribute.type)
+            if not form.key_is_value:
+                old, new = form.render_column(old), form.render_column(new)
+            changed |= ~are_same(old, new)
+        return changed
+
+
+def apply(change: Change, context: StatementContext) -> Mask:
+    """Carry out `change`, queue its foreign keys' work, and tell which rows were written."""
+    table, written, rows = change.table, change.written, context.transaction.rows
+    if len(written) and (
+        failure := first_failure(table, written, change.checks, Violations(context))
+    ):
+        # Rows are judged in order, so an earlier one that breaks a key is the one to report.
+        apply(change.first(failure.row), context)
+        raise failure.error
+
+    constraints = constraints_of(table, context)
+    update = _Update.of(change, constraints, context)
+    if constraints.incoming or constraints.outgoing:
+        _queue_foreign_keys(change, update, constraints, context)
+    uniques = constraints.uniques
+    if update:
+        rekeyed = [each for each in uniques if update.changes(each.definition).any()]
+        for unique in rekeyed:
+            refuse_rings(unique, update.old, update.new, Violations(context))
+        if not change.is_new.any():
+            uniques = rekeyed
+    if len(removed := joined([change.deleted, written.ids[~change.is_new]])):
+        rows.remove(table, removed)
+    if not len(written):
+        return change.is_new
+    added = add_rows(table, uniques, written, change.is_new, change.on_conflict, context)
+    rows.spill(table)
+    return added
+
+
+def _queue_foreign_keys(
+    change: Change, update: _Update | None, constraints: Constraints, context: StatementContext
+) -> None:
+    table, rows = change.table, context.transaction.rows
+    queue = context.transaction.statement.deferred
+    if constraints.incoming and len(change.deleted):
+        deleted = Batch.read(rows.latest(table), change.deleted, constraints.key_columns)
+        queue.extend(partial(_react, it, deleted, None, context) for it in constraints.incoming)
+    for reference in constraints.incoming:
+        if update and (moved := update.changes(reference.parent_key)).any():
+            old, new = update.old.where(moved), update.new.where(moved)
+            rows.lock_latest(table, old.ids, RowLock.UPDATE)
+            queue.append(partial(_react, reference, old, new, context))
+    for reference in constraints.outgoing:
+        ids = change.written.ids[change.is_new]
+        if update:
+            ids = joined([ids, update.new.ids[update.changes(reference.child_key)]])
+        if len(ids):
+            queue.append(partial(check_children, reference, ids, context))
+
+
+def _react(reference: Reference, old: Batch, new: Batch | None, context: StatementContext) -> None:
+    """Do what the foreign key says about parents that were deleted, or given the `new` keys."""
+    action = reference.key.on_update if new else reference.key.on_delete
+    if action in (ReferentialAction.NO_ACTION, ReferentialAction.RESTRICT):
+        refuse_children(reference, old, context, is_restricted=action is ReferentialAction.RESTRICT)
+        return
+    is_deletion = action is ReferentialAction.CASCADE and new is None
+    mode = RowLock.UPDATE if is_deletion else RowLock.NO_KEY_UPDATE
+    ids, parents = find_children(reference, old, mode, context)
+    if not len(ids):
+        return
+    if is_deletion:
+        nothing = Batch(NO_INTEGERS, {})
+        apply(Change(reference.child, ids, nothing, np.zeros(0, np.bool_), {}), context)
+        return
+    table = reference.child
+    children = Batch.read(context.transaction.rows.latest(table), ids, table.columns)
+    values = _new_values(reference, action, children, new and new.take(parents), context)
+    _update(table, children.with_columns(values), context)
+    if action is ReferentialAction.SET_DEFAULT:
+        # A default that equals the old key changes nothing, and so would not be checked.
+        refuse_children(reference, old, context, is_restricted=False)
+
+
+def _new_values(
+    reference: Reference,
+    action: ReferentialAction,
+    children: Batch,
+    parents: Batch | None,
+    context: StatementContext,
+) -> dict[int, Chunk]:
+    """`parents` has each child's parent with its new key, or is None if they were deleted."""
+    key = reference.key
+    values: dict[int, Chunk] = {}
+    for ours, theirs in zip(
+        reference.child_key.attributes, reference.parent_key.attributes, strict=True
+    ):
+        if parents is None and ours.id not in (key.on_delete_columns or key.columns):
+            continue
+        if parents and action is ReferentialAction.CASCADE:
+            values[ours.id] = convert(parents.columns[theirs.id], theirs.type, ours.type, context)
+        elif ours.default and action is ReferentialAction.SET_DEFAULT:
+            values[ours.id] = compute(ours.default, ours.type, reference.child, children, context)
+        else:
+            null = codec(ours.type).to_column([None])
+            values[ours.id] = take(null, np.zeros(len(children), np.int64))
+    return values
+
+
+def _update(table: Table, rows: Batch, context: StatementContext) -> None:
+    generated = {
+        column.id: compute(column.generated, column.type, table, rows, context)
+        for column in table.columns
+        if column.generated
+    }
+    rows = rows.with_columns(generated)
+    enforced = (each for each in table.checks if each.enforced)
+    checks = {it.name: compute(it.condition, BOOL, table, rows, context) for it in enforced}
+    apply(Change(table, NO_INTEGERS, rows, np.zeros(len(rows), np.bool_), checks), context)

@@ -1,0 +1,110 @@
+"""The keys that a write to one table must keep, worked out once for each state of the catalog."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ....catalog.objects import Attribute, ForeignKey, Index, Table
+from ....catalog.state import Catalog
+from ....storage.arrays import Mask
+from ....storage.keys import KeyDefinition
+from ....values.casts import CastContext, cast_context
+from ....values.codecs import STANDARD
+from ....values.columns import Chunk
+from ....values.types import INTEGERS, TEXT, VARCHAR, Type
+from ...context import StatementContext
+from .expressions import convert, index_definition
+
+
+@dataclass(frozen=True, slots=True)
+class Unique:
+    table: Table
+    index: Index
+    definition: KeyDefinition
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """A foreign key, with the key of each side in a form that compares with the other's."""
+
+    key: ForeignKey
+    child: Table
+    parent: Table
+    child_key: KeyDefinition
+    parent_key: KeyDefinition
+
+    @staticmethod
+    def of(key: ForeignKey, child: Table, catalog: Catalog) -> "Reference":
+        parent = catalog.require(key.target_oid, Table)
+        ours = tuple(map(child.column, key.columns))
+        theirs = tuple(map(parent.column, key.target_columns))
+        types = [_compared_as(a.type, b.type) for a, b in zip(ours, theirs, strict=True)]
+        return Reference(key, child, parent, _key_as(ours, types), _key_as(theirs, types))
+
+
+@dataclass(frozen=True, slots=True)
+class Constraints:
+    uniques: Sequence[Unique]
+    outgoing: Sequence[Reference]
+    incoming: Sequence[Reference]
+
+    @property
+    def key_columns(self) -> list[Attribute]:
+        """Those of the table that a key is about. One that is referred to is also unique."""
+        keys = [*(it.definition for it in self.uniques), *(it.child_key for it in self.outgoing)]
+        return list({each.id: each for key in keys for each in key.attributes}.values())
+
+
+_known = WeakKeyDictionary[Catalog, dict[int, Constraints]]()
+
+
+def constraints_of(table: Table, context: StatementContext) -> Constraints:
+    catalog = context.transaction.snapshot.catalog
+    known = _known.setdefault(catalog, {})
+    if table.oid not in known:
+        indexes = (each for each in catalog.indexes(table.oid) if each.unique)
+        children = [table, *(it for it in catalog.dependents(table.oid) if isinstance(it, Table))]
+        incoming = [
+            Reference.of(key, child, catalog)
+            for child in children
+            for key in child.foreign_keys
+            if key.enforced and key.target_oid == table.oid
+        ]
+        known[table.oid] = Constraints(
+            [Unique(table, it, index_definition(it, table, context.catalog)) for it in indexes],
+            [Reference.of(key, table, catalog) for key in table.foreign_keys if key.enforced],
+            sorted(incoming, key=lambda each: each.key.oid),
+        )
+    return known[table.oid]
+
+
+@dataclass(frozen=True, slots=True)
+class _Conversion:
+    sources: tuple[Type, ...]
+    types: tuple[Type, ...]
+
+    def apply(self, columns: Sequence[Chunk], count: int) -> tuple[Sequence[Chunk], Mask]:
+        triples = zip(columns, self.sources, self.types, strict=True)
+        return [convert(*each, STANDARD) for each in triples], np.ones(count, np.bool_)
+
+
+def _compared_as(child: Type, parent: Type) -> Type | None:
+    """The type in which two columns meet, or None if they compare as they are."""
+    if child.is_a(parent) or any(
+        child.is_a(*kin) and parent.is_a(*kin) for kin in (INTEGERS, (TEXT, VARCHAR))
+    ):
+        return None
+    is_widened = cast_context(child.plain, parent.plain) is CastContext.IMPLICIT
+    return parent.plain if is_widened else child.plain
+
+
+def _key_as(attributes: tuple[Attribute, ...], types: Sequence[Type | None]) -> KeyDefinition:
+    sources = tuple(each.type for each in attributes)
+    targets = tuple(
+        own if common is None or common.is_a(own) else common
+        for own, common in zip(sources, types, strict=True)
+    )
+    derivation = None if targets == sources else _Conversion(sources, targets)
+    return KeyDefinition(attributes, derivation=derivation)

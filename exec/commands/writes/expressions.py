@@ -1,0 +1,95 @@
+"""A table's stored expressions, for the rows that no plan computes: by index or by cascade."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ....catalog.objects import Attribute, Index, StoredSql, Table
+from ....catalog.reader import CatalogReader
+from ....planner.plan.evaluate import compile_expression
+from ....planner.plan.expressions import Column, Expr, Ref
+from ....planner.plan.properties import free_columns
+from ....planner.validate import read_expression
+from ....storage.arrays import Mask
+from ....storage.keys import KeyDefinition
+from ....values.casts import converter
+from ....values.codecs import STANDARD, codec
+from ....values.columns import Chunk
+from ....values.datum import Datum
+from ....values.environment import Environment
+from ....values.types import BOOL, Type
+from ...context import StatementContext
+from .batch import Batch, rows_of
+
+RowFunction = Callable[[Sequence[Datum]], Datum]
+
+
+def compute(
+    stored: StoredSql, type: Type, table: Table, batch: Batch, context: StatementContext
+) -> Chunk:
+    """A default, a check or a generated column for each row of `batch`."""
+    columns = _columns_of(table)
+    expression = read_expression(stored, table, columns, type, context.catalog, context)
+    function = compile_expression(expression, columns, context, ())
+    return codec(type).to_column([function(row) for row in batch.rows(table.columns)])
+
+
+def convert(column: Chunk, source: Type, target: Type, environment: Environment) -> Chunk:
+    """Cast as an assignment does."""
+    if source == target:
+        return column
+    cast = converter(source, target, False, environment)
+    return codec(target).to_column([cast(each) for each in codec(source).from_column(column)])
+
+
+@dataclass(frozen=True, slots=True)
+class _IndexKeys:
+    """The keys of an index that has expressions, or a WHERE."""
+
+    index_oid: int
+    types: tuple[Type, ...]
+    attributes: tuple[Attribute, ...] = field(compare=False)
+    parts: tuple[RowFunction, ...] = field(compare=False)
+    predicate: RowFunction | None = field(compare=False)
+
+    def apply(self, columns: Sequence[Chunk], count: int) -> tuple[Sequence[Chunk], Mask]:
+        rows = rows_of(columns, self.attributes, count)
+        included = [not self.predicate or self.predicate(row) is True for row in rows]
+        pairs = list(zip(rows, included, strict=True))
+        values = [
+            codec(type).to_column([part(row) if is_in else None for row, is_in in pairs])
+            for part, type in zip(self.parts, self.types, strict=True)
+        ]
+        return values, np.array(included, np.bool_)
+
+
+def index_definition(index: Index, table: Table, catalog: CatalogReader) -> KeyDefinition:
+    plain = [each.column for each in index.columns if isinstance(each.column, int)]
+    if len(plain) == len(index.columns) and index.predicate is None:
+        return KeyDefinition(tuple(map(table.column, plain)), index.nulls_distinct)
+
+    columns = _columns_of(table)
+
+    def read(source: int | StoredSql, type: Type | None) -> Expr:
+        if isinstance(source, int):
+            return Ref(columns[table.columns.index(table.column(source))])
+        return read_expression(source, table, columns, type, catalog, STANDARD)
+
+    parts = [read(each.column, None) for each in index.columns]
+    predicate = index.predicate and read(index.predicate, BOOL)
+    used = frozenset[Column]().union(*map(free_columns, filter(None, [*parts, predicate])))
+    inputs = [each for each in columns if each in used]
+    attributes = tuple(table.columns[columns.index(each)] for each in inputs)
+    derivation = _IndexKeys(
+        index.oid,
+        tuple(each.type for each in parts),
+        attributes,
+        tuple(compile_expression(each, inputs, STANDARD, ()) for each in parts),
+        predicate and compile_expression(predicate, inputs, STANDARD, ()),
+    )
+    return KeyDefinition(attributes, index.nulls_distinct, derivation)
+
+
+def _columns_of(table: Table) -> list[Column]:
+    return [Column.new(each.name, each.type) for each in table.columns]

@@ -1,0 +1,115 @@
+"""From a `Write` node and the rows of its input to a change of the table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from ....planner.plan.expressions import Column, Ref
+from ....planner.plan.operators import Operation, Write
+from ....planner.plan.tree import memoized
+from ....storage.arrays import NO_INTEGERS, Integers, Mask, as_chunk, as_integers, as_mask
+from ....storage.segment import conformed
+from ....values.columns import Chunk
+from ....values.kernels import compute, from_numpy
+from ...context import StatementContext
+from ...transactions.id_set import NO_IDS
+from ...transactions.rows import RowLock
+from ...transactions.statement import Statement
+from .batch import Batch
+from .change import Change, apply
+from .violations import affected_twice
+
+
+@dataclass(frozen=True, slots=True)
+class _Input:
+    """Rows of a `Write`'s input."""
+
+    node: Write
+    rows: pa.Table
+
+    def column(self, reference: Ref) -> Chunk:
+        return as_chunk(self.rows.column(_positions(self.node)[reference.column]))
+
+    def doing(self, operation: Operation) -> Mask:
+        if self.node.action is None:
+            return np.full(self.rows.num_rows, self.node.operation is operation)
+        return as_mask(compute("equal", self.column(self.node.action), operation.value))
+
+    def where(self, mask: Mask) -> "_Input":
+        if mask.all():
+            return self
+        if not self.rows.num_columns:
+            return _Input(self.node, self.rows.slice(0, int(mask.sum())))
+        return _Input(self.node, self.rows.filter(from_numpy(mask)))
+
+
+@memoized
+def _positions(node: Write) -> dict[Column, int]:
+    return {column: at for at, column in enumerate(node.input.output)}
+
+
+def write(node: Write, rows: pa.Table, context: StatementContext) -> pa.Table:
+    """Carry out `node` for `rows`, its input's columns by position, and return those written.
+
+    Foreign keys wait for `finish_statement`.
+    """
+    transaction = context.transaction
+    transaction.lock_for_writing(node.table)
+    if not rows.num_rows:
+        return rows
+    source = _Input(node, rows)
+    if node.operation is Operation.INSERT and node.on_conflict is None:
+        ids = transaction.store.new_row_ids(rows.num_rows)
+        apply(_change(source, ids, np.ones(len(ids), np.bool_), NO_INTEGERS), context)
+        return rows
+    ids = np.empty(rows.num_rows, np.int64)
+    inserts = source.doing(Operation.INSERT)
+    writes, deletes = inserts, np.zeros_like(inserts)
+    if node.row_id is not None and not inserts.all():
+        ids = as_integers(source.column(node.row_id)).copy()
+        updates, deletes = source.doing(Operation.UPDATE), source.doing(Operation.DELETE)
+        firsts = _first_mentions(node, ids, updates | deletes, transaction.statement)
+        updates, deletes = updates & firsts, deletes & firsts
+        writes = inserts | updates
+        for mask, mode in ((updates, RowLock.NO_KEY_UPDATE), (deletes, RowLock.UPDATE)):
+            if mask.any():
+                transaction.rows.lock_seen(node.table, ids[mask], mode)
+    ids[inserts] = transaction.store.new_row_ids(int(inserts.sum()))
+
+    done = deletes.copy()
+    change = _change(source.where(writes), ids[writes], inserts[writes], ids[deletes])
+    done[writes] = apply(change, context)
+    return source.where(done).rows
+
+
+def finish_statement(context: StatementContext) -> None:
+    """Check the foreign keys that the statement's writes touched, and take their actions."""
+    deferred = context.transaction.statement.deferred
+    while deferred:
+        context.check_cancelled()
+        deferred.popleft()()
+
+
+def _change(source: _Input, ids: Integers, is_new: Mask, deleted: Integers) -> Change:
+    node = source.node
+    if not len(ids):
+        return Change(node.table, deleted, Batch(NO_INTEGERS, {}), is_new, {})
+    pairs = zip(node.table.columns, node.values, strict=True)
+    columns = {it.id: as_chunk(conformed(source.column(value), it)) for it, value in pairs}
+    checks = {each.name: source.column(each.holds) for each in node.checks}
+    return Change(node.table, deleted, Batch(ids, columns), is_new, checks, node.on_conflict)
+
+
+def _first_mentions(node: Write, ids: Integers, among: Mask, statement: Statement) -> Mask:
+    """Which rows are the first of the statement to name their row id."""
+    positions = among.nonzero()[0]
+    touched = statement.touched.get(node.table.oid, NO_IDS)
+    firsts = np.zeros(len(ids), np.bool_)
+    if len(positions) > 1:
+        positions = positions[np.unique(ids[positions], return_index=True)[1]]
+    firsts[positions] = ~touched.contains(ids[positions])
+    if (node.operation is Operation.MERGE or node.on_conflict) and (firsts != among).any():
+        raise affected_twice(is_merge=node.operation is Operation.MERGE)
+    statement.touched[node.table.oid] = touched.adding(ids[firsts])
+    return firsts

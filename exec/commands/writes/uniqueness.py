@@ -1,0 +1,142 @@
+"""Adding rows under unique keys, against committed rows and those of open transactions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....catalog.objects import Table
+from ....planner.plan.operators import OnConflict
+from ....storage.arrays import Integers, Mask, distinct, joined
+from ....storage.keys import Keys
+from ....storage.table_data import Matches, TableData
+from ...context import StatementContext
+from ...transactions.rows import Rival
+from ...transactions.transaction import Transaction
+from .batch import Batch
+from .constraints import Unique
+from .violations import Violations, affected_twice
+
+
+@dataclass(frozen=True, slots=True)
+class _Probe:
+    """The keys that a batch has under one index, and the rows that have them already."""
+
+    unique: Unique
+    keys: Keys
+    existing: Matches
+
+    @property
+    def taken(self) -> Integers:
+        """The batch's row for each of `existing`."""
+        return self.keys.rows[self.existing.wanted]
+
+    def repeats(self, among: Mask) -> Integers:
+        """The rows whose key an earlier row has, looking only at the rows `among`."""
+        keys = self.keys if among.all() else self.keys.subset(among[self.keys.rows].nonzero()[0])
+        return keys.rows[keys.repeated()]
+
+    def is_undecided(self, rival: Rival) -> bool:
+        """Whether it depends on the rival's end if the keys are free."""
+        if rival.may_add(self.unique.definition, self.keys):
+            return True
+        return bool(self.existing) and rival.may_remove(self.existing.ids)
+
+
+def add_rows(
+    table: Table,
+    uniques: Sequence[Unique],
+    batch: Batch,
+    is_new: Mask,
+    on_conflict: OnConflict | None,
+    context: StatementContext,
+) -> Mask:
+    """Add the rows or raise, and tell which were added: all, but for ON CONFLICT DO NOTHING."""
+    rows = context.transaction.rows
+    keys = [batch.keys(each.definition) for each in uniques]
+    added = np.ones(len(batch), np.bool_)
+    if not uniques:
+        rows.add(table, batch.stored())
+        return added
+    while True:
+        with rows.latch(table):
+            rivals = rows.rivals(table)
+            data = rows.latest(table)
+            pairs = zip(uniques, keys, strict=True)
+            probes = [_Probe(it, wanted, data.find(it.definition, wanted)) for it, wanted in pairs]
+            blocker = next((it for it in rivals if any(p.is_undecided(it) for p in probes)), None)
+            if blocker is None:
+                if on_conflict:
+                    added = _arbitrate(probes, is_new, on_conflict, context.transaction)
+                elif len(batch) == 1 and not any(each.existing for each in probes):
+                    rows.add(table, batch.stored(), keys)
+                    return added
+                _refuse_duplicates(probes, added, Violations(context))
+                rows.add(table, batch.where(added).stored(), keys if added.all() else ())
+                return added
+        rows.wait_for(blocker)
+
+
+def _refuse_duplicates(probes: Sequence[_Probe], added: Mask, violations: Violations) -> None:
+    duplicates: list[tuple[int, _Probe]] = []
+    for probe in probes:
+        if probe.existing or len(added) > 1:
+            rows = joined([probe.taken[added[probe.taken]], probe.repeats(added)])
+            if len(rows):
+                duplicates.append((int(rows.min()), probe))
+    if duplicates:
+        row, probe = min(duplicates, key=lambda each: each[0])
+        raise violations.duplicate(probe.unique, probe.keys, int(probe.keys.rows.searchsorted(row)))
+
+
+def _arbitrate(
+    probes: Sequence[_Probe], is_new: Mask, on_conflict: OnConflict, transaction: Transaction
+) -> Mask:
+    arbiters = [each for each in probes if each.unique.index.oid in on_conflict.arbiter_oids]
+    added = np.ones(len(is_new), np.bool_)
+    for probe in arbiters:
+        clashes = is_new[probe.taken]
+        if clashes.any():
+            if on_conflict.updates or transaction.isolation.keeps_snapshot:
+                _expect_seen(probe, clashes, transaction)
+            added[probe.taken[clashes]] = False
+    if not on_conflict.updates:
+        return _without_repeats(arbiters, added)
+    # The plan found no row to update for these. So this very statement gave a row their key.
+    if not added.all() or any(is_new[each.repeats(added)].any() for each in arbiters):
+        raise affected_twice(is_merge=False)
+    return added
+
+
+def _expect_seen(probe: _Probe, clashes: Mask, transaction: Transaction) -> None:
+    """The statement may act on a conflict only with a row that is in its snapshot."""
+    oid = probe.unique.table.oid
+    ids = distinct(probe.existing.ids[clashes])
+    revision = transaction.base.revision(oid)
+    if _count(transaction.changes.table(oid).added, ids) < len(ids) and (
+        _count(transaction.snapshot.data(oid), ids) < len(ids)
+        or (revision and revision.is_outdated_for(ids))
+    ):
+        raise transaction.isolation.conflict()
+
+
+def _count(data: TableData, ids: Integers) -> int:
+    return sum(len(each.positions) for each in data.locate(ids))
+
+
+def _without_repeats(arbiters: Sequence[_Probe], added: Mask) -> Mask:
+    """Skip each row that shares a key with an earlier row that was not itself skipped."""
+    repeating = [each for each in arbiters if len(each.repeats(added))]
+    if len(repeating) == 1:
+        added[repeating[0].repeats(added)] = False
+    elif repeating:
+        # Whether a row blocks others under one key depends on its fate under the other keys.
+        groups = np.tile(np.arange(len(added)), (len(repeating), 1))
+        for group, probe in zip(groups, repeating, strict=True):
+            group[probe.keys.rows] = probe.keys.rows[probe.keys.firsts()]
+        used: set[tuple[int, int]] = set()
+        for row in added.nonzero()[0]:
+            claims = {(key, int(group)) for key, group in enumerate(groups[:, row])}
+            added[row] = used.isdisjoint(claims)
+            used.update(claims if added[row] else ())
+    return added

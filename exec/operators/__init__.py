@@ -1,0 +1,1 @@
+"""The executor: it runs a physical plan."""

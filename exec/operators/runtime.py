@@ -1,0 +1,45 @@
+"""What a running plan needs from the session around it."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import pyarrow as pa
+
+from ...catalog import objects
+from ...planner.plan.operators import LockRows, Write
+from ...storage.memory import Budget
+from ...storage.piece import Piece
+from ...values.columns import Vector
+from ...values.datum import Datum
+from ...values.environment import Environment
+
+
+class Runtime(Protocol):
+    """One execution of one statement. It reads a snapshot that its own writes do not change."""
+
+    @property
+    def environment(self) -> Environment: ...
+
+    @property
+    def parameters(self) -> Sequence[Datum]: ...
+
+    @property
+    def budget(self) -> Budget: ...
+
+    def pieces(
+        self, relation: objects.Table | objects.VirtualTable | objects.Sequence
+    ) -> Sequence[Piece]: ...
+
+    def lookup(
+        self, table: objects.Table, attribute_ids: Sequence[int], values: Sequence[Datum]
+    ) -> Sequence[Piece]:
+        """The row with these values in the columns of a key, found without a scan."""
+        ...
+
+    def lock(self, node: LockRows, row_ids: Vector) -> Sequence[bool]:
+        """Lock these rows, and say of each whether it was locked rather than skipped."""
+        ...
+
+    def write(self, node: Write, rows: pa.Table) -> pa.Table:
+        """Carry out `node` for `rows`, its input's columns by position; return those written."""
+        ...

@@ -1,0 +1,1 @@
+"""COPY's three forms: text, CSV and binary."""

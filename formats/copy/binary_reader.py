@@ -1,0 +1,125 @@
+"""From the bytes of PostgreSQL's binary COPY format to typed blocks.
+
+As with text, whatever cannot be read in bulk is read again value by value, to find the fault.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from ...catalog.objects import Attribute, Table
+from ...values.codecs import codec
+from ...values.columns import Chunk
+from ...values.datum import Datum
+from ...values.environment import Environment
+from ...values.errors import SqlError
+from .binary_syntax import COUNT_SIZE, LENGTH_SIZE, NULL_LENGTH, SIGNATURE, TRAILER, split_rows
+from .block import BLOCK_BYTES, Block, gather, require_bearable, whereabouts
+from .text_syntax import bad_format
+
+
+class _Source:
+    def __init__(self, parts: Iterator[bytes]) -> None:
+        self._parts = parts
+        self._data = b""
+        self._position = 0
+        self._is_complete = False
+
+    def peek(self, size: int) -> bytes:
+        """So many bytes, or fewer at the end of the input."""
+        lacking = self._position + size - len(self._data)
+        if lacking > 0 and not self._is_complete:
+            more, self._is_complete = gather(self._parts, lacking)
+            self._data, self._position = b"".join([self._data[self._position :], *more]), 0
+        return self._data[self._position : self._position + size]
+
+    def skip(self, size: int) -> None:
+        self._position += size
+
+    def take(self, size: int) -> bytes:
+        data = self.peek(size)
+        self.skip(len(data))
+        return data
+
+    def field(self) -> bytes | None:
+        size = int.from_bytes(self._exactly(LENGTH_SIZE), signed=True)
+        if size < NULL_LENGTH:
+            raise bad_format("invalid field size")
+        require_bearable(size)
+        return None if size == NULL_LENGTH else self._exactly(size)
+
+    def _exactly(self, size: int) -> bytes:
+        if len(data := self.take(size)) < size:
+            raise bad_format("unexpected EOF in COPY data")
+        return data
+
+
+class BinaryReader:
+    def __init__(
+        self, table: Table, columns: Sequence[Attribute], environment: Environment
+    ) -> None:
+        self._table = table
+        self._columns = columns
+        self._codecs = [codec(each.type, environment) for each in columns]
+        self._rows_read = 0
+
+    def blocks(self, data: Iterable[bytes]) -> Iterator[Block]:
+        source = _Source(iter(data))
+        _read_header(source)
+        while self._has_row(source):
+            columns, count = self._next_rows(source)
+            yield Block(columns, np.arange(count) + self._rows_read + 1)
+            self._rows_read += count
+
+    def _next_rows(self, source: _Source) -> tuple[list[Chunk], int]:
+        split = split_rows(source.peek(BLOCK_BYTES), len(self._columns))
+        if split:
+            with suppress(SqlError):
+                pairs = zip(self._codecs, split.fields, strict=True)
+                columns = [each.unpack_column(fields) for each, fields in pairs]
+                source.skip(split.size)
+                return columns, split.row_count
+        count = split.row_count if split else 1
+        rows = [self._row(source, self._rows_read + at + 1) for at in range(count)]
+        pairs = zip(self._codecs, zip(*rows, strict=True), strict=True)
+        return [each.to_column(values) for each, values in pairs], count
+
+    def _row(self, source: _Source, line: int) -> list[Datum]:
+        source.skip(COUNT_SIZE)
+        row: list[Datum] = []
+        try:
+            for each in self._codecs:
+                data = source.field()
+                row.append(None if data is None else each.unpack(data))
+        except SqlError as error:
+            error.context = whereabouts(self._table.name, line, self._columns[len(row)].name)
+            raise
+        return row
+
+    def _has_row(self, source: _Source) -> bool:
+        start = source.peek(COUNT_SIZE)
+        count = int.from_bytes(start, signed=True)
+        if len(start) < COUNT_SIZE or source.peek(COUNT_SIZE + 1) == TRAILER:
+            return False
+        if count == len(self._columns):
+            return True
+        error = bad_format(
+            "received copy data after EOF marker"
+            if start == TRAILER
+            else f"row field count is {count}, expected {len(self._columns)}"
+        )
+        error.context = whereabouts(self._table.name, self._rows_read + 1)
+        raise error
+
+
+def _read_header(source: _Source) -> None:
+    if source.take(len(SIGNATURE)) != SIGNATURE:
+        raise bad_format("COPY file signature not recognized")
+    flags, size = source.take(4), source.take(4)
+    if len(size) < 4 or size[0] & 0x80:
+        raise bad_format("invalid COPY file header (missing length)")
+    if any(flags[:2]):
+        raise bad_format("unrecognized critical flags in COPY file header")
+    if len(source.take(extension := int.from_bytes(size))) < extension:
+        raise bad_format("invalid COPY file header (wrong length)")

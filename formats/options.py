@@ -1,0 +1,132 @@
+"""The options that settle how a file is read, where the file itself does not."""
+
+import codecs
+import difflib
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from ..catalog.reader import TableStatistics
+from ..catalog.search import SnapshotReader
+from ..catalog.state import Catalog
+from ..exec.commands.ddl.attributes import storable
+from ..planner.parse import parse
+from ..planner.parse import syntax as s
+from ..planner.validate import resolve_type
+from ..system import builtin_catalog
+from ..values.codecs import codec
+from ..values.errors import SqlError, SqlState
+from ..values.types import BOOL, Type
+from .sources import Format
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    """None leaves it to the file."""
+
+    delimiter: str | None = None
+    quote: str = '"'
+    encoding: str | None = None
+    skip: int | None = None
+    header: int | None = None
+    footer: int | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    null: str | None = None
+    tidy: bool = True
+    types: Mapping[str, Type] = field(default_factory=dict[str, Type])
+
+
+def read_format(name: str) -> Format:
+    try:
+        return Format(name.lower())
+    except ValueError:
+        raise _invalid("format", name, f"one of {', '.join(Format)}") from None
+
+
+def read_options(given: Iterable[tuple[str, str]], format: Format) -> ReadOptions:
+    values: dict[str, object] = {}
+    for name, text in given:
+        if name not in _OPTIONS:
+            near = difflib.get_close_matches(name, _OPTIONS, 1)
+            hint = f"Did you mean {near[0]}?" if near else f"There are {', '.join(_OPTIONS)}."
+            raise SqlError(SqlState.SYNTAX_ERROR, f'option "{name}" not recognized', hint=hint)
+        read, expected, formats = _OPTIONS[name]
+        if name in values:
+            raise SqlError(SqlState.SYNTAX_ERROR, "conflicting or redundant options")
+        if format not in formats:
+            message = f"the option {name} does not apply to {format} files"
+            raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
+        try:
+            values[name] = read(text)
+        except (ValueError, LookupError, SqlError) as error:
+            cause = f" ({error})" if name == "types" else ""
+            raise _invalid(name, text, expected + cause) from None
+    return ReadOptions(**values)  # pyright: ignore[reportArgumentType]
+
+
+def applies(name: str, format: Format) -> bool:
+    return name not in _OPTIONS or format in _OPTIONS[name][2]
+
+
+def _invalid(name: str, text: str, expected: str) -> SqlError:
+    message = f'the option {name} must be {expected}, not "{text}"'
+    return SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
+
+
+def _like(pattern: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError
+        return text
+
+    return read
+
+
+def _count(text: str) -> int:
+    return int(_like("[0-9]{1,4}")(text))
+
+
+def _header(text: str) -> int:
+    return _count(text) if text.isdigit() else int(codec(BOOL).parse(text))
+
+
+def _delimiter(text: str) -> str:
+    return "\t" if text.lower() in ("tab", "\\t") else _like(r"[\x01-\t\x0b\x0c\x0e-!#-\x7f]")(text)
+
+
+def _encoding(text: str) -> str:
+    name = codecs.lookup(re.sub(r"(?i)^win(?=\d)", "cp", text)).name
+    "".encode(name)  # It refuses a codec that is not for text.
+    return name
+
+
+def _types(text: str) -> dict[str, Type]:
+    builtins = SnapshotReader(
+        Catalog.of(()), builtin_catalog(), 0, (), "", lambda _: TableStatistics(0, {})
+    )
+    [statement] = parse(f"CREATE TABLE file ({text})")
+    elements = statement.command.elements if isinstance(statement.command, s.CreateTable) else ()
+    columns = [each for each in elements if isinstance(each, s.ColumnDefinition)]
+    if not columns or [*elements] != [s.ColumnDefinition(it.name, it.type) for it in columns]:
+        raise ValueError("each column takes a name and a type")
+    return {it.name: storable(it.name, resolve_type(it.type, builtins)) for it in columns}
+
+
+_GRIDS = (Format.CSV, Format.EXCEL)
+_TEXTS = (*_GRIDS, Format.JSON)
+_OPTIONS: Mapping[str, tuple[Callable[[str], object], str, tuple[Format, ...]]] = {
+    "delimiter": (_delimiter, "one ASCII character, or tab", (Format.CSV,)),
+    "quote": (_like("[!-/:-@[-`{-~]?"), "one punctuation mark, or empty", (Format.CSV,)),
+    "encoding": (_encoding, "an encoding such as utf-8 or cp1251", (Format.CSV, Format.JSON)),
+    "skip": (_count, "a number of lines", _GRIDS),
+    "header": (_header, "true, false or a number of rows", _GRIDS),
+    "footer": (_count, "a number of rows", _GRIDS),
+    "sheet": (str, "a name", (Format.EXCEL,)),
+    "decimal": (_like("[.,]"), '"." or ","', _TEXTS),
+    "date_order": (_like("dmy|mdy|ymd"), "dmy, mdy or ymd", _TEXTS),
+    "null": (str, "a text", _TEXTS),
+    "tidy": (codec(BOOL).parse, "true or false", _TEXTS),
+    "types": (_types, 'a list such as "zip text, price numeric(10,2)"', tuple(Format)),
+}

@@ -1,0 +1,173 @@
+"""Segments as files in a folder. A file lives while a commit names it or a snapshot holds it."""
+
+from __future__ import annotations
+
+import gc
+import secrets
+import weakref
+from collections.abc import Collection, Hashable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import cast
+
+import pyarrow as pa
+
+from ..catalog.objects import ROW_ID, Attribute, Table
+from ..values.columns import Chunk, Vector
+from ..values.numeric.forms import from_plain_texts, narrowed, to_general
+from ..values.types import NUMERIC
+from . import parquet
+from .arrays import CHUNK_ROWS, as_integers, chunked, chunks_of, concatenate
+from .cache import Cache
+from .keys import KeyIndex
+from .places import Place
+from .segment import ROW_ID_ATTRIBUTE, Columns, IdRange, Segment
+from .summary import Summary
+from .table_data import Part, TableData, read_parts
+
+SUFFIX = ".parquet"
+
+SEGMENT_ROWS = 1_000_000
+"""A segment is full at about so many, or when it takes its folder's `segment_bytes` in memory."""
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    """All that is known of a segment's file without opening it."""
+
+    file: str
+    row_count: int
+    memory_size: int
+    ids: IdRange
+    layout: parquet.Layout
+    summaries: Mapping[int, Summary]
+
+
+class FileSegment(Segment):
+    """Its file is removed with the last reference to it, unless it is `retain`ed."""
+
+    def __init__(self, manifest: Manifest, folder: SegmentFolder) -> None:
+        super().__init__(manifest.row_count, manifest.ids)
+        self.manifest = manifest
+        self._folder = folder
+        self._removal: weakref.finalize[[str], FileSegment] | None = None
+
+    def retain(self) -> None:
+        """Keep the file, which the journal names from now on."""
+        if self._removal:
+            self._folder.newly_retired.discard(self.manifest.file)
+            self._removal.detach()
+            self._removal = None
+
+    def retire(self) -> None:
+        """Remove the file once nothing reads it."""
+        if not self._removal:
+            self._folder.newly_retired.add(self.manifest.file)
+            self._removal = weakref.finalize(self, self._folder.remove, self.manifest.file)
+
+    @property
+    def nbytes(self) -> int:
+        return self.manifest.memory_size
+
+    def recall(self, name: Hashable) -> object | None:
+        return self._folder.cache.get(self.manifest.file, name)
+
+    def remember(self, name: Hashable, value: object, size: int) -> None:
+        """Keep something that was derived from the file, while the cache has room."""
+        self._folder.cache.put(self.manifest.file, name, value, size)
+
+    def _stored(self, column_id: int, keep: bool) -> Vector | None:
+        if column_id not in self.manifest.layout.columns:
+            return None
+        column = cast("Vector | None", self.recall(column_id))
+        if column is None:
+            column = self._load(column_id)
+            if keep:
+                self.remember(column_id, column, column.nbytes)
+        return column
+
+    def _load(self, column_id: int) -> Vector:
+        manifest = self.manifest
+        column = parquet.read_column(self._folder.place, manifest.file, manifest.layout, column_id)
+        chunks = [
+            chunk.slice(start, CHUNK_ROWS)
+            for chunk in chunks_of(column)
+            for start in range(0, len(chunk), CHUNK_ROWS)
+        ]
+        return chunked(chunks, column.type)
+
+    def _stored_summary(self, attribute: Attribute) -> Summary | None:
+        return self.manifest.summaries.get(attribute.id)
+
+    def _kept_index(self, name: Hashable) -> KeyIndex | None:
+        return cast("KeyIndex | None", self.recall(("index", name)))
+
+    def _keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex:
+        self.remember(("index", name), index, index.nbytes)
+        return index
+
+
+class SegmentFolder:
+    def __init__(self, place: Place, cache: Cache, segment_bytes: int) -> None:
+        self.segment_bytes = segment_bytes
+        self.place = place
+        self.cache = cache
+        self.newly_retired: set[str] = set()
+        """The files that have come to wait for their removal since `release_forgotten`."""
+
+    def write(self, columns: Columns, table: Table) -> FileSegment:
+        """A durable file of these rows, which no commit names yet."""
+        attributes = (ROW_ID_ATTRIBUTE, *table.columns)
+        columns = {each.id: _narrowest(columns[each.id], each) for each in attributes}
+        with ThreadPoolExecutor(1) as beside:
+            encoding = beside.submit(parquet.encode, columns, table)
+            summaries = {each.id: Summary.of(columns[each.id], each.type) for each in attributes}
+            content, layout = encoding.result()
+        manifest = Manifest(
+            # A name is never used twice, so whoever has copied a file can trust the copy.
+            file=f"{table.oid}-{secrets.token_hex(8)}{SUFFIX}",
+            row_count=len(columns[ROW_ID]),
+            memory_size=sum(each.nbytes for each in columns.values()),
+            ids=IdRange.of(as_integers(columns[ROW_ID])),
+            layout=layout,
+            summaries=summaries,
+        )
+        self.place.write(manifest.file, content)
+        segment = FileSegment(manifest, self)
+        segment.retire()
+        return segment
+
+    def settle(self, data: TableData, table: Table) -> TableData:
+        """`data` with its recent rows in a file."""
+        return TableData((*data.settled, Part(self.write(read_parts(data.recent, table), table))))
+
+    def remove(self, file: str) -> None:
+        self.newly_retired.discard(file)
+        self.cache.forget(file)
+        self.place.remove(file)
+
+    def release_forgotten(self) -> None:
+        """Remove the files that only garbage holds. A quiet process would never collect that."""
+        if self.newly_retired:
+            self.newly_retired.clear()
+            gc.collect()
+
+    def sweep(self, named: Collection[str]) -> None:
+        """Remove the files of transactions that never committed, and those that were replaced."""
+        for name in self.place.names():
+            if name.endswith(SUFFIX) and name not in named:
+                self.remove(name)
+
+
+def _narrowest(column: Vector, attribute: Attribute) -> Vector:
+    """A numeric column in the fastest form that holds its values, whatever form it came in."""
+    if not attribute.type.is_a(NUMERIC) or pa.types.is_decimal64(column.type):
+        return column
+    return concatenate([_narrowest_chunk(each) for each in chunks_of(column)], NUMERIC)
+
+
+def _narrowest_chunk(chunk: Chunk) -> Chunk:
+    if pa.types.is_decimal(chunk.type):
+        return narrowed(chunk)
+    decimals = from_plain_texts(to_general(chunk))
+    return chunk if decimals is None else decimals

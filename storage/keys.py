@@ -1,0 +1,206 @@
+"""Keys of rows, and the sorted index that finds them in one segment."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from ..catalog.objects import Attribute
+from ..values.codecs import codec
+from ..values.columns import Chunk
+from ..values.datum import Datum
+from ..values.types import Type
+from .arrays import NO_INTEGERS, Integers, Mask, are_same, as_integers, null_mask, take
+from .hashing import hash_chunk, mix
+from .summary import bounds
+
+
+def reading_of(attribute: Attribute) -> Hashable:
+    """All that decides what a segment gives for a column.
+
+    Its id is not enough: a column that was added and rolled back leaves that to another.
+    """
+    type = attribute.type
+    return (
+        attribute.id,
+        type.oid,
+        type.modifier,
+        (type.element or type).labels,
+        repr(attribute.missing),
+    )
+
+
+class Derivation(Protocol):
+    """How a key that is more than its columns is computed. It is hashable, to name the index."""
+
+    @property
+    def types(self) -> tuple[Type, ...]: ...
+
+    def apply(self, columns: Sequence[Chunk], count: int) -> tuple[Sequence[Chunk], Mask]:
+        """The parts of each row's key, and which rows have one."""
+        ...
+
+
+@dataclass(frozen=True)
+class KeyDefinition:
+    """What rows are looked up by."""
+
+    attributes: tuple[Attribute, ...]
+    nulls_distinct: bool = True
+    """A row with a NULL in its key matches nothing."""
+    derivation: Derivation | None = None
+
+    @cached_property
+    def types(self) -> tuple[Type, ...]:
+        return (
+            self.derivation.types if self.derivation else tuple(it.type for it in self.attributes)
+        )
+
+    @cached_property
+    def identity(self) -> Hashable:
+        """The same for definitions that give the same index."""
+        return tuple(map(reading_of, self.attributes)), self.nulls_distinct, self.derivation
+
+    def keys(self, columns: Sequence[Chunk], row_count: int) -> Keys:
+        """The keys of some rows, given a column for each of `attributes`."""
+        included = None
+        if self.derivation:
+            columns, included = self.derivation.apply(columns, row_count)
+        for column in columns:
+            if self.nulls_distinct and column.null_count:
+                present = ~null_mask(column)
+                included = present if included is None else included & present
+        keys = Keys(self, tuple(columns), np.arange(row_count))
+        return keys if included is None else keys.subset(included.nonzero()[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Keys:
+    """The keys of those rows of a batch that have one."""
+
+    definition: KeyDefinition
+    values: tuple[Chunk, ...]
+    rows: Integers
+    """Where in the batch each key comes from."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def subset(self, positions: Integers) -> Keys:
+        values = tuple(take(each, positions) for each in self.values)
+        return Keys(self.definition, values, self.rows[positions])
+
+    @cached_property
+    def comparable(self) -> list[Chunk]:
+        """The values in a form in which SQL's equality is Arrow's."""
+        pairs = zip(self.definition.types, self.values, strict=True)
+        return [codec(type).key_column(column) for type, column in pairs]
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether equal `codes` prove equal keys."""
+        if len(self.values) > 1 or not self.definition.nulls_distinct:
+            return False
+        form = self.comparable[0].type
+        return pa.types.is_signed_integer(form) or pa.types.is_temporal(form)
+
+    @cached_property
+    def codes(self) -> Integers:
+        """A number for each key. Equal keys have the same."""
+        if self.is_exact:
+            return as_integers(self.comparable[0])
+        combined = None
+        for column in self.comparable:
+            hashes = hash_chunk(column)
+            if column.null_count:
+                hashes[null_mask(column)] = 0
+            combined = hashes if combined is None else mix(combined) + hashes
+        assert combined is not None
+        return combined.view(np.int64)
+
+    @cached_property
+    def single_code(self) -> int | None:
+        return int(self.codes[0]) if len(self.rows) == 1 else None
+
+    @cached_property
+    def index(self) -> KeyIndex:
+        return KeyIndex.of(self.codes, np.arange(len(self)))
+
+    @cached_property
+    def leading_bounds(self) -> tuple[Datum, Datum]:
+        """Of the first part of the keys, if that is a plain column without NULLs."""
+        if self.definition.derivation or self.values[0].null_count:
+            return None, None
+        return bounds(self.values[0], self.definition.types[0])
+
+    def equal_to(self, other: Keys) -> Mask:
+        """Compare two equally long lists of keys, pair by pair. NULL equals NULL."""
+        equal = np.ones(len(self), np.bool_)
+        for ours, theirs in zip(self.comparable, other.comparable, strict=True):
+            equal &= are_same(ours, theirs)
+        return equal
+
+    def firsts(self) -> Integers:
+        """For each key, the position of the first one that is equal to it."""
+        firsts = np.arange(len(self))
+        if len(self) < 2:
+            return firsts
+        codes, order = self.index.codes, self.index.positions
+        is_new = np.concatenate([[True], codes[1:] != codes[:-1]])
+        if is_new.all():
+            return firsts
+        firsts[order] = np.minimum.reduceat(order, is_new.nonzero()[0])[is_new.cumsum() - 1]
+        if not self.is_exact:
+            collided = (~self.equal_to(self.subset(firsts))).nonzero()[0]
+            firsts[collided] = collided[self.subset(collided).firsts()]
+        return firsts
+
+    def repeated(self) -> Integers:
+        """The positions of the keys that are equal to an earlier one."""
+        if len(self) < 2:
+            return NO_INTEGERS
+        return (self.firsts() != np.arange(len(self))).nonzero()[0]
+
+
+@dataclass(frozen=True, slots=True)
+class KeyIndex:
+    """Codes in order, and the position that each belongs to."""
+
+    codes: Integers
+    positions: Integers
+
+    @staticmethod
+    def of(codes: Integers, positions: Integers) -> KeyIndex:
+        if len(codes) < 2 or (codes[1:] >= codes[:-1]).all():
+            return KeyIndex(codes, positions)
+        order = codes.argsort()
+        return KeyIndex(codes[order], positions[order])
+
+    @property
+    def nbytes(self) -> int:
+        return self.codes.nbytes + self.positions.nbytes
+
+    def join(self, wanted: KeyIndex) -> tuple[Integers, Integers]:
+        """Every pair with the same code: its position in `wanted`, and its position here."""
+        if not len(self.codes):
+            return NO_INTEGERS, NO_INTEGERS
+        starts = self.codes.searchsorted(wanted.codes)
+        hits = (self.codes.take(starts, mode="clip") == wanted.codes).nonzero()[0]
+        if not len(hits):
+            return NO_INTEGERS, NO_INTEGERS
+        starts = starts[hits]
+        counts = self.codes.searchsorted(wanted.codes[hits], "right") - starts
+        if (total := int(counts.sum())) > len(hits):
+            starts = (starts - counts.cumsum() + counts).repeat(counts) + np.arange(total)
+            hits = hits.repeat(counts)
+        return wanted.positions[hits], self.positions[starts]
+
+    def positions_of(self, code: int) -> Integers:
+        return self.positions[
+            self.codes.searchsorted(code) : self.codes.searchsorted(code, "right")
+        ]

@@ -1,0 +1,210 @@
+"""An immutable run of a table's rows, held by column."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from ..catalog.objects import ROW_ID, Attribute
+from ..values.codecs import codec
+from ..values.columns import Vector
+from ..values.types import INT8
+from .arrays import (
+    NO_INTEGERS,
+    Integers,
+    as_chunk,
+    as_integers,
+    concatenate,
+    from_integers,
+    joined,
+    take,
+)
+from .keys import KeyDefinition, KeyIndex, Keys
+from .summary import Summary
+
+Columns: TypeAlias = Mapping[int, Vector]
+"""Equally long columns, by their ids."""
+
+ROW_ID_ATTRIBUTE = Attribute(ROW_ID, "row_id", INT8, not_null=True)
+
+_SMALL_ROWS = 4096
+"""Indexing or looking up fewer rows costs less than finding out whether there is any need."""
+_INDEX_BATCH_ROWS = 1 << 17
+
+
+@dataclass(frozen=True, slots=True)
+class IdRange:
+    first: int
+    last: int
+    is_dense: bool
+    """The segment has every id from `first` to `last`, in order."""
+
+    @staticmethod
+    def of(ids: Integers) -> IdRange:
+        if len(ids) == 1:
+            return IdRange(int(ids[0]), int(ids[0]), True)
+        return IdRange(int(ids.min()), int(ids.max()), bool((ids[1:] - ids[:-1] == 1).all()))
+
+
+class Segment(ABC):
+    """It has at least one row, and no row id twice."""
+
+    def __init__(self, row_count: int, ids: IdRange) -> None:
+        self.row_count = row_count
+        self.ids = ids
+        self._code_ranges: dict[Hashable, tuple[int, int]] = {}
+        """The least and the greatest code of each index that has been searched."""
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int:
+        """The size of its columns in memory."""
+
+    @abstractmethod
+    def _stored(self, column_id: int, keep: bool) -> Vector | None: ...
+
+    @abstractmethod
+    def _stored_summary(self, attribute: Attribute) -> Summary | None: ...
+
+    @abstractmethod
+    def _kept_index(self, name: Hashable) -> KeyIndex | None: ...
+
+    @abstractmethod
+    def _keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex: ...
+
+    def read(self, attribute: Attribute, *, keep: bool = True) -> Vector:
+        if attribute.id == ROW_ID and self.ids.is_dense:
+            ids = from_integers(np.arange(self.ids.first, self.ids.last + 1))
+            return concatenate([ids], INT8)
+        stored = self._stored(attribute.id, keep)
+        if stored is not None:
+            return stored
+        missing = codec(attribute.type).to_column([attribute.missing])
+        return concatenate([take(missing, np.zeros(self.row_count, np.int64))], attribute.type)
+
+    def summary(self, attribute: Attribute) -> Summary:
+        if stored := self._stored_summary(attribute):
+            return stored
+        one = Summary.of(codec(attribute.type).to_column([attribute.missing]), attribute.type)
+        nulls, values = one.null_count * self.row_count, one.value_count * self.row_count
+        return replace(one, null_count=nulls, value_count=values)
+
+    def ids_at(self, positions: Integers) -> Integers:
+        if self.ids.is_dense:
+            return positions + self.ids.first
+        return as_integers(take(self.read(ROW_ID_ATTRIBUTE), positions))
+
+    def locate(self, ids: Integers) -> Integers:
+        """The positions of those of the sorted `ids` that are here."""
+        if ids[0] > self.ids.last or ids[-1] < self.ids.first:
+            return NO_INTEGERS
+        ids = ids[ids.searchsorted(self.ids.first) : ids.searchsorted(self.ids.last, "right")]
+        if self.ids.is_dense:
+            return ids - self.ids.first
+        index = self._kept_index(ROW_ID) or self._keep_index(ROW_ID, self._index_ids())
+        return index.join(KeyIndex(ids, ids))[1]
+
+    def find(self, definition: KeyDefinition, wanted: Keys) -> tuple[Integers, Integers]:
+        """Each match of a wanted key: its position in `wanted`, and the row's position here."""
+        known = self._code_ranges.get(definition.identity)
+        if known and (code := wanted.single_code) is not None and not known[0] <= code <= known[1]:
+            return NO_INTEGERS, NO_INTEGERS
+        index = self._kept_index(definition.identity)
+        is_cheap = len(wanted) < _SMALL_ROWS and (index or self.row_count < _SMALL_ROWS)
+        if not is_cheap and self._is_out_of_range(definition, wanted):
+            return NO_INTEGERS, NO_INTEGERS
+        index = index or self._keep_index(definition.identity, self._index_keys(definition))
+        if not known and len(index.codes):
+            self._code_ranges[definition.identity] = int(index.codes[0]), int(index.codes[-1])
+        if (code := wanted.single_code) is None:
+            which, positions = index.join(wanted.index)
+        else:
+            positions = index.positions_of(code)
+            which = np.zeros(len(positions), np.int64)
+        if wanted.is_exact or not len(which):
+            return which, positions
+        columns = [take(self.read(each), positions) for each in definition.attributes]
+        expected = wanted if len(wanted) == len(which) == 1 else wanted.subset(which)
+        equal = definition.keys(columns, len(positions)).equal_to(expected)
+        return which[equal], positions[equal]
+
+    def _is_out_of_range(self, definition: KeyDefinition, wanted: Keys) -> bool:
+        if definition.derivation:
+            return False
+        least, greatest = wanted.leading_bounds
+        ours = self.summary(definition.attributes[0])
+        if least is None or ours.minimum is None:
+            return False
+        key = codec(wanted.definition.types[0]).key
+        return key(greatest) < key(ours.minimum) or key(ours.maximum) < key(least)
+
+    def _index_ids(self) -> KeyIndex:
+        return KeyIndex.of(as_integers(self.read(ROW_ID_ATTRIBUTE)), np.arange(self.row_count))
+
+    def _index_keys(self, definition: KeyDefinition) -> KeyIndex:
+        columns = [self.read(each, keep=False) for each in definition.attributes]
+        codes: list[Integers] = []
+        positions: list[Integers] = []
+        for start in range(0, self.row_count, _INDEX_BATCH_ROWS):
+            count = min(_INDEX_BATCH_ROWS, self.row_count - start)
+            keys = definition.keys([as_chunk(each.slice(start, count)) for each in columns], count)
+            codes.append(keys.codes)
+            positions.append(keys.rows + start)
+        return KeyIndex.of(joined(codes), joined(positions))
+
+
+class MemorySegment(Segment):
+    """Rows that are in no file yet."""
+
+    def __init__(self, columns: Columns, keys: Iterable[Keys] = ()) -> None:
+        """Any `keys` of these rows that are at hand serve as their indexes."""
+        super().__init__(len(columns[ROW_ID]), IdRange.of(as_integers(columns[ROW_ID])))
+        self.columns = columns
+        self._summaries: dict[int, Summary] = {}
+        self._indexes: dict[Hashable, KeyIndex] = {
+            each.definition.identity: KeyIndex(each.index.codes, each.rows[each.index.positions])
+            for each in keys
+        }
+
+    @property
+    def nbytes(self) -> int:
+        return self._nbytes
+
+    @cached_property
+    def _nbytes(self) -> int:
+        return sum(map(_size, self.columns.values()))
+
+    def _stored(self, column_id: int, keep: bool) -> Vector | None:
+        return self.columns.get(column_id)
+
+    def _stored_summary(self, attribute: Attribute) -> Summary | None:
+        if attribute.id in self.columns and attribute.id not in self._summaries:
+            self._summaries[attribute.id] = Summary.of(self.columns[attribute.id], attribute.type)
+        return self._summaries.get(attribute.id)
+
+    def _kept_index(self, name: Hashable) -> KeyIndex | None:
+        return self._indexes.get(name)
+
+    def _keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex:
+        return self._indexes.setdefault(name, index)
+
+
+def conformed(column: Vector, attribute: Attribute) -> Vector:
+    """`column` in an Arrow type that `values.columns` allows for the attribute."""
+    form = column.type
+    general = codec(attribute.type).arrow_type
+    if form == general or pa.types.is_decimal(form) or pa.types.is_struct(form):
+        return column
+    return column.cast(general)
+
+
+def _size(column: Vector) -> int:
+    """Arrow takes long to work out how much of its buffers a column uses, and a tiny one all."""
+    size = column.get_total_buffer_size()
+    return size if size <= 1024 else column.nbytes

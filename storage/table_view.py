@@ -1,0 +1,138 @@
+"""A table's rows as a query sees them: pieces to scan, and statistics to plan with."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+import pyarrow as pa
+
+from ..catalog.objects import ROW_ID, Attribute, Table
+from ..catalog.reader import ColumnStatistics, TableStatistics
+from ..values.columns import Vector
+from .arrays import concatenate, from_integers, take
+from .files import FileSegment
+from .keys import reading_of
+from .segment import ROW_ID_ATTRIBUTE
+from .summary import Summary
+from .table_data import Part, Selection, TableData
+
+
+class StoredPiece:
+    """The live rows of some parts, read as the columns that a relation has now."""
+
+    def __init__(self, parts: Sequence[Part], columns: Sequence[Attribute]) -> None:
+        self.parts = parts
+        self._attributes = {each.id: each for each in (ROW_ID_ATTRIBUTE, *columns)}
+        self._row_count = sum(each.row_count for each in parts)
+        self._remembered: dict[Hashable, object] = {}
+        self.notes: dict[Hashable, object] = {}
+        self.statistics = TableStatistics(
+            self._row_count, _LazyStatistics(parts, self._attributes, self._row_count)
+        )
+
+    def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
+        return [self._read(each, keep) for each in attribute_ids]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(each.segment.nbytes for each in self.parts)
+
+    def recall(self, name: Hashable) -> object | None:
+        """What `remember` was given for these very rows, if there has been room for it."""
+        return (
+            self._file.recall((self._identity, name)) if self._file else self._remembered.get(name)
+        )
+
+    def remember(self, name: Hashable, value: object, nbytes: int) -> None:
+        if self._file:
+            self._file.remember((self._identity, name), value, nbytes)
+        else:
+            self._remembered[name] = value
+
+    @cached_property
+    def _file(self) -> FileSegment | None:
+        segment = self.parts[0].segment if len(self.parts) == 1 else None
+        return segment if isinstance(segment, FileSegment) else None
+
+    @cached_property
+    def _identity(self) -> Hashable:
+        """As text, because a string remembers its hash."""
+        return self.parts[0].serial, repr([*map(reading_of, self._attributes.values())])
+
+    def _read(self, attribute_id: int, keep: bool) -> Vector:
+        attribute = self._attributes.get(attribute_id)
+        if attribute is None:
+            return pa.nulls(self._row_count)
+        columns = [each.read(attribute, keep=keep) for each in self.parts]
+        return columns[0] if len(columns) == 1 else concatenate(columns, attribute.type)
+
+
+class SelectedPiece:
+    """The rows of one segment that a lookup found."""
+
+    def __init__(self, selection: Selection, columns: Sequence[Attribute]) -> None:
+        self._selection = selection
+        self._attributes = {each.id: each for each in columns}
+        self.statistics = TableStatistics(len(selection.positions), {})
+
+    def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
+        return [self._read(each, keep) for each in attribute_ids]
+
+    def _read(self, attribute_id: int, keep: bool) -> Vector:
+        segment, positions = self._selection.segment, self._selection.positions
+        if attribute_id == ROW_ID:
+            return from_integers(self._selection.ids)
+        if (attribute := self._attributes.get(attribute_id)) is None:
+            return pa.nulls(len(positions))
+        return take(segment.read(attribute, keep=keep), positions)
+
+
+class _LazyStatistics(Mapping[int, ColumnStatistics]):
+    """Most statements ask about few columns, so each is summed up when it is first wanted."""
+
+    def __init__(
+        self, parts: Sequence[Part], attributes: Mapping[int, Attribute], row_count: int
+    ) -> None:
+        self._parts = parts
+        self._attributes = attributes
+        self._row_count = row_count
+        self._known: dict[int, ColumnStatistics] = {}
+
+    def __getitem__(self, attribute_id: int) -> ColumnStatistics:
+        if attribute_id not in self._known:
+            attribute = self._attributes[attribute_id]
+            summaries = [each.segment.summary(attribute) for each in self._parts]
+            merged = Summary.merged(summaries, attribute.type)
+            self._known[attribute_id] = merged.statistics(self._row_count)
+        return self._known[attribute_id]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._attributes)
+
+    def __len__(self) -> int:
+        return len(self._attributes)
+
+
+class TableView:
+    """One state of a table under one definition. Its pieces are made once, and then reused."""
+
+    def __init__(self, table: Table, data: TableData, earlier: "TableView | None" = None) -> None:
+        self.table = table
+        self.data = data
+        self._reusable: Sequence[StoredPiece] = ()
+        if earlier and earlier.table is table:
+            current = set(data.settled)
+            self._reusable = [it for it in earlier._made if it.parts[0] in current]
+        self._made = self._reusable
+
+    @cached_property
+    def pieces(self) -> Sequence[StoredPiece]:
+        known = {each.parts[0]: each for each in self._reusable}
+        columns = self.table.columns
+        self._made = [known.get(it) or StoredPiece([it], columns) for it in self.data.settled]
+        if not self.data.recent:
+            return self._made
+        return [*self._made, StoredPiece(self.data.recent, columns)]
+
+    @cached_property
+    def statistics(self) -> TableStatistics:
+        return StoredPiece(self.data.parts, self.table.columns).statistics

@@ -1,0 +1,181 @@
+"""The SQL that defines a constraint, an index or a column's expression, as PostgreSQL prints it."""
+
+import re
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from ..catalog.objects import (
+    Attribute,
+    Check,
+    ForeignKey,
+    Index,
+    IndexColumn,
+    Key,
+    ReferentialAction,
+    StoredSql,
+    Table,
+    View,
+)
+from ..exec.context import StatementContext
+from ..planner.deparse import show_expression, show_query
+from ..planner.deparse.names import qualified_name, relation_name
+from ..planner.parse import parse_expression, quote_identifier, quote_literal
+from ..planner.parse import syntax as s
+from .inventory import Inventory, inventory_of
+from .members import Constraint, index_expressions
+
+
+class Tree(StrEnum):
+    """A `pg_node_tree` here does not hold an expression, but says where that is stored."""
+
+    DEFAULT = "DEFAULT"
+    CHECK = "CHECK"
+    KEYS = "KEYS"
+    PREDICATE = "PREDICATE"
+    QUERY = "QUERY"
+
+    def of(self, oid: int, member: int = 0) -> str:
+        return f"{{{self} {oid} {member}}}"
+
+
+_OUTPUT_SETTINGS = ("datestyle", "intervalstyle", "timezone", "extra_float_digits", "bytea_output")
+_TREE = re.compile(r"\{([A-Z]+) ([0-9]{1,10}) ([0-9]{1,10})\}")
+
+
+def action_text(action: ReferentialAction) -> str:
+    return action.name.replace("_", " ")
+
+
+@dataclass(frozen=True)
+class Definitions:
+    """Prints names as the session's search path needs them. `pretty` spares parentheses."""
+
+    context: StatementContext
+    pretty: bool = False
+
+    @cached_property
+    def _inventory(self) -> Inventory:
+        return inventory_of(self.context)
+
+    @cached_property
+    def _style(self) -> Hashable:
+        """Everything besides the catalog that the text depends on."""
+        path = (schema.oid for schema in self.context.catalog.path)
+        return (self.pretty, *path, *(self.context.settings[name] for name in _OUTPUT_SETTINGS))
+
+    def query(self, oid: int) -> str | None:
+        view = self._inventory.relation(oid)
+        if not (isinstance(view, Table | View) and view.query):
+            return None
+        return show_query(view, self.context.catalog, self.context, pretty=self.pretty) + ";"
+
+    def expression(self, stored: StoredSql, table: Table, column: Attribute | None = None) -> str:
+        type = column and column.type
+        catalog = self.context.catalog
+        return show_expression(stored, table, type, catalog, self.context, pretty=self.pretty)
+
+    def tree(self, text: str) -> str | None:
+        """What a `pg_node_tree` refers to, if that still exists."""
+        found = _TREE.fullmatch(text)
+        if not found:
+            return None
+        kind, member = found[1], int(found[3])
+        match self._inventory.relation(int(found[2])):
+            case Table() as table if kind == Tree.DEFAULT:
+                columns = (each for each in table.columns if each.id == member)
+                return next((self.column_expression(table, each) for each in columns), None)
+            case Table() as table if kind == Tree.CHECK:
+                checks = (each.condition for each in table.checks if each.oid == member)
+                return next((self.expression(each, table) for each in checks), None)
+            case Index() as index:
+                table = self._inventory.require(index.table_oid, Table)
+                parts = index_expressions(index) if kind == Tree.KEYS else [index.predicate]
+                return ", ".join(self.expression(each, table) for each in parts if each)
+            case _:
+                return None
+
+    def column_expression(self, table: Table, column: Attribute) -> str | None:
+        if column.generated or column.default is None:
+            return column.generated and self.expression(column.generated, table, column)
+        # A query about one table's columns reads the defaults of all, so they are kept.
+        known, key = self._inventory.defaults, (column.default, column.type, self._style)
+        if key not in known:
+            known[key] = self.expression(column.default, table, column)
+        return known[key]
+
+    def constraint(self, constraint: Constraint) -> str:
+        table = constraint.table
+        match constraint.definition:
+            case Key() as key:
+                text = self._key(key, table)
+            case Check(condition=condition):
+                text = f"CHECK ({self.expression(condition, table)})"
+            case ForeignKey() as key:
+                text = f"FOREIGN KEY ({_names(table, key.columns)}) {self._references(key, table)}"
+            case Attribute(name=name):
+                text = f"NOT NULL {quote_identifier(name)}"
+        if not constraint.enforced:
+            return f"{text} NOT ENFORCED"
+        return text if constraint.valid else f"{text} NOT VALID"
+
+    def _key(self, key: Key, table: Table) -> str:
+        kind = "PRIMARY KEY" if key.primary else "UNIQUE"
+        nulls = "" if key.nulls_distinct else " NULLS NOT DISTINCT"
+        text = f"{kind}{nulls} ({_names(table, key.columns)})"
+        include = self._inventory.require(key.index_oid, Index).include
+        return f"{text} INCLUDE ({_names(table, include)})" if include else text
+
+    def _references(self, key: ForeignKey, table: Table) -> str:
+        target = self._inventory.require(key.target_oid, Table)
+        name = relation_name(target, self.context.catalog)
+        clauses = [f"REFERENCES {name}({_names(target, key.target_columns)})"]
+        if key.match_full:
+            clauses.append("MATCH FULL")
+        for event, action in (("UPDATE", key.on_update), ("DELETE", key.on_delete)):
+            if action is not ReferentialAction.NO_ACTION:
+                clauses.append(f"ON {event} {action_text(action)}")
+        if key.on_delete_columns:
+            clauses.append(f"({_names(table, key.on_delete_columns)})")
+        return " ".join(clauses)
+
+    def index(self, index: Index) -> str:
+        table = self._inventory.require(index.table_oid, Table)
+        name = (relation_name if self.pretty else qualified_name)(table, self.context.catalog)
+        keys = ", ".join(self.index_key(index, each) + _ordering(each) for each in index.columns)
+        clauses = [
+            f"CREATE {'UNIQUE ' if index.unique else ''}INDEX {quote_identifier(index.name)}",
+            f"ON {name} USING {index.method} ({keys})",
+        ]
+        if index.include:
+            clauses.append(f"INCLUDE ({_names(table, index.include)})")
+        if not index.nulls_distinct:
+            clauses.append("NULLS NOT DISTINCT")
+        if index.options:
+            options = (each.partition("=") for each in index.options)
+            clauses.append(
+                f"WITH ({', '.join(f'{it[0]}={quote_literal(it[2])}' for it in options)})"
+            )
+        if index.predicate:
+            clauses.append(f"WHERE {self.expression(index.predicate, table)}")
+        return " ".join(clauses)
+
+    def index_key(self, index: Index, key: IndexColumn) -> str:
+        table = self._inventory.require(index.table_oid, Table)
+        if isinstance(key.column, int):
+            return _names(table, [key.column])
+        text = self.expression(key.column, table)
+        is_call = isinstance(parse_expression(key.column.text), s.Call | s.SpecialForm)
+        return text if is_call else f"({text})"
+
+
+def _names(table: Table, columns: Iterable[int]) -> str:
+    return ", ".join(quote_identifier(table.column(id).name) for id in columns)
+
+
+def _ordering(key: IndexColumn) -> str:
+    direction = " DESC" if key.descending else ""
+    if key.nulls_first == key.descending:
+        return direction
+    return f"{direction} NULLS {'FIRST' if key.nulls_first else 'LAST'}"

@@ -1,0 +1,73 @@
+"""Functions about kinds of object that Howdah does not have, which clients call all the same.
+
+PostgreSQL answers NULL for an OID that names no such object, and here none does.
+"""
+
+from ...values.functions.declare import Volatility, function, set_returning
+from ...values.types import (
+    BOOL,
+    INT4,
+    INT8,
+    NAME,
+    OID,
+    RECORD,
+    REGCLASS,
+    TEXT,
+    TIMESTAMPTZ,
+    Field,
+    Type,
+    array_of,
+)
+
+_NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
+    ("pg_get_triggerdef", (OID,), TEXT),
+    ("pg_get_triggerdef", (OID, BOOL), TEXT),
+    ("pg_partition_root", (REGCLASS,), REGCLASS),
+    ("pg_get_replica_identity_index", (REGCLASS,), REGCLASS),
+    ("pg_last_xact_replay_timestamp", (), TIMESTAMPTZ),
+    ("pg_get_partkeydef", (OID,), TEXT),
+    ("pg_get_partition_constraintdef", (OID,), TEXT),
+    ("pg_get_statisticsobjdef", (OID,), TEXT),
+    ("pg_get_statisticsobjdef_columns", (OID,), TEXT),
+    ("pg_get_statisticsobjdef_expressions", (OID,), array_of(TEXT)),
+    ("pg_get_function_sqlbody", (OID,), TEXT),
+    ("pg_statistics_obj_is_visible", (OID,), BOOL),
+    ("pg_opclass_is_visible", (OID,), BOOL),
+    ("pg_opfamily_is_visible", (OID,), BOOL),
+    ("pg_conversion_is_visible", (OID,), BOOL),
+    ("pg_ts_config_is_visible", (OID,), BOOL),
+    ("pg_ts_dict_is_visible", (OID,), BOOL),
+    ("pg_ts_parser_is_visible", (OID,), BOOL),
+    ("pg_ts_template_is_visible", (OID,), BOOL),
+    # As in the statistics views, a counter that is not kept is NULL.
+    ("pg_stat_get_numscans", (OID,), INT8),
+)
+_PARTITION_COLUMNS = (
+    Field("relid", REGCLASS),
+    Field("parentrelid", REGCLASS),
+    Field("isleaf", BOOL),
+    Field("level", INT4),
+)
+_EXTENSION_COLUMNS = (Field("name", NAME), Field("default_version", TEXT), Field("comment", TEXT))
+
+
+def _nothing(*arguments: object) -> None:
+    return None
+
+
+for _name, _parameters, _result in _NO_SUCH_OBJECT:
+    function(_name, _parameters, _result, volatility=Volatility.STABLE)(_nothing)
+
+
+@set_returning("pg_partition_ancestors", (REGCLASS,), REGCLASS, columns=(Field("relid", REGCLASS),))
+@set_returning("pg_partition_tree", (REGCLASS,), RECORD, columns=_PARTITION_COLUMNS)
+@set_returning("pg_available_extensions", (), RECORD, columns=_EXTENSION_COLUMNS)
+def _no_rows(*arguments: object) -> tuple[()]:
+    return ()
+
+
+@function("pg_is_in_recovery", (), BOOL, volatility=Volatility.VOLATILE)
+@function("pg_jit_available", (), BOOL, volatility=Volatility.VOLATILE)
+@function("row_security_active", (OID,), BOOL, volatility=Volatility.STABLE)
+def _never(*arguments: object) -> bool:
+    return False

@@ -1,0 +1,120 @@
+"""Functions between objects and their names: visibility, `format_type` and `to_reg*`."""
+
+from functools import partial
+
+from ...catalog.objects import Relation, Schema, Sequence, Table
+from ...exec.context import StatementContext
+from ...planner.deparse.names import is_visible, qualified_name, type_name
+from ...values import types as t
+from ...values.codecs import codec
+from ...values.errors import SqlError, SqlState
+from ...values.types import Type
+from ..inventory import inventory_of
+from ..object_names import is_routine_visible, object_name, object_oid
+from ..routines import operators, routines
+from ..type_facts import COLLATIONS
+from .declare import catalog_function
+
+_WITH_MODIFIERS = (t.BPCHAR, t.VARCHAR, t.NUMERIC, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ, t.INTERVAL)
+_NOT_FOUND = (
+    *(SqlState.UNDEFINED_TABLE, SqlState.UNDEFINED_OBJECT, SqlState.INVALID_SCHEMA_NAME),
+    *(SqlState.UNDEFINED_FUNCTION, SqlState.AMBIGUOUS_FUNCTION, SqlState.INVALID_NAME),
+    SqlState.INVALID_TEXT_REPRESENTATION,
+)
+
+
+@catalog_function("format_type", (t.OID, t.INT4), t.TEXT, strict=False)
+def format_type(context: StatementContext, oid: int | None, modifier: int | None) -> str | None:
+    if oid is None:
+        return None
+    type = inventory_of(context).types.get(oid)
+    if type is None:
+        return "???" if oid else "-"
+    if modifier is None or not (type.element or type).is_a(*_WITH_MODIFIERS):
+        return object_name(t.REGTYPE, oid, context)
+    return type_name(type.with_modifier(modifier), context.catalog)
+
+
+@catalog_function("pg_get_userbyid", (t.OID,), t.NAME)
+def role_name(context: StatementContext, oid: int) -> str:
+    names = (role.name for role in inventory_of(context).roles if role.oid == oid)
+    return next(names, f"unknown (OID={oid})")
+
+
+@catalog_function("pg_table_is_visible", (t.OID,), t.BOOL)
+def table_is_visible(context: StatementContext, oid: int) -> bool | None:
+    relation = inventory_of(context).relation(oid)
+    return relation and is_visible(relation, context.catalog)
+
+
+@catalog_function("pg_type_is_visible", (t.OID,), t.BOOL)
+def type_is_visible(context: StatementContext, oid: int) -> bool | None:
+    type = inventory_of(context).types.get(oid)
+    if type is None:
+        return None
+    home = inventory_of(context).type_home(type)
+    if isinstance(home, Relation):
+        return is_visible(home, context.catalog)
+    found = context.catalog.type((type.name,))
+    return found.is_a(type) if found else home is None
+
+
+@catalog_function("pg_function_is_visible", (t.OID,), t.BOOL)
+def function_is_visible(context: StatementContext, oid: int) -> bool | None:
+    routine = routines(context.catalog.extensions).get(oid)
+    return routine and is_routine_visible(routine, context)
+
+
+@catalog_function("pg_operator_is_visible", (t.OID,), t.BOOL)
+def operator_is_visible(context: StatementContext, oid: int) -> bool | None:
+    return oid in operators() or None
+
+
+@catalog_function("pg_collation_is_visible", (t.OID,), t.BOOL)
+def collation_is_visible(context: StatementContext, oid: int) -> bool | None:
+    return oid in COLLATIONS or None
+
+
+@catalog_function("pg_my_temp_schema", (), t.OID)
+def my_temporary_schema(context: StatementContext) -> int:
+    schema = context.catalog.temporary_schema
+    return schema.oid if schema else 0
+
+
+@catalog_function("pg_is_other_temp_schema", (t.OID,), t.BOOL)
+def is_other_temporary_schema(context: StatementContext, oid: int) -> bool:
+    schema = inventory_of(context).get(oid, Schema)
+    return schema is not None and schema.temporary and oid != my_temporary_schema(context)
+
+
+@catalog_function("pg_get_serial_sequence", (t.TEXT, t.TEXT), t.TEXT)
+def serial_sequence(context: StatementContext, table_name: str, column_name: str) -> str | None:
+    db = inventory_of(context)
+    oid = object_oid(t.REGCLASS, table_name, context)
+    table = db.get(oid, Table)
+    column = table and next((each for each in table.columns if each.name == column_name), None)
+    if column is None:
+        message = f'column "{column_name}" of relation "{db.name(oid)}" does not exist'
+        raise SqlError(SqlState.UNDEFINED_COLUMN, message)
+    for each in db.catalog.dependents(oid):
+        if isinstance(each, Sequence) and each.owned_by == (oid, column.id):
+            return qualified_name(each, context.catalog)
+    return None
+
+
+def _to_oid(kind: Type, context: StatementContext, name: str) -> int | None:
+    try:
+        return codec(kind, context).parse(name)
+    except SqlError as error:
+        if error.state in _NOT_FOUND:
+            return None
+        raise
+
+
+@catalog_function("to_regtypemod", (t.TEXT,), t.INT4)
+def to_modifier(context: StatementContext, name: str) -> int | None:
+    return _to_oid(t.REGTYPE, context, name) and context.type_named(name).modifier
+
+
+for _kind in t.OBJECT_NAMES:
+    catalog_function(f"to_{_kind.name}", (t.TEXT,), _kind)(partial(_to_oid, _kind))

@@ -1,0 +1,129 @@
+"""Small functions that clients' catalog queries lean on."""
+
+from collections.abc import Iterator
+from typing import cast
+
+from ...catalog.objects import Index, Sequence, Table
+from ...exec.context import StatementContext
+from ...values import types as t
+from ...values.datum import Array
+from ...values.functions.declare import Volatility, function, set_returning
+from ...values.types import Field
+from ..inventory import inventory_of
+from ..members import RelationKind, relation_kind
+from ..object_names import object_name
+from ..tables.cluster import ACCESS_METHODS, DEFAULT_TABLESPACE_OID, UTF8
+from .declare import catalog_function
+
+_ENCODINGS = {0: "SQL_ASCII", UTF8: "UTF8", 8: "LATIN1", 24: "WIN1252"}
+_DELETE = 16
+_EVERY_WRITE = 28
+"""The bits of UPDATE, INSERT and DELETE."""
+_SEQUENCE_DATA = (Field("last_value", t.INT8), Field("is_called", t.BOOL))
+
+
+@function("pg_encoding_to_char", (t.INT4,), t.NAME, volatility=Volatility.STABLE)
+def encoding_name(number: int) -> str:
+    return _ENCODINGS.get(number, "")
+
+
+@function("pg_char_to_encoding", (t.NAME,), t.INT4, volatility=Volatility.STABLE)
+def encoding_number(name: str) -> int:
+    wanted = name.upper().replace("-", "")
+    return next((number for number, each in _ENCODINGS.items() if each == wanted), -1)
+
+
+@function("pg_tablespace_location", (t.OID,), t.TEXT, volatility=Volatility.STABLE)
+def tablespace_location(oid: int) -> str | None:
+    return "" if oid in (0, DEFAULT_TABLESPACE_OID) else None
+
+
+@catalog_function("pg_relation_is_publishable", (t.REGCLASS,), t.BOOL)
+def is_publishable(context: StatementContext, oid: int) -> bool | None:
+    return inventory_of(context).relation(oid) and False
+
+
+@catalog_function("pg_relation_is_updatable", (t.REGCLASS, t.BOOL), t.INT4)
+def updatable_events(context: StatementContext, oid: int, _with_triggers: bool) -> int:
+    db = inventory_of(context)
+    columns = db.writable_columns(db.relation(oid))
+    if columns is None:
+        return 0
+    return _EVERY_WRITE if columns or db.get(oid, Table) else _DELETE
+
+
+@catalog_function("pg_column_is_updatable", (t.REGCLASS, t.INT2, t.BOOL), t.BOOL)
+def is_updatable(context: StatementContext, oid: int, column: int, _with_triggers: bool) -> bool:
+    db = inventory_of(context)
+    return column in (db.writable_columns(db.relation(oid)) or ())
+
+
+@catalog_function("pg_relation_filenode", (t.REGCLASS,), t.OID)
+def file_node(context: StatementContext, oid: int) -> int | None:
+    relation = inventory_of(context).relation(oid)
+    return oid if relation and relation_kind(relation) is not RelationKind.VIEW else None
+
+
+@catalog_function("pg_basetype", (t.REGTYPE,), t.REGTYPE)
+def base_type(context: StatementContext, oid: int) -> int | None:
+    """There are no domains, so every type is its own base."""
+    return oid if oid in inventory_of(context).types else None
+
+
+@catalog_function("_pg_index_position", (t.OID, t.INT2), t.INT4)
+def index_position(context: StatementContext, oid: int, column: int) -> int | None:
+    index = inventory_of(context).get(oid, Index)
+    columns = [*(each.column for each in index.columns), *index.include] if index else []
+    return columns.index(column) + 1 if column in columns else None
+
+
+@catalog_function(
+    "pg_get_sequence_data",
+    (t.REGCLASS,),
+    t.RECORD,
+    columns=_SEQUENCE_DATA,
+    volatility=Volatility.VOLATILE,
+)
+def sequence_data(context: StatementContext, oid: int) -> tuple[int | None, bool | None]:
+    sequence = inventory_of(context).get(oid, Sequence)
+    return context.transaction.sequences.state(sequence) if sequence else (None, None)
+
+
+@set_returning(
+    "pg_options_to_table",
+    (t.array_of(t.TEXT),),
+    t.RECORD,
+    columns=(Field("option_name", t.TEXT), Field("option_value", t.TEXT)),
+)
+def options_to_table(options: Array) -> Iterator[tuple[str, str | None]]:
+    for option in filter(None, options.elements):
+        name, equals, value = str(option).partition("=")
+        yield name, value if equals else None
+
+
+@catalog_function("oidvectortypes", (t.OIDVECTOR,), t.TEXT)
+def type_names(context: StatementContext, oids: Array) -> str:
+    return ", ".join(object_name(t.REGTYPE, cast(int, oid), context) for oid in oids.elements)
+
+
+@catalog_function("pg_index_column_has_property", (t.REGCLASS, t.INT4, t.TEXT), t.BOOL)
+def index_order(context: StatementContext, oid: int, place: int, name: str) -> bool | None:
+    index = inventory_of(context).get(oid, Index)
+    if index is None or not 0 < place <= len(index.columns):
+        return None
+    key, ordered = index.columns[place - 1], index.method == "btree"
+    properties = {
+        "orderable": True,
+        "asc": not key.descending,
+        "desc": key.descending,
+        "nulls_first": key.nulls_first,
+        "nulls_last": not key.nulls_first,
+    }
+    return properties.get(name.lower()) and ordered
+
+
+@function("pg_indexam_has_property", (t.OID, t.TEXT), t.BOOL, volatility=Volatility.STABLE)
+def method_property(oid: int, name: str) -> bool | None:
+    is_index = oid in ACCESS_METHODS.values() and oid != ACCESS_METHODS["heap"]
+    known = is_index and name.lower() in ("can_order", "can_unique")
+    return oid == ACCESS_METHODS["btree"] if known else None

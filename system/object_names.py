@@ -1,0 +1,170 @@
+"""Values of `regclass` and its kin: from a name to an OID, and back."""
+
+from collections.abc import Callable
+
+from ..catalog.objects import PG_CATALOG_OID, Relation, Schema
+from ..exec.context import StatementContext
+from ..planner.deparse.names import plain_type_name, relation_name
+from ..planner.parse import parse_name, parse_type_name, quote_identifier
+from ..planner.parse.syntax import Name
+from ..values.errors import SqlError, SqlState
+from ..values.types import REGCLASS, REGNAMESPACE, REGPROC, REGPROCEDURE, REGROLE, REGTYPE, Type
+from .inventory import inventory_of
+from .routines import Routine, routines, routines_by_name
+from .type_facts import VALUELESS_TYPES
+
+
+def object_oid(kind: Type, name: str, context: StatementContext) -> int:
+    return _READERS[kind.oid](name, context)
+
+
+def object_name(kind: Type, oid: int, context: StatementContext) -> str:
+    """An OID that names nothing is shown as its number."""
+    return _WRITERS[kind.oid](oid, context) or str(oid)
+
+
+def require_schema(name: str, context: StatementContext) -> Schema:
+    schema = context.catalog.schema(name)
+    if schema is None:
+        raise SqlError(SqlState.INVALID_SCHEMA_NAME, f'schema "{name}" does not exist')
+    return schema
+
+
+def require_role(name: str, context: StatementContext) -> int:
+    for role in inventory_of(context).roles:
+        if role.name == name:
+            return role.oid
+    raise SqlError(SqlState.UNDEFINED_OBJECT, f'role "{name}" does not exist')
+
+
+def is_routine_visible(routine: Routine, context: StatementContext) -> bool:
+    return any(schema.oid == routine.schema_oid for schema in context.catalog.path)
+
+
+def _single_name(text: str) -> str:
+    name, *more = parse_name(text)
+    if more:
+        raise SqlError(SqlState.INVALID_NAME, "invalid name syntax")
+    return name
+
+
+def _relation_oid(text: str, context: StatementContext) -> int:
+    name = parse_name(text)
+    if relation := context.catalog.relation(name):
+        return relation.oid
+    raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{".".join(name)}" does not exist')
+
+
+def _type_oid(text: str, context: StatementContext) -> int:
+    name = parse_type_name(text)
+    valueless = VALUELESS_TYPES.get(name.name[-1])
+    if valueless and name.name[:-1] in ((), ("pg_catalog",)) and not name.is_array:
+        return valueless.oid
+    relation = None if context.catalog.type(name.name) else context.catalog.relation(name.name)
+    if row_type := relation and inventory_of(context).row_types.get(relation.oid):
+        return row_type.array_oid if name.is_array else row_type.oid
+    return context.type_named(text).oid
+
+
+def _routines_named(name: Name, context: StatementContext) -> list[int]:
+    schemas = context.catalog.path if len(name) == 1 else [context.catalog.schema(name[-2])]
+    searched = {schema.oid for schema in schemas if schema}
+    oids = routines_by_name(context.catalog.extensions).get(name[-1], ())
+    return [oid for oid in oids if routines(context.catalog.extensions)[oid].schema_oid in searched]
+
+
+def _only_routine(oids: list[int], text: str) -> int:
+    if not oids:
+        raise SqlError(SqlState.UNDEFINED_FUNCTION, f'function "{text}" does not exist')
+    if len(oids) > 1:
+        raise SqlError(SqlState.AMBIGUOUS_FUNCTION, f'more than one function named "{text}"')
+    return oids[0]
+
+
+def _signature_oid(text: str, context: StatementContext) -> int:
+    name, opened, rest = text.rstrip().partition("(")
+    if not opened or not rest.endswith(")"):
+        message = f"expected a {'right' if opened else 'left'} parenthesis"
+        raise SqlError(SqlState.INVALID_TEXT_REPRESENTATION, message)
+    wanted = [_type_oid(each, context) for each in _split_types(rest[:-1])]
+    named = _routines_named(parse_name(name), context)
+    fitting = [
+        oid
+        for oid in named
+        if [it.oid for it in routines(context.catalog.extensions)[oid].parameters] == wanted
+    ]
+    return _only_routine(fitting, text)
+
+
+def _split_types(text: str) -> list[str]:
+    """At the commas, but for those in a modifier."""
+    types: list[str] = []
+    for part in text.split(",") if text.strip() else ():
+        if types and types[-1].count("(") > types[-1].count(")"):
+            types[-1] += f",{part}"
+        else:
+            types.append(part)
+    return types
+
+
+def _relation_name(oid: int, context: StatementContext) -> str | None:
+    relation = inventory_of(context).relation(oid)
+    return relation and relation_name(relation, context.catalog)
+
+
+def _type_name(oid: int, context: StatementContext) -> str | None:
+    db = inventory_of(context)
+    type = db.types.get(oid)
+    if type and isinstance(home := db.type_home(type), Relation):
+        return relation_name(home, context.catalog) + "[]" * bool(type.element)
+    return type and plain_type_name(type, context.catalog)
+
+
+def _schema_name(oid: int, context: StatementContext) -> str | None:
+    schema = inventory_of(context).get(oid, Schema)
+    return schema and quote_identifier(schema.name)
+
+
+def _role_name(oid: int, context: StatementContext) -> str | None:
+    roles = inventory_of(context).roles
+    return next((quote_identifier(role.name) for role in roles if role.oid == oid), None)
+
+
+def _spelled(routine: Routine, *, qualified: bool) -> str:
+    schema = "pg_catalog" if routine.schema_oid == PG_CATALOG_OID else "information_schema"
+    return (f"{schema}." if qualified else "") + quote_identifier(routine.name)
+
+
+def _routine_name(oid: int, context: StatementContext) -> str | None:
+    routine = routines(context.catalog.extensions).get(oid)
+    return routine and _spelled(
+        routine, qualified=_routines_named((routine.name,), context) != [oid]
+    )
+
+
+def _signature(oid: int, context: StatementContext) -> str | None:
+    routine = routines(context.catalog.extensions).get(oid)
+    if routine is None:
+        return None
+    types = ",".join(plain_type_name(each, context.catalog) for each in routine.parameters)
+    return f"{_spelled(routine, qualified=not is_routine_visible(routine, context))}({types})"
+
+
+_READERS: dict[int, Callable[[str, StatementContext], int]] = {
+    REGCLASS.oid: _relation_oid,
+    REGTYPE.oid: _type_oid,
+    REGNAMESPACE.oid: lambda text, context: require_schema(_single_name(text), context).oid,
+    REGROLE.oid: lambda text, context: require_role(_single_name(text), context),
+    REGPROC.oid: lambda text, context: _only_routine(
+        _routines_named(parse_name(text), context), text
+    ),
+    REGPROCEDURE.oid: _signature_oid,
+}
+_WRITERS: dict[int, Callable[[int, StatementContext], str | None]] = {
+    REGCLASS.oid: _relation_name,
+    REGTYPE.oid: _type_name,
+    REGNAMESPACE.oid: _schema_name,
+    REGROLE.oid: _role_name,
+    REGPROC.oid: _routine_name,
+    REGPROCEDURE.oid: _signature,
+}

@@ -1,0 +1,112 @@
+"""The built-in functions and operators, with the OIDs that the catalogs know them by."""
+
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import TypeVar
+
+from ..catalog.objects import FIRST_USER_OID, PG_CATALOG_OID
+from ..catalog.reader import Extension
+from ..planner.deparse.names import is_true_array
+from ..values.functions import all_functions
+from ..values.functions.declare import Function, Kind
+from ..values.types import ANYARRAY, ANYENUM, BYTEA, Category, Type, array_of
+from .builtins import INFORMATION_SCHEMA_OID
+from .type_facts import CSTRING, INTERNAL, LISTED_TYPES, io_function
+
+T = TypeVar("T")
+
+_FIRST_ADDED_OID = 2_100_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Routine:
+    name: str
+    parameters: tuple[Type, ...]
+    """A variadic one is the array type that PostgreSQL declares."""
+    result: Type
+    function: Function | None = None
+    """None for a type's input and output functions, which are its codec and cannot be called."""
+
+    @property
+    def kind(self) -> Kind:
+        return self.function.kind if self.function else Kind.SCALAR
+
+    @property
+    def schema_oid(self) -> int:
+        return INFORMATION_SCHEMA_OID if self.name.startswith("_pg_") else PG_CATALOG_OID
+
+
+@lru_cache(maxsize=16)
+def routines(extensions: tuple[Extension, ...] = ()) -> Mapping[int, Routine]:
+    """The built-in ones, and the functions among `extensions`."""
+    added = enumerate((it for it in extensions if isinstance(it, Function)), _FIRST_ADDED_OID)
+    return {**_built_in(), **{oid: Routine(f.name, f.parameters, f.result, f) for oid, f in added}}
+
+
+@cache
+def _built_in() -> Mapping[int, Routine]:
+    callable_ = (each for each in _declared() if each.kind not in (Kind.OPERATOR, Kind.SYNTAX))
+    found = {(each.name, each.parameters): each for each in (*_io_routines(), *callable_)}
+    return numbered((_signature(each), each) for each in found.values())
+
+
+@cache
+def operators() -> Mapping[int, Routine]:
+    return numbered((_signature(it), it) for it in _declared() if it.kind is Kind.OPERATOR)
+
+
+@lru_cache(maxsize=16)
+def routines_by_name(extensions: tuple[Extension, ...] = ()) -> Mapping[str, list[int]]:
+    oids: dict[str, list[int]] = {}
+    for oid, routine in routines(extensions).items():
+        oids.setdefault(routine.name, []).append(oid)
+    return oids
+
+
+def io_oid(type: Type, job: str) -> int:
+    name = io_function(type, job)
+    return routines_by_name()[name][0] if name else 0
+
+
+def numbered(items: Iterable[tuple[str, T]]) -> dict[int, T]:
+    """Each item under a built-in OID that follows from its signature, so that few ever move."""
+    found: dict[int, T] = {}
+    for signature, item in sorted(items, key=lambda pair: pair[0]):
+        oid = zlib.crc32(signature.encode()) % FIRST_USER_OID
+        while not oid or oid in found:
+            oid = (oid + 1) % FIRST_USER_OID
+        found[oid] = item
+    return found
+
+
+def _signature(routine: Routine) -> str:
+    return f"{routine.name}{routine.parameters}"
+
+
+def _declared() -> Iterator[Routine]:
+    for name, overloads in all_functions().items():
+        if not name.startswith("$"):
+            yield from (Routine(name, _parameters(it), it.result, it) for it in overloads)
+
+
+def _parameters(function: Function) -> tuple[Type, ...]:
+    if function.variadic and function.parameters[-1].array_oid:
+        return (*function.parameters[:-1], array_of(function.parameters[-1]))
+    return function.parameters
+
+
+def _io_routines() -> Iterator[Routine]:
+    any_enum = Type(0, "", "", Category.ENUM)
+    for type in (*LISTED_TYPES, any_enum):
+        value = ANYARRAY if is_true_array(type) else ANYENUM if type is any_enum else type
+        signatures = {
+            "in": (CSTRING, value),
+            "out": (value, CSTRING),
+            "recv": (INTERNAL, value),
+            "send": (value, BYTEA),
+        }
+        for job, (parameter, result) in signatures.items():
+            if name := io_function(type, job):
+                yield Routine(name, (parameter,), result)

@@ -1,0 +1,157 @@
+"""Constraints, as `pg_constraint` and the standard's views show them."""
+
+from collections.abc import Iterable
+
+from ...catalog.objects import Attribute, Check, ForeignKey, Index, Key, Relation, Table
+from ...exec.context import StatementContext
+from ..definitions import Definitions, Tree, action_text
+from ..inventory import Inventory
+from ..members import Constraint, ConstraintKind
+from ..rows import Rows, array, from_catalog, from_relations, from_session, rows
+from .standard import yes_or_no
+
+_KEYS = (ConstraintKind.PRIMARY_KEY, ConstraintKind.UNIQUE, ConstraintKind.FOREIGN_KEY)
+
+
+@from_relations("pg_constraint")
+def constraints(db: Inventory, relations: Iterable[Relation]) -> Rows:
+    return rows(
+        (it for each in relations if isinstance(each, Table) for it in db.constraints_of(each)),
+        oid=lambda it: it.oid,
+        conname=lambda it: it.name,
+        connamespace=lambda it: it.table.parent_oid,
+        contype=lambda it: it.kind,
+        conenforced=lambda it: it.enforced,
+        convalidated=lambda it: it.valid,
+        conrelid=lambda it: it.table.oid,
+        conindid=lambda it: _index_oid(it, db),
+        confrelid=lambda it: it.foreign_key.target_oid if it.foreign_key else 0,
+        confupdtype=lambda it: it.foreign_key.on_update if it.foreign_key else " ",
+        confdeltype=lambda it: it.foreign_key.on_delete if it.foreign_key else " ",
+        confmatchtype=lambda it: "sf"[it.foreign_key.match_full] if it.foreign_key else " ",
+        conislocal=True,
+        connoinherit=lambda it: it.kind in _KEYS,
+        conkey=lambda it: array(it.columns),
+        confkey=lambda it: it.foreign_key and array(it.foreign_key.target_columns),
+        confdelsetcols=lambda it: it.foreign_key and array(it.foreign_key.on_delete_columns),
+        conbin=lambda it: (
+            Tree.CHECK.of(it.table.oid, it.oid) if it.kind is ConstraintKind.CHECK else None
+        ),
+    )
+
+
+def _index_oid(constraint: Constraint, db: Inventory) -> int:
+    match constraint.definition:
+        case Key(index_oid=oid):
+            return oid
+        case ForeignKey() as key:
+            return db.referenced_index(key)
+        case _:
+            return 0
+
+
+@from_catalog("table_constraints")
+def table_constraints(db: Inventory) -> Rows:
+    return (
+        rows(
+            db.constraints,
+            constraint_type=lambda it: (
+                it.kind.name.replace("_", " ") if it.kind in _KEYS else "CHECK"
+            ),
+            is_deferrable="NO",
+            initially_deferred="NO",
+            enforced=lambda it: yes_or_no(it.enforced),
+            nulls_distinct=_nulls_distinct,
+        )
+        .naming("constraint", db, lambda it: it)
+        .naming("table", db, lambda it: it.table)
+    )
+
+
+def _nulls_distinct(constraint: Constraint) -> str | None:
+    key = constraint.definition
+    return yes_or_no(key.nulls_distinct) if isinstance(key, Key) and not key.primary else None
+
+
+@from_catalog("key_column_usage")
+def key_column_usage(db: Inventory) -> Rows:
+    keys = (each for each in db.constraints if each.kind in _KEYS)
+    return (
+        rows(
+            ((key, place) for key in keys for place in range(len(key.columns))),
+            column_name=lambda it: it[0].table.column(it[0].columns[it[1]]).name,
+            ordinal_position=lambda it: it[1] + 1,
+            position_in_unique_constraint=lambda it: _place_in_target(it[0].foreign_key, it[1], db),
+        )
+        .naming("constraint", db, lambda it: it[0])
+        .naming("table", db, lambda it: it[0].table)
+    )
+
+
+def _place_in_target(key: ForeignKey | None, place: int, db: Inventory) -> int | None:
+    index = key and db.get(db.referenced_index(key), Index)
+    if key is None or index is None:
+        return None
+    return [each.column for each in index.columns].index(key.target_columns[place]) + 1
+
+
+@from_catalog("referential_constraints")
+def referential_constraints(db: Inventory) -> Rows:
+    def target(constraint: Constraint) -> Key | None:
+        return db.keys_by_index.get(_index_oid(constraint, db))
+
+    return rows(
+        (each for each in db.constraints if each.foreign_key),
+        unique_constraint_catalog=lambda it: target(it) and db.database.name,
+        unique_constraint_schema=lambda it: target(it) and db.schema_name(_used_table(it, db)),
+        unique_constraint_name=lambda it: (key := target(it)) and key.name,
+        match_option=lambda it: "FULL" if it.foreign_key and it.foreign_key.match_full else "NONE",
+        update_rule=lambda it: it.foreign_key and action_text(it.foreign_key.on_update),
+        delete_rule=lambda it: it.foreign_key and action_text(it.foreign_key.on_delete),
+    ).naming("constraint", db, lambda it: it)
+
+
+def _used_table(constraint: Constraint, db: Inventory) -> Table:
+    key = constraint.foreign_key
+    return db.require(key.target_oid, Table) if key else constraint.table
+
+
+@from_catalog("constraint_table_usage")
+def constraint_table_usage(db: Inventory) -> Rows:
+    return (
+        rows(
+            (each for each in db.constraints if each.kind in _KEYS),
+        )
+        .naming("constraint", db, lambda it: it)
+        .naming("table", db, lambda it: _used_table(it, db))
+    )
+
+
+@from_catalog("constraint_column_usage")
+def constraint_column_usage(db: Inventory) -> Rows:
+    return (
+        rows(
+            (
+                (each, id)
+                for each in db.constraints
+                for id in (each.foreign_key.target_columns if each.foreign_key else each.columns)
+            ),
+            column_name=lambda it: _used_table(it[0], db).column(it[1]).name,
+        )
+        .naming("constraint", db, lambda it: it[0])
+        .naming("table", db, lambda it: _used_table(it[0], db))
+    )
+
+
+@from_session("check_constraints")
+def check_constraints(db: Inventory, context: StatementContext) -> Rows:
+    def clause(constraint: Constraint) -> str:
+        check = constraint.definition
+        if isinstance(check, Check):
+            return Definitions(context).expression(check.condition, constraint.table)
+        return f"{check.name} IS NOT NULL"
+
+    return rows(
+        (it for it in db.constraints if isinstance(it.definition, Check | Attribute)),
+        check_clause=clause,
+    ).naming("constraint", db, lambda it: it)

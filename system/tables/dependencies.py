@@ -1,0 +1,131 @@
+"""`pg_depend`: which object needs which, and which goes when another is dropped."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ...catalog.objects import (
+    FIRST_USER_OID,
+    Check,
+    EnumType,
+    ForeignKey,
+    Index,
+    NameKind,
+    Sequence,
+    StoredSql,
+    Table,
+)
+from ..builtins import catalog_table
+from ..inventory import Inventory
+from ..members import Address, Column, Constraint, index_expressions, own_columns
+from ..rows import Rows, from_catalog, rows
+
+
+class _Kind(StrEnum):
+    NORMAL = "n"
+    AUTOMATIC = "a"
+    INTERNAL = "i"
+
+
+@dataclass(frozen=True, slots=True)
+class _Dependency:
+    dependent: Address
+    needed: Address
+    kind: _Kind = _Kind.NORMAL
+
+
+@from_catalog("pg_depend")
+def dependencies(db: Inventory) -> Rows:
+    return rows(
+        dict.fromkeys(_all(db)),
+        classid=lambda it: catalog_table(it.dependent.catalog).oid,
+        objid=lambda it: it.dependent.oid,
+        objsubid=lambda it: it.dependent.column,
+        refclassid=lambda it: catalog_table(it.needed.catalog).oid,
+        refobjid=lambda it: it.needed.oid,
+        refobjsubid=lambda it: it.needed.column,
+        deptype=lambda it: it.kind,
+    )
+
+
+def _all(db: Inventory) -> Iterator[_Dependency]:
+    for enum in db.all_of(EnumType):
+        address = Address("pg_type", enum.oid)
+        yield _Dependency(address, Address("pg_namespace", enum.parent_oid))
+        yield _Dependency(Address("pg_type", enum.array_oid), address, _Kind.INTERNAL)
+    for oid, type in db.row_types.items():
+        address = Address("pg_type", type.oid)
+        yield _Dependency(address, Address("pg_class", oid), _Kind.INTERNAL)
+        yield _Dependency(Address("pg_type", type.array_oid), address, _Kind.INTERNAL)
+    for relation in db.relations:
+        address = Address("pg_class", relation.oid)
+        if isinstance(relation, Index):
+            yield from _of_index(relation, db)
+        elif relation.oid >= FIRST_USER_OID:
+            yield _Dependency(address, Address("pg_namespace", relation.parent_oid))
+        if isinstance(relation, Sequence) and (owner := relation.owned_by):
+            kind = _Kind.INTERNAL if owner in db.identity_sequences else _Kind.AUTOMATIC
+            yield _Dependency(address, Address("pg_class", *owner), kind)
+    for view in db.with_queries:
+        rule = Address("pg_rewrite", db.member_oids.rule(view))
+        yield _Dependency(rule, Address("pg_class", view.oid), _Kind.INTERNAL)
+        yield from _on_names(rule, view.query)
+    for column in db.columns:
+        yield from _of_column(column, db)
+    for constraint in db.constraints:
+        yield from _of_constraint(constraint, db)
+
+
+def _on_columns(
+    dependent: Address, table_oid: int, columns: Iterable[int], kind: _Kind = _Kind.NORMAL
+) -> Iterator[_Dependency]:
+    """On the whole table, if no column is used."""
+    for id in tuple(columns) or (0,):
+        yield _Dependency(dependent, Address("pg_class", table_oid, id), kind)
+
+
+def _on_names(dependent: Address, stored: StoredSql | None) -> Iterator[_Dependency]:
+    for name in stored.names if stored else ():
+        if name.oid < FIRST_USER_OID:
+            continue
+        if name.kind is NameKind.TYPE:
+            yield _Dependency(dependent, Address("pg_type", name.oid))
+        elif name.written or name.used_columns:
+            yield from _on_columns(dependent, name.oid, name.used_columns)
+
+
+def _of_index(index: Index, db: Inventory) -> Iterator[_Dependency]:
+    address = Address("pg_class", index.oid)
+    if key := db.keys_by_index.get(index.oid):
+        yield _Dependency(address, Address("pg_constraint", key.oid), _Kind.INTERNAL)
+        return
+    columns = [each.column for each in index.columns if isinstance(each.column, int)]
+    columns += index.include
+    for stored in filter(None, (*index_expressions(index), index.predicate)):
+        columns += own_columns(stored)
+    yield from _on_columns(address, index.table_oid, columns, _Kind.AUTOMATIC)
+
+
+def _of_column(column: Column, db: Inventory) -> Iterator[_Dependency]:
+    relation, attribute = column.relation, column.attribute
+    if attribute.type.oid >= FIRST_USER_OID and not isinstance(relation, Index):
+        address = Address("pg_class", relation.oid, attribute.id)
+        yield _Dependency(address, Address("pg_type", attribute.type.oid))
+    if column.expression and isinstance(relation, Table):
+        default = Address("pg_attrdef", db.member_oids.default(relation, attribute))
+        kind = _Kind.INTERNAL if attribute.generated else _Kind.AUTOMATIC
+        yield from _on_columns(default, relation.oid, [attribute.id], kind)
+        yield from _on_names(default, column.expression)
+
+
+def _of_constraint(constraint: Constraint, db: Inventory) -> Iterator[_Dependency]:
+    address = Address("pg_constraint", constraint.oid)
+    yield from _on_columns(address, constraint.table.oid, constraint.columns, _Kind.AUTOMATIC)
+    match constraint.definition:
+        case Check(condition=condition):
+            yield from _on_names(address, condition)
+        case ForeignKey() as key:
+            yield from _on_columns(address, key.target_oid, key.target_columns)
+            yield _Dependency(address, Address("pg_class", db.referenced_index(key)))
+        case _:
+            pass

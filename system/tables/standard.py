@@ -1,0 +1,289 @@
+"""The views of `information_schema` on schemas, tables, columns, views and sequences."""
+
+from collections.abc import Callable
+
+from ...catalog.objects import (
+    FIRST_USER_OID,
+    NameKind,
+    Relation,
+    Sequence,
+    Table,
+    View,
+)
+from ...exec.context import StatementContext
+from ...planner.validate import check_option_of
+from ...values.types import Type
+from .. import type_facts
+from ..definitions import Definitions
+from ..inventory import Inventory
+from ..members import Column, RelationKind, own_columns, relation_kind
+from ..rows import Cell, Rows, from_catalog, from_session, rows
+
+_LISTED_KINDS = (RelationKind.TABLE, RelationKind.VIEW)
+
+
+def yes_or_no(truth: bool) -> str:
+    return "YES" if truth else "NO"
+
+
+def standard_type_name(type: Type) -> str:
+    if type.element:
+        return "ARRAY"
+    return "USER-DEFINED" if type.oid >= FIRST_USER_OID else type.sql_name
+
+
+def listed_tables(db: Inventory) -> list[Relation]:
+    return [each for each in db.relations if relation_kind(each) in _LISTED_KINDS]
+
+
+def listed_columns(db: Inventory) -> list[Column]:
+    listed = {each.oid for each in listed_tables(db)}
+    return [each for each in db.columns if each.relation.oid in listed and not each.dropped]
+
+
+@from_catalog("information_schema_catalog_name")
+def catalog_name(db: Inventory) -> Rows:
+    return rows([db.database.name], catalog_name=str)
+
+
+@from_catalog("schemata")
+def schemata(db: Inventory) -> Rows:
+    return rows(
+        db.schemas,
+        catalog_name=db.database.name,
+        schema_name=lambda it: it.name,
+        schema_owner=lambda it: db.name(it.owner_oid),
+    )
+
+
+@from_catalog("tables")
+def tables(db: Inventory) -> Rows:
+    def table_type(relation: Relation) -> str:
+        if db.catalog.is_temporary(relation):
+            return "LOCAL TEMPORARY"
+        return "VIEW" if relation_kind(relation) is RelationKind.VIEW else "BASE TABLE"
+
+    return rows(
+        listed_tables(db),
+        table_type=table_type,
+        is_insertable_into=lambda it: yes_or_no(bool(db.writable_columns(it))),
+        is_typed="NO",
+    ).naming("table", db, lambda it: it)
+
+
+@from_catalog("columns")
+def columns(db: Inventory) -> Rows:
+    def of_type(fact: Callable[[Type], str | int | None]) -> Cell[Column]:
+        return lambda it: fact(it.attribute.type)
+
+    def of_identity(
+        fact: Callable[[Sequence], str | int], otherwise: str | None = None
+    ) -> Cell[Column]:
+        def cell(column: Column) -> str | None:
+            sequence = db.identity_sequences.get((column.relation.oid, column.attribute.id))
+            return str(fact(sequence)) if sequence else otherwise
+
+        return cell
+
+    return rows(
+        listed_columns(db),
+        column_name=lambda it: it.attribute.name,
+        ordinal_position=lambda it: it.attribute.id,
+        is_nullable=lambda it: yes_or_no(not it.attribute.not_null),
+        data_type=of_type(standard_type_name),
+        character_maximum_length=of_type(type_facts.character_length),
+        character_octet_length=of_type(type_facts.octet_length),
+        numeric_precision=of_type(type_facts.numeric_precision),
+        numeric_precision_radix=of_type(type_facts.numeric_radix),
+        numeric_scale=of_type(type_facts.numeric_scale),
+        datetime_precision=of_type(type_facts.datetime_precision),
+        interval_type=of_type(type_facts.interval_type),
+        udt_catalog=db.database.name,
+        udt_schema=of_type(lambda type: db.name(db.type_schema(type))),
+        udt_name=of_type(lambda type: type.name),
+        dtd_identifier=lambda it: str(it.attribute.id),
+        is_self_referencing="NO",
+        is_identity=lambda it: yes_or_no(it.attribute.identity is not None),
+        identity_generation=lambda it: (
+            (kind := it.attribute.identity) and kind.name.replace("_", " ")
+        ),
+        identity_start=of_identity(lambda it: it.start),
+        identity_increment=of_identity(lambda it: it.increment),
+        identity_maximum=of_identity(lambda it: it.maximum),
+        identity_minimum=of_identity(lambda it: it.minimum),
+        identity_cycle=of_identity(lambda it: yes_or_no(it.cycle), "NO"),
+        is_generated=lambda it: "ALWAYS" if it.attribute.generated else "NEVER",
+        is_updatable=lambda it: yes_or_no(
+            isinstance(it.relation, Table)
+            or it.attribute.id in (db.writable_columns(it.relation) or ())
+        ),
+    ).naming("table", db, lambda it: it.relation)
+
+
+@from_session("columns")
+def column_expressions(db: Inventory, context: StatementContext) -> Rows:
+    definitions = Definitions(context)
+
+    def shown(column: Column) -> str | None:
+        if column.expression and isinstance(column.relation, Table):
+            return definitions.column_expression(column.relation, column.attribute)
+        return None
+
+    return rows(
+        listed_columns(db),
+        column_default=lambda it: None if it.attribute.generated else shown(it),
+        generation_expression=lambda it: it.attribute.generated and shown(it),
+    )
+
+
+@from_catalog("column_udt_usage")
+def column_types(db: Inventory) -> Rows:
+    return rows(
+        listed_columns(db),
+        udt_catalog=db.database.name,
+        udt_schema=lambda it: db.name(db.type_schema(it.attribute.type)),
+        udt_name=lambda it: it.attribute.type.name,
+        column_name=lambda it: it.attribute.name,
+    ).naming("table", db, lambda it: it.relation)
+
+
+@from_catalog("column_column_usage")
+def generated_from(db: Inventory) -> Rows:
+    return rows(
+        (
+            (table, column, id)
+            for table in db.all_of(Table)
+            for column in table.columns
+            if column.generated
+            for id in own_columns(column.generated)
+        ),
+        column_name=lambda it: it[0].column(it[2]).name,
+        dependent_column=lambda it: it[1].name,
+    ).naming("table", db, lambda it: it[0])
+
+
+@from_catalog("element_types")
+def element_types(db: Inventory) -> Rows:
+    return rows(
+        (
+            (each, element)
+            for each in listed_columns(db)
+            if (element := each.attribute.type.element)
+        ),
+        object_type="TABLE",
+        collection_type_identifier=lambda it: str(it[0].attribute.id),
+        data_type=lambda it: standard_type_name(it[1]),
+        udt_catalog=db.database.name,
+        udt_schema=lambda it: db.name(db.type_schema(it[1])),
+        udt_name=lambda it: it[1].name,
+        dtd_identifier=lambda it: f"a{it[0].attribute.id}",
+    ).naming("object", db, lambda it: it[0].relation)
+
+
+def _check_option(view: Relation) -> str:
+    option = check_option_of(view) if isinstance(view, View) else None
+    return (option or "none").upper()
+
+
+@from_session("views")
+def views(db: Inventory, context: StatementContext) -> Rows:
+    return rows(
+        (each for each in db.relations if relation_kind(each) is RelationKind.VIEW),
+        view_definition=lambda it: Definitions(context).query(it.oid),
+        check_option=_check_option,
+        is_updatable=lambda it: yes_or_no(bool(db.writable_columns(it))),
+        is_insertable_into=lambda it: yes_or_no(bool(db.writable_columns(it))),
+        is_trigger_updatable="NO",
+        is_trigger_deletable="NO",
+        is_trigger_insertable_into="NO",
+    ).naming("table", db, lambda it: it)
+
+
+def _view_sources(db: Inventory) -> list[tuple[View, Relation, tuple[int, ...]]]:
+    used: dict[tuple[int, int], set[int]] = {}
+    for view in db.all_of(View):
+        for name in view.query.names:
+            if name.kind is NameKind.RELATION and name.oid >= FIRST_USER_OID:
+                used.setdefault((view.oid, name.oid), set()).update(name.used_columns)
+    return [
+        (db.require(view_oid, View), source, tuple(sorted(ids)))
+        for (view_oid, oid), ids in used.items()
+        if (source := db.relation(oid)) and relation_kind(source) in _LISTED_KINDS
+    ]
+
+
+@from_catalog("view_table_usage")
+def view_table_usage(db: Inventory) -> Rows:
+    return (
+        rows(
+            _view_sources(db),
+        )
+        .naming("view", db, lambda it: it[0])
+        .naming("table", db, lambda it: it[1])
+    )
+
+
+@from_catalog("view_column_usage")
+def view_column_usage(db: Inventory) -> Rows:
+    return (
+        rows(
+            (
+                (view, column)
+                for view, source, ids in _view_sources(db)
+                for column in db.columns_of(source)
+                if column.attribute.id in ids
+            ),
+            column_name=lambda it: it[1].attribute.name,
+        )
+        .naming("view", db, lambda it: it[0])
+        .naming("table", db, lambda it: it[1].relation)
+    )
+
+
+@from_catalog("sequences")
+def sequences(db: Inventory) -> Rows:
+    return rows(
+        (each for each in db.all_of(Sequence) if each.owned_by not in db.identity_sequences),
+        data_type=lambda it: it.type.sql_name,
+        numeric_precision=lambda it: type_facts.numeric_precision(it.type),
+        numeric_precision_radix=2,
+        numeric_scale=0,
+        start_value=lambda it: str(it.start),
+        minimum_value=lambda it: str(it.minimum),
+        maximum_value=lambda it: str(it.maximum),
+        increment=lambda it: str(it.increment),
+        cycle_option=lambda it: yes_or_no(it.cycle),
+    ).naming("sequence", db, lambda it: it)
+
+
+@from_catalog("character_sets")
+def character_sets(db: Inventory) -> Rows:
+    return rows(
+        ["UTF8"],
+        character_set_name=str,
+        character_repertoire="UCS",
+        form_of_use=str,
+        default_collate_catalog=db.database.name,
+    )
+
+
+@from_catalog("collations")
+def collations(db: Inventory) -> Rows:
+    return rows(
+        type_facts.COLLATIONS.values(),
+        collation_catalog=db.database.name,
+        collation_schema="pg_catalog",
+        collation_name=str,
+        pad_attribute="NO PAD",
+    )
+
+
+@from_catalog("collation_character_set_applicability")
+def collations_by_character_set(db: Inventory) -> Rows:
+    return rows(
+        type_facts.COLLATIONS.values(),
+        collation_catalog=db.database.name,
+        collation_schema="pg_catalog",
+        collation_name=str,
+        character_set_name="UTF8",
+    )

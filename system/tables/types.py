@@ -1,0 +1,77 @@
+"""Types, the labels of enums, and casts."""
+
+from ...catalog.objects import BOOTSTRAP_ROLE_OID, EnumType
+from ...planner.deparse.names import is_true_array
+from ...values.casts.lookup import declared_casts
+from ...values.types import RECORD, UNKNOWN, Category, Type
+from .. import type_facts
+from ..acls import acl_column
+from ..inventory import Inventory
+from ..routines import io_oid, numbered
+from ..rows import Rows, from_catalog, rows
+
+_KINDS = {Category.ENUM: "e", Category.COMPOSITE: "c"}
+
+
+@from_catalog("pg_type")
+def types(db: Inventory) -> Rows:
+    return rows(
+        db.types.values(),
+        oid=lambda it: it.oid,
+        typname=lambda it: it.name,
+        typnamespace=db.type_schema,
+        typowner=lambda it: home.owner_oid if (home := db.type_home(it)) else BOOTSTRAP_ROLE_OID,
+        typlen=lambda it: it.size,
+        typbyval=type_facts.by_value,
+        typtype=_kind,
+        typcategory=lambda it: Category.PSEUDO if _is_record_array(it) else it.category,
+        typispreferred=lambda it: it.preferred,
+        typisdefined=True,
+        typdelim=",",
+        typrelid=lambda it: home.oid if _kind(it) == "c" and (home := db.type_home(it)) else 0,
+        typelem=lambda it: it.element.oid if it.element else 0,
+        typarray=lambda it: it.array_oid,
+        typinput=lambda it: io_oid(it, "in"),
+        typoutput=lambda it: io_oid(it, "out"),
+        typreceive=lambda it: io_oid(it, "recv"),
+        typsend=lambda it: io_oid(it, "send"),
+        typalign=type_facts.alignment,
+        typstorage=type_facts.storage,
+        typtypmod=-1,
+        typcollation=type_facts.collation,
+        typacl=lambda it: acl_column(db.get(it.oid, EnumType), db),
+    )
+
+
+def _is_record_array(type: Type) -> bool:
+    return is_true_array(type) and type.oid == RECORD.array_oid
+
+
+def _kind(type: Type) -> str:
+    if type.category is Category.PSEUDO or type.is_a(UNKNOWN) or _is_record_array(type):
+        return "p"
+    return _KINDS.get(type.category, "b")
+
+
+@from_catalog("pg_enum")
+def labels(db: Inventory) -> Rows:
+    return rows(
+        ((enum, place) for enum in db.all_of(EnumType) for place in range(len(enum.labels))),
+        oid=lambda it: db.member_oids.label(*it),
+        enumtypid=lambda it: it[0].oid,
+        enumsortorder=lambda it: it[1] + 1.0,
+        enumlabel=lambda it: it[0].labels[it[1]],
+    )
+
+
+@from_catalog("pg_cast")
+def casts(db: Inventory) -> Rows:
+    pairs = numbered((str(pair), pair) for pair in declared_casts())
+    return rows(
+        pairs,
+        oid=int,
+        castsource=lambda it: pairs[it][0],
+        casttarget=lambda it: pairs[it][1],
+        castcontext=lambda it: declared_casts()[pairs[it]].context.name[0].lower(),
+        castmethod="f",
+    )

@@ -1,0 +1,182 @@
+"""Plans in stages give the answers of one machine."""
+
+import json
+
+import pytest
+
+from howdah.exec.cluster.messages import Lost, Unreachable
+from howdah.exec.cluster.pieces import spans
+from howdah.exec.session import Engine, running
+from howdah.planner.stages import Policy
+from howdah.server import ServerOptions
+from howdah.server import running as serving
+from howdah.values.errors import SqlError
+from tests.exec.cluster.in_process import InProcessCluster
+from tests.fuzz.campaign import Campaign
+from tests.fuzz.engines import OnCluster
+from tests.sql.script import empty_database
+from tests.sql.test_recorded import FILES, LOWERED, differences
+
+
+@pytest.fixture
+def cluster():
+    return InProcessCluster()
+
+
+@pytest.fixture
+def session(session, shared_store, cluster):
+    [(database,)] = session.query("select current_database()")
+    joined = Engine(shared_store, cluster=cluster).connect(database=database, user="postgres")
+    joined.sql("""
+        create table fact as
+        select n, n % 1000 as key, (n % 7) / 4.0 as amount from generate_series(1, 300000) n;
+        set howdah.distribute = always
+    """)
+    yield joined
+    joined.close()
+
+
+@pytest.fixture
+def shuffling(monkeypatch):
+    """What only large tables would get."""
+    policy = {"broadcast_bytes": 0, "replicated_rows": 0, "gathered_groups": 0}
+    monkeypatch.setattr("howdah.exec.cluster.choice.Policy", lambda it: Policy(it, **policy))
+
+
+def gathers(session, query, options="format json"):
+    def below(node):
+        yield from [node] * (node["Node Type"] == "Gather")
+        for child in node.get("Plans", ()):
+            yield from below(child)
+
+    [(text,)] = session.query(f"explain ({options}) {query}")
+    return list(below(json.loads(text)[0]["Plan"]))
+
+
+def on_both(session, query):
+    distributed = session.query(query)
+    session.sql("set howdah.distribute = never")
+    assert session.query(query) == distributed
+    session.sql("set howdah.distribute = always")
+    return distributed
+
+
+@pytest.mark.parametrize(
+    "path", [it for it in FILES if it.stem.startswith(LOWERED)], ids=lambda path: path.stem
+)
+def test_the_recorded_answers(shared_store, cluster, shuffling, path):
+    engine = Engine(shared_store, {"howdah.distribute": "always"}, cluster=cluster)
+    with (
+        serving(engine, ServerOptions(port=0, trust=True)) as port,
+        empty_database(f"postgresql://postgres@127.0.0.1:{port}/postgres") as dsn,
+    ):
+        if report := differences(dsn, path):
+            pytest.fail(report, pytrace=False)
+    assert cluster.tasks
+
+
+def test_generated_queries(session, cluster, shuffling):
+    assert not "\n\n".join(map(str, Campaign(OnCluster(session)).run(0)))
+    assert cluster.tasks > 100
+
+
+@pytest.mark.parametrize(
+    ("query", "exchanges"),
+    [
+        ("select avg(amount), count(*) from fact", ["to the server"]),
+        ("select n from fact order by amount desc, n limit 3", ["to the server"]),
+        ("select count(distinct key) from fact", ["to the server", "hash (key)"]),
+        (
+            "select max(r) from (select rank() over (partition by key order by n) r from fact) s",
+            ["to the server", "hash (key)"],
+        ),
+        (
+            "select sum(a.amount) from fact a join (select key from fact group by 1) b using (key)",
+            ["to the server", "broadcast", "to the server"],
+        ),
+        (
+            """select count(*) from fact a
+               where n < 9 and exists (select from fact where n = a.n + 1 and key <> a.key)""",
+            ["to the server", "hash (fact.n)", "broadcast", "hash ((a.n + 1))", "in place"],
+        ),
+    ],
+)
+def test_each_kind_of_stage(session, query, exchanges):
+    assert [each["Exchange"] for each in gathers(session, query)] == exchanges
+    assert on_both(session, query)
+
+
+@pytest.mark.parametrize("counts", [[], [1], [5, 0, 2], [100] * 61, [1000, 1, 1, 1]])
+@pytest.mark.parametrize("tasks", [1, 2, 7])
+def test_the_shares_hold_every_row_once_and_in_order(counts, tasks):
+    shares = [each for task in range(tasks) for each in spans(counts, task, tasks)]
+    assert [(it.position, row) for it in shares for row in range(it.start, it.stop)] == [
+        (at, row) for at, count in enumerate(counts) for row in range(count)
+    ]
+
+
+def test_analyze_counts_what_is_exchanged(session):
+    query = "select key, count(*) from fact group by key"
+    [gather] = gathers(session, query, "analyze, format json")
+    assert (gather["Workers Launched"], gather["Nodes"], gather["Rows Exchanged"]) == (3, 3, 3000)
+    assert 3000 * 12 < gather["Bytes Exchanged"] < 3000 * 20
+    assert gather["Plans"][0]["Plans"][0]["Actual Rows"] == 100_000
+
+
+def test_workers_read_the_snapshot_of_the_statement(session):
+    total = "select count(*), sum(n) from fact where n > 299997"
+    assert on_both(session, total) == [("3", "899997")]
+    session.sql("delete from fact where n = 300000; insert into fact values (1000000)")
+    assert on_both(session, total) == [("3", "1599997")]
+    session.sql("begin; update fact set n = n + 1 where n > 299998")
+    assert on_both(session, total) == [("3", "1599999")]
+    session.sql("rollback; alter table fact add extra int default 2")
+    assert on_both(session, "select sum(extra) from fact") == [("600000",)]
+
+
+def test_a_worker_has_the_errors_and_settings_of_the_session(session):
+    with pytest.raises(SqlError) as caught:
+        session.sql("select sum(1 / (n - 299999)) from fact")
+    assert caught.value.state == "22012"
+    assert session.query("select 1 / (n - 299999) from fact limit 1") == [("0",)]
+    session.sql("set timezone = 'Asia/Tokyo'")
+    query = (
+        "select max(to_timestamp(n)::text), bool_and(n > 0 and now() = current_timestamp) from fact"
+    )
+    assert on_both(session, query) == [("1970-01-04 20:20:00+09", "t")]
+
+
+def test_auto_sends_only_large_queries_with_small_answers(session, monkeypatch):
+    session.sql("reset howdah.distribute")
+    assert not gathers(session, "select sum(n) from fact")
+    monkeypatch.setattr(running, "DISTRIBUTED_ROWS", 1000)
+    assert gathers(session, "select sum(n) from fact")
+    assert not gathers(session, "select n + 1 from fact")
+
+
+def test_a_query_starts_again_after_a_loss_but_a_write_does_not(session, cluster, monkeypatch):
+    def lose_once():
+        def fetch(*_):
+            monkeypatch.undo()
+            raise Lost("gone")
+
+        monkeypatch.setattr(cluster, "fetch", fetch)
+
+    lose_once()
+    assert session.query("select count(*) from fact") == [("300000",)]
+    lose_once()
+    with pytest.raises(SqlError) as caught:
+        session.sql("insert into fact select n + 1 from fact")
+    assert caught.value.state == "40001"
+    assert session.query("select count(*) from fact") == [("300000",)]
+
+
+def test_without_its_cluster_always_fails_and_auto_goes_on(session, cluster, monkeypatch):
+    def connect():
+        raise Unreachable("Connection refused")
+
+    monkeypatch.setattr(cluster, "connect", connect)
+    with pytest.raises(SqlError, match=r"no Ray cluster is reachable.*Connection refused"):
+        session.sql("select sum(n) from fact")
+    monkeypatch.setattr(running, "DISTRIBUTED_ROWS", 1000)
+    assert session.query("reset howdah.distribute; select max(n) from fact") == [("300000",)]

@@ -1,0 +1,58 @@
+"""The queue of heavy queries, and the watch over what cannot spill."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+
+import psycopg
+import pytest
+
+from howdah.exec.session import running
+from howdah.storage.memory import Admission, admission
+from howdah.values.errors import SqlError
+from tests.server.process import needs_proc, served, usage
+
+
+def test_a_heavy_query_waits_for_its_turn_and_a_light_one_does_not(session, monkeypatch):
+    session.sql(
+        "create table small as select 1 n; create table big as select generate_series(1, 9) n"
+    )
+    queue = Admission(places=1)
+    monkeypatch.setattr(session._state.engine, "admission", queue)
+    monkeypatch.setattr(admission, "LONGEST_TURN", 3600)
+    monkeypatch.setattr(running, "HEAVY_ROWS", 5)
+    with queue.turn(lambda: None, nullcontext()):
+        assert session.query("select sum(n) from small") == [("1",)]
+        session.sql("set statement_timeout = 200")
+        with pytest.raises(SqlError, match="statement timeout"):
+            session.sql("select sum(n) from big")
+    assert session.query("reset statement_timeout; select sum(n) from big") == [("45",)]
+
+
+def test_turns_come_in_the_order_of_arrival():
+    queue, order = Admission(places=1), []
+
+    def take(number, is_waiting):
+        def check():
+            is_waiting.set()
+
+        with queue.turn(check, nullcontext()):
+            order.append(number)
+
+    with ThreadPoolExecutor(5) as pool, queue.turn(lambda: None, nullcontext()):
+        for number in range(5):
+            pool.submit(take, number, is_waiting := threading.Event())
+            is_waiting.wait()
+    assert order == [0, 1, 2, 3, 4]
+
+
+@needs_proc
+def test_what_cannot_spill_fails_alone():
+    greedy = (
+        "select length(string_agg(repeat(n::text, 100), '')) from generate_series(1, 30000000) n"
+    )
+    with served("--memory", "128MB") as (dsn, pid), psycopg.connect(dsn, autocommit=True) as it:
+        with pytest.raises(psycopg.errors.OutOfMemory):
+            it.execute(greedy)
+        assert it.execute("select 1").fetchall() == [(1,)]
+        assert usage(pid)["peak MB"] < 1024
