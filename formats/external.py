@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -16,7 +16,7 @@ from ..values.environment import Environment
 from ..values.errors import Notice, SqlError, SqlState
 from ..values.types import Field
 from .fileset import FileSet, sources_of
-from .filesystems import absolute
+from .filesystems import Check, absolute, resolved
 from .permission import AllowedFiles
 from .pieces import GroupPiece, overall_statistics
 from .sources import Watch, split_name
@@ -53,7 +53,7 @@ class External:
     """Any thread may use it."""
 
     def __init__(self, store: Store, allowed: Sequence[str]) -> None:
-        self.allowed = AllowedFiles(allowed, store.path)
+        self.allowed = AllowedFiles(allowed, store.path, store.folder.place.location)
         self.providers: dict[int, Provider] = {}
         """Those of the tables whose source is `Provided`, by OID."""
         self._store = store
@@ -78,7 +78,7 @@ class External:
         self,
         files: Files,
         environment: Environment,
-        check: Callable[[str], None],
+        check: Check,
         declared: Sequence[Field] = (),
     ) -> tuple[Field, ...]:
         """The `declared` columns if the files have them, or else all that they have."""
@@ -94,8 +94,8 @@ class External:
     def served(self, files: Files, environment: Environment) -> "FileProvider":
         """Files that whoever runs the server has named, wherever they are."""
         files = replace(files, paths=tuple(map(absolute, files.paths)))
-        fields = self.describe(files, environment, _anywhere)
-        return FileProvider(self, files, fields, _anywhere)
+        fields = self.describe(files, environment, resolved)
+        return FileProvider(self, files, fields, resolved)
 
     def file_table(self, files: Files, fields: Sequence[Field]) -> Table:
         """What a call such as `read_csv` scans. It is in no schema."""
@@ -114,7 +114,7 @@ class External:
 
     @contextmanager
     def _opened(
-        self, files: Files, environment: Environment, check: Callable[[str], None]
+        self, files: Files, environment: Environment, check: Check
     ) -> Generator[tuple[_Kept, FileSet]]:
         sources = sources_of(files, check)
         with self._lock:
@@ -138,7 +138,7 @@ class FileProvider:
     external: External
     files: Files
     fields: tuple[Field, ...]
-    check: Callable[[str], None]
+    check: Check
 
     @property
     def description(self) -> str:
@@ -149,10 +149,6 @@ class FileProvider:
 
     def statistics(self, environment: Environment) -> TableStatistics:
         return self.external.scan(self, environment)[1]
-
-
-def _anywhere(location: str) -> None:
-    pass
 
 
 def _cancelling(environment: Environment) -> Watch:

@@ -1,7 +1,7 @@
 """Some files of one format, as one table."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
@@ -17,6 +17,7 @@ from ..values.codecs import codec
 from ..values.columns import Chunk, Vector
 from ..values.errors import SqlError, SqlState
 from ..values.types import Field, Type
+from .filesystems import Check, resolved
 from .listing import list_files
 from .options import read_format, read_options
 from .pieces import Group
@@ -31,7 +32,7 @@ _PARTITION_TYPES = {r"\d\d|-?(?:0|[1-9]\d{0,17})": t.INT8, r"\d{4}-\d\d-\d\d": t
 """`month=01` is a number, and `zip=08123` is not."""
 
 
-def sources_of(files: Files, check: Callable[[str], None] = lambda _: None) -> tuple[Source, ...]:
+def sources_of(files: Files, check: Check = resolved) -> tuple[Source, ...]:
     return list_files(files.paths, read_format(files.format) if files.format else None, check)
 
 

@@ -3,17 +3,27 @@
 import errno
 import os
 import secrets
+import stat
 from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
+import pyarrow as pa
 from pyarrow import fs
 
 from ..values.errors import SqlError, SqlState, unsupported
 
 S3 = "s3://"
 
+Check: TypeAlias = Callable[[str], str]
+"""Returns a location as `resolved` does, or raises if it may not be used. Open only the result."""
+_Write: TypeAlias = Callable[[bytes | memoryview], object]
+
+_arrow: Any = pa
+# O_PATH, which only Linux has, needs no permission to list the folder.
+_FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 _CONNECT_SECONDS = 10
 _STATES = {
     errno.ENOENT: SqlState.UNDEFINED_FILE,
@@ -37,7 +47,17 @@ def is_remote(location: str) -> bool:
 
 
 def absolute(location: str) -> str:
-    return location if is_remote(location) else os.path.abspath(location)
+    """As to the operating system, a `..` after a link is the parent of the link's target."""
+    if is_remote(location):
+        return location
+    parts = Path(location).absolute().parts
+    end = max((at + 1 for at, name in enumerate(parts) if name == ".."), default=1)
+    return str(Path(os.path.realpath(Path(*parts[:end])), *parts[end:]))
+
+
+def resolved(location: str) -> str:
+    """With no link and no `..` left."""
+    return location if is_remote(location) else os.path.realpath(location)
 
 
 def locate(location: str) -> tuple[fs.FileSystem, str]:
@@ -46,7 +66,7 @@ def locate(location: str) -> tuple[fs.FileSystem, str]:
     Only the process's environment says which S3 server is meant, so no URL can name a host.
     """
     if not is_remote(location):
-        return fs.LocalFileSystem(), os.path.abspath(location)
+        return fs.LocalFileSystem(), absolute(location)
     variable = os.environ.get
     filesystem = _s3(
         variable("AWS_ENDPOINT_URL_S3") or variable("AWS_ENDPOINT_URL"),
@@ -86,23 +106,98 @@ def file_errors(name: str, action: str = "read file") -> Generator[None]:
         raise SqlError(state, f'could not {action} "{name}": {cause}') from error
 
 
+def open_resolved(real: str) -> Any:
+    """An Arrow file to read. `real` comes from `resolved`, and no link is followed again."""
+    if is_remote(real):
+        filesystem, path = locate(real)
+        return filesystem.open_input_file(path)
+    with _parent(real) as (folder, name):
+        return _arrow.OSFile(os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=folder))
+
+
 @contextmanager
-def replacing(location: str) -> Generator[Callable[[bytes | memoryview], object]]:
+def replacing(location: str, check: Check = resolved) -> Generator[_Write]:
     """Gives what writes a file. That appears, or replaces an older one, only once it is whole."""
-    filesystem: Any
-    filesystem, path = locate(location)
+    real = check(location)
     with file_errors(location, "write file"):
-        if os.path.exists(path) and not os.path.isfile(path) and not is_remote(location):
-            with open(path, "wb") as device:
-                yield device.write
-            return
-        folder, _, name = (path if is_remote(location) else os.path.realpath(path)).rpartition("/")
-        draft = f"{folder}/.{secrets.token_hex(8)}.part"
+        if is_remote(real):
+            yield from _replacing_object(*locate(real))
+        elif real.startswith("/proc/"):  # A pipe such as /dev/stdout is only a link there.
+            with open(location, "wb") as pipe:
+                yield pipe.write
+        else:
+            with _parent(real) as (folder, name):
+                yield from _replacing_file(folder, name)
+
+
+def _replacing_object(filesystem: Any, path: str) -> Generator[_Write]:
+    draft = f"{path.rpartition('/')[0]}/{_draft_name()}"
+    try:
+        with filesystem.open_output_stream(draft, compression=None) as file:
+            yield file.write
+        filesystem.move(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            filesystem.delete_file(draft)
+        raise
+
+
+def _replacing_file(folder: int, name: str) -> Generator[_Write]:
+    """The new file has the mode of the old one, and is durable before it takes its place."""
+    try:
+        old = os.stat(name, dir_fd=folder, follow_symlinks=False)
+    except FileNotFoundError:
+        old = None
+    if old and not stat.S_ISREG(old.st_mode):
+        with open(os.open(name, os.O_WRONLY | os.O_NOFOLLOW, dir_fd=folder), "wb") as device:
+            yield device.write
+        return
+    draft, flags = _draft_name(), os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    try:
+        with open(os.open(draft, flags, 0o600 if old else 0o666, dir_fd=folder), "wb") as file:
+            if old:
+                _keep_access(file.fileno(), old)
+            yield file.write
+            file.flush()
+            os.fsync(file.fileno())
+        os.rename(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(draft, dir_fd=folder)
+        raise
+    with suppress(PermissionError):  # A folder that we may write but not read cannot be synced.
+        readable = os.open(".", os.O_RDONLY, dir_fd=folder)
         try:
-            with filesystem.open_output_stream(draft, compression=None) as file:
-                yield file.write
-            filesystem.move(draft, f"{folder}/{name}")
-        except BaseException:
-            with suppress(OSError):
-                filesystem.delete_file(draft)
-            raise
+            os.fsync(readable)
+        finally:
+            os.close(readable)
+
+
+def _keep_access(descriptor: int, old: os.stat_result) -> None:
+    mode = old.st_mode & 0o777
+    try:
+        os.fchown(descriptor, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+    except PermissionError:
+        mode &= ~stat.S_IRWXG  # What the old group could do is not for another group.
+    os.fchmod(descriptor, mode)
+
+
+def _draft_name() -> str:
+    return f".{secrets.token_hex(8)}.part"
+
+
+@contextmanager
+def _parent(real: str) -> Generator[tuple[int, str]]:
+    """The open folder of a path that had no links, and its last name.
+
+    It is opened one name at a time, so a link that was put there since is an error.
+    """
+    *names, last = real.split("/")[1:]
+    folder = os.open("/", _FOLDER)
+    try:
+        for name in names:
+            outer, folder = folder, os.open(name, _FOLDER, dir_fd=folder)
+            os.close(outer)
+        yield folder, last or "."
+    finally:
+        os.close(folder)

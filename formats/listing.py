@@ -1,7 +1,8 @@
 """From a path, a folder or a pattern to the files that it stands for."""
 
+import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote
@@ -9,7 +10,7 @@ from urllib.parse import unquote
 from pyarrow import fs
 
 from ..values.errors import SqlError, SqlState
-from .filesystems import S3, file_errors, is_remote, locate
+from .filesystems import S3, Check, file_errors, is_remote, locate, resolved
 from .sources import Format, Source, split_name
 
 _WILDCARD = re.compile(r"[*?[]")
@@ -24,22 +25,27 @@ def fixed_part(location: str) -> str:
     return location[: location.rfind("/", 0, wildcard.start()) + 1] or "." if wildcard else location
 
 
+def check_location(location: str, check: Check) -> None:
+    """Raises if a path or a pattern starts or ends in a place that is not allowed."""
+    check(fixed_part(location))
+    check(location)
+
+
 def list_files(
     locations: Sequence[str],
     format: Format | None = None,
-    check: Callable[[str], None] = lambda _: None,
+    check: Check = resolved,
 ) -> tuple[Source, ...]:
     """`check` sees each place before it is looked at, and raises if that is not allowed."""
     found: dict[str, Source] = {}
     for location in locations:
-        check(fixed_part(location))
+        check_location(location, check)
         with file_errors(location):
-            sources = list(_listed(location, format))
+            sources = list(_listed(location, format, check))
         if not sources:
             kind = f"{format} file" if format else "data file"
             raise SqlError(SqlState.UNDEFINED_FILE, f'there is no {kind} in "{location}"')
         for each in sources:
-            check(each.name)
             found.setdefault(each.path, each)
     return tuple(found.values())
 
@@ -53,16 +59,17 @@ def entries(location: str) -> list[str]:
     return [f"{location.rstrip('/')}/{name}" for name in named]
 
 
-def _listed(location: str, format: Format | None) -> Iterator[Source]:
+def _listed(location: str, format: Format | None, check: Check) -> Iterator[Source]:
     filesystem, path = locate(location)
     root, matches = path, [_info(filesystem, path)]
     if matches[0].type == fs.FileType.NotFound:
         if not _WILDCARD.search(location):
             raise FileNotFoundError
         root = locate(fixed_part(location))[1]
-        matches = list(_matching(filesystem, root, path[len(root) :].strip("/").split("/")))
+        matches = list(_matching(filesystem, root, path[len(root) :].strip("/").split("/"), check))
     for match in matches:
-        for each in _data_in(filesystem, match.path, format) if _is_folder(match) else [match]:
+        files = _data_in(filesystem, match.path, format, check) if _is_folder(match) else [match]
+        for each in files:
             below = each.path[len(root) :].strip("/")
             if each.path == path:
                 name = location
@@ -71,34 +78,41 @@ def _listed(location: str, format: Format | None) -> Iterator[Source]:
             else:
                 shown = location if root == path else fixed_part(location)
                 name = f"{shown.rstrip('/')}/{below}"
-            yield Source(filesystem, each.path, name, each.size, each.mtime_ns, _partition(below))
+            yield Source(each.path, check(name), name, each.size, each.mtime_ns, _partition(below))
 
 
-def _matching(filesystem: fs.FileSystem, folder: str, patterns: Sequence[str]) -> Iterator[Any]:
+def _matching(
+    filesystem: fs.FileSystem, folder: str, patterns: Sequence[str], check: Check
+) -> Iterator[Any]:
     pattern, *rest = patterns
     if pattern == "**" and rest:
-        yield from _matching(filesystem, folder, rest)
-    for each in _children(filesystem, folder):
+        yield from _matching(filesystem, folder, rest, check)
+    for each in _children(filesystem, folder, check):
         if each.base_name == pattern or fnmatchcase(each.base_name, pattern):
             if not rest:
                 yield each
             elif _is_folder(each):
-                yield from _matching(filesystem, each.path, patterns if pattern == "**" else rest)
+                below = patterns if pattern == "**" else rest
+                yield from _matching(filesystem, each.path, below, check)
 
 
-def _data_in(filesystem: fs.FileSystem, folder: str, format: Format | None) -> list[Any]:
+def _data_in(
+    filesystem: fs.FileSystem, folder: str, format: Format | None, check: Check
+) -> list[Any]:
     """Hive gives its files no extension, so those count where there are no others."""
-    files = [(each, split_name(each.path)[1]) for each in _below(filesystem, folder)]
+    files = [(each, split_name(each.path)[1]) for each in _below(filesystem, folder, check)]
     named = [each for each, found in files if found and format in (None, found)]
     return named or [each for each, _ in files if "." not in each.base_name]
 
 
-def _below(filesystem: fs.FileSystem, folder: str) -> Iterator[Any]:
-    for each in _children(filesystem, folder):
-        yield from _below(filesystem, each.path) if _is_folder(each) else [each]
+def _below(filesystem: fs.FileSystem, folder: str, check: Check) -> Iterator[Any]:
+    for each in _children(filesystem, folder, check):
+        yield from _below(filesystem, each.path, check) if _is_folder(each) else [each]
 
 
-def _children(filesystem: Any, folder: str) -> list[Any]:
+def _children(filesystem: Any, folder: str, check: Check = resolved) -> list[Any]:
+    if isinstance(filesystem, fs.LocalFileSystem) and os.path.islink(folder):
+        check(folder)  # Even the names of the files behind a link may be secret.
     found = filesystem.get_file_info(fs.FileSelector(folder, allow_not_found=True))
     shown = (
         each

@@ -6,26 +6,30 @@ from pathlib import Path
 
 from ..catalog.authority import Authority
 from ..catalog.roles import Predefined
+from ..storage.relocation import is_storage_folder
 from ..values.errors import SqlError, SqlState
-from .filesystems import S3, is_remote
-
-
-def resolved(location: str) -> str:
-    """With no link and no `..` left, and a slash at its end."""
-    return (location if is_remote(location) else os.path.realpath(location)).rstrip("/") + "/"
+from .filesystems import S3, is_remote, resolved
 
 
 class AllowedFiles:
-    def __init__(self, folders: Sequence[str], data: Path) -> None:
-        self._folders = tuple(S3 if each == S3 else resolved(each) for each in folders)
-        self._data = resolved(str(data))
+    def __init__(self, folders: Sequence[str], data: Path, segments: str) -> None:
+        self._folders = tuple(S3 if each == S3 else _as_folder(each) for each in folders)
+        self._data = (_as_folder(str(data)), _as_folder(segments))
 
-    def check(self, location: str) -> None:
-        path = resolved(location)
-        if path.startswith(self._data):
-            raise _refusal(location, "It is in the data directory.")
-        if not path.startswith(self._folders) or "/../" in path:
-            raise _refusal(location, "It is in no folder that the server's --allow-files names.")
+    def check(self, location: str) -> str:
+        """The path to open, which has no links.
+
+        A `..` after a link leads elsewhere than it seems to, and both places must be allowed.
+        """
+        real = resolved(location)
+        seeming = real if is_remote(location) else resolved(os.path.abspath(location))
+        for path in (real.rstrip("/") + "/", seeming.rstrip("/") + "/"):
+            if path.startswith(self._data) or any(map(is_storage_folder, path.split("/"))):
+                raise _refusal(location, "It is in the data directory, or in its storage.")
+            if not path.startswith(self._folders) or "/../" in path or "/./" in path:
+                detail = "It is in no folder that the server's --allow-files names."
+                raise _refusal(location, detail)
+        return real
 
     def require_role(self, authority: Authority, *, writes: bool = False) -> None:
         role = Predefined.WRITE_SERVER_FILES if writes else Predefined.READ_SERVER_FILES
@@ -37,6 +41,10 @@ class AllowedFiles:
                 detail=f'Only roles with privileges of the "{role.role_name}" role may {verb} one.',
                 hint="Anyone can COPY with STDIN or STDOUT, as psql's \\copy does.",
             )
+
+
+def _as_folder(location: str) -> str:
+    return resolved(location).rstrip("/") + "/"
 
 
 def _refusal(location: str, detail: str) -> SqlError:

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, TypeAlias
 
 import pyarrow as pa
-from pyarrow import fs
 
 from ..values.errors import SqlError, SqlState
-from .filesystems import file_errors
+from .filesystems import file_errors, open_resolved
 
 Watch: TypeAlias = Callable[[int], None]
 """Hears of each stretch of a file's bytes that has been read. It may raise to stop the reading."""
@@ -54,8 +53,9 @@ def split_name(path: str) -> tuple[str, Format | None]:
 class Source:
     """It is equal to another only while the file stays as it is."""
 
-    filesystem: fs.FileSystem = field(compare=False)
     path: str
+    real: str
+    """Where its links led when it was checked. Only this is opened."""
     name: str
     """What messages call it."""
     size: int
@@ -66,7 +66,7 @@ class Source:
     @contextmanager
     def opened(self) -> Generator[Any]:
         """The file's own bytes, in any order."""
-        with file_errors(self.name), self.filesystem.open_input_file(self.path) as file:
+        with file_errors(self.name), open_resolved(self.real) as file:
             yield file
 
     @contextmanager

@@ -24,7 +24,7 @@ from ...storage.files import SegmentFolder
 from ...storage.journal import Edits
 from ...storage.memory import Budget
 from ...storage.recovery import recover_tables
-from ...storage.relocation import relocate, segments_of
+from ...storage.relocation import own_segments
 from ...storage.table_view import TableView
 from ...values.errors import SqlError
 from .locks import LockManager
@@ -73,9 +73,8 @@ class Store:
         self.journal = directory.journal
         if self.journal.is_new:
             self._initialize()
-        if storage:
-            relocate(self.path, self.journal, storage)
-        self.folder = SegmentFolder(segments_of(self.path), Cache(budget.cache), budget.segment)
+        place = own_segments(self.path, self.journal, storage)
+        self.folder = SegmentFolder(place, Cache(budget.cache), budget.segment)
 
         self.commit_lock = threading.Lock()
         """Guards the journal, `log_position`, and the replacing of `state`."""

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from howdah.formats.filesystems import replacing
+from howdah.formats.listing import list_files
 from howdah.formats.pieces import GroupPiece
 from howdah.values.errors import SqlError
 from tests.s3 import s3, s3_environment  # noqa: F401
@@ -141,3 +143,67 @@ def test_files_need_a_privileged_role(session, use):
     assert state_of(session, statement) == "42501"
     session.sql(f"reset role; grant pg_read_server_files, pg_write_server_files to {role}")
     session.sql(f"set role {role}; {statement}")
+
+
+@pytest.fixture
+def outside(tmp_path_factory):
+    """A folder beside the allowed one, in which `latest` is a link to `2024/01`."""
+    folder = tmp_path_factory.mktemp("outside")
+    (folder / "f.csv").write_text("1\n")
+    Path("2024/01").mkdir(parents=True)
+    Path("latest").symlink_to("2024/01")
+    return folder
+
+
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("last", ["f.csv", "*.csv", "absent.csv", ""])
+def test_no_way_out_leads_through_a_link(session, outside, use, last):
+    session.sql("create table t (n int)")
+    Path("away").symlink_to(outside)
+    for start in ("latest/../..", "away/..", "*/../.."):
+        assert state_of(session, use.format(f"{start}/{outside.name}/{last}")) == "42501"
+    assert [(it.name, it.read_text()) for it in outside.iterdir()] == [("f.csv", "1\n")]
+
+
+def test_the_parent_of_a_link_is_that_of_its_target(session, outside):
+    Path("f.csv").write_text("n\n1\n")
+    session.sql("copy (select 2 n) to 'latest/../f.csv' (format csv, header)")
+    session.sql("create external table e location 'latest/../f.csv'; create table t (n int)")
+    session.sql("copy t from 'latest/../f.csv' (format csv, header)")
+    for source in ("t", "e", "read_csv('latest/../*.csv')", "read_csv('2024/f.csv')"):
+        assert session.query(f"select n from {source}") == [("2",)]
+
+
+@pytest.mark.parametrize("location", [".", "*/absent*"])
+def test_a_folder_behind_a_link_is_not_listed(session, outside, location):
+    Path("away").symlink_to(outside)
+    with pytest.raises(SqlError, match=r'permission denied for file ".*away"'):
+        session.sql(f"select * from read_csv('{location}')")
+
+
+@pytest.mark.parametrize("swapped", ["in", "in/f.csv"])
+def test_a_link_made_after_the_check_is_not_followed(session, outside, swapped):
+    Path("in").mkdir()
+    Path("in/f.csv").write_text("2\n")
+    [source] = list_files(["in/f.csv"])
+    Path(swapped).rename("before")
+    Path(swapped).symlink_to(outside if swapped == "in" else outside / "f.csv")
+    with pytest.raises(SqlError, match="could not read"), source.opened():
+        pass
+    with pytest.raises(SqlError, match="could not write"), replacing("f", lambda _: source.real):
+        pass
+    assert (outside / "f.csv").read_text() == "1\n"
+
+
+def test_a_replaced_file_keeps_its_mode_and_is_synced_first(session, monkeypatch):
+    file, seen = Path("f.csv"), []
+    file.write_text("old\n")
+    file.chmod(0o640)
+    with monkeypatch.context() as patch, replacing("f.csv") as write:
+        patch.setattr(os, "fsync", lambda _: seen.append(file.read_text()))
+        write(b"new\n")
+    assert seen == ["old\n", "new\n"]
+    for mode in (0o600, 0o664):
+        file.chmod(mode)
+        session.sql("copy (select 1) to 'f.csv'")
+        assert (file.stat().st_mode & 0o777, file.read_text()) == (mode, "1\n")

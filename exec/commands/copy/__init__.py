@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from ....formats.filesystems import file_errors, locate, replacing
+from ....formats.filesystems import Check, file_errors, open_resolved, replacing
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
 from ....values.kernels import string_bytes
@@ -24,7 +24,9 @@ def run_copy(command: s.CopyFrom | s.CopyTo, context: StatementContext) -> CopyI
         allowed.check(file)
     if isinstance(command, s.CopyTo):
         out = copy_to(command, context)
-        return out if file is None else Done(f"COPY {_save(out, file)}")
+        if file is None:
+            return out
+        return Done(f"COPY {_save(out, file, session.external.allowed.check)}")
     if is_parquet(command):
         hint = "Use INSERT with SELECT * FROM read_parquet(...), or howdah import."
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "COPY FROM cannot read Parquet", hint=hint)
@@ -32,9 +34,9 @@ def run_copy(command: s.CopyFrom | s.CopyTo, context: StatementContext) -> CopyI
     return into if file is None else Done(f"COPY {into.load(_content(file, context))}")
 
 
-def _save(out: CopyOut, file: str) -> int:
+def _save(out: CopyOut, file: str, check: Check) -> int:
     count = 0
-    with closing(out.chunks), replacing(file) as write:
+    with closing(out.chunks), replacing(file, check) as write:
         for chunk in out.chunks:
             write(string_bytes(chunk.lines).data)
             count += chunk.row_count
@@ -42,8 +44,8 @@ def _save(out: CopyOut, file: str) -> int:
 
 
 def _content(file: str, context: StatementContext) -> Iterator[bytes]:
-    filesystem, path = locate(file)
-    with file_errors(file), filesystem.open_input_file(path) as stream:
+    real = context.session.external.allowed.check(file)
+    with file_errors(file), open_resolved(real) as stream:
         while data := stream.read(_READ_BYTES):
             context.check_cancelled()
             yield data

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from .....catalog.objects import Files, Table
 from .....formats.filesystems import absolute
+from .....formats.listing import check_location
 from .....planner.parse import syntax as s
 from .....values.types import Field
 from ....context import StatementContext
@@ -19,6 +20,8 @@ def create_external_table(command: s.CreateExternalTable, context: StatementCont
     schema = schema_for(command.name, context)
     if not is_free(schema.oid, command.name.last, context, if_not_exists=command.if_not_exists):
         return "CREATE TABLE"
+    for location in command.locations:
+        check_location(location, external.allowed.check)
     files = Files(
         tuple(map(absolute, command.locations)),
         command.format or "",
