@@ -1,10 +1,10 @@
 """One client's whole exchange with the server, apart from sockets and threads."""
 
-from ..exec.session import Deadline, Engine, as_sql_error
+from ..exec.session import Deadline, Engine
 from ..system.monitoring import Peer
 from ..system.monitoring.log import log_error
 from ..values.encodings import UTF8
-from ..values.errors import SqlError, SqlState
+from ..values.errors import SqlError, SqlState, as_sql_error
 from .link import Link
 from .options import ServerOptions
 from .protocol import backend

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from ..exec.context import CopyIn, CopyOut, Done, OutputColumn, Result, Rows
+from ..exec.commands.results import CopyIn, CopyOut, Done, OutputColumn, Result, Rows
 from ..exec.session import Session
 from ..values.encodings import Encoding, client_encoding
 from ..values.environment import Environment

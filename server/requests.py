@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..exec.context import Result, Rows
-from ..exec.session import Session, as_sql_error
+from ..exec.commands.results import Result, Rows
+from ..exec.session import Session
 from ..values.datum import Datum
 from ..values.environment import Environment
-from ..values.errors import SqlError, unsupported
+from ..values.errors import SqlError, as_sql_error, unsupported
 from .protocol import backend
 from .protocol import frontend as f
 from .protocol.decoder import violation

@@ -18,11 +18,11 @@ from ..catalog.objects import (
     Table,
     View,
 )
-from ..exec.context import StatementContext
 from ..planner.deparse import show_expression, show_query
 from ..planner.deparse.names import qualified_name, relation_name
 from ..planner.parse import parse_expression, quote_identifier, quote_literal
 from ..planner.parse import syntax as s
+from .context import SystemContext
 from .inventory import Inventory, inventory_of
 from .members import Constraint, index_expressions
 
@@ -52,7 +52,7 @@ def action_text(action: ReferentialAction) -> str:
 class Definitions:
     """Prints names as the session's search path needs them. `pretty` spares parentheses."""
 
-    context: StatementContext
+    context: SystemContext
     pretty: bool = False
 
     @cached_property

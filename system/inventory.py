@@ -25,7 +25,6 @@ from ..catalog.objects import (
 from ..catalog.reader import TableStatistics
 from ..catalog.search import SnapshotReader
 from ..catalog.state import Catalog
-from ..exec.context import StatementContext
 from ..planner.parse import parse_expression
 from ..planner.parse import syntax as s
 from ..planner.validate import read_expression, scan_table, writable_columns
@@ -33,6 +32,7 @@ from ..storage.piece import Piece
 from ..values.environment import STANDARD
 from ..values.types import TEXT, Category, Type, array_of
 from .builtins import builtin_catalog
+from .context import SystemContext
 from .member_oids import MemberOids
 from .members import Address, Column, Constraint, stored_query
 from .purposes import PURPOSES
@@ -294,6 +294,6 @@ def _dropped(relation: Relation, id: int) -> Column:
 _shared = lru_cache(maxsize=KEPT_INVENTORIES)(Inventory)
 
 
-def inventory_of(context: StatementContext) -> Inventory:
+def inventory_of(context: SystemContext) -> Inventory:
     reader = context.catalog
     return _shared(reader.catalog, reader.database.oid)

@@ -3,41 +3,41 @@
 from collections.abc import Callable
 
 from ..catalog.objects import PG_CATALOG_OID, Relation, Schema
-from ..exec.context import StatementContext
 from ..planner.deparse.names import plain_type_name, relation_name
 from ..planner.parse import parse_name, parse_type_name, quote_identifier
 from ..planner.parse.syntax import Name
 from ..values.errors import SqlError, SqlState
 from ..values.types import REGCLASS, REGNAMESPACE, REGPROC, REGPROCEDURE, REGROLE, REGTYPE, Type
+from .context import SystemContext
 from .inventory import inventory_of
 from .routines import Routine, routines, routines_by_name
 from .type_facts import VALUELESS_TYPES
 
 
-def object_oid(kind: Type, name: str, context: StatementContext) -> int:
+def object_oid(kind: Type, name: str, context: SystemContext) -> int:
     return _READERS[kind.oid](name, context)
 
 
-def object_name(kind: Type, oid: int, context: StatementContext) -> str:
+def object_name(kind: Type, oid: int, context: SystemContext) -> str:
     """An OID that names nothing is shown as its number."""
     return _WRITERS[kind.oid](oid, context) or str(oid)
 
 
-def require_schema(name: str, context: StatementContext) -> Schema:
+def require_schema(name: str, context: SystemContext) -> Schema:
     schema = context.catalog.schema(name)
     if schema is None:
         raise SqlError(SqlState.INVALID_SCHEMA_NAME, f'schema "{name}" does not exist')
     return schema
 
 
-def require_role(name: str, context: StatementContext) -> int:
+def require_role(name: str, context: SystemContext) -> int:
     for role in inventory_of(context).roles:
         if role.name == name:
             return role.oid
     raise SqlError(SqlState.UNDEFINED_OBJECT, f'role "{name}" does not exist')
 
 
-def is_routine_visible(routine: Routine, context: StatementContext) -> bool:
+def is_routine_visible(routine: Routine, context: SystemContext) -> bool:
     return any(schema.oid == routine.schema_oid for schema in context.catalog.path)
 
 
@@ -48,14 +48,14 @@ def _single_name(text: str) -> str:
     return name
 
 
-def _relation_oid(text: str, context: StatementContext) -> int:
+def _relation_oid(text: str, context: SystemContext) -> int:
     name = parse_name(text)
     if relation := context.catalog.relation(name):
         return relation.oid
     raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{".".join(name)}" does not exist')
 
 
-def _type_oid(text: str, context: StatementContext) -> int:
+def _type_oid(text: str, context: SystemContext) -> int:
     name = parse_type_name(text)
     valueless = VALUELESS_TYPES.get(name.name[-1])
     if valueless and name.name[:-1] in ((), ("pg_catalog",)) and not name.is_array:
@@ -66,7 +66,7 @@ def _type_oid(text: str, context: StatementContext) -> int:
     return context.type_named(text).oid
 
 
-def _routines_named(name: Name, context: StatementContext) -> list[int]:
+def _routines_named(name: Name, context: SystemContext) -> list[int]:
     schemas = context.catalog.path if len(name) == 1 else [context.catalog.schema(name[-2])]
     searched = {schema.oid for schema in schemas if schema}
     oids = routines_by_name(context.catalog.extensions).get(name[-1], ())
@@ -81,7 +81,7 @@ def _only_routine(oids: list[int], text: str) -> int:
     return oids[0]
 
 
-def _signature_oid(text: str, context: StatementContext) -> int:
+def _signature_oid(text: str, context: SystemContext) -> int:
     name, opened, rest = text.rstrip().partition("(")
     if not opened or not rest.endswith(")"):
         message = f"expected a {'right' if opened else 'left'} parenthesis"
@@ -107,12 +107,12 @@ def _split_types(text: str) -> list[str]:
     return types
 
 
-def _relation_name(oid: int, context: StatementContext) -> str | None:
+def _relation_name(oid: int, context: SystemContext) -> str | None:
     relation = inventory_of(context).relation(oid)
     return relation and relation_name(relation, context.catalog)
 
 
-def _type_name(oid: int, context: StatementContext) -> str | None:
+def _type_name(oid: int, context: SystemContext) -> str | None:
     db = inventory_of(context)
     type = db.types.get(oid)
     if type and isinstance(home := db.type_home(type), Relation):
@@ -120,12 +120,12 @@ def _type_name(oid: int, context: StatementContext) -> str | None:
     return type and plain_type_name(type, context.catalog)
 
 
-def _schema_name(oid: int, context: StatementContext) -> str | None:
+def _schema_name(oid: int, context: SystemContext) -> str | None:
     schema = inventory_of(context).get(oid, Schema)
     return schema and quote_identifier(schema.name)
 
 
-def _role_name(oid: int, context: StatementContext) -> str | None:
+def _role_name(oid: int, context: SystemContext) -> str | None:
     roles = inventory_of(context).roles
     return next((quote_identifier(role.name) for role in roles if role.oid == oid), None)
 
@@ -135,14 +135,14 @@ def _spelled(routine: Routine, *, qualified: bool) -> str:
     return (f"{schema}." if qualified else "") + quote_identifier(routine.name)
 
 
-def _routine_name(oid: int, context: StatementContext) -> str | None:
+def _routine_name(oid: int, context: SystemContext) -> str | None:
     routine = routines(context.catalog.extensions).get(oid)
     return routine and _spelled(
         routine, qualified=_routines_named((routine.name,), context) != [oid]
     )
 
 
-def _signature(oid: int, context: StatementContext) -> str | None:
+def _signature(oid: int, context: SystemContext) -> str | None:
     routine = routines(context.catalog.extensions).get(oid)
     if routine is None:
         return None
@@ -150,7 +150,7 @@ def _signature(oid: int, context: StatementContext) -> str | None:
     return f"{_spelled(routine, qualified=not is_routine_visible(routine, context))}({types})"
 
 
-_READERS: dict[int, Callable[[str, StatementContext], int]] = {
+_READERS: dict[int, Callable[[str, SystemContext], int]] = {
     REGCLASS.oid: _relation_oid,
     REGTYPE.oid: _type_oid,
     REGNAMESPACE.oid: lambda text, context: require_schema(_single_name(text), context).oid,
@@ -160,7 +160,7 @@ _READERS: dict[int, Callable[[str, StatementContext], int]] = {
     ),
     REGPROCEDURE.oid: _signature_oid,
 }
-_WRITERS: dict[int, Callable[[int, StatementContext], str | None]] = {
+_WRITERS: dict[int, Callable[[int, SystemContext], str | None]] = {
     REGCLASS.oid: _relation_name,
     REGTYPE.oid: _type_name,
     REGNAMESPACE.oid: _schema_name,

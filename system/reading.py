@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 
 from ..catalog.objects import VirtualTable
-from ..exec.context import StatementContext
 from ..storage.piece import Piece
 from .blocks import blocked_pieces
 from .builtins import INFORMATION_SCHEMA_OID
+from .context import SystemContext
 from .inventory import Inventory, inventory_of
 from .rows import FROM_CATALOG, FROM_RELATIONS, FROM_SESSION, SystemPiece
 from .visibility import visible
 
 
-def virtual_pieces(table: VirtualTable, context: StatementContext) -> Sequence[Piece]:
+def virtual_pieces(table: VirtualTable, context: SystemContext) -> Sequence[Piece]:
     inventory = inventory_of(context)
     fixed = _fixed_pieces(table, inventory)
     if provider := FROM_SESSION.get(table.name):
         fixed = [SystemPiece(table, provider(inventory, context), *fixed)]
-    if table.parent_oid == INFORMATION_SCHEMA_OID and not context.session.authority.superuser:
+    if table.parent_oid == INFORMATION_SCHEMA_OID and not context.authority.superuser:
         return [visible(table, each, context) for each in fixed]
     return fixed
 

@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from ..catalog.objects import Attribute, CatalogObject, Relation, VirtualTable
 from ..catalog.reader import TableStatistics
-from ..exec.context import StatementContext
 from ..storage.piece import Piece
 from ..values.codecs import codec
 from ..values.columns import Chunk, Vector
 from ..values.datum import Array, Datum
 from ..values.types import BOOL, FLOATS, XID, Category
+from .context import SystemContext
 from .inventory import Inventory
 from .members import Constraint
 
@@ -72,7 +72,7 @@ def rows(things: Iterable[T], /, **cells: Cell[T]) -> RowsOf[T]:
 
 CatalogRows: TypeAlias = Callable[[Inventory], Rows]
 RelationRows: TypeAlias = Callable[[Inventory, Sequence[Relation]], Rows]
-SessionRows: TypeAlias = Callable[[Inventory, StatementContext], Rows]
+SessionRows: TypeAlias = Callable[[Inventory, SystemContext], Rows]
 
 FROM_CATALOG: dict[str, CatalogRows] = {}
 FROM_RELATIONS: dict[str, RelationRows] = {}

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from ..catalog.objects import Relation, Table, View, VirtualTable
 from ..catalog.privileges import Privilege
 from ..catalog.reader import TableStatistics
-from ..exec.context import StatementContext
 from ..storage.arrays import as_chunk
 from ..storage.piece import Piece
 from ..values.codecs import codec
 from ..values.columns import Chunk, Vector
 from ..values.kernels import compute
 from ..values.types import BOOL
+from .builtins import builtin_catalog
+from .context import SystemContext
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +26,7 @@ class _Some:
         return [compute("filter", each, self.shown) for each in self.piece.read(attribute_ids)]
 
 
-def visible(table: VirtualTable, piece: Piece, context: StatementContext) -> Piece:
+def visible(table: VirtualTable, piece: Piece, context: SystemContext) -> Piece:
     """The names of the table's columns say what its rows are about."""
     columns = {each.name: each for each in table.columns}
     for names, is_shown in _TESTS:
@@ -37,19 +38,19 @@ def visible(table: VirtualTable, piece: Piece, context: StatementContext) -> Pie
     return piece
 
 
-def _has_part(context: StatementContext, grantor: str, grantee: str) -> bool:
+def _has_part(context: SystemContext, grantor: str, grantee: str) -> bool:
     roles = filter(None, map(context.catalog.catalog.role, (grantor, grantee)))
-    authority = context.session.authority
+    authority = context.authority
     return grantee == "PUBLIC" or any(authority.has_privileges_of(each.oid) for each in roles)
 
 
-def _sees_schema(context: StatementContext, name: str) -> bool:
-    schema, authority = context.catalog.schema(name), context.session.authority
+def _sees_schema(context: SystemContext, name: str) -> bool:
+    schema, authority = context.catalog.schema(name), context.authority
     return schema is not None and (authority.owns(schema) or bool(authority.held(schema)))
 
 
-def _sees(context: StatementContext, schema: str, name: str, column: str | None = None) -> bool:
-    relation, authority = _relation(context, schema, name), context.session.authority
+def _sees(context: SystemContext, schema: str, name: str, column: str | None = None) -> bool:
+    relation, authority = _relation(context, schema, name), context.authority
     if relation is None or authority.owns(relation):
         return relation is not None
     if column is None or not isinstance(relation, Table | View | VirtualTable):
@@ -58,11 +59,11 @@ def _sees(context: StatementContext, schema: str, name: str, column: str | None 
     return bool(authority.held_on_column(relation, next(ids, 0)))
 
 
-def _relation(context: StatementContext, schema_name: str, name: str) -> Relation | None:
+def _relation(context: SystemContext, schema_name: str, name: str) -> Relation | None:
     schema = context.catalog.schema(schema_name)
     if schema is None:
         return None
-    source = context.catalog.catalog if schema.parent_oid else context.transaction.backend.builtins
+    source = context.catalog.catalog if schema.parent_oid else builtin_catalog()
     return source.relation(schema.oid, name)
 
 

@@ -99,3 +99,9 @@ class DetachedEnvironment:
 
 
 STANDARD: Environment = DetachedEnvironment()
+
+
+def require_session(environment: Environment) -> None:
+    """Every environment that is not detached is a session's running statement."""
+    if isinstance(environment, DetachedEnvironment):
+        raise unsupported("calling this function outside a session")

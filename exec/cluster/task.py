@@ -13,9 +13,8 @@ from ...storage.data import Data
 from ...storage.piece import Piece
 from ...values.columns import Vector
 from ...values.datum import Datum
-from ...values.errors import SqlError
+from ...values.errors import SqlError, as_sql_error
 from .. import lower
-from ..faults import as_sql_error
 from ..lower.partition import partitions
 from ..operators.runtime import Runtime
 from .messages import Parcel, Receipt

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ...planner.parse.syntax import FetchDirection
 from ...values.errors import SqlError, SqlState
-from ..context import Batches, stream
+from ..commands.results import Batches, stream
 from .spool import Spool
 
 ALL = sys.maxsize

@@ -7,7 +7,7 @@ from ...planner.parse import syntax as s
 from ...planner.validate import validate
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
-from ..context import OutputColumn
+from ..commands.results import OutputColumn
 from .commands.settings import show_columns
 from .execution import Execution
 from .planning import plan_prepared, plan_statement

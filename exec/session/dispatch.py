@@ -8,8 +8,8 @@ from importlib import import_module
 from typing import Any, get_args
 
 from ...planner.parse import syntax as s
+from ..commands.results import Done, Result
 from ..commands.writes import finish_statement
-from ..context import Done, Result
 from ..transactions.conflicts import StaleSnapshot
 from .commands import channels, cursors, preparing, queries, settings, transactions
 from .execution import Execution

@@ -12,14 +12,14 @@ from ..cluster.choice import stages_of
 from ..cluster.coordinator import run_staged
 from ..cluster.link import Cluster
 from ..cluster.messages import Unreachable
-from ..context import Batches, StatementContext
-from .plan_runtime import PlanRuntime
+from ..commands.results import Batches
+from .plan_runtime import PlanContext, PlanRuntime
 
 _UNREACHABLE = SqlState.SYSTEM_ERROR
 """Not of class 08, which would tell a driver that its own connection is broken."""
 
 
-def planned_stages(plan: Plan, context: StatementContext, cluster: Cluster) -> Staged | None:
+def planned_stages(plan: Plan, context: PlanContext, cluster: Cluster) -> Staged | None:
     always = context.settings["howdah.distribute"] == "always"
     try:
         with reaching(cluster):
@@ -32,7 +32,7 @@ def planned_stages(plan: Plan, context: StatementContext, cluster: Cluster) -> S
 
 
 def distributed(
-    staged: Staged, context: StatementContext, cluster: Cluster, profile: lower.Profile | None
+    staged: Staged, context: PlanContext, cluster: Cluster, profile: lower.Profile | None
 ) -> Batches:
     runtime, storage = PlanRuntime(context), context.transaction.store.folder.place.location
     has_effects = is_volatile(staged.root)

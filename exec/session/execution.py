@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ... import system
+from ...catalog.authority import Authority
 from ...catalog.search import SnapshotReader
 from ...planner.optimizer import Optimized, disabled_rules, optimize
 from ...planner.parse import parse_type_name, quote_identifier
@@ -17,7 +18,7 @@ from ...values.generator import RandomNumbers
 from ...values.settings import Settings
 from ...values.types import REGCLASS, REGTYPE, Type
 from .. import lower
-from ..context import Batches, StatementContext
+from ..commands.results import Batches
 from ..transactions.snapshot import Snapshot
 from .outside import Outside
 from .prepared import Prepared
@@ -28,7 +29,9 @@ if TYPE_CHECKING:
     from ...planner.stages import Staged
 
 
-class Execution(StatementContext):
+class Execution:
+    """It serves each lower layer through the Protocol that the layer declares."""
+
     def __init__(
         self, state: SessionState, prepared: Prepared, parameters: Sequence[Datum] = ()
     ) -> None:
@@ -76,6 +79,13 @@ class Execution(StatementContext):
             )
             self._reader = (snapshot, reader)
         return self._reader[1]
+
+    @property
+    def authority(self) -> Authority:
+        return self.state.authority
+
+    def uncommitted_labels(self, enum: Type) -> set[str]:
+        return {label for oid, label in self.transaction.added_labels if oid == enum.oid}
 
     @property
     def in_transaction_block(self) -> bool:

@@ -24,7 +24,7 @@ from ...values.types import (
     VOID,
     array_of,
 )
-from ..context import context_of
+from ..transactions.context import context_of
 from .assignments import assign
 from .execution import Execution
 from .interrupts import shutdown_error

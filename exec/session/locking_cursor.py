@@ -9,7 +9,7 @@ import pyarrow as pa
 from ...storage.arrays import as_integers, from_integers
 from ...values.columns import Chunk
 from ...values.errors import SqlError, unsupported
-from ..context import Batches, Rows
+from ..commands.results import Batches, Rows
 from ..transactions import Transaction
 from .cursor import Cursor
 from .locked_ids import LockedIds

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from ...catalog.objects import Files, Table
 from ...catalog.reader import TableStatistics
 from ...values.types import Field
-from ..context import StatementContext
+from ..commands.context import SessionContext
 
 
 class Outside:
     __slots__ = ("_context", "_file_tables")
 
-    def __init__(self, context: StatementContext) -> None:
+    def __init__(self, context: SessionContext) -> None:
         self._context = context
         self._file_tables: dict[int, Table] = {}
 
     def file_table(self, files: Files, columns: Sequence[Field], is_vouched: bool) -> Table:
         context, external = self._context, self._context.session.external
         if not is_vouched:
-            external.allowed.require_role(context.session.authority)
+            external.allowed.require_role(context.authority)
             columns = external.describe(files, context, external.allowed.check, columns)
         table = external.file_table(files, columns)
         self._file_tables[table.oid] = table

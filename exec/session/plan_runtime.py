@@ -1,6 +1,7 @@
 """Gives a running plan its data: one snapshot, the system views, and the means to write."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import pyarrow as pa
 
@@ -8,18 +9,34 @@ from ...catalog import objects
 from ...planner.plan.operators import LockRows, Write
 from ...storage.piece import Piece
 from ...system import virtual_pieces
+from ...system.context import SystemContext
 from ...values.columns import Vector
 from ...values.datum import Datum
 from ..commands.writes import write
-from ..context import StatementContext
+from ..transactions.context import TransactionContext
 from ..transactions.rows import RowLock, Wait
+from ..transactions.transaction import Transaction
+from .state import SessionState
 
 _STRENGTHS = {f"FOR {each.name.replace('_', ' ')}": each for each in RowLock}
 _WAITS = {"WAIT": Wait.BLOCK, "NOWAIT": Wait.NOWAIT, "SKIP LOCKED": Wait.SKIP_LOCKED}
 
 
+class PlanContext(SystemContext, TransactionContext, Protocol):
+    """A plan may read the system views and users' files, and write tables."""
+
+    @property
+    def parameters(self) -> Sequence[Datum]: ...
+
+    @property
+    def transaction(self) -> Transaction: ...
+
+    @property
+    def session(self) -> SessionState: ...
+
+
 class PlanRuntime:
-    def __init__(self, context: StatementContext) -> None:
+    def __init__(self, context: PlanContext) -> None:
         self.environment = self._context = context
         self.parameters = context.parameters
         self.budget = context.transaction.store.budget

@@ -4,10 +4,11 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from ...system.context import CursorInfo
 from ...values.datum import Datum
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
-from ..context import CursorInfo, OutputColumn, Rows
+from ..commands.results import OutputColumn, Rows
 from .cursor import Cursor
 from .prepared import Prepared
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...planner.parse.syntax import Statement
+from ...system.context import PreparedInfo
 from ...system.monitoring.redaction import redacted
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
-from ..context import OutputColumn, PreparedInfo
+from ..commands.results import OutputColumn
 from .plan_cache import Planned
 
 RESULT_TYPE_CHANGED = "cached plan must not change result type"

@@ -24,8 +24,8 @@ from ...planner.plan.tree import memoized
 from ...storage.memory import Admission
 from ...values.errors import SqlError, SqlState
 from .. import lower
-from ..context import Batches, StatementContext
-from .plan_runtime import PlanRuntime
+from ..commands.results import Batches
+from .plan_runtime import PlanContext, PlanRuntime
 
 if TYPE_CHECKING:
     from ...planner.stages import Staged
@@ -38,7 +38,7 @@ _HOLDING = frozenset([Aggregate, Join, Sort, Window, SetOperation])
 
 
 def run_plan(
-    plan: Plan, context: StatementContext, engine: Engine, profile: lower.Profile | None
+    plan: Plan, context: PlanContext, engine: Engine, profile: lower.Profile | None
 ) -> Batches:
     if (staged := stages_of(plan, context, engine)) and engine.cluster:
         from .distribution import distributed
@@ -54,7 +54,7 @@ def run_plan(
     return _in_turn(batches, context, engine.admission)
 
 
-def stages_of(plan: Plan, context: StatementContext, engine: Engine) -> Staged | None:
+def stages_of(plan: Plan, context: PlanContext, engine: Engine) -> Staged | None:
     """None if the server runs all of it."""
     mode = context.settings["howdah.distribute"]
     if mode == "never" or (mode == "auto" and engine.cluster is None) or not _scanned(plan):
@@ -72,7 +72,7 @@ def stages_of(plan: Plan, context: StatementContext, engine: Engine) -> Staged |
     return planned_stages(plan, context, engine.cluster)
 
 
-def _in_turn(batches: Batches, context: StatementContext, admission: Admission) -> Batches:
+def _in_turn(batches: Batches, context: PlanContext, admission: Admission) -> Batches:
     """Most of the work comes before the first row, and after that the client sets the pace."""
     with closing(batches):
         waiting = context.session.tracker.waiting("IPC", "QueryQueue")
@@ -82,7 +82,7 @@ def _in_turn(batches: Batches, context: StatementContext, admission: Admission) 
         yield from batches
 
 
-def rows_read(plan: Plan, context: StatementContext) -> int:
+def rows_read(plan: Plan, context: PlanContext) -> int:
     return sum(context.catalog.statistics(each.oid).row_count for each in _scanned(plan))
 
 

@@ -12,8 +12,8 @@ from ...values.environment import Environment, clock
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.settings import Settings
 from ...values.types import TYPES_BY_OID, UNKNOWN, Type
+from ..commands.results import CopyOut, OutputColumn, Result, Rows
 from ..commands.writes import finish_statement
-from ..context import CopyOut, OutputColumn, Result, Rows
 from .cursor import ALL
 from .describe import current_columns, described
 from .dispatch import Needs, dispatch, needs

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING
 from ...catalog.authority import Authority
 from ...catalog.objects import Database, Role
 from ...catalog.state import Catalog
+from ...system.context import Activity, CursorInfo, LockInfo, PreparedInfo
 from ...system.monitoring import Monitor, Tracker
 from ...system.monitoring.redaction import redacted
 from ...values.environment import clock
 from ...values.errors import Notice, SqlError
 from ...values.generator import RandomNumbers
 from ...values.settings import DEFINITIONS, ROLE_OID, SESSION_ROLE_OID, Settings
-from ..context import Activity, CursorInfo, PreparedInfo
 from ..transactions.backend import Backend
+from ..transactions.locks import AdvisoryKey
 from .block import Block
 from .configuration import Configuration
 from .identity import acting_as
@@ -150,6 +151,14 @@ class SessionState:
 
     def activities(self) -> Iterable[Activity]:
         return [each.activity() for each in self.engine.states()]
+
+    def locks(self) -> Iterable[LockInfo]:
+        """Those on names are left out: PostgreSQL has no such locks."""
+        return [
+            LockInfo(each.target, each.mode, each.process_id, each.granted)
+            for each in self.backend.store.locks.held()
+            if isinstance(each.target, int | AdvisoryKey)
+        ]
 
     @property
     def monitor(self) -> Monitor:

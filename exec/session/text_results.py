@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ...values.codecs import codec
 from ...values.environment import Environment
-from ..context import CopyIn, CopyOut, Done, OutputColumn, Result, Rows
+from ..commands.results import CopyIn, CopyOut, Done, OutputColumn, Result, Rows
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Snapshots, write sets, locks and commits."""
 
+from . import functions as functions  # Importing it declares nextval and the advisory locks.
 from .backend import Backend
 from .conflicts import StaleSnapshot
 from .locks import LockMode

@@ -5,7 +5,6 @@ from collections import Counter
 from ...catalog.objects import Table
 from ...catalog.state import Catalog
 from ...values.errors import SqlError, SqlState
-from . import functions as functions  # Importing it declares nextval and the advisory locks.
 from .conflicts import Isolation, StaleSnapshot
 from .locks import AdvisoryKey, LockMode, Owner, Patience
 from .store import Store

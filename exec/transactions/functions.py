@@ -1,12 +1,10 @@
 """The SQL functions of sequences, advisory locks and transaction ids."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...catalog.checks import require
 from ...catalog.objects import Sequence
 from ...catalog.privileges import lettered
 from ...storage.arrays import Integers, as_integers, distinct, from_integers, joined
@@ -15,12 +13,9 @@ from ...values.datum import Array
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.functions.declare import CallSite, Options, Volatility, function, syntax
 from ...values.types import BOOL, INT4, INT8, REGCLASS, VOID, array_of
-from ..checks import require
-from ..context import context_of
+from .context import context_of
 from .locks import AdvisoryKey, LockMode
-
-if TYPE_CHECKING:
-    from .transaction import Transaction
+from .transaction import Transaction
 
 _VOLATILE: Options = {"volatility": Volatility.VOLATILE, "contextual": True}
 _NOTHING = ""
@@ -97,7 +92,7 @@ def lastval(site: CallSite) -> int:
 def pg_sequence_last_value(site: CallSite, oid: int) -> int | None:
     sequence = _sequence(site, oid, "")
     value, called = _transaction(site).sequences.state(sequence)
-    may_see = context_of(site.environment).session.authority.held(sequence) & lettered("rU")
+    may_see = context_of(site.environment).authority.held(sequence) & lettered("rU")
     return value if called and may_see else None
 
 

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Mapping, Sequence
 
-from ...exec.context import OutputColumn
+from ...exec.commands.results import OutputColumn
 from ...exec.session.prepared import RESULT_TYPE_CHANGED
 from ...values.encodings import Encoding
 from ...values.errors import Notice, SqlError

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Unpack
 
-from ...exec.context import context_of
 from ...values.datum import Datum
 from ...values.functions.declare import (
     CallSite,
@@ -14,6 +13,7 @@ from ...values.functions.declare import (
     function,
 )
 from ...values.types import Type
+from ..context import context_of
 
 
 def catalog_function(
@@ -23,7 +23,7 @@ def catalog_function(
     declarator: Declarator = function,
     **options: Unpack[Options],
 ) -> Callable[[Definition], Definition]:
-    """The definition takes the `StatementContext`, and then a value per argument."""
+    """The definition takes the `SystemContext`, and then a value per argument."""
 
     def declare(definition: Definition) -> Definition:
         def in_context(site: CallSite, *arguments: Datum) -> Datum:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from ...catalog.objects import VirtualTable
-from ...exec.context import StatementContext
 from ...values.datum import Datum
 from ...values.functions.declare import Volatility, set_returning
 from ...values.types import RECORD, Field
 from ..builtins import catalog_table
+from ..context import SystemContext
 from ..inventory import inventory_of
 from ..rows import FROM_SESSION, column_values
 from .declare import catalog_function
@@ -22,7 +22,7 @@ _VIEWS = {
 }
 
 
-def _rows_of(view: VirtualTable, context: StatementContext) -> Iterator[tuple[Datum, ...]]:
+def _rows_of(view: VirtualTable, context: SystemContext) -> Iterator[tuple[Datum, ...]]:
     rows = FROM_SESSION[view.name](inventory_of(context), context)
     return zip(*(column_values(rows, each) for each in view.columns), strict=True)
 

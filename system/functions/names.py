@@ -3,12 +3,12 @@
 from functools import partial
 
 from ...catalog.objects import Relation, Schema, Sequence, Table
-from ...exec.context import StatementContext
 from ...planner.deparse.names import is_visible, qualified_name, type_name
 from ...values import types as t
 from ...values.codecs import codec
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
+from ..context import SystemContext
 from ..inventory import inventory_of
 from ..object_names import is_routine_visible, object_name, object_oid
 from ..routines import operators, routines
@@ -24,7 +24,7 @@ _NOT_FOUND = (
 
 
 @catalog_function("format_type", (t.OID, t.INT4), t.TEXT, strict=False)
-def format_type(context: StatementContext, oid: int | None, modifier: int | None) -> str | None:
+def format_type(context: SystemContext, oid: int | None, modifier: int | None) -> str | None:
     if oid is None:
         return None
     type = inventory_of(context).types.get(oid)
@@ -36,19 +36,19 @@ def format_type(context: StatementContext, oid: int | None, modifier: int | None
 
 
 @catalog_function("pg_get_userbyid", (t.OID,), t.NAME)
-def role_name(context: StatementContext, oid: int) -> str:
+def role_name(context: SystemContext, oid: int) -> str:
     names = (role.name for role in inventory_of(context).roles if role.oid == oid)
     return next(names, f"unknown (OID={oid})")
 
 
 @catalog_function("pg_table_is_visible", (t.OID,), t.BOOL)
-def table_is_visible(context: StatementContext, oid: int) -> bool | None:
+def table_is_visible(context: SystemContext, oid: int) -> bool | None:
     relation = inventory_of(context).relation(oid)
     return relation and is_visible(relation, context.catalog)
 
 
 @catalog_function("pg_type_is_visible", (t.OID,), t.BOOL)
-def type_is_visible(context: StatementContext, oid: int) -> bool | None:
+def type_is_visible(context: SystemContext, oid: int) -> bool | None:
     type = inventory_of(context).types.get(oid)
     if type is None:
         return None
@@ -60,35 +60,35 @@ def type_is_visible(context: StatementContext, oid: int) -> bool | None:
 
 
 @catalog_function("pg_function_is_visible", (t.OID,), t.BOOL)
-def function_is_visible(context: StatementContext, oid: int) -> bool | None:
+def function_is_visible(context: SystemContext, oid: int) -> bool | None:
     routine = routines(context.catalog.extensions).get(oid)
     return routine and is_routine_visible(routine, context)
 
 
 @catalog_function("pg_operator_is_visible", (t.OID,), t.BOOL)
-def operator_is_visible(context: StatementContext, oid: int) -> bool | None:
+def operator_is_visible(context: SystemContext, oid: int) -> bool | None:
     return oid in operators() or None
 
 
 @catalog_function("pg_collation_is_visible", (t.OID,), t.BOOL)
-def collation_is_visible(context: StatementContext, oid: int) -> bool | None:
+def collation_is_visible(context: SystemContext, oid: int) -> bool | None:
     return oid in COLLATIONS or None
 
 
 @catalog_function("pg_my_temp_schema", (), t.OID)
-def my_temporary_schema(context: StatementContext) -> int:
+def my_temporary_schema(context: SystemContext) -> int:
     schema = context.catalog.temporary_schema
     return schema.oid if schema else 0
 
 
 @catalog_function("pg_is_other_temp_schema", (t.OID,), t.BOOL)
-def is_other_temporary_schema(context: StatementContext, oid: int) -> bool:
+def is_other_temporary_schema(context: SystemContext, oid: int) -> bool:
     schema = inventory_of(context).get(oid, Schema)
     return schema is not None and schema.temporary and oid != my_temporary_schema(context)
 
 
 @catalog_function("pg_get_serial_sequence", (t.TEXT, t.TEXT), t.TEXT)
-def serial_sequence(context: StatementContext, table_name: str, column_name: str) -> str | None:
+def serial_sequence(context: SystemContext, table_name: str, column_name: str) -> str | None:
     db = inventory_of(context)
     oid = object_oid(t.REGCLASS, table_name, context)
     table = db.get(oid, Table)
@@ -102,7 +102,7 @@ def serial_sequence(context: StatementContext, table_name: str, column_name: str
     return None
 
 
-def _to_oid(kind: Type, context: StatementContext, name: str) -> int | None:
+def _to_oid(kind: Type, context: SystemContext, name: str) -> int | None:
     try:
         return codec(kind, context).parse(name)
     except SqlError as error:
@@ -112,7 +112,7 @@ def _to_oid(kind: Type, context: StatementContext, name: str) -> int | None:
 
 
 @catalog_function("to_regtypemod", (t.TEXT,), t.INT4)
-def to_modifier(context: StatementContext, name: str) -> int | None:
+def to_modifier(context: SystemContext, name: str) -> int | None:
     return _to_oid(t.REGTYPE, context, name) and context.type_named(name).modifier
 
 

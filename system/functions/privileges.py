@@ -19,13 +19,13 @@ from ...catalog.privileges import (
     lettered,
     privilege_named,
 )
-from ...exec.context import StatementContext
 from ...values import types as t
 from ...values.datum import Array
 from ...values.errors import SqlError, SqlState
 from ...values.functions.declare import set_returning
 from ...values.types import Field, Type, array_of
 from ..acls import acl_items
+from ..context import SystemContext
 from ..inventory import Inventory, inventory_of
 from ..object_names import object_oid, require_role, require_schema
 from ..routines import routines
@@ -77,7 +77,7 @@ class _Target:
     """A kind of object that can be asked about."""
 
     securable: Securable
-    find: Callable[[str, StatementContext], int]
+    find: Callable[[str, SystemContext], int]
     """Raises if there is none of that name."""
     access: Callable[[Inventory, int], _Access | None]
 
@@ -106,13 +106,13 @@ def _type_access(db: Inventory, oid: int) -> _Access | None:
     return _access(enum, db) or _builtin_access(kinds.TYPE, exists=type is not None)
 
 
-def _database_named(name: str, context: StatementContext) -> int:
+def _database_named(name: str, context: SystemContext) -> int:
     if database := inventory_of(context).catalog.database(name):
         return database.oid
     raise SqlError(SqlState.INVALID_CATALOG_NAME, f'database "{name}" does not exist')
 
 
-def _tablespace_named(name: str, context: StatementContext) -> int:
+def _tablespace_named(name: str, context: SystemContext) -> int:
     if name != "pg_default":
         raise SqlError(SqlState.UNDEFINED_OBJECT, f'tablespace "{name}" does not exist')
     return DEFAULT_TABLESPACE_OID
@@ -147,7 +147,7 @@ _TARGETS = {
 }
 
 
-def _role_oid(role: str | int, context: StatementContext) -> int:
+def _role_oid(role: str | int, context: SystemContext) -> int:
     if isinstance(role, int):
         return role
     return PUBLIC if role == "public" else require_role(role, context)
@@ -168,17 +168,17 @@ def _asked(text: str, known: Privileges) -> Iterator[tuple[Privilege, bool]]:
 
 
 def _holds_any(
-    context: StatementContext, role_oid: int, access: _Access | None, text: str, known: Privileges
+    context: SystemContext, role_oid: int, access: _Access | None, text: str, known: Privileges
 ) -> bool | None:
     asked = list(_asked(text, known))
     if access is None:
         return None
-    authority = context.session.authority.of(role_oid)
+    authority = context.authority.of(role_oid)
     return any(access.allows(authority, each, to_grant=to_grant) for each, to_grant in asked)
 
 
 def _has_privilege(
-    target: _Target, context: StatementContext, role: str | int, object: str | int, privileges: str
+    target: _Target, context: SystemContext, role: str | int, object: str | int, privileges: str
 ) -> bool | None:
     role_oid = _role_oid(role, context)
     oid = target.find(object, context) if isinstance(object, str) else object
@@ -187,7 +187,7 @@ def _has_privilege(
 
 
 def _has_column_privilege(
-    context: StatementContext, role: str | int, table: str | int, column: str | int, privileges: str
+    context: SystemContext, role: str | int, table: str | int, column: str | int, privileges: str
 ) -> bool | None:
     db, role_oid = inventory_of(context), _role_oid(role, context)
     relation = db.relation(_relation_named(table, context) if isinstance(table, str) else table)
@@ -203,16 +203,14 @@ def _has_column_privilege(
     return None
 
 
-def _has_role(
-    context: StatementContext, role: str | int, other: str | int, privileges: str
-) -> bool:
+def _has_role(context: SystemContext, role: str | int, other: str | int, privileges: str) -> bool:
     for each in map(str.strip, privileges.split(",")):
         if not re.fullmatch("(USAGE|MEMBER|SET)( WITH (GRANT|ADMIN) OPTION)?", each.upper()):
             raise _unrecognized(each)
     oid, other_oid = (
         require_role(it, context) if isinstance(it, str) else it for it in (role, other)
     )
-    authority = context.session.authority.of(oid)
+    authority = context.authority.of(oid)
     tests = {
         "USAGE": authority.has_privileges_of,
         "MEMBER": authority.is_member_of,
@@ -225,7 +223,7 @@ def _has_role(
 def _declare(name: str, middle: tuple[Type, ...], definition: Callable[..., bool | None]) -> None:
     """With the role given by name, given by OID, and left to be the current one."""
 
-    def for_current_role(context: StatementContext, *arguments: str | int) -> bool | None:
+    def for_current_role(context: SystemContext, *arguments: str | int) -> bool | None:
         return definition(context, context.session.role.oid, *arguments)
 
     catalog_function(name, (*middle, t.TEXT), t.BOOL)(for_current_role)
@@ -242,7 +240,7 @@ for _other in (t.NAME, t.OID):
 
 
 @catalog_function("acldefault", (t.CHAR, t.OID), array_of(t.ACLITEM))
-def default_privileges(context: StatementContext, kind: str, owner_oid: int) -> Array:
+def default_privileges(context: SystemContext, kind: str, owner_oid: int) -> Array:
     if kind not in _ABBREVIATED:
         message = f"unrecognized object type abbreviation: {kind}"
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
@@ -252,7 +250,7 @@ def default_privileges(context: StatementContext, kind: str, owner_oid: int) -> 
 @catalog_function(
     "aclexplode", (array_of(t.ACLITEM),), t.RECORD, set_returning, columns=_GRANT_COLUMNS
 )
-def grants(context: StatementContext, items: Array) -> Iterator[tuple[int, int, str, bool]]:
+def grants(context: SystemContext, items: Array) -> Iterator[tuple[int, int, str, bool]]:
     def role_oid(written: str) -> int:
         name = written[1:-1].replace('""', '"') if written.startswith('"') else written
         return require_role(name, context) if name else 0

@@ -4,11 +4,11 @@ import re
 from decimal import ROUND_HALF_UP, Decimal
 
 from ...catalog.objects import Database, Table
-from ...exec.context import StatementContext
 from ...values.errors import SqlError, SqlState
 from ...values.functions.declare import Volatility, function
 from ...values.numeric import EXACT
 from ...values.types import INT8, NAME, NUMERIC, OID, REGCLASS, TEXT
+from ..context import SystemContext
 from ..inventory import Inventory, inventory_of
 from ..tables.cluster import DEFAULT_TABLESPACE_OID
 from .declare import catalog_function
@@ -22,7 +22,7 @@ _FORKS = ("main", "fsm", "vm", "init")
 @catalog_function("pg_relation_size", (REGCLASS,), INT8, volatility=Volatility.VOLATILE)
 @catalog_function("pg_table_size", (REGCLASS,), INT8, volatility=Volatility.VOLATILE)
 @catalog_function("pg_total_relation_size", (REGCLASS,), INT8, volatility=Volatility.VOLATILE)
-def relation_size(context: StatementContext, oid: int) -> int | None:
+def relation_size(context: SystemContext, oid: int) -> int | None:
     relation = inventory_of(context).relation(oid)
     return relation and (
         context.transaction.snapshot.size(oid) if isinstance(relation, Table) else 0
@@ -30,7 +30,7 @@ def relation_size(context: StatementContext, oid: int) -> int | None:
 
 
 @catalog_function("pg_relation_size", (REGCLASS, TEXT), INT8, volatility=Volatility.VOLATILE)
-def fork_size(context: StatementContext, oid: int, fork: str) -> int | None:
+def fork_size(context: SystemContext, oid: int, fork: str) -> int | None:
     if fork not in _FORKS:
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, "invalid fork name")
     size = relation_size(context, oid)
@@ -38,14 +38,14 @@ def fork_size(context: StatementContext, oid: int, fork: str) -> int | None:
 
 
 @catalog_function("pg_indexes_size", (REGCLASS,), INT8, volatility=Volatility.VOLATILE)
-def indexes_size(context: StatementContext, oid: int) -> int | None:
+def indexes_size(context: SystemContext, oid: int) -> int | None:
     """An index is no file of its own, so whatever room it takes counts for its table."""
     return inventory_of(context).relation(oid) and 0
 
 
 @catalog_function("pg_database_size", (OID,), INT8, volatility=Volatility.VOLATILE)
 @catalog_function("pg_database_size", (NAME,), INT8, volatility=Volatility.VOLATILE)
-def database_size(context: StatementContext, name: str | int) -> int:
+def database_size(context: SystemContext, name: str | int) -> int:
     db = inventory_of(context)
     database = db.catalog.database(name) if isinstance(name, str) else db.get(name, Database)
     if database is None:
@@ -56,7 +56,7 @@ def database_size(context: StatementContext, name: str | int) -> int:
 
 @catalog_function("pg_tablespace_size", (OID,), INT8, volatility=Volatility.VOLATILE)
 @catalog_function("pg_tablespace_size", (NAME,), INT8, volatility=Volatility.VOLATILE)
-def tablespace_size(context: StatementContext, name: str | int) -> int:
+def tablespace_size(context: SystemContext, name: str | int) -> int:
     if name not in ("pg_default", DEFAULT_TABLESPACE_OID):
         raise SqlError(SqlState.UNDEFINED_OBJECT, f'tablespace "{name}" does not exist')
     return sum(database_size(context, each.oid) for each in inventory_of(context).databases)

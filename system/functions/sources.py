@@ -1,13 +1,13 @@
 """The `pg_get_*` functions, which give back the SQL of an object, and its comment."""
 
 from ...catalog.objects import Index, IndexColumn
-from ...exec.context import StatementContext
 from ...planner.deparse.names import plain_type_name, qualified_name, relation_name
 from ...planner.parse import quote_identifier, quote_literal
 from ...values.codecs import codec
 from ...values.datum import Datum
 from ...values.functions.declare import Function, Kind
 from ...values.types import BOOL, INT4, NAME, OID, PG_NODE_TREE, REGCLASS, TEXT, Category, Type
+from ..context import SystemContext
 from ..definitions import Definitions
 from ..inventory import inventory_of
 from ..members import Address
@@ -18,30 +18,30 @@ from .declare import catalog_function
 
 @catalog_function("pg_get_expr", (PG_NODE_TREE, OID), TEXT)
 @catalog_function("pg_get_expr", (PG_NODE_TREE, OID, BOOL), TEXT)
-def expression(context: StatementContext, tree: str, _: int, pretty: bool = False) -> str | None:
+def expression(context: SystemContext, tree: str, _: int, pretty: bool = False) -> str | None:
     return Definitions(context, pretty).tree(tree)
 
 
 @catalog_function("pg_get_viewdef", (OID,), TEXT)
 @catalog_function("pg_get_viewdef", (OID, BOOL), TEXT)
-def view(context: StatementContext, oid: int, pretty: bool = False) -> str | None:
+def view(context: SystemContext, oid: int, pretty: bool = False) -> str | None:
     return Definitions(context, pretty).query(oid)
 
 
 @catalog_function("pg_get_viewdef", (OID, INT4), TEXT)
-def wrapped_view(context: StatementContext, oid: int, _width: int) -> str | None:
+def wrapped_view(context: SystemContext, oid: int, _width: int) -> str | None:
     return view(context, oid, pretty=True)
 
 
 @catalog_function("pg_get_viewdef", (TEXT,), TEXT)
 @catalog_function("pg_get_viewdef", (TEXT, BOOL), TEXT)
-def named_view(context: StatementContext, name: str, pretty: bool = False) -> str | None:
+def named_view(context: SystemContext, name: str, pretty: bool = False) -> str | None:
     return view(context, object_oid(REGCLASS, name, context), pretty)
 
 
 @catalog_function("pg_get_ruledef", (OID,), TEXT)
 @catalog_function("pg_get_ruledef", (OID, BOOL), TEXT)
-def rule(context: StatementContext, oid: int, pretty: bool = False) -> str | None:
+def rule(context: SystemContext, oid: int, pretty: bool = False) -> str | None:
     """The only rules are those that stand for the queries of views."""
     db = inventory_of(context)
     for each in db.with_queries:
@@ -54,14 +54,14 @@ def rule(context: StatementContext, oid: int, pretty: bool = False) -> str | Non
 
 @catalog_function("pg_get_constraintdef", (OID,), TEXT)
 @catalog_function("pg_get_constraintdef", (OID, BOOL), TEXT)
-def constraint(context: StatementContext, oid: int, pretty: bool = False) -> str | None:
+def constraint(context: SystemContext, oid: int, pretty: bool = False) -> str | None:
     found = inventory_of(context).constraint(oid)
     return found and Definitions(context, pretty).constraint(found)
 
 
 @catalog_function("pg_get_indexdef", (OID,), TEXT)
 @catalog_function("pg_get_indexdef", (OID, INT4, BOOL), TEXT)
-def index(context: StatementContext, oid: int, place: int = 0, pretty: bool = False) -> str | None:
+def index(context: SystemContext, oid: int, place: int = 0, pretty: bool = False) -> str | None:
     found = inventory_of(context).get(oid, Index)
     if found is None:
         return None
@@ -73,7 +73,7 @@ def index(context: StatementContext, oid: int, place: int = 0, pretty: bool = Fa
 
 
 @catalog_function("pg_get_function_result", (OID,), TEXT)
-def function_result(context: StatementContext, oid: int) -> str | None:
+def function_result(context: SystemContext, oid: int) -> str | None:
     routine = routines(context.catalog.extensions).get(oid)
     if routine is None:
         return None
@@ -82,18 +82,18 @@ def function_result(context: StatementContext, oid: int) -> str | None:
 
 
 @catalog_function("pg_get_function_arguments", (OID,), TEXT)
-def function_arguments(context: StatementContext, oid: int) -> str | None:
+def function_arguments(context: SystemContext, oid: int) -> str | None:
     routine = routines(context.catalog.extensions).get(oid)
     return routine and _arguments(routine, context, with_defaults=True)
 
 
 @catalog_function("pg_get_function_identity_arguments", (OID,), TEXT)
-def function_identity(context: StatementContext, oid: int) -> str | None:
+def function_identity(context: SystemContext, oid: int) -> str | None:
     routine = routines(context.catalog.extensions).get(oid)
     return routine and _arguments(routine, context, with_defaults=False)
 
 
-def _arguments(routine: Routine, context: StatementContext, *, with_defaults: bool) -> str:
+def _arguments(routine: Routine, context: SystemContext, *, with_defaults: bool) -> str:
     arguments = [plain_type_name(each, context.catalog) for each in routine.parameters]
     function = routine.function
     if function is None:
@@ -119,7 +119,7 @@ def _joined(arguments: list[str], function: Function) -> str:
     return f"{', '.join(direct)} ORDER BY {', '.join(ordered)}".lstrip()
 
 
-def _constant(value: Datum, type: Type, context: StatementContext) -> str:
+def _constant(value: Datum, type: Type, context: SystemContext) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     text = "NULL" if value is None else codec(type).render(value)
@@ -130,16 +130,16 @@ def _constant(value: Datum, type: Type, context: StatementContext) -> str:
 
 @catalog_function("obj_description", (OID, NAME), TEXT)
 @catalog_function("shobj_description", (OID, NAME), TEXT)
-def comment(context: StatementContext, oid: int, catalog: str) -> str | None:
+def comment(context: SystemContext, oid: int, catalog: str) -> str | None:
     return inventory_of(context).comments.get(Address(catalog, oid))
 
 
 @catalog_function("obj_description", (OID,), TEXT)
-def any_comment(context: StatementContext, oid: int) -> str | None:
+def any_comment(context: SystemContext, oid: int) -> str | None:
     catalogs = ("pg_class", "pg_namespace", "pg_type", "pg_constraint", "pg_proc")
     return next(filter(None, (comment(context, oid, each) for each in catalogs)), None)
 
 
 @catalog_function("col_description", (OID, INT4), TEXT)
-def column_comment(context: StatementContext, oid: int, column: int) -> str | None:
+def column_comment(context: SystemContext, oid: int, column: int) -> str | None:
     return inventory_of(context).comments.get(Address("pg_class", oid, column))

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import cast
 
 from ...catalog.objects import Index, Sequence, Table
-from ...exec.context import StatementContext
 from ...values import types as t
 from ...values.datum import Array
 from ...values.functions.declare import Volatility, function, set_returning
 from ...values.types import Field
+from ..context import SystemContext
 from ..inventory import inventory_of
 from ..members import RelationKind, relation_kind
 from ..object_names import object_name
@@ -39,12 +39,12 @@ def tablespace_location(oid: int) -> str | None:
 
 
 @catalog_function("pg_relation_is_publishable", (t.REGCLASS,), t.BOOL)
-def is_publishable(context: StatementContext, oid: int) -> bool | None:
+def is_publishable(context: SystemContext, oid: int) -> bool | None:
     return inventory_of(context).relation(oid) and False
 
 
 @catalog_function("pg_relation_is_updatable", (t.REGCLASS, t.BOOL), t.INT4)
-def updatable_events(context: StatementContext, oid: int, _with_triggers: bool) -> int:
+def updatable_events(context: SystemContext, oid: int, _with_triggers: bool) -> int:
     db = inventory_of(context)
     columns = db.writable_columns(db.relation(oid))
     if columns is None:
@@ -53,25 +53,25 @@ def updatable_events(context: StatementContext, oid: int, _with_triggers: bool) 
 
 
 @catalog_function("pg_column_is_updatable", (t.REGCLASS, t.INT2, t.BOOL), t.BOOL)
-def is_updatable(context: StatementContext, oid: int, column: int, _with_triggers: bool) -> bool:
+def is_updatable(context: SystemContext, oid: int, column: int, _with_triggers: bool) -> bool:
     db = inventory_of(context)
     return column in (db.writable_columns(db.relation(oid)) or ())
 
 
 @catalog_function("pg_relation_filenode", (t.REGCLASS,), t.OID)
-def file_node(context: StatementContext, oid: int) -> int | None:
+def file_node(context: SystemContext, oid: int) -> int | None:
     relation = inventory_of(context).relation(oid)
     return oid if relation and relation_kind(relation) is not RelationKind.VIEW else None
 
 
 @catalog_function("pg_basetype", (t.REGTYPE,), t.REGTYPE)
-def base_type(context: StatementContext, oid: int) -> int | None:
+def base_type(context: SystemContext, oid: int) -> int | None:
     """There are no domains, so every type is its own base."""
     return oid if oid in inventory_of(context).types else None
 
 
 @catalog_function("_pg_index_position", (t.OID, t.INT2), t.INT4)
-def index_position(context: StatementContext, oid: int, column: int) -> int | None:
+def index_position(context: SystemContext, oid: int, column: int) -> int | None:
     index = inventory_of(context).get(oid, Index)
     columns = [*(each.column for each in index.columns), *index.include] if index else []
     return columns.index(column) + 1 if column in columns else None
@@ -84,7 +84,7 @@ def index_position(context: StatementContext, oid: int, column: int) -> int | No
     columns=_SEQUENCE_DATA,
     volatility=Volatility.VOLATILE,
 )
-def sequence_data(context: StatementContext, oid: int) -> tuple[int | None, bool | None]:
+def sequence_data(context: SystemContext, oid: int) -> tuple[int | None, bool | None]:
     sequence = inventory_of(context).get(oid, Sequence)
     return context.transaction.sequences.state(sequence) if sequence else (None, None)
 
@@ -102,12 +102,12 @@ def options_to_table(options: Array) -> Iterator[tuple[str, str | None]]:
 
 
 @catalog_function("oidvectortypes", (t.OIDVECTOR,), t.TEXT)
-def type_names(context: StatementContext, oids: Array) -> str:
+def type_names(context: SystemContext, oids: Array) -> str:
     return ", ".join(object_name(t.REGTYPE, cast(int, oid), context) for oid in oids.elements)
 
 
 @catalog_function("pg_index_column_has_property", (t.REGCLASS, t.INT4, t.TEXT), t.BOOL)
-def index_order(context: StatementContext, oid: int, place: int, name: str) -> bool | None:
+def index_order(context: SystemContext, oid: int, place: int, name: str) -> bool | None:
     index = inventory_of(context).get(oid, Index)
     if index is None or not 0 < place <= len(index.columns):
         return None

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from ...catalog.objects import Relation
-from ...exec.context import StatementContext
-from ...exec.transactions.locks import AdvisoryKey, Target
 from ...planner.optimizer import rule_summaries
 from ...values.datum import Array, Interval
 from ...values.settings import DEFINITIONS, Definition, Kind, Settings
 from ...values.temporal.abbreviations import usual_meanings
 from ...values.temporal.zones import require_zone, zone_names
+from ..context import LockInfo, SystemContext
 from ..inventory import Inventory
 from ..rows import Rows, array, from_session, rows
 
@@ -17,7 +16,7 @@ _MICROSECONDS = 1_000_000
 
 
 @from_session("howdah_rules")
-def planner_rules(db: Inventory, context: StatementContext) -> Rows:
+def planner_rules(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         rule_summaries(db.catalog.extensions),
         name=lambda it: it.name,
@@ -28,7 +27,7 @@ def planner_rules(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_settings")
-def settings(db: Inventory, context: StatementContext) -> Rows:
+def settings(db: Inventory, context: SystemContext) -> Rows:
     current, initial = context.settings, Settings()
     return rows(
         sorted(key for key, each in DEFINITIONS.items() if each.listed),
@@ -55,11 +54,10 @@ def _limit(definition: Definition, value: float) -> str | None:
 
 
 @from_session("pg_locks")
-def locks(db: Inventory, context: StatementContext) -> Rows:
+def locks(db: Inventory, context: SystemContext) -> Rows:
     """Those on objects and the advisory ones. As in PostgreSQL, locks on rows are not listed."""
-    held = context.transaction.backend.store.locks.held()
     return rows(
-        ((each, tag) for each in held if (tag := _lock_tag(each.target, db))),
+        ((each, _lock_tag(each, db)) for each in context.session.locks()),
         locktype=lambda it: it[1].kind,
         database=lambda it: it[1].database,
         relation=lambda it: it[1].relation,
@@ -81,24 +79,22 @@ class _LockTag:
     key: tuple[int | None, int | None, int | None] = (None, None, None)
 
 
-def _lock_tag(target: Target, db: Inventory) -> _LockTag | None:
-    match target:
-        case AdvisoryKey(database, (number,)):
-            return _LockTag("advisory", database, key=(*divmod(number % 2**64, 2**32), 1))
-        case AdvisoryKey(database, (first, second)):
-            return _LockTag("advisory", database, key=(first % 2**32, second % 2**32, 2))
-        case int(oid):
-            found = db.catalog.get(oid)
-            if found and not isinstance(found, Relation):
-                return _LockTag("object", None, key=(None, oid, 0))
-            schema = found and db.catalog.get(found.parent_oid)
-            return _LockTag("relation", schema and schema.parent_oid, oid)
-        case _:
-            return None
+def _lock_tag(lock: LockInfo, db: Inventory) -> _LockTag:
+    if isinstance(lock.target, tuple):
+        database, numbers = lock.target
+        halves = divmod(numbers[0] % 2**64, 2**32) if len(numbers) == 1 else numbers
+        return _LockTag(
+            "advisory", database, key=(halves[0] % 2**32, halves[1] % 2**32, len(numbers))
+        )
+    found = db.catalog.get(lock.target)
+    if found and not isinstance(found, Relation):
+        return _LockTag("object", None, key=(None, lock.target, 0))
+    schema = found and db.catalog.get(found.parent_oid)
+    return _LockTag("relation", schema and schema.parent_oid, lock.target)
 
 
 @from_session("pg_prepared_statements")
-def prepared_statements(db: Inventory, context: StatementContext) -> Rows:
+def prepared_statements(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         context.session.prepared_statements(),
         name=lambda it: it.name,
@@ -111,7 +107,7 @@ def prepared_statements(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_cursors")
-def cursors(db: Inventory, context: StatementContext) -> Rows:
+def cursors(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         context.session.open_cursors(),
         name=lambda it: it.name,
@@ -124,7 +120,7 @@ def cursors(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_timezone_names")
-def time_zones(db: Inventory, context: StatementContext) -> Rows:
+def time_zones(db: Inventory, context: SystemContext) -> Rows:
     now = context.transaction_time
     return rows(
         ((name, require_zone(name).period_at(now)) for name in sorted(zone_names().values())),
@@ -136,7 +132,7 @@ def time_zones(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_timezone_abbrevs")
-def zone_abbreviations(db: Inventory, context: StatementContext) -> Rows:
+def zone_abbreviations(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         sorted(usual_meanings(context.transaction_time).items()),
         abbrev=lambda it: it[0],

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...catalog.objects import Attribute, Check, ForeignKey, Index, Key, Relation, Table
-from ...exec.context import StatementContext
+from ..context import SystemContext
 from ..definitions import Definitions, Tree, action_text
 from ..inventory import Inventory
 from ..members import Constraint, ConstraintKind
@@ -144,7 +144,7 @@ def constraint_column_usage(db: Inventory) -> Rows:
 
 
 @from_session("check_constraints")
-def check_constraints(db: Inventory, context: StatementContext) -> Rows:
+def check_constraints(db: Inventory, context: SystemContext) -> Rows:
     def clause(constraint: Constraint) -> str:
         check = constraint.definition
         if isinstance(check, Check):

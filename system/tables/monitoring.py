@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
-from ...exec.context import Activity, StatementContext
 from ...values.datum import Datum
+from ..context import Activity, SystemContext
 from ..inventory import Inventory
 from ..monitoring.shapes import shape_of
 from ..monitoring.statements import Usage
@@ -16,7 +16,7 @@ _T = TypeVar("_T", Activity, Usage)
 _HIDDEN = "<insufficient privilege>"
 
 
-def _guard(context: StatementContext) -> Callable[[Callable[[_T], Datum]], Callable[[_T], Datum]]:
+def _guard(context: SystemContext) -> Callable[[Callable[[_T], Datum]], Callable[[_T], Datum]]:
     """Makes a column NULL in the rows of roles that the viewer may not watch."""
 
     def guarded(cell: Callable[[_T], Datum]) -> Callable[[_T], Datum]:
@@ -25,13 +25,13 @@ def _guard(context: StatementContext) -> Callable[[Callable[[_T], Datum]], Calla
     return guarded
 
 
-def _may_watch(thing: Activity | Usage, context: StatementContext) -> bool:
+def _may_watch(thing: Activity | Usage, context: SystemContext) -> bool:
     oid = thing.role.oid if isinstance(thing, Activity) else thing.role_oid
-    return context.session.authority.may_watch(oid)
+    return context.authority.may_watch(oid)
 
 
 @from_session("pg_stat_activity")
-def sessions(db: Inventory, context: StatementContext) -> Rows:
+def sessions(db: Inventory, context: SystemContext) -> Rows:
     guarded = _guard(context)
 
     def changed(it: Activity) -> int | None:
@@ -64,7 +64,7 @@ def sessions(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_stat_gssapi")
-def gssapi(db: Inventory, context: StatementContext) -> Rows:
+def gssapi(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         (it for it in context.session.activities() if _may_watch(it, context)),
         pid=lambda it: it.pid,
@@ -75,7 +75,7 @@ def gssapi(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_stat_ssl")
-def encryption(db: Inventory, context: StatementContext) -> Rows:
+def encryption(db: Inventory, context: SystemContext) -> Rows:
     watched = (it for it in context.session.activities() if _may_watch(it, context))
     return rows(
         ((it.pid, it.tracker.peer and it.tracker.peer.encryption) for it in watched),
@@ -88,7 +88,7 @@ def encryption(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_stat_progress_copy")
-def copies(db: Inventory, context: StatementContext) -> Rows:
+def copies(db: Inventory, context: SystemContext) -> Rows:
     watched = (it for it in context.session.activities() if _may_watch(it, context))
     return rows(
         ((it, copy) for it in watched if (copy := it.tracker.copy)),
@@ -107,7 +107,7 @@ def copies(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_stat_statements")
-def statements(db: Inventory, context: StatementContext) -> Rows:
+def statements(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         context.session.monitor.statements.usages(),
         userid=lambda it: it.role_oid,
@@ -128,7 +128,7 @@ def statements(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_stat_statements_info")
-def statements_info(db: Inventory, context: StatementContext) -> Rows:
+def statements_info(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         [context.session.monitor.statements],
         dealloc=lambda it: it.evictions,

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import TypeGuard
 
 from ...catalog.objects import Index, IndexColumn, Relation, Sequence, Table, View
-from ...exec.context import StatementContext
 from .. import type_facts
 from ..acls import acl_column, acl_items
+from ..context import SystemContext
 from ..definitions import Tree
 from ..inventory import Inventory
 from ..members import (
@@ -52,7 +52,7 @@ def classes(db: Inventory, relations: Iterable[Relation]) -> Rows:
 
 
 @from_session("pg_class")
-def class_sizes(db: Inventory, context: StatementContext) -> Rows:
+def class_sizes(db: Inventory, context: SystemContext) -> Rows:
     size = context.transaction.snapshot.size
     return rows(
         db.relations,
@@ -65,7 +65,7 @@ def _is_stored(relation: object) -> TypeGuard[Table]:
     return isinstance(relation, Table) and relation.source is None
 
 
-def row_count(table: Table, context: StatementContext) -> int:
+def row_count(table: Table, context: SystemContext) -> int:
     """Of those in the store, so that listing the tables opens no file."""
     return context.transaction.snapshot.statistics(table.oid).row_count
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from ...catalog.objects import Role
 from ...catalog.privileges import DefaultAcl
 from ...catalog.roles import Predefined, Preset
-from ...exec.context import StatementContext
 from ...values.datum import Array
 from ...values.settings import DEFINITIONS
 from ..acls import acl_items
+from ..context import SystemContext
 from ..inventory import Inventory
 from ..rows import Cell, Rows, array, from_catalog, from_session, rows
 from .standard import yes_or_no
@@ -135,13 +135,13 @@ def default_privileges(db: Inventory) -> Rows:
 
 
 @from_session("enabled_roles")
-def enabled_roles(db: Inventory, context: StatementContext) -> Rows:
-    enabled = context.session.authority.has_privileges_of
+def enabled_roles(db: Inventory, context: SystemContext) -> Rows:
+    enabled = context.authority.has_privileges_of
     return rows((each for each in db.roles if enabled(each.oid)), role_name=lambda it: it.name)
 
 
-def _applicable(db: Inventory, context: StatementContext, *, only_admin: bool) -> Rows:
-    enabled = context.session.authority.has_privileges_of
+def _applicable(db: Inventory, context: SystemContext, *, only_admin: bool) -> Rows:
+    enabled = context.authority.has_privileges_of
     found = [(role.oid, it.role_oid, it.admin) for role in db.roles for it in role.memberships]
     found.append((db.database.owner_oid, Predefined.DATABASE_OWNER, False))
     return rows(
@@ -153,10 +153,10 @@ def _applicable(db: Inventory, context: StatementContext, *, only_admin: bool) -
 
 
 @from_session("applicable_roles")
-def applicable_roles(db: Inventory, context: StatementContext) -> Rows:
+def applicable_roles(db: Inventory, context: SystemContext) -> Rows:
     return _applicable(db, context, only_admin=False)
 
 
 @from_session("administrable_role_authorizations")
-def administrable_roles(db: Inventory, context: StatementContext) -> Rows:
+def administrable_roles(db: Inventory, context: SystemContext) -> Rows:
     return _applicable(db, context, only_admin=True)

@@ -10,10 +10,10 @@ from ...catalog.objects import (
     Table,
     View,
 )
-from ...exec.context import StatementContext
 from ...planner.validate import check_option_of
 from ...values.types import Type
 from .. import type_facts
+from ..context import SystemContext
 from ..definitions import Definitions
 from ..inventory import Inventory
 from ..members import Column, RelationKind, own_columns, relation_kind
@@ -121,7 +121,7 @@ def columns(db: Inventory) -> Rows:
 
 
 @from_session("columns")
-def column_expressions(db: Inventory, context: StatementContext) -> Rows:
+def column_expressions(db: Inventory, context: SystemContext) -> Rows:
     definitions = Definitions(context)
 
     def shown(column: Column) -> str | None:
@@ -186,7 +186,7 @@ def _check_option(view: Relation) -> str:
 
 
 @from_session("views")
-def views(db: Inventory, context: StatementContext) -> Rows:
+def views(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         (each for each in db.relations if relation_kind(each) is RelationKind.VIEW),
         view_definition=lambda it: Definitions(context).query(it.oid),

@@ -3,7 +3,7 @@
 from ...catalog.objects import Attribute, Index, Sequence, Table
 from ...catalog.privileges import Privilege
 from ...catalog.reader import ColumnStatistics
-from ...exec.context import StatementContext
+from ..context import SystemContext
 from ..inventory import Inventory
 from ..rows import Rows, from_catalog, from_session, rows
 from .relations import row_count
@@ -13,7 +13,7 @@ _GROWS_WITH_TABLE = 0.1
 
 
 @from_session("pg_stat_all_tables", "pg_stat_user_tables")
-def tables(db: Inventory, context: StatementContext) -> Rows:
+def tables(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         db.all_of(Table),
         relid=lambda it: it.oid,
@@ -58,7 +58,7 @@ def sequence_io(db: Inventory) -> Rows:
 
 
 @from_session("pg_stat_database")
-def databases(db: Inventory, context: StatementContext) -> Rows:
+def databases(db: Inventory, context: SystemContext) -> Rows:
     connected = [each.database.oid for each in context.session.activities()]
     return rows(
         db.databases,
@@ -69,7 +69,7 @@ def databases(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_stats")
-def columns(db: Inventory, context: StatementContext) -> Rows:
+def columns(db: Inventory, context: SystemContext) -> Rows:
     def known(table: Table, column: Attribute) -> ColumnStatistics:
         return context.catalog.statistics(table.oid).columns[column.id]
 
@@ -79,7 +79,7 @@ def columns(db: Inventory, context: StatementContext) -> Rows:
         return -share if share > _GROWS_WITH_TABLE else float(count)
 
     def may_read(table: Table, column: Attribute) -> bool:
-        return context.session.authority.allows_columns(table, Privilege.SELECT, [column.id])
+        return context.authority.allows_columns(table, Privilege.SELECT, [column.id])
 
     filled = (each for each in db.all_of(Table) if row_count(each, context))
     return rows(

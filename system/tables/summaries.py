@@ -2,7 +2,7 @@
 
 from ...catalog.objects import Index, Relation, Sequence, Table
 from ...catalog.privileges import lettered
-from ...exec.context import StatementContext
+from ..context import SystemContext
 from ..definitions import Definitions
 from ..inventory import Inventory
 from ..members import RelationKind, relation_kind
@@ -28,7 +28,7 @@ def tables(db: Inventory) -> Rows:
 
 
 @from_session("pg_views")
-def views(db: Inventory, context: StatementContext) -> Rows:
+def views(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         _of_kind(db, RelationKind.VIEW),
         schemaname=db.schema_name,
@@ -39,7 +39,7 @@ def views(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_matviews")
-def materialized_views(db: Inventory, context: StatementContext) -> Rows:
+def materialized_views(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         (each for each in db.all_of(Table) if each.query),
         schemaname=db.schema_name,
@@ -52,7 +52,7 @@ def materialized_views(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_indexes")
-def indexes(db: Inventory, context: StatementContext) -> Rows:
+def indexes(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         db.all_of(Index),
         schemaname=db.schema_name,
@@ -63,10 +63,10 @@ def indexes(db: Inventory, context: StatementContext) -> Rows:
 
 
 @from_session("pg_sequences")
-def sequences(db: Inventory, context: StatementContext) -> Rows:
+def sequences(db: Inventory, context: SystemContext) -> Rows:
     def last_value(sequence: Sequence) -> int | None:
         value, is_called = context.transaction.sequences.state(sequence)
-        may_see = context.session.authority.held(sequence) & lettered("rU")
+        may_see = context.authority.held(sequence) & lettered("rU")
         return value if is_called and may_see else None
 
     return rows(

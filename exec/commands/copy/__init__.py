@@ -7,7 +7,8 @@ from ....formats.filesystems import Check, file_errors, open_resolved, replacing
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
 from ....values.kernels import string_bytes
-from ...context import CopyIn, CopyOut, Done, StatementContext
+from ..context import QueryContext, SessionContext
+from ..results import CopyIn, CopyOut, Done
 from .export import copy_to, is_parquet
 from .load import copy_from
 
@@ -16,11 +17,11 @@ __all__ = ["run_copy"]
 _READ_BYTES = 1 << 20
 
 
-def run_copy(command: s.CopyFrom | s.CopyTo, context: StatementContext) -> CopyIn | CopyOut | Done:
+def run_copy(command: s.CopyFrom | s.CopyTo, context: QueryContext) -> CopyIn | CopyOut | Done:
     file, session = command.file, context.session
     if file is not None:
         allowed = session.external.allowed
-        allowed.require_role(session.authority, writes=isinstance(command, s.CopyTo))
+        allowed.require_role(context.authority, writes=isinstance(command, s.CopyTo))
         allowed.check(file)
     if isinstance(command, s.CopyTo):
         out = copy_to(command, context)
@@ -43,7 +44,7 @@ def _save(out: CopyOut, file: str, check: Check) -> int:
     return count
 
 
-def _content(file: str, context: StatementContext) -> Iterator[bytes]:
+def _content(file: str, context: SessionContext) -> Iterator[bytes]:
     real = context.session.external.allowed.check(file)
     with file_errors(file), open_resolved(real) as stream:
         while data := stream.read(_READ_BYTES):

@@ -6,12 +6,12 @@ from ....catalog.objects import Attribute, Table, VirtualTable
 from ....formats.copy.options import ColumnChoice
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
 from ..ddl.lookup import find_column, find_relation, kind_of
 
 
 def copied_table(
-    name: s.ObjectName, context: StatementContext, *, loads: bool
+    name: s.ObjectName, context: TransactionContext, *, loads: bool
 ) -> Table | VirtualTable:
     relation = find_relation(name, context)
     if isinstance(relation, VirtualTable) or (

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from ....catalog.checks import require_on_columns
 from ....catalog.objects import Table, VirtualTable
 from ....catalog.privileges import Privilege
 from ....formats.copy.options import Format, read_options
@@ -21,8 +22,10 @@ from ....values.columns import Chunk
 from ....values.errors import SqlError, SqlState
 from ....values.kernels import string_bytes
 from ....values.types import Field
-from ...checks import authorize, require_on_columns
-from ...context import Batches, CopyChunk, CopyOut, StatementContext, stream
+from ...transactions.context import TransactionContext
+from ..authorization import authorize
+from ..context import QueryContext
+from ..results import Batches, CopyChunk, CopyOut, stream
 from .columns import chosen, copied_columns, copied_table
 
 _ROWS_AT_ONCE = 16_384
@@ -35,7 +38,7 @@ def is_parquet(command: s.CopyFrom | s.CopyTo) -> bool:
     return formats == ["parquet"] or (not formats and (command.file or "").endswith(".parquet"))
 
 
-def copy_to(command: s.CopyTo, context: StatementContext) -> CopyOut:
+def copy_to(command: s.CopyTo, context: QueryContext) -> CopyOut:
     source = command.source
     table = copied_table(source, context, loads=False) if isinstance(source, s.ObjectName) else None
     as_parquet = is_parquet(command)
@@ -70,7 +73,7 @@ def copy_to(command: s.CopyTo, context: StatementContext) -> CopyOut:
 
 
 def _scan(
-    table: Table | VirtualTable, names: tuple[str, ...], context: StatementContext
+    table: Table | VirtualTable, names: tuple[str, ...], context: QueryContext
 ) -> tuple[tuple[Column, ...], Batches]:
     if isinstance(table, Table) and not table.populated:
         raise SqlError(
@@ -85,9 +88,7 @@ def _scan(
     return columns, context.run(scan)
 
 
-def _run(
-    statement: s.Query | s.Write, context: StatementContext
-) -> tuple[tuple[Column, ...], Batches]:
+def _run(statement: s.Query | s.Write, context: QueryContext) -> tuple[tuple[Column, ...], Batches]:
     validated = context.validate(statement)
     if validated.columns is None:
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "COPY query must have a RETURNING clause")
@@ -120,7 +121,10 @@ def _chunks(
 
 
 def _parquet_chunks(
-    columns: tuple[Column, ...], batches: Batches, context: StatementContext, progress: CopyProgress
+    columns: tuple[Column, ...],
+    batches: Batches,
+    context: TransactionContext,
+    progress: CopyProgress,
 ) -> Generator[CopyChunk]:
     fields, types = [Field(it.name, it.type) for it in columns], [it.type for it in columns]
     with closing(batches):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from ....catalog.checks import require_on_columns
 from ....catalog.objects import Attribute, Relation, Table, VirtualTable
 from ....catalog.privileges import Privilege
 from ....catalog.reader import TableStatistics
@@ -28,8 +29,9 @@ from ....values.errors import SqlError, SqlState
 from ....values.kernels import from_numpy
 from ....values.types import BOOL
 from ... import lower
-from ...checks import require_on_columns
-from ...context import CopyIn, StatementContext
+from ...transactions.context import TransactionContext
+from ..context import QueryContext
+from ..results import CopyIn
 from ..writes import finish_statement, write
 from .columns import chosen, copied_columns, copied_table
 
@@ -40,7 +42,7 @@ _BLOCKS_AHEAD = 16
 """Reading goes on for so many while a segment is written."""
 
 
-def copy_from(command: s.CopyFrom, context: StatementContext) -> CopyIn:
+def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
     table = copied_table(command.table, context, loads=True)
     if not isinstance(table, Table):
         raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, f"permission denied for table {table.name}")
@@ -77,7 +79,11 @@ def copy_from(command: s.CopyFrom, context: StatementContext) -> CopyIn:
 
 
 def _source(
-    table: Table, attributes: Sequence[Attribute], context: StatementContext, *, has_defaults: bool
+    table: Table,
+    attributes: Sequence[Attribute],
+    context: TransactionContext,
+    *,
+    has_defaults: bool,
 ) -> Plan:
     scanned = {id: Column.new(each.name, each.type) for id, each in enumerate(attributes, 1)}
     bindings: list[Binding] = []
@@ -113,7 +119,7 @@ class _BlockPiece:
 class _Loader:
     table: Table
     plan: Plan
-    context: StatementContext
+    context: TransactionContext
     progress: CopyProgress
 
     def load(self, blocks: Iterable[Block]) -> int:
@@ -165,7 +171,7 @@ class _Loader:
 class _BlockRuntime:
     """The plan can have no subquery, so the block is all that it reads."""
 
-    environment: StatementContext
+    environment: TransactionContext
     piece: _BlockPiece
     parameters: Sequence[Datum] = ()
 

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
+from ....catalog.checks import require_owner
 from ....catalog.objects import Attribute, Table
 from ....planner.parse import syntax as s
-from ...checks import require_owner
-from ...context import StatementContext
+from ..context import SessionContext
 from .lookup import WithColumns, find_column, find_object, not_for_kind, require_kind
 from .tables.members import find_constraint, with_column, with_constraint
 
 
-def comment(command: s.Comment, context: StatementContext) -> str:
+def comment(command: s.Comment, context: SessionContext) -> str:
     object, text = find_object(command.kind, command.name, context), command.text or None
     require_owner(object, context)
     if command.member is None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from ....catalog.checks import require_becoming, require_createdb, require_owner
 from ....catalog.objects import Database, Schema
 from ....catalog.privileges import open_schema_acl
 from ....catalog.roles import Predefined
@@ -12,8 +13,8 @@ from ....values.codecs import codec
 from ....values.encodings import UTF8, client_encoding
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import BOOL
-from ...checks import require_becoming, require_createdb, require_owner
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from .lookup import find_database, find_role
 from .roles import connection_limit
 
@@ -34,7 +35,7 @@ _AS_IT_IS_ANYWAY: Mapping[str, str] = {
 """For each option, the values that describe every database here."""
 
 
-def create_database(command: s.CreateDatabase, context: StatementContext) -> str:
+def create_database(command: s.CreateDatabase, context: SessionContext) -> str:
     context.forbid_transaction_block("CREATE DATABASE")
     owner = find_role(_checked_owner(command.options) or s.SessionRole.CURRENT_USER, context)
     require_createdb("create", context)
@@ -56,7 +57,7 @@ def create_database(command: s.CreateDatabase, context: StatementContext) -> str
     return "CREATE DATABASE"
 
 
-def alter_database(command: s.AlterDatabase, context: StatementContext) -> str:
+def alter_database(command: s.AlterDatabase, context: SessionContext) -> str:
     database = find_database(command.name, context)
     require_owner(database, context)
     for option in command.options:
@@ -83,19 +84,19 @@ def _limited(database: Database, options: tuple[s.Option, ...]) -> Database:
     return database
 
 
-def drop_database(database: Database, context: StatementContext, *, force: bool) -> None:
+def drop_database(database: Database, context: SessionContext, *, force: bool) -> None:
     if database.oid == context.session.database.oid:
         raise SqlError(SqlState.OBJECT_IN_USE, "cannot drop the currently open database")
     require_unused(database, context, force=force)
     context.transaction.drop(database.oid)
 
 
-def require_free_database_name(name: str, context: StatementContext) -> None:
+def require_free_database_name(name: str, context: TransactionContext) -> None:
     if context.catalog.catalog.database(name):
         raise SqlError(SqlState.DUPLICATE_DATABASE, f'database "{name}" already exists')
 
 
-def require_unused(database: Database, context: StatementContext, *, force: bool = False) -> None:
+def require_unused(database: Database, context: SessionContext, *, force: bool = False) -> None:
     if others := context.session.await_departures(database.oid, force=force):
         sessions = "is 1 other session" if others == 1 else f"are {others} other sessions"
         raise SqlError(

@@ -2,18 +2,19 @@
 
 from dataclasses import replace
 
+from ....catalog.checks import refusal
 from ....catalog.objects import Database, Role, Schema
 from ....catalog.privileges import Acl, Creatable, DefaultAcl, granted
 from ....planner.parse import syntax as s
-from ...checks import refusal
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from .grants import Change, invalid, named_privileges, require_among
 from .lookup import find_role, find_schema
 
 
-def alter_default_privileges(command: s.AlterDefaultPrivileges, context: StatementContext) -> str:
+def alter_default_privileges(command: s.AlterDefaultPrivileges, context: SessionContext) -> str:
     roles = [find_role(each, context) for each in command.roles] or [context.session.role]
-    if not all(context.session.authority.has_privileges_of(each.oid) for each in roles):
+    if not all(context.authority.has_privileges_of(each.oid) for each in roles):
         raise refusal("permission denied to change default privileges")
     if command.schemas and command.kind is Creatable.SCHEMA:
         raise invalid("cannot use IN SCHEMA clause when using GRANT/REVOKE ON SCHEMAS")
@@ -32,7 +33,7 @@ def _alter(
     place: Database | Schema,
     role: Role,
     command: s.AlterDefaultPrivileges,
-    context: StatementContext,
+    context: SessionContext,
 ) -> None:
     kind, possible = command.kind, command.kind.securable.privileges
     named = named_privileges(command.grant.privileges, possible)
@@ -48,7 +49,7 @@ def _alter(
 
 
 def initial_acl(
-    kind: Creatable, schema: Schema | None, owner_oid: int, context: StatementContext
+    kind: Creatable, schema: Schema | None, owner_oid: int, context: TransactionContext
 ) -> Acl | None:
     """None if it is the usual one."""
     usual = kind.securable.default_acl(owner_oid)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ....planner.parse import syntax as s
 from ....values.errors import Notice, unsupported
-from ...context import StatementContext
+from ..context import QueryContext
 from . import (
     comments,
     databases,
@@ -27,12 +27,12 @@ from . import (
 from .tables import alter, create, external, from_query, truncate
 
 
-def run_ddl(command: s.Definition, context: StatementContext) -> str:
+def run_ddl(command: s.Definition, context: QueryContext) -> str:
     """Carry out `command`, and return its command tag."""
     return _HANDLERS[type(command)](command, context)
 
 
-def _create_schema_and_elements(command: s.CreateSchema, context: StatementContext) -> str:
+def _create_schema_and_elements(command: s.CreateSchema, context: QueryContext) -> str:
     if (schema := schemas.create_schema(command, context)) and command.elements:
         inside = context.searching_first(schema.name)
         with context.session.acting_as(schema.owner_oid):
@@ -41,7 +41,7 @@ def _create_schema_and_elements(command: s.CreateSchema, context: StatementConte
     return "CREATE SCHEMA"
 
 
-def _create_extension(command: s.CreateExtension, context: StatementContext) -> str:
+def _create_extension(command: s.CreateExtension, context: QueryContext) -> str:
     """Monitoring tools begin with this, for the one extension that is built in."""
     if command.name != "pg_stat_statements":
         raise unsupported("CREATE EXTENSION", command.position)
@@ -49,7 +49,7 @@ def _create_extension(command: s.CreateExtension, context: StatementContext) -> 
     return "CREATE EXTENSION"
 
 
-_HANDLERS: Mapping[type[s.Definition], Callable[[Any, StatementContext], str]] = {
+_HANDLERS: Mapping[type[s.Definition], Callable[[Any, QueryContext], str]] = {
     s.CreateDatabase: databases.create_database,
     s.CreateSchema: _create_schema_and_elements,
     s.CreateTable: create.create_table,

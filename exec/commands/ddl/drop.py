@@ -1,11 +1,12 @@
 """DROP, of every kind of object."""
 
+from ....catalog.checks import require_owner
 from ....catalog.objects import CatalogObject, Database, Index, Role, Schema, Sequence, Table
 from ....planner.parse import syntax as s
 from ....planner.parse.syntax import ObjectKind
 from ....values.errors import SqlError, SqlState, unsupported
-from ...checks import require_owner
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from .databases import drop_database
 from .dependencies import Address, Part
 from .lookup import excuse, find_object, is_absence, kind_of, with_article
@@ -15,7 +16,7 @@ from .sequences import identity_column
 from .tables.members import key_of_index
 
 
-def drop(command: s.Drop, context: StatementContext) -> str:
+def drop(command: s.Drop, context: SessionContext) -> str:
     tag = f"DROP {command.kind}"
     if command.kind is ObjectKind.DATABASE:
         context.forbid_transaction_block(tag)
@@ -34,7 +35,7 @@ def drop(command: s.Drop, context: StatementContext) -> str:
                 drop_role(object, context)
             case _:
                 schema = context.catalog.catalog.get(object.parent_oid)
-                if not (isinstance(schema, Schema) and context.session.authority.owns(schema)):
+                if not (isinstance(schema, Schema) and context.authority.owns(schema)):
                     require_owner(object, context)
                 _require_independent(object, context)
                 targets.append(Address(object.oid))
@@ -42,7 +43,7 @@ def drop(command: s.Drop, context: StatementContext) -> str:
     return tag
 
 
-def _find(command: s.Drop, name: s.ObjectName, context: StatementContext) -> CatalogObject | None:
+def _find(command: s.Drop, name: s.ObjectName, context: SessionContext) -> CatalogObject | None:
     kind = command.kind
     try:
         object = find_object(kind, name, context)
@@ -61,7 +62,7 @@ def _find(command: s.Drop, name: s.ObjectName, context: StatementContext) -> Cat
     return object
 
 
-def _require_independent(object: CatalogObject, context: StatementContext) -> None:
+def _require_independent(object: CatalogObject, context: TransactionContext) -> None:
     """The index of a key and the sequence of an identity column go only with their owner."""
     owner = None
     if isinstance(object, Index):

@@ -7,6 +7,7 @@ relation with such a column.
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from ....catalog.checks import require_owner
 from ....catalog.objects import (
     Attribute,
     CatalogObject,
@@ -25,15 +26,14 @@ from ....values.datum import Array, Datum
 from ....values.errors import SqlError, SqlState
 from ....values.kernels import compute
 from ....values.types import Type, array_of
-from ...checks import require_owner
-from ...context import StatementContext
+from ..context import QueryContext, SessionContext
 from .defaults import initial_acl
 from .lookup import excuse, find_enum
 from .placement import require_free_type_name, schema_for
 from .tables.rows import stored_rows
 
 
-def create_enum(command: s.CreateEnum, context: StatementContext) -> str:
+def create_enum(command: s.CreateEnum, context: SessionContext) -> str:
     schema = schema_for(command.name, context)
     require_free_type_name(schema.oid, command.name.last, context)
     for position, label in enumerate(command.labels):
@@ -54,7 +54,7 @@ def create_enum(command: s.CreateEnum, context: StatementContext) -> str:
     return "CREATE TYPE"
 
 
-def add_label(command: s.AddEnumLabel, context: StatementContext) -> str:
+def add_label(command: s.AddEnumLabel, context: QueryContext) -> str:
     enum = find_enum(command.name, context)
     require_owner(enum, context)
     _check_length(command.label)
@@ -72,7 +72,7 @@ def add_label(command: s.AddEnumLabel, context: StatementContext) -> str:
     return "ALTER TYPE"
 
 
-def rename_label(command: s.RenameEnumLabel, context: StatementContext) -> str:
+def rename_label(command: s.RenameEnumLabel, context: QueryContext) -> str:
     enum = find_enum(command.name, context)
     require_owner(enum, context)
     _check_length(command.new)
@@ -89,7 +89,7 @@ def rename_label(command: s.RenameEnumLabel, context: StatementContext) -> str:
 
 
 def redefine_enum(
-    enum: EnumType, context: StatementContext, renamed: Mapping[str, str] | None = None
+    enum: EnumType, context: QueryContext, renamed: Mapping[str, str] | None = None
 ) -> None:
     """Put a new version of an enum, and bring all that uses it up to date."""
     catalog = context.catalog.catalog

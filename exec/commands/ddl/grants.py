@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from ....catalog import privileges
 from ....catalog.access import acl_of, securable_of
+from ....catalog.checks import denied, require
 from ....catalog.delegation import best_grantor, founded
 from ....catalog.objects import Attribute, CatalogObject, Index, Sequence
 from ....catalog.privileges import PUBLIC, Acl, Grant, Privileges, granted, in_order, revoked
 from ....planner.parse import syntax as s
 from ....planner.parse.syntax import ObjectKind
 from ....values.errors import Notice, SqlError, SqlState, unsupported
-from ...checks import denied, require
-from ...context import StatementContext
+from ..context import SessionContext
 from .lookup import WithColumns, find_column, find_object, find_role, require_kind
 from .memberships import dependent_privileges
 from .tables.members import with_column
@@ -31,10 +31,10 @@ _ACCEPTED: Mapping[ObjectKind, Privileges] = {
 class Change:
     command: s.Grant
     grantees: tuple[int, ...]
-    context: StatementContext
+    context: SessionContext
 
     @staticmethod
-    def of(command: s.Grant, context: StatementContext) -> "Change":
+    def of(command: s.Grant, context: SessionContext) -> "Change":
         return Change(command, tuple(_grantee(each, context) for each in command.grantees), context)
 
     def applied(self, acl: Acl, grantor_oid: int, named: Privileges) -> Acl:
@@ -56,7 +56,7 @@ class Change:
         named: Privileges,
     ) -> Acl:
         """The new list of the object or of its column, as far as the role may change it."""
-        authority, owner_oid = self.context.session.authority, object.owner_oid
+        authority, owner_oid = self.context.authority, object.owner_oid
         old, beside = (column.acl, acl_of(object)) if column else (acl_of(object), ())
         grantor_oid, allowed = best_grantor(authority, (*old, *beside), owner_oid, named)
         self._report(object, column, named, allowed)
@@ -81,7 +81,7 @@ class Change:
         named: Privileges,
         allowed: Privileges,
     ) -> None:
-        authority, revoke = self.context.session.authority, self.command.revoke
+        authority, revoke = self.context.authority, self.command.revoke
         held = authority.held_on_column(object, column.id) if column else authority.held(object)
         if not allowed and not held:
             raise denied(object)
@@ -97,7 +97,7 @@ class Change:
             )
 
 
-def grant_or_revoke(command: s.Grant, context: StatementContext) -> str:
+def grant_or_revoke(command: s.Grant, context: SessionContext) -> str:
     if command.grantor and find_role(command.grantor, context).oid != context.session.role.oid:
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "grantor must be current user")
     objects = {each.oid: each for each in _objects(command.target, context)}
@@ -109,7 +109,7 @@ def grant_or_revoke(command: s.Grant, context: StatementContext) -> str:
     return "REVOKE" if command.revoke else "GRANT"
 
 
-def _objects(target: s.GrantTarget, context: StatementContext) -> Iterator[CatalogObject]:
+def _objects(target: s.GrantTarget, context: SessionContext) -> Iterator[CatalogObject]:
     for name in target.names:
         if target.whole_schemas:
             schema = find_object(ObjectKind.SCHEMA, name, context)
@@ -125,7 +125,7 @@ def _objects(target: s.GrantTarget, context: StatementContext) -> Iterator[Catal
         yield object
 
 
-def _grantee(role: s.RoleSpec, context: StatementContext) -> int:
+def _grantee(role: s.RoleSpec, context: SessionContext) -> int:
     return PUBLIC if role is s.SessionRole.PUBLIC else find_role(role, context).oid
 
 
@@ -151,7 +151,7 @@ def named_privileges(items: Iterable[s.GrantedPrivilege], all: Privileges) -> Pr
     return frozenset(privilege for each in items for privilege in _named(each, all))
 
 
-def _on_whole(object: CatalogObject, change: Change, context: StatementContext) -> CatalogObject:
+def _on_whole(object: CatalogObject, change: Change, context: SessionContext) -> CatalogObject:
     possible = securable_of(object).privileges
     named = named_privileges([it for it in change.command.privileges if not it.columns], possible)
     if not isinstance(object, Sequence):

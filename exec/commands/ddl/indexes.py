@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from ....catalog.checks import require_creating, require_owner
 from ....catalog.objects import Attribute, Index, IndexColumn, Schema, Table
 from ....planner.parse import syntax as s
 from ....planner.validate import bind_index_expression, check_collation
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import JSON, XML, Type
-from ...checks import require_creating, require_owner
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from ..writes import verify_index
 from . import naming
 from .lookup import SYSTEM_COLUMNS, column_named, not_for_kind, own_relation
@@ -19,7 +20,7 @@ MAX_KEY_COLUMNS = 32
 _METHODS = ("btree", "hash", "gist", "spgist", "gin", "brin")
 
 
-def create_index(command: s.CreateIndex, context: StatementContext) -> str:
+def create_index(command: s.CreateIndex, context: SessionContext) -> str:
     if command.concurrently:
         context.forbid_transaction_block("CREATE INDEX CONCURRENTLY")
     table = own_relation(command.table, context)
@@ -52,7 +53,7 @@ def create_index(command: s.CreateIndex, context: StatementContext) -> str:
     return "CREATE INDEX"
 
 
-def add_index(index: Index, context: StatementContext) -> None:
+def add_index(index: Index, context: TransactionContext) -> None:
     context.transaction.put(index)
     verify_index(index, context)
 
@@ -102,7 +103,7 @@ def _check_method(command: s.CreateIndex) -> None:
 
 
 def _key(
-    element: s.IndexElement, table: Table, method: str, context: StatementContext
+    element: s.IndexElement, table: Table, method: str, context: TransactionContext
 ) -> IndexColumn:
     if isinstance(element.key, str):
         column = indexed_column(table, element.key)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from ....catalog import objects
+from ....catalog.checks import require_owner
 from ....catalog.objects import (
     FIRST_USER_OID,
     Attribute,
@@ -21,8 +22,8 @@ from ....catalog.objects import (
 from ....planner.parse import syntax as s
 from ....planner.parse.syntax import ObjectKind
 from ....values.errors import Notice, SqlError, SqlState
-from ...checks import require_owner
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 
 WithColumns: TypeAlias = Table | View
 
@@ -54,12 +55,12 @@ def kind_of(object: CatalogObject) -> ObjectKind:
     return ObjectKind.MATERIALIZED_VIEW if is_materialized else _KINDS[type(object)]
 
 
-def current(table: Table, context: StatementContext) -> Table:
+def current(table: Table, context: TransactionContext) -> Table:
     """`table` with the changes made to it since it was looked up."""
     return context.catalog.catalog.require(table.oid, Table)
 
 
-def find_object(kind: ObjectKind, name: s.ObjectName, context: StatementContext) -> CatalogObject:
+def find_object(kind: ObjectKind, name: s.ObjectName, context: SessionContext) -> CatalogObject:
     """An object that may be changed. A relation may turn out to be of another kind."""
     match kind:
         case ObjectKind.DATABASE:
@@ -75,7 +76,7 @@ def find_object(kind: ObjectKind, name: s.ObjectName, context: StatementContext)
 
 
 def find_if_exists(
-    kind: ObjectKind, name: s.ObjectName, context: StatementContext, *, if_exists: bool
+    kind: ObjectKind, name: s.ObjectName, context: SessionContext, *, if_exists: bool
 ) -> CatalogObject | None:
     try:
         return find_object(kind, name, context)
@@ -85,7 +86,7 @@ def find_if_exists(
 
 
 def find_altered(
-    kind: ObjectKind, name: s.ObjectName, context: StatementContext, *, if_exists: bool
+    kind: ObjectKind, name: s.ObjectName, context: SessionContext, *, if_exists: bool
 ) -> CatalogObject | None:
     """The object of an ALTER. For old scripts' sake, ALTER TABLE takes any relation."""
     found = find_if_exists(kind, name, context, if_exists=if_exists)
@@ -100,7 +101,7 @@ def is_absence(error: SqlError) -> bool:
     return error.state in _ABSENCES
 
 
-def excuse(error: SqlError, is_excused: bool, context: StatementContext) -> None:
+def excuse(error: SqlError, is_excused: bool, context: TransactionContext) -> None:
     """Raise `error`, unless the statement has the IF [NOT] EXISTS that makes it a notice."""
     if not is_excused:
         raise error
@@ -127,14 +128,14 @@ def with_article(kind: ObjectKind) -> str:
     return f"{'an' if kind is ObjectKind.INDEX else 'a'} {kind.lower()}"
 
 
-def find_relation(name: s.ObjectName, context: StatementContext) -> Relation:
+def find_relation(name: s.ObjectName, context: TransactionContext) -> Relation:
     if relation := context.catalog.relation(name.parts):
         return relation
     _require_qualifier(name, context)
     raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{name}" does not exist')
 
 
-def own_relation(name: s.ObjectName, context: StatementContext) -> Relation:
+def own_relation(name: s.ObjectName, context: TransactionContext) -> Relation:
     """A relation that is neither built in nor another session's."""
     relation = find_relation(name, context)
     if context.catalog.catalog.get(relation.oid) is None:
@@ -145,7 +146,7 @@ def own_relation(name: s.ObjectName, context: StatementContext) -> Relation:
     return relation
 
 
-def find_enum(name: s.ObjectName, context: StatementContext) -> EnumType:
+def find_enum(name: s.ObjectName, context: TransactionContext) -> EnumType:
     type = context.catalog.type(name.parts)
     if type is None:
         _require_qualifier(name, context)
@@ -161,19 +162,19 @@ def find_enum(name: s.ObjectName, context: StatementContext) -> EnumType:
     raise SqlError(SqlState.WRONG_OBJECT_TYPE, f"{type.sql_name} is not an enum")
 
 
-def find_schema(name: str, context: StatementContext) -> Schema:
+def find_schema(name: str, context: TransactionContext) -> Schema:
     if schema := context.catalog.schema(name):
         return schema
     raise SqlError(SqlState.INVALID_SCHEMA_NAME, f'schema "{name}" does not exist')
 
 
-def find_database(name: str, context: StatementContext) -> Database:
+def find_database(name: str, context: TransactionContext) -> Database:
     if database := context.catalog.catalog.database(name):
         return database
     raise SqlError(SqlState.INVALID_CATALOG_NAME, f'database "{name}" does not exist')
 
 
-def find_role(role: s.RoleSpec, context: StatementContext) -> Role:
+def find_role(role: s.RoleSpec, context: SessionContext) -> Role:
     catalog = context.catalog.catalog
     if isinstance(role, s.SessionRole) and role is not s.SessionRole.PUBLIC:
         session = context.session
@@ -198,7 +199,7 @@ def no_column(relation: CatalogObject, name: str) -> SqlError:
     return SqlError(SqlState.UNDEFINED_COLUMN, message)
 
 
-def _require_qualifier(name: s.ObjectName, context: StatementContext) -> None:
+def _require_qualifier(name: s.ObjectName, context: TransactionContext) -> None:
     if len(name.parts) > 1 and name.parts[-2] != "pg_temp":
         find_schema(name.parts[-2], context)
 

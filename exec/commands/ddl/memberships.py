@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from ....catalog.checks import refusal
 from ....catalog.objects import BOOTSTRAP_ROLE_OID, Role
 from ....catalog.roles import Membership, Predefined
 from ....planner.parse import syntax as s
 from ....values.errors import Notice, SqlError, SqlState
-from ...checks import refusal
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from .lookup import find_role
 
 
-def grant_or_revoke_roles(command: s.GrantRole, context: StatementContext) -> str:
+def grant_or_revoke_roles(command: s.GrantRole, context: SessionContext) -> str:
     options = {each.name: each.value == "true" for each in command.options}
     grantor = find_role(command.grantor, context) if command.grantor else None
     for name in command.roles:
@@ -30,10 +31,10 @@ def grant_role(
     role: Role,
     member: Role,
     options: Mapping[str, bool],
-    context: StatementContext,
+    context: TransactionContext,
     grantor: Role | None = None,
 ) -> None:
-    grantor_oid, authority = _grantor(role, grantor, "grant", context), context.session.authority
+    grantor_oid, authority = _grantor(role, grantor, "grant", context), context.authority
     if Predefined.DATABASE_OWNER in (role.oid, member.oid):
         message = 'role "pg_database_owner" cannot have explicit members or be a member of any role'
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
@@ -53,7 +54,7 @@ def add_membership(
     member: Role,
     grantor_oid: int,
     options: Mapping[str, bool],
-    context: StatementContext,
+    context: TransactionContext,
 ) -> None:
     member = context.catalog.catalog.require(member.oid, Role)
     old = _find(member, role, grantor_oid)
@@ -71,7 +72,7 @@ def _revoke(
     member: Role,
     grantor_oid: int,
     options: Mapping[str, bool],
-    context: StatementContext,
+    context: TransactionContext,
     *,
     cascade: bool,
 ) -> None:
@@ -93,15 +94,15 @@ def dependent_privileges() -> SqlError:
     return SqlError(SqlState.DEPENDENT_OBJECTS_STILL_EXIST, "dependent privileges exist", hint=hint)
 
 
-def remove_members(role: Role, context: StatementContext) -> None:
+def remove_members(role: Role, context: TransactionContext) -> None:
     for holder, grant in list(_grants_of(role, context)):
         _exchange(context.catalog.catalog.require(holder.oid, Role), grant, None, context)
 
 
-def _grantor(role: Role, named: Role | None, verb: str, context: StatementContext) -> int:
+def _grantor(role: Role, named: Role | None, verb: str, context: TransactionContext) -> int:
     """In whose name the current role grants or revokes `role`."""
     authority, message = (
-        context.session.authority,
+        context.authority,
         f'permission denied to {verb} role "{role.name}"',
     )
     if role.superuser and not authority.superuser:
@@ -120,7 +121,7 @@ def _grantor(role: Role, named: Role | None, verb: str, context: StatementContex
     return found
 
 
-def _grants_of(role: Role, context: StatementContext) -> Iterator[tuple[Role, Membership]]:
+def _grants_of(role: Role, context: TransactionContext) -> Iterator[tuple[Role, Membership]]:
     for holder in context.catalog.catalog.dependents(role.oid):
         if isinstance(holder, Role):
             yield from ((holder, it) for it in holder.memberships if it.role_oid == role.oid)
@@ -143,7 +144,7 @@ def _find(member: Role, role: Role, grantor_oid: int) -> Membership | None:
 
 
 def _exchange(
-    member: Role, old: Membership | None, new: Membership | None, context: StatementContext
+    member: Role, old: Membership | None, new: Membership | None, context: TransactionContext
 ) -> None:
     kept = (each for each in member.memberships if each != old)
     context.transaction.put(replace(member, memberships=(*kept, *filter(None, [new]))))

@@ -3,18 +3,19 @@
 from dataclasses import replace
 
 from ....catalog.access import with_owner
+from ....catalog.checks import require, require_becoming, require_createdb, require_creating
 from ....catalog.objects import CatalogObject, EnumType, Index, Role, Schema, Sequence
 from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
-from ...checks import require, require_becoming, require_createdb, require_creating
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from .lookup import WithColumns, find_altered, find_role, find_schema
 from .placement import is_free, require_free_type_name, require_user_schema
 from .sequences import owned_sequences
 
 
-def set_schema(command: s.SetSchema, context: StatementContext) -> str:
+def set_schema(command: s.SetSchema, context: SessionContext) -> str:
     if object := find_altered(command.kind, command.name, context, if_exists=command.if_exists):
         _require_independent(object, "schema")
         is_temporary = command.schema == "pg_temp" or context.catalog.catalog.is_temporary(object)
@@ -29,7 +30,7 @@ def set_schema(command: s.SetSchema, context: StatementContext) -> str:
     return f"ALTER {command.kind}"
 
 
-def set_owner(command: s.SetOwner, context: StatementContext) -> str:
+def set_owner(command: s.SetOwner, context: SessionContext) -> str:
     if object := find_altered(command.kind, command.name, context, if_exists=command.if_exists):
         owner = find_role(command.owner, context)
         if owner.oid != object.owner_oid:
@@ -40,7 +41,7 @@ def set_owner(command: s.SetOwner, context: StatementContext) -> str:
     return f"ALTER {command.kind}"
 
 
-def require_giving(object: CatalogObject, owner: Role, context: StatementContext) -> None:
+def require_giving(object: CatalogObject, owner: Role, context: TransactionContext) -> None:
     """The object must be one that the new owner could have made."""
     require_becoming(owner, context)
     parent = context.catalog.object(object.parent_oid)
@@ -52,7 +53,7 @@ def require_giving(object: CatalogObject, owner: Role, context: StatementContext
         require_createdb("change owner of", context)
 
 
-def _move(object: CatalogObject, schema_oid: int, context: StatementContext) -> None:
+def _move(object: CatalogObject, schema_oid: int, context: TransactionContext) -> None:
     if not isinstance(object, EnumType):
         is_free(schema_oid, object.name, context)
     if isinstance(object, EnumType | WithColumns):
@@ -60,7 +61,7 @@ def _move(object: CatalogObject, schema_oid: int, context: StatementContext) -> 
     context.transaction.put(replace(object, parent_oid=schema_oid))
 
 
-def _with_belongings(object: CatalogObject, context: StatementContext) -> list[CatalogObject]:
+def _with_belongings(object: CatalogObject, context: TransactionContext) -> list[CatalogObject]:
     if not isinstance(object, WithColumns):
         return [object]
     return [object, *context.catalog.indexes(object.oid), *owned_sequences(object.oid, context)]

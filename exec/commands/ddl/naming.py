@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ....catalog.objects import Table
 from ....values.codecs.strings import MAX_NAME_BYTES
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
 
 
 def constraint_names(table: Table) -> Iterator[str]:
@@ -14,7 +14,7 @@ def constraint_names(table: Table) -> Iterator[str]:
 
 
 def relation_name(
-    table: Table, columns: Iterable[str], label: str, context: StatementContext
+    table: Table, columns: Iterable[str], label: str, context: TransactionContext
 ) -> str:
     """For an index or a sequence of `table`. A key's index names the key too."""
     catalog, own = context.catalog.catalog, set(constraint_names(table))
@@ -24,7 +24,7 @@ def relation_name(
 
 
 def constraint_name(
-    table: Table, columns: Iterable[str], label: str, context: StatementContext
+    table: Table, columns: Iterable[str], label: str, context: TransactionContext
 ) -> str:
     """One that no constraint in the schema has, as the standard's views expect."""
     neighbors = context.catalog.catalog.children(table.parent_oid)

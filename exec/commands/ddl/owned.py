@@ -4,23 +4,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ....catalog.access import with_owner
+from ....catalog.checks import refusal
 from ....catalog.delegation import founded
 from ....catalog.objects import FIRST_USER_OID, CatalogObject, Database, Index, Role, Schema
 from ....catalog.privileges import Acl
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
-from ...checks import refusal
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from .dependencies import Address
 from .lookup import WithColumns, find_role
 from .moves import require_giving
 from .removal import remove
 
 
-def reassign_owned(command: s.ReassignOwned, context: StatementContext) -> str:
+def reassign_owned(command: s.ReassignOwned, context: SessionContext) -> str:
     roles = _roles(command.roles, "reassign", context)
     heir = find_role(command.owner, context)
-    if not context.session.authority.has_privileges_of(heir.oid):
+    if not context.authority.has_privileges_of(heir.oid):
         raise refusal("permission denied to reassign objects")
     for role in roles:
         for each in _tied_to(role, context):
@@ -30,7 +31,7 @@ def reassign_owned(command: s.ReassignOwned, context: StatementContext) -> str:
     return "REASSIGN OWNED"
 
 
-def drop_owned(command: s.DropOwned, context: StatementContext) -> str:
+def drop_owned(command: s.DropOwned, context: SessionContext) -> str:
     oids = {each.oid for each in _roles(command.roles, "drop", context)}
     tied = {it.oid: it for oid in oids for it in _tied_to(_role(oid, context), context)}.values()
     owned = [it for it in tied if it.owner_oid in oids and not isinstance(it, Database | Index)]
@@ -41,14 +42,14 @@ def drop_owned(command: s.DropOwned, context: StatementContext) -> str:
     return "DROP OWNED"
 
 
-def _role(oid: int, context: StatementContext) -> Role:
+def _role(oid: int, context: TransactionContext) -> Role:
     return context.catalog.catalog.require(oid, Role)
 
 
-def _roles(named: Sequence[s.RoleSpec], verb: str, context: StatementContext) -> list[Role]:
+def _roles(named: Sequence[s.RoleSpec], verb: str, context: SessionContext) -> list[Role]:
     roles = [find_role(each, context) for each in named]
     for role in roles:
-        if not context.session.authority.has_privileges_of(role.oid):
+        if not context.authority.has_privileges_of(role.oid):
             raise refusal(f"permission denied to {verb} objects")
         if role.oid < FIRST_USER_OID:
             message = f"cannot {verb} objects owned by role {role.name}: the system needs them"
@@ -56,7 +57,7 @@ def _roles(named: Sequence[s.RoleSpec], verb: str, context: StatementContext) ->
     return roles
 
 
-def _tied_to(role: Role, context: StatementContext) -> list[CatalogObject]:
+def _tied_to(role: Role, context: SessionContext) -> list[CatalogObject]:
     catalog, here = context.catalog.catalog, context.session.database.oid
 
     def is_here(object: CatalogObject) -> bool:
@@ -66,7 +67,7 @@ def _tied_to(role: Role, context: StatementContext) -> list[CatalogObject]:
     return [each for each in catalog.dependents(role.oid) if is_here(each)]
 
 
-def _without(object: CatalogObject, role_oid: int, context: StatementContext) -> CatalogObject:
+def _without(object: CatalogObject, role_oid: int, context: SessionContext) -> CatalogObject:
     """Less what the role was granted, and what it has granted."""
 
     def rest(acl: Acl, owner_oid: int, beside: Acl = ()) -> Acl:

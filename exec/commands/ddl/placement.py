@@ -1,16 +1,17 @@
 """Which schema a new object goes into, and whether its name is free there."""
 
+from ....catalog.checks import require_creating, require_temporary
 from ....catalog.objects import Schema
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
-from ...checks import require_creating, require_temporary
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from .lookup import WithColumns, excuse, find_schema
 
 _TEMPORARY = "pg_temp"
 
 
-def schema_for(name: s.ObjectName, context: StatementContext, *, temporary: bool = False) -> Schema:
+def schema_for(name: s.ObjectName, context: SessionContext, *, temporary: bool = False) -> Schema:
     reader = context.catalog
     if len(name.parts) > 2:
         reader.relation(name.parts)  # It refuses a name in another database.
@@ -44,7 +45,7 @@ def require_user_schema(schema: Schema, name: str) -> None:
 
 
 def is_free(
-    schema_oid: int, name: str, context: StatementContext, *, if_not_exists: bool = False
+    schema_oid: int, name: str, context: TransactionContext, *, if_not_exists: bool = False
 ) -> bool:
     """Whether a relation can have this name. If not, that is an error without `if_not_exists`."""
     if context.catalog.catalog.relation(schema_oid, name) is None:
@@ -54,7 +55,7 @@ def is_free(
     return False
 
 
-def require_free_type_name(schema_oid: int, name: str, context: StatementContext) -> None:
+def require_free_type_name(schema_oid: int, name: str, context: TransactionContext) -> None:
     """In PostgreSQL each table and view is also a type, so it shares its name with no enum."""
     catalog = context.catalog.catalog
     if catalog.enum(schema_oid, name) or isinstance(
@@ -63,7 +64,7 @@ def require_free_type_name(schema_oid: int, name: str, context: StatementContext
         raise SqlError(SqlState.DUPLICATE_OBJECT, f'type "{name}" already exists')
 
 
-def _path_is_temporary(context: StatementContext) -> bool:
+def _path_is_temporary(context: SessionContext) -> bool:
     """Whether the first usable schema of the search path is the one that is made on demand."""
     path = context.settings.search_path
     return _TEMPORARY in path and not any(

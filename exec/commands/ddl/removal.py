@@ -7,14 +7,14 @@ from dataclasses import replace
 from ....catalog.objects import Relation, Table
 from ....planner.parse import quote_identifier
 from ....values.errors import Notice, SqlError, SqlState
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
 from .dependencies import Address, Part, dependencies_on
 from .lookup import WithColumns, kind_of
 
 _MOST_LISTED = 100
 
 
-def remove(targets: Sequence[Address], context: StatementContext, *, cascade: bool) -> None:
+def remove(targets: Sequence[Address], context: TransactionContext, *, cascade: bool) -> None:
     """Remove `targets`, what belongs to them, and with `cascade` what else depends on them."""
     causes, belonging = _closure(targets, context)
     others = {
@@ -29,7 +29,7 @@ def remove(targets: Sequence[Address], context: StatementContext, *, cascade: bo
     _carry_out(causes, context)
 
 
-def describe(address: Address, context: StatementContext) -> str:
+def describe(address: Address, context: TransactionContext) -> str:
     """As PostgreSQL's messages name it: `column id of table shop.orders`."""
     reader = context.catalog
     object = reader.object(address.oid)
@@ -51,7 +51,7 @@ def describe(address: Address, context: StatementContext) -> str:
 
 
 def _closure(
-    targets: Sequence[Address], context: StatementContext
+    targets: Sequence[Address], context: TransactionContext
 ) -> tuple[dict[Address, Address | None], set[Address]]:
     """All that must go, each with what it depends on; and those that belong to one of the rest."""
     catalog = context.catalog.catalog
@@ -75,7 +75,7 @@ def _goes_with_holder(address: Address, doomed: Collection[Address]) -> bool:
 
 
 def _still_needed(
-    targets: Sequence[Address], others: dict[Address, Address], context: StatementContext
+    targets: Sequence[Address], others: dict[Address, Address], context: TransactionContext
 ) -> SqlError:
     if len(targets) == 1:
         message = f"cannot drop {describe(targets[0], context)} because other objects depend on it"
@@ -90,7 +90,7 @@ def _still_needed(
     )
 
 
-def _cascade_notice(others: Iterable[Address], context: StatementContext) -> Notice:
+def _cascade_notice(others: Iterable[Address], context: TransactionContext) -> Notice:
     lines = [f"drop cascades to {describe(each, context)}" for each in others]
     if len(lines) == 1:
         return Notice(lines[0])
@@ -102,7 +102,7 @@ def _listed(lines: Sequence[str]) -> str:
     return "\n".join([*lines[:_MOST_LISTED], *rest])
 
 
-def _carry_out(doomed: Collection[Address], context: StatementContext) -> None:
+def _carry_out(doomed: Collection[Address], context: TransactionContext) -> None:
     parts: defaultdict[int, set[Address]] = defaultdict(set)
     for address in doomed:
         if Address(address.oid) not in doomed:

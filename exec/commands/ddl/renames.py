@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ....catalog.checks import require, require_createdb, require_creating
 from ....catalog.objects import (
     Attribute,
     CatalogObject,
@@ -16,8 +17,8 @@ from ....catalog.objects import (
 from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
-from ...checks import require, require_createdb, require_creating
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import QueryContext, SessionContext
 from .databases import require_free_database_name, require_unused
 from .enums import redefine_enum
 from .lookup import WithColumns, find_altered, not_for_kind
@@ -27,7 +28,7 @@ from .schemas import is_free_schema_name
 from .tables import members
 
 
-def rename(command: s.Rename, context: StatementContext) -> str:
+def rename(command: s.Rename, context: QueryContext) -> str:
     # As in PostgreSQL, these forms do not mind what kind of relation they are given.
     is_lax = command.kind is s.ObjectKind.INDEX or command.column is not None
     kind = s.ObjectKind.TABLE if is_lax else command.kind
@@ -41,7 +42,7 @@ def rename(command: s.Rename, context: StatementContext) -> str:
     return f"ALTER {command.kind}"
 
 
-def _rename_object(object: CatalogObject, name: str, context: StatementContext) -> None:
+def _rename_object(object: CatalogObject, name: str, context: QueryContext) -> None:
     _require_free(object, name, context)
     if isinstance(object, EnumType):
         redefine_enum(replace(object, name=name), context)
@@ -54,7 +55,7 @@ def _rename_object(object: CatalogObject, name: str, context: StatementContext) 
             context.transaction.put(members.with_constraint(table, replace(key, name=name)))
 
 
-def _require_free(object: CatalogObject, name: str, context: StatementContext) -> None:
+def _require_free(object: CatalogObject, name: str, context: SessionContext) -> None:
     match object:
         case Database():
             require_createdb("rename", context)
@@ -81,7 +82,9 @@ def _require_free(object: CatalogObject, name: str, context: StatementContext) -
                 require_free_type_name(object.parent_oid, name, context)
 
 
-def _rename_column(relation: CatalogObject, old: str, new: str, context: StatementContext) -> None:
+def _rename_column(
+    relation: CatalogObject, old: str, new: str, context: TransactionContext
+) -> None:
     if not isinstance(relation, WithColumns):
         raise not_for_kind(f'cannot rename columns of relation "{relation.name}"', relation)
     column = members.altered_column(relation, old)
@@ -89,7 +92,7 @@ def _rename_column(relation: CatalogObject, old: str, new: str, context: Stateme
     context.transaction.put(members.with_column(relation, replace(column, name=new)))
 
 
-def _rename_constraint(table: CatalogObject, old: str, new: str, context: StatementContext) -> None:
+def _rename_constraint(table: CatalogObject, old: str, new: str, context: QueryContext) -> None:
     if not isinstance(table, Table):
         raise not_for_kind(f'cannot rename constraints of relation "{table.name}"', table)
     constraint = members.find_constraint(table, old)

@@ -3,14 +3,15 @@
 from dataclasses import replace
 
 from ....catalog.authority import Authority
+from ....catalog.checks import refusal, require_administrator
 from ....catalog.objects import BOOTSTRAP_ROLE_OID, FIRST_USER_OID, CatalogObject, Role
 from ....catalog.passwords import make_verifier
 from ....planner.parse import syntax as s
 from ....values.codecs import codec
 from ....values.errors import Notice, SqlError, SqlState
 from ....values.types import TIMESTAMPTZ
-from ...checks import refusal, require_administrator
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from .lookup import find_role, kind_of
 from .memberships import add_membership, grant_role, remove_members
 
@@ -21,8 +22,8 @@ _MEMBERSHIPS = ("in_role", "in_group", "role", "user", "admin")
 _CREATORS_GRANT = {"admin": True, "inherit": False, "set": False}
 
 
-def create_role(command: s.CreateRole, context: StatementContext) -> str:
-    creator = context.session.authority
+def create_role(command: s.CreateRole, context: SessionContext) -> str:
+    creator = context.authority
     if not (creator.superuser or creator.role.createrole):
         detail = "Only roles with the CREATEROLE attribute may create roles."
         raise refusal("permission denied to create role", detail)
@@ -40,8 +41,8 @@ def create_role(command: s.CreateRole, context: StatementContext) -> str:
     return "CREATE ROLE"
 
 
-def alter_role(command: s.AlterRole, context: StatementContext) -> str:
-    role, authority = find_role(command.role, context), context.session.authority
+def alter_role(command: s.AlterRole, context: SessionContext) -> str:
+    role, authority = find_role(command.role, context), context.authority
     require_unreserved(role)
     names = {each.name for each in command.options}
     if clash := next((each for each in command.options if each.name in _MEMBERSHIPS), None):
@@ -59,14 +60,14 @@ def alter_role(command: s.AlterRole, context: StatementContext) -> str:
     return "ALTER ROLE"
 
 
-def drop_role(role: Role, context: StatementContext) -> None:
+def drop_role(role: Role, context: SessionContext) -> None:
     session = context.session
     if not (session.role.superuser or session.role.createrole):
-        require_administrator(role, "drop", session.authority)
+        require_administrator(role, "drop", context.authority)
     if role.oid in (session.role.oid, session.session_role.oid):
         who = "current" if role.oid == session.role.oid else "session"
         raise SqlError(SqlState.OBJECT_IN_USE, f"{who} user cannot be dropped")
-    require_administrator(role, "drop", session.authority)
+    require_administrator(role, "drop", context.authority)
     if role.oid < FIRST_USER_OID:
         message = f"cannot drop role {role.name} because it is required by the database system"
         raise SqlError(SqlState.DEPENDENT_OBJECTS_STILL_EXIST, message)
@@ -85,7 +86,7 @@ def _tie(role: Role, object: CatalogObject) -> str:
     return f"{tie} {kind_of(object).lower()} {object.name}"
 
 
-def require_free_role_name(name: str, context: StatementContext) -> None:
+def require_free_role_name(name: str, context: TransactionContext) -> None:
     if name.startswith("pg_") or name in ("public", "none"):
         raise _reserved(name)
     if context.catalog.catalog.role(name):
@@ -108,7 +109,7 @@ def _require_attributes(options: list[s.Option], verb: str, authority: Authority
             raise refusal(f"permission denied to {verb} role", detail)
 
 
-def _with_options(role: Role, options: tuple[s.Option, ...], context: StatementContext) -> Role:
+def _with_options(role: Role, options: tuple[s.Option, ...], context: TransactionContext) -> Role:
     for option in options:
         text = str(option.value or "")
         if option.name in _FLAGS:

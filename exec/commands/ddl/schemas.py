@@ -1,18 +1,19 @@
 """CREATE SCHEMA."""
 
+from ....catalog.checks import require, require_becoming
 from ....catalog.objects import Schema
 from ....catalog.privileges import Creatable, Privilege
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState, unsupported
-from ...checks import require, require_becoming
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from .defaults import initial_acl
 from .lookup import excuse, find_role
 
 _ELEMENT_ORDER = (s.CreateSequence, s.CreateTable, s.CreateView, s.CreateIndex)
 
 
-def create_schema(command: s.CreateSchema, context: StatementContext) -> Schema | None:
+def create_schema(command: s.CreateSchema, context: SessionContext) -> Schema | None:
     """The schema without its elements, or None if it was there already."""
     owner = find_role(command.owner or s.SessionRole.CURRENT_USER, context)
     require(context.catalog.database, context, Privilege.CREATE)
@@ -32,7 +33,7 @@ def create_schema(command: s.CreateSchema, context: StatementContext) -> Schema 
 
 
 def is_free_schema_name(
-    name: str, context: StatementContext, *, if_not_exists: bool = False
+    name: str, context: TransactionContext, *, if_not_exists: bool = False
 ) -> bool:
     if name.startswith("pg_"):
         raise SqlError(

@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ....catalog.checks import require_creating
 from ....catalog.objects import Attribute, Schema, Sequence, Table
 from ....catalog.privileges import Creatable
 from ....planner.parse import syntax as s
 from ....planner.validate import resolve_type
 from ....values.errors import SqlError, SqlState
 from ....values.types import INT8, INTEGERS, Type
-from ...checks import require_creating
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from . import naming
 from .defaults import initial_acl
 from .lookup import WithColumns, find_altered, find_column, not_for_kind, own_relation
@@ -34,12 +35,12 @@ class _Options:
         value = self._values.get(name)
         return value if isinstance(value, s.ObjectName) else None
 
-    def type(self, context: StatementContext) -> Type | None:
+    def type(self, context: TransactionContext) -> Type | None:
         value = self._values.get("as")
         return resolve_type(value, context.catalog) if isinstance(value, s.TypeName) else None
 
 
-def create_sequence(command: s.CreateSequence, context: StatementContext) -> str:
+def create_sequence(command: s.CreateSequence, context: SessionContext) -> str:
     schema = schema_for(command.name, context, temporary=command.temporary)
     if is_free(schema.oid, command.name.last, context, if_not_exists=command.if_not_exists):
         options = _statement_options(command.options)
@@ -49,7 +50,7 @@ def create_sequence(command: s.CreateSequence, context: StatementContext) -> str
     return "CREATE SEQUENCE"
 
 
-def alter_sequence(command: s.AlterSequence, context: StatementContext) -> str:
+def alter_sequence(command: s.AlterSequence, context: SessionContext) -> str:
     kind = s.ObjectKind.SEQUENCE
     sequence = find_altered(kind, command.name, context, if_exists=command.if_exists)
     if isinstance(sequence, Sequence):
@@ -61,7 +62,7 @@ def alter_sequence(command: s.AlterSequence, context: StatementContext) -> str:
 
 
 def create_for_column(
-    table: Table, column: Attribute, given: Iterable[s.SequenceOption], context: StatementContext
+    table: Table, column: Attribute, given: Iterable[s.SequenceOption], context: SessionContext
 ) -> Sequence:
     """A sequence of the column's type that goes when the column does."""
     options = _Options(given)
@@ -87,7 +88,7 @@ def create_for_column(
 def change_sequence(
     sequence: Sequence,
     given: Iterable[s.SequenceOption],
-    context: StatementContext,
+    context: TransactionContext,
     type: Type | None = None,
 ) -> None:
     options = _Options(given)
@@ -100,18 +101,18 @@ def change_sequence(
     context.transaction.sequences.restart(changed, value, called)
 
 
-def owned_sequences(relation_oid: int, context: StatementContext) -> list[Sequence]:
+def owned_sequences(relation_oid: int, context: TransactionContext) -> list[Sequence]:
     dependents = context.catalog.catalog.dependents(relation_oid)
     return [each for each in dependents if isinstance(each, Sequence)]
 
 
-def identity_sequence(table: Table, column: Attribute, context: StatementContext) -> Sequence:
+def identity_sequence(table: Table, column: Attribute, context: TransactionContext) -> Sequence:
     """The one that an identity column's default calls."""
     assert column.default is not None
     return context.catalog.catalog.require(column.default.names[0].oid, Sequence)
 
 
-def identity_column(sequence: Sequence, context: StatementContext) -> Attribute | None:
+def identity_column(sequence: Sequence, context: TransactionContext) -> Attribute | None:
     """The identity column that cannot do without `sequence`, if there is one."""
     table = sequence.owned_by and context.catalog.object(sequence.owned_by[0])
     if not (isinstance(table, Table) and sequence.owned_by):
@@ -134,7 +135,7 @@ def _statement_options(given: Iterable[s.SequenceOption]) -> _Options:
 
 
 def _create(
-    schema: Schema, name: str, type: Type, options: _Options, context: StatementContext
+    schema: Schema, name: str, type: Type, options: _Options, context: SessionContext
 ) -> Sequence:
     type = options.type(context) or type
     minimum, maximum = _default_bounds(type, options.number("increment", absent=1))
@@ -220,7 +221,7 @@ def _default_bounds(type: Type, increment: int) -> tuple[int, int]:
     return (1, high) if increment > 0 else (low, -1)
 
 
-def _owned(sequence: Sequence, owner: s.ObjectName | None, context: StatementContext) -> Sequence:
+def _owned(sequence: Sequence, owner: s.ObjectName | None, context: TransactionContext) -> Sequence:
     if identity_column(sequence, context):
         message = "cannot change ownership of identity sequence"
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)

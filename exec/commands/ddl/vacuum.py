@@ -10,7 +10,8 @@ from ....catalog.objects import Schema, Table, VirtualTable
 from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
 from ....values.errors import Notice, SqlError, SqlState
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from .lookup import find_column, find_relation
 
 _ANALYZE_OPTIONS = frozenset({"verbose", "skip_locked", "buffer_usage_limit"})
@@ -20,7 +21,7 @@ _VACUUM_OPTIONS = _ANALYZE_OPTIONS | {
 }
 
 
-def vacuum(command: s.Vacuum, context: StatementContext) -> str:
+def vacuum(command: s.Vacuum, context: SessionContext) -> str:
     word = "VACUUM" if command.vacuum else "ANALYZE"
     _check_options(command, word)
     if command.vacuum:
@@ -37,8 +38,8 @@ def vacuum(command: s.Vacuum, context: StatementContext) -> str:
     return word
 
 
-def _may_maintain(table: Table, context: StatementContext) -> bool:
-    authority = context.session.authority
+def _may_maintain(table: Table, context: TransactionContext) -> bool:
+    authority = context.authority
     return authority.allows(table, Privilege.MAINTAIN) or authority.owns(context.catalog.database)
 
 
@@ -53,7 +54,7 @@ def _check_options(command: s.Vacuum, word: str) -> None:
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
 
 
-def _named_tables(command: s.Vacuum, word: str, context: StatementContext) -> Iterator[Table]:
+def _named_tables(command: s.Vacuum, word: str, context: TransactionContext) -> Iterator[Table]:
     for name, columns in command.tables:
         relation = find_relation(name, context)
         if not isinstance(relation, Table | VirtualTable):
@@ -67,7 +68,7 @@ def _named_tables(command: s.Vacuum, word: str, context: StatementContext) -> It
             yield relation
 
 
-def _all_tables(context: StatementContext) -> Iterator[Table]:
+def _all_tables(context: SessionContext) -> Iterator[Table]:
     catalog = context.catalog.catalog
     for schema in catalog.children(context.session.database.oid):
         if isinstance(schema, Schema) and not schema.temporary:

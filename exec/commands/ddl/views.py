@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
+from ....catalog.checks import require_owner, require_usable
 from ....catalog.objects import Attribute, StoredSql, View
 from ....catalog.privileges import Creatable
 from ....planner.deparse.names import type_name
 from ....planner.parse import syntax as s
 from ....planner.validate import bind_query, check_option_of, writable_columns
 from ....values.errors import Notice, SqlError, SqlState
-from ...checks import require_owner, require_usable
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
+from ..context import SessionContext
 from .attributes import result_attributes
 from .defaults import initial_acl
 from .lookup import wrong_kind
@@ -17,7 +18,7 @@ from .options import storage_options
 from .placement import is_free, require_free_type_name, schema_for
 
 
-def create_view(command: s.CreateView, context: StatementContext) -> str:
+def create_view(command: s.CreateView, context: SessionContext) -> str:
     bound = bind_query(command.query, context.catalog, context)
     name, temporary = command.name.last, command.temporary
     if not temporary and uses_temporary_object(bound.stored, context):
@@ -52,20 +53,20 @@ def create_view(command: s.CreateView, context: StatementContext) -> str:
     return "CREATE VIEW"
 
 
-def require_checkable(view: View, context: StatementContext) -> None:
+def require_checkable(view: View, context: TransactionContext) -> None:
     if check_option_of(view) and not writable_columns(view, context.catalog):
         message = "WITH CHECK OPTION is supported only on automatically updatable views"
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
 
 
-def uses_temporary_object(stored: StoredSql, context: StatementContext) -> bool:
+def uses_temporary_object(stored: StoredSql, context: TransactionContext) -> bool:
     catalog = context.catalog.catalog
     used = filter(None, (catalog.get(name.oid) for name in stored.names))
     return any(map(catalog.is_temporary, used))
 
 
 def _extended(
-    old: tuple[Attribute, ...], new: tuple[Attribute, ...], context: StatementContext
+    old: tuple[Attribute, ...], new: tuple[Attribute, ...], context: TransactionContext
 ) -> tuple[Attribute, ...]:
     """Other views rely on a view's columns, so a new query may only add to them."""
     if len(new) < len(old):

@@ -16,8 +16,8 @@ from ....planner.validate import Command, Validated, insert_from
 from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.kernels import byte_lengths
-from ...context import StatementContext
 from ...lower import Profile
+from ..context import QueryContext
 from ..ddl import create_table_as, refresh
 from .subject import Subject
 
@@ -26,7 +26,7 @@ _FIELD_HEADER = 4
 
 
 class Analysis:
-    def __init__(self, options: Options, context: StatementContext) -> None:
+    def __init__(self, options: Options, context: QueryContext) -> None:
         self._options = options
         self._catalog = context.catalog
         self._context = context
@@ -38,7 +38,7 @@ class Analysis:
         """Carry out the statement, with `plan` as its query."""
         started = time.perf_counter()
 
-        def fill(table: Table, _: Plan, context: StatementContext) -> int:
+        def fill(table: Table, _: Plan, context: QueryContext) -> int:
             insert = insert_from(table, table.columns, plan, context.catalog, context)
             return sum(batch.num_rows for batch in context.run(insert, self._profile))
 

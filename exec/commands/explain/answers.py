@@ -12,7 +12,7 @@ from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.kernels import compute, from_numpy, to_numpy
 from ....values.types import BPCHAR, FLOAT4, FLOATS, INTERVAL, JSONB, NUMERIC, Type
-from ...context import StatementContext
+from ..context import QueryContext
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Answer:
     """Each column in a form that is equal where SQL has its values equal."""
 
     @staticmethod
-    def of(plan: Plan, context: StatementContext) -> "Answer":
+    def of(plan: Plan, context: QueryContext) -> "Answer":
         with closing(context.run(plan)) as stream:
             batches = list(stream)
         types = [column.type for column in plan.output]

@@ -16,8 +16,9 @@ from ....planner.optimizer import disabled_rules, optimize
 from ....planner.parse import syntax as s
 from ....planner.rules.driver import Rewrite
 from ....values.types import JSON, TEXT, XML
-from ...checks import authorize
-from ...context import OutputColumn, Rows, StatementContext, stream
+from ..authorization import authorize
+from ..context import QueryContext
+from ..results import OutputColumn, Rows, stream
 from .analyze import Analysis
 from .subject import subject_of
 from .verify import verify
@@ -30,13 +31,13 @@ def explain_columns(statement: s.Explain) -> tuple[OutputColumn, ...]:
     return (OutputColumn("QUERY PLAN", _COLUMN_TYPES[read_options(statement.options).format]),)
 
 
-def explain(statement: s.Explain, context: StatementContext) -> Rows:
+def explain(statement: s.Explain, context: QueryContext) -> Rows:
     lines = render(_report(statement.statement, read_options(statement.options), context))
     batch = cast(Any, pa).record_batch([pa.array(lines, pa.string())], ["QUERY PLAN"])
     return Rows(explain_columns(statement), stream([batch]), "EXPLAIN", counted=False)
 
 
-def _report(statement: s.Explainable, options: Options, context: StatementContext) -> Report:
+def _report(statement: s.Explainable, options: Options, context: QueryContext) -> Report:
     started = time.perf_counter()
     subject = subject_of(statement, options, context)
     context, catalog = subject.context, subject.context.catalog

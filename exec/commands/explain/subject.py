@@ -7,19 +7,19 @@ from ....planner.explain.options import Options
 from ....planner.parse import syntax as s
 from ....planner.validate import Validated, read_query, validate
 from ....values.errors import SqlError, SqlState
-from ...context import StatementContext
+from ..context import QueryContext
 
 
 @dataclass(frozen=True, slots=True)
 class Subject:
     validated: Validated
-    context: StatementContext
+    context: QueryContext
     """It has the arguments, if the statement is an EXECUTE."""
     definition: s.CreateTableAs | s.RefreshMaterializedView | None = None
     """The statement that stores the rows."""
 
 
-def subject_of(statement: s.Explainable, options: Options, context: StatementContext) -> Subject:
+def subject_of(statement: s.Explainable, options: Options, context: QueryContext) -> Subject:
     match statement:
         case s.Execute():
             prepared, bound = context.bind(statement)
@@ -40,7 +40,7 @@ def subject_of(statement: s.Explainable, options: Options, context: StatementCon
             return Subject(context.validate(statement), context)
 
 
-def _view_query(name: s.ObjectName, context: StatementContext) -> Validated:
+def _view_query(name: s.ObjectName, context: QueryContext) -> Validated:
     view = context.catalog.relation(name.parts)
     if view is None:
         raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{name}" does not exist', name.position)

@@ -5,7 +5,7 @@ from ....planner.optimizer import Optimized, disabled_rules
 from ....planner.plan.operators import Plan
 from ....planner.plan.properties import is_volatile
 from ....values.errors import SqlError, SqlState
-from ...context import StatementContext
+from ..context import QueryContext
 from .answers import Answer
 from .subject import Subject
 from .ties import may_round_or_choose, top_sort, without_ties
@@ -43,7 +43,7 @@ def verify(subject: Subject, optimized: Optimized, disabled: frozenset[str]) -> 
 
 
 def _blamed_on_ties(
-    plan: Plan, rule: str | None, disabled: frozenset[str], context: StatementContext
+    plan: Plan, rule: str | None, disabled: frozenset[str], context: QueryContext
 ) -> Verification | None:
     """If the difference goes once all ties are broken, and the rule still fires, it is theirs."""
     settled = without_ties(plan)
@@ -61,7 +61,7 @@ def _blamed_on_ties(
 class _Trial:
     """Compares runs of one query to that with every rule off."""
 
-    def __init__(self, plan: Plan, context: StatementContext) -> None:
+    def __init__(self, plan: Plan, context: QueryContext) -> None:
         self._plan = plan
         self._context = context
         self._every_rule = disabled_rules("all")

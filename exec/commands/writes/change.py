@@ -15,7 +15,7 @@ from ....storage.keys import KeyDefinition
 from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.types import BOOL
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
 from ...transactions.rows import RowLock
 from .batch import Batch
 from .constraints import Constraints, Reference, constraints_of
@@ -52,7 +52,7 @@ class _Update:
     new: Batch
 
     @staticmethod
-    def of(change: Change, constraints: Constraints, context: StatementContext) -> _Update | None:
+    def of(change: Change, constraints: Constraints, context: TransactionContext) -> _Update | None:
         if change.is_new.all() or not (constraints.uniques or constraints.outgoing):
             return None
         new = change.written.where(~change.is_new)
@@ -71,7 +71,7 @@ class _Update:
         return changed
 
 
-def apply(change: Change, context: StatementContext) -> Mask:
+def apply(change: Change, context: TransactionContext) -> Mask:
     """Carry out `change`, queue its foreign keys' work, and tell which rows were written."""
     table, written, rows = change.table, change.written, context.transaction.rows
     if len(written) and (
@@ -102,7 +102,7 @@ def apply(change: Change, context: StatementContext) -> Mask:
 
 
 def _queue_foreign_keys(
-    change: Change, update: _Update | None, constraints: Constraints, context: StatementContext
+    change: Change, update: _Update | None, constraints: Constraints, context: TransactionContext
 ) -> None:
     table, rows = change.table, context.transaction.rows
     queue = context.transaction.statement.deferred
@@ -122,7 +122,9 @@ def _queue_foreign_keys(
             queue.append(partial(check_children, reference, ids, context))
 
 
-def _react(reference: Reference, old: Batch, new: Batch | None, context: StatementContext) -> None:
+def _react(
+    reference: Reference, old: Batch, new: Batch | None, context: TransactionContext
+) -> None:
     """Do what the foreign key says about parents that were deleted, or given the `new` keys."""
     action = reference.key.on_update if new else reference.key.on_delete
     if action in (ReferentialAction.NO_ACTION, ReferentialAction.RESTRICT):
@@ -151,7 +153,7 @@ def _new_values(
     action: ReferentialAction,
     children: Batch,
     parents: Batch | None,
-    context: StatementContext,
+    context: TransactionContext,
 ) -> dict[int, Chunk]:
     """`parents` has each child's parent with its new key, or is None if they were deleted."""
     key = reference.key
@@ -171,7 +173,7 @@ def _new_values(
     return values
 
 
-def _update(table: Table, rows: Batch, context: StatementContext) -> None:
+def _update(table: Table, rows: Batch, context: TransactionContext) -> None:
     generated = {
         column.id: compute(column.generated, column.type, table, rows, context)
         for column in table.columns

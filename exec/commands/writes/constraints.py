@@ -14,7 +14,7 @@ from ....values.casts import CastContext, cast_context
 from ....values.codecs import STANDARD
 from ....values.columns import Chunk
 from ....values.types import INTEGERS, TEXT, VARCHAR, Type
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
 from .expressions import convert, index_definition
 
 
@@ -60,7 +60,7 @@ class Constraints:
 _known = WeakKeyDictionary[Catalog, dict[int, Constraints]]()
 
 
-def constraints_of(table: Table, context: StatementContext) -> Constraints:
+def constraints_of(table: Table, context: TransactionContext) -> Constraints:
     catalog = context.transaction.snapshot.catalog
     known = _known.setdefault(catalog, {})
     if table.oid not in known:

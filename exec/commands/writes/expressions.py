@@ -19,14 +19,14 @@ from ....values.columns import Chunk
 from ....values.datum import Datum
 from ....values.environment import Environment
 from ....values.types import BOOL, Type
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
 from .batch import Batch, rows_of
 
 RowFunction = Callable[[Sequence[Datum]], Datum]
 
 
 def compute(
-    stored: StoredSql, type: Type, table: Table, batch: Batch, context: StatementContext
+    stored: StoredSql, type: Type, table: Table, batch: Batch, context: TransactionContext
 ) -> Chunk:
     """A default, a check or a generated column for each row of `batch`."""
     columns = _columns_of(table)

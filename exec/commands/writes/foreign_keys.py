@@ -10,7 +10,7 @@ from ....catalog.objects import Table
 from ....storage.arrays import Integers, Mask, distinct, is_among, null_mask
 from ....storage.keys import KeyDefinition, Keys
 from ....storage.table_data import Matches
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
 from ...transactions.id_set import NO_IDS
 from ...transactions.rows import RowLock
 from ...transactions.transaction import Transaction
@@ -19,7 +19,7 @@ from .constraints import Reference
 from .violations import Violations
 
 
-def check_children(reference: Reference, ids: Integers, context: StatementContext) -> None:
+def check_children(reference: Reference, ids: Integers, context: TransactionContext) -> None:
     """Each of these rows that still exists must have its parent."""
     transaction = context.transaction
     data = transaction.rows.latest(reference.child)
@@ -52,7 +52,7 @@ def refuse_orphans(
 
 
 def refuse_children(
-    reference: Reference, parents: Batch, context: StatementContext, *, is_restricted: bool
+    reference: Reference, parents: Batch, context: TransactionContext, *, is_restricted: bool
 ) -> None:
     """Nothing may refer to these keys. Under NO ACTION, another row may have taken one over."""
     transaction = context.transaction
@@ -69,7 +69,7 @@ def refuse_children(
 
 
 def find_children(
-    reference: Reference, parents: Batch, mode: RowLock, context: StatementContext
+    reference: Reference, parents: Batch, mode: RowLock, context: TransactionContext
 ) -> tuple[Integers, Integers]:
     """Lock the rows that refer to `parents`. Give their ids, and each one's row in `parents`."""
     transaction, child = context.transaction, reference.child

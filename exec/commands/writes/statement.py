@@ -12,7 +12,7 @@ from ....storage.arrays import NO_INTEGERS, Integers, Mask, as_chunk, as_integer
 from ....storage.segment import conformed
 from ....values.columns import Chunk
 from ....values.kernels import compute, from_numpy
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
 from ...transactions.id_set import NO_IDS
 from ...transactions.rows import RowLock
 from ...transactions.statement import Statement
@@ -49,7 +49,7 @@ def _positions(node: Write) -> dict[Column, int]:
     return {column: at for at, column in enumerate(node.input.output)}
 
 
-def write(node: Write, rows: pa.Table, context: StatementContext) -> pa.Table:
+def write(node: Write, rows: pa.Table, context: TransactionContext) -> pa.Table:
     """Carry out `node` for `rows`, its input's columns by position, and return those written.
 
     Foreign keys wait for `finish_statement`.
@@ -83,7 +83,7 @@ def write(node: Write, rows: pa.Table, context: StatementContext) -> pa.Table:
     return source.where(done).rows
 
 
-def finish_statement(context: StatementContext) -> None:
+def finish_statement(context: TransactionContext) -> None:
     """Check the foreign keys that the statement's writes touched, and take their actions."""
     deferred = context.transaction.statement.deferred
     while deferred:

@@ -10,7 +10,7 @@ from ....planner.plan.operators import OnConflict
 from ....storage.arrays import Integers, Mask, distinct, joined
 from ....storage.keys import Keys
 from ....storage.table_data import Matches, TableData
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
 from ...transactions.rows import Rival
 from ...transactions.transaction import Transaction
 from .batch import Batch
@@ -49,7 +49,7 @@ def add_rows(
     batch: Batch,
     is_new: Mask,
     on_conflict: OnConflict | None,
-    context: StatementContext,
+    context: TransactionContext,
 ) -> Mask:
     """Add the rows or raise, and tell which were added: all, but for ON CONFLICT DO NOTHING."""
     rows = context.transaction.rows

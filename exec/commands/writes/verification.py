@@ -8,7 +8,7 @@ from ....catalog.objects import Attribute, ForeignKey, Index, Table
 from ....storage.arrays import CHUNK_ROWS
 from ....storage.segment import ROW_ID_ATTRIBUTE
 from ....storage.table_data import TableData
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
 from .batch import Batch
 from .constraints import Reference, Unique
 from .expressions import index_definition
@@ -16,7 +16,7 @@ from .foreign_keys import refuse_orphans
 from .violations import Violations
 
 
-def verify_index(index: Index, context: StatementContext) -> None:
+def verify_index(index: Index, context: TransactionContext) -> None:
     """Raise 23505 if the index is unique and two rows share a key."""
     if not index.unique:
         return
@@ -35,7 +35,7 @@ def verify_index(index: Index, context: StatementContext) -> None:
             raise Violations(context).not_unique(unique, keys, int(repeated[0]))
 
 
-def verify_foreign_key(table: Table, key: ForeignKey, context: StatementContext) -> None:
+def verify_foreign_key(table: Table, key: ForeignKey, context: TransactionContext) -> None:
     """Raise 23503 if a row has no parent."""
     snapshot = context.transaction.snapshot
     reference = Reference.of(key, table, snapshot.catalog)
@@ -47,7 +47,7 @@ def verify_foreign_key(table: Table, key: ForeignKey, context: StatementContext)
 
 
 def _batches(
-    data: TableData, attributes: Sequence[Attribute], context: StatementContext
+    data: TableData, attributes: Sequence[Attribute], context: TransactionContext
 ) -> Iterator[Batch]:
     for part in data.parts:
         columns = {each.id: part.read(each) for each in (ROW_ID_ATTRIBUTE, *attributes)}

@@ -11,7 +11,7 @@ from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.errors import SqlError, SqlState
 from ....values.types import Type
-from ...context import StatementContext
+from ...transactions.context import TransactionContext
 from .batch import Batch
 from .constraints import Reference, Unique
 
@@ -20,7 +20,7 @@ _LONGEST_VALUE = 64
 
 @dataclass(frozen=True, slots=True)
 class Violations:
-    context: StatementContext
+    context: TransactionContext
 
     def null(self, table: Table, column: Attribute, batch: Batch, row: int) -> SqlError:
         message = (
@@ -102,7 +102,7 @@ class Violations:
 
     def _may_show(self, table: Table, ids: Iterable[int]) -> bool:
         """An error must not tell a role what it could not have read."""
-        return self.context.session.authority.allows_columns(table, Privilege.SELECT, ids)
+        return self.context.authority.allows_columns(table, Privilege.SELECT, ids)
 
     def _failing_row(self, table: Table, batch: Batch, row: int) -> str | None:
         shown = [each for each in table.columns if self._may_show(table, [each.id])]

@@ -1,7 +1,7 @@
 """LISTEN, UNLISTEN and NOTIFY."""
 
 from ....planner.parse import syntax as s
-from ...context import Done
+from ...commands.results import Done
 from ..execution import Execution
 
 

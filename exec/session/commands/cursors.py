@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState, unsupported
-from ...context import Batches, Done, Rows
+from ...commands.results import Batches, Done, Rows
 from ..cursor import ALL, Cursor
 from ..execution import Execution
 from ..locked_ids import LockedIds, with_locked_ids

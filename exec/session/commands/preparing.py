@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from ....planner.parse import syntax as s
 from ....planner.validate import resolve_type
 from ....values.types import UNKNOWN
-from ...context import Done, Rows
+from ...commands.results import Done, Rows
 from ..assignments import assign
 from ..describe import described
 from ..execution import Execution

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
+from ....catalog.checks import require_owner
 from ....catalog.objects import Role
 from ....catalog.roles import Preset
 from ....planner.parse import syntax as s
 from ....values.errors import unsupported
 from ....values.settings import DEFINITIONS, Scope
-from ...checks import require_owner
 from ...commands.ddl.lookup import find_database, find_role
 from ...commands.ddl.roles import require_unreserved
-from ...context import Done
+from ...commands.results import Done
 from ..execution import Execution
 from ..setting_values import checked_value, require_allowed, require_settable
 from .settings import joined_values
@@ -21,7 +21,7 @@ def alter_presets(command: s.AlterPresets, context: Execution) -> Done:
     holder = find_role(command.role, context) if command.role else database
     if holder is None:
         raise unsupported("ALTER ROLE ALL without IN DATABASE")
-    authority, change = context.session.authority, command.change
+    authority, change = context.authority, command.change
     if isinstance(holder, Role):
         require_unreserved(holder)
     if holder.oid != authority.role_oid:

@@ -3,8 +3,8 @@
 from ....catalog.objects import Table
 from ....planner.parse import syntax as s
 from ....planner.validate import Command, Validated
-from ...checks import authorize
-from ...context import Done, Rows, stream
+from ...commands.authorization import authorize
+from ...commands.results import Done, Rows, stream
 from ..execution import Execution
 from ..plan_cache import Planned
 from ..planning import optimized_plan, plan_prepared

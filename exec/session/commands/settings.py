@@ -10,7 +10,7 @@ from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
 from ....values.settings import DEFINITIONS
 from ....values.types import TEXT
-from ...context import Done, OutputColumn, Rows, stream
+from ...commands.results import Done, OutputColumn, Rows, stream
 from ..assignments import assign
 from ..execution import Execution
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
+from ....catalog.checks import refusal, require
 from ....catalog.objects import Table, View, VirtualTable
 from ....catalog.privileges import lettered
 from ....catalog.roles import Predefined
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
-from ...checks import refusal, require
-from ...context import Done
+from ...commands.results import Done
 from ...transactions.locks import LockMode
 from ..assignments import assign
 from ..configuration import TRANSACTION_MODES
@@ -94,7 +94,7 @@ def lock(command: s.Lock, context: Execution) -> Done:
 
 def checkpoint(_command: s.Checkpoint, context: Execution) -> Done:
     """Every commit is on disk already."""
-    if not context.session.authority.has_privileges_of(Predefined.CHECKPOINT):
+    if not context.authority.has_privileges_of(Predefined.CHECKPOINT):
         raise refusal("permission denied to execute CHECKPOINT command")
     return Done("CHECKPOINT")
 

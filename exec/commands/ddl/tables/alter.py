@@ -18,7 +18,8 @@ from .....catalog.objects import (
 )
 from .....planner.parse import syntax as s
 from .....values.errors import SqlError, SqlState
-from ....context import StatementContext
+from ....transactions.context import TransactionContext
+from ...context import QueryContext
 from ..dependencies import Address, Part
 from ..lookup import WithColumns, current, excuse, find_altered, kind_of, not_for_kind
 from ..options import storage_options
@@ -38,7 +39,7 @@ class _Stage(Enum):
     LAST = auto()
 
 
-def alter_table(command: s.AlterTable, context: StatementContext) -> str:
+def alter_table(command: s.AlterTable, context: QueryContext) -> str:
     """As in PostgreSQL, actions run by kind: what is dropped goes first, wherever it is written."""
     relation = find_altered(command.kind, command.name, context, if_exists=command.if_exists)
     if isinstance(relation, Table) and not relation.query:
@@ -51,9 +52,7 @@ def alter_table(command: s.AlterTable, context: StatementContext) -> str:
     return f"ALTER {command.kind}"
 
 
-def _alter_table(
-    table: Table, actions: tuple[s.TableAction, ...], context: StatementContext
-) -> None:
+def _alter_table(table: Table, actions: tuple[s.TableAction, ...], context: QueryContext) -> None:
     retypings = [each for each in actions if isinstance(each, s.SetColumnType)]
     nodes = (node for each in retypings for node in s.walk(each))
     read_by_using = {node.parts[-1] for node in nodes if isinstance(node, s.ColumnRef)}
@@ -92,7 +91,9 @@ def _stage_of(action: s.TableAction, read_by_using: Collection[str]) -> _Stage:
             return _Stage.LAST
 
 
-def _alter_other(relation: CatalogObject, action: s.TableAction, context: StatementContext) -> None:
+def _alter_other(
+    relation: CatalogObject, action: s.TableAction, context: TransactionContext
+) -> None:
     if isinstance(action, s.StorageHint):
         _take_hint(relation, action, context)
     elif isinstance(action, s.SetDefault) and isinstance(relation, View):
@@ -103,7 +104,7 @@ def _alter_other(relation: CatalogObject, action: s.TableAction, context: Statem
         raise not_for_kind(message, relation)
 
 
-def _take_hint(relation: CatalogObject, action: s.StorageHint, context: StatementContext) -> None:
+def _take_hint(relation: CatalogObject, action: s.StorageHint, context: TransactionContext) -> None:
     if action.column and isinstance(relation, WithColumns):
         members.altered_column(relation, action.column.name)
     if action.options or action.reset:
@@ -116,7 +117,7 @@ def _take_hint(relation: CatalogObject, action: s.StorageHint, context: Statemen
             require_checkable(relation, context)
 
 
-def _drop_constraint(table: Table, action: s.DropConstraint, context: StatementContext) -> None:
+def _drop_constraint(table: Table, action: s.DropConstraint, context: TransactionContext) -> None:
     try:
         constraint = members.find_constraint(table, action.name)
     except SqlError as error:
@@ -129,7 +130,7 @@ def _drop_constraint(table: Table, action: s.DropConstraint, context: StatementC
         remove([address], context, cascade=action.cascade)
 
 
-def _validate(table: Table, action: s.ValidateConstraint, context: StatementContext) -> None:
+def _validate(table: Table, action: s.ValidateConstraint, context: QueryContext) -> None:
     match constraint := members.find_constraint(table, action.name):
         case Check(enforced=False) | ForeignKey(enforced=False):
             message = "cannot validate NOT ENFORCED constraint"
@@ -152,7 +153,7 @@ def _validate(table: Table, action: s.ValidateConstraint, context: StatementCont
             pass
 
 
-def _alter_constraint(table: Table, action: s.AlterConstraint, context: StatementContext) -> None:
+def _alter_constraint(table: Table, action: s.AlterConstraint, context: TransactionContext) -> None:
     key = members.find_constraint(table, action.name)
     if not isinstance(key, ForeignKey):
         message = f'constraint "{action.name}" of relation "{table.name}" is not a foreign key'
@@ -164,7 +165,7 @@ def _alter_constraint(table: Table, action: s.AlterConstraint, context: Statemen
         verify_reference(table, key, context)
 
 
-_ACTIONS: Mapping[type[s.TableAction], Callable[[Table, Any, StatementContext], None]] = {
+_ACTIONS: Mapping[type[s.TableAction], Callable[[Table, Any, QueryContext], None]] = {
     s.DropColumn: alter_columns.drop_column,
     s.SetDefault: alter_columns.set_default,
     s.SetNotNull: alter_columns.set_nullability,

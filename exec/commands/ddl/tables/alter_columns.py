@@ -9,7 +9,8 @@ from .....planner.plan.evaluate import evaluate
 from .....planner.plan.properties import is_volatile
 from .....planner.validate import bind_generated
 from .....values.errors import SqlError, SqlState
-from ....context import StatementContext
+from ....transactions.context import TransactionContext
+from ...context import QueryContext, SessionContext
 from ..attributes import require_room
 from ..dependencies import Address, Part
 from ..lookup import SYSTEM_COLUMNS, WithColumns, column_named, excuse, no_column
@@ -24,9 +25,7 @@ from .rows import formula_of, rewrite
 _NOT_READY = SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE
 
 
-def add_column(
-    table: Table, action: s.AddColumn, context: StatementContext
-) -> Sequence[s.Constraint]:
+def add_column(table: Table, action: s.AddColumn, context: QueryContext) -> Sequence[s.Constraint]:
     """Add and fill the column, and return the constraints that it has yet to get."""
     definition = action.column
     if not is_free_column_name(table, definition.name, context, if_not_exists=action.if_not_exists):
@@ -42,7 +41,7 @@ def add_column(
     return constraints
 
 
-def _fill(table: Table, column: Attribute, context: StatementContext) -> None:
+def _fill(table: Table, column: Attribute, context: QueryContext) -> None:
     """A default that is the same for every row is noted once, and no row is touched."""
     if stored := column.generated or column.default:
         formula = formula_of(stored, table, column.type, context)
@@ -53,7 +52,7 @@ def _fill(table: Table, column: Attribute, context: StatementContext) -> None:
     context.transaction.put(with_column(table, column))
 
 
-def drop_column(table: Table, action: s.DropColumn, context: StatementContext) -> None:
+def drop_column(table: Table, action: s.DropColumn, context: TransactionContext) -> None:
     if action.column in SYSTEM_COLUMNS:
         message = f'cannot drop system column "{action.column}"'
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
@@ -63,7 +62,7 @@ def drop_column(table: Table, action: s.DropColumn, context: StatementContext) -
         excuse(no_column(table, action.column), action.if_exists, context)
 
 
-def set_default(relation: WithColumns, action: s.SetDefault, context: StatementContext) -> None:
+def set_default(relation: WithColumns, action: s.SetDefault, context: TransactionContext) -> None:
     column = altered_column(relation, action.column)
     if column.identity or column.generated:
         kind = "an identity" if column.identity else "a generated"
@@ -72,7 +71,7 @@ def set_default(relation: WithColumns, action: s.SetDefault, context: StatementC
     context.transaction.put(with_column(relation, column))
 
 
-def set_nullability(table: Table, action: s.SetNotNull, context: StatementContext) -> None:
+def set_nullability(table: Table, action: s.SetNotNull, context: QueryContext) -> None:
     column = altered_column(table, action.column)
     if action.not_null:
         set_not_null(table, column, context)
@@ -80,7 +79,7 @@ def set_nullability(table: Table, action: s.SetNotNull, context: StatementContex
         drop_not_null(table, column, context)
 
 
-def drop_not_null(table: Table, column: Attribute, context: StatementContext) -> None:
+def drop_not_null(table: Table, column: Attribute, context: TransactionContext) -> None:
     if column.identity:
         raise column_error(SqlState.SYNTAX_ERROR, table, column, "is an identity column")
     if (key := primary_key(table)) and column.id in key.columns:
@@ -90,7 +89,7 @@ def drop_not_null(table: Table, column: Attribute, context: StatementContext) ->
     context.transaction.put(with_column(table, nullable))
 
 
-def set_expression(table: Table, action: s.SetExpression, context: StatementContext) -> None:
+def set_expression(table: Table, action: s.SetExpression, context: QueryContext) -> None:
     column = altered_column(table, action.column)
     if not column.generated:
         error = column_error(_NOT_READY, table, column, "is not a generated column")
@@ -105,7 +104,7 @@ def set_expression(table: Table, action: s.SetExpression, context: StatementCont
         verify_column(changed, column.id, context)
 
 
-def add_identity(table: Table, action: s.AddIdentity, context: StatementContext) -> None:
+def add_identity(table: Table, action: s.AddIdentity, context: SessionContext) -> None:
     column = altered_column(table, action.column)
     require_integer_identity(column.type)
     if not column.not_null:
@@ -120,7 +119,7 @@ def add_identity(table: Table, action: s.AddIdentity, context: StatementContext)
     context.transaction.put(with_column(table, column))
 
 
-def alter_identity(table: Table, action: s.AlterIdentity, context: StatementContext) -> None:
+def alter_identity(table: Table, action: s.AlterIdentity, context: TransactionContext) -> None:
     column = altered_column(table, action.column)
     if not column.identity:
         raise column_error(_NOT_READY, table, column, "is not an identity column")
@@ -130,7 +129,7 @@ def alter_identity(table: Table, action: s.AlterIdentity, context: StatementCont
         context.transaction.put(with_column(table, replace(column, identity=action.kind)))
 
 
-def drop_identity(table: Table, action: s.DropIdentity, context: StatementContext) -> None:
+def drop_identity(table: Table, action: s.DropIdentity, context: TransactionContext) -> None:
     column = altered_column(table, action.column)
     if not column.identity:
         error = column_error(_NOT_READY, table, column, "is not an identity column")

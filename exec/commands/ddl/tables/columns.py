@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from .....catalog.checks import require_usable
 from .....catalog.objects import Attribute, Identity, Schema, Table
 from .....planner.parse import parse_expression, quote_identifier, quote_literal
 from .....planner.parse import syntax as s
 from .....planner.validate import bind_default, bind_generated, check_collation, resolve_type
 from .....values.errors import SqlError, SqlState, unsupported
 from .....values.types import INT2, INT4, INT8, Type
-from ....checks import require_usable
-from ....context import StatementContext
+from ....transactions.context import TransactionContext
+from ...context import SessionContext
 from ..attributes import storable
 from ..sequences import create_for_column
 
@@ -21,7 +22,7 @@ _SERIALS: Mapping[s.Name, Type] = {
 }
 
 
-def bare_column(id: int, definition: s.ColumnDefinition, context: StatementContext) -> Attribute:
+def bare_column(id: int, definition: s.ColumnDefinition, context: TransactionContext) -> Attribute:
     """The column without its constraints and default, which need the table to exist."""
     name = definition.name
     if serial := _serial_type(definition):
@@ -30,7 +31,7 @@ def bare_column(id: int, definition: s.ColumnDefinition, context: StatementConte
 
 
 def column_type(
-    column: str, name: s.TypeName, collation: s.Name | None, context: StatementContext
+    column: str, name: s.TypeName, collation: s.Name | None, context: TransactionContext
 ) -> Type:
     type = storable(column, resolve_type(name, context.catalog))
     require_usable([type], context)
@@ -44,7 +45,7 @@ def is_not_null(definition: s.ColumnDefinition) -> bool:
 
 
 def with_source(
-    table: Table, column: Attribute, definition: s.ColumnDefinition, context: StatementContext
+    table: Table, column: Attribute, definition: s.ColumnDefinition, context: SessionContext
 ) -> Attribute:
     """`column` with the default, sequence or generation expression that its definition gives."""
     if definition.generated:
@@ -59,7 +60,7 @@ def with_source(
 
 
 def with_default(
-    column: Attribute, default: s.Source[s.Expression] | None, context: StatementContext
+    column: Attribute, default: s.Source[s.Expression] | None, context: TransactionContext
 ) -> Attribute:
     if default is None or _is_null(default.node):
         return replace(column, default=None)
@@ -71,7 +72,7 @@ def with_sequence(
     column: Attribute,
     identity: Identity | None,
     options: Iterable[s.SequenceOption],
-    context: StatementContext,
+    context: SessionContext,
 ) -> Attribute:
     """`column` with a new sequence as its default."""
     sequence = create_for_column(table, column, options, context)

@@ -7,7 +7,8 @@ from .....catalog.objects import Attribute, Check, Index, IndexColumn, Key, Tabl
 from .....planner.parse import syntax as s
 from .....planner.validate import bind_check
 from .....values.errors import Notice, SqlError, SqlState
-from ....context import StatementContext
+from ....transactions.context import TransactionContext
+from ...context import QueryContext
 from .. import indexes, naming
 from ..lookup import column_named, current, wrong_kind
 from ..placement import is_free
@@ -19,7 +20,7 @@ _ORDER = (s.NotNullConstraint, s.CheckConstraint, s.KeyConstraint, s.ForeignKeyC
 
 
 def add_constraints(
-    table: Table, constraints: Sequence[s.Constraint], context: StatementContext
+    table: Table, constraints: Sequence[s.Constraint], context: QueryContext
 ) -> None:
     """Keys come before foreign keys, which may refer to them."""
     for constraint in sorted(constraints, key=lambda each: _ORDER.index(type(each))):
@@ -61,14 +62,14 @@ def with_not_null(table: Table, column: Attribute, name: str | None = None) -> T
 
 
 def set_not_null(
-    table: Table, column: Attribute, context: StatementContext, name: str | None = None
+    table: Table, column: Attribute, context: QueryContext, name: str | None = None
 ) -> None:
     if (changed := with_not_null(table, column, name)) is not table:
         context.transaction.put(changed)
         verify_not_null(changed, column, context)
 
 
-def _add(table: Table, constraint: s.Constraint, context: StatementContext) -> None:
+def _add(table: Table, constraint: s.Constraint, context: QueryContext) -> None:
     match constraint:
         case s.NotNullConstraint(name, column):
             set_not_null(table, members.altered_column(table, column), context, name)
@@ -80,7 +81,7 @@ def _add(table: Table, constraint: s.Constraint, context: StatementContext) -> N
             add_foreign_key(table, constraint, context)
 
 
-def _add_check(table: Table, node: s.CheckConstraint, context: StatementContext) -> None:
+def _add_check(table: Table, node: s.CheckConstraint, context: QueryContext) -> None:
     bound = bind_check(node.condition, table, context.catalog, context)
     words = [table.column(bound.columns[0]).name] if len(bound.columns) == 1 else []
     name = node.name or naming.constraint_name(table, words, "check", context)
@@ -92,7 +93,7 @@ def _add_check(table: Table, node: s.CheckConstraint, context: StatementContext)
         verify_check(table, check, context)
 
 
-def _add_key(table: Table, node: s.KeyConstraint, context: StatementContext) -> None:
+def _add_key(table: Table, node: s.KeyConstraint, context: QueryContext) -> None:
     if node.using_index:
         index = _adopted_index(table, node, node.using_index, context)
     else:
@@ -103,7 +104,7 @@ def _add_key(table: Table, node: s.KeyConstraint, context: StatementContext) -> 
 def attach_key(
     table: Table,
     index: Index,
-    context: StatementContext,
+    context: QueryContext,
     *,
     primary: bool,
     comment: str | None = None,
@@ -124,14 +125,14 @@ def attach_key(
 
 
 def key_name(
-    table: Table, columns: Iterable[str], context: StatementContext, *, primary: bool
+    table: Table, columns: Iterable[str], context: TransactionContext, *, primary: bool
 ) -> str:
     if primary:
         return naming.relation_name(table, (), "pkey", context)
     return naming.relation_name(table, naming.numbered_apart(columns), "key", context)
 
 
-def _new_index(table: Table, node: s.KeyConstraint, context: StatementContext) -> Index:
+def _new_index(table: Table, node: s.KeyConstraint, context: TransactionContext) -> Index:
     columns = [_key_column(table, name, node) for name in node.columns]
     include = [_key_column(table, name, node) for name in node.include]
     for position, column in enumerate(columns):
@@ -164,7 +165,7 @@ def _key_column(table: Table, name: str, node: s.KeyConstraint) -> Attribute:
 
 
 def _adopted_index(
-    table: Table, node: s.KeyConstraint, name: str, context: StatementContext
+    table: Table, node: s.KeyConstraint, name: str, context: TransactionContext
 ) -> Index:
     index = context.catalog.catalog.relation(table.parent_oid, name)
     if index is None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from .....catalog.checks import require_usable
 from .....catalog.objects import Attribute, OnCommit, Schema, Table
 from .....catalog.privileges import Creatable
 from .....planner.parse import syntax as s
 from .....values.errors import SqlError, SqlState
-from ....checks import require_usable
-from ....context import StatementContext
+from ...context import QueryContext, SessionContext
 from ..attributes import refuse_system_name, require_distinct
 from ..defaults import initial_acl
 from ..lookup import current, find_column
@@ -20,7 +20,7 @@ from .like import Model
 from .members import with_column
 
 
-def create_table(command: s.CreateTable, context: StatementContext) -> str:
+def create_table(command: s.CreateTable, context: QueryContext) -> str:
     schema = schema_for(command.name, context, temporary=command.temporary)
     if not is_free(schema.oid, command.name.last, context, if_not_exists=command.if_not_exists):
         return "CREATE TABLE"
@@ -49,7 +49,7 @@ def new_table(
     command: s.CreateTable | s.CreateTableAs,
     schema: Schema,
     columns: Sequence[Attribute],
-    context: StatementContext,
+    context: SessionContext,
 ) -> Table:
     """A table of these columns, not yet in the catalog."""
     if command.on_commit and not schema.temporary:
@@ -96,7 +96,7 @@ def _with_columns_completed(
     table: Table,
     command: s.CreateTable,
     constraints: Sequence[s.Constraint],
-    context: StatementContext,
+    context: SessionContext,
 ) -> Table:
     definitions = [each for each in command.elements if isinstance(each, s.ColumnDefinition)]
     named = {it.column: it.name for it in constraints if isinstance(it, s.NotNullConstraint)}

@@ -7,16 +7,16 @@ from .....formats.filesystems import absolute
 from .....formats.listing import check_location
 from .....planner.parse import syntax as s
 from .....values.types import Field
-from ....context import StatementContext
+from ...context import SessionContext
 from ..placement import is_free, schema_for
 from .columns import column_type
 from .create import new_table
 
 
-def create_external_table(command: s.CreateExternalTable, context: StatementContext) -> str:
+def create_external_table(command: s.CreateExternalTable, context: SessionContext) -> str:
     """Its columns are settled now. Its rows are those of the files whenever it is read."""
     external = context.session.external
-    external.allowed.require_role(context.session.authority)
+    external.allowed.require_role(context.authority)
     schema = schema_for(command.name, context)
     if not is_free(schema.oid, command.name.last, context, if_not_exists=command.if_not_exists):
         return "CREATE TABLE"

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from .....catalog.checks import require_on_columns
 from .....catalog.objects import Attribute, ForeignKey, ReferentialAction, Table
 from .....catalog.privileges import Privilege
 from .....planner.parse import syntax as s
 from .....values.casts import CastContext, cast_context
 from .....values.errors import SqlError, SqlState, unsupported
 from .....values.types import DATE, FLOATS, INTEGERS, TIMESTAMP, TIMESTAMPTZ, Type
-from ....checks import require_on_columns
-from ....context import StatementContext
+from ....transactions.context import TransactionContext
 from ...writes import verify_foreign_key
 from .. import naming
 from ..dependencies import referenced_index
@@ -21,7 +21,9 @@ _FAMILIES = (INTEGERS, FLOATS, (DATE, TIMESTAMP, TIMESTAMPTZ))
 _SETTING = (ReferentialAction.SET_NULL, ReferentialAction.SET_DEFAULT)
 
 
-def add_foreign_key(table: Table, node: s.ForeignKeyConstraint, context: StatementContext) -> None:
+def add_foreign_key(
+    table: Table, node: s.ForeignKeyConstraint, context: TransactionContext
+) -> None:
     name = node.name or naming.constraint_name(table, node.columns, "fkey", context)
     members.require_free_constraint_name(table, name)
     target = _target(table, node.target, context)
@@ -51,7 +53,7 @@ def add_foreign_key(table: Table, node: s.ForeignKeyConstraint, context: Stateme
     verify_reference(table, key, context)
 
 
-def verify_reference(table: Table, key: ForeignKey, context: StatementContext) -> None:
+def verify_reference(table: Table, key: ForeignKey, context: TransactionContext) -> None:
     """The types must be comparable, and unless the key is NOT VALID the rows must match."""
     target = context.catalog.catalog.require(key.target_oid, Table)
     pairs = zip(map(table.column, key.columns), map(target.column, key.target_columns), strict=True)
@@ -68,14 +70,14 @@ def verify_reference(table: Table, key: ForeignKey, context: StatementContext) -
         verify_foreign_key(table, key, context)
 
 
-def references_to(table: Table, context: StatementContext) -> list[tuple[Table, ForeignKey]]:
+def references_to(table: Table, context: TransactionContext) -> list[tuple[Table, ForeignKey]]:
     """The foreign keys that refer to `table`, its own included, each with the table that has it."""
     candidates = (table, *context.catalog.catalog.dependents(table.oid))
     tables = (each for each in candidates if isinstance(each, Table))
     return [(it, key) for it in tables for key in it.foreign_keys if key.target_oid == table.oid]
 
 
-def _target(table: Table, name: s.ObjectName, context: StatementContext) -> Table:
+def _target(table: Table, name: s.ObjectName, context: TransactionContext) -> Table:
     target = own_relation(name, context)
     if not isinstance(target, Table) or target.query:
         message = f'referenced relation "{target.name}" is not a table'

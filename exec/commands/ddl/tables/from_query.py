@@ -4,14 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
 
+from .....catalog.checks import require
 from .....catalog.objects import StoredSql, Table
 from .....catalog.privileges import Privilege
 from .....planner.parse import syntax as s
 from .....planner.plan.operators import Plan
 from .....planner.validate import bind_query, insert_from, read_query
 from .....values.errors import SqlError, SqlState, unsupported
-from ....checks import authorize, require
-from ....context import StatementContext
+from ....transactions.context import TransactionContext
+from ...authorization import authorize
+from ...context import QueryContext
 from ..attributes import result_attributes
 from ..indexes import plain_columns
 from ..lookup import own_relation
@@ -19,16 +21,16 @@ from ..placement import is_free, schema_for
 from ..views import uses_temporary_object
 from .create import new_table
 
-Fill: TypeAlias = Callable[[Table, Plan, StatementContext], int]
+Fill: TypeAlias = Callable[[Table, Plan, QueryContext], int]
 """Inserts the rows of a plan, and counts them. EXPLAIN ANALYZE has one that also watches."""
 
 
-def fill(table: Table, source: Plan, context: StatementContext) -> int:
+def fill(table: Table, source: Plan, context: QueryContext) -> int:
     plan = insert_from(table, table.columns, source, context.catalog, context)
     return sum(batch.num_rows for batch in context.run(context.optimize(plan).plan))
 
 
-def create_table_as(command: s.CreateTableAs, context: StatementContext, fill: Fill = fill) -> str:
+def create_table_as(command: s.CreateTableAs, context: QueryContext, fill: Fill = fill) -> str:
     tag = "CREATE MATERIALIZED VIEW" if command.materialized else "CREATE TABLE AS"
     query, context = _query(command, context)
     stored = _definition(command, context)
@@ -46,9 +48,7 @@ def create_table_as(command: s.CreateTableAs, context: StatementContext, fill: F
     return "SELECT 0" if isinstance(command.query, s.Execute) else tag
 
 
-def refresh(
-    command: s.RefreshMaterializedView, context: StatementContext, fill: Fill = fill
-) -> str:
+def refresh(command: s.RefreshMaterializedView, context: QueryContext, fill: Fill = fill) -> str:
     """Readers keep their snapshots and never wait, so every refresh is a concurrent one."""
     view = own_relation(command.name, context)
     require(view, context, Privilege.MAINTAIN)
@@ -69,7 +69,7 @@ def refresh(
     return "REFRESH MATERIALIZED VIEW"
 
 
-def _query(command: s.CreateTableAs, context: StatementContext) -> tuple[s.Query, StatementContext]:
+def _query(command: s.CreateTableAs, context: QueryContext) -> tuple[s.Query, QueryContext]:
     if isinstance(command.query, s.Source):
         return command.query.node, context
     prepared, bound = context.bind(command.query)
@@ -78,7 +78,7 @@ def _query(command: s.CreateTableAs, context: StatementContext) -> tuple[s.Query
     return prepared, bound
 
 
-def _definition(command: s.CreateTableAs, context: StatementContext) -> StoredSql | None:
+def _definition(command: s.CreateTableAs, context: TransactionContext) -> StoredSql | None:
     """What a materialized view keeps of its query."""
     if not (command.materialized and isinstance(command.query, s.Source)):
         return None
@@ -88,7 +88,7 @@ def _definition(command: s.CreateTableAs, context: StatementContext) -> StoredSq
     return stored
 
 
-def _check_concurrently(view: Table, context: StatementContext) -> None:
+def _check_concurrently(view: Table, context: TransactionContext) -> None:
     if not view.populated:
         message = "CONCURRENTLY cannot be used when the materialized view is not populated"
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from .....catalog.checks import require
 from .....catalog.objects import (
     Attribute,
     BoundName,
@@ -17,8 +18,7 @@ from .....catalog.objects import (
 from .....catalog.privileges import Privilege
 from .....planner.parse import parse_expression
 from .....planner.parse import syntax as s
-from ....checks import require
-from ....context import StatementContext
+from ...context import QueryContext
 from .. import naming
 from ..indexes import add_index, word_for_expression
 from ..lookup import current, find_relation, not_for_kind
@@ -31,7 +31,7 @@ from .constraints import attach_key, key_name, with_not_null
 class Model:
     """The relation that a LIKE names. Its columns are numbered anew from `first_id`."""
 
-    def __init__(self, node: s.LikeTable, first_id: int, context: StatementContext) -> None:
+    def __init__(self, node: s.LikeTable, first_id: int, context: QueryContext) -> None:
         source = find_relation(node.table, context)
         if not isinstance(source, Table | View | VirtualTable):
             raise not_for_kind(f'relation "{source.name}" is invalid in LIKE clause', source)

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from .....catalog.objects import Attribute, Check, ForeignKey, Key, Table
 from .....values.errors import SqlError, SqlState
-from ....context import StatementContext
+from ....transactions.context import TransactionContext
 from ..attributes import refuse_system_name
 from ..lookup import SYSTEM_COLUMNS, WithColumns, column_named, excuse, find_column
 from ..naming import constraint_names
@@ -41,7 +41,7 @@ def altered_column(relation: WithColumns, name: str) -> Attribute:
 
 
 def is_free_column_name(
-    relation: WithColumns, name: str, context: StatementContext, *, if_not_exists: bool = False
+    relation: WithColumns, name: str, context: TransactionContext, *, if_not_exists: bool = False
 ) -> bool:
     if isinstance(relation, Table):
         refuse_system_name(name)

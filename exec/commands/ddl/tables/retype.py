@@ -14,7 +14,8 @@ from .....values.casts import CastContext, cast_context
 from .....values.codecs import codec
 from .....values.errors import SqlError, SqlState
 from .....values.types import BOOL, TEXT, VARCHAR, Type
-from ....context import StatementContext
+from ....transactions.context import TransactionContext
+from ...context import QueryContext
 from ...writes import verify_index
 from ..dependencies import Address, Part, dependencies_on
 from ..indexes import require_ordered
@@ -26,9 +27,7 @@ from .members import altered_column, with_column
 from .rows import Formula, rewrite, verify_check, verify_not_null
 
 
-def change_types(
-    table: Table, actions: Sequence[s.SetColumnType], context: StatementContext
-) -> None:
+def change_types(table: Table, actions: Sequence[s.SetColumnType], context: QueryContext) -> None:
     """Change them all in one pass over the rows, in which each USING reads the row as it was."""
     changed = table
     formulas: dict[int, Formula] = {}
@@ -52,7 +51,7 @@ def change_types(
         verify_column(changed, id, context)
 
 
-def verify_column(table: Table, id: int, context: StatementContext) -> None:
+def verify_column(table: Table, id: int, context: QueryContext) -> None:
     """After a column's values or type have changed, every rule about it must hold again."""
     catalog, column = context.catalog.catalog, table.column(id)
     if column.not_null:
@@ -73,7 +72,7 @@ def verify_column(table: Table, id: int, context: StatementContext) -> None:
             verify_reference(child, key, context)
 
 
-def _verify_index(table: Table, index: Index, context: StatementContext) -> None:
+def _verify_index(table: Table, index: Index, context: TransactionContext) -> None:
     for key in (each.column for each in index.columns):
         value = table.column(key) if isinstance(key, int) else _read(key, table, None, context)
         require_ordered(value.type, index.method)
@@ -82,7 +81,7 @@ def _verify_index(table: Table, index: Index, context: StatementContext) -> None
     verify_index(index, context)
 
 
-def _read(stored: StoredSql, table: Table, type: Type | None, context: StatementContext) -> Expr:
+def _read(stored: StoredSql, table: Table, type: Type | None, context: TransactionContext) -> Expr:
     row = scan_table(table).columns[:-1]
     return read_expression(stored, table, row, type, context.catalog, context)
 
@@ -99,7 +98,7 @@ def _conversion(
     column: Attribute,
     type: Type,
     using: s.Source[s.Expression] | None,
-    context: StatementContext,
+    context: TransactionContext,
 ) -> Formula:
     if using and column.generated:
         message = "cannot specify USING when altering type of generated column"
@@ -115,7 +114,7 @@ def _conversion(
     return lambda row: validate_row_expression(node, table, row, type, context.catalog, context)
 
 
-def _require_unread(table: Table, column: Attribute, context: StatementContext) -> None:
+def _require_unread(table: Table, column: Attribute, context: TransactionContext) -> None:
     catalog = context.catalog.catalog
     for each in dependencies_on(Address(table.oid, Part.COLUMN, column.id), catalog):
         if not each.automatic and each.dependent.part is not Part.CONSTRAINT:
@@ -127,7 +126,7 @@ def _require_unread(table: Table, column: Attribute, context: StatementContext) 
             )
 
 
-def _retyped(table: Table, column: Attribute, type: Type, context: StatementContext) -> Attribute:
+def _retyped(table: Table, column: Attribute, type: Type, context: TransactionContext) -> Attribute:
     if column.identity:
         require_integer_identity(type)
         change_sequence(identity_sequence(table, column, context), (), context, type)
@@ -148,7 +147,7 @@ def _retyped(table: Table, column: Attribute, type: Type, context: StatementCont
 
 
 def _typed_default(
-    table: Table, column: Attribute, default: StoredSql, context: StatementContext
+    table: Table, column: Attribute, default: StoredSql, context: TransactionContext
 ) -> s.Source[s.Expression]:
     """A bare string was a value of the old type, and must not be read as one of the new."""
     type = column.type.plain

@@ -12,17 +12,18 @@ from .....planner.validate import read_expression, scan_table
 from .....values.columns import Chunk
 from .....values.errors import SqlError, SqlState
 from .....values.types import BOOL, INT8, Type
-from ....context import StatementContext
+from ....transactions.context import TransactionContext
+from ...context import QueryContext
 
 Formula: TypeAlias = Callable[[Sequence[Column]], Expr]
 """Gives an expression over a row, which is held in one column for each of the table's."""
 
 
-def formula_of(stored: StoredSql, table: Table, type: Type, context: StatementContext) -> Formula:
+def formula_of(stored: StoredSql, table: Table, type: Type, context: TransactionContext) -> Formula:
     return lambda row: read_expression(stored, table, row, type, context.catalog, context)
 
 
-def verify_check(table: Table, check: Check, context: StatementContext) -> None:
+def verify_check(table: Table, check: Check, context: QueryContext) -> None:
     holds = formula_of(check.condition, table, BOOL, context)
     if _has_row(table, lambda row: Not(holds(row)), context):
         raise SqlError(
@@ -34,7 +35,7 @@ def verify_check(table: Table, check: Check, context: StatementContext) -> None:
         )
 
 
-def verify_not_null(table: Table, column: Attribute, context: StatementContext) -> None:
+def verify_not_null(table: Table, column: Attribute, context: QueryContext) -> None:
     position = [each.id for each in table.columns].index(column.id)
     if _has_row(table, lambda row: IsNull(Ref(row[position])), context):
         raise SqlError(
@@ -47,7 +48,7 @@ def verify_not_null(table: Table, column: Attribute, context: StatementContext) 
 
 
 def stored_rows(
-    table: Table, context: StatementContext, formulas: Mapping[int, Formula] | None = None
+    table: Table, context: QueryContext, formulas: Mapping[int, Formula] | None = None
 ) -> Iterator[dict[int, Chunk]]:
     """The rows as they are at this call, by column id. `formulas` replace some of the columns."""
     scan = scan_table(table)
@@ -59,9 +60,7 @@ def stored_rows(
     return (dict(zip(bindings, _columns(batch), strict=True)) for batch in batches)
 
 
-def rewrite(
-    old: Table, new: Table, formulas: Mapping[int, Formula], context: StatementContext
-) -> None:
+def rewrite(old: Table, new: Table, formulas: Mapping[int, Formula], context: QueryContext) -> None:
     """Put `new`, whose rows are those of `old` with `formulas` applied. Nothing is verified."""
     rows = stored_rows(old, context, formulas)
     context.transaction.put(new)
@@ -72,7 +71,7 @@ def _columns(batch: Any) -> list[Chunk]:
     return batch.columns
 
 
-def _has_row(table: Table, condition: Formula, context: StatementContext) -> bool:
+def _has_row(table: Table, condition: Formula, context: QueryContext) -> bool:
     if not context.catalog.statistics(table.oid).row_count:
         return False
     # The optimizer believes a table's constraints, which are the very thing in doubt.
@@ -83,5 +82,5 @@ def _has_row(table: Table, condition: Formula, context: StatementContext) -> boo
         return any(batch.num_rows for batch in batches)
 
 
-def _schema_name(table: Table, context: StatementContext) -> str:
+def _schema_name(table: Table, context: TransactionContext) -> str:
     return context.catalog.catalog.require(table.parent_oid, Schema).name

@@ -1,17 +1,17 @@
 """TRUNCATE."""
 
+from .....catalog.checks import require, require_owner
 from .....catalog.objects import Table
 from .....catalog.privileges import Privilege
 from .....planner.parse import syntax as s
 from .....values.errors import Notice, SqlError, SqlState
-from ....checks import require, require_owner
-from ....context import StatementContext
+from ....transactions.context import TransactionContext
 from ..lookup import own_relation, wrong_kind
 from ..sequences import owned_sequences
 from .foreign_keys import references_to
 
 
-def truncate(command: s.Truncate, context: StatementContext) -> str:
+def truncate(command: s.Truncate, context: TransactionContext) -> str:
     named = (_table(name, context) for name in command.tables)
     tables = list({each.oid: each for each in named}.values())
     for table in tables:
@@ -30,7 +30,7 @@ def truncate(command: s.Truncate, context: StatementContext) -> str:
     return "TRUNCATE TABLE"
 
 
-def _table(name: s.ObjectName, context: StatementContext) -> Table:
+def _table(name: s.ObjectName, context: TransactionContext) -> Table:
     table = own_relation(name, context)
     if not isinstance(table, Table) or table.query:
         raise wrong_kind(table, "a table")

@@ -1,24 +1,14 @@
 """Refuses what the session's role may not do, in PostgreSQL's words."""
 
 from collections.abc import Iterable
+from typing import Protocol
 
-from ..catalog.authority import Authority
-from ..catalog.objects import (
-    CatalogObject,
-    Database,
-    EnumType,
-    Index,
-    Role,
-    Schema,
-    Sequence,
-    Table,
-    View,
-)
-from ..catalog.privileges import Privilege
-from ..planner.validate import Access, Command
 from ..values.errors import SqlError, SqlState
 from ..values.types import Type
-from .context import StatementContext
+from .authority import Authority
+from .objects import CatalogObject, Database, EnumType, Index, Role, Schema, Sequence, Table, View
+from .privileges import Privilege
+from .search import SnapshotReader
 
 _NOUNS: dict[type[CatalogObject], str] = {
     Database: "database",
@@ -28,6 +18,16 @@ _NOUNS: dict[type[CatalogObject], str] = {
     Index: "index",
     EnumType: "type",
 }
+
+
+class Principal(Protocol):
+    """The role that asks, and the objects that it sees."""
+
+    @property
+    def authority(self) -> Authority: ...
+
+    @property
+    def catalog(self) -> SnapshotReader: ...
 
 
 def refusal(message: str, detail: str | None = None) -> SqlError:
@@ -43,36 +43,23 @@ def _noun(object: CatalogObject) -> str:
     return "materialized view" if is_materialized else _NOUNS.get(type(object), "table")
 
 
-def authorize(accesses: Iterable[Access], context: StatementContext) -> None:
-    """Each execution of a plan starts with this, so a REVOKE reaches a plan that is cached."""
-    current = context.session.authority
-    for access in accesses:
-        authority = current if access.role_oid is None else current.of(access.role_oid)
-        if authority.superuser or access.command is Command.MERGE:
-            continue
-        relation = context.catalog.object(access.oid)
-        assert relation is not None
-        if not authority.allows_columns(relation, Privilege[access.command], access.columns):
-            raise denied(relation)
-
-
-def require(object: CatalogObject, context: StatementContext, *privileges: Privilege) -> None:
+def require(object: CatalogObject, context: Principal, *privileges: Privilege) -> None:
     """One of `privileges`, on `object` as a whole."""
-    if not any(context.session.authority.allows(object, each) for each in privileges):
+    if not any(context.authority.allows(object, each) for each in privileges):
         raise denied(object)
 
 
 def require_on_columns(
-    relation: CatalogObject, ids: Iterable[int], privilege: Privilege, context: StatementContext
+    relation: CatalogObject, ids: Iterable[int], privilege: Privilege, context: Principal
 ) -> None:
-    if not context.session.authority.allows_columns(relation, privilege, ids):
+    if not context.authority.allows_columns(relation, privilege, ids):
         raise denied(relation)
 
 
-def require_owner(object: CatalogObject, context: StatementContext) -> None:
+def require_owner(object: CatalogObject, context: Principal) -> None:
     if isinstance(object, Role):
-        require_administrator(object, "alter", context.session.authority)
-    elif not context.session.authority.owns(object):
+        require_administrator(object, "alter", context.authority)
+    elif not context.authority.owns(object):
         raise refusal(f"must be owner of {_noun(object)} {object.name}")
 
 
@@ -90,15 +77,15 @@ def require_administrator(role: Role, verb: str, authority: Authority) -> None:
     raise refusal(f"permission denied to {verb} role", f"Only roles with {needed}.")
 
 
-def require_becoming(role: Role, context: StatementContext) -> None:
+def require_becoming(role: Role, context: Principal) -> None:
     """To give something to a role, one must be able to act as it."""
-    if not context.session.authority.can_become(role.oid):
+    if not context.authority.can_become(role.oid):
         raise refusal(f'must be able to SET ROLE "{role.name}"')
 
 
-def require_creating(schema: Schema, context: StatementContext, role: Role | None = None) -> None:
+def require_creating(schema: Schema, context: Principal, role: Role | None = None) -> None:
     """Whether `role`, or else the current one, may put objects into `schema`."""
-    authority = context.session.authority
+    authority = context.authority
     if authority.superuser:
         return
     authority = authority.of(role.oid) if role else authority
@@ -108,19 +95,19 @@ def require_creating(schema: Schema, context: StatementContext, role: Role | Non
         raise denied(schema)
 
 
-def require_temporary(context: StatementContext) -> None:
+def require_temporary(context: Principal) -> None:
     database = context.catalog.database
-    if not context.session.authority.allows(database, Privilege.TEMPORARY):
+    if not context.authority.allows(database, Privilege.TEMPORARY):
         raise refusal(f'permission denied to create temporary tables in database "{database.name}"')
 
 
-def require_createdb(verb: str, context: StatementContext) -> None:
-    role = context.session.role
+def require_createdb(verb: str, context: Principal) -> None:
+    role = context.authority.role
     if not (role.superuser or role.createdb):
         raise refusal(f"permission denied to {verb} database")
 
 
-def require_usable(types: Iterable[Type], context: StatementContext) -> None:
+def require_usable(types: Iterable[Type], context: Principal) -> None:
     for each in types:
         if isinstance(enum := context.catalog.object((each.element or each).oid), EnumType):
             require(enum, context, Privilege.USAGE)
