@@ -21,11 +21,11 @@ lint: .venv/.test .venv/.lint
 bench: .venv/.bench
 	$(BIN)/python -m bench $(ARGS)
 
-## Send a million damaged inputs. Then compare generated queries with the rules on, with them off,
+## Send a million damaged inputs. Then compare generated queries in each mode of running them,
 ## and on the server in HOWDAH_ORACLE.
 fuzz: .venv/.test
 	$(BIN)/python -m tests.malformed
-	$(BIN)/python -m tests.fuzz --queries 100000
+	$(BIN)/python -m tests.fuzz --queries 200000 $(ARGS)
 
 ## Hold 200 busy connections for ten minutes.
 soak: .venv/.test

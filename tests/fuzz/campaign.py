@@ -1,120 +1,231 @@
-"""Runs generated queries, and shrinks those whose answers differ."""
+"""Runs generated queries in every mode, and shrinks those whose answers differ."""
 
+import re
+import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from random import Random
 
 from howdah.planner.optimizer import rule_summaries
+from tests.fuzz.engines import TIMED_OUT, Refused
 from tests.fuzz.fragments import Sql
+from tests.fuzz.kinds import ENUM_DEFINITION
+from tests.fuzz.modes import MODES
 from tests.fuzz.queries import Queries, settled
-from tests.fuzz.tables import random_table
+from tests.fuzz.tables import SMALL_SIZES, random_table
 
-QUERIES_PER_SEED = 50
-_MOST_SHRINKING_RUNS = 400
+QUERIES_PER_SEED = 250
+LARGE_ROWS = 500
+_ZONES = ("UTC", "UTC", "America/New_York", "Asia/Kolkata", "Australia/Lord_Howe")
+_SHRINKING_SECONDS = 20
+_MOST_ROWS = 5000
+"""A longer answer takes the time of a hundred queries."""
+_ROWS_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Database:
+    tables: tuple
+    views: tuple
+    """Pairs of a name and a query."""
+    zone: str
+
+    def view_statements(self):
+        return [f"create view {name} as {query}" for name, query in self.views]
+
+    def cut_to(self, query):
+        """With only the tables and views that `query` reads, and the words of all their SQL."""
+        words, views = set(re.findall(r"\w+", str(query))), []
+        for name, view in reversed(self.views):
+            if name in words:
+                words.update(re.findall(r"\w+", str(view)))
+                views.insert(0, (name, view))
+        tables = tuple(each for each in self.tables if each.name in words)
+        return Database(tables, tuple(views), self.zone), words
+
+
+def generate(seed, count=QUERIES_PER_SEED, large_rows=LARGE_ROWS):
+    """A database and queries on it. Every fourth seed has a large table, which they read once."""
+    random = Random(seed)
+    sizes = [random.choice(SMALL_SIZES), random.choice(SMALL_SIZES[2:])]
+    sizes.append(large_rows if seed % 4 == 3 else random.choice(SMALL_SIZES[2:]))
+    tables = tuple(random_table(f"t{at}", size, random) for at, size in enumerate(sizes))
+    queries = Queries(random, tables)
+    for number in range(3):
+        queries.add_view(f"v{number}")
+    database = Database(tables, tuple(queries.views.items()), random.choice(_ZONES))
+    return database, [queries.statement() for _ in range(count)]
 
 
 @dataclass(frozen=True)
 class Difference:
-    tables: tuple
+    database: Database
     query: Sql
     outcomes: dict
     """By who gave them. The first is taken to be right."""
 
     @property
+    def wrong(self):
+        expected, *_ = self.outcomes.values()
+        return [who for who, it in self.outcomes.items() if not _agree(expected, it, self.query)]
+
+    @property
     def symptom(self):
         """Who is wrong, and with which error. It must last while the case shrinks."""
-        expected, *others = self.outcomes.values()
-        return [(each != expected, (each.error or "")[:5]) for each in others]
+        expected, *_ = self.outcomes.values()
+        return expected.state, [(who, self.outcomes[who].state) for who in self.wrong]
 
     def __str__(self):
-        scripts = [each.script() for each in self.tables if f"{each.name} " in str(self.query)]
-        answers = [f"-- {name}: {each.error or each}" for name, each in self.outcomes.items()]
-        return "\n".join([*scripts, f"{self.query};", *answers])
+        database, _ = self.database.cut_to(self.query)
+        statements = [
+            *(line for each in database.tables for line in each.statements()),
+            *database.view_statements(),
+            *self.query.statements(),
+        ]
+        statements[:0] = [ENUM_DEFINITION] * any("mood" in each for each in statements)
+        statements[:0] = [f"set timezone = '{database.zone}'"] * (database.zone != "UTC")
+        expected, *_ = self.outcomes.values()
+        wrong = self.outcomes[self.wrong[0]]
+        answers = (
+            f"-- {who}: {_described(it, expected if who in self.wrong else wrong)}"
+            for who, it in self.outcomes.items()
+        )
+        return "\n".join([*(f"{each};" for each in statements), *answers])
 
 
 @dataclass
 class Tally:
-    compared: int = 0
-    refused: int = 0
-    """Queries for which the reference has an error, and so no rows to compare."""
-    with_rows: int = 0
+    queries: Counter = field(default_factory=Counter)
+    """By what the reference made of them: `rows`, `no rows`, `too large`, or a SQLSTATE."""
     fired: Counter = field(default_factory=Counter)
+    seconds: Counter = field(default_factory=Counter)
+
+    def add(self, other):
+        for name, counts in vars(other).items():
+            getattr(self, name).update(counts)
 
     def __str__(self):
-        head = f"{self.compared} compared ({self.with_rows} with rows), {self.refused} refused"
-        return "\n".join([head, *(f"{count:8} {rule}" for rule, count in self.fired.items())])
+        return "\n".join(
+            f"{name.capitalize()}: " + ", ".join(f"{k} {n:.0f}" for k, n in counts.most_common())
+            for name, counts in vars(self).items()
+        )
 
 
 class Campaign:
-    """Without `postgres`, the answers with the rules off are the reference."""
+    """`announce` is told of each query before Howdah runs it, in case that ends the process."""
 
-    def __init__(self, howdah, postgres=None):
+    def __init__(self, howdah, postgres=None, modes=MODES, announce=lambda mode, query: None):
         self._howdah = howdah
         self._postgres = postgres
-        self._loaded = {}
+        self._modes = modes
+        self._announce = announce
         self.tally = Tally()
 
-    def run(self, seed):
-        """The differences among the queries of one seed, as small as they can be made."""
-        random = Random(seed)
-        tables = tuple(random_table(f"t{number}", random) for number in range(3))
-        queries = Queries(random, tables)
-        for _ in range(QUERIES_PER_SEED):
-            query = queries.statement()
-            before = _fired()
-            outcomes = self._outcomes(tables, query)
-            self._count(next(iter(outcomes.values())), before)
-            if _differ(outcomes):
-                yield self._shrunk(Difference(tables, query, outcomes))
+    def run(self, database, queries):
+        """The differences among the answers to `queries`."""
+        before = _fired()
+        answers = self._answers(database, queries, self._modes)
+        self.tally.fired.update({rule: n - before[rule] for rule, n in _fired().items()})
+        for outcomes in answers:
+            self.tally.queries[_class_of(next(iter(outcomes.values())))] += 1
+        differences = (Difference(database, *each) for each in zip(queries, answers, strict=True))
+        return [each for each in differences if each.wrong]
 
-    def _count(self, expected, fired_before):
-        self.tally.refused += bool(expected.error)
-        self.tally.compared += not expected.error
-        self.tally.with_rows += bool(expected.rows)
-        self.tally.fired.update({rule: n - fired_before[rule] for rule, n in _fired().items()})
+    def _answers(self, database, queries, modes):
+        answers = [{} for _ in queries]
 
-    def _outcomes(self, tables, query):
-        for table in tables:
-            if self._loaded.get(table.name) != table:
-                self._loaded[table.name] = table
-                for engine in filter(None, [self._howdah, self._postgres]):
-                    engine.load(table.script())
-        outcomes = {"PostgreSQL": self._postgres.answer(str(query))} if self._postgres else {}
-        for name, disabled in ("rules off", "all"), ("rules on", ""):
-            if not outcomes or not next(iter(outcomes.values())).error:
-                outcomes[name] = self._howdah.answer(str(query), disabled)
-        return outcomes if query.ordered else {k: v.unordered() for k, v in outcomes.items()}
+        def ask(engine, name):
+            start = time.monotonic()
+            for query, outcomes in zip(queries, answers, strict=True):
+                if not any(_class_of(each) == "too large" for each in [*outcomes.values()][:1]):
+                    self._announce(name, query)
+                    outcomes[name] = engine.answer(query)
+            self.tally.seconds[name] += time.monotonic() - start
 
-    def _shrunk(self, difference):
-        tried = set()
-        while len(tried) < _MOST_SHRINKING_RUNS:
-            for candidate in _smaller(difference):
-                if (key := (candidate.tables, str(candidate.query))) in tried:
-                    continue
-                tried.add(key)
-                outcomes = self._outcomes(candidate.tables, candidate.query)
-                candidate = replace(candidate, outcomes=outcomes)
-                if _differ(candidate.outcomes) and candidate.symptom == difference.symptom:
-                    difference = candidate
-                    break
-            else:
-                break
-        return difference
+        if self._postgres:
+            self._postgres.load(database)
+            ask(self._postgres, "PostgreSQL")
+        self._howdah.load(database)
+        for mode in modes:
+            with self._howdah.running_in(mode):
+                ask(self._howdah, mode.name)
+        return answers
+
+    def shrunk(self, difference):
+        """As small as it can be made in a short time."""
+        tried, deadline = set(), time.monotonic() + _SHRINKING_SECONDS
+        tally, self.tally = self.tally, Tally()
+        needed = [next(iter(difference.outcomes)), *difference.wrong]
+        modes = [each for each in self._modes if each.name in needed]
+        candidates = _smaller(difference)
+        while time.monotonic() < deadline and (candidate := next(candidates, None)):
+            database, query = candidate
+            if (key := (database.tables, len(database.views), database.zone, str(query))) in tried:
+                continue
+            tried.add(key)
+            try:
+                [outcomes] = self._answers(database, [query], modes)
+            except Refused:  # The change broke a view or an update.
+                continue
+            if Difference(database, query, outcomes).symptom == difference.symptom:
+                difference = Difference(database, query, difference.outcomes | outcomes)
+                candidates = _smaller(difference)
+        [outcomes] = self._answers(difference.database, [difference.query], self._modes)
+        self.tally = tally
+        again = replace(difference, outcomes=outcomes)
+        return again if again.wrong else difference
 
 
-def _differ(outcomes):
-    return len(set(outcomes.values())) > 1
+def _class_of(outcome):
+    if outcome.state == TIMED_OUT or len(outcome.rows) > _MOST_ROWS:
+        return "too large"
+    return outcome.state or ("rows" if any(outcome.rows) else "no rows")
+
+
+def _agree(expected, got, query):
+    if got.state == "XX000":
+        return False
+    if expected.state and got.state and expected.state != got.state:
+        # Where rows fail in different ways, any of them may be the first.
+        possible = tuple(state for each in query.pieces() for state in each.fails)
+        return expected.state.startswith(possible) and got.state.startswith(possible)
+    return (expected.types, expected.rows, expected.state) == (got.types, got.rows, got.state)
+
+
+def _described(outcome, other):
+    if outcome.state:
+        return f"ERROR {outcome.state} {outcome.message}"
+    if not other.state and outcome.types != other.types:
+        return f"types {outcome.types}"
+    own = list((Counter(outcome.rows) - Counter(other.rows)).elements())
+    if len(outcome.rows) <= _ROWS_SHOWN or not own:
+        return f"{len(outcome.rows)} rows {list(outcome.rows[:_ROWS_SHOWN])}"
+    return f"{len(outcome.rows)} rows, of which these differ: {own[:_ROWS_SHOWN]}"
 
 
 def _smaller(difference):
-    query, tables = difference.query, difference.tables
+    """Databases with queries. A change of tables costs a load, so the query shrinks before rows."""
+    query, whole = difference.query, difference.database
     nested = (settled(each) for each in query.pieces() if each.columns)
     for smaller in (*nested, *query.shrinks()):
-        if len(str(smaller)) < len(str(query)):
-            yield replace(difference, query=smaller)
+        if len(str(smaller)) < len(str(query)) or _views_in(smaller) < _views_in(query):
+            yield whole, smaller
+    database, words = whole.cut_to(query)
+    tables = database.tables
+    for extra in (), ("id", "a", "b"):
+        cut = (each if extra else replace(each, changes=()) for each in tables)
+        narrow = tuple(each.with_only({*words, *extra}) for each in cut)
+        if narrow != tables:
+            yield replace(database, tables=narrow), query
     for at, table in enumerate(tables):
-        for smaller in table.shrinks() if f"{table.name} " in str(query) else ():
-            yield replace(difference, tables=(*tables[:at], smaller, *tables[at + 1 :]))
+        for smaller in table.shrinks():
+            yield replace(database, tables=(*tables[:at], smaller, *tables[at + 1 :])), query
+    if database.zone != "UTC":
+        yield replace(database, zone="UTC"), query
+
+
+def _views_in(query):
+    return max(re.findall(r"\bv\d+ r", str(query)), default="")
 
 
 def _fired():

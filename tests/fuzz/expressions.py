@@ -1,14 +1,16 @@
-"""Random expressions. Whatever could fail in them is guarded, so an error is always a fault."""
+"""Random expressions. Only `failing` and `mistyped` make one that can give an error."""
 
+import re
 from dataclasses import dataclass, replace
 
-from tests.fuzz.fragments import Kind, Sql, listed, optional, sql, value
-from tests.fuzz.tables import VALUES
+from tests.fuzz import functions
+from tests.fuzz.fragments import listed, literal, optional, parameter, sql, value
+from tests.fuzz.kinds import BOOL, INT, KINDS, MOMENTS, NUMBERS, quoted
 
-NUMBERS = (Kind.INT, Kind.NUMERIC, Kind.FLOAT)
-_KINDS = (*[Kind.INT] * 6, *[Kind.NUMERIC] * 3, *[Kind.FLOAT, Kind.TEXT] * 2, Kind.INTERVAL)
-_OPERATORS = {Kind.TEXT: ["||"], Kind.INTERVAL: ["+", "-"]}
+_KINDS = [kind for kind in KINDS.values() for _ in range(kind.weight)]
 _COMPARISONS = ("=", "=", "=", "<>", "<", "<=", ">", ">=")
+_DIRECTIONS = ("", "", "", " desc", " desc", " nulls first", " desc nulls last")
+_AGGREGATE = re.compile(r"^(?P<before>round\(\()?(?P<call>.*?\))(?P<after>::.*| \+ pi\(\).*|)$")
 
 
 @dataclass(frozen=True)
@@ -20,19 +22,22 @@ class Scope:
     depth: int = 0
     """How many more levels of queries there may be."""
     ctes: tuple = ()
+    key: tuple = ()
+    """Some of `own` that no two rows share, if such are known."""
 
     def nested(self):
         return Scope((), self.own + self.outer, (), self.depth - 1, self.ctes)
 
     def plain(self):
         """For an expression without subqueries that reads this query's own columns."""
-        return Scope(self.own)
+        return Scope(self.own, key=self.key)
 
 
 class Expressions:
     def __init__(self, random, queries):
         self.random = random
         self.queries = queries
+        self.has_parameters = False
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -43,9 +48,19 @@ class Expressions:
         shared = [kind for kind in _KINDS if all(kind in each for each in present)]
         return self.random.choice(shared or _KINDS)
 
+    def column(self, scope):
+        return self.among(scope.own, self.kind(scope.own))
+
+    def direction(self):
+        return self.random.choice(_DIRECTIONS)
+
     def constant(self, kind):
-        text = "null" if self.chance(0.05) else f"'{self.random.choice(VALUES[kind])}'"
-        return Sql((f"{text}::{kind}",), kind=kind)
+        first, second = (
+            quoted(None if self.chance(0.05) else self.random.choice(kind.edges)) for _ in range(2)
+        )
+        if self.has_parameters and self.chance(0.7):
+            return parameter(kind, first, second)
+        return literal(kind, first)
 
     def among(self, columns, kind):
         fitting = [each for each in columns if each.kind is kind]
@@ -59,113 +74,136 @@ class Expressions:
         return self.among(scope.own + scope.computed * 2, kind)
 
     def of(self, scope, kind, size=2):
-        if kind is Kind.BOOL:
+        if kind is BOOL and size > 0:
             return self.condition(scope, size)
-        if scope.depth > 0 and self.chance(0.12):
+        if scope.depth > 0 and self.chance(0.1):
             return self.queries.scalar_subquery(scope, kind)
-        if size <= 0 or self.chance(0.5):
+        if size <= 0 or self.chance(0.4):
             return self.leaf(scope, kind)
+        if self.chance(0.75):
+            return self._call(scope, kind, size)
         a, b = self.of(scope, kind, size - 1), self.of(scope, kind, size - 1)
-        match self.random.randrange(7):
-            case 0:
+        match self.random.randrange(5):
+            case 0 | 1:
                 return value(kind, "coalesce({}, {})", a, b)
-            case 1:
+            case 2 | 3:
                 test = self.condition(scope, size - 1)
                 return value(kind, "case when {} then {} else {} end", test, a, b)
-            case 2:
-                return value(kind, "nullif({}, {})", a, b)
-            case 3:
-                return self._conversion(scope, kind)
+            case _ if kind is INT:
+                divisor = self.leaf(scope, kind).frozen()
+                return value(kind, "case when {} <> 0 then 6 / {} end", *[str(divisor)] * 2)
             case _:
-                operators = _OPERATORS.get(kind, ["+", "+", "-", "*"])
-                return value(kind, "({} {} {})", a, self.random.choice(operators), b)
+                return value(kind, "nullif({}, {})", a, b)
+
+    def _call(self, scope, kind, size):
+        template, kinds = self.random.choice(functions.TOTAL[kind]).spelled(self.random, kind)
+        return value(kind, template, *(self.of(scope, it, size - 1).settled() for it in kinds))
+
+    def failing(self, scope):
+        """A call that fails for some rows. It reads a column, so planning does not compute it."""
+        call = self.random.choice(functions.FAILING)
+        kind = self.random.choice(call.results)
+        template, (first, *rest) = call.spelled(self.random, kind)
+        arguments = [self.among(scope.own, first), *(self.leaf(scope, each) for each in rest)]
+        return value(kind, template, *arguments, fails=call.fails)
+
+    def mistyped(self, scope):
+        """A call with a column of any type for one argument. Most often no function takes that."""
+        kind = self.kind()
+        template, kinds = self.random.choice(functions.TOTAL[kind]).spelled(self.random, kind)
+        arguments = [self.among(scope.own, each) for each in kinds]
+        arguments[self.random.randrange(len(kinds))] = self.random.choice(scope.own)
+        return sql(template, *arguments, kind=kind, fails=("22",))
 
     def condition(self, scope, size=2):
         if scope.depth > 0 and self.chance(0.22):
             return self.queries.subquery_test(scope)
         kind = self.kind(scope.own + scope.computed)
-        match self.random.randrange(12) if size > 0 else self.random.randrange(4, 12):
+        match self.random.randrange(15) if size > 0 else self.random.randrange(4, 15):
             case 0 | 1 | 2:
                 a, b = self.condition(scope, size - 1), self.condition(scope, size - 1)
-                return value(Kind.BOOL, "({} {} {})", a, self.random.choice(["and", "or"]), b)
+                return value(BOOL, "({} {} {})", a, self.random.choice(["and", "or", "or"]), b)
             case 3:
                 form = self.random.choice(["(not {})", "({} is not true)", "({} is null)"])
-                return value(Kind.BOOL, form, self.condition(scope, size - 1))
+                return value(BOOL, form, self.condition(scope, size - 1))
             case 4:
                 form = self.random.choice(["({} is null)", "({} is not null)"])
-                return value(Kind.BOOL, form, self.of(scope, kind, size - 1))
+                return value(BOOL, form, self.of(scope, kind, size - 1))
             case 5:
-                items = listed(self.constant(kind) for _ in range(self.random.randint(1, 3)))
+                items = listed(self.constant(kind) for _ in range(self.random.choice([1, 2, 3, 9])))
                 word = self.random.choice(["in", "not in"])
-                return value(Kind.BOOL, "({} {} ({}))", self.leaf(scope, kind), word, items)
+                return value(BOOL, "({} {} ({}))", self.leaf(scope, kind), word, items)
             case 6:
-                return self.leaf(scope, Kind.BOOL)
+                return self.leaf(scope, BOOL)
             case 7:
-                return self.fixed(self.leaf(scope, kind))
+                return self.compared(self.leaf(scope, kind), self.constant(self._peer(kind)))
+            case 8 | 9:
+                return self._call(scope, BOOL, size)
+            case 10:
+                word = self.random.choice(["between", "not between", "between symmetric"])
+                x, low, high = (self.leaf(scope, kind) for _ in range(3))
+                return value(BOOL, "({} {} {} and {})", x, word, low, high)
             case _:
-                other = (
-                    self.random.choice(NUMBERS) if kind in NUMBERS and self.chance(0.15) else kind
-                )
-                return self.compared(
-                    self.of(scope, kind, size - 1), self.of(scope, other, size - 1)
-                )
+                other = self.of(scope, self._peer(kind), size - 1)
+                return self.compared(self.of(scope, kind, size - 1), other)
+
+    def _peer(self, kind):
+        """Most often `kind`, and otherwise one that it can be compared with."""
+        family = next((each for each in (NUMBERS, MOMENTS) if kind in each), [kind])
+        return self.random.choice(family) if self.chance(0.2) else kind
 
     def comparison(self):
         return self.random.choice(_COMPARISONS)
 
     def compared(self, a, b):
         operator = "is not distinct from" if self.chance(0.1) else self.comparison()
-        return value(Kind.BOOL, "({} {} {})", a, operator, b)
+        return value(BOOL, "({} {} {})", a, operator, b)
 
     def fixed(self, column):
-        return value(Kind.BOOL, "({} = {})", column, self.constant(column.kind))
+        return value(BOOL, "({} = {})", column, self.constant(column.kind))
 
     def link(self, these, those):
         """A condition between two sets of columns, which is most often an equality."""
         kind = self.kind(these, those)
-        a, b = self.among(these, kind), self.among(those, kind)
-        return value(Kind.BOOL, "({} = {})", a, b) if self.chance(0.7) else self.compared(a, b)
+        a, b = self.among(these, kind), self.among(those, self._peer(kind))
+        if self.chance(0.1):
+            return value(BOOL, "({} between {} and {})", a, b, self.among(those, kind))
+        return value(BOOL, "({} = {})", a, b) if self.chance(0.7) else self.compared(a, b)
 
-    def aggregate(self, scope, kind, *, windowed=False):
-        own = self.among(scope.own, kind)
-        argument = own
-        # An aggregate that read outer columns only would belong to the outer query.
-        if kind in NUMBERS and own in scope.own and self.chance(0.4):
-            other = self.leaf(replace(scope, computed=()), kind)
-            operands = self.random.sample([str(own), other], 2)
-            argument = replace(
-                sql("({} + {})", *operands, kind=kind), loose=own.loose or other.loose
-            )
+    def aggregate(self, scope, kind, over=""):
+        """A call of `kind` if there is one, and else a count. `over` makes it a window's."""
+        calls = [it for it in functions.AGGREGATES[kind] if not over or "order by" not in it.text]
+        if not calls:
+            return self.aggregate(scope, INT, over)
+        template, kinds = self.random.choice(calls).spelled(self.random, kind)
+        arguments = [self._aggregated(scope, each, bool(over)) for each in kinds]
+        is_distinct = len(kinds) == 1 and not over and "within" not in template and self.chance(0.2)
+        picks = re.match("min|max|mode|percentile", template)
+        if not picks:
+            # Which of 1.0 and 1.00 DISTINCT keeps, or a tie puts first, must not show.
+            ties = is_distinct or ("order by *" in template and not scope.key)
+            hides = ties and not template.startswith("count")
+            arguments = [(each.loosened() if hides else each).settled() for each in arguments]
+        if "order by *" in template:
+            arguments = [each.frozen() for each in arguments]
+            keys = ["{}::int" if "{}::int" in template else "{}"]
+            if scope.key and not is_distinct:
+                keys = [f"{self.column(scope)}{self.direction()}", *map(str, scope.key)]
+            else:
+                arguments *= 2
+            template = template.replace("*", ", ".join(keys) + self.direction())
+        before, call, after = _AGGREGATE.match(template).groups("")
+        call = sql(call.replace("(", "(distinct ", is_distinct), *arguments)
         condition = self.condition(scope.plain(), 0)
         filter = optional(" filter (where {})", condition) if self.chance(0.15) else ""
-        distinct = "distinct " if self.chance(0.15) and not windowed else ""
-        match kind:
-            case Kind.BOOL:
-                call = sql("bool_{}({})", self.random.choice(["and", "or"]), argument)
-            case Kind.INT if self.chance(0.5):
-                counted = sql("{}{}", distinct, self.random.choice(scope.own))
-                call = sql("count({})", self.random.choice(["*", counted]))
-            case Kind.TEXT if not windowed and self.chance(0.4):
-                call = sql("string_agg({}, ',' order by {})", str(own), str(own))
-            case _:
-                names = ["min", "max"] + ["sum", "sum"] * (kind in NUMBERS)
-                name = self.random.choice(names)
-                is_exact = (
-                    name == "sum" and kind is Kind.NUMERIC and not (distinct or argument.loose)
-                )
-                call = sql("{}({}{}){}", name, distinct, argument, filter, kind=kind)
-                return call if is_exact else call.loosened()
-        return sql("{}{}", call, filter, kind=kind)
+        whole = sql("{}{}{}{}{}", before, call, filter, over, after, kind=kind)
+        # A sum of floats is -0 or 0 by the order in which a moving frame is added up.
+        return whole.loosened() if picks or kind.type == "float8" else whole
 
-    def _conversion(self, scope, kind):
-        match kind:
-            case Kind.INT:
-                divisor = str(self.leaf(scope, kind))
-                return value(kind, f"case when {divisor} <> 0 then (6 / {divisor})::int end")
-            case Kind.INTERVAL:
-                return value(kind, "({} * interval '12 hours')", self.leaf(scope, Kind.INT))
-            case Kind.TEXT:
-                source = self.leaf(scope, self.random.choice([*NUMBERS, Kind.INTERVAL]))
-                return self.constant(kind) if source.loose else value(kind, "({})::text", source)
-            case _:
-                return value(kind, f"({{}})::{kind}", self.leaf(scope, Kind.INT))
+    def _aggregated(self, scope, kind, is_windowed):
+        own = self.among(scope.own, kind)
+        # An aggregate that read outer columns only would belong to the outer query.
+        if kind is INT and own in scope.own and not is_windowed and self.chance(0.3):
+            other = self.leaf(replace(scope, computed=()), kind)
+            return sql("({} + {})", *self.random.sample([str(own), other], 2), kind=kind)
+        return self.of(scope.plain(), kind, 1) if self.chance(0.25) else own

@@ -1,21 +1,12 @@
 """Pieces of SQL that know their type, and what simpler pieces could take their place."""
 
+import re
 from dataclasses import dataclass, replace
-from enum import StrEnum
+from functools import cached_property
 
+from tests.fuzz.kinds import Kind
 
-class Kind(StrEnum):
-    INT = "int"
-    NUMERIC = "numeric"
-    FLOAT = "float8"
-    TEXT = "text"
-    INTERVAL = "interval"
-    BOOL = "bool"
-
-    @property
-    def has_forms(self):
-        """Equal values can print differently, as 1.0 and 1.00 do, or 0 and -0."""
-        return self in (Kind.NUMERIC, Kind.FLOAT, Kind.INTERVAL)
+_PARAMETER = re.compile(r"«([^¦]*)¦([^¦]*)¦([^»]*)»")
 
 
 @dataclass(frozen=True)
@@ -29,12 +20,26 @@ class Sql:
     """For a query, the expressions of its columns, which are named c0, c1 and so on."""
     ordered: bool = False
     """For a query, whether it fixes the order of its rows."""
+    fails: tuple = ()
+    """The SQLSTATEs, or their first characters, that this piece gives for some values."""
 
     def __str__(self):
+        return self._text
+
+    @cached_property
+    def _text(self):
         return "".join(map(str, self.parts))
 
     def loosened(self):
-        return replace(self, loose=self.kind.has_forms)
+        return replace(self, loose=bool(self.kind.normal_form))
+
+    def settled(self):
+        """The same value, in a form that is fixed."""
+        return sql(self.kind.normal_form, self, kind=self.kind) if self.loose else self
+
+    def frozen(self):
+        """For a piece that is written twice: shrinking must not change one copy only."""
+        return replace(self, parts=(str(self),), simpler=())
 
     def pieces(self):
         yield self
@@ -49,6 +54,15 @@ class Sql:
             for smaller in part.shrinks() if isinstance(part, Sql) else ():
                 yield replace(self, parts=(*self.parts[:at], smaller, *self.parts[at + 1 :]))
 
+    def statements(self):
+        """What runs this query. One with parameters is prepared, and run with two sets of them."""
+        found = list(dict.fromkeys(_PARAMETER.findall(str(self))))
+        if not found:
+            return [str(self)]
+        text = _PARAMETER.sub(lambda it: f"${found.index(it.groups()) + 1}::{it[1]}", str(self))
+        _, *runs = zip(*found, strict=True)
+        return [f"prepare q as {text}", *(f"execute q ({', '.join(each)})" for each in runs)]
+
 
 def sql(template, *arguments, **properties):
     """`template` with `arguments` in place of its `{}`s."""
@@ -57,12 +71,21 @@ def sql(template, *arguments, **properties):
     return Sql((*parts, texts[-1]), **properties)
 
 
-def value(kind, template, *arguments):
+def value(kind, template, *arguments, fails=()):
     """An expression, which can shrink to an argument of its own type or to NULL."""
     typed = [each for each in arguments if isinstance(each, Sql) and each.kind]
-    loose = kind.has_forms and any(each.loose for each in typed)
-    simpler = (*(each for each in typed if each.kind is kind), Sql((f"null::{kind}",), kind=kind))
-    return sql(template, *arguments, kind=kind, loose=loose, simpler=simpler)
+    loose = bool(kind.normal_form) and any(each.loose for each in typed)
+    simpler = (*(each for each in typed if each.kind is kind), literal(kind, "null"))
+    return sql(template, *arguments, kind=kind, loose=loose, simpler=simpler, fails=fails)
+
+
+def literal(kind, text):
+    return Sql((f"{text}::{kind.type}",), kind=kind)
+
+
+def parameter(kind, first, second):
+    literals = literal(kind, first), literal(kind, second)
+    return Sql((f"«{kind.type}¦{first}¦{second}»",), literals, kind)
 
 
 def optional(template, *arguments):

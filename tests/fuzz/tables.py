@@ -1,64 +1,85 @@
-"""Random tables, with the values that rewrites get wrong: NULLs, duplicates, 1.0 beside 1.00."""
+"""Random tables: of several segments, with deleted and updated rows, and a column of each kind."""
 
 from dataclasses import dataclass, replace
 
-from tests.fuzz.fragments import Kind
+from tests.fuzz.kinds import INT, KINDS, quoted
 
-VALUES = {
-    Kind.INT: ["0", "1", "1", "2", "2", "3", "-1"],
-    Kind.NUMERIC: ["0", "1", "1.0", "1.00", "2.5", "2.50", "-1.5", "2"],
-    # Sums of these are exact, in any order.
-    Kind.FLOAT: ["0", "-0", "1", "0.5", "2.5", "-1"],
-    Kind.TEXT: ["", "a", "a", "b", "ab", "B"],
-    Kind.INTERVAL: ["0", "1 day", "24 hours", "12 hours", "2 days"],
-    Kind.BOOL: ["true", "false"],
-}
-_DECLARED = {
-    Kind.INT: ["int", "int", "int", "smallint", "bigint"],
-    Kind.NUMERIC: ["numeric", "numeric", "numeric(6,2)"],
-    Kind.FLOAT: ["float8"],
-    Kind.TEXT: ["text", "varchar(5)"],
-    Kind.INTERVAL: ["interval"],
-    Kind.BOOL: ["bool"],
-}
-_COLUMNS = {"a": Kind.INT, "b": Kind.INT, "n": Kind.NUMERIC, "f": Kind.FLOAT, "s": Kind.TEXT}
-_SIZES = [0, 1, 3, 5, 6, 8, 8, 12]
+COLUMNS = {"id": INT, "b": INT, **KINDS}
+"""The `id` of each row differs, unless it is NULL."""
+
+SMALL_SIZES = (0, 1, 4, 8, 8, 12, 12, 20, 20, 30)
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
-    definition: str
+    columns: tuple
+    """Pairs of a name and the rest of its definition."""
     rows: tuple
+    segments: int
+    """How many files the rows are spread over. As many rows again as one has stay in the log."""
+    changes: tuple
 
-    columns = (("id", Kind.INT), *_COLUMNS.items(), ("i", Kind.INTERVAL), ("p", Kind.BOOL))
-    """The `id` of each row differs, unless it is NULL."""
+    @property
+    def has_key(self):
+        return "primary key" in dict(self.columns).get("id", "")
 
-    def script(self):
-        create = f"drop table if exists {self.name}; create table {self.name} ({self.definition});"
-        if not self.rows:
-            return create
-        return f"{create} insert into {self.name} values {', '.join(self.rows)};"
+    def statements(self):
+        yield f"create table {self.name} ({', '.join(map(' '.join, self.columns))})"
+        size = max(1, -(-len(self.rows) // (self.segments + 1)))
+        for number, start in enumerate(range(0, len(self.rows), size)):
+            rows = ", ".join(f"({', '.join(each)})" for each in self.rows[start : start + size])
+            yield f"insert into {self.name} values {rows}"
+            if number < self.segments:
+                yield f"vacuum {self.name}"
+        yield from self.changes
+
+    def with_only(self, names):
+        kept = [at for at, (name, _) in enumerate(self.columns) if name in names] or [0]
+        rows = tuple(tuple(row[at] for at in kept) for row in self.rows)
+        return replace(self, columns=tuple(self.columns[at] for at in kept), rows=rows)
 
     def shrinks(self):
-        for at in range(len(self.rows)):
-            yield replace(self, rows=self.rows[:at] + self.rows[at + 1 :])
+        if self.changes:
+            yield replace(self, changes=())
+        if self.segments:
+            yield replace(self, segments=0)
+        count = len(self.rows)
+        while count:
+            for at in range(0, len(self.rows), count):
+                yield replace(self, rows=self.rows[:at] + self.rows[at + count :])
+            count //= 2
 
 
-def random_table(name, random):
-    key = random.choice(["primary key", "primary key", "unique", ""])
-    others = [(column, kind, random.random() < 0.2) for column, kind in Table.columns[1:]]
-    definitions = [
-        f"{column} {random.choice(_DECLARED[kind])}{' not null' * required}"
-        for column, kind, required in others
-    ]
+def random_table(name, size, random):
+    key = random.choice(["primary key", "primary key", "primary key", "unique", ""])
+    ids = [str(id) if key == "primary key" or random.random() > 0.1 else None for id in range(size)]
+    columns, cells = [("id", f"int {key}".strip())], [ids]
+    for column, kind in list(COLUMNS.items())[1:]:
+        nulls = random.choice([0, 0, 0.1, 0.2, 0.2, 0.6])
+        required = " not null" * (not nulls and random.random() < 0.6)
+        columns.append((column, random.choice(kind.declared or [kind.type]) + required))
+        cells.append(_values(kind, size, nulls, random))
+    rows = tuple(tuple(map(quoted, row)) for row in zip(*cells, strict=True))
+    changes = (
+        f"delete from {name} where id % 7 = {random.randrange(7)}",
+        f"update {name} set b = coalesce(a, 9) + 1 where id % 19 = {random.randrange(19)}",
+    )
+    chosen = tuple(each for each in changes if random.random() < 0.6)
+    return Table(name, tuple(columns), rows, random.choice([0, 1, 2, 2, 3]), chosen)
 
-    def cell(text, required):
-        return f"'{text}'" if required or random.random() > 0.2 else "null"
 
-    def row(id):
-        cells = [cell(random.choice(VALUES[kind]), required) for _, kind, required in others]
-        return f"({', '.join([cell(id, key == 'primary key'), *cells])})"
+def _values(kind, count, nulls, random):
+    """Columns differ in which edges they have, as their storage and their code depend on that."""
+    edges = random.sample(kind.edges, min(len(kind.edges), random.choice([2, 4, 7, 30])))
+    shares = [0, 0, 0.3] if count <= max(SMALL_SIZES) else [0, 0.5, 0.95, 1]
+    ordinary = random.choice(shares) if kind.draw else 0
 
-    rows = tuple(map(row, range(random.choice(_SIZES))))
-    return Table(name, ", ".join([f"id int {key}", *definitions]), rows)
+    def one():
+        if random.random() < nulls:
+            return None
+        return kind.draw(random) if random.random() < ordinary else random.choice(edges)
+
+    values = [one() for _ in range(count)]
+    # In runs, so that each segment has bounds and a dictionary of its own.
+    return sorted(values, key=str) if random.random() < 0.25 else values

@@ -1,9 +1,14 @@
-"""A quick, seeded run of the generator. `make fuzz` is the long one."""
+"""A short run of the generator, and proof that it sees faults. `make fuzz` is the long one."""
 
 from contextlib import closing
+from dataclasses import replace
 
-from tests.fuzz.campaign import Campaign
+import pytest
+
+from tests.fuzz.campaign import Campaign, generate
 from tests.fuzz.engines import Howdah, Postgres
+from tests.fuzz.fragments import Sql
+from tests.fuzz.modes import Mode
 
 FIVE_RULES = (
     "share_equal_expressions",
@@ -14,35 +19,63 @@ FIVE_RULES = (
 )
 
 
-def differences(campaign, seeds):
-    return "\n\n".join(str(each) for seed in seeds for each in campaign.run(seed))
+def differences(campaign, seed, count):
+    return "\n\n".join(str(campaign.shrunk(it)) for it in campaign.run(*generate(seed, count))[:1])
 
 
-def test_the_rules_change_no_answer(session):
-    campaign = Campaign(Howdah(session))
-    assert not differences(campaign, range(2))
-    assert campaign.tally.refused == 0
+def test_the_modes_agree(session, shared_store):
+    campaign = Campaign(Howdah(session, shared_store))
+    assert not differences(campaign, 1, 120)
     assert [rule for rule in FIVE_RULES if not campaign.tally.fired[rule]] == []
 
 
-def test_the_answers_are_those_of_postgres(session, oracle):
+def test_the_answers_are_those_of_postgres(session, shared_store, oracle):
     with closing(Postgres(oracle)) as postgres:
-        campaign = Campaign(Howdah(session), postgres)
-        assert not differences(campaign, [2])
-    assert campaign.tally.with_rows > campaign.tally.compared / 4
+        campaign = Campaign(Howdah(session, shared_store), postgres)
+        assert not differences(campaign, 2, 60)
+    assert campaign.tally.queries["rows"] > 60 / 3
 
 
-class Forgetful(Howdah):
-    """With the rules on, it takes every LEFT JOIN for an inner one."""
+def test_tables_have_several_segments_with_deleted_rows(session, shared_store):
+    database, _ = generate(1, 0)
+    table = max(database.tables, key=lambda each: len(each.rows))
+    table = replace(table, name="spread", segments=2, changes=("delete from spread where id = 1",))
+    Howdah(session, shared_store).load(replace(database, tables=(table,), views=()))
+    [(oid,)] = session.query("select 'spread'::regclass::oid")
+    data = shared_store.state.tables[int(oid)].view.data
+    assert [len(each.deleted) for each in data.settled] == [1, 0]
+    assert data.recent
 
-    def answer(self, query, disabled_rules):
-        return super().answer(
-            query if disabled_rules else query.replace("left join", "join"), "all"
-        )
+
+class Faulty(Howdah):
+    """In its second mode, it takes one piece of SQL for another."""
+
+    MODES = (Mode("sound"), Mode("faulty", {"application_name": "faulty"}))
+
+    def __init__(self, session, store, written, taken):
+        self._mistake = written, taken
+        super().__init__(session, store)
+
+    def run(self, statement):
+        if self._session.query("show application_name") == [("faulty",)]:
+            statement = statement.replace(*self._mistake)
+        return super().run(statement)
 
 
-def test_a_wrong_answer_is_found_and_shrunk(session):
-    campaign = Campaign(Forgetful(session))
-    difference = next(each for seed in range(10) for each in campaign.run(seed))
-    assert "left join" in str(difference.query)
-    assert len(str(difference.query)) < 200
+@pytest.mark.parametrize(
+    ("written", "taken"), [("left join", "join"), (" exclude current row", "")]
+)
+def test_a_wrong_answer_is_found_and_shrunk(session, shared_store, written, taken):
+    campaign = Campaign(Faulty(session, shared_store, written, taken), modes=Faulty.MODES)
+    database, queries = generate(1, 150)
+    found = campaign.run(database, [each for each in queries if written in str(each)][:12])
+    difference = campaign.shrunk(min(found, key=lambda each: len(str(each.query))))
+    assert written in str(difference.query)
+    assert len(str(difference).partition("\n--")[0]) < 600
+
+
+@pytest.mark.parametrize("taken", ["1", "'x'::int"])
+def test_a_missing_or_other_error_is_a_difference(session, shared_store, taken):
+    campaign = Campaign(Faulty(session, shared_store, "1 / 0", taken), modes=Faulty.MODES)
+    database = replace(generate(1, 0)[0], tables=(), views=())
+    assert campaign.run(database, [Sql(("select 1 / 0",), fails=("22012",))])

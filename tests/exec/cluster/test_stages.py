@@ -12,8 +12,9 @@ from howdah.server import ServerOptions
 from howdah.server import running as serving
 from howdah.values.errors import SqlError
 from tests.exec.cluster.in_process import InProcessCluster
-from tests.fuzz.campaign import Campaign
-from tests.fuzz.engines import OnCluster
+from tests.fuzz.campaign import Campaign, generate
+from tests.fuzz.engines import Howdah
+from tests.fuzz.modes import CLUSTER_MODES
 from tests.sql.script import empty_database
 from tests.sql.test_recorded import FILES, LOWERED, differences
 
@@ -75,8 +76,9 @@ def test_the_recorded_answers(shared_store, cluster, shuffling, path):
     assert cluster.tasks
 
 
-def test_generated_queries(session, cluster, shuffling):
-    assert not "\n\n".join(map(str, Campaign(OnCluster(session)).run(0)))
+def test_generated_queries(session, shared_store, cluster, shuffling):
+    campaign = Campaign(Howdah(session, shared_store), modes=CLUSTER_MODES)
+    assert not "\n\n".join(map(str, campaign.run(*generate(1, 50))))
     assert cluster.tasks > 100
 
 
