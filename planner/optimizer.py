@@ -30,6 +30,7 @@ from .rules.lift_projections import lift_projections
 from .rules.merge_projections import merge_projections
 from .rules.merge_windows import merge_windows
 from .rules.place_join_conditions import place_join_conditions
+from .rules.plan_rechecks import plan_rechecks
 from .rules.planning import choose_join_order, decorrelate_subqueries
 from .rules.propagate_nulls import propagate_nulls
 from .rules.prune_columns import narrow_rows, prune_columns
@@ -84,6 +85,8 @@ _DECORRELATE = Whole((decorrelate_subqueries,))
 PASSES: tuple[Pass, ...] = (
     Repeat((inline_ctes,)),
     Whole((prune_columns,)),
+    # It needs the joins as they were written, and must carry no column that nothing reads.
+    Whole((plan_rechecks,)),
     REWRITE,
     _DECORRELATE,
     REWRITE,

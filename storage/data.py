@@ -56,6 +56,10 @@ class Data:
         return Data(types, vectors, len(rows))
 
     @staticmethod
+    def of_arrow(types: Sequence[Type], rows: pa.Table | pa.RecordBatch) -> Data:
+        return Data(types, rows.columns, rows.num_rows)  # pyright: ignore
+
+    @staticmethod
     def concat(types: Sequence[Type], parts: Sequence[Data]) -> Data:
         parts = [part.relabelled(types) for part in parts if part.length]
         vectors = [joined(t, [part.vectors[at] for part in parts]) for at, t in enumerate(types)]

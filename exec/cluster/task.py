@@ -49,6 +49,9 @@ class FedRuntime:
     def lock(self, node: LockRows, row_ids: Vector) -> Sequence[bool]:
         return self._runtime.lock(node, row_ids)
 
+    def lock_rows(self, node: LockRows, rows: pa.Table) -> pa.Table:
+        return self._runtime.lock_rows(node, rows)
+
     def write(self, node: Write, rows: pa.Table) -> pa.Table:
         return self._runtime.write(node, rows)
 

@@ -40,6 +40,14 @@ class Runtime(Protocol):
         """Lock these rows, and say of each whether it was locked rather than skipped."""
         ...
 
+    def lock_rows(self, node: LockRows, rows: pa.Table) -> pa.Table:
+        """Lock the stored row behind each of `rows`, its input's columns by position.
+
+        Returns those that were locked and still qualify, in order, and with their latest values.
+        Below a LIMIT, pass no more rows than it still wants: each one stays locked.
+        """
+        ...
+
     def write(self, node: Write, rows: pa.Table) -> pa.Table:
         """Carry out `node` for `rows`, its input's columns by position; return those written."""
         ...

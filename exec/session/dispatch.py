@@ -34,7 +34,7 @@ def needs(statement: s.Statement | None) -> Needs:
 
 
 def dispatch(command: s.Command, context: Execution) -> Result:
-    """Under READ COMMITTED, a statement whose rows changed while it waited starts again."""
+    """Under READ COMMITTED, a statement that had to wait for a table or a name starts again."""
     handler = _HANDLERS[type(command)]
     if handler.needs is not Needs.SNAPSHOT:
         return handler.run(command, context)

@@ -1,21 +1,30 @@
 """Gives a running plan its data: one snapshot, the system views, and the means to write."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from ...catalog import objects
-from ...planner.plan.operators import LockRows, Write
+from ...planner.optimizer import Optimized
+from ...planner.plan.operators import LockRows, Plan, Write, is_scratch
+from ...storage.arrays import Mask, as_integers
+from ...storage.data import Data, DataPiece
 from ...storage.piece import Piece
 from ...system import virtual_pieces
 from ...system.context import SystemContext
 from ...values.columns import Vector
 from ...values.datum import Datum
+from ...values.kernels import from_numpy
+from .. import lower
+from ..commands.results import Batches
 from ..commands.writes import write
 from ..transactions.context import TransactionContext
 from ..transactions.rows import RowLock, Wait
 from ..transactions.transaction import Transaction
+from .rechecks import Rechecker
 from .state import SessionState
 
 _STRENGTHS = {f"FOR {each.name.replace('_', ' ')}": each for each in RowLock}
@@ -34,6 +43,8 @@ class PlanContext(SystemContext, TransactionContext, Protocol):
     @property
     def session(self) -> SessionState: ...
 
+    def optimize(self, plan: Plan) -> Optimized: ...
+
 
 class PlanRuntime:
     def __init__(self, context: PlanContext) -> None:
@@ -42,6 +53,7 @@ class PlanRuntime:
         self.budget = context.transaction.store.budget
         self._snapshot = context.transaction.snapshot
         self._pieces: dict[int, Sequence[Piece]] = {}
+        """By OID: the relations that have been read, and the scratch tables."""
 
     def pieces(
         self, relation: objects.Table | objects.VirtualTable | objects.Sequence
@@ -53,6 +65,8 @@ class PlanRuntime:
     def _read(
         self, relation: objects.Table | objects.VirtualTable | objects.Sequence
     ) -> Sequence[Piece]:
+        if is_scratch(relation):
+            return ()
         if isinstance(relation, objects.VirtualTable):
             return virtual_pieces(relation, self._context)
         if isinstance(relation, objects.Table) and relation.source:
@@ -68,5 +82,33 @@ class PlanRuntime:
         rows = self._context.transaction.rows
         return rows.lock(node.table, row_ids, _STRENGTHS[node.strength], _WAITS[node.wait]).tolist()
 
+    def lock_rows(self, node: LockRows, rows: pa.Table) -> pa.Table:
+        transaction, output = self._context.transaction, node.input.output
+        ids = as_integers(rows.column(output.index(node.row_id.column)))
+        got = transaction.rows.lock_latest(
+            node.table, ids, _STRENGTHS[node.strength], _WAITS[node.wait]
+        )
+        rows = rows if got.all() else rows.filter(from_numpy(got))
+        changed = np.zeros(rows.num_rows, np.bool_)
+        for each in node.recheck.latest if node.recheck else ():
+            ids = as_integers(rows.column(output.index(each.row_id.column)))
+            changed |= transaction.rows.outdated(each.table, ids, transaction.base)
+        return self._recheck(node, rows, changed) if changed.any() else rows
+
     def write(self, node: Write, rows: pa.Table) -> pa.Table:
-        return write(node, rows, self._context)
+        if not is_scratch(node.table):
+            return write(node, rows, self._context, self._recheck)
+        output = node.input.output
+        data = Data.of_arrow([each.type for each in output], rows)
+        kept = data.select([output.index(each.column) for each in node.values])
+        self._pieces[node.table.oid] = [*self.pieces(node.table), DataPiece(kept)]
+        return rows
+
+    def _recheck(self, node: Write | LockRows, rows: pa.Table, changed: Mask) -> pa.Table:
+        latest = self._snapshot.moved_to(self._context.transaction.store.state)
+        return Rechecker(latest, self._context.optimize, self._run_with)(node, rows, changed)
+
+    def _run_with(self, plan: Plan, scratch: Mapping[int, Sequence[Piece]]) -> Batches:
+        runtime = copy(self)
+        runtime._pieces = {**self._pieces, **scratch}
+        return lower.run(plan, runtime)

@@ -13,11 +13,14 @@ from ...planner.plan.operators import (
     Aggregate,
     Filter,
     Join,
+    LockRows,
     Plan,
     Scan,
     SetOperation,
     Sort,
     Window,
+    Write,
+    is_scratch,
 )
 from ...planner.plan.properties import children, is_volatile, node_kinds
 from ...planner.plan.tree import memoized
@@ -25,6 +28,7 @@ from ...storage.memory import Admission
 from ...values.errors import SqlError, SqlState
 from .. import lower
 from ..commands.results import Batches
+from ..transactions import LockMode
 from .plan_runtime import PlanContext, PlanRuntime
 
 if TYPE_CHECKING:
@@ -40,6 +44,8 @@ _HOLDING = frozenset([Aggregate, Join, Sort, Window, SetOperation])
 def run_plan(
     plan: Plan, context: PlanContext, engine: Engine, profile: lower.Profile | None
 ) -> Batches:
+    if targets := _targets(plan):
+        context.transaction.lock_targets(targets)
     if (staged := stages_of(plan, context, engine)) and engine.cluster:
         from .distribution import distributed
 
@@ -93,3 +99,15 @@ def _scanned(node: Plan | Expr) -> list[Table]:
     if isinstance(node, Filter) and key_lookup(node):
         return []
     return [table for each in children(node) for table in _scanned(each)]
+
+
+@memoized
+def _targets(node: Plan | Expr) -> list[tuple[Table, LockMode]]:
+    """The tables whose rows `node` writes or locks."""
+    if node_kinds(node).isdisjoint([Write, LockRows]):
+        return []
+    inner = [target for each in children(node) for target in _targets(each)]
+    if not isinstance(node, Write | LockRows) or is_scratch(node.table):
+        return inner
+    mode = LockMode.ROW_EXCLUSIVE if isinstance(node, Write) else LockMode.ROW_SHARE
+    return [(node.table, mode), *inner]

@@ -21,6 +21,7 @@ from ...values.errors import SqlError, SqlState
 from .changes import TableChanges
 from .id_set import NO_IDS, IdSet
 from .locks import LockMode, Owner
+from .state import State
 
 if TYPE_CHECKING:
     from .transaction import Transaction
@@ -107,6 +108,14 @@ class Rows:
         if revision and revision.is_outdated_for(ids[got]):
             raise self.transaction.isolation.conflict()
         return got
+
+    def outdated(self, table: Table, ids: Integers, seen: State) -> Mask:
+        """Which rows have changed since `seen`. Only READ COMMITTED can go on if any has."""
+        revision = seen.revision(table.oid)
+        outdated = revision.outdated(ids) if revision else np.zeros(len(ids), np.bool_)
+        if self.transaction.isolation.keeps_snapshot and outdated.any():
+            raise self.transaction.isolation.conflict()
+        return outdated
 
     def lock_latest(
         self, table: Table, ids: Integers, mode: RowLock, wait: Wait = Wait.BLOCK

@@ -42,6 +42,10 @@ class Snapshot:
         self._reads = reads
         self._views: dict[int, TableView] = {}
 
+    def moved_to(self, state: State) -> Snapshot:
+        """The same changes of the transaction, on a later committed state."""
+        return Snapshot(state, self._changes, self._backend, self._reads)
+
     def reader(
         self,
         search_path: tuple[str, ...],

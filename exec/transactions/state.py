@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from ...catalog.state import Catalog
-from ...storage.arrays import NO_INTEGERS, Integers, distinct, is_among, joined
+from ...storage.arrays import NO_INTEGERS, Integers, Mask, distinct, is_among, joined
 from ...storage.table_view import TableView
 
 
@@ -26,16 +28,19 @@ class Revision:
     def first() -> Revision:
         return Revision(NO_INTEGERS)
 
-    def is_outdated_for(self, ids: Integers) -> bool:
-        """Whether a later commit deleted or replaced one of these rows."""
+    def outdated(self, ids: Integers) -> Mask:
+        """Which of these rows a later commit deleted or replaced."""
         deleted: list[Integers] = []
         later = self.next
         while later:
             if later.deleted is None:
-                return len(ids) > 0
+                return np.ones(len(ids), np.bool_)
             deleted.append(later.deleted)
             later = later.next
-        return bool(deleted) and bool(is_among(ids, distinct(joined(deleted))).any())
+        return is_among(ids, distinct(joined(deleted)) if deleted else NO_INTEGERS)
+
+    def is_outdated_for(self, ids: Integers) -> bool:
+        return bool(self.outdated(ids).any())
 
 
 @dataclass(frozen=True, slots=True)

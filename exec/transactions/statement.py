@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .changes import Changes
 from .id_set import IdSet
@@ -19,3 +19,6 @@ class Statement:
     """By table, the rows that it has written. It writes none of them again."""
     deferred: deque[Callable[[], None]] = field(default_factory=deque[Callable[[], None]])
     """The checks and actions of foreign keys, which wait for its end."""
+
+    def copy(self) -> "Statement":
+        return replace(self, touched=dict(self.touched), deferred=self.deferred.copy())

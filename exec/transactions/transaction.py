@@ -201,6 +201,15 @@ class Transaction:
         """Keep the table's definition and constraints as the statement's plan has them."""
         definitions.claim_table(self, table, LockMode.ROW_EXCLUSIVE)
 
+    def lock_targets(self, targets: Iterable[tuple[Table, LockMode]]) -> None:
+        """Lock the tables that a plan changes, before it has any effect that could be repeated."""
+        for table, mode in targets:
+            definitions.claim_table(self, table, mode)
+        # The statement must see all that the holder of a lock did.
+        is_behind = self.statement.has_waited and self.base is not self.store.state
+        if is_behind and not self.isolation.keeps_snapshot:
+            raise self.isolation.conflict()
+
     def lock_table(self, oid: int, mode: LockMode, wait: bool = True) -> None:
         """LOCK TABLE. As the first statement, it leaves the snapshot for the next to take."""
         if not self.lock(oid, mode, wait=wait):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ...catalog.objects import Sequence, Table, VirtualTable
-from .expressions import TRUE, Call, Column, Expr, Ref, SortKey
+from .expressions import TRUE, Call, Column, Expr, Ref, SortKey, new_id
 from .tree import Node, Part
 
 
@@ -246,6 +246,64 @@ class RecursiveUnion(Source):
     keeps_duplicates: bool
 
 
+_SCRATCH_OIDS = -(2**50)
+"""Far below those of files and of a cluster's exchanges."""
+
+
+def new_scratch_oid() -> int:
+    return _SCRATCH_OIDS - new_id()
+
+
+def is_scratch(relation: Table | VirtualTable | Sequence) -> bool:
+    """Whether it is in no catalog, and holds rows that the statement's runtime keeps."""
+    return relation.oid < _SCRATCH_OIDS
+
+
+@dataclass(frozen=True, slots=True)
+class PinnedRows(Part):
+    """A scratch table with each changed row's number, and then the values that it had."""
+
+    relation: Table
+    marks: tuple[Ref, ...]
+    present: Ref | None
+    """If set, only the rows for which it is true. An outer join has padded the others."""
+
+
+@dataclass(frozen=True, slots=True)
+class LatestRows(Part):
+    """A scratch table with each changed row's number, and then its latest version in `table`.
+
+    For ON CONFLICT it is all of `table`, as that is now.
+    """
+
+    relation: Table
+    table: Table
+    row_id: Ref
+    attribute_ids: tuple[int, ...]
+
+
+@dataclass(slots=True, eq=False)
+class RecheckQuery:
+    """A plan of its own, which no traversal enters. It is optimized when it is first needed."""
+
+    plan: Plan
+    optimized: Plan | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Recheck(Part):
+    """How READ COMMITTED computes the input again for rows that have changed since the snapshot.
+
+    It is for the runtime: an executor only passes the input's rows on.
+    """
+
+    query: RecheckQuery
+    """Gives a changed row's number, and then `columns`."""
+    columns: tuple[Column, ...]
+    pinned: tuple[PinnedRows, ...]
+    latest: tuple[LatestRows, ...]
+
+
 @dataclass(frozen=True, slots=True)
 class LockRows(Unary):
     """Locks the row of `table` behind each row that has one. It keeps the order."""
@@ -256,6 +314,8 @@ class LockRows(Unary):
     """As SQL spells it: `FOR UPDATE` and its kin."""
     wait: str
     """`WAIT`, `NOWAIT` or `SKIP LOCKED`."""
+    recheck: Recheck | None = None
+    """Of several locks on one row, only the last has it."""
 
 
 class Operation(StrEnum):
@@ -299,5 +359,7 @@ class Write(Unary):
     """The new row, in the order of the table's columns. Empty for DELETE."""
     checks: tuple[CheckResult, ...] = ()
     action: Ref | None = None
-    """Where rows differ in what they do: the text INSERT, UPDATE or DELETE."""
+    """Where rows differ in what they do: the text INSERT, UPDATE or DELETE. If it is NULL, the
+    row is only locked."""
     on_conflict: OnConflict | None = None
+    recheck: Recheck | None = None

@@ -13,9 +13,11 @@ from ..plan.operators import (
     Filter,
     Join,
     JoinKind,
+    LockRows,
     Plan,
     Project,
     ProjectSet,
+    RecheckQuery,
     SetOperation,
     Sort,
     Unary,
@@ -113,6 +115,8 @@ def _sink(input: Plan) -> _Sink | None:
             return _through_definitions(input, {}, _on_whole_groups(keys))
         case Sort() | ProjectSet() | With():
             return _through_definitions(input, {}, _within(input.input))
+        case LockRows():
+            return lambda each: not has_subquery(each), lambda below: _below_lock(input, below)
         case Union():
             return lambda each: not has_subquery(each), lambda below: _into_branches(input, below)
         case SetOperation():
@@ -153,6 +157,16 @@ def _through_definitions(
         return replace(node, input=filtered(node.input, [substitute(c, values) for c in below]))
 
     return admits, with_below
+
+
+def _below_lock(node: LockRows, conditions: Sequence[Expr]) -> Plan:
+    """Only the rows that meet them are locked, and a row that has changed must meet them again."""
+    if recheck := node.recheck:
+        plan = recheck.query.plan
+        own = dict(zip(recheck.columns, map(Ref, plan.output[1:]), strict=True))
+        query = RecheckQuery(filtered(plan, [substitute(each, own) for each in conditions]))
+        node = replace(node, recheck=replace(recheck, query=query))
+    return replace(node, input=filtered(node.input, conditions))
 
 
 def _into_branches(node: Union | SetOperation, conditions: Sequence[Expr]) -> Plan:

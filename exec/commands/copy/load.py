@@ -32,7 +32,7 @@ from ... import lower
 from ...transactions.context import TransactionContext
 from ..context import QueryContext
 from ..results import CopyIn
-from ..writes import finish_statement, write
+from ..writes import finish_statement, insert
 from .columns import chosen, copied_columns, copied_table
 
 _INPUT = VirtualTable(oid=0, name="stdin", columns=())
@@ -190,5 +190,8 @@ class _BlockRuntime:
     def lock(self, node: LockRows, row_ids: Vector) -> Sequence[bool]:
         raise AssertionError("the plan of a COPY reads no table")
 
+    def lock_rows(self, node: LockRows, rows: pa.Table) -> pa.Table:
+        raise AssertionError("the plan of a COPY reads no table")
+
     def write(self, node: Write, rows: pa.Table) -> pa.Table:
-        return write(node, rows, self.environment)
+        return insert(node, rows, self.environment)

@@ -1,6 +1,8 @@
 """From a `Write` node and the rows of its input to a change of the table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +17,12 @@ from ....values.kernels import compute, from_numpy
 from ...transactions.context import TransactionContext
 from ...transactions.id_set import NO_IDS
 from ...transactions.rows import RowLock
+from ...transactions.state import State
 from ...transactions.statement import Statement
+from ...transactions.transaction import Transaction
 from .batch import Batch
 from .change import Change, apply
+from .uniqueness import KeyTaken
 from .violations import affected_twice
 
 
@@ -49,21 +54,62 @@ def _positions(node: Write) -> dict[Column, int]:
     return {column: at for at, column in enumerate(node.input.output)}
 
 
-def write(node: Write, rows: pa.Table, context: TransactionContext) -> pa.Table:
+Rechecker: TypeAlias = Callable[[Write, pa.Table, Mask], pa.Table]
+"""Replaces the marked rows of a write's input by what it gives for them now."""
+
+
+def insert(node: Write, rows: pa.Table, context: TransactionContext) -> pa.Table:
+    """`write` for an INSERT without ON CONFLICT."""
+    context.transaction.lock_for_writing(node.table)
+    if rows.num_rows:
+        ids = context.transaction.store.new_row_ids(rows.num_rows)
+        apply(_change(_Input(node, rows), ids, np.ones(len(ids), np.bool_), NO_INTEGERS), context)
+    return rows
+
+
+def write(node: Write, rows: pa.Table, context: TransactionContext, recheck: Rechecker) -> pa.Table:
     """Carry out `node` for `rows`, its input's columns by position, and return those written.
 
     Foreign keys wait for `finish_statement`.
     """
+    if not rows.num_rows or (node.operation is Operation.INSERT and node.on_conflict is None):
+        return insert(node, rows, context)
     transaction = context.transaction
     transaction.lock_for_writing(node.table)
-    if not rows.num_rows:
-        return rows
-    source = _Input(node, rows)
-    if node.operation is Operation.INSERT and node.on_conflict is None:
-        ids = transaction.store.new_row_ids(rows.num_rows)
-        apply(_change(source, ids, np.ones(len(ids), np.bool_), NO_INTEGERS), context)
-        return rows
-    ids = np.empty(rows.num_rows, np.int64)
+    source, seen = _Input(node, rows), transaction.base
+    while True:
+        stale = _lock(source, seen, transaction)
+        if not stale.any():
+            before = transaction.changes, transaction.statement.copy()
+            try:
+                return _write_locked(source, context)
+            except KeyTaken:
+                transaction.changes, transaction.statement = before
+                stale = source.doing(Operation.INSERT)
+        # The rows that stay are locked, so nothing that is committed from here on concerns them.
+        seen = transaction.store.state
+        source = _Input(node, recheck(node, source.rows, stale))
+        if not source.rows.num_rows:
+            return source.rows
+
+
+def _lock(source: _Input, seen: State, transaction: Transaction) -> Mask:
+    """Lock the stored rows that `source` names, and tell which have changed since `seen`."""
+    node, stale = source.node, np.zeros(source.rows.num_rows, np.bool_)
+    stored = ~source.doing(Operation.INSERT)
+    if node.row_id is None or not stored.any():
+        return stale
+    ids, deletes = as_integers(source.column(node.row_id)), source.doing(Operation.DELETE)
+    for mask, mode in ((stored & ~deletes, RowLock.NO_KEY_UPDATE), (deletes, RowLock.UPDATE)):
+        if mask.any():
+            transaction.rows.lock_latest(node.table, ids[mask], mode)
+    stale[stored] = transaction.rows.outdated(node.table, ids[stored], seen)
+    return stale
+
+
+def _write_locked(source: _Input, context: TransactionContext) -> pa.Table:
+    node, transaction = source.node, context.transaction
+    ids = np.empty(source.rows.num_rows, np.int64)
     inserts = source.doing(Operation.INSERT)
     writes, deletes = inserts, np.zeros_like(inserts)
     if node.row_id is not None and not inserts.all():
@@ -72,9 +118,6 @@ def write(node: Write, rows: pa.Table, context: TransactionContext) -> pa.Table:
         firsts = _first_mentions(node, ids, updates | deletes, transaction.statement)
         updates, deletes = updates & firsts, deletes & firsts
         writes = inserts | updates
-        for mask, mode in ((updates, RowLock.NO_KEY_UPDATE), (deletes, RowLock.UPDATE)):
-            if mask.any():
-                transaction.rows.lock_seen(node.table, ids[mask], mode)
     ids[inserts] = transaction.store.new_row_ids(int(inserts.sum()))
 
     done = deletes.copy()

@@ -18,6 +18,10 @@ from .constraints import Unique
 from .violations import Violations, affected_twice
 
 
+class KeyTaken(Exception):
+    """ON CONFLICT DO UPDATE meets a row that was committed after its plan looked for one."""
+
+
 @dataclass(frozen=True, slots=True)
 class _Probe:
     """The keys that a batch has under one index, and the rows that have them already."""
@@ -117,7 +121,7 @@ def _expect_seen(probe: _Probe, clashes: Mask, transaction: Transaction) -> None
         _count(transaction.snapshot.data(oid), ids) < len(ids)
         or (revision and revision.is_outdated_for(ids))
     ):
-        raise transaction.isolation.conflict()
+        raise transaction.isolation.conflict() if transaction.isolation.keeps_snapshot else KeyTaken
 
 
 def _count(data: TableData, ids: Integers) -> int:

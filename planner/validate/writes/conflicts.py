@@ -6,6 +6,7 @@ from ....catalog.objects import Index
 from ....values.types import BOOL, TEXT
 from ...parse import syntax as s
 from ...plan.expressions import (
+    FALSE,
     TRUE,
     Case,
     Coalesce,
@@ -15,7 +16,6 @@ from ...plan.expressions import (
     Expr,
     Literal,
     Not,
-    Or,
     Ref,
     When,
 )
@@ -25,7 +25,7 @@ from ..building import extended, is_not_null, only_if
 from ..context import Context
 from ..names.clauses import Clause
 from ..names.scopes import SelectScope
-from ..queries.select import filtered, optional_condition
+from ..queries.select import optional_condition
 from ..rows import Rows
 from .arbiters import arbiters, index_entry
 from .assignments import set_list
@@ -52,10 +52,11 @@ def do_update(
     updates, action = Ref(Column.new("updates", BOOL)), Ref(Column.new("action", TEXT))
     values = [_either(updates, *pair) for pair in zip(changes.values, proposed.values, strict=True)]
     shared = [Binding(each.column, only_if(updates, each.expression)) for each in changes.shared]
-    names = Literal(Operation.UPDATE.value, TEXT), Literal(Operation.INSERT.value, TEXT)
-    row = new_row(
-        table, values, context, [*shared, Binding(action.column, _either(updates, *names))]
-    )
+    collides = Ref(Column.new("collides", BOOL))
+    # A row that collides and fails the WHERE is locked all the same, so it stays, with no action.
+    insert = only_if(Not(collides), Literal(Operation.INSERT.value, TEXT))
+    named = _either(updates, Literal(Operation.UPDATE.value, TEXT), insert)
+    row = new_row(table, values, context, [*shared, Binding(action.column, named)])
     new = RowVersion(row.values)
     targets = returning(
         node.returning, target, new, RowVersion.stored(target, updates), new, select
@@ -65,9 +66,10 @@ def do_update(
     on = _collision(indexes, target, proposed, context)
     plan = Join(JoinKind.LEFT, source, target.unfiltered(), on)
     # A proposed row that breaks a constraint is an error even if it collides: so it is inserted.
-    collides = conjunction([is_not_null(row_id), *_constraints(target, proposed)])
-    plan = extended(plan, [Binding(updates.column, collides)])
-    plan = row.computed(filtered(plan, where and Or((Not(updates), where))))
+    conditions = [is_not_null(row_id), *_constraints(target, proposed)]
+    plan = extended(plan, [Binding(collides.column, conjunction(conditions))])
+    holds = Coalesce((only_if(collides, where), FALSE), BOOL) if where else collides
+    plan = row.computed(extended(plan, [Binding(updates.column, holds)]))
     on_conflict = OnConflict(tuple(each.oid for each in indexes), updates=True)
     write = Write(
         plan,

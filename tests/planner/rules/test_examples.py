@@ -43,8 +43,9 @@ def test_answers_are_those_of_postgresql(howdah, oracle):
 
 
 def test_every_rule_has_a_case_that_fires_and_one_that_does_not():
-    # These two have test folders of their own.
+    # These have tests of their own.
     rules = {each.name for each in rule_summaries()} - {
+        "plan_rechecks",
         "decorrelate_subqueries",
         "choose_join_order",
     }
