@@ -15,10 +15,12 @@ from .figures import Findings, read_kept, write_kept
 from .measure import Failure
 from .options import Options
 from .page import publish
+from .parts.application import Application
 from .parts.cluster import Cluster
 from .parts.events import Events
 from .parts.importing import Imports
 from .parts.rules import Visits
+from .parts.threads import Threads
 from .parts.tpcds import Tpcds
 from .parts.tpch import Tpch
 from .parts.wire import Wires
@@ -32,6 +34,9 @@ PARTS: Mapping[str, tuple[type, Callable[..., Findings]]] = {
     "copy": (Tpch, Tpch.copy),
     "scale": (Tpch, Tpch.scale),
     "tpcds": (Tpcds, Tpcds.warm),
+    "app": (Application, Application.reports),
+    "threads": (Threads, Threads.tpch),
+    "app-threads": (Threads, Threads.application),
     "dashboard": (Events, Events.warm),
     "clients": (Events, Events.clients),
     "transfer": (Wires, Wires.transfer),

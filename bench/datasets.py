@@ -44,7 +44,7 @@ class Tpc:
         folder = CACHE / f"{self.name}-{self.scale:g}"
         if not folder.exists():
             program = Path(sys.executable).with_name("tpcgen-cli")
-            with _made(folder) as scratch:
+            with made(folder) as scratch:
                 options = ["--scale-factor", f"{self.scale:g}", "--output-dir", scratch]
                 subprocess.run([program, self.name, "csv", *options], check=True)
         return folder / f"{table}.csv"
@@ -53,7 +53,7 @@ class Tpc:
         """As DuckDB writes it by default, with the schema's types."""
         folder = CACHE / f"{self.name}-{self.scale:g}-parquet"
         if not folder.exists():
-            with _made(folder) as scratch, duckdb.connect() as database:
+            with made(folder) as scratch, duckdb.connect() as database:
                 database.execute("set enable_progress_bar = false").execute(self.schema)
                 for each in self.tables:
                     empty = database.table(each)
@@ -64,7 +64,7 @@ class Tpc:
 
 
 @contextmanager
-def _made(folder: Path) -> Iterator[Path]:
+def made(folder: Path) -> Iterator[Path]:
     """A folder to fill, which gets its name only once it is whole."""
     CACHE.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=CACHE) as parent:

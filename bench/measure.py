@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -36,10 +36,40 @@ def take_turns(peers: Mapping[str, Peer], queries: Mapping[str, str], runs: int)
     return Timings([*peers], found)
 
 
+def time_once(name: str, peers: Sequence[Peer], query: str) -> list[float]:
+    """The milliseconds of one run on each peer, whose answers must agree."""
+    times: list[float] = []
+
+    def run(peer: Peer) -> Rows:
+        start = time.perf_counter()
+        rows = peer.run(query)
+        times.append((time.perf_counter() - start) * 1000)
+        return rows
+
+    require_agreement(name, [partial(run, each) for each in peers])
+    return times
+
+
+def medians(runs: Iterable[Sequence[float]]) -> list[float]:
+    """Each peer's, from several results of `time_once`."""
+    return [median(each) for each in zip(*runs, strict=True)]
+
+
+def worst_figure(timings: Timings, at_most: float) -> Figure:
+    """The query on which the first peer does worst beside the second."""
+    name, times = max(timings.queries.items(), key=lambda each: each[1][0] / each[1][1])
+    return Figure(f"its worst query, {name}", times[0], times[1], "ms", timings.peers[1], at_most)
+
+
 def mean_figure(measure: str, timings: Timings, against: str, at_most: float) -> Figure:
     """The first peer's geometric mean beside that of another."""
-    means = [geometric_mean(each) for each in zip(*timings.queries.values(), strict=True)]
-    return Figure(measure, means[0], means[timings.peers.index(against)], "ms", against, at_most)
+    found = means(timings)
+    return Figure(measure, found[0], found[timings.peers.index(against)], "ms", against, at_most)
+
+
+def means(timings: Timings) -> list[float]:
+    """Each peer's geometric mean."""
+    return [geometric_mean(each) for each in zip(*timings.queries.values(), strict=True)]
 
 
 def median_milliseconds(

@@ -47,8 +47,11 @@ class DuckDB:
 
 
 @contextmanager
-def duck() -> Iterator[DuckDB]:
+def duck(threads: int | None = None) -> Iterator[DuckDB]:
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(f"{folder}/bench.db") as database:
+        database.execute("set enable_progress_bar = false")
+        if threads:
+            database.execute(f"set threads = {threads}")
         yield DuckDB(database)
 
 
@@ -67,7 +70,7 @@ def connect(dsn: str) -> Iterator[Wire]:
 
 
 @contextmanager
-def howdah() -> Iterator[Wire]:
+def howdah(threads: int | None = None) -> Iterator[Wire]:
     """A client of a new server with default options."""
-    with servers.howdah() as server, connect(server.dsn) as client:
+    with servers.howdah(threads=threads) as server, connect(server.dsn) as client:
         yield client

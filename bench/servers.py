@@ -46,13 +46,15 @@ _TUNING = {
 class Howdah:
     """`howdah serve`, with default options but for those given."""
 
-    def __init__(self, data: Path, options: Sequence[str] = ()) -> None:
+    def __init__(self, data: Path, options: Sequence[str] = (), threads: int | None = None) -> None:
         port, password = free_port(), _PASSWORD
         program = Path(sys.executable).with_name("howdah")
         self.dsn = f"postgresql://postgres:{password}@127.0.0.1:{port}/postgres"
         self._data = data
         self._command = [program, "serve", "--data", data, "--port", str(port), *options]
         self._environment = os.environ | {"HOWDAH_PASSWORD": password}
+        if threads:
+            self._environment["HOWDAH_THREADS"] = str(threads)
         self._process: subprocess.Popen[bytes]
 
     def start(self) -> None:
@@ -74,9 +76,9 @@ class Howdah:
 
 
 @contextmanager
-def howdah(*options: str) -> Iterator[Howdah]:
+def howdah(*options: str, threads: int | None = None) -> Iterator[Howdah]:
     with tempfile.TemporaryDirectory() as folder:
-        server = Howdah(Path(folder) / "data", options)
+        server = Howdah(Path(folder) / "data", options, threads)
         try:
             server.start()
             yield server

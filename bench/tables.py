@@ -1,9 +1,9 @@
 """Findings as Markdown tables, which read as well in a terminal."""
 
 from collections.abc import Iterable, Sequence
-from statistics import geometric_mean
 
 from .figures import Figure, Timings
+from .measure import means
 
 _LONGEST = 25
 """A longer list of queries is set in two columns."""
@@ -16,10 +16,9 @@ def summary(figures: Iterable[Figure]) -> str:
 
 def details(timings: Timings) -> str:
     """The ratio is that of the first peer's time to the second's."""
-    means = [geometric_mean(each) for each in zip(*timings.queries.values(), strict=True)]
     rows = [
         [name, *map(number, times), f"{times[0] / times[1]:.2f}"]
-        for name, times in (*timings.queries.items(), ("**geometric mean**", means))
+        for name, times in (*timings.queries.items(), ("**geometric mean**", means(timings)))
     ]
     heading = ["query", *timings.peers, "ratio"]
     alignment = "l" + "r" * (len(heading) - 1)

@@ -42,7 +42,7 @@ class Events:
             theirs.load("events", self._csv)
             peers = {"Howdah": self._ours, "DuckDB": theirs}
             timings = take_turns(peers, QUERIES, self._options.runs)
-        return Findings([mean_figure("the dashboard, warm", timings, "DuckDB", 1.5)], timings)
+        return Findings([mean_figure("the dashboard, warm", timings, "DuckDB", 0.7)], timings)
 
     def clients(self) -> Findings:
         """One client runs before the many and after them, and the small aggregate beside each."""

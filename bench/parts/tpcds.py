@@ -23,4 +23,4 @@ class Tpcds:
 
     def warm(self) -> Findings:
         timings = take_turns(self._peers, self._data.queries, self._options.runs)
-        return Findings([mean_figure("TPC-DS, warm", timings, "DuckDB", 1.5)], timings)
+        return Findings([mean_figure("TPC-DS, warm", timings, "DuckDB", 0.7)], timings)

@@ -1,9 +1,5 @@
 """TPC-H: its load, and its queries warm, new, after a restart and at ten times the size."""
 
-import itertools
-import re
-import time
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -14,15 +10,18 @@ from ..datasets import Tpc
 from ..figures import Figure, Findings, Timings
 from ..measure import (
     Peer,
-    Rows,
     mean_figure,
     median_milliseconds,
+    medians,
     milliseconds,
     require_agreement,
     take_turns,
+    time_once,
+    worst_figure,
 )
 from ..options import Options
 from ..peers import DuckDB, Wire, connect, duck, duck_on_parquet
+from ..variants import Variants
 
 # Every foreign key, and the dates that the queries select by.
 _INDEXES = (
@@ -71,37 +70,38 @@ class Tpch:
         with connect(self._howdah[0].dsn) as ours:
             peers = {"Howdah": ours, "DuckDB": self._duck, "PostgreSQL": self._indexed}
             timings = take_turns(peers, self._data.queries, self._options.runs)
-        worst, times = max(timings.queries.items(), key=lambda each: each[1][0] / each[1][1])
         figures = [
-            mean_figure("TPC-H, warm", timings, "DuckDB", 1),
-            Figure(f"its worst query, {worst}", times[0], times[1], "ms", "DuckDB", 3),
+            mean_figure("TPC-H, warm", timings, "DuckDB", 0.5),
+            worst_figure(timings, 1),
             mean_figure("TPC-H, warm", timings, "PostgreSQL", 1 / 8),
         ]
         return Findings(figures, timings)
 
     def planning(self) -> Findings:
+        """The first variant of a query warms the peers up, and each other is timed once."""
         found: dict[str, list[float]] = {}
+        variants = Variants(self._duck)
         with connect(self._howdah[0].dsn) as ours:
             for name, query in self._data.queries.items():
-                actions = [partial(_run_next, it, new_texts(query)) for it in (ours, self._duck)]
-                require_agreement(name, actions)
-                found[name] = median_milliseconds(actions, self._options.runs)
+                texts = (variants.of(query, n + 1) for n in range(self._options.runs + 1))
+                _, *runs = (time_once(name, [ours, self._duck], each) for each in texts)
+                found[name] = medians(runs)
         timings = Timings(["Howdah", "DuckDB"], found)
-        return Findings([mean_figure("TPC-H, each text new", timings, "DuckDB", 1.5)], timings)
+        name = "TPC-H, each text and constant new"
+        return Findings([mean_figure(name, timings, "DuckDB", 0.7)], timings)
 
     def restart(self) -> Findings:
         """Both start with only the operating system's cache of files, and run each query once."""
         server, _ = self._howdah
-        times = {name: ([], []) for name in self._data.queries}
+        runs: dict[str, list[list[float]]] = {name: [] for name in self._data.queries}
         for _ in range(_COLD_RUNS):
             server.stop()
             server.start()
             with connect(server.dsn) as ours, duck_on_parquet(self._data) as theirs:
                 for name, query in self._data.queries.items():
-                    peers = zip((ours, theirs), times[name], strict=True)
-                    require_agreement(name, [partial(_run_timed, query, *each) for each in peers])
-        medians = {name: [*map(median, each)] for name, each in times.items()}
-        timings = Timings(["Howdah", "DuckDB on Parquet"], medians)
+                    runs[name].append(time_once(name, [ours, theirs], query))
+        found = {name: medians(each) for name, each in runs.items()}
+        timings = Timings(["Howdah", "DuckDB on Parquet"], found)
         name = "TPC-H, first run after a restart"
         return Findings([mean_figure(name, timings, "DuckDB on Parquet", 1.5)], timings)
 
@@ -179,27 +179,6 @@ class Tpch:
         database = self._stack.enter_context(duck())
         load(database, self._data)
         return database
-
-
-def new_texts(query: str) -> Iterator[str]:
-    """`query` with a common table that it does not use, of another name and value each time.
-
-    Unlike a comment, that also gets past a cache that goes by tokens or by the syntax tree.
-    """
-    bare = re.sub(r"(?m)^\s*--.*", "", query).strip()
-    rest = f",{bare[4:]}" if re.match(r"with\b", bare, re.IGNORECASE) else f" {bare}"
-    return (f"with unused_{n} as (select {n}){rest}" for n in itertools.count())
-
-
-def _run_next(peer: Peer, texts: Iterator[str]) -> Rows:
-    return peer.run(next(texts))
-
-
-def _run_timed(query: str, peer: Peer, times: list[float]) -> Rows:
-    start = time.perf_counter()
-    rows = peer.run(query)
-    times.append((time.perf_counter() - start) * 1000)
-    return rows
 
 
 def load(peer: Peer, data: Tpc) -> None:
