@@ -18,6 +18,7 @@ from ..catalog.passwords import Verifier, make_verifier
 from ..catalog.state import Catalog
 from ..exec.transactions.backend import Backend
 from ..exec.transactions.store import Store
+from ..exec.transactions.transaction import Transaction, disconnect
 from ..storage import disk
 
 PASSWORD_FILE = "pgpass"
@@ -79,11 +80,11 @@ def set_password(store: Store, role: Role, password: str) -> Role:
     role = replace(role, verifier=make_verifier(password))
     backend = Backend(store, FIRST_DATABASE_OID, 0, Catalog.of(()))
     try:
-        transaction = backend.begin()
+        transaction = Transaction(backend)
         transaction.put(role)
         transaction.commit()
     finally:
-        backend.close()
+        disconnect(backend)
     return role
 
 

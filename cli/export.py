@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
-from ..formats.filesystems import replacing
 from ..formats.sources import Format, split_name
+from ..storage.filesystems import replacing
 from .failure import CommandError
 from .progress import counted, progress
 from .target import FRUGAL_MEMORY, connected, declare_target

@@ -9,8 +9,8 @@ from itertools import zip_longest
 from psycopg.pq.abc import PGresult
 
 from ..values.codecs import STANDARD, codec
+from ..values.functions.json.writing import writer
 from ..values.json.syntax import quote
-from ..values.json.writing import writer
 from ..values.types import OBJECT_NAMES, TEXT, TYPES_BY_OID, Category, Type
 from .progress import counted
 

@@ -14,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from ..catalog.objects import BOOTSTRAP_ROLE_OID
 from ..server import Server, start
-from ..server.embedded.address import advertised_address
+from ..server.address import advertised_address
 from ..storage.directory import read_journal
 from ..values.errors import SqlError, SqlState
 from .credentials import PASSWORD_FILE

@@ -6,17 +6,19 @@ from collections import OrderedDict
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Protocol
 
 from ..catalog.objects import Files, Table
 from ..catalog.reader import TableStatistics
-from ..exec.transactions.store import Store
+from ..storage.files import SegmentFolder
+from ..storage.filesystems import Check, absolute, resolved
+from ..storage.memory import Budget
 from ..storage.piece import Piece
 from ..values.environment import Environment
 from ..values.errors import Notice, SqlError, SqlState
 from ..values.types import Field
 from .fileset import FileSet, sources_of
-from .filesystems import Check, absolute, resolved
 from .permission import AllowedFiles
 from .pieces import GroupPiece, overall_statistics
 from .sources import Watch, split_name
@@ -24,6 +26,14 @@ from .sources import Watch, split_name
 _KEPT_FILE_SETS = 64
 _POLL_SECONDS = 0.05
 _oids = itertools.count(-1, -1)
+
+
+class DataDirectory(Protocol):
+    """Where the server's own files are, and the memory that it reads files into."""
+
+    path: Path
+    folder: SegmentFolder
+    budget: Budget
 
 
 class Provider(Protocol):
@@ -52,7 +62,7 @@ class _Kept:
 class External:
     """Any thread may use it."""
 
-    def __init__(self, store: Store, allowed: Sequence[str]) -> None:
+    def __init__(self, store: DataDirectory, allowed: Sequence[str]) -> None:
         self.allowed = AllowedFiles(allowed, store.path, store.folder.place.location)
         self.providers: dict[int, Provider] = {}
         """Those of the tables whose source is `Provided`, by OID."""

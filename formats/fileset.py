@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from ..catalog.columns import require_room
 from ..catalog.objects import Files
 from ..catalog.reader import ColumnStatistics
-from ..exec.commands.ddl.attributes import require_room
 from ..storage.data import Data
+from ..storage.filesystems import Check, resolved
 from ..storage.memory import Budget
 from ..storage.tape import Tape, loads
 from ..values import types as t
@@ -17,7 +18,6 @@ from ..values.codecs import codec
 from ..values.columns import Chunk, Vector
 from ..values.errors import SqlError, SqlState
 from ..values.types import Field, Type
-from .filesystems import Check, resolved
 from .listing import list_files
 from .options import read_format, read_options
 from .pieces import Group

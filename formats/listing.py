@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 from pyarrow import fs
 
+from ..storage.filesystems import S3, Check, file_errors, is_remote, locate, resolved
 from ..values.errors import SqlError, SqlState
-from .filesystems import S3, Check, file_errors, is_remote, locate, resolved
 from .sources import Format, Source, split_name
 
 _WILDCARD = re.compile(r"[*?[]")

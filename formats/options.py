@@ -6,14 +6,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from ..catalog.columns import storable
+from ..catalog.objects import PG_CATALOG_OID, Schema
 from ..catalog.reader import TableStatistics
 from ..catalog.search import SnapshotReader
 from ..catalog.state import Catalog
-from ..exec.commands.ddl.attributes import storable
 from ..planner.parse import parse
 from ..planner.parse import syntax as s
 from ..planner.validate import resolve_type
-from ..system import builtin_catalog
 from ..values.codecs import codec
 from ..values.errors import SqlError, SqlState
 from ..values.types import BOOL, Type
@@ -104,7 +104,12 @@ def _encoding(text: str) -> str:
 
 def _types(text: str) -> dict[str, Type]:
     builtins = SnapshotReader(
-        Catalog.of(()), builtin_catalog(), 0, (), "", lambda _: TableStatistics(0, {})
+        Catalog.of(()),
+        Catalog.of([Schema(oid=PG_CATALOG_OID, name="pg_catalog")]),
+        0,
+        (),
+        "",
+        lambda _: TableStatistics(0, {}),
     )
     [statement] = parse(f"CREATE TABLE file ({text})")
     elements = statement.command.elements if isinstance(statement.command, s.CreateTable) else ()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ..catalog.authority import Authority
 from ..catalog.roles import Predefined
+from ..storage.filesystems import S3, is_remote, resolved
 from ..storage.relocation import is_storage_folder
 from ..values.errors import SqlError, SqlState
-from .filesystems import S3, is_remote, resolved
 
 
 class AllowedFiles:

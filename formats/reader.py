@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import Protocol
 
-from ..exec.commands.ddl.lookup import SYSTEM_COLUMNS
+from ..catalog.columns import SYSTEM_COLUMNS
 from ..storage.data import Data
 from ..values.codecs.strings import MAX_NAME_BYTES, clip_name
 from ..values.types import Field

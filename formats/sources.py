@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from ..storage.filesystems import file_errors, open_resolved
 from ..values.errors import SqlError, SqlState
-from .filesystems import file_errors, open_resolved
 
 Watch: TypeAlias = Callable[[int], None]
 """Hears of each stretch of a file's bytes that has been read. It may raise to stop the reading."""

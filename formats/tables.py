@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from ..catalog.objects import Files
+from ..storage.filesystems import locate
 from ..values.codecs.strings import clip_name
 from ..values.errors import SqlError, SqlState
 from .fileset import sources_of
-from .filesystems import locate
 from .listing import entries, fixed_part
 from .options import applies, read_format, read_options
 from .sources import Format, Source, split_name

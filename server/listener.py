@@ -16,9 +16,9 @@ from uvloop import new_event_loop
 from ..exec.session import Engine, shutdown_error
 from ..system.monitoring import Peer
 from ..values.errors import SqlError, SqlState
+from .address import advertised
 from .connection import Connection
 from .conversation import Conversation
-from .embedded.address import advertised
 from .metrics import REQUEST_BYTES, MetricsEndpoint
 from .options import ServerOptions
 

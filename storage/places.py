@@ -75,7 +75,7 @@ class Folder:
 
 class Bucket:
     def __init__(self, url: str) -> None:
-        from ..formats import filesystems  # Arrow's S3 takes long to load.
+        from . import filesystems  # Arrow's S3 takes long to load.
 
         self.location = url
         self._reporting = filesystems.file_errors

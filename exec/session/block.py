@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
 from ..transactions.backend import Backend
+from ..transactions.conflicts import Isolation
 from ..transactions.state import State
-from ..transactions.transaction import Isolation, Savepoint, Transaction
+from ..transactions.transaction import Savepoint, Transaction
 from .configuration import Configuration, Layers
 from .interrupts import Deadline, Interrupts
 from .notifications import Mailbox
@@ -98,7 +99,7 @@ class Block:
         if self.transaction is None:
             self._start = self._mark()
             self._configuration.start_transaction()
-            self.transaction = self._backend.begin()
+            self.transaction = Transaction(self._backend)
             self.start_time = clock()
             self.apply_modes()
         return self.transaction

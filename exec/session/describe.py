@@ -6,9 +6,9 @@ from dataclasses import replace
 from ...planner.parse import syntax as s
 from ...planner.validate import validate
 from ...values.errors import SqlError, SqlState
-from ...values.types import Type
+from ...values.settings import DEFINITIONS
+from ...values.types import TEXT, Type
 from ..commands.results import OutputColumn
-from .commands.settings import show_columns
 from .execution import Execution
 from .planning import plan_prepared, plan_statement
 from .prepared import Prepared
@@ -72,6 +72,13 @@ def utility_columns(command: s.Command, context: Execution) -> tuple[OutputColum
             return portal and portal.columns
         case _:
             return None
+
+
+def show_columns(command: s.Show) -> tuple[OutputColumn, ...]:
+    if command.name is None:
+        return tuple(OutputColumn(name, TEXT) for name in ("name", "setting", "description"))
+    definition = DEFINITIONS.get(command.name.lower())
+    return (OutputColumn(definition.name if definition else command.name, TEXT),)
 
 
 def _determined(types: Sequence[Type | None]) -> tuple[Type, ...]:

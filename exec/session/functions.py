@@ -9,7 +9,7 @@ from ...system.monitoring.redaction import redacted
 from ...values.datum import Array, Interval
 from ...values.environment import clock
 from ...values.errors import Notice, SqlError, SqlState
-from ...values.functions.declare import CallSite, Volatility, function, set_returning
+from ...values.functions.declare import CallSite, function, set_returning
 from ...values.settings import SERVER_VERSION
 from ...values.types import (
     BOOL,
@@ -24,6 +24,7 @@ from ...values.types import (
     VOID,
     array_of,
 )
+from ...values.volatility import Volatility
 from ..transactions.context import context_of
 from .assignments import assign
 from .execution import Execution

@@ -22,7 +22,8 @@ from .. import lower
 from ..commands.results import Batches
 from ..commands.writes import write
 from ..transactions.context import TransactionContext
-from ..transactions.rows import RowLock, Wait
+from ..transactions.row_locks import RowLock
+from ..transactions.rows import Wait
 from ..transactions.transaction import Transaction
 from .rechecks import Rechecker
 from .state import SessionState

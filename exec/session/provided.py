@@ -11,7 +11,7 @@ from ...catalog.objects import FIRST_DATABASE_OID, Provided, Table
 from ...values.codecs.strings import clip_name
 from ...values.errors import SqlError, SqlState
 from ..transactions.backend import Backend
-from ..transactions.transaction import Transaction
+from ..transactions.transaction import Transaction, disconnect
 from .engine import Engine
 
 if TYPE_CHECKING:
@@ -61,10 +61,10 @@ def drop_unprovided(engine: Engine) -> None:
 @contextmanager
 def _transaction(engine: Engine) -> Generator[Transaction]:
     backend = Backend(engine.store, FIRST_DATABASE_OID, 0, engine.builtins)
-    transaction = backend.begin()
+    transaction = Transaction(backend)
     try:
         yield transaction
         transaction.commit()
     finally:
         transaction.rollback()
-        backend.close()
+        disconnect(backend)

@@ -30,10 +30,10 @@ from .. import lower
 from ..commands.results import Batches
 from ..transactions import LockMode
 from .plan_runtime import PlanContext, PlanRuntime
+from .state import Instance
 
 if TYPE_CHECKING:
     from ...planner.stages import Staged
-    from .engine import Engine
 
 HEAVY_ROWS = 1_000_000
 DISTRIBUTED_ROWS = 10_000_000
@@ -42,7 +42,7 @@ _HOLDING = frozenset([Aggregate, Join, Sort, Window, SetOperation])
 
 
 def run_plan(
-    plan: Plan, context: PlanContext, engine: Engine, profile: lower.Profile | None
+    plan: Plan, context: PlanContext, engine: Instance, profile: lower.Profile | None
 ) -> Batches:
     if targets := _targets(plan):
         context.transaction.lock_targets(targets)
@@ -60,7 +60,7 @@ def run_plan(
     return _in_turn(batches, context, engine.admission)
 
 
-def stages_of(plan: Plan, context: PlanContext, engine: Engine) -> Staged | None:
+def stages_of(plan: Plan, context: PlanContext, engine: Instance) -> Staged | None:
     """None if the server runs all of it."""
     mode = context.settings["howdah.distribute"]
     if mode == "never" or (mode == "auto" and engine.cluster is None) or not _scanned(plan):

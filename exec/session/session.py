@@ -14,6 +14,7 @@ from ...values.settings import Settings
 from ...values.types import TYPES_BY_OID, UNKNOWN, Type
 from ..commands.results import CopyOut, OutputColumn, Result, Rows
 from ..commands.writes import finish_statement
+from ..transactions.transaction import disconnect
 from .cursor import ALL
 from .describe import current_columns, described
 from .dispatch import Needs, dispatch, needs
@@ -87,7 +88,7 @@ class Session:
             try:
                 self._state.block.rollback()
                 self._state.portals.close_all()
-                self._state.backend.close()
+                disconnect(self._state.backend)
             finally:
                 self._state.engine.disconnect(self.pid)
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from ...catalog.authority import Authority
 from ...catalog.objects import Database, Role
 from ...catalog.state import Catalog
+from ...storage.memory import Admission
 from ...system.context import Activity, CursorInfo, LockInfo, PreparedInfo
 from ...system.monitoring import Monitor, Tracker
 from ...system.monitoring.redaction import redacted
@@ -20,27 +21,50 @@ from ...values.generator import RandomNumbers
 from ...values.settings import DEFINITIONS, ROLE_OID, SESSION_ROLE_OID, Settings
 from ..transactions.backend import Backend
 from ..transactions.locks import AdvisoryKey
+from ..transactions.store import Store
 from .block import Block
 from .configuration import Configuration
 from .identity import acting_as
 from .interrupts import Interrupts, shutdown_error
-from .notifications import Mailbox
+from .notifications import Mailbox, Notification
+from .plan_cache import PlanCache
 from .portals import Portals
 from .prepared import PreparedStatements
 
 if TYPE_CHECKING:
     from ...formats.external import External
-    from .engine import Engine
+    from ..cluster.link import Cluster
 
 _MESSAGE_LEVELS = DEFINITIONS["client_min_messages"].choices
 _DEPARTURE_SECONDS = 5
 _IDLE_STATES = {"I": "idle", "T": "idle in transaction", "E": "idle in transaction (aborted)"}
 
 
+class Instance(Protocol):
+    """What the sessions of one server share. `Engine` is the one implementation."""
+
+    store: Store
+    builtins: Catalog
+    plans: PlanCache
+    monitor: Monitor
+    admission: Admission
+    cluster: Cluster | None
+    start_time: int
+
+    @property
+    def external(self) -> External: ...
+
+    def states(self) -> Sequence[SessionState]: ...
+
+    def broadcast(self, database_oid: int, notifications: Sequence[Notification]) -> None: ...
+
+    def disconnect(self, pid: int) -> None: ...
+
+
 class SessionState:
     def __init__(
         self,
-        engine: Engine,
+        engine: Instance,
         pid: int,
         database: Database,
         role: Role,

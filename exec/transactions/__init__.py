@@ -2,12 +2,13 @@
 
 from . import functions as functions  # Importing it declares nextval and the advisory locks.
 from .backend import Backend
-from .conflicts import StaleSnapshot
+from .conflicts import Isolation, StaleSnapshot
 from .locks import LockMode
-from .rows import RowLock, Wait
+from .row_locks import RowLock
+from .rows import Wait
 from .snapshot import Snapshot
 from .store import Store
-from .transaction import Isolation, Savepoint, Transaction
+from .transaction import Savepoint, Transaction
 
 __all__ = [
     "Backend",

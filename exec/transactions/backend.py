@@ -5,10 +5,8 @@ from collections import Counter
 from ...catalog.objects import Table
 from ...catalog.state import Catalog
 from ...values.errors import SqlError, SqlState
-from .conflicts import Isolation, StaleSnapshot
 from .locks import AdvisoryKey, LockMode, Owner, Patience
 from .store import Store
-from .transaction import Transaction
 
 
 class Backend:
@@ -25,19 +23,6 @@ class Backend:
         self.has_moved_sequences = False
         self._advisory_locks = Counter[tuple[AdvisoryKey, LockMode]]()
         store.connected.add(self)
-
-    def begin(
-        self, isolation: Isolation = Isolation.READ_COMMITTED, read_only: bool = False
-    ) -> Transaction:
-        return Transaction(self, isolation, read_only)
-
-    def close(self) -> None:
-        """Drop the temporary objects and free the locks. No transaction may be open."""
-        try:
-            self.release_advisory_locks()
-            self._drop_temporary_schema()
-        finally:
-            self.store.connected.discard(self)
 
     def check_access(self, table: Table) -> None:
         schema = self.store.catalog.get(table.parent_oid) if table.temporary else None
@@ -68,14 +53,3 @@ class Backend:
     def release_advisory_locks(self) -> None:
         self.store.locks.release(self.owner, self._advisory_locks.elements())
         self._advisory_locks.clear()
-
-    def _drop_temporary_schema(self) -> None:
-        while schema := self.store.catalog.schema(self.database_oid, self.temporary_name):
-            transaction = self.begin()
-            try:
-                transaction.drop(schema.oid)
-                transaction.commit()
-            except StaleSnapshot:
-                continue
-            finally:
-                transaction.rollback()

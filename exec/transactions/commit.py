@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ...catalog.objects import Table
 from ...storage.arrays import distinct, joined
@@ -17,9 +16,7 @@ from ...values.errors import SqlError, SqlState
 from .changes import Changes, TableChanges
 from .publication import Publication
 from .state import Revision, TableVersion
-
-if TYPE_CHECKING:
-    from .store import Store
+from .store import Store
 
 _LOG_ROWS = 4096
 _LOG_BYTES = 1 << 20

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ...catalog import objects
 from ...catalog.objects import CatalogObject, Index, Table, require_stored
@@ -17,14 +16,12 @@ from ...catalog.state import Catalog, FullName
 from ...values.errors import SqlError, SqlState
 from .locks import LockMode
 from .state import Counter
-
-if TYPE_CHECKING:
-    from .transaction import Transaction
+from .writer import Writer
 
 _CAUSE = "a concurrent change of the catalog"
 
 
-def put(transaction: Transaction, new: CatalogObject) -> None:
+def put(transaction: Writer, new: CatalogObject) -> None:
     transaction.forbid_read_only("a change of the catalog")
     old = transaction.snapshot.catalog.get(new.oid)
     _keep_external_plain(old, new, transaction.snapshot.catalog)
@@ -45,7 +42,7 @@ def put(transaction: Transaction, new: CatalogObject) -> None:
     transaction.changes = changes
 
 
-def drop(transaction: Transaction, oid: int) -> None:
+def drop(transaction: Writer, oid: int) -> None:
     transaction.forbid_read_only("a change of the catalog")
     doomed = list(_with_contents(transaction.snapshot.catalog, oid))
     for object in doomed:
@@ -55,7 +52,7 @@ def drop(transaction: Transaction, oid: int) -> None:
     transaction.changes = transaction.changes.with_objects({each.oid: None for each in doomed})
 
 
-def claim_table(transaction: Transaction, table: Table, mode: LockMode) -> None:
+def claim_table(transaction: Writer, table: Table, mode: LockMode) -> None:
     """Lock a table in order to change its rows."""
     transaction.backend.check_access(table)
     require_stored(table)
@@ -87,7 +84,7 @@ def _keep_external_plain(old: CatalogObject | None, new: CatalogObject, catalog:
 
 
 def _claim(
-    transaction: Transaction,
+    transaction: Writer,
     oid: int,
     mode: LockMode,
     dependent_kinds: tuple[type[CatalogObject], ...] = (CatalogObject,),
@@ -107,7 +104,7 @@ def _claim(
         raise transaction.isolation.conflict(_CAUSE)
 
 
-def _claim_name(transaction: Transaction, name: FullName) -> None:
+def _claim_name(transaction: Writer, name: FullName) -> None:
     if transaction.snapshot.catalog.named(name):
         raise SqlError(SqlState.DUPLICATE_OBJECT, f'"{name.name}" already exists')
     transaction.lock(name, LockMode.EXCLUSIVE)
@@ -116,7 +113,7 @@ def _claim_name(transaction: Transaction, name: FullName) -> None:
         raise transaction.isolation.conflict(_CAUSE)
 
 
-def _expect_same_rows(transaction: Transaction, oid: int) -> None:
+def _expect_same_rows(transaction: Writer, oid: int) -> None:
     """A new constraint is verified on the snapshot's rows, so there may be no others."""
     if transaction.base.revision(oid) is not transaction.store.state.revision(oid):
         raise transaction.isolation.conflict()

@@ -11,8 +11,9 @@ from ...storage.arrays import Integers, as_integers, distinct, from_integers, jo
 from ...values.columns import Chunk
 from ...values.datum import Array
 from ...values.errors import Notice, SqlError, SqlState
-from ...values.functions.declare import CallSite, Options, Volatility, function, syntax
+from ...values.functions.declare import CallSite, Options, function, syntax
 from ...values.types import BOOL, INT4, INT8, REGCLASS, VOID, array_of
+from ...values.volatility import Volatility
 from .context import context_of
 from .locks import AdvisoryKey, LockMode
 from .transaction import Transaction

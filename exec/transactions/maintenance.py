@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,11 +17,8 @@ from ...storage.segment import Segment
 from ...storage.table_data import Part, TableData, read_parts
 from ...storage.table_view import TableView
 from ...values.errors import SqlError
-from .publication import Publication
+from .publication import Committed, Publication
 from .state import TableVersion
-
-if TYPE_CHECKING:
-    from .store import Store
 
 _BACKLOG = 512
 """So many commits to a table are folded at once. They bound the work of a restart."""
@@ -34,7 +30,7 @@ _log = logging.getLogger("howdah")
 
 
 class Maintenance:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Committed) -> None:
         self._store = store
         self._due: set[int] = set()
         self._wake = threading.Event()
@@ -129,7 +125,7 @@ class Maintenance:
             table, data = version.view.table, version.view.data
             if segment:
                 data = _replaced(data, sources, segment)
-            publication = Publication(self._store, self._store.catalog)
+            publication = Publication(self._store, self._store.state.catalog)
             edits = publication.edits_for(table)
             edits.trim_log(table_oid, log_position)
             scattered = self._store.journal.files_with_scattered_deletes()

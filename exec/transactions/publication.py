@@ -2,27 +2,38 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ...catalog.objects import CatalogObject, Sequence, Table
 from ...catalog.state import Catalog
-from ...storage.files import FileSegment
-from ...storage.journal import Edits
+from ...storage.files import FileSegment, SegmentFolder
+from ...storage.journal import Edits, Journal
 from ...storage.table_data import EMPTY, TableData
 from ...storage.table_view import TableView
 from ...values.errors import SqlError, SqlState
 from .state import Counter, Revision, State, TableVersion
 
-if TYPE_CHECKING:
-    from .store import Store
+
+class Committed(Protocol):
+    """The part of the `Store` that a commit or a compaction replaces, and its locks."""
+
+    state: State
+    log_position: int
+    next_oid: int
+    moved_counters: set[Counter]
+    journal: Journal
+    folder: SegmentFolder
+    commit_lock: threading.Lock
+    counter_lock: threading.Lock
 
 
 class Publication:
     """Made and published under the store's commit lock. Until then nothing shared is changed."""
 
-    def __init__(self, store: Store, catalog: Catalog) -> None:
+    def __init__(self, store: Committed, catalog: Catalog) -> None:
         self.catalog = catalog
         self.log_position = store.log_position
         self._store = store

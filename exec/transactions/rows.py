@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from enum import Enum, IntEnum, auto
-from typing import TYPE_CHECKING, TypeAlias
+from enum import Enum, auto
 
 import numpy as np
 
@@ -19,31 +18,17 @@ from ...storage.table_data import TableData
 from ...values.columns import Vector
 from ...values.errors import SqlError, SqlState
 from .changes import TableChanges
-from .id_set import NO_IDS, IdSet
+from .id_set import NO_IDS
 from .locks import LockMode, Owner
 from .state import State
-
-if TYPE_CHECKING:
-    from .transaction import Transaction
-
-
-class RowLock(IntEnum):
-    """From weakest to strongest. Two conflict if their values add up to 3 or more."""
-
-    KEY_SHARE = 0
-    SHARE = 1
-    NO_KEY_UPDATE = 2
-    UPDATE = 3
+from .row_locks import Claimant, RowLock, RowLocks
+from .writer import Writer
 
 
 class Wait(Enum):
     BLOCK = auto()
     NOWAIT = auto()
     SKIP_LOCKED = auto()
-
-
-RowLocks: TypeAlias = Mapping[tuple[int, RowLock], IdSet]
-"""By table and mode."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +59,7 @@ class Rival:
 
 @dataclass(frozen=True, slots=True)
 class Rows:
-    transaction: Transaction
+    transaction: Writer
 
     def latest(self, table: Table) -> TableData:
         """What is committed by now, with the transaction's changes. Constraints are about this."""
@@ -92,7 +77,7 @@ class Rows:
 
     def wait_for(self, rival: Rival) -> None:
         transaction = self.transaction
-        owner = transaction.backend.owner
+        owner = transaction.owner
         transaction.store.locks.wait_for(owner, rival.owner, rival.epoch, transaction.patience)
 
     def lock(self, table: Table, row_ids: Vector, mode: RowLock, wait: Wait = Wait.BLOCK) -> Mask:
@@ -171,8 +156,8 @@ class Rows:
         self.transaction.changes = self.transaction.changes.with_table(table.oid, changes)
 
 
-def _rival(transaction: Transaction, table_oid: int) -> Rival:
-    owner = transaction.backend.owner
+def _rival(transaction: Claimant, table_oid: int) -> Rival:
+    owner = transaction.owner
     epoch = owner.epoch  # Read first, so that a release from here on ends a wait at once.
     tables = (each.tables.get(table_oid) for each in transaction.restorable_changes())
     outcomes = {id(each): each for each in tables if each}.values()

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ...catalog.objects import Sequence
 from ...values.errors import SqlError, SqlState
 from .locks import LockMode
 from .state import Counter
-
-if TYPE_CHECKING:
-    from .transaction import Transaction
+from .writer import Writer
 
 _RESERVE = 32
 """So many values are recorded ahead, so that most of them need no write."""
@@ -21,7 +18,7 @@ _RESERVE = 32
 class Sequences:
     """A move becomes durable with the next commit, and so before any row that holds its value."""
 
-    transaction: Transaction
+    transaction: Writer
 
     def state(self, sequence: Sequence) -> tuple[int, bool]:
         """`last_value` and `is_called`."""

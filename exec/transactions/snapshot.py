@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,18 +13,16 @@ from ...catalog.search import FileTables, SnapshotReader
 from ...storage.arrays import from_integers
 from ...storage.files import FileSegment
 from ...storage.keys import KeyDefinition
+from ...storage.piece import Piece
 from ...storage.segment import MemorySegment
 from ...storage.table_data import Part, TableData
 from ...storage.table_view import SelectedPiece, StoredPiece, TableView
 from ...values.codecs import codec
 from ...values.datum import Datum
 from ...values.errors import SqlError, SqlState
+from .backend import Backend
 from .changes import Changes
 from .state import State
-
-if TYPE_CHECKING:
-    from ...storage.piece import Piece
-    from .backend import Backend
 
 _UNSTORED_ROW_COUNT = 100
 """The estimate for a relation whose rows are computed."""

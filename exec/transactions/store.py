@@ -7,7 +7,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -27,14 +27,11 @@ from ...storage.recovery import recover_tables
 from ...storage.relocation import own_segments
 from ...storage.table_view import TableView
 from ...values.errors import SqlError
-from .locks import LockManager
+from .locks import LockManager, Owner
 from .maintenance import Maintenance
 from .publication import Publication
+from .row_locks import Claimant
 from .state import Counter, Revision, State, TableVersion
-
-if TYPE_CHECKING:
-    from .backend import Backend
-    from .transaction import Transaction
 
 _FIRST_OBJECTS = (
     Role(
@@ -61,6 +58,14 @@ _FIRST_OBJECTS = (
     ),
 )
 _LATCHES = 64
+
+
+class Connected(Protocol):
+    """A session, as the other sessions of its store see it."""
+
+    process_id: int
+    database_oid: int
+    owner: Owner
 
 
 class Store:
@@ -91,8 +96,8 @@ class Store:
         self._transaction_ids = itertools.count(time.time_ns() // 1000)
 
         self.locks = LockManager()
-        self.connected: set[Backend] = set()
-        self.writers: set[Transaction] = set()
+        self.connected: set[Connected] = set()
+        self.writers: set[Claimant] = set()
         """The open transactions that have claimed rows or keys."""
         self._latches = [threading.Lock() for _ in range(_LATCHES)]
         self.maintenance = Maintenance(self)
@@ -137,7 +142,7 @@ class Store:
         return self.state.catalog
 
     @property
-    def backends(self) -> tuple[Backend, ...]:
+    def backends(self) -> tuple[Connected, ...]:
         return tuple(self.connected)
 
     def vacuum(self, table_oid: int) -> None:

@@ -7,27 +7,23 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from threading import get_ident
-from typing import TYPE_CHECKING
 
 from ...catalog.objects import CatalogObject, Schema, Table
 from ...storage.segment import Columns
 from ...values.errors import SqlError, SqlState
 from . import definitions
+from .backend import Backend
 from .changes import NO_CHANGES, Changes
 from .commit import commit_changes
-from .conflicts import Isolation
-from .locks import LockMode, Patience, Target
-from .rows import RowLocks, Rows
+from .conflicts import Isolation, StaleSnapshot
+from .locks import LockMode, Owner, Patience, Target
+from .row_locks import RowLocks
+from .rows import Rows
 from .sequences import Sequences
 from .snapshot import Snapshot
 from .state import State
 from .statement import Statement
 from .temporary import apply_on_commit
-
-if TYPE_CHECKING:
-    from .backend import Backend
-
-__all__ = ["Isolation", "Savepoint", "Transaction"]
 
 _UNHURRIED = Patience(lambda: None)
 
@@ -42,7 +38,12 @@ class Savepoint:
 class Transaction:
     """One thread at a time may use it. Others read `changes` and `row_locks`, which are values."""
 
-    def __init__(self, backend: Backend, isolation: Isolation, read_only: bool) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        isolation: Isolation = Isolation.READ_COMMITTED,
+        read_only: bool = False,
+    ) -> None:
         self.backend = backend
         self.store = backend.store
         self.isolation = isolation
@@ -64,6 +65,10 @@ class Transaction:
     def id(self) -> int:
         """A number that no other transaction has. Those who first ask later get greater ones."""
         return self.store.new_transaction_id()
+
+    @property
+    def owner(self) -> Owner:
+        return self.backend.owner
 
     @property
     def rows(self) -> Rows:
@@ -244,3 +249,21 @@ class Transaction:
     def _release_locks(self, keep: int) -> None:
         later = [self._locks.popitem()[0] for _ in range(len(self._locks) - keep)]
         self.store.locks.release(self.backend.owner, later)
+
+
+def disconnect(backend: Backend) -> None:
+    """Drop a session's temporary objects and free its locks. No transaction may be open."""
+    store = backend.store
+    try:
+        backend.release_advisory_locks()
+        while schema := store.catalog.schema(backend.database_oid, backend.temporary_name):
+            transaction = Transaction(backend)
+            try:
+                transaction.drop(schema.oid)
+                transaction.commit()
+            except StaleSnapshot:
+                continue
+            finally:
+                transaction.rollback()
+    finally:
+        store.connected.discard(backend)

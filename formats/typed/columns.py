@@ -10,8 +10,8 @@ from ...values.codecs import STANDARD, codec
 from ...values.codecs.array_syntax import write_arrays
 from ...values.columns import Chunk
 from ...values.errors import SqlError, unsupported
+from ...values.functions.json.writing import writer
 from ...values.json.syntax import quote
-from ...values.json.writing import writer
 from ...values.kernels import compute, patched, to_numpy
 from ...values.runs import Runs
 from ...values.temporal.vectors import by_distinct_value

@@ -7,8 +7,8 @@ from itertools import count
 from ..parse import quote_identifier, quote_literal
 from ..parse import syntax as s
 from ..validate.names.namespaces import JoinNamespace, Namespace
-from ..validate.names.resolver import attributes_of
 from ..validate.queries.files import file_call
+from ..validate.resolver import attributes_of
 from ..validate.types.names import named_type
 from . import expressions, queries
 from .names import qualified_name, relation_name, type_name

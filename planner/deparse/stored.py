@@ -13,8 +13,8 @@ from ..validate.context import Context
 from ..validate.dispatch import validate_expression, validate_rows
 from ..validate.names.clauses import Clause
 from ..validate.names.namespaces import Field, RowNamespace
-from ..validate.names.resolver import Resolver
 from ..validate.names.scopes import CatalogScope
+from ..validate.resolver import Resolver
 from ..validate.stored.pinned import PinnedResolver, pinned_context, stored_expression, stored_query
 from ..validate.stored.reading import row_scope
 from ..validate.transcript import Transcript

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from ..rules.driver import NearMiss
 from .options import Options
 from .steps import Step
 
@@ -15,6 +14,12 @@ class AppliedRule:
     detail: str
     change: tuple[Step, Step] | None = None
     """The part of the plan that it rewrote, before and after."""
+
+
+@dataclass(frozen=True, slots=True)
+class NearMiss:
+    rule: str
+    reason: str
 
 
 class Verdict(StrEnum):

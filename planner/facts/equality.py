@@ -3,7 +3,6 @@
 from ...values.casts import converter
 from ...values.codecs import STANDARD, codec
 from ...values.errors import SqlError
-from ...values.functions.declare import Volatility
 from ...values.types import (
     BOOL,
     BPCHAR,
@@ -29,6 +28,7 @@ from ...values.types import (
     Category,
     Type,
 )
+from ...values.volatility import Volatility
 from ..plan.expressions import Bound, Cast, Compare, Expr, InList, IsNull, Literal, Ref
 from ..plan.properties import children, free_columns, has_subquery, node_kinds, volatility
 from ..plan.tree import Node, memoized

@@ -6,8 +6,9 @@ from collections.abc import Set as AbstractSet
 from ...catalog.objects import ROW_ID, Table
 from ...values.environment import STANDARD
 from ...values.errors import SqlError
-from ...values.functions.declare import Function, Volatility
+from ...values.functions.declare import Function
 from ...values.types import Category
+from ...values.volatility import Volatility
 from ..plan.evaluate import compile_expression
 from ..plan.expressions import (
     AggregateCall,

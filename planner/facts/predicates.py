@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ...values.functions.declare import Volatility
+from ...values.volatility import Volatility
 from ..plan.expressions import (
     FALSE,
     TRUE,

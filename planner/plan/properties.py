@@ -5,7 +5,8 @@ from operator import is_
 from typing import TypeVar, cast
 
 from ...values.casts import find_cast
-from ...values.functions.declare import Function, Volatility
+from ...values.functions.declare import Function
+from ...values.volatility import Volatility
 from .expressions import (
     FALSE,
     TRUE,

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import TypeAlias, cast
 
 from ...values.errors import SqlError, SqlState
+from ..explain.report import NearMiss
 from ..facts import Facts
 from ..plan.check import check_plan, check_rewrite, checks_enabled
 from ..plan.expressions import Expr, Literal, Ref
@@ -53,12 +54,6 @@ class Rewrite:
     before: Plan | None = None
     after: Plan | None = None
     """With `before`, the part of the plan that was replaced. They are kept only on request."""
-
-
-@dataclass(frozen=True, slots=True)
-class NearMiss:
-    rule: str
-    reason: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,8 @@
 """Computes at planning time what depends on no row."""
 
 from ...values.errors import SqlError, SqlState
-from ...values.functions.declare import Kind, Volatility
+from ...values.functions.declare import Kind
+from ...values.volatility import Volatility
 from ..facts import Facts
 from ..plan.evaluate import evaluate
 from ..plan.expressions import (

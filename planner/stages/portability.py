@@ -2,8 +2,9 @@
 
 from functools import cache, partial
 
-from ...values.functions.declare import Function, Volatility
+from ...values.functions.declare import Function
 from ...values.types import ACLITEM, FLOATS, OBJECT_NAMES, Type
+from ...values.volatility import Volatility
 from ..plan.expressions import AggregateCall, Call, Expr, Quantified, Subquery, WindowCall
 from ..plan.operators import Aggregate, CteScan, Limit, Plan, RecursiveUnion, Window, With
 from ..plan.properties import children, free_columns, ignores_order, is_volatile, node_kinds

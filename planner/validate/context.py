@@ -9,8 +9,8 @@ from ...values.datum import Datum
 from ...values.environment import Environment
 from ...values.errors import Notice
 from ...values.types import Type
-from .names.resolver import Resolver, depends_on_moment
 from .parameters import Parameters
+from .resolver import Resolver, depends_on_moment
 from .results import Access, Command
 
 if TYPE_CHECKING:

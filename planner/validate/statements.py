@@ -16,9 +16,9 @@ from .context import Context
 from .dispatch import validate_expression, validate_rows
 from .names.clauses import Clause
 from .names.namespaces import Field, RowNamespace
-from .names.resolver import Resolver
 from .names.scopes import CatalogScope
 from .parameters import Parameters
+from .resolver import Resolver
 from .results import Command, ResultColumn, Validated
 from .stored.pinned import pinned_context, stored_query
 from .stored.reading import expression_over, row_scope

@@ -8,7 +8,8 @@ from typing import Literal, TypeAlias, cast, get_args, get_origin
 from ...values.codecs.strings import MAX_NAME_BYTES
 from ...values.datum import Datum
 from ...values.functions import overloads
-from ...values.functions.declare import Function, Kind, Volatility
+from ...values.functions.declare import Function, Kind
+from ...values.volatility import Volatility
 from .conversions import Conversion, conversion_for
 from .faults import raised_by
 

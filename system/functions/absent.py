@@ -3,7 +3,7 @@
 PostgreSQL answers NULL for an OID that names no such object, and here none does.
 """
 
-from ...values.functions.declare import Volatility, function, set_returning
+from ...values.functions.declare import function, set_returning
 from ...values.types import (
     BOOL,
     INT4,
@@ -18,6 +18,7 @@ from ...values.types import (
     Type,
     array_of,
 )
+from ...values.volatility import Volatility
 
 _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
     ("pg_get_triggerdef", (OID,), TEXT),

@@ -4,15 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Unpack
 
 from ...values.datum import Datum
-from ...values.functions.declare import (
-    CallSite,
-    Declarator,
-    Definition,
-    Options,
-    Volatility,
-    function,
-)
+from ...values.functions.declare import CallSite, Declarator, Definition, Options, function
 from ...values.types import Type
+from ...values.volatility import Volatility
 from ..context import context_of
 
 

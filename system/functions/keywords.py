@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from ...values import keywords
-from ...values.functions.declare import Volatility, set_returning
+from ...values.functions.declare import set_returning
 from ...values.types import BOOL, CHAR, RECORD, TEXT, Field
+from ...values.volatility import Volatility
 
 _CATEGORIES = (
     ("R", "reserved", keywords.RESERVED),

@@ -5,8 +5,9 @@ from functools import partial
 
 from ...catalog.objects import VirtualTable
 from ...values.datum import Datum
-from ...values.functions.declare import Volatility, set_returning
+from ...values.functions.declare import set_returning
 from ...values.types import RECORD, Field
+from ...values.volatility import Volatility
 from ..builtins import catalog_table
 from ..context import SystemContext
 from ..inventory import inventory_of

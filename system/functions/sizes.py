@@ -5,9 +5,10 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from ...catalog.objects import Database, Table
 from ...values.errors import SqlError, SqlState
-from ...values.functions.declare import Volatility, function
+from ...values.functions.declare import function
 from ...values.numeric import EXACT
 from ...values.types import INT8, NAME, NUMERIC, OID, REGCLASS, TEXT
+from ...values.volatility import Volatility
 from ..context import SystemContext
 from ..inventory import Inventory, inventory_of
 from ..tables.cluster import DEFAULT_TABLESPACE_OID

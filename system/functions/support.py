@@ -6,8 +6,9 @@ from typing import cast
 from ...catalog.objects import Index, Sequence, Table
 from ...values import types as t
 from ...values.datum import Array
-from ...values.functions.declare import Volatility, function, set_returning
+from ...values.functions.declare import function, set_returning
 from ...values.types import Field
+from ...values.volatility import Volatility
 from ..context import SystemContext
 from ..inventory import inventory_of
 from ..members import RelationKind, relation_kind

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from howdah.formats.filesystems import replacing
 from howdah.formats.listing import list_files
 from howdah.formats.pieces import GroupPiece
+from howdah.storage.filesystems import replacing
 from howdah.values.errors import SqlError
 from tests.s3 import s3, s3_environment  # noqa: F401
 

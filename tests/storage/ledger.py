@@ -11,13 +11,14 @@ from howdah.catalog.objects import (
 )
 from howdah.catalog.state import Catalog
 from howdah.exec.transactions import Backend, RowLock
+from howdah.exec.transactions.transaction import Transaction
 from howdah.values.types import INT8, TEXT
 
 COLUMNS = (Attribute(1, "key", INT8), Attribute(2, "note", TEXT))
 
 
 def begin(store, **options):
-    return Backend(store, FIRST_DATABASE_OID, 1, Catalog.of([])).begin(**options)
+    return Transaction(Backend(store, FIRST_DATABASE_OID, 1, Catalog.of([])), **options)
 
 
 def create(store, name="ledger", columns=COLUMNS):

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from ..datum import Datum
 from ..environment import Environment
-from ..functions.declare import Volatility
 from ..types import Type
+from ..volatility import Volatility
 
 
 class CastContext(IntEnum):

@@ -11,7 +11,6 @@ from ..codecs import STANDARD, codec
 from ..datum import Array, Datum
 from ..environment import Environment
 from ..errors import SqlError, SqlState
-from ..functions.declare import Volatility
 from ..types import (
     BPCHAR,
     DATE,
@@ -28,6 +27,7 @@ from ..types import (
     Category,
     Type,
 )
+from ..volatility import Volatility
 from .declare import DECLARED, CastContext, CastRule, CastSite, unchanged
 from .modifiers import with_modifier_effects
 

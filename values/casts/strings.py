@@ -2,9 +2,9 @@
 
 from ..codecs import codec
 from ..codecs.strings import char_of_byte, clip_name
-from ..functions.declare import Volatility
 from ..integers import checked, wrapped
 from ..types import BOOL, BPCHAR, CHAR, INT4, NAME, PG_NODE_TREE, REGCLASS, TEXT, VARCHAR
+from ..volatility import Volatility
 from .declare import CastContext, CastSite, cast, unchanged
 
 IMPLICIT, ASSIGNMENT, EXPLICIT = CastContext

@@ -2,12 +2,12 @@
 
 from ..datum import Interval
 from ..errors import SqlError, SqlState
-from ..functions.declare import Volatility
 from ..temporal import timestamps
 from ..temporal.gregorian import DAY
 from ..temporal.ranges import interval_infinity, timestamp_infinity
 from ..temporal.zones import session_zone
 from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
+from ..volatility import Volatility
 from .declare import CastContext, CastSite, cast
 
 IMPLICIT, ASSIGNMENT = CastContext.IMPLICIT, CastContext.ASSIGNMENT

@@ -22,7 +22,8 @@ from ..types import (
     TEXT,
     array_of,
 )
-from .declare import CallSite, Volatility, function, operator, set_returning
+from ..volatility import Volatility
+from .declare import CallSite, function, operator, set_returning
 from .subscripts import subscript_error, subscripts_of
 
 _ARRAY, _ELEMENT = ANYCOMPATIBLEARRAY, ANYCOMPATIBLE

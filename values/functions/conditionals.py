@@ -6,7 +6,8 @@ from ..codecs import codec
 from ..datum import Datum
 from ..errors import SqlError, SqlState
 from ..types import ANY, ANYELEMENT, BOOL, INT4, INT8, RECORD, TEXT
-from .declare import CallSite, Volatility, aggregate, function, syntax
+from ..volatility import Volatility
+from .declare import CallSite, aggregate, function, syntax
 
 
 @syntax("$row", [ANY], RECORD, variadic=True, strict=False, can_fail=False)

@@ -8,18 +8,13 @@ tested against.
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from enum import Enum, IntEnum, auto
+from enum import Enum, auto
 from typing import TypedDict, TypeVar, Unpack
 
 from ..datum import Datum
 from ..environment import Environment
 from ..types import Field, Type
-
-
-class Volatility(IntEnum):
-    IMMUTABLE = 0
-    STABLE = 1
-    VOLATILE = 2
+from ..volatility import Volatility
 
 
 class Kind(Enum):

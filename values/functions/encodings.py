@@ -12,7 +12,8 @@ from ..codecs.binary import from_escaped, from_hex
 from ..encodings import client_encoding
 from ..errors import SqlError, SqlState
 from ..types import BYTEA, INT4, INT8, NAME, TEXT
-from .declare import Volatility, function
+from ..volatility import Volatility
+from .declare import function
 
 _BASE64_SPACE = re.compile(r"[ \t\r\n]")
 _NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/=]")

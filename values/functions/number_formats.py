@@ -14,7 +14,8 @@ from ..number_formats.template import Template, read_template
 from ..number_formats.writer import write_number
 from ..numeric import EXACT, render_numeric, round_to
 from ..types import FLOAT4, FLOAT8, FLOATS, INT4, INT8, NUMERIC, TEXT, Type
-from .declare import Volatility, function
+from ..volatility import Volatility
+from .declare import function
 from .vectorize import on_first
 
 _stable = partial(function, volatility=Volatility.STABLE)

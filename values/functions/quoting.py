@@ -14,7 +14,8 @@ from ..integers import parse_integer
 from ..kernels import compute
 from ..quoting import quote_identifier
 from ..types import ANY, ANYELEMENT, BOOL, INT4, TEXT, array_of
-from .declare import CallSite, Volatility, function
+from ..volatility import Volatility
+from .declare import CallSite, function
 from .vectorize import as_column
 
 _printing = partial(function, strict=False, contextual=True, volatility=Volatility.STABLE)

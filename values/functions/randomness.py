@@ -10,8 +10,9 @@ from ..errors import SqlError, SqlState
 from ..generator import RandomNumbers
 from ..numeric import EXACT, add, scale_of
 from ..types import ANYARRAY, FLOAT8, INT4, INT8, NUMERIC, VOID
+from ..volatility import Volatility
 from .arrays import items_of, with_items
-from .declare import CallSite, Volatility, function
+from .declare import CallSite, function
 
 _random = partial(function, contextual=True, volatility=Volatility.VOLATILE)
 _BOUNDS = ("min", "max")

@@ -15,7 +15,8 @@ from ..errors import SqlError, SqlState
 from ..integers import checked
 from ..kernels import Numbers, character_slices, compute, recast, to_numpy
 from ..types import ANYNONARRAY, BOOL, BPCHAR, BYTEA, INT4, TEXT, array_of
-from .declare import CallSite, Volatility, function, operator, set_returning
+from ..volatility import Volatility
+from .declare import CallSite, function, operator, set_returning
 from .vectorize import Kernel, arrow_function, as_column, on_strings
 
 _MAX_BYTES = 2**30 - 5

@@ -32,7 +32,8 @@ from ..types import (
     VARCHAR,
     Field,
 )
-from .declare import CallSite, Volatility, function
+from ..volatility import Volatility
+from .declare import CallSite, function
 
 _of_the_type = partial(function, strict=False, contextual=True, volatility=Volatility.STABLE)
 _ERROR_FIELDS = tuple(Field(name, TEXT) for name in ("message", "detail", "hint", "sql_error_code"))

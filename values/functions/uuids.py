@@ -7,8 +7,9 @@ import time
 from ..datum import Interval
 from ..errors import SqlError, SqlState
 from ..types import INT2, INTERVAL, TIMESTAMPTZ, UUID
+from ..volatility import Volatility
 from . import builtin
-from .declare import CallSite, Volatility, function
+from .declare import CallSite, function
 
 _GREGORIAN_REFORM = -12219292800_000000
 """Where version 1 counts from, as a timestamptz."""

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from ....formats.filesystems import Check, file_errors, open_resolved, replacing
 from ....planner.parse import syntax as s
+from ....storage.filesystems import Check, file_errors, open_resolved, replacing
 from ....values.errors import SqlError, SqlState
 from ....values.kernels import string_bytes
 from ..context import QueryContext, SessionContext

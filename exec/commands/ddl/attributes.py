@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from ....catalog.columns import require_room, storable
 from ....catalog.objects import Attribute
 from ....planner.validate import ResultColumn
 from ....values.errors import SqlError, SqlState
-from ....values.types import Category, Type
-from .lookup import SYSTEM_COLUMNS
-
-MAX_COLUMNS = 1600
 
 
 def result_attributes(
@@ -32,21 +29,3 @@ def require_distinct(names: Iterable[str]) -> None:
             raise SqlError(SqlState.DUPLICATE_COLUMN, f'column "{name}" specified more than once')
         seen.add(name)
     require_room(len(seen))
-
-
-def require_room(count: int) -> None:
-    if count > MAX_COLUMNS:
-        raise SqlError(SqlState.TOO_MANY_COLUMNS, f"tables can have at most {MAX_COLUMNS} columns")
-
-
-def refuse_system_name(name: str) -> None:
-    if name in SYSTEM_COLUMNS:
-        message = f'column name "{name}" conflicts with a system column name'
-        raise SqlError(SqlState.DUPLICATE_COLUMN, message)
-
-
-def storable(column: str, type: Type) -> Type:
-    if (type.element or type).category in (Category.PSEUDO, Category.UNKNOWN):
-        message = f'column "{column}" has pseudo-type {type.sql_name}'
-        raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
-    return type

@@ -7,7 +7,7 @@ from ....catalog.objects import Attribute, Table
 from ....planner.parse import syntax as s
 from ..context import SessionContext
 from .lookup import WithColumns, find_column, find_object, not_for_kind, require_kind
-from .tables.members import find_constraint, with_column, with_constraint
+from .members import find_constraint, with_column, with_constraint
 
 
 def comment(command: s.Comment, context: SessionContext) -> str:

@@ -10,10 +10,10 @@ from ..context import SessionContext
 from .databases import drop_database
 from .dependencies import Address, Part
 from .lookup import excuse, find_object, is_absence, kind_of, with_article
+from .members import key_of_index
 from .removal import describe, remove
 from .roles import drop_role
 from .sequences import identity_column
-from .tables.members import key_of_index
 
 
 def drop(command: s.Drop, context: SessionContext) -> str:

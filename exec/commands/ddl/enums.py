@@ -30,7 +30,7 @@ from ..context import QueryContext, SessionContext
 from .defaults import initial_acl
 from .lookup import excuse, find_enum
 from .placement import require_free_type_name, schema_for
-from .tables.rows import stored_rows
+from .stored_rows import stored_rows
 
 
 def create_enum(command: s.CreateEnum, context: SessionContext) -> str:

@@ -14,8 +14,8 @@ from ....planner.parse.syntax import ObjectKind
 from ....values.errors import Notice, SqlError, SqlState, unsupported
 from ..context import SessionContext
 from .lookup import WithColumns, find_column, find_object, find_role, require_kind
+from .members import with_column
 from .memberships import dependent_privileges
-from .tables.members import with_column
 
 _ACCEPTED: Mapping[ObjectKind, Privileges] = {
     ObjectKind.DATABASE: privileges.DATABASE.privileges,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ....catalog.checks import require_creating, require_owner
+from ....catalog.columns import SYSTEM_COLUMNS
 from ....catalog.objects import Attribute, Index, IndexColumn, Schema, Table
 from ....planner.parse import syntax as s
 from ....planner.validate import bind_index_expression, check_collation
@@ -12,7 +13,7 @@ from ...transactions.context import TransactionContext
 from ..context import SessionContext
 from ..writes import verify_index
 from . import naming
-from .lookup import SYSTEM_COLUMNS, column_named, not_for_kind, own_relation
+from .lookup import column_named, not_for_kind, own_relation
 from .options import storage_options
 from .placement import is_free
 

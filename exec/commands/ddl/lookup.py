@@ -27,7 +27,6 @@ from ..context import SessionContext
 
 WithColumns: TypeAlias = Table | View
 
-SYSTEM_COLUMNS = frozenset({"tableoid", "cmax", "xmax", "cmin", "xmin", "ctid"})
 
 _KINDS: Mapping[type[CatalogObject], ObjectKind] = {
     Database: ObjectKind.DATABASE,

@@ -16,7 +16,7 @@ from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.types import BOOL
 from ...transactions.context import TransactionContext
-from ...transactions.rows import RowLock
+from ...transactions.row_locks import RowLock
 from .batch import Batch
 from .constraints import Constraints, Reference, constraints_of
 from .exchanges import refuse_rings

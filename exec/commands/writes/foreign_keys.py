@@ -12,7 +12,7 @@ from ....storage.keys import KeyDefinition, Keys
 from ....storage.table_data import Matches
 from ...transactions.context import TransactionContext
 from ...transactions.id_set import NO_IDS
-from ...transactions.rows import RowLock
+from ...transactions.row_locks import RowLock
 from ...transactions.transaction import Transaction
 from .batch import Batch
 from .constraints import Reference

@@ -14,8 +14,9 @@ from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.datum import Datum
 from ....values.errors import SqlError
-from ....values.functions.declare import CallSite, Volatility
+from ....values.functions.declare import CallSite
 from ....values.types import NUMERIC, Type
+from ....values.volatility import Volatility
 from ..engine import Engine, pc, unknowable
 from .forms import as_physical, general_form, to_chunks
 from .value import Value

@@ -9,9 +9,9 @@ from ....planner.parse import quote_identifier
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
 from ....values.settings import DEFINITIONS
-from ....values.types import TEXT
-from ...commands.results import Done, OutputColumn, Rows, stream
+from ...commands.results import Done, Rows, stream
 from ..assignments import assign
+from ..describe import show_columns
 from ..execution import Execution
 
 _NAME_LISTS = ("search_path", "temp_tablespaces")
@@ -48,13 +48,6 @@ def show(command: s.Show, context: Execution) -> Rows:
     arrays = [pa.array(values, pa.string()) for values in zip(*rows, strict=True)]
     batch = cast(Any, pa).record_batch(arrays, [each.name for each in columns])
     return Rows(columns, stream([batch]), "SHOW", counted=False)
-
-
-def show_columns(command: s.Show) -> tuple[OutputColumn, ...]:
-    if command.name is None:
-        return tuple(OutputColumn(name, TEXT) for name in ("name", "setting", "description"))
-    definition = DEFINITIONS.get(command.name.lower())
-    return (OutputColumn(definition.name if definition else command.name, TEXT),)
 
 
 def joined_values(name: str, values: Sequence[s.Literal]) -> str:

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
+from ....catalog.columns import SYSTEM_COLUMNS
 from ....values.errors import SqlError, SqlState, unsupported
 from ...parse import syntax as s
 from .namespaces import Field, Namespace
 from .scopes import ClauseScope, Scope
-
-SYSTEM_COLUMNS = frozenset(["ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"])
 
 
 def find_field(name: str, scope: Scope) -> Field | None:

@@ -19,7 +19,7 @@ from ...parse import syntax as s
 from ...plan.expressions import TRUE, Column, Expr, Literal, Ref
 from ...plan.operators import Binding, Filter, Join, JoinKind, Plan, Scan
 from ..building import extended, null, only_if, row_of
-from .resolver import Resolver
+from ..resolver import Resolver
 
 NO_ORIGIN = (0, 0)
 

@@ -20,8 +20,8 @@ from ..names.namespaces import (
     ViewNamespace,
     aliased,
 )
-from ..names.resolver import Found
 from ..names.scopes import CatalogScope, SelectScope
+from ..resolver import Found
 from ..results import Command
 from ..rows import Rows
 from ..stored.pinned import pinned_context, stored_query

@@ -6,7 +6,7 @@ from ....catalog.objects import Attribute, Table
 from ....catalog.reader import CatalogReader
 from ....values.environment import Environment
 from ....values.errors import SqlError, SqlState
-from ....values.functions.declare import Volatility
+from ....values.volatility import Volatility
 from ...parse import syntax as s
 from ...plan.expressions import Column, Expr, Ref
 from ...plan.properties import volatility

@@ -22,7 +22,7 @@ from ....values.types import REGCLASS, UNKNOWN, Field, Type
 from ...parse import parse_expression, parse_query
 from ...parse import syntax as s
 from ..context import Context
-from ..names.resolver import Found, Resolver, attributes_of
+from ..resolver import Found, Resolver, attributes_of
 
 _parsed_query = lru_cache(maxsize=1024)(parse_query)
 _parsed_expression = lru_cache(maxsize=4096)(parse_expression)

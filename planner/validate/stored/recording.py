@@ -20,7 +20,7 @@ from ....values.environment import Environment
 from ....values.errors import unsupported
 from ....values.types import REGCLASS, Category, Field, Type
 from ...parse import syntax as s
-from ..names.resolver import Found, Resolver, attributes_of
+from ..resolver import Found, Resolver, attributes_of
 
 _CHANGING = (Category.DATETIME, Category.TIMESPAN, Category.ENUM)
 """The same text can mean another value later: in another time zone, or after a label's rename."""

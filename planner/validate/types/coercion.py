@@ -2,8 +2,8 @@
 
 from ....values.casts import CastContext, cast_context, converter, find_cast
 from ....values.errors import SqlError, SqlState, unsupported
-from ....values.functions.declare import Volatility
 from ....values.types import BOOL, INTERVAL, RECORD, TEXT, UNKNOWN, VOID, Category, Type
+from ....values.volatility import Volatility
 from ...plan.expressions import Call, Cast, Expr, Literal, Parameter
 from ..building import is_row_constructor
 from ..context import Context

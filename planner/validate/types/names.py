@@ -16,7 +16,7 @@ from ....values.types import (
     array_of,
 )
 from ...parse import syntax as s
-from ..names.resolver import Resolver
+from ..resolver import Resolver
 
 _MAX_LENGTH = 10_485_760
 _LENGTH_HEADER = 4

@@ -8,7 +8,7 @@ from ....values.environment import STANDARD
 from ....values.errors import SqlError
 from ...parse import syntax as s
 from ..context import Context
-from ..names.resolver import Resolver
+from ..resolver import Resolver
 from ..results import Command
 from .target import TargetNamespace
 

@@ -11,10 +11,10 @@ from ..building import can_repeat
 from ..context import Context
 from ..names.clauses import Clause
 from ..names.namespaces import Field, RowNamespace, aliased
-from ..names.resolver import Found
 from ..queries.relations import find_relation, view_context
 from ..queries.select import optional_condition
 from ..queries.select_list import SelectList
+from ..resolver import Found
 from ..stored.pinned import stored_query
 from ..stored.reading import row_scope
 from ..types.coercion import resolved

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import pytest
 
+from howdah.planner.explain.report import NearMiss
 from howdah.planner.facts import Facts
 from howdah.planner.optimizer import disabled_rules, optimize
 from howdah.planner.plan.operators import Aggregate, Filter, Plan, Project, Scan
 from howdah.planner.plan.tree import descendants
 from howdah.planner.rules.declare import rule
-from howdah.planner.rules.driver import NearMiss, Repeat, run_passes
+from howdah.planner.rules.driver import Repeat, run_passes
 from howdah.values.environment import STANDARD
 from howdah.values.errors import SqlError
 from howdah.values.types import INT2, INT8, VARCHAR

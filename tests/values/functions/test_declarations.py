@@ -12,8 +12,9 @@ from howdah.values.codecs import STANDARD, codec
 from howdah.values.errors import SqlError, SqlState
 from howdah.values.functions import all_functions
 from howdah.values.functions.absent import ABSENT
-from howdah.values.functions.declare import CallSite, Kind, Volatility
+from howdah.values.functions.declare import CallSite, Kind
 from howdah.values.types import BOOL, BYTEA, FLOAT4, FLOAT8, INT2, INT4, INT8, JSONB, NUMERIC, TEXT
+from howdah.values.volatility import Volatility
 from tests.values.functions.absent import absent_names
 
 EDGES = {

@@ -9,10 +9,11 @@ from ...datum import Array, Datum
 from ...errors import SqlError, SqlState
 from ...json.syntax import check_unique, quote
 from ...json.tree import normalize
-from ...json.writing import Writer, writer
 from ...types import ANY, ANYARRAY, ANYELEMENT, BOOL, JSON, JSONB, RECORD, TEXT, Type, array_of
-from ..declare import CallSite, Declarator, Volatility, aggregate, function, syntax
+from ...volatility import Volatility
+from ..declare import CallSite, Declarator, aggregate, function, syntax
 from ..subscripts import subscript_error
+from .writing import Writer, writer
 
 Builder = Callable[..., str | None]
 

@@ -13,7 +13,8 @@ from ...errors import SqlError, SqlState
 from ...json.parts import Shape, as_text, elements, members, shape_of
 from ...json.syntax import check_escapes
 from ...types import ANYELEMENT, BOOL, JSON, JSONB, RECORD, Type
-from ..declare import CallSite, Volatility, function, set_returning
+from ...volatility import Volatility
+from ..declare import CallSite, function, set_returning
 from .reading import require
 
 

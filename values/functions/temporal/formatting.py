@@ -13,7 +13,8 @@ from ...temporal.templates.reading import read
 from ...temporal.templates.writing import Fields, write
 from ...temporal.zones import Zone
 from ...types import DATE, INTERVAL, TEXT, TIMESTAMP, TIMESTAMPTZ
-from ..declare import CallSite, Volatility, function
+from ...volatility import Volatility
+from ..declare import CallSite, function
 from .options import IN_SESSION_ZONE, column_at, zone_of
 
 

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from ...columns import Chunk
 from ...temporal.zones import Zone, session_zone
-from ..declare import CallSite, Volatility
+from ...volatility import Volatility
+from ..declare import CallSite
 from ..vectorize import Kernel, as_column
 
 

@@ -4,7 +4,8 @@ from ...environment import clock
 from ...temporal.gregorian import DAY
 from ...temporal.zones import session_zone
 from ...types import DATE, TIME, TIMESTAMP, TIMESTAMPTZ
-from ..declare import CallSite, Options, Volatility, function
+from ...volatility import Volatility
+from ..declare import CallSite, Options, function
 
 _PER_STATEMENT = Options(volatility=Volatility.STABLE, contextual=True, can_fail=False)
 

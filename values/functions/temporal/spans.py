@@ -19,7 +19,8 @@ from ...temporal.ranges import (
 )
 from ...temporal.zones import Zone
 from ...types import BOOL, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
-from ..declare import CallSite, Volatility, function
+from ...volatility import Volatility
+from ..declare import CallSite, function
 from .arithmetic import time_plus_interval
 from .options import IN_SESSION_ZONE, column_at, zone_of
 from .present import current_date

@@ -20,16 +20,17 @@ from .....planner.parse import syntax as s
 from .....values.errors import SqlError, SqlState
 from ....transactions.context import TransactionContext
 from ...context import QueryContext
+from .. import members
 from ..dependencies import Address, Part
 from ..lookup import WithColumns, current, excuse, find_altered, kind_of, not_for_kind
 from ..options import storage_options
 from ..removal import remove
+from ..stored_rows import verify_check
 from ..views import require_checkable
-from . import alter_columns, members
+from . import alter_columns
 from .constraints import add_constraints
 from .foreign_keys import verify_reference
 from .retype import change_types
-from .rows import verify_check
 
 
 class _Stage(Enum):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .....catalog.columns import SYSTEM_COLUMNS, require_room
 from .....catalog.objects import Attribute, Table
 from .....planner.parse import syntax as s
 from .....planner.plan.evaluate import evaluate
@@ -11,16 +12,15 @@ from .....planner.validate import bind_generated
 from .....values.errors import SqlError, SqlState
 from ....transactions.context import TransactionContext
 from ...context import QueryContext, SessionContext
-from ..attributes import require_room
 from ..dependencies import Address, Part
-from ..lookup import SYSTEM_COLUMNS, WithColumns, column_named, excuse, no_column
+from ..lookup import WithColumns, column_named, excuse, no_column
+from ..members import altered_column, column_error, is_free_column_name, primary_key, with_column
 from ..removal import remove
 from ..sequences import change_sequence, identity_sequence, require_integer_identity
+from ..stored_rows import formula_of, rewrite
 from . import columns
 from .constraints import set_not_null, without_repeated_keys
-from .members import altered_column, column_error, is_free_column_name, primary_key, with_column
 from .retype import verify_column
-from .rows import formula_of, rewrite
 
 _NOT_READY = SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from .....catalog.checks import require_usable
+from .....catalog.columns import storable
 from .....catalog.objects import Attribute, Identity, Schema, Table
 from .....planner.parse import parse_expression, quote_identifier, quote_literal
 from .....planner.parse import syntax as s
@@ -12,7 +13,6 @@ from .....values.errors import SqlError, SqlState, unsupported
 from .....values.types import INT2, INT4, INT8, Type
 from ....transactions.context import TransactionContext
 from ...context import SessionContext
-from ..attributes import storable
 from ..sequences import create_for_column
 
 _SERIALS: Mapping[s.Name, Type] = {

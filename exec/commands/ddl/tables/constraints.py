@@ -9,12 +9,11 @@ from .....planner.validate import bind_check
 from .....values.errors import Notice, SqlError, SqlState
 from ....transactions.context import TransactionContext
 from ...context import QueryContext
-from .. import indexes, naming
+from .. import indexes, members, naming
 from ..lookup import column_named, current, wrong_kind
 from ..placement import is_free
-from . import members
+from ..stored_rows import verify_check, verify_not_null
 from .foreign_keys import add_foreign_key
-from .rows import verify_check, verify_not_null
 
 _ORDER = (s.NotNullConstraint, s.CheckConstraint, s.KeyConstraint, s.ForeignKeyConstraint)
 

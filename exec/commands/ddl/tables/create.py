@@ -4,20 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from .....catalog.checks import require_usable
+from .....catalog.columns import refuse_system_name
 from .....catalog.objects import Attribute, OnCommit, Schema, Table
 from .....catalog.privileges import Creatable
 from .....planner.parse import syntax as s
 from .....values.errors import SqlError, SqlState
 from ...context import QueryContext, SessionContext
-from ..attributes import refuse_system_name, require_distinct
+from ..attributes import require_distinct
 from ..defaults import initial_acl
 from ..lookup import current, find_column
+from ..members import with_column
 from ..options import storage_options
 from ..placement import is_free, require_free_type_name, schema_for
 from .columns import bare_column, is_not_null, with_source
 from .constraints import add_constraints, with_not_null, without_repeated_keys
 from .like import Model
-from .members import with_column
 
 
 def create_table(command: s.CreateTable, context: QueryContext) -> str:

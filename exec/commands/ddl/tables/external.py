@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from .....catalog.objects import Files, Table
-from .....formats.filesystems import absolute
 from .....formats.listing import check_location
 from .....planner.parse import syntax as s
+from .....storage.filesystems import absolute
 from .....values.types import Field
 from ...context import SessionContext
 from ..placement import is_free, schema_for

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from .....catalog.checks import require_on_columns
+from .....catalog.columns import SYSTEM_COLUMNS
 from .....catalog.objects import Attribute, ForeignKey, ReferentialAction, Table
 from .....catalog.privileges import Privilege
 from .....planner.parse import syntax as s
@@ -11,10 +12,9 @@ from .....values.errors import SqlError, SqlState, unsupported
 from .....values.types import DATE, FLOATS, INTEGERS, TIMESTAMP, TIMESTAMPTZ, Type
 from ....transactions.context import TransactionContext
 from ...writes import verify_foreign_key
-from .. import naming
+from .. import members, naming
 from ..dependencies import referenced_index
-from ..lookup import SYSTEM_COLUMNS, column_named, own_relation
-from . import members
+from ..lookup import column_named, own_relation
 
 _FAMILIES = (INTEGERS, FLOATS, (DATE, TIMESTAMP, TIMESTAMPTZ))
 """The types within each compare with one another without a cast."""

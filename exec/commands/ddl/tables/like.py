@@ -19,11 +19,10 @@ from .....catalog.privileges import Privilege
 from .....planner.parse import parse_expression
 from .....planner.parse import syntax as s
 from ...context import QueryContext
-from .. import naming
+from .. import members, naming
 from ..indexes import add_index, word_for_expression
 from ..lookup import current, find_relation, not_for_kind
 from ..sequences import identity_sequence
-from . import members
 from .columns import with_sequence
 from .constraints import attach_key, key_name, with_not_null
 

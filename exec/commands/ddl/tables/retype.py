@@ -19,12 +19,12 @@ from ...context import QueryContext
 from ...writes import verify_index
 from ..dependencies import Address, Part, dependencies_on
 from ..indexes import require_ordered
+from ..members import altered_column, with_column
 from ..removal import describe
 from ..sequences import change_sequence, identity_sequence, require_integer_identity
+from ..stored_rows import Formula, rewrite, verify_check, verify_not_null
 from .columns import column_type, source_of, with_default
 from .foreign_keys import references_to, verify_reference
-from .members import altered_column, with_column
-from .rows import Formula, rewrite, verify_check, verify_not_null
 
 
 def change_types(table: Table, actions: Sequence[s.SetColumnType], context: QueryContext) -> None:

@@ -5,15 +5,15 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from .....catalog.objects import Attribute, Check, Schema, StoredSql, Table
-from .....planner.plan.expressions import Column, Expr, IsNull, Literal, Not, Ref
-from .....planner.plan.operators import Binding, Filter, Limit, Project
-from .....planner.validate import read_expression, scan_table
-from .....values.columns import Chunk
-from .....values.errors import SqlError, SqlState
-from .....values.types import BOOL, INT8, Type
-from ....transactions.context import TransactionContext
-from ...context import QueryContext
+from ....catalog.objects import Attribute, Check, Schema, StoredSql, Table
+from ....planner.plan.expressions import Column, Expr, IsNull, Literal, Not, Ref
+from ....planner.plan.operators import Binding, Filter, Limit, Project
+from ....planner.validate import read_expression, scan_table
+from ....values.columns import Chunk
+from ....values.errors import SqlError, SqlState
+from ....values.types import BOOL, INT8, Type
+from ...transactions.context import TransactionContext
+from ..context import QueryContext
 
 Formula: TypeAlias = Callable[[Sequence[Column]], Expr]
 """Gives an expression over a row, which is held in one column for each of the table's."""

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from ..codecs import codec
-from ..datum import Array, Datum
-from ..environment import DetachedEnvironment, Environment
-from ..types import (
+from ...codecs import codec
+from ...datum import Array, Datum
+from ...environment import DetachedEnvironment, Environment
+from ...json.syntax import quote
+from ...types import (
     BOOL,
     DATE,
     FLOATS,
@@ -20,7 +21,6 @@ from ..types import (
     TIMESTAMPTZ,
     Type,
 )
-from .syntax import quote
 
 Writer: TypeAlias = Callable[[Any], str]
 

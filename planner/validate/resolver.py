@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ....catalog.objects import Attribute, Files, Index, Key, Relation, Table
-from ....catalog.reader import CatalogReader
-from ....values.codecs import codec
-from ....values.datum import Datum
-from ....values.environment import Environment
-from ....values.types import Category, Field, Type
-from ...parse import syntax as s
+from ...catalog.objects import Attribute, Files, Index, Key, Relation, Table
+from ...catalog.reader import CatalogReader
+from ...values.codecs import codec
+from ...values.datum import Datum
+from ...values.environment import Environment
+from ...values.types import Category, Field, Type
+from ..parse import syntax as s
 
 _MOMENT = re.compile("now|today|tomorrow|yesterday", re.IGNORECASE)
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import TypeVar
 
-from .....catalog.objects import Attribute, Check, ForeignKey, Key, Table
-from .....values.errors import SqlError, SqlState
-from ....transactions.context import TransactionContext
-from ..attributes import refuse_system_name
-from ..lookup import SYSTEM_COLUMNS, WithColumns, column_named, excuse, find_column
-from ..naming import constraint_names
+from ....catalog.columns import SYSTEM_COLUMNS, refuse_system_name
+from ....catalog.objects import Attribute, Check, ForeignKey, Key, Table
+from ....values.errors import SqlError, SqlState
+from ...transactions.context import TransactionContext
+from .lookup import WithColumns, column_named, excuse, find_column
+from .naming import constraint_names
 
 R = TypeVar("R", bound=WithColumns)
 C = TypeVar("C", Key, Check, ForeignKey)
