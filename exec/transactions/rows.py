@@ -20,8 +20,8 @@ from ...values.errors import SqlError, SqlState
 from .changes import TableChanges
 from .id_set import NO_IDS
 from .locks import LockMode, Owner
-from .state import State
 from .row_locks import Claimant, RowLock, RowLocks
+from .state import State
 from .writer import Writer
 
 

@@ -16,8 +16,8 @@ from ....values.columns import Chunk
 from ....values.kernels import compute, from_numpy
 from ...transactions.context import TransactionContext
 from ...transactions.id_set import NO_IDS
-from ...transactions.state import State
 from ...transactions.row_locks import RowLock
+from ...transactions.state import State
 from ...transactions.statement import Statement
 from ...transactions.transaction import Transaction
 from .batch import Batch
