@@ -3,15 +3,14 @@
 import json
 import logging
 import os
-import re
 import select
 import sys
 from datetime import UTC, datetime
 
 from ..system.monitoring.log import Fields
+from .failure import printable
 
 _SEVERITIES = {"INFO": "LOG", "CRITICAL": "PANIC"}
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _PATIENCE_SECONDS = 1
 
 
@@ -62,7 +61,7 @@ class TextFormatter(_Formatter):
     def format(self, record: logging.LogRecord) -> str:
         fields = self.fields(record)
         text = "".join(form.format(fields[name]) for name, form in self._PARTS if name in fields)
-        return _CONTROL.sub(lambda it: ascii(it[0])[1:-1], text).replace("\n", "\n\t")
+        return printable(text).replace("\n", "\n\t")
 
 
 class _ImpatientHandler(logging.Handler):

@@ -12,6 +12,7 @@ from ..values.codecs import STANDARD, codec
 from ..values.functions.json.writing import writer
 from ..values.json.syntax import quote
 from ..values.types import OBJECT_NAMES, TEXT, TYPES_BY_OID, Category, Type
+from .failure import printable
 from .progress import counted
 
 
@@ -43,7 +44,8 @@ class Table:
 
 def _aligned(table: Table) -> Iterator[str]:
     cells = [
-        [(it or "").expandtabs().split("\n") for it in row] for row in (table.names, *table.rows)
+        [printable(it or "").expandtabs().split("\n") for it in row]
+        for row in (table.names, *table.rows)
     ]
     widths = [
         max(_width(it) for cell in column for it in cell) for column in zip(*cells, strict=True)
@@ -70,10 +72,13 @@ def _width(text: str) -> int:
 
 
 def _csv(table: Table) -> Iterator[str]:
-    """As with COPY, NULL is an empty field, and an empty string is in quotes."""
+    """As with COPY, NULL is an empty field, and an empty string is in quotes.
+
+    So is a backslash with a dot, which alone on a line would end the data.
+    """
 
     def field(text: str | None) -> str:
-        needs_quotes = text is not None and re.search(r'[,"\r\n]|^ | $|^$', text)
+        needs_quotes = text is not None and re.search(r'[,"\r\n]|^ | $|^(?:\\\.)?$', text)
         return '"{}"'.format((text or "").replace('"', '""')) if needs_quotes else text or ""
 
     return (",".join(map(field, row)) for row in (table.names, *table.rows))

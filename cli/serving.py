@@ -17,7 +17,7 @@ from ..exec.transactions.store import Store
 from ..server import ServerOptions, serve
 from ..server.tls import Certificate
 from .credentials import Login, prepare_login
-from .failure import CommandError, tell
+from .failure import CommandError, printable, tell
 from .logs import start_logging
 from .sample import SAMPLE_DATABASE, load_sample
 from .serve_options import ServeOptions
@@ -37,8 +37,9 @@ def serve_until_stopped(
         if "://" not in folder and not os.path.isdir(folder):
             raise CommandError(f'--allow-files: "{folder}" is not a folder')
     start_logging(options.log_format)
-    # Until the listener takes the signal over, it must still close the store.
+    # Until the listener takes the signals over, one must close the store and the other do no harm.
     signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))
+    signal.signal(signal.SIGHUP, lambda _number, _frame: None)
     _allow_many_files()
     settings = {
         **dict(options.set),
@@ -58,7 +59,7 @@ def serve_until_stopped(
             from ..server.embedded.files import provide_files
 
             names = provide_files(engine, options.files, format, file_options, tell)
-            print(f"Tables from files: {', '.join(names)}.")
+            print(f"Tables from files: {printable(', '.join(names))}.")
         drop_unprovided(engine)
         try:
             with engine.watching_memory():

@@ -1,14 +1,18 @@
 """The server's side of a SCRAM-SHA-256 exchange."""
 
 import hmac
+import importlib
 import re
 import secrets
 from typing import Any
 
-from ..catalog.passwords import MECHANISM, Verifier, scram
+from ..catalog.passwords import MECHANISM, Verifier
 from ..values.errors import SqlError, SqlState
 from .protocol import backend
 from .protocol.decoder import Body, violation
+
+scram: Any = importlib.import_module("scramp")
+"""The library has no type annotations."""
 
 _BOUND_MECHANISM = f"{MECHANISM}-PLUS"
 _DECOY_KEY = secrets.token_bytes()

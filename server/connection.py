@@ -6,19 +6,31 @@ import select
 import socket
 import struct
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from contextlib import suppress
 
 from ..exec.session import Deadline
 from ..values.errors import SqlError, SqlState
+from ..values.settings import Settings
 from .conversation import Conversation
 from .link import Link
 
 _READ_BYTES = 2**18
 _PATIENCE = struct.pack("ll", 0, 10_000)
 """How long a worker waits for its socket at a time: a `timeval` of 10 ms."""
-_HUNG_UP = getattr(select, "POLLRDHUP", select.POLLHUP)
+_STOPPED_SENDING = getattr(select, "POLLRDHUP", select.POLLHUP)
+_RESET = select.POLLHUP | select.POLLERR
+_TCP_OPTIONS: Mapping[str, int] = {
+    setting: getattr(socket, option)
+    for setting, option in (
+        ("tcp_keepalives_count", "TCP_KEEPCNT"),
+        ("tcp_keepalives_idle", "TCP_KEEPIDLE"),
+        ("tcp_keepalives_interval", "TCP_KEEPINTVL"),
+        ("tcp_user_timeout", "TCP_USER_TIMEOUT"),
+    )
+    if hasattr(socket, option)
+}
 
 _log = logging.getLogger("howdah")
 
@@ -42,6 +54,12 @@ class Connection:
         self._workers = workers
         self._timer: asyncio.TimerHandle | None = None
         self._resting = self._woken = False
+        self._stopped_sending: float | None = None
+        """When the end of the client's bytes was first seen."""
+        self._applied: Settings | None = None
+        self._tcp_defaults = {
+            name: link.getsockopt(socket.IPPROTO_TCP, it) for name, it in _TCP_OPTIONS.items()
+        }
         self.finished = self._loop.create_future()
         """Done once the session and the socket are closed."""
         self.conversation = converse(self)
@@ -50,12 +68,39 @@ class Connection:
     # On the event loop.
 
     def check_client(self) -> None:
-        """A worker that is computing does not notice that its client has gone."""
-        if not (self._resting or self.conversation.ending):
-            poll = select.poll()
-            poll.register(self._socket, _HUNG_UP)
-            if poll.poll(0):
+        """A worker that is computing does not notice that its client has gone.
+
+        A client that has only stopped sending looks the same, and still waits for its answers.
+        So it is sent a message, to which a closed socket answers with a reset.
+        """
+        if (settings := self.conversation.settings) is None or self.conversation.ending:
+            return
+        self._apply(settings)
+        interval = settings.milliseconds("client_connection_check_interval") / 1000
+        if self._resting or not interval:
+            return
+        poll = select.poll()
+        poll.register(self._socket, _STOPPED_SENDING | select.POLLOUT)
+        events = sum(each for _, each in poll.poll(0))
+        if events & (_STOPPED_SENDING | _RESET):
+            now = time.monotonic()
+            self._stopped_sending = self._stopped_sending or now
+            if now < self._stopped_sending + interval:
+                return
+            if events & _RESET:
                 self._lose()
+            elif events & select.POLLOUT:
+                self.conversation.probe()
+
+    def _apply(self, settings: Settings) -> None:
+        if settings is self._applied:
+            return
+        self._applied = settings
+        for name, option in _TCP_OPTIONS.items():
+            value = int(settings.in_base_unit(name)) or self._tcp_defaults[name]
+            # The system refuses what is beyond its range, and then PostgreSQL goes on too.
+            with suppress(OSError):
+                self._socket.setsockopt(socket.IPPROTO_TCP, option, value)
 
     def _rest(self, deadline: Deadline | None) -> None:
         self._resting = True

@@ -5,6 +5,7 @@ from ..system.monitoring import Peer
 from ..system.monitoring.log import log_error
 from ..values.encodings import UTF8
 from ..values.errors import SqlError, SqlState, as_sql_error
+from ..values.settings import Settings
 from .link import Link
 from .options import ServerOptions
 from .protocol import backend
@@ -55,6 +56,16 @@ class Conversation:
             self._handshake.session.terminate(reason)
         self._link.wake()
 
+    def probe(self) -> None:
+        """From any thread: send a message that a client takes at any time, and has no use for."""
+        self._wire.interject(backend.parameter_status("server_encoding", "UTF8", UTF8))
+
+    @property
+    def settings(self) -> Settings | None:
+        """None until the client has logged in."""
+        session = self._handshake.session
+        return session.settings if session and self._requests else None
+
     @property
     def ending(self) -> bool:
         session = self._handshake.session
@@ -85,6 +96,7 @@ class Conversation:
             self._wire.decoder.authenticated = True
             self._requests = Requests(session, self._wire)
             self._attend()
+            self._wire.flush()  # No probe may pass the answers to the login.
 
     def _attend(self) -> None:
         if self._ending:
@@ -96,5 +108,6 @@ class Conversation:
         if error.state not in _EXPECTED:
             self._engine.monitor.count_error(error.state)
             log_error(error, "FATAL", self._handshake.fields())
-        self._wire.write(backend.error_response(error, "FATAL", UTF8))
+        if error.state is not SqlState.CONNECTION_FAILURE:
+            self._wire.write(backend.error_response(error, "FATAL", UTF8))
         self.finished = True

@@ -37,8 +37,7 @@ def serve(engine: Engine, options: ServerOptions, on_ready: Callable[[int], None
     listener = _Listener(engine, options)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda _number, _frame: listener.stop())
-    if options.certificate:
-        signal.signal(signal.SIGHUP, lambda _number, _frame: _reload_certificate(options))
+    signal.signal(signal.SIGHUP, lambda _number, _frame: _reload_certificate(options))
     listener.run(on_ready)
 
 
@@ -163,8 +162,8 @@ class _Listener:
 
 def _reload_certificate(options: ServerOptions) -> None:
     try:
-        assert options.certificate is not None
-        options.certificate.reload()
+        if options.certificate:
+            options.certificate.reload()
     except SqlError as error:
         _log.warning("%s", error)
 

@@ -1,5 +1,7 @@
 """Whole messages in and buffered bytes out, over a link, and through TLS once that has begun."""
 
+import threading
+
 from .link import Link
 from .protocol.decoder import Decoder
 from .tls import Tunnel
@@ -14,9 +16,14 @@ class Wire:
         self._link = link
         self._unsent: list[bytes] = []
         self._unsent_size = 0
+        self._lock = threading.Lock()
+        """Keeps `interject` out of the tunnel and the link while they are in use."""
 
     def feed(self, data: bytes) -> None:
-        self.decoder.feed(self.tunnel.decrypt(data) if self.tunnel else data)
+        if self.tunnel:
+            with self._lock:
+                data = self.tunnel.decrypt(data)
+        self.decoder.feed(data)
 
     def write(self, data: bytes) -> None:
         self._unsent.append(data)
@@ -27,6 +34,18 @@ class Wire:
     def flush(self) -> None:
         data = b"".join(self._unsent)
         self._unsent, self._unsent_size = [], 0
+        with self._lock:
+            self._send(data)
+
+    def interject(self, message: bytes) -> None:
+        """From any thread: send a message between two others, unless some are being sent."""
+        if self._lock.acquire(blocking=False):
+            try:
+                self._send(message)
+            finally:
+                self._lock.release()
+
+    def _send(self, data: bytes) -> None:
         if data := self.tunnel.encrypt(data) if self.tunnel else data:
             self._link.send(data)
 
@@ -38,4 +57,5 @@ class Wire:
     def close(self) -> None:
         self.flush()
         if self.tunnel:
-            self._link.send(self.tunnel.close())
+            with self._lock:
+                self._link.send(self.tunnel.close())

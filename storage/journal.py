@@ -18,6 +18,7 @@ from . import manifests
 from .arrays import Integers
 from .disk import damaged
 from .files import Manifest
+from .reserve import Reserve
 from .segment import Columns
 
 FILE_NAME = "catalog.sqlite"
@@ -72,6 +73,9 @@ class Edits:
     statements: list[tuple[str, tuple[object, ...]]] = field(
         default_factory=list[tuple[str, tuple[object, ...]]]
     )
+    removes: bool = False
+    """It drops an object or a segment, or trims a log."""
+    adds_rows: bool = False
 
     def _add(self, sql: str, *values: object) -> None:
         self.statements.append((sql, values))
@@ -88,6 +92,7 @@ class Edits:
         self._add("REPLACE INTO objects VALUES (?, ?, ?)", object.oid, text, _checksum(text))
 
     def drop_object(self, oid: int) -> None:
+        self.removes = True
         self._add("DELETE FROM objects WHERE oid = ?", oid)
         self._add("DELETE FROM sequences WHERE oid = ?", oid)
 
@@ -97,9 +102,11 @@ class Edits:
     def add_segment(self, table_oid: int, manifest: Manifest) -> None:
         text = manifests.encode_manifest(manifest)
         values = (manifest.file, table_oid, text, _checksum(text))
+        self.adds_rows = True
         self._add("INSERT INTO segments VALUES (?, ?, ?, ?)", *values)
 
     def drop_segment(self, file: str) -> None:
+        self.removes = True
         self._add("DELETE FROM segments WHERE file = ?", file)
         self.clear_deletes(file)
 
@@ -114,9 +121,11 @@ class Edits:
         deleted = manifests.encode_integers(entry.deleted)
         inserted = manifests.encode_rows(entry.inserted) if entry.inserted else b""
         values = (position, entry.table_oid, deleted, inserted, _checksum(deleted + inserted))
+        self.adds_rows = True
         self._add("INSERT INTO log VALUES (?, ?, ?, ?, ?)", *values)
 
     def trim_log(self, table_oid: int, last_position: int) -> None:
+        self.removes = True
         self._add("DELETE FROM log WHERE table_oid = ? AND position <= ?", table_oid, last_position)
 
 
@@ -126,6 +135,7 @@ class Journal:
     def __init__(self, path: Path, access: Access) -> None:
         """Open `path`, and refuse it without a write if it is not of a format that we know."""
         self.path = path
+        self._reserve = Reserve(path.parent)
         with self._reporting("open"):
             self._connection = sqlite3.connect(
                 f"{path.absolute().as_uri()}?{access}",
@@ -146,6 +156,16 @@ class Journal:
 
     def commit(self, edits: Edits) -> None:
         """Make all of `edits` durable, or none."""
+        try:
+            self._write(edits)
+        except SqlError as error:
+            if error.state is not SqlState.DISK_FULL or edits.adds_rows or not edits.removes:
+                raise
+            self._reserve.release()
+            self._write(edits)
+        self._reserve.hold()
+
+    def _write(self, edits: Edits) -> None:
         with self._reporting("write to"):
             if len(edits.statements) == 1:
                 self._connection.execute(*edits.statements[0])
@@ -241,6 +261,8 @@ class Journal:
     def _configure(self) -> None:
         for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
             self._query(f"PRAGMA {setting}")
+        # Some builds write zeros over what is deleted, which takes room that a full disk lacks.
+        self._query("PRAGMA secure_delete = FAST")
 
     def _query(self, sql: str) -> list[Any]:
         with self._reporting("read"):

@@ -10,7 +10,7 @@ from pathlib import Path
 import psycopg
 from psycopg.pq import ExecStatus
 
-from ..failure import CommandError
+from ..failure import CommandError, printable
 from ..options import duration
 from ..printing import Table
 from ..progress import counted
@@ -60,7 +60,8 @@ def run(arguments: argparse.Namespace) -> int:
             )
             outcomes.append(outcome)
             print(
-                json.dumps(asdict(outcome)) if arguments.json else _line(outcome, width), flush=True
+                json.dumps(asdict(outcome)) if arguments.json else printable(_line(outcome, width)),
+                flush=True,
             )
     verdicts = Counter(each.verdict for each in outcomes)
     if not arguments.json:

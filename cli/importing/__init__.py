@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..failure import CommandError
+from ..failure import CommandError, printable
 from ..file_options import declare_file_options, file_options
 from ..target import FRUGAL_MEMORY, client, connected, declare_target
 from .database import import_database
@@ -42,5 +42,5 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         with client(sources[0], "PostgreSQL") as source, target as connection:
             lines = import_database(source, connection, arguments.schema)
-    print("\n".join(lines))
+    print(printable("\n".join(lines)))
     return 0

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...catalog.objects import FIRST_DATABASE_OID, Provided, Table
+from ...catalog.objects import BOOTSTRAP_ROLE_OID, FIRST_DATABASE_OID, Provided, Table
 from ...values.codecs.strings import clip_name
 from ...values.errors import SqlError, SqlState
 from ..transactions.backend import Backend
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def provide(engine: Engine, schema_name: str, name: str, provider: Provider) -> None:
     """A table of the first database. It takes the place of one that was provided earlier, and
-    keeps that one's grants and views if it has the same columns."""
+    keeps that one's owner, grants and comments, and its views if it has the same columns."""
     providers = engine.external.providers
     if not name or clip_name(name) != name or "\0" in name:
         raise SqlError(SqlState.INVALID_NAME, f"{name!r} cannot name a table")
@@ -42,20 +42,38 @@ def provide(engine: Engine, schema_name: str, name: str, provider: Provider) -> 
                 transaction.drop(old.oid)
             table = Table.over(source, provider.fields, transaction.new_oid())
             table = replace(table, name=name, parent_oid=schema.oid)
+            table = _in_place_of(old, table) if old else table
         transaction.put(table)
         providers[table.oid] = provider
     for oid in [each for each in providers if engine.store.catalog.get(each) is None]:
         del providers[oid]
 
 
+def _in_place_of(old: Table, new: Table) -> Table:
+    before = {each.name: each for each in old.columns}
+    columns = tuple(
+        replace(each, acl=was.acl, comment=was.comment) if (was := before.get(each.name)) else each
+        for each in new.columns
+    )
+    return replace(new, columns=columns, owner_oid=old.owner_oid, acl=old.acl, comment=old.comment)
+
+
 def drop_unprovided(engine: Engine) -> None:
-    """Those of an earlier start. One that a view needs stays, and says that it has no rows."""
+    """Those of an earlier start. One that users have built on stays, and says it has no rows."""
     catalog = engine.store.catalog
     tables = (each for each in catalog.objects() if isinstance(each, Table))
     for table in [each for each in tables if isinstance(each.source, Provided)]:
-        if table.oid not in engine.external.providers and not catalog.dependents(table.oid):
+        is_needed = table.oid in engine.external.providers or catalog.dependents(table.oid)
+        if not (is_needed or _is_customized(table)):
             with _transaction(engine) as transaction:
                 transaction.drop(table.oid)
+
+
+def _is_customized(table: Table) -> bool:
+    """Whether it has anything that providing it anew would not bring back."""
+    return table.owner_oid != BOOTSTRAP_ROLE_OID or any(
+        each.acl or each.comment for each in (table, *table.columns)
+    )
 
 
 @contextmanager

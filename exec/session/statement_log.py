@@ -3,6 +3,7 @@
 from ...planner.parse import quote_literal
 from ...planner.parse import syntax as s
 from ...system.monitoring.log import log
+from ...system.monitoring.redaction import names_a_secret, redacted
 from ...system.monitoring.shapes import LONGEST_TEXT
 from ...values.codecs import codec
 from .execution import Execution
@@ -16,6 +17,7 @@ def log_statement(statement: s.Statement, context: Execution) -> None:
             for value, type in pairs
         ]
         listed = ", ".join(f"${number} = {text}" for number, text in enumerate(shown, 1))
+        listed = "withheld" if shown and names_a_secret(statement.text) else redacted(listed)
         fields = {**context.state.tracker.fields(), "parameters": listed[:LONGEST_TEXT]}
         log("running", fields, statement.text)
 

@@ -20,7 +20,6 @@ class Backend:
         self.current_values: dict[int, int] = {}
         """What `currval` gives, by the sequence's OID."""
         self.last_sequence_oid: int | None = None
-        self.has_moved_sequences = False
         self._advisory_locks = Counter[tuple[AdvisoryKey, LockMode]]()
         store.connected.add(self)
 

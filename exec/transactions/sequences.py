@@ -41,7 +41,7 @@ class Sequences:
                 ahead = _values_from(counter.value + sequence.increment, sequence)[:_RESERVE]
                 counter.reserved = min(counter.reserved % (_RESERVE + 1), len(ahead))
                 store.moved_counters.add(counter)
-            backend.has_moved_sequences |= counter in store.moved_counters
+            self.transaction.has_moved_sequences |= counter in store.moved_counters
         backend.current_values[sequence.oid] = values[-1]
         backend.last_sequence_oid = sequence.oid
         return values
@@ -57,7 +57,7 @@ class Sequences:
         with self.transaction.store.counter_lock:
             counter.value, counter.called, counter.reserved = value, called, 0
             self.transaction.store.moved_counters.add(counter)
-        self.transaction.backend.has_moved_sequences = True
+        self.transaction.has_moved_sequences = True
         if called:
             self.transaction.backend.current_values[sequence.oid] = value
 

@@ -49,6 +49,7 @@ class Transaction:
         self.isolation = isolation
         self.read_only = read_only
         self.has_snapshot = False
+        self.has_moved_sequences = False
         self.patience = _UNHURRIED
         self.changes = NO_CHANGES
         self.row_locks: RowLocks = {}
@@ -138,7 +139,7 @@ class Transaction:
     @property
     def has_changes(self) -> bool:
         """Whether `commit` may have to wait for the disk."""
-        return bool(self.changes) or self.backend.has_moved_sequences
+        return bool(self.changes) or self.has_moved_sequences
 
     def commit(self) -> None:
         """Make the changes durable and visible. If this raises, the transaction is rolled back."""
@@ -149,7 +150,6 @@ class Transaction:
                 is_checked = self.isolation is Isolation.SERIALIZABLE and self.changes
                 reads = {oid: self.base.revision(oid) for oid in self._reads if is_checked}
                 commit_changes(self.store, self.changes, reads)
-                self.backend.has_moved_sequences = False
         finally:
             self.rollback()
 
@@ -160,6 +160,7 @@ class Transaction:
         self._savepoints = ()
         self._forget_snapshot()
         self.row_locks = {}
+        self.has_moved_sequences = False
         self.store.writers.discard(self)
         if self._locks:
             self._release_locks(0)

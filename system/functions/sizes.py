@@ -4,6 +4,8 @@ import re
 from decimal import ROUND_HALF_UP, Decimal
 
 from ...catalog.objects import Database, Table
+from ...catalog.privileges import Privilege
+from ...catalog.roles import Predefined
 from ...values.errors import SqlError, SqlState
 from ...values.functions.declare import function
 from ...values.numeric import EXACT
@@ -51,7 +53,18 @@ def database_size(context: SystemContext, name: str | int) -> int:
     database = db.catalog.database(name) if isinstance(name, str) else db.get(name, Database)
     if database is None:
         raise SqlError(SqlState.INVALID_CATALOG_NAME, f'database "{name}" does not exist')
-    tables = Inventory(db.catalog, database.oid).all_of(Table)
+    authority = context.authority
+    if not (
+        authority.allows(database, Privilege.CONNECT)
+        or authority.has_privileges_of(Predefined.READ_ALL_STATS)
+    ):
+        message = f"permission denied for database {database.name}"
+        raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
+    return _size_of(database, context)
+
+
+def _size_of(database: Database, context: SystemContext) -> int:
+    tables = Inventory(inventory_of(context).catalog, database.oid).all_of(Table)
     return sum(context.transaction.snapshot.size(each.oid) for each in tables)
 
 
@@ -60,7 +73,7 @@ def database_size(context: SystemContext, name: str | int) -> int:
 def tablespace_size(context: SystemContext, name: str | int) -> int:
     if name not in ("pg_default", DEFAULT_TABLESPACE_OID):
         raise SqlError(SqlState.UNDEFINED_OBJECT, f'tablespace "{name}" does not exist')
-    return sum(database_size(context, each.oid) for each in inventory_of(context).databases)
+    return sum(_size_of(each, context) for each in inventory_of(context).databases)
 
 
 @function("pg_size_pretty", (INT8,), TEXT)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from ...catalog.objects import Index, Sequence, Table
+from ...catalog.privileges import Privilege
 from ...values import types as t
 from ...values.datum import Array
 from ...values.functions.declare import function, set_returning
@@ -87,7 +88,9 @@ def index_position(context: SystemContext, oid: int, column: int) -> int | None:
 )
 def sequence_data(context: SystemContext, oid: int) -> tuple[int | None, bool | None]:
     sequence = inventory_of(context).get(oid, Sequence)
-    return context.transaction.sequences.state(sequence) if sequence else (None, None)
+    if sequence is None or not context.authority.allows(sequence, Privilege.SELECT):
+        return None, None
+    return context.transaction.sequences.state(sequence)
 
 
 @set_returning(

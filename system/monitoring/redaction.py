@@ -4,10 +4,20 @@ It has a scanner of its own, because a mistyped statement holds a password as mu
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 _HIDDEN = "'********'"
-_MENTION = re.compile("password|identified", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"pas++_?w(?:o?r?d|rod)|pwd|secret|identified", re.IGNORECASE)
+_SIGN = re.compile(rf"{_SECRET_NAME.pattern}|://", re.IGNORECASE)
+_CREDENTIAL = re.compile(
+    rf"""(?:{_SECRET_NAME.pattern})\w{{,32}}+"?\s*+[=:]\s*+
+        (?P<value>'(?:[^'\\]++|\\.)*+'?|"[^"]*+"?|\S++)
+    |://[^:/@\s]*+:(?P<in_url>[^/\s]*)@""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
+"""As a connection string, a URL or a JSON document holds one."""
+_PAIR = re.compile(r"(?<!\S)[^\s=:]*+[=:]\S++")
 _TOKEN = re.compile(
     r"""\s++|--[^\n\r]*+|(?P<comment>/\*)
     |(?P<string>[eE]'(?:[^'\\]++|''|\\.?)*+'?|(?:[uU]&|[nN])?'(?:[^']++|'')*+'?
@@ -16,46 +26,95 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _COMMENT_MARK = re.compile(r"/\*|\*/")
-_ROLE_WORDS = frozenset({"role", "user", "group"})
 _ROLE_COMMAND = re.compile(r"\b(?:create|alter)\s++(?:role|user|group)\b", re.IGNORECASE)
-_NEXT_OPTION = re.compile(
-    "(?:no)?(?:superuser|createdb|createrole|inherit|login|replication|bypassrls)"
-    "|connection|valid|in|role|user|admin"
-)
+_ROLE_FLAG = "(?:no)?(?:superuser|createdb|createrole|inherit|login|replication|bypassrls)"
+_NEXT_OPTION = re.compile(f"{_ROLE_FLAG}|connection|valid|in|role|user|admin")
+_ROLE_WORD = re.compile(rf"{_ROLE_FLAG}|with|encrypted|password|null|connection|valid")
+_BEFORE_ARGUMENT = frozenset({"until", "limit", "sysid", "-"})
+_BEFORE_NAMES = re.compile("in|role|group|user|admin|add|drop|rename|reset")
+_ASSIGNING = frozenset({"=", ">", ":", ",", "to", "by"})
 
 
 def redacted(sql: str) -> str:
     """`sql`, with a mask in place of each password."""
-    if not _MENTION.search(sql):
+    if not (_SIGN.search(sql) or _ROLE_COMMAND.search(sql)):
         return sql
     parts: list[str] = []
     done = 0
-    for start, end in _secrets(sql):
-        parts += (sql[done:start], _HIDDEN)
-        done = end
-    return "".join((*parts, sql[done:]))
+    for start, end in sorted(span for each in _statements(sql) for span in _secrets(each)):
+        if start >= done:
+            parts += (_outside_strings(sql[done:start]), _HIDDEN)
+        done = max(done, end)
+    return "".join((*parts, _outside_strings(sql[done:])))
 
 
-def _secrets(sql: str) -> Iterator[tuple[int, int]]:
-    """Where each begins and ends. It runs from its keyword to the next option of a role."""
-    count, about_role, expected = 0, False, False
+def without_credentials(text: str) -> str:
+    """Text that is not SQL, such as a message that quotes a connection string."""
+
+    def masked(found: re.Match[str]) -> str:
+        start, end = found.span(found.lastgroup or 0)
+        return f"{text[found.start() : start]}********{text[end : found.end()]}"
+
+    return _CREDENTIAL.sub(masked, text)
+
+
+def names_a_secret(sql: str) -> bool:
+    """If so, the values of its parameters may be passwords."""
+    return _SECRET_NAME.search(sql) is not None
+
+
+def _outside_strings(sql: str) -> str:
+    """A connection string may be in a comment, or be pasted where SQL was due."""
+    return _PAIR.sub(lambda it: without_credentials(it[0]), sql)
+
+
+def _secrets(tokens: Sequence[re.Match[str]]) -> Iterator[tuple[int, int]]:
+    """Where each begins and ends in one statement."""
+    if _ROLE_COMMAND.fullmatch(" ".join(each[0] for each in tokens[:2])):
+        yield from _stray_role_options(tokens[3:])
+    is_expected = False
+    for token in tokens:
+        text, is_string = token[0], token["string"] is not None
+        is_named = names_a_secret(text)
+        holds_one = _CREDENTIAL.search(text) or (is_named and _ROLE_COMMAND.search(text))
+        if (is_string and is_expected) or holds_one:
+            is_expected = False
+            yield token.span()
+        elif text.lower() not in _ASSIGNING:
+            is_expected = is_named
+
+
+def _stray_role_options(tokens: Sequence[re.Match[str]]) -> Iterator[tuple[int, int]]:
+    """All that is no option of a role, as it may be a password after a mistyped keyword."""
     secret: tuple[int, int] | None = None
-    for token in _tokens(sql):
-        word, is_string = token[0].lower(), token["string"] is not None
-        if secret and (word == ";" or (token.start() > secret[1] and _NEXT_OPTION.fullmatch(word))):
+    previous, takes_names = "", False
+    for token in tokens:
+        word = token[0].lower()
+        if secret and token.start() > secret[1] and _NEXT_OPTION.fullmatch(word):
             yield secret
             secret = None
         if secret:
             secret = (secret[0], token.end())
-        elif expected and (is_string or (about_role and word not in (";", "null", "password"))):
+        elif previous == "password" and word != "null":
             secret = token.span()
-        elif is_string and _MENTION.search(word) and _ROLE_COMMAND.search(word):
-            yield token.span()  # The body of a DO block, for one.
-        count = 0 if word == ";" else count + 1
-        about_role = word in _ROLE_WORDS if count <= 2 else about_role
-        expected = word in ("password", "identified")
+        elif word == "set":
+            return
+        elif _BEFORE_NAMES.fullmatch(word):
+            takes_names = True
+        elif not (
+            _ROLE_WORD.fullmatch(word)
+            or _BEFORE_ARGUMENT & {previous, word}
+            or (takes_names and not token["string"] and not names_a_secret(word))
+        ):
+            secret = token.span()
+        previous = word
     if secret:
         yield secret
+
+
+def _statements(sql: str) -> Iterator[Sequence[re.Match[str]]]:
+    runs = groupby(_tokens(sql), lambda it: it[0] == ";")
+    return (list(tokens) for is_end, tokens in runs if not is_end)
 
 
 def _tokens(sql: str) -> Iterator[re.Match[str]]:

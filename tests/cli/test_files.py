@@ -1,6 +1,8 @@
 """`howdah sql`, `import`, `export`, and `serve` with files."""
 
 import json
+import os
+import signal
 from pathlib import Path
 
 import psycopg
@@ -63,3 +65,20 @@ def test_serve_makes_tables_of_files_folders_and_patterns(howdah, tmp_path):
         assert connection.execute("select count(*) from kept").fetchall() == [(2,)]
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             connection.execute("select * from read_csv('logs/1.csv')")
+
+
+def test_served_files_keep_their_grants_through_sighup_and_other_commands(howdah, tmp_path):
+    Path("t.csv").write_text(CSV)
+    with served("t.csv", data=tmp_path / "data") as (dsn, pid), psycopg.connect(dsn) as connection:
+        os.kill(pid, signal.SIGHUP)
+        connection.execute("create user bi; grant select on t to bi")
+    assert howdah("export", "select 1", "out.csv", "--data", "data")[0] == 0
+    Path("t.csv").write_text("other\nx\n")
+    answer = howdah("sql", "set role bi; table t", "t.csv", "--data", "data", "--csv")
+    assert answer == (0, "other\nx\n")
+
+
+def test_values_are_never_taken_for_commands(howdah):
+    assert howdah("sql", r"select '\.' a", "--csv") == (0, 'a\n"\\."\n')
+    assert howdah("sql", r"select e'\x1b[2J\r' a")[1].splitlines()[2] == r" \x1b[2J\r"
+    assert r'"\x1b[2J"' in howdah("sql", r"select e'\x1b[2J'::int")[1]

@@ -12,7 +12,7 @@ from psycopg.conninfo import conninfo_to_dict
 from howdah.exec.session import Engine
 from howdah.exec.transactions.store import Store
 from howdah.server import ServerOptions, replies, running
-from tests.server.client import message, query, startup
+from tests.server.client import message, query, split, startup, summary
 
 SLEEP = "select pg_sleep(600)"
 COMPUTE = """
@@ -200,3 +200,47 @@ def test_passwords_and_shutdown(tmp_path, background):
     busy.close()
     other.close()
     store.close()
+
+
+def test_libpq_logs_in_with_any_password(tmp_path):
+    passwords = ["🐘 é", "a\tb", "\ufb01\xa0\xad", "\xad", "a\u200bb", "e\u0340", "\u05d0a\xaa"]
+    with (
+        Store.open(tmp_path) as store,
+        (engine := Engine(store)).connect() as admin,
+        running(engine, ServerOptions(port=0)) as port,
+    ):
+        for each in passwords:
+            admin.sql(f"alter role postgres password '{each}'")
+            with psycopg.connect(host="127.0.0.1", port=port, user="postgres", password=each) as it:
+                assert value(it, "select 1") == 1
+
+
+@pytest.mark.parametrize("seconds", [0, 1.2])
+def test_a_client_that_half_closes_gets_its_answers(dsn, connect, seconds):
+    other = connect()
+    other.execute("create table t (n int)")
+    insert = query(f"insert into t select 1 from pg_sleep({seconds})")
+    with raw(dsn, insert, query("insert into t values (2)")) as link:
+        link.shutdown(socket.SHUT_WR)
+        heard = [summary(*it) for it in split(b"".join(iter(lambda: link.recv(65536), b"")))]
+    assert [it for it in heard if it[0] in "CE"] == ["C INSERT 0 1"] * 2
+    assert value(other, "select sum(n) from t") == 3
+
+
+def test_a_statement_can_be_set_to_outlast_its_client(dsn, connect):
+    other = connect()
+    other.execute("create table t (n int)")
+    insert = query("insert into t select 1 from pg_sleep(1.2)")
+    sleepers = "select count(*) from pg_stat_activity where wait_event = 'PgSleep'"
+    with raw(dsn, query("set client_connection_check_interval = 0"), insert):
+        eventually(lambda: value(other, sleepers))
+    eventually(lambda: not others(other))
+    assert value(other, "select count(*) from t") == 1
+
+
+@pytest.mark.skipif(not hasattr(socket, "TCP_KEEPIDLE"), reason="the system has no such option")
+def test_keepalive_settings_reach_the_socket(connect, monkeypatch):
+    seen, real = [], socket.socket.setsockopt
+    monkeypatch.setattr(socket.socket, "setsockopt", lambda *it: seen.append(it[2:]) or real(*it))
+    connect().execute("set tcp_keepalives_idle = '2min'")
+    eventually(lambda: (socket.TCP_KEEPIDLE, 120) in seen)

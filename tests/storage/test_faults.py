@@ -8,25 +8,32 @@ from pathlib import Path
 
 import pytest
 
+from howdah.exec.session import Engine
 from howdah.exec.transactions import Store, commit, maintenance
 from howdah.storage import disk
 from howdah.storage.backup import backup
 from howdah.storage.check import check
+from howdah.storage.reserve import RESERVE_FILE
 from howdah.values.errors import SqlError
 from tests.storage import ledger
 from tests.storage.ledger import numbered
 
 
 class Saboteur:
-    """Lets `countdown` operations pass, and fails the next."""
+    """Lets `countdown` operations pass, and fails the next, and its retries until `recover`."""
 
     def __init__(self, countdown):
         self.countdown = countdown
         self.has_struck = False
 
+    def recover(self):
+        if self.has_struck:
+            self.countdown = -2
+
     def before(self, operation, error):
         def sabotaged(*arguments):
-            self.countdown -= 1
+            if self.countdown != -1:
+                self.countdown -= 1
             if self.countdown == -1:
                 self.has_struck = True
                 raise error()
@@ -96,6 +103,7 @@ def test_each_failure_is_reported_and_changes_nothing(tmp_path, monkeypatch, num
                         model = {k: v for k, v in model.items() if k not in step[1]} | step[0]
                 except SqlError as error:
                     states.append(error.state)
+                saboteur.recover()
                 assert ledger.content(store, table) == model
         assert states == [state] * saboteur.has_struck
         with Store.open(path) as store:
@@ -132,3 +140,25 @@ def test_a_backup_that_fails_anywhere_leaves_no_data_directory(store, tmp_path, 
                 assert list((tmp_path / "copy").iterdir()) == []
     assert countdown > 10
     assert check(tmp_path / "copy") == []
+
+
+@pytest.mark.skipif(not hasattr(os, "posix_fallocate"), reason="the system sets no room aside")
+@pytest.mark.parametrize("removal", ["drop table t", "truncate t"])
+def test_a_session_can_read_and_make_room_on_a_full_disk(tmp_path, monkeypatch, removal):
+    with Store.open(tmp_path) as store, Engine(store).connect() as session:
+        session.sql("create table t (id serial, n int); insert into t values (0, 0)")
+        real, reserve = store.journal._connection, tmp_path / RESERVE_FILE
+
+        def execute(*arguments):
+            if reserve.exists():
+                failure = sqlite3.OperationalError("database or disk is full")
+                failure.sqlite_errorcode = sqlite3.SQLITE_FULL
+                raise failure
+            return real.execute(*arguments)
+
+        monkeypatch.setattr(store.journal, "_connection", Proxy(real, execute=execute))
+        with pytest.raises(SqlError, match="disk is full"):
+            session.sql("insert into t (n) values (1)")
+        assert session.query("select count(*) from t") == [("1",)]
+        session.sql(removal)
+        assert reserve.stat().st_size

@@ -112,6 +112,16 @@ _SESSION = (
     _timeout("transaction_timeout", "a transaction may last"),
     _timeout("idle_in_transaction_session_timeout", "a transaction may be idle"),
     _timeout("idle_session_timeout", "a session may be idle"),
+    _integer(
+        "client_connection_check_interval",
+        "300ms",
+        "How long a statement goes on after its client has gone, or 0 for no limit.",
+        unit="ms",
+    ),
+    _integer("tcp_keepalives_count", "0", "How many keepalives may go unanswered."),
+    _integer("tcp_keepalives_idle", "0", "The silence before the first keepalive.", unit="s"),
+    _integer("tcp_keepalives_interval", "0", "The time between keepalives.", unit="s"),
+    _integer("tcp_user_timeout", "0", "How long sent data may go unacknowledged.", unit="ms"),
 )
 
 _TRANSACTIONS = (
@@ -206,7 +216,6 @@ _HINTS = (
     _choice("synchronous_commit", "on", "local|remote_write|remote_apply|on|off"),
     _choice("xmlbinary", "base64", "base64|hex"),
     _choice("xmloption", "content", "content|document"),
-    _integer("client_connection_check_interval", "0", unit="ms"),
     _integer("deadlock_timeout", "1s", unit="ms", minimum=1),
     _integer("default_statistics_target", "100", minimum=1),
     _integer("effective_cache_size", "4GB", unit="8kB", minimum=1),
@@ -221,10 +230,6 @@ _HINTS = (
     _integer("max_stack_depth", "2MB", unit="kB", minimum=100),
     _integer("min_parallel_index_scan_size", "512kB", unit="8kB"),
     _integer("min_parallel_table_scan_size", "8MB", unit="8kB"),
-    _integer("tcp_keepalives_count", "0"),
-    _integer("tcp_keepalives_idle", "0", unit="s"),
-    _integer("tcp_keepalives_interval", "0", unit="s"),
-    _integer("tcp_user_timeout", "0", unit="ms"),
     _integer("temp_buffers", "8MB", unit="8kB", minimum=100),
     _integer("temp_file_limit", "-1", unit="kB", minimum=-1),
     _integer("work_mem", "4MB", unit="kB", minimum=64),

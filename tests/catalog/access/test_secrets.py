@@ -6,6 +6,7 @@ import pytest
 
 from howdah.exec.session import Engine
 from howdah.exec.transactions.store import Store
+from howdah.system.monitoring.redaction import redacted
 from howdah.values.errors import SqlError
 
 
@@ -149,3 +150,62 @@ def test_roles_defaults_and_presets_survive_a_restart(tmp_path):
         with engine.connect(user="ann") as ann:
             sql = "select *, current_setting('statement_timeout') from later"
             assert ann.query(sql) == [("1", "9s")]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "create user u pasword 'swordfish'",
+        "create user u with login psw swordfish createdb",
+        "alter user u with 'swordfish'",
+        "create role u in role bob pasword swordfish",
+        "create user u password 'it''s' 'swordfish'",
+        "crate user u password 'swordfish'",
+        "crate user u pasword = 'swordfish'",
+        "create subscription s connection 'host=h password=swordfish' publication p",
+        "select dblink('host=h password = ''a swordfish''', 'select 1')",
+        "select 'postgresql://me:swordfish@h/db'::int",
+        "select * from read_csv('/no/https://me:a@swordfish@h/f.csv')",
+        "select ('Server=h;Pwd=swordfish;' || '')::int",
+        """select '{"password": "swordfish"}'::json, 1 / 0""",
+        "select set_config('app.db_password', 'swordfish', false), 1 / 0",
+        "create secret (type s3, secret 'swordfish')",
+        "do $$ begin create user u password 'swordfish'; end $$ language c",
+        "postgresql://me:swordfish@h/db",
+        "select 1 / 0 -- host=h password=swordfish",
+    ],
+)
+def test_a_failing_statement_leaves_no_password_in_the_log(admin, caplog, sql):
+    caplog.set_level(logging.INFO, "howdah")
+    admin.sql("set log_statement = 'all'")
+    admin._state.tracker.failed(failure(admin, sql))
+    assert "********" in caplog.records[-1].fields["statement"]
+    assert "swordfish" not in str([caplog.messages, [it.fields for it in caplog.records]])
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "create role u login valid until '2030-01-01' connection limit -1 in role a, b",
+        "alter role u set search_path = 'a', b",
+        "alter user u password null",
+        "select password, n from t where url = 'https://h:80/a@b' and kind = 'x'",
+    ],
+)
+def test_a_statement_without_a_password_is_logged_whole(sql):
+    assert redacted(sql) == sql
+
+
+def test_functions_tell_nothing_of_an_object_without_a_privilege_on_it(admin, ann):
+    admin.sql("create sequence s; select nextval('s'); grant usage on sequence s to ann")
+    admin.sql("create database shut")
+    admin.sql("revoke connect on database shut from public")
+    assert ann.query("select * from pg_get_sequence_data('s')") == [(None, None)]
+    assert failure(ann, "select pg_database_size('shut')").state == "42501"
+    admin.sql("grant select on s to ann; grant pg_read_all_stats to ann")
+    sql = "select *, pg_database_size('shut') from pg_get_sequence_data('s')"
+    assert ann.query(sql) == [("1", "t", "0")]
+
+
+def test_an_md5_hash_is_not_taken_for_a_password(admin):
+    assert failure(admin, f"create user u password 'md5{'0a' * 16}'").state == "0A000"
