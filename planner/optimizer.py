@@ -41,6 +41,7 @@ from .rules.pull_up_union_constants import pull_up_union_constants
 from .rules.push_filters import push_filters
 from .rules.push_limits import push_limits
 from .rules.reduce_outer_joins import reduce_outer_joins
+from .rules.scan_ctid_ranges import scan_ctid_ranges
 from .rules.share_equal_expressions import share_equal_expressions
 from .rules.share_in_filters import share_in_filters
 from .rules.share_subqueries import share_groupings, share_subqueries
@@ -55,6 +56,7 @@ REWRITE = Repeat(
         fold_constants,
         simplify_conditions,
         unwrap_casts,
+        scan_ctid_ranges,
         factor_conditions,
         inline_ctes,
         pull_up_cte_constants,

@@ -42,7 +42,7 @@ COLLATIONS = {
 
 _JOINED_NAMES = (
     *(t.BOOL, t.BYTEA, t.CHAR, t.NAME, t.TEXT, t.VARCHAR, t.BPCHAR, t.UNKNOWN, t.ACLITEM),
-    *(t.OID, t.XID, t.INT2VECTOR, t.OIDVECTOR, *t.INTEGERS, *t.FLOATS, *t.OBJECT_NAMES),
+    *(t.OID, t.TID, t.XID, t.INT2VECTOR, t.OIDVECTOR, *t.INTEGERS, *t.FLOATS, *t.OBJECT_NAMES),
 )
 _FAMILIES = {Category.ENUM: "enum", Category.COMPOSITE: "record"}
 _TEXT_ONLY = (t.ACLITEM, t.ANY, t.ANYELEMENT, t.ANYNONARRAY, t.ANYENUM, t.ANYCOMPATIBLE, INTERNAL)
@@ -78,7 +78,7 @@ def alignment(type: Type) -> str:
     is_container = type.is_a(t.RECORD, t.ANYARRAY, t.ANYCOMPATIBLEARRAY)
     if type.size in (8, 16) or is_container or type.category is Category.COMPOSITE:
         return "d"
-    return "s" if type.size == 2 else "i"
+    return "s" if type.size in (2, 6) else "i"
 
 
 def storage(type: Type) -> str:

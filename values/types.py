@@ -121,6 +121,7 @@ TIMESTAMPTZ = Type(
 INTERVAL = Type(1186, "interval", "interval", Category.TIMESPAN, 16, 1187, preferred=True)
 
 OID = Type(26, "oid", "oid", Category.NUMERIC, 4, 1028, preferred=True)
+TID = Type(27, "tid", "tid", Category.USER, 6, 1010)
 XID = Type(28, "xid", "xid", Category.USER, 4, 1011)
 REGPROC = Type(24, "regproc", "regproc", Category.NUMERIC, 4, 1008)
 REGPROCEDURE = Type(2202, "regprocedure", "regprocedure", Category.NUMERIC, 4, 2207)

@@ -20,6 +20,7 @@ from ...values.types import (
     NUMERIC,
     OID,
     TEXT,
+    TID,
     TIME,
     TIMESTAMP,
     TIMESTAMPTZ,
@@ -36,7 +37,7 @@ from ..plan.tree import Node, memoized
 _ONE_FORM = frozenset(
     each.oid
     for each in (
-        *(BOOL, *INTEGERS, OID, UUID, BYTEA),
+        *(BOOL, *INTEGERS, OID, TID, UUID, BYTEA),
         *(TEXT, VARCHAR, NAME, CHAR),
         *(DATE, TIME, TIMESTAMP, TIMESTAMPTZ),
     )

@@ -237,7 +237,7 @@ table_to_xml_and_xmlschema table_to_xmlschema text_ge text_gt text_larger text_l
 text_pattern_ge text_pattern_gt text_pattern_le text_pattern_lt text_smaller textanycat textcat
 texteq texteqname textgename textgtname texticlike texticnlike texticregexeq texticregexne textlen
 textlename textlike textltname textne textnename textnlike textregexeq textregexne tideq tidge tidgt
-tidlarger tidle tidlt tidne tidsend tidsmaller time_cmp time_eq time_ge time_gt time_hash
+tidlarger tidle tidlt tidne tidsmaller time_cmp time_eq time_ge time_gt time_hash
 time_hash_extended time_larger time_le time_lt time_mi_interval time_mi_time time_ne
 time_pl_interval time_smaller timedate_pl timestamp_cmp timestamp_cmp_date timestamp_cmp_timestamptz
 timestamp_eq timestamp_eq_date timestamp_eq_timestamptz timestamp_ge timestamp_ge_date

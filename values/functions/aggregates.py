@@ -38,6 +38,7 @@ from ..types import (
     OID,
     RECORD,
     TEXT,
+    TID,
     TIME,
     TIMESTAMP,
     TIMESTAMPTZ,
@@ -103,7 +104,7 @@ def _extreme(choose: Callable[..., Datum], site: CallSite, values: Sequence[Datu
 
 
 _ORDERED = (
-    *(*INTEGERS, *FLOATS, NUMERIC, OID, TEXT, BPCHAR, BYTEA),
+    *(*INTEGERS, *FLOATS, NUMERIC, OID, TID, TEXT, BPCHAR, BYTEA),
     *(DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL, ANYARRAY, ANYENUM, RECORD),
 )
 for each in _ORDERED:

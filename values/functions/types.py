@@ -25,6 +25,7 @@ from ..types import (
     RECORD,
     REGTYPE,
     TEXT,
+    TID,
     TIME,
     TIMESTAMP,
     TIMESTAMPTZ,
@@ -117,7 +118,7 @@ def _binary_form(site: CallSite, value: Datum) -> bytes:
 _SENDERS = {
     **{
         f"{t.name}send": t
-        for t in (BOOL, *INTEGERS, *FLOATS, OID, BYTEA, TEXT, NAME, CHAR, BPCHAR, VARCHAR)
+        for t in (BOOL, *INTEGERS, *FLOATS, OID, TID, BYTEA, TEXT, NAME, CHAR, BPCHAR, VARCHAR)
     },
     **{
         f"{t.name}_send": t

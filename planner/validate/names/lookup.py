@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 from ....catalog.columns import SYSTEM_COLUMNS
+from ....catalog.objects import View
 from ....values.errors import SqlError, SqlState, unsupported
 from ...parse import syntax as s
 from .namespaces import Field, Namespace
@@ -86,7 +87,8 @@ def check_distinct_names(left: Iterable[Namespace], right: Namespace) -> None:
 def missing_column(parts: s.Name, scope: Scope) -> SqlError:
     name = parts[-1]
     namespaces = [each for each in _all_namespaces(scope) if each.name and not each.qualified_only]
-    if name in SYSTEM_COLUMNS and any(each.relation for each in namespaces):
+    relations = (each.relation for each in namespaces if each.relation)
+    if name in SYSTEM_COLUMNS and not all(isinstance(each, View) for each in relations):
         return unsupported(f'the system column "{name}"')
     shown = f'"{name}"' if len(parts) == 1 else ".".join(parts[-2:])
     error = SqlError(SqlState.UNDEFINED_COLUMN, f"column {shown} does not exist")

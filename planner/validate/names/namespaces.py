@@ -6,7 +6,7 @@ columns that are used, and the row id or the whole row only if something asked f
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -14,9 +14,10 @@ from typing import Self
 from ....catalog import objects
 from ....catalog.objects import ROW_ID, Attribute, Relation, Table, View, VirtualTable
 from ....values.errors import SqlError, SqlState
-from ....values.types import INT8, OID, XID
+from ....values.functions import builtin
+from ....values.types import INT8, OID, TID, XID
 from ...parse import syntax as s
-from ...plan.expressions import TRUE, Column, Expr, Literal, Ref
+from ...plan.expressions import TRUE, Call, Column, Expr, Literal, Ref
 from ...plan.operators import Binding, Filter, Join, JoinKind, Plan, Scan
 from ..building import extended, null, only_if, row_of
 from ..resolver import Resolver
@@ -99,10 +100,16 @@ class RowNamespace(Namespace):
     """One row of a table that is at hand: the one being checked, or OLD, NEW or EXCLUDED."""
 
     def __init__(
-        self, name: str, fields: Sequence[Field], relation: Relation, present: Expr | None = None
+        self,
+        name: str,
+        fields: Sequence[Field],
+        relation: Relation,
+        present: Expr | None = None,
+        ctid: Callable[[], Expr | None] | None = None,
     ) -> None:
         super().__init__(name, fields, relation)
         self._table_oid = relation.oid
+        self._ctid = ctid
         self._present = present
         """When there is such a row, if not always."""
 
@@ -110,6 +117,8 @@ class RowNamespace(Namespace):
         return self._if_present(super().whole_row())
 
     def system_column(self, name: str) -> Expr | None:
+        if name == "ctid" and self._ctid and (ctid := self._ctid()):
+            return self._if_present(ctid)
         return self._if_present(Literal(self._table_oid, OID)) if name == "tableoid" else None
 
     def column_name(self, column: Column) -> str | None:
@@ -188,6 +197,9 @@ class TableNamespace(SourceNamespace):
     def system_column(self, name: str) -> Expr | None:
         if name == "xmin" and isinstance(self._scanned, VirtualTable):
             return null(XID)  # No transaction wrote these rows.
+        if name == "ctid" and isinstance(self._scanned, Table):
+            self._ledger.add(ROW_ID)
+            return self.added(name, Call(builtin("$ctid"), (self.row_id(),), TID))
         return self.added(name, Literal(self._scanned.oid, OID)) if name == "tableoid" else None
 
     def whole_row(self) -> Expr:

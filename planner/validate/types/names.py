@@ -26,7 +26,7 @@ _ALL_INTERVAL_FIELDS = 0x7FFF
 _ANY_INTERVAL_PRECISION = 0xFFFF
 
 _OUT_OF_SCOPE = frozenset(
-    {"bit", "varbit", "money", "timetz", "inet", "cidr", "macaddr", "macaddr8", "tid", "pg_lsn"}
+    {"bit", "varbit", "money", "timetz", "inet", "cidr", "macaddr", "macaddr8", "pg_lsn"}
     | {"point", "line", "lseg", "box", "path", "polygon", "circle"}
     | {"tsvector", "tsquery", "jsonpath", "refcursor", "regconfig", "regdictionary"}
     | {"cid", "xid8", "pg_snapshot", "txid_snapshot", "regoper", "regoperator", "regcollation"}

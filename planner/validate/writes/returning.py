@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ....values.errors import SqlError, SqlState
 from ...parse import syntax as s
@@ -23,6 +24,8 @@ class RowVersion:
 
     values: Sequence[Expr]
     present: Expr | None = None
+    is_stored: bool = False
+    """It is a version of a stored row, and so has a ctid before it is written."""
 
     @staticmethod
     def absent(target: TargetNamespace) -> RowVersion:
@@ -30,13 +33,14 @@ class RowVersion:
 
     @staticmethod
     def stored(target: TargetNamespace, present: Expr | None = None) -> RowVersion:
-        return RowVersion(target.old_values(), present)
+        return RowVersion(target.old_values(), present, is_stored=True)
 
     def namespace(self, name: str, target: TargetNamespace) -> RowNamespace:
         fields = target.fields_for(self.values)
         if self.present:
             fields = [replace(f, expression=only_if(self.present, f.expression)) for f in fields]
-        return RowNamespace(name, fields, target.relation or target.table, self.present)
+        ctid = partial(target.system_column, "ctid") if self.is_stored else None
+        return RowNamespace(name, fields, target.relation or target.table, self.present, ctid)
 
 
 def returning(

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from ....catalog.objects import Attribute, Relation, StoredSql, Table, View, VirtualTable
+from ....catalog.objects import ROW_ID, Attribute, Relation, StoredSql, Table, View, VirtualTable
 from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
 from ....values.types import BOOL, TEXT
@@ -135,6 +135,8 @@ class TargetNamespace(SourceNamespace):
         return attribute
 
     def system_column(self, name: str) -> Expr | None:
+        if name == "ctid" and not self._views:
+            self._layers[0].read.add(ROW_ID)
         return None if self._views else self.stored.system_column(name)
 
     def column_name(self, column: Column) -> str | None:

@@ -33,7 +33,7 @@ def _update(node: s.Update, select: SelectScope) -> Rows:
     where = optional_condition(node.where, scope.within(Clause.WHERE))
     changes = set_list(node.assignments, target, scope)
     row = new_row(target.table, changes.values, select.context, changes.shared)
-    new = RowVersion(row.values)
+    new = RowVersion(row.values, is_stored=True)
     targets = returning(node.returning, target, new, RowVersion.stored(target), new, select, others)
     row_id = target.stored.row_id()
     plan = row.computed(filtered(cross_product([target, *others]), where))

@@ -1,0 +1,39 @@
+"""Turns a bound on `ctid` into one on the row id, by which a scan skips segments."""
+
+from ...values.functions import builtin
+from ...values.functions.declare import Function
+from ...values.types import INT8
+from ..facts import Facts
+from ..plan.expressions import And, Call, Compare, Comparison, Expr, Literal, Parameter, Ref
+from .declare import rule
+
+_BOUNDS = {
+    Comparison.GE: "$first_row_id",
+    Comparison.LT: "$first_row_id",
+    Comparison.LE: "$last_row_id",
+    Comparison.GT: "$last_row_id",
+}
+
+
+@rule(Compare)
+def scan_ctid_ranges(node: Compare, facts: Facts) -> Expr | None:
+    """Compare the row id, where `ctid` is compared with a literal or a parameter.
+
+    The two are in the same order. A bound that is no row's ctid moves to the nearest that is.
+    """
+    match node:
+        case Compare(operator, Call(Function(name="$ctid"), (Ref() as row_id,)), bound):
+            pass
+        case Compare(operator, bound, Call(Function(name="$ctid"), (Ref() as row_id,))):
+            operator = operator.mirrored
+        case _:
+            return None
+    if not isinstance(bound, Literal | Parameter):
+        return None
+
+    def compared(operator: Comparison) -> Expr:
+        return Compare(operator, row_id, Call(builtin(_BOUNDS[operator]), (bound,), INT8))
+
+    if operator is Comparison.EQ:
+        return And((compared(Comparison.GE), compared(Comparison.LE)))
+    return compared(operator) if operator in _BOUNDS else None
