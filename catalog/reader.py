@@ -1,13 +1,17 @@
 """The planner's only way to metadata."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from ..values.datum import Datum
 from ..values.functions.declare import Function
 from ..values.types import Field, Type
 from .objects import CatalogObject, Files, Relation, Schema, Table
+from .samples import Sample
+
+SampledRows: TypeAlias = tuple[int, Sample]
+"""How many of a table's rows a sample stands for, and that sample."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +30,8 @@ class TableStatistics:
     row_count: int
     columns: Mapping[int, ColumnStatistics]
     """By column id. A column may be missing."""
+    samples: Callable[[int], Sequence[SampledRows]] | None = None
+    """Given a column's id. They stand for most of the rows, or there are none."""
 
 
 class Extension(Protocol):

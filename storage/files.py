@@ -7,12 +7,13 @@ import secrets
 import weakref
 from collections.abc import Collection, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import cast
 
 import pyarrow as pa
 
 from ..catalog.objects import ROW_ID, Attribute, Table
+from ..catalog.samples import Sample
 from ..values.columns import Chunk, Vector
 from ..values.numeric.forms import from_plain_texts, narrowed, to_general
 from ..values.types import NUMERIC
@@ -22,7 +23,7 @@ from .cache import Cache
 from .keys import KeyIndex
 from .places import Place
 from .segment import ROW_ID_ATTRIBUTE, Columns, IdRange, Segment
-from .summary import Summary
+from .summary import Summary, sample_of
 from .table_data import Part, TableData, read_parts
 
 SUFFIX = ".parquet"
@@ -41,6 +42,7 @@ class Manifest:
     ids: IdRange
     layout: parquet.Layout
     summaries: Mapping[int, Summary]
+    samples: Mapping[int, Sample] = field(default_factory=dict[int, Sample])
 
 
 class FileSegment(Segment):
@@ -75,6 +77,9 @@ class FileSegment(Segment):
     def remember(self, name: Hashable, value: object, size: int) -> None:
         """Keep something that was derived from the file, while the cache has room."""
         self._folder.cache.put(self.manifest.file, name, value, size)
+
+    def sample(self, attribute: Attribute) -> Sample | None:
+        return self.manifest.samples.get(attribute.id)
 
     def _stored(self, column_id: int, keep: bool) -> Vector | None:
         if column_id not in self.manifest.layout.columns:
@@ -122,6 +127,7 @@ class SegmentFolder:
         with ThreadPoolExecutor(1) as beside:
             encoding = beside.submit(parquet.encode, columns, table)
             summaries = {each.id: Summary.of(columns[each.id], each.type) for each in attributes}
+            samples = {each.id: sample_of(columns[each.id], each.type) for each in table.columns}
             content, layout = encoding.result()
         manifest = Manifest(
             # A name is never used twice, so whoever has copied a file can trust the copy.
@@ -131,6 +137,7 @@ class SegmentFolder:
             ids=IdRange.of(as_integers(columns[ROW_ID])),
             layout=layout,
             summaries=summaries,
+            samples={id: each for id, each in samples.items() if each},
         )
         self.place.write(manifest.file, content)
         segment = FileSegment(manifest, self)

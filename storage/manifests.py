@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..catalog.samples import Sample
 from ..catalog.stored.forms import PLAIN, Form, record, tuple_of
 from ..catalog.stored.values import DATUM
 from .arrays import Integers, as_chunk
@@ -41,6 +42,15 @@ _SUMMARY = record(
         "sketch": ("sketch", _SKETCH),
     },
 )
+_SAMPLE = record(
+    Sample,
+    {
+        "size": ("size", PLAIN),
+        "common": ("common", tuple_of(Form(list, tuple))),
+        "placed": ("placed", PLAIN),
+        "histogram": ("histogram", Form(list, tuple)),
+    },
+)
 _EXTENT = record(
     Extent, {"ranges": ("ranges", tuple_of(tuple_of(PLAIN))), "crc32": ("checksum", PLAIN)}
 )
@@ -65,6 +75,7 @@ _MANIFEST = record(
         "row_ids": ("ids", _IDS),
         "layout": ("layout", _LAYOUT),
         "statistics": ("summaries", _by_column(_SUMMARY)),
+        "samples": ("samples", _by_column(_SAMPLE)),
     },
 )
 

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..catalog.objects import ROW_ID, Attribute
+from ..catalog.samples import Sample
 from ..values.codecs import codec
 from ..values.columns import Vector
 from ..values.types import INT8
@@ -26,7 +27,7 @@ from .arrays import (
     take,
 )
 from .keys import KeyDefinition, KeyIndex, Keys
-from .summary import Summary
+from .summary import Summary, sample_of
 
 Columns: TypeAlias = Mapping[int, Vector]
 """Equally long columns, by their ids."""
@@ -65,6 +66,9 @@ class Segment(ABC):
     @abstractmethod
     def nbytes(self) -> int:
         """The size of its columns in memory."""
+
+    @abstractmethod
+    def sample(self, attribute: Attribute) -> Sample | None: ...
 
     @abstractmethod
     def _stored(self, column_id: int, keep: bool) -> Vector | None: ...
@@ -167,6 +171,7 @@ class MemorySegment(Segment):
         super().__init__(len(columns[ROW_ID]), IdRange.of(as_integers(columns[ROW_ID])))
         self.columns = columns
         self._summaries: dict[int, Summary] = {}
+        self._samples: dict[int, Sample | None] = {}
         self._indexes: dict[Hashable, KeyIndex] = {
             each.definition.identity: KeyIndex(each.index.codes, each.rows[each.index.positions])
             for each in keys
@@ -179,6 +184,11 @@ class MemorySegment(Segment):
     @cached_property
     def _nbytes(self) -> int:
         return sum(map(_size, self.columns.values()))
+
+    def sample(self, attribute: Attribute) -> Sample | None:
+        if attribute.id in self.columns and attribute.id not in self._samples:
+            self._samples[attribute.id] = sample_of(self.columns[attribute.id], attribute.type)
+        return self._samples.get(attribute.id)
 
     def _stored(self, column_id: int, keep: bool) -> Vector | None:
         return self.columns.get(column_id)

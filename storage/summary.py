@@ -1,4 +1,4 @@
-"""What is known of a column without reading it: its bounds, NULLs and distinct values."""
+"""What is known of a column without reading it: its bounds, NULLs, distinct values and a sample."""
 
 from __future__ import annotations
 
@@ -7,21 +7,26 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from ..catalog.reader import ColumnStatistics
+from ..catalog.samples import Sample, has_points
 from ..values.codecs import codec
 from ..values.columns import Chunk, Vector
 from ..values.datum import Datum
 from ..values.kernels import compute, reinterpret
 from ..values.numeric.forms import fixed_scale, untagged
 from ..values.types import FLOATS, INT8, NUMERIC, Type
-from .arrays import as_chunk, chunked, chunks_of
+from .arrays import as_chunk, chunked, chunks_of, take
 from .hashing import hash_chunk
 from .sketch import Sketch
 
 _LONGEST_BOUND = 256
 _SAMPLE_ROWS = 1024
+_LEAST_SAMPLE_ROWS = 256
+_ROWS_PER_DRAW = 16
+_SAMPLE_BYTES = 1 << 20
 
 _arrow: Any = pa
 
@@ -65,6 +70,21 @@ class Summary:
             distinct = min(distinct, self.maximum - self.minimum + 1)
         nulls = min(self.null_count, row_count)
         return ColumnStatistics(self.minimum, self.maximum, nulls, distinct)
+
+
+def sample_of(column: Vector, type: Type) -> Sample | None:
+    """One row from each of some equal stretches. The same column always gives the same sample."""
+    if not has_points(type):
+        return None
+    rows = len(column)
+    affordable = _SAMPLE_BYTES * rows // max(1, column.nbytes)
+    size = min(max(_LEAST_SAMPLE_ROWS, rows // _ROWS_PER_DRAW), _SAMPLE_ROWS, rows, affordable)
+    if not size:
+        return None
+    # A fixed step would be deceived by values that repeat with a period.
+    edges = np.arange(size + 1) * rows // size
+    positions = np.random.default_rng(rows).integers(edges[:-1], edges[1:])
+    return Sample.of(codec(type).from_column(take(column, positions)), type)
 
 
 def bounds(column: Vector, type: Type) -> tuple[Datum, Datum]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import pyarrow as pa
 
 from ..catalog.objects import ROW_ID, Attribute, Table
-from ..catalog.reader import ColumnStatistics, TableStatistics
+from ..catalog.reader import ColumnStatistics, SampledRows, TableStatistics
 from ..values.columns import Vector
 from .arrays import concatenate, from_integers, take
 from .files import FileSegment
@@ -14,6 +14,9 @@ from .keys import reading_of
 from .segment import ROW_ID_ATTRIBUTE
 from .summary import Summary
 from .table_data import Part, Selection, TableData
+
+_NEGLIGIBLE = 100
+"""Parts that together have less than one row in so many are not worth a sample."""
 
 
 class StoredPiece:
@@ -25,9 +28,8 @@ class StoredPiece:
         self._row_count = sum(each.row_count for each in parts)
         self._remembered: dict[Hashable, object] = {}
         self.notes: dict[Hashable, object] = {}
-        self.statistics = TableStatistics(
-            self._row_count, _LazyStatistics(parts, self._attributes, self._row_count)
-        )
+        known = _LazyStatistics(parts, self._attributes, self._row_count)
+        self.statistics = TableStatistics(self._row_count, known, known.samples)
 
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
         return [self._read(each, keep) for each in attribute_ids]
@@ -104,6 +106,18 @@ class _LazyStatistics(Mapping[int, ColumnStatistics]):
             merged = Summary.merged(summaries, attribute.type)
             self._known[attribute_id] = merged.statistics(self._row_count)
         return self._known[attribute_id]
+
+    def samples(self, attribute_id: int) -> Sequence[SampledRows]:
+        if (attribute := self._attributes.get(attribute_id)) is None:
+            return ()
+        least = self._row_count / _NEGLIGIBLE / max(1, len(self._parts))
+        drawn = (
+            (it.row_count, it.segment.sample(attribute))
+            for it in self._parts
+            if it.row_count >= least
+        )
+        found = [(rows, sample) for rows, sample in drawn if sample]
+        return found if 2 * sum(rows for rows, _ in found) > self._row_count else ()
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._attributes)

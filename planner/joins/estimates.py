@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from math import prod
 
 from ...catalog.objects import Table
-from ...catalog.reader import CatalogReader, ColumnStatistics
+from ...catalog.reader import CatalogReader, TableStatistics
+from ...catalog.samples import position
 from ..plan.expressions import Call, Column, Expr, Literal, Ref
 from ..plan.operators import (
     Aggregate,
@@ -28,9 +30,10 @@ from ..plan.operators import (
     With,
 )
 from ..plan.properties import children, node_kinds, output_set, split_join_condition
+from .distribution import Distribution
 from .matching import common_values, matches, padded
 from .selectivity import filtered
-from .spread import MOST_ROWS, Estimate, Origin, Spread, position
+from .spread import MOST_ROWS, Estimate, Origin, Spread
 
 _UNKNOWN_ROWS = 100
 """Of a system view or a set-returning call."""
@@ -108,7 +111,7 @@ class Estimator:
         by_id = dict(zip(scan.attribute_ids, scan.columns, strict=True))
         scanned = [key.columns for key in table.keys if by_id.keys() >= set(key.columns)]
         origin = Origin(rows, tuple(frozenset(by_id[id] for id in key) for key in scanned))
-        columns = {c: _stored(c, statistics.columns.get(id), origin) for id, c in by_id.items()}
+        columns = {c: _stored(c, id, statistics, origin) for id, c in by_id.items()}
         return Estimate(rows, columns)
 
     def _cte(self, scan: CteScan, body: Plan) -> Estimate:
@@ -137,7 +140,8 @@ class Estimator:
 
     def _aggregate(self, aggregate: Aggregate) -> Estimate:
         below = self.of(aggregate.input)
-        keys = [below.spread(each.expression) for each in aggregate.keys]
+        # However common a value was, it makes one group.
+        keys = [replace(below.spread(it.expression), distribution=None) for it in aggregate.keys]
         sets = aggregate.grouping_sets or [range(len(keys))]
         rows = sum(_group_count([keys[at] for at in each], below.rows) for each in sets)
         columns = dict(zip(aggregate.output, keys, strict=False))
@@ -169,15 +173,16 @@ def _bound(below: Estimate, bindings: Iterable[Binding]) -> Estimate:
     return Estimate(below.rows, {each.column: below.spread(each.expression) for each in bindings})
 
 
-def _stored(column: Column, statistics: ColumnStatistics | None, origin: Origin) -> Spread:
-    if statistics is None:
+def _stored(column: Column, id: int, table: TableStatistics, origin: Origin) -> Spread:
+    if (statistics := table.columns.get(id)) is None:
         return Spread(origin.rows, origin.rows, origin=origin, original=column)
     is_key = frozenset([column]) in origin.keys
     distinct = origin.rows if is_key else min(max(1, statistics.distinct_count), origin.rows)
     low, high = position(statistics.minimum, column.type), position(statistics.maximum, column.type)
     bounds = None if low is None or high is None else (low, high)
     nulls = min(1, statistics.null_count / origin.rows)
-    return Spread(distinct, distinct, nulls, bounds, origin, column)
+    distribution = table.samples and Distribution(partial(table.samples, id), distinct, nulls)
+    return Spread(distinct, distinct, nulls, bounds, origin, column, distribution)
 
 
 def _group_count(keys: Sequence[Spread], rows: float) -> float:
@@ -194,7 +199,7 @@ def _merged(spreads: Sequence[Spread]) -> Spread:
     widest = max(spreads, key=lambda each: each.distinct)
     if widest.distinct <= 1:
         return Spread.unknown(len(spreads))
-    return replace(widest, origin=None, original=None)
+    return replace(widest, origin=None, original=None, distribution=None)
 
 
 def _limited(below: Estimate, limit: Limit) -> Estimate:

@@ -70,7 +70,7 @@ def common_values(left: Spread, right: Spread) -> Spread:
     """A key after the join. It is traced to the larger table, which has the other foreign keys."""
     larger = max(left, right, key=lambda each: each.origin.rows if each.origin else 0)
     distinct = min(left.distinct, right.distinct)
-    return replace(larger, distinct=distinct, domain=distinct, null_fraction=0.0)
+    return replace(larger, distinct=distinct, domain=distinct, null_fraction=0.0, distribution=None)
 
 
 def padded(estimate: Estimate, matched_share: float) -> Estimate:

@@ -1,9 +1,12 @@
 """The share of rows that a condition keeps, taking its parts to be independent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from math import prod
+from math import inf, nextafter, prod
 
+from ...catalog.samples import point, position
+from ...values.datum import Array
+from ...values.types import BOOL
 from ..plan.expressions import (
     And,
     Call,
@@ -21,7 +24,7 @@ from ..plan.expressions import (
     Ref,
 )
 from ..plan.properties import conjuncts, free_columns
-from .spread import Estimate, Spread, position
+from .spread import Estimate, Spread
 
 _UNKNOWN_RANGE = 1 / 3
 _UNKNOWN_EQUALITY = 0.1
@@ -49,14 +52,18 @@ def selectivity(condition: Expr, estimate: Estimate) -> float:
             return _conjunction(operands, estimate)[0]
         case Or(operands):
             return 1 - prod(1 - selectivity(each, estimate) for each in operands)
+        case Ref():
+            return _among([Literal(True, BOOL)], condition, estimate)
+        case Not(Ref() as operand):
+            return _among([Literal(False, BOOL)], operand, estimate)
         case Not(operand):
             return 1 - selectivity(operand, estimate)
         case IsNull(operand):
             return estimate.spread(operand).null_fraction
         case InList(operand, items):
-            return _among(len(items), operand, estimate)
-        case Quantified(Comparison.EQ, False, operand):
-            return _among(_ARRAY_LENGTH, operand, estimate)
+            return _among(items, operand, estimate)
+        case Quantified(Comparison.EQ, False, operand, array):
+            return _among(_elements(array), operand, estimate)
         case Compare():
             return _comparison(_column_first(condition, estimate), estimate)
         case Call(function):
@@ -75,7 +82,7 @@ def _conjunction(
         own = selectivity(each, estimate)
         share *= own
         if column := _tested_column(each, estimate):
-            narrowed[column] = _narrowed(estimate.columns[column], each, own, estimate)
+            narrowed[column] = _narrowed(column, each, own, estimate)
             estimate = Estimate(estimate.rows, {**estimate.columns, column: narrowed[column]})
     return share, narrowed
 
@@ -85,18 +92,34 @@ def _tested_column(condition: Expr, estimate: Estimate) -> Column | None:
     return read[0] if len(read) == 1 else None
 
 
-def _narrowed(spread: Spread, condition: Expr, share: float, estimate: Estimate) -> Spread:
+def _narrowed(column: Column, condition: Expr, share: float, estimate: Estimate) -> Spread:
+    spread = estimate.columns[column]
     of_values = min(1, share / max(1e-9, 1 - spread.null_fraction))
-    bounds = spread.bounds
+    if count := _values_named(condition):
+        of_values = min(1, count / spread.distinct)
+    bounds = None
     if isinstance(condition, Compare):
-        bounds = _bounds_after(_column_first(condition, estimate), spread) or bounds
+        bounds = _bounds_after(_column_first(condition, estimate), spread)
+    keeps_shape = bounds or condition == Not(IsNull(Ref(column)))
     return replace(
         spread,
         distinct=max(1, spread.distinct * of_values),
         domain=max(1, spread.domain * of_values),
         null_fraction=0.0,
-        bounds=bounds,
+        bounds=bounds or spread.bounds,
+        distribution=spread.distribution if keeps_shape else None,
     )
+
+
+def _values_named(condition: Expr) -> int | None:
+    """How many values a condition lets through, if it lists them. They may be common or rare."""
+    match condition:
+        case Compare(Comparison.EQ, left, right) if _is_column(left) and _literal(right):
+            return 1
+        case InList(operand, items) if _is_column(operand):
+            return len(items)
+        case _:
+            return None
 
 
 def _column_first(comparison: Compare, estimate: Estimate) -> Compare:
@@ -109,53 +132,97 @@ def _comparison(comparison: Compare, estimate: Estimate) -> float:
     spread = estimate.spread(comparison.left)
     if comparison.operator not in _EQUALITIES:
         bounds = _bounds_after(comparison, spread)
-        if spread.bounds is None or bounds is None:
+        if bounds is None:
             return _UNKNOWN_RANGE
         return _overlap(bounds, spread) * (1 - spread.null_fraction)
     if _is_constant(comparison.right, estimate):
-        equal = _among(1, comparison.left, estimate)
+        equal = _among([comparison.right], comparison.left, estimate)
     else:
         equal = 1 / max(1, spread.distinct, estimate.spread(comparison.right).distinct)
+    if comparison.operator is not Comparison.NE:
+        return equal
+    if _known_share(comparison.right, spread) is not None:
+        return max(0, 1 - spread.null_fraction - equal)
     # Even the only value that the statistics know may differ from the constant.
-    return max(1 - equal, _UNKNOWN_EQUALITY) if comparison.operator is Comparison.NE else equal
+    return max(1 - equal, _UNKNOWN_EQUALITY)
 
 
-def _among(count: int, operand: Expr, estimate: Estimate) -> float:
+def _among(items: Sequence[Expr], operand: Expr, estimate: Estimate) -> float:
     spread = estimate.spread(operand)
-    share = count / max(1, spread.distinct)
+    average = 1 / max(1, spread.distinct)
     if not _is_column(operand):
         # A function of a column tends to have far fewer values than the column.
-        share = max(share, count * _UNKNOWN_EQUALITY**2)
+        average = max(average, _UNKNOWN_EQUALITY**2)
+    if operand.type.is_a(BOOL):
+        average = max(average, _UNKNOWN)
+    known = (_known_share(each, spread) for each in items)
+    share = sum(average if each is None else each for each in known)
     return min(1, share) * (1 - spread.null_fraction)
 
 
+def _elements(array: Expr) -> Sequence[Expr]:
+    match _literal(array):
+        case Literal(Array(elements), type) if type.element:
+            return [Literal(each, type.element) for each in elements]
+        case _:
+            return [array] * _ARRAY_LENGTH
+
+
+def _known_share(constant: Expr, spread: Spread) -> float | None:
+    """Of the values that are not NULL, those that equal `constant`, if the column is skewed."""
+    literal = _literal(constant)
+    value = literal and point(literal.value, literal.type)
+    return None if value is None or not spread.distribution else spread.distribution.share_of(value)
+
+
+def _bounds(spread: Spread) -> tuple[float, float] | None:
+    return spread.bounds or (spread.distribution and spread.distribution.extremes)
+
+
 def _bounds_after(comparison: Compare, spread: Spread) -> tuple[float, float] | None:
-    constant = comparison.right
-    while isinstance(constant, Cast):
-        constant = constant.operand
-    if not isinstance(constant, Literal) or not _is_column(comparison.left):
+    constant = _literal(comparison.right)
+    if constant is None or not _is_column(comparison.left):
         return None
-    point = position(constant.value, constant.type)
-    if point is None or spread.bounds is None:
+    place = position(constant.value, constant.type)
+    if place is None or (bounds := _bounds(spread)) is None:
         return None
-    low, high = spread.bounds
+    low, high = bounds
     match comparison.operator:
-        case Comparison.LT | Comparison.LE:
-            return low, min(high, point)
-        case Comparison.GT | Comparison.GE:
-            return max(low, point), high
+        case Comparison.LT:
+            return low, min(high, nextafter(place, -inf))
+        case Comparison.LE:
+            return low, min(high, place)
+        case Comparison.GT:
+            return max(low, nextafter(place, inf)), high
+        case Comparison.GE:
+            return max(low, place), high
         case _:
             return None
 
 
 def _overlap(bounds: tuple[float, float], spread: Spread) -> float:
-    """The share of the values that lie within `bounds`, if they are spread evenly."""
-    low, high = spread.bounds or bounds
+    """The share of the values that lie within `bounds`. Without a histogram, they lie evenly."""
+    low, high = _bounds(spread) or bounds
     if bounds[0] > bounds[1]:
         return 0.0
     one_value = 1 / max(1, spread.distinct)
-    width = (bounds[1] - bounds[0]) / (high - low) if high > low else 1.0
+    if (known := spread.distribution) and known.extremes:
+        part, whole = (
+            known.share_below(nextafter(last, inf)) - known.share_below(first)
+            for first, last in (bounds, (low, high))
+        )
+        if whole > 0:
+            rare = known.share_of(bounds[0]), known.share_of(bounds[1])
+            least = min(one_value, *(one_value if each is None else each for each in rare))
+            return max(part / whole, least)
+    width = (bounds[1] / 2 - bounds[0] / 2) / (high / 2 - low / 2) if high / 2 > low / 2 else 1.0
     return one_value + width * (1 - one_value)
+
+
+def _literal(expression: Expr) -> Literal | None:
+    while isinstance(expression, Cast):
+        expression = expression.operand
+    return expression if isinstance(expression, Literal) else None
 
 
 def _is_column(expression: Expr) -> bool:

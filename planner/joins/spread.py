@@ -2,16 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from decimal import Decimal
-from math import isfinite
 
-from ...values.datum import Datum
-from ...values.types import DATE, Category, Type
 from ..plan.expressions import Cast, Column, Expr, Ref
 from ..plan.properties import free_columns
+from .distribution import Distribution
 
 MOST_ROWS = 1e18
-_DAY = 86_400_000_000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,6 +31,8 @@ class Spread:
     origin: Origin | None = None
     original: Column | None = None
     """The column of `origin` that this is a copy of."""
+    distribution: Distribution | None = None
+    """Of the stored column, while nothing but `bounds` is known to have changed it."""
 
     @staticmethod
     def unknown(rows: float) -> "Spread":
@@ -73,13 +71,3 @@ class Estimate:
             return Estimate(rows, self.columns)
         fraction = rows / self.rows
         return Estimate(rows, {c: s.sampled(self.rows, fraction) for c, s in self.columns.items()})
-
-
-def position(value: Datum, type: Type) -> float | None:
-    """A number or a time as a point on a line. Dates and timestamps share theirs."""
-    if not isinstance(value, int | float | Decimal):
-        return None
-    if type.category not in (Category.NUMERIC, Category.DATETIME):
-        return None
-    point = float(value) * (_DAY if type.is_a(DATE) else 1)
-    return point if isfinite(point) else None
