@@ -19,7 +19,6 @@ from ..values.errors import SqlError, SqlState
 from .address import advertised
 from .connection import Connection
 from .conversation import Conversation
-from .metrics import REQUEST_BYTES, MetricsEndpoint
 from .options import ServerOptions
 
 _RECURSION_LIMIT = 20_000
@@ -97,19 +96,19 @@ class _Listener:
                 self._loop.add_reader(link.fileno(), self._accept, link)
                 stack.callback(self._loop.remove_reader, link.fileno())
             if options.metrics_port is not None:
-                await self._serve_metrics(stack, options.metrics_port)
+                self._serve_metrics(stack, options.metrics_port)
             path = self._engine.store.path
             stack.enter_context(advertised(path, options.host, port, options.password))
             stack.callback(asyncio.create_task(self._check_clients()).cancel)
             on_ready(port)
             await self._stopping.wait()
 
-    async def _serve_metrics(self, stack: AsyncExitStack, port: int) -> None:
-        endpoint, host = MetricsEndpoint(self._engine), self._options.metrics_host
-        server = await asyncio.start_server(endpoint.answer, host, port, limit=REQUEST_BYTES)
-        stack.push_async_callback(endpoint.close)
-        stack.callback(server.close)
-        _log.info("metrics are at http://%s:%d/metrics", *server.sockets[0].getsockname()[:2])
+    def _serve_metrics(self, stack: AsyncExitStack, port: int) -> None:
+        from .metrics import serving_metrics  # Only a server that needs it waits for the import.
+
+        host = self._options.metrics_host
+        port = stack.enter_context(serving_metrics(self._engine, host, port))
+        _log.info("metrics are at http://%s:%d/metrics", host, port)
 
     def _accept(self, listening: socket.socket) -> None:
         try:

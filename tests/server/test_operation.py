@@ -111,10 +111,16 @@ def test_metrics(shared_store, caplog):
         with pytest.raises(errors.DivisionByZero):
             connection.execute("select generate_series(1, 3); select 1 / 0")
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        direct.addheaders = [("Accept", "application/openmetrics-text; version=1.0.0")]
         with direct.open(caplog.messages[0].split()[-1]) as response:
+            assert response.headers.get_content_type() == "text/plain"
             lines = response.read().decode().splitlines()
-    expected = {'howdah_errors_total{sqlstate="22012"} 1', "howdah_rows_total 3"}
-    assert expected | {'howdah_sessions{state="idle"} 1'} <= set(lines)
+    expected = {
+        'howdah_errors_total{sqlstate="22012"} 1.0',
+        "howdah_rows_total 3.0",
+        "howdah_sessions_total 1.0",
+    }
+    assert expected | {'howdah_sessions{state="idle"} 1.0'} <= set(lines)
 
 
 def test_limits_on_those_who_have_not_logged_in(shared_store, monkeypatch):
