@@ -152,6 +152,8 @@ class ForeignKey:
     on_delete_columns: tuple[int, ...] = ()
     """Those that ON DELETE SET NULL or SET DEFAULT sets, if not all."""
     enforced: bool = True
+    deferrable: bool = False
+    initially_deferred: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

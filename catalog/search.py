@@ -87,14 +87,14 @@ class SnapshotReader:
         return self._builtins.schema(0, name) or self.catalog.schema(self._database_oid, name)
 
     def relation(self, name: tuple[str, ...]) -> Relation | None:
-        for schema in self._schemas_for(name):
+        for schema in self.schemas_for(name):
             source = self.catalog if schema.parent_oid else self._builtins
             if found := source.relation(schema.oid, name[-1]):
                 return found
         return None
 
     def type(self, name: tuple[str, ...]) -> Type | None:
-        found = (self._type_in(schema, name[-1]) for schema in self._schemas_for(name))
+        found = (self._type_in(schema, name[-1]) for schema in self.schemas_for(name))
         return next(filter(None, found), None)
 
     def type_by_oid(self, oid: int) -> Type | None:
@@ -108,7 +108,7 @@ class SnapshotReader:
     def functions(self, name: tuple[str, ...]) -> Sequence[Function]:
         is_standard = name[-1].startswith(_INFORMATION_SCHEMA_PREFIX)
         home = "information_schema" if is_standard else "pg_catalog"
-        is_reached = any(schema.name == home for schema in self._schemas_for(name))
+        is_reached = any(schema.name == home for schema in self.schemas_for(name))
         added = (each for each in self.extensions if isinstance(each, Function))
         found = overloads(name[-1]) or [each for each in added if each.name == name[-1]]
         return found if is_reached else ()
@@ -135,7 +135,7 @@ class SnapshotReader:
             raise unsupported("reading files outside a session")
         return Table.over(files, columns, 0)
 
-    def _schemas_for(self, name: tuple[str, ...]) -> Sequence[Schema]:
+    def schemas_for(self, name: tuple[str, ...]) -> Sequence[Schema]:
         match name:
             case (_,):
                 return self.path

@@ -138,6 +138,10 @@ class Definitions:
                 clauses.append(f"ON {event} {action_text(action)}")
         if key.on_delete_columns:
             clauses.append(f"({_names(table, key.on_delete_columns)})")
+        if key.deferrable:
+            clauses.append(
+                "DEFERRABLE INITIALLY DEFERRED" if key.initially_deferred else "DEFERRABLE"
+            )
         return " ".join(clauses)
 
     def index(self, index: Index) -> str:

@@ -121,6 +121,14 @@ class Constraint:
         return self.definition if isinstance(self.definition, ForeignKey) else None
 
     @property
+    def deferrable(self) -> bool:
+        return isinstance(self.definition, ForeignKey) and self.definition.deferrable
+
+    @property
+    def initially_deferred(self) -> bool:
+        return isinstance(self.definition, ForeignKey) and self.definition.initially_deferred
+
+    @property
     def valid(self) -> bool:
         return not isinstance(self.definition, Check | ForeignKey) or self.definition.valid
 

@@ -105,6 +105,8 @@ _FOREIGN_KEY = record(
         "on_update": ("on_update", _ACTION),
         "on_delete_columns": ("on_delete_columns", _LIST),
         "match_full": ("match_full", PLAIN),
+        "deferrable": ("deferrable", PLAIN),
+        "initially_deferred": ("initially_deferred", PLAIN),
         **_STANDING,
     },
 )

@@ -10,6 +10,7 @@ from ...catalog.objects import CatalogObject
 from ...catalog.state import Catalog
 from ...storage.arrays import Integers, distinct, is_among, joined
 from ...storage.table_data import EMPTY, TableData
+from .deferral import Deferral
 from .id_set import NO_IDS, IdSet
 from .state import Counter, State
 
@@ -66,6 +67,7 @@ class Changes:
     """Of the sequences that were made or restarted."""
     catalogs: dict[Catalog, Catalog] = field(default_factory=dict[Catalog, Catalog])
     """What `objects` makes of the committed catalogs that were looked at last."""
+    deferral: Deferral = field(default_factory=Deferral)
 
     def __bool__(self) -> bool:
         return bool(self.objects or self.tables or self.counters)
@@ -95,10 +97,15 @@ class Changes:
             {oid: each for oid, each in self.tables.items() if oid not in dropped},
             {oid: each for oid, each in self.counters.items() if oid not in dropped},
             {base: ours.changed(objects) for base, ours in list(self.catalogs.items())},
+            self.deferral,
         )
 
     def with_table(self, oid: int, changes: TableChanges) -> Changes:
-        return Changes(self.objects, {**self.tables, oid: changes}, self.counters, self.catalogs)
+        tables = {**self.tables, oid: changes}
+        return Changes(self.objects, tables, self.counters, self.catalogs, self.deferral)
+
+    def with_deferral(self, deferral: Deferral) -> Changes:
+        return replace(self, deferral=deferral)
 
     def truncating(self, oid: int) -> Changes:
         return self.with_table(oid, TableChanges(self.table(oid).truncations + 1))

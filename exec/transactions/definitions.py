@@ -46,6 +46,7 @@ def drop(transaction: Writer, oid: int) -> None:
     transaction.forbid_read_only("a change of the catalog")
     doomed = list(_with_contents(transaction.snapshot.catalog, oid))
     for object in doomed:
+        transaction.changes.deferral.require_settled(object, "DROP TABLE")
         if isinstance(object, Index):
             _claim(transaction, object.table_oid, LockMode.ACCESS_EXCLUSIVE)
         _claim(transaction, object.oid, LockMode.ACCESS_EXCLUSIVE)

@@ -145,6 +145,8 @@ class Transaction:
         """Make the changes durable and visible. If this raises, the transaction is rolled back."""
         try:
             if self.changes:
+                for check in self.changes.deferral.pending():
+                    check.run()
                 self.changes = apply_on_commit(self.changes, self.base)
             if self.has_changes:
                 is_checked = self.isolation is Isolation.SERIALIZABLE and self.changes

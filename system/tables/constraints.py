@@ -21,6 +21,8 @@ def constraints(db: Inventory, relations: Iterable[Relation]) -> Rows:
         conname=lambda it: it.name,
         connamespace=lambda it: it.table.parent_oid,
         contype=lambda it: it.kind,
+        condeferrable=lambda it: it.deferrable,
+        condeferred=lambda it: it.initially_deferred,
         conenforced=lambda it: it.enforced,
         convalidated=lambda it: it.valid,
         conrelid=lambda it: it.table.oid,
@@ -58,8 +60,8 @@ def table_constraints(db: Inventory) -> Rows:
             constraint_type=lambda it: (
                 it.kind.name.replace("_", " ") if it.kind in _KEYS else "CHECK"
             ),
-            is_deferrable="NO",
-            initially_deferred="NO",
+            is_deferrable=lambda it: yes_or_no(it.deferrable),
+            initially_deferred=lambda it: yes_or_no(it.initially_deferred),
             enforced=lambda it: yes_or_no(it.enforced),
             nulls_distinct=_nulls_distinct,
         )

@@ -29,6 +29,7 @@ def create_index(command: s.CreateIndex, context: SessionContext) -> str:
     require_creating(context.catalog.catalog.require(table.parent_oid, Schema), context)
     if not isinstance(table, Table):
         raise not_for_kind(f'cannot create index on relation "{table.name}"', table)
+    context.transaction.changes.deferral.require_settled(table, "CREATE INDEX")
     _check_method(command)
     require_narrow(len(command.elements) + len(command.include))
     predicate = command.predicate and bind_index_expression(

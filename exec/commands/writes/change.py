@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -119,7 +119,33 @@ def _queue_foreign_keys(
         if update:
             ids = joined([ids, update.new.ids[update.changes(reference.child_key)]])
         if len(ids):
-            queue.append(partial(check_children, reference, ids, context))
+            check = partial(check_children, ids=ids, context=context)
+            queue.append(partial(_check_when_due, reference, table, check, context))
+
+
+def _check_when_due(
+    reference: Reference,
+    changed: Table,
+    check: Callable[[Reference], None],
+    context: TransactionContext,
+) -> None:
+    """Now, or else when the transaction stops deferring the key."""
+    transaction, key = context.transaction, reference.key
+    if not transaction.changes.deferral.defers(key):
+        check(reference)
+        return
+
+    def check_later() -> None:
+        # The table on the other side may have been altered, or dropped along with the key.
+        context.check_cancelled()
+        constraints = constraints_of(changed, context)
+        for each in (*constraints.outgoing, *constraints.incoming):
+            if each.key.oid == key.oid:
+                check(each)
+                break
+
+    deferral = transaction.changes.deferral.adding(key, changed.oid, check_later)
+    transaction.changes = transaction.changes.with_deferral(deferral)
 
 
 def _react(
@@ -127,8 +153,12 @@ def _react(
 ) -> None:
     """Do what the foreign key says about parents that were deleted, or given the `new` keys."""
     action = reference.key.on_update if new else reference.key.on_delete
-    if action in (ReferentialAction.NO_ACTION, ReferentialAction.RESTRICT):
-        refuse_children(reference, old, context, is_restricted=action is ReferentialAction.RESTRICT)
+    if action is ReferentialAction.RESTRICT:
+        refuse_children(reference, old, context, is_restricted=True)
+        return
+    if action is ReferentialAction.NO_ACTION:
+        check = partial(refuse_children, parents=old, context=context, is_restricted=False)
+        _check_when_due(reference, reference.parent, check, context)
         return
     is_deletion = action is ReferentialAction.CASCADE and new is None
     mode = RowLock.UPDATE if is_deletion else RowLock.NO_KEY_UPDATE

@@ -1,9 +1,10 @@
 """BEGIN, COMMIT, ROLLBACK, savepoints, SET TRANSACTION and LOCK."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ....catalog.checks import refusal, require
-from ....catalog.objects import Table, View, VirtualTable
+from ....catalog.objects import ForeignKey, Table, View, VirtualTable
 from ....catalog.privileges import lettered
 from ....catalog.roles import Predefined
 from ....planner.parse import syntax as s
@@ -74,9 +75,32 @@ def set_snapshot(command: s.SetSnapshot, context: Execution) -> Done:
     return Done("SET")
 
 
-def set_constraints(_: s.SetConstraints, context: Execution) -> Done:
+def set_constraints(command: s.SetConstraints, context: Execution) -> Done:
     _warn_outside_block("SET CONSTRAINTS", context)
+    transaction = context.transaction
+    deferral = transaction.changes.deferral
+    if command.names:
+        oids = (oid for name in command.names for oid in _deferrable(name, command, context))
+        named = {**deferral.named, **dict.fromkeys(oids, command.deferred)}
+        deferral = replace(deferral, named=named)
+    else:
+        deferral = replace(deferral, all=command.deferred, named={})
+    transaction.changes = transaction.changes.with_deferral(deferral.settled())
     return Done("SET CONSTRAINTS")
+
+
+def _deferrable(name: s.ObjectName, command: s.SetConstraints, context: Execution) -> list[int]:
+    """The deferrable constraints of that name, in the first schema that has the name."""
+    for schema in context.catalog.schemas_for(name.parts):
+        tables = [each for each in context.catalog.children(schema.oid) if isinstance(each, Table)]
+        constraints = (it for t in tables for it in (*t.keys, *t.checks, *t.foreign_keys))
+        if found := [each for each in constraints if each.name == name.last]:
+            oids = [it.oid for it in found if isinstance(it, ForeignKey) and it.deferrable]
+            if command.deferred and len(oids) < len(found):
+                message = f'constraint "{name.last}" is not deferrable'
+                raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)
+            return oids
+    raise SqlError(SqlState.UNDEFINED_OBJECT, f'constraint "{name.last}" does not exist')
 
 
 def lock(command: s.Lock, context: Execution) -> Done:

@@ -120,7 +120,10 @@ def _action(p: Parser) -> s.TableAction:
     if p.begins("validate constraint"):
         return s.ValidateConstraint(p.name(), position=position)
     if p.accept("alter constraint"):
-        return s.AlterConstraint(p.name(), constraints.attributes(p).enforced, position=position)
+        name, said = p.name(), constraints.attributes(p)
+        return s.AlterConstraint(
+            name, said.enforced, said.deferrable, said.initially_deferred, position=position
+        )
     return p.choose({"add": _add, "drop": _drop, "alter": _alter_column})(p, position)
 
 

@@ -10,8 +10,13 @@ from . import expressions, indexes, options
 
 _ACTIONS = {action.name.lower().replace("_", " "): action for action in ReferentialAction}
 _SETTING_ACTIONS = (ReferentialAction.SET_NULL, ReferentialAction.SET_DEFAULT)
-_HARMLESS = ("not deferrable", "initially immediate", "no inherit")
+_IMMEDIATE = ("not deferrable", "initially immediate")
 _DEFERRING = ("deferrable", "initially deferred")
+_CONFLICTS = (
+    {"enforced", "not enforced"},
+    {"deferrable", "not deferrable"},
+    {"initially deferred", "initially immediate"},
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +25,8 @@ class Attributes:
 
     enforced: bool | None = None
     valid: bool = True
+    deferrable: bool | None = None
+    initially_deferred: bool = False
 
 
 def at_table_constraint(p: Parser) -> bool:
@@ -58,21 +65,29 @@ def attributes(p: Parser, *also_allowed: str) -> Attributes:
     position = p.position
     said: set[str] = set()
     while phrase := p.accept_any(
-        "enforced", "not enforced", *_HARMLESS, *_DEFERRING, *also_allowed
+        "enforced", "not enforced", "no inherit", *_IMMEDIATE, *_DEFERRING, *also_allowed
     ):
         said.add(phrase)
-    if {"enforced", "not enforced"} <= said:
+    if {"not deferrable", "initially deferred"} <= said:
+        raise syntax_error("constraint declared INITIALLY DEFERRED must be DEFERRABLE", position)
+    if any(each <= said for each in _CONFLICTS):
         raise syntax_error("conflicting constraint properties", position)
-    if not said.isdisjoint(_DEFERRING):
-        raise unsupported("a deferrable constraint", position)
     enforced = False if "not enforced" in said else ("enforced" in said or None)
-    return Attributes(enforced, "not valid" not in said)
+    is_timed = not said.isdisjoint(_IMMEDIATE + _DEFERRING)
+    deferrable = not said.isdisjoint(_DEFERRING) if is_timed else None
+    return Attributes(enforced, "not valid" not in said, deferrable, "initially deferred" in said)
 
 
 def _with_attributes(constraint: s.Constraint, said: Attributes) -> s.Constraint:
+    if said.deferrable:
+        if not isinstance(constraint, s.ForeignKeyConstraint):
+            raise unsupported("DEFERRABLE on anything but a foreign key", constraint.position)
+        constraint = replace(
+            constraint, deferrable=True, initially_deferred=said.initially_deferred
+        )
     if isinstance(constraint, s.CheckConstraint | s.ForeignKeyConstraint):
         return replace(constraint, valid=said.valid, enforced=said.enforced is not False)
-    if said != Attributes():
+    if said.enforced is not None or not said.valid:
         clause = "[NOT] ENFORCED" if said.valid else "NOT VALID"
         raise unsupported(f"{clause} on a key or on NOT NULL", constraint.position)
     return constraint

@@ -49,10 +49,9 @@ def _special_set(
     if scope := p.accept_any("transaction", "session characteristics as transaction"):
         return s.SetTransaction(transactions.modes(p), scope != "transaction", position=position)
     if p.accept("constraints"):
-        if not p.accept("all"):
-            raise unsupported("SET CONSTRAINTS by name", position)
-        p.expect_any("deferred", "immediate")
-        return s.SetConstraints(position=position)
+        names = () if p.accept("all") else p.list_of(Parser.object_name)
+        deferred = p.choose({"deferred": True, "immediate": False})
+        return s.SetConstraints(names, deferred, position=position)
     phrase = p.accept_any(*_SET_WITHOUT_TO)
     if phrase is None:
         p.name()

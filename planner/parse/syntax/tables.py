@@ -1,6 +1,6 @@
 """The parts of CREATE TABLE and ALTER TABLE.
 
-The parser refuses inheritance, partitions, and deferred and exclusion constraints.
+The parser refuses inheritance, partitions, deferrable keys and exclusion constraints.
 """
 
 from dataclasses import dataclass
@@ -61,6 +61,8 @@ class ForeignKeyConstraint(Node):
     on_delete_columns: tuple[str, ...] = ()
     """Those that ON DELETE SET NULL or SET DEFAULT sets, if not all."""
     enforced: bool = True
+    deferrable: bool = False
+    initially_deferred: bool = False
 
 
 Constraint: TypeAlias = KeyConstraint | CheckConstraint | NotNullConstraint | ForeignKeyConstraint
@@ -179,6 +181,9 @@ class DropConstraint(Node):
 class AlterConstraint(Node):
     name: str
     enforced: bool | None = None
+    deferrable: bool | None = None
+    """None leaves `initially_deferred` as it is too."""
+    initially_deferred: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -79,7 +79,9 @@ class SetSnapshot(Node):
 
 @dataclass(frozen=True, slots=True)
 class SetConstraints(Node):
-    """SET CONSTRAINTS ALL. No constraint is deferrable, so it changes nothing."""
+    names: tuple[ObjectName, ...]
+    """Empty for ALL."""
+    deferred: bool
 
 
 @dataclass(frozen=True, slots=True)

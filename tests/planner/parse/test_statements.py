@@ -79,7 +79,7 @@ def test_like_applies_its_options_in_order():
         ("drop trigger g on t", "DROP TRIGGER"),
         ("create table t (a int) partition by range (a)", "a partitioned table"),
         ("create table t () inherits (u)", "table inheritance"),
-        ("create table t (a int unique deferrable)", "a deferrable constraint"),
+        ("create table t (a int unique deferrable)", "DEFERRABLE on anything but a foreign key"),
         ("create type p as (x int)", "a type other than an enum"),
         ("delete from t where current of c", "WHERE CURRENT OF"),
         ("select json_value(j, '$.a')", "JSON_VALUE()"),

@@ -44,6 +44,7 @@ def alter_table(command: s.AlterTable, context: QueryContext) -> str:
     """As in PostgreSQL, actions run by kind: what is dropped goes first, wherever it is written."""
     relation = find_altered(command.kind, command.name, context, if_exists=command.if_exists)
     if isinstance(relation, Table) and not relation.query:
+        context.transaction.changes.deferral.require_settled(relation, "ALTER TABLE")
         _alter_table(relation, command.actions, context)
     elif relation:
         for action in command.actions:
@@ -159,6 +160,11 @@ def _alter_constraint(table: Table, action: s.AlterConstraint, context: Transact
     if not isinstance(key, ForeignKey):
         message = f'constraint "{action.name}" of relation "{table.name}" is not a foreign key'
         raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)
+    if action.deferrable is not None:
+        key = replace(
+            key, deferrable=action.deferrable, initially_deferred=action.initially_deferred
+        )
+        context.transaction.put(table := members.with_constraint(table, key))
     if action.enforced is not None and action.enforced != key.enforced:
         key = replace(key, enforced=action.enforced, valid=action.enforced)
         table = members.with_constraint(table, key)

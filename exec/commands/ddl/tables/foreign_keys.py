@@ -40,6 +40,8 @@ def add_foreign_key(
         match_full=node.match_full,
         valid=node.valid and node.enforced,
         enforced=node.enforced,
+        deferrable=node.deferrable,
+        initially_deferred=node.initially_deferred,
         on_delete_columns=_set_on_delete(table, node),
     )
     require_on_columns(target, key.target_columns, Privilege.REFERENCES, context)

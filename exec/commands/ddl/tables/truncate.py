@@ -23,6 +23,7 @@ def truncate(command: s.Truncate, context: TransactionContext) -> str:
                 context.notify(Notice(f'truncate cascades to table "{child.name}"'))
                 tables.append(child)
     for table in tables:
+        context.transaction.changes.deferral.require_settled(table, "TRUNCATE")
         context.transaction.truncate(table)
         for sequence in owned_sequences(table.oid, context) if command.restart_identity else ():
             require_owner(sequence, context)
