@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from tests.fuzz import functions
 from tests.fuzz.fragments import listed, literal, optional, parameter, sql, value
@@ -11,6 +12,11 @@ _KINDS = [kind for kind in KINDS.values() for _ in range(kind.weight)]
 _COMPARISONS = ("=", "=", "=", "<>", "<", "<=", ">", ">=")
 _DIRECTIONS = ("", "", "", " desc", " desc", " nulls first", " desc nulls last")
 _AGGREGATE = re.compile(r"^(?P<before>round\(\()?(?P<call>.*?\))(?P<after>::.*| \+ pi\(\).*|)$")
+
+
+@lru_cache(1024)
+def _weighted(kinds):
+    return [each for each in _KINDS if each in kinds]
 
 
 @dataclass(frozen=True)
@@ -44,9 +50,8 @@ class Expressions:
 
     def kind(self, *column_sets):
         """A type that each of `column_sets` has a column of, if there is one."""
-        present = [{column.kind for column in each} for each in column_sets]
-        shared = [kind for kind in _KINDS if all(kind in each for each in present)]
-        return self.random.choice(shared or _KINDS)
+        present = ({column.kind for column in each} for each in column_sets)
+        return self.random.choice(_weighted(frozenset(_KINDS).intersection(*present)) or _KINDS)
 
     def column(self, scope):
         return self.among(scope.own, self.kind(scope.own))
@@ -89,14 +94,15 @@ class Expressions:
             case 2 | 3:
                 test = self.condition(scope, size - 1)
                 return value(kind, "case when {} then {} else {} end", test, a, b)
-            case _ if kind is INT:
-                divisor = self.leaf(scope, kind).frozen()
-                return value(kind, "case when {} <> 0 then 6 / {} end", *[str(divisor)] * 2)
             case _:
                 return value(kind, "nullif({}, {})", a, b)
 
     def _call(self, scope, kind, size):
         template, kinds = self.random.choice(functions.TOTAL[kind]).spelled(self.random, kind)
+        if functions.AGAIN in template:
+            first = self.among(scope.own, kinds[0])
+            text = template.replace(functions.AGAIN, "{}").replace("{}", str(first.settled()))
+            return value(kind, text)
         return value(kind, template, *(self.of(scope, it, size - 1).settled() for it in kinds))
 
     def failing(self, scope):
@@ -110,7 +116,8 @@ class Expressions:
     def mistyped(self, scope):
         """A call with a column of any type for one argument. Most often no function takes that."""
         kind = self.kind()
-        template, kinds = self.random.choice(functions.TOTAL[kind]).spelled(self.random, kind)
+        calls = [each for each in functions.TOTAL[kind] if functions.AGAIN not in each.text]
+        template, kinds = self.random.choice(calls).spelled(self.random, kind)
         arguments = [self.among(scope.own, each) for each in kinds]
         arguments[self.random.randrange(len(kinds))] = self.random.choice(scope.own)
         return sql(template, *arguments, kind=kind, fails=("22",))
@@ -197,8 +204,7 @@ class Expressions:
         condition = self.condition(scope.plain(), 0)
         filter = optional(" filter (where {})", condition) if self.chance(0.15) else ""
         whole = sql("{}{}{}{}{}", before, call, filter, over, after, kind=kind)
-        # A sum of floats is -0 or 0 by the order in which a moving frame is added up.
-        return whole.loosened() if picks or kind.type == "float8" else whole
+        return whole.loosened() if picks else whole
 
     def _aggregated(self, scope, kind, is_windowed):
         own = self.among(scope.own, kind)

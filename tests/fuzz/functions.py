@@ -1,9 +1,13 @@
 """The calls that generated queries make. To have a function tested, add a line.
 
-A line has the kinds of its result, then SQL with a hole such as `<n>` for an argument, named as in
-`kinds.py`. `<T>` is the kind of the result. `<int>` is an `<a>` that is cast to `integer`. `[x|y]`
-is one of those words, so SQL's own brackets and bar are written `⟦⟧` and `¦` there. After `!` come
-the SQLSTATEs of a call that fails for some values.
+A line has the kinds of its result, then SQL in this notation:
+
+    <n>      an argument of this kind, named as in `kinds.py`
+    <T>      one of the result's kind
+    <int>    an `<a>` that is cast to `integer`
+    <=>      the only argument, once more
+    [x|y]    one of these words. SQL's own brackets, and a bar within these, are `⟦⟧` and `¦`
+    ! 22012  the SQLSTATEs of a call that fails for some values
 """
 
 import re
@@ -11,9 +15,11 @@ from dataclasses import dataclass
 
 from tests.fuzz.kinds import KINDS, Kind
 
+AGAIN = "<=>"
+
 _ANY = ",".join(KINDS)
-_ORDERED = "a,big,n,m,f,dbl,r,s,d,tm,ts,tz,i,span,e,ints,texts,bin"
-_PRINTED = "[a|big|n|m|f|dbl|r|s|ch|bin|p|d|tm|ts|tz|i|span|u|e|j|ints|texts]"
+_ORDERED = "a,big,mid,low,n,m,f,dbl,r,s,d,tm,ts,tz,i,span,e,ints,texts,bin"
+_PRINTED = "[a|big|mid|low|n|m|f|dbl|r|s|ch|bin|p|d|tm|ts|tz|i|span|u|e|j|ints|texts]"
 _KEYS = "[a|big|m|s|p|d|u|e|ints]"
 _ZONE = "'[UTC|America/New_York|Asia/Kolkata|Europe/London|Australia/Lord_Howe]'"
 _UNIT = "[year|quarter|month|week|day|hour|minute|second]"
@@ -43,7 +49,18 @@ a  (<ints>)⟦<int>⟧
 a  array_position(<ints>, <int>)
 a  num_nulls(<{_PRINTED}>, <{_PRINTED}>)
 a  scale(<[n|m]>)
-big  <a>::bigint
+a  case when <a> <> 0 then 6 / <=> end
+a  case when <s> ~ '^\d\d?$' then <=>::int end
+a  case jsonb_typeof(<j>) when 'array' then jsonb_array_length(<=>) end
+a  case when <[big|mid|f|m]> between -9 and 9 then <=>::int end
+a  case when isfinite(<d>) then (<=> - date '2000-01-01') % 7 end
+mid  <[a|low]>::int
+mid,low  (<T> [&|#] <T>)
+mid,low  (~<T>)
+big  (<[mid|low]>::bigint [+|-|*] <[mid|low]>)
+big  <[a|mid|low]>::bigint
+dbl  case when <[dbl|f]> > 0 then ln(<=>) end
+i  case when isfinite(<[ts|tz]>) then <=> - '2024-03-01' end
 big  (<big> [/|%] [2|10|4294967296])
 big  (<big> [&|#] <big>)
 big  (<big> [>>|<<] [1|31|63])
@@ -162,7 +179,9 @@ p  ((<a>, <{_KEYS}>) is [null|not null])
 big  (<big> [+|-|*] <[big|a]>)  ! 22003
 big  (<big> [/|%] <[big|a]>)  ! 22003 22012
 big  [abs|-](<big>)  ! 22003
-big  (<big>::[int|smallint] [+|-|*|/] [2|-1|32767]::smallint)  ! 22003
+mid,low  (<T> [+|-|*|/|%] <[T|low]>)  ! 22003 22012
+mid,low  [abs|-](<T>)  ! 22003
+big  <[big|mid]>::[int|smallint]  ! 22003
 big  <[dbl|r|f|m]>::[smallint|int|bigint]  ! 22003
 big  <n>::[smallint|int|bigint]  ! 22003 0A000
 big  <s>::[int|bigint]  ! 22003 22P02
@@ -211,7 +230,8 @@ a  sum(<a>)::bigint
 a,big  bit_[and|or|xor](<T>)
 a  regr_count(<f>, <a>)
 n  [sum|avg](<[n|n|m|big]>)
-n  avg(<a>)
+n  avg(<[a|mid|low]>)
+big  sum(<[mid|low]>)
 n  [stddev|stddev_pop|variance|var_pop](<[a|m|big]>)
 m,f,i  sum(<T>)
 m  round(([stddev|var_pop](<f>) + pi())::numeric, 5)

@@ -60,7 +60,7 @@ def _array(random, elements):
 
 
 # Arithmetic on INT, FLOAT and INTERVAL neither overflows nor rounds, so it may stand anywhere and
-# be done in any order. The extremes of those types are in BIG, DOUBLE and SPAN.
+# be done in any order. The extremes of those types are in BIG, MIDDLE, LOW, DOUBLE and SPAN.
 INT = Kind(
     "a",
     "int",
@@ -80,6 +80,8 @@ BIG = Kind(
     lambda random: str(random.randint(-(limit := 2 ** random.choice([12, 31, 62])), limit)),
     weight=3,
 )
+MIDDLE = Kind("mid", "int", ("0", "1", "-1", "32768", "65536", "2147483647", "-2147483648"))
+LOW = Kind("low", "smallint", ("0", "1", "-1", "127", "128", "256", "32767", "-32768"))
 NUMERIC = Kind(
     "n",
     "numeric",
@@ -244,7 +246,7 @@ TEXTS = Kind(
 )
 
 KINDS = {each.name: each for each in list(globals().values()) if isinstance(each, Kind)}
-NUMBERS = (INT, BIG, NUMERIC, MONEY, FLOAT)
+NUMBERS = (INT, BIG, MIDDLE, LOW, NUMERIC, MONEY, FLOAT)
 """Any two of these can be compared."""
 MOMENTS = (DATE, TIMESTAMP, TIMESTAMPTZ)
 

@@ -202,7 +202,9 @@ class Queries:
         return self._select(self._items(groups, kinds), sql("{}{}{}", source, group_by, having))
 
     def _windowed(self, scope, kinds):
-        source, scope = self._from_where(scope)
+        # A frame that is computed from its definition takes the square of the rows.
+        source, scope = self._table(scope) if self._large else self._from(scope, 1)
+        source, scope = self._where(source, scope, [])
         windows = Windows(self.make, scope)
         calls = [windows.call(kind) if self.chance(0.8) else Sql() for kind in kinds]
         items = [
@@ -314,9 +316,10 @@ class Queries:
             " from {}{}", source, optional(" where true{}", more) if conditions else ""
         ), scope
 
-    def _from(self, scope):
+    def _from(self, scope, most_joins=2):
         source, joined = self._source(scope)
-        for number in range(self.random.choice([0, 0, 0, 1, 1, 2] if scope.depth >= 0 else [0])):
+        joins = self.random.choice([0, 0, 0, 1, 1, 1 if self._large else most_joins])
+        for number in range(joins if scope.depth >= 0 else 0):
             join = self.random.choice(_JOINS)
             may_look_left = join in ("join", "left join")
             if may_look_left and self.chance(0.15):

@@ -8,6 +8,7 @@ _DURATIONS = ("interval '0'", "interval '12 hours'", "interval '1 day'", "interv
 _DISTANCES = {
     kinds.INT: _COUNTS,
     kinds.BIG: ("0", "1", "4294967296", "9223372036854775807"),
+    **dict.fromkeys([kinds.MIDDLE, kinds.LOW], ("0", "1", "32767", "2147483647")),
     **dict.fromkeys([kinds.NUMERIC, kinds.MONEY], ("0", "0.5", "1.50", "1000")),
     **dict.fromkeys([kinds.FLOAT, kinds.DOUBLE, kinds.REAL], ("0", "0.5", "2", "'infinity'")),
     **dict.fromkeys([*kinds.MOMENTS, kinds.TIME, kinds.INTERVAL], _DURATIONS),
