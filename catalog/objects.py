@@ -280,6 +280,8 @@ class IndexColumn:
     column: int | StoredSql
     descending: bool = False
     nulls_first: bool = False
+    operator_class: str | None = None
+    """None for the default one."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

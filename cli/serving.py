@@ -25,6 +25,7 @@ from .serve_options import ServeOptions
 if TYPE_CHECKING:
     from ..exec.cluster.link import Cluster
 
+_OWN_OPTIONS = {"max_connections": "--max-connections", "ssl": "--tls-cert and --tls-key"}
 _LOOPBACK_FOR_WILDCARD = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -41,6 +42,9 @@ def serve_until_stopped(
     signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(0))
     signal.signal(signal.SIGHUP, lambda _number, _frame: None)
     _allow_many_files()
+    for name, _ in options.set:
+        if option := _OWN_OPTIONS.get(name.lower()):
+            raise CommandError(f"--set cannot change {name}; use {option}")
     settings = {
         **dict(options.set),
         "max_connections": str(options.max_connections),

@@ -314,7 +314,7 @@ CREATE TABLE pg_statistic_ext_data (
 ) WITH (oid = 3429);
 
 CREATE TABLE pg_subscription (
-    oid oid NOT NULL, subdbid oid NOT NULL, subskiplsn text NOT NULL, subname name NOT NULL,
+    oid oid NOT NULL, subdbid oid NOT NULL, subskiplsn pg_lsn NOT NULL, subname name NOT NULL,
     subowner oid NOT NULL, subenabled bool NOT NULL, subbinary bool NOT NULL,
     substream "char" NOT NULL, subtwophasestate "char" NOT NULL, subdisableonerr bool NOT NULL,
     subpasswordrequired bool NOT NULL, subrunasowner bool NOT NULL, subfailover bool NOT NULL,
@@ -323,7 +323,7 @@ CREATE TABLE pg_subscription (
 ) WITH (oid = 6100);
 
 CREATE TABLE pg_subscription_rel (
-    srsubid oid NOT NULL, srrelid oid NOT NULL, srsubstate "char" NOT NULL, srsublsn text
+    srsubid oid NOT NULL, srrelid oid NOT NULL, srsubstate "char" NOT NULL, srsublsn pg_lsn
 ) WITH (oid = 6102);
 
 CREATE TABLE pg_tablespace (

@@ -102,6 +102,9 @@ class TransactionView(Protocol):
     """The reading transaction. Nothing can be written through it."""
 
     @property
+    def id(self) -> int: ...
+
+    @property
     def snapshot(self) -> SnapshotView: ...
 
     @property

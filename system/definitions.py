@@ -147,7 +147,7 @@ class Definitions:
     def index(self, index: Index) -> str:
         table = self._inventory.require(index.table_oid, Table)
         name = (relation_name if self.pretty else qualified_name)(table, self.context.catalog)
-        keys = ", ".join(self.index_key(index, each) + _ordering(each) for each in index.columns)
+        keys = ", ".join(self.index_key(index, each) + _key_options(each) for each in index.columns)
         clauses = [
             f"CREATE {'UNIQUE ' if index.unique else ''}INDEX {quote_identifier(index.name)}",
             f"ON {name} USING {index.method} ({keys})",
@@ -178,8 +178,9 @@ def _names(table: Table, columns: Iterable[int]) -> str:
     return ", ".join(quote_identifier(table.column(id).name) for id in columns)
 
 
-def _ordering(key: IndexColumn) -> str:
-    direction = " DESC" if key.descending else ""
+def _key_options(key: IndexColumn) -> str:
+    text = f" {quote_identifier(key.operator_class)}" if key.operator_class else ""
+    text += " DESC" if key.descending else ""
     if key.nulls_first == key.descending:
-        return direction
-    return f"{direction} NULLS {'FIRST' if key.nulls_first else 'LAST'}"
+        return text
+    return f"{text} NULLS {'FIRST' if key.nulls_first else 'LAST'}"

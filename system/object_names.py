@@ -6,11 +6,23 @@ from ..catalog.objects import PG_CATALOG_OID, Relation, Schema
 from ..planner.deparse.names import plain_type_name, relation_name
 from ..planner.parse import parse_name, parse_type_name, quote_identifier
 from ..planner.parse.syntax import Name
+from ..values.collations import Collation, collation_named
 from ..values.errors import SqlError, SqlState
-from ..values.types import REGCLASS, REGNAMESPACE, REGPROC, REGPROCEDURE, REGROLE, REGTYPE, Type
+from ..values.types import (
+    REGCLASS,
+    REGCOLLATION,
+    REGNAMESPACE,
+    REGOPER,
+    REGOPERATOR,
+    REGPROC,
+    REGPROCEDURE,
+    REGROLE,
+    REGTYPE,
+    Type,
+)
 from .context import SystemContext
 from .inventory import inventory_of
-from .routines import Routine, routines, routines_by_name
+from .routines import Routine, operators, routines, routines_by_name
 from .type_facts import VALUELESS_TYPES
 
 
@@ -81,12 +93,17 @@ def _only_routine(oids: list[int], text: str) -> int:
     return oids[0]
 
 
-def _signature_oid(text: str, context: SystemContext) -> int:
+def _split_signature(text: str) -> tuple[str, list[str]]:
     name, opened, rest = text.rstrip().partition("(")
     if not opened or not rest.endswith(")"):
         message = f"expected a {'right' if opened else 'left'} parenthesis"
         raise SqlError(SqlState.INVALID_TEXT_REPRESENTATION, message)
-    wanted = [_type_oid(each, context) for each in _split_types(rest[:-1])]
+    return name, _split_types(rest[:-1])
+
+
+def _signature_oid(text: str, context: SystemContext) -> int:
+    name, types = _split_signature(text)
+    wanted = [_type_oid(each, context) for each in types]
     named = _routines_named(parse_name(name), context)
     fitting = [
         oid
@@ -150,6 +167,50 @@ def _signature(oid: int, context: SystemContext) -> str | None:
     return f"{_spelled(routine, qualified=not is_routine_visible(routine, context))}({types})"
 
 
+def _operators_named(text: str) -> list[int]:
+    name = text.strip().removeprefix("pg_catalog.")
+    return [oid for oid, each in operators().items() if each.name == name]
+
+
+def _only_operator(oids: list[int], text: str) -> int:
+    if not oids:
+        raise SqlError(SqlState.UNDEFINED_FUNCTION, f"operator does not exist: {text}")
+    if len(oids) > 1:
+        raise SqlError(SqlState.AMBIGUOUS_FUNCTION, f"more than one operator named {text}")
+    return oids[0]
+
+
+def _operands_oid(text: str, context: SystemContext) -> int:
+    name, types = _split_signature(text)
+    if len(types) < 2:
+        hint = "Use NONE to denote the missing argument of a unary operator."
+        raise SqlError(SqlState.UNDEFINED_PARAMETER, "missing argument", hint=hint)
+    wanted = [_type_oid(each, context) for each in types if each.strip().lower() != "none"]
+    named = _operators_named(name)
+    fitting = [oid for oid in named if [it.oid for it in operators()[oid].parameters] == wanted]
+    return _only_operator(fitting, text)
+
+
+def _operator_name(oid: int, _: SystemContext) -> str | None:
+    found = operators().get(oid)
+    return found and "pg_catalog." * (_operators_named(found.name) != [oid]) + found.name
+
+
+def _operands(oid: int, context: SystemContext) -> str | None:
+    if (found := operators().get(oid)) is None:
+        return None
+    types = ["NONE", *(plain_type_name(each, context.catalog) for each in found.parameters)]
+    return f"{found.name}({','.join(types[-2:])})"
+
+
+def _collation_oid(text: str, _: SystemContext) -> int:
+    return collation_named(parse_name(text)).value
+
+
+def _collation_name(oid: int, _: SystemContext) -> str | None:
+    return next((quote_identifier(it.sql_name) for it in Collation if it.value == oid), None)
+
+
 _READERS: dict[int, Callable[[str, SystemContext], int]] = {
     REGCLASS.oid: _relation_oid,
     REGTYPE.oid: _type_oid,
@@ -159,6 +220,9 @@ _READERS: dict[int, Callable[[str, SystemContext], int]] = {
         _routines_named(parse_name(text), context), text
     ),
     REGPROCEDURE.oid: _signature_oid,
+    REGOPER.oid: lambda text, _: _only_operator(_operators_named(text), text),
+    REGOPERATOR.oid: _operands_oid,
+    REGCOLLATION.oid: _collation_oid,
 }
 _WRITERS: dict[int, Callable[[int, SystemContext], str | None]] = {
     REGCLASS.oid: _relation_name,
@@ -167,4 +231,7 @@ _WRITERS: dict[int, Callable[[int, SystemContext], str | None]] = {
     REGROLE.oid: _role_name,
     REGPROC.oid: _routine_name,
     REGPROCEDURE.oid: _signature,
+    REGOPER.oid: _operator_name,
+    REGOPERATOR.oid: _operands,
+    REGCOLLATION.oid: _collation_name,
 }

@@ -2,6 +2,7 @@
 
 from ..planner.deparse.names import LENGTH_HEADER, is_true_array
 from ..values import types as t
+from ..values.collations import type_collation
 from ..values.numeric import precision_and_scale
 from ..values.temporal.modifiers import (
     MAX_PRECISION,
@@ -29,20 +30,19 @@ VALUELESS_TYPES = {each.name: each for each in (CSTRING, INTERNAL, *_CALLBACK_RE
 """They stand only in signatures, by which clients sort functions into kinds."""
 LISTED_TYPES = (*t.BUILTIN_TYPES, *VALUELESS_TYPES.values())
 
-DEFAULT_COLLATION_OID = 100
-C_COLLATION_OID = 950
-COLLATIONS = {
-    DEFAULT_COLLATION_OID: "default",
-    811: "pg_c_utf8",
-    C_COLLATION_OID: "C",
-    951: "POSIX",
-    962: "ucs_basic",
-}
-"""All of them order by code point."""
-
 _JOINED_NAMES = (
     *(t.BOOL, t.BYTEA, t.CHAR, t.NAME, t.TEXT, t.VARCHAR, t.BPCHAR, t.UNKNOWN, t.ACLITEM),
-    *(t.OID, t.TID, t.XID, t.INT2VECTOR, t.OIDVECTOR, *t.INTEGERS, *t.FLOATS, *t.OBJECT_NAMES),
+    *(
+        t.OID,
+        t.TID,
+        t.XID,
+        t.XID8,
+        t.INT2VECTOR,
+        t.OIDVECTOR,
+        *t.INTEGERS,
+        *t.FLOATS,
+        *t.OBJECT_NAMES,
+    ),
 )
 _FAMILIES = {Category.ENUM: "enum", Category.COMPOSITE: "record"}
 _TEXT_ONLY = (t.ACLITEM, t.ANY, t.ANYELEMENT, t.ANYNONARRAY, t.ANYENUM, t.ANYCOMPATIBLE, INTERNAL)
@@ -88,10 +88,8 @@ def storage(type: Type) -> str:
 
 
 def collation(type: Type) -> int:
-    scalar = type.element or type
-    if scalar.is_a(t.NAME):
-        return C_COLLATION_OID
-    return DEFAULT_COLLATION_OID if scalar.is_a(t.TEXT, t.VARCHAR, t.BPCHAR, t.PG_NODE_TREE) else 0
+    found = type_collation(type)
+    return found.value if found else 0
 
 
 def character_length(type: Type) -> int | None:

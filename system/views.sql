@@ -66,14 +66,14 @@ CREATE TABLE pg_publication_tables (
 ) WITH (oid = 12068);
 
 CREATE TABLE pg_replication_origin_status (
-    local_id oid, external_id text, remote_lsn text, local_lsn text
+    local_id oid, external_id text, remote_lsn pg_lsn, local_lsn pg_lsn
 ) WITH (oid = 12343);
 
 CREATE TABLE pg_replication_slots (
     slot_name name, plugin name, slot_type text, datoid oid, database name, temporary bool,
-    active bool, active_pid int4, xmin xid, catalog_xmin xid, restart_lsn text,
-    confirmed_flush_lsn text, wal_status text, safe_wal_size int8, two_phase bool,
-    two_phase_at text, inactive_since timestamptz, conflicting bool, invalidation_reason text,
+    active bool, active_pid int4, xmin xid, catalog_xmin xid, restart_lsn pg_lsn,
+    confirmed_flush_lsn pg_lsn, wal_status text, safe_wal_size int8, two_phase bool,
+    two_phase_at pg_lsn, inactive_since timestamptz, conflicting bool, invalidation_reason text,
     failover bool, synced bool
 ) WITH (oid = 12261);
 
@@ -132,6 +132,21 @@ CREATE TABLE pg_stat_all_tables (
     total_analyze_time float8, total_autoanalyze_time float8
 ) WITH (oid = 12146);
 
+CREATE TABLE pg_stat_archiver (
+    archived_count int8, last_archived_wal text, last_archived_time timestamptz, failed_count int8,
+    last_failed_wal text, last_failed_time timestamptz, stats_reset timestamptz
+) WITH (oid = 12289);
+
+CREATE TABLE pg_stat_bgwriter (
+    buffers_clean int8, maxwritten_clean int8, buffers_alloc int8, stats_reset timestamptz
+) WITH (oid = 12293);
+
+CREATE TABLE pg_stat_checkpointer (
+    num_timed int8, num_requested int8, num_done int8, restartpoints_timed int8,
+    restartpoints_req int8, restartpoints_done int8, write_time float8, sync_time float8,
+    buffers_written int8, slru_written int8, stats_reset timestamptz
+) WITH (oid = 12297);
+
 CREATE TABLE pg_stat_database (
     datid oid, datname name, numbackends int4, xact_commit int8, xact_rollback int8,
     blks_read int8, blks_hit int8, tup_returned int8, tup_fetched int8, tup_inserted int8,
@@ -143,9 +158,21 @@ CREATE TABLE pg_stat_database (
     stats_reset timestamptz
 ) WITH (oid = 12270);
 
+CREATE TABLE pg_stat_database_conflicts (
+    datid oid, datname name, confl_tablespace int8, confl_lock int8, confl_snapshot int8,
+    confl_bufferpin int8, confl_deadlock int8, confl_active_logicalslot int8
+) WITH (oid = 12275);
+
 CREATE TABLE pg_stat_gssapi (
     pid int4, gss_authenticated bool, principal text, encrypted bool, credentials_delegated bool
 ) WITH (oid = 12257);
+
+CREATE TABLE pg_stat_io (
+    backend_type text, object text, context text, reads int8, read_bytes numeric, read_time float8,
+    writes int8, write_bytes numeric, write_time float8, writebacks int8, writeback_time float8,
+    extends int8, extend_bytes numeric, extend_time float8, hits int8, evictions int8, reuses int8,
+    fsyncs int8, fsync_time float8, stats_reset timestamptz
+) WITH (oid = 12301);
 
 CREATE TABLE pg_stat_progress_analyze (
     pid int4, datid oid, datname name, relid oid, phase text, sample_blks_total int8,
@@ -170,6 +197,13 @@ CREATE TABLE pg_stat_progress_copy (
     bytes_total int8, tuples_processed int8, tuples_excluded int8, tuples_skipped int8
 ) WITH (oid = 12333);
 
+CREATE TABLE pg_stat_progress_create_index (
+    pid int4, datid oid, datname name, relid oid, index_relid oid, command text, phase text,
+    lockers_total int8, lockers_done int8, current_locker_pid int8, blocks_total int8,
+    blocks_done int8, tuples_total int8, tuples_done int8, partitions_total int8,
+    partitions_done int8
+) WITH (oid = 12324);
+
 CREATE TABLE pg_stat_progress_vacuum (
     pid int4, datid oid, datname name, relid oid, phase text, heap_blks_total int8,
     heap_blks_scanned int8, heap_blks_vacuumed int8, index_vacuum_count int8,
@@ -179,8 +213,8 @@ CREATE TABLE pg_stat_progress_vacuum (
 
 CREATE TABLE pg_stat_replication (
     pid int4, usesysid oid, usename name, application_name text, client_addr text,
-    client_hostname text, client_port int4, backend_start timestamptz, backend_xmin xid,
-    state text, sent_lsn text, write_lsn text, flush_lsn text, replay_lsn text, write_lag interval,
+    client_hostname text, client_port int4, backend_start timestamptz, backend_xmin xid, state text,
+    sent_lsn pg_lsn, write_lsn pg_lsn, flush_lsn pg_lsn, replay_lsn pg_lsn, write_lag interval,
     flush_lag interval, replay_lag interval, sync_priority int4, sync_state text,
     reply_time timestamptz
 ) WITH (oid = 12231);
@@ -190,6 +224,11 @@ CREATE TABLE pg_stat_replication_slots (
     stream_count int8, stream_bytes int8, total_txns int8, total_bytes int8,
     stats_reset timestamptz
 ) WITH (oid = 12266);
+
+CREATE TABLE pg_stat_slru (
+    name text, blks_zeroed int8, blks_hit int8, blks_read int8, blks_written int8, blks_exists int8,
+    flushes int8, truncates int8, stats_reset timestamptz
+) WITH (oid = 12236);
 
 CREATE TABLE pg_stat_ssl (
     pid int4, ssl bool, version text, cipher text, bits int4, client_dn text, client_serial numeric,
@@ -213,8 +252,8 @@ CREATE TABLE pg_stat_statements_info (
 
 CREATE TABLE pg_stat_subscription (
     subid oid, subname name, worker_type text, pid int4, leader_pid int4, relid oid,
-    received_lsn text, last_msg_send_time timestamptz, last_msg_receipt_time timestamptz,
-    latest_end_lsn text, latest_end_time timestamptz
+    received_lsn pg_lsn, last_msg_send_time timestamptz, last_msg_receipt_time timestamptz,
+    latest_end_lsn pg_lsn, latest_end_time timestamptz
 ) WITH (oid = 12248);
 
 CREATE TABLE pg_stat_subscription_stats (
@@ -244,10 +283,15 @@ CREATE TABLE pg_stat_user_tables (
     total_analyze_time float8, total_autoanalyze_time float8
 ) WITH (oid = 12165);
 
+CREATE TABLE pg_stat_wal (
+    wal_records int8, wal_fpi int8, wal_bytes numeric, wal_buffers_full int8,
+    stats_reset timestamptz
+) WITH (oid = 12305);
+
 CREATE TABLE pg_stat_wal_receiver (
-    pid int4, status text, receive_start_lsn text, receive_start_tli int4, written_lsn text,
-    flushed_lsn text, received_tli int4, last_msg_send_time timestamptz,
-    last_msg_receipt_time timestamptz, latest_end_lsn text, latest_end_time timestamptz,
+    pid int4, status text, receive_start_lsn pg_lsn, receive_start_tli int4, written_lsn pg_lsn,
+    flushed_lsn pg_lsn, received_tli int4, last_msg_send_time timestamptz,
+    last_msg_receipt_time timestamptz, latest_end_lsn pg_lsn, latest_end_time timestamptz,
     slot_name text, sender_host text, sender_port int4, conninfo text
 ) WITH (oid = 12240);
 

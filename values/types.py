@@ -123,8 +123,13 @@ INTERVAL = Type(1186, "interval", "interval", Category.TIMESPAN, 16, 1187, prefe
 OID = Type(26, "oid", "oid", Category.NUMERIC, 4, 1028, preferred=True)
 TID = Type(27, "tid", "tid", Category.USER, 6, 1010)
 XID = Type(28, "xid", "xid", Category.USER, 4, 1011)
+XID8 = Type(5069, "xid8", "xid8", Category.USER, 8, 271)
+PG_LSN = Type(3220, "pg_lsn", "pg_lsn", Category.USER, 8, 3221)
 REGPROC = Type(24, "regproc", "regproc", Category.NUMERIC, 4, 1008)
 REGPROCEDURE = Type(2202, "regprocedure", "regprocedure", Category.NUMERIC, 4, 2207)
+REGOPER = Type(2203, "regoper", "regoper", Category.NUMERIC, 4, 2208)
+REGOPERATOR = Type(2204, "regoperator", "regoperator", Category.NUMERIC, 4, 2209)
+REGCOLLATION = Type(4191, "regcollation", "regcollation", Category.NUMERIC, 4, 4192)
 REGCLASS = Type(2205, "regclass", "regclass", Category.NUMERIC, 4, 2210)
 REGTYPE = Type(2206, "regtype", "regtype", Category.NUMERIC, 4, 2211)
 REGNAMESPACE = Type(4089, "regnamespace", "regnamespace", Category.NUMERIC, 4, 4090)
@@ -147,7 +152,17 @@ ANYCOMPATIBLEARRAY = Type(5078, "anycompatiblearray", "anycompatiblearray", Cate
 
 INTEGERS = (INT2, INT4, INT8)
 FLOATS = (FLOAT4, FLOAT8)
-OBJECT_NAMES = (REGPROC, REGPROCEDURE, REGCLASS, REGTYPE, REGNAMESPACE, REGROLE)
+OBJECT_NAMES = (
+    REGPROC,
+    REGPROCEDURE,
+    REGCLASS,
+    REGTYPE,
+    REGNAMESPACE,
+    REGROLE,
+    REGOPER,
+    REGOPERATOR,
+    REGCOLLATION,
+)
 
 _DECLARED = [value for value in list(globals().values()) if isinstance(value, Type)]
 BUILTIN_TYPES = (*_DECLARED, *(array_of(each) for each in _DECLARED if each.array_oid))

@@ -120,6 +120,7 @@ _INDEX_COLUMN = record(
         "column": ("column", _COLUMN_OR_SQL),
         "descending": ("descending", PLAIN),
         "nulls_first": ("nulls_first", PLAIN),
+        "operator_class": ("operator_class", PLAIN),
     },
 )
 

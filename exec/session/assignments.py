@@ -29,6 +29,8 @@ def assign(state: SessionState, name: str, text: str | None, *, local: bool) -> 
         state.configuration.change(_identity(state, name, text), local=local)
     else:
         state.configuration.change({name: value}, local=local)
+        if name == "transaction_timeout":
+            state.block.apply_modes()
     return value
 
 

@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from ...system.monitoring import DatabaseCounts
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
 from ..transactions.backend import Backend
@@ -41,7 +42,9 @@ class Block:
         portals: Portals,
         mailbox: Mailbox,
         interrupts: Interrupts,
+        counts: DatabaseCounts,
     ) -> None:
+        self._counts = counts
         self._backend = backend
         self._configuration = configuration
         self._portals = portals
@@ -111,7 +114,9 @@ class Block:
         transaction.isolation = Isolation(settings["transaction_isolation"])
         transaction.read_only = settings.flag("transaction_read_only")
         limit = settings.milliseconds("transaction_timeout")
-        if limit and self._interrupts.transaction_deadline is None:
+        if not limit:
+            self._interrupts.transaction_deadline = None
+        elif self._interrupts.transaction_deadline is None:
             message = "terminating connection due to transaction timeout"
             error = SqlError(SqlState.TRANSACTION_TIMEOUT, message)
             self._interrupts.transaction_deadline = Deadline(time.monotonic() + limit / 1000, error)
@@ -125,6 +130,7 @@ class Block:
         except Exception:
             self.rollback()
             raise
+        self._counts.add("xact_commit")
         self._configuration.commit()
         self._forget()
         self._mailbox.commit()
@@ -137,6 +143,7 @@ class Block:
         if self.transaction is not None:
             self._return_to(self._start)
             self.transaction.rollback()
+            self._counts.add("xact_rollback")
             self._forget()
 
     def fail(self) -> None:

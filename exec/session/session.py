@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self, TypeAlias, TypeVar
 
 from ...planner.parse import syntax as s
-from ...system.monitoring.log import log
 from ...values.datum import Datum
 from ...values.environment import Environment, clock
 from ...values.errors import Notice, SqlError, SqlState
@@ -246,7 +245,7 @@ class Session:
             statements = parse_script(sql)
         except SqlError:
             if self.settings["log_statement"] == "all":
-                log("received", self._state.tracker.fields(), sql)
+                self._state.tracker.log("received", sql)
             raise
         for statement in statements:
             for notice in statement.notices:

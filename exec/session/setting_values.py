@@ -81,6 +81,31 @@ def _search_path(text: str, _: Settings) -> str:
     return text
 
 
+def _restricted_kinds(text: str, _: Settings) -> str:
+    words = split_names(text)
+    if words is None or not {each.lower() for each in words} <= {"view", "foreign-table"}:
+        raise DEFINITIONS["restrict_nonsystem_relation_kind"].invalid(text)
+    return text
+
+
+def _temporary_tablespaces(text: str, _: Settings) -> str:
+    for name in () if text == '""' else split_names(text) or ():
+        if name != "pg_default":
+            raise SqlError(SqlState.UNDEFINED_OBJECT, f'tablespace "{name}" does not exist')
+    return text
+
+
+def _naming(name: str, *existing: str) -> Callable[[str, Settings], str]:
+    """The check of a setting that names an object, of which there are only these."""
+
+    def check(text: str, _: Settings) -> str:
+        if text not in existing:
+            raise DEFINITIONS[name].invalid(text, f'"{text}" does not exist.')
+        return text
+
+    return check
+
+
 def _disabled_rules(text: str, _: Settings) -> str:
     disabled_rules(text)
     return text
@@ -96,6 +121,10 @@ _CHECKS: Mapping[str, Callable[[str, Settings], str]] = {
     "application_name": _application_name,
     "client_encoding": lambda text, _: client_encoding(text).name,
     "datestyle": _date_style,
+    "default_table_access_method": _naming("default_table_access_method", "heap"),
+    "default_tablespace": _naming("default_tablespace", "", "pg_default"),
+    "restrict_nonsystem_relation_kind": _restricted_kinds,
+    "temp_tablespaces": _temporary_tablespaces,
     "howdah.disabled_rules": _disabled_rules,
     "search_path": _search_path,
     "timezone": lambda text, _: zone_setting(text),

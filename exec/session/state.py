@@ -83,8 +83,14 @@ class SessionState:
         self.portals = Portals()
         self.prepared = PreparedStatements()
         self.mailbox = Mailbox(pid, partial(engine.broadcast, database.oid), wake)
+        self.tracker = Tracker(engine.monitor, self)
         self.block = Block(
-            self.backend, self.configuration, self.portals, self.mailbox, self.interrupts
+            self.backend,
+            self.configuration,
+            self.portals,
+            self.mailbox,
+            self.interrupts,
+            self.tracker.counts,
         )
         self.notices: deque[Notice] = deque()
         self.random = RandomNumbers()
@@ -92,7 +98,6 @@ class SessionState:
         self.query = ""
         self.start_time = self.query_start = clock()
         self._wake = wake
-        self.tracker = Tracker(engine.monitor, self)
 
     @property
     def external(self) -> External:
@@ -198,6 +203,7 @@ class SessionState:
         return self.tracker.wait if self.active else ("Client", "ClientRead")
 
     def activity(self) -> Activity:
+        is_tracked = self.settings.flag("track_activities")
         return Activity(
             self.pid,
             self.database,
@@ -206,8 +212,8 @@ class SessionState:
             self.start_time,
             self.block.start_time if self.block.transaction else None,
             self.query_start,
-            self.status,
-            redacted(self.query),
+            self.status if is_tracked else "disabled",
+            redacted(self.query) if is_tracked else "",
             self._wait(),
             self.tracker,
         )

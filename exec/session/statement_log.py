@@ -2,7 +2,6 @@
 
 from ...planner.parse import quote_literal
 from ...planner.parse import syntax as s
-from ...system.monitoring.log import log
 from ...system.monitoring.redaction import names_a_secret, redacted
 from ...system.monitoring.shapes import LONGEST_TEXT
 from ...values.codecs import codec
@@ -18,8 +17,7 @@ def log_statement(statement: s.Statement, context: Execution) -> None:
         ]
         listed = ", ".join(f"${number} = {text}" for number, text in enumerate(shown, 1))
         listed = "withheld" if shown and names_a_secret(statement.text) else redacted(listed)
-        fields = {**context.state.tracker.fields(), "parameters": listed[:LONGEST_TEXT]}
-        log("running", fields, statement.text)
+        context.state.tracker.log("running", statement.text, {"parameters": listed[:LONGEST_TEXT]})
 
 
 def _is_wanted(command: s.Command, level: str) -> bool:

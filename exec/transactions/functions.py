@@ -12,13 +12,16 @@ from ...values.columns import Chunk
 from ...values.datum import Array
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.functions.declare import CallSite, Options, function, syntax
-from ...values.types import BOOL, INT4, INT8, REGCLASS, VOID, array_of
+from ...values.integers import wrapped
+from ...values.types import BOOL, INT4, INT8, REGCLASS, VOID, XID, XID8, array_of
 from ...values.volatility import Volatility
 from .context import context_of
 from .locks import AdvisoryKey, LockMode
 from .transaction import Transaction
 
 _VOLATILE: Options = {"volatility": Volatility.VOLATILE, "contextual": True}
+_STABLE: Options = {"volatility": Volatility.STABLE, "contextual": True}
+_OLDEST = 2**31 - 1
 _NOTHING = ""
 """The value of a function that returns void."""
 
@@ -153,6 +156,24 @@ def pg_blocking_pids(site: CallSite, process_id: int) -> Array:
     return Array.of(tuple(sorted(blockers)))
 
 
-@function("txid_current", [], INT8, volatility=Volatility.STABLE, contextual=True)
+@function("txid_current", [], INT8, **_STABLE)
+@function("pg_current_xact_id", [], XID8, **_STABLE)
 def txid_current(site: CallSite) -> int:
     return _transaction(site).id
+
+
+@syntax("$current_xid", [], XID, **_STABLE)
+def current_xid(site: CallSite) -> int:
+    return _transaction(site).id % 2**32
+
+
+@function("age", [XID], INT4, **_STABLE)
+def transaction_age(site: CallSite, xid: int) -> int:
+    """Ids wrap around, and the first three stand for times before any transaction."""
+    return _OLDEST if xid < 3 else wrapped(_transaction(site).id - xid, INT4)
+
+
+@function("mxid_age", [XID], INT4, volatility=Volatility.STABLE)
+def multixact_age(xid: int) -> int:
+    """There are no multixacts, so the next is always the first."""
+    return wrapped(1 - xid, INT4) if xid else _OLDEST

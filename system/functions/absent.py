@@ -3,13 +3,17 @@
 PostgreSQL answers NULL for an OID that names no such object, and here none does.
 """
 
-from ...values.functions.declare import function, set_returning
+from decimal import Decimal
+
+from ...values.functions.declare import function, operator, set_returning
 from ...values.types import (
     BOOL,
     INT4,
     INT8,
     NAME,
+    NUMERIC,
     OID,
+    PG_LSN,
     RECORD,
     REGCLASS,
     TEXT,
@@ -19,6 +23,7 @@ from ...values.types import (
     array_of,
 )
 from ...values.volatility import Volatility
+from ..builtins import catalog_table
 
 _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
     ("pg_get_triggerdef", (OID,), TEXT),
@@ -26,6 +31,8 @@ _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
     ("pg_partition_root", (REGCLASS,), REGCLASS),
     ("pg_get_replica_identity_index", (REGCLASS,), REGCLASS),
     ("pg_last_xact_replay_timestamp", (), TIMESTAMPTZ),
+    ("pg_last_wal_receive_lsn", (), PG_LSN),
+    ("pg_last_wal_replay_lsn", (), PG_LSN),
     ("pg_get_partkeydef", (OID,), TEXT),
     ("pg_get_partition_constraintdef", (OID,), TEXT),
     ("pg_get_statisticsobjdef", (OID,), TEXT),
@@ -33,8 +40,6 @@ _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
     ("pg_get_statisticsobjdef_expressions", (OID,), array_of(TEXT)),
     ("pg_get_function_sqlbody", (OID,), TEXT),
     ("pg_statistics_obj_is_visible", (OID,), BOOL),
-    ("pg_opclass_is_visible", (OID,), BOOL),
-    ("pg_opfamily_is_visible", (OID,), BOOL),
     ("pg_conversion_is_visible", (OID,), BOOL),
     ("pg_ts_config_is_visible", (OID,), BOOL),
     ("pg_ts_dict_is_visible", (OID,), BOOL),
@@ -50,6 +55,12 @@ _PARTITION_COLUMNS = (
     Field("level", INT4),
 )
 _EXTENSION_COLUMNS = (Field("name", NAME), Field("default_version", TEXT), Field("comment", TEXT))
+_VERSION_COLUMNS = tuple(
+    Field(each.name, each.type)
+    for each in catalog_table("pg_available_extension_versions").columns
+    if each.name != "installed"
+)
+_FILE_COLUMNS = (Field("name", TEXT), Field("size", INT8), Field("modification", TIMESTAMPTZ))
 
 
 def _nothing(*arguments: object) -> None:
@@ -63,6 +74,8 @@ for _name, _parameters, _result in _NO_SUCH_OBJECT:
 @set_returning("pg_partition_ancestors", (REGCLASS,), REGCLASS, columns=(Field("relid", REGCLASS),))
 @set_returning("pg_partition_tree", (REGCLASS,), RECORD, columns=_PARTITION_COLUMNS)
 @set_returning("pg_available_extensions", (), RECORD, columns=_EXTENSION_COLUMNS)
+@set_returning("pg_available_extension_versions", (), RECORD, columns=_VERSION_COLUMNS)
+@set_returning("pg_ls_waldir", (), RECORD, columns=_FILE_COLUMNS)
 def _no_rows(*arguments: object) -> tuple[()]:
     return ()
 
@@ -72,3 +85,15 @@ def _no_rows(*arguments: object) -> tuple[()]:
 @function("row_security_active", (OID,), BOOL, volatility=Volatility.STABLE)
 def _never(*arguments: object) -> bool:
     return False
+
+
+@function("pg_current_wal_lsn", (), PG_LSN, volatility=Volatility.VOLATILE)
+def _log_position() -> int:
+    """There is no write-ahead log to ship, so its end stays at its start."""
+    return 0
+
+
+@function("pg_wal_lsn_diff", (PG_LSN, PG_LSN), NUMERIC)
+@operator("-", (PG_LSN, PG_LSN), NUMERIC)
+def _log_distance(end: int, start: int) -> Decimal:
+    return Decimal(end - start)

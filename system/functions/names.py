@@ -6,13 +6,14 @@ from ...catalog.objects import Relation, Schema, Sequence, Table
 from ...planner.deparse.names import is_visible, qualified_name, type_name
 from ...values import types as t
 from ...values.codecs import codec
+from ...values.collations import Collation
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
 from ..context import SystemContext
 from ..inventory import inventory_of
 from ..object_names import is_routine_visible, object_name, object_oid
 from ..routines import operators, routines
-from ..type_facts import COLLATIONS
+from ..tables.operator_classes import class_oids, family_oids
 from .declare import catalog_function
 
 _WITH_MODIFIERS = (t.BPCHAR, t.VARCHAR, t.NUMERIC, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ, t.INTERVAL)
@@ -72,7 +73,17 @@ def operator_is_visible(context: SystemContext, oid: int) -> bool | None:
 
 @catalog_function("pg_collation_is_visible", (t.OID,), t.BOOL)
 def collation_is_visible(context: SystemContext, oid: int) -> bool | None:
-    return oid in COLLATIONS or None
+    return any(each.value == oid for each in Collation) or None
+
+
+@catalog_function("pg_opclass_is_visible", (t.OID,), t.BOOL)
+def operator_class_is_visible(context: SystemContext, oid: int) -> bool | None:
+    return oid in class_oids().values() or None
+
+
+@catalog_function("pg_opfamily_is_visible", (t.OID,), t.BOOL)
+def operator_family_is_visible(context: SystemContext, oid: int) -> bool | None:
+    return oid in family_oids().values() or None
 
 
 @catalog_function("pg_my_temp_schema", (), t.OID)

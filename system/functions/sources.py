@@ -5,7 +5,8 @@ from ...planner.deparse.names import plain_type_name, qualified_name, relation_n
 from ...planner.parse import quote_identifier, quote_literal
 from ...values.codecs import codec
 from ...values.datum import Datum
-from ...values.functions.declare import Function, Kind
+from ...values.errors import SqlError, SqlState
+from ...values.functions.declare import Function, Kind, Volatility
 from ...values.types import BOOL, INT4, NAME, OID, PG_NODE_TREE, REGCLASS, TEXT, Category, Type
 from ..context import SystemContext
 from ..definitions import Definitions
@@ -91,6 +92,31 @@ def function_arguments(context: SystemContext, oid: int) -> str | None:
 def function_identity(context: SystemContext, oid: int) -> str | None:
     routine = routines(context.catalog.extensions).get(oid)
     return routine and _arguments(routine, context, with_defaults=False)
+
+
+@catalog_function("pg_get_functiondef", (OID,), TEXT)
+def function_definition(context: SystemContext, oid: int) -> str | None:
+    """Every function is internal, also one that the host program has registered."""
+    routine = routines(context.catalog.extensions).get(oid)
+    if routine is None:
+        return None
+    if routine.kind in (Kind.AGGREGATE, Kind.ORDERED_SET):
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'"{routine.name}" is an aggregate function')
+    name = f"{inventory_of(context).name(routine.schema_oid)}.{quote_identifier(routine.name)}"
+    declared = routine.function
+    volatility = declared.volatility if declared else Volatility.IMMUTABLE
+    traits = {
+        "WINDOW": routine.kind is Kind.WINDOW,
+        volatility.name: volatility is not Volatility.VOLATILE,
+        "PARALLEL SAFE": True,
+        "STRICT": declared is None or declared.strict,
+    }
+    return (
+        f"CREATE OR REPLACE FUNCTION {name}({function_arguments(context, oid)})\n"
+        f" RETURNS {function_result(context, oid)}\n LANGUAGE internal\n"
+        f" {' '.join(word for word, holds in traits.items() if holds)}\n"
+        f"AS $function${routine.name}$function$\n"
+    )
 
 
 def _arguments(routine: Routine, context: SystemContext, *, with_defaults: bool) -> str:

@@ -67,6 +67,8 @@ class Tracker:
         self.wait: tuple[str, str] | None = None
         self.copy: CopyProgress | None = None
         self._session = session
+        self.counts = monitor.counts_of(session.database.oid)
+        self.counts.add("sessions")
         monitor.count_session()
 
     @contextmanager
@@ -85,20 +87,27 @@ class Tracker:
         self.monitor.statements.record(
             session.role.oid, session.database.oid, shape_of(statement), milliseconds, rows
         )
+        self.counts.add_statement(statement.command, milliseconds, rows)
         settings = session.settings
-        if settings["log_min_duration_statement"] == "-1":
-            return
-        if milliseconds >= settings.milliseconds("log_min_duration_statement"):
+        threshold = settings.milliseconds("log_min_duration_statement")
+        if (is_slow := 0 <= threshold <= milliseconds) or settings.flag("log_duration"):
             more = {"duration_ms": round(milliseconds, 3), "rows": rows}
-            log(f"duration: {milliseconds:.3f} ms", {**self.fields(), **more}, statement.text)
+            self.log(f"duration: {milliseconds:.3f} ms", statement.text if is_slow else None, more)
 
     def failed(self, error: SqlError, severity: str = "ERROR") -> None:
         self.copy = None
         self.monitor.count_error(error.state)
-        level = self._session.settings["log_min_error_statement"]
-        is_wanted = is_logging() and (severity == "FATAL" or level not in ("log", "fatal", "panic"))
-        if is_wanted or error.state is SqlState.INTERNAL_ERROR:
+        if error.state is SqlState.DEADLOCK_DETECTED:
+            self.counts.add("deadlocks")
+        settings = self._session.settings
+        levels = {settings["log_min_error_statement"], settings["log_min_messages"]}
+        is_wanted = severity == "FATAL" or levels.isdisjoint(("log", "fatal", "panic"))
+        if (is_wanted and is_logging()) or error.state is SqlState.INTERNAL_ERROR:
             log_error(error, severity, self.fields(), self._session.query)
+
+    def log(self, message: str, statement: str | None, more: Fields | None = None) -> None:
+        if self._session.settings["log_min_messages"] not in ("fatal", "panic"):
+            log(message, {**self.fields(), **(more or {})}, statement)
 
     def fields(self) -> Fields:
         session, peer = self._session, self.peer

@@ -1,15 +1,17 @@
 """Databases and schemas, and the few things of which there is a fixed set."""
 
 from ...catalog.objects import BOOTSTRAP_ROLE_OID, PG_CATALOG_OID
+from ...values.collations import Collation
 from ..acls import acl_column
+from ..context import SystemContext
 from ..inventory import Inventory
-from ..rows import Rows, from_catalog, rows
-from ..type_facts import COLLATIONS, DEFAULT_COLLATION_OID
+from ..rows import Rows, from_catalog, from_session, rows
 
 UTF8 = 6
 LOCALE = "C.UTF-8"
 DEFAULT_TABLESPACE_OID = 1663
 INTERNAL_LANGUAGE_OID = 12
+_PROVIDERS = {Collation.DEFAULT: "d", Collation.C: "c", Collation.POSIX: "c"}
 ACCESS_METHODS = {
     "heap": 2,
     "btree": 403,
@@ -39,6 +41,12 @@ def databases(db: Inventory) -> Rows:
         datcollversion="1",
         datacl=lambda it: acl_column(it, db),
     )
+
+
+@from_session("pg_database")
+def database_horizons(db: Inventory, context: SystemContext) -> Rows:
+    """No row holds a transaction's id, so none ever needs freezing."""
+    return rows(db.databases, datfrozenxid=context.transaction.id % 2**32, datminmxid=1)
 
 
 @from_catalog("pg_namespace")
@@ -77,12 +85,12 @@ def languages(db: Inventory) -> Rows:
 @from_catalog("pg_collation")
 def collations(db: Inventory) -> Rows:
     return rows(
-        COLLATIONS,
-        oid=int,
-        collname=lambda it: COLLATIONS[it],
+        Collation,
+        oid=lambda it: it.value,
+        collname=lambda it: it.sql_name,
         collnamespace=PG_CATALOG_OID,
         collowner=BOOTSTRAP_ROLE_OID,
-        collprovider=lambda it: "d" if it == DEFAULT_COLLATION_OID else "b",
+        collprovider=lambda it: _PROVIDERS.get(it, "b"),
         collisdeterministic=True,
         collencoding=-1,
     )

@@ -20,6 +20,7 @@ from ..members import (
 )
 from ..rows import Rows, array, from_catalog, from_relations, from_session, rows, vector
 from .cluster import ACCESS_METHODS
+from .operator_classes import class_oid
 
 _PAGE_BYTES = 8192
 _STORED_KINDS = (RelationKind.TABLE, RelationKind.MATERIALIZED_VIEW)
@@ -57,6 +58,8 @@ def class_sizes(db: Inventory, context: SystemContext) -> Rows:
     return rows(
         db.relations,
         relpages=lambda it: math.ceil(size(it.oid) / _PAGE_BYTES) if isinstance(it, Table) else 0,
+        relfrozenxid=lambda it: context.transaction.id % 2**32 if _is_stored(it) else 0,
+        relminmxid=lambda it: int(_is_stored(it)),
         reltuples=lambda it: float(row_count(it, context) if _is_stored(it) else -1),
     )
 
@@ -142,7 +145,10 @@ def indexes(db: Inventory, relations: Iterable[Relation]) -> Rows:
             type_facts.collation(each.attribute.type)
             for each in db.columns_of(it)[: len(it.columns)]
         ),
-        indclass=lambda it: vector(0 for _ in it.columns),
+        indclass=lambda it: vector(
+            class_oid(it.method, key.operator_class, column.attribute.type)
+            for key, column in zip(it.columns, db.columns_of(it), strict=False)
+        ),
         indoption=lambda it: vector(key.descending + 2 * key.nulls_first for key in it.columns),
         indexprs=lambda it: Tree.KEYS.of(it.oid) if any(index_expressions(it)) else None,
         indpred=lambda it: it.predicate and Tree.PREDICATE.of(it.oid),

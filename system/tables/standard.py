@@ -11,6 +11,7 @@ from ...catalog.objects import (
     View,
 )
 from ...planner.validate import check_option_of
+from ...values.collations import Collation
 from ...values.types import Type
 from .. import type_facts
 from ..context import SystemContext
@@ -270,7 +271,7 @@ def character_sets(db: Inventory) -> Rows:
 @from_catalog("collations")
 def collations(db: Inventory) -> Rows:
     return rows(
-        type_facts.COLLATIONS.values(),
+        [each.sql_name for each in Collation],
         collation_catalog=db.database.name,
         collation_schema="pg_catalog",
         collation_name=str,
@@ -281,7 +282,7 @@ def collations(db: Inventory) -> Rows:
 @from_catalog("collation_character_set_applicability")
 def collations_by_character_set(db: Inventory) -> Rows:
     return rows(
-        type_facts.COLLATIONS.values(),
+        [each.sql_name for each in Collation],
         collation_catalog=db.database.name,
         collation_schema="pg_catalog",
         collation_name=str,

@@ -1,11 +1,21 @@
-"""The statistics views. A counter that Howdah does not keep is NULL."""
+"""The statistics views. A counter that Howdah does not keep for a relation is NULL.
 
-from ...catalog.objects import Attribute, Index, Sequence, Table
+Those of the whole server are 0 instead, as exporters skip a row that has a NULL.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from ...catalog.objects import Attribute, Database, Index, Sequence, Table
 from ...catalog.privileges import Privilege
 from ...catalog.reader import ColumnStatistics
+from ...values.codecs import codec
+from ...values.datum import Datum
+from ...values.types import FLOAT8, INT8, NUMERIC, Type
+from ..builtins import catalog_table
 from ..context import SystemContext
 from ..inventory import Inventory
-from ..rows import Rows, from_catalog, from_session, rows
+from ..rows import Cell, Rows, from_catalog, from_session, rows
 from .relations import row_count
 
 _GROWS_WITH_TABLE = 0.1
@@ -60,12 +70,47 @@ def sequence_io(db: Inventory) -> Rows:
 @from_session("pg_stat_database")
 def databases(db: Inventory, context: SystemContext) -> Rows:
     connected = [each.database.oid for each in context.session.activities()]
-    return rows(
-        db.databases,
-        datid=lambda it: it.oid,
-        datname=lambda it: it.name,
-        numbackends=lambda it: connected.count(it.oid),
-    )
+    monitor = context.session.monitor
+
+    def total(column: str) -> Cell[Database]:
+        return lambda it: monitor.counts_of(it.oid).totals[column]
+
+    cells: dict[str, Cell[Database]] = {
+        **_zeros("pg_stat_database"),
+        **{it.name: total(it.name) for it in _columns("pg_stat_database", INT8)},
+        "datid": lambda it: it.oid,
+        "datname": lambda it: it.name,
+        "numbackends": lambda it: connected.count(it.oid),
+        "active_time": lambda it: monitor.counts_of(it.oid).active_milliseconds,
+        "stats_reset": monitor.start_time,
+    }
+    return rows(db.databases, **cells)
+
+
+@from_catalog("pg_stat_database_conflicts")
+def recovery_conflicts(db: Inventory) -> Rows:
+    zeros = _zeros("pg_stat_database_conflicts")
+    return rows(db.databases, datid=lambda it: it.oid, datname=lambda it: it.name, **zeros)
+
+
+def _idle_process(view: str, db: Inventory, context: SystemContext) -> Rows:
+    """The one row about a background process of PostgreSQL's, whose work nothing does here."""
+    return rows([view], stats_reset=context.session.monitor.start_time, **_zeros(view))
+
+
+for _view in ("pg_stat_archiver", "pg_stat_bgwriter", "pg_stat_checkpointer", "pg_stat_wal"):
+    from_session(_view)(partial(_idle_process, _view))
+
+
+def _columns(view: str, *types: Type) -> list[Attribute]:
+    return [each for each in catalog_table(view).columns if each.type.is_a(*types)]
+
+
+def _zeros(view: str) -> dict[str, Callable[[object], Datum]]:
+    def zero(type: Type) -> Callable[[object], Datum]:
+        return lambda _: codec(type).parse("0")
+
+    return {each.name: zero(each.type) for each in _columns(view, INT8, FLOAT8, NUMERIC)}
 
 
 @from_session("pg_stats")

@@ -177,3 +177,29 @@ def test_a_stop_finishes_a_commit_in_flight(tmp_path, monkeypatch):
     with Store.open(tmp_path) as store, Engine(store).connect() as session:
         assert session.query("table t") == [("1",)]
     assert not [each for each in tmp_path.rglob("*") if each.stat().st_mode & 0o077]
+
+
+def test_a_database_counts_its_transactions_and_rows(dsn):
+    sql = """select xact_commit, xact_rollback, tup_inserted, tup_updated, tup_deleted
+        from pg_stat_database where datname = current_database()"""
+    with psycopg.connect(dsn, autocommit=True) as connection:
+        before = connection.execute(sql).fetchone()
+        connection.execute("create table t (n int); insert into t values (1), (2), (3)")
+        connection.execute("begin; update t set n = 0 where n > 1; delete from t; rollback")
+        after = connection.execute(sql).fetchone()
+    assert [new - old for old, new in zip(before, after, strict=True)] == [2, 1, 3, 2, 3]
+
+
+def test_the_log_follows_its_settings(dsn, caplog):
+    caplog.set_level(logging.INFO, "howdah")
+    with psycopg.connect(dsn, autocommit=True) as connection:
+        connection.execute("set log_duration = on")
+        connection.execute("set log_min_messages = fatal")
+        with pytest.raises(errors.DivisionByZero):
+            connection.execute("select 1 / 0")
+    assert [each.split(":")[0] for each in caplog.messages] == ["duration"]
+
+
+def test_a_transaction_timeout_starts_when_it_is_set(dsn):
+    with psycopg.connect(dsn) as connection, pytest.raises(psycopg.Error, match="transaction time"):
+        connection.execute("set local transaction_timeout = 10; select pg_sleep(30)")

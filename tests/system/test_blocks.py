@@ -41,11 +41,13 @@ def test_kept_rows_equal_fresh_ones(session, monkeypatch):
     contents(session, FROM_RELATIONS)
     for change in CHANGES:
         session.sql(change)
+        session.sql("begin")  # The id of the reading transaction is among the values.
         kept = contents(session, FROM_RELATIONS)
         blocks._latest_blocks.cache_clear()
         blocks._blocks.cache_clear()
         inventory._shared.cache_clear()
         assert kept == contents(session, FROM_RELATIONS), change
+        session.sql("commit")
 
 
 def test_a_scan_skips_only_blocks_without_the_relation(session):

@@ -22,8 +22,12 @@ from ..types import (
     NUMERIC,
     OBJECT_NAMES,
     OID,
+    REGOPER,
+    REGOPERATOR,
     REGPROC,
     REGPROCEDURE,
+    XID,
+    XID8,
     Type,
 )
 from .declare import CastContext, cast, unchanged
@@ -114,6 +118,12 @@ for identifier in (OID, *OBJECT_NAMES):
     cast(identifier, INT4, ASSIGNMENT, can_fail=False)(partial(wrapped, type=INT4))
     cast(identifier, INT8, ASSIGNMENT, can_fail=False, lossless=True)(unchanged)
 
-for alike in (*((OID, each) for each in OBJECT_NAMES), (REGPROC, REGPROCEDURE)):
+for alike in (
+    *((OID, each) for each in OBJECT_NAMES),
+    (REGPROC, REGPROCEDURE),
+    (REGOPER, REGOPERATOR),
+):
     for source, target in permutations(alike):
         cast(source, target, IMPLICIT, can_fail=False, lossless=True)(unchanged)
+
+cast(XID8, XID, CastContext.EXPLICIT, can_fail=False)(_integer_to_oid)

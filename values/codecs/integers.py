@@ -5,9 +5,10 @@ import re
 import pyarrow as pa
 
 from ..columns import Chunk
+from ..errors import unsupported
 from ..integers import SPACES, input_out_of_range, invalid_input, parse_integer
 from ..kernels import big_endian, from_big_endian, recast, string_bytes
-from ..types import INTEGERS, OBJECT_NAMES, OID, XID, Type
+from ..types import INTEGERS, OBJECT_NAMES, OID, PG_LSN, REGOPER, REGOPERATOR, XID, XID8, Type
 from .base import Codec
 from .registry import codec_for
 from .wire import exactly
@@ -95,23 +96,57 @@ class ObjectNameCodec(OidCodec):
     """`regclass` and its kin: an OID that is read and shown as its object's name."""
 
     def parse(self, text: str) -> int:
-        if text == "-":
+        if text == self._nothing:
             return 0
         if text.isascii() and text.isdigit():
             return _parse_unsigned(text, OID)
         return self.environment.object_oid(self.type, text)
 
     def render(self, value: int) -> str:
-        return self.environment.object_name(self.type, value) if value else "-"
+        return self.environment.object_name(self.type, value) if value else self._nothing
+
+    @property
+    def _nothing(self) -> str:
+        return "0" if self.type.is_a(REGOPER, REGOPERATOR) else "-"
 
 
-def _parse_unsigned(text: str, type: Type) -> int:
+@codec_for(XID8)
+class CounterCodec(OidCodec):
+    """An unsigned number of 64 bits, of which we hold the lower half."""
+
+    def parse(self, text: str) -> int:
+        return self._held(_parse_unsigned(text, self.type, 64))
+
+    def unpack(self, data: bytes) -> int:
+        return self._held(int.from_bytes(exactly(8, data)))
+
+    def pack(self, value: int) -> bytes:
+        return value.to_bytes(8)
+
+    def _held(self, value: int) -> int:
+        if value >= 2**63:
+            raise unsupported(f"a value of type {self.type.name} with its highest bit set")
+        return value
+
+
+@codec_for(PG_LSN)
+class LogPositionCodec(CounterCodec):
+    def parse(self, text: str) -> int:
+        if (found := re.fullmatch("([0-9A-Fa-f]{1,8})/([0-9A-Fa-f]{1,8})", text)) is None:
+            raise invalid_input(self.type, text)
+        return self._held(int(found[1], 16) << 32 | int(found[2], 16))
+
+    def render(self, value: int) -> str:
+        return "{:X}/{:X}".format(*divmod(value, 2**32))
+
+
+def _parse_unsigned(text: str, type: Type, bits: int = 32) -> int:
     """As C's `strtoul` reads it: a leading 0 means octal, and a negative number wraps."""
     match = _UNSIGNED.fullmatch(text.strip(SPACES))
     if match is None:
         raise invalid_input(type, text)
     sign, hexadecimal, octal, decimal = match.groups()
     value = int(sign + (hexadecimal or octal or decimal), 16 if hexadecimal else 8 if octal else 10)
-    if not -(2**31) <= value < 2**32:
+    if not -(2 ** (bits - 1)) <= value < 2**bits:
         raise input_out_of_range(type, text)
-    return value % 2**32
+    return value % 2**bits

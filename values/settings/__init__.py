@@ -41,7 +41,7 @@ class Settings:
 
     def milliseconds(self, name: str) -> int:
         value = self[name]
-        return 0 if value == "0" else round(parse_quantity(value, "ms") or 0)
+        return int(value) if value in ("0", "-1") else round(parse_quantity(value, "ms") or 0)
 
     def in_base_unit(self, name: str) -> str:
         """The value as `pg_settings.setting` has it: without a unit."""

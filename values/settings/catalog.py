@@ -104,6 +104,17 @@ _SESSION = (
             "Above error, statements that fail are not logged.",
         )
     ),
+    _guarded(
+        _choice(
+            "log_min_messages",
+            "warning",
+            f"{_MESSAGE_LEVELS}|fatal|panic",
+            "At log, errors are not logged. Above it, statements and durations are not either.",
+        )
+    ),
+    _guarded(_switch("log_duration", "off", "Whether each statement's duration is logged.")),
+    _guarded(_switch("track_activities", "on", "Whether others see the session's statement.")),
+    Definition("restrict_nonsystem_relation_kind", "", "With view, users' views cannot be used."),
     _reported(Definition("search_path", '"$user", public', "Where unqualified names are sought.")),
     _unlisted(Definition("role", "none", "The current role.")),
     _unlisted(_reported(Definition("session_authorization", "", "The session's role."))),
@@ -142,6 +153,10 @@ _TRANSACTIONS = (
 
 _DIALECT = (
     _only(_switch("array_nulls", "on", "NULL in an array's text is a null.")),
+    _only(
+        _choice("backslash_quote", "safe_encoding", "safe_encoding|on|off", "Escapes of quotes."),
+        "on",
+    ),
     _unlisted(_only(_switch("default_with_oids", "off", "New tables have an oid column."))),
     _only(_switch("exit_on_error", "off", "An error ends the session.")),
     _only(_switch("quote_all_identifiers", "off", "Generated SQL quotes every name.")),
@@ -178,12 +193,12 @@ _FACTS = (
 
 _SERVER = (
     _integer("max_connections", "200", "The most sessions at one time.", minimum=1),
-    _integer("max_prepared_transactions", "0", "Two-phase commit is not built."),
+    _only(_integer("max_prepared_transactions", "0", "Two-phase commit is not built.")),
     _switch("ssl", "off", "Whether connections can be encrypted."),
     _switch("autovacuum", "on", "Storage is compacted in the background."),
     _switch("fsync", "on", "A commit waits for the disk."),
-    _choice("wal_level", "minimal", "minimal|replica|logical", "Replication is not built."),
-    Definition("shared_preload_libraries", "", "Extensions are not built."),
+    _only(_choice("wal_level", "minimal", "minimal|replica|logical", "Replication is not built.")),
+    _only(Definition("shared_preload_libraries", "", "None is loaded."), "pg_stat_statements"),
 )
 
 _PLAN_METHODS = """
@@ -199,24 +214,20 @@ _HINTS = (
     _switch("escape_string_warning", "on"),
     _switch("geqo", "on"),
     _switch("jit", "off"),
-    _switch("log_duration", "off"),
     _switch("parallel_leader_participation", "on"),
     _switch("row_security", "on"),
     _switch("synchronize_seqscans", "on"),
-    _switch("track_activities", "on"),
-    _switch("track_counts", "on"),
-    _switch("track_io_timing", "off"),
-    _choice("backslash_quote", "safe_encoding", "safe_encoding|on|off"),
-    _choice("compute_query_id", "auto", "auto|regress|on|off"),
+    _guarded(_switch("track_counts", "on")),
+    _guarded(_switch("track_io_timing", "off")),
+    _guarded(_choice("compute_query_id", "auto", "auto|regress|on|off")),
     _choice("constraint_exclusion", "partition", "partition|on|off"),
     _choice("debug_parallel_query", "off", "off|on|regress"),
     _choice("default_toast_compression", "pglz", "pglz|lz4"),
-    _choice("log_min_messages", "warning", f"{_MESSAGE_LEVELS}|fatal|panic"),
     _choice("plan_cache_mode", "auto", "auto|force_generic_plan|force_custom_plan"),
     _choice("synchronous_commit", "on", "local|remote_write|remote_apply|on|off"),
     _choice("xmlbinary", "base64", "base64|hex"),
     _choice("xmloption", "content", "content|document"),
-    _integer("deadlock_timeout", "1s", unit="ms", minimum=1),
+    _guarded(_integer("deadlock_timeout", "1s", unit="ms", minimum=1)),
     _integer("default_statistics_target", "100", minimum=1),
     _integer("effective_cache_size", "4GB", unit="8kB", minimum=1),
     _integer("effective_io_concurrency", "16"),
@@ -227,7 +238,7 @@ _HINTS = (
     _integer("max_parallel_maintenance_workers", "2"),
     _integer("max_parallel_workers", "8"),
     _integer("max_parallel_workers_per_gather", "2"),
-    _integer("max_stack_depth", "2MB", unit="kB", minimum=100),
+    _guarded(_integer("max_stack_depth", "2MB", unit="kB", minimum=100)),
     _integer("min_parallel_index_scan_size", "512kB", unit="8kB"),
     _integer("min_parallel_table_scan_size", "8MB", unit="8kB"),
     _integer("temp_buffers", "8MB", unit="8kB", minimum=100),
@@ -249,7 +260,6 @@ _HINTS = (
     Definition("default_tablespace", "", _HINT),
     Definition("default_text_search_config", "pg_catalog.simple", _HINT),
     _guarded(Definition("lc_messages", "C", _HINT)),
-    Definition("restrict_nonsystem_relation_kind", "", _HINT),
     Definition("temp_tablespaces", "", _HINT),
 )
 

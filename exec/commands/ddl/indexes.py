@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from ....catalog.checks import require_creating, require_owner
 from ....catalog.columns import SYSTEM_COLUMNS
 from ....catalog.objects import Attribute, Index, IndexColumn, Schema, Table
+from ....catalog.operator_classes import OPERATOR_CLASSES, default_class
 from ....planner.parse import syntax as s
 from ....planner.validate import bind_index_expression, check_collation
 from ....values.errors import SqlError, SqlState, unsupported
-from ....values.types import JSON, XML, Type
+from ....values.types import BPCHAR, JSON, XML, Type
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
 from ..writes import verify_index
@@ -42,7 +43,7 @@ def create_index(command: s.CreateIndex, context: SessionContext) -> str:
         parent_oid=table.parent_oid,
         owner_oid=table.owner_oid,
         table_oid=table.oid,
-        columns=tuple(_key(each, table, command.method, context) for each in command.elements),
+        columns=tuple(_key(each, table, command, context) for each in command.elements),
         include=tuple(indexed_column(table, name).id for name in command.include),
         unique=command.unique,
         nulls_distinct=command.nulls_distinct,
@@ -105,7 +106,7 @@ def _check_method(command: s.CreateIndex) -> None:
 
 
 def _key(
-    element: s.IndexElement, table: Table, method: str, context: TransactionContext
+    element: s.IndexElement, table: Table, command: s.CreateIndex, context: TransactionContext
 ) -> IndexColumn:
     if isinstance(element.key, str):
         column = indexed_column(table, element.key)
@@ -114,16 +115,31 @@ def _key(
         bound = bind_index_expression(element.key, table, context.catalog, context)
         is_column = isinstance(element.key.node, s.ColumnRef) and len(bound.columns) == 1
         key, type = bound.columns[0] if is_column else bound.stored, bound.type
-    require_ordered(type, method)
+    require_ordered(type, command.method)
     if element.collation:
         check_collation(element.collation, type, element.position)
-    # Every operator class of PostgreSQL's own has the type's equality, which is all that we use.
-    if element.operator_class and not element.operator_class[-1].endswith("_ops"):
-        name = ".".join(element.operator_class)
-        message = f'operator class "{name}" does not exist for access method "{method}"'
-        raise SqlError(SqlState.UNDEFINED_OBJECT, message)
     nulls_first = element.descending if element.nulls_first is None else element.nulls_first
-    return IndexColumn(key, element.descending, nulls_first)
+    name = (
+        _operator_class(element.operator_class, type, command) if element.operator_class else None
+    )
+    return IndexColumn(key, element.descending, nulls_first, name)
+
+
+def _operator_class(written: s.Name, type: Type, command: s.CreateIndex) -> str | None:
+    """Its name, unless it is the default. That of an extension can only be a hint."""
+    name, method = written[-1], command.method
+    known = OPERATOR_CLASSES.get((method, name))
+    if known is None and (command.unique or not name.endswith("_ops")):
+        message = (
+            f'operator class "{".".join(written)}" does not exist for access method "{method}"'
+        )
+        raise SqlError(SqlState.UNDEFINED_OBJECT, message)
+    if known and not known.takes(type):
+        message = f'operator class "{name}" does not accept data type {type.sql_name}'
+        raise SqlError(SqlState.DATATYPE_MISMATCH, message)
+    if command.unique and known and known.type.is_a(BPCHAR) and not type.is_a(BPCHAR):
+        raise unsupported(f"a unique index with {name} on {type.sql_name}")
+    return None if known and known == default_class(method, type) else name
 
 
 def _word_for(element: s.IndexElement) -> str:

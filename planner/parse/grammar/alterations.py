@@ -25,7 +25,7 @@ _BARE_HINTS = (
     *("replica identity default", "replica identity full", "replica identity nothing"),
     *("disable row level security", "no force row level security"),
 )
-_NAMING_HINTS = ("cluster on", "replica identity using index", "set access method")
+_NAMING_HINTS = ("cluster on", "replica identity using index")
 _OUT_OF_SCOPE = (
     *("attach partition", "detach partition", "inherit", "no inherit"),
     *("of", "not of", "enable", "disable", "force", "depends on", "no depends on"),
@@ -137,8 +137,11 @@ def _table_hint(p: Parser) -> s.StorageHint | None:
         return s.StorageHint(reset=names, position=position)
     if p.accept("set tablespace"):
         options.tablespace(p)
+    elif p.accept("set access method"):
+        if not p.accept("default"):
+            options.access_method(p)
     elif p.accept_any(*_NAMING_HINTS):
-        p.label()
+        return s.StorageHint(index=p.name(), position=position)
     elif not p.accept_any(*_BARE_HINTS):
         return None
     return s.StorageHint(position=position)
@@ -200,8 +203,8 @@ def _column_hint(p: Parser) -> bool:
     if p.key in ("set", "reset") and p.peek() == "(":
         p.advance()
         options.storage_options(p)
-    elif p.accept_any("set storage", "set compression"):
-        p.label()
+    elif hint := p.accept_any("set storage", "set compression"):
+        options.column_storage(p, hint.removeprefix("set "))
     elif not p.accept("set statistics"):
         return False
     elif not p.accept("default"):

@@ -18,7 +18,7 @@ def column_definition(p: Parser) -> s.ColumnDefinition:
     column = s.ColumnDefinition(p.name(), types.type_name(p), position=position)
     for hint in ("storage", "compression"):
         if p.accept(hint):
-            p.label()
+            options.column_storage(p, hint)
     while p.key in _CLAUSES:
         column = _with_clause(p, column)
     return column

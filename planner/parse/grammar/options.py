@@ -6,6 +6,10 @@ from .. import syntax as s
 from ..parser import Parser
 
 _RESERVED_OPTIONS = RESERVED - {"analyze", "analyse"}
+_COLUMN_STORAGE = {
+    "storage": ("storage type", ("plain", "external", "extended", "main")),
+    "compression": ("compression method", ("pglz", "lz4")),
+}
 _SESSION_ROLES = {
     "current_user": s.SessionRole.CURRENT_USER,
     "current_role": s.SessionRole.CURRENT_USER,
@@ -68,6 +72,22 @@ def tablespace(p: Parser) -> None:
     position, name = p.position, p.name()
     if name != "pg_default":
         raise SqlError(SqlState.UNDEFINED_OBJECT, f'tablespace "{name}" does not exist', position)
+
+
+def access_method(p: Parser) -> None:
+    """A table's. There is only the default one."""
+    position, name = p.position, p.name()
+    if name != "heap":
+        message = f'access method "{name}" does not exist'
+        raise SqlError(SqlState.UNDEFINED_OBJECT, message, position)
+
+
+def column_storage(p: Parser, kind: str) -> None:
+    """The word after STORAGE or COMPRESSION, which is a hint."""
+    position, word = p.position, p.label()
+    what, known = _COLUMN_STORAGE[kind]
+    if word != "default" and word not in known:
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f'invalid {what} "{word}"', position)
 
 
 def cascades(p: Parser) -> bool:

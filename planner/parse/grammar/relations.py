@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ....values.errors import SqlError, SqlState, unsupported
+from ....values.errors import unsupported
 from ....values.quoting import quote_identifier
 from .. import syntax as s
 from ..parser import Parser, syntax_error
@@ -84,10 +84,7 @@ def _like(p: Parser) -> s.LikeTable:
 
 def _storage(p: Parser) -> tuple[tuple[s.Option, ...], s.OnCommit | None]:
     if p.accept("using"):
-        position, method = p.position, p.name()
-        if method != "heap":
-            message = f'access method "{method}" does not exist'
-            raise SqlError(SqlState.UNDEFINED_OBJECT, message, position)
+        options.access_method(p)
     storage = () if p.begins("without oids") else options.with_storage_options(p)
     on_commit = p.choose(_ON_COMMITS) if p.begins("on commit") else None
     if p.accept("tablespace"):

@@ -199,6 +199,8 @@ class StorageHint(Node):
     options: tuple[Option, ...] = ()
     """Those of SET (...)."""
     reset: tuple[str, ...] = ()
+    index: str | None = None
+    """That of CLUSTER ON or REPLICA IDENTITY."""
 
 
 TableAction: TypeAlias = (

@@ -19,7 +19,7 @@ from ....values.types import INT8, OID, TID, XID
 from ...parse import syntax as s
 from ...plan.expressions import TRUE, Call, Column, Expr, Literal, Ref
 from ...plan.operators import Binding, Filter, Join, JoinKind, Plan, Scan
-from ..building import extended, null, only_if, row_of
+from ..building import extended, only_if, row_of
 from ..resolver import Resolver
 
 NO_ORIGIN = (0, 0)
@@ -196,7 +196,8 @@ class TableNamespace(SourceNamespace):
 
     def system_column(self, name: str) -> Expr | None:
         if name == "xmin" and isinstance(self._scanned, VirtualTable):
-            return null(XID)  # No transaction wrote these rows.
+            # These rows are computed as they are read, so each counts as just changed.
+            return Call(builtin("$current_xid"), (), XID)
         if name == "ctid" and isinstance(self._scanned, Table):
             self._ledger.add(ROW_ID)
             return self.added(name, Call(builtin("$ctid"), (self.row_id(),), TID))

@@ -24,7 +24,7 @@ class ComparisonTypes:
 _WIDENING = (t.INTEGERS, t.FLOATS, (t.DATE, t.TIMESTAMP, t.TIMESTAMPTZ), (t.NAME, t.TEXT))
 _ALONE = (
     *(t.BOOL, t.NUMERIC, t.BPCHAR, t.CHAR, t.BYTEA, t.UUID, t.JSONB, t.TIME, t.INTERVAL),
-    *(t.OID, t.TID, t.OIDVECTOR, t.ANYARRAY, t.ANYENUM, t.RECORD),
+    *(t.OID, t.TID, t.XID8, t.PG_LSN, t.OIDVECTOR, t.ANYARRAY, t.ANYENUM, t.RECORD),
 )
 _ORDERED = (
     *(

@@ -26,10 +26,10 @@ _ALL_INTERVAL_FIELDS = 0x7FFF
 _ANY_INTERVAL_PRECISION = 0xFFFF
 
 _OUT_OF_SCOPE = frozenset(
-    {"bit", "varbit", "money", "timetz", "inet", "cidr", "macaddr", "macaddr8", "pg_lsn"}
+    {"bit", "varbit", "money", "timetz", "inet", "cidr", "macaddr", "macaddr8"}
     | {"point", "line", "lseg", "box", "path", "polygon", "circle"}
     | {"tsvector", "tsquery", "jsonpath", "refcursor", "regconfig", "regdictionary"}
-    | {"cid", "xid8", "pg_snapshot", "txid_snapshot", "regoper", "regoperator", "regcollation"}
+    | {"cid", "pg_snapshot", "txid_snapshot"}
     | {
         f"{base}{kind}"
         for base in ("int4", "int8", "num", "ts", "tstz", "date")

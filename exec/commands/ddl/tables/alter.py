@@ -109,6 +109,11 @@ def _alter_other(
 def _take_hint(relation: CatalogObject, action: s.StorageHint, context: TransactionContext) -> None:
     if action.column and isinstance(relation, WithColumns):
         members.altered_column(relation, action.column.name)
+    if action.index and all(
+        it.name != action.index for it in context.catalog.indexes(relation.oid)
+    ):
+        message = f'index "{action.index}" for table "{relation.name}" does not exist'
+        raise SqlError(SqlState.UNDEFINED_OBJECT, message)
     if action.options or action.reset:
         if not isinstance(relation, WithColumns | Index):
             raise not_for_kind(f'cannot set options for relation "{relation.name}"', relation)

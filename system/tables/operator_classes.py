@@ -1,0 +1,60 @@
+"""`pg_opclass` and `pg_opfamily`."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+from ...catalog.objects import BOOTSTRAP_ROLE_OID, PG_CATALOG_OID
+from ...catalog.operator_classes import OPERATOR_CLASSES, default_class
+from ...values.types import Type
+from ..inventory import Inventory
+from ..routines import numbered
+from ..rows import Rows, from_catalog, rows
+from .cluster import ACCESS_METHODS
+
+
+@cache
+def class_oids() -> Mapping[tuple[str, str], int]:
+    """By access method and name."""
+    return _oids(OPERATOR_CLASSES)
+
+
+@cache
+def family_oids() -> Mapping[tuple[str, str], int]:
+    return _oids({(each.method, each.family) for each in OPERATOR_CLASSES.values()})
+
+
+def _oids(keys: Iterable[tuple[str, str]]) -> Mapping[tuple[str, str], int]:
+    return {key: oid for oid, key in numbered((" ".join(each), each) for each in keys).items()}
+
+
+def class_oid(method: str, name: str | None, type: Type) -> int:
+    """That of an index's key, or 0 for a class that comes with an extension."""
+    default = default_class(method, type)
+    return class_oids().get((method, name or (default.name if default else "")), 0)
+
+
+@from_catalog("pg_opclass")
+def classes(db: Inventory) -> Rows:
+    return rows(
+        OPERATOR_CLASSES.values(),
+        oid=lambda it: class_oids()[it.method, it.name],
+        opcmethod=lambda it: ACCESS_METHODS[it.method],
+        opcname=lambda it: it.name,
+        opcnamespace=PG_CATALOG_OID,
+        opcowner=BOOTSTRAP_ROLE_OID,
+        opcfamily=lambda it: family_oids()[it.method, it.family],
+        opcintype=lambda it: it.type.oid,
+        opcdefault=lambda it: it.is_default,
+    )
+
+
+@from_catalog("pg_opfamily")
+def families(db: Inventory) -> Rows:
+    return rows(
+        family_oids(),
+        oid=lambda it: family_oids()[it],
+        opfmethod=lambda it: ACCESS_METHODS[it[0]],
+        opfname=lambda it: it[1],
+        opfnamespace=PG_CATALOG_OID,
+        opfowner=BOOTSTRAP_ROLE_OID,
+    )
