@@ -14,7 +14,7 @@ from ..exec.session import Deadline
 from ..values.errors import SqlError, SqlState
 from ..values.settings import Settings
 from .conversation import Conversation
-from .link import Link
+from .wire import Link
 
 _READ_BYTES = 2**18
 _PATIENCE = struct.pack("ll", 0, 10_000)

@@ -6,13 +6,12 @@ from ..system.monitoring.log import log_error
 from ..values.encodings import UTF8
 from ..values.errors import SqlError, SqlState, as_sql_error
 from ..values.settings import Settings
-from .link import Link
 from .options import ServerOptions
 from .protocol import backend
 from .protocol import frontend as f
 from .requests import Requests
 from .startup import Handshake
-from .wire import Wire
+from .wire import Link, Wire
 
 _EXPECTED = (SqlState.CONNECTION_FAILURE, SqlState.ADMIN_SHUTDOWN)
 

@@ -1,10 +1,23 @@
 """Whole messages in and buffered bytes out, over a link, and through TLS once that has begun."""
 
 import threading
+from typing import Protocol
 
-from .link import Link
 from .protocol.decoder import Decoder
 from .tls import Tunnel
+
+
+class Link(Protocol):
+    def send(self, data: bytes) -> None:
+        """Wait while the client is behind. `data` is dropped if the link is lost."""
+
+    def receive(self) -> bytes:
+        """Wait a moment for more bytes. There may be none."""
+        ...
+
+    def wake(self) -> None:
+        """From any thread: have the conversation resume, though no bytes came."""
+
 
 _FLUSH_BYTES = 2**15
 

@@ -35,8 +35,7 @@ from .builtins import builtin_catalog
 from .context import SystemContext
 from .member_oids import MemberOids
 from .members import Address, Column, Constraint, stored_query
-from .purposes import PURPOSES
-from .routines import routines
+from .routines import PURPOSES, routines
 from .type_facts import LISTED_TYPES
 
 Found = TypeVar("Found", bound=CatalogObject)

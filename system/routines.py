@@ -1,4 +1,4 @@
-"""The built-in functions and operators, with the OIDs that the catalogs know them by."""
+"""The built-in functions and operators, with their OIDs and descriptions in the catalogs."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,6 +14,63 @@ from ..values.functions.declare import Function, Kind
 from ..values.types import ANYARRAY, ANYENUM, BYTEA, Category, Type, array_of
 from .builtins import INFORMATION_SCHEMA_OID
 from .type_facts import CSTRING, INTERNAL, LISTED_TYPES, io_function
+
+_JSON_AGGREGATES = {
+    "agg": "a JSON array of the values",
+    "agg_strict": "a JSON array of the values that are not null",
+    "object_agg": "a JSON object of the keys and values",
+    "object_agg_strict": "a JSON object, leaving out null values",
+    "object_agg_unique": "a JSON object, refusing a repeated key",
+    "object_agg_unique_strict": "a JSON object, without null values, refusing a repeated key",
+}
+
+PURPOSES: Mapping[str, str] = {
+    "any_value": "one of the values, whichever",
+    "array_agg": "an array of the values",
+    "avg": "the mean of the values",
+    "bit_and": "the bits that are set in every value",
+    "bit_or": "the bits that are set in some value",
+    "bit_xor": "the bits that are set in an odd number of values",
+    **dict.fromkeys(("bool_and", "every"), "boolean-and aggregate"),
+    "bool_or": "boolean-or aggregate",
+    "corr": "Pearson's correlation of y and x",
+    "count": "how many rows there are, or values that are not null",
+    "covar_pop": "the covariance of y and x, taken as a whole population",
+    "covar_samp": "the covariance of y and x, taken as a sample",
+    "cume_dist": "the share of rows that come before this one or tie with it",
+    "dense_rank": "the place in the order, where ties leave no gaps",
+    "first_value": "the value in the frame's first row",
+    **{f"{it}_{name}": text for it in ("json", "jsonb") for name, text in _JSON_AGGREGATES.items()},
+    "lag": "the value in an earlier row",
+    "last_value": "the value in the frame's last row",
+    "lead": "the value in a later row",
+    "max": "the greatest value",
+    "min": "the least value",
+    "mode": "the value that occurs most often",
+    "nth_value": "the value in the frame's nth row",
+    "ntile": "which of n equal shares the row falls in",
+    "percent_rank": "the rank, scaled to lie from 0 to 1",
+    "percentile_cont": "the value at a fraction of the order, interpolated",
+    "percentile_disc": "the first value at or after a fraction of the order",
+    "rank": "the place in the order, where ties leave gaps",
+    "regr_avgx": "the mean of x, over the complete pairs",
+    "regr_avgy": "the mean of y, over the complete pairs",
+    "regr_count": "how many pairs are complete",
+    "regr_intercept": "where the fitted line meets the y axis",
+    "regr_r2": "the share of the variance of y that the fitted line explains",
+    "regr_slope": "how steep the fitted line is",
+    "regr_sxx": "the squared deviations of x, added up",
+    "regr_sxy": "the products of the deviations of x and y, added up",
+    "regr_syy": "the squared deviations of y, added up",
+    "row_number": "the row's number in its partition, from 1",
+    **dict.fromkeys(("stddev", "stddev_samp"), "the standard deviation, taken as a sample"),
+    "stddev_pop": "the standard deviation, taken as a whole population",
+    "string_agg": "the values joined, with a delimiter between them",
+    "sum": "the values added up",
+    **dict.fromkeys(("variance", "var_samp"), "the variance, taken as a sample"),
+    "var_pop": "the variance, taken as a whole population",
+}
+
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from ...planner.optimizer import disabled_rules
 from ...values.encodings import client_encoding
 from ...values.errors import SqlError, SqlState, unsupported
 from ...values.settings import DEFINITIONS, Scope, Settings
-from ...values.settings.name_lists import split_names
+from ...values.settings.definition import split_names
 from ...values.temporal.zones import zone_setting
 
 _CUSTOM_NAME = re.compile(r"(?!howdah\.)[^\W\d][\w$]*(\.[^\W\d][\w$]*)+")

@@ -14,7 +14,7 @@ from ...values.errors import SqlError, SqlState
 from . import definitions
 from .backend import Backend
 from .changes import NO_CHANGES, Changes
-from .commit import commit_changes
+from .commit import apply_on_commit, commit_changes
 from .conflicts import Isolation, StaleSnapshot
 from .locks import LockMode, Owner, Patience, Target
 from .row_locks import RowLocks
@@ -23,7 +23,6 @@ from .sequences import Sequences
 from .snapshot import Snapshot
 from .state import State
 from .statement import Statement
-from .temporary import apply_on_commit
 
 _UNHURRIED = Patience(lambda: None)
 

@@ -20,6 +20,7 @@ class Writer(Claimant, Protocol):
     patience: Patience
     changes: Changes
     statement: Statement
+    has_moved_sequences: bool
 
     @property
     def base(self) -> State: ...

@@ -19,9 +19,8 @@ from ...values.errors import Notice, SqlError, SqlState
 from ...values.kernels import compute, nulls
 from .block import BLOCK_BYTES, Block, clipped, gather, require_bearable, whereabouts
 from .fast_reader import split_block
-from .lines import Line, Lines
 from .options import CopyOptions, Header, OnError, Verbosity
-from .text_syntax import Field, Marker, Splitter, bad_format
+from .text_syntax import Field, Line, Lines, Marker, Splitter, bad_format
 
 _CAREFUL_ROWS = 4096
 _LARGEST_STEP = 2**28

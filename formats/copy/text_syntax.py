@@ -1,8 +1,9 @@
-"""The fields of one line of text or CSV. This is the definition that the fast reader must match."""
+"""Records and fields of text or CSV, one at a time. The fast reader must match this definition."""
 
 import re
+from collections.abc import Iterator
 from enum import Enum, auto
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ...values.encodings import UTF8
 from ...values.errors import SqlError, SqlState
@@ -79,3 +80,100 @@ def _escaped_byte(found: re.Match[bytes]) -> bytes:
     if octal or hexadecimal:
         return bytes([(int(octal, 8) if octal else int(hexadecimal, 16)) & 0xFF])
     return _BY_LETTER.get(other, other or b"")
+
+
+_LINE_END = re.compile(rb"\r\n|\r|\n")
+_END_MARKER = END_MARKER.encode()
+
+
+class Line(NamedTuple):
+    number: int
+    """Of the last line that the record is on, from 1."""
+    text: str
+
+
+class Lines:
+    """The input that has arrived and is not yet read."""
+
+    def __init__(self, options: CopyOptions) -> None:
+        self._options = options
+        if options.is_csv:
+            record = rf"(?:[^\r\n{re.escape(options.quote)}]++|{quoted_pattern(options)})*+"
+        else:
+            record = r"(?:[^\r\n\\]++|\\[^.])*+"
+        self._record = re.compile(record.encode(), re.DOTALL)
+        self._position = 0
+        self._data = b""
+        self.number = 0
+        """How many lines have been read."""
+        self.line_end: bytes | None = None
+        """The first line says how all of them end."""
+        self.is_complete = False
+        """No more input will come."""
+
+    @property
+    def unread(self) -> bytes:
+        return self._data[self._position :]
+
+    @property
+    def unread_size(self) -> int:
+        return len(self._data) - self._position
+
+    def extend(self, parts: list[bytes], *, is_last: bool) -> None:
+        self._data, self._position = b"".join([self.unread, *parts]), 0
+        self.is_complete = is_last
+
+    def skip(self, size: int, line_count: int) -> None:
+        """Pass over whole records that were read in another way."""
+        self._position += size
+        self.number += line_count
+
+    def __iter__(self) -> Iterator[Line]:
+        """The records that are whole so far. After an error, `number` is its line."""
+        while self.unread_size and (record := self._next_record()) is not None:
+            yield Line(self.number, record)
+
+    def _next_record(self) -> str | None:
+        data, start = self._data, self._position
+        found = self._record.match(data, start)
+        assert found is not None
+        end = found.end()
+        is_marker = not self._options.is_csv and data.startswith(_END_MARKER, end)
+        line_end = _LINE_END.match(data, end + is_marker * len(_END_MARKER))
+        # A CR may be half of a line end, and a quote may be the first of two.
+        is_decided = line_end.end() < len(data) if line_end else is_marker and end + 2 < len(data)
+        if not (is_decided or self.is_complete):
+            return None
+        if line_end is None and not is_marker:
+            end = len(data)
+        self.number += 1 + self._lines_inside(start, end)
+        text = self._options.encoding.decode(data[start:end])
+        if is_marker:
+            self._end_input(line_end, is_alone=end == start)
+            return None
+        self._position = end + len(self._accepted(line_end[0]) if line_end else b"")
+        return text
+
+    def _lines_inside(self, start: int, end: int) -> int:
+        if not self._options.is_csv:
+            return 0
+        return self._data.count(b"\n" if self.line_end == b"\n" else b"\r", start, end)
+
+    def _accepted(self, found: bytes) -> bytes:
+        self.line_end = self.line_end or found
+        if found.startswith(self.line_end):
+            return self.line_end
+        raise self._stray("newline", "n") if found == b"\n" else self._stray("carriage return", "r")
+
+    def _stray(self, name: str, letter: str) -> SqlError:
+        if self._options.is_csv:
+            hint = f"Use quoted CSV field to represent {name}."
+            return bad_format(f"unquoted {name} found in data", hint)
+        return bad_format(f"literal {name} found in data", f'Use "\\{letter}" to represent {name}.')
+
+    def _end_input(self, line_end: re.Match[bytes] | None, *, is_alone: bool) -> None:
+        if line_end and not line_end[0].startswith(self.line_end or b""):
+            raise bad_format("end-of-copy marker does not match previous newline style")
+        if not (line_end and is_alone):
+            raise bad_format("end-of-copy marker is not alone on its line")
+        self._position, self.is_complete = len(self._data), True

@@ -19,7 +19,7 @@ from ...values.kernels import (
     string_bytes,
     to_numpy,
 )
-from .binary_syntax import SIGNATURE, TRAILER
+from .binary_reader import SIGNATURE, TRAILER
 from .options import CopyOptions, Header
 from .text_syntax import END_MARKER, LETTER_ESCAPES
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ...values import types as t
 from ...values.codecs import STANDARD, codec
-from ...values.codecs.array_syntax import write_arrays
+from ...values.codecs.arrays import write_arrays
 from ...values.columns import Chunk
 from ...values.errors import SqlError, unsupported
 from ...values.functions.json.writing import writer

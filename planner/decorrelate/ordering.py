@@ -1,10 +1,26 @@
-"""Turns the order of a plan's rows into columns, because joins do not keep it."""
+"""ORDER BY, LIMIT and OFFSET inside a subquery. Joins keep no order, so it becomes columns."""
 
 from dataclasses import dataclass, replace
 
-from ...values.types import INT8
-from ..plan.expressions import AggregateCall, Column, Expr, Literal, Ref, SortKey
+from ...values.functions import builtin
+from ...values.types import BOOL, INT8
+from ..plan.expressions import (
+    TRUE,
+    AggregateCall,
+    Call,
+    Case,
+    Coalesce,
+    Column,
+    Compare,
+    Comparison,
+    Expr,
+    Literal,
+    Ref,
+    SortKey,
+    When,
+)
 from ..plan.operators import (
+    ONE_ROW,
     Aggregate,
     Binding,
     Filter,
@@ -22,7 +38,8 @@ from ..plan.operators import (
     Window,
     With,
 )
-from .building import extend, named, numbered, passing_also, with_positions
+from ..plan.properties import disjunction
+from .building import exists, extend, is_not_false, named, numbered, passing_also, with_positions
 
 _ORDER_SENSITIVE = ("array_agg", "string_agg", "json_", "jsonb_")
 """How the names of the aggregates start whose result shows the order of their input."""
@@ -139,3 +156,32 @@ def _of_union(union: Union) -> Ordered:
     columns = Column.new("branch", INT8), Column.new("position", INT8)
     branches = tuple(placed(number, branch) for number, branch in enumerate(union.branches))
     return Ordered(union).then_by(Union((*union.columns, *columns), branches), *columns)
+
+
+_ZERO = Literal(0, INT8)
+
+
+def within_limit(limit: Limit, number: Column) -> list[Expr]:
+    """The conditions under which `limit` keeps the row with this `number`, counted from 1."""
+    match limit.count, limit.offset or _ZERO:
+        case Literal(int(count)), Literal(int(offset)) if (
+            min(count, offset) >= 0 and count + offset < 2**63
+        ):
+            last = Compare(Comparison.LE, Ref(number), Literal(count + offset, INT8))
+            first = Compare(Comparison.GT, Ref(number), Literal(offset, INT8))
+            return [last, first] if offset else [last]
+        case count, offset:
+            skipped = Coalesce((offset, _ZERO), INT8)
+            conditions = [_is_valid(limit), Compare(Comparison.GT, Ref(number), skipped)]
+            if count is not None:
+                place = Call(builtin("-", INT8, INT8), (Ref(number), skipped), INT8)
+                conditions.append(is_not_false(Compare(Comparison.LE, place, count)))
+            return conditions
+
+
+def _is_valid(limit: Limit) -> Expr:
+    """True, or else the error that `limit` itself raises for a negative number."""
+    numbers = filter(None, [limit.count, limit.offset])
+    is_negative = disjunction(Compare(Comparison.LT, each, _ZERO) for each in numbers)
+    error = exists(Limit(ONE_ROW, limit.count, limit.offset))
+    return Case((When(is_negative, error),), TRUE, BOOL)

@@ -67,8 +67,7 @@ from .building import (
 )
 from .domain import Branch, Domain
 from .empty import or_empty_value
-from .limits import within_limit
-from .ordering import expose_order, in_input_order
+from .ordering import expose_order, in_input_order, within_limit
 
 N = TypeVar("N", Expr, Plan)
 U = TypeVar("U", bound=Unary)

@@ -15,7 +15,7 @@ from ..validate.names.clauses import Clause
 from ..validate.names.namespaces import Field, RowNamespace
 from ..validate.names.scopes import CatalogScope
 from ..validate.resolver import Resolver
-from ..validate.stored.pinned import PinnedResolver, pinned_context, stored_expression, stored_query
+from ..validate.stored.names import PinnedResolver, pinned_context, stored_expression, stored_query
 from ..validate.stored.reading import row_scope
 from ..validate.transcript import Transcript
 from ..validate.types.coercion import coerce, resolved

@@ -20,7 +20,7 @@ from .names.scopes import CatalogScope
 from .parameters import Parameters
 from .resolver import Resolver
 from .results import Command, ResultColumn, Validated
-from .stored.pinned import pinned_context, stored_query
+from .stored.names import pinned_context, stored_query
 from .stored.reading import expression_over, row_scope
 from .types.coercion import can_coerce, coerce, resolved
 from .types.names import named_type

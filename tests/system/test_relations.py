@@ -4,7 +4,7 @@ import psycopg
 
 from howdah.catalog.objects import VirtualTable
 from howdah.system import builtin_catalog
-from howdah.system.purposes import PURPOSES
+from howdah.system.routines import PURPOSES
 from howdah.system.rows import FROM_CATALOG, FROM_RELATIONS, FROM_SESSION
 from howdah.values.types import TEXT, TYPES_BY_OID
 

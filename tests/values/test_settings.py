@@ -1,7 +1,7 @@
 import pytest
 
 from howdah.values.settings import DEFINITIONS, Settings
-from howdah.values.settings.name_lists import split_names
+from howdah.values.settings.definition import split_names
 
 
 @pytest.mark.parametrize("definition", DEFINITIONS.values(), ids=list(DEFINITIONS))

@@ -1,23 +1,195 @@
-"""Arrays, and the vectors of the system catalogs."""
+"""Arrays, with their text form, and the vectors of the system catalogs."""
 
 import math
+import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
 from ..columns import Chunk
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
-from ..kernels import compute, recast, to_numpy
+from ..integers import SPACES
+from ..kernels import compute, patched, recast, to_numpy
+from ..runs import Runs
 from ..types import INT2VECTOR, OIDVECTOR, Category
-from .array_syntax import check_shape, read_array, write_array
 from .nested import NestedCodec, member_key
 from .registry import AnyCodec, codec, codec_for
 from .wire import Reader, invalid_binary, sized
+
+MAX_DIMENSIONS = 6
+MAX_ELEMENTS = 2**27 - 1
+
+_PLAIN = re.compile(r'\{[^{}"\\,\s]+(?:,[^{}"\\,\s]+)*\}', re.A)
+_BOUNDS = re.compile(r"\s*\[(?:([-+]?[0-9]{1,30}):)?([-+]?[0-9]{1,30})\]", re.A)
+_TOKEN = re.compile(r'\s*+(?:([{},])|"((?:[^"\\]|\\.)*+)"|((?:[^{},"\\]|\\.)++))', re.A | re.S)
+_ESCAPE = re.compile(r"\\(.)", re.S)
+_UP_TO_LAST_ESCAPE = re.compile(r"(?:[^\\]*+\\.)*", re.S)
+_NEEDS_QUOTES = re.compile(r'[{}",\\\s]|\A(?:null)?\Z', re.A | re.I)
+_NEEDS_QUOTES_IN_ARROW = r'[{}",\\ \t-\r]|^([nN][uU][lL][lL])?$'
+
+
+def check_shape(lengths: Sequence[int], lower_bounds: Sequence[int]) -> None:
+    """Refuse an array that is too large, or whose subscripts an integer does not hold."""
+    if len(lengths) > MAX_DIMENSIONS:
+        raise _too_large(
+            f"number of array dimensions ({len(lengths)}) exceeds the maximum allowed "
+            f"({MAX_DIMENSIONS})"
+        )
+    if math.prod(lengths) > MAX_ELEMENTS or min(lengths, default=0) < 0:
+        raise _too_large(f"array size exceeds the maximum allowed ({MAX_ELEMENTS})")
+    for length, lower in zip(lengths, lower_bounds, strict=True):
+        if not -(2**31) <= lower < 2**31 - length:
+            raise _too_large(f"array lower bound is too large: {lower}")
+
+
+def _too_large(message: str) -> SqlError:
+    return SqlError(SqlState.PROGRAM_LIMIT_EXCEEDED, message)
+
+
+def show_bounds(array: Array) -> str:
+    """Such as `[1:2][0:3]`."""
+    bounds = zip(array.lower_bounds, array.lengths, strict=True)
+    return "".join(f"[{lower}:{lower + length - 1}]" for lower, length in bounds)
+
+
+def write_array(shape: Array, texts: Sequence[str | None]) -> str:
+    """An array like `shape` whose elements are written as `texts`."""
+    if not texts:
+        return "{}"
+    items = [_quoted(text) for text in texts]
+    for length in reversed(shape.lengths):
+        starts = range(0, len(items), length)
+        items = ["{" + ",".join(items[start : start + length]) + "}" for start in starts]
+    if all(lower == 1 for lower in shape.lower_bounds):
+        return items[0]
+    return f"{show_bounds(shape)}={items[0]}"
+
+
+def write_arrays(runs: Runs, texts: Chunk) -> Chunk:
+    """For each run, the array of one dimension whose elements are written as its `texts`."""
+    special = compute("match_substring_regex", texts, pattern=_NEEDS_QUOTES_IN_ARROW)
+    items = patched(texts, to_numpy(special, False), texts, _all_quoted)
+    lists = runs.joined(compute("coalesce", items, "NULL"), ",")
+    return compute("binary_join_element_wise", "{", lists, "}", "")
+
+
+def _all_quoted(texts: Chunk) -> Chunk:
+    for mark in '\\"':
+        texts = compute("replace_substring", texts, pattern=mark, replacement="\\" + mark)
+    return compute("binary_join_element_wise", '"', texts, '"', "")
+
+
+def _quoted(text: str | None) -> str:
+    if text is None:
+        return "NULL"
+    if not _NEEDS_QUOTES.search(text):
+        return text
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def read_array(text: str) -> Array:
+    """An array whose elements are still text."""
+    if _PLAIN.fullmatch(text) and "null" not in text.lower():
+        return Array.of(tuple(text[1:-1].split(",")))
+    return _ArrayReader(text).read()
+
+
+class _ArrayReader:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._position = 0
+        self._elements: list[str | None] = []
+
+    def read(self) -> Array:
+        bounds = self._bounds()
+        if not self._take("{"):
+            if bounds:
+                raise self._malformed('Array contents must start with "{".')
+            raise self._malformed('Array value must start with "{" or dimension information.')
+        lengths = self._contents(1)
+        if self._text[self._position :].strip(SPACES):
+            raise self._malformed("Junk after closing right brace.")
+        if bounds and lengths != tuple(upper - lower + 1 for lower, upper in bounds):
+            raise self._malformed("Specified array dimensions do not match array contents.")
+        if not self._elements:
+            return Array()
+        lower_bounds = tuple(lower for lower, _ in bounds) or (1,) * len(lengths)
+        return Array(tuple(self._elements), lengths, lower_bounds)
+
+    def _bounds(self) -> list[tuple[int, int]]:
+        bounds: list[tuple[int, int]] = []
+        while match := _BOUNDS.match(self._text, self._position):
+            self._position = match.end()
+            lower, upper = int(match[1] or 1), int(match[2])
+            if not all(-(2**31) <= bound < 2**31 for bound in (lower, upper)):
+                raise _too_large("array bound is out of integer range")
+            if upper < lower:
+                message = "upper bound cannot be less than lower bound"
+                raise SqlError(SqlState.ARRAY_SUBSCRIPT_ERROR, message)
+            bounds.append((lower, upper))
+            check_shape([high - low + 1 for low, high in bounds], [low for low, _ in bounds])
+        rest = self._text[self._position :].lstrip(SPACES)
+        if rest.startswith("["):
+            raise self._malformed('"[" must introduce explicitly-specified array dimensions.')
+        if bounds:
+            if not rest.startswith("="):
+                raise self._malformed('Missing "=" after array dimensions.')
+            self._position = len(self._text) - len(rest) + 1
+        return bounds
+
+    def _contents(self, depth: int) -> tuple[int, ...]:
+        """Read to the brace that closes the one just read, and give the lengths found."""
+        check_shape((1,) * depth, (1,) * depth)
+        if self._take("}"):
+            return (0,)
+        shapes: list[tuple[int, ...]] = []
+        while not shapes or self._take(","):
+            shapes.append(self._contents(depth + 1) if self._take("{") else self._element())
+            if shapes[-1] != shapes[0]:
+                raise self._malformed(
+                    "Multidimensional arrays must have sub-arrays with matching dimensions."
+                )
+        if not self._take("}"):
+            raise self._unexpected()
+        return (len(shapes), *shapes[0])
+
+    def _element(self) -> tuple[()]:
+        match = _TOKEN.match(self._text, self._position)
+        if match is None or match[1]:
+            raise self._unexpected()
+        self._position = match.end()
+        if match[2] is not None:
+            self._elements.append(_ESCAPE.sub(r"\1", match[2]))
+            return ()
+        escaped = cast(re.Match[str], _UP_TO_LAST_ESCAPE.match(match[3]))[0]
+        written = escaped + match[3][len(escaped) :].rstrip(SPACES)
+        self._elements.append(None if written.lower() == "null" else _ESCAPE.sub(r"\1", written))
+        return ()
+
+    def _take(self, mark: str) -> bool:
+        match = _TOKEN.match(self._text, self._position)
+        if match is None or match[1] != mark:
+            return False
+        self._position = match.end()
+        return True
+
+    def _unexpected(self) -> SqlError:
+        match = _TOKEN.match(self._text, self._position)
+        if match is None:
+            return self._malformed("Unexpected end of input.")
+        if match[1]:
+            return self._malformed(f'Unexpected "{match[1]}" character.')
+        return self._malformed("Incorrectly quoted array element.")
+
+    def _malformed(self, detail: str) -> SqlError:
+        message = f'malformed array literal: "{self._text}"'
+        return SqlError(SqlState.INVALID_TEXT_REPRESENTATION, message, detail=detail)
+
 
 _MANY = 32
 

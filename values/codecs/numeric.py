@@ -9,8 +9,15 @@ import pyarrow as pa
 from ..columns import Chunk
 from ..kernels import compute, nulls, patched, recast, to_numpy
 from ..numeric import INFINITY, fit_numeric, parse_numeric, precision_and_scale, render_numeric
-from ..numeric.binary import HEADER, numeric_key, pack_numeric, unpack_numeric
-from ..numeric.binary_columns import keys_of_finite, pack_decimals, unpack_decimals
+from ..numeric.binary import (
+    HEADER,
+    keys_of_finite,
+    numeric_key,
+    pack_decimals,
+    pack_numeric,
+    unpack_decimals,
+    unpack_numeric,
+)
 from ..numeric.forms import (
     WIDE_DIGITS,
     decimal_type,

@@ -8,7 +8,7 @@ from typing import Any, AnyStr
 import pyarrow as pa
 
 from ..codecs import codec
-from ..codecs.array_syntax import write_arrays
+from ..codecs.arrays import write_arrays
 from ..columns import Chunk
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState

@@ -10,9 +10,9 @@ from ..numeric import EXACT, NAN, ZERO, arithmetic, normal, powers, round_to, sc
 from ..numeric.column_arithmetic import (
     absolute_column,
     combine_columns,
+    divide_columns,
     round_column,
 )
-from ..numeric.column_division import divide_columns
 from ..numeric.scale import MAX_SCALE, MAX_WHOLE_DIGITS, too_large
 from ..types import INT4, INT8, NUMERIC
 from .declare import function, operator

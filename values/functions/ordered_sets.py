@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..codecs import codec
-from ..codecs.array_syntax import write_arrays
+from ..codecs.arrays import write_arrays
 from ..columns import Chunk
 from ..datum import Array, Datum, Interval
 from ..errors import SqlError, SqlState

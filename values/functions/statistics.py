@@ -15,7 +15,7 @@ from ..columns import Chunk
 from ..floats import overflow
 from ..kernels import Mask, Numbers, to_numpy
 from ..numeric import EXACT, NAN, ZERO, divide, round_to, scale_of
-from ..numeric.column_division import LARGE_POWERS_OF_TEN, Scaled, quotients
+from ..numeric.column_arithmetic import LARGE_POWERS_OF_TEN, Scaled, quotients
 from ..numeric.forms import WIDE_DIGITS, fixed_scale, scaled_integers, untagged
 from ..numeric.powers import square_root_to
 from ..runs import Runs

@@ -1,14 +1,14 @@
-"""The syntax of arrays: `ARRAY[...]`, subscripts and slices, and assignment to them."""
+"""`ARRAY[...]`, subscripts and slices, and assignment to them."""
 
 import math
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-from ..codecs.array_syntax import check_shape
+from ..codecs.arrays import check_shape
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
-from ..types import ANYARRAY, ANYELEMENT, INT4, Category
+from ..types import ANYARRAY, ANYELEMENT, CHAR, INT4, NAME, Category
 from .declare import CallSite, syntax
 
 _NO_LOWER, _NO_UPPER = -(2**31), 2**31 - 1
@@ -155,3 +155,10 @@ def _assigned(array: Array, box: Sequence[range], values: Sequence[Datum]) -> Ar
     for offset, value in zip(_offsets(shape, box), values, strict=False):
         elements[offset] = value
     return Array(tuple(elements), lengths, shape.lower_bounds) if elements else Array()
+
+
+@syntax("$name_byte", (NAME, INT4), CHAR, can_fail=False)
+def name_byte(name: str, offset: int) -> str | None:
+    if not 0 <= offset < NAME.size:
+        return None
+    return name.encode()[offset : offset + 1].decode("latin-1")

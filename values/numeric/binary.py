@@ -1,9 +1,27 @@
-"""Numeric as bytes: the protocol's digits in base 10000, and a key that sorts."""
+"""Numeric as bytes, by value and by column: the protocol's form, and a key that sorts."""
 
 import struct
+from collections.abc import Sequence
 from decimal import ROUND_DOWN, Decimal
 
+import numpy as np
+import pyarrow as pa
+
+from ..columns import Chunk
 from ..errors import SqlError, SqlState
+from ..kernels import (
+    Numbers,
+    big_endian,
+    binary_column,
+    byte_lengths,
+    compute,
+    fixed_width_column,
+    from_numpy,
+    reinterpret,
+    string_bytes,
+    to_numpy,
+)
+from .forms import NARROW_DIGITS, decimal_type, fixed_scale, scaled_integers, tagged, untagged
 from .scale import EXACT, INFINITY, MAX_SCALE, NAN, round_to, scale_of
 from .text import render_numeric
 
@@ -70,3 +88,112 @@ def numeric_key(value: Decimal) -> bytes:
 
 def _significant_digits(value: Decimal) -> str:
     return render_numeric(value).replace(".", "").strip("-0")
+
+
+_WHOLE_DIGITS = 5
+"""In base 10000, enough for an int64."""
+_MAX_SCALE = 16
+
+
+def pack_decimals(column: Chunk) -> Chunk | None:
+    """The protocol's form, or None if a value needs more than an int64."""
+    parts = untagged(column)
+    if parts is None or fixed_scale(parts[0]) > _MAX_SCALE:
+        return None
+    decimals, scales = parts
+    integers = scaled_integers(decimals)
+    if integers is None:
+        return None
+    values = to_numpy(integers)
+    digits, whole_count = _digits(np.abs(values), fixed_scale(decimals))
+    leading, trailing = _zeros_at_start(digits), _zeros_at_start(digits[::-1])
+    counts = np.maximum(len(digits) - leading - trailing, 0)
+    weights = (whole_count - 1 - leading) * (counts > 0)
+    words = np.empty((len(values), 4 + len(digits)), ">i2")
+    kept = np.ones(words.shape, np.bool_)
+    for at, word in enumerate([counts, weights, (values < 0) * NEGATIVE, scales, *digits]):
+        words[:, at] = word
+    for at in range(len(digits)):
+        kept[:, 4 + at] = (leading <= at) & (trailing < len(digits) - at)
+    return binary_column(words.ravel().compress(kept.ravel()), 8 + 2 * counts, decimals)
+
+
+def _digits(magnitudes: Numbers, scale: int) -> tuple[list[Numbers], int]:
+    """The values' digits in base 10000, the first one first, and how many are before the point."""
+    whole = magnitudes // 10**scale
+    count, whole_count = -(-scale // 4), -(-len(str(whole.max(initial=0))) // 4)
+    fraction = (magnitudes - whole * 10**scale) * 10 ** (4 * count - scale)
+    digits: list[Numbers] = []
+    for part, places in ((fraction, count), (whole, whole_count)):
+        for _ in range(places):
+            higher = part // 10000
+            digits.insert(0, part - higher * 10000)
+            part = higher
+    return digits, whole_count
+
+
+def _zeros_at_start(digits: Sequence[Numbers]) -> Numbers:
+    count, all_zero = np.zeros(len(digits[0]), np.int16), np.ones(len(digits[0]), np.bool_)
+    for each in digits:
+        all_zero &= each == 0
+        count += all_zero
+    return count
+
+
+def unpack_decimals(binaries: Chunk) -> Chunk | None:
+    """The reverse of `pack_decimals`, or None unless all are well formed and fit an int64."""
+    present = compute("drop_null", binaries)
+    lengths = byte_lengths(present)
+    if not len(lengths) or lengths.min() < HEADER.size or (lengths % 2).any():
+        return None
+    words, starts = string_bytes(present).view(">i2"), (np.cumsum(lengths) - lengths) // 2
+    counts, weights, signs, scales = (words[starts + field].astype(np.int64) for field in range(4))
+    malformed = (lengths != HEADER.size + 2 * counts) | (signs & ~NEGATIVE != 0) | (scales < 0)
+    scale = int(scales.max())
+    if malformed.any() or scale > _MAX_SCALE:
+        return None
+    point = scale + -scale % 4
+    sizes = _from_digits(words, starts + 4, counts, 4 * weights + point)
+    if sizes is None or (sizes % 10 ** (point - scales)).any():
+        return None
+    valid = to_numpy(compute("is_valid", binaries))
+    values, all_scales = np.zeros(len(valid), np.int64), np.full(len(valid), scale)
+    values[valid] = np.where(signs, -sizes, sizes) // 10 ** (point - scale)
+    all_scales[valid] = scales
+    decimals = fixed_width_column(values, decimal_type(NARROW_DIGITS, scale), binaries)
+    return decimals if scales.min() == scale else tagged(decimals, all_scales)
+
+
+def _from_digits(
+    words: Numbers, firsts: Numbers, counts: Numbers, powers: Numbers
+) -> Numbers | None:
+    """Each row's `counts` digits from `firsts` on, the first being worth ten to its `powers`."""
+    if ((counts > 0) & ((powers + 4 > NARROW_DIGITS) | (powers < 4 * (counts - 1)))).any():
+        return None
+    sizes = np.zeros(len(counts), np.int64)
+    for place in range(counts.max()):
+        rows = counts > place
+        digits = words[firsts[rows] + place]
+        if digits.min() < 0 or digits.max() > 9999:
+            return None
+        sizes[rows] += digits * 10 ** (powers[rows] - 4 * place)
+    return sizes
+
+
+def keys_of_finite(texts: Chunk) -> Chunk:
+    """`numeric_key` of each value of the general form; wrong for NaN and the infinities."""
+    unsigned = compute("ascii_ltrim", texts, characters="-")
+    points = to_numpy(compute("find_substring", unsigned, pattern="."), -1)
+    digits = compute("replace_substring", unsigned, pattern=".", replacement="")
+    from_first = compute("ascii_ltrim", digits, characters="0")
+    leading_zeros = byte_lengths(digits) - byte_lengths(from_first)
+    powers = np.where(points < 0, byte_lengths(digits), points) - leading_zeros - 1
+    heads = big_endian(from_numpy((powers.astype(np.int64) + POSITIVE_KEY).astype(np.uint32)))
+    significant = reinterpret(compute("ascii_rtrim", from_first, characters="0"), pa.binary())
+    keys = compute("binary_join_element_wise", heads, significant, b"\0", b"")
+    negative = to_numpy(compute("starts_with", texts, pattern="-"), False)
+    if negative.any():
+        lengths = byte_lengths(keys)
+        flips = np.repeat(negative.astype(np.uint8) * np.uint8(255), lengths)
+        keys = binary_column(string_bytes(keys) ^ flips, lengths, texts)
+    return compute("if_else", compute("equal", from_first, ""), ZERO_KEY, keys)

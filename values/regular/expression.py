@@ -8,10 +8,9 @@ import regex
 
 from ..environment import Environment
 from .dialects import for_ascii_re2, for_backtracker, has_one_reading
-from .exact import ExactSearch
+from .exact import ExactSearch, Share, share_of
 from .positions import Subject
 from .reader import read_pattern
-from .shares import Share, share_of
 from .syntax import BackReference, Flags, Node, Repeat, Spans, invalid_pattern, outline, parts
 
 _PATIENCE_SECONDS = 0.05

@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from .catalog import DEFINITIONS, ROLE_OID, SERVER_VERSION, SESSION_ROLE_OID
-from .definition import Definition, Kind, Scope
-from .name_lists import split_names
-from .quantities import parse_quantity
+from .definition import Definition, Kind, Scope, parse_quantity, split_names
 
 __all__ = [
     "DEFINITIONS",

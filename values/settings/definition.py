@@ -1,10 +1,67 @@
-"""What a setting is, and which values it takes."""
+"""What a setting is, and which values it takes, such as `5min`, `64MB` or a list of names."""
 
+import math
+import re
+import string
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 from ..errors import SqlError, SqlState
-from .quantities import parse_quantity, render_quantity, units_like
+
+_TIME = {"us": 1, "ms": 10**3, "s": 10**6, "min": 6 * 10**7, "h": 36 * 10**8, "d": 864 * 10**8}
+_MEMORY = {"B": 1, "kB": 2**10, "MB": 2**20, "GB": 2**30, "TB": 2**40}
+_SIZES = {**_TIME, **_MEMORY, "8kB": 2**13}
+
+_QUANTITY = re.compile(r"\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*([A-Za-z]*)\s*", re.ASCII)
+
+
+def units_like(unit: str) -> Mapping[str, int]:
+    """The units that a setting counted in `unit` may be written in, smallest first."""
+    return _TIME if unit in _TIME else _MEMORY
+
+
+def parse_quantity(text: str, unit: str | None) -> float | None:
+    """How many of `unit` the text stands for; None if it is no such quantity."""
+    found = _QUANTITY.fullmatch(text)
+    if found is None:
+        return None
+    number, written = float(found[1]), found[2]
+    if written:
+        if unit is None or written not in units_like(unit):
+            return None
+        number = number * _SIZES[written] / _SIZES[unit]
+    return number if math.isfinite(number) else None
+
+
+def render_quantity(count: int, unit: str | None) -> str:
+    """In the largest unit that leaves a whole number."""
+    if unit is None or count <= 0:
+        return str(count)
+    amount = count * _SIZES[unit]
+    name = next(name for name, size in reversed([*units_like(unit).items()]) if amount % size == 0)
+    return f"{amount // _SIZES[name]}{name}"
+
+
+_NAME = re.compile(r'\s*(?:"((?:[^"]|"")*)"|([^\s,"][^\s,]*))\s*(,|\Z)')
+_FOLD = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+@lru_cache(maxsize=256)
+def split_names(text: str) -> tuple[str, ...] | None:
+    """The names, folded unless they are quoted; None if `text` is no list."""
+    if not text.strip():
+        return ()
+    names: list[str] = []
+    offset = 0
+    while found := _NAME.match(text, offset):
+        quoted, plain, comma = found.groups()
+        names.append(plain.translate(_FOLD) if plain else quoted.replace('""', '"'))
+        if not comma:
+            return tuple(names)
+        offset = found.end()
+    return None
 
 
 class Kind(StrEnum):

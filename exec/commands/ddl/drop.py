@@ -8,10 +8,9 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
 from .databases import drop_database
-from .dependencies import Address, Part
+from .dependencies import Address, Part, describe, remove
 from .lookup import excuse, find_object, is_absence, kind_of, with_article
 from .members import key_of_index
-from .removal import describe, remove
 from .roles import drop_role
 from .sequences import identity_column
 

@@ -29,7 +29,7 @@ from ....values.types import Type, array_of
 from ..context import QueryContext, SessionContext
 from .defaults import initial_acl
 from .lookup import excuse, find_enum
-from .placement import require_free_type_name, schema_for
+from .naming import require_free_type_name, schema_for
 from .stored_rows import stored_rows
 
 

@@ -15,8 +15,8 @@ from ..context import SessionContext
 from ..writes import verify_index
 from . import naming
 from .lookup import column_named, not_for_kind, own_relation
+from .naming import is_free
 from .options import storage_options
-from .placement import is_free
 
 MAX_KEY_COLUMNS = 32
 _METHODS = ("btree", "hash", "gist", "spgist", "gin", "brin")

@@ -11,7 +11,7 @@ from ....values.errors import SqlError, SqlState
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
 from .lookup import WithColumns, find_altered, find_role, find_schema
-from .placement import is_free, require_free_type_name, require_user_schema
+from .naming import is_free, require_free_type_name, require_user_schema
 from .sequences import owned_sequences
 
 

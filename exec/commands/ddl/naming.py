@@ -1,11 +1,80 @@
-"""The names that PostgreSQL gives to what a statement leaves unnamed, such as `orders_pkey`."""
+"""Where a new object goes and what it is called: its schema, and a name such as `orders_pkey`."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 
-from ....catalog.objects import Table
+from ....catalog.checks import require_creating, require_temporary
+from ....catalog.objects import Schema, Table
+from ....planner.parse import syntax as s
 from ....values.codecs.strings import MAX_NAME_BYTES
+from ....values.errors import SqlError, SqlState
 from ...transactions.context import TransactionContext
+from ..context import SessionContext
+from .lookup import WithColumns, excuse, find_schema
+
+_TEMPORARY = "pg_temp"
+
+
+def schema_for(name: s.ObjectName, context: SessionContext, *, temporary: bool = False) -> Schema:
+    reader = context.catalog
+    if len(name.parts) > 2:
+        reader.relation(name.parts)  # It refuses a name in another database.
+    written = name.parts[-2] if len(name.parts) > 1 else None
+    if written == _TEMPORARY or (written is None and (temporary or _path_is_temporary(context))):
+        require_temporary(context)
+        return context.transaction.temporary_schema()
+
+    schema = reader.creation_schema() if written is None else find_schema(written, context)
+    if schema is None:
+        message = "no schema has been selected to create in"
+        raise SqlError(SqlState.INVALID_SCHEMA_NAME, message, name.position)
+    if schema.temporary and schema != reader.temporary_schema:
+        message = "cannot create relations in temporary schemas of other sessions"
+        raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message, name.position)
+    if temporary and not schema.temporary:
+        message = "cannot create temporary relation in non-temporary schema"
+        raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message, name.position)
+    require_user_schema(schema, name.last)
+    require_creating(schema, context)
+    return schema
+
+
+def require_user_schema(schema: Schema, name: str) -> None:
+    if not schema.parent_oid:
+        raise SqlError(
+            SqlState.INSUFFICIENT_PRIVILEGE,
+            f'permission denied to create "{schema.name}.{name}"',
+            detail="System catalog modifications are currently disallowed.",
+        )
+
+
+def is_free(
+    schema_oid: int, name: str, context: TransactionContext, *, if_not_exists: bool = False
+) -> bool:
+    """Whether a relation can have this name. If not, that is an error without `if_not_exists`."""
+    if context.catalog.catalog.relation(schema_oid, name) is None:
+        return True
+    error = SqlError(SqlState.DUPLICATE_TABLE, f'relation "{name}" already exists')
+    excuse(error, if_not_exists, context)
+    return False
+
+
+def require_free_type_name(schema_oid: int, name: str, context: TransactionContext) -> None:
+    """In PostgreSQL each table and view is also a type, so it shares its name with no enum."""
+    catalog = context.catalog.catalog
+    if catalog.enum(schema_oid, name) or isinstance(
+        catalog.relation(schema_oid, name), WithColumns
+    ):
+        raise SqlError(SqlState.DUPLICATE_OBJECT, f'type "{name}" already exists')
+
+
+def _path_is_temporary(context: SessionContext) -> bool:
+    """Whether the first usable schema of the search path is the one that is made on demand."""
+    path = context.settings.search_path
+    return _TEMPORARY in path and not any(
+        context.catalog.schema(context.session.role.name if name == "$user" else name)
+        for name in path[: path.index(_TEMPORARY)]
+    )
 
 
 def constraint_names(table: Table) -> Iterator[str]:

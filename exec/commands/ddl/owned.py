@@ -12,10 +12,9 @@ from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
-from .dependencies import Address
+from .dependencies import Address, remove
 from .lookup import WithColumns, find_role
 from .moves import require_giving
-from .removal import remove
 
 
 def reassign_owned(command: s.ReassignOwned, context: SessionContext) -> str:

@@ -23,7 +23,7 @@ from . import members
 from .databases import require_free_database_name, require_unused
 from .enums import redefine_enum
 from .lookup import WithColumns, find_altered, not_for_kind
-from .placement import is_free, require_free_type_name
+from .naming import is_free, require_free_type_name
 from .roles import require_free_role_name, require_unreserved
 from .schemas import is_free_schema_name
 

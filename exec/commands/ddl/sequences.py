@@ -15,7 +15,7 @@ from ..context import SessionContext
 from . import naming
 from .defaults import initial_acl
 from .lookup import WithColumns, find_altered, find_column, not_for_kind, own_relation
-from .placement import is_free, schema_for
+from .naming import is_free, schema_for
 
 
 class _Options:

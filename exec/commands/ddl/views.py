@@ -14,8 +14,8 @@ from ..context import SessionContext
 from .attributes import result_attributes
 from .defaults import initial_acl
 from .lookup import wrong_kind
+from .naming import is_free, require_free_type_name, schema_for
 from .options import storage_options
-from .placement import is_free, require_free_type_name, schema_for
 
 
 def create_view(command: s.CreateView, context: SessionContext) -> str:

@@ -19,11 +19,10 @@ from ...transactions.context import TransactionContext
 from ...transactions.row_locks import RowLock
 from .batch import Batch
 from .constraints import Constraints, Reference, constraints_of
-from .exchanges import refuse_rings
 from .expressions import compute, convert
 from .foreign_keys import check_children, find_children, refuse_children
 from .row_checks import first_failure
-from .uniqueness import add_rows
+from .uniqueness import add_rows, refuse_rings
 from .violations import Violations
 
 

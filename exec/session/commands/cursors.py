@@ -7,8 +7,7 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ...commands.results import Batches, Done, Rows
 from ..cursor import ALL, Cursor
 from ..execution import Execution
-from ..locked_ids import LockedIds, with_locked_ids
-from ..locking_cursor import LockingCursor
+from ..locking_cursor import LockedIds, LockingCursor, with_locked_ids
 from ..plan_cache import Planned
 from ..planning import plan_statement
 from ..portals import Portal

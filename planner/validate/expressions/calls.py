@@ -14,8 +14,7 @@ from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
 from ..types.coercion import can_coerce, cast_explicitly
 from ..types.names import check_schema
-from ..types.overloads import exact_matches
-from ..types.signatures import Fit, apply, function_fits, no_function, taking_array
+from ..types.overloads import Fit, apply, exact_matches, function_fits, no_function, taking_array
 from .aggregates import aggregate_call, ordered_set_call
 from .collations import check_case_rules
 from .references import named_field

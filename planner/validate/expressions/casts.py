@@ -8,7 +8,7 @@ from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
 from ..types.coercion import cast_explicitly
 from ..types.names import named_type
-from ..types.polymorphism import instantiate, is_polymorphic
+from ..types.overloads import instantiate, is_polymorphic
 from .arrays import array_constructor
 
 

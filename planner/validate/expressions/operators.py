@@ -15,7 +15,7 @@ from ..names.scopes import ClauseScope
 from ..types.coercion import coerce
 from ..types.comparisons import comparison_types, no_operator
 from ..types.names import check_schema
-from ..types.signatures import Fit, apply, operator_fits
+from ..types.overloads import Fit, apply, operator_fits
 from .collations import check_case_rules
 from .references import value_list
 from .subplans import row_subquery

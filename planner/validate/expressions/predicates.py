@@ -33,7 +33,7 @@ from ..types.coercion import as_boolean, coerce, folded, resolved
 from ..types.common import common_type
 from ..types.comparisons import comparison_types
 from ..types.names import array_type
-from ..types.polymorphism import instantiate
+from ..types.overloads import instantiate
 from .operators import COMPARISONS, check_same_length, compare, compare_rows, find_operator
 from .references import value_list
 from .set_calls import forbid_set_calls

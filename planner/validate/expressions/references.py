@@ -16,7 +16,7 @@ from ..names.scopes import ClauseScope
 from ..provenance import located
 from ..rows import Target
 from ..types.coercion import resolved
-from ..types.signatures import function_fits
+from ..types.overloads import function_fits
 
 _MAX_BIGINT_LENGTH = 20
 

@@ -16,6 +16,7 @@ from ..names.scopes import CatalogScope, Scope, WithScope
 from ..rows import Rows, Target
 from ..types.coercion import resolved
 from .recursion import (
+    Traversal,
     check_step,
     fitted_step,
     invalid_reference,
@@ -23,7 +24,6 @@ from .recursion import (
     refers_to,
     seed_and_step,
 )
-from .traversal import Traversal
 
 
 def with_common_tables(node: s.With | None, outer: Scope, body: Callable[[Scope], Rows]) -> Rows:

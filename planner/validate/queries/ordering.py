@@ -1,22 +1,38 @@
-"""ORDER BY, DISTINCT and DISTINCT ON."""
+"""ORDER BY, DISTINCT, DISTINCT ON, LIMIT, OFFSET and FETCH FIRST ... WITH TIES."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ....values.errors import SqlError, SqlState
-from ....values.functions import overloads
+from ....values.errors import SqlError, SqlState, unsupported
+from ....values.functions import builtin, overloads
 from ....values.functions.declare import Kind
 from ....values.types import INT8, UNKNOWN
 from ...parse import syntax as s
-from ...plan.expressions import Column, Compare, Comparison, Expr, Literal, Ref, SortKey, WindowCall
-from ...plan.operators import Aggregate, Binding, Filter, Plan, Project, Sort, Window
+from ...plan.expressions import (
+    Call,
+    Coalesce,
+    Column,
+    Compare,
+    Comparison,
+    Expr,
+    IsNull,
+    Literal,
+    Or,
+    Ref,
+    SortKey,
+    WindowCall,
+)
+from ...plan.operators import Aggregate, Binding, Filter, Limit, Plan, Project, Sort, Window
 from ...plan.properties import is_volatile, output_set
-from ..building import can_repeat, column_for
+from ..building import can_repeat, column_for, only_if
+from ..dispatch import validate_expression
 from ..expressions.set_calls import set_call_depth
 from ..expressions.sort_keys import sort_key
+from ..expressions.windows import check_no_columns
 from ..names.clauses import Clause
+from ..names.scopes import ClauseScope
 from ..provenance import position_of
-from ..types.coercion import resolved
+from ..types.coercion import as_argument, folded, resolved
 from ..types.comparisons import check_groupable
 from .select_list import OrderByScope, SelectList
 from .set_returning import with_set_calls
@@ -132,3 +148,54 @@ def _distinct(plan: Plan, values: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
             keys.append(key := Binding(column_for(value), value))
         results.append(Ref(key.column))
     return Aggregate(plan, tuple(keys)), results
+
+
+_ZERO = Literal(0, INT8)
+
+
+@dataclass(frozen=True, slots=True)
+class RowLimit:
+    count: Expr | None
+    offset: Expr | None
+    with_ties: bool
+
+    def apply(self, plan: Plan, values: list[Expr], ordering: Ordering) -> tuple[Plan, list[Expr]]:
+        if self.offset and any(map(is_volatile, values)):
+            # The rows that are skipped have their effects too, such as drawing from a sequence.
+            plan, values = computed(plan, values, set())
+        if not (self.with_ties and self.count):
+            return Limit(plan, self.count, self.offset), values
+        keys, last = ordering.sort_keys(values), self.count
+        if self.offset:
+            last = Call(
+                builtin("+", INT8, INT8), (last, Coalesce((self.offset, _ZERO), INT8)), INT8
+            )
+        plan, rank = numbered(plan.input if isinstance(plan, Sort) else plan, "rank", (), keys)
+        plan = Filter(plan, Or((IsNull(self.count), Compare(Comparison.LE, rank, last))))
+        # The rank has done the counting, but for a count that allows no row or is an error.
+        count = only_if(Compare(Comparison.LE, self.count, _ZERO), self.count)
+        return Limit(Sort(plan, keys), count, self.offset), values
+
+
+def limit_of(query: s.Query, scope: ClauseScope) -> RowLimit | None:
+    offset = _row_count(query.offset, scope.within(Clause.OFFSET))
+    count = _row_count(query.limit, scope.within(Clause.LIMIT))
+    if query.with_ties:
+        if query.limit == s.Literal(s.LiteralKind.NULL):
+            message = "row count cannot be null in FETCH FIRST ... WITH TIES clause"
+            raise SqlError(SqlState.INVALID_ROW_COUNT_IN_LIMIT_CLAUSE, message)
+        if any(each.wait is s.LockWait.SKIP_LOCKED for each in query.locking):
+            message = "SKIP LOCKED and WITH TIES options cannot be used together"
+            raise SqlError(SqlState.SYNTAX_ERROR, message)
+        if not all(can_repeat(each) for each in (count, offset) if each):
+            raise unsupported("WITH TIES with a volatile count or one from a subquery")
+    return RowLimit(count, offset, query.with_ties) if count or offset else None
+
+
+def _row_count(node: s.Expression | None, scope: ClauseScope) -> Expr | None:
+    if node is None:
+        return None
+    construct = scope.clause.value
+    value = as_argument(validate_expression(node, scope), INT8, construct, scope.context)
+    check_no_columns(value, construct, scope)
+    return folded(value)

@@ -24,7 +24,7 @@ from ..names.scopes import CatalogScope, SelectScope
 from ..resolver import Found
 from ..results import Command
 from ..rows import Rows
-from ..stored.pinned import pinned_context, stored_query
+from ..stored.names import pinned_context, stored_query
 from .locking import locking_of
 from .sampling import sample_condition
 

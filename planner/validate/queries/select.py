@@ -11,11 +11,9 @@ from ..names.clauses import Clause
 from ..names.namespaces import SourceNamespace
 from ..names.scopes import ClauseScope, SelectScope
 from ..rows import Rows
-from .aggregation import Aggregation
-from .group_by import group_by
-from .limits import limit_of
+from .aggregation import Aggregation, group_by
 from .locking import row_locks, with_locks
-from .ordering import ordering_of
+from .ordering import limit_of, ordering_of
 from .select_list import GroupByScope, SelectList
 from .set_returning import with_set_calls
 from .sources import cross_product

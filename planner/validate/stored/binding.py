@@ -17,8 +17,8 @@ from ..names.namespaces import Field, RowNamespace
 from ..names.scopes import CatalogScope
 from ..results import BoundExpression, BoundQuery
 from ..types.coercion import as_boolean, assign, resolved
+from .names import RecordingResolver
 from .reading import row_scope
-from .recording import RecordingResolver
 
 
 def bind_query(

@@ -16,7 +16,7 @@ from ..names.clauses import Clause
 from ..names.namespaces import Field, RowNamespace
 from ..names.scopes import CatalogScope, ClauseScope, SelectScope
 from ..types.coercion import coerce, resolved
-from .pinned import PinnedResolver, pinned_context, stored_expression
+from .names import PinnedResolver, pinned_context, stored_expression
 
 
 def row_scope(row: RowNamespace | None, clause: Clause, context: Context) -> ClauseScope:

@@ -10,8 +10,7 @@ from ....values.types import Type
 from ...plan.expressions import Comparison, Expr
 from ..provenance import position_of
 from .common import common_type
-from .overloads import best_operators
-from .polymorphism import instantiate, is_polymorphic
+from .overloads import best_operators, instantiate, is_polymorphic
 
 
 @dataclass(frozen=True, slots=True)

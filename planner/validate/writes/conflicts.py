@@ -1,21 +1,28 @@
-"""ON CONFLICT. For DO UPDATE, each proposed row is joined to the row that it collides with."""
+"""ON CONFLICT: which unique indexes it means, and the join to the row that DO UPDATE changes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from ....catalog.objects import Index
+from ....catalog.objects import Index, Table
+from ....values.errors import SqlError, SqlState
 from ....values.types import BOOL, TEXT
+from ...facts.canonical import canonical
+from ...facts.equality import order
 from ...parse import syntax as s
 from ...plan.expressions import (
     FALSE,
     TRUE,
+    And,
     Case,
     Coalesce,
     Column,
     Compare,
     Comparison,
     Expr,
+    IsNull,
     Literal,
     Not,
+    Or,
     Ref,
     When,
 )
@@ -23,15 +30,131 @@ from ...plan.operators import Binding, Join, JoinKind, OnConflict, Operation, Pl
 from ...plan.properties import conjunction, disjunction
 from ..building import extended, is_not_null, only_if
 from ..context import Context
+from ..dispatch import validate_expression
+from ..expressions.predicates import condition
 from ..names.clauses import Clause
 from ..names.scopes import SelectScope
 from ..queries.select import optional_condition
 from ..rows import Rows
-from .arbiters import arbiters, index_entry
+from ..stored.reading import expression_over
+from ..types.coercion import folded
 from .assignments import set_list
 from .new_row import NewRow, new_row
 from .returning import RowVersion, returning
 from .target import TargetNamespace
+
+_SIGNS = {
+    Comparison.LT: {-1},
+    Comparison.LE: {-1, 0},
+    Comparison.EQ: {0},
+    Comparison.NE: {-1, 1},
+    Comparison.GE: {0, 1},
+    Comparison.GT: {1},
+}
+"""On which sides of its right operand each comparison lets the left one be."""
+
+
+def implies(known: Expr, wanted: Expr) -> bool:
+    """True only if `wanted` holds wherever `known` does."""
+    if wanted == TRUE or canonical(known) == canonical(wanted):
+        return True
+    match known, wanted:
+        case _, And(operands):
+            return all(implies(known, each) for each in operands)
+        case Or(operands), _:
+            return all(implies(each, wanted) for each in operands)
+        case And(operands), _:
+            return any(implies(each, wanted) for each in operands)
+        case _, Or(operands):
+            return any(implies(known, each) for each in operands)
+        case Compare(operator, left, right), Not(IsNull(operand)):
+            return operator in _SIGNS and operand in (left, right)
+        case Compare() as a, Compare() as b if a.left == b.left:
+            return _is_narrower(a, b)
+        case _:
+            return False
+
+
+def _is_narrower(known: Compare, wanted: Compare) -> bool:
+    a, b = folded(known.right), folded(wanted.right)
+    if not (isinstance(a, Literal) and isinstance(b, Literal)) or None in (a.value, b.value):
+        return False
+    if known.operator not in _SIGNS or wanted.operator not in _SIGNS:
+        return False
+    possible, side = _SIGNS[known.operator], order(a, b)
+    if side:
+        # A value that may go from its bound toward the other one may be anywhere around that.
+        possible = {-1, 0, 1} if -side in possible else {side}
+    return possible <= _SIGNS[wanted.operator]
+
+
+@dataclass(frozen=True, slots=True)
+class IndexEntry:
+    """What an index holds for one row, if `predicate` lets it in."""
+
+    keys: list[Expr]
+    predicate: Expr
+
+
+def index_entry(index: Index, table: Table, row: Sequence[Expr], context: Context) -> IndexEntry:
+    by_id = {each.id: value for each, value in zip(table.columns, row, strict=True)}
+    keys = [
+        by_id[each.column]
+        if isinstance(each.column, int)
+        else expression_over(each.column, table, row, None, context)
+        for each in index.columns
+    ]
+    predicate = index.predicate and expression_over(index.predicate, table, row, BOOL, context)
+    return IndexEntry(keys, predicate or TRUE)
+
+
+def arbiters(node: s.OnConflict, target: TargetNamespace, select: SelectScope) -> list[Index]:
+    table = target.table
+    unique = [
+        each
+        for each in select.context.resolver.catalog.children(table.parent_oid)
+        if isinstance(each, Index) and each.table_oid == table.oid and each.unique
+    ]
+    if node.constraint:
+        index_oid = _constraint_index(node.constraint, table)
+        target.note_read(
+            [id for key in table.keys if key.index_oid == index_oid for id in key.columns]
+        )
+        return [each for each in unique if each.oid == index_oid]
+    return _inferred(node, unique, target, select) if node.keys else unique
+
+
+def _constraint_index(name: str, table: Table) -> int:
+    for key in table.keys:
+        if key.name == name:
+            return key.index_oid
+    if any(each.name == name for each in (*table.checks, *table.foreign_keys)):
+        message = "constraint in ON CONFLICT clause has no associated index"
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)
+    message = f'constraint "{name}" for table "{table.name}" does not exist'
+    raise SqlError(SqlState.UNDEFINED_OBJECT, message)
+
+
+def _inferred(
+    node: s.OnConflict, unique: Sequence[Index], target: TargetNamespace, select: SelectScope
+) -> list[Index]:
+    scope = select.clause(Clause.INDEX, [target])
+    for each in node.keys:
+        if each.descending or each.nulls_first is not None:
+            message = "a direction or a place for NULLs is not allowed in ON CONFLICT clause"
+            raise SqlError(SqlState.INVALID_COLUMN_REFERENCE, message, each.position)
+    keys = {validate_expression(each.expression, scope) for each in node.keys}
+    known = condition(node.key_predicate, scope, "WHERE") if node.key_predicate else TRUE
+    row = [each.expression for each in target.stored.fields]
+
+    def matches(index: Index) -> bool:
+        entry = index_entry(index, target.table, row, select.context)
+        return set(entry.keys) == keys and implies(known, entry.predicate)
+
+    if found := [each for each in unique if matches(each)]:
+        return found
+    message = "there is no unique or exclusion constraint matching the ON CONFLICT specification"
+    raise SqlError(SqlState.INVALID_COLUMN_REFERENCE, message)
 
 
 def do_nothing(node: s.OnConflict, target: TargetNamespace, select: SelectScope) -> OnConflict:

@@ -1,18 +1,22 @@
-"""INSERT."""
+"""INSERT, and its column list, which turns the given values into a whole row."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 
-from ....catalog.objects import Attribute, Table
+from ....catalog.objects import Attribute, Identity, Table
 from ....values.errors import SqlError, SqlState
 from ...parse import syntax as s
 from ...plan.expressions import Column, Expr, Ref
 from ...plan.operators import ONE_ROW, Operation, Plan, Values, Write
+from ..building import null
 from ..context import Context
 from ..dispatch import statement, validate_rows
 from ..expressions.predicates import condition
 from ..names.clauses import Clause
 from ..names.namespaces import Field, RowNamespace
 from ..names.scopes import ClauseScope, Scope, SelectScope
+from ..provenance import position_of
 from ..queries.common_tables import with_common_tables
 from ..queries.set_returning import with_set_calls
 from ..queries.values import check_same_width
@@ -20,12 +24,81 @@ from ..results import Command
 from ..rows import Rows
 from ..stored.reading import default_of, row_scope
 from ..types.coercion import assign
-from .assignments import values_or_defaults
+from .assignments import check_default_allowed, generated_error, stored_value, values_or_defaults
 from .conflicts import do_nothing, do_update
-from .insert_columns import InsertColumns
 from .new_row import NewRow, new_row
 from .returning import RowVersion, returning
 from .target import TargetNamespace
+
+
+class InsertColumns:
+    def __init__(
+        self,
+        table: TargetNamespace,
+        listed: Sequence[s.ColumnTarget],
+        overriding: s.Overriding | None,
+        context: Context,
+    ) -> None:
+        self._target = table
+        self._table = table.table
+        self._view_defaults = table.view_defaults
+        self._context = context
+        self._overriding = overriding
+        self._listed = listed
+        self._targets = listed or [s.ColumnTarget(each.name) for each in table.fields]
+        self._attribute = cache(table.attribute)
+        self._defaults: dict[int, Expr] = {}
+        for index, target in enumerate(listed):
+            self._attribute(target)
+            if any(e.name == target.name and not (e.path and target.path) for e in listed[:index]):
+                message = f'column "{target.name}" specified more than once'
+                raise SqlError(SqlState.DUPLICATE_COLUMN, message, target.position)
+
+    def assigned(self, values: Sequence[Expr | None], scope: ClauseScope) -> dict[int, Expr]:
+        """What one row of values, with None for DEFAULT, puts in the columns, by their ids."""
+        self._check_count(values)
+        row: dict[int, Expr] = {}
+        for target, value in zip(self._targets, values, strict=False):
+            attribute = self._attribute(target)
+            if value is None:
+                check_default_allowed(target)
+                row[attribute.id] = self.default(attribute)
+                continue
+            old = row.get(attribute.id) or null(attribute.type) if target.path else value
+            row[attribute.id] = stored_value(target, attribute, old, value, scope)
+            if (attribute.identity or attribute.generated) and not self._accepts(attribute):
+                row[attribute.id] = self.default(attribute)
+        return row
+
+    def completed(self, given: dict[int, Expr]) -> list[Expr]:
+        self._target.note_write(Command.INSERT, given)
+        return [given.get(each.id) or self.default(each) for each in self._table.columns]
+
+    def default(self, attribute: Attribute) -> Expr:
+        if attribute.id not in self._defaults:
+            from_view = self._view_defaults.get(attribute.id)
+            if from_view and self._accepts(attribute):
+                attribute = replace(attribute, default=from_view)
+            self._defaults[attribute.id] = default_of(attribute, self._table, self._context)
+        return self._defaults[attribute.id]
+
+    def _accepts(self, attribute: Attribute) -> bool:
+        """Whether a value given for a generated or identity column is used, or else dropped."""
+        message = f'cannot insert a non-DEFAULT value into column "{attribute.name}"'
+        if attribute.generated:
+            raise generated_error(message, attribute)
+        if attribute.identity is Identity.ALWAYS and self._overriding is None:
+            raise generated_error(message, attribute, "Use OVERRIDING SYSTEM VALUE to override.")
+        return self._overriding is not s.Overriding.USER
+
+    def _check_count(self, values: Sequence[Expr | None]) -> None:
+        if len(values) > len(self._targets):
+            extra = values[len(self._targets)]
+            message = "INSERT has more expressions than target columns"
+            raise SqlError(SqlState.SYNTAX_ERROR, message, extra and position_of(extra))
+        if len(values) < len(self._listed):
+            message = "INSERT has more target columns than expressions"
+            raise SqlError(SqlState.SYNTAX_ERROR, message, self._listed[len(values)].position)
 
 
 @statement(s.Insert)

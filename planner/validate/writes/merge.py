@@ -34,7 +34,7 @@ from ..queries.sources import from_clause
 from ..results import Command
 from ..rows import Rows
 from .assignments import set_list, values_or_defaults
-from .insert_columns import InsertColumns
+from .insert import InsertColumns
 from .new_row import new_row
 from .returning import RowVersion, returning
 from .target import TargetNamespace

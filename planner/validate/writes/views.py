@@ -15,7 +15,7 @@ from ..queries.relations import find_relation, view_context
 from ..queries.select import optional_condition
 from ..queries.select_list import SelectList
 from ..resolver import Found
-from ..stored.pinned import stored_query
+from ..stored.names import stored_query
 from ..stored.reading import row_scope
 from ..types.coercion import resolved
 

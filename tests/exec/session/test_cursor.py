@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from howdah.exec.session import spool
+from howdah.exec.session import cursor as cursors
 from howdah.exec.session.cursor import ALL, Cursor
 from howdah.planner.parse.syntax import FetchDirection
 
@@ -38,7 +38,7 @@ def visited(position, total, direction, count):
 )
 def test_scrolling_is_the_same_however_the_rows_are_batched(memory, sizes, fetches):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(spool, "_MEMORY_BYTES", memory)
+        patch.setattr(cursors, "_MEMORY_BYTES", memory)
         cursor, position, total = Cursor(numbered(sizes), scrollable=True), 0, sum(sizes)
         for direction, count in fetches:
             path = visited(position, total, direction, count)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from howdah.values.codecs import codec
 from howdah.values.functions import builtin
 from howdah.values.numeric import divide
-from howdah.values.numeric.column_division import divide_columns
+from howdah.values.numeric.column_arithmetic import divide_columns
 from howdah.values.runs import Runs
 from howdah.values.types import NUMERIC
 

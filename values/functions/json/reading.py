@@ -1,6 +1,7 @@
-"""Getting values out of json and jsonb."""
+"""Getting values out of json and jsonb, and the tests of `IS JSON`."""
 
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,9 +9,9 @@ from ...datum import Array
 from ...errors import SqlError, SqlState
 from ...json.columns import member_column
 from ...json.parts import Shape, as_text, child, elements, index_in, members, shape_of, trimmed
-from ...json.syntax import check_escapes
-from ...types import INT4, JSON, JSONB, RECORD, TEXT, Field, Type, array_of
-from ..declare import function, operator, set_returning
+from ...json.syntax import check_escapes, check_unique, read
+from ...types import BOOL, INT4, JSON, JSONB, RECORD, TEXT, Field, Type, array_of
+from ..declare import function, operator, set_returning, syntax
 from ..vectorize import on_strings
 
 Getter = Callable[..., str | None]
@@ -140,3 +141,31 @@ for each in (JSON, JSONB):
     _declare_set(each, "each", _members, key, value)
     _declare_set(each, "each_text", _member_texts, key, text)
     _declare_set(each, "object_keys", _keys)
+
+
+def _check_members(members: Sequence[tuple[str, object]]) -> None:
+    check_unique([key for key, _ in members])
+
+
+_KEY_CHECKER = json.JSONDecoder(object_pairs_hook=_check_members, parse_int=len, parse_float=len)
+
+
+@syntax("$with_unique_keys", [JSON], JSON)
+def with_unique_keys(text: str) -> str:
+    check_escapes(text)
+    read(text, _KEY_CHECKER)
+    return text
+
+
+@syntax("$is_json", [TEXT, TEXT, BOOL], BOOL)
+def is_json(text: str, shape: str, unique_keys: bool) -> bool:
+    try:
+        read(text)
+        if unique_keys:
+            with_unique_keys(text)
+    except SqlError as error:
+        if error.state is SqlState.STATEMENT_TOO_COMPLEX:
+            raise
+        return False
+    found = shape_of(text)
+    return shape in ("value", found if found in (Shape.OBJECT, Shape.ARRAY) else "scalar")

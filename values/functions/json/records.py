@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ...codecs import codec
-from ...codecs.array_syntax import check_shape
+from ...codecs.arrays import check_shape
 from ...codecs.rows import Row
 from ...datum import Array, Datum
 from ...environment import Environment

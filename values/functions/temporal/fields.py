@@ -1,19 +1,147 @@
-"""extract and date_part: one field of a date, a time or an interval."""
+"""extract and date_part: one field of a date, a time or an interval, by value and by column."""
 
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 
+import numpy as np
+import pyarrow as pa
+
+from ...columns import Chunk
 from ...datum import Interval
+from ...kernels import fixed_width_column, from_numpy
 from ...numeric import EXACT, divide
-from ...temporal import timestamps
-from ...temporal.gregorian import DAY, HOUR, JULIAN_EPOCH, MINUTE, SECOND, toward_zero
+from ...numeric.forms import NARROW_DIGITS, decimal_type
+from ...temporal import gregorian, timestamps
+from ...temporal.gregorian import (
+    DAY,
+    HOUR,
+    JULIAN_EPOCH,
+    MINUTE,
+    SECOND,
+    Integers,
+    N,
+    from_days,
+    toward_zero,
+)
+from ...temporal.interval_columns import Intervals, cut_toward_zero, ordinary_intervals
+from ...temporal.moment_columns import by_day, ordinary
 from ...temporal.ranges import date_infinity, interval_infinity, timestamp_infinity
 from ...temporal.units import Unit, find_unit, unrecognized_unit, unsupported_unit
+from ...temporal.zones import Zone
 from ...types import BOOL, DATE, FLOAT8, INTERVAL, NUMERIC, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ..declare import CallSite, function
-from .day_fields import OF_DATE
-from .field_columns import instant_fields, interval_fields, local_fields
-from .options import IN_SESSION_ZONE, zone_of
+from ..vectorize import Kernel
+from .options import IN_SESSION_ZONE, column_at, zone_of
+
+
+def _year(days: N) -> N:
+    return from_days(days)[0]
+
+
+def _without_zero(count: N) -> N:
+    """1 BC is year -1, and the century before the first is -1."""
+    return count - (count <= 0)
+
+
+def _fields() -> Mapping[Unit, Callable[[N], N]]:
+    return {
+        Unit.DAY: lambda days: from_days(days)[2],
+        Unit.WEEK: gregorian.iso_week,
+        Unit.MONTH: lambda days: from_days(days)[1],
+        Unit.QUARTER: lambda days: (from_days(days)[1] + 2) // 3,
+        Unit.YEAR: lambda days: _without_zero(_year(days)),
+        Unit.DECADE: lambda days: _year(days) // 10,
+        Unit.CENTURY: lambda days: _without_zero((_year(days) + 99) // 100),
+        Unit.MILLENNIUM: lambda days: _without_zero((_year(days) + 999) // 1000),
+        Unit.DOW: gregorian.weekday,
+        Unit.DOY: gregorian.day_of_year,
+        Unit.ISODOW: lambda days: gregorian.weekday(days - 1) + 1,
+        Unit.ISOYEAR: lambda days: _without_zero(gregorian.iso_year(days)),
+        Unit.JULIAN: lambda days: days + JULIAN_EPOCH,
+        Unit.EPOCH: lambda days: days * gregorian.SECONDS_PER_DAY,
+    }
+
+
+OF_DATE: Mapping[Unit, Callable[[int], int]] = _fields()
+OF_DATES: Mapping[Unit, Callable[[Integers], Integers]] = _fields()
+
+
+_OF_CLOCK: Mapping[Unit | None, tuple[Callable[[Integers], Integers], int]] = {
+    Unit.HOUR: (lambda local: local % DAY // HOUR, 0),
+    Unit.MINUTE: (lambda local: local % HOUR // MINUTE, 0),
+    Unit.SECOND: (lambda local: local % MINUTE, 6),
+    Unit.MILLISECOND: (lambda local: local % MINUTE, 3),
+    Unit.MICROSECOND: (lambda local: local % MINUTE, 0),
+}
+"""Each field without its point, and its scale."""
+
+_OF_INTERVALS: Mapping[Unit | None, tuple[Callable[[Intervals], Integers], int]] = {
+    Unit.YEAR: (lambda it: cut_toward_zero(it.months, 12)[0], 0),
+    Unit.MONTH: (lambda it: cut_toward_zero(it.months, 12)[1], 0),
+    Unit.DAY: (lambda it: it.days, 0),
+    Unit.HOUR: (lambda it: cut_toward_zero(it.microseconds, HOUR)[0], 0),
+    Unit.MINUTE: (lambda it: np.fmod(cut_toward_zero(it.microseconds, MINUTE)[0], 60), 0),
+    Unit.SECOND: (lambda it: cut_toward_zero(it.microseconds, MINUTE)[1], 6),
+    Unit.EPOCH: (lambda it: _epochs(it), 6),
+}
+
+_EXACT_IN_FLOAT = 2**53
+
+
+def local_fields(result: Type) -> Kernel:
+    def kernel(name: str, column: Chunk) -> Chunk | None:
+        return _field_column(name, column, None, result)
+
+    return column_at(1)(kernel)
+
+
+def instant_fields(result: Type) -> Kernel:
+    def kernel(site: CallSite, name: str, column: Chunk) -> Chunk | None:
+        return _field_column(name, column, zone_of(site), result)
+
+    return column_at(2)(kernel)
+
+
+def interval_fields(result: Type) -> Kernel:
+    def kernel(name: str, column: Chunk) -> Chunk | None:
+        entry = _OF_INTERVALS.get(find_unit(name))
+        if entry is None or (values := ordinary_intervals(column)) is None:
+            return None
+        compute, scale = entry
+        return _numbers(compute(values), scale, column, result)
+
+    return column_at(1)(kernel)
+
+
+def _epochs(values: Intervals) -> Integers:
+    years, months = cut_toward_zero(values.months, 12)
+    return (years * 1461 + (months * 30 + values.days) * 4) * (DAY // 4) + values.microseconds
+
+
+def _field_column(name: str, column: Chunk, zone: Zone | None, result: Type) -> Chunk | None:
+    unit, moments = find_unit(name), ordinary(column)
+    if unit is None or moments is None:
+        return None
+    is_date = pa.types.is_date(column.type)
+    if unit is Unit.EPOCH:
+        digits, scale = (moments // SECOND, 0) if is_date else (moments, 6)
+    elif unit in OF_DATES and unit is not Unit.JULIAN:
+        local = zone.to_locals(moments) if zone else moments
+        digits, scale = by_day(local // DAY, OF_DATES[unit]), 0
+    elif unit in _OF_CLOCK and not is_date:
+        compute, scale = _OF_CLOCK[unit]
+        digits = compute(zone.to_locals(moments) if zone else moments)
+    else:
+        return None
+    return _numbers(digits, scale, column, result)
+
+
+def _numbers(digits: Integers, scale: int, column: Chunk, result: Type) -> Chunk | None:
+    if result.is_a(NUMERIC):
+        return fixed_width_column(digits, decimal_type(NARROW_DIGITS, scale), column)
+    if abs(digits).max() >= _EXACT_IN_FLOAT:
+        return None
+    return from_numpy(digits / 10**scale, column)
 
 
 def _decimal(count: int, scale: int) -> Decimal:

@@ -21,10 +21,9 @@ from .....values.errors import SqlError, SqlState
 from ....transactions.context import TransactionContext
 from ...context import QueryContext
 from .. import members
-from ..dependencies import Address, Part
+from ..dependencies import Address, Part, remove
 from ..lookup import WithColumns, current, excuse, find_altered, kind_of, not_for_kind
 from ..options import storage_options
-from ..removal import remove
 from ..stored_rows import verify_check
 from ..views import require_checkable
 from . import alter_columns

@@ -12,10 +12,9 @@ from .....planner.validate import bind_generated
 from .....values.errors import SqlError, SqlState
 from ....transactions.context import TransactionContext
 from ...context import QueryContext, SessionContext
-from ..dependencies import Address, Part
+from ..dependencies import Address, Part, remove
 from ..lookup import WithColumns, column_named, excuse, no_column
 from ..members import altered_column, column_error, is_free_column_name, primary_key, with_column
-from ..removal import remove
 from ..sequences import change_sequence, identity_sequence, require_integer_identity
 from ..stored_rows import formula_of, rewrite
 from . import columns

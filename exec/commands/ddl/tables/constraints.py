@@ -11,7 +11,7 @@ from ....transactions.context import TransactionContext
 from ...context import QueryContext
 from .. import indexes, members, naming
 from ..lookup import column_named, current, wrong_kind
-from ..placement import is_free
+from ..naming import is_free
 from ..stored_rows import verify_check, verify_not_null
 from .foreign_keys import add_foreign_key
 

@@ -14,8 +14,8 @@ from ..attributes import require_distinct
 from ..defaults import initial_acl
 from ..lookup import current, find_column
 from ..members import with_column
+from ..naming import is_free, require_free_type_name, schema_for
 from ..options import storage_options
-from ..placement import is_free, require_free_type_name, schema_for
 from .columns import bare_column, is_not_null, with_source
 from .constraints import add_constraints, with_not_null, without_repeated_keys
 from .like import Model

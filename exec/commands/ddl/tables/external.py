@@ -8,7 +8,7 @@ from .....planner.parse import syntax as s
 from .....storage.filesystems import absolute
 from .....values.types import Field
 from ...context import SessionContext
-from ..placement import is_free, schema_for
+from ..naming import is_free, schema_for
 from .columns import column_type
 from .create import new_table
 

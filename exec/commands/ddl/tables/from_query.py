@@ -17,7 +17,7 @@ from ...context import QueryContext
 from ..attributes import result_attributes
 from ..indexes import plain_columns
 from ..lookup import own_relation
-from ..placement import is_free, schema_for
+from ..naming import is_free, schema_for
 from ..views import uses_temporary_object
 from .create import new_table
 

@@ -17,10 +17,9 @@ from .....values.types import BOOL, TEXT, VARCHAR, Type
 from ....transactions.context import TransactionContext
 from ...context import QueryContext
 from ...writes import verify_index
-from ..dependencies import Address, Part, dependencies_on
+from ..dependencies import Address, Part, dependencies_on, describe
 from ..indexes import require_ordered
 from ..members import altered_column, with_column
-from ..removal import describe
 from ..sequences import change_sequence, identity_sequence, require_integer_identity
 from ..stored_rows import Formula, rewrite, verify_check, verify_not_null
 from .columns import column_type, source_of, with_default

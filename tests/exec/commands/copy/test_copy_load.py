@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from howdah.formats.copy import block, text_reader
-from howdah.formats.copy.binary_syntax import SIGNATURE, TRAILER
+from howdah.formats.copy.binary_reader import SIGNATURE, TRAILER
 from tests.exec.commands.copy.copying import Refusal, copy_in, copy_out, rows_of
 
 TEXT = "copy t from stdin"
