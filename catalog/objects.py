@@ -106,6 +106,9 @@ class Attribute:
     """What is granted on it besides what is granted on its relation."""
 
 
+ROW_ID_ATTRIBUTE = Attribute(ROW_ID, "row_id", INT8, not_null=True)
+
+
 @dataclass(frozen=True, slots=True)
 class Key:
     """A primary key or a unique constraint."""
@@ -234,6 +237,8 @@ class Table(CatalogObject):
         return Table(oid=oid, name="", columns=columns, last_column_id=len(columns), source=source)
 
     def column(self, id: int) -> Attribute:
+        if id == ROW_ID:
+            return ROW_ID_ATTRIBUTE
         return next(each for each in self.columns if each.id == id)
 
 

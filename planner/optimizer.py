@@ -9,6 +9,7 @@ from functools import lru_cache
 from ..catalog.reader import CatalogReader, Extension
 from ..values.environment import Environment
 from ..values.errors import SqlError, SqlState
+from .constant_errors import raise_constant_errors
 from .facts import Facts
 from .plan.operators import Plan
 from .rules.declare import Rule
@@ -137,10 +138,21 @@ def optimize(
     """
     off = _SWITCHABLE if "all" in disabled else frozenset(disabled)
     added = () if off >= _SWITCHABLE else _registered(catalog.extensions)
-    optimized = run_passes(_passes(added), plan, Facts(catalog, environment), off, trace)
+    facts = Facts(catalog, environment)
+    _raise_constant_errors(plan, facts)
+    optimized = run_passes(_passes(added), plan, facts, off, trace)
     with _fired_lock:
         _fired.update(optimized.fired)
     return replace(optimized, fired=optimized.fired - _ESSENTIAL)
+
+
+def _raise_constant_errors(plan: Plan, facts: Facts) -> None:
+    try:
+        raise_constant_errors(plan, facts.environment)
+    except SqlError:
+        # It does not count in a column that nothing reads. Errors are rare, so prune only now.
+        pruned = run_passes([Whole((prune_columns,))], plan, facts, frozenset()).plan
+        raise_constant_errors(pruned, facts.environment)
 
 
 def _registered(extensions: Sequence[Extension]) -> tuple[Rule, ...]:

@@ -1,6 +1,6 @@
 """The simple and the extended query protocols, for a client that has logged in."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..exec.commands.results import Result, Rows
@@ -8,6 +8,7 @@ from ..exec.session import Session
 from ..values.datum import Datum
 from ..values.environment import Environment
 from ..values.errors import SqlError, as_sql_error, unsupported
+from ..values.types import Type
 from .protocol import backend
 from .protocol import frontend as f
 from .protocol.decoder import violation
@@ -92,7 +93,7 @@ class Requests:
                 f'but prepared statement "{name}" requires {len(types)}'
             )
 
-        def read_values(environment: Environment) -> list[Datum]:
+        def read_values(types: Sequence[Type], environment: Environment) -> list[Datum]:
             return [
                 None if data is None else Format(type, is_binary, environment).read(data)
                 for type, is_binary, data in zip(types, binary, values, strict=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from ..catalog.objects import FIRST_USER_OID, Sequence, Table
+from ..catalog.objects import FIRST_USER_OID, ROW_ID_ATTRIBUTE, Sequence, Table
 from ..catalog.references import references
 from ..catalog.state import Catalog
 from ..values.errors import SqlError, SqlState
@@ -16,7 +16,6 @@ from .files import FileSegment, SegmentFolder
 from .journal import Journal
 from .recovery import recover_tables
 from .relocation import segments_of
-from .segment import ROW_ID_ATTRIBUTE
 from .table_data import Part, TableData
 
 

@@ -12,7 +12,7 @@ from typing import cast
 
 import pyarrow as pa
 
-from ..catalog.objects import ROW_ID, Attribute, Table
+from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute, Table
 from ..catalog.samples import Sample
 from ..values.columns import Chunk, Vector
 from ..values.numeric.forms import from_plain_texts, narrowed, to_general
@@ -22,7 +22,7 @@ from .arrays import CHUNK_ROWS, as_integers, chunked, chunks_of, concatenate
 from .cache import Cache
 from .keys import KeyIndex
 from .places import Place
-from .segment import ROW_ID_ATTRIBUTE, Columns, IdRange, Segment
+from .segment import Columns, IdRange, Segment
 from .summary import Summary, sample_of
 from .table_data import Part, TableData, read_parts
 

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from ..catalog.objects import ROW_ID, Attribute
+from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute
 from ..catalog.samples import Sample
 from ..values.codecs import codec
 from ..values.columns import Vector
@@ -31,8 +31,6 @@ from .summary import Summary, sample_of
 
 Columns: TypeAlias = Mapping[int, Vector]
 """Equally long columns, by their ids."""
-
-ROW_ID_ATTRIBUTE = Attribute(ROW_ID, "row_id", INT8, not_null=True)
 
 _SMALL_ROWS = 4096
 """Indexing or looking up fewer rows costs less than finding out whether there is any need."""

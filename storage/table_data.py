@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..catalog.objects import Attribute, Table
+from ..catalog.objects import ROW_ID_ATTRIBUTE, Attribute, Table
 from ..values.columns import Vector
 from ..values.kernels import from_numpy
 from .arrays import (
@@ -23,7 +23,7 @@ from .arrays import (
     take,
 )
 from .keys import KeyDefinition, Keys
-from .segment import ROW_ID_ATTRIBUTE, Columns, MemorySegment, Segment
+from .segment import Columns, MemorySegment, Segment
 
 _MERGE_FAN_IN = 4
 _MERGE_BELOW_ROWS = 1 << 13

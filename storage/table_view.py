@@ -5,13 +5,12 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from ..catalog.objects import ROW_ID, Attribute, Table
+from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute, Table
 from ..catalog.reader import ColumnStatistics, SampledRows, TableStatistics
 from ..values.columns import Vector
 from .arrays import concatenate, from_integers, take
 from .files import FileSegment
 from .keys import reading_of
-from .segment import ROW_ID_ATTRIBUTE
 from .summary import Summary
 from .table_data import Part, Selection, TableData
 

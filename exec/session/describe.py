@@ -10,7 +10,7 @@ from ...values.settings import DEFINITIONS
 from ...values.types import TEXT, Type
 from ..commands.results import OutputColumn
 from .execution import Execution
-from .planning import plan_prepared, plan_statement
+from .planning import plan_prepared, plan_statement, remember
 from .prepared import Prepared
 
 _MOST_PARAMETERS = 65_535
@@ -25,8 +25,12 @@ def described(prepared: Prepared, declared: Sequence[Type | None], context: Exec
     types = (*declared, *[None] * (count - len(declared)))
     if statement and isinstance(statement.command, s.Query | s.Write):
         planned = plan_statement(statement.command, statement.text, types, context)
-        inferred = planned.validated.parameter_types
-        return replace(prepared, parameter_types=inferred, columns=planned.validated.columns)
+        validated = planned.validated
+        typed = replace(
+            prepared, parameter_types=validated.parameter_types, columns=validated.columns
+        )
+        remember(planned, typed, context)
+        return typed
     if statement and None in types and (inner := inner_query(statement.command)):
         types = validate(inner, context.catalog, context, types).parameter_types
     columns = statement and utility_columns(statement.command, context)

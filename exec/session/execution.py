@@ -120,8 +120,9 @@ class Execution:
             raise
 
     def validate(self, statement: s.Query | s.Write) -> Validated:
+        fixed = self.prepared.reading.fixed(self.catalog, self._settings)
         validated = validate(
-            statement, self.catalog, self, self.parameter_types, infer_parameters=False
+            statement, self.catalog, self, self.parameter_types, infer_parameters=False, fixed=fixed
         )
         for notice in validated.notices:
             self.notify(notice)
@@ -143,6 +144,7 @@ class Execution:
         command = prepared.statement and prepared.statement.command
         if not isinstance(command, s.Query | s.Write):
             raise unsupported("EXECUTE of anything but a query or a write")
+        prepared.refresh_types(self.catalog)
         types = prepared.parameter_types
         if types and len(statement.arguments) != len(types):
             raise SqlError(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...planner.parse import parse
 from ...planner.parse.syntax import Statement
 from ...planner.plan.operators import Plan
-from ...planner.validate import Validated
+from ...planner.validate import Constants, Validated
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
 
@@ -41,6 +41,8 @@ class PlanKey(NamedTuple):
     database_oid: int
     temporary_schema_oid: int | None
     settings: tuple[str, ...]
+    fixed: Constants
+    """The literals that were read when the statement was prepared."""
 
 
 @dataclass(slots=True)

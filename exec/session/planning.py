@@ -4,10 +4,11 @@ from operator import is_
 
 from ...planner.parse import syntax as s
 from ...planner.plan.operators import Plan
-from ...planner.validate import validate
+from ...planner.validate import Constants, validate
 from ...values.types import Type
 from .execution import Execution
 from .plan_cache import PLANNING_SETTINGS, PlanKey, Planned
+from .prepared import Prepared, Reading
 
 
 def plan_statement(
@@ -15,13 +16,14 @@ def plan_statement(
     text: str,
     parameter_types: tuple[Type | None, ...],
     execution: Execution,
+    fixed: Constants = (),
 ) -> Planned:
     """Validate `command`, which `text` spells. A parameter's type is inferred where it is None."""
-    cache, key = execution.state.engine.plans, _key(text, parameter_types, execution)
+    cache, key = execution.state.engine.plans, _key(text, parameter_types, fixed, execution)
     if planned := cache.get(key):
         return planned
     validated = validate(
-        command, execution.catalog, execution, parameter_types, infer_parameters=False
+        command, execution.catalog, execution, parameter_types, infer_parameters=False, fixed=fixed
     )
     planned = Planned(validated)
     cache.put(key, planned)
@@ -32,15 +34,27 @@ def plan_statement(
 
 def plan_prepared(command: s.Query | s.Write, execution: Execution) -> Planned:
     """Of the execution's own statement. It spares the cache's key while nothing has changed."""
-    prepared, catalog = execution.prepared, execution.transaction.snapshot.catalog
-    circumstances = (catalog, execution.state.authority, execution.settings)
+    prepared, circumstances = execution.prepared, _circumstances(execution)
     for known, planned in prepared.recent:
         if all(map(is_, known, circumstances)):
             return planned
     assert prepared.statement is not None
-    planned = plan_statement(command, prepared.statement.text, prepared.parameter_types, execution)
-    prepared.recent[:] = [(circumstances, planned)] * planned.validated.cacheable
+    text, reader, settings = prepared.statement.text, execution.catalog, execution.settings
+    prepared.refresh_types(reader)
+    fixed = prepared.reading.fixed(reader, settings)
+    planned = plan_statement(command, text, prepared.parameter_types, execution, fixed)
+    remember(planned, prepared, execution)
     return planned
+
+
+def remember(planned: Planned, prepared: Prepared, execution: Execution) -> None:
+    validated = planned.validated
+    prepared.reading = Reading.of(validated, execution.catalog, execution.settings)
+    prepared.recent[:] = [(_circumstances(execution), planned)] * validated.cacheable
+
+
+def _circumstances(execution: Execution) -> tuple[object, ...]:
+    return execution.transaction.snapshot.catalog, execution.state.authority, execution.settings
 
 
 def optimized_plan(planned: Planned, execution: Execution) -> Plan:
@@ -56,7 +70,9 @@ def optimized_plan(planned: Planned, execution: Execution) -> Plan:
     return optimized[0]
 
 
-def _key(text: str, parameter_types: tuple[Type | None, ...], execution: Execution) -> PlanKey:
+def _key(
+    text: str, parameter_types: tuple[Type | None, ...], fixed: Constants, execution: Execution
+) -> PlanKey:
     state, settings, authority = execution.state, execution.settings, execution.state.authority
     catalog = execution.transaction.snapshot.catalog
     temporary = catalog.schema(state.database.oid, state.backend.temporary_name)
@@ -68,4 +84,5 @@ def _key(text: str, parameter_types: tuple[Type | None, ...], execution: Executi
         state.database.oid,
         temporary and temporary.oid,
         tuple([settings[name] for name in PLANNING_SETTINGS]),
+        fixed,
     )

@@ -8,6 +8,7 @@ from ...system.context import CursorInfo
 from ...values.datum import Datum
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
+from ...values.types import Type
 from ..commands.results import OutputColumn, Rows
 from .cursor import Cursor
 from .prepared import Prepared
@@ -19,6 +20,8 @@ class Portal:
     prepared: Prepared
     arguments: Sequence[Datum]
     columns: tuple[OutputColumn, ...] | None
+    argument_types: tuple[Type, ...] = ()
+    """As they were at the Bind."""
     binary: tuple[bool, ...] = ()
     """The format of each column."""
     holdable: bool = False

@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ...catalog.objects import FIRST_USER_OID, CatalogObject, Table, View
+from ...catalog.reader import CatalogReader
+from ...catalog.search import SnapshotReader
 from ...planner.parse.syntax import Statement
+from ...planner.validate import Constants, Validated
 from ...system.context import PreparedInfo
 from ...system.monitoring.redaction import redacted
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
-from ...values.types import Type
+from ...values.settings import Settings
+from ...values.types import Type, array_of
 from ..commands.results import OutputColumn
 from .plan_cache import Planned
 
@@ -16,6 +21,38 @@ RESULT_TYPE_CHANGED = "cached plan must not change result type"
 
 
 @dataclass(frozen=True, slots=True)
+class Reading:
+    """A statement's dates, times and labels as they were read, and what that rests on."""
+
+    constants: Constants = ()
+    search_path: str = ""
+    relations: tuple[CatalogObject, ...] = ()
+
+    @staticmethod
+    def of(validated: Validated, catalog: CatalogReader, settings: Settings) -> "Reading":
+        if not validated.constants:
+            return Reading()
+        relations = filter(None, (catalog.object(each.oid) for each in validated.accesses))
+        return Reading(validated.constants, settings["search_path"], tuple(relations))
+
+    def fixed(self, catalog: CatalogReader, settings: Settings) -> Constants:
+        """As in PostgreSQL, they are read again once the path or a relation has changed."""
+        if self.constants and settings["search_path"] == self.search_path:
+            pairs = ((each, catalog.object(each.oid)) for each in self.relations)
+            # A column carries its enum's labels, but a change to those is none to the relation.
+            if all(old == new or _has_other_labels(old, new) for old, new in pairs):
+                return self.constants
+        return ()
+
+
+def _has_other_labels(old: CatalogObject, new: CatalogObject | None) -> bool:
+    if not (isinstance(old, Table | View) and isinstance(new, Table | View)):
+        return False
+    pairs = zip(old.columns, new.columns, strict=False)
+    return any(a.type.is_a(b.type) and a.type.plain != b.type.plain for a, b in pairs)
+
+
+@dataclass(slots=True)
 class Prepared:
     """Each run finds a plan for the catalog, the role and the settings as they are then."""
 
@@ -25,11 +62,21 @@ class Prepared:
     parameter_types: tuple[Type, ...] = ()
     columns: tuple[OutputColumn, ...] | None = None
     from_sql: bool = False
+    reading: Reading = field(default_factory=Reading, init=False)
     created: int = field(default_factory=clock)
     recent: list[tuple[tuple[object, ...], Planned]] = field(
         default_factory=list[tuple[tuple[object, ...], Planned]], init=False
     )
     """Its last plan, if that can be kept, with the very objects that it was made under."""
+
+    @property
+    def has_user_types(self) -> bool:
+        return any(each.oid >= FIRST_USER_OID for each in self.parameter_types)
+
+    def refresh_types(self, catalog: SnapshotReader) -> None:
+        """A parameter that is an enum takes the labels that the enum has now."""
+        if self.has_user_types:
+            self.parameter_types = tuple(_current(each, catalog) for each in self.parameter_types)
 
     def require_columns(self, columns: tuple[OutputColumn, ...] | None) -> None:
         """The client decodes rows by what it was told, so a change of schema must not alter it."""
@@ -73,6 +120,14 @@ class PreparedStatements:
                 yield PreparedInfo(
                     name, redacted(each.text), each.created, types, results, each.from_sql
                 )
+
+
+def _current(type: Type, catalog: SnapshotReader) -> Type:
+    if type.oid < FIRST_USER_OID:
+        return type
+    if (found := catalog.type_by_oid((type.element or type).oid)) is None:
+        raise SqlError(SqlState.UNDEFINED_OBJECT, f'type "{type.sql_name}" does not exist')
+    return array_of(found) if type.element else found
 
 
 def _shape(columns: tuple[OutputColumn, ...] | None) -> list[tuple[str, int, int]] | None:

@@ -7,7 +7,6 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from ...catalog.objects import ROW_ID
 from ...planner.optimizer import Optimized
 from ...planner.plan.expressions import Column
 from ...planner.plan.operators import LatestRows, LockRows, Plan, Write
@@ -24,7 +23,6 @@ from ...storage.arrays import (
 )
 from ...storage.data import Data, DataPiece
 from ...storage.piece import Piece
-from ...storage.segment import ROW_ID_ATTRIBUTE
 from ...storage.table_data import read_selections
 from ...values.columns import Vector
 from ...values.types import INT8
@@ -99,9 +97,7 @@ def _versions(source: LatestRows, stale: _Stale, latest: Snapshot) -> Data:
     stored_ids = joined([each.ids for each in found])
     order = stored_ids.argsort()
     exists = is_among(ids, stored_ids[order])
-    attributes = [
-        ROW_ID_ATTRIBUTE if id == ROW_ID else source.table.column(id) for id in source.attribute_ids
-    ]
+    attributes = list(map(source.table.column, source.attribute_ids))
     stored = read_selections(found, attributes)
     types = [each.type for each in attributes]
     versions = Data(types, [stored[each.id] for each in attributes], len(stored_ids))

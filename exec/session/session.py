@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self, TypeAlias, TypeVar
 
 from ...planner.parse import syntax as s
+from ...planner.validate import carried_over
 from ...values.datum import Datum
 from ...values.environment import Environment, clock
 from ...values.errors import Notice, SqlError, SqlState
@@ -152,12 +153,17 @@ class Session:
         return current_columns(prepared, self._enter(prepared))
 
     def bind(
-        self, name: str, prepared: Prepared, read_values: Callable[[Environment], Sequence[Datum]]
+        self,
+        name: str,
+        prepared: Prepared,
+        read_values: Callable[[Sequence[Type], Environment], Sequence[Datum]],
     ) -> Portal:
         self._state.query = prepared.text
         context = self._enter(prepared)
-        context.parameters = read_values(context)
+        _refresh_types(context)
+        context.parameters = read_values(context.parameter_types, context)
         portal = Portal(name, prepared, context.parameters, current_columns(prepared, context))
+        portal.argument_types = context.parameter_types
         self._state.portals.add(portal)
         if _only_reads(context):
             # Its snapshot is that of the Bind. No row is computed until one is asked for.
@@ -183,6 +189,10 @@ class Session:
         context = self._enter(portal.prepared, portal.arguments, snapshot=portal.cursor is None)
         with portal.running():
             if portal.cursor is None:
+                if _refresh_types(context):
+                    # An enum may have changed since the Bind.
+                    types = portal.argument_types, context.parameter_types
+                    context.parameters = list(map(carried_over, portal.arguments, *types))
                 result = self._start(context)
                 if not isinstance(result, Rows):
                     portal.spent = True
@@ -286,6 +296,16 @@ _IDLE_IN_BLOCK = (
     SqlState.IDLE_IN_TRANSACTION_SESSION_TIMEOUT,
     "idle-in-transaction timeout",
 )
+
+
+def _refresh_types(context: Execution) -> bool:
+    """Bring the parameters' types up to date, and tell whether any is one that can change."""
+    prepared = context.prepared
+    if not prepared.has_user_types:
+        return False
+    prepared.refresh_types(context.catalog)
+    context.parameter_types = prepared.parameter_types
+    return True
 
 
 def _row_count(outcome: str | Answer) -> int:

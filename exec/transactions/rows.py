@@ -9,11 +9,11 @@ from enum import Enum, auto
 
 import numpy as np
 
-from ...catalog.objects import ROW_ID, Table
+from ...catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Table
 from ...storage.arrays import Integers, Mask, as_integers
 from ...storage.files import SEGMENT_ROWS
 from ...storage.keys import KeyDefinition, Keys
-from ...storage.segment import ROW_ID_ATTRIBUTE, Columns, MemorySegment, conformed
+from ...storage.segment import Columns, MemorySegment, conformed
 from ...storage.table_data import TableData
 from ...values.columns import Vector
 from ...values.errors import SqlError, SqlState

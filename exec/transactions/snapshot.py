@@ -73,6 +73,9 @@ class Snapshot:
     ) -> Sequence[Piece]:
         """The rows in which these columns equal these values, which have the columns' types."""
         self._note_read(table)
+        if list(column_ids) == [ROW_ID]:
+            found = self.data(table.oid).locate(np.array(values, np.int64))
+            return [SelectedPiece(each, table.columns) for each in found]
         definition = KeyDefinition(tuple(map(table.column, column_ids)))
         pairs = zip(definition.types, values, strict=True)
         wanted = definition.keys([codec(type).to_column([value]) for type, value in pairs], 1)

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
-from ...catalog.objects import Key, Table
+from ...catalog.objects import ROW_ID, Key, Table
 from ...values.types import INT8, INTEGERS, Type
 from .expressions import Cast, Compare, Comparison, Expr, Ref
 from .operators import Filter, Scan
 from .properties import can_fail, conjuncts, free_columns, is_volatile
 from .tree import memoized
+
+_CTID = Key(0, "ctid", (ROW_ID,), 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,13 +32,13 @@ def key_lookup(node: Filter) -> KeyLookup | None:
         return None
     attribute_ids = dict(zip(scan.columns, scan.attribute_ids, strict=True))
     fixed: dict[int | None, Expr] = {}
-    for each in conjuncts(node.condition) if scan.relation.keys else ():
+    for each in conjuncts(node.condition):
         if isinstance(each, Compare) and each.operator is Comparison.EQ:
             for column, value in ((each.left, each.right), (each.right, each.left)):
                 column = _unwidened(column)
                 if isinstance(column, Ref) and _is_fixed(value):
                     fixed[attribute_ids.get(column.column)] = value
-    for key in scan.relation.keys:
+    for key in (_CTID, *scan.relation.keys):
         if all(each in fixed for each in key.columns):
             values = tuple(fixed[each] for each in key.columns)
             is_whole = len(conjuncts(node.condition)) == len(values)

@@ -28,7 +28,7 @@ def fold_constants(node: Expr, facts: Facts) -> Expr | None:
     """Replace an immutable expression of literals by its value.
 
     Stable functions and parameters are left, as the plan is cached. So is an expression that
-    fails: its error is due only if a row reaches it.
+    fails: `constant_errors.py` has raised what is due, and the rest is due only for a row.
     """
     if isinstance(node, Case):
         return _without_decided_arms(node)

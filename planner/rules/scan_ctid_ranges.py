@@ -4,10 +4,11 @@ from ...values.functions import builtin
 from ...values.functions.declare import Function
 from ...values.types import INT8
 from ..facts import Facts
-from ..plan.expressions import And, Call, Compare, Comparison, Expr, Literal, Parameter, Ref
+from ..plan.expressions import Call, Compare, Comparison, Expr, Literal, Parameter, Ref
 from .declare import rule
 
 _BOUNDS = {
+    Comparison.EQ: "$row_id",
     Comparison.GE: "$first_row_id",
     Comparison.LT: "$first_row_id",
     Comparison.LE: "$last_row_id",
@@ -19,7 +20,8 @@ _BOUNDS = {
 def scan_ctid_ranges(node: Compare, facts: Facts) -> Expr | None:
     """Compare the row id, where `ctid` is compared with a literal or a parameter.
 
-    The two are in the same order. A bound that is no row's ctid moves to the nearest that is.
+    The two are in the same order. A bound that is no row's ctid moves to the nearest that is,
+    or for an equality to an id that no row has.
     """
     match node:
         case Compare(operator, Call(Function(name="$ctid"), (Ref() as row_id,)), bound):
@@ -28,12 +30,6 @@ def scan_ctid_ranges(node: Compare, facts: Facts) -> Expr | None:
             operator = operator.mirrored
         case _:
             return None
-    if not isinstance(bound, Literal | Parameter):
+    if operator not in _BOUNDS or not isinstance(bound, Literal | Parameter):
         return None
-
-    def compared(operator: Comparison) -> Expr:
-        return Compare(operator, row_id, Call(builtin(_BOUNDS[operator]), (bound,), INT8))
-
-    if operator is Comparison.EQ:
-        return And((compared(Comparison.GE), compared(Comparison.LE)))
-    return compared(operator) if operator in _BOUNDS else None
+    return Compare(operator, row_id, Call(builtin(_BOUNDS[operator]), (bound,), INT8))

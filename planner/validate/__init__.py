@@ -1,12 +1,14 @@
 """The validator: from a syntax tree to a typed plan, or to the error that says what is wrong."""
 
 from . import expressions, queries, writes
+from .constants import Constants, carried_over
 from .expressions.collations import check_collation
 from .results import Access, BoundExpression, BoundQuery, Command, ResultColumn, Validated
 from .statements import (
     insert_from,
     read_expression,
     read_query,
+    read_view,
     resolve_type,
     scan_table,
     validate,
@@ -28,6 +30,7 @@ __all__ = [
     "BoundExpression",
     "BoundQuery",
     "Command",
+    "Constants",
     "ResultColumn",
     "Validated",
     "bind_check",
@@ -35,6 +38,7 @@ __all__ = [
     "bind_generated",
     "bind_index_expression",
     "bind_query",
+    "carried_over",
     "check_collation",
     "check_option_of",
     "expressions",
@@ -42,6 +46,7 @@ __all__ = [
     "queries",
     "read_expression",
     "read_query",
+    "read_view",
     "resolve_type",
     "scan_table",
     "validate",

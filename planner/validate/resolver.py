@@ -57,3 +57,8 @@ def attributes_of(relation: Relation) -> tuple[Attribute, ...]:
 def depends_on_moment(text: str, type: Type) -> bool:
     temporal = (type.element or type).category is Category.DATETIME
     return temporal and _MOMENT.search(text) is not None
+
+
+def may_change(type: Type) -> bool:
+    """Whether a text can mean another value later: in another time zone, or after a rename."""
+    return (type.element or type).category in (Category.DATETIME, Category.TIMESPAN, Category.ENUM)

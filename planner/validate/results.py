@@ -7,6 +7,7 @@ from ...catalog.objects import StoredSql
 from ...values.errors import Notice
 from ...values.types import Type
 from ..plan.operators import Plan
+from .constants import Constants
 
 
 class Command(StrEnum):
@@ -55,6 +56,7 @@ class Validated:
     cacheable: bool = True
     """False if the plan holds a value read from the moment, such as `'now'::date`."""
     notices: tuple[Notice, ...] = ()
+    constants: Constants = ()
 
     @property
     def writes(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...catalog.objects import ROW_ID, Attribute, StoredSql, Table
+from ...catalog.objects import ROW_ID, Attribute, StoredSql, Table, View
 from ...catalog.reader import CatalogReader
 from ...values.casts import CastContext
 from ...values.environment import Environment
@@ -12,12 +12,14 @@ from ...values.types import INT8, Type
 from ..parse import syntax as s
 from ..plan.expressions import Column, Expr, Ref
 from ..plan.operators import Plan, Project, Scan
+from .constants import ConstantResolver, Constants
 from .context import Context
 from .dispatch import validate_expression, validate_rows
 from .names.clauses import Clause
 from .names.namespaces import Field, RowNamespace
 from .names.scopes import CatalogScope
 from .parameters import Parameters
+from .queries.relations import view_context
 from .resolver import Resolver
 from .results import Command, ResultColumn, Validated
 from .stored.names import pinned_context, stored_query
@@ -42,15 +44,24 @@ def validate(
     parameter_types: Sequence[Type | None] = (),
     *,
     infer_parameters: bool = True,
+    fixed: Constants = (),
 ) -> Validated:
     """A parameter's type is inferred where it is None, or beyond the list if `infer_parameters`."""
     parameters = Parameters(parameter_types, can_grow=infer_parameters)
-    return _validated(statement, Context(Resolver(catalog), environment, parameters))
+    resolver = ConstantResolver(catalog, fixed)
+    validated = _validated(statement, Context(resolver, environment, parameters))
+    return replace(validated, constants=tuple(resolver.constants))
 
 
 def read_query(stored: StoredSql, catalog: CatalogReader, environment: Environment) -> Validated:
     context = pinned_context(stored, Context(Resolver(catalog), environment))
     return _validated(stored_query(stored), context)
+
+
+def read_view(view: View, catalog: CatalogReader, environment: Environment) -> Validated:
+    """Its query, with the accesses of the role whose privileges count there."""
+    context = view_context(view, Context(Resolver(catalog), environment))
+    return _validated(stored_query(view.query), context)
 
 
 def _validated(statement: s.Query | s.Write, context: Context) -> Validated:

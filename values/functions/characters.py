@@ -12,6 +12,7 @@ import regex
 from ..columns import Chunk
 from ..errors import SqlError, SqlState
 from ..kernels import compute, patched, to_numpy
+from ..letter_case import lower_of, upper_of
 from ..types import BOOL, INT4, TEXT
 from .declare import function
 from .vectorize import Kernel, on_strings
@@ -21,19 +22,6 @@ _UNICODE_ESCAPE = re.compile(r"\\(?:(\\)|u?([0-9A-Fa-f]{4})|\+([0-9A-Fa-f]{6})|U
 _SURROGATES = range(0xD800, 0xE000)
 _MAX_CODE = 0x10FFFF
 
-# The locale C.UTF-8 maps one character to one, where Python has 'ß'.upper() == 'SS'.
-
-
-@cache
-def _upper(character: str) -> str:
-    return next(
-        each for each in (character.upper(), character.title(), character) if len(each) == 1
-    )
-
-
-def _lower(character: str) -> str:
-    return character.lower()[0]
-
 
 @cache
 def _fold(character: str) -> str:
@@ -42,11 +30,11 @@ def _fold(character: str) -> str:
 
 
 def upper(value: str) -> str:
-    return value.upper() if value.isascii() else "".join(map(_upper, value))
+    return value.upper() if value.isascii() else "".join(map(upper_of, value))
 
 
 def lower(value: str) -> str:
-    return value.lower() if value.isascii() else "".join(map(_lower, value))
+    return value.lower() if value.isascii() else "".join(map(lower_of, value))
 
 
 def casefold(value: str) -> str:

@@ -38,3 +38,9 @@ def last_row_id(bound: int) -> int:
 def first_row_id(bound: int) -> int:
     """The least row id whose ctid is at least `bound`."""
     return last_row_id(bound - 1) + 1 if bound else 1
+
+
+@syntax("$row_id", [TID], INT8, can_fail=False)
+def row_id_of(value: int) -> int:
+    """0, which no row has, if `value` cannot be a ctid."""
+    return last_row_id(value) if 1 <= value & OFFSET_MASK <= _BLOCK_ROWS else 0

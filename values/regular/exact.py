@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from ..letter_case import lower_of
 from .positions import Subject, ascending, descending
 from .syntax import BackReference, Choice, Group, Node, Preference, Repeat, Sequence, Spans, parts
 
@@ -230,5 +231,5 @@ class ExactSearch:
         if count < echo.least or (echo.most is not None and count > echo.most):
             return False
         if echo.reference.ignore_case:
-            return stretch.lower() == original.lower() * count
+            return list(map(lower_of, stretch)) == list(map(lower_of, original)) * count
         return stretch == original * count

@@ -3,6 +3,7 @@
 import re
 
 from ..errors import unsupported
+from ..letter_case import LAST_CASED, lower_of, upper_of
 from .syntax import (
     ANY,
     EMPTY,
@@ -89,6 +90,19 @@ def _literal(character: str) -> str:
     return character if character.isalnum() else f"\\U{ord(character):08x}"
 
 
+def _both_cases(character: str) -> str:
+    """These alone match when case is ignored: `k` does not match the Kelvin sign."""
+    return _literal(lower_of(character)) + _literal(upper_of(character))
+
+
+def _other_cases(first: str, last: str) -> str:
+    """The cases of a range's characters that lie outside it."""
+    members = map(chr, range(ord(first), min(ord(last), LAST_CASED) + 1))
+    cased = (each for each in members if each.lower() != each.upper())
+    others = {case(each) for each in cased for case in (lower_of, upper_of)}
+    return "".join(_literal(each) for each in sorted(others) if not first <= each <= last)
+
+
 def _preference(lazy_mark: str) -> Preference:
     return Preference.SHORTER if lazy_mark else Preference.LONGER
 
@@ -173,7 +187,7 @@ class _Reader:
             body = self.closed_groups[number] = self._enclosed()
             return Group(number, body)
         if self._take(r"\["):
-            return Character(self._cased(self._bracket()))
+            return Character(self._bracket())
         if self._take(r"\."):
             return _IN_LINE if self.flags.dot_skips_newline else ANY
         if shorthand := self._shorthand():
@@ -181,12 +195,9 @@ class _Reader:
         return self._back_reference() or self._one_of(self._character())
 
     def _one_of(self, character: str) -> Character:
-        if self.flags.ignore_case and character.lower() != character.upper():
-            return Character(self._cased(_literal(character)))
+        if self.flags.ignore_case and lower_of(character) != upper_of(character):
+            return Character(f"[{_both_cases(character)}]")
         return Character(_literal(character), character)
-
-    def _cased(self, members: str) -> str:
-        return f"(?i-f:{members})" if self.flags.ignore_case else members
 
     def _enclosed(self) -> Node:
         body = self._alternatives()
@@ -235,11 +246,13 @@ class _Reader:
         member = self._named_class() or self._shorthand()
         if member is None:
             first = last = self._endpoint()
-            if self._take(r"-(?!\])"):
+            if is_range := self._take(r"-(?!\])"):
                 last = "" if self._named_class() or self._shorthand() else self._endpoint()
             if last < first:
                 raise invalid_pattern("invalid character range")
             member = f"{_literal(first)}-{_literal(last)}"
+            if self.flags.ignore_case:
+                member = member + _other_cases(first, last) if is_range else _both_cases(first)
         if re.match(r"-[^\]]", self.rest):
             raise invalid_pattern("invalid character range")
         return member

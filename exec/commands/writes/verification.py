@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ....catalog.objects import Attribute, ForeignKey, Index, Table
+from ....catalog.objects import ROW_ID_ATTRIBUTE, Attribute, ForeignKey, Index, Table
 from ....storage.arrays import CHUNK_ROWS
-from ....storage.segment import ROW_ID_ATTRIBUTE
 from ....storage.table_data import TableData
 from ...transactions.context import TransactionContext
 from .batch import Batch

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ....catalog.checks import refusal, require
-from ....catalog.objects import ForeignKey, Table, View, VirtualTable
+from ....catalog.authority import Authority
+from ....catalog.checks import denied, refusal
+from ....catalog.objects import ForeignKey, Relation, Table, View, VirtualTable
 from ....catalog.privileges import lettered
 from ....catalog.roles import Predefined
 from ....planner.parse import syntax as s
+from ....planner.validate import read_view
 from ....values.errors import SqlError, SqlState
 from ...commands.results import Done
 from ...transactions.locks import LockMode
@@ -111,9 +113,25 @@ def lock(command: s.Lock, context: Execution) -> Done:
             raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{name}" does not exist')
         if not isinstance(relation, Table | View | VirtualTable):
             raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'cannot lock relation "{relation.name}"')
-        require(relation, context, *_LOCKING, *_LESSER_LOCKING.get(LockMode(command.mode), ()))
-        context.transaction.lock_table(relation.oid, LockMode(command.mode), not command.nowait)
+        _lock(relation, context.authority, command, context)
+        if isinstance(relation, View):
+            for access in read_view(relation, context.catalog, context).accesses:
+                inner, role_oid = context.catalog.object(access.oid), access.role_oid
+                authority = (
+                    context.authority if role_oid is None else context.authority.of(role_oid)
+                )
+                if isinstance(inner, View) or (isinstance(inner, Table) and not inner.query):
+                    _lock(inner, authority, command, context)
     return Done("LOCK TABLE")
+
+
+def _lock(relation: Relation, authority: Authority, command: s.Lock, context: Execution) -> None:
+    mode = LockMode(command.mode)
+    if not any(
+        authority.allows(relation, it) for it in (*_LOCKING, *_LESSER_LOCKING.get(mode, ()))
+    ):
+        raise denied(relation)
+    context.transaction.lock_table(relation.oid, mode, not command.nowait)
 
 
 def checkpoint(_command: s.Checkpoint, context: Execution) -> Done:

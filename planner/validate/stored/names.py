@@ -26,10 +26,7 @@ from ....values.types import REGCLASS, UNKNOWN, Category, Field, Type
 from ...parse import parse_expression, parse_query
 from ...parse import syntax as s
 from ..context import Context
-from ..resolver import Found, Resolver, attributes_of
-
-_CHANGING = (Category.DATETIME, Category.TIMESPAN, Category.ENUM)
-"""The same text can mean another value later: in another time zone, or after a label's rename."""
+from ..resolver import Found, Resolver, attributes_of, may_change
 
 
 class RecordingResolver(Resolver):
@@ -73,7 +70,7 @@ class RecordingResolver(Resolver):
         value = super().literal(text, type, environment)
         if type.is_a(REGCLASS) and isinstance(value, int):
             self._relations.setdefault((text,), (value, ()))
-        elif (type.element or type).category in _CHANGING:
+        elif may_change(type):
             self._constants[text, type.oid] = codec(type).render(value)
             if (base := type.element or type).category is Category.ENUM:
                 self._types["", base.name] = base.oid

@@ -238,3 +238,16 @@ def test_sequences_and_temporary_tables_are_per_session_where_they_should_be(cli
     assert b("select currval('s')") == "55000"
     assert b("select nextval('s'), count(*) from t") == [(2, 2)]
     assert a("select currval('s'), count(*) from t") == [(1, 0)]
+
+
+def test_locking_a_view_locks_all_that_it_reads(clients):
+    a, b, _ = clients
+    a("create table u (n int); create view inner_view as select * from t")
+    a("create view outer_view as select (select max(n) from u) from inner_view")
+    a("begin; lock outer_view in share mode")
+    for table in ("t", "u", "inner_view"):
+        assert b(f"begin; lock {table} in row exclusive mode nowait") == "55P03"
+        b("rollback")
+    b.blocks("insert into u values (1)")
+    a("commit")
+    assert b.resumes() == 1
