@@ -23,6 +23,7 @@ from .rules.drop_unused_sorts import drop_unused_sorts
 from .rules.factor_conditions import factor_conditions
 from .rules.filter_shared_ctes import filter_shared_ctes
 from .rules.find_anti_joins import find_anti_joins
+from .rules.find_semi_joins import find_semi_joins
 from .rules.flatten_unions import flatten_unions
 from .rules.fold_constants import fold_constants
 from .rules.infer_predicates import infer_predicates
@@ -45,6 +46,7 @@ from .rules.reduce_outer_joins import reduce_outer_joins
 from .rules.scan_ctid_ranges import scan_ctid_ranges
 from .rules.share_equal_expressions import share_equal_expressions
 from .rules.share_in_filters import share_in_filters
+from .rules.share_shifted_sums import share_shifted_sums
 from .rules.share_subqueries import share_groupings, share_subqueries
 from .rules.share_window_sorts import share_window_sorts
 from .rules.simplify_conditions import simplify_conditions
@@ -102,6 +104,9 @@ PASSES: tuple[Pass, ...] = (
     Whole((choose_join_order,)),
     Once((share_in_filters,)),
     Whole((narrow_rows,)),
+    # These come late, so that filters and the order of joins meet plain joins and aggregates.
+    Whole((find_semi_joins,)),
+    Once((share_shifted_sums,)),
     # From here on no window may move or go, and no subquery may be copied.
     Once((share_window_sorts,)),
     Whole((share_subqueries, share_groupings)),

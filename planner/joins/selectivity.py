@@ -175,16 +175,12 @@ def _known_share(constant: Expr, spread: Spread) -> float | None:
     return None if value is None or not spread.distribution else spread.distribution.share_of(value)
 
 
-def _bounds(spread: Spread) -> tuple[float, float] | None:
-    return spread.bounds or (spread.distribution and spread.distribution.extremes)
-
-
 def _bounds_after(comparison: Compare, spread: Spread) -> tuple[float, float] | None:
     constant = _literal(comparison.right)
     if constant is None or not _is_column(comparison.left):
         return None
     place = position(constant.value, constant.type)
-    if place is None or (bounds := _bounds(spread)) is None:
+    if place is None or (bounds := spread.extremes) is None:
         return None
     low, high = bounds
     match comparison.operator:
@@ -202,7 +198,7 @@ def _bounds_after(comparison: Compare, spread: Spread) -> tuple[float, float] | 
 
 def _overlap(bounds: tuple[float, float], spread: Spread) -> float:
     """The share of the values that lie within `bounds`. Without a histogram, they lie evenly."""
-    low, high = _bounds(spread) or bounds
+    low, high = spread.extremes or bounds
     if bounds[0] > bounds[1]:
         return 0.0
     one_value = 1 / max(1, spread.distinct)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..plan.expressions import Cast, Column, Expr, Ref
 from ..plan.properties import free_columns
+from .derived import most_values
 from .distribution import Distribution
 
 MOST_ROWS = 1e18
@@ -34,6 +35,11 @@ class Spread:
     distribution: Distribution | None = None
     """Of the stored column, while nothing but `bounds` is known to have changed it."""
 
+    @property
+    def extremes(self) -> tuple[float, float] | None:
+        """Its `bounds`, or else those of its sample. A float or an infinite date has no others."""
+        return self.bounds or (self.distribution and self.distribution.extremes)
+
     @staticmethod
     def unknown(rows: float) -> "Spread":
         return Spread(rows, rows)
@@ -56,13 +62,23 @@ class Estimate:
             case Ref(column) if column in self.columns:
                 return self.columns[column]
             case Cast(operand, target) if operand.type.category is target.category:
-                return self.spread(operand)
+                return self._limited(self.spread(operand), expression)
             case _:
                 distinct = 1.0
                 for column in free_columns(expression):
                     if column in self.columns:
                         distinct = min(self.rows, distinct * self.columns[column].distinct)
-                return Spread.unknown(distinct)
+                return self._limited(Spread.unknown(distinct), expression)
+
+    def _limited(self, spread: Spread, expression: Expr) -> Spread:
+        most = most_values(expression, lambda it: self.spread(it).distinct, self._span)
+        if most is None or most >= spread.distinct:
+            return spread
+        return Spread(max(1, most), max(1, most), spread.null_fraction, spread.bounds)
+
+    def _span(self, expression: Expr) -> float | None:
+        bounds = self.spread(expression).extremes
+        return None if bounds is None else max(0, bounds[1] - bounds[0])
 
     def resized(self, rows: float) -> "Estimate":
         """Some of the rows, taken at random, or each of them several times."""

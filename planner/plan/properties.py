@@ -200,3 +200,13 @@ def ignores_order(call: Expr) -> bool:
     """Whether it is an aggregate that gives one result for any order of its rows, but for the
     rounding of floats."""
     return isinstance(call, AggregateCall) and call.function.name in _IGNORE_ORDER
+
+
+_IGNORE_DUPLICATES = ("min", "max", "bool_and", "bool_or", "every")
+
+
+def ignores_duplicates(call: Expr) -> bool:
+    """Whether it is an aggregate whose result does not depend on how often each row comes."""
+    return isinstance(call, AggregateCall) and (
+        call.distinct or call.function.name in _IGNORE_DUPLICATES
+    )

@@ -5,10 +5,9 @@ from dataclasses import replace
 from ..facts import Facts
 from ..plan.expressions import AggregateCall, Expr, Ref
 from ..plan.operators import Aggregate, Plan, Project
+from ..plan.properties import ignores_duplicates
 from .build import listed
 from .declare import Rewritten, rule
-
-_IGNORE_DUPLICATES = ("min", "max", "bool_and", "bool_or", "every")
 
 
 @rule(Aggregate)
@@ -30,10 +29,11 @@ def drop_needless_distinct(node: Aggregate, facts: Facts) -> Rewritten | None:
         # The other aggregates take distinct values in sorted order, and some show it.
         name = call.function.name
         counts = name == "count" and _are_unique([*keys, *call.arguments], node.input, facts)
-        if not counts and name not in _IGNORE_DUPLICATES:
+        without = replace(call, distinct=False)
+        if not counts and not ignores_duplicates(without):
             return call
         dropped.append(call)
-        return replace(call, distinct=False)
+        return without
 
     changed = node.map_parts(Expr, plain)
     return Rewritten(changed, f"{listed(dropped)} needs no DISTINCT") if dropped else None

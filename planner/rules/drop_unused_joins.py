@@ -3,11 +3,9 @@
 from typing import cast
 
 from ..facts import Facts
-from ..plan.expressions import Column, Expr, Subquery
-from ..plan.operators import Aggregate, Join, JoinKind, Plan, Project, Scan, Source, With
+from ..plan.expressions import Column, Expr
+from ..plan.operators import Join, JoinKind, Plan, Scan
 from ..plan.properties import (
-    children,
-    free_columns,
     is_volatile,
     map_children,
     node_kinds,
@@ -15,6 +13,7 @@ from ..plan.properties import (
 )
 from ..plan.tree import descendants
 from .declare import Rewritten, rule
+from .needed import needed_below
 
 
 @rule(Plan)
@@ -31,7 +30,7 @@ def drop_unused_joins(plan: Plan, facts: Facts) -> Rewritten | None:
         if isinstance(node, Join) and _is_unused(node, needed, facts):
             dropped.append(node.right)
             return visit(node.left, needed)
-        below = _needed_below(node, needed)
+        below = needed_below(node, needed)
         return map_children(node, lambda child: visit(child, below))
 
     pruned = cast(Plan, visit(plan, output_set(plan)))
@@ -49,16 +48,3 @@ def _is_unused(join: Join, needed: frozenset[Column], facts: Facts) -> bool:
         and facts.matches_once(join.condition, join.right)
         and not (is_volatile(join.right) or is_volatile(join.condition))
     )
-
-
-def _needed_below(node: Expr | Plan, needed: frozenset[Column]) -> frozenset[Column]:
-    read = frozenset[Column]().union(*map(free_columns, children(node)))
-    match node:
-        case Source() | Subquery():
-            return read.union(*map(output_set, node.parts(Plan)))
-        case With(body=body):
-            return needed | output_set(body)
-        case Project() | Aggregate():
-            return read
-        case _:
-            return needed | read

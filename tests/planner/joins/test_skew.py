@@ -100,3 +100,24 @@ def test_segments_without_samples_are_taken_to_be_even(parcels, shared_store):
         del stored["samples"]
         segment.manifest = decode_manifest(json.dumps(stored))
     assert estimate(parcels, "parcels where status = 'lost'") == pytest.approx(20000 / 3, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "at::date",
+        "date_trunc('month', at)",
+        "date_trunc('week', at at time zone 'Asia/Tokyo')",
+        "extract(dow from at)",
+        "n % 17",
+        "n > 5",
+        "case when n < 9 then 'few' when n < 99 then 'some' else 'many' end",
+    ],
+)
+def test_a_function_limits_the_number_of_groups(session, key):
+    session.sql("""create table visits as
+        select n, timestamptz '2024-01-01' + n * interval '3 hours' as at
+        from generate_series(0, 2900) n""")
+    groups = f"(select {key}, count(*) from visits group by 1) g"
+    [(count,)] = session.query(f"select count(*) from {groups}")
+    assert estimate(session, groups) == pytest.approx(int(count), rel=0.1)
