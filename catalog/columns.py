@@ -1,4 +1,6 @@
-"""What a relation's columns may be: how many, under which names, and of which types."""
+"""The columns of a result, and the limits on a relation's: their number, names and types."""
+
+from dataclasses import dataclass
 
 from ..values.errors import SqlError, SqlState
 from ..values.types import Category, Type
@@ -23,3 +25,15 @@ def storable(column: str, type: Type) -> Type:
         message = f'column "{column}" has pseudo-type {type.sql_name}'
         raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
     return type
+
+
+@dataclass(frozen=True, slots=True)
+class ResultColumn:
+    """A field of a RowDescription. The ids are 0 unless it is a plain column of a relation."""
+
+    name: str
+    type: Type
+    table_oid: int = 0
+    attribute_id: int = 0
+    listed_type_oid: int = 0
+    """Set where clients know the type by another OID than its own."""

@@ -12,7 +12,7 @@ _LOOPBACK_FOR_WILDCARD = {"": "127.0.0.1", "*": "127.0.0.1", "0.0.0.0": "127.0.0
 
 
 @dataclass(frozen=True, slots=True)
-class Address:
+class ListenAddress:
     host: str
     port: int
     process_id: int
@@ -25,7 +25,7 @@ def advertised(
     directory: Path, host: str, port: int, password: str | None
 ) -> Generator[None, None, None]:
     file = directory / ADDRESS_FILE
-    address = Address(_LOOPBACK_FOR_WILDCARD.get(host, host), port, os.getpid(), password)
+    address = ListenAddress(_LOOPBACK_FOR_WILDCARD.get(host, host), port, os.getpid(), password)
     # A server on a full disk must still start, so that its user can drop a table.
     with suppress(OSError):
         file.unlink(missing_ok=True)
@@ -38,9 +38,9 @@ def advertised(
             file.unlink()
 
 
-def advertised_address(directory: Path) -> Address | None:
+def advertised_address(directory: Path) -> ListenAddress | None:
     """A killed server leaves its note behind, so ask only about a directory that is locked."""
     try:
-        return Address(**json.loads((directory / ADDRESS_FILE).read_text()))
+        return ListenAddress(**json.loads((directory / ADDRESS_FILE).read_text()))
     except (OSError, ValueError, TypeError):
         return None

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from ..exec.commands.results import CopyIn, CopyOut, Done, OutputColumn, Result, Rows
+from ..catalog.columns import ResultColumn
+from ..exec.commands.results import CopyIn, CopyOut, Done, Result, RowStream
 from ..exec.session import Session
 from ..values.encodings import Encoding, client_encoding
 from ..values.environment import Environment
@@ -37,7 +38,7 @@ class Replies:
             self._wire.write(backend.notice_response(notice, self.encoding))
         self._wire.write(message)
 
-    def describe(self, columns: Sequence[OutputColumn] | None, binary: Sequence[bool]) -> None:
+    def describe(self, columns: Sequence[ResultColumn] | None, binary: Sequence[bool]) -> None:
         if columns is None:
             self.send(backend.NO_DATA)
             return
@@ -51,7 +52,7 @@ class Replies:
         match result:
             case Done(tag):
                 return tag
-            case Rows():
+            case RowStream():
                 return result.tag(self._send_rows(result, binary, environment))
             case CopyOut():
                 return f"COPY {self._send_copy(result)}"
@@ -81,7 +82,7 @@ class Replies:
                     self.send(backend.parameter_status(name, new[key], self.encoding))
             self._reported = new
 
-    def _send_rows(self, rows: Rows, binary: Sequence[bool], environment: Environment) -> int:
+    def _send_rows(self, rows: RowStream, binary: Sequence[bool], environment: Environment) -> int:
         pairs = zip(rows.columns, binary, strict=True)
         formats = [Format(column.type, is_binary, environment) for column, is_binary in pairs]
         count = 0

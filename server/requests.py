@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ..exec.commands.results import Result, Rows
+from ..exec.commands.results import Result, RowStream
 from ..exec.session import Session
 from ..values.datum import Datum
 from ..values.environment import Environment
@@ -73,7 +73,7 @@ class Requests:
 
     def _deliver_described(self, result: Result, environment: Environment) -> str:
         binary: tuple[bool, ...] = ()
-        if isinstance(result, Rows):
+        if isinstance(result, RowStream):
             binary = (result.binary,) * len(result.columns)
             self._replies.describe(result.columns, binary)
         return self._replies.deliver(result, binary, environment)

@@ -34,7 +34,7 @@ from ..values.types import TEXT, Category, Type, array_of
 from .builtins import builtin_catalog
 from .context import SystemContext
 from .member_oids import MemberOids
-from .members import Address, Column, Constraint, stored_query
+from .members import CatalogAddress, Column, Constraint, stored_query
 from .routines import PURPOSES, routines
 from .type_facts import LISTED_TYPES
 
@@ -254,10 +254,10 @@ class Inventory:
         return found
 
     @cached_property
-    def comments(self) -> dict[Address, str]:
+    def comments(self) -> dict[CatalogAddress, str]:
         return {address: text for address, text in self._commented() if text}
 
-    def _commented(self) -> Iterator[tuple[Address, str | None]]:
+    def _commented(self) -> Iterator[tuple[CatalogAddress, str | None]]:
         by_catalog = {
             "pg_database": self.databases,
             "pg_authid": self.roles,
@@ -266,20 +266,22 @@ class Inventory:
             "pg_type": self.all_of(EnumType),
         }
         for catalog, objects in by_catalog.items():
-            yield from ((Address(catalog, it.oid), it.comment) for it in objects if it.comment)
+            yield from (
+                (CatalogAddress(catalog, it.oid), it.comment) for it in objects if it.comment
+            )
         for oid, routine in routines().items():
             if routine.name in PURPOSES:
-                yield Address("pg_proc", oid), PURPOSES[routine.name]
+                yield CatalogAddress("pg_proc", oid), PURPOSES[routine.name]
         for relation in (each for each in self.relations if isinstance(each, Table | View)):
             for column in relation.columns:
                 if column.comment:
-                    yield Address("pg_class", relation.oid, column.id), column.comment
+                    yield CatalogAddress("pg_class", relation.oid, column.id), column.comment
                 if column.not_null_comment:
                     oid = self.member_oids.not_null(relation, column)
-                    yield Address("pg_constraint", oid), column.not_null_comment
+                    yield CatalogAddress("pg_constraint", oid), column.not_null_comment
         for table in self.all_of(Table):
             for each in (*table.keys, *table.checks, *table.foreign_keys):
-                yield Address("pg_constraint", each.oid), each.comment
+                yield CatalogAddress("pg_constraint", each.oid), each.comment
 
     @cached_property
     def member_oids(self) -> MemberOids:

@@ -22,7 +22,7 @@ from .builtins import FIRST_VIEW_OID
 
 
 @dataclass(frozen=True, slots=True)
-class Address:
+class CatalogAddress:
     """An object or a column, by the name of the system table that lists it."""
 
     catalog: str

@@ -27,7 +27,7 @@ Cell: TypeAlias = Callable[[T], Datum] | str | float | None
 """How a column follows from a row's thing, or the one value that it has in all rows."""
 
 
-class Rows(Protocol):
+class SystemRows(Protocol):
     @property
     def count(self) -> int: ...
 
@@ -70,9 +70,9 @@ def rows(things: Iterable[T], /, **cells: Cell[T]) -> RowsOf[T]:
     return RowsOf(list(things), cells)
 
 
-CatalogRows: TypeAlias = Callable[[Inventory], Rows]
-RelationRows: TypeAlias = Callable[[Inventory, Sequence[Relation]], Rows]
-SessionRows: TypeAlias = Callable[[Inventory, SystemContext], Rows]
+CatalogRows: TypeAlias = Callable[[Inventory], SystemRows]
+RelationRows: TypeAlias = Callable[[Inventory, Sequence[Relation]], SystemRows]
+SessionRows: TypeAlias = Callable[[Inventory, SystemContext], SystemRows]
 
 FROM_CATALOG: dict[str, CatalogRows] = {}
 FROM_RELATIONS: dict[str, RelationRows] = {}
@@ -128,7 +128,9 @@ def vector(values: Iterable[Datum]) -> Array:
 
 
 class SystemPiece:
-    def __init__(self, table: VirtualTable, rows: Rows, other_columns: Piece | None = None) -> None:
+    def __init__(
+        self, table: VirtualTable, rows: SystemRows, other_columns: Piece | None = None
+    ) -> None:
         self._other_columns = other_columns
         self._attributes = {each.id: each for each in table.columns}
         assert rows.column_names <= {each.name for each in table.columns}
@@ -156,7 +158,7 @@ class SystemPiece:
         return codec(attribute.type).to_column(column_values(self._rows, attribute))
 
 
-def column_values(rows: Rows, attribute: Attribute) -> Sequence[Datum]:
+def column_values(rows: SystemRows, attribute: Attribute) -> Sequence[Datum]:
     if attribute.name in rows.column_names:
         return rows.column(attribute.name)
     return [_nothing(attribute)] * rows.count

@@ -8,10 +8,9 @@ from typing import TypeAlias
 
 import pyarrow as pa
 
-from ...planner.validate import ResultColumn
+from ...catalog.columns import ResultColumn
 
 Batches: TypeAlias = Generator[pa.RecordBatch, None, None]
-OutputColumn: TypeAlias = ResultColumn
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,10 +21,10 @@ class Done:
 
 
 @dataclass(frozen=True, slots=True)
-class Rows:
+class RowStream:
     """A result whose work is done as `batches` is read. Closing that stops the work."""
 
-    columns: tuple[OutputColumn, ...]
+    columns: tuple[ResultColumn, ...]
     batches: Batches
     command: str = "SELECT"
     counted: bool = True
@@ -33,8 +32,8 @@ class Rows:
     binary: bool = False
     """The rows of a BINARY cursor, which even the simple protocol sends in that format."""
 
-    def with_batches(self, batches: Batches) -> Rows:
-        return Rows(self.columns, batches, self.command, self.counted, self.binary)
+    def with_batches(self, batches: Batches) -> RowStream:
+        return RowStream(self.columns, batches, self.command, self.counted, self.binary)
 
     def tag(self, count: int) -> str:
         return f"{self.command} {count}" if self.counted else self.command
@@ -69,9 +68,9 @@ class CopyOut:
     chunks: Generator[CopyChunk, None, None]
 
 
-Result: TypeAlias = Done | Rows | CopyIn | CopyOut
+Result: TypeAlias = Done | RowStream | CopyIn | CopyOut
 
 
 def stream(batches: Iterable[pa.RecordBatch]) -> Batches:
-    """Batches that exist already, for `Rows`."""
+    """Batches that exist already, for `RowStream`."""
     yield from batches

@@ -32,7 +32,7 @@ class _NamedSavepoint:
     mark: _Mark
 
 
-class Block:
+class TransactionBlock:
     """Begins and ends storage transactions, and keeps settings, portals and mail in step."""
 
     def __init__(

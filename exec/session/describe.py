@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...catalog.columns import ResultColumn
 from ...planner.parse import syntax as s
 from ...planner.validate import validate
 from ...values.errors import SqlError, SqlState
 from ...values.settings import DEFINITIONS
 from ...values.types import TEXT, Type
-from ..commands.results import OutputColumn
 from .execution import Execution
 from .planning import plan_prepared, plan_statement, remember
 from .prepared import Prepared
@@ -37,7 +37,7 @@ def described(prepared: Prepared, declared: Sequence[Type | None], context: Exec
     return replace(prepared, parameter_types=_determined(types), columns=columns)
 
 
-def current_columns(prepared: Prepared, context: Execution) -> tuple[OutputColumn, ...] | None:
+def current_columns(prepared: Prepared, context: Execution) -> tuple[ResultColumn, ...] | None:
     """What `prepared` would return now."""
     statement = prepared.statement
     if statement and isinstance(statement.command, s.Query | s.Write):
@@ -60,7 +60,7 @@ def inner_query(command: s.Command) -> s.Query | s.Write | None:
             return command if isinstance(command, s.Query | s.Write) else None
 
 
-def utility_columns(command: s.Command, context: Execution) -> tuple[OutputColumn, ...] | None:
+def utility_columns(command: s.Command, context: Execution) -> tuple[ResultColumn, ...] | None:
     match command:
         case s.Show():
             return show_columns(command)
@@ -78,11 +78,11 @@ def utility_columns(command: s.Command, context: Execution) -> tuple[OutputColum
             return None
 
 
-def show_columns(command: s.Show) -> tuple[OutputColumn, ...]:
+def show_columns(command: s.Show) -> tuple[ResultColumn, ...]:
     if command.name is None:
-        return tuple(OutputColumn(name, TEXT) for name in ("name", "setting", "description"))
+        return tuple(ResultColumn(name, TEXT) for name in ("name", "setting", "description"))
     definition = DEFINITIONS.get(command.name.lower())
-    return (OutputColumn(definition.name if definition else command.name, TEXT),)
+    return (ResultColumn(definition.name if definition else command.name, TEXT),)
 
 
 def _determined(types: Sequence[Type | None]) -> tuple[Type, ...]:

@@ -20,7 +20,7 @@ from ...values.types import REGCLASS, REGTYPE, Type
 from .. import lower
 from ..commands.results import Batches
 from ..transactions.snapshot import Snapshot
-from .outside import Outside
+from .external_tables import ExternalTables
 from .prepared import Prepared
 from .running import run_plan, stages_of
 from .state import SessionState
@@ -73,9 +73,9 @@ class Execution:
             authority = self.state.authority
             user = authority.role.name
             path = tuple([user if name == "$user" else name for name in self._settings.search_path])
-            outside = Outside(self)
+            external = ExternalTables(self)
             reader = snapshot.reader(
-                path, authority.may_use, outside.statistics, outside.file_table
+                path, authority.may_use, external.statistics, external.file_table
             )
             self._reader = (snapshot, reader)
         return self._reader[1]

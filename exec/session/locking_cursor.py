@@ -20,7 +20,7 @@ from ...storage.arrays import Integers, Mask, as_integers, distinct, from_intege
 from ...storage.table_data import TableData
 from ...values.columns import Chunk
 from ...values.errors import SqlError, unsupported
-from ..commands.results import Batches, Rows
+from ..commands.results import Batches, RowStream
 from ..transactions import Transaction
 from .cursor import Cursor
 
@@ -116,7 +116,9 @@ def _are_in(ids: Integers, data: TableData) -> Mask:
 class LockingCursor(Cursor):
     """`rows` come from the plan of `with_locked_ids`, and are all read and locked already."""
 
-    def __init__(self, rows: Rows, locks: Sequence[LockedIds], transaction: Transaction) -> None:
+    def __init__(
+        self, rows: RowStream, locks: Sequence[LockedIds], transaction: Transaction
+    ) -> None:
         super().__init__(self._unchanged(rows.batches))
         self._width = len(rows.columns)
         self._watches = [(each, RowWatch(transaction, each.table)) for each in locks]

@@ -4,12 +4,13 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from ...catalog.columns import ResultColumn
 from ...system.context import CursorInfo
 from ...values.datum import Datum
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
-from ..commands.results import OutputColumn, Rows
+from ..commands.results import RowStream
 from .cursor import Cursor
 from .prepared import Prepared
 
@@ -19,14 +20,14 @@ class Portal:
     name: str
     prepared: Prepared
     arguments: Sequence[Datum]
-    columns: tuple[OutputColumn, ...] | None
+    columns: tuple[ResultColumn, ...] | None
     argument_types: tuple[Type, ...] = ()
     """As they were at the Bind."""
     binary: tuple[bool, ...] = ()
     """The format of each column."""
     holdable: bool = False
     scrollable: bool = False
-    rows: Rows | None = None
+    rows: RowStream | None = None
     cursor: Cursor | None = None
     """With `rows`, set once a statement that returns rows has started."""
     spent: bool = False
@@ -45,7 +46,7 @@ class Portal:
     def is_empty(self) -> bool:
         return self.prepared.statement is None
 
-    def open(self, rows: Rows, *, eagerly: bool = False) -> None:
+    def open(self, rows: RowStream, *, eagerly: bool = False) -> None:
         self.rows = rows
         self.cursor = Cursor(rows.batches, scrollable=self.scrollable)
         if eagerly:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ...catalog.columns import ResultColumn
 from ...catalog.objects import FIRST_USER_OID, CatalogObject, Table, View
 from ...catalog.reader import CatalogReader
 from ...catalog.search import SnapshotReader
@@ -14,7 +15,6 @@ from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
 from ...values.settings import Settings
 from ...values.types import Type, array_of
-from ..commands.results import OutputColumn
 from .plan_cache import Planned
 
 RESULT_TYPE_CHANGED = "cached plan must not change result type"
@@ -60,7 +60,7 @@ class Prepared:
     """None for a text with no statement in it."""
     text: str
     parameter_types: tuple[Type, ...] = ()
-    columns: tuple[OutputColumn, ...] | None = None
+    columns: tuple[ResultColumn, ...] | None = None
     from_sql: bool = False
     reading: Reading = field(default_factory=Reading, init=False)
     created: int = field(default_factory=clock)
@@ -78,7 +78,7 @@ class Prepared:
         if self.has_user_types:
             self.parameter_types = tuple(_current(each, catalog) for each in self.parameter_types)
 
-    def require_columns(self, columns: tuple[OutputColumn, ...] | None) -> None:
+    def require_columns(self, columns: tuple[ResultColumn, ...] | None) -> None:
         """The client decodes rows by what it was told, so a change of schema must not alter it."""
         if columns is not self.columns and _shape(columns) != _shape(self.columns):
             raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, RESULT_TYPE_CHANGED)
@@ -130,7 +130,7 @@ def _current(type: Type, catalog: SnapshotReader) -> Type:
     return array_of(found) if type.element else found
 
 
-def _shape(columns: tuple[OutputColumn, ...] | None) -> list[tuple[str, int, int]] | None:
+def _shape(columns: tuple[ResultColumn, ...] | None) -> list[tuple[str, int, int]] | None:
     if columns is None:
         return None
     return [(each.name, each.type.oid, each.type.modifier) for each in columns]

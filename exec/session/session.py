@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self, TypeAlias, TypeVar
 
+from ...catalog.columns import ResultColumn
 from ...planner.parse import syntax as s
 from ...planner.validate import carried_over
 from ...values.datum import Datum
@@ -12,7 +13,7 @@ from ...values.environment import Environment, clock
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.settings import Settings
 from ...values.types import TYPES_BY_OID, UNKNOWN, Type
-from ..commands.results import CopyOut, OutputColumn, Result, Rows
+from ..commands.results import CopyOut, Result, RowStream
 from ..commands.writes import finish_statement
 from ..transactions.transaction import disconnect
 from .cursor import ALL
@@ -147,7 +148,7 @@ class Session:
     def prepared(self, name: str) -> Prepared:
         return self._state.prepared.get(name)
 
-    def describe(self, prepared: Prepared) -> tuple[OutputColumn, ...] | None:
+    def describe(self, prepared: Prepared) -> tuple[ResultColumn, ...] | None:
         if prepared.columns is None:
             return None
         return current_columns(prepared, self._enter(prepared))
@@ -168,7 +169,7 @@ class Session:
         if _only_reads(context):
             # Its snapshot is that of the Bind. No row is computed until one is asked for.
             rows = self._start(context)
-            assert isinstance(rows, Rows)
+            assert isinstance(rows, RowStream)
             portal.open(rows)
         return portal
 
@@ -194,7 +195,7 @@ class Session:
                     types = portal.argument_types, context.parameter_types
                     context.parameters = list(map(carried_over, portal.arguments, *types))
                 result = self._start(context)
-                if not isinstance(result, Rows):
+                if not isinstance(result, RowStream):
                     portal.spent = True
                     return self._deliver(result, context, deliver)
                 # Only a plain query may be left half done while other statements run.

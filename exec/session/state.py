@@ -22,7 +22,7 @@ from ...values.settings import DEFINITIONS, ROLE_OID, SESSION_ROLE_OID, Settings
 from ..transactions.backend import Backend
 from ..transactions.locks import AdvisoryKey
 from ..transactions.store import Store
-from .block import Block
+from .block import TransactionBlock
 from .configuration import Configuration
 from .identity import acting_as
 from .interrupts import Interrupts, shutdown_error
@@ -84,7 +84,7 @@ class SessionState:
         self.prepared = PreparedStatements()
         self.mailbox = Mailbox(pid, partial(engine.broadcast, database.oid), wake)
         self.tracker = Tracker(engine.monitor, self)
-        self.block = Block(
+        self.block = TransactionBlock(
             self.backend,
             self.configuration,
             self.portals,

@@ -7,15 +7,16 @@ from typing import Any, cast
 
 import pyarrow as pa
 
+from ...catalog.columns import ResultColumn
 from ...values.codecs import codec
 from ...values.environment import Environment
-from ..commands.results import CopyIn, CopyOut, Done, OutputColumn, Result, Rows
+from ..commands.results import CopyIn, CopyOut, Done, Result, RowStream
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
     tag: str
-    columns: tuple[OutputColumn, ...] | None = None
+    columns: tuple[ResultColumn, ...] | None = None
     rows: list[tuple[str | None, ...]] = field(default_factory=list[tuple[str | None, ...]])
     copied: bytes = b""
     """The output of COPY TO STDOUT."""
@@ -25,7 +26,7 @@ def read_result(result: Result, environment: Environment, copy_input: Iterable[b
     match result:
         case Done(tag):
             return Answer(tag)
-        case Rows(columns, batches):
+        case RowStream(columns, batches):
             with closing(batches):
                 rows = [row for batch in batches for row in _rows(batch, columns, environment)]
             return Answer(result.tag(len(rows)), columns, rows)
@@ -38,7 +39,7 @@ def read_result(result: Result, environment: Environment, copy_input: Iterable[b
 
 
 def _rows(
-    batch: pa.RecordBatch, columns: tuple[OutputColumn, ...], environment: Environment
+    batch: pa.RecordBatch, columns: tuple[ResultColumn, ...], environment: Environment
 ) -> Iterable[tuple[str | None, ...]]:
     if not columns:
         return [()] * batch.num_rows

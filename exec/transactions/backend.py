@@ -5,7 +5,7 @@ from collections import Counter
 from ...catalog.objects import Table
 from ...catalog.state import Catalog
 from ...values.errors import SqlError, SqlState
-from .locks import AdvisoryKey, LockMode, Owner, Patience
+from .locks import AdvisoryKey, LockMode, Owner, WaitPolicy
 from .store import Store
 
 
@@ -33,10 +33,12 @@ class Backend:
         self.current_values.clear()
         self.last_sequence_oid = None
 
-    def lock_advisory(self, key: AdvisoryKey, mode: LockMode, patience: Patience | None) -> bool:
-        """Hold a lock until it is let go. Without `patience`, give False instead of waiting."""
-        if patience:
-            self.store.locks.acquire(self.owner, key, mode, patience)
+    def lock_advisory(
+        self, key: AdvisoryKey, mode: LockMode, wait_policy: WaitPolicy | None
+    ) -> bool:
+        """Hold a lock until it is let go. Without `wait_policy`, give False instead of waiting."""
+        if wait_policy:
+            self.store.locks.acquire(self.owner, key, mode, wait_policy)
         elif not self.store.locks.try_acquire(self.owner, key, mode):
             return False
         self._advisory_locks[key, mode] += 1

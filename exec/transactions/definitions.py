@@ -15,13 +15,13 @@ from ...catalog.references import references
 from ...catalog.state import Catalog, FullName
 from ...values.errors import SqlError, SqlState
 from .locks import LockMode
+from .open_transaction import OpenTransaction
 from .state import Counter
-from .writer import Writer
 
 _CAUSE = "a concurrent change of the catalog"
 
 
-def put(transaction: Writer, new: CatalogObject) -> None:
+def put(transaction: OpenTransaction, new: CatalogObject) -> None:
     transaction.forbid_read_only("a change of the catalog")
     old = transaction.snapshot.catalog.get(new.oid)
     _keep_external_plain(old, new, transaction.snapshot.catalog)
@@ -42,7 +42,7 @@ def put(transaction: Writer, new: CatalogObject) -> None:
     transaction.changes = changes
 
 
-def drop(transaction: Writer, oid: int) -> None:
+def drop(transaction: OpenTransaction, oid: int) -> None:
     transaction.forbid_read_only("a change of the catalog")
     doomed = list(_with_contents(transaction.snapshot.catalog, oid))
     for object in doomed:
@@ -53,7 +53,7 @@ def drop(transaction: Writer, oid: int) -> None:
     transaction.changes = transaction.changes.with_objects({each.oid: None for each in doomed})
 
 
-def claim_table(transaction: Writer, table: Table, mode: LockMode) -> None:
+def claim_table(transaction: OpenTransaction, table: Table, mode: LockMode) -> None:
     """Lock a table in order to change its rows."""
     transaction.backend.check_access(table)
     require_stored(table)
@@ -85,7 +85,7 @@ def _keep_external_plain(old: CatalogObject | None, new: CatalogObject, catalog:
 
 
 def _claim(
-    transaction: Writer,
+    transaction: OpenTransaction,
     oid: int,
     mode: LockMode,
     dependent_kinds: tuple[type[CatalogObject], ...] = (CatalogObject,),
@@ -105,7 +105,7 @@ def _claim(
         raise transaction.isolation.conflict(_CAUSE)
 
 
-def _claim_name(transaction: Writer, name: FullName) -> None:
+def _claim_name(transaction: OpenTransaction, name: FullName) -> None:
     if transaction.snapshot.catalog.named(name):
         raise SqlError(SqlState.DUPLICATE_OBJECT, f'"{name.name}" already exists')
     transaction.lock(name, LockMode.EXCLUSIVE)
@@ -114,7 +114,7 @@ def _claim_name(transaction: Writer, name: FullName) -> None:
         raise transaction.isolation.conflict(_CAUSE)
 
 
-def _expect_same_rows(transaction: Writer, oid: int) -> None:
+def _expect_same_rows(transaction: OpenTransaction, oid: int) -> None:
     """A new constraint is verified on the snapshot's rows, so there may be no others."""
     if transaction.base.revision(oid) is not transaction.store.state.revision(oid):
         raise transaction.isolation.conflict()

@@ -107,7 +107,7 @@ def _key(site: CallSite, numbers: tuple[int, ...]) -> AdvisoryKey:
 def _declare_advisory_locks(suffix: str, mode: LockMode, mode_name: str) -> None:
     def lock(site: CallSite, *numbers: int) -> str:
         transaction = _transaction(site)
-        transaction.backend.lock_advisory(_key(site, numbers), mode, transaction.patience)
+        transaction.backend.lock_advisory(_key(site, numbers), mode, transaction.wait_policy)
         return _NOTHING
 
     def try_lock(site: CallSite, *numbers: int) -> bool:

@@ -65,7 +65,7 @@ class Owner:
 
 
 @dataclass(frozen=True, slots=True)
-class Patience:
+class WaitPolicy:
     check_cancelled: Callable[[], None]
     timeout: float | None = None
 
@@ -112,7 +112,9 @@ class LockManager:
         self._changed = threading.Condition()
         self._locks: dict[Target, _Lock] = {}
 
-    def acquire(self, owner: Owner, target: Target, mode: LockMode, patience: Patience) -> bool:
+    def acquire(
+        self, owner: Owner, target: Target, mode: LockMode, wait_policy: WaitPolicy
+    ) -> bool:
         """Take the lock, and tell whether that needed a wait. Each taking needs a `release`."""
         if self.try_acquire(owner, target, mode):
             return False
@@ -121,7 +123,7 @@ class LockManager:
             lock.queue.append((owner, mode))
             try:
                 wait = _Wait(lambda: lock.holders(owner, mode), lambda: lock.ahead(owner, mode))
-                self._wait(owner, wait, patience)
+                self._wait(owner, wait, wait_policy)
                 lock.granted[owner, mode] += 1
             finally:
                 lock.queue.remove((owner, mode))
@@ -152,10 +154,10 @@ class LockManager:
                 self._tidy(target)
             self._changed.notify_all()
 
-    def wait_for(self, owner: Owner, other: Owner, epoch: int, patience: Patience) -> None:
+    def wait_for(self, owner: Owner, other: Owner, epoch: int, wait_policy: WaitPolicy) -> None:
         """Wait until `other` lets go of something that it held at `epoch`."""
         with self._changed:
-            self._wait(owner, _Wait(lambda: [other] if other.epoch == epoch else []), patience)
+            self._wait(owner, _Wait(lambda: [other] if other.epoch == epoch else []), wait_policy)
 
     def held(self) -> list[HeldLock]:
         with self._changed:
@@ -170,17 +172,17 @@ class LockManager:
         with self._changed:
             return _all_blockers(owner)
 
-    def _wait(self, owner: Owner, wait: _Wait, patience: Patience) -> None:
+    def _wait(self, owner: Owner, wait: _Wait, wait_policy: WaitPolicy) -> None:
         started = time.monotonic()
         owner.wait = wait
         try:
             while wait.holders() or (wait.ahead() and not _cycle(owner, _all_blockers)):
                 if cycle := _cycle(owner, _holders):
                     raise _deadlock(cycle)
-                if patience.timeout and time.monotonic() - started >= patience.timeout:
+                if wait_policy.timeout and time.monotonic() - started >= wait_policy.timeout:
                     message = "canceling statement due to lock timeout"
                     raise SqlError(SqlState.LOCK_NOT_AVAILABLE, message)
-                patience.check_cancelled()
+                wait_policy.check_cancelled()
                 self._changed.wait(_POLL_SECONDS)
         finally:
             owner.wait = None

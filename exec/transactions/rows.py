@@ -1,4 +1,4 @@
-"""A transaction's hold on rows: locking, removing and adding them, and meeting its rivals."""
+"""A transaction's hold on rows: locking, removing and adding them, beside other writers."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ from ...values.errors import SqlError, SqlState
 from .changes import TableChanges
 from .id_set import NO_IDS
 from .locks import LockMode, Owner
+from .open_transaction import OpenTransaction
 from .row_locks import Claimant, RowLock, RowLocks
 from .state import State
-from .writer import Writer
 
 
 class Wait(Enum):
@@ -32,7 +32,7 @@ class Wait(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Rival:
+class ConcurrentWriter:
     """What another open transaction has done to one table."""
 
     owner: Owner
@@ -58,27 +58,29 @@ class Rival:
 
 
 @dataclass(frozen=True, slots=True)
-class Rows:
-    transaction: Writer
+class RowWriter:
+    transaction: OpenTransaction
 
     def latest(self, table: Table) -> TableData:
         """What is committed by now, with the transaction's changes. Constraints are about this."""
         return self.transaction.changes.data(self.transaction.store.state, table.oid)
 
     def latch(self, table: Table) -> threading.Lock:
-        """Held from looking at the `rivals` to claiming rows or keys, and never while waiting."""
+        """Held from reading `other_writers` to claiming rows or keys, and never while waiting."""
         self.transaction.store.writers.add(self.transaction)
         return self.transaction.store.latch(table.oid)
 
-    def rivals(self, table: Table) -> list[Rival]:
+    def other_writers(self, table: Table) -> list[ConcurrentWriter]:
         """Ask for these before `latest`: one that commits in between is then seen in either."""
         others = (it for it in tuple(self.transaction.store.writers) if it is not self.transaction)
-        return [_rival(each, table.oid) for each in others]
+        return [_concurrent_writer(each, table.oid) for each in others]
 
-    def wait_for(self, rival: Rival) -> None:
+    def wait_for(self, other_writer: ConcurrentWriter) -> None:
         transaction = self.transaction
         owner = transaction.owner
-        transaction.store.locks.wait_for(owner, rival.owner, rival.epoch, transaction.patience)
+        transaction.store.locks.wait_for(
+            owner, other_writer.owner, other_writer.epoch, transaction.wait_policy
+        )
 
     def lock(self, table: Table, row_ids: Vector, mode: RowLock, wait: Wait = Wait.BLOCK) -> Mask:
         """SELECT ... FOR UPDATE and its kin: lock the rows, and tell which were got."""
@@ -109,8 +111,11 @@ class Rows:
         self.transaction.lock(table.oid, LockMode.ROW_SHARE)
         while True:
             with self.latch(table):
-                held = [(rival, rival.holds(ids, mode)) for rival in self.rivals(table)]
-                blocker = next((rival for rival, mask in held if mask.any()), None)
+                held = [
+                    (other_writer, other_writer.holds(ids, mode))
+                    for other_writer in self.other_writers(table)
+                ]
+                blocker = next((other_writer for other_writer, mask in held if mask.any()), None)
                 if blocker is None or wait is Wait.SKIP_LOCKED:
                     return self._take(table, ids, mode, [mask for _, mask in held])
             if wait is Wait.NOWAIT:
@@ -156,9 +161,9 @@ class Rows:
         self.transaction.changes = self.transaction.changes.with_table(table.oid, changes)
 
 
-def _rival(transaction: Claimant, table_oid: int) -> Rival:
+def _concurrent_writer(transaction: Claimant, table_oid: int) -> ConcurrentWriter:
     owner = transaction.owner
     epoch = owner.epoch  # Read first, so that a release from here on ends a wait at once.
     tables = (each.tables.get(table_oid) for each in transaction.restorable_changes())
     outcomes = {id(each): each for each in tables if each}.values()
-    return Rival(owner, epoch, table_oid, transaction.row_locks, outcomes)
+    return ConcurrentWriter(owner, epoch, table_oid, transaction.row_locks, outcomes)

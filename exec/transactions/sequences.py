@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from ...catalog.objects import Sequence
 from ...values.errors import SqlError, SqlState
 from .locks import LockMode
+from .open_transaction import OpenTransaction
 from .state import Counter
-from .writer import Writer
 
 _RESERVE = 32
 """So many values are recorded ahead, so that most of them need no write."""
@@ -18,7 +18,7 @@ _RESERVE = 32
 class Sequences:
     """A move becomes durable with the next commit, and so before any row that holds its value."""
 
-    transaction: Writer
+    transaction: OpenTransaction
 
     def state(self, sequence: Sequence) -> tuple[int, bool]:
         """`last_value` and `is_called`."""

@@ -9,7 +9,7 @@ from .id_set import IdSet
 
 
 @dataclass(slots=True)
-class Statement:
+class StatementState:
     changes_before: Changes
     is_first: bool = False
     """No earlier statement of the transaction has taken a snapshot."""
@@ -20,5 +20,5 @@ class Statement:
     deferred: deque[Callable[[], None]] = field(default_factory=deque[Callable[[], None]])
     """The checks and actions of foreign keys, which wait for its end."""
 
-    def copy(self) -> "Statement":
+    def copy(self) -> "StatementState":
         return replace(self, touched=dict(self.touched), deferred=self.deferred.copy())

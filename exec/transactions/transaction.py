@@ -16,15 +16,15 @@ from .backend import Backend
 from .changes import NO_CHANGES, Changes
 from .commit import apply_on_commit, commit_changes
 from .conflicts import Isolation, StaleSnapshot
-from .locks import LockMode, Owner, Patience, Target
+from .locks import LockMode, Owner, Target, WaitPolicy
 from .row_locks import RowLocks
-from .rows import Rows
+from .rows import RowWriter
 from .sequences import Sequences
 from .snapshot import Snapshot
 from .state import State
-from .statement import Statement
+from .statement import StatementState
 
-_UNHURRIED = Patience(lambda: None)
+_NO_TIMEOUT = WaitPolicy(lambda: None)
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,12 @@ class Transaction:
         self.read_only = read_only
         self.has_snapshot = False
         self.has_moved_sequences = False
-        self.patience = _UNHURRIED
+        self.wait_policy = _NO_TIMEOUT
         self.changes = NO_CHANGES
         self.row_locks: RowLocks = {}
         self.added_labels: set[tuple[int, str]] = set()
         """Those that it added to enums of earlier transactions, each with its enum's OID."""
-        self.statement = Statement(NO_CHANGES)
+        self.statement = StatementState(NO_CHANGES)
         self._base: State | None = None
         self._snapshot: tuple[Changes, Snapshot] | None = None
         self._reads: set[int] = set()
@@ -71,8 +71,8 @@ class Transaction:
         return self.backend.owner
 
     @property
-    def rows(self) -> Rows:
-        return Rows(self)
+    def rows(self) -> RowWriter:
+        return RowWriter(self)
 
     @property
     def sequences(self) -> Sequences:
@@ -82,15 +82,15 @@ class Transaction:
         self, check_cancelled: Callable[[], None], lock_timeout: float | None = None
     ) -> None:
         """Come before each statement. Its snapshot is taken when it first asks for one."""
-        self.patience = Patience(check_cancelled, lock_timeout)
-        self.statement = Statement(self.changes, is_first=not self.has_snapshot)
+        self.wait_policy = WaitPolicy(check_cancelled, lock_timeout)
+        self.statement = StatementState(self.changes, is_first=not self.has_snapshot)
         if not self.isolation.keeps_snapshot:
             self._forget_snapshot()
 
     def restart_statement(self) -> None:
         """Undo the statement after `StaleSnapshot`. It keeps its locks, lest it starve."""
         self.changes = self.statement.changes_before
-        self.statement = Statement(self.changes)
+        self.statement = StatementState(self.changes)
         self._forget_snapshot()
         self._release_locks(len(self._locks))
 
@@ -126,7 +126,7 @@ class Transaction:
         self._savepoints = self._savepoints[: position + 1]
         self.changes = savepoint.changes
         self.row_locks = savepoint.row_locks
-        self.statement = Statement(self.changes)
+        self.statement = StatementState(self.changes)
         self._release_locks(savepoint.lock_count)
 
     def restorable_changes(self) -> list[Changes]:
@@ -156,8 +156,8 @@ class Transaction:
 
     def rollback(self) -> None:
         self.changes = NO_CHANGES
-        self.statement = Statement(NO_CHANGES)
-        self.patience = _UNHURRIED
+        self.statement = StatementState(NO_CHANGES)
+        self.wait_policy = _NO_TIMEOUT
         self._savepoints = ()
         self._forget_snapshot()
         self.row_locks = {}
@@ -232,7 +232,7 @@ class Transaction:
         if (target, mode) not in self._locks:
             locks, owner = self.store.locks, self.backend.owner
             if wait:
-                self.statement.has_waited |= locks.acquire(owner, target, mode, self.patience)
+                self.statement.has_waited |= locks.acquire(owner, target, mode, self.wait_policy)
             elif not locks.try_acquire(owner, target, mode):
                 return False
             # The threads of one query may ask at once, through nextval. One of them keeps it.

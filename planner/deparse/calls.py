@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from ..parse import quote_identifier, quote_literal
 from ..parse import syntax as s
 from . import expressions
-from .setting import Setting, Shown
+from .context import PrintContext, Shown
 
 _BARE = frozenset(
     (
@@ -30,7 +30,7 @@ _TEMPLATES = {
 }
 
 
-def call(node: s.Call | s.SpecialForm, at: Setting) -> Shown:
+def call(node: s.Call | s.SpecialForm, at: PrintContext) -> Shown:
     if isinstance(node, s.SpecialForm):
         return Shown(f"{node.form.upper()}({expressions.arguments(node.arguments, at)})")
     if node.name[0] == "pg_catalog" and (special := _special(node, at)):
@@ -47,7 +47,7 @@ def call(node: s.Call | s.SpecialForm, at: Setting) -> Shown:
     return Shown(f"{text} OVER {window(node.over, at)}" if node.over else text)
 
 
-def _special(node: s.Call, at: Setting) -> str | None:
+def _special(node: s.Call, at: PrintContext) -> str | None:
     if node.argument_names:
         return None
     match node.name[-1], node.arguments:
@@ -63,7 +63,7 @@ def _special(node: s.Call, at: Setting) -> str | None:
             return None
 
 
-def _arguments(node: s.Call, at: Setting) -> str:
+def _arguments(node: s.Call, at: PrintContext) -> str:
     texts = [expressions.argument(each, at).text for each in node.arguments]
     for place, name in enumerate(node.argument_names, -len(node.argument_names)):
         texts[place] = f"{quote_identifier(name)} => {texts[place]}"
@@ -83,7 +83,7 @@ def _direction(key: s.SortKey) -> str:
     return f"{direction} NULLS {'FIRST' if key.nulls_first else 'LAST'}"
 
 
-def sort_value(node: s.Expression, at: Setting) -> str:
+def sort_value(node: s.Expression, at: PrintContext) -> str:
     """An item of ORDER BY, GROUP BY or PARTITION BY, in which a number would mean a column."""
     text = expressions.text(node, at)
     if isinstance(node, s.Literal):
@@ -92,7 +92,7 @@ def sort_value(node: s.Expression, at: Setting) -> str:
     return text if is_column or not (at.pretty or isinstance(node, s.Call)) else f"({text})"
 
 
-def window(node: s.WindowSpec | s.WindowName, at: Setting) -> str:
+def window(node: s.WindowSpec | s.WindowName, at: PrintContext) -> str:
     if isinstance(node, s.WindowName):
         return quote_identifier(node.name)
     parts = [quote_identifier(node.base)] if node.base else []
@@ -108,5 +108,5 @@ def window(node: s.WindowSpec | s.WindowName, at: Setting) -> str:
     return f"({' '.join(parts)})"
 
 
-def _bound(bound: s.FrameBound, at: Setting) -> str:
+def _bound(bound: s.FrameBound, at: PrintContext) -> str:
     return f"{expressions.text(bound.offset, at)} {bound.kind}" if bound.offset else bound.kind

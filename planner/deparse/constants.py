@@ -7,13 +7,13 @@ from ...values.types import BOOL, INT4, INTERVAL, NUMERIC, UNKNOWN, Type
 from ..parse import quote_literal
 from ..parse import syntax as s
 from ..plan.expressions import Literal
+from .context import PrintContext
 from .names import type_name
-from .setting import Setting
 
 _READS_AS_NUMERIC = re.compile(r"[0-9]+\.[0-9]+")
 
 
-def constant(node: s.Literal, at: Setting, *, written_type: Type | None = None) -> str:
+def constant(node: s.Literal, at: PrintContext, *, written_type: Type | None = None) -> str:
     reading = at.transcript.reading(node)
     if reading is None or not isinstance(literal := reading.value, Literal):
         return (

@@ -8,13 +8,13 @@ from ..parse import syntax as s
 from ..validate.names.lookup import find_namespace
 from . import calls, json, predicates, queries, references
 from .constants import constant
+from .context import PrintContext, Shape, Shown
 from .names import relation_name, type_name
-from .setting import Setting, Shape, Shown
 
 _ARM_STEP = 4
 
 
-def show(node: s.Expression, at: Setting) -> Shown:
+def show(node: s.Expression, at: PrintContext) -> Shown:
     """Without the cast that its surroundings add. A constant shows its type all the same."""
     reading = at.transcript.reading(node)
     match node:
@@ -55,7 +55,7 @@ def show(node: s.Expression, at: Setting) -> Shown:
             return predicates.operation(node, at)
 
 
-def text(node: s.Expression, at: Setting) -> str:
+def text(node: s.Expression, at: PrintContext) -> str:
     return show(node, at).text
 
 
@@ -63,28 +63,28 @@ def dotted(name: s.Name) -> str:
     return ".".join(map(quote_identifier, name))
 
 
-def argument(node: s.Expression, at: Setting) -> Shown:
+def argument(node: s.Expression, at: PrintContext) -> Shown:
     """With the cast that its surroundings add."""
     reading = at.transcript.reading(node)
     return as_type(node, reading.wanted, at) if reading and reading.wanted else show(node, at)
 
 
-def arguments(nodes: Iterable[s.Expression], at: Setting) -> str:
+def arguments(nodes: Iterable[s.Expression], at: PrintContext) -> str:
     return ", ".join(argument(each, at).text for each in nodes)
 
 
-def as_type(node: s.Expression, type: Type, at: Setting) -> Shown:
+def as_type(node: s.Expression, type: Type, at: PrintContext) -> Shown:
     own = at.type_of(node)
     if own.is_a(UNKNOWN, type) or (type.element or type).is_a(RECORD):
         return show(node, at)
     return cast(show(node, at), type_name(type.plain, at.catalog), at)
 
 
-def cast(operand: Shown, type: str, at: Setting) -> Shown:
+def cast(operand: Shown, type: str, at: PrintContext) -> Shown:
     return Shown(f"{at.inside(operand) if at.pretty else f'({operand.text})'}::{type}")
 
 
-def _written_cast(node: s.Cast, at: Setting) -> Shown:
+def _written_cast(node: s.Cast, at: PrintContext) -> Shown:
     operand, target = node.operand, at.type_of(node)
     resolver = at.context.resolver
     if resolver.type(node.type.name) is None and (found := resolver.relation(node.type.name)):
@@ -102,7 +102,7 @@ def _written_cast(node: s.Cast, at: Setting) -> Shown:
     return cast(show(operand, at), type_name(target, at.catalog), at)
 
 
-def _subscript(node: s.Subscript, at: Setting) -> str:
+def _subscript(node: s.Subscript, at: PrintContext) -> str:
     def bound(value: s.Expression | None) -> str:
         return text(value, at) if value else ""
 
@@ -112,7 +112,7 @@ def _subscript(node: s.Subscript, at: Setting) -> str:
     )
 
 
-def _case(node: s.Case, at: Setting) -> str:
+def _case(node: s.Case, at: PrintContext) -> str:
     inner = at.deeper(_ARM_STEP)
     lines = ["CASE" + (f" {show(node.operand, inner).text}" if node.operand else "")]
     for arm in node.whens:

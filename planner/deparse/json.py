@@ -2,11 +2,11 @@
 
 from ..parse import syntax as s
 from . import calls, expressions, queries
+from .context import PrintContext, Shape, Shown
 from .names import type_name
-from .setting import Setting, Shape, Shown
 
 
-def show(node: s.JsonConstructor | s.JsonFormatted | s.IsJson, at: Setting) -> Shown:
+def show(node: s.JsonConstructor | s.JsonFormatted | s.IsJson, at: PrintContext) -> Shown:
     match node:
         case s.JsonConstructor():
             return Shown(_constructor(node, at))
@@ -18,7 +18,7 @@ def show(node: s.JsonConstructor | s.JsonFormatted | s.IsJson, at: Setting) -> S
             return at.compound(" ".join(words), Shape.TEST)
 
 
-def _constructor(node: s.JsonConstructor, at: Setting) -> str:
+def _constructor(node: s.JsonConstructor, at: PrintContext) -> str:
     call, word = node.call, node.call.name[0]
     texts = [expressions.text(each, at) for each in call.arguments]
     if word.startswith("json_object"):

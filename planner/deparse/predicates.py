@@ -10,8 +10,8 @@ from ..validate.expressions.operators import COMPARISONS
 from ..validate.types.common import common_type
 from ..validate.types.comparisons import comparison_types
 from . import expressions, queries
+from .context import PrintContext, Shape, Shown
 from .names import type_name
-from .setting import Setting, Shape, Shown
 
 _ARITHMETIC = {**dict.fromkeys("+-", Shape.SUM), **dict.fromkeys("*/%", Shape.PRODUCT)}
 _TESTS = (Shape.PRODUCT, Shape.SUM, Shape.TEST)
@@ -22,7 +22,7 @@ _BARE_INSIDE = {
 }
 
 
-def operation(node: s.Expression, at: Setting) -> Shown:
+def operation(node: s.Expression, at: PrintContext) -> Shown:
     match node:
         case s.Operator(name, None, operand):
             return at.compound(f"{name} {at.inside(expressions.argument(operand, at))}", Shape.TEST)
@@ -57,7 +57,7 @@ def operation(node: s.Expression, at: Setting) -> Shown:
             raise AssertionError(f"stored SQL cannot hold {type(node).__name__}")
 
 
-def _binary(name: str, left: s.Expression, right: s.Expression, at: Setting) -> Shown:
+def _binary(name: str, left: s.Expression, right: s.Expression, at: PrintContext) -> Shown:
     if name in COMPARISONS:
         first, second = _compared(COMPARISONS[name], left, right, at)
     else:
@@ -71,7 +71,7 @@ def _binary(name: str, left: s.Expression, right: s.Expression, at: Setting) -> 
 
 
 def _compared(
-    operator: Comparison, left: s.Expression, right: s.Expression, at: Setting
+    operator: Comparison, left: s.Expression, right: s.Expression, at: PrintContext
 ) -> tuple[Shown, Shown]:
     """The plan casts both sides to one type, where PostgreSQL's operator may take two."""
     if isinstance(left, s.Row) or not (
@@ -82,18 +82,18 @@ def _compared(
     return expressions.as_type(left, first, at), expressions.as_type(right, second, at)
 
 
-def _joined(shape: Shape, operands: Sequence[Shown], at: Setting) -> Shown:
+def _joined(shape: Shape, operands: Sequence[Shown], at: PrintContext) -> Shown:
     if len(operands) == 1:
         return operands[0]
     parts = (at.inside(each, _BARE_INSIDE[shape]) for each in operands)
     return at.compound(f" {shape.name} ".join(parts), shape)
 
 
-def _negated(operand: Shown, at: Setting) -> Shown:
+def _negated(operand: Shown, at: PrintContext) -> Shown:
     return at.compound(f"NOT {at.inside(operand, _BARE_INSIDE[Shape.NOT])}", Shape.NOT)
 
 
-def _between(node: s.Between, at: Setting) -> Shown:
+def _between(node: s.Between, at: PrintContext) -> Shown:
     names = ("<", ">") if node.negated else (">=", "<=")
     inner, outer = (Shape.OR, Shape.AND) if node.negated else (Shape.AND, Shape.OR)
     ranges = [(node.low, node.high), *([(node.high, node.low)] if node.symmetric else [])]
@@ -104,13 +104,13 @@ def _between(node: s.Between, at: Setting) -> Shown:
     return _joined(outer, [_joined(inner, each, at) for each in tests], at)
 
 
-def _quantified(subject: str, name: str, array: Shown, at: Setting, *, every: bool) -> Shown:
+def _quantified(subject: str, name: str, array: Shown, at: PrintContext, *, every: bool) -> Shown:
     return at.compound(
         f"{subject} {name} {'ALL' if every else 'ANY'} ({at.inside(array)})", Shape.LOOSE
     )
 
 
-def _in_list(node: s.InList, at: Setting) -> Shown:
+def _in_list(node: s.InList, at: PrintContext) -> Shown:
     name, shape = ("<>", Shape.AND) if node.negated else ("=", Shape.OR)
     constants = [each for each in node.items if _reads_no_column(each, at)]
     element = common_type([at.type_of(each) for each in (node.operand, *constants)])
@@ -122,13 +122,13 @@ def _in_list(node: s.InList, at: Setting) -> Shown:
     return _joined(shape, [_in_array(node, name, constants, element, at), *tests], at)
 
 
-def _reads_no_column(node: s.Expression, at: Setting) -> bool:
+def _reads_no_column(node: s.Expression, at: PrintContext) -> bool:
     reading = at.transcript.reading(node)
     return reading is not None and not free_columns(reading.value)
 
 
 def _in_array(
-    node: s.InList, name: str, items: Sequence[s.Expression], element: Type, at: Setting
+    node: s.InList, name: str, items: Sequence[s.Expression], element: Type, at: PrintContext
 ) -> Shown:
     left, right = comparison_types(Comparison.EQ, at.type_of(node.operand), element).parameters
     array = Shown(f"ARRAY[{', '.join(expressions.as_type(it, element, at).text for it in items)}]")

@@ -8,7 +8,7 @@ from ..parse import syntax as s
 from ..validate.names.namespaces import Field
 from ..validate.queries.select_list import GroupByScope, OrderByScope, SelectList
 from . import calls, expressions, references, sources
-from .setting import STEP, Setting
+from .context import STEP, PrintContext
 
 _UNNAMED = "?column?"
 
@@ -23,7 +23,7 @@ class Labels:
     """If not, `?column?` is left unsaid."""
 
 
-def query(node: s.Query, at: Setting, labels: Labels) -> str:
+def query(node: s.Query, at: PrintContext, labels: Labels) -> str:
     ctes = node.with_.ctes if node.with_ else ()
     at = replace(at, common_tables=at.common_tables | {each.name for each in ctes})
     match node.body:
@@ -41,18 +41,18 @@ def query(node: s.Query, at: Setting, labels: Labels) -> str:
     return _with(node.with_, at) + text + _limits(node, at)
 
 
-def subquery(node: s.Query, at: Setting) -> str:
+def subquery(node: s.Query, at: PrintContext) -> str:
     return query(node, replace(at, nested=True), Labels(matter=False))
 
 
-def _with(node: s.With | None, at: Setting) -> str:
+def _with(node: s.With | None, at: PrintContext) -> str:
     if node is None:
         return ""
     ctes = ", ".join(_cte(each, at.deeper()) for each in node.ctes)
     return f" WITH {'RECURSIVE ' * node.recursive}{ctes}{at.line()}"
 
 
-def _cte(node: s.Cte, at: Setting) -> str:
+def _cte(node: s.Cte, at: PrintContext) -> str:
     assert isinstance(node.query, s.Query)
     columns = f"({', '.join(map(quote_identifier, node.columns))})" if node.columns else ""
     hint = {True: "MATERIALIZED ", False: "NOT MATERIALIZED ", None: ""}[node.materialized]
@@ -60,7 +60,7 @@ def _cte(node: s.Cte, at: Setting) -> str:
     return f"{quote_identifier(node.name)}{columns} AS {hint}({at.line()}{body}{at.line()})"
 
 
-def _set_operation(node: s.SetOperation, at: Setting, labels: Labels) -> str:
+def _set_operation(node: s.SetOperation, at: PrintContext, labels: Labels) -> str:
     first, *others = node.operands
     word = f"{node.operator}{' ALL' * node.all}"
     if _is_bare_operation(first):
@@ -85,16 +85,16 @@ def _is_bare_operation(node: s.Query) -> bool:
     return isinstance(node.body, s.SetOperation) and not _has_clauses(node)
 
 
-def _indented(node: s.Query, at: Setting, labels: Labels) -> str:
+def _indented(node: s.Query, at: PrintContext, labels: Labels) -> str:
     return f"({at.line(STEP)}{query(node, at.deeper(), labels)}{at.line()})"
 
 
-def _operand(node: s.Query, at: Setting, labels: Labels) -> str:
+def _operand(node: s.Query, at: PrintContext, labels: Labels) -> str:
     text = query(node, at, labels)
     return f"({text})" if _has_clauses(node) else text
 
 
-def _order_by_number(node: s.Query, at: Setting) -> str:
+def _order_by_number(node: s.Query, at: PrintContext) -> str:
     if not node.order_by:
         return ""
     select = at.transcript.select_list(node)
@@ -106,7 +106,7 @@ def _order_by_number(node: s.Query, at: Setting) -> str:
     return f"{at.line(1)} ORDER BY {calls.sort_keys(node.order_by, key)}"
 
 
-def _limits(node: s.Query, at: Setting) -> str:
+def _limits(node: s.Query, at: PrintContext) -> str:
     clauses = [f"OFFSET {expressions.text(node.offset, at)}"] if node.offset else []
     if node.limit == s.Literal(s.LiteralKind.NULL):
         clauses.append("LIMIT ALL")
@@ -126,7 +126,9 @@ def _limits(node: s.Query, at: Setting) -> str:
 class _Select:
     """`at` is already one step deeper than the keywords stand."""
 
-    def __init__(self, node: s.Select, select: SelectList, at: Setting, labels: Labels) -> None:
+    def __init__(
+        self, node: s.Select, select: SelectList, at: PrintContext, labels: Labels
+    ) -> None:
         self._node = node
         self._select = select
         self._at = at

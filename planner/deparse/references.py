@@ -6,16 +6,16 @@ from ..validate.expressions.references import referenced_field
 from ..validate.names.lookup import find_namespace
 from ..validate.names.namespaces import Field, Namespace
 from ..validate.names.scopes import ClauseScope
-from .setting import ColumnName, Setting
+from .context import ColumnName, PrintContext
 
 
-def column(field: Field, at: Setting) -> str:
+def column(field: Field, at: PrintContext) -> str:
     found = name_of(field, at)
     qualifier = f"{quote_identifier(found.qualifier)}." if found.qualifier and at.qualify else ""
     return qualifier + quote_identifier(found.name)
 
 
-def name_of(field: Field, at: Setting) -> ColumnName:
+def name_of(field: Field, at: PrintContext) -> ColumnName:
     """The column that USING merges is called by the side that it is taken from, if there is one."""
     if field in at.columns:
         return at.columns[field]
@@ -23,7 +23,7 @@ def name_of(field: Field, at: Setting) -> ColumnName:
     return name_of(source, at) if source else ColumnName(None, field.name)
 
 
-def plain_field(node: s.Expression, at: Setting) -> Field | None:
+def plain_field(node: s.Expression, at: PrintContext) -> Field | None:
     """The column that `node` is, if it is just that."""
     reading = at.transcript.reading(node)
     if not (reading and isinstance(node, s.ColumnRef)):
@@ -32,7 +32,7 @@ def plain_field(node: s.Expression, at: Setting) -> Field | None:
     return field if field in at.columns or field.sources else None
 
 
-def reference(node: s.ColumnRef, scope: ClauseScope, at: Setting) -> str:
+def reference(node: s.ColumnRef, scope: ClauseScope, at: PrintContext) -> str:
     if field := plain_field(node, at):
         return column(field, at)
     if row := len(node.parts) == 1 and find_namespace(node.parts, scope):
@@ -43,7 +43,7 @@ def reference(node: s.ColumnRef, scope: ClauseScope, at: Setting) -> str:
     return ".".join(map(quote_identifier, [alias, name] if alias else [name]))
 
 
-def whole_row(namespace: Namespace, at: Setting) -> str:
+def whole_row(namespace: Namespace, at: PrintContext) -> str:
     return f"{quote_identifier(at.aliases.get(namespace) or namespace.name or '')}.*"
 
 

@@ -11,13 +11,15 @@ from ..validate.queries.files import file_call
 from ..validate.resolver import attributes_of
 from ..validate.types.names import named_type
 from . import expressions, queries
+from .context import STEP, ColumnName, PrintContext
 from .names import qualified_name, relation_name, type_name
-from .setting import STEP, ColumnName, Setting
 
 _ITEM_INDENT = 4 - STEP
 
 
-def with_sources(items: Sequence[s.FromItem], sources: Sequence[Namespace], at: Setting) -> Setting:
+def with_sources(
+    items: Sequence[s.FromItem], sources: Sequence[Namespace], at: PrintContext
+) -> PrintContext:
     """`at`, where each source has an alias that no query around it has."""
     aliases, columns = dict(at.aliases), dict(at.columns)
     pairs = [pair for each in zip(items, sources, strict=True) for pair in _flattened(*each)]
@@ -49,7 +51,7 @@ def _unused(name: str, used: set[str]) -> str:
     return next(each for each in candidates if each not in used)
 
 
-def _column_names(item: s.FromItem, source: Namespace, at: Setting) -> list[str | None]:
+def _column_names(item: s.FromItem, source: Namespace, at: PrintContext) -> list[str | None]:
     """For each field; None for one that has been dropped since."""
     if source.relation is None:
         return [each.name for each in source.fields]
@@ -62,12 +64,12 @@ def _column_names(item: s.FromItem, source: Namespace, at: Setting) -> list[str 
     ]
 
 
-def from_list(items: Sequence[s.FromItem], sources: Sequence[Namespace], at: Setting) -> str:
+def from_list(items: Sequence[s.FromItem], sources: Sequence[Namespace], at: PrintContext) -> str:
     texts = (_item(item, source, at) for item, source in zip(items, sources, strict=True))
     return f",{at.line(_ITEM_INDENT)}".join(texts)
 
 
-def _item(item: s.FromItem, source: Namespace, at: Setting) -> str:
+def _item(item: s.FromItem, source: Namespace, at: PrintContext) -> str:
     match item:
         case s.TableRef():
             return _table(item, source, at)
@@ -84,7 +86,7 @@ def _item(item: s.FromItem, source: Namespace, at: Setting) -> str:
             return text if at.pretty else f"({text})"
 
 
-def _alias(source: Namespace, at: Setting, *, with_columns: bool) -> str:
+def _alias(source: Namespace, at: PrintContext, *, with_columns: bool) -> str:
     names = (
         quote_identifier(at.columns[each].name) for each in source.fields if each in at.columns
     )
@@ -92,7 +94,7 @@ def _alias(source: Namespace, at: Setting, *, with_columns: bool) -> str:
     return f" {quote_identifier(at.aliases[source])}{columns}"
 
 
-def _table(item: s.TableRef, source: Namespace, at: Setting) -> str:
+def _table(item: s.TableRef, source: Namespace, at: PrintContext) -> str:
     with_columns = bool(item.alias and item.alias.columns)
     if relation := source.relation:
         name = relation.name
@@ -111,7 +113,7 @@ def _table(item: s.TableRef, source: Namespace, at: Setting) -> str:
     return text
 
 
-def _functions(item: s.FunctionRef, source: Namespace, at: Setting) -> str:
+def _functions(item: s.FunctionRef, source: Namespace, at: PrintContext) -> str:
     call = file_call(item)
     texts = [
         (_file_call(call) if call else expressions.text(each.call, at)) + _typed_columns(each, at)
@@ -136,7 +138,7 @@ def _file_call(call: s.Call) -> str:
     return f"{call.name[-1]}({', '.join([paths, *map(' => '.join, named)])})"
 
 
-def _typed_columns(function: s.TableFunction, at: Setting) -> str:
+def _typed_columns(function: s.TableFunction, at: PrintContext) -> str:
     def column(each: s.TypedColumn) -> str:
         type = named_type(each.type, at.context.resolver)
         return f"{quote_identifier(each.name)} {type_name(type, at.catalog)}"
@@ -144,7 +146,7 @@ def _typed_columns(function: s.TableFunction, at: Setting) -> str:
     return f" AS ({', '.join(map(column, function.columns))})" if function.columns else ""
 
 
-def _join(item: s.Join, source: JoinNamespace, at: Setting) -> str:
+def _join(item: s.Join, source: JoinNamespace, at: PrintContext) -> str:
     right = _item(item.right, source.right, at)
     if at.pretty and isinstance(item.right, s.Join) and not item.right.alias:
         right = f"({right})"

@@ -20,7 +20,7 @@ from ..validate.stored.reading import row_scope
 from ..validate.transcript import Transcript
 from ..validate.types.coercion import coerce, resolved
 from . import expressions, queries
-from .setting import ColumnName, Setting
+from .context import ColumnName, PrintContext
 
 _SPACES_BEFORE_BREAK = re.compile(r"""('[^']*'|"[^"]*")| +(?=\n)""")
 
@@ -67,10 +67,10 @@ def show_expression(
 
 def _setting(
     stored: StoredSql, catalog: CatalogReader, environment: Environment, *, pretty: bool
-) -> Setting:
+) -> PrintContext:
     transcript = Transcript()
     context = pinned_context(stored, Context(Resolver(catalog), environment))
-    return Setting(replace(context, transcript=transcript), transcript, pretty)
+    return PrintContext(replace(context, transcript=transcript), transcript, pretty)
 
 
 def _tidy(text: str) -> str:

@@ -3,7 +3,7 @@
 from . import expressions, queries, writes
 from .constants import Constants, carried_over
 from .expressions.collations import check_collation
-from .results import Access, BoundExpression, BoundQuery, Command, ResultColumn, Validated
+from .results import Access, BoundExpression, BoundQuery, Command, Validated
 from .statements import (
     insert_from,
     read_expression,
@@ -31,7 +31,6 @@ __all__ = [
     "BoundQuery",
     "Command",
     "Constants",
-    "ResultColumn",
     "Validated",
     "bind_check",
     "bind_default",

@@ -12,7 +12,7 @@ from ..parse import syntax as s
 from ..plan.expressions import Expr
 from .names.scopes import ClauseScope, Scope
 from .provenance import located
-from .rows import Rows
+from .rows import OpenQuery
 
 N = TypeVar("N", bound=s.Node)
 S = TypeVar("S", bound=Scope)
@@ -32,7 +32,7 @@ class Validators(Generic[S, R]):
 
 
 expression = Validators[ClauseScope, Expr]()
-statement = Validators[Scope, Rows]()
+statement = Validators[Scope, OpenQuery]()
 
 
 def validate_expression(node: s.Expression, scope: ClauseScope) -> Expr:
@@ -47,5 +47,5 @@ def validate_expression(node: s.Expression, scope: ClauseScope) -> Expr:
     return value
 
 
-def validate_rows(node: s.Query | s.Write, scope: Scope) -> Rows:
+def validate_rows(node: s.Query | s.Write, scope: Scope) -> OpenQuery:
     return statement.by_kind[type(node)](node, scope)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ...catalog.columns import ResultColumn
 from ...catalog.objects import StoredSql
 from ...values.errors import Notice
 from ...values.types import Type
@@ -18,18 +19,6 @@ class Command(StrEnum):
     UPDATE = "UPDATE"
     DELETE = "DELETE"
     MERGE = "MERGE"
-
-
-@dataclass(frozen=True, slots=True)
-class ResultColumn:
-    """A field of a RowDescription. The ids are 0 unless it is a plain column of a relation."""
-
-    name: str
-    type: Type
-    table_oid: int = 0
-    attribute_id: int = 0
-    listed_type_oid: int = 0
-    """Set where clients know the type by another OID than its own."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from ...catalog.columns import ResultColumn
 from ...values.types import UNKNOWN
 from ..plan.expressions import Column, Expr, Ref
 from ..plan.operators import Binding, Plan, Project
 from .context import Context
 from .names.namespaces import NO_ORIGIN
 from .provenance import located, position_of
-from .results import ResultColumn
 from .types.coercion import resolved
 
 
@@ -23,7 +23,7 @@ class Target:
 
 
 @dataclass(frozen=True, slots=True)
-class Rows:
+class OpenQuery:
     """`targets` are expressions over the output of `source`.
 
     Whoever uses the query projects them, since it may yet say what type a bare literal has, as
@@ -34,16 +34,16 @@ class Rows:
     targets: tuple[Target, ...]
 
     @staticmethod
-    def of(plan: Plan) -> Rows:
-        return Rows(plan, tuple(Target(each.name, Ref(each)) for each in plan.output))
+    def of(plan: Plan) -> OpenQuery:
+        return OpenQuery(plan, tuple(Target(each.name, Ref(each)) for each in plan.output))
 
     @property
     def values(self) -> list[Expr]:
         return [each.expression for each in self.targets]
 
-    def with_values(self, values: Iterable[Expr]) -> Rows:
+    def with_values(self, values: Iterable[Expr]) -> OpenQuery:
         pairs = zip(self.targets, values, strict=True)
-        return Rows(self.source, tuple(Target(t.name, value, t.origin) for t, value in pairs))
+        return OpenQuery(self.source, tuple(Target(t.name, value, t.origin) for t, value in pairs))
 
     def plan(self, context: Context) -> Plan:
         """The plan whose output is the targets, each in a column of its own."""
@@ -54,7 +54,7 @@ class Rows:
         pairs = zip(self.targets, plan.output, strict=True)
         return tuple(ResultColumn(each.name, column.type, *each.origin) for each, column in pairs)
 
-    def computed(self) -> Rows:
+    def computed(self) -> OpenQuery:
         """The same rows, with every target that has a type now a column of the source."""
         typed = [each for each in self.targets if not each.expression.type.is_a(UNKNOWN)]
         plan = _projected(self.source, typed)

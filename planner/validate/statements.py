@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...catalog.columns import ResultColumn
 from ...catalog.objects import ROW_ID, Attribute, StoredSql, Table, View
 from ...catalog.reader import CatalogReader
 from ...values.casts import CastContext
@@ -21,7 +22,7 @@ from .names.scopes import CatalogScope
 from .parameters import Parameters
 from .queries.relations import view_context
 from .resolver import Resolver
-from .results import Command, ResultColumn, Validated
+from .results import Command, Validated
 from .stored.names import pinned_context, stored_query
 from .stored.reading import expression_over, row_scope
 from .types.coercion import can_coerce, coerce, resolved

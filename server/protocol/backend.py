@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Mapping, Sequence
 
-from ...exec.commands.results import OutputColumn
+from ...catalog.columns import ResultColumn
 from ...exec.session.prepared import RESULT_TYPE_CHANGED
 from ...values.encodings import Encoding
 from ...values.errors import Notice, SqlError
@@ -68,7 +68,7 @@ def parameter_description(types: Sequence[Type]) -> bytes:
 
 
 def row_description(
-    columns: Sequence[OutputColumn], binary: Sequence[bool], encoding: Encoding
+    columns: Sequence[ResultColumn], binary: Sequence[bool], encoding: Encoding
 ) -> bytes:
     parts = [len(columns).to_bytes(2)]
     for column, is_binary in zip(columns, binary, strict=True):

@@ -10,13 +10,13 @@ from ...values.temporal.abbreviations import usual_meanings
 from ...values.temporal.zones import require_zone, zone_names
 from ..context import LockInfo, SystemContext
 from ..inventory import Inventory
-from ..rows import Rows, array, from_session, rows
+from ..rows import SystemRows, array, from_session, rows
 
 _MICROSECONDS = 1_000_000
 
 
 @from_session("howdah_rules")
-def planner_rules(db: Inventory, context: SystemContext) -> Rows:
+def planner_rules(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
         rule_summaries(db.catalog.extensions),
         name=lambda it: it.name,
@@ -27,7 +27,7 @@ def planner_rules(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_session("pg_settings")
-def settings(db: Inventory, context: SystemContext) -> Rows:
+def settings(db: Inventory, context: SystemContext) -> SystemRows:
     current, initial = context.settings, Settings()
     return rows(
         sorted(key for key, each in DEFINITIONS.items() if each.listed),
@@ -54,7 +54,7 @@ def _limit(definition: Definition, value: float) -> str | None:
 
 
 @from_session("pg_locks")
-def locks(db: Inventory, context: SystemContext) -> Rows:
+def locks(db: Inventory, context: SystemContext) -> SystemRows:
     """Those on objects and the advisory ones. As in PostgreSQL, locks on rows are not listed."""
     return rows(
         ((each, _lock_tag(each, db)) for each in context.session.locks()),
@@ -94,7 +94,7 @@ def _lock_tag(lock: LockInfo, db: Inventory) -> _LockTag:
 
 
 @from_session("pg_prepared_statements")
-def prepared_statements(db: Inventory, context: SystemContext) -> Rows:
+def prepared_statements(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
         context.session.prepared_statements(),
         name=lambda it: it.name,
@@ -107,7 +107,7 @@ def prepared_statements(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_session("pg_cursors")
-def cursors(db: Inventory, context: SystemContext) -> Rows:
+def cursors(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
         context.session.open_cursors(),
         name=lambda it: it.name,
@@ -120,7 +120,7 @@ def cursors(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_session("pg_timezone_names")
-def time_zones(db: Inventory, context: SystemContext) -> Rows:
+def time_zones(db: Inventory, context: SystemContext) -> SystemRows:
     now = context.transaction_time
     return rows(
         ((name, require_zone(name).period_at(now)) for name in sorted(zone_names().values())),
@@ -132,7 +132,7 @@ def time_zones(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_session("pg_timezone_abbrevs")
-def zone_abbreviations(db: Inventory, context: SystemContext) -> Rows:
+def zone_abbreviations(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
         sorted(usual_meanings(context.transaction_time).items()),
         abbrev=lambda it: it[0],

@@ -5,7 +5,7 @@ from ...values.collations import Collation
 from ..acls import acl_column
 from ..context import SystemContext
 from ..inventory import Inventory
-from ..rows import Rows, from_catalog, from_session, rows
+from ..rows import SystemRows, from_catalog, from_session, rows
 
 UTF8 = 6
 LOCALE = "C.UTF-8"
@@ -24,7 +24,7 @@ ACCESS_METHODS = {
 
 
 @from_catalog("pg_database")
-def databases(db: Inventory) -> Rows:
+def databases(db: Inventory) -> SystemRows:
     return rows(
         db.databases,
         oid=lambda it: it.oid,
@@ -44,13 +44,13 @@ def databases(db: Inventory) -> Rows:
 
 
 @from_session("pg_database")
-def database_horizons(db: Inventory, context: SystemContext) -> Rows:
+def database_horizons(db: Inventory, context: SystemContext) -> SystemRows:
     """No row holds a transaction's id, so none ever needs freezing."""
     return rows(db.databases, datfrozenxid=context.transaction.id % 2**32, datminmxid=1)
 
 
 @from_catalog("pg_namespace")
-def schemas(db: Inventory) -> Rows:
+def schemas(db: Inventory) -> SystemRows:
     return rows(
         db.schemas,
         oid=lambda it: it.oid,
@@ -61,14 +61,14 @@ def schemas(db: Inventory) -> Rows:
 
 
 @from_catalog("pg_tablespace")
-def tablespaces(db: Inventory) -> Rows:
+def tablespaces(db: Inventory) -> SystemRows:
     return rows(
         ["pg_default"], oid=DEFAULT_TABLESPACE_OID, spcname=str, spcowner=BOOTSTRAP_ROLE_OID
     )
 
 
 @from_catalog("pg_am")
-def access_methods(db: Inventory) -> Rows:
+def access_methods(db: Inventory) -> SystemRows:
     return rows(
         ACCESS_METHODS,
         oid=lambda it: ACCESS_METHODS[it],
@@ -78,12 +78,12 @@ def access_methods(db: Inventory) -> Rows:
 
 
 @from_catalog("pg_language")
-def languages(db: Inventory) -> Rows:
+def languages(db: Inventory) -> SystemRows:
     return rows(["internal"], oid=INTERNAL_LANGUAGE_OID, lanname=str, lanowner=BOOTSTRAP_ROLE_OID)
 
 
 @from_catalog("pg_collation")
-def collations(db: Inventory) -> Rows:
+def collations(db: Inventory) -> SystemRows:
     return rows(
         Collation,
         oid=lambda it: it.value,

@@ -7,14 +7,14 @@ from ..context import SystemContext
 from ..definitions import Definitions, Tree, action_text
 from ..inventory import Inventory
 from ..members import Constraint, ConstraintKind
-from ..rows import Rows, array, from_catalog, from_relations, from_session, rows
+from ..rows import SystemRows, array, from_catalog, from_relations, from_session, rows
 from .standard import yes_or_no
 
 _KEYS = (ConstraintKind.PRIMARY_KEY, ConstraintKind.UNIQUE, ConstraintKind.FOREIGN_KEY)
 
 
 @from_relations("pg_constraint")
-def constraints(db: Inventory, relations: Iterable[Relation]) -> Rows:
+def constraints(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
     return rows(
         (it for each in relations if isinstance(each, Table) for it in db.constraints_of(each)),
         oid=lambda it: it.oid,
@@ -53,7 +53,7 @@ def _index_oid(constraint: Constraint, db: Inventory) -> int:
 
 
 @from_catalog("table_constraints")
-def table_constraints(db: Inventory) -> Rows:
+def table_constraints(db: Inventory) -> SystemRows:
     return (
         rows(
             db.constraints,
@@ -76,7 +76,7 @@ def _nulls_distinct(constraint: Constraint) -> str | None:
 
 
 @from_catalog("key_column_usage")
-def key_column_usage(db: Inventory) -> Rows:
+def key_column_usage(db: Inventory) -> SystemRows:
     keys = (each for each in db.constraints if each.kind in _KEYS)
     return (
         rows(
@@ -98,7 +98,7 @@ def _place_in_target(key: ForeignKey | None, place: int, db: Inventory) -> int |
 
 
 @from_catalog("referential_constraints")
-def referential_constraints(db: Inventory) -> Rows:
+def referential_constraints(db: Inventory) -> SystemRows:
     def target(constraint: Constraint) -> Key | None:
         return db.keys_by_index.get(_index_oid(constraint, db))
 
@@ -119,7 +119,7 @@ def _used_table(constraint: Constraint, db: Inventory) -> Table:
 
 
 @from_catalog("constraint_table_usage")
-def constraint_table_usage(db: Inventory) -> Rows:
+def constraint_table_usage(db: Inventory) -> SystemRows:
     return (
         rows(
             (each for each in db.constraints if each.kind in _KEYS),
@@ -130,7 +130,7 @@ def constraint_table_usage(db: Inventory) -> Rows:
 
 
 @from_catalog("constraint_column_usage")
-def constraint_column_usage(db: Inventory) -> Rows:
+def constraint_column_usage(db: Inventory) -> SystemRows:
     return (
         rows(
             (
@@ -146,7 +146,7 @@ def constraint_column_usage(db: Inventory) -> Rows:
 
 
 @from_session("check_constraints")
-def check_constraints(db: Inventory, context: SystemContext) -> Rows:
+def check_constraints(db: Inventory, context: SystemContext) -> SystemRows:
     def clause(constraint: Constraint) -> str:
         check = constraint.definition
         if isinstance(check, Check):

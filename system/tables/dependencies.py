@@ -17,8 +17,8 @@ from ...catalog.objects import (
 )
 from ..builtins import catalog_table
 from ..inventory import Inventory
-from ..members import Address, Column, Constraint, index_expressions, own_columns
-from ..rows import Rows, from_catalog, rows
+from ..members import CatalogAddress, Column, Constraint, index_expressions, own_columns
+from ..rows import SystemRows, from_catalog, rows
 
 
 class _Kind(StrEnum):
@@ -29,13 +29,13 @@ class _Kind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class _Dependency:
-    dependent: Address
-    needed: Address
+    dependent: CatalogAddress
+    needed: CatalogAddress
     kind: _Kind = _Kind.NORMAL
 
 
 @from_catalog("pg_depend")
-def dependencies(db: Inventory) -> Rows:
+def dependencies(db: Inventory) -> SystemRows:
     return rows(
         dict.fromkeys(_all(db)),
         classid=lambda it: catalog_table(it.dependent.catalog).oid,
@@ -50,25 +50,25 @@ def dependencies(db: Inventory) -> Rows:
 
 def _all(db: Inventory) -> Iterator[_Dependency]:
     for enum in db.all_of(EnumType):
-        address = Address("pg_type", enum.oid)
-        yield _Dependency(address, Address("pg_namespace", enum.parent_oid))
-        yield _Dependency(Address("pg_type", enum.array_oid), address, _Kind.INTERNAL)
+        address = CatalogAddress("pg_type", enum.oid)
+        yield _Dependency(address, CatalogAddress("pg_namespace", enum.parent_oid))
+        yield _Dependency(CatalogAddress("pg_type", enum.array_oid), address, _Kind.INTERNAL)
     for oid, type in db.row_types.items():
-        address = Address("pg_type", type.oid)
-        yield _Dependency(address, Address("pg_class", oid), _Kind.INTERNAL)
-        yield _Dependency(Address("pg_type", type.array_oid), address, _Kind.INTERNAL)
+        address = CatalogAddress("pg_type", type.oid)
+        yield _Dependency(address, CatalogAddress("pg_class", oid), _Kind.INTERNAL)
+        yield _Dependency(CatalogAddress("pg_type", type.array_oid), address, _Kind.INTERNAL)
     for relation in db.relations:
-        address = Address("pg_class", relation.oid)
+        address = CatalogAddress("pg_class", relation.oid)
         if isinstance(relation, Index):
             yield from _of_index(relation, db)
         elif relation.oid >= FIRST_USER_OID:
-            yield _Dependency(address, Address("pg_namespace", relation.parent_oid))
+            yield _Dependency(address, CatalogAddress("pg_namespace", relation.parent_oid))
         if isinstance(relation, Sequence) and (owner := relation.owned_by):
             kind = _Kind.INTERNAL if owner in db.identity_sequences else _Kind.AUTOMATIC
-            yield _Dependency(address, Address("pg_class", *owner), kind)
+            yield _Dependency(address, CatalogAddress("pg_class", *owner), kind)
     for view in db.with_queries:
-        rule = Address("pg_rewrite", db.member_oids.rule(view))
-        yield _Dependency(rule, Address("pg_class", view.oid), _Kind.INTERNAL)
+        rule = CatalogAddress("pg_rewrite", db.member_oids.rule(view))
+        yield _Dependency(rule, CatalogAddress("pg_class", view.oid), _Kind.INTERNAL)
         yield from _on_names(rule, view.query)
     for column in db.columns:
         yield from _of_column(column, db)
@@ -77,27 +77,27 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
 
 
 def _on_columns(
-    dependent: Address, table_oid: int, columns: Iterable[int], kind: _Kind = _Kind.NORMAL
+    dependent: CatalogAddress, table_oid: int, columns: Iterable[int], kind: _Kind = _Kind.NORMAL
 ) -> Iterator[_Dependency]:
     """On the whole table, if no column is used."""
     for id in tuple(columns) or (0,):
-        yield _Dependency(dependent, Address("pg_class", table_oid, id), kind)
+        yield _Dependency(dependent, CatalogAddress("pg_class", table_oid, id), kind)
 
 
-def _on_names(dependent: Address, stored: StoredSql | None) -> Iterator[_Dependency]:
+def _on_names(dependent: CatalogAddress, stored: StoredSql | None) -> Iterator[_Dependency]:
     for name in stored.names if stored else ():
         if name.oid < FIRST_USER_OID:
             continue
         if name.kind is NameKind.TYPE:
-            yield _Dependency(dependent, Address("pg_type", name.oid))
+            yield _Dependency(dependent, CatalogAddress("pg_type", name.oid))
         elif name.written or name.used_columns:
             yield from _on_columns(dependent, name.oid, name.used_columns)
 
 
 def _of_index(index: Index, db: Inventory) -> Iterator[_Dependency]:
-    address = Address("pg_class", index.oid)
+    address = CatalogAddress("pg_class", index.oid)
     if key := db.keys_by_index.get(index.oid):
-        yield _Dependency(address, Address("pg_constraint", key.oid), _Kind.INTERNAL)
+        yield _Dependency(address, CatalogAddress("pg_constraint", key.oid), _Kind.INTERNAL)
         return
     columns = [each.column for each in index.columns if isinstance(each.column, int)]
     columns += index.include
@@ -109,23 +109,23 @@ def _of_index(index: Index, db: Inventory) -> Iterator[_Dependency]:
 def _of_column(column: Column, db: Inventory) -> Iterator[_Dependency]:
     relation, attribute = column.relation, column.attribute
     if attribute.type.oid >= FIRST_USER_OID and not isinstance(relation, Index):
-        address = Address("pg_class", relation.oid, attribute.id)
-        yield _Dependency(address, Address("pg_type", attribute.type.oid))
+        address = CatalogAddress("pg_class", relation.oid, attribute.id)
+        yield _Dependency(address, CatalogAddress("pg_type", attribute.type.oid))
     if column.expression and isinstance(relation, Table):
-        default = Address("pg_attrdef", db.member_oids.default(relation, attribute))
+        default = CatalogAddress("pg_attrdef", db.member_oids.default(relation, attribute))
         kind = _Kind.INTERNAL if attribute.generated else _Kind.AUTOMATIC
         yield from _on_columns(default, relation.oid, [attribute.id], kind)
         yield from _on_names(default, column.expression)
 
 
 def _of_constraint(constraint: Constraint, db: Inventory) -> Iterator[_Dependency]:
-    address = Address("pg_constraint", constraint.oid)
+    address = CatalogAddress("pg_constraint", constraint.oid)
     yield from _on_columns(address, constraint.table.oid, constraint.columns, _Kind.AUTOMATIC)
     match constraint.definition:
         case Check(condition=condition):
             yield from _on_names(address, condition)
         case ForeignKey() as key:
             yield from _on_columns(address, key.target_oid, key.target_columns)
-            yield _Dependency(address, Address("pg_class", db.referenced_index(key)))
+            yield _Dependency(address, CatalogAddress("pg_class", db.referenced_index(key)))
         case _:
             pass

@@ -2,18 +2,18 @@
 
 from ..builtins import catalog_table
 from ..inventory import Inventory
-from ..members import Address
-from ..rows import Rows, from_catalog, rows
+from ..members import CatalogAddress
+from ..rows import SystemRows, from_catalog, rows
 
 _SHARED_CATALOGS = ("pg_database", "pg_authid")
 
 
-def _comments(db: Inventory, *, shared: bool) -> list[tuple[Address, str]]:
+def _comments(db: Inventory, *, shared: bool) -> list[tuple[CatalogAddress, str]]:
     return [each for each in db.comments.items() if (each[0].catalog in _SHARED_CATALOGS) == shared]
 
 
 @from_catalog("pg_description")
-def descriptions(db: Inventory) -> Rows:
+def descriptions(db: Inventory) -> SystemRows:
     return rows(
         _comments(db, shared=False),
         classoid=lambda it: catalog_table(it[0].catalog).oid,
@@ -24,7 +24,7 @@ def descriptions(db: Inventory) -> Rows:
 
 
 @from_catalog("pg_shdescription")
-def shared_descriptions(db: Inventory) -> Rows:
+def shared_descriptions(db: Inventory) -> SystemRows:
     return rows(
         _comments(db, shared=True),
         classoid=lambda it: catalog_table(it[0].catalog).oid,

@@ -7,7 +7,7 @@ from ...catalog.access import acl_of
 from ...catalog.objects import CatalogObject, Sequence
 from ...catalog.privileges import COLUMN, PUBLIC, TABLE, Acl, Privilege, Privileges, in_order
 from ..inventory import Inventory
-from ..rows import Cell, Rows, RowsOf, from_catalog, rows
+from ..rows import Cell, RowsOf, SystemRows, from_catalog, rows
 from .standard import listed_columns, listed_tables, yes_or_no
 
 
@@ -42,7 +42,7 @@ def _rows(held: Iterable[_Held], db: Inventory, **cells: Cell[_Held]) -> RowsOf[
 
 
 @from_catalog("table_privileges", "role_table_grants")
-def table_privileges(db: Inventory) -> Rows:
+def table_privileges(db: Inventory) -> SystemRows:
     standard = TABLE.privileges - {Privilege.MAINTAIN}
     return _rows(
         (it for each in listed_tables(db) for it in _held(each, acl_of(each), standard)),
@@ -52,7 +52,7 @@ def table_privileges(db: Inventory) -> Rows:
 
 
 @from_catalog("column_privileges", "role_column_grants")
-def column_privileges(db: Inventory) -> Rows:
+def column_privileges(db: Inventory) -> SystemRows:
     def held() -> Iterator[_Held]:
         for column in listed_columns(db):
             relation, attribute = column.relation, column.attribute
@@ -65,7 +65,7 @@ def column_privileges(db: Inventory) -> Rows:
 
 
 @from_catalog("usage_privileges", "role_usage_grants")
-def usage_privileges(db: Inventory) -> Rows:
+def usage_privileges(db: Inventory) -> SystemRows:
     usage = frozenset([Privilege.USAGE])
     return _rows(
         (it for each in db.all_of(Sequence) for it in _held(each, acl_of(each), usage)),

@@ -9,7 +9,7 @@ from ..context import Activity, SystemContext
 from ..inventory import Inventory
 from ..monitoring.shapes import shape_of
 from ..monitoring.statements import Usage
-from ..rows import Rows, from_session, rows
+from ..rows import SystemRows, from_session, rows
 
 _T = TypeVar("_T", Activity, Usage)
 
@@ -31,7 +31,7 @@ def _may_watch(thing: Activity | Usage, context: SystemContext) -> bool:
 
 
 @from_session("pg_stat_activity")
-def sessions(db: Inventory, context: SystemContext) -> Rows:
+def sessions(db: Inventory, context: SystemContext) -> SystemRows:
     guarded = _guard(context)
 
     def changed(it: Activity) -> int | None:
@@ -64,7 +64,7 @@ def sessions(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_session("pg_stat_gssapi")
-def gssapi(db: Inventory, context: SystemContext) -> Rows:
+def gssapi(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
         (it for it in context.session.activities() if _may_watch(it, context)),
         pid=lambda it: it.pid,
@@ -75,7 +75,7 @@ def gssapi(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_session("pg_stat_ssl")
-def encryption(db: Inventory, context: SystemContext) -> Rows:
+def encryption(db: Inventory, context: SystemContext) -> SystemRows:
     watched = (it for it in context.session.activities() if _may_watch(it, context))
     return rows(
         ((it.pid, it.tracker.peer and it.tracker.peer.encryption) for it in watched),
@@ -88,7 +88,7 @@ def encryption(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_session("pg_stat_progress_copy")
-def copies(db: Inventory, context: SystemContext) -> Rows:
+def copies(db: Inventory, context: SystemContext) -> SystemRows:
     watched = (it for it in context.session.activities() if _may_watch(it, context))
     return rows(
         ((it, copy) for it in watched if (copy := it.tracker.copy)),
@@ -107,7 +107,7 @@ def copies(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_session("pg_stat_statements")
-def statements(db: Inventory, context: SystemContext) -> Rows:
+def statements(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
         context.session.monitor.statements.usages(),
         userid=lambda it: it.role_oid,
@@ -128,7 +128,7 @@ def statements(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_session("pg_stat_statements_info")
-def statements_info(db: Inventory, context: SystemContext) -> Rows:
+def statements_info(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
         [context.session.monitor.statements],
         dealloc=lambda it: it.evictions,

@@ -8,7 +8,7 @@ from ...catalog.operator_classes import OPERATOR_CLASSES, default_class
 from ...values.types import Type
 from ..inventory import Inventory
 from ..routines import numbered
-from ..rows import Rows, from_catalog, rows
+from ..rows import SystemRows, from_catalog, rows
 from .cluster import ACCESS_METHODS
 
 
@@ -34,7 +34,7 @@ def class_oid(method: str, name: str | None, type: Type) -> int:
 
 
 @from_catalog("pg_opclass")
-def classes(db: Inventory) -> Rows:
+def classes(db: Inventory) -> SystemRows:
     return rows(
         OPERATOR_CLASSES.values(),
         oid=lambda it: class_oids()[it.method, it.name],
@@ -49,7 +49,7 @@ def classes(db: Inventory) -> Rows:
 
 
 @from_catalog("pg_opfamily")
-def families(db: Inventory) -> Rows:
+def families(db: Inventory) -> SystemRows:
     return rows(
         family_oids(),
         oid=lambda it: family_oids()[it],

@@ -6,7 +6,7 @@ from ...values.functions.declare import Kind
 from ...values.types import Field
 from ..inventory import Inventory
 from ..routines import Routine, operators, routines
-from ..rows import Rows, array, from_catalog, rows, vector
+from ..rows import SystemRows, array, from_catalog, rows, vector
 from .cluster import INTERNAL_LANGUAGE_OID
 from .standard import standard_type_name, yes_or_no
 
@@ -14,7 +14,7 @@ _KINDS = {Kind.AGGREGATE: "a", Kind.ORDERED_SET: "a", Kind.WINDOW: "w"}
 
 
 @from_catalog("pg_proc")
-def procedures(db: Inventory) -> Rows:
+def procedures(db: Inventory) -> SystemRows:
     by_oid = routines(db.catalog.extensions)
     return rows(
         by_oid.items(),
@@ -72,7 +72,7 @@ def _names(routine: Routine) -> Array | None:
 
 
 @from_catalog("pg_aggregate")
-def aggregates(db: Inventory) -> Rows:
+def aggregates(db: Inventory) -> SystemRows:
     return rows(
         (
             each
@@ -88,7 +88,7 @@ def aggregates(db: Inventory) -> Rows:
 
 
 @from_catalog("pg_operator")
-def operator_rows(db: Inventory) -> Rows:
+def operator_rows(db: Inventory) -> SystemRows:
     return rows(
         operators().items(),
         oid=lambda it: it[0],
@@ -103,7 +103,7 @@ def operator_rows(db: Inventory) -> Rows:
 
 
 @from_catalog("routines")
-def standard_routines(db: Inventory) -> Rows:
+def standard_routines(db: Inventory) -> SystemRows:
     return rows(
         routines(db.catalog.extensions).items(),
         specific_catalog=db.database.name,
@@ -125,7 +125,7 @@ def standard_routines(db: Inventory) -> Rows:
 
 
 @from_catalog("routine_privileges", "role_routine_grants")
-def routine_privileges(db: Inventory) -> Rows:
+def routine_privileges(db: Inventory) -> SystemRows:
     owner = db.name(BOOTSTRAP_ROLE_OID)
     return rows(
         (
@@ -147,7 +147,7 @@ def routine_privileges(db: Inventory) -> Rows:
 
 
 @from_catalog("parameters")
-def standard_parameters(db: Inventory) -> Rows:
+def standard_parameters(db: Inventory) -> SystemRows:
     by_oid = routines(db.catalog.extensions)
     return rows(
         (

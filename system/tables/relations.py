@@ -18,7 +18,7 @@ from ..members import (
     stored_options,
     stored_query,
 )
-from ..rows import Rows, array, from_catalog, from_relations, from_session, rows, vector
+from ..rows import SystemRows, array, from_catalog, from_relations, from_session, rows, vector
 from .cluster import ACCESS_METHODS
 from .operator_classes import class_oid
 
@@ -27,7 +27,7 @@ _STORED_KINDS = (RelationKind.TABLE, RelationKind.MATERIALIZED_VIEW)
 
 
 @from_relations("pg_class")
-def classes(db: Inventory, relations: Iterable[Relation]) -> Rows:
+def classes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
     return rows(
         relations,
         oid=lambda it: it.oid,
@@ -53,7 +53,7 @@ def classes(db: Inventory, relations: Iterable[Relation]) -> Rows:
 
 
 @from_session("pg_class")
-def class_sizes(db: Inventory, context: SystemContext) -> Rows:
+def class_sizes(db: Inventory, context: SystemContext) -> SystemRows:
     size = context.transaction.snapshot.size
     return rows(
         db.relations,
@@ -80,7 +80,7 @@ def _access_method(relation: Relation) -> int:
 
 
 @from_relations("pg_attribute")
-def attributes(db: Inventory, relations: Iterable[Relation]) -> Rows:
+def attributes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
     return rows(
         (column for each in relations for column in db.columns_of(each)),
         attrelid=lambda it: it.relation.oid,
@@ -105,7 +105,7 @@ def attributes(db: Inventory, relations: Iterable[Relation]) -> Rows:
 
 
 @from_relations("pg_attrdef")
-def defaults(db: Inventory, relations: Iterable[Relation]) -> Rows:
+def defaults(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
     columns = (
         Column(relation, each)
         for relation in relations
@@ -123,7 +123,7 @@ def defaults(db: Inventory, relations: Iterable[Relation]) -> Rows:
 
 
 @from_relations("pg_index")
-def indexes(db: Inventory, relations: Iterable[Relation]) -> Rows:
+def indexes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
     return rows(
         (each for each in relations if isinstance(each, Index)),
         indexrelid=lambda it: it.oid,
@@ -156,7 +156,7 @@ def indexes(db: Inventory, relations: Iterable[Relation]) -> Rows:
 
 
 @from_catalog("pg_sequence")
-def sequences(db: Inventory) -> Rows:
+def sequences(db: Inventory) -> SystemRows:
     return rows(
         db.all_of(Sequence),
         seqrelid=lambda it: it.oid,
@@ -171,7 +171,7 @@ def sequences(db: Inventory) -> Rows:
 
 
 @from_catalog("pg_rewrite")
-def view_rules(db: Inventory) -> Rows:
+def view_rules(db: Inventory) -> SystemRows:
     return rows(
         db.with_queries,
         oid=db.member_oids.rule,

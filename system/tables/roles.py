@@ -10,7 +10,7 @@ from ...values.settings import DEFINITIONS
 from ..acls import acl_items
 from ..context import SystemContext
 from ..inventory import Inventory
-from ..rows import Cell, Rows, array, from_catalog, from_session, rows
+from ..rows import Cell, SystemRows, array, from_catalog, from_session, rows
 from .standard import yes_or_no
 
 _HIDDEN_PASSWORD = "********"
@@ -24,7 +24,7 @@ def _assignments(presets: tuple[Preset, ...], database_oid: int = 0) -> Array | 
     )
 
 
-def _roles(db: Inventory, **cells: Cell[Role]) -> Rows:
+def _roles(db: Inventory, **cells: Cell[Role]) -> SystemRows:
     return rows(
         db.roles,
         oid=lambda it: it.oid,
@@ -42,7 +42,7 @@ def _roles(db: Inventory, **cells: Cell[Role]) -> Rows:
     )
 
 
-def _users(db: Inventory, password: Cell[Role]) -> Rows:
+def _users(db: Inventory, password: Cell[Role]) -> SystemRows:
     return rows(
         (each for each in db.roles if each.login),
         usename=lambda it: it.name,
@@ -58,27 +58,27 @@ def _users(db: Inventory, password: Cell[Role]) -> Rows:
 
 
 @from_catalog("pg_roles")
-def roles(db: Inventory) -> Rows:
+def roles(db: Inventory) -> SystemRows:
     return _roles(db, rolpassword=_HIDDEN_PASSWORD, rolconfig=lambda it: _assignments(it.presets))
 
 
 @from_catalog("pg_user")
-def users(db: Inventory) -> Rows:
+def users(db: Inventory) -> SystemRows:
     return _users(db, _HIDDEN_PASSWORD)
 
 
 @from_catalog("pg_authid")
-def roles_with_verifiers(db: Inventory) -> Rows:
+def roles_with_verifiers(db: Inventory) -> SystemRows:
     return _roles(db, rolpassword=lambda it: it.verifier)
 
 
 @from_catalog("pg_shadow")
-def users_with_verifiers(db: Inventory) -> Rows:
+def users_with_verifiers(db: Inventory) -> SystemRows:
     return _users(db, lambda it: it.verifier)
 
 
 @from_catalog("pg_group")
-def groups(db: Inventory) -> Rows:
+def groups(db: Inventory) -> SystemRows:
     def members(group: Role) -> Array:
         found = (it.oid for it in db.roles for each in it.memberships if each.role_oid == group.oid)
         return array(found) or Array()
@@ -92,7 +92,7 @@ def groups(db: Inventory) -> Rows:
 
 
 @from_catalog("pg_auth_members")
-def memberships(db: Inventory) -> Rows:
+def memberships(db: Inventory) -> SystemRows:
     return rows(
         ((role, each) for role in db.roles for each in role.memberships),
         oid=lambda it: it[1].oid,
@@ -106,7 +106,7 @@ def memberships(db: Inventory) -> Rows:
 
 
 @from_catalog("pg_db_role_setting")
-def presets(db: Inventory) -> Rows:
+def presets(db: Inventory) -> SystemRows:
     def found() -> Iterator[tuple[int, int, Array | None]]:
         yield from ((each.oid, 0, _assignments(each.presets)) for each in db.databases)
         for oid in (0, *(each.oid for each in db.databases)):
@@ -121,7 +121,7 @@ def presets(db: Inventory) -> Rows:
 
 
 @from_catalog("pg_default_acl")
-def default_privileges(db: Inventory) -> Rows:
+def default_privileges(db: Inventory) -> SystemRows:
     found: list[tuple[int, DefaultAcl]] = [(0, each) for each in db.database.default_acls]
     found += [(schema.oid, each) for schema in db.schemas for each in schema.default_acls]
     return rows(
@@ -135,12 +135,12 @@ def default_privileges(db: Inventory) -> Rows:
 
 
 @from_session("enabled_roles")
-def enabled_roles(db: Inventory, context: SystemContext) -> Rows:
+def enabled_roles(db: Inventory, context: SystemContext) -> SystemRows:
     enabled = context.authority.has_privileges_of
     return rows((each for each in db.roles if enabled(each.oid)), role_name=lambda it: it.name)
 
 
-def _applicable(db: Inventory, context: SystemContext, *, only_admin: bool) -> Rows:
+def _applicable(db: Inventory, context: SystemContext, *, only_admin: bool) -> SystemRows:
     enabled = context.authority.has_privileges_of
     found = [(role.oid, it.role_oid, it.admin) for role in db.roles for it in role.memberships]
     found.append((db.database.owner_oid, Predefined.DATABASE_OWNER, False))
@@ -153,10 +153,10 @@ def _applicable(db: Inventory, context: SystemContext, *, only_admin: bool) -> R
 
 
 @from_session("applicable_roles")
-def applicable_roles(db: Inventory, context: SystemContext) -> Rows:
+def applicable_roles(db: Inventory, context: SystemContext) -> SystemRows:
     return _applicable(db, context, only_admin=False)
 
 
 @from_session("administrable_role_authorizations")
-def administrable_roles(db: Inventory, context: SystemContext) -> Rows:
+def administrable_roles(db: Inventory, context: SystemContext) -> SystemRows:
     return _applicable(db, context, only_admin=True)

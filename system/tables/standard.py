@@ -18,7 +18,7 @@ from ..context import SystemContext
 from ..definitions import Definitions
 from ..inventory import Inventory
 from ..members import Column, RelationKind, own_columns, relation_kind
-from ..rows import Cell, Rows, from_catalog, from_session, rows
+from ..rows import Cell, SystemRows, from_catalog, from_session, rows
 
 _LISTED_KINDS = (RelationKind.TABLE, RelationKind.VIEW)
 
@@ -43,12 +43,12 @@ def listed_columns(db: Inventory) -> list[Column]:
 
 
 @from_catalog("information_schema_catalog_name")
-def catalog_name(db: Inventory) -> Rows:
+def catalog_name(db: Inventory) -> SystemRows:
     return rows([db.database.name], catalog_name=str)
 
 
 @from_catalog("schemata")
-def schemata(db: Inventory) -> Rows:
+def schemata(db: Inventory) -> SystemRows:
     return rows(
         db.schemas,
         catalog_name=db.database.name,
@@ -58,7 +58,7 @@ def schemata(db: Inventory) -> Rows:
 
 
 @from_catalog("tables")
-def tables(db: Inventory) -> Rows:
+def tables(db: Inventory) -> SystemRows:
     def table_type(relation: Relation) -> str:
         if db.catalog.is_temporary(relation):
             return "LOCAL TEMPORARY"
@@ -73,7 +73,7 @@ def tables(db: Inventory) -> Rows:
 
 
 @from_catalog("columns")
-def columns(db: Inventory) -> Rows:
+def columns(db: Inventory) -> SystemRows:
     def of_type(fact: Callable[[Type], str | int | None]) -> Cell[Column]:
         return lambda it: fact(it.attribute.type)
 
@@ -122,7 +122,7 @@ def columns(db: Inventory) -> Rows:
 
 
 @from_session("columns")
-def column_expressions(db: Inventory, context: SystemContext) -> Rows:
+def column_expressions(db: Inventory, context: SystemContext) -> SystemRows:
     definitions = Definitions(context)
 
     def shown(column: Column) -> str | None:
@@ -138,7 +138,7 @@ def column_expressions(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_catalog("column_udt_usage")
-def column_types(db: Inventory) -> Rows:
+def column_types(db: Inventory) -> SystemRows:
     return rows(
         listed_columns(db),
         udt_catalog=db.database.name,
@@ -149,7 +149,7 @@ def column_types(db: Inventory) -> Rows:
 
 
 @from_catalog("column_column_usage")
-def generated_from(db: Inventory) -> Rows:
+def generated_from(db: Inventory) -> SystemRows:
     return rows(
         (
             (table, column, id)
@@ -164,7 +164,7 @@ def generated_from(db: Inventory) -> Rows:
 
 
 @from_catalog("element_types")
-def element_types(db: Inventory) -> Rows:
+def element_types(db: Inventory) -> SystemRows:
     return rows(
         (
             (each, element)
@@ -187,7 +187,7 @@ def _check_option(view: Relation) -> str:
 
 
 @from_session("views")
-def views(db: Inventory, context: SystemContext) -> Rows:
+def views(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
         (each for each in db.relations if relation_kind(each) is RelationKind.VIEW),
         view_definition=lambda it: Definitions(context).query(it.oid),
@@ -214,7 +214,7 @@ def _view_sources(db: Inventory) -> list[tuple[View, Relation, tuple[int, ...]]]
 
 
 @from_catalog("view_table_usage")
-def view_table_usage(db: Inventory) -> Rows:
+def view_table_usage(db: Inventory) -> SystemRows:
     return (
         rows(
             _view_sources(db),
@@ -225,7 +225,7 @@ def view_table_usage(db: Inventory) -> Rows:
 
 
 @from_catalog("view_column_usage")
-def view_column_usage(db: Inventory) -> Rows:
+def view_column_usage(db: Inventory) -> SystemRows:
     return (
         rows(
             (
@@ -242,7 +242,7 @@ def view_column_usage(db: Inventory) -> Rows:
 
 
 @from_catalog("sequences")
-def sequences(db: Inventory) -> Rows:
+def sequences(db: Inventory) -> SystemRows:
     return rows(
         (each for each in db.all_of(Sequence) if each.owned_by not in db.identity_sequences),
         data_type=lambda it: it.type.sql_name,
@@ -258,7 +258,7 @@ def sequences(db: Inventory) -> Rows:
 
 
 @from_catalog("character_sets")
-def character_sets(db: Inventory) -> Rows:
+def character_sets(db: Inventory) -> SystemRows:
     return rows(
         ["UTF8"],
         character_set_name=str,
@@ -269,7 +269,7 @@ def character_sets(db: Inventory) -> Rows:
 
 
 @from_catalog("collations")
-def collations(db: Inventory) -> Rows:
+def collations(db: Inventory) -> SystemRows:
     return rows(
         [each.sql_name for each in Collation],
         collation_catalog=db.database.name,
@@ -280,7 +280,7 @@ def collations(db: Inventory) -> Rows:
 
 
 @from_catalog("collation_character_set_applicability")
-def collations_by_character_set(db: Inventory) -> Rows:
+def collations_by_character_set(db: Inventory) -> SystemRows:
     return rows(
         [each.sql_name for each in Collation],
         collation_catalog=db.database.name,

@@ -15,7 +15,7 @@ from ...values.types import FLOAT8, INT8, NUMERIC, Type
 from ..builtins import catalog_table
 from ..context import SystemContext
 from ..inventory import Inventory
-from ..rows import Cell, Rows, from_catalog, from_session, rows
+from ..rows import Cell, SystemRows, from_catalog, from_session, rows
 from .relations import row_count
 
 _GROWS_WITH_TABLE = 0.1
@@ -23,7 +23,7 @@ _GROWS_WITH_TABLE = 0.1
 
 
 @from_session("pg_stat_all_tables", "pg_stat_user_tables")
-def tables(db: Inventory, context: SystemContext) -> Rows:
+def tables(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
         db.all_of(Table),
         relid=lambda it: it.oid,
@@ -34,7 +34,7 @@ def tables(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_catalog("pg_statio_all_tables", "pg_statio_user_tables")
-def table_io(db: Inventory) -> Rows:
+def table_io(db: Inventory) -> SystemRows:
     return rows(
         db.all_of(Table),
         relid=lambda it: it.oid,
@@ -46,7 +46,7 @@ def table_io(db: Inventory) -> Rows:
 @from_catalog(
     "pg_stat_all_indexes", "pg_stat_user_indexes", "pg_statio_all_indexes", "pg_statio_user_indexes"
 )
-def indexes(db: Inventory) -> Rows:
+def indexes(db: Inventory) -> SystemRows:
     return rows(
         db.all_of(Index),
         relid=lambda it: it.table_oid,
@@ -58,7 +58,7 @@ def indexes(db: Inventory) -> Rows:
 
 
 @from_catalog("pg_statio_all_sequences", "pg_statio_user_sequences")
-def sequence_io(db: Inventory) -> Rows:
+def sequence_io(db: Inventory) -> SystemRows:
     return rows(
         db.all_of(Sequence),
         relid=lambda it: it.oid,
@@ -68,7 +68,7 @@ def sequence_io(db: Inventory) -> Rows:
 
 
 @from_session("pg_stat_database")
-def databases(db: Inventory, context: SystemContext) -> Rows:
+def databases(db: Inventory, context: SystemContext) -> SystemRows:
     connected = [each.database.oid for each in context.session.activities()]
     monitor = context.session.monitor
 
@@ -88,12 +88,12 @@ def databases(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_catalog("pg_stat_database_conflicts")
-def recovery_conflicts(db: Inventory) -> Rows:
+def recovery_conflicts(db: Inventory) -> SystemRows:
     zeros = _zeros("pg_stat_database_conflicts")
     return rows(db.databases, datid=lambda it: it.oid, datname=lambda it: it.name, **zeros)
 
 
-def _idle_process(view: str, db: Inventory, context: SystemContext) -> Rows:
+def _idle_process(view: str, db: Inventory, context: SystemContext) -> SystemRows:
     """The one row about a background process of PostgreSQL's, whose work nothing does here."""
     return rows([view], stats_reset=context.session.monitor.start_time, **_zeros(view))
 
@@ -114,7 +114,7 @@ def _zeros(view: str) -> dict[str, Callable[[object], Datum]]:
 
 
 @from_session("pg_stats")
-def columns(db: Inventory, context: SystemContext) -> Rows:
+def columns(db: Inventory, context: SystemContext) -> SystemRows:
     def known(table: Table, column: Attribute) -> ColumnStatistics:
         return context.catalog.statistics(table.oid).columns[column.id]
 

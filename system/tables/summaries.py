@@ -6,7 +6,7 @@ from ..context import SystemContext
 from ..definitions import Definitions
 from ..inventory import Inventory
 from ..members import RelationKind, relation_kind
-from ..rows import Rows, from_catalog, from_session, rows
+from ..rows import SystemRows, from_catalog, from_session, rows
 
 
 def _of_kind(db: Inventory, kind: RelationKind) -> list[Relation]:
@@ -14,7 +14,7 @@ def _of_kind(db: Inventory, kind: RelationKind) -> list[Relation]:
 
 
 @from_catalog("pg_tables")
-def tables(db: Inventory) -> Rows:
+def tables(db: Inventory) -> SystemRows:
     return rows(
         _of_kind(db, RelationKind.TABLE),
         schemaname=db.schema_name,
@@ -28,7 +28,7 @@ def tables(db: Inventory) -> Rows:
 
 
 @from_session("pg_views")
-def views(db: Inventory, context: SystemContext) -> Rows:
+def views(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
         _of_kind(db, RelationKind.VIEW),
         schemaname=db.schema_name,
@@ -39,7 +39,7 @@ def views(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_session("pg_matviews")
-def materialized_views(db: Inventory, context: SystemContext) -> Rows:
+def materialized_views(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
         (each for each in db.all_of(Table) if each.query),
         schemaname=db.schema_name,
@@ -52,7 +52,7 @@ def materialized_views(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_session("pg_indexes")
-def indexes(db: Inventory, context: SystemContext) -> Rows:
+def indexes(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
         db.all_of(Index),
         schemaname=db.schema_name,
@@ -63,7 +63,7 @@ def indexes(db: Inventory, context: SystemContext) -> Rows:
 
 
 @from_session("pg_sequences")
-def sequences(db: Inventory, context: SystemContext) -> Rows:
+def sequences(db: Inventory, context: SystemContext) -> SystemRows:
     def last_value(sequence: Sequence) -> int | None:
         value, is_called = context.transaction.sequences.state(sequence)
         may_see = context.authority.held(sequence) & lettered("rU")

@@ -8,13 +8,13 @@ from .. import type_facts
 from ..acls import acl_column
 from ..inventory import Inventory
 from ..routines import io_oid, numbered
-from ..rows import Rows, from_catalog, rows
+from ..rows import SystemRows, from_catalog, rows
 
 _KINDS = {Category.ENUM: "e", Category.COMPOSITE: "c"}
 
 
 @from_catalog("pg_type")
-def types(db: Inventory) -> Rows:
+def types(db: Inventory) -> SystemRows:
     return rows(
         db.types.values(),
         oid=lambda it: it.oid,
@@ -54,7 +54,7 @@ def _kind(type: Type) -> str:
 
 
 @from_catalog("pg_enum")
-def labels(db: Inventory) -> Rows:
+def labels(db: Inventory) -> SystemRows:
     return rows(
         ((enum, place) for enum in db.all_of(EnumType) for place in range(len(enum.labels))),
         oid=lambda it: db.member_oids.label(*it),
@@ -65,7 +65,7 @@ def labels(db: Inventory) -> Rows:
 
 
 @from_catalog("pg_cast")
-def casts(db: Inventory) -> Rows:
+def casts(db: Inventory) -> SystemRows:
     pairs = numbered((str(pair), pair) for pair in declared_casts())
     return rows(
         pairs,

@@ -34,7 +34,7 @@ _MAY_NOT_FOLLOW = {
 _NOT_WITH_ROMAN = {"0", ".", "V", "S", "MI", "PL", "SG", "PR", "EEEE"}
 
 
-class Piece(NamedTuple):
+class TemplatePart(NamedTuple):
     keyword: str | None
     """In upper case, or None for a character that stands for itself."""
     written: str
@@ -42,7 +42,7 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Template:
-    pieces: tuple[Piece, ...]
+    pieces: tuple[TemplatePart, ...]
     keywords: frozenset[str]
     before: int
     """The digits before the point or the `V`."""
@@ -87,14 +87,14 @@ def _count_before(keywords: list[str]) -> int:
     return unshifted.count("9") + keywords.count("0")
 
 
-def _pieces(text: str) -> Iterator[Piece]:
+def _pieces(text: str) -> Iterator[TemplatePart]:
     for match in _PIECE.finditer(text):
         keyword, quoted, escaped, plain = match.groups()
         if keyword:
-            yield Piece(_SYNONYMS.get(keyword.upper(), keyword.upper()), keyword)
+            yield TemplatePart(_SYNONYMS.get(keyword.upper(), keyword.upper()), keyword)
         else:
             literal = escaped or plain or _ESCAPE.sub(r"\1", quoted)
-            yield from (Piece(None, character) for character in literal)
+            yield from (TemplatePart(None, character) for character in literal)
 
 
 def _check(keywords: Sequence[str]) -> None:

@@ -1,7 +1,7 @@
 """Laying a number's digits into a template, with PostgreSQL's placing of signs and spaces."""
 
 from ..errors import SqlError, SqlState
-from .template import DIGIT_PLACES, Piece, Template
+from .template import DIGIT_PLACES, Template, TemplatePart
 
 _ORDINALS = {"1": "ST", "2": "ND", "3": "RD"}
 
@@ -50,7 +50,7 @@ class _Writer:
         # The text ends where the digits do, as they can before the template's places.
         return "".join(map(self._piece, self._template.pieces)).partition("\0")[0]
 
-    def _piece(self, piece: Piece) -> str:
+    def _piece(self, piece: TemplatePart) -> str:
         blank = " " * self._fill
         match piece.keyword:
             case None:

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from .errors import Fault, Refusal
 from .gregorian import SECOND
-from .refusals import Fault, Refusal
 from .zone_rules import Period
 from .zones import Zone, require_zone
 

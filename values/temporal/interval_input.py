@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 
 from ..datum import Interval
+from .errors import Fault, Refusal, require
 from .gregorian import DAY, HOUR, MINUTE, SECOND, toward_zero
 from .modifiers import interval_fields
 from .ranges import INT32, INT64, infinite_interval, out_of_range
-from .refusals import Fault, Refusal, require
-from .tokens import Shape, Token, read_clock, read_fraction, tokenize
+from .tokens import Token, TokenKind, read_clock, read_fraction, tokenize
 from .units import Unit, find_unit
 
 _MICROSECONDS = {
@@ -104,7 +104,7 @@ class _Reader:
         # In the standard's form, a lone leading minus stands for every field.
         all_negative = sql_standard and signs == ["-"] and tokens[0].text[0] == "-"
         for shape, text in reversed(tokens):
-            if shape is Shape.WORD:
+            if shape is TokenKind.WORD:
                 self._read_unit(text)
                 continue
             signed = f"-{text.lstrip('-')}" if all_negative else text
@@ -128,13 +128,13 @@ class _Reader:
             raise Refusal(Fault.FORMAT)
         self.unit, self.awaits_number = unit, True
 
-    def _read_clock(self, text: str, shape: Shape) -> None:
+    def _read_clock(self, text: str, shape: TokenKind) -> None:
         try:
             length = read_clock(text.lstrip("+-"), minutes_first=self.minutes_first).length
             require(length in INT64, Fault.FIELD)
         except Refusal:
             # PostgreSQL goes on to read a bad clock with a sign as a number, which it is not.
-            require(shape is Shape.CLOCK)
+            require(shape is TokenKind.CLOCK)
             raise
         self.total.add(Unit.MICROSECOND, -length if text.startswith("-") else length)
         self._claim(Unit.HOUR, Unit.MINUTE, *_SECONDS_AND_LESS)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ..environment import Environment
 from .abbreviations import Abbreviation, find_abbreviation, read_offset
+from .errors import Fault, Refusal, require
 from .gregorian import DAY, JULIAN_EPOCH, SECOND, from_days, month_length, split_clock, to_days
 from .ranges import INT32
-from .refusals import Fault, Refusal, require
 from .styles import Order, date_style
 from .tokens import (
     JULIAN_NAMES,
@@ -17,8 +17,8 @@ from .tokens import (
     NOISE,
     WEEKDAY_NAMES,
     Clock,
-    Shape,
     Token,
+    TokenKind,
     read_clock,
     read_fraction,
     tokenize,
@@ -254,21 +254,21 @@ class _MomentReader:
 
     def read_token(self, token: Token) -> None:
         match token.shape:
-            case Shape.CLOCK:
+            case TokenKind.CLOCK:
                 clock = read_clock(token.text)
                 require(clock.length <= DAY, Fault.FIELD)
                 self.draft.set_clock(clock)
-            case Shape.SIGNED:
+            case TokenKind.SIGNED:
                 self.set_zone(read_offset(token.text))
-            case Shape.COMPOUND if self.is_date(token):
+            case TokenKind.COMPOUND if self.is_date(token):
                 self.draft.add_date(token.text)
-            case Shape.COMPOUND if token.text[0].isdigit():
+            case TokenKind.COMPOUND if token.text[0].isdigit():
                 self.read_run_and_offset(token.text)
-            case Shape.COMPOUND:
+            case TokenKind.COMPOUND:
                 self.set_zone(require_zone(token.text))
-            case Shape.NUMBER:
+            case TokenKind.NUMBER:
                 self.read_number(token)
-            case Shape.WORD:
+            case TokenKind.WORD:
                 self.read_word(token.text)
 
     def is_date(self, token: Token) -> bool:
@@ -298,9 +298,9 @@ class _MomentReader:
         """What follows ISO 8601's `T`."""
         require(self.may_mark_time())
         match token.shape:
-            case Shape.CLOCK:
+            case TokenKind.CLOCK:
                 self.read_token(token)
-            case Shape.COMPOUND:
+            case TokenKind.COMPOUND:
                 self.read_run_and_offset(token.text)
             case _:
                 self.draft.add_time_run(token.text)
@@ -385,13 +385,19 @@ class _TimeReader(_MomentReader):
     def is_date(self, token: Token) -> bool:
         if token is not self.tokens[0] or len(self.tokens) < 2:
             return False
-        return self.tokens[-1].shape is Shape.COMPOUND or self.tokens[1].shape is Shape.CLOCK
+        return (
+            self.tokens[-1].shape is TokenKind.COMPOUND or self.tokens[1].shape is TokenKind.CLOCK
+        )
 
     def may_mark_time(self) -> bool:
         return True
 
     def read_number(self, token: Token) -> None:
-        if "." in token.text and self.is_date(token) and self.tokens[-1].shape is Shape.COMPOUND:
+        if (
+            "." in token.text
+            and self.is_date(token)
+            and self.tokens[-1].shape is TokenKind.COMPOUND
+        ):
             self.draft.add_date(token.text)
         else:
             self.draft.add_time_run(token.text)

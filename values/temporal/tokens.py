@@ -4,8 +4,8 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from .errors import Fault, Refusal, require
 from .gregorian import HOUR, MINUTE, MONTHS, SECOND, WEEKDAYS
-from .refusals import Fault, Refusal, require
 
 MONTH_NUMBERS = {"sept": 9} | {
     name.lower(): number for number, month in enumerate(MONTHS, 1) for name in (month, month[:3])
@@ -25,7 +25,7 @@ _MOST_FIELDS = 25
 _MOST_CHARACTERS = 256
 
 
-class Shape(Enum):
+class TokenKind(Enum):
     CLOCK = auto()
     """Such as `12:30:15.5`."""
     COMPOUND = auto()
@@ -37,7 +37,7 @@ class Shape(Enum):
 
 
 class Token(NamedTuple):
-    shape: Shape
+    shape: TokenKind
     text: str
 
 
@@ -67,11 +67,11 @@ def tokenize(text: str) -> list[Token]:
         at = match.end()
         if match.lastgroup is None:
             continue
-        token = Token(Shape[match.lastgroup], "".join(match[0].split()))
+        token = Token(TokenKind[match.lastgroup], "".join(match[0].split()))
         tail = _COMPOUND_TAIL.match(text, at) if token.text.isalpha() else None
         # A digit or a plus ends a keyword, as in `t1230`, but continues a zone, as in `gmt+2`.
         if tail and (tail[0][0] in "-/." or token.text not in _KEYWORDS):
-            token, at = Token(Shape.COMPOUND, token.text + tail[0]), tail.end()
+            token, at = Token(TokenKind.COMPOUND, token.text + tail[0]), tail.end()
         tokens.append(token)
         require(len(tokens) <= _MOST_FIELDS)
     require(sum(len(token.text) + 1 for token in tokens) <= _MOST_CHARACTERS)

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from ....catalog.columns import require_room, storable
+from ....catalog.columns import ResultColumn, require_room, storable
 from ....catalog.objects import Attribute
-from ....planner.validate import ResultColumn
 from ....values.errors import SqlError, SqlState
 
 

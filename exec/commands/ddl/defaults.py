@@ -8,7 +8,7 @@ from ....catalog.privileges import Acl, Creatable, DefaultAcl, granted
 from ....planner.parse import syntax as s
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
-from .grants import Change, invalid, named_privileges, require_among
+from .grants import AclChange, invalid, named_privileges, require_among
 from .lookup import find_role, find_schema
 
 
@@ -40,7 +40,7 @@ def _alter(
     require_among(named, possible, kind.name.lower())
     usual = kind.securable.default_acl(role.oid) if isinstance(place, Database) else ()
     old = _entry(place, role.oid, kind)
-    acl = Change.of(command.grant, context).applied(old.acl if old else usual, role.oid, named)
+    acl = AclChange.of(command.grant, context).applied(old.acl if old else usual, role.oid, named)
     entries = [each for each in place.default_acls if each is not old]
     if set(acl) != set(usual):
         oid = old.oid if old else context.transaction.new_oid()

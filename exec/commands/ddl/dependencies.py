@@ -33,7 +33,7 @@ class Part(Enum):
     CONSTRAINT = auto()
 
 
-class Address(NamedTuple):
+class ObjectAddress(NamedTuple):
     """An object, or a part of a relation."""
 
     oid: int
@@ -44,7 +44,7 @@ class Address(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Dependency:
-    dependent: Address
+    dependent: ObjectAddress
     oid: int
     """The object that it depends on."""
     columns: Collection[int] = ()
@@ -52,15 +52,17 @@ class Dependency:
     """The dependent belongs to that object, and goes with it even under RESTRICT."""
 
 
-def dependencies_on(address: Address, catalog: Catalog) -> Iterator[Dependency]:
+def dependencies_on(address: ObjectAddress, catalog: Catalog) -> Iterator[Dependency]:
     object = catalog.get(address.oid)
     assert object is not None
     if isinstance(object, Schema):
-        yield from (Dependency(Address(it.oid), object.oid) for it in catalog.children(object.oid))
+        yield from (
+            Dependency(ObjectAddress(it.oid), object.oid) for it in catalog.children(object.oid)
+        )
     elif address.part is Part.CONSTRAINT and isinstance(object, Table):
         for key in object.keys:
             if key.oid == address.member:
-                yield Dependency(Address(key.index_oid), object.oid, automatic=True)
+                yield Dependency(ObjectAddress(key.index_oid), object.oid, automatic=True)
     elif address.part is not Part.DEFAULT:
         # A foreign key relies on an index, but the catalog knows only that it refers to the table.
         referred = object.table_oid if isinstance(object, Index) else object.oid
@@ -81,11 +83,13 @@ def referenced_index(key: ForeignKey, catalog: Catalog) -> Index | None:
 
 
 def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
-    whole = Address(object.oid)
+    whole = ObjectAddress(object.oid)
     match object:
         case Table(query=None):
             for column in object.columns:
-                yield from _of_column(object, column, Address(object.oid, Part.COLUMN, column.id))
+                yield from _of_column(
+                    object, column, ObjectAddress(object.oid, Part.COLUMN, column.id)
+                )
             yield from _of_constraints(object, catalog)
         case Table() | View():
             yield from _of_sql(whole, object.query)
@@ -103,22 +107,24 @@ def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
             pass
 
 
-def _of_column(relation: Table | View, column: Attribute, holder: Address) -> Iterator[Dependency]:
+def _of_column(
+    relation: Table | View, column: Attribute, holder: ObjectAddress
+) -> Iterator[Dependency]:
     yield Dependency(holder, (column.type.element or column.type).oid)
     yield from _of_sql(holder, column.generated)
-    yield from _of_sql(Address(relation.oid, Part.DEFAULT, column.id), column.default)
+    yield from _of_sql(ObjectAddress(relation.oid, Part.DEFAULT, column.id), column.default)
 
 
 def _of_constraints(table: Table, catalog: Catalog) -> Iterator[Dependency]:
     for check in table.checks:
-        address = Address(table.oid, Part.CONSTRAINT, check.oid)
+        address = ObjectAddress(table.oid, Part.CONSTRAINT, check.oid)
         yield from _of_sql(address, check.condition, table.oid)
     for key in table.keys:
-        address = Address(table.oid, Part.CONSTRAINT, key.oid)
+        address = ObjectAddress(table.oid, Part.CONSTRAINT, key.oid)
         columns = key.columns + catalog.require(key.index_oid, Index).include
         yield Dependency(address, table.oid, columns, automatic=True)
     for key in table.foreign_keys:
-        address = Address(table.oid, Part.CONSTRAINT, key.oid)
+        address = ObjectAddress(table.oid, Part.CONSTRAINT, key.oid)
         yield Dependency(address, table.oid, key.columns, automatic=True)
         yield Dependency(address, key.target_oid, key.target_columns)
         if index := referenced_index(key, catalog):
@@ -126,7 +132,7 @@ def _of_constraints(table: Table, catalog: Catalog) -> Iterator[Dependency]:
 
 
 def _of_sql(
-    dependent: Address, stored: StoredSql | None, owner_oid: int | None = None
+    dependent: ObjectAddress, stored: StoredSql | None, owner_oid: int | None = None
 ) -> Iterator[Dependency]:
     for name in stored.names if stored else ():
         yield Dependency(dependent, name.oid, name.used_columns, automatic=name.oid == owner_oid)
@@ -135,7 +141,7 @@ def _of_sql(
 _MOST_LISTED = 100
 
 
-def remove(targets: Sequence[Address], context: TransactionContext, *, cascade: bool) -> None:
+def remove(targets: Sequence[ObjectAddress], context: TransactionContext, *, cascade: bool) -> None:
     """Remove `targets`, what belongs to them, and with `cascade` what else depends on them."""
     causes, belonging = _closure(targets, context)
     others = {
@@ -150,7 +156,7 @@ def remove(targets: Sequence[Address], context: TransactionContext, *, cascade: 
     _carry_out(causes, context)
 
 
-def describe(address: Address, context: TransactionContext) -> str:
+def describe(address: ObjectAddress, context: TransactionContext) -> str:
     """As PostgreSQL's messages name it: `column id of table shop.orders`."""
     reader = context.catalog
     object = reader.object(address.oid)
@@ -172,12 +178,12 @@ def describe(address: Address, context: TransactionContext) -> str:
 
 
 def _closure(
-    targets: Sequence[Address], context: TransactionContext
-) -> tuple[dict[Address, Address | None], set[Address]]:
+    targets: Sequence[ObjectAddress], context: TransactionContext
+) -> tuple[dict[ObjectAddress, ObjectAddress | None], set[ObjectAddress]]:
     """All that must go, each with what it depends on; and those that belong to one of the rest."""
     catalog = context.catalog.catalog
-    causes: dict[Address, Address | None] = dict.fromkeys(targets)
-    belonging: set[Address] = set()
+    causes: dict[ObjectAddress, ObjectAddress | None] = dict.fromkeys(targets)
+    belonging: set[ObjectAddress] = set()
     pending = list(causes)
     for address in pending:
         for each in dependencies_on(address, catalog):
@@ -189,14 +195,16 @@ def _closure(
     return causes, belonging
 
 
-def _goes_with_holder(address: Address, doomed: Collection[Address]) -> bool:
+def _goes_with_holder(address: ObjectAddress, doomed: Collection[ObjectAddress]) -> bool:
     if address.part is Part.DEFAULT and address._replace(part=Part.COLUMN) in doomed:
         return True
-    return address.part is not Part.WHOLE and Address(address.oid) in doomed
+    return address.part is not Part.WHOLE and ObjectAddress(address.oid) in doomed
 
 
 def _still_needed(
-    targets: Sequence[Address], others: dict[Address, Address], context: TransactionContext
+    targets: Sequence[ObjectAddress],
+    others: dict[ObjectAddress, ObjectAddress],
+    context: TransactionContext,
 ) -> SqlError:
     if len(targets) == 1:
         message = f"cannot drop {describe(targets[0], context)} because other objects depend on it"
@@ -211,7 +219,7 @@ def _still_needed(
     )
 
 
-def _cascade_notice(others: Iterable[Address], context: TransactionContext) -> Notice:
+def _cascade_notice(others: Iterable[ObjectAddress], context: TransactionContext) -> Notice:
     lines = [f"drop cascades to {describe(each, context)}" for each in others]
     if len(lines) == 1:
         return Notice(lines[0])
@@ -223,10 +231,10 @@ def _listed(lines: Sequence[str]) -> str:
     return "\n".join([*lines[:_MOST_LISTED], *rest])
 
 
-def _carry_out(doomed: Collection[Address], context: TransactionContext) -> None:
-    parts: defaultdict[int, set[Address]] = defaultdict(set)
+def _carry_out(doomed: Collection[ObjectAddress], context: TransactionContext) -> None:
+    parts: defaultdict[int, set[ObjectAddress]] = defaultdict(set)
     for address in doomed:
-        if Address(address.oid) not in doomed:
+        if ObjectAddress(address.oid) not in doomed:
             parts[address.oid].add(address)
     for oid, addresses in parts.items():
         relation = context.catalog.object(oid)
@@ -237,9 +245,9 @@ def _carry_out(doomed: Collection[Address], context: TransactionContext) -> None
             context.transaction.drop(address.oid)
 
 
-def _without(relation: WithColumns, doomed: Collection[Address]) -> WithColumns:
+def _without(relation: WithColumns, doomed: Collection[ObjectAddress]) -> WithColumns:
     def stays(part: Part, member: int) -> bool:
-        return Address(relation.oid, part, member) not in doomed
+        return ObjectAddress(relation.oid, part, member) not in doomed
 
     columns = tuple(
         each if stays(Part.DEFAULT, each.id) else replace(each, default=None, identity=None)

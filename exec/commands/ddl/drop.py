@@ -8,7 +8,7 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
 from .databases import drop_database
-from .dependencies import Address, Part, describe, remove
+from .dependencies import ObjectAddress, Part, describe, remove
 from .lookup import excuse, find_object, is_absence, kind_of, with_article
 from .members import key_of_index
 from .roles import drop_role
@@ -24,7 +24,7 @@ def drop(command: s.Drop, context: SessionContext) -> str:
         if command.cascade or len(command.names) > 1:
             raise unsupported(f"{tag} CONCURRENTLY with CASCADE or with several indexes")
     found = filter(None, (_find(command, name, context) for name in command.names))
-    targets: list[Address] = []
+    targets: list[ObjectAddress] = []
     for object in {each.oid: each for each in found}.values():
         match object:
             case Database():
@@ -37,7 +37,7 @@ def drop(command: s.Drop, context: SessionContext) -> str:
                 if not (isinstance(schema, Schema) and context.authority.owns(schema)):
                     require_owner(object, context)
                 _require_independent(object, context)
-                targets.append(Address(object.oid))
+                targets.append(ObjectAddress(object.oid))
     remove(targets, context, cascade=command.cascade)
     return tag
 
@@ -67,11 +67,11 @@ def _require_independent(object: CatalogObject, context: TransactionContext) -> 
     if isinstance(object, Index):
         table = context.catalog.catalog.require(object.table_oid, Table)
         if key := key_of_index(table, object.oid):
-            owner = Address(table.oid, Part.CONSTRAINT, key.oid)
+            owner = ObjectAddress(table.oid, Part.CONSTRAINT, key.oid)
     elif isinstance(object, Sequence) and object.owned_by and identity_column(object, context):
-        owner = Address(object.owned_by[0], Part.COLUMN, object.owned_by[1])
+        owner = ObjectAddress(object.owned_by[0], Part.COLUMN, object.owned_by[1])
     if owner:
-        needed, needing = describe(Address(object.oid), context), describe(owner, context)
+        needed, needing = describe(ObjectAddress(object.oid), context), describe(owner, context)
         raise SqlError(
             SqlState.DEPENDENT_OBJECTS_STILL_EXIST,
             f"cannot drop {needed} because {needing} requires it",

@@ -28,14 +28,16 @@ _ACCEPTED: Mapping[ObjectKind, Privileges] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class AclChange:
     command: s.Grant
     grantees: tuple[int, ...]
     context: SessionContext
 
     @staticmethod
-    def of(command: s.Grant, context: SessionContext) -> "Change":
-        return Change(command, tuple(_grantee(each, context) for each in command.grantees), context)
+    def of(command: s.Grant, context: SessionContext) -> "AclChange":
+        return AclChange(
+            command, tuple(_grantee(each, context) for each in command.grantees), context
+        )
 
     def applied(self, acl: Acl, grantor_oid: int, named: Privileges) -> Acl:
         option = self.command.grant_option
@@ -101,7 +103,7 @@ def grant_or_revoke(command: s.Grant, context: SessionContext) -> str:
     if command.grantor and find_role(command.grantor, context).oid != context.session.role.oid:
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "grantor must be current user")
     objects = {each.oid: each for each in _objects(command.target, context)}
-    change = Change.of(command, context)
+    change = AclChange.of(command, context)
     for each in command.privileges:
         _check(each, command.target.kind)
     for object in objects.values():
@@ -151,7 +153,7 @@ def named_privileges(items: Iterable[s.GrantedPrivilege], all: Privileges) -> Pr
     return frozenset(privilege for each in items for privilege in _named(each, all))
 
 
-def _on_whole(object: CatalogObject, change: Change, context: SessionContext) -> CatalogObject:
+def _on_whole(object: CatalogObject, change: AclChange, context: SessionContext) -> CatalogObject:
     possible = securable_of(object).privileges
     named = named_privileges([it for it in change.command.privileges if not it.columns], possible)
     if not isinstance(object, Sequence):
@@ -171,7 +173,7 @@ def _on_whole(object: CatalogObject, change: Change, context: SessionContext) ->
     return replace(object, acl=change.as_allowed(object, None, named))
 
 
-def _on_columns(object: CatalogObject, change: Change) -> CatalogObject:
+def _on_columns(object: CatalogObject, change: AclChange) -> CatalogObject:
     for item in change.command.privileges:
         for name in item.columns:
             if not isinstance(object, WithColumns):

@@ -12,7 +12,7 @@ from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
-from .dependencies import Address, remove
+from .dependencies import ObjectAddress, remove
 from .lookup import WithColumns, find_role
 from .moves import require_giving
 
@@ -34,7 +34,7 @@ def drop_owned(command: s.DropOwned, context: SessionContext) -> str:
     oids = {each.oid for each in _roles(command.roles, "drop", context)}
     tied = {it.oid: it for oid in oids for it in _tied_to(_role(oid, context), context)}.values()
     owned = [it for it in tied if it.owner_oid in oids and not isinstance(it, Database | Index)]
-    remove([Address(each.oid) for each in owned], context, cascade=command.cascade)
+    remove([ObjectAddress(each.oid) for each in owned], context, cascade=command.cascade)
     for oid in oids:
         for each in _tied_to(_role(oid, context), context):
             context.transaction.put(_without(each, oid, context))

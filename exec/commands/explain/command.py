@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import pyarrow as pa
 
+from ....catalog.columns import ResultColumn
 from ....catalog.reader import CatalogReader
 from ....planner.explain.describe import describe
 from ....planner.explain.formats import render
@@ -18,7 +19,7 @@ from ....planner.rules.driver import Rewrite
 from ....values.types import JSON, TEXT, XML
 from ..authorization import authorize
 from ..context import QueryContext
-from ..results import OutputColumn, Rows, stream
+from ..results import RowStream, stream
 from .analyze import Analysis
 from .subject import subject_of
 from .verify import verify
@@ -27,14 +28,14 @@ _COLUMN_TYPES = {Format.TEXT: TEXT, Format.JSON: JSON, Format.XML: XML, Format.Y
 _PLANNING_SETTINGS = ("howdah.disabled_rules", "search_path")
 
 
-def explain_columns(statement: s.Explain) -> tuple[OutputColumn, ...]:
-    return (OutputColumn("QUERY PLAN", _COLUMN_TYPES[read_options(statement.options).format]),)
+def explain_columns(statement: s.Explain) -> tuple[ResultColumn, ...]:
+    return (ResultColumn("QUERY PLAN", _COLUMN_TYPES[read_options(statement.options).format]),)
 
 
-def explain(statement: s.Explain, context: QueryContext) -> Rows:
+def explain(statement: s.Explain, context: QueryContext) -> RowStream:
     lines = render(_report(statement.statement, read_options(statement.options), context))
     batch = cast(Any, pa).record_batch([pa.array(lines, pa.string())], ["QUERY PLAN"])
-    return Rows(explain_columns(statement), stream([batch]), "EXPLAIN", counted=False)
+    return RowStream(explain_columns(statement), stream([batch]), "EXPLAIN", counted=False)
 
 
 def _report(statement: s.Explainable, options: Options, context: QueryContext) -> Report:

@@ -18,7 +18,7 @@ from ...transactions.context import TransactionContext
 from ...transactions.id_set import NO_IDS
 from ...transactions.row_locks import RowLock
 from ...transactions.state import State
-from ...transactions.statement import Statement
+from ...transactions.statement import StatementState
 from ...transactions.transaction import Transaction
 from .batch import Batch
 from .change import Change, apply
@@ -144,7 +144,7 @@ def _change(source: _Input, ids: Integers, is_new: Mask, deleted: Integers) -> C
     return Change(node.table, deleted, Batch(ids, columns), is_new, checks, node.on_conflict)
 
 
-def _first_mentions(node: Write, ids: Integers, among: Mask, statement: Statement) -> Mask:
+def _first_mentions(node: Write, ids: Integers, among: Mask, statement: StatementState) -> Mask:
     """Which rows are the first of the statement to name their row id."""
     positions = among.nonzero()[0]
     touched = statement.touched.get(node.table.oid, NO_IDS)

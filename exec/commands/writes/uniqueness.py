@@ -16,7 +16,7 @@ from ....storage.keys import Keys
 from ....storage.segment import MemorySegment
 from ....storage.table_data import Matches, TableData
 from ...transactions.context import TransactionContext
-from ...transactions.rows import Rival
+from ...transactions.rows import ConcurrentWriter
 from ...transactions.transaction import Transaction
 from .batch import Batch
 from .constraints import Unique
@@ -45,11 +45,11 @@ class _Probe:
         keys = self.keys if among.all() else self.keys.subset(among[self.keys.rows].nonzero()[0])
         return keys.rows[keys.repeated()]
 
-    def is_undecided(self, rival: Rival) -> bool:
-        """Whether it depends on the rival's end if the keys are free."""
-        if rival.may_add(self.unique.definition, self.keys):
+    def is_undecided(self, other_writer: ConcurrentWriter) -> bool:
+        """Whether the keys are free only if the other writer ends one way and not the other."""
+        if other_writer.may_add(self.unique.definition, self.keys):
             return True
-        return bool(self.existing) and rival.may_remove(self.existing.ids)
+        return bool(self.existing) and other_writer.may_remove(self.existing.ids)
 
 
 def add_rows(
@@ -69,11 +69,13 @@ def add_rows(
         return added
     while True:
         with rows.latch(table):
-            rivals = rows.rivals(table)
+            other_writers = rows.other_writers(table)
             data = rows.latest(table)
             pairs = zip(uniques, keys, strict=True)
             probes = [_Probe(it, wanted, data.find(it.definition, wanted)) for it, wanted in pairs]
-            blocker = next((it for it in rivals if any(p.is_undecided(it) for p in probes)), None)
+            blocker = next(
+                (it for it in other_writers if any(p.is_undecided(it) for p in probes)), None
+            )
             if blocker is None:
                 if on_conflict:
                     added = _arbitrate(probes, is_new, on_conflict, context.transaction)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState, unsupported
-from ...commands.results import Batches, Done, Rows
+from ...commands.results import Batches, Done, RowStream
 from ..cursor import ALL, Cursor
 from ..execution import Execution
 from ..locking_cursor import LockedIds, LockingCursor, with_locked_ids
@@ -32,7 +32,7 @@ def declare(command: s.DeclareCursor, context: Execution) -> Done:
         plan, locked_ids = with_locked_ids(planned.validated.plan)
         planned = Planned(replace(planned.validated, plan=plan))
     rows = run_planned(planned, context)
-    assert isinstance(rows, Rows)
+    assert isinstance(rows, RowStream)
     portal = Portal(
         command.name,
         prepared,
@@ -50,7 +50,7 @@ def declare(command: s.DeclareCursor, context: Execution) -> Done:
     return Done("DECLARE CURSOR")
 
 
-def fetch(command: s.Fetch, context: Execution) -> Done | Rows:
+def fetch(command: s.Fetch, context: Execution) -> Done | RowStream:
     portal = context.state.portals.get(command.cursor, "cursor")
     if portal.cursor is None or portal.columns is None:
         message = f'portal "{portal.name}" cannot be run'
@@ -62,7 +62,7 @@ def fetch(command: s.Fetch, context: Execution) -> Done | Rows:
     # A refusal must come before the rows are described to the client.
     portal.require_usable()
     batches = _fetched(portal, portal.cursor, command.direction, count)
-    return Rows(portal.columns, batches, "FETCH", binary=any(portal.binary))
+    return RowStream(portal.columns, batches, "FETCH", binary=any(portal.binary))
 
 
 def close(command: s.CloseCursor, context: Execution) -> Done:

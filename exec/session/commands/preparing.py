@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from ....planner.parse import syntax as s
 from ....planner.validate import resolve_type
 from ....values.types import UNKNOWN
-from ...commands.results import Done, Rows
+from ...commands.results import Done, RowStream
 from ..assignments import assign
 from ..describe import described
 from ..execution import Execution
@@ -27,7 +27,7 @@ def prepare(command: s.Prepare, context: Execution) -> Done:
     return Done("PREPARE")
 
 
-def execute(command: s.Execute, context: Execution) -> Done | Rows:
+def execute(command: s.Execute, context: Execution) -> Done | RowStream:
     return run_query(*context.bind(command))
 
 

@@ -4,13 +4,13 @@ from ....catalog.objects import Table
 from ....planner.parse import syntax as s
 from ....planner.validate import Command, Validated
 from ...commands.authorization import authorize
-from ...commands.results import Done, Rows, stream
+from ...commands.results import Done, RowStream, stream
 from ..execution import Execution
 from ..plan_cache import Planned
 from ..planning import optimized_plan, plan_prepared
 
 
-def run_query(command: s.Query | s.Write, context: Execution) -> Done | Rows:
+def run_query(command: s.Query | s.Write, context: Execution) -> Done | RowStream:
     prepared = context.prepared
     planned = plan_prepared(command, context)
     # A statement of the simple protocol has no columns yet, as nobody has asked for them.
@@ -19,7 +19,7 @@ def run_query(command: s.Query | s.Write, context: Execution) -> Done | Rows:
     return run_planned(planned, context)
 
 
-def run_planned(planned: Planned, context: Execution) -> Done | Rows:
+def run_planned(planned: Planned, context: Execution) -> Done | RowStream:
     validated = planned.validated
     for notice in validated.notices:
         context.notify(notice)
@@ -31,7 +31,7 @@ def run_planned(planned: Planned, context: Execution) -> Done | Rows:
     if validated.columns is None:
         return Done(f"{verb} {sum(batch.num_rows for batch in batches)}")
     # A write may have to start again, so none of its rows can be sent until it is over.
-    return Rows(validated.columns, stream(list(batches)) if writes else batches, verb)
+    return RowStream(validated.columns, stream(list(batches)) if writes else batches, verb)
 
 
 def _check_writable(validated: Validated, context: Execution) -> None:

@@ -9,7 +9,7 @@ from ....planner.parse import quote_identifier
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
 from ....values.settings import DEFINITIONS
-from ...commands.results import Done, Rows, stream
+from ...commands.results import Done, RowStream, stream
 from ..assignments import assign
 from ..describe import show_columns
 from ..execution import Execution
@@ -35,7 +35,7 @@ def reset(command: s.Reset, context: Execution) -> Done:
     return Done("RESET")
 
 
-def show(command: s.Show, context: Execution) -> Rows:
+def show(command: s.Show, context: Execution) -> RowStream:
     if command.name is None:
         rows = [
             (each.name, context.settings[key], each.description)
@@ -47,7 +47,7 @@ def show(command: s.Show, context: Execution) -> Rows:
     columns = show_columns(command)
     arrays = [pa.array(values, pa.string()) for values in zip(*rows, strict=True)]
     batch = cast(Any, pa).record_batch(arrays, [each.name for each in columns])
-    return Rows(columns, stream([batch]), "SHOW", counted=False)
+    return RowStream(columns, stream([batch]), "SHOW", counted=False)
 
 
 def joined_values(name: str, values: Sequence[s.Literal]) -> str:

@@ -7,18 +7,18 @@ from ..building import anonymous_row
 from ..dispatch import validate_rows
 from ..names.scopes import ClauseScope
 from ..provenance import written_as
-from ..rows import Rows, Target
+from ..rows import OpenQuery, Target
 from ..types.coercion import resolved
 
 
-def subquery_rows(query: s.Query, scope: ClauseScope) -> Rows:
+def subquery_rows(query: s.Query, scope: ClauseScope) -> OpenQuery:
     if not scope.clause.allows_subqueries:
         message = f"cannot use subquery in {scope.clause.value}"
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
     return validate_rows(query, scope)
 
 
-def check_width(rows: Rows, width: int) -> None:
+def check_width(rows: OpenQuery, width: int) -> None:
     if len(rows.targets) != width:
         problem = "many" if len(rows.targets) > width else "few"
         raise SqlError(SqlState.SYNTAX_ERROR, f"subquery has too {problem} columns")
@@ -29,5 +29,5 @@ def row_subquery(node: s.ScalarQuery, width: int, scope: ClauseScope) -> Expr:
     rows = subquery_rows(node.query, scope)
     check_width(rows, width)
     row = anonymous_row([resolved(each, scope.context) for each in rows.values])
-    plan = Rows(rows.source, (Target("row", row),)).plan(scope.context)
+    plan = OpenQuery(rows.source, (Target("row", row),)).plan(scope.context)
     return written_as(Subquery(SubqueryKind.SCALAR, plan, row.type), node)

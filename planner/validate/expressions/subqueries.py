@@ -7,7 +7,7 @@ from ...plan.expressions import Expr, Not, Ref, Subquery, SubqueryKind
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
 from ..provenance import written_as
-from ..rows import Rows
+from ..rows import OpenQuery
 from ..types.names import array_type
 from .operators import compare_rows
 from .references import value_list
@@ -49,7 +49,7 @@ def quantified(node: s.QuantifiedQuery, scope: ClauseScope) -> Expr:
     return Not(written_as(some, node)) if node.all else written_as(some, node)
 
 
-def _one_column(query: s.Query, scope: ClauseScope) -> Rows:
+def _one_column(query: s.Query, scope: ClauseScope) -> OpenQuery:
     rows = subquery_rows(query, scope)
     if len(rows.targets) != 1:
         raise SqlError(SqlState.SYNTAX_ERROR, "subquery must return only one column")

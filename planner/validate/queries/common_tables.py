@@ -13,7 +13,7 @@ from ..context import Use
 from ..dispatch import validate_rows
 from ..names.namespaces import Field, QueryNamespace, aliased
 from ..names.scopes import CatalogScope, Scope, WithScope
-from ..rows import Rows, Target
+from ..rows import OpenQuery, Target
 from ..types.coercion import resolved
 from .recursion import (
     Traversal,
@@ -26,7 +26,9 @@ from .recursion import (
 )
 
 
-def with_common_tables(node: s.With | None, outer: Scope, body: Callable[[Scope], Rows]) -> Rows:
+def with_common_tables(
+    node: s.With | None, outer: Scope, body: Callable[[Scope], OpenQuery]
+) -> OpenQuery:
     """The rows that `body` gives in the scope of a WITH clause."""
     if node is None:
         return body(outer)
@@ -123,7 +125,7 @@ class CommonTable:
         self._scope.context.findings.uses.extend(self._uses)
         return With(plan, self._id, self.node.name, self._plan, self.node.materialized is True)
 
-    def _named(self, rows: Rows) -> Rows:
+    def _named(self, rows: OpenQuery) -> OpenQuery:
         """With the names and types that a reference sees."""
         given = self.node.columns
         if len(given) > len(rows.targets):
@@ -138,14 +140,14 @@ class CommonTable:
             Target(name, resolved(each.expression, self._scope.context), each.origin)
             for name, each in zip(names, rows.targets, strict=True)
         )
-        return Rows(rows.source, tuple(targets))
+        return OpenQuery(rows.source, tuple(targets))
 
-    def _plain_rows(self) -> Rows:
+    def _plain_rows(self) -> OpenQuery:
         if self.node.search or self.node.cycle:
             raise SqlError(SqlState.SYNTAX_ERROR, "WITH query is not recursive", self.node.position)
         return validate_rows(self.node.query, self._scope)
 
-    def _recursive_rows(self) -> Rows | None:
+    def _recursive_rows(self) -> OpenQuery | None:
         query = self.node.query
         if not (self._may_recur and isinstance(query, s.Query) and seed_and_step(query)):
             return None
@@ -153,7 +155,7 @@ class CommonTable:
             return None
         return with_common_tables(query.with_, self._scope, lambda inner: self._union(query, inner))
 
-    def _union(self, query: s.Query, scope: Scope) -> Rows:
+    def _union(self, query: s.Query, scope: Scope) -> OpenQuery:
         terms = seed_and_step(query)
         assert terms
         context, seed = scope.context, self._named(validate_rows(terms[0], scope))
@@ -170,7 +172,9 @@ class CommonTable:
         check_step(step.source, work_id, self.node)
         if traversal:
             own = len(step.targets) - len(traversal.added)
-            fitted = fitted_step(self.node, seed, Rows(step.source, step.targets[:own]), context)
+            fitted = fitted_step(
+                self.node, seed, OpenQuery(step.source, step.targets[:own]), context
+            )
             step = traversal.step(fitted, step.values[own:])
         else:
             step = fitted_step(self.node, seed, step, context)

@@ -4,7 +4,7 @@ from ....values.errors import unsupported
 from ...parse import syntax as s
 from ..dispatch import statement
 from ..names.scopes import Scope, SelectScope
-from ..rows import Rows
+from ..rows import OpenQuery
 from .common_tables import with_common_tables
 from .relations import query_namespace
 from .select import select_rows
@@ -16,11 +16,11 @@ _SELECT_ALL = s.Select((s.Target(s.Star()),))
 
 
 @statement(s.Query)
-def query(node: s.Query, scope: Scope) -> Rows:
+def query(node: s.Query, scope: Scope) -> OpenQuery:
     return with_common_tables(node.with_, scope, lambda inner: _body(node, inner))
 
 
-def _body(node: s.Query, scope: Scope) -> Rows:
+def _body(node: s.Query, scope: Scope) -> OpenQuery:
     select = SelectScope(scope)
     match node.body:
         case s.Select() as body:

@@ -27,7 +27,7 @@ from ..expressions.operators import call_operator, compare
 from ..names.clauses import Clause
 from ..names.scopes import Scope, SelectScope
 from ..provenance import position_of
-from ..rows import Rows, Target
+from ..rows import OpenQuery, Target
 from ..types.common import unify
 from ..types.comparisons import check_groupable
 from .set_operations import columns_like, matched
@@ -48,7 +48,7 @@ class Traversal:
             values = [validate_expression(each, constants) for each in marks]
             self._marks, _ = unify(values, "CYCLE", self._context)
 
-    def seed(self, rows: Rows) -> Rows:
+    def seed(self, rows: OpenQuery) -> OpenQuery:
         values: list[Expr] = []
         if search := self._node.search:
             key = self._key(rows, search.columns)
@@ -75,7 +75,7 @@ class Traversal:
         carried = (s.Target(s.ColumnRef((alias, name))) for name in self.added)
         return replace(step, body=replace(body, targets=(*body.targets, *carried)))
 
-    def step(self, rows: Rows, carried: Sequence[Expr]) -> Rows:
+    def step(self, rows: OpenQuery, carried: Sequence[Expr]) -> OpenQuery:
         values: list[Expr] = []
         if search := self._node.search:
             key = self._key(rows, search.columns)
@@ -97,11 +97,11 @@ class Traversal:
             return None
         return compare(Comparison.NE, row[-2], self._marks[0], self._context)
 
-    def _key(self, rows: Rows, columns: Sequence[str]) -> list[Expr]:
+    def _key(self, rows: OpenQuery, columns: Sequence[str]) -> list[Expr]:
         return [rows.values[self._names.index(each)] for each in columns]
 
-    def _with_added(self, rows: Rows, values: Sequence[Expr]) -> Rows:
-        return Rows(rows.source, (*rows.targets, *map(Target, self.added, values)))
+    def _with_added(self, rows: OpenQuery, values: Sequence[Expr]) -> OpenQuery:
+        return OpenQuery(rows.source, (*rows.targets, *map(Target, self.added, values)))
 
 
 def _path(key: Sequence[Expr]) -> Expr:
@@ -168,7 +168,7 @@ def invalid_reference(name: str, where: str) -> SqlError:
     return SqlError(SqlState.INVALID_RECURSION, message)
 
 
-def fitted_step(node: s.Cte, seed: Rows, step: Rows, context: Context) -> Rows:
+def fitted_step(node: s.Cte, seed: OpenQuery, step: OpenQuery, context: Context) -> OpenQuery:
     """The recursive term in the types of the other one, which it was validated against."""
     _, step, types = matched(seed, step, s.SetOperator.UNION, context)
     for number, (value, type) in enumerate(zip(seed.values, types, strict=True), 1):
@@ -183,7 +183,9 @@ def fitted_step(node: s.Cte, seed: Rows, step: Rows, context: Context) -> Rows:
     return step
 
 
-def recursive_union(node: s.Cte, work_id: int, seed: Rows, step: Rows, context: Context) -> Rows:
+def recursive_union(
+    node: s.Cte, work_id: int, seed: OpenQuery, step: OpenQuery, context: Context
+) -> OpenQuery:
     query = node.query
     assert isinstance(query, s.Query) and isinstance(query.body, s.SetOperation)
     if query.order_by or query.limit or query.offset or query.locking:
@@ -193,7 +195,7 @@ def recursive_union(node: s.Cte, work_id: int, seed: Rows, step: Rows, context: 
             check_groupable(each)
     columns = columns_like(seed, [each.type for each in seed.values])
     terms = seed.plan(context), step.plan(context)
-    return Rows.of(RecursiveUnion(columns, work_id, *terms, query.body.all))
+    return OpenQuery.of(RecursiveUnion(columns, work_id, *terms, query.body.all))
 
 
 def check_step(step: Plan, work_id: int, node: s.Cte) -> None:

@@ -23,7 +23,7 @@ from ..names.namespaces import (
 from ..names.scopes import CatalogScope, SelectScope
 from ..resolver import Found
 from ..results import Command
-from ..rows import Rows
+from ..rows import OpenQuery
 from ..stored.names import pinned_context, stored_query
 from .locking import locking_of
 from .sampling import sample_condition
@@ -105,7 +105,7 @@ def _is_on(option: str, view: View) -> bool:
     return any(name == option and codec(BOOL).parse(value) for name, _, value in given)
 
 
-def query_namespace(rows: Rows, alias: s.Alias | None, context: Context) -> QueryNamespace:
+def query_namespace(rows: OpenQuery, alias: s.Alias | None, context: Context) -> QueryNamespace:
     plan = rows.plan(context)
     names = aliased([each.name for each in rows.targets], alias)
     fields = [

@@ -10,7 +10,7 @@ from ...plan.properties import is_volatile
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
 from ..names.scopes import SelectScope
-from ..rows import Rows, Target
+from ..rows import OpenQuery, Target
 from ..types.coercion import as_argument
 
 _METHODS = ("bernoulli", "system")
@@ -40,5 +40,5 @@ def _argument(node: s.Expression, type: Type, construct: str, select: SelectScop
     value = as_argument(value, type, construct, context)
     if not is_volatile(value):
         return value
-    plan = Rows(ONE_ROW, (Target(construct.lower(), value),)).plan(context)
+    plan = OpenQuery(ONE_ROW, (Target(construct.lower(), value),)).plan(context)
     return Subquery(SubqueryKind.SCALAR, plan, type)

@@ -10,7 +10,7 @@ from ..expressions.windows import named_definitions, window_parts
 from ..names.clauses import Clause
 from ..names.namespaces import SourceNamespace
 from ..names.scopes import ClauseScope, SelectScope
-from ..rows import Rows
+from ..rows import OpenQuery
 from .aggregation import Aggregation, group_by
 from .locking import row_locks, with_locks
 from .ordering import limit_of, ordering_of
@@ -22,7 +22,7 @@ from .windowing import with_windows
 
 def select_rows(
     query: s.Query, node: s.Select, sources: Sequence[SourceNamespace], select: SelectScope
-) -> Rows:
+) -> OpenQuery:
     scope = select.clause(Clause.SELECT, sources)
     named_windows = named_definitions(node.windows)
     items = SelectList(node.targets, scope)
@@ -51,7 +51,7 @@ def select_rows(
         plan, values = with_set_calls(plan, values)
     if limit:
         plan, values = limit.apply(plan, values, ordering)
-    return Rows(plan, tuple(items.targets)).with_values(values[: len(items.targets)])
+    return OpenQuery(plan, tuple(items.targets)).with_values(values[: len(items.targets)])
 
 
 def optional_condition(node: s.Expression | None, scope: ClauseScope) -> Expr | None:

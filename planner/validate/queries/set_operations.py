@@ -11,13 +11,13 @@ from ..context import Context
 from ..dispatch import validate_rows
 from ..names.scopes import Scope
 from ..provenance import position_of
-from ..rows import Rows
+from ..rows import OpenQuery
 from ..types.coercion import coerce
 from ..types.common import unify
 from ..types.comparisons import check_groupable
 
 
-def set_operation(node: s.SetOperation, outer: Scope) -> Rows:
+def set_operation(node: s.SetOperation, outer: Scope) -> OpenQuery:
     scope = Scope(outer.context, outer)
     for each in node.operands:
         if each.locking:
@@ -31,13 +31,13 @@ def set_operation(node: s.SetOperation, outer: Scope) -> Rows:
         for value in left.values:
             check_groupable(value)
         inputs = left.plan(scope.context), right.plan(scope.context)
-        first = Rows.of(SetOperation(columns_like(left, types), operator, node.all, *inputs))
+        first = OpenQuery.of(SetOperation(columns_like(left, types), operator, node.all, *inputs))
     return first
 
 
 def matched(
-    left: Rows, right: Rows, operator: s.SetOperator, context: Context
-) -> tuple[Rows, Rows, list[Type]]:
+    left: OpenQuery, right: OpenQuery, operator: s.SetOperator, context: Context
+) -> tuple[OpenQuery, OpenQuery, list[Type]]:
     """Both sides with their columns in common types, and those types."""
     if len(left.targets) != len(right.targets):
         message = f"each {operator} query must have the same number of columns"
@@ -51,13 +51,13 @@ def matched(
     )
 
 
-def columns_like(rows: Rows, types: Sequence[Type]) -> tuple[Column, ...]:
+def columns_like(rows: OpenQuery, types: Sequence[Type]) -> tuple[Column, ...]:
     return tuple(Column.new(t.name, type) for t, type in zip(rows.targets, types, strict=True))
 
 
 def _union(
-    first: Rows, others: Sequence[Rows], context: Context, *, keeps_duplicates: bool
-) -> Rows:
+    first: OpenQuery, others: Sequence[OpenQuery], context: Context, *, keeps_duplicates: bool
+) -> OpenQuery:
     branches, so_far = [first], first
     columns: tuple[Column, ...] = ()
     for other in others:
@@ -70,13 +70,13 @@ def _union(
             so_far = first.with_values(map(Ref, columns))
     union = Union(columns, tuple(each.plan(context) for each in branches))
     if keeps_duplicates:
-        return Rows.of(union)
+        return OpenQuery.of(union)
     for value in branches[0].values:
         check_groupable(value)
-    return Rows.of(_without_duplicates(union))
+    return OpenQuery.of(_without_duplicates(union))
 
 
-def _converted(rows: Rows, types: Sequence[Type], context: Context) -> Rows:
+def _converted(rows: OpenQuery, types: Sequence[Type], context: Context) -> OpenQuery:
     pairs = zip(rows.values, types, strict=True)
     return rows.with_values(coerce(value, type, context) for value, type in pairs)
 

@@ -10,12 +10,12 @@ from ...plan.operators import Values
 from ..expressions.references import value_list
 from ..names.clauses import Clause
 from ..names.scopes import Scope, SelectScope
-from ..rows import Rows
+from ..rows import OpenQuery
 from ..types.coercion import folded
 from ..types.common import unify
 
 
-def values_rows(node: s.Values, outer: Scope) -> Rows:
+def values_rows(node: s.Values, outer: Scope) -> OpenQuery:
     scope = SelectScope(outer).clause(Clause.VALUES)
     rows = [value_list(each, scope) for each in node.rows]
     check_same_width(node, [len(each) for each in rows])
@@ -23,7 +23,7 @@ def values_rows(node: s.Values, outer: Scope) -> Rows:
     types: list[Type] = [type for _, type in columns]
     cells: list[Sequence[Expr]] = [[folded(each) for each in values] for values, _ in columns]
     output = tuple(Column.new(f"column{n}", type, "*VALUES*") for n, type in enumerate(types, 1))
-    return Rows.of(Values(output, tuple(zip(*cells, strict=True)) or ((),) * len(rows)))
+    return OpenQuery.of(Values(output, tuple(zip(*cells, strict=True)) or ((),) * len(rows)))
 
 
 def check_same_width(node: s.Values, widths: Sequence[int]) -> None:

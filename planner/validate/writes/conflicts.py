@@ -35,7 +35,7 @@ from ..expressions.predicates import condition
 from ..names.clauses import Clause
 from ..names.scopes import SelectScope
 from ..queries.select import optional_condition
-from ..rows import Rows
+from ..rows import OpenQuery
 from ..stored.reading import expression_over
 from ..types.coercion import folded
 from .assignments import set_list
@@ -163,7 +163,7 @@ def do_nothing(node: s.OnConflict, target: TargetNamespace, select: SelectScope)
 
 def do_update(
     node: s.Insert, target: TargetNamespace, source: Plan, proposed: NewRow, select: SelectScope
-) -> Rows:
+) -> OpenQuery:
     clause, context, table = node.on_conflict, select.context, target.table
     assert clause
     indexes = arbiters(clause, target, select)
@@ -205,7 +205,7 @@ def do_update(
         action,
         on_conflict,
     )
-    return Rows(target.checked(write, row.values), targets)
+    return OpenQuery(target.checked(write, row.values), targets)
 
 
 def _either(condition: Expr, then: Expr, otherwise: Expr) -> Expr:

@@ -21,7 +21,7 @@ from ..queries.common_tables import with_common_tables
 from ..queries.set_returning import with_set_calls
 from ..queries.values import check_same_width
 from ..results import Command
-from ..rows import Rows
+from ..rows import OpenQuery
 from ..stored.reading import default_of, row_scope
 from ..types.coercion import assign
 from .assignments import check_default_allowed, generated_error, stored_value, values_or_defaults
@@ -102,11 +102,11 @@ class InsertColumns:
 
 
 @statement(s.Insert)
-def insert(node: s.Insert, scope: Scope) -> Rows:
+def insert(node: s.Insert, scope: Scope) -> OpenQuery:
     return with_common_tables(node.with_, scope, lambda inner: _insert(node, SelectScope(inner)))
 
 
-def _insert(node: s.Insert, select: SelectScope) -> Rows:
+def _insert(node: s.Insert, select: SelectScope) -> OpenQuery:
     context = select.context
     target = select.add(TargetNamespace(node.table, Command.INSERT, select.context))
     columns = InsertColumns(target, node.columns, node.overriding, context)
@@ -129,7 +129,7 @@ def _insert(node: s.Insert, select: SelectScope) -> Rows:
         None,
         on_conflict,
     )
-    return Rows(target.checked(write, row.values), targets)
+    return OpenQuery(target.checked(write, row.values), targets)
 
 
 def _source(

@@ -32,7 +32,7 @@ from ..queries.common_tables import with_common_tables
 from ..queries.select import optional_condition
 from ..queries.sources import from_clause
 from ..results import Command
-from ..rows import Rows
+from ..rows import OpenQuery
 from .assignments import set_list, values_or_defaults
 from .insert import InsertColumns
 from .new_row import new_row
@@ -51,14 +51,14 @@ class _Arm:
 
 
 @statement(s.Merge)
-def merge(node: s.Merge, scope: Scope) -> Rows:
+def merge(node: s.Merge, scope: Scope) -> OpenQuery:
     if node.with_ and node.with_.recursive:
         raise SqlError(SqlState.SYNTAX_ERROR, "WITH RECURSIVE is not supported for MERGE statement")
     _check_reachable(node.whens)
     return with_common_tables(node.with_, scope, lambda inner: _merge(node, SelectScope(inner)))
 
 
-def _merge(node: s.Merge, select: SelectScope) -> Rows:
+def _merge(node: s.Merge, select: SelectScope) -> OpenQuery:
     target = select.add(TargetNamespace(node.table, Command.MERGE, select.context))
     (source,) = from_clause([node.source], select)
     check_distinct_names([target], source)
@@ -93,7 +93,7 @@ def _merge(node: s.Merge, select: SelectScope) -> Rows:
     write = Write(
         plan, Operation.MERGE, target.table, target.alias, row_id, row.values, row.checks, action
     )
-    return Rows(target.checked(write, row.values, Not(kept)), targets)
+    return OpenQuery(target.checked(write, row.values, Not(kept)), targets)
 
 
 def _arm(

@@ -9,7 +9,7 @@ from ..queries.common_tables import with_common_tables
 from ..queries.select import filtered, optional_condition
 from ..queries.sources import cross_product, from_clause
 from ..results import Command
-from ..rows import Rows, Target
+from ..rows import OpenQuery, Target
 from .assignments import set_list
 from .new_row import new_row
 from .returning import RowVersion, returning
@@ -17,16 +17,16 @@ from .target import TargetNamespace
 
 
 @statement(s.Update)
-def update(node: s.Update, scope: Scope) -> Rows:
+def update(node: s.Update, scope: Scope) -> OpenQuery:
     return with_common_tables(node.with_, scope, lambda inner: _update(node, SelectScope(inner)))
 
 
 @statement(s.Delete)
-def delete(node: s.Delete, scope: Scope) -> Rows:
+def delete(node: s.Delete, scope: Scope) -> OpenQuery:
     return with_common_tables(node.with_, scope, lambda inner: _delete(node, SelectScope(inner)))
 
 
-def _update(node: s.Update, select: SelectScope) -> Rows:
+def _update(node: s.Update, select: SelectScope) -> OpenQuery:
     target = select.add(TargetNamespace(node.table, Command.UPDATE, select.context))
     others = from_clause(node.from_, select, target)
     scope = select.clause(Clause.UPDATE, [target, *others])
@@ -40,10 +40,10 @@ def _update(node: s.Update, select: SelectScope) -> Rows:
     write = Write(
         plan, Operation.UPDATE, target.table, target.alias, row_id, row.values, row.checks
     )
-    return Rows(target.checked(write, row.values), targets)
+    return OpenQuery(target.checked(write, row.values), targets)
 
 
-def _delete(node: s.Delete, select: SelectScope) -> Rows:
+def _delete(node: s.Delete, select: SelectScope) -> OpenQuery:
     target = select.add(TargetNamespace(node.table, Command.DELETE, select.context))
     others = from_clause(node.using, select, target)
     where = optional_condition(node.where, select.clause(Clause.WHERE, [target, *others]))
@@ -53,4 +53,4 @@ def _delete(node: s.Delete, select: SelectScope) -> Rows:
         targets = returning(node.returning, target, old, old, new, select, others)
     row_id = target.stored.row_id()
     plan = filtered(cross_product([target, *others]), where)
-    return Rows(Write(plan, Operation.DELETE, target.table, target.alias, row_id, ()), targets)
+    return OpenQuery(Write(plan, Operation.DELETE, target.table, target.alias, row_id, ()), targets)

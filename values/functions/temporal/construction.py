@@ -10,6 +10,7 @@ from ...errors import SqlError, SqlState
 from ...kernels import to_numpy
 from ...temporal import timestamps
 from ...temporal.abbreviations import Abbreviation, read_offset
+from ...temporal.errors import Fault, Refusal
 from ...temporal.gregorian import (
     DAY,
     HOUR,
@@ -22,7 +23,6 @@ from ...temporal.gregorian import (
 )
 from ...temporal.moment_columns import INSTANT
 from ...temporal.ranges import INT32, finite_date, finite_interval, finite_timestamp, out_of_range
-from ...temporal.refusals import Fault, Refusal
 from ...temporal.vectors import column_like
 from ...temporal.zone_names import fixed_zone, named_clock
 from ...temporal.zones import Zone

@@ -8,9 +8,9 @@ from enum import Enum, auto
 from ...errors import SqlError, SqlState
 from .. import gregorian
 from ..abbreviations import Abbreviation, find_abbreviation
+from ..errors import Fault, Refusal
 from ..gregorian import JULIAN_EPOCH, MONTHS, SECOND, WEEKDAYS, from_days, to_days, toward_zero
 from ..ranges import INT32
-from ..refusals import Fault, Refusal
 from ..zone_rules import Period
 from ..zones import Zone
 from .pieces import ROMAN_MONTHS, Field, Text
@@ -50,7 +50,7 @@ def bad_format(message: str, detail: str | None = None) -> SqlError:
     return SqlError(SqlState.INVALID_DATETIME_FORMAT, message, detail=detail)
 
 
-class Findings:
+class ParsedFields:
     """As in PostgreSQL, a field that is 0 counts as one that is not there."""
 
     def __init__(self, text: str) -> None:
@@ -193,7 +193,7 @@ _NAMES = {
 _NOT_DIGITS = frozenset((*_NAMES, "FX", "TZ", "TZH", "OF"))
 
 
-def read(text: str, pieces: Sequence[Field | Text], zone: Zone) -> Findings:
+def read(text: str, pieces: Sequence[Field | Text], zone: Zone) -> ParsedFields:
     """Whatever is left over of either the text or the template is ignored."""
     reader = _Reader(text, zone)
     for index, piece in enumerate(pieces):
@@ -209,7 +209,7 @@ def read(text: str, pieces: Sequence[Field | Text], zone: Zone) -> Findings:
 
 class _Reader:
     def __init__(self, text: str, zone: Zone) -> None:
-        self.findings = Findings(text)
+        self.findings = ParsedFields(text)
         self.at = 0
         self._text = text
         self._zone = zone

@@ -21,7 +21,7 @@ from .....values.errors import SqlError, SqlState
 from ....transactions.context import TransactionContext
 from ...context import QueryContext
 from .. import members
-from ..dependencies import Address, Part, remove
+from ..dependencies import ObjectAddress, Part, remove
 from ..lookup import WithColumns, current, excuse, find_altered, kind_of, not_for_kind
 from ..options import storage_options
 from ..stored_rows import verify_check
@@ -132,7 +132,7 @@ def _drop_constraint(table: Table, action: s.DropConstraint, context: Transactio
     if isinstance(constraint, Attribute):
         alter_columns.drop_not_null(table, constraint, context)
     else:
-        address = Address(table.oid, Part.CONSTRAINT, constraint.oid)
+        address = ObjectAddress(table.oid, Part.CONSTRAINT, constraint.oid)
         remove([address], context, cascade=action.cascade)
 
 

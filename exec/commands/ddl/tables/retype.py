@@ -17,7 +17,7 @@ from .....values.types import BOOL, TEXT, VARCHAR, Type
 from ....transactions.context import TransactionContext
 from ...context import QueryContext
 from ...writes import verify_index
-from ..dependencies import Address, Part, dependencies_on, describe
+from ..dependencies import ObjectAddress, Part, dependencies_on, describe
 from ..indexes import require_ordered
 from ..members import altered_column, with_column
 from ..sequences import change_sequence, identity_sequence, require_integer_identity
@@ -55,7 +55,7 @@ def verify_column(table: Table, id: int, context: QueryContext) -> None:
     catalog, column = context.catalog.catalog, table.column(id)
     if column.not_null:
         verify_not_null(table, column, context)
-    dependencies = dependencies_on(Address(table.oid, Part.COLUMN, id), catalog)
+    dependencies = dependencies_on(ObjectAddress(table.oid, Part.COLUMN, id), catalog)
     dependents = {each.dependent.member or each.dependent.oid for each in dependencies}
     for check in table.checks:
         if check.oid in dependents:
@@ -115,7 +115,7 @@ def _conversion(
 
 def _require_unread(table: Table, column: Attribute, context: TransactionContext) -> None:
     catalog = context.catalog.catalog
-    for each in dependencies_on(Address(table.oid, Part.COLUMN, column.id), catalog):
+    for each in dependencies_on(ObjectAddress(table.oid, Part.COLUMN, column.id), catalog):
         if not each.automatic and each.dependent.part is not Part.CONSTRAINT:
             user = "generated column" if each.dependent.part is Part.COLUMN else "view or rule"
             raise SqlError(

@@ -11,7 +11,7 @@ from ...values.types import BOOL, INT4, NAME, OID, PG_NODE_TREE, REGCLASS, TEXT,
 from ..context import SystemContext
 from ..definitions import Definitions
 from ..inventory import inventory_of
-from ..members import Address
+from ..members import CatalogAddress
 from ..object_names import object_oid
 from ..routines import Routine, routines
 from .declare import catalog_function
@@ -157,7 +157,7 @@ def _constant(value: Datum, type: Type, context: SystemContext) -> str:
 @catalog_function("obj_description", (OID, NAME), TEXT)
 @catalog_function("shobj_description", (OID, NAME), TEXT)
 def comment(context: SystemContext, oid: int, catalog: str) -> str | None:
-    return inventory_of(context).comments.get(Address(catalog, oid))
+    return inventory_of(context).comments.get(CatalogAddress(catalog, oid))
 
 
 @catalog_function("obj_description", (OID,), TEXT)
@@ -168,4 +168,4 @@ def any_comment(context: SystemContext, oid: int) -> str | None:
 
 @catalog_function("col_description", (OID, INT4), TEXT)
 def column_comment(context: SystemContext, oid: int, column: int) -> str | None:
-    return inventory_of(context).comments.get(Address("pg_class", oid, column))
+    return inventory_of(context).comments.get(CatalogAddress("pg_class", oid, column))

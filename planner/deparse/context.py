@@ -44,7 +44,7 @@ class ColumnName:
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
+class PrintContext:
     context: Context
     transcript: Transcript
     pretty: bool
@@ -62,7 +62,7 @@ class Setting:
     def catalog(self) -> CatalogReader:
         return self.context.resolver.catalog
 
-    def deeper(self, step: int = STEP) -> Setting:
+    def deeper(self, step: int = STEP) -> PrintContext:
         return replace(self, indent=self.indent + step)
 
     def line(self, extra: int = 0) -> str:

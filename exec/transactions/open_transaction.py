@@ -5,21 +5,21 @@ from typing import Protocol
 from .backend import Backend
 from .changes import Changes
 from .conflicts import Isolation
-from .locks import LockMode, Patience, Target
+from .locks import LockMode, Target, WaitPolicy
 from .row_locks import Claimant
 from .snapshot import Snapshot
 from .state import State
-from .statement import Statement
+from .statement import StatementState
 from .store import Store
 
 
-class Writer(Claimant, Protocol):
+class OpenTransaction(Claimant, Protocol):
     backend: Backend
     store: Store
     isolation: Isolation
-    patience: Patience
+    wait_policy: WaitPolicy
     changes: Changes
-    statement: Statement
+    statement: StatementState
     has_moved_sequences: bool
 
     @property

@@ -8,7 +8,7 @@ from ...values.types import Field
 from ..commands.context import SessionContext
 
 
-class Outside:
+class ExternalTables:
     __slots__ = ("_context", "_file_tables")
 
     def __init__(self, context: SessionContext) -> None:
