@@ -61,9 +61,13 @@ class Transaction:
         self._locks: dict[tuple[Target, LockMode], int] = {}
         self._savepoints: tuple[weakref.ref[Savepoint], ...] = ()
 
-    @cached_property
+    @property
     def id(self) -> int:
         """A number that no other transaction has. Those who first ask later get greater ones."""
+        return self._id
+
+    @cached_property
+    def _id(self) -> int:
         return self.store.new_transaction_id()
 
     @property
