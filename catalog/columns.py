@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..values.collations import Collation
 from ..values.errors import SqlError, SqlState
 from ..values.types import Category, Type
 
@@ -37,3 +38,5 @@ class ResultColumn:
     attribute_id: int = 0
     listed_type_oid: int = 0
     """Set where clients know the type by another OID than its own."""
+    collation: Collation | None = None
+    """If it is not its type's."""

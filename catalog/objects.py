@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
+from ..values.collations import Collation
 from ..values.datum import Datum
 from ..values.errors import SqlError, SqlState
 from ..values.types import BOOL, INT8, Category, Field, Type
@@ -104,6 +105,8 @@ class Attribute:
     """It is generated and was declared VIRTUAL. It is stored all the same."""
     acl: Acl = ()
     """What is granted on it besides what is granted on its relation."""
+    collation: Collation | None = None
+    """If it is not its type's."""
 
 
 ROW_ID_ATTRIBUTE = Attribute(ROW_ID, "row_id", INT8, not_null=True)
@@ -193,6 +196,8 @@ class Role(CatalogObject):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Database(CatalogObject):
+    collation: Collation = Collation.PG_C_UTF8
+    """What the default collation stands for."""
     allow_connections: bool = True
     connection_limit: int = -1
     default_acls: tuple[DefaultAcl, ...] = ()

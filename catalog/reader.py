@@ -7,7 +7,7 @@ from typing import Protocol, TypeAlias
 from ..values.datum import Datum
 from ..values.functions.declare import Function
 from ..values.types import Field, Type
-from .objects import CatalogObject, Files, Relation, Schema, Table
+from .objects import CatalogObject, Database, Files, Relation, Schema, Table
 from .samples import Sample
 
 SampledRows: TypeAlias = tuple[int, Sample]
@@ -46,6 +46,9 @@ class CatalogReader(Protocol):
 
     A name is its dotted parts, already folded: `("shop", "orders")`.
     """
+
+    @property
+    def database(self) -> Database: ...
 
     @property
     def extensions(self) -> Sequence[Extension]: ...

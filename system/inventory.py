@@ -188,7 +188,7 @@ class Inventory:
     def _index_column(self, id: int, key: IndexColumn, table: Table) -> Attribute:
         if isinstance(key.column, int):
             column = table.column(key.column)
-            return Attribute(id, column.name, column.type)
+            return Attribute(id, column.name, column.type, collation=column.collation)
         columns = scan_table(table).output[: len(table.columns)]
         value = read_expression(key.column, table, columns, None, self.reader, STANDARD)
         node = parse_expression(key.column.text)

@@ -2,7 +2,7 @@
 
 from ..planner.deparse.names import LENGTH_HEADER, is_true_array
 from ..values import types as t
-from ..values.collations import type_collation
+from ..values.collations import Collation, type_collation
 from ..values.numeric import precision_and_scale
 from ..values.temporal.modifiers import (
     MAX_PRECISION,
@@ -87,8 +87,8 @@ def storage(type: Type) -> str:
     return "m" if type.is_a(t.NUMERIC) else "x"
 
 
-def collation(type: Type) -> int:
-    found = type_collation(type)
+def collation(type: Type, declared: Collation | None = None) -> int:
+    found = declared or type_collation(type)
     return found.value if found else 0
 
 

@@ -7,6 +7,7 @@ free to. A new attribute gets a new key, and a default that is right for objects
 import json
 from collections.abc import Mapping
 
+from ...values.collations import Collation
 from ...values.types import Field
 from .. import objects as o
 from . import access
@@ -55,6 +56,16 @@ _SQL = record(
     },
 )
 
+_COLLATION = choice(
+    {
+        "default": Collation.DEFAULT,
+        "pg_c_utf8": Collation.PG_C_UTF8,
+        "C": Collation.C,
+        "POSIX": Collation.POSIX,
+        "ucs_basic": Collation.UCS_BASIC,
+        "pg_unicode_fast": Collation.PG_UNICODE_FAST,
+    }
+)
 _GENERATION = choice({"always": o.Identity.ALWAYS, "by default": o.Identity.BY_DEFAULT})
 _ATTRIBUTE = record(
     o.Attribute,
@@ -71,6 +82,7 @@ _ATTRIBUTE = record(
         "not_null_name": ("not_null_name", PLAIN),
         "not_null_comment": ("not_null_comment", PLAIN),
         "virtual": ("virtual", PLAIN),
+        "collation": ("collation", optional(_COLLATION)),
         "acl": ("acl", access.ACL),
     },
 )
@@ -132,7 +144,7 @@ _COMMON = {
 }
 _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]]] = {
     "role": (o.Role, access.ROLE),
-    "database": (o.Database, access.DATABASE),
+    "database": (o.Database, {**access.DATABASE, "collation": ("collation", _COLLATION)}),
     "schema": (o.Schema, access.SCHEMA),
     "table": (
         o.Table,

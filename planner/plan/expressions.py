@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING
 
+from ...values.collations import Collation
 from ...values.datum import Datum
 from ...values.functions.declare import Function
 from ...values.types import BOOL, Type
@@ -49,13 +50,17 @@ class Column(Part):
     name: str = field(compare=False)
     type: Type = field(compare=False)
     qualifier: str | None = field(default=None, compare=False)
+    collation: Collation | None = field(default=None, compare=False)
+    """If it is not its type's. Only the validator reads it, to choose functions."""
 
     @staticmethod
-    def new(name: str, type: Type, qualifier: str | None = None) -> Column:
-        return Column(new_id(), name, type, qualifier)
+    def new(
+        name: str, type: Type, qualifier: str | None = None, collation: Collation | None = None
+    ) -> Column:
+        return Column(new_id(), name, type, qualifier, collation)
 
     def renewed(self) -> Column:
-        return Column.new(self.name, self.type, self.qualifier)
+        return Column.new(self.name, self.type, self.qualifier, self.collation)
 
 
 @dataclass(frozen=True, slots=True)

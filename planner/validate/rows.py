@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ...catalog.columns import ResultColumn
+from ...values.collations import Collation, type_collation
 from ...values.types import UNKNOWN
 from ..plan.expressions import Column, Expr, Ref
 from ..plan.operators import Binding, Plan, Project
+from .collation import collation_of
 from .context import Context
 from .names.namespaces import NO_ORIGIN
 from .provenance import located, position_of
@@ -20,6 +22,15 @@ class Target:
     name: str
     expression: Expr
     origin: tuple[int, int] = NO_ORIGIN
+    written_collation: Collation | None = None
+    """That of the expression as it was written, which grouping and casts may have replaced."""
+
+    @property
+    def collation(self) -> Collation | None:
+        type = self.expression.type
+        if type_collation(type) is None and not type.is_a(UNKNOWN):
+            return None
+        return self.written_collation or collation_of(type, self.expression)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +54,9 @@ class OpenQuery:
 
     def with_values(self, values: Iterable[Expr]) -> OpenQuery:
         pairs = zip(self.targets, values, strict=True)
-        return OpenQuery(self.source, tuple(Target(t.name, value, t.origin) for t, value in pairs))
+        return OpenQuery(
+            self.source, tuple(Target(t.name, value, t.origin, t.collation) for t, value in pairs)
+        )
 
     def plan(self, context: Context) -> Plan:
         """The plan whose output is the targets, each in a column of its own."""
@@ -52,7 +65,10 @@ class OpenQuery:
 
     def describe(self, plan: Plan) -> tuple[ResultColumn, ...]:
         pairs = zip(self.targets, plan.output, strict=True)
-        return tuple(ResultColumn(each.name, column.type, *each.origin) for each, column in pairs)
+        return tuple(
+            ResultColumn(each.name, column.type, *each.origin, collation=column.collation)
+            for each, column in pairs
+        )
 
     def computed(self) -> OpenQuery:
         """The same rows, with every target that has a type now a column of the source."""
@@ -67,7 +83,12 @@ class OpenQuery:
 
 
 def _projected(source: Plan, targets: Sequence[Target]) -> Plan:
-    if [each.expression for each in targets] == [Ref(each) for each in source.output]:
+    if [(it.expression, it.collation) for it in targets] == [
+        (Ref(it), it.collation) for it in source.output
+    ]:
         return source
-    bindings = (Binding(Column.new(t.name, t.expression.type), t.expression) for t in targets)
+    bindings = (
+        Binding(Column.new(t.name, t.expression.type, None, t.collation), t.expression)
+        for t in targets
+    )
     return Project(source, tuple(bindings))

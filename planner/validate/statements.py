@@ -147,7 +147,9 @@ def read_expression(
 
 def scan_table(table: Table) -> Scan:
     """Every column in order, and then the row id."""
-    columns = [Column.new(each.name, each.type, table.name) for each in table.columns]
+    columns = [
+        Column.new(each.name, each.type, table.name, each.collation) for each in table.columns
+    ]
     ids = (*(each.id for each in table.columns), ROW_ID)
     return Scan((*columns, Column.new("row_id", INT8, table.name)), table, ids, table.name)
 

@@ -1,6 +1,6 @@
 """Databases and schemas, and the few things of which there is a fixed set."""
 
-from ...catalog.objects import BOOTSTRAP_ROLE_OID, PG_CATALOG_OID
+from ...catalog.objects import BOOTSTRAP_ROLE_OID, PG_CATALOG_OID, Database
 from ...values.collations import Collation
 from ..acls import acl_column
 from ..context import SystemContext
@@ -8,7 +8,6 @@ from ..inventory import Inventory
 from ..rows import SystemRows, from_catalog, from_session, rows
 
 UTF8 = 6
-LOCALE = "C.UTF-8"
 DEFAULT_TABLESPACE_OID = 1663
 INTERNAL_LANGUAGE_OID = 12
 _PROVIDERS = {Collation.DEFAULT: "d", Collation.C: "c", Collation.POSIX: "c"}
@@ -23,6 +22,10 @@ ACCESS_METHODS = {
 }
 
 
+def locale(database: Database) -> str:
+    return "C" if database.collation.is_ascii else "C.UTF-8"
+
+
 @from_catalog("pg_database")
 def databases(db: Inventory) -> SystemRows:
     return rows(
@@ -35,9 +38,9 @@ def databases(db: Inventory) -> SystemRows:
         datallowconn=lambda it: it.allow_connections,
         datconnlimit=lambda it: it.connection_limit,
         dattablespace=DEFAULT_TABLESPACE_OID,
-        datcollate=LOCALE,
-        datctype=LOCALE,
-        datlocale=LOCALE,
+        datcollate=locale,
+        datctype=locale,
+        datlocale=locale,
         datcollversion="1",
         datacl=lambda it: acl_column(it, db),
     )

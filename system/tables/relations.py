@@ -99,7 +99,7 @@ def attributes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         attgenerated=lambda it: "sv"[it.attribute.virtual] if it.attribute.generated else "",
         attisdropped=lambda it: it.dropped,
         attislocal=True,
-        attcollation=lambda it: type_facts.collation(it.attribute.type),
+        attcollation=lambda it: type_facts.collation(it.attribute.type, it.attribute.collation),
         attacl=lambda it: acl_items(it.attribute.acl, db) if it.attribute.acl else None,
     )
 
@@ -142,7 +142,7 @@ def indexes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
             for key in (*it.columns, *map(IndexColumn, it.include))
         ),
         indcollation=lambda it: vector(
-            type_facts.collation(each.attribute.type)
+            type_facts.collation(each.attribute.type, each.attribute.collation)
             for each in db.columns_of(it)[: len(it.columns)]
         ),
         indclass=lambda it: vector(

@@ -3,6 +3,8 @@
 import psycopg
 
 from howdah.catalog.objects import VirtualTable
+from howdah.exec.session import Engine
+from howdah.exec.transactions import Store
 from howdah.system import builtin_catalog
 from howdah.system.routines import PURPOSES
 from howdah.system.rows import FROM_CATALOG, FROM_RELATIONS, FROM_SESSION
@@ -81,3 +83,11 @@ def test_columns_and_types_are_postgresqls(oracle):
             described = connection.execute(f"select * from {name} limit 0").description
             theirs = [(it.name, TYPES_BY_OID.get(it.type_code, TEXT).oid) for it in described]
             assert [(it.name, it.type.oid) for it in relation.columns] == theirs, name
+
+
+def test_a_database_has_the_locale_that_it_asked_for(tmp_path):
+    with Store.open(tmp_path) as store, Engine(store).connect() as session:
+        session.sql("create database plain template template0 locale 'C'")
+    with Store.open(tmp_path) as store, Engine(store).connect("plain") as session:
+        sql = "select upper('éa'), upper('é' collate pg_c_utf8), datctype from pg_database"
+        assert session.query(f"{sql} where datname = 'plain'") == [("éA", "É", "C")]

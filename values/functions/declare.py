@@ -46,6 +46,8 @@ class CallSite:
     descending: tuple[bool, ...] = ()
     nulls_first: tuple[bool, ...] = ()
     """With `descending`, the WITHIN GROUP order of an ordered-set aggregate."""
+    is_ascii: bool = False
+    """The call's collation knows only the letters of ASCII, as "C" does."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

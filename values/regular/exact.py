@@ -230,6 +230,8 @@ class ExactSearch:
         count = len(stretch) // len(original)
         if count < echo.least or (echo.most is not None and count > echo.most):
             return False
+        if echo.reference.ignore_case and echo.reference.is_ascii:
+            return stretch.encode().lower() == original.encode().lower() * count
         if echo.reference.ignore_case:
             return list(map(lower_of, stretch)) == list(map(lower_of, original)) * count
         return stretch == original * count

@@ -41,32 +41,23 @@ _CLASSES = {
     "word": rf"{_ALPHA}0-9_",
     "xdigit": "0-9A-Fa-f",
 }
-_SHORTHANDS = {
-    letter: f"[{'^' if letter.isupper() else ''}{_CLASSES[name]}]"
-    for letters, name in (("dD", "digit"), ("sS", "space"), ("wW", "word"))
-    for letter in letters
+_ASCII_CLASSES = {
+    **{name: rf"[[{members}]&&[\x00-\x7f]]" for name, members in _CLASSES.items()},
+    "cntrl": _CLASSES["cntrl"],
 }
+_SHORTHANDS = {"d": "digit", "s": "space", "w": "word"}
 _IN_LINE = Character(r"[^\n]")
 
 
-def _word_edges(*sides: tuple[bool, bool]) -> Constraint:
-    """Each of `sides` says whether a word's character comes before, and whether one comes after."""
-    word = Character(_SHORTHANDS["w"])
-    return Constraint(
-        tuple((Look(word, False, not left), Look(word, True, not right)) for left, right in sides)
-    )
-
-
-_CONSTRAINTS = {
-    r"\A": START,
-    r"\Z": END,
-    r"\m": _word_edges((False, True)),
-    r"\M": _word_edges((True, False)),
-    r"\y": _word_edges((False, True), (True, False)),
-    r"\Y": _word_edges((False, False), (True, True)),
-    "[[:<:]]": _word_edges((False, True)),
-    "[[:>:]]": _word_edges((True, False)),
+_WORD_EDGES = {
+    r"\m": [(False, True)],
+    r"\M": [(True, False)],
+    r"\y": [(False, True), (True, False)],
+    r"\Y": [(False, False), (True, True)],
+    "[[:<:]]": [(False, True)],
+    "[[:>:]]": [(True, False)],
 }
+"""For each way to hold, whether a word's character comes before, and whether one comes after."""
 _QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _CONTROLS = dict(zip("abBefnrtv", "\a\b\\\x1b\f\n\r\t\v", strict=True))
 _MOST_REPEATS = 255
@@ -111,6 +102,7 @@ class _Reader:
     def __init__(self, pattern: str, flags: Flags) -> None:
         self.rest = pattern
         self.flags = flags
+        self.classes = _ASCII_CLASSES if flags.is_ascii else _CLASSES
         self.groups = 0
         self.closed_groups: dict[int, Node] = {}
         self.in_lookaround = False
@@ -146,8 +138,13 @@ class _Reader:
         return sequences[0] if len(sequences) == 1 else Choice(sequences)
 
     def _constraint(self) -> Constraint | None:
-        if found := self._take("|".join(map(re.escape, _CONSTRAINTS))):
-            return _CONSTRAINTS[found[0]]
+        if found := self._take(r"\\[AZ]"):
+            return START if found[0] == r"\A" else END
+        if found := self._take("|".join(map(re.escape, _WORD_EDGES))):
+            word, sides = Character(f"[{self.classes['word']}]"), _WORD_EDGES[found[0]]
+            return Constraint(
+                tuple((Look(word, False, not a), Look(word, True, not b)) for a, b in sides)
+            )
         if found := self._take(r"[$^]"):
             if self.flags.anchors_at_lines:
                 return Constraint(((Look(_IN_LINE, ahead=found[0] == "$", negated=True),),))
@@ -195,9 +192,12 @@ class _Reader:
         return self._back_reference() or self._one_of(self._character())
 
     def _one_of(self, character: str) -> Character:
-        if self.flags.ignore_case and lower_of(character) != upper_of(character):
+        if self._folds(character) and lower_of(character) != upper_of(character):
             return Character(f"[{_both_cases(character)}]")
         return Character(_literal(character), character)
+
+    def _folds(self, character: str) -> bool:
+        return self.flags.ignore_case and (character.isascii() or not self.flags.is_ascii)
 
     def _enclosed(self) -> Node:
         body = self._alternatives()
@@ -213,11 +213,14 @@ class _Reader:
         if self.in_lookaround or number not in self.closed_groups:
             raise invalid_pattern("invalid backreference number")
         self.rest = self.rest[found.end() :]
-        return BackReference(number, outline(self.closed_groups[number]), self.flags.ignore_case)
+        shape = outline(self.closed_groups[number])
+        return BackReference(number, shape, self.flags.ignore_case, self.flags.is_ascii)
 
     def _shorthand(self) -> str | None:
         found = self._take(r"\\([dDsSwW])")
-        return found and _SHORTHANDS[found[1]]
+        if found is None:
+            return None
+        return f"[{'^' * found[1].isupper()}{self.classes[_SHORTHANDS[found[1].lower()]]}]"
 
     def _character(self) -> str:
         if found := self._take(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|x[0-9a-fA-F]+)"):
@@ -251,7 +254,8 @@ class _Reader:
             if last < first:
                 raise invalid_pattern("invalid character range")
             member = f"{_literal(first)}-{_literal(last)}"
-            if self.flags.ignore_case:
+            if self._folds(first):
+                last = min(last, "\x7f") if self.flags.is_ascii else last
                 member = member + _other_cases(first, last) if is_range else _both_cases(first)
         if re.match(r"-[^\]]", self.rest):
             raise invalid_pattern("invalid character range")
@@ -264,7 +268,7 @@ class _Reader:
         if found[1] not in _CLASSES:
             raise invalid_pattern("invalid character class")
         is_cased = found[1] in ("lower", "upper")
-        return _ALPHA if is_cased and self.flags.ignore_case else _CLASSES[found[1]]
+        return self.classes["alpha" if is_cased and self.flags.ignore_case else found[1]]
 
     def _endpoint(self) -> str:
         if found := self._take(r"\[([.=])(.+?)\1\]"):

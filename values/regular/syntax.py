@@ -20,6 +20,8 @@ class Flags:
     anchors_at_lines: bool = False
     expanded: bool = False
     literal: bool = False
+    is_ascii: bool = False
+    """No other character has a case or is in a class, as under the collation "C"."""
 
     def with_option(self, letter: str) -> Flags:
         match letter:
@@ -88,6 +90,7 @@ class BackReference:
     outline: Node
     """Matches whatever the group can, wherever it stands."""
     ignore_case: bool
+    is_ascii: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -16,7 +16,7 @@ def result_attributes(
     all_names = [*names, *(each.name for each in columns[len(names) :])]
     require_distinct(all_names)
     return tuple(
-        Attribute(id, name, storable(name, column.type))
+        Attribute(id, name, storable(name, column.type), collation=column.collation)
         for id, (name, column) in enumerate(zip(all_names, columns, strict=True), 1)
     )
 

@@ -10,6 +10,7 @@ from ....catalog.privileges import open_schema_acl
 from ....catalog.roles import Predefined
 from ....planner.parse import syntax as s
 from ....values.codecs import codec
+from ....values.collations import Collation
 from ....values.encodings import UTF8, client_encoding
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import BOOL
@@ -43,6 +44,7 @@ def create_database(command: s.CreateDatabase, context: SessionContext) -> str:
     require_free_database_name(command.name, context)
     transaction = context.transaction
     database = Database(oid=transaction.new_oid(), name=command.name, owner_oid=owner.oid)
+    database = replace(database, collation=_collation(command.options))
     transaction.put(_limited(database, command.options))
     transaction.put(
         Schema(
@@ -71,6 +73,14 @@ def alter_database(command: s.AlterDatabase, context: SessionContext) -> str:
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
     context.transaction.put(database)
     return "ALTER DATABASE"
+
+
+def _collation(options: tuple[s.Option, ...]) -> Collation:
+    """The locale that says which characters are letters, as the provider picks it."""
+    given = {each.name: str(each.value).lower() for each in options if each.value}
+    own = "builtin_locale" if given.get("locale_provider") == "builtin" else "lc_ctype"
+    locale = given.get("builtin_locale") or given.get(own) or given.get("locale")
+    return Collation.C if locale in ("c", "posix") else Collation.PG_C_UTF8
 
 
 def _limited(database: Database, options: tuple[s.Option, ...]) -> Database:

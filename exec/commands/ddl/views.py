@@ -78,6 +78,9 @@ def _extended(
                 f'cannot change name of view column "{before.name}" to "{after.name}"',
                 hint="Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead.",
             )
+        if before.type == after.type and before.collation is not after.collation:
+            message = f'cannot change collation of view column "{before.name}"'
+            raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
         if before.type != after.type:
             was, now = (type_name(it.type, context.catalog) for it in (before, after))
             raise SqlError(

@@ -1,14 +1,17 @@
 """Aggregate calls and GROUPING(): their clauses, and the query level that each belongs to."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 from ....values.errors import SqlError, SqlState
+from ....values.functions.declare import Kind
 from ....values.types import INT4
 from ...parse import syntax as s
 from ...plan.expressions import AggregateCall, Call, Column, Expr, Ref
 from ...plan.operators import CteScan
 from ...plan.properties import is_volatile, node_kinds
+from ..collation import collation_of
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
 from ..names.scopes import ClauseScope, Scope, SelectScope, WithScope
@@ -86,11 +89,13 @@ def _registered(call: AggregateCall, aggregated: Sequence[Expr], scope: ClauseSc
     if select.has_aggregate(call):
         raise SqlError(SqlState.GROUPING_ERROR, "aggregate function calls cannot be nested")
     _check_reachable(call, select, scope)
-    column = Column.new(call.function.name, call.type)
+    inputs = [key.expression for key in call.order if call.function.kind is Kind.ORDERED_SET]
+    collation = collation_of(call.type, *call.arguments, *inputs)
+    column = Column.new(call.function.name, call.type, None, collation)
     if not is_volatile(call):
         column = select.aggregate_columns.setdefault(written_form(call), column)
     select.aggregates.setdefault(column, call)
-    return Ref(column)
+    return Ref(replace(column, collation=collation))
 
 
 def _check_reachable(call: AggregateCall, select: SelectScope, scope: Scope) -> None:

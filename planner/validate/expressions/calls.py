@@ -16,7 +16,6 @@ from ..types.coercion import can_coerce, cast_explicitly
 from ..types.names import check_schema
 from ..types.overloads import Fit, apply, exact_matches, function_fits, no_function, taking_array
 from .aggregates import aggregate_call, ordered_set_call
-from .collations import check_case_rules
 from .references import named_field
 from .windows import window_call
 
@@ -28,7 +27,6 @@ _CURRENT_TIME = ("pg_catalog", "current_time")
 def call(node: s.Call, scope: ClauseScope) -> Expr:
     if node.name == _CURRENT_TIME:
         raise unsupported("CURRENT_TIME, whose type is time with time zone,")
-    check_case_rules(node.name[-1], node)
     ordered = [key.expression for key in node.order_by if node.within_group]
     arguments = [validate_expression(each, scope) for each in (*node.arguments, *ordered)]
     fits = _fits(node, arguments, scope.context)

@@ -16,7 +16,6 @@ from ..types.coercion import coerce
 from ..types.comparisons import comparison_types, no_operator
 from ..types.names import check_schema
 from ..types.overloads import Fit, apply, operator_fits
-from .collations import check_case_rules
 from .references import value_list
 from .subplans import row_subquery
 
@@ -29,7 +28,6 @@ _STRICT_FORMS = {Comparison.LE: Comparison.LT, Comparison.GE: Comparison.GT}
 @expression(s.Operator)
 def operator(node: s.Operator, scope: ClauseScope) -> Expr:
     context, name = scope.context, node.name
-    check_case_rules(name, node)
     if node.schema and node.schema[-1] != "pg_catalog":
         check_schema((*node.schema, name), context.resolver)
         name = ".".join((*node.schema, name))

@@ -26,6 +26,7 @@ from ..building import (
     sharing,
     sharing_all,
 )
+from ..collation import under_collation
 from ..context import Context
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
@@ -211,4 +212,7 @@ def quantified(node: s.QuantifiedArray, scope: ClauseScope) -> Expr:
         message = f"could not find array type for data type {right_type.sql_name}"
         raise SqlError(SqlState.UNDEFINED_OBJECT, message)
     array = coerce(array, array_type(right_type), context)
-    return Quantified(operator, node.all, coerce(left, left_type, context), array)
+    left = coerce(left, left_type, context)
+    if not isinstance(operator, Comparison):
+        operator = under_collation(operator, [left, array], context)
+    return Quantified(operator, node.all, left, array)

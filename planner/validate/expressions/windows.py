@@ -10,7 +10,6 @@ from ....values.types import INT8, UNKNOWN, Type
 from ...parse import syntax as s
 from ...plan.expressions import (
     Call,
-    Column,
     Edge,
     Exclusion,
     Expr,
@@ -22,6 +21,7 @@ from ...plan.expressions import (
     WindowCall,
 )
 from ...plan.properties import is_volatile
+from ..collation import collation_of, column_holding
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
 from ..names.scopes import ClauseScope, WindowUse
@@ -43,8 +43,8 @@ def window_call(node: s.Call, bound: Call, scope: ClauseScope) -> Expr:
     if not is_volatile(call):
         for each in select.windows:
             if (each.call, each.partition, each.order) == (call, partition, order):
-                return Ref(each.column)
-    column = Column.new(bound.function.name, bound.type)
+                return Ref(replace(each.column, collation=collation_of(bound.type, bound)))
+    column = column_holding(bound.function.name, bound)
     select.windows.append(WindowUse(column, call, partition, order))
     return Ref(column)
 

@@ -188,7 +188,7 @@ class TableNamespace(SourceNamespace):
         self._row_id: Column | None = None
         names = aliased([each.name for each in attributes], alias)
         self._row = {
-            each.id: Column.new(name, each.type, alias.name)
+            each.id: Column.new(name, each.type, alias.name, each.collation)
             for name, each in zip(names, attributes, strict=True)
         }
         fields = [Field(each.name, Ref(each), (relation.oid, id)) for id, each in self._row.items()]
@@ -206,7 +206,9 @@ class TableNamespace(SourceNamespace):
     def whole_row(self) -> Expr:
         """It has the columns of today, even in stored SQL that knew others."""
         for each in self._scanned.columns:
-            self._row.setdefault(each.id, Column.new(each.name, each.type, self.name))
+            self._row.setdefault(
+                each.id, Column.new(each.name, each.type, self.name, each.collation)
+            )
         self._ledger.update(self._row)
         return self.added("*", _row_of_today(self._scanned, self._row))
 

@@ -107,7 +107,7 @@ class CommonTable:
         fields: list[Field] = []
         columns: list[Column] = []
         for name, target in zip(names, self._targets, strict=True):
-            columns.append(Column.new(name, target.expression.type, alias))
+            columns.append(Column.new(name, target.expression.type, alias, target.collation))
             fields.append(Field(name, Ref(columns[-1]), target.origin))
         positions = tuple(range(len(columns)))
         scan = CteScan(tuple(columns), self._work_id or self._id, self.node.name, positions, alias)
@@ -137,7 +137,9 @@ class CommonTable:
             )
         names = [*given, *(each.name for each in rows.targets[len(given) :])]
         targets = (
-            Target(name, resolved(each.expression, self._scope.context), each.origin)
+            Target(
+                name, resolved(each.expression, self._scope.context), each.origin, each.collation
+            )
             for name, each in zip(names, rows.targets, strict=True)
         )
         return OpenQuery(rows.source, tuple(targets))

@@ -11,6 +11,7 @@ from ...parse import syntax as s
 from ...plan.expressions import Call, Column, Compare, Comparison, Expr, Literal, Ref
 from ...plan.operators import ONE_ROW, Binding, Plan, Project, ProjectSet, SetCall
 from ..building import extended, fields_of, only_if
+from ..collation import collation_of, column_holding
 from ..dispatch import validate_expression
 from ..expressions.labels import label
 from ..expressions.set_calls import forbid_set_calls, is_set_call
@@ -43,7 +44,7 @@ def function_namespace(node: s.FunctionRef, scope: ClauseScope) -> FunctionNames
         shown.append((number.name, Ref(number)))
     names = aliased([name for name, _ in shown], node.alias)
     bindings = tuple(
-        Binding(Column.new(name, value.type, alias), value)
+        Binding(column_holding(name, value, alias), value)
         for name, (_, value) in zip(names, shown, strict=True)
     )
     fields = [Field(each.column.name, Ref(each.column)) for each in bindings]
@@ -73,10 +74,13 @@ def _result(node: s.TableFunction, alias: str | None, scope: ClauseScope) -> _Re
     if defined and isinstance(call, Call) and not call.type.fields:
         call = replace(call, type=defined)
     if is_set_call(call) and len(outputs) > 1:
-        columns = tuple(Column.new(each.name, each.type) for each in call.type.fields)
+        columns = tuple(
+            Column.new(each.name, each.type, None, collation_of(each.type, *call.parts(Expr)))
+            for each in call.type.fields
+        )
         return _Result(call, columns, [(each.name, Ref(each)) for each in columns])
     name = outputs[0].name if outputs else alias or label(node.call, scope.select)
-    column = Column.new(name, call.type)
+    column = column_holding(name, call)
     if not call.type.fields:
         return _Result(call, (column,), [(name, Ref(column))])
     fields = (defined or call.type).fields

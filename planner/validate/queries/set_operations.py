@@ -31,7 +31,9 @@ def set_operation(node: s.SetOperation, outer: Scope) -> OpenQuery:
         for value in left.values:
             check_groupable(value)
         inputs = left.plan(scope.context), right.plan(scope.context)
-        first = OpenQuery.of(SetOperation(columns_like(left, types), operator, node.all, *inputs))
+        first = OpenQuery.of(
+            SetOperation(columns_like(left, types, right), operator, node.all, *inputs)
+        )
     return first
 
 
@@ -51,8 +53,16 @@ def matched(
     )
 
 
-def columns_like(rows: OpenQuery, types: Sequence[Type]) -> tuple[Column, ...]:
-    return tuple(Column.new(t.name, type) for t, type in zip(rows.targets, types, strict=True))
+def columns_like(rows: OpenQuery, types: Sequence[Type], *others: OpenQuery) -> tuple[Column, ...]:
+    """With the names of `rows`, and the collations of those and the `others`."""
+
+    def column(place: int, type: Type) -> Column:
+        collations = (each.targets[place].collation for each in (rows, *others))
+        return Column.new(
+            rows.targets[place].name, type, None, next(filter(None, collations), None)
+        )
+
+    return tuple(column(*each) for each in enumerate(types))
 
 
 def _union(
@@ -68,6 +78,7 @@ def _union(
         if types != [each.type for each in columns]:
             columns = columns_like(first, types)
             so_far = first.with_values(map(Ref, columns))
+    columns = columns_like(first, [each.type for each in columns], *others)
     union = Union(columns, tuple(each.plan(context) for each in branches))
     if keeps_duplicates:
         return OpenQuery.of(union)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from ....values.errors import SqlError, SqlState
-from ....values.types import Type
 from ...parse import syntax as s
 from ...plan.expressions import Column, Expr
 from ...plan.operators import Values
+from ..collation import collation_of
 from ..expressions.references import value_list
 from ..names.clauses import Clause
 from ..names.scopes import Scope, SelectScope
@@ -20,9 +20,11 @@ def values_rows(node: s.Values, outer: Scope) -> OpenQuery:
     rows = [value_list(each, scope) for each in node.rows]
     check_same_width(node, [len(each) for each in rows])
     columns = [unify(each, "VALUES", scope.context) for each in zip(*rows, strict=True)]
-    types: list[Type] = [type for _, type in columns]
     cells: list[Sequence[Expr]] = [[folded(each) for each in values] for values, _ in columns]
-    output = tuple(Column.new(f"column{n}", type, "*VALUES*") for n, type in enumerate(types, 1))
+    output = tuple(
+        Column.new(f"column{n}", type, "*VALUES*", collation_of(type, *values))
+        for n, (values, type) in enumerate(columns, 1)
+    )
     return OpenQuery.of(Values(output, tuple(zip(*cells, strict=True)) or ((),) * len(rows)))
 
 

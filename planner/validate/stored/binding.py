@@ -108,7 +108,9 @@ def _bind(
     resolver = RecordingResolver(catalog)
     context = Context(resolver, environment)
     attributes = table.columns if table else ()
-    fields = {a.id: Field(a.name, Ref(Column.new(a.name, a.type))) for a in attributes}
+    fields = {
+        a.id: Field(a.name, Ref(Column.new(a.name, a.type, None, a.collation))) for a in attributes
+    }
     row = table and RowNamespace(table.name, list(fields.values()), table)
     value = typed(validate_expression(source.node, row_scope(row, clause, context)), context)
     used = tuple(id for id, each in fields.items() if each.used)

@@ -7,9 +7,10 @@ from ....catalog.objects import Attribute, StoredSql, Table
 from ....values.errors import SqlError
 from ....values.functions import builtin
 from ....values.types import Type
-from ...plan.expressions import Call, Expr
+from ...plan.expressions import Call, Expr, Ref
 from ...plan.tree import bottom_up
 from ..building import null
+from ..collation import collated
 from ..context import Context
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
@@ -32,7 +33,7 @@ def expression_over(
     assert isinstance(context.resolver, PinnedResolver)
     by_id = dict(zip((each.id for each in table.columns), values, strict=False))
     fields = [
-        Field(each.name, by_id[each.id])
+        Field(each.name, _as_column(by_id[each.id], each))
         for each in context.resolver.own_attributes(table.columns)
         if each.id in by_id
     ]
@@ -45,6 +46,13 @@ def expression_over(
     except SqlError as error:
         error.position = None  # It points into the stored text, and not into the statement's.
         raise
+
+
+def _as_column(value: Expr, attribute: Attribute) -> Expr:
+    """A value has the collation of the column that holds it, wherever it came from."""
+    if isinstance(value, Ref):
+        return Ref(replace(value.column, collation=attribute.collation))
+    return collated(value, attribute.collation) if attribute.collation else value
 
 
 def default_of(attribute: Attribute, table: Table, context: Context) -> Expr:

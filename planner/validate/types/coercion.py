@@ -6,6 +6,7 @@ from ....values.types import BOOL, INTERVAL, RECORD, TEXT, UNKNOWN, VOID, Catego
 from ....values.volatility import Volatility
 from ...plan.expressions import Call, Cast, Expr, Literal, Parameter
 from ..building import is_row_constructor
+from ..collation import collated_like
 from ..context import Context
 from ..provenance import position_of
 
@@ -25,7 +26,7 @@ def coerce(value: Expr, target: Type, context: Context, *, explicit: bool = Fals
     if context.transcript:
         context.transcript.note_coercion(value, target)
     if value.type.is_a(UNKNOWN):
-        value = _typed(value, target, context)
+        value = collated_like(value, _typed(value, target, context))
     source = value.type
     if source == target or _satisfies(source, target, explicit):
         return value

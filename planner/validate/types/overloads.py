@@ -25,6 +25,7 @@ from ....values.types import (
     record_of,
 )
 from ...plan.expressions import Call, Expr, Literal
+from ..collation import under_collation
 from ..context import Context
 from .coercion import can_coerce, coerce
 from .common import common_type
@@ -230,7 +231,8 @@ def apply(fit: Fit, arguments: Sequence[Expr], context: Context) -> Call:
         result = given[0].type
     else:
         result = actual.of(function.result)
-    return Call(function, tuple(given[slot] for slot in range(len(given))), result)
+    ordered = tuple(given[slot] for slot in range(len(given)))
+    return Call(under_collation(function, ordered, context), ordered, result)
 
 
 def _fit(function: Function, count: int, names: tuple[str, ...]) -> Fit | None:

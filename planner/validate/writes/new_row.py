@@ -34,7 +34,7 @@ def new_row(
 
     `shared` defines columns that they read.
     """
-    columns = [Column.new(each.name, each.type) for each in table.columns]
+    columns = [Column.new(each.name, each.type, None, each.collation) for each in table.columns]
     row = tuple(map(Ref, columns))
     given: list[Binding] = []
     generated: list[Binding] = []

@@ -50,6 +50,7 @@ def is_checked(function):
         and function.volatility is Volatility.IMMUTABLE
         and function.parameters
         and function.name not in LEFT_OUT
+        and not function.name.startswith("$")
         and all(each in EDGES for each in (*function.parameters, function.result))
         and ("howdah" not in home or home.startswith("howdah.values"))
         and "patterns" not in home

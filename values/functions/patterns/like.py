@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import pyarrow as pa
 
@@ -82,16 +82,23 @@ def ilike(text: str, pattern: str, environment: Environment = STANDARD) -> bool:
     return like(text, pattern, environment)
 
 
+def _ascii_ilike(text: str, pattern: str, environment: Environment) -> bool:
+    return like(text.encode().lower().decode(), pattern.encode().lower().decode(), environment)
+
+
 def bytes_like(data: bytes, pattern: bytes, environment: Environment) -> bool:
     return like(data.decode("latin-1"), pattern.decode("latin-1"), environment)
 
 
-def _ilikes(texts: Chunk, pattern: str) -> Chunk | None:
+def _ilikes(texts: Chunk, pattern: str, *, is_ascii: bool) -> Chunk | None:
     """Arrow lowers ASCII as PostgreSQL does. The rows with anything else go one by one."""
     if "\\" in pattern or not pattern.isascii():
         return None
+    found = compute("match_like", compute("ascii_lower", texts), pattern=pattern.lower())
+    if is_ascii:
+        return found
     return patched(
-        compute("match_like", compute("ascii_lower", texts), pattern=pattern.lower()),
+        found,
         ~to_numpy(compute("string_is_ascii", texts), for_null=True),
         texts,
         lambda rest: pa.array([ilike(text or "", pattern) for text in rest.to_pylist()]),
@@ -101,12 +108,13 @@ def _ilikes(texts: Chunk, pattern: str) -> Chunk | None:
 def _declare(name: str, subject: Type, test: Callable[..., bool], *, has_kernel: bool) -> None:
     wanted = not name.startswith("!")
 
-    def kernel(_: CallSite, *arguments: object) -> object:
-        found = on_strings(_ilikes)(*arguments)
+    def kernel(site: CallSite, *arguments: object) -> object:
+        found = on_strings(partial(_ilikes, is_ascii=site.is_ascii))(*arguments)
         return found if found is None or wanted else compute("invert", found)
 
     def definition(site: CallSite, text: str | bytes, pattern: str | bytes) -> bool:
-        return test(text, pattern, site.environment) == wanted
+        matches: Callable[..., bool] = _ascii_ilike if site.is_ascii else test
+        return matches(text, pattern, site.environment) == wanted
 
     parameters = (subject, BYTEA if subject is BYTEA else TEXT)
     declare = operator(

@@ -1,5 +1,6 @@
 """The `~` operators, and the functions that find, replace and split by a regular expression."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -22,8 +23,15 @@ _NUMBERS = ("start", "N", "endoption", "subexpr")
 
 
 def _declare_operator(name: str, flags: Flags, *, wanted: bool) -> None:
+    ascii_flags = dataclasses.replace(flags, is_ascii=True)
+
     def matches(site: CallSite, text: str, pattern: str) -> bool:
-        return compile_expression(pattern, flags).occurs_in(text, site.environment) == wanted
+        return (
+            compile_expression(pattern, ascii_flags if site.is_ascii else flags).occurs_in(
+                text, site.environment
+            )
+            == wanted
+        )
 
     def search(texts: Chunk, pattern: str) -> Chunk | None:
         found = columns.occurrences(compile_expression(pattern, flags), texts)
@@ -43,8 +51,10 @@ _declare_operator("!~*", Flags(ignore_case=True), wanted=False)
 
 
 @lru_cache(maxsize=256)
-def _compiled(pattern: str, options: str, refuses_global: str | None = None) -> Expression:
-    flags = _NO_FLAGS
+def _compiled(
+    pattern: str, options: str, refuses_global: str | None = None, *, is_ascii: bool = False
+) -> Expression:
+    flags = Flags(is_ascii=is_ascii)
     for letter in options:
         if letter not in _OPTION_LETTERS:
             message = f'invalid regular expression option: "{letter}"'
@@ -72,27 +82,33 @@ def _groups(text: str, spans: Spans) -> Array:
 
 def first_match(site: CallSite, text: str, pattern: str) -> str | None:
     """The first group, or the whole match if there are no groups."""
-    spans = next(compile_expression(pattern, _NO_FLAGS).matches(text, site.environment), None)
+    spans = next(
+        _compiled(pattern, "", is_ascii=site.is_ascii).matches(text, site.environment), None
+    )
     return None if spans is None else _cut(text, (spans[1:] or spans)[0])
 
 
 def like(site: CallSite, text: str, pattern: str, options: str = "") -> bool:
-    return _compiled(pattern, options, "regexp_like").occurs_in(text, site.environment)
+    return _compiled(pattern, options, "regexp_like", is_ascii=site.is_ascii).occurs_in(
+        text, site.environment
+    )
 
 
 def match(site: CallSite, text: str, pattern: str, options: str = "") -> Array | None:
-    found = _compiled(pattern, options, "regexp_match").matches(text, site.environment)
+    found = _compiled(pattern, options, "regexp_match", is_ascii=site.is_ascii).matches(
+        text, site.environment
+    )
     return next((_groups(text, spans) for spans in found), None)
 
 
 def each_match(site: CallSite, text: str, pattern: str, options: str = "") -> Iterator[Array]:
-    found = _compiled(pattern, options).matches(text, site.environment)
+    found = _compiled(pattern, options, is_ascii=site.is_ascii).matches(text, site.environment)
     return (_groups(text, spans) for spans in islice(found, None if "g" in options else 1))
 
 
 def count(site: CallSite, text: str, pattern: str, start: int = 1, options: str = "") -> int:
     _require("start", start, 1)
-    expression = _compiled(pattern, options, "regexp_count")
+    expression = _compiled(pattern, options, "regexp_count", is_ascii=site.is_ascii)
     return sum(1 for _ in expression.matches(text, site.environment, start - 1))
 
 
@@ -119,7 +135,14 @@ def position(
     group: int = 0,
 ) -> int:
     _require("endoption", after, 0, 1)
-    span = _nth_span(site, text, _compiled(pattern, options, "regexp_instr"), start, nth, group)
+    span = _nth_span(
+        site,
+        text,
+        _compiled(pattern, options, "regexp_instr", is_ascii=site.is_ascii),
+        start,
+        nth,
+        group,
+    )
     return 0 if span is None else span[after] + 1
 
 
@@ -132,7 +155,7 @@ def extract(
     options: str = "",
     group: int = 0,
 ) -> str | None:
-    expression = _compiled(pattern, options, "regexp_substr")
+    expression = _compiled(pattern, options, "regexp_substr", is_ascii=site.is_ascii)
     return _cut(text, _nth_span(site, text, expression, start, nth, group))
 
 
@@ -152,7 +175,9 @@ def replace_nth(
     """An `nth` of 0 is every match."""
     _require("start", start, 1)
     _require("n", nth, 0)
-    found = _compiled(pattern, options).matches(text, site.environment, start - 1)
+    found = _compiled(pattern, options, is_ascii=site.is_ascii).matches(
+        text, site.environment, start - 1
+    )
     pieces: list[str] = []
     done = 0
     for spans in islice(found, nth - 1, nth) if nth else found:
@@ -175,7 +200,9 @@ def _expand(replacement: str, text: str, spans: Spans) -> str:
 def split(site: CallSite, text: str, pattern: str, options: str = "") -> Iterator[str]:
     """An empty match splits nothing at either end, nor right after another match."""
     done = 0
-    for spans in _compiled(pattern, options, "regexp_split").matches(text, site.environment):
+    for spans in _compiled(pattern, options, "regexp_split", is_ascii=site.is_ascii).matches(
+        text, site.environment
+    ):
         begin, end = spans[0] or (0, 0)
         if begin < len(text) and end > done:
             yield text[done:begin]

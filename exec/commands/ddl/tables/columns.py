@@ -9,6 +9,7 @@ from .....catalog.objects import Attribute, Identity, Schema, Table
 from .....planner.parse import parse_expression, quote_identifier, quote_literal
 from .....planner.parse import syntax as s
 from .....planner.validate import bind_default, bind_generated, check_collation, resolve_type
+from .....values.collations import Collation, type_collation
 from .....values.errors import SqlError, SqlState, unsupported
 from .....values.types import INT2, INT4, INT8, Type
 from ....transactions.context import TransactionContext
@@ -27,17 +28,18 @@ def bare_column(id: int, definition: s.ColumnDefinition, context: TransactionCon
     name = definition.name
     if serial := _serial_type(definition):
         return Attribute(id, name, serial)
-    return Attribute(id, name, column_type(name, definition.type, definition.collation, context))
+    type, collation = column_type(name, definition.type, definition.collation, context)
+    return Attribute(id, name, type, collation=collation)
 
 
 def column_type(
     column: str, name: s.TypeName, collation: s.Name | None, context: TransactionContext
-) -> Type:
+) -> tuple[Type, Collation | None]:
+    """With its collation, unless that is the type's own."""
     type = storable(column, resolve_type(name, context.catalog))
     require_usable([type], context)
-    if collation:
-        check_collation(collation, type, name.position)
-    return type
+    found = check_collation(collation, type, name.position) if collation else None
+    return type, None if found is type_collation(type) else found
 
 
 def is_not_null(definition: s.ColumnDefinition) -> bool:

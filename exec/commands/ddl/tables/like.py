@@ -43,7 +43,11 @@ class Model:
     def columns(self) -> Iterator[Attribute]:
         for each in self._source.columns:
             yield Attribute(
-                self._ids[each.id], each.name, each.type, comment=self._kept(each.comment)
+                self._ids[each.id],
+                each.name,
+                each.type,
+                comment=self._kept(each.comment),
+                collation=each.collation,
             )
 
     def copy_to(self, table: Table) -> None:

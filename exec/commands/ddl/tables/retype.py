@@ -35,11 +35,16 @@ def change_types(table: Table, actions: Sequence[s.SetColumnType], context: Quer
         if changed.column(column.id).type != column.type:
             message = f'cannot alter type of column "{column.name}" twice'
             raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
-        type = column_type(column.name, action.type, action.collation, context)
-        if action.using or not _holds_same_values(column.type, type):
+        type, collation = column_type(column.name, action.type, action.collation, context)
+        if (
+            action.using
+            or collation is not column.collation
+            or not _holds_same_values(column.type, type)
+        ):
             formulas[column.id] = _conversion(table, column, type, action.using, context)
         _require_unread(table, column, context)
-        changed = with_column(changed, _retyped(table, column, type, context))
+        retyped = replace(_retyped(table, column, type, context), collation=collation)
+        changed = with_column(changed, retyped)
     if not formulas:
         context.transaction.put(changed)
         return
