@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -126,6 +126,11 @@ class DataPiece:
     def __init__(self, data: Data) -> None:
         self._vectors = data.vectors
         self.statistics = TableStatistics(data.length, {})
+        self.notes: dict[Hashable, object] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(each.nbytes for each in self._vectors)
 
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
         return [self._vectors[each - 1] for each in attribute_ids]

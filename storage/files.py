@@ -18,7 +18,7 @@ from ..values.columns import Chunk, Vector
 from ..values.numeric.forms import from_plain_texts, narrowed, to_general
 from ..values.types import NUMERIC
 from . import parquet
-from .arrays import CHUNK_ROWS, as_integers, chunked, chunks_of, concatenate
+from .arrays import as_chunk, as_integers, chunks_of, concatenate
 from .cache import Cache
 from .keys import KeyIndex
 from .places import Place
@@ -94,12 +94,8 @@ class FileSegment(Segment):
     def _load(self, column_id: int) -> Vector:
         manifest = self.manifest
         column = parquet.read_column(self._folder.place, manifest.file, manifest.layout, column_id)
-        chunks = [
-            chunk.slice(start, CHUNK_ROWS)
-            for chunk in chunks_of(column)
-            for start in range(0, len(chunk), CHUNK_ROWS)
-        ]
-        return chunked(chunks, column.type)
+        # Generated code reads a column as one array, whose offsets have 32 bits.
+        return as_chunk(column) if column.nbytes < 2**31 else column
 
     def _stored_summary(self, attribute: Attribute) -> Summary | None:
         return self.manifest.summaries.get(attribute.id)

@@ -57,6 +57,8 @@ class Segment(ABC):
     def __init__(self, row_count: int, ids: IdRange) -> None:
         self.row_count = row_count
         self.ids = ids
+        self.notes: dict[Hashable, dict[Hashable, object]] = {}
+        """Small facts that scans have found, for each way to read its columns."""
         self._code_ranges: dict[Hashable, tuple[int, int]] = {}
         """The least and the greatest code of each index that has been searched."""
 

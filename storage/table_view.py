@@ -8,7 +8,7 @@ import pyarrow as pa
 from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute, Table
 from ..catalog.reader import ColumnStatistics, SampledRows, TableStatistics
 from ..values.columns import Vector
-from .arrays import concatenate, from_integers, take
+from .arrays import NO_INTEGERS, Integers, concatenate, from_integers, take
 from .files import FileSegment
 from .keys import reading_of
 from .summary import Summary
@@ -25,8 +25,6 @@ class StoredPiece:
         self.parts = parts
         self._attributes = {each.id: each for each in (ROW_ID_ATTRIBUTE, *columns)}
         self._row_count = sum(each.row_count for each in parts)
-        self._remembered: dict[Hashable, object] = {}
-        self.notes: dict[Hashable, object] = {}
         known = _LazyStatistics(parts, self._attributes, self._row_count)
         self.statistics = TableStatistics(self._row_count, known, known.samples)
 
@@ -37,17 +35,35 @@ class StoredPiece:
     def nbytes(self) -> int:
         return sum(each.segment.nbytes for each in self.parts)
 
+    @cached_property
+    def notes(self) -> dict[Hashable, object]:
+        if len(self.parts) > 1 or len(self.parts[0].deleted):
+            return {}
+        return self.parts[0].segment.notes.setdefault(self._identity, {})
+
+    @property
+    def undeleted(self) -> "tuple[StoredPiece, Integers]":
+        """A piece to scan in its place, and the positions to skip in that.
+
+        What scans derive from a segment thus outlasts a delete.
+        """
+        if len(self.parts) > 1 or not len(self.parts[0].deleted):
+            return self, NO_INTEGERS
+        return self._whole, self.parts[0].deleted
+
+    @cached_property
+    def _whole(self) -> "StoredPiece":
+        return StoredPiece([Part(self.parts[0].segment)], list(self._attributes.values())[1:])
+
     def recall(self, name: Hashable) -> object | None:
         """What `remember` was given for these very rows, if there has been room for it."""
-        return (
-            self._file.recall((self._identity, name)) if self._file else self._remembered.get(name)
-        )
+        return self._file.recall((self._identity, name)) if self._file else self.notes.get(name)
 
     def remember(self, name: Hashable, value: object, nbytes: int) -> None:
         if self._file:
             self._file.remember((self._identity, name), value, nbytes)
         else:
-            self._remembered[name] = value
+            self.notes[name] = value
 
     @cached_property
     def _file(self) -> FileSegment | None:
@@ -57,7 +73,9 @@ class StoredPiece:
     @cached_property
     def _identity(self) -> Hashable:
         """As text, because a string remembers its hash."""
-        return self.parts[0].serial, repr([*map(reading_of, self._attributes.values())])
+        part = self.parts[0]
+        reading = repr([*map(reading_of, self._attributes.values())])
+        return (part.serial, reading) if len(part.deleted) else reading
 
     def _read(self, attribute_id: int, keep: bool) -> Vector:
         attribute = self._attributes.get(attribute_id)

@@ -9,6 +9,7 @@ from hypothesis import settings
 from tests.sql.script import empty_database
 
 os.environ["HOWDAH_CHECK_PLANS"] = "1"
+os.environ["HOWDAH_CHECKED"] = "1"
 
 settings.register_profile("repeatable", derandomize=True)
 settings.register_profile("explore", derandomize=False)

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from ...catalog.objects import Table
 from ...planner.explain.gathers import Exchanged
+from ...planner.physical import physical
 from ...planner.plan.tree import memoized
 from ...planner.stages import Intake, Stage, Staged
 from ...planner.stages.portability import is_repeatable
@@ -19,7 +20,7 @@ from ...planner.stages.stage import intakes_of
 from ...storage.piece import Piece
 from ...storage.table_view import StoredPiece
 from ...values.errors import SqlError, SqlState
-from .. import lower
+from .. import operators
 from ..operators.runtime import Runtime
 from .messages import Address, Lost, Parcel, Receipt, Share, Task, Unreachable
 from .pieces import ParcelPiece, pieces_of, spans
@@ -40,7 +41,7 @@ def run_staged(
     runtime: Runtime,
     publisher: Publisher,
     storage: str,
-    profile: lower.Profile | None,
+    profile: operators.Profile | None,
     *,
     has_effects: bool,
 ) -> Generator[pa.RecordBatch]:
@@ -79,7 +80,7 @@ class _Run:
         runtime: Runtime,
         publisher: Publisher,
         statement: bytes,
-        profile: lower.Profile | None,
+        profile: operators.Profile | None,
     ) -> None:
         self._staged, self._runtime, self._profile = staged, runtime, profile
         self._publisher, self._transport = publisher, publisher.transport
@@ -94,7 +95,7 @@ class _Run:
     def rows(self) -> Generator[pa.RecordBatch]:
         try:
             fed = FedRuntime(self._runtime, self._read)
-            yield from lower.run(self._staged.root, fed, self._profile)
+            yield from operators.run(self._staged.root, fed, self._profile)
             if self._profile:
                 self._measure(self._profile)
         finally:
@@ -195,18 +196,18 @@ class _Run:
             self._runtime.environment.check_cancelled()
         return ready
 
-    def _measure(self, profile: lower.Profile) -> None:
+    def _measure(self, profile: operators.Profile) -> None:
         profile.staged = self._staged
         for number in sorted({*self._submitted, *self._own}):
             stage = self._staged.stages[number]
             receipts = [self._own[number][1]] if stage.on_server else self._receipts(stage)
-            operators = list(operators_of(stage.plan))
+            nodes = list(operators_of(physical(stage.plan)))
             for receipt in receipts:
                 # A subquery that stands in two places is listed twice.
                 for operator, actual in {
-                    id(operators[at]): (operators[at], it) for at, it in receipt.actuals.items()
+                    id(nodes[at]): (nodes[at], it) for at, it in receipt.actuals.items()
                 }.values():
-                    profile.add(operator, cast(lower.Actual, actual))
+                    profile.of(operator).add(cast(operators.Actual, actual))
             profile.exchanged[number] = Exchanged(
                 workers=0 if stage.on_server else len(receipts),
                 nodes=len({each.node for each in receipts if each.node}),

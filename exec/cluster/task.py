@@ -11,13 +11,12 @@ from ...planner.plan.operators import LockRows, Write
 from ...planner.stages import Intake, Stage
 from ...storage.data import Data
 from ...storage.piece import Piece
-from ...values.columns import Vector
 from ...values.datum import Datum
 from ...values.errors import SqlError, as_sql_error
-from .. import lower
-from ..lower.partition import partitions
+from .. import operators
 from ..operators.runtime import Runtime
 from .messages import Parcel, Receipt
+from .partition import partitions
 from .shipping import parcel_of
 
 
@@ -46,9 +45,6 @@ class FedRuntime:
     ) -> Sequence[Piece]:
         return self._runtime.lookup(table, attribute_ids, values)
 
-    def lock(self, node: LockRows, row_ids: Vector) -> Sequence[bool]:
-        return self._runtime.lock(node, row_ids)
-
     def lock_rows(self, node: LockRows, rows: pa.Table) -> pa.Table:
         return self._runtime.lock_rows(node, rows)
 
@@ -57,13 +53,13 @@ class FedRuntime:
 
 
 def run_task(
-    stage: Stage, runtime: Runtime, count: int, profile: lower.Profile | None
+    stage: Stage, runtime: Runtime, count: int, profile: operators.Profile | None
 ) -> tuple[list[Parcel], Receipt]:
     """The task's rows in `count` partitions."""
     types = [each.type for each in stage.plan.output]
     parts: list[list[Data]] = [[] for _ in range(count)]
     try:
-        with closing(lower.run(stage.plan, runtime, profile)) as batches:
+        with closing(operators.run(stage.plan, runtime, profile)) as batches:
             for batch in batches:
                 data = Data(types, cast(Any, batch).columns, batch.num_rows)
                 if count == 1:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NoReturn, cast
 
+from ...planner.physical import physical
 from ...planner.stages import Intake, Stage
 from ...storage.cache import Cache
 from ...storage.files import SegmentFolder
@@ -17,7 +18,7 @@ from ...storage.table_view import StoredPiece
 from ...values.datum import Datum
 from ...values.environment import DetachedEnvironment
 from ...values.errors import SqlError, SqlState
-from .. import lower
+from .. import operators
 from .messages import Address, Parcel, Receipt, Share, Task
 from .pieces import pieces_of, sliced
 from .shipping import Statement, operators_of, unpack_piece
@@ -61,11 +62,11 @@ class Worker:
             statement.settings, statement=statement, is_ended=lambda: task.query in self._ended
         )
         runtime = FedRuntime(_Runtime(environment, statement.parameters, self._budget), read)
-        stage, profile = _stage(task.stage), lower.Profile() if statement.is_measured else None
+        stage, profile = _stage(task.stage), operators.Profile() if statement.is_measured else None
         made, receipt = run_task(stage, runtime, task.partitions, profile)
         if (error := made[0].error) and error.state is SqlState.UNDEFINED_FILE:
             error.hint = _STORAGE_HINT
-        actuals = map(profile.actual, operators_of(stage.plan)) if profile else ()
+        actuals = map(profile.actual, operators_of(physical(stage.plan))) if profile else ()
         measured = {at: each for at, each in enumerate(actuals) if each}
         return made, replace(receipt, node=self._node, actuals=measured)
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ...planner.parse.syntax import Execute, Query, Write
     from ...planner.stages import Staged
     from ...system.monitoring import Tracker
-    from ..lower import Profile
+    from ..operators import Profile
 
 
 class CommandSession(Protocol):

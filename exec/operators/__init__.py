@@ -1,1 +1,9 @@
-"""The executor: it runs a physical plan."""
+"""The executor: it runs a physical plan, as compiled pipelines or, for a few rows, interpreted.
+
+`executor` is the way in. See the section on it in docs/architecture.md.
+"""
+
+from .executor import run
+from .profile import Actual, Profile
+
+__all__ = ["Actual", "Profile", "run"]

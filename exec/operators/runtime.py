@@ -9,7 +9,6 @@ from ...catalog import objects
 from ...planner.plan.operators import LockRows, Write
 from ...storage.memory import Budget
 from ...storage.piece import Piece
-from ...values.columns import Vector
 from ...values.datum import Datum
 from ...values.environment import Environment
 
@@ -34,10 +33,6 @@ class Runtime(Protocol):
         self, table: objects.Table, attribute_ids: Sequence[int], values: Sequence[Datum]
     ) -> Sequence[Piece]:
         """The row with these values in the columns of a key, found without a scan."""
-        ...
-
-    def lock(self, node: LockRows, row_ids: Vector) -> Sequence[bool]:
-        """Lock these rows, and say of each whether it was locked rather than skipped."""
         ...
 
     def lock_rows(self, node: LockRows, rows: pa.Table) -> pa.Table:

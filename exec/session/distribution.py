@@ -7,7 +7,7 @@ from ...planner.plan.operators import Plan
 from ...planner.plan.properties import is_volatile
 from ...planner.stages import Staged
 from ...values.errors import Notice, SqlError, SqlState
-from .. import lower
+from .. import operators
 from ..cluster.choice import stages_of
 from ..cluster.coordinator import run_staged
 from ..cluster.link import Cluster
@@ -32,7 +32,7 @@ def planned_stages(plan: Plan, context: PlanContext, cluster: Cluster) -> Staged
 
 
 def distributed(
-    staged: Staged, context: PlanContext, cluster: Cluster, profile: lower.Profile | None
+    staged: Staged, context: PlanContext, cluster: Cluster, profile: operators.Profile | None
 ) -> Batches:
     runtime, storage = PlanRuntime(context), context.transaction.store.folder.place.location
     has_effects = is_volatile(staged.root)

@@ -17,7 +17,7 @@ from ...values.errors import Notice, SqlError, SqlState, unsupported
 from ...values.generator import RandomNumbers
 from ...values.settings import Settings
 from ...values.types import REGCLASS, REGTYPE, Type
-from .. import lower
+from .. import operators
 from ..commands.results import Batches
 from ..transactions.snapshot import Snapshot
 from .external_tables import ExternalTables
@@ -133,7 +133,7 @@ class Execution:
             disabled = disabled_rules(self._settings["howdah.disabled_rules"])
         return optimize(plan, self.catalog, self, disabled)
 
-    def run(self, plan: Plan, profile: lower.Profile | None = None) -> Batches:
+    def run(self, plan: Plan, profile: operators.Profile | None = None) -> Batches:
         return run_plan(plan, self, self.state.engine, profile)
 
     def stages(self, plan: Plan) -> "Staged | None":

@@ -15,10 +15,9 @@ from ...storage.data import Data, DataPiece
 from ...storage.piece import Piece
 from ...system import virtual_pieces
 from ...system.context import SystemContext
-from ...values.columns import Vector
 from ...values.datum import Datum
 from ...values.kernels import from_numpy
-from .. import lower
+from .. import operators
 from ..commands.results import Batches
 from ..commands.writes import write
 from ..transactions.context import TransactionContext
@@ -79,10 +78,6 @@ class PlanRuntime:
     ) -> Sequence[Piece]:
         return self._snapshot.lookup(table, attribute_ids, values)
 
-    def lock(self, node: LockRows, row_ids: Vector) -> Sequence[bool]:
-        rows = self._context.transaction.rows
-        return rows.lock(node.table, row_ids, _STRENGTHS[node.strength], _WAITS[node.wait]).tolist()
-
     def lock_rows(self, node: LockRows, rows: pa.Table) -> pa.Table:
         transaction, output = self._context.transaction, node.input.output
         ids = as_integers(rows.column(output.index(node.row_id.column)))
@@ -112,4 +107,4 @@ class PlanRuntime:
     def _run_with(self, plan: Plan, scratch: Mapping[int, Sequence[Piece]]) -> Batches:
         runtime = copy(self)
         runtime._pieces = {**self._pieces, **scratch}
-        return lower.run(plan, runtime)
+        return operators.run(plan, runtime)

@@ -26,7 +26,7 @@ from ...planner.plan.properties import children, is_volatile, node_kinds
 from ...planner.plan.tree import memoized
 from ...storage.memory import Admission
 from ...values.errors import SqlError, SqlState
-from .. import lower
+from .. import operators
 from ..commands.results import Batches
 from ..transactions import LockMode
 from .plan_runtime import PlanContext, PlanRuntime
@@ -42,7 +42,7 @@ _HOLDING = frozenset([Aggregate, Join, Sort, Window, SetOperation])
 
 
 def run_plan(
-    plan: Plan, context: PlanContext, engine: Instance, profile: lower.Profile | None
+    plan: Plan, context: PlanContext, engine: Instance, profile: operators.Profile | None
 ) -> Batches:
     if targets := _targets(plan):
         context.transaction.lock_targets(targets)
@@ -51,7 +51,7 @@ def run_plan(
 
         batches = distributed(staged, context, engine.cluster, profile)
     else:
-        batches = lower.run(plan, PlanRuntime(context), profile)
+        batches = operators.run(plan, PlanRuntime(context), profile)
     # What may wait for a lock must not keep a turn from the one that holds it.
     if _HOLDING.isdisjoint(node_kinds(plan)) or is_volatile(plan):
         return batches

@@ -1,4 +1,4 @@
-"""Turns a plan into the steps that EXPLAIN shows."""
+"""Turns a physical plan into the steps that EXPLAIN shows."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from ...catalog.objects import Index, Key, Table
 from ...catalog.reader import CatalogReader
+from .. import physical
 from ..joins.estimates import Estimator
 from ..parse import quote_identifier
 from ..plan import operators as plans
@@ -16,7 +17,6 @@ from ..plan.properties import (
     children,
     conjunction,
     free_columns,
-    is_lateral,
     is_volatile,
     node_kinds,
     split_join_condition,
@@ -35,7 +35,8 @@ _SHOW_FILTERS = ("Scan", "Join", "Loop", "Aggregate", "WindowAgg")
 def describe(
     plan: Plan, catalog: CatalogReader, options: Options, measure: Measure = lambda _: Measurement()
 ) -> Step:
-    return Describer([plan], catalog, options, measure).step(plan)
+    root = physical.physical(plan)
+    return Describer([root], catalog, options, measure).step(root)
 
 
 class Describer:
@@ -223,16 +224,19 @@ class Describer:
     def _join(self, join: plans.Join) -> Step:
         streamed, held = self.step(join.left), self.step(join.right)
         keys, rest = split_join_condition(join)
-        if is_lateral(join):
+        if isinstance(join, physical.LateralJoin):
             keys, rest = [], [join.condition]
         conditions = {"Hash Cond": conjunction(keys), "Join Filter": conjunction(rest)}
-        details = {
+        details: dict[str, Value] = {
             key: self._printer.show(each) for key, each in conditions.items() if each != TRUE
         }
         if keys:
             built = replace(held.forecast, startup_cost=held.forecast.total_cost)
             waited = replace(held.measurement, startup_time=held.measurement.total_time)
             held = Step("Hash", built, waited, held.output, children=(held.serving_as("Outer"),))
+            held = replace(held, details=self._memory(join))
+        else:
+            details |= self._memory(join)
         node_type, method = ("Hash Join", "Hash") if keys else ("Nested Loop", "Nested Loop")
         return replace(
             self._new(node_type, join, [streamed, held]),
@@ -256,6 +260,9 @@ class Describer:
         strategy, title = ("Hashed", "HashAggregate") if keys else ("Plain", "Aggregate")
         if keys and () in (plan.grouping_sets or ()):
             strategy, title = "Mixed", "MixedAggregate"
+        if keys and isinstance(plan, physical.GroupAggregate):
+            strategy, title = "Sorted", "GroupAggregate"
+        details |= self._memory(plan)
         identity = {"Strategy": strategy, "Partial Mode": "Simple"}
         step = self._new("Aggregate", plan, [below])
         return replace(step, title=title, identity=identity, details=details)
@@ -274,20 +281,32 @@ class Describer:
         }
         definition = " ".join(f"{words} {text}" for words, text in clauses.items() if text)
         step = self._new("WindowAgg", plan, [below])
-        return replace(step, details={"Window": f"{name} AS ({definition})"})
+        if not step.measurement.loops:  # It ran in one pass with the window above.
+            step = replace(step, measurement=below.measurement)
+        return replace(step, details={"Window": f"{name} AS ({definition})", **self._memory(plan)})
 
     def _sort(self, sort: plans.Sort, below: Step) -> Step:
         step = self._new("Sort", sort, [below])
-        details = {"Sort Key": tuple(map(self._printer.sort_key, sort.keys))}
-        measurement = step.measurement if step.measurement.loops else below.measurement
-        return replace(step, details=details, measurement=measurement)
+        details: dict[str, Value] = {"Sort Key": tuple(map(self._printer.sort_key, sort.keys))}
+        if not step.measurement.loops:  # It is a part of a window.
+            return replace(step, details=details, measurement=below.measurement)
+        method = "external radix sort" if step.measurement.spilled else "radix sort"
+        if isinstance(sort, physical.TopN):
+            details["Sort Method"] = "top-N heapsort"
+        elif step.measurement.memory:
+            details["Sort Method"] = method
+        return replace(step, details=details | self._memory(sort))
+
+    def _memory(self, plan: Plan) -> dict[str, Value]:
+        """In kilobytes. Rows that were interpreted hold too little to count."""
+        held = self._measure(plan)
+        sizes = {"Peak Memory Usage": held.memory - held.spilled, "Disk Usage": held.spilled}
+        return {name: -(-size // 1024) for name, size in sizes.items() if size}
 
     def _limit(self, limit: plans.Limit) -> Step:
         below = self.step(limit.input)
         for each in limit.expressions:
             self._printer.show(each)
-        if below.node_type == "Sort" and below.measurement.loops and limit.count is not None:
-            below = replace(below, details={**below.details, "Sort Method": "top-N heapsort"})
         return self._new("Limit", limit, [below])
 
     def _set_operation(self, plan: plans.Union | plans.SetOperation | plans.RecursiveUnion) -> Step:

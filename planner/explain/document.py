@@ -35,6 +35,10 @@ def _summary(report: Report) -> dict[str, Value]:
         group["Planning Time"] = fixed(report.planning_time, 3)
     if options.analyze:
         group["Triggers"] = []
+    if options.summary and (jit := report.compilation):
+        time = {"Timing": {"Total": fixed(jit.milliseconds, 3)}} if options.timing else {}
+        interpreted = {"Interpreted": jit.interpreted} if jit.interpreted else {}
+        group["JIT"] = {"Functions": jit.pipelines, **interpreted, **time}
     if serialized := report.serialized:
         time = {"Time": fixed(serialized.milliseconds, 3)} if options.timing else {}
         size = ceil(serialized.size / 1024)

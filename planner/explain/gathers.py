@@ -7,6 +7,7 @@ from ...catalog.objects import Table
 from ...catalog.reader import CatalogReader
 from ..joins.estimates import Estimator
 from ..joins.spread import Estimate
+from ..physical import physical
 from ..plan.expressions import Ref
 from ..plan.operators import Binding, Plan, Project, Scan
 from ..stages import Intake, Stage, Staged
@@ -32,7 +33,7 @@ def describe_stages(
     measure: Measure,
     exchanged: Mapping[int, Exchanged],
 ) -> Step:
-    return _StageDescriber(staged, catalog, options, measure, exchanged).step(staged.root)
+    return _StageDescriber(staged, catalog, options, measure, exchanged).step(physical(staged.root))
 
 
 class _StageDescriber(Describer):
@@ -76,7 +77,7 @@ class _StageDescriber(Describer):
             return []
         self._shown.add(stage.number)
         reader, self._is_on_server = self._is_on_server, stage.on_server
-        step = self.step(stage.plan)
+        step = self.step(physical(stage.plan))
         self._is_on_server = reader
         return [step]
 

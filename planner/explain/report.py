@@ -1,6 +1,6 @@
 """Everything that one EXPLAIN has to say."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -46,6 +46,15 @@ class Serialized:
 
 
 @dataclass(frozen=True, slots=True)
+class Compilation:
+    pipelines: int
+    milliseconds: float
+    """Spent on writing and compiling code that was not there yet."""
+    interpreted: Sequence[str]
+    """The functions for which the pipelines called Python."""
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     options: Options
     plan: Step
@@ -55,6 +64,7 @@ class Report:
     settings: Mapping[str, str] = field(default_factory=dict[str, str])
     verification: Verification | None = None
     serialized: Serialized | None = None
+    compilation: Compilation | None = None
     execution_time: float | None = None
 
     @property

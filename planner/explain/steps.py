@@ -30,6 +30,10 @@ class Measurement:
     total_time: float = 0.0
     rows: float = 0.0
     loops: int = 0
+    memory: int = 0
+    """The most bytes that it held, with those that it `spilled`."""
+    spilled: int = 0
+    is_compiled: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,6 +29,12 @@ def _summary(report: Report) -> Iterator[str]:
         yield "Settings: " + ", ".join(f"{k} = '{v}'" for k, v in report.settings.items())
     if options.summary:
         yield f"Planning Time: {report.planning_time:.3f} ms"
+    if options.summary and (jit := report.compilation):
+        yield from ("JIT:", f"  Functions: {jit.pipelines}")
+        if jit.interpreted:
+            yield f"  Interpreted: {', '.join(jit.interpreted)}"
+        if options.timing:
+            yield f"  Timing: Total {jit.milliseconds:.3f} ms"
     if serialized := report.serialized:
         time = f"time={serialized.milliseconds:.3f} ms  " if options.timing else ""
         size = ceil(serialized.size / 1024)
@@ -79,6 +85,8 @@ def _detail(key: str, value: Value) -> Iterator[str]:
     match key, value:
         case "Rows Removed by Filter", 0:
             return
+        case "Peak Memory Usage" | "Disk Usage", size:
+            yield f"{key}: {size}kB"
         case "Grouping Sets", [*sets]:
             for each in sets:
                 assert isinstance(each, Mapping)

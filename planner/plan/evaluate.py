@@ -39,7 +39,7 @@ from .expressions import (
 Row: TypeAlias = Sequence[Datum]
 Compiled: TypeAlias = Callable[[Row], Datum]
 SubqueryRunner: TypeAlias = Callable[[Subquery], Callable[[], Datum]]
-"""Runs a subquery while its expression is compiled. What it returns gives the value or raises."""
+"""What it returns gives the subquery's value, or raises."""
 
 _TESTS: dict[Comparison, Callable[[Any, Any], bool]] = {
     Comparison.EQ: operator.eq,
@@ -65,10 +65,15 @@ def compile_expression(
     environment: Environment,
     parameters: Row = (),
     run_subquery: SubqueryRunner | None = None,
+    outer: Mapping[Column, Datum] | None = None,
 ) -> Compiled:
-    """A function from a row, laid out as `columns`, to the expression's value."""
+    """A function from a row, laid out as `columns`, to the expression's value.
+
+    Any other column that it reads has its value in `outer`.
+    """
     positions = {column: position for position, column in enumerate(columns)}
-    return _Compiler(positions, environment, parameters, run_subquery).compile(expression)
+    compiler = _Compiler(positions, environment, parameters, run_subquery, outer or {})
+    return compiler.compile(expression)
 
 
 def bind(
@@ -86,9 +91,13 @@ class _Compiler:
     environment: Environment
     parameters: Row
     run_subquery: SubqueryRunner | None
+    outer: Mapping[Column, Datum]
 
     def compile(self, expression: Expr) -> Compiled:
         match expression:
+            case Ref(column) if column not in self.positions:
+                fixed = self.outer[column]
+                return lambda _: fixed
             case Ref(column):
                 return operator.itemgetter(self.positions[column])
             case Literal(value):

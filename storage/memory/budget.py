@@ -25,8 +25,18 @@ class Budget:
         return self.total // (2 if self.total >= _ROOMY else 4)
 
     @property
+    def statement(self) -> int:
+        """For the sorts, joins and aggregates of one statement. What goes beyond it spills."""
+        return max(self.total // 4, 1 << 20)
+
+    @property
+    def statements(self) -> int:
+        """The same for all statements together."""
+        return max((self.total - self.cache) * 2 // 3, self.statement)
+
+    @property
     def operator(self) -> int:
-        """For the rows that one sort, join or aggregate holds. Its work takes as much again."""
+        """For the Arrow columns that a statement holds in one place, such as a CTE's."""
         return max(self.total // 8, 1 << 20)
 
     @property

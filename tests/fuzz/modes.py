@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from tests.exec.operators import modes
+
 
 @dataclass(frozen=True)
 class Mode:
@@ -13,13 +15,9 @@ class Mode:
 
 
 MODES = [
-    Mode(
-        "rules off",
-        {"howdah.disabled_rules": "all"},
-        # The tables are so small that the executor would seldom hand an expression to DataFusion.
-        {"howdah.exec.lower.pipeline.FEW_ROWS": 0},
-    ),
-    Mode("rules on"),
+    Mode("interpreted, rules off", {"howdah.disabled_rules": "all"}, modes.INTERPRETED),
+    Mode("compiled", {}, modes.IN_MANY_MORSELS),
+    Mode("compiled, rules off, spilling", {"howdah.disabled_rules": "all"}, modes.SPILLING),
 ]
 """Without PostgreSQL, the first is taken to be right."""
 

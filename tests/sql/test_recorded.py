@@ -5,7 +5,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.exec.lower import modes
+from tests.exec.operators import modes
 from tests.sql import script
 
 FILES = sorted(Path(__file__).parent.glob("*.test"))
@@ -31,8 +31,8 @@ def test_as_a_user_runs_it(dsn, path):
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_without_rules_and_as_if_large(dsn, path, monkeypatch):
-    modes.as_if_large(monkeypatch)
+def test_without_rules_and_compiled(dsn, path, monkeypatch):
+    modes.enter(modes.COMPILED, monkeypatch)
     if report := differences(dsn, path, "set howdah.disabled_rules = 'all'"):
         pytest.fail(report, pytrace=False)
 
@@ -40,9 +40,7 @@ def test_without_rules_and_as_if_large(dsn, path, monkeypatch):
 @pytest.mark.parametrize(
     "path", [it for it in FILES if it.stem.startswith(LOWERED)], ids=lambda path: path.stem
 )
-@pytest.mark.parametrize("mode", [modes.without_morsels, modes.with_little_memory])
-def test_on_other_paths(dsn, path, mode, monkeypatch):
-    modes.as_if_large(monkeypatch)
-    mode(monkeypatch)
+def test_with_spills(dsn, path, monkeypatch):
+    modes.enter(modes.SPILLING, monkeypatch)
     if report := differences(dsn, path):
         pytest.fail(report, pytrace=False)

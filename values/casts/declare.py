@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import TypeVar
 
+from ..compiled.site import Compiled
 from ..datum import Datum
 from ..environment import Environment
-from ..types import Type
+from ..types import Category, Type
 from ..volatility import Volatility
 
 
@@ -40,9 +41,18 @@ class CastRule:
     lossless: bool = False
     """Different values stay different, and keep their order."""
     contextual: bool = False
+    compiled: Compiled | None = None
+    """The definition as generated code: see `compiled.site`."""
 
 
 DECLARED: dict[tuple[int, int], CastRule] = {}
+
+PRINTERS: dict[int | Category, Compiled] = {}
+"""By a type's OID or else its category, the compiled form of its codec's `render`."""
+READERS: dict[int | Category, Compiled] = {}
+"""The same for `parse`, without a modifier."""
+FITTERS: dict[int | Category, Compiled] = {}
+"""The same for `fit`, to the modifier of the site's result."""
 
 Definition = TypeVar("Definition", bound=Callable[..., Datum])
 
@@ -56,11 +66,12 @@ def cast(
     can_fail: bool = True,
     lossless: bool = False,
     contextual: bool = False,
+    compiled: Compiled | None = None,
 ) -> Callable[[Definition], Definition]:
     """Declare a cast. What it says of failure and loss holds for a target without a modifier."""
 
     def declare(definition: Definition) -> Definition:
-        rule = CastRule(context, definition, volatility, can_fail, lossless, contextual)
+        rule = CastRule(context, definition, volatility, can_fail, lossless, contextual, compiled)
         DECLARED[source.oid, target.oid] = rule
         return definition
 

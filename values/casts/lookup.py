@@ -2,12 +2,14 @@
 
 import importlib
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from ..codecs import STANDARD, codec
+from ..compiled.site import Compiled, Facts, form_for
 from ..datum import Array, Datum
 from ..environment import Environment
 from ..errors import SqlError, SqlState
@@ -20,15 +22,26 @@ from ..types import (
     OBJECT_NAMES,
     OIDVECTOR,
     RECORD,
+    TEXT,
     TIME,
     TIMESTAMP,
     TIMESTAMPTZ,
     UNKNOWN,
+    VARCHAR,
     Category,
     Type,
 )
 from ..volatility import Volatility
-from .declare import DECLARED, CastContext, CastRule, CastSite, unchanged
+from .declare import (
+    DECLARED,
+    FITTERS,
+    PRINTERS,
+    READERS,
+    CastContext,
+    CastRule,
+    CastSite,
+    unchanged,
+)
 from .modifiers import with_modifier_effects
 
 Converter = Callable[[Datum], Datum]
@@ -74,6 +87,30 @@ def converter(
 def goes_through_text(source: Type, target: Type) -> bool:
     """Whether the cast prints the value and reads it as the other type."""
     return find_cast(source, target).definition is _print_and_read
+
+
+def compiled_cast(facts: Facts) -> Callable[..., Any] | None:
+    """The form of a cast to a type without a modifier, or of one that only applies a modifier."""
+    [source], target = facts.types, facts.result
+    if target.modifier >= 0:
+        return _form_in(FITTERS, target, facts) if source.is_a(target) else None
+    if not goes_through_text(source, target):
+        return form_for(find_cast(source, target).compiled, facts)
+    if target.is_a(TEXT, VARCHAR, BPCHAR):
+        return compiled_printer(source, facts)
+    return _form_in(READERS, target, facts) if source.category is Category.STRING else None
+
+
+def compiled_printer(type: Type, facts: Facts) -> Callable[..., Any] | None:
+    """A form from the type's data to its text."""
+    return _form_in(PRINTERS, type, facts)
+
+
+def _form_in(
+    forms: Mapping[int | Category, Compiled], type: Type, facts: Facts
+) -> Callable[..., Any] | None:
+    declared_casts()
+    return form_for(forms.get(type.oid) or forms.get(type.category), facts)
 
 
 @cache

@@ -7,9 +7,14 @@ from typing import Any, AnyStr
 
 import pyarrow as pa
 
+from ...native.registers import Flag, Int
 from ..codecs import codec
 from ..codecs.arrays import write_arrays
 from ..columns import Chunk
+from ..compiled import keys
+from ..compiled.forms import Value
+from ..compiled.site import Site
+from ..compiled.states import MOST_ROWS, MergingState, OneValue
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..floats import narrowed
@@ -47,11 +52,30 @@ from . import floats
 from .declare import CallSite, aggregate
 from .subscripts import stacked, subscript_error
 
-aggregate("count", [], INT8, strict=False, can_fail=False)(len)
-aggregate("count", [ANY], INT8, can_fail=False)(len)
+
+class _Count(MergingState):
+    size = 8
+
+    def add(self, site: Site, at: Int, *values: Value) -> None:
+        at.store(at.load() + 1)
+
+    def merge(self, site: Site, at: Int, later: Int) -> None:
+        at.store(at.load() + later.load())
+
+    def finish(self, site: Site, at: Int) -> Value:
+        return Value.of(INT8, at.load().assume(0, MOST_ROWS))
 
 
-@aggregate("any_value", [ANYELEMENT], ANYELEMENT, can_fail=False)
+aggregate("count", [], INT8, strict=False, can_fail=False, compiled=_Count)(len)
+aggregate("count", [ANY], INT8, can_fail=False, compiled=_Count)(len)
+
+
+class _AnyValue(OneValue):
+    def replaces(self, new: Value, old: Value) -> Flag:
+        return new.code.flag(False)
+
+
+@aggregate("any_value", [ANYELEMENT], ANYELEMENT, can_fail=False, compiled=_AnyValue)
 def any_value(values: Sequence[Datum]) -> Datum:
     return values[0] if values else None
 
@@ -103,16 +127,26 @@ def _extreme(choose: Callable[..., Datum], site: CallSite, values: Sequence[Datu
     return choose(candidates, key=codec(type, site.environment).key, default=None)
 
 
+class _Extreme(OneValue):
+    def replaces(self, new: Value, old: Value) -> Flag:
+        first, second = (new, old) if self.call.name in _LEAST else (old, new)
+        return keys.less(first, second) if new.type.is_a(BPCHAR) else ~keys.less(second, first)
+
+
+_LEAST = ("min", "bool_and", "every")
 _ORDERED = (
     *(*INTEGERS, *FLOATS, NUMERIC, OID, TID, TEXT, BPCHAR, BYTEA),
     *(DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL, ANYARRAY, ANYENUM, RECORD),
 )
 for each in _ORDERED:
-    aggregate("min", [each], each, can_fail=False, contextual=True)(partial(_extreme, min))
-    aggregate("max", [each], each, can_fail=False, contextual=True)(partial(_extreme, max))
+    compiled = None if each in (ANYARRAY, ANYENUM, RECORD) else _Extreme
+    for name, choose in {"min": min, "max": max}.items():
+        aggregate(name, [each], each, can_fail=False, contextual=True, compiled=compiled)(
+            partial(_extreme, choose)
+        )
 
 for name, combine in {"bool_and": min, "every": min, "bool_or": max}.items():
-    aggregate(name, [BOOL], BOOL, can_fail=False)(partial(_fold, combine))
+    aggregate(name, [BOOL], BOOL, can_fail=False, compiled=_Extreme)(partial(_fold, combine))
 
 for name, combine in {"bit_and": int.__and__, "bit_or": int.__or__, "bit_xor": int.__xor__}.items():
     for each in INTEGERS:

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+import pyarrow as pa
+
 from ..codecs import codec
+from ..columns import Chunk
 from ..datum import Datum
 from ..errors import SqlError, SqlState
-from ..types import ANY, ANYELEMENT, BOOL, INT4, INT8, RECORD, TEXT
+from ..types import ANY, ANYELEMENT, BOOL, BYTEA, INT4, INT8, RECORD, TEXT
 from ..volatility import Volatility
 from .declare import CallSite, aggregate, function, syntax
 
@@ -48,6 +51,17 @@ def greatest(site: CallSite, *values: Datum) -> Datum:
 def least(site: CallSite, *values: Datum) -> Datum:
     key = codec(site.result_type, site.environment).key
     return min((each for each in values if each is not None), key=key, default=None)
+
+
+def _key_column(site: CallSite, values: Chunk) -> Chunk | None:
+    keys = codec(site.argument_types[0], site.environment).key_column(values)
+    return keys if keys.type == pa.binary() else None
+
+
+@syntax("$key", [ANY], BYTEA, can_fail=False, contextual=True, kernel=_key_column)
+def surrogate_key(site: CallSite, value: Datum) -> bytes:
+    """Bytes that are equal and ordered as the values are, for types whose own bytes are not."""
+    return codec(site.argument_types[0], site.environment).key_bytes(value)
 
 
 @syntax("$check_single", [INT8, ANYELEMENT], ANYELEMENT, strict=False)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TypedDict, TypeVar, Unpack
 
+from ..compiled.site import Compiled
 from ..datum import Datum
 from ..environment import Environment
 from ..types import Field, Type
@@ -82,6 +83,9 @@ class Function:
     argument with the rows that the definition would see. It returns an array of a value per run.
     """
 
+    compiled: Compiled | None = None
+    """The definition as generated code: see `compiled.site`."""
+
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(each.name for each in self.parameters)})"
 
@@ -97,6 +101,7 @@ class Options(TypedDict, total=False):
     columns: tuple[Field, ...]
     direct_count: int
     kernel: Callable[..., object] | None
+    compiled: Compiled | None
 
 
 DECLARED: defaultdict[str, list[Function]] = defaultdict(list)

@@ -28,7 +28,7 @@ from ....values.datum import Datum
 from ....values.errors import SqlError, SqlState
 from ....values.kernels import from_numpy
 from ....values.types import BOOL
-from ... import lower
+from ... import operators
 from ...transactions.context import TransactionContext
 from ..context import QueryContext
 from ..results import CopyIn
@@ -164,7 +164,7 @@ class _Loader:
 
     def _insert(self, block: Block) -> int:
         runtime = _BlockRuntime(self.context, _BlockPiece(block))
-        return sum(batch.num_rows for batch in lower.run(self.plan, runtime))
+        return sum(batch.num_rows for batch in operators.run(self.plan, runtime))
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,9 +185,6 @@ class _BlockRuntime:
     def lookup(
         self, table: Table, attribute_ids: Sequence[int], values: Sequence[Datum]
     ) -> Sequence[Piece]:
-        raise AssertionError("the plan of a COPY reads no table")
-
-    def lock(self, node: LockRows, row_ids: Vector) -> Sequence[bool]:
         raise AssertionError("the plan of a COPY reads no table")
 
     def lock_rows(self, node: LockRows, rows: pa.Table) -> pa.Table:

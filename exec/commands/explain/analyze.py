@@ -8,7 +8,7 @@ import pyarrow as pa
 from ....catalog.objects import Table
 from ....planner.explain.describe import describe
 from ....planner.explain.options import Options, Serialization
-from ....planner.explain.report import Serialized
+from ....planner.explain.report import Compilation, Serialized
 from ....planner.explain.steps import Measurement, Step
 from ....planner.parse import syntax as s
 from ....planner.plan.operators import Plan
@@ -16,7 +16,7 @@ from ....planner.validate import Command, Validated, insert_from
 from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.kernels import byte_lengths
-from ...lower import Profile
+from ...operators import Profile
 from ..context import QueryContext
 from ..ddl import create_table_as, refresh
 from .subject import Subject
@@ -71,7 +71,17 @@ class Analysis:
         if actual is None:
             return Measurement()
         totals = actual.startup_milliseconds, actual.milliseconds, actual.rows
-        return Measurement(*(each / actual.loops for each in totals), loops=actual.loops)
+        startup, total, rows = (each / max(actual.loops, 1) for each in totals)
+        held = actual.memory, actual.spilled
+        return Measurement(startup, total, rows, actual.loops, *held, actual.is_compiled)
+
+    @property
+    def compilation(self) -> Compilation | None:
+        profile = self._profile
+        if not profile.programs:
+            return None
+        milliseconds = profile.compile_seconds * 1000
+        return Compilation(len(profile.programs), milliseconds, sorted(profile.interpreted))
 
     def _check_writable(self, validated: Validated) -> None:
         for access in validated.accesses:

@@ -65,6 +65,7 @@ def _report(statement: s.Explainable, options: Options, context: QueryContext) -
         },
         verification,
         analysis.serialized,
+        analysis.compilation,
         analysis.milliseconds,
     )
 

@@ -1,1 +1,0 @@
-"""Lowers expressions."""

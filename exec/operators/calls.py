@@ -1,0 +1,304 @@
+"""Writes the call of one function: by its compiled form, or in Python, a batch at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+import pyarrow as pa
+
+from ...native.arenas import Mark, allocate
+from ...native.code import Block, Code
+from ...native.memory import Pinned, array_at, bytes_at
+from ...native.registers import Flag, Int
+from ...native.strings import Text
+from ...planner.plan.expressions import Call, Cast, Column, Expr, Literal, Ref
+from ...planner.plan.properties import is_volatile
+from ...values.casts.columns import column_converter
+from ...values.codecs import codec
+from ...values.columns import Chunk
+from ...values.compiled import arrow
+from ...values.compiled.forms import Form, Holder, Payload, Value, general_form, unified
+from ...values.datum import Datum
+from ...values.errors import SqlError
+from ...values.functions.declare import CallSite
+from ...values.kernels import compute, from_numpy, nulls, taken
+from ...values.types import Type
+from ...values.volatility import Volatility
+from .execution import Execution
+from .pipeline import Emitter, Worker
+
+_BATCH_ROWS = 8192
+_FIRST_BATCH_ROWS = 64
+_BATCH_BYTES = 8 << 20
+_WORTH_ENCODING = 64
+
+Definition = Callable[[Execution, Sequence[Datum]], Datum]
+
+
+@dataclass(slots=True)
+class CallFacts:
+    p: Emitter
+    types: Sequence[Type]
+    result: Type
+    constants: Sequence[Expr | None] = ()
+    """Each argument that reads no row."""
+    is_explicit: bool = False
+
+    def known(self, position: int) -> Datum:
+        constant = self.constants[position] if position < len(self.constants) else None
+        if constant is None or isinstance(constant, Literal):
+            return constant and constant.value
+
+        def fact(execution: Execution) -> Literal:
+            outcome = execution.outcome(constant)
+            return Literal(None if isinstance(outcome, SqlError) else outcome, constant.type)
+
+        return self.p.assume(fact).value
+
+    def setting(self, name: str) -> Any:
+        return self.p.assume(lambda execution: execution.environment.settings[name])
+
+
+class CodeSite:
+    """A `Site`. Each of its exits is written after the form, and only if the form took it."""
+
+    def __init__(
+        self, facts: CallFacts, definition: Definition | None = None, values: Sequence[Value] = ()
+    ) -> None:
+        self._p = facts.p
+        self.code: Code = facts.p.code
+        self.types, self.result, self.is_explicit = facts.types, facts.result, facts.is_explicit
+        self.known, self.setting, self.memory = facts.known, facts.setting, facts.p.memory
+        self._definition = definition
+        self._values = values
+        self._exits: dict[str, str] = {}
+
+    def _exit(self, kind: str, condition: Flag, *, rarely: bool = True) -> None:
+        if not condition.is_never:
+            label = self._exits.setdefault(kind, self.code.new_name("b"))
+            self.code.jump(self.code.function, label, condition, rarely)
+
+    def fail_if(self, condition: Flag) -> None:
+        assert self._definition is not None
+        if not condition.is_never:
+            with self.code.when(condition, rarely=True):
+                _ask(self._p, self._definition, None, self._values)
+                self.code.do("unreachable")
+                self.code.label(self.code.new_name("b"))
+
+    def decline_if(self, condition: Flag) -> None:
+        self._exit("decline", condition)
+
+    def null_if(self, condition: Flag) -> None:
+        self._exit("null", condition, rarely=False)
+
+    def raise_if(self, condition: Flag, error: Callable[[], SqlError]) -> None:
+        def handler(_: object) -> None:
+            raise error()
+
+        if not condition.is_never:
+            with self.code.when(condition, rarely=True):
+                self.code.request(handler)
+
+    def interpret(self, definition: Callable[..., Datum], result: Type, *values: Value) -> Value:
+        return interpret(self._p, lambda _, data: definition(*data), result, values)
+
+    def constant(self, data: bytes) -> Int:
+        return self.code.pinned(Pinned(data))
+
+    @contextmanager
+    def repeat(self) -> Generator[Block]:
+        mark = Mark.here(self.code)
+        with self.code.loop() as loop:
+            self.code.poll()
+            with self.code.scope():
+                yield loop
+            mark.recycle(self._p.stages.drain)
+
+    def _by_definition(self) -> Value:
+        assert self._definition is not None
+        return interpret(self._p, self._definition, self.result, self._values)
+
+    def finish(self, result: Value | Payload) -> Value:
+        """The call's value, given what its form returned."""
+        code, exits = self.code, self._exits
+        value = result if isinstance(result, Value) else Value.of(self.result, result)
+        value = value.relabelled(self.result) if value is result else value
+        if not exits:
+            return value
+        forms = [value.form, *([general_form(self.result)] if "decline" in exits else [])]
+        holder = Holder(code, replace(unified(self.result, forms), nullable=True))
+        with code.block() as done:
+            holder.value = value
+            for kind, label in exits.items():
+                done.leave()
+                code.do(f"br label %{label}")
+                code.label(label)
+                holder.value = (
+                    self._by_definition() if kind == "decline" else holder.form.null(code)
+                )
+        return holder.value
+
+
+def _ask(p: Emitter, definition: Definition, result: Form | None, values: Sequence[Value]) -> Int:
+    """The address of the words of the result. Without a form for that, an error is due."""
+    forms, words = [each.form for each in values], [word for it in values for word in it.words()]
+    size = 8 * max(len(words), result.word_count if result else 1)
+    area = p.code.local(size)
+    for at, word in enumerate(words):
+        (area + 8 * at).store(word)
+
+    def handler(_: object, worker: Worker, address: int) -> None:
+        worker.run.check()
+        given, at, data = bytes_at(address, size).cast("q"), 0, list[Datum]()
+        for form in forms:
+            data.append(form.datum(given[at : at + form.word_count].tolist()))
+            at += form.word_count
+        outcome = definition(worker.execution, data)
+        assert result, "a compiled form has failed where its definition does not"
+        encoded = worker.held[_ask] = result.encode(outcome)
+        for at, word in enumerate(encoded.words):
+            given[at] = word
+
+    p.request(handler, area)
+    return area
+
+
+def interpret(p: Emitter, definition: Definition, type: Type, values: Sequence[Value]) -> Value:
+    """Write a call of Python for one row."""
+    code, result = p.code, general_form(type)
+    area = _ask(p, definition, result, values)
+    value = result.from_words((area + 8 * at).load() for at in range(result.word_count))
+    if (text := value.outside) is None:
+        return value
+    copy = allocate(code, text.length)
+    text.copy_to(copy)
+    return value.moved(Text(copy, text.length))
+
+
+class PythonCall:
+    """The topmost node of an expression, by its definition or its kernel."""
+
+    def __init__(self, node: Expr, operands: Sequence[Expr]) -> None:
+        self._node = node
+        self._operands = operands
+
+    def definition(self, execution: Execution, data: Sequence[Datum]) -> Datum:
+        return execution.prepared(self, self._evaluator)(data)
+
+    def _evaluator(self, execution: Execution) -> Callable[[Sequence[Datum]], Datum]:
+        columns = [Column.new("", each.type) for each in self._operands]
+        stand_ins = map(Ref, columns)
+        return execution.evaluator(self._node.map_parts(Expr, lambda _: next(stand_ins)), columns)
+
+    def emit_batched(self, p: Emitter, values: Sequence[Value | None], guard: Flag) -> Value:
+        """Cut the pipeline here. An operand without a value is a constant."""
+        code, result = p.code, general_form(self._node.type)
+        written = [arrow.writable(each.null_if(~guard)) for each in values if each]
+        forms = iter([each.form for each in written])
+        layout = [each and next(forms) for each in values]
+        place = code.reserve(8 * arrow.BUFFERS) // 8
+
+        def handler(_: object, worker: Worker, rows: int, count: int, size: int) -> int:
+            worker.run.check()
+            count = min(count, worker.held.get((self, "rows"), _FIRST_BATCH_ROWS))
+            words = array_at(rows, count * size // 8).reshape(count, -1)
+            words = words[
+                : arrow.rows_within(list(filter(None, layout)), words[:, 1:], _BATCH_BYTES)
+            ]
+            pinned = worker.held[self] = arrow.pin(result, self._compute(layout, words, worker))
+            for at, address in enumerate(pinned.addresses, place):
+                worker.task.words[at] = address
+            worker.held[self, "rows"] = max(_BATCH_BYTES * len(words) // (pinned.nbytes + 1), 1)
+            return len(words)
+
+        number = p.stages.cut(
+            words=[guard.as_int(), *(word for each in written for word in each.words())],
+            capacity=_BATCH_ROWS,
+            prepare=lambda *batch: p.request(handler, *batch),
+        )
+        buffers = code.task + 8 * place
+        return arrow.read(result, lambda at: (buffers + 8 * at).load(), number)
+
+    def _compute(self, layout: Sequence[Form | None], words: arrow.Words, worker: Worker) -> Chunk:
+        execution, type = worker.execution, self._node.type
+        is_wanted = words[:, 0] != 0
+        if not is_wanted.any():
+            return nulls(len(words), codec(type).arrow_type)
+        wanted = words if is_wanted.all() else words[is_wanted]
+        columns = iter(arrow.columns_of(list(filter(None, layout)), wanted[:, 1:], worker.helper))
+        operands = [
+            next(columns) if form else execution.value_of(operand)
+            for form, operand in zip(layout, self._operands, strict=True)
+        ]
+        varying = [at for at, form in enumerate(layout) if form]
+        results = self._by_kernel(execution, operands, varying)
+        if results is None:
+            results = self._by_definition(execution, operands, varying, len(wanted))
+        if len(wanted) == len(words):
+            return results
+        return compute("take", results, pa.array(np.cumsum(is_wanted) - 1, mask=~is_wanted))
+
+    def _by_kernel(
+        self, execution: Execution, operands: Sequence[Any], varying: Sequence[int]
+    ) -> Chunk | None:
+        node, environment = self._node, execution.environment
+        if not varying or any(each is None for each in operands):
+            return None
+        if isinstance(node, Cast):
+            convert = column_converter(node.operand.type, node.type, node.explicit, environment)
+            return convert and convert(operands[0])
+        if not isinstance(node, Call) or node.function.kernel is None:
+            return None
+        site = CallSite(environment, tuple(each.type for each in node.arguments), node.type)
+        leading = [site] if node.function.contextual else []
+        return cast(Chunk | None, node.function.kernel(*leading, *operands))
+
+    def _by_definition(
+        self, execution: Execution, operands: Sequence[Any], varying: Sequence[int], count: int
+    ) -> Chunk:
+        """It is called once for each distinct row of arguments."""
+        places = None
+        if count >= _WORTH_ENCODING and varying and not self.is_volatile:
+            firsts, places = _distinct([operands[at] for at in varying])
+            operands = [
+                taken(it, firsts) if at in varying else it for at, it in enumerate(operands)
+            ]
+            count = len(firsts)
+        lists = [
+            codec(self._operands[at].type).from_column(each) if at in varying else [each] * count
+            for at, each in enumerate(operands)
+        ]
+        rows = zip(*lists, strict=True) if lists else [()] * count
+        evaluate = execution.prepared(self, self._evaluator)
+        results = list(map(evaluate, execution.watched(rows)))
+        column = codec(self._node.type).to_column(results, general=True)
+        return column if places is None else taken(column, places)
+
+    @property
+    def is_volatile(self) -> bool:
+        node = self._node
+        if isinstance(node, Call):
+            return node.function.volatility is Volatility.VOLATILE
+        return is_volatile(node)
+
+
+def _distinct(columns: Sequence[Any]) -> tuple[Any, Any]:
+    """The first row of each kind, told apart by their bits, and each row's place among those."""
+    codes: Any = 0
+    for column in (
+        part for each in columns for part in (each.flatten() if each.type.num_fields else [each])
+    ):
+        bits = column
+        if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
+            bits = column.view(pa.binary(column.type.byte_width))
+        encoded: Any = compute("dictionary_encode", bits, null_encoding="encode")
+        codes = codes * len(encoded.dictionary) + encoded.indices.to_numpy().astype(np.int64)
+        encoded = compute("dictionary_encode", from_numpy(codes))
+        codes = encoded.indices.to_numpy().astype(np.int64)
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    return firsts, codes

@@ -1,0 +1,278 @@
+"""Runs a plan: each physical operator's way to open, and the errors of the layer below as SQL's."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ...catalog.objects import Table
+from ...native.arenas import TooLongError
+from ...native.memory import Account, Limits, OutOfMemoryError, SpillFileError, SpillLimitError
+from ...planner import physical
+from ...planner.plan import operators as plans
+from ...planner.plan.evaluate import bind
+from ...planner.plan.expressions import Literal, Ref, Subquery, SubqueryKind
+from ...planner.plan.lookup import key_lookup
+from ...planner.plan.properties import can_fail, free_columns, is_volatile
+from ...planner.plan.tree import memoized
+from ...storage.data import Data
+from ...storage.disk import reporting
+from ...values.datum import Datum
+from ...values.errors import SqlError, SqlState
+from ...values.functions import builtin
+from ...values.functions.conditionals import check_single
+from ...values.integers import integer_range
+from ...values.types import INTEGERS, Type
+from . import ctes, interpreter
+from . import execution as limits
+from .compute import Compute, Keep
+from .execution import WHOLE, Demand, Execution, Part, Pipeline, Rows, Stream
+from .group_aggregate import group_aggregate, sorting
+from .hash_aggregate import hash_aggregate, hashing
+from .hash_join import hash_join
+from .lateral_join import lateral_join
+from .limit import limit
+from .measure import Counting, measured
+from .profile import Profile
+from .project_set import project_set
+from .runtime import Runtime
+from .scan import Scan
+from .set_operation import set_operation, union
+from .sort import sort
+from .streams import as_pipelines, batches_of, from_rows, is_at_hand, is_few, prepared, rows_of
+from .window import window
+from .write import lock_rows, write
+
+_LAZY = Demand(is_lazy=True)
+
+
+def run(
+    plan: plans.Plan, runtime: Runtime, profile: Profile | None = None
+) -> Generator[pa.RecordBatch]:
+    """The plan's rows, with its output columns by position. Closing the stream stops the work."""
+    if profile is None and (constant := _constant_row(plan)):
+        yield from constant
+        return
+    root, budget = physical.physical(plan), runtime.budget
+    most_spilled = partial(_temp_file_limit, runtime)
+    account = Account(Limits(budget.statement, budget.statements, budget.folder, most_spilled))
+    execution = _Executor(runtime, account, profile, _programs(root))
+    try:
+        with closing(batches_of(execution.open(root, _LAZY), root.output, execution)) as batches:
+            for data in batches:
+                yield from data.batches()
+    except OutOfMemoryError as error:
+        detail = f"Failed on request of size {error.args[0]}."
+        raise SqlError(SqlState.OUT_OF_MEMORY, "out of memory", detail=detail) from None
+    except TooLongError:
+        raise SqlError(SqlState.PROGRAM_LIMIT_EXCEEDED, "requested length too large") from None
+    except SpillLimitError as error:
+        message = f'temporary file size exceeds "temp_file_limit" ({error.args[0] // 1024}kB)'
+        raise SqlError(SqlState.CONFIGURATION_LIMIT_EXCEEDED, message) from None
+    except SpillFileError as error:
+        with reporting("write a temporary file in", budget.folder or Path(tempfile.gettempdir())):
+            raise error.args[0] from None
+    finally:
+        account.close()
+
+
+def _temp_file_limit(runtime: Runtime) -> int | None:
+    kilobytes = int(runtime.environment.settings.in_base_unit("temp_file_limit"))
+    return None if kilobytes < 0 else kilobytes * 1024
+
+
+@memoized
+def _programs(_: plans.Plan) -> dict[Hashable, Any]:
+    return {}
+
+
+@memoized
+def _constant_row(plan: plans.Plan) -> Sequence[pa.RecordBatch]:
+    """Returns the row of a plan that only lists literals, or nothing."""
+    if not isinstance(plan, plans.Project) or plan.input != plans.ONE_ROW:
+        return ()
+    row = [each.value for each in plan.expressions if isinstance(each, Literal)]
+    types = [column.type for column in plan.output]
+    return Data.of_rows(types, [row]).batches() if len(row) == len(types) else ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Executor(Execution):
+    def open(self, plan: plans.Plan, demand: Demand = WHOLE) -> Stream:
+        operator = _OPERATORS[type(plan)]
+        if self.profile is None:
+            return operator(plan, self, demand)
+        return measured(plan, self.profile, partial(operator, plan, self, demand))
+
+    def reads_much(self, plan: plans.Plan) -> bool:
+        if isinstance(plan, plans.Scan) and isinstance(plan.relation, Table):
+            pieces = self.runtime.pieces(plan.relation)
+            return sum(each.statistics.row_count for each in pieces) > limits.FEW_ROWS
+        return not isinstance(plan, physical.IndexScan) and any(map(self.reads_much, plan.inputs))
+
+    def run_subquery(self, subquery: Subquery) -> Datum:
+        plan, kind = subquery.plan, subquery.kind
+        wanted = {SubqueryKind.EXISTS: 1, SubqueryKind.SCALAR: 2}.get(kind)
+        demand = Demand(is_lazy=True, rows=wanted)
+        with closing(rows_of(self.open(plan, demand), plan.output, self, demand)) as found:
+            rows = list(islice(found, wanted))
+        if kind is SubqueryKind.EXISTS:
+            return bool(rows)
+        if kind is SubqueryKind.SCALAR:
+            return check_single(len(rows), rows[0][0] if rows else None)
+        types = [plan.output[0].type] * len(rows)
+        return bind(builtin("$array"), types, subquery.type, self.environment)(
+            *(it[0] for it in rows)
+        )
+
+
+def _scan(node: plans.Scan, execution: Execution, demand: Demand) -> Stream:
+    scan = Scan(
+        node.columns, node.attribute_ids, execution.runtime.pieces(node.relation), execution
+    )
+    filters = (table.filter_for(scan, it) for it, table in demand.filters if it in node.columns)
+    return [Pipeline(scan, tuple(filter(None, filters)))]
+
+
+def _index_scan(node: physical.IndexScan, execution: Execution, demand: Demand) -> Stream:
+    lookup = key_lookup(node)
+    assert lookup is not None
+    values = [execution.value_of(each) for each in lookup.values]
+    types = [lookup.table.column(each).type for each in lookup.key.columns]
+    is_possible = all(map(_can_hold, types, values))
+    found = (
+        execution.runtime.lookup(lookup.table, lookup.key.columns, values) if is_possible else ()
+    )
+    scan = Pipeline(Scan(lookup.scan.columns, lookup.scan.attribute_ids, found, execution))
+    return [scan if lookup.is_whole else _filtered(node, scan, execution)]
+
+
+def _can_hold(type: Type, value: Datum) -> bool:
+    if isinstance(value, int) and type.is_a(*INTEGERS):
+        return value in integer_range(type)
+    return value is not None
+
+
+def _values(node: plans.Values, execution: Execution, demand: Demand) -> Stream:
+    def value(cell: Any) -> Datum:
+        return cell.value if isinstance(cell, Literal) else execution.evaluator(cell)(())
+
+    return [Rows(([value(each) for each in row] for row in node.rows), len(node.rows))]
+
+
+def _filter(node: plans.Filter, execution: Execution, demand: Demand) -> Stream:
+    if not _is_decided_once(node):
+        return (_filtered(node, part, execution) for part in execution.open(node.input, demand))
+    return execution.open(node.input, demand) if execution.value_of(node.condition) else ()
+
+
+@memoized
+def _is_decided_once(node: plans.Filter) -> bool:
+    condition = node.condition
+    reads_no_row = free_columns(condition).isdisjoint(node.output)
+    return reads_no_row and not is_volatile(condition) and not can_fail(condition)
+
+
+def _filtered(node: plans.Filter, part: Part, execution: Execution) -> Part:
+    if is_at_hand(part):
+        holds = execution.evaluator(node.condition, node.output)
+        return Rows(filter(holds, rows_of([part], node.output, execution)), int(part.most))
+    [pipeline] = (
+        [part] if isinstance(part, Pipeline) else as_pipelines([part], node.output, execution)
+    )
+    if not isinstance(node.input, plans.Scan) or not isinstance(pipeline.source, Scan):
+        return pipeline.then(_keep(node))
+    pipeline.source.restrict(node.condition, execution)
+    # A scan's own conditions go before the filters of joins.
+    counts = [each for each in pipeline.links if isinstance(each, Counting)]
+    filters = (each for each in pipeline.links if each not in counts)
+    return Pipeline(pipeline.source).then(*counts, _keep(node), *filters)
+
+
+@memoized
+def _keep(node: plans.Filter) -> Keep:
+    return Keep(node.condition)
+
+
+def _project(node: plans.Project, execution: Execution, demand: Demand) -> Stream:
+    step, columns = _compute(node), node.input.output
+    if demand.filters:
+        passed = {
+            it.column: it.expression.column
+            for it in node.bindings
+            if isinstance(it.expression, Ref)
+        }
+        demand = replace(
+            demand, filters=[(passed[it], table) for it, table in demand.filters if it in passed]
+        )
+    for part in execution.open(node.input, demand):
+        if isinstance(part, Pipeline) and step.sources is not None:
+            yield part.then(step)
+        elif is_at_hand(part):
+            yield Rows(
+                interpreter.project(node, rows_of([part], columns, execution), execution),
+                int(part.most),
+            )
+        else:
+            yield from (each.then(step) for each in as_pipelines([part], columns, execution))
+
+
+@memoized
+def _compute(node: plans.Project) -> Compute:
+    return Compute(node.bindings)
+
+
+def _aggregate(node: plans.Aggregate, execution: Execution, demand: Demand) -> Stream:
+    passed = {it.column: it.expression.column for it in node.keys if isinstance(it.expression, Ref)}
+    filters = [
+        (passed[it], table)
+        for it, table in demand.filters
+        if it in passed and not node.grouping_sets
+    ]
+    columns, parts = node.input.output, list(execution.open(node.input, Demand(filters=filters)))
+    if not is_few(*parts):
+        is_hashed = isinstance(node, physical.HashAggregate)
+        grouping = (hashing if is_hashed else sorting)(node).grouping
+        pipelines = list(
+            map(grouping.added_to, prepared(parts, columns, grouping.inputs, execution))
+        )
+        if groups := (hash_aggregate if is_hashed else group_aggregate)(node, pipelines, execution):
+            yield from groups
+            return
+        parts = []
+    rows = interpreter.aggregate(node, rows_of(parts, columns, execution), execution)
+    yield from from_rows(rows, node.output, execution, demand)
+
+
+_OPERATORS: Mapping[type[plans.Plan], Callable[[Any, Execution, Demand], Stream]] = {
+    plans.Scan: _scan,
+    physical.IndexScan: _index_scan,
+    plans.Values: _values,
+    plans.Filter: _filter,
+    plans.Project: _project,
+    plans.ProjectSet: project_set,
+    physical.HashJoin: hash_join,
+    physical.NestedLoop: hash_join,
+    physical.LateralJoin: lateral_join,
+    physical.HashAggregate: _aggregate,
+    physical.GroupAggregate: _aggregate,
+    plans.Window: window,
+    plans.Sort: sort,
+    physical.TopN: sort,
+    plans.Limit: limit,
+    plans.Union: union,
+    plans.SetOperation: set_operation,
+    plans.With: ctes.with_cte,
+    plans.CteScan: ctes.cte_scan,
+    plans.RecursiveUnion: ctes.recursive_union,
+    plans.LockRows: lock_rows,
+    plans.Write: write,
+}

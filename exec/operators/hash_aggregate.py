@@ -1,0 +1,292 @@
+"""Groups rows by hashing. Each thread has its own groups, which are merged a partition at a time.
+
+A DISTINCT call has a second table, grouped by the keys and its arguments. That table's groups are
+then added to the first as that call's rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+from ...native import group_tables, pages, threads
+from ...native.group_tables import DIGEST, HEADER, GroupTable, Slots
+from ...native.registers import Bounds, Flag, Int
+from ...native.strings import mix
+from ...planner.plan import operators as plans
+from ...planner.plan.expressions import AggregateCall, Column
+from ...planner.plan.tree import memoized
+from ...values.compiled import keys
+from .accumulators import Accumulator, Aggregated
+from .compute import fixed
+from .execution import Columns, Execution, Pipeline, Source, Step
+from .grouping import Grouping
+from .pipeline import Emitter, Run, Worker
+from .records import Records, Shape, partitions_for
+
+_MOST_DENSE = 1 << 22
+_CACHED_GROUPS = 1 << 14
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Groups:
+    """What one table is grouped by, and what it keeps."""
+
+    keys: tuple[Column, ...]
+    kept: tuple[Column, ...]
+    """Taken from a group's first row."""
+    calls: tuple[Aggregated, ...] = ()
+    condition: Column | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Layout:
+    """A group's record: its digest, its states, and then its keys."""
+
+    groups: _Groups
+    shape: Shape
+    accumulators: Sequence[Accumulator]
+    offsets: Sequence[int]
+    is_exact: bool
+    dense: Bounds | None
+
+    def is_same(self, record: Int, digest: Int, values: Sequence[Any]) -> Flag:
+        """`values` are functions that give each key."""
+        holds = (record + DIGEST).load() == digest
+        for load, column in () if self.is_exact else zip(values, self.groups.keys, strict=True):
+            test = partial(lambda a, b: [keys.same(a(), self.shape.load(record, b))], load, column)
+            holds &= record.code.provided(holds, test)[0]
+        return holds
+
+
+@dataclass(frozen=True, slots=True)
+class _Add(Step):
+    groups: _Groups
+    calls: tuple[Aggregated, ...]
+    """Those to which it adds the row."""
+    most_dense: int
+    prefetches: bool
+    layout: _Layout | None = None
+    """If an earlier pipeline has settled it."""
+
+    @contextmanager
+    def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
+        code, groups = p.code, self.groups
+        values = [row[each]() for each in groups.keys]
+        digest = keys.Digest.of(values) if values else keys.Digest(code.int(0), True)
+        layout = self.layout or self._lay_out(p, row, digest)
+        p.publish(layout)
+        table, writer = p.argument(_Table.directory), p.argument(_Table.writer)
+        word = digest.word
+
+        def add(hash: Int) -> Int:
+            stored = layout.shape.values(row)
+            record = layout.shape.append(writer, pages.partition_of(writer, hash), stored)
+            (record + DIGEST).store(word)
+            code.fill(record + HEADER, 0, layout.offsets[-1] - HEADER)
+            return record
+
+        if layout.dense is None:
+            hash = mix(word)
+            if self.prefetches:
+                Slots.of(table, hash).first.prefetch()
+                p.stages.cut()
+                Slots.of(table, hash).likely_record().prefetch()
+                p.stages.cut()
+        with code.when(row[groups.condition]().is_true if groups.condition else code.flag(True)):
+            if layout.dense is None:
+                is_same = partial(layout.is_same, digest=word, values=list(map(fixed, values)))
+                record, is_new = Slots.of(table, hash).find(is_same, lambda: add(hash))
+                with code.when(group_tables.count_row(table, is_new), rarely=True):
+                    p.request(_Table.make_room)
+            else:
+                place = group_tables.dense_place(table, word - layout.dense.low)
+                with code.when(place.load() == 0, rarely=True):
+                    place.store(add(mix(word)))
+                record = place.load()
+            for accumulator, offset in zip(layout.accumulators, layout.offsets, strict=False):
+                if accumulator.call in self.calls:
+                    accumulator.add(p, record + offset, lambda column: row[column]())
+        yield row
+
+    def _lay_out(self, p: Emitter, row: Columns, digest: keys.Digest) -> _Layout:
+        groups, bounds = self.groups, digest.word.bounds
+        accumulators = [
+            Accumulator(p, each, [row[it]().form for it in each.arguments], is_never_empty=True)
+            for each in groups.calls
+        ]
+        offsets = list(accumulate((each.size for each in accumulators), initial=HEADER))
+        shape, _ = Shape.of(row, (*groups.keys, *groups.kept), offsets[-1])
+        is_dense = digest.is_exact and bounds.high - bounds.low < self.most_dense
+        return _Layout(
+            groups, shape, accumulators, offsets, digest.is_exact, bounds if is_dense else None
+        )
+
+
+class _Table(Records):
+    def __init__(
+        self, groups: _Groups, calls: Sequence[Aggregated], work: float, execution: Execution
+    ) -> None:
+        room = max(execution.account.limits.statement // (threads.CORES * 64), 1)
+        most_dense = min(
+            _MOST_DENSE, room, 1 << 12 if work < 1 << 14 else 1 << 18 if work < 1 << 19 else room
+        )
+        super().__init__(
+            _Add(groups, tuple(calls), most_dense, work > 4 * _CACHED_GROUPS), execution
+        )
+        self.layout: _Layout
+        self._work = work
+        self._most_slots = min(group_tables.MOST_SLOTS, room // 4)
+        self._tables: dict[int, GroupTable] = {}
+
+    def now_adding(self, calls: Sequence[Aggregated]) -> None:
+        self._step = replace(self._step, calls=tuple(calls), layout=self.layout)  # pyright: ignore
+
+    def begin(self, published: _Layout, run: Run) -> None:
+        if not hasattr(self, "layout"):
+            self.layout, dense = published, published.dense
+            self.partitions = partitions_for(
+                min(self._work, 2 * (dense.high - dense.low)) if dense else self._work
+            )
+        super().begin(published.shape, run)
+        if self.layout.accumulators:
+            self.refer_to(run)
+
+    def directory(self, worker: Worker) -> int:
+        if worker.slot not in self._tables:
+            dense = self.layout.dense
+            slots = dense and dense.high - dense.low + 1
+            self._tables[worker.slot] = GroupTable(self.lease, slots, self._most_slots)
+        return self._tables[worker.slot].address
+
+    def make_room(self, worker: Worker) -> None:
+        self._tables[worker.slot].make_room(worker.helper)
+
+    def groups(self) -> list[Pipeline]:
+        self.seal()
+        tables = self._tables.values()
+        has_repeats = len(tables) > 1 or any(each.was_emptied for each in tables)
+        for each in tables:
+            each.release()
+        return [Pipeline(_GroupScan(self, has_repeats=has_repeats))] if self.runs.count else []
+
+
+@dataclass(frozen=True, slots=True)
+class _Merge(Step):
+    layout: _Layout
+
+    @contextmanager
+    def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
+        code, layout, shape = p.code, self.layout, self.layout.shape
+        runs, run_count, firsts, entries, slots = map(p.morsel_word, range(5))
+        states = list(zip(layout.accumulators, layout.offsets, strict=False))
+        end = code.variable(firsts)
+        code.fill(entries, 0, slots * 8)
+        with (
+            pages.each_record(p.stages, runs, run_count, shape.layout.size) as record,
+            code.block() as turn,
+        ):
+            with code.when(slots != 0):
+                digest = (record + DIGEST).load()
+                (record + 8 * shape.layout.size).prefetch()
+                values = [partial(shape.load, record, each) for each in layout.groups.keys]
+                is_same = partial(layout.is_same, digest=digest, values=values)
+                first, is_new = Slots(entries, slots - 1, mix(digest)).find(is_same, lambda: record)
+                with code.when(~is_new):
+                    for accumulator, offset in states:
+                        accumulator.merge(p, first + offset, record + offset)
+                    turn.leave()
+            end.value.store(record)
+            end.value += 8
+        with p.stages.rows(firsts, end.value, 8) as place:
+            code.poll()
+            record = place.load()
+            results = {
+                it.call.output: fixed(it.finish(p, record + offset)) for it, offset in states
+            }
+            yield {**shape.columns(record), **results}
+
+
+class _GroupScan(Source):
+    def __init__(self, table: _Table, *, has_repeats: bool) -> None:
+        super().__init__(_Merge(table.layout))
+        dense = table.layout.dense
+        self.count = (
+            min(table.runs.count, dense.high - dense.low + 1) if dense else table.runs.count
+        )
+        self._table = table
+        self._has_repeats = has_repeats
+
+    def morsels(self, rows: int) -> Sequence[pages.Share]:
+        return self._table.runs.shares(min(rows, _CACHED_GROUPS), by_partition=self._has_repeats)
+
+    def words(self, morsel: pages.Share, worker: Worker) -> Sequence[int]:
+        count = morsel.record_count
+        slots = 1 << (count * 3 // 2).bit_length() if self._has_repeats else 0
+        firsts = worker.buffer(8 * (count + slots)).address
+        return morsel.address, morsel.run_count, firsts, firsts + 8 * count, slots
+
+
+class _Hashing:
+    """What is worked out once for an aggregate."""
+
+    def __init__(self, node: plans.Aggregate) -> None:
+        self.grouping = grouping = Grouping(node)
+        inputs = grouping.inputs
+        calls = [
+            Aggregated.of(each.column, call, call.arguments, inputs)
+            for each, call in zip(node.calls, node.parts(AggregateCall), strict=True)
+        ]
+        self.groups = _Groups(grouping.keys, grouping.outputs, tuple(calls))
+        self.plain = [each for each in calls if not _is_distinct(each)]
+        alike: dict[tuple[Column | None, ...], list[Aggregated]] = {}
+        for each in filter(_is_distinct, calls):
+            alike.setdefault((each.filter, *each.arguments), []).append(each)
+        self.distinct = [
+            (
+                _Groups(
+                    (*grouping.keys, *map(inputs.key, own[0].arguments)),
+                    (*grouping.outputs, *own[0].columns),
+                    condition=own[0].filter,
+                ),
+                own,
+            )
+            for own in alike.values()
+        ]
+
+
+def _is_distinct(call: Aggregated) -> bool:
+    return isinstance(call.call, AggregateCall) and call.call.distinct
+
+
+hashing = memoized(_Hashing)
+
+
+def hash_aggregate(
+    node: plans.Aggregate, pipelines: list[Pipeline], execution: Execution
+) -> list[Pipeline]:
+    plan, work = hashing(node), sum(each.work for each in pipelines)
+    distinct = [(_Table(groups, (), work, execution), calls) for groups, calls in plan.distinct]
+    if not plan.plain and len(distinct) == 1 and not plan.distinct[0][0].condition:
+        # Every group has a row among the distinct ones, so those are all the input there is.
+        (first, calls), distinct = distinct[0], []
+        for each in pipelines:
+            Run(each.then(first), execution).to_end()
+        pipelines = first.groups()
+        first.report(node)
+        table = _Table(plan.groups, calls, first.runs.count, execution)
+    else:
+        table = _Table(plan.groups, plan.plain, work, execution)
+    for each in pipelines:
+        Run(each.then(table, *(own for own, _ in distinct)), execution).to_end()
+    for own, calls in distinct if pipelines else ():
+        table.now_adding(calls)
+        for each in own.groups():
+            Run(each.then(table), execution).to_end()
+        own.report(node)
+    table.report(node)
+    return table.groups()

@@ -1,0 +1,74 @@
+"""Counts and times an operator's rows, for EXPLAIN ANALYZE."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ...planner.plan.evaluate import Row
+from ...planner.plan.operators import Plan
+from .execution import Columns, Link, Rows, Step, Stream
+from .pipeline import Emitter, Run, Worker
+from .profile import Profile
+
+
+@dataclass(frozen=True, slots=True)
+class _CountStep(Step):
+    @contextmanager
+    def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
+        offset = p.zeroed(8)
+        (p.code.task + offset).store((p.code.task + offset).load() + 1)
+        p.publish(offset // 8)
+        yield row
+
+
+class _Loop:
+    """One run of an operator."""
+
+    def __init__(self, node: Plan, profile: Profile) -> None:
+        self.actual = profile.of(node)
+        self.actual.loops += 1
+        self._lock = profile.lock
+        self._last = time.perf_counter()
+        self._has_started = False
+
+    def count(self, rows: int) -> None:
+        with self._lock:
+            now = time.perf_counter()
+            self.actual.rows += rows
+            self.actual.milliseconds += (now - self._last) * 1000
+            if not self._has_started:
+                self.actual.startup_milliseconds += (now - self._last) * 1000
+            self._last, self._has_started = now, True
+
+    def counted(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            self.count(1)
+            yield row
+
+
+class Counting(Link):
+    def __init__(self, loop: _Loop) -> None:
+        super().__init__(_CountStep())
+        self.count = loop.count
+        self._loop = loop
+        self._word = 0
+
+    def begin(self, published: int, run: Run) -> None:
+        self._word, self._loop.actual.is_compiled = published, True
+
+    def pause(self, worker: Worker) -> None:
+        self.count(worker.task.words[self._word])
+        worker.task.words[self._word] = 0
+
+
+def measured(node: Plan, profile: Profile, open: Callable[[], Stream]) -> Stream:
+    loop = _Loop(node, profile)
+    for part in open():
+        if isinstance(part, Rows):
+            yield Rows(loop.counted(part.rows), part.most)
+        else:
+            yield part.then(Counting(loop))
+    loop.count(0)

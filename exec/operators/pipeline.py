@@ -1,0 +1,301 @@
+"""Writes a pipeline's steps as one program, and runs that over its morsels on several threads.
+
+Code is written once for a plan and a series of steps. It has no address and no constant in it:
+those are words of each task, so that other plans of the same shape share the machine code too.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+import time
+from collections.abc import Callable, Generator, Hashable, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from ...native import threads
+from ...native.arenas import reset_scratch
+from ...native.code import Code, Handler
+from ...native.memory import EXTENTS, Block
+from ...native.programs import Program, program_for
+from ...native.registers import Int
+from ...native.routines import imports_of
+from ...native.stages import Stages
+from ...native.tasks import Task
+from ...planner.plan.expressions import Expr, Literal
+from ...values.compiled.forms import Encoded, Form, Value, form_of_constant
+from ...values.errors import SqlError
+from .execution import Columns, Execution, Link, Pipeline, Step
+
+T = TypeVar("T", bound=Hashable)
+
+_MORSEL_ROWS = 1 << 17
+_LEAST_MORSEL_ROWS = 1 << 12
+_MORSELS_PER_THREAD = 8
+_PROGRAMS_PER_PLAN = 256
+_VARIANTS = 8
+
+
+@dataclass
+class Written:
+    """A pipeline's code, with what a run must check and supply."""
+
+    frame_size: int = 0
+    handlers: dict[int, Handler] = field(default_factory=dict[int, Handler])
+    published: dict[int, Any] = field(default_factory=dict[int, Any])
+    interpreted: set[str] = field(default_factory=set[str])
+    guards: list[tuple[Callable[[Execution], object], object]] = field(default_factory=list[Any])
+    fixed: list[tuple[int, Encoded]] = field(default_factory=list[Any])
+    constants: list[tuple[int, Expr, Form]] = field(default_factory=list[Any])
+    arguments: list[tuple[int, int, Callable[[Any, Worker], int]]] = field(
+        default_factory=list[Any]
+    )
+    morsel_words: dict[int, int] = field(default_factory=dict[int, int])
+    zeroed: list[tuple[int, int]] = field(default_factory=list[Any])
+    text: str = ""
+    imports: dict[str, int] = field(default_factory=dict[str, int])
+
+    @cached_property
+    def program(self) -> Program:
+        return program_for(self.text, self.imports)
+
+
+class Emitter:
+    """What a step writes its code with."""
+
+    def __init__(self, execution: Execution) -> None:
+        self.code = Code(checked=EXTENTS.is_kept)
+        self.stages = Stages(self.code)
+        self.position = 0
+        """That of the step whose turn it is."""
+        self.written = Written()
+        self._execution = execution
+        self._morsel_words: dict[int, Int] = {}
+
+    def argument(self, supply: Callable[[Any, Worker], int]) -> Int:
+        """A word that each thread gets from the step's link, before its first morsel."""
+        offset = self.code.reserve(8)
+        self.written.arguments.append((offset // 8, self.position, supply))
+        return self.code.frame_word(offset)
+
+    def morsel_word(self, number: int) -> Int:
+        if number not in self._morsel_words:
+            offset = self.code.reserve(8)
+            self.written.morsel_words[number] = offset // 8
+            self._morsel_words[number] = self.code.frame_word(offset)
+        return self._morsel_words[number]
+
+    def zeroed(self, size: int) -> int:
+        """The offset in each thread's task of bytes that start as zeros."""
+        offset = self.code.reserve(size)
+        self.written.zeroed.append((offset, size))
+        return offset
+
+    def memory(self, size: int) -> Int:
+        return self.code.task + self.zeroed(size)
+
+    def request(self, handler: Callable[..., int | None], *words: Int | int) -> Int:
+        """Python is to call `handler` with the step's link, the worker and these words."""
+        position = self.position
+        return self.code.request(
+            lambda task, *given: handler(task.owner.links[position], task.owner, *given), *words
+        )
+
+    def publish(self, result: object) -> None:
+        """Tell the step's link what writing its code has settled, such as a record's layout."""
+        self.written.published[self.position] = result
+
+    def assume(self, fact: Callable[[Execution], T]) -> T:
+        """Something that the code depends on. Where it differs, the code is written anew."""
+        self.written.guards.append((fact, found := fact(self._execution)))
+        return found
+
+    def constant(self, expression: Expr) -> Value | None:
+        """The value of an expression that reads no row, or None if that is an error."""
+        if isinstance(expression, Literal):
+            form = form_of_constant(expression.type, expression.value)
+        else:
+            form = self.assume(lambda execution: _form_of(expression, execution))
+        if form is None:
+            return None
+        if form.nullable:
+            return form.null(self.code)
+        offset = self.code.reserve(8 * form.word_count)
+        if isinstance(expression, Literal):
+            self.written.fixed.append((offset // 8, form.encode(expression.value)))
+        else:
+            self.written.constants.append((offset // 8, expression, form))
+        return form.from_words(
+            self.code.frame_word(offset + 8 * at) for at in range(form.word_count)
+        )
+
+    def write(self, steps: Sequence[Step]) -> Written:
+        code, written = self.code, self.written
+        with self.stages.entry("main", 0), ExitStack() as open_steps:
+            row: Columns = {}
+            for self.position, step in enumerate(steps):  # noqa: B020
+                row = open_steps.enter_context(step.emit(self, row))
+                open_steps.callback(setattr, self, "position", self.position)
+                open_steps.enter_context(code.scope())
+        for pinned, (offset, _) in code.buffers.items():
+            written.fixed.append((offset // 8, Encoded([pinned.address], pinned)))
+        written.zeroed += [(each, 8) for each in self.stages.cursors]
+        written.frame_size, written.handlers = code.frame_size, code.handlers
+        written.text, written.imports = self.stages.text(), imports_of(code)
+        return written
+
+
+def _form_of(constant: Expr, execution: Execution) -> Form | None:
+    outcome = execution.outcome(constant)
+    return None if isinstance(outcome, SqlError) else form_of_constant(constant.type, outcome)
+
+
+def written_for(pipeline: Pipeline, execution: Execution) -> Written:
+    steps, programs = (
+        (pipeline.source.step, *(it.step for it in pipeline.links)),
+        execution.programs,
+    )
+    variants: Sequence[Written] = programs.get(steps, ())
+    for each in variants:
+        if all(fact(execution) == found for fact, found in each.guards):
+            return each
+    start = time.perf_counter()
+    written = Emitter(execution).write(steps)
+    if len(programs) >= _PROGRAMS_PER_PLAN:
+        programs.clear()
+    programs[steps] = (written, *variants[: _VARIANTS - 1])
+    if execution.profile:
+        execution.profile.compile_seconds += time.perf_counter() - start
+    return written
+
+
+class Run:
+    """A pipeline that is ready to start."""
+
+    def __init__(self, pipeline: Pipeline, execution: Execution) -> None:
+        self.execution = execution
+        self.source = pipeline.source
+        self.links: Sequence[Link] = (pipeline.source, *pipeline.links)
+        self.written = written = written_for(pipeline, execution)
+        self.constants = [
+            (at, form.encode(execution.outcome(expression)))
+            for at, expression, form in written.constants
+        ]
+        self.heap = execution.lease()
+        self.work = pipeline.work
+        for position, link in enumerate(self.links):
+            link.begin(written.published.get(position), self)
+        rows = self.work / (threads.CORES * _MORSELS_PER_THREAD)
+        rows = min(max(rows, _LEAST_MORSEL_ROWS), _MORSEL_ROWS) / max(pipeline.fan_out, 1)
+        self.morsels = self.source.morsels(max(int(rows), 1))
+        self.failure: BaseException | None = None
+        if execution.profile:
+            execution.profile.note(written.program, written.interpreted)
+
+    def check(self) -> None:
+        if self.failure:
+            raise self.failure
+        self.execution.environment.check_cancelled()
+
+    @contextmanager
+    def worker(self, slot: int) -> Generator[Worker]:
+        worker = Worker(self, slot)
+        try:
+            worker.supply()
+            yield worker
+        finally:
+            worker.close()
+
+    def to_end(self) -> None:
+        waiting = iter(range(len(self.morsels)))
+
+        def work(slot: int) -> None:
+            if (first := next(waiting, None)) is None:
+                return
+            try:
+                with self.worker(slot) as worker:
+                    for number in itertools.chain([first], waiting):
+                        worker.start(number)
+                        worker.advance()
+            except BaseException as error:
+                self.failure = self.failure or error
+
+        threads.spread(work, range(min(threads.CORES, len(self.morsels))))
+        if failure := self.failure:
+            self.failure = None
+            raise failure
+
+
+class Worker:
+    """One thread's share of a run. Links keep what is a thread's own under its `slot`."""
+
+    def __init__(self, run: Run, slot: int) -> None:
+        self.run = run
+        self.slot = slot
+        self.links = run.links
+        self.execution = run.execution
+        self.held: dict[Hashable, Any] = {}
+        """What the code may still refer to."""
+        self.task = Task(run.execution.account, run.check, run.written.frame_size)
+        self.task.owner, self.task.heap = self, run.heap
+        self.morsel = 0
+        self.is_started = False
+        self._buffer: Block | None = None
+        self._helper: Task | None = None
+
+    def supply(self) -> None:
+        written, words = self.run.written, self.task.words
+        for offset, size in written.zeroed:
+            ctypes.memset(self.task.address + offset, 0, size)
+        for first, encoded in (*written.fixed, *self.run.constants):
+            for at, word in enumerate(encoded.words, first):
+                words[at] = word
+        for at, position, supply in written.arguments:
+            words[at] = supply(self.links[position], self)
+
+    @property
+    def helper(self) -> Task:
+        """For a handler to run a routine on, while the pipeline's own task is suspended."""
+        if self._helper is None:
+            self._helper = Task(self.execution.account, self.run.check)
+        return self._helper
+
+    def buffer(self, size: int) -> Block:
+        """Room for the source to work on one morsel in."""
+        if self._buffer is None or self._buffer.size < size:
+            if self._buffer:
+                self.execution.account.free(self._buffer)
+            self._buffer = self.execution.account.allocate(size + size // 4)
+        return self._buffer
+
+    def start(self, number: int) -> None:
+        run, task, self.morsel, self.is_started = self.run, self.task, number, True
+        task.pause()
+        reset_scratch(task)
+        given = run.source.words(run.morsels[number], self)
+        for each, at in run.written.morsel_words.items():
+            task.words[at] = given[each]
+        entry, seconds = run.written.program.entry(run.work * (1 - number / len(run.morsels)))
+        if self.execution.profile:
+            self.execution.profile.compile_seconds += seconds
+        task.start(entry, run.written.handlers)
+
+    def advance(self) -> bool:
+        """Whether the morsel is done. If not, its output must be taken before it goes on."""
+        start = time.thread_time()
+        is_done = self.task.run()
+        self.run.written.program.has_run(time.thread_time() - start)
+        for link in self.links:
+            link.pause(self)
+            if is_done:
+                link.end_morsel(self, self.morsel)
+        return is_done
+
+    def close(self) -> None:
+        self.task.owner = None
+        if self._buffer:
+            self.execution.account.free(self._buffer)
+        for task in filter(None, (self.task, self._helper)):
+            task.close()

@@ -1,0 +1,45 @@
+"""Writes and row locks. The runtime does them, a batch at a time."""
+
+from collections.abc import Iterator
+
+from ...planner.plan import operators as plans
+from ...storage.data import Data
+from .execution import Demand, Execution, Stream
+from .streams import batches_of, from_batches
+
+_LAZY = Demand(is_lazy=True)
+_LOCKED_SINGLY = 1000
+"""For a cursor, which should lock little more than it has fetched."""
+
+
+def write(node: plans.Write, execution: Execution, demand: Demand) -> Stream:
+    types = [column.type for column in node.output]
+    batches = batches_of(execution.open(node.input, _LAZY), node.output, execution)
+    # Other writes must see all their rows at once, to find one that is changed twice.
+    is_piecewise = node.operation is plans.Operation.INSERT and node.on_conflict is None
+
+    def written() -> Iterator[Data]:
+        for data in batches if is_piecewise else [Data.concat(types, list(batches))]:
+            if data.length:
+                yield Data.of_arrow(types, execution.runtime.write(node, data.table()))
+
+    return from_batches(written(), node.output, execution, demand)
+
+
+def lock_rows(node: plans.LockRows, execution: Execution, demand: Demand) -> Stream:
+    types = [column.type for column in node.output]
+
+    def locked() -> Iterator[Data]:
+        given = 0
+        for data in batches_of(execution.open(node.input, _LAZY), node.output, execution):
+            start = 0
+            while start < data.length:
+                if demand.rows is not None:
+                    count = max(demand.rows - given, 1)
+                else:
+                    count = 1 if demand.is_lazy and given < _LOCKED_SINGLY else data.length
+                rows = execution.runtime.lock_rows(node, data.slice(start, count).table())
+                start, given = start + count, given + rows.num_rows
+                yield Data.of_arrow(types, rows)
+
+    return from_batches(locked(), node.output, execution, demand)

@@ -1,0 +1,325 @@
+"""The memory of generated code: blocks that are counted, reused, and spilled to a file.
+
+A spilled block is a mapping of a temporary file. Code uses it like any other, and its pages leave
+the process whenever a task pauses. So operators need only work through their data a part at a
+time, and none has a second algorithm for large inputs.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import os
+import tempfile
+import threading
+import weakref
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+PADDING = 64
+"""So many bytes after a buffer can be read, which lets code load a string's end in one go."""
+_SMALLEST = 1 << 16
+_HUGE_PAGE = 2 << 20
+_ALWAYS_ALLOWED = 8 << 20
+"""A statement gets this much however busy the server is."""
+_SPILL_EXTENT = 64 << 20
+
+_view_of_memory = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_int64, ctypes.c_ssize_t, ctypes.c_int
+)(("PyMemoryView_FromMemory", ctypes.pythonapi))
+_WRITABLE = 0x200
+
+
+class OutOfMemoryError(Exception):
+    """What was asked for cannot spill, and is more than the statement may have."""
+
+
+class SpillLimitError(Exception):
+    """The statement's temporary file would outgrow its limit."""
+
+
+class SpillFileError(Exception):
+    """It carries the `OSError` from making or growing a temporary file."""
+
+
+def bytes_at(address: int, size: int) -> memoryview:
+    return _view_of_memory(address, size, _WRITABLE) if size else memoryview(bytearray())
+
+
+def array_at(address: int, count: int, kind: DTypeLike = np.int64) -> NDArray[Any]:
+    return np.frombuffer(bytes_at(address, count * np.dtype(kind).itemsize), kind)
+
+
+class Extents:
+    """Where the buffers are that checked code may touch."""
+
+    def __init__(self) -> None:
+        self.is_kept = False
+        self._known: dict[int, tuple[int, int]] = {}
+
+    def add(self, owner: object, address: int, size: int) -> None:
+        if self.is_kept:
+            self._known[id(owner)] = address, address + size
+            weakref.finalize(owner, self._known.pop, id(owner), None)
+
+    def remove(self, owner: object) -> None:
+        self._known.pop(id(owner), None)
+
+    def around(self, address: int, size: int) -> tuple[int, int] | None:
+        known = self._known.copy().values()
+        return next((it for it in known if it[0] <= address and address + size <= it[1]), None)
+
+
+EXTENTS = Extents()
+EXTENTS.is_kept = bool(os.environ.get("HOWDAH_CHECKED"))
+
+
+class Pinned:
+    """The address of someone else's bytes, which are copied only if they lack padding."""
+
+    __slots__ = ("__weakref__", "_owner", "address", "size")
+
+    def __init__(self, data: Any, *, is_padded: bool = False) -> None:
+        view = np.frombuffer(data, np.uint8)
+        self.size = len(view)
+        self.address: int = view.ctypes.data
+        # What lies on the same page as the last byte is readable, whoever owns it.
+        ends_page = (self.address + self.size - 1) % 4096 >= 4096 - PADDING
+        if not self.size or (ends_page and not is_padded):
+            view = np.concatenate((view, np.zeros(PADDING, np.uint8)))
+            self.address = view.ctypes.data
+        self._owner = view
+        EXTENTS.add(self, self.address, self.size + PADDING)
+
+
+class Block:
+    __slots__ = ("__weakref__", "address", "capacity", "mapping", "size")
+
+    def __init__(self, mapping: mmap.mmap | None, address: int, capacity: int) -> None:
+        self.mapping = mapping
+        """None if it is a part of a spill file."""
+        self.address = address
+        self.capacity = capacity
+        self.size = 0
+
+    @property
+    def end(self) -> int:
+        return self.address + self.size
+
+    def array(self, kind: DTypeLike = np.int64) -> NDArray[Any]:
+        return array_at(self.address, self.size // np.dtype(kind).itemsize, kind)
+
+
+class Pool:
+    """Keeps freed blocks, because fresh pages cost more than most of what is done with them."""
+
+    def __init__(self) -> None:
+        self.used = 0
+        self._idle = 0
+        self._free: defaultdict[int, list[Block]] = defaultdict(list)
+        self._lock = threading.RLock()
+
+    def take(self, capacity: int) -> tuple[Block, bool]:
+        """A block, and whether it is known to hold zeros."""
+        with self._lock:
+            self.used += capacity
+            if free := self._free[capacity]:
+                self._idle -= capacity
+                return free.pop(), False
+        try:
+            mapping = mmap.mmap(-1, capacity, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+        except OSError as error:
+            with self._lock:
+                self.used -= capacity
+            raise OutOfMemoryError(capacity) from error
+        if capacity >= _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
+            with suppress(OSError):
+                mapping.madvise(mmap.MADV_HUGEPAGE)
+        return Block(mapping, _address_of(mapping), capacity), True
+
+    def give_back(self, block: Block, most: int) -> None:
+        """It is kept while the pool's blocks, used or not, stay within `most` bytes."""
+        with self._lock:
+            self.used -= block.capacity
+            if self.used + self._idle + block.capacity <= most:
+                self._idle += block.capacity
+                self._free[block.capacity].append(block)
+
+    def make_room(self, capacity: int, most: int) -> None:
+        if self.used + self._idle + capacity > most and not self._free[capacity]:
+            self.trim()
+
+    def trim(self) -> None:
+        with self._lock:
+            self._free.clear()
+            self._idle = 0
+
+
+POOL = Pool()
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    statement: int
+    """The bytes that one statement holds in memory before it spills."""
+    server: int
+    """The same for all statements together."""
+    folder: Path | None = None
+    spill: Callable[[], int | None] = lambda: None
+    """Gives the most bytes of temporary files, if there is a limit."""
+
+
+class Account:
+    """The blocks of one statement. Any of its threads may use it."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.used = 0
+        self.spilled = 0
+        self._blocks: set[Block] = set()
+        self._file: _SpillFile | None = None
+        self._lock = threading.RLock()
+
+    def allocate(self, size: int, *, zeroed: bool = False, spills: bool = True) -> Block:
+        capacity = _capacity(size + PADDING)
+        with self._lock:
+            if self._has_room(capacity, 1 if spills else 1.5):
+                POOL.make_room(capacity, self.limits.server)
+                block, is_zero = POOL.take(capacity)
+                self.used += capacity
+            elif spills:
+                block, is_zero = self._spill(capacity)
+            else:
+                raise OutOfMemoryError(size)
+            self._blocks.add(block)
+        block.size = size
+        if zeroed and not is_zero:
+            ctypes.memset(block.address, 0, size)
+        EXTENTS.add(block, block.address, size + PADDING)
+        return block
+
+    def _has_room(self, capacity: int, share: float) -> bool:
+        wanted, limits = self.used + capacity, self.limits
+        if wanted > limits.statement * share:
+            return share > 1 and capacity <= _ALWAYS_ALLOWED
+        return wanted <= _ALWAYS_ALLOWED or POOL.used + capacity <= limits.server * share
+
+    def _spill(self, capacity: int) -> tuple[Block, bool]:
+        if self._file and (free := self._file.free[capacity]):
+            return free.pop(), False
+        self.count_spilled(capacity)
+        try:
+            self._file = self._file or _SpillFile(self.limits.folder)
+            return Block(None, self._file.extend(capacity), capacity), True
+        except OSError as error:
+            raise SpillFileError(error) from error
+
+    def count_spilled(self, size: int) -> None:
+        """So many more bytes are about to go to some temporary file."""
+        if (most := self.limits.spill()) is not None and self.spilled + size > most:
+            raise SpillLimitError(most)
+        self.spilled += size
+
+    def free(self, block: Block) -> None:
+        with self._lock:
+            if block not in self._blocks:
+                return
+            self._blocks.remove(block)
+            EXTENTS.remove(block)
+            if block.mapping is not None:
+                self.used -= block.capacity
+                POOL.give_back(block, self.limits.server)
+            elif self._file:
+                self._file.free[block.capacity].append(block)
+
+    def evict(self) -> None:
+        """Leave the pages of spilled blocks to the operating system."""
+        if self._file:
+            for mapping in self._file.mappings:
+                mapping.madvise(mmap.MADV_DONTNEED)
+
+    def close(self) -> None:
+        for block in list(self._blocks):
+            self.free(block)
+        if self._file:
+            self._file.close()
+            self._file = None
+
+
+class Lease:
+    """Blocks that are freed together, at the latest when nothing refers to this any more."""
+
+    def __init__(self, account: Account) -> None:
+        self.account = account
+        self._blocks: list[Block] = []
+
+    def allocate(self, size: int, *, zeroed: bool = False) -> Block:
+        self._blocks.append(block := self.account.allocate(size, zeroed=zeroed))
+        return block
+
+    def free(self, block: Block) -> None:
+        self._blocks.remove(block)
+        self.account.free(block)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(each.size for each in self._blocks)
+
+    @property
+    def spilled(self) -> int:
+        return sum(each.size for each in self._blocks if each.mapping is None)
+
+    def close(self) -> None:
+        while self._blocks:
+            self.account.free(self._blocks.pop())
+
+    __del__ = close
+
+
+class _SpillFile:
+    def __init__(self, folder: Path | None) -> None:
+        self.mappings: list[mmap.mmap] = []
+        self.free: defaultdict[int, list[Block]] = defaultdict(list)
+        self._file: IO[bytes] = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._size = self._next = self._end = 0
+
+    def extend(self, size: int) -> int:
+        """The address of more of the file. Its space is taken now: a full disk is no signal."""
+        descriptor = self._file.fileno()
+        if self._next + size > self._end:
+            extent = max(size, _SPILL_EXTENT)
+            os.ftruncate(descriptor, self._size + extent)
+            self.mappings.append(mmap.mmap(descriptor, extent, offset=self._size))
+            self._size += extent
+            self._next = _address_of(self.mappings[-1])
+            self._end = self._next + extent
+        offset = self._size - (self._end - self._next)
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(descriptor, offset, size)
+        else:
+            for at in range(0, size, _SMALLEST):
+                os.pwrite(descriptor, bytes(_SMALLEST), offset + at)
+        self._next += size
+        return self._next - size
+
+    def close(self) -> None:
+        for mapping in self.mappings:
+            mapping.close()
+        self._file.close()
+
+
+def _capacity(size: int) -> int:
+    """There are four sizes from each power of two to the next, so that blocks can be reused."""
+    step = max(1 << max(size.bit_length() - 3, 0), _SMALLEST)
+    return -(-size // step) * step
+
+
+def _address_of(mapping: mmap.mmap) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(mapping))

@@ -1,0 +1,103 @@
+"""What the compiled form of a function is given, and how it is declared.
+
+A form stands beside the Python definition, which stays the meaning:
+
+    def _add(site: Site, left: Int, right: Int) -> Int:
+        total, overflows = left.checked("+", right)
+        site.fail_if(overflows)
+        return total
+
+    @operator("+", [INT8, INT8], INT8, compiled=_add)
+    def add(left: int, right: int) -> int: ...
+
+A strict function's form takes each argument's data (see `forms`), never NULL, `Coded` or without
+its padding. Any other takes `Value`s. It returns data, or a `Value`. A cast's form is like a strict
+function's. A set-returning function's is a context manager that yields, inside
+`site.repeat()`, the data or the `Value` of each column. For aggregates see `states`.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+from ...native.code import Block, Code
+from ...native.registers import Flag, Int
+from ..datum import Datum
+from ..errors import SqlError
+from ..types import Type
+from .forms import Value
+
+
+class Facts(Protocol):
+    """What is known of a call before it runs. Code is written anew when a fact it read changes."""
+
+    @property
+    def types(self) -> Sequence[Type]: ...
+
+    @property
+    def result(self) -> Type: ...
+
+    @property
+    def is_explicit(self) -> bool:
+        """It is a cast that the user wrote."""
+        ...
+
+    def known(self, position: int) -> Datum:
+        """The argument if it is the same for all rows, and else None."""
+        ...
+
+    def setting(self, name: str) -> Any: ...
+
+
+class Site(Facts, Protocol):
+    @property
+    def code(self) -> Code: ...
+
+    def fail_if(self, condition: Flag) -> None:
+        """The definition raises an error for these arguments. It is called to do so."""
+
+    def decline_if(self, condition: Flag) -> None:
+        """Leave this row to the definition. That takes microseconds, so it is for rare values."""
+
+    def null_if(self, condition: Flag) -> None:
+        """The result is NULL."""
+
+    def raise_if(self, condition: Flag, error: Callable[[], SqlError]) -> None: ...
+
+    def interpret(self, definition: Callable[..., Datum], result: Type, *values: Value) -> Value:
+        """Call Python for this one row."""
+        ...
+
+    def constant(self, data: bytes) -> Int:
+        """The address of a table that the form has worked out, such as a pattern's."""
+        ...
+
+    def memory(self, size: int) -> Int:
+        """The address of bytes for this call and thread alone, such as a cache. They start as 0."""
+        ...
+
+    def repeat(self) -> AbstractContextManager[Block]:
+        """A loop each of whose turns can give a row."""
+        ...
+
+
+@dataclass(frozen=True, slots=True)
+class Partial:
+    """A form for some calls only. The others go to the kernel or the definition, by the batch."""
+
+    applies: Callable[[Facts], bool]
+    form: Callable[..., Any]
+
+
+Compiled: TypeAlias = Callable[..., Any] | Partial
+
+
+def only_if(applies: Callable[[Facts], bool]) -> Callable[[Callable[..., Any]], Partial]:
+    return lambda form: Partial(applies, form)
+
+
+def form_for(compiled: Compiled | None, facts: Facts) -> Callable[..., Any] | None:
+    if isinstance(compiled, Partial):
+        return compiled.form if compiled.applies(facts) else None
+    return compiled
