@@ -523,6 +523,14 @@ class Lanes(Register):
     def __sub__(self, other: Lanes | Int | int) -> Lanes:
         return self._binary("sub", other)
 
+    def __xor__(self, other: Lanes | Int | int) -> Lanes:
+        return self._binary("xor", other)
+
+    def all_ones_below(self, other: Lanes | Int | int) -> Lanes:
+        """0xFF in each lane that is `below` the other's, and 0 in the rest."""
+        holds = self._binary("icmp ult", other)
+        return Lanes(self.code, *self.code.write(f"sext <32 x i1> {{}} to {self.type}", holds))
+
     def _mask(self, name: str, other: Lanes | Int | int) -> Int:
         code, holds = self.code, self._binary(f"icmp {name}", other)
         mask = Register(code, *code.write("bitcast <32 x i1> {} to i32", holds))

@@ -54,6 +54,12 @@ class Text:
             self.length == other.length
         )
 
+    def starts_with(self, prefix: Text) -> Flag:
+        return Text(self.address, self.length.min(prefix.length)).equals(prefix)
+
+    def ends_with(self, suffix: Text) -> Flag:
+        return self.slice((self.length - suffix.length).max(0)).equals(suffix)
+
     def compare(self, other: Text) -> Int:
         """Negative, zero or positive, by the order of the bytes."""
         return _compare(self.address, self.length, other.address, other.length)

@@ -22,19 +22,11 @@ _CONSTANT_TYPES: dict[type, pa.DataType] = {
     str: pa.string(),
     bytes: pa.binary(),
 }
-_MISREAD_SLICES = frozenset(["ascii_lower", "ascii_upper", "ascii_swapcase"])
-"""They go wrong if the first string does not start the data, as in a slice from DataFusion."""
 
 
 def compute(name: str, *arguments: object, **options: object) -> Chunk:
     """Call the Arrow function `name` on columns and constants."""
-    if name in _MISREAD_SLICES:
-        arguments = tuple(map(_rebased, arguments))
     return getattr(pc, name)(*map(_typed, arguments), **options)
-
-
-def _rebased(strings: Any) -> Chunk:
-    return concatenated([strings]) if _offsets(strings)[0] else strings
 
 
 def _typed(argument: object) -> object:
@@ -109,20 +101,6 @@ def binary_column(data: Numbers, lengths: Numbers, nulls_of: Chunk) -> Chunk:
     offsets = np.zeros(len(lengths) + 1, np.int32)
     np.cumsum(lengths, out=offsets[1:])
     return _from_buffers(pa.binary(), nulls_of, offsets, data)
-
-
-def character_slices(strings: Chunk, starts: Numbers, stops: Numbers) -> Chunk:
-    """Of each string, the characters from its start to before its stop, counted from 0."""
-    data = string_bytes(strings)
-    offsets: Numbers = _offsets(strings) - int(_offsets(strings)[0])
-    characters = np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))
-    firsts: Numbers = characters.searchsorted(offsets)
-    counts = np.diff(firsts)
-    starts = np.clip(starts, 0, counts)
-    begins, ends = (characters[firsts[:-1] + at] for at in (starts, np.clip(stops, starts, counts)))
-    lengths = ends - begins
-    places = np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(int(lengths.sum()))
-    return reinterpret(binary_column(data[places], lengths, strings), pa.string())
 
 
 def fixed_width_column(data: Numbers, arrow_type: pa.DataType, nulls_of: Chunk) -> Chunk:

@@ -15,3 +15,11 @@ def upper_of(character: str) -> str:
 
 def lower_of(character: str) -> str:
     return character.lower()[0]
+
+
+def ascii_upper(text: str) -> str:
+    return text.encode().upper().decode()
+
+
+def ascii_lower(text: str) -> str:
+    return text.encode().lower().decode()

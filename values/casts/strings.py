@@ -1,11 +1,16 @@
 """The casts to and from strings that do more, or apply sooner, than printing and reading."""
 
+from ...native.characters import character_offset, continues_character
+from ...native.registers import Flag
+from ...native.strings import Text
 from ..codecs import codec
-from ..codecs.strings import char_of_byte, clip_name
+from ..codecs.strings import MAX_NAME_BYTES, char_of_byte, clip_name
+from ..compiled.forms import trimmed
+from ..compiled.site import Site
 from ..integers import checked, wrapped
 from ..types import BOOL, BPCHAR, CHAR, INT4, NAME, PG_NODE_TREE, REGCLASS, TEXT, VARCHAR
 from ..volatility import Volatility
-from .declare import CastContext, CastSite, cast, unchanged
+from .declare import FITTERS, PRINTERS, CastContext, CastSite, cast, unchanged
 
 IMPLICIT, ASSIGNMENT, EXPLICIT = CastContext
 
@@ -15,8 +20,31 @@ cast(NAME, VARCHAR, ASSIGNMENT, can_fail=False, lossless=True)(unchanged)
 cast(NAME, BPCHAR, ASSIGNMENT, can_fail=False)(unchanged)
 
 
-@cast(BPCHAR, TEXT, IMPLICIT, can_fail=False, lossless=True)
-@cast(BPCHAR, VARCHAR, IMPLICIT, can_fail=False, lossless=True)
+def _fit(site: Site, value: Text) -> Text:
+    width = site.code.int(site.result.modifier - 4)
+    is_long = value.length > width
+    [end] = site.code.provided(is_long, lambda: [character_offset(value, width)])
+    kept = value.slice(0, is_long.pick(end, value.length))
+    if not site.is_explicit:
+        with site.code.when(is_long):
+            site.fail_if(trimmed(value).length > end)
+    return trimmed(kept) if site.result.is_a(BPCHAR) else kept
+
+
+def _print(site: Site, value: Text) -> Text:
+    return value
+
+
+FITTERS[VARCHAR.oid] = FITTERS[BPCHAR.oid] = _fit
+PRINTERS.update(dict.fromkeys((TEXT.oid, VARCHAR.oid, BPCHAR.oid, NAME.oid), _print))
+
+
+def _without_padding(site: Site, value: Text) -> Text:
+    return trimmed(value)
+
+
+@cast(BPCHAR, TEXT, IMPLICIT, can_fail=False, lossless=True, compiled=_without_padding)
+@cast(BPCHAR, VARCHAR, IMPLICIT, can_fail=False, lossless=True, compiled=_without_padding)
 def without_padding(value: str) -> str:
     return value.rstrip(" ")
 
@@ -26,13 +54,21 @@ def padded_to_name(value: str) -> str:
     return clip_name(value).rstrip(" ")
 
 
+def _clip_name(site: Site, value: Text) -> Text:
+    end = site.code.variable(value.length.min(MAX_NAME_BYTES))
+    with site.code.loop() as loop:
+        loop.leave((end.value == value.length) | ~continues_character(value.byte(end.value)))
+        end.value -= 1
+    return value.slice(0, end.value)
+
+
 def _look_up_relation(site: CastSite, value: str) -> int:
     return site.environment.object_oid(REGCLASS, value)
 
 
 for source in (TEXT, VARCHAR):
     cast(source, BPCHAR, IMPLICIT, can_fail=False)(unchanged)
-    cast(source, NAME, IMPLICIT, can_fail=False)(clip_name)
+    cast(source, NAME, IMPLICIT, can_fail=False, compiled=_clip_name)(clip_name)
     cast(source, REGCLASS, IMPLICIT, volatility=Volatility.STABLE, contextual=True)(
         _look_up_relation
     )
@@ -40,6 +76,10 @@ for source in (TEXT, VARCHAR):
 
 def _boolean_to_string(value: bool) -> str:
     return "true" if value else "false"
+
+
+def _spell_boolean(site: Site, value: Flag) -> Text:
+    return Text.static(site.code, b"truefalse").slice(value.pick(0, 4), value.pick(4, 9))
 
 
 def _byte_to_string(value: str) -> str:
@@ -51,7 +91,9 @@ def _string_to_byte(value: str) -> str:
 
 
 for string in (TEXT, VARCHAR, BPCHAR):
-    cast(BOOL, string, ASSIGNMENT, can_fail=False, lossless=True)(_boolean_to_string)
+    cast(BOOL, string, ASSIGNMENT, can_fail=False, lossless=True, compiled=_spell_boolean)(
+        _boolean_to_string
+    )
     cast(CHAR, string, IMPLICIT if string is TEXT else ASSIGNMENT, can_fail=False)(_byte_to_string)
     cast(string, CHAR, ASSIGNMENT, can_fail=False)(_string_to_byte)
 

@@ -23,6 +23,7 @@ from typing import Any, Protocol, TypeAlias
 
 from ...native.code import Block, Code
 from ...native.registers import Flag, Int
+from ...native.strings import Text
 from ..datum import Datum
 from ..errors import SqlError
 from ..types import Type
@@ -101,3 +102,9 @@ def form_for(compiled: Compiled | None, facts: Facts) -> Callable[..., Any] | No
     if isinstance(compiled, Partial):
         return compiled.form if compiled.applies(facts) else None
     return compiled
+
+
+def constant_text(site: Site, data: bytes) -> Text:
+    """Neither its bytes nor its length are part of the code."""
+    address = site.constant(len(data).to_bytes(4, "little") + data)
+    return Text(address + 4, address.load(4), is_lasting=True)

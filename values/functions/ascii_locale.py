@@ -1,29 +1,21 @@
 """The functions that know letters, in the form that they have under the collation "C"."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from ..compiled.site import Partial
 from ..datum import Datum
-from ..kernels import compute
+from ..letter_case import ascii_lower, ascii_upper
 from ..types import TEXT
 from . import characters as characters
 from .declare import DECLARED, CallSite, Function
 from .patterns import like as like
 from .patterns import matching as matching
-from .vectorize import on_strings
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _MATCHERS = ("~", "!~", "~*", "!~*", "~~*", "!~~*")
-
-
-def _upper(value: str) -> str:
-    return value.encode().upper().decode()
-
-
-def _lower(value: str) -> str:
-    return value.encode().lower().decode()
 
 
 def _capitalize_words(value: str) -> str:
@@ -40,22 +32,25 @@ def _matching(function: Function) -> Function:
             return function.kernel(replace(site, is_ascii=True), *arguments)
         return None
 
-    return replace(function, definition=definition, kernel=function.kernel and kernel)
+    compiled = function.compiled
+    if isinstance(compiled, Partial):
+        compiled = replace(compiled, form=partial(compiled.form, is_ascii=True))
+    elif compiled:
+        compiled = partial(compiled, is_ascii=True)
+    return replace(
+        function, definition=definition, kernel=function.kernel and kernel, compiled=compiled
+    )
 
 
 def _forms() -> Iterator[tuple[Function, Function]]:
-    cases: Mapping[str, tuple[Callable[[str], str], str | None]] = {
-        "upper": (_upper, "ascii_upper"),
-        "lower": (_lower, "ascii_lower"),
-        "casefold": (_lower, "ascii_lower"),
-        "initcap": (_capitalize_words, None),
-    }
+    cases = {"upper": ascii_upper, "lower": ascii_lower, "casefold": ascii_lower}
     for name, overloads in list(DECLARED.items()):
         for each in overloads:
             if name in cases and each.parameters == (TEXT,):
-                definition, arrow_name = cases[name]
-                kernel = on_strings(partial(compute, arrow_name)) if arrow_name else None
-                yield each, replace(each, definition=definition, kernel=kernel)
+                compiled = partial(characters.change_case, cases[name])
+                yield each, replace(each, definition=cases[name], compiled=compiled)
+            elif name == "initcap":
+                yield each, replace(each, definition=_capitalize_words)
             elif (name in _MATCHERS and len(each.parameters) == 2) or "pattern" in each.names:
                 yield each, _matching(each)
 

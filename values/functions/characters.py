@@ -3,19 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, cast
 
-import pyarrow as pa
 import regex
 
-from ..columns import Chunk
+from ...native.characters import append_character, character_size, code_point, recased
+from ...native.registers import Int
+from ...native.strings import Builder, Text
+from ..compiled.site import Site
 from ..errors import SqlError, SqlState
-from ..kernels import compute, patched, to_numpy
 from ..letter_case import lower_of, upper_of
 from ..types import BOOL, INT4, TEXT
 from .declare import function
-from .vectorize import Kernel, on_strings
 
 _WORD_OR_GAP: Any = regex.compile(r"[\p{Alphabetic}0-9]+|[^\p{Alphabetic}0-9]+")
 _UNICODE_ESCAPE = re.compile(r"\\(?:(\\)|u?([0-9A-Fa-f]{4})|\+([0-9A-Fa-f]{6})|U([0-9A-Fa-f]{8}))?")
@@ -41,24 +41,13 @@ def casefold(value: str) -> str:
     return value.lower() if value.isascii() else "".join(map(_fold, value))
 
 
-def _case_kernel(arrow_name: str, definition: Callable[[str], str]) -> Kernel:
-    def redo(column: Chunk) -> Chunk:
-        return pa.array([definition(str(each)) for each in column.to_pylist()], pa.string())
-
-    def kernel(column: Chunk) -> Chunk:
-        beyond_ascii = ~to_numpy(compute("string_is_ascii", column), True)
-        return patched(compute(arrow_name, column), beyond_ascii, column, redo)
-
-    return on_strings(kernel)
+def change_case(change: Callable[[str], str], site: Site, value: Text) -> Text:
+    return recased(value, change)
 
 
-for definition, arrow_name in (
-    (upper, "ascii_upper"),
-    (lower, "ascii_lower"),
-    (casefold, "ascii_lower"),
-):
-    kernel = _case_kernel(arrow_name, definition)
-    function(definition.__name__, [TEXT], TEXT, can_fail=False, kernel=kernel)(definition)
+for definition in (upper, lower, casefold):
+    compiled = partial(change_case, definition)
+    function(definition.__name__, [TEXT], TEXT, can_fail=False, compiled=compiled)(definition)
 
 
 @function("initcap", [TEXT], TEXT, can_fail=False)
@@ -68,12 +57,23 @@ def capitalize_words(value: str) -> str:
     return "".join(upper(piece[0]) + lower(piece[1:]) for piece in pieces)
 
 
-@function("ascii", [TEXT], INT4, can_fail=False)
+def _first_code(site: Site, value: Text) -> Int:
+    return (value.length == 0).pick(0, code_point(value.slice(0, character_size(value.byte(0)))))
+
+
+@function("ascii", [TEXT], INT4, can_fail=False, compiled=_first_code)
 def first_code(value: str) -> int:
     return ord(value[0]) if value else 0
 
 
-@function("chr", [INT4], TEXT)
+def _character_of(site: Site, code: Int) -> Text:
+    site.fail_if(~code.between(1, _MAX_CODE) | code.between(_SURROGATES[0], _SURROGATES[-1]))
+    result = Builder.new(site.code)
+    append_character(result.address, code)
+    return result.text()
+
+
+@function("chr", [INT4], TEXT, compiled=_character_of)
 def character_of(code: int) -> str:
     if code < 0:
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, "character number must be positive")

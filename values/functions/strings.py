@@ -5,23 +5,29 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import AnyStr
 
-import numpy as np
-import pyarrow as pa
-
+from ...native.arenas import MOST_BYTES, allocate
+from ...native.characters import (
+    character_count,
+    character_offset,
+    character_size,
+    continues_character,
+    each_character,
+)
+from ...native.code import Code
+from ...native.registers import Flag, Int
+from ...native.routines import routine
+from ...native.strings import Builder, Text, concatenated
 from ..casts import converter
-from ..columns import Chunk
+from ..compiled.forms import trimmed
+from ..compiled.site import Site
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import checked
-from ..kernels import Numbers, character_slices, compute, recast, to_numpy
 from ..types import ANYNONARRAY, BOOL, BPCHAR, BYTEA, INT4, TEXT, array_of
 from ..volatility import Volatility
 from .declare import CallSite, function, operator, set_returning
-from .vectorize import Kernel, arrow_function, as_column, on_strings
 
 _MAX_BYTES = 2**30 - 5
-_WIDEST_FIELD = 1000
-"""A batch that is padded further might not fit in one Arrow array."""
 
 
 def _check_size(size: int) -> None:
@@ -33,31 +39,52 @@ def _padded_length(value: str) -> int:
     return len(value.rstrip(" "))
 
 
+def _length(site: Site, value: Text) -> Int:
+    """In characters, or for bytea in bytes. So is the count that `_offset` takes."""
+    if site.types[0].is_a(BYTEA):
+        return value.length
+    return character_count(trimmed(value) if site.types[0].is_a(BPCHAR) else value)
+
+
+def _offset(site: Site, value: Text, count: Int) -> Int:
+    count = count.max(0)
+    return count.min(value.length) if site.types[0].is_a(BYTEA) else character_offset(value, count)
+
+
+def _octet_length(site: Site, value: Text) -> Int:
+    return value.length
+
+
 for name in ("length", "char_length", "character_length"):
-    function(name, [TEXT], INT4, can_fail=False, kernel=on_strings(arrow_function("utf8_length")))(
-        len
-    )
-    function(name, [BPCHAR], INT4, can_fail=False)(_padded_length)
-function("length", [BYTEA], INT4, can_fail=False)(len)
-function("octet_length", [BYTEA], INT4, can_fail=False)(len)
+    function(name, [TEXT], INT4, can_fail=False, compiled=_length)(len)
+    function(name, [BPCHAR], INT4, can_fail=False, compiled=_length)(_padded_length)
+for name in ("length", "octet_length"):
+    function(name, [BYTEA], INT4, can_fail=False, compiled=_octet_length)(len)
 
 
-@function(
-    "octet_length", [TEXT], INT4, can_fail=False, kernel=on_strings(arrow_function("binary_length"))
-)
-@function("octet_length", [BPCHAR], INT4, can_fail=False)
+@function("octet_length", [TEXT], INT4, can_fail=False, compiled=_octet_length)
+@function("octet_length", [BPCHAR], INT4, can_fail=False, compiled=_octet_length)
 def octet_length(value: str) -> int:
     return len(value.encode())
 
 
-@function("bit_length", [TEXT], INT4)
-@function("bit_length", [BYTEA], INT4)
+def _bit_length(site: Site, value: Text) -> Int:
+    site.fail_if(value.length >= 2**28)
+    return value.length.assume(0, 2**28 - 1) * 8
+
+
+@function("bit_length", [TEXT], INT4, compiled=_bit_length)
+@function("bit_length", [BYTEA], INT4, compiled=_bit_length)
 def bit_length(value: str | bytes) -> int:
     return checked(8 * len(value.encode() if isinstance(value, str) else value), INT4)
 
 
-operator("||", [TEXT, TEXT], TEXT, can_fail=False)(python.add)
-operator("||", [BYTEA, BYTEA], BYTEA, can_fail=False)(python.add)
+def _concatenate(site: Site, left: Text, right: Text) -> Text:
+    return concatenated(left, right)
+
+
+operator("||", [TEXT, TEXT], TEXT, can_fail=False, compiled=_concatenate)(python.add)
+operator("||", [BYTEA, BYTEA], BYTEA, can_fail=False, compiled=_concatenate)(python.add)
 
 
 @operator(
@@ -81,17 +108,12 @@ def substring(value: AnyStr, start: int, length: int | None = None) -> AnyStr:
     return value[max(start - 1, 0) : max(start - 1 + length, 0)]
 
 
-def _substring_kernel(value: object, *numbers: object) -> Chunk | None:
-    column = as_column(value)
-    if column is None:
-        return None
-    arguments: list[Numbers] = []
-    for number in numbers:
-        if (varying := as_column(number)) is not None:
-            column = compute("if_else", compute("is_valid", varying), column, None)
-        arguments.append(np.asarray(number if varying is None else to_numpy(varying), np.int64))
-    start, length, *_ = (*arguments, np.asarray(2**32))
-    return None if (length < 0).any() else character_slices(column, start - 1, start - 1 + length)
+def _substring(site: Site, value: Text, start: Int, length: Int | None = None) -> Text:
+    rest = value.slice(_offset(site, value, start - 1))
+    if length is None:
+        return rest
+    site.fail_if(length < 0)
+    return rest.slice(0, _offset(site, rest, length + (start - 1).min(0)))
 
 
 def overlay(value: AnyStr, new: AnyStr, start: int, length: int | None = None) -> AnyStr:
@@ -107,85 +129,131 @@ def position(value: AnyStr, sought: AnyStr) -> int:
     return value.find(sought) + 1
 
 
-def _position_kernel(column: Chunk, sought: str) -> Chunk | None:
-    if not _is_ascii(column):
-        return None
-    return recast(compute("add", compute("find_substring", column, pattern=sought), 1), pa.int32())
-
-
-def _is_ascii(column: Chunk) -> bool:
-    return bool(to_numpy(compute("string_is_ascii", column), True).all())
+def _position(site: Site, value: Text, sought: Text) -> Int:
+    found = value.find(sought)
+    return (found < 0).pick(0, _length(site, value.slice(0, found.max(0))) + 1)
 
 
 def reverse(value: AnyStr) -> AnyStr:
     return value[::-1]
 
 
+def _reverse(site: Site, value: Text) -> Text:
+    return Text(_reversed(value.address, value.length, _is_binary(site)), value.length)
+
+
+def _is_binary(site: Site) -> Flag:
+    return site.code.flag(site.types[0].is_a(BYTEA))
+
+
+@routine
+def _reversed(code: Code, address: Int, length: Int, is_binary: Flag) -> Int:
+    target, done = allocate(code, length), code.variable(0)
+    with code.loop() as loop:
+        loop.leave(done.value >= length)
+        source = address + done.value
+        size = is_binary.pick(1, character_size(source.load(1)))
+        done.value += size
+        with code.count(0, size) as at:
+            (target + length - done.value + at).store((source + at).load(1), 1)
+    return target
+
+
 for each in (TEXT, BYTEA):
     for name in ("substring", "substr"):
-        kernel = _substring_kernel if each is TEXT else None
-        function(name, [each, INT4], each, can_fail=False, kernel=kernel)(substring)
-        function(name, [each, INT4, INT4], each, kernel=kernel)(substring)
+        function(name, [each, INT4], each, can_fail=False, compiled=_substring)(substring)
+        function(name, [each, INT4, INT4], each, compiled=_substring)(substring)
     function("overlay", [each, each, INT4], each)(overlay)
     function("overlay", [each, each, INT4, INT4], each)(overlay)
-    function("reverse", [each], each, can_fail=False)(reverse)
-function("position", [BYTEA, BYTEA], INT4, can_fail=False)(position)
+    function("reverse", [each], each, can_fail=False, compiled=_reverse)(reverse)
+function("position", [BYTEA, BYTEA], INT4, can_fail=False, compiled=_position)(position)
 for name in ("position", "strpos"):
-    function(name, [TEXT, TEXT], INT4, can_fail=False, kernel=on_strings(_position_kernel))(
-        position
-    )
+    function(name, [TEXT, TEXT], INT4, can_fail=False, compiled=_position)(position)
 
 
-def _left_kernel(column: Chunk, count: int) -> Chunk:
-    return compute("utf8_slice_codeunits", column, start=0, stop=count)
+def _left(site: Site, value: Text, count: Int) -> Text:
+    [total] = site.code.provided(count < 0, lambda: [character_count(value)])
+    return value.slice(0, _offset(site, value, count + (count < 0).pick(total, 0)))
 
 
-@function("left", [TEXT, INT4], TEXT, can_fail=False, kernel=on_strings(_left_kernel))
+@function("left", [TEXT, INT4], TEXT, can_fail=False, compiled=_left)
 def left(value: str, count: int) -> str:
     return value[:count]
 
 
-def _right_kernel(column: Chunk, count: int) -> Chunk:
-    start = 0 if count == -(2**31) else -count
-    return compute("utf8_slice_codeunits", column, start=start, stop=None if count else 0)
+def _right(site: Site, value: Text, count: Int) -> Text:
+    dropped = (count < 0).pick(-count, character_count(value) - count)
+    return value.slice(_offset(site, value, (count == -(2**31)).pick(0, dropped)))
 
 
-@function("right", [TEXT, INT4], TEXT, can_fail=False, kernel=on_strings(_right_kernel))
+@function("right", [TEXT, INT4], TEXT, can_fail=False, compiled=_right)
 def right(value: str, count: int) -> str:
     # PostgreSQL negates the count, which leaves the least integer negative: it drops nothing.
     return value if count == -(2**31) else value[-count:] if count else ""
 
 
-def _starts_with_kernel(column: Chunk, prefix: str) -> Chunk:
-    return compute("starts_with", column, pattern=prefix)
+def _starts_with(site: Site, value: Text, prefix: Text) -> Flag:
+    return value.starts_with(prefix)
 
 
 for declare, name in ((function, "starts_with"), (operator, "^@")):
-    declare(name, [TEXT, TEXT], BOOL, can_fail=False, kernel=on_strings(_starts_with_kernel))(
-        str.startswith
-    )
-
-
-def _trim_kernel(arrow_name: str) -> Kernel:
-    def kernel(column: Chunk, characters: str = " ") -> Chunk:
-        return compute(arrow_name, column, characters=characters)
-
-    return on_strings(kernel)
+    declare(name, [TEXT, TEXT], BOOL, can_fail=False, compiled=_starts_with)(str.startswith)
 
 
 def _trim_spaces(strip: Callable[[str, str], str], value: str) -> str:
     return strip(value, " ")
 
 
-for name, arrow_name, strip, strip_bytes in (
-    ("btrim", "utf8_trim", str.strip, bytes.strip),
-    ("ltrim", "utf8_ltrim", str.lstrip, bytes.lstrip),
-    ("rtrim", "utf8_rtrim", str.rstrip, bytes.rstrip),
+def _trim(name: str, site: Site, value: Text, unwanted: Text | None = None) -> Text:
+    if unwanted is None:
+        unwanted = Text.static(site.code, b" ")
+    fixed = unwanted.address, unwanted.length, _is_binary(site)
+    if name != "rtrim":
+        value = value.slice(_first_kept(value.address, value.length, *fixed))
+    if name != "ltrim":
+        value = value.slice(0, _end_of_kept(value.address, value.length, *fixed))
+    return value
+
+
+@routine
+def _first_kept(
+    code: Code, text: Int, length: Int, unwanted: Int, size: Int, is_binary: Flag
+) -> Int:
+    start = code.variable(0)
+    with code.loop() as loop:
+        loop.leave(start.value >= length)
+        at = text + start.value
+        character = Text(at, is_binary.pick(1, character_size(at.load(1))))
+        loop.leave(Text(unwanted, size).find(character) < 0)
+        start.value += character.length
+        code.poll(size >> 5)
+    return start.value
+
+
+@routine
+def _end_of_kept(
+    code: Code, text: Int, length: Int, unwanted: Int, size: Int, is_binary: Flag
+) -> Int:
+    start, stop = code.variable(length), code.variable(length)
+    with code.loop() as loop:
+        loop.leave(start.value == 0)
+        start.value -= 1
+        loop.again(~is_binary & continues_character((text + start.value).load(1)))
+        loop.leave(Text(unwanted, size).find(Text(text, length).slice(start.value, stop.value)) < 0)
+        stop.value = start.value
+        code.poll(size >> 5)
+    return stop.value
+
+
+for name, strip, strip_bytes in (
+    ("btrim", str.strip, bytes.strip),
+    ("ltrim", str.lstrip, bytes.lstrip),
+    ("rtrim", str.rstrip, bytes.rstrip),
 ):
-    kernel = _trim_kernel(arrow_name)
-    function(name, [TEXT], TEXT, can_fail=False, kernel=kernel)(partial(_trim_spaces, strip))
-    function(name, [TEXT, TEXT], TEXT, can_fail=False, kernel=kernel)(strip)
-    function(name, [BYTEA, BYTEA], BYTEA, can_fail=False)(strip_bytes)
+    trimming = partial(function, name, can_fail=False, compiled=partial(_trim, name))
+    trimming([TEXT], TEXT)(partial(_trim_spaces, strip))
+    trimming([TEXT, TEXT], TEXT)(strip)
+    trimming([BYTEA, BYTEA], BYTEA)(strip_bytes)
 
 
 def _padding(value: str, length: int, fill: str) -> str:
@@ -196,13 +264,6 @@ def _padding(value: str, length: int, fill: str) -> str:
     return (fill * (missing // len(fill) + 1))[:missing]
 
 
-def _padded(arrow_name: str, column: Chunk, length: int, fill: str = " ") -> Chunk | None:
-    if len(fill) != 1 or not 0 <= length <= _WIDEST_FIELD:
-        return None
-    cut = compute("utf8_slice_codeunits", column, start=0, stop=length)
-    return compute(arrow_name, cut, width=length, padding=fill)
-
-
 def pad_left(value: str, length: int, fill: str = " ") -> str:
     return _padding(value, length, fill) + value[: max(length, 0)]
 
@@ -211,44 +272,129 @@ def pad_right(value: str, length: int, fill: str = " ") -> str:
     return value[: max(length, 0)] + _padding(value, length, fill)
 
 
+def _pad(name: str, site: Site, value: Text, length: Int, fill: Text | None = None) -> Text:
+    if fill is None:
+        fill = Text.static(site.code, b" ")
+    kept = value.slice(0, _offset(site, value, length))
+    missing = (fill.length > 0).pick(length - character_count(kept), 0).max(0)
+    site.fail_if((missing > 0) & (length * 4 > _MAX_BYTES))
+    each = character_count(fill).max(1)
+    size = missing // each * fill.length + character_offset(fill, missing % each)
+    padding = Text(_cycled(fill.address, fill.length, size), size)
+    return concatenated(padding, kept) if name == "lpad" else concatenated(kept, padding)
+
+
+@routine
+def _cycled(code: Code, address: Int, length: Int, size: Int) -> Int:
+    """`size` bytes of a text over and over. What is done so far is doubled in each turn."""
+    target, done = allocate(code, size), code.variable(length.min(size))
+    Text(address, done.value).copy_to(target)
+    with code.loop() as loop:
+        loop.leave(done.value >= size)
+        Text(target, done.value.min(size - done.value)).copy_to(target + done.value)
+        done.value *= 2
+    return target
+
+
 for name, pad in {"lpad": pad_left, "rpad": pad_right}.items():
     for parameters in ([TEXT, INT4], [TEXT, INT4, TEXT]):
-        function(name, parameters, TEXT, kernel=on_strings(partial(_padded, f"utf8_{name}")))(pad)
+        function(name, parameters, TEXT, compiled=partial(_pad, name))(pad)
 
 
-@function("repeat", [TEXT, INT4], TEXT)
+def _repeat(site: Site, value: Text, count: Int) -> Text:
+    size = value.length * count.max(0)
+    site.fail_if(size > _MAX_BYTES)
+    return Text(_cycled(value.address, value.length, size), size.assume(0, MOST_BYTES))
+
+
+@function("repeat", [TEXT, INT4], TEXT, compiled=_repeat)
 def repeat(value: str, count: int) -> str:
     _check_size(octet_length(value) * count)
     return value * count
 
 
-def _replace_kernel(column: Chunk, old: str, new: str) -> Chunk:
-    return compute("replace_substring", column, pattern=old, replacement=new) if old else column
+def _on_texts(compute: Callable[..., tuple[Int, Int]], site: Site, *texts: Text) -> Text:
+    return Text(*compute(*(word for each in texts for word in (each.address, each.length))))
 
 
-@function("replace", [TEXT, TEXT, TEXT], TEXT, can_fail=False, kernel=on_strings(_replace_kernel))
+@routine
+def _replaced(
+    code: Code, text: Int, length: Int, old: Int, old_size: Int, new: Int, new_size: Int
+) -> tuple[Int, Int]:
+    result, done = Builder.new(code), code.variable(0)
+    with code.loop() as loop:
+        rest = Text(text, length).slice(done.value)
+        found = rest.find(Text(old, old_size))
+        loop.leave((found < 0) | (old_size == 0))
+        result.append(rest.slice(0, found))
+        result.append(Text(new, new_size))
+        done.value += found + old_size
+    with code.when(done.value == 0):
+        code.give(text, length)
+    result.append(rest)
+    return result.text().address, result.length
+
+
+@function(
+    "replace", [TEXT, TEXT, TEXT], TEXT, can_fail=False, compiled=partial(_on_texts, _replaced)
+)
 def replace(value: str, old: str, new: str) -> str:
     return value.replace(old, new) if old else value
 
 
-@function("translate", [TEXT, TEXT, TEXT], TEXT, can_fail=False)
+@routine
+def _translated(
+    code: Code, text: Int, length: Int, old: Int, old_size: Int, new: Int, new_size: Int
+) -> tuple[Int, Int]:
+    result, olds, news = Builder.new(code), Text(old, old_size), Text(new, new_size)
+    with each_character(Text(text, length)) as character:
+        found = olds.find(character)
+        with code.when(found < 0):
+            result.append(character)
+        with code.when(found >= 0):
+            rest = news.slice(character_offset(news, character_count(olds.slice(0, found))))
+            result.append(rest.slice(0, character_offset(rest, code.int(1))))
+        code.poll(old_size >> 5)
+    return result.text().address, result.length
+
+
+@function(
+    "translate", [TEXT, TEXT, TEXT], TEXT, can_fail=False, compiled=partial(_on_texts, _translated)
+)
 def translate(value: str, old: str, new: str) -> str:
     """A character that is twice in `old` goes by its first place."""
     return value.translate({ord(each): new[old.index(each) :][:1] for each in old})
 
 
-def _split_part_kernel(column: Chunk, delimiter: str, number: int) -> Chunk | None:
-    if not delimiter or not 0 < number <= 64:
-        return None
-    # Delimiters are added below, and one that overlaps itself could then match too soon.
-    if len(delimiter) > 1 and delimiter[0] in delimiter[1:]:
-        return None
-    enough = compute("binary_join_element_wise", column, delimiter * number, "")
-    fields = compute("split_pattern", enough, pattern=delimiter, max_splits=number)
-    return compute("list_element", fields, number - 1)
+def _split_part(site: Site, value: Text, delimiter: Text, number: Int) -> Text:
+    site.fail_if(number == 0)
+    return value.slice(
+        *_field(value.address, value.length, delimiter.address, delimiter.length, number)
+    )
 
 
-@function("split_part", [TEXT, TEXT, INT4], TEXT, kernel=on_strings(_split_part_kernel))
+@routine
+def _field(
+    code: Code, text: Int, length: Int, delimiter: Int, size: Int, number: Int
+) -> tuple[Int, Int]:
+    """Its start and its stop. For a negative number, a first pass counts the fields."""
+    wanted, current, start = code.variable(number), code.variable(1), code.variable(0)
+    with code.loop() as loop:
+        found = Text(text, length).slice(start.value).find(Text(delimiter, size))
+        is_last = (found < 0) | (size == 0)
+        with code.when(current.value == wanted.value):
+            code.give(start.value, is_last.pick(length, start.value + found))
+        with code.when(~is_last):
+            start.value += found + size
+            current.value += 1
+            loop.again()
+        loop.leave((wanted.value > 0) | (current.value + wanted.value < 0))
+        wanted.value += current.value + 1
+        current.value, start.value = 1, 0
+    return code.int(0), code.int(0)
+
+
+@function("split_part", [TEXT, TEXT, INT4], TEXT, compiled=_split_part)
 def split_part(value: str, delimiter: str, number: int) -> str:
     if not number:
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, "field position must not be zero")

@@ -4,19 +4,24 @@ import re
 from collections.abc import Callable
 from functools import lru_cache, partial
 
-import pyarrow as pa
-
-from ...columns import Chunk
+from ....native.characters import character_size, recased
+from ....native.code import Code
+from ....native.registers import Flag, Int
+from ....native.routines import routine
+from ....native.strings import Text
+from ...compiled.site import Site, constant_text
 from ...environment import STANDARD, Environment
 from ...errors import SqlError, SqlState
-from ...kernels import compute, patched, to_numpy
+from ...letter_case import ascii_lower, lower_of
 from ...types import BOOL, BPCHAR, BYTEA, NAME, TEXT, Type
 from ..declare import CallSite, function, operator
-from ..vectorize import on_strings
 
 # These two are the only letters that `str.lower` maps by context or to two characters.
 _SIMPLE_LOWER = str.maketrans("İΣ", "iσ")  # noqa: RUF001
 _STEPS_AT_ONCE = 10_000_000
+_MOST_SEARCHES = 8
+"""A constant pattern with more runs than this is not written out as code."""
+_DANGLING_ESCAPE = -1
 
 
 @lru_cache(maxsize=256)
@@ -83,52 +88,120 @@ def ilike(text: str, pattern: str, environment: Environment = STANDARD) -> bool:
 
 
 def _ascii_ilike(text: str, pattern: str, environment: Environment) -> bool:
-    return like(text.encode().lower().decode(), pattern.encode().lower().decode(), environment)
+    return like(ascii_lower(text), ascii_lower(pattern), environment)
 
 
 def bytes_like(data: bytes, pattern: bytes, environment: Environment) -> bool:
     return like(data.decode("latin-1"), pattern.decode("latin-1"), environment)
 
 
-def _ilikes(texts: Chunk, pattern: str, *, is_ascii: bool) -> Chunk | None:
-    """Arrow lowers ASCII as PostgreSQL does. The rows with anything else go one by one."""
-    if "\\" in pattern or not pattern.isascii():
-        return None
-    found = compute("match_like", compute("ascii_lower", texts), pattern=pattern.lower())
-    if is_ascii:
-        return found
-    return patched(
-        found,
-        ~to_numpy(compute("string_is_ascii", texts), for_null=True),
-        texts,
-        lambda rest: pa.array([ilike(text or "", pattern) for text in rest.to_pylist()]),
-    )
+def _like(name: str, site: Site, text: Text, pattern: Text, *, is_ascii: bool = False) -> Flag:
+    code, known = site.code, site.known(1)
+    if name.endswith("*"):
+        lower = ascii_lower if is_ascii else lower_of
+        text = recased(text, lower)
+        if isinstance(known, str):
+            known = "".join(map(lower, known))
+            pattern = constant_text(site, known.encode())
+        else:
+            pattern = recased(pattern, lower)
+    if isinstance(known, str) and (runs := _literal_runs(known)):
+        found = _has_runs(text, [constant_text(site, it.encode()) if it else None for it in runs])
+    else:
+        is_binary = code.flag(site.types[0].is_a(BYTEA))
+        outcome = _match(text.address, text.length, pattern.address, pattern.length, is_binary)
+        site.fail_if(outcome == _DANGLING_ESCAPE)
+        found = outcome == 1
+    return ~found if name.startswith("!") else found
 
 
-def _declare(name: str, subject: Type, test: Callable[..., bool], *, has_kernel: bool) -> None:
+def _literal_runs(pattern: str) -> list[str] | None:
+    """What stands between the `%`, if there is a `%` and the rest is plain text."""
+    runs = [""]
+    for piece in re.findall(r"\\.|%+|.", pattern, re.DOTALL):
+        if piece in ("_", "\\"):
+            return None
+        if piece[0] == "%":
+            runs.append("")
+        else:
+            runs[-1] += piece[-1]
+    return runs if 1 < len(runs) <= _MOST_SEARCHES else None
+
+
+def _has_runs(text: Text, runs: list[Text | None]) -> Flag:
+    """The first run starts the text, the last ends it, and the others lie between, in order."""
+    code, (prefix, *middle, suffix) = text.code, runs
+    found = code.variable(code.flag(False))
+    with code.block() as search:
+        if prefix:
+            search.leave(~text.starts_with(prefix))
+            text = text.slice(prefix.length)
+        if suffix:
+            search.leave(~text.ends_with(suffix))
+            text = text.slice(0, text.length - suffix.length)
+        for run in filter(None, middle):
+            at = text.find(run)
+            search.leave(at < 0)
+            text = text.slice(at + run.length)
+        found.value = code.flag(True)
+    return found.value
+
+
+@routine
+def _match(code: Code, text: Int, length: Int, pattern: Int, size: Int, is_binary: Flag) -> Int:
+    """1 or 0. After a mismatch the last `%` takes one more character: no earlier one needs to."""
+    text_end, pattern_end = text + length, pattern + size
+    at, step = code.variable(text), code.variable(pattern)
+    retry_at, retry_step = code.variable(0), code.variable(0)
+
+    def after(address: Int) -> Int:
+        return address + is_binary.pick(1, character_size(address.load(1)))
+
+    with code.loop() as loop:
+        with code.when(step.value < pattern_end):
+            piece = step.value.load(1)
+            step.value += 1
+            with code.when(piece == ord("%")):
+                with code.when(step.value == pattern_end):
+                    code.give(code.int(1))
+                retry_at.value, retry_step.value = at.value, step.value
+                loop.again()
+            loop.leave(at.value == text_end)
+            with code.when(piece == ord("_")):
+                at.value = after(at.value)
+                loop.again()
+            with code.when(piece == ord("\\")):
+                with code.when(step.value == pattern_end):
+                    code.give(code.int(_DANGLING_ESCAPE))
+                step.value += 1
+            with code.when((step.value - 1).load(1) == at.value.load(1)):
+                at.value += 1
+                loop.again()
+        with code.when(at.value == text_end):
+            code.give(code.int(1))
+        loop.leave(retry_step.value == 0)
+        code.poll((at.value - retry_at.value) >> 2)
+        at.value = retry_at.value = after(retry_at.value)
+        step.value = retry_step.value
+    return code.int(0)
+
+
+def _declare(name: str, subject: Type, test: Callable[..., bool]) -> None:
     wanted = not name.startswith("!")
-
-    def kernel(site: CallSite, *arguments: object) -> object:
-        found = on_strings(partial(_ilikes, is_ascii=site.is_ascii))(*arguments)
-        return found if found is None or wanted else compute("invert", found)
 
     def definition(site: CallSite, text: str | bytes, pattern: str | bytes) -> bool:
         matches: Callable[..., bool] = _ascii_ilike if site.is_ascii else test
         return matches(text, pattern, site.environment) == wanted
 
     parameters = (subject, BYTEA if subject is BYTEA else TEXT)
-    declare = operator(
-        name, parameters, BOOL, contextual=True, kernel=kernel if has_kernel else None
-    )
-    declare(definition)
+    operator(name, parameters, BOOL, contextual=True, compiled=partial(_like, name))(definition)
 
 
 for _sign in ("", "!"):
     for _subject in (TEXT, BPCHAR, NAME):
-        _declare(f"{_sign}~~", _subject, like, has_kernel=False)
-        # A column of char(n) is held without the padding that the pattern must see.
-        _declare(f"{_sign}~~*", _subject, ilike, has_kernel=_subject is not BPCHAR)
-    _declare(f"{_sign}~~", BYTEA, bytes_like, has_kernel=False)
+        _declare(f"{_sign}~~", _subject, like)
+        _declare(f"{_sign}~~*", _subject, ilike)
+    _declare(f"{_sign}~~", BYTEA, bytes_like)
 
 
 @function("like_escape", (TEXT, TEXT), TEXT)

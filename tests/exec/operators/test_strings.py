@@ -1,0 +1,98 @@
+"""The compiled forms of the functions on strings give what their definitions give."""
+
+import itertools
+import random
+
+import pytest
+
+from .forms import assert_same, assert_same_query, fill, interpreted
+
+TEXTS = [
+    *("", " ", "a", " a b ", "a,b,,c", ",", "aa", "aaab", "Éßİ,Σx", "😀a", "ȺǅKıſ", "é", None),  # noqa: RUF001
+    *("Ab," * 11, "x" * 32, "Zz@[`{" * 11 + "é", "я," * 40),
+]
+NUMBERS = ["0", "1", "2", "3", "-1", "-2", "-5", "31", "32", "33", "70", "-2147483648"]
+
+
+def assert_compiled(session, expressions, where="true"):
+    sql = f"select id, {', '.join(expressions)} from t where {where}"
+    assert interpreted(session, sql) == []
+    assert_same_query(session, sql)
+
+
+@pytest.fixture
+def texts(session):
+    numbers = itertools.cycle([*NUMBERS, None])
+    rows = [(a, b, next(numbers)) for a in TEXTS for b in TEXTS for _ in range(2)]
+    fill(session, "a text, b text, n int", rows)
+    return session
+
+
+@pytest.mark.parametrize(
+    "expressions",
+    [
+        "length(a); octet_length(a); bit_length(a); length(a::char(5)); a || b; reverse(a)",
+        "(a < b)::text; split_part(a, ',', -2); a::varchar(40)::char(33)",
+        "substr(a, n); substr(a, n, 3); substr(a, 2, length(b)); left(a, n); right(a, n)",
+        "strpos(a, b); starts_with(a, b); split_part(a, b, case when n <> 0 then n end)",
+        "ltrim(a, b); rtrim(a, b); btrim(a, b); replace(a, b, 'é'); translate(a, b, 'яz')",
+        "lpad(a, n); lpad(a, n, b); rpad(a, n, b); repeat(a, n); ascii(a); chr(ascii(a || 'z'))",
+        'btrim(a); upper(a); lower(a); casefold(a); upper(a collate "C"); lower(a collate "C")',
+        "a::varchar(3); a::char(3); a::char(40)::text; a::char(4)::char(2); a::name",
+    ],
+)
+def test_text(texts, expressions):
+    assert_compiled(texts, expressions.split("; "))
+
+
+def test_bytea(session):
+    values = ["", r"\x00", r"\x80c3", r"\xc3a980ff80", "abc"]
+    fill(session, "a bytea, b bytea", list(itertools.product(values, values)))
+    calls = "length(a); a || b; substr(a, 2, 2); position(b in a); btrim(a, b); reverse(a)"
+    assert_compiled(session, [*calls.split("; "), r"a like '_\200%'", "a not like b"])
+
+
+def test_case_of_every_letter(session):
+    letters = [it for it in map(chr, range(1, 0x20100)) if it.upper() != it or it.lower() != it]
+    fill(session, "a text", [("".join(letters) + "\U0010ffff中",)])
+    assert_compiled(session, ["upper(a)", "lower(a)", "casefold(a)"])
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["substr(a, 1, n)", "split_part(a, ',', n)", "chr(n)", "repeat(a, n)", "lpad(a, n)"],
+)
+def test_errors(session, expression):
+    fill(session, "a text, n int", [("a,b", n) for n in ("0", "-1", "55296", "2000000000")])
+    assert_same(session, expression)
+
+
+def test_assignment_cuts_only_spaces(session):
+    fill(session, "a text", [("éé   ",), ("ééé",)])
+    session.sql("create table narrow (v varchar(2), c char(2))")
+    for number in (0, 1):
+        sql = f"insert into narrow select a, a from t where id = {number} returning *"
+        assert_same_query(session, sql)
+
+
+def test_like_with_varying_patterns(session):
+    chance = random.Random(1)
+
+    def drawn(letters):
+        return "".join(chance.choices(letters, k=chance.randint(0, 6)))
+
+    rows = [(drawn("aaAéÉ%"), drawn([*"aaé%%%_", r"\%", r"\a"])) for _ in range(600)]
+    fill(session, "a text, b text", rows)
+    assert_compiled(session, ["a like b", "a not ilike b", 'a collate "C" ilike b'])
+
+
+def test_like_with_constant_patterns(texts):
+    patterns = ["%", "a%", "%a", "a%a", "%a%b%", "%é", "_a%", "a", "", r"%\,%", "%AB,%ab,", "%σ%"]  # noqa: RUF001
+    for test in ("like", "not ilike"):
+        assert_compiled(texts, [f"a {test} '{it}'" for it in patterns])
+    assert_compiled(texts, ["a::char(3) like 'a %'", "a collate \"C\" ilike 'é%'"])
+
+
+def test_like_fails_at_a_dangling_escape(session):
+    fill(session, "a text", [("a",), ("ab",), ("b",)])
+    assert_same(session, "a like 'a\\'")
