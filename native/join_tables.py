@@ -38,7 +38,8 @@ class Directory:
     words: tuple[int, ...]
     """What a `Lookup` is made of."""
     is_dense: bool
-    distinct_count: int | None
+    chains: int
+    """How many there are. In a dense directory, each has one key."""
     nbytes: int
 
 
@@ -66,8 +67,10 @@ def build_directory(
     heads = lease.allocate(8 << bits, zeroed=True)
     words[_HEADS // 8], words[_SHIFT // 8] = heads.address, 64 - bits
     # Partitions are told by the same bits of the hash as places are, so no two threads meet.
-    threads.spread(lambda share: run(_link_hashed, share), runs.shares(_SHARE, by_partition=True))
-    return Directory(tuple(words.tolist()), False, None, heads.size)
+    chains = threads.spread(
+        lambda share: run(_link_hashed, share), runs.shares(_SHARE, by_partition=True)
+    )
+    return Directory(tuple(words.tolist()), False, sum(chains), heads.size)
 
 
 class Lookup:
@@ -137,9 +140,9 @@ def _mark(code: Code, header: Int, runs: Int, run_count: Int, size: Int) -> Int:
     return rank.value
 
 
-def _link(code: Code, header: Int, runs: Int, run_count: Int, size: Int, *, is_dense: bool) -> None:
-    """From the last record to the first, so that each chain is in their order."""
-    words = _header(header)
+def _link(code: Code, header: Int, runs: Int, run_count: Int, size: Int, *, is_dense: bool) -> Int:
+    """From the last record to the first, so that each chain is in their order. It counts them."""
+    words, chains = _header(header), code.variable(0)
     with code.count(0, run_count) as back:
         run = runs + (run_count - 1 - back) * 16
         start, length = run.load(), (run + 8).load() - run.load()
@@ -151,16 +154,18 @@ def _link(code: Code, header: Int, runs: Int, run_count: Int, size: Int, *, is_d
             digest = (record + DIGEST).load()
             place = Lookup(words, digest, is_dense=is_dense).head_place()
             (record + NEXT).store(Lookup.head(place))
+            chains.value += (place.load() == 0).as_int()
             place.store(
                 record if is_dense else record | place.load() & ~_ADDRESS | _tag(mix(digest))
             )
+    return chains.value
 
 
 @routine
-def _link_dense(code: Code, header: Int, runs: Int, run_count: Int, size: Int) -> None:
-    _link(code, header, runs, run_count, size, is_dense=True)
+def _link_dense(code: Code, header: Int, runs: Int, run_count: Int, size: Int) -> Int:
+    return _link(code, header, runs, run_count, size, is_dense=True)
 
 
 @routine
-def _link_hashed(code: Code, header: Int, runs: Int, run_count: Int, size: Int) -> None:
-    _link(code, header, runs, run_count, size, is_dense=False)
+def _link_hashed(code: Code, header: Int, runs: Int, run_count: Int, size: Int) -> Int:
+    return _link(code, header, runs, run_count, size, is_dense=False)

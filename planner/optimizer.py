@@ -28,7 +28,9 @@ from .rules.flatten_unions import flatten_unions
 from .rules.fold_constants import fold_constants
 from .rules.infer_predicates import infer_predicates
 from .rules.inline_ctes import inline_ctes
+from .rules.join_as_of import join_as_of
 from .rules.lift_projections import lift_projections
+from .rules.limit_partitions import limit_partitions
 from .rules.merge_projections import merge_projections
 from .rules.merge_windows import merge_windows
 from .rules.place_join_conditions import place_join_conditions
@@ -44,6 +46,7 @@ from .rules.push_filters import push_filters
 from .rules.push_limits import push_limits
 from .rules.reduce_outer_joins import reduce_outer_joins
 from .rules.scan_ctid_ranges import scan_ctid_ranges
+from .rules.search_ranges import search_ranges
 from .rules.share_equal_expressions import share_equal_expressions
 from .rules.share_in_filters import share_in_filters
 from .rules.share_shifted_sums import share_shifted_sums
@@ -109,6 +112,10 @@ PASSES: tuple[Pass, ...] = (
     Once((share_shifted_sums,)),
     # From here on no window may move or go, and no subquery may be copied.
     Once((share_window_sorts,)),
+    # These say how an operator may do its work, for exactly the inputs and readers that it has.
+    Once((limit_partitions,)),
+    Once((join_as_of,)),
+    Once((search_ranges,)),
     Whole((share_subqueries, share_groupings)),
 )
 

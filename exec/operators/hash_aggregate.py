@@ -21,19 +21,20 @@ from ...planner.plan import operators as plans
 from ...planner.plan.expressions import AggregateCall, Column
 from ...planner.plan.tree import memoized
 from ...values.compiled import keys
+from ...values.compiled.forms import Value
 from .accumulators import Accumulator, Aggregated
 from .compute import fixed
 from .execution import Columns, Execution, Pipeline, Source, Step
 from .grouping import Grouping
 from .pipeline import Emitter, Run, Worker
-from .records import Records, Shape, partitions_for
+from .records import RECORD, Records, Shape, partitions_for
 
 _MOST_DENSE = 1 << 22
 _CACHED_GROUPS = 1 << 14
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class _Groups:
+class Groups:
     """What one table is grouped by, and what it keeps."""
 
     keys: tuple[Column, ...]
@@ -41,13 +42,15 @@ class _Groups:
     """Taken from a group's first row."""
     calls: tuple[Aggregated, ...] = ()
     condition: Column | None = None
+    room: int = 0
+    """Bytes after the digest for the next step, which finds the group as `RECORD`."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Layout:
     """A group's record: its digest, its states, and then its keys."""
 
-    groups: _Groups
+    groups: Groups
     shape: Shape
     accumulators: Sequence[Accumulator]
     offsets: Sequence[int]
@@ -65,7 +68,7 @@ class _Layout:
 
 @dataclass(frozen=True, slots=True)
 class _Add(Step):
-    groups: _Groups
+    groups: Groups
     calls: tuple[Aggregated, ...]
     """Those to which it adds the row."""
     most_dense: int
@@ -80,7 +83,7 @@ class _Add(Step):
         digest = keys.Digest.of(values) if values else keys.Digest(code.int(0), True)
         layout = self.layout or self._lay_out(p, row, digest)
         p.publish(layout)
-        table, writer = p.argument(_Table.directory), p.argument(_Table.writer)
+        table, writer = p.argument(GroupsTable.directory), p.argument(GroupsTable.writer)
         word = digest.word
 
         def add(hash: Int) -> Int:
@@ -102,7 +105,7 @@ class _Add(Step):
                 is_same = partial(layout.is_same, digest=word, values=list(map(fixed, values)))
                 record, is_new = Slots.of(table, hash).find(is_same, lambda: add(hash))
                 with code.when(group_tables.count_row(table, is_new), rarely=True):
-                    p.request(_Table.make_room)
+                    p.request(GroupsTable.make_room)
             else:
                 place = group_tables.dense_place(table, word - layout.dense.low)
                 with code.when(place.load() == 0, rarely=True):
@@ -111,7 +114,7 @@ class _Add(Step):
             for accumulator, offset in zip(layout.accumulators, layout.offsets, strict=False):
                 if accumulator.call in self.calls:
                     accumulator.add(p, record + offset, lambda column: row[column]())
-        yield row
+        yield {**row, RECORD: fixed(Value.of(RECORD.type, record))} if groups.room else row
 
     def _lay_out(self, p: Emitter, row: Columns, digest: keys.Digest) -> _Layout:
         groups, bounds = self.groups, digest.word.bounds
@@ -119,7 +122,9 @@ class _Add(Step):
             Accumulator(p, each, [row[it]().form for it in each.arguments], is_never_empty=True)
             for each in groups.calls
         ]
-        offsets = list(accumulate((each.size for each in accumulators), initial=HEADER))
+        offsets = list(
+            accumulate((each.size for each in accumulators), initial=HEADER + groups.room)
+        )
         shape, _ = Shape.of(row, (*groups.keys, *groups.kept), offsets[-1])
         is_dense = digest.is_exact and bounds.high - bounds.low < self.most_dense
         return _Layout(
@@ -127,9 +132,9 @@ class _Add(Step):
         )
 
 
-class _Table(Records):
+class GroupsTable(Records):
     def __init__(
-        self, groups: _Groups, calls: Sequence[Aggregated], work: float, execution: Execution
+        self, groups: Groups, calls: Sequence[Aggregated], work: float, execution: Execution
     ) -> None:
         room = max(execution.account.limits.statement // (threads.CORES * 64), 1)
         most_dense = min(
@@ -212,7 +217,7 @@ class _Merge(Step):
 
 
 class _GroupScan(Source):
-    def __init__(self, table: _Table, *, has_repeats: bool) -> None:
+    def __init__(self, table: GroupsTable, *, has_repeats: bool) -> None:
         super().__init__(_Merge(table.layout))
         dense = table.layout.dense
         self.count = (
@@ -241,14 +246,14 @@ class _Hashing:
             Aggregated.of(each.column, call, call.arguments, inputs)
             for each, call in zip(node.calls, node.parts(AggregateCall), strict=True)
         ]
-        self.groups = _Groups(grouping.keys, grouping.outputs, tuple(calls))
+        self.groups = Groups(grouping.keys, grouping.outputs, tuple(calls))
         self.plain = [each for each in calls if not _is_distinct(each)]
         alike: dict[tuple[Column | None, ...], list[Aggregated]] = {}
         for each in filter(_is_distinct, calls):
             alike.setdefault((each.filter, *each.arguments), []).append(each)
         self.distinct = [
             (
-                _Groups(
+                Groups(
                     (*grouping.keys, *map(inputs.key, own[0].arguments)),
                     (*grouping.outputs, *own[0].columns),
                     condition=own[0].filter,
@@ -270,7 +275,9 @@ def hash_aggregate(
     node: plans.Aggregate, pipelines: list[Pipeline], execution: Execution
 ) -> list[Pipeline]:
     plan, work = hashing(node), sum(each.work for each in pipelines)
-    distinct = [(_Table(groups, (), work, execution), calls) for groups, calls in plan.distinct]
+    distinct = [
+        (GroupsTable(groups, (), work, execution), calls) for groups, calls in plan.distinct
+    ]
     if not plan.plain and len(distinct) == 1 and not plan.distinct[0][0].condition:
         # Every group has a row among the distinct ones, so those are all the input there is.
         (first, calls), distinct = distinct[0], []
@@ -278,9 +285,9 @@ def hash_aggregate(
             Run(each.then(first), execution).to_end()
         pipelines = first.groups()
         first.report(node)
-        table = _Table(plan.groups, calls, first.runs.count, execution)
+        table = GroupsTable(plan.groups, calls, first.runs.count, execution)
     else:
-        table = _Table(plan.groups, plan.plain, work, execution)
+        table = GroupsTable(plan.groups, plan.plain, work, execution)
     for each in pipelines:
         Run(each.then(table, *(own for own, _ in distinct)), execution).to_end()
     for own, calls in distinct if pipelines else ():

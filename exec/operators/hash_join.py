@@ -30,6 +30,7 @@ from ...planner.plan.properties import (
     output_set,
     split_join_condition,
 )
+from ...planner.plan.ranges import range_search
 from ...planner.plan.tree import memoized
 from ...values.compiled import keys
 from ...values.compiled.forms import Coded, Value, provided
@@ -38,6 +39,7 @@ from .compute import Compute, Inputs, Keep, fixed
 from .execution import WHOLE, Columns, Demand, Execution, Link, Pipeline, Rows, Step, Stream
 from .expressions import Expressions
 from .pipeline import Emitter, Run
+from .range_join import Ranges
 from .records import RECORD, Collect, Records, RecordScan, Shape, partitions_for
 from .scan import Scan
 from .streams import alike, as_pipelines, from_rows, is_few, peek, prepared, rows_of
@@ -46,6 +48,7 @@ _MATCHED = HEADER
 _CACHED_BYTES = 1 << 20
 """A table that is larger is worth prefetching from."""
 _FILTER_BYTES = 4 << 20
+_SHORT_CHAIN = 12
 _NARROW_KEY = 1 << 28
 
 _KEEPS_LEFT = (JoinKind.LEFT, JoinKind.FULL, JoinKind.ANTI)
@@ -53,6 +56,9 @@ _KEEPS_RIGHT = (JoinKind.RIGHT, JoinKind.FULL, JoinKind.RIGHT_ANTI)
 _MARKS = (*_KEEPS_RIGHT, JoinKind.RIGHT_SEMI)
 _LEFT_ONLY = (JoinKind.SEMI, JoinKind.ANTI)
 _RIGHT_ONLY = (JoinKind.RIGHT_SEMI, JoinKind.RIGHT_ANTI)
+
+_Test = Callable[[Int], Flag]
+"""Of a record."""
 
 
 class _Joining:
@@ -68,8 +74,12 @@ class _Joining:
         self.residual = conjunction(rest)
         read = free_columns(self.residual) if self.kind in _LEFT_ONLY else output_set(node.right)
         self.held = [self.inputs.column(Ref(each)) for each in node.right.output if each in read]
+        search = range_search(node) if node.searches else None
+        self.ranges = search and Ranges(search, self.inputs)
+        self.held += self.ranges.columns if self.ranges else ()
+        self.stops_at_first = bool(node.nearest)
         self.keep = None
-        if self.kind is JoinKind.INNER and rest:
+        if self.kind is JoinKind.INNER and rest and not node.nearest:
             self.residual, self.keep = TRUE, Keep(self.residual)
         self.null_left = Compute([_null(each) for each in node.left.output], keeps_input=True)
         self.null_right = Compute([_null(each) for each in node.right.output], keeps_input=True)
@@ -134,12 +144,16 @@ class Table(Records):
         self._room = execution.account.limits.statement // 2
         self.built: _Built
         self.directory: Directory
+        self.sorted = 0
+        """The address of the array to search, if chains are long enough for that to pay."""
         self.fill(pipelines)
         if self.runs.count:
             check = execution.environment.check_cancelled
             self.directory = build_directory(
                 self.runs, self.lease, check, is_exact=self.built.is_exact
             )
+            if join.ranges and self.runs.count > _SHORT_CHAIN * self.directory.chains:
+                self.sorted = join.ranges.sort(self, execution)
 
     def begin(self, published: _Built, run: Run) -> None:
         if not hasattr(self, "built"):
@@ -152,15 +166,22 @@ class Table(Records):
 
     @property
     def is_unique(self) -> bool:
-        return self.directory.distinct_count == self.runs.count
+        return self.directory.is_dense and self.directory.chains == self.runs.count
 
     def probe(self) -> Link:
         is_large = self.directory.nbytes + self.runs.count * self.runs.record_size > _CACHED_BYTES
-        step = _Probe(self.join, self.built, self.directory.is_dense, self.is_unique, is_large)
+        step = _Probe(
+            self.join,
+            self.built,
+            self.directory.is_dense,
+            self.is_unique,
+            is_large,
+            bool(self.sorted),
+        )
         link = _Reading(step, self)
         link.keeps_rows_apart = self.join.kind not in _MARKS
         if not self.is_unique:
-            link.fan_out = self.runs.count / (self.directory.distinct_count or self.runs.count)
+            link.fan_out = self.runs.count / self.directory.chains
             link.most_out = 1 if self.join.kind in _LEFT_ONLY else self.runs.count
         return link
 
@@ -176,7 +197,7 @@ class Table(Records):
         directory = self.directory
         if not directory.is_dense and directory.nbytes > _FILTER_BYTES:
             return None
-        if 2 * (directory.distinct_count or self.runs.count) > scan.distinct_count(column):
+        if 2 * directory.chains > scan.distinct_count(column):
             return None
         return _Reading(_Filter(self.built, self.join.keys[0], column, directory.is_dense), self)
 
@@ -234,6 +255,7 @@ class _Probe(Step):
     is_dense: bool
     is_unique: bool
     is_large: bool
+    is_sorted: bool
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
@@ -245,12 +267,18 @@ class _Probe(Step):
             lookup.place.prefetch()
             p.stages.cut(None if kind in _KEEPS_LEFT else possible)
         exists = possible & lookup.may_exist() if join.keys else code.flag(True)
-        is_decided = self.is_dense and join.residual == TRUE
+        is_decided = self.is_dense and join.residual == TRUE and not self.is_sorted
         if kind in _LEFT_ONLY and is_decided:
             p.stages.cut(exists if kind is JoinKind.SEMI else ~exists)
             yield row
             return
-        head = self._head(p, lookup, exists)
+        is_within: _Test = lambda _: code.flag(True)  # noqa: E731
+        if self.is_sorted and (ranges := join.ranges):
+            array = p.argument(lambda link, _: link.table.sorted)
+            [head] = code.provided(exists, lambda: [ranges.first(p, row, shape, array, digest)])
+            is_within = ranges.is_within(p, row, shape, head != 0)
+        else:
+            head = self._head(p, lookup, exists)
 
         def matches(record: Int) -> Flag:
             holds = code.flag(True) if self.is_dense else (record + DIGEST).load() == digest
@@ -266,7 +294,7 @@ class _Probe(Step):
             return holds
 
         if kind in _LEFT_ONLY or kind in _RIGHT_ONLY:
-            found = self._search(p, head, matches)
+            found = self._search(p, head, is_within, matches)
             with code.when(
                 code.flag(False)
                 if kind in _RIGHT_ONLY
@@ -279,7 +307,7 @@ class _Probe(Step):
             self._mark(head, head != 0)
             yield {**row, **self._right(head)}
         else:
-            with self._each_match(p, head, matches) as record:
+            with self._each_match(p, head, is_within, matches) as record:
                 yield {**row, **self._right(record)}
 
     def _head(self, p: Emitter, lookup: Lookup, exists: Flag) -> Int:
@@ -309,13 +337,14 @@ class _Probe(Step):
             with record.code.when(is_present), record.code.when((record + _MATCHED).load(1) == 0):
                 (record + _MATCHED).store(1, 1)
 
-    def _search(self, p: Emitter, head: Int, matches: Callable[[Int], Flag]) -> Flag:
+    def _search(self, p: Emitter, head: Int, is_within: _Test, matches: _Test) -> Flag:
         """Whether any record matches. For a join that gives the right's rows, it marks all."""
         code, mark = p.code, Mark.here(p.code)
         cursor, found = code.variable(head), code.variable(code.flag(False))
         with code.loop() as loop:
             record = cursor.value
             loop.leave(record == 0)
+            loop.leave(~is_within(record))
             cursor.value = (record + NEXT).load()
             code.poll()
             holds = matches(record)
@@ -328,7 +357,9 @@ class _Probe(Step):
         return found.value
 
     @contextmanager
-    def _each_match(self, p: Emitter, head: Int, matches: Callable[[Int], Flag]) -> Generator[Int]:
+    def _each_match(
+        self, p: Emitter, head: Int, is_within: _Test, matches: _Test
+    ) -> Generator[Int]:
         """A left row that is kept without any match has one turn with the record 0."""
         code, mark, pads = p.code, Mark.here(p.code), self.join.kind in _KEEPS_LEFT
         cursor, is_given = code.variable(head), code.variable(code.flag(not pads))
@@ -340,7 +371,13 @@ class _Probe(Step):
                     cursor.value = (record + NEXT).load()
                     if not self.is_unique:
                         code.poll()
+                    if self.is_sorted:
+                        is_past = ~is_within(record)
+                        cursor.value = is_past.pick(0, cursor.value)
+                        turn.leave(is_past)
                     turn.leave(~matches(record))
+                    if self.is_sorted and self.join.stops_at_first:
+                        cursor.value = 0
                     self._mark(record, code.flag(True))
                 is_given.value = code.flag(True)
                 yield record

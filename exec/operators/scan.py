@@ -29,6 +29,7 @@ from .execution import Columns, Execution, Source, Step
 from .pipeline import Emitter, Worker
 
 _ZONE_ROWS = 1 << 13
+_REVERSED_FROM = 1 << 17
 _START, _STOP, _LIVE, _BUFFERS = range(4)
 _MAY_HOLD: dict[Comparison, Callable[[Any, Any, Any], Any]] = {
     Comparison.EQ: lambda low, high, value: (low <= value) & (value <= high),
@@ -84,8 +85,7 @@ class Scan(Source):
         execution: Execution,
     ) -> None:
         self.columns = tuple(columns)
-        self.is_reversed = False
-        """Its last rows come first."""
+        self._is_reversed = False
         self.count = sum(each.statistics.row_count for each in pieces)
         self._attribute_ids = attribute_ids
         self._pieces = [each for each in pieces if each.statistics.row_count]
@@ -102,6 +102,10 @@ class Scan(Source):
         """About how many values the column has at least."""
         statistics = (each.statistics.columns.get(self._id_of(column)) for each in self._pieces)
         return max((each.distinct_count for each in statistics if each), default=0)
+
+    def reverse_if_large(self) -> None:
+        """Take the last morsels first. Few rows keep their order, which decides between ties."""
+        self._is_reversed = self.count > _REVERSED_FROM
 
     def restrict(self, condition: Expr, execution: Execution) -> None:
         """It may skip rows that do not meet the condition."""
@@ -171,7 +175,7 @@ class Scan(Source):
             for start, stop in self._stretches(at)
             for first in range(start, stop, rows)
         ]
-        return morsels[::-1] if self.is_reversed else morsels
+        return morsels[::-1] if self._is_reversed else morsels
 
     def words(self, morsel: _Morsel, worker: Worker) -> Sequence[int]:
         opened = self._opened.get(morsel.piece)

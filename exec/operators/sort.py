@@ -252,7 +252,8 @@ class _Best(Link):
                     None,
                 )  # pyright: ignore
         if isinstance(source, Scan) and column in source.columns and column is not None:
-            source.is_reversed = self._key.descending and source.count > _SPLIT_FROM
+            if self._key.descending:
+                source.reverse_if_large()
             is_own_key = not keys.needs_surrogate(column.type, ordered=True)
             if (
                 is_own_key
@@ -278,25 +279,26 @@ class _Threshold(Step):
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
-        code, heap, value = p.code, p.argument(lambda link, it: link.heap(it)), row[self.column]()
-
-        def first_word() -> list[Int]:
-            data = value.data
-            part = (
-                data.digits.max(WORD.low).min(WORD.high).narrow()
-                if isinstance(data, Fixed)
-                else keys.key_of(value)[0]
-            )
-            return [sorting.order_word(part, self.key.descending)]
-
-        word = value.null.pick(
-            0 if self.key.nulls_first else -1, code.provided(~value.null, first_word)[0]
-        )
+        code, heap = p.code, p.argument(lambda link, it: link.heap(it))
+        word = leading_word(row[self.column](), self.key)
         with code.when(~heap.load().below(word)):
             if self.updates:
                 with code.when(word.below(heap.load())):
                     _replace_worst(heap, p.argument(lambda link, _: link.count), word)
             yield row
+
+
+def leading_word(value: Value, key: Key) -> Int:
+    """Taken as unsigned, it is never less for a value that comes later."""
+
+    def word() -> list[Int]:
+        if isinstance(value.data, Fixed):
+            part = value.data.digits.max(WORD.low).min(WORD.high).narrow()
+        else:
+            part = keys.key_of(value)[0]
+        return [sorting.order_word(part, key.descending)]
+
+    return value.null.pick(0 if key.nulls_first else -1, value.code.provided(~value.null, word)[0])
 
 
 @routine

@@ -45,6 +45,7 @@ from .pipeline import Emitter
 from .records import Collect, Records, Shape, partitions_for
 from .sort import Entries, Order, SortedScan, split_if_spilled
 from .streams import is_few, prepared, rows_of
+from .top_groups import MOST_KEPT, TopGroups
 
 _SHORT_FRAME = 32
 """Floats in a frame up to this long are added one by one, and so round as in PostgreSQL."""
@@ -83,6 +84,9 @@ class _Windows:
             *filter(None, self.measured),
         )
         self.collect = Collect(columns, by=tuple(each.column for each in spread))
+        self.top = None
+        if top.limit is not None and top.limit <= MOST_KEPT:
+            self.top = TopGroups.of(self.collect.by, self.keys[len(spread)], top.limit)
 
 
 def _key_counts(node: plans.Window) -> tuple[int, int]:
@@ -402,6 +406,7 @@ def window(node: plans.Window, execution: Execution, demand: Demand) -> Stream:
     for call in (call for each in plan.nodes for call in each.parts(WindowCall)):
         interpreter.frame_offsets(call.frame, execution)
     pipelines = prepared(parts, columns, plan.inputs, execution)
+    pipelines = plan.top.added_to(pipelines, execution) if plan.top else pipelines
     partitions = partitions_for(sum(each.work for each in pipelines)) if plan.collect.by else 1
     records = Records(plan.collect, execution, partitions)
     records.fill(pipelines)

@@ -21,6 +21,7 @@ from ..plan.properties import (
     node_kinds,
     split_join_condition,
 )
+from ..plan.ranges import range_search
 from .forecast import LOOKUP_COST, forecast
 from .naming import PlanPrinter
 from .options import Options
@@ -226,10 +227,17 @@ class Describer:
         keys, rest = split_join_condition(join)
         if isinstance(join, physical.LateralJoin):
             keys, rest = [], [join.condition]
-        conditions = {"Hash Cond": conjunction(keys), "Join Filter": conjunction(rest)}
+        search = range_search(join) if join.searches else None
+        conditions = {
+            "Hash Cond": conjunction(keys),
+            "Range Cond": conjunction(filter(None, [search.start, search.stop] if search else [])),
+            "Join Filter": conjunction(rest),
+        }
         details: dict[str, Value] = {
             key: self._printer.show(each) for key, each in conditions.items() if each != TRUE
         }
+        if join.nearest:
+            details["Nearest By"] = tuple(map(self._printer.sort_key, join.nearest))
         if keys:
             built = replace(held.forecast, startup_cost=held.forecast.total_cost)
             waited = replace(held.measurement, startup_time=held.measurement.total_time)
@@ -283,7 +291,11 @@ class Describer:
         step = self._new("WindowAgg", plan, [below])
         if not step.measurement.loops:  # It ran in one pass with the window above.
             step = replace(step, measurement=below.measurement)
-        return replace(step, details={"Window": f"{name} AS ({definition})", **self._memory(plan)})
+        details: dict[str, Value] = {"Window": f"{name} AS ({definition})"}
+        if plan.limit is not None:
+            rank = self._printer.column(plan.calls[0].column)
+            details["Run Condition"] = f"({rank} <= {plan.limit})"
+        return replace(step, details=details | self._memory(plan))
 
     def _sort(self, sort: plans.Sort, below: Step) -> Step:
         step = self._new("Sort", sort, [below])

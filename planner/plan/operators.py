@@ -139,6 +139,10 @@ class Join(Plan):
     left: Plan
     right: Plan
     condition: Expr = TRUE
+    searches: bool = False
+    """It may sort the right input and search that: see `ranges`."""
+    nearest: tuple[SortKey, ...] = ()
+    """If given, each left row needs only the match that comes first by these keys."""
 
     @property
     def output(self) -> tuple[Column, ...]:
@@ -175,6 +179,8 @@ class Window(Unary):
     calls: tuple[Binding, ...]
     reuses_sort: bool = False
     """The window right below has left the rows in an order that serves this one."""
+    limit: int | None = None
+    """It may drop any row whose rank in its partition is greater."""
 
     @property
     def output(self) -> tuple[Column, ...]:

@@ -41,7 +41,7 @@ def key_of(value: Value) -> list[KeyPart]:
         case Int():
             return [data]
         case Flag():
-            return [data.as_int()]
+            return [data.unknown().as_int()]
         case Coded():
             return [data.code]
         case Real():
@@ -160,10 +160,13 @@ def as_form(value: Value, form: Form) -> tuple[Value, Flag]:
 
 
 def parts_of(value: Value, *, descending: bool = False, nulls_first: bool = False) -> list[KeyPart]:
-    """The key of a value that may be NULL. The caller reverses the order of a descending one."""
+    """The key of a value that may be NULL. The caller reverses the order of a descending one.
+
+    Its bounds follow from the value's form alone, so that all values of a form are packed alike.
+    """
     if value.null.is_never:
         return key_of(value)
-    null, is_low = value.null, nulls_first != descending
+    null, is_low = value.null.unknown(), nulls_first != descending
     if isinstance(value.data, Text | Varying):
         text = provided(~null, lambda: Value.of(BYTEA, key_of(value)[0])).data
         parts: list[KeyPart] = [Text(text.address, null.pick(0, text.length))]

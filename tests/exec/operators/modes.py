@@ -18,6 +18,7 @@ IN_MANY_MORSELS = {
     f"{_OPERATORS}.scan._ZONE_ROWS": 4,
     f"{_OPERATORS}.sort._SPLIT_FROM": 4,
     f"{_OPERATORS}.hash_join._CACHED_BYTES": 0,
+    f"{_OPERATORS}.hash_join._SHORT_CHAIN": 1,
     f"{_OPERATORS}.hash_aggregate._CACHED_GROUPS": 2,
     "howdah.native.group_tables._FIRST_SLOTS": 4,
 }

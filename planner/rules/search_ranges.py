@@ -1,0 +1,21 @@
+"""Joins on inequalities, by a search in place of a test of every pair."""
+
+from dataclasses import replace
+
+from ..facts import Facts
+from ..plan.operators import Join
+from ..plan.properties import is_lateral
+from ..plan.ranges import range_search
+from .declare import Rewritten, rule
+
+
+@rule(Join)
+def search_ranges(node: Join, facts: Facts) -> Rewritten | None:
+    """Sort a join's right input by what its condition bounds, and try only the rows in range.
+
+    In that order, the rows that meet an upper bound come first. And no row meets a lower bound,
+    on any expression, before the greatest value so far does. The whole condition is still tested.
+    """
+    if node.searches or is_lateral(node) or range_search(node) is None:
+        return None
+    return Rewritten(replace(node, searches=True), "the right input is searched by halves")

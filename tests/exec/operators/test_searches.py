@@ -1,0 +1,43 @@
+"""Range joins, as-of joins and top-N for each group give what testing every row gives."""
+
+import pytest
+
+from tests.exec.operators import modes
+
+SETUP = """
+create table quote as select g id, g % 3 as s, nullif(g * 37 % 101, 5) as t, g * 7 % 13 as span,
+    (g * 11 % 17)::numeric / 4 as p, 'k' || g * 5 % 23 as w from generate_series(1, 120) g;
+create table trade as select g id, nullif(g % 5, 4) as s, nullif(g * 13 % 111 - 5, 8) as t,
+    'k' || g % 29 as w from generate_series(1, 40) g
+"""
+NEAREST = """select a.id, b.id from trade a left join lateral (select id from quote q
+    where q.s = a.s and {} order by {}, id limit 1) b on true"""
+QUERIES = [
+    "select a.id, q.id from trade a join quote q on q.t between a.t - 2 and a.t",
+    "select a.id, q.id from trade a full join quote q on q.s = a.s and q.t > a.t + 80",
+    "select a.id, q.id from trade a left join quote q on q.t <= a.t and a.t < q.t + q.span",
+    "select a.id, q.id from trade a join quote q on q.s = a.s and q.w < a.w and q.p > a.t / 20.0",
+    "select id from trade a where not exists (select from quote q where q.s = a.s and q.t > a.t + 50)",
+    NEAREST.format("q.t <= a.t", "t desc"),
+    NEAREST.format("q.t > a.t and q.span > 3", "t"),
+    NEAREST.format("q.t < a.t and q.t > a.t - 4", "t"),
+    "select id, (select max(t) from quote q where q.s = a.s and q.t < a.t) from trade a",
+    "select distinct on (s) s, id from quote order by s, t desc, id",
+    "select id from (select id, rank() over (partition by w order by p) r from quote) s where r <= 2",
+    "select id from (select id, row_number() over (order by w desc, id) r from quote) s where r < 6",
+]
+
+
+@pytest.mark.parametrize("mode", [modes.IN_MANY_MORSELS, modes.SPILLING], ids=["memory", "spill"])
+def test_same_rows_as_without_the_rules(session, mode):
+    session.sql(SETUP)
+    for sql in QUERIES:
+        with pytest.MonkeyPatch.context() as patch:
+            modes.enter(modes.INTERPRETED, patch)
+            session.sql("set howdah.disabled_rules = 'all'")
+            expected = sorted(session.query(sql), key=repr)
+        with pytest.MonkeyPatch.context() as patch:
+            modes.enter(mode, patch)
+            session.sql("reset howdah.disabled_rules")
+            assert sorted(session.query(sql), key=repr) == expected, sql
+        assert expected, sql
