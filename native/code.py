@@ -17,13 +17,10 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, overload
+from typing import Any, Generic, TypeAlias, overload
 
 from .memory import Pinned
 from .registers import DOUBLE_WORD, WORD, Bounds, Flag, Int, R, Real, Register
-
-if TYPE_CHECKING:
-    from .routines import Routine
 
 Handler: TypeAlias = Callable[..., int | None]
 """Serves a request of running code. It takes the task, then the words that the code passed."""
@@ -108,7 +105,8 @@ class Code:
         self.checked = checked
         """Every access to memory is tested against the buffers that exist."""
         self.handlers: dict[int, Handler] = {}
-        self.routines: dict[str, Routine[..., Any]] = {}
+        self.routines: dict[str, int] = {}
+        """The address of each that it calls."""
         self.data: dict[str, bytes] = {}
         self.buffers: dict[Pinned, tuple[int, Int]] = {}
         """Each with the word of the task in which the code expects its address."""

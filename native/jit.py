@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +111,9 @@ def _optimize(module: Any, options: Any, tier: Tier) -> None:
 @cache
 def _llvm() -> Any:
     """It is loaded on first use, so that the server starts without it."""
-    llvm: Any = import_module("llvmlite.binding")
+    from llvmlite import binding  # pyright: ignore[reportMissingTypeStubs]
+
+    llvm: Any = binding
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm

@@ -65,8 +65,9 @@ class Routine(Generic[P, T]):
         code: Code = next(each.code for each in given if isinstance(each, Register))
         (parameters, results), whole = self._signature, self._result_type
         if code.name != self.name:
-            code.routines[self.name] = self
-            code.allocations += self.built(code.checked).allocates
+            built = self.built(code.checked)
+            code.routines[self.name] = built.library.addresses[self.name]
+            code.allocations += built.allocates
             code.declare(f"{whole} @{self.name}({', '.join(['i64', *parameters])})")
         whole = whole.replace("{", "{{").replace("}", "}}")
         text = f"call {whole} @{self.name}(i64 %task{''.join(f', {it} {{}}' for it in parameters)})"
@@ -117,8 +118,7 @@ def routine(body: Callable[Concatenate[Code, P], T]) -> Routine[P, T]:
 def imports_of(code: Code) -> dict[str, int]:
     """The addresses of what the code refers to by name."""
     imports = {name: runtime().addresses[name] for name in ("suspend", "check")}
-    for name, each in code.routines.items():
-        imports[name] = each.built(code.checked).library.addresses[name]
+    imports |= code.routines
     for name, data in code.data.items():
         if name not in _static:
             _static.setdefault(name, Pinned(data + bytes(PADDING)))

@@ -28,7 +28,7 @@ ROUTINE_HANDLERS: dict[int, Handler] = {}
 """Those of all routines. Their numbers differ from any program's own."""
 
 
-class Suspended(Exception):  # noqa: N818 - It is no error.
+class Suspended(Exception):
     """A handler raises this, with its answer, to make `run` return before the task goes on."""
 
 

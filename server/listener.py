@@ -168,7 +168,7 @@ def _reload_certificate(options: ServerOptions) -> None:
 
 
 def tune_interpreter() -> None:
-    # Plans are trees that we recurse over, in Python and in DataFusion.
+    # Plans are trees that we recurse over.
     threading.stack_size(_STACK_BYTES)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     # A statement that computes in Python hands the others their turn sooner.

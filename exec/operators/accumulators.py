@@ -28,7 +28,7 @@ from ...values.functions.declare import Kind
 from ...values.types import BOOL, INT8
 from .calls import CallFacts, CodeSite, interpret
 from .compute import Inputs
-from .execution import Execution
+from .evaluation import Evaluation
 from .expressions import any_null
 from .interpreter import aggregate_definition
 from .pipeline import Emitter
@@ -125,12 +125,12 @@ class Accumulator:
 
     # Without a compiled form, Python keeps the rows under the address of the state.
 
-    def _rows(self, execution: Execution) -> dict[Datum, list[Row]]:
+    def _rows(self, execution: Evaluation) -> dict[Datum, list[Row]]:
         return execution.prepared(self, lambda _: dict[Datum, list[Row]]())
 
-    def _keep_row(self, execution: Execution, data: Sequence[Datum]) -> None:
+    def _keep_row(self, execution: Evaluation, data: Sequence[Datum]) -> None:
         self._rows(execution).setdefault(data[0], []).append(data[1:])
 
-    def _by_definition(self, execution: Execution, data: Sequence[Datum]) -> Datum:
+    def _by_definition(self, execution: Evaluation, data: Sequence[Datum]) -> Datum:
         definition = aggregate_definition(self.call.call, execution.environment)
         return definition(data[1:], self._rows(execution).pop(data[0], []))

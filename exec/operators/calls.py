@@ -28,7 +28,7 @@ from ...values.functions.declare import CallSite
 from ...values.kernels import compute, from_numpy, nulls, taken
 from ...values.types import Type
 from ...values.volatility import Volatility
-from .execution import Execution
+from .evaluation import Evaluation
 from .pipeline import Emitter, Worker
 
 _BATCH_ROWS = 8192
@@ -36,7 +36,7 @@ _FIRST_BATCH_ROWS = 64
 _BATCH_BYTES = 8 << 20
 _WORTH_ENCODING = 64
 
-Definition = Callable[[Execution, Sequence[Datum]], Datum]
+Definition = Callable[[Evaluation, Sequence[Datum]], Datum]
 
 
 @dataclass(slots=True)
@@ -53,7 +53,7 @@ class CallFacts:
         if constant is None or isinstance(constant, Literal):
             return constant and constant.value
 
-        def fact(execution: Execution) -> Literal:
+        def fact(execution: Evaluation) -> Literal:
             outcome = execution.outcome(constant)
             return Literal(None if isinstance(outcome, SqlError) else outcome, constant.type)
 
@@ -187,10 +187,10 @@ class PythonCall:
         self._node = node
         self._operands = operands
 
-    def definition(self, execution: Execution, data: Sequence[Datum]) -> Datum:
+    def definition(self, execution: Evaluation, data: Sequence[Datum]) -> Datum:
         return execution.prepared(self, self._evaluator)(data)
 
-    def _evaluator(self, execution: Execution) -> Callable[[Sequence[Datum]], Datum]:
+    def _evaluator(self, execution: Evaluation) -> Callable[[Sequence[Datum]], Datum]:
         columns = [Column.new("", each.type) for each in self._operands]
         stand_ins = map(Ref, columns)
         return execution.evaluator(self._node.map_parts(Expr, lambda _: next(stand_ins)), columns)
@@ -244,7 +244,7 @@ class PythonCall:
         return compute("take", results, pa.array(np.cumsum(is_wanted) - 1, mask=~is_wanted))
 
     def _by_kernel(
-        self, execution: Execution, operands: Sequence[Any], varying: Sequence[int]
+        self, execution: Evaluation, operands: Sequence[Any], varying: Sequence[int]
     ) -> Chunk | None:
         node, environment = self._node, execution.environment
         if not varying or any(each is None for each in operands):
@@ -259,7 +259,7 @@ class PythonCall:
         return cast(Chunk | None, node.function.kernel(*leading, *operands))
 
     def _by_definition(
-        self, execution: Execution, operands: Sequence[Any], varying: Sequence[int], count: int
+        self, execution: Evaluation, operands: Sequence[Any], varying: Sequence[int], count: int
     ) -> Chunk:
         """It is called once for each distinct row of arguments."""
         places = None

@@ -15,9 +15,8 @@ from ...planner.plan.properties import conjuncts, free_columns, is_volatile, out
 from ...values.compiled.decimals import Varying
 from ...values.compiled.forms import Form, Value
 from ...values.compiled.keys import cheap_to_key
-from .execution import Columns, Step
 from .expressions import Expressions
-from .pipeline import Emitter
+from .pipeline import Columns, Emitter, Step
 
 _MOST_CUTS = 2
 

@@ -10,8 +10,9 @@ from ...planner.plan.evaluate import Row
 from ...planner.plan.tree import descendants, memoized
 from ...storage.data import Data
 from ...storage.piece import Piece
-from .execution import Demand, Execution, Pipeline, Rows, Stream
+from .execution import Demand, Execution, Rows, Stream
 from .interpreter import identity_of
+from .pipeline import Pipeline
 from .scan import Scan
 from .streams import Spool, batches_of, peek, rows_of
 

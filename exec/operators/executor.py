@@ -34,13 +34,14 @@ from ...values.types import INTEGERS, Type
 from . import ctes, interpreter
 from . import execution as limits
 from .compute import Compute, Keep
-from .execution import WHOLE, Demand, Execution, Part, Pipeline, Rows, Stream
+from .execution import WHOLE, Demand, Execution, Part, Rows, Stream
 from .group_aggregate import group_aggregate, sorting
 from .hash_aggregate import hash_aggregate, hashing
 from .hash_join import hash_join
 from .lateral_join import lateral_join
 from .limit import limit
 from .measure import Counting, measured
+from .pipeline import Pipeline
 from .profile import Profile
 from .project_set import project_set
 from .runtime import Runtime

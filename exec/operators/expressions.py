@@ -48,8 +48,8 @@ from ...values.compiled.site import form_for
 from ...values.datum import Array, Datum
 from ...values.types import BOOL, BPCHAR, INTERVAL, TEXT, VARCHAR
 from .calls import CallFacts, CodeSite, PythonCall, interpret
-from .execution import Columns, Execution
-from .pipeline import Emitter, Worker
+from .evaluation import Evaluation
+from .pipeline import Columns, Emitter, Worker
 
 _SHORT_LIST = 8
 _FEW_CODES = 1024
@@ -304,7 +304,7 @@ class _Sorted:
 class _Members:
     node: InList | Quantified
 
-    def of(self, execution: Execution) -> _Sorted:
+    def of(self, execution: Evaluation) -> _Sorted:
         return execution.prepared(self, self._sort)
 
     def word(self, at: int) -> Callable[[object, Worker], int]:
@@ -314,7 +314,7 @@ class _Members:
 
         return supply
 
-    def _sort(self, execution: Execution) -> _Sorted:
+    def _sort(self, execution: Evaluation) -> _Sorted:
         node, type = self.node, self.node.operand.type.plain
         items: Sequence[Datum]
         if isinstance(node, InList):
@@ -391,10 +391,8 @@ def _only_relabels(node: Cast) -> bool:
         return False
     if source.is_a(BPCHAR) and source.modifier >= 0 and target.is_a(TEXT, VARCHAR):
         return True
-    return (
-        find_cast(source, target).definition is unchanged
-        and not source.is_a(BPCHAR)
-        or (source.is_a(target) and not source.fields and not source.element)
+    return (find_cast(source, target).definition is unchanged and not source.is_a(BPCHAR)) or (
+        source.is_a(target) and not source.fields and not source.element
     )
 
 

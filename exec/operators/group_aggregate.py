@@ -24,11 +24,11 @@ from ...values.functions.declare import Kind
 from .accumulators import Accumulator, Aggregated, unless_filtered
 from .calls import CodeSite
 from .compute import Key, fixed
-from .execution import Columns, Execution, Pipeline, Step
+from .execution import Execution
 from .expressions import Expressions
 from .grouping import Grouping
 from .interpreter import order_of, split_arguments
-from .pipeline import Emitter
+from .pipeline import Columns, Emitter, Pipeline, Step
 from .records import Collect, Records, Shape, partitions_for
 from .sort import Entries, Order, SortedScan
 

@@ -13,8 +13,7 @@ from ...planner.plan.expressions import Column
 from ...values.compiled.forms import Value
 from ...values.types import INT4
 from .compute import Inputs, fixed
-from .execution import Columns, Link, Pipeline, Step
-from .pipeline import Emitter
+from .pipeline import Columns, Emitter, Link, Pipeline, Step
 
 
 class Grouping(Step):

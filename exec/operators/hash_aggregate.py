@@ -24,9 +24,9 @@ from ...values.compiled import keys
 from ...values.compiled.forms import Value
 from .accumulators import Accumulator, Aggregated
 from .compute import fixed
-from .execution import Columns, Execution, Pipeline, Source, Step
+from .execution import Execution
 from .grouping import Grouping
-from .pipeline import Emitter, Run, Worker
+from .pipeline import Columns, Emitter, Pipeline, Run, Source, Step, Worker
 from .records import RECORD, Records, Shape, partitions_for
 
 _MOST_DENSE = 1 << 22

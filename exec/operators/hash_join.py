@@ -36,9 +36,9 @@ from ...values.compiled import keys
 from ...values.compiled.forms import Coded, Value, provided
 from . import interpreter
 from .compute import Compute, Inputs, Keep, fixed
-from .execution import WHOLE, Columns, Demand, Execution, Link, Pipeline, Rows, Step, Stream
+from .execution import WHOLE, Demand, Execution, Rows, Stream
 from .expressions import Expressions
-from .pipeline import Emitter, Run
+from .pipeline import Columns, Emitter, Link, Pipeline, Run, Step
 from .range_join import Ranges
 from .records import RECORD, Collect, Records, RecordScan, Shape, partitions_for
 from .scan import Scan

@@ -8,7 +8,8 @@ from typing import cast
 from ...planner.plan import operators as plans
 from ...storage.data import Data
 from ...values.errors import SqlError, SqlState
-from .execution import Demand, Execution, Pipeline, Rows, Stream
+from .execution import Demand, Execution, Rows, Stream
+from .pipeline import Pipeline
 from .streams import batches_of, from_batches
 
 _ALL = 2**63 - 1

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from ...planner.plan.evaluate import Row
 from ...planner.plan.operators import Plan
-from .execution import Columns, Link, Rows, Step, Stream
-from .pipeline import Emitter, Run, Worker
+from .execution import Rows, Stream
+from .pipeline import Columns, Emitter, Link, Run, Step, Worker
 from .profile import Profile
 
 

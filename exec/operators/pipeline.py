@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import ctypes
 import itertools
+import math
 import time
-from collections.abc import Callable, Generator, Hashable, Sequence
-from contextlib import ExitStack, contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from ...native import threads
 from ...native.arenas import reset_scratch
@@ -24,10 +26,10 @@ from ...native.registers import Int
 from ...native.routines import imports_of
 from ...native.stages import Stages
 from ...native.tasks import Task
-from ...planner.plan.expressions import Expr, Literal
+from ...planner.plan.expressions import Column, Expr, Literal
 from ...values.compiled.forms import Encoded, Form, Value, form_of_constant
 from ...values.errors import SqlError
-from .execution import Columns, Execution, Link, Pipeline, Step
+from .evaluation import Evaluation
 
 T = TypeVar("T", bound=Hashable)
 
@@ -38,6 +40,84 @@ _PROGRAMS_PER_PLAN = 256
 _VARIANTS = 8
 
 
+Columns: TypeAlias = Mapping[Column, Callable[[], Value]]
+"""A row in generated code. A column is loaded where it is used, so a row that is dropped before
+then never touches it."""
+
+
+class Step(ABC):
+    """A piece of a pipeline's code. Equal steps write the same code, so they hold no data."""
+
+    @abstractmethod
+    def emit(self, p: Emitter, row: Columns) -> AbstractContextManager[Columns]:
+        """Write the code. What is written inside the context runs for each row that it gives."""
+
+
+class Link:
+    """A step in one run, with the data that its code works on."""
+
+    fan_out = 1.0
+    """About how many rows it looks at for each that it gets."""
+    most_out = 1.0
+    """It never gives more rows for each."""
+    keeps_rows_apart = True
+    """Dropping a row before it does no more than drop what it would have made of that row."""
+
+    def __init__(self, step: Step) -> None:
+        self._step = step
+
+    @property
+    def step(self) -> Step:
+        return self._step
+
+    def begin(self, published: Any, run: Run) -> None:
+        """The code is written, and has `published` this."""
+
+    def pause(self, worker: Worker) -> None:
+        """The worker has ended a morsel, or given some of its rows."""
+
+    def end_morsel(self, worker: Worker, number: int) -> None:
+        pass
+
+
+class Source(Link, ABC):
+    """The start of a pipeline."""
+
+    count: int
+    """It gives no more rows than this."""
+
+    @abstractmethod
+    def morsels(self, rows: int) -> Sequence[Any]:
+        """Its work, in order, in pieces of about so many rows."""
+
+    @abstractmethod
+    def words(self, morsel: Any, worker: Worker) -> Sequence[int]:
+        """What its code reads with `Emitter.morsel_word`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pipeline:
+    source: Source
+    links: tuple[Link, ...] = ()
+
+    def then(self, *links: Link | Step) -> Pipeline:
+        more = (Link(each) if isinstance(each, Step) else each for each in links)
+        return Pipeline(self.source, (*self.links, *more))
+
+    @property
+    def fan_out(self) -> float:
+        return math.prod(each.fan_out for each in self.links)
+
+    @property
+    def work(self) -> float:
+        """About how many rows it goes through."""
+        return self.source.count * self.fan_out
+
+    @property
+    def most(self) -> float:
+        return self.source.count and self.source.count * math.prod(it.most_out for it in self.links)
+
+
 @dataclass
 class Written:
     """A pipeline's code, with what a run must check and supply."""
@@ -46,7 +126,7 @@ class Written:
     handlers: dict[int, Handler] = field(default_factory=dict[int, Handler])
     published: dict[int, Any] = field(default_factory=dict[int, Any])
     interpreted: set[str] = field(default_factory=set[str])
-    guards: list[tuple[Callable[[Execution], object], object]] = field(default_factory=list[Any])
+    guards: list[tuple[Callable[[Evaluation], object], object]] = field(default_factory=list[Any])
     fixed: list[tuple[int, Encoded]] = field(default_factory=list[Any])
     constants: list[tuple[int, Expr, Form]] = field(default_factory=list[Any])
     arguments: list[tuple[int, int, Callable[[Any, Worker], int]]] = field(
@@ -65,7 +145,7 @@ class Written:
 class Emitter:
     """What a step writes its code with."""
 
-    def __init__(self, execution: Execution) -> None:
+    def __init__(self, execution: Evaluation) -> None:
         self.code = Code(checked=EXTENTS.is_kept)
         self.stages = Stages(self.code)
         self.position = 0
@@ -107,7 +187,7 @@ class Emitter:
         """Tell the step's link what writing its code has settled, such as a record's layout."""
         self.written.published[self.position] = result
 
-    def assume(self, fact: Callable[[Execution], T]) -> T:
+    def assume(self, fact: Callable[[Evaluation], T]) -> T:
         """Something that the code depends on. Where it differs, the code is written anew."""
         self.written.guards.append((fact, found := fact(self._execution)))
         return found
@@ -135,7 +215,7 @@ class Emitter:
         code, written = self.code, self.written
         with self.stages.entry("main", 0), ExitStack() as open_steps:
             row: Columns = {}
-            for self.position, step in enumerate(steps):  # noqa: B020
+            for self.position, step in enumerate(steps):
                 row = open_steps.enter_context(step.emit(self, row))
                 open_steps.callback(setattr, self, "position", self.position)
                 open_steps.enter_context(code.scope())
@@ -147,12 +227,12 @@ class Emitter:
         return written
 
 
-def _form_of(constant: Expr, execution: Execution) -> Form | None:
+def _form_of(constant: Expr, execution: Evaluation) -> Form | None:
     outcome = execution.outcome(constant)
     return None if isinstance(outcome, SqlError) else form_of_constant(constant.type, outcome)
 
 
-def written_for(pipeline: Pipeline, execution: Execution) -> Written:
+def written_for(pipeline: Pipeline, execution: Evaluation) -> Written:
     steps, programs = (
         (pipeline.source.step, *(it.step for it in pipeline.links)),
         execution.programs,
@@ -174,7 +254,7 @@ def written_for(pipeline: Pipeline, execution: Execution) -> Written:
 class Run:
     """A pipeline that is ready to start."""
 
-    def __init__(self, pipeline: Pipeline, execution: Execution) -> None:
+    def __init__(self, pipeline: Pipeline, execution: Evaluation) -> None:
         self.execution = execution
         self.source = pipeline.source
         self.links: Sequence[Link] = (pipeline.source, *pipeline.links)

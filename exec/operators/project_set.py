@@ -24,9 +24,10 @@ from . import execution as limits
 from . import interpreter
 from .calls import CodeSite
 from .compute import fixed
-from .execution import Columns, Demand, Execution, Link, Pipeline, Rows, Source, Step, Stream
+from .evaluation import Evaluation
+from .execution import Demand, Execution, Rows, Stream
 from .expressions import Expressions, any_null, as_argument
-from .pipeline import Emitter, Worker
+from .pipeline import Columns, Emitter, Link, Pipeline, Source, Step, Worker
 from .streams import as_pipelines, from_rows, is_at_hand, rows_of
 
 _USUAL_RESULTS = 4
@@ -45,7 +46,7 @@ class _Unnest(Step):
         values = list(map(expressions.value, call.arguments))
         form = cast("Callable[..., Any]", call.function.compiled)
 
-        def definition(execution: Execution, data: Sequence[Datum]) -> None:
+        def definition(execution: Evaluation, data: Sequence[Datum]) -> None:
             results: Any = bind(call.function, facts.types, call.type, execution.environment)(*data)
             for _ in execution.watched(results):
                 pass
@@ -141,7 +142,7 @@ def project_set(node: plans.ProjectSet, execution: Execution, demand: Demand) ->
         if step and is_at_hand(part) and not is_volatile(node.calls[0].call):
             # A few rows may still give many, so the definition is tried only so far.
             rows = list(rows_of([part], columns, execution))
-            part = Rows(rows, len(rows))  # noqa: PLW2901
+            part = Rows(rows, len(rows))
             firsts = list(
                 islice(interpreter.project_set(node, rows, execution), limits.FEW_ROWS + 1)
             )

@@ -20,9 +20,9 @@ from ...planner.plan.ranges import RangeSearch
 from ...values.compiled import keys
 from ...values.compiled.forms import provided
 from .compute import Inputs, fixed
-from .execution import Columns, Execution, Pipeline, Step
+from .execution import Execution
 from .expressions import Expressions
-from .pipeline import Emitter, Run, Worker
+from .pipeline import Columns, Emitter, Pipeline, Run, Step, Worker
 from .records import Records, Shape
 from .sort import Entries, Order, SortedScan
 

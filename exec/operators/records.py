@@ -18,8 +18,8 @@ from ...values.compiled.forms import Value
 from ...values.compiled.keys import Digest
 from ...values.compiled.layouts import Layout
 from ...values.types import INT8
-from .execution import Columns, Execution, Link, Pipeline, Source, Step
-from .pipeline import Emitter, Run, Worker
+from .execution import Execution
+from .pipeline import Columns, Emitter, Link, Pipeline, Run, Source, Step, Worker
 
 RECORD = Column.new("record", INT8)
 """The address of the record that a row was last read from."""
@@ -63,7 +63,7 @@ class Shape:
         for position, (value, text) in enumerate(zip(values, texts, strict=True)):
             if text:
                 text.copy_to(room)
-                value, room = value.moved(Text(room, text.length)), room + text.length  # noqa: PLW2901
+                value, room = value.moved(Text(room, text.length)), room + text.length
             self.layout.store(record, position, value)
         return record
 

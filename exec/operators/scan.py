@@ -25,8 +25,8 @@ from ...values.compiled.forms import Form
 from ...values.errors import SqlError
 from ...values.types import FLOATS
 from .encodings import buffers_of, column_form
-from .execution import Columns, Execution, Source, Step
-from .pipeline import Emitter, Worker
+from .execution import Execution
+from .pipeline import Columns, Emitter, Source, Step, Worker
 
 _ZONE_ROWS = 1 << 13
 _REVERSED_FROM = 1 << 17

@@ -31,8 +31,8 @@ from ...values.compiled.forms import Value
 from ...values.types import NUMERIC
 from . import interpreter
 from .compute import Compute, Conform, Inputs, Key
-from .execution import Columns, Demand, Execution, Link, Pipeline, Source, Step, Stream
-from .pipeline import Emitter, Run, Worker
+from .execution import Demand, Execution, Stream
+from .pipeline import Columns, Emitter, Link, Pipeline, Run, Source, Step, Worker
 from .records import RECORD, Collect, Records, RecordScan, Shape, partitions_for
 from .scan import Scan
 from .streams import is_few, prepared, rows_of
@@ -360,7 +360,7 @@ class _ByRange(Collect):
                 for (key, a), b in zip(own, theirs, strict=True):
                     if isinstance(a, Text):
                         order = a.compare(cast(Text, b))
-                        a, b = (code.int(0), order) if key.descending else (order, code.int(0))  # noqa: PLW2901
+                        a, b = (code.int(0), order) if key.descending else (order, code.int(0))
                     is_before.value = a < cast(Int, b)
                     comparison.leave(a != cast(Int, b))
             found.value += is_before.value.pick(0, step.value)

@@ -21,9 +21,9 @@ from ...values.compiled.forms import Form, unified
 from ...values.errors import SqlError
 from . import execution as limits
 from .compute import Compute, Conform, Inputs
-from .execution import WHOLE, Columns, Demand, Execution, Link, Part, Pipeline, Rows, Step, Stream
+from .execution import WHOLE, Demand, Execution, Part, Rows, Stream
 from .measure import Counting
-from .pipeline import Emitter, Run, Worker, written_for
+from .pipeline import Columns, Emitter, Link, Pipeline, Run, Step, Worker, written_for
 from .scan import Scan
 
 _BATCH_ROWS = 1 << 15

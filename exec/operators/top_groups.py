@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from ...native.group_tables import HEADER
 from ...planner.plan.expressions import Column
 from .compute import Key
-from .execution import Columns, Execution, Pipeline, Step
+from .execution import Execution
 from .hash_aggregate import Groups, GroupsTable
-from .pipeline import Emitter
+from .pipeline import Columns, Emitter, Pipeline, Step
 from .records import RECORD
 from .scan import Scan
 from .sort import leading_word

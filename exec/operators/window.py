@@ -39,9 +39,9 @@ from . import interpreter
 from .accumulators import Accumulator, Aggregated
 from .calls import CodeSite
 from .compute import Inputs, fixed
-from .execution import Columns, Demand, Execution, Pipeline, Step, Stream
+from .execution import Demand, Execution, Stream
 from .expressions import Expressions
-from .pipeline import Emitter
+from .pipeline import Columns, Emitter, Pipeline, Step
 from .records import Collect, Records, Shape, partitions_for
 from .sort import Entries, Order, SortedScan, split_if_spilled
 from .streams import is_few, prepared, rows_of

@@ -102,7 +102,7 @@ def test_help_and_version_do_not_load_the_engine():
         command = [sys.executable, "-X", "importtime", *HOWDAH[1:], option]
         done = subprocess.run(command, capture_output=True, text=True, check=True)
         assert expected in done.stdout
-        assert not re.search("pyarrow|datafusion|sqlglot|numpy", done.stderr)
+        assert not re.search("pyarrow|llvmlite|sqlglot|numpy", done.stderr)
 
 
 @pytest.mark.parametrize(

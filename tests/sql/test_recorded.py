@@ -9,7 +9,7 @@ from tests.exec.operators import modes
 from tests.sql import script
 
 FILES = sorted(Path(__file__).parent.glob("*.test"))
-LOWERED = ("joins", "lowering", "subqueries")
+WITH_SPILLS = ("joins", "executor", "subqueries")
 
 
 def differences(dsn, path, *setup):
@@ -38,7 +38,7 @@ def test_without_rules_and_compiled(dsn, path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "path", [it for it in FILES if it.stem.startswith(LOWERED)], ids=lambda path: path.stem
+    "path", [it for it in FILES if it.stem.startswith(WITH_SPILLS)], ids=lambda path: path.stem
 )
 def test_with_spills(dsn, path, monkeypatch):
     modes.enter(modes.SPILLING, monkeypatch)
