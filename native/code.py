@@ -328,6 +328,16 @@ class Code:
             counter.value = current + step
             yield current.assume(first.bounds.low, max(last.bounds.high - 1, first.bounds.low))
 
+    @contextmanager
+    def bits(self, mask: Int) -> Generator[Int]:
+        """A loop over the places of the bits that are set, from the lowest."""
+        left = self.variable(mask)
+        with self.loop() as loop:
+            current = left.value
+            loop.leave(current == 0)
+            left.value = current & current - 1
+            yield current.trailing_zeros().assume(0, 63)
+
     # Functions.
 
     def begin(self, name: str, parameters: Sequence[str], result: str) -> list[str]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 from .arenas import MOST_BYTES, allocate, allocate_lasting
 from .code import Code
@@ -68,6 +70,21 @@ class Text:
         """Where the needle first starts, or -1."""
         found = _find(self.address, self.length, needle.address, needle.length)
         return found.assume(-1, MOST_BYTES)
+
+    def search(self, matches: Callable[[Lanes], Int]) -> Int:
+        """Where the first byte is whose bit `matches` sets, or else the length."""
+        code = self.code
+        found = code.variable(self.length)
+        with code.block() as done, code.count(0, self.length, Lanes.COUNT) as start:
+            hits = matches((self.address + start).load_lanes()) & (1 << Lanes.COUNT) - 1
+            with code.when(hits != 0):
+                found.value = (start + hits.trailing_zeros()).min(self.length)
+                done.leave()
+        return found.value.assume(0, MOST_BYTES)
+
+    def part(self, address: Int, length: Int) -> Text:
+        """Some of its own bytes."""
+        return Text(address, length.assume(0, MOST_BYTES), self.is_lasting)
 
     def hash(self) -> Int:
         return _hash(self.address, self.length)
@@ -137,6 +154,10 @@ class Builder:
 
     def text(self) -> Text:
         return Text(self.address.load(), self.length)
+
+
+def is_among(byte: Int, choices: bytes) -> Flag:
+    return reduce(Flag.__or__, (byte == each for each in choices))
 
 
 def mix(word: Int) -> Int:

@@ -22,7 +22,9 @@ from ...values.codecs import codec
 from ...values.columns import Chunk
 from ...values.compiled import arrow
 from ...values.compiled.forms import Form, Holder, Payload, Value, general_form, unified
+from ...values.compiled.site import Facts
 from ...values.datum import Datum
+from ...values.environment import Environment
 from ...values.errors import SqlError
 from ...values.functions.declare import CallSite
 from ...values.kernels import compute, from_numpy, nulls, taken
@@ -106,6 +108,25 @@ class CodeSite:
 
     def interpret(self, definition: Callable[..., Datum], result: Type, *values: Value) -> Value:
         return interpret(self._p, lambda _, data: definition(*data), result, values)
+
+    def call(
+        self,
+        facts: Facts,
+        form: Callable[..., Any] | None,
+        definition: Callable[[Environment, Any], Datum],
+        value: Value,
+    ) -> Value:
+        site = CodeSite(
+            CallFacts(self._p, facts.types, facts.result),
+            lambda execution, data: definition(execution.environment, *data),
+            [value],
+        )
+        site.setting = facts.setting
+        if form is None:
+            self._p.written.interpreted.add(
+                f"cast of {value.type.sql_name} to {site.result.sql_name}"
+            )
+        return site.finish(form(site, value.data)) if form else site._by_definition()
 
     def constant(self, data: bytes) -> Int:
         return self.code.pinned(Pinned(data))

@@ -98,12 +98,17 @@ def compiled_cast(facts: Facts) -> Callable[..., Any] | None:
         return form_for(find_cast(source, target).compiled, facts)
     if target.is_a(TEXT, VARCHAR, BPCHAR):
         return compiled_printer(source, facts)
-    return _form_in(READERS, target, facts) if source.category is Category.STRING else None
+    return compiled_reader(target, facts) if source.category is Category.STRING else None
 
 
 def compiled_printer(type: Type, facts: Facts) -> Callable[..., Any] | None:
     """A form from the type's data to its text."""
     return _form_in(PRINTERS, type, facts)
+
+
+def compiled_reader(type: Type, facts: Facts) -> Callable[..., Any] | None:
+    """A form from text to the type's data."""
+    return _form_in(READERS, type, facts)
 
 
 def _form_in(

@@ -34,18 +34,18 @@ class NestedCodec(Codec[T]):
         return [values.get(text) for text in texts]
 
     def render_column(self, column: Chunk) -> Chunk:
-        if _follows_settings(self.type):
+        if follows_settings(self.type):
             return super().render_column(column)
         return recast(column, pa.string())
 
 
-def _follows_settings(type: Type) -> bool:
+def follows_settings(type: Type) -> bool:
     if type.element:
-        return _follows_settings(type.element)
+        return follows_settings(type.element)
     return (
         type.category in (Category.DATETIME, Category.TIMESPAN)
         or type.is_a(BYTEA, *FLOATS, *OBJECT_NAMES)
-        or any(_follows_settings(field.type) for field in type.fields)
+        or any(follows_settings(field.type) for field in type.fields)
     )
 
 

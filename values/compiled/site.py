@@ -25,6 +25,7 @@ from ...native.code import Block, Code
 from ...native.registers import Flag, Int
 from ...native.strings import Text
 from ..datum import Datum
+from ..environment import Environment
 from ..errors import SqlError
 from ..types import Type
 from .forms import Value
@@ -68,6 +69,16 @@ class Site(Facts, Protocol):
 
     def interpret(self, definition: Callable[..., Datum], result: Type, *values: Value) -> Value:
         """Call Python for this one row."""
+        ...
+
+    def call(
+        self,
+        facts: Facts,
+        form: Callable[..., Any] | None,
+        definition: Callable[[Environment, Any], Datum],
+        value: Value,
+    ) -> Value:
+        """Another form on one value that is not NULL. Where it declines, so does only that step."""
         ...
 
     def constant(self, data: bytes) -> Int:

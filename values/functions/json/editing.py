@@ -4,8 +4,13 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from ....native.registers import Flag
+from ....native.strings import Text
+from ...compiled import nested
+from ...compiled.site import Site
 from ...datum import Array
 from ...errors import SqlError, SqlState
+from ...json import compiled
 from ...json.parts import Shape, elements, members, shape_of, trimmed, unquoted
 from ...json.paths import Action, Edit
 from ...json.syntax import check_escapes, quote
@@ -23,14 +28,24 @@ def _invalid(message: str) -> SqlError:
     return SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
 
 
-@operator("@>", [JSONB, JSONB], BOOL, can_fail=False)
-@function("jsonb_contains", [JSONB, JSONB], BOOL, can_fail=False)
+def _contains(site: Site, outer: Text, inner: Text) -> Flag:
+    outcome = compiled.contains(outer.address, outer.length, inner.address, inner.length)
+    site.decline_if(outcome == compiled.TOO_DEEP)
+    return outcome != 0
+
+
+def _is_contained(site: Site, inner: Text, outer: Text) -> Flag:
+    return _contains(site, outer, inner)
+
+
+@operator("@>", [JSONB, JSONB], BOOL, can_fail=False, compiled=_contains)
+@function("jsonb_contains", [JSONB, JSONB], BOOL, can_fail=False, compiled=_contains)
 def is_superset(outer: str, inner: str) -> bool:
     return contains(load(outer), load(inner))
 
 
-@operator("<@", [JSONB, JSONB], BOOL, can_fail=False)
-@function("jsonb_contained", [JSONB, JSONB], BOOL, can_fail=False)
+@operator("<@", [JSONB, JSONB], BOOL, can_fail=False, compiled=_is_contained)
+@function("jsonb_contained", [JSONB, JSONB], BOOL, can_fail=False, compiled=_is_contained)
 def is_subset(inner: str, outer: str) -> bool:
     return is_superset(outer, inner)
 
@@ -41,18 +56,34 @@ def _has(quantifier: Callable[[Iterable[bool]], bool], jsonb: str, keys: Array) 
     return quantifier(key in present for key in keys.elements if key is not None)
 
 
+def _finds_key(site: Site, jsonb: Text, key: Text) -> Flag:
+    return compiled.has_key(jsonb.address, jsonb.length, key.address, key.length)
+
+
+def _finds_keys(every: bool, site: Site, jsonb: Text, keys: Text) -> Flag:
+    code = site.code
+    outcome = code.variable(code.flag(every))
+    with code.block() as done, nested.elements(keys) as item:
+        with code.when(~nested.is_null_element(item)):
+            code.poll(jsonb.length >> 5)
+            outcome.value = _finds_key(site, jsonb, nested.unquoted(item))
+        done.leave(outcome.value ^ code.flag(every))
+    return outcome.value
+
+
 # JDBC takes `?` for a parameter, so its users call these by name.
-@operator("?", [JSONB, TEXT], BOOL, can_fail=False)
-@function("jsonb_exists", [JSONB, TEXT], BOOL, can_fail=False)
+@operator("?", [JSONB, TEXT], BOOL, can_fail=False, compiled=_finds_key)
+@function("jsonb_exists", [JSONB, TEXT], BOOL, can_fail=False, compiled=_finds_key)
 def has_key(jsonb: str, key: str) -> bool:
     return _has(any, jsonb, Array.of((key,)))
 
 
 for symbol, quantifier in {"?|": any, "?&": all}.items():
-    operator(symbol, [JSONB, _TEXTS], BOOL, can_fail=False)(partial(_has, quantifier))
-    function(f"jsonb_exists_{quantifier.__name__}", [JSONB, _TEXTS], BOOL, can_fail=False)(
-        partial(_has, quantifier)
-    )
+    form = partial(_finds_keys, quantifier is all)
+    for declare, name in ((operator, symbol), (function, f"jsonb_exists_{quantifier.__name__}")):
+        declare(name, [JSONB, _TEXTS], BOOL, can_fail=False, compiled=form)(
+            partial(_has, quantifier)
+        )
 
 
 @operator("||", [JSONB, JSONB], JSONB, can_fail=False)

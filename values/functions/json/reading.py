@@ -1,18 +1,24 @@
 """Getting values out of json and jsonb, and the tests of `IS JSON`."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial, reduce
 from typing import Any
 
+from ....native.arenas import MOST_BYTES
+from ....native.registers import Int
+from ....native.strings import Text, is_among
+from ...compiled import nested
+from ...compiled.forms import Value, provided
+from ...compiled.site import Compiled, Site
 from ...datum import Array
 from ...errors import SqlError, SqlState
-from ...json.columns import member_column
+from ...json import compiled
 from ...json.parts import Shape, as_text, child, elements, index_in, members, shape_of, trimmed
 from ...json.syntax import check_escapes, check_unique, read
 from ...types import BOOL, INT4, JSON, JSONB, RECORD, TEXT, Field, Type, array_of
 from ..declare import function, operator, set_returning, syntax
-from ..vectorize import on_strings
 
 Getter = Callable[..., str | None]
 
@@ -62,6 +68,71 @@ def _as_text(get: Getter, text: str, *steps: object) -> str | None:
     return as_text(get(text, *steps))
 
 
+def _opened(site: Site, text: Text, *, checks_escapes: bool = True) -> Text:
+    """A call's first argument, without the spaces that json may have around it."""
+    if site.types[0].is_a(JSONB):
+        return text
+    if checks_escapes:
+        site.fail_if(compiled.has_bad_escape(text.address, text.length))
+    return compiled.trimmed(text)
+
+
+def _found(type: Type, part: Text) -> Value:
+    """A part as the type that is asked for: its own, or text."""
+    if not type.is_a(TEXT):
+        return Value(type, part, part.length == 0)
+    null = (part.length == 0) | (part.byte(0) == ord("n"))
+    return provided(~null, lambda: Value.of(TEXT, compiled.unquoted(part))).null_if(null)
+
+
+def _find_member(site: Site, text: Text, key: Text) -> Value:
+    if site.types[0].is_a(JSONB):
+        return _found(site.result, compiled.member(text, key))
+    return _found(site.result, compiled.last_member(_opened(site, text), key)[0])
+
+
+def _find_element(site: Site, text: Text, index: Int) -> Value:
+    part = compiled.element(_opened(site, text), index)
+    if site.types[0].is_a(JSONB):
+        is_whole = ~is_among(text.byte(0), b"[{") & index.between(-1, 0)
+        part = text.part(part.address, is_whole.pick(text.length, part.length))
+    return _found(site.result, part)
+
+
+def _step_into(site: Site, container: Text, step: Text) -> Text:
+    def in_array() -> list[Int]:
+        part = compiled.element(container, compiled.index_in(step.address, step.length))
+        return [part.address, part.length]
+
+    if site.types[0].is_a(JSONB):
+        member = compiled.member(container, step)
+    else:
+        member, is_repeated = compiled.last_member(container, step)
+        site.decline_if(is_repeated)
+    is_array = container.byte(0) == ord("[")
+    address, length = site.code.provided(is_array, in_array)
+    part = container.part(is_array.pick(address, member.address), length | member.length)
+    site.null_if(part.length == 0)
+    return part
+
+
+def _find_at_steps(site: Site, text: Text, *steps: Text) -> Value:
+    return _found(site.result, reduce(partial(_step_into, site), steps, _opened(site, text)))
+
+
+def _find_at_path(site: Site, text: Text, path: Text) -> Value:
+    code = site.code
+    if site.types[0].is_a(JSON):  # A NULL step comes before an error.
+        site.decline_if(compiled.has_bad_escape(text.address, text.length))
+    whole = _opened(site, text, checks_escapes=False)
+    address, length = code.variable(whole.address), code.variable(whole.length)
+    with nested.elements(path) as item:
+        site.null_if(nested.is_null_element(item))
+        part = _step_into(site, text.part(address.value, length.value), nested.unquoted(item))
+        address.value, length.value = part.address, part.length
+    return _found(site.result, text.part(address.value, length.value))
+
+
 def _declare_getters(type: Type, get_child: Getter) -> None:
     can_fail = type is JSON
     for arrow, suffix, result in (("", "", type), (">", "_text", TEXT)):
@@ -69,10 +140,10 @@ def _declare_getters(type: Type, get_child: Getter) -> None:
         if result is TEXT:
             getters = [partial(_as_text, each) for each in getters]
         get, at_path, at_steps = getters
-        kernel = on_strings(partial(member_column, get, result is TEXT)) if type is JSONB else None
-        operator(f"->{arrow}", [type, TEXT], result, can_fail=can_fail, kernel=kernel)(get)
-        operator(f"->{arrow}", [type, INT4], result, can_fail=can_fail)(get)
-        operator(f"#>{arrow}", [type, array_of(TEXT)], result, can_fail=can_fail)(at_path)
+        declare = partial(operator, result=result, can_fail=can_fail)
+        declare(f"->{arrow}", [type, TEXT], compiled=_find_member)(get)
+        declare(f"->{arrow}", [type, INT4], compiled=_find_element)(get)
+        declare(f"#>{arrow}", [type, array_of(TEXT)], compiled=_find_at_path)(at_path)
         name = f"{type.name}_extract_path{suffix}"
         function(
             name,
@@ -81,6 +152,7 @@ def _declare_getters(type: Type, get_child: Getter) -> None:
             can_fail=can_fail,
             variadic=True,
             names=("from_json", "path_elems"),
+            compiled=_find_at_steps,
         )(at_steps)
 
 
@@ -120,27 +192,66 @@ def _keys(caller: str, text: str) -> Iterator[str]:
     return (key for key, _ in _members(caller, text))
 
 
+_SHAPE_NAMES = "".join(shape_of(chr(byte) + "0").ljust(8) for byte in range(128)).encode()
+
+
+def _name_type(site: Site, text: Text) -> Text:
+    first = _opened(site, text, checks_escapes=False).byte(0)
+    name = site.code.static(_SHAPE_NAMES) + first * 8
+    return Text(name, name.load_lanes().equal(ord(" ")).trailing_zeros(), is_lasting=True)
+
+
+def _container(site: Site, text: Text, opener: str, *, checks_escapes: bool = True) -> Text:
+    container = _opened(site, text, checks_escapes=checks_escapes)
+    site.fail_if(container.byte(0) != ord(opener))
+    return container
+
+
+def _count_elements(site: Site, text: Text) -> Int:
+    array = _container(site, text, "[", checks_escapes=False)
+    return compiled.count_parts(array.address, array.length).assume(0, MOST_BYTES)
+
+
+@contextmanager
+def _each_element(type: Type, site: Site, text: Text) -> Generator[list[Value]]:
+    array = _container(site, text, "[", checks_escapes=type is TEXT)
+    with compiled.Parts(array).each(site.repeat()) as part:
+        yield [_found(TEXT, part) if type is TEXT else Value.of(type, part)]
+
+
+@contextmanager
+def _each_member(type: Type | None, site: Site, text: Text) -> Generator[list[Value]]:
+    parts = compiled.Parts(_container(site, text, "{"))
+    with parts.each(site.repeat()) as name:
+        key, part = Value.of(TEXT, compiled.unquoted(name)), parts.next()
+        yield [key, _found(type, part)] if type else [key]
+
+
 def _declare_set(
-    type: Type, suffix: str, definition: Callable[[str, str], object], *columns: Field
+    type: Type,
+    suffix: str,
+    definition: Callable[[str, str], object],
+    form: Compiled,
+    *columns: Field,
 ) -> None:
-    name = f"{type.name}_{suffix}"
+    name, names = f"{type.name}_{suffix}", ("from_json",) if columns else ()
     result = RECORD if len(columns) > 1 else columns[0].type if columns else TEXT
-    set_returning(name, [type], result, columns=columns, names=("from_json",) if columns else ())(
+    set_returning(name, [type], result, columns=columns, names=names, compiled=form)(
         partial(definition, name)
     )
 
 
 for each in (JSON, JSONB):
     key, value, text = Field("key", TEXT), Field("value", each), Field("value", TEXT)
-    function(f"{each.name}_typeof", [each], TEXT, can_fail=False)(_type_name)
-    function(f"{each.name}_array_length", [each], INT4)(
+    function(f"{each.name}_typeof", [each], TEXT, can_fail=False, compiled=_name_type)(_type_name)
+    function(f"{each.name}_array_length", [each], INT4, compiled=_count_elements)(
         partial(_length, f"{each.name}_array_length")
     )
-    _declare_set(each, "array_elements", _elements, value)
-    _declare_set(each, "array_elements_text", _element_texts, text)
-    _declare_set(each, "each", _members, key, value)
-    _declare_set(each, "each_text", _member_texts, key, text)
-    _declare_set(each, "object_keys", _keys)
+    _declare_set(each, "array_elements", _elements, partial(_each_element, each), value)
+    _declare_set(each, "array_elements_text", _element_texts, partial(_each_element, TEXT), text)
+    _declare_set(each, "each", _members, partial(_each_member, each), key, value)
+    _declare_set(each, "each_text", _member_texts, partial(_each_member, TEXT), key, text)
+    _declare_set(each, "object_keys", _keys, partial(_each_member, None))
 
 
 def _check_members(members: Sequence[tuple[str, object]]) -> None:

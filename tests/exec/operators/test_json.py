@@ -1,0 +1,128 @@
+"""Compiled json and jsonb functions give what the definitions give, errors included."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.exec.operators import forms
+
+KEYS = st.sampled_from(["a", "b", "", "0", "-1", " +01", 'a": ', "é\\", "\n", "k" * 70])
+STRINGS = st.one_of(KEYS, st.text('a"\\{}[],: \x01é€😀', max_size=40))
+SCALARS = st.one_of(
+    st.sampled_from([None, True, False, 0, 1, 1.0, 10, -2.5, 1e-7, 1e22, 2**31, 10**40]), STRINGS
+)
+TREES = st.recursive(
+    SCALARS,
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(KEYS, inner, max_size=5),
+    max_leaves=12,
+)
+DOCUMENTS = st.builds(
+    json.dumps, TREES, ensure_ascii=st.booleans(), indent=st.sampled_from([None, 1])
+)
+DEEP = "[" * 210 + "]" * 210
+EDGES = [
+    ('{"b": {"a": 1}, "x": "\\"a\\": 2", "a": {"a": [1, 2.50, {"b": null}]}}', '{"a": {}}', "a"),
+    (' {"a": {"a": 1}, "\\u0061": {"b": 2} } ', '{"a": {"b": 2.00}}', "a"),
+    ('["a", [10, 1], 1.0, {"a": 1, "b": 2}]', '[[1], {"b": 2}, 1]', "a"),
+    ('["a", 100]', "1", "-1"),
+    ('["a", 100]', "100.0", "1"),
+    ('"a"', '"a"', "a"),
+    ("-12.5", "-12.50", "0"),
+    ("true", "[]", "0"),
+    ("null", "null", "0"),
+    *((json.dumps({"": "x" * n + '\\"', "b": ["\\" * n]}), "{}", "b") for n in range(22, 28)),
+    (DEEP, DEEP, "0"),
+]
+
+GETTERS = [
+    *("a -> k", "a ->> k", "a -> 'a' ->> 'a'", "a -> 0", "a ->> -1", "a -> 2", "a ->> -3"),
+    *("a #> '{}'", "a #>> '{a,a,-1}'", "a #> array[k, k]", "a #>> array[k]", "a #> '{a,NULL}'"),
+    *("{0}_extract_path(a, k, 'a')", "{0}_extract_path_text(a, k)", "{0}_typeof(a)"),
+]
+TESTS = ["a @> b", "a <@ b", "a @> a", "a @> (a -> 0)", "a ? k", "a[k]", "a[0]"]
+TESTS += ["a ?| array[k, null, 'b']", "a ?& array[k, null, 'a']", "a ?& '{}'"]
+SETS = ["array_elements", "array_elements_text", "each", "each_text", "object_keys"]
+
+
+def fill(session, type, rows):
+    forms.fill(session, f"a {type}, b {type}, k text", rows)
+
+
+def getters(type):
+    return [each.replace("{0}", type) for each in GETTERS] + (TESTS if type == "jsonb" else [])
+
+
+@pytest.mark.parametrize("type", ["json", "jsonb"])
+@forms.examples
+@given(data=st.data())
+def test_reading(session, type, data):
+    fill(session, type, EDGES + forms.drawn_rows(data, DOCUMENTS, DOCUMENTS, KEYS, count=30))
+    forms.assert_same(session, ", ".join(getters(type)))
+    for name in SETS:
+        shape = "array" if "array" in name else "object"
+        forms.assert_same_query(
+            session,
+            f"select id, s.* from (select * from t where {type}_typeof(a) = '{shape}') t, "
+            f"{type}_{name}(a) with ordinality s",
+        )
+
+
+@pytest.mark.parametrize("type", ["json", "jsonb"])
+def test_reading_is_compiled(session, type):
+    fill(session, type, EDGES[:1])
+    assert forms.interpreted(session, f"select {', '.join(getters(type))} from t") == ["array"]
+
+
+@pytest.mark.parametrize("type", ["json", "jsonb"])
+def test_wrong_shapes(session, type):
+    fill(session, type, EDGES[:9])
+    for name in ("array_length", "array_elements", "object_keys"):
+        forms.assert_same(session, f"{type}_{name}(a)")
+
+
+def test_escapes_that_are_no_text(session):
+    escapes = ["\\u0000", "\\ud83d", "\\ude00", "\\ud83d\\ud83d", "\\\\u0000", "\\uD83D\\uDE00"]
+    fill(session, "json", [(f'["{each}"]', None, "0") for each in escapes])
+    for each in ("a ->> 0", "a #> array[k]", "a::jsonb", "json_array_elements_text(a)"):
+        forms.assert_same(session, each)
+    forms.assert_same(session, "a #> '{NULL}', json_array_length(a), json_array_elements(a)")
+
+
+@pytest.mark.parametrize("target", ["bool", "int", "numeric", "numeric(4,1)", "float8"])
+def test_casts_of_scalars(session, target):
+    scalars = ["null", "true", "false", "2.5", "-7", "1e12", "1e50", '"1"', "[1]", "{}"]
+    fill(session, "jsonb", [(each, None, None) for each in scalars])
+    forms.assert_same(session, f"a::{target}")
+
+
+NUMBERS = [
+    "-0",
+    "-0.00",
+    "-0.10",
+    "0e5",
+    "0.0e-2",
+    "1.50e1",
+    "1.5E+3",
+    "12e-4",
+    "0.001e2",
+    "1e2000",
+]
+INVALID = ["", " ", "01", "1.", ".5", "-", "1e", "+1", "tru", "truex", "[1,]", "[1 2]", "[1}", "["]
+INVALID += ['{"a"}', '{"a":1,}', "{1:2}", '"a', '"\\x"', '"\\u12g4"', '"\t"', '"\\', "1 1", "NaN"]
+
+
+@forms.examples
+@given(data=st.data())
+def test_text_is_read(session, data):
+    members = ", ".join(f'"{n * 7 % 23}": {n}' for n in range(40))
+    texts = [*NUMBERS, f"{{{members}}}", '"\\/\\u00e9\\u001F"', *(each[0] for each in EDGES)]
+    forms.fill(session, "a text", [[it] for it in texts] + forms.drawn_rows(data, DOCUMENTS))
+    forms.assert_same(session, "a::jsonb, a::json, a::json::jsonb::text")
+
+
+def test_invalid_text_is_refused(session):
+    forms.fill(session, "a text", [[each] for each in INVALID])
+    forms.assert_same(session, "a::jsonb")
+    forms.assert_same(session, "a::json")

@@ -1,0 +1,151 @@
+"""Generated code that turns a value into text, or back, as one step of a larger form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from ...native.strings import Builder, Text
+from ..codecs import codec
+from ..codecs.nested import follows_settings
+from ..compiled import keys, nested
+from ..compiled.forms import Value, provided
+from ..compiled.site import Facts, Site, only_if
+from ..datum import Datum
+from ..environment import STANDARD, DetachedEnvironment, Environment
+from ..types import (
+    BPCHAR,
+    INT2VECTOR,
+    JSON,
+    JSONB,
+    OIDVECTOR,
+    RECORD,
+    TEXT,
+    Category,
+    Type,
+    array_of,
+)
+from .declare import PRINTERS, unchanged
+from .lookup import compiled_cast, compiled_printer, compiled_reader, converter
+
+
+class Style(Enum):
+    """The settings under which a value is printed."""
+
+    SESSION = auto()
+    ISO_DATES = auto()
+    """The session's, whatever its DateStyle."""
+    STORED = auto()
+    """The defaults, as inside an array or a row."""
+
+    def environment(self, session: Environment) -> Environment:
+        if self is Style.ISO_DATES:
+            return DetachedEnvironment(session.settings.updated({"datestyle": "ISO, MDY"}))
+        return STANDARD if self is Style.STORED else session
+
+
+@dataclass(frozen=True, slots=True)
+class _Conversion:
+    """The `Facts` of one such step."""
+
+    outer: Facts
+    style: Style
+    types: Sequence[Type]
+    result: Type
+    is_explicit: bool = False
+
+    def known(self, position: int) -> Datum:
+        return None
+
+    def setting(self, name: str) -> Any:
+        if self.style is Style.STORED or (self.style is Style.ISO_DATES and name == "datestyle"):
+            return STANDARD.settings[name]
+        return self.outer.setting(name)
+
+
+@only_if(lambda facts: not follows_settings(facts.types[0]))
+def _as_held(site: Site, text: Text) -> Text:
+    return text
+
+
+for each in (JSON.oid, JSONB.oid, RECORD.oid, Category.ARRAY, Category.ENUM):
+    PRINTERS[each] = _as_held
+
+
+def _is_held_as_text(type: Type) -> bool:
+    categories = Category.STRING, Category.ENUM, Category.ARRAY
+    return type.category in categories or type.is_a(JSON, JSONB, RECORD)
+
+
+def printed(site: Site, value: Value, style: Style = Style.STORED) -> Text:
+    """The value is not NULL."""
+    value = keys.present(value).decoded()
+    type = value.type.plain if value.type.is_a(BPCHAR) else value.type
+    value = value.relabelled(type)
+    if _is_held_as_text(type) and (style is Style.STORED or not follows_settings(type)):
+        return value.data
+    facts = _Conversion(site, style, [type], TEXT)
+
+    def render(session: Environment, datum: Datum) -> str:
+        return codec(type, style.environment(session)).render(datum)
+
+    return site.call(facts, compiled_printer(type, facts), render, value).data
+
+
+def read(site: Site, type: Type, text: Text) -> Value:
+    """The reverse of `printed`."""
+    if _is_held_as_text(type):
+        return Value.of(type.plain, text).relabelled(type)
+    facts = _Conversion(site, Style.STORED, [TEXT], type.plain)
+
+    def parse(_: Environment, written: str) -> Datum:
+        return codec(type.plain).parse(written)
+
+    form = compiled_reader(type.plain, facts)
+    return keys.present(site.call(facts, form, parse, Value.of(TEXT, text))).relabelled(type)
+
+
+def converted(site: Site, value: Value, target: Type) -> Value:
+    """The value is not NULL, and the target has no modifier."""
+    facts, source = _Conversion(site, Style.SESSION, [value.type], target), value.type
+
+    def convert(session: Environment, datum: Datum) -> Datum:
+        return converter(source, target, environment=session)(datum)
+
+    return value if source == target else site.call(facts, compiled_cast(facts), convert, value)
+
+
+def read_element(site: Site, type: Type, item: Text) -> Value:
+    null = nested.is_null_element(item)
+    return provided(~null, lambda: read(site, type, nested.unquoted(item))).null_if(null)
+
+
+def read_field(site: Site, type: Type, item: Text) -> Value:
+    null = item.length == 0
+    return provided(~null, lambda: read(site, type, nested.unquoted(item))).null_if(null)
+
+
+def write_element(site: Site, out: Builder, value: Value) -> None:
+    with site.code.when(value.null):
+        out.append(Text.static(site.code, b"NULL"))
+    with site.code.when(~value.null):
+        text = printed(site, value)
+        nested.write_element(out.address, text.address, text.length)
+
+
+def write_field(site: Site, out: Builder, value: Value) -> None:
+    with site.code.when(~value.null):
+        text = printed(site, value)
+        nested.write_field(out.address, text.address, text.length)
+
+
+def element_type(array: Type) -> Type:
+    assert array.element
+    return array.element
+
+
+def in_braces(site: Site, type: Type, array: Text) -> Text:
+    """The text of an array. The catalogs' vectors are held in a form of their own."""
+    if not type.is_a(INT2VECTOR, OIDVECTOR):
+        return array
+    return site.interpret(unchanged, array_of(element_type(type)), Value.of(type, array)).data

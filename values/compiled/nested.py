@@ -1,0 +1,179 @@
+"""Generated code for the text in which arrays and rows are held, as their codecs write it.
+
+An item is an element or a field as it is spelled there, with any quotes.
+"""
+
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, contextmanager
+
+from ...native.arenas import allocate
+from ...native.code import Block, Code
+from ...native.registers import Flag, Int, Lanes
+from ...native.routines import routine
+from ...native.strings import Builder, Text, is_among
+
+_QUOTE, _BACKSLASH = b'"\\'
+_NULL = int.from_bytes(b"NULL", "little")
+_LOWER_CASE = 0x20202020
+
+
+def is_list(array: Text) -> Flag:
+    """It is empty, or has one dimension that is counted from 1."""
+    return (array.byte(0) == ord("{")) & (array.byte(1) != ord("{"))
+
+
+def is_empty(array: Text) -> Flag:
+    return array.length == len("{}")
+
+
+def is_null_element(item: Text) -> Flag:
+    return (item.length == len("NULL")) & (item.address.load(4) == _NULL)
+
+
+@contextmanager
+def elements(array: Text, turns: AbstractContextManager[Block] | None = None) -> Generator[Text]:
+    """A loop over the items of an array of any shape."""
+    at = array.code.variable(array.address)
+    with array.code.when(array.byte(0) == ord("["), rarely=True):
+        at.value = _after_bounds(array.address, array.length)
+    with turns or array.code.loop() as loop:
+        item = array.part(*_next_element(at.value, array.end))
+        loop.leave(item.length == 0)
+        at.value = item.end
+        yield item
+
+
+@routine
+def _after_bounds(code: Code, address: Int, length: Int) -> Int:
+    return address + Text(address, length).search(lambda it: it.equal(ord("{")))
+
+
+@routine
+def _next_element(code: Code, after: Int, end: Int) -> tuple[Int, Int]:
+    with code.count(after, end) as at, code.when(~is_among(at.load(1), b"{},")):
+        code.give(at, _item_length(Text(at, end - at), ord("}")))
+    return end, code.int(0)
+
+
+def _item_length(rest: Text, closer: int) -> Int:
+    """Of the item at the start. A row doubles its quotes, where an array has a backslash."""
+    code = rest.code
+    length = code.variable(rest.search(lambda it: it.equal(ord(",")) | it.equal(closer)))
+    with code.when(rest.byte(0) == _QUOTE):
+        length.value = 1
+        with code.loop() as loop:
+            at = length.value + rest.slice(length.value).search(_marks)
+            length.value = at + 1
+            loop.leave((rest.byte(at) == _QUOTE) & (rest.byte(at + 1) != _QUOTE))
+            length.value = at + 2
+    return length.value
+
+
+def _marks(lanes: Lanes) -> Int:
+    return lanes.equal(_QUOTE) | lanes.equal(_BACKSLASH)
+
+
+@routine
+def count_elements(code: Code, address: Int, length: Int) -> Int:
+    count = code.variable(0)
+    with elements(Text(address, length)):
+        count.value += 1
+    return count.value
+
+
+def element(array: Text, offset: Int) -> Text:
+    """The item that has so many before it. It is empty if there is none."""
+    return array.part(*_element(array.address, array.length, offset))
+
+
+@routine
+def _element(code: Code, address: Int, length: Int, offset: Int) -> tuple[Int, Int]:
+    left = code.variable(offset)
+    with elements(Text(address, length)) as item:
+        with code.when(left.value == 0):
+            code.give(item.address, item.length)
+        left.value -= 1
+    return address, code.int(0)
+
+
+@routine
+def find_element(code: Code, address: Int, length: Int, sought: Int, size: Int) -> Int:
+    """The offset of the first item that is spelled so, or -1."""
+    code.poll(length >> 3)
+    offset = code.variable(0)
+    with elements(Text(address, length)) as item:
+        with code.when(item.equals(Text(sought, size))):
+            code.give(offset.value)
+        offset.value += 1
+    return code.int(-1)
+
+
+def field(row: Text, index: int, before: Text | None = None) -> Text:
+    """A row's item, which is empty for NULL. With `before`, they are counted from after that."""
+    start = row.address if before is None else before.end
+    return row.part(*_field(start, row.end, row.code.int(index)))
+
+
+@routine
+def _field(code: Code, mark: Int, end: Int, index: Int) -> tuple[Int, Int]:
+    start, stop = code.variable(mark), code.variable(mark)
+    with code.count(0, index + 1):
+        start.value = stop.value + 1
+        stop.value = start.value + _item_length(Text(start.value, end - start.value), ord(")"))
+    return start.value, stop.value - start.value
+
+
+def unquoted(item: Text) -> Text:
+    return Text(*_unquoted(item.address, item.length))
+
+
+@routine
+def _unquoted(code: Code, address: Int, length: Int) -> tuple[Int, Int]:
+    with code.when(address.load(1) != _QUOTE):
+        code.give(address, length)
+    inner = Text(address + 1, length - 2)
+    with code.when(inner.search(_marks) == inner.length):
+        code.give(inner.address, inner.length)
+    target = allocate(code, length)
+    at, out = code.variable(inner.address), code.variable(target)
+    with code.loop() as loop:
+        loop.leave(at.value >= inner.end)
+        at.value += is_among(at.value.load(1), b'"\\').as_int()
+        out.value.store(at.value.load(1), 1)
+        at.value, out.value = at.value + 1, out.value + 1
+    return target, out.value - target
+
+
+@routine
+def write_element(code: Code, builder: Int, address: Int, length: Int) -> None:
+    is_null = (length == len("NULL")) & (address.load(4) | _LOWER_CASE == _NULL | _LOWER_CASE)
+    _write_item(Builder(builder), Text(address, length), b"{}", is_null, lambda _: _BACKSLASH)
+
+
+@routine
+def write_field(code: Code, builder: Int, address: Int, length: Int) -> None:
+    _write_item(Builder(builder), Text(address, length), b"()", code.flag(False), lambda it: it)
+
+
+def _write_item(
+    out: Builder, text: Text, brackets: bytes, is_reserved: Flag, escape: Callable[[Int], Int | int]
+) -> None:
+    def special(lanes: Lanes) -> Int:
+        spaces = lanes.equal(ord(" ")) | (lanes - ord("\t")).below(5)
+        ends = lanes.equal(ord(",")) | lanes.equal(brackets[0]) | lanes.equal(brackets[1])
+        return _marks(lanes) | spaces | ends
+
+    code = text.code
+    with code.when((text.search(special) == text.length) & (text.length > 0) & ~is_reserved):
+        out.append(text)
+        code.give()
+    out.append_byte(_QUOTE)
+    at = code.variable(0)
+    with code.loop() as loop:
+        stop = at.value + text.slice(at.value).search(_marks)
+        out.append(text.slice(at.value, stop))
+        loop.leave(stop == text.length)
+        out.append_byte(escape(text.byte(stop)))
+        out.append_byte(text.byte(stop))
+        at.value = stop + 1
+    out.append_byte(_QUOTE)
