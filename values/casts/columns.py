@@ -16,8 +16,7 @@ from ..kernels import compute, from_numpy, patched, recast, to_numpy
 from ..numeric import precision_and_scale
 from ..numeric.column_arithmetic import round_column
 from ..numeric.forms import as_decimals, fitted, scaled_integers
-from ..temporal.moment_columns import converted
-from ..types import BPCHAR, FLOAT4, FLOAT8, FLOATS, INTEGERS, NUMERIC, TEXT, VARCHAR, Category, Type
+from ..types import FLOAT4, FLOAT8, FLOATS, INTEGERS, NUMERIC, Type
 from .lookup import converter, goes_through_text
 
 ColumnConverter: TypeAlias = Callable[[Chunk], Chunk | None]
@@ -40,10 +39,7 @@ def column_converter(
         return lambda column: _fitted(target, _float_to_numeric(source, column))
     if source.is_a(FLOAT8) and target.is_a(FLOAT4):
         return _double_to_real
-    if source.category is Category.DATETIME and target.category is Category.DATETIME:
-        return partial(converted, source=source, target=target, settings=environment.settings)
-    between_strings = source.is_a(TEXT, VARCHAR) and target.is_a(VARCHAR, BPCHAR)
-    if between_strings or (goes_through_text(source, target) and not target.element):
+    if goes_through_text(source, target) and not target.element:
         return partial(_printed_and_read, source, target, explicit, environment)
     return None
 

@@ -1,33 +1,71 @@
 """Casts among dates, times, timestamps and intervals."""
 
+from ...native.arenas import allocate
+from ...native.code import Code
+from ...native.registers import Flag, Int
+from ...native.routines import routine
+from ...native.strings import Text, digit_count, write_digits
+from ..compiled.forms import Span
+from ..compiled.site import Facts, Site, only_if
 from ..datum import Interval
 from ..errors import SqlError, SqlState
 from ..temporal import timestamps
-from ..temporal.gregorian import DAY
+from ..temporal.compiled import (
+    COMMON_ERA,
+    day_of,
+    mapped,
+    ordinary,
+    to_instant,
+    to_local,
+    within,
+)
+from ..temporal.gregorian import DAY, HOUR, MINUTE, POSTGRES_EPOCH, SECOND, from_days
+from ..temporal.modifiers import MAX_PRECISION
 from ..temporal.ranges import interval_infinity, timestamp_infinity
-from ..temporal.zones import session_zone
-from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
+from ..temporal.styles import Layout
+from ..temporal.zones import Zone, require_zone, session_zone
+from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ..volatility import Volatility
-from .declare import CastContext, CastSite, cast
+from .declare import FITTERS, PRINTERS, CastContext, CastSite, cast
 
 IMPLICIT, ASSIGNMENT = CastContext.IMPLICIT, CastContext.ASSIGNMENT
 STABLE = Volatility.STABLE
 
-cast(DATE, TIMESTAMP, IMPLICIT, lossless=True)(timestamps.midnight)
-cast(TIMESTAMP, DATE, ASSIGNMENT, can_fail=False)(timestamps.date_of)
+
+def _zone(facts: Facts, type: Type) -> Zone | None:
+    return require_zone(facts.setting("timezone")) if type.is_a(TIMESTAMPTZ) else None
 
 
-@cast(TIMESTAMP, TIMESTAMPTZ, IMPLICIT, volatility=STABLE, contextual=True)
+def _convert(site: Site, value: Int) -> Int:
+    """Through the local time."""
+    [source], target = site.types, site.result
+
+    def convert(moment: Int) -> Int:
+        local = to_local(site, _zone(site, source), moment)
+        if target.is_a(DATE, TIME):
+            return day_of(local) if target.is_a(DATE) else local % DAY
+        return to_instant(site, _zone(site, target), local)
+
+    if target.is_a(TIME):
+        return convert(ordinary(site, value, source))
+    return mapped(site, value, source, convert)
+
+
+cast(DATE, TIMESTAMP, IMPLICIT, lossless=True, compiled=_convert)(timestamps.midnight)
+cast(TIMESTAMP, DATE, ASSIGNMENT, can_fail=False, compiled=_convert)(timestamps.date_of)
+
+
+@cast(TIMESTAMP, TIMESTAMPTZ, IMPLICIT, volatility=STABLE, contextual=True, compiled=_convert)
 def timestamp_to_instant(site: CastSite, local: int) -> int:
     return timestamps.to_instant(local, session_zone(site.environment.settings))
 
 
-@cast(DATE, TIMESTAMPTZ, IMPLICIT, volatility=STABLE, contextual=True)
+@cast(DATE, TIMESTAMPTZ, IMPLICIT, volatility=STABLE, contextual=True, compiled=_convert)
 def date_to_instant(site: CastSite, date: int) -> int:
     return timestamp_to_instant(site, timestamps.midnight(date))
 
 
-@cast(TIMESTAMPTZ, TIMESTAMP, ASSIGNMENT, volatility=STABLE, contextual=True)
+@cast(TIMESTAMPTZ, TIMESTAMP, ASSIGNMENT, volatility=STABLE, contextual=True, compiled=_convert)
 def instant_to_timestamp(site: CastSite, instant: int) -> int:
     return timestamps.to_local(instant, session_zone(site.environment.settings))
 
@@ -38,22 +76,26 @@ def _local(site: CastSite, instant: int) -> int:
     return instant if timestamp_infinity(instant) else zone.to_local(instant)
 
 
-@cast(TIMESTAMPTZ, DATE, ASSIGNMENT, volatility=STABLE, contextual=True)
+@cast(TIMESTAMPTZ, DATE, ASSIGNMENT, volatility=STABLE, contextual=True, compiled=_convert)
 def instant_to_date(site: CastSite, instant: int) -> int:
     return timestamps.date_of(_local(site, instant))
 
 
-@cast(TIMESTAMP, TIME, ASSIGNMENT, can_fail=False)
+@cast(TIMESTAMP, TIME, ASSIGNMENT, can_fail=False, compiled=_convert)
 def timestamp_to_time(local: int) -> int | None:
     return None if timestamp_infinity(local) else local % DAY
 
 
-@cast(TIMESTAMPTZ, TIME, ASSIGNMENT, volatility=STABLE, contextual=True)
+@cast(TIMESTAMPTZ, TIME, ASSIGNMENT, volatility=STABLE, contextual=True, compiled=_convert)
 def instant_to_time(site: CastSite, instant: int) -> int | None:
     return timestamp_to_time(_local(site, instant))
 
 
-@cast(TIME, INTERVAL, IMPLICIT, can_fail=False, lossless=True)
+def _time_to_interval(site: Site, time: Int) -> Span:
+    return Span(site.code.int(0), site.code.int(0), time)
+
+
+@cast(TIME, INTERVAL, IMPLICIT, can_fail=False, lossless=True, compiled=_time_to_interval)
 def time_to_interval(time: int) -> Interval:
     return Interval(0, 0, time)
 
@@ -63,3 +105,75 @@ def interval_to_time(value: Interval) -> int:
     if interval_infinity(value):
         raise SqlError(SqlState.DATETIME_FIELD_OVERFLOW, "cannot convert infinite interval to time")
     return value.microseconds % DAY
+
+
+def _fit(site: Site, value: Int) -> Int:
+    step: int = 10 ** max(MAX_PRECISION - site.result.modifier, 0)
+    origin = 0 if site.result.is_a(TIME) else POSTGRES_EPOCH * DAY
+
+    def rounded(moment: Int) -> Int:
+        half = (moment < origin).pick(-(step // 2), step // 2)
+        return ((moment - origin + half).quotient(step) * step + origin).assume(
+            moment.bounds.low - step, moment.bounds.high + step
+        )
+
+    if site.result.is_a(TIME):
+        return rounded(value).assume(0, DAY)
+    return mapped(site, value, site.result, rounded)
+
+
+@only_if(lambda facts: facts.setting("datestyle").startswith(Layout.ISO))
+def _print(site: Site, value: Int) -> Text:
+    [type], code = site.types, site.code
+    moment = value if type.is_a(TIME) else within(site, ordinary(site, value, type), COMMON_ERA)
+    local = to_local(site, _zone(site, type), moment)
+    parts = (
+        code.flag(it) for it in (not type.is_a(TIME), not type.is_a(DATE), type.is_a(TIMESTAMPTZ))
+    )
+    return Text(*_iso_text(local, local - moment, *parts))
+
+
+@routine
+def _iso_text(
+    code: Code, local: Int, offset: Int, has_date: Flag, has_time: Flag, has_zone: Flag
+) -> tuple[Int, Int]:
+    start = allocate(code, len("38500-01-01 00:00:00.000001+100:00:01"))
+    end = code.variable(start)
+
+    def put(mark: str | Int, number: Int, digits: Int | int = 2) -> None:
+        if not isinstance(mark, str) or mark:
+            end.value.store(ord(mark) if isinstance(mark, str) else mark, 1)
+            end.value += 1
+        write_digits(end.value, number, code.int(digits))
+        end.value += digits
+
+    time = has_date.pick(local % DAY, local).assume(0, DAY)
+    with code.when(has_date):
+        year, month, day = from_days(local // DAY)
+        put("", year, digit_count(year).max(4))
+        put("-", month)
+        put("-", day)
+        end.value.store(ord(" "), 1)
+        end.value += has_time.as_int()
+    with code.when(has_time):
+        put("", time // HOUR)
+        put(":", time // MINUTE % 60)
+        put(":", time // SECOND % 60)
+        with code.when(time % SECOND != 0):
+            put(".", time % SECOND, 6)
+            with code.loop() as loop:
+                loop.leave((end.value - 1).load(1) != ord("0"))
+                end.value -= 1
+    with code.when(has_zone):
+        size = abs(offset)
+        put((offset < 0).pick(ord("-"), ord("+")), size // HOUR, digit_count(size // HOUR).max(2))
+        for unit, larger in ((MINUTE, HOUR), (SECOND, MINUTE)):
+            with code.when(size % larger != 0):
+                put(":", size // unit % 60)
+    return start, end.value - start
+
+
+for each in (TIME, TIMESTAMP, TIMESTAMPTZ):
+    FITTERS[each.oid] = _fit
+for each in (DATE, TIME, TIMESTAMP, TIMESTAMPTZ):
+    PRINTERS[each.oid] = _print

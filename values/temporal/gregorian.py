@@ -1,6 +1,6 @@
 """The proleptic Gregorian calendar, in days from 1970-01-01. Year 0 is 1 BC.
 
-The arithmetic has no branches, so that one definition serves a number and a numpy column.
+The arithmetic has no branches, so that one definition serves a number and generated code.
 """
 
 from typing import TypeAlias, TypeVar
@@ -8,8 +8,10 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ...native.registers import Int
+
 Integers: TypeAlias = NDArray[np.int64]
-N = TypeVar("N", int, Integers)
+N = TypeVar("N", int, Int)
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND

@@ -4,25 +4,24 @@ from functools import lru_cache
 
 from ..datum import Interval
 from ..errors import SqlError, SqlState
-from ..settings import Settings
 from .abbreviations import Abbreviation, find_abbreviation
 from .gregorian import SECOND, toward_zero
 from .ranges import interval_infinity
 from .zone_rules import History, Period
-from .zones import Zone, require_zone, session_zone
+from .zones import Zone, require_zone
 
 
-def named_clock(name: str, settings: Settings) -> Zone | Abbreviation:
+def named_clock(name: str, session: Zone) -> Zone | Abbreviation:
     """An abbreviation comes first, so that `CET` is one offset all year."""
-    found = find_abbreviation(name, session_zone(settings))
+    found = find_abbreviation(name, session)
     if isinstance(found, Period):
         return fixed_zone(found.offset)
     return found or require_zone(name)
 
 
-def named_zone(name: str, settings: Settings) -> Zone:
+def named_zone(name: str, session: Zone) -> Zone:
     """For arithmetic, where an abbreviation that has changed its offset stands for its zone."""
-    clock = named_clock(name, settings)
+    clock = named_clock(name, session)
     return clock.zone if isinstance(clock, Abbreviation) else clock
 
 

@@ -22,7 +22,7 @@ from .gregorian import (
 from .interval_input import read_interval
 from .zone_rules import History, Period, read_posix, read_tzif
 
-_ERA = DAYS_PER_ERA * SECONDS_PER_DAY
+ERA = DAYS_PER_ERA * SECONDS_PER_DAY
 _LONGEST_OFFSET = 168 * 3600
 
 
@@ -35,14 +35,14 @@ class Zone:
     def __init__(self, name: str, history: History) -> None:
         self.name = name
         transitions = list(history.transitions)
-        self._repeats_from: int | None = None
-        self._always_repeats = not transitions
+        self.repeats_from: int | None = None
+        self.always_repeats = not transitions
         if history.rule:
             last = transitions[-1].second if transitions else 0
             year = from_days(last // SECONDS_PER_DAY)[0]
             later = history.rule.transitions(range(year, year + 404))
             transitions += [each for each in later if each.second > last]
-            self._repeats_from = last + 2 * 365 * SECONDS_PER_DAY
+            self.repeats_from = last + 2 * 365 * SECONDS_PER_DAY
         self._periods = [history.first, *(each.period for each in transitions)]
         self._starts = [each.second for each in transitions]
         # A local time that is skipped takes the offset before the change, and one that comes
@@ -73,6 +73,11 @@ class Zone:
     def to_instants(self, locals_: Integers) -> Integers:
         return locals_ - self._search(self._local_starts, locals_)
 
+    def changes(self, *, is_local: bool) -> tuple[list[int], list[int]]:
+        """The seconds at which the periods after the first start, and each period's microseconds
+        east of Greenwich."""
+        return self._local_starts if is_local else self._starts, self._offsets.tolist()
+
     def meanings(self, abbreviation: str) -> set[Period]:
         return {each for each in self._distinct_periods if each.abbreviation == abbreviation}
 
@@ -83,18 +88,18 @@ class Zone:
         return next((each for each in order if each.abbreviation == abbreviation), order[0])
 
     def _fold(self, second: int) -> int:
-        start = self._repeats_from
-        if start is None or (second < start and not self._always_repeats):
+        start = self.repeats_from
+        if start is None or (second < start and not self.always_repeats):
             return second
-        return start + (second - start) % _ERA
+        return start + (second - start) % ERA
 
     def _search(self, starts: list[int], moments: Integers) -> Integers:
         if not starts:
             return self._offsets
         seconds = moments // SECOND
-        if (start := self._repeats_from) is not None:
-            folded = start + (seconds - start) % _ERA
-            seconds = folded if self._always_repeats else np.minimum(seconds, folded)
+        if (start := self.repeats_from) is not None:
+            folded = start + (seconds - start) % ERA
+            seconds = folded if self.always_repeats else np.minimum(seconds, folded)
         return self._offsets[np.searchsorted(starts, seconds, side="right")]
 
 

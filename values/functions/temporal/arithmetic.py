@@ -1,72 +1,98 @@
 """The arithmetic operators of dates, times and intervals, and the aggregates built on them."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
-import numpy as np
-
-from ...columns import Chunk
+from ....native.registers import WORD, Bounds, Flag, Int, Real
+from ...compiled.forms import Span, Value, chosen, provided
+from ...compiled.site import Compiled, Site
+from ...compiled.states import MergingState
 from ...datum import TIMESTAMP_INFINITY, Datum, Interval
 from ...errors import SqlError, SqlState
-from ...kernels import compute
 from ...temporal import intervals, timestamps
-from ...temporal.gregorian import DAY, Integers
-from ...temporal.interval_columns import elapsed_column
-from ...temporal.moment_columns import ordinary, shifted
-from ...temporal.ranges import date_infinity, finite_date, finite_timestamp, interval_infinity
+from ...temporal.compiled import (
+    is_infinite,
+    mapped,
+    negated,
+    ordinary,
+    ordinary_span,
+    shifted,
+    spilled,
+)
+from ...temporal.gregorian import DAY
+from ...temporal.ranges import (
+    DATES,
+    INTERVAL_INFINITY,
+    INTERVAL_MINUS_INFINITY,
+    date_infinity,
+    finite_date,
+    finite_timestamp,
+    interval_infinity,
+    out_of_range,
+)
 from ...types import DATE, FLOAT8, INT4, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ..declare import CallSite, aggregate, operator
-from ..vectorize import Kernel, as_column
-from .options import IN_SESSION_ZONE, column_at, zone_of
+from .options import IN_SESSION_ZONE, zone_for, zone_of
+
+_INT32 = Bounds.signed(32)
 
 Binary = TypeVar("Binary", bound=Callable[..., Datum])
 
 
-@column_at(0)
-def _later(column: Chunk, step: Interval) -> Chunk | None:
-    return shifted(column, step)
+def _shift(sign: int, site: Site, moment: Int, step: Span) -> Int:
+    at = 0 if site.types[1].is_a(INTERVAL) else 1
+    type, step = site.types[at], ordinary_span(site, step, 1 - at)
+    zone, step = zone_for(site, type), step if sign > 0 else negated(step)
+    return mapped(site, moment, type, lambda it: shifted(site, it, step, zone))
 
 
-@column_at(0)
-def _earlier(column: Chunk, step: Interval) -> Chunk | None:
-    return shifted(column, _opposite(step))
+_later, _earlier = partial(_shift, 1), partial(_shift, -1)
 
 
-@column_at(1)
-def _later_instants(site: CallSite, column: Chunk, step: Interval) -> Chunk | None:
-    return shifted(column, step, zone_of(site))
+def _difference(site: Site, left: Int, right: Int) -> Span:
+    elapsed = ordinary(site, left, TIMESTAMP) - ordinary(site, right, TIMESTAMP)
+    return Span(site.code.int(0), elapsed.quotient(DAY), elapsed.remainder(DAY))
 
 
-@column_at(1)
-def _earlier_instants(site: CallSite, column: Chunk, step: Interval) -> Chunk | None:
-    return shifted(column, _opposite(step), zone_of(site))
+def _combine(apply: Callable[[Int, Int], Int], site: Site, left: Span, right: Span) -> Span:
+    a, b = ordinary_span(site, left, 0), ordinary_span(site, right, 1)
+    return Span(
+        apply(a.months, b.months), apply(a.days, b.days), apply(a.microseconds, b.microseconds)
+    )
 
 
-def _differences(left: object, right: object) -> Chunk | None:
-    """Either may be a constant."""
-    columns = [column for each in (left, right) if (column := as_column(each)) is not None]
-    if not columns:
-        return None
-    later, earlier = _moments(left), _moments(right)
-    if later is None or earlier is None:
-        return None
-    return elapsed_column(later - earlier, compute("subtract", columns[0], columns[-1]))
+def _negate(site: Site, value: Span) -> Span:
+    return negated(ordinary_span(site, value, 0))
 
 
-def _moments(argument: object) -> Integers | None:
-    if (column := as_column(argument)) is not None:
-        return ordinary(column)
-    is_ordinary = isinstance(argument, int) and abs(argument) < 2**62
-    return np.array([argument], np.int64) if is_ordinary else None
+def _scale(apply: Callable[[Real, Real], Real], site: Site, value: Span, factor: Real) -> Span:
+    site.decline_if(_is_extreme(value))
+    result, fits = _scaled(apply, value, factor)
+    site.decline_if(~fits)
+    return result
 
 
-def _opposite(step: Interval) -> Interval:
-    """Unchecked, because a kernel leaves a long step to the definition."""
-    return Interval(*(-part for part in step))
+def _is_extreme(value: Span) -> Flag:
+    """It may be infinite."""
+    return (value.microseconds == WORD.low) | (value.microseconds == WORD.high)
+
+
+def _scaled(apply: Callable[[Real, Real], Real], value: Span, factor: Real) -> tuple[Span, Flag]:
+    parts = value.months, value.days, value.microseconds
+    months, days, time, fits = spilled(*(apply(each.as_real(), factor) for each in parts))
+    return Span(months.assume(*_INT32), days.assume(*_INT32), time), fits
+
+
+def _swapped(form: Callable[..., Any]) -> Compiled:
+    def swapped(site: Site, second: object, first: object) -> Any:
+        return form(site, first, second)
+
+    return swapped
 
 
 def _commutative(
-    name: str, left: Type, right: Type, result: Type, kernel: Kernel | None = None
+    name: str, left: Type, right: Type, result: Type, compiled: Callable[..., Any]
 ) -> Callable[[Binary], Binary]:
     """Declare an operator with its operands in both orders."""
 
@@ -74,33 +100,50 @@ def _commutative(
         def swapped(second: Datum, first: Datum) -> Datum:
             return definition(first, second)
 
-        operator(name, (right, left), result)(swapped)
-        return operator(name, (left, right), result, kernel=kernel)(definition)
+        operator(name, (right, left), result, compiled=_swapped(compiled))(swapped)
+        return operator(name, (left, right), result, compiled=compiled)(definition)
 
     return declare
 
 
-operator("+", (INTERVAL, INTERVAL), INTERVAL)(intervals.add)
-operator("-", (INTERVAL, INTERVAL), INTERVAL)(intervals.subtract)
-operator("-", (INTERVAL,), INTERVAL)(intervals.negate)
-operator("/", (INTERVAL, FLOAT8), INTERVAL)(intervals.divide)
-_commutative("*", INTERVAL, FLOAT8, INTERVAL)(intervals.multiply)
+operator("+", (INTERVAL, INTERVAL), INTERVAL, compiled=partial(_combine, Int.__add__))(
+    intervals.add
+)
+operator("-", (INTERVAL, INTERVAL), INTERVAL, compiled=partial(_combine, Int.__sub__))(
+    intervals.subtract
+)
+operator("-", (INTERVAL,), INTERVAL, compiled=_negate)(intervals.negate)
+operator("/", (INTERVAL, FLOAT8), INTERVAL, compiled=partial(_scale, Real.__truediv__))(
+    intervals.divide
+)
+_commutative("*", INTERVAL, FLOAT8, INTERVAL, partial(_scale, Real.__mul__))(intervals.multiply)
 _commutative("+", TIMESTAMP, INTERVAL, TIMESTAMP, _later)(timestamps.add)
-operator("-", (TIMESTAMP, TIMESTAMP), INTERVAL, kernel=_differences)(timestamps.difference)
-operator("-", (TIMESTAMPTZ, TIMESTAMPTZ), INTERVAL, kernel=_differences)(timestamps.difference)
+operator("-", (TIMESTAMP, TIMESTAMP), INTERVAL, compiled=_difference)(timestamps.difference)
+operator("-", (TIMESTAMPTZ, TIMESTAMPTZ), INTERVAL, compiled=_difference)(timestamps.difference)
 
 
-@_commutative("+", DATE, INT4, DATE)
+def _add_days(sign: int, site: Site, date: Int, days: Int) -> Int:
+    infinite, moved = is_infinite(date, DATE), date + days * sign
+    site.fail_if(~infinite & ~moved.between(DATES[0], DATES[-1]))
+    return infinite.pick(date, moved.assume(DATES[0], DATES[-1]))
+
+
+@_commutative("+", DATE, INT4, DATE, partial(_add_days, 1))
 def date_plus_days(date: int, days: int) -> int:
     return date if date_infinity(date) else finite_date(date + days)
 
 
-@operator("-", (DATE, INT4), DATE)
+@operator("-", (DATE, INT4), DATE, compiled=partial(_add_days, -1))
 def date_minus_days(date: int, days: int) -> int:
     return date_plus_days(date, -days)
 
 
-@operator("-", (DATE, DATE), INT4)
+def _days_between(site: Site, left: Int, right: Int) -> Int:
+    site.fail_if(is_infinite(left, DATE) | is_infinite(right, DATE))
+    return (left - right).assume(*_INT32)
+
+
+@operator("-", (DATE, DATE), INT4, compiled=_days_between)
 def days_between(left: int, right: int) -> int:
     if date_infinity(left) or date_infinity(right):
         raise SqlError(SqlState.DATETIME_FIELD_OVERFLOW, "cannot subtract infinite dates")
@@ -112,25 +155,34 @@ def date_plus_interval(date: int, step: Interval) -> int:
     return timestamps.add(timestamps.midnight(date), step)
 
 
-@operator("-", (DATE, INTERVAL), TIMESTAMP, kernel=_earlier)
+@operator("-", (DATE, INTERVAL), TIMESTAMP, compiled=_earlier)
 def date_minus_interval(date: int, step: Interval) -> int:
     return date_plus_interval(date, intervals.negate(step))
 
 
-@_commutative("+", DATE, TIME, TIMESTAMP)
+def _at_time(site: Site, date: Int, time: Int) -> Int:
+    return mapped(site, date, DATE, lambda midnight: midnight + time)
+
+
+@_commutative("+", DATE, TIME, TIMESTAMP, _at_time)
 def date_plus_time(date: int, time: int) -> int:
     infinity = date_infinity(date) * TIMESTAMP_INFINITY
     return infinity or finite_timestamp(timestamps.midnight(date) + time)
 
 
-@_commutative("+", TIME, INTERVAL, TIME)
+def _turn_clock(sign: int, site: Site, time: Int, step: Span) -> Int:
+    site.decline_if(_is_extreme(step))
+    return (time + step.microseconds.remainder(DAY) * sign) % DAY
+
+
+@_commutative("+", TIME, INTERVAL, TIME, partial(_turn_clock, 1))
 def time_plus_interval(time: int, step: Interval) -> int:
     if interval_infinity(step):
         raise SqlError(SqlState.DATETIME_FIELD_OVERFLOW, "cannot add infinite interval to time")
     return (time + step.microseconds) % DAY
 
 
-@operator("-", (TIME, INTERVAL), TIME)
+@operator("-", (TIME, INTERVAL), TIME, compiled=partial(_turn_clock, -1))
 def time_minus_interval(time: int, step: Interval) -> int:
     if interval_infinity(step):
         message = "cannot subtract infinite interval from time"
@@ -138,36 +190,91 @@ def time_minus_interval(time: int, step: Interval) -> int:
     return (time - step.microseconds) % DAY
 
 
-@operator("-", (TIME, TIME), INTERVAL, can_fail=False)
+def _time_between(site: Site, left: Int, right: Int) -> Span:
+    return Span(site.code.int(0), site.code.int(0), left - right)
+
+
+@operator("-", (TIME, TIME), INTERVAL, can_fail=False, compiled=_time_between)
 def time_between(left: int, right: int) -> Interval:
     return Interval(0, 0, left - right)
 
 
-@operator("-", (TIMESTAMP, INTERVAL), TIMESTAMP, kernel=_earlier)
+@operator("-", (TIMESTAMP, INTERVAL), TIMESTAMP, compiled=_earlier)
 def timestamp_minus_interval(local: int, step: Interval) -> int:
     return timestamps.add(local, intervals.negate(step))
 
 
-@operator("+", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, kernel=_later_instants, **IN_SESSION_ZONE)
+@operator("+", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, compiled=_later, **IN_SESSION_ZONE)
 def instant_plus_interval(site: CallSite, instant: int, step: Interval) -> int:
     return timestamps.add(instant, step, zone_of(site))
 
 
-@operator("+", (INTERVAL, TIMESTAMPTZ), TIMESTAMPTZ, **IN_SESSION_ZONE)
+@operator("+", (INTERVAL, TIMESTAMPTZ), TIMESTAMPTZ, compiled=_swapped(_later), **IN_SESSION_ZONE)
 def interval_plus_instant(site: CallSite, step: Interval, instant: int) -> int:
     return instant_plus_interval(site, instant, step)
 
 
-@operator("-", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, kernel=_earlier_instants, **IN_SESSION_ZONE)
+@operator("-", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, compiled=_earlier, **IN_SESSION_ZONE)
 def instant_minus_interval(site: CallSite, instant: int, step: Interval) -> int:
     return instant_plus_interval(site, instant, intervals.negate(step))
 
 
-@aggregate("sum", (INTERVAL,), INTERVAL)
+class _Total(MergingState):
+    """16 bytes each for the sums of the parts, and the counts of rows and of each infinity."""
+
+    size = 96
+
+    def add(self, site: Site, at: Int, *values: Value) -> None:
+        value: Span = values[0].data
+        parts = value.months, value.days, value.microseconds
+        for offset, part in zip((0, 16, 32, 48), (*parts, 1), strict=True):
+            _increase(at + offset, part)
+        for offset, infinity in ((64, INTERVAL_INFINITY), (80, INTERVAL_MINUS_INFINITY)):
+            months, days, time = (a == b for a, b in zip(parts, infinity, strict=True))
+            if not (is_it := months & days & time).is_never:
+                _increase(at + offset, is_it.as_int())
+
+    def merge(self, site: Site, at: Int, later: Int) -> None:
+        with site.code.count(0, self.size, 16) as offset:
+            _increase(at + offset, (later + offset).load(16))
+
+    def finish(self, site: Site, at: Int) -> Value:
+        months, days, time = ((at + offset).load(16) for offset in (0, 16, 32))
+        count, above, below = ((at + offset).load() for offset in (48, 64, 80))
+        fits = months.between(*_INT32) & days.between(*_INT32) & time.between(*WORD)
+        total = Span(months.narrow().assume(*_INT32), days.narrow().assume(*_INT32), time.narrow())
+        for infinity in (INTERVAL_INFINITY, INTERVAL_MINUS_INFINITY):
+            fits &= (months != infinity[0]) | (days != infinity[1]) | (time != infinity[2])
+        is_wrong = ((above > 0) & (below > 0)) | ((above + below == 0) & ~fits)
+        site.raise_if(is_wrong, lambda: out_of_range("interval"))
+        infinities = [
+            (seen > 0, Value.of(INTERVAL, Span(*map(site.code.int, infinity))))
+            for seen, infinity in ((above, INTERVAL_INFINITY), (below, INTERVAL_MINUS_INFINITY))
+        ]
+        finite = provided((above + below == 0) & (count > 0), lambda: self._of(site, total, count))
+        return chosen(INTERVAL, infinities, finite).null_if(count == 0)
+
+    def _of(self, site: Site, total: Span, count: Int) -> Value:
+        return Value.of(INTERVAL, total)
+
+
+class _Average(_Total):
+    def _of(self, site: Site, total: Span, count: Int) -> Value:
+        mean, fits = _scaled(Real.__truediv__, total, count.as_real())
+        given = Value.of(INTERVAL, total), Value.of(FLOAT8, count.as_real())
+        long = provided(~fits, lambda: site.interpret(intervals.divide, INTERVAL, *given))
+        return chosen(INTERVAL, [(fits, Value.of(INTERVAL, mean))], long)
+
+
+def _increase(at: Int, amount: Int | int) -> None:
+    at.store(at.load(16) + amount, 16)
+
+
+@aggregate("sum", (INTERVAL,), INTERVAL, compiled=_Total)
 def sum_intervals(values: Sequence[Interval]) -> Interval | None:
     return intervals.total(values) if values else None
 
 
-@aggregate("avg", (INTERVAL,), INTERVAL)
+@aggregate("avg", (INTERVAL,), INTERVAL, compiled=_Average)
 def average_intervals(values: Sequence[Interval]) -> Interval | None:
-    return intervals.divide(intervals.total(values), len(values)) if values else None
+    return intervals.divide(intervals.total(values), float(len(values))) if values else None

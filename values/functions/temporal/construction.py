@@ -1,15 +1,20 @@
 """Dates, times and intervals from their fields."""
 
 import math
+from functools import partial
 
-import numpy as np
-
-from ...columns import Chunk
+from ....native.code import Code
+from ....native.registers import Bounds, Flag, Int, Real
+from ....native.routines import routine
+from ...compiled.forms import Span
+from ...compiled.site import Site
 from ...datum import TIMESTAMP_INFINITY, Interval
 from ...errors import SqlError, SqlState
-from ...kernels import to_numpy
 from ...temporal import timestamps
 from ...temporal.abbreviations import Abbreviation, read_offset
+from ...temporal.compiled import (
+    within,
+)
 from ...temporal.errors import Fault, Refusal
 from ...temporal.gregorian import (
     DAY,
@@ -21,21 +26,43 @@ from ...temporal.gregorian import (
     month_length,
     to_days,
 )
-from ...temporal.moment_columns import INSTANT
-from ...temporal.ranges import INT32, finite_date, finite_interval, finite_timestamp, out_of_range
-from ...temporal.vectors import column_like
+from ...temporal.ranges import (
+    DATES,
+    INT32,
+    finite_date,
+    finite_interval,
+    finite_timestamp,
+    out_of_range,
+)
 from ...temporal.zone_names import fixed_zone, named_clock
 from ...temporal.zones import Zone
 from ...types import DATE, FLOAT8, INT4, INTERVAL, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ
 from ..declare import CallSite, function
 from .arithmetic import date_plus_time
-from .options import IN_SESSION_ZONE, column_at, zone_of
+from .options import IN_SESSION_ZONE, zone_of
 
+_ORDINARY_SECONDS = 1e11
 _MOMENT = (INT4, INT4, INT4, INT4, INT4, FLOAT8)
 _MOMENT_NAMES = ("year", "month", "mday", "hour", "min", "sec")
 
 
-@function("make_date", (INT4, INT4, INT4), DATE, names=("year", "month", "day"))
+def _make_date(site: Site, year: Int, month: Int, day: Int) -> Int:
+    date, is_valid = _date_of_fields(year, month, day)
+    site.fail_if(~is_valid)
+    return date.assume(DATES[0], DATES[-1])
+
+
+@routine
+def _date_of_fields(code: Code, year: Int, month: Int, day: Int) -> tuple[Int, Flag]:
+    counted = year + (year < 0).as_int()
+    date = to_days(counted, month, day)
+    is_valid = (year != 0) & month.between(1, 12) & day.between(1, month_length(counted, month))
+    return date, is_valid & date.between(DATES[0], DATES[-1])
+
+
+@function(
+    "make_date", (INT4, INT4, INT4), DATE, names=("year", "month", "day"), compiled=_make_date
+)
 def make_date(year: int, month: int, day: int) -> int:
     """The year -1 is 1 BC."""
     counted = year + (year < 0)
@@ -95,7 +122,27 @@ def _written_zone(site: CallSite, zone: str) -> Zone | Abbreviation:
         if refusal.fault is Fault.DISPLACEMENT:
             message = f'numeric time zone "{zone}" out of range'
             raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message) from None
-    return named_clock(zone, site.environment.settings)
+    return named_clock(zone, zone_of(site))
+
+
+def _make_interval(
+    site: Site,
+    years: Int,
+    months: Int,
+    weeks: Int,
+    days: Int,
+    hours: Int,
+    minutes: Int,
+    seconds: Real,
+) -> Span:
+    site.decline_if(~(abs(seconds) < _ORDINARY_SECONDS))
+    modest = partial(within, site, bounds=Bounds.signed(27))
+    time = (
+        modest(hours) * HOUR
+        + minutes * MINUTE
+        + (seconds * SECOND).apply("llvm.rint.f64").truncated()
+    )
+    return Span(modest(years) * 12 + modest(months), modest(weeks) * 7 + modest(days), time)
 
 
 @function(
@@ -104,6 +151,7 @@ def _written_zone(site: CallSite, zone: str) -> Zone | Abbreviation:
     INTERVAL,
     names=("years", "months", "weeks", "days", "hours", "mins", "secs"),
     defaults=(0, 0, 0, 0, 0, 0, 0.0),
+    compiled=_make_interval,
 )
 def make_interval(
     years: int, months: int, weeks: int, days: int, hours: int, minutes: int, seconds: float
@@ -125,19 +173,15 @@ def instant_of(site: CallSite, date: int, time: int) -> int:
 
 
 _EPOCH_SECONDS = POSTGRES_EPOCH * SECONDS_PER_DAY
-_ORDINARY_SECONDS = 5e10
 
 
-@column_at(0)
-def _from_epochs(column: Chunk) -> Chunk | None:
-    seconds = to_numpy(column)
-    if not (np.abs(seconds) < _ORDINARY_SECONDS).all():
-        return None
-    since_2000 = np.rint((seconds - _EPOCH_SECONDS) * SECOND).astype(np.int64)
-    return column_like(column, since_2000 + _EPOCH_SECONDS * SECOND, INSTANT)
+def _from_epoch(site: Site, seconds: Real) -> Int:
+    site.decline_if(~(abs(seconds) < _ORDINARY_SECONDS))
+    since_2000 = ((seconds - _EPOCH_SECONDS) * SECOND).apply("llvm.rint.f64").truncated()
+    return since_2000 + _EPOCH_SECONDS * SECOND
 
 
-@function("to_timestamp", (FLOAT8,), TIMESTAMPTZ, kernel=_from_epochs)
+@function("to_timestamp", (FLOAT8,), TIMESTAMPTZ, compiled=_from_epoch)
 def from_epoch(seconds: float) -> int:
     if math.isinf(seconds):
         return TIMESTAMP_INFINITY if seconds > 0 else -TIMESTAMP_INFINITY

@@ -1,37 +1,41 @@
-"""extract and date_part: one field of a date, a time or an interval, by value and by column."""
+"""extract and date_part: one field of a date, a time or an interval."""
 
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 
-import numpy as np
-import pyarrow as pa
-
-from ...columns import Chunk
+from ....native.registers import Bounds, Flag, Int, Real
+from ....native.strings import Text
+from ...compiled.decimals import Fixed
+from ...compiled.forms import Span
+from ...compiled.site import Facts, Site, only_if
 from ...datum import Interval
-from ...kernels import fixed_width_column, from_numpy
 from ...numeric import EXACT, divide
-from ...numeric.forms import NARROW_DIGITS, decimal_type
 from ...temporal import gregorian, timestamps
+from ...temporal.compiled import (
+    day_of,
+    is_infinite,
+    monotonic,
+    ordinary,
+    ordinary_span,
+    span_length,
+    to_local,
+    within,
+)
 from ...temporal.gregorian import (
     DAY,
     HOUR,
     JULIAN_EPOCH,
     MINUTE,
     SECOND,
-    Integers,
     N,
     from_days,
     toward_zero,
 )
-from ...temporal.interval_columns import Intervals, cut_toward_zero, ordinary_intervals
-from ...temporal.moment_columns import by_day, ordinary
 from ...temporal.ranges import date_infinity, interval_infinity, timestamp_infinity
 from ...temporal.units import Unit, find_unit, unrecognized_unit, unsupported_unit
-from ...temporal.zones import Zone
 from ...types import BOOL, DATE, FLOAT8, INTERVAL, NUMERIC, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ..declare import CallSite, function
-from ..vectorize import Kernel
-from .options import IN_SESSION_ZONE, column_at, zone_of
+from .options import IN_SESSION_ZONE, zone_for, zone_of
 
 
 def _year(days: N) -> N:
@@ -40,7 +44,7 @@ def _year(days: N) -> N:
 
 def _without_zero(count: N) -> N:
     """1 BC is year -1, and the century before the first is -1."""
-    return count - (count <= 0)
+    return count + (count - 1 >> 63)
 
 
 def _fields() -> Mapping[Unit, Callable[[N], N]]:
@@ -63,85 +67,89 @@ def _fields() -> Mapping[Unit, Callable[[N], N]]:
 
 
 OF_DATE: Mapping[Unit, Callable[[int], int]] = _fields()
-OF_DATES: Mapping[Unit, Callable[[Integers], Integers]] = _fields()
+_OF_DAYS: Mapping[Unit, Callable[[Int], Int]] = _fields()
+_MOST = {Unit.WEEK: 53, Unit.DOY: 366}
 
-
-_OF_CLOCK: Mapping[Unit | None, tuple[Callable[[Integers], Integers], int]] = {
-    Unit.HOUR: (lambda local: local % DAY // HOUR, 0),
-    Unit.MINUTE: (lambda local: local % HOUR // MINUTE, 0),
-    Unit.SECOND: (lambda local: local % MINUTE, 6),
-    Unit.MILLISECOND: (lambda local: local % MINUTE, 3),
-    Unit.MICROSECOND: (lambda local: local % MINUTE, 0),
+_OF_CLOCK: Mapping[Unit, tuple[Callable[[Int], Int], int]] = {
+    Unit.HOUR: (lambda time: time.quotient(HOUR), 0),
+    Unit.MINUTE: (lambda time: time.quotient(MINUTE).remainder(60), 0),
+    Unit.SECOND: (lambda time: time.remainder(MINUTE), 6),
+    Unit.MILLISECOND: (lambda time: time.remainder(MINUTE), 3),
+    Unit.MICROSECOND: (lambda time: time.remainder(MINUTE), 0),
+    Unit.EPOCH: (lambda time: time, 6),
 }
 """Each field without its point, and its scale."""
 
-_OF_INTERVALS: Mapping[Unit | None, tuple[Callable[[Intervals], Integers], int]] = {
-    Unit.YEAR: (lambda it: cut_toward_zero(it.months, 12)[0], 0),
-    Unit.MONTH: (lambda it: cut_toward_zero(it.months, 12)[1], 0),
-    Unit.DAY: (lambda it: it.days, 0),
-    Unit.HOUR: (lambda it: cut_toward_zero(it.microseconds, HOUR)[0], 0),
-    Unit.MINUTE: (lambda it: np.fmod(cut_toward_zero(it.microseconds, MINUTE)[0], 60), 0),
-    Unit.SECOND: (lambda it: cut_toward_zero(it.microseconds, MINUTE)[1], 6),
-    Unit.EPOCH: (lambda it: _epochs(it), 6),
+_OF_SPAN: Mapping[Unit, Callable[[Span], Int]] = {
+    Unit.DAY: lambda span: span.days,
+    Unit.WEEK: lambda span: span.days.quotient(7),
+    Unit.MONTH: lambda span: span.months.remainder(12),
+    Unit.YEAR: lambda span: span.months.quotient(12),
 }
 
-_EXACT_IN_FLOAT = 2**53
+
+def _known_unit(facts: Facts) -> Unit | None:
+    return find_unit(name) if isinstance(name := facts.known(0), str) else None
 
 
-def local_fields(result: Type) -> Kernel:
-    def kernel(name: str, column: Chunk) -> Chunk | None:
-        return _field_column(name, column, None, result)
-
-    return column_at(1)(kernel)
+def _is_whole_day(facts: Facts) -> bool:
+    """`date_part` takes a date for its midnight, and `extract` does not."""
+    return facts.types[1].is_a(DATE) and facts.result.is_a(NUMERIC)
 
 
-def instant_fields(result: Type) -> Kernel:
-    def kernel(site: CallSite, name: str, column: Chunk) -> Chunk | None:
-        return _field_column(name, column, zone_of(site), result)
-
-    return column_at(2)(kernel)
-
-
-def interval_fields(result: Type) -> Kernel:
-    def kernel(name: str, column: Chunk) -> Chunk | None:
-        entry = _OF_INTERVALS.get(find_unit(name))
-        if entry is None or (values := ordinary_intervals(column)) is None:
-            return None
-        compute, scale = entry
-        return _numbers(compute(values), scale, column, result)
-
-    return column_at(1)(kernel)
+def _is_compiled(facts: Facts) -> bool:
+    unit, type = _known_unit(facts), facts.types[1]
+    if _is_whole_day(facts):
+        return unit in _OF_DAYS
+    if unit in _OF_CLOCK or type.is_a(TIME):
+        return unit in _OF_CLOCK
+    return unit in _OF_SPAN if type.is_a(INTERVAL) else unit in _OF_DAYS and unit is not Unit.JULIAN
 
 
-def _epochs(values: Intervals) -> Integers:
-    years, months = cut_toward_zero(values.months, 12)
-    return (years * 1461 + (months * 30 + values.days) * 4) * (DAY // 4) + values.microseconds
-
-
-def _field_column(name: str, column: Chunk, zone: Zone | None, result: Type) -> Chunk | None:
-    unit, moments = find_unit(name), ordinary(column)
-    if unit is None or moments is None:
-        return None
-    is_date = pa.types.is_date(column.type)
-    if unit is Unit.EPOCH:
-        digits, scale = (moments // SECOND, 0) if is_date else (moments, 6)
-    elif unit in OF_DATES and unit is not Unit.JULIAN:
-        local = zone.to_locals(moments) if zone else moments
-        digits, scale = by_day(local // DAY, OF_DATES[unit]), 0
-    elif unit in _OF_CLOCK and not is_date:
-        compute, scale = _OF_CLOCK[unit]
-        digits = compute(zone.to_locals(moments) if zone else moments)
+@only_if(_is_compiled)
+def _field(site: Site, _: Text, value: Int | Span) -> Fixed | Real:
+    unit = _known_unit(site)
+    assert unit
+    if isinstance(value, Span):
+        digits, scale = _span_digits(unit, ordinary_span(site, value, 1))
+    elif site.types[1].is_a(TIME):
+        digits, scale = _clock_digits(unit, value)
     else:
-        return None
-    return _numbers(digits, scale, column, result)
+        digits, scale = _moment_digits(site, unit, value)
+    if site.result.is_a(NUMERIC):
+        return Fixed.of(digits, scale)
+    # Both operands are exact, so their quotient is the nearest double.
+    exact = within(site, digits, Bounds.signed(54)).as_real()
+    return exact / 10**scale if scale else exact
 
 
-def _numbers(digits: Integers, scale: int, column: Chunk, result: Type) -> Chunk | None:
-    if result.is_a(NUMERIC):
-        return fixed_width_column(digits, decimal_type(NARROW_DIGITS, scale), column)
-    if abs(digits).max() >= _EXACT_IN_FLOAT:
-        return None
-    return from_numpy(digits / 10**scale, column)
+def _clock_digits(unit: Unit, time: Int) -> tuple[Int, int]:
+    compute, scale = _OF_CLOCK[unit]
+    return compute(time), scale
+
+
+def _span_digits(unit: Unit, span: Span) -> tuple[Int, int]:
+    if unit in _OF_SPAN:
+        return _OF_SPAN[unit](span), 0
+    if unit is not Unit.EPOCH:
+        return _clock_digits(unit, span.microseconds)
+    # A year has 365.25 days, which is 21 quarters of a day more than its months have.
+    return span_length(span) + span.months.quotient(12) * (21 * DAY // 4), 6
+
+
+def _moment_digits(site: Site, unit: Unit, value: Int) -> tuple[Int, int]:
+    type = site.types[1]
+    moment = ordinary(site, value, type)
+    if unit is Unit.EPOCH and not _is_whole_day(site):
+        return moment, 6
+    local = to_local(site, zone_for(site, type), moment)
+    if unit in _OF_CLOCK and unit is not Unit.EPOCH:
+        return _clock_digits(unit, local % DAY)
+    days = value.assume(*(it // DAY for it in local.bounds)) if type.is_a(DATE) else day_of(local)
+    if unit in _GROWING:
+        return monotonic(_OF_DAYS[unit], days), 0
+    field = _OF_DAYS[unit](days)
+    return field.assume(1, _MOST[unit]) if unit in _MOST else field, 0
 
 
 def _decimal(count: int, scale: int) -> Decimal:
@@ -191,7 +199,7 @@ def _infinite(sign: int, grows: bool) -> Decimal | None:
     return Decimal("Infinity").copy_sign(sign) if grows else None
 
 
-@function("extract", (TEXT, DATE), NUMERIC, kernel=local_fields(NUMERIC))
+@function("extract", (TEXT, DATE), NUMERIC, compiled=_field)
 def date_field(name: str, date: int) -> Decimal | None:
     unit = _unit(name, DATE, OF_DATE)
     if sign := date_infinity(date):
@@ -199,21 +207,19 @@ def date_field(name: str, date: int) -> Decimal | None:
     return Decimal(OF_DATE[unit](date))
 
 
-@function("extract", (TEXT, TIME), NUMERIC)
+@function("extract", (TEXT, TIME), NUMERIC, compiled=_field)
 def time_field(name: str, time: int) -> Decimal:
     return _OF_TIME[_unit(name, TIME, _OF_TIME)](time)
 
 
-@function("extract", (TEXT, TIMESTAMP), NUMERIC, kernel=local_fields(NUMERIC))
+@function("extract", (TEXT, TIMESTAMP), NUMERIC, compiled=_field)
 def timestamp_field(name: str, local: int) -> Decimal | None:
     if sign := timestamp_infinity(local):
         return _infinite(sign, _unit(name, TIMESTAMP, OF_DATE, _OF_TIME, _OF_OFFSET) in _GROWING)
     return _local_field(_unit(name, TIMESTAMP, OF_DATE, _OF_TIME), local)
 
 
-@function(
-    "extract", (TEXT, TIMESTAMPTZ), NUMERIC, kernel=instant_fields(NUMERIC), **IN_SESSION_ZONE
-)
+@function("extract", (TEXT, TIMESTAMPTZ), NUMERIC, compiled=_field, **IN_SESSION_ZONE)
 def instant_field(site: CallSite, name: str, instant: int) -> Decimal | None:
     unit = _unit(name, TIMESTAMPTZ, OF_DATE, _OF_TIME, _OF_OFFSET)
     if sign := timestamp_infinity(instant):
@@ -233,7 +239,7 @@ def _local_field(unit: Unit, local: int) -> Decimal:
     return _OF_TIME[unit](time) if unit in _OF_TIME else Decimal(OF_DATE[unit](days))
 
 
-@function("extract", (TEXT, INTERVAL), NUMERIC, kernel=interval_fields(NUMERIC))
+@function("extract", (TEXT, INTERVAL), NUMERIC, compiled=_field)
 def interval_field(name: str, value: Interval) -> Decimal | None:
     unit = _unit(name, INTERVAL, _OF_INTERVAL, _OF_TIME)
     if sign := interval_infinity(value):
@@ -259,26 +265,26 @@ def _midnight_field(name: str, date: int) -> Decimal | None:
     return timestamp_field(name, timestamps.midnight(date))
 
 
-function("date_part", (TEXT, DATE), FLOAT8, kernel=local_fields(FLOAT8))(_as_float(_midnight_field))
-function("date_part", (TEXT, TIME), FLOAT8)(_as_float(time_field))
-function("date_part", (TEXT, TIMESTAMP), FLOAT8, kernel=local_fields(FLOAT8))(
-    _as_float(timestamp_field)
+function("date_part", (TEXT, DATE), FLOAT8, compiled=_field)(_as_float(_midnight_field))
+function("date_part", (TEXT, TIME), FLOAT8, compiled=_field)(_as_float(time_field))
+function("date_part", (TEXT, TIMESTAMP), FLOAT8, compiled=_field)(_as_float(timestamp_field))
+function("date_part", (TEXT, TIMESTAMPTZ), FLOAT8, compiled=_field, **IN_SESSION_ZONE)(
+    _as_float(instant_field)
 )
-function(
-    "date_part", (TEXT, TIMESTAMPTZ), FLOAT8, kernel=instant_fields(FLOAT8), **IN_SESSION_ZONE
-)(_as_float(instant_field))
-function("date_part", (TEXT, INTERVAL), FLOAT8, kernel=interval_fields(FLOAT8))(
-    _as_float(interval_field)
-)
+function("date_part", (TEXT, INTERVAL), FLOAT8, compiled=_field)(_as_float(interval_field))
 
 
-@function("isfinite", (DATE,), BOOL, can_fail=False)
+def _is_finite(site: Site, value: Int) -> Flag:
+    return ~is_infinite(value, site.types[0])
+
+
+@function("isfinite", (DATE,), BOOL, can_fail=False, compiled=_is_finite)
 def is_finite_date(date: int) -> bool:
     return not date_infinity(date)
 
 
-@function("isfinite", (TIMESTAMP,), BOOL, can_fail=False)
-@function("isfinite", (TIMESTAMPTZ,), BOOL, can_fail=False)
+@function("isfinite", (TIMESTAMP,), BOOL, can_fail=False, compiled=_is_finite)
+@function("isfinite", (TIMESTAMPTZ,), BOOL, can_fail=False, compiled=_is_finite)
 def is_finite_timestamp(moment: int) -> bool:
     return not timestamp_infinity(moment)
 

@@ -1,45 +1,42 @@
 """to_char, to_date and to_timestamp: times as text, by a template."""
 
-from ...columns import Chunk
+from ....native.registers import Int
+from ....native.strings import Text
+from ...compiled.site import Site, only_if
 from ...datum import Interval
 from ...environment import clock
+from ...temporal.compiled import (
+    COMMON_ERA,
+    to_local,
+    within,
+)
 from ...temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND
 from ...temporal.modifiers import round_to_precision
-from ...temporal.moment_columns import ordinary
 from ...temporal.ranges import finite_date, finite_timestamp, interval_infinity, timestamp_infinity
-from ...temporal.templates.columns import write_column
+from ...temporal.templates.compiled import can_write, written
 from ...temporal.templates.pieces import read_template
 from ...temporal.templates.reading import read
 from ...temporal.templates.writing import Fields, write
-from ...temporal.zones import Zone
 from ...types import DATE, INTERVAL, TEXT, TIMESTAMP, TIMESTAMPTZ
 from ...volatility import Volatility
 from ..declare import CallSite, function
-from .options import IN_SESSION_ZONE, column_at, zone_of
+from .options import IN_SESSION_ZONE, zone_for, zone_of
 
 
-def _texts(column: Chunk, template: str, zone: Zone | None = None) -> Chunk | None:
-    moments, pieces = ordinary(column), read_template(template)
-    if moments is None or not pieces:
-        return None
-    return write_column(pieces, zone.to_locals(moments) if zone else moments, column)
+@only_if(lambda facts: can_write(read_template(str(facts.known(1) or ""))))
+def _write(site: Site, moment: Int, _: Text) -> Text:
+    local = to_local(site, zone_for(site, site.types[0]), within(site, moment, COMMON_ERA))
+    return written(site, read_template(str(site.known(1))), local)
 
 
-@column_at(1)
-def _instant_texts(site: CallSite, column: Chunk, template: str) -> Chunk | None:
-    return _texts(column, template, zone_of(site))
-
-
-@function(
-    "to_char", (TIMESTAMP, TEXT), TEXT, volatility=Volatility.STABLE, kernel=column_at(0)(_texts)
-)
+@function("to_char", (TIMESTAMP, TEXT), TEXT, volatility=Volatility.STABLE, compiled=_write)
 def timestamp_text(local: int, template: str) -> str | None:
     if not template or timestamp_infinity(local):
         return None
     return write(read_template(template), Fields.of_local(local))
 
 
-@function("to_char", (TIMESTAMPTZ, TEXT), TEXT, kernel=_instant_texts, **IN_SESSION_ZONE)
+@function("to_char", (TIMESTAMPTZ, TEXT), TEXT, compiled=_write, **IN_SESSION_ZONE)
 def instant_text(site: CallSite, instant: int, template: str) -> str | None:
     if not template or timestamp_infinity(instant):
         return None

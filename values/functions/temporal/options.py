@@ -1,15 +1,16 @@
 """What the declarations of this family share."""
 
-from collections.abc import Callable
 from typing import TypedDict
 
-import pyarrow as pa
-
-from ...columns import Chunk
-from ...temporal.zones import Zone, session_zone
+from ...compiled.site import Facts
+from ...datum import Interval
+from ...errors import SqlError
+from ...temporal.gregorian import DAY
+from ...temporal.zone_names import interval_zone, named_clock
+from ...temporal.zones import Zone, require_zone, session_zone
+from ...types import TIMESTAMPTZ, Type
 from ...volatility import Volatility
 from ..declare import CallSite
-from ..vectorize import Kernel, as_column
 
 
 class _SiteOptions(TypedDict):
@@ -20,19 +21,26 @@ class _SiteOptions(TypedDict):
 IN_SESSION_ZONE = _SiteOptions(volatility=Volatility.STABLE, contextual=True)
 
 
-def zone_of(site: CallSite) -> Zone:
-    return session_zone(site.environment.settings)
+def zone_of(site: CallSite | Facts) -> Zone:
+    if isinstance(site, CallSite):
+        return session_zone(site.environment.settings)
+    return require_zone(site.setting("timezone"))
 
 
-def column_at(index: int) -> Callable[[Kernel], Kernel]:
-    """Use a kernel where that argument is a column, and the others are constants."""
+def zone_for(facts: Facts, type: Type) -> Zone | None:
+    """The zone in which values of the type have their calendar."""
+    return zone_of(facts) if type.is_a(TIMESTAMPTZ) else None
 
-    def guard(kernel: Kernel) -> Kernel:
-        def guarded(*arguments: object) -> Chunk | None:
-            others = (*arguments[:index], *arguments[index + 1 :])
-            varies = any(each is None or isinstance(each, pa.Array) for each in others)
-            return None if varies or as_column(arguments[index]) is None else kernel(*arguments)
 
-        return guarded
-
-    return guard
+def known_zone(facts: Facts, position: int) -> Zone | None:
+    """The zone that a constant argument names, if it is an ordinary one."""
+    name = facts.known(position)
+    try:
+        if isinstance(name, str):
+            clock = named_clock(name, zone_of(facts))
+            return clock if isinstance(clock, Zone) else None
+        if isinstance(name, Interval) and abs(name.microseconds) <= DAY:
+            return interval_zone(name)
+    except SqlError:
+        pass  # The definition raises it, if a row gets that far.
+    return None

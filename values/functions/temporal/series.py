@@ -2,14 +2,23 @@
 
 from collections.abc import Iterator
 
+from ....native.registers import Flag, Int
+from ...compiled.forms import Span
+from ...compiled.site import Site
 from ...datum import Interval
 from ...errors import SqlError, SqlState
 from ...temporal import intervals, timestamps
+from ...temporal.compiled import (
+    ordinary,
+    ordinary_span,
+    shifted,
+    span_length,
+)
 from ...temporal.ranges import interval_infinity, timestamp_infinity, timestamp_rank
 from ...temporal.zones import Zone
 from ...types import BOOL, DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
 from ..declare import CallSite, function, set_returning
-from .options import IN_SESSION_ZONE, zone_of
+from .options import IN_SESSION_ZONE, zone_for, zone_of
 
 
 @set_returning("generate_series", (TIMESTAMP, TIMESTAMP, INTERVAL), TIMESTAMP)
@@ -31,7 +40,21 @@ def instant_series(site: CallSite, start: int, stop: int, step: Interval) -> Ite
     return series(start, stop, step, zone_of(site))
 
 
-@function("in_range", (TIMESTAMP, TIMESTAMP, INTERVAL, BOOL, BOOL), BOOL)
+def _in_range(site: Site, value: Int, base: Int, offset: Span, subtract: Flag, less: Flag) -> Flag:
+    type, offset = site.types[0], ordinary_span(site, offset, 2)
+    sign = subtract.pick(-1, 1)
+    if type.is_a(TIME):
+        site.fail_if(offset.microseconds < 0)
+        bound = base + offset.microseconds * sign
+    else:
+        value, base = ordinary(site, value, type), ordinary(site, base, type)
+        site.fail_if(span_length(offset) < 0)
+        step = Span(offset.months * sign, offset.days * sign, offset.microseconds * sign)
+        bound = shifted(site, base, step, zone_for(site, type))
+    return less.select(value <= bound, value >= bound)
+
+
+@function("in_range", (TIMESTAMP, TIMESTAMP, INTERVAL, BOOL, BOOL), BOOL, compiled=_in_range)
 def timestamp_in_range(
     value: int, base: int, offset: Interval, subtract: bool, less: bool, zone: Zone | None = None
 ) -> bool:
@@ -42,7 +65,13 @@ def timestamp_in_range(
     return _reaches(timestamp_rank(value), timestamp_rank(timestamps.add(base, step, zone)), less)
 
 
-@function("in_range", (TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL, BOOL, BOOL), BOOL, **IN_SESSION_ZONE)
+@function(
+    "in_range",
+    (TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL, BOOL, BOOL),
+    BOOL,
+    compiled=_in_range,
+    **IN_SESSION_ZONE,
+)
 def instant_in_range(
     site: CallSite, value: int, base: int, offset: Interval, subtract: bool, less: bool
 ) -> bool:
@@ -50,13 +79,13 @@ def instant_in_range(
     return timestamp_in_range(value, base, offset, subtract, less, zone)
 
 
-@function("in_range", (DATE, DATE, INTERVAL, BOOL, BOOL), BOOL)
+@function("in_range", (DATE, DATE, INTERVAL, BOOL, BOOL), BOOL, compiled=_in_range)
 def date_in_range(value: int, base: int, offset: Interval, subtract: bool, less: bool) -> bool:
     value, base = timestamps.midnight(value), timestamps.midnight(base)
     return timestamp_in_range(value, base, offset, subtract, less)
 
 
-@function("in_range", (TIME, TIME, INTERVAL, BOOL, BOOL), BOOL)
+@function("in_range", (TIME, TIME, INTERVAL, BOOL, BOOL), BOOL, compiled=_in_range)
 def time_in_range(value: int, base: int, offset: Interval, subtract: bool, less: bool) -> bool:
     """Months and days are ignored, and the bound does not wrap at midnight."""
     _refuse_negative(offset.microseconds)

@@ -2,12 +2,22 @@
 
 from collections.abc import Callable
 
-from ...columns import Chunk
+from ....native.code import Code
+from ....native.registers import Int
+from ....native.routines import routine
+from ...compiled.forms import Span
+from ...compiled.site import Site
 from ...datum import Interval
 from ...errors import SqlError, SqlState, unsupported
 from ...temporal import intervals, timestamps
-from ...temporal.gregorian import DAY, Integers, from_days, month_length, toward_zero
-from ...temporal.moment_columns import mapped
+from ...temporal.compiled import (
+    mapped,
+    ordinary,
+    ordinary_span,
+    span_length,
+    to_local,
+)
+from ...temporal.gregorian import DAY, from_days, month_length, toward_zero
 from ...temporal.ranges import (
     INT64,
     finite_interval,
@@ -22,17 +32,38 @@ from ...types import BOOL, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ...volatility import Volatility
 from ..declare import CallSite, function
 from .arithmetic import time_plus_interval
-from .options import IN_SESSION_ZONE, column_at, zone_of
+from .options import IN_SESSION_ZONE, zone_for, zone_of
 from .present import current_date
 
 _End = int | Interval | None
 """A period ends at a moment, or after a length of time."""
 
 _MONTH_DAYS = 30
-_ORDINARY = 2**60
 
 
-@function("age", (TIMESTAMP, TIMESTAMP), INTERVAL)
+def _age(site: Site, left: Int, right: Int) -> Span:
+    left, right = ordinary(site, left, TIMESTAMP), ordinary(site, right, TIMESTAMP)
+    zone, sign = zone_for(site, site.types[0]), (left < right).pick(-1, 1)
+    months, days, time = _fields_between(
+        *(to_local(site, zone, it) for it in (left.max(right), left.min(right)))
+    )
+    most = (left.max(right) - left.min(right)).bounds.high // (28 * DAY) + 2
+    return Span(
+        months.assume(-1, most) * sign, days.assume(0, 31) * sign, time.assume(0, DAY) * sign
+    )
+
+
+@routine
+def _fields_between(code: Code, later: Int, earlier: Int) -> tuple[Int, Int, Int]:
+    year, month, day = from_days(later // DAY)
+    first_year, first_month, first_day = from_days(earlier // DAY)
+    time = later % DAY - earlier % DAY
+    days, length = day - first_day + time // DAY, month_length(first_year, first_month)
+    months = (year - first_year) * 12 + month - first_month + (days // length).min(0)
+    return months, (days < 0).pick(days % length, days), time % DAY
+
+
+@function("age", (TIMESTAMP, TIMESTAMP), INTERVAL, compiled=_age)
 def age(left: int, right: int, zone: Zone | None = None) -> Interval:
     """Field by field. Days are borrowed from the month of the earlier one."""
     if timestamp_infinity(left) or timestamp_infinity(right):
@@ -50,7 +81,7 @@ def age(left: int, right: int, zone: Zone | None = None) -> Interval:
     return finite_interval(months + borrowed_months, days, time)
 
 
-@function("age", (TIMESTAMPTZ, TIMESTAMPTZ), INTERVAL, **IN_SESSION_ZONE)
+@function("age", (TIMESTAMPTZ, TIMESTAMPTZ), INTERVAL, compiled=_age, **IN_SESSION_ZONE)
 def instant_age(site: CallSite, left: int, right: int) -> Interval:
     return age(left, right, zone_of(site))
 
@@ -65,14 +96,26 @@ def instant_age_today(site: CallSite, instant: int) -> Interval:
     return instant_age(site, zone_of(site).to_instant(current_date(site) * DAY), instant)
 
 
-@function("justify_hours", (INTERVAL,), INTERVAL)
+def _justify_hours(site: Site, value: Span) -> Span:
+    value = ordinary_span(site, value, 0)
+    time = value.days * DAY + value.microseconds
+    return Span(value.months, time.quotient(DAY), time.remainder(DAY))
+
+
+@function("justify_hours", (INTERVAL,), INTERVAL, compiled=_justify_hours)
 def justify_hours(value: Interval) -> Interval:
     if interval_infinity(value):
         return value
     return finite_interval(value.months, *toward_zero(value.days * DAY + value.microseconds, DAY))
 
 
-@function("justify_days", (INTERVAL,), INTERVAL)
+def _justify_days(site: Site, value: Span) -> Span:
+    value = ordinary_span(site, value, 0)
+    days = value.months * _MONTH_DAYS + value.days
+    return Span(days.quotient(_MONTH_DAYS), days.remainder(_MONTH_DAYS), value.microseconds)
+
+
+@function("justify_days", (INTERVAL,), INTERVAL, compiled=_justify_days)
 def justify_days(value: Interval) -> Interval:
     if interval_infinity(value):
         return value
@@ -80,7 +123,13 @@ def justify_days(value: Interval) -> Interval:
     return finite_interval(months, days, value.microseconds)
 
 
-@function("justify_interval", (INTERVAL,), INTERVAL)
+def _justify_interval(site: Site, value: Span) -> Span:
+    value = ordinary_span(site, value, 0)
+    days, time = span_length(value).quotient(DAY), span_length(value).remainder(DAY)
+    return Span(days.quotient(_MONTH_DAYS), days.remainder(_MONTH_DAYS), time)
+
+
+@function("justify_interval", (INTERVAL,), INTERVAL, compiled=_justify_interval)
 def justify_interval(value: Interval) -> Interval:
     if interval_infinity(value):
         return value
@@ -103,20 +152,15 @@ def _stride(stride: Interval, origin: int) -> int:
     return length
 
 
-@column_at(1)
-def _bins(stride: Interval, column: Chunk, origin: int) -> Chunk | None:
-    length = intervals.length(stride)
-    if stride.months or not 0 < length < _ORDINARY // 8 or abs(origin) > _ORDINARY:
-        return None
-
-    def start(moments: Integers) -> Integers:
-        return moments - (moments - origin) % length
-
-    return mapped(column, start, column.type)
+def _bin(site: Site, stride: Span, moment: Int, origin: Int) -> Int:
+    stride, origin = ordinary_span(site, stride, 0), ordinary(site, origin, TIMESTAMP)
+    site.decline_if((stride.months != 0) | (span_length(stride) <= 0))
+    length = span_length(stride).max(1)
+    return mapped(site, moment, TIMESTAMP, lambda it: it - (it - origin) % length)
 
 
-@function("date_bin", (INTERVAL, TIMESTAMP, TIMESTAMP), TIMESTAMP, kernel=_bins)
-@function("date_bin", (INTERVAL, TIMESTAMPTZ, TIMESTAMPTZ), TIMESTAMPTZ, kernel=_bins)
+@function("date_bin", (INTERVAL, TIMESTAMP, TIMESTAMP), TIMESTAMP, compiled=_bin)
+@function("date_bin", (INTERVAL, TIMESTAMPTZ, TIMESTAMPTZ), TIMESTAMPTZ, compiled=_bin)
 def date_bin(stride: Interval, moment: int, origin: int) -> int:
     if timestamp_infinity(moment):
         return moment

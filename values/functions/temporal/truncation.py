@@ -2,28 +2,34 @@
 
 from functools import partial
 
-from ...columns import Chunk
+from ....native.registers import Int
+from ....native.strings import Text
+from ...compiled.site import Facts, Site, only_if
 from ...datum import Interval
+from ...temporal.compiled import (
+    mapped,
+    monotonic,
+    to_instant,
+    to_local,
+)
 from ...temporal.gregorian import (
     DAY,
     HOUR,
     MINUTE,
     SECOND,
-    Integers,
     N,
     from_days,
     to_days,
     toward_zero,
     week_start,
 )
-from ...temporal.moment_columns import INSTANT, LOCAL, by_day, mapped
 from ...temporal.ranges import finite_timestamp, interval_infinity, timestamp_infinity
 from ...temporal.units import ONLY_EXTRACTED, Unit, find_unit, unrecognized_unit, unsupported_unit
 from ...temporal.zone_names import named_zone
 from ...temporal.zones import Zone
 from ...types import INTERVAL, TEXT, TIMESTAMP, TIMESTAMPTZ, Type
 from ..declare import CallSite, function
-from .options import IN_SESSION_ZONE, column_at, zone_of
+from .options import IN_SESSION_ZONE, known_zone, zone_for, zone_of
 
 _MICROSECONDS = {
     Unit.MICROSECOND: 1,
@@ -57,54 +63,47 @@ def _start(unit: Unit, local: N) -> N:
         return week_start(local // DAY) * DAY
     if unit not in _MONTHS:
         return local - local % _MICROSECONDS.get(unit, DAY)
-    year, month, _ = from_days(local // DAY)
+    year, month, day = from_days(local // DAY)
+    if unit is Unit.MONTH:
+        return (local // DAY - day + 1) * DAY
     # Centuries and millennia are counted from the year 1, and decades from the year 0.
     first_year = 1 if unit in (Unit.CENTURY, Unit.MILLENNIUM) else 0
     elapsed = ((year - first_year) * 12 + month - 1) % _MONTHS[unit]
     return to_days(year, month - elapsed, 1) * DAY
 
 
-def _starts(unit: Unit, local: Integers) -> Integers:
-    if unit in _MONTHS:
-        return by_day(local // DAY, lambda days: _start(unit, days * DAY))
-    return _start(unit, local)
+def _is_compiled(facts: Facts) -> bool:
+    name = facts.known(0)
+    has_zone = len(facts.types) < 3 or known_zone(facts, 2) is not None
+    return has_zone and isinstance(name, str) and find_unit(name) in _TRUNCATED
 
 
-@column_at(1)
-def _truncate_timestamps(name: str, column: Chunk) -> Chunk | None:
-    return mapped(column, partial(_starts, _unit(name, TIMESTAMP)), LOCAL)
+@only_if(_is_compiled)
+def _truncate(site: Site, _: Text, moment: Int, zone_name: Text | None = None) -> Int:
+    unit = _unit(str(site.known(0)), site.result)
+    zone = known_zone(site, 2) if zone_name else zone_for(site, site.result)
 
+    def truncate(instant: Int) -> Int:
+        local = to_local(site, zone, instant)
+        if unit in _MICROSECONDS:
+            return instant - local % _MICROSECONDS[unit]
+        return to_instant(site, zone, monotonic(partial(_start, unit), local))
 
-@column_at(2)
-def _truncate_instants(
-    site: CallSite, name: str, column: Chunk, zone_name: str | None = None
-) -> Chunk | None:
-    unit, zone = _unit(name, TIMESTAMPTZ), _zone(site, zone_name)
-
-    def truncate(instants: Integers) -> Integers:
-        local = zone.to_locals(instants)
-        start = _starts(unit, local)
-        return instants - (local - start) if unit in _MICROSECONDS else zone.to_instants(start)
-
-    return mapped(column, truncate, INSTANT)
+    return mapped(site, moment, site.result, truncate)
 
 
 def _zone(site: CallSite, name: str | None) -> Zone:
-    return zone_of(site) if name is None else named_zone(name, site.environment.settings)
+    return zone_of(site) if name is None else named_zone(name, zone_of(site))
 
 
-@function("date_trunc", (TEXT, TIMESTAMP), TIMESTAMP, kernel=_truncate_timestamps)
+@function("date_trunc", (TEXT, TIMESTAMP), TIMESTAMP, compiled=_truncate)
 def truncate_timestamp(name: str, local: int) -> int:
     unit = _unit(name, TIMESTAMP)
     return local if timestamp_infinity(local) else finite_timestamp(_start(unit, local))
 
 
-@function(
-    "date_trunc", (TEXT, TIMESTAMPTZ), TIMESTAMPTZ, kernel=_truncate_instants, **IN_SESSION_ZONE
-)
-@function(
-    "date_trunc", (TEXT, TIMESTAMPTZ, TEXT), TIMESTAMPTZ, kernel=_truncate_instants, contextual=True
-)
+@function("date_trunc", (TEXT, TIMESTAMPTZ), TIMESTAMPTZ, compiled=_truncate, **IN_SESSION_ZONE)
+@function("date_trunc", (TEXT, TIMESTAMPTZ, TEXT), TIMESTAMPTZ, compiled=_truncate, contextual=True)
 def truncate_instant(site: CallSite, name: str, instant: int, zone_name: str | None = None) -> int:
     zone, unit = _zone(site, zone_name), _unit(name, TIMESTAMPTZ)
     if timestamp_infinity(instant):

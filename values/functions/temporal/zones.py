@@ -1,61 +1,71 @@
 """AT TIME ZONE and AT LOCAL, and arithmetic in a zone that is not the session's."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from ...columns import Chunk
+from ....native.registers import Int
+from ....native.strings import Text
+from ...compiled.forms import Span
+from ...compiled.site import Site, only_if
 from ...datum import Interval
 from ...temporal import intervals, timestamps
 from ...temporal.abbreviations import Abbreviation
-from ...temporal.moment_columns import INSTANT, LOCAL, mapped
+from ...temporal.compiled import (
+    mapped,
+    to_instant,
+    to_local,
+)
 from ...temporal.ranges import finite_timestamp, timestamp_infinity
 from ...temporal.zone_names import interval_zone, named_clock, named_zone
 from ...temporal.zones import Zone
 from ...types import INTERVAL, TEXT, TIMESTAMP, TIMESTAMPTZ
 from ..declare import CallSite, function, set_returning
-from .options import IN_SESSION_ZONE, column_at, zone_of
+from .options import IN_SESSION_ZONE, known_zone, zone_of
 from .series import series
 
 
 def _clock(site: CallSite, zone: str | Interval) -> Zone | Abbreviation:
     if isinstance(zone, str):
-        return named_clock(zone, site.environment.settings)
+        return named_clock(zone, zone_of(site))
     return interval_zone(zone)
 
 
-@column_at(2)
-def _locals(site: CallSite, zone: str | Interval, instants: Chunk) -> Chunk | None:
-    clock = _clock(site, zone)
-    return mapped(instants, clock.to_locals, LOCAL) if isinstance(clock, Zone) else None
+def _convert(site: Site, zone: Zone | None, moment: Int) -> Int:
+    convert = to_local if site.result.is_a(TIMESTAMP) else to_instant
+    return mapped(site, moment, site.result, partial(convert, site, zone))
 
 
-@column_at(2)
-def _instants(site: CallSite, zone: str | Interval, locals_: Chunk) -> Chunk | None:
-    clock = _clock(site, zone)
-    return mapped(locals_, clock.to_instants, INSTANT) if isinstance(clock, Zone) else None
+@only_if(lambda facts: known_zone(facts, 0) is not None)
+def _in_zone(site: Site, _: Text | Span, moment: Int) -> Int:
+    return _convert(site, known_zone(site, 0), moment)
 
 
-@function("timezone", (TEXT, TIMESTAMPTZ), TIMESTAMP, contextual=True, kernel=_locals)
-@function("timezone", (INTERVAL, TIMESTAMPTZ), TIMESTAMP, contextual=True, kernel=_locals)
+def _here(site: Site, moment: Int) -> Int:
+    return _convert(site, zone_of(site), moment)
+
+
+@function("timezone", (TEXT, TIMESTAMPTZ), TIMESTAMP, contextual=True, compiled=_in_zone)
+@function("timezone", (INTERVAL, TIMESTAMPTZ), TIMESTAMP, contextual=True, compiled=_in_zone)
 def local_in(site: CallSite, zone: str | Interval, instant: int) -> int:
     if timestamp_infinity(instant):
         return instant
     return finite_timestamp(_clock(site, zone).to_local(instant))
 
 
-@function("timezone", (TEXT, TIMESTAMP), TIMESTAMPTZ, contextual=True, kernel=_instants)
-@function("timezone", (INTERVAL, TIMESTAMP), TIMESTAMPTZ, contextual=True, kernel=_instants)
+@function("timezone", (TEXT, TIMESTAMP), TIMESTAMPTZ, contextual=True, compiled=_in_zone)
+@function("timezone", (INTERVAL, TIMESTAMP), TIMESTAMPTZ, contextual=True, compiled=_in_zone)
 def instant_in(site: CallSite, zone: str | Interval, local: int) -> int:
     if timestamp_infinity(local):
         return local
     return finite_timestamp(_clock(site, zone).to_instant(local))
 
 
-@function("timezone", (TIMESTAMPTZ,), TIMESTAMP, **IN_SESSION_ZONE)
+@function("timezone", (TIMESTAMPTZ,), TIMESTAMP, compiled=_here, **IN_SESSION_ZONE)
 def local_here(site: CallSite, instant: int) -> int:
     return timestamps.to_local(instant, zone_of(site))
 
 
-@function("timezone", (TIMESTAMP,), TIMESTAMPTZ, **IN_SESSION_ZONE)
+@function("timezone", (TIMESTAMP,), TIMESTAMPTZ, compiled=_here, **IN_SESSION_ZONE)
 def instant_here(site: CallSite, local: int) -> int:
     return timestamps.to_instant(local, zone_of(site))
 
@@ -63,7 +73,7 @@ def instant_here(site: CallSite, local: int) -> int:
 @function("date_add", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, **IN_SESSION_ZONE)
 @function("date_add", (TIMESTAMPTZ, INTERVAL, TEXT), TIMESTAMPTZ, contextual=True)
 def add_in(site: CallSite, instant: int, step: Interval, name: str | None = None) -> int:
-    zone = zone_of(site) if name is None else named_zone(name, site.environment.settings)
+    zone = zone_of(site) if name is None else named_zone(name, zone_of(site))
     return timestamps.add(instant, step, zone)
 
 
@@ -77,4 +87,4 @@ def subtract_in(site: CallSite, instant: int, step: Interval, name: str | None =
     "generate_series", (TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL, TEXT), TIMESTAMPTZ, contextual=True
 )
 def series_in(site: CallSite, start: int, stop: int, step: Interval, name: str) -> Iterator[int]:
-    return series(start, stop, step, named_zone(name, site.environment.settings))
+    return series(start, stop, step, named_zone(name, zone_of(site)))

@@ -11,7 +11,6 @@ from ..gregorian import DAY, HOUR, JULIAN_EPOCH, MINUTE, MONTHS, SECOND, WEEKDAY
 from ..zone_rules import Period
 from .pieces import ROMAN_MONTHS, Field, Text
 
-CLOCK_FIELDS = frozenset(("HH24", "HH12", "MI", "SS", "SSSS", "PM", "P.M."))
 FRACTION_DIGITS = {"MS": 3, "US": 6, **{f"FF{digits}": digits for digits in range(1, 7)}}
 ZONE_FIELDS = frozenset(("TZ", "TZH", "TZM", "OF"))
 

@@ -1,0 +1,111 @@
+"""The compiled forms of the functions on dates and times give what their definitions give."""
+
+import random
+from datetime import datetime, timedelta
+
+import pytest
+
+from .forms import assert_same, assert_same_query, fill, interpreted
+
+chance = random.Random(1)
+RECENT = [datetime(1970, 1, 2) + timedelta(seconds=chance.uniform(0, 2e9)) for _ in range(60)]
+# The clocks of São Paulo skipped midnight on the first of these days, and went back on the second.
+CHANGES = [
+    day + timedelta(minutes=37 * step)
+    for day in (datetime(2017, 10, 14, 12), datetime(2018, 2, 17, 12))
+    for step in range(40)
+]
+SPREAD = [datetime(1, 1, 2) + timedelta(seconds=chance.uniform(0, 3e11)) for _ in range(60)]
+EDGES = ["2000-02-29", "2021-01-31", "1883-11-18 12:00", "0001-01-01 BC", "0044-03-15 BC"]
+EXTREMES = ["infinity", "-infinity", "3500-01-01 BC", "100000-01-01"]
+STEPS = ["1 mon", "-13 mons 1 day 0.000005", "1 day", "-1:00", "45 days 100:00:01.5", "0", None]
+
+UNITS = "day week month quarter year decade century millennium hour minute second ms us".split()  # noqa: SIM905
+FAMILIES = {
+    "truncation": [f"date_trunc('{unit}', {it})" for unit in UNITS for it in ("l", "z")],
+    "extract": [
+        *(f"extract({unit} from z)" for unit in [*UNITS, "dow", "doy", "isodow", "isoyear"]),
+        *(f"extract({unit} from d)" for unit in ("year", "day", "epoch", "julian")),
+        *(f"extract({unit} from i)" for unit in ("year", "month", "day", "hour", "ms", "epoch")),
+        *("date_part('epoch', z)", "date_part('hour', d)", "date_part('second', c)"),
+        *("extract(epoch from l)", "extract(minute from c)", "isfinite(d)"),
+    ],
+    "zones": [
+        *(f"{it} at time zone 'Europe/Dublin'" for it in "lz"),
+        *(f"{it} at time zone 'AAA3BBB,M3.2.0,M11.1.0'" for it in "lz"),
+        *("z at time zone 'PST'", "l at time zone interval '1:30'", "z at local"),
+        *("date_trunc('day', z, 'Africa/Cairo')", "z::date", "z::time", "z::timestamp", "l::date"),
+        *("l::timestamptz", "d::timestamptz", "d::timestamp", "l::timestamp(0)", "c::time(2)"),
+    ],
+    "arithmetic": [
+        *("z + i", "i + l", "z - i", "d + i", "d - interval '1 year'", "z + interval '7 days'"),
+        *("d + id", "d - 7", "d + c", "c + i", "c - i", "c - time '12:00'", "-i", "i + c", "i - c"),
+        *("z - '2001-01-01'", "i * 1.37::float8", "i / 7::float8", "age(z, '2017-10-31 12:00')"),
+        *("justify_days(i)", "justify_hours(i)", "justify_interval(i)"),
+        "date_bin('15 minutes', z, '2001-01-01 00:01')",
+    ],
+    "text": [
+        *(f"{it}::text" for it in "dclz"),
+        "to_char(z, 'YYYY-MM-DD HH24:MI:SS.US')",
+        """to_char(l, 'FMDay, DDth "é at" HH12 am FF3 Mon Month YY Q IYYY-IW DDD SSSS J BC RM')""",
+    ],
+}
+
+
+def fill_moments(session, moments):
+    session.sql("set timezone = 'America/Sao_Paulo'")
+    clocks = ["00:00", "24:00", "12:34:56.789", "23:59:59.999999", None]
+    rows = [(it, it, it, chance.choice(clocks), chance.choice(STEPS)) for it in map(str, moments)]
+    fill(session, "d date, l timestamp, z timestamptz, c time, i interval", [*rows, [None] * 5])
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(
+    "moments", [RECENT + CHANGES, SPREAD + EDGES + EXTREMES], ids=["recent", "any"]
+)
+def test_forms(session, family, moments):
+    fill_moments(session, moments)
+    sql = f"select id, {', '.join(FAMILIES[family])} from t"
+    assert not set(interpreted(session, sql)) - {"cast to double precision"}
+    assert_same_query(session, sql)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "d + n",
+        "d - d",
+        "d + i",
+        "i * 2::float8",
+        "i + i",
+        "make_date(n, 2, 29)",
+        "make_interval(n)",
+    ],
+)
+def test_ends_of_the_ranges(session, expression):
+    rows = [
+        ("infinity", "1", "-infinity"),
+        ("5874897-12-31", "2000000000", "2000000000 months"),
+        ("2020-01-01", "-2147483648", "infinity"),
+        ("2020-01-01", "2024", "800 years"),
+    ]
+    fill(session, "d date, n int, i interval", rows)
+    assert_same(session, expression)
+
+
+@pytest.mark.parametrize("key", ["d", "z", "l"])
+def test_range_frames(session, key):
+    fill_moments(session, CHANGES + EXTREMES[:2])
+    frame = "range between interval '1 day' preceding and interval '4 months 1:00' following"
+    sql = f"select id, count(*) over (order by {key} {frame}) from t order by id"
+    assert interpreted(session, sql) == []
+    assert_same_query(session, sql)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [STEPS, [None], ["infinity", "1 day"], ["infinity", "-infinity"], ["2000000000 days"] * 2],
+)
+def test_sums_and_averages_of_intervals(session, values):
+    fill(session, "i interval", [(each,) for each in values])
+    assert_same_query(session, "select sum(i), avg(i) from t")

@@ -1,0 +1,195 @@
+"""Generated code for arithmetic on dates, times and intervals.
+
+It is written for *ordinary* values, which lie so far from the ends of their range that nothing
+overflows. Mostly a column's bounds prove that its values are. Any other is left to the definition.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ...native.code import Code
+from ...native.registers import WORD, Bounds, Flag, Int, Real
+from ...native.routines import routine
+from ..compiled.forms import Span
+from ..compiled.site import Site
+from ..datum import DATE_INFINITY, TIMESTAMP_INFINITY, Interval
+from ..types import DATE, Type
+from .gregorian import DAY, SECOND, SECONDS_PER_DAY, from_days, month_length, to_days
+from .zones import ERA, Zone
+
+MOMENTS = Bounds(-(2**57), 2**60)
+"""From about 2600 BC to AD 38500."""
+COMMON_ERA = Bounds(to_days(2, 1, 1) * DAY, MOMENTS.high)
+"""In any zone, these are written without BC."""
+_SPANS = (Bounds.signed(14), Bounds.signed(19), Bounds.signed(54))
+"""About 700 years of months and of days, and 300 of microseconds."""
+
+_FIRST_BUCKET = -(2**53)
+_BUCKET_BITS = 42
+_BUCKETS = 6144
+"""Stretches of 51 days from 1684 on, of which hardly any holds two changes of a zone's offset."""
+
+
+def is_infinite(value: Int, type: Type) -> Flag:
+    infinity = DATE_INFINITY if type.is_a(DATE) else TIMESTAMP_INFINITY
+    return (value == infinity) | (value == -infinity)
+
+
+def within(site: Site, value: Int, bounds: Bounds) -> Int:
+    site.decline_if(~value.between(*bounds))
+    return value.assume(*bounds)
+
+
+def ordinary(site: Site, value: Int, type: Type) -> Int:
+    """A timestamp, or the midnight of a date."""
+    if type.is_a(DATE):
+        return within(site, value, Bounds(MOMENTS.low // DAY + 1, MOMENTS.high // DAY)) * DAY
+    return within(site, value, MOMENTS)
+
+
+def mapped(site: Site, value: Int, type: Type, change: Callable[[Int], Int]) -> Int:
+    """`change` takes an `ordinary` value. An infinity stays one, in the type of the result."""
+    infinite = is_infinite(value, type)
+    changed = change(ordinary(site, infinite.pick(0, value), type))
+    if infinite.is_never:
+        return changed
+    infinity = DATE_INFINITY if site.result.is_a(DATE) else TIMESTAMP_INFINITY
+    return infinite.pick((value > 0).pick(infinity, -infinity), changed)
+
+
+def monotonic(compute: Callable[[Any], Any], value: Int) -> Int:
+    """For a function that never decreases, and that takes numbers too: they give its bounds."""
+    return compute(value).assume(*map(compute, value.bounds))
+
+
+def day_of(local: Int) -> Int:
+    return monotonic(lambda it: it // DAY, local)
+
+
+def ordinary_span(site: Site, span: Span, position: int) -> Span:
+    """The argument at `position`. Of a constant, the code knows each part's sign and magnitude."""
+    parts = span.months, span.days, span.microseconds
+    if isinstance(known := site.known(position), Interval):
+        parts = [
+            part.assume(*_magnitude(number)) if number else site.code.int(0)
+            for part, number in zip(parts, known, strict=True)
+        ]
+    return Span(*(within(site, *each) for each in zip(parts, _SPANS, strict=True)))
+
+
+def _magnitude(number: int) -> Bounds:
+    most = (1 << max(number.bit_length(), 4)) - 1
+    return Bounds(1, most) if number > 0 else Bounds(-most, -1)
+
+
+def negated(span: Span) -> Span:
+    return Span(-span.months, -span.days, -span.microseconds)
+
+
+def span_length(span: Span) -> Int:
+    return (span.months * 30 + span.days) * DAY + span.microseconds
+
+
+def to_local(site: Site, zone: Zone | None, instant: Int) -> Int:
+    return instant + _offset(site, zone, instant, is_local=False)
+
+
+def to_instant(site: Site, zone: Zone | None, local: Int) -> Int:
+    return local - _offset(site, zone, local, is_local=True)
+
+
+def _offset(site: Site, zone: Zone | None, moment: Int, *, is_local: bool) -> Int | int:
+    if zone is None:
+        return 0
+    if zone.is_fixed:
+        return zone.to_local(0)
+    table, bounds = _transitions(zone, is_local)
+    return _look_up_offset(site.constant(table), moment).assume(*bounds)
+
+
+@lru_cache(maxsize=64)
+def _transitions(zone: Zone, is_local: bool) -> tuple[bytes, Bounds]:
+    """The table for `_look_up_offset`, and the bounds of its offsets.
+
+    It has three words on when the zone's rule repeats, then for each bucket the number of its first
+    period, and then for each period its end and its offset.
+    """
+    seconds, offsets = zone.changes(is_local=is_local)
+    ends = np.array([*(max(each * SECOND, WORD.low) for each in seconds), WORD.high])
+    firsts = ends.searchsorted(_FIRST_BUCKET + (np.arange(_BUCKETS) << _BUCKET_BITS))
+    firsts[0] = 0
+    start = (zone.repeats_from or 0) * SECOND
+    low = start if zone.always_repeats else WORD.low
+    high = WORD.high if zone.repeats_from is None else start + ERA * SECOND
+    parts = np.array([start, low, high]), firsts.astype(np.uint16), np.stack([ends, offsets], 1)
+    return b"".join(each.tobytes() for each in parts), Bounds(min(offsets), max(offsets))
+
+
+@routine
+def _look_up_offset(code: Code, table: Int, given: Int) -> Int:
+    start, low, high = ((table + at).load() for at in (0, 8, 16))
+    folded = code.variable(given)
+    with code.when(~given.between(low, high), rarely=True):
+        folded.value = start + (given - start) % (ERA * SECOND)
+    moment = folded.value
+    bucket = (moment - _FIRST_BUCKET >> _BUCKET_BITS).max(0).min(_BUCKETS - 1)
+    first = table + (24 + 2 * _BUCKETS) + (table + 24 + bucket * 2).load(2) * 16
+    period = code.variable(first + (moment >= first.load()).pick(16, 0))
+    with code.loop() as loop:
+        loop.leave(moment < period.value.load())
+        period.value += 16
+    return (period.value + 8).load()
+
+
+def shifted(site: Site, moment: Int, step: Span, zone: Zone | None) -> Int:
+    """`timestamps.add`, of ordinary values."""
+
+    def moved(moment: Int, count: Int, days: Callable[[Int], Int]) -> Int:
+        def move() -> list[Int]:
+            local = to_local(site, zone, moment)
+            return [to_instant(site, zone, local + days(local) * DAY)]
+
+        if (moves := count != 0).is_never:
+            return moment
+        return moves.pick(site.code.provided(moves, move)[0], moment)
+
+    def days_in_months(local: Int) -> Int:
+        low, high = step.months.bounds
+        return _days_in_months(local, step.months).assume(min(31 * low, 0), max(31 * high, 0))
+
+    moment = moved(moment, step.months, days_in_months)
+    return moved(moment, step.days, lambda _: step.days) + step.microseconds
+
+
+@routine
+def _days_in_months(code: Code, local: Int, months: Int) -> Int:
+    year, month, day = from_days(local // DAY)
+    month += months
+    return to_days(year, month, day.min(month_length(year, month))) - local // DAY
+
+
+@routine
+def spilled(code: Code, months: Real, days: Real, time: Real) -> tuple[Int, Int, Int, Flag]:
+    """The interval of these fractional parts, as `intervals` makes it, unless it is very long."""
+
+    def whole(number: Real) -> Real:
+        return number.apply("llvm.trunc.f64")
+
+    def six_decimals(number: Real) -> Real:
+        return (number * 1e6).apply("llvm.rint.f64") / 1e6
+
+    with code.when(~((abs(months) < 2**31 - 1) & (abs(days) < 2**31 - 64) & (abs(time) < 9.2e18))):
+        code.give(code.int(0), code.int(0), code.int(0), code.flag(False))
+    more_days = six_decimals((months - whole(months)) * 30)
+    seconds = six_decimals((days - whole(days) + more_days - whole(more_days)) * SECONDS_PER_DAY)
+    whole_days = whole(seconds / SECONDS_PER_DAY)
+    time += (seconds - whole_days * SECONDS_PER_DAY) * SECOND
+    return (
+        months.truncated(),
+        (whole(days) + whole_days + whole(more_days)).truncated(),
+        time.apply("llvm.rint.f64").truncated(),
+        code.flag(True),
+    )
