@@ -129,6 +129,14 @@ def count_digits(size: Int) -> Int:
     return guess + ((size | 1) >= power_of_ten(guess)).as_int()
 
 
+def approximate(size: Int) -> Real:
+    """A double that is within a few of its last bits of a number that is not negative."""
+    high, low = (size.wide() >> 64).narrow(), size.narrow()
+    return high.as_real() * 2.0**64 + (
+        low.unsigned_shift(32).as_real() * 2.0**32 + (low & 0xFFFFFFFF).as_real()
+    )
+
+
 @routine
 def divide_unsigned(code: Code, dividend: Wide, divisor: Wide) -> tuple[Wide, Wide]:
     """The quotient and the remainder. Both operands are below 2**127.
@@ -139,12 +147,6 @@ def divide_unsigned(code: Code, dividend: Wide, divisor: Wide) -> tuple[Wide, Wi
     with code.when((dividend | divisor) >> 64 == 0):
         short = dividend.narrow().unsigned_quotient(divisor.narrow())
         code.give(short.unsigned_wide(), (dividend - short.unsigned_wide() * divisor).wide())
-
-    def approximate(number: Int) -> Real:
-        return (number >> 64).narrow().as_real() * 2.0**64 + (
-            (number.narrow().unsigned_shift(32)).as_real() * 2.0**32
-            + (number.narrow() & 0xFFFFFFFF).as_real()
-        )
 
     inverse = code.real(1 - 2.0**-48) / approximate(divisor)
     quotient, rest = code.variable(code.int(0).wide()), code.variable(dividend)

@@ -22,13 +22,13 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 from ...native.code import Block, Code
-from ...native.registers import Flag, Int
+from ...native.registers import Bounds, Flag, Int
 from ...native.strings import Text
 from ..datum import Datum
 from ..environment import Environment
 from ..errors import SqlError
 from ..types import Type
-from .forms import Value
+from .forms import Payload, Value
 
 
 class Facts(Protocol):
@@ -119,3 +119,15 @@ def constant_text(site: Site, data: bytes) -> Text:
     """Neither its bytes nor its length are part of the code."""
     address = site.constant(len(data).to_bytes(4, "little") + data)
     return Text(address + 4, address.load(4), is_lasting=True)
+
+
+def same_data(site: Site, data: Payload) -> Payload:
+    """The form of a function that gives its argument."""
+    return data
+
+
+def in_integer_range(site: Site, number: Int) -> Int:
+    """The number as the call's result, which fails unless its integer type holds it."""
+    bounds = Bounds.signed(8 * site.result.size)
+    site.fail_if(~number.between(*bounds))
+    return number.assume(*bounds).fitted()

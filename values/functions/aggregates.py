@@ -1,7 +1,7 @@
 """The general-purpose aggregates."""
 
+import operator
 from collections.abc import Callable, Sequence
-from decimal import Decimal, localcontext
 from functools import partial, reduce
 from typing import Any, AnyStr
 
@@ -17,9 +17,7 @@ from ..compiled.site import Site
 from ..compiled.states import MOST_ROWS, MergingState, OneValue
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
-from ..floats import narrowed
 from ..kernels import compute, from_numpy, to_numpy
-from ..numeric import EXACT, ZERO, divide, normal
 from ..runs import Runs
 from ..types import (
     ANY,
@@ -31,11 +29,7 @@ from ..types import (
     BPCHAR,
     BYTEA,
     DATE,
-    FLOAT4,
-    FLOAT8,
     FLOATS,
-    INT2,
-    INT4,
     INT8,
     INTEGERS,
     INTERVAL,
@@ -48,7 +42,6 @@ from ..types import (
     TIMESTAMP,
     TIMESTAMPTZ,
 )
-from . import floats
 from .declare import CallSite, aggregate
 from .subscripts import stacked, subscript_error
 
@@ -84,42 +77,6 @@ def _fold(combine: Callable[[Any, Any], Datum], values: Sequence[Datum]) -> Datu
     return reduce(combine, values) if values else None
 
 
-@aggregate("sum", [INT2], INT8, can_fail=False)
-@aggregate("sum", [INT4], INT8, can_fail=False)
-def sum_integers(values: Sequence[int]) -> int | None:
-    return sum(values) if values else None
-
-
-@aggregate("sum", [INT8], NUMERIC, can_fail=False)
-@aggregate("sum", [NUMERIC], NUMERIC)
-def sum_exactly(values: Sequence[Decimal | int]) -> Decimal | None:
-    with localcontext(EXACT):
-        return normal(sum(values) + ZERO) if values else None
-
-
-def _add_reals(left: float, right: float) -> float:
-    return narrowed(left + right)
-
-
-aggregate("sum", [FLOAT4], FLOAT4)(partial(_fold, _add_reals))
-aggregate("sum", [FLOAT8], FLOAT8)(partial(_fold, floats.add))
-
-
-def _exact_average(values: Sequence[Decimal | int]) -> Decimal | None:
-    total = sum_exactly(values)
-    return None if total is None else divide(total, Decimal(len(values)))
-
-
-def _float_average(values: Sequence[float]) -> float | None:
-    return reduce(floats.add, values, 0.0) / len(values) if values else None
-
-
-for each in (*INTEGERS, NUMERIC):
-    aggregate("avg", [each], NUMERIC, can_fail=each is NUMERIC)(_exact_average)
-for each in FLOATS:
-    aggregate("avg", [each], FLOAT8, can_fail=each is FLOAT8)(_float_average)
-
-
 def _extreme(choose: Callable[..., Datum], site: CallSite, values: Sequence[Datum]) -> Datum:
     """Of equal values that print differently, PostgreSQL keeps a number's last."""
     type = site.argument_types[0]
@@ -148,9 +105,31 @@ for each in _ORDERED:
 for name, combine in {"bool_and": min, "every": min, "bool_or": max}.items():
     aggregate(name, [BOOL], BOOL, can_fail=False, compiled=_Extreme)(partial(_fold, combine))
 
-for name, combine in {"bit_and": int.__and__, "bit_or": int.__or__, "bit_xor": int.__xor__}.items():
+_BITWISE = {"bit_and": operator.and_, "bit_or": operator.or_, "bit_xor": operator.xor}
+
+
+class _Bits(MergingState):
+    """The bits so far, and whether there has been a row."""
+
+    size = 16
+
+    def add(self, site: Site, at: Int, *values: Value) -> None:
+        bits: Int = values[0].data
+        at.store(((at + 8).load() == 0).pick(bits, _BITWISE[self.call.name](at.load(), bits)))
+        (at + 8).store(1)
+
+    def merge(self, site: Site, at: Int, later: Int) -> None:
+        with site.code.when((later + 8).load() != 0):
+            self.add(site, at, Value.of(INT8, later.load()))
+
+    def finish(self, site: Site, at: Int) -> Value:
+        result = self.call.result
+        return Value(result, at.load(result.size, signed=True), (at + 8).load() == 0)
+
+
+for name, combine in _BITWISE.items():
     for each in INTEGERS:
-        aggregate(name, [each], each, can_fail=False)(partial(_fold, combine))
+        aggregate(name, [each], each, can_fail=False, compiled=_Bits)(partial(_fold, combine))
 
 
 def _joined_runs(runs: Runs, values: Chunk, delimiters: Chunk) -> Chunk:

@@ -1,11 +1,18 @@
 """The syntax that builds rows, takes them apart, and chooses among values."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
 import pyarrow as pa
 
+from ...native.registers import Int
 from ..codecs import codec
 from ..columns import Chunk
+from ..compiled import keys
+from ..compiled.forms import Value, chosen
+from ..compiled.layouts import Layout
+from ..compiled.site import Facts, Site, only_if
+from ..compiled.states import Aggregation, MergingState
 from ..datum import Datum
 from ..errors import SqlError, SqlState
 from ..types import ANY, ANYELEMENT, BOOL, BYTEA, INT4, INT8, RECORD, TEXT
@@ -23,12 +30,44 @@ def field(fields: tuple[Datum, ...], index: int) -> Datum:
     return fields[index]
 
 
-@syntax("$nullif", [ANYELEMENT] * 2, ANYELEMENT, strict=False, can_fail=False, contextual=True)
+def _has_own_order(facts: Facts) -> bool:
+    return not keys.needs_surrogate(facts.types[0], ordered=True)
+
+
+@only_if(_has_own_order)
+def _null_if_form(site: Site, value: Value, other: Value) -> Value:
+    return value.null_if(keys.same(value, other))
+
+
+@syntax(
+    "$nullif",
+    [ANYELEMENT] * 2,
+    ANYELEMENT,
+    strict=False,
+    can_fail=False,
+    contextual=True,
+    compiled=_null_if_form,
+)
 def null_if(site: CallSite, value: Datum, other: Datum) -> Datum:
     if value is None or other is None:
         return value
     key = codec(site.argument_types[0], site.environment).key
     return None if key(value) == key(other) else value
+
+
+def _better(best: Value, other: Value, *, is_greatest: bool) -> Value:
+    """Of equal values, the first."""
+    both = ~(best.null | other.null)
+    if both.is_always and isinstance(best.data, Int):
+        return Value.of(best.type, (Int.max if is_greatest else Int.min)(best.data, other.data))
+    pair = (best, other) if is_greatest else (other, best)
+    [wins] = best.code.provided(both, lambda: [keys.less(*pair)])
+    result = chosen(best.type.plain, [(both & wins | best.null, other)], best)
+    return Value(result.type, result.data, best.null & other.null)
+
+
+def _extreme_form(site: Site, *values: Value, is_greatest: bool) -> Value:
+    return reduce(partial(_better, is_greatest=is_greatest), values)
 
 
 @syntax(
@@ -39,6 +78,7 @@ def null_if(site: CallSite, value: Datum, other: Datum) -> Datum:
     strict=False,
     can_fail=False,
     contextual=True,
+    compiled=only_if(_has_own_order)(partial(_extreme_form, is_greatest=True)),
 )
 def greatest(site: CallSite, *values: Datum) -> Datum:
     key = codec(site.result_type, site.environment).key
@@ -46,7 +86,14 @@ def greatest(site: CallSite, *values: Datum) -> Datum:
 
 
 @syntax(
-    "$least", [ANYELEMENT], ANYELEMENT, variadic=True, strict=False, can_fail=False, contextual=True
+    "$least",
+    [ANYELEMENT],
+    ANYELEMENT,
+    variadic=True,
+    strict=False,
+    can_fail=False,
+    contextual=True,
+    compiled=only_if(_has_own_order)(partial(_extreme_form, is_greatest=False)),
 )
 def least(site: CallSite, *values: Datum) -> Datum:
     key = codec(site.result_type, site.environment).key
@@ -64,12 +111,21 @@ def surrogate_key(site: CallSite, value: Datum) -> bytes:
     return codec(site.argument_types[0], site.environment).key_bytes(value)
 
 
-@syntax("$check_single", [INT8, ANYELEMENT], ANYELEMENT, strict=False)
+def _too_many_rows() -> SqlError:
+    message = "more than one row returned by a subquery used as an expression"
+    return SqlError(SqlState.CARDINALITY_VIOLATION, message)
+
+
+def _check_single_form(site: Site, count: Value, value: Value) -> Value:
+    site.raise_if(~count.null & (count.data > 1), _too_many_rows)
+    return value
+
+
+@syntax("$check_single", [INT8, ANYELEMENT], ANYELEMENT, strict=False, compiled=_check_single_form)
 def check_single(count: int | None, value: Datum) -> Datum:
     """The value of a scalar subquery that found `count` rows."""
     if count is not None and count > 1:
-        message = "more than one row returned by a subquery used as an expression"
-        raise SqlError(SqlState.CARDINALITY_VIOLATION, message)
+        raise _too_many_rows()
     return value
 
 
@@ -82,16 +138,52 @@ def check_option(is_shown: bool | None, view: str) -> bool:
     return True
 
 
-@aggregate("$single", [ANYELEMENT], ANYELEMENT, strict=False)
+class _Single(MergingState):
+    """A count, and the first value."""
+
+    def __init__(self, call: Aggregation) -> None:
+        super().__init__(call)
+        self._layout = Layout.keeping(call.forms, start=8)
+        self.size = self._layout.size
+
+    def add(self, site: Site, at: Int, *values: Value) -> None:
+        with site.code.when(at.load() == 0):
+            self._layout.store(at, 0, values[0].lasting())
+        at.store(at.load() + 1)
+
+    def merge(self, site: Site, at: Int, later: Int) -> None:
+        count = at.load()
+        with site.code.when(count == 0):
+            site.code.copy(at, later, self.size)
+        at.store(count + later.load())
+
+    def finish(self, site: Site, at: Int) -> Value:
+        site.raise_if(at.load() > 1, _too_many_rows)
+        return self._layout.load(at, 0).null_if(at.load() == 0)
+
+
+@aggregate("$single", [ANYELEMENT], ANYELEMENT, strict=False, compiled=_Single)
 def single(values: Sequence[Datum]) -> Datum:
     return check_single(len(values), values[0]) if values else None
 
 
-@function("num_nulls", [ANY], INT4, variadic=True, strict=False, can_fail=False)
+def _nulls_form(site: Site, *values: Value) -> Int:
+    return sum((each.null.as_int() for each in values), site.code.int(0))
+
+
+def _others_form(site: Site, *values: Value) -> Int:
+    return len(values) - _nulls_form(site, *values)
+
+
+@function(
+    "num_nulls", [ANY], INT4, variadic=True, strict=False, can_fail=False, compiled=_nulls_form
+)
 def count_nulls(*values: Datum) -> int:
     return sum(each is None for each in values)
 
 
-@function("num_nonnulls", [ANY], INT4, variadic=True, strict=False, can_fail=False)
+@function(
+    "num_nonnulls", [ANY], INT4, variadic=True, strict=False, can_fail=False, compiled=_others_form
+)
 def count_others(*values: Datum) -> int:
     return len(values) - count_nulls(*values)

@@ -3,20 +3,16 @@
 import math
 import operator as python
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from itertools import product
-from typing import Any
 
-import numpy as np
-
-from ..columns import Chunk
+from ...native.registers import Real
+from ..compiled.site import Site, same_data
 from ..floats import narrowed, overflow, underflow
 from ..integers import division_by_zero
-from ..kernels import Numbers, compute, from_numpy, to_numpy
 from ..numeric.powers import complex_power, invalid_logarithm, negative_root, zero_to_negative
 from ..types import FLOAT4, FLOAT8, FLOATS
 from .declare import function, operator
-from .vectorize import Kernel, arrow_function, on_first
 
 _RADIANS_PER_DEGREE = 0.0174532925199432957692
 
@@ -58,83 +54,105 @@ def _on_reals(operation: Callable[[float, float], float], left: float, right: fl
     return narrowed(operation(left, right))
 
 
-for symbol, operation in {"+": add, "-": subtract, "*": multiply, "/": divide}.items():
+def _unless_lost(site: Site, result: Real, *operands: Real) -> Real:
+    """It fails if it is infinite or zero, though no operand is."""
+    with site.code.when((abs(result) == math.inf) | (result == 0.0), rarely=True):
+        site.fail_if(reduce(python.and_, (it.is_finite() & (it != 0.0) for it in operands)))
+    return result
+
+
+def _rounded(site: Site, result: Real) -> Real:
+    return result.single() if site.result.is_a(FLOAT4) else result
+
+
+def _sum_form(operation: Callable[[Real, Real], Real], site: Site, left: Real, right: Real) -> Real:
+    result = _rounded(site, operation(left, right))
+    with site.code.when(~result.is_finite(), rarely=True):
+        site.fail_if(left.is_finite() & right.is_finite())
+    return result
+
+
+def _product_form(site: Site, left: Real, right: Real) -> Real:
+    return _unless_lost(site, _rounded(site, left * right), left, right)
+
+
+def _quotient_form(site: Site, left: Real, right: Real) -> Real:
+    site.fail_if((right == 0.0) & ~left.is_nan())
+    return _unless_lost(site, _rounded(site, left / right), left, right)
+
+
+def library_form(name: str) -> Callable[..., Real]:
+    """For a function of the C library, or of LLVM, that cannot fail. Python calls the same one."""
+
+    def form(site: Site, first: Real, *others: Real) -> Real:
+        return first.apply(name, *others)
+
+    return form
+
+
+for symbol, operation, form in (
+    ("+", add, partial(_sum_form, python.add)),
+    ("-", subtract, partial(_sum_form, python.sub)),
+    ("*", multiply, _product_form),
+    ("/", divide, _quotient_form),
+):
     for pair in product(FLOATS, repeat=2):
         if FLOAT8 in pair:
-            operator(symbol, pair, FLOAT8)(operation)
+            operator(symbol, pair, FLOAT8, compiled=form)(operation)
         else:
-            operator(symbol, pair, FLOAT4)(partial(_on_reals, operation))
+            operator(symbol, pair, FLOAT4, compiled=form)(partial(_on_reals, operation))
+
+
+def _negation_form(site: Site, value: Real) -> Real:
+    return -value
+
 
 for each in FLOATS:
-    operator("+", [each], each, can_fail=False)(python.pos)
-    operator("-", [each], each, can_fail=False, kernel=on_first(arrow_function("negate")))(
-        python.neg
-    )
-    operator("@", [each], each, can_fail=False, kernel=on_first(arrow_function("abs")))(abs)
-    function("abs", [each], each, can_fail=False, kernel=on_first(arrow_function("abs")))(abs)
-
-
-def _numpy_kernel(ufunc: Callable[..., Numbers]) -> Kernel:
-    """A kernel for a function that raises only where numpy signals a floating-point error."""
-
-    def kernel(column: Chunk) -> Chunk | None:
-        try:
-            with np.errstate(all="raise"):
-                return from_numpy(ufunc(to_numpy(column, 1.0)), column)
-        except FloatingPointError:
-            return None
-
-    return on_first(kernel)
-
-
-def _libm_kernel(name: str, *, zero_is_underflow: bool = False) -> Kernel:
-    """Arrow calls the C library, as Python does. An error shows as infinity or NaN."""
-
-    def kernel(*arguments: object) -> Chunk | None:
-        if not all(map(_is_finite, arguments)):
-            return None
-        result = compute(name, *arguments)
-        underflowed = zero_is_underflow and not to_numpy(result, 1.0).all()
-        return result if _is_finite(result) and not underflowed else None
-
-    return on_first(kernel)
-
-
-def _is_finite(argument: Any) -> bool:
-    return bool(np.isfinite(argument if isinstance(argument, float) else to_numpy(argument)).all())
+    operator("+", [each], each, can_fail=False, compiled=same_data)(python.pos)
+    operator("-", [each], each, can_fail=False, compiled=_negation_form)(python.neg)
+    operator("@", [each], each, can_fail=False, compiled=library_form("llvm.fabs.f64"))(abs)
+    function("abs", [each], each, can_fail=False, compiled=library_form("llvm.fabs.f64"))(abs)
 
 
 def _whole(rounding: Callable[[float], int], value: float) -> float:
     return math.copysign(rounding(value), value) if math.isfinite(value) else value
 
 
-for name, rounding, ufunc in (
-    ("round", round, np.rint),
-    ("trunc", math.trunc, np.trunc),
-    ("floor", math.floor, np.floor),
-    ("ceil", math.ceil, np.ceil),
-    ("ceiling", math.ceil, np.ceil),
+for name, rounding, intrinsic in (
+    ("round", round, "rint"),
+    ("trunc", math.trunc, "trunc"),
+    ("floor", math.floor, "floor"),
+    ("ceil", math.ceil, "ceil"),
+    ("ceiling", math.ceil, "ceil"),
 ):
-    function(name, [FLOAT8], FLOAT8, can_fail=False, kernel=_numpy_kernel(ufunc))(
-        partial(_whole, rounding)
-    )
+    form = library_form(f"llvm.{intrinsic}.f64")
+    function(name, [FLOAT8], FLOAT8, can_fail=False, compiled=form)(partial(_whole, rounding))
 
 
-@function("sign", [FLOAT8], FLOAT8, can_fail=False)
+def _sign_form(site: Site, value: Real) -> Real:
+    return ((value > 0.0).as_int() - (value < 0.0).as_int()).as_real()
+
+
+@function("sign", [FLOAT8], FLOAT8, can_fail=False, compiled=_sign_form)
 def sign(value: float) -> float:
     return float((value > 0) - (value < 0))
 
 
-@operator("|/", [FLOAT8], FLOAT8)
-@function("sqrt", [FLOAT8], FLOAT8, kernel=_numpy_kernel(np.sqrt))
+def _root_form(site: Site, value: Real) -> Real:
+    site.fail_if(value < 0.0)
+    return value.apply("llvm.sqrt.f64")
+
+
+@operator("|/", [FLOAT8], FLOAT8, compiled=_root_form)
+@function("sqrt", [FLOAT8], FLOAT8, compiled=_root_form)
 def square_root(value: float) -> float:
     if value < 0:
         raise negative_root()
     return math.sqrt(value)
 
 
-operator("||/", [FLOAT8], FLOAT8, can_fail=False)(math.cbrt)
-function("cbrt", [FLOAT8], FLOAT8, can_fail=False)(math.cbrt)
+operator("||/", [FLOAT8], FLOAT8, can_fail=False, compiled=library_form("cbrt"))(math.cbrt)
+function("cbrt", [FLOAT8], FLOAT8, can_fail=False, compiled=library_form("cbrt"))(math.cbrt)
 
 
 def power(base: float, exponent: float) -> float:
@@ -148,13 +166,21 @@ def power(base: float, exponent: float) -> float:
     return result
 
 
+def _power_form(site: Site, base: Real, exponent: Real) -> Real:
+    is_fraction = exponent.apply("llvm.floor.f64") < exponent
+    site.fail_if((base == 0.0) & (exponent < 0.0) | (base < 0.0) & is_fraction)
+    return _unless_lost(site, base.apply("pow", exponent), base, exponent)
+
+
 for declare, name in ((operator, "^"), (function, "pow"), (function, "power")):
-    declare(name, [FLOAT8, FLOAT8], FLOAT8, kernel=_libm_kernel("power", zero_is_underflow=True))(
-        power
-    )
+    declare(name, [FLOAT8, FLOAT8], FLOAT8, compiled=_power_form)(power)
 
 
-@function("exp", [FLOAT8], FLOAT8, kernel=_libm_kernel("exp", zero_is_underflow=True))
+def _exponential_form(site: Site, value: Real) -> Real:
+    return _unless_lost(site, value.apply("exp"), value)
+
+
+@function("exp", [FLOAT8], FLOAT8, compiled=_exponential_form)
 def exponential(value: float) -> float:
     result = _in_range(math.exp, value)
     if not result and math.isfinite(value):
@@ -175,12 +201,17 @@ def _logarithm(logarithm: Callable[[float], float], value: float) -> float:
     return logarithm(value)
 
 
-for name, logarithm in {"ln": math.log, "log": math.log10, "log10": math.log10}.items():
-    kernel = _libm_kernel("ln" if name == "ln" else "log10")
-    function(name, [FLOAT8], FLOAT8, kernel=kernel)(partial(_logarithm, logarithm))
+def _logarithm_form(name: str, site: Site, value: Real) -> Real:
+    site.fail_if(value <= 0.0)
+    return value.apply(name)
 
-function("erf", [FLOAT8], FLOAT8, can_fail=False)(math.erf)
-function("erfc", [FLOAT8], FLOAT8, can_fail=False)(math.erfc)
+
+for name, logarithm in {"ln": math.log, "log": math.log10, "log10": math.log10}.items():
+    form = partial(_logarithm_form, logarithm.__name__)
+    function(name, [FLOAT8], FLOAT8, compiled=form)(partial(_logarithm, logarithm))
+
+function("erf", [FLOAT8], FLOAT8, can_fail=False, compiled=library_form("erf"))(math.erf)
+function("erfc", [FLOAT8], FLOAT8, can_fail=False, compiled=library_form("erfc"))(math.erfc)
 
 
 @function("gamma", [FLOAT8], FLOAT8)
@@ -208,11 +239,15 @@ def pi() -> float:
     return math.pi
 
 
-@function("degrees", [FLOAT8], FLOAT8)
+def _angle_form(convert: Callable[[Site, Real, Real], Real], site: Site, angle: Real) -> Real:
+    return convert(site, angle, site.code.real(_RADIANS_PER_DEGREE))
+
+
+@function("degrees", [FLOAT8], FLOAT8, compiled=partial(_angle_form, _quotient_form))
 def degrees(angle: float) -> float:
     return divide(angle, _RADIANS_PER_DEGREE)
 
 
-@function("radians", [FLOAT8], FLOAT8)
+@function("radians", [FLOAT8], FLOAT8, compiled=partial(_angle_form, _product_form))
 def radians(angle: float) -> float:
     return multiply(angle, _RADIANS_PER_DEGREE)

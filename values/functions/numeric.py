@@ -5,39 +5,39 @@ from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP, Decimal
 from functools import partial
 
+from ...native.registers import Int
+from ..compiled.decimals import Numeric
+from ..compiled.site import Site, same_data
 from ..errors import SqlError, SqlState
-from ..numeric import EXACT, NAN, ZERO, arithmetic, normal, powers, round_to, scale_of
-from ..numeric.column_arithmetic import (
-    absolute_column,
-    combine_columns,
-    divide_columns,
-    round_column,
-)
+from ..numeric import EXACT, NAN, ZERO, arithmetic, compiled, normal, powers, round_to, scale_of
 from ..numeric.scale import MAX_SCALE, MAX_WHOLE_DIGITS, too_large
 from ..types import INT4, INT8, NUMERIC
 from .declare import function, operator
-from .vectorize import on_first
 
 _ONE_NUMERIC = [NUMERIC]
 _TWO_NUMERICS = [NUMERIC, NUMERIC]
 _MAX_FACTORIAL = 32177
 
-for name, combine in {
-    "+": arithmetic.add,
-    "-": arithmetic.subtract,
-    "*": arithmetic.multiply,
-}.items():
-    kernel = partial(combine_columns, combine.__name__)
-    operator(name, _TWO_NUMERICS, NUMERIC, kernel=kernel)(combine)
-operator("/", _TWO_NUMERICS, NUMERIC, kernel=divide_columns)(arithmetic.divide)
-operator("%", _TWO_NUMERICS, NUMERIC)(arithmetic.remainder)
+for declare, name, definition, operation in (
+    (operator, "+", arithmetic.add, compiled.add),
+    (operator, "-", arithmetic.subtract, compiled.subtract),
+    (operator, "*", arithmetic.multiply, compiled.multiply),
+    (operator, "/", arithmetic.divide, compiled.divide),
+    (operator, "%", arithmetic.remainder, compiled.remainder),
+    (function, "mod", arithmetic.remainder, compiled.remainder),
+    (function, "div", arithmetic.divide_whole, compiled.divide_whole),
+):
+    declare(name, _TWO_NUMERICS, NUMERIC, compiled=compiled.declining(operation))(definition)
+
+for declare, name, definition, form in (
+    (operator, "+", EXACT.plus, same_data),
+    (operator, "-", EXACT.minus, compiled.declining(compiled.negate)),
+    (operator, "@", EXACT.abs, compiled.declining(compiled.absolute)),
+    (function, "abs", EXACT.abs, compiled.declining(compiled.absolute)),
+):
+    declare(name, _ONE_NUMERIC, NUMERIC, can_fail=False, compiled=form)(definition)
+
 operator("^", _TWO_NUMERICS, NUMERIC)(powers.power)
-operator("+", _ONE_NUMERIC, NUMERIC, can_fail=False)(EXACT.plus)
-operator("-", _ONE_NUMERIC, NUMERIC, can_fail=False)(EXACT.minus)
-operator("@", _ONE_NUMERIC, NUMERIC, can_fail=False, kernel=on_first(absolute_column))(EXACT.abs)
-function("abs", _ONE_NUMERIC, NUMERIC, can_fail=False, kernel=on_first(absolute_column))(EXACT.abs)
-function("mod", _TWO_NUMERICS, NUMERIC)(arithmetic.remainder)
-function("div", _TWO_NUMERICS, NUMERIC)(arithmetic.divide_whole)
 function("pow", _TWO_NUMERICS, NUMERIC)(powers.power)
 function("power", _TWO_NUMERICS, NUMERIC)(powers.power)
 function("sqrt", _ONE_NUMERIC, NUMERIC)(powers.square_root)
@@ -52,6 +52,12 @@ def _round(rounding: str, value: Decimal, scale: int = 0) -> Decimal:
     return round_to(value, min(max(scale, -MAX_WHOLE_DIGITS - 1), MAX_SCALE), rounding)
 
 
+def _round_form(rounding: str, site: Site, value: Numeric, scale: Int | int = 0) -> Numeric:
+    if isinstance(known := site.known(1), int):
+        scale = known
+    return compiled.or_declined(site, compiled.rounded(value, scale, rounding))
+
+
 for name, rounding in (
     ("round", ROUND_HALF_UP),
     ("trunc", ROUND_DOWN),
@@ -59,13 +65,13 @@ for name, rounding in (
     ("ceil", ROUND_CEILING),
     ("ceiling", ROUND_CEILING),
 ):
-    kernel = on_first(partial(round_column, rounding))
-    function(name, _ONE_NUMERIC, NUMERIC, kernel=kernel)(partial(_round, rounding))
+    form = partial(_round_form, rounding)
+    function(name, _ONE_NUMERIC, NUMERIC, compiled=form)(partial(_round, rounding))
     if name in ("round", "trunc"):
-        function(name, [NUMERIC, INT4], NUMERIC, kernel=kernel)(partial(_round, rounding))
+        function(name, [NUMERIC, INT4], NUMERIC, compiled=form)(partial(_round, rounding))
 
 
-@function("sign", _ONE_NUMERIC, NUMERIC, can_fail=False)
+@function("sign", _ONE_NUMERIC, NUMERIC, can_fail=False, compiled=compiled.declining(compiled.sign))
 def sign(value: Decimal) -> Decimal:
     return EXACT.compare(value, ZERO)
 

@@ -1,0 +1,322 @@
+"""Numeric's arithmetic as generated code.
+
+`Fixed` operands give a `Fixed` result, with no checks, where their bounds prove that there is room.
+All else goes to routines on `Varying`. Those handle NaN, but give up on the infinities and on more
+than 38 digits. One that is given such an outcome gives up too, so a formula needs just one test.
+"""
+
+from collections.abc import Callable
+from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP
+from typing import cast
+
+from ...native.code import Code
+from ...native.registers import Flag, Int
+from ...native.routines import Wide, routine
+from ...native.strings import Text
+from ..compiled.decimals import (
+    DIGIT_BOUNDS,
+    DIGITS,
+    SPELLED,
+    Fixed,
+    Numeric,
+    Varying,
+    approximate,
+    count_digits,
+    divide_unsigned,
+    power_of_ten,
+    shifted_left,
+)
+from ..compiled.forms import Value, chosen, provided
+from ..compiled.site import Site
+from ..datum import Datum
+from ..types import NUMERIC
+from .arithmetic import SIGNIFICANT_DIGITS
+from .scale import MAX_CHOSEN_SCALE, MAX_SCALE
+
+_GIVEN_UP = SPELLED - 1
+"""The scale of a result that is left to Python."""
+_ROUNDINGS = (ROUND_HALF_UP, ROUND_DOWN, ROUND_FLOOR, ROUND_CEILING)
+_MOST_SQUARE_DIGITS = 50
+"""A double's root of such a number has a square that is off by less than 2**127."""
+
+
+def is_given_up(result: Numeric) -> Flag:
+    return result.scale == _GIVEN_UP if isinstance(result, Varying) else result.shown < 0
+
+
+def or_declined(site: Site, result: Numeric) -> Numeric:
+    site.decline_if(is_given_up(result))
+    return result if isinstance(result, Fixed) else _settled(result)
+
+
+def declining(operation: Callable[..., Numeric]) -> Callable[..., Numeric]:
+    """The operation as a function's form."""
+    return lambda site, *operands: or_declined(site, operation(*operands))
+
+
+def or_interpreted(
+    site: Site, result: Numeric, definition: Callable[..., Datum], *operands: Numeric
+) -> Numeric:
+    """Like `or_declined`, for a step of an aggregate."""
+    if isinstance(result, Fixed) or (is_left := is_given_up(result)).is_never:
+        return result
+    values = [Value.of(NUMERIC, each) for each in operands]
+    exact = provided(is_left, lambda: site.interpret(definition, NUMERIC, *values))
+    return chosen(NUMERIC, [(is_left, exact)], Value.of(NUMERIC, _settled(result))).data
+
+
+def _settled(result: Varying) -> Varying:
+    return Varying(result.digits, result.scale.assume(SPELLED, MAX_SCALE))
+
+
+def give_up_if(condition: Flag) -> None:
+    """Return from a routine that gives digits and a scale."""
+    code = condition.code
+    with code.when(condition, rarely=True):
+        code.give(code.int(0).wide(), code.int(_GIVEN_UP))
+
+
+def give_nan_if(condition: Flag) -> None:
+    code = condition.code
+    with code.when(condition, rarely=True):
+        nan = Varying.spelled(Text.static(code, b"NaN"))
+        code.give(nan.digits, nan.scale)
+
+
+def _require_digits(first: Varying, second: Varying | None = None) -> None:
+    """Return from the routine unless its operands are plain digits."""
+    scales = first.scale | second.scale if second else first.scale
+    with scales.code.when(scales < 0, rarely=True):
+        give_nan_if(first.is_nan() | second.is_nan() if second else first.is_nan())
+        give_up_if(scales.code.flag(True))
+
+
+def _on_varying(
+    operation: Callable[[Int, Int, Int, Int], tuple[Int, Int]], left: Numeric, right: Numeric
+) -> Varying:
+    a, b = left.varying(), right.varying()
+    return Varying(*operation(a.digits, a.scale, b.digits, b.scale))
+
+
+def _most(value: Fixed, scale: int) -> int:
+    """A bound on the size of its digits at this scale."""
+    low, high = value.digits.bounds
+    return max(-low, high, 1) * 10 ** (scale - value.scale)
+
+
+def _aligned(left: Numeric, right: Numeric) -> tuple[Fixed, Fixed] | None:
+    """Both at one scale, if there is room for even their sum."""
+    if isinstance(left, Fixed) and isinstance(right, Fixed):
+        scale = max(left.scale, right.scale)
+        if _most(left, scale) + _most(right, scale) <= DIGIT_BOUNDS.high:
+            return left.at_scale(scale), right.at_scale(scale)
+    return None
+
+
+def _signed(size: Int, is_negative: Flag) -> Int:
+    return is_negative.pick(-size, size)
+
+
+def add(left: Numeric, right: Numeric) -> Numeric:
+    if pair := _aligned(left, right):
+        a, b = pair
+        return Fixed(a.digits.exactly("+", b.digits)[0].fitted(), a.scale, a.shown.max(b.shown))
+    return _on_varying(_add, left, right)
+
+
+def subtract(left: Numeric, right: Numeric) -> Numeric:
+    return add(left, negate(right))
+
+
+def multiply(left: Numeric, right: Numeric) -> Numeric:
+    if isinstance(left, Fixed) and isinstance(right, Fixed):
+        scale, most = left.scale + right.scale, _most(left, left.scale) * _most(right, right.scale)
+        if scale <= DIGITS and most <= DIGIT_BOUNDS.high:
+            digits, _ = left.digits.exactly("*", right.digits)
+            return Fixed(digits, scale, left.shown + right.shown)
+    return _on_varying(_multiply, left, right)
+
+
+def divide(left: Numeric, right: Numeric) -> Varying:
+    return _on_varying(_divide, left, right)
+
+
+def divide_whole(left: Numeric, right: Numeric) -> Varying:
+    return _on_varying(_divide_whole, left, right)
+
+
+def remainder(left: Numeric, right: Numeric) -> Varying:
+    return _on_varying(_remainder, left, right)
+
+
+def negate(value: Numeric) -> Numeric:
+    if isinstance(value, Fixed):
+        return Fixed(
+            value.shown.code.int(0).exactly("-", value.digits)[0], value.scale, value.shown
+        )
+    return Varying(*_with_sign(value.digits, value.scale, value.digits > 0))
+
+
+def absolute(value: Numeric) -> Numeric:
+    if isinstance(value, Fixed):
+        digits = value.digits.max(cast(Fixed, negate(value)).digits)
+        return Fixed(digits.assume(0, DIGIT_BOUNDS.high), value.scale, value.shown)
+    return Varying(*_with_sign(value.digits, value.scale, value.scale.code.flag(False)))
+
+
+def sign(value: Numeric) -> Numeric:
+    whole = (value.digits > 0).as_int() - (value.digits < 0).as_int()
+    if isinstance(value, Fixed):
+        return Fixed.of(whole)
+    is_plain = value.scale >= 0
+    other = value.is_nan().pick(SPELLED, _GIVEN_UP)
+    return Varying(is_plain.pick(whole, value.digits).wide(), is_plain.pick(0, other))
+
+
+def rounded(value: Numeric, scale: Int | int, rounding: str = ROUND_HALF_UP) -> Numeric:
+    code = value.digits.code
+    mode = code.int(_ROUNDINGS.index(rounding))
+    if isinstance(value, Fixed) and isinstance(scale, int) and 0 <= scale <= DIGITS:
+        if scale < value.scale:
+            return Fixed.of(_in_units(value.digits, code.int(value.scale - scale), mode), scale)
+        if value.has_room(scale):
+            return Fixed.of(value.at_scale(scale).digits, scale)
+    own = value.varying()
+    return Varying(*_round(own.digits, own.scale, code.int(scale), mode))
+
+
+def square_root(value: Varying) -> Varying:
+    """Of a value that is not negative, to its own scale."""
+    return Varying(*_square_root(value.digits, value.scale))
+
+
+def _in_units(digits: Int, power: Int, mode: Int) -> Int:
+    """`digits / 10**power`, rounded."""
+    unit, size, is_negative = power_of_ten(power), abs(digits), digits < 0
+    if size.bits == unit.bits == 64 and size.bounds.low >= 0:
+        whole, rest = size.quotient(unit), size.remainder(unit)
+    else:
+        whole, rest = divide_unsigned(abs(digits.wide()), unit)
+    outwards = is_negative.select(*(mode == _ROUNDINGS.index(it) for it in _ROUNDINGS[2:]))
+    is_more = (mode == 0) & (rest >= unit >> 1) | outwards & (rest != 0)
+    low, high = digits.bounds
+    least = max(unit.bounds.low, 1)
+    return _signed(whole + is_more.as_int(), is_negative).assume(low // least, -(-high // least))
+
+
+@routine
+def _with_sign(code: Code, digits: Wide, scale: Int, is_negative: Flag) -> tuple[Wide, Int]:
+    _require_digits(Varying(digits, scale))
+    return _signed(abs(digits), is_negative), scale
+
+
+def _at_one_scale(left: Varying, right: Varying) -> tuple[Int, Int, Int]:
+    """For a routine: the digits of both, and their scale."""
+    _require_digits(left, right)
+    code, scale = left.scale.code, left.scale.max(right.scale)
+    digits = code.variable(left.digits), code.variable(right.digits)
+    for each, own in zip(digits, (left, right), strict=True):
+        with code.when(own.scale < scale):
+            each.value, is_too_long = shifted_left(own.digits, scale - own.scale)
+            give_up_if(is_too_long)
+    return digits[0].value, digits[1].value, scale
+
+
+@routine
+def _add(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
+    a, b, scale = _at_one_scale(Varying(a, a_scale), Varying(b, b_scale))
+    total, overflows = a.checked("+", b)
+    give_up_if(overflows | ~total.between(*DIGIT_BOUNDS))
+    return total, scale
+
+
+@routine
+def _multiply(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
+    _require_digits(Varying(a, a_scale), Varying(b, b_scale))
+    scale = a_scale + b_scale
+    give_up_if(scale > MAX_SCALE)
+    with code.when((a.narrow().wide() == a) & (b.narrow().wide() == b)):
+        code.give(a.narrow().wide() * b.narrow().wide(), scale)
+    product, overflows = a.checked("*", b)
+    give_up_if(overflows | ~product.between(*DIGIT_BOUNDS))
+    return product, scale
+
+
+def _first_digit(size: Int, scale: Int) -> tuple[Int, Int]:
+    """Its weight and its value, in base 10000."""
+    weight = (size == 0).pick(0, count_digits(size) - 1 - scale >> 2)
+    after = (scale + 4 * weight).min(DIGITS)
+    first, _ = divide_unsigned(size, power_of_ten(after.max(0)))
+    return weight, first.narrow() * power_of_ten((-after).max(0).assume(0, 3))
+
+
+@routine
+def _divide(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
+    """Long division, by as many digits at a time as the rest has room for."""
+    _require_digits(Varying(a, a_scale), Varying(b, b_scale))
+    give_up_if(b == 0)
+    divisor = abs(b)
+    a_weight, a_first = _first_digit(abs(a), a_scale)
+    b_weight, b_first = _first_digit(divisor, b_scale)
+    weight = a_weight - b_weight - (a_first <= b_first).as_int()
+    scale = (SIGNIFICANT_DIGITS - 4 * weight).max(a_scale).max(b_scale)
+    give_up_if(scale > MAX_CHOSEN_SCALE)
+    quotient, rest = code.variable(code.int(0).wide()), code.variable(abs(a))
+    missing = code.variable(scale + b_scale - a_scale)
+    with code.loop() as loop:
+        step = missing.value.min(DIGITS - count_digits(rest.value))
+        give_up_if((step == 0) & (missing.value > 0) & (rest.value < divisor))
+        more, rest.value = divide_unsigned(rest.value * power_of_ten(step), divisor)
+        shifted, is_too_long = shifted_left(quotient.value, step)
+        give_up_if(is_too_long)
+        quotient.value = shifted + more
+        missing.value -= step
+        loop.leave(missing.value == 0)
+    size = quotient.value + (rest.value >= divisor - rest.value).as_int()
+    give_up_if(size > DIGIT_BOUNDS.high)
+    return _signed(size, (a ^ b) < 0), scale
+
+
+@routine
+def _divide_whole(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
+    a, b, _ = _at_one_scale(Varying(a, a_scale), Varying(b, b_scale))
+    give_up_if(b == 0)
+    return _signed(divide_unsigned(abs(a), abs(b))[0], (a ^ b) < 0), code.int(0)
+
+
+@routine
+def _remainder(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
+    a, b, scale = _at_one_scale(Varying(a, a_scale), Varying(b, b_scale))
+    give_up_if(b == 0)
+    return _signed(divide_unsigned(abs(a), abs(b))[1], a < 0), scale
+
+
+@routine
+def _round(code: Code, digits: Wide, scale: Int, wanted: Int, mode: Int) -> tuple[Wide, Int]:
+    _require_digits(Varying(digits, scale))
+    give_up_if((wanted > MAX_SCALE) | (scale - wanted > DIGITS))
+    kept, shown = code.variable(digits), wanted.max(0)
+    with code.when(wanted < scale):
+        kept.value = _in_units(digits, scale - wanted, mode)
+    result, is_too_long = shifted_left(kept.value, shown - wanted.min(scale))
+    give_up_if(is_too_long)
+    return result, shown
+
+
+@routine
+def _square_root(code: Code, digits: Wide, scale: Int) -> tuple[Wide, Int]:
+    """Newton's steps from a double's root. The square wraps around, but its error is exact."""
+    _require_digits(Varying(digits, scale))
+    give_up_if((scale > DIGITS) | (count_digits(digits) + scale > _MOST_SQUARE_DIGITS))
+    unit = power_of_ten(scale)
+    square, estimate = digits * unit, approximate(digits) * approximate(unit)
+    estimate = estimate.apply("llvm.sqrt.f64")
+    shift = (estimate < 2.0**62).pick(0, 30)
+    leading = (estimate / (code.int(1) << shift).as_real()).truncated()
+    root = code.variable(leading.wide() << shift)
+    with code.loop() as loop:
+        error = square - root.value * root.value
+        loop.leave((error == 0) | (error > -root.value) & (error <= root.value))
+        step = (approximate(abs(error)) / (estimate * 2.0)).truncated().max(1)
+        root.value += _signed(step, error < 0)
+    return root.value, scale
