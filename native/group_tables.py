@@ -29,7 +29,8 @@ MOST_SLOTS = 1 << 20
 
 
 class GroupTable:
-    def __init__(self, lease: Lease, dense_slots: int | None, most_slots: int) -> None:
+    def __init__(self, lease: Lease, dense_slots: int | None, most_slots: int | None) -> None:
+        """Without `most_slots` it is never emptied."""
         self._lease = lease
         self._most_slots = most_slots
         header = lease.allocate(32, zeroed=True)
@@ -47,8 +48,9 @@ class GroupTable:
         slots, rows = old.size // 8, int(self._words[_ROWS // 8])
         groups = slots // 2
         # Among r rows of g groups in all, about r²/2g repeat an earlier one.
-        is_hopeless = slots >= _JUDGED_AT and rows * rows > (rows - groups) * 2 * self._most_slots
-        if self.was_emptied or is_hopeless or slots >= self._most_slots:
+        most = self._most_slots
+        is_hopeless = most and slots >= _JUDGED_AT and rows * rows > (rows - groups) * 2 * most
+        if most is not None and (self.was_emptied or is_hopeless or slots >= most):
             self._lease.free(old)
             self._entries, self.was_emptied = self._allocate(min(slots, _CACHED_SLOTS)), True
             return

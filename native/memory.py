@@ -122,6 +122,7 @@ class Pool:
 
     def __init__(self) -> None:
         self.used = 0
+        self.spilling: set[Account] = set()
         self._idle = 0
         self._free: defaultdict[int, list[Block]] = defaultdict(list)
         self._lock = threading.RLock()
@@ -157,9 +158,13 @@ class Pool:
             self.trim()
 
     def trim(self) -> None:
+        """Give the operating system the idle blocks, and the pages of spilled ones."""
         with self._lock:
             self._free.clear()
             self._idle = 0
+            spilling = list(self.spilling)
+        for each in spilling:
+            each.evict()
 
 
 POOL = Pool()
@@ -217,6 +222,7 @@ class Account:
         self.count_spilled(capacity)
         try:
             self._file = self._file or _SpillFile(self.limits.folder)
+            POOL.spilling.add(self)
             return Block(None, self._file.extend(capacity), capacity), True
         except OSError as error:
             raise SpillFileError(error) from error
@@ -241,14 +247,16 @@ class Account:
 
     def evict(self) -> None:
         """Leave the pages of spilled blocks to the operating system."""
-        if self._file:
-            for mapping in self._file.mappings:
-                mapping.madvise(mmap.MADV_DONTNEED)
+        if file := self._file:
+            for mapping in file.mappings:
+                with suppress(ValueError):  # The statement has just ended.
+                    mapping.madvise(mmap.MADV_DONTNEED)
 
     def close(self) -> None:
         for block in list(self._blocks):
             self.free(block)
         if self._file:
+            POOL.spilling.discard(self)
             self._file.close()
             self._file = None
 

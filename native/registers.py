@@ -244,7 +244,7 @@ class Int(Register):
         if self.bounds.low >= 0 or _is(count, 0):
             return self >> count
         least = max(self.code.int(count).bounds.low, 0)
-        return self._binary("lshr", count, lambda *_: Bounds(0, (1 << self.bits - least) - 1))
+        return self._binary("lshr", count, lambda _a, _b: Bounds(0, (1 << self.bits - least) - 1))
 
     def quotient(self, divisor: Int | int) -> Int:
         """Rounded towards zero, of 64 bits. The divisor is not 0, nor -1 for the least integer."""
@@ -582,7 +582,7 @@ def _combined(a: Bounds, b: Bounds) -> Bounds:
 
 
 def _shifted(a: Bounds, b: Bounds) -> Bounds:
-    return _corners(operator.rshift, a, Bounds(min(max(b.low, 0), 127), min(max(b.high, 0), 127)))
+    return _corners(int.__rshift__, a, Bounds(min(max(b.low, 0), 127), min(max(b.high, 0), 127)))
 
 
 def _quotient(a: Bounds, b: Bounds) -> Bounds:

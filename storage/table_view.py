@@ -35,8 +35,12 @@ class StoredPiece:
     def nbytes(self) -> int:
         return sum(each.segment.nbytes for each in self.parts)
 
-    @cached_property
+    @property
     def notes(self) -> dict[Hashable, object]:
+        return self._notes
+
+    @cached_property
+    def _notes(self) -> dict[Hashable, object]:
         if len(self.parts) > 1 or len(self.parts[0].deleted):
             return {}
         return self.parts[0].segment.notes.setdefault(self._identity, {})

@@ -104,4 +104,4 @@ class _Runtime:
     def _refuse(self, *arguments: object, **named: object) -> NoReturn:
         raise AssertionError("a worker's stage reads nothing but intakes")
 
-    pieces = lookup = lock = write = _refuse
+    pieces = lookup = lock_rows = write = _refuse

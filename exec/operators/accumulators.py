@@ -13,6 +13,7 @@ from ...planner.plan.expressions import (
     Case,
     Column,
     Expr,
+    Frame,
     Literal,
     Ref,
     When,
@@ -54,6 +55,15 @@ class Aggregated:
     @property
     def columns(self) -> tuple[Column, ...]:
         return (*self.arguments, *filter(None, [self.filter]))
+
+    @property
+    def is_distinct(self) -> bool:
+        return isinstance(self.call, AggregateCall) and self.call.distinct
+
+    @property
+    def frame(self) -> Frame:
+        assert isinstance(self.call, WindowCall)
+        return self.call.frame
 
     def facts(self, p: Emitter) -> CallFacts:
         given = self.call.arguments

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -240,7 +241,7 @@ class PythonCall:
         number = p.stages.cut(
             words=[guard.as_int(), *(word for each in written for word in each.words())],
             capacity=_BATCH_ROWS,
-            prepare=lambda *batch: p.request(handler, *batch),
+            prepare=partial(p.request, handler),
         )
         buffers = code.task + 8 * place
         return arrow.read(result, lambda at: (buffers + 8 * at).load(), number)

@@ -31,6 +31,10 @@ class Compute(Step):
     keeps_input: bool = False
     """Then a binding may also read those before it."""
 
+    @staticmethod
+    def renaming(columns: Sequence[Column], sources: Sequence[Column]) -> Compute:
+        return Compute([*map(Binding, columns, map(Ref, sources))])
+
     @cached_property
     def sources(self) -> Mapping[Column, Column] | None:
         """Where each column comes from, if it only passes columns on."""
@@ -66,7 +70,8 @@ class Keep(Step):
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
-        expressions, waiting, cuts = Expressions(p, row), conjuncts(self.condition), 0
+        expressions, cuts = Expressions(p, row), 0
+        waiting: list[Expr] = conjuncts(self.condition)
         with ExitStack() as branches:
             while waiting:
                 if not expressions.is_cheap(waiting[0]):

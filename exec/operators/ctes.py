@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain, repeat
 
+from ...native.group_tables import HEADER
 from ...planner.plan import operators as plans
 from ...planner.plan.evaluate import Row
+from ...planner.plan.expressions import Ref
 from ...planner.plan.tree import descendants, memoized
 from ...storage.data import Data
 from ...storage.piece import Piece
+from ...values.compiled.forms import general_form
+from .compute import Compute, Conform, Inputs
 from .execution import Demand, Execution, Rows, Stream
+from .hash_aggregate import Groups, GroupsTable
 from .interpreter import identity_of
-from .pipeline import Pipeline
+from .pipeline import Columns, Emitter, Pipeline, Run, Step
+from .records import RECORD
 from .scan import Scan
-from .streams import Spool, batches_of, peek, rows_of
+from .streams import Spool, as_pipelines, batches_of, peek, rows_of
 
 _LAZY = Demand(is_lazy=True)
 
@@ -47,34 +56,85 @@ def cte_scan(node: plans.CteScan, execution: Execution, demand: Demand) -> Strea
 
 def recursive_union(node: plans.RecursiveUnion, execution: Execution, demand: Demand) -> Stream:
     """A round's rows go on before the next starts: a LIMIT above may be all that ends it."""
-    types = [column.type for column in node.columns]
-    identity, seen = identity_of(types, execution), set[Hashable]()
-
-    def is_new(row: Row) -> bool:
-        count = len(seen)
-        seen.add(identity(row))
-        return len(seen) > count
-
-    inner, plan = replace(execution, ctes=dict(execution.ctes), invariants={}), node.seed
-    while True:
+    seen = None if node.keeps_duplicates else _Seen(node, execution)
+    inner = replace(execution, ctes=dict(execution.ctes), invariants={})
+    seed, step = _renamings(node)
+    for plan, renaming in chain([(node.seed, seed)], repeat((node.step, step))):
         execution.environment.check_cancelled()
-        stream, is_small = peek(inner.open(plan))
+        parts = (it if isinstance(it, Rows) else it.then(renaming) for it in inner.open(plan))
+        stream, is_small = peek(parts)
         latest: Spool | list[Row]
-        if is_small:
-            rows = rows_of(stream, plan.output, inner)
-            latest = list(rows if node.keeps_duplicates else filter(is_new, rows))
-            if not latest:
-                return
-            yield Rows(latest, len(latest))
+        if is_small and not (seen and seen.table):
+            rows = rows_of(stream, node.columns, inner)
+            latest = list(filter(seen.is_new, rows) if seen else rows)
+            part = Rows(latest, len(latest))
         else:
-            batches = (each.relabelled(types) for each in batches_of(stream, plan.output, inner))
-            if not node.keeps_duplicates:
-                batches = (
-                    it.take([at for at, row in enumerate(it.rows()) if is_new(row)])
-                    for it in batches
+            stream = seen.new_rows(stream, inner) if seen else stream
+            latest = Spool(batches_of(stream, node.columns, inner), inner)
+            positions = range(1, len(node.columns) + 1)
+            part = Pipeline(Scan(node.columns, positions, latest.pieces(), execution))
+        if not part.most:
+            return
+        yield part
+        inner = replace(inner, ctes={**execution.ctes, node.cte_id: latest})
+
+
+@memoized
+def _renamings(node: plans.RecursiveUnion) -> list[Compute]:
+    return [Compute.renaming(node.columns, each.output) for each in (node.seed, node.step)]
+
+
+class _Distinct(Step):
+    """Passes on the first row of each group. All rounds have the same forms, so one table serves."""
+
+    def __init__(self, node: plans.RecursiveUnion) -> None:
+        self.inputs = Inputs(node.columns)
+        keys = tuple(self.inputs.key(self.inputs.column(Ref(each))) for each in node.columns)
+        needed = tuple(self.inputs.needed)
+        self.conform = Conform(needed, tuple(general_form(each.type) for each in needed))
+        self.groups = Groups(keys, (), room=8)
+
+    @contextmanager
+    def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
+        mark = row[RECORD]().data + HEADER
+        with p.code.when(mark.load() == 0):
+            mark.store(1)
+            yield row
+
+
+_distinct = memoized(_Distinct)
+
+
+class _Table(GroupsTable):
+    is_serial = True
+
+    def refer_to(self, run: Run) -> None:
+        """Its texts are all copies."""
+
+
+class _Seen:
+    """The rows of all rounds so far. Python has them until a round has more than a few."""
+
+    def __init__(self, node: plans.RecursiveUnion, execution: Execution) -> None:
+        self.table: _Table | None = None
+        self._node = node
+        self._identity = identity_of([each.type for each in node.columns], execution)
+        self._rows: dict[Hashable, Row] = {}
+
+    def is_new(self, row: Row) -> bool:
+        count = len(self._rows)
+        self._rows.setdefault(self._identity(row), row)
+        return len(self._rows) > count
+
+    def new_rows(self, stream: Stream, execution: Execution) -> Stream:
+        distinct, columns = _distinct(self._node), self._node.columns
+        if self.table is None:
+            self.table = _Table(distinct.groups, (), 0, execution)
+            self.table.most_slots = None
+            earlier = self.new_rows([Rows(self._rows.values(), len(self._rows))], execution)
+            deque(batches_of(earlier, columns, execution), 0)
+        for part in stream:
+            for each in as_pipelines([part], columns, execution):
+                yield each.then(
+                    distinct.inputs.compute, distinct.conform, distinct.inputs, self.table, distinct
                 )
-            latest = Spool((each for each in batches if each.length), inner)
-            if not (pieces := latest.pieces()):
-                return
-            yield Pipeline(Scan(node.columns, range(1, len(types) + 1), pieces, execution))
-        inner, plan = replace(inner, ctes={**execution.ctes, node.cte_id: latest}), node.step

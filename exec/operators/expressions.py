@@ -2,7 +2,7 @@
 
 A part that SQL evaluates only for some rows, such as a CASE's arm, runs under a guard. Mostly that
 is a branch. But a function without a compiled form cuts the pipeline, which cannot happen inside a
-branch: then the guard is passed down as a flag, and the batch is computed for the rows that have it.
+branch. Then the guard is passed down as a flag, and Python computes the rows that have it.
 """
 
 from __future__ import annotations
@@ -182,8 +182,12 @@ class Expressions:
     def _constant(self, node: Expr, guard: Flag) -> Value:
         if (value := self.p.constant(node)) is not None:
             return value
+
+        def fail(_: object, worker: Worker) -> None:
+            worker.execution.value_of(node)
+
         with self.p.code.when(guard):
-            self.p.request(lambda _, worker: worker.execution.value_of(node))
+            self.p.request(fail)
         return general_form(node.type).null(self.p.code)
 
     # Calls.

@@ -118,8 +118,8 @@ class _EachGroup(Step):
             accumulator.start(states[-1][1])
         if states:
             is_fresh = {
-                it: code.variable(code.flag(True)) for it, _, _ in states if it.call.call.distinct
-            }  # pyright: ignore
+                it: code.variable(code.flag(True)) for it, _, _ in states if it.call.is_distinct
+            }
             with code.count(0, group.count) as at:
                 group.prefetch(at)
                 load = partial(shape.load, group.record(at))

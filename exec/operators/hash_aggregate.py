@@ -6,12 +6,11 @@ then added to the first as that call's rows.
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
-from typing import Any
 
 from ...native import group_tables, pages, threads
 from ...native.group_tables import DIGEST, HEADER, GroupTable, Slots
@@ -29,7 +28,7 @@ from .grouping import Grouping
 from .pipeline import Columns, Emitter, Pipeline, Run, Source, Step, Worker
 from .records import RECORD, Records, Shape, partitions_for
 
-_MOST_DENSE = 1 << 22
+_DENSE_SIZES = (1 << 13, 1 << 18, 1 << 22)
 _CACHED_GROUPS = 1 << 14
 
 
@@ -57,13 +56,15 @@ class _Layout:
     is_exact: bool
     dense: Bounds | None
 
-    def is_same(self, record: Int, digest: Int, values: Sequence[Any]) -> Flag:
-        """`values` are functions that give each key."""
+    def is_same(self, record: Int, digest: Int, values: Sequence[Callable[[], Value]]) -> Flag:
         holds = (record + DIGEST).load() == digest
         for load, column in () if self.is_exact else zip(values, self.groups.keys, strict=True):
-            test = partial(lambda a, b: [keys.same(a(), self.shape.load(record, b))], load, column)
+            test = partial(self._has_key, record, column, load)
             holds &= record.code.provided(holds, test)[0]
         return holds
+
+    def _has_key(self, record: Int, column: Column, load: Callable[[], Value]) -> list[Flag]:
+        return [keys.same(load(), self.shape.load(record, column))]
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,13 +94,12 @@ class _Add(Step):
             code.fill(record + HEADER, 0, layout.offsets[-1] - HEADER)
             return record
 
-        if layout.dense is None:
-            hash = mix(word)
-            if self.prefetches:
-                Slots.of(table, hash).first.prefetch()
-                p.stages.cut()
-                Slots.of(table, hash).likely_record().prefetch()
-                p.stages.cut()
+        hash = mix(word) if layout.dense is None else word
+        if layout.dense is None and self.prefetches:
+            Slots.of(table, hash).first.prefetch()
+            p.stages.cut()
+            Slots.of(table, hash).likely_record().prefetch()
+            p.stages.cut()
         with code.when(row[groups.condition]().is_true if groups.condition else code.flag(True)):
             if layout.dense is None:
                 is_same = partial(layout.is_same, digest=word, values=list(map(fixed, values)))
@@ -137,19 +137,19 @@ class GroupsTable(Records):
         self, groups: Groups, calls: Sequence[Aggregated], work: float, execution: Execution
     ) -> None:
         room = max(execution.account.limits.statement // (threads.CORES * 64), 1)
+        # An array must be cleared, which is worth it only for enough rows.
         most_dense = min(
-            _MOST_DENSE, room, 1 << 12 if work < 1 << 14 else 1 << 18 if work < 1 << 19 else room
+            room, next(size for size in _DENSE_SIZES if work < 2 * size or size == _DENSE_SIZES[-1])
         )
-        super().__init__(
-            _Add(groups, tuple(calls), most_dense, work > 4 * _CACHED_GROUPS), execution
-        )
+        self._add = _Add(groups, tuple(calls), most_dense, work > 4 * _CACHED_GROUPS)
+        super().__init__(self._add, execution)
         self.layout: _Layout
         self._work = work
-        self._most_slots = min(group_tables.MOST_SLOTS, room // 4)
+        self.most_slots: int | None = min(group_tables.MOST_SLOTS, room // 4)
         self._tables: dict[int, GroupTable] = {}
 
     def now_adding(self, calls: Sequence[Aggregated]) -> None:
-        self._step = replace(self._step, calls=tuple(calls), layout=self.layout)  # pyright: ignore
+        self._step = replace(self._add, calls=tuple(calls), layout=self.layout)
 
     def begin(self, published: _Layout, run: Run) -> None:
         if not hasattr(self, "layout"):
@@ -165,7 +165,7 @@ class GroupsTable(Records):
         if worker.slot not in self._tables:
             dense = self.layout.dense
             slots = dense and dense.high - dense.low + 1
-            self._tables[worker.slot] = GroupTable(self.lease, slots, self._most_slots)
+            self._tables[worker.slot] = GroupTable(self.lease, slots, self.most_slots)
         return self._tables[worker.slot].address
 
     def make_room(self, worker: Worker) -> None:
@@ -247,9 +247,9 @@ class _Hashing:
             for each, call in zip(node.calls, node.parts(AggregateCall), strict=True)
         ]
         self.groups = Groups(grouping.keys, grouping.outputs, tuple(calls))
-        self.plain = [each for each in calls if not _is_distinct(each)]
+        self.plain = [each for each in calls if not each.is_distinct]
         alike: dict[tuple[Column | None, ...], list[Aggregated]] = {}
-        for each in filter(_is_distinct, calls):
+        for each in (each for each in calls if each.is_distinct):
             alike.setdefault((each.filter, *each.arguments), []).append(each)
         self.distinct = [
             (
@@ -262,10 +262,6 @@ class _Hashing:
             )
             for own in alike.values()
         ]
-
-
-def _is_distinct(call: Aggregated) -> bool:
-    return isinstance(call.call, AggregateCall) and call.call.distinct
 
 
 hashing = memoized(_Hashing)

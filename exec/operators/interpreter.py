@@ -238,7 +238,7 @@ def _set_call(
     return results
 
 
-def window(node: plans.Window, rows: Iterable[Row], execution: Execution) -> Rows:
+def window(node: plans.Window, rows: Iterable[Row], execution: Execution) -> list[Row]:
     columns, calls = node.input.output, node.parts(WindowCall)
     offsets = [frame_offsets(each.frame, execution) for each in calls]
     ordered = _sorted(list(rows), (*map(SortKey, node.partition), *node.order), columns, execution)
@@ -256,7 +256,7 @@ def window(node: plans.Window, rows: Iterable[Row], execution: Execution) -> Row
             for call, own in zip(calls, offsets, strict=True)
         ]
         results += ((*row, *more) for row, *more in zip(partition, *added, strict=True))
-    return Rows(results, len(results))
+    return results
 
 
 def frame_offsets(frame: Frame, execution: Execution) -> tuple[Datum, Datum]:

@@ -62,6 +62,8 @@ class Link:
     """It never gives more rows for each."""
     keeps_rows_apart = True
     """Dropping a row before it does no more than drop what it would have made of that row."""
+    is_serial = False
+    """Only one thread at a time may run it."""
 
     def __init__(self, step: Step) -> None:
         self._step = step
@@ -179,9 +181,11 @@ class Emitter:
     def request(self, handler: Callable[..., int | None], *words: Int | int) -> Int:
         """Python is to call `handler` with the step's link, the worker and these words."""
         position = self.position
-        return self.code.request(
-            lambda task, *given: handler(task.owner.links[position], task.owner, *given), *words
-        )
+
+        def serve(task: Task, *given: int) -> int | None:
+            return handler(task.owner.links[position], task.owner, *given)
+
+        return self.code.request(serve, *words)
 
     def publish(self, result: object) -> None:
         """Tell the step's link what writing its code has settled, such as a record's layout."""

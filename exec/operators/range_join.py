@@ -71,7 +71,7 @@ class Ranges:
         """The first record with this digest that can match, or 0."""
         code, count = p.code, array.load()
         always = code.flag(True)
-        has_started = self.start.test(p, row, shape, always) if self.start else lambda _: always
+        has_started = self.start and self.start.test(p, row, shape, always)
         low, size = code.variable(array + ENTRY), code.variable(count)
         with code.loop() as loop:
             loop.leave(size.value == 0)
@@ -79,7 +79,9 @@ class Ranges:
             middle = low.value + half * ENTRY
             best = middle.load()
             own = (best + DIGEST).load()
-            is_before = (own < digest) | (own == digest) & ~has_started(best)
+            is_before = (own < digest) | (own == digest) & ~(
+                has_started(best) if has_started else always
+            )
             low.value = is_before.pick(middle + ENTRY, low.value)
             size.value = is_before.pick(size.value - half - 1, half)
         exists = low.value <= array + count * ENTRY

@@ -236,7 +236,8 @@ class Scan(Source):
         if np.all(wanted):
             return [(0, count)]
         edges = np.flatnonzero(np.diff(np.concatenate(([False], wanted, [False])))) * _ZONE_ROWS  # pyright: ignore
-        return np.minimum(edges, count).reshape(-1, 2).tolist()
+        places: list[int] = np.minimum(edges, count).tolist()
+        return list(zip(places[::2], places[1::2], strict=True))
 
     @staticmethod
     def _zones(piece: StoredPiece, attribute_id: int, form: Form) -> tuple[Any, Any]:

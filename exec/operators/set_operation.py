@@ -36,7 +36,7 @@ def union(node: plans.Union, execution: Execution, demand: Demand) -> Stream:
 
 @memoized
 def _renamings(node: plans.Union) -> list[Compute]:
-    return [Compute([*map(Binding, node.columns, map(Ref, each.output))]) for each in node.branches]
+    return [Compute.renaming(node.columns, each.output) for each in node.branches]
 
 
 def set_operation(node: plans.SetOperation, execution: Execution, demand: Demand) -> Stream:

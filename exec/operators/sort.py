@@ -10,7 +10,7 @@ from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from ...native.sorting import ENTRY
 from ...native.strings import Text
 from ...planner.physical import TopN
 from ...planner.plan import operators as plans
-from ...planner.plan.expressions import Column, Ref
+from ...planner.plan.expressions import Column, Expr, Ref
 from ...planner.plan.tree import memoized
 from ...values.compiled import keys
 from ...values.compiled.decimals import Fixed
@@ -83,7 +83,8 @@ def _parts(value: Value, key: Key) -> list[keys.KeyPart]:
     return [~each if key.descending and isinstance(each, Int) else each for each in parts]
 
 
-class Entries(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)
+class Entries:
     """A morsel's records in order. See `native.sorting`."""
 
     first: Int
@@ -238,31 +239,33 @@ class _Best(Link):
             heap.array()[:] = -1
         return self._heaps[worker.slot].address
 
-    def added_to(self, pipeline: Pipeline, key: object) -> Pipeline:
-        """The test also goes right after the scan, if that has the key."""
-        source, column = pipeline.source, key.column if isinstance(key, Ref) else None
-        for link in reversed(pipeline.links):
-            step = link.step
-            if not link.keeps_rows_apart or isinstance(step, Conform):
-                column = None
-            elif isinstance(step, Compute) and not step.keeps_input:
-                passed = (it.expression for it in step.bindings if it.column == column)
-                column = next(
-                    (it.column for it in passed if isinstance(it, Ref) and it.type == column.type),
-                    None,
-                )  # pyright: ignore
-        if isinstance(source, Scan) and column in source.columns and column is not None:
+    def added_to(self, pipeline: Pipeline, key: Expr) -> Pipeline:
+        """The test also goes right after the scan, if that has the key and a join comes between."""
+        source, column = pipeline.source, _scanned_column(pipeline, key)
+        if column is not None and isinstance(source, Scan) and column in source.columns:
             if self._key.descending:
                 source.reverse_if_large()
-            is_own_key = not keys.needs_surrogate(column.type, ordered=True)
-            if (
-                is_own_key
-                and not column.type.is_a(NUMERIC)
-                and any(type(it) is not Link for it in pipeline.links)
-            ):
+            is_own_key = not (
+                keys.needs_surrogate(key.type, ordered=True) or key.type.is_a(NUMERIC)
+            )
+            if is_own_key and any(type(each) is not Link for each in pipeline.links):
                 early = _Early(_Threshold(self._key, column, updates=False), self)
                 pipeline = replace(pipeline, links=(early, *pipeline.links))
         return pipeline.then(self)
+
+
+def _scanned_column(pipeline: Pipeline, key: Expr) -> Column | None:
+    """The column at the pipeline's start that is passed on as the key, in the same form."""
+    for link in reversed(pipeline.links):
+        step = link.step
+        if not isinstance(key, Ref) or not link.keeps_rows_apart or isinstance(step, Conform):
+            return None
+        if isinstance(step, Compute):
+            made = next((it.expression for it in step.bindings if it.column == key.column), key)
+            if made.type != key.type:
+                return None
+            key = made
+    return key.column if isinstance(key, Ref) else None
 
 
 class _Early(Link):

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from ...native import threads
 from ...native.memory import array_at
@@ -88,7 +89,7 @@ def batches_of(
 def from_rows(
     rows: Iterable[Row], columns: Sequence[Column], execution: Execution, demand: Demand
 ) -> Stream:
-    """Rows of which there may be any number. Those before an error are given before it is raised."""
+    """Any number of rows. Those before an error are given before it is raised."""
     source, first = execution.watched(rows), list[Row]()
     most = limits.FEW_ROWS + 1 if demand.rows is None else min(demand.rows, limits.FEW_ROWS + 1)
     try:
@@ -271,7 +272,7 @@ class _OutputStep(Step):
             words=words,
             capacity=capacity,
             fill=p.argument(lambda link, _: min(link.fill, capacity)),
-            prepare=lambda *batch: p.request(_Output.take, *batch),
+            prepare=partial(p.request, _Output.take),
         )
         yield row
 
@@ -308,7 +309,8 @@ def _in_order(
     output = _Output(columns, _BATCH_ROWS if demand.rows is None else max(demand.rows, 1))
     run = Run(pipeline.then(output), execution)
     waiting, busy, idle = deque(range(len(run.morsels))), deque[Worker](), list[Worker]()
-    width = threads.CORES if demand.rows is None else 1
+    most_busy = 1 if any(each.is_serial for each in pipeline.links) else threads.CORES
+    width = most_busy if demand.rows is None else 1
 
     def advance(worker: Worker) -> None:
         box: _Outbox = worker.held[output]
@@ -338,4 +340,4 @@ def _in_order(
                 if not box.is_done:
                     break
                 idle.append(busy.popleft())
-                width = threads.CORES
+                width = most_busy

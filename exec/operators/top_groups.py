@@ -43,7 +43,7 @@ class TopGroups(Step):
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
-        """The words are kept inverted, worst first, so that a new group's zeros let any row pass."""
+        """Words are kept inverted, worst first, so that a new group's zeros let any row pass."""
         best = row[RECORD]().data + HEADER
         word, worst = ~leading_word(row[self.key.column](), self.key), best.load()
         passes = ~word.below(worst)

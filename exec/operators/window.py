@@ -39,7 +39,7 @@ from . import interpreter
 from .accumulators import Accumulator, Aggregated
 from .calls import CodeSite
 from .compute import Inputs, fixed
-from .execution import Demand, Execution, Stream
+from .execution import Demand, Execution, Rows, Stream
 from .expressions import Expressions
 from .pipeline import Columns, Emitter, Pipeline, Step
 from .records import Collect, Records, Shape, partitions_for
@@ -98,7 +98,7 @@ _windows = memoized(_Windows)
 
 
 class _Partition:
-    """The code that keeps track of one window, as the rows go by. Places count within the morsel."""
+    """Keeps track of one window as the rows go by. Places count within the morsel."""
 
     def __init__(
         self,
@@ -130,6 +130,9 @@ class _Partition:
 
     def load(self, at: Int, column: Column) -> Value:
         return self.shape.load(self.entries.record(at), column)
+
+    def argument(self, column: Column, position: Int) -> Value:
+        return self.load(self.start + position, column)
 
     @cached_property
     def peers(self) -> Stretch:
@@ -247,7 +250,7 @@ class _Aggregates:
         self.bytes_per_row = 0
 
     def value(self, window: _Partition, call: Aggregated) -> Value:
-        p, frame, shape = window.p, call.call.frame, window.shape  # pyright: ignore
+        p, frame, shape = window.p, call.frame, window.shape
         forms = [shape.layout.forms[shape.positions[each]] for each in call.arguments]
         accumulator = Accumulator(p, call, forms, is_never_empty=_has_current_row(frame))
         state, stretches = p.code.local(accumulator.size), window.frame(frame)
@@ -289,7 +292,7 @@ class _Aggregates:
         *,
         moves: bool,
     ) -> None:
-        """Merge a stretch into `state`. Suffixes reach up to `middle`; `latest` goes on from there."""
+        """Merge a stretch into `state`. Suffixes reach to `middle`, and `latest` goes on."""
         p, code, size, (low, high) = window.p, window.p.code, accumulator.size, stretch
         latest, middle, end = (
             code.local(size),
@@ -388,8 +391,8 @@ class _EachRow(Step):
 def _ranked(window: _Partition, call: Aggregated) -> Value:
     form, site = call.call.function.compiled, CodeSite(call.facts(window.p))
     assert callable(form)
-    arguments = [lambda at, it=it: window.load(window.start + at, it) for it in call.arguments]
-    return site.finish(form(site, window.place(call.call.frame), *arguments))  # pyright: ignore
+    arguments = [partial(window.argument, each) for each in call.arguments]
+    return site.finish(form(site, window.place(call.frame), *arguments))
 
 
 def window(node: plans.Window, execution: Execution, demand: Demand) -> Stream:
@@ -397,11 +400,10 @@ def window(node: plans.Window, execution: Execution, demand: Demand) -> Stream:
     columns = plan.input.output
     parts = list(execution.open(plan.input))
     if is_few(*parts):
-        rows = rows_of(parts, columns, execution)
+        rows = list(rows_of(parts, columns, execution))
         for each in plan.nodes:
-            result = interpreter.window(each, rows, execution)
-            rows = result.rows
-        yield result  # pyright: ignore[reportPossiblyUnboundVariable]
+            rows = interpreter.window(each, rows, execution)
+        yield Rows(rows, len(rows))
         return
     for call in (call for each in plan.nodes for call in each.parts(WindowCall)):
         interpreter.frame_offsets(call.frame, execution)

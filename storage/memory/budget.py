@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_OVERHEAD = 280 << 20
 _ROOMY = 2 << 30
 _LARGEST_SEGMENT = 192 << 20
 
@@ -47,7 +48,7 @@ class Budget:
     @property
     def resident(self) -> int:
         """What the process may reach, with its code and what its allocators keep."""
-        return self.total + max(self.total // 8, 400 << 20)
+        return self.total + _OVERHEAD
 
 
 def _machine_memory() -> int:

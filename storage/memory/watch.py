@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import math
 import os
 import threading
 import time
@@ -12,12 +13,15 @@ from typing import Protocol
 
 import pyarrow as pa
 
+from ...native.memory import POOL
 from ...values.errors import SqlError, SqlState
 from ..cache import Cache
 
 _STATISTICS = Path("/proc/self/statm")
 _PAUSE_SECONDS = 0.02
 _SETTLING_SECONDS = 0.5
+_IDLE_SECONDS = 10
+"""After so long without work, memory that is kept for reuse goes back to the system."""
 
 
 class Suspect(Protocol):
@@ -55,7 +59,7 @@ class Watch:
 
     def _run(self) -> None:
         charges: dict[tuple[int, int], int] = {}
-        last = resident_bytes()
+        last, trim_at = resident_bytes(), math.inf
         while not self._stopping.wait(_PAUSE_SECONDS):
             now = resident_bytes()
             running = {(it.pid, it.query_start): it for it in self._suspects() if it.is_computing}
@@ -63,6 +67,11 @@ class Watch:
             if now > self._limit and charges and (now := self._relieved()) > self._limit:
                 running[max(charges, key=charges.__getitem__)].abort(_out_of_memory())
                 time.sleep(_SETTLING_SECONDS)
+            if running or now > last:
+                trim_at = time.monotonic() + _IDLE_SECONDS
+            elif time.monotonic() > trim_at:
+                _trim()
+                trim_at = math.inf
             last = now
 
     def _relieved(self) -> int:
@@ -80,6 +89,7 @@ def resident_bytes() -> int:
 
 
 def _trim() -> None:
+    POOL.trim()
     pa.default_memory_pool().release_unused()
     with suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)

@@ -181,7 +181,7 @@ def _integers(bits: int) -> pa.DataType:
 
 
 def writable(value: Value) -> Value:
-    """The value with the bytes of its Arrow form, for `columns_of` to make a column of its words."""
+    """The value with the bytes of its Arrow form, as `columns_of` needs it."""
     if isinstance(value.data, Span):
         return value.map(value.type, _print_span)
     if isinstance(value.data, Varying):
@@ -190,7 +190,7 @@ def writable(value: Value) -> Value:
 
 
 def rows_within(forms: Sequence[Form], words: Words, most_bytes: int) -> int:
-    """How many of the first rows have texts of about so many bytes. It is at least one."""
+    """How many of the first rows, at least one, have texts of about so many bytes."""
     lengths = [_byte_lengths(form, own) for form, own in _split(forms, words) if form.kind is Text]
     if sum(int(each.sum()) for each in lengths) <= most_bytes:
         return len(words)
@@ -218,10 +218,10 @@ def _column_of(form: Form, words: Words, task: Task) -> Chunk:
     is_valid = words[:, 0] == 0 if form.nullable else None
     if is_valid is not None and is_valid.all():
         is_valid = None
-    valid = None if is_valid is None else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
+    valid = None if is_valid is None else _arrow.py_buffer(np.packbits(is_valid, bitorder="little"))
 
     def array(type: pa.DataType, *parts: NDArray[Any]) -> Chunk:
-        buffers = [pa.py_buffer(np.require(each, requirements="CO")) for each in parts]
+        buffers = [_arrow.py_buffer(np.require(each, requirements=["C", "O"])) for each in parts]
         return _arrow.Array.from_buffers(type, count, [valid, *buffers])
 
     if kind is Int:
@@ -232,7 +232,7 @@ def _column_of(form: Form, words: Words, task: Task) -> Chunk:
     if kind is Flag:
         return array(arrow, np.packbits(words[:, 1] != 0, bitorder="little"))
     if kind is Uuid:
-        return array(arrow, np.arange(0, 16 * count + 1, 16, np.int32), words[:, 1:])
+        return array(arrow, np.arange(0, 16 * count + 1, 16, dtype=np.int32), words[:, 1:])
     if kind is Fixed:
         digits = words[:, 1:-1] if is_valid is None else words[:, 1:-1] * is_valid[:, None]
         decimal = _decimal_type(form)
@@ -246,7 +246,7 @@ def _column_of(form: Form, words: Words, task: Task) -> Chunk:
     sources = Pinned(np.ascontiguousarray(words[:, 1]))
     pins = sources, Pinned(offsets), Pinned(data[:-PADDING], is_padded=True)
     _gather.run(task, count, *(each.address for each in pins))
-    return _arrow.Array.from_buffers(arrow, count, [valid, *map(pa.py_buffer, (offsets, data))])
+    return _arrow.Array.from_buffers(arrow, count, [valid, *map(_arrow.py_buffer, (offsets, data))])
 
 
 @routine

@@ -93,7 +93,8 @@ def less(left: Value, right: Value) -> Flag:
 
 
 def _alike(left: Value, right: Value) -> tuple[Value, Value]:
-    a, b = left.data, right.data
+    a: Any = left.data
+    b: Any = right.data
     if isinstance(a, Coded) and isinstance(b, Coded) and a.dictionary is b.dictionary:
         return left, right
     if isinstance(a, Fixed) and isinstance(b, Fixed):
@@ -101,7 +102,7 @@ def _alike(left: Value, right: Value) -> tuple[Value, Value]:
         if a.has_room(scale) and b.has_room(scale):
             return replace(left, data=a.at_scale(scale)), replace(right, data=b.at_scale(scale))
     if isinstance(a, Fixed | Varying):
-        return replace(left, data=a.varying()), replace(right, data=b.varying())
+        return replace(left, data=a.varying()), replace(right, data=right.data.varying())
     return present(left).decoded(), present(right).decoded()
 
 

@@ -17,7 +17,7 @@ _FEW_ROWS = "howdah.exec.operators.execution.FEW_ROWS"
 
 
 def fill(session, columns, rows):
-    """Make the table `t` anew: `id`, then `columns` as SQL declares them. Values are text or None."""
+    """Make the table `t` anew: `id`, then `columns` in SQL. Values are text or None."""
     session.sql(f"drop table if exists t; create table t (id int, {columns})")
 
     def literal(text):

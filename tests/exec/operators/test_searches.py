@@ -17,14 +17,14 @@ QUERIES = [
     "select a.id, q.id from trade a full join quote q on q.s = a.s and q.t > a.t + 80",
     "select a.id, q.id from trade a left join quote q on q.t <= a.t and a.t < q.t + q.span",
     "select a.id, q.id from trade a join quote q on q.s = a.s and q.w < a.w and q.p > a.t / 20.0",
-    "select id from trade a where not exists (select from quote q where q.s = a.s and q.t > a.t + 50)",
+    "select id from trade a where not exists (select from quote where s = a.s and t > a.t + 50)",
     NEAREST.format("q.t <= a.t", "t desc"),
     NEAREST.format("q.t > a.t and q.span > 3", "t"),
     NEAREST.format("q.t < a.t and q.t > a.t - 4", "t"),
     "select id, (select max(t) from quote q where q.s = a.s and q.t < a.t) from trade a",
     "select distinct on (s) s, id from quote order by s, t desc, id",
-    "select id from (select id, rank() over (partition by w order by p) r from quote) s where r <= 2",
-    "select id from (select id, row_number() over (order by w desc, id) r from quote) s where r < 6",
+    "select id from (select id, rank() over (partition by w order by p) r from quote) s where r < 3",
+    "select id from (select id, row_number() over (order by w, id) r from quote) s where r < 6",
 ]
 
 
@@ -41,3 +41,16 @@ def test_same_rows_as_without_the_rules(session, mode):
             session.sql("reset howdah.disabled_rules")
             assert sorted(session.query(sql), key=repr) == expected, sql
         assert expected, sql
+
+
+@pytest.mark.parametrize("few", [0, 3])
+def test_recursion_finds_each_row_once(session, monkeypatch, few):
+    """With 3, the first rounds are interpreted and the later ones compiled."""
+    monkeypatch.setattr("howdah.exec.operators.execution.FEW_ROWS", few)
+    rows = session.query("""with recursive r (n, name, half) as (values (1, 'n1', 0.5) union
+        select m, 'n' || m, m / 2.0 from r, lateral (values (n * 2 % 9973), (n * 3 % 9973)) v (m))
+        select count(*), count(distinct name), sum(n) from r""")
+    reached, latest = {1}, {1}
+    while latest := {n * factor % 9973 for n in latest for factor in (2, 3)} - reached:
+        reached |= latest
+    assert rows == [(str(len(reached)), str(len(reached)), str(sum(reached)))]
