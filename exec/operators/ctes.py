@@ -85,7 +85,7 @@ def _renamings(node: plans.RecursiveUnion) -> list[Compute]:
 
 
 class _Distinct(Step):
-    """Passes on the first row of each group. All rounds have the same forms, so one table serves."""
+    """Passes on the first row of each group. All rounds get one set of forms, for one table."""
 
     def __init__(self, node: plans.RecursiveUnion) -> None:
         self.inputs = Inputs(node.columns)

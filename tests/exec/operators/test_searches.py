@@ -23,7 +23,7 @@ QUERIES = [
     NEAREST.format("q.t < a.t and q.t > a.t - 4", "t"),
     "select id, (select max(t) from quote q where q.s = a.s and q.t < a.t) from trade a",
     "select distinct on (s) s, id from quote order by s, t desc, id",
-    "select id from (select id, rank() over (partition by w order by p) r from quote) s where r < 3",
+    "select id from (select id, rank() over (partition by w order by p) r from quote) s where r<3",
     "select id from (select id, row_number() over (order by w, id) r from quote) s where r < 6",
 ]
 
