@@ -37,7 +37,9 @@ _COMMANDS = {
     "serve": _Command(".serve", "serve a data directory, and files in place"),
     "sql": _Command(".sql", "answer one query on some files or a data directory"),
     "import": _Command(".importing", "make tables of files, or of a PostgreSQL database", True),
-    "export": _Command(".export", "write a table or a query's rows as Parquet or CSV", True),
+    "export": _Command(
+        ".export", "write a table or a query's rows as Parquet, CSV, JSON or xlsx", True
+    ),
     "compare": _Command(".comparing", "run queries on PostgreSQL and on Howdah, and compare"),
     "passwd": _Command(".passwd", "set a role's password, while no server is running"),
     "backup": _Command(".backup", "copy a data directory consistently, even while it is served"),

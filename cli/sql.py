@@ -11,6 +11,7 @@ from ..server import Server, start
 from .failure import CommandError, tell
 from .file_options import declare_file_options, file_options
 from .printing import PRINTERS, Table
+from .progress import above_progress, waiting
 from .serve_options import data_directory
 from .target import EVERY_FILE, client, declare_target, reached
 
@@ -31,20 +32,31 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     query = sys.stdin.read() if arguments.query == "-" else arguments.query
     with _server(arguments) as (dsn, server):
+
+        def bytes_read() -> int:
+            return server.bytes_read if server else 0
+
         if arguments.files:
             if server is None:
                 raise CommandError(
                     "a running server cannot be given a FILE; use read_csv or the like"
                 )
             format, options = file_options(arguments)
-            server.register_files(*arguments.files, format=format, tell=tell, **dict(options))
+            with waiting("Looking at the files", bytes_read):
+                server.register_files(*arguments.files, format=format, tell=_tell, **dict(options))
         with client(dsn, "Howdah") as connection:
-            connection.add_notice_handler(lambda it: tell(it.message_primary or ""))
-            cursor = connection.execute(query.encode(errors="surrogateescape"))
+            connection.add_notice_handler(lambda it: _tell(it.message_primary or ""))
+            with waiting("Running", bytes_read):
+                cursor = connection.execute(query.encode(errors="surrogateescape"))
             while True:
                 _print(cursor, arguments.output)
                 if not cursor.nextset():
                     return 0
+
+
+def _tell(notice: str) -> None:
+    with above_progress():
+        tell(notice)
 
 
 def _print(cursor: psycopg.Cursor[tuple[object, ...]], output: str) -> None:

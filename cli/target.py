@@ -23,7 +23,7 @@ from .serve_options import data_directory, declare_data
 
 Connection: TypeAlias = psycopg.Connection[tuple[object, ...]]
 
-EVERY_FILE = ("/", "s3://")
+EVERY_FILE = ("/", "s3://", "iceberg://")
 """A server inside a command has one user, who can read those files anyway."""
 FRUGAL_MEMORY = 512 << 20
 

@@ -3,29 +3,36 @@
 import itertools
 import threading
 from collections import OrderedDict
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Hashable, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 from ..catalog.objects import Files, Table
 from ..catalog.reader import TableStatistics
 from ..storage.files import SegmentFolder
-from ..storage.filesystems import Check, absolute, resolved
+from ..storage.filesystems import Check, absolute, is_remote, patiently, resolved
 from ..storage.memory import Budget
 from ..storage.piece import Piece
+from ..values.columns import Vector
 from ..values.environment import Environment
 from ..values.errors import Notice, SqlError, SqlState
 from ..values.types import Field
-from .fileset import FileSet, sources_of
+from .fileset import FileSet, left_out_note, listing_of, with_format
 from .permission import AllowedFiles
 from .pieces import GroupPiece, overall_statistics
-from .sources import Watch, split_name
+from .sources import ChangedFileError, Watch, split_name
 
 _KEPT_FILE_SETS = 64
 _POLL_SECONDS = 0.05
+_ATTEMPTS = 3
 _oids = itertools.count(-1, -1)
+
+_Key: TypeAlias = tuple[Files, Check]
+_Result = TypeVar("_Result")
 
 
 class DataDirectory(Protocol):
@@ -48,15 +55,35 @@ class Provider(Protocol):
     def statistics(self, environment: Environment) -> TableStatistics: ...
 
 
+class _Scan(NamedTuple):
+    pieces: Sequence[GroupPiece]
+    statistics: TableStatistics
+    notes: Sequence[str]
+    """Of the rows that were left out. Each statement that reads the others is told."""
+
+
 @dataclass(slots=True)
-class _Kept:
+class _Version:
     """What has been made of some files, for as long as none of them changes."""
 
+    file_set: FileSet
     lock: threading.Lock = field(default_factory=threading.Lock)
-    file_set: FileSet | None = None
-    scans: dict[tuple[Field, ...], tuple[Sequence[Piece], TableStatistics]] = field(
-        default_factory=dict[tuple[Field, ...], tuple[Sequence[Piece], TableStatistics]]
-    )
+    scans: dict[tuple[Field, ...], _Scan] = field(default_factory=dict[tuple[Field, ...], _Scan])
+
+
+@dataclass(slots=True)
+class _Kept:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    version: _Version | None = None
+
+
+@dataclass(slots=True)
+class _Seen:
+    """What one statement has found, so that it reads one version of each file."""
+
+    versions: dict[_Key, _Version] = field(default_factory=dict[_Key, _Version])
+    files: dict[str, Hashable] = field(default_factory=dict[str, Hashable])
+    notes: set[str] = field(default_factory=set[str])
 
 
 class External:
@@ -66,8 +93,11 @@ class External:
         self.allowed = AllowedFiles(allowed, store.path, store.folder.place.location)
         self.providers: dict[int, Provider] = {}
         """Those of the tables whose source is `Provided`, by OID."""
+        self.bytes_read = 0
+        """Of the files that are read whole, which is what makes a statement wait for them."""
         self._store = store
-        self._kept: OrderedDict[Files, _Kept] = OrderedDict()
+        self._kept: OrderedDict[_Key, _Kept] = OrderedDict()
+        self._seen: WeakKeyDictionary[Environment, _Seen] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
     def provider(self, table: Table) -> Provider:
@@ -92,13 +122,12 @@ class External:
         declared: Sequence[Field] = (),
     ) -> tuple[Field, ...]:
         """The `declared` columns if the files have them, or else all that they have."""
-        with self._opened(files, environment, check) as (_, file_set):
-            if declared:
-                file_set.matched(declared)
-                return tuple(declared)
-            fields, notes = file_set.describe()
-        for each in notes:
-            environment.notify(Notice(each))
+        file_set = self._version(files, environment, check).file_set
+        if declared:
+            file_set.matched(declared)
+            return tuple(declared)
+        fields, notes = file_set.describe()
+        self._tell(notes, environment)
         return fields
 
     def served(self, files: Files, environment: Environment) -> "FileProvider":
@@ -111,34 +140,57 @@ class External:
         """What a call such as `read_csv` scans. It is in no schema."""
         return replace(Table.over(files, fields, next(_oids)), name=split_name(files.paths[0])[0])
 
-    def scan(
-        self, provider: "FileProvider", environment: Environment
-    ) -> tuple[Sequence[Piece], TableStatistics]:
-        fields, store = provider.fields, self._store
-        with self._opened(provider.files, environment, provider.check) as (kept, file_set):
-            if fields not in kept.scans:
-                groups = file_set.groups(fields, store.budget, _cancelling(environment))
-                pieces = [GroupPiece(each, len(fields), store.folder.cache) for each in groups]
-                kept.scans[fields] = pieces, overall_statistics(pieces, [it.type for it in fields])
-            return kept.scans[fields]
+    def scan(self, provider: "FileProvider", environment: Environment) -> _Scan:
+        fields, store, watch = provider.fields, self._store, self._watch(environment)
+        version = self._version(provider.files, environment, provider.check)
 
-    @contextmanager
-    def _opened(
-        self, files: Files, environment: Environment, check: Check
-    ) -> Generator[tuple[_Kept, FileSet]]:
-        sources = sources_of(files, check)
+        def make() -> _Scan:
+            with _holding(version.lock, watch):
+                if fields not in version.scans:
+                    notes: list[str] = []
+                    groups = version.file_set.groups(fields, store.budget, watch, notes.append)
+                    pieces = [GroupPiece(each, len(fields), store.folder.cache) for each in groups]
+                    statistics = overall_statistics(pieces, [each.type for each in fields])
+                    version.scans[fields] = _Scan(pieces, statistics, notes)
+                return version.scans[fields]
+
+        scan = version.scans.get(fields) or _waiting(provider.files, make, environment)
+        self._tell(scan.notes, environment)
+        return scan
+
+    def _version(self, files: Files, environment: Environment, check: Check) -> _Version:
+        """The files as they were when the statement first asked for them."""
+        key = files, check
         with self._lock:
-            kept = self._kept[files] = self._kept.pop(files, None) or _Kept()
+            seen = self._seen.setdefault(environment, _Seen())
+            if key in seen.versions:
+                return seen.versions[key]
+            kept = self._kept[key] = self._kept.pop(key, None) or _Kept()
             if len(self._kept) > _KEPT_FILE_SETS:
                 self._kept.popitem(last=False)
-        while not kept.lock.acquire(timeout=_POLL_SECONDS):
+        earlier = kept.version
+        look = partial(_current, kept, files, check, self._watch(environment))
+        version = _waiting(files, look, environment)
+        listing = version.file_set.listing
+        for source in listing.sources:
+            if seen.files.setdefault(source.real, source.version) != source.version:
+                raise ChangedFileError(source.name)
+        if earlier and listing.left_out != earlier.file_set.listing.left_out:
+            self._tell(left_out_note(listing.left_out), environment)
+        return seen.versions.setdefault(key, version)
+
+    def _watch(self, environment: Environment) -> Watch:
+        def watch(count: int) -> None:
+            self.bytes_read += count
             environment.check_cancelled()
-        try:
-            if kept.file_set is None or kept.file_set.sources != sources:
-                kept.file_set, kept.scans = FileSet(files, sources, _cancelling(environment)), {}
-            yield kept, kept.file_set
-        finally:
-            kept.lock.release()
+
+        return watch
+
+    def _tell(self, notes: Sequence[str], environment: Environment) -> None:
+        told = self._seen[environment].notes
+        for note in (each for each in notes if each not in told):
+            told.add(note)
+            environment.notify(Notice(note))
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,11 +207,58 @@ class FileProvider:
         return self.files.description
 
     def pieces(self, environment: Environment) -> Sequence[Piece]:
-        return self.external.scan(self, environment)[0]
+        pieces = self.external.scan(self, environment).pieces
+        if any(map(is_remote, self.files.paths)):
+            return [cast(Piece, _RemotePiece(each, environment)) for each in pieces]
+        return pieces
 
     def statistics(self, environment: Environment) -> TableStatistics:
-        return self.external.scan(self, environment)[1]
+        return self.external.scan(self, environment).statistics
 
 
-def _cancelling(environment: Environment) -> Watch:
-    return lambda _: environment.check_cancelled()
+class _RemotePiece:
+    """A piece for one statement, which can be cancelled while it waits for S3."""
+
+    def __init__(self, piece: GroupPiece, environment: Environment) -> None:
+        self._piece, self._environment = piece, environment
+
+    def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
+        read = partial(self._piece.read, attribute_ids, keep=keep)
+        if all(self._piece.recall(each) is not None for each in attribute_ids):
+            return read()
+        return patiently(read, self._environment.check_cancelled)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._piece, name)
+
+
+def _current(kept: _Kept, files: Files, check: Check, watch: Watch) -> _Version:
+    """A file that is replaced while it is looked at is looked at again."""
+    files = with_format(files, check)
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        try:
+            listing = listing_of(files, check)
+            with _holding(kept.lock, watch):
+                earlier = kept.version and kept.version.file_set
+                if kept.version is None or kept.version.file_set.listing != listing:
+                    kept.version = _Version(FileSet(files, listing, watch, check, earlier))
+                return kept.version
+        except ChangedFileError:
+            if not attempts_left:
+                raise
+    raise AssertionError
+
+
+def _waiting(files: Files, call: Callable[[], _Result], environment: Environment) -> _Result:
+    is_local = not any(map(is_remote, files.paths))
+    return call() if is_local else patiently(call, environment.check_cancelled)
+
+
+@contextmanager
+def _holding(lock: threading.Lock, watch: Watch) -> Generator[None]:
+    while not lock.acquire(timeout=_POLL_SECONDS):
+        watch(0)
+    try:
+        yield
+    finally:
+        lock.release()

@@ -3,20 +3,47 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import unquote
 
 from pyarrow import fs
 
-from ..storage.filesystems import S3, Check, file_errors, is_remote, locate, resolved
-from ..values.errors import SqlError, SqlState
+from ..storage.filesystems import (
+    CATALOG,
+    S3,
+    Check,
+    file_errors,
+    is_remote,
+    listed_version,
+    locate,
+    resolved,
+)
+from ..values.errors import SqlError, SqlState, unsupported
 from .sources import Format, Source, split_name
 
+METADATA_FILE = re.compile(r"\.metadata\.json(\.gz)?$")
+"""The end of the name of an Iceberg table's."""
+
 _WILDCARD = re.compile(r"[*?[]")
+_IN_ZIP = re.compile(r"(?is)(.*?\.zip)/(.+)")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _HIDDEN = (".", "_", "~$")
 """Such as `_SUCCESS`, and the lock file of a workbook that is open."""
+_TEXT = re.compile(r"(?i)\.(txt|dat)(\.(gz|zst|bz2|xz))?$")
+_PROSE = re.compile(r"(?i)(read_?me|licen[cs]e|notice|changelog|changes|notes)(\.|$)")
+_REQUESTS_AT_ONCE = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """It is equal to another only while the files stay as they are."""
+
+    sources: tuple[Source, ...]
+    left_out: tuple[str, ...] = ()
+    """The other files of its folders."""
 
 
 def fixed_part(location: str) -> str:
@@ -32,95 +59,212 @@ def check_location(location: str, check: Check) -> None:
 
 
 def list_files(
-    locations: Sequence[str],
-    format: Format | None = None,
-    check: Check = resolved,
-) -> tuple[Source, ...]:
+    locations: Sequence[str], format: Format | None = None, check: Check = resolved
+) -> Listing:
     """`check` sees each place before it is looked at, and raises if that is not allowed."""
     found: dict[str, Source] = {}
+    left_out: list[str] = []
     for location in locations:
         check_location(location, check)
+        walk = _Walk(location, format, check)
         with file_errors(location):
-            sources = list(_listed(location, format, check))
+            sources = list(walk.sources())
         if not sources:
             kind = f"{format} file" if format else "data file"
             raise SqlError(SqlState.UNDEFINED_FILE, f'there is no {kind} in "{location}"')
         for each in sources:
             found.setdefault(each.path, each)
-    return tuple(found.values())
+        left_out += walk.left_out
+    return Listing(tuple(found.values()), tuple(left_out))
 
 
-def entries(location: str) -> list[str]:
-    """The data files and the folders that are directly in a folder."""
+def entries(location: str) -> tuple[list[str], list[str]]:
+    """The data files and the folders that are directly in a folder or a zip file, and the rest."""
     filesystem, path = locate(location)
     with file_errors(location):
-        inside = _children(filesystem, path) if _is_folder(_info(filesystem, path)) else []
-    named = (it.base_name for it in inside if _is_folder(it) or split_name(it.path)[1])
-    return [f"{location.rstrip('/')}/{name}" for name in named]
+        info = _info(filesystem, path)
+        if _is_zip(info):
+            members = list_files([location])
+            return [each.name for each in members.sources], [*members.left_out]
+        inside = _shown(children(filesystem, path)) if _is_folder(info) else []
+    names = {f"{location.rstrip('/')}/{each.base_name}": each for each in inside}
+    data = [name for name, it in names.items() if _is_folder(it) or _is_zip(it) or is_data(name)]
+    return data, [each for each in names if each not in data]
 
 
-def _listed(location: str, format: Format | None, check: Check) -> Iterator[Source]:
+def is_data(path: str) -> bool:
+    """By its name. A text file is, unless it is called something like README."""
+    name = path.rpartition("/")[2]
+    return bool(split_name(name)[1] or (_TEXT.search(name) and not _PROSE.match(name)))
+
+
+def lake_format(location: str) -> Format | None:
+    """That of the Delta or Iceberg table that is there."""
+    if location.startswith(CATALOG) or METADATA_FILE.search(location):
+        return Format.ICEBERG
     filesystem, path = locate(location)
-    root, matches = path, [_info(filesystem, path)]
-    if matches[0].type == fs.FileType.NotFound:
-        if not _WILDCARD.search(location):
-            raise FileNotFoundError
-        root = locate(fixed_part(location))[1]
-        matches = list(_matching(filesystem, root, path[len(root) :].strip("/").split("/"), check))
-    for match in matches:
-        files = _data_in(filesystem, match.path, format, check) if _is_folder(match) else [match]
-        for each in files:
-            below = each.path[len(root) :].strip("/")
-            if each.path == path:
-                name = location
-            elif is_remote(location):
-                name = S3 + each.path
-            else:
-                shown = location if root == path else fixed_part(location)
-                name = f"{shown.rstrip('/')}/{below}"
-            yield Source(each.path, check(name), name, each.size, each.mtime_ns, _partition(below))
+    with file_errors(location):
+        is_folder = _is_folder(_info(filesystem, path))
+        return _lake(filesystem, children(filesystem, path)) if is_folder else None
 
 
-def _matching(
-    filesystem: fs.FileSystem, folder: str, patterns: Sequence[str], check: Check
-) -> Iterator[Any]:
-    pattern, *rest = patterns
-    if pattern == "**" and rest:
-        yield from _matching(filesystem, folder, rest, check)
-    for each in _children(filesystem, folder, check):
-        if each.base_name == pattern or fnmatchcase(each.base_name, pattern):
-            if not rest:
-                yield each
-            elif _is_folder(each):
-                below = patterns if pattern == "**" else rest
-                yield from _matching(filesystem, each.path, below, check)
-
-
-def _data_in(
-    filesystem: fs.FileSystem, folder: str, format: Format | None, check: Check
-) -> list[Any]:
-    """Hive gives its files no extension, so those count where there are no others."""
-    files = [(each, split_name(each.path)[1]) for each in _below(filesystem, folder, check)]
-    named = [each for each, found in files if found and format in (None, found)]
-    return named or [each for each, _ in files if "." not in each.base_name]
-
-
-def _below(filesystem: fs.FileSystem, folder: str, check: Check) -> Iterator[Any]:
-    for each in _children(filesystem, folder, check):
-        yield from _below(filesystem, each.path, check) if _is_folder(each) else [each]
-
-
-def _children(filesystem: Any, folder: str, check: Check = resolved) -> list[Any]:
-    if isinstance(filesystem, fs.LocalFileSystem) and os.path.islink(folder):
-        check(folder)  # Even the names of the files behind a link may be secret.
+def children(filesystem: Any, folder: str) -> list[Any]:
     found = filesystem.get_file_info(fs.FileSelector(folder, allow_not_found=True))
-    shown = (
+    kinds = (fs.FileType.File, fs.FileType.Directory)
+    return sorted((each for each in found if each.type in kinds), key=lambda each: each.path)
+
+
+class _Walk:
+    def __init__(self, location: str, format: Format | None, check: Check) -> None:
+        self._location, self._format, self._check = location, format, check
+        self._filesystem, self._path = locate(location)
+        self._root = self._path
+        self.left_out: list[str] = []
+
+    def sources(self) -> Iterator[Source]:
+        location, path = self._location, self._path
+        matches = [_info(self._filesystem, path)]
+        if matches[0].type == fs.FileType.NotFound:
+            inside = _IN_ZIP.fullmatch(location)
+            if inside and _is_zip(archive := _info(*locate(inside[1]))):
+                [whole] = _Walk(inside[1], None, self._check)._described([archive])
+                yield from self._members(whole, inside[2])
+                return
+            if not _WILDCARD.search(location):
+                raise FileNotFoundError
+            self._root = locate(fixed_part(location))[1]
+            matches = [*self._matching(self._root, path[len(self._root) :].strip("/").split("/"))]
+        if self._root != path or _is_folder(matches[0]):
+            self._refuse_part_of_lake(self._root)
+        files = [it for each in matches for it in self._data_in(each)]
+        for info, source in zip(files, self._described(files), strict=True):
+            yield from self._members(source, None) if _is_zip(info) else [source]
+
+    def _described(self, files: Sequence[Any]) -> list[Source]:
+        def source(info: Any) -> Source:
+            real = self._check(name := self._name(info))
+            partition = _partition(info.path[len(self._root) :].strip("/"))
+            return Source(info.path, real, name, info.size, listed_version(real, info), partition)
+
+        if not is_remote(self._location) or len(files) < 2:
+            return list(map(source, files))
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            return list(pool.map(source, files))
+
+    def _name(self, info: Any) -> str:
+        if info.path == self._path:
+            return self._location
+        if is_remote(self._location):
+            return S3 + info.path
+        shown = self._location if self._root == self._path else fixed_part(self._location)
+        return f"{shown.rstrip('/')}/{info.path[len(self._root) :].strip('/')}"
+
+    def _members(self, archive: Source, pattern: str | None) -> list[Source]:
+        with archive.archive() as opened:
+            sizes = {it.filename: it.file_size for it in opened.infolist() if not it.is_dir()}
+        names = sorted(it for it in sizes if not any(map(_is_hidden, it.split("/"))))
+        if pattern is not None:
+            chosen = (
+                [pattern] if pattern in sizes else [n for n in names if fnmatchcase(n, pattern)]
+            )
+        else:
+            chosen = names if len(names) == 1 else self._chosen(names)
+            self.left_out += [f"{archive.name}/{it}" for it in sorted({*names} - {*chosen})]
+        return [
+            replace(
+                archive,
+                path=f"{archive.path}/{each}",
+                name=f"{archive.name}/{each}",
+                size=sizes[each],
+                partition=archive.partition + _partition(each),
+                member=each,
+            )
+            for each in chosen
+        ]
+
+    def _matching(self, folder: str, patterns: Sequence[str]) -> Iterator[Any]:
+        pattern, *rest = patterns
+        if pattern == "**" and rest:
+            yield from self._matching(folder, rest)
+        for each in _shown(self._children(folder)):
+            if each.base_name == pattern or fnmatchcase(each.base_name, pattern):
+                if not rest:
+                    yield each
+                elif _is_folder(each):
+                    yield from self._matching(each.path, patterns if pattern == "**" else rest)
+
+    def _data_in(self, match: Any) -> list[Any]:
+        if not _is_folder(match):
+            return [match]
+        files = {each.path: each for each in self._below(match.path)}
+        chosen = {*self._chosen(list(files)), *(it for it in files if _is_zip(files[it]))}
+        self.left_out += [self._name(info) for path, info in files.items() if path not in chosen]
+        return [info for path, info in files.items() if path in chosen]
+
+    def _chosen(self, paths: Sequence[str]) -> list[str]:
+        """Hive gives its files no extension, so those count where there are no others."""
+        format = self._format
+        named = [it for it in paths if is_data(it) and format in (None, split_name(it)[1] or "csv")]
+        bare = [it for it in paths if "." not in it.rpartition("/")[2]]
+        texts = [it for it in paths if is_data(it) and not split_name(it)[1]]
+        return named or [it for it in bare if not _PROSE.match(it.rpartition("/")[2])] or texts
+
+    def _below(self, folder: str) -> Iterator[Any]:
+        inside = self._children(folder)
+        unseen = (it for it in inside if it.base_name.startswith("_") and is_data(it.path))
+        self.left_out += map(self._name, unseen)
+        for each in _shown(inside):
+            yield from self._below(each.path) if _is_folder(each) else [each]
+
+    def _children(self, folder: str) -> list[Any]:
+        if not is_remote(self._location) and os.path.islink(folder):
+            self._check(folder)  # Even the names of the files behind a link may be secret.
+        inside = children(self._filesystem, folder)
+        self._refuse_lake(folder, inside)
+        return inside
+
+    def _refuse_part_of_lake(self, folder: str) -> None:
+        parent, _, name = folder.rstrip("/").rpartition("/")
+        if parent and (name == "data" or "=" in name):
+            wanted = [f"{parent}/{each}" for each in ("_delta_log", "metadata", ".hoodie")]
+            filesystem: Any = self._filesystem
+            try:
+                found = [filesystem.get_file_info(each) for each in wanted]
+            except OSError:  # A user may be allowed to see only this folder.
+                return
+            self._refuse_lake(parent, found)
+            self._refuse_part_of_lake(parent)
+
+    def _refuse_lake(self, folder: str, inside: Sequence[Any]) -> None:
+        if lake := _lake(self._filesystem, inside):
+            raise SqlError(
+                SqlState.WRONG_OBJECT_TYPE,
+                f'"{S3 * is_remote(self._location)}{folder}" is a table in the format '
+                f"{lake.title()}, whose files also hold deleted rows",
+                hint=f"Read that folder alone, with read_{lake} or the format {lake}.",
+            )
+
+
+def _lake(filesystem: Any, inside: Sequence[Any]) -> Format | None:
+    folders = {each.base_name: each.path for each in inside if _is_folder(each)}
+    if "_delta_log" in folders:
+        return Format.DELTA
+    if ".hoodie" in folders:
+        raise unsupported("a Hudi table")
+    described = children(filesystem, folders["metadata"]) if "metadata" in folders else []
+    return Format.ICEBERG if any(METADATA_FILE.search(it.path) for it in described) else None
+
+
+def _shown(inside: Sequence[Any]) -> list[Any]:
+    return [
         each
-        for each in found
-        if each.type in (fs.FileType.File, fs.FileType.Directory)
-        and (not each.base_name.startswith(_HIDDEN) or (_is_folder(each) and "=" in each.base_name))
-    )
-    return sorted(shown, key=lambda each: each.path)
+        for each in inside
+        if not each.base_name.startswith(_HIDDEN) or (_is_folder(each) and "=" in each.base_name)
+    ]
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(_HIDDEN) and "=" not in name
 
 
 def _info(filesystem: Any, path: str) -> Any:
@@ -132,6 +276,10 @@ def _info(filesystem: Any, path: str) -> Any:
 
 def _is_folder(info: Any) -> bool:
     return info.type == fs.FileType.Directory
+
+
+def _is_zip(info: Any) -> bool:
+    return info.type == fs.FileType.File and info.path.lower().endswith(".zip")
 
 
 def _partition(path: str) -> tuple[tuple[str, str | None], ...]:

@@ -3,7 +3,7 @@
 import codecs
 import difflib
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..catalog.columns import storable
@@ -15,9 +15,12 @@ from ..planner.parse import parse
 from ..planner.parse import syntax as s
 from ..planner.validate import resolve_type
 from ..values.codecs import codec
+from ..values.codecs.strings import clip_name
 from ..values.errors import SqlError, SqlState
-from ..values.types import BOOL, Type
-from .sources import Format
+from ..values.types import BOOL, TIMESTAMPTZ, Type
+from .sources import LAKES, Format
+
+EVERY_SHEET = "*"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +29,9 @@ class ReadOptions:
 
     delimiter: str | None = None
     quote: str = '"'
-    encoding: str | None = None
+    escape: str | None = None
+    comment: str | None = None
+    encoding: str = "utf-8"
     skip: int | None = None
     header: int | None = None
     footer: int | None = None
@@ -35,7 +40,18 @@ class ReadOptions:
     date_order: str | None = None
     null: str | None = None
     tidy: bool = True
+    pad: bool = False
+    bad_rows: str = "error"
+    path: Sequence[str] = ()
+    filename: str | None = None
+    version: int | None = None
+    as_of: int | None = None
+    """A timestamptz."""
     types: Mapping[str, Type] = field(default_factory=dict[str, Type])
+
+    @property
+    def skips_bad_rows(self) -> bool:
+        return self.bad_rows == "skip"
 
 
 def read_format(name: str) -> Format:
@@ -102,6 +118,17 @@ def _encoding(text: str) -> str:
     return name
 
 
+def _path(text: str) -> list[str]:
+    """`data.items`, or as JSONPath writes it, `$.data.items[*]`."""
+    keys = text.removeprefix("$").removeprefix(".").replace("[*]", "").split(".")
+    return [_like(".+")(each) for each in keys]
+
+
+def _filename(text: str) -> str | None:
+    names = {"true": "filename", "false": None}
+    return names.get(text.lower(), clip_name(_like(".+")(text)))
+
+
 def _types(text: str) -> dict[str, Type]:
     builtins = SnapshotReader(
         Catalog.of(()),
@@ -124,7 +151,15 @@ _TEXTS = (*_GRIDS, Format.JSON)
 _OPTIONS: Mapping[str, tuple[Callable[[str], object], str, tuple[Format, ...]]] = {
     "delimiter": (_delimiter, "one ASCII character, or tab", (Format.CSV,)),
     "quote": (_like("[!-/:-@[-`{-~]?"), "one punctuation mark, or empty", (Format.CSV,)),
-    "encoding": (_encoding, "an encoding such as utf-8 or cp1251", (Format.CSV, Format.JSON)),
+    "escape": (_like("[!-/:-@[-`{-~]"), "one punctuation mark", (Format.CSV,)),
+    "comment": (_like(r"\S{1,8}"), 'what starts such a line, as "#"', (Format.CSV,)),
+    "pad": (codec(BOOL).parse, "true or false", (Format.CSV,)),
+    "bad_rows": (_like("error|skip"), "error or skip", _TEXTS),
+    "path": (_path, "keys with points between them", (Format.JSON,)),
+    "filename": (_filename, "true or a column's name", (*_TEXTS, Format.PARQUET, Format.ARROW)),
+    "version": (lambda text: int(_like("[0-9]{1,19}")(text)), "a number", LAKES),
+    "as_of": (codec(TIMESTAMPTZ).parse, "a date and a time", LAKES),
+    "encoding": (_encoding, "an encoding such as utf-8 or cp1252", (Format.CSV, Format.JSON)),
     "skip": (_count, "a number of lines", _GRIDS),
     "header": (_header, "true, false or a number of rows", _GRIDS),
     "footer": (_count, "a number of rows", _GRIDS),

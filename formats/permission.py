@@ -6,14 +6,16 @@ from pathlib import Path
 
 from ..catalog.authority import Authority
 from ..catalog.roles import Predefined
-from ..storage.filesystems import S3, is_remote, resolved
+from ..storage.filesystems import is_remote, resolved
 from ..storage.relocation import is_storage_folder
 from ..values.errors import SqlError, SqlState
 
 
 class AllowedFiles:
     def __init__(self, folders: Sequence[str], data: Path, segments: str) -> None:
-        self._folders = tuple(S3 if each == S3 else _as_folder(each) for each in folders)
+        self._folders = tuple(
+            each if each.endswith("://") else _as_folder(each) for each in folders
+        )
         self._data = (_as_folder(str(data)), _as_folder(segments))
 
     def check(self, location: str) -> str:

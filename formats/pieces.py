@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from functools import cache
 from typing import cast
 
+import numpy as np
+
 from ..catalog.reader import ColumnStatistics, TableStatistics
 from ..storage.cache import Cache
 from ..storage.data import Data
 from ..storage.piece import Piece
 from ..storage.summary import Summary
 from ..values.codecs import codec
-from ..values.columns import Vector
+from ..values.columns import Chunk, Vector
+from ..values.kernels import taken
 from ..values.types import Type
 
 
@@ -32,6 +35,24 @@ class Group:
         pairs = zip(data.vectors, data.types, strict=True)
         known = [Summary.of(*each).statistics(data.length) for each in pairs]
         return Group(data.length, data.nbytes, load or data.vectors.__getitem__, known.__getitem__)
+
+    def with_constants(self, constants: Mapping[int, Chunk], types: Sequence[Type]) -> "Group":
+        """`constants` has, by position, the one value of some columns."""
+
+        def load(at: int) -> Vector:
+            return repeated(constants[at], self.length) if at in constants else self.load(at)
+
+        def statistics(at: int) -> ColumnStatistics | None:
+            if at in constants:
+                return Summary.of(constants[at], types[at]).statistics(1)
+            return self.statistics(at)
+
+        return Group(self.length, self.nbytes, load, statistics) if constants else self
+
+
+def repeated(value: Chunk, length: int) -> Chunk:
+    """`value` is a column of one."""
+    return taken(value, np.zeros(length, np.int8))
 
 
 class GroupPiece:

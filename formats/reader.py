@@ -1,30 +1,66 @@
-"""What every format gives: the columns of some files, and their rows."""
+"""What every format gives: the columns of one file, and its rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
-from typing import Protocol
+from typing import Protocol, TypeAlias, runtime_checkable
 
 from ..catalog.columns import SYSTEM_COLUMNS
 from ..storage.data import Data
+from ..values.codecs import codec
 from ..values.codecs.strings import MAX_NAME_BYTES, clip_name
-from ..values.types import Field
+from ..values.columns import Chunk
+from ..values.errors import SqlError, SqlState
+from ..values.kernels import nulls
+from ..values.types import Field, Type
+from .pieces import Group
 from .sources import Source, Watch
 
+Tell: TypeAlias = Callable[[str], object]
+"""Hears what a user should know of how a file was read."""
 
-class Reader(Protocol):
+
+class DataFile(Protocol):
+    """Its columns are read as the types asked for, unless a value would lose something that way.
+    A column that it lacks is NULL."""
+
     @property
-    def names(self) -> Sequence[str]:
-        """Of the columns that any of the files has."""
+    def source(self) -> Source: ...
+
+    @property
+    def columns(self) -> Mapping[str, Type | None]:
+        """Each with the type of its own values, or None if it has no values."""
         ...
 
-    def describe(self, declared: Sequence[Field]) -> tuple[list[Field], list[str]]:
-        """The columns, with their `declared` types or else their own, and what a user should be
-        told of how they are read."""
+    @property
+    def labels(self) -> Mapping[str, str]:
+        """How the file writes the names that have been made plain."""
         ...
 
-    def batches(self, source: Source, fields: Sequence[Field], watch: Watch) -> Iterator[Data]:
-        """A few megabytes at a time. A column that this file lacks is NULL."""
+    def notes(self, fields: Sequence[Field]) -> list[str]:
+        """What to tell of reading it as `fields`. It raises if that is ambiguous."""
         ...
+
+    def batches(self, fields: Sequence[Field], watch: Watch, tell: Tell) -> Iterator[Data]:
+        """A few megabytes at a time."""
+        ...
+
+
+@runtime_checkable
+class ColumnarFile(Protocol):
+    def groups(self, fields: Sequence[Field], watch: Watch) -> Iterator[Group]:
+        """The rows in parts that can be read alone, a column at a time."""
+        ...
+
+
+class EmptyFileError(SqlError):
+    """Among other files, such a one only adds no rows."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(SqlState.BAD_COPY_FILE_FORMAT, f'"{source.name}": it is empty')
+
+
+def absent(type: Type, length: int) -> Chunk:
+    return nulls(length, codec(type).to_column([None]).type)
 
 
 def distinct_names(wanted: Iterable[str]) -> list[str]:

@@ -1,15 +1,23 @@
-"""One file, and how to tell its format."""
+"""One version of one file, and how to tell its format."""
 
+import lzma
+import os
 import re
-from collections.abc import Callable, Generator
-from contextlib import contextmanager
-from dataclasses import dataclass
+import shutil
+import tempfile
+import threading
+import weakref
+import zlib
+from collections.abc import Callable, Generator, Hashable
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, TypeAlias
+from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 
-from ..storage.filesystems import file_errors, open_resolved
+from ..storage.filesystems import file_errors, is_remote, open_resolved, version_of
 from ..values.errors import SqlError, SqlState
 
 Watch: TypeAlias = Callable[[int], None]
@@ -22,23 +30,36 @@ class Format(StrEnum):
     JSON = "json"
     ARROW = "arrow"
     EXCEL = "excel"
+    DELTA = "delta"
+    ICEBERG = "iceberg"
 
+
+LAKES = (Format.DELTA, Format.ICEBERG)
 
 _EXTENSIONS = {
     **dict.fromkeys(["parquet", "parq", "pq"], Format.PARQUET),
-    **dict.fromkeys(["csv", "tsv", "psv"], Format.CSV),
+    **dict.fromkeys(["csv", "tsv", "psv", "tab"], Format.CSV),
     **dict.fromkeys(["json", "jsonl", "ndjson"], Format.JSON),
     **dict.fromkeys(["arrow", "arrows", "feather", "ipc"], Format.ARROW),
     **dict.fromkeys(["xlsx", "xlsm", "xlsb", "xls", "ods"], Format.EXCEL),
 }
-_NAME = re.compile(r"(.+?)(?:\.(?:snappy|zstd|gz))?(?:\.(\w+))??(?:\.(?:gz|zst|bz2))?", re.I | re.S)
+_NAME = re.compile(
+    r"(.+?)(?:\.(?:snappy|zstd|gz))?(?:\.(\w+))??(?:\.(?:gz|zst|bz2|xz|zip))?", re.I | re.S
+)
 _SIGNATURES = {
     rb"PAR[1E][\0-\x1f]": Format.PARQUET,
     rb"ARROW1|\xff\xff\xff\xff": Format.ARROW,
-    rb"PK\3\4|\xd0\xcf\x11\xe0": Format.EXCEL,
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": Format.EXCEL,
     rb'(?:\xef\xbb\xbf)?[\s[]*\{\s*"': Format.JSON,
 }
-_COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"\x28\xb5\x2f\xfd": "zstd", rb"BZh[1-9]1AY": "bz2"}
+_COMPRESSIONS = {
+    rb"\x1f\x8b": "gzip",
+    rb"\x28\xb5\x2f\xfd": "zstd",
+    rb"BZh[1-9]1AY": "bz2",
+    rb"\xfd7zXZ": "xz",
+}
+_descriptors = threading.Semaphore(128)
+"""Those that may be kept open for files, of the 1024 that a process often has."""
 
 _arrow: Any = pa
 
@@ -47,6 +68,25 @@ def split_name(path: str) -> tuple[str, Format | None]:
     """A file's name without its extensions, and the format that they name."""
     parts = _NAME.fullmatch(path.rstrip("/").rpartition("/")[2])
     return (parts[1], _EXTENSIONS.get((parts[2] or "").lower())) if parts else ("", None)
+
+
+class ChangedFileError(SqlError):
+    def __init__(self, name: str) -> None:
+        message = f'"{name}" changed while the statement was reading it'
+        super().__init__(SqlState.SERIALIZATION_FAILURE, message, hint="Run it again.")
+
+
+class _Descriptor:
+    """An open file, whose content stays even if another takes its name."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        weakref.finalize(self, os.close, number)
+        self.stamp = self.current_stamp()
+
+    def current_stamp(self) -> Hashable:
+        status = os.fstat(self.number)
+        return status.st_size, status.st_mtime_ns
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,24 +99,55 @@ class Source:
     name: str
     """What messages call it."""
     size: int
-    modified: int | None
+    version: Hashable = None
+    """What `version_of` gave when it was listed, or None for a file that never changes."""
     partition: tuple[tuple[str, str | None], ...] = ()
     """From the folders above it that are named `key=value`."""
+    member: str | None = None
+    """Its name in the zip file that `real` is."""
+    descriptor: _Descriptor | None = field(default=None, compare=False)
 
     @contextmanager
     def opened(self) -> Generator[Any]:
-        """The file's own bytes, in any order."""
-        with file_errors(self.name), open_resolved(self.real) as file:
-            yield file
+        """The file's own bytes, in any order. If they were another version's, leaving raises."""
+        if self.member is not None and self.descriptor is None:
+            with self._stored() as (stream, _):
+                yield _arrow.BufferReader(stream.read())
+        else:
+            with self._file() as file:
+                yield file
 
     @contextmanager
     def unpacked(self) -> Generator[tuple[Any, Callable[[], int]]]:
         """Its content if it is compressed, and what tells how far into the file that has read."""
-        with self.opened() as file:
-            start = file.read_at(8, 0) if self.size else b""
-            file.seek(0)
+        with self._stored() as (stream, position):
+            start = stream.read(8)
+            stream.seek(0)
             method = next((it for mark, it in _COMPRESSIONS.items() if re.match(mark, start)), None)
-            yield _arrow.CompressedInputStream(file, method) if method else file, file.tell
+            if method == "xz":
+                with lzma.open(stream) as content:
+                    yield content, position
+            else:
+                yield _arrow.CompressedInputStream(stream, method) if method else stream, position
+
+    def held(self) -> "Source":
+        """The same version even after the file is replaced, as far as descriptors allow.
+
+        Its readers share one position, so each must say where it reads, as Parquet's does.
+        """
+        if self.member is not None:
+            with self._stored() as (stream, _), tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(stream, copy)
+                copy.flush()
+                return replace(self, descriptor=_Descriptor(os.dup(copy.fileno())))
+        if is_remote(self.real):
+            return self
+        with self._file() as file:
+            if not _descriptors.acquire(blocking=False):
+                return self
+            descriptor = _Descriptor(os.dup(file.fileno()))
+            weakref.finalize(descriptor, _descriptors.release)
+        return replace(self, descriptor=descriptor)
 
     def format(self) -> Format:
         if named := split_name(self.path)[1]:
@@ -88,3 +159,47 @@ class Source:
     def fault(self, problem: str, hint: str | None = None, *, line: int | None = None) -> SqlError:
         place = f'"{self.name}"' if line is None else f'"{self.name}", line {line}'
         return SqlError(SqlState.BAD_COPY_FILE_FORMAT, f"{place}: {problem}", hint=hint)
+
+    @contextmanager
+    def archive(self) -> Generator[ZipFile]:
+        """The zip file that this is, or is in."""
+        with self._file() as file, ZipFile(file) as found:
+            yield found
+
+    @contextmanager
+    def _stored(self) -> Generator[tuple[Any, Callable[[], int]]]:
+        with ExitStack() as stack:
+            if self.member is None:
+                stream = stack.enter_context(self._file())
+            else:
+                archive = stack.enter_context(self.archive())
+                try:
+                    stream = stack.enter_context(archive.open(self.member))
+                except RuntimeError as error:  # A password, or a method that Python lacks.
+                    cause = "it is encrypted" if "encrypted" in str(error) else str(error).lower()
+                    raise self.fault(f"it cannot be taken from its zip file: {cause}") from None
+            yield stream, stream.tell
+
+    @contextmanager
+    def _file(self) -> Generator[Any]:
+        held = self.descriptor
+        with file_errors(self.name):
+            opened = _arrow.OSFile(os.dup(held.number)) if held else open_resolved(self.real)
+            try:
+                with opened as file:
+                    yield file
+            except (BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
+                self._require_unchanged()
+                raise self.fault(f"it cannot be unpacked: {error}") from None
+            except (SqlError, OSError, pa.ArrowException):
+                self._require_unchanged()
+                raise
+            self._require_unchanged()
+
+    def _require_unchanged(self) -> None:
+        if held := self.descriptor:
+            is_same = held.current_stamp() == held.stamp
+        else:
+            is_same = self.version is None or version_of(self.real) == self.version
+        if not is_same:
+            raise ChangedFileError(self.name) from None

@@ -2,13 +2,19 @@
 
 import errno
 import os
+import re
 import secrets
+import shutil
 import stat
-from collections.abc import Callable, Generator
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Generator, Hashable
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import pyarrow as pa
 from pyarrow import fs
@@ -16,15 +22,23 @@ from pyarrow import fs
 from ..values.errors import SqlError, SqlState, unsupported
 
 S3 = "s3://"
+CATALOG = "iceberg://"
+"""Then come the names of an Iceberg REST catalog, a namespace and a table, with slashes."""
 
 Check: TypeAlias = Callable[[str], str]
 """Returns a location as `resolved` does, or raises if it may not be used. Open only the result."""
 _Write: TypeAlias = Callable[[bytes | memoryview], object]
 
+_Result = TypeVar("_Result")
+
 _arrow: Any = pa
 # O_PATH, which only Linux has, needs no permission to list the folder.
 _FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 _CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.05
+_READ_BYTES = 1 << 20
+_SETTLED_SECONDS = 20 * 60
+"""More than S3 lets a client's clock differ from its own."""
 _STATES = {
     errno.ENOENT: SqlState.UNDEFINED_FILE,
     errno.EACCES: SqlState.INSUFFICIENT_PRIVILEGE,
@@ -39,11 +53,16 @@ _STATES = {
 
 
 def is_remote(location: str) -> bool:
-    """Whether it is an S3 URL rather than a path. A URL of another kind is refused."""
+    """Whether it is a URL rather than a path. A URL of another kind is refused."""
     scheme, separator, _ = location.partition("://")
-    if separator and scheme.isalnum() and not location.startswith(S3):
+    if separator and scheme.isalnum() and not location.startswith((S3, CATALOG)):
         raise unsupported(f'a URL that starts with "{scheme}://"')
-    return location.startswith(S3)
+    return location.startswith((S3, CATALOG))
+
+
+def without_scheme(uri: str) -> str:
+    """A path or an S3 URL, from the forms in which the metadata of lake tables has them."""
+    return re.sub(r"^s3[an]://", S3, re.sub(r"^file:(//)?", "", uri))
 
 
 def absolute(location: str) -> str:
@@ -67,15 +86,20 @@ def locate(location: str) -> tuple[fs.FileSystem, str]:
     """
     if not is_remote(location):
         return fs.LocalFileSystem(), absolute(location)
+    if location.startswith(CATALOG):
+        message = f'"{location}" is in an Iceberg catalog, and can only be read as Iceberg'
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)
+    return _s3(*s3_settings().values()), location.removeprefix(S3).rstrip("/")
+
+
+def s3_settings() -> dict[str, str | None]:
     variable = os.environ.get
-    filesystem = _s3(
-        variable("AWS_ENDPOINT_URL_S3") or variable("AWS_ENDPOINT_URL"),
-        variable("AWS_REGION") or variable("AWS_DEFAULT_REGION"),
-        variable("AWS_ACCESS_KEY_ID"),
-        variable("AWS_SECRET_ACCESS_KEY"),
-        variable("AWS_SESSION_TOKEN"),
-    )
-    return filesystem, location.removeprefix(S3).rstrip("/")
+    keys = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+    return {
+        "AWS_ENDPOINT_URL": variable("AWS_ENDPOINT_URL_S3") or variable("AWS_ENDPOINT_URL"),
+        "AWS_REGION": variable("AWS_REGION") or variable("AWS_DEFAULT_REGION"),
+        **{each: variable(each) for each in keys},
+    }
 
 
 @lru_cache(maxsize=4)
@@ -115,13 +139,74 @@ def open_resolved(real: str) -> Any:
         return _arrow.OSFile(os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=folder))
 
 
+def version_of(real: str) -> Hashable:
+    """What differs after any change of a file, or None if it is gone."""
+    try:
+        if is_remote(real):
+            with open_resolved(real) as file:
+                return file.metadata().get("ETag", file.size())
+        status = os.stat(real)
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def listed_version(real: str, info: Any) -> Hashable:
+    """`version_of`, without a request where Arrow's listing of the file shows no change.
+
+    S3's times are whole seconds, so they tell that only once the second is surely over.
+    """
+    if is_remote(real) and info.mtime_ns / 1e9 < time.time() - _SETTLED_SECONDS:
+        return _settled_version(real, info.size, info.mtime_ns)
+    return version_of(real)
+
+
+@lru_cache(maxsize=1 << 16)
+def _settled_version(real: str, size: int, modified: int) -> Hashable:
+    return version_of(real)
+
+
+def patiently(call: Callable[[], _Result], check_cancelled: Callable[[], None]) -> _Result:
+    """Nothing can interrupt a request to S3, so it waits on a thread that can be left behind."""
+    outcome: Future[_Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name="howdah-s3", daemon=True).start()
+    while not wait([outcome], _POLL_SECONDS).done:
+        check_cancelled()
+    return outcome.result()
+
+
+def content_of(
+    location: str, check: Check, check_cancelled: Callable[[], None]
+) -> Generator[bytes]:
+    """A file's bytes, a part at a time."""
+    real = check(location)
+
+    def waiting(call: Callable[[], Any]) -> Any:
+        check_cancelled()
+        return patiently(call, check_cancelled) if is_remote(real) else call()
+
+    with file_errors(location):
+        stream = waiting(lambda: open_resolved(real))
+        while data := waiting(lambda: stream.read(_READ_BYTES)):
+            yield data
+
+
 @contextmanager
-def replacing(location: str, check: Check = resolved) -> Generator[_Write]:
+def replacing(
+    location: str, check: Check = resolved, check_cancelled: Callable[[], None] = lambda: None
+) -> Generator[_Write]:
     """Gives what writes a file. That appears, or replaces an older one, only once it is whole."""
     real = check(location)
     with file_errors(location, "write file"):
         if is_remote(real):
-            yield from _replacing_object(*locate(real))
+            yield from _replacing_object(*locate(real), check_cancelled)
         elif real.startswith("/proc/"):  # A pipe such as /dev/stdout is only a link there.
             with open(location, "wb") as pipe:
                 yield pipe.write
@@ -130,16 +215,23 @@ def replacing(location: str, check: Check = resolved) -> Generator[_Write]:
                 yield from _replacing_file(folder, name)
 
 
-def _replacing_object(filesystem: Any, path: str) -> Generator[_Write]:
-    draft = f"{path.rpartition('/')[0]}/{_draft_name()}"
-    try:
-        with filesystem.open_output_stream(draft, compression=None) as file:
-            yield file.write
-        filesystem.move(draft, path)
-    except BaseException:
-        with suppress(OSError):
-            filesystem.delete_file(draft)
-        raise
+def _replacing_object(
+    filesystem: Any, path: str, check_cancelled: Callable[[], None]
+) -> Generator[_Write]:
+    """Arrow cannot abandon an upload, and S3 cannot rename a large object. So the content waits
+    in a local file until it is whole, and an upload that has begun is not stopped."""
+
+    def upload(descriptor: int) -> None:
+        with open(descriptor, "rb") as draft:
+            draft.seek(0)
+            with filesystem.open_output_stream(path, compression=None) as file:
+                shutil.copyfileobj(draft, file, _READ_BYTES)
+
+    with tempfile.TemporaryFile() as draft:
+        yield draft.write
+        draft.flush()
+        descriptor = os.dup(draft.fileno())
+    patiently(lambda: upload(descriptor), check_cancelled)
 
 
 def _replacing_file(folder: int, name: str) -> Generator[_Write]:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from ...catalog.objects import Files
 from ...formats.copy.options import read_options
 from ...formats.copy.writers import CsvWriter
-from ...formats.fileset import FileSet, sources_of
+from ...formats.fileset import FileSet, listing_of, with_format
 from ...formats.tables import Options, tables_in
 from ...planner.deparse.names import format_type
 from ...planner.parse import parse_name, quote_identifier
@@ -17,20 +17,23 @@ from ...values import types as t
 from ...values.codecs import codec
 from ...values.kernels import string_bytes
 from ...values.settings import Settings
-from ...values.types import Field
+from ...values.types import Field, Type
 from ..failure import CommandError, tell
 from ..progress import counted, progress
 from ..target import Connection, flush
 
 _CSV = read_options([s.Option("format", "csv")], Settings(), loads=False)
 _COLUMNS = """
-SELECT attname, atttypid::int8 FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0
+SELECT attname, atttypid::int8, atttypmod FROM pg_attribute
+WHERE attrelid = to_regclass(%s) AND attnum > 0
 """
 _READ_AS = {
     **{each.oid: each for each in (*t.INTEGERS, *t.FLOATS, t.NUMERIC, t.BOOL, t.DATE)},
+    **{each.oid: each for each in (t.TIME, t.TIMESTAMP)},
     **{each.oid: t.TEXT for each in (t.TEXT, t.VARCHAR, t.BPCHAR)},
 }
-"""The types of a table's columns that guide the reading, so that an error has the file's line."""
+"""The types of a table's columns that guide the reading, so that nothing is rounded to fit them,
+and an error has the file's line."""
 
 
 class Existing(StrEnum):
@@ -48,28 +51,31 @@ def import_files(
 ) -> list[str]:
     """What to tell the user. With `table`, all the files go into that one."""
     if table is None:
-        found = tables_in(locations, format, options)
+        found = tables_in(locations, format, options, tell, in_place=False)
         tables = {quote_identifier(name): files for name, files in found.items()}
     else:
         name = ".".join(map(quote_identifier, parse_name(table)))
-        tables = {name: Files(tuple(locations), format or "", tuple(options))}
-        sources_of(tables[name])  # A mistyped path must not leave a new data directory behind.
+        tables = {name: with_format(Files(tuple(locations), format or "", tuple(options)))}
+        listing_of(tables[name])  # A mistyped path must not leave a new data directory behind.
     with target as connection, connection.transaction():
         return [_import(name, files, existing, connection) for name, files in tables.items()]
 
 
 def _import(table: str, files: Files, existing: Existing | None, connection: Connection) -> str:
-    known = {str(name): int(str(oid)) for name, oid in connection.execute(_COLUMNS, [table])}
+    known = {
+        str(name): _read_as(int(str(oid)), int(str(modifier)))
+        for name, oid, modifier in connection.execute(_COLUMNS, [table])
+    }
     if known and existing is None:
         raise CommandError(f"the table {table} exists; give --append, --replace or another --table")
     if known and existing is Existing.REPLACE:
         connection.execute(f"DROP TABLE {table}".encode())
         known = {}
-    sources = sources_of(files)
-    size = sum(each.size for each in sources)
+    listing = listing_of(files)
+    size = sum(each.size for each in listing.sources)
     with progress(f"Reading {table}", size) as advance:
-        file_set = FileSet(files, sources, advance)
-    wanted = {name: _READ_AS[oid] for name, oid in known.items() if oid in _READ_AS}
+        file_set = FileSet(files, listing, advance)
+    wanted = {name: type for name, type in known.items() if type}
     fields, notes = file_set.describe(wanted)
     for each in notes:
         tell(each)
@@ -80,6 +86,12 @@ def _import(table: str, files: Files, existing: Existing | None, connection: Con
     return f"Imported {counted(count, 'row')} into {table} ({columns})."
 
 
+def _read_as(oid: int, modifier: int) -> Type | None:
+    if (type := _READ_AS.get(oid)) and type.is_a(t.NUMERIC, t.TIME, t.TIMESTAMP):
+        return type.with_modifier(modifier)
+    return type
+
+
 def _copy(
     table: str, file_set: FileSet, fields: Sequence[Field], size: int, connection: Connection
 ) -> int:
@@ -87,7 +99,7 @@ def _copy(
     names = ", ".join(quote_identifier(each.name) for each in fields)
     with connection.cursor() as cursor, progress(f"Loading {table}", size) as advance:
         with cursor.copy(f"COPY {table} ({names}) FROM STDIN (FORMAT csv)".encode()) as copy:
-            for data in file_set.batches(fields, advance):
+            for data in file_set.batches(fields, advance, tell):
                 lines = writer.lines([as_chunk(each) for each in data.vectors], data.length)
                 copy.write(string_bytes(lines).data)
                 flush(connection)

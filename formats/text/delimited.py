@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
@@ -16,16 +16,20 @@ import pyarrow.csv
 
 from ...storage.arrays import as_chunk
 from ...values.columns import Chunk
-from ...values.kernels import byte_lengths, compute, from_numpy
+from ...values.errors import SqlError
+from ...values.kernels import compute, from_numpy, to_numpy
 from ..options import ReadOptions
 from ..sources import Source, Watch
 from .cells import Cells
-from .decoding import WINDOWS, find_encoding, require_text, text_of
+from .decoding import require_text, text_of
 from .grids import SAMPLE_ROWS, Row, find_heading, refuse_total
-from .records import LONGEST_RECORD, Block, Dialect, blocks
+from .records import LONGEST_RECORD, OMITTED, Block, Dialect, blocks, reshaped
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_CHARACTERS = 1 << 20
+_LONGEST_FOOTER = 10
+_EARLY = 1 << 14
+"""Most lines that are asked for are among this many characters of a block."""
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _FENCE = "```"
 
@@ -34,37 +38,46 @@ csv.field_size_limit(max(csv.field_size_limit(), LONGEST_RECORD))
 
 
 class DelimitedFile:
-    def __init__(self, source: Source, options: ReadOptions, watch: Watch) -> None:
+    def __init__(self, source: Source, options: ReadOptions) -> None:
         self._source, self._options = source, options
-        encoding = options.encoding or find_encoding(source, watch)
-        with text_of(source, encoding) as (stream, _):
+        with text_of(source, options.encoding) as (stream, _):
             skipped = len(list(islice(stream, options.skip or 0)))
             lines = stream.readlines(_SAMPLE_CHARACTERS) or [""]
-        require_text("".join(lines), source, skipped + 1, encoding)
+            require_text("".join(lines), source, skipped + 1, stream.encoding)
         told = _SEPARATOR_LINE.fullmatch(lines[0])
         self._is_fenced = lines[0].startswith(_FENCE)
         if told or self._is_fenced:
             lines[0] = "\n"
             lines = [each for each in lines if each.strip() != _FENCE]
-        dialect = Dialect(encoding, ",", options.quote, options.tidy)
-        choices = options.delimiter or (told[1] if told else _DELIMITERS)
-        dialects = [replace(dialect, delimiter=each) for each in choices]
-        samples = {it: [*islice(_rows(lines, it, skipped + 1), SAMPLE_ROWS)] for it in dialects}
+        text = "".join(lines)
+        dialects = [
+            Dialect(each, options.quote, options.escape, options.comment, options.tidy)
+            for each in options.delimiter or (told[1] if told else _delimiters(source, text))
+        ]
+        samples = {
+            each: [*islice(_rows(each.standard(text), each, skipped + 1), SAMPLE_ROWS)]
+            for each in dialects
+        }
         self._dialect = max(samples, key=lambda each: _merit(samples[each]))
-        self.delimiter = self._dialect.delimiter
-        self._heading = find_heading(samples[self._dialect], source, options)
-        self._has_data = samples[self._dialect][-1].line >= self._heading.first_line
-        self.names = self._heading.names
-        self.notes = [*self._heading.notes]
-        if encoding == WINDOWS and not options.encoding:
-            self.notes.append(f'"{source.name}" is not UTF-8, and is read as Windows-1252')
+        sample = samples[self._dialect]
+        try:
+            self._heading = find_heading(sample, source, options)
+        except SqlError as error:
+            if error.hint and options.comment is None and text.startswith("#"):
+                error.hint = f'Set the option comment to "#" if that starts one. {error.hint}'
+            elif error.hint and options.escape is None and '\\"' in text:
+                error.hint = f"Set the option escape to \\ if that precedes quotes. {error.hint}"
+            raise
+        self._refuse_comments(sample, lines, skipped + 1)
+        self._quotes_names = not self._heading.line or lines[
+            self._heading.line - skipped - 1
+        ].startswith(options.quote)
+        self.labels, self.notes = self._heading.labels, self._heading.notes
+        self.delimiter = self._dialect.delimiter if len(self.labels) > 1 else ""
 
     def cells(self, watch: Watch) -> Iterator[Cells]:
-        if not self._has_data:
-            yield self._parsed(Block("", 1, False))
-            return
         source, first, seen = self._source, self._heading.first_line, 0
-        with text_of(source, self._dialect.encoding) as (stream, position):
+        with text_of(source, self._options.encoding) as (stream, position):
 
             def advance() -> None:
                 nonlocal seen
@@ -79,10 +92,28 @@ class DelimitedFile:
                 if held and len(block.text) < _SAMPLE_CHARACTERS:
                     block = replace(held, text=held.text + block.text)
                 elif held:
-                    yield self._parsed(held)
+                    yield self._parsed(held, is_last=False)
                 held = block
             if held:
                 yield self._last(held)
+
+    def _refuse_comments(self, sample: Sequence[Row], lines: Sequence[str], first: int) -> None:
+        """Where comments stand at the top, a later line that starts like them may be no row."""
+        marked = [each.line for each in sample if lines[each.line - first].startswith("#")]
+        if self._options.comment is not None or self._options.skip is not None or not marked:
+            return
+        is_prose = re.match(r"#+ \w", lines[marked[0] - first])
+        if (marked[0] < self._heading.line <= marked[-1]) or (
+            is_prose
+            and marked[0] == self._heading.line
+            and self._options.header is None
+            and len(self._heading.labels) == 1
+        ):
+            raise self._source.fault(
+                "this line could be a comment or a row",
+                'Set the option comment to "#", or skip to the number of lines above the header.',
+                line=next(each for each in marked if each >= self._heading.line),
+            )
 
     def _last(self, block: Block) -> Cells:
         text, footer = block.text, self._options.footer
@@ -90,91 +121,134 @@ class DelimitedFile:
             text = text.rstrip().removesuffix(_FENCE)
         if footer:
             lines = io.StringIO(text, newline="").readlines()
-            starts = [each.line for each in _rows(lines, self._dialect, 0)]
+            starts = [each.line for each in _rows(text, self._dialect, 0)]
             text = "".join(lines[: starts[max(len(starts) - footer, 0)]]) if starts else ""
-        cells = self._parsed(replace(block, text=text))
+        cells = self._parsed(replace(block, text=text), is_last=True)
         if footer is None and cells.length > 1:
             last = [each[-1].as_py() or "" for each in cells.columns.values()]
             refuse_total(last, partial(cells.line, cells.length - 1), self._source)
         return cells
 
-    def _parsed(self, block: Block) -> Cells:
+    def _parsed(self, block: Block, *, is_last: bool) -> Cells:
+        options, dialect, width = self._options, self._dialect, len(self.labels)
+        bad_lines: list[int] = []
+        columns = self._columns(block)
+        if columns is None and (options.pad or options.skips_bad_rows):
+            block, bad_lines = reshaped(
+                block, dialect, width, pads=options.pad, skips=options.skips_bad_rows
+            )
+            columns = self._columns(block)
+
         @cache
         def rows() -> list[Row]:
-            return [*_rows(io.StringIO(block.text, newline=""), self._dialect, block.first_line)]
+            return [*_rows(block.text, dialect, block.first_line, keeps_blank=width == 1)]
 
-        try:
-            columns = self._columns(block)
-        except pa.ArrowInvalid:
-            raise self._misshapen(rows()) from None
-        is_filled = np.zeros(len(columns[0]), np.bool_)
+        def line(row: int) -> int:
+            early = _rows(block.text[:_EARLY], dialect, block.first_line, keeps_blank=width == 1)
+            found = [*islice(early, row, row + 1)] or rows()[row : row + 1] or rows()[-1:]
+            return found[0].line if found else block.first_line
+
+        if columns is None:
+            raise self._misshapen([each for each in rows() if any(each.cells)], is_last)
+        is_filled = np.full(len(columns[0]), width == 1 or not options.tidy)
         for each in columns:
-            is_filled |= byte_lengths(each) > 0
+            is_filled |= to_numpy(compute("is_valid", each))
         if not is_filled.all():
             columns = [compute("filter", each, from_numpy(is_filled)) for each in columns]
         return Cells(
             self._source,
-            dict(zip(self.names, columns, strict=True)),
+            dict(zip(self.labels, columns, strict=True)),
             len(columns[0]),
-            lambda row: rows()[min(row, len(rows()) - 1)].line,
-            self._heading.unnamed,
+            line,
+            empty_rows=len(is_filled) - len(columns[0]),
+            bad_lines=bad_lines,
         )
 
-    def _columns(self, block: Block) -> list[Chunk]:
-        dialect, data = self._dialect, block.text.encode() + b"\n"
+    def _columns(self, block: Block) -> list[Chunk] | None:
+        """None if a row has too few or too many values."""
+        dialect, names, text = self._dialect, list(self.labels), block.text
+        if dialect.comment is not None or self._options.skips_bad_rows:
+            text = re.sub(rf"{OMITTED}(?<![^\r\n]{OMITTED})(?:\r\n?|\n|\Z)", "", text)
+        if not text:
+            return [pa.array([], pa.string()) for _ in names]
+        data = text.encode() + b"\n" * (not text.endswith(("\r", "\n")))
 
         def if_misshapen(row: Any) -> str:
             return "error" if row.text.strip(f" \t{dialect.delimiter}") else "skip"
 
-        table = _arrow_csv.read_csv(
-            pa.BufferReader(data),
-            _arrow_csv.ReadOptions(
-                use_threads=False, block_size=len(data) + 1, column_names=self.names
-            ),
-            _arrow_csv.ParseOptions(
-                delimiter=dialect.delimiter,
-                quote_char=dialect.quote or False,
-                newlines_in_values=True,
-                invalid_row_handler=if_misshapen,
-            ),
-            _arrow_csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(self.names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                quoted_strings_can_be_null=block.quotes_all,
-            ),
-        )
+        try:
+            table = _arrow_csv.read_csv(
+                pa.BufferReader(data),
+                _arrow_csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=names
+                ),
+                _arrow_csv.ParseOptions(
+                    delimiter=dialect.delimiter,
+                    quote_char=dialect.quote or False,
+                    newlines_in_values=True,
+                    # In a file of one column, an empty line is how NULL is written.
+                    ignore_empty_lines=len(names) > 1,
+                    invalid_row_handler=if_misshapen,
+                ),
+                _arrow_csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(names, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    quoted_strings_can_be_null=block.quotes_all and self._quotes_names,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
         return [as_chunk(each) for each in table.columns]
 
-    def _misshapen(self, rows: Sequence[Row]) -> Exception:
-        width = len(self.names)
-        row = next((each for each in rows if len(each.cells) != width), rows[0])
+    def _misshapen(self, rows: Sequence[Row], is_last: bool) -> SqlError:
+        names = list(self.labels)
+        width = len(names)
+        at = next((at for at, each in enumerate(rows) if len(each.cells) != width), 0)
+        row, rest = rows[at], rows[at:]
         if len(row.cells) < width:
-            problem = f'the row ends before column "{self.names[len(row.cells)]}"'
+            problem = f'the row ends before column "{names[len(row.cells)]}"'
+            hint = "Set the option pad to true to fill short rows with NULL"
         else:
-            problem = f'the row goes on after the last column, "{self.names[-1]}"'
-        hint = f'A value with "{self.delimiter}" in it needs quotes. See also the option delimiter.'
-        if len(row.cells) < width and (left := len(rows) - rows.index(row)) < 10:
-            hint = f"If the data ends above it, set the option footer to {left}."
+            problem = f'the row goes on after the last column, "{names[-1]}"'
+            hint = f'Quote values that have a "{self._dialect.delimiter}", set the option delimiter'
+        if mark := re.match("#|//", row.cells[0]):
+            hint = f'Set the option comment to "{mark[0]}" if the line is one'
+        elif (
+            is_last
+            and at > len(rest) < _LONGEST_FOOTER
+            and all(len(each.cells) < width for each in rest)
+        ):
+            hint += f", footer to {len(rest)} if the data ends above this line"
         problem += f" ({len(row.cells)} values for {width} columns)"
+        hint += ", or set bad_rows to skip to leave such rows out."
         return self._source.fault(problem, hint, line=row.line)
 
 
-def _rows(lines: Iterable[str], dialect: Dialect, first_line: int) -> Iterator[Row]:
-    """Those that are not blank."""
+def _delimiters(source: Source, text: str) -> str:
+    """A name such as `.tsv` settles it, unless the file plainly has another."""
+    is_named = re.search(r"(?i)\.(tsv|tab)(\.\w+)?$", source.path)
+    first = re.split(r"[\r\n]", text.lstrip(), maxsplit=1)[0]
+    if is_named and ("\t" in text or not re.search(f"[{_DELIMITERS}]", first)):
+        return "\t"
+    return _DELIMITERS
+
+
+def _rows(text: str, dialect: Dialect, first: int, *, keeps_blank: bool = False) -> Iterator[Row]:
     reader = csv.reader(
-        lines,
+        io.StringIO(text, newline=""),
         delimiter=dialect.delimiter,
         quotechar=dialect.quote or None,
         quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
         skipinitialspace=dialect.tidy and dialect.delimiter != " ",
     )
-    line = first_line
-    for cells in reader:
-        if any(cells := [each.strip() for each in cells]):
-            yield Row(line, cells)
-        line = first_line + reader.line_num
+    line = first
+    for found in reader:
+        cells, end = [each.strip() for each in found], first + reader.line_num
+        if cells != [OMITTED] and (keeps_blank or any(cells)):
+            yield Row(line, cells, end)
+        line = end
 
 
 def _merit(sample: Sequence[Row]) -> tuple[bool, int, int]:

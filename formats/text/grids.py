@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..options import ReadOptions
+from ..reader import EmptyFileError
 from ..sources import Source
 from .cells import column_names
 from .spellings import NULL_MARKS, is_typed
@@ -16,12 +17,15 @@ SAMPLE_ROWS = 200
 _MOST_TITLES = 30
 _TOTAL = re.compile(r"(?i)(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale):?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_SKIP_HINT = "skip to the number of lines above the header"
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
     """Without spaces around them."""
+    end: int
+    """The line after its last."""
 
     @property
     def filled(self) -> set[int]:
@@ -30,8 +34,10 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Heading:
-    names: Sequence[str]
-    unnamed: Sequence[str]
+    labels: Mapping[str, str | None]
+    """Each column's name, and its header cell. That is None if the file has no header."""
+    line: int
+    """That of the header, or 0."""
     first_line: int
     """Where the data starts."""
     notes: Sequence[str]
@@ -40,27 +46,35 @@ class Heading:
 def find_heading(sample: Sequence[Row], source: Source, options: ReadOptions) -> Heading:
     """`sample` has the first rows that are not blank, and that `skip` has left."""
     if not sample:
-        raise source.fault("it is empty")
+        raise EmptyFileError(source)
     start = 0 if options.skip is not None or options.header == 0 else _titles(sample)
     first, *rest = sample[start:]
-    if options.header is None:
-        _require_names(first, rest, source)
-        _refuse_units(rest, source)
     count = 1 if options.header is None else options.header
     data = sample[start + count :]
     width = _usual_width(data) if data else len(first.cells)
-    written = [*first.cells] if count else [""] * width
+    if not count:
+        width = max(len(each.cells) for each in data) if options.pad else width
+        names = column_names([""] * width, tidy=False)
+        return Heading(dict.fromkeys(names), 0, first.line, [])
     # A separator at the end of the header alone, or of all the other rows, adds no column.
-    if not any(written[width:]):
-        written = written[:width]
+    written = first.cells if any(first.cells[width:]) else first.cells[:width]
     if len(written) == width - 1 and not any(each.cells[width - 1 :] > [""] for each in data):
-        written.append("")
-    names = column_names(written, tidy=options.tidy)
+        written = [*written, ""]
+    if len(written) < width and all(len(each.cells) != len(written) for each in data):
+        raise source.fault(
+            f"this row has {len(written)} of the {width} values that the rows below it have, so it "
+            "could be a title or the header",
+            f"Set the option {_SKIP_HINT}, or delimiter to tab if there is only one column.",
+            line=first.line,
+        )
+    if options.header is None:
+        _require_names(first, rest, source)
+        _refuse_second_header(rest, source)
     note = f'"{source.name}": the header is on line {first.line}, and what is above it is left out'
     return Heading(
-        names,
-        [name for name, cell in zip(names, written, strict=True) if count and not cell],
-        data[0].line if data else sample[-1].line + 1,
+        dict(zip(column_names(written, tidy=options.tidy), written, strict=True)),
+        first.line,
+        sample[: start + count][-1].end,
         [note] * bool(start),
     )
 
@@ -82,25 +96,35 @@ def _usual_width(rows: Sequence[Row]) -> int:
 
 
 def _titles(sample: Sequence[Row]) -> int:
-    """How many rows stand above the header. None do, unless a later row surely is one."""
-    for at, row in enumerate(sample[: min(_MOST_TITLES, len(sample) - 1)]):
-        below = sample[at + 1 :]
-        used = set[int]().union(*(each.filled for each in below))
-        is_short = len(row.filled) <= len(used) / 2 or len(row.filled) < len(used) - 1
-        is_setting = _has_values(row) and _is_header(below[0], below[1:], strictly=True)
-        is_group = len(set(row.cells) - {""}) < len(row.filled) or len(row.filled) < len(used)
-        if not (
-            is_short or is_setting or (is_group and _is_header(below[0], below[1:], strictly=True))
+    """How many rows stand above the header. None of them can be it, and it is plainly one."""
+    for at in range(1, min(_MOST_TITLES, len(sample) - 1)):
+        above, row, below = sample[:at], sample[at], sample[at + 1 :]
+        used, typed = set[int]().union(*(each.filled for each in below)), _typed_columns(below)
+        if _has_values(row) or len(used) < 2 or not used - {min(used)} <= row.filled:
+            continue
+        if not all(_is_no_header(each, row, used, typed) for each in above):
+            continue
+        # Among words alone, a header looks like any row. Then the layout has to show it.
+        is_set_off = above[-1].end < row.line
+        is_banner = len(used) > 2 and all(
+            len(each.filled) == 1 and len(each.cells) == len(row.cells) for each in above
+        )
+        named = typed & row.filled
+        if (named and all(row.cells[it] not in NULL_MARKS for it in named)) or (
+            is_set_off or is_banner
         ):
-            return at if _is_header(row, below, strictly=False) else 0
+            return at
     return 0
 
 
-def _is_header(row: Row, below: Sequence[Row], *, strictly: bool) -> bool:
-    if not below or _has_values(row) or len(set(row.cells) - {""}) < len(row.filled):
-        return False
-    used = set[int]().union(*(each.filled for each in below))
-    return not strictly or (used <= row.filled and len(_typed_columns(below)) > len(used) // 3)
+def _is_no_header(row: Row, header: Row, used: set[int], typed: set[int]) -> bool:
+    """It is too short or too long to name the columns, or has a value where no row would."""
+    if len(row.filled) == 1:
+        return len(used) > 2 or min(row.filled) <= min(used)
+    if max(row.filled) >= len(header.cells) or len(row.cells) <= max(used):
+        return True
+    values = {at for at in row.filled if is_typed(row.cells[at])}
+    return _has_values(row) and (len(row.filled) < len(used) or values != typed)
 
 
 def _has_values(row: Row) -> bool:
@@ -124,13 +148,17 @@ def _require_names(first: Row, rest: Sequence[Row], source: Source) -> None:
         )
 
 
-def _refuse_units(data: Sequence[Row], source: Source) -> None:
-    typed = _typed_columns(data[1:]) if len(data) > 2 else set[int]()
+def _refuse_second_header(data: Sequence[Row], source: Source) -> None:
+    is_enough = len(data) > 2 or (
+        len(data) == 2 and len(data[0].filled) > 1 and not _has_values(data[0])
+    )
+    typed = _typed_columns(data[1:]) if is_enough else set[int]()
     cells = [data[0].cells[at] for at in typed & data[0].filled] if typed else []
     cells = [each for each in cells if each not in NULL_MARKS]
-    if cells and not any(map(is_typed, cells)):
+    if cells and not any(is_typed(each) or each.isdigit() for each in cells):
         raise source.fault(
-            f'this row has "{cells[0]}" above numbers or dates, like a second header or units',
-            "Set the option header to 2 to leave it out, or to 1 if it is data.",
+            f'this row has "{cells[0]}" above numbers or dates, like a header or units',
+            f"Set the option skip to {data[0].line - 1} if it is the header. Set header to 2 to "
+            "leave it out, or to 1 if it is data.",
             line=data[0].line,
         )

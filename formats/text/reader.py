@@ -1,9 +1,11 @@
-"""Reads files of text as typed columns: once to survey them, and again to convert."""
+"""Reads a file of text as typed columns: once to survey them, and again to convert."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from ...native.threads import spread
@@ -12,27 +14,30 @@ from ...values import types as t
 from ...values.codecs import codec
 from ...values.columns import Chunk
 from ...values.errors import SqlError, SqlState
-from ...values.kernels import compute, to_numpy
-from ...values.types import Category, Field
+from ...values.kernels import compute, from_numpy, to_numpy
+from ...values.types import Category, Field, Type
 from ..options import ReadOptions
+from ..reader import EmptyFileError, Tell, absent
 from ..sources import Format, Source, Watch
-from ..typed.reader import absent
-from .cells import Cells, composed
+from ..widening import parse_exactly, refuse_codes
+from .cells import Cells, column_names, composed
 from .delimited import DelimitedFile
 from .json_lines import JsonFile
 from .spellings import NULL_MARKS, NUMBERED_DATE, standard_dates, standard_numbers
 from .survey import Survey
-from .verdicts import ORDER_HINT, Judge, Verdict
+from .verdicts import ORDER_HINT, Judge, Spelling
 from .workbooks import Sheet
 
+_LINES_SHOWN = 5
 
-class TextFile(Protocol):
+
+class CellFile(Protocol):
     @property
     def delimiter(self) -> str: ...
 
     @property
-    def names(self) -> Sequence[str]:
-        """Those that are known without reading the rows."""
+    def labels(self) -> Mapping[str, str | None]:
+        """The names of a grid's columns, with their header cells. JSON has none before its rows."""
         ...
 
     @property
@@ -41,70 +46,112 @@ class TextFile(Protocol):
     def cells(self, watch: Watch) -> Iterator[Cells]: ...
 
 
-TEXT_FILES: Mapping[Format, Callable[[Source, ReadOptions, Watch], TextFile]] = {
+CELL_FILES: Mapping[Format, Callable[[Source, ReadOptions], CellFile]] = {
     Format.CSV: DelimitedFile,
     Format.JSON: JsonFile,
     Format.EXCEL: Sheet,
 }
 
 
-class TextReader:
-    def __init__(
-        self, sources: Sequence[Source], format: Format, options: ReadOptions, watch: Watch
-    ) -> None:
-        self._options = options
-        self._surveys: defaultdict[str, Survey] = defaultdict(lambda: Survey(options.null))
-        self._files: dict[Source, TextFile] = {}
-        self._notes: list[str] = []
-        delimiters: set[str] = set()
-        counted: set[str] = set()
-        for source in sources:
-            file = TEXT_FILES[format](source, options, watch)
-            self._notes += file.notes
-            delimiters.add(file.delimiter)
-            # A sheet is held in memory, so it is opened again.
-            self._files |= {} if format is Format.EXCEL else {source: file}
-            for cells in file.cells(watch):
-                surveys = [(self._surveys[name], name) for name in cells.columns]
-                spread(lambda each, cells=cells: each[0].add(cells, each[1]), surveys)
-                counted.update(
-                    name
-                    for name, texts in cells.columns.items()
-                    if name not in cells.unnamed or texts.null_count < len(texts)
-                )
-        self._format = format
-        self.names = [each for each in self._surveys if each in counted]
-        self._judge = Judge(self._surveys, options, delimiters)
-
-    def describe(self, declared: Sequence[Field]) -> tuple[list[Field], list[str]]:
-        given = {each.name: each.type for each in declared}
-        verdicts = {name: self._judge.verdict(name, given.get(name)) for name in self.names}
-        notes = [each.note for each in verdicts.values() if each.note]
-        return [Field(name, it.type) for name, it in verdicts.items()], [*self._notes, *notes]
-
-    def batches(self, source: Source, fields: Sequence[Field], watch: Watch) -> Iterator[Data]:
-        file = self._files.get(source) or TEXT_FILES[self._format](source, self._options, watch)
-        verdicts = [(it.name, self._judge.verdict(it.name, it.type)) for it in fields]
+class TextFile:
+    def __init__(self, source: Source, format: Format, options: ReadOptions, watch: Watch) -> None:
+        self.source, self._format, self._options = source, format, options
+        file = CELL_FILES[format](source, options)
+        surveys: defaultdict[str, Survey] = defaultdict(lambda: Survey(options.null))
+        surveys.update((each, Survey(options.null)) for each in file.labels)
+        empty_rows = 0
         for cells in file.cells(watch):
-            if cells.length:
-                columns = spread(lambda each, cells=cells: self._column(cells, *each), verdicts)
-                yield Data([each.type for each in fields], columns, cells.length)
+            columns = [(surveys[key], key) for key in cells.columns]
+            spread(lambda each, cells=cells: each[0].add(cells, each[1]), columns)
+            empty_rows += cells.empty_rows
+        # A column with no name counts only if it has a value.
+        keys = [key for key, it in surveys.items() if file.labels.get(key) != "" or it.has_values]
+        if not keys:
+            raise EmptyFileError(source)
+        names = keys if file.labels else column_names(keys, tidy=options.tidy)
+        self._keys = dict(zip(names, keys, strict=True))
+        self._surveys = {name: surveys[key] for name, key in self._keys.items()}
+        self._judge = Judge(surveys.values(), options, format, file.delimiter)
+        # A sheet is held in memory, so it is opened again.
+        self._file = None if format is Format.EXCEL else file
+        self.columns = {name: self._judge.type_of(it) for name, it in self._surveys.items()}
+        self.labels = {name: file.labels.get(key) or key for name, key in self._keys.items()}
+        self._notes = [*file.notes]
+        if empty_rows:
+            self._notes.append(
+                f'"{source.name}": left out {_rows(empty_rows)} of only separators; the option '
+                "tidy, if false, keeps such rows"
+            )
 
-    def _column(self, cells: Cells, name: str, verdict: Verdict) -> Chunk:
-        if name not in cells.columns:
-            return absent(verdict.type, cells.length)
-        texts = cells.columns[name]
-        if cells.documents and verdict.type.is_a(t.JSON, t.JSONB):
-            texts = cells.documents(name)
-        try:
-            return self._converted(texts, name, verdict)
-        except SqlError:
-            row, error = _first_refused(texts, lambda it: self._converted(it, name, verdict))
-        error.hint = error.hint or f'To keep it as it is, set the option types to "{name} text".'
-        raise cells.blame(error, name, row)
+    def notes(self, fields: Sequence[Field]) -> list[str]:
+        notes = [*self._notes]
+        for name, type in ((it.name, it.type) for it in fields if it.name in self.columns):
+            self._judge.spelling(name, self._surveys[name], type)
+            if name not in self._options.types and type == self.columns[name]:
+                notes += filter(None, [self._judge.note(name, self._surveys[name], type)])
+        return notes
 
-    def _converted(self, texts: Chunk, name: str, verdict: Verdict) -> Chunk:
-        type, null, survey = verdict.type, self._options.null, self._surveys[name]
+    def batches(self, fields: Sequence[Field], watch: Watch, tell: Tell) -> Iterator[Data]:
+        file = self._file or CELL_FILES[self._format](self.source, self._options)
+        converters = [self._converter(each) for each in fields]
+        bad_count, bad_lines = 0, list[int]()
+        for cells in file.cells(watch):
+            columns = spread(lambda each, cells=cells: each(cells), converters)
+            is_good = np.ones(cells.length, np.bool_)
+            for _, bad_rows in columns:
+                is_good[bad_rows] = False
+            vectors = [each for each, _ in columns]
+            if not is_good.all():
+                vectors = [compute("filter", each, from_numpy(is_good)) for each in vectors]
+            refused = np.flatnonzero(~is_good)
+            bad_count += len(cells.bad_lines) + len(refused)
+            if len(bad_lines) < _LINES_SHOWN:
+                bad_lines += [*cells.bad_lines, *map(cells.line, refused[:_LINES_SHOWN].tolist())]
+            if length := cells.length - len(refused):
+                yield Data([each.type for each in fields], vectors, length)
+        if bad_count:
+            shown = ", ".join(map(str, sorted(bad_lines)[:_LINES_SHOWN]))
+            more = ", ..." * (bad_count > _LINES_SHOWN)
+            tell(f'"{self.source.name}": left out {_rows(bad_count, "bad ")} (line {shown}{more})')
+
+    def _converter(self, field: Field) -> Callable[[Cells], tuple[Chunk, list[int]]]:
+        """What gives a column of the cells, and the rows in which it is bad."""
+        name, type = field.name, field.type
+        if name not in self._keys:
+            return lambda cells: (absent(type, cells.length), [])
+        key, survey = self._keys[name], self._surveys[name]
+        spelling = self._judge.spelling(name, survey, type)
+
+        def parse(texts: Chunk) -> Chunk:
+            return self._parsed(texts, field, spelling)
+
+        def convert(cells: Cells) -> tuple[Chunk, list[int]]:
+            if key not in cells.columns or not cells.length:
+                return absent(type, cells.length), []
+            texts = self._standard(cells, key, survey, type, spelling)
+            try:
+                return parse(texts), []
+            except SqlError:
+                refusals = _refusals(compute("unique", texts), parse)
+            text, error = next(refusals)
+            if not self._options.skips_bad_rows:
+                keep = f'To keep it as it is, set the option types to "{name} text".'
+                error.hint = error.hint or keep
+                raise cells.blame(error, name, texts.to_pylist().index(text))
+            bad = pa.array([text, *(each for each, _ in refusals)], pa.string())
+            is_bad = compute("is_in", texts, bad)
+            rows = [*compress(range(cells.length), to_numpy(is_bad))]
+            return parse(compute("if_else", is_bad, None, texts)), rows
+
+        return convert
+
+    def _standard(
+        self, cells: Cells, key: str, survey: Survey, type: Type, spelling: Spelling
+    ) -> Chunk:
+        """The cells as SQL spells them, where they can be."""
+        if cells.documents and type.is_a(t.JSON, t.JSONB):
+            return cells.documents(key)
+        texts, null = cells.columns[key], self._options.null
         is_text = type.category is Category.STRING
         marks = [] if null is None else [null]
         if not is_text and (survey.has_marks or not survey.kinds):
@@ -113,28 +160,43 @@ class TextReader:
             is_mark = compute("is_in", texts, pa.array(marks, pa.string()))
             texts = compute("if_else", is_mark, None, texts)
         if is_text and self._options.tidy:
-            texts = composed(texts)
-        if verdict.decimal:
-            texts = standard_numbers(texts, verdict.decimal)
-        if verdict.respells_dates:
-            texts = standard_dates(texts, verdict.order)
+            return composed(texts)
+        if spelling.respells_dates:
+            return standard_dates(texts, spelling.order)
+        if not spelling.decimal:
+            return texts
+        stays = compute("is_null", cells.texts(key))
+        if spelling.is_unsure:
+            two_way = compute("match_substring_regex", texts, pattern=r"^[^.,]*,\d{3}\D*$")
+            stays = compute("or", stays, two_way)
+        return compute("if_else", stays, texts, standard_numbers(texts, spelling.decimal))
+
+    def _parsed(self, texts: Chunk, field: Field, spelling: Spelling) -> Chunk:
+        if spelling.respells_dates:
             numbered = compute("match_substring_regex", texts, pattern=f"^{NUMBERED_DATE}")
             if to_numpy(numbered, False).any():
                 message = f'the date "{texts[0]}" could be in more than one order'
                 raise SqlError(SqlState.INVALID_DATETIME_FORMAT, message, hint=ORDER_HINT)
-        return codec(type).parse_column(texts)
+        own, survey = self.columns[field.name], self._surveys[field.name]
+        if field.name in self._options.types or (own == field.type and not survey.has_nanoseconds):
+            return codec(field.type).parse_column(texts)
+        # Any other type of number was chosen by a person, who may well mean `07` as 7.
+        if own == t.TEXT and field.type in (t.INT8, t.NUMERIC):
+            refuse_codes(texts, field)
+        return parse_exactly(texts, field)
 
 
-def _first_refused(texts: Chunk, convert: Callable[[Chunk], Chunk]) -> tuple[int, SqlError]:
-    start, count = 0, len(texts)
-    while True:
-        half = max(count // 2, 1)
-        try:
-            convert(texts.slice(start, half))
-        except SqlError as error:
-            if half == 1:
-                return start, error
-            count = half
+def _refusals(texts: Chunk, parse: Callable[[Chunk], Chunk]) -> Iterator[tuple[str, SqlError]]:
+    """The values that cannot be parsed, in order, found by halving."""
+    try:
+        parse(texts)
+    except SqlError as error:
+        if len(texts) == 1:
+            yield str(texts[0]), error
         else:
-            start, count = start + half, count - half
-            assert count, "a column is refused only for one of its values"
+            yield from _refusals(texts.slice(0, len(texts) // 2), parse)
+            yield from _refusals(texts.slice(len(texts) // 2), parse)
+
+
+def _rows(count: int, kind: str = "") -> str:
+    return f"{count:,} {kind}row{'s' * (count > 1)}"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TextIO
 
@@ -11,17 +11,23 @@ from .decoding import count_lines, require_text
 
 BLOCK_CHARACTERS = 4 << 20
 LONGEST_RECORD = 64 << 20
+OMITTED = "\ufdd0"
+"""A noncharacter that takes the place of a line which is left out, so that lines keep numbers."""
 
 _QUOTED = "\0"
 """Stands for a quoted field. Text with one of its own has been refused."""
-_HINT = "Double a quote within quotes. If the file quotes nothing, set the option quote to empty."
+_HINT = (
+    "Double a quote within quotes, or set the option escape to the character that stands before "
+    "it. If the file quotes nothing, set the option quote to empty."
+)
 
 
 @dataclass(frozen=True)
 class Dialect:
-    encoding: str
     delimiter: str
     quote: str
+    escape: str | None
+    comment: str | None
     tidy: bool
 
     @cached_property
@@ -30,6 +36,27 @@ class Dialect:
         quote, delimiter = re.escape(self.quote), re.escape(self.delimiter)
         after_space = rf"|(?<=[{delimiter}\r\n] {quote})" * self.tidy
         return rf"{quote}(?:(?<![^{delimiter}\r\n]{quote}){after_space})"
+
+    def standard(self, text: str) -> str:
+        """With comments omitted, and with a doubled quote for each escaped one."""
+        escapes = bool(self.quote) and self.escape not in (None, self.quote)
+        if not escapes and self.comment is None:
+            return text
+        quote, escape = re.escape(self.quote), re.escape(self.escape or "") * escapes
+        escaped = re.compile(f"{escape}([{escape}{quote}])") if escapes else None
+        inner = f"[^{quote}{escape}]++|{quote}{quote}" + f"|{escape}[{escape}{quote}]?" * escapes
+        patterns = [rf"{self._opening}(?:{inner})*+(?:{quote}|\Z)"] * bool(self.quote)
+        if self.comment is not None:
+            patterns.append(rf"(?<![^\r\n])(?P<comment>{re.escape(self.comment)})[^\r\n]*")
+
+        def rewritten(found: re.Match[str]) -> str:
+            if found.lastgroup:
+                return OMITTED
+            if not escaped:
+                return found[0]
+            return escaped.sub(lambda it: it[1] * (2 if it[1] == self.quote else 1), found[0])
+
+        return re.sub("|".join(patterns), rewritten, text)
 
     def split(self, text: str) -> list[str]:
         """By turns, what lies between quoted fields and one such field."""
@@ -72,15 +99,40 @@ def blocks(
     while text := stream.read(BLOCK_CHARACTERS):
         text += stream.readline(LONGEST_RECORD)
         advance()
-        parts, more = dialect.split(text), 64
+        parts, more = dialect.split(dialect.standard(text)), 64
         while dialect.is_open(parts[-1]) and len(text) < LONGEST_RECORD:
             if not (added := "".join(stream.readlines(more))):
                 break
             text, more = text + added, more * 2
-            parts[-1:] = dialect.split(parts[-1] + added)
-        require_text(text, source, line, dialect.encoding)
+            if dialect.escape or dialect.comment:
+                parts = dialect.split(dialect.standard(text))
+            else:
+                parts[-1:] = dialect.split(parts[-1] + added)
+        require_text(text, source, line, stream.encoding)
         yield _checked(parts, dialect, source, line)
         line += count_lines(text)
+
+
+def reshaped(
+    block: Block, dialect: Dialect, width: int, *, pads: bool, skips: bool
+) -> tuple[Block, list[int]]:
+    """With short records padded or records of another width omitted, and the lines of the last."""
+    parts = dialect.split(block.text)
+    quoted, line = iter(parts[1::2]), block.first_line
+    records: list[str] = []
+    omitted: list[int] = []
+    for bare in re.split(r"\r\n?|\n", _QUOTED.join(parts[::2])):
+        record = re.sub(_QUOTED, lambda _: next(quoted), bare) if _QUOTED in bare else bare
+        lacking, breaks = width - 1 - bare.count(dialect.delimiter), count_lines(record)
+        if lacking and bare.strip(f" \t{OMITTED}{dialect.delimiter}"):
+            if pads and lacking > 0:
+                record += dialect.delimiter * lacking
+            elif skips:
+                record = "\n".join(OMITTED * (breaks + 1))
+                omitted.append(line)
+        records.append(record)
+        line += breaks + 1
+    return replace(block, text="\n".join(records)), omitted
 
 
 def _checked(parts: list[str], dialect: Dialect, source: Source, line: int) -> Block:
@@ -93,6 +145,6 @@ def _checked(parts: list[str], dialect: Dialect, source: Source, line: int) -> B
         raise source.fault(f"the quoted value in column {column + 1} {problem}", _HINT, line=line)
     if (trimmed := dialect.trimmed(skeleton)) is not skeleton:
         parts[::2] = trimmed.split(_QUOTED)
-    bare = re.search(rf"[^{_QUOTED}{re.escape(dialect.delimiter)}\r\n]", trimmed)
+    bare = re.search(rf"[^{_QUOTED}{OMITTED}{re.escape(dialect.delimiter)}\r\n]", trimmed)
     has_gap = dialect.delimiter * 2 in trimmed
     return Block("".join(parts), line, len(parts) > 1 and not (bare or has_gap))

@@ -46,7 +46,7 @@ NUMBERED_DATE = r"(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.](?P<year>\d{4}|\d\d)\b"
 _DATE = (
     r"(?:\d{4}(?:-\d\d-\d\d|/\d\d?/\d\d?|\.\d\d\.\d\d)"
     r"|\d\d?(?:/\d\d?/|-\d\d?-|\.\d\d?\.)\d{4}|\d\d?/\d\d?/\d\d"
-    rf"|\d\d? {_MONTH} \d{{4}}|\d\d?-{_MONTH}-\d{{4}}|{_MONTH} \d\d?,? \d{{4}})"
+    rf"|\d\d? {_MONTH} \d{{4}}|\d\d?-{_MONTH}-\d\d(?:\d\d)?|{_MONTH} \d\d?,? \d{{4}})"
 )
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?(?i:[ap]m))?"
 _PATTERNS = {
@@ -93,7 +93,15 @@ def standard_numbers(texts: Chunk, mark: str) -> Chunk:
 
 
 def standard_dates(texts: Chunk, order: str | None) -> Chunk:
-    """With the year first, and two digits for the month, the day and the hour."""
+    """With the year first, and two digits for the month, the day and the hour.
+
+    As in PostgreSQL, a year of two digits is between 1970 and 2069.
+    """
+    year, day = (r"\1", r"\3") if order == "ymd" else (r"\3", r"\1")
+    for century, first in (("20", "[0-6]"), ("19", "[7-9]")):
+        ends = (rf"{first}\d", r"\d\d?")[:: 1 if order == "ymd" else -1]
+        named = rf"^({ends[0]})-({_MONTH})-({ends[1]})\b"
+        texts = _replaced(texts, named, rf"{day}-\2-{century}{year}")
     if order:
         first, second, third = (rf"\{order.index(each) + 1}" for each in "ymd")
         texts = _replaced(texts, f"^{NUMBERED_DATE}", f"{first}-{second}-{third}")

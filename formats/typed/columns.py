@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from ...planner.deparse.names import format_type
 from ...values import types as t
 from ...values.codecs import STANDARD, codec
 from ...values.codecs.arrays import write_arrays
@@ -12,14 +13,24 @@ from ...values.columns import Chunk
 from ...values.errors import SqlError, unsupported
 from ...values.functions.json.writing import writer
 from ...values.json.syntax import quote
-from ...values.kernels import compute, patched, to_numpy
+from ...values.kernels import compute, patched, recast, to_numpy
 from ...values.runs import Runs
 from ...values.temporal.vectors import by_distinct_value
-from ...values.types import Field, Type, array_of
+from ...values.types import Category, Field, Type, array_of
 from ..reader import distinct_names
-from .scalars import from_scalars, plain, plain_type, scalar_type
+from ..widening import loss, parse_exactly, refuse_codes
+from .scalars import (
+    first_with_nanoseconds,
+    from_scalars,
+    has_nanoseconds,
+    nanoseconds_as,
+    plain,
+    plain_type,
+    scalar_type,
+)
 
 _arrow: Any = pa
+_WIDENINGS = {(t.INT2, t.INT4), (t.INT2, t.INT8), (t.INT4, t.INT8), (t.FLOAT4, t.FLOAT8)}
 _LISTS = (
     pa.ListType,
     pa.LargeListType,
@@ -42,18 +53,53 @@ def type_of(arrow: Any) -> Type:
     return t.JSONB
 
 
-def from_arrow(column: Any, field: Field) -> Chunk:
-    """As `field`'s type. If that is not the column's own, it goes by way of its text."""
+def from_arrow(column: Any, field: Field, *, is_declared: bool = False) -> Chunk:
+    """As `field`'s type. Only a type that the user has declared may round or cut a value."""
     try:
         column = plain(column)
-        own = type_of(column.type)
+        own, type = type_of(column.type), field.type
+        if (
+            has_nanoseconds(column.type)
+            and type.is_a(t.TEXT, t.INT8)
+            and not column.type.num_fields
+        ):
+            return nanoseconds_as(column, type)
+        if not is_declared:
+            _refuse_nanoseconds(column, field)
         values = _converted(column, own)
-        if own == field.type:
+        if own == type:
             return values
-        return codec(field.type).parse_column(codec(own).render_column(values))
+        if (own.plain, type.plain) in _WIDENINGS:
+            return recast(values, codec(type).arrow_type)
+        texts = codec(own).render_column(values)
+        if own.is_a(*t.FLOATS) and type.is_a(*t.INTEGERS):
+            texts = codec(t.NUMERIC).render_column(codec(t.NUMERIC).parse_column(texts))
+        if is_declared:
+            return codec(type).parse_column(texts)
+        if own == t.TEXT and type.category is Category.NUMERIC:
+            refuse_codes(texts, field)
+        return parse_exactly(texts, field)
     except SqlError as error:
         error.message = f'column "{field.name}": {error.message}'
+        if error.hint is None and type_of(column.type) != field.type:
+            own_name = format_type(type_of(column.type))
+            error.hint = f'To keep it as it is, set the option types to "{field.name} {own_name}".'
         raise
+
+
+def _refuse_nanoseconds(column: Any, field: Field) -> None:
+    column = plain(column)
+    if not has_nanoseconds(column.type):
+        return
+    if not column.type.num_fields:
+        if (lost := first_with_nanoseconds(column)) is not None:
+            raise loss(lost, field)
+    elif pa.types.is_struct(column.type):
+        for each in column.flatten():
+            _refuse_nanoseconds(each, field)
+    else:
+        lists = _entries(column) if pa.types.is_map(column.type) else column
+        _refuse_nanoseconds(lists.flatten(), field)
 
 
 def _converted(column: Any, type: Type) -> Chunk:
@@ -126,14 +172,16 @@ def _struct_json(column: Any) -> Chunk:
 
 def _map_json(column: Any) -> Chunk:
     """An object, whose keys are the map's as text."""
-    entries = column.cast(
-        _arrow.list_(_arrow.struct([column.type.key_field, column.type.item_field]))
-    )
+    entries = _entries(column)
     keys, values = (_json(each) for each in entries.flatten().flatten())
     is_other = ~to_numpy(compute("starts_with", keys, pattern='"'))
     keys = patched(keys, is_other, keys, lambda others: _scalar_json(others, t.TEXT))
     members = _runs(entries).joined(_joined([keys, ": ", values]), ", ")
     return by_distinct_value(_joined(["{", members, "}"]), codec(t.JSONB).parse_column)
+
+
+def _entries(maps: Any) -> Any:
+    return maps.cast(_arrow.list_(_arrow.struct([maps.type.key_field, maps.type.item_field])))
 
 
 def _joined(parts: Sequence[Chunk | str]) -> Chunk:

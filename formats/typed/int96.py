@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ...values.errors import unsupported
 from ...values.temporal.gregorian import DAY
 from ...values.temporal.vectors import column_like, integers
 
@@ -18,12 +19,18 @@ def int96_columns(metadata: Any) -> set[str]:
     return {each.path for each in leaves if each.physical_type == "INT96"}
 
 
-def unwrapped(column: Any) -> Any:
-    """What Arrow makes of a wrapped value is far before any timestamp, so the two cannot mix."""
-    if column.type != pa.timestamp("us"):
-        return column
-    read = integers(column)
+def with_nanoseconds(microseconds: Any, nanoseconds: Any) -> Any:
+    """From the same column in both units, the one that has all of its values.
+
+    What Arrow makes of a wrapped value is far before any timestamp, so the two cannot mix.
+    """
+    if microseconds.type != pa.timestamp("us"):
+        return microseconds
+    read, fine = integers(microseconds), integers(nanoseconds)
     meant = (read.view(np.uint64) - np.uint64(_UNSIGNED_EXCESS)).view(np.int64)
-    return column_like(
-        column, np.where(meant >= (1 << 63) - _JULIAN_EPOCH, meant, read), column.type
-    )
+    is_wrapped = meant >= (1 << 63) - _JULIAN_EPOCH
+    if (fine != read * 1000)[~is_wrapped].any():
+        if is_wrapped.any() or (fine // 1000 != read).any():
+            raise unsupported("a column with both nanoseconds and years beyond 1677 to 2262")
+        return nanoseconds
+    return column_like(microseconds, np.where(is_wrapped, meant, read), microseconds.type)

@@ -1,63 +1,136 @@
-"""Reads Parquet and Arrow files. Several make one table, by the names of their columns."""
+"""Reads a Parquet or an Arrow file as SQL columns."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from ...planner.deparse.names import format_type
+from ...catalog.reader import ColumnStatistics
+from ...storage.arrays import concatenate
 from ...storage.data import Data
 from ...values import types as t
-from ...values.codecs import codec
-from ...values.columns import Chunk
-from ...values.errors import SqlError, SqlState
-from ...values.kernels import nulls
+from ...values.columns import Chunk, Vector
+from ...values.kernels import from_numpy
 from ...values.types import Field, Type
+from ..pieces import Group
+from ..reader import Tell, absent, distinct_names
 from ..sources import Format, Source, Watch
-from .columns import fields_of, from_arrow
-from .int96 import int96_columns, unwrapped
+from .columns import from_arrow, type_of
+from .pandas import named_range, period_frequency, period_texts
+from .parquet import Parquet, readable
 
-_BATCH_BYTES = 8 << 20
 _BATCH_ROWS = 1 << 16
-_WIDENINGS = ((*t.INTEGERS, t.NUMERIC), t.FLOATS)
 
 _arrow: Any = pa
-_parquet: Any = pq
 
 
-@contextmanager
-def readable(source: Source, format: Format) -> Generator[None]:
-    try:
-        yield
-    except SqlError as error:
-        if source.name not in error.message:
-            error.message = f'"{source.name}": {error.message}'
-        raise
-    except (pa.ArrowException, OSError) as error:
-        if isinstance(error, MemoryError) or getattr(error, "errno", None):
-            raise
-        if "crypt" in str(error).lower():
-            message = f'"{source.name}" is encrypted, and encrypted files are not supported'
-            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message) from None
-        cause = str(error).strip().partition("\n")[0]
-        raise source.fault(f"it is damaged, or no {format.title()} file: {cause}") from None
+class _TypedFile:
+    """`declared` names the columns whose type the user has chosen, whatever that loses."""
 
-
-@contextmanager
-def parquet_file(source: Source, metadata: object = None) -> Generator[Any]:
-    with source.opened() as file, readable(source, Format.PARQUET):
-        yield _parquet.ParquetFile(
-            file,
-            metadata=metadata,
-            # Spark's old timestamps overflow as nanoseconds.
-            coerce_int96_timestamp_unit="us",
-            page_checksum_verification=True,
-            arrow_extensions_enabled=True,
-            pre_buffer=False,
-            buffer_size=1 << 20,
+    def __init__(
+        self, source: Source, format: Format, schema: Any, length: int, declared: Collection[str]
+    ) -> None:
+        self.source, self._format, self._declared = source, format, declared
+        self._periods = {at: it for at, each in enumerate(schema) if (it := period_frequency(each))}
+        names: list[str] = schema.names
+        types = [
+            t.TEXT if at in self._periods else None if pa.types.is_null(each) else type_of(each)
+            for at, each in enumerate(schema.types)
+        ]
+        # A tool that filters a file keeps its metadata, which then fits no longer.
+        self._index = range(0)
+        if (index := named_range(schema)) and len(index[1]) == length and index[0] not in names:
+            names, types, self._index = [*names, index[0]], [*types, t.INT8], index[1]
+        self.columns: Mapping[str, Type | None] = dict(
+            zip(distinct_names(names), types, strict=True)
         )
+        self.labels: Mapping[str, str] = {}
+        self._places = dict(zip(self.columns, range(len(schema)), strict=False))
+
+    def notes(self, fields: Sequence[Field]) -> list[str]:
+        return []
+
+    def _converted(self, column: Any, field: Field) -> Chunk:
+        with readable(self.source, self._format):
+            if frequency := self._periods.get(self._places.get(field.name, -1)):
+                column = period_texts(column, frequency)
+            return from_arrow(column, field, is_declared=field.name in self._declared)
+
+    def _unstored(self, field: Field, start: int, length: int) -> Chunk:
+        if field.name not in self.columns:
+            return absent(field.type, length)
+        part = self._index[start : start + length]
+        return self._converted(from_numpy(np.arange(part.start, part.stop, part.step)), field)
+
+    def _data(self, fields: Sequence[Field], stored: Sequence[Any], rows: range) -> Data:
+        read = iter(stored)
+        columns = [
+            self._converted(next(read), each)
+            if each.name in self._places
+            else self._unstored(each, rows.start, len(rows))
+            for each in fields
+        ]
+        return Data([each.type for each in fields], columns, len(rows))
+
+    def _wanted(self, fields: Sequence[Field]) -> list[int]:
+        return [self._places[each.name] for each in fields if each.name in self._places]
+
+
+class ParquetFile(_TypedFile):
+    def __init__(self, source: Source, declared: Collection[str]) -> None:
+        self._file = file = Parquet(source.held())
+        super().__init__(source, Format.PARQUET, file.schema, sum(file.lengths), declared)
+
+    def batches(self, fields: Sequence[Field], watch: Watch, tell: Tell) -> Iterator[Data]:
+        start, total = 0, max(sum(self._file.lengths), 1)
+        for length, columns in self._file.batches(self._wanted(fields), _BATCH_ROWS):
+            watch(self.source.size * length // total)
+            yield self._data(fields, columns, range(start, start := start + length))
+
+    def groups(self, fields: Sequence[Field], watch: Watch) -> Iterator[Group]:
+        for number, stop in enumerate(accumulate(self._file.lengths)):
+            if length := self._file.lengths[number]:
+                yield self._group(fields, number, stop - length, length)
+
+    def _group(self, fields: Sequence[Field], number: int, start: int, length: int) -> Group:
+        def load(position: int) -> Vector:
+            field = fields[position]
+            if field.name not in self._places:
+                return self._unstored(field, start, length)
+            chunks = self._file.column(self._places[field.name], [number])
+            return concatenate([self._converted(each, field) for each in chunks], field.type)
+
+        def statistics(position: int) -> ColumnStatistics | None:
+            field = fields[position]
+            at = self._places.get(field.name)
+            if at is None or at in self._periods or self.columns[field.name] != field.type:
+                return None
+            return self._file.statistics(at, number, field)
+
+        size = self._file.metadata.row_group(number).total_byte_size
+        return Group(length, size, load, statistics)
+
+
+class ArrowFile(_TypedFile):
+    def __init__(self, source: Source, declared: Collection[str]) -> None:
+        with _arrow_file(source) as (schema, batches):
+            length = sum(each.num_rows for each in batches) if named_range(schema) else 0
+        super().__init__(source, Format.ARROW, schema, length, declared)
+
+    def batches(self, fields: Sequence[Field], watch: Watch, tell: Tell) -> Iterator[Data]:
+        start, wanted = 0, self._wanted(fields)
+        with _arrow_file(self.source) as (_, batches):
+            for whole in batches:
+                whole.validate(full=True)
+                watch(whole.nbytes)
+                for batch in (
+                    whole.slice(at, _BATCH_ROWS) for at in range(0, len(whole), _BATCH_ROWS)
+                ):
+                    rows = range(start, start := start + batch.num_rows)
+                    yield self._data(fields, [batch[at] for at in wanted], rows)
 
 
 @contextmanager
@@ -71,84 +144,3 @@ def _arrow_file(source: Source) -> Generator[tuple[Any, Iterator[Any]]]:
             file.seek(0)
             reader = _arrow.ipc.open_stream(file)
             yield reader.schema, iter(reader)
-
-
-class TypedReader:
-    def __init__(self, sources: Sequence[Source], format: Format, watch: Watch) -> None:
-        self.metadata: dict[Source, Any] = {}
-        """Of Parquet files."""
-        self.schemas: dict[Source, Any] = {}
-        for source in sources:
-            watch(0)
-            if format is Format.ARROW:
-                with _arrow_file(source) as (schema, _):
-                    self.schemas[source] = schema
-            else:
-                with parquet_file(source) as file:
-                    self.schemas[source], self.metadata[source] = file.schema_arrow, file.metadata
-        self.fields = {source: fields_of(schema) for source, schema in self.schemas.items()}
-        self._int96 = {source: int96_columns(it) for source, it in self.metadata.items()}
-        self.names = list({it.name: None for fields in self.fields.values() for it in fields})
-
-    def describe(self, declared: Sequence[Field]) -> tuple[list[Field], list[str]]:
-        types: dict[str, Type] = {}
-        given = {each.name: each.type for each in declared}
-        for source, fields in self.fields.items():
-            for field, arrow in zip(fields, self.schemas[source].types, strict=True):
-                if field.name not in given and not pa.types.is_null(arrow):
-                    types[field.name] = _common(types.get(field.name, field.type), field, source)
-        return [Field(name, (types | given).get(name, t.TEXT)) for name in self.names], []
-
-    def batches(self, source: Source, fields: Sequence[Field], watch: Watch) -> Iterator[Data]:
-        places = {each.name: at for at, each in enumerate(self.fields[source])}
-        for batch in self._batches(source, watch):
-            with readable(source, Format.PARQUET if source in self.metadata else Format.ARROW):
-                columns = [
-                    self.converted(source, batch.column(places[each.name]), each)
-                    if each.name in places
-                    else absent(each.type, batch.num_rows)
-                    for each in fields
-                ]
-            yield Data([each.type for each in fields], columns, batch.num_rows)
-
-    def converted(self, source: Source, column: Any, field: Field) -> Chunk:
-        is_int96 = field.name in self._int96.get(source, ())
-        return from_arrow(unwrapped(column) if is_int96 else column, field)
-
-    def _batches(self, source: Source, watch: Watch) -> Iterator[Any]:
-        if metadata := self.metadata.get(source):
-            groups = map(metadata.row_group, range(metadata.num_row_groups))
-            sizes = [(each.num_rows, each.total_byte_size) for each in groups]
-            step = min(
-                (rows * _BATCH_BYTES // max(size, 1) for rows, size in sizes if rows), default=1
-            )
-            with parquet_file(source, metadata) as file:
-                for at in range(len(sizes)):
-                    for batch in file.iter_batches(min(max(step, 1), _BATCH_ROWS), [at]):
-                        watch(source.size * batch.num_rows // max(metadata.num_rows, 1))
-                        yield batch
-            return
-        with _arrow_file(source) as (_, batches):
-            for batch in batches:
-                batch.validate(full=True)
-                watch(batch.nbytes)
-                yield from (
-                    batch.slice(at, _BATCH_ROWS) for at in range(0, len(batch), _BATCH_ROWS)
-                )
-
-
-def absent(type: Type, length: int) -> Chunk:
-    return nulls(length, codec(type).to_column([None]).type)
-
-
-def _common(known: Type, field: Field, source: Source) -> Type:
-    if known == field.type:
-        return known
-    for family in _WIDENINGS:
-        if known.is_a(*family) and field.type.is_a(*family):
-            return max(known.plain, field.type.plain, key=family.index)
-    raise source.fault(
-        f'column "{field.name}" is {format_type(field.type)}, '
-        f"but {format_type(known)} in an earlier file",
-        f'Set the option types to one that holds both, such as "{field.name} text".',
-    )

@@ -90,6 +90,40 @@ def from_scalars(column: Any, type: Type) -> Chunk:
     return codec(type).parse_column(_checked(column)) if type.is_a(t.TEXT, t.JSONB) else column
 
 
+def has_nanoseconds(arrow: Any) -> bool:
+    """Whether the type, or one in it, is finer than SQL's."""
+    arrow = plain_type(arrow)
+    inner = (arrow.field(at).type for at in range(arrow.num_fields))
+    is_fine = getattr(arrow, "unit", "") == "ns" or arrow == pa.month_day_nano_interval()
+    return is_fine or any(map(has_nanoseconds, inner))
+
+
+def first_with_nanoseconds(column: Any) -> str | None:
+    """The first value that microseconds cannot hold."""
+    column = column.drop_null()
+    if column.type == pa.month_day_nano_interval():
+        stored = np.frombuffer(column.buffers()[1] or b"", np.int64)
+        counts = stored[2 * column.offset + 1 :: 2][: len(column)]
+    else:
+        counts = integers(column)
+    if not len(lost := np.flatnonzero(counts % 1000)):
+        return None
+    return str(nanoseconds_as(column.slice(int(lost[0]), 1), t.TEXT)[0])
+
+
+def nanoseconds_as(column: Any, type: Type) -> Chunk:
+    """With all their digits, as text or as a bigint that counts them."""
+    if column.type == pa.month_day_nano_interval():
+        values = (it and "{} mons {} days {} ns".format(*it) for it in column.to_pylist())
+        return codec(type).parse_column(_arrow.array(values, pa.string()))
+    if type.is_a(t.INT8):
+        return column.cast(pa.int64())
+    if pa.types.is_duration(column.type):
+        return compute("binary_join_element_wise", column.cast(pa.string()), " ns", "")
+    is_instant = getattr(column.type, "tz", None)
+    return (column.cast(_arrow.timestamp("ns", "UTC")) if is_instant else column).cast(pa.string())
+
+
 def _numerics(column: Any, type: Type) -> Chunk:
     scale = getattr(column.type, "scale", 0)
     if getattr(column.type, "precision", 20) > WIDE_DIGITS or not 0 <= scale <= WIDE_DIGITS:

@@ -39,6 +39,8 @@ _SQL_TYPES: dict[object, tuple[Type, ...]] = {
     dict: (t.JSONB, t.JSON),
 }
 """The first is the default. `Annotated` chooses another."""
+PYTHON_TYPES = (datetime, *cast("Iterable[type[object]]", _SQL_TYPES))
+"""Each before the classes that it derives from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,14 +69,14 @@ def conversion_for(annotation: object, what: str, type_name: str | None = None) 
         if element.type.element is None:
             return _of_list(element, what)
     if choices := _SQL_TYPES.get(origin or annotation):
-        type = _chosen(choices, type_name, what)
+        type = chosen_type(choices, type_name, what)
         return Conversion(type, _reader(type, what), _writer(type, what))
     shown = getattr(annotation, "__name__", annotation) if origin is None else annotation
     known = ", ".join(cast("type[object]", each).__name__ for each in _SQL_TYPES)
     raise TypeError(f"{what} is a {shown}, which has no SQL type; use {known} or a list of one")
 
 
-def _chosen(choices: tuple[Type, ...], type_name: str | None, what: str) -> Type:
+def chosen_type(choices: tuple[Type, ...], type_name: str | None, what: str) -> Type:
     if type_name is None:
         return choices[0]
     try:

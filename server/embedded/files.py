@@ -10,7 +10,7 @@ from ...values.environment import DetachedEnvironment
 from ...values.errors import Notice
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, kw_only=True, eq=False)
 class _Telling(DetachedEnvironment):
     tell: Callable[[str], object]
 
@@ -26,7 +26,7 @@ def provide_files(
     tell: Callable[[str], object],
 ) -> list[str]:
     """The names of the tables. `tell` hears what a user should know of how they are read."""
-    tables = tables_in(locations, format, options)
+    tables = tables_in(locations, format, options, tell, in_place=True)
     providers = [engine.external.served(each, _Telling(tell=tell)) for each in tables.values()]
     for name, provider in zip(tables, providers, strict=True):
         provide(engine, "public", name, provider)

@@ -10,6 +10,7 @@ from ...values.datum import Datum
 from ...values.functions import overloads
 from ...values.functions.declare import Function, Kind
 from ...values.volatility import Volatility
+from .arrays import ArrayCaller, array_type
 from .conversions import Conversion, conversion_for
 from .faults import raised_by
 
@@ -26,6 +27,8 @@ def declared_function(
         raise TypeError(f"{name} is async, and SQL calls a function on a thread")
     signature = _signature(python, name)
     parameters = list(signature.parameters.values())
+    if on_arrays := _array_function(python, name, signature, Volatility[volatility.upper()]):
+        return on_arrays
     inputs = [_input(each, name) for each in parameters]
     kind, output = _output(signature.return_annotation, name)
     keywords = tuple(each.name for each in parameters if each.kind is each.KEYWORD_ONLY)
@@ -40,6 +43,35 @@ def declared_function(
         strict=bool(inputs) and not any(each.optional for each in inputs),
         names=tuple(each.name for each in parameters),
         defaults=_defaults(parameters, inputs, name),
+    )
+
+
+def _array_function(
+    python: Callable[..., object], name: str, signature: inspect.Signature, volatility: Volatility
+) -> Function | None:
+    """None if no annotation is of an Arrow array."""
+    parameters = list(signature.parameters.values())
+    found = [array_type(it.annotation, f'parameter "{it.name}" of {name}') for it in parameters]
+    output = array_type(signature.return_annotation, f"the result of {name}")
+    if not output and not any(found):
+        return None
+    inputs = tuple(filter(None, found))
+    is_plain = all(
+        it.kind <= it.POSITIONAL_OR_KEYWORD and it.default is it.empty for it in parameters
+    )
+    if not (output and inputs and len(inputs) == len(found) and is_plain):
+        raise TypeError(f"{name} must take only Arrow arrays, with no defaults, and return one")
+    caller = ArrayCaller(name, python, inputs, output)
+    return Function(
+        Kind.SCALAR,
+        name,
+        inputs,
+        output,
+        caller.value,
+        volatility,
+        strict=False,
+        names=tuple(signature.parameters),
+        kernel=caller.column,
     )
 
 

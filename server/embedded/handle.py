@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -22,6 +23,8 @@ from ..options import ServerOptions
 if TYPE_CHECKING:
     from ...planner.rules.declare import Rule
     from .functions import VolatilityName
+    from .queries import Sessions
+    from .results import Result
 
 _HOST = "127.0.0.1"
 
@@ -42,6 +45,33 @@ class Server:
         self.dsn = f"postgresql://{user}:{password}@{_HOST}:{port}/postgres"
         self.port = port
         self.data = engine.store.path
+        self._sessions: Sessions | None = None
+        self._lock = threading.Lock()
+
+    def sql(
+        self,
+        query: str,
+        parameters: Sequence[object] = (),
+        *,
+        tell: Callable[[str], object] = warnings.warn,
+    ) -> Result:
+        """Run statements as the superuser, and return the result of the last.
+
+        `parameters` are the values of `$1`, `$2` and so on. `tell` hears the notices.
+        """
+        from .queries import Sessions
+
+        engine = self._engine
+        with self._lock:
+            if self._sessions is None:
+                self._sessions = Sessions(engine)
+                self._resources.callback(self._sessions.close)
+        return self._sessions.run(query, parameters, tell)
+
+    @property
+    def bytes_read(self) -> int:
+        """How much of their files it has gone through for tables in place, to show progress."""
+        return self._engine.external.bytes_read
 
     def register_table(self, name: str, frame: object, *, schema: str = "public") -> None:
         """An Arrow table, or a pandas or Polars frame, with the rows that it has now."""

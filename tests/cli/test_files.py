@@ -3,8 +3,11 @@
 import json
 import os
 import signal
+import sys
+from datetime import datetime
 from pathlib import Path
 
+import openpyxl
 import psycopg
 import pyarrow as pa
 import pyarrow.feather
@@ -82,3 +85,66 @@ def test_values_are_never_taken_for_commands(howdah):
     assert howdah("sql", r"select '\.' a", "--csv") == (0, 'a\n"\\."\n')
     assert howdah("sql", r"select e'\x1b[2J\r' a")[1].splitlines()[2] == r" \x1b[2J\r"
     assert r'"\x1b[2J"' in howdah("sql", r"select e'\x1b[2J'::int")[1]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv.xz", "out.jsonl"])
+def test_nulls_and_spaces_of_one_column_survive_an_export(howdah, name):
+    Path("t.csv").write_text("n\n1\n")
+    howdah("import", "t.csv")
+    query = """select unnest(array['a@x', null, '', '  b ', 'c "d", ', null]) v"""
+    assert howdah("export", query, name) == (0, f'Wrote 6 rows to "{name}".\n')
+    assert howdah("import", name)[0] == 0
+    assert howdah("sql", "table out", "--csv") == howdah("sql", query, "--csv")
+
+
+def test_json_lines_are_written_in_order(howdah):
+    Path("t.csv").write_text("n\n2\n3\n1\n")
+    howdah("import", "t.csv")
+    query = r"""select n, E'{"a":\n"\\\\"}'::json j, 1.50 exported from t order by n desc"""
+    assert howdah("export", query, "-", "--format", "json")[1].splitlines() == [
+        f'{{"n":{n},"j":{{"a": "\\\\"}},"exported":1.50}}' for n in (3, 2, 1)
+    ]
+    assert howdah("export", "select 1 a, 2 a", "f.jsonl")[0] == 1
+
+
+def test_a_workbook_keeps_text_as_text_and_every_digit(howdah):
+    Path("t.csv").write_text("n\n1\n")
+    howdah("import", "t.csv")
+    cells = {
+        "'=1+1'": "=1+1",
+        "'02134'": "02134",
+        "'<r><b/></r>'": "<r><b/></r>",
+        "1234.50": 1234.5,
+        "1234567890123456789": "1234567890123456789",
+        "'NaN'::float8": "NaN",
+        "true": True,
+        "null::int": None,
+        "date '2024-02-29'": datetime(2024, 2, 29),
+        "date '1850-01-01'": "1850-01-01",
+        "timestamp '2024-02-29 01:02:03.000004'": "2024-02-29 01:02:03.000004",
+    }
+    assert howdah("export", f"select {', '.join(cells)}", "f.xlsx")[0] == 0
+    row = openpyxl.load_workbook("f.xlsx").active[2]
+    assert ([each.value for each in row], row[0].data_type) == ([*cells.values()], "s")
+    status, said = howdah("export", "select repeat('x', 40000) long", "g.xlsx")
+    assert (status, "32,767" in said, Path("g.xlsx").exists()) == (1, True, False)
+
+
+def test_an_append_rounds_nothing(howdah):
+    Path("t.csv").write_text("zip\n1\n")
+    howdah("import", "t.csv")
+    howdah("sql", "alter table t add price numeric(10, 2), add day date")
+    for text in ("zip\n02134\n", "price\n0.0049\n", "day\n2024-01-01 10:00\n"):
+        Path("more.csv").write_text(text)
+        status, said = howdah("import", "more.csv", "--table", "t", "--append")
+        assert (status, "--types" in said) == (1, True)
+
+
+def test_an_unknown_table_is_answered_with_those_of_the_files(howdah):
+    Path("Sales 2024.csv").write_text(CSV)
+    assert "sales_2024" in howdah("sql", "table sales", "Sales 2024.csv")[1]
+
+
+def test_a_long_query_shows_progress_on_a_terminal(howdah, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True, raising=False)
+    assert "Running [00:01]" in howdah("sql", "select pg_sleep(1.5)")[1]

@@ -185,7 +185,7 @@ def test_a_folder_behind_a_link_is_not_listed(session, outside, location):
 def test_a_link_made_after_the_check_is_not_followed(session, outside, swapped):
     Path("in").mkdir()
     Path("in/f.csv").write_text("2\n")
-    [source] = list_files(["in/f.csv"])
+    [source] = list_files(["in/f.csv"]).sources
     Path(swapped).rename("before")
     Path(swapped).symlink_to(outside if swapped == "in" else outside / "f.csv")
     with pytest.raises(SqlError, match="could not read"), source.opened():

@@ -1,4 +1,4 @@
-"""`read_parquet`, `read_csv` and `read_json`, whose columns are those of their files."""
+"""`read_parquet`, `read_csv` and their like, whose columns are those of their files."""
 
 from ....catalog.objects import Files
 from ....values import types
@@ -10,7 +10,10 @@ from ..context import Context
 from ..names.namespaces import Field, FunctionNamespace, aliased
 from ..types.names import named_type
 
-_FORMATS = {f"read_{each}": each for each in ("parquet", "csv", "json", "arrow", "excel")}
+_FORMATS = {
+    f"read_{each}": each
+    for each in ("parquet", "csv", "json", "arrow", "excel", "delta", "iceberg")
+}
 
 
 def file_call(node: s.FunctionRef) -> s.Call | None:

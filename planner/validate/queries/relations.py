@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ....catalog.objects import Attribute, Index, Table, View
+from ....catalog.objects import Attribute, Index, Provided, Table, View
 from ....values.codecs import codec
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import BOOL, INT8
@@ -28,12 +28,30 @@ from ..stored.names import pinned_context, stored_query
 from .locking import locking_of
 from .sampling import sample_condition
 
+_NAMES_SHOWN = 30
+
 
 def find_relation(name: s.ObjectName, context: Context) -> Found:
     found = context.resolver.relation(name.parts)
     if found is None:
-        raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{name}" does not exist', name.position)
+        message, hint = f'relation "{name}" does not exist', _served_tables(context)
+        raise SqlError(SqlState.UNDEFINED_TABLE, message, name.position, hint=hint)
     return found
+
+
+def _served_tables(context: Context) -> str | None:
+    """Nobody chose the names of the tables that files gave, so they are easy to get wrong."""
+    catalog = context.resolver.catalog
+    inside = catalog.children(public.oid) if (public := catalog.schema("public")) else ()
+    names = sorted(
+        it.name for it in inside if isinstance(it, Table) and isinstance(it.source, Provided)
+    )
+    more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
+    return (
+        f"The tables served in place are {', '.join(names[:_NAMES_SHOWN])}{more}."
+        if names
+        else None
+    )
 
 
 def relation_namespace(node: s.TableRef, select: SelectScope) -> SourceNamespace:

@@ -1,0 +1,180 @@
+"""Several files as one table, and files that arrive or change under a table."""
+
+import lzma
+import os
+import socket
+import zipfile
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from howdah.formats.tables import tables_in
+from tests.formats.reading import notices, read, refusal, rows
+from tests.s3 import s3, s3_environment  # noqa: F401
+
+
+def write(path, content):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, dict):
+        pq.write_table(pa.table(content), path, row_group_size=100_000)
+    else:
+        Path(path).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def names(*locations, in_place=False):
+    return list(tables_in(locations, None, [], lambda _: None, in_place=in_place))
+
+
+def test_each_file_is_typed_alone_and_columns_join_by_name(session):
+    write("d/1.csv", "id;kg;day\n1;0,5;25/03/2024\n")
+    write("d/2.txt", "day,kg,id,via\n03/25/2024,1.250,x,web\n")
+    write("d/3.csv.xz", lzma.compress(b"id,kg\n3,n/a\n"))
+    write("d/4.csv", "")
+    write("d/README.txt", "About these files\n")
+    assert rows(session, "read_csv('d', filename => true)") == [
+        "1|0.5|2024-03-25|None|d/1.csv",
+        "x|1.250|2024-03-25|web|d/2.txt",
+        "3|None|None|None|d/3.csv.xz",
+    ]
+    said = "\n".join(notices(session))
+    assert all(each in said for each in ("README.txt", "4.csv", '"id" is bigint', '"via" is NULL'))
+
+
+def test_the_types_of_parquet_files_widen(session):
+    write("d/1.parquet", {"a": pa.array([1], pa.int32()), "b": [1], "c": [date(2024, 1, 1)]})
+    write("d/2.parquet", {"a": [Decimal("0.0049")], "b": [2.5], "c": [datetime(2024, 1, 1, 9)]})
+    assert read(session, "read_parquet('d')") == (
+        ["numeric", "double precision", "timestamp without time zone"],
+        [("1", "1", "2024-01-01 00:00:00"), ("0.0049", "2.5", "2024-01-01 09:00:00")],
+    )
+
+
+def test_names_that_differ_in_a_symbol_are_not_mixed_up(session):
+    write("d/1.csv", "shop,margin,margin %\nn,1200,12\n")
+    write("d/2.csv", "shop,margin %,margin\ns,15,3000\n")
+    assert rows(session, "read_csv('d')") == ["n|1200|12", "s|3000|15"]
+    write("d/3.csv", "shop,margin %\ne,9\n")
+    assert "tidy" in refusal(session, "select * from read_csv('d')").hint
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("k,v\nx,10115\n", "k,v\nx,02134\n", "types"),
+        ("k,v\nx,1\n", "k,v\nx,1.5\n", "types"),
+        ("k,v\nx,2024-01-01\n", "k,v\nx,2024-01-01 00:00:01\n", "types"),
+        ("k,v\nx,2024-01-01 09:00\n", "k,v\nx,2024-01-01 09:00+02\n", "types"),
+        ("k,v\nx,2024-01-01 09:00+02\n", "k,v\nx,2024-01-01 09:00\n", "types"),
+        ("k,v\nx,25/03/2024\n", "k,v\nx,03/04/2024\n", "date_order"),
+        ("k,v\nx,1\n", "k,w\nx,1\n", "Rename"),
+        ("k,v\nx,1\n", "p,q\nx,1\n", "Rename"),
+        ({"v": [1]}, {"v": ["02134"]}, "types"),
+        ({"v": [1]}, {"v": [1.5]}, "types"),
+        ({"v": [1.5]}, {"v": [2**53 + 1]}, "types"),
+        ({"v": [Decimal("1.50")]}, {"v": [Decimal("0.0049")]}, "types"),
+        ({"v": [[Decimal("1.50")]]}, {"v": [[Decimal("0.0049")]]}, "types"),
+        ({"v": [date(2024, 1, 1)]}, {"v": [datetime(2024, 1, 1, 10)]}, "types"),
+        ({"k": [1], "v": [1]}, {"k": [1], "w": [1]}, "Rename"),
+    ],
+)
+def test_a_later_file_is_not_forced_into_the_table(session, old, new, named):
+    extension = "parquet" if isinstance(old, dict) else "csv"
+    write(f"d/1.{extension}", old)
+    session.sql("create external table t location 'd'")
+    write(f"d/2.{extension}", new)
+    error = refusal(session, "table t")
+    assert (f"2.{extension}" in error.message, named in error.hint) == (True, True)
+
+
+def test_a_later_file_that_fits_is_read(session):
+    write("d/1.csv", "n,price,zip,day\n1,1.5,08123,2024-01-01\n")
+    session.sql("create external table t location 'd'")
+    write("d/2.csv", "day,zip,price,n,more\n2024-01-02 00:00,10115,2,3.0,x\n")
+    write("d/3.csv", "n\n4\n")
+    write("d/4.xml", "<n/>")
+    assert rows(session, "t")[1:] == ["3|2|10115|2024-01-02", "4|None|None|None"]
+    assert "4.xml" in notices(session)[0]
+
+
+def test_a_statement_reads_one_version_of_a_file(session):
+    def scan_across(change):
+        write("f.parquet", {"n": [1] * 3_000_000})
+        session.sql("begin; declare c cursor for select n from read_parquet('f.parquet')")
+        session.sql("fetch 1 c")
+        change()
+        return "move 2999990 c; fetch all c"
+
+    def replace():
+        write("new.parquet", {"n": [2] * 3_000_000})
+        os.replace("new.parquet", "f.parquet")
+
+    assert session.query(scan_across(replace)) == [("1",)] * 9
+    assert session.query("commit; select min(n) from read_parquet('f.parquet')") == [("2",)]
+    overwritten = scan_across(lambda: write("f.parquet", {"n": [3] * 3_000_000}))
+    assert refusal(session, overwritten).state == "40001"
+
+
+def test_an_object_that_is_rewritten_within_a_second_is_read_again(session, s3):  # noqa: F811
+    for n in range(4):
+        session.sql(f"copy (select {n} n) to '{s3}/f.csv' (format csv, header)")
+        assert rows(session, f"read_csv('{s3}/f.csv')") == [str(n)]
+    failing = f"copy (select 1 / (n - 5) from generate_series(1, 9) n) to '{s3}/f.csv'"
+    assert refusal(session, failing).state == "22012"
+    assert rows(session, f"read_csv('{s3}')") == ["3"]
+
+
+@pytest.mark.parametrize(
+    "use", ["select * from read_csv('{}')", "copy t from '{}'", "copy t to '{}'"]
+)
+def test_a_timeout_ends_the_wait_for_a_stalled_s3(session, s3, monkeypatch, use):  # noqa: F811
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        session.sql("create table t (n int); set statement_timeout = 100")
+        assert refusal(session, use.format(f"{s3}/f.csv")).state == "57014"
+        # The request is still unanswered, and has not given up: it has made no second attempt.
+        silent.settimeout(5)
+        with silent.accept()[0], pytest.raises(BlockingIOError):
+            silent.setblocking(False)
+            silent.accept()
+
+
+def test_a_zip_file_is_read_as_a_folder(session):
+    write("p.parquet", {"m": [7]})
+    with zipfile.ZipFile("one.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("export.csv", "a,b\n1,2\n")
+        archive.writestr("__MACOSX/._export.csv", "\0")
+    with zipfile.ZipFile("two.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("in/orders.csv", "n\n3\n")
+        archive.write("p.parquet")
+    assert names("one.zip", "two.zip") == ["one", "orders", "p"]
+    assert rows(session, "read_csv('one.zip')") == ["1|2"]
+    assert rows(session, "read_parquet('two.zip/p.parquet')") == ["7"]
+    write("cut.zip", Path("one.zip").read_bytes()[:50])
+    assert "unpacked" in refusal(session, "select * from read_csv('cut.zip')").message
+
+
+def test_which_folders_are_one_table(session):
+    for path, header in {
+        "months/jan.csv": "id,n",
+        "months/february.csv": "id,n,via",
+        "shop/customers.csv": "id,name",
+        "shop/products.csv": "id,name,price",
+        "mixed/a.csv": "id,x",
+        "mixed/b.txt": "id,y",
+    }.items():
+        write(path, f"{header}\n")
+    assert names("months", "shop", "mixed") == ["months", "customers", "products", "a", "b"]
+    assert names("shop", in_place=True) == ["shop", "customers", "products"]
+
+
+def test_a_folder_named_null_is_null_among_numbers(session):
+    for store in ("10", "NULL"):
+        write(f"d/store={store}/f.parquet", {"n": [1]})
+    assert rows(session, "read_parquet('d')") == ["1|10", "1|None"]
+    session.sql("create external table t location 'd'")
+    write("d/store=007/f.parquet", {"n": [1]})
+    assert "007" in refusal(session, "table t").message
