@@ -100,9 +100,9 @@ class Expressions:
     def _call(self, scope, kind, size):
         template, kinds = self.random.choice(functions.TOTAL[kind]).spelled(self.random, kind)
         if functions.AGAIN in template:
-            first = self.among(scope.own, kinds[0])
-            text = template.replace(functions.AGAIN, "{}").replace("{}", str(first.settled()))
-            return value(kind, text)
+            first = str(self.among(scope.own, kinds[0]).settled())
+            template = template.replace(functions.AGAIN, "{}")
+            return value(kind, template, *[first] * template.count("{}"))
         return value(kind, template, *(self.of(scope, it, size - 1).settled() for it in kinds))
 
     def failing(self, scope):
