@@ -74,11 +74,13 @@ def roles_in_grants(object: CatalogObject) -> set[int]:
 
 
 def roles_named(object: CatalogObject) -> set[int]:
-    """Its owner, and the roles in its grants, its default privileges and its memberships."""
+    """Its owner, and the roles in its grants, default privileges, policies and memberships."""
     named = {object.owner_oid, *roles_in_grants(object)}
     if isinstance(object, Database | Schema):
         for default in object.default_acls:
             named |= {default.role_oid, *(each.grantee_oid for each in default.acl)}
+    elif isinstance(object, Table):
+        named.update(oid for each in object.policies for oid in each.roles)
     elif isinstance(object, Role):
         named |= {oid for each in object.memberships for oid in (each.role_oid, each.grantor_oid)}
     return named - {PUBLIC}

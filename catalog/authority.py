@@ -6,7 +6,17 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from .access import acl_of, securable_of
-from .objects import Attribute, CatalogObject, Role, Schema, Sequence, Table, View, VirtualTable
+from .objects import (
+    Attribute,
+    CatalogObject,
+    Policy,
+    Role,
+    Schema,
+    Sequence,
+    Table,
+    View,
+    VirtualTable,
+)
 from .privileges import COLUMN, NO_PRIVILEGES, PUBLIC, Acl, Privilege, Privileges, lettered
 from .roles import Membership, Predefined
 from .state import Catalog
@@ -96,6 +106,20 @@ class Authority:
 
     def allows(self, object: CatalogObject, privilege: Privilege) -> bool:
         return self.superuser or privilege in self.held(object)
+
+    def policies(self, table: Table) -> tuple[Policy, ...] | None:
+        """Those that bind the role, as last committed. None if it is exempt from row security."""
+        if isinstance(latest := self.catalog.get(table.oid), Table):
+            table = latest
+        if not table.row_security or self.superuser or self.role.bypassrls:
+            return None
+        if self.owns(table) and not table.forces_row_security:
+            return None
+        return tuple(
+            each
+            for each in table.policies
+            if PUBLIC in each.roles or any(map(self.has_privileges_of, each.roles))
+        )
 
     def may_use(self, schema: Schema) -> bool:
         return self.allows(schema, Privilege.USAGE)

@@ -162,6 +162,30 @@ class ForeignKey:
     initially_deferred: bool = False
 
 
+class PolicyCommand(StrEnum):
+    """`pg_policy.polcmd`."""
+
+    ALL = "*"
+    SELECT = "r"
+    INSERT = "a"
+    UPDATE = "w"
+    DELETE = "d"
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """Which rows of a table some roles may see and write."""
+
+    oid: int
+    name: str
+    command: PolicyCommand
+    permissive: bool
+    roles: tuple[int, ...]
+    using: StoredSql | None = None
+    check: StoredSql | None = None
+    comment: str | None = None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CatalogObject:
     oid: int
@@ -234,6 +258,11 @@ class Table(CatalogObject):
     source: Files | Provided | None = None
     """Where its rows are, if not in the store. Then it is read-only, and has no row ids, no
     constraints and no indexes."""
+    policies: tuple[Policy, ...] = ()
+    row_security: bool = False
+    """Its policies count. Without one, it shows no row."""
+    forces_row_security: bool = False
+    """They count for its owner too."""
 
     @staticmethod
     def over(source: Files | Provided, fields: Iterable[Field], oid: int) -> "Table":

@@ -7,7 +7,7 @@ from typing import Protocol, TypeAlias
 from ..values.datum import Datum
 from ..values.functions.declare import Function
 from ..values.types import Field, Type
-from .objects import CatalogObject, Database, Files, Relation, Schema, Table
+from .objects import CatalogObject, Database, Files, Policy, Relation, Schema, Table
 from .samples import Sample
 
 SampledRows: TypeAlias = tuple[int, Sample]
@@ -67,6 +67,9 @@ class CatalogReader(Protocol):
     def children(self, oid: int) -> Sequence[CatalogObject]:
         """The objects whose `parent_oid` this is."""
         ...
+
+    def policies(self, table: Table, role_oid: int | None) -> Sequence[Policy] | None:
+        """Those that bind a role, or else the current one. None if it sees every row."""
 
     def statistics(self, oid: int) -> TableStatistics:
         """For estimates only: a cached plan outlives them."""

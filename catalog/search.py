@@ -1,6 +1,7 @@
 """Finding objects by name in one database, along a search path."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -8,6 +9,7 @@ from ..values.errors import SqlError, SqlState, unsupported
 from ..values.functions import overloads
 from ..values.functions.declare import Function
 from ..values.types import TYPES_BY_NAME, TYPES_BY_OID, Field, Type, array_of
+from .authority import Authority
 from .objects import (
     PG_CATALOG_OID,
     CatalogObject,
@@ -15,6 +17,7 @@ from .objects import (
     EnumType,
     Files,
     Index,
+    Policy,
     Relation,
     Schema,
     Table,
@@ -42,7 +45,9 @@ class SnapshotReader:
         statistics: Callable[[int], TableStatistics],
         may_use: Callable[[Schema], bool] = lambda _: True,
         file_tables: FileTables | None = None,
+        authority: Callable[[], Authority] | None = None,
     ) -> None:
+        self._authority = authority
         self._file_tables = file_tables
         self._may_use = may_use
         self.catalog = catalog
@@ -125,8 +130,19 @@ class SnapshotReader:
     def indexes(self, table_oid: int) -> Sequence[Index]:
         return self.catalog.indexes(table_oid)
 
+    def policies(self, table: Table, role_oid: int | None) -> Sequence[Policy] | None:
+        if self._authority is None:
+            return None
+        current = self._authority()
+        return (current if role_oid is None else current.of(role_oid)).policies(table)
+
     def statistics(self, oid: int) -> TableStatistics:
-        return self._statistics(oid)
+        """Estimates show in EXPLAIN, so they rest on no value that a policy may hide."""
+        found, table = self._statistics(oid), self.catalog.get(oid)
+        if not isinstance(table, Table) or self.policies(table, None) is None:
+            return found
+        counts = {id: replace(it, minimum=None, maximum=None) for id, it in found.columns.items()}
+        return TableStatistics(found.row_count, counts)
 
     def file_table(self, files: Files, columns: Sequence[Field], *, is_vouched: bool) -> Table:
         if self._file_tables:

@@ -15,6 +15,7 @@ from .plan.operators import Plan
 from .rules.declare import Rule
 from .rules.derive_table_filters import derive_table_filters
 from .rules.driver import Once, Optimized, Pass, Repeat, Whole, run_passes
+from .rules.drop_barriers import drop_barriers
 from .rules.drop_constant_sort_keys import drop_constant_sort_keys
 from .rules.drop_known_conditions import drop_known_conditions
 from .rules.drop_needless_distinct import drop_needless_distinct
@@ -103,6 +104,8 @@ PASSES: tuple[Pass, ...] = (
     REWRITE,
     Whole((choose_join_order,)),
     Once((share_in_filters,)),
+    # From here on no condition may move down.
+    Repeat((drop_barriers,)),
     Whole((narrow_rows,)),
     # These come late, so that filters and the order of joins meet plain joins and aggregates.
     Whole((find_semi_joins,)),

@@ -32,6 +32,9 @@ class Tree(StrEnum):
 
     DEFAULT = "DEFAULT"
     CHECK = "CHECK"
+    USING = "USING"
+    ALLOWING = "ALLOWING"
+    """A policy's WITH CHECK."""
     KEYS = "KEYS"
     PREDICATE = "PREDICATE"
     QUERY = "QUERY"
@@ -89,6 +92,10 @@ class Definitions:
             case Table() as table if kind == Tree.CHECK:
                 checks = (each.condition for each in table.checks if each.oid == member)
                 return next((self.expression(each, table) for each in checks), None)
+            case Table() as table if kind in (Tree.USING, Tree.ALLOWING):
+                policies = (each for each in table.policies if each.oid == member)
+                parts = (each.using if kind == Tree.USING else each.check for each in policies)
+                return next((self.expression(each, table) for each in parts if each), None)
             case Index() as index:
                 table = self._inventory.require(index.table_oid, Table)
                 parts = index_expressions(index) if kind == Tree.KEYS else [index.predicate]

@@ -15,6 +15,7 @@ from ..catalog.objects import (
     Index,
     IndexColumn,
     Key,
+    Policy,
     Relation,
     Role,
     Schema,
@@ -217,6 +218,10 @@ class Inventory:
             yield Constraint(each.oid, each.name, table, each)
 
     @cached_property
+    def policies(self) -> list[tuple[Table, Policy]]:
+        return [(table, each) for table in self.all_of(Table) for each in table.policies]
+
+    @cached_property
     def keys_by_index(self) -> dict[int, Key]:
         return {key.index_oid: key for table in self.all_of(Table) for key in table.keys}
 
@@ -282,6 +287,7 @@ class Inventory:
         for table in self.all_of(Table):
             for each in (*table.keys, *table.checks, *table.foreign_keys):
                 yield CatalogAddress("pg_constraint", each.oid), each.comment
+        yield from ((CatalogAddress("pg_policy", it.oid), it.comment) for _, it in self.policies)
 
     @cached_property
     def member_oids(self) -> MemberOids:

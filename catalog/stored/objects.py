@@ -122,6 +122,28 @@ _FOREIGN_KEY = record(
         **_STANDING,
     },
 )
+_POLICY = record(
+    o.Policy,
+    {
+        **_IDENTITY,
+        "command": (
+            "command",
+            choice(
+                {
+                    "all": o.PolicyCommand.ALL,
+                    "select": o.PolicyCommand.SELECT,
+                    "insert": o.PolicyCommand.INSERT,
+                    "update": o.PolicyCommand.UPDATE,
+                    "delete": o.PolicyCommand.DELETE,
+                }
+            ),
+        ),
+        "permissive": ("permissive", PLAIN),
+        "roles": ("roles", _LIST),
+        "using": ("using", optional(_SQL)),
+        "check": ("check", optional(_SQL)),
+    },
+)
 _COLUMN_OR_SQL = Form(
     lambda value: value if isinstance(value, int) else _SQL.write(value),
     lambda stored: stored if isinstance(stored, int) else _SQL.read(stored),
@@ -155,6 +177,9 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "checks": ("checks", tuple_of(_CHECK)),
             "foreign_keys": ("foreign_keys", tuple_of(_FOREIGN_KEY)),
             "query": ("query", optional(_SQL)),
+            "policies": ("policies", tuple_of(_POLICY)),
+            "row_security": ("row_security", PLAIN),
+            "forces_row_security": ("forces_row_security", PLAIN),
             "populated": ("populated", PLAIN),
             "source": ("source", optional(_SOURCE)),
             "options": ("options", _LIST),

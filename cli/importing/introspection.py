@@ -113,7 +113,7 @@ UNION ALL
 SELECT format('rule %%I on %%s', rulename, name), 'rules are not supported'
 FROM pg_rewrite JOIN relations r ON r.oid = ev_class WHERE rulename <> '_RETURN'
 UNION ALL
-SELECT format('policy %%I on %%s', polname, name), 'row-level security is not supported'
+SELECT format('policy %%I on %%s', polname, name), 'policies are not imported'
 FROM pg_policy JOIN tables t ON t.oid = polrelid
 UNION ALL
 SELECT 'extension ' || quote_ident(extname), 'extensions are not supported'

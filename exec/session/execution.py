@@ -70,12 +70,17 @@ class Execution:
     def catalog(self) -> SnapshotReader:
         snapshot = self.transaction.snapshot
         if self._reader is None or self._reader[0] is not snapshot:
-            authority = self.state.authority
+            state = self.state
+            authority = state.authority
             user = authority.role.name
             path = tuple([user if name == "$user" else name for name in self._settings.search_path])
             external = ExternalTables(self)
             reader = snapshot.reader(
-                path, authority.may_use, external.statistics, external.file_table
+                path,
+                authority.may_use,
+                external.statistics,
+                external.file_table,
+                lambda: state.authority,
             )
             self._reader = (snapshot, reader)
         return self._reader[1]

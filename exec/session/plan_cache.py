@@ -24,6 +24,7 @@ PLANNING_SETTINGS = (
     "extra_float_digits",
     "howdah.disabled_rules",
     "intervalstyle",
+    "row_security",
     "search_path",
     "timezone",
 )

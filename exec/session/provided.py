@@ -38,6 +38,9 @@ def provide(engine: Engine, schema_name: str, name: str, provider: Provider) -> 
             if old and (users := catalog.dependents(old.oid)):
                 message = f'the columns of "{name}" have changed, and "{users[0].name}" needs them'
                 raise SqlError(SqlState.DEPENDENT_OBJECTS_STILL_EXIST, message)
+            if old and old.policies:
+                message = f'the columns of "{name}" have changed, and its policies need them'
+                raise SqlError(SqlState.DEPENDENT_OBJECTS_STILL_EXIST, message)
             if old:
                 transaction.drop(old.oid)
             table = Table.over(source, provider.fields, transaction.new_oid())
@@ -55,7 +58,9 @@ def _in_place_of(old: Table, new: Table) -> Table:
         replace(each, acl=was.acl, comment=was.comment) if (was := before.get(each.name)) else each
         for each in new.columns
     )
-    return replace(new, columns=columns, owner_oid=old.owner_oid, acl=old.acl, comment=old.comment)
+    return replace(
+        old, oid=new.oid, source=new.source, columns=columns, last_column_id=new.last_column_id
+    )
 
 
 def drop_unprovided(engine: Engine) -> None:
@@ -71,8 +76,11 @@ def drop_unprovided(engine: Engine) -> None:
 
 def _is_customized(table: Table) -> bool:
     """Whether it has anything that providing it anew would not bring back."""
-    return table.owner_oid != BOOTSTRAP_ROLE_OID or any(
-        each.acl or each.comment for each in (table, *table.columns)
+    is_secured = table.row_security or bool(table.policies)
+    return (
+        is_secured
+        or table.owner_oid != BOOTSTRAP_ROLE_OID
+        or any(each.acl or each.comment for each in (table, *table.columns))
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ...catalog import objects
+from ...catalog.authority import Authority
 from ...catalog.objects import ROW_ID, Schema, Table
 from ...catalog.reader import TableStatistics
 from ...catalog.search import FileTables, SnapshotReader
@@ -49,6 +50,7 @@ class Snapshot:
         may_use: Callable[[Schema], bool],
         statistics: Callable[[int], TableStatistics],
         file_tables: FileTables,
+        authority: Callable[[], Authority],
     ) -> SnapshotReader:
         backend = self._backend
         return SnapshotReader(
@@ -60,6 +62,7 @@ class Snapshot:
             statistics,
             may_use,
             file_tables,
+            authority,
         )
 
     def pieces(self, relation: Table | objects.Sequence) -> Sequence[Piece]:

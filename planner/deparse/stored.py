@@ -9,7 +9,7 @@ from ...values.environment import Environment
 from ...values.types import UNKNOWN, Type
 from ..parse import syntax as s
 from ..plan.expressions import Column, Ref
-from ..validate.context import Context
+from ..validate.context import Context, Findings
 from ..validate.dispatch import validate_expression, validate_rows
 from ..validate.names.clauses import Clause
 from ..validate.names.namespaces import Field, RowNamespace
@@ -45,31 +45,32 @@ def show_expression(
     *,
     pretty: bool,
 ) -> str:
-    """A default or generation expression for a column of `type`, a check, or a part of an index."""
+    """A default or generated value for a column of `type`, a check, a policy or an index key."""
     node, at = stored_expression(stored), _setting(stored, catalog, environment, pretty=pretty)
     resolver = at.context.resolver
     assert isinstance(resolver, PinnedResolver)
     columns = {
         Field(it.name, Ref(Column.new(it.name, it.type))): ColumnName(
-            None, table.column(it.id).name
+            table.name, table.column(it.id).name
         )
         for it in resolver.own_attributes(table.columns)
         if not it.type.is_a(UNKNOWN)
     }
     row = RowNamespace(resolver.own_name(table), list(columns), table)
-    value = validate_expression(node, row_scope(row, Clause.CHECK, at.context))
+    value = validate_expression(node, row_scope(row, Clause.POLICY, at.context))
     if type:
         coerce(value, type, at.context)
     else:
         resolved(value, at.context)
-    return _tidy(expressions.text(node, replace(at, columns=columns)))
+    return _tidy(expressions.text(node, replace(at, columns=columns, aliases={row: table.name})))
 
 
 def _setting(
     stored: StoredSql, catalog: CatalogReader, environment: Environment, *, pretty: bool
 ) -> PrintContext:
     transcript = Transcript()
-    context = pinned_context(stored, Context(Resolver(catalog), environment))
+    outer = Context(Resolver(catalog), environment, findings=Findings(will_run=False))
+    context = pinned_context(stored, outer)
     return PrintContext(replace(context, transcript=transcript), transcript, pretty)
 
 

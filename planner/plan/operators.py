@@ -192,6 +192,8 @@ class Limit(Unary):
 
     count: Expr | None
     offset: Expr | None = None
+    is_barrier: bool = False
+    """It limits nothing, and is there because only leakproof conditions may move below it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,8 +18,10 @@ from .expressions import (
     Compare,
     Comparison,
     Expr,
+    Let,
     Literal,
     Or,
+    Parameter,
     Quantified,
     Ref,
     Subquery,
@@ -131,6 +133,21 @@ def can_fail(node: Node) -> bool:
         case _:
             own = False
     return own or any(map(can_fail, _non_literals(node)))
+
+
+def is_leakproof(condition: Expr) -> bool:
+    """Whether it tells nothing of a row but its outcome: no error or effect rests on it."""
+
+    def without_constants(node: Expr) -> Expr:
+        if isinstance(node, Literal):
+            return node
+        if not free_columns(node):
+            return Parameter(0, node.type)
+        return node.map_parts(Expr, without_constants)
+
+    if is_volatile(condition) or has_subquery(condition):
+        return False
+    return Let not in node_kinds(condition) and not can_fail(without_constants(condition))
 
 
 def is_lateral(join: Join) -> bool:

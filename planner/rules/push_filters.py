@@ -13,6 +13,7 @@ from ..plan.operators import (
     Filter,
     Join,
     JoinKind,
+    Limit,
     LockRows,
     Plan,
     Project,
@@ -32,6 +33,7 @@ from ..plan.properties import (
     conjuncts,
     free_columns,
     has_subquery,
+    is_leakproof,
     is_volatile,
     output_set,
     substitute,
@@ -51,9 +53,9 @@ _MOST_GROWTH = 200
 def push_filters(node: Filter, facts: Facts) -> Plan | None:
     """Move conditions below the operators that do not change their outcome.
 
-    A condition passes an aggregate or a window only if it keeps or drops whole groups, and never
-    passes a limit. As in PostgreSQL, one that can fail is guarded by the conditions on its own
-    table, which come first, but not by a join.
+    A condition passes an aggregate or a window only if it keeps or drops whole groups, and passes
+    no limit, but for a security barrier if it is leakproof. As in PostgreSQL, one that can fail is
+    guarded by the conditions on its own table, which come first, but not by a join.
     """
     input, conditions = node.input, conjuncts(node.condition)
     if isinstance(input, Filter):
@@ -115,6 +117,8 @@ def _sink(input: Plan) -> _Sink | None:
             return _through_definitions(input, {}, _on_whole_groups(keys))
         case Sort() | ProjectSet() | With():
             return _through_definitions(input, {}, _within(input.input))
+        case Limit(is_barrier=True):
+            return _through_definitions(input, {}, is_leakproof)
         case LockRows():
             return lambda each: not has_subquery(each), lambda below: _below_lock(input, below)
         case Union():

@@ -20,8 +20,10 @@ from .stored.binding import (
     bind_default,
     bind_generated,
     bind_index_expression,
+    bind_policy,
     bind_query,
 )
+from .stored.policies import require_row_security_on
 from .writes.updatable import writable_columns
 from .writes.views import check_option_of
 
@@ -36,6 +38,7 @@ __all__ = [
     "bind_default",
     "bind_generated",
     "bind_index_expression",
+    "bind_policy",
     "bind_query",
     "carried_over",
     "check_collation",
@@ -46,6 +49,7 @@ __all__ = [
     "read_expression",
     "read_query",
     "read_view",
+    "require_row_security_on",
     "resolve_type",
     "scan_table",
     "validate",

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeGuard
 
 from ...values.functions import builtin
-from ...values.types import INT4, Field, Type, record_of
+from ...values.types import INT4, INT8, Field, Type, record_of
 from ..plan.expressions import Bound, Call, Case, Column, Expr, IsNull, Let, Literal, Not, Ref, When
-from ..plan.operators import Binding, Plan, Project
+from ..plan.operators import Binding, Limit, Plan, Project
 from ..plan.properties import has_subquery, is_volatile
 
 
@@ -79,3 +79,8 @@ def sharing_all(values: Sequence[Expr], use: Callable[[Sequence[Expr]], Expr]) -
 def column_for(value: Expr) -> Column:
     """A new column to hold `value`."""
     return value.column.renewed() if isinstance(value, Ref) else Column.new("?column?", value.type)
+
+
+def barrier(plan: Plan) -> Plan:
+    """No condition that could give a row away meets the rows that `plan` leaves out."""
+    return Limit(plan, None, Literal(0, INT8), is_barrier=True)

@@ -36,6 +36,8 @@ class Findings:
     uses: list[Use] = field(default_factory=list[Use])
     notices: list[Notice] = field(default_factory=list[Notice])
     cacheable: bool = True
+    will_run: bool = True
+    """Policies are left out of SQL that is only checked or printed."""
 
     def accesses(self) -> tuple[Access, ...]:
         found = (replace(it.access, columns=frozenset(it.columns)) for it in self.uses if it.counts)
@@ -53,6 +55,7 @@ class Context:
     role_oid: int | None = None
     """The owner of the view that is being expanded."""
     open_views: tuple[int, ...] = ()
+    """Those being expanded, and the tables whose policies are."""
     transcript: Transcript | None = None
 
     def note_access(self, oid: int, command: Command) -> set[int]:

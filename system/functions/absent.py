@@ -82,7 +82,6 @@ def _no_rows(*arguments: object) -> tuple[()]:
 
 @function("pg_is_in_recovery", (), BOOL, volatility=Volatility.VOLATILE)
 @function("pg_jit_available", (), BOOL, volatility=Volatility.VOLATILE)
-@function("row_security_active", (OID,), BOOL, volatility=Volatility.STABLE)
 def _never(*arguments: object) -> bool:
     return False
 

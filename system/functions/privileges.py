@@ -9,7 +9,7 @@ from itertools import product
 from ...catalog import privileges as kinds
 from ...catalog.access import acl_of
 from ...catalog.authority import Authority
-from ...catalog.objects import BOOTSTRAP_ROLE_OID, CatalogObject, Database, EnumType, Schema
+from ...catalog.objects import BOOTSTRAP_ROLE_OID, CatalogObject, Database, EnumType, Schema, Table
 from ...catalog.privileges import (
     PUBLIC,
     Acl,
@@ -263,3 +263,11 @@ def grants(context: SystemContext, items: Array) -> Iterator[tuple[int, int, str
         grantee, letters, grantor = found.groups()
         for each in (each for each in Privilege if each in letters):
             yield role_oid(grantor), role_oid(grantee), each.keyword, f"{each}*" in letters
+
+
+@catalog_function("row_security_active", (t.OID,), t.BOOL)
+@catalog_function("row_security_active", (t.TEXT,), t.BOOL)
+def row_security_active(context: SystemContext, name: int | str) -> bool:
+    oid = object_oid(t.REGCLASS, name, context) if isinstance(name, str) else name
+    table = inventory_of(context).get(oid, Table)
+    return table is not None and context.authority.policies(table) is not None

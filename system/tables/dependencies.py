@@ -70,6 +70,11 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
         rule = CatalogAddress("pg_rewrite", db.member_oids.rule(view))
         yield _Dependency(rule, CatalogAddress("pg_class", view.oid), _Kind.INTERNAL)
         yield from _on_names(rule, view.query)
+    for table, policy in db.policies:
+        address = CatalogAddress("pg_policy", policy.oid)
+        yield _Dependency(address, CatalogAddress("pg_class", table.oid), _Kind.AUTOMATIC)
+        for stored in (policy.using, policy.check):
+            yield from _on_names(address, stored)
     for column in db.columns:
         yield from _of_column(column, db)
     for constraint in db.constraints:

@@ -45,6 +45,8 @@ def classes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         relhasrules=lambda it: stored_query(it) is not None,
         # PostgreSQL's foreign keys are triggers, and clients look for keys only where this is set.
         relhastriggers=lambda it: it.oid in db.in_foreign_keys,
+        relrowsecurity=lambda it: isinstance(it, Table) and it.row_security,
+        relforcerowsecurity=lambda it: isinstance(it, Table) and it.forces_row_security,
         relispopulated=lambda it: not isinstance(it, Table) or it.populated,
         relreplident=lambda it: "d" if isinstance(it, Table) else "n",
         relacl=lambda it: acl_column(it, db),

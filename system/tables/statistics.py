@@ -126,7 +126,8 @@ def columns(db: Inventory, context: SystemContext) -> SystemRows:
     def may_read(table: Table, column: Attribute) -> bool:
         return context.authority.allows_columns(table, Privilege.SELECT, [column.id])
 
-    filled = (each for each in db.all_of(Table) if row_count(each, context))
+    unguarded = (each for each in db.all_of(Table) if context.authority.policies(each) is None)
+    filled = (each for each in unguarded if row_count(each, context))
     return rows(
         (
             (table, column)

@@ -23,7 +23,7 @@ def tables(db: Inventory) -> SystemRows:
         hasindexes=lambda it: it.oid in db.indexed,
         hasrules=False,
         hastriggers=lambda it: it.oid in db.in_foreign_keys,
-        rowsecurity=False,
+        rowsecurity=lambda it: isinstance(it, Table) and it.row_security,
     )
 
 

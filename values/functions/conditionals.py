@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import pyarrow as pa
+
 from ..codecs import codec
 from ..datum import Datum
 from ..errors import SqlError, SqlState
@@ -65,6 +67,26 @@ def check_option(is_shown: bool | None, view: str) -> bool:
     if not is_shown:
         message = f'new row violates check option for view "{view}"'
         raise SqlError(SqlState.WITH_CHECK_OPTION_VIOLATION, message)
+    return True
+
+
+def _all_allowed(allowed: object, _: object) -> object:
+    """A batch with a row to refuse is left to the definition."""
+    is_clean = isinstance(allowed, pa.BooleanArray) and allowed.true_count == len(allowed)
+    return allowed if is_clean else None
+
+
+@syntax(
+    "$check_policy",
+    [BOOL, TEXT],
+    BOOL,
+    strict=False,
+    volatility=Volatility.VOLATILE,
+    kernel=_all_allowed,
+)
+def check_policy(is_allowed: bool | None, message: str) -> bool:
+    if not is_allowed:
+        raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
     return True
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from ....catalog.checks import require_on_columns
-from ....catalog.objects import Table, VirtualTable
+from ....catalog.objects import Schema, Table, VirtualTable
 from ....catalog.privileges import Privilege
 from ....formats.copy.options import Format, read_options
 from ....formats.copy.writers import BinaryWriter, CsvWriter, TextWriter, Writer
@@ -83,6 +83,11 @@ def _scan(
         )
     attributes = copied_columns(table, names)
     require_on_columns(table, [each.id for each in attributes], Privilege.SELECT, context)
+    if isinstance(table, Table) and context.authority.policies(table) is not None:
+        schema = context.catalog.catalog.require(table.parent_oid, Schema)
+        targets = tuple(s.Target(s.ColumnRef((each.name,))) for each in attributes)
+        source = s.TableRef(s.ObjectName((schema.name, table.name)))
+        return _run(s.Query(s.Select(targets, (source,))), context)
     columns = tuple(Column.new(each.name, each.type) for each in attributes)
     scan = Scan(columns, table, tuple(each.id for each in attributes), table.name)
     return columns, context.run(scan)

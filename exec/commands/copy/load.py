@@ -19,7 +19,7 @@ from ....formats.copy.text_reader import TextReader
 from ....planner.parse import syntax as s
 from ....planner.plan.expressions import Case, Column, Ref, When
 from ....planner.plan.operators import Binding, LockRows, Plan, Project, Scan, Write
-from ....planner.validate import insert_from, read_expression
+from ....planner.validate import insert_from, read_expression, require_row_security_on
 from ....storage.memory import Budget
 from ....storage.piece import Piece
 from ....system.monitoring import CopyProgress
@@ -48,6 +48,12 @@ def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
         raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, f"permission denied for table {table.name}")
     columns = copied_columns(table, command.columns)
     require_on_columns(table, [each.id for each in columns], Privilege.INSERT, context)
+    if context.authority.policies(table) is not None:
+        require_row_security_on(table, context.settings)
+        message = "COPY FROM not supported with row-level security"
+        raise SqlError(
+            SqlState.FEATURE_NOT_SUPPORTED, message, hint="Use INSERT statements instead."
+        )
     if not table.temporary:
         context.forbid_read_only("COPY FROM")
     options = read_options(command.options, context.settings, loads=True)

@@ -7,7 +7,7 @@ from ....catalog.objects import Attribute, Table
 from ....planner.parse import syntax as s
 from ..context import SessionContext
 from .lookup import WithColumns, find_column, find_object, not_for_kind, require_kind
-from .members import find_constraint, with_column, with_constraint
+from .members import find_constraint, find_policy, with_column, with_constraint, with_policy
 
 
 def comment(command: s.Comment, context: SessionContext) -> str:
@@ -18,6 +18,8 @@ def comment(command: s.Comment, context: SessionContext) -> str:
         object = replace(object, comment=text)
     elif command.kind is s.ObjectKind.COLUMN and isinstance(object, WithColumns):
         object = with_column(object, replace(find_column(object, command.member), comment=text))
+    elif command.kind is s.ObjectKind.POLICY and isinstance(object, Table):
+        object = with_policy(object, replace(find_policy(object, command.member), comment=text))
     elif isinstance(object, Table):
         constraint = find_constraint(object, command.member)
         if isinstance(constraint, Attribute):

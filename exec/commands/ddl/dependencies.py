@@ -31,6 +31,7 @@ class Part(Enum):
     COLUMN = auto()
     DEFAULT = auto()
     CONSTRAINT = auto()
+    POLICY = auto()
 
 
 class ObjectAddress(NamedTuple):
@@ -39,7 +40,7 @@ class ObjectAddress(NamedTuple):
     oid: int
     part: Part = Part.WHOLE
     member: int = 0
-    """The id of a column, or the OID of a constraint."""
+    """The id of a column, or the OID of a constraint or a policy."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,7 @@ def dependencies_on(address: ObjectAddress, catalog: Catalog) -> Iterator[Depend
         for key in object.keys:
             if key.oid == address.member:
                 yield Dependency(ObjectAddress(key.index_oid), object.oid, automatic=True)
-    elif address.part is not Part.DEFAULT:
+    elif address.part not in (Part.DEFAULT, Part.POLICY):
         # A foreign key relies on an index, but the catalog knows only that it refers to the table.
         referred = object.table_oid if isinstance(object, Index) else object.oid
         candidates = filter(None, [catalog.get(referred), *catalog.dependents(referred)])
@@ -91,6 +92,9 @@ def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
                     object, column, ObjectAddress(object.oid, Part.COLUMN, column.id)
                 )
             yield from _of_constraints(object, catalog)
+            for policy in object.policies:
+                for stored in (policy.using, policy.check):
+                    yield from _of_sql(ObjectAddress(object.oid, Part.POLICY, policy.oid), stored)
         case Table() | View():
             yield from _of_sql(whole, object.query)
             for column in object.columns:
@@ -172,6 +176,9 @@ def describe(address: ObjectAddress, context: TransactionContext) -> str:
         constraints = (*object.keys, *object.checks, *object.foreign_keys)
         constraint = next(each for each in constraints if each.oid == address.member)
         return f"constraint {constraint.name} on {whole}"
+    if address.part is Part.POLICY and isinstance(object, Table):
+        policy = next(each for each in object.policies if each.oid == address.member)
+        return f"policy {policy.name} on {whole}"
     column = next(each for each in object.columns if each.id == address.member)
     prefix = "default value for " if address.part is Part.DEFAULT else ""
     return f"{prefix}column {column.name} of {whole}"
@@ -259,6 +266,7 @@ def _without(relation: WithColumns, doomed: Collection[ObjectAddress]) -> WithCo
     return replace(
         relation,
         columns=columns,
+        policies=tuple(each for each in relation.policies if stays(Part.POLICY, each.oid)),
         keys=tuple(each for each in relation.keys if stays(Part.CONSTRAINT, each.oid)),
         checks=tuple(each for each in relation.checks if stays(Part.CONSTRAINT, each.oid)),
         foreign_keys=tuple(it for it in relation.foreign_keys if stays(Part.CONSTRAINT, it.oid)),

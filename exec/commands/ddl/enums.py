@@ -138,6 +138,14 @@ class _Change:
             columns=tuple(map(self._attribute, table.columns)),
             checks=tuple(replace(it, condition=self._sql(it.condition)) for it in table.checks),
             query=table.query and self._sql(table.query),
+            policies=tuple(
+                replace(
+                    it,
+                    using=it.using and self._sql(it.using),
+                    check=it.check and self._sql(it.check),
+                )
+                for it in table.policies
+            ),
         )
 
     def rows(self, table: Table, batches: Iterator[dict[int, Chunk]]) -> Iterator[dict[int, Chunk]]:

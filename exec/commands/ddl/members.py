@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ....catalog.columns import SYSTEM_COLUMNS, refuse_system_name
-from ....catalog.objects import Attribute, Check, ForeignKey, Key, Table
+from ....catalog.objects import Attribute, Check, ForeignKey, Key, Policy, Table
 from ....values.errors import SqlError, SqlState
 from ...transactions.context import TransactionContext
 from .lookup import WithColumns, column_named, excuse, find_column
@@ -82,3 +82,14 @@ def column_error(
     state: SqlState, table: WithColumns, column: Attribute, complaint: str
 ) -> SqlError:
     return SqlError(state, f'column "{column.name}" of relation "{table.name}" {complaint}')
+
+
+def find_policy(table: Table, name: str) -> Policy:
+    if policy := next((each for each in table.policies if each.name == name), None):
+        return policy
+    message = f'policy "{name}" for table "{table.name}" does not exist'
+    raise SqlError(SqlState.UNDEFINED_OBJECT, message)
+
+
+def with_policy(table: Table, new: Policy) -> Table:
+    return replace(table, policies=tuple(new if it.oid == new.oid else it for it in table.policies))

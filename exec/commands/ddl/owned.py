@@ -6,7 +6,7 @@ from dataclasses import replace
 from ....catalog.access import with_owner
 from ....catalog.checks import refusal
 from ....catalog.delegation import founded
-from ....catalog.objects import FIRST_USER_OID, CatalogObject, Database, Index, Role, Schema
+from ....catalog.objects import FIRST_USER_OID, CatalogObject, Database, Index, Role, Schema, Table
 from ....catalog.privileges import Acl
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
@@ -67,13 +67,19 @@ def _tied_to(role: Role, context: SessionContext) -> list[CatalogObject]:
 
 
 def _without(object: CatalogObject, role_oid: int, context: SessionContext) -> CatalogObject:
-    """Less what the role was granted, and what it has granted."""
+    """Less what the role was granted, what it has granted, and its place in policies."""
 
     def rest(acl: Acl, owner_oid: int, beside: Acl = ()) -> Acl:
         kept = tuple(it for it in acl if it.grantee_oid != role_oid or role_oid == owner_oid)
         return founded(kept, owner_oid, beside)
 
     object = replace(object, acl=object.acl and rest(object.acl, object.owner_oid))
+    if isinstance(object, Table):
+        policies = (
+            replace(it, roles=tuple(oid for oid in it.roles if oid != role_oid))
+            for it in object.policies
+        )
+        object = replace(object, policies=tuple(each for each in policies if each.roles))
     if isinstance(object, WithColumns):
         whole, owner_oid = object.acl or (), object.owner_oid
         columns = (replace(it, acl=rest(it.acl, owner_oid, whole)) for it in object.columns)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ....catalog.authority import Authority
 from ....catalog.checks import refusal, require_administrator
-from ....catalog.objects import BOOTSTRAP_ROLE_OID, FIRST_USER_OID, CatalogObject, Role
+from ....catalog.objects import BOOTSTRAP_ROLE_OID, FIRST_USER_OID, CatalogObject, Role, Table
 from ....catalog.passwords import make_verifier
 from ....planner.parse import syntax as s
 from ....values.codecs import codec
@@ -83,6 +83,9 @@ def drop_role(role: Role, context: SessionContext) -> None:
 
 def _tie(role: Role, object: CatalogObject) -> str:
     tie = "owner of" if object.owner_oid == role.oid else "privileges for"
+    for policy in object.policies if isinstance(object, Table) and tie != "owner of" else ():
+        if role.oid in policy.roles:
+            tie = f"target of policy {policy.name} on"
     return f"{tie} {kind_of(object).lower()} {object.name}"
 
 

@@ -102,7 +102,9 @@ class Violations:
 
     def _may_show(self, table: Table, ids: Iterable[int]) -> bool:
         """An error must not tell a role what it could not have read."""
-        return self.context.authority.allows_columns(table, Privilege.SELECT, ids)
+        authority = self.context.authority
+        sees_all_rows = authority.policies(table) is None
+        return sees_all_rows and authority.allows_columns(table, Privilege.SELECT, ids)
 
     def _failing_row(self, table: Table, batch: Batch, row: int) -> str | None:
         shown = [each for each in table.columns if self._may_show(table, [each.id])]

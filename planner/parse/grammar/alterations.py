@@ -12,6 +12,7 @@ from . import (
     grants,
     objects,
     options,
+    policies,
     sequences,
     settings,
     sources,
@@ -23,12 +24,17 @@ _RELATIONS = (*_WITH_COLUMNS, s.ObjectKind.INDEX, s.ObjectKind.SEQUENCE)
 _BARE_HINTS = (
     *("set logged", "set unlogged", "set without cluster", "set without oids"),
     *("replica identity default", "replica identity full", "replica identity nothing"),
-    *("disable row level security", "no force row level security"),
 )
 _NAMING_HINTS = ("cluster on", "replica identity using index")
+_ROW_SECURITY = {
+    "enable row level security": (True, None),
+    "disable row level security": (False, None),
+    "force row level security": (None, True),
+    "no force row level security": (None, False),
+}
 _OUT_OF_SCOPE = (
     *("attach partition", "detach partition", "inherit", "no inherit"),
-    *("of", "not of", "enable", "disable", "force", "depends on", "no depends on"),
+    *("of", "not of", "enable", "disable", "depends on", "no depends on"),
 )
 
 
@@ -37,6 +43,8 @@ def alter(p: Parser) -> s.Definition | s.AlterPresets:
     p.advance()
     if p.accept("default privileges"):
         return grants.alter_default_privileges(p, position)
+    if p.accept("policy"):
+        return policies.alter_policy(p, position)
     kind = objects.object_kind(p, "ALTER", position)
     if kind is s.ObjectKind.ROLE and p.peek() != "rename":
         return _alter_role(p, position)
@@ -115,6 +123,8 @@ def _action(p: Parser) -> s.TableAction:
     position = p.position
     if hint := _table_hint(p):
         return hint
+    if phrase := p.accept_any(*_ROW_SECURITY):
+        return s.SetRowSecurity(*_ROW_SECURITY[phrase], position=position)
     if refused := p.accept_any(*_OUT_OF_SCOPE):
         raise unsupported(f"ALTER TABLE ... {refused.upper()}", position)
     if p.begins("validate constraint"):

@@ -4,7 +4,7 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ....values.keywords import RESERVED
 from .. import syntax as s
 from ..parser import Parser, syntax_error
-from . import indexes, objects, options, relations, sources
+from . import indexes, objects, options, policies, relations, sources
 
 _ROLE_FLAGS = (
     "superuser",
@@ -131,12 +131,15 @@ _CREATES = {
     "database": _create_database,
     "schema": _create_schema,
     "type": _create_type,
+    "policy": policies.create_policy,
 }
 
 
-def drop(p: Parser) -> s.Drop | s.DropOwned:
+def drop(p: Parser) -> s.Drop | s.DropOwned | s.DropPolicy:
     position = p.position
     p.advance()
+    if p.accept("policy"):
+        return policies.drop_policy(p, position)
     if p.begins("owned by"):
         return s.DropOwned(p.list_of(options.role), options.cascades(p), position=position)
     kind = objects.object_kind(p, "DROP", position)
@@ -169,10 +172,9 @@ def comment(p: Parser) -> s.Comment:
         if not table:
             raise syntax_error("column name must be qualified", start)
         name = s.ObjectName(tuple(table), position=start)
-    elif p.accept("constraint"):
-        kind, member = s.ObjectKind.CONSTRAINT, p.name()
-        p.expect("on")
-        name = p.object_name()
+    elif word := p.accept_any("constraint", "policy"):
+        kind = s.ObjectKind(word.upper())
+        member, name = policies.name_and_table(p)
     else:
         kind = objects.object_kind(p, "COMMENT ON", position)
         name, member = objects.name_of(p, kind), None

@@ -6,7 +6,11 @@ from .. import syntax as s
 from ..parser import Parser
 
 _KINDS = {
-    **{kind.lower(): kind for kind in s.ObjectKind if kind not in ("COLUMN", "CONSTRAINT")},
+    **{
+        kind.lower(): kind
+        for kind in s.ObjectKind
+        if kind not in ("COLUMN", "CONSTRAINT", "POLICY")
+    },
     "user": s.ObjectKind.ROLE,
     "group": s.ObjectKind.ROLE,
 }
@@ -14,7 +18,7 @@ _OUT_OF_SCOPE = (
     *("access method", "aggregate", "cast", "collation", "constraint trigger", "conversion"),
     *("default conversion", "domain", "event trigger", "extension"),
     *("foreign data wrapper", "foreign table", "function", "language", "large object", "operator"),
-    *("policy", "procedural language", "procedure", "publication", "routine", "rule"),
+    *("procedural language", "procedure", "publication", "routine", "rule"),
     *("server", "statistics", "subscription", "system", "tablespace", "text search", "transform"),
     *("trigger", "trusted", "user mapping for"),
 )

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, TypeAlias
 
+from ....catalog.objects import PolicyCommand
 from ....catalog.privileges import Creatable
-from .base import Node, Option
+from .base import Node, ObjectName, Option, Source
+from .expressions import Expression
 
 if TYPE_CHECKING:
     from .definitions import Grant
@@ -56,3 +58,29 @@ class ReassignOwned(Node):
 class DropOwned(Node):
     roles: tuple[RoleSpec, ...]
     cascade: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AlterPolicy(Node):
+    """What it leaves out stays as it is."""
+
+    name: str
+    table: ObjectName
+    roles: tuple[RoleSpec, ...] = ()
+    using: Source[Expression] | None = None
+    check: Source[Expression] | None = None
+    new_name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CreatePolicy(Node):
+    clauses: AlterPolicy
+    command: PolicyCommand
+    permissive: bool
+
+
+@dataclass(frozen=True, slots=True)
+class DropPolicy(Node):
+    name: str
+    table: ObjectName
+    if_exists: bool = False

@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, TypeAlias
 
-from .access import AlterDefaultPrivileges, DropOwned, GrantRole, ReassignOwned, RoleSpec
+from .access import (
+    AlterDefaultPrivileges,
+    AlterPolicy,
+    CreatePolicy,
+    DropOwned,
+    DropPolicy,
+    GrantRole,
+    ReassignOwned,
+    RoleSpec,
+)
 from .base import Name, Node, ObjectName, Option, Source
 from .expressions import Expression, TypeName
 from .queries import Query
@@ -30,6 +39,7 @@ class ObjectKind(StrEnum):
     ROLE = "ROLE"
     COLUMN = "COLUMN"
     CONSTRAINT = "CONSTRAINT"
+    POLICY = "POLICY"
 
 
 @dataclass(frozen=True, slots=True)
@@ -232,7 +242,7 @@ class Truncate(Node):
 
 @dataclass(frozen=True, slots=True)
 class Comment(Node):
-    """For a column or a constraint, `name` is the relation and `member` the thing in it."""
+    """For a column, constraint or policy, `name` is the relation and `member` the thing in it."""
 
     kind: ObjectKind
     name: ObjectName
@@ -320,6 +330,9 @@ Definition: TypeAlias = (
     | AlterDefaultPrivileges
     | ReassignOwned
     | DropOwned
+    | CreatePolicy
+    | AlterPolicy
+    | DropPolicy
     | CreateExtension
     | CreateExternalTable
     | Vacuum

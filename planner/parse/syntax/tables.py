@@ -203,6 +203,14 @@ class StorageHint(Node):
     """That of CLUSTER ON or REPLICA IDENTITY."""
 
 
+@dataclass(frozen=True, slots=True)
+class SetRowSecurity(Node):
+    """Each is None unless it is what the action changes."""
+
+    enabled: bool | None = None
+    forced: bool | None = None
+
+
 TableAction: TypeAlias = (
     AddColumn
     | DropColumn
@@ -217,5 +225,6 @@ TableAction: TypeAlias = (
     | DropConstraint
     | AlterConstraint
     | ValidateConstraint
+    | SetRowSecurity
     | StorageHint
 )

@@ -28,6 +28,7 @@ class Clause(Enum):
     RETURNING = "RETURNING"
     CYCLE = "CYCLE"
     CHECK = "check constraints"
+    POLICY = "policy expressions"
     DEFAULT = "DEFAULT expressions"
     GENERATED = "column generation expressions"
     INDEX = "index expressions"

@@ -19,7 +19,8 @@ from ....values.types import INT8, OID, TID, XID
 from ...parse import syntax as s
 from ...plan.expressions import TRUE, Call, Column, Expr, Literal, Ref
 from ...plan.operators import Binding, Filter, Join, JoinKind, Plan, Scan
-from ..building import extended, only_if, row_of
+from ...plan.properties import free_columns
+from ..building import barrier, extended, only_if, row_of
 from ..resolver import Resolver
 
 NO_ORIGIN = (0, 0)
@@ -183,6 +184,8 @@ class TableNamespace(SourceNamespace):
         self._scanned = relation
         self.sample: Expr | None = None
         """The condition that TABLESAMPLE puts on each row."""
+        self.guard: Expr | None = None
+        """The condition that row security puts on each row."""
         self._alias = alias.name
         self._resolver = resolver
         self._row_id: Column | None = None
@@ -204,13 +207,17 @@ class TableNamespace(SourceNamespace):
         return self.added(name, Literal(self._scanned.oid, OID)) if name == "tableoid" else None
 
     def whole_row(self) -> Expr:
-        """It has the columns of today, even in stored SQL that knew others."""
+        self.current_row()
+        self._ledger.update(self._row)
+        return self.added("*", _row_of_today(self._scanned, self._row))
+
+    def current_row(self) -> list[Expr]:
+        """The columns of today, even in stored SQL that knew others. They need no privilege."""
         for each in self._scanned.columns:
             self._row.setdefault(
                 each.id, Column.new(each.name, each.type, self.name, each.collation)
             )
-        self._ledger.update(self._row)
-        return self.added("*", _row_of_today(self._scanned, self._row))
+        return [Ref(self._row[each.id]) for each in self._scanned.columns]
 
     def row_id(self) -> Ref:
         if isinstance(self._scanned, Table):
@@ -223,11 +230,15 @@ class TableNamespace(SourceNamespace):
         self._resolver.note_columns(self._scanned.oid, ids)
         if "*" in self._added:
             ids = [each.id for each in self._scanned.columns]
+        elif self.guard:
+            guarding = free_columns(self.guard)
+            ids = [id for id, column in self._row.items() if id in ids or column in guarding]
         columns = [self._row[id] for id in ids]
         if self._row_id:
             columns, ids = [*columns, self._row_id], [*ids, ROW_ID]
         scan = Scan(tuple(columns), self._scanned, tuple(ids), self._alias)
-        return scan if self.sample is None else Filter(scan, self.sample)
+        plan = scan if self.sample is None else Filter(scan, self.sample)
+        return plan if self.guard is None else barrier(Filter(plan, self.guard))
 
 
 class QueryNamespace(SourceNamespace):

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ....catalog.objects import Attribute, Index, Provided, Table, View
+from ....catalog.objects import Attribute, Index, PolicyCommand, Provided, Table, View
 from ....values.codecs import codec
 from ....values.errors import SqlError, SqlState, unsupported
-from ....values.types import BOOL, INT8
+from ....values.types import BOOL
 from ...parse import syntax as s
-from ...plan.expressions import Literal, Ref
-from ...plan.operators import Limit, Plan
+from ...plan.expressions import Ref
+from ...plan.operators import Plan
+from ..building import barrier
 from ..context import Context
 from ..dispatch import validate_rows
 from ..names.namespaces import (
@@ -25,6 +26,7 @@ from ..resolver import Found
 from ..results import Command
 from ..rows import OpenQuery
 from ..stored.names import pinned_context, stored_query
+from ..stored.policies import RowSecurity
 from .locking import locking_of
 from .sampling import sample_condition
 
@@ -81,6 +83,9 @@ def _stored(node: s.TableRef, select: SelectScope) -> SourceNamespace:
             return _view(relation, found.attributes, alias, select).report_to(read)
         case _:
             table = TableNamespace(relation, found.attributes, alias, context.resolver)
+            if security := RowSecurity.of(relation, context):
+                locks = [PolicyCommand.UPDATE] if locking_of(alias.name, select) else []
+                table.guard = security.shows(table.current_row(), [*locks, PolicyCommand.SELECT])
             return table.report_to(read)
 
 
@@ -113,9 +118,8 @@ def view_context(view: View, outer: Context) -> Context:
 
 
 def fenced(plan: Plan, views: Iterable[View]) -> Plan:
-    """Nothing moves below a limit, so behind a barrier no condition of the user's meets a row."""
     is_barrier = any(_is_on("security_barrier", each) for each in views)
-    return Limit(plan, None, Literal(0, INT8)) if is_barrier else plan
+    return barrier(plan) if is_barrier else plan
 
 
 def _is_on(option: str, view: View) -> bool:

@@ -1,8 +1,9 @@
 """Checking SQL that the catalog will keep, and tying its names to ids."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from ....catalog.objects import Attribute, Table
+from ....catalog.objects import Attribute, BoundName, NameKind, StoredSql, Table
 from ....catalog.reader import CatalogReader
 from ....values.environment import Environment
 from ....values.errors import SqlError, SqlState
@@ -10,7 +11,7 @@ from ....values.volatility import Volatility
 from ...parse import syntax as s
 from ...plan.expressions import Column, Expr, Ref
 from ...plan.properties import volatility
-from ..context import Context
+from ..context import Context, Findings
 from ..dispatch import validate_expression, validate_rows
 from ..names.clauses import Clause
 from ..names.namespaces import Field, RowNamespace
@@ -26,7 +27,7 @@ def bind_query(
 ) -> BoundQuery:
     """The query of a view or a materialized view."""
     resolver = RecordingResolver(catalog)
-    context = Context(resolver, environment)
+    context = Context(resolver, environment, findings=Findings(will_run=False))
     ctes = source.node.with_.ctes if source.node.with_ else ()
     if not all(isinstance(each.query, s.Query) for each in ctes):
         message = "views must not contain data-modifying statements in WITH"
@@ -80,6 +81,17 @@ def bind_check(
     return _bind(source, table, Clause.CHECK, typed, catalog, environment)
 
 
+def bind_policy(
+    source: s.Source[s.Expression], table: Table, catalog: CatalogReader, environment: Environment
+) -> StoredSql:
+    def typed(value: Expr, context: Context) -> Expr:
+        return as_boolean(value, "POLICY", context)
+
+    stored = _bind(source, table, Clause.POLICY, typed, catalog, environment).stored
+    own_name = BoundName(NameKind.RELATION, ("", table.name), table.oid)
+    return replace(stored, names=(*stored.names, own_name))
+
+
 def bind_index_expression(
     source: s.Source[s.Expression],
     table: Table,
@@ -106,7 +118,7 @@ def _bind(
     environment: Environment,
 ) -> BoundExpression:
     resolver = RecordingResolver(catalog)
-    context = Context(resolver, environment)
+    context = Context(resolver, environment, findings=Findings(will_run=False))
     attributes = table.columns if table else ()
     fields = {
         a.id: Field(a.name, Ref(Column.new(a.name, a.type, None, a.collation))) for a in attributes

@@ -131,7 +131,10 @@ class PinnedResolver(Resolver):
         return _as_then(attributes, bound) if bound else ()
 
     def own_name(self, table: Table) -> str:
-        """What that table is called in the text, which has no other to qualify a column with."""
+        """What that table is called in the text. Only a policy, which notes it, can name others."""
+        for each in self._stored.names:
+            if each.oid == table.oid and each.written[:1] == ("",):
+                return each.written[1]
         nodes = s.walk(stored_expression(self._stored)) if "." in self._stored.text else ()
         qualified = (each.parts for each in nodes if isinstance(each, s.ColumnRef))
         return next((parts[-2] for parts in qualified if len(parts) > 1), table.name)

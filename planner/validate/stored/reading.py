@@ -26,10 +26,16 @@ def row_scope(row: RowNamespace | None, clause: Clause, context: Context) -> Cla
 
 
 def expression_over(
-    stored: StoredSql, table: Table, values: Sequence[Expr], type: Type | None, outer: Context
+    stored: StoredSql,
+    table: Table,
+    values: Sequence[Expr],
+    type: Type | None,
+    outer: Context,
+    clause: Clause = Clause.CHECK,
 ) -> Expr:
     """`stored` for the row that has `values`, one per column of `table`; none for a default."""
     context = pinned_context(stored, outer)
+    context = replace(context, role_oid=outer.role_oid, open_views=outer.open_views)
     assert isinstance(context.resolver, PinnedResolver)
     by_id = dict(zip((each.id for each in table.columns), values, strict=False))
     fields = [
@@ -39,9 +45,7 @@ def expression_over(
     ]
     row = RowNamespace(context.resolver.own_name(table), fields, table)
     try:
-        value = validate_expression(
-            stored_expression(stored), row_scope(row, Clause.CHECK, context)
-        )
+        value = validate_expression(stored_expression(stored), row_scope(row, clause, context))
         return coerce(value, type, context) if type else resolved(value, context)
     except SqlError as error:
         error.position = None  # It points into the stored text, and not into the statement's.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ....catalog.objects import Index, Table
+from ....catalog.objects import Index, PolicyCommand, Table
 from ....values.errors import SqlError, SqlState
 from ....values.types import BOOL, TEXT
 from ...facts.canonical import canonical
@@ -27,7 +27,7 @@ from ...plan.expressions import (
     When,
 )
 from ...plan.operators import Binding, Join, JoinKind, OnConflict, Operation, Plan, Write
-from ...plan.properties import conjunction, disjunction
+from ...plan.properties import conjunction, disjunction, is_leakproof
 from ..building import extended, is_not_null, only_if
 from ..context import Context
 from ..dispatch import validate_expression
@@ -39,7 +39,7 @@ from ..rows import OpenQuery
 from ..stored.reading import expression_over
 from ..types.coercion import folded
 from .assignments import set_list
-from .new_row import NewRow, new_row
+from .new_row import NewRow, new_row, passing
 from .returning import RowVersion, returning
 from .target import TargetNamespace
 
@@ -187,12 +187,18 @@ def do_update(
 
     row_id = target.stored.row_id()
     on = _collision(indexes, target, proposed, context)
+    # PostgreSQL tries the WHERE on a hidden row too, which must not give that row away.
+    is_safe = where is None or is_leakproof(where)
+    reachable = target.old_row_checks(PolicyCommand.UPDATE, updates if is_safe else collides, "new")
+    source = passing(source, target.new_row_checks(PolicyCommand.INSERT, proposed.values))
     plan = Join(JoinKind.LEFT, source, target.unfiltered(), on)
     # A proposed row that breaks a constraint is an error even if it collides: so it is inserted.
     conditions = [is_not_null(row_id), *_constraints(target, proposed)]
     plan = extended(plan, [Binding(collides.column, conjunction(conditions))])
     holds = Coalesce((only_if(collides, where), FALSE), BOOL) if where else collides
-    plan = row.computed(extended(plan, [Binding(updates.column, holds)]))
+    plan = extended(plan if is_safe else passing(plan, reachable), [Binding(updates.column, holds)])
+    plan = row.computed(passing(plan, reachable) if is_safe else plan)
+    plan = passing(plan, target.new_row_checks(PolicyCommand.UPDATE, row.values, updates))
     on_conflict = OnConflict(tuple(each.oid for each in indexes), updates=True)
     write = Write(
         plan,

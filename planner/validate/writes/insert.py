@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from ....catalog.objects import Attribute, Identity, Table
+from ....catalog.objects import Attribute, Identity, PolicyCommand, Table
 from ....values.errors import SqlError, SqlState
 from ...parse import syntax as s
 from ...plan.expressions import Column, Expr, Ref
@@ -26,7 +26,7 @@ from ..stored.reading import default_of, row_scope
 from ..types.coercion import assign
 from .assignments import check_default_allowed, generated_error, stored_value, values_or_defaults
 from .conflicts import do_nothing, do_update
-from .new_row import NewRow, new_row
+from .new_row import NewRow, new_row, passing
 from .returning import RowVersion, returning
 from .target import TargetNamespace
 
@@ -117,7 +117,7 @@ def _insert(node: s.Insert, select: SelectScope) -> OpenQuery:
     on_conflict = node.on_conflict and do_nothing(node.on_conflict, target, select)
     new = RowVersion(row.values)
     targets = returning(node.returning, target, new, RowVersion.absent(target), new, select)
-    plan = row.computed(source)
+    plan = passing(row.computed(source), target.new_row_checks(PolicyCommand.INSERT, row.values))
     write = Write(
         plan,
         Operation.INSERT,

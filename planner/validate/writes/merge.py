@@ -1,8 +1,9 @@
 """MERGE: a join of source and table, in which each row takes the first WHEN that fits it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ....catalog.objects import PolicyCommand
 from ....values.errors import SqlError, SqlState
 from ....values.types import INT4, TEXT, Type
 from ...parse import syntax as s
@@ -35,7 +36,7 @@ from ..results import Command
 from ..rows import OpenQuery
 from .assignments import set_list, values_or_defaults
 from .insert import InsertColumns
-from .new_row import new_row
+from .new_row import new_row, passing
 from .returning import RowVersion, returning
 from .target import TargetNamespace
 
@@ -87,13 +88,27 @@ def _merge(node: s.Merge, select: SelectScope) -> OpenQuery:
     current = RowVersion(row.values)
     targets = returning(node.returning, target, current, *versions, select, before=[source])
 
+    checks = list(_policy_checks(node, arms, action, row.values, target))
     plan = Join(_join_kind(node.whens), source.plan(), target.plan(), on)
     plan = extended(plan, [Binding(chosen.column, _arm_number(arms))])
-    plan = row.computed(Filter(plan, is_not_null(chosen)))
+    plan = passing(row.computed(Filter(plan, is_not_null(chosen))), checks)
     write = Write(
         plan, Operation.MERGE, target.table, target.alias, row_id, row.values, row.checks, action
     )
     return OpenQuery(target.checked(write, row.values, Not(kept)), targets)
+
+
+def _policy_checks(
+    node: s.Merge, arms: Sequence[_Arm], action: Ref, row: Sequence[Expr], target: TargetNamespace
+) -> Iterator[Expr]:
+    for operation in dict.fromkeys(each.operation for each in arms if each.operation):
+        command = PolicyCommand[operation]
+        is_taken = Compare(Comparison.EQ, action, Literal(operation.value, TEXT))
+        if operation is not Operation.INSERT:
+            yield from target.old_row_checks(command, is_taken, "target")
+        if operation is not Operation.DELETE:
+            is_read = operation is Operation.UPDATE or node.returning is not None
+            yield from target.new_row_checks(command, row, is_taken, is_read=is_read)
 
 
 def _arm(

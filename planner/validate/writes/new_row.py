@@ -8,6 +8,7 @@ from ....catalog.objects import Table
 from ....values.types import BOOL
 from ...plan.expressions import Column, Expr, Ref
 from ...plan.operators import Binding, CheckResult, Filter, Plan
+from ...plan.properties import conjunction
 from ..building import extended
 from ..context import Context
 from ..stored.reading import expression_over
@@ -54,3 +55,8 @@ def new_row(
     ]
     checks = tuple(CheckResult(each.column.name, Ref(each.column)) for each in conditions)
     return NewRow(row, checks, (shared, given), (generated, conditions))
+
+
+def passing(plan: Plan, checks: Sequence[Expr]) -> Plan:
+    """`plan`, failing at a row that one of row security's `checks` refuses."""
+    return Filter(plan, conjunction(checks)) if checks else plan

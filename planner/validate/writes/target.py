@@ -3,7 +3,16 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from ....catalog.objects import ROW_ID, Attribute, Relation, StoredSql, Table, View, VirtualTable
+from ....catalog.objects import (
+    ROW_ID,
+    Attribute,
+    PolicyCommand,
+    Relation,
+    StoredSql,
+    Table,
+    View,
+    VirtualTable,
+)
 from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
 from ....values.types import BOOL, TEXT
@@ -15,6 +24,7 @@ from ..context import Context, Use
 from ..names.namespaces import Field, SourceNamespace, TableNamespace
 from ..queries.relations import fenced, find_relation
 from ..results import Access, Command
+from ..stored.policies import RowSecurity
 from ..stored.reading import default_of
 from .views import SimpleView, check_option_of, simple_view
 
@@ -54,6 +64,8 @@ class TargetNamespace(SourceNamespace):
         self._layers.insert(0, _Layer.of(relation, context, self._layers))
         self.table = table = _writable(relation)
         self.stored = TableNamespace(table, table.columns, s.Alias(self.alias), context.resolver)
+        self._command = command
+        self._security = RowSecurity.of(table, context)
         self._conditions: list[Expr] = []
         self.view_defaults: dict[int, StoredSql] = {}
         """By the id of the table's column. That of the outermost view wins."""
@@ -109,6 +121,33 @@ class TargetNamespace(SourceNamespace):
                 checks.append(Call(builtin("$check_option"), (holds, name), BOOL))
         return Filter(write, conjunction(checks)) if checks else write
 
+    def new_row_checks(
+        self,
+        command: PolicyCommand,
+        values: Sequence[Expr],
+        where: Expr | None = None,
+        *,
+        is_read: bool = True,
+    ) -> list[Expr]:
+        """What row security asks of a row that is written `where` that holds, or always."""
+        if (security := self._security) is None:
+            return []
+        commands = self._with_select(command) if is_read else [command]
+        return [it for each in commands for it in security.checks(values, each, where)]
+
+    def old_row_checks(self, command: PolicyCommand, where: Expr, called: str) -> list[Expr]:
+        """The same of the stored row, for a statement that must not skip it silently."""
+        if (security := self._security) is None:
+            return []
+        row, commands = self.old_values(), self._with_select(command)
+        return [
+            it for each in commands for it in security.checks(row, each, where, stored_as=called)
+        ]
+
+    def _with_select(self, *commands: PolicyCommand) -> list[PolicyCommand]:
+        """A statement that reads its target is bound by the policies for SELECT too."""
+        return [*commands, PolicyCommand.SELECT] if self._layers[-1].read else [*commands]
+
     def update_default(self, attribute: Attribute, context: Context) -> Expr:
         """What SET ... = DEFAULT stores. Through a view, it never looks at the table's default."""
         if self._views:
@@ -152,6 +191,9 @@ class TargetNamespace(SourceNamespace):
         return [Field(each.name, value, each.origin) for each, value in pairs]
 
     def _rows(self) -> Plan:
+        own = () if self._command is Command.MERGE else (PolicyCommand[self._command],)
+        if self._security and (commands := self._with_select(*own)):
+            self.stored.guard = self._security.shows(self.stored.current_row(), commands)
         plan = self.stored.plan()
         plan = Filter(plan, conjunction(self._conditions)) if self._conditions else plan
         return fenced(plan, (each.view for each in self._views))

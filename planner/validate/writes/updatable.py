@@ -7,7 +7,7 @@ from ....catalog.reader import CatalogReader
 from ....values.environment import STANDARD
 from ....values.errors import SqlError
 from ...parse import syntax as s
-from ..context import Context
+from ..context import Context, Findings
 from ..resolver import Resolver
 from ..results import Command
 from .target import TargetNamespace
@@ -18,8 +18,9 @@ def writable_columns(view: View, catalog: CatalogReader) -> frozenset[int] | Non
     schema = catalog.object(view.parent_oid)
     assert schema
     named = s.TableRef(s.ObjectName((schema.name, view.name)))
+    context = Context(Resolver(catalog), STANDARD, findings=Findings(will_run=False))
     try:
-        target = TargetNamespace(named, Command.UPDATE, Context(Resolver(catalog), STANDARD))
+        target = TargetNamespace(named, Command.UPDATE, context)
     except SqlError:
         return None
     writable: set[int] = set()

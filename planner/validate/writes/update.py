@@ -1,5 +1,6 @@
 """UPDATE and DELETE. Each reads its rows as a query would: the table, joined and filtered."""
 
+from ....catalog.objects import PolicyCommand
 from ...parse import syntax as s
 from ...plan.operators import Operation, Write
 from ..dispatch import statement
@@ -11,7 +12,7 @@ from ..queries.sources import cross_product, from_clause
 from ..results import Command
 from ..rows import OpenQuery, Target
 from .assignments import set_list
-from .new_row import new_row
+from .new_row import new_row, passing
 from .returning import RowVersion, returning
 from .target import TargetNamespace
 
@@ -37,6 +38,7 @@ def _update(node: s.Update, select: SelectScope) -> OpenQuery:
     targets = returning(node.returning, target, new, RowVersion.stored(target), new, select, others)
     row_id = target.stored.row_id()
     plan = row.computed(filtered(cross_product([target, *others]), where))
+    plan = passing(plan, target.new_row_checks(PolicyCommand.UPDATE, row.values))
     write = Write(
         plan, Operation.UPDATE, target.table, target.alias, row_id, row.values, row.checks
     )

@@ -10,29 +10,6 @@ from howdah.system.monitoring.redaction import redacted
 from howdah.values.errors import SqlError
 
 
-@pytest.fixture
-def engine(tmp_path):
-    with Store.open(tmp_path / "data") as store:
-        yield Engine(store)
-
-
-@pytest.fixture
-def admin(engine):
-    with engine.connect() as session:
-        session.sql("""
-            create user ann; create user bob;
-            create table pay (id int primary key, secret text unique, n int check (n > 0));
-            insert into pay values (1, 'hush', 1), (2, '7', 1)
-        """)
-        yield session
-
-
-@pytest.fixture
-def ann(engine, admin):
-    with engine.connect(user="ann") as session:
-        yield session
-
-
 def failure(session, sql):
     with pytest.raises(SqlError) as raised:
         session.sql(sql)

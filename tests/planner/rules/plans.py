@@ -36,6 +36,9 @@ TABLE = Table(
 class OneTable:
     extensions = ()
 
+    def policies(self, table, role_oid):
+        return None
+
     def relation(self, name):
         return TABLE if name == ("t",) else None
 

@@ -46,6 +46,7 @@ def test_every_rule_has_a_case_that_fires_and_one_that_does_not():
     # These have tests of their own.
     rules = {each.name for each in rule_summaries()} - {
         "plan_rechecks",
+        "drop_barriers",
         "decorrelate_subqueries",
         "choose_join_order",
     }

@@ -33,6 +33,9 @@ class Catalog:
     def __init__(self, *relations):
         self.relations = (TRIP, *relations)
 
+    def policies(self, table, role_oid):
+        return None
+
     def relation(self, name):
         return next((each for each in self.relations if each.name == name[-1]), None)
 

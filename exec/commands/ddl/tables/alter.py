@@ -176,6 +176,13 @@ def _alter_constraint(table: Table, action: s.AlterConstraint, context: Transact
         verify_reference(table, key, context)
 
 
+def _set_row_security(table: Table, action: s.SetRowSecurity, context: TransactionContext) -> None:
+    if action.enabled is not None:
+        context.transaction.put(replace(table, row_security=action.enabled))
+    else:
+        context.transaction.put(replace(table, forces_row_security=bool(action.forced)))
+
+
 _ACTIONS: Mapping[type[s.TableAction], Callable[[Table, Any, QueryContext], None]] = {
     s.DropColumn: alter_columns.drop_column,
     s.SetDefault: alter_columns.set_default,
@@ -187,6 +194,7 @@ _ACTIONS: Mapping[type[s.TableAction], Callable[[Table, Any, QueryContext], None
     s.DropConstraint: _drop_constraint,
     s.ValidateConstraint: _validate,
     s.AlterConstraint: _alter_constraint,
+    s.SetRowSecurity: _set_row_security,
     s.StorageHint: _take_hint,
 }
 """Those that run one at a time. New columns, new constraints and new types are taken together."""

@@ -25,6 +25,8 @@ from ..stored_rows import Formula, rewrite, verify_check, verify_not_null
 from .columns import column_type, source_of, with_default
 from .foreign_keys import references_to, verify_reference
 
+_USERS = {Part.COLUMN: "generated column", Part.POLICY: "policy"}
+
 
 def change_types(table: Table, actions: Sequence[s.SetColumnType], context: QueryContext) -> None:
     """Change them all in one pass over the rows, in which each USING reads the row as it was."""
@@ -122,7 +124,7 @@ def _require_unread(table: Table, column: Attribute, context: TransactionContext
     catalog = context.catalog.catalog
     for each in dependencies_on(ObjectAddress(table.oid, Part.COLUMN, column.id), catalog):
         if not each.automatic and each.dependent.part is not Part.CONSTRAINT:
-            user = "generated column" if each.dependent.part is Part.COLUMN else "view or rule"
+            user = _USERS.get(each.dependent.part, "view or rule")
             raise SqlError(
                 SqlState.FEATURE_NOT_SUPPORTED,
                 f"cannot alter type of a column used by a {user}",

@@ -51,8 +51,6 @@ def test_a_database_shows_its_grants(session):
     "statement",
     [
         "revoke execute on function abs(int) from public",
-        "create policy mine on t using (true)",
-        "alter table t enable row level security",
     ],
 )
 def test_what_would_promise_a_protection_is_refused(session, statement):
