@@ -15,7 +15,7 @@ from ..formats.sources import Format, split_name
 from ..storage.filesystems import replacing
 from ..values.types import Field
 from .failure import CommandError
-from .printing import Table
+from .follow.client import TextResult
 from .progress import counted, progress
 from .target import FRUGAL_MEMORY, connected, declare_target
 
@@ -92,7 +92,7 @@ def _copied(cursor: _Cursor, query: str, options: str) -> Iterator[bytes]:
 def _columns(cursor: _Cursor, query: str) -> list[Field]:
     cursor.execute(f"SELECT * FROM ({query}\n) exported LIMIT 0".encode())
     assert cursor.pgresult
-    found = Table.of(cursor.pgresult)
+    found = TextResult.of(cursor.pgresult)
     return list(map(Field, found.names, found.types))
 
 

@@ -2,47 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
 from itertools import zip_longest
-
-from psycopg.pq.abc import PGresult
 
 from ..values.codecs import STANDARD, codec
 from ..values.functions.json.writing import writer
 from ..values.json.syntax import quote
-from ..values.types import OBJECT_NAMES, TEXT, TYPES_BY_OID, Category, Type
+from ..values.types import OBJECT_NAMES, Category, Type
 from .failure import printable
+from .follow.client import TextResult
 from .progress import counted
 
 
-@dataclass(frozen=True, slots=True)
-class Table:
-    """As the server sent it, in text."""
-
-    names: Sequence[str]
-    oids: Sequence[int]
-    rows: Sequence[tuple[str | None, ...]]
-
-    @staticmethod
-    def of(result: PGresult) -> "Table":
-        def value(row: int, column: int) -> str | None:
-            found = result.get_value(row, column)
-            return None if found is None else found.decode()
-
-        columns = range(result.nfields)
-        return Table(
-            [(result.fname(at) or b"").decode() for at in columns],
-            [result.ftype(at) for at in columns],
-            [tuple([value(row, at) for at in columns]) for row in range(result.ntuples)],
-        )
-
-    @property
-    def types(self) -> list[Type]:
-        return [TYPES_BY_OID.get(each, TEXT) for each in self.oids]
-
-
-def _aligned(table: Table) -> Iterator[str]:
+def _aligned(table: TextResult) -> Iterator[str]:
     cells = [
         [printable(it or "").expandtabs().split("\n") for it in row]
         for row in (table.names, *table.rows)
@@ -71,7 +43,7 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in shown)
 
 
-def _csv(table: Table) -> Iterator[str]:
+def _csv(table: TextResult) -> Iterator[str]:
     """As with COPY, NULL is an empty field, and an empty string is in quotes.
 
     So is a backslash with a dot, which alone on a line would end the data.
@@ -84,7 +56,7 @@ def _csv(table: Table) -> Iterator[str]:
     return (",".join(map(field, row)) for row in (table.names, *table.rows))
 
 
-def _json(table: Table) -> Iterator[str]:
+def _json(table: TextResult) -> Iterator[str]:
     members = [
         (quote(name), _json_writer(it)) for name, it in zip(table.names, table.types, strict=True)
     ]
@@ -104,7 +76,7 @@ def _json_writer(type: Type) -> Callable[[str], str]:
     return lambda text: write(parse(text))
 
 
-PRINTERS: Mapping[str, Callable[[Table], Iterator[str]]] = {
+PRINTERS: Mapping[str, Callable[[TextResult], Iterator[str]]] = {
     "table": _aligned,
     "csv": _csv,
     "json": _json,

@@ -10,7 +10,8 @@ import psycopg
 from ..server import Server, start
 from .failure import CommandError, tell
 from .file_options import declare_file_options, file_options
-from .printing import PRINTERS, Table
+from .follow.client import TextResult
+from .printing import PRINTERS
 from .progress import above_progress, waiting
 from .serve_options import data_directory
 from .target import EVERY_FILE, client, declare_target, reached
@@ -62,7 +63,7 @@ def _tell(notice: str) -> None:
 def _print(cursor: psycopg.Cursor[tuple[object, ...]], output: str) -> None:
     if cursor.description is not None and cursor.pgresult:
         sys.stdout.flush()
-        lines = PRINTERS[output](Table.of(cursor.pgresult))
+        lines = PRINTERS[output](TextResult.of(cursor.pgresult))
         sys.stdout.buffer.writelines(f"{each}\n".encode() for each in lines)
     elif output == "table" and cursor.statusmessage:
         print(cursor.statusmessage)

@@ -2,12 +2,10 @@
 
 import argparse
 import os
-import select
 import time
 from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
@@ -19,9 +17,8 @@ from ..storage.directory import read_journal
 from ..values.errors import SqlError, SqlState
 from .credentials import PASSWORD_FILE
 from .failure import CommandError
+from .follow.client import Connection, one_line
 from .serve_options import data_directory, declare_data
-
-Connection: TypeAlias = psycopg.Connection[tuple[object, ...]]
 
 EVERY_FILE = ("/", "s3://", "iceberg://")
 """A server inside a command has one user, who can read those files anyway."""
@@ -99,21 +96,6 @@ def reporting(prefix: str = "") -> Generator[None, None, None]:
         yield
     except psycopg.Error as error:
         raise CommandError(prefix + one_line(error)) from None
-
-
-def flush(connection: Connection) -> None:
-    """Wait until the server has taken what was sent. libpq would buffer all of a COPY."""
-    link = connection.pgconn
-    while link.flush():
-        if select.select([link.socket], [link.socket], [])[0]:
-            link.consume_input()
-
-
-def one_line(error: psycopg.Error) -> str:
-    said = error.diag
-    asides = "; ".join(filter(None, (said.message_detail, said.message_hint, said.context)))
-    text = (said.message_primary or str(error)) + (f" ({asides})" if asides else "")
-    return " ".join(text.split())
 
 
 def _reach(data: Path, memory: int | None) -> Server | str:

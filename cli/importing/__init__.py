@@ -1,14 +1,17 @@
 """`howdah import`: one transaction that makes tables and fills them."""
 
 import argparse
+from functools import partial
 
 from ..failure import CommandError, printable
 from ..file_options import declare_file_options, file_options
+from ..follow.first_copy import Report, copy_database
+from ..progress import counted, progress
 from ..target import FRUGAL_MEMORY, client, connected, declare_target
-from .database import import_database
 from .files import Existing, import_files
 
 _URLS = ("postgresql://", "postgres://")
+_row_progress = partial(progress, unit=" rows")
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +44,16 @@ def run(arguments: argparse.Namespace) -> int:
         raise CommandError("a PostgreSQL database is imported alone, without the options for files")
     else:
         with client(sources[0], "PostgreSQL") as source, target as connection:
-            lines = import_database(source, connection, arguments.schema)
+            lines = _described(copy_database(source, connection, arguments.schema, _row_progress))
     print(printable("\n".join(lines)))
     return 0
+
+
+def _described(report: Report) -> list[str]:
+    lines = [f"Imported {counted(rows, 'row')} into {name}." for name, rows in report.rows.items()]
+    summary = counted(len(report.rows), "table"), counted(sum(report.rows.values()), "row")
+    lines.append("Imported {} with {}, and {}.".format(*summary, counted(report.views, "view")))
+    lines += [f"Set the database's {name} to {value}." for name, value in report.settings.items()]
+    if report.left_out:
+        lines += ["", "Not imported:", *(f"  {what}: {why}" for what, why in report.left_out)]
+    return lines

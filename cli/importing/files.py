@@ -19,8 +19,8 @@ from ...values.kernels import string_bytes
 from ...values.settings import Settings
 from ...values.types import Field, Type
 from ..failure import CommandError, tell
+from ..follow.client import Connection, flush
 from ..progress import counted, progress
-from ..target import Connection, flush
 
 _CSV = read_options([s.Option("format", "csv")], Settings(), loads=False)
 _COLUMNS = """

@@ -55,6 +55,8 @@ class CopyOptions:
     on_error: OnError
     reject_limit: int | None
     freeze: bool
+    restore: bool
+    """The data replaces the rows of a materialized view."""
     verbosity: Verbosity
 
     @property
@@ -65,7 +67,18 @@ class CopyOptions:
 Word = TypeVar("Word", bound=StrEnum)
 
 _NAMES = frozenset(
-    {"format", "freeze", "delimiter", "null", "default", "header", "quote", "escape", "encoding"}
+    {
+        "format",
+        "freeze",
+        "restore",
+        "delimiter",
+        "null",
+        "default",
+        "header",
+        "quote",
+        "escape",
+        "encoding",
+    }
     | {"force_quote", "force_not_null", "force_null", "on_error", "reject_limit", "log_verbosity"}
 )
 _SWITCHES = {None: True, "true": True, "on": True, "1": True} | dict.fromkeys(
@@ -98,6 +111,7 @@ def read_options(given: Sequence[s.Option], settings: Settings, *, loads: bool) 
         on_error=written.word("on_error", OnError.STOP),
         reject_limit=written.positive("reject_limit"),
         freeze=written.switch("freeze"),
+        restore=written.switch("restore"),
         verbosity=written.word("log_verbosity", Verbosity.DEFAULT),
     )
     checks = (*_misplaced(options, written, loads=loads), *_ambiguities(options))
@@ -187,6 +201,7 @@ def _misplaced(options: CopyOptions, written: _Written, *, loads: bool) -> Itera
         for name in ("force_not_null", "force_null", "on_error"):
             yield name in written, _INVALID, f"COPY {name.upper()} cannot be used with COPY TO"
         yield options.freeze, _INVALID, "COPY FREEZE cannot be used with COPY TO"
+        yield options.restore, _INVALID, "COPY RESTORE cannot be used with COPY TO"
         yield "default" in written, _UNSUPPORTED, "COPY DEFAULT cannot be used with COPY TO"
         message = 'cannot use "match" with HEADER in COPY TO'
         yield options.header is Header.MATCH, _UNSUPPORTED, message

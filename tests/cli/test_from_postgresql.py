@@ -99,3 +99,180 @@ def test_compare_reads_a_log_and_never_writes(howdah, source):
     status, found = verdicts(howdah, url, "log")
     assert (status, [*found.values()]) == (1, ["same"] * 2 + ["skipped"] * 3 + ["refused"])
     assert connection.execute("select n, is_called from t, s").fetchall() == [(1, False)]
+
+
+def rows(howdah, query):
+    status, printed = howdah("sql", query, "--csv")
+    assert status == 0, printed
+    return printed.splitlines()[1:]
+
+
+def left_out(howdah, *arguments):
+    status, said = howdah("import", *arguments)
+    assert status == 0, said
+    lines = said.partition("Not imported:")[2].strip().splitlines()
+    return dict(each.strip().split(": ", 1) for each in lines)
+
+
+def test_the_database_keeps_its_time_zone_and_search_path(howdah, source):
+    connection, url = source
+    name = connection.info.dbname
+    connection.execute(f"""
+        create schema "My shop";
+        create table "My shop".orders as select timestamptz '2024-01-31 23:30-05' at;
+        alter database {name} set timezone = 'America/New_York';
+        alter database {name} set search_path = "My shop", public;
+        alter database {name} set app.region = 'east'
+    """)
+    left_out(howdah, url)
+    query = "select extract(month from at), current_setting('app.region') from orders"
+    assert rows(howdah, query) == ["1,east"]
+    Path("q.sql").write_text(query)
+    assert verdicts(howdah, url, "q.sql") == (0, {"q.sql": "same"})
+
+    howdah("sql", "alter database postgres set timezone = 'UTC'")
+    status, said = howdah("compare", url, "q.sql")
+    assert (status, "1 different" in said) == (1, True)
+    assert "TimeZone is America/New_York on PostgreSQL, and UTC on Howdah" in said
+    status, said = howdah("import", url, "--schema", "public")
+    assert (status, "first run: ALTER DATABASE" in said) == (1, True)
+
+
+def test_stored_values_are_copied_and_not_computed_again(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create table t (v int, s text collate pg_unicode_fast, twice int generated always as (v * 2),
+                        loud text generated always as (upper(s)) stored);
+        insert into t values (100, 'straße');
+        create function f() returns int return 1;
+        create materialized view total as select sum(v) from t;
+        create unique index on total (sum);
+        create materialized view called as select f();
+        create materialized view later as select 1 one with no data;
+        create view above as table called;
+        update t set v = 5
+    """)
+    left = left_out(howdah, url)
+    assert "the expression of public.t.loud, whose values are copied" in left
+    assert "the query of materialized view public.called, which becomes a table" in left
+    assert rows(howdah, "select loud, twice, sum, f from t, total, above") == ["STRASSE,10,100,1"]
+    howdah("sql", "update t set v = 6; refresh materialized view concurrently total")
+    assert rows(howdah, "select twice, sum from t, total") == ["12,6"]
+    assert "not been populated" in howdah("sql", "table later")[1]
+
+
+def test_sequences_go_on_where_they_were(howdah, source):
+    connection, url = source
+    reader = f"{connection.info.dbname}_reader"
+    connection.execute(f"""
+        create sequence a; select setval('a', 9000, false);
+        create sequence b; alter sequence b restart with 7000;
+        create table t (id int generated always as identity); alter table t alter id restart 50;
+        create role {reader} login; grant select on t to {reader}
+    """)
+    try:
+        status, said = howdah("import", url.replace("postgres@", f"{reader}@"))
+    finally:
+        connection.execute(f"drop owned by {reader}; drop role {reader}")
+    assert (status, "cannot read the position of sequence public.a" in said) == (1, True)
+    assert left_out(howdah, url) == {}
+    howdah("sql", "insert into t default values")
+    assert rows(howdah, "select nextval('a'), nextval('b'), id from t") == ["9000,7000,50"]
+
+
+def test_columns_keep_the_default_and_constraints_of_their_domain(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create domain code as text not null check (value <> 'VALUE');
+        create domain currency as code default 'EUR' check (length(value) = 3 or value = 'VALUE');
+        create table t (id int, paid currency, due currency default 'USD')
+    """)
+    left_out(howdah, url)
+    assert rows(howdah, "insert into t values (1) returning *")[0] == "1,EUR,USD"
+    for value in ("null", "'EURO'", "'VALUE'"):
+        status, said = howdah("sql", f"insert into t values (2, {value})")
+        assert (status, "violates" in said) == (1, True)
+
+
+def test_a_view_that_would_answer_otherwise_is_left_out(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create table t (id int, ip inet, name text collate "en-x-icu", plain text, c text collate "C");
+        insert into t values (1, '10.0.0.9', 'apple', 'a', 'é'), (2, '10.0.0.10', 'Banana', 'B', 'z');
+        create table log (v int); create table log_2024 () inherits (log);
+        insert into log values (1); insert into log_2024 values (2)
+    """)
+    different = [
+        "select max(ip) from t",
+        "select to_json(t) from t",
+        "select sum(v) from log",
+        "select name from t order by name",
+        "select id from t order by (select name)",
+        "select id from t where name between 'a' and 'c'",
+        "select id from t where (id, name) > (1, 'B')",
+        "select max(name), 1 one from t",
+        "select least(name, 'B') from t",
+        "select string_agg(plain, ',' order by name) from t",
+        "select array_agg(distinct name) from t",
+        "select rank() over (order by name || 'x') from t",
+        "select upper(name) from t",
+    ]
+    same = [
+        "select name, count(*) from t where name <> 'x' and name like '%a%' group by name",
+        "select a.name, upper(b.plain) from t a join t b using (id) order by b.plain, a.c",
+        'select name from t order by name collate "C"',
+        "select upper(c) from t",
+        "table log_2024",
+    ]
+    for kind, queries in (("different", different), ("same", same)):
+        for number, query in enumerate(queries):
+            connection.execute(f"create view {kind}_{number} as {query}")
+    left = left_out(howdah, url)
+    views = {what for what in left if what.startswith("view")}
+    assert views == {f"view public.different_{number}" for number in range(len(different))}
+    Path("q.sql").write_text(";".join(f"table same_{number}" for number in range(len(same))))
+    assert {*verdicts(howdah, url, "q.sql")[1].values()} == {"same"}
+    assert "does not exist" in howdah("sql", "table log")[1]
+    assert rows(howdah, "table only_log") == ["1"]
+
+
+def test_one_schema_comes_with_its_partitions_and_enums(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create schema shop;
+        create type mood as enum ('low', 'high');
+        create table t (id int primary key, mood mood, moods mood[]) partition by range (id);
+        create table shop.part partition of t default;
+        insert into t values (1, 'low'), (2, 'high');
+        create view shop.best as select max(mood) from shop.part;
+        select lo_create(0)
+    """)
+    assert "large objects (1)" in left_out(howdah, url, "--schema", "shop")
+    assert rows(howdah, "table shop.best") == ["high"]
+    assert "duplicate key" in howdah("sql", "insert into shop.part values (1)")[1]
+
+
+def test_compare_follows_set_and_names_types(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create schema shop; create table shop.t as select inet '10.0.0.1' ip, 1 n;
+        create sequence s; create view bump as select nextval('s')
+    """)
+    howdah("import", url)
+    Path("q").mkdir()
+    Path("q/a.sql").write_text("""
+        set search_path = shop; select n from t;
+        begin; set local search_path = public; select n from t; commit;
+        select n from t;
+        set transaction_read_only = off; table public.bump
+    """)
+    Path("q/b.sql").write_text("select n from t; select ip from shop.t")
+    found = verdicts(howdah, url, "q")[1]
+    named = ("a.sql#2", "a.sql#5", "a.sql#7", "a.sql#9", "b.sql#1")
+    assert [found[each] for each in named] == ["same", "skipped", "same", "skipped", "skipped"]
+    assert connection.execute("select is_called from s").fetchall() == [(False,)]
+    assert "the columns are (ip inet) and (ip text)" in howdah("compare", url, "q/b.sql")[1]
+
+    entries = [(7, "set search_path = shop"), (8, "select n from t"), (7, "select n from t")]
+    Path("log").write_text("".join(f"[{pid}] LOG:  statement: {sql}\n" for pid, sql in entries))
+    assert [*verdicts(howdah, url, "log")[1].values()] == ["skipped", "same"]

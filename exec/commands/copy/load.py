@@ -3,12 +3,12 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from ....catalog.checks import require_on_columns
+from ....catalog.checks import require_on_columns, require_owner
 from ....catalog.objects import Attribute, Relation, Table, VirtualTable
 from ....catalog.privileges import Privilege
 from ....catalog.reader import TableStatistics
@@ -31,6 +31,7 @@ from ....values.types import BOOL
 from ... import lower
 from ...transactions.context import TransactionContext
 from ..context import QueryContext
+from ..ddl.lookup import find_relation
 from ..results import CopyIn
 from ..writes import finish_statement, insert
 from .columns import chosen, copied_columns, copied_table
@@ -43,7 +44,13 @@ _BLOCKS_AHEAD = 16
 
 
 def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
-    table = copied_table(command.table, context, loads=True)
+    restores = any(each.name == "restore" for each in command.options) and (
+        read_options(command.options, context.settings, loads=True).restore
+    )
+    if restores:
+        table = _emptied_view(command.table, context)
+    else:
+        table = copied_table(command.table, context, loads=True)
     if not isinstance(table, Table):
         raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, f"permission denied for table {table.name}")
     columns = copied_columns(table, command.columns)
@@ -82,6 +89,17 @@ def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
     # Now, while the statement can still start again: the client sends its data only once.
     context.transaction.lock_for_writing(table)
     return CopyIn(is_binary, len(columns), lambda it: loader.load(reader.blocks(progress.of(it))))
+
+
+def _emptied_view(name: s.ObjectName, context: QueryContext) -> Table:
+    """Only the owner may give a materialized view other rows than those of its query."""
+    view = find_relation(name, context)
+    require_owner(view, context)
+    if not isinstance(view, Table) or view.query is None:
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'"{view.name}" is not a materialized view')
+    context.transaction.put(view := replace(view, populated=True))
+    context.transaction.truncate(view)
+    return view
 
 
 def _source(

@@ -201,3 +201,15 @@ def test_files_on_the_server_are_refused_unless_allowed(howdah, tmp_path):
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         howdah.execute(f"copy t to '{tmp_path}/out'")
     assert not list(tmp_path.iterdir())
+
+
+def test_only_the_owner_restores_a_materialized_view(howdah):
+    howdah.execute("create materialized view t as select 1 n")
+    restore = "copy t from stdin (restore)"
+    assert copy_in(howdah, "copy t from stdin", b"2\n").state == "42809"
+    assert copy_in(howdah, restore, b"x\n").state == "22P02"
+    assert rows_of(howdah) == [(1,)]
+    assert copy_in(howdah, restore, b"2\n3\n") == "COPY 2"
+    assert rows_of(howdah) == [(2,), (3,)]
+    howdah.execute("grant all on t to public; set role pg_monitor")
+    assert copy_in(howdah, restore, b"4\n").state == "42501"

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from ...catalog.objects import FIRST_USER_OID
-from ...planner.parse import parse_query
-from ...planner.parse import syntax as s
-from ...values.errors import SqlError
-from ...values.types import FLOAT4, FLOAT8, TYPES_BY_OID
-from ..printing import Table
+from ....planner.parse import parse_query
+from ....planner.parse import syntax as s
+from ....values.errors import SqlError
+from ....values.types import FLOAT4, FLOAT8
+from ..client import TextResult
 
 Row: TypeAlias = tuple[str | None, ...]
 
@@ -19,10 +18,8 @@ _TOLERANCES = {FLOAT8.oid: 1e-9, FLOAT4.oid: 1e-4}
 _LONGEST_SHOWN = 120
 
 
-def compared(query: str, theirs: Table, ours: Table) -> tuple[bool, str]:
-    """Whether they are, and what there is to say about it."""
-    if _heading(theirs) != _heading(ours):
-        return False, f"the columns are ({_heading(theirs)}) and ({_heading(ours)})"
+def compared(query: str, theirs: TextResult, ours: TextResult) -> tuple[bool, str]:
+    """Whether two results with the same columns agree, and a remark on how."""
     if theirs.rows == ours.rows:
         return True, ""
     if len(theirs.rows) != len(ours.rows):
@@ -45,14 +42,6 @@ def compared(query: str, theirs: Table, ours: Table) -> tuple[bool, str]:
         if len(known) < len(keys) and not _are_close(a, b, ours.oids):
             return False, f"in another order from row {number:,}, which ties may allow"
     return True, remark or "but for the order of ties"
-
-
-def _heading(table: Table) -> str:
-    types = (
-        "enum" if it >= FIRST_USER_OID else TYPES_BY_OID[it].sql_name if it in TYPES_BY_OID else it
-        for it in table.oids
-    )
-    return ", ".join(f"{name} {type}" for name, type in zip(table.names, types, strict=True))
 
 
 def _tree(query: str) -> s.Query | None:

@@ -1,0 +1,1 @@
+"""Another PostgreSQL: reading its schema, copying it, and comparing answers with it."""

@@ -1,0 +1,1 @@
+"""Runs the same queries on PostgreSQL and on Howdah, and compares their answers."""

@@ -1,0 +1,261 @@
+"""Copies a PostgreSQL database from one snapshot, which it only reads.
+
+Every table comes with its rows, or nothing does. Each other object comes only if it would mean the
+same on Howdah, and is reported otherwise.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from itertools import starmap
+from typing import Any, LiteralString, TypeAlias
+
+import psycopg
+
+from ...planner.parse import quote_literal
+from ...values.errors import SqlError, SqlState
+from . import introspection
+from .client import Connection, flush, one_line, set_locally
+from .introspection import SourceColumn, SourceTable, SourceView, Step
+from .settings import copy_settings
+from .stored_sql import Portability
+
+Progress: TypeAlias = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
+"""Takes a table's name and its estimated rows, and gives what is told of each batch of them."""
+
+_BYTES_AT_ONCE = 1 << 20
+_SETTINGS = {
+    "search_path": "",
+    "datestyle": "ISO, MDY",
+    "intervalstyle": "postgres",
+    "extra_float_digits": "3",
+    "standard_conforming_strings": "on",
+    "statement_timeout": "0",
+    "idle_in_transaction_session_timeout": "0",
+}
+_CONTEXTUAL_TYPES = ("reg", "xml", "aclitem", "pg_")
+"""Howdah has these, but their values would not mean the same or cannot be read."""
+_DOMAIN_VALUE = re.compile(r"""'[^']*'|"[^"]*"|\b(VALUE)\b""")
+
+
+@dataclass(slots=True)
+class Report:
+    rows: dict[str, int] = field(default_factory=dict[str, int])
+    """By table."""
+    views: int = 0
+    settings: dict[str, str] = field(default_factory=dict[str, str])
+    """Those that the target's database took from the source."""
+    left_out: list[tuple[str, str]] = field(default_factory=list[tuple[str, str]])
+    """What, and why."""
+
+
+def copy_database(
+    source: Connection, target: Connection, schemas: Sequence[str], progress: Progress
+) -> Report:
+    """No `schemas` means all of them."""
+    source.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+    with target.transaction():
+        settings = copy_settings(source, target)
+        set_locally(target, settings | _SETTINGS)
+        # An error is better than only the rows that a policy lets through.
+        set_locally(source, _SETTINGS | {"row_security": "off", "jit": "off"})
+        report = Report(settings=settings)
+        _Copy(source, target, schemas, progress, report).run()
+    return report
+
+
+class _Copy:
+    def __init__(
+        self,
+        source: Connection,
+        target: Connection,
+        schemas: Sequence[str],
+        progress: Progress,
+        report: Report,
+    ) -> None:
+        self._source, self._target, self._schemas = source, target, schemas
+        self._progress, self._report, self._left_out = progress, report, report.left_out
+        self._portability = Portability(source)
+        self._known_types: dict[str, bool] = {}
+        self._columns: defaultdict[str, list[SourceColumn]] = defaultdict(list)
+
+    def run(self) -> None:
+        for each in self._schemas:
+            if not introspection.ask(self._source, introspection.SCHEMAS, [each]):
+                raise SqlError(SqlState.INVALID_SCHEMA_NAME, f'PostgreSQL has no schema "{each}"')
+        tables = [*starmap(SourceTable, self._ask(introspection.TABLES))]
+        if tables:
+            # TRUNCATE and ALTER TABLE pay no heed to a snapshot.
+            names = ", ".join(each.name for each in tables)
+            self._source.execute(f"LOCK {names} IN ACCESS SHARE MODE".encode())
+        positions = [*starmap(self._sequence_position, self._ask(introspection.SEQUENCES))]
+        for (name,) in self._ask(introspection.SCHEMAS):
+            self._target.execute(f"CREATE SCHEMA IF NOT EXISTS {name}".encode())
+        self._try_each(starmap(Step, self._ask(introspection.BEFORE_TABLES)))
+        for column in starmap(SourceColumn, self._ask(introspection.COLUMNS)):
+            self._columns[column.table].append(column)
+        for table in tables:
+            self._copy_table(table.name, table.estimated_rows, only=not table.is_partitioned)
+            if table.name_without_children:
+                reason = f"it reads {table.name}, which other tables inherit from"
+                self._portability.relations[table.oid] = reason
+        self._try_each(starmap(Step, self._ask(introspection.AFTER_ROWS)))
+        self._try_each([*positions, *self._domain_checks()])
+        self._create_views([*starmap(SourceView, self._ask(introspection.VIEWS))])
+        self._try_each(starmap(Step, self._ask(introspection.AFTER_VIEWS)))
+        for table in tables:
+            self._rename_parent(table)
+        self._left_out += self._ask(introspection.OUT_OF_SCOPE)
+
+    def _ask(self, query: LiteralString) -> list[Any]:
+        return introspection.ask(self._source, query, self._schemas)
+
+    def _sequence_position(self, name: str, may_read: bool, last_given: int | None) -> Step:
+        """A role that may only use a sequence sees its position once a value has been given."""
+        if may_read:
+            [(value, called)] = self._source.execute(
+                f"SELECT last_value, is_called FROM {name}".encode()
+            )
+        elif last_given is not None:
+            value, called = last_given, True
+        else:
+            raise SqlError(
+                SqlState.INSUFFICIENT_PRIVILEGE,
+                f"this role cannot read the position of sequence {name}",
+                hint="Grant it SELECT on the sequences, or the role pg_read_all_data.",
+            )
+        statement = f"SELECT pg_catalog.setval({quote_literal(name)}, {value}, {called})"
+        return Step(f"the value of {name}", statement)
+
+    def _copy_table(self, name: str, estimated_rows: int, *, only: bool = True) -> None:
+        try:
+            columns = self._create_table(name, self._columns[name])
+            self._report.rows[name] = self._copy_rows(name, columns, estimated_rows, only=only)
+        except psycopg.Error as error:
+            raise SqlError(SqlState.DATA_EXCEPTION, f"{name}: {one_line(error)}") from None
+
+    def _create_table(self, table: str, columns: Sequence[SourceColumn]) -> list[str]:
+        """Gives the columns to copy, with the generated ones that Howdah cannot compute."""
+        definitions = {
+            it: f"{it.name} {self._type(it)}{' NOT NULL' * it.not_null}" for it in columns
+        }
+        computed: list[SourceColumn] = []
+        for column in (each for each in columns if each.generated):
+            generated = f"{definitions[column]} GENERATED ALWAYS AS ({column.generated}) STORED"
+            trial = (
+                f"CREATE TABLE {table} ({', '.join((definitions | {column: generated}).values())})"
+            )
+            why = self._portability.types.get(column.type_oid) or self._refusal(
+                trial, column.tree, undo=True
+            )
+            if why:
+                what = f"the expression of {table}.{column.name}, whose values are copied"
+                self._left_out.append((what, why))
+            else:
+                definitions[column] = generated
+                computed.append(column)
+        self._target.execute(f"CREATE TABLE {table} ({', '.join(definitions.values())})".encode())
+        return [each.name for each in columns if each not in computed]
+
+    def _type(self, column: SourceColumn) -> str:
+        is_contextual = column.type.startswith(_CONTEXTUAL_TYPES) and "." not in column.type
+        if not is_contextual and self._has_type(column.type):
+            return column.type + ' COLLATE "C"' * column.is_ascii
+        what = f"the type {column.type} of {column.table}.{column.name}"
+        self._left_out.append((what, "its values are kept as text, and compare as text"))
+        for oid in (column.type_oid, column.row_type_oid):
+            self._portability.types[oid] = f"it uses a {column.type}, which is kept as text"
+        return "text[]" if column.type.endswith("[]") and column.type != "box[]" else "text"
+
+    def _has_type(self, type: str) -> bool:
+        if type not in self._known_types:
+            self._known_types[type] = self._refusal(f"SELECT NULL::{type}") is None
+        return self._known_types[type]
+
+    def _copy_rows(
+        self, table: str, columns: Sequence[str], estimate: int, *, only: bool, options: str = ""
+    ) -> int:
+        names = ", ".join(columns)
+        read = f"COPY (SELECT {names} FROM {'ONLY' * only} {table}) TO STDOUT"
+        write = f"COPY {table} {f'({names})' if names else ''} FROM STDIN {options}"
+        with self._target.cursor() as cursor, self._progress(table, estimate or None) as advance:
+            with (
+                self._source.cursor().copy(read.encode()) as rows,
+                cursor.copy(write.encode()) as copy,
+            ):
+                held = bytearray()
+                for row in rows:
+                    held += row
+                    if len(held) >= _BYTES_AT_ONCE:
+                        advance(held.count(b"\n"))
+                        copy.write(bytes(held))
+                        flush(self._target)
+                        held.clear()
+                copy.write(bytes(held))
+            return cursor.rowcount
+
+    def _domain_checks(self) -> Iterable[Step]:
+        """Each becomes a check of every column that has the domain."""
+        for table, column, domain, is_array, type_oid, check, tree in self._ask(
+            introspection.DOMAIN_CHECKS
+        ):
+            what = f"a check of domain {domain} on {table}.{column}"
+            why = "it is on an array" if is_array else self._portability.types.get(type_oid)
+            if why:
+                self._left_out.append((what, why))
+            else:
+                check = _DOMAIN_VALUE.sub(lambda it, name=column: name if it[1] else it[0], check)
+                yield Step(what, f"ALTER TABLE {table} ADD CHECK ({check})", tree)
+
+    def _create_views(self, views: Sequence[SourceView]) -> None:
+        """Round after round, because a view may need a later one."""
+        while views:
+            refused = {view: why for view in views if (why := self._create_view(view))}
+            if len(refused) == len(views):
+                stored = next((it for it in views if it.is_materialized and it.is_populated), None)
+                if stored is None:
+                    self._left_out += [(f"view {it.name}", why) for it, why in refused.items()]
+                    return
+                what = f"the query of materialized view {stored.name}, which becomes a table"
+                self._left_out.append((what, refused.pop(stored)))
+                self._copy_table(stored.name, stored.estimated_rows)
+            views = list(refused)
+
+    def _create_view(self, view: SourceView) -> str | None:
+        """Gives the reason if it cannot. A materialized view keeps the rows that it had."""
+        if why := self._refusal(view.statement, view.tree):
+            return why
+        if view.is_materialized and view.is_populated:
+            names = [each.name for each in self._columns[view.name]]
+            self._copy_rows(view.name, names, view.estimated_rows, only=True, options="(RESTORE)")
+        self._report.views += 1
+        return None
+
+    def _rename_parent(self, table: SourceTable) -> None:
+        """Under its own name, a query of it would silently lack the rows of its children."""
+        if name := table.name_without_children:
+            self._target.execute(f"ALTER TABLE {table.name} RENAME TO {name}".encode())
+            why = f"other tables inherit from it; its own rows are in {name}"
+            self._left_out.append((f"the name {table.name}", why))
+
+    def _try_each(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            if why := self._refusal(step.statement, step.tree):
+                self._left_out.append((step.what, why))
+
+    def _refusal(
+        self, statement: str, tree: str | None = None, *, undo: bool = False
+    ) -> str | None:
+        """Run `statement` on the target, or say why it cannot or must not run."""
+        if why := self._portability.objection(tree):
+            return why
+        try:
+            with self._target.transaction(force_rollback=undo):
+                self._target.execute(statement.encode())
+        except psycopg.OperationalError:
+            raise
+        except psycopg.Error as error:
+            return one_line(error)
+        return None

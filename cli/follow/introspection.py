@@ -1,0 +1,259 @@
+"""What a PostgreSQL database holds, as the statements that would make it again.
+
+The search path is empty while these queries run, so every name comes out with its schema.
+"""
+
+from collections.abc import Sequence
+from typing import Any, LiteralString, NamedTuple
+
+from .client import Connection
+
+_OWN = """
+WITH RECURSIVE schemas AS (
+    SELECT oid, quote_ident(nspname) AS name FROM pg_namespace
+    WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'
+      AND (cardinality(%(schemas)s::name[]) = 0 OR nspname = ANY (%(schemas)s::name[]))
+), extended AS (
+    SELECT classid, objid FROM pg_depend WHERE deptype = 'e'
+), relations AS (
+    SELECT c.*, c.oid::regclass::text AS name FROM pg_class c JOIN schemas s ON s.oid = relnamespace
+    WHERE (c.tableoid, c.oid) NOT IN (TABLE extended)
+), tables AS (
+    -- A partition is a table of its own only if no table above it is copied.
+    SELECT * FROM relations r WHERE relkind IN ('r', 'p') AND NOT EXISTS (
+        SELECT FROM pg_partition_ancestors(r.oid) a JOIN relations above ON above.oid = a.relid
+        WHERE a.relid <> r.oid)
+), columns AS (
+    SELECT a.*, t.name AS tablename, t.relkind, t.reltype, quote_ident(attname) AS name,
+           coalesce(pg_get_expr(adbin, adrelid), pg_get_expr(typdefaultbin, 0)) AS expression,
+           coalesce(adbin, typdefaultbin)::text AS tree
+    FROM (TABLE tables UNION ALL SELECT * FROM relations WHERE relkind = 'm') t
+    JOIN pg_attribute a ON attrelid = t.oid AND attnum > 0 AND NOT attisdropped
+    JOIN pg_type ON pg_type.oid = atttypid
+    LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+), layers (attrelid, attnum, type, modifier, is_array) AS (
+    -- Each column's type, then what that is a domain over, down to the base type.
+    SELECT attrelid, attnum, atttypid, atttypmod, false FROM columns
+    UNION ALL
+    SELECT attrelid, attnum, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END,
+           CASE typtype WHEN 'd' THEN typtypmod ELSE modifier END, is_array OR typtype <> 'd'
+    FROM layers JOIN pg_type t ON t.oid = type
+    WHERE typtype = 'd' OR typelem IN (SELECT oid FROM pg_type WHERE typtype = 'd')
+), enums AS (
+    SELECT * FROM pg_type WHERE typtype = 'e' AND (
+        typnamespace IN (SELECT oid FROM schemas)
+        OR oid IN (SELECT type FROM layers) OR typarray IN (SELECT type FROM layers))
+), sequences AS (
+    SELECT r.oid, r.name, deptype, c.tablename, c.name AS owner,
+           c.attidentity, format_type(seqtypid, NULL) AS type,
+           format('INCREMENT %%s MINVALUE %%s MAXVALUE %%s START %%s %%s', seqincrement, seqmin,
+                  seqmax, seqstart, CASE WHEN seqcycle THEN 'CYCLE' END) AS options
+    FROM relations r JOIN pg_sequence ON seqrelid = r.oid
+    LEFT JOIN pg_depend ON (classid, objid) = ('pg_class'::regclass, r.oid)
+                       AND deptype IN ('a', 'i') AND refobjsubid > 0
+    LEFT JOIN columns c ON (attrelid, attnum) = (refobjid, refobjsubid)
+), indexes AS (
+    SELECT indrelid, 'index ' || indexrelid::regclass AS what,
+           replace(pg_get_indexdef(indexrelid), ' ON ONLY ', ' ON ') AS statement,
+           CASE WHEN indisunique THEN concat(indexprs, ' ', indpred) END AS tree
+    FROM pg_index WHERE indisvalid AND NOT EXISTS (
+        SELECT FROM pg_constraint WHERE conindid = indexrelid AND contype IN ('p', 'u', 'x'))
+)
+"""
+
+SCHEMAS = "SELECT name FROM schemas ORDER BY oid"
+
+BEFORE_TABLES = """
+SELECT what, statement, NULL FROM (
+    SELECT DISTINCT 1, 'schema ' || typnamespace::regnamespace,
+           'CREATE SCHEMA IF NOT EXISTS ' || typnamespace::regnamespace
+    FROM enums
+    UNION ALL
+    SELECT 2, 'type ' || t.oid::regtype, format('CREATE TYPE %%s AS ENUM (%%s)', t.oid::regtype,
+           (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder)
+            FROM pg_enum WHERE enumtypid = t.oid))
+    FROM enums t
+    UNION ALL
+    SELECT 3, 'sequence ' || name, format('CREATE SEQUENCE %%s AS %%s %%s', name, type, options)
+    FROM sequences WHERE deptype IS DISTINCT FROM 'i'
+) steps (turn, what, statement) ORDER BY turn, what
+"""
+
+AFTER_ROWS = """
+SELECT what, statement, tree FROM (
+    SELECT 1, format('the default of %%s.%%s', tablename, name),
+           format('ALTER TABLE %%s ALTER %%s SET DEFAULT %%s', tablename, name, expression), tree
+    FROM columns WHERE expression IS NOT NULL AND attgenerated = '' AND relkind <> 'm'
+    UNION ALL
+    SELECT 2, format('the identity of %%s.%%s', tablename, owner),
+           format('ALTER TABLE %%s ALTER %%s ADD GENERATED %%s AS IDENTITY (SEQUENCE NAME %%s %%s)',
+                  tablename, owner, CASE attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END,
+                  name, options), NULL
+    FROM sequences WHERE deptype = 'i' AND owner IS NOT NULL
+    UNION ALL
+    SELECT 2, 'the owner of ' || name,
+           format('ALTER SEQUENCE %%s OWNED BY %%s.%%s', name, tablename, owner), NULL
+    FROM sequences WHERE deptype = 'a' AND owner IS NOT NULL
+    UNION ALL
+    SELECT 3, format('the NOT NULL of domain %%s on %%s.%%s', type::regtype, tablename, name),
+           format('ALTER TABLE %%s ALTER %%s SET NOT NULL', tablename, name), NULL
+    FROM columns JOIN layers USING (attrelid, attnum) JOIN pg_type t ON t.oid = type
+    WHERE typnotnull AND NOT is_array AND relkind <> 'm'
+    UNION ALL
+    SELECT CASE contype WHEN 'f' THEN 6 ELSE 4 END, format('constraint %%I on %%s', conname, name),
+           format('ALTER TABLE %%s ADD CONSTRAINT %%I %%s',
+                  name, conname, pg_get_constraintdef(c.oid)), conbin::text
+    FROM tables t JOIN pg_constraint c ON conrelid = t.oid
+    -- A foreign key has a child for each partition of the table that it refers to.
+    WHERE contype NOT IN ('n', 't')
+      AND NOT EXISTS (SELECT FROM pg_constraint WHERE (oid, conrelid) = (c.conparentid, t.oid))
+    UNION ALL
+    SELECT 5, what, statement, tree FROM indexes WHERE indrelid IN (SELECT oid FROM tables)
+) steps (turn, what, statement, tree) ORDER BY turn, what
+"""
+
+DOMAIN_CHECKS = """
+SELECT tablename, name, type::regtype::text, is_array, atttypid::int8,
+       pg_get_expr(conbin, 0), conbin::text
+FROM columns JOIN layers USING (attrelid, attnum) JOIN pg_constraint ON contypid = type
+WHERE contype = 'c' AND relkind <> 'm' ORDER BY attrelid, attnum, conname
+"""
+
+VIEWS = """
+SELECT name, relkind = 'm', relispopulated,
+       format('CREATE %%s %%s %%s AS %%s %%s',
+              CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'MATERIALIZED VIEW' END, name,
+              CASE relkind WHEN 'v' THEN 'WITH (' || array_to_string(reloptions, ',') || ')' END,
+              rtrim(pg_get_viewdef(r.oid), ';'), CASE relkind WHEN 'm' THEN 'WITH NO DATA' END),
+       ev_action::text, greatest(reltuples, 0)::bigint
+FROM relations r JOIN pg_rewrite ON (ev_class, rulename) = (r.oid, '_RETURN') ORDER BY r.oid
+"""
+
+AFTER_VIEWS = """
+SELECT what, statement, tree FROM indexes
+WHERE indrelid IN (SELECT oid FROM relations WHERE relkind = 'm')
+UNION ALL
+SELECT 'the comment on ' || target, format('COMMENT ON %%s %%s IS %%L', kind, target, description),
+       NULL
+FROM relations r JOIN pg_description ON (classoid, objoid) = ('pg_class'::regclass, r.oid)
+LEFT JOIN pg_attribute ON (attrelid, attnum) = (r.oid, objsubid),
+LATERAL (SELECT concat_ws('.', name, quote_ident(attname)),
+                CASE WHEN objsubid > 0 THEN 'COLUMN' WHEN relkind = 'v' THEN 'VIEW'
+                     WHEN relkind = 'm' THEN 'MATERIALIZED VIEW' ELSE 'TABLE' END
+) k (target, kind)
+WHERE relkind IN ('v', 'm') OR r.oid IN (SELECT oid FROM tables)
+"""
+
+SEQUENCES = """
+SELECT name, has_sequence_privilege(oid, 'SELECT'),
+       CASE WHEN has_sequence_privilege(oid, 'USAGE') THEN pg_sequence_last_value(oid) END
+FROM sequences WHERE deptype IS DISTINCT FROM 'i' OR owner IS NOT NULL ORDER BY name
+"""
+
+OUT_OF_SCOPE = """
+SELECT 'function ' || p.oid::regprocedure, 'functions are not supported'
+FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
+WHERE (p.tableoid, p.oid) NOT IN (TABLE extended)
+UNION ALL
+SELECT format('trigger %%I on %%s', tgname, name), 'triggers are not supported'
+FROM pg_trigger JOIN tables t ON t.oid = tgrelid WHERE NOT tgisinternal
+UNION ALL
+SELECT format('rule %%I on %%s', rulename, name), 'rules are not supported'
+FROM pg_rewrite JOIN relations r ON r.oid = ev_class WHERE rulename <> '_RETURN'
+UNION ALL
+SELECT format('policy %%I on %%s', polname, name), 'policies are not imported'
+FROM pg_policy JOIN tables t ON t.oid = polrelid
+UNION ALL
+SELECT 'extension ' || quote_ident(extname), 'extensions are not supported'
+FROM pg_extension WHERE extname <> 'plpgsql'
+UNION ALL
+SELECT 'foreign table ' || name, 'its rows are on another server' FROM relations WHERE relkind = 'f'
+UNION ALL
+SELECT 'the partitions of ' || name, 'their rows are in that one table'
+FROM tables WHERE relkind = 'p'
+UNION ALL
+SELECT format('the link of %%s to its parent %%s', name, inhparent::regclass),
+       'it is a table of its own'
+FROM tables t JOIN pg_inherits ON inhrelid = t.oid
+UNION ALL
+SELECT 'domain ' || t.oid::regtype, 'its columns have its base type'
+FROM pg_type t JOIN schemas s ON s.oid = typnamespace WHERE typtype = 'd'
+UNION ALL
+SELECT format('the collation of %%s.%%s', tablename, name), 'text compares by code point'
+FROM columns JOIN pg_collation c ON c.oid = attcollation
+WHERE relkind <> 'm' AND collname NOT IN ('default', 'C', 'POSIX', 'ucs_basic', 'pg_c_utf8')
+UNION ALL
+SELECT 'the collation of the database', 'text compares by code point, so its order may differ'
+FROM schemas WHERE 'a' < 'B' GROUP BY ()  HAVING count(*) > 0
+UNION ALL
+SELECT 'the locale of the database', 'letters outside ASCII have case, unlike in the locale C'
+FROM pg_database d WHERE datname = current_database() AND datctype IN ('C', 'POSIX')
+  AND coalesce(to_jsonb(d) ->> 'datlocprovider', 'c') = 'c'
+UNION ALL
+SELECT 'large objects (' || count(*) || ')', 'their OIDs are copied, but not their contents'
+FROM pg_largeobject_metadata HAVING count(*) > 0
+UNION ALL
+SELECT 'the grants on ' || count(*) || ' relations', 'roles are not imported'
+FROM relations WHERE cardinality(relacl) > 1 HAVING count(*) > 0
+"""
+
+TABLES = """
+SELECT oid::int8, name, relkind = 'p', greatest(reltuples, 0)::bigint,
+       CASE WHEN relkind = 'r' AND oid IN (SELECT inhparent FROM pg_inherits)
+            THEN quote_ident('only_' || relname) END
+FROM tables ORDER BY name
+"""
+
+COLUMNS = """
+SELECT tablename, name, attnotnull, CASE WHEN attgenerated <> '' THEN expression END, tree,
+       format_type(type, modifier) || CASE WHEN is_array THEN '[]' ELSE '' END,
+       atttypid::int8, reltype::int8,
+       attcollation <> typcollation AND attcollation IN (
+           SELECT oid FROM pg_collation WHERE collname IN ('C', 'POSIX', 'ucs_basic'))
+FROM columns JOIN layers USING (attrelid, attnum) JOIN pg_type t ON t.oid = type
+WHERE typtype <> 'd' AND typelem NOT IN (SELECT oid FROM pg_type WHERE typtype = 'd')
+ORDER BY attrelid, attnum
+"""
+
+
+class Step(NamedTuple):
+    what: str
+    statement: str
+    tree: str | None = None
+    """PostgreSQL's stored form of the SQL in it."""
+
+
+class SourceTable(NamedTuple):
+    oid: int
+    name: str
+    is_partitioned: bool
+    estimated_rows: int
+    name_without_children: str | None
+    """Set if other tables inherit from it."""
+
+
+class SourceView(NamedTuple):
+    name: str
+    is_materialized: bool
+    is_populated: bool
+    statement: str
+    tree: str
+    estimated_rows: int
+
+
+class SourceColumn(NamedTuple):
+    table: str
+    name: str
+    not_null: bool
+    generated: str | None
+    tree: str | None
+    type: str
+    """That of a domain is its base type."""
+    type_oid: int
+    row_type_oid: int
+    is_ascii: bool
+    """Its collation knows the case of no other letters."""
+
+
+def ask(source: Connection, query: LiteralString, schemas: Sequence[str]) -> list[Any]:
+    return source.execute(_OWN + query, {"schemas": list(schemas)}).fetchall()

@@ -1,0 +1,146 @@
+"""Finds the views and expressions of a PostgreSQL that would give other answers on Howdah.
+
+Howdah would accept `max(address)` over an `inet` that it keeps as text, or ORDER BY on a column
+whose collation it lacks. The SQL does not show either, but the tree that PostgreSQL stores
+(`pg_node_tree`) has the type and the collation of every operation.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cache
+
+import psycopg
+
+from .client import Connection
+
+_TOKEN = re.compile(r"[{}()]|(?:\\.|[^\s{}()\\])+", re.DOTALL)
+_BUILT_IN = ("C", "POSIX", "ucs_basic")
+_SORTS = ("sortClause", "aggorder", "aggdistinct")
+
+
+class _Use(StrEnum):
+    ORDER = "orders text"
+    CASE = "changes or ignores case"
+    CLASSES = "matches a regular expression"
+    EQUALITY = "compares text"
+
+
+_USES = {
+    **dict.fromkeys(("<", "<=", ">", ">=", "min", "max", "array_sort"), _Use.ORDER),
+    **dict.fromkeys(("lower", "upper", "initcap", "casefold"), _Use.CASE),
+    **dict.fromkeys(("~~*", "!~~*", "~*", "!~*"), _Use.CASE),
+    **dict.fromkeys(("~", "!~"), _Use.CLASSES),
+}
+_CALLEES = """
+SELECT oid::int8, oprname::text FROM pg_operator WHERE oprname = ANY (%(names)s)
+UNION ALL
+SELECT oid::int8, proname::text FROM pg_proc WHERE proname = ANY (%(names)s) OR proname ~ '^regexp_'
+"""
+_COLLATION = """
+SELECT format('%%I.%%I', nspname, collname), collname::text
+FROM pg_collation c JOIN pg_namespace n ON n.oid = collnamespace WHERE c.oid = %s
+"""
+_PROBES = {
+    _Use.ORDER: "'B' < 'a' COLLATE {0} AND 'z' < 'é' COLLATE {0}",
+    _Use.CASE: "upper('éßi' COLLATE {0}) COLLATE \"C\" = 'ÉßI'",
+    _Use.CLASSES: "'é' COLLATE {0} ~ '[[:alpha:]]'",
+    _Use.EQUALITY: "(SELECT collisdeterministic FROM pg_collation WHERE oid = {1})",
+}
+"""Each is true of a collation that does the thing as Howdah does."""
+
+
+@dataclass(slots=True)
+class _Node:
+    kind: str = ""
+    fields: dict[str, list["_Node | str"]] = field(default_factory=dict[str, list["_Node | str"]])
+
+    def numbers(self, *names: str) -> list[int]:
+        values = (it for name in names for it in self.fields.get(name, ()))
+        return [int(it) for it in values if isinstance(it, str) and it.isdecimal()]
+
+    def children(self, *names: str) -> list["_Node"]:
+        return [it for name in names for it in self.fields.get(name, ()) if isinstance(it, _Node)]
+
+
+class Portability:
+    def __init__(self, source: Connection) -> None:
+        self.types: dict[int, str] = {}
+        """By OID, each type whose values cannot be used, and the reason."""
+        self.relations: dict[int, str] = {}
+        """The same for relations."""
+        self._source = source
+        callees = source.execute(_CALLEES, {"names": list(_USES)})
+        self._uses = {int(str(oid)): _USES.get(str(name), _Use.CLASSES) for oid, name in callees}
+        self._difference = cache(self._probe)
+
+    def objection(self, tree: str | None) -> str | None:
+        """Why the SQL with this tree would not mean the same, if it would not."""
+        for node in _nodes(tree or ""):
+            reasons = (
+                *map(self.types.get, node.numbers("vartype")),
+                *map(self.relations.get, node.numbers("relid")),
+                *(self._difference(oid, use) for oid, use in self._collated(node) if oid),
+            )
+            if reason := next(filter(None, reasons), None):
+                return reason
+        return None
+
+    def _collated(self, node: _Node) -> Iterator[tuple[int, _Use]]:
+        """The collations that `node` itself relies on, and for what."""
+        is_ordering = node.kind in ("MINMAXEXPR", "ROWCOMPAREEXPR")
+        callees = node.numbers("opno", "funcid", "aggfnoid", "winfnoid")
+        uses = [_Use.ORDER] if is_ordering else [*filter(None, map(self._uses.get, callees))]
+        for oid in node.numbers("inputcollid", "inputcollids"):
+            yield from ((oid, use) for use in uses)
+        yield from ((oid, _Use.EQUALITY) for oid in node.numbers("varcollid"))
+        windows = node.children("windowClause")
+        keys = [*node.children(*_SORTS), *(it for w in windows for it in w.children("orderClause"))]
+        sorted_by = {number for key in keys for number in key.numbers("tleSortGroupRef")}
+        for target in node.children("targetList", "args"):
+            if sorted_by.intersection(target.numbers("ressortgroupref")):
+                yield from ((oid, _Use.ORDER) for oid in _result_collations(target))
+
+    def _probe(self, collation: int, use: _Use) -> str | None:
+        [(qualified, name)] = self._source.execute(_COLLATION, [collation])
+        if name in _BUILT_IN:
+            return None
+        try:
+            with self._source.transaction():
+                probe = f"SELECT {_PROBES[use].format(qualified, collation)}"
+                [(is_alike,)] = self._source.execute(probe.encode())
+        except psycopg.errors.UntranslatableCharacter:
+            is_alike = False
+        whose = "the database's collation" if name == "default" else f'the collation "{name}"'
+        return None if is_alike else f"it {use} by {whose}, which Howdah lacks"
+
+
+def _result_collations(target: _Node) -> Iterator[int]:
+    for value in target.children("expr"):
+        names = [it for it in value.fields if it.endswith(("collid", "collOid"))]
+        yield from value.numbers(*(it for it in names if it != "inputcollid"))
+        for subquery in value.children("subselect"):
+            for first in subquery.children("targetList")[:1]:
+                yield from _result_collations(first)
+
+
+def _nodes(tree: str) -> Iterator[_Node]:
+    """Every `{KIND :field value ...}`, innermost first. A list's items become the field's."""
+    stack: list[tuple[_Node, str]] = [(_Node(), "")]
+    for token in _TOKEN.findall(tree):
+        node, name = stack[-1]
+        if token == "{":
+            stack.append((child := _Node(), ""))
+            node.fields.setdefault(name, []).append(child)
+        elif token == "}":
+            stack.pop()
+            # A join lists all columns of its inputs, whether or not the query uses them.
+            if all(inside != "joinaliasvars" for _, inside in stack):
+                yield node
+        elif not node.kind:
+            node.kind = token
+        elif token.startswith(":"):
+            stack[-1] = (node, token[1:])
+        else:
+            node.fields.setdefault(name, []).append(token)
