@@ -141,7 +141,8 @@ def test_the_database_keeps_its_time_zone_and_search_path(howdah, source):
 def test_stored_values_are_copied_and_not_computed_again(howdah, source):
     connection, url = source
     connection.execute("""
-        create table t (v int, s text collate pg_unicode_fast, twice int generated always as (v * 2),
+        create table t (v int, s text collate pg_unicode_fast,
+                        twice int generated always as (v * 2),
                         loud text generated always as (upper(s)) stored);
         insert into t values (100, 'straße');
         create function f() returns int return 1;
@@ -197,8 +198,10 @@ def test_columns_keep_the_default_and_constraints_of_their_domain(howdah, source
 def test_a_view_that_would_answer_otherwise_is_left_out(howdah, source):
     connection, url = source
     connection.execute("""
-        create table t (id int, ip inet, name text collate "en-x-icu", plain text, c text collate "C");
-        insert into t values (1, '10.0.0.9', 'apple', 'a', 'é'), (2, '10.0.0.10', 'Banana', 'B', 'z');
+        create table t (id int, ip inet, name text collate "en-x-icu",
+                        plain text, c text collate "C");
+        insert into t values (1, '10.0.0.9', 'apple', 'a', 'é'),
+                             (2, '10.0.0.10', 'Banana', 'B', 'z');
         create table log (v int); create table log_2024 () inherits (log);
         insert into log values (1); insert into log_2024 values (2)
     """)
