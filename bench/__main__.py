@@ -18,6 +18,7 @@ from .page import publish
 from .parts.application import Application
 from .parts.cluster import Cluster
 from .parts.events import Events
+from .parts.files import Files
 from .parts.importing import Imports
 from .parts.rules import Visits
 from .parts.threads import Threads
@@ -43,6 +44,8 @@ PARTS: Mapping[str, tuple[type, Callable[..., Findings]]] = {
     "latency": (Wires, Wires.latency),
     "rules": (Visits, Visits.rules),
     "import": (Imports, Imports.growth),
+    "lakes": (Files, Files.lakes),
+    "frames": (Files, Files.frames),
     "cluster": (Cluster, Cluster.workers),
 }
 """Neighbours of one class share its servers and their data."""
