@@ -21,7 +21,7 @@ from ..values.columns import Vector
 from ..values.environment import Environment
 from ..values.errors import Notice, SqlError, SqlState
 from ..values.types import Field
-from .fileset import FileSet, left_out_note, listing_of, with_format
+from .fileset import FileSet, listing_of, with_format
 from .permission import AllowedFiles
 from .pieces import GroupPiece, overall_statistics
 from .sources import ChangedFileError, Watch, split_name
@@ -75,6 +75,8 @@ class _Version:
 class _Kept:
     lock: threading.Lock = field(default_factory=threading.Lock)
     version: _Version | None = None
+    is_busy: bool = False
+    """One of the files has changed while it was read, as a log does."""
 
 
 @dataclass(slots=True)
@@ -141,6 +143,23 @@ class External:
         return replace(Table.over(files, fields, next(_oids)), name=split_name(files.paths[0])[0])
 
     def scan(self, provider: "FileProvider", environment: Environment) -> _Scan:
+        try:
+            return self._scan(provider, environment)
+        except ChangedFileError:
+            key, seen = (provider.files, provider.check), self._seen[environment]
+            # A newer version will do, unless the statement may have rows of this one.
+            if key not in seen.versions or seen.versions[key].scans or key not in self._kept:
+                raise
+            self._kept[key].is_busy = True
+            stale = seen.versions.pop(key).file_set.listing.sources
+            others = {
+                it.real for each in seen.versions.values() for it in each.file_set.listing.sources
+            }
+            for real in {each.real for each in stale} - others:
+                seen.files.pop(real, None)
+            return self._scan(provider, environment)
+
+    def _scan(self, provider: "FileProvider", environment: Environment) -> _Scan:
         fields, store, watch = provider.fields, self._store, self._watch(environment)
         version = self._version(provider.files, environment, provider.check)
 
@@ -175,8 +194,8 @@ class External:
         for source in listing.sources:
             if seen.files.setdefault(source.real, source.version) != source.version:
                 raise ChangedFileError(source.name)
-        if earlier and listing.left_out != earlier.file_set.listing.left_out:
-            self._tell(left_out_note(listing.left_out), environment)
+        if earlier and earlier is not version:
+            self._tell(version.file_set.changes_since(earlier.file_set), environment)
         return seen.versions.setdefault(key, version)
 
     def _watch(self, environment: Environment) -> Watch:
@@ -241,9 +260,12 @@ def _current(kept: _Kept, files: Files, check: Check, watch: Watch) -> _Version:
             with _holding(kept.lock, watch):
                 earlier = kept.version and kept.version.file_set
                 if kept.version is None or kept.version.file_set.listing != listing:
-                    kept.version = _Version(FileSet(files, listing, watch, check, earlier))
+                    kept.version = _Version(
+                        FileSet(files, listing, watch, check, earlier, copies=kept.is_busy)
+                    )
                 return kept.version
         except ChangedFileError:
+            kept.is_busy = True
             if not attempts_left:
                 raise
     raise AssertionError

@@ -72,7 +72,10 @@ def left_out_note(names: Sequence[str]) -> list[str]:
 
 
 class FileSet:
-    """What `earlier` found out about the files that have not changed is not worked out again."""
+    """What `earlier` found out about the files that have not changed is not worked out again.
+
+    With `copies`, other files of text are read from a copy, so that they may go on growing.
+    """
 
     def __init__(
         self,
@@ -81,17 +84,20 @@ class FileSet:
         watch: Watch,
         check: Check = resolved,
         earlier: "FileSet | None" = None,
+        *,
+        copies: bool = False,
     ) -> None:
         self.listing = listing
         self._format = format = _format_of(files, listing.sources)
         self._options = options = read_options(files.options, format)
         self._notes = left_out_note(listing.left_out)
         self._files: list[DataFile] = []
+        self._known: dict[Source, DataFile] = {}
         if format in LAKES:
             self._files.append(open_lake(files.paths[0], listing, format, options, check))
         else:
-            known = {each.source: each for each in earlier._files} if earlier else {}
-            self._open(known, watch)
+            known = earlier._known if earlier and earlier._format is format else {}
+            self._open(known, watch, copies=copies and format in CELL_FILES)
         self._names = list({name: None for file in self._files for name in file.columns})
         keys = dict.fromkeys(key for file in self._files for key, _ in file.source.partition)
         self._keys = [each for each in keys if each not in self._names]
@@ -100,6 +106,13 @@ class FileSet:
             raise SqlError(SqlState.DUPLICATE_COLUMN, message)
         self._keys += filter(None, [options.filename])
         self._require_same_labels()
+
+    def changes_since(self, earlier: "FileSet") -> list[str]:
+        """What a table over both does not show of the files that have come or changed."""
+        left_out = [each for each in self.listing.left_out if each not in earlier.listing.left_out]
+        added = ", ".join(f'"{each}"' for each in self._names if each not in earlier._names)
+        note = f"the files have new columns ({added}), which only a table made from now on has"
+        return left_out_note(left_out) + [note] * bool(added)
 
     def describe(
         self, wanted: Mapping[str, Type] | None = None
@@ -167,12 +180,15 @@ class FileSet:
                 )
         return fields
 
-    def _open(self, known: Mapping[Source, DataFile], watch: Watch) -> None:
+    def _open(self, known: Mapping[Source, DataFile], watch: Watch, *, copies: bool) -> None:
         empty: list[EmptyFileError] = []
         for source in self.listing.sources:
             watch(0)
             try:
-                file = known.get(source) or open_file(source, self._format, self._options, watch)
+                if (file := known.get(source)) is None:
+                    read = source.copied() if copies else source
+                    file = open_file(read, self._format, self._options, watch)
+                self._known[source] = file
                 self._files.append(file)
             except EmptyFileError as error:
                 empty.append(error)

@@ -58,6 +58,7 @@ _COMPRESSIONS = {
     rb"BZh[1-9]1AY": "bz2",
     rb"\xfd7zXZ": "xz",
 }
+_COPY_BYTES = 1 << 20
 _descriptors = threading.Semaphore(128)
 """Those that may be kept open for files, of the 1024 that a process often has."""
 
@@ -106,6 +107,8 @@ class Source:
     member: str | None = None
     """Its name in the zip file that `real` is."""
     descriptor: _Descriptor | None = field(default=None, compare=False)
+    copy: object = field(default=None, compare=False)
+    """The temporary file that `real` names, which lasts as long as this."""
 
     @contextmanager
     def opened(self) -> Generator[Any]:
@@ -149,6 +152,21 @@ class Source:
             weakref.finalize(descriptor, _descriptors.release)
         return replace(self, descriptor=descriptor)
 
+    def copied(self) -> "Source":
+        """The file as it is now, for reading at leisure while lines are added to it."""
+        if is_remote(self.real):
+            return self
+        with file_errors(self.name), open_resolved(self.real) as file:
+            copy, size = tempfile.NamedTemporaryFile(prefix="howdah-"), file.size()  # noqa: SIM115
+            spans = [(min(_COPY_BYTES, size - at), at) for at in range(0, size, _COPY_BYTES)]
+            copy.writelines(file.read_at(*each) for each in spans)
+            copy.flush()
+            if copy.tell() < size or any(
+                file.read_at(*each) != os.pread(copy.fileno(), *each) for each in spans
+            ):
+                raise ChangedFileError(self.name)
+        return replace(self, real=os.path.realpath(copy.name), version=None, copy=copy)
+
     def format(self) -> Format:
         if named := split_name(self.path)[1]:
             return named
@@ -163,8 +181,13 @@ class Source:
     @contextmanager
     def archive(self) -> Generator[ZipFile]:
         """The zip file that this is, or is in."""
-        with self._file() as file, ZipFile(file) as found:
-            yield found
+        with self._file() as file:
+            try:
+                found = ZipFile(file)
+            except pa.ArrowInvalid:  # It seeks to before the start of a very short file.
+                raise BadZipFile("it holds no file") from None
+            with found:
+                yield found
 
     @contextmanager
     def _stored(self) -> Generator[tuple[Any, Callable[[], int]]]:

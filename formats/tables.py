@@ -143,7 +143,7 @@ class _Search:
         shapes = {names for each in sources if (names := _column_names(each, files))}
         if len(shapes) <= 1:
             return sources
-        if not frozenset[str].intersection(*shapes):
+        if 2 * len(frozenset[str].intersection(*shapes)) <= min(map(len, shapes)):
             return ()
         below = (each.name.removeprefix(location).lower().partition(".")[0] for each in sources)
         if len({_SERIAL.sub("", each) for each in below}) == 1:

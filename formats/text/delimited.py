@@ -102,13 +102,11 @@ class DelimitedFile:
         marked = [each.line for each in sample if lines[each.line - first].startswith("#")]
         if self._options.comment is not None or self._options.skip is not None or not marked:
             return
-        is_prose = re.match(r"#+ \w", lines[marked[0] - first])
-        if (marked[0] < self._heading.line <= marked[-1]) or (
-            is_prose
-            and marked[0] == self._heading.line
-            and self._options.header is None
-            and len(self._heading.labels) == 1
-        ):
+        header = self._heading.line
+        # A header can start that way too, as in `# of items`, but then the rows do not.
+        is_prose = header == marked[0] and re.match(r"#+ \w", lines[header - first])
+        is_alone = len(marked) == 1 and len(self._heading.labels) > 1
+        if marked[0] < header <= marked[-1] or (is_prose and not is_alone):
             raise self._source.fault(
                 "this line could be a comment or a row",
                 'Set the option comment to "#", or skip to the number of lines above the header.',

@@ -69,6 +69,8 @@ def find_heading(sample: Sequence[Row], source: Source, options: ReadOptions) ->
         )
     if options.header is None:
         _require_names(first, rest, source)
+        if options.skip is None and rest:
+            _refuse_lone_name(first, rest[0], source)
         _refuse_second_header(rest, source)
     note = f'"{source.name}": the header is on line {first.line}, and what is above it is left out'
     return Heading(
@@ -104,14 +106,12 @@ def _titles(sample: Sequence[Row]) -> int:
             continue
         if not all(_is_no_header(each, row, used, typed) for each in above):
             continue
-        # Among words alone, a header looks like any row. Then the layout has to show it.
-        is_set_off = above[-1].end < row.line
-        is_banner = len(used) > 2 and all(
-            len(each.filled) == 1 and len(each.cells) == len(row.cells) for each in above
-        )
+        # Among words alone, a header looks like any row. Then an empty line has to set it off.
         named = typed & row.filled
-        if (named and all(row.cells[it] not in NULL_MARKS for it in named)) or (
-            is_set_off or is_banner
+        if above[-1].end < row.line or (
+            named
+            and all(row.cells[it] not in NULL_MARKS for it in named)
+            and all(min(each.filled) <= min(used) for each in above)
         ):
             return at
     return 0
@@ -144,6 +144,16 @@ def _require_names(first: Row, rest: Sequence[Row], source: Source) -> None:
             "this row looks like data, not like the names of the columns",
             "Set the option header to false if there are no names, or to true if these are they. "
             "The option skip leaves out lines above them.",
+            line=first.line,
+        )
+
+
+def _refuse_lone_name(first: Row, second: Row, source: Source) -> None:
+    is_full = len(second.filled) > 1 and not _has_values(second)
+    if is_full and first.filled == {min(second.filled)}:
+        raise source.fault(
+            "this row names only the first column, so it could be a title or the header",
+            f"Set the option {_SKIP_HINT}, which may be 0.",
             line=first.line,
         )
 

@@ -118,6 +118,8 @@ class Sheet:
             for span, _, value in covering:
                 values[span.start : span.stop] = [value] * len(values[span.start : span.stop])
             is_filled = row in details.error_rows or values.count("") < len(values)
+            # Below the header of one column, an empty cell is a row with NULL.
+            is_filled |= first is not None and len(values) == 1
             if row >= (self._options.skip or 0) and is_filled:
                 if any("\0" in each for each in values if isinstance(each, str)):
                     problem = "a cell has a NUL, which text cannot hold"

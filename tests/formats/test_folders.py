@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from howdah.formats.tables import tables_in
+from howdah.formats.text.delimited import DelimitedFile
 from tests.formats.reading import notices, read, refusal, rows
 from tests.s3 import s3, s3_environment  # noqa: F401
 
@@ -97,7 +98,23 @@ def test_a_later_file_that_fits_is_read(session):
     write("d/3.csv", "n\n4\n")
     write("d/4.xml", "<n/>")
     assert rows(session, "t")[1:] == ["3|2|10115|2024-01-02", "4|None|None|None"]
-    assert "4.xml" in notices(session)[0]
+    assert [("4.xml" in each, '"more"' in each) for each in notices(session)] == [(1, 0), (0, 1)]
+
+
+def test_a_log_is_read_while_it_grows(session, monkeypatch):
+    write("log.csv", "n\n1\n")
+    cells = DelimitedFile.cells
+
+    def growing(file, watch):
+        with open("log.csv", "a") as log:
+            log.write("1\n")
+        return cells(file, watch)
+
+    session.sql("create external table log location 'log.csv'")
+    monkeypatch.setattr(DelimitedFile, "cells", growing)
+    for source in ("log", "read_csv('log.csv')"):
+        [(count, total)] = session.query(f"select count(*), sum(n) from {source}")
+        assert count == total != "1"
 
 
 def test_a_statement_reads_one_version_of_a_file(session):

@@ -213,3 +213,13 @@ def test_a_public_table_has_its_rows(session, path, whole_file_rows, monkeypatch
                 row[column] = json.loads(row[column])
     expected = [json.loads(each) for each in path.read_text().splitlines()]
     assert sorted(map(plain, found), key=str) == sorted(map(plain, expected), key=str)
+
+
+def test_a_table_cannot_lead_out_of_the_allowed_folders(session, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside") / "f.parquet"
+    write_delta("d")
+    shutil.copy(next(Path("d").rglob("*.parquet")), outside)
+    added = {"path": outside.as_uri(), "partitionValues": {"part": "x"}, "size": 1}
+    added |= {"modificationTime": 0, "dataChange": True}
+    Path(f"d/_delta_log/{3:020}.json").write_text(json.dumps({"add": added}))
+    assert refusal(session, "select * from read_delta('d')").state == "42501"
