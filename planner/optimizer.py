@@ -12,6 +12,7 @@ from ..values.errors import SqlError, SqlState
 from .constant_errors import raise_constant_errors
 from .facts import Facts
 from .plan.operators import Plan
+from .rules import declared_rules
 from .rules.declare import Rule
 from .rules.derive_table_filters import derive_table_filters
 from .rules.driver import Once, Optimized, Pass, Repeat, Whole, run_passes
@@ -88,7 +89,7 @@ REGISTERED = "python"
 """A rule from the program around the server is named `python.its_name`."""
 _DECORRELATE = Whole((decorrelate_subqueries,))
 
-PASSES: tuple[Pass, ...] = (
+_LISTED_PASSES: tuple[Pass, ...] = (
     Repeat((inline_ctes,)),
     Whole((prune_columns,)),
     # It needs the joins as they were written, and must carry no column that nothing reads.
@@ -114,6 +115,11 @@ PASSES: tuple[Pass, ...] = (
     Once((share_window_sorts,)),
     Whole((share_subqueries, share_groupings)),
 )
+
+# A rule that no pass above names goes last in REWRITE, so one file is enough to add it.
+_LISTED = {each for step in _LISTED_PASSES for each in step.rules}
+_FULL_REWRITE = Repeat((*REWRITE.rules, *(it for it in declared_rules() if it not in _LISTED)))
+PASSES = tuple(_FULL_REWRITE if each is REWRITE else each for each in _LISTED_PASSES)
 
 # A rule that works in two passes has one name, and is described by its first part.
 _RULES = {each.name: each for step in reversed(PASSES) for each in step.rules}
@@ -174,7 +180,7 @@ def _passes(added: tuple[Rule, ...]) -> Sequence[Pass]:
 @lru_cache(maxsize=16)
 def _passes_with(added: tuple[Rule, ...]) -> Sequence[Pass]:
     at = PASSES.index(_DECORRELATE)
-    return (*PASSES[:at], Repeat(added), REWRITE, *PASSES[at:])
+    return (*PASSES[:at], Repeat(added), _FULL_REWRITE, *PASSES[at:])
 
 
 def disabled_rules(setting: str) -> frozenset[str]:
