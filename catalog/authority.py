@@ -47,7 +47,7 @@ class Authority:
         self._others: dict[int, Authority] = {}
 
     def of(self, role_oid: int) -> Authority:
-        """That of another role."""
+        """The authority of another role, in the same database and catalog."""
         if role_oid == self.role_oid:
             return self
         if role_oid not in self._others:
@@ -131,7 +131,7 @@ class Authority:
         return self._held[object.oid]
 
     def held_on_column(self, relation: CatalogObject, column_id: int) -> Privileges:
-        """Those on the column and those on its relation."""
+        """The privileges held on the column itself or on its relation."""
         granted = (each.acl for each in self._columns(relation) if each.id == column_id)
         return self.held(relation) & COLUMN.privileges | self.granted(next(granted, ()))
 

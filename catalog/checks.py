@@ -44,7 +44,7 @@ def _noun(object: CatalogObject) -> str:
 
 
 def require(object: CatalogObject, context: Principal, *privileges: Privilege) -> None:
-    """One of `privileges`, on `object` as a whole."""
+    """Raise 42501 unless the role holds one of `privileges` on the whole `object`."""
     if not any(context.authority.allows(object, each) for each in privileges):
         raise denied(object)
 

@@ -306,7 +306,7 @@ class Sequence(CatalogObject):
 
     @property
     def columns(self) -> tuple[Attribute, ...]:
-        """Those of its one row."""
+        """The columns of the one row that selecting from a sequence gives."""
         return (
             Attribute(1, "last_value", INT8, not_null=True),
             Attribute(2, "log_cnt", INT8, not_null=True),

@@ -10,7 +10,7 @@ PUBLIC = 0
 
 
 class Privilege(StrEnum):
-    """By PostgreSQL's letters, and in its order."""
+    """A privilege, with PostgreSQL's letter for it, in PostgreSQL's order."""
 
     INSERT = "a"
     SELECT = "r"
@@ -46,7 +46,7 @@ def in_order(privileges: Privileges) -> list[Privilege]:
 
 
 def privilege_named(name: str) -> Privilege | None:
-    """By its keyword, in lower case."""
+    """The privilege with this keyword, given in lower case."""
     name = "temporary" if name == "temp" else name
     return next((each for each in Privilege if each.keyword.lower() == name), None)
 

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 
 class Predefined(IntEnum):
-    """By PostgreSQL's OIDs."""
+    """The predefined roles, each with PostgreSQL's OID for it."""
 
     MONITOR = 3373
     READ_ALL_SETTINGS = 3374

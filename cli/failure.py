@@ -7,7 +7,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 class CommandError(Exception):
-    """Its text is one line that the user can act on."""
+    """Ends a command, with a one-line message that the user can act on."""
 
 
 def tell(message: str) -> None:

@@ -52,7 +52,7 @@ def port(text: str) -> int:
 
 
 def size(text: str) -> int:
-    """In bytes. As in PostgreSQL's settings, a kB is 1024 of them."""
+    """Read a size such as `4GB` as bytes. As in PostgreSQL's settings, a kB is 1024."""
     found = _SIZE.fullmatch(text)
     if found is None:
         raise argparse.ArgumentTypeError(f'"{text}" is not a size such as 512MB or 4GB')

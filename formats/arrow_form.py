@@ -85,7 +85,7 @@ class ArrowForm:
         return column.cast(getattr(arrow, "storage_type", arrow)).cast(arrow)
 
     def _elements(self, column: Chunk) -> tuple[Chunk, Chunk]:
-        """Where each array's elements start, and all of those."""
+        """The offset of each array's first element, and the elements of all the arrays."""
         assert self._type.element is not None
         arrays: list[Array] = [each or Array() for each in self._codec.from_column(column)]
         offsets = np.cumsum([0, *(len(each.elements) for each in arrays)], dtype=np.int32)

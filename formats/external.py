@@ -89,7 +89,7 @@ class _Seen:
 
 
 class External:
-    """Any thread may use it."""
+    """A server's file tables and registered tables. Any thread may use it."""
 
     def __init__(self, store: DataDirectory, allowed: Sequence[str]) -> None:
         self.allowed = AllowedFiles(allowed, store.path, store.folder.place.location)

@@ -39,7 +39,7 @@ _REQUESTS_AT_ONCE = 16
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """It is equal to another only while the files stay as they are."""
+    """The files of a source. Two listings are equal only while no file has changed."""
 
     sources: tuple[Source, ...]
     left_out: tuple[str, ...] = ()
@@ -99,7 +99,7 @@ def is_data(path: str) -> bool:
 
 
 def lake_format(location: str) -> Format | None:
-    """That of the Delta or Iceberg table that is there."""
+    """Delta or Iceberg, if such a table is at the location."""
     if location.startswith(CATALOG) or METADATA_FILE.search(location):
         return Format.ICEBERG
     filesystem, path = locate(location)

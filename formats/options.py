@@ -25,7 +25,7 @@ EVERY_SHEET = "*"
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
-    """None leaves it to the file."""
+    """How to read a file. An option that is None is inferred from the file."""
 
     delimiter: str | None = None
     quote: str = '"'

@@ -92,7 +92,7 @@ class _Descriptor:
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """It is equal to another only while the file stays as it is."""
+    """One version of one file. Two are equal only while the file has not changed."""
 
     path: str
     real: str

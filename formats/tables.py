@@ -164,7 +164,7 @@ def _name(location: str) -> str:
 
 
 def _column_names(source: Source, files: Files) -> frozenset[str]:
-    """From the start of the file alone."""
+    """A file's column names, read from its start alone."""
     format = read_format(files.format)
     options = read_options(files.options, format)
     try:

@@ -58,7 +58,7 @@ def parse_exactly(texts: Chunk, field: Field) -> Chunk:
 
 
 def refuse_codes(texts: Chunk, field: Field) -> None:
-    """As a number, `02134` would lose its zero."""
+    """Refuse to read a code such as `02134` as a number, which would lose its zero."""
     _refuse(texts, _matches(texts, r"^\s*[-+]?0\d"), field)
 
 

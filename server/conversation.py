@@ -61,7 +61,7 @@ class Conversation:
 
     @property
     def settings(self) -> Settings | None:
-        """None until the client has logged in."""
+        """The session's settings, or None until the client has logged in."""
         session = self._handshake.session
         return session.settings if session and self._requests else None
 

@@ -80,7 +80,7 @@ class Handshake:
                 raise violation("expected SASL response")
 
     def fields(self) -> Fields:
-        """For the log."""
+        """What the log says of this connection."""
         parameters = self._startup.parameters if self._startup else dict[str, str]()
         return {
             "pid": self.session and self.session.pid,

@@ -57,7 +57,7 @@ def from_integers(values: Integers) -> Chunk:
 
 
 def as_mask(column: Vector) -> Mask:
-    """Where a boolean column is true."""
+    """A mask of the rows in which a boolean column is true."""
     return to_numpy(as_chunk(column), False)
 
 

@@ -75,7 +75,7 @@ def absolute(location: str) -> str:
 
 
 def resolved(location: str) -> str:
-    """With no link and no `..` left."""
+    """The location with every link and `..` resolved."""
     return location if is_remote(location) else os.path.realpath(location)
 
 

@@ -130,7 +130,7 @@ class Edits:
 
 
 class Journal:
-    """One thread at a time may use it."""
+    """The SQLite database of objects, segments and logged rows. One thread at a time."""
 
     def __init__(self, path: Path, access: Access) -> None:
         """Open `path`, and refuse it without a write if it is not of a format that we know."""
@@ -202,14 +202,14 @@ class Journal:
         return self._query("SELECT coalesce(max(position), 0) FROM log")[0][0]
 
     def log_lengths(self) -> dict[int, int]:
-        """By table OID."""
+        """How many entries each table has in the log, by its OID."""
         return dict(self._query("SELECT table_oid, count(*) FROM log GROUP BY table_oid"))
 
     def files(self) -> set[str]:
         return {file for (file,) in self._query("SELECT file FROM segments")}
 
     def files_with_scattered_deletes(self) -> set[str]:
-        """Those whose deletes are worth rewriting as one record."""
+        """The segment files whose deletes are worth rewriting as one record."""
         query = "SELECT file FROM deletes GROUP BY file HAVING count(*) > 256"
         return {file for (file,) in self._query(query)}
 
@@ -223,7 +223,7 @@ class Journal:
             yield oid, value, bool(called)
 
     def segments(self) -> Iterator[tuple[int, Manifest]]:
-        """Each with its table's OID, oldest first."""
+        """Every segment with its table's OID, oldest first."""
         query = "SELECT table_oid, manifest, crc32 FROM segments ORDER BY rowid"
         for table_oid, text, checksum in self._query(query):
             self._verify(text, checksum, "a segment's manifest")

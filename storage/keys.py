@@ -63,7 +63,7 @@ class KeyDefinition:
 
     @cached_property
     def identity(self) -> Hashable:
-        """The same for definitions that give the same index."""
+        """A value that is equal for all definitions that give the same index."""
         return tuple(map(reading_of, self.attributes)), self.nulls_distinct, self.derivation
 
     def keys(self, columns: Sequence[Chunk], row_count: int) -> Keys:

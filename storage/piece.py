@@ -30,7 +30,7 @@ class KeepingPiece(Piece, Protocol):
 
     @property
     def notes(self) -> dict[Hashable, object]:
-        """For small things, which last as long as the piece."""
+        """A cache for small values derived from the piece, which lasts as long as it does."""
         ...
 
     def recall(self, name: Hashable) -> object | None: ...

@@ -30,7 +30,7 @@ class Place(Protocol):
     def read(self, name: str) -> bytes: ...
 
     def write(self, name: str, content: memoryview | bytes) -> None:
-        """It returns once the file is durable."""
+        """Write a file, and return only once it is durable."""
         ...
 
     def remove(self, name: str) -> None:

@@ -64,7 +64,7 @@ class Summary:
         return Summary(minimum, maximum, null_count, value_count, sketch)
 
     def statistics(self, row_count: int) -> ColumnStatistics:
-        """For `row_count` of the rows, the others having been deleted."""
+        """The column's statistics when only `row_count` of its rows are left undeleted."""
         distinct = min(self.sketch.estimate(), self.value_count, row_count)
         if isinstance(self.minimum, int) and isinstance(self.maximum, int):
             distinct = min(distinct, self.maximum - self.minimum + 1)

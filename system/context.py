@@ -80,11 +80,11 @@ class SessionView(Protocol):
     def open_cursors(self) -> Iterable[CursorInfo]: ...
 
     def activities(self) -> Iterable[Activity]:
-        """One for each session of the server."""
+        """A row of `pg_stat_activity` for each session of the server."""
         ...
 
     def locks(self) -> Iterable[LockInfo]:
-        """Those of every session, held or awaited."""
+        """The locks that any session holds or waits for."""
         ...
 
 

@@ -45,7 +45,7 @@ KEPT_INVENTORIES = 8
 
 
 class Inventory:
-    """Nothing here depends on the session, so sessions share it."""
+    """One database's objects at one catalog version. All sessions share it."""
 
     def __init__(self, catalog: Catalog, database_oid: int) -> None:
         self.catalog = catalog
@@ -129,7 +129,7 @@ class Inventory:
 
     @cached_property
     def row_types(self) -> dict[int, Type]:
-        """By the OID of their table or view."""
+        """The row types, by the OID of their table or view."""
         return {each.oid: self._row_type(each) for each in self._with_row_types.values()}
 
     @cached_property
@@ -160,7 +160,7 @@ class Inventory:
         return [column for each in self.relations for column in self.columns_of(each)]
 
     def columns_of(self, relation: Relation) -> list[Column]:
-        """By id, and with a dropped one in each gap."""
+        """A relation's columns in the order of their ids, with a dropped column in each gap."""
         if isinstance(relation, Index):
             table = self.require(relation.table_oid, Table)
             keys = enumerate((*relation.columns, *map(IndexColumn, relation.include)), 1)
@@ -249,7 +249,7 @@ class Inventory:
 
     @cached_property
     def identity_sequences(self) -> dict[tuple[int, int], Sequence]:
-        """By their table's OID and their column's id."""
+        """The sequences of identity columns, by table OID and column id."""
         found: dict[tuple[int, int], Sequence] = {}
         for sequence in self.all_of(Sequence):
             if owner := sequence.owned_by:

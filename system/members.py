@@ -147,5 +147,5 @@ def index_expressions(index: Index) -> Iterator[StoredSql]:
 
 
 def stored_options(relation: Relation) -> tuple[str, ...]:
-    """Each as `name=value`."""
+    """A relation's storage options, each as `name=value`."""
     return relation.options if isinstance(relation, Table | View | Index) else ()

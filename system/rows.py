@@ -57,7 +57,7 @@ class RowsOf(Generic[T]):
     def naming(
         self, role: str, db: Inventory, object: Callable[[T], CatalogObject | Constraint]
     ) -> "RowsOf[T]":
-        """With the three columns by which the standard names an object."""
+        """The rows with the catalog, schema and name columns of `information_schema` added."""
         more: dict[str, Cell[T]] = {
             f"{role}_catalog": db.database.name,
             f"{role}_schema": lambda it: db.name(object(it).parent_oid),

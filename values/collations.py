@@ -8,7 +8,7 @@ from .types import BPCHAR, NAME, PG_NODE_TREE, TEXT, VARCHAR, Type
 
 
 class Collation(Enum):
-    """By OID."""
+    """The built-in collations, each with PostgreSQL's OID for it."""
 
     DEFAULT = 100
     PG_C_UTF8 = 811

@@ -41,5 +41,5 @@ class Array:
 
     @classmethod
     def of(cls, elements: tuple[Datum, ...]) -> Self:
-        """One dimension, counted from 1."""
+        """A one-dimensional array whose lower bound is 1."""
         return cls(elements, (len(elements),), (1,)) if elements else cls()

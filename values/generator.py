@@ -22,7 +22,7 @@ class RandomNumbers:
         return (self._word() >> 12) / 2**52
 
     def up_to(self, highest: int) -> int:
-        """From 0 to `highest`, which has at most 64 bits."""
+        """A random integer from 0 to `highest`, which has at most 64 bits."""
         while highest:
             drawn = self._word() >> (64 - highest.bit_length())
             if drawn <= highest:
@@ -30,7 +30,7 @@ class RandomNumbers:
         return 0
 
     def normal(self) -> float:
-        """By Box and Muller's transform."""
+        """A normally distributed number, by the Box-Muller transform."""
         radius, turn = 1 - self.fraction(), 1 - self.fraction()
         return math.sqrt(-2 * math.log(radius)) * math.sin(2 * math.pi * turn)
 

@@ -37,7 +37,7 @@ class Runs:
         return np.repeat(np.arange(len(self)), self.lengths)
 
     def kept(self, rows: Mask) -> Runs:
-        """The same runs with only these rows, so some may be empty."""
+        """The same runs with only these rows kept, so some runs may be empty."""
         return Runs(np.bincount(self.numbers[rows], minlength=len(self)))
 
     def firsts(self) -> Mask:

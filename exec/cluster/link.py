@@ -15,7 +15,7 @@ from .publisher import Publisher
 
 
 class Cluster:
-    """Any thread may use it."""
+    """The server's handle on a Ray cluster. Any thread may use it."""
 
     def __init__(self, address: str) -> None:
         self.address = address
@@ -39,7 +39,7 @@ class Cluster:
 
 
 class _Link:
-    """It has the methods of the `Driver` in the child."""
+    """A proxy that forwards calls to the `Driver` in the child process."""
 
     def __init__(self, address: str) -> None:
         if find_spec("ray") is None:

@@ -8,7 +8,7 @@ from ...values.errors import SqlError
 
 
 class Address(NamedTuple):
-    """Of a parcel."""
+    """Where a parcel can be fetched from."""
 
     stage: int
     task: int

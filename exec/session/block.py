@@ -68,7 +68,7 @@ class TransactionBlock:
 
     @property
     def status(self) -> str:
-        """As ReadyForQuery has it."""
+        """The transaction status of ReadyForQuery: `I`, `T` or `E`."""
         return "E" if self.failed else "T" if self.explicit else "I"
 
     @property

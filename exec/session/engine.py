@@ -59,7 +59,7 @@ class Engine:
             return self._external
 
     def watching_memory(self) -> Watch:
-        """For a process that holds nothing but this engine."""
+        """A watch on the whole process's memory, for a process that holds only this engine."""
         return Watch(self.store.budget.resident, self.store.folder.cache, self.states)
 
     def verifier(self, user: str) -> str | None:

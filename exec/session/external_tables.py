@@ -25,7 +25,7 @@ class ExternalTables:
         return table
 
     def statistics(self, oid: int) -> TableStatistics:
-        """Of any relation."""
+        """The statistics of any relation, stored or external."""
         context = self._context
         snapshot = context.transaction.snapshot
         table = snapshot.catalog.get(oid) or self._file_tables.get(oid)

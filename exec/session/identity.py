@@ -37,7 +37,7 @@ def after_set_role(name: str, settings: Settings, authority: Authority) -> Mappi
 
 
 def after_set_authorization(name: str | None, login: Authority) -> Mapping[str, str]:
-    """Without a name, it goes back to the role that logged in."""
+    """The settings after SET SESSION AUTHORIZATION. No name means the login role."""
     role = login.role if name is None else _role_named(name, login)
     if role.oid != login.role_oid and not login.superuser:
         message = f'permission denied to set session authorization "{name}"'

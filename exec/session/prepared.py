@@ -85,7 +85,7 @@ class Prepared:
 
 
 class PreparedStatements:
-    """One session's, by name. Transactions do not affect them."""
+    """One session's prepared statements, by name. Transactions do not affect them."""
 
     def __init__(self) -> None:
         self._by_name: dict[str, Prepared] = {}

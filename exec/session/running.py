@@ -61,7 +61,7 @@ def run_plan(
 
 
 def stages_of(plan: Plan, context: PlanContext, engine: Instance) -> Staged | None:
-    """None if the server runs all of it."""
+    """The plan's stages for the cluster, or None if the server runs all of it."""
     mode = context.settings["howdah.distribute"]
     if mode == "never" or (mode == "auto" and engine.cluster is None) or not _scanned(plan):
         return None

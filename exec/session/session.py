@@ -37,7 +37,7 @@ Deliver: TypeAlias = Callable[[Result, Environment], T]
 
 
 class Session:
-    """For one thread at a time, but for `terminate`.
+    """One client's session. Only `terminate` may be called while another thread uses it.
 
     `sql` and `query` are complete in themselves. The other methods are the steps of PostgreSQL's
     protocol: call `start_request` before each, `fail` after any error, and `end_cycle` at rest.

@@ -182,7 +182,7 @@ class SessionState:
         return [each.activity() for each in self.engine.states()]
 
     def locks(self) -> Iterable[LockInfo]:
-        """Those on names are left out: PostgreSQL has no such locks."""
+        """The rows of `pg_locks`. Locks on names are left out, as PostgreSQL has none."""
         return [
             LockInfo(each.target, each.mode, each.process_id, each.granted)
             for each in self.backend.store.locks.held()

@@ -21,7 +21,7 @@ class PendingCheck:
 
 @dataclass(frozen=True, slots=True)
 class Deferral:
-    """It is immutable, as the write set is of which it is a part."""
+    """The deferred checks of a transaction. Like the rest of the write set, it is immutable."""
 
     all: bool | None = None
     """Whether SET CONSTRAINTS ALL last said DEFERRED."""
@@ -37,7 +37,7 @@ class Deferral:
         return replace(self, last=PendingCheck(key, table_oid, run, self.last))
 
     def pending(self) -> Iterator[PendingCheck]:
-        """In the order in which they were added."""
+        """The checks that still wait, in the order in which they were added."""
         checks: list[PendingCheck] = []
         check = self.last
         while check:

@@ -89,7 +89,7 @@ class _Wait:
 
     @property
     def is_for_object(self) -> bool:
-        """Or else it is for a transaction to let go of a row."""
+        """Whether it waits for a named lock, and not for a transaction to release a row."""
         return self.ahead is not list
 
 

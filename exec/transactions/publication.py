@@ -49,7 +49,7 @@ class Publication:
         return self._tables[table.oid]
 
     def edits_for(self, object: CatalogObject) -> Edits:
-        """Those for a temporary object are thrown away."""
+        """The journal edits to record `object` in. A temporary object's are thrown away."""
         return Edits() if self._is_temporary(object) else self._edits
 
     def set_objects(self, objects: Mapping[int, CatalogObject | None]) -> None:

@@ -69,7 +69,7 @@ class Connected(Protocol):
 
 
 class Store:
-    """Any thread may use it."""
+    """An open data directory. Any thread may use it."""
 
     def __init__(self, directory: Directory, budget: Budget, storage: str | None) -> None:
         self.budget = budget

@@ -106,7 +106,7 @@ class _Source:
         self._is_complete = False
 
     def peek(self, size: int) -> bytes:
-        """So many bytes, or fewer at the end of the input."""
+        """The next bytes, without taking them. There are fewer at the end of the input."""
         lacking = self._position + size - len(self._data)
         if lacking > 0 and not self._is_complete:
             more, self._is_complete = gather(self._parts, lacking)

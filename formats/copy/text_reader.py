@@ -114,7 +114,7 @@ class TextReader:
             yield from self._converted(rows, numbers)
 
     def _fields(self, line: Line) -> list[Field] | None:
-        """None if ON_ERROR passes over the line."""
+        """The fields of one line, or None if ON_ERROR skips it."""
         try:
             fields = self._splitter.split(line.text) if self._columns or line.text else []
             if len(fields) > len(self._columns):

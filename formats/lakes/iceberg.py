@@ -319,7 +319,7 @@ def _for_arrow(value: object) -> object:
 
 
 def _number(name: str) -> int:
-    """Of `v12` or of `00012-<uuid>`."""
+    """The version in a metadata file's name, such as `v12` or `00012-<uuid>`."""
     return int(found[1]) if (found := re.match(r"v?(\d+)", name)) else -1
 
 

@@ -163,7 +163,7 @@ class DelimitedFile:
         )
 
     def _columns(self, block: Block) -> list[Chunk] | None:
-        """None if a row has too few or too many values."""
+        """The block's columns, or None if a row has too few or too many values."""
         dialect, names, text = self._dialect, list(self.labels), block.text
         if dialect.comment is not None or self._options.skips_bad_rows:
             text = re.sub(rf"{OMITTED}(?<![^\r\n]{OMITTED})(?:\r\n?|\n|\Z)", "", text)

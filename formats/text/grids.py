@@ -93,7 +93,7 @@ def refuse_total(last: Sequence[str], line: Callable[[], int], source: Source) -
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
-    """Of equally usual ones, the earliest."""
+    """The most common width of a row. On a tie, the one that comes first."""
     return Counter(len(each.cells) for each in rows).most_common(1)[0][0]
 
 

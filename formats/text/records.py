@@ -72,7 +72,7 @@ class Dialect:
         return re.search(rf"{_QUOTED}(?! *(?:[{re.escape(self.delimiter)}\r\n]|\Z))", skeleton)
 
     def trimmed(self, skeleton: str) -> str:
-        """Without spaces around fields."""
+        """The same text without the spaces around its fields."""
         if self.tidy and self.delimiter != " " and " " in skeleton:
             skeleton = skeleton.strip(" ")
             for end in (self.delimiter, "\r", "\n"):

@@ -52,7 +52,7 @@ class Judge:
         self._shown = set(filter(None, map(_shown_mark, surveys)))
 
     def type_of(self, survey: Survey) -> Type | None:
-        """None if the column has no values."""
+        """The type inferred for a column, or None if it has no values."""
         typed = reduce(common_type, survey.types) if survey.types else None
         if t.JSONB in survey.types:
             return t.JSONB

@@ -77,7 +77,7 @@ class Parquet:
         ]
 
     def column(self, at: int, groups: Sequence[int]) -> list[Any]:
-        """Its values in these row groups, in chunks."""
+        """A column's values in these row groups, in chunks."""
 
         def read(unit: str) -> Any:
             with self._opened(unit) as file:
@@ -159,7 +159,7 @@ def summary(ends: Any, field: Field, null_count: int, distinct: int) -> ColumnSt
 
 
 def _leaves(schema: Any) -> list[range]:
-    """For each column, those of Parquet's own that hold it."""
+    """For each column, the Parquet leaf columns that hold it."""
 
     def count(arrow: Any) -> int:
         arrow = getattr(arrow, "storage_type", arrow)

@@ -64,7 +64,7 @@ def dotted(name: s.Name) -> str:
 
 
 def argument(node: s.Expression, at: PrintContext) -> Shown:
-    """With the cast that its surroundings add."""
+    """An expression's text, with the implicit cast that its context adds."""
     reading = at.transcript.reading(node)
     return as_type(node, reading.wanted, at) if reading and reading.wanted else show(node, at)
 

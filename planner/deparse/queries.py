@@ -137,7 +137,7 @@ class _Select:
         self._values = [value for each in node.targets for value in self._expanded(each.expression)]
 
     def _expanded(self, node: s.Expression) -> Sequence[Field | s.Expression]:
-        """One for each column, with a star spelled out."""
+        """The select list with each `*` spelled out, so that it has an item for each column."""
         match node:
             case s.Star():
                 return references.starred_fields(node, self._select.scope)

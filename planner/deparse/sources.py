@@ -52,7 +52,7 @@ def _unused(name: str, used: set[str]) -> str:
 
 
 def _column_names(item: s.FromItem, source: Namespace, at: PrintContext) -> list[str | None]:
-    """For each field; None for one that has been dropped since."""
+    """The name of each field, or None for one that has been dropped since."""
     if source.relation is None:
         return [each.name for each in source.fields]
     today = {each.id: each.name for each in attributes_of(source.relation)}

@@ -50,7 +50,7 @@ class Input:
 
 @dataclass(frozen=True, slots=True)
 class Condition:
-    """It applies as soon as all of `inputs` are joined."""
+    """A join condition, which applies as soon as all of `inputs` are joined."""
 
     expression: Expr
     inputs: int

@@ -53,7 +53,7 @@ def split_script(sql: str) -> list[str]:
 
 
 def lexemes(sql: str) -> list[str]:
-    """Each token as it is written."""
+    """The text of each token, as it is written."""
     return [sql[each.start : each.end + 1] for each in _DIALECT.tokenize(sql)]
 
 

@@ -18,7 +18,7 @@ _VALUES_PER_TASK = 1000
 def divide_aggregate(
     node: Aggregate, below: Placed, groups: Estimate, exchanges: Exchanges
 ) -> Placed | None:
-    """None if the server has to do it."""
+    """The aggregate divided among tasks, or None if the server has to compute it."""
     sets = node.grouping_sets or [range(len(node.keys))]
     common = [key for at, key in enumerate(node.keys) if all(at in each for each in sets)]
     keys = [each.expression for each in common if free_columns(each.expression)]

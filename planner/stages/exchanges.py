@@ -90,7 +90,7 @@ class Exchanges:
         return Placed(self.scan(self.seal(placed), divided=True), placed.rows, divided=True)
 
     def shuffle(self, placed: Placed, keys: Sequence[Expr]) -> Placed:
-        """Each row with the task that the hash of its `keys` names."""
+        """Send each row to the task that the hash of its `keys` picks."""
         output = placed.plan.output
         columns = [key_column(key) or Column.new("key", key.type) for key in keys]
         computed = [

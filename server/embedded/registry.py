@@ -7,7 +7,7 @@ from ...values.functions.declare import Function
 
 
 def register(store: Store, new: Function | Rule) -> None:
-    """It takes the place of one with the same name and parameters.
+    """Add an extension, in place of any with the same name and parameters.
 
     The catalog gets a new version, so no plan that was cached before is used again.
     """

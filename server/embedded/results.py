@@ -83,7 +83,7 @@ class Result:
         return polars.from_arrow(self._plain(), rechunk=False)
 
     def rows(self) -> list[tuple[object, ...]]:
-        """As Python's values."""
+        """The rows, as Python values."""
         return list(zip(*(each.to_pylist() for each in self._table.columns), strict=True))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:

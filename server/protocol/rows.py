@@ -71,7 +71,7 @@ def _columns(batch: pa.RecordBatch) -> list[Chunk]:
 
 
 def _lengths(values: Chunk) -> Numbers:
-    """In bytes, and -1 for NULL."""
+    """The length of each value in bytes, and -1 for NULL."""
     return to_numpy(compute("binary_length", values), for_null=-1)
 
 

@@ -79,7 +79,7 @@ def tablespace_size(context: SystemContext, name: str | int) -> int:
 @function("pg_size_pretty", (INT8,), TEXT)
 @function("pg_size_pretty", (NUMERIC,), TEXT)
 def size_pretty(size: int | Decimal) -> str:
-    """In the largest unit that leaves ten or more."""
+    """A size as text, in the largest unit that leaves ten or more."""
     exact = Decimal(size)
     if not exact.is_finite():
         return f"{size} {_UNITS[-1]}"

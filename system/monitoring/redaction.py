@@ -69,7 +69,7 @@ def _outside_strings(sql: str) -> str:
 
 
 def _secrets(tokens: Sequence[re.Match[str]]) -> Iterator[tuple[int, int]]:
-    """Where each begins and ends in one statement."""
+    """The start and the end of each secret in one statement."""
     if _ROLE_COMMAND.fullmatch(" ".join(each[0] for each in tokens[:2])):
         yield from _stray_role_options(tokens[3:])
     is_expected = False

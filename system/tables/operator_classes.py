@@ -14,7 +14,7 @@ from .cluster import ACCESS_METHODS
 
 @cache
 def class_oids() -> Mapping[tuple[str, str], int]:
-    """By access method and name."""
+    """The OID of each operator class, by access method and name."""
     return _oids(OPERATOR_CLASSES)
 
 

@@ -29,7 +29,7 @@ _POWERS_OF_TEN = np.array([float(10**power) for power in range(19)])
 def column_converter(
     source: Type, target: Type, explicit: bool, environment: Environment
 ) -> ColumnConverter | None:
-    """None if the cast has no better way than value by value."""
+    """A cast of whole columns, or None if it can only go value by value."""
     if source.is_a(NUMERIC, *INTEGERS) and target.is_a(*FLOATS):
         return partial(_printed_and_read, source, target, explicit, environment)
     if source.is_a(NUMERIC) and target.is_a(*INTEGERS):

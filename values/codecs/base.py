@@ -20,7 +20,7 @@ class Key(Protocol):
 
 
 class Codec(ABC, Generic[T]):
-    """One type, with its modifier, under one session's settings.
+    """Reads, writes and orders one type's values, under one session's settings.
 
     Methods for one value never see NULL. Those for a column keep NULLs in place; here they go
     value by value, and a type overrides them with Arrow kernels.

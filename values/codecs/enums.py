@@ -64,6 +64,6 @@ class EnumCodec(Codec[str]):
         return recast(column, pa.string())
 
     def key_column(self, column: Chunk) -> Chunk:
-        """Each label's place, as an int32."""
+        """Each label's position in the enum, as an int32."""
         labels = pa.array(self.type.labels, pa.string())
         return compute("index_in", recast(column, pa.string()), value_set=labels)

@@ -42,7 +42,7 @@ def shape_of(text: str) -> Shape:
 
 
 def elements(text: str) -> Iterator[str]:
-    """Of an array. An object gives its keys and values in turn."""
+    """The elements of an array. An object gives its keys and values in turn."""
     text, end = trimmed(text), 1
     while (gap := _GAP.match(text, end)) and gap.end() < len(text) - 1:
         _, end = SKIMMER.raw_decode(text, gap.end())

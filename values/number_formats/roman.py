@@ -20,7 +20,7 @@ def to_roman(number: int) -> str:
 
 
 def from_roman(numeral: str) -> int | None:
-    """None unless the numeral is written in the usual way."""
+    """The numeral's value, or None unless it is written in the usual way."""
     return _numerals().get(numeral.upper())
 
 

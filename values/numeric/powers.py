@@ -50,7 +50,7 @@ def invalid_logarithm(*, of_zero: bool) -> SqlError:
 
 
 def _result_scale(magnitude: float, *operands: Decimal) -> int:
-    """For a result near 10 to the power of `magnitude`."""
+    """The display scale of a result near 10 to the power of `magnitude`."""
     return min(max(SIGNIFICANT_DIGITS - int(magnitude), *map(scale_of, operands)), MAX_CHOSEN_SCALE)
 
 

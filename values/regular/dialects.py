@@ -23,7 +23,7 @@ _RE2_MOST_REPEATS = 1000
 
 
 def for_backtracker(node: Node) -> str:
-    """For the `regex` package. There must be no back reference."""
+    """The pattern as the `regex` package spells it. It must have no back reference."""
     return _spell(node, _backtracker_leaf)
 
 

@@ -36,7 +36,7 @@ def parse_quantity(text: str, unit: str | None) -> float | None:
 
 
 def render_quantity(count: int, unit: str | None) -> str:
-    """In the largest unit that leaves a whole number."""
+    """A quantity as text, in the largest unit that leaves a whole number."""
     if unit is None or count <= 0:
         return str(count)
     amount = count * _SIZES[unit]

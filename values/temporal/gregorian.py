@@ -62,7 +62,7 @@ def month_length(year: N, month: N) -> N:
 
 
 def weekday(days: N) -> N:
-    """From 0 for Sunday."""
+    """The day of the week, from 0 for Sunday."""
     return (days + 4) % 7
 
 

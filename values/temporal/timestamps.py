@@ -59,7 +59,7 @@ def _add_months(local: int, months: int) -> int:
 
 
 def difference(left: int, right: int) -> Interval:
-    """In days of 24 hours, and the rest."""
+    """The interval between two timestamps, as days of 24 hours and the time left over."""
     left_sign, right_sign = timestamp_infinity(left), timestamp_infinity(right)
     if left_sign or right_sign:
         if left_sign == right_sign:

@@ -7,7 +7,7 @@ from ..types import Type
 
 
 class Unit(StrEnum):
-    """Each value lists the unit's names."""
+    """A unit of time. Each value lists the names that the unit goes by."""
 
     MICROSECOND = "microsecond us usec usecs usecond useconds"
     MILLISECOND = "millisecond ms msec msecs msecond mseconds"

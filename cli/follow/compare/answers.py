@@ -52,7 +52,7 @@ def _tree(query: str) -> s.Query | None:
 
 
 def _position(key: s.Expression, query: s.Query, names: Sequence[str]) -> int | None:
-    """Of the result's column that a sort key is, if it is one."""
+    """The index of the result column that `key` sorts by, or None if it is not one."""
     match key, query.body:
         case s.Literal(s.LiteralKind.INTEGER, text), _:
             return int(text) - 1

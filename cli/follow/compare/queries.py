@@ -86,7 +86,7 @@ class _SessionSettings:
 
 
 def read_queries(path: Path) -> list[Query]:
-    """Those of a log come once each, however often they ran."""
+    """The statements at `path`. Those of a log come once each, however often they ran."""
     if path.is_dir():
         files = sorted(it for it in path.rglob("*") if it.suffix.lower() == ".sql" and it.is_file())
         found = [it for each in files for it in _file(str(each.relative_to(path)), each)]

@@ -26,7 +26,7 @@ def copied_table(
 
 
 def copied_columns(table: Table | VirtualTable, names: Sequence[str]) -> tuple[Attribute, ...]:
-    """Those named, or else all that are not generated."""
+    """The columns in `names`, or if there are none, all that are not generated."""
     if not names:
         return tuple(each for each in table.columns if not each.generated)
     columns: list[Attribute] = []

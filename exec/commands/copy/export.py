@@ -33,7 +33,7 @@ _BYTES_AT_ONCE = 8 * 2**20
 
 
 def is_parquet(command: s.CopyFrom | s.CopyTo) -> bool:
-    """By its FORMAT, or without one by the name of its file."""
+    """Whether FORMAT says Parquet or, without FORMAT, the file's name does."""
     formats = [each.value for each in command.options if each.name == "format"]
     return formats == ["parquet"] or (not formats and (command.file or "").endswith(".parquet"))
 

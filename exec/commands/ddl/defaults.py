@@ -51,7 +51,7 @@ def _alter(
 def initial_acl(
     kind: Creatable, schema: Schema | None, owner_oid: int, context: TransactionContext
 ) -> Acl | None:
-    """None if it is the usual one."""
+    """A new object's ACL under ALTER DEFAULT PRIVILEGES, or None if it is the usual one."""
     usual = kind.securable.default_acl(owner_oid)
     everywhere = _entry(context.catalog.database, owner_oid, kind)
     here = schema and _entry(schema, owner_oid, kind)

@@ -100,7 +100,7 @@ def remove_members(role: Role, context: TransactionContext) -> None:
 
 
 def _grantor(role: Role, named: Role | None, verb: str, context: TransactionContext) -> int:
-    """In whose name the current role grants or revokes `role`."""
+    """The role in whose name the current role grants or revokes `role`."""
     authority, message = (
         context.authority,
         f'permission denied to {verb} role "{role.name}"',

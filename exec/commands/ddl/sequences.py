@@ -107,7 +107,7 @@ def owned_sequences(relation_oid: int, context: TransactionContext) -> list[Sequ
 
 
 def identity_sequence(table: Table, column: Attribute, context: TransactionContext) -> Sequence:
-    """The one that an identity column's default calls."""
+    """The sequence that an identity column's default calls."""
     assert column.default is not None
     return context.catalog.catalog.require(column.default.names[0].oid, Sequence)
 

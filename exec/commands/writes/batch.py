@@ -28,7 +28,7 @@ class Batch:
 
     @staticmethod
     def read(data: TableData, ids: Integers, attributes: Iterable[Attribute]) -> Batch:
-        """Those of the rows `ids` that exist, in that order."""
+        """The rows among `ids` that still exist, in the order of `ids`."""
         order = ids.argsort()
         found = data.locate(ids[order])
         stored = Batch.of(

@@ -4,7 +4,7 @@ from enum import Enum
 
 
 class Clause(Enum):
-    """Each value is the place's name in messages."""
+    """Where an expression stands. Each value is the clause's name in error messages."""
 
     SELECT = "SELECT"
     WHERE = "WHERE"

@@ -126,7 +126,7 @@ class CommonTable:
         return With(plan, self._id, self.node.name, self._plan, self.node.materialized is True)
 
     def _named(self, rows: OpenQuery) -> OpenQuery:
-        """With the names and types that a reference sees."""
+        """The CTE's columns, with the names and types that a reference to it sees."""
         given = self.node.columns
         if len(given) > len(rows.targets):
             raise SqlError(

@@ -40,7 +40,7 @@ from .set_returning import with_set_calls
 
 @dataclass(frozen=True, slots=True)
 class Ordering:
-    """It knows values by their places in the select list."""
+    """A query's ORDER BY and DISTINCT, as positions in its select list."""
 
     keys: dict[int, SortKey]
     distinct: bool

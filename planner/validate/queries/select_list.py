@@ -105,7 +105,7 @@ class OrderByScope(ClauseScope):
 
 
 class GroupByScope(OrderByScope):
-    """The same, but a column of FROM hides an item of its name."""
+    """Like the scope of ORDER BY, but a column of FROM hides a select item of its name."""
 
     def __init__(self, items: SelectList) -> None:
         super().__init__(items, Clause.GROUP_BY)

@@ -22,7 +22,7 @@ from .target import TargetNamespace
 
 
 def values_or_defaults(nodes: Sequence[s.Expression], scope: ClauseScope) -> list[Expr | None]:
-    """None stands for DEFAULT."""
+    """The validated values, with None for each DEFAULT."""
     values: list[Expr | None] = []
     for each in nodes:
         values.extend([None] if isinstance(each, s.Default) else value_list([each], scope))

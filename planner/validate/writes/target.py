@@ -97,7 +97,7 @@ class TargetNamespace(SourceNamespace):
                 each.read()
 
     def old_values(self) -> list[Expr]:
-        """One for each column of the table."""
+        """The row's value before the write, for each column of the table."""
         return [each.read() for each in self.stored.fields]
 
     def fields_for(self, values: Sequence[Expr]) -> Sequence[Field]:

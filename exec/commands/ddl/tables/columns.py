@@ -35,7 +35,7 @@ def bare_column(id: int, definition: s.ColumnDefinition, context: TransactionCon
 def column_type(
     column: str, name: s.TypeName, collation: s.Name | None, context: TransactionContext
 ) -> tuple[Type, Collation | None]:
-    """With its collation, unless that is the type's own."""
+    """The column's type, with its collation unless that is the type's default."""
     type = storable(column, resolve_type(name, context.catalog))
     require_usable([type], context)
     found = check_collation(collation, type, name.position) if collation else None
