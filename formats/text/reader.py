@@ -22,10 +22,10 @@ from ..sources import Format, Source, Watch
 from ..widening import parse_exactly, refuse_codes
 from .cells import Cells, column_names, composed
 from .delimited import DelimitedFile
+from .inference import ORDER_HINT, Spelling, TypeInference
 from .json_lines import JsonFile
 from .spellings import NULL_MARKS, NUMBERED_DATE, standard_dates, standard_numbers
 from .survey import Survey
-from .verdicts import ORDER_HINT, Judge, Spelling
 from .workbooks import Sheet
 
 _LINES_SHOWN = 5
@@ -71,10 +71,10 @@ class TextFile:
         names = keys if file.labels else column_names(keys, tidy=options.tidy)
         self._keys = dict(zip(names, keys, strict=True))
         self._surveys = {name: surveys[key] for name, key in self._keys.items()}
-        self._judge = Judge(surveys.values(), options, format, file.delimiter)
+        self._inference = TypeInference(surveys.values(), options, format, file.delimiter)
         # A sheet is held in memory, so it is opened again.
         self._file = None if format is Format.EXCEL else file
-        self.columns = {name: self._judge.type_of(it) for name, it in self._surveys.items()}
+        self.columns = {name: self._inference.type_of(it) for name, it in self._surveys.items()}
         self.labels = {name: file.labels.get(key) or key for name, key in self._keys.items()}
         self._notes = [*file.notes]
         if empty_rows:
@@ -86,9 +86,9 @@ class TextFile:
     def notes(self, fields: Sequence[Field]) -> list[str]:
         notes = [*self._notes]
         for name, type in ((it.name, it.type) for it in fields if it.name in self.columns):
-            self._judge.spelling(name, self._surveys[name], type)
+            self._inference.spelling(name, self._surveys[name], type)
             if name not in self._options.types and type == self.columns[name]:
-                notes += filter(None, [self._judge.note(name, self._surveys[name], type)])
+                notes += filter(None, [self._inference.note(name, self._surveys[name], type)])
         return notes
 
     def batches(self, fields: Sequence[Field], watch: Watch, tell: Tell) -> Iterator[Data]:
@@ -120,7 +120,7 @@ class TextFile:
         if name not in self._keys:
             return lambda cells: (absent(type, cells.length), [])
         key, survey = self._keys[name], self._surveys[name]
-        spelling = self._judge.spelling(name, survey, type)
+        spelling = self._inference.spelling(name, survey, type)
 
         def parse(texts: Chunk) -> Chunk:
             return self._parsed(texts, field, spelling)

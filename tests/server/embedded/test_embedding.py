@@ -16,7 +16,7 @@ from howdah.planner.plan.operators import Limit
 from howdah.planner.rules.declare import rule
 from howdah.server import start
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ class Spelling:
     order: str | None = None
 
 
-class Judge:
+class TypeInference:
     """Only a column's own values settle how it is read. The rest of its file can only cast doubt,
     which makes an error or leaves the column as text."""
 
