@@ -33,6 +33,9 @@ class Catalog:
     def __init__(self, *relations):
         self.relations = (TRIP, *relations)
 
+    def schema(self, name):
+        return None
+
     def policies(self, table, role_oid):
         return None
 
