@@ -9,7 +9,7 @@ import secrets
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import wait
 from pathlib import Path
 
@@ -81,7 +81,7 @@ class Worker:
         self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         oracle = arguments.oracle and stack.enter_context(empty_database(arguments.oracle))
         self.pipe, theirs = multiprocessing.Pipe()
-        given = (theirs, arguments, self._folder, oracle)
+        given = (theirs, self.pipe, arguments, self._folder, oracle)
         self.process = multiprocessing.get_context("fork").Process(target=_work, args=given)
         self.process.start()
         theirs.close()
@@ -97,22 +97,26 @@ class Worker:
             return self.pipe.recv()
         except EOFError:
             self.process.join()
-            running = (self._folder / "running").read_text()
+            running = (self._folder / "running").read_bytes().partition(b"\0")[0].decode()
             return [
                 f"-- The process ended with status {self.process.exitcode} in {running}"
             ], Tally()
 
 
-def _work(pipe, arguments, folder, oracle):
+def _work(pipe, parents_end, arguments, folder, oracle):
+    parents_end.close()  # Or this process would outlive a parent that is killed.
     faulthandler.enable()
     gc.freeze()
     gc.set_threshold(50_000)
 
-    def announce(mode, query):
-        (folder / "running").write_text(f"{mode}:\n" + ";\n".join(query.statements()))
+    running = os.open(folder / "running", os.O_WRONLY | os.O_CREAT)
 
-    (folder / "running").write_text("its start")
-    with ExitStack() as stack:
+    def announce(mode, query):
+        text = ";\n".join(query.statements())
+        os.pwrite(running, f"{mode}:\n{text};\0".encode(), 0)
+
+    os.write(running, b"its start")
+    with ExitStack() as stack, suppress(EOFError):
         store = stack.enter_context(closing(Store.open(folder / "data")))
         cluster = arguments.ray and stack.enter_context(closing(Cluster(arguments.ray)))
         session = Engine(store, cluster=cluster).connect(database="postgres", user="postgres")
