@@ -6,7 +6,17 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from .access import acl_of, securable_of
-from .objects import Attribute, CatalogObject, Role, Schema, Sequence, Table, View, VirtualTable
+from .objects import (
+    Attribute,
+    CatalogObject,
+    Policy,
+    Role,
+    Schema,
+    Sequence,
+    Table,
+    View,
+    VirtualTable,
+)
 from .privileges import COLUMN, NO_PRIVILEGES, PUBLIC, Acl, Privilege, Privileges, lettered
 from .roles import Membership, Predefined
 from .state import Catalog
@@ -37,7 +47,7 @@ class Authority:
         self._others: dict[int, Authority] = {}
 
     def of(self, role_oid: int) -> Authority:
-        """That of another role."""
+        """The authority of another role, in the same database and catalog."""
         if role_oid == self.role_oid:
             return self
         if role_oid not in self._others:
@@ -97,6 +107,20 @@ class Authority:
     def allows(self, object: CatalogObject, privilege: Privilege) -> bool:
         return self.superuser or privilege in self.held(object)
 
+    def policies(self, table: Table) -> tuple[Policy, ...] | None:
+        """Those that bind the role, as last committed. None if it is exempt from row security."""
+        if isinstance(latest := self.catalog.get(table.oid), Table):
+            table = latest
+        if not table.row_security or self.superuser or self.role.bypassrls:
+            return None
+        if self.owns(table) and not table.forces_row_security:
+            return None
+        return tuple(
+            each
+            for each in table.policies
+            if PUBLIC in each.roles or any(map(self.has_privileges_of, each.roles))
+        )
+
     def may_use(self, schema: Schema) -> bool:
         return self.allows(schema, Privilege.USAGE)
 
@@ -107,7 +131,7 @@ class Authority:
         return self._held[object.oid]
 
     def held_on_column(self, relation: CatalogObject, column_id: int) -> Privileges:
-        """Those on the column and those on its relation."""
+        """The privileges held on the column itself or on its relation."""
         granted = (each.acl for each in self._columns(relation) if each.id == column_id)
         return self.held(relation) & COLUMN.privileges | self.granted(next(granted, ()))
 

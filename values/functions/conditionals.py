@@ -138,6 +138,25 @@ def check_option(is_shown: bool | None, view: str) -> bool:
     return True
 
 
+def _check_policy(site: Site, is_allowed: Value, message: Value) -> Value:
+    site.fail_if(~is_allowed.is_true)
+    return is_allowed
+
+
+@syntax(
+    "$check_policy",
+    [BOOL, TEXT],
+    BOOL,
+    strict=False,
+    volatility=Volatility.VOLATILE,
+    compiled=_check_policy,
+)
+def check_policy(is_allowed: bool | None, message: str) -> bool:
+    if not is_allowed:
+        raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
+    return True
+
+
 class _Single(MergingState):
     """A count, and the first value."""
 

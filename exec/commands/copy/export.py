@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from ....catalog.checks import require_on_columns
-from ....catalog.objects import Table, VirtualTable
+from ....catalog.objects import Schema, Table, VirtualTable
 from ....catalog.privileges import Privilege
 from ....formats.copy.options import Format, read_options
 from ....formats.copy.writers import BinaryWriter, CsvWriter, TextWriter, Writer
@@ -33,7 +33,7 @@ _BYTES_AT_ONCE = 8 * 2**20
 
 
 def is_parquet(command: s.CopyFrom | s.CopyTo) -> bool:
-    """By its FORMAT, or without one by the name of its file."""
+    """Whether FORMAT says Parquet or, without FORMAT, the file's name does."""
     formats = [each.value for each in command.options if each.name == "format"]
     return formats == ["parquet"] or (not formats and (command.file or "").endswith(".parquet"))
 
@@ -83,6 +83,11 @@ def _scan(
         )
     attributes = copied_columns(table, names)
     require_on_columns(table, [each.id for each in attributes], Privilege.SELECT, context)
+    if isinstance(table, Table) and context.authority.policies(table) is not None:
+        schema = context.catalog.catalog.require(table.parent_oid, Schema)
+        targets = tuple(s.Target(s.ColumnRef((each.name,))) for each in attributes)
+        source = s.TableRef(s.ObjectName((schema.name, table.name)))
+        return _run(s.Query(s.Select(targets, (source,))), context)
     columns = tuple(Column.new(each.name, each.type) for each in attributes)
     scan = Scan(columns, table, tuple(each.id for each in attributes), table.name)
     return columns, context.run(scan)

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ....catalog.objects import Attribute, Index, Table, View
+from ....catalog.objects import Attribute, Index, PolicyCommand, Provided, Table, View
 from ....values.codecs import codec
 from ....values.errors import SqlError, SqlState, unsupported
-from ....values.types import BOOL, INT8
+from ....values.types import BOOL
 from ...parse import syntax as s
-from ...plan.expressions import Literal, Ref
-from ...plan.operators import Limit, Plan
+from ...plan.expressions import Ref
+from ...plan.operators import Plan
+from ..building import barrier
 from ..context import Context
 from ..dispatch import validate_rows
 from ..names.namespaces import (
@@ -25,15 +26,34 @@ from ..resolver import Found
 from ..results import Command
 from ..rows import OpenQuery
 from ..stored.names import pinned_context, stored_query
+from ..stored.policies import RowSecurity
 from .locking import locking_of
 from .sampling import sample_condition
+
+_NAMES_SHOWN = 30
 
 
 def find_relation(name: s.ObjectName, context: Context) -> Found:
     found = context.resolver.relation(name.parts)
     if found is None:
-        raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{name}" does not exist', name.position)
+        message, hint = f'relation "{name}" does not exist', _served_tables(context)
+        raise SqlError(SqlState.UNDEFINED_TABLE, message, name.position, hint=hint)
     return found
+
+
+def _served_tables(context: Context) -> str | None:
+    """Nobody chose the names of the tables that files gave, so they are easy to get wrong."""
+    catalog = context.resolver.catalog
+    inside = catalog.children(public.oid) if (public := catalog.schema("public")) else ()
+    names = sorted(
+        it.name for it in inside if isinstance(it, Table) and isinstance(it.source, Provided)
+    )
+    more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
+    return (
+        f"The tables served in place are {', '.join(names[:_NAMES_SHOWN])}{more}."
+        if names
+        else None
+    )
 
 
 def relation_namespace(node: s.TableRef, select: SelectScope) -> SourceNamespace:
@@ -63,6 +83,9 @@ def _stored(node: s.TableRef, select: SelectScope) -> SourceNamespace:
             return _view(relation, found.attributes, alias, select).report_to(read)
         case _:
             table = TableNamespace(relation, found.attributes, alias, context.resolver)
+            if security := RowSecurity.of(relation, context):
+                locks = [PolicyCommand.UPDATE] if locking_of(alias.name, select) else []
+                table.guard = security.shows(table.current_row(), [*locks, PolicyCommand.SELECT])
             return table.report_to(read)
 
 
@@ -95,9 +118,8 @@ def view_context(view: View, outer: Context) -> Context:
 
 
 def fenced(plan: Plan, views: Iterable[View]) -> Plan:
-    """Nothing moves below a limit, so behind a barrier no condition of the user's meets a row."""
     is_barrier = any(_is_on("security_barrier", each) for each in views)
-    return Limit(plan, None, Literal(0, INT8)) if is_barrier else plan
+    return barrier(plan) if is_barrier else plan
 
 
 def _is_on(option: str, view: View) -> bool:

@@ -33,6 +33,12 @@ class Catalog:
     def __init__(self, *relations):
         self.relations = (TRIP, *relations)
 
+    def schema(self, name):
+        return None
+
+    def policies(self, table, role_oid):
+        return None
+
     def relation(self, name):
         return next((each for each in self.relations if each.name == name[-1]), None)
 
