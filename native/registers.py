@@ -356,6 +356,15 @@ class Int(Register):
     def byte_swapped(self) -> Int:
         return self._intrinsic("bswap", DOUBLE_WORD)
 
+    def rotated_half(self, count: int) -> Int:
+        """The lower 32 bits, rotated to the left."""
+        code = self.code
+        code.declare("i32 @llvm.fshl.i32(i32, i32, i32)")
+        half = Register(code, *code.write("trunc i64 {} to i32", self))
+        text = f"call i32 @llvm.fshl.i32(i32 {{}}, i32 {{}}, i32 {count})"
+        rotated = Register(code, *code.write(text, half, half))
+        return code.int_of(64, Bounds(0, 2**32 - 1), "zext i32 {} to i64", rotated)
+
     def as_real(self) -> Real:
         """The nearest double, of 64 bits."""
         return self.code.real_of("sitofp i64 {} to double", self)

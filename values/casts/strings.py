@@ -1,16 +1,34 @@
 """The casts to and from strings that do more, or apply sooner, than printing and reading."""
 
+from itertools import pairwise
+
+from ...native.arenas import allocate
 from ...native.characters import character_offset, continues_character
-from ...native.registers import Flag
+from ...native.code import Code
+from ...native.digests import read_hex, write_hex
+from ...native.registers import Flag, Int
+from ...native.routines import routine
 from ...native.strings import Text
 from ..codecs import codec
 from ..codecs.strings import MAX_NAME_BYTES, char_of_byte, clip_name
-from ..compiled.forms import trimmed
+from ..compiled.forms import Uuid, trimmed
 from ..compiled.site import Site
 from ..integers import checked, wrapped
-from ..types import BOOL, BPCHAR, CHAR, INT4, NAME, PG_NODE_TREE, REGCLASS, TEXT, VARCHAR
+from ..types import (
+    BOOL,
+    BPCHAR,
+    CHAR,
+    INT4,
+    NAME,
+    PG_NODE_TREE,
+    REGCLASS,
+    TEXT,
+    UNKNOWN,
+    UUID,
+    VARCHAR,
+)
 from ..volatility import Volatility
-from .declare import FITTERS, PRINTERS, CastContext, CastSite, cast, unchanged
+from .declare import FITTERS, PRINTERS, READERS, CastContext, CastSite, cast, unchanged
 
 IMPLICIT, ASSIGNMENT, EXPLICIT = CastContext
 
@@ -36,7 +54,7 @@ def _print(site: Site, value: Text) -> Text:
 
 
 FITTERS[VARCHAR.oid] = FITTERS[BPCHAR.oid] = _fit
-PRINTERS.update(dict.fromkeys((TEXT.oid, VARCHAR.oid, BPCHAR.oid, NAME.oid), _print))
+PRINTERS.update(dict.fromkeys((TEXT.oid, VARCHAR.oid, BPCHAR.oid, NAME.oid, UNKNOWN.oid), _print))
 
 
 def _without_padding(site: Site, value: Text) -> Text:
@@ -106,3 +124,42 @@ def byte_to_integer(value: str) -> int:
 @cast(INT4, CHAR, EXPLICIT)
 def integer_to_byte(value: int) -> str:
     return char_of_byte(checked(value, CHAR) % 256)
+
+
+def _print_uuid(site: Site, value: Uuid) -> Text:
+    return Text(_uuid_text(value.first, value.last), site.code.int(36))
+
+
+@routine
+def _uuid_text(code: Code, first: Int, last: Int) -> Int:
+    data, digits, target = code.local(16), code.local(32), allocate(code, 36)
+    data.store(first)
+    (data + 8).store(last)
+    write_hex(digits, data, code.int(16))
+    code.fill(target, ord("-"), 36)
+    for hyphens, (start, stop) in enumerate(pairwise((0, 8, 12, 16, 20, 32))):
+        code.copy(target + start + hyphens, digits + start, stop - start)
+    return target
+
+
+def _read_uuid(site: Site, text: Text) -> Uuid:
+    first, last, is_valid = _uuid_of(text.address, text.length)
+    site.fail_if(~is_valid)
+    return Uuid(first, last)
+
+
+@routine
+def _uuid_of(code: Code, address: Int, length: Int) -> tuple[Int, Int, Flag]:
+    """Eight groups of four digits. Hyphens may stand between them, and braces around them."""
+    data, braces = code.local(16), (address.load(1) == ord("{")).as_int()
+    at, end = code.variable(address + braces), address + length - braces
+    is_valid = code.variable(code.flag(True))
+    with code.count(0, 16, 2) as done:
+        at.value += ((done > 0) & (at.value.load(1) == ord("-"))).as_int()
+        is_valid.value &= read_hex(data + done, at.value, 2)
+        at.value += 4
+    is_closed = code.provided(at.value == end, lambda: [(braces == 0) | (end.load(1) == ord("}"))])
+    return data.load(), (data + 8).load(), is_valid.value & is_closed[0]
+
+
+PRINTERS[UUID.oid], READERS[UUID.oid] = _print_uuid, _read_uuid

@@ -277,6 +277,8 @@ class Form:
         if datum is None:
             return Encoded([1] + [0] * (self.word_count - 1), None)
         if kind is Int or kind is Flag:
+            if datum > WORD.high:
+                codec(self.type).to_column([datum])  # It refuses the last years of timestamps.
             words = [int(datum)]
         elif kind is Real:
             words = struct.unpack("q", struct.pack("d", datum))

@@ -5,19 +5,17 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any, AnyStr
 
-import pyarrow as pa
-
 from ...native.registers import Flag, Int
+from ...native.strings import Builder
 from ..codecs import codec
 from ..codecs.arrays import write_arrays
 from ..columns import Chunk
 from ..compiled import keys
 from ..compiled.forms import Value
 from ..compiled.site import Site
-from ..compiled.states import MOST_ROWS, MergingState, OneValue
+from ..compiled.states import MOST_ROWS, MergingState, OneValue, State
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
-from ..kernels import compute, from_numpy, to_numpy
 from ..runs import Runs
 from ..types import (
     ANY,
@@ -132,14 +130,23 @@ for name, combine in _BITWISE.items():
         aggregate(name, [each], each, can_fail=False, compiled=_Bits)(partial(_fold, combine))
 
 
-def _joined_runs(runs: Runs, values: Chunk, delimiters: Chunk) -> Chunk:
-    nothing = "" if values.type == pa.string() else b""
-    present = compute("is_valid", values)
-    runs = runs.kept(to_numpy(present))
-    values, delimiters = (compute("filter", each, present) for each in (values, delimiters))
-    leads = compute("if_else", from_numpy(runs.firsts()), nothing, delimiters)
-    pieces = compute("binary_join_element_wise", leads, values, nothing, null_handling="replace")
-    return compute("if_else", from_numpy(runs.lengths > 0), runs.joined(pieces, nothing), None)
+class _Joined(State):
+    """A `Builder`, whose address is 0 until the first value comes."""
+
+    size = Builder.SIZE
+
+    def add(self, site: Site, at: Int, *values: Value) -> None:
+        code, (value, delimiter), joined = site.code, values, Builder(at)
+        with code.when(~value.null):
+            is_first = at.load() == 0
+            with code.when(is_first):
+                joined.clear()
+            with code.when(~is_first & ~delimiter.null):
+                joined.append(keys.present(delimiter).decoded().data)
+            joined.append(keys.present(value).decoded().data)
+
+    def finish(self, site: Site, at: Int) -> Value:
+        return Value(self.call.result, Builder(at).text(), at.load() == 0)
 
 
 def string_agg(
@@ -161,7 +168,7 @@ for each in (TEXT, BYTEA):
         strict=False,
         can_fail=False,
         names=("value", "delimiter"),
-        kernel=_joined_runs,
+        compiled=_Joined,
     )(string_agg)
 
 

@@ -34,7 +34,9 @@ def _matching(function: Function) -> Function:
 
     compiled = function.compiled
     if isinstance(compiled, Partial):
-        compiled = replace(compiled, form=partial(compiled.form, is_ascii=True))
+        compiled = Partial(
+            *(partial(it, is_ascii=True) for it in (compiled.applies, compiled.form))
+        )
     elif compiled:
         compiled = partial(compiled, is_ascii=True)
     return replace(

@@ -8,8 +8,11 @@ from typing import Any, Literal, cast
 
 import regex
 
-from ...native.characters import append_character, character_size, code_point, recased
+from ...native.arenas import allocate
+from ...native.characters import append_character, character_size, code_point, is_ascii, recased
+from ...native.code import Code
 from ...native.registers import Int
+from ...native.routines import routine
 from ...native.strings import Builder, Text
 from ..compiled.site import Site
 from ..errors import SqlError, SqlState
@@ -50,7 +53,25 @@ for definition in (upper, lower, casefold):
     function(definition.__name__, [TEXT], TEXT, can_fail=False, compiled=compiled)(definition)
 
 
-@function("initcap", [TEXT], TEXT, can_fail=False)
+def _capitalize_words(site: Site, value: Text) -> Text:
+    site.decline_if(~is_ascii(value.address, value.length))
+    return Text(_capitalized(value.address, value.length), value.length)
+
+
+@routine
+def _capitalized(code: Code, address: Int, length: Int) -> Int:
+    target, is_in_word = allocate(code, length), code.variable(code.flag(False))
+    with code.count(0, length) as at:
+        byte = (address + at).load(1)
+        is_letter = (byte | 0x20).between(ord("a"), ord("z"))
+        (target + at).store(
+            is_letter.pick(is_in_word.value.pick(byte | 0x20, byte & 0x5F), byte), 1
+        )
+        is_in_word.value = is_letter | byte.between(ord("0"), ord("9"))
+    return target
+
+
+@function("initcap", [TEXT], TEXT, can_fail=False, compiled=_capitalize_words)
 def capitalize_words(value: str) -> str:
     # Words, and the gaps between them, which have no case.
     pieces: list[str] = _WORD_OR_GAP.findall(value)

@@ -8,7 +8,10 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
+from ...native.digests import md5_text
+from ...native.strings import Text
 from ..codecs.binary import from_escaped, from_hex
+from ..compiled.site import Site
 from ..encodings import client_encoding
 from ..errors import SqlError, SqlState
 from ..types import BYTEA, INT4, INT8, NAME, TEXT
@@ -139,8 +142,12 @@ def bit_count(data: bytes) -> int:
     return int.from_bytes(data).bit_count()
 
 
-@function("md5", [TEXT], TEXT, can_fail=False)
-@function("md5", [BYTEA], TEXT, can_fail=False)
+def _md5(site: Site, value: Text) -> Text:
+    return md5_text(value)
+
+
+@function("md5", [TEXT], TEXT, can_fail=False, compiled=_md5)
+@function("md5", [BYTEA], TEXT, can_fail=False, compiled=_md5)
 def md5(value: str | bytes) -> str:
     data = value.encode() if isinstance(value, str) else value
     return hashlib.md5(data, usedforsecurity=False).hexdigest()

@@ -5,18 +5,19 @@ import string
 from collections.abc import Sequence
 from functools import partial
 
+from ...native.strings import Builder, Text
 from ..casts import converter
+from ..casts.members import Style, printed
 from ..codecs import codec
-from ..columns import Chunk
+from ..compiled.forms import Value
+from ..compiled.site import Facts, Site, constant_text, only_if
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import parse_integer
-from ..kernels import compute
 from ..quoting import quote_identifier
 from ..types import ANY, ANYELEMENT, BOOL, INT4, TEXT, array_of
 from ..volatility import Volatility
 from .declare import CallSite, function
-from .vectorize import as_column
 
 _printing = partial(function, strict=False, contextual=True, volatility=Volatility.STABLE)
 _SPECIFIER = re.compile(
@@ -40,39 +41,36 @@ def _printed(site: CallSite, values: Sequence[Datum]) -> list[str | None]:
     ]
 
 
-def _printed_columns(site: CallSite, arguments: Sequence[object]) -> list[object]:
-    texts: list[object] = []
-    for type, argument in zip(site.argument_types, arguments, strict=True):
-        printer, column = codec(type, site.environment), as_column(argument)
-        texts.append(printer.render(argument) if column is None else printer.render_column(column))
-    return texts
+def _append(site: Site, result: Builder, value: Value) -> None:
+    with site.code.when(~value.null):
+        result.append(printed(site, value, Style.SESSION))
 
 
-def _concat_kernel(site: CallSite, *arguments: object) -> Chunk:
-    texts = _printed_columns(site, arguments)
-    return compute("binary_join_element_wise", *texts, "", null_handling="replace")
+def _concat(site: Site, *values: Value) -> Text:
+    result = Builder.new(site.code)
+    for each in values:
+        _append(site, result, each)
+    return result.text()
 
 
-def _concat_with_kernel(site: CallSite, *arguments: object) -> Chunk | None:
-    separator, *texts = _printed_columns(site, arguments)
-    if not isinstance(separator, str):
-        return None
-    # Arrow's own way of skipping NULLs loses the rows that have nothing else.
-    led = [compute("binary_join_element_wise", separator, each, "") for each in texts]
-    whole = compute("binary_join_element_wise", *led, "", null_handling="replace")
-    return compute("utf8_slice_codeunits", whole, start=len(separator))
+def _concat_with(site: Site, separator: Value, *values: Value) -> Text:
+    site.null_if(separator.null)
+    result = Builder.new(site.code)
+    for each in values:
+        with site.code.when(~each.null):
+            result.append(separator.data)
+            result.append(printed(site, each, Style.SESSION))
+    return result.text().slice(separator.data.length.min(result.length))
 
 
-@_printing(
-    "concat_ws", [TEXT, ANY], TEXT, variadic=True, can_fail=False, kernel=_concat_with_kernel
-)
+@_printing("concat_ws", [TEXT, ANY], TEXT, variadic=True, can_fail=False, compiled=_concat_with)
 def concat_with(site: CallSite, separator: str | None, *values: Datum) -> str | None:
     if separator is None:
         return None
     return separator.join(text for text in _printed(site, values) if text is not None)
 
 
-@_printing("concat", [ANY], TEXT, variadic=True, can_fail=False, kernel=_concat_kernel)
+@_printing("concat", [ANY], TEXT, variadic=True, can_fail=False, compiled=_concat)
 def concat(site: CallSite, *values: Datum) -> str | None:
     return concat_with(site, "", *values)
 
@@ -103,8 +101,26 @@ def quote_value(site: CallSite, value: Datum) -> str:
     return quote_text(None if text is None else str(text))
 
 
+def _is_plain(facts: Facts) -> bool:
+    """The template is a constant that takes the arguments in turn, each by a bare `%s`."""
+    template = facts.known(0)
+    if not isinstance(template, str):
+        return False
+    return "%" not in template.replace("%s", "") and template.count("%s") < len(facts.types)
+
+
+@only_if(_is_plain)
+def _format(site: Site, _: Value, *values: Value) -> Text:
+    result, (first, *others) = Builder.new(site.code), str(site.known(0)).split("%s")
+    result.append(constant_text(site, first.encode()))
+    for value, text in zip(values, others, strict=False):
+        _append(site, result, value)
+        result.append(constant_text(site, text.encode()))
+    return result.text()
+
+
 @_printing("format", [TEXT], TEXT)
-@_printing("format", [TEXT, ANY], TEXT, variadic=True)
+@_printing("format", [TEXT, ANY], TEXT, variadic=True, compiled=_format)
 def format_values(site: CallSite, template: str | None, *values: Datum) -> str | None:
     if template is None:
         return None

@@ -18,7 +18,8 @@ from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Builder, Text, concatenated
 from ..casts import converter
-from ..compiled.forms import trimmed
+from ..casts.members import converted
+from ..compiled.forms import Payload, Value, trimmed
 from ..compiled.site import Site
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
@@ -87,12 +88,22 @@ operator("||", [TEXT, TEXT], TEXT, can_fail=False, compiled=_concatenate)(python
 operator("||", [BYTEA, BYTEA], BYTEA, can_fail=False, compiled=_concatenate)(python.add)
 
 
-@operator(
-    "||", [ANYNONARRAY, TEXT], TEXT, can_fail=False, contextual=True, volatility=Volatility.STABLE
+def _concatenate_as_text(site: Site, *operands: Payload) -> Text:
+    values = (Value.of(type.plain, it) for type, it in zip(site.types, operands, strict=True))
+    return concatenated(*(converted(site, each, TEXT).data for each in values))
+
+
+_mixed = partial(
+    operator,
+    can_fail=False,
+    contextual=True,
+    volatility=Volatility.STABLE,
+    compiled=_concatenate_as_text,
 )
-@operator(
-    "||", [TEXT, ANYNONARRAY], TEXT, can_fail=False, contextual=True, volatility=Volatility.STABLE
-)
+
+
+@_mixed("||", [ANYNONARRAY, TEXT], TEXT)
+@_mixed("||", [TEXT, ANYNONARRAY], TEXT)
 def concatenate_as_text(site: CallSite, *operands: Datum) -> str:
     return "".join(
         str(converter(type, TEXT, True, site.environment)(operand))

@@ -5,7 +5,7 @@ can; a backtracking engine takes the first that it finds. So the engines of libr
 where the two cannot differ, and `exact.py` does the rest.
 """
 
-from .expression import Expression, compile_expression
+from .expression import Expression, compile_expression, with_options
 from .syntax import Flags, Spans
 
-__all__ = ["Expression", "Flags", "Spans", "compile_expression"]
+__all__ = ["Expression", "Flags", "Spans", "compile_expression", "with_options"]

@@ -44,7 +44,7 @@ def has_one_reading(node: Node) -> bool:
     It is so for a flat pattern in which every repeated character but the last is stopped by a
     literal that it cannot match. Only the last has a choice, and makes it as the whole would.
     """
-    atoms = list(_flattened(node))
+    atoms = list(flattened(node))
     repeats = [(at, each) for at, each in enumerate(atoms) if isinstance(each, Repeat)]
     if any(isinstance(each, Choice | BackReference) for each in atoms):
         return False
@@ -64,13 +64,13 @@ def _stops(repeated: Node, following: Node) -> bool:
             return False
 
 
-def _flattened(node: Node) -> Iterator[Node]:
+def flattened(node: Node) -> Iterator[Node]:
     match node:
         case Sequence(items):
             for item in items:
-                yield from _flattened(item)
+                yield from flattened(item)
         case Group(_, body):
-            yield from _flattened(body)
+            yield from flattened(body)
         case _:
             yield node
 

@@ -7,6 +7,7 @@ from typing import Any
 import regex
 
 from ..environment import Environment
+from ..errors import SqlError, SqlState
 from .dialects import for_ascii_re2, for_backtracker, has_one_reading
 from .exact import ExactSearch, Share, share_of
 from .positions import Subject
@@ -16,6 +17,8 @@ from .syntax import BackReference, Flags, Node, Repeat, Spans, invalid_pattern, 
 _PATIENCE_SECONDS = 0.05
 """Backtracking can take for ever. After this long the exact search, which cannot, takes over."""
 
+_OPTION_LETTERS = "bcegimnpqstwx"
+
 _MOST_UNROLLED = 10_000
 """The `regex` package makes a copy of a body for each round that must be there."""
 
@@ -23,7 +26,7 @@ _MOST_UNROLLED = 10_000
 class Expression:
     def __init__(self, root: Node, group_count: int) -> None:
         self.group_count = group_count
-        self._root = root
+        self.root = root
         self._backtracker: Any = None
         if _suits_backtracker(root):
             self._backtracker = regex.compile(for_backtracker(root), regex.VERSION1)
@@ -33,12 +36,12 @@ class Expression:
 
     @cached_property
     def ascii_re2(self) -> str | None:
-        return for_ascii_re2(self._root)
+        return for_ascii_re2(self.root)
 
     @cached_property
     def can_be_empty(self) -> bool:
         """Whether it might match no characters, at some place in some text."""
-        return bool(Subject("", lambda: None).across(outline(self._root), 1, forward=True))
+        return bool(Subject("", lambda: None).across(outline(self.root), 1, forward=True))
 
     def occurs_in(self, text: str, environment: Environment) -> bool:
         if self._backtracker:
@@ -65,7 +68,7 @@ class Expression:
 
     @cached_property
     def _shares(self) -> Share:
-        return share_of(self._root)
+        return share_of(self.root)
 
     def _exact(self, text: str, environment: Environment) -> Callable[[int], Spans | None]:
         return ExactSearch(self._shares, self.group_count, text, environment.check_cancelled).search
@@ -91,3 +94,19 @@ def compile_expression(pattern: str, flags: Flags) -> Expression:
         return Expression(*read_pattern(pattern, flags))
     except RecursionError:
         raise invalid_pattern("regular expression is too complex") from None
+
+
+@lru_cache(maxsize=256)
+def with_options(
+    pattern: str, options: str, refuses_global: str | None = None, *, is_ascii: bool = False
+) -> Expression:
+    flags = Flags(is_ascii=is_ascii)
+    for letter in options:
+        if letter not in _OPTION_LETTERS:
+            message = f'invalid regular expression option: "{letter}"'
+            raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
+        flags = flags if letter == "g" else flags.with_option(letter)
+    if refuses_global and "g" in options:
+        message = f'{refuses_global}() does not support the "global" option'
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
+    return compile_expression(pattern, flags)

@@ -18,6 +18,7 @@ from ..compiled.site import Site
 from ..datum import DATE_INFINITY, TIMESTAMP_INFINITY, Interval
 from ..types import DATE, Type
 from .gregorian import DAY, SECOND, SECONDS_PER_DAY, from_days, month_length, to_days
+from .ranges import INTERVAL_INFINITY, INTERVAL_MINUS_INFINITY
 from .zones import ERA, Zone
 
 MOMENTS = Bounds(-(2**57), 2**60)
@@ -69,15 +70,33 @@ def day_of(local: Int) -> Int:
     return monotonic(lambda it: it // DAY, local)
 
 
-def ordinary_span(site: Site, span: Span, position: int) -> Span:
+def is_infinite_span(span: Span) -> Flag:
+    above, below = (
+        (span.months == it.months) & (span.days == it.days) & (span.microseconds == it.microseconds)
+        for it in (INTERVAL_INFINITY, INTERVAL_MINUS_INFINITY)
+    )
+    return above | below
+
+
+def known_span(site: Site, span: Span, position: int) -> Span:
     """The argument at `position`. Of a constant, the code knows each part's sign and magnitude."""
-    parts = span.months, span.days, span.microseconds
-    if isinstance(known := site.known(position), Interval):
-        parts = [
-            part.assume(*_magnitude(number)) if number else site.code.int(0)
-            for part, number in zip(parts, known, strict=True)
-        ]
-    return Span(*(within(site, *each) for each in zip(parts, _SPANS, strict=True)))
+    if not isinstance(known := site.known(position), Interval):
+        return span
+    parts = zip((span.months, span.days, span.microseconds), known, strict=True)
+    return Span(*(it.assume(*_magnitude(size)) if size else site.code.int(0) for it, size in parts))
+
+
+def modest_span(span: Span) -> tuple[Flag, Span]:
+    """Whether it is ordinary, and the same with the bounds that it then has."""
+    parts = list(zip((span.months, span.days, span.microseconds), _SPANS, strict=True))
+    months, days, time = (part.between(*bounds) for part, bounds in parts)
+    return months & days & time, Span(*(part.assume(*bounds) for part, bounds in parts))
+
+
+def ordinary_span(site: Site, span: Span, position: int) -> Span:
+    is_modest, modest = modest_span(known_span(site, span, position))
+    site.decline_if(~is_modest)
+    return modest
 
 
 def _magnitude(number: int) -> Bounds:

@@ -96,3 +96,28 @@ def test_like_with_constant_patterns(texts):
 def test_like_fails_at_a_dangling_escape(session):
     fill(session, "a text", [("a",), ("ab",), ("b",)])
     assert_same(session, "a like 'a\\'")
+
+
+def test_joining(texts):
+    calls = "concat(a, null, b::char(3), 'x'); concat_ws(a, b, a, b); format('%s, é%s', a, b)"
+    assert_compiled(texts, [*calls.split("; "), "a || (a < b)", "initcap(a || '1z' || b)"])
+    for delimiter in ("b", "'>'"):
+        sql = (
+            f"select a, string_agg(b, {delimiter} order by id), string_agg(a, b) from t group by a"
+        )
+        assert interpreted(texts, sql) == []
+        assert_same_query(texts, f"{sql} order by a")
+    assert_same_query(texts, "select string_agg(a, b) over (order by id) from t where id < 70")
+
+
+def test_md5_and_uuids(session):
+    fill(session, "a text", [("é" + "x" * size,) for size in range(130)] + [("",)])
+    assert_compiled(session, ["md5(a)", "md5(a)::uuid", "upper(md5(a)::uuid::text)::uuid"])
+
+
+def test_spellings_of_a_uuid(session):
+    usual, groups = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "A0ee-" * 8
+    spellings = [f"{{{usual}}}", f"{{{usual}", f"{usual}}}", usual[:-1], f"{usual}0", "", "{"]
+    spellings += [groups, groups[:-1], f"-{usual}", usual.replace("-", "--"), usual[:-1] + "g"]
+    fill(session, "a text", [(each,) for each in spellings])
+    assert_same(session, "a::uuid")

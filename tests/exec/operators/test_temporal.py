@@ -109,3 +109,11 @@ def test_range_frames(session, key):
 def test_sums_and_averages_of_intervals(session, values):
     fill(session, "i interval", [(each,) for each in values])
     assert_same_query(session, "select sum(i), avg(i) from t")
+
+
+@pytest.mark.parametrize("key", ["z", "l"])
+def test_series(session, key):
+    fill_moments(session, [*CHANGES[::9], "100000-01-31"])
+    for stop, step in (("1 year", "'1 mon'"), ("-3 days", "'-1 day'"), ("2 days", "i")):
+        series = f"generate_series({key}, {key} + interval '{stop}', {step})"
+        assert_same_query(session, f"select id, s from t, {series} s where i <> '0' or id < 0")

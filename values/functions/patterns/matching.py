@@ -3,22 +3,20 @@
 import dataclasses
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from itertools import islice
 
 from ...columns import Chunk
 from ...datum import Array, Datum
 from ...errors import SqlError, SqlState
 from ...kernels import compute
-from ...regular import Expression, Flags, Spans, columns, compile_expression
+from ...regular import Expression, Flags, Spans, columns, compile_expression, with_options
 from ...types import BOOL, BPCHAR, INT4, NAME, TEXT, Type, array_of
 from ..declare import CallSite, Declarator, function, operator, set_returning
 from ..vectorize import Kernel
+from . import searches
 from .kernels import ascii_kernel
 
 _NO_FLAGS = Flags()
-_OPTION_LETTERS = "bcegimnpqstwx"
-_REFERENCE = re.compile(r"\\([1-9&\\])")
 _NUMBERS = ("start", "N", "endoption", "subexpr")
 
 
@@ -38,32 +36,21 @@ def _declare_operator(name: str, flags: Flags, *, wanted: bool) -> None:
         return found if wanted or found is None else compute("invert", found)
 
     kernel = ascii_kernel(search, matches)
+    compiled = searches.form(
+        searches.OCCURS if wanted else searches.IS_ABSENT, options="i" * flags.ignore_case
+    )
     for subject in (TEXT, NAME):
-        operator(name, (subject, TEXT), BOOL, contextual=True, kernel=kernel)(matches)
+        operator(name, (subject, TEXT), BOOL, contextual=True, kernel=kernel, compiled=compiled)(
+            matches
+        )
     # A column of char(n) is held without the padding that the pattern must see.
-    operator(name, (BPCHAR, TEXT), BOOL, contextual=True)(matches)
+    operator(name, (BPCHAR, TEXT), BOOL, contextual=True, compiled=compiled)(matches)
 
 
 _declare_operator("~", _NO_FLAGS, wanted=True)
 _declare_operator("!~", _NO_FLAGS, wanted=False)
 _declare_operator("~*", Flags(ignore_case=True), wanted=True)
 _declare_operator("!~*", Flags(ignore_case=True), wanted=False)
-
-
-@lru_cache(maxsize=256)
-def _compiled(
-    pattern: str, options: str, refuses_global: str | None = None, *, is_ascii: bool = False
-) -> Expression:
-    flags = Flags(is_ascii=is_ascii)
-    for letter in options:
-        if letter not in _OPTION_LETTERS:
-            message = f'invalid regular expression option: "{letter}"'
-            raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
-        flags = flags if letter == "g" else flags.with_option(letter)
-    if refuses_global and "g" in options:
-        message = f'{refuses_global}() does not support the "global" option'
-        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
-    return compile_expression(pattern, flags)
 
 
 def _require(name: str, value: int, least: int, most: int | None = None) -> None:
@@ -83,32 +70,32 @@ def _groups(text: str, spans: Spans) -> Array:
 def first_match(site: CallSite, text: str, pattern: str) -> str | None:
     """The first group, or the whole match if there are no groups."""
     spans = next(
-        _compiled(pattern, "", is_ascii=site.is_ascii).matches(text, site.environment), None
+        with_options(pattern, "", is_ascii=site.is_ascii).matches(text, site.environment), None
     )
     return None if spans is None else _cut(text, (spans[1:] or spans)[0])
 
 
 def like(site: CallSite, text: str, pattern: str, options: str = "") -> bool:
-    return _compiled(pattern, options, "regexp_like", is_ascii=site.is_ascii).occurs_in(
+    return with_options(pattern, options, "regexp_like", is_ascii=site.is_ascii).occurs_in(
         text, site.environment
     )
 
 
 def match(site: CallSite, text: str, pattern: str, options: str = "") -> Array | None:
-    found = _compiled(pattern, options, "regexp_match", is_ascii=site.is_ascii).matches(
+    found = with_options(pattern, options, "regexp_match", is_ascii=site.is_ascii).matches(
         text, site.environment
     )
     return next((_groups(text, spans) for spans in found), None)
 
 
 def each_match(site: CallSite, text: str, pattern: str, options: str = "") -> Iterator[Array]:
-    found = _compiled(pattern, options, is_ascii=site.is_ascii).matches(text, site.environment)
+    found = with_options(pattern, options, is_ascii=site.is_ascii).matches(text, site.environment)
     return (_groups(text, spans) for spans in islice(found, None if "g" in options else 1))
 
 
 def count(site: CallSite, text: str, pattern: str, start: int = 1, options: str = "") -> int:
     _require("start", start, 1)
-    expression = _compiled(pattern, options, "regexp_count", is_ascii=site.is_ascii)
+    expression = with_options(pattern, options, "regexp_count", is_ascii=site.is_ascii)
     return sum(1 for _ in expression.matches(text, site.environment, start - 1))
 
 
@@ -138,7 +125,7 @@ def position(
     span = _nth_span(
         site,
         text,
-        _compiled(pattern, options, "regexp_instr", is_ascii=site.is_ascii),
+        with_options(pattern, options, "regexp_instr", is_ascii=site.is_ascii),
         start,
         nth,
         group,
@@ -155,7 +142,7 @@ def extract(
     options: str = "",
     group: int = 0,
 ) -> str | None:
-    expression = _compiled(pattern, options, "regexp_substr", is_ascii=site.is_ascii)
+    expression = with_options(pattern, options, "regexp_substr", is_ascii=site.is_ascii)
     return _cut(text, _nth_span(site, text, expression, start, nth, group))
 
 
@@ -175,7 +162,7 @@ def replace_nth(
     """An `nth` of 0 is every match."""
     _require("start", start, 1)
     _require("n", nth, 0)
-    found = _compiled(pattern, options, is_ascii=site.is_ascii).matches(
+    found = with_options(pattern, options, is_ascii=site.is_ascii).matches(
         text, site.environment, start - 1
     )
     pieces: list[str] = []
@@ -194,13 +181,13 @@ def _expand(replacement: str, text: str, spans: Spans) -> str:
         number = 0 if reference[1] == "&" else int(reference[1])
         return (_cut(text, spans[number]) if number < len(spans) else None) or ""
 
-    return _REFERENCE.sub(meaning, replacement) if "\\" in replacement else replacement
+    return searches.REFERENCE.sub(meaning, replacement) if "\\" in replacement else replacement
 
 
 def split(site: CallSite, text: str, pattern: str, options: str = "") -> Iterator[str]:
     """An empty match splits nothing at either end, nor right after another match."""
     done = 0
-    for spans in _compiled(pattern, options, "regexp_split", is_ascii=site.is_ascii).matches(
+    for spans in with_options(pattern, options, "regexp_split", is_ascii=site.is_ascii).matches(
         text, site.environment
     ):
         begin, end = spans[0] or (0, 0)
@@ -219,11 +206,11 @@ def _first_matches(texts: Chunk, pattern: str) -> Chunk | None:
 
 
 def _likes(texts: Chunk, pattern: str, options: str = "") -> Chunk | None:
-    return columns.occurrences(_compiled(pattern, options, "regexp_like"), texts)
+    return columns.occurrences(with_options(pattern, options, "regexp_like"), texts)
 
 
 def _replacements(texts: Chunk, pattern: str, replacement: str, options: str = "") -> Chunk | None:
-    expression = _compiled(pattern, options)
+    expression = with_options(pattern, options)
     return columns.replacements(expression, texts, replacement, every="g" in options)
 
 
@@ -234,6 +221,7 @@ def _declare(
     definition: Callable[..., Datum],
     parameters: str,
     search: Kernel | None = None,
+    use: searches.Use | None = None,
 ) -> None:
     """An overload for each number of parameters. Those after the bar may be left out."""
     required, optional = (part.split() for part in f"string pattern {parameters}".split("|"))
@@ -241,17 +229,30 @@ def _declare(
         names = (*required, *optional[:extra])
         types = [INT4 if each in _NUMBERS else TEXT for each in names]
         kernel = search and ascii_kernel(search, definition)
-        kind(name, types, result, contextual=True, names=names, kernel=kernel)(definition)
+        compiled = searches.form(use, names) if use and "start" not in names else None
+        kind(name, types, result, contextual=True, names=names, kernel=kernel, compiled=compiled)(
+            definition
+        )
 
 
-_declare(function, "substring", TEXT, first_match, "|", _first_matches)
-_declare(function, "regexp_like", BOOL, like, "| flags", _likes)
-_declare(function, "regexp_match", array_of(TEXT), match, "| flags")
+_declare(function, "substring", TEXT, first_match, "|", _first_matches, searches.FIRST_GROUP)
+_declare(function, "regexp_like", BOOL, like, "| flags", _likes, searches.OCCURS)
+_declare(function, "regexp_match", array_of(TEXT), match, "| flags", use=searches.GROUPS)
 _declare(set_returning, "regexp_matches", array_of(TEXT), each_match, "| flags")
-_declare(function, "regexp_count", INT4, count, "| start flags")
+_declare(function, "regexp_count", INT4, count, "| start flags", use=searches.COUNT)
 _declare(function, "regexp_instr", INT4, position, "| start N endoption flags subexpr")
-_declare(function, "regexp_substr", TEXT, extract, "| start N flags subexpr")
-_declare(function, "regexp_replace", TEXT, replace, "replacement | flags", _replacements)
+_declare(
+    function, "regexp_substr", TEXT, extract, "| start N flags subexpr", use=searches.WHOLE_MATCH
+)
+_declare(
+    function,
+    "regexp_replace",
+    TEXT,
+    replace,
+    "replacement | flags",
+    _replacements,
+    searches.REPLACED,
+)
 _declare(function, "regexp_replace", TEXT, replace_nth, "replacement start | N flags")
 _declare(function, "regexp_split_to_array", array_of(TEXT), split_to_array, "| flags")
 _declare(set_returning, "regexp_split_to_table", TEXT, split, "| flags")

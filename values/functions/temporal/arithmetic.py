@@ -13,6 +13,7 @@ from ...errors import SqlError, SqlState
 from ...temporal import intervals, timestamps
 from ...temporal.compiled import (
     is_infinite,
+    is_infinite_span,
     mapped,
     negated,
     ordinary,
@@ -67,15 +68,10 @@ def _negate(site: Site, value: Span) -> Span:
 
 
 def _scale(apply: Callable[[Real, Real], Real], site: Site, value: Span, factor: Real) -> Span:
-    site.decline_if(_is_extreme(value))
+    site.decline_if(is_infinite_span(value))
     result, fits = _scaled(apply, value, factor)
     site.decline_if(~fits)
     return result
-
-
-def _is_extreme(value: Span) -> Flag:
-    """It may be infinite."""
-    return (value.microseconds == WORD.low) | (value.microseconds == WORD.high)
 
 
 def _scaled(apply: Callable[[Real, Real], Real], value: Span, factor: Real) -> tuple[Span, Flag]:
@@ -171,7 +167,7 @@ def date_plus_time(date: int, time: int) -> int:
 
 
 def _turn_clock(sign: int, site: Site, time: Int, step: Span) -> Int:
-    site.decline_if(_is_extreme(step))
+    site.decline_if(is_infinite_span(step))
     return (time + step.microseconds.remainder(DAY) * sign) % DAY
 
 

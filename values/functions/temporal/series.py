@@ -1,19 +1,26 @@
 """Stepping through time by an interval: generate_series, and the bounds of RANGE frames."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from functools import partial
 
-from ....native.registers import Flag, Int
-from ...compiled.forms import Span
+from ....native.registers import WORD, Bounds, Flag, Int
+from ...compiled.forms import Span, Value
 from ...compiled.site import Site
 from ...datum import Interval
 from ...errors import SqlError, SqlState
 from ...temporal import intervals, timestamps
 from ...temporal.compiled import (
+    MOMENTS,
+    is_infinite_span,
+    known_span,
+    modest_span,
     ordinary,
     ordinary_span,
     shifted,
     span_length,
 )
+from ...temporal.gregorian import DAY
 from ...temporal.ranges import interval_infinity, timestamp_infinity, timestamp_rank
 from ...temporal.zones import Zone
 from ...types import BOOL, DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
@@ -21,7 +28,33 @@ from ..declare import CallSite, function, set_returning
 from .options import IN_SESSION_ZONE, zone_for, zone_of
 
 
-@set_returning("generate_series", (TIMESTAMP, TIMESTAMP, INTERVAL), TIMESTAMP)
+@contextmanager
+def _series(site: Site, start: Int, stop: Int, step: Span) -> Generator[list[Int]]:
+    code, zone, step = site.code, zone_for(site, site.result), known_span(site, step, 2)
+    direction = (step.months * 30 + step.days).wide() * DAY + step.microseconds
+    site.fail_if((direction == 0) | is_infinite_span(step))
+    is_modest, modest = modest_span(step)
+    parts = step.months, step.days, step.microseconds
+    rises = all(each.bounds.low >= 0 for each in parts)
+    bounds = Bounds(start.bounds.low, stop.bounds.high) if rises else WORD
+    following = code.variable(start)
+    with site.repeat() as loop:
+        current = following.value
+        loop.leave((direction > 0).select(current > stop, current < stop))
+        current = current.assume(*bounds)
+        is_ordinary = is_modest & current.between(*MOMENTS)
+        with code.when(is_ordinary):
+            following.value = shifted(site, current.assume(*MOMENTS), modest, zone)
+        if not is_ordinary.is_always:
+            with code.when(~is_ordinary, rarely=True):
+                add, given = partial(timestamps.add, zone=zone), Value.of(site.result, current)
+                following.value = site.interpret(
+                    add, site.result, given, Value.of(INTERVAL, step)
+                ).data
+        yield [current]
+
+
+@set_returning("generate_series", (TIMESTAMP, TIMESTAMP, INTERVAL), TIMESTAMP, compiled=_series)
 def series(start: int, stop: int, step: Interval, zone: Zone | None = None) -> Iterator[int]:
     direction = intervals.length(step)
     if not direction:
@@ -34,7 +67,11 @@ def series(start: int, stop: int, step: Interval, zone: Zone | None = None) -> I
 
 
 @set_returning(
-    "generate_series", (TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, **IN_SESSION_ZONE
+    "generate_series",
+    (TIMESTAMPTZ, TIMESTAMPTZ, INTERVAL),
+    TIMESTAMPTZ,
+    compiled=_series,
+    **IN_SESSION_ZONE,
 )
 def instant_series(site: CallSite, start: int, stop: int, step: Interval) -> Iterator[int]:
     return series(start, stop, step, zone_of(site))
