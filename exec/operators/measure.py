@@ -53,11 +53,10 @@ class Counting(Link):
     def __init__(self, loop: _Loop) -> None:
         super().__init__(_CountStep())
         self.count = loop.count
-        self._loop = loop
         self._word = 0
 
     def begin(self, published: int, run: Run) -> None:
-        self._word, self._loop.actual.is_compiled = published, True
+        self._word = published
 
     def pause(self, worker: Worker) -> None:
         self.count(worker.task.words[self._word])

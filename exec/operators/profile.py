@@ -28,7 +28,6 @@ class Actual:
     memory: int = 0
     """The bytes that it held in its largest loop, with those that it `spilled`."""
     spilled: int = 0
-    is_compiled: bool = False
 
     def add(self, other: Actual) -> None:
         self.rows += other.rows
@@ -36,7 +35,6 @@ class Actual:
         self.startup_milliseconds += other.startup_milliseconds
         self.milliseconds += other.milliseconds
         self.memory, self.spilled = max(self.memory, other.memory), max(self.spilled, other.spilled)
-        self.is_compiled |= other.is_compiled
 
 
 @dataclass(slots=True)

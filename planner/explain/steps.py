@@ -33,7 +33,6 @@ class Measurement:
     memory: int = 0
     """The most bytes that it held, with those that it `spilled`."""
     spilled: int = 0
-    is_compiled: bool = False
 
 
 @dataclass(frozen=True, slots=True)

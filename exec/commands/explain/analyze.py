@@ -73,7 +73,7 @@ class Analysis:
         totals = actual.startup_milliseconds, actual.milliseconds, actual.rows
         startup, total, rows = (each / max(actual.loops, 1) for each in totals)
         held = actual.memory, actual.spilled
-        return Measurement(startup, total, rows, actual.loops, *held, actual.is_compiled)
+        return Measurement(startup, total, rows, actual.loops, *held)
 
     @property
     def compilation(self) -> Compilation | None:
