@@ -37,16 +37,15 @@ from ...planner.plan.expressions import (
 )
 from ...planner.plan.properties import can_fail, free_columns, is_volatile, node_kinds
 from ...planner.plan.tree import memoized
-from ...values.casts import find_cast
-from ...values.casts.declare import unchanged
-from ...values.casts.lookup import compiled_cast, goes_through_text
+from ...values.casts import members
+from ...values.casts.lookup import compiled_cast, goes_through_text, keeps_its_data
 from ...values.codecs import codec
-from ...values.compiled import arrow, keys
+from ...values.compiled import arrow, keys, nested
 from ...values.compiled.decimals import Fixed
 from ...values.compiled.forms import Coded, Form, Value, chosen, general_form, provided
 from ...values.compiled.site import form_for
 from ...values.datum import Array, Datum
-from ...values.types import BOOL, BPCHAR, INTERVAL, TEXT, VARCHAR
+from ...values.types import BOOL, BPCHAR, INTERVAL
 from .calls import CallFacts, CodeSite, PythonCall, interpret
 from .evaluation import Evaluation
 from .pipeline import Columns, Emitter, Worker
@@ -171,6 +170,8 @@ class Expressions:
                 return Value(BOOL, found, unknown & ~found)
             case InList() | Quantified() if self._is_set(node):
                 return self._member(node, guard)
+            case Quantified() if self._is_loop(node):
+                return self._quantified(node, guard)
             case Cast(operand, target) if _only_relabels(node):
                 value = self._value(operand, guard)
                 if target.is_a(BPCHAR):
@@ -204,6 +205,8 @@ class Expressions:
         node = _simplified(node)
         if isinstance(node, Call | Cast | Quantified):
             is_plain = _only_relabels(node) if isinstance(node, Cast) else self._is_set(node)
+            if isinstance(node, Quantified):
+                is_plain = is_plain or self._is_loop(node)
             if not is_plain and self._form_for(node) is None:
                 return True
         return any(map(self._calls_python, node.parts(Expr)))
@@ -256,6 +259,30 @@ class Expressions:
         known = state.load(1)
         return Value(BOOL, known == 2, known == 3 if not result.null.is_never else result.null)
 
+    # Any other ANY or ALL is a loop over the array's text, unless its test would call Python.
+
+    def _is_loop(self, node: Quantified) -> bool:
+        left, right, test = _test_of(node)
+        row = dict.fromkeys((left, right), lambda: general_form(BOOL).null(self.p.code))
+        return not Expressions(self.p, row)._calls_python(test)
+
+    def _quantified(self, node: Quantified, guard: Flag) -> Value:
+        p, code, (left, right, test) = self.p, self.p.code, _test_of(node)
+        value, array = self._value(node.operand, guard), self._value(node.array, guard)
+        site = CodeSite(self.facts(node, node.parts(Expr)))
+        decided, unknown = code.variable(code.flag(False)), code.variable(array.null)
+        with code.when(guard & ~array.null), code.block() as done:
+            text = members.in_braces(site, array.type, keys.present(array).decoded().data)
+            code.poll(text.length >> 3)
+            with nested.elements(text) as item:
+                element = members.read_element(site, right.type, item)
+                row = {left: lambda: value, right: lambda: element}
+                result = Expressions(p, row, may_cut=False).value(test)
+                decided.value = (result.data ^ code.flag(node.every)) & ~result.null
+                unknown.value |= result.null
+                done.leave(decided.value)
+        return Value(BOOL, decided.value ^ code.flag(node.every), unknown.value & ~decided.value)
+
     # A long list of constants is sorted, and searched by halves.
 
     def _is_set(self, node: Expr) -> bool:
@@ -272,11 +299,11 @@ class Expressions:
 
     def _member(self, node: InList | Quantified, guard: Flag) -> Value:
         p, code, value = self.p, self.p.code, self._value(node.operand, guard)
-        members = _Members(node)
-        form = p.assume(lambda execution: members.of(execution).form)
+        listed = _Members(node)
+        form = p.assume(lambda execution: listed.of(execution).form)
         if isinstance(node, Quantified):
             self._constant(node.array, guard)
-        buffers = [p.argument(members.word(at)) for at in range(arrow.BUFFERS + 2)]
+        buffers = [p.argument(listed.word(at)) for at in range(arrow.BUFFERS + 2)]
         count, has_null = buffers[-2], buffers[-1] != 0
 
         def search() -> list[Flag]:
@@ -387,17 +414,19 @@ def _simplified(node: Expr) -> Expr:
 
 
 @memoized
+def _test_of(node: Quantified) -> tuple[Column, Column, Expr]:
+    """Columns that stand for the operand and for one element, and the test between them."""
+    left = Column.new("", node.operand.type)
+    right = Column.new("", members.element_type(node.array.type))
+    if isinstance(node.operator, Comparison):
+        return left, right, Compare(node.operator, Ref(left), Ref(right))
+    return left, right, Call(node.operator, (Ref(left), Ref(right)), BOOL)
+
+
+@memoized
 def _only_relabels(node: Cast) -> bool:
     source, target = node.operand.type, node.type
-    if source == target:
-        return True
-    if target.modifier >= 0:
-        return False
-    if source.is_a(BPCHAR) and source.modifier >= 0 and target.is_a(TEXT, VARCHAR):
-        return True
-    return (find_cast(source, target).definition is unchanged and not source.is_a(BPCHAR)) or (
-        source.is_a(target) and not source.fields and not source.element
-    )
+    return source == target or (target.modifier < 0 and keeps_its_data(source, target))
 
 
 def _name_of(node: Expr) -> str:

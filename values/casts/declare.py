@@ -53,6 +53,8 @@ READERS: dict[int | Category, Compiled] = {}
 """The same for `parse`, without a modifier."""
 FITTERS: dict[int | Category, Compiled] = {}
 """The same for `fit`, to the modifier of the site's result."""
+CONVERTERS: dict[int | Category, Compiled] = {}
+"""The compiled form of the casts that convert each of a value's parts, by the target."""
 
 Definition = TypeVar("Definition", bound=Callable[..., Datum])
 

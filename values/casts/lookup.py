@@ -17,6 +17,7 @@ from ..types import (
     BPCHAR,
     DATE,
     INT2VECTOR,
+    INTEGERS,
     INTERVAL,
     NAME,
     OBJECT_NAMES,
@@ -33,6 +34,7 @@ from ..types import (
 )
 from ..volatility import Volatility
 from .declare import (
+    CONVERTERS,
     DECLARED,
     FITTERS,
     PRINTERS,
@@ -89,11 +91,28 @@ def goes_through_text(source: Type, target: Type) -> bool:
     return find_cast(source, target).definition is _print_and_read
 
 
+def keeps_its_data(source: Type, target: Type) -> bool:
+    """Whether generated code holds a value alike in both types. The target has no modifier."""
+    if source.element and target.element:
+        # An array is held as text, which is not the same for a real and its double.
+        pair = source.element, target.element
+        is_spelled_alike = source.element.is_a(target.element) or any(
+            all(each.is_a(*family) for each in pair) for family in (INTEGERS, (TEXT, VARCHAR))
+        )
+        return is_spelled_alike and not source.is_a(INT2VECTOR, OIDVECTOR) and keeps_its_data(*pair)
+    if source.is_a(BPCHAR) and source.modifier >= 0 and target.is_a(TEXT, VARCHAR):
+        return True
+    is_unchanged = find_cast(source, target).definition is unchanged and not source.is_a(BPCHAR)
+    return is_unchanged or (source.is_a(target) and not source.fields)
+
+
 def compiled_cast(facts: Facts) -> Callable[..., Any] | None:
     """The form of a cast to a type without a modifier, or of one that only applies a modifier."""
     [source], target = facts.types, facts.result
     if target.modifier >= 0:
         return _form_in(FITTERS, target, facts) if source.is_a(target) else None
+    if source.element and target.element:
+        return _form_in(CONVERTERS, target, facts)
     if not goes_through_text(source, target):
         return form_for(find_cast(source, target).compiled, facts)
     if target.is_a(TEXT, VARCHAR, BPCHAR):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from ...native.registers import Flag, Int
 from ...native.strings import Builder, Text
 from ..codecs import codec
 from ..codecs.nested import follows_settings
@@ -14,6 +15,7 @@ from ..compiled.site import Facts, Site, only_if
 from ..datum import Datum
 from ..environment import STANDARD, DetachedEnvironment, Environment
 from ..types import (
+    ANYARRAY,
     BPCHAR,
     INT2VECTOR,
     JSON,
@@ -25,8 +27,8 @@ from ..types import (
     Type,
     array_of,
 )
-from .declare import PRINTERS, unchanged
-from .lookup import compiled_cast, compiled_printer, compiled_reader, converter
+from .declare import CONVERTERS, PRINTERS, unchanged
+from .lookup import compiled_cast, compiled_printer, compiled_reader, converter, keeps_its_data
 
 
 class Style(Enum):
@@ -73,7 +75,7 @@ for each in (JSON.oid, JSONB.oid, RECORD.oid, Category.ARRAY, Category.ENUM):
 
 
 def _is_held_as_text(type: Type) -> bool:
-    categories = Category.STRING, Category.ENUM, Category.ARRAY
+    categories = Category.STRING, Category.UNKNOWN, Category.ENUM, Category.ARRAY
     return type.category in categories or type.is_a(JSON, JSONB, RECORD)
 
 
@@ -112,7 +114,9 @@ def converted(site: Site, value: Value, target: Type) -> Value:
     def convert(session: Environment, datum: Datum) -> Datum:
         return converter(source, target, environment=session)(datum)
 
-    return value if source == target else site.call(facts, compiled_cast(facts), convert, value)
+    if keeps_its_data(source, target):
+        return Value(target, value.data, value.null)
+    return site.call(facts, compiled_cast(facts), convert, value)
 
 
 def read_element(site: Site, type: Type, item: Text) -> Value:
@@ -125,23 +129,56 @@ def read_field(site: Site, type: Type, item: Text) -> Value:
     return provided(~null, lambda: read(site, type, nested.unquoted(item))).null_if(null)
 
 
-def write_element(site: Site, out: Builder, value: Value) -> None:
-    with site.code.when(value.null):
-        out.append(Text.static(site.code, b"NULL"))
-    with site.code.when(~value.null):
-        text = printed(site, value)
-        nested.write_element(out.address, text.address, text.length)
+def read_fields(site: Site, type: Type, row: Text) -> list[Value]:
+    values, item = list[Value](), None
+    for each in type.fields:
+        item = nested.field(row, 0, after=item)
+        values.append(read_field(site, each.type, item))
+    return values
 
 
-def write_field(site: Site, out: Builder, value: Value) -> None:
-    with site.code.when(~value.null):
-        text = printed(site, value)
-        nested.write_field(out.address, text.address, text.length)
+def _printed_or_null(site: Site, value: Value) -> tuple[Int, Int, Flag]:
+    text = provided(~value.null, lambda: Value.of(TEXT, printed(site, value))).data
+    return text.address, text.length, value.null
+
+
+def add_element(site: Site, out: Builder, value: Value) -> None:
+    nested.add_element(out.address, *_printed_or_null(site, value))
+
+
+def add_field(site: Site, out: Builder, value: Value) -> None:
+    nested.add_field(out.address, *_printed_or_null(site, value))
 
 
 def element_type(array: Type) -> Type:
     assert array.element
     return array.element
+
+
+def as_list(site: Site, array: Text) -> Text:
+    """Arrays of several dimensions, or with lower bounds of their own, are left to Python."""
+    site.decline_if(~nested.is_list(array))
+    return array
+
+
+def _convert_elements(site: Site, array: Text) -> Text:
+    source, target = (element_type(each).plain for each in (site.types[0], site.result))
+    out = Builder.new(site.code)
+    with nested.elements(as_list(site, array)) as item:
+        old = read_element(site, source, item)
+        new = provided(~old.null, lambda: converted(site, keys.present(old), target))
+        add_element(site, out, new.null_if(old.null))
+    return nested.closed(out)
+
+
+CONVERTERS[Category.ARRAY] = _convert_elements
+
+
+def is_transparent(type: Type) -> bool:
+    """The types of all its parts are known before the query runs."""
+    if type.is_a(RECORD):
+        return bool(type.fields) and all(is_transparent(each.type) for each in type.fields)
+    return is_transparent(type.element) if type.element else not type.is_a(ANYARRAY)
 
 
 def in_braces(site: Site, type: Type, array: Text) -> Text:

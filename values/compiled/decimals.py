@@ -9,6 +9,7 @@ from ...native.code import Code
 from ...native.registers import Bounds, Flag, Int, Real
 from ...native.routines import Wide, routine
 from ...native.strings import Text, write_digits
+from ..numeric.binary import POSITIVE_KEY, ZERO_KEY
 
 DIGITS = 38
 """What 128 bits hold."""
@@ -90,7 +91,7 @@ class Varying:
         return Text(*_print(self.digits, self.scale))
 
     def key(self) -> Text:
-        """Bytes that are equal and ordered as the values are."""
+        """The bytes of `numeric_key`, which are equal and ordered as the values are."""
         return Text(*_key(self.digits, self.scale))
 
     def compare(self, other: Varying) -> Int:
@@ -224,33 +225,31 @@ def _print(code: Code, digits: Wide, scale: Int) -> tuple[Int, Int]:
 
 @routine
 def _key(code: Code, digits: Wide, scale: Int) -> tuple[Int, Int]:
-    """A class, the place of the first digit, and the digits up to the last that is not zero."""
     text = Varying(digits, scale).print()
     is_negative = text.byte(0) == ord("-")
     body = text.slice(is_negative.as_int())
-    key, flip = allocate(code, body.length + 6), is_negative.pick(0xFF, 0)
+    key, flip = allocate(code, body.length + 5), is_negative.pick(0xFF, 0)
     with code.when(body.byte(0) > ord("9")):
-        key.store(is_negative.pick(0, (body.byte(0) == ord("N")).pick(5, 4)), 1)
+        key.store(is_negative.pick(0, (body.byte(0) == ord("N")).pick(0xFF, 0xFE)), 1)
         code.give(key, code.int(1))
-    used, kept, place = code.variable(5), code.variable(5), code.variable(1 << 30)
+    used, kept, place = code.variable(4), code.variable(4), code.variable(POSITIVE_KEY - 1)
     is_fraction = code.variable(code.flag(False))
     with code.count(0, body.length) as at, code.block() as turn:
         byte = body.byte(at)
         with code.when(byte == ord(".")):
             is_fraction.value = code.flag(True)
             turn.leave()
-        with code.when((byte == ord("0")) & (used.value == 5)):
+        with code.when((byte == ord("0")) & (used.value == 4)):
             place.value -= is_fraction.value.as_int()
             turn.leave()
         place.value += (~is_fraction.value).as_int()
         (key + used.value).store(byte ^ flip, 1)
         used.value += 1
         kept.value = (byte == ord("0")).pick(kept.value, used.value)
-    with code.when(kept.value == 5):
-        key.store(2, 1)
+    with code.when(kept.value == 4):
+        key.store(ZERO_KEY[0], 1)
         code.give(key, code.int(1))
-    key.store(is_negative.pick(1, 3), 1)
-    (key + 1).store(is_negative.pick(~place.value, place.value).byte_swapped() >> 32, 4)
+    key.store(is_negative.pick(~place.value, place.value).byte_swapped() >> 32, 4)
     (key + kept.value).store(flip, 1)
     return key, kept.value + 1
 

@@ -17,9 +17,12 @@ _NULL = int.from_bytes(b"NULL", "little")
 _LOWER_CASE = 0x20202020
 
 
+# Reading.
+
+
 def is_list(array: Text) -> Flag:
     """It is empty, or has one dimension that is counted from 1."""
-    return (array.byte(0) == ord("{")) & (array.byte(1) != ord("{"))
+    return (array.length > 0) & (array.byte(0) == ord("{")) & (array.byte(1) != ord("{"))
 
 
 def is_empty(array: Text) -> Flag:
@@ -96,9 +99,13 @@ def _element(code: Code, address: Int, length: Int, offset: Int) -> tuple[Int, I
     return address, code.int(0)
 
 
-@routine
-def find_element(code: Code, address: Int, length: Int, sought: Int, size: Int) -> Int:
+def find_element(array: Text, item: Text) -> Int:
     """The offset of the first item that is spelled so, or -1."""
+    return _find_element(array.address, array.length, item.address, item.length)
+
+
+@routine
+def _find_element(code: Code, address: Int, length: Int, sought: Int, size: Int) -> Int:
     code.poll(length >> 3)
     offset = code.variable(0)
     with elements(Text(address, length)) as item:
@@ -108,9 +115,9 @@ def find_element(code: Code, address: Int, length: Int, sought: Int, size: Int) 
     return code.int(-1)
 
 
-def field(row: Text, index: int, before: Text | None = None) -> Text:
-    """A row's item, which is empty for NULL. With `before`, they are counted from after that."""
-    start = row.address if before is None else before.end
+def field(row: Text, index: Int | int, after: Text | None = None) -> Text:
+    """A row's item, which is empty for NULL. They are counted from the start, or `after` one."""
+    start = row.address if after is None else after.end
     return row.part(*_field(start, row.end, row.code.int(index)))
 
 
@@ -144,18 +151,55 @@ def _unquoted(code: Code, address: Int, length: Int) -> tuple[Int, Int]:
     return target, out.value - target
 
 
-@routine
-def write_element(code: Code, builder: Int, address: Int, length: Int) -> None:
-    is_null = (length == len("NULL")) & (address.load(4) | _LOWER_CASE == _NULL | _LOWER_CASE)
-    _write_item(Builder(builder), Text(address, length), b"{}", is_null, lambda _: _BACKSLASH)
+# Writing. A builder that starts empty takes the items of one list or row, and is then `closed`.
+
+
+def closed(out: Builder, brackets: bytes = b"{}") -> Text:
+    """A copy, so that more items can still be added."""
+    return Text(*_closed(out.address, *map(out.address.code.int, brackets)))
 
 
 @routine
-def write_field(code: Code, builder: Int, address: Int, length: Int) -> None:
-    _write_item(Builder(builder), Text(address, length), b"()", code.flag(False), lambda it: it)
+def _closed(code: Code, builder: Int, opener: Int, closer: Int) -> tuple[Int, Int]:
+    items = Builder(builder).text()
+    length = items.length.max(1) + 1
+    target = allocate(code, length)
+    items.copy_to(target)
+    target.store(opener, 1)
+    (target + length - 1).store(closer, 1)
+    return target, length
 
 
-def _write_item(
+def add_item(out: Builder, item: Text) -> None:
+    _add_item(out.address, item.address, item.length)
+
+
+@routine
+def _add_item(code: Code, builder: Int, address: Int, length: Int) -> None:
+    """The first comma is where the opening bracket will be."""
+    target = Builder(builder).extend(length + 1)
+    target.store(ord(","), 1)
+    Text(address, length).copy_to(target + 1)
+
+
+@routine
+def add_element(code: Code, builder: Int, address: Int, length: Int, is_null: Flag) -> None:
+    with code.when(is_null):
+        add_item(Builder(builder), Text.static(code, b"NULL"))
+        code.give()
+    says_null = (length == len("NULL")) & (address.load(4) | _LOWER_CASE == _NULL | _LOWER_CASE)
+    _add_quoted(Builder(builder), Text(address, length), b"{}", says_null, lambda _: _BACKSLASH)
+
+
+@routine
+def add_field(code: Code, builder: Int, address: Int, length: Int, is_null: Flag) -> None:
+    with code.when(is_null):
+        Builder(builder).append(b",")
+        code.give()
+    _add_quoted(Builder(builder), Text(address, length), b"()", code.flag(False), lambda it: it)
+
+
+def _add_quoted(
     out: Builder, text: Text, brackets: bytes, is_reserved: Flag, escape: Callable[[Int], Int | int]
 ) -> None:
     def special(lanes: Lanes) -> Int:
@@ -165,9 +209,9 @@ def _write_item(
 
     code = text.code
     with code.when((text.search(special) == text.length) & (text.length > 0) & ~is_reserved):
-        out.append(text)
+        add_item(out, text)
         code.give()
-    out.append_byte(_QUOTE)
+    out.append(b',"')
     at = code.variable(0)
     with code.loop() as loop:
         stop = at.value + text.slice(at.value).search(_marks)

@@ -73,12 +73,12 @@ class OneValue(MergingState):
         self.size = self._layout.size
 
     @abstractmethod
-    def replaces(self, new: Value, old: Value) -> Flag: ...
+    def replaces(self, site: Site, new: Value, old: Value) -> Flag: ...
 
     def add(self, site: Site, at: Int, *values: Value) -> None:
         [value], is_set = values, at.load(1) != 0
         [wins] = site.code.provided(
-            is_set, lambda: [self.replaces(value, self._layout.load(at, 0))]
+            is_set, lambda: [self.replaces(site, value, self._layout.load(at, 0))]
         )
         with site.code.when(wins | ~is_set, rarely=True):
             at.store(1, 1)

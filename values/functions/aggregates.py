@@ -7,16 +7,14 @@ from typing import Any, AnyStr
 
 from ...native.registers import Flag, Int
 from ...native.strings import Builder
+from ..casts import members
 from ..codecs import codec
-from ..codecs.arrays import write_arrays
-from ..columns import Chunk
-from ..compiled import keys
+from ..compiled import keys, nested
 from ..compiled.forms import Value
 from ..compiled.site import Site
 from ..compiled.states import MOST_ROWS, MergingState, OneValue, State
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
-from ..runs import Runs
 from ..types import (
     ANY,
     ANYARRAY,
@@ -41,6 +39,7 @@ from ..types import (
     TIMESTAMPTZ,
 )
 from .declare import CallSite, aggregate
+from .sort_keys import key_bytes
 from .subscripts import stacked, subscript_error
 
 
@@ -62,7 +61,7 @@ aggregate("count", [ANY], INT8, can_fail=False, compiled=_Count)(len)
 
 
 class _AnyValue(OneValue):
-    def replaces(self, new: Value, old: Value) -> Flag:
+    def replaces(self, site: Site, new: Value, old: Value) -> Flag:
         return new.code.flag(False)
 
 
@@ -83,7 +82,9 @@ def _extreme(choose: Callable[..., Datum], site: CallSite, values: Sequence[Datu
 
 
 class _Extreme(OneValue):
-    def replaces(self, new: Value, old: Value) -> Flag:
+    def replaces(self, site: Site, new: Value, old: Value) -> Flag:
+        if keys.needs_surrogate(new.type, ordered=True):
+            new, old = (Value.of(BYTEA, key_bytes(site, each)) for each in (new, old))
         first, second = (new, old) if self.call.name in _LEAST else (old, new)
         return keys.less(first, second) if new.type.is_a(BPCHAR) else ~keys.less(second, first)
 
@@ -94,9 +95,8 @@ _ORDERED = (
     *(DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL, ANYARRAY, ANYENUM, RECORD),
 )
 for each in _ORDERED:
-    compiled = None if each in (ANYARRAY, ANYENUM, RECORD) else _Extreme
     for name, choose in {"min": min, "max": max}.items():
-        aggregate(name, [each], each, can_fail=False, contextual=True, compiled=compiled)(
+        aggregate(name, [each], each, can_fail=False, contextual=True, compiled=_Extreme)(
             partial(_extreme, choose)
         )
 
@@ -172,8 +172,14 @@ for each in (TEXT, BYTEA):
     )(string_agg)
 
 
-def _collected_runs(site: CallSite, runs: Runs, values: Chunk) -> Chunk:
-    return write_arrays(runs, codec(site.argument_types[0]).render_column(values))
+class _Collected(State):
+    size = Builder.SIZE
+
+    def add(self, site: Site, at: Int, *values: Value) -> None:
+        members.add_element(site, Builder(at), values[0])
+
+    def finish(self, site: Site, at: Int) -> Value:
+        return Value(self.call.result, nested.closed(Builder(at)), Builder(at).length == 0)
 
 
 @aggregate(
@@ -183,7 +189,7 @@ def _collected_runs(site: CallSite, runs: Runs, values: Chunk) -> Chunk:
     strict=False,
     can_fail=False,
     contextual=True,
-    kernel=_collected_runs,
+    compiled=_Collected,
 )
 def collect_values(site: CallSite, values: Sequence[Datum]) -> Array | None:
     return Array.of(tuple(values)) if values else None

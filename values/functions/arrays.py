@@ -1,14 +1,22 @@
 """Array functions: shapes, building arrays from arrays, and finding elements."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
+from ...native.registers import Flag, Int
+from ...native.strings import Builder, Text
+from ..casts import members
 from ..codecs import AnyCodec, Key, codec
-from ..codecs.arrays import check_shape, show_bounds
-from ..codecs.nested import member_key
+from ..codecs.arrays import MAX_ELEMENTS, check_shape, show_bounds
+from ..codecs.nested import follows_settings, member_key
+from ..compiled import nested
+from ..compiled.forms import Value
+from ..compiled.site import Facts, Site, only_if
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import checked
@@ -18,8 +26,18 @@ from ..types import (
     ANYCOMPATIBLEARRAY,
     ANYELEMENT,
     BOOL,
+    DATE,
     INT4,
+    INTEGERS,
+    NAME,
+    OID,
     TEXT,
+    TIME,
+    TIMESTAMP,
+    TIMESTAMPTZ,
+    UUID,
+    VARCHAR,
+    Category,
     array_of,
 )
 from ..volatility import Volatility
@@ -27,13 +45,56 @@ from .declare import CallSite, function, operator, set_returning
 from .subscripts import subscript_error, subscripts_of
 
 _ARRAY, _ELEMENT = ANYCOMPATIBLEARRAY, ANYCOMPATIBLE
+_SPELLED_ONE_WAY = (
+    BOOL,
+    *INTEGERS,
+    OID,
+    TEXT,
+    VARCHAR,
+    NAME,
+    UUID,
+    DATE,
+    TIME,
+    TIMESTAMP,
+    TIMESTAMPTZ,
+)
+_MOST_PAIRS = 1 << 24
+"""The product of two arrays' bytes beyond which Python's sets beat comparing all pairs."""
+
+
+def _is_spelled_one_way(facts: Facts) -> bool:
+    """Elements are equal only if their texts are, so they need not be read."""
+    element = facts.types[0].element
+    return bool(element and (element.is_a(*_SPELLED_ONE_WAY) or element.category is Category.ENUM))
+
+
+_if_spelled_one_way = only_if(_is_spelled_one_way)
+_if_typed = only_if(lambda facts: facts.types[0].element is not None)
 
 
 def _subscripts(array: Array, dimension: int) -> range:
     return subscripts_of(array)[dimension - 1] if 0 < dimension <= len(array.lengths) else range(0)
 
 
-@function("array_ndims", [ANYARRAY], INT4, can_fail=False)
+def _count(array: Text) -> Int:
+    return nested.count_elements(array.address, array.length).assume(0, MAX_ELEMENTS)
+
+
+def _one_unless_empty(site: Site, array: Text, dimension: Int | None = None) -> Int:
+    """A list's number of dimensions, and also its lower bound."""
+    site.null_if(nested.is_empty(members.as_list(site, array)))
+    if dimension is not None:
+        site.null_if(dimension != 1)
+    return site.code.int(1)
+
+
+def _length(site: Site, array: Text, dimension: Int) -> Int:
+    """It is also a list's upper bound."""
+    _one_unless_empty(site, array, dimension)
+    return _count(array)
+
+
+@function("array_ndims", [ANYARRAY], INT4, can_fail=False, compiled=_one_unless_empty)
 def dimension_count(array: Array) -> int | None:
     return len(array.lengths) or None
 
@@ -43,27 +104,38 @@ def dimensions(array: Array) -> str | None:
     return show_bounds(array) or None
 
 
-@function("array_length", [ANYARRAY, INT4], INT4, can_fail=False)
+@function("array_length", [ANYARRAY, INT4], INT4, can_fail=False, compiled=_length)
 def length(array: Array, dimension: int) -> int | None:
     return len(_subscripts(array, dimension)) or None
 
 
-@function("array_lower", [ANYARRAY, INT4], INT4, can_fail=False)
+@function("array_lower", [ANYARRAY, INT4], INT4, can_fail=False, compiled=_one_unless_empty)
 def lower_bound(array: Array, dimension: int) -> int | None:
     return next(iter(_subscripts(array, dimension)), None)
 
 
-@function("array_upper", [ANYARRAY, INT4], INT4, can_fail=False)
+@function("array_upper", [ANYARRAY, INT4], INT4, can_fail=False, compiled=_length)
 def upper_bound(array: Array, dimension: int) -> int | None:
     return next(reversed(_subscripts(array, dimension)), None)
 
 
-@function("cardinality", [ANYARRAY], INT4, can_fail=False)
+@_if_typed
+def _cardinality(site: Site, array: Text) -> Int:
+    return _count(members.in_braces(site, site.types[0], array))
+
+
+@function("cardinality", [ANYARRAY], INT4, can_fail=False, compiled=_cardinality)
 def cardinality(array: Array) -> int:
     return len(array.elements)
 
 
-@set_returning("unnest", [ANYARRAY], ANYELEMENT, can_fail=False)
+@contextmanager
+def _unnest(site: Site, array: Text) -> Generator[list[Value]]:
+    with nested.elements(members.in_braces(site, site.types[0], array), site.repeat()) as item:
+        yield [members.read_element(site, site.result, item)]
+
+
+@set_returning("unnest", [ANYARRAY], ANYELEMENT, can_fail=False, compiled=_unnest)
 def unnest(array: Array) -> Iterator[Datum]:
     return iter(array.elements)
 
@@ -87,20 +159,38 @@ def _with_elements(
     return Array(elements, (len(elements),), array.lower_bounds)
 
 
-@operator("||", [_ARRAY, _ELEMENT], _ARRAY, strict=False)
-@function("array_append", [_ARRAY, _ELEMENT], _ARRAY, strict=False)
+def _joined(are_arrays: tuple[bool, bool], site: Site, *operands: Value) -> Text:
+    code, out = site.code, Builder.new(site.code)
+    if all(are_arrays):
+        site.null_if(operands[0].null & operands[1].null)
+    for is_array, each in zip(are_arrays, operands, strict=True):
+        if not is_array:
+            members.add_element(site, out, each)
+            continue
+        with code.when(~each.null), code.when(~nested.is_empty(members.as_list(site, each.data))):
+            nested.add_item(out, each.data.slice(1, each.data.length - 1))
+    return nested.closed(out)
+
+
+_append = partial(_joined, (True, False))
+_prepend = partial(_joined, (False, True))
+_concatenate = partial(_joined, (True, True))
+
+
+@operator("||", [_ARRAY, _ELEMENT], _ARRAY, strict=False, compiled=_append)
+@function("array_append", [_ARRAY, _ELEMENT], _ARRAY, strict=False, compiled=_append)
 def append(array: Array | None, element: Datum) -> Array:
     return _with_elements(array, (), (element,))
 
 
-@operator("||", [_ELEMENT, _ARRAY], _ARRAY, strict=False)
-@function("array_prepend", [_ELEMENT, _ARRAY], _ARRAY, strict=False)
+@operator("||", [_ELEMENT, _ARRAY], _ARRAY, strict=False, compiled=_prepend)
+@function("array_prepend", [_ELEMENT, _ARRAY], _ARRAY, strict=False, compiled=_prepend)
 def prepend(element: Datum, array: Array | None) -> Array:
     return _with_elements(array, (element,), ())
 
 
-@operator("||", [_ARRAY, _ARRAY], _ARRAY, strict=False)
-@function("array_cat", [_ARRAY, _ARRAY], _ARRAY, strict=False)
+@operator("||", [_ARRAY, _ARRAY], _ARRAY, strict=False, compiled=_concatenate)
+@function("array_cat", [_ARRAY, _ARRAY], _ARRAY, strict=False, compiled=_concatenate)
 def concatenate(left: Array | None, right: Array | None) -> Array | None:
     """Along the first dimension. An array with one dimension fewer joins as one item."""
     if left is None or right is None:
@@ -201,6 +291,33 @@ def element_codec(site: CallSite) -> AnyCodec:
     return codec(element, site.environment)
 
 
+def _join(site: Site, array: Value, delimiter: Value, null: Value | None = None) -> Text:
+    code, type = site.code, members.element_type(array.type)
+    site.null_if(array.null | delimiter.null)
+    out, gap = Builder.new(code), code.variable(0)
+
+    def add(text: Text) -> None:
+        out.append(delimiter.data.slice(0, gap.value))
+        out.append(text)
+        gap.value = delimiter.data.length
+
+    with nested.elements(members.in_braces(site, array.type, array.data)) as item:
+        is_null = nested.is_null_element(item)
+        if null:
+            with code.when(is_null & ~null.null):
+                add(null.data)
+        with code.when(~is_null):
+            text = nested.unquoted(item)
+            if follows_settings(type):
+                text = members.printed(site, members.read(site, type, text), members.Style.SESSION)
+            add(text)
+    return out.text()
+
+
+def _join_strictly(site: Site, array: Text, delimiter: Text) -> Text:
+    return _join(site, Value.of(site.types[0], array), Value.of(TEXT, delimiter))
+
+
 @function(
     "array_to_string",
     [ANYARRAY, TEXT],
@@ -208,6 +325,7 @@ def element_codec(site: CallSite) -> AnyCodec:
     can_fail=False,
     contextual=True,
     volatility=Volatility.STABLE,
+    compiled=_if_typed(_join_strictly),
 )
 @function(
     "array_to_string",
@@ -217,6 +335,7 @@ def element_codec(site: CallSite) -> AnyCodec:
     can_fail=False,
     contextual=True,
     volatility=Volatility.STABLE,
+    compiled=_if_typed(_join),
 )
 def join(
     site: CallSite, array: Array | None, delimiter: str | None, null: str | None = None
@@ -233,17 +352,38 @@ def _keys(site: CallSite, values: Iterable[Datum]) -> list[Key | None]:
     return [None if each is None else key(each) for each in values]
 
 
-@operator("@>", [ANYARRAY, ANYARRAY], BOOL, can_fail=False, contextual=True)
+def _holds(every: bool, site: Site, array: Text, others: Text) -> Flag:
+    """Whether the array holds every one of the others' elements, or else any."""
+    code = site.code
+    array, others = (members.in_braces(site, site.types[0], each) for each in (array, others))
+    site.decline_if(array.length * others.length > _MOST_PAIRS)
+    outcome = code.variable(code.flag(every))
+    with code.block() as done, nested.elements(others) as item:
+        outcome.value = (nested.find_element(array, item) >= 0) & ~nested.is_null_element(item)
+        done.leave(outcome.value ^ code.flag(every))
+    return outcome.value
+
+
+_contains = _if_spelled_one_way(partial(_holds, True))
+_overlap = _if_spelled_one_way(partial(_holds, False))
+
+
+@_if_spelled_one_way
+def _is_contained(site: Site, inner: Text, outer: Text) -> Flag:
+    return _holds(True, site, outer, inner)
+
+
+@operator("@>", [ANYARRAY, ANYARRAY], BOOL, can_fail=False, contextual=True, compiled=_contains)
 def contains(site: CallSite, outer: Array, inner: Array) -> bool:
     return set(_keys(site, inner.elements)) <= set(_keys(site, outer.elements)) - {None}
 
 
-@operator("<@", [ANYARRAY, ANYARRAY], BOOL, can_fail=False, contextual=True)
+@operator("<@", [ANYARRAY, ANYARRAY], BOOL, can_fail=False, contextual=True, compiled=_is_contained)
 def is_contained(site: CallSite, inner: Array, outer: Array) -> bool:
     return contains(site, outer, inner)
 
 
-@operator("&&", [ANYARRAY, ANYARRAY], BOOL, can_fail=False, contextual=True)
+@operator("&&", [ANYARRAY, ANYARRAY], BOOL, can_fail=False, contextual=True, compiled=_overlap)
 def overlap(site: CallSite, left: Array, right: Array) -> bool:
     return bool(set(_keys(site, left.elements)) & set(_keys(site, right.elements)) - {None})
 
@@ -252,6 +392,12 @@ def _matches(site: CallSite, array: Array, sought: Datum) -> list[bool]:
     """For each element, whether it is not distinct from `sought`."""
     wanted, *keys = _keys(site, (sought, *array.elements))
     return [key == wanted for key in keys]
+
+
+def _spelled(site: Site, element: Value) -> Text:
+    out = Builder.new(site.code)
+    members.add_element(site, out, element)
+    return out.text().slice(1)
 
 
 def _refuse_dimensions(array: Array, action: str) -> None:
@@ -271,7 +417,17 @@ def positions(site: CallSite, array: Array | None, sought: Datum) -> Array | Non
     return array and Array.of(_positions(site, array, sought))
 
 
-@function("array_position", [_ARRAY, _ELEMENT], INT4, strict=False, contextual=True)
+@_if_spelled_one_way
+def _position(site: Site, array: Value, sought: Value) -> Int:
+    site.null_if(array.null)
+    offset = nested.find_element(members.as_list(site, array.data), _spelled(site, sought))
+    site.null_if(offset < 0)
+    return offset.assume(0, MAX_ELEMENTS) + 1
+
+
+@function(
+    "array_position", [_ARRAY, _ELEMENT], INT4, strict=False, contextual=True, compiled=_position
+)
 @function("array_position", [_ARRAY, _ELEMENT, INT4], INT4, strict=False, contextual=True)
 def position(
     site: CallSite, array: Array | None, sought: Datum, start: int | None = -(2**31)
@@ -284,7 +440,18 @@ def position(
     return next((index for index in found if index >= start), None)
 
 
-@function("array_remove", [_ARRAY, _ELEMENT], _ARRAY, strict=False, contextual=True)
+@_if_spelled_one_way
+def _remove(site: Site, array: Value, unwanted: Value) -> Text:
+    site.null_if(array.null)
+    out, spelled = Builder.new(site.code), _spelled(site, unwanted)
+    with nested.elements(members.as_list(site, array.data)) as item, site.code.when(~item.equals(spelled)):
+        nested.add_item(out, item)
+    return nested.closed(out)
+
+
+@function(
+    "array_remove", [_ARRAY, _ELEMENT], _ARRAY, strict=False, contextual=True, compiled=_remove
+)
 def remove(site: CallSite, array: Array | None, unwanted: Datum) -> Array | None:
     if array is None:
         return None

@@ -13,19 +13,38 @@ from ..compiled.forms import Value, chosen
 from ..compiled.layouts import Layout
 from ..compiled.site import Facts, Site, only_if
 from ..compiled.states import Aggregation, MergingState
+from ...native.registers import Int
+from ...native.strings import Builder, Text
+from ..casts import members
+from ..codecs import codec
+from ..compiled import nested
+from ..compiled.forms import Value
+from ..compiled.site import Site, only_if
 from ..datum import Datum
 from ..errors import SqlError, SqlState
-from ..types import ANY, ANYELEMENT, BOOL, BYTEA, INT4, INT8, RECORD, TEXT
+from ..types import ANY, ANYELEMENT, BOOL, INT4, INT8, RECORD, TEXT
 from ..volatility import Volatility
 from .declare import CallSite, aggregate, function, syntax
 
 
-@syntax("$row", [ANY], RECORD, variadic=True, strict=False, can_fail=False)
+@only_if(lambda facts: len(facts.result.fields) == len(facts.types))
+def _row(site: Site, *fields: Value) -> Text:
+    out = Builder.new(site.code)
+    for each in fields:
+        members.add_field(site, out, each)
+    return nested.closed(out, b"()")
+
+
+@syntax("$row", [ANY], RECORD, variadic=True, strict=False, can_fail=False, compiled=_row)
 def row(*fields: Datum) -> tuple[Datum, ...]:
     return fields
 
 
-@syntax("$field", [RECORD, INT4], ANY, can_fail=False)
+def _field(site: Site, row: Text, index: Int) -> Value:
+    return members.read_field(site, site.result, nested.field(row, index))
+
+
+@syntax("$field", [RECORD, INT4], ANY, can_fail=False, compiled=_field)
 def field(fields: tuple[Datum, ...], index: int) -> Datum:
     return fields[index]
 
@@ -98,17 +117,6 @@ def greatest(site: CallSite, *values: Datum) -> Datum:
 def least(site: CallSite, *values: Datum) -> Datum:
     key = codec(site.result_type, site.environment).key
     return min((each for each in values if each is not None), key=key, default=None)
-
-
-def _key_column(site: CallSite, values: Chunk) -> Chunk | None:
-    keys = codec(site.argument_types[0], site.environment).key_column(values)
-    return keys if keys.type == pa.binary() else None
-
-
-@syntax("$key", [ANY], BYTEA, can_fail=False, contextual=True, kernel=_key_column)
-def surrogate_key(site: CallSite, value: Datum) -> bytes:
-    """Bytes that are equal and ordered as the values are, for types whose own bytes are not."""
-    return codec(site.argument_types[0], site.environment).key_bytes(value)
 
 
 def _too_many_rows() -> SqlError:

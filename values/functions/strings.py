@@ -19,6 +19,7 @@ from ...native.routines import routine
 from ...native.strings import Builder, Text, concatenated
 from ..casts import converter
 from ..casts.members import converted
+from ..compiled import keys, nested
 from ..compiled.forms import Payload, Value, trimmed
 from ..compiled.site import Site
 from ..datum import Array, Datum
@@ -423,8 +424,28 @@ def string_to_table(
         yield from (None if field == null else field for field in fields)
 
 
-@function("string_to_array", [TEXT, TEXT], array_of(TEXT), strict=False, can_fail=False)
-@function("string_to_array", [TEXT, TEXT, TEXT], array_of(TEXT), strict=False, can_fail=False)
+def _string_to_array(site: Site, text: Value, delimiter: Value, null: Value | None = None) -> Text:
+    site.null_if(text.null)
+    site.decline_if(delimiter.null)
+    code, gap = site.code, delimiter.data
+    out, start = Builder.new(code), code.variable(0)
+    with code.when(text.data.length > 0), code.loop() as loop:
+        rest = text.data.slice(start.value)
+        found = rest.find(gap)
+        is_last = (found < 0) | (gap.length == 0)
+        field = rest.slice(0, is_last.pick(rest.length, found))
+        is_null = keys.same(Value.of(null.type, field), null) if null else code.flag(False)
+        nested.add_element(out.address, field.address, field.length, is_null)
+        loop.leave(is_last)
+        start.value += found + gap.length
+    return nested.closed(out)
+
+
+_splitter = partial(function, strict=False, can_fail=False, compiled=_string_to_array)
+
+
+@_splitter("string_to_array", [TEXT, TEXT], array_of(TEXT))
+@_splitter("string_to_array", [TEXT, TEXT, TEXT], array_of(TEXT))
 def string_to_array(value: str | None, delimiter: str | None, null: str | None = None) -> Datum:
     return None if value is None else Array.of(tuple(string_to_table(value, delimiter, null)))
 

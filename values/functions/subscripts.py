@@ -5,13 +5,20 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+from ...native.registers import Int
+from ...native.strings import Builder, Text
+from ..casts import members
 from ..codecs.arrays import check_shape
+from ..compiled import nested
+from ..compiled.forms import Value
+from ..compiled.site import Facts, Site, only_if
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
-from ..types import ANYARRAY, ANYELEMENT, CHAR, INT4, NAME, Category
+from ..types import ANYARRAY, ANYELEMENT, CHAR, INT4, NAME, Category, Type
 from .declare import CallSite, syntax
 
 _NO_LOWER, _NO_UPPER = -(2**31), 2**31 - 1
+_MOST_COMPILED = 200
 
 
 def subscript_error(message: str, detail: str | None = None) -> SqlError:
@@ -36,14 +43,34 @@ def stacked(arrays: Sequence[Array]) -> Array | None:
     return Array(tuple(chain.from_iterable(a.elements for a in arrays)), lengths, lower_bounds)
 
 
-@syntax("$array", [ANYELEMENT], ANYARRAY, variadic=True, strict=False, contextual=True)
+def _stacks(types: Sequence[Type], result: Type) -> bool:
+    element = result.element
+    return any(it.category is Category.ARRAY and not (element and it.is_a(element)) for it in types)
+
+
+def _lists_few(facts: Facts) -> bool:
+    return len(facts.types) <= _MOST_COMPILED and not _stacks(facts.types, facts.result)
+
+
+@only_if(_lists_few)
+def _construct(site: Site, *elements: Value) -> Text:
+    out = Builder.new(site.code)
+    for each in elements:
+        members.add_element(site, out, each)
+    return nested.closed(out)
+
+
+@syntax(
+    "$array",
+    [ANYELEMENT],
+    ANYARRAY,
+    variadic=True,
+    strict=False,
+    contextual=True,
+    compiled=_construct,
+)
 def construct(site: CallSite, *elements: Any) -> Array:
-    element = site.result_type.element
-    nested = any(
-        each.category is Category.ARRAY and not (element and each.is_a(element))
-        for each in site.argument_types
-    )
-    if not nested:
+    if not _stacks(site.argument_types, site.result_type):
         return Array.of(elements)
     array = stacked([each or Array() for each in elements])
     if array is None:
@@ -53,7 +80,16 @@ def construct(site: CallSite, *elements: Any) -> Array:
     return array
 
 
-@syntax("$subscript", [ANYARRAY, INT4], ANYELEMENT, variadic=True, can_fail=False)
+@only_if(lambda facts: len(facts.types) == 2)
+def _element_at(site: Site, array: Text, index: Int) -> Value:
+    item = nested.element(members.as_list(site, array), index - 1)
+    site.null_if(item.length == 0)
+    return members.read_element(site, site.result, item)
+
+
+@syntax(
+    "$subscript", [ANYARRAY, INT4], ANYELEMENT, variadic=True, can_fail=False, compiled=_element_at
+)
 def element_at(array: Array, *indexes: int) -> Datum:
     if len(indexes) != len(array.lengths):
         return None
@@ -65,7 +101,17 @@ def element_at(array: Array, *indexes: int) -> Datum:
     return array.elements[offset]
 
 
-@syntax("$slice", [ANYARRAY, INT4], ANYARRAY, variadic=True, can_fail=False)
+@only_if(lambda facts: len(facts.types) == 3)
+def _slice_of(site: Site, array: Text, lower: Int, upper: Int) -> Text:
+    out, index = Builder.new(site.code), site.code.variable(1)
+    with nested.elements(members.as_list(site, array)) as item:
+        with site.code.when(index.value.between(lower, upper)):
+            nested.add_item(out, item)
+        index.value += 1
+    return nested.closed(out)
+
+
+@syntax("$slice", [ANYARRAY, INT4], ANYARRAY, variadic=True, can_fail=False, compiled=_slice_of)
 def slice_of(array: Array, *bounds: int) -> Array:
     if len(bounds) > 2 * len(array.lengths):
         return Array()

@@ -339,19 +339,24 @@ def has_key(code: Code, address: Int, length: Int, key: Int, size: Int) -> Flag:
 
     with code.when(jsonb.byte(0) == ord("{")):
         code.give(_spelled_member(address, length, name.address, name.length)[1] > 0)
-    with code.when(jsonb.byte(0) == ord("[")), Parts(jsonb).each() as part:  # noqa: SIM117
-        with code.when(is_named(part)):
-            code.give(code.flag(True))
+    with (
+        code.when(jsonb.byte(0) == ord("[")),
+        Parts(jsonb).each() as part,
+        code.when(is_named(part)),
+    ):
+        code.give(code.flag(True))
     return is_named(jsonb)
 
 
 @routine
 def contains(code: Code, outer: Int, length: Int, inner: Int, size: Int) -> Int:
     """`@>` as 0 or 1, or else `TOO_DEEP`. Only at the top does an array contain a bare scalar."""
-    with code.when((outer.load(1) == ord("[")) & ~is_among(inner.load(1), b"[{")):
-        with Parts(Text(outer, length)).each() as part:
-            with code.when(_contains(part.address, part.length, inner, size, code.int(0)) != 0):
-                code.give(code.int(1))
+    with (
+        code.when((outer.load(1) == ord("[")) & ~is_among(inner.load(1), b"[{")),
+        Parts(Text(outer, length)).each() as part,
+        code.when(_contains(part.address, part.length, inner, size, code.int(0)) != 0),
+    ):
+        code.give(code.int(1))
     return _contains(outer, length, inner, size, code.int(0))
 
 
@@ -389,12 +394,14 @@ def _contains(code: Code, outer: Int, length: Int, inner: Int, size: Int, depth:
 
 
 def _without_trailing_zeros(scalar: Text) -> Text:
-    """Equal scalars are then spelled alike. Only a number can end in a zero or a point."""
+    """Equal scalars are then spelled alike. Only a number can end in a zero."""
     code, length = scalar.code, scalar.code.variable(scalar.length)
-    with code.when(scalar.byte(scalar.length - 1) == ord("0")):  # noqa: SIM117
-        with code.when(scalar.search(lambda it: it.equal(ord("."))) < scalar.length):
-            with code.loop() as loop:
-                last = scalar.byte(length.value - 1)
-                length.value -= is_among(last, b"0.").as_int()
-                loop.leave(last != ord("0"))
+    with (
+        code.when(scalar.byte(scalar.length - 1) == ord("0")),
+        code.when(scalar.search(lambda it: it.equal(ord("."))) < scalar.length),
+        code.loop() as loop,
+    ):
+        last = scalar.byte(length.value - 1)
+        length.value -= is_among(last, b"0.").as_int()
+        loop.leave(last != ord("0"))
     return scalar.slice(0, length.value)

@@ -1,7 +1,7 @@
 """JSON as Python values, and jsonb's normal form, order and containment."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import TypeAlias
 
@@ -34,7 +34,7 @@ def dump(value: Json) -> str:
         case Decimal():
             return render_numeric(value)
         case dict():
-            members = [f"{quote(key)}: {dump(value[key])}" for key in _stored_order(value)]
+            members = [f"{quote(key)}: {dump(value[key])}" for key in stored_order(value)]
             return "{" + ", ".join(members) + "}"
         case list():
             return "[" + ", ".join(map(dump, value)) + "]"
@@ -42,8 +42,8 @@ def dump(value: Json) -> str:
             return "null" if value is None else "true" if value else "false"
 
 
-def _stored_order(members: dict[str, Json]) -> list[str]:
-    return sorted(members, key=lambda key: (len(key.encode()), key))
+def stored_order(keys: Iterable[str]) -> list[str]:
+    return sorted(keys, key=lambda key: (len(key.encode()), key))
 
 
 def dump_indented(value: Json, margin: str = "\n") -> str:

@@ -72,7 +72,7 @@ def test_reading(session, type, data):
 @pytest.mark.parametrize("type", ["json", "jsonb"])
 def test_reading_is_compiled(session, type):
     fill(session, type, EDGES[:1])
-    assert forms.interpreted(session, f"select {', '.join(getters(type))} from t") == ["array"]
+    assert forms.interpreted(session, f"select {', '.join(getters(type))} from t") == []
 
 
 @pytest.mark.parametrize("type", ["json", "jsonb"])
@@ -126,3 +126,55 @@ def test_invalid_text_is_refused(session):
     forms.fill(session, "a text", [[each] for each in INVALID])
     forms.assert_same(session, "a::jsonb")
     forms.assert_same(session, "a::json")
+
+
+COLUMNS = {
+    "i bigint": ["0", "-9223372036854775808", "7"],
+    "n numeric": ["1.50", "NaN", "-1e50"],
+    "f float8": ["1e-7", "-0", "-Infinity"],
+    "b bool": ["t", "f", "t"],
+    "s text": ['a"\\\n\x01é', "", "null"],
+    "c char(3)": ["a", "", "abc"],
+    "d date": ["2024-02-29", "0044-03-15 BC", "infinity"],
+    "z timestamptz": ["2024-06-01 12:00:00.5+00", "0044-03-15 01:02:03+00 BC", "-infinity"],
+    "m timestamp": ["2024-06-01 12:00", "0044-03-15 01:02:03 BC", "infinity"],
+    "j json": [' {"b":1e2, "a":[ ], "b":-0} ', '"\\u00e9"', "1e2000"],
+    "k jsonb": ['{"a": [1, null]}', "null", "[]"],
+    "a text[]": ['{a,NULL,"b c"}', "{}", "[0:1][1:1]={{x},{y}}"],
+    "v timestamptz[]": ['{"2024-01-01 00:00+00"}', "{NULL}", "{}"],
+}
+NAMES = [each.split()[0] for each in COLUMNS]
+
+
+def fill_with_all_types(session):
+    rows = [*zip(*COLUMNS.values(), strict=True), [None] * len(COLUMNS)]
+    forms.fill(session, ", ".join(COLUMNS), rows)
+
+
+@pytest.mark.parametrize(("type", "zone"), [("json", "Asia/Kolkata"), ("jsonb", "Europe/Paris")])
+def test_building(session, type, zone):
+    fill_with_all_types(session)
+    session.sql(f"set timezone = '{zone}'; set datestyle = 'German'")
+    forms.assert_same(
+        session, f"{type}_build_array({', '.join(NAMES)}), to_{type}(t), to_{type}(c)"
+    )
+    forms.assert_same(session, f"{type}_build_object('zz', i, 'é', s, 'b\"', k, 'zz', b)")
+    forms.assert_same(session, f"{type}_build_object(s, i, n, k, b, j, d, c)")
+    collected = [f"{type}_agg({each} order by id)" for each in ("s", "a", "row(i, c)", "j")]
+    collected += [
+        f"{type}_agg_strict(n order by id)",
+        f"{type}_object_agg(id % 3, k order by id)",
+        f"{type}_object_agg_strict(id, s order by id)",
+    ]
+    for rest in ("", "where id < 0", "group by id = 3 order by id = 3"):
+        forms.assert_same_query(session, f"select {', '.join(collected)} from t {rest}")
+    forms.assert_same_query(session, f"select {type}_object_agg_strict(s, i) from t")
+    forms.assert_same(session, f"{type}_agg(s) over (order by id)")
+
+
+def test_building_is_compiled(session):
+    fill_with_all_types(session)
+    sql = (
+        "select jsonb_agg(jsonb_build_object('a', a, 'j', j)), json_object_agg('k', row(s)) from t"
+    )
+    assert forms.interpreted(session, sql) == []

@@ -1,24 +1,47 @@
 """Making json and jsonb from SQL values. Each jsonb function is its json twin, normalized."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ....native.registers import Int
+from ....native.strings import Builder, Text, concatenated
+from ...casts.members import is_transparent
+from ...compiled import keys
+from ...compiled.forms import Payload, Value, provided
+from ...compiled.site import Compiled, Facts, Site, only_if
+from ...compiled.states import Aggregation, State
 from ...datum import Array, Datum
 from ...errors import SqlError, SqlState
+from ...json.compiled import unquoted, write_string
 from ...json.syntax import check_unique, quote
 from ...json.tree import normalize
-from ...types import ANY, ANYARRAY, ANYELEMENT, BOOL, JSON, JSONB, RECORD, TEXT, Type, array_of
+from ...types import (
+    ANY,
+    ANYARRAY,
+    ANYELEMENT,
+    BOOL,
+    BPCHAR,
+    JSON,
+    JSONB,
+    RECORD,
+    TEXT,
+    UNKNOWN,
+    VARCHAR,
+    Type,
+    array_of,
+)
 from ...volatility import Volatility
 from ..declare import CallSite, Declarator, aggregate, function, syntax
 from ..subscripts import subscript_error
-from .writing import Writer, writer
+from .writing import Output, Writer, as_jsonb, writer
 
-Builder = Callable[..., str | None]
+Definition = Callable[..., str | None]
 
 
-def _normalized(build: Builder, *arguments: object) -> str | None:
+def _normalized(build: Definition, *arguments: object) -> str | None:
     text = build(*arguments)
     return None if text is None else normalize(text)
 
@@ -27,7 +50,8 @@ def _declare_twins(
     declare: Declarator,
     name: str,
     parameters: Sequence[Type],
-    build: Builder,
+    build: Definition,
+    compiled: Compiled | None,
     *,
     strict: bool = False,
     variadic: bool = False,
@@ -43,17 +67,50 @@ def _declare_twins(
             names=names,
             contextual=True,
             volatility=Volatility.STABLE,
+            compiled=compiled,
         )(definition)
+
+
+def _are_writable(facts: Facts) -> bool:
+    return all(map(is_transparent, facts.types))
+
+
+def _output(site: Site) -> Output:
+    return Output(site, Builder.new(site.code), site.result.is_a(JSONB))
+
+
+@only_if(lambda facts: len(facts.types) == 1 and _are_writable(facts))
+def _write_value(site: Site, data: Payload) -> Text:
+    out, type = _output(site), site.types[0]
+    out.value(Value.of(type.plain if type.is_a(BPCHAR) else type, data))
+    return out.builder.text()
 
 
 def _to_json(site: CallSite, value: Datum, pretty: bool = False) -> str:
     return writer(site.argument_types[0], site.environment, ",\n " if pretty else ",")(value)
 
 
-_declare_twins(function, "to_{}", [ANYELEMENT], _to_json, strict=True)
+_declare_twins(function, "to_{}", [ANYELEMENT], _to_json, _write_value, strict=True)
 for name, parameter in {"array_to_json": ANYARRAY, "row_to_json": RECORD}.items():
     for parameters in ([parameter], [parameter, BOOL]):
-        function(name, parameters, JSON, contextual=True, volatility=Volatility.STABLE)(_to_json)
+        function(
+            name,
+            parameters,
+            JSON,
+            contextual=True,
+            volatility=Volatility.STABLE,
+            compiled=_write_value,
+        )(_to_json)
+
+
+@only_if(_are_writable)
+def _write_array(site: Site, *values: Value) -> Text:
+    out = _output(site)
+    for at, each in enumerate(values):
+        out.mark(", " if at else "[")
+        out.value(each)
+    out.mark("]" if values else "[]")
+    return out.builder.text()
 
 
 def _build_array(site: CallSite, *values: Datum, keep_nulls: bool = True) -> str:
@@ -62,8 +119,14 @@ def _build_array(site: CallSite, *values: Datum, keep_nulls: bool = True) -> str
     return "[" + ", ".join(texts) + "]"
 
 
-def _null_key(state: SqlState = SqlState.NULL_VALUE_NOT_ALLOWED) -> SqlError:
+def _null_key(result: Type = JSON) -> SqlError:
+    is_jsonb = result.is_a(JSONB)
+    state = SqlState.INVALID_PARAMETER_VALUE if is_jsonb else SqlState.NULL_VALUE_NOT_ALLOWED
     return SqlError(state, "null value not allowed for object key")
+
+
+def _is_scalar(type: Type) -> bool:
+    return not (type.element or type.is_a(RECORD, JSON, JSONB))
 
 
 def _key_writer(site: CallSite, type: Type) -> Writer:
@@ -71,9 +134,8 @@ def _key_writer(site: CallSite, type: Type) -> Writer:
 
     def write_key(key: Datum) -> str:
         if key is None:
-            is_jsonb = site.result_type.is_a(JSONB)
-            raise _null_key(SqlState.INVALID_PARAMETER_VALUE) if is_jsonb else _null_key()
-        if type.element or type.is_a(RECORD, JSON, JSONB):
+            raise _null_key(site.result_type)
+        if not _is_scalar(type):
             message = "key value must be scalar, not array, composite, or json"
             raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
         text = write(key)
@@ -103,9 +165,49 @@ def _build_object(
     return "{" + _joined((k, text) for k, text, v in members if keep_nulls or v is not None) + "}"
 
 
-for name, build in {"{}_build_array": _build_array, "{}_build_object": _build_object}.items():
-    _declare_twins(function, name, [], build)
-    _declare_twins(function, name, [ANY], build, variadic=True)
+def _are_members(facts: Facts) -> bool:
+    types = facts.types
+    return len(types) % 2 == 0 and all(map(_is_scalar, types[::2])) and _are_writable(facts)
+
+
+def _add_member(site: Site, builder: Builder, key: Value, value: Value) -> None:
+    """As json. The key is not NULL."""
+    out, name = Output(site, builder, is_normal=False), Output(site, Builder.new(site.code), False)
+    with site.code.when(builder.length > 0):
+        out.mark(", ")
+    name.value(keys.present(key))
+    write_string(builder, unquoted(name.builder.text()))
+    out.mark(" : ")
+    out.value(value)
+
+
+def _enclosed(opener: str, builder: Builder, closer: str) -> Text:
+    before, after = (Text.static(builder.address.code, it.encode()) for it in (opener, closer))
+    return concatenated(before, builder.text(), after)
+
+
+@only_if(_are_members)
+def _write_object(site: Site, *values: Value) -> Text:
+    out, places = _output(site), range(0, len(values), 2)
+    names = [
+        site.known(at) if site.types[at].is_a(UNKNOWN, TEXT, VARCHAR) else None for at in places
+    ]
+    if None not in names:
+        out.object(list(zip(map(str, names), values[1::2], strict=True)), " : ", ", ")
+        return out.builder.text()
+    for at in places:
+        site.fail_if(values[at].null)
+        _add_member(site, out.builder, values[at], values[at + 1])
+    json = _enclosed("{", out.builder, "}")
+    return as_jsonb(site, json) if out.is_normal else json
+
+
+for name, build, form in (
+    ("{}_build_array", _build_array, _write_array),
+    ("{}_build_object", _build_object, _write_object),
+):
+    _declare_twins(function, name, [], build, form)
+    _declare_twins(function, name, [ANY], build, form, variadic=True)
 
 
 _constructor = partial(
@@ -183,9 +285,65 @@ def _collect_object(
     return "{ " + _joined((k, write(v)) for k, v in pairs if keep_nulls or v is not None) + " }"
 
 
+class _Collected(State):
+    """A builder of what goes between the brackets, and whether there has been any row."""
+
+    size = Builder.SIZE + 1
+
+    def __init__(self, keep_nulls: bool, call: Aggregation) -> None:
+        super().__init__(call)
+        self._keep_nulls = keep_nulls
+
+    def add(self, site: Site, at: Int, *values: Value) -> None:
+        (at + Builder.SIZE).store(1, 1)
+        with site.code.when(site.code.flag(self._keep_nulls) | ~values[-1].null):
+            self._write(site, Builder(at), *values)
+
+    def finish(self, site: Site, at: Int) -> Value:
+        type, null = self.call.result, (at + Builder.SIZE).load(1) == 0
+        return provided(~null, lambda: Value.of(type, self._text(site, Builder(at)))).null_if(null)
+
+    @abstractmethod
+    def _write(self, site: Site, builder: Builder, *values: Value) -> None: ...
+
+    @abstractmethod
+    def _text(self, site: Site, builder: Builder) -> Text: ...
+
+
+class _CollectedArray(_Collected):
+    def _write(self, site: Site, builder: Builder, *values: Value) -> None:
+        [value], out = values, Output(site, builder, self.call.result.is_a(JSONB))
+        with site.code.when(builder.length > 0):
+            out.mark(", ")
+            if not out.is_normal and (value.type.element or value.type.is_a(RECORD)):
+                with site.code.when(~value.null):
+                    out.mark("\n ")
+        out.value(value)
+
+    def _text(self, site: Site, builder: Builder) -> Text:
+        return _enclosed("[", builder, "]")
+
+
+class _CollectedObject(_Collected):
+    def add(self, site: Site, at: Int, *values: Value) -> None:
+        site.raise_if(values[0].null, partial(_null_key, self.call.result))
+        super().add(site, at, *values)
+
+    def _write(self, site: Site, builder: Builder, *values: Value) -> None:
+        _add_member(site, builder, *values)
+
+    def _text(self, site: Site, builder: Builder) -> Text:
+        json = _enclosed("{ ", builder, " }")
+        return as_jsonb(site, json) if self.call.result.is_a(JSONB) else json
+
+
 for strictness, keep_nulls in {"": True, "_strict": False}.items():
     _declare_twins(
-        aggregate, "{}_agg" + strictness, [ANYELEMENT], partial(_collect_array, keep_nulls)
+        aggregate,
+        "{}_agg" + strictness,
+        [ANYELEMENT],
+        partial(_collect_array, keep_nulls),
+        only_if(_are_writable)(partial(_CollectedArray, keep_nulls)),
     )
     for uniqueness, unique in {"": False, "_unique": True}.items():
         name = "{}_object_agg" + uniqueness + strictness
@@ -194,5 +352,6 @@ for strictness, keep_nulls in {"": True, "_strict": False}.items():
             name,
             [ANY, ANY],
             partial(_collect_object, keep_nulls, unique),
+            None if unique else only_if(_are_members)(partial(_CollectedObject, keep_nulls)),
             names=("key", "value"),
         )

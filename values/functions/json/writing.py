@@ -1,13 +1,26 @@
 """SQL values as JSON text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from ....native.code import Code
+from ....native.registers import Flag, Int
+from ....native.routines import routine
+from ....native.strings import Builder, Text, is_among
+from ...casts import members
+from ...casts.members import Style
 from ...codecs import codec
+from ...compiled import nested
+from ...compiled.forms import Value
+from ...compiled.site import Site, constant_text
 from ...datum import Array, Datum
-from ...environment import DetachedEnvironment, Environment
+from ...environment import Environment
+from ...json.compiled import write_string
+from ...json.normalizing import normalized
 from ...json.syntax import quote
+from ...json.tree import normalize, stored_order
 from ...types import (
     BOOL,
     DATE,
@@ -17,6 +30,7 @@ from ...types import (
     JSONB,
     NUMERIC,
     RECORD,
+    TEXT,
     TIMESTAMP,
     TIMESTAMPTZ,
     Type,
@@ -71,10 +85,121 @@ def _row_writer(type: Type, environment: Environment, separator: str) -> Writer:
 
 def _moment_writer(type: Type, environment: Environment) -> Writer:
     """ISO 8601, whatever the DateStyle."""
-    iso = DetachedEnvironment(environment.settings.updated({"datestyle": "ISO, MDY"}))
-    render = codec(type, iso).render
+    render = codec(type, Style.ISO_DATES.environment(environment)).render
     if type.is_a(DATE):
         return lambda value: quote(render(value))
     return lambda value: quote(
         _WHOLE_HOURS_OFFSET.sub(r"\g<0>:00", render(value).replace(" ", "T", 1))
     )
+
+
+# The same as generated code.
+
+
+def as_jsonb(site: Site, json: Text) -> Text:
+    jsonb, is_given_up = normalized(json)
+    address, length = site.code.variable(jsonb.address), site.code.variable(jsonb.length)
+    with site.code.when(is_given_up, rarely=True):
+        jsonb = site.interpret(normalize, JSONB, Value.of(TEXT, json)).data
+        address.value, length.value = jsonb.address, jsonb.length
+    return Text(address.value, length.value)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Output:
+    """Writes SQL values to a builder as json, or as jsonb if `is_normal`."""
+
+    site: Site
+    builder: Builder
+    is_normal: bool
+
+    def mark(self, text: str) -> None:
+        self.builder.append(Text.static(self.site.code, text.encode()))
+
+    def value(self, value: Value) -> None:
+        code = self.site.code
+        if not value.null.is_never:
+            with code.when(value.null):
+                self.mark("null")
+        with code.when(~value.null):
+            self._present(value.decoded())
+
+    def object(self, named: Sequence[tuple[str, Value]], colon: str, comma: str) -> None:
+        """The marks are those for json."""
+        if self.is_normal:
+            last, colon, comma = dict(named), ": ", ", "
+            named = [(name, last[name]) for name in stored_order(last)]
+        for at, (name, value) in enumerate(named):
+            label = (comma if at else "{") + quote(name) + colon
+            self.builder.append(constant_text(self.site, label.encode()))
+            self.value(value)
+        self.mark("}" if named else "{}")
+
+    def _present(self, value: Value) -> None:
+        site, type, out = self.site, value.type, self.builder
+        if type.element:
+            self._array(type.element, members.in_braces(site, type, value.data))
+        elif type.is_a(RECORD):
+            names, values = (
+                (it.name for it in type.fields),
+                members.read_fields(site, type, value.data),
+            )
+            self.object(list(zip(names, values, strict=True)), ":", ",")
+        elif type.is_a(BOOL):
+            words = site.code.static(b"truefalse")
+            out.append(Text(words + value.data.pick(0, 4), value.data.pick(4, 5)))
+        elif type.is_a(JSON) and self.is_normal:
+            out.append(as_jsonb(site, value.data))
+        elif type.is_a(JSON, JSONB, *INTEGERS):
+            out.append(members.printed(site, value))
+        elif type.is_a(NUMERIC, *FLOATS):
+            self._number(type, members.printed(site, value, Style.SESSION))
+        elif type.is_a(TIMESTAMP, TIMESTAMPTZ):
+            text = members.printed(site, value, Style.ISO_DATES)
+            _write_moment(out.address, text.address, text.length)
+        else:
+            style = Style.ISO_DATES if type.is_a(DATE) else Style.SESSION
+            write_string(out, members.printed(site, value, style))
+
+    def _number(self, type: Type, text: Text) -> None:
+        code, is_finite = text.code, text.byte(text.length - 1) <= ord("9")
+        with code.when(is_finite):
+            is_rewritten = self.is_normal and type.is_a(*FLOATS)
+            self.builder.append(as_jsonb(self.site, text) if is_rewritten else text)
+        with code.when(~is_finite, rarely=True):
+            write_string(self.builder, text)
+
+    def _array(self, element: Type, array: Text) -> None:
+        code, builder = array.code, self.builder.address
+        written, is_normal = code.variable(array.address), code.flag(self.is_normal)
+        with nested.elements(array) as item:
+            _write_marks(builder, written.value, item.address, is_normal)
+            self.value(members.read_element(self.site, element, item))
+            written.value = item.end
+        _write_marks(builder, written.value, array.end, is_normal)
+
+
+@routine
+def _write_marks(code: Code, builder: Int, start: Int, end: Int, is_normal: Flag) -> None:
+    """The braces and commas between two items of an array."""
+    with code.count(start, end) as at:
+        byte = at.load(1)
+        with code.when(is_among(byte, b"{}")):
+            Builder(builder).append_byte(byte - (ord("{") - ord("[")))
+        with code.when(byte == ord(",")):
+            Builder(builder).append(Text(code.static(b", "), is_normal.pick(2, 1)))
+
+
+@routine
+def _write_moment(code: Code, builder: Int, address: Int, length: Int) -> None:
+    out, text = Builder(builder), Text(address, length)
+    era = length - (text.byte(length - 1) == ord("C")).pick(len(" BC"), 0)
+    space = text.search(lambda it: it.equal(ord(" ")))
+    out.append(b'"')
+    out.append(text.slice(0, era))
+    with code.when(space < era):
+        (out.text().end - era + space).store(ord("T"), 1)
+    with code.when(is_among(text.byte(era - len("+00")), b"+-")):
+        out.append(b":00")
+    out.append(text.slice(era))
+    out.append(b'"')
