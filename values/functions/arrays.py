@@ -444,7 +444,10 @@ def position(
 def _remove(site: Site, array: Value, unwanted: Value) -> Text:
     site.null_if(array.null)
     out, spelled = Builder.new(site.code), _spelled(site, unwanted)
-    with nested.elements(members.as_list(site, array.data)) as item, site.code.when(~item.equals(spelled)):
+    with (
+        nested.elements(members.as_list(site, array.data)) as item,
+        site.code.when(~item.equals(spelled)),
+    ):
         nested.add_item(out, item)
     return nested.closed(out)
 

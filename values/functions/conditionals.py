@@ -3,23 +3,15 @@
 from collections.abc import Sequence
 from functools import partial, reduce
 
-import pyarrow as pa
-
-from ...native.registers import Int
-from ..codecs import codec
-from ..columns import Chunk
-from ..compiled import keys
-from ..compiled.forms import Value, chosen
-from ..compiled.layouts import Layout
-from ..compiled.site import Facts, Site, only_if
-from ..compiled.states import Aggregation, MergingState
 from ...native.registers import Int
 from ...native.strings import Builder, Text
 from ..casts import members
 from ..codecs import codec
-from ..compiled import nested
-from ..compiled.forms import Value
-from ..compiled.site import Site, only_if
+from ..compiled import keys, nested
+from ..compiled.forms import Value, chosen
+from ..compiled.layouts import Layout
+from ..compiled.site import Facts, Site, only_if
+from ..compiled.states import Aggregation, MergingState
 from ..datum import Datum
 from ..errors import SqlError, SqlState
 from ..types import ANY, ANYELEMENT, BOOL, INT4, INT8, RECORD, TEXT
