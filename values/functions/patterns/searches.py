@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 from ....native.characters import character_size
 from ....native.registers import Int
 from ....native.strings import Builder, Text
-from ...casts.members import write_element
+from ...casts.members import add_element
+from ...compiled import nested
 from ...compiled.forms import Value
 from ...compiled.site import Facts, Partial, Site, constant_text
 from ...errors import SqlError
@@ -74,11 +75,9 @@ def _first_groups(matcher: Matcher) -> list[Value]:
 
 def _group_array(matcher: Matcher, _: _Constants) -> Text:
     groups, result = _first_groups(matcher), Builder.new(matcher.site.code)
-    for at, each in enumerate(groups):
-        result.append_byte(ord("," if at else "{"))
-        write_element(matcher.site, result, each)
-    result.append_byte(ord("}"))
-    return result.text()
+    for each in groups:
+        add_element(matcher.site, result, each)
+    return nested.closed(result)
 
 
 @contextmanager
