@@ -43,7 +43,7 @@ from .sort_keys import key_bytes
 from .subscripts import stacked, subscript_error
 
 
-class _Count(MergingState):
+class Count(MergingState):
     size = 8
 
     def add(self, site: Site, at: Int, *values: Value) -> None:
@@ -56,8 +56,8 @@ class _Count(MergingState):
         return Value.of(INT8, at.load().assume(0, MOST_ROWS))
 
 
-aggregate("count", [], INT8, strict=False, can_fail=False, compiled=_Count)(len)
-aggregate("count", [ANY], INT8, can_fail=False, compiled=_Count)(len)
+aggregate("count", [], INT8, strict=False, can_fail=False, compiled=Count)(len)
+aggregate("count", [ANY], INT8, can_fail=False, compiled=Count)(len)
 
 
 class _AnyValue(OneValue):

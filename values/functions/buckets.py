@@ -5,11 +5,14 @@ import math
 from decimal import Decimal
 from typing import NoReturn
 
+from ...native.registers import Flag, Int, Real
 from ..codecs import codec
+from ..compiled.decimals import Fixed, Numeric
+from ..compiled.site import Site, in_integer_range
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import checked
-from ..numeric import EXACT
+from ..numeric import EXACT, compiled
 from ..types import (
     ANYCOMPATIBLE,
     ANYCOMPATIBLEARRAY,
@@ -46,7 +49,18 @@ def _outer_bucket(value: Decimal, first: Decimal, last: Decimal, count: int) -> 
     return None
 
 
-@function("width_bucket", [NUMERIC, NUMERIC, NUMERIC, INT4], INT4)
+def _numeric_bucket_form(
+    site: Site, value: Numeric, first: Numeric, last: Numeric, count: Int
+) -> Int:
+    site.fail_if(count <= 0)
+    distance, span = compiled.subtract(value, first), compiled.subtract(last, first)
+    passed = compiled.divide_whole(compiled.multiply(distance, Fixed.of(count)), span)
+    site.decline_if(passed.scale != 0)
+    is_before = (distance.digits != 0) & ((distance.digits ^ span.digits) < 0)
+    return in_integer_range(site, is_before.pick(0, passed.digits.max(0).min(count) + 1))
+
+
+@function("width_bucket", [NUMERIC, NUMERIC, NUMERIC, INT4], INT4, compiled=_numeric_bucket_form)
 def numeric_bucket(value: Decimal, first: Decimal, last: Decimal, count: int) -> int:
     if (outer := _outer_bucket(value, first, last, count)) is not None:
         return outer
@@ -54,7 +68,19 @@ def numeric_bucket(value: Decimal, first: Decimal, last: Decimal, count: int) ->
     return int(EXACT.divide_int(distance, EXACT.subtract(last, first))) + 1
 
 
-@function("width_bucket", [FLOAT8, FLOAT8, FLOAT8, INT4], INT4)
+def _float_bucket_form(site: Site, value: Real, first: Real, last: Real, count: Int) -> Int:
+    code = site.code
+    are_bounds = first.is_finite() & last.is_finite() & (first != last)
+    site.fail_if((count <= 0) | value.is_nan() | ~are_bounds)
+    is_before = (first < last).select(value < first, value > first)
+    is_after = (first < last).select(value >= last, value <= last)
+    factor = (last - first).is_finite().select(code.real(1.0), code.real(0.5))
+    share = (value * factor - first * factor) / (last * factor - first * factor)
+    inner = ((count.as_real() * share).truncated() + 1).max(1).min(count)
+    return in_integer_range(site, is_before.pick(0, is_after.pick(count + 1, inner)))
+
+
+@function("width_bucket", [FLOAT8, FLOAT8, FLOAT8, INT4], INT4, compiled=_float_bucket_form)
 def float_bucket(value: float, first: float, last: float, count: int) -> int:
     if (outer := _outer_bucket(Decimal(value), Decimal(first), Decimal(last), count)) is not None:
         return outer
@@ -100,7 +126,35 @@ def _float_in_range(value: float, base: float, offset: float, subtract: bool, le
     return _in_range(Decimal(value), Decimal(base), Decimal(bound), less)
 
 
-@function("in_range", [NUMERIC, NUMERIC, NUMERIC, BOOL, BOOL], BOOL)
+def _integer_range_form(
+    site: Site, value: Int, base: Int, offset: Int, subtract: Flag, less: Flag
+) -> Flag:
+    site.fail_if(offset < 0)
+    bound, _ = base.exactly("+", subtract.pick(-offset, offset))
+    return less.select(value <= bound, value >= bound)
+
+
+def _float_range_form(
+    site: Site, value: Real, base: Real, offset: Real, subtract: Flag, less: Flag
+) -> Flag:
+    site.fail_if(~(offset >= 0.0))
+    bound = subtract.select(base - offset, base + offset)
+    holds = ~less.select(value > bound, value < bound)
+    return (value.is_nan() ^ base.is_nan()).select(value.is_nan() ^ less, holds)
+
+
+def _numeric_range_form(
+    site: Site, value: Numeric, base: Numeric, offset: Numeric, subtract: Flag, less: Flag
+) -> Flag:
+    gap = compiled.subtract(value, base)
+    below, above = compiled.add(gap, offset), compiled.subtract(gap, offset)
+    site.decline_if((site.code.int(below.scale) | above.scale) < 0)
+    site.fail_if(offset.digits < 0)
+    excess = subtract.pick(below.digits, above.digits)
+    return less.select(excess <= 0, excess >= 0)
+
+
+@function("in_range", [NUMERIC, NUMERIC, NUMERIC, BOOL, BOOL], BOOL, compiled=_numeric_range_form)
 def numeric_in_range(
     value: Decimal, base: Decimal, offset: Decimal, subtract: bool, less: bool
 ) -> bool:
@@ -112,7 +166,13 @@ def numeric_in_range(
 
 for each in (INT2, INT4):
     for offset_type in INTEGERS:
-        function("in_range", [each, each, offset_type, BOOL, BOOL], BOOL)(_integer_in_range)
-function("in_range", [INT8, INT8, INT8, BOOL, BOOL], BOOL)(_integer_in_range)
+        function(
+            "in_range", [each, each, offset_type, BOOL, BOOL], BOOL, compiled=_integer_range_form
+        )(_integer_in_range)
+function("in_range", [INT8, INT8, INT8, BOOL, BOOL], BOOL, compiled=_integer_range_form)(
+    _integer_in_range
+)
 for each in FLOATS:
-    function("in_range", [each, each, FLOAT8, BOOL, BOOL], BOOL)(_float_in_range)
+    function("in_range", [each, each, FLOAT8, BOOL, BOOL], BOOL, compiled=_float_range_form)(
+        _float_in_range
+    )

@@ -40,7 +40,9 @@ for declare, name, definition, form in (
 operator("^", _TWO_NUMERICS, NUMERIC)(powers.power)
 function("pow", _TWO_NUMERICS, NUMERIC)(powers.power)
 function("power", _TWO_NUMERICS, NUMERIC)(powers.power)
-function("sqrt", _ONE_NUMERIC, NUMERIC)(powers.square_root)
+function("sqrt", _ONE_NUMERIC, NUMERIC, compiled=compiled.declining(compiled.square_root))(
+    powers.square_root
+)
 function("exp", _ONE_NUMERIC, NUMERIC)(powers.exponential)
 function("ln", _ONE_NUMERIC, NUMERIC)(powers.natural_logarithm)
 function("log", _TWO_NUMERICS, NUMERIC)(powers.logarithm)

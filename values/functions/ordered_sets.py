@@ -1,47 +1,65 @@
 """Aggregates with WITHIN GROUP: percentiles, the mode, and the rank of a hypothetical row."""
 
 import math
+import struct
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
-import numpy as np
-
+from ...native.registers import Int, Real
+from ...native.strings import Builder, Text
+from ..casts.lookup import compiled_printer
+from ..casts.numbers import print_float
 from ..codecs import codec
-from ..codecs.arrays import write_arrays
-from ..columns import Chunk
+from ..compiled.forms import Value, chosen, provided
+from ..compiled.site import Facts, Partial, Site
+from ..compiled.states import Sorted
 from ..datum import Array, Datum, Interval
 from ..errors import SqlError, SqlState
 from ..floats import render_float
-from ..kernels import Numbers, concatenated, from_numpy, taken, to_numpy
-from ..runs import Runs, changes
 from ..temporal import intervals
-from ..types import ANY, ANYARRAY, ANYELEMENT, BPCHAR, FLOAT8, INT8, INTERVAL, Type, array_of
+from ..types import (
+    ANY,
+    ANYARRAY,
+    ANYELEMENT,
+    FLOAT8,
+    FLOATS,
+    INT8,
+    INTEGERS,
+    INTERVAL,
+    NUMERIC,
+    Type,
+    array_of,
+)
 from .declare import CallSite, ordered_set
+
+Number = TypeVar("Number", float, Real)
+
+_MOST_UNROLLED = 32
+"""Fractions in an array, where each has code of its own."""
 
 
 class _Percentile(NamedTuple):
-    """A way to find the value at a fraction of the sorted values."""
+    """A way to find the value at a fraction of the sorted values, of which there are some."""
 
-    of_values: Callable[[float, Sequence[Any]], Datum]
-    of_runs: Callable[[float, Runs, Chunk], Chunk]
+    definition: Callable[[float, Sequence[Any]], Datum]
+    form: Callable[[Site, Real, Sorted], Value]
 
     def declare(self, name: str, ordered: Type) -> None:
         """Declare the overloads for one fraction and for an array of them."""
         many = ANYARRAY if ordered is ANYELEMENT else array_of(ordered)
         declare = partial(ordered_set, name, direct_count=1, contextual=True)
-        declare([FLOAT8, ordered], ordered, kernel=self._runs_at_one)(self._at_one)
-        declare([array_of(FLOAT8), ordered], many, kernel=self._runs_at_each)(self._at_each)
+        declare([FLOAT8, ordered], ordered, compiled=self._one_form)(self._at_one)
+        compiled = Partial(_has_plain_fractions, self._array_form)
+        declare([array_of(FLOAT8), ordered], many, compiled=compiled)(self._at_each)
 
     def _at_one(self, site: CallSite, fraction: Any, values: Sequence[Datum]) -> Datum:
         if fraction is None:
             return None
-        if not _is_fraction(fraction):
-            message = f"percentile value {render_float(fraction, FLOAT8)} is not between 0 and 1"
-            raise SqlError(SqlState.NUMERIC_VALUE_OUT_OF_RANGE, message)
-        return self.of_values(fraction, values) if values else None
+        _check_fraction(fraction)
+        return self.definition(fraction, values) if values else None
 
     def _at_each(self, site: CallSite, fractions: Array | None, values: Sequence[Datum]) -> Datum:
         if fractions is None or not values:
@@ -49,99 +67,111 @@ class _Percentile(NamedTuple):
         elements = tuple(self._at_one(site, each, values) for each in fractions.elements)
         return replace(fractions, elements=elements)
 
-    def _runs_at_one(
-        self, site: CallSite, runs: Runs, fraction: Any, values: Chunk
-    ) -> Chunk | None:
-        if not _is_fraction(fraction):
-            return None
-        return _padded(site, self.of_runs(fraction, runs, values))
+    def _one_form(self, site: Site, values: Sorted, fraction: Value) -> Value:
+        site.null_if(fraction.null)
+        with site.code.when(~((fraction.data >= 0.0) & (fraction.data <= 1.0)), rarely=True):
+            site.interpret(_check_fraction, FLOAT8, fraction)
+        site.null_if(values.count == 0)
+        return self.form(site, fraction.data, values)
 
-    def _runs_at_each(
-        self, site: CallSite, runs: Runs, fractions: Array | None, values: Chunk
-    ) -> Chunk | None:
-        if fractions is None or fractions.lower_bounds != (1,):
-            return None
-        wanted = list[Any](fractions.elements)
-        if not all(map(_is_fraction, wanted)):
-            return None
-        render = codec(site.argument_types[-1]).render_column
-        texts = concatenated([render(self.of_runs(each, runs, values)) for each in wanted])
-        by_run = np.arange(len(texts)).reshape(len(wanted), -1).T.ravel()
-        return write_arrays(Runs(np.full(len(runs), len(wanted))), taken(texts, by_run))
+    def _array_form(self, site: Site, values: Sorted, _: Value) -> Value | Text:
+        code, fractions = site.code, cast(Array, site.known(0)).elements
+        table = site.constant(struct.pack(f"{len(fractions)}d", *fractions))
+        site.null_if(values.count == 0)
+
+        def pick(at: Int | int) -> Value:
+            return self.form(site, (table + at * 8).load_real(), values)
+
+        if (printer := _number_printer(site)) is None:
+            picks = map(pick, range(len(fractions)))
+            return site.interpret(lambda *given: Array.of(given), site.result, *picks)
+        array = Builder.new(code)
+        with code.count(0, len(fractions)) as at:
+            array.append_byte((at == 0).pick(ord("{"), ord(",")))
+            array.append(printer(site, pick(at).data))
+        array.append(b"}")
+        return array.text()
 
 
-def _padded(site: CallSite, picked: Chunk) -> Chunk:
-    """The result has no modifier, so a char(n) must bring its padding along."""
-    type = site.argument_types[-1]
-    return codec(type).render_column(picked) if type.is_a(BPCHAR) else picked
+def _check_fraction(fraction: float) -> None:
+    if not 0 <= fraction <= 1:
+        message = f"percentile value {render_float(fraction, FLOAT8)} is not between 0 and 1"
+        raise SqlError(SqlState.NUMERIC_VALUE_OUT_OF_RANGE, message)
 
 
-def _is_fraction(fraction: float | None) -> bool:
-    return fraction is not None and 0 <= fraction <= 1
+def _has_plain_fractions(facts: Facts) -> bool:
+    fractions = facts.known(0)
+    return (
+        isinstance(fractions, Array)
+        and fractions.lower_bounds == (1,)
+        and all(isinstance(each, float) and 0 <= each <= 1 for each in fractions.elements)
+        and (len(fractions.elements) <= _MOST_UNROLLED or _number_printer(facts) is not None)
+    )
+
+
+def _number_printer(facts: Facts) -> Callable[..., Text] | None:
+    """An array holds a number as its exact text, which needs no quotes."""
+    type = facts.types[-1]
+    if type.is_a(*FLOATS):
+        return partial(print_float, type=type)
+    return compiled_printer(type, facts) if type.is_a(*INTEGERS, NUMERIC) else None
 
 
 def _discrete(fraction: float, values: Sequence[Datum]) -> Datum:
     return values[max(math.ceil(fraction * len(values)) - 1, 0)]
 
 
-def _discrete_runs(fraction: float, runs: Runs, values: Chunk) -> Chunk:
-    places = np.maximum(np.ceil(fraction * runs.lengths).astype(np.int64) - 1, 0)
-    return taken(values, runs.starts + places)
+def _discrete_form(site: Site, fraction: Real, values: Sorted) -> Value:
+    place = (fraction * values.count.as_real()).apply("llvm.ceil.f64").truncated()
+    return values.value((place - 1).max(0))
 
 
 def _continuous(between: Callable[..., Datum], fraction: float, values: Sequence[Datum]) -> Datum:
     place = fraction * (len(values) - 1)
-    return between(values[math.floor(place)], values[math.ceil(place)], place % 1)
+    below, share = values[math.floor(place)], place % 1
+    return between(below, values[math.ceil(place)], share) if share else below
 
 
-def _neighbours(fraction: float, runs: Runs, values: Chunk) -> tuple[Chunk, Chunk, Numbers]:
-    """For each run, the values on either side of `fraction`, and how far it lies between them."""
-    places = fraction * (runs.lengths - 1)
-    below, above = (runs.starts + to(places).astype(np.int64) for to in (np.floor, np.ceil))
-    return taken(values, below), taken(values, above), places % 1
+def _continuous_form(site: Site, fraction: Real, values: Sorted) -> Value:
+    place = fraction * (values.count - 1).as_real()
+    first = place.truncated()
+    below, share = values.value(first), place - first.as_real()
+
+    def between() -> Value:
+        above = values.value(first + 1)
+        if below.type.is_a(FLOAT8):
+            return Value.of(FLOAT8, _between_floats(below.data, above.data, share))
+        return site.interpret(_between_intervals, INTERVAL, below, above, Value.of(FLOAT8, share))
+
+    is_between = share > 0.0
+    return chosen(below.type.plain, [(is_between, provided(is_between, between))], below)
 
 
-def _between_floats(below: float, above: float, share: float) -> float:
-    return below + share * (above - below) if share else below
+def _between_floats(below: Number, above: Number, share: Number) -> Number:
+    return below + share * (above - below)
 
 
-def _float_runs(fraction: float, runs: Runs, values: Chunk) -> Chunk:
-    lower, upper, shares = _neighbours(fraction, runs, values)
-    below, above = to_numpy(lower), to_numpy(upper)
-    with np.errstate(all="ignore"):
-        return from_numpy(np.where(shares > 0, below + shares * (above - below), below))
-
-
-def _between_intervals(below: Any, above: Any, share: float) -> Interval:
-    if not share:
-        return below
+def _between_intervals(below: Interval, above: Interval, share: float) -> Interval:
     return intervals.add(intervals.multiply(intervals.subtract(above, below), share), below)
 
 
-def _interval_runs(fraction: float, runs: Runs, values: Chunk) -> Chunk:
-    below, above, shares = _neighbours(fraction, runs, values)
-    read = codec(INTERVAL).from_column
-    results = map(_between_intervals, read(below), read(above), shares.tolist())
-    return codec(INTERVAL).to_column(list(results))
+_Percentile(_discrete, _discrete_form).declare("percentile_disc", ANYELEMENT)
+for each, between in {FLOAT8: _between_floats, INTERVAL: _between_intervals}.items():
+    _Percentile(partial(_continuous, between), _continuous_form).declare("percentile_cont", each)
 
 
-_Percentile(_discrete, _discrete_runs).declare("percentile_disc", ANYELEMENT)
-_Percentile(partial(_continuous, _between_floats), _float_runs).declare("percentile_cont", FLOAT8)
-_Percentile(partial(_continuous, _between_intervals), _interval_runs).declare(
-    "percentile_cont", INTERVAL
-)
+def _mode_form(site: Site, values: Sorted) -> Value:
+    code = site.code
+    site.null_if(values.count == 0)
+    start, best, most = code.variable(0), code.variable(0), code.variable(0)
+    with code.count(1, values.count) as at:
+        start.value = values.differs(at).pick(at, start.value)
+        with code.when(at - start.value > most.value):
+            best.value, most.value = start.value, at - start.value
+    return values.value(best.value)
 
 
-def _modes(site: CallSite, runs: Runs, values: Chunk) -> Chunk:
-    keys = codec(site.result_type).key_column(values)
-    starts = np.flatnonzero(runs.firsts() | changes(keys))
-    counts, owners = np.diff(starts, append=len(values)), runs.numbers[starts]
-    commonest_first = np.lexsort((-counts, owners))
-    picks = starts[commonest_first[np.searchsorted(starts, runs.starts)]]
-    return _padded(site, taken(values, picks))
-
-
-@ordered_set("mode", [ANYELEMENT], ANYELEMENT, can_fail=False, contextual=True, kernel=_modes)
+@ordered_set("mode", [ANYELEMENT], ANYELEMENT, can_fail=False, contextual=True, compiled=_mode_form)
 def mode(site: CallSite, values: Sequence[Datum]) -> Datum:
     runs = groupby(values, codec(site.result_type, site.environment).key)
     return max((list(run) for _, run in runs), key=len, default=[None])[0]

@@ -4,34 +4,40 @@ import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal, localcontext
 from functools import partial
-from itertools import combinations_with_replacement
-from typing import NamedTuple
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
-import pyarrow as pa
 
-from ..codecs import codec
-from ..columns import Chunk
+from ...native.registers import Flag, Int, Real
+from ..compiled.decimals import Fixed, Numeric, Varying
+from ..compiled.forms import Value, provided
+from ..compiled.site import Site
+from ..compiled.states import MOST_ROWS, Aggregation, MergingState
 from ..floats import overflow
-from ..kernels import Mask, Numbers, to_numpy
-from ..numeric import EXACT, NAN, ZERO, divide, round_to, scale_of
-from ..numeric.column_arithmetic import LARGE_POWERS_OF_TEN, Scaled, quotients
-from ..numeric.forms import WIDE_DIGITS, fixed_scale, scaled_integers, untagged
+from ..kernels import Numbers
+from ..numeric import EXACT, NAN, ZERO, compiled, divide, scale_of
 from ..numeric.powers import square_root_to
-from ..runs import Runs
-from ..types import FLOAT8, FLOATS, INT8, INTEGERS, NUMERIC, Type
+from ..types import FLOAT8, FLOATS, INT8, INTEGERS, NUMERIC
+from .aggregates import Count
 from .declare import aggregate
+from .sums import as_numeric, exact_total
 
-_DIGIT_BITS = 16
-
-_Measure = Callable[..., Sequence[float | None]]
-"""Takes a matrix per argument, with a line for each group, and gives each group's result."""
+Number = TypeVar("Number", float, Real)
 
 
-def exact_spread(
-    count: int, total: Decimal, squares: Decimal, *, sample: bool, root: bool
-) -> Decimal | None:
-    """The variance, or its `root`, of `count` values with this sum and this sum of squares."""
+class _Spread(NamedTuple):
+    """Which of the variances and standard deviations it is."""
+
+    sample: bool
+    root: bool
+
+    @staticmethod
+    def named(name: str) -> "_Spread":
+        return _Spread(not name.endswith("pop"), name.startswith("stddev"))
+
+
+def _from_sums(spread: _Spread, count: int, total: Decimal, squares: Decimal) -> Decimal | None:
+    sample, root = spread
     if count <= sample:
         return None
     if not total.is_finite():
@@ -43,193 +49,219 @@ def exact_spread(
     return square_root_to(variance, scale_of(variance)) if root else variance
 
 
-def _exact_spread(values: Sequence[Decimal | int], *, sample: bool, root: bool) -> Decimal | None:
+def _exact_spread(spread: _Spread, values: Sequence[Decimal | int]) -> Decimal | None:
     with localcontext(EXACT):
         total, squares = sum(values) + ZERO, sum(each * each for each in values) + ZERO
-    return exact_spread(len(values), total, squares, sample=sample, root=root)
+    return _from_sums(spread, len(values), total, squares)
 
 
-def _exact_spreads(runs: Runs, values: Chunk, *, sample: bool, root: bool) -> Chunk | None:
-    integers, point, scales = values, 0, [0] * len(runs)
-    if not pa.types.is_integer(values.type):
-        parts = untagged(values)
-        integers = parts and scaled_integers(parts[0])
-        if parts is None or integers is None:
-            return None
-        point, scales = fixed_scale(parts[0]), np.maximum.reduceat(parts[1], runs.starts).tolist()
-    totals, squares = _sums_and_squares(to_numpy(integers).astype(np.int64), runs.starts)
-    if (spreads := _spreads(runs, totals, squares, point, scales, sample, root)) is not None:
-        return spreads
-    results = [
-        exact_spread(
-            count,
-            round_to(Decimal(total).scaleb(-point, EXACT), scale),
-            round_to(Decimal(square).scaleb(-2 * point, EXACT), 2 * scale),
-            sample=sample,
-            root=root,
+class _ExactSpread(MergingState):
+    """A count, a sum and a sum of squares."""
+
+    def __init__(self, call: Aggregation) -> None:
+        super().__init__(call)
+        self._spread = _Spread.named(call.name)
+        self._total, self._squares = exact_total(call.forms[0]), exact_total(call.forms[0], power=2)
+        self._squares_at = 8 + self._total.size
+        self.size = self._squares_at + self._squares.size
+
+    def add(self, site: Site, at: Int, *values: Value) -> None:
+        value = as_numeric(values[0])
+        square = compiled.multiply(value, value)
+        square = compiled.or_interpreted(site, square, EXACT.multiply, value, value)
+        at.store(at.load() + 1)
+        self._total.add(site, at + 8, value)
+        self._squares.add(site, at + self._squares_at, square)
+
+    def merge(self, site: Site, at: Int, later: Int) -> None:
+        at.store(at.load() + later.load())
+        self._total.merge(site, at + 8, later + 8)
+        self._squares.merge(site, at + self._squares_at, later + self._squares_at)
+
+    def finish(self, site: Site, at: Int) -> Value:
+        is_defined = at.load() > int(self._spread.sample)
+        result = provided(is_defined, lambda: Value.of(NUMERIC, self._result(site, at)))
+        return result.null_if(~is_defined)
+
+    def _result(self, site: Site, at: Int) -> Numeric:
+        rows = at.load().assume(1, MOST_ROWS)
+        count, freedom = Fixed.of(rows), Fixed.of(rows - int(self._spread.sample))
+        total = self._total.value(site, at + 8)
+        squares = self._squares.value(site, at + self._squares_at)
+        excess = compiled.subtract(
+            compiled.multiply(squares, count), compiled.multiply(total, total)
         )
-        for count, total, square, scale in zip(
-            runs.lengths.tolist(), totals, squares, scales, strict=True
-        )
-    ]
-    return codec(NUMERIC).to_column(results, general=True)
+        result = compiled.divide(excess, compiled.multiply(count, freedom))
+        is_zero = (result.digits == 0) & (result.scale > 0)
+        result = Varying(result.digits, is_zero.pick(0, result.scale))
+        if self._spread.root:
+            result = compiled.square_root(result, result.scale)
 
+        def definition(count: Decimal, total: Decimal, squares: Decimal) -> Decimal | None:
+            return _from_sums(self._spread, int(count), total, squares)
 
-def _spreads(
-    runs: Runs,
-    totals: Numbers,
-    squares: Numbers,
-    point: int,
-    scales: Sequence[int],
-    sample: bool,
-    root: bool,
-) -> Chunk | None:
-    """`exact_spread` of all runs at once, unless that takes more than 38 digits."""
-    counts = runs.lengths
-    excesses = squares * counts - totals * totals
-    if excesses.max() >= 10**WIDE_DIGITS or 2 * point > WIDE_DIGITS:
-        return None
-    present, varies = counts > sample, excesses > 0
-    variances = quotients(
-        Scaled(excesses, present, 2 * point, 2 * np.array(scales)),
-        Scaled(counts * (counts - sample), present, 0, np.zeros_like(counts)),
-    )
-    if variances is None or (scaled := Scaled.of(variances)) is None:
-        return None
-    numbers = scaled.numbers
-    if root:
-        # With one digit more than its scale, to round by.
-        units = LARGE_POWERS_OF_TEN[scaled.point - scaled.scales]
-        squared = numbers // units * LARGE_POWERS_OF_TEN[scaled.scales + 2]
-        numbers = (np.frompyfunc(math.isqrt, 1, 1)(squared) + 5) // 10 * units
-    return scaled._replace(numbers=numbers, scales=scaled.scales * varies).column()
-
-
-def _sums_and_squares(integers: Numbers, starts: Numbers) -> tuple[Numbers, Numbers]:
-    """Of each run, as Python's integers. They are added in digits, whose sums cannot overflow."""
-    bits = max(int(integers.max()), -int(integers.min())).bit_length()
-    *lower, top = range(0, min(bits, 63) + 1, _DIGIT_BITS)
-    digits = {shift: (integers >> shift) & (2**_DIGIT_BITS - 1) for shift in lower}
-    digits[top] = integers >> top
-
-    def summed(terms: Numbers, shift: int) -> Numbers:
-        return np.add.reduceat(terms, starts).astype(object) << shift
-
-    totals = [summed(digit, shift) for shift, digit in digits.items()]
-    squares = [
-        summed(digits[one] * digits[other], one + other + (one != other))
-        for one, other in combinations_with_replacement(digits, 2)
-    ]
-    return np.sum(totals, axis=0), np.sum(squares, axis=0)
+        return compiled.or_interpreted(site, result, definition, count, total, squares)
 
 
 class _Series(NamedTuple):
-    """Floats prepared for Youngs and Cramer's sums, which PostgreSQL adds up in row order.
+    """Floats prepared for Youngs and Cramer's sums, which PostgreSQL adds up in row order."""
 
-    Each line of the matrices is a group of its own.
-    """
-
-    totals: Numbers
+    total: float
     deviations: Numbers
     """From the second value on, n times its distance from the mean of the first n."""
     weights: Numbers
-    finite: Mask
+    is_finite: bool
 
 
-def _series(numbers: Numbers) -> _Series:
-    counts = np.arange(1.0, numbers.shape[1] + 1)
+def _series(values: Sequence[float]) -> _Series:
+    numbers, counts = np.array(values, np.float64), np.arange(1.0, len(values) + 1)
     with np.errstate(all="ignore"):
-        totals = np.cumsum(numbers, axis=1)
-        deviations = (numbers * counts - totals)[:, 1:]
+        totals = np.cumsum(numbers)
+        deviations = (numbers * counts - totals)[1:]
     weights = (counts * (counts - 1))[1:]
-    finite = np.asarray(np.isfinite(numbers).all(axis=1))
-    return _Series(totals[:, -1] + 0.0, deviations, weights, finite)
+    return _Series(float(totals[-1]) + 0.0, deviations, weights, bool(np.isfinite(numbers).all()))
 
 
-def _sums_of_products(left: _Series, right: _Series, *, by_reciprocal: bool = True) -> Numbers:
+def _sum_of_products(left: _Series, right: _Series, *, by_reciprocal: bool = True) -> float:
     """PostgreSQL divides for a variance and multiplies for a regression: last digits differ."""
-    finite = left.finite & right.finite
+    if not (left.is_finite and right.is_finite):
+        return math.nan
     with np.errstate(all="ignore"):
         products = left.deviations * right.deviations
         terms = products * (1 / left.weights) if by_reciprocal else products / left.weights
-        sums = np.cumsum(terms, axis=1)[:, -1] + 0.0 if terms.size else np.zeros(len(finite))
-    if not np.isfinite(sums[finite]).all():
+        total = float(np.cumsum(terms)[-1]) + 0.0 if terms.size else 0.0
+    if not math.isfinite(total):
         raise overflow()
-    return np.where(finite, sums, np.nan)
+    return total
 
 
-def _float_runs(measure: _Measure, runs: Runs, *columns: Chunk) -> Chunk:
-    numbers = [to_numpy(each).astype(np.float64) for each in columns]
-    results = np.empty(len(runs), object)
-    for alike, rows in runs.by_length():
-        results[alike] = measure(*(each[rows] for each in numbers))
-    return codec(FLOAT8).to_column(results.tolist())
+def _float_spread(spread: _Spread, values: Sequence[float]) -> float | None:
+    if len(values) <= spread.sample:
+        return None
+    series = _series(values)
+    variance = _sum_of_products(series, series, by_reciprocal=False) / (len(values) - spread.sample)
+    return math.sqrt(variance) if spread.root else variance
 
 
-def _float_values(measure: _Measure, *columns: Sequence[float]) -> float | None:
-    return measure(*(np.array([each], np.float64) for each in columns))[0] if columns[0] else None
+class _Moments(MergingState):
+    """Youngs and Cramer's sums.
+
+    These doubles follow the count: each argument's sum; for each argument 0, or NaN once a value
+    was not finite; and for each of `pairs` the sum of the products of their deviations.
+    """
+
+    is_exact = False
+    pairs: ClassVar[Sequence[tuple[int, int]]]
+
+    def __init__(self, call: Aggregation) -> None:
+        super().__init__(call)
+        width = len(call.forms)
+        self._sums = range(8, 8 + 8 * width, 8)
+        self._taints = range(self._sums.stop, self._sums.stop + 8 * width, 8)
+        self.size = self._taints.stop + 8 * len(self.pairs)
+        self._products = dict(zip(range(self._taints.stop, self.size, 8), self.pairs, strict=True))
+
+    def add(self, site: Site, at: Int, *values: Value) -> None:
+        before = at.load_real()
+        count, one = _increase(at, site.code.real(1.0)), site.code.real(1.0)
+        deviations: list[Real] = []
+        for value, total, taint in zip(values, self._sums, self._taints, strict=True):
+            deviations.append(value.data * count - _increase(at + total, value.data))
+            _increase(at + taint, value.data * 0.0)
+        weight = (before == 0.0).select(one, count * before)
+        for offset, (left, right) in self._products.items():
+            product = deviations[left] * deviations[right]
+            _increase(
+                at + offset, product * (one / weight) if len(values) > 1 else product / weight
+            )
+
+    def merge(self, site: Site, at: Int, later: Int) -> None:
+        own, other = at.load_real(), later.load_real()
+        gaps = [(at + it).load_real() / own - (later + it).load_real() / other for it in self._sums]
+        for offset in range(0, self.size, 8):
+            _increase(at + offset, (later + offset).load_real())
+        with site.code.when(own * other > 0.0):
+            for offset, (left, right) in self._products.items():
+                _increase(at + offset, own * other * gaps[left] * gaps[right] / (own + other))
+
+    def _read(self, site: Site, at: Int) -> list[Real]:
+        """The count, the sums and the sums of products."""
+        results = [(at + offset).load_real() for offset in (0, *self._sums)]
+        for offset, pair in self._products.items():
+            left, right = ((at + self._taints[each]).load_real() for each in pair)
+            total, taint = (at + offset).load_real(), left + right
+            site.raise_if((taint == 0.0) & ~total.is_finite(), overflow)
+            results.append(total + taint)
+        return results
 
 
-def _declare_on_floats(name: str, parameters: Sequence[Type], measure: _Measure) -> None:
-    kernel = partial(_float_runs, measure)
-    aggregate(name, parameters, FLOAT8, kernel=kernel)(partial(_float_values, measure))
+def _increase(at: Int, amount: Real) -> Real:
+    total = at.load_real() + amount
+    at.store_real(total)
+    return total
 
 
-def _float_spreads(numbers: Numbers, *, sample: bool, root: bool) -> Sequence[float | None]:
-    freedom = numbers.shape[1] - sample
-    if not freedom:
-        return [None] * len(numbers)
-    series = _series(numbers)
-    variances = _sums_of_products(series, series, by_reciprocal=False) / freedom
-    return (np.sqrt(variances) if root else variances).tolist()
+def _root(value: Real) -> Real:
+    return value.apply("llvm.sqrt.f64")
+
+
+class _FloatSpread(_Moments):
+    pairs = ((0, 0),)
+
+    def finish(self, site: Site, at: Int) -> Value:
+        spread, (count, _, squares) = _Spread.named(self.call.name), self._read(site, at)
+        freedom = count - float(spread.sample)
+        variance = squares / freedom
+        return Value(FLOAT8, _root(variance) if spread.root else variance, freedom <= 0.0)
 
 
 for name in ("var_pop", "var_samp", "variance", "stddev_pop", "stddev_samp", "stddev"):
-    sample, root = not name.endswith("pop"), name.startswith("stddev")
     for each in (*INTEGERS, NUMERIC):
-        kernel = partial(_exact_spreads, sample=sample, root=root)
-        aggregate(name, [each], NUMERIC, can_fail=each is NUMERIC, kernel=kernel)(
-            partial(_exact_spread, sample=sample, root=root)
+        aggregate(name, [each], NUMERIC, can_fail=each is NUMERIC, compiled=_ExactSpread)(
+            partial(_exact_spread, _Spread.named(name))
         )
     for each in FLOATS:
-        _declare_on_floats(name, [each], partial(_float_spreads, sample=sample, root=root))
+        aggregate(name, [each], FLOAT8, compiled=_FloatSpread)(
+            partial(_float_spread, _Spread.named(name))
+        )
 
 
-class _Sums(NamedTuple):
-    """The sums of x and y, and of the products of their deviations, over `n` rows."""
+class _Sums(NamedTuple, Generic[Number]):
+    """The sums of y and x, and of the products of their deviations, over `n` rows."""
 
-    n: int
-    x: float
-    y: float
-    xx: float
-    yy: float
-    xy: float
-
-
-def _regressions(
-    finish: Callable[[_Sums], float | None], ys: Numbers, xs: Numbers
-) -> Sequence[float | None]:
-    x, y = _series(xs), _series(ys)
-    products = _sums_of_products(x, x), _sums_of_products(y, y), _sums_of_products(x, y)
-    lines = np.column_stack((x.totals, y.totals, *products)).tolist()
-    return [finish(_Sums(xs.shape[1], *line)) for line in lines]
+    n: Number
+    y: Number
+    x: Number
+    yy: Number
+    xx: Number
+    xy: Number
 
 
-def _correlation(s: _Sums) -> float | None:
+def _regression(
+    finish: Callable[[_Sums[float]], float | None], ys: Sequence[float], xs: Sequence[float]
+) -> float | None:
+    if not xs:
+        return None
+    y, x = _series(ys), _series(xs)
+    products = _sum_of_products(y, y), _sum_of_products(x, x), _sum_of_products(x, y)
+    return finish(_Sums(float(len(xs)), y.total, x.total, *products))
+
+
+def _correlation(s: _Sums[float]) -> float | None:
     if not (s.xx and s.yy):
         return None
     spread = math.sqrt(s.xx * s.yy)
     return s.xy / (spread if 0 < spread < math.inf else math.sqrt(s.xx) * math.sqrt(s.yy))
 
 
-def _determination(s: _Sums) -> float | None:
+def _determination(s: _Sums[float]) -> float | None:
     if not (s.xx and s.yy):
         return 1.0 if s.xx else None
     spread = s.xx * s.yy
     return s.xy * s.xy / spread if 0 < spread < math.inf else s.xy / s.xx * (s.xy / s.yy)
 
 
-_REGRESSIONS: dict[str, Callable[[_Sums], float | None]] = {
+_REGRESSIONS: dict[str, Callable[[_Sums[float]], float | None]] = {
     "corr": _correlation,
     "covar_pop": lambda s: s.xy / s.n,
     "covar_samp": lambda s: s.xy / (s.n - 1) if s.n > 1 else None,
@@ -242,10 +274,48 @@ _REGRESSIONS: dict[str, Callable[[_Sums], float | None]] = {
     "regr_sxy": lambda s: s.xy,
     "regr_syy": lambda s: s.yy,
 }
+
+
+def _correlation_form(s: _Sums[Real]) -> tuple[Real, Flag]:
+    spread = _root(s.xx * s.yy)
+    spread = ((spread > 0.0) & spread.is_finite()).select(spread, _root(s.xx) * _root(s.yy))
+    return s.xy / spread, (s.xx == 0.0) | (s.yy == 0.0)
+
+
+def _determination_form(s: _Sums[Real]) -> tuple[Real, Flag]:
+    spread = s.xx * s.yy
+    is_usual = (spread > 0.0) & spread.is_finite()
+    share = is_usual.select(s.xy * s.xy / spread, s.xy / s.xx * (s.xy / s.yy))
+    return (s.yy == 0.0).select(share.code.real(1.0), share), s.xx == 0.0
+
+
+_REGRESSION_FORMS: dict[str, Callable[[_Sums[Real]], tuple[Real, Flag]]] = {
+    "corr": _correlation_form,
+    "covar_pop": lambda s: (s.xy / s.n, s.n == 0.0),
+    "covar_samp": lambda s: (s.xy / (s.n - 1.0), s.n <= 1.0),
+    "regr_avgx": lambda s: (s.x / s.n, s.n == 0.0),
+    "regr_avgy": lambda s: (s.y / s.n, s.n == 0.0),
+    "regr_intercept": lambda s: ((s.y - s.x * s.xy / s.xx) / s.n, s.xx == 0.0),
+    "regr_r2": _determination_form,
+    "regr_slope": lambda s: (s.xy / s.xx, s.xx == 0.0),
+    "regr_sxx": lambda s: (s.xx, s.n == 0.0),
+    "regr_sxy": lambda s: (s.xy, s.n == 0.0),
+    "regr_syy": lambda s: (s.yy, s.n == 0.0),
+}
+"""Each gives the result, and whether that is NULL."""
+
+
+class _Regression(_Moments):
+    pairs = ((0, 0), (1, 1), (1, 0))
+
+    def finish(self, site: Site, at: Int) -> Value:
+        return Value(FLOAT8, *_REGRESSION_FORMS[self.call.name](_Sums(*self._read(site, at))))
+
+
 for name, finish in _REGRESSIONS.items():
-    _declare_on_floats(name, [FLOAT8, FLOAT8], partial(_regressions, finish))
+    aggregate(name, [FLOAT8, FLOAT8], FLOAT8, compiled=_Regression)(partial(_regression, finish))
 
 
-@aggregate("regr_count", [FLOAT8, FLOAT8], INT8, can_fail=False)
+@aggregate("regr_count", [FLOAT8, FLOAT8], INT8, can_fail=False, compiled=Count)
 def count_pairs(ys: Sequence[float], xs: Sequence[float]) -> int:
     return len(xs)

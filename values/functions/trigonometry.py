@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable
 from functools import partial
 
+from ...native.registers import Real
+from ..compiled.site import Site
 from ..errors import SqlError, SqlState
 from ..types import FLOAT8
 from .declare import function
-from .floats import radians
+from .floats import library_form, radians
 
 
 def _out_of_range() -> SqlError:
@@ -111,14 +113,26 @@ def atan2d(y: float, x: float) -> float:
     return math.atan2(y, x) / math.atan(1) * 45
 
 
-function("atan2", [FLOAT8, FLOAT8], FLOAT8, can_fail=False)(math.atan2)
+def _partial_form(name: str, site: Site, value: Real) -> Real:
+    """The C library gives NaN outside a function's domain."""
+    result = site.code.real(1.0) / value.apply("tan") if name == "cot" else value.apply(name)
+    site.fail_if(result.is_nan() & ~value.is_nan())
+    return result
 
-_PARTIAL = (
-    *(math.sin, math.cos, math.tan, _cot, math.asin, math.acos, math.acosh, _atanh),
-    *(_sind, _cosd, _tand, _cotd, _asind, _acosd),
-)
-for each in _PARTIAL:
+
+function("atan2", [FLOAT8] * 2, FLOAT8, can_fail=False, compiled=library_form("atan2"))(math.atan2)
+
+for each in (math.sin, math.cos, math.tan, _cot, math.asin, math.acos, math.acosh, _atanh):
+    name = each.__name__.lstrip("_")
+    function(name, [FLOAT8], FLOAT8, compiled=partial(_partial_form, name))(
+        partial(_within_domain, each)
+    )
+
+for each in (math.atan, _sinh, _cosh, math.tanh, math.asinh):
+    name = each.__name__.lstrip("_")
+    function(name, [FLOAT8], FLOAT8, can_fail=False, compiled=library_form(name))(each)
+
+for each in (_sind, _cosd, _tand, _cotd, _asind, _acosd):
     function(each.__name__.lstrip("_"), [FLOAT8], FLOAT8)(partial(_within_domain, each))
 
-for each in (math.atan, _atand, _sinh, _cosh, math.tanh, math.asinh):
-    function(each.__name__.lstrip("_"), [FLOAT8], FLOAT8, can_fail=False)(each)
+function("atand", [FLOAT8], FLOAT8, can_fail=False)(_atand)

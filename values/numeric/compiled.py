@@ -185,9 +185,13 @@ def rounded(value: Numeric, scale: Int | int, rounding: str = ROUND_HALF_UP) -> 
     return Varying(*_round(own.digits, own.scale, code.int(scale), mode))
 
 
-def square_root(value: Varying) -> Varying:
-    """Of a value that is not negative, to its own scale."""
-    return Varying(*_square_root(value.digits, value.scale))
+def square_root(value: Numeric, scale: Int | None = None) -> Varying:
+    """To a scale that is at least its own, or else to the one that `sqrt` chooses."""
+    own = value.varying()
+    if scale is None:
+        weight = _weight(abs(own.digits), own.scale)
+        scale = (SIGNIFICANT_DIGITS - 1 - 2 * weight).max(own.scale)
+    return Varying(*_square_root(own.digits, own.scale, scale))
 
 
 def _in_units(digits: Int, power: Int, mode: Int) -> Int:
@@ -242,9 +246,14 @@ def _multiply(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple
     return product, scale
 
 
+def _weight(size: Int, scale: Int) -> Int:
+    """The power of 10000 of the first digit in that base."""
+    return (size == 0).pick(0, count_digits(size) - 1 - scale >> 2)
+
+
 def _first_digit(size: Int, scale: Int) -> tuple[Int, Int]:
     """Its weight and its value, in base 10000."""
-    weight = (size == 0).pick(0, count_digits(size) - 1 - scale >> 2)
+    weight = _weight(size, scale)
     after = (scale + 4 * weight).min(DIGITS)
     first, _ = divide_unsigned(size, power_of_ten(after.max(0)))
     return weight, first.narrow() * power_of_ten((-after).max(0).assume(0, 3))
@@ -304,11 +313,13 @@ def _round(code: Code, digits: Wide, scale: Int, wanted: Int, mode: Int) -> tupl
 
 
 @routine
-def _square_root(code: Code, digits: Wide, scale: Int) -> tuple[Wide, Int]:
+def _square_root(code: Code, digits: Wide, scale: Int, wanted: Int) -> tuple[Wide, Int]:
     """Newton's steps from a double's root. The square wraps around, but its error is exact."""
     _require_digits(Varying(digits, scale))
-    give_up_if((scale > DIGITS) | (count_digits(digits) + scale > _MOST_SQUARE_DIGITS))
-    unit = power_of_ten(scale)
+    power = 2 * wanted - scale
+    give_up_if((digits < 0) | (power > DIGITS))
+    give_up_if(count_digits(digits) + power > _MOST_SQUARE_DIGITS)
+    unit = power_of_ten(power)
     square, estimate = digits * unit, approximate(digits) * approximate(unit)
     estimate = estimate.apply("llvm.sqrt.f64")
     shift = (estimate < 2.0**62).pick(0, 30)
@@ -319,4 +330,4 @@ def _square_root(code: Code, digits: Wide, scale: Int) -> tuple[Wide, Int]:
         loop.leave((error == 0) | (error > -root.value) & (error <= root.value))
         step = (approximate(abs(error)) / (estimate * 2.0)).truncated().max(1)
         root.value += _signed(step, error < 0)
-    return root.value, scale
+    return root.value, wanted
