@@ -7,13 +7,14 @@ from itertools import permutations
 
 from ...native.registers import Flag, Int, Real
 from ...native.strings import Text, decimal_text
+from ..compiled import conversions, numerics
 from ..compiled.decimals import DIGITS, Fixed, Numeric
 from ..compiled.forms import Value, chosen, provided
 from ..compiled.site import Site, in_integer_range, only_if
 from ..errors import SqlError, SqlState
 from ..floats import exact_to_single, narrowed, parse_float, render_float
 from ..integers import checked, out_of_range, wrapped
-from ..numeric import compiled, conversions, normal, precision_and_scale, render_numeric, round_to
+from ..numeric import normal, precision_and_scale, render_numeric, round_to
 from ..types import (
     BOOL,
     BYTEA,
@@ -97,11 +98,11 @@ def _double_as_real(site: Site, value: Real) -> Real:
 
 
 def _float_as_numeric(site: Site, value: Real) -> Numeric:
-    return compiled.or_declined(site, conversions.from_float(value, site.types[0]))
+    return numerics.or_declined(site, conversions.from_float(value, site.types[0]))
 
 
 def _numeric_as_integer(site: Site, value: Numeric) -> Int:
-    whole = compiled.rounded(value, 0)
+    whole = numerics.rounded(value, 0)
     site.decline_if(site.code.int(whole.scale) != 0)
     return in_integer_range(site, whole.digits)
 
@@ -188,7 +189,7 @@ cast(XID8, XID, CastContext.EXPLICIT, can_fail=False)(_integer_to_oid)
 
 def _fit_numeric(site: Site, value: Numeric) -> Numeric:
     precision, scale = precision_and_scale(site.result.modifier)
-    result = compiled.or_declined(site, compiled.rounded(value, scale))
+    result = numerics.or_declined(site, numerics.rounded(value, scale))
     most = 10 ** min(precision - min(scale, 0), DIGITS) - 1
     site.fail_if((site.code.int(result.scale) >= 0) & ~result.digits.between(-most, most))
     if isinstance(result, Fixed):
@@ -211,7 +212,7 @@ def _print_numeric(site: Site, value: Numeric) -> Text:
 def print_float(site: Site, value: Real, type: Type = FLOAT8) -> Text:
     """The shortest text that reads back as the value."""
     digits = conversions.shortest(value, type)
-    is_rare, render = compiled.is_given_up(digits), partial(render_float, type=type)
+    is_rare, render = numerics.is_given_up(digits), partial(render_float, type=type)
     rare = provided(is_rare, lambda: site.interpret(render, TEXT, Value.of(type, value)))
     usual = provided(~is_rare, lambda: Value.of(TEXT, digits.print()))
     return chosen(TEXT, [(is_rare, rare)], usual).data
@@ -224,7 +225,7 @@ def _read_integer(site: Site, text: Text) -> Int:
 
 
 def _read_numeric(site: Site, text: Text) -> Numeric:
-    return compiled.or_declined(site, conversions.read_plain(text))
+    return numerics.or_declined(site, conversions.read_plain(text))
 
 
 def _read_float(site: Site, text: Text) -> Real:

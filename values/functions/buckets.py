@@ -7,12 +7,13 @@ from typing import NoReturn
 
 from ...native.registers import Flag, Int, Real
 from ..codecs import codec
+from ..compiled import numerics
 from ..compiled.decimals import Fixed, Numeric
 from ..compiled.site import Site, in_integer_range
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import checked
-from ..numeric import EXACT, compiled
+from ..numeric import EXACT
 from ..types import (
     ANYCOMPATIBLE,
     ANYCOMPATIBLEARRAY,
@@ -53,8 +54,8 @@ def _numeric_bucket_form(
     site: Site, value: Numeric, first: Numeric, last: Numeric, count: Int
 ) -> Int:
     site.fail_if(count <= 0)
-    distance, span = compiled.subtract(value, first), compiled.subtract(last, first)
-    passed = compiled.divide_whole(compiled.multiply(distance, Fixed.of(count)), span)
+    distance, span = numerics.subtract(value, first), numerics.subtract(last, first)
+    passed = numerics.divide_whole(numerics.multiply(distance, Fixed.of(count)), span)
     site.decline_if(passed.scale != 0)
     is_before = (distance.digits != 0) & ((distance.digits ^ span.digits) < 0)
     return in_integer_range(site, is_before.pick(0, passed.digits.max(0).min(count) + 1))
@@ -146,8 +147,8 @@ def _float_range_form(
 def _numeric_range_form(
     site: Site, value: Numeric, base: Numeric, offset: Numeric, subtract: Flag, less: Flag
 ) -> Flag:
-    gap = compiled.subtract(value, base)
-    below, above = compiled.add(gap, offset), compiled.subtract(gap, offset)
+    gap = numerics.subtract(value, base)
+    below, above = numerics.add(gap, offset), numerics.subtract(gap, offset)
     site.decline_if((site.code.int(below.scale) | above.scale) < 0)
     site.fail_if(offset.digits < 0)
     excess = subtract.pick(below.digits, above.digits)

@@ -6,10 +6,11 @@ from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP, Decim
 from functools import partial
 
 from ...native.registers import Int
+from ..compiled import numerics
 from ..compiled.decimals import Numeric
 from ..compiled.site import Site, same_data
 from ..errors import SqlError, SqlState
-from ..numeric import EXACT, NAN, ZERO, arithmetic, compiled, normal, powers, round_to, scale_of
+from ..numeric import EXACT, NAN, ZERO, arithmetic, normal, powers, round_to, scale_of
 from ..numeric.scale import MAX_SCALE, MAX_WHOLE_DIGITS, too_large
 from ..types import INT4, INT8, NUMERIC
 from .declare import function, operator
@@ -19,28 +20,28 @@ _TWO_NUMERICS = [NUMERIC, NUMERIC]
 _MAX_FACTORIAL = 32177
 
 for declare, name, definition, operation in (
-    (operator, "+", arithmetic.add, compiled.add),
-    (operator, "-", arithmetic.subtract, compiled.subtract),
-    (operator, "*", arithmetic.multiply, compiled.multiply),
-    (operator, "/", arithmetic.divide, compiled.divide),
-    (operator, "%", arithmetic.remainder, compiled.remainder),
-    (function, "mod", arithmetic.remainder, compiled.remainder),
-    (function, "div", arithmetic.divide_whole, compiled.divide_whole),
+    (operator, "+", arithmetic.add, numerics.add),
+    (operator, "-", arithmetic.subtract, numerics.subtract),
+    (operator, "*", arithmetic.multiply, numerics.multiply),
+    (operator, "/", arithmetic.divide, numerics.divide),
+    (operator, "%", arithmetic.remainder, numerics.remainder),
+    (function, "mod", arithmetic.remainder, numerics.remainder),
+    (function, "div", arithmetic.divide_whole, numerics.divide_whole),
 ):
-    declare(name, _TWO_NUMERICS, NUMERIC, compiled=compiled.declining(operation))(definition)
+    declare(name, _TWO_NUMERICS, NUMERIC, compiled=numerics.declining(operation))(definition)
 
 for declare, name, definition, form in (
     (operator, "+", EXACT.plus, same_data),
-    (operator, "-", EXACT.minus, compiled.declining(compiled.negate)),
-    (operator, "@", EXACT.abs, compiled.declining(compiled.absolute)),
-    (function, "abs", EXACT.abs, compiled.declining(compiled.absolute)),
+    (operator, "-", EXACT.minus, numerics.declining(numerics.negate)),
+    (operator, "@", EXACT.abs, numerics.declining(numerics.absolute)),
+    (function, "abs", EXACT.abs, numerics.declining(numerics.absolute)),
 ):
     declare(name, _ONE_NUMERIC, NUMERIC, can_fail=False, compiled=form)(definition)
 
 operator("^", _TWO_NUMERICS, NUMERIC)(powers.power)
 function("pow", _TWO_NUMERICS, NUMERIC)(powers.power)
 function("power", _TWO_NUMERICS, NUMERIC)(powers.power)
-function("sqrt", _ONE_NUMERIC, NUMERIC, compiled=compiled.declining(compiled.square_root))(
+function("sqrt", _ONE_NUMERIC, NUMERIC, compiled=numerics.declining(numerics.square_root))(
     powers.square_root
 )
 function("exp", _ONE_NUMERIC, NUMERIC)(powers.exponential)
@@ -57,7 +58,7 @@ def _round(rounding: str, value: Decimal, scale: int = 0) -> Decimal:
 def _round_form(rounding: str, site: Site, value: Numeric, scale: Int | int = 0) -> Numeric:
     if isinstance(known := site.known(1), int):
         scale = known
-    return compiled.or_declined(site, compiled.rounded(value, scale, rounding))
+    return numerics.or_declined(site, numerics.rounded(value, scale, rounding))
 
 
 for name, rounding in (
@@ -73,7 +74,7 @@ for name, rounding in (
         function(name, [NUMERIC, INT4], NUMERIC, compiled=form)(partial(_round, rounding))
 
 
-@function("sign", _ONE_NUMERIC, NUMERIC, can_fail=False, compiled=compiled.declining(compiled.sign))
+@function("sign", _ONE_NUMERIC, NUMERIC, can_fail=False, compiled=numerics.declining(numerics.sign))
 def sign(value: Decimal) -> Decimal:
     return EXACT.compare(value, ZERO)
 

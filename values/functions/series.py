@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from decimal import Decimal
 
 from ...native.registers import Flag, Int
+from ..compiled import numerics
 from ..compiled.decimals import Fixed, Numeric
 from ..compiled.forms import Holder, Value, general_form
 from ..compiled.site import Site
 from ..errors import SqlError, SqlState
-from ..numeric import ONE, add, compiled
+from ..numeric import ONE, add
 from ..types import INT4, INT8, NUMERIC
 from .declare import set_returning
 
@@ -60,7 +61,7 @@ def _numeric_form(
     with site.repeat() as loop:
         current = cursor.value.data
         loop.leave(current.compare(stop.varying()) * direction > 0)
-        following = compiled.or_interpreted(site, compiled.add(current, step), add, current, step)
+        following = numerics.or_interpreted(site, numerics.add(current, step), add, current, step)
         cursor.value = Value.of(NUMERIC, following).lasting()
         yield (current,)
 

@@ -9,13 +9,14 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from ...native.registers import Flag, Int, Real
+from ..compiled import numerics
 from ..compiled.decimals import Fixed, Numeric, Varying
 from ..compiled.forms import Value, provided
 from ..compiled.site import Site
 from ..compiled.states import MOST_ROWS, Aggregation, MergingState
 from ..floats import overflow
 from ..kernels import Numbers
-from ..numeric import EXACT, NAN, ZERO, compiled, divide, scale_of
+from ..numeric import EXACT, NAN, ZERO, divide, scale_of
 from ..numeric.powers import square_root_to
 from ..types import FLOAT8, FLOATS, INT8, INTEGERS, NUMERIC
 from .aggregates import Count
@@ -67,8 +68,8 @@ class _ExactSpread(MergingState):
 
     def add(self, site: Site, at: Int, *values: Value) -> None:
         value = as_numeric(values[0])
-        square = compiled.multiply(value, value)
-        square = compiled.or_interpreted(site, square, EXACT.multiply, value, value)
+        square = numerics.multiply(value, value)
+        square = numerics.or_interpreted(site, square, EXACT.multiply, value, value)
         at.store(at.load() + 1)
         self._total.add(site, at + 8, value)
         self._squares.add(site, at + self._squares_at, square)
@@ -88,19 +89,19 @@ class _ExactSpread(MergingState):
         count, freedom = Fixed.of(rows), Fixed.of(rows - int(self._spread.sample))
         total = self._total.value(site, at + 8)
         squares = self._squares.value(site, at + self._squares_at)
-        excess = compiled.subtract(
-            compiled.multiply(squares, count), compiled.multiply(total, total)
+        excess = numerics.subtract(
+            numerics.multiply(squares, count), numerics.multiply(total, total)
         )
-        result = compiled.divide(excess, compiled.multiply(count, freedom))
+        result = numerics.divide(excess, numerics.multiply(count, freedom))
         is_zero = (result.digits == 0) & (result.scale > 0)
         result = Varying(result.digits, is_zero.pick(0, result.scale))
         if self._spread.root:
-            result = compiled.square_root(result, result.scale)
+            result = numerics.square_root(result, result.scale)
 
         def definition(count: Decimal, total: Decimal, squares: Decimal) -> Decimal | None:
             return _from_sums(self._spread, int(count), total, squares)
 
-        return compiled.or_interpreted(site, result, definition, count, total, squares)
+        return numerics.or_interpreted(site, result, definition, count, total, squares)
 
 
 class _Series(NamedTuple):

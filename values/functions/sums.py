@@ -7,12 +7,13 @@ from functools import partial, reduce
 from typing import cast
 
 from ...native.registers import WORD, Bounds, Int, Real
+from ..compiled import numerics
 from ..compiled.decimals import DIGIT_BOUNDS, SPELLED, Fixed, Numeric, Varying
 from ..compiled.forms import Form, Value, provided
 from ..compiled.site import Site
 from ..compiled.states import MOST_ROWS, Aggregation, MergingState
 from ..floats import narrowed, overflow
-from ..numeric import EXACT, ZERO, add, compiled, divide, normal
+from ..numeric import EXACT, ZERO, add, divide, normal
 from ..numeric.scale import MAX_SCALE
 from ..types import FLOAT4, FLOAT8, FLOATS, INT2, INT4, INT8, INTEGERS, NUMERIC
 from . import floats
@@ -53,9 +54,9 @@ class _VaryingTotal:
 
     def add(self, site: Site, at: Int, value: Numeric) -> None:
         running = self._load(at)
-        total = compiled.add(running, value).varying()
+        total = numerics.add(running, value).varying()
         self._store(at, total)
-        with site.code.when(compiled.is_given_up(total), rarely=True):
+        with site.code.when(numerics.is_given_up(total), rarely=True):
             self._carry(site, at, running, value)
             site.code.fill(at, 0, self._PART)
 
@@ -67,7 +68,7 @@ class _VaryingTotal:
 
     def value(self, site: Site, at: Int) -> Numeric:
         parts = self._load(at), self._load(at + self._PART)
-        return compiled.or_interpreted(site, compiled.add(*parts), add, *parts)
+        return numerics.or_interpreted(site, numerics.add(*parts), add, *parts)
 
     def _carry(self, site: Site, at: Int, *terms: Numeric) -> None:
         values = (Value.of(NUMERIC, each) for each in (self._load(at + self._PART), *terms))
@@ -165,10 +166,10 @@ class _ExactSum(_Sum):
 class _ExactAverage(_ExactSum):
     def _result(self, site: Site, at: Int) -> Numeric:
         total, count = self._total.value(site, at), Fixed.of(self._count(at))
-        average = compiled.divide(total, count)
+        average = numerics.divide(total, count)
         if isinstance(total, Fixed):  # It has no more digits than the total, or than 21.
             return Varying(average.digits, average.scale.assume(0, MAX_SCALE))
-        return compiled.or_interpreted(site, average, divide, total, count)
+        return numerics.or_interpreted(site, average, divide, total, count)
 
 
 class _FloatSum(_Sum):

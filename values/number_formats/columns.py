@@ -1,7 +1,5 @@
 """`to_char` on a column: numbers of one shape share a layout, into which their digits are put."""
 
-from decimal import ROUND_HALF_UP
-
 import numpy as np
 import pyarrow as pa
 
@@ -19,8 +17,15 @@ from ..kernels import (
     taken,
     to_numpy,
 )
-from ..numeric.column_arithmetic import round_column
-from ..numeric.forms import to_general
+from ..numeric.forms import (
+    WIDE_DIGITS,
+    as_decimals,
+    decimal_type,
+    fixed_scale,
+    narrowed,
+    to_general,
+    untagged,
+)
 from .template import Template
 from .writer import write_number
 
@@ -35,7 +40,7 @@ def write_numbers(template: Template, column: Chunk) -> Chunk | None:
     if has_marks or template.has("RN", "EEEE", "TH", "V"):
         return None
     numerics = recast(column, pa.string()) if pa.types.is_integer(column.type) else column
-    rounded = round_column(ROUND_HALF_UP, numerics, template.after)
+    rounded = _rounded(numerics, template.after)
     if rounded is None:
         return None
     texts = compute("coalesce", to_general(rounded), "0")
@@ -44,6 +49,18 @@ def write_numbers(template: Template, column: Chunk) -> Chunk | None:
     alike = np.split(order, np.cumsum(sizes)[:-1])
     written = concatenated([_write_alike(template, taken(texts, rows)) for rows in alike])
     return compute("take", written, from_numpy(np.argsort(order), column))
+
+
+def _rounded(numerics: Chunk, scale: int) -> Chunk | None:
+    decimals = as_decimals(numerics)
+    if decimals is None or (parts := untagged(decimals)) is None or scale > WIDE_DIGITS:
+        return None
+    wide = recast(parts[0], decimal_type(WIDE_DIGITS, fixed_scale(parts[0])))
+    try:
+        rounded = compute("round", wide, ndigits=scale, round_mode="half_towards_infinity")
+        return narrowed(recast(rounded, decimal_type(WIDE_DIGITS, scale)))
+    except pa.ArrowInvalid:
+        return None
 
 
 def _shapes(texts: Chunk) -> Numbers:

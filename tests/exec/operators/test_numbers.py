@@ -85,7 +85,7 @@ def test_integers(session, type):
     assert_all(session, [*bits, *casts, *ranges, *CHOICES, "+a", "a % nullif(b, 0)"])
     arithmetic = ["a + b", "a - b", "a * b", "a / nullif(b, 0)", "-a", "abs(a)", "a::smallint"]
     small = "a between -180 and 180 and b between -180 and 180"
-    assert_all(session, [*arithmetic, "gcd(a, b)", "lcm(a, b)"], small)
+    assert_all(session, [*arithmetic, "gcd(a + 0, b)", "lcm(a + 0, b)"], small)
 
 
 @pytest.mark.parametrize(
@@ -209,7 +209,8 @@ FLOAT_CALLS += [f"{each}(a, b)" for each in REGRESSIONS]
 @pytest.mark.parametrize("type", ["float8", "float4"])
 def test_float_aggregates_in_row_order(session, type):
     fill(session, type, type)
-    where = "coalesce(abs(a) not between 1e30 and 1.79e308 and abs(b) not between 1e30 and 1.79e308, true)"
+    modest = "coalesce(abs({}) not between 1e30 and 1.79e308, true)"
+    where = f"{modest.format('a')} and {modest.format('b')}"
     for key in ("id", "id / 5"):
         sql = f"select {', '.join(FLOAT_CALLS)} from t where {where} group by {key} order by {key}"
         assert_compiled(session, sql)

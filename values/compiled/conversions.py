@@ -6,9 +6,9 @@ from ...native.code import Code
 from ...native.registers import Flag, Int, Real
 from ...native.routines import Wide, routine
 from ...native.strings import Text
-from ..compiled.decimals import DIGITS, Fixed, Numeric, Varying, divide_unsigned, power_of_ten
 from ..types import FLOAT4, Type
-from .compiled import give_nan_if, give_up_if
+from .decimals import DIGITS, Fixed, Numeric, Varying, divide_unsigned, power_of_ten
+from .numerics import give_nan_if, give_up_if
 
 _MOST_SCALE = 30
 """126 bits divided by 5**30 leave more than a double holds."""

@@ -13,7 +13,11 @@ from ...native.code import Code
 from ...native.registers import Flag, Int
 from ...native.routines import Wide, routine
 from ...native.strings import Text
-from ..compiled.decimals import (
+from ..datum import Datum
+from ..numeric.arithmetic import SIGNIFICANT_DIGITS
+from ..numeric.scale import MAX_CHOSEN_SCALE, MAX_SCALE
+from ..types import NUMERIC
+from .decimals import (
     DIGIT_BOUNDS,
     DIGITS,
     SPELLED,
@@ -26,12 +30,8 @@ from ..compiled.decimals import (
     power_of_ten,
     shifted_left,
 )
-from ..compiled.forms import Value, chosen, provided
-from ..compiled.site import Site
-from ..datum import Datum
-from ..types import NUMERIC
-from .arithmetic import SIGNIFICANT_DIGITS
-from .scale import MAX_CHOSEN_SCALE, MAX_SCALE
+from .forms import Value, chosen, provided
+from .site import Site
 
 _GIVEN_UP = SPELLED - 1
 """The scale of a result that is left to Python."""
