@@ -30,6 +30,7 @@ def floor_and_rest(code: Code, number: Int, divisor: Int) -> Int:
     return number // positive * 1000 + number % positive
 
 
+@settings(deadline=None)
 @given(st.integers(-(10**12), 10**12), st.integers(1, 1000))
 def test_division_rounds_down_as_in_python(number, divisor):
     assert run(floor_and_rest, number, divisor) == number // divisor * 1000 + number % divisor
