@@ -51,7 +51,11 @@ def or_declined(site: Site, result: Numeric) -> Numeric:
 
 def declining(operation: Callable[..., Numeric]) -> Callable[..., Numeric]:
     """The operation as a function's form."""
-    return lambda site, *operands: or_declined(site, operation(*operands))
+
+    def form(site: Site, *operands: Numeric) -> Numeric:
+        return or_declined(site, operation(*operands))
+
+    return form
 
 
 def or_interpreted(
@@ -83,7 +87,7 @@ def give_nan_if(condition: Flag) -> None:
         code.give(nan.digits, nan.scale)
 
 
-def _require_digits(first: Varying, second: Varying | None = None) -> None:
+def require_digits(first: Varying, second: Varying | None = None) -> None:
     """Return from the routine unless its operands are plain digits."""
     scales = first.scale | second.scale if second else first.scale
     with scales.code.when(scales < 0, rarely=True):
@@ -91,11 +95,10 @@ def _require_digits(first: Varying, second: Varying | None = None) -> None:
         give_up_if(scales.code.flag(True))
 
 
-def _on_varying(
-    operation: Callable[[Int, Int, Int, Int], tuple[Int, Int]], left: Numeric, right: Numeric
-) -> Varying:
-    a, b = left.varying(), right.varying()
-    return Varying(*operation(a.digits, a.scale, b.digits, b.scale))
+def on_varying(operation: Callable[..., tuple[Int, Int]], *operands: Numeric) -> Varying:
+    """Call a routine that takes and gives digits and scales."""
+    general = [each.varying() for each in operands]
+    return Varying(*operation(*(part for it in general for part in (it.digits, it.scale))))
 
 
 def _most(value: Fixed, scale: int) -> int:
@@ -121,7 +124,7 @@ def add(left: Numeric, right: Numeric) -> Numeric:
     if pair := _aligned(left, right):
         a, b = pair
         return Fixed(a.digits.exactly("+", b.digits)[0].fitted(), a.scale, a.shown.max(b.shown))
-    return _on_varying(_add, left, right)
+    return on_varying(_add, left, right)
 
 
 def subtract(left: Numeric, right: Numeric) -> Numeric:
@@ -134,19 +137,19 @@ def multiply(left: Numeric, right: Numeric) -> Numeric:
         if scale <= DIGITS and most <= DIGIT_BOUNDS.high:
             digits, _ = left.digits.exactly("*", right.digits)
             return Fixed(digits, scale, left.shown + right.shown)
-    return _on_varying(_multiply, left, right)
+    return on_varying(_multiply, left, right)
 
 
 def divide(left: Numeric, right: Numeric) -> Varying:
-    return _on_varying(_divide, left, right)
+    return on_varying(_divide, left, right)
 
 
 def divide_whole(left: Numeric, right: Numeric) -> Varying:
-    return _on_varying(_divide_whole, left, right)
+    return on_varying(_divide_whole, left, right)
 
 
 def remainder(left: Numeric, right: Numeric) -> Varying:
-    return _on_varying(_remainder, left, right)
+    return on_varying(_remainder, left, right)
 
 
 def negate(value: Numeric) -> Numeric:
@@ -189,7 +192,7 @@ def square_root(value: Numeric, scale: Int | None = None) -> Varying:
     """To a scale that is at least its own, or else to the one that `sqrt` chooses."""
     own = value.varying()
     if scale is None:
-        weight = _weight(abs(own.digits), own.scale)
+        weight = weight_of(abs(own.digits), own.scale)
         scale = (SIGNIFICANT_DIGITS - 1 - 2 * weight).max(own.scale)
     return Varying(*_square_root(own.digits, own.scale, scale))
 
@@ -210,13 +213,13 @@ def _in_units(digits: Int, power: Int, mode: Int) -> Int:
 
 @routine
 def _with_sign(code: Code, digits: Wide, scale: Int, is_negative: Flag) -> tuple[Wide, Int]:
-    _require_digits(Varying(digits, scale))
+    require_digits(Varying(digits, scale))
     return _signed(abs(digits), is_negative), scale
 
 
 def _at_one_scale(left: Varying, right: Varying) -> tuple[Int, Int, Int]:
     """For a routine: the digits of both, and their scale."""
-    _require_digits(left, right)
+    require_digits(left, right)
     code, scale = left.scale.code, left.scale.max(right.scale)
     digits = code.variable(left.digits), code.variable(right.digits)
     for each, own in zip(digits, (left, right), strict=True):
@@ -236,7 +239,7 @@ def _add(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide
 
 @routine
 def _multiply(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
-    _require_digits(Varying(a, a_scale), Varying(b, b_scale))
+    require_digits(Varying(a, a_scale), Varying(b, b_scale))
     scale = a_scale + b_scale
     give_up_if(scale > MAX_SCALE)
     with code.when((a.narrow().wide() == a) & (b.narrow().wide() == b)):
@@ -246,14 +249,14 @@ def _multiply(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple
     return product, scale
 
 
-def _weight(size: Int, scale: Int) -> Int:
+def weight_of(size: Int, scale: Int) -> Int:
     """The power of 10000 of the first digit in that base."""
     return (size == 0).pick(0, count_digits(size) - 1 - scale >> 2)
 
 
 def _first_digit(size: Int, scale: Int) -> tuple[Int, Int]:
     """Its weight and its value, in base 10000."""
-    weight = _weight(size, scale)
+    weight = weight_of(size, scale)
     after = (scale + 4 * weight).min(DIGITS)
     first, _ = divide_unsigned(size, power_of_ten(after.max(0)))
     return weight, first.narrow() * power_of_ten((-after).max(0).assume(0, 3))
@@ -262,7 +265,7 @@ def _first_digit(size: Int, scale: Int) -> tuple[Int, Int]:
 @routine
 def _divide(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
     """Long division, by as many digits at a time as the rest has room for."""
-    _require_digits(Varying(a, a_scale), Varying(b, b_scale))
+    require_digits(Varying(a, a_scale), Varying(b, b_scale))
     give_up_if(b == 0)
     divisor = abs(b)
     a_weight, a_first = _first_digit(abs(a), a_scale)
@@ -302,7 +305,7 @@ def _remainder(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tupl
 
 @routine
 def _round(code: Code, digits: Wide, scale: Int, wanted: Int, mode: Int) -> tuple[Wide, Int]:
-    _require_digits(Varying(digits, scale))
+    require_digits(Varying(digits, scale))
     give_up_if((wanted > MAX_SCALE) | (scale - wanted > DIGITS))
     kept, shown = code.variable(digits), wanted.max(0)
     with code.when(wanted < scale):
@@ -315,7 +318,7 @@ def _round(code: Code, digits: Wide, scale: Int, wanted: Int, mode: Int) -> tupl
 @routine
 def _square_root(code: Code, digits: Wide, scale: Int, wanted: Int) -> tuple[Wide, Int]:
     """Newton's steps from a double's root. The square wraps around, but its error is exact."""
-    _require_digits(Varying(digits, scale))
+    require_digits(Varying(digits, scale))
     power = 2 * wanted - scale
     give_up_if((digits < 0) | (power > DIGITS))
     give_up_if(count_digits(digits) + power > _MOST_SQUARE_DIGITS)

@@ -1,6 +1,5 @@
 """The general-purpose aggregates."""
 
-import operator
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any, AnyStr
@@ -103,7 +102,11 @@ for each in _ORDERED:
 for name, combine in {"bool_and": min, "every": min, "bool_or": max}.items():
     aggregate(name, [BOOL], BOOL, can_fail=False, compiled=_Extreme)(partial(_fold, combine))
 
-_BITWISE = {"bit_and": operator.and_, "bit_or": operator.or_, "bit_xor": operator.xor}
+_BITWISE = {
+    "bit_and": (int.__and__, Int.__and__),
+    "bit_or": (int.__or__, Int.__or__),
+    "bit_xor": (int.__xor__, Int.__xor__),
+}
 
 
 class _Bits(MergingState):
@@ -112,8 +115,8 @@ class _Bits(MergingState):
     size = 16
 
     def add(self, site: Site, at: Int, *values: Value) -> None:
-        bits: Int = values[0].data
-        at.store(((at + 8).load() == 0).pick(bits, _BITWISE[self.call.name](at.load(), bits)))
+        bits, (_, combine) = values[0].data, _BITWISE[self.call.name]
+        at.store(((at + 8).load() == 0).pick(bits, combine(at.load(), bits)))
         (at + 8).store(1)
 
     def merge(self, site: Site, at: Int, later: Int) -> None:
@@ -125,7 +128,7 @@ class _Bits(MergingState):
         return Value(result, at.load(result.size, signed=True), (at + 8).load() == 0)
 
 
-for name, combine in _BITWISE.items():
+for name, (combine, _) in _BITWISE.items():
     for each in INTEGERS:
         aggregate(name, [each], each, can_fail=False, compiled=_Bits)(partial(_fold, combine))
 

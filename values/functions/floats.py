@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 from itertools import product
 
-from ...native.registers import Real
+from ...native.registers import Flag, Real
 from ..compiled.site import Site, same_data
 from ..floats import narrowed, overflow, underflow
 from ..integers import division_by_zero
@@ -57,7 +57,7 @@ def _on_reals(operation: Callable[[float, float], float], left: float, right: fl
 def _unless_lost(site: Site, result: Real, *operands: Real) -> Real:
     """It fails if it is infinite or zero, though no operand is."""
     with site.code.when((abs(result) == math.inf) | (result == 0.0), rarely=True):
-        site.fail_if(reduce(python.and_, (it.is_finite() & (it != 0.0) for it in operands)))
+        site.fail_if(reduce(Flag.__and__, (it.is_finite() & (it != 0.0) for it in operands)))
     return result
 
 

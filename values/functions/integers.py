@@ -119,13 +119,20 @@ for each in INTEGERS:
     operator("-", [each], each, compiled=_negation_form)(_checking(int.__neg__, each))
     operator("@", [each], each, compiled=_absolute_form)(_checking(int.__abs__, each))
     function("abs", [each], each, compiled=_absolute_form)(_checking(int.__abs__, each))
-    form = partial(_bitwise_form, python.invert)
+    form = partial(_bitwise_form, Int.__invert__)
     operator("~", [each], each, can_fail=False, compiled=form)(python.invert)
-    for symbol, operation in {"&": python.and_, "|": python.or_, "#": python.xor}.items():
-        form = partial(_bitwise_form, operation)
+    for symbol, operation, compiled in (
+        ("&", int.__and__, Int.__and__),
+        ("|", int.__or__, Int.__or__),
+        ("#", int.__xor__, Int.__xor__),
+    ):
+        form = partial(_bitwise_form, compiled)
         operator(symbol, [each, each], each, can_fail=False, compiled=form)(operation)
-    for symbol, operation in {"<<": python.lshift, ">>": python.rshift}.items():
-        form = partial(_shift_form, operation)
+    for symbol, operation, compiled in (
+        ("<<", int.__lshift__, Int.__lshift__),
+        (">>", int.__rshift__, Int.__rshift__),
+    ):
+        form = partial(_shift_form, compiled)
         operator(symbol, [each, INT4], each, can_fail=False, compiled=form)(
             partial(_shift, operation, each)
         )

@@ -7,6 +7,7 @@ from functools import partial
 
 from ...native.registers import Int
 from ..compiled import numerics
+from ..compiled import powers as compiled_powers
 from ..compiled.decimals import Numeric
 from ..compiled.site import Site, same_data
 from ..errors import SqlError, SqlState
@@ -38,17 +39,20 @@ for declare, name, definition, form in (
 ):
     declare(name, _ONE_NUMERIC, NUMERIC, can_fail=False, compiled=form)(definition)
 
-operator("^", _TWO_NUMERICS, NUMERIC)(powers.power)
-function("pow", _TWO_NUMERICS, NUMERIC)(powers.power)
-function("power", _TWO_NUMERICS, NUMERIC)(powers.power)
-function("sqrt", _ONE_NUMERIC, NUMERIC, compiled=numerics.declining(numerics.square_root))(
-    powers.square_root
-)
-function("exp", _ONE_NUMERIC, NUMERIC)(powers.exponential)
-function("ln", _ONE_NUMERIC, NUMERIC)(powers.natural_logarithm)
-function("log", _TWO_NUMERICS, NUMERIC)(powers.logarithm)
-function("log", _ONE_NUMERIC, NUMERIC)(partial(powers.logarithm, Decimal(10)))
-function("log10", _ONE_NUMERIC, NUMERIC)(partial(powers.logarithm, Decimal(10)))
+for declare, name in ((operator, "^"), (function, "pow"), (function, "power")):
+    form = numerics.declining(compiled_powers.power)
+    declare(name, _TWO_NUMERICS, NUMERIC, compiled=form)(powers.power)
+
+_common_logarithm = partial(powers.logarithm, Decimal(10))
+for name, parameters, definition, operation in (
+    ("sqrt", _ONE_NUMERIC, powers.square_root, numerics.square_root),
+    ("exp", _ONE_NUMERIC, powers.exponential, compiled_powers.exponential),
+    ("ln", _ONE_NUMERIC, powers.natural_logarithm, compiled_powers.natural_logarithm),
+    ("log", _TWO_NUMERICS, powers.logarithm, compiled_powers.logarithm),
+    ("log", _ONE_NUMERIC, _common_logarithm, compiled_powers.common_logarithm),
+    ("log10", _ONE_NUMERIC, _common_logarithm, compiled_powers.common_logarithm),
+):
+    function(name, parameters, NUMERIC, compiled=numerics.declining(operation))(definition)
 
 
 def _round(rounding: str, value: Decimal, scale: int = 0) -> Decimal:

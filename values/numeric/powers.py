@@ -24,7 +24,7 @@ from .scale import (
     too_large,
 )
 
-_LOG10_E = 0.434294481903252
+LOG10_E = 0.434294481903252
 _MAX_EXPONENTIAL = 6000
 _GUARD_DIGITS = 12
 
@@ -81,7 +81,7 @@ def exponential(value: Decimal) -> Decimal:
         raise too_large()
     if value <= -_MAX_EXPONENTIAL:
         return round_to(ZERO, MAX_CHOSEN_SCALE)
-    magnitude = float(value) * _LOG10_E
+    magnitude = float(value) * LOG10_E
     scale = _result_scale(magnitude, value)
     return round_to(_context(magnitude, scale).exp(value), scale)
 
@@ -177,7 +177,7 @@ def _real_power(base: Decimal, exponent: Decimal) -> Decimal:
         raise too_large()
     if estimate <= -_MAX_EXPONENTIAL:
         return round_to(ZERO, MAX_CHOSEN_SCALE)
-    scale = _result_scale(estimate * _LOG10_E, base, exponent)
-    context = _context(estimate * _LOG10_E, scale)
+    scale = _result_scale(estimate * LOG10_E, base, exponent)
+    context = _context(estimate * LOG10_E, scale)
     result = round_to(context.exp(context.multiply(context.ln(size), exponent)), scale)
     return normal(result.copy_negate()) if base < 0 and EXACT.remainder(exponent, 2) else result

@@ -110,6 +110,14 @@ def test_numerics(session, types):
     assert_all(session, [*casts, "a::float4"], "abs(a) between 1e-30 and 1e17")
 
 
+@pytest.mark.parametrize("type", ["decimal", "numeric"])
+def test_powers_and_logarithms(session, type):
+    fill(session, type, type)
+    logarithms = ["ln(abs(a))", "log(abs(a))", "log(abs(b) + 1.01, abs(a))", "ln(1 + a % 0.2)"]
+    assert_all(session, [*logarithms, "a ^ -1", "abs(a) ^ (b % 3)"], "a <> 0")
+    assert_all(session, ["exp(a % 80)", "a ^ 2", "a ^ 3.00", "abs(a) ^ 0.37"])
+
+
 @pytest.mark.parametrize("type", ["float8", "float4"])
 def test_floats(session, type):
     fill(session, type, type, count=600)
@@ -145,7 +153,9 @@ EDGES = {
     "numeric": {
         "a / b": ["1 0", "NaN 0", "Infinity 0"],
         "generate_series(a, 2, b)": ["0 0.50", "3 -1", "1e-50 1", "0 0.0", "NaN 1", "0 Infinity"],
-        "sqrt(a)": ["-1 0"],
+        "sqrt(a) + ln(b)": ["-1 1", "1 0", "1 -1"],
+        "log(a, b)": ["1 2", "1.00 1", "0 2", "2 NaN"],
+        "a ^ b": ["0 -1", "-2 0.5", "NaN 0", "1 NaN", "0 0", "10 1e6", "100 0.5"],
         "a::int": ["2147483647.5 0", "2147483647.4 0", "NaN 0", "1e60 0"],
         "a::numeric(3,1)": ["99.95 0", "-99.94 0", "NaN 0", "Infinity 0"],
     },
