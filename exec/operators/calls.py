@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, cast
 
 import numpy as np
@@ -29,7 +29,7 @@ from ...values.environment import Environment
 from ...values.errors import SqlError
 from ...values.functions.declare import CallSite
 from ...values.kernels import compute, from_numpy, nulls, taken
-from ...values.types import Type
+from ...values.types import Category, Type
 from ...values.volatility import Volatility
 from .evaluation import Evaluation
 from .pipeline import Emitter, Worker
@@ -38,6 +38,7 @@ _BATCH_ROWS = 8192
 _FIRST_BATCH_ROWS = 64
 _BATCH_BYTES = 8 << 20
 _WORTH_ENCODING = 64
+_REMEMBERED = 1 << 14
 
 Definition = Callable[[Evaluation, Sequence[Datum]], Datum]
 
@@ -215,7 +216,14 @@ class PythonCall:
     def _evaluator(self, execution: Evaluation) -> Callable[[Sequence[Datum]], Datum]:
         columns = [Column.new("", each.type) for each in self._operands]
         stand_ins = map(Ref, columns)
-        return execution.evaluator(self._node.map_parts(Expr, lambda _: next(stand_ins)), columns)
+        evaluate = execution.evaluator(
+            self._node.map_parts(Expr, lambda _: next(stand_ins)), columns
+        )
+        if not isinstance(self._node, Cast) or self._node.type.category is not Category.DATETIME:
+            return evaluate
+        # A column of dates that are not in ISO form declines in every row, and has few values.
+        recall = lru_cache(_REMEMBERED)(evaluate)
+        return lambda data: recall(tuple(data)) if len(str(data[0])) < 64 else evaluate(data)
 
     def emit_batched(self, p: Emitter, values: Sequence[Value | None], guard: Flag) -> Value:
         """Cut the pipeline here. An operand without a value is a constant."""

@@ -1,10 +1,7 @@
 """Casts among dates, times, timestamps and intervals."""
 
-from ...native.arenas import allocate
-from ...native.code import Code
-from ...native.registers import Flag, Int
-from ...native.routines import routine
-from ...native.strings import Text, digit_count, write_digits
+from ...native.registers import Int
+from ...native.strings import Text
 from ..compiled.forms import Span
 from ..compiled.site import Facts, Site, only_if
 from ..datum import Interval
@@ -19,14 +16,15 @@ from ..temporal.compiled import (
     to_local,
     within,
 )
-from ..temporal.gregorian import DAY, HOUR, MINUTE, POSTGRES_EPOCH, SECOND, from_days
+from ..temporal.compiled_text import NO_OFFSET, read_iso, write_iso
+from ..temporal.gregorian import DAY, POSTGRES_EPOCH
 from ..temporal.modifiers import MAX_PRECISION
-from ..temporal.ranges import interval_infinity, timestamp_infinity
+from ..temporal.ranges import DATES, interval_infinity, timestamp_infinity
 from ..temporal.styles import Layout
 from ..temporal.zones import Zone, require_zone, session_zone
 from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ..volatility import Volatility
-from .declare import FITTERS, PRINTERS, CastContext, CastSite, cast
+from .declare import FITTERS, PRINTERS, READERS, CastContext, CastSite, cast
 
 IMPLICIT, ASSIGNMENT = CastContext.IMPLICIT, CastContext.ASSIGNMENT
 STABLE = Volatility.STABLE
@@ -130,50 +128,23 @@ def _print(site: Site, value: Int) -> Text:
     parts = (
         code.flag(it) for it in (not type.is_a(TIME), not type.is_a(DATE), type.is_a(TIMESTAMPTZ))
     )
-    return Text(*_iso_text(local, local - moment, *parts))
+    return Text(*write_iso(local, local - moment, *parts))
 
 
-@routine
-def _iso_text(
-    code: Code, local: Int, offset: Int, has_date: Flag, has_time: Flag, has_zone: Flag
-) -> tuple[Int, Int]:
-    start = allocate(code, len("38500-01-01 00:00:00.000001+100:00:01"))
-    end = code.variable(start)
-
-    def put(mark: str | Int, number: Int, digits: Int | int = 2) -> None:
-        if not isinstance(mark, str) or mark:
-            end.value.store(ord(mark) if isinstance(mark, str) else mark, 1)
-            end.value += 1
-        write_digits(end.value, number, code.int(digits))
-        end.value += digits
-
-    time = has_date.pick(local % DAY, local).assume(0, DAY)
-    with code.when(has_date):
-        year, month, day = from_days(local // DAY)
-        put("", year, digit_count(year).max(4))
-        put("-", month)
-        put("-", day)
-        end.value.store(ord(" "), 1)
-        end.value += has_time.as_int()
-    with code.when(has_time):
-        put("", time // HOUR)
-        put(":", time // MINUTE % 60)
-        put(":", time // SECOND % 60)
-        with code.when(time % SECOND != 0):
-            put(".", time % SECOND, 6)
-            with code.loop() as loop:
-                loop.leave((end.value - 1).load(1) != ord("0"))
-                end.value -= 1
-    with code.when(has_zone):
-        size = abs(offset)
-        put((offset < 0).pick(ord("-"), ord("+")), size // HOUR, digit_count(size // HOUR).max(2))
-        for unit, larger in ((MINUTE, HOUR), (SECOND, MINUTE)):
-            with code.when(size % larger != 0):
-                put(":", size // unit % 60)
-    return start, end.value - start
+def _read(site: Site, text: Text) -> Int:
+    code, type = site.code, site.result
+    local, offset, is_usual = read_iso(text.address, text.length, code.flag(not type.is_a(TIME)))
+    site.decline_if(~is_usual)
+    if type.is_a(TIMESTAMPTZ):
+        is_local = offset == NO_OFFSET
+        [instant] = code.provided(is_local, lambda: [to_instant(site, _zone(site, type), local)])
+        return is_local.pick(instant, local - offset)
+    if type.is_a(DATE):
+        return day_of(local).assume(DATES[0], DATES[-1])
+    return local.assume(0, DAY) if type.is_a(TIME) else local
 
 
 for each in (TIME, TIMESTAMP, TIMESTAMPTZ):
     FITTERS[each.oid] = _fit
 for each in (DATE, TIME, TIMESTAMP, TIMESTAMPTZ):
-    PRINTERS[each.oid] = _print
+    PRINTERS[each.oid], READERS[each.oid] = _print, _read

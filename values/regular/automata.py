@@ -47,7 +47,7 @@ class Mark(IntEnum):
     ACCEPTS = 1
     """A match ends before this character."""
     STAYS = 2
-    """The rest of the text changes nothing."""
+    """The rest of the text changes nothing, as when nothing more can match."""
     IDLE = 4
     """In a search, no match that started before this character is still possible."""
 
@@ -185,7 +185,7 @@ def _rows(graph: _Graph, columns: list[_Column], searches: bool) -> Iterator[lis
         [(following, marks), *others] = inner
         # Skipping to the end passes over matches, which is right only if one ends there too.
         stays = following == number and not others and marks & ~row[0][1] == 0
-        yield [(state, marks | Mark.STAYS * stays) for state, marks in row]
+        yield [(state, marks | Mark.STAYS * (stays or not state)) for state, marks in row]
 
 
 def _alphabet(sets: frozenset[str]) -> tuple[list[_Column], dict[int, _Column]]:

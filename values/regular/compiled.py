@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from ...native.characters import character_size, code_point, continues_character
-from ...native.code import Code, Variable
+from ...native.code import Block, Code, Variable
 from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Text
@@ -38,6 +38,7 @@ class Program:
         self.is_anchored = atoms[:1] == [START]
         self.search = table_of(expression.root, searches=not self.is_anchored)
         self.prefix, self.literal = _literals(atoms)
+        self.is_literal = _only_text(expression.root) is not None
         nodes = [] if groups is None else [expression.root, *self._tested(self.root)]
         if len(nodes) > _MOST_TABLES:
             raise UnsuitableError
@@ -81,6 +82,13 @@ def _literals(atoms: list[Node]) -> tuple[bytes, bytes]:
     return (runs[0], max(runs, key=len)) if runs else (b"", b"")
 
 
+def _only_text(node: Node) -> bytes | None:
+    """What it matches, if it is written as plain text."""
+    atoms = list(flattened(node))
+    is_plain = all(isinstance(each, Character) and each.literal for each in atoms)
+    return _literals(atoms)[0] if is_plain else None
+
+
 @dataclass(frozen=True, slots=True)
 class Matcher:
     site: Site
@@ -97,11 +105,18 @@ class Matcher:
         if program.is_anchored:
             stop = _run(table, text.address, text.end, offset, offset, text.end, is_shorter)[0]
             return stop != _NONE, offset, stop
-        first = self._earliest(offset)
-        start, stop = code.provided(
-            first != _NONE, lambda: _leftmost(table, text.address, text.end, first, is_shorter)
-        )
-        return first != _NONE, start, stop
+        start, stop = code.variable(offset), code.variable(_NONE)
+        with code.block() as search:
+            if program.prefix:  # Mostly, the match starts where its prefix first stands.
+                start.value = first = self._next_prefix(search, offset)
+                stop.value = _run(
+                    table, text.address, text.end, first, first, text.end, is_shorter
+                )[0]
+                search.leave(stop.value != _NONE)
+            first = self._earliest(start.value)
+            search.leave(first == _NONE)
+            start.value, stop.value = _leftmost(table, text.address, text.end, first, is_shorter)
+        return stop.value != _NONE, start.value, stop.value
 
     def groups(self, start: Int, stop: Int) -> dict[int, tuple[Flag, Text]]:
         """For 0 and each wanted group of a match, whether it took part, and its text if any."""
@@ -118,6 +133,13 @@ class Matcher:
     def _table(self, share: Share) -> Int:
         return self.site.constant(self.program.tables[share.node])
 
+    def _next_prefix(self, search: Block, offset: Int) -> Int:
+        """The next place that has the prefix. If there is none, the search is left."""
+        rest = self.text.part(offset, self.text.end - offset)
+        skipped = rest.find(constant_text(self.site, self.program.prefix))
+        search.leave(skipped < 0)
+        return offset + skipped
+
     def _earliest(self, offset: Int) -> Int:
         """If there is a match, a position from `offset` on that is not after its start."""
         site, program, text, code = self.site, self.program, self.text, self.site.code
@@ -127,15 +149,25 @@ class Matcher:
             if len(program.literal) > len(program.prefix) and not program.is_anchored:
                 search.leave(rest.find(constant_text(site, program.literal)) < 0)
             if program.prefix:
-                skipped = rest.find(constant_text(site, program.prefix))
-                search.leave(skipped < 0)
-                offset += skipped
+                offset = self._next_prefix(search, offset)
+            if program.is_literal:
+                found.value = offset
+                search.leave()
             table = site.constant(program.search)
             stop, idle = _run(
                 table, text.address, text.end, offset, offset, text.end, code.flag(True)
             )
             found.value = (stop == _NONE).pick(_NONE, idle)
         return found.value
+
+    def _middle(self, left: Share, right: Share, start: Int, stop: Int) -> Int:
+        site, text = self.site, self.text
+        if head := _only_text(left.node):
+            return start + constant_text(site, head).length
+        if tail := _only_text(right.node):
+            return stop - constant_text(site, tail).length
+        tables, is_shorter = (self._table(left), self._table(right)), site.code.flag(left.shorter)
+        return _best_middle(*tables, text.address, text.end, start, stop, is_shorter)
 
     def _divide(
         self,
@@ -151,8 +183,7 @@ class Matcher:
                     spans[number][0].value, spans[number][1].value = start, stop
                 self._divide(body, start, stop, spans)
             case Split(left, right):
-                tables = self._table(left), self._table(right)
-                middle = _middle(*tables, *edges, start, stop, code.flag(left.shorter))
+                middle = self._middle(left, right, start, stop)
                 self._divide(left, start, middle, spans)
                 self._divide(right, middle, stop, spans)
             case Alternatives(branches):
@@ -198,7 +229,7 @@ def _leftmost(
 
 
 @routine
-def _middle(
+def _best_middle(
     code: Code, left: Int, right: Int, first: Int, end: Int, start: Int, stop: Int, is_shorter: Flag
 ) -> Int:
     """The best end of `left` from which `right` reaches `stop`. There is one."""
@@ -225,7 +256,10 @@ def _run(
     is_shorter: Flag,
 ) -> tuple[Int, Int]:
     """The first or else the last end of a match between `least` and `most`, in the text from
-    `first` to `end`; and the last position before that at which the automaton was idle."""
+    `first` to `end`; and the last position before that at which the automaton was idle.
+
+    Only a search for the first has a `least` after its start.
+    """
     edge, column, size = (table + 4).load(4), code.variable(0), code.variable(0)
 
     def read(address: Int) -> None:
@@ -235,25 +269,36 @@ def _run(
             size.value = character_size(byte)
             column.value = _column_of(table, code_point(Text(address, size.value)))
 
+    def advance(here: Int, entry: Int) -> None:
+        best.value = (entry & Mark.ACCEPTS != 0).pick(here, best.value)
+        idle.value = (entry & Mark.IDLE != 0).pick(here, idle.value)
+        row.value = entry & ~sum(Mark)
+
     column.value = edge
     with code.when(start > first):
         read(_character_before(start))
     row = code.variable((table + table.load(4) + column.value).load(4))
     at, best, idle = code.variable(start), code.variable(_NONE), code.variable(start)
+    halts = is_shorter.pick(Mark.ACCEPTS | Mark.STAYS, Mark.STAYS)
     with code.loop() as loop:
+        with code.loop() as plain:  # Most characters need no more than this.
+            here = at.value
+            byte = here.load(1)
+            plain.leave((here >= most) | (byte >= 0x80), rarely=True)
+            entry = (table + (table + ASCII_COLUMNS + byte * 4).load(4) + row.value).load(4)
+            plain.leave(entry & halts != 0, rarely=True)
+            advance(here, entry)
+            at.value = here + 1
         here = at.value
         column.value = edge
         with code.when(here < end):
             read(here)
         entry = (table + column.value + row.value).load(4)
-        accepts = entry & Mark.ACCEPTS != 0
-        best.value = (accepts & (here >= least)).pick(here, best.value)
-        idle.value = (entry & Mark.IDLE != 0).pick(here, idle.value)
-        row.value = entry & ~sum(Mark)
+        advance(here, (here >= least).pick(entry, entry & ~Mark.ACCEPTS))
         loop.leave((row.value == 0) | (here >= most) | (is_shorter & (best.value != _NONE)))
         at.value = here + size.value
         with code.when(entry & Mark.STAYS != 0, rarely=True):
-            loop.again(is_shorter & accepts)
+            loop.again(is_shorter & (entry & Mark.ACCEPTS != 0))
             at.value = most
     code.poll((at.value - start) >> 3)
     return best.value, idle.value

@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from howdah.values.temporal.zones import zone_names
+
 from .forms import assert_same, assert_same_query, fill, interpreted
 
 chance = random.Random(1)
@@ -117,3 +119,26 @@ def test_series(session, key):
     for stop, step in (("1 year", "'1 mon'"), ("-3 days", "'-1 day'"), ("2 days", "i")):
         series = f"generate_series({key}, {key} + interval '{stop}', {step})"
         assert_same_query(session, f"select id, s from t, {series} s where i <> '0' or id < 0")
+
+
+def test_a_zone_for_each_row(session):
+    names = [*list(zone_names().values())[::20], "utc", "PST", "MSK", "AAA3", "+5", None]
+    rows = [(str(moment), name) for name in names for moment in [*RECENT[:3], "infinity"]]
+    fill(session, "l timestamp, name text", rows)
+    sql = "select id, l at time zone name, l::timestamptz at time zone name from t"
+    assert interpreted(session, sql) == []
+    assert_same_query(session, sql)
+    fill(session, "l timestamp, name text", [("2020-01-01", "Mars"), ("infinity", "Mars")])
+    assert_same(session, "l at time zone name")
+
+
+@pytest.mark.parametrize("type", ["date", "time", "timestamp", "timestamptz"])
+def test_reading(session, type):
+    session.sql("set timezone = 'America/Sao_Paulo'; set datestyle = 'German'")
+    times = ["00:30", "23:59:59.9", "01:02:03.123456Z", "01:02:03.1234567", "24:00", "12:60"]
+    times += ["12:00+0530", "12:00:01-03:30", "12:00+16", "12:00:00.", "12:00-1", "12:00+01:"]
+    dates = ["2024-02-29", "2023-02-29", "0000-01-01", "0001-01-01", "9999-12-31 ", "1.2.2003", ""]
+    texts = times if type == "time" else [*dates, *(f"2017-10-15T{each}" for each in times)]
+    fill(session, "a text", [(each,) for each in texts])
+    assert interpreted(session, f"select a::{type} from t where id = 0") == []
+    assert_same(session, f"a::{type}")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 from ....native.characters import character_size, recased
-from ....native.code import Code
+from ....native.code import Block, Code
 from ....native.registers import Flag, Int
 from ....native.routines import routine
 from ....native.strings import Text
@@ -157,6 +157,18 @@ def _match(code: Code, text: Int, length: Int, pattern: Int, size: Int, is_binar
     def after(address: Int) -> Int:
         return address + is_binary.pick(1, character_size(address.load(1)))
 
+    def seek(loop: Block) -> None:
+        """Go on after the next place that has the plain text which follows the `%`."""
+        rest = Text(retry_step.value, pattern_end - retry_step.value)
+        plain = rest.search(
+            lambda it: it.equal(ord("%")) | it.equal(ord("_")) | it.equal(ord("\\"))
+        )
+        skipped = Text(retry_at.value, text_end - retry_at.value).find(rest.slice(0, plain))
+        loop.leave(skipped < 0)
+        retry_at.value += skipped
+        at.value, step.value = retry_at.value + plain, retry_step.value + plain
+        loop.again()
+
     with code.loop() as loop:
         with code.when(step.value < pattern_end):
             piece = step.value.load(1)
@@ -165,7 +177,7 @@ def _match(code: Code, text: Int, length: Int, pattern: Int, size: Int, is_binar
                 with code.when(step.value == pattern_end):
                     code.give(code.int(1))
                 retry_at.value, retry_step.value = at.value, step.value
-                loop.again()
+                seek(loop)
             loop.leave(at.value == text_end)
             with code.when(piece == ord("_")):
                 at.value = after(at.value)
@@ -181,8 +193,8 @@ def _match(code: Code, text: Int, length: Int, pattern: Int, size: Int, is_binar
             code.give(code.int(1))
         loop.leave(retry_step.value == 0)
         code.poll((at.value - retry_at.value) >> 2)
-        at.value = retry_at.value = after(retry_at.value)
-        step.value = retry_step.value
+        retry_at.value = after(retry_at.value)
+        seek(loop)
     return code.int(0)
 
 

@@ -5,13 +5,14 @@ from functools import partial
 
 from ....native.registers import Int
 from ....native.strings import Text
-from ...compiled.forms import Span
 from ...compiled.site import Site, only_if
 from ...datum import Interval
 from ...temporal import intervals, timestamps
 from ...temporal.abbreviations import Abbreviation
 from ...temporal.compiled import (
     mapped,
+    offset_in,
+    ordinary,
     to_instant,
     to_local,
 )
@@ -35,9 +36,13 @@ def _convert(site: Site, zone: Zone | None, moment: Int) -> Int:
     return mapped(site, moment, site.result, partial(convert, site, zone))
 
 
-@only_if(lambda facts: known_zone(facts, 0) is not None)
-def _in_zone(site: Site, _: Text | Span, moment: Int) -> Int:
-    return _convert(site, known_zone(site, 0), moment)
+@only_if(lambda facts: facts.types[0].is_a(TEXT) or known_zone(facts, 0) is not None)
+def _in_zone(site: Site, name: Text, moment: Int) -> Int:
+    if zone := known_zone(site, 0):
+        return _convert(site, zone, moment)
+    is_local, moment = site.result.is_a(TIMESTAMPTZ), ordinary(site, moment, TIMESTAMP)
+    offset = offset_in(site, name, moment, zone_of(site), is_local=is_local)
+    return moment - offset if is_local else moment + offset
 
 
 def _here(site: Site, moment: Int) -> Int:
