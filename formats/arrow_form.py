@@ -42,7 +42,7 @@ class ArrowForm:
         if self._element:
             shaped = compute("match_substring_regex", column, pattern=r"^(\[|\{\{)")
             self._is_text |= bool(to_numpy(shaped, False).any())
-            if self._element.depends_on_values:
+            if self._element.depends_on_values and not self._is_text:
                 self._element.survey(self._elements(column)[1])
         elif self._type.is_a(t.NUMERIC) and column.null_count < len(column):
             if (decimals := _decimals(column)) is None:
@@ -87,6 +87,16 @@ class ArrowForm:
     def _elements(self, column: Chunk) -> tuple[Chunk, Chunk]:
         """The offset of each array's first element, and the elements of all the arrays."""
         assert self._type.element is not None
+        if not to_numpy(compute("match_substring", column, pattern='"'), False).any():
+            # With no element in quotes, each comma is between two.
+            inner = compute("utf8_slice_codeunits", column, start=1, stop=-1)
+            inner = compute("if_else", compute("equal", inner, ""), None, inner)
+            lists = compute("split_pattern", inner, pattern=",")
+            texts = compute("list_flatten", lists)
+            texts = compute("if_else", compute("equal", texts, "NULL"), None, texts)
+            ends = to_numpy(compute("list_value_length", lists)).cumsum()
+            starts = np.concatenate([[0], ends]).astype(np.int32)
+            return _arrow.array(starts), codec(self._type.element).parse_column(texts)
         arrays: list[Array] = [each or Array() for each in self._codec.from_column(column)]
         offsets = np.cumsum([0, *(len(each.elements) for each in arrays)], dtype=np.int32)
         elements = [element for each in arrays for element in each.elements]

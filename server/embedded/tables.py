@@ -11,6 +11,7 @@ import pyarrow as pa
 from ...catalog.reader import TableStatistics
 from ...formats.pieces import Group, GroupPiece, overall_statistics
 from ...formats.typed.columns import fields_of, from_arrow
+from ...formats.typed.pandas import period_frequency, period_texts
 from ...storage.cache import Cache
 from ...storage.data import Data, DataPiece
 from ...storage.piece import Piece
@@ -145,6 +146,15 @@ def _is_frame(value: object) -> bool:
 
 
 def _arrow_table(frame: Any) -> pa.Table:
+    table: Any = _as_arrow(frame)
+    for at, field in enumerate(table.schema):
+        if frequency := period_frequency(field):
+            texts = (period_texts(each, frequency) for each in table[at].chunks)
+            table = table.set_column(at, field.name, _arrow.chunked_array(texts, pa.string()))
+    return table
+
+
+def _as_arrow(frame: Any) -> pa.Table:
     # Whoever has a pandas frame has imported pandas.
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(frame, pandas.DataFrame):
@@ -173,5 +183,10 @@ def _from_series(name: str, series: object) -> Vector:
 def _converted(table: pa.Table, fields: Sequence[Field]) -> Iterator[Data]:
     for start in range(0, table.num_rows, _PIECE_ROWS):
         for batch in cast(Any, table).slice(start, _PIECE_ROWS).combine_chunks().to_batches():
-            columns = list(map(from_arrow, batch.columns, fields))
+            try:
+                columns = list(map(from_arrow, batch.columns, fields))
+            except SqlError as error:
+                # A frame has no option types, which is what the hint names for a file.
+                error.hint = error.hint and "Round the column, or convert it to text, in the frame."
+                raise
             yield Data([each.type for each in fields], columns, batch.num_rows)
