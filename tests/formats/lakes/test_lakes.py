@@ -84,6 +84,7 @@ def test_an_iceberg_table_is_read_by_the_ids_of_its_columns(session, iceberg):
         '1|{"a": 1}|x',
         "2|None|y",
     ]
+    assert rows(session, "read_iceberg('moved', as_of => '2999-01-01')") == ICEBERG_ROWS
     assert str(first) in refusal(session, "select * from read_iceberg('moved', version => 1)").hint
 
 

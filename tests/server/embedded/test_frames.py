@@ -7,6 +7,7 @@ from typing import Annotated
 from uuid import UUID
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -112,3 +113,25 @@ def test_a_wrong_array_is_an_error(server, result, state):
     with pytest.raises(SqlError) as caught:
         server.sql("select wrong(1)")
     assert caught.value.state == state
+
+
+def test_arrays_become_lists(server):
+    query = """
+        select * from (values
+            (array[1.5, null], array['a', 'NULL'], array['x'], '{{1},{2}}'::numeric[]),
+            ('{}', array['b, c'], null, null)
+        ) v
+    """
+    assert server.sql(query).rows() == [
+        ([Decimal("1.5"), None], ["a", "NULL"], ["x"], "{{1},{2}}"),
+        ([], ["b, c"], None, None),
+    ]
+
+
+def test_a_registered_frame_keeps_its_periods_and_loses_no_nanosecond(server):
+    server.register_table(
+        "months", pd.DataFrame({"p": pd.PeriodIndex(["2024-01", None], freq="M")})
+    )
+    assert server.sql("table months").rows() == [("2024-01",), (None,)]
+    with pytest.raises(SqlError, match="would lose digits"):
+        server.register_table("fine", pd.DataFrame({"t": pd.to_datetime([1], unit="ns")}))
