@@ -9,6 +9,7 @@ from .objects import (
     Database,
     EnumType,
     Role,
+    Routine,
     Schema,
     Sequence,
     Table,
@@ -48,6 +49,8 @@ def securable_of(object: CatalogObject) -> Securable:
             return privileges.SEQUENCE
         case EnumType():
             return privileges.TYPE
+        case Routine():
+            return privileges.FUNCTION
         case _:
             return privileges.TABLE
 

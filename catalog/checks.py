@@ -6,7 +6,18 @@ from typing import Protocol
 from ..values.errors import SqlError, SqlState
 from ..values.types import Type
 from .authority import Authority
-from .objects import CatalogObject, Database, EnumType, Index, Role, Schema, Sequence, Table, View
+from .objects import (
+    CatalogObject,
+    Database,
+    EnumType,
+    Index,
+    Role,
+    Routine,
+    Schema,
+    Sequence,
+    Table,
+    View,
+)
 from .privileges import Privilege
 from .search import SnapshotReader
 
@@ -39,6 +50,8 @@ def denied(object: CatalogObject) -> SqlError:
 
 
 def _noun(object: CatalogObject) -> str:
+    if isinstance(object, Routine):
+        return object.kind.name.lower()
     is_materialized = isinstance(object, Table) and object.query
     return "materialized view" if is_materialized else _NOUNS.get(type(object), "table")
 

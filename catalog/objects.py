@@ -9,6 +9,7 @@ from ..values.collations import Collation
 from ..values.datum import Datum
 from ..values.errors import SqlError, SqlState
 from ..values.types import BOOL, INT8, Category, Field, Type
+from ..values.volatility import Volatility
 from .privileges import Acl, DefaultAcl
 from .roles import Membership, Preset
 
@@ -25,6 +26,7 @@ ROW_ID = 0
 class NameKind(StrEnum):
     RELATION = "relation"
     TYPE = "type"
+    ROUTINE = "routine"
 
 
 @dataclass(frozen=True, slots=True)
@@ -347,6 +349,104 @@ class EnumType(CatalogObject):
         return Type(
             self.oid, self.name, self.name, Category.ENUM, 4, self.array_oid, labels=self.labels
         )
+
+
+class Mode(StrEnum):
+    """Of a parameter, by its letter in `pg_proc`."""
+
+    IN = "i"
+    OUT = "o"
+    INOUT = "b"
+    VARIADIC = "v"
+    TABLE = "t"
+
+
+@dataclass(frozen=True, slots=True)
+class RoutineParameter:
+    name: str
+    """Empty if it has none."""
+    type: Type
+    mode: Mode = Mode.IN
+    default: StoredSql | None = None
+
+    @property
+    def is_input(self) -> bool:
+        return self.mode not in (Mode.OUT, Mode.TABLE)
+
+    @property
+    def is_output(self) -> bool:
+        return self.mode not in (Mode.IN, Mode.VARIADIC)
+
+
+class RoutineKind(StrEnum):
+    FUNCTION = "f"
+    PROCEDURE = "p"
+    AGGREGATE = "a"
+
+
+@dataclass(frozen=True, slots=True)
+class Aggregation:
+    """How an aggregate is computed. The state is `$1` in both expressions."""
+
+    state_type: Type
+    initial: str | None
+    step: StoredSql
+    final: StoredSql | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Routine(CatalogObject):
+    """A function, a procedure or an aggregate. Its types may be out of date: see `current_type`."""
+
+    kind: RoutineKind
+    parameters: tuple[RoutineParameter, ...]
+    result: Type
+    returns_set: bool = False
+    language: str = "sql"
+    body: str = ""
+    bound: StoredSql | None = None
+    """The statements of a body that is not a string, which are tied to what they name."""
+    volatility: Volatility = Volatility.VOLATILE
+    strict: bool = False
+    security_definer: bool = False
+    leakproof: bool = False
+    parallel: str = "unsafe"
+    cost: float = 100.0
+    rows: float = 0.0
+    settings: tuple[tuple[str, str], ...] = ()
+    aggregation: Aggregation | None = None
+
+    @property
+    def inputs(self) -> tuple[RoutineParameter, ...]:
+        return tuple(each for each in self.parameters if each.is_input)
+
+    @property
+    def arguments(self) -> tuple[RoutineParameter, ...]:
+        """Those that a call lists. CALL lists the OUT parameters too."""
+        return self.parameters if self.kind is RoutineKind.PROCEDURE else self.inputs
+
+    @property
+    def columns(self) -> tuple[Field, ...]:
+        """The outputs. A function's only one is no column unless it has a name."""
+        outputs = [each for each in self.parameters if each.is_output]
+        if len(outputs) == 1 and not outputs[0].name and self.kind is RoutineKind.FUNCTION:
+            return ()
+        return tuple(Field(it.name or f"column{n}", it.type) for n, it in enumerate(outputs, 1))
+
+    @property
+    def returns_row(self) -> bool:
+        """Its result is a row of its outputs."""
+        return len(self.columns) > (self.kind is not RoutineKind.PROCEDURE)
+
+    @property
+    def signature(self) -> tuple[tuple[int, int], ...]:
+        """What tells it from its namesakes."""
+        return tuple(type_identity(each.type) for each in self.inputs)
+
+
+def type_identity(type: Type) -> tuple[int, int]:
+    """The rows of all tables have one OID, so their relation's tells them apart."""
+    return type.oid, (type.element or type).relation_oid
 
 
 Relation: TypeAlias = Table | View | VirtualTable | Sequence | Index

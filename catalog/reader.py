@@ -7,7 +7,7 @@ from typing import Protocol, TypeAlias
 from ..values.datum import Datum
 from ..values.functions.declare import Function
 from ..values.types import Field, Type
-from .objects import CatalogObject, Database, Files, Policy, Relation, Schema, Table
+from .objects import CatalogObject, Database, Files, Policy, Relation, Routine, Schema, Table
 from .samples import Sample
 
 SampledRows: TypeAlias = tuple[int, Sample]
@@ -59,6 +59,12 @@ class CatalogReader(Protocol):
         """The type with this `pg_type` name."""
 
     def functions(self, name: tuple[str, ...]) -> Sequence[Function]: ...
+
+    def routines(self, name: tuple[str, ...]) -> Sequence[Routine]:
+        """Users' functions, procedures and aggregates, in the order of the search path."""
+        ...
+
+    def function(self, routine: Routine) -> Function: ...
 
     def schema(self, name: str) -> Schema | None: ...
 

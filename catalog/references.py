@@ -8,6 +8,7 @@ from .objects import (
     Attribute,
     CatalogObject,
     Index,
+    Routine,
     Sequence,
     StoredSql,
     Table,
@@ -35,8 +36,26 @@ def _used_by(object: CatalogObject) -> Iterator[int]:
             yield from _named_in([object.predicate, *(each.column for each in object.columns)])
         case Sequence(owned_by=(table_oid, _)):
             yield table_oid
+        case Routine():
+            yield from (oid for oid, _ in routine_types(object))
+            yield from _named_in(routine_sql(object))
         case _:
             pass
+
+
+def routine_types(routine: Routine) -> Iterator[tuple[int, bool]]:
+    """The enums and relations behind its types, and whether each is a relation."""
+    state = [routine.aggregation.state_type] if routine.aggregation else []
+    for type in (routine.result, *state, *(each.type for each in routine.parameters)):
+        scalar = type.element or type
+        if (oid := scalar.relation_oid or scalar.oid) >= FIRST_USER_OID:
+            yield oid, bool(scalar.relation_oid)
+
+
+def routine_sql(routine: Routine) -> list[StoredSql]:
+    aggregation = routine.aggregation
+    steps = [aggregation.step, aggregation.final] if aggregation else []
+    return list(filter(None, [routine.bound, *steps, *(it.default for it in routine.parameters)]))
 
 
 def _used_by_columns(columns: Iterable[Attribute]) -> Iterator[int]:

@@ -19,10 +19,13 @@ from .objects import (
     Index,
     Policy,
     Relation,
+    Routine,
+    RoutineKind,
     Schema,
     Table,
 )
 from .reader import Extension, TableStatistics
+from .routines import function_of, with_current_types
 from .state import Catalog
 
 _INFORMATION_SCHEMA_PREFIX = "_pg_"
@@ -116,7 +119,27 @@ class SnapshotReader:
         is_reached = any(schema.name == home for schema in self.schemas_for(name))
         added = (each for each in self.extensions if isinstance(each, Function))
         found = overloads(name[-1]) or [each for each in added if each.name == name[-1]]
-        return found if is_reached else ()
+        own = [it for it in self.routines(name) if it.kind is not RoutineKind.PROCEDURE]
+        if not own:
+            return found if is_reached else ()
+        by_schema = (
+            found
+            if schema.name == home
+            else [self.function(it) for it in own if it.parent_oid == schema.oid]
+            for schema in self.schemas_for(name)
+        )
+        return [each for functions in by_schema for each in functions]
+
+    def routines(self, name: tuple[str, ...]) -> Sequence[Routine]:
+        if not (named := self.catalog.routines(name[-1])):
+            return ()
+        # A temporary function is found only by its schema's name, so it can hide no other.
+        schemas = (it for it in self.schemas_for(name) if len(name) > 1 or not it.temporary)
+        return [each for schema in schemas for each in named if each.parent_oid == schema.oid]
+
+    def function(self, routine: Routine) -> Function:
+        schema = self.catalog.require(routine.parent_oid, Schema)
+        return function_of(with_current_types(routine, self.object), schema.name)
 
     def object(self, oid: int) -> CatalogObject | None:
         return self.catalog.get(oid) or self._builtins.get(oid)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
-from .objects import CatalogObject, Database, EnumType, Index, Relation, Role, Schema
+from .objects import CatalogObject, Database, EnumType, Index, Relation, Role, Routine, Schema
 from .reader import Extension
 from .references import references
 
@@ -24,6 +24,7 @@ class Namespace(Enum):
     SCHEMAS = auto()
     RELATIONS = auto()
     TYPES = auto()
+    ROUTINES = auto()
 
 
 _NAMESPACES: Mapping[type[CatalogObject], Namespace] = {
@@ -40,9 +41,12 @@ class FullName(NamedTuple):
     namespace: Namespace
     parent_oid: int
     name: str
+    signature: tuple[tuple[int, int], ...] = ()
 
     @staticmethod
     def of(object: CatalogObject) -> FullName:
+        if isinstance(object, Routine):
+            return FullName(Namespace.ROUTINES, object.parent_oid, object.name, object.signature)
         namespace = _NAMESPACES.get(type(object), Namespace.RELATIONS)
         return FullName(namespace, object.parent_oid, object.name)
 
@@ -52,6 +56,8 @@ class Catalog:
     _objects: Mapping[int, CatalogObject]
     _names: Mapping[FullName, CatalogObject]
     _dependents: Mapping[int, frozenset[int]]
+    _overloads: Mapping[str, frozenset[int]]
+    """The OIDs of the routines of each name."""
     extensions: tuple[Extension, ...] = ()
     """The functions and rules of the program that the server runs in. They are never stored."""
     version: int = field(default_factory=lambda: next(_versions))
@@ -59,30 +65,34 @@ class Catalog:
 
     @staticmethod
     def of(objects: Iterable[CatalogObject]) -> Catalog:
-        return Catalog({}, {}, {}).changed({each.oid: each for each in objects})
+        return Catalog({}, {}, {}, {}).changed({each.oid: each for each in objects})
 
     def changed(self, changes: Mapping[int, CatalogObject | None]) -> Catalog:
         """This catalog with these objects in place, and without those given as None."""
         if not changes:
             return self
         objects, names = dict(self._objects), dict(self._names)
-        dependents = dict(self._dependents)
+        dependents, overloads = dict(self._dependents), dict(self._overloads)
         edited = frozenset(changes)
         for old in filter(None, (objects.pop(oid, None) for oid in changes)):
             names.pop(FullName.of(old), None)
+            if isinstance(old, Routine):
+                overloads[old.name] -= edited
             for oid in references(old):
                 dependents[oid] -= edited
         gained: defaultdict[int, set[int]] = defaultdict(set)
         for new in filter(None, changes.values()):
             objects[new.oid] = names[FullName.of(new)] = new
+            if isinstance(new, Routine):
+                overloads[new.name] = overloads.get(new.name, frozenset()) | {new.oid}
             for oid in references(new):
                 gained[oid].add(new.oid)
         for oid, more in gained.items():
             dependents[oid] = dependents.get(oid, frozenset()) | more
-        return Catalog(objects, names, dependents, self.extensions)
+        return Catalog(objects, names, dependents, overloads, self.extensions)
 
     def with_extensions(self, extensions: tuple[Extension, ...]) -> Catalog:
-        return Catalog(self._objects, self._names, self._dependents, extensions)
+        return Catalog(self._objects, self._names, self._dependents, self._overloads, extensions)
 
     def objects(self) -> Collection[CatalogObject]:
         return self._objects.values()
@@ -118,6 +128,10 @@ class Catalog:
     def enum(self, schema_oid: int, name: str) -> EnumType | None:
         found = self.named(FullName(Namespace.TYPES, schema_oid, name))
         return found if isinstance(found, EnumType) else None
+
+    def routines(self, name: str) -> list[Routine]:
+        """In every schema of every database, oldest first."""
+        return [self.require(oid, Routine) for oid in sorted(self._overloads.get(name, ()))]
 
     def dependents(self, oid: int) -> list[CatalogObject]:
         """The objects whose `references` include `oid`, oldest first."""

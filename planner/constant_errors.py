@@ -34,7 +34,7 @@ from .plan.expressions import (
     SubqueryKind,
 )
 from .plan.operators import Aggregate, Filter, Plan, Project, Scan, Values, With, Write
-from .plan.properties import can_fail, children, node_kinds, volatility
+from .plan.properties import can_fail, children, is_routine_call, node_kinds, volatility
 from .rules.cte_scans import scans_of
 
 
@@ -146,7 +146,9 @@ class _Folder:
             return _Open.MAY_FOLD if has_null else _Open.VARIES
         if _Open.MAY_FOLD in values:
             return _Open.MAY_FOLD
-        if isinstance(node, Call) and node.function.kind is Kind.SET_RETURNING:
+        if is_routine_call(node) or (
+            isinstance(node, Call) and node.function.kind is Kind.SET_RETURNING
+        ):
             return _Open.VARIES
         if isinstance(node, Call | Cast | Compare | Not | IsNull | InList | Quantified):
             return self._folded(node, values)

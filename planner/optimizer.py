@@ -30,6 +30,7 @@ from .rules.flatten_unions import flatten_unions
 from .rules.fold_constants import fold_constants
 from .rules.infer_predicates import infer_predicates
 from .rules.inline_ctes import inline_ctes
+from .rules.isolate_routine_calls import isolate_routine_calls
 from .rules.lift_projections import lift_projections
 from .rules.merge_projections import merge_projections
 from .rules.merge_windows import merge_windows
@@ -114,6 +115,7 @@ _LISTED_PASSES: tuple[Pass, ...] = (
     # From here on no window may move or go, and no subquery may be copied.
     Once((share_window_sorts,)),
     Whole((share_subqueries, share_groupings)),
+    Whole((isolate_routine_calls,)),
 )
 
 # A rule that no pass above names goes last in REWRITE, so one file is enough to add it.

@@ -1,9 +1,10 @@
 """Everything in one database at one catalog version, listed as the system tables need it."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import TypeVar
 
+from ..catalog import objects
 from ..catalog.objects import (
     FIRST_USER_OID,
     PG_CATALOG_OID,
@@ -36,7 +37,7 @@ from .builtins import builtin_catalog
 from .context import SystemContext
 from .member_oids import MemberOids
 from .members import CatalogAddress, Column, Constraint, stored_query
-from .routines import PURPOSES, routines
+from .routines import PURPOSES, Routine, routines
 from .type_facts import LISTED_TYPES
 
 Found = TypeVar("Found", bound=CatalogObject)
@@ -121,6 +122,17 @@ class Inventory:
     @cached_property
     def with_queries(self) -> list[Table | View]:
         return [it for it in self.relations if isinstance(it, Table | View) and stored_query(it)]
+
+    @cached_property
+    def routines(self) -> Mapping[int, Routine]:
+        own = {it.oid: Routine.of(self.reader.function(it)) for it in self.all_of(objects.Routine)}
+        return {**routines(self.catalog.extensions), **own}
+
+    def listed_type(self, type: Type) -> Type:
+        """As `pg_type` has it, where a table's row has a type of its own."""
+        if (row := self.row_types.get((type.element or type).relation_oid)) is None:
+            return type
+        return array_of(row) if type.element else row
 
     @cached_property
     def types(self) -> dict[int, Type]:
@@ -269,10 +281,11 @@ class Inventory:
             "pg_namespace": self.schemas,
             "pg_class": self.relations,
             "pg_type": self.all_of(EnumType),
+            "pg_proc": self.all_of(objects.Routine),
         }
-        for catalog, objects in by_catalog.items():
+        for catalog, listed in by_catalog.items():
             yield from (
-                (CatalogAddress(catalog, it.oid), it.comment) for it in objects if it.comment
+                (CatalogAddress(catalog, it.oid), it.comment) for it in listed if it.comment
             )
         for oid, routine in routines().items():
             if routine.name in PURPOSES:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ..catalog.objects import PG_CATALOG_OID, Relation, Schema
-from ..planner.deparse.names import plain_type_name, relation_name
+from ..catalog.objects import Relation, Schema
+from ..planner.deparse.names import plain_type_name, relation_name, routine_name
 from ..planner.parse import parse_name, parse_type_name, quote_identifier
 from ..planner.parse.syntax import Name
 from ..values.collations import Collation, collation_named
@@ -22,7 +22,7 @@ from ..values.types import (
 )
 from .context import SystemContext
 from .inventory import inventory_of
-from .routines import Routine, operators, routines, routines_by_name
+from .routines import Routine, operators, routines_by_name
 from .type_facts import VALUELESS_TYPES
 
 
@@ -50,6 +50,8 @@ def require_role(name: str, context: SystemContext) -> int:
 
 
 def is_routine_visible(routine: Routine, context: SystemContext) -> bool:
+    if routine.stored:
+        return routine_name(routine.stored, context.catalog) == quote_identifier(routine.name)
     return any(schema.oid == routine.schema_oid for schema in context.catalog.path)
 
 
@@ -82,7 +84,9 @@ def _routines_named(name: Name, context: SystemContext) -> list[int]:
     schemas = context.catalog.path if len(name) == 1 else [context.catalog.schema(name[-2])]
     searched = {schema.oid for schema in schemas if schema}
     oids = routines_by_name(context.catalog.extensions).get(name[-1], ())
-    return [oid for oid in oids if routines(context.catalog.extensions)[oid].schema_oid in searched]
+    listed = inventory_of(context).routines
+    own = {each.signature: each.oid for each in reversed(context.catalog.routines(name))}
+    return [*(oid for oid in oids if listed[oid].schema_oid in searched), *own.values()]
 
 
 def _only_routine(oids: list[int], text: str) -> int:
@@ -105,12 +109,13 @@ def _signature_oid(text: str, context: SystemContext) -> int:
     name, types = _split_signature(text)
     wanted = [_type_oid(each, context) for each in types]
     named = _routines_named(parse_name(name), context)
+    db = inventory_of(context)
     fitting = [
         oid
         for oid in named
-        if [it.oid for it in routines(context.catalog.extensions)[oid].parameters] == wanted
+        if [db.listed_type(it).oid for it in db.routines[oid].parameters] == wanted
     ]
-    return _only_routine(fitting, text)
+    return _only_routine(fitting[:1], text)
 
 
 def _split_types(text: str) -> list[str]:
@@ -147,24 +152,26 @@ def _role_name(oid: int, context: SystemContext) -> str | None:
     return next((quote_identifier(role.name) for role in roles if role.oid == oid), None)
 
 
-def _spelled(routine: Routine, *, qualified: bool) -> str:
-    schema = "pg_catalog" if routine.schema_oid == PG_CATALOG_OID else "information_schema"
+def _spelled(routine: Routine, context: SystemContext, *, qualified: bool) -> str:
+    schema = quote_identifier(inventory_of(context).name(routine.schema_oid))
     return (f"{schema}." if qualified else "") + quote_identifier(routine.name)
 
 
 def _routine_name(oid: int, context: SystemContext) -> str | None:
-    routine = routines(context.catalog.extensions).get(oid)
+    routine = inventory_of(context).routines.get(oid)
     return routine and _spelled(
-        routine, qualified=_routines_named((routine.name,), context) != [oid]
+        routine, context, qualified=_routines_named((routine.name,), context) != [oid]
     )
 
 
 def _signature(oid: int, context: SystemContext) -> str | None:
-    routine = routines(context.catalog.extensions).get(oid)
+    routine = inventory_of(context).routines.get(oid)
     if routine is None:
         return None
     types = ",".join(plain_type_name(each, context.catalog) for each in routine.parameters)
-    return f"{_spelled(routine, qualified=not is_routine_visible(routine, context))}({types})"
+    return (
+        f"{_spelled(routine, context, qualified=not is_routine_visible(routine, context))}({types})"
+    )
 
 
 def _operators_named(text: str) -> list[int]:

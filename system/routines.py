@@ -2,16 +2,19 @@
 
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import TypeVar
 
-from ..catalog.objects import FIRST_USER_OID, PG_CATALOG_OID
+from ..catalog import objects
+from ..catalog.objects import FIRST_USER_OID, PG_CATALOG_OID, Mode, RoutineParameter
 from ..catalog.reader import Extension
+from ..catalog.routines import routine_of
 from ..planner.deparse.names import is_true_array
 from ..values.functions import all_functions
 from ..values.functions.declare import Function, Kind
-from ..values.types import ANYARRAY, ANYENUM, BYTEA, Category, Type, array_of
+from ..values.settings import DEFINITIONS
+from ..values.types import ANYARRAY, ANYENUM, BYTEA, REFCURSOR, Category, Type, array_of
 from .builtins import INFORMATION_SCHEMA_OID
 from .type_facts import CSTRING, INTERNAL, LISTED_TYPES, io_function
 
@@ -85,6 +88,8 @@ class Routine:
     result: Type
     function: Function | None = None
     """None for a type's input and output functions, which are its codec and cannot be called."""
+    stored: objects.Routine | None = None
+    """Set if it is a user's."""
 
     @property
     def kind(self) -> Kind:
@@ -92,7 +97,29 @@ class Routine:
 
     @property
     def schema_oid(self) -> int:
+        if self.stored:
+            return self.stored.parent_oid
         return INFORMATION_SCHEMA_OID if self.name.startswith("_pg_") else PG_CATALOG_OID
+
+    @property
+    def declared(self) -> tuple[RoutineParameter, ...]:
+        """All its parameters, with their names and modes."""
+        if self.stored:
+            return self.stored.parameters
+        function = self.function
+        names = function.names if function and function.names else ("",) * len(self.parameters)
+        inputs = list(map(RoutineParameter, names, self.parameters))
+        if function and function.variadic:
+            inputs[-1] = replace(inputs[-1], mode=Mode.VARIADIC)
+        columns = function.columns if function else ()
+        return (*inputs, *(RoutineParameter(it.name, it.type, Mode.OUT) for it in columns))
+
+    @staticmethod
+    def of(function: Function) -> "Routine":
+        stored = routine_of(function)
+        assert stored is not None
+        inputs = tuple(each.type for each in stored.inputs)
+        return Routine(stored.name, inputs, stored.result, function, stored)
 
 
 @lru_cache(maxsize=16)
@@ -120,6 +147,11 @@ def routines_by_name(extensions: tuple[Extension, ...] = ()) -> Mapping[str, lis
     for oid, routine in routines(extensions).items():
         oids.setdefault(routine.name, []).append(oid)
     return oids
+
+
+def setting_name(name: str) -> str:
+    """As it is shown, such as `TimeZone`."""
+    return DEFINITIONS[name].name if name in DEFINITIONS else name
 
 
 def io_oid(type: Type, job: str) -> int:
@@ -156,7 +188,7 @@ def _parameters(function: Function) -> tuple[Type, ...]:
 
 def _io_routines() -> Iterator[Routine]:
     any_enum = Type(0, "", "", Category.ENUM)
-    for type in (*LISTED_TYPES, any_enum):
+    for type in (*(each for each in LISTED_TYPES if each != REFCURSOR), any_enum):
         value = ANYARRAY if is_true_array(type) else ANYENUM if type is any_enum else type
         signatures = {
             "in": (CSTRING, value),

@@ -19,7 +19,6 @@ _CALLBACK_RESULTS = tuple(
     for oid, name in {
         269: "table_am_handler",
         325: "index_am_handler",
-        2279: "trigger",
         2280: "language_handler",
         3115: "fdw_handler",
         3310: "tsm_handler",
@@ -58,8 +57,10 @@ _MAX_STRING_BYTES = 2**30
 
 def io_function(type: Type, job: str) -> str | None:
     """The name of the type's function for `in`, `out`, `recv` or `send`."""
-    if job in ("recv", "send") and type.is_a(*_TEXT_ONLY, *_CALLBACK_RESULTS):
+    if job in ("recv", "send") and type.is_a(*_TEXT_ONLY, t.TRIGGER, *_CALLBACK_RESULTS):
         return None
+    if type.is_a(t.REFCURSOR):
+        return io_function(t.TEXT, job)
     if type.is_a(*_JOINED_NAMES):
         return type.name + job
     family = _FAMILIES.get(type.category, type.name)

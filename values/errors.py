@@ -1,5 +1,6 @@
 """The one error class, and PostgreSQL's codes for what went wrong."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
@@ -180,6 +181,39 @@ class SqlState(StrEnum):
     INTERNAL_ERROR = "XX000"
     DATA_CORRUPTED = "XX001"
     INDEX_CORRUPTED = "XX002"
+    NO_DATA = "02000"
+    TRIGGERED_ACTION_EXCEPTION = "09000"
+    DIAGNOSTICS_EXCEPTION = "0Z000"
+    STACKED_DIAGNOSTICS_ACCESSED_WITHOUT_ACTIVE_HANDLER = "0Z002"
+    CASE_NOT_FOUND = "20000"
+    SQL_ROUTINE_EXCEPTION = "2F000"
+    FUNCTION_EXECUTED_NO_RETURN_STATEMENT = "2F005"
+    TRIGGER_PROTOCOL_VIOLATED = "39P01"
+    PLPGSQL_ERROR = "P0000"
+    RAISE_EXCEPTION = "P0001"
+    NO_DATA_FOUND = "P0002"
+    TOO_MANY_ROWS = "P0003"
+    ASSERT_FAILURE = "P0004"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "SqlState | None":
+        """RAISE can give any code."""
+        if not (isinstance(value, str) and re.fullmatch("[0-9A-Z]{5}", value)):
+            return None
+        state = str.__new__(cls, value)
+        state._name_ = state._value_ = value
+        return state
+
+
+def condition_named(name: str) -> SqlState:
+    """By its SQLSTATE, or by the name that PL/pgSQL knows it by."""
+    if name.islower() and name.upper() in SqlState.__members__:
+        return SqlState[name.upper()]
+    try:
+        return SqlState(name)
+    except ValueError:
+        message = f'unrecognized exception condition "{name}"'
+        raise SqlError(SqlState.UNDEFINED_OBJECT, message) from None
 
 
 @dataclass(eq=False)
@@ -197,6 +231,7 @@ class SqlError(Exception):
     table: str | None = None
     column: str | None = None
     constraint: str | None = None
+    datatype: str | None = None
 
     def __str__(self) -> str:
         return self.message

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 from ...values.collations import Collation
 from ...values.types import Field
+from ...values.volatility import Volatility
 from .. import objects as o
 from . import access
 from .forms import PLAIN, Form, choice, optional, record, tuple_of
@@ -21,7 +22,7 @@ _STANDING = {"valid": ("valid", PLAIN), "enforced": ("enforced", PLAIN)}
 _BOUND_NAME = record(
     o.BoundName,
     {
-        "kind": ("kind", choice({"relation": o.NameKind.RELATION, "type": o.NameKind.TYPE})),
+        "kind": ("kind", choice({each.value: each for each in o.NameKind})),
         "written": ("written", _LIST),
         "oid": ("oid", PLAIN),
         "columns": ("columns", tuple_of(_LIST)),
@@ -158,6 +159,32 @@ _INDEX_COLUMN = record(
     },
 )
 
+_PARAMETER = record(
+    o.RoutineParameter,
+    {
+        "name": ("name", PLAIN),
+        "type": ("type", TYPE),
+        "mode": ("mode", choice({each.value: each for each in o.Mode})),
+        "default": ("default", optional(_SQL)),
+    },
+)
+_AGGREGATION = record(
+    o.Aggregation,
+    {
+        "state_type": ("state_type", TYPE),
+        "initial": ("initial", PLAIN),
+        "step": ("step", _SQL),
+        "final": ("final", optional(_SQL)),
+    },
+)
+_VOLATILITY = choice(
+    {
+        "immutable": Volatility.IMMUTABLE,
+        "stable": Volatility.STABLE,
+        "volatile": Volatility.VOLATILE,
+    }
+)
+
 _COMMON = {
     **_IDENTITY,
     "parent": ("parent_oid", PLAIN),
@@ -217,6 +244,27 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "predicate": ("predicate", optional(_SQL)),
             "include": ("include", _LIST),
             "options": ("options", _LIST),
+        },
+    ),
+    "routine": (
+        o.Routine,
+        {
+            "routine_kind": ("kind", choice({each.value: each for each in o.RoutineKind})),
+            "parameters": ("parameters", tuple_of(_PARAMETER)),
+            "result": ("result", TYPE),
+            "returns_set": ("returns_set", PLAIN),
+            "language": ("language", PLAIN),
+            "body": ("body", PLAIN),
+            "bound": ("bound", optional(_SQL)),
+            "volatility": ("volatility", _VOLATILITY),
+            "strict": ("strict", PLAIN),
+            "security_definer": ("security_definer", PLAIN),
+            "leakproof": ("leakproof", PLAIN),
+            "parallel": ("parallel", PLAIN),
+            "cost": ("cost", PLAIN),
+            "rows": ("rows", PLAIN),
+            "settings": ("settings", tuple_of(_LIST)),
+            "aggregation": ("aggregation", optional(_AGGREGATION)),
         },
     ),
     "enum": (o.EnumType, {"array_oid": ("array_oid", PLAIN), "labels": ("labels", _LIST)}),

@@ -52,6 +52,8 @@ def _write_type(type: Type) -> Json:
         names = {"name": type.name, "sql_name": type.sql_name}
         return {"enum": type.oid, **names, "array_oid": type.array_oid, "labels": [*type.labels]}
     stored: Json = {"oid": type.oid, "modifier": type.modifier}
+    if type.relation_oid:
+        stored["relation"] = type.relation_oid
     if type.fields:
         stored["fields"] = [[each.name, _write_type(each.type)] for each in type.fields]
     return stored
@@ -66,7 +68,10 @@ def _read_type(stored: Json) -> Type:
         return Type(*identity, Category.ENUM, 4, stored["array_oid"], labels=labels)
     type = TYPES_BY_OID[stored["oid"]].with_modifier(stored["modifier"])
     fields = tuple(Field(name, _read_type(each)) for name, each in stored.get("fields", ()))
-    return replace(type, fields=fields) if fields else type
+    relation_oid = stored.get("relation", 0)
+    return (
+        replace(type, fields=fields, relation_oid=relation_oid) if fields or relation_oid else type
+    )
 
 
 DATUM = Form(_write_datum, _read_datum)

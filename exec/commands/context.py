@@ -20,7 +20,7 @@ from .results import Batches
 if TYPE_CHECKING:
     from ...formats.external import External
     from ...planner.optimizer import Optimized
-    from ...planner.parse.syntax import Execute, Query, Write
+    from ...planner.parse.syntax import Execute, Literal, Query, Write
     from ...planner.stages import Staged
     from ...system.monitoring import Tracker
     from ..lower import Profile
@@ -92,4 +92,10 @@ class QueryContext(SessionContext, Protocol):
 
     def searching_first(self, schema: str) -> QueryContext:
         """The same statement, with `schema` at the front of its search path."""
+        ...
+
+    def with_search_path(self, path: str) -> QueryContext: ...
+
+    def checked_setting(self, name: str, values: Sequence[Literal] | None) -> str:
+        """The value that SET would give it, or else the one that it has."""
         ...

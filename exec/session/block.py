@@ -1,6 +1,8 @@
 """A session's transaction block: implicit, explicit or failed, with its savepoints."""
 
 import time
+from collections.abc import Generator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ...system.monitoring import DatabaseCounts
@@ -73,7 +75,8 @@ class TransactionBlock:
 
     @property
     def is_block(self) -> bool:
-        return self.explicit or self.in_script
+        is_nested = self.transaction is not None and bool(self.transaction.outer_statements)
+        return self.explicit or self.in_script or is_nested
 
     @property
     def has_savepoints(self) -> bool:
@@ -160,6 +163,19 @@ class TransactionBlock:
 
     def savepoint(self, name: str) -> None:
         self._savepoints.append(_NamedSavepoint(name, self.ensure().savepoint(), self._mark()))
+
+    @contextmanager
+    def subtransaction(self) -> Generator[None]:
+        """An exception that leaves it undoes what was done in it."""
+        self.savepoint("")
+        own = self._savepoints[-1]
+        try:
+            yield
+        except BaseException:
+            self._restore(own)
+            raise
+        finally:
+            self._savepoints.pop()
 
     def release(self, name: str) -> None:
         index = self._index_of(name)

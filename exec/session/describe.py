@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...catalog.columns import ResultColumn
 from ...planner.parse import syntax as s
-from ...planner.validate import validate
+from ...planner.validate import Validated, validate
 from ...values.errors import SqlError, SqlState
 from ...values.settings import DEFINITIONS
 from ...values.types import TEXT, Type
@@ -31,6 +31,12 @@ def described(prepared: Prepared, declared: Sequence[Type | None], context: Exec
         )
         remember(planned, typed, context)
         return typed
+    if statement and isinstance(statement.command, s.CallProcedure):
+        validated = plan_statement(
+            statement.command.query, statement.text, types, context
+        ).validated
+        columns = output_columns(validated)
+        return replace(prepared, parameter_types=validated.parameter_types, columns=columns)
     if statement and None in types and (inner := inner_query(statement.command)):
         types = validate(inner, context.catalog, context, types).parameter_types
     columns = statement and utility_columns(statement.command, context)
@@ -71,6 +77,8 @@ def utility_columns(command: s.Command, context: Execution) -> tuple[ResultColum
         case s.Execute():
             prepared = context.state.prepared.find(command.name)
             return prepared and prepared.columns
+        case s.CallProcedure():
+            return context.prepared.columns
         case s.Fetch(move=False):
             portal = context.state.portals.find(command.cursor)
             return portal and portal.columns
@@ -83,6 +91,12 @@ def show_columns(command: s.Show) -> tuple[ResultColumn, ...]:
         return tuple(ResultColumn(name, TEXT) for name in ("name", "setting", "description"))
     definition = DEFINITIONS.get(command.name.lower())
     return (ResultColumn(definition.name if definition else command.name, TEXT),)
+
+
+def output_columns(call: Validated) -> tuple[ResultColumn, ...] | None:
+    """Those of a CALL, whose procedure's outputs are the fields of its query's one value."""
+    fields = call.plan.output[0].type.fields
+    return tuple(ResultColumn(each.name, each.type) for each in fields) or None
 
 
 def _determined(types: Sequence[Type | None]) -> tuple[Type, ...]:

@@ -66,6 +66,7 @@ _HANDLERS: Mapping[type[s.Command], Handler] = {
     s.Explain: Handler(_later("..commands.explain", "explain")),
     s.CopyFrom: Handler(_later("..commands.copy", "run_copy")),
     s.CopyTo: Handler(_later("..commands.copy", "run_copy")),
+    **dict.fromkeys((s.Do, s.CallProcedure), Handler(lambda it, on: on.programs.run(it, on))),
     s.Prepare: Handler(preparing.prepare),
     s.Execute: Handler(preparing.execute),
     s.Deallocate: Handler(preparing.deallocate),

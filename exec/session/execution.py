@@ -1,10 +1,11 @@
 """The context of one statement."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Protocol
 
 from ... import system
 from ...catalog.authority import Authority
+from ...catalog.objects import Routine
 from ...catalog.search import SnapshotReader
 from ...planner.optimizer import Optimized, disabled_rules, optimize
 from ...planner.parse import parse_type_name, quote_identifier
@@ -14,29 +15,51 @@ from ...planner.plan.operators import Plan
 from ...planner.validate import Validated, resolve_type, validate, validate_value
 from ...values.datum import Datum
 from ...values.errors import Notice, SqlError, SqlState, unsupported
+from ...values.functions.declare import CallSite
 from ...values.generator import RandomNumbers
 from ...values.settings import Settings
 from ...values.types import REGCLASS, REGTYPE, Type
 from .. import lower
-from ..commands.results import Batches
+from ..commands.results import Batches, Done, RowStream
 from ..transactions.snapshot import Snapshot
+from .configuration import TRANSACTION_MODES
 from .external_tables import ExternalTables
 from .prepared import Prepared
 from .running import run_plan, stages_of
+from .setting_values import checked_value, joined_values, require_allowed, require_settable
 from .state import SessionState
 
 if TYPE_CHECKING:
     from ...planner.stages import Staged
 
 
+class Programs(Protocol):
+    """Runs a session's functions, procedures and DO blocks, whose statements are executions too."""
+
+    def invoke(
+        self, routine: Routine, site: CallSite, arguments: Sequence[Datum], caller: "Execution"
+    ) -> Datum: ...
+
+    def run(self, command: s.Do | s.CallProcedure, context: "Execution") -> Done | RowStream: ...
+
+
 class Execution:
     """It serves each lower layer through the Protocol that the layer declares."""
 
     def __init__(
-        self, state: SessionState, prepared: Prepared, parameters: Sequence[Datum] = ()
+        self,
+        state: SessionState,
+        programs: Programs,
+        prepared: Prepared,
+        parameters: Sequence[Datum] = (),
     ) -> None:
         self.state = self.session = state
+        self.programs = programs
         self.prepared = prepared
+        self.snapshot: Snapshot | None = None
+        """What its plan reads, once that runs."""
+        self.results: dict[Hashable, Datum] = {}
+        """Those of the functions that are not volatile, for as long as that is so."""
         self.transaction = state.block.ensure()
         self.parameters = parameters
         self.parameter_types = prepared.parameter_types
@@ -127,7 +150,13 @@ class Execution:
     def validate(self, statement: s.Query | s.Write) -> Validated:
         fixed = self.prepared.reading.fixed(self.catalog, self._settings)
         validated = validate(
-            statement, self.catalog, self, self.parameter_types, infer_parameters=False, fixed=fixed
+            statement,
+            self.catalog,
+            self,
+            self.parameter_types,
+            infer_parameters=False,
+            fixed=fixed,
+            variables=self.prepared.variables,
         )
         for notice in validated.notices:
             self.notify(notice)
@@ -139,7 +168,20 @@ class Execution:
         return optimize(plan, self.catalog, self, disabled)
 
     def run(self, plan: Plan, profile: lower.Profile | None = None) -> Batches:
+        self.snapshot, self.results = self.transaction.snapshot, {}
         return run_plan(plan, self, self.state.engine, profile)
+
+    def invoke(self, routine: Routine, site: CallSite, arguments: Sequence[Datum]) -> Datum:
+        return self.programs.invoke(routine, site, arguments, self)
+
+    def checked_setting(self, name: str, values: Sequence[s.Literal] | None) -> str:
+        if name in ("role", "session_authorization", *TRANSACTION_MODES):
+            raise unsupported(f"SET {name} as a clause of a function")
+        require_settable(name)
+        require_allowed(name, self.authority)
+        if values is None:
+            return self.state.configuration.show(name)
+        return checked_value(name, joined_values(name, values), self._settings)
 
     def stages(self, plan: Plan) -> "Staged | None":
         return stages_of(plan, self, self.state.engine)
@@ -161,14 +203,15 @@ class Execution:
             evaluate(validate_value(argument, type, self.catalog, self), self)
             for argument, type in zip(statement.arguments, types, strict=False)
         ]
-        return command, Execution(self.state, prepared, values)
+        return command, Execution(self.state, self.programs, prepared, values)
 
     def searching_first(self, schema: str) -> "Execution":
         names = (schema, *self._settings.search_path)
-        inner = Execution(self.state, self.prepared, self.parameters)
-        inner._settings = self._settings.updated(
-            {"search_path": ", ".join(map(quote_identifier, names))}
-        )
+        return self.with_search_path(", ".join(map(quote_identifier, names)))
+
+    def with_search_path(self, path: str) -> "Execution":
+        inner = Execution(self.state, self.programs, self.prepared, self.parameters)
+        inner._settings = self._settings.updated({"search_path": path})
         return inner
 
     def forbid_transaction_block(self, command: str) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...planner.parse import parse
 from ...planner.parse.syntax import Statement
 from ...planner.plan.operators import Plan
-from ...planner.validate import Constants, Validated
+from ...planner.validate import Constants, Validated, Variables
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
 
@@ -44,6 +44,7 @@ class PlanKey(NamedTuple):
     settings: tuple[str, ...]
     fixed: Constants
     """The literals that were read when the statement was prepared."""
+    variables: Variables | None
 
 
 @dataclass(slots=True)

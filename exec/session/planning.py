@@ -23,7 +23,13 @@ def plan_statement(
     if planned := cache.get(key):
         return planned
     validated = validate(
-        command, execution.catalog, execution, parameter_types, infer_parameters=False, fixed=fixed
+        command,
+        execution.catalog,
+        execution,
+        parameter_types,
+        infer_parameters=False,
+        fixed=fixed,
+        variables=execution.prepared.variables,
     )
     planned = Planned(validated)
     cache.put(key, planned)
@@ -85,4 +91,5 @@ def _key(
         temporary and temporary.oid,
         tuple([settings[name] for name in PLANNING_SETTINGS]),
         fixed,
+        execution.prepared.variables,
     )

@@ -8,7 +8,7 @@ from ...catalog.objects import FIRST_USER_OID, CatalogObject, Table, View
 from ...catalog.reader import CatalogReader
 from ...catalog.search import SnapshotReader
 from ...planner.parse.syntax import Statement
-from ...planner.validate import Constants, Validated
+from ...planner.validate import Constants, Validated, Variables
 from ...system.context import PreparedInfo
 from ...system.monitoring.redaction import redacted
 from ...values.environment import clock
@@ -62,6 +62,8 @@ class Prepared:
     parameter_types: tuple[Type, ...] = ()
     columns: tuple[ResultColumn, ...] | None = None
     from_sql: bool = False
+    variables: Variables | None = None
+    """Those of the function that it is a statement of."""
     reading: Reading = field(default_factory=Reading, init=False)
     created: int = field(default_factory=clock)
     recent: list[tuple[tuple[object, ...], Planned]] = field(

@@ -55,7 +55,8 @@ def run_plan(
     # What may wait for a lock must not keep a turn from the one that holds it.
     if _HOLDING.isdisjoint(node_kinds(plan)) or is_volatile(plan):
         return batches
-    if rows_read(plan, context) < HEAVY_ROWS:
+    # Nor may a statement wait for the turn that the one around it has.
+    if context.transaction.outer_statements or rows_read(plan, context) < HEAVY_ROWS:
         return batches
     return _in_turn(batches, context, engine.admission)
 

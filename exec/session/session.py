@@ -16,6 +16,7 @@ from ...values.types import TYPES_BY_OID, UNKNOWN, Type
 from ..commands.results import CopyOut, Result, RowStream
 from ..commands.writes import finish_statement
 from ..transactions.transaction import disconnect
+from .activations import Programs
 from .cursor import ALL
 from .describe import current_columns, described
 from .dispatch import Needs, dispatch, needs
@@ -47,6 +48,7 @@ class Session:
         self.secret = secrets.token_bytes(32)
         """What a request to cancel must know."""
         self._state = state
+        self._programs = Programs()
         self._closed = False
 
     def __enter__(self) -> Self:
@@ -269,7 +271,7 @@ class Session:
         need, block = needs(prepared.statement), self._state.block
         if need is not Needs.NOTHING:
             block.require_healthy()
-        context = Execution(self._state, prepared, arguments)
+        context = Execution(self._state, self._programs, prepared, arguments)
         if snapshot and need is Needs.SNAPSHOT:
             context.begin()
         return context

@@ -1,10 +1,12 @@
 """Checks a new value for a setting, and puts it in the form that SHOW prints."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from ...catalog.authority import Authority
 from ...planner.optimizer import disabled_rules
+from ...planner.parse import quote_identifier
+from ...planner.parse import syntax as s
 from ...values.encodings import client_encoding
 from ...values.errors import SqlError, SqlState, unsupported
 from ...values.settings import DEFINITIONS, Scope, Settings
@@ -20,6 +22,19 @@ _DATE_ORDERS = {
     **dict.fromkeys(("dmy", "euro", "european"), "DMY"),
     **dict.fromkeys(("mdy", "us", "noneuro", "noneuropean"), "MDY"),
 }
+
+
+_NAME_LISTS = ("search_path", "temp_tablespaces")
+_WORD_LISTS = ("datestyle", "howdah.disabled_rules", "restrict_nonsystem_relation_kind")
+
+
+def joined_values(name: str, values: Sequence[s.Literal]) -> str:
+    texts = [each.text for each in values]
+    if name in _NAME_LISTS:
+        return ", ".join(map(quote_identifier, texts))
+    if len(texts) > 1 and name not in _WORD_LISTS:
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f"SET {name} takes only one argument")
+    return ", ".join(texts)
 
 
 def unknown_setting(name: str) -> SqlError:

@@ -18,6 +18,7 @@ from .locks import LockMode
 from .open_transaction import OpenTransaction
 from .state import Counter
 
+_REDEFINING = (LockMode.SHARE, LockMode.SHARE_ROW_EXCLUSIVE, LockMode.ACCESS_EXCLUSIVE)
 _CAUSE = "a concurrent change of the catalog"
 
 
@@ -92,6 +93,9 @@ def _claim(
 ) -> None:
     """Lock an object. Neither it nor its dependents of these kinds may have changed."""
     seen = transaction.base.catalog
+    if mode in _REDEFINING and any(oid in each.targets for each in transaction.outer_statements):
+        message = "cannot change a table that an active statement of this session is writing"
+        raise SqlError(SqlState.OBJECT_IN_USE, message)
     transaction.lock(oid, mode)
     latest = transaction.store.catalog
     if latest is seen:

@@ -20,6 +20,7 @@ class OpenTransaction(Claimant, Protocol):
     wait_policy: WaitPolicy
     changes: Changes
     statement: StatementState
+    outer_statements: tuple[StatementState, ...]
     has_moved_sequences: bool
 
     @property

@@ -125,6 +125,9 @@ class RowWriter:
 
     def remove(self, table: Table, ids: Integers) -> None:
         """Delete rows that are locked."""
+        for outer in self.transaction.outer_statements:
+            if table.oid in outer.targets:
+                outer.changed_inside.append((table.oid, ids))
         self._change(table, self.transaction.changes.table(table.oid).deleting(ids))
 
     def add(self, table: Table, columns: Columns, keys: Iterable[Keys] = ()) -> None:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from ...storage.arrays import Integers
 from .changes import Changes
 from .id_set import IdSet
 
@@ -19,6 +20,12 @@ class StatementState:
     """By table, the rows that it has written. It writes none of them again."""
     deferred: deque[Callable[[], None]] = field(default_factory=deque[Callable[[], None]])
     """The checks and actions of foreign keys, which wait for its end."""
+    targets: frozenset[int] = frozenset()
+    """The tables whose rows it writes or locks."""
+    changed_inside: list[tuple[int, Integers]] = field(default_factory=list[tuple[int, Integers]])
+    """The rows of those that its functions and triggers have changed, with their tables."""
+    read_inside: set[int] = field(default_factory=set[int])
+    """Those of its `targets` that its volatile functions have read."""
 
     def copy(self) -> "StatementState":
         return replace(self, touched=dict(self.touched), deferred=self.deferred.copy())

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from threading import get_ident
@@ -55,6 +56,9 @@ class Transaction:
         self.added_labels: set[tuple[int, str]] = set()
         """Those that it added to enums of earlier transactions, each with its enum's OID."""
         self.statement = StatementState(NO_CHANGES)
+        self.outer_statements: tuple[StatementState, ...] = ()
+        """Those that `statement` runs inside of."""
+        self._pinned: Snapshot | None = None
         self._base: State | None = None
         self._snapshot: tuple[Changes, Snapshot] | None = None
         self._reads: set[int] = set()
@@ -91,6 +95,24 @@ class Transaction:
         if not self.isolation.keeps_snapshot:
             self._forget_snapshot()
 
+    @contextmanager
+    def nested(self, pinned: Snapshot | None) -> Generator[None]:
+        """Run statements inside this one. They read `pinned`, or else each its own snapshot."""
+        outer = self.outer_statements
+        saved = self.statement, self.base, self._snapshot, self._pinned, self.wait_policy
+        self.outer_statements = (*outer, self.statement)
+        self.statement, self._pinned = StatementState(self.changes), pinned
+        try:
+            yield
+        finally:
+            self.outer_statements = outer
+            self.statement, self._base, self._snapshot, self._pinned, self.wait_policy = saved
+
+    def note_nested_reads(self, oids: Iterable[int]) -> None:
+        read = set(oids)
+        for each in self.outer_statements:
+            each.read_inside |= read & each.targets
+
     def restart_statement(self) -> None:
         """Undo the statement after `StaleSnapshot`. It keeps its locks, lest it starve."""
         self.changes = self.statement.changes_before
@@ -109,6 +131,8 @@ class Transaction:
     @property
     def snapshot(self) -> Snapshot:
         """`base` with the transaction's changes so far. Later changes do not alter it."""
+        if self._pinned:
+            return self._pinned
         if self._snapshot is None or self._snapshot[0] is not self.changes:
             snapshot = Snapshot(self.base, self.changes, self.backend, self._reads)
             self._snapshot = (self.changes, snapshot)
@@ -216,6 +240,7 @@ class Transaction:
         """Lock the tables that a plan changes, before it has any effect that could be repeated."""
         for table, mode in targets:
             definitions.claim_table(self, table, mode)
+            self.statement.targets |= {table.oid}
         # The statement must see all that the holder of a lock did.
         is_behind = self.statement.has_waited and self.base is not self.store.state
         if is_behind and not self.isolation.keeps_snapshot:

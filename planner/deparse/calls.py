@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
+from ...catalog.routines import routine_of
 from ..parse import quote_identifier, quote_literal
 from ..parse import syntax as s
+from ..plan.expressions import Call
 from . import expressions
 from .context import PrintContext, Shown
+from .names import routine_name
 
 _BARE = frozenset(
     (
@@ -36,6 +39,9 @@ def call(node: s.Call | s.SpecialForm, at: PrintContext) -> Shown:
     if node.name[0] == "pg_catalog" and (special := _special(node, at)):
         return Shown(special)
     name = expressions.dotted(node.name if node.name[0] == "information_schema" else node.name[-1:])
+    reading = at.transcript.reading(node)
+    if reading and isinstance(value := reading.value, Call) and (own := routine_of(value.function)):
+        name = routine_name(own, at.catalog)
     order = sort_keys(node.order_by, lambda key: expressions.text(key, at))
     inside = "*" if node.star else "DISTINCT " * node.distinct + _arguments(node, at)
     if node.within_group:

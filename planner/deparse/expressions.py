@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ...values.types import RECORD, UNKNOWN, Type
 from ..parse import quote_identifier
 from ..parse import syntax as s
+from ..plan.properties import free_columns
 from ..validate.names.lookup import find_namespace
 from . import calls, json, predicates, queries, references
 from .constants import constant
@@ -20,8 +21,12 @@ def show(node: s.Expression, at: PrintContext) -> Shown:
     match node:
         case s.Literal():
             return Shown(constant(node, at))
-        case s.ColumnRef():
+        case s.Parameter(number):
+            return Shown(f"${number}")
+        case s.ColumnRef(parts):
             assert reading
+            if at.context.variables and not free_columns(reading.value):
+                return Shown(dotted(parts))
             return Shown(references.reference(node, reading.scope, at))
         case s.Star(qualifier):
             row = reading and find_namespace(qualifier, reading.scope)

@@ -1,7 +1,8 @@
 """The names of relations and types, as short as the search path allows."""
 
-from ...catalog.objects import FIRST_USER_OID, CatalogObject, Schema
+from ...catalog.objects import FIRST_USER_OID, CatalogObject, Routine, Schema
 from ...catalog.reader import CatalogReader
+from ...values.functions import overloads
 from ...values.numeric import precision_and_scale
 from ...values.temporal.modifiers import interval_modifier_text
 from ...values.types import BPCHAR, INTERVAL, NUMERIC, VARCHAR, Type
@@ -29,6 +30,18 @@ def relation_name(relation: CatalogObject, catalog: CatalogReader) -> str:
     return quote_identifier(relation.name) if visible else qualified_name(relation, catalog)
 
 
+def routine_name(routine: Routine, catalog: CatalogReader) -> str:
+    """Bare, unless the search path does not reach it or another takes its place."""
+    namesakes = (
+        it for it in catalog.routines((routine.name,)) if it.signature == routine.signature
+    )
+    inputs = tuple(each.type for each in routine.inputs)
+    is_hidden = any(each.parameters == inputs for each in overloads(routine.name))
+    if not is_hidden and next((each.oid for each in namesakes), None) == routine.oid:
+        return quote_identifier(routine.name)
+    return qualified_name(routine, catalog)
+
+
 def is_true_array(type: Type) -> bool:
     """`int2vector` has elements too, but is not the array type of anything."""
     return type.element is not None and type.element.array_oid == type.oid
@@ -38,6 +51,8 @@ def type_name(type: Type, catalog: CatalogReader) -> str:
     """The name that reads back as `type` with its modifier."""
     if type.element and is_true_array(type):
         return f"{type_name(type.element, catalog)}[]"
+    if type.relation_oid and (relation := catalog.object(type.relation_oid)):
+        return relation_name(relation, catalog)
     if type.oid >= FIRST_USER_OID and (enum := catalog.object(type.oid)):
         found = catalog.type((enum.name,))
         visible = found is not None and found.is_a(type)

@@ -3,10 +3,12 @@
 import re
 from dataclasses import replace
 
-from ...catalog.objects import StoredSql, Table, View
+from ...catalog.objects import Routine, StoredSql, Table, View
 from ...catalog.reader import CatalogReader
+from ...catalog.routines import current_type
 from ...values.environment import Environment
 from ...values.types import UNKNOWN, Type
+from ..bodies import statements_of
 from ..parse import syntax as s
 from ..plan.expressions import Column, Ref
 from ..validate.context import Context, Findings
@@ -14,11 +16,13 @@ from ..validate.dispatch import validate_expression, validate_rows
 from ..validate.names.clauses import Clause
 from ..validate.names.namespaces import Field, RowNamespace
 from ..validate.names.scopes import CatalogScope
+from ..validate.parameters import Parameters
 from ..validate.resolver import Resolver
 from ..validate.stored.names import PinnedResolver, pinned_context, stored_expression, stored_query
 from ..validate.stored.reading import row_scope
 from ..validate.transcript import Transcript
 from ..validate.types.coercion import coerce, resolved
+from ..validate.variables import Variables
 from . import expressions, queries
 from .context import ColumnName, PrintContext
 
@@ -63,6 +67,28 @@ def show_expression(
     else:
         resolved(value, at.context)
     return _tidy(expressions.text(node, replace(at, columns=columns, aliases={row: table.name})))
+
+
+def show_body(routine: Routine, catalog: CatalogReader, environment: Environment) -> str:
+    """A body that is not a string. Its queries have today's names, and its writes those written."""
+    assert routine.bound
+    shown: list[str] = []
+    for sql in statements_of(routine):
+        statement = sql.statement
+        assert isinstance(statement, s.Statement)
+        if not isinstance(query := statement.command, s.Query):
+            shown.append(f" {statement.text}")
+            continue
+        at = _setting(routine.bound, catalog, environment, pretty=False)
+        types = [current_type(routine.inputs[each].type, catalog.object) for each in sql.slots]
+        context = replace(at.context, parameters=Parameters(types), variables=Variables(sql.names))
+        at = replace(at, context=context, nested=True, indent=1)
+        rows = validate_rows(query, CatalogScope(context))
+        if routine.body.lower().startswith("return") and isinstance(query.body, s.Select):
+            return f"RETURN {_tidy(expressions.text(query.body.targets[0].expression, at))}"
+        labels = queries.Labels([each.name for each in rows.describe(rows.plan(context))])
+        shown.append(_tidy(queries.query(query, at, labels)))
+    return "".join(["BEGIN ATOMIC\n", *(f"{each};\n" for each in shown), "END"])
 
 
 def _setting(

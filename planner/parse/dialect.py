@@ -29,19 +29,19 @@ _DIALECT = Howdah()
 
 def parse(sql: str) -> list[s.Statement]:
     """Every statement of `sql`. Empty ones are left out."""
-    return _read(sql, statements.script)
+    return read_with(sql, statements.script)
 
 
 def parse_expression(sql: str) -> s.Expression:
-    return _read(sql, expressions.expression)
+    return read_with(sql, expressions.expression)
 
 
 def parse_query(sql: str) -> s.Query:
-    return _read(sql, queries.query)
+    return read_with(sql, queries.query)
 
 
 def parse_type_name(sql: str) -> s.TypeName:
-    return _read(sql, types.type_name)
+    return read_with(sql, types.type_name)
 
 
 def split_script(sql: str) -> list[str]:
@@ -57,7 +57,7 @@ def lexemes(sql: str) -> list[str]:
     return [sql[each.start : each.end + 1] for each in _DIALECT.tokenize(sql)]
 
 
-def _read(sql: str, production: Callable[[Parser], T]) -> T:
+def read_with(sql: str, production: Callable[[Parser], T]) -> T:
     parser = Parser(dialect=_DIALECT)
     parser.start(sql, _DIALECT.tokenize(sql))
     try:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import is_
 from typing import TypeVar, cast
 
+from ...catalog.routines import routine_of
 from ...values.casts import find_cast
 from ...values.functions.declare import Function
 from ...values.volatility import Volatility
@@ -63,6 +64,18 @@ def _non_literals(node: Node) -> list[Expr | Plan]:
 def node_kinds(node: Node) -> frozenset[type[Node]]:
     """The classes of `node` and of every expression and plan inside it, literals aside."""
     return frozenset([type(node)]).union(*map(node_kinds, _non_literals(node)))
+
+
+def is_routine_call(node: Node) -> bool:
+    return isinstance(node, Call) and routine_of(node.function) is not None
+
+
+@memoized
+def calls_routine(node: Node) -> bool:
+    """Whether a user's function is called in it, which may run statements of its own."""
+    if is_routine_call(node):
+        return True
+    return Call in node_kinds(node) and any(map(calls_routine, _non_literals(node)))
 
 
 def has_subquery(node: Node) -> bool:

@@ -19,7 +19,7 @@ from ..plan.expressions import (
     Quantified,
     When,
 )
-from ..plan.properties import children, volatility
+from ..plan.properties import children, is_routine_call, volatility
 from .declare import rule
 
 
@@ -34,7 +34,9 @@ def fold_constants(node: Expr, facts: Facts) -> Expr | None:
         return _without_decided_arms(node)
     if isinstance(node, Coalesce):
         return _without_decided_operands(node)
-    if isinstance(node, Call) and node.function.kind is Kind.SET_RETURNING:
+    if is_routine_call(node) or (
+        isinstance(node, Call) and node.function.kind is Kind.SET_RETURNING
+    ):
         return None
     are_literals = all(isinstance(each, Literal) for each in children(node))
     if not are_literals or volatility(node) is not Volatility.IMMUTABLE:

@@ -5,10 +5,12 @@ from .constants import Constants, carried_over
 from .expressions.collations import check_collation
 from .results import Access, BoundExpression, BoundQuery, Command, Validated
 from .statements import (
+    bind_statements,
     insert_from,
     read_expression,
     read_query,
     read_view,
+    resolve_declared_type,
     resolve_type,
     scan_table,
     validate,
@@ -24,6 +26,8 @@ from .stored.binding import (
     bind_query,
 )
 from .stored.policies import require_row_security_on
+from .types.overloads import instantiate, is_polymorphic
+from .variables import Variables
 from .writes.updatable import writable_columns
 from .writes.views import check_option_of
 
@@ -34,22 +38,27 @@ __all__ = [
     "Command",
     "Constants",
     "Validated",
+    "Variables",
     "bind_check",
     "bind_default",
     "bind_generated",
     "bind_index_expression",
     "bind_policy",
     "bind_query",
+    "bind_statements",
     "carried_over",
     "check_collation",
     "check_option_of",
     "expressions",
     "insert_from",
+    "instantiate",
+    "is_polymorphic",
     "queries",
     "read_expression",
     "read_query",
     "read_view",
     "require_row_security_on",
+    "resolve_declared_type",
     "resolve_type",
     "scan_table",
     "validate",

@@ -12,6 +12,7 @@ from ...values.types import Type
 from .parameters import Parameters
 from .resolver import Resolver, depends_on_moment
 from .results import Access, Command
+from .variables import Variables
 
 if TYPE_CHECKING:
     from .transcript import Transcript
@@ -57,6 +58,7 @@ class Context:
     open_views: tuple[int, ...] = ()
     """Those being expanded, and the tables whose policies are."""
     transcript: Transcript | None = None
+    variables: Variables | None = None
 
     def note_access(self, oid: int, command: Command) -> set[int]:
         """Gives the set to which the caller adds the columns that it uses."""

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ...catalog.objects import Attribute, Files, Index, Key, Relation, Table
+from ...catalog.objects import Attribute, Files, Index, Key, Relation, Routine, Table
 from ...catalog.reader import CatalogReader
 from ...values.codecs import codec
 from ...values.datum import Datum
 from ...values.environment import Environment
+from ...values.functions.declare import Function
 from ...values.types import Category, Field, Type
 from ..parse import syntax as s
 
@@ -35,6 +36,16 @@ class Resolver:
 
     def type(self, name: s.Name) -> Type | None:
         return self.catalog.type(name)
+
+    def functions(self, name: s.Name) -> Sequence[Function]:
+        return self.catalog.functions(name)
+
+    def note_routine(self, name: s.Name, routine: Routine) -> None:
+        """Hears which of the `functions` is called, if it is a user's."""
+
+    def shown_fields(self, row: Type) -> Sequence[tuple[str, int]]:
+        """The name and the place of each field that a function's `row` shows in FROM."""
+        return [(each.name, place) for place, each in enumerate(row.fields)]
 
     def file_table(self, files: Files, declared: Sequence[Field]) -> Table:
         """With the `declared` columns, or else with all that the files have."""

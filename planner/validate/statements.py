@@ -1,6 +1,6 @@
 """The ways into the validator: whole statements, and the pieces that commands hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...catalog.columns import ResultColumn
@@ -23,10 +23,11 @@ from .parameters import Parameters
 from .queries.relations import view_context
 from .resolver import Resolver
 from .results import Command, Validated
-from .stored.names import pinned_context, stored_query
+from .stored.names import PinnedResolver, RecordingResolver, pinned_context, stored_query
 from .stored.reading import expression_over, row_scope
 from .types.coercion import can_coerce, coerce, resolved
-from .types.names import named_type
+from .types.names import declared_type, named_type
+from .variables import Variables
 from .writes.insert import bulk_insert
 
 _COMMANDS: dict[type[s.Node], Command] = {
@@ -46,11 +47,17 @@ def validate(
     *,
     infer_parameters: bool = True,
     fixed: Constants = (),
+    variables: Variables | None = None,
 ) -> Validated:
     """A parameter's type is inferred where it is None, or beyond the list if `infer_parameters`."""
     parameters = Parameters(parameter_types, can_grow=infer_parameters)
+    if variables and variables.bound:
+        pinned = PinnedResolver(catalog, variables.bound)
+        return _validated(statement, Context(pinned, environment, parameters, variables=variables))
     resolver = ConstantResolver(catalog, fixed)
-    validated = _validated(statement, Context(resolver, environment, parameters))
+    validated = _validated(
+        statement, Context(resolver, environment, parameters, variables=variables)
+    )
     return replace(validated, constants=tuple(resolver.constants))
 
 
@@ -93,6 +100,25 @@ def _for_clients(columns: Sequence[ResultColumn], context: Context) -> tuple[Res
 
 def resolve_type(name: s.TypeName, catalog: CatalogReader) -> Type:
     return named_type(name, Resolver(catalog))
+
+
+def resolve_declared_type(name: s.TypeName | s.TypeOf, catalog: CatalogReader) -> Type:
+    return declared_type(name, Resolver(catalog))
+
+
+def bind_statements(
+    text: str,
+    statements: Iterable[tuple[s.Query | s.Write, Variables, Sequence[Type]]],
+    catalog: CatalogReader,
+    environment: Environment,
+) -> StoredSql:
+    """The statements of a routine that is tied to what it names, each with its parameters."""
+    resolver = RecordingResolver(catalog)
+    for statement, variables, types in statements:
+        _validated(
+            statement, Context(resolver, environment, Parameters(types), variables=variables)
+        )
+    return resolver.stored(text)
 
 
 def validate_value(

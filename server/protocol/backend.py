@@ -100,6 +100,7 @@ def error_response(error: SqlError, severity: str, encoding: Encoding) -> bytes:
         b"t": error.table,
         b"c": error.column,
         b"n": error.constraint,
+        b"d": error.datatype,
         # JDBC and asyncpg prepare a statement again only if this routine of PostgreSQL is named.
         b"R": "RevalidateCachedQuery" if error.message == RESULT_TYPE_CHANGED else None,
     }

@@ -38,7 +38,6 @@ _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
     ("pg_get_statisticsobjdef", (OID,), TEXT),
     ("pg_get_statisticsobjdef_columns", (OID,), TEXT),
     ("pg_get_statisticsobjdef_expressions", (OID,), array_of(TEXT)),
-    ("pg_get_function_sqlbody", (OID,), TEXT),
     ("pg_statistics_obj_is_visible", (OID,), BOOL),
     ("pg_conversion_is_visible", (OID,), BOOL),
     ("pg_ts_config_is_visible", (OID,), BOOL),

@@ -1,20 +1,26 @@
 """The `pg_get_*` functions, which give back the SQL of an object, and its comment."""
 
-from ...catalog.objects import Index, IndexColumn
+from ...catalog import objects
+from ...catalog.objects import Index, IndexColumn, Mode, RoutineKind, RoutineParameter, Table
+from ...planner.deparse import show_body, show_expression
 from ...planner.deparse.names import plain_type_name, qualified_name, relation_name
 from ...planner.parse import quote_identifier, quote_literal
+from ...planner.validate import is_polymorphic
 from ...values.codecs import codec
 from ...values.datum import Datum
 from ...values.errors import SqlError, SqlState
 from ...values.functions.declare import Function, Kind, Volatility
+from ...values.settings.definition import split_names
 from ...values.types import BOOL, INT4, NAME, OID, PG_NODE_TREE, REGCLASS, TEXT, Category, Type
 from ..context import SystemContext
 from ..definitions import Definitions
 from ..inventory import inventory_of
 from ..members import CatalogAddress
 from ..object_names import object_oid
-from ..routines import Routine, routines
+from ..routines import Routine, setting_name
 from .declare import catalog_function
+
+_NO_TABLE = Table(oid=0, name="", columns=(), last_column_id=0)
 
 
 @catalog_function("pg_get_expr", (PG_NODE_TREE, OID), TEXT)
@@ -75,66 +81,112 @@ def index(context: SystemContext, oid: int, place: int = 0, pretty: bool = False
 
 @catalog_function("pg_get_function_result", (OID,), TEXT)
 def function_result(context: SystemContext, oid: int) -> str | None:
-    routine = routines(context.catalog.extensions).get(oid)
-    if routine is None:
+    routine = inventory_of(context).routines.get(oid)
+    if routine is None or _is_procedure(routine):
         return None
+    if columns := [each for each in routine.declared if each.mode is Mode.TABLE]:
+        return f"TABLE({', '.join(_parameter(each, routine, context) for each in columns)})"
     prefix = "SETOF " if routine.kind is Kind.SET_RETURNING else ""
     return prefix + plain_type_name(routine.result, context.catalog)
 
 
 @catalog_function("pg_get_function_arguments", (OID,), TEXT)
 def function_arguments(context: SystemContext, oid: int) -> str | None:
-    routine = routines(context.catalog.extensions).get(oid)
+    routine = inventory_of(context).routines.get(oid)
     return routine and _arguments(routine, context, with_defaults=True)
 
 
 @catalog_function("pg_get_function_identity_arguments", (OID,), TEXT)
 def function_identity(context: SystemContext, oid: int) -> str | None:
-    routine = routines(context.catalog.extensions).get(oid)
+    routine = inventory_of(context).routines.get(oid)
     return routine and _arguments(routine, context, with_defaults=False)
+
+
+@catalog_function("pg_get_function_sqlbody", (OID,), TEXT)
+def function_body(context: SystemContext, oid: int) -> str | None:
+    routine = inventory_of(context).get(oid, objects.Routine)
+    if routine is None or routine.bound is None:
+        return None
+    return show_body(routine, context.catalog, context)
 
 
 @catalog_function("pg_get_functiondef", (OID,), TEXT)
 def function_definition(context: SystemContext, oid: int) -> str | None:
-    """Every function is internal, also one that the host program has registered."""
-    routine = routines(context.catalog.extensions).get(oid)
+    """A function that the host program has registered is internal, as the built-in ones are."""
+    routine = inventory_of(context).routines.get(oid)
     if routine is None:
         return None
     if routine.kind in (Kind.AGGREGATE, Kind.ORDERED_SET):
         raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'"{routine.name}" is an aggregate function')
-    name = f"{inventory_of(context).name(routine.schema_oid)}.{quote_identifier(routine.name)}"
-    declared = routine.function
+    schema, stored = inventory_of(context).name(routine.schema_oid), routine.stored
+    name = f"{quote_identifier(schema)}.{quote_identifier(routine.name)}"
+    kind = "procedure" if _is_procedure(routine) else "function"
+    lines = [f"CREATE OR REPLACE {kind.upper()} {name}({function_arguments(context, oid)})"]
+    if result := function_result(context, oid):
+        lines.append(f" RETURNS {result}")
+    lines.append(f" LANGUAGE {stored.language if stored else 'internal'}")
+    if traits := _traits(routine):
+        lines.append(f" {' '.join(traits)}")
+    for setting, value in stored.settings if stored else ():
+        items = split_names(value) if setting == "search_path" else [value]
+        shown = ", ".join(map(quote_literal, items or [""]))
+        lines.append(f" SET {quote_identifier(setting_name(setting))} TO {shown}")
+    source = stored.body if stored else routine.name
+    while f"${kind}" in source:
+        kind += "x"
+    lines.append(function_body(context, oid) or f"AS ${kind}${source}${kind}$")
+    return "\n".join(lines) + "\n"
+
+
+def _is_procedure(routine: Routine) -> bool:
+    return routine.stored is not None and routine.stored.kind is RoutineKind.PROCEDURE
+
+
+def _traits(routine: Routine) -> list[str]:
+    declared, stored = routine.function, routine.stored
     volatility = declared.volatility if declared else Volatility.IMMUTABLE
+    parallel = stored.parallel if stored else "safe"
     traits = {
         "WINDOW": routine.kind is Kind.WINDOW,
         volatility.name: volatility is not Volatility.VOLATILE,
-        "PARALLEL SAFE": True,
+        f"PARALLEL {parallel.upper()}": parallel != "unsafe",
         "STRICT": declared is None or declared.strict,
     }
-    return (
-        f"CREATE OR REPLACE FUNCTION {name}({function_arguments(context, oid)})\n"
-        f" RETURNS {function_result(context, oid)}\n LANGUAGE internal\n"
-        f" {' '.join(word for word, holds in traits.items() if holds)}\n"
-        f"AS $function${routine.name}$function$\n"
+    if stored:
+        traits |= {
+            "SECURITY DEFINER": stored.security_definer,
+            "LEAKPROOF": stored.leakproof,
+            f"COST {stored.cost:g}": stored.cost != 100,
+            f"ROWS {stored.rows:g}": stored.rows not in (0, 1000),
+        }
+    return [word for word, holds in traits.items() if holds]
+
+
+def _parameter(parameter: RoutineParameter, routine: Routine, context: SystemContext) -> str:
+    is_implied = parameter.mode is Mode.TABLE or (
+        parameter.mode is Mode.IN and not _is_procedure(routine)
     )
+    name = parameter.name and quote_identifier(parameter.name)
+    words = ["" if is_implied else parameter.mode.name, name]
+    return " ".join([*filter(None, words), plain_type_name(parameter.type, context.catalog)])
 
 
 def _arguments(routine: Routine, context: SystemContext, *, with_defaults: bool) -> str:
-    arguments = [plain_type_name(each, context.catalog) for each in routine.parameters]
+    declared = [each for each in routine.declared if each.mode is not Mode.TABLE]
+    arguments = [_parameter(each, routine, context) for each in declared]
     function = routine.function
     if function is None:
         return ", ".join(arguments)
-    for place, name in enumerate(function.names):
-        arguments[place] = f"{quote_identifier(name)} {arguments[place]}"
-    if function.variadic:
-        arguments[-1] = f"VARIADIC {arguments[-1]}"
-    for place, value in enumerate(
-        function.defaults if with_defaults else (), -len(function.defaults)
-    ):
+    for place, each in enumerate(declared if with_defaults else ()):
+        if each.default:
+            type = None if is_polymorphic(each.type) else each.type
+            shown = show_expression(
+                each.default, _NO_TABLE, type, context.catalog, context, pretty=False
+            )
+            arguments[place] += f" DEFAULT {shown}"
+    values = function.defaults if with_defaults and not routine.stored else ()
+    for place, value in enumerate(values, len(routine.parameters) - len(values)):
         arguments[place] += f" DEFAULT {_constant(value, routine.parameters[place], context)}"
-    for each in function.columns:
-        type = plain_type_name(each.type, context.catalog)
-        arguments.append(f"OUT {quote_identifier(each.name)} {type}")
     return _joined(arguments, function)
 
 

@@ -12,7 +12,7 @@ from ...values.types import Type
 from ..context import SystemContext
 from ..inventory import inventory_of
 from ..object_names import is_routine_visible, object_name, object_oid
-from ..routines import operators, routines
+from ..routines import operators
 from ..tables.operator_classes import class_oids, family_oids
 from .declare import catalog_function
 
@@ -62,7 +62,7 @@ def type_is_visible(context: SystemContext, oid: int) -> bool | None:
 
 @catalog_function("pg_function_is_visible", (t.OID,), t.BOOL)
 def function_is_visible(context: SystemContext, oid: int) -> bool | None:
-    routine = routines(context.catalog.extensions).get(oid)
+    routine = inventory_of(context).routines.get(oid)
     return routine and is_routine_visible(routine, context)
 
 

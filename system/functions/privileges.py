@@ -9,7 +9,15 @@ from itertools import product
 from ...catalog import privileges as kinds
 from ...catalog.access import acl_of
 from ...catalog.authority import Authority
-from ...catalog.objects import BOOTSTRAP_ROLE_OID, CatalogObject, Database, EnumType, Schema, Table
+from ...catalog.objects import (
+    BOOTSTRAP_ROLE_OID,
+    CatalogObject,
+    Database,
+    EnumType,
+    Routine,
+    Schema,
+    Table,
+)
 from ...catalog.privileges import (
     PUBLIC,
     Acl,
@@ -28,7 +36,6 @@ from ..acls import acl_items
 from ..context import SystemContext
 from ..inventory import Inventory, inventory_of
 from ..object_names import object_oid, require_role, require_schema
-from ..routines import routines
 from ..tables.cluster import DEFAULT_TABLESPACE_OID
 from .declare import catalog_function
 
@@ -137,7 +144,10 @@ _TARGETS = {
     "function": _Target(
         _FUNCTION,
         partial(object_oid, t.REGPROCEDURE),
-        lambda it, oid: _builtin_access(_FUNCTION, exists=oid in routines(it.catalog.extensions)),
+        lambda db, oid: (
+            _access(db.get(oid, Routine), db)
+            or _builtin_access(_FUNCTION, exists=oid in db.routines)
+        ),
     ),
     "tablespace": _Target(
         _TABLESPACE,

@@ -9,7 +9,7 @@ from ..rows import SystemRows, from_catalog, from_session, rows
 
 UTF8 = 6
 DEFAULT_TABLESPACE_OID = 1663
-INTERNAL_LANGUAGE_OID = 12
+LANGUAGES = {"internal": 12, "sql": 14, "plpgsql": 13647}
 _PROVIDERS = {Collation.DEFAULT: "d", Collation.C: "c", Collation.POSIX: "c"}
 ACCESS_METHODS = {
     "heap": 2,
@@ -82,7 +82,14 @@ def access_methods(db: Inventory) -> SystemRows:
 
 @from_catalog("pg_language")
 def languages(db: Inventory) -> SystemRows:
-    return rows(["internal"], oid=INTERNAL_LANGUAGE_OID, lanname=str, lanowner=BOOTSTRAP_ROLE_OID)
+    return rows(
+        LANGUAGES,
+        oid=LANGUAGES.__getitem__,
+        lanname=str,
+        lanowner=BOOTSTRAP_ROLE_OID,
+        lanispl=lambda it: it == "plpgsql",
+        lanpltrusted=lambda it: it != "internal",
+    )
 
 
 @from_catalog("pg_collation")

@@ -11,10 +11,12 @@ from ...catalog.objects import (
     ForeignKey,
     Index,
     NameKind,
+    Routine,
     Sequence,
     StoredSql,
     Table,
 )
+from ...catalog.references import routine_sql, routine_types
 from ..builtins import catalog_table
 from ..inventory import Inventory
 from ..members import CatalogAddress, Column, Constraint, index_expressions, own_columns
@@ -75,6 +77,15 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
         yield _Dependency(address, CatalogAddress("pg_class", table.oid), _Kind.AUTOMATIC)
         for stored in (policy.using, policy.check):
             yield from _on_names(address, stored)
+    for routine in db.all_of(Routine):
+        address = CatalogAddress("pg_proc", routine.oid)
+        yield _Dependency(address, CatalogAddress("pg_namespace", routine.parent_oid))
+        for oid, is_row in routine_types(routine):
+            yield _Dependency(
+                address, CatalogAddress("pg_type", db.row_types[oid].oid if is_row else oid)
+            )
+        for stored in routine_sql(routine):
+            yield from _on_names(address, stored)
     for column in db.columns:
         yield from _of_column(column, db)
     for constraint in db.constraints:
@@ -95,6 +106,8 @@ def _on_names(dependent: CatalogAddress, stored: StoredSql | None) -> Iterator[_
             continue
         if name.kind is NameKind.TYPE:
             yield _Dependency(dependent, CatalogAddress("pg_type", name.oid))
+        elif name.kind is NameKind.ROUTINE:
+            yield _Dependency(dependent, CatalogAddress("pg_proc", name.oid))
         elif name.written or name.used_columns:
             yield from _on_columns(dependent, name.oid, name.used_columns)
 
@@ -108,6 +121,8 @@ def _of_index(index: Index, db: Inventory) -> Iterator[_Dependency]:
     columns += index.include
     for stored in filter(None, (*index_expressions(index), index.predicate)):
         columns += own_columns(stored)
+        called = (each for each in stored.names if each.kind is NameKind.ROUTINE)
+        yield from (_Dependency(address, CatalogAddress("pg_proc", each.oid)) for each in called)
     yield from _on_columns(address, index.table_oid, columns, _Kind.AUTOMATIC)
 
 

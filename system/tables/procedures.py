@@ -1,44 +1,86 @@
 """Functions, aggregates and operators, from their declarations."""
 
-from ...catalog.objects import BOOTSTRAP_ROLE_OID, PG_CATALOG_OID
-from ...values.datum import Array
+from collections.abc import Callable
+
+from ...catalog import objects
+from ...catalog.access import acl_of
+from ...catalog.objects import (
+    BOOTSTRAP_ROLE_OID,
+    PG_CATALOG_OID,
+    Aggregation,
+    Mode,
+    NameKind,
+    StoredSql,
+)
+from ...catalog.privileges import FUNCTION
+from ...planner.parse import parse_query
+from ...planner.parse import syntax as s
+from ...values.datum import Array, Datum
 from ...values.functions.declare import Kind
-from ...values.types import Field
+from ..acls import acl_column
+from ..definitions import Tree
 from ..inventory import Inventory
-from ..routines import Routine, operators, routines
-from ..rows import SystemRows, array, from_catalog, rows, vector
-from .cluster import INTERNAL_LANGUAGE_OID
+from ..routines import Routine, operators, routines_by_name, setting_name
+from ..rows import Cell, SystemRows, array, from_catalog, rows, vector
+from .cluster import LANGUAGES
 from .standard import standard_type_name, yes_or_no
 
 _KINDS = {Kind.AGGREGATE: "a", Kind.ORDERED_SET: "a", Kind.WINDOW: "w"}
 
 
+_MODE_NAMES = {Mode.OUT: "OUT", Mode.TABLE: "OUT", Mode.INOUT: "INOUT"}
+
+
+def _own(read: Callable[[objects.Routine], Datum], built_in: Datum) -> Cell[tuple[int, Routine]]:
+    """A column that is the same for all built-in functions."""
+    return lambda it: read(it[1].stored) if it[1].stored else built_in
+
+
 @from_catalog("pg_proc")
 def procedures(db: Inventory) -> SystemRows:
-    by_oid = routines(db.catalog.extensions)
     return rows(
-        by_oid.items(),
+        db.routines.items(),
         oid=lambda it: it[0],
         proname=lambda it: it[1].name,
         pronamespace=lambda it: it[1].schema_oid,
-        proowner=BOOTSTRAP_ROLE_OID,
-        prolang=INTERNAL_LANGUAGE_OID,
-        procost=1.0,
+        proowner=_own(lambda it: it.owner_oid, BOOTSTRAP_ROLE_OID),
+        prolang=_own(lambda it: LANGUAGES[it.language], LANGUAGES["internal"]),
+        procost=_own(lambda it: 1.0 if it.aggregation else it.cost, 1.0),
+        prorows=_own(lambda it: it.rows, 0.0),
         provariadic=lambda it: _variadic_type(it[1]),
-        prokind=lambda it: _KINDS.get(it[1].kind, "f"),
+        prokind=lambda it: _kind(it[1]),
+        prosecdef=_own(lambda it: it.security_definer, built_in=False),
+        proleakproof=_own(lambda it: it.leakproof, built_in=False),
         proisstrict=lambda it: it[1].function is None or it[1].function.strict,
         proretset=lambda it: it[1].kind is Kind.SET_RETURNING,
         provolatile=lambda it: "isv"[it[1].function.volatility if it[1].function else 0],
-        proparallel="s",
+        proparallel=_own(lambda it: it.parallel[0], "s"),
         pronargs=lambda it: len(it[1].parameters),
         pronargdefaults=lambda it: len(it[1].function.defaults) if it[1].function else 0,
-        prorettype=lambda it: it[1].result.oid,
-        proargtypes=lambda it: vector(each.oid for each in it[1].parameters),
-        proallargtypes=lambda it: _all_types(it[1]),
+        prorettype=lambda it: db.listed_type(it[1].result).oid,
+        proargtypes=lambda it: vector(db.listed_type(each).oid for each in it[1].parameters),
+        proallargtypes=lambda it: (
+            _modes(it[1]) and array(db.listed_type(each.type).oid for each in it[1].declared)
+        ),
         proargmodes=lambda it: _modes(it[1]),
         proargnames=lambda it: _names(it[1]),
-        prosrc=lambda it: it[1].name,
+        prosrc=lambda it: _source(it[1]),
+        prosqlbody=_own(lambda it: it.bound and Tree.QUERY.of(it.oid), None),
+        proconfig=_own(lambda it: array(f"{setting_name(k)}={v}" for k, v in it.settings), None),
+        proacl=lambda it: acl_column(it[1].stored, db),
     )
+
+
+def _kind(routine: Routine) -> str:
+    return routine.stored.kind if routine.stored else _KINDS.get(routine.kind, "f")
+
+
+def _source(routine: Routine) -> str:
+    if routine.stored is None:
+        return routine.name
+    if routine.stored.aggregation:
+        return "aggregate_dummy"
+    return "" if routine.stored.bound else routine.stored.body
 
 
 def _variadic_type(routine: Routine) -> int:
@@ -46,45 +88,43 @@ def _variadic_type(routine: Routine) -> int:
     return function.parameters[-1].oid if function and function.variadic else 0
 
 
-def _outputs(routine: Routine) -> tuple[Field, ...]:
-    return routine.function.columns if routine.function else ()
-
-
-def _all_types(routine: Routine) -> Array | None:
-    types = (*routine.parameters, *(each.type for each in _outputs(routine)))
-    return _modes(routine) and array(each.oid for each in types)
-
-
 def _modes(routine: Routine) -> Array | None:
-    modes = "i" * len(routine.parameters)
-    if _variadic_type(routine):
-        modes = f"{modes[1:]}v"
-    modes += "o" * len(_outputs(routine))
-    return array(modes) if modes.strip("i") else None
+    modes = [each.mode.value for each in routine.declared]
+    return array(modes) if set(modes) - {"i"} else None
 
 
 def _names(routine: Routine) -> Array | None:
-    inputs = routine.function.names if routine.function else ()
-    outputs = [each.name for each in _outputs(routine)]
-    return array(
-        [*(inputs or [""] * len(routine.parameters)), *outputs] if inputs or outputs else ()
-    )
+    names = [each.name for each in routine.declared]
+    return array(names) if any(names) else None
 
 
 @from_catalog("pg_aggregate")
 def aggregates(db: Inventory) -> SystemRows:
+    def how(read: Callable[[Aggregation], Datum], built_in: Datum) -> Cell[tuple[int, Routine]]:
+        return _own(lambda it: it.aggregation and read(it.aggregation), built_in)
+
     return rows(
-        (
-            each
-            for each in routines(db.catalog.extensions).items()
-            if _KINDS.get(each[1].kind) == "a"
-        ),
+        (each for each in db.routines.items() if _kind(each[1]) == "a"),
         aggfnoid=lambda it: it[0],
         aggkind=lambda it: "o" if it[1].kind is Kind.ORDERED_SET else "n",
         aggnumdirectargs=lambda it: it[1].function and it[1].function.direct_count,
+        aggtransfn=how(lambda it: _called(it.step, db), 0),
+        aggfinalfn=how(lambda it: _called(it.final, db) if it.final else 0, 0),
+        aggfinalextra=how(lambda it: bool(it.final and "$2" in it.final.text), built_in=False),
+        aggtranstype=how(lambda it: db.listed_type(it.state_type).oid, 0),
+        agginitval=how(lambda it: it.initial, None),
         aggfinalmodify="r",
         aggmfinalmodify="r",
     )
+
+
+def _called(query: StoredSql, db: Inventory) -> int:
+    """The OID of the one function that `query` calls, or of a built-in namesake."""
+    for name in query.names:
+        if name.kind is NameKind.ROUTINE:
+            return name.oid
+    call = next(each for each in s.walk(parse_query(query.text)) if isinstance(each, s.Call))
+    return routines_by_name(db.catalog.extensions)[call.name[-1]][0]
 
 
 @from_catalog("pg_operator")
@@ -105,36 +145,38 @@ def operator_rows(db: Inventory) -> SystemRows:
 @from_catalog("routines")
 def standard_routines(db: Inventory) -> SystemRows:
     return rows(
-        routines(db.catalog.extensions).items(),
+        db.routines.items(),
         specific_catalog=db.database.name,
         specific_schema=lambda it: db.name(it[1].schema_oid),
         specific_name=lambda it: f"{it[1].name}_{it[0]}",
         routine_catalog=db.database.name,
         routine_schema=lambda it: db.name(it[1].schema_oid),
         routine_name=lambda it: it[1].name,
-        routine_type=lambda it: None if it[1].kind in _KINDS else "FUNCTION",
-        data_type=lambda it: standard_type_name(it[1].result),
+        routine_type=lambda it: {"f": "FUNCTION", "p": "PROCEDURE"}.get(_kind(it[1])),
+        data_type=lambda it: (
+            None if _kind(it[1]) == "p" else standard_type_name(db.listed_type(it[1].result))
+        ),
         type_udt_catalog=db.database.name,
-        type_udt_schema="pg_catalog",
-        type_udt_name=lambda it: it[1].result.name,
-        routine_body="EXTERNAL",
-        external_language="INTERNAL",
+        type_udt_schema=lambda it: db.name(db.type_schema(db.listed_type(it[1].result))),
+        type_udt_name=lambda it: db.listed_type(it[1].result).name,
+        routine_body=_own(lambda it: "SQL" if it.language == "sql" else "EXTERNAL", "EXTERNAL"),
+        external_language=_own(lambda it: it.language.upper(), "INTERNAL"),
         parameter_style="GENERAL",
-        security_type="INVOKER",
+        security_type=_own(lambda it: "DEFINER" if it.security_definer else "INVOKER", "INVOKER"),
     )
 
 
 @from_catalog("routine_privileges", "role_routine_grants")
 def routine_privileges(db: Inventory) -> SystemRows:
-    owner = db.name(BOOTSTRAP_ROLE_OID)
+    usual = FUNCTION.default_acl(BOOTSTRAP_ROLE_OID)
     return rows(
         (
-            (*each, grantee)
-            for each in routines(db.catalog.extensions).items()
-            for grantee in ("PUBLIC", owner)
+            (oid, routine, grant)
+            for oid, routine in db.routines.items()
+            for grant in (acl_of(routine.stored) if routine.stored else usual)
         ),
-        grantor=owner,
-        grantee=lambda it: it[2],
+        grantor=lambda it: db.name(it[2].grantor_oid),
+        grantee=lambda it: db.name(it[2].grantee_oid) if it[2].grantee_oid else "PUBLIC",
         specific_catalog=db.database.name,
         specific_schema=lambda it: db.name(it[1].schema_oid),
         specific_name=lambda it: f"{it[1].name}_{it[0]}",
@@ -142,33 +184,31 @@ def routine_privileges(db: Inventory) -> SystemRows:
         routine_schema=lambda it: db.name(it[1].schema_oid),
         routine_name=lambda it: it[1].name,
         privilege_type="EXECUTE",
-        is_grantable=lambda it: yes_or_no(it[2] == owner),
+        is_grantable=lambda it: yes_or_no(
+            bool(it[2].options) or it[2].grantee_oid == it[2].grantor_oid
+        ),
     )
 
 
 @from_catalog("parameters")
 def standard_parameters(db: Inventory) -> SystemRows:
-    by_oid = routines(db.catalog.extensions)
+    by_oid = db.routines
     return rows(
         (
-            (oid, place, type)
+            (oid, place, parameter)
             for oid, routine in by_oid.items()
-            for place, type in enumerate(
-                (*routine.parameters, *(each.type for each in _outputs(routine)))
-            )
+            for place, parameter in enumerate(routine.declared)
         ),
         specific_catalog=db.database.name,
         specific_schema=lambda it: db.name(by_oid[it[0]].schema_oid),
         specific_name=lambda it: f"{by_oid[it[0]].name}_{it[0]}",
         ordinal_position=lambda it: it[1] + 1,
-        parameter_mode=lambda it: "IN" if it[1] < len(by_oid[it[0]].parameters) else "OUT",
+        parameter_mode=lambda it: _MODE_NAMES.get(it[2].mode, "IN"),
         is_result="NO",
         as_locator="NO",
-        parameter_name=lambda it: (
-            ((names := _names(by_oid[it[0]])) and names.elements[it[1]]) or None
-        ),
-        data_type=lambda it: standard_type_name(it[2]),
+        parameter_name=lambda it: it[2].name or None,
+        data_type=lambda it: standard_type_name(db.listed_type(it[2].type)),
         udt_catalog=db.database.name,
-        udt_schema="pg_catalog",
-        udt_name=lambda it: it[2].name,
+        udt_schema=lambda it: db.name(db.type_schema(db.listed_type(it[2].type))),
+        udt_name=lambda it: db.listed_type(it[2].type).name,
     )

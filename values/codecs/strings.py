@@ -15,6 +15,7 @@ from ..types import (
     CHAR,
     NAME,
     PG_NODE_TREE,
+    REFCURSOR,
     TEXT,
     UNKNOWN,
     VARCHAR,
@@ -30,7 +31,7 @@ MAX_NAME_BYTES = 63
 _MODIFIER_OFFSET = 4
 
 
-@codec_for(TEXT, UNKNOWN, ACLITEM, PG_NODE_TREE, ANYARRAY)
+@codec_for(TEXT, UNKNOWN, ACLITEM, PG_NODE_TREE, ANYARRAY, REFCURSOR)
 class TextCodec(Codec[str]):
     key_is_value = True
 

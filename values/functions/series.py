@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
+from ..datum import Datum
 from ..errors import SqlError, SqlState
 from ..numeric import ONE, add
-from ..types import INT4, INT8, NUMERIC
+from ..types import ANYELEMENT, INT4, INT8, NUMERIC
 from .declare import set_returning
 
 
@@ -35,3 +36,9 @@ def numeric_series(start: Decimal, stop: Decimal, step: Decimal = ONE) -> Iterat
     while start <= stop if step > 0 else start >= stop:
         yield start
         start = add(start, step)
+
+
+@set_returning("$row_by_row", [ANYELEMENT], ANYELEMENT, strict=False)
+def row_by_row(value: Datum) -> Iterator[Datum]:
+    """The set of one value. Its argument is computed for one row at a time, in order."""
+    yield value

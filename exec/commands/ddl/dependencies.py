@@ -13,11 +13,13 @@ from ....catalog.objects import (
     ForeignKey,
     Index,
     Relation,
+    Routine,
     Schema,
     StoredSql,
     Table,
     View,
 )
+from ....catalog.references import routine_sql, routine_types
 from ....catalog.state import Catalog
 from ....planner.parse import quote_identifier
 from ....values.errors import Notice, SqlError, SqlState
@@ -107,6 +109,10 @@ def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
                 yield from _of_sql(whole, stored, object.table_oid)
         case objects.Sequence(owned_by=(table_oid, column_id)):
             yield Dependency(whole, table_oid, [column_id], automatic=True)
+        case Routine():
+            yield from (Dependency(whole, oid) for oid, _ in routine_types(object))
+            for stored in routine_sql(object):
+                yield from _of_sql(whole, stored)
         case _:
             pass
 
@@ -169,6 +175,8 @@ def describe(address: ObjectAddress, context: TransactionContext) -> str:
     schema = reader.object(object.parent_oid)
     if isinstance(object, Relation) and schema and reader.relation((object.name,)) != object:
         name = f"{quote_identifier(schema.name)}.{name}"
+    if isinstance(object, Routine):
+        name += f"({','.join(each.type.sql_name for each in object.inputs)})"
     whole = f"{kind_of(object).lower()} {name}"
     if address.part is Part.WHOLE or not isinstance(object, WithColumns):
         return whole

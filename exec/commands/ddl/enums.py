@@ -13,6 +13,7 @@ from ....catalog.objects import (
     CatalogObject,
     EnumType,
     Index,
+    Routine,
     StoredSql,
     Table,
     View,
@@ -129,6 +130,13 @@ class _Change:
                 )
                 predicate = object.predicate and self._sql(object.predicate)
                 return replace(object, columns=keys, predicate=predicate)
+            case Routine():
+                parameters = tuple(
+                    replace(each, default=each.default and self._sql(each.default))
+                    for each in object.parameters
+                )
+                bound = object.bound and self._sql(object.bound)
+                return replace(object, parameters=parameters, bound=bound)
             case _:
                 return object
 

@@ -13,7 +13,7 @@ from ....planner.parse import syntax as s
 from ....planner.parse.syntax import ObjectKind
 from ....values.errors import Notice, SqlError, SqlState, unsupported
 from ..context import SessionContext
-from .lookup import WithColumns, find_column, find_object, find_role, require_kind
+from .lookup import WithColumns, find_column, find_object, find_role, is_of_kind, require_kind
 from .members import with_column
 from .memberships import dependent_privileges
 
@@ -23,6 +23,7 @@ _ACCEPTED: Mapping[ObjectKind, Privileges] = {
     ObjectKind.TABLE: privileges.TABLE.privileges | privileges.SEQUENCE.privileges,
     ObjectKind.SEQUENCE: privileges.SEQUENCE.privileges,
     ObjectKind.TYPE: privileges.TYPE.privileges,
+    **dict.fromkeys(s.ROUTINE_KINDS, privileges.FUNCTION.privileges),
 }
 """ON TABLE takes a sequence too."""
 
@@ -116,8 +117,11 @@ def _objects(target: s.GrantTarget, context: SessionContext) -> Iterator[Catalog
         if target.whole_schemas:
             schema = find_object(ObjectKind.SCHEMA, name, context)
             require(schema, context, privileges.Privilege.USAGE)
-            wanted = Sequence if target.kind is ObjectKind.SEQUENCE else WithColumns
-            yield from (it for it in context.catalog.children(schema.oid) if isinstance(it, wanted))
+            children = context.catalog.children(schema.oid)
+            if target.kind is ObjectKind.TABLE:
+                yield from (each for each in children if isinstance(each, WithColumns))
+            else:
+                yield from (each for each in children if is_of_kind(each, target.kind))
             continue
         object = find_object(target.kind, name, context)
         if isinstance(object, Index):

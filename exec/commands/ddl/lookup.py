@@ -12,16 +12,21 @@ from ....catalog.objects import (
     Database,
     EnumType,
     Index,
+    Mode,
     Relation,
     Role,
+    Routine,
     Schema,
     Table,
     View,
     VirtualTable,
+    type_identity,
 )
 from ....planner.parse import syntax as s
 from ....planner.parse.syntax import ObjectKind
-from ....values.errors import Notice, SqlError, SqlState
+from ....planner.validate import resolve_declared_type
+from ....values.errors import Notice, SqlError, SqlState, unsupported
+from ....values.types import Type
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
 
@@ -43,6 +48,7 @@ _ABSENCES = frozenset(
     {
         SqlState.UNDEFINED_TABLE,
         SqlState.UNDEFINED_OBJECT,
+        SqlState.UNDEFINED_FUNCTION,
         SqlState.INVALID_SCHEMA_NAME,
         SqlState.INVALID_CATALOG_NAME,
     }
@@ -50,6 +56,8 @@ _ABSENCES = frozenset(
 
 
 def kind_of(object: CatalogObject) -> ObjectKind:
+    if isinstance(object, Routine):
+        return ObjectKind[object.kind.name]
     is_materialized = isinstance(object, Table) and object.query
     return ObjectKind.MATERIALIZED_VIEW if is_materialized else _KINDS[type(object)]
 
@@ -70,6 +78,8 @@ def find_object(kind: ObjectKind, name: s.ObjectName, context: SessionContext) -
             return find_role(name.last, context)
         case ObjectKind.TYPE:
             return find_enum(name, context)
+        case _ if isinstance(name, s.RoutineName):
+            return find_routine(kind, name, context)
         case _:
             return own_relation(name, context)
 
@@ -109,8 +119,16 @@ def excuse(error: SqlError, is_excused: bool, context: TransactionContext) -> No
 
 
 def require_kind(object: CatalogObject, kind: ObjectKind) -> None:
-    if kind_of(object) is not kind:
+    if not is_of_kind(object, kind):
         raise wrong_kind(object, with_article(kind))
+
+
+def is_of_kind(object: CatalogObject, kind: ObjectKind) -> bool:
+    """A routine is any of the three, and an aggregate is a function too."""
+    actual = kind_of(object)
+    if kind is ObjectKind.ROUTINE:
+        return isinstance(object, Routine)
+    return actual is kind or (actual, kind) == (ObjectKind.AGGREGATE, ObjectKind.FUNCTION)
 
 
 def wrong_kind(object: CatalogObject, wanted: str) -> SqlError:
@@ -124,7 +142,7 @@ def not_for_kind(message: str, object: CatalogObject) -> SqlError:
 
 
 def with_article(kind: ObjectKind) -> str:
-    return f"{'an' if kind is ObjectKind.INDEX else 'a'} {kind.lower()}"
+    return f"{'an' if kind[0] in 'AI' else 'a'} {kind.lower()}"
 
 
 def find_relation(name: s.ObjectName, context: TransactionContext) -> Relation:
@@ -159,6 +177,37 @@ def find_enum(name: s.ObjectName, context: TransactionContext) -> EnumType:
         message = f"permission denied: {type.sql_name} is a built-in type"
         raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
     raise SqlError(SqlState.WRONG_OBJECT_TYPE, f"{type.sql_name} is not an enum")
+
+
+def find_routine(kind: ObjectKind, name: s.RoutineName, context: TransactionContext) -> Routine:
+    _require_qualifier(name, context)
+    found, spelled = context.catalog.routines(name.parts), str(name)
+    if name.parameters is None:
+        found = [each for each in found if is_of_kind(each, kind)]
+    else:
+        inputs = (each for each in name.parameters if each.mode is not Mode.OUT)
+        types = [resolve_declared_type(each.type, context.catalog) for each in inputs]
+        spelled += f"({', '.join(each.sql_name for each in types)})"
+        is_bare = all(each.mode is None for each in name.parameters)
+        found = [each for each in found if _takes(each, types, or_with_outputs=is_bare)]
+    # One in an earlier schema hides those with its signature.
+    visible = list({each.signature: each for each in reversed(found)}.values())
+    if len(visible) > 1:
+        hint = f"Specify the argument list to select the {kind.lower()} unambiguously."
+        message = f'{kind.lower()} name "{name}" is not unique'
+        raise SqlError(SqlState.AMBIGUOUS_FUNCTION, message, hint=hint)
+    if visible:
+        return visible[0]
+    if context.catalog.functions(name.parts) and not context.catalog.routines(name.parts):
+        raise unsupported("changing a built-in function")
+    raise SqlError(SqlState.UNDEFINED_FUNCTION, f"{kind.lower()} {spelled} does not exist")
+
+
+def _takes(routine: Routine, types: Sequence[Type], *, or_with_outputs: bool) -> bool:
+    """A procedure can also be named by all its parameters, as the standard has it."""
+    wanted = tuple(map(type_identity, types))
+    listed = tuple(type_identity(each.type) for each in routine.arguments)
+    return wanted == routine.signature or (or_with_outputs and wanted == listed)
 
 
 def find_schema(name: str, context: TransactionContext) -> Schema:

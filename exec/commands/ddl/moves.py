@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from ....catalog.access import with_owner
 from ....catalog.checks import require, require_becoming, require_createdb, require_creating
-from ....catalog.objects import CatalogObject, EnumType, Index, Role, Schema, Sequence
+from ....catalog.objects import CatalogObject, EnumType, Index, Role, Routine, Schema, Sequence
 from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
 from .lookup import WithColumns, find_altered, find_role, find_schema
-from .naming import is_free, require_free_type_name, require_user_schema
+from .naming import is_free, require_free_signature, require_free_type_name, require_user_schema
 from .sequences import owned_sequences
 
 
@@ -54,7 +54,9 @@ def require_giving(object: CatalogObject, owner: Role, context: TransactionConte
 
 
 def _move(object: CatalogObject, schema_oid: int, context: TransactionContext) -> None:
-    if not isinstance(object, EnumType):
+    if isinstance(object, Routine):
+        require_free_signature(replace(object, parent_oid=schema_oid), context)
+    elif not isinstance(object, EnumType):
         is_free(schema_oid, object.name, context)
     if isinstance(object, EnumType | WithColumns):
         require_free_type_name(schema_oid, object.name, context)

@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 
 from ....catalog.checks import require_creating, require_temporary
-from ....catalog.objects import Schema, Table
+from ....catalog.objects import Routine, Schema, Table
+from ....catalog.state import FullName
 from ....planner.parse import syntax as s
 from ....values.codecs.strings import MAX_NAME_BYTES
 from ....values.errors import SqlError, SqlState
@@ -66,6 +67,12 @@ def require_free_type_name(schema_oid: int, name: str, context: TransactionConte
         catalog.relation(schema_oid, name), WithColumns
     ):
         raise SqlError(SqlState.DUPLICATE_OBJECT, f'type "{name}" already exists')
+
+
+def require_free_signature(routine: Routine, context: TransactionContext) -> None:
+    if context.catalog.catalog.named(FullName.of(routine)):
+        message = f'function "{routine.name}" already exists with same argument types'
+        raise SqlError(SqlState.DUPLICATE_FUNCTION, message)
 
 
 def _path_is_temporary(context: SessionContext) -> bool:

@@ -11,19 +11,20 @@ from ....catalog.objects import (
     Index,
     Key,
     Role,
+    Routine,
     Schema,
     Table,
 )
 from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
-from ....values.errors import SqlError, SqlState
+from ....values.errors import SqlError, SqlState, unsupported
 from ...transactions.context import TransactionContext
 from ..context import QueryContext, SessionContext
 from . import members
 from .databases import require_free_database_name, require_unused
 from .enums import redefine_enum
 from .lookup import WithColumns, find_altered, not_for_kind
-from .naming import is_free, require_free_type_name
+from .naming import is_free, require_free_signature, require_free_type_name
 from .roles import require_free_role_name, require_unreserved
 from .schemas import is_free_schema_name
 
@@ -47,6 +48,12 @@ def _rename_object(object: CatalogObject, name: str, context: QueryContext) -> N
     if isinstance(object, EnumType):
         redefine_enum(replace(object, name=name), context)
         return
+    if (
+        isinstance(object, Routine)
+        and object.bound
+        and f"{object.name}." in object.bound.text.lower()
+    ):
+        raise unsupported("renaming a function whose body qualifies a parameter by its name")
     context.transaction.put(replace(object, name=name))
     if isinstance(object, Index):
         table = context.catalog.catalog.require(object.table_oid, Table)
@@ -72,6 +79,9 @@ def _require_free(object: CatalogObject, name: str, context: SessionContext) -> 
         case Schema():
             require(context.catalog.database, context, Privilege.CREATE)
             is_free_schema_name(name, context)
+        case Routine():
+            require_creating(context.catalog.catalog.require(object.parent_oid, Schema), context)
+            require_free_signature(replace(object, name=name), context)
         case _:
             if not isinstance(object, EnumType):
                 require_creating(

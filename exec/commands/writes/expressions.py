@@ -9,7 +9,7 @@ from ....catalog.objects import Attribute, Index, StoredSql, Table
 from ....catalog.reader import CatalogReader
 from ....planner.plan.evaluate import compile_expression
 from ....planner.plan.expressions import Column, Expr, Ref
-from ....planner.plan.properties import free_columns
+from ....planner.plan.properties import calls_routine, free_columns
 from ....planner.validate import read_expression
 from ....storage.arrays import Mask
 from ....storage.keys import KeyDefinition
@@ -18,6 +18,7 @@ from ....values.codecs import STANDARD, codec
 from ....values.columns import Chunk
 from ....values.datum import Datum
 from ....values.environment import Environment
+from ....values.errors import unsupported
 from ....values.types import BOOL, Type
 from ...transactions.context import TransactionContext
 from .batch import Batch, rows_of
@@ -78,6 +79,8 @@ def index_definition(index: Index, table: Table, catalog: CatalogReader) -> KeyD
 
     parts = [read(each.column, None) for each in index.columns]
     predicate = index.predicate and read(index.predicate, BOOL)
+    if any(map(calls_routine, filter(None, [*parts, predicate]))):
+        raise unsupported("a unique index that calls one of your functions")
     used = frozenset[Column]().union(*map(free_columns, filter(None, [*parts, predicate])))
     inputs = [each for each in columns if each in used]
     attributes = tuple(table.columns[columns.index(each)] for each in inputs)

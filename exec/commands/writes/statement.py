@@ -13,6 +13,7 @@ from ....planner.plan.tree import memoized
 from ....storage.arrays import NO_INTEGERS, Integers, Mask, as_chunk, as_integers, as_mask
 from ....storage.segment import conformed
 from ....values.columns import Chunk
+from ....values.errors import unsupported
 from ....values.kernels import compute, from_numpy
 from ...transactions.context import TransactionContext
 from ...transactions.id_set import NO_IDS
@@ -23,7 +24,7 @@ from ...transactions.transaction import Transaction
 from .batch import Batch
 from .change import Change, apply
 from .uniqueness import KeyTaken
-from .violations import affected_twice
+from .violations import affected_twice, require_unchanged
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,7 @@ def insert(node: Write, rows: pa.Table, context: TransactionContext) -> pa.Table
     """`write` for an INSERT without ON CONFLICT."""
     context.transaction.lock_for_writing(node.table)
     if rows.num_rows:
+        _require_unread(node, rows, context.transaction.statement)
         ids = context.transaction.store.new_row_ids(rows.num_rows)
         apply(_change(_Input(node, rows), ids, np.ones(len(ids), np.bool_), NO_INTEGERS), context)
     return rows
@@ -118,12 +120,25 @@ def _write_locked(source: _Input, context: TransactionContext) -> pa.Table:
         firsts = _first_mentions(node, ids, updates | deletes, transaction.statement)
         updates, deletes = updates & firsts, deletes & firsts
         writes = inserts | updates
+        require_unchanged(node.table, ids[updates | deletes], transaction.statement.changed_inside)
+    if node.operation is Operation.INSERT:
+        _require_unread(node, source.rows, transaction.statement)
     ids[inserts] = transaction.store.new_row_ids(int(inserts.sum()))
 
     done = deletes.copy()
     change = _change(source.where(writes), ids[writes], inserts[writes], ids[deletes])
     done[writes] = apply(change, context)
     return source.where(done).rows
+
+
+def _require_unread(node: Write, rows: pa.Table, statement: StatementState) -> None:
+    """In PostgreSQL a volatile function sees the rows inserted before the one that it computes."""
+    if rows.num_rows > 1 and node.table.oid in statement.read_inside:
+        error = unsupported(
+            f'inserting many rows into "{node.table.name}" from a volatile function that reads it'
+        )
+        error.hint = "Declare the function STABLE, or insert one row at a time."
+        raise error
 
 
 def finish_statement(context: TransactionContext) -> None:

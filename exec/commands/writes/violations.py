@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ....catalog.objects import Attribute, Table
 from ....catalog.privileges import Privilege
 from ....planner.parse import quote_identifier
+from ....storage.arrays import Integers, distinct, is_among, joined
 from ....storage.keys import Keys
 from ....values.codecs import codec
 from ....values.columns import Chunk
@@ -161,3 +162,15 @@ def _clipped(text: str) -> str:
     if len(data) <= _LONGEST_VALUE:
         return text
     return data[:_LONGEST_VALUE].decode(errors="ignore") + "..."
+
+
+def require_unchanged(table: Table, ids: Integers, changes: Sequence[tuple[int, Integers]]) -> None:
+    """A statement cannot write a row that one of its functions or triggers has changed."""
+    changed = [each for oid, each in changes if oid == table.oid]
+    if changed and is_among(ids, distinct(joined(changed))).any():
+        raise SqlError(
+            SqlState.TRIGGERED_DATA_CHANGE_VIOLATION,
+            "tuple to be changed was already modified by an operation triggered by the current "
+            "command",
+            hint="Consider using an AFTER trigger instead of a BEFORE trigger.",
+        )

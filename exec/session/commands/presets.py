@@ -12,8 +12,7 @@ from ...commands.ddl.lookup import find_database, find_role
 from ...commands.ddl.roles import require_unreserved
 from ...commands.results import Done
 from ..execution import Execution
-from ..setting_values import checked_value, require_allowed, require_settable
-from .settings import joined_values
+from ..setting_values import checked_value, joined_values, require_allowed, require_settable
 
 
 def alter_presets(command: s.AlterPresets, context: Execution) -> Done:

@@ -1,21 +1,17 @@
 """SET, RESET and SHOW."""
 
-from collections.abc import Sequence
 from typing import Any, cast
 
 import pyarrow as pa
 
-from ....planner.parse import quote_identifier
 from ....planner.parse import syntax as s
-from ....values.errors import SqlError, SqlState
+from ....values.errors import SqlState
 from ....values.settings import DEFINITIONS
 from ...commands.results import Done, RowStream, stream
 from ..assignments import assign
 from ..describe import show_columns
 from ..execution import Execution
-
-_NAME_LISTS = ("search_path", "temp_tablespaces")
-_WORD_LISTS = ("datestyle", "howdah.disabled_rules", "restrict_nonsystem_relation_kind")
+from ..setting_values import joined_values
 
 
 def set_value(command: s.Set, context: Execution) -> Done:
@@ -48,12 +44,3 @@ def show(command: s.Show, context: Execution) -> RowStream:
     arrays = [pa.array(values, pa.string()) for values in zip(*rows, strict=True)]
     batch = cast(Any, pa).record_batch(arrays, [each.name for each in columns])
     return RowStream(columns, stream([batch]), "SHOW", counted=False)
-
-
-def joined_values(name: str, values: Sequence[s.Literal]) -> str:
-    texts = [each.text for each in values]
-    if name in _NAME_LISTS:
-        return ", ".join(map(quote_identifier, texts))
-    if len(texts) > 1 and name not in _WORD_LISTS:
-        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f"SET {name} takes only one argument")
-    return ", ".join(texts)

@@ -17,6 +17,7 @@ from ..assignments import assign
 from ..configuration import TRANSACTION_MODES
 from ..execution import Execution
 from ..shared_snapshots import import_snapshot
+from ..state import SessionState
 
 _LOCKING = lettered("mwdD")
 _LESSER_LOCKING = {
@@ -147,14 +148,18 @@ def _end(tag: str, finish: Callable[[], None], chain: bool, context: Execution) 
         state.block.require_block(f"{tag} AND CHAIN", explicit=True)
     elif not state.block.explicit:
         context.warn(SqlState.NO_ACTIVE_SQL_TRANSACTION, "there is no transaction in progress")
+    end_transaction(finish, chain, state)
+    state.block.explicit = chain
+    return Done(tag)
+
+
+def end_transaction(finish: Callable[[], None], chain: bool, state: SessionState) -> None:
     modes = {name: state.settings[name] for name in TRANSACTION_MODES}
     finish()
     if chain:
         state.block.ensure()
         state.configuration.change(modes, local=True)
         state.block.apply_modes()
-        state.block.explicit = True
-    return Done(tag)
 
 
 def _set_modes(modes: s.TransactionModes, prefix: str, context: Execution) -> None:

@@ -3,7 +3,7 @@
 from ....values.errors import unsupported
 from ....values.keywords import RESERVED
 from .. import syntax as s
-from ..parser import Parser
+from ..parser import Parser, syntax_error
 from . import (
     columns,
     constraints,
@@ -13,6 +13,7 @@ from . import (
     objects,
     options,
     policies,
+    routines,
     sequences,
     settings,
     sources,
@@ -58,6 +59,11 @@ def alter(p: Parser) -> s.Definition | s.AlterPresets:
         return s.SetOwner(kind, name, options.role(p), if_exists, position=position)
     if kind not in objects.UNQUALIFIED and p.accept("set schema"):
         return s.SetSchema(kind, name, p.name(), if_exists, position=position)
+    if kind in s.ROUTINE_KINDS and (given := routines.options(p)) != s.RoutineOptions():
+        if given.body is not None or given.language or kind is s.ObjectKind.AGGREGATE:
+            raise syntax_error(f"ALTER {kind} cannot change that", position)
+        p.accept("restrict")
+        return s.AlterRoutine(kind, name, given, position=position)
     if kind is s.ObjectKind.SEQUENCE and p.key in sequences.OPTION_WORDS:
         return s.AlterSequence(name, sequences.sequence_options(p), if_exists, position=position)
     if kind in _RELATIONS:

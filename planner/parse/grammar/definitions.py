@@ -4,7 +4,7 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ....values.keywords import RESERVED
 from .. import syntax as s
 from ..parser import Parser, syntax_error
-from . import indexes, objects, options, policies, relations, sources
+from . import indexes, objects, options, policies, relations, routines, sources
 
 _ROLE_FLAGS = (
     "superuser",
@@ -25,6 +25,10 @@ def create(p: Parser) -> s.Definition:
     if not or_replace and p.accept("extension"):
         return _create_extension(p, position)
     objects.refuse_out_of_scope(p, "CREATE", position)
+    if p.key in ("function", "procedure"):
+        return routines.create_routine(p, position, or_replace=or_replace)
+    if p.key == "aggregate":
+        return routines.create_aggregate(p, position, or_replace=or_replace)
     first = p.key
     temporary = sources.temporariness(p)
     if first == "unlogged" and p.key in ("view", "materialized"):

@@ -13,12 +13,20 @@ _KINDS = {
     "schema": s.ObjectKind.SCHEMA,
     "database": s.ObjectKind.DATABASE,
     "type": s.ObjectKind.TYPE,
+    "function": s.ObjectKind.FUNCTION,
+    "procedure": s.ObjectKind.PROCEDURE,
+    "routine": s.ObjectKind.ROUTINE,
 }
-_WHOLE_SCHEMAS = {"tables": s.ObjectKind.TABLE, "sequences": s.ObjectKind.SEQUENCE}
+_WHOLE_SCHEMAS = {
+    "tables": s.ObjectKind.TABLE,
+    "sequences": s.ObjectKind.SEQUENCE,
+    "functions": s.ObjectKind.FUNCTION,
+    "procedures": s.ObjectKind.PROCEDURE,
+    "routines": s.ObjectKind.ROUTINE,
+}
 _OUT_OF_SCOPE = (
-    *("all functions", "all procedures", "all routines", "domain", "foreign data wrapper"),
-    *("foreign server", "function", "language", "large object", "parameter", "procedure"),
-    *("routine", "tablespace"),
+    *("domain", "foreign data wrapper", "foreign server", "language", "large object"),
+    *("parameter", "tablespace"),
 )
 _CREATABLE = {
     "tables": Creatable.RELATION,

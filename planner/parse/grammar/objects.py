@@ -4,6 +4,7 @@ from ....values.errors import unsupported
 from ....values.keywords import RESERVED
 from .. import syntax as s
 from ..parser import Parser
+from . import routines
 
 _KINDS = {
     **{
@@ -15,10 +16,10 @@ _KINDS = {
     "group": s.ObjectKind.ROLE,
 }
 _OUT_OF_SCOPE = (
-    *("access method", "aggregate", "cast", "collation", "constraint trigger", "conversion"),
+    *("access method", "cast", "collation", "constraint trigger", "conversion"),
     *("default conversion", "domain", "event trigger", "extension"),
-    *("foreign data wrapper", "foreign table", "function", "language", "large object", "operator"),
-    *("procedural language", "procedure", "publication", "routine", "rule"),
+    *("foreign data wrapper", "foreign table", "language", "large object", "operator"),
+    *("procedural language", "publication", "rule"),
     *("server", "statistics", "subscription", "system", "tablespace", "text search", "transform"),
     *("trigger", "trusted", "user mapping for"),
 )
@@ -36,6 +37,8 @@ def object_kind(p: Parser, verb: str, position: int) -> s.ObjectKind:
 
 
 def name_of(p: Parser, kind: s.ObjectKind) -> s.ObjectName:
+    if kind in s.ROUTINE_KINDS:
+        return routines.routine_name(p)
     if kind not in UNQUALIFIED:
         return p.object_name()
     position = p.position

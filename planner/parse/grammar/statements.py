@@ -14,12 +14,13 @@ from . import (
     options,
     queries,
     relations,
+    routines,
     settings,
     transactions,
 )
 
 _OUT_OF_SCOPE = (
-    *("call", "cluster", "do", "import foreign schema", "load"),
+    *("cluster", "import foreign schema", "load"),
     *("reindex", "security label", "commit prepared", "rollback prepared"),
 )
 _EXPLAINABLE = ("execute", "declare", "create", "refresh")
@@ -136,4 +137,6 @@ _STATEMENTS: dict[str, Callable[[Parser], s.Command]] = {
     "unlisten": _unlisten,
     "notify": _notify,
     "checkpoint": _checkpoint,
+    "do": routines.do,
+    "call": routines.call,
 }

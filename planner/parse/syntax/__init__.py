@@ -13,9 +13,11 @@ from .access import (
 )
 from .base import Identifier, Name, Node, ObjectName, Option, Source, children, walk
 from .definitions import (
+    ROUTINE_KINDS,
     AddEnumLabel,
     AlterDatabase,
     AlterRole,
+    AlterRoutine,
     AlterSequence,
     AlterTable,
     Comment,
@@ -118,6 +120,17 @@ from .queries import (
     Values,
     With,
 )
+from .routines import (
+    CallProcedure,
+    CreateAggregate,
+    CreateRoutine,
+    Do,
+    RoutineName,
+    RoutineOptions,
+    RoutineParameter,
+    RoutineSetting,
+    TypeOf,
+)
 from .tables import (
     AddColumn,
     AddConstraint,
@@ -203,6 +216,7 @@ from .writes import (
 )
 
 __all__ = [
+    "ROUTINE_KINDS",
     "AddColumn",
     "AddConstraint",
     "AddEnumLabel",
@@ -215,6 +229,7 @@ __all__ = [
     "AlterPolicy",
     "AlterPresets",
     "AlterRole",
+    "AlterRoutine",
     "AlterSequence",
     "AlterTable",
     "And",
@@ -226,6 +241,7 @@ __all__ = [
     "BoundKind",
     "Bounds",
     "Call",
+    "CallProcedure",
     "Case",
     "Cast",
     "CheckConstraint",
@@ -241,6 +257,7 @@ __all__ = [
     "Constraint",
     "CopyFrom",
     "CopyTo",
+    "CreateAggregate",
     "CreateDatabase",
     "CreateEnum",
     "CreateExtension",
@@ -248,6 +265,7 @@ __all__ = [
     "CreateIndex",
     "CreatePolicy",
     "CreateRole",
+    "CreateRoutine",
     "CreateSchema",
     "CreateSequence",
     "CreateTable",
@@ -262,6 +280,7 @@ __all__ = [
     "Delete",
     "Discard",
     "DiscardTarget",
+    "Do",
     "Drop",
     "DropColumn",
     "DropConstraint",
@@ -346,6 +365,10 @@ __all__ = [
     "RoleSpec",
     "Rollback",
     "RollbackTo",
+    "RoutineName",
+    "RoutineOptions",
+    "RoutineParameter",
+    "RoutineSetting",
     "Row",
     "RowAssignment",
     "Sample",
@@ -385,6 +408,7 @@ __all__ = [
     "Truncate",
     "Truth",
     "TypeName",
+    "TypeOf",
     "TypedColumn",
     "Unlisten",
     "Update",

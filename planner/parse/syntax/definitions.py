@@ -19,6 +19,7 @@ from .access import (
 from .base import Name, Node, ObjectName, Option, Source
 from .expressions import Expression, TypeName
 from .queries import Query
+from .routines import CreateAggregate, CreateRoutine, RoutineOptions
 from .tables import ColumnDefinition, Constraint, LikeTable, OnCommit, SequenceOption, TableAction
 
 if TYPE_CHECKING:
@@ -37,9 +38,28 @@ class ObjectKind(StrEnum):
     INDEX = "INDEX"
     TYPE = "TYPE"
     ROLE = "ROLE"
+    FUNCTION = "FUNCTION"
+    PROCEDURE = "PROCEDURE"
+    AGGREGATE = "AGGREGATE"
+    ROUTINE = "ROUTINE"
     COLUMN = "COLUMN"
     CONSTRAINT = "CONSTRAINT"
     POLICY = "POLICY"
+
+
+ROUTINE_KINDS = (
+    ObjectKind.FUNCTION,
+    ObjectKind.PROCEDURE,
+    ObjectKind.AGGREGATE,
+    ObjectKind.ROUTINE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class AlterRoutine(Node):
+    kind: ObjectKind
+    name: ObjectName
+    options: RoutineOptions
 
 
 @dataclass(frozen=True, slots=True)
@@ -335,5 +355,8 @@ Definition: TypeAlias = (
     | DropPolicy
     | CreateExtension
     | CreateExternalTable
+    | CreateRoutine
+    | CreateAggregate
+    | AlterRoutine
     | Vacuum
 )

@@ -325,6 +325,7 @@ class Call(Node):
     """Whether `order_by` comes from WITHIN GROUP."""
     filter: Expression | None = None
     over: WindowSpec | WindowName | None = None
+    is_procedure: bool = False
 
 
 Expression: TypeAlias = (

@@ -12,6 +12,7 @@ from .base import Node, ObjectName, Option, Source
 from .definitions import CreateTableAs, Definition, ObjectKind, RefreshMaterializedView
 from .expressions import Expression, Literal, TypeName
 from .queries import Query
+from .routines import CallProcedure, Do
 from .writes import Write
 
 
@@ -263,6 +264,8 @@ Utility: TypeAlias = (
     | Notify
     | Lock
     | Checkpoint
+    | Do
+    | CallProcedure
     | Explain
     | CopyFrom
     | CopyTo

@@ -1,11 +1,14 @@
 """Calls by name: which function is meant, and whether it is called as its kind must be."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from ....catalog.objects import RoutineKind
+from ....catalog.routines import routine_of, taking_declared
 from ....values.casts import CastContext
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions.absent import ABSENT
-from ....values.functions.declare import Kind
+from ....values.functions.declare import Function, Kind
 from ....values.types import ANY, RECORD, TIME, Category, Type
 from ...parse import syntax as s
 from ...plan.expressions import Call, Expr
@@ -17,6 +20,7 @@ from ..types.names import check_schema
 from ..types.overloads import Fit, apply, exact_matches, function_fits, no_function, taking_array
 from .aggregates import aggregate_call, ordered_set_call
 from .references import named_field
+from .routines import candidates, gathered, routine_call
 from .windows import window_call
 
 _MAX_ARGUMENTS = 100
@@ -33,17 +37,42 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
     if other := _cast_or_field(node, arguments, fits, scope):
         return other
     if len(fits) != 1:
+        if not fits:
+            _refuse_other_kind(node, arguments, scope.context)
         check_schema(node.name, scope.context.resolver)
         types = [each.type for each in arguments]
         if not fits and node.name[:-1] in ((), ("pg_catalog",)):
             _refuse_absent(node.name[-1], types)
-        raise no_function(".".join(node.name), types, node.argument_names, ambiguous=bool(fits))
+        error = no_function(".".join(node.name), types, node.argument_names, ambiguous=bool(fits))
+        if node.is_procedure:
+            error.message = error.message.replace("function", "procedure", 1)
+        raise error
     fit = fits[0]
     _check_form(node, fit.function.kind)
     if node.variadic and fit.parameters[-1].is_a(ANY) and arguments[-1].type.element is None:
         message = "VARIADIC argument must be an array"
         raise SqlError(SqlState.DATATYPE_MISMATCH, message, node.arguments[-1].position)
-    return _by_kind(node, arguments, apply(fit, arguments, scope.context), scope)
+    if (routine := routine_of(fit.function)) is None:
+        return _by_kind(node, arguments, apply(fit, arguments, scope.context), scope)
+    scope.context.resolver.note_routine(node.name, routine)
+    bound = routine_call(routine, fit, arguments, scope.context)
+    if routine.aggregation is None:
+        return _by_kind(node, arguments, bound, scope)
+    gathering, fold = gathered(bound)
+    if node.distinct and node.order_by:
+        raise unsupported("DISTINCT with ORDER BY in an aggregate of your own")
+    return fold(_by_kind(node, arguments, gathering, scope))
+
+
+def _refuse_other_kind(node: s.Call, arguments: Sequence[Expr], context: Context) -> None:
+    if _fits(replace(node, is_procedure=not node.is_procedure), arguments, context):
+        types = ", ".join(each.type.sql_name for each in arguments)
+        problem, hint = (
+            ("is not a procedure", "To call a function, use SELECT.")
+            if node.is_procedure
+            else ("is a procedure", "To call a procedure, use CALL.")
+        )
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, f"{node.name[-1]}({types}) {problem}", hint=hint)
 
 
 def _refuse_absent(name: str, types: Sequence[Type]) -> None:
@@ -58,11 +87,26 @@ def _fits(node: s.Call, arguments: Sequence[Expr], context: Context) -> list[Fit
     if len(arguments) > _MAX_ARGUMENTS:
         message = f"cannot pass more than {_MAX_ARGUMENTS} arguments to a function"
         raise SqlError(SqlState.TOO_MANY_ARGUMENTS, message)
-    functions = tuple(context.resolver.catalog.functions(node.name))
+    if node.is_procedure:
+        catalog = context.resolver.catalog
+        named = catalog.routines(node.name)
+        functions = tuple(catalog.function(it) for it in named if it.kind is RoutineKind.PROCEDURE)
+    else:
+        functions = tuple(context.resolver.functions(node.name))
     if node.variadic:
-        functions = tuple(taking_array(each) if each.variadic else each for each in functions)
+        functions = tuple(map(_taking_array, functions))
     types = tuple(each.type.plain for each in arguments)
-    return function_fits(functions, types, node.argument_names)
+    if not any(map(routine_of, functions)):
+        return function_fits(functions, types, node.argument_names)
+    functions, ambiguous = candidates(functions, types, node.argument_names)
+    fits = function_fits(functions, types, node.argument_names)
+    return fits * 2 if any(each in ambiguous for each in fits) else fits
+
+
+def _taking_array(function: Function) -> Function:
+    if not function.variadic:
+        return function
+    return taking_declared(function) if routine_of(function) else taking_array(function)
 
 
 def _cast_or_field(

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from ....values.errors import SqlError, SqlState
 from ....values.numeric import parse_numeric
-from ....values.types import BOOL, INT4, INT8, NUMERIC, RECORD, UNKNOWN
+from ....values.types import BOOL, INT4, INT8, NUMERIC, RECORD, UNKNOWN, record_of
+from ....values.types import Field as RowField
 from ...parse import syntax as s
 from ...plan.expressions import Expr, Literal
 from ..building import anonymous_row, can_repeat, field_of
@@ -40,7 +41,74 @@ def literal(node: s.Literal, scope: ClauseScope) -> Expr:
 
 @expression(s.Parameter)
 def parameter(node: s.Parameter, scope: ClauseScope) -> Expr:
-    return scope.context.parameters.use(node.number)
+    context = scope.context
+    if context.variables is None:
+        return context.parameters.use(node.number)
+    if value := _variable((f"${node.number}",), scope):
+        return value
+    raise SqlError(SqlState.UNDEFINED_PARAMETER, f"there is no parameter ${node.number}")
+
+
+def _variable(name: s.Name, scope: ClauseScope) -> Expr | None:
+    """The variable of the routine around, or the field of one, that `name` means."""
+    variables = scope.context.variables
+    for length in (2, 1) if variables else ():
+        number = variables and len(name) >= length and variables.number(name[:length])
+        if number and len(name) <= length + 1:
+            value = scope.context.parameters.use(number)
+            if len(name) == length:
+                return value
+            if value.type.is_a(RECORD) and (found := _field_of_variable(value, name, scope)):
+                return found
+    return None
+
+
+def _field_of_variable(row: Expr, name: s.Name, scope: ClauseScope) -> Expr | None:
+    if (found := named_field(row, name[-1], scope)) or lookup.find_namespace(name[:-1], scope):
+        return found
+    _require_assigned(row, name[-2])
+    raise SqlError(SqlState.UNDEFINED_COLUMN, f'record "{name[-2]}" has no field "{name[-1]}"')
+
+
+def _require_assigned(row: Expr, name: str) -> None:
+    if not row.type.fields:
+        raise SqlError(
+            SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+            f'record "{name}" is not assigned yet',
+            detail="The tuple structure of a not-yet-assigned record is indeterminate.",
+        )
+
+
+def _is_column(name: s.Name, scope: ClauseScope) -> bool:
+    if len(name) == 1:
+        return bool(lookup.find_field(name[0], scope) or lookup.find_namespace(name, scope))
+    namespace = lookup.find_namespace(name[:-1], scope)
+    return bool(namespace and lookup.field_in(namespace, name[-1]))
+
+
+def _chosen_variable(name: s.Name, scope: ClauseScope) -> Expr | None:
+    """None if `name` is no variable's, or if a column of that name comes first."""
+    variables = scope.context.variables
+    if variables is None or not (variables.number(name[:1]) or variables.number(name[:2])):
+        return None
+    if variables.conflict == "use_variable" or not _is_column(name, scope):
+        return _variable(name, scope)
+    if variables.conflict == "error" and _variable(name, scope):
+        raise SqlError(
+            SqlState.AMBIGUOUS_COLUMN,
+            f'column reference "{".".join(name)}" is ambiguous',
+            detail="It could refer to either a PL/pgSQL variable or a table column.",
+        )
+    return None
+
+
+def _starred_variable(node: s.Star, scope: ClauseScope) -> Expr | None:
+    if not (scope.context.variables and node.qualifier) or lookup.find_namespace(
+        node.qualifier, scope
+    ):
+        return None
+    value = _variable(node.qualifier, scope)
+    return value if value and value.type.is_a(RECORD) else None
 
 
 @expression(s.Default)
@@ -58,6 +126,8 @@ def referenced_field(node: s.ColumnRef, scope: ClauseScope) -> Field:
         message = "cannot use column reference in DEFAULT expression"
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
     qualifier, name = node.parts[:-1], node.parts[-1]
+    if variable := _chosen_variable(node.parts, scope):
+        return Field(name, variable)
     if qualifier:
         namespace = lookup.require_namespace(qualifier, scope)
         found = lookup.field_in(namespace, name) or _computed_field(namespace, node, scope)
@@ -76,8 +146,9 @@ def _computed_field(namespace: Namespace, node: s.ColumnRef, scope: ClauseScope)
     name = node.parts[-1]
     if value := namespace.system_column(name):
         return Field(name, value)
-    functions = tuple(scope.context.resolver.catalog.functions((name,)))
-    if len(node.parts) == 1 or len(function_fits(functions, (RECORD,), ())) != 1:
+    functions = tuple(scope.context.resolver.functions((name,)))
+    row = record_of(tuple(RowField(it.name, it.expression.type) for it in namespace.fields))
+    if len(node.parts) == 1 or not function_fits(functions, (row,), ()):
         return None
     call = s.Call((name,), (s.Star(node.parts[:-1]),), position=node.position)
     return Field(name, validate_expression(call, scope))
@@ -87,7 +158,8 @@ def _computed_field(namespace: Namespace, node: s.ColumnRef, scope: ClauseScope)
 def whole_row(node: s.Star, scope: ClauseScope) -> Expr:
     if not node.qualifier:
         raise SqlError(SqlState.SYNTAX_ERROR, 'syntax error at or near "*"')
-    return lookup.require_namespace(node.qualifier, scope).whole_row()
+    variable = _starred_variable(node, scope)
+    return variable or lookup.require_namespace(node.qualifier, scope).whole_row()
 
 
 @expression(s.Row)
@@ -144,6 +216,9 @@ def value_list(nodes: Iterable[s.Expression], scope: ClauseScope) -> list[Expr]:
 def expansion(node: s.Expression, scope: ClauseScope) -> list[Target] | None:
     """What `*`, `t.*` or `(row).*` stands for; None for any other expression."""
     try:
+        if isinstance(node, s.Star) and (row := _starred_variable(node, scope)):
+            _require_assigned(row, node.qualifier[-1])
+            return [Target(it.name, field_of(row, at)) for at, it in enumerate(row.type.fields)]
         if isinstance(node, s.Star):
             return [each for source in _starred(node, scope) for each in _shown(source, node)]
         if isinstance(node, s.FieldSelect) and node.name is None:

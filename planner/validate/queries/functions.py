@@ -83,10 +83,10 @@ def _result(node: s.TableFunction, alias: str | None, scope: ClauseScope) -> _Re
     column = column_holding(name, call)
     if not call.type.fields:
         return _Result(call, (column,), [(name, Ref(column))])
-    fields = (defined or call.type).fields
+    row, values = defined or call.type, fields_of(Ref(column))
     shown = [
-        (field.name, coerce(value, field.type, scope.context))
-        for field, value in zip(fields, fields_of(Ref(column)), strict=True)
+        (name, coerce(values[place], row.fields[place].type, scope.context))
+        for name, place in scope.context.resolver.shown_fields(row)
     ]
     return _Result(call, (column,), shown)
 

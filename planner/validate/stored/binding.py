@@ -18,6 +18,7 @@ from ..names.namespaces import Field, RowNamespace
 from ..names.scopes import CatalogScope
 from ..results import BoundExpression, BoundQuery
 from ..types.coercion import as_boolean, assign, resolved
+from ..types.overloads import is_polymorphic
 from .names import RecordingResolver
 from .reading import row_scope
 
@@ -44,6 +45,8 @@ def bind_default(
     environment: Environment,
 ) -> BoundExpression:
     def typed(value: Expr, context: Context) -> Expr:
+        if is_polymorphic(column.type):
+            return value
         return assign(value, column.type, column.name, context, "default expression")
 
     return _bind(source, None, Clause.DEFAULT, typed, catalog, environment)

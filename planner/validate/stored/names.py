@@ -14,14 +14,18 @@ from ....catalog.objects import (
     Key,
     NameKind,
     Relation,
+    Routine,
     StoredSql,
     Table,
+    View,
 )
 from ....catalog.reader import CatalogReader
+from ....catalog.routines import routine_of
 from ....values.codecs import codec
 from ....values.datum import Datum
 from ....values.environment import Environment
 from ....values.errors import unsupported
+from ....values.functions.declare import Function
 from ....values.types import REGCLASS, UNKNOWN, Category, Field, Type
 from ...parse import parse_expression, parse_query
 from ...parse import syntax as s
@@ -34,6 +38,7 @@ class RecordingResolver(Resolver):
         super().__init__(catalog)
         self._relations: dict[s.Name, tuple[int, Sequence[Attribute]]] = {}
         self._types: dict[s.Name, int] = {}
+        self._routines: dict[BoundName, None] = {}
         self._constants: dict[tuple[str, int], str] = {}
         self._files: dict[Files, tuple[Field, ...]] = {}
         self.used_columns: defaultdict[int, set[int]] = defaultdict(set)
@@ -54,6 +59,15 @@ class RecordingResolver(Resolver):
         if not declared:
             self._files[files] = tuple(Field(each.name, each.type) for each in table.columns)
         return table
+
+    def note_routine(self, name: s.Name, routine: Routine) -> None:
+        self._routines[BoundName(NameKind.ROUTINE, name, routine.oid)] = None
+
+    def shown_fields(self, row: Type) -> Sequence[tuple[str, int]]:
+        if isinstance(relation := self.catalog.object(row.relation_oid), Table | View):
+            self.note_relation(("", "", relation.name), relation.oid, relation.columns)
+            self.note_columns(relation.oid, [each.id for each in relation.columns])
+        return super().shown_fields(row)
 
     def note_key(self, key: Key) -> None:
         self.note_relation(("", key.name), key.index_oid, ())
@@ -89,7 +103,8 @@ class RecordingResolver(Resolver):
         )
         types = (BoundName(NameKind.TYPE, name, oid) for name, oid in self._types.items())
         constants = tuple((*key, value) for key, value in self._constants.items())
-        return StoredSql(text, (*relations, *types), constants, tuple(self._files.items()))
+        names = (*relations, *types, *self._routines)
+        return StoredSql(text, names, constants, tuple(self._files.items()))
 
 
 _parsed_query = lru_cache(maxsize=1024)(parse_query)
@@ -145,6 +160,26 @@ class PinnedResolver(Resolver):
             return self.catalog.type(("pg_catalog", name[-1]))
         enum = self.catalog.object(bound.oid)
         return enum.type if isinstance(enum, EnumType) else None
+
+    def functions(self, name: s.Name) -> Sequence[Function]:
+        """The routines that it called then, and the functions that are not users' at all."""
+        named = (
+            it for it in self._stored.names if (it.kind, it.written) == (NameKind.ROUTINE, name)
+        )
+        routines = (self.catalog.object(each.oid) for each in named)
+        own = [self.catalog.function(each) for each in routines if isinstance(each, Routine)]
+        if own and len(name) > 1:
+            return own
+        return [*own, *(each for each in super().functions(name) if not routine_of(each))]
+
+    def shown_fields(self, row: Type) -> Sequence[tuple[str, int]]:
+        """Those that the function's relation had then."""
+        relation = self.catalog.object(row.relation_oid)
+        for bound in self._stored.names:
+            if isinstance(relation, Table | View) and bound.oid == relation.oid and bound.columns:
+                places = {each.id: place for place, each in enumerate(relation.columns)}
+                return [(name, places[id]) for id, name in bound.columns if id in places]
+        return super().shown_fields(row)
 
     def file_table(self, files: Files, declared: Sequence[Field]) -> Table:
         """Whoever wrote this SQL was allowed to read files, so its readers need not be."""

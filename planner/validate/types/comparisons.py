@@ -35,7 +35,7 @@ _ORDERED = (
 )
 _ONLY_EQUAL = (t.XID, t.ACLITEM)
 _EQUATED = (*_ORDERED, *(ComparisonTypes((each, each), each) for each in _ONLY_EQUAL))
-_INCOMPARABLE = (t.JSON, t.XML, t.VOID)
+_INCOMPARABLE = (t.JSON, t.XML, t.VOID, t.REFCURSOR)
 
 
 @lru_cache(maxsize=4096)

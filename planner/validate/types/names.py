@@ -12,8 +12,10 @@ from ....values.types import (
     TIMESTAMP,
     TIMESTAMPTZ,
     VARCHAR,
+    Field,
     Type,
     array_of,
+    record_of,
 )
 from ...parse import syntax as s
 from ..resolver import Resolver
@@ -28,7 +30,9 @@ _ANY_INTERVAL_PRECISION = 0xFFFF
 _OUT_OF_SCOPE = frozenset(
     {"bit", "varbit", "money", "timetz", "inet", "cidr", "macaddr", "macaddr8"}
     | {"point", "line", "lseg", "box", "path", "polygon", "circle"}
-    | {"tsvector", "tsquery", "jsonpath", "refcursor", "regconfig", "regdictionary"}
+    | {"tsvector", "tsquery", "jsonpath", "regconfig", "regdictionary"}
+    | {"anyrange", "anymultirange", "anycompatiblerange", "anycompatiblemultirange"}
+    | {"anycompatiblenonarray", "event_trigger", "cstring", "internal"}
     | {"cid", "pg_snapshot", "txid_snapshot"}
     | {
         f"{base}{kind}"
@@ -50,6 +54,34 @@ def named_type(node: s.TypeName, resolver: Resolver, notify: Notify | None = Non
         return array_type(type) if node.is_array else type
     except SqlError as error:
         raise error.at(node.position) from None
+
+
+def type_or_row(node: s.TypeName, resolver: Resolver, notify: Notify | None = None) -> Type:
+    """A relation's name stands for the type of its rows."""
+    if resolver.type(node.name) is None and (found := resolver.relation(node.name)):
+        resolver.note_columns(found.relation.oid, [each.id for each in found.attributes])
+        fields = tuple(Field(each.name, each.type) for each in found.attributes)
+        row = record_of(fields, found.relation.oid)
+        return array_of(row) if node.is_array else row
+    return named_type(node, resolver, notify)
+
+
+def declared_type(node: s.TypeName | s.TypeOf, resolver: Resolver) -> Type:
+    """The type of a routine's parameter or variable."""
+    if isinstance(node, s.TypeName):
+        return type_or_row(node, resolver)
+    if not node.is_row and len(node.name) == 1:
+        raise SqlError(SqlState.UNDEFINED_OBJECT, f'variable "{node.name[0]}" does not exist')
+    name = node.name if node.is_row else node.name[:-1]
+    if (found := resolver.relation(name)) is None:
+        raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{".".join(name)}" does not exist')
+    fields = tuple(Field(each.name, each.type) for each in found.attributes)
+    named = (each.type for each in fields if each.name == node.name[-1])
+    type = record_of(fields, found.relation.oid) if node.is_row else next(named, None)
+    if type is None:
+        message = f'column "{node.name[-1]}" of relation "{name[-1]}" does not exist'
+        raise SqlError(SqlState.UNDEFINED_COLUMN, message)
+    return array_type(type) if node.is_array else type
 
 
 def array_type(element: Type) -> Type:

@@ -196,7 +196,7 @@ def function_fits(
     fits: dict[tuple[Type, ...], Fit] = {}
     # Where two take the arguments alike, the one with less to repeat or fill in hides the other.
     for function in sorted(functions, key=lambda each: (each.variadic, len(each.parameters))):
-        if function.kind is not Kind.OPERATOR and (fit := _fit(function, len(types), names)):
+        if function.kind is not Kind.OPERATOR and (fit := fit_of(function, len(types), names)):
             fits.setdefault(fit.parameters, fit)
     return best_matches(list(fits.values()), types)
 
@@ -235,7 +235,7 @@ def apply(fit: Fit, arguments: Sequence[Expr], context: Context) -> Call:
     return Call(under_collation(function, ordered, context), ordered, result)
 
 
-def _fit(function: Function, count: int, names: tuple[str, ...]) -> Fit | None:
+def fit_of(function: Function, count: int, names: tuple[str, ...]) -> Fit | None:
     declared = function.parameters
     slots = list(range(count - len(names)))
     if function.variadic and not names and count >= len(declared):

@@ -75,7 +75,7 @@ def test_like_applies_its_options_in_order():
 @pytest.mark.parametrize(
     ("sql", "feature"),
     [
-        ("create or replace function f() returns int as $$ select 1 $$", "CREATE FUNCTION"),
+        ("create domain d as int", "CREATE DOMAIN"),
         ("drop trigger g on t", "DROP TRIGGER"),
         ("create table t (a int) partition by range (a)", "a partitioned table"),
         ("create table t () inherits (u)", "table inheritance"),

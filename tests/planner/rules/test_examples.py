@@ -47,6 +47,7 @@ def test_every_rule_has_a_case_that_fires_and_one_that_does_not():
     rules = {each.name for each in rule_summaries()} - {
         "plan_rechecks",
         "drop_barriers",
+        "isolate_routine_calls",
         "decorrelate_subqueries",
         "choose_join_order",
     }

@@ -1,0 +1,6 @@
+"""Runs users' functions, procedures and triggers, whose statements a `Host` carries out."""
+
+from .calls import call_procedure, invoke, run_block
+from .host import Host, Request
+
+__all__ = ["Host", "Request", "call_procedure", "invoke", "run_block"]

@@ -1,0 +1,86 @@
+"""Reading a routine's body, for those who check it, run it or put it into a query."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from ..catalog.objects import Routine, RoutineKind
+from ..values.casts import CastContext, cast_context, converter
+from ..values.datum import Datum
+from ..values.environment import Environment
+from ..values.errors import SqlError, SqlState
+from ..values.types import RECORD, TRIGGER, VOID, Type
+from .parse import parse
+from .parse import syntax as s
+from .parse.plpgsql import Signature, embedded, parse_program
+from .parse.syntax import plpgsql as pl
+
+TRIGGER_VARIABLES = (
+    *("new", "old", "tg_name", "tg_when", "tg_level", "tg_op", "tg_relid", "tg_relname"),
+    *("tg_table_name", "tg_table_schema", "tg_nargs", "tg_argv"),
+)
+
+
+def program_of(routine: Routine) -> pl.Program:
+    """Of one in PL/pgSQL. Its first variables are all its parameters, or those of a trigger."""
+    if routine.result.is_a(TRIGGER):
+        signature = Signature(routine.name, TRIGGER_VARIABLES, returns_value=True)
+    else:
+        has_outputs = any(each.is_output for each in routine.parameters)
+        signature = Signature(
+            routine.name,
+            tuple(each.name for each in routine.parameters),
+            routine.returns_set,
+            not (routine.returns_set or has_outputs or routine.result.is_a(VOID)),
+            has_outputs,
+            routine.kind is RoutineKind.PROCEDURE,
+        )
+    return parse_program(routine.body, signature)
+
+
+def statements_of(routine: Routine) -> Sequence[pl.Sql]:
+    """Of one in SQL. Their slots are the places of its inputs."""
+    text = routine.bound.text if routine.bound else routine.body
+    return sql_statements(text, routine.name, tuple(each.name for each in routine.inputs))
+
+
+@lru_cache(maxsize=1024)
+def sql_statements(text: str, qualifier: str, inputs: tuple[str, ...]) -> Sequence[pl.Sql]:
+    slots: dict[s.Name, int] = {}
+    for slot, name in enumerate(inputs):
+        slots |= {(f"${slot + 1}",): slot, (name,): slot, (qualifier, name): slot}
+    return [embedded(each, slots.get) for each in parse(text)]
+
+
+def result_reader(
+    columns: Sequence[Type] | None, result: Type, routine: Routine, environment: Environment
+) -> Callable[[Sequence[Datum]], Datum]:
+    """What makes a `result` of a row of the last statement of a routine in SQL."""
+
+    def mismatch(detail: str) -> SqlError:
+        message = f"return type mismatch in function declared to return {result.sql_name}"
+        return SqlError(SqlState.INVALID_FUNCTION_DEFINITION, message, detail=detail)
+
+    if columns is None:
+        raise mismatch("The final statement must be a query, or have RETURNING.")
+    may_be_whole = not result.is_a(RECORD) or routine.kind is not RoutineKind.PROCEDURE
+    if len(columns) == 1 and may_be_whole and _assigns(columns[0], result):
+        convert = converter(columns[0], result, False, environment)
+        return lambda row: convert(row[0])
+    if not result.is_a(RECORD):
+        raise mismatch(f"The final statement returns {_listed(columns)}.")
+    fields = [each.type for each in result.fields] or columns
+    if len(fields) != len(columns) or not all(map(_assigns, columns, fields)):
+        raise mismatch(f"The final statement returns {_listed(columns)} for {_listed(fields)}.")
+    converters = [
+        converter(*pair, False, environment) for pair in zip(columns, fields, strict=True)
+    ]
+    return lambda row: tuple(each(value) for each, value in zip(converters, row, strict=True))
+
+
+def _assigns(source: Type, target: Type) -> bool:
+    needed = cast_context(source, target)
+    return needed is not None and needed <= CastContext.ASSIGNMENT
+
+
+def _listed(types: Sequence[Type]) -> str:
+    return f"({', '.join(each.sql_name for each in types)})"

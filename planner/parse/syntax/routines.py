@@ -1,0 +1,102 @@
+"""Statements that define and call functions and procedures."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ....catalog.objects import Mode
+from .base import Name, Node, ObjectName, Source
+from .expressions import Call, Expression, Literal, TypeName
+from .queries import Query, Select, Target
+
+
+@dataclass(frozen=True, slots=True)
+class TypeOf(Node):
+    """`name%TYPE`, or `name%ROWTYPE` if `is_row`."""
+
+    name: Name
+    is_row: bool = False
+    is_array: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RoutineParameter(Node):
+    name: str
+    """Empty if it has none."""
+    type: TypeName | TypeOf
+    mode: Mode | None = None
+    default: Source[Expression] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RoutineName(ObjectName):
+    parameters: tuple[RoutineParameter, ...] | None = None
+    """None if no list was written."""
+
+
+@dataclass(frozen=True, slots=True)
+class RoutineSetting(Node):
+    """SET or RESET. No name stands for ALL, no values for DEFAULT, and None for FROM CURRENT."""
+
+    name: str | None
+    values: tuple[Literal, ...] | None = ()
+
+
+@dataclass(frozen=True, slots=True)
+class RoutineOptions(Node):
+    """Each is None unless it was written."""
+
+    language: str | None = None
+    body: str | None = None
+    volatility: str | None = None
+    strict: bool | None = None
+    security_definer: bool | None = None
+    leakproof: bool | None = None
+    parallel: str | None = None
+    cost: float | None = None
+    rows: float | None = None
+    settings: tuple[RoutineSetting, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CreateRoutine(Node):
+    name: ObjectName
+    is_procedure: bool
+    or_replace: bool
+    parameters: tuple[RoutineParameter, ...]
+    """With the columns of RETURNS TABLE."""
+    result: TypeName | TypeOf | None
+    returns_set: bool
+    options: RoutineOptions
+    standard_body: str | None = None
+    """`RETURN ...` or `BEGIN ATOMIC ... END`, as written."""
+    script: str = ""
+    """The statements that the standard body stands for."""
+
+
+@dataclass(frozen=True, slots=True)
+class CreateAggregate(Node):
+    name: ObjectName
+    or_replace: bool
+    parameters: tuple[RoutineParameter, ...]
+    state_type: TypeName | TypeOf
+    step: ObjectName
+    final: ObjectName | None = None
+    final_extra: bool = False
+    initial: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Do(Node):
+    body: str
+    language: str = "plpgsql"
+
+
+@dataclass(frozen=True, slots=True)
+class CallProcedure(Node):
+    call: Call
+
+    @property
+    def query(self) -> Query:
+        """The query whose one value is the call, which is how the validator reads it."""
+        return Query(Select((Target(self.call),)))

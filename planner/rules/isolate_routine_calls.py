@@ -1,0 +1,169 @@
+"""Takes the calls of users' functions out of the operators that work on whole batches.
+
+Such a function runs statements in the session, so only the statement's own thread may call it,
+and for one row after another. A `ProjectSet` does that. It gets the whole expression around a
+call, so that whatever guards the call still does.
+"""
+
+from dataclasses import replace
+from typing import cast
+
+from ...values.errors import unsupported
+from ...values.functions import builtin
+from ..facts import Facts
+from ..plan.build import filtered, selected
+from ..plan.expressions import (
+    AggregateCall,
+    Bound,
+    Call,
+    Case,
+    Column,
+    Compare,
+    Expr,
+    Literal,
+    Ref,
+    Subquery,
+    SubqueryKind,
+    When,
+    WindowCall,
+)
+from ..plan.operators import (
+    ONE_ROW,
+    Aggregate,
+    Binding,
+    Filter,
+    Join,
+    JoinKind,
+    Plan,
+    Project,
+    ProjectSet,
+    SetCall,
+    Sort,
+    Window,
+)
+from ..plan.properties import (
+    calls_routine,
+    conjunction,
+    conjuncts,
+    free_columns,
+    has_subquery,
+    is_routine_call,
+    is_volatile,
+    map_children,
+    node_kinds,
+    output_set,
+)
+from .declare import rule
+
+
+@rule(Plan, essential=True)
+def isolate_routine_calls(plan: Plan, facts: Facts) -> Plan | None:
+    """Compute the expressions that call users' functions a row at a time."""
+    return cast(Plan, _visit(plan))
+
+
+def _visit(node: Expr | Plan) -> Expr | Plan:
+    if not calls_routine(node):
+        return node
+    node = map_children(node, _visit)
+    if not isinstance(node, Project | Filter | Sort | Window | Aggregate | Join):
+        return node  # The other operators compute single values.
+    if any(each != ONE_ROW for each in node.inputs):
+        node = node.map_parts(Expr, _once)
+    if not any(map(_calls, node.expressions)):
+        return node
+    if isinstance(node, Join):
+        return selected(_join(node), node.output)
+    if isinstance(node, Filter):
+        return selected(_filter(node.input, conjuncts(node.condition)), node.output)
+    lifted = _Lifted()
+    lighter = node.map_parts(Expr, lifted.take)
+    if isinstance(lighter, Window):
+        lighter = replace(lighter, reuses_sort=False)
+    return selected(replace(lighter, input=lifted.over(node.input)), node.output)
+
+
+def _calls(expression: Expr) -> bool:
+    """A subquery's calls are its own plan's business."""
+    return is_routine_call(expression) or (
+        calls_routine(expression) and any(map(_calls, expression.parts(Expr)))
+    )
+
+
+def _once(expression: Expr) -> Expr:
+    """A call that gives all rows the same value becomes a subquery, which runs once."""
+    if not _calls(expression):
+        return expression
+    varies = free_columns(expression) or is_volatile(expression) or has_subquery(expression)
+    if varies or Bound in node_kinds(expression) or not is_routine_call(expression):
+        return expression.map_parts(Expr, _once)
+    lifted = _Lifted()
+    value = lifted.take(expression)
+    plan = Project(lifted.over(ONE_ROW), (Binding(Column.new("value", value.type), value),))
+    return Subquery(SubqueryKind.SCALAR, plan, expression.type)
+
+
+class _Lifted:
+    def __init__(self) -> None:
+        self._calls: list[SetCall] = []
+
+    def take(self, expression: Expr) -> Expr:
+        if not _calls(expression):
+            return expression
+        if isinstance(expression, AggregateCall | WindowCall):
+            guard = expression.filter and self.take(expression.filter)
+            if guard and any(map(_calls, replace(expression, filter=None).parts(Expr))):
+                return self._guarded(replace(expression, filter=None), expression.filter, guard)
+            return replace(expression, filter=guard).map_parts(Expr, self.take)
+        column = Column.new("value", expression.type)
+        call = Call(builtin("$row_by_row"), (expression,), expression.type)
+        self._calls.append(SetCall((column,), call))
+        return Ref(column)
+
+    def _guarded(self, call: AggregateCall | WindowCall, test: Expr | None, guard: Expr) -> Expr:
+        """The arguments are computed only for the rows that pass the FILTER."""
+        assert test is not None
+        if is_volatile(test):
+            raise unsupported("a volatile FILTER on an aggregate of one of your functions")
+
+        def take(each: Expr) -> Expr:
+            only_if = Case((When(test, each),), Literal(None, each.type), each.type)
+            return self.take(only_if) if _calls(each) else each
+
+        return replace(call.map_parts(Expr, take), filter=guard)
+
+    def over(self, input: Plan) -> Plan:
+        return ProjectSet(input, tuple(self._calls)) if self._calls else input
+
+
+def _filter(input: Plan, conditions: list[Expr]) -> Plan:
+    """The conditions before the first call stay where a scan can use them."""
+    first = next((at for at, each in enumerate(conditions) if _calls(each)), len(conditions))
+    lifted = _Lifted()
+    rest = lifted.take(conjunction(conditions[first:]))
+    return filtered(lifted.over(filtered(input, conditions[:first])), [rest])
+
+
+def _join(join: Join) -> Plan:
+    sides = {output_set(join.left): _Lifted(), output_set(join.right): _Lifted()}
+    both = frozenset[Column]().union(*sides)
+
+    def on_its_side(expression: Expr) -> Expr:
+        for columns, lifted in sides.items() if not is_volatile(expression) else ():
+            if free_columns(expression) & both <= columns:
+                return lifted.take(expression)
+        return expression
+
+    conditions = [
+        each.map_parts(Expr, on_its_side) if isinstance(each, Compare) else on_its_side(each)
+        for each in conjuncts(join.condition)
+    ]
+    rest = [each for each in conditions if _calls(each)]
+    if rest and join.kind is not JoinKind.INNER:
+        raise unsupported(
+            "a call of one of your functions that is volatile or reads both sides, "
+            "in the condition of an outer join or of EXISTS,"
+        )
+    left, right = (sides[output_set(each)].over(each) for each in (join.left, join.right))
+    condition = conjunction(each for each in conditions if not _calls(each))
+    return _filter(Join(join.kind, left, right, condition), rest)
