@@ -30,6 +30,7 @@ from .rules.flatten_unions import flatten_unions
 from .rules.fold_constants import fold_constants
 from .rules.infer_predicates import infer_predicates
 from .rules.inline_ctes import inline_ctes
+from .rules.isolate_routine_calls import isolate_routine_calls
 from .rules.join_as_of import join_as_of
 from .rules.lift_projections import lift_projections
 from .rules.limit_partitions import limit_partitions
@@ -121,6 +122,7 @@ _LISTED_PASSES: tuple[Pass, ...] = (
     Once((join_as_of,)),
     Once((search_ranges,)),
     Whole((share_subqueries, share_groupings)),
+    Whole((isolate_routine_calls,)),
 )
 
 # A rule that no pass above names goes last in REWRITE, so one file is enough to add it.

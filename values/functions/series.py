@@ -9,9 +9,10 @@ from ..compiled import numerics
 from ..compiled.decimals import Fixed, Numeric
 from ..compiled.forms import Holder, Value, general_form
 from ..compiled.site import Site
+from ..datum import Datum
 from ..errors import SqlError, SqlState
 from ..numeric import ONE, add
-from ..types import INT4, INT8, NUMERIC
+from ..types import ANYELEMENT, INT4, INT8, NUMERIC
 from .declare import set_returning
 
 
@@ -78,3 +79,9 @@ def numeric_series(start: Decimal, stop: Decimal, step: Decimal = ONE) -> Iterat
     while start <= stop if step > 0 else start >= stop:
         yield start
         start = add(start, step)
+
+
+@set_returning("$row_by_row", [ANYELEMENT], ANYELEMENT, strict=False)
+def row_by_row(value: Datum) -> Iterator[Datum]:
+    """The set of one value. Its argument is computed for one row at a time, in order."""
+    yield value
