@@ -9,7 +9,7 @@ of the next, so that Python is asked only for a block that it has not given befo
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .code import Code, Field
+from .code import Code, Field, Lines
 from .memory import PADDING, bytes_at
 from .registers import Int
 from .routines import routine
@@ -101,20 +101,22 @@ class Mark:
     """A point to which scratch memory can be rolled back."""
 
     code: Code
-    words: tuple[Int, ...]
+    place: Lines
     allocations: int
 
     @staticmethod
     def here(code: Code) -> "Mark":
-        words = tuple((code.task + (Field.SCRATCH + at)).load() for at in (0, 8, 16))
-        return Mark(code, words, code.allocations)
+        code.function.body.append(place := Lines())
+        return Mark(code, place, code.allocations)
 
     def recycle(self, drain: Callable[[], None]) -> None:
         """Roll back if much has been taken since, once `drain` has finished with all of it."""
         code = self.code
         if code.allocations > self.allocations:
-            spent = (code.task + (Field.SCRATCH + 16)).load() - self.words[2]
+            with code.writing_to(self.place):
+                words = [(code.task + (Field.SCRATCH + at)).load() for at in (0, 8, 16)]
+            spent = (code.task + (Field.SCRATCH + 16)).load() - words[2]
             with code.when(spent > _SCRATCH_KEPT, rarely=True):
                 drain()
-                for at, word in enumerate(self.words):
+                for at, word in enumerate(words):
                     (code.task + (Field.SCRATCH + 8 * at)).store(word)

@@ -56,6 +56,12 @@ class Function:
     """The registers from elsewhere that it has fetched."""
     fetch: Callable[[Register], None] | None = None
     """Makes a register of an earlier function available in this one."""
+    computed: dict[str, str] = field(default_factory=dict[str, str])
+    """The results of the instructions that every path to here has run, oldest first."""
+
+    def forget_after(self, count: int) -> None:
+        while len(self.computed) > count:
+            self.computed.popitem()
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +127,7 @@ class Code:
         self._declarations: dict[str, None] = {}
         self._frame_words: dict[str, int] = {}
         self._count = 0
+        self._impure: tuple[str, ...] = ("load", "call", "phi")
 
     # Instructions.
 
@@ -143,14 +150,35 @@ class Code:
         return name
 
     def write(self, text: str, *operands: Register) -> tuple[str, Function]:
-        """An instruction with a result. Each `{}` in the text stands for an operand."""
+        """An instruction with a result. Each `{}` in the text stands for an operand.
+
+        If the same result is sure to have been computed already, this gives that.
+        """
         function = self.function
-        self._count += 1
-        name = f"%r{self._count}"
-        function.body.append(
-            f"{name} = " + text.format(*[self.use(it, function) for it in operands])
-        )
+        instruction = text.format(*[self.use(it, function) for it in operands])
+        name = function.computed.get(instruction)
+        if name is None:
+            self._count += 1
+            name = f"%r{self._count}"
+            function.body.append(f"{name} = {instruction}")
+            if not text.startswith(self._impure):
+                function.computed[instruction] = name
         return name, function
+
+    @contextmanager
+    def reading_constants(self) -> Generator[None]:
+        """Nothing writes to what is loaded here, so each load need be made only once."""
+        outer, self._impure = self._impure, ("call", "phi")
+        yield
+        self._impure = outer
+
+    @contextmanager
+    def writing_to(self, lines: Lines) -> Generator[None]:
+        """Put instructions, with no branch among them, at an earlier place in this function."""
+        function = self.function
+        outer, function.body, function.computed = (function.body, function.computed), lines, {}
+        yield
+        function.body, function.computed = outer
 
     def do(self, text: str, *operands: Register) -> None:
         function = self.function
@@ -265,10 +293,12 @@ class Code:
     @contextmanager
     def scope(self) -> Generator[None]:
         outer, self.closers = self.closers, []
+        function, known = self.function, len(self.function.computed)
         yield
         while self.closers:
             self.closers.pop()()
         self.closers = outer
+        function.forget_after(known)
 
     @contextmanager
     def when(self, condition: Flag, *, rarely: bool = False) -> Generator[None]:

@@ -36,7 +36,7 @@ class GroupTable:
         header = lease.allocate(32, zeroed=True)
         self.address, self._words = header.address, header.array()
         self.was_emptied = False
-        self._entries = self._allocate(dense_slots or _FIRST_SLOTS)
+        self.entries = self._allocate(dense_slots or _FIRST_SLOTS)
 
     def _allocate(self, slots: int) -> Block:
         entries = self._lease.allocate(8 * slots, zeroed=True)
@@ -44,7 +44,7 @@ class GroupTable:
         return entries
 
     def make_room(self, task: Task) -> None:
-        old = self._entries
+        old = self.entries
         slots, rows = old.size // 8, int(self._words[_ROWS // 8])
         groups = slots // 2
         # Among r rows of g groups in all, about r²/2g repeat an earlier one.
@@ -52,15 +52,15 @@ class GroupTable:
         is_hopeless = most and slots >= _JUDGED_AT and rows * rows > (rows - groups) * 2 * most
         if most is not None and (self.was_emptied or is_hopeless or slots >= most):
             self._lease.free(old)
-            self._entries, self.was_emptied = self._allocate(min(slots, _CACHED_SLOTS)), True
+            self.entries, self.was_emptied = self._allocate(min(slots, _CACHED_SLOTS)), True
             return
-        self._entries = self._allocate(4 * slots)
+        self.entries = self._allocate(4 * slots)
         self._words[_ROOM // 8] -= groups
         _rehash.run(task, self.address, old.address, old.end)
         self._lease.free(old)
 
     def release(self) -> None:
-        self._lease.free(self._entries)
+        self._lease.free(self.entries)
 
 
 class Slots:
@@ -97,10 +97,6 @@ class Slots:
                 loop.leave(is_same(found.value))
             slot.value += 1
         return found.value, is_new.value
-
-
-def dense_place(table: Int, slot: Int) -> Int:
-    return (table + _ENTRIES).load() + slot * 8
 
 
 def count_row(table: Int, is_new: Flag) -> Flag:

@@ -86,7 +86,7 @@ def _compile(text: str, tier: Tier) -> bytes:
     llvm, machine = _llvm(), _machine(tier)
     with _lock, llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
-        module.verify()
+        module.verify()  # LLVM would end the process on a fault in the IR.
         if tier is not Tier.QUICK:
             with llvm.create_pipeline_tuning_options(speed_level=int(tier)) as options:
                 _optimize(module, options, tier)

@@ -183,6 +183,8 @@ class Int(Register):
         return self.code.int_of(128, self.bounds, "sext i64 {} to i128", self)
 
     def unsigned_wide(self) -> Int:
+        if self.known is not None:
+            return self.code.int(self.known % 2**64).wide()
         return self.code.int_of(128, Bounds(0, 2**64 - 1), "zext i64 {} to i128", self)
 
     def narrow(self) -> Int:

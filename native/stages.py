@@ -88,7 +88,7 @@ class Stages:
         size, offset = (Int(code, f"<{name} {it}>", None) for it in ("size", "offset"))
         self._sizes[size.name] = 8 * len(words)
 
-        with self._at_entry():
+        with code.writing_to(before.entry):
             start = code.task + offset
             cursor = code.variable(start + (code.task + saved).load())
         self._exits[before] = _Exit(name, cursor, start, saved)
@@ -154,14 +154,6 @@ class Stages:
             (code.task + exit.saved).store(exit.cursor.value - exit.start)
         self._sizes[size] = max(self._sizes[size], 8)
         self._sizes[offset] = code.reserve(self._sizes[size] * capacity)
-
-    @contextmanager
-    def _at_entry(self) -> Generator[None]:
-        function = self.code.function
-        body, function.body = function.body, Lines()
-        yield
-        function.entry.append(function.body)
-        function.body = body
 
     def text(self) -> str:
         text = self.code.text()

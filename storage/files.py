@@ -88,8 +88,11 @@ class FileSegment(Segment):
         if column is None:
             column = self._load(column_id)
             if keep:
-                self.remember(column_id, column, column.nbytes)
+                self.keep(column_id, column)
         return column
+
+    def keep(self, column_id: int, column: Vector) -> None:
+        self.remember(column_id, column, column.nbytes)
 
     def _load(self, column_id: int) -> Vector:
         manifest = self.manifest
@@ -138,6 +141,10 @@ class SegmentFolder:
         self.place.write(manifest.file, content)
         segment = FileSegment(manifest, self)
         segment.retire()
+        # New rows are likely to be read soon, but must not push out those that are being read.
+        if manifest.memory_size <= min(self.cache.budget * 3 // 4 - self.cache.used, 2**31 - 1):
+            for each in table.columns:
+                segment.keep(each.id, pa.concat_arrays(chunks_of(columns[each.id])))
         return segment
 
     def settle(self, data: TableData, table: Table) -> TableData:

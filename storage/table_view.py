@@ -46,6 +46,10 @@ class StoredPiece:
         return self.parts[0].segment.notes.setdefault(self._identity, {})
 
     @property
+    def has_deletes(self) -> bool:
+        return any(len(each.deleted) for each in self.parts)
+
+    @property
     def undeleted(self) -> "tuple[StoredPiece, Integers]":
         """A piece to scan in its place, and the positions to skip in that.
 

@@ -80,6 +80,7 @@ class CodeSite:
         self._definition = definition
         self._values = values
         self._exits: dict[str, str] = {}
+        self._computed = len(self.code.function.computed)
 
     def _exit(self, kind: str, condition: Flag, *, rarely: bool = True) -> None:
         if not condition.is_never:
@@ -155,10 +156,12 @@ class CodeSite:
             return value
         forms = [value.form, *([general_form(self.result)] if "decline" in exits else [])]
         holder = Holder(code, replace(unified(self.result, forms), nullable=True))
+        holder.value = value
+        code.function.forget_after(self._computed)  # An exit skips the rest of the form.
         with code.block() as done:
-            holder.value = value
             for kind, label in exits.items():
                 done.leave()
+                code.function.forget_after(self._computed)
                 code.do(f"br label %{label}")
                 code.label(label)
                 holder.value = (

@@ -11,11 +11,13 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pyarrow as pa
 
+from ...catalog.objects import Table
 from ...native import threads
 from ...native.registers import Bounds, Int
 from ...native.strings import Text
 from ...storage.arrays import as_chunk
 from ...storage.data import DataPiece
+from ...storage.memory import Budget
 from ...storage.piece import KeepingPiece, Piece
 from ...storage.table_view import StoredPiece
 from ...values.codecs import codec
@@ -35,6 +37,25 @@ _ROWS_PER_CODE = 6
 
 _serials = itertools.count()
 _pinned: dict[int, tuple[Form, arrow.Buffers]] = {}
+
+
+def all_fit(pieces: Sequence[Piece], budget: Budget) -> bool:
+    """Whether their columns can all stay in memory until a statement ends."""
+    return (
+        len(pieces) == 1
+        or sum(getattr(it, "nbytes", budget.cache) for it in pieces) <= budget.cache
+    )
+
+
+def study(pieces: Sequence[Piece], table: Table, budget: Budget, check: Callable[[], None]) -> None:
+    """Find each column's form now, with its dictionary, so that the first query need not."""
+    whole = [
+        it.undeleted[0] for it in pieces if isinstance(it, StoredPiece) and it.statistics.row_count
+    ]
+    if whole and all_fit(whole, budget):
+        for each in table.columns:
+            check()
+            column_form(whole, each.id, each.type, is_lasting=True)
 
 
 def column_form(

@@ -33,10 +33,9 @@ from ...values.integers import integer_range
 from ...values.types import INTEGERS, Type
 from . import ctes, interpreter
 from . import execution as limits
+from .aggregate import aggregate
 from .compute import Compute, Keep
 from .execution import WHOLE, Demand, Execution, Part, Rows, Stream
-from .group_aggregate import group_aggregate, sorting
-from .hash_aggregate import hash_aggregate, hashing
 from .hash_join import hash_join
 from .lateral_join import lateral_join
 from .limit import limit
@@ -48,7 +47,7 @@ from .runtime import Runtime
 from .scan import Scan
 from .set_operation import set_operation, union
 from .sort import sort
-from .streams import as_pipelines, batches_of, from_rows, is_at_hand, is_few, prepared, rows_of
+from .streams import as_pipelines, batches_of, is_at_hand, rows_of
 from .window import window
 from .write import lock_rows, write
 
@@ -231,28 +230,6 @@ def _compute(node: plans.Project) -> Compute:
     return Compute(node.bindings)
 
 
-def _aggregate(node: plans.Aggregate, execution: Execution, demand: Demand) -> Stream:
-    passed = {it.column: it.expression.column for it in node.keys if isinstance(it.expression, Ref)}
-    filters = [
-        (passed[it], table)
-        for it, table in demand.filters
-        if it in passed and not node.grouping_sets
-    ]
-    columns, parts = node.input.output, list(execution.open(node.input, Demand(filters=filters)))
-    if not is_few(*parts):
-        is_hashed = isinstance(node, physical.HashAggregate)
-        grouping = (hashing if is_hashed else sorting)(node).grouping
-        pipelines = list(
-            map(grouping.added_to, prepared(parts, columns, grouping.inputs, execution))
-        )
-        if groups := (hash_aggregate if is_hashed else group_aggregate)(node, pipelines, execution):
-            yield from groups
-            return
-        parts = []
-    rows = interpreter.aggregate(node, rows_of(parts, columns, execution), execution)
-    yield from from_rows(rows, node.output, execution, demand)
-
-
 _OPERATORS: Mapping[type[plans.Plan], Callable[[Any, Execution, Demand], Stream]] = {
     plans.Scan: _scan,
     physical.IndexScan: _index_scan,
@@ -263,8 +240,8 @@ _OPERATORS: Mapping[type[plans.Plan], Callable[[Any, Execution, Demand], Stream]
     physical.HashJoin: hash_join,
     physical.NestedLoop: hash_join,
     physical.LateralJoin: lateral_join,
-    physical.HashAggregate: _aggregate,
-    physical.GroupAggregate: _aggregate,
+    physical.HashAggregate: aggregate,
+    physical.GroupAggregate: aggregate,
     plans.Window: window,
     plans.Sort: sort,
     physical.TopN: sort,

@@ -107,10 +107,12 @@ class _Add(Step):
                 with code.when(group_tables.count_row(table, is_new), rarely=True):
                     p.request(GroupsTable.make_room)
             else:
-                place = group_tables.dense_place(table, word - layout.dense.low)
-                with code.when(place.load() == 0, rarely=True):
-                    place.store(add(mix(word)))
-                record = place.load()
+                place = p.argument(GroupsTable.array) + (word - layout.dense.low) * 8
+                found = code.variable(place.load())
+                with code.when(found.value == 0, rarely=True):
+                    found.value = add(mix(word))
+                    place.store(found.value)
+                record = found.value
             for accumulator, offset in zip(layout.accumulators, layout.offsets, strict=False):
                 if accumulator.call in self.calls:
                     accumulator.add(p, record + offset, lambda column: row[column]())
@@ -167,6 +169,10 @@ class GroupsTable(Records):
             slots = dense and dense.high - dense.low + 1
             self._tables[worker.slot] = GroupTable(self.lease, slots, self.most_slots)
         return self._tables[worker.slot].address
+
+    def array(self, worker: Worker) -> int:
+        self.directory(worker)
+        return self._tables[worker.slot].entries.address
 
     def make_room(self, worker: Worker) -> None:
         self._tables[worker.slot].make_room(worker.helper)

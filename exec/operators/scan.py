@@ -21,10 +21,10 @@ from ...storage.piece import Piece
 from ...storage.table_view import StoredPiece
 from ...values.codecs import codec
 from ...values.compiled import arrow
-from ...values.compiled.forms import Form
+from ...values.compiled.forms import Form, Value
 from ...values.errors import SqlError
 from ...values.types import FLOATS
-from .encodings import buffers_of, column_form
+from .encodings import all_fit, buffers_of, column_form
 from .execution import Execution
 from .pipeline import Columns, Emitter, Source, Step, Worker
 
@@ -52,16 +52,16 @@ class ScanStep(Step):
         def buffer(position: int, number: int) -> Int:
             return p.morsel_word(_BUFFERS + position * arrow.BUFFERS + number)
 
+        def read(position: int, number: Int) -> Value:
+            form = self.forms[position]
+            with p.code.reading_constants():
+                return arrow.read(form, partial(buffer, position), number)
+
         start, stop = (p.morsel_word(each).assume(0, 2**40) for each in (_START, _STOP))
         with p.stages.rows(start, stop) as number, p.code.block() as turn:
             if self.has_deletes:
                 turn.leave(~arrow.bit(p.morsel_word(_LIVE), number))
-            yield {
-                column: partial(arrow.read, form, partial(buffer, position), number)
-                for position, (column, form) in enumerate(
-                    zip(self.columns, self.forms, strict=True)
-                )
-            }
+            yield {column: partial(read, at, number) for at, column in enumerate(self.columns)}
 
 
 class Restriction(NamedTuple):
@@ -91,7 +91,7 @@ class Scan(Source):
         self._pieces = [each for each in pieces if each.statistics.row_count]
         self._wanted = list(range(len(self._pieces)))
         self._restrictions: Sequence[Restriction] = ()
-        self._room = execution.runtime.budget.cache
+        self._budget = execution.runtime.budget
         self._opened: dict[int, tuple[list[int], object]] = {}
 
     @staticmethod
@@ -149,10 +149,7 @@ class Scan(Source):
 
     @cached_property
     def _is_lasting(self) -> bool:
-        """The columns that it reads can all stay in memory until the statement ends."""
-        if len(self._pieces) == 1 or not self.columns:
-            return True
-        return sum(getattr(each, "nbytes", self._room) for each in self._pieces) <= self._room
+        return not self.columns or all_fit(self._pieces, self._budget)
 
     @cached_property
     def step(self) -> ScanStep:  # pyright: ignore[reportIncompatibleMethodOverride]

@@ -1,5 +1,7 @@
 """The emitter, tasks and checked mode, with no SQL in between."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -12,7 +14,6 @@ from howdah.native.registers import Bounds, Int
 from howdah.native.routines import routine
 from howdah.native.strings import Text
 from howdah.native.tasks import task_for
-
 
 
 def run(body, *words, check=lambda: None):
@@ -58,7 +59,7 @@ def test_bounds_hold_every_result(ends, data):
 
 
 def test_a_register_refuses_a_python_if():
-    with pytest.raises(TypeError, match="code.when"):
+    with pytest.raises(TypeError, match=r"code\.when"):
         bool(Code().frame_word(0) > 0)
 
 
@@ -108,7 +109,7 @@ def test_the_sort_is_stable_and_finds_where_keys_change(texts, descending):
     run(sort_texts, pinned.address, len(texts), descending)
     expected = sorted(range(len(texts)), key=texts.__getitem__, reverse=descending)
     assert ((entries[: len(texts), 1] - data.address) // 32).tolist() == expected
-    repeats = [texts[a] == texts[b] for a, b in zip(expected, expected[1:], strict=False)]
+    repeats = [texts[a] == texts[b] for a, b in pairwise(expected)]
     assert (entries[1 : len(texts), 0] == sorting.NO_CHANGE).tolist() == repeats
 
 

@@ -10,6 +10,7 @@ from ....catalog.objects import Schema, Table, VirtualTable
 from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
 from ....values.errors import Notice, SqlError, SqlState
+from ...operators.encodings import study
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
 from .lookup import find_column, find_relation
@@ -35,7 +36,14 @@ def vacuum(command: s.Vacuum, context: SessionContext) -> str:
             context.notify(Notice(message, SqlState.WARNING, "WARNING"))
         elif store.catalog.get(table.oid):
             store.vacuum(table.oid)
+            if _analyzes(command):
+                pieces = context.transaction.snapshot.moved_to(store.state).pieces(table)
+                study(pieces, table, store.budget, context.check_cancelled)
     return word
+
+
+def _analyzes(command: s.Vacuum) -> bool:
+    return not command.vacuum or any(each.name == "analyze" for each in command.options)
 
 
 def _may_maintain(table: Table, context: TransactionContext) -> bool:
@@ -48,8 +56,8 @@ def _check_options(command: s.Vacuum, word: str) -> None:
         if option.name not in (_VACUUM_OPTIONS if command.vacuum else _ANALYZE_OPTIONS):
             message = f'unrecognized {word} option "{option.name}"'
             raise SqlError(SqlState.SYNTAX_ERROR, message, option.position)
-    analyzes = not command.vacuum or any(each.name == "analyze" for each in command.options)
-    if not analyzes and any(columns for _, columns in command.tables):
+
+    if not _analyzes(command) and any(columns for _, columns in command.tables):
         message = "ANALYZE option must be specified when a column list is provided"
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
 
