@@ -29,6 +29,7 @@ from ...planner.plan.expressions import (
     InList,
     IsNull,
     Let,
+    Literal,
     Not,
     Or,
     Quantified,
@@ -45,12 +46,14 @@ from ...values.compiled.decimals import Fixed
 from ...values.compiled.forms import Coded, Form, Value, chosen, general_form, provided
 from ...values.compiled.site import form_for
 from ...values.datum import Array, Datum
+from ...values.functions.declare import Function
 from ...values.types import BOOL, BPCHAR, INTERVAL
 from .calls import CallFacts, CodeSite, PythonCall, interpret
 from .evaluation import Evaluation
 from .pipeline import Columns, Emitter, Worker
 
 _SHORT_LIST = 8
+_FEW_PATTERNS = 32
 _FEW_CODES = 1024
 _PLAIN_KINDS = (Flag, Int, Real, Fixed)
 
@@ -403,6 +406,14 @@ def _simplified(node: Expr) -> Expr:
                 )
         case InList(operand, items) if keys.needs_surrogate(operand.type, ordered=False):
             return InList(keyed(operand), tuple(map(keyed, items)))
+        case Quantified(Function() as test, every, operand, Literal(Array(items), type)) if (
+            1 < len(items) <= _FEW_PATTERNS
+        ):
+            # Each call then has a constant pattern.
+            value = operand if isinstance(operand, Ref) else Bound(operand.type)
+            patterns = (Literal(each, members.element_type(type)) for each in items)
+            tests = (And if every else Or)(tuple(Call(test, (value, it), BOOL) for it in patterns))
+            return tests if value is operand else Let(operand, tests)
         case Cast(operand, target, explicit) if target.modifier >= 0 and not target.element:
             # An interval's modifier says how its text is read.
             is_read = target.is_a(INTERVAL) and goes_through_text(operand.type, target)

@@ -78,8 +78,14 @@ def _marks(lanes: Lanes) -> Int:
 
 @routine
 def count_elements(code: Code, address: Int, length: Int) -> Int:
-    count = code.variable(0)
-    with elements(Text(address, length)):
+    """Without quotes, each comma parts two elements."""
+    array, count = Text(address, length), code.variable(0)
+    with code.when(array.search(lambda it: it.equal(_QUOTE)) == length):
+        with code.count(0, length, Lanes.COUNT) as start:
+            within = (code.int(1) << (length - start).min(Lanes.COUNT)) - 1
+            count.value += ((address + start).load_lanes().equal(ord(",")) & within).count_ones()
+        code.give(count.value + (~is_empty(array)).as_int())
+    with elements(array):
         count.value += 1
     return count.value
 
@@ -131,13 +137,13 @@ def _field(code: Code, mark: Int, end: Int, index: Int) -> tuple[Int, Int]:
 
 
 def unquoted(item: Text) -> Text:
-    return Text(*_unquoted(item.address, item.length))
+    is_quoted = item.byte(0) == _QUOTE
+    address, length = item.code.provided(is_quoted, lambda: _unquoted(item.address, item.length))
+    return Text(is_quoted.pick(address, item.address), is_quoted.pick(length, item.length))
 
 
 @routine
 def _unquoted(code: Code, address: Int, length: Int) -> tuple[Int, Int]:
-    with code.when(address.load(1) != _QUOTE):
-        code.give(address, length)
     inner = Text(address + 1, length - 2)
     with code.when(inner.search(_marks) == inner.length):
         code.give(inner.address, inner.length)

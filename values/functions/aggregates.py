@@ -38,7 +38,7 @@ from ..types import (
     TIMESTAMPTZ,
 )
 from .declare import CallSite, aggregate
-from .sort_keys import key_bytes
+from .sort_keys import comparable
 from .subscripts import stacked, subscript_error
 
 
@@ -82,8 +82,7 @@ def _extreme(choose: Callable[..., Datum], site: CallSite, values: Sequence[Datu
 
 class _Extreme(OneValue):
     def replaces(self, site: Site, new: Value, old: Value) -> Flag:
-        if keys.needs_surrogate(new.type, ordered=True):
-            new, old = (Value.of(BYTEA, key_bytes(site, each)) for each in (new, old))
+        new, old = comparable(site, new), comparable(site, old)
         first, second = (new, old) if self.call.name in _LEAST else (old, new)
         return keys.less(first, second) if new.type.is_a(BPCHAR) else ~keys.less(second, first)
 

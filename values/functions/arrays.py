@@ -140,7 +140,27 @@ def unnest(array: Array) -> Iterator[Datum]:
     return iter(array.elements)
 
 
-@set_returning("generate_subscripts", [ANYARRAY, INT4], INT4, can_fail=False)
+@contextmanager
+def _generate_subscripts(site: Site, array: Text, dimension: Int) -> Generator[list[Int]]:
+    code = site.code
+    index, count = code.variable(1), code.variable(0)
+    with code.when(nested.is_list(array)):
+        count.value = (dimension == 1).pick(_count(array), 0)
+    with code.when(~nested.is_list(array), rarely=True):
+        given = Value.of(site.types[0], array), Value.of(INT4, dimension)
+        index.value = site.interpret(lower_bound, INT4, *given).data
+        known = site.interpret(length, INT4, *given)
+        count.value = known.null.pick(0, known.data)
+    with site.repeat() as loop:
+        loop.leave(count.value == 0)
+        current = index.value
+        index.value, count.value = current + 1, count.value - 1
+        yield [current.assume(-(2**31), 2**31 - 1)]
+
+
+@set_returning(
+    "generate_subscripts", [ANYARRAY, INT4], INT4, can_fail=False, compiled=_generate_subscripts
+)
 @set_returning("generate_subscripts", [ANYARRAY, INT4, BOOL], INT4, can_fail=False)
 def generate_subscripts(array: Array, dimension: int, backwards: bool = False) -> Iterator[int]:
     return iter(_subscripts(array, dimension)[:: -1 if backwards else 1])

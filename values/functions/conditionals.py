@@ -10,13 +10,14 @@ from ..codecs import codec
 from ..compiled import keys, nested
 from ..compiled.forms import Value, chosen
 from ..compiled.layouts import Layout
-from ..compiled.site import Facts, Site, only_if
+from ..compiled.site import Site, only_if
 from ..compiled.states import Aggregation, MergingState
 from ..datum import Datum
 from ..errors import SqlError, SqlState
 from ..types import ANY, ANYELEMENT, BOOL, INT4, INT8, RECORD, TEXT
 from ..volatility import Volatility
 from .declare import CallSite, aggregate, function, syntax
+from .sort_keys import comparable
 
 
 @only_if(lambda facts: len(facts.result.fields) == len(facts.types))
@@ -41,13 +42,8 @@ def field(fields: tuple[Datum, ...], index: int) -> Datum:
     return fields[index]
 
 
-def _has_own_order(facts: Facts) -> bool:
-    return not keys.needs_surrogate(facts.types[0], ordered=True)
-
-
-@only_if(_has_own_order)
 def _null_if_form(site: Site, value: Value, other: Value) -> Value:
-    return value.null_if(keys.same(value, other))
+    return value.null_if(keys.same(comparable(site, value), comparable(site, other)))
 
 
 @syntax(
@@ -66,19 +62,19 @@ def null_if(site: CallSite, value: Datum, other: Datum) -> Datum:
     return None if key(value) == key(other) else value
 
 
-def _better(best: Value, other: Value, *, is_greatest: bool) -> Value:
+def _better(site: Site, best: Value, other: Value, *, is_greatest: bool) -> Value:
     """Of equal values, the first."""
     both = ~(best.null | other.null)
     if both.is_always and isinstance(best.data, Int):
         return Value.of(best.type, (Int.max if is_greatest else Int.min)(best.data, other.data))
     pair = (best, other) if is_greatest else (other, best)
-    [wins] = best.code.provided(both, lambda: [keys.less(*pair)])
+    [wins] = best.code.provided(both, lambda: [keys.less(*(comparable(site, it) for it in pair))])
     result = chosen(best.type.plain, [(both & wins | best.null, other)], best)
     return Value(result.type, result.data, best.null & other.null)
 
 
 def _extreme_form(site: Site, *values: Value, is_greatest: bool) -> Value:
-    return reduce(partial(_better, is_greatest=is_greatest), values)
+    return reduce(partial(_better, site, is_greatest=is_greatest), values)
 
 
 @syntax(
@@ -89,7 +85,7 @@ def _extreme_form(site: Site, *values: Value, is_greatest: bool) -> Value:
     strict=False,
     can_fail=False,
     contextual=True,
-    compiled=only_if(_has_own_order)(partial(_extreme_form, is_greatest=True)),
+    compiled=partial(_extreme_form, is_greatest=True),
 )
 def greatest(site: CallSite, *values: Datum) -> Datum:
     key = codec(site.result_type, site.environment).key
@@ -104,7 +100,7 @@ def greatest(site: CallSite, *values: Datum) -> Datum:
     strict=False,
     can_fail=False,
     contextual=True,
-    compiled=only_if(_has_own_order)(partial(_extreme_form, is_greatest=False)),
+    compiled=partial(_extreme_form, is_greatest=False),
 )
 def least(site: CallSite, *values: Datum) -> Datum:
     key = codec(site.result_type, site.environment).key

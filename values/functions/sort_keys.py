@@ -40,9 +40,14 @@ _LABEL = 8 + NAME.size
 """The size of a label's entry: its key and its length in four bytes each, and then its bytes."""
 
 
-def key_bytes(site: Site, value: Value) -> Text:
-    """The value is not NULL."""
-    value = keys.present(value).decoded()
+def comparable(site: Site, value: Value) -> Value:
+    """The value itself if `keys` can order it, and else its key."""
+    if not keys.needs_surrogate(value.type, ordered=True):
+        return value
+    return value.decoded().map(BYTEA, lambda text: _key_bytes(site, Value.of(value.type, text)))
+
+
+def _key_bytes(site: Site, value: Value) -> Text:
     if value.type.category is Category.ENUM:
         return _enum_key(site, value)
     out = Builder.new(site.code)
@@ -51,7 +56,7 @@ def key_bytes(site: Site, value: Value) -> Text:
 
 
 def _surrogate_key(site: Site, text: Text) -> Text:
-    return key_bytes(site, Value.of(site.types[0], text))
+    return _key_bytes(site, Value.of(site.types[0], text))
 
 
 @syntax("$key", [ANY], BYTEA, can_fail=False, contextual=True, compiled=_surrogate_key)

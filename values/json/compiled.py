@@ -68,8 +68,24 @@ class _Scanner:
         return quotes
 
 
+def _value_length(start: Int, end: Int) -> Int:
+    """One block is enough for most scalars."""
+    code, first, lanes = start.code, start.load(1), start.load_lanes()
+    string_stop = ((lanes.equal(_QUOTE) | lanes.equal(_BACKSLASH)) & ~1).trailing_zeros()
+    stop = (first == _QUOTE).pick(string_stop, _scalar_ends(lanes).trailing_zeros())
+    is_escaped = (lanes.equal(_BACKSLASH) >> stop.min(Lanes.COUNT) & 1) != 0
+    length = code.variable((stop + (first == _QUOTE).as_int()).min(end - start))
+    with code.when((stop >= Lanes.COUNT) | is_escaped | is_among(first, b"[{")):
+        length.value = _scanned_length(start, end)
+    return length.value
+
+
+def _scalar_ends(lanes: Lanes) -> Int:
+    return lanes.equal(ord(",")) | (lanes | 0x20).equal(ord("}")) | lanes.below(ord("!"))
+
+
 @routine
-def _value_length(code: Code, start: Int, end: Int) -> Int:
+def _scanned_length(code: Code, start: Int, end: Int) -> Int:
     first = start.load(1)
     with code.when(first == _QUOTE):
         scanner = _Scanner(code)
@@ -85,9 +101,7 @@ def _value_length(code: Code, start: Int, end: Int) -> Int:
                 depth.value += (marks.opens >> bit & 1) * 2 - 1
                 with code.when(depth.value == 0):
                     code.give(at + bit + 1 - start)
-    return Text(start, end - start).search(
-        lambda it: it.equal(ord(",")) | (it | 0x20).equal(ord("}")) | it.below(ord("!"))
-    )
+    return Text(start, end - start).search(_scalar_ends)
 
 
 @routine
@@ -140,17 +154,18 @@ def escaped(text: Text) -> Text:
     return Text(*_escaped(text.address, text.length))
 
 
+def _plain_length(text: Text) -> Int:
+    return text.search(lambda it: it.equal(_QUOTE) | it.equal(_BACKSLASH) | it.below(ord(" ")))
+
+
 @routine
 def _escaped(code: Code, address: Int, length: Int) -> tuple[Int, Int]:
-    def plain_length(text: Text) -> Int:
-        return text.search(lambda it: it.equal(_QUOTE) | it.equal(_BACKSLASH) | it.below(ord(" ")))
-
     text = Text(address, length)
-    with code.when(plain_length(text) == length):
+    with code.when(_plain_length(text) == length):
         code.give(address, length)
     out, at = Builder.new(code), code.variable(0)
     with code.loop() as loop:
-        stop = at.value + plain_length(text.slice(at.value))
+        stop = at.value + _plain_length(text.slice(at.value))
         out.append(text.slice(at.value, stop))
         loop.leave(stop == length)
         escape = code.static(_ESCAPES) + text.byte(stop) * 8
@@ -252,8 +267,9 @@ def member(jsonb: Text, key: Text) -> Text:
 
 @routine
 def _member(code: Code, address: Int, length: Int, key: Int, size: Int) -> tuple[Int, Int]:
-    name = escaped(Text(key, size))
-    return _spelled_member(address, length, name.address, name.length)
+    with code.when(_plain_length(Text(key, size)) < size, rarely=True):
+        code.give(*_spelled_member(address, length, *_escaped(key, size)))
+    return _spelled_member(address, length, key, size)
 
 
 @routine
@@ -329,23 +345,23 @@ def index_in(code: Code, address: Int, length: Int) -> Int:
 # Tests of jsonb.
 
 
+def _is_string(part: Text, spelled: Text) -> Flag:
+    return (part.byte(0) == _QUOTE) & Text(part.address + 1, part.length - 2).equals(spelled)
+
+
 @routine
 def has_key(code: Code, address: Int, length: Int, key: Int, size: Int) -> Flag:
     """`?`: as an object's key, an array's element, or the string that it is."""
     jsonb, name = Text(address, length), escaped(Text(key, size))
-
-    def is_named(part: Text) -> Flag:
-        return (part.byte(0) == _QUOTE) & Text(part.address + 1, part.length - 2).equals(name)
-
     with code.when(jsonb.byte(0) == ord("{")):
         code.give(_spelled_member(address, length, name.address, name.length)[1] > 0)
     with (
         code.when(jsonb.byte(0) == ord("[")),
         Parts(jsonb).each() as part,
-        code.when(is_named(part)),
+        code.when(_is_string(part, name)),
     ):
         code.give(code.flag(True))
-    return is_named(jsonb)
+    return _is_string(jsonb, name)
 
 
 @routine
@@ -405,3 +421,39 @@ def _without_trailing_zeros(scalar: Text) -> Text:
         length.value -= is_among(last, b"0.").as_int()
         loop.leave(last != ord("0"))
     return scalar.slice(0, length.value)
+
+
+# Changing jsonb.
+
+
+@routine
+def joined(code: Code, left: Int, length: Int, right: Int, size: Int) -> tuple[Int, Int]:
+    """`||`, except that the members of two objects are not yet in order."""
+    out, are_objects = Builder.new(code), (left.load(1) == ord("{")) & (right.load(1) == ord("{"))
+    out.append_byte(are_objects.pick(ord("{"), ord("[")))
+    for each in (Text(left, length), Text(right, size)):
+        brackets = (are_objects | (each.byte(0) == ord("["))).as_int()
+        _add(out, each.slice(brackets, each.length - brackets))
+    out.append_byte(are_objects.pick(ord("}"), ord("]")))
+    return out.text().address, out.length
+
+
+@routine
+def without_key(code: Code, address: Int, length: Int, key: Int, size: Int) -> tuple[Int, Int]:
+    """An object without that member, or an array without that string."""
+    container, name, out = Text(address, length), escaped(Text(key, size)), Builder.new(code)
+    out.append_byte(container.byte(0))
+    parts = Parts(container)
+    with parts.each() as part:
+        is_object = container.byte(0) == ord("{")
+        [end] = code.provided(is_object, lambda: [parts.next().end])
+        with code.when(~_is_string(part, name)):
+            _add(out, Text(part.address, end.max(part.end) - part.address))
+    out.append_byte(container.byte(length - 1))
+    return out.text().address, out.length
+
+
+def _add(container: Builder, parts: Text) -> None:
+    with parts.code.when((container.length > 1) & (parts.length > 0)):
+        container.append(b", ")
+    container.append(parts)

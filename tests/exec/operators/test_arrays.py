@@ -37,7 +37,7 @@ SHAPES = [
     *("a[0]", "a[id]", "a[2:]", "a[:1]", "a[3:2]", "cardinality(a)", "array_ndims(a)"),
     *("array_length(a, 1)", "array_length(a, 2)", "array_lower(a, 1)", "array_upper(a, 1)"),
     *("a @> b", "a <@ b", "a && b", "a @> array[x]", "array_to_string(a, '', x::text)"),
-    *("x <> all(a)", "x >= any(a)", "a::text"),
+    *("x <> all(a)", "x >= any(a)", "a::text", "greatest(a, b)", "least(x, a[1])", "nullif(a, b)"),
 ]
 LISTS_ONLY = ["x || a", "a || b", "array_position(a, x)", "array_remove(a, x)"]
 
@@ -79,6 +79,7 @@ def test_arrays_of_each_shape(session, type):
     for each in LISTS_ONLY:
         forms.assert_same(session, each)
     forms.assert_same_query(session, "select id, unnest(a) from t")
+    forms.assert_same_query(session, "select id, generate_subscripts(a, id % 3) from t")
     forms.assert_same_query(session, "select id from t order by a desc, row(x, b), id")
     forms.assert_same_query(
         session, "select a, min(x), max(x), max(b) from t group by a order by a"
@@ -106,6 +107,9 @@ def test_texts_are_split_and_matched(session):
     splits = ["x, ''", "x, 'x'", "x, 'xx', ''", "x, a[1]", "x || ',a', ',', a[1]"]
     forms.assert_same(session, ", ".join(f"string_to_array({each})" for each in splits))
     forms.assert_same(session, "x like any(array['a%', '_']), x not like all(array['a', null])")
+    patterns = "x || 'b' ~ any('{^a,é}'), x !~ all('{^a,b}')"
+    forms.assert_same(session, f"{patterns}, x like any(b), x ~ any('{{a,NULL}}')")
+    assert forms.interpreted(session, f"select {patterns} from t") == []
 
 
 def test_vectors(session):

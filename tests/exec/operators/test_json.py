@@ -43,6 +43,7 @@ GETTERS = [
 ]
 TESTS = ["a @> b", "a <@ b", "a @> a", "a @> (a -> 0)", "a ? k", "a[k]", "a[0]"]
 TESTS += ["a ?| array[k, null, 'b']", "a ?& array[k, null, 'a']", "a ?& '{}'"]
+TESTS += ["a || b", "case when jsonb_typeof(a) in ('object', 'array') then a - k end"]
 SETS = ["array_elements", "array_elements_text", "each", "each_text", "object_keys"]
 
 
@@ -80,6 +81,7 @@ def test_wrong_shapes(session, type):
     fill(session, type, EDGES[:9])
     for name in ("array_length", "array_elements", "object_keys"):
         forms.assert_same(session, f"{type}_{name}(a)")
+    forms.assert_same(session, "a::jsonb - k")
 
 
 def test_escapes_that_are_no_text(session):

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ....native.registers import Flag
-from ....native.strings import Text
+from ....native.strings import Text, is_among
 from ...compiled import nested
 from ...compiled.site import Site
 from ...datum import Array
@@ -18,6 +18,7 @@ from ...json.tree import Json, contains, dump, dump_indented, load, normalize
 from ...types import ANY, BOOL, INT4, JSON, JSONB, TEXT, array_of
 from ..declare import function, operator, syntax
 from ..subscripts import subscript_error
+from .writing import as_jsonb
 
 _TEXTS = array_of(TEXT)
 _EDIT_NAMES = ("jsonb_in", "path", "replacement")
@@ -86,8 +87,13 @@ for symbol, quantifier in {"?|": any, "?&": all}.items():
         )
 
 
-@operator("||", [JSONB, JSONB], JSONB, can_fail=False)
-@function("jsonb_concat", [JSONB, JSONB], JSONB, can_fail=False)
+def _concatenate(site: Site, left: Text, right: Text) -> Text:
+    joined = compiled.joined(left.address, left.length, right.address, right.length)
+    return as_jsonb(site, Text(*joined))
+
+
+@operator("||", [JSONB, JSONB], JSONB, can_fail=False, compiled=_concatenate)
+@function("jsonb_concat", [JSONB, JSONB], JSONB, can_fail=False, compiled=_concatenate)
 def concatenate(left: str, right: str) -> str:
     first, second = load(left), load(right)
     if isinstance(first, dict) and isinstance(second, dict):
@@ -121,8 +127,13 @@ def without_keys(jsonb: str, keys: Array) -> str:
     return dump({key: member for key, member in value.items() if key not in unwanted})
 
 
-@operator("-", [JSONB, TEXT], JSONB)
-@function("jsonb_delete", [JSONB, TEXT], JSONB)
+def _without_key(site: Site, jsonb: Text, key: Text) -> Text:
+    site.fail_if(~is_among(jsonb.byte(0), b"[{"))
+    return Text(*compiled.without_key(jsonb.address, jsonb.length, key.address, key.length))
+
+
+@operator("-", [JSONB, TEXT], JSONB, compiled=_without_key)
+@function("jsonb_delete", [JSONB, TEXT], JSONB, compiled=_without_key)
 def without_key(jsonb: str, key: str) -> str:
     return without_keys(jsonb, Array.of((key,)))
 
