@@ -1,21 +1,38 @@
 """A session's random numbers. Once it is seeded, they are the ones that PostgreSQL gives."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
 from random import Random
 
+from ..native.code import Code
+from ..native.memory import PADDING, Pinned, bytes_at
+from ..native.registers import Int
+from ..native.routines import routine
+
+STATE_SIZE = 16
 _WORD = 2**64
 
 
 class RandomNumbers:
     def __init__(self) -> None:
-        self._word: Callable[[], int] = partial(Random().getrandbits, 64)
+        self._unseeded = Random()
+        self.state: Pinned | None = None
+        """Once it is seeded, the words that `draw` and this class both advance."""
 
     def seed(self, seed: float) -> None:
         """`seed` is from -1 to 1."""
         first = int((2**52 - 1) * seed)
-        self._word = _xoroshiro(_split_mix(first, 1), _split_mix(first, 2)).__next__
+        self.state = self.state or Pinned(bytearray(STATE_SIZE + PADDING), is_padded=True)
+        words = bytes_at(self.state.address, STATE_SIZE).cast("Q")
+        words[0], words[1] = _split_mix(first, 1), _split_mix(first, 2)
+
+    def _word(self) -> int:
+        """By Blackman and Vigna's xoroshiro128**."""
+        if self.state is None:
+            return self._unseeded.getrandbits(64)
+        words = bytes_at(self.state.address, STATE_SIZE).cast("Q")
+        low, mixed = words[0], words[0] ^ words[1]
+        words[0], words[1] = _rotated(low, 24) ^ mixed ^ (mixed << 16) % _WORD, _rotated(mixed, 37)
+        return _rotated(low * 5 % _WORD, 7) * 9 % _WORD
 
     def fraction(self) -> float:
         """At least 0 and less than 1."""
@@ -43,14 +60,19 @@ def _split_mix(seed: int, step: int) -> int:
     return word ^ word >> 31
 
 
-def _xoroshiro(low: int, high: int) -> Iterator[int]:
-    """Blackman and Vigna's xoroshiro128**."""
-    while True:
-        mixed = low ^ high
-        word = _rotated(low * 5 % _WORD, 7) * 9 % _WORD
-        low, high = _rotated(low, 24) ^ mixed ^ (mixed << 16) % _WORD, _rotated(mixed, 37)
-        yield word
-
-
 def _rotated(word: int, bits: int) -> int:
     return (word << bits | word >> (64 - bits)) % _WORD
+
+
+@routine
+def draw(code: Code, state: Int) -> Int:
+    """The generator's next word, in generated code."""
+
+    def rotated(word: Int, bits: int) -> Int:
+        return word << bits | word.unsigned_shift(64 - bits)
+
+    low = state.load()
+    mixed = low ^ (state + 8).load()
+    state.store(rotated(low, 24) ^ mixed ^ mixed << 16)
+    (state + 8).store(rotated(mixed, 37))
+    return rotated(low * 5, 7) * 9

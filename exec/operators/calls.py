@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ from ...values.datum import Datum
 from ...values.environment import Environment
 from ...values.errors import SqlError
 from ...values.functions.declare import CallSite
+from ...values.generator import STATE_SIZE
 from ...values.kernels import compute, from_numpy, nulls, taken
 from ...values.types import Category, Type
 from ...values.volatility import Volatility
@@ -133,6 +135,17 @@ class CodeSite:
     def constant(self, data: bytes) -> Int:
         return self.code.pinned(Pinned(data))
 
+    def random_state(self) -> Int:
+        """A seeded session has one sequence, in row order. Otherwise each thread has its own."""
+        p = self._p
+        if p.assume(lambda execution: execution.environment.random.state is not None):
+            p.written.is_serial = True
+            return p.argument(_seeded_state)
+        state = p.memory(STATE_SIZE)
+        with self.code.when(state.load(STATE_SIZE) == 0, rarely=True):
+            self.code.request(_seed_anew, state)
+        return state
+
     @contextmanager
     def repeat(self) -> Generator[Block]:
         mark = Mark.here(self.code)
@@ -165,6 +178,14 @@ class CodeSite:
                     self._by_definition() if kind == "decline" else holder.form.null(code)
                 )
         return holder.value
+
+
+def _seeded_state(_: object, worker: Worker) -> int:
+    return cast(Pinned, worker.execution.environment.random.state).address
+
+
+def _seed_anew(_: object, state: int) -> None:
+    bytes_at(state, STATE_SIZE)[:] = os.urandom(STATE_SIZE)
 
 
 def _ask(p: Emitter, definition: Definition, result: Form | None, values: Sequence[Value]) -> Int:

@@ -136,6 +136,8 @@ class Written:
     )
     morsel_words: dict[int, int] = field(default_factory=dict[int, int])
     zeroed: list[tuple[int, int]] = field(default_factory=list[Any])
+    is_serial: bool = False
+    """Only one thread at a time may run it."""
     text: str = ""
     imports: dict[str, int] = field(default_factory=dict[str, int])
 
@@ -269,6 +271,8 @@ class Run:
         ]
         self.heap = execution.lease()
         self.work = pipeline.work
+        is_serial = written.is_serial or any(each.is_serial for each in pipeline.links)
+        self.most_threads = 1 if is_serial else threads.CORES
         for position, link in enumerate(self.links):
             link.begin(written.published.get(position), self)
         rows = self.work / (threads.CORES * _MORSELS_PER_THREAD)
@@ -306,7 +310,7 @@ class Run:
             except BaseException as error:
                 self.failure = self.failure or error
 
-        threads.spread(work, range(min(threads.CORES, len(self.morsels))))
+        threads.spread(work, range(min(self.most_threads, len(self.morsels))))
         if failure := self.failure:
             self.failure = None
             raise failure

@@ -309,7 +309,7 @@ def _in_order(
     output = _Output(columns, _BATCH_ROWS if demand.rows is None else max(demand.rows, 1))
     run = Run(pipeline.then(output), execution)
     waiting, busy, idle = deque(range(len(run.morsels))), deque[Worker](), list[Worker]()
-    most_busy = 1 if any(each.is_serial for each in pipeline.links) else threads.CORES
+    most_busy = run.most_threads
     width = most_busy if demand.rows is None else 1
 
     def advance(worker: Worker) -> None:

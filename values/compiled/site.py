@@ -89,6 +89,10 @@ class Site(Facts, Protocol):
         """The address of bytes for this call and thread alone, such as a cache. They start as 0."""
         ...
 
+    def random_state(self) -> Int:
+        """The address of a state for `generator.draw`."""
+        ...
+
     def repeat(self) -> AbstractContextManager[Block]:
         """A loop each of whose turns can give a row."""
         ...

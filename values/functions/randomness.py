@@ -1,13 +1,16 @@
 """Random numbers, from the session's generator, and random samples, which `setseed` leaves be."""
 
+import math
 import random
 import textwrap
 from decimal import Decimal
 from functools import partial
 
+from ...native.registers import Int, Real
+from ..compiled.site import Site
 from ..datum import Array
 from ..errors import SqlError, SqlState
-from ..generator import RandomNumbers
+from ..generator import RandomNumbers, draw
 from ..numeric import EXACT, add, scale_of
 from ..types import ANYARRAY, FLOAT8, INT4, INT8, NUMERIC, VOID
 from ..volatility import Volatility
@@ -30,13 +33,31 @@ def set_seed(site: CallSite, seed: float) -> str:
     return ""
 
 
-@_random("random", [], FLOAT8, can_fail=False)
+def _fraction(state: Int) -> Real:
+    return draw(state).unsigned_shift(12).as_real() * 2.0**-52
+
+
+def _fraction_form(site: Site) -> Real:
+    return _fraction(site.random_state())
+
+
+@_random("random", [], FLOAT8, can_fail=False, compiled=_fraction_form)
 def random_fraction(site: CallSite) -> float:
     return site.environment.random.fraction()
 
 
-@_random("random", [INT4, INT4], INT4, names=_BOUNDS)
-@_random("random", [INT8, INT8], INT8, names=_BOUNDS)
+def _integer_form(site: Site, lowest: Int, highest: Int) -> Int:
+    site.fail_if(lowest > highest)
+    code, state, span = site.code, site.random_state(), highest - lowest
+    drawn = code.variable(0)
+    with code.when(span != 0), code.loop() as loop:
+        drawn.value = draw(state).unsigned_shift(span.leading_zeros())
+        loop.leave(~span.below(drawn.value))
+    return (lowest + drawn.value).assume(lowest.bounds.low, highest.bounds.high)
+
+
+@_random("random", [INT4, INT4], INT4, names=_BOUNDS, compiled=_integer_form)
+@_random("random", [INT8, INT8], INT8, names=_BOUNDS, compiled=_integer_form)
 def random_integer(site: CallSite, lowest: int, highest: int) -> int:
     _check_order(lowest, highest)
     return lowest + site.environment.random.up_to(highest - lowest)
@@ -77,6 +98,13 @@ def _draw_digits(generator: RandomNumbers, highest: int, unused: int) -> int:
             return drawn
 
 
+def _normal_form(site: Site, mean: Real, deviation: Real) -> Real:
+    state = site.random_state()
+    radius, turn = (-_fraction(state) + 1.0 for _ in range(2))
+    length = (radius.apply("log") * -2.0).apply("llvm.sqrt.f64")
+    return deviation * (length * (turn * (2 * math.pi)).apply("sin")) + mean
+
+
 @_random(
     "random_normal",
     [FLOAT8, FLOAT8],
@@ -84,6 +112,7 @@ def _draw_digits(generator: RandomNumbers, highest: int, unused: int) -> int:
     can_fail=False,
     names=("mean", "stddev"),
     defaults=(0.0, 1.0),
+    compiled=_normal_form,
 )
 def random_normal(site: CallSite, mean: float, deviation: float) -> float:
     return deviation * site.environment.random.normal() + mean

@@ -1,12 +1,12 @@
 """Common shapes of a function's `kernel`."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias, cast
 
 import pyarrow as pa
 
 from ..columns import Chunk
-from ..kernels import compute, recast
+from ..kernels import recast
 
 Kernel: TypeAlias = Callable[..., Chunk | None]
 
@@ -35,12 +35,3 @@ def on_strings(kernel: Kernel) -> Kernel:
         return kernel(recast(column, pa.string()), *others)
 
     return on_first(plain)
-
-
-def arrow_function(name: str, **options: Any) -> Kernel:
-    """A kernel that is Arrow's function of one argument."""
-
-    def kernel(column: Chunk) -> Chunk:
-        return compute(name, column, **options)
-
-    return kernel

@@ -264,3 +264,22 @@ def test_percentiles_and_mode(session):
 def test_scalar_subqueries(session, match):
     fill(session, "numeric", count=9)
     forms.assert_same_query(session, f"select (select a from t u where {match}) from t order by id")
+
+
+def test_seeded_random_numbers_come_in_row_order(session, monkeypatch):
+    modes.enter(modes.IN_MANY_MORSELS, monkeypatch)
+    fill(session, "bigint")
+    sql = f"select random(), random(1, 6), random({-(2**63)}, a), random_normal(3, 2) from t"
+    outcomes = []
+    for compiled in (True, False):
+        session.sql("select setseed(0.5)")
+        rows = forms.outcome(session, sql, compiled=compiled)
+        outcomes.append([*rows, *forms.outcome(session, "select random()", compiled=False)])
+    assert outcomes[0] == outcomes[1]
+    assert forms.interpreted(session, sql) == []
+
+
+def test_unseeded_random_numbers_do_not_repeat(session):
+    sql = "select random() from generate_series(1, 500)"
+    rows = [row for _ in range(2) for row in forms.outcome(session, sql, compiled=True)]
+    assert len(set(rows)) == 1000
