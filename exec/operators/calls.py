@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -31,7 +31,7 @@ from ...values.errors import SqlError
 from ...values.functions.declare import CallSite
 from ...values.generator import STATE_SIZE
 from ...values.kernels import compute, from_numpy, nulls, taken
-from ...values.types import Category, Type
+from ...values.types import Type
 from ...values.volatility import Volatility
 from .evaluation import Evaluation
 from .pipeline import Emitter, Worker
@@ -40,7 +40,6 @@ _BATCH_ROWS = 8192
 _FIRST_BATCH_ROWS = 64
 _BATCH_BYTES = 8 << 20
 _WORTH_ENCODING = 64
-_REMEMBERED = 1 << 14
 
 Definition = Callable[[Evaluation, Sequence[Datum]], Datum]
 
@@ -130,7 +129,7 @@ class CodeSite:
             self._p.written.interpreted.add(
                 f"cast of {value.type.sql_name} to {site.result.sql_name}"
             )
-        return site.finish(form(site, value.data)) if form else site._by_definition()
+        return site.finish(form(site, value.data)) if form else site.by_definition()
 
     def constant(self, data: bytes) -> Int:
         return self.code.pinned(Pinned(data))
@@ -155,7 +154,7 @@ class CodeSite:
                 yield loop
             mark.recycle(self._p.stages.drain)
 
-    def _by_definition(self) -> Value:
+    def by_definition(self) -> Value:
         assert self._definition is not None
         return interpret(self._p, self._definition, self.result, self._values)
 
@@ -174,9 +173,7 @@ class CodeSite:
                 done.leave()
                 code.do(f"br label %{label}")
                 code.label(label)
-                holder.value = (
-                    self._by_definition() if kind == "decline" else holder.form.null(code)
-                )
+                holder.value = self.by_definition() if kind == "decline" else holder.form.null(code)
         return holder.value
 
 
@@ -237,14 +234,7 @@ class PythonCall:
     def _evaluator(self, execution: Evaluation) -> Callable[[Sequence[Datum]], Datum]:
         columns = [Column.new("", each.type) for each in self._operands]
         stand_ins = map(Ref, columns)
-        evaluate = execution.evaluator(
-            self._node.map_parts(Expr, lambda _: next(stand_ins)), columns
-        )
-        if not isinstance(self._node, Cast) or self._node.type.category is not Category.DATETIME:
-            return evaluate
-        # A column of dates that are not in ISO form declines in every row, and has few values.
-        recall = lru_cache(_REMEMBERED)(evaluate)
-        return lambda data: recall(tuple(data)) if len(str(data[0])) < 64 else evaluate(data)
+        return execution.evaluator(self._node.map_parts(Expr, lambda _: next(stand_ins)), columns)
 
     def emit_batched(self, p: Emitter, values: Sequence[Value | None], guard: Flag) -> Value:
         """Cut the pipeline here. An operand without a value is a constant."""

@@ -2,12 +2,10 @@
 
 from ...native.registers import Int
 from ...native.strings import Text
-from ..compiled.forms import Span
+from ..compiled.forms import Span, general_form
+from ..compiled.memo import remembered
 from ..compiled.site import Facts, Site, only_if
-from ..datum import Interval
-from ..errors import SqlError, SqlState
-from ..temporal import timestamps
-from ..temporal.compiled import (
+from ..compiled.temporal import (
     COMMON_ERA,
     day_of,
     mapped,
@@ -16,10 +14,13 @@ from ..temporal.compiled import (
     to_local,
     within,
 )
+from ..datum import Interval
+from ..errors import SqlError, SqlState
+from ..temporal import timestamps
 from ..temporal.compiled_text import NO_OFFSET, read_iso, write_iso
 from ..temporal.gregorian import DAY, POSTGRES_EPOCH
 from ..temporal.modifiers import MAX_PRECISION
-from ..temporal.ranges import DATES, interval_infinity, timestamp_infinity
+from ..temporal.ranges import interval_infinity, timestamp_infinity
 from ..temporal.styles import Layout
 from ..temporal.zones import Zone, require_zone, session_zone
 from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
@@ -134,14 +135,19 @@ def _print(site: Site, value: Int) -> Text:
 def _read(site: Site, text: Text) -> Int:
     code, type = site.code, site.result
     local, offset, is_usual = read_iso(text.address, text.length, code.flag(not type.is_a(TIME)))
-    site.decline_if(~is_usual)
     if type.is_a(TIMESTAMPTZ):
         is_local = offset == NO_OFFSET
         [instant] = code.provided(is_local, lambda: [to_instant(site, _zone(site, type), local)])
-        return is_local.pick(instant, local - offset)
-    if type.is_a(DATE):
-        return day_of(local).assume(DATES[0], DATES[-1])
-    return local.assume(0, DAY) if type.is_a(TIME) else local
+        usual = is_local.pick(instant, local - offset)
+    else:
+        usual = day_of(local) if type.is_a(DATE) else local
+    # A column in another form has it in every row, and mostly has few values.
+    [other] = code.provided(
+        ~is_usual, lambda: [remembered(site, text, lambda: site.by_definition().data)]
+    )
+    bounds = general_form(type).bounds[0]
+    assert bounds
+    return is_usual.pick(usual, other).assume(*bounds)
 
 
 for each in (TIME, TIMESTAMP, TIMESTAMPTZ):

@@ -62,6 +62,10 @@ class Site(Facts, Protocol):
     def decline_if(self, condition: Flag) -> None:
         """Leave this row to the definition. That takes microseconds, so it is for rare values."""
 
+    def by_definition(self) -> Value:
+        """Call the definition for this one row, and go on."""
+        ...
+
     def null_if(self, condition: Flag) -> None:
         """The result is NULL."""
 

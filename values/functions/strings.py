@@ -137,6 +137,13 @@ def overlay(value: AnyStr, new: AnyStr, start: int, length: int | None = None) -
     )
 
 
+def _overlay(site: Site, value: Text, new: Text, start: Int, length: Int | None = None) -> Text:
+    stop = start + (_length(site, new) if length is None else length)
+    site.fail_if((start < 1) | ~stop.between(-(2**31), 2**31 - 1))
+    head = value.slice(0, _offset(site, value, start - 1))
+    return concatenated(head, new, _substring(site, value, stop))
+
+
 def position(value: AnyStr, sought: AnyStr) -> int:
     return value.find(sought) + 1
 
@@ -175,8 +182,8 @@ for each in (TEXT, BYTEA):
     for name in ("substring", "substr"):
         function(name, [each, INT4], each, can_fail=False, compiled=_substring)(substring)
         function(name, [each, INT4, INT4], each, compiled=_substring)(substring)
-    function("overlay", [each, each, INT4], each)(overlay)
-    function("overlay", [each, each, INT4, INT4], each)(overlay)
+    function("overlay", [each, each, INT4], each, compiled=_overlay)(overlay)
+    function("overlay", [each, each, INT4, INT4], each, compiled=_overlay)(overlay)
     function("reverse", [each], each, can_fail=False, compiled=_reverse)(reverse)
 function("position", [BYTEA, BYTEA], INT4, can_fail=False, compiled=_position)(position)
 for name in ("position", "strpos"):

@@ -32,6 +32,7 @@ def texts(session):
     "expressions",
     [
         "length(a); octet_length(a); bit_length(a); length(a::char(5)); a || b; reverse(a)",
+        "overlay(a placing b from 2); overlay(a placing b from 3 for n)",
         "(a < b)::text; split_part(a, ',', -2); a::varchar(40)::char(33)",
         "substr(a, n); substr(a, n, 3); substr(a, 2, length(b)); left(a, n); right(a, n)",
         "strpos(a, b); starts_with(a, b); split_part(a, b, case when n <> 0 then n end)",
@@ -60,7 +61,14 @@ def test_case_of_every_letter(session):
 
 @pytest.mark.parametrize(
     "expression",
-    ["substr(a, 1, n)", "split_part(a, ',', n)", "chr(n)", "repeat(a, n)", "lpad(a, n)"],
+    [
+        "overlay(a, a, n, n)",
+        "substr(a, 1, n)",
+        "split_part(a, ',', n)",
+        "chr(n)",
+        "repeat(a, n)",
+        "lpad(a, n)",
+    ],
 )
 def test_errors(session, expression):
     fill(session, "a text, n int", [("a,b", n) for n in ("0", "-1", "55296", "2000000000")])

@@ -49,6 +49,7 @@ FAMILIES = {
     "text": [
         *(f"{it}::text" for it in "dclz"),
         "to_char(z, 'YYYY-MM-DD HH24:MI:SS.US')",
+        "to_date(to_char(l, 'Mon YY'), 'Mon YY')",
         """to_char(l, 'FMDay, DDth "é at" HH12 am FF3 Mon Month YY Q IYYY-IW DDD SSSS J BC RM')""",
     ],
 }
@@ -142,3 +143,11 @@ def test_reading(session, type):
     fill(session, "a text", [(each,) for each in texts])
     assert interpreted(session, f"select a::{type} from t where id = 0") == []
     assert_same(session, f"a::{type}")
+
+
+def test_reading_more_unusual_dates_than_are_remembered(session):
+    session.sql(
+        "create table t as select date '2000-01-01' + n % 4500 d from generate_series(1, 6000) n"
+    )
+    sql = "select count(*) from t where to_char(d::timestamp, 'MM/DD/YYYY')::date = d"
+    assert int(session.query(sql)[0][0]) == 6000

@@ -6,8 +6,6 @@ import random
 import psycopg
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from howdah.values.environment import STANDARD
 from howdah.values.functions import builtin
@@ -86,15 +84,6 @@ def test_the_kernels_agree_with_the_definitions(name, extra):
             assert found.to_pylist() == [None, *expected], written
             used += 1
     assert used > CASES / 20
-
-
-@given(st.text("aA_%.k\n", max_size=4), st.lists(st.text("aAk.\n\u212a", max_size=4)))
-def test_the_kernel_of_ilike(written, texts):
-    function = builtin("!~~*", TEXT, TEXT)
-    site = CallSite(STANDARD, function.parameters, function.result)
-    found = function.kernel(site, pa.array([None, *texts], pa.string()), written)
-    expected = (function.definition(site, text, written) for text in texts)
-    assert found.to_pylist() == [None, *expected]
 
 
 def test_a_pattern_that_defeats_backtracking():

@@ -8,10 +8,7 @@ from ....native.registers import WORD, Bounds, Flag, Int, Real
 from ...compiled.forms import Span, Value, chosen, provided
 from ...compiled.site import Compiled, Site
 from ...compiled.states import MergingState
-from ...datum import TIMESTAMP_INFINITY, Datum, Interval
-from ...errors import SqlError, SqlState
-from ...temporal import intervals, timestamps
-from ...temporal.compiled import (
+from ...compiled.temporal import (
     is_infinite,
     is_infinite_span,
     mapped,
@@ -21,6 +18,9 @@ from ...temporal.compiled import (
     shifted,
     spilled,
 )
+from ...datum import TIMESTAMP_INFINITY, Datum, Interval
+from ...errors import SqlError, SqlState
+from ...temporal import intervals, timestamps
 from ...temporal.gregorian import DAY
 from ...temporal.ranges import (
     DATES,

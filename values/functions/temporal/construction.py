@@ -8,13 +8,13 @@ from ....native.registers import Bounds, Flag, Int, Real
 from ....native.routines import routine
 from ...compiled.forms import Span
 from ...compiled.site import Site
+from ...compiled.temporal import (
+    within,
+)
 from ...datum import TIMESTAMP_INFINITY, Interval
 from ...errors import SqlError, SqlState
 from ...temporal import timestamps
 from ...temporal.abbreviations import Abbreviation, read_offset
-from ...temporal.compiled import (
-    within,
-)
 from ...temporal.errors import Fault, Refusal
 from ...temporal.gregorian import (
     DAY,

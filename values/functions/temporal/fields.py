@@ -8,10 +8,7 @@ from ....native.strings import Text
 from ...compiled.decimals import Fixed
 from ...compiled.forms import Span
 from ...compiled.site import Facts, Site, only_if
-from ...datum import Interval
-from ...numeric import EXACT, divide
-from ...temporal import gregorian, timestamps
-from ...temporal.compiled import (
+from ...compiled.temporal import (
     day_of,
     is_infinite,
     monotonic,
@@ -21,6 +18,9 @@ from ...temporal.compiled import (
     to_local,
     within,
 )
+from ...datum import Interval
+from ...numeric import EXACT, divide
+from ...temporal import gregorian, timestamps
 from ...temporal.gregorian import (
     DAY,
     HOUR,

@@ -2,18 +2,25 @@
 
 from ....native.registers import Int
 from ....native.strings import Text
+from ...compiled.memo import remembered
 from ...compiled.site import Site, only_if
-from ...datum import Interval
-from ...environment import clock
-from ...temporal.compiled import (
+from ...compiled.temporal import (
     COMMON_ERA,
     to_local,
     within,
 )
+from ...compiled.time_templates import can_write, written
+from ...datum import Interval
+from ...environment import clock
 from ...temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND
 from ...temporal.modifiers import round_to_precision
-from ...temporal.ranges import finite_date, finite_timestamp, interval_infinity, timestamp_infinity
-from ...temporal.templates.compiled import can_write, written
+from ...temporal.ranges import (
+    DATES,
+    finite_date,
+    finite_timestamp,
+    interval_infinity,
+    timestamp_infinity,
+)
 from ...temporal.templates.pieces import read_template
 from ...temporal.templates.reading import read
 from ...temporal.templates.writing import Fields, write
@@ -56,7 +63,12 @@ def time_of_day(site: CallSite) -> str | None:
     return instant_text(site, clock(), "Dy Mon DD HH24:MI:SS.US YYYY TZ")
 
 
-@function("to_date", (TEXT, TEXT), DATE, **IN_SESSION_ZONE)
+@only_if(lambda facts: facts.known(1) is not None)
+def _read_date(site: Site, text: Text, _: Text) -> Int:
+    return remembered(site, text, lambda: site.by_definition().data).assume(DATES[0], DATES[-1])
+
+
+@function("to_date", (TEXT, TEXT), DATE, compiled=_read_date, **IN_SESSION_ZONE)
 def read_date(site: CallSite, text: str, template: str) -> int:
     days, _ = read(text, read_template(template), zone_of(site)).date_and_time()
     return finite_date(days)

@@ -7,10 +7,7 @@ from functools import partial
 from ....native.registers import WORD, Bounds, Flag, Int
 from ...compiled.forms import Span, Value
 from ...compiled.site import Site
-from ...datum import Interval
-from ...errors import SqlError, SqlState
-from ...temporal import intervals, timestamps
-from ...temporal.compiled import (
+from ...compiled.temporal import (
     MOMENTS,
     is_infinite_span,
     known_span,
@@ -20,6 +17,9 @@ from ...temporal.compiled import (
     shifted,
     span_length,
 )
+from ...datum import Interval
+from ...errors import SqlError, SqlState
+from ...temporal import intervals, timestamps
 from ...temporal.gregorian import DAY
 from ...temporal.ranges import interval_infinity, timestamp_infinity, timestamp_rank
 from ...temporal.zones import Zone

@@ -7,16 +7,16 @@ from ....native.registers import Int
 from ....native.routines import routine
 from ...compiled.forms import Span
 from ...compiled.site import Site
-from ...datum import Interval
-from ...errors import SqlError, SqlState, unsupported
-from ...temporal import intervals, timestamps
-from ...temporal.compiled import (
+from ...compiled.temporal import (
     mapped,
     ordinary,
     ordinary_span,
     span_length,
     to_local,
 )
+from ...datum import Interval
+from ...errors import SqlError, SqlState, unsupported
+from ...temporal import intervals, timestamps
 from ...temporal.gregorian import DAY, from_days, month_length, toward_zero
 from ...temporal.ranges import (
     INT64,

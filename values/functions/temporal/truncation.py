@@ -5,13 +5,13 @@ from functools import partial
 from ....native.registers import Int
 from ....native.strings import Text
 from ...compiled.site import Facts, Site, only_if
-from ...datum import Interval
-from ...temporal.compiled import (
+from ...compiled.temporal import (
     mapped,
     monotonic,
     to_instant,
     to_local,
 )
+from ...datum import Interval
 from ...temporal.gregorian import (
     DAY,
     HOUR,

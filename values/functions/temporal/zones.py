@@ -6,16 +6,16 @@ from functools import partial
 from ....native.registers import Int
 from ....native.strings import Text
 from ...compiled.site import Site, only_if
-from ...datum import Interval
-from ...temporal import intervals, timestamps
-from ...temporal.abbreviations import Abbreviation
-from ...temporal.compiled import (
+from ...compiled.temporal import (
     mapped,
     offset_in,
     ordinary,
     to_instant,
     to_local,
 )
+from ...datum import Interval
+from ...temporal import intervals, timestamps
+from ...temporal.abbreviations import Abbreviation
 from ...temporal.ranges import finite_timestamp, timestamp_infinity
 from ...temporal.zone_names import interval_zone, named_clock, named_zone
 from ...temporal.zones import Zone

@@ -5,15 +5,15 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
-from ....native.arenas import allocate
-from ....native.registers import Int
-from ....native.strings import Text as Bytes
-from ....native.strings import digit_count, write_digits
-from ...compiled.site import Site, constant_text
-from .. import gregorian
-from ..gregorian import DAY, HOUR, JULIAN_EPOCH, MINUTE, SECOND, from_days, to_days
-from .pieces import Field, Text
-from .writing import FRACTION_DIGITS, Fields, write
+from ...native.arenas import allocate
+from ...native.registers import Int
+from ...native.strings import Text as Bytes
+from ...native.strings import digit_count, write_digits
+from ..temporal import gregorian
+from ..temporal.gregorian import DAY, HOUR, JULIAN_EPOCH, MINUTE, SECOND, from_days, to_days
+from ..temporal.templates.pieces import Field, Text
+from ..temporal.templates.writing import FRACTION_DIGITS, Fields, write
+from .site import Site, constant_text
 
 _ENTRY = 16
 """The bytes for one field: no text is longer. In a table, the last is the text's length."""

@@ -15,15 +15,16 @@ from ...native.memory import Pinned
 from ...native.registers import WORD, Bounds, Flag, Int, Real
 from ...native.routines import routine
 from ...native.strings import Text
-from ..compiled.forms import Span, Value
-from ..compiled.site import Site
 from ..datum import DATE_INFINITY, TIMESTAMP_INFINITY, Interval
+from ..temporal.abbreviations import find_abbreviation
+from ..temporal.gregorian import DAY, SECOND, SECONDS_PER_DAY, from_days, month_length, to_days
+from ..temporal.ranges import INTERVAL_INFINITY, INTERVAL_MINUS_INFINITY
+from ..temporal.zone_names import named_clock
+from ..temporal.zones import ERA, Zone, zone_names
 from ..types import DATE, INT8, TEXT, Type
-from .abbreviations import find_abbreviation
-from .gregorian import DAY, SECOND, SECONDS_PER_DAY, from_days, month_length, to_days
-from .ranges import INTERVAL_INFINITY, INTERVAL_MINUS_INFINITY
-from .zone_names import named_clock
-from .zones import ERA, Zone, zone_names
+from .forms import Span, Value
+from .memo import remembered
+from .site import Site
 
 MOMENTS = Bounds(-(2**57), 2**60)
 """From about 2600 BC to AD 38500."""
@@ -37,9 +38,6 @@ _BUCKET_BITS = 42
 _BUCKETS = 6144
 """Stretches of 51 days from 1684 on, of which hardly any holds two changes of a zone's offset."""
 
-_NAMES = 1024
-_LONGEST_NAME = 32
-_ENTRY = 16 + _LONGEST_NAME
 _LISTED_TABLES: dict[bytes, Pinned] = {}
 
 
@@ -150,28 +148,11 @@ def offset_in(site: Site, name: Text, moment: Int, session: Zone, *, is_local: b
         table, _ = _transitions(clock, is_local)
         return _LISTED_TABLES.setdefault(table, Pinned(table)).address
 
-    site.decline_if(~name.length.between(1, _LONGEST_NAME))
-    entry = _entry_for(site.memory(_NAMES * _ENTRY), name.address, name.length)
-    with site.code.when((entry + 8).load() == 0, rarely=True):
-        entry.store(site.interpret(table_of, INT8, Value.of(TEXT, name)).data)
-        (entry + 8).store(name.length)
-        name.copy_to(entry + 16)
-    site.decline_if(entry.load() == 0)
-    return _look_up_offset(entry.load(), moment).assume(-DAY, DAY)
-
-
-@routine
-def _entry_for(code: Code, cache: Int, address: Int, length: Int) -> Int:
-    """The name's entry, or else an empty one. It holds a table, and a name's length and bytes."""
-    name = Text(address, length)
-    first = name.hash() & _NAMES - 1
-    with code.count(first, first + 16) as number:
-        entry = cache + (number & _NAMES - 1) * _ENTRY
-        held = Text(entry + 16, (entry + 8).load())
-        with code.when((held.length == 0) | held.equals(name)):
-            code.give(entry)
-    (cache + first * _ENTRY + 8).store(0)
-    return cache + first * _ENTRY
+    table = remembered(
+        site, name, lambda: site.interpret(table_of, INT8, Value.of(TEXT, name)).data
+    )
+    site.decline_if(table == 0)
+    return _look_up_offset(table, moment).assume(-DAY, DAY)
 
 
 @lru_cache(maxsize=64)
