@@ -8,7 +8,7 @@ from ...native.arenas import allocate
 from ...native.code import Code
 from ...native.registers import Bounds, Flag, Int, Real
 from ...native.routines import Wide, routine
-from ...native.strings import Text, write_digits
+from ...native.strings import Text, digit_count, write_digits
 from ..numeric.binary import POSITIVE_KEY, ZERO_KEY
 
 DIGITS = 38
@@ -18,7 +18,7 @@ SPELLED = -1
 """The scale of a `Varying` that refers to its text."""
 
 _POWERS_OF_TEN = [10**power for power in range(DIGITS + 1)]
-_WORD_DIGITS = 18
+WORD_DIGITS = 18
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,7 +46,7 @@ class Fixed:
         if self.shown.known == self.scale:
             return Varying(self.digits.wide(), self.shown)
         surplus = self.scale - self.shown
-        if self.digits.bits == 64 and self.scale <= _WORD_DIGITS:
+        if self.digits.bits == 64 and self.scale <= WORD_DIGITS:
             digits = self.digits.quotient(power_of_ten(surplus).narrow())
         else:
             size, _ = divide_unsigned(abs(self.digits.wide()), power_of_ten(surplus))
@@ -114,7 +114,7 @@ def power_of_ten(power: Int) -> Int:
     """From 0 to 38."""
     if power.known is not None:
         return power.code.int(10 ** max(power.known, 0))
-    most = DIGITS if power.bounds.high > _WORD_DIGITS else _WORD_DIGITS
+    most = DIGITS if power.bounds.high > WORD_DIGITS else WORD_DIGITS
     return power.code.look_up(_POWERS_OF_TEN[: most + 1], power)
 
 
@@ -126,6 +126,8 @@ def shifted_left(digits: Int, power: Int) -> tuple[Int, Flag]:
 
 def count_digits(size: Int) -> Int:
     """Of a number from 0 to 10**38. Zero has one."""
+    if size.bits == 64:
+        return digit_count(size)
     guess = (128 - (size.wide() | 1).leading_zeros()) * 1233 >> 12
     return guess + ((size | 1) >= power_of_ten(guess)).as_int()
 
@@ -149,6 +151,12 @@ def divide_unsigned(code: Code, dividend: Wide, divisor: Wide) -> tuple[Wide, Wi
         short = dividend.narrow().unsigned_quotient(divisor.narrow())
         code.give(short.unsigned_wide(), (dividend - short.unsigned_wide() * divisor).wide())
 
+    with code.when(divisor >> 32 | dividend >> 96 == 0):
+        small, top = divisor.narrow(), (dividend >> 32).narrow()
+        high = top.unsigned_quotient(small)
+        lower = top - high * small << 32 | dividend.narrow() & 0xFFFFFFFF
+        low = lower.unsigned_quotient(small)
+        code.give(high.unsigned_wide() << 32 | low, (lower - low * small).wide())
     inverse = code.real(1 - 2.0**-48) / approximate(divisor)
     quotient, rest = code.variable(code.int(0).wide()), code.variable(dividend)
     with code.loop() as loop:
@@ -213,9 +221,9 @@ def _print(code: Code, digits: Wide, scale: Int) -> tuple[Int, Int]:
     first, rest, left = address + sign, code.variable(size), code.variable(count)
     with code.loop() as loop:
         loop.leave(rest.value >> 63 == 0)
-        rest.value, low = divide_unsigned(rest.value, code.int(10**_WORD_DIGITS))
-        left.value -= _WORD_DIGITS
-        write_digits(first + left.value, low.narrow(), code.int(_WORD_DIGITS))
+        rest.value, low = divide_unsigned(rest.value, code.int(10**WORD_DIGITS))
+        left.value -= WORD_DIGITS
+        write_digits(first + left.value, low.narrow(), code.int(WORD_DIGITS))
     write_digits(first, rest.value.narrow(), left.value)
     with code.count(0, scale) as back:
         (first + count - back).store((first + count - back - 1).load(1), 1)

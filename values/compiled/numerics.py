@@ -21,6 +21,7 @@ from .decimals import (
     DIGIT_BOUNDS,
     DIGITS,
     SPELLED,
+    WORD_DIGITS,
     Fixed,
     Numeric,
     Varying,
@@ -258,8 +259,19 @@ def _first_digit(size: Int, scale: Int) -> tuple[Int, Int]:
     """Its weight and its value, in base 10000."""
     weight = weight_of(size, scale)
     after = (scale + 4 * weight).min(DIGITS)
-    first, _ = divide_unsigned(size, power_of_ten(after.max(0)))
-    return weight, first.narrow() * power_of_ten((-after).max(0).assume(0, 3))
+    if size.bits == 64:
+        first = size.quotient(power_of_ten(after.max(0).min(WORD_DIGITS)))
+    else:
+        first = divide_unsigned(size, power_of_ten(after.max(0)))[0].narrow()
+    return weight, first * power_of_ten((-after).max(0).assume(0, 3))
+
+
+def _quotient_scale(a: Int, a_scale: Int, b: Int, b_scale: Int) -> Int:
+    (a_weight, a_first), (b_weight, b_first) = _first_digit(a, a_scale), _first_digit(b, b_scale)
+    weight = a_weight - b_weight - (a_first <= b_first).as_int()
+    scale = (SIGNIFICANT_DIGITS - 4 * weight).max(a_scale).max(b_scale)
+    give_up_if(scale > MAX_CHOSEN_SCALE)
+    return scale
 
 
 @routine
@@ -268,11 +280,14 @@ def _divide(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[W
     require_digits(Varying(a, a_scale), Varying(b, b_scale))
     give_up_if(b == 0)
     divisor = abs(b)
-    a_weight, a_first = _first_digit(abs(a), a_scale)
-    b_weight, b_first = _first_digit(divisor, b_scale)
-    weight = a_weight - b_weight - (a_first <= b_first).as_int()
-    scale = (SIGNIFICANT_DIGITS - 4 * weight).max(a_scale).max(b_scale)
-    give_up_if(scale > MAX_CHOSEN_SCALE)
+    with code.when(abs(a) | divisor < 10**WORD_DIGITS):
+        top, bottom = (it.assume(0, 10**WORD_DIGITS).narrow() for it in (abs(a), divisor))
+        scale = _quotient_scale(top, a_scale, bottom, b_scale)
+        power = scale + b_scale - a_scale
+        with code.when(power + count_digits(top) < DIGITS):
+            size, _ = divide_unsigned(top * power_of_ten(power) + (bottom >> 1), bottom)
+            code.give(_signed(size, (a ^ b) < 0), scale)
+    scale = _quotient_scale(abs(a), a_scale, divisor, b_scale)
     quotient, rest = code.variable(code.int(0).wide()), code.variable(abs(a))
     missing = code.variable(scale + b_scale - a_scale)
     with code.loop() as loop:

@@ -17,10 +17,11 @@ from ...native.registers import Flag, Int, Real
 from ...native.routines import Wide, routine
 from ..numeric.arithmetic import SIGNIFICANT_DIGITS
 from ..numeric.powers import LOG10_E
+from ..numeric.scale import MAX_CHOSEN_SCALE
 from ..types import FLOAT8
 from .conversions import to_float
 from .decimals import DIGITS, Fixed, Numeric, Varying, count_digits, divide_unsigned, power_of_ten
-from .numerics import give_up_if, on_varying, require_digits, weight_of
+from .numerics import give_up_if, on_varying, require_digits, rounded, weight_of
 
 _PRECISE = Context(prec=40)
 _ERROR = 1e-29
@@ -185,27 +186,38 @@ def _logarithm(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tupl
 
 @routine
 def _power(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
-    give_up_if((a_scale | b_scale) < 0)
-    base, exponent = _as_pair(abs(a), a_scale), _as_pair(b, b_scale)
+    give_up_if(~a_scale.between(0, DIGITS) | ~b_scale.between(0, DIGITS))
     whole, fraction = divide_unsigned(abs(b), power_of_ten(b_scale))
     is_whole, least = fraction == 0, a_scale.max(b_scale)
     give_up_if((whole >= 2**31) | (a < 0) & ~is_whole | (a == 0) & (b <= 0))
     with code.when(a == 0):
         code.give(a, is_whole.pick(least, 0).max(SIGNIFICANT_DIGITS))
-    logarithm = _ln(base)
-    product = logarithm * exponent
-    give_up_if(abs(product.high) > _MOST_EXPONENT)
-    result = _Pair(*_exp(product.high, product.low))
-    magnitude = code.variable(product.high * LOG10_E)
+    magnitude = code.variable(code.real(0.0))
+
+    def shown() -> Int:
+        return (SIGNIFICANT_DIGITS - magnitude.value.truncated()).max(least)
+
     with code.when(is_whole):
         leading, place = _leading_digits(abs(a), a_scale, 4)
-        times = (b < 0).pick(-whole, whole).narrow().as_real()
-        magnitude.value = times * (leading.apply("log10") + place)
-    give_up_if(~is_whole & _is_borderline(magnitude.value, exponent.high))
+        times = (b < 0).pick(-whole, whole).narrow()
+        magnitude.value = times.as_real() * (leading.apply("log10") + place)
+        with code.when((times >= 0) & (count_digits(abs(a)) * times <= DIGITS)):
+            digits = code.variable(code.int(1).wide())
+            with code.count(0, times):
+                digits.value *= a
+            give_up_if(shown() > MAX_CHOSEN_SCALE)
+            exact = rounded(Varying(digits.value, a_scale * times), shown()).varying()
+            code.give(exact.digits, exact.scale)
+    logarithm, exponent = _ln(_as_pair(abs(a), a_scale)), _as_pair(b, b_scale)
+    product = logarithm * exponent
+    give_up_if(abs(product.high) > _MOST_EXPONENT)
+    with code.when(~is_whole):
+        magnitude.value = product.high * LOG10_E
+        give_up_if(_is_borderline(magnitude.value, exponent.high))
+    result = _Pair(*_exp(product.high, product.low))
     error = (_error(logarithm.high) * abs(exponent.high) + _error(product.high)) * result.high
-    shown = (SIGNIFICANT_DIGITS - magnitude.value.truncated()).max(least)
-    size, shown = _rounded(result, error, shown)
-    return ((a < 0) & (whole & 1 == 1)).pick(-size, size), shown
+    size, scale = _rounded(result, error, shown())
+    return ((a < 0) & (whole & 1 == 1)).pick(-size, size), scale
 
 
 def _is_borderline(magnitude: Real, exponent: Real) -> Flag:
