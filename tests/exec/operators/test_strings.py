@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from .forms import assert_same, assert_same_query, fill, interpreted
+from .forms import assert_same, assert_same_query, fill, interpreted, outcome
 
 TEXTS = [
     *("", " ", "a", " a b ", "a,b,,c", ",", "aa", "aaab", "Éßİ,Σx", "😀a", "ȺǅKıſ", "é", None),  # noqa: RUF001
@@ -129,3 +129,12 @@ def test_spellings_of_a_uuid(session):
     spellings += [groups, groups[:-1], f"-{usual}", usual.replace("-", "--"), usual[:-1] + "g"]
     fill(session, "a text", [(each,) for each in spellings])
     assert_same(session, "a::uuid")
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["a like '%' || repeat('a_', 20000) || 'b%'", "regexp_replace(a, 'a|a.*b', '', 'g')"],
+)
+def test_a_slow_match_can_be_cancelled(session, call):
+    session.sql("create table t as select repeat('a', 3000000) a; set statement_timeout = 200")
+    assert outcome(session, f"select {call} from t", compiled=True)[0] == "57014"

@@ -151,3 +151,21 @@ def test_reading_more_unusual_dates_than_are_remembered(session):
     )
     sql = "select count(*) from t where to_char(d::timestamp, 'MM/DD/YYYY')::date = d"
     assert int(session.query(sql)[0][0]) == 6000
+
+
+@pytest.mark.parametrize(
+    "moments",
+    [["1970-01-01", "2041-05-10 11:56"], ["1969-12-31 23:59", "1898-08-24"], ["2020-12-31 23:59"]],
+)
+def test_bounds_hold_the_keys_of_groups(session, moments):
+    """A key outside its bounds would be packed wrongly, or stored outside a dense table."""
+    fill_moments(session, moments)
+    units = ("year", "isoyear", "decade", "doy", "week", "hour")
+    keys = [f"extract({unit} from z)" for unit in units]
+    keys += ["z::date", "date_trunc('year', z)::date", "(l - interval '15 mons 15 days')::date"]
+    keys += [
+        "(z at time zone 'Pacific/Kiritimati')::date",
+        "extract(year from age(z, '1970-01-01'))",
+    ]
+    for key in keys:
+        assert_same_query(session, f"select {key}, count(*) from t group by 1 order by 1")
