@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -28,8 +29,9 @@ from ...values.datum import Datum
 from ...values.environment import Environment
 from ...values.errors import SqlError
 from ...values.functions.declare import CallSite
+from ...values.generator import STATE_SIZE
 from ...values.kernels import compute, from_numpy, nulls, taken
-from ...values.types import Category, Type
+from ...values.types import Type
 from ...values.volatility import Volatility
 from .evaluation import Evaluation
 from .pipeline import Emitter, Worker
@@ -38,7 +40,6 @@ _BATCH_ROWS = 8192
 _FIRST_BATCH_ROWS = 64
 _BATCH_BYTES = 8 << 20
 _WORTH_ENCODING = 64
-_REMEMBERED = 1 << 14
 
 Definition = Callable[[Evaluation, Sequence[Datum]], Datum]
 
@@ -129,10 +130,21 @@ class CodeSite:
             self._p.written.interpreted.add(
                 f"cast of {value.type.sql_name} to {site.result.sql_name}"
             )
-        return site.finish(form(site, value.data)) if form else site._by_definition()
+        return site.finish(form(site, value.data)) if form else site.by_definition()
 
     def constant(self, data: bytes) -> Int:
         return self.code.pinned(Pinned(data))
+
+    def random_state(self) -> Int:
+        """A seeded session has one sequence, in row order. Otherwise each thread has its own."""
+        p = self._p
+        if p.assume(lambda execution: execution.environment.random.state is not None):
+            p.written.is_serial = True
+            return p.argument(_seeded_state)
+        state = p.memory(STATE_SIZE)
+        with self.code.when(state.load(STATE_SIZE) == 0, rarely=True):
+            self.code.request(_seed_anew, state)
+        return state
 
     @contextmanager
     def repeat(self) -> Generator[Block]:
@@ -143,7 +155,7 @@ class CodeSite:
                 yield loop
             mark.recycle(self._p.stages.drain)
 
-    def _by_definition(self) -> Value:
+    def by_definition(self) -> Value:
         assert self._definition is not None
         return interpret(self._p, self._definition, self.result, self._values)
 
@@ -164,10 +176,16 @@ class CodeSite:
                 code.function.forget_after(self._computed)
                 code.do(f"br label %{label}")
                 code.label(label)
-                holder.value = (
-                    self._by_definition() if kind == "decline" else holder.form.null(code)
-                )
+                holder.value = self.by_definition() if kind == "decline" else holder.form.null(code)
         return holder.value
+
+
+def _seeded_state(_: object, worker: Worker) -> int:
+    return cast(Pinned, worker.execution.environment.random.state).address
+
+
+def _seed_anew(_: object, state: int) -> None:
+    bytes_at(state, STATE_SIZE)[:] = os.urandom(STATE_SIZE)
 
 
 def _ask(p: Emitter, definition: Definition, result: Form | None, values: Sequence[Value]) -> Int:
@@ -219,14 +237,7 @@ class PythonCall:
     def _evaluator(self, execution: Evaluation) -> Callable[[Sequence[Datum]], Datum]:
         columns = [Column.new("", each.type) for each in self._operands]
         stand_ins = map(Ref, columns)
-        evaluate = execution.evaluator(
-            self._node.map_parts(Expr, lambda _: next(stand_ins)), columns
-        )
-        if not isinstance(self._node, Cast) or self._node.type.category is not Category.DATETIME:
-            return evaluate
-        # A column of dates that are not in ISO form declines in every row, and has few values.
-        recall = lru_cache(_REMEMBERED)(evaluate)
-        return lambda data: recall(tuple(data)) if len(str(data[0])) < 64 else evaluate(data)
+        return execution.evaluator(self._node.map_parts(Expr, lambda _: next(stand_ins)), columns)
 
     def emit_batched(self, p: Emitter, values: Sequence[Value | None], guard: Flag) -> Value:
         """Cut the pipeline here. An operand without a value is a constant."""

@@ -62,6 +62,10 @@ class Site(Facts, Protocol):
     def decline_if(self, condition: Flag) -> None:
         """Leave this row to the definition. That takes microseconds, so it is for rare values."""
 
+    def by_definition(self) -> Value:
+        """Call the definition for this one row, and go on."""
+        ...
+
     def null_if(self, condition: Flag) -> None:
         """The result is NULL."""
 
@@ -87,6 +91,10 @@ class Site(Facts, Protocol):
 
     def memory(self, size: int) -> Int:
         """The address of bytes for this call and thread alone, such as a cache. They start as 0."""
+        ...
+
+    def random_state(self) -> Int:
+        """The address of a state for `generator.draw`."""
         ...
 
     def repeat(self) -> AbstractContextManager[Block]:
