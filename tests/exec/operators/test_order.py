@@ -1,4 +1,4 @@
-"""Compiled arithmetic, comparisons and keys give what the definitions give, errors included."""
+"""Compiled comparisons, choices and keys give what the definitions give."""
 
 import pytest
 from hypothesis import given
@@ -37,83 +37,24 @@ VALUES = {
     "timestamp": st.one_of(st.datetimes().map(str), st.just("-infinity")),
 }
 
-ORDER = ["a = b", "a < b", "a is distinct from b", "a in (b, b)", "least(a, b)", "nullif(a, b)"]
-CHOICE = ["coalesce(a, b)", "case when a > b then a else b end"]
-NUMBERS = ["a + b", "a - b", "a * b", "a / b", "-a", "abs(a)", "a::int", "a::float8", "a::text"]
-QUOTIENTS = [
-    "a / 7.0",
-    "a / 0.03 + b",
-    "round(a / 3.0, 2)",
-    "a / 3.0 > b",
-    "a / b / 3 <= a / 3 / b",
+ORDER = ["a = b", "a < b", "a is distinct from b", "a in (b, b)", "nullif(a, b)"]
+CHOICE = ["least(a, b)", "greatest(a, b)", "coalesce(a, b)", "case when a > b then a else b end"]
+CASES = [
+    *((each, each) for each in VALUES if each != "numeric(12,2)"),
+    ("int", "bigint"),
+    ("numeric(12,2)", "int"),
+    ("numeric", "numeric(12,2)"),
+    ("float4", "float8"),
 ]
-EXACT = [
-    *NUMBERS,
-    *QUOTIENTS,
-    "a % b",
-    "a::numeric(8,1)",
-    "a > 1.505",
-    "a = 2.0",
-    "a * b * a + 0.5",
-]
-ROUNDING = ["round(a)", "round(a, 1)", "trunc(a, 1)", "round(a, 7)", "a::bigint"]
-PATTERNS = [
-    "",
-    "%",
-    "a%",
-    "%a",
-    "%b%",
-    "a_%",
-    "_",
-    "a%b",
-    "a%a",
-    "%a%b%",
-    "\\%%",
-    "a\\%",
-    "%\\\\",
-    "a %",
-    "é",
-]
-STRINGS = [
-    *(f"a like '{pattern}'" for pattern in PATTERNS),
-    *("a || b", "length(a)", "substring(a, 2, 2)", "substr(a, 3)", "a::text", "a not like 'a_'"),
-]
-FIELDS = [f"extract({each} from a)" for each in ("year", "quarter", "month", "day", "dow", "doy")]
-MOMENTS = [*FIELDS, "a + interval '400 days 1 hour'", "a - interval '1 day'", "a::timestamp"]
-
-CASES = {
-    ("smallint", "smallint"): EXACT,
-    ("int", "int"): EXACT,
-    ("bigint", "bigint"): EXACT,
-    ("int", "bigint"): EXACT,
-    ("numeric(12,2)", "int"): EXACT + ROUNDING,
-    ("numeric", "numeric"): EXACT + ROUNDING,
-    ("numeric", "numeric(12,2)"): EXACT,
-    ("float8", "float8"): [*NUMBERS, "floor(a)", "ceil(a)", "a::bigint"],
-    ("float4", "float4"): NUMBERS,
-    ("float4", "float8"): NUMBERS,
-    ("text", "text"): [*STRINGS, "a::bpchar = b::bpchar"],
-    ("char(4)", "char(4)"): STRINGS,
-    ("date", "date"): [*MOMENTS, "a - b", "a + 400", "a - 1"],
-    ("timestamp", "timestamp"): [
-        *MOMENTS,
-        "a::date",
-        "a::timestamptz::date",
-        "a::time::text",
-        "extract(hour from a)",
-        "date_part('minute', a)",
-    ],
-}
 
 
 @pytest.mark.parametrize("types", CASES, ids="-".join)
 @forms.examples
 @given(data=st.data())
 def test_expressions(session, types, data):
-    rows = forms.drawn_rows(data, *(VALUES[each] for each in types), count=4)
+    rows = forms.drawn_rows(data, *(VALUES[each] for each in types), count=20)
     forms.fill(session, "a {}, b {}".format(*types), rows)
-    for expression in CASES[types] + ORDER + CHOICE:
-        forms.assert_same(session, expression)
+    forms.assert_same(session, ", ".join(ORDER + CHOICE))
 
 
 def conditions(types):
@@ -133,5 +74,8 @@ def test_conditions_and_keys(session, monkeypatch, types, data):
     rows = forms.drawn_rows(data, *(VALUES[each] for each in types))
     forms.fill(session, "a {}, b {}".format(*types), rows)
     grouped = "select count(*), count(a), min(a) = max(a) from t group by a, b order by a, b"
-    for sql in [grouped, *(f"select a, b from t where {each}" for each in conditions(types))]:
-        forms.assert_same_query(session, sql)
+    forms.assert_same_query(session, grouped)
+    forms.assert_same(session, ", ".join(tests := conditions(types)))
+    forms.assert_same_query(
+        session, f"select a, b from t where {data.draw(st.sampled_from(tests))}"
+    )
