@@ -4,15 +4,18 @@ import pyarrow as pa
 
 from ..columns import Chunk
 from ..errors import SqlError, SqlState
+from ..json.columns import normalized_column
 from ..json.syntax import read
 from ..json.tree import normalize, sort_key
-from ..kernels import compute, recast
+from ..kernels import compute, patched, recast
 from ..types import JSON, JSONB
 from .base import Codec
 from .registry import codec_for
 from .wire import Reader, decode_utf8, invalid_binary
 
 _VERSION = b"\1"
+_MANY = 256
+"""The rows from which it pays to start machine code."""
 
 
 @codec_for(JSON)
@@ -37,6 +40,14 @@ class JsonCodec(Codec[str]):
     def key_bytes(self, value: str) -> bytes:
         message = "could not identify an equality operator for type json"
         raise SqlError(SqlState.UNDEFINED_FUNCTION, message)
+
+    def parse_column(self, texts: Chunk) -> Chunk:
+        if len(texts) < _MANY:
+            return super().parse_column(texts)
+        texts = recast(texts, pa.string())
+        jsonb, is_left = normalized_column(texts)
+        result = jsonb if self.type.is_a(JSONB) else texts
+        return patched(result, is_left, texts, super().parse_column)
 
     def render_column(self, column: Chunk) -> Chunk:
         return recast(column, pa.string())

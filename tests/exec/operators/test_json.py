@@ -2,10 +2,14 @@
 
 import json
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from howdah.values.codecs import codec
+from howdah.values.errors import SqlError
+from howdah.values.types import JSON, JSONB
 from tests.exec.operators import forms
 
 KEYS = st.sampled_from(["a", "b", "", "0", "-1", " +01", 'a": ', "é\\", "\n", "k" * 70])
@@ -122,6 +126,18 @@ def test_text_is_read(session, data):
     texts = [*NUMBERS, f"{{{members}}}", '"\\/\\u00e9\\u001F"', *(each[0] for each in EDGES)]
     forms.fill(session, "a text", [[it] for it in texts] + forms.drawn_rows(data, DOCUMENTS))
     forms.assert_same(session, "a::jsonb, a::json, a::json::jsonb::text")
+
+
+@pytest.mark.parametrize("type", [JSON, JSONB])
+@forms.examples
+@given(documents=st.lists(DOCUMENTS, max_size=20))
+def test_columns_are_read(type, documents):
+    texts, subject = ["[1]"] * 300 + [*NUMBERS, None, DEEP, *documents, "1e900"], codec(type)
+    column = subject.parse_column(pa.array(["sliced off", *texts])[1:])
+    assert column.to_pylist() == [each and subject.parse(each) for each in texts]
+    for each in INVALID:
+        with pytest.raises(SqlError, match="invalid input syntax"):
+            subject.parse_column(pa.array([*texts[:300], each, "1"]))
 
 
 def test_invalid_text_is_refused(session):
