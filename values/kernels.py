@@ -153,3 +153,10 @@ def _require_room(decimals: Any, target: Any) -> None:
     whole_digits = target.precision - target.scale
     if any(end and end.adjusted() >= whole_digits for end in ends.as_py().values()):
         raise pa.ArrowInvalid(f"a value does not fit {target}")
+
+
+def joined_runs(lengths: Numbers, pieces: Chunk, separator: str) -> Chunk:
+    """For each length, the next so many strings as one. It is NULL if one of them is."""
+    offsets = from_numpy(np.concatenate(([0], np.cumsum(lengths))).astype(np.int32))
+    lists: Any = pa.ListArray
+    return compute("binary_join", lists.from_arrays(offsets, pieces), separator)

@@ -13,8 +13,7 @@ from ...values.columns import Chunk
 from ...values.errors import SqlError, unsupported
 from ...values.functions.json.writing import writer
 from ...values.json.syntax import quote
-from ...values.kernels import compute, patched, recast, to_numpy
-from ...values.runs import Runs
+from ...values.kernels import Numbers, compute, joined_runs, patched, recast, to_numpy
 from ...values.temporal.vectors import by_distinct_value
 from ...values.types import Category, Field, Type, array_of
 from ..reader import distinct_names
@@ -108,7 +107,7 @@ def _converted(column: Any, type: Type) -> Chunk:
     if type.element:
         elements = from_scalars(plain(column.flatten()), type.element)
         texts = codec(type.element).render_column(elements)
-        return _null_like(column, write_arrays(_runs(column), texts))
+        return _null_like(column, write_arrays(_lengths(column), texts))
     return _null_like(column, _json(column))
 
 
@@ -116,8 +115,8 @@ def _is_list(arrow: Any) -> bool:
     return not pa.types.is_map(arrow) and isinstance(arrow, _LISTS)
 
 
-def _runs(lists: Chunk) -> Runs:
-    return Runs(to_numpy(compute("list_value_length", lists)))
+def _lengths(lists: Chunk) -> Numbers:
+    return to_numpy(compute("list_value_length", lists))
 
 
 def _null_like(source: Chunk, texts: Chunk) -> Chunk:
@@ -132,7 +131,7 @@ def _json(column: Any) -> Chunk:
     elif pa.types.is_map(column.type):
         texts = _map_json(column)
     elif _is_list(column.type):
-        texts = _joined(["[", _runs(column).joined(_json(column.flatten()), ", "), "]"])
+        texts = _joined(["[", joined_runs(_lengths(column), _json(column.flatten()), ", "), "]"])
     elif pa.types.is_struct(column.type):
         texts = _struct_json(column)
     else:
@@ -176,7 +175,7 @@ def _map_json(column: Any) -> Chunk:
     keys, values = (_json(each) for each in entries.flatten().flatten())
     is_other = ~to_numpy(compute("starts_with", keys, pattern='"'))
     keys = patched(keys, is_other, keys, lambda others: _scalar_json(others, t.TEXT))
-    members = _runs(entries).joined(_joined([keys, ": ", values]), ", ")
+    members = joined_runs(_lengths(entries), _joined([keys, ": ", values]), ", ")
     return by_distinct_value(_joined(["{", members, "}"]), codec(t.JSONB).parse_column)
 
 

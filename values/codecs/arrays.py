@@ -14,8 +14,7 @@ from ..columns import Chunk
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import SPACES
-from ..kernels import compute, patched, recast, to_numpy
-from ..runs import Runs
+from ..kernels import Numbers, compute, joined_runs, patched, recast, to_numpy
 from ..types import INT2VECTOR, OIDVECTOR, Category
 from .nested import NestedCodec, member_key
 from .registry import AnyCodec, codec, codec_for
@@ -70,11 +69,11 @@ def write_array(shape: Array, texts: Sequence[str | None]) -> str:
     return f"{show_bounds(shape)}={items[0]}"
 
 
-def write_arrays(runs: Runs, texts: Chunk) -> Chunk:
-    """For each run, the array of one dimension whose elements are written as its `texts`."""
+def write_arrays(lengths: Numbers, texts: Chunk) -> Chunk:
+    """Arrays of one dimension with these lengths, whose elements are written as `texts`."""
     special = compute("match_substring_regex", texts, pattern=_NEEDS_QUOTES_IN_ARROW)
     items = patched(texts, to_numpy(special, False), texts, _all_quoted)
-    lists = runs.joined(compute("coalesce", items, "NULL"), ",")
+    lists = joined_runs(lengths, compute("coalesce", items, "NULL"), ",")
     return compute("binary_join_element_wise", "{", lists, "}", "")
 
 

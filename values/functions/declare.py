@@ -78,9 +78,6 @@ class Function:
     kernel: Callable[..., object] | None = None
     """The definition on whole columns. It takes an Arrow array per argument, or a plain value
     for a constant, and returns an array; or None, to leave that batch to the definition.
-
-    An aggregate's takes `Runs`, none of them empty, the direct arguments, and an array per other
-    argument with the rows that the definition would see. It returns an array of a value per run.
     """
 
     compiled: Compiled | None = None
