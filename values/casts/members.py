@@ -11,7 +11,7 @@ from ..codecs import codec
 from ..codecs.nested import follows_settings
 from ..compiled import keys, nested
 from ..compiled.forms import Value, provided
-from ..compiled.site import Facts, Site, only_if
+from ..compiled.site import Facts, Site
 from ..datum import Datum
 from ..environment import STANDARD, DetachedEnvironment, Environment
 from ..types import (
@@ -65,13 +65,23 @@ class _Conversion:
         return self.outer.setting(name)
 
 
-@only_if(lambda facts: not follows_settings(facts.types[0]))
-def _as_held(site: Site, text: Text) -> Text:
-    return text
+def _print_held(site: Site, text: Text) -> Text:
+    """Of a type that is held as its text. The session may print its parts otherwise."""
+    type = site.types[0]
+    if not follows_settings(type):
+        return text
+    out = Builder.new(site.code)
+    if type.element:
+        with nested.elements(as_list(site, text)) as item:
+            add_element(site, out, read_element(site, type.element, item), Style.SESSION)
+        return nested.closed(out)
+    for field in read_fields(site, type, text):
+        add_field(site, out, field, Style.SESSION)
+    return nested.closed(out, b"()")
 
 
 for each in (JSON.oid, JSONB.oid, RECORD.oid, Category.ARRAY, Category.ENUM):
-    PRINTERS[each] = _as_held
+    PRINTERS[each] = _print_held
 
 
 def _is_held_as_text(type: Type) -> bool:
@@ -137,17 +147,17 @@ def read_fields(site: Site, type: Type, row: Text) -> list[Value]:
     return values
 
 
-def _printed_or_null(site: Site, value: Value) -> tuple[Int, Int, Flag]:
-    text = provided(~value.null, lambda: Value.of(TEXT, printed(site, value))).data
+def _printed_or_null(site: Site, value: Value, style: Style) -> tuple[Int, Int, Flag]:
+    text = provided(~value.null, lambda: Value.of(TEXT, printed(site, value, style))).data
     return text.address, text.length, value.null
 
 
-def add_element(site: Site, out: Builder, value: Value) -> None:
-    nested.add_element(out.address, *_printed_or_null(site, value))
+def add_element(site: Site, out: Builder, value: Value, style: Style = Style.STORED) -> None:
+    nested.add_element(out.address, *_printed_or_null(site, value, style))
 
 
-def add_field(site: Site, out: Builder, value: Value) -> None:
-    nested.add_field(out.address, *_printed_or_null(site, value))
+def add_field(site: Site, out: Builder, value: Value, style: Style = Style.STORED) -> None:
+    nested.add_field(out.address, *_printed_or_null(site, value, style))
 
 
 def element_type(array: Type) -> Type:

@@ -32,6 +32,7 @@ VALUES = {
 ANY_TYPE = [
     *("a[1]", "a[2]", "array[x, null, x]", "row(x, a, null::int, row(x))", "a || x"),
     *("array_to_string(a, '-')", "x = any(a)", "x < all(a)", "a < b", "a = b"),
+    "array[row(a, x), null]::text",
 ]
 SHAPES = [
     *("a[0]", "a[id]", "a[2:]", "a[:1]", "a[3:2]", "cardinality(a)", "array_ndims(a)"),
