@@ -60,6 +60,12 @@ def test_nested_columns_become_arrays_and_jsonb(session):
     ]
 
 
+def test_an_external_table_takes_its_declared_columns(session):
+    Path("f.csv").write_text("n,word\n1,x\n")
+    session.sql("create external table e (n numeric(3, 1), word text) location 'f.csv'")
+    assert session.query("table e") == [("1.0", "x")]
+
+
 def test_an_external_table_and_a_view_follow_their_files(session):
     Path("logs").mkdir()
     Path("logs/a.csv").write_text("n,word\n1,x\n")

@@ -27,7 +27,9 @@ def create_external_table(command: s.CreateExternalTable, context: SessionContex
         command.format or "",
         tuple((each.name, str(each.value)) for each in command.options),
     )
-    declared = [Field(name, column_type(name, it, None, context)) for name, it in command.columns]
+    declared = [
+        Field(name, column_type(name, it, None, context)[0]) for name, it in command.columns
+    ]
     fields = external.describe(files, context, external.allowed.check, declared)
     columns = Table.over(files, fields, 0).columns
     table = new_table(s.CreateTable(command.name, ()), schema, columns, context)
