@@ -29,6 +29,8 @@ _SMALLEST = 1 << 16
 _HUGE_PAGE = 2 << 20
 _ALWAYS_ALLOWED = 8 << 20
 """A statement gets this much however busy the server is."""
+_UNSPILLED_SHARE = 1.5
+"""What cannot spill may go so far past the limits."""
 _SPILL_EXTENT = 64 << 20
 
 _view_of_memory = ctypes.PYFUNCTYPE(
@@ -64,10 +66,12 @@ class Extents:
         self.is_kept = False
         self._known: dict[int, tuple[int, int]] = {}
 
-    def add(self, owner: object, address: int, size: int) -> None:
+    def add(self, owner: object, address: int, size: int, *, until_removed: bool = False) -> None:
+        """Otherwise it is there as long as its owner."""
         if self.is_kept:
             self._known[id(owner)] = address, address + size
-            weakref.finalize(owner, self._known.pop, id(owner), None)
+            if not until_removed:
+                weakref.finalize(owner, self._known.pop, id(owner), None)
 
     def remove(self, owner: object) -> None:
         self._known.pop(id(owner), None)
@@ -195,7 +199,7 @@ class Account:
     def allocate(self, size: int, *, zeroed: bool = False, spills: bool = True) -> Block:
         capacity = _capacity(size + PADDING)
         with self._lock:
-            if self._has_room(capacity, 1 if spills else 1.5):
+            if self._has_room(capacity, 1 if spills else _UNSPILLED_SHARE):
                 POOL.make_room(capacity, self.limits.server)
                 block, is_zero = POOL.take(capacity)
                 self.used += capacity
@@ -207,8 +211,12 @@ class Account:
         block.size = size
         if zeroed and not is_zero:
             ctypes.memset(block.address, 0, size)
-        EXTENTS.add(block, block.address, size + PADDING)
+        EXTENTS.add(block, block.address, size + PADDING, until_removed=True)
         return block
+
+    @property
+    def most_unspilled(self) -> int:
+        return max(int(self.limits.statement * _UNSPILLED_SHARE), _ALWAYS_ALLOWED)
 
     def _has_room(self, capacity: int, share: float) -> bool:
         wanted, limits = self.used + capacity, self.limits

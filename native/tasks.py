@@ -120,7 +120,7 @@ class _Stack:
         bottom = ctypes.addressof(ctypes.c_char.from_buffer(self._mapping))
         ctypes.CDLL(None).mprotect(ctypes.c_void_p(bottom), mmap.PAGESIZE, 0)
         self.top = bottom + _STACK_BYTES - 4096
-        EXTENTS.add(self, bottom, _STACK_BYTES)
+        EXTENTS.add(self, bottom, _STACK_BYTES, until_removed=True)
 
 
 _stacks: list[_Stack] = []

@@ -10,9 +10,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from ...native.arenas import Mark
+from ...native.arenas import MOST_BYTES, Mark, TooLongError
+from ...native.memory import OutOfMemoryError
 from ...native.registers import Int
 from ...native.sorting import ENTRY, NO_CHANGE
+from ...native.strings import Text
 from ...planner.plan import operators as plans
 from ...planner.plan.expressions import AggregateCall, Column, SortKey
 from ...planner.plan.tree import memoized
@@ -60,9 +62,41 @@ class _Sorting:
             )
         ]
         self.collect = Collect((*grouping.keys, *grouping.outputs, *read), by=grouping.keys)
+        growing = [it for _, calls in self.passes for it in calls if not self.keys and _grows(it)]
+        self.weighings = [_Weigh(each) for each in growing]
 
 
 sorting = memoized(_Sorting)
+
+
+def _grows(call: Aggregated) -> bool:
+    state = call.call.function.compiled
+    return getattr(state, "holds_every_value", False) and not call.is_distinct
+
+
+@dataclass(frozen=True, slots=True)
+class _Weigh(Step):
+    """Refuses a single result that will be too large, before all its rows have been spilled."""
+
+    call: Aggregated
+
+    @contextmanager
+    def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
+        value, total = row[self.call.arguments[0]]().decoded(), p.memory(8)
+        counts = row[self.call.filter]().is_true & ~value.null if self.call.filter else ~value.null
+        total.store(
+            total.load() + counts.pick(value.data.length if isinstance(value.data, Text) else 1, 0)
+        )
+        most = p.argument(
+            lambda _, worker: min(worker.execution.account.most_unspilled, MOST_BYTES)
+        )
+        with p.code.when(total.load() > most, rarely=True):
+            p.code.request(_refuse, total.load())
+        yield row
+
+
+def _refuse(_: object, size: int) -> None:
+    raise TooLongError(size) if size > MOST_BYTES else OutOfMemoryError(size)
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,7 +202,7 @@ def group_aggregate(
 ) -> list[Pipeline]:
     plan, work = sorting(node), sum(each.work for each in pipelines)
     records = Records(plan.collect, execution, partitions_for(work) if plan.keys else 1)
-    records.fill(pipelines)
+    records.fill(each.then(*plan.weighings) for each in pipelines)
     records.report(node)
     return (
         [Pipeline(SortedScan(_EachGroup(plan, records.shape), records))]

@@ -109,7 +109,7 @@ class Scan(Source):
 
     def restrict(self, condition: Expr, execution: Execution) -> None:
         """It may skip rows that do not meet the condition."""
-        if self.count <= _ZONE_ROWS:
+        if len(self._pieces) <= 1 and self.count <= _ZONE_ROWS:
             return
         found = [
             Restriction(column, comparison, value)

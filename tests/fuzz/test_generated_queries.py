@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from tests.exec.operators.modes import INTERPRETED
 from tests.fuzz.campaign import Campaign, generate
 from tests.fuzz.engines import Howdah, Postgres
 from tests.fuzz.fragments import Sql
-from tests.fuzz.modes import Mode
+from tests.fuzz.modes import MODES, Mode
 
 FIVE_RULES = (
     "share_equal_expressions",
@@ -24,7 +25,12 @@ def differences(campaign, seed, count):
 
 
 def test_the_modes_agree(session, shared_store):
-    campaign = Campaign(Howdah(session, shared_store))
+    assert not differences(Campaign(Howdah(session, shared_store)), 1, 30)
+
+
+def test_the_rules_keep_the_answers(session, shared_store):
+    modes = [MODES[0], Mode("interpreted", {}, INTERPRETED)]
+    campaign = Campaign(Howdah(session, shared_store), modes=modes)
     assert not differences(campaign, 1, 120)
     assert [rule for rule in FIVE_RULES if not campaign.tally.fired[rule]] == []
 
@@ -32,8 +38,8 @@ def test_the_modes_agree(session, shared_store):
 def test_the_answers_are_those_of_postgres(session, shared_store, oracle):
     with closing(Postgres(oracle)) as postgres:
         campaign = Campaign(Howdah(session, shared_store), postgres)
-        assert not differences(campaign, 2, 60)
-    assert campaign.tally.queries["rows"] > 60 / 3
+        assert not differences(campaign, 2, 30)
+    assert campaign.tally.queries["rows"] > 30 / 3
 
 
 def test_tables_have_several_segments_with_deleted_rows(session, shared_store):

@@ -41,6 +41,8 @@ class State(ABC):
     """
 
     size: int
+    holds_every_value: ClassVar[bool] = False
+    """Its result has all bytes of its first argument's texts, and a byte for any other value."""
 
     def __init__(self, call: Aggregation) -> None:
         self.call = call

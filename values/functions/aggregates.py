@@ -136,6 +136,7 @@ class _Joined(State):
     """A `Builder`, whose address is 0 until the first value comes."""
 
     size = Builder.SIZE
+    holds_every_value = True
 
     def add(self, site: Site, at: Int, *values: Value) -> None:
         code, (value, delimiter), joined = site.code, values, Builder(at)
@@ -176,6 +177,7 @@ for each in (TEXT, BYTEA):
 
 class _Collected(State):
     size = Builder.SIZE
+    holds_every_value = True
 
     def add(self, site: Site, at: Int, *values: Value) -> None:
         members.add_element(site, Builder(at), values[0])

@@ -16,7 +16,7 @@ from tests.fuzz.campaign import Campaign, generate
 from tests.fuzz.engines import Howdah
 from tests.fuzz.modes import CLUSTER_MODES
 from tests.sql.script import empty_database
-from tests.sql.test_recorded import FILES, LOWERED, differences
+from tests.sql.test_recorded import FILES, WITH_SPILLS, differences
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def on_both(session, query):
 
 
 @pytest.mark.parametrize(
-    "path", [it for it in FILES if it.stem.startswith(LOWERED)], ids=lambda path: path.stem
+    "path", [it for it in FILES if it.stem.startswith(WITH_SPILLS)], ids=lambda path: path.stem
 )
 def test_the_recorded_answers(shared_store, cluster, shuffling, path):
     engine = Engine(shared_store, {"howdah.distribute": "always"}, cluster=cluster)

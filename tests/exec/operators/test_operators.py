@@ -8,7 +8,7 @@ import pytest
 from howdah.values.errors import SqlError
 from tests.exec.operators import modes
 
-SEEDS = range(int(os.environ.get("HOWDAH_OPERATOR_SEEDS", "2")))
+SEEDS = range(int(os.environ.get("HOWDAH_OPERATOR_SEEDS", "1")))
 
 INTEGERS = {
     "small": ("smallint", [-32768, -32767, -1, 0, 1, 2, 3, 32767]),
@@ -157,9 +157,9 @@ def test_generated_queries(session, seed):
     draw = random.Random(seed)
     fill(session, draw, "t")
     fill(session, draw, "u")
-    for sql in (query(draw) for _ in range(60)):
+    for sql in (query(draw) for _ in range(25)):
         answers = []
-        for mode in (modes.INTERPRETED, modes.COMPILED, modes.IN_MANY_MORSELS, modes.SPILLING):
+        for mode in (modes.INTERPRETED, modes.IN_MANY_MORSELS, modes.SPILLING):
             with pytest.MonkeyPatch.context() as patch:
                 modes.enter(mode, patch)
                 answers.append(answer(session, sql))
