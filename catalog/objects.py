@@ -164,6 +164,45 @@ class ForeignKey:
     initially_deferred: bool = False
 
 
+class Timing(StrEnum):
+    BEFORE = "BEFORE"
+    AFTER = "AFTER"
+    INSTEAD_OF = "INSTEAD OF"
+
+
+class Event(StrEnum):
+    INSERT = "INSERT"
+    DELETE = "DELETE"
+    UPDATE = "UPDATE"
+    TRUNCATE = "TRUNCATE"
+
+
+@dataclass(frozen=True, slots=True)
+class Trigger:
+    oid: int
+    name: str
+    function_oid: int
+    timing: Timing
+    events: tuple[Event, ...]
+    for_each_row: bool
+    columns: tuple[int, ...] = ()
+    """Those of UPDATE OF."""
+    when: StoredSql | None = None
+    arguments: tuple[str, ...] = ()
+    firing: str = "O"
+    """`pg_trigger.tgenabled`: at the Origin, on a Replica, Always, or Disabled."""
+    old_table: str | None = None
+    new_table: str | None = None
+    is_constraint: bool = False
+    deferrable: bool = False
+    initially_deferred: bool = False
+    comment: str | None = None
+
+    @property
+    def is_before(self) -> bool:
+        return self.timing is Timing.BEFORE
+
+
 class PolicyCommand(StrEnum):
     """`pg_policy.polcmd`."""
 
@@ -260,6 +299,8 @@ class Table(CatalogObject):
     source: Files | Provided | None = None
     """Where its rows are, if not in the store. Then it is read-only, and has no row ids, no
     constraints and no indexes."""
+    triggers: tuple[Trigger, ...] = ()
+    """In the order of their names, in which they fire."""
     policies: tuple[Policy, ...] = ()
     row_security: bool = False
     """Its policies count. Without one, it shows no row."""
@@ -280,6 +321,8 @@ class Table(CatalogObject):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class View(CatalogObject):
+    triggers: tuple[Trigger, ...] = ()
+    """In the order of their names, in which they fire."""
     columns: tuple[Attribute, ...]
     query: StoredSql
     temporary: bool = False
@@ -451,6 +494,12 @@ def type_identity(type: Type) -> tuple[int, int]:
 
 Relation: TypeAlias = Table | View | VirtualTable | Sequence | Index
 """These share one namespace per schema."""
+
+
+def fires_before(table: Table, *events: Event) -> bool:
+    """Whether it has a trigger that may change or skip a row, be that switched on or not."""
+    before = (each for each in table.triggers if each.is_before and each.for_each_row)
+    return any(event in each.events for each in before for event in events)
 
 
 def require_stored(table: Table) -> None:

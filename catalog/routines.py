@@ -18,6 +18,7 @@ from ..values.types import (
     array_of,
     record_of,
 )
+from ..values.volatility import Volatility
 from .objects import (
     FIRST_USER_OID,
     CatalogObject,
@@ -40,6 +41,10 @@ class Invoker(Protocol):
 
     def invoke(self, routine: Routine, site: CallSite, arguments: Sequence[Datum]) -> Datum: ...
 
+    def before_insert(self, table: Table, row: Datum) -> Datum:
+        """What the table's triggers make of a row, or None if they skip it."""
+        ...
+
 
 @dataclass(frozen=True, slots=True)
 class Invocation:
@@ -50,6 +55,22 @@ class Invocation:
     def __call__(self, site: CallSite, *arguments: Datum) -> Datum:
         require_session(site.environment)
         return cast(Invoker, site.environment).invoke(self.routine, site, arguments)
+
+
+@dataclass(frozen=True, slots=True)
+class _BeforeInsert(Invocation):
+    table: Table
+
+    def __call__(self, site: CallSite, *arguments: Datum) -> Datum:
+        return cast(Invoker, site.environment).before_insert(self.table, arguments[0])
+
+
+def before_insert(table: Table, first: Routine) -> Function:
+    """The call by which a plan fires a table's triggers, of which `first` is one's function."""
+    row, definition = row_type(table), _BeforeInsert(first, table)
+    return Function(
+        Kind.SYNTAX, "$before_insert", (row,), row, definition, Volatility.VOLATILE, contextual=True
+    )
 
 
 def routine_of(function: Function) -> Routine | None:

@@ -9,17 +9,20 @@ from functools import cached_property
 from ..catalog.objects import (
     Attribute,
     Check,
+    Event,
     ForeignKey,
     Index,
     IndexColumn,
     Key,
     ReferentialAction,
+    Routine,
     StoredSql,
     Table,
+    Trigger,
     View,
 )
-from ..planner.deparse import show_expression, show_query
-from ..planner.deparse.names import qualified_name, relation_name
+from ..planner.deparse import show_expression, show_query, show_when
+from ..planner.deparse.names import qualified_name, relation_name, routine_name
 from ..planner.parse import parse_expression, quote_identifier, quote_literal
 from ..planner.parse import syntax as s
 from .context import SystemContext
@@ -38,6 +41,7 @@ class Tree(StrEnum):
     KEYS = "KEYS"
     PREDICATE = "PREDICATE"
     QUERY = "QUERY"
+    WHEN = "WHEN"
 
     def of(self, oid: int, member: int = 0) -> str:
         return f"{{{self} {oid} {member}}}"
@@ -150,6 +154,42 @@ class Definitions:
                 "DEFERRABLE INITIALLY DEFERRED" if key.initially_deferred else "DEFERRABLE"
             )
         return " ".join(clauses)
+
+    def trigger(self, table: Table | View, trigger: Trigger) -> str:
+        names = {each.id: quote_identifier(each.name) for each in table.columns}
+        of = ", ".join(names[each] for each in trigger.columns)
+        events = (
+            f"UPDATE OF {of}" if each is Event.UPDATE and of else each
+            for each in Event
+            if each in trigger.events
+        )
+        name = (relation_name if self.pretty else qualified_name)(table, self.context.catalog)
+        clauses = [
+            "CREATE CONSTRAINT TRIGGER" if trigger.is_constraint else "CREATE TRIGGER",
+            quote_identifier(trigger.name),
+            f"{trigger.timing} {' OR '.join(events)} ON {name}",
+        ]
+        if trigger.is_constraint:
+            clauses.append("DEFERRABLE" if trigger.deferrable else "NOT DEFERRABLE")
+            clauses.append(f"INITIALLY {'DEFERRED' if trigger.initially_deferred else 'IMMEDIATE'}")
+        tables = {"OLD": trigger.old_table, "NEW": trigger.new_table}
+        if named := [f"{k} TABLE AS {quote_identifier(v)}" for k, v in tables.items() if v]:
+            clauses += ["REFERENCING", *named]
+        clauses.append(f"FOR EACH {'ROW' if trigger.for_each_row else 'STATEMENT'}")
+        if condition := self.trigger_condition(table, trigger):
+            clauses.append(f"WHEN ({condition})")
+        return " ".join([*clauses, self.trigger_action(trigger)])
+
+    def trigger_condition(self, table: Table | View, trigger: Trigger) -> str | None:
+        context = self.context
+        return trigger.when and show_when(
+            trigger.when, table, context.catalog, context, pretty=self.pretty
+        )
+
+    def trigger_action(self, trigger: Trigger) -> str:
+        function = self._inventory.require(trigger.function_oid, Routine)
+        arguments = ", ".join("'" + each.replace("'", "''") + "'" for each in trigger.arguments)
+        return f"EXECUTE FUNCTION {routine_name(function, self.context.catalog)}({arguments})"
 
     def index(self, index: Index) -> str:
         table = self._inventory.require(index.table_oid, Table)

@@ -22,6 +22,7 @@ from ..catalog.objects import (
     Schema,
     Sequence,
     Table,
+    Trigger,
     View,
 )
 from ..catalog.reader import TableStatistics
@@ -230,6 +231,11 @@ class Inventory:
             yield Constraint(each.oid, each.name, table, each)
 
     @cached_property
+    def triggers(self) -> list[tuple[Table | View, Trigger]]:
+        relations = (each for each in self.relations if isinstance(each, Table | View))
+        return [(relation, each) for relation in relations for each in relation.triggers]
+
+    @cached_property
     def policies(self) -> list[tuple[Table, Policy]]:
         return [(table, each) for table in self.all_of(Table) for each in table.policies]
 
@@ -300,6 +306,7 @@ class Inventory:
         for table in self.all_of(Table):
             for each in (*table.keys, *table.checks, *table.foreign_keys):
                 yield CatalogAddress("pg_constraint", each.oid), each.comment
+        yield from ((CatalogAddress("pg_trigger", it.oid), it.comment) for _, it in self.triggers)
         yield from ((CatalogAddress("pg_policy", it.oid), it.comment) for _, it in self.policies)
 
     @cached_property

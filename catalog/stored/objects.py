@@ -159,6 +159,25 @@ _INDEX_COLUMN = record(
     },
 )
 
+_TRIGGER = record(
+    o.Trigger,
+    {
+        **_IDENTITY,
+        "function": ("function_oid", PLAIN),
+        "timing": ("timing", choice({each.value: each for each in o.Timing})),
+        "events": ("events", tuple_of(choice({each.value: each for each in o.Event}))),
+        "for_each_row": ("for_each_row", PLAIN),
+        "columns": ("columns", _LIST),
+        "when": ("when", optional(_SQL)),
+        "arguments": ("arguments", _LIST),
+        "firing": ("firing", PLAIN),
+        "old_table": ("old_table", PLAIN),
+        "new_table": ("new_table", PLAIN),
+        "is_constraint": ("is_constraint", PLAIN),
+        "deferrable": ("deferrable", PLAIN),
+        "initially_deferred": ("initially_deferred", PLAIN),
+    },
+)
 _PARAMETER = record(
     o.RoutineParameter,
     {
@@ -204,6 +223,7 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "checks": ("checks", tuple_of(_CHECK)),
             "foreign_keys": ("foreign_keys", tuple_of(_FOREIGN_KEY)),
             "query": ("query", optional(_SQL)),
+            "triggers": ("triggers", tuple_of(_TRIGGER)),
             "policies": ("policies", tuple_of(_POLICY)),
             "row_security": ("row_security", PLAIN),
             "forces_row_security": ("forces_row_security", PLAIN),
@@ -217,6 +237,7 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
         {
             "columns": ("columns", tuple_of(_ATTRIBUTE)),
             "query": ("query", _SQL),
+            "triggers": ("triggers", tuple_of(_TRIGGER)),
             "options": ("options", _LIST),
         },
     ),

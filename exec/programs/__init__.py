@@ -2,5 +2,6 @@
 
 from .calls import call_procedure, invoke, run_block
 from .host import Host, Request
+from .triggers import fire
 
-__all__ = ["Host", "Request", "call_procedure", "invoke", "run_block"]
+__all__ = ["Host", "Request", "call_procedure", "fire", "invoke", "run_block"]

@@ -54,7 +54,7 @@ def run_block(command: s.Do, caller: Host) -> None:
         raise unsupported(f"DO in the language {command.language}")
     program = parse_program(command.body, Signature())
     with caller.entering(None, may_commit=True) as host:
-        _interpreter(Frame(program, host), 0, Expected(VOID), None).run(program)
+        interpreter_for(Frame(program, host), 0, Expected(VOID), None).run(program)
 
 
 def call_procedure(
@@ -88,7 +88,7 @@ def _parameter_number(argument: Expr) -> int | None:
     return argument.number if isinstance(argument, Parameter) else None
 
 
-def _interpreter(
+def interpreter_for(
     frame: Frame, found: int, expected: Expected, routine: Routine | None
 ) -> Interpreter:
     def call(request: Request) -> list[tuple[int | None, Datum, Type]]:
@@ -110,16 +110,16 @@ def _run_plpgsql(
         frame.define(len(parameters) + 1, result)
     slots = tuple(slot for slot, each in enumerate(parameters) if each.is_output)
     expected = Expected(result, slots, routine.returns_row)
-    interpreter = _interpreter(frame, len(parameters), expected, routine)
+    interpreter = interpreter_for(frame, len(parameters), expected, routine)
     interpreter.run(program)
     if routine.returns_set:
         return interpreter.results
     if slots or result.is_a(VOID):
         return interpreter.outputs() if slots else ""
-    return interpreter.as_result(*_returned(interpreter))
+    return interpreter.as_result(*returned(interpreter))
 
 
-def _returned(interpreter: Interpreter) -> tuple[Datum, Type]:
+def returned(interpreter: Interpreter) -> tuple[Datum, Type]:
     if interpreter.returned is None:
         message = "control reached end of function without RETURN"
         raise SqlError(SqlState.FUNCTION_EXECUTED_NO_RETURN_STATEMENT, message)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -57,6 +57,9 @@ class Host(Protocol):
         ...
 
     def end_transaction(self, *, commits: bool, chain: bool) -> None: ...
+
+    def provide(self, tables: Mapping[int, Data]) -> None:
+        """Give its statements the rows of scratch tables, by OID."""
 
     def new_cursor_name(self) -> str: ...
 

@@ -5,14 +5,15 @@ from contextlib import contextmanager
 from functools import lru_cache
 from itertools import count
 
-from ...catalog.objects import Routine
+from ...catalog.objects import Routine, Timing
 from ...planner.parse import syntax as s
 from ...planner.plan.evaluate import Compiled, compile_expression
 from ...planner.plan.expressions import Expr
 from ...planner.plan.operators import ONE_ROW, Project
 from ...planner.plan.properties import calls_routine, has_subquery
 from ...planner.validate import Command, Validated, Variables
-from ...storage.data import Data
+from ...storage.data import Data, DataPiece
+from ...storage.piece import Piece
 from ...values.datum import Datum
 from ...values.errors import SqlError, SqlState, unsupported
 from ...values.functions.declare import CallSite
@@ -21,6 +22,7 @@ from ...values.types import Type
 from ...values.volatility import Volatility
 from .. import programs
 from ..commands.results import Done, RowStream, stream
+from ..commands.writes.triggers import Firing, Row
 from ..programs import Request
 from ..transactions.snapshot import Snapshot
 from .commands.transactions import end_transaction
@@ -75,6 +77,18 @@ class Programs:
             caller.results[key] = result
         return result
 
+    def fire(self, firing: Firing, caller: Execution) -> Row | None:
+        state = caller.state
+        role = dict[str, str]() if firing.role_oid is None else {ROLE_OID: str(firing.role_oid)}
+        state.trigger_depth += 1
+        try:
+            with _with_settings(role, state):
+                # Only a trigger after the statement's changes sees them if it is not volatile.
+                seen = None if firing.trigger.timing is Timing.AFTER else caller.snapshot
+                return programs.fire(firing, Activation(self, caller, seen))
+        finally:
+            state.trigger_depth -= 1
+
     def run(self, command: s.Do | s.CallProcedure, context: Execution) -> Done | RowStream:
         block = context.state.block
         host = Activation(self, context, None, may_commit=not block.is_block)
@@ -112,6 +126,7 @@ class Activation:
         self._snapshot = snapshot
         """What the statement around reads, and so must a function that is not volatile."""
         self._is_read_only = is_read_only
+        self._scratch: Mapping[int, Sequence[Piece]] = {}
         self._compiled: dict[int, tuple[Expr, Execution, list[Datum], Compiled]] = {}
 
     @property
@@ -127,7 +142,12 @@ class Activation:
     def _execution(self, request: Request) -> Execution:
         statement, types, values, variables = request
         prepared = self._owner.prepared(_Identical(statement), types, variables)
-        return Execution(self._state, self._owner, prepared, values)
+        execution = Execution(self._state, self._owner, prepared, values)
+        execution.scratch = self._scratch
+        return execution
+
+    def provide(self, tables: Mapping[int, Data]) -> None:
+        self._scratch = {oid: [DataPiece(it)] if it.length else [] for oid, it in tables.items()}
 
     def validate(self, request: Request) -> Validated:
         command = request.statement.command

@@ -1,11 +1,11 @@
 """The context of one statement."""
 
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol, cast
 
 from ... import system
 from ...catalog.authority import Authority
-from ...catalog.objects import Routine
+from ...catalog.objects import Event, Routine, Table, Timing
 from ...catalog.search import SnapshotReader
 from ...planner.optimizer import Optimized, disabled_rules, optimize
 from ...planner.parse import parse_type_name, quote_identifier
@@ -13,6 +13,7 @@ from ...planner.parse import syntax as s
 from ...planner.plan.evaluate import evaluate
 from ...planner.plan.operators import Plan
 from ...planner.validate import Validated, resolve_type, validate, validate_value
+from ...storage.piece import Piece
 from ...values.datum import Datum
 from ...values.errors import Notice, SqlError, SqlState, unsupported
 from ...values.functions.declare import CallSite
@@ -21,6 +22,7 @@ from ...values.settings import Settings
 from ...values.types import REGCLASS, REGTYPE, Type
 from .. import lower
 from ..commands.results import Batches, Done, RowStream
+from ..commands.writes.triggers import Firing, Row, Triggers
 from ..transactions.snapshot import Snapshot
 from .configuration import TRANSACTION_MODES
 from .external_tables import ExternalTables
@@ -40,6 +42,8 @@ class Programs(Protocol):
         self, routine: Routine, site: CallSite, arguments: Sequence[Datum], caller: "Execution"
     ) -> Datum: ...
 
+    def fire(self, firing: Firing, caller: "Execution") -> Row | None: ...
+
     def run(self, command: s.Do | s.CallProcedure, context: "Execution") -> Done | RowStream: ...
 
 
@@ -58,6 +62,8 @@ class Execution:
         self.prepared = prepared
         self.snapshot: Snapshot | None = None
         """What its plan reads, once that runs."""
+        self.scratch: Mapping[int, Sequence[Piece]] = {}
+        """The transition tables of the trigger that it is a statement of."""
         self.results: dict[Hashable, Datum] = {}
         """Those of the functions that are not volatile, for as long as that is so."""
         self.transaction = state.block.ensure()
@@ -173,6 +179,13 @@ class Execution:
 
     def invoke(self, routine: Routine, site: CallSite, arguments: Sequence[Datum]) -> Datum:
         return self.programs.invoke(routine, site, arguments, self)
+
+    def fire(self, firing: Firing) -> Row | None:
+        return self.programs.fire(firing, self)
+
+    def before_insert(self, table: Table, row: Datum) -> Datum:
+        chain = Triggers(table, Event.INSERT, (), self).chain(Timing.BEFORE, between_rows=False)
+        return chain(None, cast(Row, row)) if chain else row
 
     def checked_setting(self, name: str, values: Sequence[s.Literal] | None) -> str:
         if name in ("role", "session_authorization", *TRANSACTION_MODES):

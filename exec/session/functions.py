@@ -56,6 +56,11 @@ def current_user(site: CallSite) -> str:
     return _state(site).role.name
 
 
+@_stable("pg_trigger_depth", [], INT4)
+def trigger_depth(site: CallSite) -> int:
+    return _state(site).trigger_depth
+
+
 @_stable("session_user", [], NAME)
 def session_user(site: CallSite) -> str:
     return _state(site).session_role.name

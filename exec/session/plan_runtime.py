@@ -44,6 +44,9 @@ class PlanContext(SystemContext, TransactionContext, Protocol):
     @property
     def session(self) -> SessionState: ...
 
+    @property
+    def scratch(self) -> Mapping[int, Sequence[Piece]]: ...
+
     def optimize(self, plan: Plan) -> Optimized: ...
 
 
@@ -53,7 +56,7 @@ class PlanRuntime:
         self.parameters = context.parameters
         self.budget = context.transaction.store.budget
         self._snapshot = context.transaction.snapshot
-        self._pieces: dict[int, Sequence[Piece]] = {}
+        self._pieces = dict(context.scratch)
         """By OID: the relations that have been read, and the scratch tables."""
 
     def pieces(

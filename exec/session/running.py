@@ -28,6 +28,7 @@ from ...storage.memory import Admission
 from ...values.errors import SqlError, SqlState
 from .. import lower
 from ..commands.results import Batches
+from ..commands.writes import begin_write
 from ..transactions import LockMode
 from .plan_runtime import PlanContext, PlanRuntime
 from .state import Instance
@@ -45,13 +46,20 @@ def run_plan(
     plan: Plan, context: PlanContext, engine: Instance, profile: lower.Profile | None
 ) -> Batches:
     if targets := _targets(plan):
-        context.transaction.lock_targets(targets)
+        context.transaction.lock_targets(
+            (it.table, LockMode.ROW_EXCLUSIVE if isinstance(it, Write) else LockMode.ROW_SHARE)
+            for it in targets
+        )
     if (staged := stages_of(plan, context, engine)) and engine.cluster:
         from .distribution import distributed
 
         batches = distributed(staged, context, engine.cluster, profile)
     else:
         batches = lower.run(plan, PlanRuntime(context), profile)
+    # The plan has its snapshot by now, so it does not see what these triggers do.
+    for each in targets:
+        if isinstance(each, Write):
+            begin_write(each, context)
     # What may wait for a lock must not keep a turn from the one that holds it.
     if _HOLDING.isdisjoint(node_kinds(plan)) or is_volatile(plan):
         return batches
@@ -103,12 +111,11 @@ def _scanned(node: Plan | Expr) -> list[Table]:
 
 
 @memoized
-def _targets(node: Plan | Expr) -> list[tuple[Table, LockMode]]:
-    """The tables whose rows `node` writes or locks."""
+def _targets(node: Plan | Expr) -> list[Write | LockRows]:
+    """The operators in `node` that write or lock a table's rows."""
     if node_kinds(node).isdisjoint([Write, LockRows]):
         return []
     inner = [target for each in children(node) for target in _targets(each)]
     if not isinstance(node, Write | LockRows) or is_scratch(node.table):
         return inner
-    mode = LockMode.ROW_EXCLUSIVE if isinstance(node, Write) else LockMode.ROW_SHARE
-    return [(node.table, mode), *inner]
+    return [*inner, node]

@@ -94,6 +94,7 @@ class SessionState:
         )
         self.notices: deque[Notice] = deque()
         self.random = RandomNumbers()
+        self.trigger_depth = 0
         self.active = False
         self.query = ""
         self.start_time = self.query_start = clock()

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from ...catalog.objects import CatalogObject, ForeignKey
+from ...catalog.objects import CatalogObject, ForeignKey, Trigger
 from ...values.errors import SqlError, SqlState
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class PendingCheck:
-    key: ForeignKey
+    key: ForeignKey | Trigger
     table_oid: int
     """The table whose change called for it."""
     run: Callable[[], None]
@@ -29,11 +29,13 @@ class Deferral:
     """The same for single constraints, by OID."""
     last: PendingCheck | None = None
 
-    def defers(self, key: ForeignKey) -> bool:
+    def defers(self, key: ForeignKey | Trigger) -> bool:
         default = key.initially_deferred if self.all is None else self.all
         return key.deferrable and self.named.get(key.oid, default)
 
-    def adding(self, key: ForeignKey, table_oid: int, run: Callable[[], None]) -> Deferral:
+    def adding(
+        self, key: ForeignKey | Trigger, table_oid: int, run: Callable[[], None]
+    ) -> Deferral:
         return replace(self, last=PendingCheck(key, table_oid, run, self.last))
 
     def pending(self) -> Iterator[PendingCheck]:
@@ -45,15 +47,15 @@ class Deferral:
             check = check.earlier
         return reversed(checks)
 
-    def settled(self) -> Deferral:
-        """Run the checks of the constraints that are no longer deferred, and keep the others."""
-        rest = replace(self, last=None)
+    def split(self) -> tuple[list[PendingCheck], Deferral]:
+        """The checks of the constraints that are no longer deferred, and what is left."""
+        due, rest = list[PendingCheck](), replace(self, last=None)
         for check in self.pending():
             if self.defers(check.key):
                 rest = rest.adding(check.key, check.table_oid, check.run)
             else:
-                check.run()
-        return rest
+                due.append(check)
+        return due, rest
 
     def require_settled(self, table: CatalogObject, command: str) -> None:
         if any(each.table_oid == table.oid for each in self.pending()):

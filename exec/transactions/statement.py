@@ -4,9 +4,22 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from ...catalog.objects import Event
 from ...storage.arrays import Integers
+from ...storage.data import Data
 from .changes import Changes
 from .id_set import IdSet
+
+
+@dataclass(frozen=True, slots=True)
+class Transition:
+    """One kind of change that a statement makes to a table with triggers."""
+
+    end: Callable[[], None] | None
+    """Fires those after the statement, unless that is done."""
+    old: tuple[Data, ...] = ()
+    new: tuple[Data, ...] = ()
+    """The rows so far, if a trigger asks for transition tables."""
 
 
 @dataclass(slots=True)
@@ -19,7 +32,10 @@ class StatementState:
     touched: dict[int, IdSet] = field(default_factory=dict[int, IdSet])
     """By table, the rows that it has written. It writes none of them again."""
     deferred: deque[Callable[[], None]] = field(default_factory=deque[Callable[[], None]])
-    """The checks and actions of foreign keys, which wait for its end."""
+    """What waits for its end: the work of foreign keys, and the triggers after rows."""
+    transitions: dict[tuple[int, Event], Transition] = field(
+        default_factory=dict[tuple[int, Event], Transition]
+    )
     targets: frozenset[int] = frozenset()
     """The tables whose rows it writes or locks."""
     changed_inside: list[tuple[int, Integers]] = field(default_factory=list[tuple[int, Integers]])
@@ -28,4 +44,10 @@ class StatementState:
     """Those of its `targets` that its volatile functions have read."""
 
     def copy(self) -> "StatementState":
-        return replace(self, touched=dict(self.touched), deferred=self.deferred.copy())
+        return replace(
+            self,
+            touched=dict(self.touched),
+            deferred=self.deferred.copy(),
+            transitions=dict(self.transitions),
+            changed_inside=list(self.changed_inside),
+        )

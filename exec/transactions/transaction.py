@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import get_ident
 
@@ -17,6 +17,7 @@ from .backend import Backend
 from .changes import NO_CHANGES, Changes
 from .commit import apply_on_commit, commit_changes
 from .conflicts import Isolation, StaleSnapshot
+from .deferral import Deferral
 from .locks import LockMode, Owner, Target, WaitPolicy
 from .row_locks import RowLocks
 from .rows import RowWriter
@@ -168,12 +169,19 @@ class Transaction:
         """Whether `commit` may have to wait for the disk."""
         return bool(self.changes) or self.has_moved_sequences
 
+    def set_constraints(self, deferral: Deferral) -> None:
+        """Run the checks that `deferral` no longer defers."""
+        due, rest = deferral.split()
+        self.changes = self.changes.with_deferral(rest)
+        for check in due:
+            check.run()
+
     def commit(self) -> None:
         """Make the changes durable and visible. If this raises, the transaction is rolled back."""
         try:
             if self.changes:
-                for check in self.changes.deferral.pending():
-                    check.run()
+                if self.changes.deferral.last:
+                    self.set_constraints(replace(self.changes.deferral, all=False, named={}))
                 self.changes = apply_on_commit(self.changes, self.base)
             if self.has_changes:
                 is_checked = self.isolation is Isolation.SERIALIZABLE and self.changes

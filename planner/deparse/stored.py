@@ -20,6 +20,7 @@ from ..validate.parameters import Parameters
 from ..validate.resolver import Resolver
 from ..validate.stored.names import PinnedResolver, pinned_context, stored_expression, stored_query
 from ..validate.stored.reading import row_scope
+from ..validate.stored.triggers import pinned_versions, version_columns, when_condition
 from ..validate.transcript import Transcript
 from ..validate.types.coercion import coerce, resolved
 from ..validate.variables import Variables
@@ -67,6 +68,25 @@ def show_expression(
     else:
         resolved(value, at.context)
     return _tidy(expressions.text(node, replace(at, columns=columns, aliases={row: table.name})))
+
+
+def show_when(
+    stored: StoredSql,
+    table: Table | View,
+    catalog: CatalogReader,
+    environment: Environment,
+    *,
+    pretty: bool,
+) -> str:
+    node, at = stored_expression(stored), _setting(stored, catalog, environment, pretty=pretty)
+    rows = pinned_versions(table, version_columns(table), at.context)
+    when_condition(node, rows, at.context)
+    columns = {
+        field: ColumnName(row.name, column.name)
+        for row in rows
+        for field, column in zip(row.fields, table.columns, strict=True)
+    }
+    return _tidy(expressions.text(node, replace(at, columns=columns, qualify=True)))
 
 
 def show_body(routine: Routine, catalog: CatalogReader, environment: Environment) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ...catalog.objects import Sequence, Table, VirtualTable
+from ...catalog.objects import Event, Sequence, Table, VirtualTable
 from .expressions import TRUE, Call, Column, Expr, Ref, SortKey, new_id
 from .tree import Node, Part
 
@@ -346,6 +346,19 @@ class OnConflict(Part):
 
 
 @dataclass(frozen=True, slots=True)
+class Triggering(Part):
+    """What a write says of itself to the triggers of its table."""
+
+    events: tuple[Event, ...]
+    assigned: frozenset[int]
+    """The columns that it updates."""
+    is_instead: bool = False
+    """The table stands for a view, whose triggers make the change."""
+    old: tuple[Ref, ...] = ()
+    """If so, the view's row as it was."""
+
+
+@dataclass(frozen=True, slots=True)
 class Write(Unary):
     """Changes `table`, and passes on the input rows that did so. RETURNING is a `Project` above.
 
@@ -364,4 +377,6 @@ class Write(Unary):
     """Where rows differ in what they do: the text INSERT, UPDATE or DELETE. If it is NULL, the
     row is only locked."""
     on_conflict: OnConflict | None = None
+    triggering: Triggering | None = None
+    """Set if the table has triggers. The runtime may then return other `values` than it got."""
     recheck: Recheck | None = None

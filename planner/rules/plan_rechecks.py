@@ -48,6 +48,7 @@ from ..plan.operators import (
     RecheckQuery,
     Scan,
     Sort,
+    Triggering,
     With,
     Write,
     new_scratch_oid,
@@ -104,6 +105,8 @@ def _visit(node: Expr | Plan, ctes: Sequence[_Cte]) -> Expr | Plan:
         case With():
             cte = _Cte(replace(node, body=_visit(node.body, ctes)))
             return cte.around(cast(Plan, _visit(node.input, [*ctes, cte])))
+        case Write(triggering=Triggering(is_instead=True)):
+            return map_children(node, lambda each: _visit(each, ctes))
         case Write(row_id=Ref()) | LockRows():
             return node if node.recheck else _with_recheck(node, ctes)
         case _:

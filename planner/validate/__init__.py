@@ -26,6 +26,7 @@ from .stored.binding import (
     bind_query,
 )
 from .stored.policies import require_row_security_on
+from .stored.triggers import bind_when, read_when, version_columns
 from .types.overloads import instantiate, is_polymorphic
 from .variables import Variables
 from .writes.updatable import writable_columns
@@ -46,6 +47,7 @@ __all__ = [
     "bind_policy",
     "bind_query",
     "bind_statements",
+    "bind_when",
     "carried_over",
     "check_collation",
     "check_option_of",
@@ -57,6 +59,7 @@ __all__ = [
     "read_expression",
     "read_query",
     "read_view",
+    "read_when",
     "require_row_security_on",
     "resolve_declared_type",
     "resolve_type",
@@ -64,6 +67,7 @@ __all__ = [
     "validate",
     "validate_row_expression",
     "validate_value",
+    "version_columns",
     "writable_columns",
     "writes",
 ]

@@ -26,8 +26,6 @@ from ...values.volatility import Volatility
 from ..builtins import catalog_table
 
 _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
-    ("pg_get_triggerdef", (OID,), TEXT),
-    ("pg_get_triggerdef", (OID, BOOL), TEXT),
     ("pg_partition_root", (REGCLASS,), REGCLASS),
     ("pg_get_replica_identity_index", (REGCLASS,), REGCLASS),
     ("pg_last_xact_replay_timestamp", (), TIMESTAMPTZ),

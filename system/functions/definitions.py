@@ -66,6 +66,13 @@ def constraint(context: SystemContext, oid: int, pretty: bool = False) -> str | 
     return found and Definitions(context, pretty).constraint(found)
 
 
+@catalog_function("pg_get_triggerdef", (OID,), TEXT)
+@catalog_function("pg_get_triggerdef", (OID, BOOL), TEXT)
+def trigger(context: SystemContext, oid: int, pretty: bool = False) -> str | None:
+    found = (each for each in inventory_of(context).triggers if each[1].oid == oid)
+    return next((Definitions(context, pretty).trigger(*each) for each in found), None)
+
+
 @catalog_function("pg_get_indexdef", (OID,), TEXT)
 @catalog_function("pg_get_indexdef", (OID, INT4, BOOL), TEXT)
 def index(context: SystemContext, oid: int, place: int = 0, pretty: bool = False) -> str | None:

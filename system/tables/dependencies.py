@@ -72,6 +72,11 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
         rule = CatalogAddress("pg_rewrite", db.member_oids.rule(view))
         yield _Dependency(rule, CatalogAddress("pg_class", view.oid), _Kind.INTERNAL)
         yield from _on_names(rule, view.query)
+    for table, trigger in db.triggers:
+        address = CatalogAddress("pg_trigger", trigger.oid)
+        yield _Dependency(address, CatalogAddress("pg_class", table.oid), _Kind.AUTOMATIC)
+        yield _Dependency(address, CatalogAddress("pg_proc", trigger.function_oid))
+        yield from _on_names(address, trigger.when)
     for table, policy in db.policies:
         address = CatalogAddress("pg_policy", policy.oid)
         yield _Dependency(address, CatalogAddress("pg_class", table.oid), _Kind.AUTOMATIC)

@@ -44,7 +44,9 @@ def classes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         relchecks=lambda it: len(it.checks) if isinstance(it, Table) else 0,
         relhasrules=lambda it: stored_query(it) is not None,
         # PostgreSQL's foreign keys are triggers, and clients look for keys only where this is set.
-        relhastriggers=lambda it: it.oid in db.in_foreign_keys,
+        relhastriggers=lambda it: (
+            it.oid in db.in_foreign_keys or (isinstance(it, Table | View) and bool(it.triggers))
+        ),
         relrowsecurity=lambda it: isinstance(it, Table) and it.row_security,
         relforcerowsecurity=lambda it: isinstance(it, Table) and it.forces_row_security,
         relispopulated=lambda it: not isinstance(it, Table) or it.populated,

@@ -22,7 +22,9 @@ def tables(db: Inventory) -> SystemRows:
         tableowner=lambda it: db.name(it.owner_oid),
         hasindexes=lambda it: it.oid in db.indexed,
         hasrules=False,
-        hastriggers=lambda it: it.oid in db.in_foreign_keys,
+        hastriggers=lambda it: (
+            it.oid in db.in_foreign_keys or (isinstance(it, Table) and bool(it.triggers))
+        ),
         rowsecurity=lambda it: isinstance(it, Table) and it.row_security,
     )
 

@@ -161,11 +161,10 @@ _DIALECT = (
     _unlisted(_only(_switch("default_with_oids", "off", "New tables have an oid column."))),
     _only(_switch("exit_on_error", "off", "An error ends the session.")),
     _only(_switch("quote_all_identifiers", "off", "Generated SQL quotes every name.")),
-    _only(
-        _guarded(
-            _choice("session_replication_role", "origin", "origin|replica|local", "Who is writing.")
-        ),
-        "local",
+    _guarded(
+        _choice(
+            "session_replication_role", "origin", "origin|replica|local", "Which triggers fire."
+        )
     ),
     _reported(
         _only(_switch("standard_conforming_strings", "on", "Backslashes in strings are literal."))

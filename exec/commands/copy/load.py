@@ -19,6 +19,7 @@ from ....formats.copy.text_reader import TextReader
 from ....planner.parse import syntax as s
 from ....planner.plan.expressions import Case, Column, Ref, When
 from ....planner.plan.operators import Binding, LockRows, Plan, Project, Scan, Write
+from ....planner.plan.tree import descendants
 from ....planner.validate import insert_from, read_expression, require_row_security_on
 from ....storage.memory import Budget
 from ....storage.piece import Piece
@@ -29,11 +30,12 @@ from ....values.errors import SqlError, SqlState
 from ....values.kernels import from_numpy
 from ....values.types import BOOL
 from ... import lower
+from ...transactions import LockMode
 from ...transactions.context import TransactionContext
 from ..context import QueryContext
 from ..ddl.lookup import find_relation
 from ..results import CopyIn
-from ..writes import finish_statement, insert
+from ..writes import begin_write, finish_statement, insert
 from .columns import chosen, copied_columns, copied_table
 
 _INPUT = VirtualTable(oid=0, name="stdin", columns=())
@@ -87,7 +89,10 @@ def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
     progress = context.session.tracker.copy = CopyProgress("COPY FROM", kind, table.oid)
     loader = _Loader(table, context.optimize(plan).plan, context, progress)
     # Now, while the statement can still start again: the client sends its data only once.
-    context.transaction.lock_for_writing(table)
+    context.transaction.lock_targets([(table, LockMode.ROW_EXCLUSIVE)])
+    for each in descendants(plan, Plan):
+        if isinstance(each, Write):
+            begin_write(each, context)
     return CopyIn(is_binary, len(columns), lambda it: loader.load(reader.blocks(progress.of(it))))
 
 

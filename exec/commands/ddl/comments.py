@@ -7,7 +7,15 @@ from ....catalog.objects import Attribute, Table
 from ....planner.parse import syntax as s
 from ..context import SessionContext
 from .lookup import WithColumns, find_column, find_object, not_for_kind, require_kind
-from .members import find_constraint, find_policy, with_column, with_constraint, with_policy
+from .members import (
+    find_constraint,
+    find_policy,
+    find_trigger,
+    with_column,
+    with_constraint,
+    with_policy,
+    with_trigger,
+)
 
 
 def comment(command: s.Comment, context: SessionContext) -> str:
@@ -20,6 +28,8 @@ def comment(command: s.Comment, context: SessionContext) -> str:
         object = with_column(object, replace(find_column(object, command.member), comment=text))
     elif command.kind is s.ObjectKind.POLICY and isinstance(object, Table):
         object = with_policy(object, replace(find_policy(object, command.member), comment=text))
+    elif command.kind is s.ObjectKind.TRIGGER and isinstance(object, WithColumns):
+        object = with_trigger(object, replace(find_trigger(object, command.member), comment=text))
     elif isinstance(object, Table):
         constraint = find_constraint(object, command.member)
         if isinstance(constraint, Attribute):

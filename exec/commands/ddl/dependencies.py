@@ -34,6 +34,7 @@ class Part(Enum):
     DEFAULT = auto()
     CONSTRAINT = auto()
     POLICY = auto()
+    TRIGGER = auto()
 
 
 class ObjectAddress(NamedTuple):
@@ -42,7 +43,7 @@ class ObjectAddress(NamedTuple):
     oid: int
     part: Part = Part.WHOLE
     member: int = 0
-    """The id of a column, or the OID of a constraint or a policy."""
+    """The id of a column, or the OID of a constraint, a policy or a trigger."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +67,7 @@ def dependencies_on(address: ObjectAddress, catalog: Catalog) -> Iterator[Depend
         for key in object.keys:
             if key.oid == address.member:
                 yield Dependency(ObjectAddress(key.index_oid), object.oid, automatic=True)
-    elif address.part not in (Part.DEFAULT, Part.POLICY):
+    elif address.part not in (Part.DEFAULT, Part.POLICY, Part.TRIGGER):
         # A foreign key relies on an index, but the catalog knows only that it refers to the table.
         referred = object.table_oid if isinstance(object, Index) else object.oid
         candidates = filter(None, [catalog.get(referred), *catalog.dependents(referred)])
@@ -87,6 +88,11 @@ def referenced_index(key: ForeignKey, catalog: Catalog) -> Index | None:
 
 def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
     whole = ObjectAddress(object.oid)
+    for trigger in object.triggers if isinstance(object, WithColumns) else ():
+        address = ObjectAddress(object.oid, Part.TRIGGER, trigger.oid)
+        yield Dependency(address, trigger.function_oid)
+        yield Dependency(address, object.oid, trigger.columns)
+        yield from _of_sql(address, trigger.when)
     match object:
         case Table(query=None):
             for column in object.columns:
@@ -187,6 +193,9 @@ def describe(address: ObjectAddress, context: TransactionContext) -> str:
     if address.part is Part.POLICY and isinstance(object, Table):
         policy = next(each for each in object.policies if each.oid == address.member)
         return f"policy {policy.name} on {whole}"
+    if address.part is Part.TRIGGER:
+        trigger = next(each for each in object.triggers if each.oid == address.member)
+        return f"trigger {trigger.name} on {whole}"
     column = next(each for each in object.columns if each.id == address.member)
     prefix = "default value for " if address.part is Part.DEFAULT else ""
     return f"{prefix}column {column.name} of {whole}"
@@ -269,6 +278,8 @@ def _without(relation: WithColumns, doomed: Collection[ObjectAddress]) -> WithCo
         for each in relation.columns
         if stays(Part.COLUMN, each.id)
     )
+    triggers = tuple(each for each in relation.triggers if stays(Part.TRIGGER, each.oid))
+    relation = replace(relation, triggers=triggers)
     if not isinstance(relation, Table):
         return replace(relation, columns=columns)
     return replace(

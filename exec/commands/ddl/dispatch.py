@@ -23,6 +23,7 @@ from . import (
     routines,
     schemas,
     sequences,
+    triggers,
     vacuum,
     views,
 )
@@ -67,6 +68,9 @@ _HANDLERS: Mapping[type[s.Definition], Callable[[Any, QueryContext], str]] = {
     s.CreateEnum: enums.create_enum,
     s.AddEnumLabel: enums.add_label,
     s.RenameEnumLabel: enums.rename_label,
+    s.CreateTrigger: triggers.create_trigger,
+    s.RenameTrigger: triggers.rename_trigger,
+    s.DropTrigger: triggers.drop_trigger,
     s.CreateRoutine: routines.create_routine,
     s.CreateAggregate: routines.create_aggregate,
     s.AlterRoutine: routines.alter_routine,

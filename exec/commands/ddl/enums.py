@@ -146,6 +146,9 @@ class _Change:
             columns=tuple(map(self._attribute, table.columns)),
             checks=tuple(replace(it, condition=self._sql(it.condition)) for it in table.checks),
             query=table.query and self._sql(table.query),
+            triggers=tuple(
+                replace(it, when=it.when and self._sql(it.when)) for it in table.triggers
+            ),
             policies=tuple(
                 replace(
                     it,

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ....catalog.columns import SYSTEM_COLUMNS, refuse_system_name
-from ....catalog.objects import Attribute, Check, ForeignKey, Key, Policy, Table
+from ....catalog.objects import Attribute, Check, ForeignKey, Key, Policy, Table, Trigger
 from ....values.errors import SqlError, SqlState
 from ...transactions.context import TransactionContext
 from .lookup import WithColumns, column_named, excuse, find_column
@@ -93,3 +93,15 @@ def find_policy(table: Table, name: str) -> Policy:
 
 def with_policy(table: Table, new: Policy) -> Table:
     return replace(table, policies=tuple(new if it.oid == new.oid else it for it in table.policies))
+
+
+def find_trigger(relation: WithColumns, name: str) -> Trigger:
+    if trigger := next((each for each in relation.triggers if each.name == name), None):
+        return trigger
+    message = f'trigger "{name}" for table "{relation.name}" does not exist'
+    raise SqlError(SqlState.UNDEFINED_OBJECT, message)
+
+
+def with_trigger(relation: R, new: Trigger) -> R:
+    triggers = [new, *(each for each in relation.triggers if each.oid != new.oid)]
+    return replace(relation, triggers=tuple(sorted(triggers, key=lambda each: each.name)))

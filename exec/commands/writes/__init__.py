@@ -1,6 +1,13 @@
 """Carrying out INSERT, UPDATE, DELETE and MERGE, and keeping every constraint."""
 
-from .statement import finish_statement, insert, write
+from .statement import begin_write, finish_statement, insert, write
 from .verification import verify_foreign_key, verify_index
 
-__all__ = ["finish_statement", "insert", "verify_foreign_key", "verify_index", "write"]
+__all__ = [
+    "begin_write",
+    "finish_statement",
+    "insert",
+    "verify_foreign_key",
+    "verify_index",
+    "write",
+]

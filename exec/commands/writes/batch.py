@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ....catalog.objects import ROW_ID, Attribute
 from ....storage.arrays import Integers, Mask, as_chunk, as_integers, from_integers, joined, take
 from ....storage.keys import KeyDefinition, Keys
-from ....storage.segment import Columns
+from ....storage.segment import Columns, conformed
 from ....storage.table_data import TableData, read_selections
 from ....values.codecs import codec
 from ....values.columns import Chunk
@@ -25,6 +25,16 @@ class Batch:
     def of(columns: Columns) -> Batch:
         rest = {id: as_chunk(column) for id, column in columns.items() if id != ROW_ID}
         return Batch(as_integers(columns[ROW_ID]), rest)
+
+    @staticmethod
+    def of_rows(
+        ids: Integers, rows: Sequence[Sequence[Datum]], attributes: Sequence[Attribute]
+    ) -> Batch:
+        columns = {
+            each.id: as_chunk(conformed(codec(each.type).to_column([it[at] for it in rows]), each))
+            for at, each in enumerate(attributes)
+        }
+        return Batch(ids, columns)
 
     @staticmethod
     def read(data: TableData, ids: Integers, attributes: Iterable[Attribute]) -> Batch:

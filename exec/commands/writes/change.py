@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from ....catalog.objects import ReferentialAction, Table
+from ....catalog.objects import Event, ReferentialAction, Table, Timing, fires_before
 from ....planner.plan.operators import OnConflict
 from ....storage.arrays import NO_INTEGERS, Integers, Mask, are_same, joined, take
 from ....storage.keys import KeyDefinition
@@ -19,11 +19,12 @@ from ...transactions.context import TransactionContext
 from ...transactions.row_locks import RowLock
 from .batch import Batch
 from .constraints import Constraints, Reference, constraints_of
-from .expressions import compute, convert
+from .expressions import compute, convert, row_completion
 from .foreign_keys import check_children, find_children, refuse_children
 from .row_checks import first_failure
+from .triggers import Row, Triggers, is_replica, unchanged
 from .uniqueness import add_rows, refuse_rings
-from .violations import Violations
+from .violations import Violations, require_unchanged
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,8 @@ class Change:
     """Which of `written` are inserted. The others replace the rows with their ids."""
     checks: Mapping[str, Chunk]
     on_conflict: OnConflict | None = None
+    assigned: Collection[int] = ()
+    """The columns that an update sets."""
 
     def first(self, count: int) -> Change:
         written = self.written.take(np.arange(count))
@@ -70,19 +73,102 @@ class _Update:
         return changed
 
 
-def apply(change: Change, context: TransactionContext) -> Mask:
-    """Carry out `change`, queue its foreign keys' work, and tell which rows were written."""
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """Which of a change's rows were deleted and written, and the latter as they are stored."""
+
+    deleted: Mask
+    written: Mask
+    rows: Batch
+
+
+def apply(change: Change, context: TransactionContext) -> Outcome:
+    """Carry out `change` with its row triggers, and queue what is due at the statement's end."""
+    table, written = change.table, change.written
+    everything = np.ones(len(change.deleted), np.bool_)
+    if not table.triggers:
+        return Outcome(everything, _store(change, context), written)
+    if fires_before(table, Event.INSERT, Event.UPDATE, Event.DELETE):
+        return _row_by_row(change, context)
+    return Outcome(everything, _store_and_note(change, context), written)
+
+
+def _store_and_note(change: Change, context: TransactionContext) -> Mask:
+    table, written = change.table, change.written
+    data = context.transaction.rows.latest(table)
+    deleted, replaced = (
+        Batch.read(data, ids, table.columns) if len(ids) else None
+        for ids in (change.deleted, written.ids[~change.is_new])
+    )
+    done = _store(change, context)
+    versions = {
+        Event.INSERT: (None, written.where(change.is_new & done)),
+        Event.UPDATE: (replaced, written.where(~change.is_new)),
+        Event.DELETE: (deleted, None),
+    }
+    for event, (old, new) in versions.items():
+        if old or new:
+            Triggers(table, event, change.assigned, context).after(old, new)
+    return done
+
+
+def _row_by_row(change: Change, context: TransactionContext) -> Outcome:
+    """A trigger before a row sees what the statement has done to the earlier ones."""
+    table, written, statement = change.table, change.written, context.transaction.statement
+    chains = {
+        it: Triggers(table, it, change.assigned, context).chain(Timing.BEFORE) for it in Event
+    }
+    if change.on_conflict and change.on_conflict.updates:
+        chains[Event.INSERT] = None  # The plan has fired those.
+    start = len(statement.changed_inside)
+
+    def through_triggers(event: Event, ids: Integers, new: Row | None) -> Row | None:
+        context.check_cancelled()
+        chain = chains[event] or unchanged
+        if event is Event.INSERT:
+            return chain(None, new)
+        require_unchanged(table, ids, statement.changed_inside[start:])
+        (old,) = Batch.read(context.transaction.rows.latest(table), ids, table.columns).rows(
+            table.columns
+        )
+        row = chain(old, new)
+        require_unchanged(
+            table, ids if row is not None else NO_INTEGERS, statement.changed_inside[start:]
+        )
+        return row
+
+    deleted, nothing = np.zeros(len(change.deleted), np.bool_), Batch(NO_INTEGERS, {})
+    for at in range(len(deleted)):
+        if through_triggers(Event.DELETE, ids := change.deleted[at : at + 1], None) is not None:
+            _store_and_note(Change(table, ids, nothing, change.is_new[:0], {}), context)
+            deleted[at] = True
+    done, rows = np.zeros(len(written), np.bool_), written.rows(table.columns) if written else []
+    complete = row_completion(table, context)
+    for at, row in enumerate(rows):
+        ids, is_new = written.ids[at : at + 1], change.is_new[at : at + 1]
+        row = through_triggers(Event.INSERT if is_new[0] else Event.UPDATE, ids, row)
+        if row is not None:
+            rows[at], holds = complete(row)
+            checks = {name: codec(BOOL).to_column([each]) for name, each in holds.items()}
+            one = Batch.of_rows(ids, [rows[at]], table.columns)
+            single = replace(change, deleted=NO_INTEGERS, written=one, is_new=is_new, checks=checks)
+            done[at] = _store_and_note(single, context)[0]
+    return Outcome(deleted, done, Batch.of_rows(written.ids, rows, table.columns))
+
+
+def _store(change: Change, context: TransactionContext) -> Mask:
+    """Change the rows, queue their foreign keys' work, and tell which were written."""
     table, written, rows = change.table, change.written, context.transaction.rows
     if len(written) and (
         failure := first_failure(table, written, change.checks, Violations(context))
     ):
         # Rows are judged in order, so an earlier one that breaks a key is the one to report.
-        apply(change.first(failure.row), context)
+        _store(change.first(failure.row), context)
         raise failure.error
 
     constraints = constraints_of(table, context)
     update = _Update.of(change, constraints, context)
-    if constraints.incoming or constraints.outgoing:
+    if (constraints.incoming or constraints.outgoing) and not is_replica(context):
         _queue_foreign_keys(change, update, constraints, context)
     uniques = constraints.uniques
     if update:
@@ -137,7 +223,9 @@ def _check_when_due(
     def check_later() -> None:
         # The table on the other side may have been altered, or dropped along with the key.
         context.check_cancelled()
-        constraints = constraints_of(changed, context)
+        table = context.catalog.object(changed.oid)
+        assert isinstance(table, Table), "a table with pending checks cannot be dropped"
+        constraints = constraints_of(table, context)
         for each in (*constraints.outgoing, *constraints.incoming):
             if each.key.oid == key.oid:
                 check(each)
@@ -161,6 +249,12 @@ def _react(
         return
     is_deletion = action is ReferentialAction.CASCADE and new is None
     mode = RowLock.UPDATE if is_deletion else RowLock.NO_KEY_UPDATE
+    assigned = (
+        reference.key.columns if new else reference.key.on_delete_columns or reference.key.columns
+    )
+    if reference.child.triggers:
+        event = Event.DELETE if is_deletion else Event.UPDATE
+        Triggers(reference.child, event, assigned, context).begin()
     ids, parents = find_children(reference, old, mode, context)
     if not len(ids):
         return
@@ -171,7 +265,7 @@ def _react(
     table = reference.child
     children = Batch.read(context.transaction.rows.latest(table), ids, table.columns)
     values = _new_values(reference, action, children, new and new.take(parents), context)
-    _update(table, children.with_columns(values), context)
+    _update(table, children.with_columns(values), assigned, context)
     if action is ReferentialAction.SET_DEFAULT:
         # A default that equals the old key changes nothing, and so would not be checked.
         refuse_children(reference, old, context, is_restricted=False)
@@ -202,13 +296,18 @@ def _new_values(
     return values
 
 
-def _update(table: Table, rows: Batch, context: TransactionContext) -> None:
-    generated = {
-        column.id: compute(column.generated, column.type, table, rows, context)
-        for column in table.columns
-        if column.generated
-    }
-    rows = rows.with_columns(generated)
-    enforced = (each for each in table.checks if each.enforced)
-    checks = {it.name: compute(it.condition, BOOL, table, rows, context) for it in enforced}
-    apply(Change(table, NO_INTEGERS, rows, np.zeros(len(rows), np.bool_), checks), context)
+def _update(
+    table: Table, rows: Batch, assigned: Collection[int], context: TransactionContext
+) -> None:
+    checks: dict[str, Chunk] = {}
+    if not fires_before(table, Event.UPDATE) and (
+        table.checks or any(it.generated for it in table.columns)
+    ):
+        completed = list(map(row_completion(table, context), rows.rows(table.columns)))
+        rows = Batch.of_rows(rows.ids, [row for row, _ in completed], table.columns)
+        checks = {
+            name: codec(BOOL).to_column([it[name] for _, it in completed])
+            for name in completed[0][1]
+        }
+    is_new = np.zeros(len(rows), np.bool_)
+    apply(Change(table, NO_INTEGERS, rows, is_new, checks, assigned=assigned), context)

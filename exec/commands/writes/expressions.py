@@ -29,11 +29,31 @@ RowFunction = Callable[[Sequence[Datum]], Datum]
 def compute(
     stored: StoredSql, type: Type, table: Table, batch: Batch, context: TransactionContext
 ) -> Chunk:
-    """A default, a check or a generated column for each row of `batch`."""
+    """A default for each row of `batch`."""
     columns = _columns_of(table)
     expression = read_expression(stored, table, columns, type, context.catalog, context)
     function = compile_expression(expression, columns, context, ())
     return codec(type).to_column([function(row) for row in batch.rows(table.columns)])
+
+
+def row_completion(
+    table: Table, context: TransactionContext
+) -> Callable[[Sequence[Datum]], tuple[tuple[Datum, ...], dict[str, Datum]]]:
+    """What gives a row its generated columns, and the result of each check by name."""
+    columns = _columns_of(table)
+
+    def compiled(stored: StoredSql, type: Type) -> RowFunction:
+        expression = read_expression(stored, table, columns, type, context.catalog, context)
+        return compile_expression(expression, columns, context, ())
+
+    generated = [each.generated and compiled(each.generated, each.type) for each in table.columns]
+    checks = {each.name: compiled(each.condition, BOOL) for each in table.checks if each.enforced}
+
+    def complete(given: Sequence[Datum]) -> tuple[tuple[Datum, ...], dict[str, Datum]]:
+        row = tuple(it(given) if it else value for it, value in zip(generated, given, strict=True))
+        return row, {name: holds(row) for name, holds in checks.items()}
+
+    return complete
 
 
 def convert(column: Chunk, source: Type, target: Type, environment: Environment) -> Chunk:

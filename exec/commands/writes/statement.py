@@ -1,16 +1,27 @@
 """From a `Write` node and the rows of its input to a change of the table."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
+from ....catalog.objects import Event, Timing
 from ....planner.plan.expressions import Column, Ref
-from ....planner.plan.operators import Operation, Write
+from ....planner.plan.operators import Operation, Triggering, Write
 from ....planner.plan.tree import memoized
-from ....storage.arrays import NO_INTEGERS, Integers, Mask, as_chunk, as_integers, as_mask
+from ....storage.arrays import (
+    NO_INTEGERS,
+    Integers,
+    Mask,
+    as_chunk,
+    as_integers,
+    as_mask,
+    concatenate,
+    take,
+)
+from ....storage.data import Data
 from ....storage.segment import conformed
 from ....values.columns import Chunk
 from ....values.errors import unsupported
@@ -21,8 +32,9 @@ from ...transactions.row_locks import RowLock
 from ...transactions.state import State
 from ...transactions.statement import StatementState
 from ...transactions.transaction import Transaction
-from .batch import Batch
+from .batch import Batch, rows_of
 from .change import Change, apply
+from .triggers import Row, Triggers
 from .uniqueness import KeyTaken
 from .violations import affected_twice, require_unchanged
 
@@ -49,6 +61,19 @@ class _Input:
             return _Input(self.node, self.rows.slice(0, int(mask.sum())))
         return _Input(self.node, self.rows.filter(from_numpy(mask)))
 
+    def with_values(self, where: Mask, written: Batch) -> "_Input":
+        """The same rows, of which those `where` that holds have the values that were `written`."""
+        node = self.node
+        if not node.triggering or not len(written):
+            return self
+        rows = Data.of_arrow([each.type for each in node.input.output], self.rows)
+        vectors, places = list(rows.vectors), np.arange(rows.length)
+        places[where] = rows.length + np.arange(len(written))
+        for attribute, value in zip(node.table.columns, node.values, strict=True):
+            both = concatenate([self.column(value), written.columns[attribute.id]], attribute.type)
+            vectors[_positions(node)[value.column]] = take(both, places)
+        return _Input(node, Data(rows.types, vectors, rows.length).table())
+
 
 @memoized
 def _positions(node: Write) -> dict[Column, int]:
@@ -62,11 +87,39 @@ Rechecker: TypeAlias = Callable[[Write, pa.Table, Mask], pa.Table]
 def insert(node: Write, rows: pa.Table, context: TransactionContext) -> pa.Table:
     """`write` for an INSERT without ON CONFLICT."""
     context.transaction.lock_for_writing(node.table)
-    if rows.num_rows:
-        _require_unread(node, rows, context.transaction.statement)
-        ids = context.transaction.store.new_row_ids(rows.num_rows)
-        apply(_change(_Input(node, rows), ids, np.ones(len(ids), np.bool_), NO_INTEGERS), context)
-    return rows
+    if not rows.num_rows:
+        return rows
+    _require_unread(node, rows, context.transaction.statement)
+    source, ids = _Input(node, rows), context.transaction.store.new_row_ids(rows.num_rows)
+    all = np.ones(len(ids), np.bool_)
+    outcome = apply(_change(source, ids, all, NO_INTEGERS), context)
+    return source.with_values(all, outcome.rows).where(outcome.written).rows
+
+
+def begin_write(node: Write, context: TransactionContext) -> None:
+    """Fire the triggers before the statement. Those after it fire even if it changes no row."""
+    if how := node.triggering:
+        for event in how.events:
+            Triggers(node.table, event, how.assigned, context).begin()
+
+
+def _write_instead(source: _Input, how: Triggering, context: TransactionContext) -> pa.Table:
+    node, count = source.node, source.rows.num_rows
+    columns, done = node.table.columns, np.zeros(count, np.bool_)
+    chain = Triggers(node.table, Event(node.operation), (), context).chain(Timing.INSTEAD_OF)
+    olds, news = (
+        rows_of(list(map(source.column, each)), columns, count) if each else [None] * count
+        for each in (how.old, node.values)
+    )
+    rows: list[Row] = []
+    for at, pair in enumerate(zip(olds, news, strict=True)):
+        context.check_cancelled()
+        if (row := chain(*pair) if chain else pair[1] or pair[0]) is not None:
+            rows.append(row)
+            done[at] = True
+    if node.values:
+        source = source.with_values(done, Batch.of_rows(np.flatnonzero(done), rows, columns))
+    return source.where(done).rows
 
 
 def write(node: Write, rows: pa.Table, context: TransactionContext, recheck: Rechecker) -> pa.Table:
@@ -74,6 +127,8 @@ def write(node: Write, rows: pa.Table, context: TransactionContext, recheck: Rec
 
     Foreign keys wait for `finish_statement`.
     """
+    if node.triggering and node.triggering.is_instead:
+        return _write_instead(_Input(node, rows), node.triggering, context)
     if not rows.num_rows or (node.operation is Operation.INSERT and node.on_conflict is None):
         return insert(node, rows, context)
     transaction = context.transaction
@@ -127,8 +182,9 @@ def _write_locked(source: _Input, context: TransactionContext) -> pa.Table:
 
     done = deletes.copy()
     change = _change(source.where(writes), ids[writes], inserts[writes], ids[deletes])
-    done[writes] = apply(change, context)
-    return source.where(done).rows
+    outcome = apply(change, context)
+    done[deletes], done[writes] = outcome.deleted, outcome.written
+    return source.with_values(writes, outcome.rows).where(done).rows
 
 
 def _require_unread(node: Write, rows: pa.Table, statement: StatementState) -> None:
@@ -142,11 +198,19 @@ def _require_unread(node: Write, rows: pa.Table, statement: StatementState) -> N
 
 
 def finish_statement(context: TransactionContext) -> None:
-    """Check the foreign keys that the statement's writes touched, and take their actions."""
-    deferred = context.transaction.statement.deferred
-    while deferred:
-        context.check_cancelled()
-        deferred.popleft()()
+    """Do the foreign keys' work for the statement's writes, and fire the triggers after them."""
+    statement = context.transaction.statement
+    while True:
+        while statement.deferred:
+            context.check_cancelled()
+            statement.deferred.popleft()()
+        due = [(key, each.end) for key, each in statement.transitions.items() if each.end]
+        if not due:
+            return
+        # Of the events of one table, the last to begin ends first.
+        key, end = [each for each in due if each[0][0] == due[0][0][0]][-1]
+        statement.transitions[key] = replace(statement.transitions[key], end=None)
+        end()
 
 
 def _change(source: _Input, ids: Integers, is_new: Mask, deleted: Integers) -> Change:
@@ -156,7 +220,15 @@ def _change(source: _Input, ids: Integers, is_new: Mask, deleted: Integers) -> C
     pairs = zip(node.table.columns, node.values, strict=True)
     columns = {it.id: as_chunk(conformed(source.column(value), it)) for it, value in pairs}
     checks = {each.name: source.column(each.holds) for each in node.checks}
-    return Change(node.table, deleted, Batch(ids, columns), is_new, checks, node.on_conflict)
+    return Change(
+        node.table,
+        deleted,
+        Batch(ids, columns),
+        is_new,
+        checks,
+        node.on_conflict,
+        node.triggering.assigned if node.triggering else (),
+    )
 
 
 def _first_mentions(node: Write, ids: Integers, among: Mask, statement: StatementState) -> Mask:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ....catalog.authority import Authority
 from ....catalog.checks import denied, refusal
-from ....catalog.objects import ForeignKey, Relation, Table, View, VirtualTable
+from ....catalog.objects import ForeignKey, Relation, Table, Trigger, View, VirtualTable
 from ....catalog.privileges import lettered
 from ....catalog.roles import Predefined
 from ....planner.parse import syntax as s
@@ -88,7 +88,7 @@ def set_constraints(command: s.SetConstraints, context: Execution) -> Done:
         deferral = replace(deferral, named=named)
     else:
         deferral = replace(deferral, all=command.deferred, named={})
-    transaction.changes = transaction.changes.with_deferral(deferral.settled())
+    transaction.set_constraints(deferral)
     return Done("SET CONSTRAINTS")
 
 
@@ -96,9 +96,15 @@ def _deferrable(name: s.ObjectName, command: s.SetConstraints, context: Executio
     """The deferrable constraints of that name, in the first schema that has the name."""
     for schema in context.catalog.schemas_for(name.parts):
         tables = [each for each in context.catalog.children(schema.oid) if isinstance(each, Table)]
-        constraints = (it for t in tables for it in (*t.keys, *t.checks, *t.foreign_keys))
+        triggers = (it for t in tables for it in t.triggers if it.is_constraint)
+        constraints = (
+            *triggers,
+            *(it for t in tables for it in (*t.keys, *t.checks, *t.foreign_keys)),
+        )
         if found := [each for each in constraints if each.name == name.last]:
-            oids = [it.oid for it in found if isinstance(it, ForeignKey) and it.deferrable]
+            oids = [
+                it.oid for it in found if isinstance(it, ForeignKey | Trigger) and it.deferrable
+            ]
             if command.deferred and len(oids) < len(found):
                 message = f'constraint "{name.last}" is not deferrable'
                 raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)

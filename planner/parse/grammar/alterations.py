@@ -17,6 +17,7 @@ from . import (
     sequences,
     settings,
     sources,
+    triggers,
     types,
 )
 
@@ -44,6 +45,8 @@ def alter(p: Parser) -> s.Definition | s.AlterPresets:
     p.advance()
     if p.accept("default privileges"):
         return grants.alter_default_privileges(p, position)
+    if p.accept("trigger"):
+        return triggers.alter_trigger(p, position)
     if p.accept("policy"):
         return policies.alter_policy(p, position)
     kind = objects.object_kind(p, "ALTER", position)
@@ -127,7 +130,7 @@ def _rename(
 
 def _action(p: Parser) -> s.TableAction:
     position = p.position
-    if hint := _table_hint(p):
+    if hint := _table_hint(p) or triggers.switch(p):
         return hint
     if phrase := p.accept_any(*_ROW_SECURITY):
         return s.SetRowSecurity(*_ROW_SECURITY[phrase], position=position)

@@ -4,7 +4,7 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ....values.keywords import RESERVED
 from .. import syntax as s
 from ..parser import Parser, syntax_error
-from . import indexes, objects, options, policies, relations, routines, sources
+from . import indexes, objects, options, policies, relations, routines, sources, triggers
 
 _ROLE_FLAGS = (
     "superuser",
@@ -27,6 +27,8 @@ def create(p: Parser) -> s.Definition:
     objects.refuse_out_of_scope(p, "CREATE", position)
     if p.key in ("function", "procedure"):
         return routines.create_routine(p, position, or_replace=or_replace)
+    if p.key in ("trigger", "constraint"):
+        return triggers.create_trigger(p, position, or_replace=or_replace)
     if p.key == "aggregate":
         return routines.create_aggregate(p, position, or_replace=or_replace)
     first = p.key
@@ -139,9 +141,11 @@ _CREATES = {
 }
 
 
-def drop(p: Parser) -> s.Drop | s.DropOwned | s.DropPolicy:
+def drop(p: Parser) -> s.Drop | s.DropOwned | s.DropPolicy | s.DropTrigger:
     position = p.position
     p.advance()
+    if p.accept("trigger"):
+        return triggers.drop_trigger(p, position)
     if p.accept("policy"):
         return policies.drop_policy(p, position)
     if p.begins("owned by"):
@@ -176,7 +180,7 @@ def comment(p: Parser) -> s.Comment:
         if not table:
             raise syntax_error("column name must be qualified", start)
         name = s.ObjectName(tuple(table), position=start)
-    elif word := p.accept_any("constraint", "policy"):
+    elif word := p.accept_any("constraint", "policy", "trigger"):
         kind = s.ObjectKind(word.upper())
         member, name = policies.name_and_table(p)
     else:

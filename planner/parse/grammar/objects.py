@@ -10,18 +10,18 @@ _KINDS = {
     **{
         kind.lower(): kind
         for kind in s.ObjectKind
-        if kind not in ("COLUMN", "CONSTRAINT", "POLICY")
+        if kind not in ("COLUMN", "CONSTRAINT", "POLICY", "TRIGGER")
     },
     "user": s.ObjectKind.ROLE,
     "group": s.ObjectKind.ROLE,
 }
 _OUT_OF_SCOPE = (
-    *("access method", "cast", "collation", "constraint trigger", "conversion"),
+    *("access method", "cast", "collation", "conversion"),
     *("default conversion", "domain", "event trigger", "extension"),
     *("foreign data wrapper", "foreign table", "language", "large object", "operator"),
     *("procedural language", "publication", "rule"),
     *("server", "statistics", "subscription", "system", "tablespace", "text search", "transform"),
-    *("trigger", "trusted", "user mapping for"),
+    *("trusted", "user mapping for"),
 )
 UNQUALIFIED = (s.ObjectKind.DATABASE, s.ObjectKind.SCHEMA, s.ObjectKind.ROLE)
 

@@ -19,7 +19,14 @@ from .access import (
 from .base import Name, Node, ObjectName, Option, Source
 from .expressions import Expression, TypeName
 from .queries import Query
-from .routines import CreateAggregate, CreateRoutine, RoutineOptions
+from .routines import (
+    CreateAggregate,
+    CreateRoutine,
+    CreateTrigger,
+    DropTrigger,
+    RenameTrigger,
+    RoutineOptions,
+)
 from .tables import ColumnDefinition, Constraint, LikeTable, OnCommit, SequenceOption, TableAction
 
 if TYPE_CHECKING:
@@ -45,6 +52,7 @@ class ObjectKind(StrEnum):
     COLUMN = "COLUMN"
     CONSTRAINT = "CONSTRAINT"
     POLICY = "POLICY"
+    TRIGGER = "TRIGGER"
 
 
 ROUTINE_KINDS = (
@@ -356,6 +364,9 @@ Definition: TypeAlias = (
     | CreateExtension
     | CreateExternalTable
     | CreateRoutine
+    | CreateTrigger
+    | RenameTrigger
+    | DropTrigger
     | CreateAggregate
     | AlterRoutine
     | Vacuum

@@ -1,10 +1,10 @@
-"""Statements that define and call functions and procedures."""
+"""Statements that define and call functions, procedures and triggers."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ....catalog.objects import Mode
+from ....catalog.objects import Event, Mode, Timing
 from .base import Name, Node, ObjectName, Source
 from .expressions import Call, Expression, Literal, TypeName
 from .queries import Query, Select, Target
@@ -100,3 +100,36 @@ class CallProcedure(Node):
     def query(self) -> Query:
         """The query whose one value is the call, which is how the validator reads it."""
         return Query(Select((Target(self.call),)))
+
+
+@dataclass(frozen=True, slots=True)
+class CreateTrigger(Node):
+    name: str
+    table: ObjectName
+    timing: Timing
+    events: tuple[Event, ...]
+    columns: tuple[str, ...]
+    for_each_row: bool
+    when: Source[Expression] | None
+    function: ObjectName
+    arguments: tuple[str, ...]
+    transitions: tuple[tuple[str, str], ...]
+    """`old` or `new`, and the table's name."""
+    or_replace: bool
+    is_constraint: bool
+    deferrable: bool
+    initially_deferred: bool
+
+
+@dataclass(frozen=True, slots=True)
+class RenameTrigger(Node):
+    name: str
+    table: ObjectName
+    new_name: str
+
+
+@dataclass(frozen=True, slots=True)
+class DropTrigger(Node):
+    name: str
+    table: ObjectName
+    if_exists: bool

@@ -211,6 +211,15 @@ class SetRowSecurity(Node):
     forced: bool | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class SwitchTriggers(Node):
+    firing: str
+    """As `pg_trigger.tgenabled` has it."""
+    name: str | None
+    """None for ALL or USER."""
+    with_foreign_keys: bool
+
+
 TableAction: TypeAlias = (
     AddColumn
     | DropColumn
@@ -226,5 +235,6 @@ TableAction: TypeAlias = (
     | AlterConstraint
     | ValidateConstraint
     | SetRowSecurity
+    | SwitchTriggers
     | StorageHint
 )

@@ -34,6 +34,7 @@ class Clause(Enum):
     INDEX = "index expressions"
     INDEX_PREDICATE = "index predicates"
     ROW_EXPRESSION = "expressions over one row"
+    TRIGGER_WHEN = "trigger WHEN conditions"
     ARGUMENT = "parameters of a command"
 
     @property
@@ -58,5 +59,6 @@ class Clause(Enum):
             Clause.INDEX,
             Clause.INDEX_PREDICATE,
             Clause.ROW_EXPRESSION,
+            Clause.TRIGGER_WHEN,
             Clause.ARGUMENT,
         )

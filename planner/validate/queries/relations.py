@@ -69,6 +69,9 @@ def relation_namespace(node: s.TableRef, select: SelectScope) -> SourceNamespace
 
 def _stored(node: s.TableRef, select: SelectScope) -> SourceNamespace:
     context, alias = select.context, node.alias or s.Alias(node.name.last)
+    for table in context.variables.tables if context.variables else ():
+        if node.name.parts == (table.name,):
+            return TableNamespace(table, table.columns, alias, context.resolver)
     found = find_relation(node.name, context)
     relation = found.relation
     read = context.note_access(relation.oid, Command.SELECT)

@@ -179,7 +179,13 @@ def do_update(
     # A row that collides and fails the WHERE is locked all the same, so it stays, with no action.
     insert = only_if(Not(collides), Literal(Operation.INSERT.value, TEXT))
     named = _either(updates, Literal(Operation.UPDATE.value, TEXT), insert)
-    row = new_row(table, values, context, [*shared, Binding(action.column, named)])
+    row = new_row(
+        table,
+        values,
+        context,
+        [*shared, Binding(action.column, named)],
+        is_provisional=target.is_provisional,
+    )
     new = RowVersion(row.values)
     targets = returning(
         node.returning, target, new, RowVersion.stored(target, updates), new, select

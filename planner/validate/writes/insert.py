@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from ....catalog.objects import Attribute, Identity, PolicyCommand, Table
-from ....values.errors import SqlError, SqlState
+from ....catalog.objects import Attribute, Event, Identity, PolicyCommand, Table, fires_before
+from ....values.errors import SqlError, SqlState, unsupported
 from ...parse import syntax as s
 from ...plan.expressions import Column, Expr, Ref
-from ...plan.operators import ONE_ROW, Operation, Plan, Values, Write
+from ...plan.operators import ONE_ROW, Operation, Plan, Triggering, Values, Write
 from ..building import null
 from ..context import Context
 from ..dispatch import statement, validate_rows
@@ -26,7 +26,7 @@ from ..stored.reading import default_of, row_scope
 from ..types.coercion import assign
 from .assignments import check_default_allowed, generated_error, stored_value, values_or_defaults
 from .conflicts import do_nothing, do_update
-from .new_row import NewRow, new_row, passing
+from .new_row import NewRow, after_triggers, new_row, passing
 from .returning import RowVersion, returning
 from .target import TargetNamespace
 
@@ -111,9 +111,16 @@ def _insert(node: s.Insert, select: SelectScope) -> OpenQuery:
     target = select.add(TargetNamespace(node.table, Command.INSERT, select.context))
     columns = InsertColumns(target, node.columns, node.overriding, context)
     source, given = _source(node.source, columns, target.table, select)
-    row = new_row(target.table, columns.completed(given), context)
+    values, has_triggers = columns.completed(given), fires_before(target.table, Event.INSERT)
+    if node.on_conflict and target.is_instead:
+        raise unsupported("ON CONFLICT on a view with INSTEAD OF triggers")
     if node.on_conflict and node.on_conflict.assignments:
+        # The row that collides is the one that the triggers make.
+        if has_triggers:
+            source, values = after_triggers(target.table, source, values, context)
+        row = new_row(target.table, values, context)
         return do_update(node, target, row.computed(source), row, select)
+    row = new_row(target.table, values, context, is_provisional=has_triggers)
     on_conflict = node.on_conflict and do_nothing(node.on_conflict, target, select)
     new = RowVersion(row.values)
     targets = returning(node.returning, target, new, RowVersion.absent(target), new, select)
@@ -175,9 +182,14 @@ def bulk_insert(
         for attribute, column in zip(attributes, source.output, strict=True)
     }
     values = [given.get(each.id) or default_of(each, table, context) for each in table.columns]
-    row = new_row(table, values, context)
+    row = new_row(table, values, context, is_provisional=fires_before(table, Event.INSERT))
     plan = row.computed(source, where and _copy_condition(where, table, row, context))
-    return Write(plan, Operation.INSERT, table, table.name, None, row.values, row.checks)
+    write = Write(plan, Operation.INSERT, table, table.name, None, row.values, row.checks)
+    return (
+        replace(write, triggering=Triggering((Event.INSERT,), frozenset()))
+        if table.triggers
+        else write
+    )
 
 
 def _copy_condition(node: s.Expression, table: Table, row: NewRow, context: Context) -> Expr:

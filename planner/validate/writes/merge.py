@@ -80,12 +80,14 @@ def _merge(node: s.Merge, select: SelectScope) -> OpenQuery:
         Binding(b.column, only_if(taken, b.expression)) for taken, a in acting for b in a.shared
     ]
     shared.append(Binding(action.column, _choice(names, TEXT)))
-    row = new_row(target.table, values, select.context, shared)
+    row = new_row(
+        target.table, values, select.context, shared, is_provisional=target.is_provisional
+    )
 
     select.merge_action, row_id = action, target.stored.row_id()
     kept = Compare(Comparison.NE, action, Literal(Operation.DELETE.value, TEXT))
     versions = RowVersion.stored(target, is_not_null(row_id)), RowVersion(row.values, kept)
-    current = RowVersion(row.values)
+    current = RowVersion(_as_returned(row.values, kept, target))
     targets = returning(node.returning, target, current, *versions, select, before=[source])
 
     checks = list(_policy_checks(node, arms, action, row.values, target))
@@ -96,6 +98,16 @@ def _merge(node: s.Merge, select: SelectScope) -> OpenQuery:
         plan, Operation.MERGE, target.table, target.alias, row_id, row.values, row.checks, action
     )
     return OpenQuery(target.checked(write, row.values, Not(kept)), targets)
+
+
+def _as_returned(row: Sequence[Expr], kept: Expr, target: TargetNamespace) -> Sequence[Expr]:
+    """A provisional row gets its generated values as it is written, which a deleted one is not."""
+    if not target.is_provisional:
+        return row
+    return [
+        _choice([When(kept, new), When(TRUE, old)], it.type) if it.generated else new
+        for it, new, old in zip(target.table.columns, row, target.old_values(), strict=True)
+    ]
 
 
 def _policy_checks(

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from ....catalog.objects import Table
+from ....catalog.objects import Routine, Table
+from ....catalog.routines import before_insert
+from ....values.functions import builtin
 from ....values.types import BOOL
-from ...plan.expressions import Column, Expr, Ref
+from ...plan.expressions import Call, Column, Expr, Ref
 from ...plan.operators import Binding, CheckResult, Filter, Plan
 from ...plan.properties import conjunction
-from ..building import extended
+from ..building import extended, fields_of, is_not_null, null
 from ..context import Context
 from ..stored.reading import expression_over
 
@@ -29,18 +31,26 @@ class NewRow:
 
 
 def new_row(
-    table: Table, values: Sequence[Expr], context: Context, shared: Sequence[Binding] = ()
+    table: Table,
+    values: Sequence[Expr],
+    context: Context,
+    shared: Sequence[Binding] = (),
+    *,
+    is_provisional: bool = False,
 ) -> NewRow:
     """`values` has an entry for each column; that of a generated one is not used.
 
-    `shared` defines columns that they read.
+    `shared` defines columns that they read. A row `is_provisional` if triggers are yet to change
+    it, and then nothing is derived from it.
     """
     columns = [Column.new(each.name, each.type, None, each.collation) for each in table.columns]
     row = tuple(map(Ref, columns))
     given: list[Binding] = []
     generated: list[Binding] = []
     for attribute, column, value in zip(table.columns, columns, values, strict=True):
-        if attribute.generated:
+        if attribute.generated and is_provisional:
+            given.append(Binding(column, null(attribute.type)))
+        elif attribute.generated:
             result = expression_over(attribute.generated, table, row, attribute.type, context)
             generated.append(Binding(column, result))
         else:
@@ -51,10 +61,27 @@ def new_row(
             Column.new(each.name, BOOL), expression_over(each.condition, table, row, BOOL, context)
         )
         for each in sorted(table.checks, key=lambda each: each.name)
-        if each.enforced
+        if each.enforced and not is_provisional
     ]
     checks = tuple(CheckResult(each.column.name, Ref(each.column)) for each in conditions)
     return NewRow(row, checks, (shared, given), (generated, conditions))
+
+
+def after_triggers(
+    table: Table, source: Plan, values: Sequence[Expr], context: Context
+) -> tuple[Plan, Sequence[Expr]]:
+    """The rows that the table's BEFORE INSERT triggers make of those with `values`."""
+    first = context.resolver.catalog.object(table.triggers[0].function_oid)
+    assert isinstance(first, Routine)
+    function = before_insert(table, first)
+    given = (
+        null(it.type) if it.generated else value
+        for it, value in zip(table.columns, values, strict=True)
+    )
+    row = Call(builtin("$row"), tuple(given), function.result)
+    result = Binding(Column.new("new", function.result), Call(function, (row,), function.result))
+    new = Ref(result.column)
+    return Filter(extended(source, [result]), is_not_null(new)), fields_of(new)
 
 
 def passing(plan: Plan, checks: Sequence[Expr]) -> Plan:

@@ -6,27 +6,35 @@ from dataclasses import dataclass, replace
 from ....catalog.objects import (
     ROW_ID,
     Attribute,
+    Event,
     PolicyCommand,
     Relation,
     StoredSql,
     Table,
+    Timing,
     View,
     VirtualTable,
+    fires_before,
 )
-from ....values.errors import SqlError, SqlState
+from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions import builtin
-from ....values.types import BOOL, TEXT
+from ....values.types import BOOL, INT8, TEXT
 from ...parse import syntax as s
 from ...plan.expressions import Call, Column, Expr, Literal, Or, Ref
-from ...plan.operators import Filter, Plan, Write
+from ...plan.operators import Binding, Filter, Operation, Plan, Project, Triggering, Write
 from ...plan.properties import conjunction
 from ..context import Context, Use
+from ..dispatch import validate_rows
 from ..names.namespaces import Field, SourceNamespace, TableNamespace
-from ..queries.relations import fenced, find_relation
+from ..names.scopes import CatalogScope
+from ..queries.relations import fenced, find_relation, view_context
 from ..results import Access, Command
+from ..stored.names import stored_query
 from ..stored.policies import RowSecurity
 from ..stored.reading import default_of
 from .views import SimpleView, check_option_of, simple_view
+
+_FIRING_ORDER = (Event.INSERT, Event.UPDATE, Event.DELETE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,13 +65,22 @@ class TargetNamespace(SourceNamespace):
         named = relation = find_relation(node.name, context).relation
         self._layers: list[_Layer] = []
         """The table, and then each of the views."""
-        while isinstance(relation, View):
+        while isinstance(relation, View) and not _is_triggered(relation, command):
             self._layers.insert(0, _Layer.of(relation, context, self._layers))
             self._views.insert(0, simple_view(relation, context))
             relation, context = self._views[0].base.relation, self._views[0].context
         self._layers.insert(0, _Layer.of(relation, context, self._layers))
+        self.is_instead = isinstance(relation, View)
+        """Whether `table` stands for a view whose triggers make the change."""
         self.table = table = _writable(relation)
-        self.stored = TableNamespace(table, table.columns, s.Alias(self.alias), context.resolver)
+        self.stored = (
+            _ViewRows(relation, table, self.alias, context)
+            if isinstance(relation, View)
+            else TableNamespace(table, table.columns, s.Alias(self.alias), context.resolver)
+        )
+        self._events: dict[Event, None] = {}
+        self._assigned: set[int] = set()
+        self._late_checks: list[Expr] = []
         self._command = command
         self._security = RowSecurity.of(table, context)
         self._conditions: list[Expr] = []
@@ -85,6 +102,10 @@ class TargetNamespace(SourceNamespace):
 
     def note_write(self, command: Command, attribute_ids: Collection[int] = ()) -> None:
         """It needs the privilege on these columns, and on those that show them in each view."""
+        if command in Event.__members__:
+            self._events[Event(command)] = None
+        if command is Command.UPDATE:
+            self._assigned.update(attribute_ids)
         for layer, fields in zip(self._layers, self._shown, strict=True):
             behind = ((each, self._behind(each)) for each in fields if attribute_ids)
             layer.context.note_access(layer.oid, command).update(
@@ -107,12 +128,34 @@ class TargetNamespace(SourceNamespace):
             fields, _ = view.over(fields)
         return self._layers[-1].watching(fields)
 
+    @property
+    def is_provisional(self) -> bool:
+        """Whether triggers may yet change the rows that the statement computes."""
+        return fires_before(self.table, *self._events)
+
+    def triggered(self, write: Write) -> Write:
+        if not self.table.triggers:
+            return write
+        # A generated column counts as updated with those that it is made of.
+        generated = (
+            each.id
+            for each in self.table.columns
+            for name in (each.generated.names if each.generated else ())
+            if not self._assigned.isdisjoint(name.used_columns) or self.is_provisional
+        )
+        has_old = self.is_instead and write.operation is not Operation.INSERT
+        old = tuple(it for it in self.old_values() if isinstance(it, Ref)) if has_old else ()
+        events = tuple(sorted(self._events, key=_FIRING_ORDER.index))
+        assigned = frozenset([*self._assigned, *generated])
+        return replace(write, triggering=Triggering(events, assigned, self.is_instead, old))
+
     def checked(self, write: Write, values: Sequence[Expr], deletes: Expr | None = None) -> Plan:
         """`write`, failing if it stores `values` that a view WITH CHECK OPTION would not show."""
         options = [check_option_of(each.view) for each in self._views]
-        if not any(options):
+        write, checks = self.triggered(write), list(self._late_checks)
+        if not any(options) and not checks:
             return write
-        fields, checks = self._stored_as(values), list[Expr]()
+        fields = self._stored_as(values)
         for place, view in enumerate(self._views):
             fields, condition = view.over(fields)
             if condition and (options[place] or "cascaded" in options[place:]):
@@ -133,7 +176,11 @@ class TargetNamespace(SourceNamespace):
         if (security := self._security) is None:
             return []
         commands = self._with_select(command) if is_read else [command]
-        return [it for each in commands for it in security.checks(values, each, where)]
+        checks = [it for each in commands for it in security.checks(values, each, where)]
+        if not self.is_provisional:
+            return checks
+        self._late_checks += checks  # They are for the row that the triggers make.
+        return []
 
     def old_row_checks(self, command: PolicyCommand, where: Expr, called: str) -> list[Expr]:
         """The same of the stored row, for a statement that must not skip it silently."""
@@ -204,8 +251,43 @@ class TargetNamespace(SourceNamespace):
         return next((each for each, own in pairs if own.expression == field.expression), None)
 
 
+class _ViewRows(TableNamespace):
+    """The rows of a view, as those of the table that stands for it."""
+
+    def __init__(self, view: View, table: Table, alias: str, context: Context) -> None:
+        super().__init__(table, table.columns, s.Alias(alias), context.resolver)
+        self._view, self._context = view, view_context(view, context)
+
+    def system_column(self, name: str) -> Expr | None:
+        return None
+
+    def row_id(self) -> Ref:
+        return self.added("row_id", Literal(0, INT8))
+
+    def _rows(self) -> Plan:
+        query = validate_rows(stored_query(self._view.query), CatalogScope(self._context))
+        plan = fenced(query.plan(self._context), [self._view])
+        return Project(plan, tuple(map(Binding, self._row.values(), map(Ref, plan.output))))
+
+
+def _is_triggered(view: View, command: Command) -> bool:
+    instead = [each for each in view.triggers if each.timing is Timing.INSTEAD_OF]
+    if instead and command is Command.MERGE:
+        raise unsupported("MERGE into a view with INSTEAD OF triggers")
+    return any(command in each.events for each in instead)
+
+
 def _writable(relation: Relation) -> Table:
     match relation:
+        case View():
+            return Table(
+                oid=relation.oid,
+                name=relation.name,
+                parent_oid=relation.parent_oid,
+                columns=relation.columns,
+                last_column_id=len(relation.columns),
+                triggers=relation.triggers,
+            )
         case Table(query=None):
             return relation
         case VirtualTable():

@@ -33,7 +33,13 @@ def _update(node: s.Update, select: SelectScope) -> OpenQuery:
     scope = select.clause(Clause.UPDATE, [target, *others])
     where = optional_condition(node.where, scope.within(Clause.WHERE))
     changes = set_list(node.assignments, target, scope)
-    row = new_row(target.table, changes.values, select.context, changes.shared)
+    row = new_row(
+        target.table,
+        changes.values,
+        select.context,
+        changes.shared,
+        is_provisional=target.is_provisional,
+    )
     new = RowVersion(row.values, is_stored=True)
     targets = returning(node.returning, target, new, RowVersion.stored(target), new, select, others)
     row_id = target.stored.row_id()
@@ -55,4 +61,5 @@ def _delete(node: s.Delete, select: SelectScope) -> OpenQuery:
         targets = returning(node.returning, target, old, old, new, select, others)
     row_id = target.stored.row_id()
     plan = filtered(cross_product([target, *others]), where)
-    return OpenQuery(Write(plan, Operation.DELETE, target.table, target.alias, row_id, ()), targets)
+    write = Write(plan, Operation.DELETE, target.table, target.alias, row_id, ())
+    return OpenQuery(target.triggered(write), targets)

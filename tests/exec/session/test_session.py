@@ -129,7 +129,6 @@ def test_notifications_follow_their_transaction(pair):
     [
         ("set standard_conforming_strings = off", "0A000"),
         ("set transform_null_equals = on", "0A000"),
-        ("set session_replication_role = replica", "0A000"),
         ("set lc_numeric = 'de_DE'", "0A000"),
         ("set client_encoding = sjis", "0A000"),
         ("set howdah.disabled_rules = merge_windows, no_such_rule", "22023"),

@@ -76,7 +76,7 @@ def test_like_applies_its_options_in_order():
     ("sql", "feature"),
     [
         ("create domain d as int", "CREATE DOMAIN"),
-        ("drop trigger g on t", "DROP TRIGGER"),
+        ("drop rule g on t", "DROP RULE"),
         ("create table t (a int) partition by range (a)", "a partitioned table"),
         ("create table t () inherits (u)", "table inheritance"),
         ("create table t (a int unique deferrable)", "DEFERRABLE on anything but a foreign key"),

@@ -25,6 +25,7 @@ from ..dependencies import ObjectAddress, Part, remove
 from ..lookup import WithColumns, current, excuse, find_altered, kind_of, not_for_kind
 from ..options import storage_options
 from ..stored_rows import verify_check
+from ..triggers import switch_triggers
 from ..views import require_checkable
 from . import alter_columns
 from .constraints import add_constraints
@@ -195,6 +196,7 @@ _ACTIONS: Mapping[type[s.TableAction], Callable[[Table, Any, QueryContext], None
     s.ValidateConstraint: _validate,
     s.AlterConstraint: _alter_constraint,
     s.SetRowSecurity: _set_row_security,
+    s.SwitchTriggers: switch_triggers,
     s.StorageHint: _take_hint,
 }
 """Those that run one at a time. New columns, new constraints and new types are taken together."""

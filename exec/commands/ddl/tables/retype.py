@@ -25,7 +25,7 @@ from ..stored_rows import Formula, rewrite, verify_check, verify_not_null
 from .columns import column_type, source_of, with_default
 from .foreign_keys import references_to, verify_reference
 
-_USERS = {Part.COLUMN: "generated column", Part.POLICY: "policy"}
+_USERS = {Part.COLUMN: "generated column", Part.POLICY: "policy", Part.TRIGGER: "trigger"}
 
 
 def change_types(table: Table, actions: Sequence[s.SetColumnType], context: QueryContext) -> None:

@@ -1,11 +1,12 @@
 """TRUNCATE."""
 
 from .....catalog.checks import require, require_owner
-from .....catalog.objects import Table
+from .....catalog.objects import Event, Table
 from .....catalog.privileges import Privilege
 from .....planner.parse import syntax as s
 from .....values.errors import Notice, SqlError, SqlState
 from ....transactions.context import TransactionContext
+from ...writes.triggers import Triggers
 from ..lookup import own_relation, wrong_kind
 from ..sequences import owned_sequences
 from .foreign_keys import references_to
@@ -22,6 +23,8 @@ def truncate(command: s.Truncate, context: TransactionContext) -> str:
                     raise _referenced(table, child)
                 context.notify(Notice(f'truncate cascades to table "{child.name}"'))
                 tables.append(child)
+    for table in tables:
+        Triggers(table, Event.TRUNCATE, (), context).begin()
     for table in tables:
         context.transaction.changes.deferral.require_settled(table, "TRUNCATE")
         context.transaction.truncate(table)

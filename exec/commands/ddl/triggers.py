@@ -1,0 +1,152 @@
+"""CREATE, ALTER and DROP TRIGGER."""
+
+from dataclasses import replace
+
+from ....catalog.checks import require, require_owner
+from ....catalog.objects import CatalogObject, Event, Table, Timing, Trigger, View, require_stored
+from ....catalog.privileges import Privilege
+from ....planner.parse import syntax as s
+from ....planner.validate import bind_when
+from ....values.errors import SqlError, SqlState, unsupported
+from ....values.types import TRIGGER
+from ...transactions.context import TransactionContext
+from .lookup import WithColumns, excuse, find_column, find_routine, is_absence, own_relation
+from .members import find_trigger, with_trigger
+
+
+def create_trigger(command: s.CreateTrigger, context: TransactionContext) -> str:
+    relation = _with_triggers(own_relation(command.table, context))
+    require(relation, context, Privilege.TRIGGER)
+    _check_form(command, relation)
+    transitions = dict(command.transitions)
+    if len(transitions) < len(command.transitions) or len({*transitions.values()}) < len(
+        transitions
+    ):
+        message = "OLD TABLE and NEW TABLE can each be given once, and need different names"
+        raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
+    columns = tuple(find_column(relation, name).id for name in command.columns)
+    if len(set(columns)) < len(columns):
+        raise SqlError(SqlState.DUPLICATE_COLUMN, "a column is specified more than once")
+    trigger = Trigger(
+        context.transaction.new_oid(),
+        command.name,
+        0,
+        command.timing,
+        command.events,
+        command.for_each_row,
+        columns,
+        arguments=command.arguments,
+        old_table=transitions.get("old"),
+        new_table=transitions.get("new"),
+        is_constraint=command.is_constraint,
+        deferrable=command.deferrable,
+        initially_deferred=command.initially_deferred,
+    )
+    when = command.when and bind_when(command.when, trigger, relation, context.catalog, context)
+    trigger = replace(trigger, when=when, function_oid=_function(command, relation, context))
+    if old := next((each for each in relation.triggers if each.name == command.name), None):
+        if not command.or_replace or old.is_constraint:
+            raise _taken(command.name, relation)
+        trigger = replace(trigger, oid=old.oid, comment=old.comment)
+    context.transaction.put(with_trigger(relation, trigger))
+    return "CREATE TRIGGER"
+
+
+def _with_triggers(relation: CatalogObject) -> WithColumns:
+    if not isinstance(relation, WithColumns) or (isinstance(relation, Table) and relation.query):
+        raise SqlError(
+            SqlState.WRONG_OBJECT_TYPE, f'relation "{relation.name}" cannot have triggers'
+        )
+    if isinstance(relation, Table):
+        require_stored(relation)
+    return relation
+
+
+def _function(command: s.CreateTrigger, relation: WithColumns, context: TransactionContext) -> int:
+    function = find_routine(
+        s.ObjectKind.FUNCTION, s.RoutineName(command.function.parts, ()), context
+    )
+    require(function, context, Privilege.EXECUTE)
+    if not function.result.is_a(TRIGGER):
+        message = f"function {function.name} must return type trigger"
+        raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
+    catalog = context.catalog.catalog
+    if catalog.is_temporary(function) and not catalog.is_temporary(relation):
+        raise unsupported("a temporary function as the trigger of a permanent table")
+    return function.oid
+
+
+def _check_form(command: s.CreateTrigger, relation: WithColumns) -> None:
+    is_instead, events = command.timing is Timing.INSTEAD_OF, command.events
+    is_view, transitions = isinstance(relation, View), dict(command.transitions)
+    misplaced = {
+        "INSTEAD OF triggers": is_instead and not is_view,
+        "row-level BEFORE or AFTER triggers": is_view and command.for_each_row and not is_instead,
+        "TRUNCATE triggers": is_view and Event.TRUNCATE in events,
+        "triggers with transition tables": is_view and transitions,
+    }
+    if what := next((text for text, holds in misplaced.items() if holds), None):
+        message = f'"{relation.name}" is a {"view" if is_view else "table"}'
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, message, detail=f"It cannot have {what}.")
+    refused = {
+        "TRUNCATE FOR EACH ROW": command.for_each_row and Event.TRUNCATE in events,
+        "INSTEAD OF FOR EACH STATEMENT": is_instead and not command.for_each_row,
+        "INSTEAD OF with WHEN or with columns": is_instead and (command.when or command.columns),
+        "CREATE OR REPLACE CONSTRAINT TRIGGER": command.or_replace and command.is_constraint,
+        "a transition table for TRUNCATE, several events or a list of columns": (
+            transitions and (Event.TRUNCATE in events or len(events) > 1 or command.columns)
+        ),
+    }
+    if transitions and command.timing is not Timing.AFTER:
+        message = "transition table name can only be specified for an AFTER trigger"
+        raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
+    if what := next((text for text, holds in refused.items() if holds), None):
+        raise unsupported(what)
+    for which, event in (("new", Event.DELETE), ("old", Event.INSERT)):
+        if which in transitions and event in events:
+            message = f"{which.upper()} TABLE cannot be specified for {event}"
+            raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
+
+
+def _owned(name: s.ObjectName, context: TransactionContext) -> WithColumns:
+    require_owner(relation := own_relation(name, context), context)
+    return _with_triggers(relation)
+
+
+def rename_trigger(command: s.RenameTrigger, context: TransactionContext) -> str:
+    relation = _owned(command.table, context)
+    trigger = find_trigger(relation, command.name)
+    if any(each.name == command.new_name and each is not trigger for each in relation.triggers):
+        raise _taken(command.new_name, relation)
+    context.transaction.put(with_trigger(relation, replace(trigger, name=command.new_name)))
+    return "ALTER TRIGGER"
+
+
+def drop_trigger(command: s.DropTrigger, context: TransactionContext) -> str:
+    try:
+        relation = _owned(command.table, context)
+        trigger = find_trigger(relation, command.name)
+    except SqlError as error:
+        excuse(error, command.if_exists and is_absence(error), context)
+    else:
+        others = tuple(each for each in relation.triggers if each is not trigger)
+        context.transaction.put(replace(relation, triggers=others))
+    return "DROP TRIGGER"
+
+
+def switch_triggers(table: Table, action: s.SwitchTriggers, context: TransactionContext) -> None:
+    tables = (table, *context.catalog.catalog.dependents(table.oid))
+    keys = (key for each in tables if isinstance(each, Table) for key in each.foreign_keys)
+    has_keys = table.foreign_keys or any(each.target_oid == table.oid for each in keys)
+    if action.with_foreign_keys and action.firing != "O" and has_keys:
+        error = unsupported("switching off the foreign keys of one table")
+        error.hint = "Use DISABLE TRIGGER USER, or set session_replication_role to replica."
+        raise error
+    for trigger in [find_trigger(table, action.name)] if action.name else table.triggers:
+        table = with_trigger(table, replace(trigger, firing=action.firing))
+    context.transaction.put(table)
+
+
+def _taken(name: str, relation: WithColumns) -> SqlError:
+    message = f'trigger "{name}" for relation "{relation.name}" already exists'
+    return SqlError(SqlState.DUPLICATE_OBJECT, message)
