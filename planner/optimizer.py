@@ -30,6 +30,7 @@ from .rules.flatten_unions import flatten_unions
 from .rules.fold_constants import fold_constants
 from .rules.infer_predicates import infer_predicates
 from .rules.inline_ctes import inline_ctes
+from .rules.inline_functions import inline_functions
 from .rules.isolate_routine_calls import isolate_routine_calls
 from .rules.lift_projections import lift_projections
 from .rules.merge_projections import merge_projections
@@ -91,6 +92,7 @@ REGISTERED = "python"
 _DECORRELATE = Whole((decorrelate_subqueries,))
 
 _LISTED_PASSES: tuple[Pass, ...] = (
+    Repeat((inline_functions,)),
     Repeat((inline_ctes,)),
     Whole((prune_columns,)),
     # It needs the joins as they were written, and must carry no column that nothing reads.

@@ -17,3 +17,23 @@ insert into sale values
     (5, null, 'pen', 2, 3.00, 2, null, '2025-02-01'),
     (6, 9, null, 7, 1.25, 2.0, 0.5, '2025-02-03');
 insert into refund values (1, 1, 'bent'), (1, 2, null), (3, 0, 'late'), (8, null, 'lost');
+
+create function gross(net numeric, rate numeric default 0.2) returns numeric strict
+    return net * (1 + rate);
+create function size_of(units int) returns text language plpgsql as $$
+declare twice int := units * 2;
+begin
+    if twice > 6 then return 'large'; elsif units is null then return null; end if;
+    return 'small';
+end $$;
+create function share_of(units int) returns int language plpgsql as $$
+declare share int := 100 / (units + 1000);
+begin
+    if units > 1 then return share; end if;
+    return 0;
+end $$;
+create function factorial_of(n int) returns bigint language plpgsql as $$
+begin
+    if n > 1 then return n * factorial_of(n - 1); end if;
+    return 1;
+end $$;

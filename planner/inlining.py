@@ -1,0 +1,224 @@
+"""Turns a call of a user's function into the one expression that its body amounts to."""
+
+from collections.abc import Mapping, Sequence
+from itertools import count
+from typing import TypeAlias
+
+from ..catalog.objects import Routine
+from ..catalog.privileges import PUBLIC, Privilege
+from ..catalog.routines import routine_of
+from ..values.casts import CastContext, cast_context
+from ..values.errors import SqlError
+from ..values.types import BOOL, RECORD, TRIGGER, VOID, Type
+from .bodies import program_of, statements_of
+from .facts import Facts
+from .parse import syntax as s
+from .parse.syntax import plpgsql as pl
+from .plan.expressions import (
+    And,
+    Bound,
+    Call,
+    Case,
+    Cast,
+    Coalesce,
+    Column,
+    Expr,
+    InList,
+    IsNull,
+    Let,
+    Literal,
+    Or,
+    Parameter,
+    Ref,
+    When,
+)
+from .plan.operators import ONE_ROW, Project
+from .plan.properties import (
+    can_fail,
+    disjunction,
+    has_subquery,
+    is_volatile,
+    node_kinds,
+    substitute,
+)
+from .plan.tree import descendants
+from .validate import Variables, resolve_declared_type, validate
+
+_MAX_STEPS = 100
+_MAX_NODES = 1000
+
+_Values: TypeAlias = Mapping[int, Expr]
+"""What stands for each variable, by its slot."""
+_Work: TypeAlias = tuple[pl.Step | pl.Variable, ...]
+
+
+class NotInlined(Exception):
+    """Its message completes "the function ..."."""
+
+
+def inlined(call: Call, facts: Facts, callers: tuple[int, ...] = ()) -> Expr:
+    """What gives the same value as `call`, and fails for the same rows."""
+    routine = routine_of(call.function)
+    assert routine is not None
+    _require_plain(routine, call, callers)
+    body = _Body(routine, call.type, facts, (*callers, routine.oid))
+    inputs = [Column.new(f"${n}", it.type.plain) for n, it in enumerate(call.arguments, 1)]
+    try:
+        result = body.expression(dict(enumerate(map(Ref, inputs))))
+    except SqlError as error:
+        raise NotInlined(f"has a fault: {error.message}") from None
+    if routine.strict and inputs:
+        has_null = disjunction(IsNull(Ref(each)) for each in inputs)
+        result = Case((When(has_null, Literal(None, call.type)),), result, call.type)
+    for column, argument in zip(inputs, call.arguments, strict=True):
+        result = _with_value(column, _converted(argument, column.type), result)
+    return result
+
+
+def _require_plain(routine: Routine, call: Call, callers: tuple[int, ...]) -> None:
+    is_public = routine.acl is None or any(
+        each.grantee_oid == PUBLIC and Privilege.EXECUTE in each.privileges for each in routine.acl
+    )
+    obstacles = {
+        "calls itself": routine.oid in callers,
+        "returns a set": routine.returns_set,
+        "returns no single value": call.type.is_a(RECORD, VOID, TRIGGER),
+        "is an aggregate": routine.aggregation is not None,
+        "has OUT parameters": any(each.is_output for each in routine.parameters),
+        "is SECURITY DEFINER or has SET": routine.security_definer or bool(routine.settings),
+        "is not granted to PUBLIC": not is_public,
+        "has an argument that is volatile or holds a subquery": any(
+            is_volatile(each) or has_subquery(each) or Bound in node_kinds(each)
+            for each in call.arguments
+        ),
+    }
+    if reason := next((reason for reason, holds in obstacles.items() if holds), None):
+        raise NotInlined(reason)
+
+
+class _Body:
+    def __init__(
+        self, routine: Routine, result: Type, facts: Facts, callers: tuple[int, ...]
+    ) -> None:
+        self._routine = routine
+        self._result = result
+        self._facts = facts
+        self._callers = callers
+        self._steps = count()
+
+    def expression(self, values: _Values) -> Expr:
+        if self._routine.language == "plpgsql":
+            return self._run((program_of(self._routine).block,), values)
+        statements = statements_of(self._routine)
+        if len(statements) != 1:
+            raise NotInlined("is not a single statement")
+        return _converted(self._value(statements[0], values), self._result)
+
+    def _run(self, work: _Work, values: _Values) -> Expr:
+        """Each arm of an IF goes on with a copy of what follows it."""
+        if not work:
+            raise NotInlined("may end without RETURN")
+        if next(self._steps) > _MAX_STEPS:
+            raise NotInlined("is too long")
+        rest = work[1:]
+        match work[0]:
+            case pl.Return(pl.Sql() as sql):
+                return _converted(self._value(sql, values), self._result)
+            case pl.Block(_, variables, body, ()):
+                return self._run((*variables, *body, *rest), values)
+            case pl.Variable(slot, type=name, default=default, like=None, not_null=False) if name:
+                type = resolve_declared_type(name, self._facts.catalog)
+                value = self._value(default, values) if default else Literal(None, type)
+                return self._assigning(slot, _converted(value, type), rest, values)
+            case pl.Assign(pl.Target(variable, None, ()), sql) if variable.slot in values:
+                value = _converted(self._value(sql, values), values[variable.slot].type)
+                return self._assigning(variable.slot, value, rest, values)
+            case pl.If(arms, tuple() as otherwise, None):
+                whens = (
+                    When(_converted(self._value(it, values), BOOL), self._run(then + rest, values))
+                    for it, then in arms
+                )
+                return Case(tuple(whens), self._run(otherwise + rest, values), self._result)
+            case _:
+                raise NotInlined("does more than assign, IF and RETURN")
+
+    def _assigning(self, slot: int, value: Expr, rest: _Work, values: _Values) -> Expr:
+        if value.type.is_a(RECORD):
+            raise NotInlined("assigns a row")
+        column = Column.new("variable", value.type)
+        return _with_value(column, value, self._run(rest, {**values, slot: Ref(column)}))
+
+    def _value(self, sql: pl.Sql, values: _Values) -> Expr:
+        if isinstance(sql.statement, SqlError):
+            raise NotInlined(f"has a fault: {sql.statement.message}")
+        query, facts = sql.statement.command, self._facts
+        if not isinstance(query, s.Query) or not values.keys() >= set(sql.slots):
+            raise NotInlined("does more than compute a value")
+        given = [values[each] for each in sql.slots]
+        variables = Variables(sql.names, bound=self._routine.bound)
+        types = [each.type for each in given]
+        validated = validate(
+            query,
+            facts.catalog,
+            facts.environment,
+            types,
+            infer_parameters=False,
+            variables=variables,
+        )
+        match validated.plan:
+            case Project(input, (only,)) if input == ONE_ROW and not has_subquery(only.expression):
+                value = self._expanded(only.expression, given)
+            case _:
+                raise NotInlined("runs a query")
+        if is_volatile(value) or not validated.cacheable or Let in node_kinds(value):
+            raise NotInlined("computes a volatile value")
+        return value
+
+    def _expanded(self, node: Expr, given: Sequence[Expr]) -> Expr:
+        if isinstance(node, Parameter):
+            return _converted(given[node.number - 1], node.type)
+        node = node.map_parts(Expr, lambda each: self._expanded(each, given))
+        if not isinstance(node, Call) or (routine := routine_of(node.function)) is None:
+            return node
+        try:
+            return inlined(node, self._facts, self._callers)
+        except NotInlined as why:
+            if routine.oid == self._routine.oid:
+                raise
+            raise NotInlined(f"calls {routine.name}(), which {why}") from None
+
+
+def _converted(value: Expr, target: Type) -> Expr:
+    if value.type == target:
+        return value
+    if isinstance(value, Literal) and value.value is None:
+        return Literal(None, target)
+    needed = cast_context(value.type, target)
+    if needed is None or needed > CastContext.ASSIGNMENT or target.is_a(RECORD):
+        raise NotInlined(f"converts {value.type.sql_name} to {target.sql_name} through its text")
+    return Cast(value, target)
+
+
+def _with_value(column: Column, value: Expr, body: Expr) -> Expr:
+    if can_fail(value) and not _always_reads(body, column):
+        raise NotInlined("computes a value that may fail, and does not always use it")
+    result = substitute(body, {column: value})
+    if any(at > _MAX_NODES for at, _ in enumerate(descendants(result, Expr))):
+        raise NotInlined("is too long")
+    return result
+
+
+def _always_reads(node: Expr, column: Column) -> bool:
+    match node:
+        case Ref():
+            return node.column == column
+        case Case(arms, otherwise):
+            reads = _always_reads(otherwise, column)
+            for arm in reversed(arms):
+                reads = reads and _always_reads(arm.result, column)
+                reads = reads or _always_reads(arm.condition, column)
+            return reads
+        case And((first, *_)) | Or((first, *_)) | Coalesce((first, *_)) | InList(first):
+            return _always_reads(first, column)
+        case _:
+            return any(_always_reads(each, column) for each in node.parts(Expr))
