@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, cast
 
 from ...native.registers import Flag, Int, Real
@@ -46,6 +46,7 @@ from ...values.compiled.decimals import Fixed
 from ...values.compiled.forms import Coded, Form, Value, chosen, general_form, provided
 from ...values.compiled.site import form_for
 from ...values.datum import Array, Datum
+from ...values.errors import SqlError
 from ...values.functions.declare import Function
 from ...values.types import BOOL, BPCHAR, INTERVAL
 from .calls import CallFacts, CodeSite, PythonCall, interpret
@@ -225,6 +226,9 @@ class Expressions:
                 None if self.is_constant(it) and not python.is_volatile else self._value(it, guard)
                 for it in operands
             ]
+            for each, value in zip(operands, values, strict=True):
+                if value is None and not isinstance(each, Literal):
+                    p.assume(partial(_is_failure, each))  # So only the statement's thread runs it.
             return python.emit_batched(p, values, guard)
         values = [self._value(each, guard) for each in operands]
         if form is None:
@@ -360,6 +364,10 @@ class _Members:
         column = codec(type).to_column(present)
         form = replace(arrow.survey(type, column), nullable=False)
         return _Sorted(form, arrow.pin(form, column), len(present), len(present) < len(items))
+
+
+def _is_failure(constant: Expr, execution: Evaluation) -> bool:
+    return isinstance(execution.outcome(constant), SqlError)
 
 
 def any_null(values: Sequence[Value]) -> Flag:

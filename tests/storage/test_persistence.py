@@ -178,8 +178,10 @@ def test_what_a_piece_remembers_lasts_while_its_rows_are_the_same(store):
     def piece():
         return ledger.begin(store).snapshot.pieces(table)[0]
 
+    store.folder.cache.clear()
     piece().remember("narrow", "form", 100)
     ledger.commit(store, table, {-1: "elsewhere"})
     assert (piece().recall("narrow"), store.folder.cache.used) == ("form", 100)
     ledger.commit(store, table, deleting=[5])
     assert piece().recall("narrow") is None
+    assert piece().undeleted[0].recall("narrow") == "form"
