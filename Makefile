@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCE := cli server exec system formats storage planner catalog values native
+SOURCE := cli server follow exec system formats storage planner catalog values native
 
 .PHONY: run test lint bench fuzz crash soak spill
 

@@ -6,10 +6,10 @@ from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
+from ..follow.compare.comparison import Agreement, Comparison, Outcome
+from ..follow.compare.queries import Query, read_queries
+from ..follow.settings import differences
 from .failure import CommandError, printable, tell
-from .follow.compare.comparison import Agreement, Comparison, Outcome
-from .follow.compare.queries import Query, read_queries
-from .follow.settings import differences
 from .options import duration
 from .progress import counted
 from .target import client, connected, declare_target

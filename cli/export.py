@@ -11,11 +11,11 @@ from typing import TypeAlias
 import psycopg
 import pyarrow as pa
 
+from ..follow.client import TextResult
 from ..formats.sources import Format, split_name
 from ..storage.filesystems import replacing
 from ..values.types import Field
 from .failure import CommandError
-from .follow.client import TextResult
 from .progress import counted, progress
 from .target import FRUGAL_MEMORY, connected, declare_target
 

@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from itertools import zip_longest
 
+from ..follow.client import TextResult
 from ..values.codecs import STANDARD, codec
 from ..values.functions.json.writing import writer
 from ..values.json.syntax import quote
 from ..values.types import OBJECT_NAMES, Category, Type
 from .failure import printable
-from .follow.client import TextResult
 from .progress import counted
 
 

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 
 import psycopg
 
+from ..follow.client import TextResult
 from ..server import Server, start
 from .failure import CommandError, tell
 from .file_options import declare_file_options, file_options
-from .follow.client import TextResult
 from .printing import PRINTERS
 from .progress import above_progress, waiting
 from .serve_options import data_directory

@@ -11,13 +11,13 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from ..catalog.objects import BOOTSTRAP_ROLE_OID
+from ..follow.client import Connection, one_line
 from ..server import Server, start
 from ..server.address import advertised_address
 from ..storage.directory import read_journal
 from ..values.errors import SqlError, SqlState
 from .credentials import PASSWORD_FILE
 from .failure import CommandError
-from .follow.client import Connection, one_line
 from .serve_options import data_directory, declare_data
 
 EVERY_FILE = ("/", "s3://", "iceberg://")

@@ -3,9 +3,9 @@
 import argparse
 from functools import partial
 
+from ...follow.first_copy import Report, copy_database
 from ..failure import CommandError, printable
 from ..file_options import declare_file_options, file_options
-from ..follow.first_copy import Report, copy_database
 from ..progress import counted, progress
 from ..target import FRUGAL_MEMORY, client, connected, declare_target
 from .files import Existing, import_files

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from enum import StrEnum
 
 from ...catalog.objects import Files
+from ...follow.client import Connection, flush
 from ...formats.copy.options import read_options
 from ...formats.copy.writers import CsvWriter
 from ...formats.fileset import FileSet, listing_of, with_format
@@ -19,7 +20,6 @@ from ...values.kernels import string_bytes
 from ...values.settings import Settings
 from ...values.types import Field, Type
 from ..failure import CommandError, tell
-from ..follow.client import Connection, flush
 from ..progress import counted, progress
 
 _CSV = read_options([s.Option("format", "csv")], Settings(), loads=False)

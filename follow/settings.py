@@ -2,8 +2,8 @@
 
 from psycopg import sql
 
-from ...values.errors import SqlError, SqlState
-from ...values.settings.definition import split_names
+from ..values.errors import SqlError, SqlState
+from ..values.settings.definition import split_names
 from .client import Connection, current_setting
 
 _MEANINGFUL = ("TimeZone", "search_path", "DateStyle", "IntervalStyle", "bytea_output")

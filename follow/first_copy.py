@@ -14,8 +14,8 @@ from typing import Any, LiteralString, TypeAlias
 
 import psycopg
 
-from ...planner.parse import quote_literal
-from ...values.errors import SqlError, SqlState
+from ..planner.parse import quote_literal
+from ..values.errors import SqlError, SqlState
 from . import introspection
 from .client import Connection, flush, one_line, set_locally
 from .introspection import SourceColumn, SourceTable, SourceView, Step

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ....planner.parse import parse, split_script
-from ....planner.parse import syntax as s
-from ....values.errors import SqlError, SqlState
+from ...planner.parse import parse, split_script
+from ...planner.parse import syntax as s
+from ...values.errors import SqlError, SqlState
 
 _LOGGED = re.compile(
     r"(?:duration: [\d.]+ ms +)?(?:statement|execute (?!fetch from)[^:\n]*): (.*)", re.S

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import psycopg
 from psycopg.pq.abc import PGresult
 
-from ...values.types import TEXT, TYPES_BY_OID, Type
+from ..values.types import TEXT, TYPES_BY_OID, Type
 
 Connection: TypeAlias = psycopg.Connection[tuple[object, ...]]
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from ....planner.parse import parse_query
-from ....planner.parse import syntax as s
-from ....values.errors import SqlError
-from ....values.types import FLOAT4, FLOAT8
+from ...planner.parse import parse_query
+from ...planner.parse import syntax as s
+from ...values.errors import SqlError
+from ...values.types import FLOAT4, FLOAT8
 from ..client import TextResult
 
 Row: TypeAlias = tuple[str | None, ...]

@@ -7,8 +7,8 @@ such a function as `pg_terminate_backend`, so a statement with a volatile call i
 from collections.abc import Collection
 from itertools import pairwise
 
-from ....planner.parse import lexemes
-from ....values.errors import SqlError
+from ...planner.parse import lexemes
+from ...values.errors import SqlError
 from ..client import Connection
 
 _STARTS = frozenset(["select", "with", "values", "table", "("])
