@@ -1,9 +1,12 @@
 """Reading a routine's body, for those who check it, run it or put it into a query."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import fields, is_dataclass
 from functools import lru_cache
+from typing import cast
 
 from ..catalog.objects import Routine, RoutineKind
+from ..catalog.reader import CatalogReader
 from ..values.casts import CastContext, cast_context, converter
 from ..values.datum import Datum
 from ..values.environment import Environment
@@ -37,6 +40,36 @@ def program_of(routine: Routine) -> pl.Program:
     return parse_program(routine.body, signature)
 
 
+def only_computes(routine: Routine, catalog: CatalogReader) -> bool:
+    """Whether one in PL/pgSQL surely reads and writes no table, nor calls another that might."""
+    return not routine.settings and _only_computes(program_of(routine), catalog)
+
+
+def _only_computes(part: object, catalog: CatalogReader) -> bool:
+    match part:
+        case pl.Dynamic() | pl.Fetch() | pl.CursorRows():
+            return False
+        case pl.Sql(s.Statement(command=s.Query() as query)):
+            return not any(_may_reach_tables(each, catalog) for each in s.walk(query))
+        case pl.Sql():
+            return False
+        case tuple():
+            return all(_only_computes(each, catalog) for each in cast(tuple[object, ...], part))
+        case _:
+            names = [each.name for each in fields(part)] if is_dataclass(part) else []
+            return all(_only_computes(getattr(part, each), catalog) for each in names)
+
+
+def _may_reach_tables(node: s.Node, catalog: CatalogReader) -> bool:
+    match node:
+        case s.Call(name):
+            return bool(catalog.routines(name))
+        case s.ColumnRef(parts):
+            return bool(catalog.routines(parts[-1:]))  # `new.f` may mean `f(new)`.
+        case _:
+            return isinstance(node, s.TableRef | s.With)
+
+
 def statements_of(routine: Routine) -> Sequence[pl.Sql]:
     """Of one in SQL. Their slots are the places of its inputs."""
     text = routine.bound.text if routine.bound else routine.body
@@ -68,11 +101,11 @@ def result_reader(
         return lambda row: convert(row[0])
     if not result.is_a(RECORD):
         raise mismatch(f"The final statement returns {_listed(columns)}.")
-    fields = [each.type for each in result.fields] or columns
-    if len(fields) != len(columns) or not all(map(_assigns, columns, fields)):
-        raise mismatch(f"The final statement returns {_listed(columns)} for {_listed(fields)}.")
+    wanted = [each.type for each in result.fields] or columns
+    if len(wanted) != len(columns) or not all(map(_assigns, columns, wanted)):
+        raise mismatch(f"The final statement returns {_listed(columns)} for {_listed(wanted)}.")
     converters = [
-        converter(*pair, False, environment) for pair in zip(columns, fields, strict=True)
+        converter(*pair, False, environment) for pair in zip(columns, wanted, strict=True)
     ]
     return lambda row: tuple(each(value) for each, value in zip(converters, row, strict=True))
 

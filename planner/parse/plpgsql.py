@@ -193,13 +193,15 @@ class _Reader:
 
     def sql(self, text: str) -> pl.Sql:
         try:
-            (statement,) = parse(text)
+            statements = parse(text)
         except SqlError as error:
             error.position = None
             if error.state is not SqlState.FEATURE_NOT_SUPPORTED:
                 raise
             return pl.Sql(error)
-        return embedded(statement, lambda name: (found := self.find(name)) and found.slot)
+        if len(statements) != 1:
+            raise self.p.error()
+        return embedded(statements[0], lambda name: (found := self.find(name)) and found.slot)
 
     def expression(self, *ends: str) -> pl.Sql:
         return self.sql(f"SELECT {self.skip(ends)}")

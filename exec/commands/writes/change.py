@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,6 +14,8 @@ from ....storage.arrays import NO_INTEGERS, Integers, Mask, are_same, joined, ta
 from ....storage.keys import KeyDefinition
 from ....values.codecs import codec
 from ....values.columns import Chunk
+from ....values.datum import Datum
+from ....values.errors import SqlError
 from ....values.types import BOOL
 from ...transactions.context import TransactionContext
 from ...transactions.row_locks import RowLock
@@ -89,7 +91,7 @@ def apply(change: Change, context: TransactionContext) -> Outcome:
     if not table.triggers:
         return Outcome(everything, _store(change, context), written)
     if fires_before(table, Event.INSERT, Event.UPDATE, Event.DELETE):
-        return _row_by_row(change, context)
+        return _with_before_triggers(change, context)
     return Outcome(everything, _store_and_note(change, context), written)
 
 
@@ -112,48 +114,84 @@ def _store_and_note(change: Change, context: TransactionContext) -> Mask:
     return done
 
 
-def _row_by_row(change: Change, context: TransactionContext) -> Outcome:
-    """A trigger before a row sees what the statement has done to the earlier ones."""
-    table, written, statement = change.table, change.written, context.transaction.statement
-    chains = {
-        it: Triggers(table, it, change.assigned, context).chain(Timing.BEFORE) for it in Event
-    }
-    if change.on_conflict and change.on_conflict.updates:
-        chains[Event.INSERT] = None  # The plan has fired those.
-    start = len(statement.changed_inside)
-
-    def through_triggers(event: Event, ids: Integers, new: Row | None) -> Row | None:
-        context.check_cancelled()
-        chain = chains[event] or unchanged
-        if event is Event.INSERT:
-            return chain(None, new)
-        require_unchanged(table, ids, statement.changed_inside[start:])
-        (old,) = Batch.read(context.transaction.rows.latest(table), ids, table.columns).rows(
-            table.columns
-        )
-        row = chain(old, new)
-        require_unchanged(
-            table, ids if row is not None else NO_INTEGERS, statement.changed_inside[start:]
-        )
-        return row
-
+def _with_before_triggers(change: Change, context: TransactionContext) -> Outcome:
+    """If a trigger may see what the statement has done to the earlier rows, they go one by one."""
+    table, written = change.table, change.written
+    before = _BeforeTriggers(change, context)
     deleted, nothing = np.zeros(len(change.deleted), np.bool_), Batch(NO_INTEGERS, {})
-    for at in range(len(deleted)):
-        if through_triggers(Event.DELETE, ids := change.deleted[at : at + 1], None) is not None:
+    for part in before.parts(len(deleted)):
+        ids = change.deleted[part]
+        olds = before.stored(ids)
+        deleted[part] = [
+            before.fire(Event.DELETE, id, old, None) is not None for id, old in olds.items()
+        ]
+        if len(ids := ids[deleted[part]]):
             _store_and_note(Change(table, ids, nothing, change.is_new[:0], {}), context)
-            deleted[at] = True
+
     done, rows = np.zeros(len(written), np.bool_), written.rows(table.columns) if written else []
     complete = row_completion(table, context)
-    for at, row in enumerate(rows):
-        ids, is_new = written.ids[at : at + 1], change.is_new[at : at + 1]
-        row = through_triggers(Event.INSERT if is_new[0] else Event.UPDATE, ids, row)
-        if row is not None:
-            rows[at], holds = complete(row)
-            checks = {name: codec(BOOL).to_column([each]) for name, each in holds.items()}
-            one = Batch.of_rows(ids, [rows[at]], table.columns)
-            single = replace(change, deleted=NO_INTEGERS, written=one, is_new=is_new, checks=checks)
-            done[at] = _store_and_note(single, context)[0]
+
+    def store(passed: Mapping[int, Mapping[str, Datum]]) -> None:
+        if places := list(passed):
+            checks = {
+                name: codec(BOOL).to_column([each[name] for each in passed.values()])
+                for name in passed[places[0]]
+            }
+            batch = Batch.of_rows(written.ids[places], [rows[at] for at in places], table.columns)
+            kept = replace(change, deleted=NO_INTEGERS, written=batch, is_new=change.is_new[places])
+            done[places] = _store_and_note(replace(kept, checks=checks), context)
+
+    for part in before.parts(len(rows)):
+        olds = before.stored(written.ids[part][~change.is_new[part]])
+        passed: dict[int, Mapping[str, Datum]] = {}
+        try:
+            for at in range(len(rows))[part]:
+                id, event = (
+                    int(written.ids[at]),
+                    Event.INSERT if change.is_new[at] else Event.UPDATE,
+                )
+                if (row := before.fire(event, id, olds.get(id), rows[at])) is not None:
+                    rows[at], passed[at] = complete(row)
+        except SqlError:
+            store(passed)  # If an earlier row breaks a constraint, that is the error to report.
+            raise
+        store(passed)
     return Outcome(deleted, done, Batch.of_rows(written.ids, rows, table.columns))
+
+
+class _BeforeTriggers:
+    def __init__(self, change: Change, context: TransactionContext) -> None:
+        self._table, self._context = change.table, context
+        triggers = [Triggers(change.table, each, change.assigned, context) for each in Event]
+        self._chains = {each.event: each.chain(Timing.BEFORE) for each in triggers}
+        if change.on_conflict and change.on_conflict.updates:
+            self._chains[Event.INSERT] = None  # The plan has fired those.
+        is_single = len(change.written) + len(change.deleted) == 1
+        self._one_by_one = is_single or any(each.may_read_tables() for each in triggers)
+        self._changes_before = len(context.transaction.statement.changed_inside)
+
+    def parts(self, count: int) -> Iterator[slice]:
+        size = 1 if self._one_by_one else max(count, 1)
+        return (slice(start, start + size) for start in range(0, count, size))
+
+    def stored(self, ids: Integers) -> dict[int, Row]:
+        if not len(ids):
+            return {}
+        self._require_unchanged(ids)
+        table = self._table
+        batch = Batch.read(self._context.transaction.rows.latest(table), ids, table.columns)
+        return dict(zip(ids.tolist(), batch.rows(table.columns), strict=True))
+
+    def fire(self, event: Event, id: int, old: Row | None, new: Row | None) -> Row | None:
+        self._context.check_cancelled()
+        row = (self._chains[event] or unchanged)(old, new)
+        if self._one_by_one and old is not None and row is not None:
+            self._require_unchanged(np.array([id]))
+        return row
+
+    def _require_unchanged(self, ids: Integers) -> None:
+        changed = self._context.transaction.statement.changed_inside
+        require_unchanged(self._table, ids, changed[self._changes_before :])
 
 
 def _store(change: Change, context: TransactionContext) -> Mask:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol, TypeAlias, cast
 
-from ....catalog.objects import Event, Table, Timing, Trigger, View
+from ....catalog.objects import Event, Routine, Table, Timing, Trigger, View
+from ....planner.bodies import only_computes
 from ....planner.plan.evaluate import compile_expression
+from ....planner.plan.properties import calls_routine
 from ....planner.validate import read_when, version_columns
 from ....storage.data import Data
 from ....values.datum import Datum
@@ -133,6 +135,18 @@ class Triggers:
             return unchanged(old, new)
 
         return run if conditions else None
+
+    def may_read_tables(self) -> bool:
+        """Whether a trigger before a row could tell that the earlier rows are not yet written."""
+        catalog, columns = self.context.catalog, version_columns(self.table)
+        return any(
+            not only_computes(catalog.catalog.require(it.function_oid, Routine), catalog)
+            or (
+                it.when
+                and calls_routine(read_when(it.when, self.table, columns, catalog, self.context))
+            )
+            for it in self.matching(Timing.BEFORE, for_each_row=True)
+        )
 
     def after(self, old: Batch | None, new: Batch | None) -> None:
         """Note rows that have been changed, and queue their triggers for the statement's end."""
