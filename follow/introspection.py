@@ -151,11 +151,11 @@ FROM sequences WHERE deptype IS DISTINCT FROM 'i' OR owner IS NOT NULL ORDER BY 
 """
 
 OUT_OF_SCOPE = """
-SELECT 'function ' || p.oid::regprocedure, 'functions are not supported'
+SELECT 'function ' || p.oid::regprocedure, 'functions are not imported'
 FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
 WHERE (p.tableoid, p.oid) NOT IN (TABLE extended)
 UNION ALL
-SELECT format('trigger %%I on %%s', tgname, name), 'triggers are not supported'
+SELECT format('trigger %%I on %%s', tgname, name), 'triggers are not imported'
 FROM pg_trigger JOIN tables t ON t.oid = tgrelid WHERE NOT tgisinternal
 UNION ALL
 SELECT format('rule %%I on %%s', rulename, name), 'rules are not supported'
