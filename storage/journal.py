@@ -22,7 +22,7 @@ from .reserve import Reserve
 from .segment import Columns
 
 FILE_NAME = "catalog.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"Hwdh")
 
 _SCHEMA = f"""
@@ -144,7 +144,8 @@ class Journal:
                 check_same_thread=False,
             )
         try:
-            self.is_new = self._check_format()
+            self.version = self._check_format()
+            self.is_new = not self.version
             if access is Access.WRITE:
                 self._configure()
         except SqlError:
@@ -164,6 +165,17 @@ class Journal:
             self._reserve.release()
             self._write(edits)
         self._reserve.hold()
+
+    def upgrade(self) -> None:
+        """Bring an older journal to today's version, in one commit.
+
+        Version 2 only adds keys to the records, so none is rewritten. But a release that ignored
+        those keys would, for one, show the rows that a policy hides. The number keeps it out.
+        """
+        if 0 < self.version < FORMAT_VERSION:
+            # `removes` lets it use the reserve, so that a full disk can still be opened.
+            self.commit(Edits([(f"PRAGMA user_version = {FORMAT_VERSION}", ())], removes=True))
+            self.version = FORMAT_VERSION
 
     def _write(self, edits: Edits) -> None:
         with self._reporting("write to"):
@@ -241,12 +253,12 @@ class Journal:
             rows = manifests.decode_rows(inserted) if inserted else None
             yield LogEntry(table_oid, manifests.decode_integers(deleted), rows)
 
-    def _check_format(self) -> bool:
-        """Whether the file is still empty."""
+    def _check_format(self) -> int:
+        """The format version, or 0 if the file is still empty."""
         ((application,),) = self._query("PRAGMA application_id")
         ((version,),) = self._query("PRAGMA user_version")
         if not application and not self._query("SELECT 1 FROM sqlite_master"):
-            return True
+            return 0
         if application != APPLICATION_ID:
             message = f'"{self.path}" is not a Howdah catalog'
             raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message)
@@ -256,7 +268,7 @@ class Journal:
                 f'data directory "{self.path.parent}" has format version {version}, and this '
                 f"release reads up to version {FORMAT_VERSION}: upgrade Howdah",
             )
-        return False
+        return version
 
     def _configure(self) -> None:
         for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):

@@ -84,6 +84,7 @@ class Store:
         self.commit_lock = threading.Lock()
         """Guards the journal, `log_position`, and the replacing of `state`."""
         self.state = self._recover()
+        self.journal.upgrade()  # Only now, so that what we cannot open is left to its release.
         self.log_position = self.journal.last_log_position()
 
         self.counter_lock = threading.Lock()

@@ -45,9 +45,9 @@ def test_a_path_that_cannot_be_a_directory_gets_one_line(tmp_path):
 
 
 def test_a_newer_format_is_refused_untouched(filled):
-    tamper(filled, "pragma user_version = 2")
+    tamper(filled, "pragma user_version = 3")
     before = listing(filled)
-    with pytest.raises(SqlError, match="has format version 2"):
+    with pytest.raises(SqlError, match="has format version 3"):
         Store.open(filled)
     assert listing(filled) == before
 

@@ -1,6 +1,9 @@
 """A data directory that an earlier release wrote opens, reads the same, and takes writes."""
 
+import itertools
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import psycopg
@@ -10,7 +13,7 @@ from howdah.exec.session import Engine
 from howdah.exec.transactions import Store
 from howdah.server import ServerOptions, running
 from howdah.storage.check import check
-from howdah.storage.journal import FORMAT_VERSION
+from howdah.storage.journal import FILE_NAME, FORMAT_VERSION
 from tests.sql import script
 
 FORMATS = Path(__file__).parent / "formats"
@@ -29,3 +32,35 @@ def test_a_directory_of_each_version_answers_as_postgresql_did(tmp_path, version
             for sql, recorded in script.read(FORMATS / f"{version}.test"):
                 assert script.answer(connection, sql) == recorded, sql
     assert check(path) == []
+
+
+def journal_of(path):
+    """Its version, and all its records."""
+    with closing(sqlite3.connect(path / FILE_NAME)) as connection:
+        return connection.execute("pragma user_version").fetchone()[0], list(connection.iterdump())
+
+
+def test_only_serving_a_directory_raises_its_version(tmp_path):
+    path = shutil.copytree(FORMATS / "1", tmp_path / "data")
+    _, records = journal_of(path)
+    check(path)
+    assert journal_of(path) == (1, records)
+    with Store.open(path):
+        assert journal_of(path) == (FORMAT_VERSION, records)
+
+
+def test_a_kill_at_any_point_of_the_upgrade_leaves_one_version_whole(tmp_path):
+    """The upgrade writes only to SQLite's log, so a kill leaves some beginning of that."""
+    path = shutil.copytree(FORMATS / "1", tmp_path / "data")
+    _, records = journal_of(path)
+    with Store.open(path):
+        log = (path / f"{FILE_NAME}-wal").read_bytes()
+        assert (path / FILE_NAME).read_bytes() == (FORMATS / "1" / FILE_NAME).read_bytes()
+    for size in itertools.chain([0, 16, 32, 56], range(57, len(log), 1500), [len(log)]):
+        killed = shutil.copytree(FORMATS / "1", tmp_path / str(size))
+        (killed / f"{FILE_NAME}-wal").write_bytes(log[:size])
+        seen = shutil.copytree(killed, tmp_path / f"seen-{size}")
+        assert journal_of(seen) == (FORMAT_VERSION if size == len(log) else 1, records)
+        Store.open(killed).close()
+        assert journal_of(killed) == (FORMAT_VERSION, records)
+        assert check(killed) == []
