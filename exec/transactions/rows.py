@@ -10,12 +10,11 @@ from enum import Enum, auto
 import numpy as np
 
 from ...catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Table
-from ...storage.arrays import Integers, Mask, as_integers
+from ...storage.arrays import Integers, Mask
 from ...storage.files import SEGMENT_ROWS
 from ...storage.keys import KeyDefinition, Keys
 from ...storage.segment import Columns, MemorySegment, conformed
 from ...storage.table_data import TableData
-from ...values.columns import Vector
 from ...values.errors import SqlError, SqlState
 from .changes import TableChanges
 from .id_set import NO_IDS
@@ -81,20 +80,6 @@ class RowWriter:
         transaction.store.locks.wait_for(
             owner, other_writer.owner, other_writer.epoch, transaction.wait_policy
         )
-
-    def lock(self, table: Table, row_ids: Vector, mode: RowLock, wait: Wait = Wait.BLOCK) -> Mask:
-        """SELECT ... FOR UPDATE and its kin: lock the rows, and tell which were got."""
-        return self.lock_seen(table, as_integers(row_ids), mode, wait)
-
-    def lock_seen(
-        self, table: Table, ids: Integers, mode: RowLock, wait: Wait = Wait.BLOCK
-    ) -> Mask:
-        """Lock rows of the statement's snapshot. It is a conflict if one has changed since."""
-        got = self.lock_latest(table, ids, mode, wait)
-        revision = self.transaction.base.revision(table.oid)
-        if revision and revision.is_outdated_for(ids[got]):
-            raise self.transaction.isolation.conflict()
-        return got
 
     def outdated(self, table: Table, ids: Integers, seen: State) -> Mask:
         """Which rows have changed since `seen`. Only READ COMMITTED can go on if any has."""

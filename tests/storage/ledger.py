@@ -51,9 +51,11 @@ def insert(transaction, table, rows):
 def delete(transaction, table, keys):
     transaction.lock_for_writing(table)
     rows = read(transaction.snapshot.pieces(table), [ROW_ID, 1])
-    ids = pa.array([id for id, key in rows if key in keys], pa.int64())
-    transaction.rows.lock(table, ids, RowLock.UPDATE)
-    transaction.rows.remove(table, ids.to_numpy())
+    ids = pa.array([id for id, key in rows if key in keys], pa.int64()).to_numpy()
+    transaction.rows.lock_latest(table, ids, RowLock.UPDATE)
+    if transaction.rows.outdated(table, ids, transaction.base).any():
+        raise transaction.isolation.conflict()
+    transaction.rows.remove(table, ids)
 
 
 def commit(store, table, rows=None, deleting=()):
