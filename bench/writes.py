@@ -3,6 +3,7 @@
 import argparse
 import random
 import tempfile
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -26,7 +27,7 @@ def served() -> Iterator[tuple[Store, psycopg.Connection]]:
     """A server in this process, so that its files can be counted."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        Store.open(Path(folder)) as store,
+        Store.open(Path(folder), memory=1 << 30) as store,
         running(Engine(store), ServerOptions(port=0, trust=True)) as port,
         psycopg.connect(host="127.0.0.1", port=port, user="postgres", autocommit=True) as client,
     ):
@@ -45,24 +46,33 @@ def load(client: psycopg.Connection, table: str, rows: int) -> list[uuid.UUID]:
     return sample
 
 
-def by_table_size() -> None:
+def by_table_size(rows: int) -> None:
     statements: Mapping[str, tuple[str, Callable[[list[uuid.UUID]], uuid.UUID]]] = {
         "lookup": ("select * from {} where id = %s", random.choice),
         "insert": ("insert into {} values (%s, 0, 'new')", lambda _: uuid.uuid4()),
         "update": ("update {} set n = n + 1 where id = %s", random.choice),
     }
     with served() as (_, client):
-        samples = {"small": load(client, "small", 10**6), "large": load(client, "large", 10**7)}
+        samples: dict[str, list[uuid.UUID]] = {}
+        loads: list[float] = []
+        for table, count in (("small", rows // 10), ("large", rows)):
+            start = time.process_time()
+            samples[table] = load(client, table, count)
+            loads.append((time.process_time() - start) * 1e6 / count)
 
         def run(name: str, table: str) -> None:
             sql, pick = statements[name]
             cursor = client.execute(sql.format(table).encode(), [pick(samples[table])])
             assert cursor.rowcount == 1
 
-        print(f"{'by a random UUID':18}{'1M rows ms':>12}{'10M rows ms':>13}{'ratio':>8}")
+        print(f"{'ms, by a random UUID':22}{rows // 10:12,}{rows:12,}{'ratio':>8}")
+        report("CPU for 1,000 loaded", *loads)
         for name in statements:
-            small, large = median_milliseconds([partial(run, name, it) for it in samples], _RUNS)
-            print(f"{name:18}{small:12.2f}{large:13.2f}{large / small:8.2f}", flush=True)
+            report(name, *median_milliseconds([partial(run, name, it) for it in samples], _RUNS))
+
+
+def report(name: str, small: float, large: float) -> None:
+    print(f"{name:22}{small:12.2f}{large:12.2f}{large / small:8.2f}", flush=True)
 
 
 def after_many(writes: int) -> None:
@@ -86,9 +96,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.writes", description=__doc__)
     parser.add_argument("--only", choices=["sizes", "many"], help="run one of the two parts")
     parser.add_argument("--writes", type=int, default=100_000)
+    parser.add_argument("--rows", type=int, default=50_000_000, help="of the larger table")
     options = parser.parse_args()
     if options.only != "many":
-        by_table_size()
+        by_table_size(options.rows)
     if options.only != "sizes":
         after_many(options.writes)
 

@@ -10,6 +10,7 @@ from .journal import FILE_NAME, Access, Journal
 
 LOCK_FILE = "howdah.lock"
 SEGMENTS = "segments"
+INDEXES = "indexes"
 STORAGE_FILE = "storage"
 
 

@@ -17,7 +17,7 @@ _STATES = {
 
 
 @contextmanager
-def reporting(action: str, path: Path) -> Generator[None]:
+def reporting(action: str, path: Path | str) -> Generator[None]:
     """Turn an `OSError` into "could not <action> <path>: <cause>"."""
     try:
         yield

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import cast
 
+import numpy as np
 import pyarrow as pa
 
 from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute, Table
@@ -18,8 +19,9 @@ from ..values.columns import Chunk, Vector
 from ..values.numeric.forms import from_plain_texts, narrowed, to_general
 from ..values.types import NUMERIC
 from . import parquet
-from .arrays import as_chunk, as_integers, chunks_of, concatenate
+from .arrays import Integers, as_chunk, as_integers, chunked, chunks_of, concatenate, distinct, take
 from .cache import Cache
+from .key_files import KeyFolder
 from .keys import KeyIndex
 from .places import Place
 from .segment import Columns, IdRange, Segment
@@ -30,6 +32,10 @@ SUFFIX = ".parquet"
 
 SEGMENT_ROWS = 1_000_000
 """A segment is full at about so many, or when it takes its folder's `segment_bytes` in memory."""
+_KEY_FILE_ROWS = 1 << 13
+"""A smaller segment has its indexes in the cache. Compaction keeps such segments few."""
+_PARSED_FOOTER = 12
+"""About how many times its size a footer takes in memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +57,8 @@ class FileSegment(Segment):
     def __init__(self, manifest: Manifest, folder: SegmentFolder) -> None:
         super().__init__(manifest.row_count, manifest.ids)
         self.manifest = manifest
+        self.name = manifest.file
+        self.key_folder = folder.keys if manifest.row_count >= _KEY_FILE_ROWS else None
         self._folder = folder
         self._removal: weakref.finalize[[str], FileSegment] | None = None
 
@@ -95,24 +103,56 @@ class FileSegment(Segment):
         self.remember(column_id, column, column.nbytes)
 
     def _load(self, column_id: int) -> Vector:
-        manifest = self.manifest
-        column = parquet.read_column(self._folder.place, manifest.file, manifest.layout, column_id)
+        column = self._reader().read(column_id)
         # Generated code reads a column as one array, whose offsets have 32 bits.
         return as_chunk(column) if column.nbytes < 2**31 else column
+
+    def take(self, attribute: Attribute, positions: Integers, *, keep: bool = True) -> Chunk:
+        """Unless the column is at hand or most of it is needed, only some row groups are read."""
+        layout = self.manifest.layout
+        if (column := self.recall(attribute.id)) is not None:
+            return take(cast("Vector", column), positions)
+        if layout.group_rows and len(positions) and attribute.id in layout.columns:
+            groups, offsets = np.divmod(positions, layout.group_rows)
+            needed = distinct(groups)
+            if 2 * len(needed) * layout.group_rows <= self.row_count:
+                chunks = [self._row_group(attribute.id, it, keep) for it in needed.tolist()]
+                places = needed.searchsorted(groups) * layout.group_rows + offsets
+                return take(chunked(chunks, chunks[0].type), places)
+        return super().take(attribute, positions, keep=keep)
+
+    def _row_group(self, column_id: int, group: int, keep: bool) -> Chunk:
+        chunk = cast("Chunk | None", self.recall((column_id, group)))
+        if chunk is None:
+            chunk = as_chunk(self._reader().read(column_id, group))
+            if keep:
+                self.remember((column_id, group), chunk, chunk.get_total_buffer_size())
+        return chunk
+
+    def _reader(self) -> parquet.Reader:
+        reader = cast("parquet.Reader | None", self.recall("reader"))
+        if reader is None:
+            layout = self.manifest.layout
+            reader = parquet.Reader(self._folder.place, self.name, layout)
+            self.remember("reader", reader, _PARSED_FOOTER * layout.footer.ranges[0][1])
+        return reader
 
     def _stored_summary(self, attribute: Attribute) -> Summary | None:
         return self.manifest.summaries.get(attribute.id)
 
-    def _kept_index(self, name: Hashable) -> KeyIndex | None:
+    def kept_index(self, name: Hashable) -> KeyIndex | None:
         return cast("KeyIndex | None", self.recall(("index", name)))
 
-    def _keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex:
+    def keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex:
         self.remember(("index", name), index, index.nbytes)
         return index
 
 
 class SegmentFolder:
-    def __init__(self, place: Place, cache: Cache, segment_bytes: int) -> None:
+    def __init__(
+        self, place: Place, cache: Cache, segment_bytes: int, keys: KeyFolder | None = None
+    ) -> None:
+        self.keys = keys
         self.segment_bytes = segment_bytes
         self.place = place
         self.cache = cache

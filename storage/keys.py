@@ -185,6 +185,9 @@ class KeyIndex:
     def nbytes(self) -> int:
         return self.codes.nbytes + self.positions.nbytes
 
+    def slice(self, start: int, stop: int | None) -> KeyIndex:
+        return KeyIndex(self.codes[start:stop], self.positions[start:stop])
+
     def join(self, wanted: KeyIndex) -> tuple[Integers, Integers]:
         """Every pair with the same code: its position in `wanted`, and its position here."""
         if not len(self.codes):

@@ -52,7 +52,12 @@ _SAMPLE = record(
     },
 )
 _EXTENT = record(
-    Extent, {"ranges": ("ranges", tuple_of(tuple_of(PLAIN))), "crc32": ("checksum", PLAIN)}
+    Extent,
+    {
+        "ranges": ("ranges", tuple_of(tuple_of(PLAIN))),
+        "crc32": ("checksum", PLAIN),
+        "group_crc32": ("group_checksums", tuple_of(PLAIN)),
+    },
 )
 _LAYOUT = record(
     Layout,
@@ -61,6 +66,7 @@ _LAYOUT = record(
         "crc32": ("checksum", PLAIN),
         "footer": ("footer", _EXTENT),
         "columns": ("columns", _by_column(_EXTENT)),
+        "group_rows": ("group_rows", PLAIN),
     },
 )
 _IDS = record(

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import json
+import os
 import zlib
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,10 +16,13 @@ import pyarrow.parquet as pq
 
 from ..catalog.objects import ROW_ID, Table
 from ..values.columns import Vector
+from .arrays import as_chunk
 from .disk import damaged
-from .places import Place
+from .places import Place, Ranges
 
-_ROW_GROUP_ROWS = 1 << 18
+_ROW_GROUP_ROWS = 1 << 14
+"""A lookup reads and decodes so many values of each column that it needs."""
+_TRIAL_ROWS = 2048
 
 # The stubs of these modules lack much that is used here.
 _arrow: Any = pa
@@ -29,13 +35,18 @@ class Extent:
 
     ranges: tuple[tuple[int, int], ...]
     checksum: int
+    group_checksums: tuple[int, ...] = ()
+    """For a column, that of each row group's ranges."""
 
     @staticmethod
-    def of(content: memoryview, ranges: Sequence[tuple[int, int]]) -> Extent:
-        checksum = 0
-        for start, length in ranges:
-            checksum = zlib.crc32(content[start : start + length], checksum)
-        return Extent(tuple(ranges), checksum)
+    def of(content: memoryview, groups: Sequence[Ranges]) -> Extent:
+        parts = [[content[start : start + length] for start, length in each] for each in groups]
+        ranges = tuple(itertools.chain(*groups))
+        return Extent(ranges, _checksum(itertools.chain(*parts)), tuple(map(_checksum, parts)))
+
+    def in_group(self, group: int) -> Extent:
+        leaves = len(self.ranges) // len(self.group_checksums)
+        return Extent(self.ranges[group * leaves :][:leaves], self.group_checksums[group])
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,21 +57,24 @@ class Layout:
     checksum: int
     footer: Extent
     columns: Mapping[int, Extent]
+    group_rows: int = 0
+    """The rows of each row group but the last, or 0 if columns can be checked only whole."""
 
 
 def encode(columns: Mapping[int, Vector], table: Table) -> tuple[memoryview, Layout]:
     names = {_field_name(each.id): each.name for each in table.columns}
     notes = {"howdah.table": table.name, "howdah.columns": json.dumps(names)}
     data = _arrow.table({_field_name(id): column for id, column in columns.items()}, metadata=notes)
+    repeating = [_field_name(id) for id, column in columns.items() if _repeats(column)]
+    counting = {it.name for it in data.schema if _is_count(it.type)}.difference(repeating)
     sink = pa.BufferOutputStream()
     _parquet.write_table(
         data,
         sink,
         row_group_size=_ROW_GROUP_ROWS,
         compression="snappy",
-        use_dictionary=list(names),
-        dictionary_pagesize_limit=1 << 17,
-        column_encoding={_field_name(ROW_ID): "DELTA_BINARY_PACKED"},
+        use_dictionary=repeating,
+        column_encoding=dict.fromkeys(counting, "DELTA_BINARY_PACKED"),
         # Parquet's statistics leave NaN out, which misleads those who read them.
         write_statistics=[it.name for it in data.schema if not pa.types.is_floating(it.type)],
         store_decimal_as_integer=True,
@@ -69,24 +83,83 @@ def encode(columns: Mapping[int, Vector], table: Table) -> tuple[memoryview, Lay
     content = memoryview(buffer).cast("B")
     metadata = _parquet.read_metadata(pa.BufferReader(buffer))
     footer_size = metadata.serialized_size + 8
-    footer = Extent.of(content, [(len(content) - footer_size, footer_size)])
-    extents = {id: Extent.of(content, _ranges(metadata, _field_name(id))) for id in columns}
-    return content, Layout(len(content), zlib.crc32(content), footer, extents)
+    footer = Extent.of(content, [[(len(content) - footer_size, footer_size)]])
+    ranges = _ranges(metadata)
+    extents = {id: Extent.of(content, ranges[_field_name(id)]) for id in columns}
+    return content, Layout(len(content), zlib.crc32(content), footer, extents, _ROW_GROUP_ROWS)
 
 
-def read_column(place: Place, name: str, layout: Layout, column_id: int) -> Vector:
-    path, extents = f"{place.location}/{name}", (layout.footer, layout.columns[column_id])
-    with place.opened(name, [it for extent in extents for it in extent.ranges]) as file:
-        if file.size() != layout.size:
-            raise damaged(path, f"it has {file.size()} bytes instead of {layout.size}")
-        for extent in extents:
-            checksum = 0
-            for start, length in extent.ranges:
-                checksum = zlib.crc32(file.read_at(length, start), checksum)
-            if checksum != extent.checksum:
-                raise damaged(path, "its checksum does not match")
-        reader = _parquet.ParquetFile(file, pre_buffer=False)
-        return reader.read([_field_name(column_id)], use_threads=False).column(0)
+def _repeats(column: Vector) -> bool:
+    """Whether a dictionary would make it smaller, judging by some rows in its middle."""
+    if pa.types.is_nested(column.type) or pa.types.is_decimal(column.type):
+        return True
+    trial = as_chunk(column.slice(max(len(column) - _TRIAL_ROWS, 0) // 2, _TRIAL_ROWS))
+    return len(trial.unique()) < 0.9 * (len(trial) - trial.null_count)
+
+
+def _is_count(form: pa.DataType) -> bool:
+    return pa.types.is_integer(form) or pa.types.is_timestamp(form) or pa.types.is_date(form)
+
+
+class Reader:
+    """Reads the columns of one file. Any thread may use it.
+
+    Arrow takes time for every column of a file to open it. So it stays open to Arrow, as a
+    `_CheckedFile`, which holds no descriptor.
+    """
+
+    def __init__(self, place: Place, name: str, layout: Layout) -> None:
+        self._place, self._name, self._layout = place, name, layout
+        self._idle: list[tuple[_CheckedFile, Any]] = []
+        [footer] = self._fetch(layout.footer).values()
+        self._metadata = _parquet.read_metadata(pa.BufferReader(footer))
+
+    def read(self, column_id: int, group: int | None = None) -> Vector:
+        """A column, or what one row group has of it."""
+        extent = self._layout.columns[column_id]
+        parts = self._fetch(extent if group is None else extent.in_group(group))
+        try:
+            file, decoder = self._idle.pop()
+        except IndexError:
+            file = _CheckedFile(self._layout.size)
+            decoder = _parquet.ParquetFile(file, metadata=self._metadata, pre_buffer=False)
+        file.parts = parts
+        groups = range(self._metadata.num_row_groups) if group is None else [group]
+        table = decoder.read_row_groups(groups, [_field_name(column_id)], use_threads=False)
+        file.parts = {}
+        self._idle.append((file, decoder))
+        return table.column(0)
+
+    def _fetch(self, extent: Extent) -> dict[int, pa.Buffer]:
+        path = f"{self._place.location}/{self._name}"
+        size, parts = self._place.read_ranges(self._name, extent.ranges)
+        if size != self._layout.size:
+            raise damaged(path, f"it has {size} bytes instead of {self._layout.size}")
+        if _checksum(map(memoryview, parts)) != extent.checksum:
+            raise damaged(path, "its checksum does not match")
+        return {start: part for (start, _), part in zip(extent.ranges, parts, strict=True)}
+
+
+class _CheckedFile:
+    """A file, for Arrow, of which only some `parts` can be read, each by its offset."""
+
+    mode, closed = "rb", False
+
+    def __init__(self, size: int) -> None:
+        self.parts: Mapping[int, pa.Buffer] = {}
+        self._size, self._offset = size, 0
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> None:
+        self._offset = offset + (self._size if whence == os.SEEK_END else 0)
+
+    def tell(self) -> int:
+        return self._offset
+
+    def read(self, size: int) -> pa.Buffer:
+        return self.parts[self._offset].slice(0, size)
+
+    def close(self) -> None:
+        pass
 
 
 def read_whole(place: Place, name: str, layout: Layout) -> bytes:
@@ -100,12 +173,24 @@ def _field_name(column_id: int) -> str:
     return "row_id" if column_id == ROW_ID else f"c{column_id}"
 
 
-def _ranges(metadata: pq.FileMetaData, field: str) -> list[tuple[int, int]]:
-    schema = metadata.schema
-    leaves = [at for at in range(len(schema)) if schema.column(at).path.split(".")[0] == field]
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    chunks = [group.column(leaf) for group in groups for leaf in leaves]
-    return [
-        (each.dictionary_page_offset or each.data_page_offset, each.total_compressed_size)
-        for each in chunks
-    ]
+def _checksum(parts: Iterable[memoryview]) -> int:
+    checksum = 0
+    for each in parts:
+        checksum = zlib.crc32(each, checksum)
+    return checksum
+
+
+def _ranges(metadata: pq.FileMetaData) -> dict[str, list[Ranges]]:
+    """Where each field is, by row group."""
+    schema, leaves = metadata.schema, defaultdict[str, list[int]](list)
+    for at in range(len(schema)):
+        leaves[schema.column(at).path.split(".")[0]].append(at)
+    groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
+    return {
+        field: [[_range(group.column(at)) for at in own] for group in groups]
+        for field, own in leaves.items()
+    }
+
+
+def _range(chunk: pq.ColumnChunkMetaData) -> tuple[int, int]:
+    return chunk.dictionary_page_offset or chunk.data_page_offset, chunk.total_compressed_size

@@ -1,16 +1,18 @@
 """Where segment files are: in a folder, which may be a shared one, or on S3."""
 
 from collections.abc import Generator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
-import numpy as np
 import pyarrow as pa
 
 from . import disk
 
 _arrow: Any = pa
+
+Ranges: TypeAlias = Sequence[tuple[int, int]]
+"""Parts of a file, each an offset and a length."""
 
 
 class Place(Protocol):
@@ -23,8 +25,8 @@ class Place(Protocol):
 
     def names(self) -> list[str]: ...
 
-    def opened(self, name: str, ranges: Sequence[tuple[int, int]]) -> AbstractContextManager[Any]:
-        """An Arrow file, of which only `ranges` may be used. Each is an offset and a length."""
+    def read_ranges(self, name: str, ranges: Ranges) -> tuple[int, list[pa.Buffer]]:
+        """The size of a file, and as much as it has of each range."""
         ...
 
     def read(self, name: str) -> bytes: ...
@@ -55,11 +57,10 @@ class Folder:
         with disk.reporting("open directory", self.path):
             return [each.name for each in self.path.iterdir()]
 
-    @contextmanager
-    def opened(self, name: str, ranges: Sequence[tuple[int, int]]) -> Generator[Any]:
-        path = self.path / name
-        with disk.reporting("read file", path), _arrow.OSFile(str(path)) as file:
-            yield file
+    def read_ranges(self, name: str, ranges: Ranges) -> tuple[int, list[pa.Buffer]]:
+        path = f"{self.location}/{name}"
+        with disk.reporting("read file", path), _arrow.OSFile(path) as file:
+            return _ranges_of(file, ranges)
 
     def read(self, name: str) -> bytes:
         with disk.reporting("read file", self.path / name):
@@ -93,15 +94,9 @@ class Bucket:
             found = self._filesystem.get_file_info(FileSelector(self._prefix, allow_not_found=True))
         return [each.base_name for each in found]
 
-    @contextmanager
-    def opened(self, name: str, ranges: Sequence[tuple[int, int]]) -> Generator[Any]:
-        """The ranges are fetched once, to be both checked and decoded."""
+    def read_ranges(self, name: str, ranges: Ranges) -> tuple[int, list[pa.Buffer]]:
         with self._input(name) as file:
-            sparse = np.zeros(file.size(), np.uint8)
-            for start, length in ranges:
-                fetched = np.frombuffer(file.read_at(length, min(start, len(sparse))), np.uint8)
-                sparse[start : start + len(fetched)] = fetched
-        yield _arrow.BufferReader(_arrow.py_buffer(sparse))
+            return _ranges_of(file, ranges)
 
     def read(self, name: str) -> bytes:
         with self._input(name) as file:
@@ -125,3 +120,12 @@ class Bucket:
             self._filesystem.open_input_file(f"{self._prefix}/{name}") as file,
         ):
             yield file
+
+
+def _ranges_of(file: Any, ranges: Ranges) -> tuple[int, list[pa.Buffer]]:
+    size: int = file.size()
+    parts: list[pa.Buffer] = []
+    for start, length in ranges:
+        file.seek(min(start, size))
+        parts.append(file.read_buffer(length))
+    return size, parts

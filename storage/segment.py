@@ -14,7 +14,7 @@ import pyarrow as pa
 from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute
 from ..catalog.samples import Sample
 from ..values.codecs import codec
-from ..values.columns import Vector
+from ..values.columns import Chunk, Vector
 from ..values.types import INT8
 from .arrays import (
     NO_INTEGERS,
@@ -26,6 +26,7 @@ from .arrays import (
     joined,
     take,
 )
+from .key_files import KeyFile, KeyFolder
 from .keys import KeyDefinition, KeyIndex, Keys
 from .summary import Summary, sample_of
 
@@ -54,11 +55,17 @@ class IdRange:
 class Segment(ABC):
     """It has at least one row, and no row id twice."""
 
+    name = ""
+    """Of its file, if it has one."""
+    key_folder: KeyFolder | None = None
+    """Where its indexes are, if it is too large to have them in memory."""
+
     def __init__(self, row_count: int, ids: IdRange) -> None:
         self.row_count = row_count
         self.ids = ids
         self.notes: dict[Hashable, dict[Hashable, object]] = {}
         """Small facts that scans have found, for each way to read its columns."""
+        self.key_files: dict[Hashable, KeyFile] = {}
         self._code_ranges: dict[Hashable, tuple[int, int]] = {}
         """The least and the greatest code of each index that has been searched."""
 
@@ -77,10 +84,10 @@ class Segment(ABC):
     def _stored_summary(self, attribute: Attribute) -> Summary | None: ...
 
     @abstractmethod
-    def _kept_index(self, name: Hashable) -> KeyIndex | None: ...
+    def kept_index(self, name: Hashable) -> KeyIndex | None: ...
 
     @abstractmethod
-    def _keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex: ...
+    def keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex: ...
 
     def read(self, attribute: Attribute, *, keep: bool = True) -> Vector:
         if attribute.id == ROW_ID and self.ids.is_dense:
@@ -92,6 +99,10 @@ class Segment(ABC):
         missing = codec(attribute.type).to_column([attribute.missing])
         return concatenate([take(missing, np.zeros(self.row_count, np.int64))], attribute.type)
 
+    def take(self, attribute: Attribute, positions: Integers, *, keep: bool = True) -> Chunk:
+        """A column's values in some rows."""
+        return take(self.read(attribute, keep=keep), positions)
+
     def summary(self, attribute: Attribute) -> Summary:
         if stored := self._stored_summary(attribute):
             return stored
@@ -102,7 +113,7 @@ class Segment(ABC):
     def ids_at(self, positions: Integers) -> Integers:
         if self.ids.is_dense:
             return positions + self.ids.first
-        return as_integers(take(self.read(ROW_ID_ATTRIBUTE), positions))
+        return as_integers(self.take(ROW_ID_ATTRIBUTE, positions))
 
     def locate(self, ids: Integers) -> Integers:
         """The positions of those of the sorted `ids` that are here."""
@@ -111,7 +122,7 @@ class Segment(ABC):
         ids = ids[ids.searchsorted(self.ids.first) : ids.searchsorted(self.ids.last, "right")]
         if self.ids.is_dense:
             return ids - self.ids.first
-        index = self._kept_index(ROW_ID) or self._keep_index(ROW_ID, self._index_ids())
+        index = self.kept_index(ROW_ID) or self.keep_index(ROW_ID, self._index_ids())
         return index.join(KeyIndex(ids, ids))[1]
 
     def find(self, definition: KeyDefinition, wanted: Keys) -> tuple[Integers, Integers]:
@@ -119,11 +130,11 @@ class Segment(ABC):
         known = self._code_ranges.get(definition.identity)
         if known and (code := wanted.single_code) is not None and not known[0] <= code <= known[1]:
             return NO_INTEGERS, NO_INTEGERS
-        index = self._kept_index(definition.identity)
+        index = self.kept_index(definition.identity)
         is_cheap = len(wanted) < _SMALL_ROWS and (index or self.row_count < _SMALL_ROWS)
-        if not is_cheap and self._is_out_of_range(definition, wanted):
+        if not is_cheap and self.rules_out(definition, wanted):
             return NO_INTEGERS, NO_INTEGERS
-        index = index or self._keep_index(definition.identity, self._index_keys(definition))
+        index = index or self.keep_index(definition.identity, self.index_keys(definition))
         if not known and len(index.codes):
             self._code_ranges[definition.identity] = int(index.codes[0]), int(index.codes[-1])
         if (code := wanted.single_code) is None:
@@ -131,14 +142,21 @@ class Segment(ABC):
         else:
             positions = index.positions_of(code)
             which = np.zeros(len(positions), np.int64)
+        return self.confirm(definition, wanted, which, positions)
+
+    def confirm(
+        self, definition: KeyDefinition, wanted: Keys, which: Integers, positions: Integers
+    ) -> tuple[Integers, Integers]:
+        """Of some matches of codes, those whose keys are equal too."""
         if wanted.is_exact or not len(which):
             return which, positions
-        columns = [take(self.read(each), positions) for each in definition.attributes]
+        columns = [self.take(each, positions) for each in definition.attributes]
         expected = wanted if len(wanted) == len(which) == 1 else wanted.subset(which)
         equal = definition.keys(columns, len(positions)).equal_to(expected)
         return which[equal], positions[equal]
 
-    def _is_out_of_range(self, definition: KeyDefinition, wanted: Keys) -> bool:
+    def rules_out(self, definition: KeyDefinition, wanted: Keys) -> bool:
+        """Whether its minimum and maximum show that it has none of the keys."""
         if definition.derivation:
             return False
         least, greatest = wanted.leading_bounds
@@ -151,7 +169,7 @@ class Segment(ABC):
     def _index_ids(self) -> KeyIndex:
         return KeyIndex.of(as_integers(self.read(ROW_ID_ATTRIBUTE)), np.arange(self.row_count))
 
-    def _index_keys(self, definition: KeyDefinition) -> KeyIndex:
+    def index_keys(self, definition: KeyDefinition) -> KeyIndex:
         columns = [self.read(each, keep=False) for each in definition.attributes]
         codes: list[Integers] = []
         positions: list[Integers] = []
@@ -198,10 +216,10 @@ class MemorySegment(Segment):
             self._summaries[attribute.id] = Summary.of(self.columns[attribute.id], attribute.type)
         return self._summaries.get(attribute.id)
 
-    def _kept_index(self, name: Hashable) -> KeyIndex | None:
+    def kept_index(self, name: Hashable) -> KeyIndex | None:
         return self._indexes.get(name)
 
-    def _keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex:
+    def keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex:
         return self._indexes.setdefault(name, index)
 
 

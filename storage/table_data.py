@@ -20,8 +20,8 @@ from .arrays import (
     concatenate,
     is_among,
     joined,
-    take,
 )
+from .key_search import search
 from .keys import KeyDefinition, Keys
 from .segment import Columns, MemorySegment, Segment
 
@@ -145,8 +145,10 @@ class TableData:
         """The rows whose key is one of `wanted`."""
         selections: list[Selection] = []
         found: list[Integers] = []
-        for part in self.parts if len(wanted) else ():
-            which, positions = part.segment.find(definition, wanted)
+        parts = self.parts if len(wanted) else ()
+        matches = search([each.segment for each in parts], definition, wanted)
+        for part in parts:
+            which, positions = matches.get(part.segment, (NO_INTEGERS, NO_INTEGERS))
             if len(which) and len(part.deleted):
                 live = ~is_among(positions, part.deleted)
                 which, positions = which[live], positions[live]
@@ -169,7 +171,7 @@ def read_parts(parts: Sequence[Part], table: Table) -> Columns:
 
 def read_selections(selections: Sequence[Selection], attributes: Iterable[Attribute]) -> Columns:
     def read(attribute: Attribute) -> Vector:
-        taken = [take(each.segment.read(attribute), each.positions) for each in selections]
+        taken = [each.segment.take(attribute, each.positions) for each in selections]
         return as_chunk(concatenate(taken, attribute.type))
 
     return {each.id: read(each) for each in attributes}

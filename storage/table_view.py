@@ -8,7 +8,7 @@ import pyarrow as pa
 from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute, Table
 from ..catalog.reader import ColumnStatistics, SampledRows, TableStatistics
 from ..values.columns import Vector
-from .arrays import NO_INTEGERS, Integers, concatenate, from_integers, take
+from .arrays import NO_INTEGERS, Integers, concatenate, from_integers
 from .files import FileSegment
 from .keys import reading_of
 from .summary import Summary
@@ -110,7 +110,7 @@ class SelectedPiece:
             return from_integers(self._selection.ids)
         if (attribute := self._attributes.get(attribute_id)) is None:
             return pa.nulls(len(positions))
-        return take(segment.read(attribute, keep=keep), positions)
+        return segment.take(attribute, positions, keep=keep)
 
 
 class _LazyStatistics(Mapping[int, ColumnStatistics]):

@@ -19,9 +19,10 @@ from ...catalog.roles import Predefined
 from ...catalog.state import Catalog
 from ...storage.arrays import Integers
 from ...storage.cache import Cache
-from ...storage.directory import Directory
+from ...storage.directory import INDEXES, Directory
 from ...storage.files import SegmentFolder
 from ...storage.journal import Edits
+from ...storage.key_files import KeyFolder
 from ...storage.memory import Budget
 from ...storage.recovery import recover_tables
 from ...storage.relocation import own_segments
@@ -79,7 +80,10 @@ class Store:
         if self.journal.is_new:
             self._initialize()
         place = own_segments(self.path, self.journal, storage)
-        self.folder = SegmentFolder(place, Cache(budget.cache), budget.segment)
+        cache = Cache(budget.cache)
+        self._keys = KeyFolder(self.path / INDEXES, cache)
+        self._keys.clear()
+        self.folder = SegmentFolder(place, cache, budget.segment, self._keys)
 
         self.commit_lock = threading.Lock()
         """Guards the journal, `log_position`, and the replacing of `state`."""
@@ -130,6 +134,7 @@ class Store:
                         self.moved_counters.add(counter)
             with suppress(SqlError):  # Then sequences skip some values, as after a crash.
                 Publication(self, self.catalog).publish()
+            self._keys.clear()
             self._directory.close()
 
     def __enter__(self) -> Self:

@@ -1,0 +1,80 @@
+"""Finding keys in a table's segments, and making and merging the key files that this needs."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from typing import TypeAlias
+
+from .arrays import Integers
+from .key_files import KeyFile, KeyFolder
+from .keys import KeyDefinition, Keys
+from .segment import Segment
+
+_FAN_IN_BITS = 2
+"""Four files of about one size become one. So a table of n rows has about log n of them."""
+
+Found: TypeAlias = dict[Segment, tuple[Integers, Integers]]
+"""For each match: the key's position among those wanted, and the row's in the segment."""
+_Files: TypeAlias = dict[KeyFile, dict[str, Segment]]
+
+
+def search(segments: Sequence[Segment], definition: KeyDefinition, wanted: Keys) -> Found:
+    identity = definition.identity
+    found: Found = {}
+    for segment in segments:
+        if not (folder := segment.key_folder):
+            found[segment] = segment.find(definition, wanted)
+        elif identity not in segment.key_files and not segment.rules_out(definition, wanted):
+            with folder.building:
+                is_filed = _file_keys(segment, definition, folder)
+                _merge_files(segments, identity, folder)
+            if not is_filed:
+                found[segment] = segment.find(definition, wanted)
+    for file, members in _by_file(segments, identity).items():
+        for name, which, positions in file.find(wanted.index):
+            if segment := members.get(name):
+                found[segment] = segment.confirm(definition, wanted, which, positions)
+    return found
+
+
+def _by_file(segments: Sequence[Segment], identity: Hashable) -> _Files:
+    """A file may also cover segments that were compacted away, or that others have added."""
+    files: _Files = defaultdict(dict)
+    for segment in segments:
+        if segment.key_files and (file := segment.key_files.get(identity)):
+            files[file][segment.name] = segment
+    return files
+
+
+def _file_keys(segment: Segment, definition: KeyDefinition, folder: KeyFolder) -> bool:
+    """False if the disk has no room. The index is then in the cache, so that reads go on."""
+    identity = definition.identity
+    if identity in segment.key_files:
+        return True
+    if segment.kept_index(identity):
+        return False
+    index = segment.index_keys(definition)
+    try:
+        segment.key_files[identity] = KeyFile(folder, [segment.name], [index])
+    except OSError:
+        segment.keep_index(identity, index)
+        return False
+    return True
+
+
+def _merge_files(segments: Sequence[Segment], identity: Hashable, folder: KeyFolder) -> None:
+    with suppress(OSError):  # Files that are not merged give the same answers.
+        while peers := _peers(_by_file(segments, identity)):
+            merged = KeyFile.merged(folder, {file: list(names) for file, names in peers.items()})
+            for members in peers.values():
+                for segment in members.values():
+                    segment.key_files[identity] = merged
+
+
+def _peers(files: _Files) -> _Files | None:
+    """Enough files of one order of size to merge, or none."""
+    tiers: defaultdict[int, _Files] = defaultdict(dict)
+    for file, members in files.items():
+        rows = sum(each.row_count for each in members.values())
+        tiers[rows.bit_length() // _FAN_IN_BITS][file] = members
+    return next((each for each in tiers.values() if len(each) >= 1 << _FAN_IN_BITS), None)
