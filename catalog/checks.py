@@ -11,6 +11,7 @@ from .objects import (
     Database,
     EnumType,
     Index,
+    InstalledExtension,
     Role,
     Routine,
     Schema,
@@ -28,6 +29,7 @@ _NOUNS: dict[type[CatalogObject], str] = {
     Sequence: "sequence",
     Index: "index",
     EnumType: "type",
+    InstalledExtension: "extension",
 }
 
 

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from ..values.collations import Collation
 from ..values.datum import Datum
 from ..values.errors import SqlError, SqlState
-from ..values.types import BOOL, INT8, Category, Field, Type
+from ..values.types import BOOL, INT8, TYPES_BY_OID, Category, Field, Type
 from ..values.volatility import Volatility
 from .privileges import Acl, DefaultAcl
 from .roles import Membership, Preset
@@ -27,6 +27,7 @@ class NameKind(StrEnum):
     RELATION = "relation"
     TYPE = "type"
     ROUTINE = "routine"
+    EXTENSION = "extension"
 
 
 @dataclass(frozen=True, slots=True)
@@ -394,6 +395,11 @@ class EnumType(CatalogObject):
         )
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class InstalledExtension(CatalogObject):
+    """Puts the functions, operators and types of a built-in extension into its schema."""
+
+
 class Mode(StrEnum):
     """Of a parameter, by its letter in `pg_proc`."""
 
@@ -485,6 +491,11 @@ class Routine(CatalogObject):
     def signature(self) -> tuple[tuple[int, int], ...]:
         """What tells it from its namesakes."""
         return tuple(type_identity(each.type) for each in self.inputs)
+
+
+def is_users(oid: int) -> bool:
+    """Whether a type or a relation is an object in the catalog, as no extension's type is."""
+    return oid >= FIRST_USER_OID and oid not in TYPES_BY_OID
 
 
 def type_identity(type: Type) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from ..values.types import Category, Type
 _ORDERED = (
     *(t.BYTEA, t.CHAR, t.NAME, t.TEXT, t.BPCHAR, t.UUID, t.OID, t.PG_LSN, t.NUMERIC),
     *(*t.INTEGERS, *t.FLOATS, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ, t.INTERVAL),
+    *(t.INET, t.MACADDR),
 )
 _UNSUMMARIZED = (t.BOOL, t.JSONB, t.OIDVECTOR, t.XID8, t.ANYARRAY, t.ANYENUM, t.RECORD)
 _FAMILIES = {
@@ -69,4 +70,6 @@ def _indexed_as(type: Type) -> Type:
         return t.OID
     if type.category is Category.ENUM:
         return t.ANYENUM
+    if type.is_a(t.CIDR):
+        return t.INET
     return t.TEXT if type.is_a(t.VARCHAR) else type

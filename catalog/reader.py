@@ -7,7 +7,17 @@ from typing import Protocol, TypeAlias
 from ..values.datum import Datum
 from ..values.functions.declare import Function
 from ..values.types import Field, Type
-from .objects import CatalogObject, Database, Files, Policy, Relation, Routine, Schema, Table
+from .objects import (
+    CatalogObject,
+    Database,
+    Files,
+    InstalledExtension,
+    Policy,
+    Relation,
+    Routine,
+    Schema,
+    Table,
+)
 from .samples import Sample
 
 SampledRows: TypeAlias = tuple[int, Sample]
@@ -65,6 +75,8 @@ class CatalogReader(Protocol):
         ...
 
     def function(self, routine: Routine) -> Function: ...
+
+    def installed(self, name: str) -> InstalledExtension | None: ...
 
     def schema(self, name: str) -> Schema | None: ...
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from .access import roles_named
 from .objects import (
-    FIRST_USER_OID,
     Attribute,
     CatalogObject,
     Index,
@@ -13,6 +12,7 @@ from .objects import (
     StoredSql,
     Table,
     View,
+    is_users,
 )
 
 
@@ -51,7 +51,7 @@ def routine_types(routine: Routine) -> Iterator[tuple[int, bool]]:
     state = [routine.aggregation.state_type] if routine.aggregation else []
     for type in (routine.result, *state, *(each.type for each in routine.parameters)):
         scalar = type.element or type
-        if (oid := scalar.relation_oid or scalar.oid) >= FIRST_USER_OID:
+        if is_users(oid := scalar.relation_oid or scalar.oid):
             yield oid, bool(scalar.relation_oid)
 
 
@@ -64,7 +64,7 @@ def routine_sql(routine: Routine) -> list[StoredSql]:
 def _used_by_columns(columns: Iterable[Attribute]) -> Iterator[int]:
     for column in columns:
         scalar = column.type.element or column.type
-        if scalar.oid >= FIRST_USER_OID:
+        if is_users(scalar.oid):
             yield scalar.oid
         yield from _named_in([column.default, column.generated])
 

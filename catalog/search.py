@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import TypeAlias
 
 from ..values.errors import SqlError, SqlState, unsupported
-from ..values.functions import overloads
+from ..values.extensions import EXTENSION_TYPES
+from ..values.functions import extension_overloads, overloads
 from ..values.functions.declare import Function
 from ..values.types import TYPES_BY_NAME, TYPES_BY_OID, Field, Type, array_of
 from .authority import Authority
@@ -17,6 +18,7 @@ from .objects import (
     EnumType,
     Files,
     Index,
+    InstalledExtension,
     Policy,
     Relation,
     Routine,
@@ -120,15 +122,24 @@ class SnapshotReader:
         added = (each for each in self.extensions if isinstance(each, Function))
         found = overloads(name[-1]) or [each for each in added if each.name == name[-1]]
         own = [it for it in self.routines(name) if it.kind is not RoutineKind.PROCEDURE]
-        if not own:
+        if not own and not extension_overloads(name[-1]):
             return found if is_reached else ()
         by_schema = (
             found
             if schema.name == home
             else [self.function(it) for it in own if it.parent_oid == schema.oid]
+            + self._extension_functions(schema, name[-1])
             for schema in self.schemas_for(name)
         )
         return [each for functions in by_schema for each in functions]
+
+    def _extension_functions(self, schema: Schema, name: str) -> list[Function]:
+        offered = extension_overloads(name)
+        return [it for it in offered if self.catalog.installed(schema.oid, it.extension or "")]
+
+    def installed(self, name: str) -> InstalledExtension | None:
+        schemas = self.catalog.children(self._database_oid)
+        return next(filter(None, (self.catalog.installed(it.oid, name) for it in schemas)), None)
 
     def routines(self, name: tuple[str, ...]) -> Sequence[Routine]:
         if not (named := self.catalog.routines(name[-1])):
@@ -197,6 +208,8 @@ class SnapshotReader:
     def _type_in(self, schema: Schema, name: str) -> Type | None:
         if schema.oid == PG_CATALOG_OID:
             return TYPES_BY_NAME.get(name)
+        if name in EXTENSION_TYPES and self.catalog.installed(schema.oid, EXTENSION_TYPES[name][1]):
+            return EXTENSION_TYPES[name][0]
         if enum := self.catalog.enum(schema.oid, name):
             return enum.type
         element = self.catalog.enum(schema.oid, name[1:]) if name.startswith("_") else None

@@ -9,7 +9,17 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
-from .objects import CatalogObject, Database, EnumType, Index, Relation, Role, Routine, Schema
+from .objects import (
+    CatalogObject,
+    Database,
+    EnumType,
+    Index,
+    InstalledExtension,
+    Relation,
+    Role,
+    Routine,
+    Schema,
+)
 from .reader import Extension
 from .references import references
 
@@ -25,6 +35,7 @@ class Namespace(Enum):
     RELATIONS = auto()
     TYPES = auto()
     ROUTINES = auto()
+    EXTENSIONS = auto()
 
 
 _NAMESPACES: Mapping[type[CatalogObject], Namespace] = {
@@ -32,6 +43,7 @@ _NAMESPACES: Mapping[type[CatalogObject], Namespace] = {
     Database: Namespace.DATABASES,
     Schema: Namespace.SCHEMAS,
     EnumType: Namespace.TYPES,
+    InstalledExtension: Namespace.EXTENSIONS,
 }
 
 
@@ -128,6 +140,10 @@ class Catalog:
     def enum(self, schema_oid: int, name: str) -> EnumType | None:
         found = self.named(FullName(Namespace.TYPES, schema_oid, name))
         return found if isinstance(found, EnumType) else None
+
+    def installed(self, schema_oid: int, name: str) -> InstalledExtension | None:
+        found = self.named(FullName(Namespace.EXTENSIONS, schema_oid, name))
+        return found if isinstance(found, InstalledExtension) else None
 
     def routines(self, name: str) -> list[Routine]:
         """In every schema of every database, oldest first."""

@@ -15,6 +15,7 @@ from ..catalog.objects import (
     ForeignKey,
     Index,
     IndexColumn,
+    InstalledExtension,
     Key,
     Policy,
     Relation,
@@ -33,6 +34,7 @@ from ..planner.parse import syntax as s
 from ..planner.validate import read_expression, scan_table, writable_columns
 from ..storage.piece import Piece
 from ..values.environment import STANDARD
+from ..values.extensions import AVAILABLE
 from ..values.types import TEXT, Category, Type, array_of
 from .builtins import builtin_catalog
 from .context import SystemContext
@@ -138,7 +140,13 @@ class Inventory:
     @cached_property
     def types(self) -> dict[int, Type]:
         own = [*(each.type for each in self.all_of(EnumType)), *self.row_types.values()]
-        return {each.oid: each for each in (*LISTED_TYPES, *own, *map(array_of, own))}
+        listed = (*LISTED_TYPES, *self.extension_types, *own, *map(array_of, own))
+        return {each.oid: each for each in listed}
+
+    @cached_property
+    def extension_types(self) -> dict[Type, InstalledExtension]:
+        installed = self.all_of(InstalledExtension)
+        return {type: each for each in installed for type in AVAILABLE[each.name].types}
 
     @cached_property
     def row_types(self) -> dict[int, Type]:
@@ -156,10 +164,10 @@ class Inventory:
         return Type(oid, name, name, Category.COMPOSITE, array_oid=array_oid)
 
     def type_home(self, type: Type) -> CatalogObject | None:
-        """The enum or the relation behind a user's type or its array."""
+        """The enum, the relation or the extension behind a user's type or its array."""
         oid = (type.element or type).oid
         return (
-            self._with_row_types.get(oid) or self.catalog.get(oid)
+            self._with_row_types.get(oid) or self.catalog.get(oid) or self.extension_types.get(type)
             if oid >= FIRST_USER_OID
             else None
         )
@@ -287,6 +295,7 @@ class Inventory:
             "pg_namespace": self.schemas,
             "pg_class": self.relations,
             "pg_type": self.all_of(EnumType),
+            "pg_extension": self.all_of(InstalledExtension),
             "pg_proc": self.all_of(objects.Routine),
         }
         for catalog, listed in by_catalog.items():

@@ -55,6 +55,8 @@ PURPOSES: Mapping[str, str] = {
     "percent_rank": "the rank, scaled to lie from 0 to 1",
     "percentile_cont": "the value at a fraction of the order, interpolated",
     "percentile_disc": "the first value at or after a fraction of the order",
+    "range_agg": "the union of the ranges",
+    "range_intersect_agg": "what all the ranges have in common",
     "rank": "the place in the order, where ties leave gaps",
     "regr_avgx": "the mean of x, over the complete pairs",
     "regr_avgy": "the mean of y, over the complete pairs",

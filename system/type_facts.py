@@ -4,6 +4,7 @@ from ..planner.deparse.names import LENGTH_HEADER, is_true_array
 from ..values import types as t
 from ..values.collations import Collation, type_collation
 from ..values.numeric import precision_and_scale
+from ..values.ranges import MULTIRANGES, family_of
 from ..values.temporal.modifiers import (
     MAX_PRECISION,
     interval_fields,
@@ -59,11 +60,13 @@ def io_function(type: Type, job: str) -> str | None:
     """The name of the type's function for `in`, `out`, `recv` or `send`."""
     if job in ("recv", "send") and type.is_a(*_TEXT_ONLY, t.TRIGGER, *_CALLBACK_RESULTS):
         return None
-    if type.is_a(t.REFCURSOR):
+    if type.is_a(t.REFCURSOR, t.CITEXT):
         return io_function(t.TEXT, job)
     if type.is_a(*_JOINED_NAMES):
         return type.name + job
-    family = _FAMILIES.get(type.category, type.name)
+    family = "cash" if type.is_a(t.MONEY) else _FAMILIES.get(type.category, type.name)
+    if type.category is Category.RANGE:
+        family = "multirange" if type.is_a(*MULTIRANGES) else "range"
     return f"{'array' if is_true_array(type) else family}_{job}"
 
 
@@ -74,6 +77,10 @@ def by_value(type: Type) -> bool:
 def alignment(type: Type) -> str:
     if type.element:
         return "d" if alignment(type.element) == "d" else "i"
+    if type.category is Category.RANGE:
+        return "d" if family_of(type)[0].size == 8 else "i"
+    if type.is_a(t.MACADDR):
+        return "i"
     if type.size in (1, -2) or type.is_a(t.NAME, t.UUID):
         return "c"
     is_container = type.is_a(t.RECORD, t.ANYARRAY, t.ANYCOMPATIBLEARRAY)
@@ -85,7 +92,7 @@ def alignment(type: Type) -> str:
 def storage(type: Type) -> str:
     if type.size != -1 or type.is_a(t.INT2VECTOR, t.OIDVECTOR):
         return "p"
-    return "m" if type.is_a(t.NUMERIC) else "x"
+    return "m" if type.is_a(t.NUMERIC, t.INET, t.CIDR) else "x"
 
 
 def collation(type: Type, declared: Collation | None = None) -> int:

@@ -110,7 +110,7 @@ CREATE TABLE pg_shadow (
 
 CREATE TABLE pg_stat_activity (
     datid oid, datname name, pid int4, leader_pid int4, usesysid oid, usename name,
-    application_name text, client_addr text, client_hostname text, client_port int4,
+    application_name text, client_addr inet, client_hostname text, client_port int4,
     backend_start timestamptz, xact_start timestamptz, query_start timestamptz,
     state_change timestamptz, wait_event_type text, wait_event text, state text, backend_xid xid,
     backend_xmin xid, query_id int8, query text, backend_type text
@@ -212,7 +212,7 @@ CREATE TABLE pg_stat_progress_vacuum (
 ) WITH (oid = 12314);
 
 CREATE TABLE pg_stat_replication (
-    pid int4, usesysid oid, usename name, application_name text, client_addr text,
+    pid int4, usesysid oid, usename name, application_name text, client_addr inet,
     client_hostname text, client_port int4, backend_start timestamptz, backend_xmin xid, state text,
     sent_lsn pg_lsn, write_lsn pg_lsn, flush_lsn pg_lsn, replay_lsn pg_lsn, write_lag interval,
     flush_lag interval, replay_lag interval, sync_priority int4, sync_state text,

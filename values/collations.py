@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import Enum
 
 from .errors import SqlError, SqlState
-from .types import BPCHAR, NAME, PG_NODE_TREE, TEXT, VARCHAR, Type
+from .types import BPCHAR, CITEXT, NAME, PG_NODE_TREE, TEXT, VARCHAR, Type
 
 
 class Collation(Enum):
@@ -46,4 +46,4 @@ def type_collation(type: Type) -> Collation | None:
     scalar = type.element or type
     if scalar.is_a(NAME):
         return Collation.C
-    return Collation.DEFAULT if scalar.is_a(TEXT, VARCHAR, BPCHAR, PG_NODE_TREE) else None
+    return Collation.DEFAULT if scalar.is_a(TEXT, VARCHAR, BPCHAR, CITEXT, PG_NODE_TREE) else None

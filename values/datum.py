@@ -8,6 +8,9 @@
 | strings, json, enums         | `str`; a char(n) has its padding                          |
 | jsonb                        | `str`, in its normal output form                          |
 | bytea, uuid                  | `bytes`                                                   |
+| inet, cidr, macaddr          | `bytes`, in SQL's order: see `networks.Address`           |
+| money                        | `int`, cents                                              |
+| range, multirange            | `str`, in canonical form under the standard settings      |
 | date                         | `int`, days from 1970-01-01                               |
 | time, timestamp, timestamptz | `int`, microseconds from midnight or 1970-01-01 (in UTC)  |
 | interval, array, row         | `Interval`, `Array`, `tuple`                              |

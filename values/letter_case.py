@@ -17,6 +17,10 @@ def lower_of(character: str) -> str:
     return character.lower()[0]
 
 
+def folded(text: str) -> str:
+    return text.lower() if text.isascii() else "".join(map(lower_of, text))
+
+
 def ascii_upper(text: str) -> str:
     return text.encode().upper().decode()
 

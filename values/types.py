@@ -14,8 +14,10 @@ class Category(StrEnum):
     COMPOSITE = "C"
     DATETIME = "D"
     ENUM = "E"
+    NETWORK = "I"
     NUMERIC = "N"
     PSEUDO = "P"
+    RANGE = "R"
     STRING = "S"
     TIMESPAN = "T"
     USER = "U"
@@ -121,6 +123,24 @@ TIMESTAMPTZ = Type(
 )
 INTERVAL = Type(1186, "interval", "interval", Category.TIMESPAN, 16, 1187, preferred=True)
 
+MONEY = Type(790, "money", "money", Category.NUMERIC, 8, 791)
+INET = Type(869, "inet", "inet", Category.NETWORK, -1, 1041, preferred=True)
+CIDR = Type(650, "cidr", "cidr", Category.NETWORK, -1, 651)
+MACADDR = Type(829, "macaddr", "macaddr", Category.USER, 6, 1040)
+
+INT4RANGE = Type(3904, "int4range", "int4range", Category.RANGE, -1, 3905)
+NUMRANGE = Type(3906, "numrange", "numrange", Category.RANGE, -1, 3907)
+TSRANGE = Type(3908, "tsrange", "tsrange", Category.RANGE, -1, 3909)
+TSTZRANGE = Type(3910, "tstzrange", "tstzrange", Category.RANGE, -1, 3911)
+DATERANGE = Type(3912, "daterange", "daterange", Category.RANGE, -1, 3913)
+INT8RANGE = Type(3926, "int8range", "int8range", Category.RANGE, -1, 3927)
+INT4MULTIRANGE = Type(4451, "int4multirange", "int4multirange", Category.RANGE, -1, 6150)
+NUMMULTIRANGE = Type(4532, "nummultirange", "nummultirange", Category.RANGE, -1, 6151)
+TSMULTIRANGE = Type(4533, "tsmultirange", "tsmultirange", Category.RANGE, -1, 6152)
+TSTZMULTIRANGE = Type(4534, "tstzmultirange", "tstzmultirange", Category.RANGE, -1, 6153)
+DATEMULTIRANGE = Type(4535, "datemultirange", "datemultirange", Category.RANGE, -1, 6155)
+INT8MULTIRANGE = Type(4536, "int8multirange", "int8multirange", Category.RANGE, -1, 6157)
+
 OID = Type(26, "oid", "oid", Category.NUMERIC, 4, 1028, preferred=True)
 TID = Type(27, "tid", "tid", Category.USER, 6, 1010)
 XID = Type(28, "xid", "xid", Category.USER, 4, 1011)
@@ -168,5 +188,9 @@ OBJECT_NAMES = (
 
 _DECLARED = [value for value in list(globals().values()) if isinstance(value, Type)]
 BUILTIN_TYPES = (*_DECLARED, *(array_of(each) for each in _DECLARED if each.array_oid))
-TYPES_BY_OID = {each.oid: each for each in BUILTIN_TYPES}
+
+# An extension's type has no name until it is installed. Clients expect a user's OID of it.
+CITEXT = Type(1_073_741_000, "citext", "citext", Category.STRING, -1, 1_073_741_001)
+
+TYPES_BY_OID = {each.oid: each for each in (*BUILTIN_TYPES, CITEXT, array_of(CITEXT))}
 TYPES_BY_NAME = {each.name: each for each in BUILTIN_TYPES}

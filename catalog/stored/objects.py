@@ -288,6 +288,7 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "aggregation": ("aggregation", optional(_AGGREGATION)),
         },
     ),
+    "extension": (o.InstalledExtension, {}),
     "enum": (o.EnumType, {"array_oid": ("array_oid", PLAIN), "labels": ("labels", _LIST)}),
 }
 _FORMS = {word: record(kind, {**_COMMON, **fields}) for word, (kind, fields) in _KINDS.items()}

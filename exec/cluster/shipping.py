@@ -20,7 +20,7 @@ from ...storage.segment import MemorySegment
 from ...storage.table_data import Part
 from ...storage.table_view import StoredPiece
 from ...values.datum import Datum
-from ...values.functions import overloads
+from ...values.functions import extension_overloads, overloads
 from ...values.functions.declare import Function, Kind
 from ...values.settings import Settings
 from ...values.types import Type
@@ -65,7 +65,8 @@ class _Packer(pickle.Pickler):
 
 
 def _builtin(name: str, kind: Kind, parameters: tuple[Type, ...]) -> Function:
-    return next(it for it in overloads(name) if (it.kind, it.parameters) == (kind, parameters))
+    named = (*overloads(name), *extension_overloads(name))
+    return next(it for it in named if (it.kind, it.parameters) == (kind, parameters))
 
 
 def operators_of(node: Plan | Expr) -> Iterator[Plan]:

@@ -26,7 +26,7 @@ from ...values.compiled import arrow
 from ...values.compiled.decimals import Varying
 from ...values.compiled.forms import Coded, Dictionary, Form, general_form, unified
 from ...values.kernels import compute, concatenated, from_numpy, to_numpy
-from ...values.types import BPCHAR, Category, Type
+from ...values.types import BPCHAR, CITEXT, Category, Type
 
 T = TypeVar("T")
 
@@ -149,7 +149,7 @@ def _piece_form(piece: Piece, attribute_id: int, type: Type) -> Form:
 def _is_worth_coding(pieces: Sequence[Piece], attribute_id: int, type: Type) -> bool:
     if type.category not in (Category.STRING, Category.ENUM) or not _are_stored(pieces):
         return False
-    if type.is_a(BPCHAR) and type.modifier < 0:
+    if type.is_a(CITEXT) or (type.is_a(BPCHAR) and type.modifier < 0):
         return False
     largest = max(pieces, key=lambda each: each.statistics.row_count).statistics
     known = largest.columns.get(attribute_id)

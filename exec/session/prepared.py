@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...catalog.columns import ResultColumn
-from ...catalog.objects import FIRST_USER_OID, CatalogObject, Table, View
+from ...catalog.objects import FIRST_USER_OID, CatalogObject, Table, View, is_users
 from ...catalog.reader import CatalogReader
 from ...catalog.search import SnapshotReader
 from ...planner.parse.syntax import Statement
@@ -125,7 +125,7 @@ class PreparedStatements:
 
 
 def _current(type: Type, catalog: SnapshotReader) -> Type:
-    if type.oid < FIRST_USER_OID:
+    if not is_users(type.oid):
         return type
     if (found := catalog.type_by_oid((type.element or type).oid)) is None:
         raise SqlError(SqlState.UNDEFINED_OBJECT, f'type "{type.sql_name}" does not exist')

@@ -8,7 +8,7 @@ from ..parse import syntax as s
 from ..plan.expressions import Call
 from . import expressions
 from .context import PrintContext, Shown
-from .names import routine_name
+from .names import member_name, routine_name
 
 _BARE = frozenset(
     (
@@ -42,6 +42,9 @@ def call(node: s.Call | s.SpecialForm, at: PrintContext) -> Shown:
     reading = at.transcript.reading(node)
     if reading and isinstance(value := reading.value, Call) and (own := routine_of(value.function)):
         name = routine_name(own, at.catalog)
+    elif reading and isinstance(value := reading.value, Call) and value.function.extension:
+        visible = value.function in at.catalog.functions((name,))
+        name = member_name(name, value.function.extension, at.catalog, is_visible=visible)
     order = sort_keys(node.order_by, lambda key: expressions.text(key, at))
     inside = "*" if node.star else "DISTINCT " * node.distinct + _arguments(node, at)
     if node.within_group:

@@ -1,7 +1,10 @@
 """The names of relations and types, as short as the search path allows."""
 
-from ...catalog.objects import FIRST_USER_OID, CatalogObject, Routine, Schema
+from dataclasses import replace
+
+from ...catalog.objects import FIRST_USER_OID, CatalogObject, Routine, Schema, is_users
 from ...catalog.reader import CatalogReader
+from ...values.extensions import EXTENSION_TYPES
 from ...values.functions import overloads
 from ...values.numeric import precision_and_scale
 from ...values.temporal.modifiers import interval_modifier_text
@@ -42,6 +45,13 @@ def routine_name(routine: Routine, catalog: CatalogReader) -> str:
     return qualified_name(routine, catalog)
 
 
+def member_name(name: str, extension: str, catalog: CatalogReader, *, is_visible: bool) -> str:
+    """The name of an extension's function or type."""
+    if is_visible or (installed := catalog.installed(extension)) is None:
+        return name
+    return qualified_name(replace(installed, name=name), catalog)
+
+
 def is_true_array(type: Type) -> bool:
     """`int2vector` has elements too, but is not the array type of anything."""
     return type.element is not None and type.element.array_oid == type.oid
@@ -53,6 +63,9 @@ def type_name(type: Type, catalog: CatalogReader) -> str:
         return f"{type_name(type.element, catalog)}[]"
     if type.relation_oid and (relation := catalog.object(type.relation_oid)):
         return relation_name(relation, catalog)
+    if not is_users(type.oid) and type.name in EXTENSION_TYPES:
+        visible = catalog.type((type.name,)) == type
+        return member_name(type.name, EXTENSION_TYPES[type.name][1], catalog, is_visible=visible)
     if type.oid >= FIRST_USER_OID and (enum := catalog.object(type.oid)):
         found = catalog.type((enum.name,))
         visible = found is not None and found.is_a(type)

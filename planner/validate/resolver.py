@@ -43,6 +43,9 @@ class Resolver:
     def note_routine(self, name: s.Name, routine: Routine) -> None:
         """Hears which of the `functions` is called, if it is a user's."""
 
+    def note_extension(self, name: str) -> None:
+        """Hears that one of its functions, operators or types is used."""
+
     def shown_fields(self, row: Type) -> Sequence[tuple[str, int]]:
         """The name and the place of each field that a function's `row` shows in FROM."""
         return [(each.name, place) for place, each in enumerate(row.fields)]
@@ -66,10 +69,11 @@ def attributes_of(relation: Relation) -> tuple[Attribute, ...]:
 
 
 def depends_on_moment(text: str, type: Type) -> bool:
-    temporal = (type.element or type).category is Category.DATETIME
+    temporal = (type.element or type).category in (Category.DATETIME, Category.RANGE)
     return temporal and _MOMENT.search(text) is not None
 
 
 def may_change(type: Type) -> bool:
     """Whether a text can mean another value later: in another time zone, or after a rename."""
-    return (type.element or type).category in (Category.DATETIME, Category.TIMESPAN, Category.ENUM)
+    changing = (Category.DATETIME, Category.TIMESPAN, Category.ENUM, Category.RANGE)
+    return (type.element or type).category in changing

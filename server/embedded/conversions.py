@@ -108,7 +108,7 @@ def _of_list(element: Conversion, what: str) -> Conversion:
 
 
 def _reader(type: Type, what: str) -> Callable[[Any], object]:
-    read = _READERS.get(type.oid)
+    read = codec(type).render if type.is_a(*_AS_TEXT) else _READERS.get(type.oid)
     if read is None:
         return lambda datum: datum
 
@@ -134,6 +134,7 @@ def _timedelta(interval: Interval) -> timedelta:
     return timedelta(interval.days, microseconds=interval.microseconds)
 
 
+_AS_TEXT = (t.MONEY, t.INET, t.CIDR, t.MACADDR)
 _READERS: dict[int, Callable[[Any], object]] = {
     t.UUID.oid: lambda data: UUID(bytes=data),
     t.DATE.oid: lambda days: _EPOCH.date() + timedelta(days),

@@ -5,6 +5,7 @@ PostgreSQL answers NULL for an OID that names no such object, and here none does
 
 from decimal import Decimal
 
+from ...values.extensions import AVAILABLE
 from ...values.functions.declare import function, operator, set_returning
 from ...values.types import (
     BOOL,
@@ -70,11 +71,15 @@ for _name, _parameters, _result in _NO_SUCH_OBJECT:
 
 @set_returning("pg_partition_ancestors", (REGCLASS,), REGCLASS, columns=(Field("relid", REGCLASS),))
 @set_returning("pg_partition_tree", (REGCLASS,), RECORD, columns=_PARTITION_COLUMNS)
-@set_returning("pg_available_extensions", (), RECORD, columns=_EXTENSION_COLUMNS)
 @set_returning("pg_available_extension_versions", (), RECORD, columns=_VERSION_COLUMNS)
 @set_returning("pg_ls_waldir", (), RECORD, columns=_FILE_COLUMNS)
 def _no_rows(*arguments: object) -> tuple[()]:
     return ()
+
+
+@set_returning("pg_available_extensions", (), RECORD, columns=_EXTENSION_COLUMNS)
+def _available_extensions() -> list[tuple[str, str, str]]:
+    return [(name, each.version, each.summary) for name, each in AVAILABLE.items()]
 
 
 @function("pg_is_in_recovery", (), BOOL, volatility=Volatility.VOLATILE)

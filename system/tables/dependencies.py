@@ -10,6 +10,7 @@ from ...catalog.objects import (
     EnumType,
     ForeignKey,
     Index,
+    InstalledExtension,
     NameKind,
     Routine,
     Sequence,
@@ -27,6 +28,7 @@ class _Kind(StrEnum):
     NORMAL = "n"
     AUTOMATIC = "a"
     INTERNAL = "i"
+    EXTENSION = "e"
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,12 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
         address = CatalogAddress("pg_type", enum.oid)
         yield _Dependency(address, CatalogAddress("pg_namespace", enum.parent_oid))
         yield _Dependency(CatalogAddress("pg_type", enum.array_oid), address, _Kind.INTERNAL)
+    for extension in db.all_of(InstalledExtension):
+        address = CatalogAddress("pg_extension", extension.oid)
+        yield _Dependency(address, CatalogAddress("pg_namespace", extension.parent_oid))
+    for type, extension in db.extension_types.items():
+        address = CatalogAddress("pg_extension", extension.oid)
+        yield _Dependency(CatalogAddress("pg_type", type.oid), address, _Kind.EXTENSION)
     for oid, type in db.row_types.items():
         address = CatalogAddress("pg_type", type.oid)
         yield _Dependency(address, CatalogAddress("pg_class", oid), _Kind.INTERNAL)
@@ -111,6 +119,8 @@ def _on_names(dependent: CatalogAddress, stored: StoredSql | None) -> Iterator[_
             continue
         if name.kind is NameKind.TYPE:
             yield _Dependency(dependent, CatalogAddress("pg_type", name.oid))
+        elif name.kind is NameKind.EXTENSION:
+            yield _Dependency(dependent, CatalogAddress("pg_extension", name.oid))
         elif name.kind is NameKind.ROUTINE:
             yield _Dependency(dependent, CatalogAddress("pg_proc", name.oid))
         elif name.written or name.used_columns:

@@ -1,8 +1,10 @@
-"""Types, the labels of enums, and casts."""
+"""Types, the labels of enums, casts and extensions."""
 
-from ...catalog.objects import BOOTSTRAP_ROLE_OID, EnumType
+from ...catalog.objects import BOOTSTRAP_ROLE_OID, EnumType, InstalledExtension
 from ...planner.deparse.names import is_true_array
 from ...values.casts.lookup import declared_casts
+from ...values.extensions import AVAILABLE
+from ...values.ranges import FAMILIES, MULTIRANGES
 from ...values.types import RECORD, UNKNOWN, Category, Type
 from .. import type_facts
 from ..acls import acl_column
@@ -50,6 +52,8 @@ def _is_record_array(type: Type) -> bool:
 def _kind(type: Type) -> str:
     if type.category is Category.PSEUDO or type.is_a(UNKNOWN) or _is_record_array(type):
         return "p"
+    if type.category is Category.RANGE:
+        return "m" if type.is_a(*MULTIRANGES) else "r"
     return _KINDS.get(type.category, "b")
 
 
@@ -64,9 +68,20 @@ def labels(db: Inventory) -> SystemRows:
     )
 
 
+@from_catalog("pg_range")
+def ranges(db: Inventory) -> SystemRows:
+    return rows(
+        FAMILIES,
+        rngsubtype=lambda it: it[0].oid,
+        rngtypid=lambda it: it[1].oid,
+        rngmultitypid=lambda it: it[2].oid,
+    )
+
+
 @from_catalog("pg_cast")
 def casts(db: Inventory) -> SystemRows:
-    pairs = numbered((str(pair), pair) for pair in declared_casts())
+    listed = (pair for pair in declared_casts() if all(each in db.types for each in pair))
+    pairs = numbered((str(pair), pair) for pair in listed)
     return rows(
         pairs,
         oid=int,
@@ -74,4 +89,16 @@ def casts(db: Inventory) -> SystemRows:
         casttarget=lambda it: pairs[it][1],
         castcontext=lambda it: declared_casts()[pairs[it]].context.name[0].lower(),
         castmethod="f",
+    )
+
+
+@from_catalog("pg_extension")
+def extensions(db: Inventory) -> SystemRows:
+    return rows(
+        db.all_of(InstalledExtension),
+        oid=lambda it: it.oid,
+        extname=lambda it: it.name,
+        extowner=lambda it: it.owner_oid,
+        extnamespace=lambda it: it.parent_oid,
+        extversion=lambda it: AVAILABLE[it.name].version,
     )

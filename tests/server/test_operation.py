@@ -78,7 +78,7 @@ def test_waits_and_copies_show(dsn):
             eventually(lambda: watcher.execute(progress, ["t"]).fetchall() == [(4,)])
             with raw(dsn, query("truncate t")):
                 waiting = """
-                    select query, wait_event_type, client_addr::text from pg_stat_activity
+                    select query, wait_event_type, host(client_addr) from pg_stat_activity
                     join pg_locks using (pid) where not granted and datname = current_database()
                 """
                 expected = [("truncate t", "Lock", "127.0.0.1")]

@@ -220,7 +220,8 @@ def _through_text(source: Type, target: Type) -> CastRule | None:
 
 
 def _text_form_varies(type: Type) -> bool:
-    return type.is_a(*_TEXT_FORM_VARIES) or type.category in (Category.ARRAY, Category.ENUM)
+    varying = (Category.ARRAY, Category.ENUM, Category.RANGE)
+    return type.is_a(*_TEXT_FORM_VARIES) or type.category in varying
 
 
 def _print_and_read(site: CastSite, value: Datum) -> Datum:

@@ -1,6 +1,7 @@
 """The casts to and from strings that do more, or apply sooner, than printing and reading."""
 
 from itertools import pairwise
+from operator import methodcaller
 
 from ...native.arenas import allocate
 from ...native.characters import character_offset, continues_character
@@ -18,6 +19,7 @@ from ..types import (
     BOOL,
     BPCHAR,
     CHAR,
+    CITEXT,
     INT4,
     NAME,
     PG_NODE_TREE,
@@ -163,3 +165,9 @@ def _uuid_of(code: Code, address: Int, length: Int) -> tuple[Int, Int, Flag]:
 
 
 PRINTERS[UUID.oid], READERS[UUID.oid] = _print_uuid, _read_uuid
+
+
+for each in (TEXT, VARCHAR):
+    cast(CITEXT, each, CastContext.IMPLICIT, can_fail=False)(unchanged)
+    cast(each, CITEXT, CastContext.ASSIGNMENT, can_fail=False)(unchanged)
+cast(BPCHAR, CITEXT, CastContext.ASSIGNMENT, can_fail=False)(methodcaller("rstrip", " "))

@@ -43,14 +43,21 @@ def _unescape(match: re.Match[bytes]) -> bytes:
     return b"\\" if match[1] == b"\\" else bytes([int(match[1], 8)])
 
 
-@codec_for(BYTEA)
-class ByteaCodec(Codec[bytes]):
+class BytesCodec(Codec[bytes]):
+    """A type whose values are bytes in SQL's order, of which none is a prefix of another."""
+
     key_is_value = True
 
     @property
     def arrow_type(self) -> pa.DataType:
         return pa.binary()
 
+    def key_bytes(self, value: bytes) -> bytes:
+        return value
+
+
+@codec_for(BYTEA)
+class ByteaCodec(BytesCodec):
     def parse(self, text: str) -> bytes:
         return from_hex(text[2:]) if text.startswith("\\x") else from_escaped(text)
 

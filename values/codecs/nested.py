@@ -43,7 +43,7 @@ def follows_settings(type: Type) -> bool:
     if type.element:
         return follows_settings(type.element)
     return (
-        type.category in (Category.DATETIME, Category.TIMESPAN)
+        type.category in (Category.DATETIME, Category.TIMESPAN, Category.RANGE)
         or type.is_a(BYTEA, *FLOATS, *OBJECT_NAMES)
         or any(follows_settings(field.type) for field in type.fields)
     )

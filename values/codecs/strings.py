@@ -8,11 +8,13 @@ from ..columns import Chunk
 from ..environment import Environment
 from ..errors import SqlError, SqlState, unsupported
 from ..kernels import byte_lengths, compute, patched, recast, string_bytes, to_numpy
+from ..letter_case import folded
 from ..types import (
     ACLITEM,
     ANYARRAY,
     BPCHAR,
     CHAR,
+    CITEXT,
     NAME,
     PG_NODE_TREE,
     REFCURSOR,
@@ -79,6 +81,14 @@ class TextCodec(Codec[str]):
         """Leave to `parse` the texts of more than `size` bytes."""
         texts = recast(texts, pa.string())
         return patched(texts, byte_lengths(texts) > size, texts, super().parse_column)
+
+
+@codec_for(CITEXT)
+class CaselessCodec(TextCodec):
+    key_is_value = False
+
+    def key(self, value: str) -> str:
+        return folded(value)
 
 
 @codec_for(VARCHAR)

@@ -35,7 +35,7 @@ from ..codecs import codec
 from ..columns import Chunk
 from ..datum import Datum, Interval
 from ..numeric import EXACT, render_numeric, scale_of
-from ..types import BOOL, BPCHAR, FLOATS, INTERVAL, NUMERIC, TIME, UUID, Category, Type
+from ..types import BOOL, BPCHAR, CITEXT, FLOATS, INTERVAL, NUMERIC, TIME, UUID, Category, Type
 from .decimals import DIGIT_BOUNDS, DIGITS, SPELLED, Fixed, Varying, scaled
 
 _LENGTHS = Bounds(0, MOST_BYTES)
@@ -452,7 +452,7 @@ def _digits_of(number: Decimal) -> int | None:
 
 
 def _is_plain(type: Type) -> bool:
-    return type.category is Category.STRING and not type.is_a(BPCHAR)
+    return type.category is Category.STRING and not type.is_a(BPCHAR, CITEXT)
 
 
 def _decode(type: Type, data: bytes) -> Datum:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from ..types import Type
-from .declare import DECLARED, Function
+from .declare import DECLARED, EXTENDED, Function
 
 
 @cache
@@ -19,6 +19,11 @@ def all_functions() -> Mapping[str, Sequence[Function]]:
 
 def overloads(name: str) -> Sequence[Function]:
     return all_functions().get(name, ())
+
+
+def extension_overloads(name: str) -> Sequence[Function]:
+    all_functions()
+    return EXTENDED.get(name, ())
 
 
 def builtin(name: str, *parameters: Type) -> Function:

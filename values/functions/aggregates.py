@@ -25,9 +25,11 @@ from ..types import (
     BYTEA,
     DATE,
     FLOATS,
+    INET,
     INT8,
     INTEGERS,
     INTERVAL,
+    MONEY,
     NUMERIC,
     OID,
     RECORD,
@@ -89,7 +91,7 @@ class _Extreme(OneValue):
 
 _LEAST = ("min", "bool_and", "every")
 _ORDERED = (
-    *(*INTEGERS, *FLOATS, NUMERIC, OID, TID, TEXT, BPCHAR, BYTEA),
+    *(*INTEGERS, *FLOATS, NUMERIC, OID, TID, TEXT, BPCHAR, BYTEA, MONEY, INET),
     *(DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL, ANYARRAY, ANYENUM, RECORD),
 )
 for each in _ORDERED:

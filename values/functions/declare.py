@@ -82,6 +82,8 @@ class Function:
 
     compiled: Compiled | None = None
     """The definition as generated code: see `compiled.site`."""
+    extension: str | None = None
+    """The one that must be installed for SQL to name it."""
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(each.name for each in self.parameters)})"
@@ -102,6 +104,8 @@ class Options(TypedDict, total=False):
 
 
 DECLARED: defaultdict[str, list[Function]] = defaultdict(list)
+EXTENDED: defaultdict[str, list[Function]] = defaultdict(list)
+"""Those of the extensions."""
 
 Definition = TypeVar("Definition", bound=Callable[..., Datum])
 
@@ -109,13 +113,18 @@ Definition = TypeVar("Definition", bound=Callable[..., Datum])
 @dataclass(frozen=True, slots=True)
 class Declarator:
     kind: Kind
+    extension: str | None = None
+
+    def of(self, extension: str) -> "Declarator":
+        return Declarator(self.kind, extension)
 
     def __call__(
         self, name: str, parameters: Sequence[Type], result: Type, **options: Unpack[Options]
     ) -> Callable[[Definition], Definition]:
         def declare(definition: Definition) -> Definition:
-            overload = Function(self.kind, name, tuple(parameters), result, definition, **options)
-            DECLARED[name].append(overload)
+            signature = self.kind, name, tuple(parameters), result
+            overload = Function(*signature, definition, **options, extension=self.extension)
+            (EXTENDED if self.extension else DECLARED)[name].append(overload)
             return definition
 
         return declare

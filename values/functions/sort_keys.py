@@ -23,6 +23,7 @@ from ..types import (
     BOOL,
     BPCHAR,
     BYTEA,
+    CITEXT,
     FLOATS,
     INTEGERS,
     INTERVAL,
@@ -79,7 +80,7 @@ def _write(site: Site, out: Builder, value: Value) -> None:
     elif type.is_a(UUID):
         out.extend(8).store(data.first)
         out.extend(8).store(data.last)
-    elif type.category in (Category.STRING, Category.UNKNOWN):
+    elif type.category in (Category.STRING, Category.UNKNOWN) and not type.is_a(CITEXT):
         out.append(trimmed(data) if type.is_a(BPCHAR) else data)
         out.append_byte(0)
     elif type.category is Category.ENUM:

@@ -23,6 +23,7 @@ from ....catalog.references import routine_sql, routine_types
 from ....catalog.state import Catalog
 from ....planner.parse import quote_identifier
 from ....values.errors import Notice, SqlError, SqlState
+from ....values.extensions import AVAILABLE
 from ...transactions.context import TransactionContext
 from .indexes import plain_columns
 from .lookup import WithColumns, kind_of
@@ -63,6 +64,8 @@ def dependencies_on(address: ObjectAddress, catalog: Catalog) -> Iterator[Depend
         yield from (
             Dependency(ObjectAddress(it.oid), object.oid) for it in catalog.children(object.oid)
         )
+    elif isinstance(object, objects.InstalledExtension):
+        yield from _on_extension(object, catalog)
     elif address.part is Part.CONSTRAINT and isinstance(object, Table):
         for key in object.keys:
             if key.oid == address.member:
@@ -75,6 +78,18 @@ def dependencies_on(address: ObjectAddress, catalog: Catalog) -> Iterator[Depend
             is_concerned = address.part is Part.WHOLE or address.member in each.columns
             if each.oid == object.oid and is_concerned:
                 yield each
+
+
+def _on_extension(extension: objects.InstalledExtension, catalog: Catalog) -> Iterator[Dependency]:
+    """Its types are the same in every database, so nothing lists their users."""
+    own = {extension.oid, *(each.oid for each in AVAILABLE[extension.name].types)}
+    for schema in catalog.children(catalog.require(extension.parent_oid, Schema).parent_oid):
+        for object in catalog.children(schema.oid):
+            yield from (each for each in _of(object, catalog) if each.oid in own)
+            if isinstance(object, Routine):
+                types = (object.result, *(each.type for each in object.parameters))
+                if not own.isdisjoint(each.oid for each in types):
+                    yield Dependency(ObjectAddress(object.oid), extension.oid)
 
 
 def referenced_index(key: ForeignKey, catalog: Catalog) -> Index | None:

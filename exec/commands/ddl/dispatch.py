@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ....planner.parse import syntax as s
-from ....values.errors import Notice, unsupported
 from ..context import QueryContext
 from . import (
     comments,
@@ -12,6 +11,7 @@ from . import (
     defaults,
     drop,
     enums,
+    extensions,
     grants,
     indexes,
     memberships,
@@ -42,14 +42,6 @@ def _create_schema_and_elements(command: s.CreateSchema, context: QueryContext) 
             for element in schemas.elements_in_order(command, schema):
                 run_ddl(element, inside)
     return "CREATE SCHEMA"
-
-
-def _create_extension(command: s.CreateExtension, context: QueryContext) -> str:
-    """Monitoring tools begin with this, for the one extension that is built in."""
-    if command.name != "pg_stat_statements":
-        raise unsupported("CREATE EXTENSION", command.position)
-    context.notify(Notice(f'extension "{command.name}" is built in, skipping'))
-    return "CREATE EXTENSION"
 
 
 _HANDLERS: Mapping[type[s.Definition], Callable[[Any, QueryContext], str]] = {
@@ -85,7 +77,7 @@ _HANDLERS: Mapping[type[s.Definition], Callable[[Any, QueryContext], str]] = {
     s.AlterPolicy: policies.alter_policy,
     s.DropPolicy: policies.drop_policy,
     s.AlterDatabase: databases.alter_database,
-    s.CreateExtension: _create_extension,
+    s.CreateExtension: extensions.create_extension,
     s.Rename: renames.rename,
     s.SetSchema: moves.set_schema,
     s.SetOwner: moves.set_owner,

@@ -6,12 +6,12 @@ from typing import TypeAlias
 from ....catalog import objects
 from ....catalog.checks import require_owner
 from ....catalog.objects import (
-    FIRST_USER_OID,
     Attribute,
     CatalogObject,
     Database,
     EnumType,
     Index,
+    InstalledExtension,
     Mode,
     Relation,
     Role,
@@ -20,6 +20,7 @@ from ....catalog.objects import (
     Table,
     View,
     VirtualTable,
+    is_users,
     type_identity,
 )
 from ....planner.parse import syntax as s
@@ -42,6 +43,7 @@ _KINDS: Mapping[type[CatalogObject], ObjectKind] = {
     objects.Sequence: ObjectKind.SEQUENCE,
     Index: ObjectKind.INDEX,
     EnumType: ObjectKind.TYPE,
+    InstalledExtension: ObjectKind.EXTENSION,
     Role: ObjectKind.ROLE,
 }
 _ABSENCES = frozenset(
@@ -78,6 +80,10 @@ def find_object(kind: ObjectKind, name: s.ObjectName, context: SessionContext) -
             return find_role(name.last, context)
         case ObjectKind.TYPE:
             return find_enum(name, context)
+        case ObjectKind.EXTENSION:
+            if installed := context.catalog.installed(name.last):
+                return installed
+            raise SqlError(SqlState.UNDEFINED_OBJECT, f'extension "{name}" does not exist')
         case _ if isinstance(name, s.RoutineName):
             return find_routine(kind, name, context)
         case _:
@@ -142,7 +148,7 @@ def not_for_kind(message: str, object: CatalogObject) -> SqlError:
 
 
 def with_article(kind: ObjectKind) -> str:
-    return f"{'an' if kind[0] in 'AI' else 'a'} {kind.lower()}"
+    return f"{'an' if kind[0] in 'AEI' else 'a'} {kind.lower()}"
 
 
 def find_relation(name: s.ObjectName, context: TransactionContext) -> Relation:
@@ -173,7 +179,7 @@ def find_enum(name: s.ObjectName, context: TransactionContext) -> EnumType:
         raise SqlError(SqlState.UNDEFINED_OBJECT, f'type "{name}" does not exist')
     if isinstance(enum := context.catalog.object(type.oid), EnumType):
         return enum
-    if type.oid < FIRST_USER_OID:
+    if not is_users(type.oid):
         message = f"permission denied: {type.sql_name} is a built-in type"
         raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
     raise SqlError(SqlState.WRONG_OBJECT_TYPE, f"{type.sql_name} is not an enum")

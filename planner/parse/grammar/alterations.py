@@ -50,6 +50,8 @@ def alter(p: Parser) -> s.Definition | s.AlterPresets:
     if p.accept("policy"):
         return policies.alter_policy(p, position)
     kind = objects.object_kind(p, "ALTER", position)
+    if kind is s.ObjectKind.EXTENSION:
+        raise unsupported("ALTER EXTENSION", position)
     if kind is s.ObjectKind.ROLE and p.peek() != "rename":
         return _alter_role(p, position)
     if_exists = kind in _RELATIONS and p.accept("if exists")

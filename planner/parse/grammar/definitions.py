@@ -69,11 +69,15 @@ def database_options(p: Parser) -> tuple[s.Option, ...]:
 
 
 def _create_extension(p: Parser, position: int) -> s.CreateExtension:
-    p.accept("if not exists")
-    name = p.name()
-    if p.key != ";":
-        raise unsupported("CREATE EXTENSION", position)
-    return s.CreateExtension(name, position=position)
+    if_not_exists = p.accept("if not exists")
+    name, schema = p.name(), None
+    p.accept("with")
+    while option := p.accept_any("schema", "version", "cascade"):
+        if option == "schema":
+            schema = p.name()
+        elif option == "version":
+            p.word_or_string()  # A later version only adds to an earlier one.
+    return s.CreateExtension(name, schema, if_not_exists, position=position)
 
 
 def _create_schema(p: Parser, position: int) -> s.CreateSchema:

@@ -44,6 +44,7 @@ class ObjectKind(StrEnum):
     SEQUENCE = "SEQUENCE"
     INDEX = "INDEX"
     TYPE = "TYPE"
+    EXTENSION = "EXTENSION"
     ROLE = "ROLE"
     FUNCTION = "FUNCTION"
     PROCEDURE = "PROCEDURE"
@@ -85,6 +86,8 @@ class AlterDatabase(Node):
 @dataclass(frozen=True, slots=True)
 class CreateExtension(Node):
     name: str
+    schema: str | None = None
+    if_not_exists: bool = False
 
 
 @dataclass(frozen=True, slots=True)

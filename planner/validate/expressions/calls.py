@@ -19,6 +19,7 @@ from ..types.coercion import can_coerce, cast_explicitly
 from ..types.names import check_schema
 from ..types.overloads import Fit, apply, exact_matches, function_fits, no_function, taking_array
 from .aggregates import aggregate_call, ordered_set_call
+from .operators import is_unbuilt
 from .references import named_field
 from .routines import candidates, gathered, routine_call
 from .windows import window_call
@@ -41,6 +42,8 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
             _refuse_other_kind(node, arguments, scope.context)
         check_schema(node.name, scope.context.resolver)
         types = [each.type for each in arguments]
+        if not fits and is_unbuilt(node.name[-1], scope.context):
+            raise unsupported(f"the function {node.name[-1]}()")
         if not fits and node.name[:-1] in ((), ("pg_catalog",)):
             _refuse_absent(node.name[-1], types)
         error = no_function(".".join(node.name), types, node.argument_names, ambiguous=bool(fits))

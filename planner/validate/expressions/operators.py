@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from ....values.errors import SqlError, SqlState, unsupported
-from ....values.functions import overloads
+from ....values.extensions import AVAILABLE
+from ....values.functions import extension_overloads, overloads
 from ....values.types import ANYNONARRAY, BOOL, TEXT, UNKNOWN, Type
 from ...parse import syntax as s
 from ...plan.expressions import And, Compare, Comparison, Expr, Or
@@ -30,7 +31,8 @@ def operator(node: s.Operator, scope: ClauseScope) -> Expr:
     context, name = scope.context, node.name
     if node.schema and node.schema[-1] != "pg_catalog":
         check_schema((*node.schema, name), context.resolver)
-        name = ".".join((*node.schema, name))
+        if not _has_extension(node.schema[-1], context):
+            name = ".".join((*node.schema, name))
     match node.left, node.right:
         case None, right:
             return call_operator(name, [validate_expression(right, scope)], context)
@@ -47,26 +49,42 @@ def operator(node: s.Operator, scope: ClauseScope) -> Expr:
             return call_operator(name, operands, context)
 
 
+def _has_extension(schema: str, context: Context) -> bool:
+    """pg_dump names an extension's operators by its schema, and casts their operands."""
+    catalog = context.resolver.catalog
+    home = catalog.schema(schema)
+    installed = filter(None, map(catalog.installed, AVAILABLE))
+    return home is not None and any(each.parent_oid == home.oid for each in installed)
+
+
 def call_operator(name: str, operands: Sequence[Expr], context: Context) -> Expr:
     operands = [context.parameters.refreshed(each) for each in operands]
     if name in COMPARISONS and len(operands) == 2:
         return compare(COMPARISONS[name], operands[0], operands[1], context)
-    fit = find_operator(name, [each.type for each in operands])
+    fit = find_operator(name, [each.type for each in operands], context)
     if name == "||" and ANYNONARRAY in fit.parameters:
         # Spelled out with its cast, it is as volatile as that cast and as fast as that on text.
         operands = [coerce(each, TEXT, context) for each in apply(fit, operands, context).arguments]
-        fit = find_operator(name, [TEXT, TEXT])
+        fit = find_operator(name, [TEXT, TEXT], context)
     return apply(fit, operands, context)
 
 
-def find_operator(name: str, operands: Sequence[Type]) -> Fit:
+def find_operator(name: str, operands: Sequence[Type], context: Context) -> Fit:
     types = tuple(each.plain for each in operands)
-    fits = operator_fits(tuple(overloads(name)), types)
-    if not fits and name in _ABSENT:
+    catalog = context.resolver.catalog
+    added = (it for it in extension_overloads(name) if catalog.installed(it.extension or ""))
+    fits = operator_fits((*overloads(name), *added), types)
+    if not fits and (name in _ABSENT or is_unbuilt(name, context)):
         raise unsupported(f"the operator {name}")
     if len(fits) != 1:
         raise no_operator(name, types, ambiguous=bool(fits))
     return fits[0]
+
+
+def is_unbuilt(name: str, context: Context) -> bool:
+    """Whether an installed extension has such a function or operator in PostgreSQL alone."""
+    lacking = (extension for extension, each in AVAILABLE.items() if name in each.unbuilt)
+    return any(map(context.resolver.catalog.installed, lacking))
 
 
 def compare(operator: Comparison, left: Expr, right: Expr, context: Context) -> Compare:

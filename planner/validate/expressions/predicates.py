@@ -201,7 +201,7 @@ def quantified(node: s.QuantifiedArray, scope: ClauseScope) -> Expr:
     if operator := COMPARISONS.get(node.operator):
         left_type = right_type = comparison_types(operator, left.type, element).common
     else:
-        fit = find_operator(node.operator, [left.type, element])
+        fit = find_operator(node.operator, [left.type, element], context)
         operator, actual = fit.function, instantiate(fit.parameters, [left.type, element])
         assert actual
         left_type, right_type = map(actual.of, fit.parameters)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ....catalog.objects import (
-    FIRST_USER_OID,
     Attribute,
     BoundName,
     EnumType,
@@ -18,6 +17,7 @@ from ....catalog.objects import (
     StoredSql,
     Table,
     View,
+    is_users,
 )
 from ....catalog.reader import CatalogReader
 from ....catalog.routines import routine_of
@@ -25,6 +25,8 @@ from ....values.codecs import codec
 from ....values.datum import Datum
 from ....values.environment import Environment
 from ....values.errors import unsupported
+from ....values.extensions import EXTENSION_TYPES
+from ....values.functions import extension_overloads
 from ....values.functions.declare import Function
 from ....values.types import REGCLASS, UNKNOWN, Category, Field, Type
 from ...parse import parse_expression, parse_query
@@ -63,6 +65,10 @@ class RecordingResolver(Resolver):
     def note_routine(self, name: s.Name, routine: Routine) -> None:
         self._routines[BoundName(NameKind.ROUTINE, name, routine.oid)] = None
 
+    def note_extension(self, name: str) -> None:
+        if installed := self.catalog.installed(name):
+            self._routines[BoundName(NameKind.EXTENSION, (name,), installed.oid)] = None
+
     def shown_fields(self, row: Type) -> Sequence[tuple[str, int]]:
         if isinstance(relation := self.catalog.object(row.relation_oid), Table | View):
             self.note_relation(("", "", relation.name), relation.oid, relation.columns)
@@ -74,7 +80,9 @@ class RecordingResolver(Resolver):
 
     def type(self, name: s.Name) -> Type | None:
         type = super().type(name)
-        if type and type.oid >= FIRST_USER_OID:
+        if type and not is_users(type.oid) and type.name in EXTENSION_TYPES:
+            self.note_extension(EXTENSION_TYPES[type.name][1])
+        elif type and is_users(type.oid):
             if type.element:
                 raise unsupported(f"an array type's own name, {type.name}, in stored SQL")
             self._types[name] = type.oid
@@ -156,6 +164,8 @@ class PinnedResolver(Resolver):
 
     def type(self, name: s.Name) -> Type | None:
         bound = self._names.get((NameKind.TYPE, name))
+        if bound is None and name[-1] in EXTENSION_TYPES:
+            return EXTENSION_TYPES[name[-1]][0]
         if bound is None:
             return self.catalog.type(("pg_catalog", name[-1]))
         enum = self.catalog.object(bound.oid)
@@ -168,9 +178,15 @@ class PinnedResolver(Resolver):
         )
         routines = (self.catalog.object(each.oid) for each in named)
         own = [self.catalog.function(each) for each in routines if isinstance(each, Routine)]
-        if own and len(name) > 1:
+        own += (
+            each
+            for each in extension_overloads(name[-1])
+            if (NameKind.EXTENSION, (each.extension,)) in self._names
+        )
+        if own and name[:-1] not in ((), ("pg_catalog",)):
             return own
-        return [*own, *(each for each in super().functions(name) if not routine_of(each))]
+        others = super().functions(name)
+        return [*own, *(each for each in others if not (routine_of(each) or each.extension))]
 
     def shown_fields(self, row: Type) -> Sequence[tuple[str, int]]:
         """Those that the function's relation had then."""

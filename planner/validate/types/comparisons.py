@@ -6,6 +6,7 @@ from itertools import product
 
 from ....values import types as t
 from ....values.errors import SqlError, SqlState
+from ....values.ranges import MULTIRANGES, RANGES
 from ....values.types import Type
 from ...plan.expressions import Comparison, Expr
 from ..provenance import position_of
@@ -24,6 +25,7 @@ _WIDENING = (t.INTEGERS, t.FLOATS, (t.DATE, t.TIMESTAMP, t.TIMESTAMPTZ), (t.NAME
 _ALONE = (
     *(t.BOOL, t.NUMERIC, t.BPCHAR, t.CHAR, t.BYTEA, t.UUID, t.JSONB, t.TIME, t.INTERVAL),
     *(t.OID, t.TID, t.XID8, t.PG_LSN, t.OIDVECTOR, t.ANYARRAY, t.ANYENUM, t.RECORD),
+    *(t.CITEXT, t.MONEY, t.INET, t.MACADDR, *RANGES, *MULTIRANGES),
 )
 _ORDERED = (
     *(

@@ -28,17 +28,12 @@ _ALL_INTERVAL_FIELDS = 0x7FFF
 _ANY_INTERVAL_PRECISION = 0xFFFF
 
 _OUT_OF_SCOPE = frozenset(
-    {"bit", "varbit", "money", "timetz", "inet", "cidr", "macaddr", "macaddr8"}
+    {"bit", "varbit", "timetz", "macaddr8"}
     | {"point", "line", "lseg", "box", "path", "polygon", "circle"}
     | {"tsvector", "tsquery", "jsonpath", "regconfig", "regdictionary"}
     | {"anyrange", "anymultirange", "anycompatiblerange", "anycompatiblemultirange"}
     | {"anycompatiblenonarray", "event_trigger", "cstring", "internal"}
     | {"cid", "pg_snapshot", "txid_snapshot"}
-    | {
-        f"{base}{kind}"
-        for base in ("int4", "int8", "num", "ts", "tstz", "date")
-        for kind in ("range", "multirange")
-    }
 )
 
 Notify = Callable[[Notice], None]

@@ -215,6 +215,8 @@ def operator_fits(functions: tuple[Function, ...], types: tuple[Type, ...]) -> l
 def apply(fit: Fit, arguments: Sequence[Expr], context: Context) -> Call:
     """The call, with its arguments cast, in order and complete."""
     function = fit.function
+    if function.extension:
+        context.resolver.note_extension(function.extension)
     actual = instantiate(fit.parameters, [each.type for each in arguments])
     assert actual
     given = {

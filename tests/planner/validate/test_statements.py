@@ -33,6 +33,12 @@ class Catalog:
     def __init__(self, *relations):
         self.relations = (TRIP, *relations)
 
+    def installed(self, name):
+        return None
+
+    def domain(self, name):
+        return None
+
     def schema(self, name):
         return None
 

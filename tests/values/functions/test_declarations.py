@@ -13,7 +13,20 @@ from howdah.values.errors import SqlError, SqlState
 from howdah.values.functions import all_functions
 from howdah.values.functions.absent import ABSENT
 from howdah.values.functions.declare import CallSite, Kind
-from howdah.values.types import BOOL, BYTEA, FLOAT4, FLOAT8, INT2, INT4, INT8, JSONB, NUMERIC, TEXT
+from howdah.values.types import (
+    BOOL,
+    BYTEA,
+    CITEXT,
+    FLOAT4,
+    FLOAT8,
+    INT2,
+    INT4,
+    INT8,
+    JSONB,
+    NUMERIC,
+    TEXT,
+    Category,
+)
 from howdah.values.volatility import Volatility
 from tests.values.functions.absent import absent_names
 
@@ -127,7 +140,8 @@ def test_casts_have_the_contexts_of_pg_cast(postgresql):
     listed = postgresql.execute("select castsource, casttarget, castcontext::text from pg_cast")
     contexts = {(source, target): context for source, target, context in listed}
     declared = {pair: rule.context.name[0].lower() for pair, rule in declared_casts().items()}
-    assert declared.items() <= contexts.items()
+    built_in = {pair: context for pair, context in declared.items() if CITEXT.oid not in pair}
+    assert built_in.items() <= contexts.items()
 
 
 def test_signatures_are_those_of_pg_proc_and_pg_operator(postgresql):
@@ -155,6 +169,8 @@ def test_signatures_are_those_of_pg_proc_and_pg_operator(postgresql):
         function
         for function in FUNCTIONS
         if function.name in names
+        # PostgreSQL declares these once, over `anyrange`.
+        and all(each.category is not Category.RANGE for each in function.parameters)
         and (function.name, tuple(each.oid for each in function.parameters), function.result.oid)
         not in signatures
     ]

@@ -1,0 +1,184 @@
+"""Ranges and multiranges. A value is its text in canonical form, under the standard settings."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import Any
+
+import pyarrow as pa
+
+from ..datum import DATE_INFINITY
+from ..errors import SqlError, SqlState
+from ..integers import checked
+from ..ranges import END, MULTIRANGES, RANGES, START, Cut, Span, Spans, family_of, union
+from ..types import DATE, INTEGERS, Type
+from .base import Codec
+from .registry import AnyCodec, codec, codec_for
+from .wire import Reader, invalid_binary, sized
+
+_BOUND = r'((?:[^"\\,)\]]|\\.|"(?:[^"\\]|\\.|"")*+")*+)'
+_RANGE = re.compile(rf"\s*+(?:empty|([\[(]){_BOUND},{_BOUND}([\])]))\s*+", re.I | re.S)
+_QUOTING = re.compile(r'\\(.)|"', re.S)
+_EMPTY, _LOWER_INCLUDED, _UPPER_INCLUDED, _NO_LOWER, _NO_UPPER = 1, 2, 4, 8, 16
+
+
+class SpansCodec(Codec[str]):
+    @property
+    def arrow_type(self) -> pa.DataType:
+        return pa.string()
+
+    @cached_property
+    def _standard(self) -> AnyCodec:
+        return codec(family_of(self.type)[0])
+
+    @cached_property
+    def _local(self) -> AnyCodec:
+        return codec(self._standard.type, self.environment)
+
+    @abstractmethod
+    def read(self, text: str) -> Spans: ...
+
+    @abstractmethod
+    def _written(self, spans: Spans, bounds: AnyCodec) -> str: ...
+
+    def datum(self, spans: Spans) -> str:
+        return self._written(spans, self._standard)
+
+    def parse(self, text: str) -> str:
+        return self.datum(self.read(text))
+
+    def render(self, value: str) -> str:
+        return self._written(spans_of(self.type, value), self._local)
+
+    def key_bytes(self, value: str) -> bytes:
+        spans = spans_of(self.type, value)
+        return b"".join(b"\1" + lower.key + upper.key for lower, upper in spans) + b"\0"
+
+    def cut(self, value: Any, is_after: bool) -> Cut:
+        return Cut(b"\1" + self._standard.key_bytes(value) + bytes([is_after]), value, is_after)
+
+    def between(self, lower: Any, upper: Any, brackets: str) -> Spans:
+        """None is no bound."""
+        first = START if lower is None else self.cut(lower, brackets[0] == "(")
+        last = END if upper is None else self.cut(upper, brackets[1] == "]")
+        if first < last:
+            first, last = self._canonical(first), self._canonical(last)
+            return [Span(first, last)] if first < last else []
+        if first.key[:-1] > last.key[:-1]:
+            message = "range lower bound must be less than or equal to range upper bound"
+            raise SqlError(SqlState.DATA_EXCEPTION, message)
+        return []
+
+    def _canonical(self, cut: Cut) -> Cut:
+        """Between two integers or days there is one cut, which is written as before the second."""
+        subtype = self._standard.type
+        if cut.is_after and subtype.is_a(*INTEGERS):
+            return self.cut(checked(cut.value + 1, subtype), False)
+        if cut.is_after and subtype.is_a(DATE) and abs(cut.value) != DATE_INFINITY:
+            return self.cut(self._standard.parse(self._standard.render(cut.value + 1)), False)
+        return cut
+
+    def _read_range(self, found: re.Match[str]) -> Spans:
+        if not found[1]:
+            return []
+        lower, upper = (
+            self._local.parse(_QUOTING.sub(r"\1", each)) if each else None
+            for each in found.group(2, 3)
+        )
+        return self.between(lower, upper, found[1] + found[4])
+
+    def _unpack_range(self, data: bytes) -> Spans:
+        reader = Reader(data)
+        [flags] = reader.take(1)
+        lower, upper = (
+            None if flags & (_EMPTY | absent) else self._local.unpack(_present(reader))
+            for absent in (_NO_LOWER, _NO_UPPER)
+        )
+        reader.finish()
+        brackets = "(["[bool(flags & _LOWER_INCLUDED)] + ")]"[bool(flags & _UPPER_INCLUDED)]
+        return [] if flags & _EMPTY else self.between(lower, upper, brackets)
+
+    def _pack_span(self, span: Span) -> bytes:
+        flags = _LOWER_INCLUDED * span.includes_lower | _UPPER_INCLUDED * span.includes_upper
+        flags |= _NO_LOWER * (span.lower == START) | _NO_UPPER * (span.upper == END)
+        bounds = (sized(self._local.pack(it.value)) for it in span if it.value is not None)
+        return bytes([flags]) + b"".join(bounds)
+
+    def _malformed(self, kind: str, text: str) -> SqlError:
+        message = f'malformed {kind} literal: "{text}"'
+        return SqlError(SqlState.INVALID_TEXT_REPRESENTATION, message)
+
+
+@codec_for(*RANGES)
+class RangeCodec(SpansCodec):
+    def read(self, text: str) -> Spans:
+        if not (found := _RANGE.fullmatch(text)):
+            raise self._malformed("range", text)
+        return self._read_range(found)
+
+    def _written(self, spans: Spans, bounds: AnyCodec) -> str:
+        return _span_text(spans[0], bounds.render) if spans else "empty"
+
+    def unpack(self, data: bytes) -> str:
+        return self.datum(self._unpack_range(data))
+
+    def pack(self, value: str) -> bytes:
+        spans = spans_of(self.type, value)
+        return self._pack_span(spans[0]) if spans else bytes([_EMPTY])
+
+
+@codec_for(*MULTIRANGES)
+class MultirangeCodec(SpansCodec):
+    def read(self, text: str) -> Spans:
+        braced = text.strip()
+        if braced[:1] + braced[-1:] != "{}":
+            raise self._malformed("multirange", text)
+        if not (inside := braced[1:-1].strip()):
+            return []
+        spans: list[Span] = []
+        at = 0
+        while found := _RANGE.match(inside, at):
+            spans += self._read_range(found)
+            if found.end() == len(inside):
+                return union(spans)
+            if inside[found.end()] != ",":
+                break
+            at = found.end() + 1
+        raise self._malformed("multirange", text)
+
+    def _written(self, spans: Spans, bounds: AnyCodec) -> str:
+        return f"{{{','.join(_span_text(each, bounds.render) for each in spans)}}}"
+
+    def unpack(self, data: bytes) -> str:
+        reader = Reader(data)
+        ranges = [self._unpack_range(_present(reader)) for _ in range(reader.int4())]
+        reader.finish()
+        return self.datum(union(span for each in ranges for span in each))
+
+    def pack(self, value: str) -> bytes:
+        spans = spans_of(self.type, value)
+        return len(spans).to_bytes(4) + b"".join(sized(self._pack_span(each)) for each in spans)
+
+
+@lru_cache(maxsize=16)
+def spans_codec(type: Type) -> SpansCodec:
+    found = codec(type)
+    assert isinstance(found, SpansCodec)
+    return found
+
+
+def spans_of(type: Type, value: str) -> Spans:
+    return spans_codec(type).read(value)
+
+
+def _present(reader: Reader) -> bytes:
+    if (data := reader.sized()) is None:
+        raise invalid_binary("a part of a range cannot be null")
+    return data
+
+
+def _span_text(span: Span, render: Callable[[Any], str]) -> str:
+    texts = ("" if each.value is None else render(each.value) for each in span)
+    bounds = ",".join(f'"{each}"' if " " in each else each for each in texts)
+    return "(["[span.includes_lower] + bounds + ")]"[span.includes_upper]
