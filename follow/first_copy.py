@@ -37,6 +37,8 @@ _SETTINGS = {
 }
 _CONTEXTUAL_TYPES = ("reg", "xml", "aclitem", "pg_")
 """Howdah has these, but their values would not mean the same or cannot be read."""
+_DOLLARS = "SELECT WHERE (-1234.5)::money::text = '-$1,234.50'"
+"""Has a row if the source's locale writes money as Howdah does."""
 _DOMAIN_VALUE = re.compile(r"""'[^']*'|"[^"]*"|\b(VALUE)\b""")
 
 
@@ -171,7 +173,8 @@ class _Copy:
 
     def _has_type(self, type: str) -> bool:
         if type not in self._known_types:
-            self._known_types[type] = self._refusal(f"SELECT NULL::{type}") is None
+            is_alike = not type.startswith("money") or self._source.execute(_DOLLARS).fetchall()
+            self._known_types[type] = bool(is_alike) and not self._refusal(f"SELECT NULL::{type}")
         return self._known_types[type]
 
     def _copy_rows(

@@ -1,6 +1,6 @@
 """Finds the views and expressions of a PostgreSQL that would give other answers on Howdah.
 
-Howdah would accept `max(address)` over an `inet` that it keeps as text, or ORDER BY on a column
+Howdah would accept `max(position)` over a `pg_lsn` that it keeps as text, or ORDER BY on a column
 whose collation it lacks. The SQL does not show either, but the tree that PostgreSQL stores
 (`pg_node_tree`) has the type and the collation of every operation.
 """

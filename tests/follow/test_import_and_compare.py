@@ -198,10 +198,10 @@ def test_columns_keep_the_default_and_constraints_of_their_domain(howdah, source
 def test_a_view_that_would_answer_otherwise_is_left_out(howdah, source):
     connection, url = source
     connection.execute("""
-        create table t (id int, ip inet, name text collate "en-x-icu",
+        create table t (id int, ip pg_lsn, name text collate "en-x-icu",
                         plain text, c text collate "C");
-        insert into t values (1, '10.0.0.9', 'apple', 'a', 'é'),
-                             (2, '10.0.0.10', 'Banana', 'B', 'z');
+        insert into t values (1, '0/9', 'apple', 'a', 'é'),
+                             (2, '0/10', 'Banana', 'B', 'z');
         create table log (v int); create table log_2024 () inherits (log);
         insert into log values (1); insert into log_2024 values (2)
     """)
@@ -258,7 +258,7 @@ def test_one_schema_comes_with_its_partitions_and_enums(howdah, source):
 def test_compare_follows_set_and_names_types(howdah, source):
     connection, url = source
     connection.execute("""
-        create schema shop; create table shop.t as select inet '10.0.0.1' ip, 1 n;
+        create schema shop; create table shop.t as select point '(1,1)' ip, 1 n;
         create sequence s; create view bump as select nextval('s')
     """)
     howdah("import", url)
@@ -274,7 +274,7 @@ def test_compare_follows_set_and_names_types(howdah, source):
     named = ("a.sql#2", "a.sql#5", "a.sql#7", "a.sql#9", "b.sql#1")
     assert [found[each] for each in named] == ["same", "skipped", "same", "skipped", "skipped"]
     assert connection.execute("select is_called from s").fetchall() == [(False,)]
-    assert "the columns are (ip inet) and (ip text)" in howdah("compare", url, "q/b.sql")[1]
+    assert "the columns are (ip point) and (ip text)" in howdah("compare", url, "q/b.sql")[1]
 
     entries = [(7, "set search_path = shop"), (8, "select n from t"), (7, "select n from t")]
     Path("log").write_text("".join(f"[{pid}] LOG:  statement: {sql}\n" for pid, sql in entries))
