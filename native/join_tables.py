@@ -16,7 +16,7 @@ from . import threads
 from .code import Code
 from .memory import Lease
 from .pages import Runs, Share, each_record
-from .registers import WORD, Flag, Int
+from .registers import WORD, Bounds, Flag, Int
 from .routines import Routine, routine
 from .stages import Stages
 from .strings import mix
@@ -41,6 +41,15 @@ class Directory:
     chains: int
     """How many there are. In a dense directory, each has one key."""
     nbytes: int
+
+    @property
+    def keys(self) -> Bounds:
+        """Those of a dense directory."""
+        return Bounds(self.words[_LOW // 8], self.words[_LOW // 8] + self.words[_SPAN // 8] - 1)
+
+    @property
+    def bitmap(self) -> int:
+        return self.words[_BITMAP // 8]
 
 
 def build_directory(

@@ -52,9 +52,12 @@ class Writer:
         """Those written since the last time, in order, each as its partition, start and end."""
         self._empty_log()
         pages, (runs, self._runs) = self._pages, (self._runs, [])
-        if len(open := np.flatnonzero(pages[:, 0] != pages[:, 1])):
+        if len(pages) == 1:
+            start, cursor = pages[0, :2].tolist()
+            runs += [np.array([[0, start, cursor]])] if start != cursor else []
+        elif len(open := (pages[:, 0] != pages[:, 1]).nonzero()[0]):
             runs.append(np.column_stack((open, pages[open, :2])))
-            pages[:, 0] = pages[:, 1]
+        pages[:, 0] = pages[:, 1]
         return runs
 
     def _empty_log(self) -> None:

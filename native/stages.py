@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from .arenas import Mark
-from .code import Code, Function, Lines, Variable
+from .code import Block, Code, Function, Lines, Variable
 from .registers import Flag, Int, Register
 
 BATCH_ROWS = 256
@@ -55,6 +55,15 @@ class Stages:
         with self.code.count(start, stop, step) as current:
             with self.code.scope():
                 yield current
+            mark.recycle(self.drain)
+
+    @contextmanager
+    def repeat(self) -> Generator[Block]:
+        """The same for a loop that must be left."""
+        mark = Mark.here(self.code)
+        with self.code.loop() as loop:
+            with self.code.scope():
+                yield loop
             mark.recycle(self.drain)
 
     def drain(self) -> None:

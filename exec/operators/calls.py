@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 
-from ...native.arenas import Mark, allocate
+from ...native.arenas import allocate
 from ...native.code import Block, Code
 from ...native.memory import Pinned, array_at, bytes_at
 from ...native.registers import Flag, Int
@@ -148,12 +148,9 @@ class CodeSite:
 
     @contextmanager
     def repeat(self) -> Generator[Block]:
-        mark = Mark.here(self.code)
-        with self.code.loop() as loop:
+        with self._p.stages.repeat() as loop:
             self.code.poll()
-            with self.code.scope():
-                yield loop
-            mark.recycle(self._p.stages.drain)
+            yield loop
 
     def by_definition(self) -> Value:
         assert self._definition is not None

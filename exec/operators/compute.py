@@ -11,7 +11,8 @@ from ...native.registers import Flag
 from ...planner.physical import keyed
 from ...planner.plan.expressions import Column, Expr, Ref, SortKey
 from ...planner.plan.operators import Binding, Plan
-from ...planner.plan.properties import conjuncts, free_columns, is_volatile, output_set
+from ...planner.plan.properties import conjunction, conjuncts, free_columns, is_volatile, output_set
+from ...planner.plan.tree import memoized
 from ...values.compiled.decimals import Varying
 from ...values.compiled.forms import Form, Value
 from ...values.compiled.keys import cheap_to_key
@@ -68,6 +69,15 @@ class Keep(Step):
 
     condition: Expr
 
+    @staticmethod
+    def of(condition: Expr, tested: frozenset[int] = frozenset()) -> Keep:
+        """The same step each time, for the conjuncts other than those at these places."""
+        known = _keeps(condition)
+        if tested not in known:
+            rest = (it for at, it in enumerate(conjuncts(condition)) if at not in tested)
+            known[tested] = Keep(conjunction(rest))
+        return known[tested]
+
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
         expressions, cuts = Expressions(p, row), 0
@@ -89,6 +99,11 @@ class Keep(Step):
                 if not holds.is_always:
                     p.stages.cut(holds)
             yield row
+
+
+@memoized
+def _keeps(_: Expr) -> dict[frozenset[int], Keep]:
+    return {}
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,39 +3,76 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterable, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, repeat
+from typing import NamedTuple, TypeAlias
 
 from ...native.group_tables import HEADER
 from ...planner.plan import operators as plans
 from ...planner.plan.evaluate import Row
-from ...planner.plan.expressions import Ref
+from ...planner.plan.expressions import Column, Ref
 from ...planner.plan.tree import descendants, memoized
-from ...storage.data import Data
 from ...storage.piece import Piece
 from ...values.compiled.forms import general_form
+from ...values.errors import SqlError
 from .compute import Compute, Conform, Inputs
 from .execution import Demand, Execution, Rows, Stream
 from .hash_aggregate import Groups, GroupsTable
 from .interpreter import identity_of
 from .pipeline import Columns, Emitter, Pipeline, Run, Step
-from .records import RECORD
+from .records import RECORD, Collect, Records, RecordScan
 from .scan import Scan
-from .streams import Spool, as_pipelines, batches_of, peek, rows_of
+from .streams import Spool, alike, as_pipelines, batches_of, is_few, peek, rows_of
 
 _LAZY = Demand(is_lazy=True)
 
 
-def with_cte(node: plans.With, execution: Execution, demand: Demand) -> Stream:
-    def batches() -> Iterator[Data]:
-        yield from batches_of(execution.open(node.body, _LAZY), node.body.output, execution)
+class _Cte:
+    """Its rows are computed when they are first read: as far as wanted, or else all at once."""
 
-    spool = Spool(batches(), execution)
-    if _writes(node):
+    def __init__(self, node: plans.With, execution: Execution) -> None:
+        self._node = node
+        self._execution = execution
+        self._held: Held | SqlError | None = None
+
+    def held(self, demand: Demand) -> Held:
+        if self._held is None:
+            try:
+                self._held = self._compute(demand)
+            except SqlError as error:
+                self._held = error  # The reader may be a subquery whose error no row reaches.
+        if isinstance(self._held, SqlError):
+            raise self._held
+        return self._held
+
+    def _compute(self, demand: Demand) -> Held:
+        node, execution, columns = self._node, self._execution, self._node.body.output
+        if demand.is_lazy:
+            stream = execution.open(node.body, _LAZY)
+            return Spool(batches_of(stream, columns, execution), execution)
+        parts = list(execution.open(node.body))
+        if is_few(*parts):
+            return list(rows_of(parts, columns, execution))
+        pipelines = alike(as_pipelines(parts, columns, execution), columns, execution)
+        records = Records(Collect(columns), execution)
+        records.fill(pipelines)
+        return _Stored(records, columns) if records.runs.count else []
+
+
+class _Stored(NamedTuple):
+    records: Records
+    columns: tuple[Column, ...]
+
+
+Held: TypeAlias = Spool | _Stored | list[Row]
+
+
+def with_cte(node: plans.With, execution: Execution, demand: Demand) -> Stream:
+    cte = execution.ctes[node.cte_id] = _Cte(node, execution)
+    if _writes(node) and isinstance(spool := cte.held(_LAZY), Spool):
         spool.pieces()
-    execution.ctes[node.cte_id] = spool
     yield from execution.open(node.input, demand)
 
 
@@ -45,13 +82,30 @@ def _writes(node: plans.With) -> bool:
 
 
 def cte_scan(node: plans.CteScan, execution: Execution, demand: Demand) -> Stream:
-    held: Spool | list[Row] = execution.ctes[node.cte_id]
+    source: _Cte | Held = execution.ctes[node.cte_id]
+    held = source.held(demand) if isinstance(source, _Cte) else source
+    if isinstance(held, _Stored):
+        renaming = _renaming(node, held.columns)
+        yield Pipeline(RecordScan(held.records)).then(renaming)
+        return
     if isinstance(held, list):
         yield Rows(([row[at] for at in node.positions] for row in held), len(held))
         return
     shares: Iterable[Sequence[Piece]] = ([it] for it in held) if demand.is_lazy else [held.pieces()]
     for pieces in filter(None, shares):
         yield Pipeline(Scan(node.columns, [at + 1 for at in node.positions], pieces, execution))
+
+
+def _renaming(node: plans.CteScan, columns: tuple[Column, ...]) -> Compute:
+    known = _known_renamings(node)
+    if columns not in known:
+        known[columns] = Compute.renaming(node.columns, [columns[at] for at in node.positions])
+    return known[columns]
+
+
+@memoized
+def _known_renamings(_: plans.CteScan) -> dict[tuple[Column, ...], Compute]:
+    return {}
 
 
 def recursive_union(node: plans.RecursiveUnion, execution: Execution, demand: Demand) -> Stream:

@@ -138,7 +138,8 @@ def _scan(node: plans.Scan, execution: Execution, demand: Demand) -> Stream:
     scan = Scan(
         node.columns, node.attribute_ids, execution.runtime.pieces(node.relation), execution
     )
-    filters = (table.filter_for(scan, it) for it, table in demand.filters if it in node.columns)
+    offered = demand.filters if scan.count > limits.FEW_ROWS else ()
+    filters = [table.filter_for(scan, it) for it, table in offered if it in node.columns]
     return [Pipeline(scan, tuple(filter(None, filters)))]
 
 
@@ -189,17 +190,12 @@ def _filtered(node: plans.Filter, part: Part, execution: Execution) -> Part:
         [part] if isinstance(part, Pipeline) else as_pipelines([part], node.output, execution)
     )
     if not isinstance(node.input, plans.Scan) or not isinstance(pipeline.source, Scan):
-        return pipeline.then(_keep(node))
-    pipeline.source.restrict(node.condition, execution)
+        return pipeline.then(Keep.of(node.condition))
+    tested = pipeline.source.restrict(node.condition, execution)
     # A scan's own conditions go before the filters of joins.
     counts = [each for each in pipeline.links if isinstance(each, Counting)]
     filters = (each for each in pipeline.links if each not in counts)
-    return Pipeline(pipeline.source).then(*counts, _keep(node), *filters)
-
-
-@memoized
-def _keep(node: plans.Filter) -> Keep:
-    return Keep(node.condition)
+    return Pipeline(pipeline.source).then(*counts, Keep.of(node.condition, tested), *filters)
 
 
 def _project(node: plans.Project, execution: Execution, demand: Demand) -> Stream:

@@ -177,6 +177,9 @@ class GroupsTable(Records):
     def make_room(self, worker: Worker) -> None:
         self._tables[worker.slot].make_room(worker.helper)
 
+    def end_morsel(self, worker: Worker, number: int) -> None:
+        """Groups are in no order, so their records are listed only at the end."""
+
     def groups(self) -> list[Pipeline]:
         self.seal()
         tables = self._tables.values()

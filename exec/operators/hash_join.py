@@ -19,8 +19,8 @@ from ...native.registers import Flag, Int
 from ...native.strings import mix
 from ...planner.physical import keyed
 from ...planner.plan import operators as plans
-from ...planner.plan.expressions import TRUE, Cast, Column, Comparison, Expr, Literal, Ref
-from ...planner.plan.lookup import is_widening
+from ...planner.plan.expressions import TRUE, Column, Comparison, Expr, Literal, Ref
+from ...planner.plan.lookup import unwidened
 from ...planner.plan.operators import Binding, JoinKind
 from ...planner.plan.properties import (
     conjunction,
@@ -193,8 +193,14 @@ class Table(Records):
         return replace(pipeline, links=tuple(it for it in pipeline.links if it is not readers[-1]))
 
     def filter_for(self, scan: Scan, column: Column) -> Link | None:
-        """A step that drops the rows of a scan that cannot match, if it is likely to pay."""
-        directory = self.directory
+        """Have a scan drop rows that cannot match, by itself or by a step, if that is likely to pay."""
+        directory, shape = self.directory, self.built.shape
+        if (
+            directory.is_dense
+            and shape.layout.forms[shape.positions[self.join.keys[0]]].kind is Int
+        ):
+            scan.join(column, directory, self)
+            return None
         if not directory.is_dense and directory.nbytes > _FILTER_BYTES:
             return None
         if 2 * directory.chains > scan.distinct_count(column):
@@ -495,9 +501,8 @@ def _is_invariant(node: plans.Join) -> bool:
 
 
 def _column_of(expression: Expr) -> Column | None:
-    if isinstance(expression, Cast) and is_widening(expression.operand.type, expression.type):
-        return _column_of(expression.operand)
-    return expression.column if isinstance(expression, Ref) else None
+    plain = unwidened(expression)
+    return plain.column if isinstance(plain, Ref) else None
 
 
 @memoized

@@ -6,12 +6,15 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import cast
 
+from ...planner.plan import operators as plans
 from ...planner.plan.evaluate import Row
 from ...planner.plan.operators import Plan
 from .execution import Rows, Stream
 from .pipeline import Columns, Emitter, Link, Run, Step, Worker
 from .profile import Profile
+from .scan import Scan
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,11 +66,21 @@ class Counting(Link):
         worker.task.words[self._word] = 0
 
 
+class _CountingScanned(Counting):
+    """A scan counts the rows that it has itself dropped too."""
+
+    def pause(self, worker: Worker) -> None:
+        pass
+
+    def end_morsel(self, worker: Worker, number: int) -> None:
+        self.count(cast(Scan, worker.run.source).rows_in(worker.run.morsels[number]))
+
+
 def measured(node: Plan, profile: Profile, open: Callable[[], Stream]) -> Stream:
     loop = _Loop(node, profile)
     for part in open():
         if isinstance(part, Rows):
             yield Rows(loop.counted(part.rows), part.most)
         else:
-            yield part.then(Counting(loop))
+            yield part.then((_CountingScanned if isinstance(node, plans.Scan) else Counting)(loop))
     loop.count(0)

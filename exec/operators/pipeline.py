@@ -33,7 +33,7 @@ from .evaluation import Evaluation
 
 T = TypeVar("T", bound=Hashable)
 
-_MORSEL_ROWS = 1 << 17
+_MORSEL_ROWS = 1 << 18
 _LEAST_MORSEL_ROWS = 1 << 12
 _MORSELS_PER_THREAD = 8
 _PROGRAMS_PER_PLAN = 256

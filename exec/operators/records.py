@@ -116,6 +116,7 @@ class Records(Link):
     def seal(self) -> None:
         if self._pipelines:
             parts = [part for key in sorted(self._written) for part in self._written[key]]
+            parts += (part for each in self._writers.values() for part in each.take_runs())
             self.runs = pages.Runs(parts, self.shape.layout.size)
 
     def report(self, node: Plan) -> None:

@@ -2,50 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...native import threads
-from ...native.memory import Pinned, array_at
+from ...catalog.reader import ColumnStatistics
+from ...native import selections, threads
+from ...native.join_tables import Directory
+from ...native.memory import Pinned
 from ...native.registers import Int
-from ...planner.plan.expressions import Column, Compare, Comparison, Expr, Ref
-from ...planner.plan.properties import conjuncts, free_columns, is_volatile
-from ...planner.plan.tree import memoized
+from ...planner.plan.expressions import Column, Expr
+from ...planner.plan.properties import free_columns
 from ...storage.data import Data, DataPiece
 from ...storage.piece import Piece
 from ...storage.table_view import StoredPiece
-from ...values.codecs import codec
 from ...values.compiled import arrow
 from ...values.compiled.forms import Form, Value
 from ...values.errors import SqlError
-from ...values.types import FLOATS
 from .encodings import all_fit, buffers_of, column_form
 from .execution import Execution
 from .pipeline import Columns, Emitter, Source, Step, Worker
+from .selection import Selection, comparisons_in, may_hold
 
-_ZONE_ROWS = 1 << 13
 _REVERSED_FROM = 1 << 17
-_START, _STOP, _LIVE, _BUFFERS = range(4)
-_MAY_HOLD: dict[Comparison, Callable[[Any, Any, Any], Any]] = {
-    Comparison.EQ: lambda low, high, value: (low <= value) & (value <= high),
-    Comparison.LT: lambda low, _, value: low < value,
-    Comparison.LE: lambda low, _, value: low <= value,
-    Comparison.GT: lambda _, high, value: high > value,
-    Comparison.GE: lambda _, high, value: high >= value,
-}
-"""Whether some value from `low` to `high` could meet a comparison."""
+_START, _STOP, _MASK, _TESTS, _TEST_COUNT, _BUFFERS = range(6)
 
 
 @dataclass(frozen=True, slots=True)
 class ScanStep(Step):
     columns: tuple[Column, ...]
     forms: tuple[Form, ...]
-    has_deletes: bool
+    is_selective: bool
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
@@ -58,16 +49,19 @@ class ScanStep(Step):
                 return arrow.read(form, partial(buffer, position), number)
 
         start, stop = (p.morsel_word(each).assume(0, 2**40) for each in (_START, _STOP))
-        with p.stages.rows(start, stop) as number, p.code.block() as turn:
-            if self.has_deletes:
-                turn.leave(~arrow.bit(p.morsel_word(_LIVE), number))
+        loop = p.stages.rows(start, stop)
+        if self.is_selective:
+            mask = p.morsel_word(_MASK)
+            selections.select(mask, start, stop, p.morsel_word(_TESTS), p.morsel_word(_TEST_COUNT))
+            loop = selections.each_selected(p.stages, mask, start, stop)
+        with loop as number:
             yield {column: partial(read, at, number) for at, column in enumerate(self.columns)}
 
 
-class Restriction(NamedTuple):
-    column: Column
-    comparison: Comparison
-    value: Any
+class _Opened(NamedTuple):
+    columns: Mapping[Column, tuple[Form, arrow.Buffers]]
+    words: Sequence[int]
+    owners: object
 
 
 class _Morsel(NamedTuple):
@@ -90,9 +84,10 @@ class Scan(Source):
         self._attribute_ids = attribute_ids
         self._pieces = [each for each in pieces if each.statistics.row_count]
         self._wanted = list(range(len(self._pieces)))
-        self._restrictions: Sequence[Restriction] = ()
+        self._selection = Selection()
+        self._joins: list[tuple[Column, Directory, object]] = []
         self._budget = execution.runtime.budget
-        self._opened: dict[int, tuple[list[int], object]] = {}
+        self._opened: dict[int, _Opened] = {}
 
     @staticmethod
     def of(data: Data, columns: Sequence[Column], execution: Execution) -> Scan:
@@ -107,28 +102,37 @@ class Scan(Source):
         """Take the last morsels first. Few rows keep their order, which decides between ties."""
         self._is_reversed = self.count > _REVERSED_FROM
 
-    def restrict(self, condition: Expr, execution: Execution) -> None:
-        """It may skip rows that do not meet the condition."""
-        if len(self._pieces) <= 1 and self.count <= _ZONE_ROWS:
-            return
-        found = [
-            Restriction(column, comparison, value)
-            for column, comparison, bound in _bounds_in(condition)
-            if column in self.columns and free_columns(bound).isdisjoint(self.columns)
-            # The filter raises an error, if a row gets that far.
-            if not isinstance(value := execution.outcome(bound), SqlError)
-        ]
-        self._restrictions = [*self._restrictions, *found]
-        self._wanted = [at for at in self._wanted if all(self._may_hold(at, it) for it in found)]
-        self.count = sum(self._pieces[at].statistics.row_count for at in self._wanted)
+    @property
+    def is_selective(self) -> bool:
+        return bool(self._selection or self._joins)
 
-    def _may_hold(self, piece: int, restriction: Restriction) -> bool:
-        column, comparison, value = restriction
-        known = self._pieces[piece].statistics.columns.get(self._id_of(column))
-        if value is None or known is None or None in (known.minimum, known.maximum):
-            return value is not None
-        key = codec(column.type).key
-        return _MAY_HOLD[comparison](key(known.minimum), key(known.maximum), key(value))
+    def restrict(self, condition: Expr, execution: Execution) -> frozenset[int]:
+        """Skip rows that do not meet it. This returns the places of the conjuncts that then hold."""
+        found = [
+            (each, value)
+            for each in comparisons_in(condition)
+            if each.column in self.columns and free_columns(each.other).isdisjoint(self.columns)
+            # The filter raises an error, if a row gets that far.
+            if not isinstance(value := execution.outcome(each.other), SqlError)
+        ]
+        for each, value in found:
+            known = partial(self._statistics, attribute_id=self._id_of(each.column))
+            self._wanted = [at for at in self._wanted if may_hold(known(at), each, value)]
+        self.count = sum(self._pieces[at].statistics.row_count for at in self._wanted)
+        return frozenset(
+            each.position
+            for each, value in (found if self.count else ())
+            if self._selection.compare(
+                each.column, self._forms[each.column], each.comparison, value
+            )
+        )
+
+    def join(self, column: Column, directory: Directory, owner: object) -> None:
+        """Skip rows whose value in this column of integers is no key of a dense directory."""
+        self._joins.append((column, directory, owner))
+
+    def _statistics(self, piece: int, attribute_id: int) -> ColumnStatistics | None:
+        return self._pieces[piece].statistics.columns.get(attribute_id)
 
     def _id_of(self, column: Column) -> int:
         return self._attribute_ids[self.columns.index(column)]
@@ -152,20 +156,29 @@ class Scan(Source):
         return not self.columns or all_fit(self._pieces, self._budget)
 
     @cached_property
-    def step(self) -> ScanStep:  # pyright: ignore[reportIncompatibleMethodOverride]
+    def _forms(self) -> Mapping[Column, Form]:
         pieces = [piece for piece, _ in self._undeleted]
         if not all(isinstance(each, StoredPiece) for each in pieces):
             pieces = [pieces[at] for at in self._wanted] or pieces[:1]
-        forms = (
-            column_form(pieces, attribute_id, column.type, is_lasting=self._is_lasting)
+        return {
+            column: column_form(pieces, attribute_id, column.type, is_lasting=self._is_lasting)
             for column, attribute_id in zip(self.columns, self._attribute_ids, strict=True)
-        )
-        has_deletes = any(len(deleted) for _, deleted in self._undeleted)
-        return ScanStep(self.columns, tuple(forms), has_deletes)
+        }
+
+    @cached_property
+    def step(self) -> ScanStep:  # pyright: ignore[reportIncompatibleMethodOverride]
+        for column, directory, _ in self._joins:
+            is_worth_it = 2 * directory.chains <= self.distinct_count(column)
+            self._selection.join(column, directory, tests_rows=is_worth_it)
+        is_selective = bool(self._selection) or any(len(it) for _, it in self._undeleted)
+        return ScanStep(self.columns, tuple(self._forms[it] for it in self.columns), is_selective)
 
     def morsels(self, rows: int) -> Sequence[_Morsel]:
-        if self._is_lasting:
-            self._open_all()
+        if self._selection.is_impossible:
+            return []
+        if self._is_lasting and not self._opened:
+            threads.spread(self._warm, self._cold())
+            self._opened = {at: self._open(at) for at in self._wanted}
         morsels = [
             _Morsel(at, first, min(first + rows, stop))
             for at in self._wanted
@@ -173,6 +186,13 @@ class Scan(Source):
             for first in range(start, stop, rows)
         ]
         return morsels[::-1] if self._is_reversed else morsels
+
+    def _stretches(self, at: int) -> list[tuple[int, int]]:
+        piece = self._undeleted[at][0]
+        if at not in self._opened or not isinstance(piece, StoredPiece):
+            return [(0, piece.statistics.row_count)]
+        ids = dict(zip(self.columns, self._attribute_ids, strict=True))
+        return self._selection.stretches(piece, self._opened[at].columns, ids)
 
     def words(self, morsel: _Morsel, worker: Worker) -> Sequence[int]:
         opened = self._opened.get(morsel.piece)
@@ -182,21 +202,24 @@ class Scan(Source):
                 worker.held.pop(self, None)
                 worker.held[self] = morsel.piece, self._open(morsel.piece)
             opened = worker.held[self][1]
-        return [morsel.start, morsel.stop, *opened[0]]
+        size = selections.mask_size(morsel.stop - morsel.start)
+        mask = worker.buffer(size).address if self.step.is_selective else 0
+        return [morsel.start, morsel.stop, mask, *opened.words]
 
-    def _open_all(self) -> None:
-        if not self._opened:
-            if self.count > _ZONE_ROWS:
-                threads.spread(self._warm, self._cold())
-            self._opened = {at: self._open(at) for at in self._wanted}
+    def rows_in(self, morsel: _Morsel) -> int:
+        """Before any is selected."""
+        first, last = np.searchsorted(self._undeleted[morsel.piece][1], morsel[1:]).tolist()
+        return morsel.stop - morsel.start - (last - first)
 
-    def _cold(self) -> list[tuple[Piece, int, Form]]:
+    def _cold(self) -> list[tuple[Any, int, Form]]:
+        """The columns that may have to be read from a file."""
         pieces = (self._undeleted[at][0] for at in self._wanted)
         return [
-            (piece, attribute_id, form)
+            (piece, attribute_id, self._forms[column])
             for piece in pieces
-            if (notes := getattr(piece, "notes", None)) is not None
-            for attribute_id, form in zip(self._attribute_ids, self.step.forms, strict=True)
+            if not isinstance(piece, DataPiece)
+            and (notes := getattr(piece, "notes", None)) is not None
+            for column, attribute_id in zip(self.columns, self._attribute_ids, strict=True)
             if ("read", attribute_id) not in notes
         ]
 
@@ -205,13 +228,21 @@ class Scan(Source):
         buffers_of(*column)
         column[0].notes["read", column[1]] = True
 
-    def _open(self, at: int) -> tuple[list[int], object]:
+    def _open(self, at: int) -> _Opened:
         piece, deleted = self._undeleted[at]
-        pairs = zip(self._attribute_ids, self.step.forms, strict=True)
-        buffers = [buffers_of(piece, attribute_id, form) for attribute_id, form in pairs]
-        live = self._live(self._pieces[at], piece, deleted) if self.step.has_deletes else None
-        addresses = [address for each in buffers for address in each.addresses]
-        return [live.address if live else 0, *addresses], (buffers, live)
+        columns = {
+            column: (form := self._forms[column], buffers_of(piece, attribute_id, form))
+            for column, attribute_id in zip(self.columns, self._attribute_ids, strict=True)
+        }
+        addresses = [it for column in self.columns for it in columns[column][1].addresses]
+        tests = list(self._selection.tests(columns))
+        live = self._live(self._pieces[at], piece, deleted) if len(deleted) else None
+        if live:
+            tests.insert(0, (selections.Test.BITS, live.address, 0, 0, 0, 0))
+        table = Pinned(np.array(tests, np.int64).reshape(-1)) if tests else None
+        return _Opened(
+            columns, [table.address if table else 0, len(tests), *addresses], (live, table)
+        )
 
     @staticmethod
     def _live(own: Any, whole: Piece, deleted: Sequence[int]) -> Pinned:
@@ -220,44 +251,3 @@ class Scan(Source):
             flags[np.asarray(deleted, np.int64)] = False
             own.notes["live"] = Pinned(np.packbits(flags, bitorder="little"))
         return own.notes["live"]
-
-    def _stretches(self, at: int) -> list[tuple[int, int]]:
-        """Those of its zones that the restrictions leave, by each zone's least and greatest."""
-        piece = self._undeleted[at][0]
-        count, wanted = piece.statistics.row_count, True
-        for column, comparison, value in self._restrictions if at in self._opened else ():
-            form = self.step.forms[self.columns.index(column)]
-            if form.kind is Int and isinstance(piece, StoredPiece) and count > _ZONE_ROWS:
-                low, high = self._zones(piece, self._id_of(column), form)
-                wanted &= _MAY_HOLD[comparison](low, high, value)
-        if np.all(wanted):
-            return [(0, count)]
-        edges = np.flatnonzero(np.diff(np.concatenate(([False], wanted, [False])))) * _ZONE_ROWS  # pyright: ignore
-        places: list[int] = np.minimum(edges, count).tolist()
-        return list(zip(places[::2], places[1::2], strict=True))
-
-    @staticmethod
-    def _zones(piece: StoredPiece, attribute_id: int, form: Form) -> tuple[Any, Any]:
-        if ("zones", attribute_id) not in piece.notes:
-            buffers, count = buffers_of(piece, attribute_id, form), piece.statistics.row_count
-            bits = codec(form.type).arrow_type.bit_width
-            values = array_at(buffers.addresses[1], count, f"int{bits}")
-            starts = np.arange(0, count, _ZONE_ROWS)
-            piece.notes["zones", attribute_id] = tuple(
-                each.reduceat(values, starts).astype(np.int64) for each in (np.minimum, np.maximum)
-            )
-        return cast("tuple[Any, Any]", piece.notes["zones", attribute_id])
-
-
-@memoized
-def _bounds_in(condition: Expr) -> Sequence[tuple[Column, Comparison, Expr]]:
-    return [
-        (column.column, comparison, bound)
-        for each in conjuncts(condition)
-        if isinstance(each, Compare) and each.operator in _MAY_HOLD and not is_volatile(each)
-        for column, comparison, bound in (
-            (each.left, each.operator, each.right),
-            (each.right, each.operator.mirrored, each.left),
-        )
-        if isinstance(column, Ref) and not bound.type.is_a(*FLOATS)
-    ]

@@ -224,7 +224,7 @@ class _Forms(Step):
 
 def _passed_on(pipeline: Pipeline) -> dict[Column, Column] | None:
     """Which column of its scan each column is, if the pipeline does no more than pass them on."""
-    if not isinstance(pipeline.source, Scan):
+    if not isinstance(pipeline.source, Scan) or pipeline.source.is_selective:
         return None
     sources = {each: each for each in pipeline.source.columns}
     for link in pipeline.links:

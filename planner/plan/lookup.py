@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...catalog.objects import ROW_ID, Key, Table
-from ...values.types import INT8, INTEGERS, Type
+from ...values.types import INTEGERS, Type
 from .expressions import Cast, Compare, Comparison, Expr, Ref
 from .operators import Filter, Scan
 from .properties import can_fail, conjuncts, free_columns, is_volatile
@@ -35,7 +35,7 @@ def key_lookup(node: Filter) -> KeyLookup | None:
     for each in conjuncts(node.condition):
         if isinstance(each, Compare) and each.operator is Comparison.EQ:
             for column, value in ((each.left, each.right), (each.right, each.left)):
-                column = _unwidened(column)
+                column = unwidened(column)
                 if isinstance(column, Ref) and _is_fixed(value):
                     fixed[attribute_ids.get(column.column)] = value
     for key in (_CTID, *scan.relation.keys):
@@ -46,9 +46,10 @@ def key_lookup(node: Filter) -> KeyLookup | None:
     return None
 
 
-def _unwidened(expression: Expr) -> Expr:
-    if isinstance(expression, Cast) and expression.type.is_a(INT8):
-        return expression.operand if expression.operand.type.is_a(*INTEGERS) else expression
+def unwidened(expression: Expr) -> Expr:
+    """Without a cast of integers that changes no value."""
+    if isinstance(expression, Cast) and is_widening(expression.operand.type, expression.type):
+        return expression.operand
     return expression
 
 

@@ -2,13 +2,21 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
 from ..columns import Chunk
 from ..kernels import compute, nulls, patched, recast, to_numpy
-from ..numeric import INFINITY, fit_numeric, parse_numeric, precision_and_scale, render_numeric
+from ..numeric import (
+    INFINITY,
+    fit_numeric,
+    parse_numeric,
+    precision_and_scale,
+    render_numeric,
+    round_to,
+    scale_of,
+)
 from ..numeric.binary import (
     HEADER,
     keys_of_finite,
@@ -70,6 +78,8 @@ class NumericCodec(Codec[Decimal]):
         texts = pa.array([None if v is None else render_numeric(v) for v in values], pa.string())
         if general:
             return texts
+        if len(values) <= _FEW and (fixed := _alike_type(values)):
+            return pa.array(values, fixed)
         if texts.null_count == len(texts):
             return nulls(len(texts), self._form_of_nulls())
         decimals = from_plain_texts(texts)
@@ -81,6 +91,8 @@ class NumericCodec(Codec[Decimal]):
         return decimal_type(scale, scale) if 0 <= scale <= WIDE_DIGITS else decimal_type(0, 0)
 
     def from_column(self, column: Chunk) -> list[Decimal | None]:
+        if len(column) <= _FEW and not pa.types.is_string(column.type):
+            return [_of_stored(each) for each in column.to_pylist()]
         texts: list[Any] = to_general(column).to_pylist()
         return [None if text is None else Decimal(text) for text in texts]
 
@@ -101,6 +113,8 @@ class NumericCodec(Codec[Decimal]):
         return fitted(column, *precision_and_scale(self.type.modifier))
 
     def render_column(self, column: Chunk) -> Chunk:
+        if len(column) <= _FEW and not pa.types.is_string(column.type):
+            return super().render_column(column)
         return to_general(column)
 
     def pack_column(self, column: Chunk) -> Chunk:
@@ -113,3 +127,21 @@ class NumericCodec(Codec[Decimal]):
         texts = to_general(column)
         special = to_numpy(compute("match_substring_regex", texts, pattern="^-?[IN]"), False)
         return patched(keys_of_finite(texts), special, texts, super().key_column)
+
+
+def _of_stored(value: Any) -> Decimal | None:
+    """From a value of the fixed or the tagged form."""
+    if isinstance(value, dict):
+        fields = cast(dict[str, Any], value)
+        return round_to(fields["value"], fields["scale"])
+    return value
+
+
+def _alike_type(values: Sequence[Decimal | None]) -> Any:
+    """The fixed form that holds the values, if they are finite and have one scale."""
+    present = [each for each in values if each is not None]
+    scales = {scale_of(each) if each.is_finite() else -1 for each in present}
+    if len(scales) != 1 or (scale := scales.pop()) < 0:
+        return None
+    digits = max(max(each.adjusted() + 1, 0) for each in present) + scale
+    return decimal_type(digits, scale) if digits <= WIDE_DIGITS else None

@@ -123,6 +123,13 @@ def validity(form: Form, column: Chunk) -> object:
     )
 
 
+def integer_size(form: Form) -> int | None:
+    """The bytes of each value, if the column is one of integers that are ordered as the values."""
+    if form.kind is Int:
+        return codec(form.type).arrow_type.bit_width // 8
+    return 8 if form.kind is Fixed and _decimal_type(form).bit_width == 64 else None
+
+
 def code_size(dictionary: Dictionary) -> int:
     return Bounds(0, len(dictionary.texts)).size
 

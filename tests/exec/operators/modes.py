@@ -15,7 +15,7 @@ IN_MANY_MORSELS = {
     f"{_OPERATORS}.encodings._ROWS_PER_CODE": 1,
     f"{_OPERATORS}.pipeline._LEAST_MORSEL_ROWS": 3,
     f"{_OPERATORS}.records._PARTITIONED_FROM": 4,
-    f"{_OPERATORS}.scan._ZONE_ROWS": 4,
+    f"{_OPERATORS}.selection.ZONE_ROWS": 4,
     f"{_OPERATORS}.sort._SPLIT_FROM": 4,
     f"{_OPERATORS}.hash_join._CACHED_BYTES": 0,
     f"{_OPERATORS}.hash_join._SHORT_CHAIN": 1,
