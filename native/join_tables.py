@@ -9,8 +9,8 @@ have 16 bits of a Bloom filter above the address, so that most misses touch no r
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from . import threads
 from .code import Code
@@ -24,7 +24,7 @@ from .tasks import task_for
 
 NEXT, DIGEST, HEADER = 0, 8, 16
 
-_LOW, _SPAN, _BITMAP, _HEADS, _SHIFT = range(0, 40, 8)
+_LOW, _SPAN, _BITMAP, _HEADS, _SHIFT, _FIELD = range(0, 48, 8)
 _ADDRESS_BITS = 48
 _ADDRESS = (1 << _ADDRESS_BITS) - 1
 _ALWAYS_DENSE = 1 << 21
@@ -52,26 +52,60 @@ class Directory:
         return self.words[_BITMAP // 8]
 
 
+class KeyField(NamedTuple):
+    """Where records have an integer."""
+
+    offset: int
+    size: int
+    is_signed: bool
+
+
+class _Builder:
+    def __init__(self, runs: Runs, lease: Lease, check: Callable[[], None]) -> None:
+        self._runs, self._lease, self._check = runs, lease, check
+        self._header = lease.allocate(64)
+        self.words = self._header.array()
+
+    def run(self, work: Routine[..., Any], share: Share) -> int:
+        with task_for(self._lease.account, self._check) as task:
+            return work.run(
+                task, self._header.address, share.address, share.run_count, self._runs.record_size
+            )
+
+    def mark(self, field: KeyField) -> Directory | None:
+        """A dense directory without its chains, unless the keys lie too far apart."""
+        words, runs, unused = self.words, self._runs, 64 - 8 * field.size
+        words[_FIELD // 8 :] = (
+            field.offset,
+            unused,
+            -1 if field.is_signed or not unused else (1 << 8 * field.size) - 1,
+        )
+        self.run(_measure, runs.whole)
+        span = int(words[_SPAN // 8]) - int(words[_LOW // 8]) + 1
+        if span > min(max(_ALWAYS_DENSE, runs.count * _KEYS_PER_RECORD), _MOST_DENSE):
+            return None
+        bitmap = self._lease.allocate((span // 64 + 1) * 16, zeroed=True)
+        words[_SPAN // 8], words[_BITMAP // 8] = span, bitmap.address
+        distinct = self.run(_mark, runs.whole)
+        return Directory(tuple(words.tolist()), True, distinct, bitmap.size + 8 * distinct)
+
+
+def build_bitmap(
+    runs: Runs, lease: Lease, check: Callable[[], None], field: KeyField
+) -> Directory | None:
+    """The values of one of several keys, to filter a scan with."""
+    return _Builder(runs, lease, check).mark(field)
+
+
 def build_directory(
     runs: Runs, lease: Lease, check: Callable[[], None], *, is_exact: bool
 ) -> Directory:
-    header = lease.allocate(40)
-    words, size = header.array(), runs.record_size
-
-    def run(work: Routine[..., Any], share: Share) -> int:
-        with task_for(lease.account, check) as task:
-            return work.run(task, header.address, share.address, share.run_count, size)
-
-    if is_exact and not lease.spilled:
-        run(_measure, runs.whole)
-        span = int(words[_SPAN // 8]) - int(words[_LOW // 8]) + 1
-        if span <= min(max(_ALWAYS_DENSE, runs.count * _KEYS_PER_RECORD), _MOST_DENSE):
-            bitmap = lease.allocate((span // 64 + 1) * 16, zeroed=True)
-            words[_SPAN // 8], words[_BITMAP // 8] = span, bitmap.address
-            distinct = run(_mark, runs.whole)
-            words[_HEADS // 8] = lease.allocate(8 * distinct, zeroed=True).address
-            run(_link_dense, runs.whole)
-            return Directory(tuple(words.tolist()), True, distinct, bitmap.size + 8 * distinct)
+    builder = _Builder(runs, lease, check)
+    words, run = builder.words, builder.run
+    if is_exact and not lease.spilled and (dense := builder.mark(KeyField(DIGEST, 8, True))):
+        words[_HEADS // 8] = lease.allocate(8 * dense.chains, zeroed=True).address
+        run(_link_dense, runs.whole)
+        return replace(dense, words=tuple(words.tolist()))
     bits = max((runs.count * 3 // 2).bit_length(), 8)
     heads = lease.allocate(8 << bits, zeroed=True)
     words[_HEADS // 8], words[_SHIFT // 8] = heads.address, 64 - bits
@@ -125,12 +159,18 @@ def _header(header: Int) -> list[Int]:
     return [(header + at).load() for at in range(0, 40, 8)]
 
 
+def _key_reader(header: Int) -> Callable[[Int], Int]:
+    offset, unused, mask = ((header + _FIELD + at).load() for at in (0, 8, 16))
+    return lambda record: (record + offset).load() << unused >> unused & mask
+
+
 @routine
 def _measure(code: Code, header: Int, runs: Int, run_count: Int, size: Int) -> None:
     low, high = code.variable(WORD.high), code.variable(WORD.low)
+    key_of = _key_reader(header)
     with each_record(Stages(code), runs, run_count, size) as record:
-        low.value = low.value.min((record + DIGEST).load())
-        high.value = high.value.max((record + DIGEST).load())
+        low.value = low.value.min(key_of(record))
+        high.value = high.value.max(key_of(record))
     (header + _LOW).store(low.value)
     (header + _SPAN).store(high.value)
 
@@ -138,8 +178,9 @@ def _measure(code: Code, header: Int, runs: Int, run_count: Int, size: Int) -> N
 @routine
 def _mark(code: Code, header: Int, runs: Int, run_count: Int, size: Int) -> Int:
     low, span, bitmap, *_ = _header(header)
+    key_of = _key_reader(header)
     with each_record(Stages(code), runs, run_count, size) as record:
-        offset = (record + DIGEST).load() - low
+        offset = key_of(record) - low
         place = bitmap + (offset >> 6) * 16
         place.store(place.load() | code.int(1) << (offset & 63))
     rank = code.variable(0)

@@ -7,6 +7,7 @@ from ...planner.physical import HashAggregate
 from ...planner.plan import operators as plans
 from ...planner.plan.evaluate import Row
 from ...planner.plan.expressions import AggregateCall, Ref
+from ...planner.plan.properties import is_volatile
 from ...storage.piece import Piece
 from ...storage.table_view import StoredPiece
 from ...values.compiled.forms import general_form
@@ -20,6 +21,9 @@ from .streams import from_rows, is_few, prepared, rows_of
 
 
 def aggregate(node: plans.Aggregate, execution: Execution, demand: Demand) -> Stream:
+    if not node.output and not node.grouping_sets and not is_volatile(node.input):
+        yield Rows([()], 1)  # As for a HAVING without aggregates, nothing need be read.
+        return
     passed = {it.column: it.expression.column for it in node.keys if isinstance(it.expression, Ref)}
     filters = [(passed[it], table) for it, table in demand.filters if it in passed]
     columns = node.input.output
@@ -29,10 +33,8 @@ def aggregate(node: plans.Aggregate, execution: Execution, demand: Demand) -> St
             yield Rows([row], 1)
             return
         is_hashed = isinstance(node, HashAggregate)
-        grouping = (hashing if is_hashed else sorting)(node).grouping
-        pipelines = [
-            grouping.added_to(it) for it in prepared(parts, columns, grouping.inputs, execution)
-        ]
+        inputs = (hashing if is_hashed else sorting)(node).grouping.inputs
+        pipelines = prepared(parts, columns, inputs, execution)
         if groups := (hash_aggregate if is_hashed else group_aggregate)(node, pipelines, execution):
             yield from groups
             return

@@ -18,7 +18,7 @@ from ...storage.piece import Piece
 from ...values.compiled.forms import general_form
 from ...values.errors import SqlError
 from .compute import Compute, Conform, Inputs
-from .execution import Demand, Execution, Rows, Stream
+from .execution import WHOLE, Demand, Execution, Rows, Stream
 from .hash_aggregate import Groups, GroupsTable
 from .interpreter import identity_of
 from .pipeline import Columns, Emitter, Pipeline, Run, Step
@@ -91,9 +91,21 @@ def cte_scan(node: plans.CteScan, execution: Execution, demand: Demand) -> Strea
     if isinstance(held, list):
         yield Rows(([row[at] for at in node.positions] for row in held), len(held))
         return
-    shares: Iterable[Sequence[Piece]] = ([it] for it in held) if demand.is_lazy else [held.pieces()]
+    yield from _scans(held, node.columns, node.positions, execution, demand)
+
+
+def _scans(
+    spool: Spool,
+    columns: Sequence[Column],
+    positions: Sequence[int],
+    execution: Execution,
+    demand: Demand,
+) -> Stream:
+    shares: Iterable[Sequence[Piece]] = (
+        ([it] for it in spool) if demand.is_lazy else [spool.pieces()]
+    )
     for pieces in filter(None, shares):
-        yield Pipeline(Scan(node.columns, [at + 1 for at in node.positions], pieces, execution))
+        yield Pipeline(Scan(columns, [at + 1 for at in positions], pieces, execution))
 
 
 def _renaming(node: plans.CteScan, columns: tuple[Column, ...]) -> Compute:
@@ -115,21 +127,19 @@ def recursive_union(node: plans.RecursiveUnion, execution: Execution, demand: De
     seed, step = _renamings(node)
     for plan, renaming in chain([(node.seed, seed)], repeat((node.step, step))):
         execution.environment.check_cancelled()
-        parts = (it if isinstance(it, Rows) else it.then(renaming) for it in inner.open(plan))
-        stream, is_small = peek(parts)
+        opened = inner.open(plan, _LAZY if demand.is_lazy else WHOLE)
+        stream, is_small = peek(it if isinstance(it, Rows) else it.then(renaming) for it in opened)
         latest: Spool | list[Row]
         if is_small and not (seen and seen.table):
             rows = rows_of(stream, node.columns, inner)
             latest = list(filter(seen.is_new, rows) if seen else rows)
-            part = Rows(latest, len(latest))
+            yield Rows(latest, len(latest))
         else:
             stream = seen.new_rows(stream, inner) if seen else stream
             latest = Spool(batches_of(stream, node.columns, inner), inner)
-            positions = range(1, len(node.columns) + 1)
-            part = Pipeline(Scan(node.columns, positions, latest.pieces(), execution))
-        if not part.most:
+            yield from _scans(latest, node.columns, range(len(node.columns)), execution, demand)
+        if next(iter(latest), None) is None:
             return
-        yield part
         inner = replace(inner, ctes={**execution.ctes, node.cte_id: latest})
 
 

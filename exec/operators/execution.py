@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -16,7 +16,7 @@ from ...planner.plan.evaluate import Row
 from ...planner.plan.expressions import Column
 from ...planner.plan.operators import Plan
 from .evaluation import Evaluation
-from .pipeline import Pipeline
+from .pipeline import Link, Pipeline
 
 FEW_ROWS = int(os.environ.get("HOWDAH_FEW_ROWS", "200"))
 """Up to here, the Python definitions are done before any code could be compiled."""
@@ -32,6 +32,9 @@ class Rows:
 
 Part: TypeAlias = Rows | Pipeline
 Stream: TypeAlias = Iterable[Part]
+Offer: TypeAlias = tuple[Column, Callable[[Any, Column], Link | None]]
+"""A join above drops the rows whose value in a column its table lacks. Given the scan that has the
+column, the function has that drop them sooner."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +45,7 @@ class Demand:
     """They are passed on as they come, and the reader may stop early."""
     rows: int | None = None
     """The reader is likely to stop after so many."""
-    filters: Sequence[tuple[Column, Any]] = ()
-    """Join tables, each of which will drop any row whose value in the column it lacks."""
+    filters: Sequence[Offer] = ()
 
     @property
     def unfiltered(self) -> Demand:

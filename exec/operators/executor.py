@@ -139,7 +139,7 @@ def _scan(node: plans.Scan, execution: Execution, demand: Demand) -> Stream:
         node.columns, node.attribute_ids, execution.runtime.pieces(node.relation), execution
     )
     offered = demand.filters if scan.count > limits.FEW_ROWS else ()
-    filters = [table.filter_for(scan, it) for it, table in offered if it in node.columns]
+    filters = [make(scan, it) for it, make in offered if it in node.columns]
     return [Pipeline(scan, tuple(filter(None, filters)))]
 
 

@@ -200,7 +200,9 @@ class _EachGroup(Step):
 def group_aggregate(
     node: plans.Aggregate, pipelines: list[Pipeline], execution: Execution
 ) -> list[Pipeline]:
-    plan, work = sorting(node), sum(each.work for each in pipelines)
+    plan = sorting(node)
+    pipelines = list(map(plan.grouping.added_to, pipelines))
+    work = sum(each.work for each in pipelines)
     records = Records(plan.collect, execution, partitions_for(work) if plan.keys else 1)
     records.fill(each.then(*plan.weighings) for each in pipelines)
     records.report(node)

@@ -24,6 +24,8 @@ class Grouping(Step):
         self._sets, self._number = node.grouping_sets, node.set_number or Column.new("", INT4)
         sources = [inputs.column(each.expression) for each in node.keys]
         identities = [inputs.key(each) for each in sources]
+        self.identities, self.sources = tuple(identities), tuple(sources)
+        """The keys and their values, before any set has made some of them NULL."""
         numbered = [self._number] if self._sets else []
         own = [each.renewed() for each in identities]
         self.keys = (*numbered, *own)

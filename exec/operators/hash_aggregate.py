@@ -1,7 +1,7 @@
 """Groups rows by hashing. Each thread has its own groups, which are merged a partition at a time.
 
 A DISTINCT call has a second table, grouped by the keys and its arguments. That table's groups are
-then added to the first as that call's rows.
+then added to the first as that call's rows. Grouping sets merge the states of the groups by all keys.
 """
 
 from __future__ import annotations
@@ -76,6 +76,8 @@ class _Add(Step):
     prefetches: bool
     layout: _Layout | None = None
     """If an earlier pipeline has settled it."""
+    finer: _Layout | None = None
+    """If given, each row is a `RECORD` of this layout, whose states are to be merged."""
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
@@ -114,16 +116,22 @@ class _Add(Step):
                     place.store(found.value)
                 record = found.value
             for accumulator, offset in zip(layout.accumulators, layout.offsets, strict=False):
-                if accumulator.call in self.calls:
+                if self.finer:
+                    accumulator.merge(p, record + offset, row[RECORD]().data + offset)
+                elif accumulator.call in self.calls:
                     accumulator.add(p, record + offset, lambda column: row[column]())
         yield {**row, RECORD: fixed(Value.of(RECORD.type, record))} if groups.room else row
 
     def _lay_out(self, p: Emitter, row: Columns, digest: keys.Digest) -> _Layout:
         groups, bounds = self.groups, digest.word.bounds
-        accumulators = [
-            Accumulator(p, each, [row[it]().form for it in each.arguments], is_never_empty=True)
-            for each in groups.calls
-        ]
+        accumulators = (
+            self.finer.accumulators
+            if self.finer
+            else [
+                Accumulator(p, each, [row[it]().form for it in each.arguments], is_never_empty=True)
+                for each in groups.calls
+            ]
+        )
         offsets = list(
             accumulate((each.size for each in accumulators), initial=HEADER + groups.room)
         )
@@ -149,6 +157,9 @@ class GroupsTable(Records):
         self._work = work
         self.most_slots: int | None = min(group_tables.MOST_SLOTS, room // 4)
         self._tables: dict[int, GroupTable] = {}
+
+    def now_merging(self, finer: GroupsTable) -> None:
+        self._step = replace(self._add, finer=finer.layout)
 
     def now_adding(self, calls: Sequence[Aggregated]) -> None:
         self._step = replace(self._add, calls=tuple(calls), layout=self.layout)
@@ -180,18 +191,24 @@ class GroupsTable(Records):
     def end_morsel(self, worker: Worker, number: int) -> None:
         """Groups are in no order, so their records are listed only at the end."""
 
-    def groups(self) -> list[Pipeline]:
+    def groups(self, *, finishes: bool = True) -> list[Pipeline]:
         self.seal()
         tables = self._tables.values()
         has_repeats = len(tables) > 1 or any(each.was_emptied for each in tables)
         for each in tables:
             each.release()
-        return [Pipeline(_GroupScan(self, has_repeats=has_repeats))] if self.runs.count else []
+        source = (
+            _GroupScan(_Merge(self.layout, finishes), self, has_repeats)
+            if self.runs.count
+            else None
+        )
+        return [Pipeline(source)] if source else []
 
 
 @dataclass(frozen=True, slots=True)
 class _Merge(Step):
     layout: _Layout
+    finishes: bool
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
@@ -220,14 +237,16 @@ class _Merge(Step):
             code.poll()
             record = place.load()
             results = {
-                it.call.output: fixed(it.finish(p, record + offset)) for it, offset in states
+                it.call.output: fixed(it.finish(p, record + offset))
+                for it, offset in states
+                if self.finishes
             }
             yield {**shape.columns(record), **results}
 
 
 class _GroupScan(Source):
-    def __init__(self, table: GroupsTable, *, has_repeats: bool) -> None:
-        super().__init__(_Merge(table.layout))
+    def __init__(self, step: _Merge, table: GroupsTable, has_repeats: bool) -> None:
+        super().__init__(step)
         dense = table.layout.dense
         self.count = (
             min(table.runs.count, dense.high - dense.low + 1) if dense else table.runs.count
@@ -256,6 +275,7 @@ class _Hashing:
             for each, call in zip(node.calls, node.parts(AggregateCall), strict=True)
         ]
         self.groups = Groups(grouping.keys, grouping.outputs, tuple(calls))
+        self.finest = Groups(grouping.identities, grouping.sources, tuple(calls))
         self.plain = [each for each in calls if not each.is_distinct]
         alike: dict[tuple[Column | None, ...], list[Aggregated]] = {}
         for each in (each for each in calls if each.is_distinct):
@@ -279,7 +299,11 @@ hashing = memoized(_Hashing)
 def hash_aggregate(
     node: plans.Aggregate, pipelines: list[Pipeline], execution: Execution
 ) -> list[Pipeline]:
-    plan, work = hashing(node), sum(each.work for each in pipelines)
+    plan = hashing(node)
+    if node.grouping_sets and len(node.grouping_sets) > 1 and not plan.distinct:
+        return _rolled_up(node, pipelines, execution)
+    pipelines = list(map(plan.grouping.added_to, pipelines))
+    work = sum(each.work for each in pipelines)
     distinct = [
         (GroupsTable(groups, (), work, execution), calls) for groups, calls in plan.distinct
     ]
@@ -302,3 +326,19 @@ def hash_aggregate(
         own.report(node)
     table.report(node)
     return table.groups()
+
+
+def _rolled_up(
+    node: plans.Aggregate, pipelines: list[Pipeline], execution: Execution
+) -> list[Pipeline]:
+    plan = hashing(node)
+    finest = GroupsTable(plan.finest, plan.plain, sum(each.work for each in pipelines), execution)
+    for each in pipelines:
+        Run(each.then(finest), execution).to_end()
+    for each in map(plan.grouping.added_to, finest.groups(finishes=False)):
+        table = GroupsTable(plan.groups, (), each.work, execution)
+        table.now_merging(finest)
+        Run(each.then(table), execution).to_end()
+        table.report(node)
+        return table.groups()
+    return []

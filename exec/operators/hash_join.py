@@ -9,12 +9,19 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
 
 from ...native import pages
 from ...native.arenas import Mark
-from ...native.join_tables import DIGEST, HEADER, NEXT, Directory, Lookup, build_directory
+from ...native.join_tables import (
+    DIGEST,
+    HEADER,
+    NEXT,
+    Directory,
+    Lookup,
+    build_bitmap,
+    build_directory,
+)
 from ...native.registers import Flag, Int
 from ...native.strings import mix
 from ...planner.physical import keyed
@@ -36,7 +43,7 @@ from ...values.compiled import keys
 from ...values.compiled.forms import Coded, Value, provided
 from . import interpreter
 from .compute import Compute, Inputs, Keep, fixed
-from .execution import WHOLE, Demand, Execution, Rows, Stream
+from .execution import WHOLE, Demand, Execution, Offer, Rows, Stream
 from .expressions import Expressions
 from .pipeline import Columns, Emitter, Link, Pipeline, Run, Step
 from .range_join import Ranges
@@ -48,6 +55,7 @@ _MATCHED = HEADER
 _CACHED_BYTES = 1 << 20
 """A table that is larger is worth prefetching from."""
 _FILTER_BYTES = 4 << 20
+_ROWS_PER_MARK = 8
 _SHORT_CHAIN = 12
 _NARROW_KEY = 1 << 28
 
@@ -192,13 +200,17 @@ class Table(Records):
             return pipeline
         return replace(pipeline, links=tuple(it for it in pipeline.links if it is not readers[-1]))
 
-    def filter_for(self, scan: Scan, column: Column) -> Link | None:
-        """Have a scan drop rows that cannot match, by itself or by a step, if that is likely to pay."""
+    def filter_for(self, key: int, scan: Scan, column: Column) -> Link | None:
+        """Have a scan drop rows that cannot match, by itself or by a step, where that may pay."""
         directory, shape = self.directory, self.built.shape
-        if (
-            directory.is_dense
-            and shape.layout.forms[shape.positions[self.join.keys[0]]].kind is Int
-        ):
+        field = shape.layout.integer_field(shape.positions[self.join.keys[key]])
+        if len(self.join.keys) > 1:
+            if field and scan.count > _ROWS_PER_MARK * self.runs.count and not self.lease.spilled:
+                check = self._execution.environment.check_cancelled
+                if bitmap := build_bitmap(self.runs, self.lease, check, field):
+                    scan.join(column, bitmap, self)
+            return None
+        if field and directory.is_dense:
             scan.join(column, directory, self)
             return None
         if not directory.is_dense and directory.nbytes > _FILTER_BYTES:
@@ -452,7 +464,8 @@ def hash_join(node: plans.Join, execution: Execution, demand: Demand) -> Stream:
     if not table.runs.count and kind not in _KEEPS_LEFT:
         return
     if lefts is None:
-        filters = [*offers[0], *((each, table) for each in _filtered(node) if table.runs.count)]
+        own = _filtered(node) if table.runs.count else ()
+        filters = [*offers[0], *((column, partial(table.filter_for, at)) for at, column in own)]
         is_streamed = kind not in _RIGHT_ONLY and not table.lease.spilled
         lefts = execution.open(
             node.left, replace(demand if is_streamed else WHOLE, filters=filters)
@@ -506,15 +519,14 @@ def _column_of(expression: Expr) -> Column | None:
 
 
 @memoized
-def _filtered(node: plans.Join) -> Sequence[Column]:
-    """The column of the left input that the table can filter, if there is one."""
+def _filtered(node: plans.Join) -> Sequence[tuple[int, Column]]:
+    """The columns of the left input that the table can filter, each after the place of its key."""
     join = _joining(node)
-    if node.kind in _KEEPS_LEFT or join.matches_null != [False]:
-        return ()
-    return list(filter(None, [_column_of(join.probes[0])]))
+    columns = map(_column_of, join.probes if node.kind not in _KEEPS_LEFT else ())
+    return [(at, it) for at, it in enumerate(columns) if it and not join.matches_null[at]]
 
 
-def _offers(node: plans.Join, demand: Demand) -> tuple[list[Any], list[Any]]:
+def _offers(node: plans.Join, demand: Demand) -> tuple[list[Offer], list[Offer]]:
     """The filters from above that hold for the left input, and those for the right."""
     if not demand.filters:
         return [], []

@@ -78,8 +78,10 @@ def _unnest(node: plans.ProjectSet) -> _Unnest | None:
     function = part.call.function
     if len(node.calls) > 1 or function.kind is not Kind.SET_RETURNING or not function.strict:
         return None
-    has_fields = interpreter.spreads(part) and not function.columns
-    return _Unnest(node) if callable(function.compiled) and not has_fields else None
+    gives_each_column = len(part.columns) == max(len(function.columns), 1)
+    takes_rows_apart = interpreter.spreads(part) and not function.columns
+    is_compiled = callable(function.compiled) and gives_each_column and not takes_rows_apart
+    return _Unnest(node) if is_compiled else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,13 +45,13 @@ def set_operation(node: plans.SetOperation, execution: Execution, demand: Demand
 
 @memoized
 def _by_counting(node: plans.SetOperation) -> Plan:
-    def tagged(side: Plan) -> Plan:
-        tag = Binding(Column.new("", BOOL), Literal(side is node.left, BOOL))
+    def tagged(side: Plan, *, is_left: bool) -> Plan:
+        tag = Binding(Column.new("", BOOL), Literal(is_left, BOOL))
         return plans.Project(side, (*map(Binding.passing, side.output), tag))
 
     both = plans.Union(
         (*(each.renewed() for each in node.columns), Column.new("", BOOL)),
-        (tagged(node.left), tagged(node.right)),
+        (tagged(node.left, is_left=True), tagged(node.right, is_left=False)),
     )
     *values, is_left = map(Ref, both.columns)
     counts = tuple(

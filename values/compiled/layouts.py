@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ...native.join_tables import KeyField
 from ...native.registers import Bounds, Flag, Int, Real, Register
 from ...native.strings import Text
 from .forms import Form, Value
@@ -34,6 +35,13 @@ class Layout:
     @property
     def size(self) -> int:
         return max(-(-self._offsets[-1] // 8) * 8, 8)
+
+    def integer_field(self, position: int) -> KeyField | None:
+        """Where the value lies, if it is one integer that is stored."""
+        form = self.forms[position]
+        if form.kind is not Int or not (bounds := form.bounds[0]) or not _size(bounds):
+            return None
+        return KeyField(self._offsets[position], _size(bounds), bounds.low < 0)
 
     def load(self, record: Int, position: int) -> Value:
         code, form, at = record.code, self.forms[position], self._offsets[position]
