@@ -18,6 +18,7 @@ from .rules.derive_table_filters import derive_table_filters
 from .rules.driver import Once, Optimized, Pass, Repeat, Whole, run_passes
 from .rules.drop_barriers import drop_barriers
 from .rules.drop_constant_sort_keys import drop_constant_sort_keys
+from .rules.drop_dependent_group_keys import drop_dependent_group_keys
 from .rules.drop_known_conditions import drop_known_conditions
 from .rules.drop_needless_distinct import drop_needless_distinct
 from .rules.drop_unused_joins import drop_unused_joins
@@ -114,9 +115,9 @@ _LISTED_PASSES: tuple[Pass, ...] = (
     # From here on no condition may move down.
     Repeat((drop_barriers,)),
     Whole((narrow_rows,)),
-    # These come late, so that filters and the order of joins meet plain joins and aggregates.
+    # These come late, so that filters and the order of joins meet plain joins and group keys.
     Whole((find_semi_joins,)),
-    Once((share_shifted_sums,)),
+    Once((drop_dependent_group_keys, share_shifted_sums)),
     # From here on no window may move or go, and no subquery may be copied.
     Once((share_window_sorts,)),
     # These say how an operator may do its work, for exactly the inputs and readers that it has.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ...catalog.reader import CatalogReader
 from ...values.environment import Environment
-from . import keys, nulls, predicates
+from . import dependencies, keys, nulls, predicates
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,5 +20,6 @@ class Facts:
     why_not_constant = staticmethod(predicates.why_not_constant)
     not_null = staticmethod(nulls.not_null)
     is_unique = staticmethod(keys.is_unique)
+    is_determined = staticmethod(dependencies.is_determined)
     matches_once = staticmethod(keys.matches_once)
     row_bound = staticmethod(keys.row_bound)
