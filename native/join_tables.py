@@ -104,7 +104,9 @@ def build_directory(
     words, run = builder.words, builder.run
     if is_exact and not lease.spilled and (dense := builder.mark(KeyField(DIGEST, 8, True))):
         words[_HEADS // 8] = lease.allocate(8 * dense.chains, zeroed=True).address
-        run(_link_dense, runs.whole)
+        # Where each key has one record, no two threads meet.
+        shares = runs.shares(_SHARE * 4) if dense.chains == runs.count else [runs.whole]
+        threads.spread(lambda share: run(_link_dense, share), shares)
         return replace(dense, words=tuple(words.tolist()))
     bits = max((runs.count * 3 // 2).bit_length(), 8)
     heads = lease.allocate(8 << bits, zeroed=True)

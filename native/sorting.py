@@ -22,7 +22,8 @@ NO_CHANGE = (1 << 20) - 1
 """In place of a level, for an entry whose whole key equals the one before."""
 
 _UNFILLED, _WORDS, _RISING_TEXTS, _FALLING_TEXTS = range(4)
-_FEW = 20
+_NEARLY_SORTED, _SORTED = 1 << 22, 1 << 23
+_FEW = 16
 _MOST_BITS = 11
 _SIGN = -(1 << 63)
 
@@ -112,17 +113,25 @@ def sort(code: Code, entries: Int, spare: Int, count: Int, fill: Int, wanted: In
             cursor.value = end
             stretches.again()
 
-        with code.when(size <= _FEW * ENTRY):
-            _sort_by_insertion(code, first, end)
-            start = code.variable(first)
-            with code.count(first + ENTRY, end + ENTRY, ENTRY) as entry, code.block() as turn:
-                word = start.value.load()
-                turn.leave((entry < end) & (entry.load() == word))
-                own = (start.value == first).pick(change, level)
-                describe(
-                    start.value, entry - start.value, own, after_tie(word, level, offset, kind)
-                )
-                start.value = entry
+        with code.when((size <= _FEW * ENTRY) | (state & (_NEARLY_SORTED | _SORTED) != 0)):
+            with code.when(state & _SORTED == 0):
+                _sort_by_insertion(code, first, end)
+            own, tie_end = code.variable(change), code.variable(end)
+            with code.count(first, end, ENTRY) as start:
+                word, cursor.value = start.load(), start
+                with code.when((start + ENTRY < end) & ((start + ENTRY).load() == word)):
+                    tie_end.value = start + 2 * ENTRY
+                    with code.loop() as loop:
+                        loop.leave((tie_end.value >= end) | (tie_end.value.load() != word))
+                        tie_end.value += ENTRY
+                    rest = tie_end.value
+                    describe(start, rest - start, own.value, after_tie(word, level, offset, kind))
+                    with code.when(rest < end):
+                        describe(rest, end - rest, level, state | kind | _SORTED)
+                    stretches.again()
+                start.store(own.value)
+                own.value = level
+            cursor.value = end
             stretches.again()
 
         low, high = code.variable(first.load() ^ _SIGN), code.variable(first.load() ^ _SIGN)
@@ -134,7 +143,7 @@ def sort(code: Code, entries: Int, spare: Int, count: Int, fill: Int, wanted: In
             stretches.again()
 
         least, span = low.value ^ _SIGN, high.value - low.value
-        bits = (64 - 5 - size.leading_zeros()).min(_MOST_BITS)
+        bits = (64 - 4 - size.leading_zeros()).min(_MOST_BITS)
         shift = (64 - span.leading_zeros() - bits).max(0)
         buckets_end = counts + (span.unsigned_shift(shift) + 1) * 8
 
@@ -150,20 +159,31 @@ def sort(code: Code, entries: Int, spare: Int, count: Int, fill: Int, wanted: In
             each.store(total.value)
             total.value += own
         with code.count(first, end, 1 << 20) as chunk:
-            code.poll(1 << 16)
+            code.poll(size.min(1 << 20) >> 4)
             with code.count(chunk, end.min(chunk + (1 << 20)), ENTRY) as entry:
                 next = bucket(entry)
                 at = next.load()
                 (other + at).store(entry.load(16), 16)
                 next.store(at + ENTRY)
         with code.count(0, size, 1 << 20) as chunk:
-            code.poll(1 << 16)
+            code.poll(size.min(1 << 20) >> 4)
             code.copy(first + chunk, other + chunk, (size - chunk).min(1 << 20))
-        total.value = 0
-        with code.count(counts, buckets_end, 8) as each, code.when(each.load() > total.value):
-            own = (total.value == 0).pick(change, level)
-            describe(first + total.value, each.load() - total.value, own, state | kind)
-            total.value = each.load()
+
+        # Small buckets that follow each other are one stretch, for one sort by insertion.
+        def close(start: Int, stop: Int, progress: int) -> None:
+            with code.when(stop > start):
+                own = (start == 0).pick(change, level)
+                describe(first + start, stop - start, own, state | kind | progress)
+
+        total.value, waiting = 0, code.variable(0)
+        with code.count(counts, buckets_end, 8) as each:
+            start, stop = total.value, each.load()
+            with code.when(stop - start > _FEW * ENTRY):
+                close(waiting.value, start, _NEARLY_SORTED)
+                close(start, stop, 0)
+                waiting.value = stop
+            total.value = stop
+        close(waiting.value, size, _NEARLY_SORTED)
 
 
 def _sort_by_insertion(code: Code, first: Int, end: Int) -> None:

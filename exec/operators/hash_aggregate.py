@@ -29,6 +29,7 @@ from .pipeline import Columns, Emitter, Pipeline, Run, Source, Step, Worker
 from .records import RECORD, Records, Shape, partitions_for
 
 _DENSE_SIZES = (1 << 13, 1 << 18, 1 << 22)
+_COPIES = 4
 _CACHED_GROUPS = 1 << 14
 
 
@@ -55,6 +56,8 @@ class _Layout:
     offsets: Sequence[int]
     is_exact: bool
     dense: Bounds | None
+    copies: int
+    """Rows take turns among so many records of a group, so that no sum waits for the last."""
 
     def is_same(self, record: Int, digest: Int, values: Sequence[Callable[[], Value]]) -> Flag:
         holds = (record + DIGEST).load() == digest
@@ -73,7 +76,7 @@ class _Add(Step):
     calls: tuple[Aggregated, ...]
     """Those to which it adds the row."""
     most_dense: int
-    prefetches: bool
+    is_large: bool
     layout: _Layout | None = None
     """If an earlier pipeline has settled it."""
     finer: _Layout | None = None
@@ -97,7 +100,7 @@ class _Add(Step):
             return record
 
         hash = mix(word) if layout.dense is None else word
-        if layout.dense is None and self.prefetches:
+        if layout.dense is None and self.is_large:
             Slots.of(table, hash).first.prefetch()
             p.stages.cut()
             Slots.of(table, hash).likely_record().prefetch()
@@ -109,7 +112,13 @@ class _Add(Step):
                 with code.when(group_tables.count_row(table, is_new), rarely=True):
                     p.request(GroupsTable.make_room)
             else:
-                place = p.argument(GroupsTable.array) + (word - layout.dense.low) * 8
+                slot = (word - layout.dense.low) * layout.copies
+                if layout.copies > 1:
+                    with code.writing_to(code.function.entry):
+                        turn = code.variable(0)
+                    turn.value += 1
+                    slot += turn.value & layout.copies - 1
+                place = p.argument(GroupsTable.array) + slot * 8
                 found = code.variable(place.load())
                 with code.when(found.value == 0, rarely=True):
                     found.value = add(mix(word))
@@ -137,9 +146,13 @@ class _Add(Step):
         )
         shape, _ = Shape.of(row, (*groups.keys, *groups.kept), offsets[-1])
         is_dense = digest.is_exact and bounds.high - bounds.low < self.most_dense
-        return _Layout(
-            groups, shape, accumulators, offsets, digest.is_exact, bounds if is_dense else None
+        copies = (
+            _COPIES
+            if is_dense and self.is_large and not groups.room and bounds.high - bounds.low < _COPIES
+            else 1
         )
+        dense = bounds if is_dense else None
+        return _Layout(groups, shape, accumulators, offsets, digest.is_exact, dense, copies)
 
 
 class GroupsTable(Records):
@@ -177,7 +190,7 @@ class GroupsTable(Records):
     def directory(self, worker: Worker) -> int:
         if worker.slot not in self._tables:
             dense = self.layout.dense
-            slots = dense and dense.high - dense.low + 1
+            slots = dense and (dense.high - dense.low + 1) * self.layout.copies
             self._tables[worker.slot] = GroupTable(self.lease, slots, self.most_slots)
         return self._tables[worker.slot].address
 
@@ -194,7 +207,9 @@ class GroupsTable(Records):
     def groups(self, *, finishes: bool = True) -> list[Pipeline]:
         self.seal()
         tables = self._tables.values()
-        has_repeats = len(tables) > 1 or any(each.was_emptied for each in tables)
+        has_repeats = any(
+            len(tables) > 1 or each.was_emptied or self.layout.copies > 1 for each in tables
+        )
         for each in tables:
             each.release()
         source = (

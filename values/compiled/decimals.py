@@ -147,16 +147,15 @@ def divide_unsigned(code: Code, dividend: Wide, divisor: Wide) -> tuple[Wide, Wi
     Each round takes off a multiple of the divisor that doubles estimate, and that is a little too
     small. So three rounds do, where the processor has no such division.
     """
-    with code.when((dividend | divisor) >> 64 == 0):
-        short = dividend.narrow().unsigned_quotient(divisor.narrow())
-        code.give(short.unsigned_wide(), (dividend - short.unsigned_wide() * divisor).wide())
-
     with code.when(divisor >> 32 | dividend >> 96 == 0):
         small, top = divisor.narrow(), (dividend >> 32).narrow()
         high = top.unsigned_quotient(small)
         lower = top - high * small << 32 | dividend.narrow() & 0xFFFFFFFF
         low = lower.unsigned_quotient(small)
         code.give(high.unsigned_wide() << 32 | low, (lower - low * small).wide())
+    with code.when((dividend | divisor) >> 64 == 0):
+        short = dividend.narrow().unsigned_quotient(divisor.narrow())
+        code.give(short.unsigned_wide(), (dividend - short.unsigned_wide() * divisor).wide())
     inverse = code.real(1 - 2.0**-48) / approximate(divisor)
     quotient, rest = code.variable(code.int(0).wide()), code.variable(dividend)
     with code.loop() as loop:

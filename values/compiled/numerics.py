@@ -142,7 +142,15 @@ def multiply(left: Numeric, right: Numeric) -> Numeric:
 
 
 def divide(left: Numeric, right: Numeric) -> Varying:
+    if isinstance(left, Fixed) and isinstance(right, Fixed) and _are_words(left, right):
+        code, least = left.digits.code, left.shown.max(right.shown)
+        a, b = left.digits.narrow(), right.digits.narrow()
+        return Varying(*_divide_words(a, code.int(left.scale), b, code.int(right.scale), least))
     return on_varying(_divide, left, right)
+
+
+def _are_words(*operands: Fixed) -> bool:
+    return all(_most(each, each.scale) < 10**WORD_DIGITS for each in operands)
 
 
 def divide_whole(left: Numeric, right: Numeric) -> Varying:
@@ -223,8 +231,10 @@ def _at_one_scale(left: Varying, right: Varying) -> tuple[Int, Int, Int]:
     require_digits(left, right)
     code, scale = left.scale.code, left.scale.max(right.scale)
     digits = code.variable(left.digits), code.variable(right.digits)
+    # The left is often a running sum, whose scale soon stops growing. A branch on the right's would
+    # be mispredicted.
     for each, own in zip(digits, (left, right), strict=True):
-        with code.when(own.scale < scale):
+        with code.when(own.scale < scale if own is left else code.flag(True)):
             each.value, is_too_long = shifted_left(own.digits, scale - own.scale)
             give_up_if(is_too_long)
     return digits[0].value, digits[1].value, scale
@@ -266,30 +276,47 @@ def _first_digit(size: Int, scale: Int) -> tuple[Int, Int]:
     return weight, first * power_of_ten((-after).max(0).assume(0, 3))
 
 
-def _quotient_scale(a: Int, a_scale: Int, b: Int, b_scale: Int) -> Int:
+def _quotient_scale(a: Int, a_scale: Int, b: Int, b_scale: Int, least: Int) -> Int:
     (a_weight, a_first), (b_weight, b_first) = _first_digit(a, a_scale), _first_digit(b, b_scale)
     weight = a_weight - b_weight - (a_first <= b_first).as_int()
-    scale = (SIGNIFICANT_DIGITS - 4 * weight).max(a_scale).max(b_scale)
+    scale = (SIGNIFICANT_DIGITS - 4 * weight).max(least)
     give_up_if(scale > MAX_CHOSEN_SCALE)
     return scale
 
 
 @routine
-def _divide(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
-    """Long division, by as many digits at a time as the rest has room for."""
-    require_digits(Varying(a, a_scale), Varying(b, b_scale))
+def _divide_words(
+    code: Code, a: Int, a_scale: Int, b: Int, b_scale: Int, least: Int
+) -> tuple[Wide, Int]:
+    """Each has at most 18 digits, and `least` is the greater of their display scales."""
     give_up_if(b == 0)
-    divisor = abs(b)
-    with code.when(abs(a) | divisor < 10**WORD_DIGITS):
-        top, bottom = (it.assume(0, 10**WORD_DIGITS).narrow() for it in (abs(a), divisor))
-        scale = _quotient_scale(top, a_scale, bottom, b_scale)
-        power = scale + b_scale - a_scale
-        with code.when(power + count_digits(top) < DIGITS):
-            size, _ = divide_unsigned(top * power_of_ten(power) + (bottom >> 1), bottom)
-            code.give(_signed(size, (a ^ b) < 0), scale)
-    scale = _quotient_scale(abs(a), a_scale, divisor, b_scale)
+    top, bottom = (abs(each).assume(0, 10**WORD_DIGITS) for each in (a, b))
+    scale = _quotient_scale(top, a_scale, bottom, b_scale, least)
+    power = scale + b_scale - a_scale
+    with code.when((power < 0) | (power + count_digits(top) >= DIGITS), rarely=True):
+        code.give(*_divide_to(a.wide(), b.wide(), power, scale))
+    size, _ = divide_unsigned(top * power_of_ten(power) + (bottom >> 1), bottom)
+    return _signed(size, (a ^ b) < 0), scale
+
+
+@routine
+def _divide(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
+    require_digits(Varying(a, a_scale), Varying(b, b_scale))
+    least = a_scale.max(b_scale)
+    with code.when(abs(a) | abs(b) < 10**WORD_DIGITS):
+        code.give(*_divide_words(a.narrow(), a_scale, b.narrow(), b_scale, least))
+    give_up_if(b == 0)
+    scale = _quotient_scale(abs(a), a_scale, abs(b), b_scale, least)
+    return _divide_to(a, b, scale + b_scale - a_scale, scale)
+
+
+@routine
+def _divide_to(code: Code, a: Wide, b: Wide, power: Int, scale: Int) -> tuple[Wide, Int]:
+    """`a * 10**power / b` by long division, as many digits at a time as the rest has room for."""
+    divisor, is_too_long = shifted_left(abs(b), (-power).max(0))
+    give_up_if(is_too_long)
     quotient, rest = code.variable(code.int(0).wide()), code.variable(abs(a))
-    missing = code.variable(scale + b_scale - a_scale)
+    missing = code.variable(power.max(0))
     with code.loop() as loop:
         step = missing.value.min(DIGITS - count_digits(rest.value))
         give_up_if((step == 0) & (missing.value > 0) & (rest.value < divisor))
