@@ -293,6 +293,8 @@ class Table(CatalogObject):
     query: StoredSql | None = None
     """What fills it, if it is a materialized view."""
     populated: bool = True
+    fixed_settings: tuple[tuple[str, str], ...] | None = None
+    """Those that its query runs under, if it is an incremental view."""
     temporary: bool = False
     on_commit: OnCommit = OnCommit.PRESERVE_ROWS
     options: tuple[str, ...] = ()
@@ -307,6 +309,10 @@ class Table(CatalogObject):
     """Its policies count. Without one, it shows no row."""
     forces_row_security: bool = False
     """They count for its owner too."""
+
+    @property
+    def is_incremental(self) -> bool:
+        return self.fixed_settings is not None
 
     @staticmethod
     def over(source: Files | Provided, fields: Iterable[Field], oid: int) -> "Table":

@@ -1,6 +1,6 @@
 """The planner's only way to metadata."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
@@ -42,6 +42,20 @@ class TableStatistics:
     """By column id. A column may be missing."""
     samples: Callable[[int], Sequence[SampledRows]] | None = None
     """Given a column's id. They stand for most of the rows, or there are none."""
+
+
+@dataclass(frozen=True, slots=True)
+class KeptView:
+    """An incremental view, with the tables that are kept for it."""
+
+    view: Table
+    failure: Table
+    layers: tuple[Table, ...]
+    catalog_version: int
+
+    @property
+    def tables(self) -> tuple[Table, ...]:
+        return self.view, self.failure, *self.layers
 
 
 class Extension(Protocol):
@@ -88,6 +102,10 @@ class CatalogReader(Protocol):
 
     def policies(self, table: Table, role_oid: int | None) -> Sequence[Policy] | None:
         """Those that bind a role, or else the current one. None if it sees every row."""
+
+    def views_on(self, oids: Iterable[int]) -> Sequence[tuple[KeptView, str | None]]:
+        """The incremental views above these tables, each with any reason not to answer from it."""
+        ...
 
     def statistics(self, oid: int) -> TableStatistics:
         """For estimates only: a cached plan outlives them."""

@@ -1,6 +1,6 @@
 """Finding objects by name in one database, along a search path."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TypeAlias
@@ -11,6 +11,7 @@ from ..values.functions import extension_overloads, overloads
 from ..values.functions.declare import Function
 from ..values.types import TYPES_BY_NAME, TYPES_BY_OID, Field, Type, array_of
 from .authority import Authority
+from .incremental import kept_view, views_over
 from .objects import (
     PG_CATALOG_OID,
     CatalogObject,
@@ -26,7 +27,7 @@ from .objects import (
     Schema,
     Table,
 )
-from .reader import Extension, TableStatistics
+from .reader import Extension, KeptView, TableStatistics
 from .routines import function_of, with_current_types
 from .state import Catalog
 
@@ -51,7 +52,9 @@ class SnapshotReader:
         may_use: Callable[[Schema], bool] = lambda _: True,
         file_tables: FileTables | None = None,
         authority: Callable[[], Authority] | None = None,
+        view_obstacle: Callable[[KeptView], str | None] | None = None,
     ) -> None:
+        self._view_obstacle = view_obstacle
         self._authority = authority
         self._file_tables = file_tables
         self._may_use = may_use
@@ -169,6 +172,12 @@ class SnapshotReader:
             return None
         current = self._authority()
         return (current if role_oid is None else current.of(role_oid)).policies(table)
+
+    def views_on(self, oids: Iterable[int]) -> Sequence[tuple[KeptView, str | None]]:
+        if self._view_obstacle is None:
+            return ()
+        kept = (kept_view(each, self.catalog) for each in views_over(oids, self.catalog))
+        return [(each, self._view_obstacle(each)) for each in kept]
 
     def statistics(self, oid: int) -> TableStatistics:
         """Estimates show in EXPLAIN, so they rest on no value that a policy may hide."""

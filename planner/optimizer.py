@@ -59,6 +59,7 @@ from .rules.share_subqueries import share_groupings, share_subqueries
 from .rules.share_window_sorts import share_window_sorts
 from .rules.simplify_conditions import simplify_conditions
 from .rules.unwrap_casts import unwrap_casts
+from .views.answer_from_views import answer_from_views
 
 # Where several rules apply to a node, the first goes first.
 REWRITE = Repeat(
@@ -101,6 +102,8 @@ _LISTED_PASSES: tuple[Pass, ...] = (
     Whole((prune_columns,)),
     # It needs the joins as they were written, and must carry no column that nothing reads.
     Whole((plan_rechecks,)),
+    # A view's query is kept as it was written, and so is compared with one that still is.
+    Once((answer_from_views,)),
     REWRITE,
     _DECORRELATE,
     REWRITE,

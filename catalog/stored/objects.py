@@ -228,6 +228,7 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "row_security": ("row_security", PLAIN),
             "forces_row_security": ("forces_row_security", PLAIN),
             "populated": ("populated", PLAIN),
+            "incremental": ("fixed_settings", optional(tuple_of(_LIST))),
             "source": ("source", optional(_SOURCE)),
             "options": ("options", _LIST),
         },

@@ -11,7 +11,9 @@ from ...system import builtin_catalog
 from ...system.monitoring import Monitor, Peer
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
+from ..commands.views.keeping import keep_views
 from ..transactions.store import Store
+from ..transactions.views import set_keeper
 from . import login
 from .notifications import Notification
 from .plan_cache import PlanCache
@@ -42,6 +44,7 @@ class Engine:
         self.monitor = Monitor()
         self.admission = Admission()
         self.store = store
+        set_keeper(store, keep_views)
         self.builtins = builtin_catalog()
         self.plans = PlanCache()
         self.start_time = clock()

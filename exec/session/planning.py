@@ -3,7 +3,8 @@
 from operator import is_
 
 from ...planner.parse import syntax as s
-from ...planner.plan.operators import Plan
+from ...planner.plan.operators import Aggregate, Plan
+from ...planner.plan.properties import node_kinds
 from ...planner.validate import Constants, validate
 from ...values.types import Type
 from .execution import Execution
@@ -64,12 +65,16 @@ def _circumstances(execution: Execution) -> tuple[object, ...]:
 
 
 def optimized_plan(planned: Planned, execution: Execution) -> Plan:
-    """The joins are ordered again once a table has doubled or halved."""
-    accesses = planned.validated.accesses
+    """It is made again once a table has doubled or halved, or other views can answer."""
+    oids = [each.oid for each in planned.validated.accesses]
     sizes: tuple[int, ...] = ()
-    if len(accesses) > 1:
+    if Aggregate in node_kinds(planned.validated.plan):
+        views = execution.catalog.views_on(oids)
+        oids += [it.oid for kept, obstacle in views if not obstacle for it in kept.layers]
+        sizes = tuple([bool(obstacle) for _, obstacle in views])
+    if len(oids) > 1:
         statistics = execution.catalog.statistics
-        sizes = tuple([statistics(each.oid).row_count.bit_length() for each in accesses])
+        sizes += tuple([statistics(each).row_count.bit_length() for each in oids])
     optimized = planned.optimized
     if optimized is None or optimized[1] != sizes:
         optimized = planned.optimized = (execution.optimize(planned.validated.plan).plan, sizes)

@@ -1,6 +1,7 @@
 """What one session keeps in the store from one transaction to the next."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from ...catalog.objects import Table
 from ...catalog.state import Catalog
@@ -20,6 +21,8 @@ class Backend:
         self.current_values: dict[int, int] = {}
         """What `currval` gives, by the sequence's OID."""
         self.last_sequence_oid: int | None = None
+        self.check_cancelled: Callable[[], None] = lambda: None
+        """That of its latest statement."""
         self._advisory_locks = Counter[tuple[AdvisoryKey, LockMode]]()
         store.connected.add(self)
 

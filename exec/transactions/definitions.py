@@ -10,10 +10,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...catalog import objects
-from ...catalog.objects import CatalogObject, Index, Table, require_stored
+from ...catalog.incremental import relations_below, views_over
+from ...catalog.objects import CatalogObject, Index, Table, View, require_stored
 from ...catalog.references import references
 from ...catalog.state import Catalog, FullName
-from ...values.errors import SqlError, SqlState
+from ...values.errors import SqlError, SqlState, unsupported
 from .locks import LockMode
 from .open_transaction import OpenTransaction
 from .state import Counter
@@ -26,12 +27,13 @@ def put(transaction: OpenTransaction, new: CatalogObject) -> None:
     transaction.forbid_read_only("a change of the catalog")
     old = transaction.snapshot.catalog.get(new.oid)
     _keep_external_plain(old, new, transaction.snapshot.catalog)
+    _keep_views_sound(old, new, transaction.snapshot.catalog)
     if old is not None:
         _claim(transaction, new.oid, LockMode.ACCESS_EXCLUSIVE)
         _expect_same_rows(transaction, new.oid)
     if old is None or FullName.of(old) != FullName.of(new):
         _claim_name(transaction, FullName.of(new))
-    for oid, mode in _tables_to_hold_still(old, new):
+    for oid, mode in _tables_to_hold_still(old, new, transaction.snapshot.catalog):
         _claim(transaction, oid, mode, (Index, Table))
         _expect_same_rows(transaction, oid)
     for oid in sorted(references(new) - (references(old) if old else {0})):
@@ -85,6 +87,22 @@ def _keep_external_plain(old: CatalogObject | None, new: CatalogObject, catalog:
             require_stored(old)
 
 
+def _keep_views_sound(old: CatalogObject | None, new: CatalogObject, catalog: Catalog) -> None:
+    """No write is checked against an incremental view, whose layers follow from its query."""
+    table = catalog.get(new.table_oid) if isinstance(new, Index) and new.unique else None
+    if isinstance(table, Table) and table.is_incremental:
+        raise unsupported("a unique index on an incremental materialized view")
+    if not (isinstance(old, View) and isinstance(new, View)):
+        return
+    is_replaced = (old.query.text, old.query.names) != (new.query.text, new.query.names)
+    if is_replaced and (above := views_over([new.oid], catalog)):
+        raise SqlError(
+            SqlState.DEPENDENT_OBJECTS_STILL_EXIST,
+            f'cannot replace view "{new.name}" because incremental materialized view '
+            f'"{above[0].name}" depends on it',
+        )
+
+
 def _claim(
     transaction: OpenTransaction,
     oid: int,
@@ -125,11 +143,13 @@ def _expect_same_rows(transaction: OpenTransaction, oid: int) -> None:
 
 
 def _tables_to_hold_still(
-    old: CatalogObject | None, new: CatalogObject
+    old: CatalogObject | None, new: CatalogObject, catalog: Catalog
 ) -> Iterator[tuple[int, LockMode]]:
     """The other tables whose writers `new` concerns."""
     if isinstance(new, Index) and old is None:
         yield new.table_oid, LockMode.SHARE
+    if isinstance(new, Table) and new.is_incremental and old is None:
+        yield from ((each.oid, LockMode.SHARE) for each in relations_below(new, catalog))
     if isinstance(new, Table):
         known = old.foreign_keys if isinstance(old, Table) else ()
         for key in new.foreign_keys:

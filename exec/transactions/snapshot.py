@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 
 from ...catalog import objects
 from ...catalog.authority import Authority
+from ...catalog.incremental import kept_view, relations_below, view_behind, views_over
 from ...catalog.objects import ROW_ID, Schema, Table
-from ...catalog.reader import TableStatistics
+from ...catalog.reader import KeptView, TableStatistics
 from ...catalog.search import FileTables, SnapshotReader
 from ...storage.arrays import from_integers
 from ...storage.files import FileSegment
@@ -24,6 +26,7 @@ from ...values.errors import SqlError, SqlState
 from .backend import Backend
 from .changes import Changes
 from .state import State
+from .views import with_views
 
 _UNSTORED_ROW_COUNT = 100
 """The estimate for a relation whose rows are computed."""
@@ -32,7 +35,18 @@ _UNSTORED_ROW_COUNT = 100
 class Snapshot:
     """It never changes, any thread may read it, and the files that it needs last as long as it."""
 
-    def __init__(self, state: State, changes: Changes, backend: Backend, reads: set[int]) -> None:
+    def __init__(
+        self,
+        state: State,
+        changes: Changes,
+        backend: Backend,
+        reads: set[int],
+        *,
+        is_kept: bool = False,
+    ) -> None:
+        """If it `is_kept`, the changes include those of the incremental views."""
+        self._is_kept = is_kept or not changes
+        self._kept: dict[int, Snapshot] = {}
         self.catalog = changes.catalog(state)
         self._state = state
         self._changes = changes
@@ -63,26 +77,28 @@ class Snapshot:
             may_use,
             file_tables,
             authority,
+            self._view_obstacle,
         )
 
     def pieces(self, relation: Table | objects.Sequence) -> Sequence[Piece]:
         if isinstance(relation, objects.Sequence):
             return [self._sequence_piece(relation)]
         self._note_read(relation)
-        return self._view(relation).pieces
+        return self._current(relation)._view(relation).pieces
 
     def lookup(
         self, table: Table, column_ids: Sequence[int], values: Sequence[Datum]
     ) -> Sequence[Piece]:
         """The rows in which these columns equal these values, which have the columns' types."""
         self._note_read(table)
+        data = self._current(table).data(table.oid)
         if list(column_ids) == [ROW_ID]:
-            found = self.data(table.oid).locate(np.array(values, np.int64))
+            found = data.locate(np.array(values, np.int64))
             return [SelectedPiece(each, table.columns) for each in found]
         definition = KeyDefinition(tuple(map(table.column, column_ids)))
         pairs = zip(definition.types, values, strict=True)
         wanted = definition.keys([codec(type).to_column([value]) for type, value in pairs], 1)
-        matches = self.data(table.oid).find(definition, wanted)
+        matches = data.find(definition, wanted)
         return [SelectedPiece(each, table.columns) for each in matches.selections]
 
     def data(self, table_oid: int) -> TableData:
@@ -104,6 +120,39 @@ class Snapshot:
             each.manifest.layout.size if isinstance(each, FileSegment) else each.nbytes
             for each in segments
         )
+
+    def _view_obstacle(self, kept: KeptView) -> str | None:
+        """Why an incremental view should not answer for its tables now, if there is a reason."""
+        if self._outdated(kept.view):
+            return "this transaction has changed it or its tables"
+        return "its query fails for some row" if self.data(kept.failure.oid).row_count else None
+
+    def _outdated(self, view: Table) -> list[Table]:
+        """The incremental views, up to this one, to which the changes have yet to be applied."""
+        if self._is_kept:
+            return []
+        touched = views_over([*self._changes.tables, *self._changes.objects], self.catalog)
+        needed = {each.oid for each in (view, *relations_below(view, self.catalog))}
+        return [each for each in touched if each.oid in needed]
+
+    def _current(self, table: Table) -> Snapshot:
+        """A snapshot in which `table` is up to date, should it be of an incremental view."""
+        view = view_behind(table, self.catalog)
+        if view is None:
+            return self
+        self._reads.update(each.oid for each in relations_below(view, self.catalog))
+        current = self._kept.get(view.oid, self)
+        if current is self and (views := self._outdated(view)):
+            changes = with_views(views, self._state, self._changes, self._backend)
+            current = Snapshot(self._state, changes, self._backend, self._reads, is_kept=True)
+            self._kept[view.oid] = current
+        failure = kept_view(view, self.catalog).failure
+        for piece in current._view(failure).pieces:
+            texts = piece.read([each.id for each in failure.columns])
+            [[state], [message], [detail]] = (cast("list[str]", it.to_pylist()) for it in texts)
+            context = f'incremental materialized view "{view.name}"'
+            raise SqlError(SqlState(state), message, detail=detail, context=context)
+        return current
 
     def _note_read(self, table: Table) -> None:
         self._backend.check_access(table)

@@ -106,6 +106,8 @@ class Store:
         """The open transactions that have claimed rows or keys."""
         self._latches = [threading.Lock() for _ in range(_LATCHES)]
         self.maintenance = Maintenance(self)
+        self.view_keeper: object | None = None
+        """See `views.py`."""
 
     @classmethod
     def open(cls, path: Path, *, memory: int | None = None, storage: str | None = None) -> Self:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import get_ident
 
+from ...catalog.incremental import views_over
 from ...catalog.objects import CatalogObject, Schema, Table
 from ...storage.segment import Columns
 from ...values.errors import SqlError, SqlState
@@ -25,6 +26,7 @@ from .sequences import Sequences
 from .snapshot import Snapshot
 from .state import State
 from .statement import StatementState
+from .views import with_views
 
 _NO_TIMEOUT = WaitPolicy(lambda: None)
 
@@ -92,6 +94,7 @@ class Transaction:
     ) -> None:
         """Come before each statement. Its snapshot is taken when it first asks for one."""
         self.wait_policy = WaitPolicy(check_cancelled, lock_timeout)
+        self.backend.check_cancelled = check_cancelled
         self.statement = StatementState(self.changes, is_first=not self.has_snapshot)
         if not self.isolation.keeps_snapshot:
             self._forget_snapshot()
@@ -186,9 +189,24 @@ class Transaction:
             if self.has_changes:
                 is_checked = self.isolation is Isolation.SERIALIZABLE and self.changes
                 reads = {oid: self.base.revision(oid) for oid in self._reads if is_checked}
-                commit_changes(self.store, self.changes, reads)
+                commit_changes(self.store, self._with_views(), reads)
         finally:
             self.rollback()
+
+    def _with_views(self) -> Changes:
+        """The changes, and what they make of the incremental views as those are by now.
+
+        Only now are the views locked, so writers wait for each other's commits and for no more.
+        """
+        changes, locked = self.changes, set[int]()
+        while True:
+            state = self.store.state
+            views = views_over([*changes.tables, *changes.objects], changes.catalog(state))
+            if locked.issuperset(each.oid for each in views):
+                return with_views(views, state, changes, self.backend)
+            for each in views:
+                self.lock(each.oid, LockMode.SHARE_UPDATE_EXCLUSIVE)
+                locked.add(each.oid)
 
     def rollback(self) -> None:
         self.changes = NO_CHANGES

@@ -14,7 +14,7 @@ from ..parse import syntax as s
 from ..plan.expressions import Column, Expr, Ref
 from ..plan.operators import Plan, Project, Scan
 from .constants import ConstantResolver, Constants
-from .context import Context
+from .context import Context, Findings
 from .dispatch import validate_expression, validate_rows
 from .names.clauses import Clause
 from .names.namespaces import Field, RowNamespace
@@ -61,8 +61,15 @@ def validate(
     return replace(validated, constants=tuple(resolver.constants))
 
 
-def read_query(stored: StoredSql, catalog: CatalogReader, environment: Environment) -> Validated:
-    context = pinned_context(stored, Context(Resolver(catalog), environment))
+def read_query(
+    stored: StoredSql,
+    catalog: CatalogReader,
+    environment: Environment,
+    *,
+    with_policies: bool = True,
+) -> Validated:
+    findings = Findings(will_run=with_policies)
+    context = pinned_context(stored, Context(Resolver(catalog), environment, findings=findings))
     return _validated(stored_query(stored), context)
 
 

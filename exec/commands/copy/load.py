@@ -102,6 +102,9 @@ def _emptied_view(name: s.ObjectName, context: QueryContext) -> Table:
     require_owner(view, context)
     if not isinstance(view, Table) or view.query is None:
         raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'"{view.name}" is not a materialized view')
+    if view.is_incremental:
+        message = f'cannot copy to incremental materialized view "{view.name}"'
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)
     context.transaction.put(view := replace(view, populated=True))
     context.transaction.truncate(view)
     return view

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from ....catalog import objects
+from ....catalog.incremental import view_behind
 from ....catalog.objects import (
     Attribute,
     CatalogObject,
@@ -109,6 +110,8 @@ def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
         yield Dependency(address, object.oid, trigger.columns)
         yield from _of_sql(address, trigger.when)
     match object:
+        case Table(query=None) if view_behind(object, catalog):
+            pass  # It goes with its view.
         case Table(query=None):
             for column in object.columns:
                 yield from _of_column(

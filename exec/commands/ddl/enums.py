@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ....catalog.checks import require_owner
+from ....catalog.incremental import view_behind
 from ....catalog.objects import (
     Attribute,
     CatalogObject,
@@ -100,7 +101,10 @@ def redefine_enum(
     keeps_rows = enum.labels[: len(old.labels)] == old.labels
     context.transaction.put(enum)
     for user in catalog.dependents(enum.oid):
-        if isinstance(user, Table) and user.populated and not keeps_rows:
+        if isinstance(user, Table) and view_behind(user, context.catalog.catalog):
+            # Its tables change with it, and so it is computed anew.
+            context.transaction.put(change.object(user))
+        elif isinstance(user, Table) and user.populated and not keeps_rows:
             table, rows = change.table(user), change.rows(user, stored_rows(user, context))
             context.transaction.put(table)
             context.transaction.rewrite(table, rows)

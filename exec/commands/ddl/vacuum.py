@@ -36,9 +36,10 @@ def vacuum(command: s.Vacuum, context: SessionContext) -> str:
             context.notify(Notice(message, SqlState.WARNING, "WARNING"))
         elif store.catalog.get(table.oid):
             store.vacuum(table.oid)
-            if _analyzes(command):
-                pieces = context.transaction.snapshot.moved_to(store.state).pieces(table)
-                study(pieces, table, store.budget, context.check_cancelled)
+            latest = context.transaction.snapshot.moved_to(store.state)
+            # A materialized view without rows may be one that gives an error if it is read.
+            if _analyzes(command) and latest.data(table.oid).row_count:
+                study(latest.pieces(table), table, store.budget, context.check_cancelled)
     return word
 
 

@@ -137,6 +137,7 @@ def _role_option(p: Parser) -> tuple[str, str | tuple[str, ...] | None]:
 
 _CREATES = {
     "materialized view": relations.create_materialized_view,
+    "incremental materialized view": relations.create_incremental_view,
     "external table": relations.create_external_table,
     "database": _create_database,
     "schema": _create_schema,

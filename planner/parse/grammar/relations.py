@@ -57,6 +57,10 @@ def create_materialized_view(p: Parser, position: int) -> s.CreateTableAs:
     return replace(view, if_not_exists=if_not_exists)
 
 
+def create_incremental_view(p: Parser, position: int) -> s.CreateTableAs:
+    return replace(create_materialized_view(p, position), incremental=True)
+
+
 def _refuse_out_of_scope(p: Parser) -> None:
     if p.key in _OUT_OF_SCOPE:
         raise unsupported(_OUT_OF_SCOPE[p.key], p.position)

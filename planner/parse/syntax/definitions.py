@@ -132,6 +132,7 @@ class CreateTableAs(Node):
     if_not_exists: bool = False
     on_commit: OnCommit | None = None
     options: tuple[Option, ...] = ()
+    incremental: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,9 @@ TABLE = Table(
 class OneTable:
     extensions = ()
 
+    def views_on(self, oids):
+        return ()
+
     def policies(self, table, role_oid):
         return None
 

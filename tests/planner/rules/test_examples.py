@@ -45,6 +45,7 @@ def test_answers_are_those_of_postgresql(howdah, oracle):
 def test_every_rule_has_a_case_that_fires_and_one_that_does_not():
     # These have tests of their own.
     rules = {each.name for each in rule_summaries()} - {
+        "answer_from_views",
         "plan_rechecks",
         "drop_barriers",
         "isolate_routine_calls",

@@ -14,6 +14,7 @@ from .....values.errors import SqlError, SqlState, unsupported
 from ....transactions.context import TransactionContext
 from ...authorization import authorize
 from ...context import QueryContext
+from ...views.creating import create_incremental
 from ..attributes import result_attributes
 from ..indexes import plain_columns
 from ..lookup import own_relation
@@ -41,6 +42,11 @@ def create_table_as(command: s.CreateTableAs, context: QueryContext, fill: Fill 
     columns = result_attributes(validated.columns or (), command.columns)
     table = new_table(command, schema, columns, context)
     table = replace(table, query=stored, populated=command.with_data or not stored)
+    if command.incremental:
+        _require_data(command)
+        authorize(validated.accesses, context)
+        create_incremental(table, context)
+        return tag
     context.transaction.put(table)
     if command.with_data:
         authorize(validated.accesses, context)
@@ -54,6 +60,10 @@ def refresh(command: s.RefreshMaterializedView, context: QueryContext, fill: Fil
     require(view, context, Privilege.MAINTAIN)
     if not isinstance(view, Table) or view.query is None:
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, f'"{view.name}" is not a materialized view')
+    if view.is_incremental:
+        _require_data(command)
+        context.transaction.truncate(view)  # That has it computed anew.
+        return "REFRESH MATERIALIZED VIEW"
     if command.concurrently:
         _check_concurrently(view, context)
     stored = view.query
@@ -67,6 +77,11 @@ def refresh(command: s.RefreshMaterializedView, context: QueryContext, fill: Fil
             authorize(validated.accesses, context)
             fill(view, validated.plan, context)
     return "REFRESH MATERIALIZED VIEW"
+
+
+def _require_data(command: s.CreateTableAs | s.RefreshMaterializedView) -> None:
+    if not command.with_data:
+        raise unsupported("an incremental materialized view WITH NO DATA")
 
 
 def _query(command: s.CreateTableAs, context: QueryContext) -> tuple[s.Query, QueryContext]:

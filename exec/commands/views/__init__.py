@@ -1,0 +1,1 @@
+"""Incremental views: creating them, and keeping them equal to their queries."""

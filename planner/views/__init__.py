@@ -1,0 +1,1 @@
+"""Incremental views: what is kept for one, the plans that keep it, and answering from it."""
