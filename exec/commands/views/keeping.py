@@ -157,7 +157,7 @@ class _Keeper:
         tables = self._scratchpad.changes.tables
         changed = {oid: tables[oid] for oid in layer.reads if oid in tables}
         if not changed:
-            return None
+            return
         sides: set[tuple[int, Version]] = set()
         for oid, each in changed.items():
             removed = len(each.deleted.ordered())
