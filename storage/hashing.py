@@ -6,8 +6,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ..native.buffers import Output, run_over
+from ..native.code import Code
+from ..native.registers import Int
+from ..native.routines import routine
 from ..values.columns import Chunk
-from ..values.kernels import compute
+from ..values.kernels import byte_lengths, compute, string_bytes
 from .arrays import as_integers, as_mask
 
 Hashes: TypeAlias = NDArray[np.uint64]
@@ -15,11 +19,8 @@ Hashes: TypeAlias = NDArray[np.uint64]
 _GOLDEN = 0x9E3779B97F4A7C15
 _ODD = 0xD6E8FEB86659FD93
 _WORD = (1 << 64) - 1
-_SHORT_BYTES = 128
-"""One value up to this long is hashed in Python before numpy would have started."""
-_CACHED_BYTES = 1 << 19
-"""Hashing takes several times the memory of the values, so more are hashed in parts."""
-_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_FEW_VALUES, _FEW_BYTES = 32, 512
+"""So little is hashed in Python before generated code would have started."""
 
 
 def mix(values: Hashes) -> Hashes:
@@ -57,38 +58,38 @@ def hash_chunk(chunk: Chunk) -> Hashes:
 
 def _hash_bytes(chunk: Chunk) -> Hashes:
     """Cut all values into words of 8 bytes, mix each word with its place, and sum per value."""
-    if len(chunk) == 1 and len(only := _first_bytes(chunk)) <= _SHORT_BYTES:
-        return np.array([_hash_one(only)], np.uint64)
-    _, offsets, data = chunk.buffers()
-    if offsets is None or data is None or not len(chunk):
-        return mix(mix(np.zeros(len(chunk), np.uint64)))
-    bounds = np.frombuffer(memoryview(offsets), np.int32, len(chunk) + 1, chunk.offset * 4)
-    first, last = int(bounds[0]), int(bounds[-1])
-    if last - first > _CACHED_BYTES and len(chunk) > 1:
-        step = max(len(chunk) * _CACHED_BYTES // (last - first) // 2, 1)
-        parts = (chunk.slice(at, step) for at in range(0, len(chunk), step))
-        return np.concatenate([_hash_bytes(each) for each in parts])
-    padded = b"".join([memoryview(data)[first:last], bytes(8)])
-    word_at = np.ndarray((last - first + 1,), "<u8", padded, strides=(1,))
-    starts = bounds[:-1] - np.int64(first)
-    lengths = np.subtract(bounds[1:], bounds[:-1], dtype=np.int64)
+    data = string_bytes(chunk)
+    if len(chunk) <= _FEW_VALUES and len(data) <= _FEW_BYTES:
+        values: list[str | bytes | None] = chunk.to_pylist()
+        encoded = (it.encode() if isinstance(it, str) else it or b"" for it in values)
+        return np.array([*map(_hash_one, encoded)], np.uint64)
+    hashes = Output(len(chunk), np.uint64)
+    run_over(_hash_values, len(chunk), data, byte_lengths(chunk), hashes)
+    return hashes.array
 
-    counts = np.maximum((lengths + 7) >> 3, 1)
-    ends = counts.cumsum()
-    begins = ends - counts
-    places = (np.arange(int(ends[-1])) - begins.repeat(counts)) << 3
-    words: Hashes = word_at[starts.repeat(counts) + places]
-    words[ends - 1] &= _LOW_BYTES[lengths - ((counts - 1) << 3)]
-    sums = np.add.reduceat(mix(words + places.view(np.uint64) * np.uint64(_GOLDEN)), begins)
-    return mix(sums + lengths.view(np.uint64))
+
+@routine
+def _hash_values(code: Code, count: Int, data: Int, lengths: Int, hashes: Int) -> None:
+    def mixed(word: Int) -> Int:
+        word += code.word(_GOLDEN)
+        for _ in range(2):
+            word = (word ^ word.unsigned_shift(32)) * code.word(_ODD)
+        return word ^ word.unsigned_shift(32)
+
+    start = code.variable(data)
+    with code.count(0, count) as row:
+        length, total = (lengths + 4 * row).load(4), code.variable(0)
+        last = (length - 1).max(0) & -8
+        with code.count(0, last, 8) as at:
+            total.value += mixed((start.value + at).load() + at * code.word(_GOLDEN))
+        half = 4 * (length - last)  # A shift by all 64 bits is undefined.
+        tail = (start.value + last).load() & ~(code.int(-1) << half << half)
+        total.value += mixed(tail + last * code.word(_GOLDEN))
+        (hashes + 8 * row).store(mixed(total.value + length))
+        start.value += length
 
 
 def _hash_one(data: bytes) -> int:
     places = range(0, len(data) or 1, 8)
     words = (int.from_bytes(data[at : at + 8], "little") + at * _GOLDEN for at in places)
     return _mix_one(sum(map(_mix_one, words)) + len(data))
-
-
-def _first_bytes(chunk: Chunk) -> bytes:
-    value: str | bytes = chunk[0].as_py() or b""
-    return value.encode() if isinstance(value, str) else value

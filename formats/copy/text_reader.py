@@ -18,7 +18,7 @@ from ...values.environment import Environment
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.kernels import compute, nulls
 from .block import BLOCK_BYTES, Block, clipped, gather, require_bearable, whereabouts
-from .fast_reader import split_block
+from .fast_reader import SplitBlock, split_block
 from .options import CopyOptions, Header, OnError, Verbosity
 from .text_syntax import Field, Line, Lines, Marker, Splitter, bad_format
 
@@ -86,7 +86,7 @@ class TextReader:
         if split is None:
             return None
         try:
-            columns = self._typed(split.fields)
+            columns = self._typed(split)
         except SqlError:
             return None
         block = Block(columns, split.lines + lines.number)
@@ -181,19 +181,19 @@ class TextReader:
         is_null = field is Marker.DEFAULT or (field == null and self._null_if_quoted[position])
         return None if is_null else str(field)
 
-    def _typed(self, fields: Sequence[Chunk]) -> list[Chunk]:
+    def _typed(self, split: SplitBlock) -> list[Chunk]:
         """`_text` and then parsing, for whole columns."""
         null = self._options.null
 
         def typed(position: int) -> Chunk:
-            written = fields[position]
+            written = split.column(position)
             texts = compute("coalesce", written, null) if self._never_null[position] else written
             if self._null_if_quoted[position]:
                 was_quoted = compute("coalesce", compute("equal", written, null), False)
                 texts = compute("if_else", was_quoted, nulls(len(texts), pa.string()), texts)
             return self._codecs[position].parse_column(texts)
 
-        return spread(typed, range(len(fields)))
+        return spread(typed, range(split.width))
 
     def _is_readable(self, fields: Sequence[Field], line: int) -> bool:
         """Whether each value is one of its type. If not, raise unless ON_ERROR says otherwise."""

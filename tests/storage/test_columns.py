@@ -29,6 +29,7 @@ def test_a_hash_depends_on_the_value_and_not_on_its_neighbours(values):
     column = pa.array([b"before", *values], pa.binary()).slice(1)
     alone = [hash_chunk(pa.array([each], pa.binary()))[0] for each in values]
     assert hash_chunk(column).tolist() == alone
+    assert hash_chunk(pa.concat_arrays([column] * 33)).tolist() == alone * 33
     assert len(set(alone)) == len(set(values))
 
 

@@ -6,11 +6,12 @@ from operator import methodcaller
 from ...native.arenas import allocate
 from ...native.characters import character_offset, continues_character
 from ...native.code import Code
-from ...native.digests import read_hex, write_hex
+from ...native.digests import write_hex
 from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Text
 from ..codecs import codec
+from ..codecs.binary import uuid_of
 from ..codecs.strings import MAX_NAME_BYTES, char_of_byte, clip_name
 from ..compiled.forms import Uuid, trimmed
 from ..compiled.site import Site
@@ -145,23 +146,9 @@ def _uuid_text(code: Code, first: Int, last: Int) -> Int:
 
 
 def _read_uuid(site: Site, text: Text) -> Uuid:
-    first, last, is_valid = _uuid_of(text.address, text.length)
+    first, last, is_valid = uuid_of(text.address, text.length)
     site.fail_if(~is_valid)
     return Uuid(first, last)
-
-
-@routine
-def _uuid_of(code: Code, address: Int, length: Int) -> tuple[Int, Int, Flag]:
-    """Eight groups of four digits. Hyphens may stand between them, and braces around them."""
-    data, braces = code.local(16), (address.load(1) == ord("{")).as_int()
-    at, end = code.variable(address + braces), address + length - braces
-    is_valid = code.variable(code.flag(True))
-    with code.count(0, 16, 2) as done:
-        at.value += ((done > 0) & (at.value.load(1) == ord("-"))).as_int()
-        is_valid.value &= read_hex(data + done, at.value, 2)
-        at.value += 4
-    is_closed = code.provided(at.value == end, lambda: [(braces == 0) | (end.load(1) == ord("}"))])
-    return data.load(), (data + 8).load(), is_valid.value & is_closed[0]
 
 
 PRINTERS[UUID.oid], READERS[UUID.oid] = _print_uuid, _read_uuid

@@ -5,15 +5,30 @@ import re
 import numpy as np
 import pyarrow as pa
 
+from ...native.buffers import Output, run_over
+from ...native.code import Code
+from ...native.digests import read_hex
+from ...native.registers import Flag, Int
+from ...native.routines import routine
 from ..columns import Chunk
 from ..errors import SqlError, SqlState
 from ..integers import invalid_input
-from ..kernels import binary_column, compute, recast, reinterpret, string_bytes, to_numpy
+from ..kernels import (
+    binary_column,
+    byte_lengths,
+    compute,
+    recast,
+    reinterpret,
+    string_bytes,
+    to_numpy,
+)
 from ..types import BYTEA, UUID
 from .base import Codec
 from .registry import codec_for
 from .wire import exactly
 
+_MANY = 64
+"""Fewer values are read in Python before generated code would have started."""
 _HEX_PAIRS = re.compile(r"(?:[ \t\r\n]*[0-9a-fA-F]{2})*+[ \t\r\n]*")
 _ESCAPE = re.compile(rb"\\(\\|[0-3][0-7][0-7])?")
 _UUID_DIGITS = r"(?:[0-9a-fA-F]{4}-?){7}[0-9a-fA-F]{4}"
@@ -101,12 +116,13 @@ class UuidCodec(ByteaCodec):
 
     def parse_column(self, texts: Chunk) -> Chunk:
         texts = recast(texts, pa.string())
-        usual = compute("match_substring_regex", texts, pattern=f"^{_UUID_DIGITS}$")
-        if not to_numpy(usual, True).all():
+        if len(texts) < _MANY:
             return super().parse_column(texts)
-        digits = string_bytes(compute("drop_null", texts)).tobytes().replace(b"-", b"")
-        data = np.frombuffer(bytes.fromhex(digits.decode()), np.uint8)
-        return binary_column(data, 16 * to_numpy(usual, False), texts)
+        data, present = Output(16 * len(texts)), to_numpy(compute("is_valid", texts))
+        given = compute("drop_null", texts)
+        if not run_over(_read_uuids, len(given), string_bytes(given), byte_lengths(given), data):
+            return super().parse_column(texts)
+        return binary_column(data.array[: 16 * len(given)], 16 * present, texts)
 
     def render_column(self, column: Chunk) -> Chunk:
         values = string_bytes(compute("drop_null", recast(column, pa.binary())))
@@ -114,3 +130,32 @@ class UuidCodec(ByteaCodec):
         data = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1)
         lengths = 36 * to_numpy(compute("is_valid", column))
         return reinterpret(binary_column(data.ravel(), lengths, column), pa.string())
+
+
+@routine
+def uuid_of(code: Code, address: Int, length: Int) -> tuple[Int, Int, Flag]:
+    """Eight groups of four digits. Hyphens may stand between them, and braces around them."""
+    data, braces = code.local(16), (address.load(1) == ord("{")).as_int()
+    at, end = code.variable(address + braces), address + length - braces
+    is_valid = code.variable(code.flag(True))
+    with code.count(0, 16, 2) as done:
+        at.value += ((done > 0) & (at.value.load(1) == ord("-"))).as_int()
+        is_valid.value &= read_hex(data + done, at.value, 2)
+        at.value += 4
+    is_closed = code.provided(at.value == end, lambda: [(braces == 0) | (end.load(1) == ord("}"))])
+    return data.load(), (data + 8).load(), is_valid.value & is_closed[0]
+
+
+@routine
+def _read_uuids(code: Code, count: Int, texts: Int, lengths: Int, data: Int) -> Int:
+    """It gives 0 if one is not valid."""
+    start = code.variable(texts)
+    with code.count(0, count) as row:
+        length = (lengths + 4 * row).load(4)
+        first, last, is_valid = uuid_of(start.value, length)
+        with code.when(~is_valid, rarely=True):
+            code.give(code.int(0))
+        (data + 16 * row).store(first)
+        (data + 16 * row + 8).store(last)
+        start.value += length
+    return code.int(1)

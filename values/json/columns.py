@@ -1,22 +1,21 @@
 """Reading a whole column of text as jsonb, for loads and files."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 
 from ...native.arenas import Mark, TooLongError
+from ...native.buffers import Output, run_over
 from ...native.code import Code
-from ...native.memory import PADDING, Account, Limits, OutOfMemoryError, Pinned
+from ...native.memory import OutOfMemoryError
 from ...native.registers import Int
 from ...native.routines import routine
 from ...native.strings import Text
-from ...native.tasks import task_for
 from ..columns import Chunk
 from ..kernels import Mask, binary_column, byte_lengths, reinterpret, string_bytes
 from .normalizing import normalized
 
-_LIMITS = Limits(statement=1 << 28, server=1 << 62)
 _MOST_COLUMN_BYTES = 2**31 - 1
 
 
@@ -25,20 +24,12 @@ def normalized_column(texts: Chunk) -> tuple[Chunk, Mask]:
     data, lengths = string_bytes(texts), byte_lengths(texts).astype(np.int64)
     # Only exponents make a text more than twice as long.
     room = min(2 * len(data), _MOST_COLUMN_BYTES)
-    out, sizes = np.empty(room + 1 + PADDING, np.uint8), np.zeros(len(texts), np.int64)
-    pins = [
-        Pinned(data),
-        Pinned(lengths),
-        *(Pinned(each, is_padded=True) for each in (out[:-PADDING], sizes)),
-    ]
-    with (
-        closing(Account(_LIMITS)) as account,
-        task_for(account, lambda: None) as task,
-        suppress(OutOfMemoryError, TooLongError),
-    ):
-        _normalize_rows.run(task, len(texts), room, *(each.address for each in pins))
-    column = binary_column(out[: sizes.sum()].copy(), sizes, texts)
-    return reinterpret(column, pa.string()), sizes == 0
+    out, sizes = Output(room), Output(len(texts), np.int64)
+    sizes.array[:] = 0
+    with suppress(OutOfMemoryError, TooLongError):
+        run_over(_normalize_rows, len(texts), room, data, lengths, out, sizes)
+    column = binary_column(out.array[: sizes.array.sum()].copy(), sizes.array, texts)
+    return reinterpret(column, pa.string()), np.equal(sizes.array, 0)
 
 
 @routine
