@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ..exec.operators.warmup import warming_up
 from ..exec.session import Engine
 from ..exec.session.login import server_settings
 from ..exec.session.provided import drop_unprovided
@@ -66,7 +67,7 @@ def serve_until_stopped(
             print(f"Tables from files: {printable(', '.join(names))}.")
         drop_unprovided(engine)
         try:
-            with engine.watching_memory():
+            with engine.watching_memory(), warming_up():
                 serve(engine, listening, partial(_announce, options, login))
         except OSError as error:
             raise _cannot_listen(options, error) from None

@@ -8,9 +8,11 @@ from collections.abc import Mapping
 from .jit import Library, Tier, compile_ir, link
 
 _KEPT = 2000
-_WORTH_TUNING_ROWS = 1_000_000
-_SECONDS_PER_BYTE = 6e-7
+_WORTH_TUNING_ROWS = 2_000_000
+_SECONDS_PER_BYTE = 9e-7
 """About what tuned compiling takes for each byte of IR."""
+_GAIN = 0.5
+"""About how much of its time tuning saves."""
 
 
 class Program:
@@ -23,12 +25,14 @@ class Program:
         self._seconds = 0.0
         self._lock = threading.Lock()
 
-    def entry(self, rows_left: float) -> tuple[int, float]:
+    def entry(self, rows_left: float, seconds_left: float) -> tuple[int, float]:
         """The address of the function `main`, and the seconds that it took to compile now."""
         if library := self._libraries.get(Tier.TUNED):
             return library.addresses["main"], 0.0
-        has_paid = self._seconds > len(self._text) * _SECONDS_PER_BYTE / 4
-        tier = Tier.TUNED if has_paid or rows_left >= _WORTH_TUNING_ROWS else Tier.QUICK
+        cost = len(self._text) * _SECONDS_PER_BYTE
+        # Code that has run for long is likely to run again, so that counts for more.
+        pays = (2 * self._seconds + seconds_left) * _GAIN > cost or rows_left >= _WORTH_TUNING_ROWS
+        tier = Tier.TUNED if pays else Tier.QUICK
         spent = 0.0
         if tier not in self._libraries:
             # Other threads go on with the quick code while one of them tunes it.

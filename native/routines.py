@@ -42,6 +42,7 @@ class _Built:
 class Routine(Generic[P, T]):
     def __init__(self, body: Callable[Concatenate[Code, P], T]) -> None:
         self._body = body
+        self.module = body.__module__
         self.name = re.sub(r"\W", "_", f"{body.__module__}.{body.__qualname__}")
         self._built: dict[bool, _Built] = {}
 
@@ -112,7 +113,15 @@ class Routine(Generic[P, T]):
 
 
 def routine(body: Callable[Concatenate[Code, P], T]) -> Routine[P, T]:
-    return Routine(body)
+    _all.append(made := Routine(body))
+    return made
+
+
+def build_routines(prefixes: tuple[str, ...], is_stopped: Callable[[], bool]) -> None:
+    """Compile those of some modules now, so that no query waits for them."""
+    for each in list(_all):
+        if each.module.startswith(prefixes) and not is_stopped():
+            each.built(EXTENTS.is_kept)
 
 
 def imports_of(code: Code) -> dict[str, int]:
@@ -126,6 +135,7 @@ def imports_of(code: Code) -> dict[str, int]:
     return imports
 
 
+_all: list[Routine[..., Any]] = []
 _lock = threading.RLock()
 _static: dict[str, Pinned] = {}
 

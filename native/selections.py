@@ -53,9 +53,8 @@ def select(code: Code, mask: Int, start: Int, stop: Int, tests: Int, count: Int)
     (end - 8).store((end - 8).load() & code.int(-1).unsigned_shift(-stop & 63))
     with code.count(tests, tests + count * WORDS * 8, WORDS * 8) as test:
         kind, column, size, least, span, bitmap = ((test + 8 * at).load() for at in range(WORDS))
-        with code.when(kind == Test.BITS):
-            with code.count(mask, end, 8) as word:
-                word.store(word.load() & (column + (first >> 3) + (word - mask)).load())
+        with code.when(kind == Test.BITS), code.count(mask, end, 8) as word:
+            word.store(word.load() & (column + (first >> 3) + (word - mask)).load())
         for width in (1, 2, 4, 8):
             for each in (Test.RANGE, Test.MEMBER):
                 with code.when((kind == each) & (size == width)), code.count(mask, end, 8) as word:

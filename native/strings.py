@@ -161,9 +161,9 @@ def is_among(byte: Int, choices: bytes) -> Flag:
 
 
 def mix(word: Int) -> Int:
-    """A hash of a word, all of whose bits depend on all of the word's."""
-    product = word.unsigned_wide() * word.code.word(_MULTIPLIER).unsigned_wide()
-    return (product.narrow() ^ product.unsigned_shift(64).narrow()) * word.code.word(_MULTIPLIER)
+    """A hash of a word, each of whose bits depends on many of the word's."""
+    product = word * word.code.word(_MULTIPLIER)
+    return (product ^ product.unsigned_shift(32)) * word.code.word(_MULTIPLIER)
 
 
 def decimal_text(number: Int) -> Text:

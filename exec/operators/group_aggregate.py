@@ -173,18 +173,31 @@ class _EachGroup(Step):
         }
 
     def _sorted(self, p: Emitter, group: Entries, call: Aggregated) -> Sorted:
-        """The entries that count are gathered in the spare room."""
+        """NULLs lie at one end. Entries that pass a FILTER are gathered in the spare room."""
         code, shape, column = p.code, self.shape, call.arguments[0]
         kept = group
-        if call.filter or shape.layout.forms[shape.positions[column]].nullable:
+        if not call.filter and shape.layout.forms[shape.positions[column]].nullable:
+            assert isinstance(call.call, AggregateCall)
+            nulls_first = call.call.order[0].nulls_first
+            low, size = code.variable(0), code.variable(group.count)
+            with code.loop() as loop:
+                loop.leave(size.value == 0)
+                half = size.value >> 1
+                is_null = shape.load(group.record(low.value + half), column).null
+                is_before = is_null if nulls_first else ~is_null
+                low.value += is_before.pick(half + 1, 0)
+                size.value = is_before.pick(size.value - half - 1, half)
+            start, stop = (low.value, group.count) if nulls_first else (code.int(0), low.value)
+            kept = Entries(
+                group.first + start * ENTRY, (stop - start).assume(0, 2**40), group.spare
+            )
+        elif call.filter:
             count, change = code.variable(0), code.variable(NO_CHANGE)
             with code.count(0, group.count) as at:
                 group.prefetch(at)
                 load = partial(shape.load, group.record(at))
                 change.value = change.value.min(group.change(at))
-                counts = ~load(column).null & (
-                    load(call.filter).is_true if call.filter else code.flag(True)
-                )
+                counts = ~load(column).null & load(call.filter).is_true
                 with code.when(counts):
                     (group.spare + count.value * ENTRY).store(change.value)
                     (group.spare + count.value * ENTRY + 8).store(group.record(at))

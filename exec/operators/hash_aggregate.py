@@ -15,7 +15,7 @@ from itertools import accumulate
 from ...native import group_tables, pages, threads
 from ...native.group_tables import DIGEST, HEADER, GroupTable, Slots
 from ...native.registers import Bounds, Flag, Int
-from ...native.strings import mix
+from ...native.strings import Text, mix
 from ...planner.plan import operators as plans
 from ...planner.plan.expressions import AggregateCall, Column
 from ...planner.plan.tree import memoized
@@ -58,6 +58,15 @@ class _Layout:
     dense: Bounds | None
     copies: int
     """Rows take turns among so many records of a group, so that no sum waits for the last."""
+
+    @property
+    def texts(self) -> list[Column]:
+        forms = self.shape.layout.forms
+        return [it for it in self.groups.keys if forms[self.shape.positions[it]].kind is Text]
+
+    def prefetch_texts(self, record: Int) -> None:
+        for each in self.texts:
+            self.shape.load(record, each).data.address.prefetch()
 
     def is_same(self, record: Int, digest: Int, values: Sequence[Callable[[], Value]]) -> Flag:
         holds = (record + DIGEST).load() == digest
@@ -105,6 +114,11 @@ class _Add(Step):
             p.stages.cut()
             Slots.of(table, hash).likely_record().prefetch()
             p.stages.cut()
+            if layout.texts:
+                likely = Slots.of(table, hash).likely_record()
+                with code.when(likely != 0):
+                    layout.prefetch_texts(likely)
+                p.stages.cut()
         with code.when(row[groups.condition]().is_true if groups.condition else code.flag(True)):
             if layout.dense is None:
                 is_same = partial(layout.is_same, digest=word, values=list(map(fixed, values)))
@@ -232,13 +246,19 @@ class _Merge(Step):
         states = list(zip(layout.accumulators, layout.offsets, strict=False))
         end = code.variable(firsts)
         code.fill(entries, 0, slots * 8)
-        with (
-            pages.each_record(p.stages, runs, run_count, shape.layout.size) as record,
-            code.block() as turn,
-        ):
-            with code.when(slots != 0):
+        with pages.each_record(p.stages, runs, run_count, shape.layout.size) as record:
+            end.value.store(record)
+            end.value += 8
+        with code.when(slots != 0):
+            last, end.value = end.value - 8, firsts
+            with p.stages.rows(firsts, last + 8, 8) as place, code.block() as turn:
+                code.poll()
+                (place + 32 * 8).min(last).load().prefetch()
+                soon = (place + 16 * 8).min(last).load()
+                Slots(entries, slots - 1, mix((soon + DIGEST).load())).first.prefetch()
+                layout.prefetch_texts(soon)
+                record = place.load()
                 digest = (record + DIGEST).load()
-                (record + 8 * shape.layout.size).prefetch()
                 values = [partial(shape.load, record, each) for each in layout.groups.keys]
                 is_same = partial(layout.is_same, digest=digest, values=values)
                 first, is_new = Slots(entries, slots - 1, mix(digest)).find(is_same, lambda: record)
@@ -246,8 +266,8 @@ class _Merge(Step):
                     for accumulator, offset in states:
                         accumulator.merge(p, first + offset, record + offset)
                     turn.leave()
-            end.value.store(record)
-            end.value += 8
+                end.value.store(record)
+                end.value += 8
         with p.stages.rows(firsts, end.value, 8) as place:
             code.poll()
             record = place.load()

@@ -88,6 +88,11 @@ class Source(Link, ABC):
     count: int
     """It gives no more rows than this."""
 
+    @property
+    def is_selective(self) -> bool:
+        """Whether it may give far fewer."""
+        return False
+
     @abstractmethod
     def morsels(self, rows: int) -> Sequence[Any]:
         """Its work, in order, in pieces of about so many rows."""
@@ -278,6 +283,7 @@ class Run:
         rows = self.work / (threads.CORES * _MORSELS_PER_THREAD)
         rows = min(max(rows, _LEAST_MORSEL_ROWS), _MORSEL_ROWS) / max(pipeline.fan_out, 1)
         self.morsels = self.source.morsels(max(int(rows), 1))
+        self.seconds = 0.0
         self.failure: BaseException | None = None
         if execution.profile:
             execution.profile.note(written.program, written.interpreted)
@@ -365,7 +371,9 @@ class Worker:
         given = run.source.words(run.morsels[number], self)
         for each, at in run.written.morsel_words.items():
             task.words[at] = given[each]
-        entry, seconds = run.written.program.entry(run.work * (1 - number / len(run.morsels)))
+        left = len(run.morsels) - number
+        rows = 0 if run.source.is_selective else run.work * left / len(run.morsels)
+        entry, seconds = run.written.program.entry(rows, run.seconds / max(number, 1) * left)
         if self.execution.profile:
             self.execution.profile.compile_seconds += seconds
         task.start(entry, run.written.handlers)
@@ -374,7 +382,8 @@ class Worker:
         """Whether the morsel is done. If not, its output must be taken before it goes on."""
         start = time.thread_time()
         is_done = self.task.run()
-        self.run.written.program.has_run(time.thread_time() - start)
+        self.run.seconds += (seconds := time.thread_time() - start)
+        self.run.written.program.has_run(seconds)
         for link in self.links:
             link.pause(self)
             if is_done:

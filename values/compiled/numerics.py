@@ -5,12 +5,13 @@ All else goes to routines on `Varying`. Those handle NaN, but give up on the inf
 than 38 digits. One that is given such an outcome gives up too, so a formula needs just one test.
 """
 
+import struct
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP
 from typing import cast
 
 from ...native.code import Code
-from ...native.registers import Flag, Int
+from ...native.registers import Flag, Int, Real
 from ...native.routines import Wide, routine
 from ...native.strings import Text
 from ..datum import Datum
@@ -269,6 +270,10 @@ def _first_digit(size: Int, scale: Int) -> tuple[Int, Int]:
     """Its weight and its value, in base 10000."""
     weight = weight_of(size, scale)
     after = (scale + 4 * weight).min(DIGITS)
+    if size.bounds.high <= 1 << 42:  # A double holds a thousand times that, and divides it exactly.
+        return weight, (
+            (size * 1000).as_real() / _real_power_of_ten((after + 3).min(DIGITS))
+        ).truncated()
     if size.bits == 64:
         first = size.quotient(power_of_ten(after.max(0).min(WORD_DIGITS)))
     else:
@@ -291,12 +296,41 @@ def _divide_words(
     """Each has at most 18 digits, and `least` is the greater of their display scales."""
     give_up_if(b == 0)
     top, bottom = (abs(each).assume(0, 10**WORD_DIGITS) for each in (a, b))
+    with code.when((top < 1 << 42) & (bottom < 1 << 36)):
+        scale = _quotient_scale(
+            top.assume(0, 1 << 42), a_scale, bottom.assume(0, 1 << 36), b_scale, least
+        )
+        power = scale + b_scale - a_scale
+        with code.when(power.below(DIGITS + 1)):
+            inverse = code.real(1.0) / bottom.as_real()
+            estimate = top.as_real() * _real_power_of_ten(power) * inverse
+            with code.when(estimate < 2.0**72):
+                size = _refined(estimate, top * power_of_ten(power).narrow(), bottom, inverse)
+                code.give(_signed(size, (a ^ b) < 0), scale)
     scale = _quotient_scale(top, a_scale, bottom, b_scale, least)
     power = scale + b_scale - a_scale
     with code.when((power < 0) | (power + count_digits(top) >= DIGITS), rarely=True):
         code.give(*_divide_to(a.wide(), b.wide(), power, scale))
     size, _ = divide_unsigned(top * power_of_ten(power) + (bottom >> 1), bottom)
     return _signed(size, (a ^ b) < 0), scale
+
+
+def _real_power_of_ten(power: Int) -> Real:
+    table = struct.pack(f"{DIGITS + 1}d", *(10**each for each in range(DIGITS + 1)))
+    return (power.code.static(table) + power * 8).load_real()
+
+
+def _refined(estimate: Real, dividend: Int, divisor: Int, inverse: Real) -> Int:
+    """The rounded quotient, without the processor's slow division of integers.
+
+    Less a multiple of the divisor that is a little too small, the dividend is below 2**62. So its
+    lowest 64 bits are enough, and a double divides what is left to within one.
+    """
+    high = (estimate * (2.0**-24 * (1 - 2.0**-49))).truncated()
+    rest = dividend - (high << 24) * divisor + (divisor >> 1)
+    low = (rest.as_real() * inverse).truncated()
+    left = rest - low * divisor
+    return (high.wide() << 24) + (low + (left >= divisor).as_int() - (left < 0).as_int())
 
 
 @routine
