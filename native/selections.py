@@ -23,7 +23,7 @@ class Test(IntEnum):
     RANGE = 1
     """The value less the least is at most the span. Both wrap around at the column's width."""
     MEMBER = 2
-    """The same in 64 bits, and that bit is set in a join's bitmap, whose words are 16 bytes apart."""
+    """The same in 64 bits, and that bit is set in a join's bitmap (see `join_tables`)."""
 
 
 def mask_size(rows: int) -> int:

@@ -22,6 +22,7 @@ T = TypeVar("T")
 @dataclass(frozen=True, slots=True)
 class Evaluation(ABC):
     runtime: Runtime
+    parameters: Sequence[Datum]
     account: Account
     profile: Profile | None
     programs: dict[Hashable, Any]
@@ -46,7 +47,7 @@ class Evaluation(ABC):
             expression,
             columns,
             self.environment,
-            self.runtime.parameters,
+            self.parameters,
             lambda subquery: lambda: self.value_of(subquery),
             self.outer,
         )
@@ -56,7 +57,7 @@ class Evaluation(ABC):
         if isinstance(constant, Literal):
             return constant.value
         if isinstance(constant, Parameter):
-            return self.runtime.parameters[constant.number - 1]
+            return self.parameters[constant.number - 1]
         if id(constant) not in self._known:
             try:
                 is_query = isinstance(constant, Subquery)

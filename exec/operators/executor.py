@@ -23,6 +23,7 @@ from ...planner.plan.expressions import Literal, Ref, Subquery, SubqueryKind
 from ...planner.plan.lookup import key_lookup
 from ...planner.plan.properties import can_fail, free_columns, is_volatile
 from ...planner.plan.tree import memoized
+from ...planner.templates import templated
 from ...storage.data import Data
 from ...storage.disk import reporting
 from ...values.datum import Datum
@@ -61,10 +62,13 @@ def run(
     if profile is None and (constant := _constant_row(plan)):
         yield from constant
         return
-    root, budget = physical.physical(plan), runtime.budget
+    root, parameters, budget = physical.physical(plan), runtime.parameters, runtime.budget
+    if profile is None and _reads_much(root, runtime):
+        template, constants = templated(plan)
+        root, parameters = physical.physical(template), (*parameters, *constants)
     most_spilled = partial(_temp_file_limit, runtime)
     account = Account(Limits(budget.statement, budget.statements, budget.folder, most_spilled))
-    execution = _Executor(runtime, account, profile, _programs(root))
+    execution = _Executor(runtime, parameters, account, profile, _programs(root))
     try:
         with closing(batches_of(execution.open(root, _LAZY), root.output, execution)) as batches:
             for data in batches:
@@ -113,10 +117,7 @@ class _Executor(Execution):
         return measured(plan, self.profile, partial(operator, plan, self, demand))
 
     def reads_much(self, plan: plans.Plan) -> bool:
-        if isinstance(plan, plans.Scan) and isinstance(plan.relation, Table):
-            pieces = self.runtime.pieces(plan.relation)
-            return sum(each.statistics.row_count for each in pieces) > limits.FEW_ROWS
-        return not isinstance(plan, physical.IndexScan) and any(map(self.reads_much, plan.inputs))
+        return _reads_much(plan, self.runtime)
 
     def run_subquery(self, subquery: Subquery) -> Datum:
         plan, kind = subquery.plan, subquery.kind
@@ -132,6 +133,19 @@ class _Executor(Execution):
         return bind(builtin("$array"), types, subquery.type, self.environment)(
             *(it[0] for it in rows)
         )
+
+
+def _reads_much(plan: plans.Plan, runtime: Runtime) -> bool:
+    pieces = (piece for table in _scanned_tables(plan) for piece in runtime.pieces(table))
+    return sum(each.statistics.row_count for each in pieces) > limits.FEW_ROWS
+
+
+@memoized
+def _scanned_tables(plan: plans.Plan) -> Sequence[Table]:
+    if isinstance(plan, plans.Scan):
+        return [plan.relation] if isinstance(plan.relation, Table) else []
+    inputs = () if isinstance(plan, physical.IndexScan) else plan.inputs
+    return [table for each in inputs for table in _scanned_tables(each)]
 
 
 def _scan(node: plans.Scan, execution: Execution, demand: Demand) -> Stream:

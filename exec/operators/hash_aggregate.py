@@ -1,7 +1,7 @@
 """Groups rows by hashing. Each thread has its own groups, which are merged a partition at a time.
 
 A DISTINCT call has a second table, grouped by the keys and its arguments. That table's groups are
-then added to the first as that call's rows. Grouping sets merge the states of the groups by all keys.
+then added to the first as that call's rows. Grouping sets start from the groups by all their keys.
 """
 
 from __future__ import annotations

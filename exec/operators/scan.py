@@ -107,7 +107,7 @@ class Scan(Source):
         return bool(self._selection or self._joins)
 
     def restrict(self, condition: Expr, execution: Execution) -> frozenset[int]:
-        """Skip rows that do not meet it. This returns the places of the conjuncts that then hold."""
+        """Skip rows that do not meet it. Returns the places of the conjuncts that then hold."""
         found = [
             (each, value)
             for each in comparisons_in(condition)

@@ -8,7 +8,7 @@ from ...native.routines import build_routines
 
 _COMMON = (
     "howdah.native.",
-    *(f"howdah.values.compiled.{it}" for it in ("arrow", "decimals", "numerics")),
+    *(f"howdah.values.compiled.{each}" for each in ("arrow", "decimals", "numerics")),
 )
 _DELAY_SECONDS = 2
 """The server's first answers do not share the interpreter with it."""

@@ -24,7 +24,7 @@ def drop_dependent_group_keys(node: Aggregate, facts: Facts) -> Rewritten | None
     # The direct arguments of an ordered-set aggregate read the keys.
     read = {column for call in node.calls for column in free_columns(call.expression)}
     kept = list(node.keys)
-    for key in sorted(node.keys[::-1], key=_has_fixed_width):
+    for key in sorted(node.keys, key=_has_fixed_width, reverse=True)[::-1]:
         others = [each for each in kept if each is not key]
         columns = [each.expression.column for each in others if isinstance(each.expression, Ref)]
         is_free = columns and key.column not in read
