@@ -20,7 +20,7 @@ from ..values.temporal.interval_columns import ordinary_intervals
 from ..values.temporal.vectors import column_like, integers
 from ..values.types import Type
 
-_NATIVE = (t.BOOL, *t.INTEGERS, *t.FLOATS, t.BYTEA, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ)
+NATIVE_TYPES = (t.BOOL, *t.INTEGERS, *t.FLOATS, t.BYTEA, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ)
 
 _arrow: Any = pa
 
@@ -65,7 +65,7 @@ class ArrowForm:
             return (pa.decimal256 if digits > WIDE_DIGITS else pa.decimal128)(digits, self._scale)
         if self._type.is_a(t.UUID, t.JSON, t.JSONB):
             return _arrow.uuid() if self._type.is_a(t.UUID) else _arrow.json_()
-        return self._codec.arrow_type if self._type.is_a(*_NATIVE) else pa.string()
+        return self._codec.arrow_type if self._type.is_a(*NATIVE_TYPES) else pa.string()
 
     def convert(self, column: Any) -> Chunk:
         arrow: Any = self.arrow

@@ -8,15 +8,17 @@ import tempfile
 import threading
 import weakref
 import zlib
-from collections.abc import Callable, Generator, Hashable
+from collections.abc import Callable, Generator, Hashable, Iterable
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, TypeAlias
 from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 
+from ..storage.disk import reporting
 from ..storage.filesystems import file_errors, is_remote, open_resolved, version_of
 from ..values.errors import SqlError, SqlState
 
@@ -109,6 +111,14 @@ class Source:
     descriptor: _Descriptor | None = field(default=None, compare=False)
     copy: object = field(default=None, compare=False)
     """The temporary file that `real` names, which lasts as long as this."""
+
+    @staticmethod
+    def spooled(name: str, content: Iterable[bytes], folder: Path) -> "Source":
+        """A file in `folder` that has no name there, and goes with the result."""
+        with reporting("write file in", folder), tempfile.TemporaryFile(dir=folder) as file:
+            file.writelines(content)
+            file.flush()
+            return Source("", "", name, file.tell(), descriptor=_Descriptor(os.dup(file.fileno())))
 
     @contextmanager
     def opened(self) -> Generator[Any]:

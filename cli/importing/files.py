@@ -6,23 +6,16 @@ from enum import StrEnum
 
 from ...catalog.objects import Files
 from ...follow.client import Connection, flush
-from ...formats.copy.options import read_options
-from ...formats.copy.writers import CsvWriter
+from ...formats.copy.writers import arrow_stream
 from ...formats.fileset import FileSet, listing_of, with_format
 from ...formats.tables import Options, tables_in
 from ...planner.deparse.names import format_type
 from ...planner.parse import parse_name, quote_identifier
-from ...planner.parse import syntax as s
-from ...storage.arrays import as_chunk
 from ...values import types as t
-from ...values.codecs import codec
-from ...values.kernels import string_bytes
-from ...values.settings import Settings
 from ...values.types import Field, Type
 from ..failure import CommandError, tell
 from ..progress import counted, progress
 
-_CSV = read_options([s.Option("format", "csv")], Settings(), loads=False)
 _COLUMNS = """
 SELECT attname, atttypid::int8, atttypmod FROM pg_attribute
 WHERE attrelid = to_regclass(%s) AND attnum > 0
@@ -95,12 +88,10 @@ def _read_as(oid: int, modifier: int) -> Type | None:
 def _copy(
     table: str, file_set: FileSet, fields: Sequence[Field], size: int, connection: Connection
 ) -> int:
-    writer = CsvWriter(_CSV, [codec(each.type) for each in fields], [False] * len(fields))
     names = ", ".join(quote_identifier(each.name) for each in fields)
     with connection.cursor() as cursor, progress(f"Loading {table}", size) as advance:
-        with cursor.copy(f"COPY {table} ({names}) FROM STDIN (FORMAT csv)".encode()) as copy:
+        with cursor.copy(f"COPY {table} ({names}) FROM STDIN (FORMAT arrow)".encode()) as copy:
             for data in file_set.batches(fields, advance, tell):
-                lines = writer.lines([as_chunk(each) for each in data.vectors], data.length)
-                copy.write(string_bytes(lines).data)
+                copy.write(arrow_stream(data, fields))
                 flush(connection)
         return cursor.rowcount

@@ -230,3 +230,17 @@ def _ambiguities(options: CopyOptions) -> Iterator[_Check]:
         yield is_csv and quote in text, state, f"CSV quote character {where}"
     message = "NULL specification and DEFAULT specification cannot be the same"
     yield options.null == options.default, _UNSUPPORTED, message
+
+
+def columnar_format(command: s.CopyFrom | s.CopyTo, known: Sequence[str]) -> str | None:
+    """Which of the `known` formats FORMAT names or, without FORMAT, the file's extension.
+
+    Such a format takes no other option.
+    """
+    named = [each.value for each in command.options if each.name == "format"]
+    implied = ["parquet"] if (command.file or "").endswith(".parquet") else []
+    format = next((each for each in known if (named or implied) == [each]), None)
+    if format and (other := next((it for it in command.options if it.name != "format"), None)):
+        message = f"cannot specify {other.name.upper()} in {format.upper()} mode"
+        raise SqlError(SqlState.SYNTAX_ERROR, message, other.position)
+    return format

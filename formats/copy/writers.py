@@ -1,13 +1,15 @@
-"""The three formats of COPY TO. Each turns columns into lines with Arrow's kernels."""
+"""From columns to the bytes of COPY's formats, with Arrow's kernels."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
-from ...values.codecs import AnyCodec
+from ...storage.arrays import as_chunk
+from ...storage.data import Data
+from ...values.codecs import AnyCodec, codec
 from ...values.columns import Chunk
 from ...values.kernels import (
     big_endian,
@@ -19,9 +21,13 @@ from ...values.kernels import (
     string_bytes,
     to_numpy,
 )
+from ...values.types import Field, Type
+from ..arrow_form import NATIVE_TYPES
 from .binary_reader import SIGNATURE, TRAILER
 from .options import CopyOptions, Header
 from .text_syntax import END_MARKER, LETTER_ESCAPES
+
+_arrow: Any = pa
 
 
 class Writer(ABC):
@@ -124,8 +130,8 @@ class BinaryWriter(Writer):
         start = len(columns).to_bytes(2)
         starts = pa.concat_arrays([self._after_header(start), _repeated(start, count - 1)])
         parts: list[Chunk] = [starts]
-        for codec, column in zip(self._codecs, columns, strict=True):
-            packed = codec.pack_column(column)
+        for each, column in zip(self._codecs, columns, strict=True):
+            packed = each.pack_column(column)
             parts += [big_endian(_lengths(packed)), packed]
         return _as_lines(compute("binary_join_element_wise", *parts, b"", null_handling="replace"))
 
@@ -154,3 +160,19 @@ def _repeated(line: bytes, count: int) -> pa.BinaryArray:
 
 def _as_lines(lines: Chunk) -> pa.BinaryArray:
     return cast(pa.BinaryArray, recast(lines, pa.binary()))
+
+
+def arrow_stream(data: Data, fields: Sequence[Field]) -> memoryview:
+    """Some rows for `FORMAT arrow`. What Arrow has no exact type for goes as text."""
+
+    def plain(column: Chunk, type: Type) -> Chunk:
+        if type.is_a(*NATIVE_TYPES) or pa.types.is_decimal(column.type):
+            return column
+        return codec(type).render_column(column)
+
+    columns = [*map(plain, map(as_chunk, data.vectors), data.types)]
+    batch = _arrow.RecordBatch.from_arrays(columns, [each.name for each in fields])
+    sink = _arrow.BufferOutputStream()
+    with _arrow.ipc.new_stream(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    return memoryview(sink.getvalue()).cast("B")

@@ -6,6 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TextIO
 
+from ...native.buffers import run_over
+from ...native.code import Code
+from ...native.registers import Flag, Int
+from ...native.routines import routine
+from ...native.strings import Text, is_among
 from ..sources import Source
 from .decoding import count_lines, require_text
 
@@ -16,6 +21,9 @@ OMITTED = "\ufdd0"
 
 _QUOTED = "\0"
 """Stands for a quoted field. Text with one of its own has been refused."""
+_LONG_TEXT = 1 << 14
+"""A shorter one is checked before generated code would have started."""
+_IRREGULAR, _HAS_QUOTED, _HAS_UNQUOTED = -1, 1, 2
 _HINT = (
     "Double a quote within quotes, or set the option escape to the character that stands before "
     "it. If the file quotes nothing, set the option quote to empty."
@@ -99,6 +107,11 @@ def blocks(
     while text := stream.read(BLOCK_CHARACTERS):
         text += stream.readline(LONGEST_RECORD)
         advance()
+        if (quotes_all := _as_written(text, dialect)) is not None:
+            require_text(text, source, line, stream.encoding)
+            yield Block(text, line, quotes_all)
+            line += count_lines(text)
+            continue
         parts, more = dialect.split(dialect.standard(text)), 64
         while dialect.is_open(parts[-1]) and len(text) < LONGEST_RECORD:
             if not (added := "".join(stream.readlines(more))):
@@ -111,6 +124,56 @@ def blocks(
         require_text(text, source, line, stream.encoding)
         yield _checked(parts, dialect, source, line)
         line += count_lines(text)
+
+
+def _as_written(text: str, dialect: Dialect) -> bool | None:
+    """`Block.quotes_all` for a text that is sound and needs no change, or else None."""
+    marks = dialect.delimiter + dialect.quote
+    is_usual = len(dialect.quote) == 1 and len(marks) == 2 and marks.isascii() and " " not in marks
+    if not is_usual or dialect.escape not in (None, dialect.quote) or dialect.comment is not None:
+        return None
+    if len(text) < _LONG_TEXT or OMITTED in text or not text.endswith("\n"):
+        return None
+    data = text.encode(errors="surrogatepass")
+    found = run_over(_survey_fields, data, len(data), *marks.encode(), int(dialect.tidy))
+    return None if found == _IRREGULAR else found == _HAS_QUOTED
+
+
+@routine
+def _survey_fields(code: Code, data: Int, size: Int, delimiter: Int, quote: Int, tidy: Int) -> Int:
+    """Which kinds of field there are. The text ends in a newline, which stops each search."""
+    at, end, found = code.variable(data), data + size, code.variable(0)
+
+    def give_up_if(condition: Flag) -> None:
+        with code.when(condition, rarely=True):
+            code.give(code.int(_IRREGULAR))
+
+    def ends_field(byte: Int) -> Flag:
+        return (byte == delimiter) | is_among(byte, b"\r\n")
+
+    with code.loop() as fields:
+        start = at.value
+        is_quoted = start.load(1) == quote
+        with code.when(is_quoted), code.loop() as stretches:
+            at.value += (
+                Text(at.value + 1, end - at.value - 1).search(lambda it: it.equal(quote)) + 2
+            )
+            give_up_if(at.value >= end)
+            stretches.leave(at.value.load(1) != quote)
+        with code.when(~is_quoted):
+            at.value += Text(start, end - start).search(
+                lambda it: it.equal(delimiter) | it.equal(quote) | it.equal(10) | it.equal(13)
+            )
+            with code.when((at.value > start) & (tidy != 0)):
+                give_up_if((start.load(1) == ord(" ")) | ((at.value - 1).load(1) == ord(" ")))
+        after = at.value.load(1)
+        give_up_if(~ends_field(after))
+        is_gap = (after == delimiter) & ((at.value + 1).load(1) == delimiter)
+        is_bare = ~is_quoted & (at.value > start)
+        found.value |= is_quoted.pick(_HAS_QUOTED, 0) | (is_bare | is_gap).pick(_HAS_UNQUOTED, 0)
+        at.value += 1
+        fields.leave(at.value == end)
+    return found.value
 
 
 def reshaped(

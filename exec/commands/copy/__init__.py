@@ -4,11 +4,10 @@ from contextlib import closing
 
 from ....planner.parse import syntax as s
 from ....storage.filesystems import content_of, replacing
-from ....values.errors import SqlError, SqlState
 from ....values.kernels import string_bytes
 from ..context import QueryContext, SessionContext
 from ..results import CopyIn, CopyOut, Done
-from .export import copy_to, is_parquet
+from .export import copy_to
 from .load import copy_from
 
 __all__ = ["run_copy"]
@@ -25,9 +24,6 @@ def run_copy(command: s.CopyFrom | s.CopyTo, context: QueryContext) -> CopyIn | 
         if file is None:
             return out
         return Done(f"COPY {_save(out, file, context)}")
-    if is_parquet(command):
-        hint = "Use INSERT with SELECT * FROM read_parquet(...), or howdah import."
-        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "COPY FROM cannot read Parquet", hint=hint)
     into = copy_from(command, context)
     if file is None:
         return into

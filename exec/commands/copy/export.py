@@ -9,7 +9,7 @@ import pyarrow as pa
 from ....catalog.checks import require_on_columns
 from ....catalog.objects import Schema, Table, VirtualTable
 from ....catalog.privileges import Privilege
-from ....formats.copy.options import Format, read_options
+from ....formats.copy.options import Format, columnar_format, read_options
 from ....formats.copy.writers import BinaryWriter, CsvWriter, TextWriter, Writer
 from ....formats.parquet_writer import parquet_parts
 from ....planner.parse import syntax as s
@@ -32,21 +32,11 @@ _ROWS_AT_ONCE = 16_384
 _BYTES_AT_ONCE = 8 * 2**20
 
 
-def is_parquet(command: s.CopyFrom | s.CopyTo) -> bool:
-    """Whether FORMAT says Parquet or, without FORMAT, the file's name does."""
-    formats = [each.value for each in command.options if each.name == "format"]
-    return formats == ["parquet"] or (not formats and (command.file or "").endswith(".parquet"))
-
-
 def copy_to(command: s.CopyTo, context: QueryContext) -> CopyOut:
     source = command.source
     table = copied_table(source, context, loads=False) if isinstance(source, s.ObjectName) else None
-    as_parquet = is_parquet(command)
-    others = [it for it in command.options if it.name != "format" or not as_parquet]
-    if as_parquet and others:
-        message = f"cannot specify {others[0].name.upper()} in PARQUET mode"
-        raise SqlError(SqlState.SYNTAX_ERROR, message, others[0].position)
-    options = read_options(others, context.settings, loads=False)
+    as_parquet = columnar_format(command, ["parquet"]) is not None
+    options = read_options([] if as_parquet else command.options, context.settings, loads=False)
     if isinstance(source, s.ObjectName):
         assert table is not None
         columns, batches = _scan(table, command.columns, context)

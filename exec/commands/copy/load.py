@@ -1,9 +1,10 @@
 """COPY FROM: each block of the input runs through the plan of an INSERT."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,8 @@ from ....catalog.privileges import Privilege
 from ....catalog.reader import TableStatistics
 from ....formats.copy.binary_reader import BinaryReader
 from ....formats.copy.block import Block, whereabouts
-from ....formats.copy.options import Format, read_options
+from ....formats.copy.columnar_reader import ColumnarReader
+from ....formats.copy.options import Format, columnar_format, read_options
 from ....formats.copy.text_reader import TextReader
 from ....planner.parse import syntax as s
 from ....planner.plan.expressions import Case, Column, Ref, When
@@ -65,7 +67,8 @@ def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
         )
     if not table.temporary:
         context.forbid_read_only("COPY FROM")
-    options = read_options(command.options, context.settings, loads=True)
+    columnar = columnar_format(command, ["parquet", "arrow"])
+    options = read_options([] if columnar else command.options, context.settings, loads=True)
     # FREEZE changes nothing here, but a script must not come to rely on what PostgreSQL refuses.
     if options.freeze and not context.transaction.is_new_or_truncated(table.oid):
         raise SqlError(
@@ -73,15 +76,19 @@ def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
             "cannot perform COPY FREEZE because the table was not created or truncated "
             "in the current subtransaction",
         )
-    is_binary = options.format is Format.BINARY
+    is_binary = options.format is Format.BINARY or columnar is not None
     names = [each.name for each in columns]
     never_null = chosen("FORCE_NOT_NULL", options.force_not_null, names, table)
     null_if_quoted = chosen("FORCE_NULL", options.force_null, names, table)
-    reader = (
-        BinaryReader(table, columns, context)
-        if is_binary
-        else TextReader(table, columns, options, context, never_null, null_if_quoted)
-    )
+    blocks: Callable[[Iterable[bytes]], Iterable[Block]]
+    if columnar:
+        reader = ColumnarReader(table, columns, context, takes_all=not command.columns)
+        from_parquet = partial(reader.parquet_blocks, folder=context.transaction.store.path)
+        blocks = from_parquet if columnar == "parquet" else reader.arrow_blocks
+    elif is_binary:
+        blocks = BinaryReader(table, columns, context).blocks
+    else:
+        blocks = TextReader(table, columns, options, context, never_null, null_if_quoted).blocks
     source = _source(table, columns, context, has_defaults=options.default is not None)
     where = command.where and command.where.node
     plan = insert_from(table, columns, source, context.catalog, context, where=where)
@@ -93,7 +100,7 @@ def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
     for each in descendants(plan, Plan):
         if isinstance(each, Write):
             begin_write(each, context)
-    return CopyIn(is_binary, len(columns), lambda it: loader.load(reader.blocks(progress.of(it))))
+    return CopyIn(is_binary, len(columns), lambda it: loader.load(blocks(progress.of(it))))
 
 
 def _emptied_view(name: s.ObjectName, context: QueryContext) -> Table:
