@@ -26,7 +26,7 @@ start_postgres() {
   trap stop_postgres EXIT
   as_postgres "$oracle_home/env/bin/pg_ctl" start --silent --pgdata "$oracle_home/run/data" \
     --log "$oracle_home/run/log" \
-    --options "-p $port -k $oracle_home/run -c listen_addresses=127.0.0.1 -c fsync=off -c timezone=UTC"
+    --options "-p $port -k $oracle_home/run -c listen_addresses=127.0.0.1 -c wal_level=logical -c fsync=off -c timezone=UTC"
   export HOWDAH_ORACLE=postgresql://postgres@127.0.0.1:$port/postgres
 }
 

@@ -1,7 +1,7 @@
 """The objects that a database holds. They are immutable, and refer to each other by id."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeAlias
 
@@ -238,6 +238,8 @@ class CatalogObject:
     comment: str | None = None
     acl: Acl | None = None
     """None until something is granted or revoked, which means the default for its kind."""
+    subscription_oid: int = 0
+    """That of the subscription that made it. Once that is dropped, it means nothing."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -275,6 +277,20 @@ class Schema(CatalogObject):
     temporary: bool = False
     """It is one session's. Neither it nor anything in it is ever stored."""
     default_acls: tuple[DefaultAcl, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Subscription(CatalogObject):
+    """A PostgreSQL that a database follows. Its position there is kept as a sequence's is."""
+
+    connection: str = field(repr=False)
+    publications: tuple[str, ...]
+    slot: str | None
+    enabled: bool
+    owns_publication: bool = False
+    """It made its publication, keeps that one's list of tables, and drops it in the end."""
+    layout: str = ""
+    """What its follower knows of the source's tables, in a form of the follower's own."""
 
 
 class OnCommit(StrEnum):

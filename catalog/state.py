@@ -19,6 +19,7 @@ from .objects import (
     Role,
     Routine,
     Schema,
+    Subscription,
 )
 from .reader import Extension
 from .references import references
@@ -36,12 +37,14 @@ class Namespace(Enum):
     TYPES = auto()
     ROUTINES = auto()
     EXTENSIONS = auto()
+    SUBSCRIPTIONS = auto()
 
 
 _NAMESPACES: Mapping[type[CatalogObject], Namespace] = {
     Role: Namespace.ROLES,
     Database: Namespace.DATABASES,
     Schema: Namespace.SCHEMAS,
+    Subscription: Namespace.SUBSCRIPTIONS,
     EnumType: Namespace.TYPES,
     InstalledExtension: Namespace.EXTENSIONS,
 }
@@ -132,6 +135,10 @@ class Catalog:
     def schema(self, database_oid: int, name: str) -> Schema | None:
         found = self.named(FullName(Namespace.SCHEMAS, database_oid, name))
         return found if isinstance(found, Schema) else None
+
+    def subscription(self, database_oid: int, name: str) -> Subscription | None:
+        found = self.named(FullName(Namespace.SUBSCRIPTIONS, database_oid, name))
+        return found if isinstance(found, Subscription) else None
 
     def relation(self, schema_oid: int, name: str) -> Relation | None:
         found = self.named(FullName(Namespace.RELATIONS, schema_oid, name))

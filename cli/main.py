@@ -35,6 +35,7 @@ class _Command:
 
 _COMMANDS = {
     "serve": _Command(".serve", "serve a data directory, and files in place"),
+    "follow": _Command(".follow", "serve a live copy of a PostgreSQL database"),
     "sql": _Command(".sql", "answer one query on some files or a data directory"),
     "import": _Command(".importing", "make tables of files, or of a PostgreSQL database", True),
     "export": _Command(

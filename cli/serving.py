@@ -5,9 +5,8 @@ import os
 import resource
 import signal
 import sys
-from collections.abc import Generator, Sequence
-from contextlib import closing, contextmanager, suppress
-from functools import partial
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from ..exec.operators.warmup import warming_up
@@ -16,6 +15,7 @@ from ..exec.session.login import server_settings
 from ..exec.session.provided import drop_unprovided
 from ..exec.transactions.store import Store
 from ..server import ServerOptions, serve
+from ..server.following import following
 from ..server.tls import Certificate
 from .credentials import Login, prepare_login
 from .failure import CommandError, printable, tell
@@ -31,7 +31,10 @@ _LOOPBACK_FOR_WILDCARD = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def serve_until_stopped(
-    options: ServeOptions, format: str | None, file_options: Sequence[tuple[str, str]]
+    options: ServeOptions,
+    format: str | None,
+    file_options: Sequence[tuple[str, str]],
+    subscribe: Callable[[Engine], None] | None = None,
 ) -> None:
     listening = _listening(options)
     listening.check()
@@ -66,11 +69,25 @@ def serve_until_stopped(
             names = provide_files(engine, options.files, format, file_options, tell)
             print(f"Tables from files: {printable(', '.join(names))}.")
         drop_unprovided(engine)
+
+        def ready(port: int) -> None:
+            # Only now, so that a server that cannot listen leaves no slot on the source.
+            if subscribe:
+                subscribe(engine)
+            _announce(options, login, port)
+
         try:
-            with engine.watching_memory(), warming_up():
-                serve(engine, listening, partial(_announce, options, login))
+            show = _show_copy if subscribe else None
+            with engine.watching_memory(), warming_up(), following(engine, show):
+                serve(engine, listening, ready)
         except OSError as error:
             raise _cannot_listen(options, error) from None
+
+
+def _show_copy(table: str, estimate: int | None) -> AbstractContextManager[Callable[[int], None]]:
+    from .progress import progress
+
+    return progress(printable(table), estimate, " rows")
 
 
 @contextmanager

@@ -102,7 +102,7 @@ def _reach(data: Path, memory: int | None) -> Server | str:
     deadline = time.monotonic() + _SECONDS_TO_LISTEN
     while True:
         try:
-            return start(data, memory=memory, allow_files=EVERY_FILE)
+            return start(data, memory=memory, allow_files=EVERY_FILE, follow=False)
         except SqlError as error:
             if error.state is not SqlState.OBJECT_IN_USE:
                 raise

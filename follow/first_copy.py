@@ -26,7 +26,7 @@ Progress: TypeAlias = Callable[[str, int | None], AbstractContextManager[Callabl
 """Takes a table's name and its estimated rows, and gives what is told of each batch of them."""
 
 _BYTES_AT_ONCE = 1 << 20
-_SETTINGS = {
+SETTINGS = {
     "search_path": "",
     "datestyle": "ISO, MDY",
     "intervalstyle": "postgres",
@@ -60,15 +60,15 @@ def copy_database(
     source.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
     with target.transaction():
         settings = copy_settings(source, target)
-        set_locally(target, settings | _SETTINGS)
+        set_locally(target, settings | SETTINGS)
         # An error is better than only the rows that a policy lets through.
-        set_locally(source, _SETTINGS | {"row_security": "off", "jit": "off"})
+        set_locally(source, SETTINGS | {"row_security": "off", "jit": "off"})
         report = Report(settings=settings)
-        _Copy(source, target, schemas, progress, report).run()
+        DatabaseCopy(source, target, schemas, progress, report).run()
     return report
 
 
-class _Copy:
+class DatabaseCopy:
     def __init__(
         self,
         source: Connection,
@@ -133,8 +133,8 @@ class _Copy:
 
     def _copy_table(self, name: str, estimated_rows: int, *, only: bool = True) -> None:
         try:
-            columns = self._create_table(name, self._columns[name])
-            self._report.rows[name] = self._copy_rows(name, columns, estimated_rows, only=only)
+            columns, rows = self._create_table(name, self._columns[name]), f"{'ONLY' * only} {name}"
+            self._report.rows[name] = self._copy_rows(name, columns, estimated_rows, rows=rows)
         except psycopg.Error as error:
             raise SqlError(SqlState.DATA_EXCEPTION, f"{name}: {one_line(error)}") from None
 
@@ -178,19 +178,20 @@ class _Copy:
         return self._known_types[type]
 
     def _copy_rows(
-        self, table: str, columns: Sequence[str], estimate: int, *, only: bool, options: str = ""
+        self, table: str, columns: Sequence[str], estimate: int, *, rows: str, options: str = ""
     ) -> int:
+        """`rows` is what follows FROM in the query of the source."""
         names = ", ".join(columns)
-        read = f"COPY (SELECT {names} FROM {'ONLY' * only} {table}) TO STDOUT"
+        read = f"COPY (SELECT {names} FROM {rows}) TO STDOUT"
         write = f"COPY {table} {f'({names})' if names else ''} FROM STDIN {options}"
         with self._target.cursor() as cursor, self._progress(table, estimate or None) as advance:
             with (
-                self._source.cursor().copy(read.encode()) as rows,
+                self._source.cursor().copy(read.encode()) as lines,
                 cursor.copy(write.encode()) as copy,
             ):
                 held = bytearray()
-                for row in rows:
-                    held += row
+                for line in lines:
+                    held += line
                     if len(held) >= _BYTES_AT_ONCE:
                         advance(held.count(b"\n"))
                         copy.write(bytes(held))
@@ -232,7 +233,9 @@ class _Copy:
             return why
         if view.is_materialized and view.is_populated:
             names = [each.name for each in self._columns[view.name]]
-            self._copy_rows(view.name, names, view.estimated_rows, only=True, options="(RESTORE)")
+            self._copy_rows(
+                view.name, names, view.estimated_rows, rows=view.name, options="(RESTORE)"
+            )
         self._report.views += 1
         return None
 

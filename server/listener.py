@@ -97,8 +97,9 @@ class _Listener:
                 stack.callback(self._loop.remove_reader, link.fileno())
             if options.metrics_port is not None:
                 self._serve_metrics(stack, options.metrics_port)
-            path = self._engine.store.path
-            stack.enter_context(advertised(path, options.host, port, options.password))
+            if not options.is_private:
+                path = self._engine.store.path
+                stack.enter_context(advertised(path, options.host, port, options.password))
             stack.callback(asyncio.create_task(self._check_clients()).cancel)
             on_ready(port)
             await self._stopping.wait()

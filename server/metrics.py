@@ -16,6 +16,7 @@ from prometheus_client.core import (
 
 from ..exec.session import Engine
 from ..system.monitoring.monitor import DURATION_BOUNDS
+from ..values.environment import clock
 
 _STATES = ("active", "idle", "idle in transaction", "idle in transaction (aborted)")
 
@@ -79,6 +80,22 @@ class _EngineCollector:
         for state, count in sorted(totals.errors.items()):
             errors.add_metric([state.value], count)
         yield errors
+        yield from self._followers()
         with suppress(FileNotFoundError):
             threads = len(os.listdir("/proc/self/task"))
             yield GaugeMetricFamily("process_threads", "Threads.", threads)
+
+    def _followers(self) -> Iterator[Metric]:
+        label = ["subid"]
+        lag = GaugeMetricFamily("howdah_follow_lag_seconds", "The copy's age.", labels=label)
+        retained = GaugeMetricFamily(
+            "howdah_follow_retained_wal_bytes", "The WAL that the slot holds back.", labels=label
+        )
+        errors = CounterMetricFamily("howdah_follow_errors", "Failed attempts.", labels=label)
+        for oid, status in tuple(self._engine.monitor.followers.items()):
+            if (seconds := status.lag_seconds(clock())) is not None:
+                lag.add_metric([str(oid)], seconds)
+            if status.retained_bytes is not None:
+                retained.add_metric([str(oid)], status.retained_bytes)
+            errors.add_metric([str(oid)], status.apply_errors + status.copy_errors)
+        yield from (each for each in (lag, retained, errors) if each.samples)

@@ -25,6 +25,8 @@ class ServerOptions:
     authentication_timeout: float = 60
     metrics_host: str = "127.0.0.1"
     metrics_port: int | None = None
+    is_private: bool = False
+    """It serves its own process, so the data directory is not told its address."""
 
     @cached_property
     def verifier(self) -> str | None:

@@ -109,6 +109,7 @@ class Requests:
         if message.target is f.Target.PORTAL:
             portal = self._session.portal(name)
             self._replies.describe(portal.columns, portal.binary)
+            portal.needs_describing = False
         else:
             prepared = self._session.prepared(name)
             columns = self._session.describe(prepared)

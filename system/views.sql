@@ -5,6 +5,14 @@ CREATE TABLE howdah_rules (
     name text, description text, essential bool, fired int8
 ) WITH (oid = 15000);
 
+CREATE TABLE howdah_subscriptions (
+    subname name, state text, lag_seconds float8, retained_wal_bytes int8, error text
+) WITH (oid = 15020);
+
+CREATE TABLE howdah_subscription_objects (
+    subname name, object text, state text, detail text
+) WITH (oid = 15021);
+
 CREATE TABLE pg_available_extension_versions (
     name name, version text, installed bool, superuser bool, trusted bool, relocatable bool,
     schema name, requires name[], comment text

@@ -209,11 +209,23 @@ _COMMON = {
     "parent": ("parent_oid", PLAIN),
     "owner": ("owner_oid", PLAIN),
     "acl": ("acl", optional(access.ACL)),
+    "subscription": ("subscription_oid", PLAIN),
 }
 _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]]] = {
     "role": (o.Role, access.ROLE),
     "database": (o.Database, {**access.DATABASE, "collation": ("collation", _COLLATION)}),
     "schema": (o.Schema, access.SCHEMA),
+    "subscription": (
+        o.Subscription,
+        {
+            "connection": ("connection", PLAIN),
+            "publications": ("publications", _LIST),
+            "slot": ("slot", PLAIN),
+            "enabled": ("enabled", PLAIN),
+            "owns_publication": ("owns_publication", PLAIN),
+            "layout": ("layout", PLAIN),
+        },
+    ),
     "table": (
         o.Table,
         {

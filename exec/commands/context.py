@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Protocol
 
-from ...catalog.objects import Database, Role
+from ...catalog.objects import Database, Role, Subscription
 from ...planner.plan.operators import Plan
 from ...planner.validate import Validated
+from ...values.environment import Environment
 from ...values.types import Type
 from ..transactions.context import TransactionContext
 from .results import Batches
@@ -24,6 +25,22 @@ if TYPE_CHECKING:
     from ...planner.stages import Staged
     from ...system.monitoring import Tracker
     from ..operators import Profile
+
+
+class Followers(Protocol):
+    """Whoever follows the subscriptions. It sees by itself which ones the catalog has."""
+
+    def prepare(
+        self, subscription: Subscription, environment: Environment, *, creates_slot: bool
+    ) -> None:
+        """Check the source, and make there what a new subscription needs."""
+
+    def verify(self, subscription: Subscription, environment: Environment) -> str:
+        """Say that the copy equals the source, or raise an error that names what differs."""
+        ...
+
+    def retire(self, subscription: Subscription, environment: Environment) -> None:
+        """Stop following, and remove from the source what `prepare` made."""
 
 
 class CommandSession(Protocol):
@@ -41,6 +58,9 @@ class CommandSession(Protocol):
 
     @property
     def external(self) -> External: ...
+
+    @property
+    def followers(self) -> Followers: ...
 
     def acting_as(self, role_oid: int) -> AbstractContextManager[None]: ...
 

@@ -43,12 +43,21 @@ def described(prepared: Prepared, declared: Sequence[Type | None], context: Exec
     return replace(prepared, parameter_types=_determined(types), columns=columns)
 
 
-def current_columns(prepared: Prepared, context: Execution) -> tuple[ResultColumn, ...] | None:
-    """What `prepared` would return now."""
+def current_columns(
+    prepared: Prepared, context: Execution, *, for_portal: bool = False
+) -> tuple[ResultColumn, ...] | None:
+    """What `prepared` would return now.
+
+    No client learns when a followed table changes. So a portal on one may have other columns than
+    its statement had, for a client that asks for them before it reads a row.
+    """
     statement = prepared.statement
     if statement and isinstance(statement.command, s.Query | s.Write):
         planned = plan_prepared(statement.command, context)
-        prepared.require_columns(planned.validated.columns)
+        if prepared.differs_from(planned.validated.columns):
+            read = (context.catalog.object(each.oid) for each in planned.validated.accesses)
+            if not (for_portal and any(each and each.subscription_oid for each in read)):
+                prepared.require_columns(planned.validated.columns)
         return planned.validated.columns
     return statement and utility_columns(statement.command, context)
 

@@ -11,6 +11,7 @@ from ...system import builtin_catalog
 from ...system.monitoring import Monitor, Peer
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
+from ..commands.context import Followers
 from ..commands.views.keeping import keep_views
 from ..transactions.store import Store
 from ..transactions.views import set_keeper
@@ -38,6 +39,7 @@ class Engine:
     ) -> None:
         """`settings` are what every session starts with, those of the whole server among them."""
         self.cluster = cluster
+        self.followers: Followers | None = None
         self._allow_files = allow_files
         self._external: External | None = None
         self.defaults = login.server_settings(settings or {})

@@ -25,6 +25,8 @@ class Portal:
     """As they were at the Bind."""
     binary: tuple[bool, ...] = ()
     """The format of each column."""
+    needs_describing: bool = False
+    """Its columns are not those that the client knows from its statement."""
     holdable: bool = False
     scrollable: bool = False
     rows: RowStream | None = None

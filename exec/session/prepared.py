@@ -80,9 +80,12 @@ class Prepared:
         if self.has_user_types:
             self.parameter_types = tuple(_current(each, catalog) for each in self.parameter_types)
 
+    def differs_from(self, columns: tuple[ResultColumn, ...] | None) -> bool:
+        return columns is not self.columns and _shape(columns) != _shape(self.columns)
+
     def require_columns(self, columns: tuple[ResultColumn, ...] | None) -> None:
         """The client decodes rows by what it was told, so a change of schema must not alter it."""
-        if columns is not self.columns and _shape(columns) != _shape(self.columns):
+        if self.differs_from(columns):
             raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, RESULT_TYPE_CHANGED)
 
 

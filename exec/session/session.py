@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Self, TypeAlias, TypeVar
 
 from ...catalog.columns import ResultColumn
@@ -108,7 +109,8 @@ class Session:
         state.interrupts.check_terminated()
 
     def fail(self, error: SqlError | None = None) -> None:
-        if error:
+        # A follower tries what may fail, and reports for itself what does matter.
+        if error and not self._state.backend.subscription_oid:
             self._state.tracker.failed(error)
         self._state.block.fail()
 
@@ -165,7 +167,12 @@ class Session:
         context = self._enter(prepared)
         _refresh_types(context)
         context.parameters = read_values(context.parameter_types, context)
-        portal = Portal(name, prepared, context.parameters, current_columns(prepared, context))
+        columns = current_columns(prepared, context, for_portal=True)
+        portal = Portal(name, prepared, context.parameters, columns)
+        if prepared.statement and isinstance(prepared.statement.command, s.Query | s.Write):
+            portal.needs_describing = prepared.differs_from(columns)
+        if portal.needs_describing:
+            context.prepared = replace(prepared, columns=columns)
         portal.argument_types = context.parameter_types
         self._state.portals.add(portal)
         if _only_reads(context):
@@ -191,6 +198,8 @@ class Session:
     def _execute(self, portal: Portal, row_limit: int | None, deliver: Deliver[str]) -> str | None:
         context = self._enter(portal.prepared, portal.arguments, snapshot=portal.cursor is None)
         with portal.running():
+            if portal.needs_describing:
+                portal.prepared.require_columns(portal.columns)
             if portal.cursor is None:
                 if _refresh_types(context):
                     # An enum may have changed since the Bind.

@@ -16,9 +16,10 @@ from ...system.context import Activity, CursorInfo, LockInfo, PreparedInfo
 from ...system.monitoring import Monitor, Tracker
 from ...system.monitoring.redaction import redacted
 from ...values.environment import clock
-from ...values.errors import Notice, SqlError
+from ...values.errors import Notice, SqlError, SqlState
 from ...values.generator import RandomNumbers
 from ...values.settings import DEFINITIONS, ROLE_OID, SESSION_ROLE_OID, Settings
+from ..commands.context import Followers
 from ..transactions.backend import Backend
 from ..transactions.locks import AdvisoryKey
 from ..transactions.store import Store
@@ -49,6 +50,7 @@ class Instance(Protocol):
     monitor: Monitor
     admission: Admission
     cluster: Cluster | None
+    followers: Followers | None
     start_time: int
 
     @property
@@ -103,6 +105,14 @@ class SessionState:
     @property
     def external(self) -> External:
         return self.engine.external
+
+    @property
+    def followers(self) -> Followers:
+        if self.engine.followers is None:
+            message = "only a running server can reach a subscription's source"
+            hint = "Start one with howdah serve."
+            raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message, hint=hint)
+        return self.engine.followers
 
     @property
     def settings(self) -> Settings:

@@ -18,6 +18,8 @@ class Backend:
         self.builtins = builtins
         self.owner = Owner(process_id)
         self.temporary_name = f"pg_temp_{process_id}"
+        self.subscription_oid = 0
+        """Set in the session through which a subscription is followed."""
         self.current_values: dict[int, int] = {}
         """What `currval` gives, by the sequence's OID."""
         self.last_sequence_oid: int | None = None

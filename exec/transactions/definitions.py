@@ -15,6 +15,7 @@ from ...catalog.objects import CatalogObject, Index, Table, View, require_stored
 from ...catalog.references import references
 from ...catalog.state import Catalog, FullName
 from ...values.errors import SqlError, SqlState, unsupported
+from . import followed
 from .locks import LockMode
 from .open_transaction import OpenTransaction
 from .state import Counter
@@ -26,6 +27,7 @@ _CAUSE = "a concurrent change of the catalog"
 def put(transaction: OpenTransaction, new: CatalogObject) -> None:
     transaction.forbid_read_only("a change of the catalog")
     old = transaction.snapshot.catalog.get(new.oid)
+    new = followed.admitted(transaction, old, new)
     _keep_external_plain(old, new, transaction.snapshot.catalog)
     _keep_views_sound(old, new, transaction.snapshot.catalog)
     if old is not None:
@@ -49,6 +51,7 @@ def drop(transaction: OpenTransaction, oid: int) -> None:
     transaction.forbid_read_only("a change of the catalog")
     doomed = list(_with_contents(transaction.snapshot.catalog, oid))
     for object in doomed:
+        followed.require_droppable(transaction, object, oid)
         transaction.changes.deferral.require_settled(object, "DROP TABLE")
         if isinstance(object, Index):
             _claim(transaction, object.table_oid, LockMode.ACCESS_EXCLUSIVE)
@@ -60,6 +63,8 @@ def claim_table(transaction: OpenTransaction, table: Table, mode: LockMode) -> N
     """Lock a table in order to change its rows."""
     transaction.backend.check_access(table)
     require_stored(table)
+    if mode is not LockMode.ROW_SHARE:
+        followed.require_writable(transaction, table)
     if not table.temporary:
         transaction.forbid_read_only("a write")
     had_waited = transaction.statement.has_waited

@@ -107,8 +107,10 @@ class Publication:
             self._store.moved_counters.clear()
             for each in moved:
                 sequence = self.catalog.get(each.oid)
-                if isinstance(sequence, Sequence) and self._counters.get(each.oid) is each:
-                    value = each.value + each.reserved * sequence.increment
+                if sequence and self._counters.get(each.oid) is each:
+                    # A subscription's counter is its position.
+                    step = sequence.increment if isinstance(sequence, Sequence) else 0
+                    value = each.value + each.reserved * step
                     self.edits_for(sequence).set_sequence(each.oid, value, each.called)
         return moved
 

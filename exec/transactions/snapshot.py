@@ -156,6 +156,12 @@ class Snapshot:
 
     def _note_read(self, table: Table) -> None:
         self._backend.check_access(table)
+        if not table.populated and not table.query:
+            raise SqlError(
+                SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+                f'the first copy of table "{table.name}" is not finished',
+                hint="The view howdah_subscription_objects shows how far it is.",
+            )
         if not table.populated:
             raise SqlError(
                 SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,

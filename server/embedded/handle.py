@@ -17,6 +17,7 @@ from ...catalog.objects import BOOTSTRAP_ROLE_OID, Role
 from ...exec.session import Engine
 from ...exec.session.provided import drop_unprovided, provide
 from ...exec.transactions.store import Store
+from ..following import following
 from ..listener import running
 from ..options import ServerOptions
 
@@ -154,8 +155,12 @@ def start(
     memory: int | None = None,
     allow_files: Sequence[_Path] = (),
     settings: Mapping[str, str] | None = None,
+    follow: bool = True,
 ) -> Server:
-    """Serve `data`, or else a temporary directory, on loopback. `memory` is in bytes."""
+    """Serve `data`, or else a temporary directory, on loopback. `memory` is in bytes.
+
+    Without `follow`, the directory's subscriptions rest.
+    """
     paths: Sequence[_Path] = [allow_files] if isinstance(allow_files, str) else allow_files
     folders = [os.fspath(each) for each in paths]
     with ExitStack() as resources:
@@ -166,5 +171,7 @@ def start(
         password = secrets.token_hex(16)
         options = ServerOptions(_HOST, port, password=password)
         drop_unprovided(engine)
+        if follow:
+            resources.enter_context(following(engine))
         port = resources.enter_context(running(engine, options))
         return Server(engine, port, password, resources.pop_all())

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ...planner.parse import syntax as s
 from ...values.environment import clock
 from ...values.errors import SqlState
+from .following import FollowerStatus
 from .statements import StatementStatistics
 
 DURATION_BOUNDS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0, 300.0)
@@ -56,6 +57,8 @@ class DatabaseCounts:
 class Monitor:
     def __init__(self) -> None:
         self.statements = StatementStatistics()
+        self.followers: dict[int, FollowerStatus] = {}
+        """By the subscription's OID."""
         self._lock = threading.Lock()
         self._sessions = 0
         self._durations = [0] * (len(DURATION_BOUNDS) + 1)

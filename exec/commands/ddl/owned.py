@@ -6,7 +6,16 @@ from dataclasses import replace
 from ....catalog.access import with_owner
 from ....catalog.checks import refusal
 from ....catalog.delegation import founded
-from ....catalog.objects import FIRST_USER_OID, CatalogObject, Database, Index, Role, Schema, Table
+from ....catalog.objects import (
+    FIRST_USER_OID,
+    CatalogObject,
+    Database,
+    Index,
+    Role,
+    Schema,
+    Subscription,
+    Table,
+)
 from ....catalog.privileges import Acl
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
@@ -34,6 +43,11 @@ def drop_owned(command: s.DropOwned, context: SessionContext) -> str:
     oids = {each.oid for each in _roles(command.roles, "drop", context)}
     tied = {it.oid: it for oid in oids for it in _tied_to(_role(oid, context), context)}.values()
     owned = [it for it in tied if it.owner_oid in oids and not isinstance(it, Database | Index)]
+    if kept := next((each for each in owned if isinstance(each, Subscription)), None):
+        message = f'cannot drop subscription "{kept.name}" with DROP OWNED'
+        raise SqlError(
+            SqlState.DEPENDENT_OBJECTS_STILL_EXIST, message, hint="Use DROP SUBSCRIPTION."
+        )
     remove([ObjectAddress(each.oid) for each in owned], context, cascade=command.cascade)
     for oid in oids:
         for each in _tied_to(_role(oid, context), context):

@@ -4,7 +4,14 @@ from dataclasses import replace
 
 from ....catalog.authority import Authority
 from ....catalog.checks import refusal, require_administrator
-from ....catalog.objects import BOOTSTRAP_ROLE_OID, FIRST_USER_OID, CatalogObject, Role, Table
+from ....catalog.objects import (
+    BOOTSTRAP_ROLE_OID,
+    FIRST_USER_OID,
+    CatalogObject,
+    Role,
+    Subscription,
+    Table,
+)
 from ....catalog.passwords import make_verifier
 from ....planner.parse import syntax as s
 from ....values.codecs import codec
@@ -86,7 +93,8 @@ def _tie(role: Role, object: CatalogObject) -> str:
     for policy in object.policies if isinstance(object, Table) and tie != "owner of" else ():
         if role.oid in policy.roles:
             tie = f"target of policy {policy.name} on"
-    return f"{tie} {kind_of(object).lower()} {object.name}"
+    kind = "subscription" if isinstance(object, Subscription) else kind_of(object).lower()
+    return f"{tie} {kind} {object.name}"
 
 
 def require_free_role_name(name: str, context: TransactionContext) -> None:

@@ -17,6 +17,7 @@ from . import (
     sequences,
     settings,
     sources,
+    subscriptions,
     triggers,
     types,
 )
@@ -47,6 +48,8 @@ def alter(p: Parser) -> s.Definition | s.AlterPresets:
         return grants.alter_default_privileges(p, position)
     if p.accept("trigger"):
         return triggers.alter_trigger(p, position)
+    if p.accept("subscription"):
+        return subscriptions.alter(p, position)
     if p.accept("policy"):
         return policies.alter_policy(p, position)
     kind = objects.object_kind(p, "ALTER", position)

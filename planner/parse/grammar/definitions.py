@@ -4,7 +4,17 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ....values.keywords import RESERVED
 from .. import syntax as s
 from ..parser import Parser, syntax_error
-from . import indexes, objects, options, policies, relations, routines, sources, triggers
+from . import (
+    indexes,
+    objects,
+    options,
+    policies,
+    relations,
+    routines,
+    sources,
+    subscriptions,
+    triggers,
+)
 
 _ROLE_FLAGS = (
     "superuser",
@@ -24,6 +34,8 @@ def create(p: Parser) -> s.Definition:
     or_replace = p.begins("or replace")
     if not or_replace and p.accept("extension"):
         return _create_extension(p, position)
+    if not or_replace and p.accept("subscription"):
+        return subscriptions.create(p, position)
     objects.refuse_out_of_scope(p, "CREATE", position)
     if p.key in ("function", "procedure"):
         return routines.create_routine(p, position, or_replace=or_replace)
@@ -146,13 +158,15 @@ _CREATES = {
 }
 
 
-def drop(p: Parser) -> s.Drop | s.DropOwned | s.DropPolicy | s.DropTrigger:
+def drop(p: Parser) -> s.Drop | s.DropOwned | s.DropPolicy | s.DropSubscription | s.DropTrigger:
     position = p.position
     p.advance()
     if p.accept("trigger"):
         return triggers.drop_trigger(p, position)
     if p.accept("policy"):
         return policies.drop_policy(p, position)
+    if p.accept("subscription"):
+        return subscriptions.drop(p, position)
     if p.begins("owned by"):
         return s.DropOwned(p.list_of(options.role), options.cascades(p), position=position)
     kind = objects.object_kind(p, "DROP", position)

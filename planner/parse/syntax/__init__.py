@@ -134,6 +134,12 @@ from .routines import (
     RoutineSetting,
     TypeOf,
 )
+from .subscriptions import (
+    AlterSubscription,
+    CreateSubscription,
+    DropSubscription,
+    VerifySubscription,
+)
 from .tables import (
     AddColumn,
     AddConstraint,
@@ -235,6 +241,7 @@ __all__ = [
     "AlterRole",
     "AlterRoutine",
     "AlterSequence",
+    "AlterSubscription",
     "AlterTable",
     "And",
     "Array",
@@ -272,6 +279,7 @@ __all__ = [
     "CreateRoutine",
     "CreateSchema",
     "CreateSequence",
+    "CreateSubscription",
     "CreateTable",
     "CreateTableAs",
     "CreateTrigger",
@@ -292,6 +300,7 @@ __all__ = [
     "DropIdentity",
     "DropOwned",
     "DropPolicy",
+    "DropSubscription",
     "DropTrigger",
     "Exclusion",
     "Execute",
@@ -424,6 +433,7 @@ __all__ = [
     "Vacuum",
     "ValidateConstraint",
     "Values",
+    "VerifySubscription",
     "When",
     "WindowName",
     "WindowSpec",

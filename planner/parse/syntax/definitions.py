@@ -27,6 +27,12 @@ from .routines import (
     RenameTrigger,
     RoutineOptions,
 )
+from .subscriptions import (
+    AlterSubscription,
+    CreateSubscription,
+    DropSubscription,
+    VerifySubscription,
+)
 from .tables import ColumnDefinition, Constraint, LikeTable, OnCommit, SequenceOption, TableAction
 
 if TYPE_CHECKING:
@@ -366,6 +372,10 @@ Definition: TypeAlias = (
     | AlterPolicy
     | DropPolicy
     | CreateExtension
+    | AlterSubscription
+    | CreateSubscription
+    | DropSubscription
+    | VerifySubscription
     | CreateExternalTable
     | CreateRoutine
     | CreateTrigger

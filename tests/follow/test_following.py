@@ -1,0 +1,269 @@
+"""Subscriptions, against a PostgreSQL with wal_level = logical."""
+
+import secrets
+import time
+from collections import Counter
+
+import psycopg
+import pytest
+from psycopg import errors
+from psycopg.conninfo import make_conninfo
+
+from howdah.server import start
+
+
+class Pair:
+    def __init__(self, source, dsn, copy):
+        self.source, self.dsn, self.copy = source, dsn, copy
+        self.slot = f"test_{secrets.token_hex(4)}"
+
+    def subscribe(self, publication=None, dsn=None, create_slot=True):
+        login = (dsn or self.dsn).replace("'", "''")
+        self.copy.execute(
+            f"create subscription s connection '{login}' publication {publication or 'own'}"
+            f" with (slot_name = {self.slot}, create_publication = {not publication},"
+            f" create_slot = {create_slot})"
+        )
+
+    def until(self, query, expected):
+        deadline = time.monotonic() + 30
+        while True:
+            try:
+                found = self.copy.execute(query).fetchall()
+            except psycopg.Error as error:
+                found = error
+            if isinstance(found, list) and Counter(found) == Counter(expected):
+                return
+            problem = self.copy.execute("select error from howdah_subscriptions").fetchall()
+            assert time.monotonic() < deadline, (found, problem)
+            time.sleep(0.05)
+
+    def until_equal(self, *queries):
+        for query in queries:
+            self.until(query, self.source.execute(query).fetchall())
+
+
+def connect(dsn, **options):
+    return psycopg.connect(dsn, autocommit=True, **{"prepare_threshold": None, **options})
+
+
+@pytest.fixture
+def server():
+    with start() as server:
+        yield server
+
+
+@pytest.fixture
+def pair(oracle, server):
+    with connect(oracle) as source, connect(server.dsn) as copy:
+        if source.execute("show wal_level").fetchone() != ("logical",):
+            pytest.skip("the oracle needs wal_level = logical")
+        source.execute("""
+            create table t (id int primary key, v text); insert into t values (1, 'a'), (2, 'b')""")
+        yield Pair(source, oracle, copy)
+        copy.execute("drop subscription if exists s")
+        slots = (
+            "select from pg_replication_slots where database = current_database() and not temporary"
+        )
+        assert not source.execute(slots).rowcount
+        assert not source.execute("select from pg_publication where pubname = 'own'").rowcount
+
+
+def test_its_own_publication_takes_only_tables_whose_writes_cannot_fail(pair):
+    pair.source.execute("""
+        create table loose (v int); insert into loose values (1);
+        create table twice (a int, b int generated always as (a * 2) stored);
+        alter table twice replica identity full; insert into twice values (1)""")
+    pair.subscribe()
+    states = "select object, state from howdah_subscription_objects where object ~ '^public.[lt]'"
+    followed = [("public.t", "following"), ("public.twice", "following")]
+    pair.until(states, [*followed, ("public.loose", "not followed")])
+    pair.source.execute("update loose set v = 2; update twice set a = 4")
+    pair.until_equal("table twice")
+
+    pair.source.execute(
+        "alter table loose add primary key (v); alter table t drop constraint t_pkey"
+    )
+    pair.until_equal("table loose")
+    pair.source.execute("update t set v = 'c'")
+    pair.until(states, [followed[1], ("public.loose", "following"), ("public.t", "not followed")])
+    with pytest.raises(errors.UndefinedTable):
+        pair.copy.execute("table t")
+
+
+def test_followed_tables_refuse_local_changes_until_the_subscription_is_dropped(pair):
+    pair.subscribe()
+    pair.until_equal("table t")
+    for statement in (
+        *("insert into t values (3)", "delete from t", "truncate t", "drop table t"),
+        *("alter table t add c int", "alter table t rename to u", "create unique index on t (v)"),
+        *("create table child (id int references t)", "drop schema public cascade"),
+    ):
+        with pytest.raises(errors.ReadOnlySqlTransaction, match='subscription "s" follows'):
+            pair.copy.execute(statement)
+    pair.copy.execute("drop subscription s")
+    assert pair.copy.execute("delete from t").rowcount == 2
+
+
+def test_local_views_and_grants_outlive_schema_changes_or_stop_the_follower(pair):
+    pair.source.execute("create view theirs as select id from t; create view other as table t")
+    pair.subscribe()
+    pair.until_equal("table theirs")
+    pair.copy.execute("""
+        create view mine as select id, v from t; create view above as table theirs;
+        create role reader; grant select on t, other to reader""")
+    pair.source.execute("""
+        update t set v = 'x' where id = 1; alter table t rename v to w; alter table t add c int;
+        alter table t rename to u; insert into u values (3, 'c', 3);
+        create or replace view theirs as select id from u where id > 1""")
+    pair.until_equal("table u")
+    pair.until("table mine", [(1, "x"), (2, "b"), (3, "c")])
+    pair.until("table above", [(2,), (3,)])
+    may = "has_table_privilege('reader', {!r}, 'select')".format
+    pair.until(f"select {may('u')}, {may('other')}", [(True, True)])
+
+    pair.source.execute("alter table u drop w cascade; delete from u where id = 1")
+    pair.until("select error ~ 'view public.mine depends on' from howdah_subscriptions", [(True,)])
+    assert pair.copy.execute("table u").rowcount == 3
+    pair.copy.execute("drop view mine")
+    pair.until_equal("table u")
+
+
+def test_enums_keys_defaults_and_materialized_views_follow(pair):
+    pair.source.execute("""
+        create type mood as enum ('low', 'high'); create schema other;
+        create table m (id serial primary key, mood mood, t int references t check (t < 9));
+        insert into m (mood, t) values ('low', 1), ('high', 2);
+        create materialized view counted as select count(*) from m""")
+    pair.subscribe()
+    pair.until_equal("table counted")
+    pair.source.execute("""
+        alter type mood rename value 'low' to 'down'; alter table m drop constraint m_t_check;
+        insert into t values (9); insert into m (mood, t) values ('down', 9);
+        alter table m alter mood set default 'high'; alter type mood set schema other;
+        refresh materialized view counted""")
+    constraints = """select conname, pg_get_constraintdef(oid) from pg_constraint
+        where conrelid = 'm'::regclass"""
+    defaults = "select column_default from information_schema.columns where table_name = 'm'"
+    pair.until_equal("table m", "table counted", constraints, defaults)
+    pair.source.execute("""
+        alter type other.mood rename to old; create type other.mood as enum ('high', 'down');
+        alter table m alter mood drop default,
+            alter mood type other.mood using mood::text::other.mood;
+        drop type other.old; alter table m set schema other""")
+    pair.until_equal("select mood::text, rank() over (order by mood) from other.m")
+    pair.until_equal("select typname from pg_type where typtype = 'e'")
+
+
+def test_a_named_publication_keeps_its_filters_and_fills_an_empty_table(pair):
+    pair.source.execute("""
+        alter table t add secret text default 's'; create table hidden (id int);
+        create publication some_rows for table t (id, v) where (id > 1)""")
+    pair.copy.execute("create table t (id int primary key, v varchar(3))")
+    pair.subscribe("some_rows")
+    pair.until("table t", [(2, "b")])
+    pair.source.execute("update t set id = 3 where id = 1; update t set id = 0 where id = 2")
+    pair.until("table t", [(3, "a")])
+    pair.until("select to_regclass('hidden')", [(None,)])
+
+
+def test_a_lost_slot_leads_to_a_new_copy(pair):
+    pair.subscribe()
+    pair.until_equal("table t")
+    pair.copy.execute("alter subscription s disable")
+    active = "select from pg_replication_slots where slot_name = %s and active"
+    pair.until("select pid from pg_stat_subscription", [(None,)])
+    while pair.source.execute(active, [pair.slot]).rowcount:
+        time.sleep(0.05)
+    pair.source.execute("select pg_drop_replication_slot(%s)", [pair.slot])
+    pair.source.execute("delete from t where id = 1")
+    pair.source.execute("select pg_create_logical_replication_slot(%s, 'pgoutput')", [pair.slot])
+    pair.copy.execute("alter subscription s enable")
+    pair.until_equal("table t")
+
+
+def test_a_table_says_that_its_first_copy_is_not_finished(pair):
+    pair.source.execute("create publication p for all tables")
+    pair.source.execute("select pg_create_logical_replication_slot(%s, 'pgoutput')", [pair.slot])
+    with psycopg.connect(pair.dsn) as writer:
+        writer.execute("insert into t values (3)")  # The snapshot waits for it.
+        pair.subscribe("p", create_slot=False)
+        pair.until("select srsubstate from pg_subscription_rel", [("d",)])
+        for statement in ("select count(*) from t", "select v from t where id = 1"):
+            with pytest.raises(errors.ObjectNotInPrerequisiteState, match="first copy"):
+                pair.copy.execute(statement)
+    pair.until_equal("table t")
+
+
+def test_verify_names_the_table_that_differs(pair):
+    pair.source.execute("""
+        create table same as table t;
+        create publication p for all tables with (publish = 'insert')""")
+    pair.subscribe("p")
+    pair.until_equal("table t")
+    pair.source.execute("insert into t values (3, E'\\\\N\\t\\n')")
+    pair.copy.execute("alter subscription s verify")
+    pair.source.execute("update t set v = 'z' where id = 1")
+    with pytest.raises(errors.DataCorrupted, match=r"differ from the source: public\.t$"):
+        pair.copy.execute("alter subscription s verify")
+
+
+def test_the_slot_moves_on_while_nothing_published_is_written(pair):
+    pair.subscribe()
+    pair.until_equal("table t")
+    [(position,)] = pair.source.execute("select pg_logical_emit_message(true, 'x', 'y')")
+    moved = "select from pg_replication_slots where slot_name = %s and confirmed_flush_lsn >= %s"
+    deadline = time.monotonic() + 30
+    while not pair.source.execute(moved, [pair.slot, position]).rowcount:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    pair.until("select state, lag_seconds < 30 from howdah_subscriptions", [("streaming", True)])
+
+
+def test_a_prepared_statement_sees_new_columns_only_if_its_client_asks_for_them(pair, server):
+    pair.subscribe()
+    pair.until_equal("table t")
+    pair.copy.execute("prepare old as table t")
+    with connect(server.dsn, prepare_threshold=0) as client:
+        client.execute("table t")
+        pair.source.execute("alter table t add c int default 7")
+        pair.until_equal("table t")
+        assert (1, "a", 7) in client.execute("table t").fetchall()
+    with pytest.raises(errors.FeatureNotSupported, match="cached plan"):
+        pair.copy.execute("execute old")
+
+
+def test_the_source_is_checked_first(pair):
+    with pytest.raises(errors.UndefinedObject, match='publication "missing"'):
+        pair.subscribe("missing")
+    pair.source.execute(f"create role {pair.slot} login")
+    with pytest.raises(errors.InsufficientPrivilege, match=f"ALTER ROLE {pair.slot} REPLICATION"):
+        pair.subscribe(dsn=make_conninfo(pair.dsn, user=pair.slot))
+    pair.source.execute(f"drop role {pair.slot}")
+    assert not pair.copy.execute("table pg_subscription").rowcount
+
+
+def test_a_subscription_is_stored_and_its_password_is_for_superusers(tmp_path):
+    create = "create subscription s connection '{}' publication p".format
+    with start(tmp_path) as server, connect(server.dsn) as copy:
+        with pytest.raises(errors.SyntaxError) as raised:
+            copy.execute(create("postgresql://u:sword%zzfish@h/d"))
+        assert "fish" not in str(raised.value)
+        with pytest.raises(errors.FeatureNotSupported, match="copy_data"):
+            copy.execute(create("") + " with (copy_data = false)")
+        copy.execute("create database d")
+        with connect(server.dsn, dbname="d") as other:
+            other.execute(create("password=swordfish") + " with (connect = false)")
+    with start(tmp_path) as server, connect(server.dsn) as copy:
+        with pytest.raises(errors.ObjectInUse, match="subscription"):
+            copy.execute("drop database d")
+        with connect(server.dsn, dbname="d") as other:
+            shown = "select subconninfo, subenabled from pg_subscription"
+            assert other.execute(shown).fetchall() == [("password=swordfish", False)]
+            other.execute("create role guest; set role guest")
+            assert other.execute(shown).fetchall() == [("<insufficient privilege>", False)]
+            with pytest.raises(errors.InsufficientPrivilege):
+                other.execute("alter subscription s enable")
+            other.execute("reset role; alter subscription s set (slot_name = none)")
+            other.execute("drop subscription s")
+        copy.execute("drop database d")
