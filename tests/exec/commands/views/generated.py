@@ -9,6 +9,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from howdah.exec.commands.views import running
 from howdah.exec.session import Engine
 from howdah.exec.transactions.store import Store
 from howdah.planner.optimizer import rule_summaries
@@ -243,6 +244,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Store.open(Path(folder) / "data") as store:
         engine = Engine(store)
         for seed in range(options.seeds):
+            if seed == options.seeds // 2:  # From here on, even small tables are looked up.
+                running.LOOKUP_FROM_ROWS, running.LOOKUP_SHARE = 0, 1
             check_views(engine.connect, seed)
         print(f"{4 * options.seeds} views equal their queries")
         used = check_answers(engine.connect(), 0, options.queries)

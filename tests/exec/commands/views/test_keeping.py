@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from howdah.exec.commands.views import running
 from howdah.exec.session import Engine
 from howdah.exec.transactions.store import Store
 from howdah.values.errors import SqlError
@@ -33,9 +34,14 @@ def rows(session, view="v"):
     return sorted(session.query(f"select * from {view}"))
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_random_views_equal_their_queries(engine, seed):
-    generated.check_views(engine.connect, seed, steps=3)
+def test_random_views_equal_their_queries(engine):
+    generated.check_views(engine.connect, seed=0, steps=3)
+
+
+def test_random_views_equal_their_queries_when_rows_are_looked_up(engine, monkeypatch):
+    monkeypatch.setattr(running, "LOOKUP_FROM_ROWS", 0)
+    monkeypatch.setattr(running, "LOOKUP_SHARE", 1)
+    generated.check_views(engine.connect, seed=2, steps=3)
 
 
 def test_a_restart_keeps_the_view_and_its_error(tmp_path):
