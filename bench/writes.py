@@ -13,7 +13,7 @@ from pathlib import Path
 import psycopg
 
 from howdah.exec.session import Engine
-from howdah.exec.transactions import Store
+from howdah.exec.transactions.store import Store
 from howdah.server import ServerOptions, running
 
 from .measure import median_milliseconds

@@ -42,6 +42,7 @@ _COMMANDS = {
         ".export", "write a table or a query's rows as Parquet, CSV, JSON or xlsx", True
     ),
     "compare": _Command(".compare", "run queries on PostgreSQL and on Howdah, and compare"),
+    "advise": _Command(".advise", "print the incremental views that would save most time"),
     "passwd": _Command(".passwd", "set a role's password, while no server is running"),
     "backup": _Command(".backup", "copy a data directory consistently, even while it is served"),
     "check": _Command(".check", "verify the catalog and the files of a data directory"),

@@ -2,60 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
-from typing import cast
+from dataclasses import replace
 
-from ...catalog.objects import Table
 from ...catalog.reader import KeptView
 from ...values.errors import SqlError
-from ...values.functions import builtin
-from ...values.types import INT8, NUMERIC
-from ..explain.expressions import show
 from ..facts import Facts
-from ..facts.canonical import canonical
-from ..facts.equality import ignores_form
-from ..plan.build import filtered
-from ..plan.expressions import (
-    AggregateCall,
-    Call,
-    Case,
-    Cast,
-    Coalesce,
-    Column,
-    Compare,
-    Comparison,
-    Expr,
-    IsNull,
-    Literal,
-    Not,
-    Ref,
-)
-from ..plan.operators import Aggregate, Binding, Filter, Join, JoinKind, Plan, Project, Scan
+from ..plan.operators import Aggregate, Plan, Scan
 from ..plan.properties import (
     calls_routine,
-    conjunction,
-    conjuncts,
     free_columns,
-    has_subquery,
-    ignores_duplicates,
-    is_lateral,
     is_volatile,
-    substitute,
 )
-from ..plan.tree import bottom_up, descendants
-from ..rules.build import definitions
+from ..plan.tree import descendants
 from ..rules.declare import Miss, Rewritten, rule
-from ..rules.fold_constants import fold_constants
-from . import states
-from .definition import Layer, definition_of, scan_of
+from .definition import Layer, definition_of
 from .eligibility import settings_read
-from .grains import at_grain
-from .states import EXTREMES, aggregate_call, from_parts, is_exact_sum, is_plain, row_count
-
-_MOST_PAIRINGS = 24
-"""Of a view's scans with a query's, which are several only where a table is read twice."""
+from .matching import Block, MismatchError, answer
 
 
 @rule(Aggregate)
@@ -70,66 +32,22 @@ def answer_from_views(node: Aggregate, facts: Facts) -> Rewritten | Miss | None:
     views = facts.catalog.views_on(oids)
     if not views or is_volatile(node) or calls_routine(node) or free_columns(node):
         return None
-    query = _Block.of(node, facts)
+    query = Block.of(node, facts)
     answers: list[tuple[int, Rewritten]] = []
     reasons: list[str] = []
     for kept, obstacle in views:
         for layer in _layers(kept, oids, facts):
             try:
                 if obstacle:
-                    raise _MismatchError(obstacle)
+                    raise MismatchError(obstacle)
                 plan = _answer(query, kept, layer, facts)
                 size = facts.catalog.statistics(layer.table.oid).row_count
                 answers.append((size, Rewritten(plan, f"reads the view {kept.view.name}")))
-            except _MismatchError as mismatch:
+            except MismatchError as mismatch:
                 reasons.append(f"{kept.view.name}: {mismatch}")
     if answers:
         return min(answers, key=lambda each: each[0])[1]
     return Miss("; ".join(reasons)) if reasons else None
-
-
-class _MismatchError(Exception):
-    """Its text says why a view cannot answer."""
-
-
-@dataclass(frozen=True, slots=True)
-class _Block:
-    """An aggregate over the product of some inputs. Its expressions read only their columns."""
-
-    node: Aggregate
-    inputs: tuple[Plan, ...]
-    conditions: tuple[Expr, ...]
-
-    @staticmethod
-    def of(node: Aggregate, facts: Facts) -> _Block:
-        inputs: list[Plan] = []
-        conditions: list[Expr] = []
-        values: dict[Column, Expr] = {}
-
-        def fold(each: Expr) -> Expr:
-            is_foldable = isinstance(each, fold_constants.targets)
-            return cast("Expr | None", is_foldable and fold_constants.apply(each, facts)) or each
-
-        def inlined(each: Expr) -> Expr:
-            return bottom_up(substitute(each, values), Expr, fold)
-
-        def gather(plan: Plan) -> None:
-            match plan:
-                case Project(input):
-                    gather(input)
-                    values.update({it: inlined(to) for it, to in definitions(plan).items()})
-                case Filter(input, condition):
-                    gather(input)
-                    conditions.extend(conjuncts(inlined(condition)))
-                case Join(JoinKind.INNER, left, right, condition) if not is_lateral(plan):
-                    gather(left)
-                    gather(right)
-                    conditions.extend(conjuncts(inlined(condition)))
-                case _:
-                    inputs.append(plan)
-
-        gather(node.input)
-        return _Block(node.map_parts(Expr, inlined), tuple(inputs), tuple(conditions))
 
 
 def _layers(kept: KeptView, oids: set[int], facts: Facts) -> list[Layer]:
@@ -140,187 +58,18 @@ def _layers(kept: KeptView, oids: set[int], facts: Facts) -> list[Layer]:
     return [each for each in layers if each.states and each.reads <= oids and each.reads]
 
 
-def _answer(query: _Block, kept: KeptView, layer: Layer, facts: Facts) -> Plan:
-    assert layer.states is not None
-    view, catalog = _Block.of(layer.states.node, facts), facts.catalog
-    scans = [each for each in view.inputs if isinstance(each, Scan)]
-    if len(scans) < len(view.inputs) or has_subquery(layer.plan):
-        raise _MismatchError("it has more than inner joins below its groups")
-    if any(catalog.policies(cast(Table, each.relation), None) is not None for each in scans):
-        raise _MismatchError("row security applies")
-    fixed = dict(kept.view.fixed_settings or ())
+def _answer(query: Block, kept: KeptView, layer: Layer, facts: Facts) -> Plan:
+    fixed, statistics = dict(kept.view.fixed_settings or ()), facts.catalog.statistics
+    plan = answer(query, layer, kept.view.name, facts)
     for name in settings_read(_asked(layer)):
         if facts.environment.settings[name] != fixed[name]:
-            raise _MismatchError(f"it was created with {name} = {fixed[name]}")
-    mismatch = _MismatchError("its tables are not among those that the query joins by inner joins")
-    for pairing in islice(_pairings(scans, query.inputs), _MOST_PAIRINGS):
-        try:
-            plan = _Match(query, view, layer, pairing, facts).plan()
-        except _MismatchError as error:
-            mismatch = error
-            continue
-        largest = max(catalog.statistics(each).row_count for each in layer.reads)
-        if catalog.statistics(layer.table.oid).row_count >= largest:
-            raise _MismatchError("it is no smaller than its tables")
-        return plan
-    raise mismatch
+            raise MismatchError(f"it was created with {name} = {fixed[name]}")
+    if statistics(layer.table.oid).row_count >= max(statistics(it).row_count for it in layer.reads):
+        raise MismatchError("it is no smaller than its tables")
+    return plan
 
 
 def _asked(layer: Layer) -> Plan:
     assert layer.states is not None
     node, asked = layer.states.node, layer.states.asked
     return replace(node, calls=tuple(each for each in node.calls if each.column in asked))
-
-
-def _pairings(scans: Sequence[Scan], inputs: Sequence[Plan]) -> Iterator[tuple[Scan, ...]]:
-    """Each way to give every one of `scans` an input of its own that reads the same table."""
-    if not scans:
-        yield ()
-        return
-    for each in inputs:
-        if isinstance(each, Scan) and each.relation.oid == scans[0].relation.oid:
-            others = [it for it in inputs if it is not each]
-            yield from ((each, *rest) for rest in _pairings(scans[1:], others))
-
-
-class _Match:
-    def __init__(
-        self, query: _Block, view: _Block, layer: Layer, pairing: Sequence[Scan], facts: Facts
-    ) -> None:
-        assert layer.states is not None
-        self._query, self._facts = query, facts
-        self._others = [it for it in query.inputs if not any(it is each for each in pairing)]
-        self._replaced = frozenset(column for each in pairing for column in each.columns)
-        names: dict[Column, Expr] = {}
-        for ours, theirs in zip(cast("Sequence[Scan]", view.inputs), pairing, strict=True):
-            by_id = dict(zip(theirs.attribute_ids, theirs.columns, strict=True))
-            pairs = zip(ours.columns, ours.attribute_ids, strict=True)
-            names.update({column: Ref(by_id[id]) for column, id in pairs if id in by_id})
-        self._conditions = [substitute(each, names) for each in view.conditions]
-
-        columns = tuple(each.renewed() for each in view.node.output)
-        holder = facts.catalog.object(layer.table.parent_oid)
-        assert holder is not None
-        self._scan = replace(scan_of(layer.table, columns), alias=holder.name)
-        stored = dict(zip(view.node.output, map(Ref, columns), strict=True))
-        self._keys = [
-            (substitute(it.expression, names), stored[it.column]) for it in view.node.keys
-        ]
-        self._by_form = {canonical(key): column for key, column in self._keys}
-        for each in self._conditions:
-            if isinstance(each, Compare) and each.operator is Comparison.EQ:
-                for a, b in ((each.left, each.right), (each.right, each.left)):
-                    if a.type == b.type and is_plain(a.type) and canonical(a) in self._by_form:
-                        self._by_form.setdefault(canonical(b), self._by_form[canonical(a)])
-        self._states = {
-            canonical(substitute(each.expression, names)): stored[each.column]
-            for each in view.node.calls
-            if each.column in layer.states.asked
-        }
-        self._calls: dict[AggregateCall, Column] = {}
-        self._is_regrouped = True
-
-    def plan(self) -> Plan:
-        query, node = self._query, self._query.node
-        asked = set(map(canonical, query.conditions))
-        if lacking := [each for each in self._conditions if canonical(each) not in asked]:
-            raise _MismatchError(f"it holds only the rows with {show(lacking[0])}")
-        met = set(map(canonical, self._conditions))
-        rest = [self._value(each) for each in query.conditions if canonical(each) not in met]
-        keys = tuple(replace(it, expression=self._key(it.expression)) for it in node.keys)
-        is_finest = {column for _, column in self._keys} <= {each.expression for each in keys}
-        self._is_regrouped = not (is_finest and keys and node.grouping_sets is None) or bool(
-            self._others
-        )
-        results = {
-            each.column: from_parts(cast(AggregateCall, each.expression), self._aggregate)
-            for each in node.calls
-        }
-        if not self._keys:
-            # Its one row is there even for no rows, which must make no group and match nothing.
-            count = self._states[canonical(row_count())]
-            rest.insert(0, Compare(Comparison.GT, count, Literal(0, INT8)))
-        rows: Plan = self._scan
-        for each in self._others:
-            rows = Join(JoinKind.INNER, rows, each)
-        calls = tuple(Binding(column, call) for call, column in self._calls.items())
-        groups = replace(node, input=filtered(rows, rest), keys=keys, calls=calls)
-        return Project(groups, tuple(Binding(it, results.get(it) or Ref(it)) for it in node.output))
-
-    def _key(self, wanted: Expr) -> Expr:
-        return self._by_form.get(canonical(wanted)) or self._value(wanted)
-
-    def _value(self, wanted: Expr) -> Expr:
-        """`wanted` from the view's keys and the other inputs."""
-        value = self._from_keys(wanted)
-        loose = {column.column for _, column in self._keys if not is_plain(column.type)}
-        if not (loose.isdisjoint(free_columns(value)) or ignores_form(value)):
-            raise _MismatchError(f"{show(wanted)} may tell equal keys apart")
-        return value
-
-    def _from_keys(self, wanted: Expr) -> Expr:
-        if self._replaced.isdisjoint(free_columns(wanted)):
-            return wanted
-        if found := self._by_form.get(canonical(wanted)):
-            return found
-        for key, column in self._keys:
-            if found := at_grain(wanted, key, column, self._facts.environment):
-                return found
-        if isinstance(wanted, Ref) or has_subquery(wanted):
-            raise _MismatchError(f"its keys do not determine {show(wanted)}")
-        return wanted.map_parts(Expr, self._from_keys)
-
-    def _aggregate(self, call: AggregateCall) -> Expr:
-        if state := self._states.get(canonical(call)):
-            return self._combined(call, state, None)
-        if state := self._states.get(canonical(_without_case(call))):
-            return self._combined(call, state, None)
-        plain = _without_case(call)
-        if plain.filter and (state := self._states.get(canonical(replace(plain, filter=None)))):
-            return self._combined(call, state, self._value(plain.filter))
-        try:
-            return self._of_keys(call)
-        except _MismatchError:
-            raise _MismatchError(f"it does not have {show(call)}") from None
-
-    def _combined(self, call: AggregateCall, state: Expr, filter: Expr | None) -> Expr:
-        name = call.function.name
-        if name in EXTREMES:
-            return self._result(AggregateCall(call.function, (state,), call.type, filter=filter))
-        if states.combines(call):
-            total = states.cast(self._result(aggregate_call("sum", state, filter)), call.type)
-            return Coalesce((total, Literal(0, INT8)), INT8) if name == "count" else total
-        if self._is_regrouped or filter:
-            raise _MismatchError(f"{show(call)} cannot be put together from parts")
-        return self._result(AggregateCall(builtin("any_value"), (state,), call.type))
-
-    def _of_keys(self, call: AggregateCall) -> Expr:
-        """An aggregate of what the keys determine, in which each group counts for all its rows."""
-        arguments = tuple(map(self._value, call.arguments))
-        filter = call.filter and self._value(call.filter)
-        count = self._states[canonical(row_count())]
-        if call.order:
-            raise _MismatchError
-        if ignores_duplicates(call) and call.function.name in (*EXTREMES, "count", "sum"):
-            return self._result(replace(call, arguments=arguments, filter=filter))
-        if call.function.name == "count":
-            tests = [*([filter] if filter else []), *(Not(IsNull(it)) for it in arguments)]
-            return self._combined(call, count, conjunction(tests) if tests else None)
-        if is_exact_sum(call):
-            factors = Cast(arguments[0], NUMERIC), Cast(count, NUMERIC)
-            product = Call(builtin("*", NUMERIC, NUMERIC), factors, NUMERIC)
-            return self._combined(call, product, filter)
-        raise _MismatchError
-
-    def _result(self, call: AggregateCall) -> Expr:
-        return Ref(self._calls.setdefault(call, Column.new(call.function.name, call.type)))
-
-
-def _without_case(call: AggregateCall) -> AggregateCall:
-    """`sum(case when c then x end)` as `sum(x) filter (where c)`, for those that skip NULLs."""
-    match call.arguments:
-        case (Case((arm,), Literal(None)),) if states.combines(call):
-            filter = conjunction([*([call.filter] if call.filter else []), arm.condition])
-            return replace(call, arguments=(arm.result,), filter=filter)
-        case _:
-            return call

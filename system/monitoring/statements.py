@@ -20,6 +20,8 @@ class Usage:
     role_oid: int
     database_oid: int
     shape: Shape
+    example: str = ""
+    """The first text that it had, if it is a query. Advice on views needs its constants."""
     since: int = field(default_factory=clock)
     extremes_since: int = field(default_factory=clock)
     calls: int = 0
@@ -44,13 +46,19 @@ class StatementStatistics:
         self._usages: dict[tuple[int, int, int], Usage] = {}
 
     def record(
-        self, role_oid: int, database_oid: int, shape: Shape, milliseconds: float, rows: int
+        self,
+        role_oid: int,
+        database_oid: int,
+        shape: Shape,
+        milliseconds: float,
+        rows: int,
+        example: str = "",
     ) -> None:
         key = (role_oid, database_oid, shape.id)
         with self._lock:
             if (usage := self._usages.get(key)) is None:
                 self._make_room()
-                usage = self._usages[key] = Usage(role_oid, database_oid, shape)
+                usage = self._usages[key] = Usage(role_oid, database_oid, shape, example)
             usage.calls += 1
             usage.weight += 1
             usage.rows += rows

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ...catalog.objects import Database, Role
-from ...planner.parse.syntax import Statement
+from ...planner.parse.syntax import Query, Statement
 from ...values.errors import SqlError, SqlState
 from ...values.settings import Settings
 from .log import Fields, is_logging, log, log_error
 from .monitor import Monitor
 from .peer import Peer
-from .shapes import shape_of
+from .shapes import LONGEST_TEXT, shape_of
 
 
 class Tracked(Protocol):
@@ -84,8 +84,14 @@ class Tracker:
         session, milliseconds = self._session, seconds * 1000
         self.copy = None
         self.monitor.count_statement(seconds, rows)
+        is_example = isinstance(statement.command, Query) and len(statement.text) <= LONGEST_TEXT
         self.monitor.statements.record(
-            session.role.oid, session.database.oid, shape_of(statement), milliseconds, rows
+            session.role.oid,
+            session.database.oid,
+            shape_of(statement),
+            milliseconds,
+            rows,
+            statement.text if is_example else "",
         )
         self.counts.add_statement(statement.command, milliseconds, rows)
         settings = session.settings
