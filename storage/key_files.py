@@ -32,6 +32,10 @@ _WINDOW_PAGES = 2048
 """So many pages are searched or written at once, which bounds the memory that either takes."""
 _WORTH_A_FILTER = 64
 """Reading a page for each of so many keys costs about as much as reading a window's filter."""
+_PATTERNS: Hashes = np.bitwise_or.reduce(
+    [np.uint64(1) << (mix(np.arange(8192, dtype=np.uint64)) >> at & 63) for at in (0, 8, 16, 24)]
+)
+"""Words with four bits set, of which a key's hash picks one."""
 _MEMBER_SHIFT = 32
 
 
@@ -204,10 +208,7 @@ def _filter_bits(codes: Integers, pages: Integers) -> tuple[Integers, Hashes]:
     """The word of the filter that stands for each code, and its bits in that word."""
     hashes = mix(codes.view(np.uint64))
     at = pages * _FILTER_WORDS + (hashes.view(np.int64) & _FILTER_WORDS - 1)
-    bits = np.zeros(len(codes), np.uint64)
-    for shift in (8, 16, 24, 32):
-        bits |= np.uint64(1) << (hashes >> np.uint64(shift) & np.uint64(63))
-    return at, bits
+    return at, _PATTERNS[hashes.view(np.int64) >> 8 & len(_PATTERNS) - 1]
 
 
 def _read(path: str, ranges: Sequence[tuple[int, int]]) -> bytes:

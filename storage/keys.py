@@ -11,6 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from ..catalog.objects import Attribute
+from ..native.buffers import Output, run_over
+from ..native.code import Code
+from ..native.registers import Int
+from ..native.routines import routine
 from ..values.codecs import codec
 from ..values.columns import Chunk
 from ..values.datum import Datum
@@ -18,6 +22,9 @@ from ..values.types import Type
 from .arrays import NO_INTEGERS, Integers, Mask, are_same, as_integers, null_mask, take
 from .hashing import hash_chunk, mix
 from .summary import bounds
+
+_MANY_CODES, _DENSE = 2048, 16
+"""Walking an index beats searching it for so many codes, if they are one in so many of its own."""
 
 
 def reading_of(attribute: Attribute) -> Hashable:
@@ -190,14 +197,16 @@ class KeyIndex:
 
     def join(self, wanted: KeyIndex) -> tuple[Integers, Integers]:
         """Every pair with the same code: its position in `wanted`, and its position here."""
-        if not len(self.codes):
+        ours, theirs = self.codes, wanted.codes
+        if not len(ours) or not len(theirs) or theirs[-1] < ours[0] or ours[-1] < theirs[0]:
             return NO_INTEGERS, NO_INTEGERS
-        starts = self.codes.searchsorted(wanted.codes)
-        hits = (self.codes.take(starts, mode="clip") == wanted.codes).nonzero()[0]
+        hits, starts = _first_matches(self.codes, wanted.codes)
         if not len(hits):
             return NO_INTEGERS, NO_INTEGERS
-        starts = starts[hits]
-        counts = self.codes.searchsorted(wanted.codes[hits], "right") - starts
+        counts = np.ones(len(hits), np.int64)
+        repeats = (self.codes.take(starts + 1, mode="clip") == self.codes[starts]).nonzero()[0]
+        stops = self.codes.searchsorted(self.codes[starts[repeats]], "right")
+        counts[repeats] = stops - starts[repeats]
         if (total := int(counts.sum())) > len(hits):
             starts = (starts - counts.cumsum() + counts).repeat(counts) + np.arange(total)
             hits = hits.repeat(counts)
@@ -207,3 +216,29 @@ class KeyIndex:
         return self.positions[
             self.codes.searchsorted(code) : self.codes.searchsorted(code, "right")
         ]
+
+
+def _first_matches(codes: Integers, wanted: Integers) -> tuple[Integers, Integers]:
+    """Of two sorted lists: which of `wanted` are among `codes`, and where each first is."""
+    if len(wanted) < max(_MANY_CODES, len(codes) // _DENSE):
+        starts = codes.searchsorted(wanted)
+        hits = (codes.take(starts, mode="clip") == wanted).nonzero()[0]
+        return hits, starts[hits]
+    pairs, lists = Output(2 * len(wanted) + 2, np.int64), map(np.ascontiguousarray, (codes, wanted))
+    count = run_over(_merge_matches, len(codes), len(wanted), *lists, pairs)
+    return pairs.array[: 2 * count : 2], pairs.array[1 : 2 * count : 2]
+
+
+@routine
+def _merge_matches(code: Code, size: Int, count: Int, codes: Int, wanted: Int, pairs: Int) -> Int:
+    """It walks both lists without a branch, and gives the number of pairs."""
+    ours, theirs, found = (code.variable(0) for _ in range(3))
+    with code.loop() as loop:
+        loop.leave((ours.value == size) | (theirs.value == count))
+        left, right = (codes + 8 * ours.value).load(), (wanted + 8 * theirs.value).load()
+        (pairs + 16 * found.value).store(theirs.value)
+        (pairs + 16 * found.value + 8).store(ours.value)
+        found.value += (left == right).as_int()
+        ours.value += (left < right).as_int()
+        theirs.value += (left >= right).as_int()
+    return found.value

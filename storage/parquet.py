@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from ..catalog.objects import ROW_ID, Table
 from ..values.columns import Vector
+from ..values.kernels import reinterpret
 from .arrays import as_chunk
 from .disk import damaged
 from .places import Place, Ranges
@@ -65,16 +66,16 @@ def encode(columns: Mapping[int, Vector], table: Table) -> tuple[memoryview, Lay
     names = {_field_name(each.id): each.name for each in table.columns}
     notes = {"howdah.table": table.name, "howdah.columns": json.dumps(names)}
     data = _arrow.table({_field_name(id): column for id, column in columns.items()}, metadata=notes)
-    repeating = [_field_name(id) for id, column in columns.items() if _repeats(column)]
-    counting = {it.name for it in data.schema if _is_count(it.type)}.difference(repeating)
+    repeating = {_field_name(id) for id, column in columns.items() if _repeats(column)}
+    others = {it.name: _encoding(it.type) for it in data.schema if it.name not in repeating}
     sink = pa.BufferOutputStream()
     _parquet.write_table(
         data,
         sink,
         row_group_size=_ROW_GROUP_ROWS,
         compression="snappy",
-        use_dictionary=repeating,
-        column_encoding=dict.fromkeys(counting, "DELTA_BINARY_PACKED"),
+        use_dictionary=list(repeating),
+        column_encoding=others,
         # Parquet's statistics leave NaN out, which misleads those who read them.
         write_statistics=[it.name for it in data.schema if not pa.types.is_floating(it.type)],
         store_decimal_as_integer=True,
@@ -91,14 +92,19 @@ def encode(columns: Mapping[int, Vector], table: Table) -> tuple[memoryview, Lay
 
 def _repeats(column: Vector) -> bool:
     """Whether a dictionary would make it smaller, judging by some rows in its middle."""
-    if pa.types.is_nested(column.type) or pa.types.is_decimal(column.type):
+    if pa.types.is_nested(column.type) or pa.types.is_decimal128(column.type):
         return True
     trial = as_chunk(column.slice(max(len(column) - _TRIAL_ROWS, 0) // 2, _TRIAL_ROWS))
+    if pa.types.is_decimal64(trial.type):
+        trial = reinterpret(trial, pa.int64())
     return len(trial.unique()) < 0.9 * (len(trial) - trial.null_count)
 
 
-def _is_count(form: pa.DataType) -> bool:
-    return pa.types.is_integer(form) or pa.types.is_timestamp(form) or pa.types.is_date(form)
+def _encoding(form: pa.DataType) -> str:
+    """For a column that has no dictionary."""
+    if pa.types.is_integer(form) or pa.types.is_temporal(form) or pa.types.is_decimal64(form):
+        return "DELTA_BINARY_PACKED"
+    return "DELTA_LENGTH_BYTE_ARRAY" if pa.types.is_binary(form) else "PLAIN"
 
 
 class Reader:

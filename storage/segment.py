@@ -34,7 +34,7 @@ Columns: TypeAlias = Mapping[int, Vector]
 """Equally long columns, by their ids."""
 
 _SMALL_ROWS = 4096
-"""Indexing or looking up fewer rows costs less than finding out whether there is any need."""
+"""Indexing fewer rows costs less than finding out whether there is any need."""
 _INDEX_BATCH_ROWS = 1 << 17
 
 
@@ -131,8 +131,7 @@ class Segment(ABC):
         if known and (code := wanted.single_code) is not None and not known[0] <= code <= known[1]:
             return NO_INTEGERS, NO_INTEGERS
         index = self.kept_index(definition.identity)
-        is_cheap = len(wanted) < _SMALL_ROWS and (index or self.row_count < _SMALL_ROWS)
-        if not is_cheap and self.rules_out(definition, wanted):
+        if not index and self.row_count >= _SMALL_ROWS and self.rules_out(definition, wanted):
             return NO_INTEGERS, NO_INTEGERS
         index = index or self.keep_index(definition.identity, self.index_keys(definition))
         if not known and len(index.codes):

@@ -58,6 +58,15 @@ class TableChanges:
 UNCHANGED = TableChanges()
 
 
+@dataclass(slots=True)
+class WaitingCommit:
+    """One that changes only rows, and that another thread may carry out."""
+
+    tables: Mapping[int, TableChanges]
+    is_done: bool = False
+    failure: BaseException | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Changes:
     objects: Mapping[int, CatalogObject | None]

@@ -5,7 +5,7 @@ No other session uses temporary tables, so ON COMMIT takes no locks.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...catalog.objects import OnCommit, Table
@@ -17,7 +17,7 @@ from ...storage.segment import MemorySegment
 from ...storage.table_data import EMPTY, Part, TableData, read_parts
 from ...storage.table_view import TableView
 from ...values.errors import SqlError, SqlState
-from .changes import Changes, TableChanges
+from .changes import Changes, TableChanges, WaitingCommit
 from .publication import Publication
 from .state import Revision, State, TableVersion
 from .store import Store
@@ -34,6 +34,25 @@ def commit_changes(store: Store, changes: Changes, reads: Mapping[int, Revision 
         oid: _prepared(store, each, catalog.require(oid, Table))
         for oid, each in changes.tables.items()
     }
+    if (
+        reads
+        or changes.objects
+        or changes.counters
+        or any(it.truncations for it in tables.values())
+    ):
+        _commit_alone(store, changes, tables, reads)
+    else:
+        _commit_in_group(store, WaitingCommit(tables))
+    for oid, each in tables.items():
+        store.maintenance.consider(oid, settled_changed=bool(each.added.settled or each.deleted))
+
+
+def _commit_alone(
+    store: Store,
+    changes: Changes,
+    tables: Mapping[int, TableChanges],
+    reads: Mapping[int, Revision | None],
+) -> None:
     with store.commit_lock:
         if any(store.state.revision(oid) is not seen for oid, seen in reads.items()):
             raise SqlError(
@@ -44,11 +63,38 @@ def commit_changes(store: Store, changes: Changes, reads: Mapping[int, Revision 
         publication = Publication(store, changes.catalog(store.state))
         publication.set_objects(changes.objects)
         publication.set_counters(changes.counters)
+        _publish(publication, [tables])
+
+
+def _commit_in_group(store: Store, own: WaitingCommit) -> None:
+    """Whoever gets the lock commits all that wait, with one sync. They share its outcome.
+
+    Each still holds its locks on rows and keys, so they cannot conflict with each other.
+    """
+    store.waiting_commits.append(own)
+    with store.commit_lock:
+        if not own.is_done:
+            group = [store.waiting_commits.popleft() for _ in range(len(store.waiting_commits))]
+            failure = None
+            try:
+                _publish(Publication(store, store.catalog), [each.tables for each in group])
+            except BaseException as error:
+                failure = error
+                raise
+            finally:
+                for each in group:
+                    each.is_done, each.failure = True, failure
+    if isinstance(failure := own.failure, SqlError):
+        raise SqlError(failure.state, failure.message)
+    if failure:
+        raise failure
+
+
+def _publish(publication: Publication, commits: Sequence[Mapping[int, TableChanges]]) -> None:
+    for tables in commits:
         for oid, each in tables.items():
             _apply(publication, publication.catalog.require(oid, Table), each)
-        publication.publish()
-    for oid, each in tables.items():
-        store.maintenance.consider(oid, settled_changed=bool(each.added.settled or each.deleted))
+    publication.publish()
 
 
 def _prepared(store: Store, changes: TableChanges, table: Table) -> TableChanges:

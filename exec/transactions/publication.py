@@ -41,7 +41,7 @@ class Publication:
         self._tables = dict(store.state.tables)
         self._counters = store.state.counters
         self._edits = Edits()
-        self._written: list[TableVersion] = []
+        self._successions: list[tuple[Revision, Revision]] = []
         self._named: list[FileSegment] = []
         self._unnamed: list[FileSegment] = []
 
@@ -70,8 +70,8 @@ class Publication:
     def set_table(self, version: TableVersion) -> None:
         table = version.view.table
         self._record_files(table, self._tables[table.oid].view.data, version.view.data)
+        self._successions.append((self._tables[table.oid].revision, version.revision))
         self._tables[table.oid] = version
-        self._written.append(version)
 
     def publish(self) -> None:
         """Make the new state durable, and only then visible."""
@@ -80,10 +80,9 @@ class Publication:
             segment.retain()
         for segment in self._unnamed:
             segment.retire()
-        for version in self._written:
-            earlier = self._before.revision(version.view.table.oid)
-            if earlier and earlier is not version.revision:
-                earlier.next = version.revision
+        for earlier, later in self._successions:
+            if earlier is not later:
+                earlier.next = later
         self._store.log_position = self.log_position
         self._store.state = State(self.catalog, self._tables, self._counters)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 import time
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol, Self
@@ -28,6 +29,7 @@ from ...storage.recovery import recover_tables
 from ...storage.relocation import own_segments
 from ...storage.table_view import TableView
 from ...values.errors import SqlError
+from .changes import WaitingCommit
 from .locks import LockManager, Owner
 from .maintenance import Maintenance
 from .publication import Publication
@@ -87,6 +89,7 @@ class Store:
 
         self.commit_lock = threading.Lock()
         """Guards the journal, `log_position`, and the replacing of `state`."""
+        self.waiting_commits: deque[WaitingCommit] = deque()
         self.state = self._recover()
         self.journal.upgrade()  # Only now, so that what we cannot open is left to its release.
         self.log_position = self.journal.last_log_position()

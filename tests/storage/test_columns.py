@@ -111,3 +111,11 @@ def test_the_cache_evicts_the_least_recently_used_and_forgets_removed_files():
     cache.forget("a")
     cache.put("huge", 1, "huge", 2001)
     assert (cache.used, cache.get("c", 1)) == (1000, "c")
+
+
+@pytest.mark.parametrize("count", [50, 3000])
+def test_indexes_join_in_every_pair_of_equal_codes(count):
+    ours, theirs = np.random.default_rng(0).integers(-count, count, (2, count))
+    index, wanted = (keys.KeyIndex.of(each, np.arange(count)) for each in (ours, theirs))
+    expected = zip(*np.equal.outer(theirs, ours).nonzero(), strict=True)
+    assert sorted(zip(*index.join(wanted), strict=True)) == list(expected)
