@@ -7,6 +7,7 @@ from .objects import (
     BOOTSTRAP_ROLE_OID,
     CatalogObject,
     Database,
+    Domain,
     EnumType,
     Role,
     Routine,
@@ -47,7 +48,7 @@ def securable_of(object: CatalogObject) -> Securable:
             return privileges.SCHEMA
         case Sequence():
             return privileges.SEQUENCE
-        case EnumType():
+        case EnumType() | Domain() | Table(is_type=True):
             return privileges.TYPE
         case Routine():
             return privileges.FUNCTION

@@ -9,6 +9,7 @@ from .authority import Authority
 from .objects import (
     CatalogObject,
     Database,
+    Domain,
     EnumType,
     Index,
     InstalledExtension,
@@ -29,6 +30,7 @@ _NOUNS: dict[type[CatalogObject], str] = {
     Sequence: "sequence",
     Index: "index",
     EnumType: "type",
+    Domain: "type",
     InstalledExtension: "extension",
 }
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from ..values.collations import Collation
 from ..values.errors import SqlError, SqlState
 from ..values.types import Category, Type
+from .objects import Table
+from .reader import CatalogReader
 
 SYSTEM_COLUMNS = frozenset({"tableoid", "cmax", "xmax", "cmin", "xmin", "ctid"})
 MAX_COLUMNS = 1600
@@ -21,7 +23,12 @@ def refuse_system_name(name: str) -> None:
         raise SqlError(SqlState.DUPLICATE_COLUMN, message)
 
 
-def storable(column: str, type: Type) -> Type:
+def storable(column: str, type: Type, catalog: CatalogReader | None = None) -> Type:
+    """Of the rows, only a composite type's can be stored, as a table's columns may change."""
+    if catalog and (oid := (type.element or type).relation_oid):
+        relation = catalog.object(oid)
+        if isinstance(relation, Table) and relation.is_type:
+            return type
     if (type.element or type).category in (Category.PSEUDO, Category.UNKNOWN):
         message = f'column "{column}" has pseudo-type {type.sql_name}'
         raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TypeAlias
 
@@ -110,6 +111,8 @@ class Attribute:
     """What is granted on it besides what is granted on its relation."""
     collation: Collation | None = None
     """If it is not its type's."""
+    domain: int = 0
+    """The OID of the domain that it is declared as, whose base is its `type`."""
 
 
 ROW_ID_ATTRIBUTE = Attribute(ROW_ID, "row_id", INT8, not_null=True)
@@ -325,6 +328,8 @@ class Table(CatalogObject):
     """Its policies count. Without one, it shows no row."""
     forces_row_security: bool = False
     """They count for its owner too."""
+    is_type: bool = False
+    """It is a composite type: it only lends its columns to values, and never has a row."""
 
     @property
     def is_incremental(self) -> bool:
@@ -415,6 +420,44 @@ class EnumType(CatalogObject):
         return Type(
             self.oid, self.name, self.name, Category.ENUM, 4, self.array_oid, labels=self.labels
         )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Domain(CatalogObject):
+    array_oid: int
+    base: Type
+    """The type of its values, which is no domain."""
+    base_domain: int = 0
+    """The OID of the domain that it is declared over, if it is."""
+    not_null: str | None = None
+    """The name of that constraint."""
+    checks: tuple[Check, ...] = ()
+    default: StoredSql | None = None
+    collation: Collation | None = None
+
+    @property
+    def as_table(self) -> Table:
+        """What its checks read: one column, called VALUE."""
+        value = Attribute(1, "value", self.base, default=self.default, collation=self.collation)
+        value = replace(value, not_null=bool(self.not_null), not_null_name=self.not_null)
+        return Table(
+            oid=self.oid,
+            name=self.name,
+            parent_oid=self.parent_oid,
+            columns=(value,),
+            last_column_id=1,
+            checks=self.checks,
+        )
+
+    @property
+    def type(self) -> Type:
+        """As the catalogs list it. No value has it."""
+        return Type(
+            self.oid, self.name, self.name, self.base.category, self.base.size, self.array_oid
+        )
+
+
+UserType: TypeAlias = EnumType | Domain
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -533,6 +576,11 @@ def fires_before(table: Table, *events: Event) -> bool:
     """Whether it has a trigger that may change or skip a row, be that switched on or not."""
     before = (each for each in table.triggers if each.is_before and each.for_each_row)
     return any(event in each.events for each in before for event in events)
+
+
+def refuse_composite(relation: Relation) -> None:
+    if isinstance(relation, Table) and relation.is_type:
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'"{relation.name}" is a composite type')
 
 
 def require_stored(table: Table) -> None:

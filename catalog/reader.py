@@ -10,6 +10,7 @@ from ..values.types import Field, Type
 from .objects import (
     CatalogObject,
     Database,
+    Domain,
     Files,
     InstalledExtension,
     Policy,
@@ -81,6 +82,8 @@ class CatalogReader(Protocol):
 
     def type(self, name: tuple[str, ...]) -> Type | None:
         """The type with this `pg_type` name."""
+
+    def domain(self, name: tuple[str, ...]) -> Domain | None: ...
 
     def functions(self, name: tuple[str, ...]) -> Sequence[Function]: ...
 

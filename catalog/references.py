@@ -6,6 +6,7 @@ from .access import roles_named
 from .objects import (
     Attribute,
     CatalogObject,
+    Domain,
     Index,
     Routine,
     Sequence,
@@ -39,6 +40,10 @@ def _used_by(object: CatalogObject) -> Iterator[int]:
             yield from _named_in([object.predicate, *(each.column for each in object.columns)])
         case Sequence(owned_by=(table_oid, _)):
             yield table_oid
+        case Domain():
+            yield from _used_by_columns(object.as_table.columns)
+            yield from filter(None, [object.base_domain])
+            yield from _named_in([object.default, *(each.condition for each in object.checks)])
         case Routine():
             yield from (oid for oid, _ in routine_types(object))
             yield from _named_in(routine_sql(object))
@@ -64,8 +69,7 @@ def routine_sql(routine: Routine) -> list[StoredSql]:
 def _used_by_columns(columns: Iterable[Attribute]) -> Iterator[int]:
     for column in columns:
         scalar = column.type.element or column.type
-        if is_users(scalar.oid):
-            yield scalar.oid
+        yield from filter(is_users, (scalar.oid, scalar.relation_oid, column.domain))
         yield from _named_in([column.default, column.generated])
 
 

@@ -16,6 +16,7 @@ from .objects import (
     PG_CATALOG_OID,
     CatalogObject,
     Database,
+    Domain,
     EnumType,
     Files,
     Index,
@@ -110,11 +111,22 @@ class SnapshotReader:
         found = (self._type_in(schema, name[-1]) for schema in self.schemas_for(name))
         return next(filter(None, found), None)
 
+    def domain(self, name: tuple[str, ...]) -> Domain | None:
+        """Unless another kind of type comes first in the search path."""
+        for schema in self.schemas_for(name):
+            if (found := self.catalog.domain(schema.oid, name[-1])) or self._type_in(
+                schema, name[-1]
+            ):
+                return found
+        return None
+
     def type_by_oid(self, oid: int) -> Type | None:
         if oid in TYPES_BY_OID:
             return TYPES_BY_OID[oid]
         if isinstance(found := self.catalog.get(oid), EnumType):
             return found.type
+        if isinstance(found, Domain):
+            return found.base.plain
         enums = (each for each in self.catalog.objects() if isinstance(each, EnumType))
         return next((array_of(each.type) for each in enums if each.array_oid == oid), None)
 

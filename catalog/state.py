@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 from .objects import (
     CatalogObject,
     Database,
+    Domain,
     EnumType,
     Index,
     InstalledExtension,
@@ -46,6 +47,7 @@ _NAMESPACES: Mapping[type[CatalogObject], Namespace] = {
     Schema: Namespace.SCHEMAS,
     Subscription: Namespace.SUBSCRIPTIONS,
     EnumType: Namespace.TYPES,
+    Domain: Namespace.TYPES,
     InstalledExtension: Namespace.EXTENSIONS,
 }
 
@@ -147,6 +149,10 @@ class Catalog:
     def enum(self, schema_oid: int, name: str) -> EnumType | None:
         found = self.named(FullName(Namespace.TYPES, schema_oid, name))
         return found if isinstance(found, EnumType) else None
+
+    def domain(self, schema_oid: int, name: str) -> Domain | None:
+        found = self.named(FullName(Namespace.TYPES, schema_oid, name))
+        return found if isinstance(found, Domain) else None
 
     def installed(self, schema_oid: int, name: str) -> InstalledExtension | None:
         found = self.named(FullName(Namespace.EXTENSIONS, schema_oid, name))

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from itertools import groupby
 
-from ..catalog.objects import Attribute, Index, Relation, Table, VirtualTable
+from ..catalog.objects import Attribute, Domain, Index, Relation, Table, VirtualTable
 from ..catalog.reader import ColumnStatistics, TableStatistics
 from ..storage.piece import Piece
 from ..values.columns import Chunk, Vector
 from ..values.kernels import concatenated
 from .inventory import KEPT_INVENTORIES, Inventory
+from .members import PG_TYPE_OID
 from .rows import RelationRows, SystemPiece
 
 _OIDS_PER_BLOCK = 256
@@ -63,6 +64,9 @@ class _BlockedPiece:
             self._parts.append((block.made[table.oid], piece))
         count = sum(made.row_count for made, _ in self._parts)
         first, last = blocks[0].relations[0].oid, blocks[-1].relations[-1].oid
+        first = (
+            0 if first <= PG_TYPE_OID <= last else first
+        )  # A domain's constraint has no relation.
         bounds = ColumnStatistics(first, last, 0, min(count, last - first + 1))
         self.statistics = TableStatistics(count, {key.id: bounds} if key else {})
 
@@ -100,6 +104,8 @@ def _basis(relation: Relation, db: Inventory) -> object:
     """What the rows of a relation and its parts show of other objects."""
     if isinstance(relation, Index):
         return db.catalog.get(relation.table_oid)
+    if relation.oid == PG_TYPE_OID:
+        return db.all_of(Domain)
     keys = relation.foreign_keys if isinstance(relation, Table) else ()
     return (
         db.member_oids.row_type(relation),

@@ -9,6 +9,7 @@ from functools import cached_property
 from ..catalog.objects import (
     Attribute,
     Check,
+    Domain,
     Event,
     ForeignKey,
     Index,
@@ -48,6 +49,7 @@ class Tree(StrEnum):
 
 
 _OUTPUT_SETTINGS = ("datestyle", "intervalstyle", "timezone", "extra_float_digits", "bytea_output")
+_VALUE = re.compile(r"""'[^']*'|"[^"]*"|(?<![.:])\b(value)\b""")
 _TREE = re.compile(r"\{([A-Z]+) ([0-9]{1,10}) ([0-9]{1,10})\}")
 
 
@@ -89,7 +91,8 @@ class Definitions:
         if not found:
             return None
         kind, member = found[1], int(found[3])
-        match self._inventory.relation(int(found[2])):
+        domain = self._inventory.get(int(found[2]), Domain)
+        match domain.as_table if domain else self._inventory.relation(int(found[2])):
             case Table() as table if kind == Tree.DEFAULT:
                 columns = (each for each in table.columns if each.id == member)
                 return next((self.column_expression(table, each) for each in columns), None)
@@ -123,8 +126,12 @@ class Definitions:
                 text = self._key(key, table)
             case Check(condition=condition):
                 text = f"CHECK ({self.expression(condition, table)})"
+                if self._inventory.get(table.oid, Domain):
+                    text = _VALUE.sub(lambda it: "VALUE" if it[1] else it[0], text)
             case ForeignKey() as key:
                 text = f"FOREIGN KEY ({_names(table, key.columns)}) {self._references(key, table)}"
+            case Attribute() if self._inventory.get(table.oid, Domain):
+                text = "NOT NULL"
             case Attribute(name=name):
                 text = f"NOT NULL {quote_identifier(name)}"
         if not constraint.enforced:

@@ -11,6 +11,7 @@ from ..catalog.objects import (
     Attribute,
     CatalogObject,
     Database,
+    Domain,
     EnumType,
     ForeignKey,
     Index,
@@ -24,6 +25,7 @@ from ..catalog.objects import (
     Sequence,
     Table,
     Trigger,
+    UserType,
     View,
 )
 from ..catalog.reader import TableStatistics
@@ -131,6 +133,15 @@ class Inventory:
         own = {it.oid: Routine.of(self.reader.function(it)) for it in self.all_of(objects.Routine)}
         return {**routines(self.catalog.extensions), **own}
 
+    @cached_property
+    def user_types(self) -> list[UserType]:
+        return [*self.all_of(EnumType), *self.all_of(Domain)]
+
+    def declared_type(self, attribute: Attribute) -> Type:
+        """A column's, as `pg_type` has it."""
+        domain = self.get(attribute.domain, Domain) if attribute.domain else None
+        return domain.type if domain else self.listed_type(attribute.type)
+
     def listed_type(self, type: Type) -> Type:
         """As `pg_type` has it, where a table's row has a type of its own."""
         if (row := self.row_types.get((type.element or type).relation_oid)) is None:
@@ -139,7 +150,7 @@ class Inventory:
 
     @cached_property
     def types(self) -> dict[int, Type]:
-        own = [*(each.type for each in self.all_of(EnumType)), *self.row_types.values()]
+        own = [*(each.type for each in self.user_types), *self.row_types.values()]
         listed = (*LISTED_TYPES, *self.extension_types, *own, *map(array_of, own))
         return {each.oid: each for each in listed}
 
@@ -221,13 +232,15 @@ class Inventory:
         return [each for table in self.all_of(Table) for each in self.constraints_of(table)]
 
     def constraint(self, oid: int) -> Constraint | None:
-        table = self._constrained.get(oid) or self.get(self.member_oids.whole_of(oid), Table)
+        whole = self.catalog.get(self.member_oids.whole_of(oid))
+        whole = whole.as_table if isinstance(whole, Domain) else whole
+        table = self._constrained.get(oid) or (whole if isinstance(whole, Table) else None)
         return table and next((it for it in self.constraints_of(table) if it.oid == oid), None)
 
     @cached_property
     def _constrained(self) -> dict[int, Table]:
         """By the OID of each constraint that is stored with one."""
-        tables = self.all_of(Table)
+        tables = (*self.all_of(Table), *(each.as_table for each in self.all_of(Domain)))
         return {it.oid: of for of in tables for it in (*of.keys, *of.checks, *of.foreign_keys)}
 
     def constraints_of(self, table: Table) -> Iterator[Constraint]:
@@ -294,7 +307,7 @@ class Inventory:
             "pg_authid": self.roles,
             "pg_namespace": self.schemas,
             "pg_class": self.relations,
-            "pg_type": self.all_of(EnumType),
+            "pg_type": self.user_types,
             "pg_extension": self.all_of(InstalledExtension),
             "pg_proc": self.all_of(objects.Routine),
         }

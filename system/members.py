@@ -20,6 +20,8 @@ from ..catalog.objects import (
 )
 from .builtins import FIRST_VIEW_OID
 
+PG_TYPE_OID = 1247
+
 
 @dataclass(frozen=True, slots=True)
 class CatalogAddress:
@@ -38,10 +40,13 @@ class RelationKind(StrEnum):
     MATERIALIZED_VIEW = "m"
     SEQUENCE = "S"
     INDEX = "i"
+    COMPOSITE = "c"
 
 
 def relation_kind(relation: Relation) -> RelationKind:
     match relation:
+        case Table(is_type=True):
+            return RelationKind.COMPOSITE
         case Table(query=query):
             return RelationKind.MATERIALIZED_VIEW if query else RelationKind.TABLE
         case View():

@@ -74,6 +74,8 @@ def _type_oid(text: str, context: SystemContext) -> int:
     valueless = VALUELESS_TYPES.get(name.name[-1])
     if valueless and name.name[:-1] in ((), ("pg_catalog",)) and not name.is_array:
         return valueless.oid
+    if domain := context.catalog.domain(name.name):
+        return domain.array_oid if name.is_array else domain.oid
     relation = None if context.catalog.type(name.name) else context.catalog.relation(name.name)
     if row_type := relation and inventory_of(context).row_types.get(relation.oid):
         return row_type.array_oid if name.is_array else row_type.oid

@@ -10,7 +10,7 @@ from ..validate.names.lookup import find_namespace
 from . import calls, json, predicates, queries, references
 from .constants import constant
 from .context import PrintContext, Shape, Shown
-from .names import relation_name, type_name
+from .names import domain_name, relation_name, type_name
 
 _ARM_STEP = 4
 
@@ -92,6 +92,12 @@ def cast(operand: Shown, type: str, at: PrintContext) -> Shown:
 def _written_cast(node: s.Cast, at: PrintContext) -> Shown:
     operand, target = node.operand, at.type_of(node)
     resolver = at.context.resolver
+    if domain := resolver.domain(node.type.name):
+        if isinstance(operand, s.Literal) and at.type_of(operand).is_a(UNKNOWN):
+            inner = Shown(constant(operand, at, written_type=target))
+        else:
+            inner = show(operand, at)
+        return cast(inner, domain_name(domain, at.catalog), at)
     if resolver.type(node.type.name) is None and (found := resolver.relation(node.type.name)):
         name = relation_name(found.relation, at.catalog) + "[]" * node.type.is_array
         return cast(show(operand, at), name, at)

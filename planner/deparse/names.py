@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...catalog.objects import FIRST_USER_OID, CatalogObject, Routine, Schema, is_users
+from ...catalog.objects import FIRST_USER_OID, CatalogObject, Domain, Routine, Schema, is_users
 from ...catalog.reader import CatalogReader
 from ...values.extensions import EXTENSION_TYPES
 from ...values.functions import overloads
@@ -45,6 +45,11 @@ def routine_name(routine: Routine, catalog: CatalogReader) -> str:
     return qualified_name(routine, catalog)
 
 
+def domain_name(domain: Domain, catalog: CatalogReader) -> str:
+    visible = catalog.domain((domain.name,)) == domain
+    return quote_identifier(domain.name) if visible else qualified_name(domain, catalog)
+
+
 def member_name(name: str, extension: str, catalog: CatalogReader, *, is_visible: bool) -> str:
     """The name of an extension's function or type."""
     if is_visible or (installed := catalog.installed(extension)) is None:
@@ -67,6 +72,8 @@ def type_name(type: Type, catalog: CatalogReader) -> str:
         visible = catalog.type((type.name,)) == type
         return member_name(type.name, EXTENSION_TYPES[type.name][1], catalog, is_visible=visible)
     if type.oid >= FIRST_USER_OID and (enum := catalog.object(type.oid)):
+        if isinstance(enum, Domain):
+            return domain_name(enum, catalog)
         found = catalog.type((enum.name,))
         visible = found is not None and found.is_a(type)
         return quote_identifier(enum.name) if visible else qualified_name(enum, catalog)

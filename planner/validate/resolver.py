@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ...catalog.objects import Attribute, Files, Index, Key, Relation, Routine, Table
+from ...catalog.objects import Attribute, Domain, Files, Index, Key, Relation, Routine, Table
 from ...catalog.reader import CatalogReader
 from ...values.codecs import codec
 from ...values.datum import Datum
@@ -36,6 +36,9 @@ class Resolver:
 
     def type(self, name: s.Name) -> Type | None:
         return self.catalog.type(name)
+
+    def domain(self, name: s.Name) -> Domain | None:
+        return self.catalog.domain(name)
 
     def functions(self, name: s.Name) -> Sequence[Function]:
         return self.catalog.functions(name)

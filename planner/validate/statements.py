@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...catalog.columns import ResultColumn
-from ...catalog.objects import ROW_ID, Attribute, StoredSql, Table, View
+from ...catalog.objects import ROW_ID, Attribute, Domain, StoredSql, Table, View
 from ...catalog.reader import CatalogReader
 from ...values.casts import CastContext
 from ...values.environment import Environment
@@ -23,10 +23,11 @@ from .parameters import Parameters
 from .queries.relations import view_context
 from .resolver import Resolver
 from .results import Command, Validated
+from .stored.domains import stored_in
 from .stored.names import PinnedResolver, RecordingResolver, pinned_context, stored_query
 from .stored.reading import expression_over, row_scope
 from .types.coercion import can_coerce, coerce, resolved
-from .types.names import declared_type, named_type
+from .types.names import declared_type, named_domain, named_type, type_or_row
 from .variables import Variables
 from .writes.insert import bulk_insert
 
@@ -107,6 +108,22 @@ def _for_clients(columns: Sequence[ResultColumn], context: Context) -> tuple[Res
 
 def resolve_type(name: s.TypeName, catalog: CatalogReader) -> Type:
     return named_type(name, Resolver(catalog))
+
+
+def resolve_column_type(name: s.TypeName, catalog: CatalogReader) -> tuple[Type, Domain | None]:
+    """A column may also be of a domain, or of a composite type."""
+    resolver = Resolver(catalog)
+    if domain := named_domain(name, resolver):
+        return domain.base, domain
+    relation = None if resolver.type(name.name) else catalog.relation(name.name)
+    is_composite = isinstance(relation, Table) and relation.is_type
+    return (type_or_row if is_composite else named_type)(name, resolver), None
+
+
+def read_in_domain(
+    attribute: Attribute, column: Column, catalog: CatalogReader, environment: Environment
+) -> Expr:
+    return stored_in(attribute, Ref(column), Context(Resolver(catalog), environment))
 
 
 def resolve_declared_type(name: s.TypeName | s.TypeOf, catalog: CatalogReader) -> Type:

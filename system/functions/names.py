@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ...catalog.objects import Relation, Schema, Sequence, Table
+from ...catalog.objects import Domain, Relation, Schema, Sequence, Table
 from ...planner.deparse.names import is_visible, qualified_name, type_name
 from ...values import types as t
 from ...values.codecs import codec
@@ -56,6 +56,8 @@ def type_is_visible(context: SystemContext, oid: int) -> bool | None:
     home = inventory_of(context).type_home(type)
     if isinstance(home, Relation):
         return is_visible(home, context.catalog)
+    if isinstance(home, Domain):
+        return context.catalog.domain((home.name,)) == home
     found = context.catalog.type((type.name,))
     return found.is_a(type) if found else home is None
 

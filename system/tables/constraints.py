@@ -1,12 +1,12 @@
 """Constraints, as `pg_constraint` and the standard's views show them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from ...catalog.objects import Attribute, Check, ForeignKey, Index, Key, Relation, Table
+from ...catalog.objects import Attribute, Check, Domain, ForeignKey, Index, Key, Relation, Table
 from ..context import SystemContext
 from ..definitions import Definitions, Tree, action_text
 from ..inventory import Inventory
-from ..members import Constraint, ConstraintKind
+from ..members import PG_TYPE_OID, Constraint, ConstraintKind
 from ..rows import SystemRows, array, from_catalog, from_relations, from_session, rows
 from .standard import yes_or_no
 
@@ -14,9 +14,14 @@ _KEYS = (ConstraintKind.PRIMARY_KEY, ConstraintKind.UNIQUE, ConstraintKind.FOREI
 
 
 @from_relations("pg_constraint")
-def constraints(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
+def constraints(db: Inventory, relations: Sequence[Relation]) -> SystemRows:
+    tables = [each for each in relations if isinstance(each, Table)]
+    # Rows come by relation, and the domains' come with those of `pg_type`.
+    domains = db.all_of(Domain) if any(each.oid == PG_TYPE_OID for each in relations) else []
+    holders = [*tables, *(each.as_table for each in domains)]
+    domain_oids = {each.oid for each in domains}
     return rows(
-        (it for each in relations if isinstance(each, Table) for it in db.constraints_of(each)),
+        (it for each in holders for it in db.constraints_of(each)),
         oid=lambda it: it.oid,
         conname=lambda it: it.name,
         connamespace=lambda it: it.table.parent_oid,
@@ -25,7 +30,8 @@ def constraints(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         condeferred=lambda it: it.initially_deferred,
         conenforced=lambda it: it.enforced,
         convalidated=lambda it: it.valid,
-        conrelid=lambda it: it.table.oid,
+        conrelid=lambda it: 0 if it.table.oid in domain_oids else it.table.oid,
+        contypid=lambda it: it.table.oid if it.table.oid in domain_oids else 0,
         conindid=lambda it: _index_oid(it, db),
         confrelid=lambda it: it.foreign_key.target_oid if it.foreign_key else 0,
         confupdtype=lambda it: it.foreign_key.on_update if it.foreign_key else " ",
@@ -33,7 +39,7 @@ def constraints(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         confmatchtype=lambda it: "sf"[it.foreign_key.match_full] if it.foreign_key else " ",
         conislocal=True,
         connoinherit=lambda it: it.kind in _KEYS,
-        conkey=lambda it: array(it.columns),
+        conkey=lambda it: None if it.table.oid in domain_oids else array(it.columns),
         confkey=lambda it: it.foreign_key and array(it.foreign_key.target_columns),
         confdelsetcols=lambda it: it.foreign_key and array(it.foreign_key.on_delete_columns),
         conbin=lambda it: (

@@ -7,7 +7,7 @@ from enum import StrEnum
 from ...catalog.objects import (
     FIRST_USER_OID,
     Check,
-    EnumType,
+    Domain,
     ForeignKey,
     Index,
     InstalledExtension,
@@ -53,10 +53,16 @@ def dependencies(db: Inventory) -> SystemRows:
 
 
 def _all(db: Inventory) -> Iterator[_Dependency]:
-    for enum in db.all_of(EnumType):
+    for enum in db.user_types:
         address = CatalogAddress("pg_type", enum.oid)
         yield _Dependency(address, CatalogAddress("pg_namespace", enum.parent_oid))
         yield _Dependency(CatalogAddress("pg_type", enum.array_oid), address, _Kind.INTERNAL)
+    for domain in db.all_of(Domain):
+        address = CatalogAddress("pg_type", domain.oid)
+        base = domain.base_domain or db.listed_type(domain.base).oid
+        if base >= FIRST_USER_OID:
+            yield _Dependency(address, CatalogAddress("pg_type", base))
+        yield from _on_names(address, domain.default)
     for extension in db.all_of(InstalledExtension):
         address = CatalogAddress("pg_extension", extension.oid)
         yield _Dependency(address, CatalogAddress("pg_namespace", extension.parent_oid))
@@ -143,9 +149,11 @@ def _of_index(index: Index, db: Inventory) -> Iterator[_Dependency]:
 
 def _of_column(column: Column, db: Inventory) -> Iterator[_Dependency]:
     relation, attribute = column.relation, column.attribute
-    if attribute.type.oid >= FIRST_USER_OID and not isinstance(relation, Index):
+    if (type := db.declared_type(attribute)).oid >= FIRST_USER_OID and not isinstance(
+        relation, Index
+    ):
         address = CatalogAddress("pg_class", relation.oid, attribute.id)
-        yield _Dependency(address, CatalogAddress("pg_type", attribute.type.oid))
+        yield _Dependency(address, CatalogAddress("pg_type", type.oid))
     if column.expression and isinstance(relation, Table):
         default = CatalogAddress("pg_attrdef", db.member_oids.default(relation, attribute))
         kind = _Kind.INTERNAL if attribute.generated else _Kind.AUTOMATIC

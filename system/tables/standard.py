@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ...catalog.objects import (
     FIRST_USER_OID,
+    Domain,
     NameKind,
     Relation,
     Sequence,
@@ -75,7 +76,10 @@ def tables(db: Inventory) -> SystemRows:
 @from_catalog("columns")
 def columns(db: Inventory) -> SystemRows:
     def of_type(fact: Callable[[Type], str | int | None]) -> Cell[Column]:
-        return lambda it: fact(it.attribute.type)
+        return lambda it: fact(db.listed_type(it.attribute.type))
+
+    def of_domain(fact: Callable[[Domain], str | None]) -> Cell[Column]:
+        return lambda it: (domain := db.get(it.attribute.domain, Domain)) and fact(domain)
 
     def of_identity(
         fact: Callable[[Sequence], str | int], otherwise: str | None = None
@@ -102,6 +106,9 @@ def columns(db: Inventory) -> SystemRows:
         collation_catalog=lambda it: it.attribute.collation and db.database.name,
         collation_schema=lambda it: it.attribute.collation and "pg_catalog",
         collation_name=lambda it: it.attribute.collation and it.attribute.collation.sql_name,
+        domain_catalog=of_domain(lambda _: db.database.name),
+        domain_schema=of_domain(lambda it: db.name(it.parent_oid)),
+        domain_name=of_domain(lambda it: it.name),
         udt_catalog=db.database.name,
         udt_schema=of_type(lambda type: db.name(db.type_schema(type))),
         udt_name=of_type(lambda type: type.name),

@@ -1,13 +1,17 @@
 """Types, the labels of enums, casts and extensions."""
 
-from ...catalog.objects import BOOTSTRAP_ROLE_OID, EnumType, InstalledExtension
+from collections.abc import Callable
+
+from ...catalog.objects import BOOTSTRAP_ROLE_OID, Domain, EnumType, InstalledExtension
 from ...planner.deparse.names import is_true_array
 from ...values.casts.lookup import declared_casts
+from ...values.datum import Datum
 from ...values.extensions import AVAILABLE
 from ...values.ranges import FAMILIES, MULTIRANGES
 from ...values.types import RECORD, UNKNOWN, Category, Type
 from .. import type_facts
 from ..acls import acl_column
+from ..definitions import Tree
 from ..inventory import Inventory
 from ..routines import io_oid, numbered
 from ..rows import SystemRows, from_catalog, rows
@@ -17,6 +21,14 @@ _KINDS = {Category.ENUM: "e", Category.COMPOSITE: "c"}
 
 @from_catalog("pg_type")
 def types(db: Inventory) -> SystemRows:
+    def of_domain(fact: Callable[[Domain], Datum], otherwise: Datum) -> Callable[[Type], Datum]:
+        return lambda it: fact(domain) if (domain := db.get(it.oid, Domain)) else otherwise
+
+    def collation(type: Type) -> int:
+        if domain := db.get(type.oid, Domain):
+            return type_facts.collation(domain.base, domain.collation)
+        return type_facts.collation(type)
+
     return rows(
         db.types.values(),
         oid=lambda it: it.oid,
@@ -25,7 +37,7 @@ def types(db: Inventory) -> SystemRows:
         typowner=lambda it: home.owner_oid if (home := db.type_home(it)) else BOOTSTRAP_ROLE_OID,
         typlen=lambda it: it.size,
         typbyval=type_facts.by_value,
-        typtype=_kind,
+        typtype=lambda it: "d" if db.get(it.oid, Domain) else _kind(it),
         typcategory=lambda it: Category.PSEUDO if _is_record_array(it) else it.category,
         typispreferred=lambda it: it.preferred,
         typisdefined=True,
@@ -39,9 +51,13 @@ def types(db: Inventory) -> SystemRows:
         typsend=lambda it: io_oid(it, "send"),
         typalign=type_facts.alignment,
         typstorage=type_facts.storage,
-        typtypmod=-1,
-        typcollation=type_facts.collation,
-        typacl=lambda it: acl_column(db.get(it.oid, EnumType), db),
+        typnotnull=of_domain(lambda it: it.not_null is not None, False),
+        typbasetype=of_domain(lambda it: it.base_domain or db.listed_type(it.base).oid, 0),
+        typtypmod=of_domain(lambda it: -1 if it.base_domain else it.base.modifier, -1),
+        typdefaultbin=of_domain(lambda it: it.default and Tree.DEFAULT.of(it.oid, 1), None),
+        typdefault=of_domain(lambda it: it.default and it.default.text, None),
+        typcollation=collation,
+        typacl=lambda it: acl_column(db.get(it.oid, EnumType) or db.get(it.oid, Domain), db),
     )
 
 

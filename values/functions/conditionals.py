@@ -202,3 +202,9 @@ def count_nulls(*values: Datum) -> int:
 )
 def count_others(*values: Datum) -> int:
     return len(values) - count_nulls(*values)
+
+
+@syntax("$refuse_value", [ANYELEMENT, TEXT, TEXT, TEXT, TEXT], ANYELEMENT, strict=False)
+def refuse_value(value: Datum, state: str, message: str, domain: str, check: str | None) -> Datum:
+    """It takes the value that a domain refuses, so that it is no constant unless that is."""
+    raise SqlError(SqlState(state), message, datatype=domain, constraint=check)

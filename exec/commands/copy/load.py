@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ....catalog.checks import require_on_columns, require_owner
+from ....catalog.domains import effective_default
 from ....catalog.objects import Attribute, Relation, Table, VirtualTable
 from ....catalog.privileges import Privilege
 from ....catalog.reader import TableStatistics
@@ -128,9 +129,9 @@ def _source(
     bindings: list[Binding] = []
     for id, attribute in enumerate(attributes, 1):
         given, type = scanned[id], attribute.type
-        if has_defaults and attribute.default:
+        if has_defaults and (stored := effective_default(attribute, context.catalog)):
             asks = scanned[-id] = Column.new("is_default", BOOL)
-            default = read_expression(attribute.default, table, (), type, context.catalog, context)
+            default = read_expression(stored, table, (), type, context.catalog, context)
             value = Case((When(Ref(asks), default),), Ref(given), type)
             bindings.append(Binding(given.renewed(), value))
         else:

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from ....catalog.columns import ResultColumn, require_room, storable
 from ....catalog.objects import Attribute
+from ....catalog.reader import CatalogReader
 from ....values.errors import SqlError, SqlState
 
 
 def result_attributes(
-    columns: Sequence[ResultColumn], names: Sequence[str]
+    columns: Sequence[ResultColumn], names: Sequence[str], catalog: CatalogReader
 ) -> tuple[Attribute, ...]:
     """The columns of a relation that a query defines. `names` rename the first of them."""
     if len(names) > len(columns):
@@ -16,7 +17,7 @@ def result_attributes(
     all_names = [*names, *(each.name for each in columns[len(names) :])]
     require_distinct(all_names)
     return tuple(
-        Attribute(id, name, storable(name, column.type), collation=column.collation)
+        Attribute(id, name, storable(name, column.type, catalog), collation=column.collation)
         for id, (name, column) in enumerate(zip(all_names, columns, strict=True), 1)
     )
 

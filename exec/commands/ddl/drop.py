@@ -52,7 +52,9 @@ def _find(command: s.Drop, name: s.ObjectName, context: SessionContext) -> Catal
             error = SqlError(state, f'{kind.lower()} "{name.last}" does not exist')
         excuse(error, command.if_exists and is_absence(error), context)
         return None
-    if kind not in (actual := kind_of(object), ObjectKind.ROUTINE):
+    actual = kind_of(object)
+    is_type = (actual, kind) == (ObjectKind.DOMAIN, ObjectKind.TYPE)
+    if kind not in (actual, ObjectKind.ROUTINE) and not is_type:
         raise SqlError(
             SqlState.WRONG_OBJECT_TYPE,
             f'"{object.name}" is not {with_article(kind)}',

@@ -12,6 +12,7 @@ from ....catalog.incremental import view_behind
 from ....catalog.objects import (
     Attribute,
     CatalogObject,
+    Domain,
     EnumType,
     Index,
     Routine,
@@ -25,7 +26,7 @@ from ....values.codecs import codec
 from ....values.codecs.strings import MAX_NAME_BYTES
 from ....values.columns import Chunk
 from ....values.datum import Array, Datum
-from ....values.errors import SqlError, SqlState
+from ....values.errors import SqlError, SqlState, unsupported
 from ....values.kernels import compute
 from ....values.types import Type, array_of
 from ..context import QueryContext, SessionContext
@@ -101,6 +102,9 @@ def redefine_enum(
     keeps_rows = enum.labels[: len(old.labels)] == old.labels
     context.transaction.put(enum)
     for user in catalog.dependents(enum.oid):
+        is_composite = isinstance(user, Table) and user.is_type
+        if is_composite or isinstance(user, Domain):
+            raise unsupported(f'changing an enum that the type "{user.name}" uses')
         if isinstance(user, Table) and view_behind(user, context.catalog.catalog):
             # Its tables change with it, and so it is computed anew.
             context.transaction.put(change.object(user))

@@ -9,6 +9,7 @@ from ....catalog.objects import (
     Attribute,
     CatalogObject,
     Database,
+    Domain,
     EnumType,
     Index,
     InstalledExtension,
@@ -21,6 +22,7 @@ from ....catalog.objects import (
     View,
     VirtualTable,
     is_users,
+    refuse_composite,
     type_identity,
 )
 from ....planner.parse import syntax as s
@@ -43,6 +45,7 @@ _KINDS: Mapping[type[CatalogObject], ObjectKind] = {
     objects.Sequence: ObjectKind.SEQUENCE,
     Index: ObjectKind.INDEX,
     EnumType: ObjectKind.TYPE,
+    Domain: ObjectKind.DOMAIN,
     InstalledExtension: ObjectKind.EXTENSION,
     Role: ObjectKind.ROLE,
 }
@@ -60,6 +63,8 @@ _ABSENCES = frozenset(
 def kind_of(object: CatalogObject) -> ObjectKind:
     if isinstance(object, Routine):
         return ObjectKind[object.kind.name]
+    if isinstance(object, Table) and object.is_type:
+        return ObjectKind.TYPE
     is_materialized = isinstance(object, Table) and object.query
     return ObjectKind.MATERIALIZED_VIEW if is_materialized else _KINDS[type(object)]
 
@@ -78,8 +83,12 @@ def find_object(kind: ObjectKind, name: s.ObjectName, context: SessionContext) -
             return _changeable_schema(find_schema(name.last, context))
         case ObjectKind.ROLE:
             return find_role(name.last, context)
-        case ObjectKind.TYPE:
-            return find_enum(name, context)
+        case ObjectKind.TYPE | ObjectKind.DOMAIN:
+            if domain := context.catalog.domain(name.parts):
+                return domain
+            relation = context.catalog.relation(name.parts)
+            is_composite = isinstance(relation, Table) and relation.is_type
+            return relation if relation and is_composite else find_enum(name, context)
         case ObjectKind.EXTENSION:
             if installed := context.catalog.installed(name.last):
                 return installed
@@ -130,11 +139,12 @@ def require_kind(object: CatalogObject, kind: ObjectKind) -> None:
 
 
 def is_of_kind(object: CatalogObject, kind: ObjectKind) -> bool:
-    """A routine is any of the three, and an aggregate is a function too."""
+    """A routine is any of the three, an aggregate is a function too, and a domain a type."""
     actual = kind_of(object)
     if kind is ObjectKind.ROUTINE:
         return isinstance(object, Routine)
-    return actual is kind or (actual, kind) == (ObjectKind.AGGREGATE, ObjectKind.FUNCTION)
+    wider = {ObjectKind.AGGREGATE: ObjectKind.FUNCTION, ObjectKind.DOMAIN: ObjectKind.TYPE}
+    return kind in (actual, wider.get(actual))
 
 
 def wrong_kind(object: CatalogObject, wanted: str) -> SqlError:
@@ -153,6 +163,7 @@ def with_article(kind: ObjectKind) -> str:
 
 def find_relation(name: s.ObjectName, context: TransactionContext) -> Relation:
     if relation := context.catalog.relation(name.parts):
+        refuse_composite(relation)
         return relation
     _require_qualifier(name, context)
     raise SqlError(SqlState.UNDEFINED_TABLE, f'relation "{name}" does not exist')

@@ -4,7 +4,15 @@ from dataclasses import replace
 
 from ....catalog.access import with_owner
 from ....catalog.checks import require, require_becoming, require_createdb, require_creating
-from ....catalog.objects import CatalogObject, EnumType, Index, Role, Routine, Schema, Sequence
+from ....catalog.objects import (
+    CatalogObject,
+    Index,
+    Role,
+    Routine,
+    Schema,
+    Sequence,
+    UserType,
+)
 from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState
@@ -56,9 +64,9 @@ def require_giving(object: CatalogObject, owner: Role, context: TransactionConte
 def _move(object: CatalogObject, schema_oid: int, context: TransactionContext) -> None:
     if isinstance(object, Routine):
         require_free_signature(replace(object, parent_oid=schema_oid), context)
-    elif not isinstance(object, EnumType):
+    elif not isinstance(object, UserType):
         is_free(schema_oid, object.name, context)
-    if isinstance(object, EnumType | WithColumns):
+    if isinstance(object, UserType | WithColumns):
         require_free_type_name(schema_oid, object.name, context)
     context.transaction.put(replace(object, parent_oid=schema_oid))
 

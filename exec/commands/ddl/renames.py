@@ -14,6 +14,7 @@ from ....catalog.objects import (
     Routine,
     Schema,
     Table,
+    UserType,
 )
 from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
@@ -83,12 +84,12 @@ def _require_free(object: CatalogObject, name: str, context: SessionContext) -> 
             require_creating(context.catalog.catalog.require(object.parent_oid, Schema), context)
             require_free_signature(replace(object, name=name), context)
         case _:
-            if not isinstance(object, EnumType):
+            if not isinstance(object, UserType):
                 require_creating(
                     context.catalog.catalog.require(object.parent_oid, Schema), context
                 )
                 is_free(object.parent_oid, name, context)
-            if isinstance(object, EnumType | WithColumns):
+            if isinstance(object, UserType | WithColumns):
                 require_free_type_name(object.parent_oid, name, context)
 
 

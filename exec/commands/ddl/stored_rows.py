@@ -1,5 +1,6 @@
 """The rows that a table has already: testing them against a new rule, and computing them anew."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import Any, TypeAlias
 from ....catalog.objects import Attribute, Check, Schema, StoredSql, Table
 from ....planner.plan.expressions import Column, Expr, IsNull, Literal, Not, Ref
 from ....planner.plan.operators import Binding, Filter, Limit, Project
-from ....planner.validate import read_expression, scan_table
+from ....planner.validate import read_expression, read_in_domain, scan_table
 from ....values.columns import Chunk
 from ....values.errors import SqlError, SqlState
 from ....values.types import BOOL, INT8, Type
@@ -25,7 +26,7 @@ def formula_of(stored: StoredSql, table: Table, type: Type, context: Transaction
 
 def verify_check(table: Table, check: Check, context: QueryContext) -> None:
     holds = formula_of(check.condition, table, BOOL, context)
-    if _has_row(table, lambda row: Not(holds(row)), context):
+    if has_row(table, lambda row: Not(holds(row)), context):
         raise SqlError(
             SqlState.CHECK_VIOLATION,
             f'check constraint "{check.name}" of relation "{table.name}" is violated by some row',
@@ -35,9 +36,20 @@ def verify_check(table: Table, check: Check, context: QueryContext) -> None:
         )
 
 
+def verify_domain(table: Table, column: Attribute, context: QueryContext) -> None:
+    """Reading a column's values as its domain raises the error for any that is not in it."""
+    if column.domain:
+        at = table.columns.index(column)
+
+        def tested(row: Sequence[Column]) -> Expr:
+            return read_in_domain(column, row[at], context.catalog, context)
+
+        deque(stored_rows(table, context, {column.id: tested}), maxlen=0)
+
+
 def verify_not_null(table: Table, column: Attribute, context: QueryContext) -> None:
     position = [each.id for each in table.columns].index(column.id)
-    if _has_row(table, lambda row: IsNull(Ref(row[position])), context):
+    if has_row(table, lambda row: IsNull(Ref(row[position])), context):
         raise SqlError(
             SqlState.NOT_NULL_VIOLATION,
             f'column "{column.name}" of relation "{table.name}" contains null values',
@@ -71,7 +83,7 @@ def _columns(batch: Any) -> list[Chunk]:
     return batch.columns
 
 
-def _has_row(table: Table, condition: Formula, context: QueryContext) -> bool:
+def has_row(table: Table, condition: Formula, context: QueryContext) -> bool:
     if not context.catalog.statistics(table.oid).row_count:
         return False
     # The optimizer believes a table's constraints, which are the very thing in doubt.

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from ....catalog.domains import effective_default
 from ....catalog.objects import Event, ReferentialAction, Table, Timing, fires_before
 from ....planner.plan.operators import OnConflict
 from ....storage.arrays import NO_INTEGERS, Integers, Mask, are_same, joined, take
@@ -326,8 +327,10 @@ def _new_values(
             continue
         if parents and action is ReferentialAction.CASCADE:
             values[ours.id] = convert(parents.columns[theirs.id], theirs.type, ours.type, context)
-        elif ours.default and action is ReferentialAction.SET_DEFAULT:
-            values[ours.id] = compute(ours.default, ours.type, reference.child, children, context)
+        elif action is ReferentialAction.SET_DEFAULT and (
+            default := effective_default(ours, context.catalog)
+        ):
+            values[ours.id] = compute(default, ours.type, reference.child, children, context)
         else:
             null = codec(ours.type).to_column([None])
             values[ours.id] = take(null, np.zeros(len(children), np.int64))
@@ -339,7 +342,7 @@ def _update(
 ) -> None:
     checks: dict[str, Chunk] = {}
     if not fires_before(table, Event.UPDATE) and (
-        table.checks or any(it.generated for it in table.columns)
+        table.checks or any(it.generated or it.domain for it in table.columns)
     ):
         completed = list(map(row_completion(table, context), rows.rows(table.columns)))
         rows = Batch.of_rows(rows.ids, [row for row, _ in completed], table.columns)

@@ -10,7 +10,7 @@ from ....catalog.reader import CatalogReader
 from ....planner.plan.evaluate import compile_expression
 from ....planner.plan.expressions import Column, Expr, Ref
 from ....planner.plan.properties import calls_routine, free_columns
-from ....planner.validate import read_expression
+from ....planner.validate import read_expression, read_in_domain
 from ....storage.arrays import Mask
 from ....storage.keys import KeyDefinition
 from ....values.casts import converter
@@ -48,9 +48,18 @@ def row_completion(
 
     generated = [each.generated and compiled(each.generated, each.type) for each in table.columns]
     checks = {each.name: compiled(each.condition, BOOL) for each in table.checks if each.enforced}
+    domains = [
+        compile_expression(
+            read_in_domain(it, column, context.catalog, context), columns, context, ()
+        )
+        for it, column in zip(table.columns, columns, strict=True)
+        if it.domain
+    ]
 
     def complete(given: Sequence[Datum]) -> tuple[tuple[Datum, ...], dict[str, Datum]]:
         row = tuple(it(given) if it else value for it, value in zip(generated, given, strict=True))
+        for test in domains:
+            test(row)
         return row, {name: holds(row) for name, holds in checks.items()}
 
     return complete

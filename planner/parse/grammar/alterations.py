@@ -74,6 +74,8 @@ def alter(p: Parser) -> s.Definition | s.AlterPresets:
         return s.AlterRoutine(kind, name, given, position=position)
     if kind is s.ObjectKind.SEQUENCE and p.key in sequences.OPTION_WORDS:
         return s.AlterSequence(name, sequences.sequence_options(p), if_exists, position=position)
+    if kind is s.ObjectKind.DOMAIN:
+        return _alter_domain(p, name, position)
     if kind in _RELATIONS:
         return s.AlterTable(kind, name, p.list_of(_action), if_exists, position=position)
     if kind is s.ObjectKind.DATABASE and not (p.at("set tablespace") or p.key == "refresh"):
@@ -119,10 +121,35 @@ def _alter_enum(p: Parser, name: s.ObjectName, position: int) -> s.Definition:
     return s.AddEnumLabel(name, label, neighbor, side == "before", if_not_exists, position=position)
 
 
+def _alter_domain(p: Parser, name: s.ObjectName, position: int) -> s.AlterDomain:
+    if p.accept("set default"):
+        action = s.SetDefault("value", p.source(expressions.expression))
+    elif p.accept("drop default"):
+        action = s.SetDefault("value", None)
+    elif phrase := p.accept_any("set not null", "drop not null"):
+        action = s.SetNotNull("value", phrase.startswith("set"))
+    elif p.accept("drop constraint"):
+        if_exists = p.accept("if exists")
+        action = s.DropConstraint(p.name(), if_exists, options.cascades(p))
+    elif p.accept("validate constraint"):
+        action = s.ValidateConstraint(p.name())
+    else:
+        p.expect("add")
+        if p.at("not null") or (p.key == "constraint" and p.peek(2) == "not"):
+            label = p.name() if p.accept("constraint") else None
+            p.expect("not null")
+            action = s.AddConstraint(s.NotNullConstraint(label, "value"))
+        else:
+            action = s.AddConstraint(constraints.table_constraint(p))
+    return s.AlterDomain(name, action, position=position)
+
+
 def _rename(
     p: Parser, kind: s.ObjectKind, name: s.ObjectName, position: int, *, if_exists: bool
 ) -> s.Rename:
     column = constraint = None
+    if kind in (s.ObjectKind.DOMAIN, s.ObjectKind.TYPE) and p.key in ("constraint", "attribute"):
+        raise unsupported(f"ALTER {kind} ... RENAME {p.key.upper()}", position)
     if kind is s.ObjectKind.TABLE and p.accept("constraint"):
         constraint = p.name()
     elif kind in _WITH_COLUMNS and p.key != "to":

@@ -24,6 +24,19 @@ def column_definition(p: Parser) -> s.ColumnDefinition:
     return column
 
 
+def domain_definition(p: Parser) -> s.ColumnDefinition:
+    """A domain is declared as a column called VALUE would be."""
+    value = s.ColumnDefinition("value", types.type_name(p))
+    while p.key in _CLAUSES:
+        value = _with_clause(p, value)
+    return value
+
+
+def field_definition(p: Parser) -> s.ColumnDefinition:
+    position, name, type = p.position, p.name(), types.type_name(p)
+    return s.ColumnDefinition(name, type, collation=options.collation(p), position=position)
+
+
 def _with_clause(p: Parser, column: s.ColumnDefinition) -> s.ColumnDefinition:
     position = p.position
     if p.key == "collate":

@@ -15,6 +15,7 @@ from . import (
     subscriptions,
     triggers,
 )
+from . import columns, indexes, objects, options, policies, relations, routines, sources, triggers
 
 _ROLE_FLAGS = (
     "superuser",
@@ -104,12 +105,22 @@ def _create_schema(p: Parser, position: int) -> s.CreateSchema:
     return s.CreateSchema(name, owner, if_not_exists, tuple(elements), position=position)
 
 
-def _create_type(p: Parser, position: int) -> s.CreateEnum:
+def _create_type(p: Parser, position: int) -> s.CreateEnum | s.CreateComposite:
     name = p.object_name()
+    if p.at("as ("):
+        p.advance()
+        fields = () if p.accept("( )") else p.enclosed_list(columns.field_definition)
+        return s.CreateComposite(name, fields, position=position)
     if not p.accept("as enum"):
-        raise unsupported("a type other than an enum", position)
+        raise unsupported("a type other than an enum, a domain or a composite", position)
     labels = () if p.accept("( )") else p.enclosed_list(Parser.string)
     return s.CreateEnum(name, labels, position=position)
+
+
+def _create_domain(p: Parser, position: int) -> s.CreateDomain:
+    name = p.object_name()
+    p.accept("as")
+    return s.CreateDomain(name, columns.domain_definition(p), position=position)
 
 
 def _create_role(p: Parser, position: int) -> s.CreateRole:
@@ -154,6 +165,7 @@ _CREATES = {
     "database": _create_database,
     "schema": _create_schema,
     "type": _create_type,
+    "domain": _create_domain,
     "policy": policies.create_policy,
 }
 

@@ -8,6 +8,7 @@ from ..parser import Parser
 from . import objects, options
 
 _KINDS = {
+    "domain": s.ObjectKind.DOMAIN,
     "table": s.ObjectKind.TABLE,
     "sequence": s.ObjectKind.SEQUENCE,
     "schema": s.ObjectKind.SCHEMA,
@@ -25,7 +26,7 @@ _WHOLE_SCHEMAS = {
     "routines": s.ObjectKind.ROUTINE,
 }
 _OUT_OF_SCOPE = (
-    *("domain", "foreign data wrapper", "foreign server", "language", "large object"),
+    *("foreign data wrapper", "foreign server", "language", "large object"),
     *("parameter", "tablespace"),
 )
 _CREATABLE = {

@@ -17,7 +17,7 @@ _KINDS = {
 }
 _OUT_OF_SCOPE = (
     *("access method", "cast", "collation", "conversion"),
-    *("default conversion", "domain", "event trigger"),
+    *("default conversion", "event trigger"),
     *("foreign data wrapper", "foreign table", "language", "large object", "operator"),
     *("procedural language", "publication", "rule"),
     *("server", "statistics", "subscription", "system", "tablespace", "text search", "transform"),

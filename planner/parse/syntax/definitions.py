@@ -34,6 +34,19 @@ from .subscriptions import (
     VerifySubscription,
 )
 from .tables import ColumnDefinition, Constraint, LikeTable, OnCommit, SequenceOption, TableAction
+from .tables import (
+    AddConstraint,
+    ColumnDefinition,
+    Constraint,
+    DropConstraint,
+    LikeTable,
+    OnCommit,
+    SequenceOption,
+    SetDefault,
+    SetNotNull,
+    TableAction,
+    ValidateConstraint,
+)
 
 if TYPE_CHECKING:
     from .utility import Execute
@@ -50,6 +63,7 @@ class ObjectKind(StrEnum):
     SEQUENCE = "SEQUENCE"
     INDEX = "INDEX"
     TYPE = "TYPE"
+    DOMAIN = "DOMAIN"
     EXTENSION = "EXTENSION"
     ROLE = "ROLE"
     FUNCTION = "FUNCTION"
@@ -207,6 +221,24 @@ class CreateEnum(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class CreateComposite(Node):
+    name: ObjectName
+    fields: tuple[ColumnDefinition, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class CreateDomain(Node):
+    name: ObjectName
+    definition: ColumnDefinition
+
+
+@dataclass(frozen=True, slots=True)
+class AlterDomain(Node):
+    name: ObjectName
+    action: SetDefault | SetNotNull | AddConstraint | DropConstraint | ValidateConstraint
+
+
+@dataclass(frozen=True, slots=True)
 class AddEnumLabel(Node):
     name: ObjectName
     label: str
@@ -351,6 +383,9 @@ Definition: TypeAlias = (
     | CreateSequence
     | AlterSequence
     | CreateEnum
+    | CreateComposite
+    | CreateDomain
+    | AlterDomain
     | AddEnumLabel
     | RenameEnumLabel
     | AlterTable

@@ -3,7 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ....catalog.objects import Attribute, Index, PolicyCommand, Provided, Table, View
+from ....catalog.objects import (
+    Attribute,
+    Index,
+    PolicyCommand,
+    Provided,
+    Table,
+    View,
+    refuse_composite,
+)
 from ....values.codecs import codec
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import BOOL
@@ -38,6 +46,7 @@ def find_relation(name: s.ObjectName, context: Context) -> Found:
     if found is None:
         message, hint = f'relation "{name}" does not exist', _served_tables(context)
         raise SqlError(SqlState.UNDEFINED_TABLE, message, name.position, hint=hint)
+    refuse_composite(found.relation)
     return found
 
 

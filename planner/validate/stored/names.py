@@ -8,6 +8,7 @@ from functools import lru_cache
 from ....catalog.objects import (
     Attribute,
     BoundName,
+    Domain,
     EnumType,
     Files,
     Key,
@@ -87,6 +88,11 @@ class RecordingResolver(Resolver):
                 raise unsupported(f"an array type's own name, {type.name}, in stored SQL")
             self._types[name] = type.oid
         return type
+
+    def domain(self, name: s.Name) -> Domain | None:
+        if domain := super().domain(name):
+            self._types[name] = domain.oid
+        return domain
 
     def literal(self, text: str, type: Type, environment: Environment) -> Datum:
         value = super().literal(text, type, environment)
@@ -170,6 +176,11 @@ class PinnedResolver(Resolver):
             return self.catalog.type(("pg_catalog", name[-1]))
         enum = self.catalog.object(bound.oid)
         return enum.type if isinstance(enum, EnumType) else None
+
+    def domain(self, name: s.Name) -> Domain | None:
+        bound = self._names.get((NameKind.TYPE, name))
+        domain = bound and self.catalog.object(bound.oid)
+        return domain if isinstance(domain, Domain) else None
 
     def functions(self, name: s.Name) -> Sequence[Function]:
         """The routines that it called then, and the functions that are not users' at all."""

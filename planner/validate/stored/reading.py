@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ....catalog.domains import effective_default
 from ....catalog.objects import Attribute, StoredSql, Table
 from ....values.errors import SqlError
 from ....values.functions import builtin
@@ -60,9 +61,9 @@ def _as_column(value: Expr, attribute: Attribute) -> Expr:
 
 
 def default_of(attribute: Attribute, table: Table, context: Context) -> Expr:
-    if attribute.default is None:
+    if (default := effective_default(attribute, context.resolver.catalog)) is None:
         return null(attribute.type)
-    value = expression_over(attribute.default, table, (), attribute.type, context)
+    value = expression_over(default, table, (), attribute.type, context)
     return bottom_up(value, Expr, _as_identity) if attribute.identity else value
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ....catalog.objects import Domain
 from ....values.errors import Notice, SqlError, SqlState, unsupported
 from ....values.numeric import numeric_modifier
 from ....values.types import (
@@ -51,6 +52,16 @@ def named_type(node: s.TypeName, resolver: Resolver, notify: Notify | None = Non
         raise error.at(node.position) from None
 
 
+def named_domain(node: s.TypeName, resolver: Resolver) -> Domain | None:
+    domain = resolver.domain(node.name)
+    if domain and node.modifiers:
+        message = f'type modifier is not allowed for type "{domain.name}"'
+        raise SqlError(SqlState.SYNTAX_ERROR, message, node.position)
+    if domain and node.is_array:
+        raise unsupported("an array of a domain", node.position)
+    return domain
+
+
 def type_or_row(node: s.TypeName, resolver: Resolver, notify: Notify | None = None) -> Type:
     """A relation's name stands for the type of its rows."""
     if resolver.type(node.name) is None and (found := resolver.relation(node.name)):
@@ -93,10 +104,12 @@ def check_schema(name: s.Name, resolver: Resolver) -> None:
 
 def _missing(name: s.Name, resolver: Resolver) -> SqlError:
     check_schema(name, resolver)
+    if resolver.domain(name):
+        return unsupported("a domain anywhere but in a column or a cast")
     if name[-1] in _OUT_OF_SCOPE:
         return unsupported(f"the type {name[-1]}")
     if resolver.catalog.relation(name):
-        return unsupported("a table's row type as the type of a column")
+        return unsupported("a table's row type, or here a composite type,")
     return SqlError(SqlState.UNDEFINED_OBJECT, f'type "{".".join(name)}" does not exist')
 
 

@@ -13,6 +13,7 @@ from ...plan.operators import Binding, CheckResult, Filter, Plan
 from ...plan.properties import conjunction
 from ..building import extended, fields_of, is_not_null, null
 from ..context import Context
+from ..stored.domains import stored_in
 from ..stored.reading import expression_over
 
 
@@ -37,11 +38,13 @@ def new_row(
     shared: Sequence[Binding] = (),
     *,
     is_provisional: bool = False,
+    kept: Sequence[Expr] = (),
 ) -> NewRow:
     """`values` has an entry for each column; that of a generated one is not used.
 
     `shared` defines columns that they read. A row `is_provisional` if triggers are yet to change
-    it, and then nothing is derived from it.
+    it, and then nothing is derived from it. A value that is its column's in `kept` is not tested
+    against the column's domain again.
     """
     columns = [Column.new(each.name, each.type, None, each.collation) for each in table.columns]
     row = tuple(map(Ref, columns))
@@ -52,7 +55,9 @@ def new_row(
             given.append(Binding(column, null(attribute.type)))
         elif attribute.generated:
             result = expression_over(attribute.generated, table, row, attribute.type, context)
-            generated.append(Binding(column, result))
+            generated.append(Binding(column, stored_in(attribute, result, context)))
+        elif attribute.domain and not (kept and kept[table.columns.index(attribute)] == value):
+            given.append(Binding(column, stored_in(attribute, value, context)))
         else:
             given.append(Binding(column, value))
     # PostgreSQL tries the checks in the order of their names.

@@ -39,6 +39,7 @@ def _update(node: s.Update, select: SelectScope) -> OpenQuery:
         select.context,
         changes.shared,
         is_provisional=target.is_provisional,
+        kept=[each.expression for each in target.stored.fields],
     )
     new = RowVersion(row.values, is_stored=True)
     targets = returning(node.returning, target, new, RowVersion.stored(target), new, select, others)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .....catalog.columns import SYSTEM_COLUMNS, require_room
+from .....catalog.domains import effective_default
 from .....catalog.objects import Attribute, Table
 from .....planner.parse import syntax as s
 from .....planner.plan.evaluate import evaluate
@@ -13,10 +14,10 @@ from .....values.errors import SqlError, SqlState
 from ....transactions.context import TransactionContext
 from ...context import QueryContext, SessionContext
 from ..dependencies import ObjectAddress, Part, remove
-from ..lookup import WithColumns, column_named, excuse, no_column
+from ..lookup import WithColumns, column_named, current, excuse, no_column
 from ..members import altered_column, column_error, is_free_column_name, primary_key, with_column
 from ..sequences import change_sequence, identity_sequence, require_integer_identity
-from ..stored_rows import formula_of, rewrite
+from ..stored_rows import formula_of, rewrite, verify_domain
 from . import columns
 from .constraints import set_not_null, without_repeated_keys
 from .retype import verify_column
@@ -34,6 +35,8 @@ def add_column(table: Table, action: s.AddColumn, context: QueryContext) -> Sequ
     table = replace(table, columns=(*table.columns, bare), last_column_id=bare.id)
     column = columns.with_source(table, bare, definition, context)
     _fill(table, column, context)
+    table = current(table, context)
+    verify_domain(table, table.column(column.id), context)
     constraints = without_repeated_keys(definition.constraints)
     if columns.is_not_null(definition):
         constraints.append(s.NotNullConstraint(None, column.name))
@@ -42,7 +45,7 @@ def add_column(table: Table, action: s.AddColumn, context: QueryContext) -> Sequ
 
 def _fill(table: Table, column: Attribute, context: QueryContext) -> None:
     """A default that is the same for every row is noted once, and no row is touched."""
-    if stored := column.generated or column.default:
+    if stored := column.generated or effective_default(column, context.catalog):
         formula = formula_of(stored, table, column.type, context)
         if column.generated or is_volatile(value := formula(())):
             rewrite(table, with_column(table, column), {column.id: formula}, context)

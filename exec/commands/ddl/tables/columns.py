@@ -3,13 +3,19 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from .....catalog.checks import require_usable
+from .....catalog.checks import require, require_usable
 from .....catalog.columns import storable
 from .....catalog.objects import Attribute, Identity, Schema, Table
+from .....catalog.privileges import Privilege
 from .....planner.parse import parse_expression, quote_identifier, quote_literal
 from .....planner.parse import syntax as s
-from .....planner.validate import bind_default, bind_generated, check_collation, resolve_type
-from .....values.collations import Collation, type_collation
+from .....planner.validate import (
+    bind_default,
+    bind_generated,
+    check_collation,
+    resolve_column_type,
+)
+from .....values.collations import type_collation
 from .....values.errors import SqlError, SqlState, unsupported
 from .....values.types import INT2, INT4, INT8, Type
 from ....transactions.context import TransactionContext
@@ -28,18 +34,22 @@ def bare_column(id: int, definition: s.ColumnDefinition, context: TransactionCon
     name = definition.name
     if serial := _serial_type(definition):
         return Attribute(id, name, serial)
-    type, collation = column_type(name, definition.type, definition.collation, context)
-    return Attribute(id, name, type, collation=collation)
+    return typed_column(id, name, definition.type, definition.collation, context)
 
 
-def column_type(
-    column: str, name: s.TypeName, collation: s.Name | None, context: TransactionContext
-) -> tuple[Type, Collation | None]:
-    """The column's type, with its collation unless that is the type's default."""
-    type = storable(column, resolve_type(name, context.catalog))
-    require_usable([type], context)
-    found = check_collation(collation, type, name.position) if collation else None
-    return type, None if found is type_collation(type) else found
+def typed_column(
+    id: int, name: str, written: s.TypeName, collation: s.Name | None, context: TransactionContext
+) -> Attribute:
+    """It has a collation unless that is its type's default."""
+    type, domain = resolve_column_type(written, context.catalog)
+    require_usable([storable(name, type, context.catalog)], context)
+    found = domain.collation if domain else None
+    if domain:
+        require(domain, context, Privilege.USAGE)
+    if collation:
+        found = check_collation(collation, type, written.position)
+    found = None if found is type_collation(type) else found
+    return Attribute(id, name, type, collation=found, domain=domain.oid if domain else 0)
 
 
 def is_not_null(definition: s.ColumnDefinition) -> bool:
@@ -64,7 +74,7 @@ def with_source(
 def with_default(
     column: Attribute, default: s.Source[s.Expression] | None, context: TransactionContext
 ) -> Attribute:
-    if default is None or _is_null(default.node):
+    if default is None or (_is_null(default.node) and not column.domain):
         return replace(column, default=None)
     return replace(column, default=bind_default(default, column, context.catalog, context).stored)
 

@@ -8,7 +8,7 @@ from .....catalog.columns import refuse_system_name
 from .....catalog.objects import Attribute, OnCommit, Schema, Table
 from .....catalog.privileges import Creatable
 from .....planner.parse import syntax as s
-from .....values.errors import SqlError, SqlState
+from .....values.errors import SqlError, SqlState, unsupported
 from ...context import QueryContext, SessionContext
 from ..attributes import require_distinct
 from ..defaults import initial_acl
@@ -16,7 +16,7 @@ from ..lookup import current, find_column
 from ..members import with_column
 from ..naming import is_free, require_free_type_name, schema_for
 from ..options import storage_options
-from .columns import bare_column, is_not_null, with_source
+from .columns import bare_column, is_not_null, typed_column, with_source
 from .constraints import add_constraints, with_not_null, without_repeated_keys
 from .like import Model
 
@@ -44,6 +44,22 @@ def create_table(command: s.CreateTable, context: QueryContext) -> str:
         model.copy_to(current(table, context))
     add_constraints(table, [it for it in constraints if _is_foreign(it)], context)
     return "CREATE TABLE"
+
+
+def create_composite(command: s.CreateComposite, context: SessionContext) -> str:
+    schema, name = schema_for(command.name, context), command.name.last
+    require_free_type_name(schema.oid, name, context)
+    is_free(schema.oid, name, context)
+    fields = [
+        typed_column(id, each.name, each.type, each.collation, context)
+        for id, each in enumerate(command.fields, 1)
+    ]
+    if not fields or any(each.domain or each.collation for each in fields):
+        raise unsupported("a composite type with no field, or with a domain or a collation,")
+    table = new_table(s.CreateTable(command.name, ()), schema, fields, context)
+    acl = initial_acl(Creatable.TYPE, schema, table.owner_oid, context)
+    context.transaction.put(replace(table, is_type=True, acl=acl))
+    return "CREATE TYPE"
 
 
 def new_table(

@@ -9,7 +9,7 @@ from .....storage.filesystems import absolute
 from .....values.types import Field
 from ...context import SessionContext
 from ..naming import is_free, schema_for
-from .columns import column_type
+from .columns import typed_column
 from .create import new_table
 
 
@@ -28,7 +28,7 @@ def create_external_table(command: s.CreateExternalTable, context: SessionContex
         tuple((each.name, str(each.value)) for each in command.options),
     )
     declared = [
-        Field(name, column_type(name, it, None, context)[0]) for name, it in command.columns
+        Field(name, typed_column(0, name, it, None, context).type) for name, it in command.columns
     ]
     fields = external.describe(files, context, external.allowed.check, declared)
     columns = Table.over(files, fields, 0).columns

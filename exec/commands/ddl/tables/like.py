@@ -48,6 +48,7 @@ class Model:
                 each.type,
                 comment=self._kept(each.comment),
                 collation=each.collation,
+                domain=each.domain,
             )
 
     def copy_to(self, table: Table) -> None:

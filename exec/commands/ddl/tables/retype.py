@@ -21,8 +21,8 @@ from ..dependencies import ObjectAddress, Part, dependencies_on, describe
 from ..indexes import require_ordered
 from ..members import altered_column, with_column
 from ..sequences import change_sequence, identity_sequence, require_integer_identity
-from ..stored_rows import Formula, rewrite, verify_check, verify_not_null
-from .columns import column_type, source_of, with_default
+from ..stored_rows import Formula, rewrite, verify_check, verify_domain, verify_not_null
+from .columns import source_of, typed_column, with_default
 from .foreign_keys import references_to, verify_reference
 
 _USERS = {Part.COLUMN: "generated column", Part.POLICY: "policy", Part.TRIGGER: "trigger"}
@@ -37,15 +37,19 @@ def change_types(table: Table, actions: Sequence[s.SetColumnType], context: Quer
         if changed.column(column.id).type != column.type:
             message = f'cannot alter type of column "{column.name}" twice'
             raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
-        type, collation = column_type(column.name, action.type, action.collation, context)
+        new = typed_column(column.id, column.name, action.type, action.collation, context)
+        type, collation = new.type, new.collation
         if (
             action.using
+            or new.domain
             or collation is not column.collation
             or not _holds_same_values(column.type, type)
         ):
             formulas[column.id] = _conversion(table, column, type, action.using, context)
         _require_unread(table, column, context)
-        retyped = replace(_retyped(table, column, type, context), collation=collation)
+        retyped = replace(
+            _retyped(table, column, type, context), collation=collation, domain=new.domain
+        )
         changed = with_column(changed, retyped)
     if not formulas:
         context.transaction.put(changed)
@@ -60,6 +64,7 @@ def change_types(table: Table, actions: Sequence[s.SetColumnType], context: Quer
 def verify_column(table: Table, id: int, context: QueryContext) -> None:
     """After a column's values or type have changed, every rule about it must hold again."""
     catalog, column = context.catalog.catalog, table.column(id)
+    verify_domain(table, column, context)
     if column.not_null:
         verify_not_null(table, column, context)
     dependencies = dependencies_on(ObjectAddress(table.oid, Part.COLUMN, id), catalog)
