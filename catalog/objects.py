@@ -113,6 +113,8 @@ class Attribute:
     """If it is not its type's."""
     domain: int = 0
     """The OID of the domain that it is declared as, whose base is its `type`."""
+    local: bool = True
+    """Its table declares it, and does not only inherit it."""
 
 
 ROW_ID_ATTRIBUTE = Attribute(ROW_ID, "row_id", INT8, not_null=True)
@@ -139,6 +141,9 @@ class Check:
     valid: bool = True
     comment: str | None = None
     enforced: bool = True
+    local: bool = True
+    """Its table declares it, and does not only inherit it."""
+    inheritable: bool = True
 
 
 class ReferentialAction(StrEnum):
@@ -294,6 +299,43 @@ class Subscription(CatalogObject):
     """It made its publication, keeps that one's list of tables, and drops it in the end."""
     layout: str = ""
     """What its follower knows of the source's tables, in a form of the follower's own."""
+class Strategy(StrEnum):
+    """`pg_partitioned_table.partstrat`."""
+
+    RANGE = "r"
+    LIST = "l"
+    HASH = "h"
+
+
+@dataclass(frozen=True, slots=True)
+class Partitioning:
+    strategy: Strategy
+    keys: tuple[int | StoredSql, ...]
+    """Columns' ids, and expressions."""
+
+
+RangeEnd: TypeAlias = tuple[int, Datum]
+"""-1 for MINVALUE, 1 for MAXVALUE, or 0 with a value."""
+
+
+@dataclass(frozen=True, slots=True)
+class RangeBound:
+    lower: tuple[RangeEnd, ...]
+    upper: tuple[RangeEnd, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ListBound:
+    values: tuple[Datum, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class HashBound:
+    modulus: int
+    remainder: int
+
+
+Bound: TypeAlias = RangeBound | ListBound | HashBound
 
 
 class OnCommit(StrEnum):
@@ -330,6 +372,20 @@ class Table(CatalogObject):
     """They count for its owner too."""
     is_type: bool = False
     """It is a composite type: it only lends its columns to values, and never has a row."""
+    parents: tuple[int, ...] = ()
+    """The OIDs of the tables that it inherits from. Columns match theirs by name."""
+    inherited: bool = False
+    """It has, or once had, a child."""
+    partitioning: Partitioning | None = None
+    """If it has one, all its rows are its partitions'."""
+    is_partition: bool = False
+    bound: Bound | None = None
+    """A partition without one is the default."""
+
+    @property
+    def is_family(self) -> bool:
+        """Whether rows that are read or written through it may be another table's."""
+        return self.inherited or self.partitioning is not None
 
     @property
     def is_incremental(self) -> bool:
@@ -407,6 +463,8 @@ class Index(CatalogObject):
     method: str = "btree"
     predicate: StoredSql | None = None
     include: tuple[int, ...] = ()
+    parent_index: int = 0
+    """The OID of the partitioned table's index that it is a part of."""
     options: tuple[str, ...] = ()
 
 

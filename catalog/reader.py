@@ -103,6 +103,8 @@ class CatalogReader(Protocol):
         """The objects whose `parent_oid` this is."""
         ...
 
+    def dependents(self, oid: int) -> Sequence[CatalogObject]: ...
+
     def policies(self, table: Table, role_oid: int | None) -> Sequence[Policy] | None:
         """Those that bind a role, or else the current one. None if it sees every row."""
 

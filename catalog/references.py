@@ -31,6 +31,8 @@ def _used_by(object: CatalogObject) -> Iterator[int]:
             yield from _used_by_columns(object.columns)
             yield from _named_in([object.query, *(each.condition for each in object.checks)])
             yield from _named_in(it for each in object.policies for it in (each.using, each.check))
+            yield from object.parents
+            yield from _named_in(object.partitioning.keys if object.partitioning else ())
             yield from (each.target_oid for each in object.foreign_keys)
         case View():
             yield from _used_by_columns(object.columns)

@@ -176,6 +176,9 @@ class SnapshotReader:
         builtin = self._builtins.children(0 if oid == self._database_oid else oid)
         return [*builtin, *self.catalog.children(oid)]
 
+    def dependents(self, oid: int) -> Sequence[CatalogObject]:
+        return self.catalog.dependents(oid)
+
     def indexes(self, table_oid: int) -> Sequence[Index]:
         return self.catalog.indexes(table_oid)
 

@@ -109,6 +109,7 @@ def _basis(relation: Relation, db: Inventory) -> object:
     keys = relation.foreign_keys if isinstance(relation, Table) else ()
     return (
         db.member_oids.row_type(relation),
+        db.parents(relation),
         relation.oid in db.indexed,
         relation.oid in db.in_foreign_keys,
         *map(db.referenced_index, keys),

@@ -12,9 +12,13 @@ from ..catalog.objects import (
     Domain,
     Event,
     ForeignKey,
+    HashBound,
     Index,
     IndexColumn,
     Key,
+    ListBound,
+    RangeBound,
+    RangeEnd,
     ReferentialAction,
     Routine,
     StoredSql,
@@ -26,6 +30,10 @@ from ..planner.deparse import show_expression, show_query, show_when
 from ..planner.deparse.names import qualified_name, relation_name, routine_name
 from ..planner.parse import parse_expression, quote_identifier, quote_literal
 from ..planner.parse import syntax as s
+from ..planner.validate import partition_key_types
+from ..values.codecs import codec
+from ..values.datum import Datum
+from ..values.types import BOOL, INT4, NUMERIC, Type
 from .context import SystemContext
 from .inventory import Inventory, inventory_of
 from .members import Constraint, index_expressions
@@ -43,6 +51,7 @@ class Tree(StrEnum):
     PREDICATE = "PREDICATE"
     QUERY = "QUERY"
     WHEN = "WHEN"
+    BOUND = "BOUND"
 
     def of(self, oid: int, member: int = 0) -> str:
         return f"{{{self} {oid} {member}}}"
@@ -50,6 +59,8 @@ class Tree(StrEnum):
 
 _OUTPUT_SETTINGS = ("datestyle", "intervalstyle", "timezone", "extra_float_digits", "bytea_output")
 _VALUE = re.compile(r"""'[^']*'|"[^"]*"|(?<![.:])\b(value)\b""")
+_SIDES = {-1: "MINVALUE", 1: "MAXVALUE"}
+_DECIMAL = re.compile(r"[0-9]+\.[0-9]+")
 _TREE = re.compile(r"\{([A-Z]+) ([0-9]{1,10}) ([0-9]{1,10})\}")
 
 
@@ -103,12 +114,48 @@ class Definitions:
                 policies = (each for each in table.policies if each.oid == member)
                 parts = (each.using if kind == Tree.USING else each.check for each in policies)
                 return next((self.expression(each, table) for each in parts if each), None)
+            case Table() as table if kind == Tree.BOUND and table.is_partition:
+                return self._bound(table)
             case Index() as index:
                 table = self._inventory.require(index.table_oid, Table)
                 parts = index_expressions(index) if kind == Tree.KEYS else [index.predicate]
                 return ", ".join(self.expression(each, table) for each in parts if each)
             case _:
                 return None
+
+    def partition_key(self, table: Table) -> str | None:
+        if table.partitioning is None:
+            return None
+        keys = ", ".join(self._key_text(table, each) for each in table.partitioning.keys)
+        return f"{table.partitioning.strategy.name} ({keys})"
+
+    def _bound(self, table: Table) -> str:
+        types = partition_key_types(self._inventory.parents(table)[0], self.context.catalog)
+
+        def shown(value: Datum, type: Type) -> str:
+            if value is None or type.is_a(BOOL):
+                return "NULL" if value is None else str(value).lower()
+            text = codec(type, self.context).render(value)
+            is_bare = (
+                text.isdigit()
+                if type.is_a(INT4)
+                else type.is_a(NUMERIC) and _DECIMAL.fullmatch(text)
+            )
+            return text if is_bare else quote_literal(text)
+
+        def ends(bound: Iterable[RangeEnd]) -> str:
+            pairs = zip(bound, types, strict=True)
+            return ", ".join(_SIDES.get(side) or shown(it, type) for (side, it), type in pairs)
+
+        match table.bound:
+            case RangeBound(lower, upper):
+                return f"FOR VALUES FROM ({ends(lower)}) TO ({ends(upper)})"
+            case ListBound(values):
+                return f"FOR VALUES IN ({', '.join(shown(each, types[0]) for each in values)})"
+            case HashBound(modulus, remainder):
+                return f"FOR VALUES WITH (modulus {modulus}, remainder {remainder})"
+            case None:
+                return "DEFAULT"
 
     def column_expression(self, table: Table, column: Attribute) -> str | None:
         if column.generated or column.default is None:
@@ -124,8 +171,9 @@ class Definitions:
         match constraint.definition:
             case Key() as key:
                 text = self._key(key, table)
-            case Check(condition=condition):
+            case Check(condition=condition, inheritable=inheritable):
                 text = f"CHECK ({self.expression(condition, table)})"
+                text += "" if inheritable else " NO INHERIT"
                 if self._inventory.get(table.oid, Domain):
                     text = _VALUE.sub(lambda it: "VALUE" if it[1] else it[0], text)
             case ForeignKey() as key:
@@ -204,7 +252,7 @@ class Definitions:
         keys = ", ".join(self.index_key(index, each) + _key_options(each) for each in index.columns)
         clauses = [
             f"CREATE {'UNIQUE ' if index.unique else ''}INDEX {quote_identifier(index.name)}",
-            f"ON {name} USING {index.method} ({keys})",
+            f"ON {'ONLY ' * bool(table.partitioning)}{name} USING {index.method} ({keys})",
         ]
         if index.include:
             clauses.append(f"INCLUDE ({_names(table, index.include)})")
@@ -220,11 +268,13 @@ class Definitions:
         return " ".join(clauses)
 
     def index_key(self, index: Index, key: IndexColumn) -> str:
-        table = self._inventory.require(index.table_oid, Table)
-        if isinstance(key.column, int):
-            return _names(table, [key.column])
-        text = self.expression(key.column, table)
-        is_call = isinstance(parse_expression(key.column.text), s.Call | s.SpecialForm)
+        return self._key_text(self._inventory.require(index.table_oid, Table), key.column)
+
+    def _key_text(self, table: Table, key: int | StoredSql) -> str:
+        if isinstance(key, int):
+            return _names(table, [key])
+        text = self.expression(key, table)
+        is_call = isinstance(parse_expression(key.text), s.Call | s.SpecialForm)
         return text if is_call else f"({text})"
 
 

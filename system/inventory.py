@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from ..catalog import objects
+from ..catalog.inheritance import parents_of
 from ..catalog.objects import (
     FIRST_USER_OID,
     PG_CATALOG_OID,
@@ -136,6 +137,9 @@ class Inventory:
     @cached_property
     def user_types(self) -> list[UserType]:
         return [*self.all_of(EnumType), *self.all_of(Domain)]
+
+    def parents(self, relation: Relation) -> list[Table]:
+        return parents_of(relation, self.reader) if isinstance(relation, Table) else []
 
     def declared_type(self, attribute: Attribute) -> Type:
         """A column's, as `pg_type` has it."""

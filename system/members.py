@@ -11,6 +11,7 @@ from ..catalog.objects import (
     ForeignKey,
     Index,
     Key,
+    Partitioning,
     Relation,
     Sequence,
     StoredSql,
@@ -41,12 +42,15 @@ class RelationKind(StrEnum):
     SEQUENCE = "S"
     INDEX = "i"
     COMPOSITE = "c"
+    PARTITIONED = "p"
 
 
 def relation_kind(relation: Relation) -> RelationKind:
     match relation:
         case Table(is_type=True):
             return RelationKind.COMPOSITE
+        case Table(partitioning=Partitioning()):
+            return RelationKind.PARTITIONED
         case Table(query=query):
             return RelationKind.MATERIALIZED_VIEW if query else RelationKind.TABLE
         case View():

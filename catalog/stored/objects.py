@@ -84,6 +84,7 @@ _ATTRIBUTE = record(
         "not_null_comment": ("not_null_comment", PLAIN),
         "virtual": ("virtual", PLAIN),
         "domain": ("domain", PLAIN),
+        "local": ("local", PLAIN),
         "collation": ("collation", optional(_COLLATION)),
         "acl": ("acl", access.ACL),
     },
@@ -98,7 +99,16 @@ _KEY = record(
         "nulls_distinct": ("nulls_distinct", PLAIN),
     },
 )
-_CHECK = record(o.Check, {**_IDENTITY, "condition": ("condition", _SQL), **_STANDING})
+_CHECK = record(
+    o.Check,
+    {
+        **_IDENTITY,
+        "condition": ("condition", _SQL),
+        "local": ("local", PLAIN),
+        "inheritable": ("inheritable", PLAIN),
+        **_STANDING,
+    },
+)
 _ACTION = choice(
     {
         "no action": o.ReferentialAction.NO_ACTION,
@@ -149,6 +159,24 @@ _POLICY = record(
 _COLUMN_OR_SQL = Form(
     lambda value: value if isinstance(value, int) else _SQL.write(value),
     lambda stored: stored if isinstance(stored, int) else _SQL.read(stored),
+)
+_PARTITIONING = record(
+    o.Partitioning,
+    {
+        "strategy": ("strategy", choice({each.value: each for each in o.Strategy})),
+        "keys": ("keys", tuple_of(_COLUMN_OR_SQL)),
+    },
+)
+_BOUNDS = {
+    "lower": record(o.RangeBound, {"lower": ("lower", DATUM), "upper": ("upper", DATUM)}),
+    "values": record(o.ListBound, {"values": ("values", DATUM)}),
+    "modulus": record(
+        o.HashBound, {"modulus": ("modulus", PLAIN), "remainder": ("remainder", PLAIN)}
+    ),
+}
+_BOUND = Form(
+    lambda bound: next(it.write(bound) for key, it in _BOUNDS.items() if hasattr(bound, key)),
+    lambda stored: next(it.read(stored) for key, it in _BOUNDS.items() if key in stored),
 )
 _INDEX_COLUMN = record(
     o.IndexColumn,
@@ -240,6 +268,11 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "policies": ("policies", tuple_of(_POLICY)),
             "row_security": ("row_security", PLAIN),
             "forces_row_security": ("forces_row_security", PLAIN),
+            "parents": ("parents", _LIST),
+            "inherited": ("inherited", PLAIN),
+            "partitioning": ("partitioning", optional(_PARTITIONING)),
+            "is_partition": ("is_partition", PLAIN),
+            "bound": ("bound", optional(_BOUND)),
             "is_type": ("is_type", PLAIN),
             "populated": ("populated", PLAIN),
             "incremental": ("fixed_settings", optional(tuple_of(_LIST))),
@@ -279,6 +312,7 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "method": ("method", PLAIN),
             "predicate": ("predicate", optional(_SQL)),
             "include": ("include", _LIST),
+            "parent_index": ("parent_index", PLAIN),
             "options": ("options", _LIST),
         },
     ),

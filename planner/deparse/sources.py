@@ -99,6 +99,7 @@ def _table(item: s.TableRef, source: Namespace, at: PrintContext) -> str:
     if relation := source.relation:
         name = relation.name
         text = (qualified_name if name in at.common_tables else relation_name)(relation, at.catalog)
+        text = "ONLY " * item.name.only + text
         printed = [at.columns[each].name for each in source.fields if each in at.columns]
         with_columns = printed != [each.name for each in attributes_of(relation)][: len(printed)]
     else:

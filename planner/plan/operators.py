@@ -349,6 +349,8 @@ class OnConflict(Part):
     arbiter_oids: tuple[int, ...]
     """Unique indexes."""
     updates: bool
+    takes_any: bool = False
+    """It names no arbiter, so a partition's own unique indexes count too."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -107,6 +107,9 @@ def _visit(node: Expr | Plan, ctes: Sequence[_Cte]) -> Expr | Plan:
             return cte.around(cast(Plan, _visit(node.input, [*ctes, cte])))
         case Write(triggering=Triggering(is_instead=True)):
             return map_children(node, lambda each: _visit(each, ctes))
+        case Write(table=Table(is_family=True)):
+            # Its writer gets 40001 where it meets a row that another has changed.
+            return map_children(node, lambda each: _visit(each, ctes))
         case Write(row_id=Ref()) | LockRows():
             return node if node.recheck else _with_recheck(node, ctes)
         case _:

@@ -7,6 +7,7 @@ from .results import Access, BoundExpression, BoundQuery, Command, Validated
 from .statements import (
     bind_statements,
     insert_from,
+    partition_key_types,
     read_expression,
     read_in_domain,
     read_query,
@@ -57,6 +58,7 @@ __all__ = [
     "insert_from",
     "instantiate",
     "is_polymorphic",
+    "partition_key_types",
     "queries",
     "read_expression",
     "read_in_domain",

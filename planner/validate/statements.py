@@ -7,7 +7,7 @@ from ...catalog.columns import ResultColumn
 from ...catalog.objects import ROW_ID, Attribute, Domain, StoredSql, Table, View
 from ...catalog.reader import CatalogReader
 from ...values.casts import CastContext
-from ...values.environment import Environment
+from ...values.environment import STANDARD, Environment
 from ...values.errors import SqlError, SqlState
 from ...values.types import INT8, Type
 from ..parse import syntax as s
@@ -118,6 +118,16 @@ def resolve_column_type(name: s.TypeName, catalog: CatalogReader) -> tuple[Type,
     relation = None if resolver.type(name.name) else catalog.relation(name.name)
     is_composite = isinstance(relation, Table) and relation.is_type
     return (type_or_row if is_composite else named_type)(name, resolver), None
+
+
+def partition_key_types(table: Table, catalog: CatalogReader) -> list[Type]:
+    row = scan_table(table).columns[:-1]
+    return [
+        table.column(key).type
+        if isinstance(key, int)
+        else read_expression(key, table, row, None, catalog, STANDARD).type
+        for key in (table.partitioning.keys if table.partitioning else ())
+    ]
 
 
 def read_in_domain(

@@ -9,7 +9,6 @@ from ...values.extensions import AVAILABLE
 from ...values.functions.declare import function, operator, set_returning
 from ...values.types import (
     BOOL,
-    INT4,
     INT8,
     NAME,
     NUMERIC,
@@ -27,12 +26,10 @@ from ...values.volatility import Volatility
 from ..builtins import catalog_table
 
 _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
-    ("pg_partition_root", (REGCLASS,), REGCLASS),
     ("pg_get_replica_identity_index", (REGCLASS,), REGCLASS),
     ("pg_last_xact_replay_timestamp", (), TIMESTAMPTZ),
     ("pg_last_wal_receive_lsn", (), PG_LSN),
     ("pg_last_wal_replay_lsn", (), PG_LSN),
-    ("pg_get_partkeydef", (OID,), TEXT),
     ("pg_get_partition_constraintdef", (OID,), TEXT),
     ("pg_get_statisticsobjdef", (OID,), TEXT),
     ("pg_get_statisticsobjdef_columns", (OID,), TEXT),
@@ -45,12 +42,6 @@ _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
     ("pg_ts_template_is_visible", (OID,), BOOL),
     # As in the statistics views, a counter that is not kept is NULL.
     ("pg_stat_get_numscans", (OID,), INT8),
-)
-_PARTITION_COLUMNS = (
-    Field("relid", REGCLASS),
-    Field("parentrelid", REGCLASS),
-    Field("isleaf", BOOL),
-    Field("level", INT4),
 )
 _EXTENSION_COLUMNS = (Field("name", NAME), Field("default_version", TEXT), Field("comment", TEXT))
 _VERSION_COLUMNS = tuple(
@@ -69,8 +60,6 @@ for _name, _parameters, _result in _NO_SUCH_OBJECT:
     function(_name, _parameters, _result, volatility=Volatility.STABLE)(_nothing)
 
 
-@set_returning("pg_partition_ancestors", (REGCLASS,), REGCLASS, columns=(Field("relid", REGCLASS),))
-@set_returning("pg_partition_tree", (REGCLASS,), RECORD, columns=_PARTITION_COLUMNS)
 @set_returning("pg_available_extension_versions", (), RECORD, columns=_VERSION_COLUMNS)
 @set_returning("pg_ls_waldir", (), RECORD, columns=_FILE_COLUMNS)
 def _no_rows(*arguments: object) -> tuple[()]:

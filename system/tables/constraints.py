@@ -37,8 +37,12 @@ def constraints(db: Inventory, relations: Sequence[Relation]) -> SystemRows:
         confupdtype=lambda it: it.foreign_key.on_update if it.foreign_key else " ",
         confdeltype=lambda it: it.foreign_key.on_delete if it.foreign_key else " ",
         confmatchtype=lambda it: "sf"[it.foreign_key.match_full] if it.foreign_key else " ",
-        conislocal=True,
-        connoinherit=lambda it: it.kind in _KEYS,
+        conislocal=lambda it: not _origins(it, db) or (not it.table.is_partition and _is_local(it)),
+        coninhcount=lambda it: len(_origins(it, db)),
+        conparentid=lambda it: next(iter(_origins(it, db)), 0) if it.kind in _KEYS else 0,
+        connoinherit=lambda it: (
+            not it.definition.inheritable if isinstance(it.definition, Check) else it.kind in _KEYS
+        ),
         conkey=lambda it: None if it.table.oid in domain_oids else array(it.columns),
         confkey=lambda it: it.foreign_key and array(it.foreign_key.target_columns),
         confdelsetcols=lambda it: it.foreign_key and array(it.foreign_key.on_delete_columns),
@@ -46,6 +50,23 @@ def constraints(db: Inventory, relations: Sequence[Relation]) -> SystemRows:
             Tree.CHECK.of(it.table.oid, it.oid) if it.kind is ConstraintKind.CHECK else None
         ),
     )
+
+
+def _is_local(constraint: Constraint) -> bool:
+    return isinstance(constraint.definition, Check | Attribute) and constraint.definition.local
+
+
+def _origins(constraint: Constraint, db: Inventory) -> list[int]:
+    """The OIDs of the parents' constraints that it is a copy of."""
+    table, own = constraint.table, constraint.definition
+
+    def is_origin(other: Constraint) -> bool:
+        if isinstance(own, Key) and isinstance(other.definition, Key):
+            return db.require(own.index_oid, Index).parent_index == other.definition.index_oid
+        is_handed_down = table.is_partition or constraint.kind not in _KEYS
+        return is_handed_down and (other.kind, other.definition.name) == (constraint.kind, own.name)
+
+    return [it.oid for each in db.parents(table) for it in db.constraints_of(each) if is_origin(it)]
 
 
 def _index_oid(constraint: Constraint, db: Inventory) -> int:

@@ -39,7 +39,14 @@ def classes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         relfilenode=lambda it: 0 if relation_kind(it) is RelationKind.VIEW else it.oid,
         relhasindex=lambda it: it.oid in db.indexed,
         relpersistence=lambda it: "t" if db.catalog.is_temporary(it) else "p",
-        relkind=relation_kind,
+        relkind=lambda it: "I" if _is_partitioned_index(it, db) else relation_kind(it),
+        relhassubclass=lambda it: isinstance(it, Table) and it.inherited,
+        relispartition=lambda it: bool(
+            it.parent_index if isinstance(it, Index) else isinstance(it, Table) and it.is_partition
+        ),
+        relpartbound=lambda it: (
+            Tree.BOUND.of(it.oid) if isinstance(it, Table) and it.is_partition else None
+        ),
         relnatts=db.column_count,
         relchecks=lambda it: len(it.checks) if isinstance(it, Table) else 0,
         relhasrules=lambda it: stored_query(it) is not None,
@@ -66,6 +73,10 @@ def class_sizes(db: Inventory, context: SystemContext) -> SystemRows:
         relminmxid=lambda it: int(_is_stored(it)),
         reltuples=lambda it: float(row_count(it, context) if _is_stored(it) else -1),
     )
+
+
+def _is_partitioned_index(relation: Relation, db: Inventory) -> bool:
+    return isinstance(relation, Index) and bool(db.require(relation.table_oid, Table).partitioning)
 
 
 def _is_stored(relation: object) -> TypeGuard[Table]:
@@ -102,7 +113,14 @@ def attributes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         attidentity=lambda it: it.attribute.identity or "",
         attgenerated=lambda it: "sv"[it.attribute.virtual] if it.attribute.generated else "",
         attisdropped=lambda it: it.dropped,
-        attislocal=True,
+        attislocal=lambda it: (
+            it.attribute.local and not (isinstance(it.relation, Table) and it.relation.is_partition)
+        ),
+        attinhcount=lambda it: sum(
+            of.name == it.attribute.name
+            for parent in db.parents(it.relation)
+            for of in parent.columns
+        ),
         attcollation=lambda it: type_facts.collation(it.attribute.type, it.attribute.collation),
         attacl=lambda it: acl_items(it.attribute.acl, db) if it.attribute.acl else None,
     )

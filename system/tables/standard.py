@@ -21,7 +21,7 @@ from ..inventory import Inventory
 from ..members import Column, RelationKind, own_columns, relation_kind
 from ..rows import Cell, SystemRows, from_catalog, from_session, rows
 
-_LISTED_KINDS = (RelationKind.TABLE, RelationKind.VIEW)
+_LISTED_KINDS = (RelationKind.TABLE, RelationKind.PARTITIONED, RelationKind.VIEW)
 
 
 def yes_or_no(truth: bool) -> str:

@@ -16,7 +16,7 @@ def _of_kind(db: Inventory, kind: RelationKind) -> list[Relation]:
 @from_catalog("pg_tables")
 def tables(db: Inventory) -> SystemRows:
     return rows(
-        _of_kind(db, RelationKind.TABLE),
+        [*_of_kind(db, RelationKind.TABLE), *_of_kind(db, RelationKind.PARTITIONED)],
         schemaname=db.schema_name,
         tablename=lambda it: it.name,
         tableowner=lambda it: db.name(it.owner_oid),

@@ -23,6 +23,16 @@ def triggers(db: Inventory) -> SystemRows:
         db.triggers,
         oid=lambda it: it[1].oid,
         tgrelid=lambda it: it[0].oid,
+        tgparentid=lambda it: next(
+            (
+                of.oid
+                for parent in db.parents(it[0])
+                if parent.partitioning
+                for of in parent.triggers
+                if of.name == it[1].name and of.for_each_row
+            ),
+            0,
+        ),
         tgname=lambda it: it[1].name,
         tgfoid=lambda it: it[1].function_oid,
         tgtype=lambda it: (

@@ -71,12 +71,18 @@ def _scan(
             f'cannot copy from unpopulated materialized view "{table.name}"',
             hint="Use the REFRESH MATERIALIZED VIEW command.",
         )
+    if isinstance(table, Table) and table.partitioning:
+        raise SqlError(
+            SqlState.WRONG_OBJECT_TYPE,
+            f'cannot copy from partitioned table "{table.name}"',
+            hint="Try the COPY (SELECT ...) TO variant.",
+        )
     attributes = copied_columns(table, names)
     require_on_columns(table, [each.id for each in attributes], Privilege.SELECT, context)
     if isinstance(table, Table) and context.authority.policies(table) is not None:
         schema = context.catalog.catalog.require(table.parent_oid, Schema)
         targets = tuple(s.Target(s.ColumnRef((each.name,))) for each in attributes)
-        source = s.TableRef(s.ObjectName((schema.name, table.name)))
+        source = s.TableRef(s.ObjectName((schema.name, table.name), only=True))
         return _run(s.Query(s.Select(targets, (source,))), context)
     columns = tuple(Column.new(each.name, each.type) for each in attributes)
     scan = Scan(columns, table, tuple(each.id for each in attributes), table.name)

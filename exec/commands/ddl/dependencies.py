@@ -119,6 +119,7 @@ def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
                     object, column, ObjectAddress(object.oid, Part.COLUMN, column.id)
                 )
             yield from _of_constraints(object, catalog)
+            yield from _of_inheritance(object, catalog)
             for policy in object.policies:
                 for stored in (policy.using, policy.check):
                     yield from _of_sql(ObjectAddress(object.oid, Part.POLICY, policy.oid), stored)
@@ -157,6 +158,20 @@ def _of_column(
 def _of_type(holder: ObjectAddress, type: Type, domain: int) -> Iterator[Dependency]:
     scalar = type.element or type
     yield Dependency(holder, domain or scalar.relation_oid or scalar.oid)
+
+
+def _of_inheritance(table: Table, catalog: Catalog) -> Iterator[Dependency]:
+    whole = ObjectAddress(table.oid)
+    yield from (Dependency(whole, oid, automatic=table.is_partition) for oid in table.parents)
+    for key in table.partitioning.keys if table.partitioning else ():
+        if isinstance(key, int):
+            yield Dependency(whole, table.oid, [key])
+        else:
+            yield from _of_sql(whole, key)
+    keys = {it.index_oid: ObjectAddress(table.oid, Part.CONSTRAINT, it.oid) for it in table.keys}
+    for index in catalog.indexes(table.oid) if table.is_partition else ():
+        part = keys.get(index.oid, ObjectAddress(index.oid))
+        yield Dependency(part, index.parent_index, automatic=True)
 
 
 def _of_constraints(table: Table, catalog: Catalog) -> Iterator[Dependency]:

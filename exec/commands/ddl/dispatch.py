@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ....catalog.objects import Table
 from ....planner.parse import syntax as s
 from ..context import QueryContext
 from . import (
@@ -29,7 +30,8 @@ from . import (
     vacuum,
     views,
 )
-from .tables import alter, create, external, from_query, truncate
+from .lookup import own_relation
+from .tables import alter, create, external, from_query, inheritance, truncate
 
 
 def run_ddl(command: s.Definition, context: QueryContext) -> str:
@@ -46,6 +48,21 @@ def _create_schema_and_elements(command: s.CreateSchema, context: QueryContext) 
     return "CREATE SCHEMA"
 
 
+def _create_index(command: s.CreateIndex, context: QueryContext) -> str:
+    tag, table = indexes.create_index(command, context), own_relation(command.table, context)
+    if not command.table.only:
+        inheritance.hand_down(table, context)
+    elif isinstance(table, Table):
+        inheritance.require_partitionable(table, context)
+    return tag
+
+
+def _create_trigger(command: s.CreateTrigger, context: QueryContext) -> str:
+    tag = triggers.create_trigger(command, context)
+    inheritance.hand_down(own_relation(command.table, context), context)
+    return tag
+
+
 _HANDLERS: Mapping[type[s.Definition], Callable[[Any, QueryContext], str]] = {
     s.CreateDatabase: databases.create_database,
     s.CreateSchema: _create_schema_and_elements,
@@ -56,7 +73,7 @@ _HANDLERS: Mapping[type[s.Definition], Callable[[Any, QueryContext], str]] = {
     s.AlterTable: alter.alter_table,
     s.Truncate: truncate.truncate,
     s.CreateView: views.create_view,
-    s.CreateIndex: indexes.create_index,
+    s.CreateIndex: _create_index,
     s.CreateSequence: sequences.create_sequence,
     s.AlterSequence: sequences.alter_sequence,
     s.CreateEnum: enums.create_enum,
@@ -65,7 +82,7 @@ _HANDLERS: Mapping[type[s.Definition], Callable[[Any, QueryContext], str]] = {
     s.AlterDomain: domains.alter_domain,
     s.AddEnumLabel: enums.add_label,
     s.RenameEnumLabel: enums.rename_label,
-    s.CreateTrigger: triggers.create_trigger,
+    s.CreateTrigger: _create_trigger,
     s.RenameTrigger: triggers.rename_trigger,
     s.DropTrigger: triggers.drop_trigger,
     s.CreateRoutine: routines.create_routine,

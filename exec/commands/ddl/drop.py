@@ -70,6 +70,8 @@ def _require_independent(object: CatalogObject, context: TransactionContext) -> 
         table = context.catalog.catalog.require(object.table_oid, Table)
         if key := key_of_index(table, object.oid):
             owner = ObjectAddress(table.oid, Part.CONSTRAINT, key.oid)
+        if object.parent_index:
+            owner = ObjectAddress(object.parent_index)
     elif isinstance(object, Sequence) and object.owned_by and identity_column(object, context):
         owner = ObjectAddress(object.owned_by[0], Part.COLUMN, object.owned_by[1])
     if owner:

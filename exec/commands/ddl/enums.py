@@ -102,6 +102,8 @@ def redefine_enum(
     keeps_rows = enum.labels[: len(old.labels)] == old.labels
     context.transaction.put(enum)
     for user in catalog.dependents(enum.oid):
+        if renamed and isinstance(user, Table) and user.partitioning:
+            raise unsupported("renaming a label of an enum that a partitioned table uses")
         is_composite = isinstance(user, Table) and user.is_type
         if is_composite or isinstance(user, Domain):
             raise unsupported(f'changing an enum that the type "{user.name}" uses')

@@ -1,8 +1,10 @@
 """ALTER ... RENAME. Objects refer to each other by id, so nothing else has to change."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ....catalog.checks import require, require_createdb, require_creating
+from ....catalog.inheritance import family_of, parents_of
 from ....catalog.objects import (
     Attribute,
     CatalogObject,
@@ -24,7 +26,7 @@ from ..context import QueryContext, SessionContext
 from . import members
 from .databases import require_free_database_name, require_unused
 from .enums import redefine_enum
-from .lookup import WithColumns, find_altered, not_for_kind
+from .lookup import WithColumns, column_named, find_altered, not_for_kind
 from .naming import is_free, require_free_signature, require_free_type_name
 from .roles import require_free_role_name, require_unreserved
 from .schemas import is_free_schema_name
@@ -36,7 +38,8 @@ def rename(command: s.Rename, context: QueryContext) -> str:
     kind = s.ObjectKind.TABLE if is_lax else command.kind
     if object := find_altered(kind, command.name, context, if_exists=command.if_exists):
         if command.column is not None:
-            _rename_column(object, command.column, command.new_name, context)
+            for each in _sharing_column(object, command.column, command.name.only, context):
+                _rename_column(each, command.column, command.new_name, context)
         elif command.constraint is not None:
             _rename_constraint(object, command.constraint, command.new_name, context)
         else:
@@ -93,6 +96,22 @@ def _require_free(object: CatalogObject, name: str, context: SessionContext) -> 
                 require_free_type_name(object.parent_oid, name, context)
 
 
+def _sharing_column(
+    relation: CatalogObject, name: str, only: bool, context: QueryContext
+) -> Sequence[CatalogObject]:
+    if not isinstance(relation, Table):
+        return [relation]
+    family = family_of(relation, context.catalog)
+    oids = {each.oid for each in family}
+    parents = (it for each in family for it in parents_of(each, context.catalog))
+    if (only and family[1:]) or any(
+        it.oid not in oids and column_named(it.columns, name) for it in parents
+    ):
+        message = f'inherited column "{name}" must be renamed in its parent and all its children'
+        raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
+    return family
+
+
 def _rename_column(
     relation: CatalogObject, old: str, new: str, context: TransactionContext
 ) -> None:
@@ -110,6 +129,8 @@ def _rename_constraint(table: CatalogObject, old: str, new: str, context: QueryC
     if isinstance(constraint, Key):
         _rename_object(context.catalog.catalog.require(constraint.index_oid, Index), new, context)
         return
+    if (table.parents or table.inherited) and not isinstance(constraint, Attribute):
+        raise unsupported("renaming a check or a foreign key of a parent or a child")
     members.require_free_constraint_name(table, new)
     if isinstance(constraint, Attribute):
         context.transaction.put(members.with_column(table, replace(constraint, not_null_name=new)))

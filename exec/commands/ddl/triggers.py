@@ -1,8 +1,10 @@
 """CREATE, ALTER and DROP TRIGGER."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ....catalog.checks import require, require_owner
+from ....catalog.inheritance import family_of, parents_of
 from ....catalog.objects import CatalogObject, Event, Table, Timing, Trigger, View, require_stored
 from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
@@ -118,7 +120,9 @@ def rename_trigger(command: s.RenameTrigger, context: TransactionContext) -> str
     trigger = find_trigger(relation, command.name)
     if any(each.name == command.new_name and each is not trigger for each in relation.triggers):
         raise _taken(command.new_name, relation)
-    context.transaction.put(with_trigger(relation, replace(trigger, name=command.new_name)))
+    for each in _sharing(relation, trigger, context):
+        renamed = replace(find_trigger(each, command.name), name=command.new_name)
+        context.transaction.put(with_trigger(each, renamed))
     return "ALTER TRIGGER"
 
 
@@ -129,9 +133,23 @@ def drop_trigger(command: s.DropTrigger, context: TransactionContext) -> str:
     except SqlError as error:
         excuse(error, command.if_exists and is_absence(error), context)
     else:
-        others = tuple(each for each in relation.triggers if each is not trigger)
-        context.transaction.put(replace(relation, triggers=others))
+        for each in _sharing(relation, trigger, context):
+            others = tuple(it for it in each.triggers if it.name != trigger.name)
+            context.transaction.put(replace(each, triggers=others))
     return "DROP TRIGGER"
+
+
+def _sharing(
+    relation: WithColumns, trigger: Trigger, context: TransactionContext
+) -> Sequence[WithColumns]:
+    """The relation, and the partitions that have a copy of its trigger."""
+    if not (isinstance(relation, Table) and trigger.for_each_row):
+        return [relation]
+    for parent in parents_of(relation, context.catalog) if relation.is_partition else ():
+        if any(each.name == trigger.name and each.for_each_row for each in parent.triggers):
+            message = f'trigger "{trigger.name}" belongs to the partitioned table "{parent.name}"'
+            raise SqlError(SqlState.DEPENDENT_OBJECTS_STILL_EXIST, message)
+    return family_of(relation, context.catalog) if relation.partitioning else [relation]
 
 
 def switch_triggers(table: Table, action: s.SwitchTriggers, context: TransactionContext) -> None:

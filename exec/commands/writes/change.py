@@ -24,6 +24,7 @@ from .batch import Batch
 from .constraints import Constraints, Reference, constraints_of
 from .expressions import compute, convert, row_completion
 from .foreign_keys import check_children, find_children, refuse_children
+from .routing import require_belonging
 from .row_checks import first_failure
 from .triggers import Row, Triggers, is_replica, unchanged
 from .uniqueness import add_rows, refuse_rings
@@ -205,6 +206,7 @@ def _store(change: Change, context: TransactionContext) -> Mask:
         _store(change.first(failure.row), context)
         raise failure.error
 
+    require_belonging(table, written, context)
     constraints = constraints_of(table, context)
     update = _Update.of(change, constraints, context)
     if (constraints.incoming or constraints.outgoing) and not is_replica(context):
@@ -340,15 +342,19 @@ def _new_values(
 def _update(
     table: Table, rows: Batch, assigned: Collection[int], context: TransactionContext
 ) -> None:
-    checks: dict[str, Chunk] = {}
-    if not fires_before(table, Event.UPDATE) and (
-        table.checks or any(it.generated or it.domain for it in table.columns)
-    ):
-        completed = list(map(row_completion(table, context), rows.rows(table.columns)))
-        rows = Batch.of_rows(rows.ids, [row for row, _ in completed], table.columns)
-        checks = {
-            name: codec(BOOL).to_column([it[name] for _, it in completed])
-            for name in completed[0][1]
-        }
-    is_new = np.zeros(len(rows), np.bool_)
-    apply(Change(table, NO_INTEGERS, rows, is_new, checks, assigned=assigned), context)
+    change = Change(table, NO_INTEGERS, rows, np.zeros(len(rows), np.bool_), {}, assigned=assigned)
+    apply(change if fires_before(table, Event.UPDATE) else completed(change, context), context)
+
+
+def completed(change: Change, context: TransactionContext) -> Change:
+    """With its generated columns and the results of its checks, where no plan computed them."""
+    table, rows = change.table, change.written
+    derives = table.checks or any(it.generated or it.domain for it in table.columns)
+    if not (derives and len(rows)):
+        return replace(change, checks={})
+    results = list(map(row_completion(table, context), rows.rows(table.columns)))
+    checks = {
+        name: codec(BOOL).to_column([it[name] for _, it in results]) for name in results[0][1]
+    }
+    rows = Batch.of_rows(rows.ids, [row for row, _ in results], table.columns)
+    return replace(change, written=rows, checks=checks)

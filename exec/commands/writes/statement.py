@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from ....catalog.inheritance import holders_of
 from ....catalog.objects import Event, Timing
 from ....planner.plan.expressions import Column, Ref
 from ....planner.plan.operators import Operation, Triggering, Write
@@ -24,19 +25,21 @@ from ....storage.arrays import (
 from ....storage.data import Data
 from ....storage.segment import conformed
 from ....values.columns import Chunk
-from ....values.errors import unsupported
+from ....values.errors import SqlError, SqlState, unsupported
 from ....values.kernels import compute, from_numpy
 from ...transactions.context import TransactionContext
 from ...transactions.id_set import NO_IDS
 from ...transactions.row_locks import RowLock
 from ...transactions.state import State
 from ...transactions.statement import StatementState
-from ...transactions.transaction import Transaction
 from .batch import Batch, rows_of
-from .change import Change, apply
+from .change import Change, Outcome, apply
+from .family import apply_to_family, homes_of
 from .triggers import Row, Triggers
 from .uniqueness import KeyTaken
 from .violations import affected_twice, require_unchanged
+
+_CONCURRENT = "could not serialize access due to concurrent update"
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,8 +95,12 @@ def insert(node: Write, rows: pa.Table, context: TransactionContext) -> pa.Table
     _require_unread(node, rows, context.transaction.statement)
     source, ids = _Input(node, rows), context.transaction.store.new_row_ids(rows.num_rows)
     all = np.ones(len(ids), np.bool_)
-    outcome = apply(_change(source, ids, all, NO_INTEGERS), context)
+    outcome = _apply(_change(source, ids, all, NO_INTEGERS), context)
     return source.with_values(all, outcome.rows).where(outcome.written).rows
+
+
+def _apply(change: Change, context: TransactionContext) -> Outcome:
+    return (apply_to_family if change.table.is_family else apply)(change, context)
 
 
 def begin_write(node: Write, context: TransactionContext) -> None:
@@ -135,7 +142,7 @@ def write(node: Write, rows: pa.Table, context: TransactionContext, recheck: Rec
     transaction.lock_for_writing(node.table)
     source, seen = _Input(node, rows), transaction.base
     while True:
-        stale = _lock(source, seen, transaction)
+        stale = _lock(source, seen, context)
         if not stale.any():
             before = transaction.changes, transaction.statement.copy()
             try:
@@ -143,6 +150,8 @@ def write(node: Write, rows: pa.Table, context: TransactionContext, recheck: Rec
             except KeyTaken:
                 transaction.changes, transaction.statement = before
                 stale = source.doing(Operation.INSERT)
+        if node.table.is_family:
+            raise SqlError(SqlState.SERIALIZATION_FAILURE, _CONCURRENT)
         # The rows that stay are locked, so nothing that is committed from here on concerns them.
         seen = transaction.store.state
         source = _Input(node, recheck(node, source.rows, stale))
@@ -150,17 +159,26 @@ def write(node: Write, rows: pa.Table, context: TransactionContext, recheck: Rec
             return source.rows
 
 
-def _lock(source: _Input, seen: State, transaction: Transaction) -> Mask:
+def _lock(source: _Input, seen: State, context: TransactionContext) -> Mask:
     """Lock the stored rows that `source` names, and tell which have changed since `seen`."""
     node, stale = source.node, np.zeros(source.rows.num_rows, np.bool_)
     stored = ~source.doing(Operation.INSERT)
     if node.row_id is None or not stored.any():
         return stale
     ids, deletes = as_integers(source.column(node.row_id)), source.doing(Operation.DELETE)
-    for mask, mode in ((stored & ~deletes, RowLock.NO_KEY_UPDATE), (deletes, RowLock.UPDATE)):
-        if mask.any():
-            transaction.rows.lock_latest(node.table, ids[mask], mode)
-    stale[stored] = transaction.rows.outdated(node.table, ids[stored], seen)
+    transaction, members = context.transaction, [(node.table, stored)]
+    if node.table.is_family:
+        homes = np.where(stored, homes_of(node.table, np.where(stored, ids, 0), context), -1)
+        holders = holders_of(node.table, context.catalog)
+        members, stale = [(it, own) for it in holders if (own := homes == it.oid).any()], homes == 0
+    for table, own in members:
+        for mask, mode in (
+            (own & ~deletes, RowLock.NO_KEY_UPDATE),
+            (own & deletes, RowLock.UPDATE),
+        ):
+            if mask.any():
+                transaction.rows.lock_latest(table, ids[mask], mode)
+        stale[own] = transaction.rows.outdated(table, ids[own], seen)
     return stale
 
 
@@ -182,7 +200,7 @@ def _write_locked(source: _Input, context: TransactionContext) -> pa.Table:
 
     done = deletes.copy()
     change = _change(source.where(writes), ids[writes], inserts[writes], ids[deletes])
-    outcome = apply(change, context)
+    outcome = _apply(change, context)
     done[deletes], done[writes] = outcome.deleted, outcome.written
     return source.with_values(writes, outcome.rows).where(done).rows
 

@@ -12,6 +12,7 @@ from . import (
     grants,
     objects,
     options,
+    partitions,
     policies,
     routines,
     sequences,
@@ -35,10 +36,7 @@ _ROW_SECURITY = {
     "force row level security": (None, True),
     "no force row level security": (None, False),
 }
-_OUT_OF_SCOPE = (
-    *("attach partition", "detach partition", "inherit", "no inherit"),
-    *("of", "not of", "enable", "disable", "depends on", "no depends on"),
-)
+_OUT_OF_SCOPE = (*("of", "not of", "enable", "disable", "depends on", "no depends on"),)
 
 
 def alter(p: Parser) -> s.Definition | s.AlterPresets:
@@ -76,6 +74,8 @@ def alter(p: Parser) -> s.Definition | s.AlterPresets:
         return s.AlterSequence(name, sequences.sequence_options(p), if_exists, position=position)
     if kind is s.ObjectKind.DOMAIN:
         return _alter_domain(p, name, position)
+    if kind is s.ObjectKind.INDEX and p.begins("attach partition"):
+        return s.AlterTable(kind, name, (s.Link(p.object_name()),), position=position)
     if kind in _RELATIONS:
         return s.AlterTable(kind, name, p.list_of(_action), if_exists, position=position)
     if kind is s.ObjectKind.DATABASE and not (p.at("set tablespace") or p.key == "refresh"):
@@ -166,6 +166,15 @@ def _action(p: Parser) -> s.TableAction:
         return hint
     if phrase := p.accept_any(*_ROW_SECURITY):
         return s.SetRowSecurity(*_ROW_SECURITY[phrase], position=position)
+    if phrase := p.accept_any("attach partition", "inherit"):
+        table = p.object_name()
+        return s.Link(
+            table, None if phrase == "inherit" else partitions.bound(p), position=position
+        )
+    if phrase := p.accept_any("detach partition", "no inherit"):
+        action = s.Unlink(p.object_name(), phrase != "no inherit", position=position)
+        p.accept("concurrently")
+        return action
     if refused := p.accept_any(*_OUT_OF_SCOPE):
         raise unsupported(f"ALTER TABLE ... {refused.upper()}", position)
     if p.begins("validate constraint"):

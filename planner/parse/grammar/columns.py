@@ -24,6 +24,16 @@ def column_definition(p: Parser) -> s.ColumnDefinition:
     return column
 
 
+def column_options(p: Parser) -> s.ColumnDefinition:
+    """A partition's column, whose type is its parent's."""
+    position = p.position
+    column = s.ColumnDefinition(p.name(), s.TypeName(()), position=position)
+    p.begins("with options")
+    while p.key in _CLAUSES:
+        column = _with_clause(p, column)
+    return column
+
+
 def domain_definition(p: Parser) -> s.ColumnDefinition:
     """A domain is declared as a column called VALUE would be."""
     value = s.ColumnDefinition("value", types.type_name(p))

@@ -27,6 +27,7 @@ class Attributes:
     valid: bool = True
     deferrable: bool | None = None
     initially_deferred: bool = False
+    inheritable: bool = True
 
 
 def at_table_constraint(p: Parser) -> bool:
@@ -75,7 +76,8 @@ def attributes(p: Parser, *also_allowed: str) -> Attributes:
     enforced = False if "not enforced" in said else ("enforced" in said or None)
     is_timed = not said.isdisjoint(_IMMEDIATE + _DEFERRING)
     deferrable = not said.isdisjoint(_DEFERRING) if is_timed else None
-    return Attributes(enforced, "not valid" not in said, deferrable, "initially deferred" in said)
+    valid, inheritable = "not valid" not in said, "no inherit" not in said
+    return Attributes(enforced, valid, deferrable, "initially deferred" in said, inheritable)
 
 
 def _with_attributes(constraint: s.Constraint, said: Attributes) -> s.Constraint:
@@ -85,6 +87,8 @@ def _with_attributes(constraint: s.Constraint, said: Attributes) -> s.Constraint
         constraint = replace(
             constraint, deferrable=True, initially_deferred=said.initially_deferred
         )
+    if isinstance(constraint, s.CheckConstraint):
+        constraint = replace(constraint, inheritable=said.inheritable)
     if isinstance(constraint, s.CheckConstraint | s.ForeignKeyConstraint):
         return replace(constraint, valid=said.valid, enforced=said.enforced is not False)
     if said.enforced is not None or not said.valid:

@@ -6,31 +6,34 @@ from ....values.errors import unsupported
 from ....values.quoting import quote_identifier
 from .. import syntax as s
 from ..parser import Parser, syntax_error
-from . import columns, constraints, cursors, options, queries, sequences, types
+from . import columns, constraints, cursors, options, partitions, queries, sequences, types
 
 _ON_COMMITS = {action.lower(): action for action in s.OnCommit}
 _COPIED = frozenset(("comments", "constraints", "defaults", "generated", "identity", "indexes"))
 _LIKE_OPTIONS = ("all", "compression", "statistics", "storage", *_COPIED)
-_OUT_OF_SCOPE = {
-    "of": "a typed table",
-    "inherits": "table inheritance",
-    "partition": "a partitioned table",
-}
 
 
 def create_table(p: Parser, position: int, *, temporary: bool) -> s.CreateTable | s.CreateTableAs:
     if_not_exists = p.accept("if not exists")
     name = p.object_name()
-    _refuse_out_of_scope(p)
-    if p.key != "(" or (p.peek(2) in (",", ")") and p.at_name(offset=1)):
+    if p.key == "of":
+        raise unsupported("a typed table", p.position)
+    if p.begins("partition of"):
+        parents = (p.object_name(),)
+        elements = p.enclosed_list(_partition_element) if p.key == "(" else ()
+        bound = partitions.bound(p)
+    elif p.key != "(" or (p.peek(2) in (",", ")") and p.at_name(offset=1)):
         table = _filled_by_query(p, name, position, materialized=False)
         return replace(table, temporary=temporary, if_not_exists=if_not_exists)
-    elements = () if p.accept("( )") else p.enclosed_list(_element)
-    _refuse_out_of_scope(p)
+    else:
+        elements, bound = () if p.accept("( )") else p.enclosed_list(_element), None
+        parents = p.enclosed_list(Parser.object_name) if p.accept("inherits") else ()
+    partition_by = partitions.partition_by(p)
     storage, on_commit = _storage(p)
-    return s.CreateTable(
+    command = s.CreateTable(
         name, elements, temporary, if_not_exists, on_commit, storage, position=position
     )
+    return replace(command, parents=parents, bound=bound, partition_by=partition_by)
 
 
 def create_external_table(p: Parser, position: int) -> s.CreateExternalTable:
@@ -61,9 +64,10 @@ def create_incremental_view(p: Parser, position: int) -> s.CreateTableAs:
     return replace(create_materialized_view(p, position), incremental=True)
 
 
-def _refuse_out_of_scope(p: Parser) -> None:
-    if p.key in _OUT_OF_SCOPE:
-        raise unsupported(_OUT_OF_SCOPE[p.key], p.position)
+def _partition_element(p: Parser) -> s.ColumnDefinition | s.Constraint:
+    if constraints.at_table_constraint(p):
+        return constraints.table_constraint(p)
+    return columns.column_options(p)
 
 
 def _element(p: Parser) -> s.ColumnDefinition | s.Constraint | s.LikeTable:

@@ -11,9 +11,11 @@ _JOIN_WORDS = ("join", "cross", "natural", "inner", "left", "right", "full")
 
 
 def relation(p: Parser) -> s.ObjectName:
-    """A table's name, without the ONLY or `*` that matter only to inheritance."""
+    """A table's name, with ONLY or `*`."""
     if p.accept("only"):
-        return p.enclosed(Parser.object_name) if p.key == "(" else p.object_name()
+        return replace(
+            p.enclosed(Parser.object_name) if p.key == "(" else p.object_name(), only=True
+        )
     name = p.object_name()
     p.accept("*")
     return name

@@ -39,6 +39,8 @@ class Identifier(Node):
 @dataclass(frozen=True, slots=True)
 class ObjectName(Node):
     parts: Name
+    only: bool = field(default=False, kw_only=True)
+    """It leaves out the tables that inherit from this one."""
 
     @property
     def last(self) -> str:

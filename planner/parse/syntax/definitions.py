@@ -36,11 +36,13 @@ from .subscriptions import (
 from .tables import ColumnDefinition, Constraint, LikeTable, OnCommit, SequenceOption, TableAction
 from .tables import (
     AddConstraint,
+    BoundSpec,
     ColumnDefinition,
     Constraint,
     DropConstraint,
     LikeTable,
     OnCommit,
+    PartitionBy,
     SequenceOption,
     SetDefault,
     SetNotNull,
@@ -127,6 +129,10 @@ class CreateTable(Node):
     if_not_exists: bool = False
     on_commit: OnCommit | None = None
     options: tuple[Option, ...] = ()
+    parents: tuple[ObjectName, ...] = ()
+    bound: BoundSpec | None = None
+    """Set for PARTITION OF, whose columns have no type."""
+    partition_by: PartitionBy | None = None
 
 
 @dataclass(frozen=True, slots=True)

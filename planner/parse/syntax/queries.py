@@ -28,7 +28,7 @@ class Sample(Node):
 
 @dataclass(frozen=True, slots=True)
 class TableRef(Node):
-    """A table, view or CTE. ONLY is dropped, as nothing inherits."""
+    """A table, view or CTE."""
 
     name: ObjectName
     alias: Alias | None = None

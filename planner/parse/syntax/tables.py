@@ -1,6 +1,6 @@
 """The parts of CREATE TABLE and ALTER TABLE.
 
-The parser refuses inheritance, partitions, deferrable keys and exclusion constraints.
+The parser refuses deferrable keys and exclusion constraints.
 """
 
 from dataclasses import dataclass
@@ -40,6 +40,7 @@ class CheckConstraint(Node):
     condition: Source[Expression]
     valid: bool = True
     enforced: bool = True
+    inheritable: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -220,8 +221,42 @@ class SwitchTriggers(Node):
     with_foreign_keys: bool
 
 
+@dataclass(frozen=True, slots=True)
+class PartitionBy(Node):
+    strategy: str
+    keys: tuple[str | Source[Expression], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class BoundSpec(Node):
+    strategy: str | None
+    """None for DEFAULT."""
+    first: tuple[Expression, ...] = ()
+    """The list, the lower bound, or the modulus."""
+    second: tuple[Expression, ...] = ()
+    """The upper bound, or the remainder."""
+
+
+@dataclass(frozen=True, slots=True)
+class Link(Node):
+    """INHERIT names the parent. With a `bound` it is ATTACH PARTITION, which names the child."""
+
+    table: ObjectName
+    bound: BoundSpec | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Unlink(Node):
+    """NO INHERIT, or DETACH PARTITION."""
+
+    table: ObjectName
+    is_partition: bool
+
+
 TableAction: TypeAlias = (
     AddColumn
+    | Link
+    | Unlink
     | DropColumn
     | SetColumnType
     | SetDefault

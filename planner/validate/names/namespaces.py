@@ -12,13 +12,14 @@ from functools import cached_property
 from typing import Self
 
 from ....catalog import objects
+from ....catalog.inheritance import holders_of, ids_in
 from ....catalog.objects import ROW_ID, Attribute, Relation, Table, View, VirtualTable
-from ....values.errors import SqlError, SqlState
+from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions import builtin
 from ....values.types import INT8, OID, TID, XID
 from ...parse import syntax as s
 from ...plan.expressions import TRUE, Call, Column, Expr, Literal, Ref
-from ...plan.operators import Binding, Filter, Join, JoinKind, Plan, Scan
+from ...plan.operators import Binding, Filter, Join, JoinKind, Plan, Scan, Union
 from ...plan.properties import free_columns
 from ..building import barrier, extended, only_if, row_of
 from ..resolver import Resolver
@@ -118,6 +119,8 @@ class RowNamespace(Namespace):
         return self._if_present(super().whole_row())
 
     def system_column(self, name: str) -> Expr | None:
+        if name == "tableoid" and isinstance(self.relation, Table) and self.relation.is_family:
+            raise unsupported("the tableoid of a row that is written through its parent")
         if name == "ctid" and self._ctid and (ctid := self._ctid()):
             return self._if_present(ctid)
         return self._if_present(Literal(self._table_oid, OID)) if name == "tableoid" else None
@@ -180,8 +183,15 @@ class TableNamespace(SourceNamespace):
         attributes: Sequence[Attribute],
         alias: s.Alias,
         resolver: Resolver,
+        *,
+        only: bool = False,
     ) -> None:
         self._scanned = relation
+        self._members: Sequence[Table] = ()
+        """The tables that have its rows, unless that is itself alone."""
+        if isinstance(relation, Table) and relation.inherited and not only:
+            self._members = holders_of(relation, resolver.catalog)
+        self._table_oid: Column | None = None
         self.sample: Expr | None = None
         """The condition that TABLESAMPLE puts on each row."""
         self.guard: Expr | None = None
@@ -204,6 +214,9 @@ class TableNamespace(SourceNamespace):
         if name == "ctid" and isinstance(self._scanned, Table):
             self._ledger.add(ROW_ID)
             return self.added(name, Call(builtin("$ctid"), (self.row_id(),), TID))
+        if name == "tableoid" and self._members:
+            self._table_oid = self._table_oid or Column.new(name, OID, self.name)
+            return self.added(name, Ref(self._table_oid))
         return self.added(name, Literal(self._scanned.oid, OID)) if name == "tableoid" else None
 
     def whole_row(self) -> Expr:
@@ -237,8 +250,20 @@ class TableNamespace(SourceNamespace):
         if self._row_id:
             columns, ids = [*columns, self._row_id], [*ids, ROW_ID]
         scan = Scan(tuple(columns), self._scanned, tuple(ids), self._alias)
+        if self._members:
+            output = (*columns, *filter(None, [self._table_oid]))
+            scan = Union(output, tuple(self._branch(each, columns, ids) for each in self._members))
         plan = scan if self.sample is None else Filter(scan, self.sample)
         return plan if self.guard is None else barrier(Filter(plan, self.guard))
+
+    def _branch(self, member: Table, columns: Sequence[Column], ids: Sequence[int]) -> Plan:
+        assert isinstance(self._scanned, Table)
+        own = ids_in(member, self._scanned) | {ROW_ID: ROW_ID}
+        scanned = tuple(each.renewed() for each in columns)
+        scan = Scan(scanned, member, tuple(own[id] for id in ids), member.name)
+        if self._table_oid is None:
+            return scan
+        return extended(scan, [Binding(self._table_oid.renewed(), Literal(member.oid, OID))])
 
 
 class QueryNamespace(SourceNamespace):

@@ -94,7 +94,9 @@ def _stored(node: s.TableRef, select: SelectScope) -> SourceNamespace:
         case View():
             return _view(relation, found.attributes, alias, select).report_to(read)
         case _:
-            table = TableNamespace(relation, found.attributes, alias, context.resolver)
+            table = TableNamespace(
+                relation, found.attributes, alias, context.resolver, only=node.name.only
+            )
             if security := RowSecurity.of(relation, context):
                 locks = [PolicyCommand.UPDATE] if locking_of(alias.name, select) else []
                 table.guard = security.shows(table.current_row(), [*locks, PolicyCommand.SELECT])

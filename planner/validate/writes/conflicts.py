@@ -158,7 +158,8 @@ def _inferred(
 
 
 def do_nothing(node: s.OnConflict, target: TargetNamespace, select: SelectScope) -> OnConflict:
-    return OnConflict(tuple(each.oid for each in arbiters(node, target, select)), updates=False)
+    oids = tuple(each.oid for each in arbiters(node, target, select))
+    return OnConflict(oids, updates=False, takes_any=not (node.keys or node.constraint))
 
 
 def do_update(

@@ -73,10 +73,14 @@ class TargetNamespace(SourceNamespace):
         self.is_instead = isinstance(relation, View)
         """Whether `table` stands for a view whose triggers make the change."""
         self.table = table = _writable(relation)
+        only = self._views[0].source.name.only if self._views else node.name.only
+        only = only or (command is Command.INSERT and not table.partitioning)
         self.stored = (
             _ViewRows(relation, table, self.alias, context)
             if isinstance(relation, View)
-            else TableNamespace(table, table.columns, s.Alias(self.alias), context.resolver)
+            else TableNamespace(
+                table, table.columns, s.Alias(self.alias), context.resolver, only=only
+            )
         )
         self._events: dict[Event, None] = {}
         self._assigned: set[int] = set()
@@ -134,7 +138,7 @@ class TargetNamespace(SourceNamespace):
         return fires_before(self.table, *self._events)
 
     def triggered(self, write: Write) -> Write:
-        if not self.table.triggers:
+        if not (self.table.triggers or self.table.is_family):
             return write
         # A generated column counts as updated with those that it is made of.
         generated = (

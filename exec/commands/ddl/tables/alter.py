@@ -6,6 +6,8 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import Any
 
+from .....catalog.checks import require_owner
+from .....catalog.inheritance import children_of
 from .....catalog.objects import (
     Attribute,
     CatalogObject,
@@ -27,7 +29,7 @@ from ..options import storage_options
 from ..stored_rows import verify_check
 from ..triggers import switch_triggers
 from ..views import require_checkable
-from . import alter_columns
+from . import alter_columns, descent, inheritance
 from .constraints import add_constraints
 from .foreign_keys import verify_reference
 from .retype import change_types
@@ -45,13 +47,41 @@ def alter_table(command: s.AlterTable, context: QueryContext) -> str:
     relation = find_altered(command.kind, command.name, context, if_exists=command.if_exists)
     if isinstance(relation, Table) and not relation.query:
         context.transaction.changes.deferral.require_settled(relation, "ALTER TABLE")
-        _alter_table(relation, command.actions, context)
+        for action in command.actions:
+            descent.require_own(relation, action, context, only=command.name.only)
+        _alter_family(relation, command.actions, context, only=command.name.only)
+        if command.name.only:
+            inheritance.require_partitionable(current(relation, context), context)
+        else:
+            inheritance.hand_down(current(relation, context), context)
+    elif isinstance(relation, Index) and isinstance(action := command.actions[0], s.Link):
+        inheritance.link_indexes(relation, action, context)
     elif relation:
         for action in command.actions:
             _alter_other(
                 context.catalog.catalog.require(relation.oid, CatalogObject), action, context
             )
     return f"ALTER {command.kind}"
+
+
+def _alter_family(
+    table: Table, actions: tuple[s.TableAction, ...], context: QueryContext, *, only: bool = False
+) -> None:
+    descent.require_no_key(table, actions)
+    _alter_table(table, actions, context)
+    for oid in [each.oid for each in children_of(table, context.catalog)]:
+        child = context.catalog.catalog.require(oid, Table)
+        if own := () if only else tuple(descent.actions_for(child, table, actions, context)):
+            require_owner(child, context)
+            _alter_family(child, own, context)
+        changed = current(child, context)
+        columns = tuple(
+            replace(it, local=it.local and it.id <= child.last_column_id) for it in changed.columns
+        )
+        if (
+            settled := inheritance.with_own_members(replace(changed, columns=columns), context)
+        ) != changed:
+            context.transaction.put(settled)
 
 
 def _alter_table(table: Table, actions: tuple[s.TableAction, ...], context: QueryContext) -> None:
@@ -185,6 +215,8 @@ def _set_row_security(table: Table, action: s.SetRowSecurity, context: Transacti
 
 
 _ACTIONS: Mapping[type[s.TableAction], Callable[[Table, Any, QueryContext], None]] = {
+    s.Link: inheritance.link_tables,
+    s.Unlink: inheritance.unlink_tables,
     s.DropColumn: alter_columns.drop_column,
     s.SetDefault: alter_columns.set_default,
     s.SetNotNull: alter_columns.set_nullability,

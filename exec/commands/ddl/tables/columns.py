@@ -52,6 +52,10 @@ def typed_column(
     return Attribute(id, name, type, collation=found, domain=domain.oid if domain else 0)
 
 
+def is_serial(definition: s.ColumnDefinition) -> bool:
+    return _serial_type(definition) is not None
+
+
 def is_not_null(definition: s.ColumnDefinition) -> bool:
     return bool(definition.not_null or _serial_type(definition))
 

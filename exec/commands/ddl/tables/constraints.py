@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from .....catalog.objects import Attribute, Check, Index, IndexColumn, Key, Table
+from .....planner.parse import parse_expression
 from .....planner.parse import syntax as s
 from .....planner.validate import bind_check
 from .....values.errors import Notice, SqlError, SqlState
@@ -84,9 +85,15 @@ def _add_check(table: Table, node: s.CheckConstraint, context: QueryContext) -> 
     bound = bind_check(node.condition, table, context.catalog, context)
     words = [table.column(bound.columns[0]).name] if len(bound.columns) == 1 else []
     name = node.name or naming.constraint_name(table, words, "check", context)
+    for each in table.checks:
+        is_inherited = each.name == name and not each.local
+        if is_inherited and parse_expression(each.condition.text) == node.condition.node:
+            context.transaction.put(members.with_constraint(table, replace(each, local=True)))
+            return
     members.require_free_constraint_name(table, name)
     valid = node.valid and node.enforced
     check = Check(context.transaction.new_oid(), name, bound.stored, valid, enforced=node.enforced)
+    check = replace(check, inheritable=node.inheritable)
     context.transaction.put(members.with_constraint(table, check))
     if check.valid:
         verify_check(table, check, context)

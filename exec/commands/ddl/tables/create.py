@@ -16,9 +16,11 @@ from ..lookup import current, find_column
 from ..members import with_column
 from ..naming import is_free, require_free_type_name, schema_for
 from ..options import storage_options
+from . import inheritance
 from .columns import bare_column, is_not_null, typed_column, with_source
 from .constraints import add_constraints, with_not_null, without_repeated_keys
 from .like import Model
+from .partitions import with_partitioning
 
 
 def create_table(command: s.CreateTable, context: QueryContext) -> str:
@@ -28,21 +30,33 @@ def create_table(command: s.CreateTable, context: QueryContext) -> str:
     columns: list[Attribute] = []
     models: list[Model] = []
     for element in command.elements:
-        if isinstance(element, s.ColumnDefinition):
+        if isinstance(element, s.ColumnDefinition) and not command.bound:
             columns.append(bare_column(len(columns) + 1, element, context))
         elif isinstance(element, s.LikeTable):
             models.append(Model(element, len(columns) + 1, context))
             columns.extend(models[-1].columns())
+    if parents := [inheritance.owned_table(each, context) for each in command.parents]:
+        if models:
+            raise unsupported("LIKE together with INHERITS")
+        require_distinct(each.name for each in columns)
+        columns = inheritance.merged_columns(parents, columns)
     table = new_table(command, schema, columns, context)
     context.transaction.put(table)
 
     constraints = without_repeated_keys(list(_constraints(command)))
     table = _with_columns_completed(table, command, constraints, context)
+    for parent in parents:
+        table = inheritance.with_inherited_sources(table, parent)
+    if command.partition_by:
+        table = with_partitioning(table, command.partition_by, context)
     context.transaction.put(table)
+    for parent in parents:
+        inheritance.link(current(table, context), parent, command.bound, context, is_new=True)
     add_constraints(table, [it for it in constraints if not _is_foreign(it)], context)
     for model in models:
         model.copy_to(current(table, context))
     add_constraints(table, [it for it in constraints if _is_foreign(it)], context)
+    inheritance.require_partitionable(current(table, context), context)
     return "CREATE TABLE"
 
 

@@ -27,6 +27,8 @@ def add_foreign_key(
     name = node.name or naming.constraint_name(table, node.columns, "fkey", context)
     members.require_free_constraint_name(table, name)
     target = _target(table, node.target, context)
+    if target.partitioning:
+        raise unsupported("a foreign key that refers to a partitioned table")
     columns = _columns(table, node.columns)
     _check_generated(columns, node)
     key = ForeignKey(

@@ -1,6 +1,6 @@
 """LIKE in CREATE TABLE: copying another relation's columns, and what goes with them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from .....catalog.checks import require
@@ -8,7 +8,6 @@ from .....catalog.objects import (
     Attribute,
     BoundName,
     Index,
-    IndexColumn,
     Sequence,
     StoredSql,
     Table,
@@ -63,12 +62,21 @@ class Model:
         self._context.transaction.put(self._with_checks(table))
         if "indexes" in self._including:
             for index in self._context.catalog.indexes(self._source.oid):
-                self._copy_index(index, current(table, self._context))
+                assert isinstance(self._source, Table)
+                table, with_comments = current(table, self._context), "comments" in self._including
+                copy_index(
+                    index,
+                    self._source,
+                    self._ids,
+                    table,
+                    self._context,
+                    with_comments=with_comments,
+                )
 
     def _with_source(self, table: Table, original: Attribute) -> Attribute:
         column = table.column(self._ids[original.id])
         if original.generated and "generated" in self._including:
-            generated = self._moved(original.generated, table)
+            generated = moved(original.generated, self._ids, table)
             return replace(column, generated=generated, virtual=original.virtual)
         if original.identity and "identity" in self._including:
             assert isinstance(self._source, Table)
@@ -85,53 +93,74 @@ class Model:
                 copy = replace(
                     check,
                     oid=self._context.transaction.new_oid(),
-                    condition=self._moved(check.condition, table),
+                    condition=moved(check.condition, self._ids, table),
                     valid=check.enforced,
+                    local=True,
                     comment=self._kept(check.comment),
                 )
                 table = members.with_constraint(table, copy)
         return table
 
-    def _copy_index(self, original: Index, table: Table) -> None:
-        assert isinstance(self._source, Table)
-        index = replace(
-            original,
-            oid=self._context.transaction.new_oid(),
-            parent_oid=table.parent_oid,
-            owner_oid=table.owner_oid,
-            table_oid=table.oid,
-            columns=tuple(self._index_column(each, table) for each in original.columns),
-            include=tuple(self._ids[id] for id in original.include),
-            predicate=original.predicate and self._moved(original.predicate, table),
-            comment=self._kept(original.comment),
-        )
-        keys = (*(each.column for each in index.columns), *index.include)
-        words = naming.numbered_apart(_word_for(each, table) for each in keys)
-        if key := members.key_of_index(self._source, original.oid):
-            index = replace(index, name=key_name(table, words, self._context, primary=key.primary))
-            comment = self._kept(key.comment)
-            attach_key(table, index, self._context, primary=key.primary, comment=comment)
-        else:
-            name = naming.relation_name(table, words, "idx", self._context)
-            add_index(replace(index, name=name), self._context)
-
-    def _index_column(self, key: IndexColumn, table: Table) -> IndexColumn:
-        if isinstance(key.column, int):
-            return replace(key, column=self._ids[key.column])
-        return replace(key, column=self._moved(key.column, table))
-
-    def _moved(self, stored: StoredSql, table: Table) -> StoredSql:
-        """An expression over the model's row, as one over the row of `table`."""
-
-        def moved(name: BoundName) -> BoundName:
-            columns = tuple((self._ids[id], text) for id, text in name.columns if id in self._ids)
-            used = tuple(self._ids[id] for id in name.used_columns)
-            return replace(name, oid=table.oid, columns=columns, used_columns=used)
-
-        return replace(stored, names=tuple(it if it.written else moved(it) for it in stored.names))
-
     def _kept(self, comment: str | None) -> str | None:
         return comment if "comments" in self._including else None
+
+
+def copy_index(
+    original: Index,
+    source: Table,
+    ids: Mapping[int, int],
+    table: Table,
+    context: QueryContext,
+    *,
+    with_comments: bool = False,
+) -> Index:
+    """Give `table` an index like one of `source`, with its key. `ids` maps the columns."""
+    index = replace(
+        moved_index(original, ids, table),
+        oid=context.transaction.new_oid(),
+        comment=original.comment if with_comments else None,
+    )
+    keys = (*(each.column for each in index.columns), *index.include)
+    words = naming.numbered_apart(_word_for(each, table) for each in keys)
+    if key := members.key_of_index(source, original.oid):
+        index = replace(index, name=key_name(table, words, context, primary=key.primary))
+        comment = key.comment if with_comments else None
+        attach_key(table, index, context, primary=key.primary, comment=comment)
+    else:
+        index = replace(index, name=naming.relation_name(table, words, "idx", context))
+        add_index(index, context)
+    return index
+
+
+def moved_index(index: Index, ids: Mapping[int, int], table: Table) -> Index:
+    keys = (
+        replace(
+            it,
+            column=ids[it.column] if isinstance(it.column, int) else moved(it.column, ids, table),
+        )
+        for it in index.columns
+    )
+    return replace(
+        index,
+        parent_oid=table.parent_oid,
+        owner_oid=table.owner_oid,
+        table_oid=table.oid,
+        columns=tuple(keys),
+        include=tuple(ids[id] for id in index.include),
+        predicate=index.predicate and moved(index.predicate, ids, table),
+        parent_index=0,
+    )
+
+
+def moved(stored: StoredSql, ids: Mapping[int, int], table: Table) -> StoredSql:
+    """An expression over another table's row, as one over the row of `table`."""
+
+    def rebound(name: BoundName) -> BoundName:
+        columns = tuple((ids[id], text) for id, text in name.columns if id in ids)
+        used = tuple(ids[id] for id in name.used_columns)
+        return replace(name, oid=table.oid, columns=columns, used_columns=used)
+
+    return replace(stored, names=tuple(it if it.written else rebound(it) for it in stored.names))
 
 
 def _word_for(key: int | StoredSql, table: Table) -> str:

@@ -1,6 +1,7 @@
 """TRUNCATE."""
 
 from .....catalog.checks import require, require_owner
+from .....catalog.inheritance import family_of
 from .....catalog.objects import Event, Table
 from .....catalog.privileges import Privilege
 from .....planner.parse import syntax as s
@@ -13,10 +14,14 @@ from .foreign_keys import references_to
 
 
 def truncate(command: s.Truncate, context: TransactionContext) -> str:
-    named = (_table(name, context) for name in command.tables)
-    tables = list({each.oid: each for each in named}.values())
+    named = [(_table(name, context), name.only) for name in command.tables]
+    if any(only and table.partitioning for table, only in named):
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, "cannot truncate only a partitioned table")
+    heirs = [it for each, only in named if not only for it in family_of(each, context.catalog)[1:]]
+    tables = list({each.oid: each for each in (*(it for it, _ in named), *heirs)}.values())
     for table in tables:
-        require(table, context, Privilege.TRUNCATE)
+        if table not in heirs:
+            require(table, context, Privilege.TRUNCATE)
         for child, _ in references_to(table, context):
             if child not in tables:
                 if not command.cascade:

@@ -1,0 +1,110 @@
+"""What an ALTER TABLE means for the table's children, and what a child may not change."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from .....catalog.inheritance import children_of, parents_of
+from .....catalog.objects import Index, Table
+from .....planner.parse import syntax as s
+from .....values.errors import SqlError, SqlState, unsupported
+from ...context import QueryContext
+from ..lookup import column_named
+from .columns import is_serial
+from .partitions import key_columns
+
+
+def _refusal(message: str) -> SqlError:
+    return SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
+
+
+def require_own(table: Table, action: s.TableAction, context: QueryContext, *, only: bool) -> None:
+    """Refuse an action that would make a table unlike its parents or its children."""
+    parents = parents_of(table, context.catalog)
+    match action:
+        case s.DropColumn(name) | s.SetColumnType(name):
+            require_own_column(table, name, context)
+        case s.SetNotNull(name, False):
+            if any(it.name == name and it.not_null for each in parents for it in each.columns):
+                raise _refusal(f'column "{name}" is marked NOT NULL in parent table')
+        case s.DropConstraint(name):
+            if any(name in _handed_down(each) for each in parents):
+                raise _refusal(
+                    f'cannot drop inherited constraint "{name}" of relation "{table.name}"'
+                )
+            key = next((each for each in table.keys if each.name == name), None)
+            if key and context.catalog.catalog.require(key.index_oid, Index).parent_index:
+                raise _refusal(
+                    f'cannot drop inherited constraint "{name}" of relation "{table.name}"'
+                )
+            for column in (each for each in table.columns if each.not_null_name == name):
+                require_own(table, s.SetNotNull(column.name, False), context, only=only)
+        case s.AddColumn() if table.is_partition:
+            raise SqlError(SqlState.WRONG_OBJECT_TYPE, "cannot add column to a partition")
+        case _:
+            pass
+    match action:
+        case (
+            s.AddColumn() | s.SetColumnType() | s.AddConstraint(s.CheckConstraint(inheritable=True))
+        ):
+            must_descend = True
+        case _:
+            must_descend = isinstance(action, s.DropColumn) and table.partitioning is not None
+    if only and must_descend and children_of(table, context.catalog):
+        raise _refusal("this change must be made to the child tables too, so it cannot have ONLY")
+
+
+def require_own_column(table: Table, name: str, context: QueryContext) -> None:
+    if any(column_named(each.columns, name) for each in parents_of(table, context.catalog)):
+        raise _refusal(f'cannot change inherited column "{name}"')
+
+
+def require_no_key(table: Table, actions: Sequence[s.TableAction]) -> None:
+    keys = {table.column(id).name for id in key_columns(table)}
+    for each in actions:
+        if isinstance(each, s.DropColumn | s.SetColumnType) and each.column in keys:
+            raise _refusal(
+                f'cannot change column "{each.column}" of the partition key of "{table.name}"'
+            )
+
+
+def _handed_down(parent: Table) -> set[str]:
+    keys = parent.foreign_keys if parent.partitioning else ()
+    return {each.name for each in (*keys, *(it for it in parent.checks if it.inheritable))}
+
+
+def actions_for(
+    child: Table, parent: Table, actions: Sequence[s.TableAction], context: QueryContext
+) -> Iterator[s.TableAction]:
+    """`parent` is as it was before them. New constraints are handed down afterwards."""
+    others = [each for each in parents_of(child, context.catalog) if each.oid != parent.oid]
+    for action in actions:
+        match action:
+            case s.AddColumn(column) if not column_named(parent.columns, column.name):
+                if column.identity or is_serial(column) or column_named(child.columns, column.name):
+                    raise unsupported(
+                        "adding to a parent a serial or identity column, or a child's own,"
+                    )
+                yield s.AddColumn(replace(column, constraints=()))
+            case s.DropColumn(name) if column_named(parent.columns, name):
+                column = column_named(child.columns, name)
+                is_kept = any(column_named(each.columns, name) for each in others)
+                if column and (child.is_partition or not (column.local or is_kept)):
+                    yield action
+            case s.DropConstraint(name) if name in _handed_down(parent):
+                is_own = any(each.name == name and each.local for each in child.checks)
+                if child.is_partition or not (
+                    is_own or any(name in _handed_down(it) for it in others)
+                ):
+                    yield replace(action, if_exists=True)
+            case s.DropConstraint(name):
+                named = (each for each in parent.columns if each.not_null_name == name)
+                yield from (s.SetNotNull(each.name, False) for each in named)
+            case s.SetColumnType(name) if any(column_named(each.columns, name) for each in others):
+                raise _refusal(f'cannot alter inherited column "{name}" of relation "{child.name}"')
+            case s.SetColumnType() | s.SetDefault() | s.SetNotNull(_, False) | s.SetExpression():
+                yield action
+            case s.SwitchTriggers(name=name) if child.is_partition:
+                if name is None or any(each.name == name for each in child.triggers):
+                    yield action
+            case _:
+                pass

@@ -1,0 +1,328 @@
+"""Linking a table to its parent, and handing down what the parent has.
+
+A child has its own copy of each constraint and, if it is a partition, of each index, foreign key
+and row trigger. So a write to it needs to know nothing of its parent but the partition key.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .....catalog.checks import require_owner
+from .....catalog.inheritance import children_of, family_of, ids_in, parents_of
+from .....catalog.objects import (
+    Attribute,
+    Bound,
+    CatalogObject,
+    Check,
+    ForeignKey,
+    Index,
+    StoredSql,
+    Table,
+    require_stored,
+)
+from .....planner.deparse import show_expression
+from .....planner.parse import syntax as s
+from .....values.errors import SqlError, SqlState, unsupported
+from ...context import QueryContext
+from .. import members
+from ..lookup import column_named, current, own_relation, wrong_kind
+from ..stored_rows import verify_check
+from .constraints import set_not_null
+from .foreign_keys import verify_reference
+from .like import copy_index, moved, moved_index
+from .partitions import new_bound, verify_bound
+
+
+def owned_table(name: s.ObjectName, context: QueryContext) -> Table:
+    table = own_relation(name, context)
+    if not isinstance(table, Table) or table.query:
+        raise wrong_kind(table, "a table")
+    require_stored(table)
+    require_owner(table, context)
+    return table
+
+
+def _wrong(message: str) -> SqlError:
+    return SqlError(SqlState.WRONG_OBJECT_TYPE, message)
+
+
+def _mismatch(message: str) -> SqlError:
+    return SqlError(SqlState.DATATYPE_MISMATCH, message)
+
+
+def merged_columns(parents: Sequence[Table], own: Sequence[Attribute]) -> list[Attribute]:
+    """A new table's: those of its parents, then its own. Namesakes become one."""
+    inherited = (
+        Attribute(0, it.name, it.type, collation=it.collation, domain=it.domain, local=False)
+        for parent in parents
+        for it in parent.columns
+    )
+    found: dict[str, Attribute] = {}
+    for each in (*inherited, *own):
+        if not _are_alike(first := found.setdefault(each.name, each), each):
+            raise _mismatch(f'column "{each.name}" has a type conflict')
+        found[each.name] = replace(first, local=each.local)
+    return [replace(each, id=id) for id, each in enumerate(found.values(), 1)]
+
+
+def _are_alike(one: Attribute, other: Attribute) -> bool:
+    return (one.type, one.domain, one.collation) == (other.type, other.domain, other.collation)
+
+
+def with_inherited_sources(table: Table, parent: Table) -> Table:
+    """A new table's columns take their parents' defaults and expressions, unless they have any."""
+    ids = ids_in(table, parent)
+    for each in parent.columns:
+        column = table.column(ids[each.id])
+        if not (column.default or column.generated):
+            default = None if each.identity and not parent.partitioning else each.default
+            generated = each.generated and moved(each.generated, ids, table)
+            column = replace(column, default=default, generated=generated, virtual=each.virtual)
+            table = members.with_column(table, column)
+    return table
+
+
+def link(
+    child: Table,
+    parent: Table,
+    bound: s.BoundSpec | None,
+    context: QueryContext,
+    *,
+    is_new: bool = False,
+) -> None:
+    """An existing table must already have its parent's columns and checks."""
+    if bound is None and (parent.partitioning or parent.is_partition or child.partitioning):
+        raise _wrong("a partitioned table or a partition cannot take part in inheritance")
+    if child.is_partition or (
+        bound
+        and (child.parents or (children_of(child, context.catalog) and not child.partitioning))
+    ):
+        raise _wrong(f'"{child.name}" is already a partition, a child or a parent')
+    if child.temporary != parent.temporary:
+        if child.temporary and bound is None:
+            raise unsupported("a temporary child of a permanent table")
+        raise _wrong("a temporary table and a permanent one cannot be parent and child")
+    if parent.oid in (*child.parents, *(it.oid for it in family_of(child, context.catalog))):
+        message = f'relation "{parent.name}" would be inherited from more than once, or in a circle'
+        raise SqlError(SqlState.DUPLICATE_TABLE, message)
+    values: Bound | None = bound and new_bound(parent, child.name, bound, context)
+    _require_columns(child, parent, is_partition=bound is not None, is_new=is_new)
+    names = {each.name for each in child.checks}
+    for check in () if is_new else parent.checks:
+        if check.inheritable and check.name not in names:
+            raise _mismatch(f'child table is missing constraint "{check.name}"')
+    parent = replace(parent, inherited=True)
+    child = replace(
+        child, parents=(*child.parents, parent.oid), is_partition=bound is not None, bound=values
+    )
+    context.transaction.put(parent)
+    context.transaction.put(child)
+    for each in children_of(parent, context.catalog) if bound else ():
+        if each.oid == child.oid or each.bound is None:
+            verify_bound(each, context)
+    _hand_to(child, parent, context)
+
+
+def _require_columns(child: Table, parent: Table, *, is_partition: bool, is_new: bool) -> None:
+    for each in parent.columns:
+        if (column := column_named(child.columns, each.name)) is None:
+            raise _mismatch(f'child table is missing column "{each.name}"')
+        if not _are_alike(column, each) or bool(column.generated) != bool(each.generated):
+            raise _mismatch(f'child table "{child.name}" has another kind of column "{each.name}"')
+        if each.not_null and not (column.not_null or is_new):
+            raise _mismatch(f'column "{each.name}" in child table must be marked NOT NULL')
+    if is_partition and len(child.columns) > len(parent.columns):
+        raise _mismatch(
+            f'table "{child.name}" contains a column not found in parent "{parent.name}"'
+        )
+
+
+def link_tables(table: Table, action: s.Link, context: QueryContext) -> None:
+    other = owned_table(action.table, context)
+    child, parent = (other, table) if action.bound else (table, other)
+    link(child, parent, action.bound, context)
+
+
+def unlink_tables(table: Table, action: s.Unlink, context: QueryContext) -> None:
+    other = owned_table(action.table, context)
+    child, parent = (other, table) if action.is_partition else (table, other)
+    if child.is_partition and not action.is_partition:
+        raise _wrong("cannot change inheritance of a partition")
+    if parent.oid not in child.parents or child.is_partition != action.is_partition:
+        message = (
+            f'relation "{child.name}" is not a partition or a child of relation "{parent.name}"'
+        )
+        raise SqlError(SqlState.UNDEFINED_TABLE, message)
+    context.transaction.put(parent)  # Its readers and writers must not go on with the old family.
+    shared = {each.name for each in parent.triggers if each.for_each_row and child.is_partition}
+    child = replace(
+        child,
+        parents=tuple(each for each in child.parents if each != parent.oid),
+        is_partition=False,
+        bound=None,
+        triggers=tuple(each for each in child.triggers if each.name not in shared),
+    )
+    context.transaction.put(with_own_members(child, context))
+    for index in context.catalog.indexes(child.oid):
+        context.transaction.put(replace(index, parent_index=0))
+
+
+def with_own_members(table: Table, context: QueryContext) -> Table:
+    """The columns and checks that no parent has any more become the table's own."""
+    parents = parents_of(table, context.catalog)
+    columns = {it.name for each in parents for it in each.columns}
+    checks = {it.name for each in parents for it in each.checks}
+    return replace(
+        table,
+        columns=tuple(
+            replace(it, local=it.local or it.name not in columns) for it in table.columns
+        ),
+        checks=tuple(replace(it, local=it.local or it.name not in checks) for it in table.checks),
+    )
+
+
+def link_indexes(parent: Index, action: s.Link, context: QueryContext) -> None:
+    """ALTER INDEX ... ATTACH PARTITION, by which a dump puts a partitioned index together."""
+    index, catalog = own_relation(action.table, context), context.catalog.catalog
+    if not isinstance(index, Index):
+        raise wrong_kind(index, "an index")
+    require_owner(index, context)
+    table, child = (catalog.require(each.table_oid, Table) for each in (parent, index))
+    if not (
+        child.is_partition
+        and table.oid in child.parents
+        and _is_like(index, child, parent, table, context)
+    ):
+        message = f'cannot attach index "{index.name}" as a partition of index "{parent.name}"'
+        raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
+    context.transaction.put(replace(index, parent_index=parent.oid))
+
+
+def hand_down(relation: CatalogObject, context: QueryContext) -> None:
+    """Give the descendants of a table whatever it has and they lack."""
+    if isinstance(relation, Table) and relation.is_family:
+        table = current(relation, context)
+        require_partitionable(table, context)
+        for child in children_of(table, context.catalog):
+            _hand_to(child, table, context)
+
+
+def require_partitionable(table: Table, context: QueryContext) -> None:
+    """Only with the partition key in it is a key that is unique in each partition unique in all."""
+    if not table.partitioning:
+        return
+    for index in context.catalog.indexes(table.oid):
+        indexed = [each.column for each in index.columns if isinstance(each.column, int)]
+        if index.unique and any(key not in indexed for key in table.partitioning.keys):
+            message = "unique constraint on partitioned table must include all partitioning columns"
+            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
+    if not all(each.inheritable for each in table.checks):
+        message = f'cannot add NO INHERIT constraint to partitioned table "{table.name}"'
+        raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
+
+
+def _hand_to(child: Table, parent: Table, context: QueryContext) -> None:
+    ids = ids_in(child, parent)
+    for column in parent.columns:
+        if column.not_null:
+            child = current(child, context)
+            set_not_null(child, child.column(ids[column.id]), context)
+    for check in parent.checks:
+        if check.inheritable:
+            _hand_check(check, current(child, context), parent, context)
+    if child.is_partition:
+        for index in context.catalog.indexes(parent.oid):
+            _hand_index(index, current(child, context), parent, context)
+        for key in parent.foreign_keys:
+            _hand_foreign_key(key, current(child, context), parent, context)
+        _hand_triggers(current(child, context), parent, context)
+    hand_down(child, context)
+
+
+def _shown(stored: StoredSql | None, table: Table, context: QueryContext) -> str | None:
+    return stored and show_expression(stored, table, None, context.catalog, context, pretty=False)
+
+
+def _hand_check(check: Check, child: Table, parent: Table, context: QueryContext) -> None:
+    own = next((each for each in child.checks if each.name == check.name), None)
+    if own is None:
+        members.require_free_constraint_name(child, check.name)
+        condition = moved(check.condition, ids_in(child, parent), child)
+        own = replace(
+            check, oid=context.transaction.new_oid(), condition=condition, local=False, comment=None
+        )
+    elif _shown(own.condition, child, context) != _shown(check.condition, parent, context):
+        raise _mismatch(f'child table "{child.name}" has another check constraint "{check.name}"')
+    elif own.valid or not check.valid:
+        return
+    own = replace(own, valid=check.valid)
+    context.transaction.put(child := members.with_constraint(child, own))
+    if own.valid:
+        verify_check(child, own, context)
+
+
+def _is_like(own: Index, child: Table, index: Index, parent: Table, context: QueryContext) -> bool:
+    def shape(of: Index) -> tuple[object, ...]:
+        keys = (it.column for it in of.columns)
+        shown = [it if isinstance(it, int) else _shown(it, child, context) for it in keys]
+        return of.unique, of.nulls_distinct, of.method, shown, _shown(of.predicate, child, context)
+
+    return shape(own) == shape(moved_index(index, ids_in(child, parent), child))
+
+
+def _hand_index(index: Index, child: Table, parent: Table, context: QueryContext) -> None:
+    indexes = context.catalog.indexes(child.oid)
+    if any(each.parent_index == index.oid for each in indexes):
+        return
+    is_key = members.key_of_index(parent, index.oid) is not None
+    alike = (
+        each
+        for each in indexes
+        if not each.parent_index and _is_like(each, child, index, parent, context)
+        if not is_key or members.key_of_index(child, each.oid)
+    )
+    own = next(alike, None) or copy_index(index, parent, ids_in(child, parent), child, context)
+    context.transaction.put(replace(own, parent_index=index.oid))
+
+
+def _hand_foreign_key(key: ForeignKey, child: Table, parent: Table, context: QueryContext) -> None:
+    ids = ids_in(child, parent)
+    copy = replace(
+        key,
+        columns=tuple(ids[id] for id in key.columns),
+        on_delete_columns=tuple(ids[id] for id in key.on_delete_columns),
+        comment=None,
+    )
+    if own := next((each for each in child.foreign_keys if each.name == key.name), None):
+        if (own.columns, own.target_oid) != (copy.columns, copy.target_oid):
+            members.require_free_constraint_name(child, key.name)
+        if (
+            copy := replace(
+                copy,
+                oid=own.oid,
+                valid=key.enforced and (key.valid or own.valid),
+                comment=own.comment,
+            )
+        ) == own:
+            return
+    else:
+        members.require_free_constraint_name(child, key.name)
+        copy = replace(copy, oid=context.transaction.new_oid())
+    context.transaction.put(child := members.with_constraint(child, copy))
+    verify_reference(child, copy, context)
+
+
+def _hand_triggers(child: Table, parent: Table, context: QueryContext) -> None:
+    ids = ids_in(child, parent)
+    for trigger in (each for each in parent.triggers if each.for_each_row):
+        own = next((each for each in child.triggers if each.name == trigger.name), None)
+        copy = replace(
+            trigger,
+            oid=own.oid if own else context.transaction.new_oid(),
+            columns=tuple(ids[id] for id in trigger.columns),
+            when=trigger.when and moved(trigger.when, ids, child),
+            firing=own.firing if own else trigger.firing,
+            comment=own and own.comment,
+        )
+        if copy != own:
+            context.transaction.put(child := members.with_trigger(child, copy))

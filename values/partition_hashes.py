@@ -1,0 +1,69 @@
+"""PostgreSQL's hashes of partition keys, so that a row lands in the partition that it has there."""
+
+from collections.abc import Sequence
+
+from . import types as t
+from .codecs import codec
+from .datum import Datum
+from .types import Type
+
+_WORDS = (*t.INTEGERS, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ)
+HASHABLE = (*_WORDS, t.TEXT, t.VARCHAR, t.BPCHAR, t.BYTEA, t.UUID)
+
+_SEED = (0x7A5B2236, 0x7996DCFD, 0)
+_MASK = 2**32 - 1
+_MIXING = (4, 6, 8, 16, 19, 4)
+_FINISHING = (14, 11, 25, 16, 4, 14, 24)
+
+
+def row_hash(values: Sequence[Datum], types: Sequence[Type]) -> int:
+    total = 0
+    for value, type in zip(values, types, strict=True):
+        if value is not None:
+            part = _lookup3(_bytes_of(value, type))
+            total ^= (part + 0x49A0F4DD15E5A8E3 + (total << 54) + (total >> 7)) % 2**64
+    return total
+
+
+def _bytes_of(value: Datum, type: Type) -> bytes:
+    data = codec(type).pack(value)
+    if not type.is_a(*_WORDS):
+        return data.rstrip(b" ") if type.is_a(t.BPCHAR) else data
+    # A number hashes alike in every width.
+    number = int.from_bytes(data, signed=True)
+    upper = number >> 32 if number >= 0 else ~(number >> 32)
+    return ((number ^ upper) & _MASK).to_bytes(4, "little")
+
+
+def _lookup3(data: bytes) -> int:
+    """Bob Jenkins's hash, with PostgreSQL's start and its seed for partitions."""
+    state = [(0x9E3779B9 + len(data) + 3923095) & _MASK] * 3
+    _mix(_added(state, _SEED))
+    whole = len(data) - len(data) % 12
+    for at in range(0, whole, 12):
+        _mix(_added(state, _words(data[at : at + 12])))
+    _added(state, _words(data[whole : whole + 8].ljust(9, b"\0") + data[whole + 8 :]))
+    for step, bits in enumerate(_FINISHING, 2):
+        own, last = step % 3, state[(step + 2) % 3]
+        state[own] = ((state[own] ^ last) - _rotated(last, bits)) & _MASK
+    return state[1] << 32 | state[2]
+
+
+def _words(block: bytes) -> list[int]:
+    return [int.from_bytes(block[at : at + 4], "little") for at in (0, 4, 8)]
+
+
+def _added(state: list[int], words: Sequence[int]) -> list[int]:
+    state[:] = [(held + word) & _MASK for held, word in zip(state, words, strict=True)]
+    return state
+
+
+def _mix(state: list[int]) -> None:
+    for step, bits in enumerate(_MIXING):
+        own, following, last = step % 3, (step + 1) % 3, (step + 2) % 3
+        state[own] = ((state[own] - state[last]) & _MASK) ^ _rotated(state[last], bits)
+        state[last] = (state[last] + state[following]) & _MASK
+
+
+def _rotated(word: int, bits: int) -> int:
+    return (word << bits | word >> 32 - bits) & _MASK
