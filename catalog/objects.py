@@ -1,8 +1,7 @@
 """The objects that a database holds. They are immutable, and refer to each other by id."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TypeAlias
 
@@ -299,6 +298,8 @@ class Subscription(CatalogObject):
     """It made its publication, keeps that one's list of tables, and drops it in the end."""
     layout: str = ""
     """What its follower knows of the source's tables, in a form of the follower's own."""
+
+
 class Strategy(StrEnum):
     """`pg_partitioned_table.partstrat`."""
 

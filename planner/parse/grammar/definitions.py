@@ -5,6 +5,7 @@ from ....values.keywords import RESERVED
 from .. import syntax as s
 from ..parser import Parser, syntax_error
 from . import (
+    columns,
     indexes,
     objects,
     options,
@@ -15,7 +16,6 @@ from . import (
     subscriptions,
     triggers,
 )
-from . import columns, indexes, objects, options, policies, relations, routines, sources, triggers
 
 _ROLE_FLAGS = (
     "superuser",

@@ -33,7 +33,6 @@ from .subscriptions import (
     DropSubscription,
     VerifySubscription,
 )
-from .tables import ColumnDefinition, Constraint, LikeTable, OnCommit, SequenceOption, TableAction
 from .tables import (
     AddConstraint,
     BoundSpec,
