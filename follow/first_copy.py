@@ -17,9 +17,8 @@ import psycopg
 from ..planner.parse import quote_literal
 from ..values.errors import SqlError, SqlState
 from . import introspection
-from .client import Connection, flush, one_line, set_locally
+from .client import Connection, flush, one_line
 from .introspection import SourceColumn, SourceTable, SourceView, Step
-from .settings import copy_settings
 from .stored_sql import Portability
 
 Progress: TypeAlias = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
@@ -53,21 +52,6 @@ class Report:
     """What, and why."""
 
 
-def copy_database(
-    source: Connection, target: Connection, schemas: Sequence[str], progress: Progress
-) -> Report:
-    """No `schemas` means all of them."""
-    source.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-    with target.transaction():
-        settings = copy_settings(source, target)
-        set_locally(target, settings | SETTINGS)
-        # An error is better than only the rows that a policy lets through.
-        set_locally(source, SETTINGS | {"row_security": "off", "jit": "off"})
-        report = Report(settings=settings)
-        DatabaseCopy(source, target, schemas, progress, report).run()
-    return report
-
-
 class DatabaseCopy:
     def __init__(
         self,
@@ -96,6 +80,7 @@ class DatabaseCopy:
         for (name,) in self._ask(introspection.SCHEMAS):
             self._target.execute(f"CREATE SCHEMA IF NOT EXISTS {name}".encode())
         self._try_each(starmap(Step, self._ask(introspection.BEFORE_TABLES)))
+        self._before_tables()
         for column in starmap(SourceColumn, self._ask(introspection.COLUMNS)):
             self._columns[column.table].append(column)
         for table in tables:
@@ -103,13 +88,31 @@ class DatabaseCopy:
             if table.name_without_children:
                 reason = f"it reads {table.name}, which other tables inherit from"
                 self._portability.relations[table.oid] = reason
+        self._before_rules()
         self._try_each(starmap(Step, self._ask(introspection.AFTER_ROWS)))
         self._try_each([*positions, *self._domain_checks()])
+        self._before_views()
         self._create_views([*starmap(SourceView, self._ask(introspection.VIEWS))])
         self._try_each(starmap(Step, self._ask(introspection.AFTER_VIEWS)))
         for table in tables:
             self._rename_parent(table)
         self._left_out += self._ask(introspection.OUT_OF_SCOPE)
+        self._finish()
+
+    def _before_tables(self) -> None:
+        """This and the next three are where an import brings more."""
+
+    def _before_rules(self) -> None:
+        """The rows are there, but no default or constraint yet."""
+
+    def _before_views(self) -> None:
+        """The tables are complete."""
+
+    def _finish(self) -> None:
+        self._left_out += self._ask(introspection.NOT_FOLLOWED)
+
+    def _partition_clause(self, table: str) -> str:
+        return ""
 
     def _ask(self, query: LiteralString) -> list[Any]:
         return introspection.ask(self._source, query, self._schemas)
@@ -158,7 +161,8 @@ class DatabaseCopy:
             else:
                 definitions[column] = generated
                 computed.append(column)
-        self._target.execute(f"CREATE TABLE {table} ({', '.join(definitions.values())})".encode())
+        listed, partitioning = ", ".join(definitions.values()), self._partition_clause(table)
+        self._target.execute(f"CREATE TABLE {table} ({listed}) {partitioning}".encode())
         return [each.name for each in columns if each not in computed]
 
     def _type(self, column: SourceColumn) -> str:

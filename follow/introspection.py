@@ -20,9 +20,9 @@ WITH RECURSIVE schemas AS (
     WHERE (c.tableoid, c.oid) NOT IN (TABLE extended)
 ), tables AS (
     -- A partition is a table of its own only if no table above it is copied.
-    SELECT * FROM relations r WHERE relkind IN ('r', 'p') AND NOT EXISTS (
+    SELECT * FROM relations r WHERE relkind IN ('r', 'p') AND (%(families)s OR NOT EXISTS (
         SELECT FROM pg_partition_ancestors(r.oid) a JOIN relations above ON above.oid = a.relid
-        WHERE a.relid <> r.oid)
+        WHERE a.relid <> r.oid))
 ), columns AS (
     SELECT a.*, t.name AS tablename, t.relkind, t.reltype, quote_ident(attname) AS name,
            coalesce(pg_get_expr(adbin, adrelid), pg_get_expr(typdefaultbin, 0)) AS expression,
@@ -151,33 +151,17 @@ FROM sequences WHERE deptype IS DISTINCT FROM 'i' OR owner IS NOT NULL ORDER BY 
 """
 
 OUT_OF_SCOPE = """
-SELECT 'function ' || p.oid::regprocedure, 'functions are not imported'
-FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
-WHERE (p.tableoid, p.oid) NOT IN (TABLE extended)
-UNION ALL
-SELECT format('trigger %%I on %%s', tgname, name), 'triggers are not imported'
-FROM pg_trigger JOIN tables t ON t.oid = tgrelid WHERE NOT tgisinternal
-UNION ALL
 SELECT format('rule %%I on %%s', rulename, name), 'rules are not supported'
 FROM pg_rewrite JOIN relations r ON r.oid = ev_class WHERE rulename <> '_RETURN'
-UNION ALL
-SELECT format('policy %%I on %%s', polname, name), 'policies are not imported'
-FROM pg_policy JOIN tables t ON t.oid = polrelid
-UNION ALL
-SELECT 'extension ' || quote_ident(extname), 'extensions are not supported'
-FROM pg_extension WHERE extname <> 'plpgsql'
 UNION ALL
 SELECT 'foreign table ' || name, 'its rows are on another server' FROM relations WHERE relkind = 'f'
 UNION ALL
 SELECT 'the partitions of ' || name, 'their rows are in that one table'
-FROM tables WHERE relkind = 'p'
+FROM tables WHERE relkind = 'p' AND NOT %(families)s
 UNION ALL
 SELECT format('the link of %%s to its parent %%s', name, inhparent::regclass),
        'it is a table of its own'
-FROM tables t JOIN pg_inherits ON inhrelid = t.oid
-UNION ALL
-SELECT 'domain ' || t.oid::regtype, 'its columns have its base type'
-FROM pg_type t JOIN schemas s ON s.oid = typnamespace WHERE typtype = 'd'
+FROM tables t JOIN pg_inherits ON inhrelid = t.oid WHERE NOT %(families)s
 UNION ALL
 SELECT format('the collation of %%s.%%s', tablename, name), 'text compares by code point'
 FROM columns JOIN pg_collation c ON c.oid = attcollation
@@ -192,14 +176,33 @@ FROM pg_database d WHERE datname = current_database() AND datctype IN ('C', 'POS
 UNION ALL
 SELECT 'large objects (' || count(*) || ')', 'their OIDs are copied, but not their contents'
 FROM pg_largeobject_metadata HAVING count(*) > 0
-UNION ALL
-SELECT 'the grants on ' || count(*) || ' relations', 'roles are not imported'
-FROM relations WHERE cardinality(relacl) > 1 HAVING count(*) > 0
 """
 
+NOT_FOLLOWED = """
+SELECT 'function ' || p.oid::regprocedure, 'functions are not followed'
+FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
+WHERE (p.tableoid, p.oid) NOT IN (TABLE extended)
+UNION ALL
+SELECT format('trigger %%I on %%s', tgname, name), 'triggers are not followed'
+FROM pg_trigger JOIN tables t ON t.oid = tgrelid WHERE NOT tgisinternal
+UNION ALL
+SELECT format('policy %%I on %%s', polname, name), 'policies are not followed'
+FROM pg_policy JOIN tables t ON t.oid = polrelid
+UNION ALL
+SELECT 'extension ' || quote_ident(extname), 'extensions are not followed'
+FROM pg_extension WHERE extname <> 'plpgsql'
+UNION ALL
+SELECT 'domain ' || t.oid::regtype, 'its columns have its base type'
+FROM pg_type t JOIN schemas s ON s.oid = typnamespace WHERE typtype = 'd'
+UNION ALL
+SELECT 'the grants on ' || count(*) || ' relations', 'roles are not followed'
+FROM relations WHERE cardinality(relacl) > 1 HAVING count(*) > 0
+"""
+"""What an import brings, and a follower does not."""
+
 TABLES = """
-SELECT oid::int8, name, relkind = 'p', greatest(reltuples, 0)::bigint,
-       CASE WHEN relkind = 'r' AND oid IN (SELECT inhparent FROM pg_inherits)
+SELECT oid::int8, name, relkind = 'p' AND NOT %(families)s, greatest(reltuples, 0)::bigint,
+       CASE WHEN relkind = 'r' AND NOT %(families)s AND oid IN (SELECT inhparent FROM pg_inherits)
             THEN quote_ident('only_' || relname) END
 FROM tables ORDER BY name
 """
@@ -255,5 +258,8 @@ class SourceColumn(NamedTuple):
     """Its collation knows the case of no other letters."""
 
 
-def ask(source: Connection, query: LiteralString, schemas: Sequence[str]) -> list[Any]:
-    return source.execute(_OWN + query, {"schemas": list(schemas)}).fetchall()
+def ask(
+    source: Connection, query: LiteralString, schemas: Sequence[str], *, families: bool = False
+) -> list[Any]:
+    """With `families`, each partition is a table, and a parent keeps its name."""
+    return source.execute(_OWN + query, {"schemas": list(schemas), "families": families}).fetchall()

@@ -3,7 +3,8 @@
 import argparse
 from functools import partial
 
-from ...follow.first_copy import Report, copy_database
+from ...follow.first_copy import Report
+from ...follow.importing import copy_database
 from ..failure import CommandError, printable
 from ..file_options import declare_file_options, file_options
 from ..progress import counted, progress
@@ -12,6 +13,9 @@ from .files import Existing, import_files
 
 _URLS = ("postgresql://", "postgres://")
 _row_progress = partial(progress, unit=" rows")
+
+_INCOMPLETE = 3
+"""The exit status of an import that has left something out."""
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +48,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise CommandError("a PostgreSQL database is imported alone, without the options for files")
     else:
         with client(sources[0], "PostgreSQL") as source, target as connection:
-            lines = _described(copy_database(source, connection, arguments.schema, _row_progress))
+            report = copy_database(source, connection, arguments.schema, _row_progress)
+        print(printable("\n".join(_described(report))))
+        return _INCOMPLETE if report.left_out else 0
     print(printable("\n".join(lines)))
     return 0
 

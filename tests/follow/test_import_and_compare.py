@@ -67,12 +67,12 @@ def test_what_cannot_be_brought_is_listed(howdah, source):
         comment on table "Shop".t is 'kept';
         create view z as select id from "Shop".t;
         create view a as table z;
-        create function f() returns int return 1;
+        create function f() returns float8 return area(box '(0,0),(1,1)');
         create view needs_f as select f()
     """)
     status, said = howdah("import", url)
     left = said.partition("Not imported:")[2]
-    assert status == 0
+    assert status == 3
     assert all(each in left for each in ("function public.f()", "needs_f", "the type point"))
     howdah("sql", 'insert into "Shop".t default values')
     assert howdah("sql", 'select * from "Shop".t join a using (id) order by id', "--csv") == (
@@ -109,7 +109,7 @@ def rows(howdah, query):
 
 def left_out(howdah, *arguments):
     status, said = howdah("import", *arguments)
-    assert status == 0, said
+    assert status == (3 if "Not imported:" in said else 0), said
     lines = said.partition("Not imported:")[2].strip().splitlines()
     return dict(each.strip().split(": ", 1) for each in lines)
 
@@ -208,7 +208,6 @@ def test_a_view_that_would_answer_otherwise_is_left_out(howdah, source):
     different = [
         "select max(ip) from t",
         "select to_json(t) from t",
-        "select sum(v) from log",
         "select name from t order by name",
         "select id from t order by (select name)",
         "select id from t where name between 'a' and 'c'",
@@ -226,6 +225,7 @@ def test_a_view_that_would_answer_otherwise_is_left_out(howdah, source):
         'select name from t order by name collate "C"',
         "select upper(c) from t",
         "table log_2024",
+        "select sum(v) from log",
     ]
     for kind, queries in (("different", different), ("same", same)):
         for number, query in enumerate(queries):
@@ -235,8 +235,52 @@ def test_a_view_that_would_answer_otherwise_is_left_out(howdah, source):
     assert views == {f"view public.different_{number}" for number in range(len(different))}
     Path("q.sql").write_text(";".join(f"table same_{number}" for number in range(len(same))))
     assert {*verdicts(howdah, url, "q.sql")[1].values()} == {"same"}
+
+
+def test_a_parent_of_which_children_may_be_missing_loses_its_name(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create table log (v int); create schema old; create table old.log () inherits (log);
+        insert into log values (1); insert into old.log values (2)
+    """)
+    left_out(howdah, url, "--schema", "public")
     assert "does not exist" in howdah("sql", "table log")[1]
     assert rows(howdah, "table only_log") == ["1"]
+
+
+def test_types_partitions_functions_and_policies_come_whole(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create extension citext; create domain positive int check (value > 0);
+        create type pair as (a int, b text);
+        create table t (id positive primary key, who citext, p pair) partition by range (id);
+        create table low partition of t for values from (1) to (10);
+        create table high partition of t default;
+        insert into t values (1, 'Ann', (1, 'x')), (20, 'ann', null), (30, 'Bob', null);
+        create function me() returns citext language sql as $$ select 'ANN'::public.citext $$;
+        alter table t enable row level security; create policy own on t using (who = me());
+        grant select on t to pg_monitor
+    """)
+    assert left_out(howdah, url) == {}
+    assert rows(howdah, "select id from high order by id") == ["20", "30"]
+    assert "violates" in howdah("sql", "insert into high values (-1)")[1]
+    said = howdah("sql", "set role pg_monitor; select sum(id) from t", "--csv")[1]
+    assert said.split()[-1] == "21"
+
+
+def test_permissive_policies_do_not_come_without_a_restrictive_one(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create table t as select 1 n; grant select on t to public;
+        alter table t enable row level security; create policy everything on t using (true);
+        create policy small on t as restrictive using (n > area(box '(0,0),(2,2)'))
+    """)
+    assert {*left_out(howdah, url)} == {
+        f"policy {it} on public.t" for it in ("everything", "small")
+    }
+    assert (
+        howdah("sql", "set role pg_monitor; select count(*) from t", "--csv")[1].split()[-1] == "0"
+    )
 
 
 def test_one_schema_comes_with_its_partitions_and_enums(howdah, source):

@@ -1,5 +1,6 @@
 """CREATE, ALTER and DROP POLICY."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from ....catalog.checks import require_owner
@@ -21,9 +22,36 @@ def create_policy(command: s.CreatePolicy, context: SessionContext) -> str:
     _require_free_name(table, clauses.name)
     oid = context.transaction.new_oid()
     policy = Policy(oid, clauses.name, command.command, command.permissive, (PUBLIC,))
-    policy = _with_clauses(policy, clauses, table, context)
+    try:
+        if command.unsupported:
+            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, command.unsupported)
+        policy = _with_clauses(policy, clauses, table, context)
+    except SqlError as error:
+        # A dump turns this setting off, and psql goes on after an error.
+        if command.permissive or context.settings.flag("check_function_bodies"):
+            raise
+        policy = _closed(policy, clauses, table, error, context)
     context.transaction.put(replace(table, policies=(*table.policies, policy)))
     return "CREATE POLICY"
+
+
+def _closed(
+    policy: Policy, clauses: s.AlterPolicy, table: Table, cause: SqlError, context: SessionContext
+) -> Policy:
+    """A restrictive policy that lets no row pass, as without it the permissive ones show more."""
+    with suppress(SqlError):
+        policy = replace(policy, roles=_roles(clauses.roles, context) or policy.roles)
+    context.notify(
+        Notice(
+            f'restrictive policy "{policy.name}" on "{table.name}" lets no row pass: {cause.message}',
+            cause.state,
+            "WARNING",
+            hint="Give it its roles and conditions with ALTER POLICY.",
+        )
+    )
+    never = StoredSql("false")
+    is_insert = policy.command is PolicyCommand.INSERT
+    return replace(policy, check=never) if is_insert else replace(policy, using=never)
 
 
 def alter_policy(command: s.AlterPolicy, context: SessionContext) -> str:

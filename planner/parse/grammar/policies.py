@@ -1,6 +1,7 @@
 """CREATE, ALTER and DROP POLICY. Each begins after the word POLICY."""
 
 from ....catalog.objects import PolicyCommand
+from ....values.errors import SqlError, SqlState
 from .. import syntax as s
 from ..parser import Parser
 from . import columns, options
@@ -12,9 +13,15 @@ def create_policy(p: Parser, position: int) -> s.CreatePolicy:
     name, table = name_and_table(p)
     permissive = not p.accept("as") or p.choose({"permissive": True, "restrictive": False})
     command = p.choose(_COMMANDS) if p.accept("for") else PolicyCommand.ALL
-    return s.CreatePolicy(
-        _clauses(p, name, table, position), command, permissive, position=position
-    )
+    try:
+        clauses, unsupported = _clauses(p, name, table, position), None
+    except SqlError as error:
+        if permissive or error.state is not SqlState.FEATURE_NOT_SUPPORTED:
+            raise
+        clauses, unsupported = s.AlterPolicy(name, table), error.message
+        while p.key != ";":
+            p.advance()
+    return s.CreatePolicy(clauses, command, permissive, unsupported, position=position)
 
 
 def alter_policy(p: Parser, position: int) -> s.AlterPolicy:

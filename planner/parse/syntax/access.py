@@ -77,6 +77,8 @@ class CreatePolicy(Node):
     clauses: AlterPolicy
     command: PolicyCommand
     permissive: bool
+    unsupported: str | None = None
+    """What a restrictive one's conditions use that cannot be parsed. They are then left out."""
 
 
 @dataclass(frozen=True, slots=True)

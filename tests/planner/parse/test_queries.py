@@ -77,7 +77,7 @@ def test_type_names(written, name, modifiers, is_array):
         ("select from a join b join c on x on y", "select from a join (b join c on x) on y"),
         ("select from a cross join b join c on x", "select from (a cross join b) join c on x"),
         ("select from ((select 1)) t", "select from (select 1) as t"),
-        ("select from only a, b *", "select from a, b"),
+        ("select from a, b *", "select from a, b"),
     ],
 )
 def test_queries_mean(written, meant):

@@ -53,7 +53,7 @@ def test_stored_pieces_read_back_from_their_text():
             "copy t to stdout (format csv, header, quote '|', force_quote (a, b))",
         ),
         ("select 1 as a into temporary table t", "create temp table t as select 1 as a"),
-        ("alter table t add c int, drop d", "alter table only t add column c int, drop column d"),
+        ("alter table t add c int, drop d", "alter table t * add column c int, drop column d"),
         ("create user u", "create role u with login"),
     ],
 )
@@ -75,12 +75,8 @@ def test_like_applies_its_options_in_order():
 @pytest.mark.parametrize(
     ("sql", "feature"),
     [
-        ("create domain d as int", "CREATE DOMAIN"),
         ("drop rule g on t", "DROP RULE"),
-        ("create table t (a int) partition by range (a)", "a partitioned table"),
-        ("create table t () inherits (u)", "table inheritance"),
         ("create table t (a int unique deferrable)", "DEFERRABLE on anything but a foreign key"),
-        ("create type p as (x int)", "a type other than an enum"),
         ("delete from t where current of c", "WHERE CURRENT OF"),
         ("select json_value(j, '$.a')", "JSON_VALUE()"),
     ],

@@ -39,7 +39,7 @@ def create_table_as(command: s.CreateTableAs, context: QueryContext, fill: Fill 
     schema = schema_for(command.name, context, temporary=command.temporary)
     if not is_free(schema.oid, command.name.last, context, if_not_exists=command.if_not_exists):
         return tag
-    columns = result_attributes(validated.columns or (), command.columns)
+    columns = result_attributes(validated.columns or (), command.columns, context.catalog)
     table = new_table(command, schema, columns, context)
     table = replace(table, query=stored, populated=command.with_data or not stored)
     if command.incremental:

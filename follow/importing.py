@@ -1,0 +1,311 @@
+"""An import: the first copy, with the types, functions, triggers, policies and grants around it.
+
+A follower does without these, as it would have to keep them up to date.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import starmap
+from typing import Any, LiteralString
+
+from . import introspection
+from .client import Connection, set_locally
+from .first_copy import SETTINGS, DatabaseCopy, Progress, Report
+from .introspection import SourceColumn, Step
+from .settings import copy_settings
+
+_HAS_PLAIN_FAMILIES = """
+SELECT WHERE cardinality(%(schemas)s::name[]) = 0
+AND NOT EXISTS (SELECT FROM pg_inherits JOIN pg_class c ON c.oid IN (inhrelid, inhparent)
+                WHERE relkind = 'f' OR inhdetachpending OR relpersistence = 't')
+AND NOT EXISTS (SELECT FROM pg_constraint JOIN pg_partitioned_table ON partrelid = confrelid)
+AND NOT EXISTS (
+    SELECT FROM pg_partitioned_table, unnest(partclass::oid[], partcollation::oid[]) k (class, coll)
+    JOIN pg_opclass c ON c.oid = class
+    WHERE NOT opcdefault OR coll NOT IN (0, 100) OR (partstrat = 'r' AND coll <> 0 AND 'a' < 'B')
+       OR opcintype <> ALL ('{int2,int4,int8,date,timestamp,timestamptz,text,uuid}'::regtype[]))
+"""
+"""Has a row if every partition and child can be brought as what it is."""
+
+_EXTENSIONS = """
+SELECT 'extension ' || quote_ident(extname),
+       CASE WHEN extnamespace <> 'pg_catalog'::regnamespace
+            THEN format('CREATE SCHEMA IF NOT EXISTS %%s; ', extnamespace::regnamespace) ELSE '' END
+       || format('CREATE EXTENSION IF NOT EXISTS %%I SCHEMA %%s', extname, extnamespace::regnamespace)
+FROM pg_extension WHERE extname <> 'plpgsql' ORDER BY oid
+"""
+
+_TYPES = """
+SELECT 'domain ' || t.oid::regtype,
+       concat_ws('; ', concat_ws(' ', 'CREATE DOMAIN', t.oid::regtype, format_type(typbasetype, typtypmod),
+                   (SELECT 'COLLATE ' || typcollation::regcollation WHERE typcollation NOT IN (0, 100)),
+                   'DEFAULT ' || pg_get_expr(typdefaultbin, 0), CASE WHEN typnotnull THEN 'NOT NULL' END),
+                 checks),
+       concat(typdefaultbin, ' ', trees)
+FROM pg_type t JOIN schemas s ON s.oid = typnamespace, LATERAL (
+    SELECT string_agg(format('ALTER DOMAIN %%s ADD CONSTRAINT %%I %%s', t.oid::regtype, conname,
+                             pg_get_constraintdef(oid)), '; '), string_agg(conbin::text, ' ')
+    FROM pg_constraint WHERE contypid = t.oid AND contype = 'c') c (checks, trees)
+WHERE typtype = 'd' AND (t.tableoid, t.oid) NOT IN (TABLE extended)
+UNION ALL
+SELECT 'type ' || name, format('CREATE TYPE %%s AS (%%s)', name, (
+    SELECT string_agg(concat_ws(' ', quote_ident(attname), format_type(atttypid, atttypmod),
+        (SELECT 'COLLATE ' || attcollation::regcollation WHERE attcollation NOT IN (0, 100))),
+        ', ' ORDER BY attnum)
+    FROM pg_attribute WHERE attrelid = r.oid AND attnum > 0 AND NOT attisdropped)), NULL
+FROM relations r WHERE relkind = 'c'
+"""
+
+_DOMAIN_COLUMNS = """
+SELECT tablename, name, atttypid::regtype::text FROM columns
+WHERE atttypid IN (SELECT oid FROM pg_type WHERE typtype = 'd') AND relkind <> 'm' AND NOT EXISTS (
+    SELECT FROM layers l JOIN pg_constraint ON contypid = l.type
+    WHERE (l.attrelid, l.attnum) = (columns.attrelid, columns.attnum) AND NOT convalidated)
+"""
+"""A NOT VALID check would refuse rows that the source has."""
+
+_PARTITION_KEYS = """
+SELECT name, 'PARTITION BY ' || pg_get_partkeydef(oid) FROM tables
+WHERE relkind = 'p' AND %(families)s
+"""
+
+_LINKS = """
+SELECT CASE WHEN relispartition
+       THEN format('ALTER TABLE %%s ATTACH PARTITION %%s %%s', inhparent::regclass, name,
+                   pg_get_expr(relpartbound, t.oid))
+       ELSE format('ALTER TABLE %%s INHERIT %%s', name, inhparent::regclass) END
+FROM tables t JOIN pg_inherits ON inhrelid = t.oid WHERE %(families)s ORDER BY t.oid, inhseqno
+"""
+
+_HAS_OTHER_COLLATIONS = """
+SELECT WHERE 'a' < 'B' OR upper('é') <> 'É' OR EXISTS (
+    SELECT FROM columns JOIN pg_collation c ON c.oid = attcollation
+    WHERE collname NOT IN ('default', 'C', 'POSIX', 'ucs_basic', 'pg_c_utf8'))
+"""
+
+_FUNCTIONS = """
+SELECT 'function ' || p.oid::regprocedure,
+       CASE WHEN prokind <> 'a' THEN pg_get_functiondef(p.oid) ELSE (
+           SELECT format('CREATE AGGREGATE %%s (%%s) (%%s)', p.oid::regproc,
+                         pg_get_function_arguments(p.oid),
+                         concat_ws(', ', 'SFUNC = ' || aggtransfn, 'STYPE = ' || aggtranstype::regtype,
+                                   'FINALFUNC = ' || nullif(aggfinalfn::oid, 0)::regproc,
+                                   CASE WHEN aggfinalextra THEN 'FINALFUNC_EXTRA' END,
+                                   'INITCOND = ' || quote_literal(agginitval)))
+           FROM pg_aggregate WHERE aggfnoid = p.oid) END,
+       to_jsonb(p) ->> 'prosqlbody'
+FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
+WHERE (p.tableoid, p.oid) NOT IN (TABLE extended) ORDER BY p.oid
+"""
+
+_TRIGGERS = """
+SELECT format('trigger %%I on %%s', tgname, name),
+       pg_get_triggerdef(g.oid) || CASE tgenabled WHEN 'O' THEN '' ELSE format(
+           '; ALTER TABLE %%s %%s TRIGGER %%I', name, CASE tgenabled WHEN 'D' THEN 'DISABLE'
+           WHEN 'R' THEN 'ENABLE REPLICA' ELSE 'ENABLE ALWAYS' END, tgname) END, tgqual::text
+FROM pg_trigger g JOIN relations r ON r.oid = tgrelid
+WHERE NOT tgisinternal AND tgparentid = 0 AND (relkind = 'v' OR r.oid IN (SELECT oid FROM tables))
+"""
+
+_OWNED = """
+, owned (kind, name, owner, acl, relkind) AS (
+    SELECT CASE relkind WHEN 'S' THEN 'SEQUENCE' ELSE 'TABLE' END, name, relowner, relacl, relkind
+    FROM relations WHERE relkind IN ('v', 'm', 'S') OR oid IN (SELECT oid FROM tables)
+    UNION ALL
+    SELECT 'ROUTINE', p.oid::regprocedure::text, proowner, proacl, 'f'
+    FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
+    WHERE (p.tableoid, p.oid) NOT IN (TABLE extended)
+    UNION ALL
+    SELECT 'SCHEMA', name, nspowner, nspacl, 'n' FROM schemas JOIN pg_namespace USING (oid)
+), grants AS (
+    SELECT kind, name, NULL AS col, a.* FROM owned, aclexplode(acl) a WHERE grantee <> owner
+    UNION ALL
+    SELECT 'TABLE', r.name, quote_ident(attname), a.*
+    FROM relations r JOIN pg_attribute ON attrelid = r.oid AND NOT attisdropped, aclexplode(attacl) a
+), named (oid) AS (
+    SELECT owner FROM owned UNION SELECT grantee FROM grants
+    UNION SELECT unnest(polroles) FROM pg_policy WHERE polrelid IN (SELECT oid FROM tables)
+    UNION SELECT member FROM pg_auth_members JOIN named ON named.oid = roleid
+), roles AS (
+    SELECT r.*, quote_ident(rolname) AS name FROM pg_roles r JOIN named USING (oid)
+)
+"""
+
+_ROLES = (
+    _OWNED
+    + """
+SELECT rolname::text, format('CREATE ROLE %%s NOLOGIN %%s %%s', name,
+       CASE WHEN rolbypassrls THEN 'BYPASSRLS' END, CASE WHEN NOT rolinherit THEN 'NOINHERIT' END)
+FROM roles ORDER BY oid
+"""
+)
+_MEMBERSHIPS = (
+    _OWNED
+    + """
+SELECT r.rolname::text, m.rolname::text,
+       format('GRANT %%s TO %%s WITH INHERIT %%s', r.name, m.name,
+              coalesce(to_jsonb(a) ->> 'inherit_option', m.rolinherit::text))
+FROM pg_auth_members a JOIN roles r ON r.oid = roleid JOIN roles m ON m.oid = member
+"""
+)
+_OWNERS = (
+    _OWNED
+    + """
+SELECT o.name, format('ALTER %%s %%s OWNER TO %%s', kind, o.name, r.name)
+FROM owned o JOIN roles r ON r.oid = owner
+WHERE NOT rolsuper AND rolname !~ '^pg_' AND (relkind <> 'S' OR o.name NOT IN (
+    SELECT name FROM sequences WHERE deptype IS NOT NULL))
+ORDER BY kind <> 'SCHEMA'
+"""
+)
+_GRANTS = (
+    _OWNED
+    + """
+SELECT name, string_agg(statement, '; ' ORDER BY turn) FROM (
+    SELECT 1, name, format('REVOKE ALL ON ROUTINE %%s FROM PUBLIC', name)
+    FROM owned WHERE kind = 'ROUTINE' AND acl IS NOT NULL
+    UNION ALL
+    SELECT 2, g.name, format('GRANT %%s %%s ON %%s %%s TO %%s %%s', privilege_type, '(' || col || ')',
+           kind, g.name, coalesce(r.name, 'PUBLIC'), CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
+    FROM grants g LEFT JOIN roles r ON r.oid = grantee
+) steps (turn, name, statement) GROUP BY name ORDER BY name
+"""
+)
+
+_ROW_SECURITY = """
+SELECT format('ALTER TABLE %%s ENABLE ROW LEVEL SECURITY %%s', name,
+              CASE WHEN relforcerowsecurity THEN ', FORCE ROW LEVEL SECURITY' END)
+FROM tables WHERE relrowsecurity
+"""
+
+_POLICIES = """
+SELECT name, polpermissive, format('policy %%I on %%s', polname, name),
+       concat_ws(' ', format('CREATE POLICY %%I ON %%s', polname, name),
+           CASE WHEN NOT polpermissive THEN 'AS RESTRICTIVE' END,
+           'FOR ' || CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
+                                 WHEN 'd' THEN 'DELETE' END,
+           'TO ' || (SELECT string_agg(quote_ident(rolname), ', ') FROM pg_roles
+                     WHERE oid = ANY (polroles)),
+           'USING (' || pg_get_expr(polqual, polrelid) || ')',
+           'WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')'),
+       concat(polqual, ' ', polwithcheck)
+FROM pg_policy JOIN tables t ON t.oid = polrelid ORDER BY polpermissive, name, polname
+"""
+
+
+def copy_database(
+    source: Connection, target: Connection, schemas: Sequence[str], progress: Progress
+) -> Report:
+    """No `schemas` means all of them."""
+    source.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+    with target.transaction():
+        settings = copy_settings(source, target)
+        set_locally(target, settings | SETTINGS | {"check_function_bodies": "off"})
+        # An error is better than only the rows that a policy lets through.
+        set_locally(source, SETTINGS | {"row_security": "off", "jit": "off"})
+        report = Report(settings=settings)
+        _Import(source, target, schemas, progress, report).run()
+    return report
+
+
+class _Import(DatabaseCopy):
+    def _ask(self, query: LiteralString) -> list[Any]:
+        return introspection.ask(self._source, query, self._schemas, families=self._has_families)
+
+    @cached_property
+    def _has_families(self) -> bool:
+        return bool(introspection.ask(self._source, _HAS_PLAIN_FAMILIES, self._schemas))
+
+    def _before_tables(self) -> None:
+        self._try_each(starmap(Step, self._ask(_EXTENSIONS)))
+        refused = self._rounds([*starmap(Step, self._ask(_TYPES))])
+        self._left_out += [(step.what, why) for step, why in refused.items()]
+        missing = {step.what for step in refused}
+        self._domains = {
+            (table, column): domain
+            for table, column, domain in self._ask(_DOMAIN_COLUMNS)
+            if f"domain {domain}" not in missing and self._has_type(domain)
+        }
+        self._partition_keys: dict[str, str] = dict(self._ask(_PARTITION_KEYS))
+
+    def _type(self, column: SourceColumn) -> str:
+        base, domain = super()._type(column), self._domains.get((column.table, column.name))
+        if domain and base != column.type:
+            del self._domains[column.table, column.name]
+        return domain if domain and base == column.type else base
+
+    def _partition_clause(self, table: str) -> str:
+        return self._partition_keys.get(table, "")
+
+    def _domain_checks(self) -> Iterable[Step]:
+        """Only for the columns whose domain could not be brought."""
+        brought = tuple(f" on {table}.{column}" for table, column in self._domains)
+        return (each for each in super()._domain_checks() if not each.what.endswith(brought))
+
+    def _before_rules(self) -> None:
+        """A body that is a string shows no types, so it comes only if none could mislead it."""
+        self._functions: dict[Step, str] = {}
+        is_doubtful = self._portability.types or self._portability.relations
+        steps = [*starmap(Step, self._ask(_FUNCTIONS))]
+        if is_doubtful or self._ask(_HAS_OTHER_COLLATIONS):
+            why = "its body may use a type, a table or a collation that is not as in PostgreSQL"
+            self._left_out += [(each.what, why) for each in steps if not each.tree]
+            steps = [each for each in steps if each.tree]
+        self._functions = self._rounds(steps)
+
+    def _before_views(self) -> None:
+        for (statement,) in self._ask(_LINKS):
+            self._target.execute(statement.encode())
+
+    def _finish(self) -> None:
+        self._left_out += [(it.what, why) for it, why in self._rounds([*self._functions]).items()]
+        self._try_each(starmap(Step, self._ask(_TRIGGERS)))
+        self._bring_roles()
+        # Under another owner, a view or a function would read with other rights.
+        disowned = self._for_existing(_OWNERS, "the owner of")
+        self._bring_policies()
+        if disowned:
+            self._left_out.append(("the grants", "some objects have another owner"))
+        else:
+            self._for_existing(_GRANTS, "the grants on")
+
+    def _rounds(self, steps: Sequence[Step]) -> dict[Step, str]:
+        """Each may need a later one. Gives those that are refused for good."""
+        refused = {it: why for it in steps if (why := self._refusal(it.statement, it.tree))}
+        return refused if len(refused) == len(steps) else self._rounds([*refused])
+
+    def _bring_roles(self) -> None:
+        """A role that the target has already gains no member, and so lends nobody its rights."""
+        existing = {name for (name,) in self._target.execute("SELECT rolname FROM pg_roles")}
+        roles = self._ask(_ROLES)
+        self._try_each(Step(f"role {name}", sql) for name, sql in roles if name not in existing)
+        held = self._target.execute(
+            "SELECT pg_get_userbyid(roleid), pg_get_userbyid(member) FROM pg_auth_members"
+        ).fetchall()
+        for role, member, statement in self._ask(_MEMBERSHIPS):
+            what = f"the membership of {member} in {role}"
+            if role not in existing:
+                self._try_each([Step(what, statement)])
+            elif (role, member) not in held:
+                self._left_out.append((what, f"{role} was here before"))
+
+    def _for_existing(self, query: LiteralString, what: str) -> bool:
+        """Run the statement for each object that was brought. Tells whether any is refused."""
+        absent = {each.partition(" ")[2] for each, _ in self._left_out}
+        before = len(self._left_out)
+        self._try_each(
+            Step(f"{what} {it}", sql) for it, sql in self._ask(query) if it not in absent
+        )
+        return len(self._left_out) > before
+
+    def _bring_policies(self) -> None:
+        """The restrictive ones come first: without one, the others would show rows that it hid."""
+        set_locally(self._target, {"check_function_bodies": "on"})
+        for (statement,) in self._ask(_ROW_SECURITY):
+            self._target.execute(statement.encode())
+        closed: dict[str, str] = {}
+        for table, is_permissive, what, statement, tree in self._ask(_POLICIES):
+            if why := (is_permissive and closed.get(table)) or self._refusal(statement, tree):
+                self._left_out.append((what, why))
+                if not is_permissive:
+                    closed[table] = f"it would show rows that {what} hides"
