@@ -31,15 +31,19 @@ _EXTENSIONS = """
 SELECT 'extension ' || quote_ident(extname),
        CASE WHEN extnamespace <> 'pg_catalog'::regnamespace
             THEN format('CREATE SCHEMA IF NOT EXISTS %%s; ', extnamespace::regnamespace) ELSE '' END
-       || format('CREATE EXTENSION IF NOT EXISTS %%I SCHEMA %%s', extname, extnamespace::regnamespace)
+       || format('CREATE EXTENSION IF NOT EXISTS %%I SCHEMA %%s', extname,
+           extnamespace::regnamespace)
 FROM pg_extension WHERE extname <> 'plpgsql' ORDER BY oid
 """
 
 _TYPES = """
 SELECT 'domain ' || t.oid::regtype,
-       concat_ws('; ', concat_ws(' ', 'CREATE DOMAIN', t.oid::regtype, format_type(typbasetype, typtypmod),
-                   (SELECT 'COLLATE ' || typcollation::regcollation WHERE typcollation NOT IN (0, 100)),
-                   'DEFAULT ' || pg_get_expr(typdefaultbin, 0), CASE WHEN typnotnull THEN 'NOT NULL' END),
+       concat_ws('; ', concat_ws(' ', 'CREATE DOMAIN', t.oid::regtype, format_type(typbasetype,
+           typtypmod),
+                   (SELECT 'COLLATE ' || typcollation::regcollation WHERE typcollation NOT IN (0,
+                       100)),
+                   'DEFAULT ' || pg_get_expr(typdefaultbin, 0), CASE WHEN typnotnull
+                       THEN 'NOT NULL' END),
                  checks),
        concat(typdefaultbin, ' ', trees)
 FROM pg_type t JOIN schemas s ON s.oid = typnamespace, LATERAL (
@@ -88,7 +92,8 @@ SELECT 'function ' || p.oid::regprocedure,
        CASE WHEN prokind <> 'a' THEN pg_get_functiondef(p.oid) ELSE (
            SELECT format('CREATE AGGREGATE %%s (%%s) (%%s)', p.oid::regproc,
                          pg_get_function_arguments(p.oid),
-                         concat_ws(', ', 'SFUNC = ' || aggtransfn, 'STYPE = ' || aggtranstype::regtype,
+                         concat_ws(', ', 'SFUNC = ' || aggtransfn,
+                             'STYPE = ' || aggtranstype::regtype,
                                    'FINALFUNC = ' || nullif(aggfinalfn::oid, 0)::regproc,
                                    CASE WHEN aggfinalextra THEN 'FINALFUNC_EXTRA' END,
                                    'INITCOND = ' || quote_literal(agginitval)))
@@ -121,7 +126,8 @@ _OWNED = """
     SELECT kind, name, NULL AS col, a.* FROM owned, aclexplode(acl) a WHERE grantee <> owner
     UNION ALL
     SELECT 'TABLE', r.name, quote_ident(attname), a.*
-    FROM relations r JOIN pg_attribute ON attrelid = r.oid AND NOT attisdropped, aclexplode(attacl) a
+    FROM relations r JOIN pg_attribute ON attrelid = r.oid AND NOT attisdropped,
+        aclexplode(attacl) a
 ), named (oid) AS (
     SELECT owner FROM owned UNION SELECT grantee FROM grants
     UNION SELECT unnest(polroles) FROM pg_policy WHERE polrelid IN (SELECT oid FROM tables)
@@ -165,8 +171,10 @@ SELECT name, string_agg(statement, '; ' ORDER BY turn) FROM (
     SELECT 1, name, format('REVOKE ALL ON ROUTINE %%s FROM PUBLIC', name)
     FROM owned WHERE kind = 'ROUTINE' AND acl IS NOT NULL
     UNION ALL
-    SELECT 2, g.name, format('GRANT %%s %%s ON %%s %%s TO %%s %%s', privilege_type, '(' || col || ')',
-           kind, g.name, coalesce(r.name, 'PUBLIC'), CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
+    SELECT 2, g.name, format('GRANT %%s %%s ON %%s %%s TO %%s %%s', privilege_type,
+        '(' || col || ')',
+           kind, g.name, coalesce(r.name, 'PUBLIC'), CASE WHEN is_grantable
+               THEN 'WITH GRANT OPTION' END)
     FROM grants g LEFT JOIN roles r ON r.oid = grantee
 ) steps (turn, name, statement) GROUP BY name ORDER BY name
 """
@@ -182,7 +190,8 @@ _POLICIES = """
 SELECT name, polpermissive, format('policy %%I on %%s', polname, name),
        concat_ws(' ', format('CREATE POLICY %%I ON %%s', polname, name),
            CASE WHEN NOT polpermissive THEN 'AS RESTRICTIVE' END,
-           'FOR ' || CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
+           'FOR ' || CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w'
+               THEN 'UPDATE'
                                  WHEN 'd' THEN 'DELETE' END,
            'TO ' || (SELECT string_agg(quote_ident(rolname), ', ') FROM pg_roles
                      WHERE oid = ANY (polroles)),

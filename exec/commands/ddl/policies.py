@@ -43,7 +43,7 @@ def _closed(
         policy = replace(policy, roles=_roles(clauses.roles, context) or policy.roles)
     context.notify(
         Notice(
-            f'restrictive policy "{policy.name}" on "{table.name}" lets no row pass: {cause.message}',
+            f'policy "{policy.name}" on "{table.name}" lets no row pass: {cause.message}',
             cause.state,
             "WARNING",
             hint="Give it its roles and conditions with ALTER POLICY.",
