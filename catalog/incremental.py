@@ -6,6 +6,7 @@ for each of its layers. They are in no schema, so no statement can name them.
 
 from collections.abc import Iterable
 
+from ..values.errors import unsupported
 from .objects import NameKind, Table, View
 from .reader import KeptView
 from .state import Catalog
@@ -52,3 +53,9 @@ def relations_below(view: Table | View, catalog: Catalog) -> list[Table | View]:
                 if isinstance(below, View) or below.is_incremental:
                     pending.append(below)
     return [found[oid] for oid in sorted(found)]
+
+
+def require_no_family(view: Table, catalog: Catalog) -> None:
+    """The changes of a partition or a child do not reach the views over its parent."""
+    if any(isinstance(each, Table) and each.is_family for each in relations_below(view, catalog)):
+        raise unsupported("an incremental view over a table with partitions or children")

@@ -228,7 +228,7 @@ class _Import(DatabaseCopy):
     def _before_tables(self) -> None:
         self._try_each(starmap(Step, self._ask(_EXTENSIONS)))
         refused = self._rounds([*starmap(Step, self._ask(_TYPES))])
-        self._left_out += [(step.what, why) for step, why in refused.items()]
+        self._report.left_out += [(step.what, why) for step, why in refused.items()]
         missing = {step.what for step in refused}
         self._domains = {
             (table, column): domain
@@ -258,7 +258,7 @@ class _Import(DatabaseCopy):
         steps = [*starmap(Step, self._ask(_FUNCTIONS))]
         if is_doubtful or self._ask(_HAS_OTHER_COLLATIONS):
             why = "its body may use a type, a table or a collation that is not as in PostgreSQL"
-            self._left_out += [(each.what, why) for each in steps if not each.tree]
+            self._report.left_out += [(each.what, why) for each in steps if not each.tree]
             steps = [each for each in steps if each.tree]
         self._functions = self._rounds(steps)
 
@@ -267,14 +267,16 @@ class _Import(DatabaseCopy):
             self._target.execute(statement.encode())
 
     def _finish(self) -> None:
-        self._left_out += [(it.what, why) for it, why in self._rounds([*self._functions]).items()]
+        self._report.left_out += [
+            (it.what, why) for it, why in self._rounds([*self._functions]).items()
+        ]
         self._try_each(starmap(Step, self._ask(_TRIGGERS)))
         self._bring_roles()
         # Under another owner, a view or a function would read with other rights.
         disowned = self._for_existing(_OWNERS, "the owner of")
         self._bring_policies()
         if disowned:
-            self._left_out.append(("the grants", "some objects have another owner"))
+            self._report.left_out.append(("the grants", "some objects have another owner"))
         else:
             self._for_existing(_GRANTS, "the grants on")
 
@@ -296,16 +298,16 @@ class _Import(DatabaseCopy):
             if role not in existing:
                 self._try_each([Step(what, statement)])
             elif (role, member) not in held:
-                self._left_out.append((what, f"{role} was here before"))
+                self._report.left_out.append((what, f"{role} was here before"))
 
     def _for_existing(self, query: LiteralString, what: str) -> bool:
         """Run the statement for each object that was brought. Tells whether any is refused."""
-        absent = {each.partition(" ")[2] for each, _ in self._left_out}
-        before = len(self._left_out)
+        absent = {each.partition(" ")[2] for each, _ in self._report.left_out}
+        before = len(self._report.left_out)
         self._try_each(
             Step(f"{what} {it}", sql) for it, sql in self._ask(query) if it not in absent
         )
-        return len(self._left_out) > before
+        return len(self._report.left_out) > before
 
     def _bring_policies(self) -> None:
         """The restrictive ones come first: without one, the others would show rows that it hid."""
@@ -315,6 +317,6 @@ class _Import(DatabaseCopy):
         closed: dict[str, str] = {}
         for table, is_permissive, what, statement, tree in self._ask(_POLICIES):
             if why := (is_permissive and closed.get(table)) or self._refusal(statement, tree):
-                self._left_out.append((what, why))
+                self._report.left_out.append((what, why))
                 if not is_permissive:
                     closed[table] = f"it would show rows that {what} hides"

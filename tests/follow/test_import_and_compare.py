@@ -145,7 +145,7 @@ def test_stored_values_are_copied_and_not_computed_again(howdah, source):
                         twice int generated always as (v * 2),
                         loud text generated always as (upper(s)) stored);
         insert into t values (100, 'straße');
-        create function f() returns int return 1;
+        create function f() returns int return area(box '(0,0),(1,1)');
         create materialized view total as select sum(v) from t;
         create unique index on total (sum);
         create materialized view called as select f();

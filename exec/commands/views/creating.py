@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ....catalog.incremental import require_no_family
 from ....catalog.objects import Attribute, Table
 from ....planner.views.definition import define
 from ....planner.views.eligibility import FIXED_SETTINGS
@@ -16,6 +17,7 @@ _FAILURE = tuple(
 
 def create_incremental(view: Table, context: TransactionContext) -> None:
     transaction = context.transaction
+    require_no_family(view, context.catalog.catalog)
     view = replace(view, fixed_settings=tuple((it, context.settings[it]) for it in FIXED_SETTINGS))
     tables: list[Table] = []
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ....catalog.incremental import kept_view
+from ....catalog.incremental import kept_view, require_no_family
 from ....catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute, Table
 from ....catalog.reader import KeptView
 from ....planner.views.definition import Layer, definition_of
@@ -37,6 +37,8 @@ _MANY_ROWS = 10_000
 def keep_views(views: Sequence[Table], state: State, changes: Changes, backend: Backend) -> Changes:
     """`changes` to `state`, and with them those of `views`, which come in the order of use."""
     for view in views:
+        if changes.objects:
+            require_no_family(view, changes.catalog(state))
         kept = kept_view(view, changes.catalog(state))
         changes = _Keeper(kept, state, changes, backend).run()
     return changes
