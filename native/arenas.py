@@ -15,7 +15,7 @@ from .registers import Int
 from .routines import routine
 from .tasks import Task
 
-MOST_BYTES = (1 << 30) - 1
+MOST_BYTES = (1 << 30) - 5
 """Of one value, as in PostgreSQL."""
 _LINK = 16
 _SCRATCH_BLOCK = (1 << 17) - PADDING - _LINK

@@ -1,13 +1,14 @@
 """The memory of generated code: blocks that are counted, reused, and spilled to a file.
 
 A spilled block is a mapping of a temporary file. Code uses it like any other, and its pages leave
-the process whenever a task pauses. So operators need only work through their data a part at a
+the process when a task pauses. So operators need only work through their data a part at a
 time, and none has a second algorithm for large inputs.
 """
 
 from __future__ import annotations
 
 import ctypes
+import math
 import mmap
 import os
 import tempfile
@@ -31,6 +32,7 @@ _ALWAYS_ALLOWED = 8 << 20
 """A statement gets this much however busy the server is."""
 _UNSPILLED_SHARE = 1.5
 """What cannot spill may go so far past the limits."""
+_MOST_MAPPED = 256 << 20
 _SPILL_EXTENT = 64 << 20
 
 _view_of_memory = ctypes.PYFUNCTYPE(
@@ -126,6 +128,8 @@ class Pool:
 
     def __init__(self) -> None:
         self.used = 0
+        self.largest_value = math.inf
+        """The bytes of one that Python makes, in a process whose memory has a limit."""
         self.spilling: set[Account] = set()
         self._idle = 0
         self._free: defaultdict[int, list[Block]] = defaultdict(list)
@@ -193,6 +197,7 @@ class Account:
         self.used = 0
         self.spilled = 0
         self._blocks: set[Block] = set()
+        self._least_mapped = 0
         self._file: _SpillFile | None = None
         self._lock = threading.RLock()
 
@@ -252,6 +257,17 @@ class Account:
                 POOL.give_back(block, self.limits.server)
             elif self._file:
                 self._file.free[block.capacity].append(block)
+
+    def limit_mapped(self) -> None:
+        """Evict, once enough pages have come in. Each must be faulted in again when it is used."""
+        if self._file:
+            mapped = _mapped_bytes()
+            room = min(self.limits.statement // 3, _MOST_MAPPED)
+            if mapped is None or mapped - self._least_mapped > room:
+                self.evict()
+                self._least_mapped = _mapped_bytes() or 0
+            elif mapped < self._least_mapped:
+                self._least_mapped = mapped
 
     def evict(self) -> None:
         """Leave the pages of spilled blocks to the operating system."""
@@ -329,6 +345,13 @@ class _SpillFile:
         for mapping in self.mappings:
             mapping.close()
         self._file.close()
+
+
+def _mapped_bytes() -> int | None:
+    """Of files, in this process's memory. Only Linux tells."""
+    with suppress(OSError), open("/proc/self/statm", "rb", 0) as statistics:
+        return int(statistics.read().split()[2]) * mmap.PAGESIZE
+    return None
 
 
 def _capacity(size: int) -> int:

@@ -11,6 +11,9 @@ _KEPT = 2000
 _WORTH_TUNING_ROWS = 2_000_000
 _SECONDS_PER_BYTE = 9e-7
 """About what tuned compiling takes for each byte of IR."""
+_MOST_TUNED_BYTES = 400_000
+"""Compiling cannot be cancelled, and only one thread at a time can do it."""
+_MOST_INSTRUCTIONS = 400_000
 _GAIN = 0.5
 """About how much of its time tuning saves."""
 
@@ -32,7 +35,7 @@ class Program:
         cost = len(self._text) * _SECONDS_PER_BYTE
         # Code that has run for long is likely to run again, so that counts for more.
         pays = (2 * self._seconds + seconds_left) * _GAIN > cost or rows_left >= _WORTH_TUNING_ROWS
-        tier = Tier.TUNED if pays else Tier.QUICK
+        tier = Tier.TUNED if pays and len(self._text) <= _MOST_TUNED_BYTES else Tier.QUICK
         spent = 0.0
         if tier not in self._libraries:
             # Other threads go on with the quick code while one of them tunes it.
@@ -52,7 +55,13 @@ class Program:
         self._seconds += seconds
 
 
+class TooComplexError(Exception):
+    """The code would take too long to compile."""
+
+
 def program_for(text: str, imports: Mapping[str, int]) -> Program:
+    if text.count("\n") > _MOST_INSTRUCTIONS:
+        raise TooComplexError
     with _lock:
         program = _programs.pop(text, None) or Program(text, imports)
         _programs[text] = program

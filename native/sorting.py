@@ -7,7 +7,8 @@ a text's next seven bytes. So nothing is compared twice, and no comparator is ca
 Afterwards each entry's first word is the first level at which it differs from the entry before.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from .code import Code
@@ -24,6 +25,7 @@ NO_CHANGE = (1 << 20) - 1
 _UNFILLED, _WORDS, _RISING_TEXTS, _FALLING_TEXTS = range(4)
 _NEARLY_SORTED, _SORTED = 1 << 22, 1 << 23
 _FEW = 16
+_CHUNK = 1 << 16
 _MOST_BITS = 11
 _SIGN = -(1 << 63)
 
@@ -47,13 +49,23 @@ def order_word(part: Int | Text, descending: bool, offset: Int | int = 0) -> Int
     return ~word if descending else word
 
 
+@contextmanager
+def _each_entry(first: Int, end: Int) -> Generator[Int]:
+    code = first.code
+    with code.count(first, end, _CHUNK) as chunk:
+        stop = end.min(chunk + _CHUNK)
+        code.poll((stop - chunk) >> 4)
+        with code.count(chunk, stop, ENTRY) as entry:
+            yield entry
+
+
 def define_filler(code: Code, levels: Sequence[Level]) -> Int:
     """The address of a function for `sort`."""
     name = code.new_name("fill")
     with code.define(name, 4) as (first, end, number, offset):
         for at, level in enumerate(levels):
             with code.when(number == at):
-                with code.count(first, end, ENTRY) as entry:
+                with _each_entry(first, end) as entry:
                     ((entry + 8 * ENTRY).min(end - ENTRY) + 8).load().prefetch()
                     part = level.load((entry + 8).load())
                     entry.store(order_word(part, level.descending, offset))
@@ -103,12 +115,11 @@ def sort(code: Code, entries: Int, spare: Int, count: Int, fill: Int, wanted: In
             stretches.again()
         end, level, offset = first + size, state >> 2 & NO_CHANGE, state >> 24
         filled = code.variable(state & 3)
-        code.poll(size >> 5)
         with code.when(filled.value == _UNFILLED):
             filled.value = code.call(fill, first, end, level, offset)
         kind = filled.value
         with code.when(kind == _UNFILLED):
-            with code.count(first, end, ENTRY) as entry:
+            with _each_entry(first, end) as entry:
                 entry.store((entry == first).pick(change, NO_CHANGE))
             cursor.value = end
             stretches.again()
@@ -135,7 +146,7 @@ def sort(code: Code, entries: Int, spare: Int, count: Int, fill: Int, wanted: In
             stretches.again()
 
         low, high = code.variable(first.load() ^ _SIGN), code.variable(first.load() ^ _SIGN)
-        with code.count(first, end, ENTRY) as entry:
+        with _each_entry(first, end) as entry:
             low.value = low.value.min(entry.load() ^ _SIGN)
             high.value = high.value.max(entry.load() ^ _SIGN)
         with code.when(low.value == high.value):
@@ -151,23 +162,21 @@ def sort(code: Code, entries: Int, spare: Int, count: Int, fill: Int, wanted: In
             return counts + (entry.load() - least).unsigned_shift(shift) * 8
 
         code.fill(counts, 0, buckets_end - counts)
-        with code.count(first, end, ENTRY) as entry:
+        with _each_entry(first, end) as entry:
             bucket(entry).store(bucket(entry).load() + ENTRY)
         total = code.variable(0)
         with code.count(counts, buckets_end, 8) as each:
             own = each.load()
             each.store(total.value)
             total.value += own
-        with code.count(first, end, 1 << 20) as chunk:
-            code.poll(size.min(1 << 20) >> 4)
-            with code.count(chunk, end.min(chunk + (1 << 20)), ENTRY) as entry:
-                next = bucket(entry)
-                at = next.load()
-                (other + at).store(entry.load(16), 16)
-                next.store(at + ENTRY)
-        with code.count(0, size, 1 << 20) as chunk:
-            code.poll(size.min(1 << 20) >> 4)
-            code.copy(first + chunk, other + chunk, (size - chunk).min(1 << 20))
+        with _each_entry(first, end) as entry:
+            next = bucket(entry)
+            at = next.load()
+            (other + at).store(entry.load(16), 16)
+            next.store(at + ENTRY)
+        with code.count(0, size, _CHUNK) as chunk:
+            code.poll(size.min(_CHUNK) >> 4)
+            code.copy(first + chunk, other + chunk, (size - chunk).min(_CHUNK))
 
         # Small buckets that follow each other are one stretch, for one sort by insertion.
         def close(start: Int, stop: Int, progress: int) -> None:

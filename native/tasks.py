@@ -18,9 +18,10 @@ from .code import MOST_WORDS, Field, Handler
 from .jit import Library, Tier, compile_ir, link
 from .memory import EXTENTS, Account, Block, Lease, bytes_at
 
-_STACK_BYTES = 1 << 20
-_FUEL = 1 << 22
-_FUEL_WHEN_SPILLING = 1 << 12
+_STACK_BYTES = 16 << 20
+"""No instruction needs more than 32 of them, and `programs` limits the instructions."""
+_FUEL = 1 << 20
+_FUEL_WHEN_SPILLING = 1 << 14
 _RECENT_EXTENTS = 32
 _STRAY_ACCESS = 1 << 60
 
@@ -85,7 +86,7 @@ class Task:
 
     def pause(self) -> None:
         self._check()
-        self.account.evict()
+        self.account.limit_mapped()
         self.words[Field.FUEL // 8] = _FUEL_WHEN_SPILLING if self.account.spilled else _FUEL
 
     def admit(self, address: int, size: int, place: int) -> None:

@@ -38,6 +38,11 @@ class Evaluation(ABC):
     def environment(self) -> Environment:
         return self.runtime.environment
 
+    def close(self) -> None:
+        """What is held refers back to this, so it would otherwise wait for the collector."""
+        self._known.clear()
+        self.account.close()
+
     def lease(self) -> Lease:
         return Lease(self.account)
 

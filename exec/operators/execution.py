@@ -61,6 +61,10 @@ class Execution(Evaluation):
     invariants: dict[int, Any] | None = None
     """In a recursive query, the join tables that every round can use."""
 
+    def close(self) -> None:
+        self.ctes.clear()
+        Evaluation.close(self)
+
     @abstractmethod
     def open(self, plan: Plan, demand: Demand = WHOLE) -> Stream: ...
 

@@ -16,6 +16,7 @@ import pyarrow as pa
 from ...catalog.objects import Table
 from ...native.arenas import TooLongError
 from ...native.memory import Account, Limits, OutOfMemoryError, SpillFileError, SpillLimitError
+from ...native.programs import TooComplexError
 from ...planner import physical
 from ...planner.plan import operators as plans
 from ...planner.plan.evaluate import bind
@@ -31,6 +32,7 @@ from ...values.errors import SqlError, SqlState
 from ...values.functions import builtin
 from ...values.functions.conditionals import check_single
 from ...values.integers import integer_range
+from ...values.sizes import out_of_memory, too_long
 from ...values.types import INTEGERS, Type
 from . import ctes, interpreter
 from . import execution as limits
@@ -74,10 +76,12 @@ def run(
             for data in batches:
                 yield from data.batches()
     except OutOfMemoryError as error:
-        detail = f"Failed on request of size {error.args[0]}."
-        raise SqlError(SqlState.OUT_OF_MEMORY, "out of memory", detail=detail) from None
+        raise out_of_memory(error.args[0]) from None
     except TooLongError:
-        raise SqlError(SqlState.PROGRAM_LIMIT_EXCEEDED, "requested length too large") from None
+        raise too_long() from None
+    except TooComplexError:
+        message = "the statement has too many expressions to compile"
+        raise SqlError(SqlState.STATEMENT_TOO_COMPLEX, message) from None
     except SpillLimitError as error:
         message = f'temporary file size exceeds "temp_file_limit" ({error.args[0] // 1024}kB)'
         raise SqlError(SqlState.CONFIGURATION_LIMIT_EXCEEDED, message) from None
@@ -85,7 +89,7 @@ def run(
         with reporting("write a temporary file in", budget.folder or Path(tempfile.gettempdir())):
             raise error.args[0] from None
     finally:
-        account.close()
+        execution.close()
 
 
 def _temp_file_limit(runtime: Runtime) -> int | None:

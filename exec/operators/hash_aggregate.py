@@ -14,7 +14,7 @@ from itertools import accumulate
 
 from ...native import group_tables, pages, threads
 from ...native.group_tables import DIGEST, HEADER, GroupTable, Slots
-from ...native.registers import Bounds, Flag, Int
+from ...native.registers import WORD, Bounds, Flag, Int
 from ...native.strings import Text, mix
 from ...planner.plan import operators as plans
 from ...planner.plan.expressions import AggregateCall, Column
@@ -126,7 +126,10 @@ class _Add(Step):
                 with code.when(group_tables.count_row(table, is_new), rarely=True):
                     p.request(GroupsTable.make_room)
             else:
-                slot = (word - layout.dense.low) * layout.copies
+                slot, (low, high) = (word - layout.dense.low).widened(WORD), layout.dense
+                with code.when(~slot.below(high - low + 1), rarely=True):
+                    code.request(_out_of_bounds)
+                slot *= layout.copies
                 if layout.copies > 1:
                     with code.writing_to(code.function.entry):
                         turn = code.variable(0)
@@ -167,6 +170,10 @@ class _Add(Step):
         )
         dense = bounds if is_dense else None
         return _Layout(groups, shape, accumulators, offsets, digest.is_exact, dense, copies)
+
+
+def _out_of_bounds(_: object) -> None:
+    raise AssertionError("a key lies outside its bounds, and its store would have gone astray")
 
 
 class GroupsTable(Records):

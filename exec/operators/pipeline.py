@@ -35,6 +35,8 @@ T = TypeVar("T", bound=Hashable)
 
 _MORSEL_ROWS = 1 << 18
 _LEAST_MORSEL_ROWS = 1 << 12
+_MOST_MORSELS = 1 << 10
+"""Of a source whose rows fan out so far that each could be one."""
 _MORSELS_PER_THREAD = 8
 _PROGRAMS_PER_PLAN = 256
 _VARIANTS = 8
@@ -282,7 +284,9 @@ class Run:
             link.begin(written.published.get(position), self)
         rows = self.work / (threads.CORES * _MORSELS_PER_THREAD)
         rows = min(max(rows, _LEAST_MORSEL_ROWS), _MORSEL_ROWS) / max(pipeline.fan_out, 1)
-        self.morsels = self.source.morsels(max(int(rows), 1))
+        self.morsels = self.source.morsels(
+            int(max(rows, min(self.source.count / _MOST_MORSELS, _MORSEL_ROWS), 1))
+        )
         self.seconds = 0.0
         self.failure: BaseException | None = None
         if execution.profile:

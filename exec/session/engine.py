@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from ...native.memory import POOL
 from ...storage.memory import Admission, Watch
 from ...system import builtin_catalog
 from ...system.monitoring import Monitor, Peer
@@ -65,6 +66,7 @@ class Engine:
 
     def watching_memory(self) -> Watch:
         """A watch on the whole process's memory, for a process that holds only this engine."""
+        POOL.largest_value = self.store.budget.statement
         return Watch(self.store.budget.resident, self.store.folder.cache, self.states)
 
     def verifier(self, user: str) -> str | None:

@@ -14,6 +14,7 @@ from ..compiled.site import Site
 from ..compiled.states import MOST_ROWS, MergingState, OneValue, State
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
+from ..sizes import require_room
 from ..types import (
     ANY,
     ANYARRAY,
@@ -161,6 +162,7 @@ def string_agg(
     rows = [(v, d) for v, d in zip(values, delimiters, strict=True) if v is not None]
     if not rows:
         return None
+    require_room(sum(len(v) + len(d or ()) for v, d in rows))
     first, rest = rows[0][0], list[Any](d + v if d else v for v, d in rows[1:])
     return first + first[:0].join(rest)
 

@@ -20,6 +20,7 @@ from ..compiled.site import Facts, Site, only_if
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import checked
+from ..sizes import require_room
 from ..types import (
     ANYARRAY,
     ANYCOMPATIBLE,
@@ -240,6 +241,7 @@ def fill_from(value: Datum, lengths: Array | None, lower_bounds: Array | None) -
         detail = "Low bound array has different size than dimensions array."
         raise subscript_error("wrong number of array subscripts", detail)
     check_shape(sizes, lowers)
+    require_room(math.prod(sizes) * (len(value) + 8 if isinstance(value, str | bytes) else 8))
     return Array((value,) * math.prod(sizes), sizes, lowers) if sizes and all(sizes) else Array()
 
 

@@ -15,6 +15,7 @@ from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import parse_integer
 from ..quoting import quote_identifier
+from ..sizes import require_room
 from ..types import ANY, ANYELEMENT, BOOL, INT4, TEXT, array_of
 from ..volatility import Volatility
 from .declare import CallSite, function
@@ -29,7 +30,6 @@ _NAME_PART = re.compile(
     r'\s*(?:"((?:[^"]|"")++)"|([A-Za-z_\x80-\U0010ffff][\w$\x80-\U0010ffff]*))\s*', re.A
 )
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_MAX_WIDTH = 2**30 - 5
 
 
 def _printed(site: CallSite, values: Sequence[Datum]) -> list[str | None]:
@@ -144,8 +144,7 @@ class _Formatter:
         text = _styled(self._take(specifier["place"]), specifier["style"])
         if width == -(2**31):
             raise _number_out_of_range()
-        if abs(width) > _MAX_WIDTH:
-            raise SqlError(SqlState.PROGRAM_LIMIT_EXCEEDED, "requested length too large")
+        require_room(abs(width))
         return text.ljust(abs(width)) if specifier["left"] or width < 0 else text.rjust(width)
 
     def _take(self, place: str | None) -> str | None:

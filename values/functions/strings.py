@@ -3,7 +3,7 @@
 import operator as python
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import AnyStr
+from typing import Any, AnyStr
 
 from ...native.arenas import MOST_BYTES, allocate
 from ...native.characters import (
@@ -25,16 +25,10 @@ from ..compiled.site import Site
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import checked
+from ..sizes import require_room, too_long
 from ..types import ANYNONARRAY, BOOL, BPCHAR, BYTEA, INT4, TEXT, array_of
 from ..volatility import Volatility
 from .declare import CallSite, function, operator, set_returning
-
-_MAX_BYTES = 2**30 - 5
-
-
-def _check_size(size: int) -> None:
-    if size > _MAX_BYTES:
-        raise SqlError(SqlState.PROGRAM_LIMIT_EXCEEDED, "requested length too large")
 
 
 def _padded_length(value: str) -> int:
@@ -85,8 +79,11 @@ def _concatenate(site: Site, left: Text, right: Text) -> Text:
     return concatenated(left, right)
 
 
-operator("||", [TEXT, TEXT], TEXT, can_fail=False, compiled=_concatenate)(python.add)
-operator("||", [BYTEA, BYTEA], BYTEA, can_fail=False, compiled=_concatenate)(python.add)
+@operator("||", [TEXT, TEXT], TEXT, can_fail=False, compiled=_concatenate)
+@operator("||", [BYTEA, BYTEA], BYTEA, can_fail=False, compiled=_concatenate)
+def concatenate(left: Any, right: Any) -> Datum:
+    require_room(len(left) + len(right))
+    return left + right
 
 
 def _concatenate_as_text(site: Site, *operands: Payload) -> Text:
@@ -279,7 +276,9 @@ def _padding(value: str, length: int, fill: str) -> str:
     missing = length - len(value)
     if missing <= 0 or not fill:
         return ""
-    _check_size(4 * length)
+    if 4 * length > MOST_BYTES:
+        raise too_long()
+    require_room(length)
     return (fill * (missing // len(fill) + 1))[:missing]
 
 
@@ -296,7 +295,7 @@ def _pad(name: str, site: Site, value: Text, length: Int, fill: Text | None = No
         fill = Text.static(site.code, b" ")
     kept = value.slice(0, _offset(site, value, length))
     missing = (fill.length > 0).pick(length - character_count(kept), 0).max(0)
-    site.fail_if((missing > 0) & (length * 4 > _MAX_BYTES))
+    site.fail_if((missing > 0) & (length * 4 > MOST_BYTES))
     each = character_count(fill).max(1)
     size = missing // each * fill.length + character_offset(fill, missing % each)
     padding = Text(_cycled(fill.address, fill.length, size), size)
@@ -322,13 +321,13 @@ for name, pad in {"lpad": pad_left, "rpad": pad_right}.items():
 
 def _repeat(site: Site, value: Text, count: Int) -> Text:
     size = value.length * count.max(0)
-    site.fail_if(size > _MAX_BYTES)
+    site.fail_if(size > MOST_BYTES)
     return Text(_cycled(value.address, value.length, size), size.assume(0, MOST_BYTES))
 
 
 @function("repeat", [TEXT, INT4], TEXT, compiled=_repeat)
 def repeat(value: str, count: int) -> str:
-    _check_size(octet_length(value) * count)
+    require_room(octet_length(value) * count)
     return value * count
 
 
@@ -358,7 +357,10 @@ def _replaced(
     "replace", [TEXT, TEXT, TEXT], TEXT, can_fail=False, compiled=partial(_on_texts, _replaced)
 )
 def replace(value: str, old: str, new: str) -> str:
-    return value.replace(old, new) if old else value
+    if not old:
+        return value
+    require_room(len(value) + value.count(old) * (len(new) - len(old)))
+    return value.replace(old, new)
 
 
 @routine

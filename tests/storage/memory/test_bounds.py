@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from howdah.exec.session import running
-from howdah.storage.memory import Admission, admission
+from howdah.storage.memory import Admission, Budget, admission
 from howdah.values.errors import SqlError
 from tests.server.process import needs_proc, served, usage
 
@@ -54,5 +54,34 @@ def test_what_cannot_spill_fails_alone():
     with served("--memory", "128MB") as (dsn, pid), psycopg.connect(dsn, autocommit=True) as it:
         with pytest.raises(psycopg.errors.OutOfMemory):
             it.execute(greedy)
+        for size, error in ((50_000, "ProgramLimitExceeded"), (1_000, "OutOfMemory")):
+            with pytest.raises(getattr(psycopg.errors, error)):
+                it.execute(f"select length(replace(repeat('x', 100000), 'x', repeat('y', {size})))")
         assert it.execute("select 1").fetchall() == [(1,)]
         assert usage(pid)["peak MB"] < 1024
+
+
+@pytest.mark.parametrize(
+    "endless",
+    [
+        "select count(*) from t a, t b, t c where a.n + b.n + c.n < 0",
+        "select count(*) from generate_series(1, 9000000000000) g where g % 7 = 9",
+        "select count(*) from t, generate_series(1, 9000000000000 + n) g where g < 0",
+        "select max(length(s)) from (select string_agg(n::text, '') over (order by n) s from t) x",
+    ],
+)
+def test_compiled_code_stops_at_a_timeout(session, endless):
+    session.sql("create table t as select generate_series(1, 300000) n")
+    session.sql("set statement_timeout = 300")
+    with pytest.raises(SqlError, match="statement timeout"):
+        session.sql(endless)
+
+
+def test_temporary_files_keep_to_their_limit(session, monkeypatch):
+    monkeypatch.setattr(Budget, "statement", 1 << 20)
+    query = "select count(*) from (select from generate_series(1, 500000) g order by -g offset 1) s"
+    assert session.query(query) == [("499999",)]
+    session.sql("set temp_file_limit = '1MB'")
+    with pytest.raises(SqlError, match="temp_file_limit") as caught:
+        session.sql(query)
+    assert caught.value.state == "53400"

@@ -10,6 +10,7 @@ from ...datum import Array, Datum
 from ...errors import SqlError, SqlState
 from ...kernels import compute
 from ...regular import Expression, Flags, Spans, columns, compile_expression, with_options
+from ...sizes import require_room
 from ...types import BOOL, BPCHAR, INT4, NAME, TEXT, Type, array_of
 from ..declare import CallSite, Declarator, function, operator, set_returning
 from ..vectorize import Kernel
@@ -166,11 +167,12 @@ def replace_nth(
         text, site.environment, start - 1
     )
     pieces: list[str] = []
-    done = 0
+    done = size = 0
     for spans in islice(found, nth - 1, nth) if nth else found:
         begin, end = spans[0] or (0, 0)
         pieces += (text[done:begin], _expand(replacement, text, spans))
-        done = end
+        done, size = end, size + len(pieces[-1])
+        require_room(size)
     return "".join(pieces) + text[done:]
 
 
