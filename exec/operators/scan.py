@@ -95,7 +95,7 @@ class Scan(Source):
 
     def distinct_count(self, column: Column) -> int:
         """About how many values the column has at least."""
-        statistics = (each.statistics.columns.get(self._id_of(column)) for each in self._pieces)
+        statistics = (each.statistics.columns.get(self._ids[column]) for each in self._pieces)
         return max((each.distinct_count for each in statistics if each), default=0)
 
     def reverse_if_large(self) -> None:
@@ -116,7 +116,7 @@ class Scan(Source):
             if not isinstance(value := execution.outcome(each.other), SqlError)
         ]
         for each, value in found:
-            known = partial(self._statistics, attribute_id=self._id_of(each.column))
+            known = partial(self._statistics, attribute_id=self._ids[each.column])
             self._wanted = [at for at in self._wanted if may_hold(known(at), each, value)]
         self.count = sum(self._pieces[at].statistics.row_count for at in self._wanted)
         return frozenset(
@@ -134,8 +134,9 @@ class Scan(Source):
     def _statistics(self, piece: int, attribute_id: int) -> ColumnStatistics | None:
         return self._pieces[piece].statistics.columns.get(attribute_id)
 
-    def _id_of(self, column: Column) -> int:
-        return self._attribute_ids[self.columns.index(column)]
+    @cached_property
+    def _ids(self) -> Mapping[Column, int]:
+        return dict(zip(self.columns, self._attribute_ids, strict=True))
 
     def batches(self) -> Iterator[Data]:
         """Its rows as they are, for a plan that only passes them on."""
@@ -191,8 +192,7 @@ class Scan(Source):
         piece = self._undeleted[at][0]
         if at not in self._opened or not isinstance(piece, StoredPiece):
             return [(0, piece.statistics.row_count)]
-        ids = dict(zip(self.columns, self._attribute_ids, strict=True))
-        return self._selection.stretches(piece, self._opened[at].columns, ids)
+        return self._selection.stretches(piece, self._opened[at].columns, self._ids)
 
     def words(self, morsel: _Morsel, worker: Worker) -> Sequence[int]:
         opened = self._opened.get(morsel.piece)

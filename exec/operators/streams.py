@@ -29,7 +29,7 @@ from .scan import Scan
 
 _BATCH_ROWS = 1 << 15
 _PYTHON_BATCH_ROWS = 1 << 13
-_BATCH_WORDS = 1 << 18
+_BATCH_WORDS = 1 << 20
 _BATCH_BYTES = 8 << 20
 _SPOOLED_BYTES = 32 << 20
 _FEW_COMPILED = 6
@@ -246,10 +246,8 @@ def _batches(
     if (sources := _passed_on(pipeline)) is None or not isinstance(scan := pipeline.source, Scan):
         yield from _in_order(pipeline, tuple(columns), execution, demand)
         return
-    positions, types = (
-        [scan.columns.index(sources[it]) for it in columns],
-        [it.type for it in columns],
-    )
+    places = {column: at for at, column in enumerate(scan.columns)}
+    positions, types = [places[sources[it]] for it in columns], [it.type for it in columns]
     for data in scan.batches():
         execution.environment.check_cancelled()
         for link in pipeline.links:
