@@ -455,7 +455,7 @@ class IndexColumn:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Index(CatalogObject):
-    """Made by CREATE INDEX, or for a `Key`. Only a unique one has any effect."""
+    """Made by CREATE INDEX, or for a `Key`. Its data is derived from the table when needed."""
 
     table_oid: int
     columns: tuple[IndexColumn, ...]
@@ -466,6 +466,7 @@ class Index(CatalogObject):
     include: tuple[int, ...] = ()
     parent_index: int = 0
     """The OID of the partitioned table's index that it is a part of."""
+    clustered: bool = False
     options: tuple[str, ...] = ()
 
 

@@ -12,6 +12,7 @@ from .objects import (
     Database,
     Domain,
     Files,
+    Index,
     InstalledExtension,
     Policy,
     Relation,
@@ -104,6 +105,8 @@ class CatalogReader(Protocol):
         ...
 
     def dependents(self, oid: int) -> Sequence[CatalogObject]: ...
+
+    def indexes(self, table_oid: int) -> Sequence[Index]: ...
 
     def policies(self, table: Table, role_oid: int | None) -> Sequence[Policy] | None:
         """Those that bind a role, or else the current one. None if it sees every row."""

@@ -59,6 +59,7 @@ from .rules.share_subqueries import share_groupings, share_subqueries
 from .rules.share_window_sorts import share_window_sorts
 from .rules.simplify_conditions import simplify_conditions
 from .rules.unwrap_casts import unwrap_casts
+from .rules.use_indexes import use_indexes
 from .views.answer_from_views import answer_from_views
 
 # Where several rules apply to a node, the first goes first.
@@ -127,6 +128,7 @@ _LISTED_PASSES: tuple[Pass, ...] = (
     Once((limit_partitions,)),
     Once((join_as_of,)),
     Once((search_ranges,)),
+    Once((use_indexes,)),
     Whole((share_subqueries, share_groupings)),
     Whole((isolate_routine_calls,)),
 )

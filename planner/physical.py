@@ -29,7 +29,7 @@ P = TypeVar("P", bound=Plan)
 
 @dataclass(frozen=True, slots=True)
 class IndexScan(Filter):
-    """Finds a row by a unique key: see `key_lookup`."""
+    """Finds rows by a key or an index: see `key_lookup`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Finding keys in a table's segments, and making and merging the key files that this needs."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from typing import TypeAlias
 
@@ -25,9 +25,7 @@ def search(segments: Sequence[Segment], definition: KeyDefinition, wanted: Keys)
         if not (folder := segment.key_folder):
             found[segment] = segment.find(definition, wanted)
         elif identity not in segment.key_files and not segment.rules_out(definition, wanted):
-            with folder.building:
-                is_filed = _file_keys(segment, definition, folder)
-                _merge_files(segments, identity, folder)
+            is_filed = _build(segment, segments, definition, folder)
             if not is_filed:
                 found[segment] = segment.find(definition, wanted)
     for file, members in _by_file(segments, identity).items():
@@ -35,6 +33,34 @@ def search(segments: Sequence[Segment], definition: KeyDefinition, wanted: Keys)
             if segment := members.get(name):
                 found[segment] = segment.confirm(definition, wanted, which, positions)
     return found
+
+
+def unindexed_rows(segments: Sequence[Segment], definition: KeyDefinition) -> int:
+    return sum(each.row_count for each in segments if _lacks_index(each, definition.identity))
+
+
+def build_indexes(
+    segments: Sequence[Segment], definition: KeyDefinition, is_stopped: Callable[[], bool]
+) -> None:
+    """Make now what a search would have to."""
+    for each in segments:
+        if each.key_folder and _lacks_index(each, definition.identity) and not is_stopped():
+            _build(each, segments, definition, each.key_folder)
+
+
+def _lacks_index(segment: Segment, identity: Hashable) -> bool:
+    is_due = segment.key_folder is not None and identity not in segment.key_files
+    return is_due and not segment.kept_index(identity)
+
+
+def _build(
+    segment: Segment, segments: Sequence[Segment], definition: KeyDefinition, folder: KeyFolder
+) -> bool:
+    """Whether the segment has a key file now."""
+    with folder.building:
+        is_filed = _file_keys(segment, definition, folder)
+        _merge_files(segments, definition.identity, folder)
+    return is_filed
 
 
 def _by_file(segments: Sequence[Segment], identity: Hashable) -> _Files:

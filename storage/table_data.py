@@ -152,6 +152,8 @@ class TableData:
             if len(which) and len(part.deleted):
                 live = ~is_among(positions, part.deleted)
                 which, positions = which[live], positions[live]
+            if len(wanted) == 1 < len(which):
+                positions = np.sort(positions)  # As a scan would give them.
             if len(which):
                 selections.append(Selection(part.segment, positions))
                 found.append(which)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute, Table
 from ..catalog.reader import ColumnStatistics, SampledRows, TableStatistics
 from ..values.columns import Vector
-from .arrays import NO_INTEGERS, Integers, concatenate, from_integers
+from .arrays import NO_INTEGERS, Integers, concatenate, from_integers, joined
 from .files import FileSegment
 from .keys import reading_of
 from .summary import Summary
@@ -94,23 +94,23 @@ class StoredPiece:
 
 
 class SelectedPiece:
-    """The rows of one segment that a lookup found."""
+    """The rows that a lookup found."""
 
-    def __init__(self, selection: Selection, columns: Sequence[Attribute]) -> None:
-        self._selection = selection
+    def __init__(self, selections: Sequence[Selection], columns: Sequence[Attribute]) -> None:
+        self._selections = selections
         self._attributes = {each.id: each for each in columns}
-        self.statistics = TableStatistics(len(selection.positions), {})
+        self.statistics = TableStatistics(sum(len(each.positions) for each in selections), {})
 
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
         return [self._read(each, keep) for each in attribute_ids]
 
     def _read(self, attribute_id: int, keep: bool) -> Vector:
-        segment, positions = self._selection.segment, self._selection.positions
         if attribute_id == ROW_ID:
-            return from_integers(self._selection.ids)
+            return from_integers(joined([each.ids for each in self._selections]))
         if (attribute := self._attributes.get(attribute_id)) is None:
-            return pa.nulls(len(positions))
-        return segment.take(attribute, positions, keep=keep)
+            return pa.nulls(self.statistics.row_count)
+        taken = [it.segment.take(attribute, it.positions, keep=keep) for it in self._selections]
+        return taken[0] if len(taken) == 1 else concatenate(taken, attribute.type)
 
 
 class _LazyStatistics(Mapping[int, ColumnStatistics]):

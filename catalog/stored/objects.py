@@ -313,6 +313,7 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "predicate": ("predicate", optional(_SQL)),
             "include": ("include", _LIST),
             "parent_index": ("parent_index", PLAIN),
+            "clustered": ("clustered", PLAIN),
             "options": ("options", _LIST),
         },
     ),

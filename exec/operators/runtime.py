@@ -32,7 +32,7 @@ class Runtime(Protocol):
     def lookup(
         self, table: objects.Table, attribute_ids: Sequence[int], values: Sequence[Datum]
     ) -> Sequence[Piece]:
-        """The row with these values in the columns of a key, found without a scan."""
+        """The rows with these values in these columns. Unless those are a key, maybe others too."""
         ...
 
     def lock_rows(self, node: LockRows, rows: pa.Table) -> pa.Table:

@@ -52,6 +52,7 @@ class Planned:
     validated: Validated
     optimized: tuple[Plan, tuple[int, ...]] | None = None
     """From its first run: the plan, and the rough table sizes that its joins were ordered by."""
+    has_indexes: bool | None = None
 
 
 class PlanCache:

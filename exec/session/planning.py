@@ -2,6 +2,7 @@
 
 from operator import is_
 
+from ...catalog.objects import Table
 from ...planner.parse import syntax as s
 from ...planner.plan.operators import Aggregate, Plan
 from ...planner.plan.properties import node_kinds
@@ -72,13 +73,22 @@ def optimized_plan(planned: Planned, execution: Execution) -> Plan:
         views = execution.catalog.views_on(oids)
         oids += [it.oid for kept, obstacle in views if not obstacle for it in kept.layers]
         sizes = tuple([bool(obstacle) for _, obstacle in views])
-    if len(oids) > 1:
+    if planned.has_indexes is None:
+        planned.has_indexes = any(_has_more_than_keys(execution, each) for each in oids)
+    if len(oids) > 1 or planned.has_indexes:
         statistics = execution.catalog.statistics
         sizes += tuple([statistics(each).row_count.bit_length() for each in oids])
     optimized = planned.optimized
     if optimized is None or optimized[1] != sizes:
         optimized = planned.optimized = (execution.optimize(planned.validated.plan).plan, sizes)
     return optimized[0]
+
+
+def _has_more_than_keys(execution: Execution, oid: int) -> bool:
+    """Whether a table has an index that the planner uses only while the table is large."""
+    table = execution.catalog.object(oid)
+    keys = [it for it in table.keys if len(it.columns) == 1] if isinstance(table, Table) else []
+    return len(execution.catalog.indexes(oid)) > len(keys)
 
 
 def _key(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,8 @@ import numpy as np
 from ...storage.arrays import Integers, distinct, is_among, joined
 from ...storage.compaction import choose_sources, is_untidy
 from ...storage.files import FileSegment
+from ...storage.key_search import build_indexes
+from ...storage.keys import KeyDefinition
 from ...storage.segment import Segment
 from ...storage.table_data import Part, TableData, read_parts
 from ...storage.table_view import TableView
@@ -33,6 +35,7 @@ class Maintenance:
     def __init__(self, store: Committed) -> None:
         self._store = store
         self._due: set[int] = set()
+        self._indexes_due: dict[tuple[int, Hashable], tuple[Sequence[Segment], KeyDefinition]] = {}
         self._wake = threading.Event()
         self._stopping = threading.Event()
         self._working = threading.Lock()
@@ -57,6 +60,11 @@ class Maintenance:
         ):
             self._due.add(table_oid)
             self._wake.set()
+
+    def index(self, table_oid: int, segments: Sequence[Segment], definition: KeyDefinition) -> None:
+        """Have the segments indexed in the background."""
+        self._indexes_due[table_oid, definition.identity] = segments, definition
+        self._wake.set()
 
     def tidy(self, table_oid: int, *, thorough: bool) -> None:
         """Fold the table's log, then compact it for as long as that gains something."""
@@ -84,6 +92,15 @@ class Maintenance:
                 backlogs = self._notice_idle(backlogs)
             while self._due and not self._stopping.is_set():
                 self._tidy_or_log(self._due.pop())
+            while self._indexes_due and not self._stopping.is_set():
+                self._index_or_log()
+
+    def _index_or_log(self) -> None:
+        (table_oid, _), (segments, definition) = self._indexes_due.popitem()
+        try:
+            build_indexes(segments, definition, self._stopping.is_set)
+        except Exception as error:
+            self._pause_after("index", table_oid, error)
 
     def _notice_idle(self, earlier: dict[int, int]) -> dict[int, int]:
         """Fold the tables that have a backlog and were not written to since it was `earlier`."""
@@ -98,9 +115,12 @@ class Maintenance:
             self._due.discard(table_oid)  # Commits made meanwhile saw the table as it was before.
             self.consider(table_oid)
         except Exception as error:
-            trace = not isinstance(error, SqlError)
-            _log.error("could not compact table %d: %s", table_oid, error, exc_info=trace)
-            self._stopping.wait(_PAUSE_AFTER_FAILURE_SECONDS)
+            self._pause_after("compact", table_oid, error)
+
+    def _pause_after(self, action: str, table_oid: int, error: Exception) -> None:
+        trace = not isinstance(error, SqlError)
+        _log.error("could not %s table %d: %s", action, table_oid, error, exc_info=trace)
+        self._stopping.wait(_PAUSE_AFTER_FAILURE_SECONDS)
 
     def _seal(self, table_oid: int) -> tuple[TableVersion | None, int]:
         """Settle the recent rows, so that those logged from here on are not merged with them."""

@@ -15,6 +15,7 @@ from ...catalog.reader import KeptView, TableStatistics
 from ...catalog.search import FileTables, SnapshotReader
 from ...storage.arrays import from_integers
 from ...storage.files import FileSegment
+from ...storage.key_search import unindexed_rows
 from ...storage.keys import KeyDefinition
 from ...storage.piece import Piece
 from ...storage.segment import MemorySegment
@@ -30,6 +31,8 @@ from .views import with_views
 
 _UNSTORED_ROW_COUNT = 100
 """The estimate for a relation whose rows are computed."""
+_INDEXED_AT_ONCE = 200_000
+"""A lookup waits for the index of so many rows."""
 
 
 class Snapshot:
@@ -89,17 +92,25 @@ class Snapshot:
     def lookup(
         self, table: Table, column_ids: Sequence[int], values: Sequence[Datum]
     ) -> Sequence[Piece]:
-        """The rows in which these columns equal these values, which have the columns' types."""
+        """The rows in which these columns equal these values, which have the columns' types.
+
+        Unless the columns are a key, it gives all rows while their index is being built.
+        """
         self._note_read(table)
         data = self._current(table).data(table.oid)
         if list(column_ids) == [ROW_ID]:
             found = data.locate(np.array(values, np.int64))
-            return [SelectedPiece(each, table.columns) for each in found]
+            return [SelectedPiece(found, table.columns)] if found else []
         definition = KeyDefinition(tuple(map(table.column, column_ids)))
         pairs = zip(definition.types, values, strict=True)
         wanted = definition.keys([codec(type).to_column([value]) for type, value in pairs], 1)
-        matches = data.find(definition, wanted)
-        return [SelectedPiece(each, table.columns) for each in matches.selections]
+        if not any(each.columns == tuple(column_ids) for each in table.keys):
+            segments = [each.segment for each in data.parts]
+            if unindexed_rows(segments, definition) > _INDEXED_AT_ONCE:
+                self._backend.store.maintenance.index(table.oid, segments, definition)
+                return self.pieces(table)
+        found = data.find(definition, wanted).selections
+        return [SelectedPiece(found, table.columns)] if found else []
 
     def data(self, table_oid: int) -> TableData:
         return self._changes.data(self._state, table_oid)

@@ -1,4 +1,4 @@
-"""Recognises a filter that a unique key can answer without a scan."""
+"""Recognises a filter that a key or an index can answer without a scan."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ _CTID = Key(0, "ctid", (ROW_ID,), 0)
 
 @dataclass(frozen=True, slots=True)
 class KeyLookup:
-    """The executor finds the row by `key`, then applies the whole filter. It is an Index Scan."""
+    """The executor finds the rows by `key`, then applies the whole filter. It is an Index Scan."""
 
     scan: Scan
     table: Table
@@ -22,7 +22,7 @@ class KeyLookup:
     values: tuple[Expr, ...]
     """What each of the key's columns equals. The column may be unable to hold that value."""
     is_whole: bool
-    """The filter has no other condition."""
+    """Every row that is found meets the filter."""
 
 
 @memoized
@@ -30,20 +30,26 @@ def key_lookup(node: Filter) -> KeyLookup | None:
     scan = node.input
     if not isinstance(scan, Scan) or not isinstance(scan.relation, Table) or scan.relation.source:
         return None
+    fixed = fixed_attributes(scan, node.condition)
+    for key in (_CTID, *scan.relation.keys, *filter(None, [scan.index])):
+        if all(each in fixed for each in key.columns):
+            values = tuple(fixed[each] for each in key.columns)
+            is_whole = key is not scan.index and len(conjuncts(node.condition)) == len(values)
+            return KeyLookup(scan, scan.relation, key, values, is_whole)
+    return None
+
+
+def fixed_attributes(scan: Scan, condition: Expr) -> dict[int | None, Expr]:
+    """By attribute id, the one value that the condition allows."""
     attribute_ids = dict(zip(scan.columns, scan.attribute_ids, strict=True))
     fixed: dict[int | None, Expr] = {}
-    for each in conjuncts(node.condition):
+    for each in conjuncts(condition):
         if isinstance(each, Compare) and each.operator is Comparison.EQ:
             for column, value in ((each.left, each.right), (each.right, each.left)):
                 column = unwidened(column)
                 if isinstance(column, Ref) and _is_fixed(value):
                     fixed[attribute_ids.get(column.column)] = value
-    for key in (_CTID, *scan.relation.keys):
-        if all(each in fixed for each in key.columns):
-            values = tuple(fixed[each] for each in key.columns)
-            is_whole = len(conjuncts(node.condition)) == len(values)
-            return KeyLookup(scan, scan.relation, key, values, is_whole)
-    return None
+    return fixed
 
 
 def unwidened(expression: Expr) -> Expr:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ...catalog.objects import Event, Sequence, Table, VirtualTable
+from ...catalog.objects import Event, Key, Sequence, Table, VirtualTable
 from .expressions import TRUE, Call, Column, Expr, Ref, SortKey, new_id
 from .tree import Node, Part
 
@@ -67,6 +67,8 @@ class Scan(Source):
     attribute_ids: tuple[int, ...]
     """The attribute behind each column, or `ROW_ID`."""
     alias: str
+    index: Key | None = None
+    """Leading columns of an index, for the filter above to find its rows by. They may repeat."""
 
 
 @dataclass(frozen=True, slots=True)

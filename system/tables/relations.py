@@ -156,6 +156,7 @@ def indexes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         indnullsnotdistinct=lambda it: not it.nulls_distinct,
         indisprimary=lambda it: it.oid in db.keys_by_index and db.keys_by_index[it.oid].primary,
         indimmediate=True,
+        indisclustered=lambda it: it.clustered,
         indisvalid=True,
         indisready=True,
         indislive=True,

@@ -7,6 +7,7 @@ from ....catalog.objects import Table
 from ....planner.parse import syntax as s
 from ..context import QueryContext
 from . import (
+    cluster,
     comments,
     databases,
     defaults,
@@ -109,5 +110,6 @@ _HANDLERS: Mapping[type[s.Definition], Callable[[Any, QueryContext], str]] = {
     s.SetOwner: moves.set_owner,
     s.Comment: comments.comment,
     s.Drop: drop.drop,
+    s.Cluster: cluster.cluster,
     s.Vacuum: vacuum.vacuum,
 }

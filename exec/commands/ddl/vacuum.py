@@ -31,7 +31,7 @@ def vacuum(command: s.Vacuum, context: SessionContext) -> str:
     store = context.transaction.store
     for table in list(tables):
         context.check_cancelled()
-        if not _may_maintain(table, context):
+        if not may_maintain(table, context):
             message = f'permission denied to {word.lower()} "{table.name}", skipping it'
             context.notify(Notice(message, SqlState.WARNING, "WARNING"))
         elif store.catalog.get(table.oid):
@@ -47,7 +47,7 @@ def _analyzes(command: s.Vacuum) -> bool:
     return not command.vacuum or any(each.name == "analyze" for each in command.options)
 
 
-def _may_maintain(table: Table, context: TransactionContext) -> bool:
+def may_maintain(table: Table, context: TransactionContext) -> bool:
     authority = context.authority
     return authority.allows(table, Privilege.MAINTAIN) or authority.owns(context.catalog.database)
 

@@ -201,7 +201,7 @@ class Runner:
                 return TableView(table, own.added).pieces
             case Version.REMOVED:
                 found = self._old.data(oid).locate(own.deleted.ordered())
-                return [SelectedPiece(each, table.columns) for each in found]
+                return [SelectedPiece([each], table.columns) for each in found]
 
     def _looked_up(
         self, lookup: Lookup, definition: KeyDefinition, planned: _Planned, scratch: Scratch
@@ -222,7 +222,7 @@ class Runner:
         # A key may fail to compute for a row that the plan's filters leave out.
         with suppress(SqlError):
             if len(found := find(data, definition, keys)) <= most:
-                return [SelectedPiece(each, table.columns) for each in found.selections]
+                return [SelectedPiece([each], table.columns) for each in found.selections]
         return whole
 
     def _index(self, lookup: Lookup) -> KeyDefinition:

@@ -26,10 +26,9 @@ from . import (
 _WITH_COLUMNS = (s.ObjectKind.TABLE, s.ObjectKind.VIEW, s.ObjectKind.MATERIALIZED_VIEW)
 _RELATIONS = (*_WITH_COLUMNS, s.ObjectKind.INDEX, s.ObjectKind.SEQUENCE)
 _BARE_HINTS = (
-    *("set logged", "set unlogged", "set without cluster", "set without oids"),
+    *("set logged", "set unlogged", "set without oids"),
     *("replica identity default", "replica identity full", "replica identity nothing"),
 )
-_NAMING_HINTS = ("cluster on", "replica identity using index")
 _ROW_SECURITY = {
     "enable row level security": (True, None),
     "disable row level security": (False, None),
@@ -200,7 +199,11 @@ def _table_hint(p: Parser) -> s.StorageHint | None:
     elif p.accept("set access method"):
         if not p.accept("default"):
             options.access_method(p)
-    elif p.accept_any(*_NAMING_HINTS):
+    elif p.accept("cluster on"):
+        return s.StorageHint(index=p.name(), clusters=True, position=position)
+    elif p.accept("set without cluster"):
+        return s.StorageHint(clusters=True, position=position)
+    elif p.accept("replica identity using index"):
         return s.StorageHint(index=p.name(), position=position)
     elif not p.accept_any(*_BARE_HINTS):
         return None

@@ -222,6 +222,18 @@ def comment(p: Parser) -> s.Comment:
     return s.Comment(kind, name, text, member, position=position)
 
 
+def cluster(p: Parser) -> s.Cluster:
+    position = p.position
+    p.advance()
+    found = options.utility_options(p) if p.key == "(" else options.flags(p, "verbose")
+    if p.key == ";":
+        return s.Cluster(options=found, position=position)
+    name = sources.relation(p)
+    if len(name.parts) == 1 and p.accept("on"):
+        return s.Cluster(sources.relation(p), name.parts[0], found, position=position)
+    return s.Cluster(name, p.name() if p.accept("using") else None, found, position=position)
+
+
 def vacuum(p: Parser) -> s.Vacuum:
     position, vacuums = p.position, p.take() == "vacuum"
     words = ("full", "freeze", "verbose", "analyze") if vacuums else ("verbose",)

@@ -20,7 +20,7 @@ from . import (
 )
 
 _OUT_OF_SCOPE = (
-    *("cluster", "import foreign schema", "load"),
+    *("import foreign schema", "load"),
     *("reindex", "security label", "commit prepared", "rollback prepared"),
 )
 _EXPLAINABLE = ("execute", "declare", "create", "refresh")
@@ -117,6 +117,7 @@ _STATEMENTS: dict[str, Callable[[Parser], s.Command]] = {
     "reassign": grants.reassign_owned,
     "refresh": relations.refresh,
     **dict.fromkeys(("vacuum", "analyze", "analyse"), definitions.vacuum),
+    "cluster": definitions.cluster,
     "copy": copy.copy,
     "explain": _explain,
     "set": settings.set_,

@@ -340,6 +340,13 @@ class AlterRole(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class Cluster(Node):
+    table: ObjectName | None = None
+    index: str | None = None
+    options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Vacuum(Node):
     """VACUUM, or ANALYZE if not `vacuum`. Each table comes with its listed columns."""
 
@@ -424,4 +431,5 @@ Definition: TypeAlias = (
     | CreateAggregate
     | AlterRoutine
     | Vacuum
+    | Cluster
 )

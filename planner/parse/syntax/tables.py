@@ -202,6 +202,8 @@ class StorageHint(Node):
     reset: tuple[str, ...] = ()
     index: str | None = None
     """That of CLUSTER ON or REPLICA IDENTITY."""
+    clusters: bool = False
+    """It is CLUSTER ON, or without an index SET WITHOUT CLUSTER."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,6 +39,9 @@ class OneTable:
     def views_on(self, oids):
         return ()
 
+    def indexes(self, table_oid):
+        return ()
+
     def policies(self, table, role_oid):
         return None
 

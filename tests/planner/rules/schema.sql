@@ -37,3 +37,9 @@ begin
     if n > 1 then return n * factorial_of(n - 1); end if;
     return 1;
 end $$;
+
+create table visit as select g as id, g % 5000 as guest, g % 3 as door, g % 4000 as seat
+    from generate_series(1, 20000) g;
+create index visit_guest on visit (guest, id);
+create index visit_door on visit (door);
+create index visit_seat on visit (seat) where door = 1;

@@ -23,6 +23,7 @@ from .....values.errors import SqlError, SqlState
 from ....transactions.context import TransactionContext
 from ...context import QueryContext
 from .. import members
+from ..cluster import choose_order
 from ..dependencies import ObjectAddress, Part, remove
 from ..lookup import WithColumns, current, excuse, find_altered, kind_of, not_for_kind
 from ..options import storage_options
@@ -144,6 +145,8 @@ def _take_hint(relation: CatalogObject, action: s.StorageHint, context: Transact
     ):
         message = f'index "{action.index}" for table "{relation.name}" does not exist'
         raise SqlError(SqlState.UNDEFINED_OBJECT, message)
+    if action.clusters:
+        choose_order(relation, action.index, context)
     if action.options or action.reset:
         if not isinstance(relation, WithColumns | Index):
             raise not_for_kind(f'cannot set options for relation "{relation.name}"', relation)
