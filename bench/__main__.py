@@ -19,6 +19,7 @@ from .parts.application import Application
 from .parts.cluster import Cluster
 from .parts.events import Events
 from .parts.files import Files
+from .parts.following import Following
 from .parts.importing import Imports
 from .parts.rules import Visits
 from .parts.threads import Threads
@@ -44,6 +45,7 @@ PARTS: Mapping[str, tuple[type, Callable[..., Findings]]] = {
     "latency": (Wires, Wires.latency),
     "rules": (Visits, Visits.rules),
     "import": (Imports, Imports.growth),
+    "follow": (Following, Following.figures),
     "lakes": (Files, Files.lakes),
     "frames": (Files, Files.frames),
     "cluster": (Cluster, Cluster.workers),

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -87,7 +87,7 @@ def howdah(*options: str, threads: int | None = None) -> Iterator[Howdah]:
 
 
 @contextmanager
-def postgresql(programs: Path | None) -> Iterator[str]:
+def postgresql(programs: Path | None, more: Mapping[str, str] | None = None) -> Iterator[str]:
     """The DSN of a tuned server. Its `programs` are looked for on PATH if not given."""
     initdb, postgres = (_program(name, programs) for name in ("initdb", "postgres"))
     version = subprocess.check_output([postgres, "--version"], text=True).strip()
@@ -105,7 +105,7 @@ def postgresql(programs: Path | None) -> Iterator[str]:
         quietly = {"cwd": folder, "user": user, "stdout": subprocess.DEVNULL}
         subprocess.run([initdb, "--pgdata=data", *login, *locale], check=True, **quietly)
         settings = _TUNING | {"port": port, "listen_addresses": "127.0.0.1"}
-        settings |= {"unix_socket_directories": "", "log_min_messages": "panic"}
+        settings |= {"unix_socket_directories": "", "log_min_messages": "panic", **(more or {})}
         options = [f"--{name}={value}" for name, value in settings.items()]
         with subprocess.Popen([postgres, "-D", "data", *options], **quietly) as process:
             try:

@@ -73,7 +73,10 @@ def serve_until_stopped(
         def ready(port: int) -> None:
             # Only now, so that a server that cannot listen leaves no slot on the source.
             if subscribe:
+                # It waits for the source's open transactions, and Ctrl-C must end that.
+                stop = signal.signal(signal.SIGINT, signal.default_int_handler)
                 subscribe(engine)
+                signal.signal(signal.SIGINT, stop)
             _announce(options, login, port)
 
         try:

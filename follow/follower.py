@@ -38,12 +38,14 @@ from .replica import Replica
 from .settings import copy_settings
 from .stream import POLL_SECONDS, Stream, position_text
 
-_BATCH_SECONDS = 0.2
+_BATCH_SECONDS = 0.3
 """The least time from one commit to the next."""
 _BACKLOG_SECONDS = 1.0
 """The most, while the source sends without a pause."""
 _IDLE_SECONDS = 0.5
 _RETRY_SECONDS = (0.1, 0.5, 1, 2, 5)
+_YEAR_2000 = 946_684_800 * 10**6
+"""The stream counts its microseconds from then."""
 _SETTINGS = "the settings of the database"
 _CONFLICTS = (psycopg.errors.LockNotAvailable, psycopg.errors.UndefinedTable)
 
@@ -236,8 +238,8 @@ class Follower:
     def _note_progress(self, batch: Batch, pulse: Pulse, now: int) -> None:
         status = self._status
         status.received = status.applied = batch.position
-        if batch.sent_time != status.sent_time:
-            status.sent_time, status.receipt_time = batch.sent_time, now
+        if batch.sent_time and (sent := batch.sent_time + _YEAR_2000) != status.sent_time:
+            status.sent_time, status.receipt_time = sent, now
         status.retained_bytes, status.error, self._failures = pulse.retained_bytes, None, 0
         for goal in filter(None, (self._goal, (pulse.position, now))):
             self._goal = goal

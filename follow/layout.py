@@ -120,7 +120,7 @@ SELECT bool_and(pubinsert AND pubupdate AND pubdelete) FROM pg_publication WHERE
 
 class Pulse(NamedTuple):
     version: str
-    """That of the whole catalog."""
+    """That of the whole catalog, and of which publications are followed."""
     snapshot: str
     position: int
     retained_bytes: int | None
@@ -197,8 +197,9 @@ class Layout:
 def read_pulse(source: Connection, subscription: Subscription) -> Pulse:
     schemas = "UNION ALL SELECT oid, xmin FROM pg_publication_namespace"
     query = _PULSE.format(schemas=schemas * (source.info.server_version >= 150000))
-    row = source.execute(query.encode(), [subscription.slot]).fetchall()[0]
-    return Pulse._make(row)
+    found = source.execute(query.encode(), [subscription.slot], prepare=True)
+    pulse = Pulse._make(found.fetchall()[0])
+    return pulse._replace(version=f"{pulse.version} {subscription.publications}")
 
 
 def read_layout(source: Connection, subscription: Subscription, identity: str) -> Layout:

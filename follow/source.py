@@ -1,5 +1,6 @@
 """Connecting to a subscription's source, and what is checked, made and removed there."""
 
+import sys
 import time
 from collections.abc import Callable, Generator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -117,7 +118,8 @@ def connect(text: str, *, replication: bool = False, as_it_is: bool = False) -> 
     fixed = {"client_encoding": "UTF8", "replication": "database" if replication else "false"}
     dsn = make_conninfo("", **(_CONNECTION_DEFAULTS | parse_connection(text) | fixed))
     try:
-        connection = psycopg.connect(dsn, autocommit=True, prepare_threshold=None)
+        # Only what asks for it is prepared.
+        connection = psycopg.connect(dsn, autocommit=True, prepare_threshold=sys.maxsize)
     except psycopg.Error as error:
         message = f"could not connect to the publisher: {one_line(error)}"
         raise SqlError(SqlState.CONNECTION_FAILURE, message) from None
@@ -228,6 +230,9 @@ def _check(source: Connection, needed_slots: int) -> None:
             f"role {role} may not replicate from the source",
             hint=f"There, run: ALTER ROLE {role} REPLICATION",
         )
+    if current_setting(source, "max_wal_senders") == "0":
+        hint = "There, run ALTER SYSTEM SET max_wal_senders = 10, and restart PostgreSQL."
+        raise _unready("max_wal_senders is 0 on the source", hint)
     [(free,)] = ask(source, _FREE_SLOTS)
     if free < needed_slots:
         message = f"following needs {needed_slots} free replication slots; the source has {free}"

@@ -158,6 +158,7 @@ def test_enums_keys_defaults_and_materialized_views_follow(pair):
 def test_a_named_publication_keeps_its_filters_and_fills_an_empty_table(pair):
     pair.source.execute("""
         alter table t add secret text default 's'; create table hidden (id int);
+        create publication everything for all tables;
         create publication some_rows for table t (id, v) where (id > 1)""")
     pair.copy.execute("create table t (id int primary key, v varchar(3))")
     pair.subscribe("some_rows")
@@ -165,6 +166,8 @@ def test_a_named_publication_keeps_its_filters_and_fills_an_empty_table(pair):
     pair.source.execute("update t set id = 3 where id = 1; update t set id = 0 where id = 2")
     pair.until("table t", [(3, "a")])
     pair.until("select to_regclass('hidden')", [(None,)])
+    pair.copy.execute("alter subscription s set publication everything")
+    pair.until_equal("table t", "table hidden")
 
 
 def test_a_lost_slot_leads_to_a_new_copy(pair):
@@ -218,6 +221,8 @@ def test_the_slot_moves_on_while_nothing_published_is_written(pair):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     pair.until("select state, lag_seconds < 30 from howdah_subscriptions", [("streaming", True)])
+    recent = "select last_msg_send_time > now() - interval '1 hour' from pg_stat_subscription"
+    pair.until(recent, [(True,)])
 
 
 def test_a_prepared_statement_sees_new_columns_only_if_its_client_asks_for_them(pair, server):
@@ -260,7 +265,10 @@ def test_a_subscription_is_stored_and_its_password_is_for_superusers(tmp_path):
         with connect(server.dsn, dbname="d") as other:
             shown = "select subconninfo, subenabled from pg_subscription"
             assert other.execute(shown).fetchall() == [("password=swordfish", False)]
-            other.execute("create role guest; set role guest")
+            other.execute("create role guest; alter subscription s owner to guest")
+            with pytest.raises(errors.DependentObjectsStillExist):
+                other.execute("drop role guest")
+            other.execute("set role guest")
             assert other.execute(shown).fetchall() == [("<insufficient privilege>", False)]
             with pytest.raises(errors.InsufficientPrivilege):
                 other.execute("alter subscription s enable")

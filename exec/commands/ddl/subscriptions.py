@@ -11,7 +11,7 @@ from ....values.codecs import codec
 from ....values.errors import Notice, SqlError, SqlState, unsupported
 from ....values.types import BOOL
 from ..context import SessionContext
-from .lookup import excuse
+from .lookup import excuse, find_role
 
 _HINTS = ("binary", "streaming", "synchronous_commit", "password_required", "run_as_owner")
 """They tune PostgreSQL's own subscriber, and change nothing that is copied."""
@@ -64,6 +64,7 @@ def alter_subscription(command: s.AlterSubscription, context: SessionContext) ->
         _configured(found, _options(command.options)),
         connection=found.connection if command.connection is None else command.connection,
         publications=command.publications or found.publications,
+        owner_oid=find_role(command.owner, context).oid if command.owner else found.owner_oid,
     )
     if changed != found:
         context.transaction.put(changed)

@@ -31,7 +31,9 @@ def alter(p: Parser, position: int) -> s.AlterSubscription | s.VerifySubscriptio
         return s.AlterSubscription(name, given, publications=publications, position=position)
     if p.accept("set"):
         return s.AlterSubscription(name, options.storage_options(p), position=position)
-    if p.key in ("add", "drop", "skip", "owner", "rename"):
+    if p.begins("owner to"):
+        return s.AlterSubscription(name, owner=options.role(p), position=position)
+    if p.key in ("add", "drop", "skip", "rename"):
         raise unsupported(f"ALTER SUBSCRIPTION ... {p.key.upper()}", p.position)
     raise p.error()
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .access import RoleSpec
 from .base import Node, Option
 
 
@@ -22,6 +23,7 @@ class AlterSubscription(Node):
     """ENABLE and DISABLE are the option `enabled`."""
     connection: str | None = None
     publications: tuple[str, ...] | None = None
+    owner: RoleSpec | None = None
 
 
 @dataclass(frozen=True, slots=True)
