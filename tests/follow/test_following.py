@@ -275,3 +275,17 @@ def test_a_subscription_is_stored_and_its_password_is_for_superusers(tmp_path):
             other.execute("reset role; alter subscription s set (slot_name = none)")
             other.execute("drop subscription s")
         copy.execute("drop database d")
+
+
+def test_an_incremental_view_follows_too(pair):
+    query = "select v, count(*), sum(10 / id) from t group by v"
+    pair.subscribe()
+    pair.until_equal("select * from t")
+    pair.copy.execute(f"create incremental materialized view counts as {query}")
+    pair.source.execute("insert into t values (0, 'a'), (5, 'b')")
+    pair.until_equal("select * from t")
+    with pytest.raises(errors.DivisionByZero):
+        pair.copy.execute("select * from counts")
+    for change in ("delete from t where id = 0", "update t set v = 'c' where id < 3", "truncate t"):
+        pair.source.execute(change)
+        pair.until("select * from counts", pair.source.execute(query).fetchall())

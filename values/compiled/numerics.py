@@ -177,6 +177,12 @@ def absolute(value: Numeric) -> Numeric:
     return Varying(*_with_sign(value.digits, value.scale, value.scale.code.flag(False)))
 
 
+def display_scale(site: Site, value: Numeric) -> Int:
+    scale = value.shown if isinstance(value, Fixed) else value.scale
+    site.decline_if(scale < 0)
+    return scale.assume(0, MAX_SCALE).fitted()
+
+
 def sign(value: Numeric) -> Numeric:
     whole = (value.digits > 0).as_int() - (value.digits < 0).as_int()
     if isinstance(value, Fixed):

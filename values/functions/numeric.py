@@ -83,7 +83,7 @@ def sign(value: Decimal) -> Decimal:
     return EXACT.compare(value, ZERO)
 
 
-@function("scale", _ONE_NUMERIC, INT4, can_fail=False)
+@function("scale", _ONE_NUMERIC, INT4, can_fail=False, compiled=numerics.display_scale)
 def display_scale(value: Decimal) -> int | None:
     return scale_of(value) if value.is_finite() else None
 
