@@ -17,13 +17,16 @@ from ...values.environment import DetachedEnvironment
 from ...values.errors import SqlError, SqlState
 from ...values.settings import Settings
 from ..facts import Facts
+from ..plan.build import filtered
 from ..plan.copy import renew
-from ..plan.expressions import AggregateCall, Column, Expr, Ref, Subquery, SubqueryKind
+from ..plan.expressions import AggregateCall, Column, Expr, Not, Ref, Subquery, SubqueryKind
 from ..plan.operators import (
     Aggregate,
     Binding,
     CteScan,
     Filter,
+    Join,
+    JoinKind,
     Limit,
     Plan,
     Project,
@@ -34,7 +37,16 @@ from ..plan.operators import (
     Window,
     With,
 )
-from ..plan.properties import free_columns, has_subquery, ignores_order, map_children, node_kinds
+from ..plan.properties import (
+    can_fail,
+    conjunction,
+    conjuncts,
+    free_columns,
+    has_subquery,
+    ignores_order,
+    map_children,
+    node_kinds,
+)
 from ..rules.build import renamed
 from ..rules.cte_scans import map_scans
 from ..rules.driver import Repeat, Whole, run_passes
@@ -42,7 +54,7 @@ from ..rules.prune_columns import prune_columns
 from ..rules.push_filters import push_filters
 from ..validate import Access, read_query
 from .eligibility import require_eligible, terms
-from .states import EXTREMES, GroupStates, combines, is_plain
+from .states import EXTREMES, GroupStates, combines, from_finest_groups, is_plain
 
 LayerTables: TypeAlias = Callable[[tuple[Attribute, ...]], Table]
 """Gives the table of the next layer, which has these columns."""
@@ -116,7 +128,7 @@ def define(view: Table, catalog: CatalogReader, tables: LayerTables) -> Definiti
     plan = run_passes(passes, plan, facts, frozenset()).plan
     require_eligible(plan)
     cutter = _Cutter(tables)
-    top = cast(Plan, cutter.cut(plan))
+    top = cast(Plan, cutter.cut(_simplified(plan)))
     last = Layer(view, top, _is_repeatable(top))
     return Definition((*cutter.layers, last), settings, validated.accesses)
 
@@ -140,6 +152,41 @@ def _flattened(node: Expr | Plan) -> Expr | Plan:
             return map_scans(id, input, copied)
         case _:
             return node
+
+
+def _simplified(node: Expr | Plan) -> Expr | Plan:
+    """With the forms that changes are cheaper to follow through."""
+    match node := map_children(node, _simplified):
+        case Aggregate(grouping_sets=tuple()):
+            return from_finest_groups(node) or node
+        case Filter(input, condition) if has_subquery(condition) and not can_fail(condition):
+            rest: list[Expr] = []
+            for each in conjuncts(condition):
+                if joined := _semi_join(input, each):
+                    input = joined
+                else:
+                    rest.append(each)
+            return filtered(input, rest)
+        case _:
+            return node
+
+
+def _semi_join(rows: Plan, condition: Expr) -> Plan | None:
+    """The rows that meet an IN, EXISTS or NOT EXISTS whose only correlation is in its WHERE."""
+    match condition:
+        case Subquery(SubqueryKind.ANY, plan, _, Expr() as test):
+            kind, tests = JoinKind.SEMI, [test]
+        case Subquery(SubqueryKind.EXISTS, plan) | Not(Subquery(SubqueryKind.EXISTS, plan)):
+            kind = JoinKind.ANTI if isinstance(condition, Not) else JoinKind.SEMI
+            while isinstance(plan, Project):
+                plan = plan.input
+            tests = conjuncts(plan.condition) if isinstance(plan, Filter) else []
+            plan = plan.input if isinstance(plan, Filter) else plan
+        case _:
+            return None
+    if free_columns(plan) or any(map(has_subquery, tests)):
+        return None
+    return Join(kind, rows, plan, conjunction(tests))
 
 
 class _Cutter:

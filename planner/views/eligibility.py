@@ -99,6 +99,7 @@ def _require_function(function: Function) -> None:
     if routine_of(function):
         raise refusal(f"{name}()", "Only built-in functions are supported.")
     by_settings = name in _STABLE_BY_SETTINGS or name.startswith(("json_", "jsonb_"))
+    by_settings |= name == "age" and len(function.parameters) == 2
     if function.volatility is Volatility.STABLE and not by_settings:
         raise refusal(f"{name}()", "It depends on the moment or on the reader.")
 

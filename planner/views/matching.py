@@ -20,7 +20,6 @@ from ..plan.expressions import (
     Call,
     Case,
     Cast,
-    Coalesce,
     Column,
     Compare,
     Comparison,
@@ -30,7 +29,7 @@ from ..plan.expressions import (
     Not,
     Ref,
 )
-from ..plan.operators import Aggregate, Binding, Filter, Join, JoinKind, Plan, Project, Scan
+from ..plan.operators import Aggregate, Filter, Join, JoinKind, Plan, Project, Scan
 from ..plan.properties import (
     conjunction,
     conjuncts,
@@ -41,12 +40,19 @@ from ..plan.properties import (
     substitute,
 )
 from ..plan.tree import bottom_up
-from ..rules.build import definitions
+from ..rules.build import definitions, restored
 from ..rules.fold_constants import fold_constants
-from . import states
 from .definition import Layer, scan_of
 from .grains import at_grain
-from .states import EXTREMES, aggregate_call, from_parts, is_exact_sum, is_plain, row_count
+from .states import (
+    EXTREMES,
+    Regrouping,
+    combines,
+    from_parts,
+    is_exact_sum,
+    is_plain,
+    row_count,
+)
 
 _MOST_PAIRINGS = 24
 """Of a view's scans with a query's, which are several only where a table is read twice."""
@@ -157,7 +163,7 @@ class _Match:
             for each in view.node.calls
             if each.column in layer.states.asked
         }
-        self._calls: dict[AggregateCall, Column] = {}
+        self._regrouping = Regrouping()
         self._is_regrouped = True
 
     def plan(self, alias: str) -> Plan:
@@ -183,9 +189,8 @@ class _Match:
         rows: Plan = replace(self._scan, alias=alias)
         for each in self._others:
             rows = Join(JoinKind.INNER, rows, each)
-        calls = tuple(Binding(column, call) for call, column in self._calls.items())
-        groups = replace(node, input=filtered(rows, rest), keys=keys, calls=calls)
-        return Project(groups, tuple(Binding(it, results.get(it) or Ref(it)) for it in node.output))
+        groups = replace(node, input=filtered(rows, rest), keys=keys, calls=self._regrouping.calls)
+        return restored(groups, node.output, results)
 
     def _key(self, wanted: Expr) -> Expr:
         return self._by_form.get(canonical(wanted)) or self._value(wanted)
@@ -224,15 +229,11 @@ class _Match:
             raise MismatchError(f"it does not have {show(call)}") from None
 
     def _combined(self, call: AggregateCall, state: Expr, filter: Expr | None) -> Expr:
-        name = call.function.name
-        if name in EXTREMES:
-            return self._result(AggregateCall(call.function, (state,), call.type, filter=filter))
-        if states.combines(call):
-            total = states.cast(self._result(aggregate_call("sum", state, filter)), call.type)
-            return Coalesce((total, Literal(0, INT8)), INT8) if name == "count" else total
+        if combines(call):
+            return self._regrouping.combined(call, state, filter)
         if self._is_regrouped or filter:
             raise MismatchError(f"{show(call)} cannot be put together from parts")
-        return self._result(AggregateCall(builtin("any_value"), (state,), call.type))
+        return self._regrouping.result(AggregateCall(builtin("any_value"), (state,), call.type))
 
     def _of_keys(self, call: AggregateCall) -> Expr:
         """An aggregate of what the keys determine, in which each group counts for all its rows."""
@@ -242,7 +243,7 @@ class _Match:
         if call.order:
             raise MismatchError
         if ignores_duplicates(call) and call.function.name in (*EXTREMES, "count", "sum"):
-            return self._result(replace(call, arguments=arguments, filter=filter))
+            return self._regrouping.result(replace(call, arguments=arguments, filter=filter))
         if call.function.name == "count":
             tests = [*([filter] if filter else []), *(Not(IsNull(it)) for it in arguments)]
             return self._combined(call, count, conjunction(tests) if tests else None)
@@ -252,14 +253,11 @@ class _Match:
             return self._combined(call, product, filter)
         raise MismatchError
 
-    def _result(self, call: AggregateCall) -> Expr:
-        return Ref(self._calls.setdefault(call, Column.new(call.function.name, call.type)))
-
 
 def _without_case(call: AggregateCall) -> AggregateCall:
     """`sum(case when c then x end)` as `sum(x) filter (where c)`, for those that skip NULLs."""
     match call.arguments:
-        case (Case((arm,), Literal(None)),) if states.combines(call):
+        case (Case((arm,), Literal(None)),) if combines(call):
             filter = conjunction([*([call.filter] if call.filter else []), arm.condition])
             return replace(call, arguments=(arm.result,), filter=filter)
         case _:

@@ -30,6 +30,7 @@ from ..plan.expressions import (
 )
 from ..plan.operators import Aggregate, Binding, Filter, Plan, Project
 from ..plan.properties import disjunction
+from ..rules.build import restored
 
 EXTREMES = ("min", "max", "bool_and", "bool_or", "every")
 _ZERO = Literal(0, INT8)
@@ -70,6 +71,44 @@ def from_parts(call: AggregateCall, part: Callable[[AggregateCall], Expr]) -> Ex
         return part(call)
     parts = (part(aggregate_call(it, call.arguments[0], call.filter)) for it in ("sum", "count"))
     return Call(builtin("/", NUMERIC, NUMERIC), tuple(cast(it, NUMERIC) for it in parts), call.type)
+
+
+class Regrouping:
+    """Collects the calls of an aggregate over states."""
+
+    def __init__(self) -> None:
+        self._calls: dict[AggregateCall, Column] = {}
+
+    @property
+    def calls(self) -> tuple[Binding, ...]:
+        return tuple(Binding(column, call) for call, column in self._calls.items())
+
+    def result(self, call: AggregateCall) -> Expr:
+        return Ref(self._calls.setdefault(call, Column.new(call.function.name, call.type)))
+
+    def combined(self, call: AggregateCall, state: Expr, filter: Expr | None = None) -> Expr:
+        """The value of `call`, which `combines`, from its values for finer groups."""
+        name = call.function.name
+        if name in EXTREMES:
+            return self.result(AggregateCall(call.function, (state,), call.type, filter=filter))
+        total = cast(self.result(aggregate_call("sum", state, filter)), call.type)
+        return Coalesce((total, _ZERO), INT8) if name == "count" else total
+
+
+def from_finest_groups(node: Aggregate) -> Plan | None:
+    """Grouping sets as a regrouping of the groups of all keys, if the calls allow that."""
+    if not all(combines(call) for _, call in _calls(node.calls)):
+        return None
+    parts, regrouping = Regrouping(), Regrouping()
+    results = {
+        column: from_parts(call, lambda part: regrouping.combined(part, parts.result(part)))
+        for column, call in _calls(node.calls)
+    }
+    keys = tuple(replace(each, column=each.column.renewed()) for each in node.keys)
+    coarse = (Binding(a.column, Ref(b.column)) for a, b in zip(node.keys, keys, strict=True))
+    finest = Aggregate(node.input, keys, parts.calls)
+    groups = replace(node, input=finest, keys=tuple(coarse), calls=regrouping.calls)
+    return restored(groups, node.output, results)
 
 
 def _bounds(value: Expr, filter: Expr | None = None) -> tuple[AggregateCall, AggregateCall]:
@@ -150,7 +189,7 @@ class _Merge:
         node = states.node
         pairs = zip(node.calls, rows.output[len(node.keys) : -1], strict=True)
         self._inputs = {canonical(state.expression): Ref(column) for state, column in pairs}
-        self._calls: dict[AggregateCall, Column] = {}
+        self._regrouping = Regrouping()
 
     def plan(self) -> Plan:
         node = self._states.node
@@ -168,8 +207,7 @@ class _Merge:
                 doubts.append(And((has_lost_rows, self._differ(*bounds))))
         values.append(Coalesce((disjunction(doubts), FALSE), BOOL))
         has_rows = Compare(Comparison.GT, self._new(row_count()), _ZERO)
-        calls = tuple(Binding(column, call) for call, column in self._calls.items())
-        groups = Aggregate(self._rows, tuple(keys), calls)
+        groups = Aggregate(self._rows, tuple(keys), self._regrouping.calls)
         bindings = tuple(Binding(Column.new("state", it.type), it) for it in values)
         return Project(Filter(groups, has_rows) if keys else groups, bindings)
 
@@ -179,7 +217,7 @@ class _Merge:
             call = AggregateCall(state.function, (value,), state.type, filter=filter)
         else:
             call = aggregate_call("sum", value, filter)
-        return Ref(self._calls.setdefault(call, Column.new("merged", call.type)))
+        return self._regrouping.result(call)
 
     def _held(self, state: AggregateCall) -> Expr:
         """Over the old and the added rows, of which the removed ones are some."""

@@ -1,11 +1,14 @@
 """Random views under random writes, and random queries with the rule on and off.
 
-python -m tests.exec.commands.views.generated [--seeds N] [--queries N]
+python -m tests.exec.commands.views.generated [--seeds N] [--queries N] [--kills N]
 """
 
 import argparse
 import random
+import subprocess
+import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -180,6 +183,33 @@ def check_views(connect, seed, view_count=3, steps=8):
         each.close()
 
 
+def write_forever(data, seed):
+    rng = random.Random(seed)
+    session = Engine(Store.open(data)).connect()
+    while True:
+        session.sql(f"{random_write(rng, range(24))}; {random_write(rng, range(24))}")
+        print(flush=True)
+
+
+def check_kills(data, count):
+    """The views equal their queries after a writer is killed, wherever it was."""
+    rng = random.Random(count)
+    views = {f"v{at}": random_view(rng).replace(FILTERS[-1], "true") for at in range(6)}
+    with Store.open(data) as store, Engine(store).connect() as session:
+        session.sql(SCHEMA)
+        for name, query in views.items():
+            create_view(session, name, query)
+    for seed in range(count):
+        command = [sys.executable, "-m", __spec__.name, "--write", data, "--seeds", str(seed)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as writer:
+            assert all(writer.stdout.readline() for _ in range(5))
+            time.sleep(rng.random() / 5)
+            writer.kill()
+        with Store.open(data) as store, Engine(store).connect() as session:
+            for name, query in views.items():
+                assert outcome(session, f"table {name}") == without_rule(session, query), query
+
+
 ANSWERING = [
     f"select a.k, a.s, date_trunc('day', a.at), {', '.join(EXACT)} from a group by 1, 2, 3",
     "select a.k, a.n, count(distinct a.s), sum(a.f) from a where a.p > 0 group by 1, 2",
@@ -240,8 +270,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=60)
     parser.add_argument("--queries", type=int, default=5000)
+    parser.add_argument("--kills", type=int, default=5)
+    parser.add_argument("--write", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.write:
+        write_forever(options.write, options.seeds)
     with tempfile.TemporaryDirectory() as folder, Store.open(Path(folder) / "data") as store:
+        check_kills(Path(folder) / "killed", options.kills)
+        print(f"views equal their queries after {options.kills} kills")
         engine = Engine(store)
         for seed in range(options.seeds):
             if seed == options.seeds // 2:  # From here on, even small tables are looked up.
