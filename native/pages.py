@@ -137,13 +137,14 @@ class Runs:
 
     def __init__(self, parts: Sequence[Table], record_size: int) -> None:
         runs = np.concatenate(parts) if parts else np.zeros((0, 3), np.int64)
-        if len(runs) and runs[:, 0].any():
+        if len(runs) > 1 and runs[:, 0].any():
             runs = runs[np.argsort(runs[:, 0].astype(np.uint8), kind="stable")]
         self.record_size = record_size
         self._partitions = runs[:, 0]
         self._bounds = np.ascontiguousarray(runs[:, 1:])
         self._pinned = Pinned(self._bounds.reshape(-1))
-        self._totals = np.concatenate(([0], np.cumsum((runs[:, 2] - runs[:, 1]) // record_size)))
+        self._totals = np.zeros(len(runs) + 1, np.int64)
+        ((runs[:, 2] - runs[:, 1]) // record_size).cumsum(out=self._totals[1:])
         self.count = int(self._totals[-1])
 
     @property

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 _USABLE = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 CORES = min(_USABLE, int(os.environ.get("HOWDAH_THREADS") or _USABLE))
@@ -42,3 +42,14 @@ def spread(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Re
     for each in started:
         each.result()
     return [results[position] for position in range(len(items))]
+
+
+class lazy(Generic[_Item, _Result]):
+    """`cached_property` without the lock that Python 3.11 holds for all instances of a class."""
+
+    def __init__(self, compute: Callable[[_Item], _Result]) -> None:
+        self._compute = compute
+
+    def __get__(self, owner: _Item, _: object = None) -> _Result:
+        value = vars(owner)[self._compute.__name__] = self._compute(owner)
+        return value

@@ -75,6 +75,7 @@ class _Joining:
     def __init__(self, node: plans.Join) -> None:
         self.kind = node.kind
         equalities, rest = split_join_condition(node)
+        self.equalities = equalities
         self.inputs = Inputs.of(node.right)
         self.keys = [self.inputs.key(self.inputs.column(each.right)) for each in equalities]
         self.probes = [keyed(each.left) for each in equalities]
@@ -533,12 +534,11 @@ def _offers(node: plans.Join, demand: Demand) -> tuple[list[Offer], list[Offer]]
     left, right, kind = output_set(node.left), output_set(node.right), node.kind
     offers = list(demand.filters)
     if kind in (JoinKind.INNER, JoinKind.SEMI, JoinKind.RIGHT_SEMI):
-        for each in split_join_condition(node)[0]:
-            pair = _column_of(each.left), _column_of(each.right)
-            if each.operator is Comparison.EQ and pair[0] and pair[1]:
-                offers += [
-                    (pair[column == pair[0]], it) for column, it in demand.filters if column in pair
-                ]
+        for each in _joining(node).equalities:
+            one, other = _column_of(each.left), _column_of(each.right)
+            if each.operator is Comparison.EQ and one and other:
+                equal = {one: other, other: one}
+                offers += [(equal[column], it) for column, it in demand.filters if column in equal]
     return (
         [each for each in offers if each[0] in left and kind not in _KEEPS_RIGHT],
         [each for each in offers if each[0] in right and kind not in _KEEPS_LEFT],

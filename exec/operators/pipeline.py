@@ -35,6 +35,7 @@ T = TypeVar("T", bound=Hashable)
 
 _MORSEL_ROWS = 1 << 18
 _LEAST_MORSEL_ROWS = 1 << 12
+_LEAST_MORSEL_SECONDS = 4e-4
 _MOST_MORSELS = 1 << 10
 """Of a source whose rows fan out so far that each could be one."""
 _MORSELS_PER_THREAD = 8
@@ -145,6 +146,8 @@ class Written:
     zeroed: list[tuple[int, int]] = field(default_factory=list[Any])
     is_serial: bool = False
     """Only one thread at a time may run it."""
+    seconds_per_row: float = 0.0
+    """Of its source, in the last run."""
     text: str = ""
     imports: dict[str, int] = field(default_factory=dict[str, int])
 
@@ -282,15 +285,22 @@ class Run:
         self.most_threads = 1 if is_serial else threads.CORES
         for position, link in enumerate(self.links):
             link.begin(written.published.get(position), self)
-        rows = self.work / (threads.CORES * _MORSELS_PER_THREAD)
-        rows = min(max(rows, _LEAST_MORSEL_ROWS), _MORSEL_ROWS) / max(pipeline.fan_out, 1)
-        self.morsels = self.source.morsels(
-            int(max(rows, min(self.source.count / _MOST_MORSELS, _MORSEL_ROWS), 1))
-        )
+        self.morsels = self.source.morsels(self._morsel_rows(pipeline))
         self.seconds = 0.0
         self.failure: BaseException | None = None
         if execution.profile:
             execution.profile.note(written.program, written.interpreted)
+
+    def _morsel_rows(self, pipeline: Pipeline) -> int:
+        """Few enough to keep all threads busy, and enough to be worth Python's start of each."""
+        count, pace = self.source.count, self.written.seconds_per_row
+        least = _LEAST_MORSEL_ROWS / max(pipeline.fan_out, 1)
+        if pace:
+            least = max(least, _LEAST_MORSEL_SECONDS / pace)
+        even = min(
+            count / (threads.CORES * _MORSELS_PER_THREAD), _MORSEL_ROWS / max(pipeline.fan_out, 1)
+        )
+        return int(min(max(even, least, count / _MOST_MORSELS, 1), _MORSEL_ROWS))
 
     def check(self) -> None:
         if self.failure:
@@ -324,6 +334,10 @@ class Run:
         if failure := self.failure:
             self.failure = None
             raise failure
+        self.note_pace()
+
+    def note_pace(self) -> None:
+        self.written.seconds_per_row = self.seconds / max(self.source.count, 1)
 
 
 class Worker:
@@ -384,9 +398,9 @@ class Worker:
 
     def advance(self) -> bool:
         """Whether the morsel is done. If not, its output must be taken before it goes on."""
-        start = time.thread_time()
+        start = time.perf_counter()
         is_done = self.task.run()
-        self.run.seconds += (seconds := time.thread_time() - start)
+        self.run.seconds += (seconds := time.perf_counter() - start)
         self.run.written.program.has_run(seconds)
         for link in self.links:
             link.pause(self)

@@ -24,6 +24,7 @@ from .pipeline import Columns, Emitter, Link, Pipeline, Run, Source, Step, Worke
 RECORD = Column.new("record", INT8)
 """The address of the record that a row was last read from."""
 
+_NO_RUNS = pages.Runs([], 8)
 _PARTITIONED_FROM = 1 << 15
 _FINELY_PARTITIONED_FROM = 1 << 21
 
@@ -76,7 +77,7 @@ class Records(Link):
         self.lease = execution.lease()
         self.partitions = partitions
         self.shape: Shape
-        self.runs = pages.Runs([], 8)
+        self.runs = _NO_RUNS
         self._execution = execution
         self._writers: dict[int, pages.Writer] = {}
         self._written: dict[tuple[int, int], list[pages.Table]] = {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -134,7 +134,7 @@ class Scan(Source):
     def _statistics(self, piece: int, attribute_id: int) -> ColumnStatistics | None:
         return self._pieces[piece].statistics.columns.get(attribute_id)
 
-    @cached_property
+    @threads.lazy
     def _ids(self) -> Mapping[Column, int]:
         return dict(zip(self.columns, self._attribute_ids, strict=True))
 
@@ -148,15 +148,15 @@ class Scan(Source):
                 types, piece.read(self._attribute_ids, keep=at == 0), piece.statistics.row_count
             )
 
-    @cached_property
+    @threads.lazy
     def _undeleted(self) -> list[tuple[Piece, Sequence[int]]]:
         return [it.undeleted if isinstance(it, StoredPiece) else (it, ()) for it in self._pieces]  # pyright: ignore
 
-    @cached_property
+    @threads.lazy
     def _is_lasting(self) -> bool:
         return not self.columns or all_fit(self._pieces, self._budget)
 
-    @cached_property
+    @threads.lazy
     def _forms(self) -> Mapping[Column, Form]:
         pieces = [piece for piece, _ in self._undeleted]
         if not all(isinstance(each, StoredPiece) for each in pieces):
@@ -166,7 +166,7 @@ class Scan(Source):
             for column, attribute_id in zip(self.columns, self._attribute_ids, strict=True)
         }
 
-    @cached_property
+    @threads.lazy
     def step(self) -> ScanStep:  # pyright: ignore[reportIncompatibleMethodOverride]
         for column, directory, _ in self._joins:
             is_worth_it = 2 * directory.chains <= self.distinct_count(column)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -154,8 +155,8 @@ class Selection:
                 wanted = own if wanted is None else wanted & own
         if wanted is None:
             return [(0, count)]
-        edges = np.flatnonzero(np.diff(wanted, prepend=False, append=False)) * ZONE_ROWS
-        places: list[int] = np.minimum(edges, count).tolist()
+        flags: list[bool] = [False, *wanted.tolist(), False]
+        places = [min(at * ZONE_ROWS, count) for at, (a, b) in enumerate(pairwise(flags)) if a != b]
         return list(zip(places[::2], places[1::2], strict=True))
 
 

@@ -339,3 +339,4 @@ def _in_order(
                     break
                 idle.append(busy.popleft())
                 width = most_busy
+    run.note_pace()

@@ -11,6 +11,9 @@ from ..plan.properties import free_columns
 from .build import listed
 from .declare import Rewritten, rule
 
+_MOST_KEYS = 100
+"""Each is tested against all others."""
+
 
 @rule(Aggregate)
 def drop_dependent_group_keys(node: Aggregate, facts: Facts) -> Rewritten | None:
@@ -19,7 +22,7 @@ def drop_dependent_group_keys(node: Aggregate, facts: Facts) -> Rewritten | None
     Such a key splits no group. One key always stays, because an aggregate without keys returns a
     row even for empty input.
     """
-    if node.grouping_sets is not None or len(node.keys) < 2:
+    if node.grouping_sets is not None or not 2 <= len(node.keys) <= _MOST_KEYS:
         return None
     # The direct arguments of an ordered-set aggregate read the keys.
     read = {column for call in node.calls for column in free_columns(call.expression)}

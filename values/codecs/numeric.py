@@ -39,6 +39,7 @@ from .base import Codec
 from .registry import codec_for
 from .wire import Reader
 
+_arrow: Any = pa
 _FEW = 16
 """Up to so many values, Python is done before Arrow's kernels have started."""
 
@@ -79,7 +80,7 @@ class NumericCodec(Codec[Decimal]):
         if general:
             return texts
         if len(values) <= _FEW and (fixed := _alike_type(values)):
-            return pa.array(values, fixed)
+            return _arrow.array(values, fixed)
         if texts.null_count == len(texts):
             return nulls(len(texts), self._form_of_nulls())
         decimals = from_plain_texts(texts)

@@ -14,6 +14,7 @@ IN_MANY_MORSELS = {
     f"{_OPERATORS}.encodings.CODED_FROM": 1,
     f"{_OPERATORS}.encodings._ROWS_PER_CODE": 1,
     f"{_OPERATORS}.pipeline._LEAST_MORSEL_ROWS": 3,
+    f"{_OPERATORS}.pipeline._LEAST_MORSEL_SECONDS": 0,
     f"{_OPERATORS}.records._PARTITIONED_FROM": 4,
     f"{_OPERATORS}.selection.ZONE_ROWS": 4,
     f"{_OPERATORS}.sort._SPLIT_FROM": 4,
