@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...planner.plan import operators as plans
+from ...planner.plan.properties import node_kinds
 from ...storage.data import Data
 from ...storage.tape import loads
 from .execution import Demand, Execution, Stream
@@ -10,6 +11,7 @@ from .streams import batches_of, from_batches
 
 _LAZY = Demand(is_lazy=True)
 _BATCHES_IN_A_SEGMENT = 8
+_MANY_ROWS = frozenset({plans.Scan, plans.CteScan, plans.ProjectSet})
 _LOCKED_SINGLY = 1000
 """For a cursor, which should lock little more than it has fetched."""
 
@@ -19,7 +21,7 @@ def write(node: plans.Write, execution: Execution, demand: Demand) -> Stream:
     batches = batches_of(execution.open(node.input, _LAZY), node.output, execution)
     # Other writes must see all their rows at once, to find one that is changed twice.
     is_piecewise = node.operation is plans.Operation.INSERT and node.on_conflict is None
-    if is_piecewise and node.table.keys:
+    if is_piecewise and node.table.keys and not _MANY_ROWS.isdisjoint(node_kinds(node.input)):
         # Each batch is looked up in all earlier ones that are still in memory.
         batches = loads(batches, execution.runtime.budget.segment // _BATCHES_IN_A_SEGMENT)
 
