@@ -27,6 +27,11 @@ def test_it_is_built_in_the_background_and_follows_writes(store, monkeypatch):
         session.sql("begin; delete from t where id = 10007; update t set guest = 'g7' where id = 1")
         assert session.query(QUERY) == [("7",), ("20007",), ("1",)]
         session.sql("rollback")
+        session.sql(
+            "create incremental materialized view kept as "
+            "select count(*) from t where guest = 'g8'; insert into t values (0, 'g8')"
+        )
+        assert session.query("select * from kept") == [("4",)]
         assert session.query(QUERY) == [("7",), ("10007",), ("20007",)]
 
 

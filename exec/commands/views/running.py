@@ -75,7 +75,7 @@ class _Timeless(DetachedEnvironment):
 
 @dataclass(frozen=True, slots=True)
 class _Reading:
-    """A runtime for plans that neither write nor look a key up."""
+    """A runtime for plans that write nothing."""
 
     environment: Environment
     budget: Budget
@@ -87,6 +87,16 @@ class _Reading:
         if relation.oid in self.scratch or self.snapshot is None:
             return self.scratch[relation.oid]
         return self.snapshot.pieces(self.snapshot.catalog.require(relation.oid, Table))
+
+    def lookup(
+        self, table: Table, attribute_ids: Sequence[int], values: Sequence[Datum]
+    ) -> Sequence[Piece]:
+        """A view's tables have no keys, so this is by an index, and may give more rows."""
+        if table.oid in self.scratch or self.snapshot is None:
+            return self.scratch[table.oid]
+        return self.snapshot.lookup(
+            self.snapshot.catalog.require(table.oid, Table), attribute_ids, values
+        )
 
     def run(self, plan: Plan) -> Iterator[Data]:
         types = [each.type for each in plan.output]

@@ -149,6 +149,7 @@ def moved_index(index: Index, ids: Mapping[int, int], table: Table) -> Index:
         include=tuple(ids[id] for id in index.include),
         predicate=index.predicate and moved(index.predicate, ids, table),
         parent_index=0,
+        clustered=False,
     )
 
 
