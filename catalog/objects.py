@@ -464,6 +464,9 @@ class Index(CatalogObject):
     method: str = "btree"
     predicate: StoredSql | None = None
     include: tuple[int, ...] = ()
+    deferrable: bool = False
+    """It is a key's, which need hold only at the end of a statement."""
+    initially_deferred: bool = False
     parent_index: int = 0
     """The OID of the partitioned table's index that it is a part of."""
     clustered: bool = False

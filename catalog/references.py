@@ -24,7 +24,7 @@ def references(object: CatalogObject) -> frozenset[int]:
 
 def _used_by(object: CatalogObject) -> Iterator[int]:
     if isinstance(object, Table | View):
-        yield from (each.function_oid for each in object.triggers)
+        yield from filter(is_users, (each.function_oid for each in object.triggers))
         yield from _named_in(each.when for each in object.triggers)
     match object:
         case Table():

@@ -13,6 +13,7 @@ from ..values.types import (
     ANYCOMPATIBLE,
     ANYCOMPATIBLEARRAY,
     ANYELEMENT,
+    TRIGGER,
     Field,
     Type,
     array_of,
@@ -21,12 +22,14 @@ from ..values.types import (
 from ..values.volatility import Volatility
 from .objects import (
     FIRST_USER_OID,
+    PG_CATALOG_OID,
     CatalogObject,
     EnumType,
     Mode,
     Routine,
     RoutineKind,
     Table,
+    Trigger,
     View,
     VirtualTable,
 )
@@ -71,6 +74,27 @@ def before_insert(table: Table, first: Routine) -> Function:
     return Function(
         Kind.SYNTAX, "$before_insert", (row,), row, definition, Volatility.VOLATILE, contextual=True
     )
+
+
+VECTOR_TRIGGER = Routine(
+    oid=3752,
+    name="tsvector_update_trigger",
+    parent_oid=PG_CATALOG_OID,
+    kind=RoutineKind.FUNCTION,
+    parameters=(),
+    result=TRIGGER,
+    language="internal",
+)
+
+
+def trigger_function(trigger: Trigger, lookup: Lookup) -> Routine:
+    found = (
+        VECTOR_TRIGGER
+        if trigger.function_oid == VECTOR_TRIGGER.oid
+        else lookup(trigger.function_oid)
+    )
+    assert isinstance(found, Routine)
+    return found
 
 
 def routine_of(function: Function) -> Routine | None:

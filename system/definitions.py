@@ -20,12 +20,12 @@ from ..catalog.objects import (
     RangeBound,
     RangeEnd,
     ReferentialAction,
-    Routine,
     StoredSql,
     Table,
     Trigger,
     View,
 )
+from ..catalog.routines import trigger_function
 from ..planner.deparse import show_expression, show_query, show_when
 from ..planner.deparse.names import qualified_name, relation_name, routine_name
 from ..planner.parse import parse_expression, quote_identifier, quote_literal
@@ -190,8 +190,10 @@ class Definitions:
         kind = "PRIMARY KEY" if key.primary else "UNIQUE"
         nulls = "" if key.nulls_distinct else " NULLS NOT DISTINCT"
         text = f"{kind}{nulls} ({_names(table, key.columns)})"
-        include = self._inventory.require(key.index_oid, Index).include
-        return f"{text} INCLUDE ({_names(table, include)})" if include else text
+        index = self._inventory.require(key.index_oid, Index)
+        text += f" INCLUDE ({_names(table, index.include)})" if index.include else ""
+        text += " DEFERRABLE" * index.deferrable
+        return text + " INITIALLY DEFERRED" * index.initially_deferred
 
     def _references(self, key: ForeignKey, table: Table) -> str:
         target = self._inventory.require(key.target_oid, Table)
@@ -242,7 +244,7 @@ class Definitions:
         )
 
     def trigger_action(self, trigger: Trigger) -> str:
-        function = self._inventory.require(trigger.function_oid, Routine)
+        function = trigger_function(trigger, self.context.catalog.object)
         arguments = ", ".join("'" + each.replace("'", "''") + "'" for each in trigger.arguments)
         return f"EXECUTE FUNCTION {routine_name(function, self.context.catalog)}({arguments})"
 

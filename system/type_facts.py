@@ -37,6 +37,9 @@ _JOINED_NAMES = (
         t.TID,
         t.XID,
         t.XID8,
+        t.TSVECTOR,
+        t.TSQUERY,
+        t.REGCONFIG,
         t.INT2VECTOR,
         t.OIDVECTOR,
         *t.INTEGERS,
@@ -90,7 +93,7 @@ def alignment(type: Type) -> str:
 
 
 def storage(type: Type) -> str:
-    if type.size != -1 or type.is_a(t.INT2VECTOR, t.OIDVECTOR):
+    if type.size != -1 or type.is_a(t.INT2VECTOR, t.OIDVECTOR, t.TSQUERY):
         return "p"
     return "m" if type.is_a(t.NUMERIC, t.INET, t.CIDR) else "x"
 

@@ -6,3 +6,7 @@ from typing import Any
 
 def icu() -> Any:
     return importlib.import_module("icu")
+
+
+def stemmers() -> Any:
+    return importlib.import_module("Stemmer")

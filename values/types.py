@@ -124,6 +124,9 @@ TIMESTAMPTZ = Type(
 INTERVAL = Type(1186, "interval", "interval", Category.TIMESPAN, 16, 1187, preferred=True)
 
 MONEY = Type(790, "money", "money", Category.NUMERIC, 8, 791)
+TSVECTOR = Type(3614, "tsvector", "tsvector", Category.USER, -1, 3643)
+TSQUERY = Type(3615, "tsquery", "tsquery", Category.USER, -1, 3645)
+REGCONFIG = Type(3734, "regconfig", "regconfig", Category.NUMERIC, 4, 3735)
 INET = Type(869, "inet", "inet", Category.NETWORK, -1, 1041, preferred=True)
 CIDR = Type(650, "cidr", "cidr", Category.NETWORK, -1, 651)
 MACADDR = Type(829, "macaddr", "macaddr", Category.USER, 6, 1040)

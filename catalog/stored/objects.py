@@ -312,6 +312,8 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "method": ("method", PLAIN),
             "predicate": ("predicate", optional(_SQL)),
             "include": ("include", _LIST),
+            "deferrable": ("deferrable", PLAIN),
+            "initially_deferred": ("initially_deferred", PLAIN),
             "parent_index": ("parent_index", PLAIN),
             "clustered": ("clustered", PLAIN),
             "options": ("options", _LIST),

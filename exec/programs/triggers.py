@@ -3,12 +3,15 @@
 from functools import lru_cache
 from typing import cast
 
-from ...catalog.objects import Attribute, Routine, Table, Timing
-from ...catalog.routines import row_type
+from ...catalog.objects import Attribute, Table, Timing
+from ...catalog.routines import VECTOR_TRIGGER, row_type, trigger_function
 from ...planner.bodies import program_of
 from ...planner.plan.operators import new_scratch_oid
 from ...values.datum import Array, Datum
-from ...values.types import INT4, NAME, OID, TEXT, Type, array_of
+from ...values.errors import SqlError, SqlState
+from ...values.functions.text_search import to_vector
+from ...values.text_search.words import configuration_named
+from ...values.types import BPCHAR, INT4, NAME, OID, TEXT, TSVECTOR, VARCHAR, Type, array_of
 from ..commands.writes.triggers import Firing
 from .calls import interpreter_for, returned
 from .frame import Frame
@@ -19,7 +22,9 @@ from .plpgsql import Expected
 def fire(firing: Firing, caller: Host) -> Row | None:
     """The row that a trigger before or instead of a row's change gives back."""
     trigger, table, catalog = firing.trigger, firing.table, caller.context.catalog
-    routine, type = catalog.catalog.require(trigger.function_oid, Routine), row_type(table)
+    routine, type = trigger_function(trigger, catalog.object), row_type(table)
+    if routine is VECTOR_TRIGGER:
+        return _with_vector(firing)
     schema, count = catalog.object(table.parent_oid), len(trigger.arguments)
     values: list[tuple[Type, Datum]] = [
         (type, firing.new),
@@ -48,6 +53,25 @@ def fire(firing: Firing, caller: Host) -> Row | None:
         if trigger.timing is Timing.AFTER or not trigger.for_each_row:
             return None
         return cast(Row | None, interpreter.as_result(*result))
+
+
+def _with_vector(firing: Firing) -> Row:
+    """What `tsvector_update_trigger` makes of the new row."""
+    target, configuration, *sources = firing.trigger.arguments
+    columns, new = firing.table.columns, list(firing.new or ())
+
+    def place(name: str, *types: Type) -> int:
+        for at, each in enumerate(columns):
+            if each.name == name and each.type.is_a(*types):
+                return at
+        message = f'column "{name}" of type {types[0].sql_name} does not exist'
+        raise SqlError(SqlState.UNDEFINED_COLUMN, message)
+
+    at, read = place(target, TSVECTOR), [place(each, TEXT, VARCHAR, BPCHAR) for each in sources]
+    if firing.old is None or any(firing.old[each] != new[each] for each in read):
+        text = " ".join(str(new[each] or "") for each in read)
+        new[at] = to_vector(configuration_named(configuration), text)
+    return tuple(new)
 
 
 @lru_cache(maxsize=256)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from ...catalog.objects import CatalogObject, ForeignKey, Trigger
+from ...catalog.objects import CatalogObject, ForeignKey, Index, Trigger
 from ...values.errors import SqlError, SqlState
 
 
@@ -29,7 +29,7 @@ class Deferral:
     """The same for single constraints, by OID."""
     last: PendingCheck | None = None
 
-    def defers(self, key: ForeignKey | Trigger) -> bool:
+    def defers(self, key: ForeignKey | Trigger | Index) -> bool:
         default = key.initially_deferred if self.all is None else self.all
         return key.deferrable and self.named.get(key.oid, default)
 

@@ -134,7 +134,7 @@ def _timedelta(interval: Interval) -> timedelta:
     return timedelta(interval.days, microseconds=interval.microseconds)
 
 
-_AS_TEXT = (t.MONEY, t.INET, t.CIDR, t.MACADDR)
+_AS_TEXT = (t.MONEY, t.INET, t.CIDR, t.MACADDR, t.REGCONFIG)
 _READERS: dict[int, Callable[[Any], object]] = {
     t.UUID.oid: lambda data: UUID(bytes=data),
     t.DATE.oid: lambda days: _EPOCH.date() + timedelta(days),

@@ -26,8 +26,8 @@ def constraints(db: Inventory, relations: Sequence[Relation]) -> SystemRows:
         conname=lambda it: it.name,
         connamespace=lambda it: it.table.parent_oid,
         contype=lambda it: it.kind,
-        condeferrable=lambda it: it.deferrable,
-        condeferred=lambda it: it.initially_deferred,
+        condeferrable=lambda it: _timing(it, db).deferrable,
+        condeferred=lambda it: _timing(it, db).initially_deferred,
         conenforced=lambda it: it.enforced,
         convalidated=lambda it: it.valid,
         conrelid=lambda it: 0 if it.table.oid in domain_oids else it.table.oid,
@@ -50,6 +50,12 @@ def constraints(db: Inventory, relations: Sequence[Relation]) -> SystemRows:
             Tree.CHECK.of(it.table.oid, it.oid) if it.kind is ConstraintKind.CHECK else None
         ),
     )
+
+
+def _timing(constraint: Constraint, db: Inventory) -> Constraint | Index:
+    """What says whether it can be deferred."""
+    key = constraint.definition
+    return db.require(key.index_oid, Index) if isinstance(key, Key) else constraint
 
 
 def _is_local(constraint: Constraint) -> bool:
@@ -87,8 +93,8 @@ def table_constraints(db: Inventory) -> SystemRows:
             constraint_type=lambda it: (
                 it.kind.name.replace("_", " ") if it.kind in _KEYS else "CHECK"
             ),
-            is_deferrable=lambda it: yes_or_no(it.deferrable),
-            initially_deferred=lambda it: yes_or_no(it.initially_deferred),
+            is_deferrable=lambda it: yes_or_no(_timing(it, db).deferrable),
+            initially_deferred=lambda it: yes_or_no(_timing(it, db).initially_deferred),
             enforced=lambda it: yes_or_no(it.enforced),
             nulls_distinct=_nulls_distinct,
         )

@@ -257,7 +257,11 @@ _HINTS = (
     _real("seq_page_cost", "1"),
     Definition("default_table_access_method", "heap", _HINT),
     Definition("default_tablespace", "", _HINT),
-    Definition("default_text_search_config", "pg_catalog.simple", _HINT),
+    Definition(
+        "default_text_search_config",
+        "pg_catalog.english",
+        "The configuration of text search where none is given.",
+    ),
     _guarded(Definition("lc_messages", "C", _HINT)),
     Definition("temp_tablespaces", "", _HINT),
 )

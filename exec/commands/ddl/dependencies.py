@@ -99,7 +99,12 @@ def referenced_index(key: ForeignKey, catalog: Catalog) -> Index | None:
     wanted = sorted(key.target_columns)
     indexes = catalog.indexes(key.target_oid)
     return next(
-        (it for it in indexes if it.unique and sorted(plain_columns(it) or ()) == wanted), None
+        (
+            it
+            for it in indexes
+            if it.unique and not it.deferrable and sorted(plain_columns(it) or ()) == wanted
+        ),
+        None,
     )
 
 

@@ -7,6 +7,7 @@ from ....catalog.checks import require, require_owner
 from ....catalog.inheritance import family_of, parents_of
 from ....catalog.objects import CatalogObject, Event, Table, Timing, Trigger, View, require_stored
 from ....catalog.privileges import Privilege
+from ....catalog.routines import VECTOR_TRIGGER
 from ....planner.parse import syntax as s
 from ....planner.validate import bind_when
 from ....values.errors import SqlError, SqlState, unsupported
@@ -65,6 +66,12 @@ def _with_triggers(relation: CatalogObject) -> WithColumns:
 
 
 def _function(command: s.CreateTrigger, relation: WithColumns, context: TransactionContext) -> int:
+    if command.function.parts in ((VECTOR_TRIGGER.name,), ("pg_catalog", VECTOR_TRIGGER.name)):
+        is_before_row = command.timing is Timing.BEFORE and command.for_each_row
+        if not is_before_row or Event.DELETE in command.events or len(command.arguments) < 3:
+            message = f"{VECTOR_TRIGGER.name} runs before a row is written, with three arguments"
+            raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
+        return VECTOR_TRIGGER.oid
     function = find_routine(
         s.ObjectKind.FUNCTION, s.RoutineName(command.function.parts, ()), context
     )

@@ -214,7 +214,7 @@ def _store(change: Change, context: TransactionContext) -> Mask:
     uniques = constraints.uniques
     if update:
         rekeyed = [each for each in uniques if update.changes(each.definition).any()]
-        for unique in rekeyed:
+        for unique in (each for each in rekeyed if not each.index.deferrable):
             refuse_rings(unique, update.old, update.new, Violations(context))
         if not change.is_new.any():
             uniques = rekeyed

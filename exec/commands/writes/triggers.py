@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol, TypeAlias, cast
 
-from ....catalog.objects import Event, Routine, Table, Timing, Trigger, View
+from ....catalog.objects import Event, Table, Timing, Trigger, View
+from ....catalog.routines import VECTOR_TRIGGER, trigger_function
 from ....planner.bodies import only_computes
 from ....planner.plan.evaluate import compile_expression
 from ....planner.plan.properties import calls_routine
@@ -140,7 +141,10 @@ class Triggers:
         """Whether a trigger before a row could tell that the earlier rows are not yet written."""
         catalog, columns = self.context.catalog, version_columns(self.table)
         return any(
-            not only_computes(catalog.catalog.require(it.function_oid, Routine), catalog)
+            not (
+                it.function_oid == VECTOR_TRIGGER.oid
+                or only_computes(trigger_function(it, catalog.object), catalog)
+            )
             or (
                 it.when
                 and calls_routine(read_when(it.when, self.table, columns, catalog, self.context))

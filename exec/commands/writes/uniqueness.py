@@ -15,6 +15,7 @@ from ....storage.arrays import Integers, Mask, distinct, joined
 from ....storage.keys import Keys
 from ....storage.segment import MemorySegment
 from ....storage.table_data import Matches, TableData
+from ....values.errors import unsupported
 from ...transactions.context import TransactionContext
 from ...transactions.rows import ConcurrentWriter
 from ...transactions.transaction import Transaction
@@ -97,6 +98,10 @@ def _refuse_duplicates(probes: Sequence[_Probe], added: Mask, violations: Violat
                 duplicates.append((int(rows.min()), probe))
     if duplicates:
         row, probe = min(duplicates, key=lambda each: each[0])
+        if violations.context.transaction.changes.deferral.defers(index := probe.unique.index):
+            error = unsupported(f'a duplicate in the deferred key "{index.name}", even for a time,')
+            error.hint = "Exchange the values in one statement."
+            raise error
         raise violations.duplicate(probe.unique, probe.keys, int(probe.keys.rows.searchsorted(row)))
 
 

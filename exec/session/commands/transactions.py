@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ....catalog.authority import Authority
 from ....catalog.checks import denied, refusal
-from ....catalog.objects import ForeignKey, Relation, Table, Trigger, View, VirtualTable
+from ....catalog.objects import ForeignKey, Index, Relation, Table, Trigger, View, VirtualTable
 from ....catalog.privileges import lettered
 from ....catalog.roles import Predefined
 from ....planner.parse import syntax as s
@@ -99,11 +99,18 @@ def _deferrable(name: s.ObjectName, command: s.SetConstraints, context: Executio
         triggers = (it for t in tables for it in t.triggers if it.is_constraint)
         constraints = (
             *triggers,
-            *(it for t in tables for it in (*t.keys, *t.checks, *t.foreign_keys)),
+            *(
+                context.catalog.catalog.require(it.index_oid, Index)
+                for t in tables
+                for it in t.keys
+            ),
+            *(it for t in tables for it in (*t.checks, *t.foreign_keys)),
         )
         if found := [each for each in constraints if each.name == name.last]:
             oids = [
-                it.oid for it in found if isinstance(it, ForeignKey | Trigger) and it.deferrable
+                it.oid
+                for it in found
+                if isinstance(it, ForeignKey | Trigger | Index) and it.deferrable
             ]
             if command.deferred and len(oids) < len(found):
                 message = f'constraint "{name.last}" is not deferrable'

@@ -82,8 +82,8 @@ def attributes(p: Parser, *also_allowed: str) -> Attributes:
 
 def _with_attributes(constraint: s.Constraint, said: Attributes) -> s.Constraint:
     if said.deferrable:
-        if not isinstance(constraint, s.ForeignKeyConstraint):
-            raise unsupported("DEFERRABLE on anything but a foreign key", constraint.position)
+        if not isinstance(constraint, s.ForeignKeyConstraint | s.KeyConstraint):
+            raise unsupported("DEFERRABLE on anything but a key", constraint.position)
         constraint = replace(
             constraint, deferrable=True, initially_deferred=said.initially_deferred
         )

@@ -1,6 +1,6 @@
 """The parts of CREATE TABLE and ALTER TABLE.
 
-The parser refuses deferrable keys and exclusion constraints.
+The parser refuses exclusion constraints.
 """
 
 from dataclasses import dataclass
@@ -32,6 +32,8 @@ class KeyConstraint(Node):
     nulls_distinct: bool = True
     include: tuple[str, ...] = ()
     using_index: str | None = None
+    deferrable: bool = False
+    initially_deferred: bool = False
 
 
 @dataclass(frozen=True, slots=True)

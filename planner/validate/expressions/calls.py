@@ -25,6 +25,7 @@ from .routines import candidates, gathered, routine_call
 from .windows import window_call
 
 _MAX_ARGUMENTS = 100
+_PARTLY_BUILT = ("to_tsvector", "ts_rank", "setweight")
 _CURRENT_TIME = ("pg_catalog", "current_time")
 
 
@@ -80,7 +81,7 @@ def _refuse_other_kind(node: s.Call, arguments: Sequence[Expr], context: Context
 
 def _refuse_absent(name: str, types: Sequence[Type]) -> None:
     """Tell a function that only PostgreSQL has from one that nobody has."""
-    if name in ABSENT:
+    if name in ABSENT or name in _PARTLY_BUILT:
         raise unsupported(f"the function {name}()")
     if name == "timezone" and types and types[-1].is_a(TIME):
         raise unsupported("AT TIME ZONE on a time, which gives a time with time zone,")

@@ -31,7 +31,7 @@ _ANY_INTERVAL_PRECISION = 0xFFFF
 _OUT_OF_SCOPE = frozenset(
     {"bit", "varbit", "timetz", "macaddr8"}
     | {"point", "line", "lseg", "box", "path", "polygon", "circle"}
-    | {"tsvector", "tsquery", "jsonpath", "regconfig", "regdictionary"}
+    | {"jsonpath", "regdictionary"}
     | {"anyrange", "anymultirange", "anycompatiblerange", "anycompatiblemultirange"}
     | {"anycompatiblenonarray", "event_trigger", "cstring", "internal"}
     | {"cid", "pg_snapshot", "txid_snapshot"}

@@ -109,6 +109,14 @@ def index_entry(index: Index, table: Table, row: Sequence[Expr], context: Contex
 
 
 def arbiters(node: s.OnConflict, target: TargetNamespace, select: SelectScope) -> list[Index]:
+    found = _named_indexes(node, target, select)
+    if any(each.deferrable for each in found):
+        message = "ON CONFLICT does not support deferrable unique constraints as arbiters"
+        raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message)
+    return found
+
+
+def _named_indexes(node: s.OnConflict, target: TargetNamespace, select: SelectScope) -> list[Index]:
     table = target.table
     unique = [
         each

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from ....catalog.objects import Routine, Table
-from ....catalog.routines import before_insert
+from ....catalog.objects import Table
+from ....catalog.routines import before_insert, trigger_function
 from ....values.functions import builtin
 from ....values.types import BOOL
 from ...plan.expressions import Call, Column, Expr, Ref
@@ -76,8 +76,7 @@ def after_triggers(
     table: Table, source: Plan, values: Sequence[Expr], context: Context
 ) -> tuple[Plan, Sequence[Expr]]:
     """The rows that the table's BEFORE INSERT triggers make of those with `values`."""
-    first = context.resolver.catalog.object(table.triggers[0].function_oid)
-    assert isinstance(first, Routine)
+    first = trigger_function(table.triggers[0], context.resolver.catalog.object)
     function = before_insert(table, first)
     given = (
         null(it.type) if it.generated else value

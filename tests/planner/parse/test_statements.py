@@ -76,7 +76,7 @@ def test_like_applies_its_options_in_order():
     ("sql", "feature"),
     [
         ("drop rule g on t", "DROP RULE"),
-        ("create table t (a int unique deferrable)", "DEFERRABLE on anything but a foreign key"),
+        ("create table t (a int check (a > 0) deferrable)", "DEFERRABLE on anything but a key"),
         ("delete from t where current of c", "WHERE CURRENT OF"),
         ("select json_value(j, '$.a')", "JSON_VALUE()"),
     ],

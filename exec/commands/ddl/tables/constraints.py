@@ -104,6 +104,7 @@ def _add_key(table: Table, node: s.KeyConstraint, context: QueryContext) -> None
         index = _adopted_index(table, node, node.using_index, context)
     else:
         index = _new_index(table, node, context)
+    index = replace(index, deferrable=node.deferrable, initially_deferred=node.initially_deferred)
     attach_key(table, index, context, primary=node.primary)
 
 
