@@ -39,11 +39,15 @@ _LETTER, _ALNUM = r"\p{Alphabetic}", r"[\p{Alphabetic}\p{Mn}0-9]"
 _PART = rf"[0-9]*+{_LETTER}{_ALNUM}*+"
 _LABEL = r"[a-zA-Z][a-zA-Z0-9]*+(?:[-_][a-zA-Z0-9]++)*+"
 _HOST = rf"(?:{_LABEL}\.)+[a-zA-Z]{{2,}}+"
-_RUN = _regex.compile(
+_MARKUP = (
     r"""</?[a-zA-Z][a-zA-Z0-9]*(?:\s(?:[\w\s=/:.%#?&-]|"[^"\\]*"|'[^'\\]*')*+|/)?>"""
     r"|&(?:[a-zA-Z][a-zA-Z0-9]*|#[0-9]+|#[xX][0-9a-fA-F]+);"
+)
+_RUN = _regex.compile(
+    rf"{_MARKUP}"
     rf"|(?:[a-zA-Z]+://|(?={_HOST}/))(?P<url>(?P<host>{_HOST})(?P<path>/[!#-;=?-\[\]_a-z~]++)?)(?![\w.:@-]\w|\w)"
-    rf"|(?P<run>(?:{_ALNUM}|[-+._@/~]|:(?=//)|(?<=\.[a-zA-Z]{{2,}}):(?=[0-9])|<(?=[!?/\w:][^>]*>)|&(?=[\w:.-]+;))+)"
+    rf"|(?P<run>(?:{_ALNUM}|[-+._@/~]|:(?=//)|(?<=\.[a-zA-Z]{{2,}}):(?=[0-9])"
+    rf"|(?!{_MARKUP})(?:<(?=[!?/\w:][^>]*>)|&(?=[\w:.-]+;)))+)"
 )
 _WHOLE = _regex.compile(
     rf"(?:{_LABEL}(?:\.{_LABEL})*@)?{_HOST}|[-+]?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
