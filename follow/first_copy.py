@@ -250,6 +250,21 @@ class DatabaseCopy:
             why = f"other tables inherit from it; its own rows are in {name}"
             self._left_out.append((f"the name {table.name}", why))
 
+    def _portable_functions(self) -> list[Step]:
+        """A body that is a string shows no types, so it comes only if none could mislead it."""
+        is_doubtful = self._portability.types or self._portability.relations
+        steps = [*starmap(Step, self._ask(introspection.FUNCTIONS))]
+        if is_doubtful or self._ask(introspection.HAS_OTHER_COLLATIONS):
+            why = "its body may use a type, a table or a collation that is not as in PostgreSQL"
+            self._left_out += [(each.what, why) for each in steps if not each.tree]
+            return [each for each in steps if each.tree]
+        return steps
+
+    def _rounds(self, steps: Sequence[Step]) -> dict[Step, str]:
+        """Each may need a later one. Gives those that are refused for good."""
+        refused = {it: why for it in steps if (why := self._refusal(it.statement, it.tree))}
+        return refused if len(refused) == len(steps) else self._rounds([*refused])
+
     def _try_each(self, steps: Iterable[Step]) -> None:
         for step in steps:
             if why := self._refusal(step.statement, step.tree):

@@ -1,6 +1,6 @@
 """An import: the first copy, with the types, functions, triggers, policies and grants around it.
 
-A follower does without these, as it would have to keep them up to date.
+A follower does without most of these, as it would have to keep them up to date.
 """
 
 from collections.abc import Iterable, Sequence
@@ -79,28 +79,6 @@ SELECT CASE WHEN relispartition
                    pg_get_expr(relpartbound, t.oid))
        ELSE format('ALTER TABLE %%s INHERIT %%s', name, inhparent::regclass) END
 FROM tables t JOIN pg_inherits ON inhrelid = t.oid WHERE %(families)s ORDER BY t.oid, inhseqno
-"""
-
-_HAS_OTHER_COLLATIONS = """
-SELECT WHERE 'a' < 'B' OR upper('é') <> 'É' OR EXISTS (
-    SELECT FROM columns JOIN pg_collation c ON c.oid = attcollation
-    WHERE collname NOT IN ('default', 'C', 'POSIX', 'ucs_basic', 'pg_c_utf8'))
-"""
-
-_FUNCTIONS = """
-SELECT 'function ' || p.oid::regprocedure,
-       CASE WHEN prokind <> 'a' THEN pg_get_functiondef(p.oid) ELSE (
-           SELECT format('CREATE AGGREGATE %%s (%%s) (%%s)', p.oid::regproc,
-                         pg_get_function_arguments(p.oid),
-                         concat_ws(', ', 'SFUNC = ' || aggtransfn,
-                             'STYPE = ' || aggtranstype::regtype,
-                                   'FINALFUNC = ' || nullif(aggfinalfn::oid, 0)::regproc,
-                                   CASE WHEN aggfinalextra THEN 'FINALFUNC_EXTRA' END,
-                                   'INITCOND = ' || quote_literal(agginitval)))
-           FROM pg_aggregate WHERE aggfnoid = p.oid) END,
-       to_jsonb(p) ->> 'prosqlbody'
-FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
-WHERE (p.tableoid, p.oid) NOT IN (TABLE extended) ORDER BY p.oid
 """
 
 _TRIGGERS = """
@@ -252,15 +230,7 @@ class _Import(DatabaseCopy):
         return (each for each in super()._domain_checks() if not each.what.endswith(brought))
 
     def _before_rules(self) -> None:
-        """A body that is a string shows no types, so it comes only if none could mislead it."""
-        self._functions: dict[Step, str] = {}
-        is_doubtful = self._portability.types or self._portability.relations
-        steps = [*starmap(Step, self._ask(_FUNCTIONS))]
-        if is_doubtful or self._ask(_HAS_OTHER_COLLATIONS):
-            why = "its body may use a type, a table or a collation that is not as in PostgreSQL"
-            self._report.left_out += [(each.what, why) for each in steps if not each.tree]
-            steps = [each for each in steps if each.tree]
-        self._functions = self._rounds(steps)
+        self._functions = self._rounds(self._portable_functions())
 
     def _before_views(self) -> None:
         for (statement,) in self._ask(_LINKS):
@@ -279,11 +249,6 @@ class _Import(DatabaseCopy):
             self._report.left_out.append(("the grants", "some objects have another owner"))
         else:
             self._for_existing(_GRANTS, "the grants on")
-
-    def _rounds(self, steps: Sequence[Step]) -> dict[Step, str]:
-        """Each may need a later one. Gives those that are refused for good."""
-        refused = {it: why for it in steps if (why := self._refusal(it.statement, it.tree))}
-        return refused if len(refused) == len(steps) else self._rounds([*refused])
 
     def _bring_roles(self) -> None:
         """A role that the target has already gains no member, and so lends nobody its rights."""

@@ -178,11 +178,38 @@ SELECT 'large objects (' || count(*) || ')', 'their OIDs are copied, but not the
 FROM pg_largeobject_metadata HAVING count(*) > 0
 """
 
-NOT_FOLLOWED = """
-SELECT 'function ' || p.oid::regprocedure, 'functions are not followed'
+HAS_OTHER_COLLATIONS = """
+SELECT WHERE 'a' < 'B' OR upper('é') <> 'É' OR EXISTS (
+    SELECT FROM columns JOIN pg_collation c ON c.oid = attcollation
+    WHERE collname NOT IN ('default', 'C', 'POSIX', 'ucs_basic', 'pg_c_utf8'))
+"""
+
+FUNCTIONS = """
+SELECT 'function ' || p.oid::regprocedure,
+       CASE WHEN prokind <> 'a' THEN pg_get_functiondef(p.oid) ELSE (
+           SELECT format('CREATE AGGREGATE %%s (%%s) (%%s)', p.oid::regproc,
+                         pg_get_function_arguments(p.oid),
+                         concat_ws(', ', 'SFUNC = ' || aggtransfn,
+                             'STYPE = ' || aggtranstype::regtype,
+                                   'FINALFUNC = ' || nullif(aggfinalfn::oid, 0)::regproc,
+                                   CASE WHEN aggfinalextra THEN 'FINALFUNC_EXTRA' END,
+                                   'INITCOND = ' || quote_literal(agginitval)))
+           FROM pg_aggregate WHERE aggfnoid = p.oid) END,
+       to_jsonb(p) ->> 'prosqlbody'
+FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
+WHERE (p.tableoid, p.oid) NOT IN (TABLE extended) ORDER BY p.oid
+"""
+
+UNFOLLOWED_FUNCTIONS = """
+SELECT 'function ' || p.oid::regprocedure,
+       CASE WHEN prosecdef THEN 'here it would run as a superuser'
+            ELSE 'procedures, aggregates and trigger functions are not followed' END
 FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
 WHERE (p.tableoid, p.oid) NOT IN (TABLE extended)
-UNION ALL
+  AND (prosecdef OR prokind <> 'f' OR prorettype = 'trigger'::regtype)
+"""
+
+NOT_FOLLOWED = """
 SELECT format('trigger %%I on %%s', tgname, name), 'triggers are not followed'
 FROM pg_trigger JOIN tables t ON t.oid = tgrelid WHERE NOT tgisinternal
 UNION ALL

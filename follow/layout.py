@@ -38,6 +38,8 @@ FROM (
         WHERE oid >= 16384 AND connamespace IN (SELECT oid FROM n)
     UNION ALL SELECT oid, xmin FROM pg_type WHERE oid >= 16384 AND typtype IN ('e', 'd')
     UNION ALL SELECT objoid, xmin FROM pg_description WHERE objoid >= 16384
+    UNION ALL SELECT oid, xmin FROM pg_proc
+        WHERE oid >= 16384 AND pronamespace IN (SELECT oid FROM n)
     UNION ALL SELECT oid, xmin FROM pg_enum
     UNION ALL SELECT oid, xmin FROM pg_policy
     UNION ALL SELECT oid, xmin FROM pg_publication

@@ -11,7 +11,8 @@ from typing import Any, LiteralString, NamedTuple
 import psycopg
 
 from ..catalog import objects
-from ..catalog.objects import CatalogObject, EnumType, Index, Table, View
+from ..catalog.objects import CatalogObject, EnumType, Index, Routine, Table, View
+from ..exec.commands.ddl.lookup import kind_of
 from ..planner.parse import quote_identifier, quote_literal
 from ..values.errors import SqlError, SqlState, unsupported
 from . import introspection
@@ -62,9 +63,9 @@ class Mirror(DatabaseCopy):
         """The tables whose rows stay."""
         self._untouched: set[str] = set()
         """Those whose constraints stay too."""
-        self._views: dict[str, CatalogObject] = {}
-        """As they were, by name."""
-        self._outdated_views: set[str] = set()
+        self._derived: dict[str, CatalogObject] = {}
+        """The views and functions as they were, by name."""
+        self._outdated: set[str] = set()
         """Those that local objects kept from being dropped, until they are replaced."""
         self._portability.relations |= dict.fromkeys(new.unpublished.values(), _UNPUBLISHED)
 
@@ -72,7 +73,7 @@ class Mirror(DatabaseCopy):
         """Gives the tables that the stream can bring up to date. `distrusted` ones are not."""
         replica = self._replica
         before = self._pair_tables()
-        self._drop_views()
+        self._drop_derived()
         has_renamed_labels = self._alter_enums()
         for table in self._new.tables:
             old = before.get(table.name)
@@ -102,13 +103,14 @@ class Mirror(DatabaseCopy):
     def fill(self) -> None:
         replica = self._replica
         self.run()
-        if self._outdated_views:
-            message = f"view {min(self._outdated_views)} is gone, or has changed its columns"
+        if self._outdated:
+            message = f"{min(self._outdated)} is gone, or has changed too much to be replaced"
             raise SqlError(
                 SqlState.DEPENDENT_OBJECTS_STILL_EXIST, f"{message}, and a local object needs it"
             )
-        for name, old in self._views.items():
-            if (new := replica.find(name)) and new.oid != old.oid and replica.owns(new):
+        for name, old in self._derived.items():
+            new = replica.find(name, "regprocedure" if isinstance(old, Routine) else "regclass")
+            if new and new.oid != old.oid and replica.owns(new):
                 replica.put(replace(new, owner_oid=old.owner_oid, acl=old.acl))
         for enum in self._new.enums:
             found = replica.find(enum.name, "regtype")
@@ -152,26 +154,18 @@ class Mirror(DatabaseCopy):
         replica.adopt(local)
         return local.oid
 
-    def _drop_views(self) -> None:
+    def _drop_derived(self) -> None:
         replica, tables = self._replica, {each.local_oid for each in self._old.tables}
         tables |= {each.local_oid for each in self._new.tables}
-        found = (it for it in replica.objects() if isinstance(it, View | Table))
-        self._views = {replica.name(it): it for it in found if it.oid not in tables}
-        left = list(self._views)
-        while left != (left := [each for each in left if not self._drop_view(each)]):
+        found = (it for it in replica.objects() if isinstance(it, View | Table | Routine))
+        self._derived = {replica.name(it): it for it in found if it.oid not in tables}
+        left = list(self._derived)
+        while left != (left := [each for each in left if not self._try_dropping(each)]):
             pass
-        self._outdated_views = set(left)
+        self._outdated = set(left)
 
-    def _drop_view(self, name: str) -> bool:
-        view = self._views[name]
-        kind = (
-            "VIEW"
-            if not isinstance(view, Table)
-            else "MATERIALIZED VIEW"
-            if view.query
-            else "TABLE"
-        )
-        return self._replica.attempt(f"DROP {kind} {name}")
+    def _try_dropping(self, name: str) -> bool:
+        return self._replica.attempt(f"DROP {kind_of(self._derived[name])} {name}")
 
     def _alter_enums(self) -> bool:
         """Tells if a label was renamed. The stream then has both of its spellings."""
@@ -277,6 +271,10 @@ class Mirror(DatabaseCopy):
         if query is introspection.COLUMNS:
             tables = self._tables
             return [it for it in rows if it[0] not in tables or it[1] in tables[it[0]].columns]
+        if query is introspection.FUNCTIONS:
+            unfollowed = dict(self._ask(introspection.UNFOLLOWED_FUNCTIONS))
+            self._left_out.extend(unfollowed.items())
+            return [row for row in rows if row[0] not in unfollowed]
         if query is introspection.SEQUENCES:
             return [row for row in rows if self._wants_position(*row)]
         return rows
@@ -295,7 +293,7 @@ class Mirror(DatabaseCopy):
             local = replica.find(name)
             if local and replica.owns(local):
                 self._reshape(local.oid, name, columns)
-                self._outdated_views.discard(name)
+                self._outdated.discard(name)
             else:
                 self._create_table(name, columns)
             local = replica.find(name)
@@ -352,6 +350,22 @@ class Mirror(DatabaseCopy):
         done = tuple(f"ALTER TABLE {name} ADD " for name in self._untouched)
         return (each for each in super()._domain_checks() if not each.statement.startswith(done))
 
+    def _before_views(self) -> None:
+        """Functions come after the constraints, so that applying a row calls none of them."""
+        names = self._local_functions()
+        steps = self._portable_functions() if self._with_rows else []
+        refused = {it: "a local one has its name" for it in steps if it.what in names}
+        refused |= self._rounds([each for each in steps if each not in refused])
+        self._left_out.extend([(step.what, why) for step, why in refused.items()])
+        self._outdated -= {it.what.removeprefix("function ") for it in steps if it not in refused}
+
+    def _local_functions(self) -> set[str]:
+        replica = self._replica
+        schemas = {each.oid for each in replica.catalog.children(replica.database_oid)}
+        found = (it for it in replica.catalog.objects() if it.parent_oid in schemas)
+        local = (it for it in found if isinstance(it, Routine) and not replica.owns(it))
+        return {f"function {replica.name(each)}" for each in local}
+
     def _create_views(self, views: Sequence[SourceView]) -> None:
         wanted: list[SourceView] = []
         for view in views if self._with_rows else ():
@@ -371,13 +385,13 @@ class Mirror(DatabaseCopy):
         super()._create_views(wanted)
 
     def _create_view(self, view: SourceView) -> str | None:
-        if view.name in self._outdated_views:
+        if view.name in self._outdated:
             statement = view.statement.replace("CREATE VIEW", "CREATE OR REPLACE VIEW", 1)
             if view.is_materialized:
                 statement = f"REFRESH MATERIALIZED VIEW {view.name} WITH NO DATA"
             view = view._replace(statement=statement)
         if (why := super()._create_view(view)) is None:
-            self._outdated_views.discard(view.name)
+            self._outdated.discard(view.name)
         return why
 
     def _try_each(self, steps: Iterable[Step]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import psycopg
 
-from ..catalog.objects import CatalogObject, Schema, Subscription, Table
+from ..catalog.objects import CatalogObject, Routine, Schema, Subscription, Table
 from ..catalog.state import Catalog
 from ..exec.session import Engine
 from ..exec.transactions.state import Counter
@@ -14,6 +14,8 @@ from ..planner.parse import quote_identifier
 from .client import Connection, flush
 from .layout import Layout
 from .source import SESSION_SETTINGS, ask, configure
+
+_SETTINGS = {"session_replication_role": "replica", "check_function_bodies": "off"}
 
 
 class Replica:
@@ -26,8 +28,9 @@ class Replica:
         self._store = engine.store
         [self._session] = [it for it in engine.states() if it.pid == connection.info.backend_pid]
         self._session.backend.subscription_oid = oid
+        self.database_oid = self._session.database.oid
         self._stages: dict[tuple[int, tuple[str, ...]], str] = {}
-        configure(connection, SESSION_SETTINGS | {"session_replication_role": "replica"})
+        configure(connection, SESSION_SETTINGS | _SETTINGS)
 
     @property
     def position(self) -> int:
@@ -104,6 +107,8 @@ class Replica:
         return self.catalog.require(oid, Table)
 
     def name(self, object: CatalogObject) -> str:
+        if isinstance(object, Routine):
+            return ask(self.connection, f"SELECT {object.oid}::oid::regprocedure::text")[0][0]
         schema = self.catalog.require(object.parent_oid, Schema)
         return f"{quote_identifier(schema.name)}.{quote_identifier(object.name)}"
 

@@ -155,6 +155,26 @@ def test_enums_keys_defaults_and_materialized_views_follow(pair):
     pair.until_equal("select typname from pg_type where typtype = 'e'")
 
 
+def test_functions_follow_unless_they_would_lend_a_superusers_rights(pair):
+    pair.source.execute("""
+        create function more(n int) returns int language plpgsql as 'begin return n + 1; end';
+        create function total() returns bigint return (select sum(id) from t);
+        create function lending() returns int security definer return 1;
+        create function clash() returns int return 1;
+        create view v as select more(id), total() from t""")
+    pair.copy.execute("create function clash() returns int return 2")
+    pair.subscribe()
+    pair.until_equal("table v")
+    pair.until("select clash(), to_regproc('lending')", [(2, None)])
+    pair.copy.execute("create view mine as select more(0)")
+    pair.source.execute("create or replace function more(n int) returns int return n + 10")
+    pair.until("table mine", [(10,)])
+    pair.source.execute("drop function total cascade; alter table t alter id type bigint")
+    pair.until("select to_regproc('total'), to_regclass('v')", [(None, None)])
+    pair.source.execute("drop function more")
+    pair.until("select error ~ 'more.*local object needs' from howdah_subscriptions", [(True,)])
+
+
 def test_a_named_publication_keeps_its_filters_and_fills_an_empty_table(pair):
     pair.source.execute("""
         alter table t add secret text default 's'; create table hidden (id int);
