@@ -86,6 +86,9 @@ class Mirror(DatabaseCopy):
         wanted = {each.local_oid for each in self._new.tables}
         gone = {each.local_oid for each in self._old.tables} - wanted
         changed = [it for it in self._new.tables if it.local_oid and it.name not in self._untouched]
+        for table in changed:
+            # ALTER TABLE reads the rows, which it could not while the first copy is awaited.
+            replica.put(replace(replica.table(table.local_oid), populated=True))
         self._strip({each.local_oid for each in changed} | gone)
         for oid in gone:
             replica.run(f"DROP TABLE {self._name(oid)}")

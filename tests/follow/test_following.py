@@ -215,6 +215,7 @@ def test_a_table_says_that_its_first_copy_is_not_finished(pair):
         for statement in ("select count(*) from t", "select v from t where id = 1"):
             with pytest.raises(errors.ObjectNotInPrerequisiteState, match="first copy"):
                 pair.copy.execute(statement)
+        writer.execute("alter table t alter id type numeric, add c int not null default 1")
     pair.until_equal("table t")
 
 
