@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -251,7 +251,9 @@ class Definitions:
     def index(self, index: Index) -> str:
         table = self._inventory.require(index.table_oid, Table)
         name = (relation_name if self.pretty else qualified_name)(table, self.context.catalog)
-        keys = ", ".join(self.index_key(index, each) + _key_options(each) for each in index.columns)
+        keys = ", ".join(
+            self.index_key(index, each) + self._key_options(each) for each in index.columns
+        )
         clauses = [
             f"CREATE {'UNIQUE ' if index.unique else ''}INDEX {quote_identifier(index.name)}",
             f"ON {'ONLY ' * bool(table.partitioning)}{name} USING {index.method} ({keys})",
@@ -269,6 +271,20 @@ class Definitions:
             clauses.append(f"WHERE {self.expression(index.predicate, table)}")
         return " ".join(clauses)
 
+    def _key_options(self, key: IndexColumn) -> str:
+        text = f" {quote_identifier(key.operator_class)}" if key.operator_class else ""
+        if key.operator_class and "trgm" in key.operator_class:
+            installed = self.context.catalog.installed("pg_trgm")
+            if installed and all(
+                it.oid != installed.parent_oid for it in self.context.catalog.path
+            ):
+                named = replace(installed, name=key.operator_class)
+                text = f" {qualified_name(named, self.context.catalog)}"
+        text += " DESC" if key.descending else ""
+        if key.nulls_first == key.descending:
+            return text
+        return f"{text} NULLS {'FIRST' if key.nulls_first else 'LAST'}"
+
     def index_key(self, index: Index, key: IndexColumn) -> str:
         return self._key_text(self._inventory.require(index.table_oid, Table), key.column)
 
@@ -282,11 +298,3 @@ class Definitions:
 
 def _names(table: Table, columns: Iterable[int]) -> str:
     return ", ".join(quote_identifier(table.column(id).name) for id in columns)
-
-
-def _key_options(key: IndexColumn) -> str:
-    text = f" {quote_identifier(key.operator_class)}" if key.operator_class else ""
-    text += " DESC" if key.descending else ""
-    if key.nulls_first == key.descending:
-        return text
-    return f"{text} NULLS {'FIRST' if key.nulls_first else 'LAST'}"

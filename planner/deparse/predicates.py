@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
-from ...values.types import RECORD, UNKNOWN, Type, array_of
+from ...values.functions import extension_overloads, overloads
+from ...values.types import CITEXT, RECORD, UNKNOWN, Type, array_of
+from ..parse import quote_identifier
 from ..parse import syntax as s
 from ..plan.expressions import Comparison
 from ..plan.properties import free_columns
 from ..validate.expressions.operators import COMPARISONS
 from ..validate.types.common import common_type
 from ..validate.types.comparisons import comparison_types
+from ..validate.types.overloads import operator_fits
 from . import expressions, queries
 from .context import PrintContext, Shape, Shown
 from .names import type_name
@@ -46,6 +49,7 @@ def operation(node: s.Expression, at: PrintContext) -> Shown:
             return _in_list(node, at)
         case s.QuantifiedArray(name, left, array, every):
             subject = at.inside(expressions.argument(left, at))
+            name = _spelled(name, left, array, at)
             return _quantified(subject, name, expressions.argument(array, at), at, every=every)
         case s.QuantifiedQuery(name, left, query, every):
             test = f"{name} ALL" if every else "IN" if name == "=" else f"{name} ANY"
@@ -64,10 +68,33 @@ def _binary(name: str, left: s.Expression, right: s.Expression, at: PrintContext
         first, second = expressions.argument(left, at), expressions.argument(right, at)
     shape = _ARITHMETIC.get(name, Shape.TEST)
     tighter = (Shape.PRODUCT,) if shape is Shape.SUM else ()
+    name = _spelled(name, left, right, at)
     on_the_left = () if shape is Shape.TEST else (*tighter, shape)
     return at.compound(
         f"{at.inside(first, on_the_left)} {name} {at.inside(second, tighter)}", shape
     )
+
+
+def _spelled(name: str, left: s.Expression, right: s.Expression, at: PrintContext) -> str:
+    """Without its schema, an extension's operator would be read as that of text."""
+    if not (at.transcript.reading(left) and at.transcript.reading(right)):
+        return name
+    first, second = at.type_of(left), at.type_of(right)
+    types = (first.plain, (second.element or second).plain)
+    if name in COMPARISONS:
+        is_caseless = CITEXT in types and all(each.is_a(CITEXT, UNKNOWN) for each in types)
+        return _of_extension(name, "citext", at) if is_caseless else name
+    fits = operator_fits((*overloads(name), *extension_overloads(name)), types)
+    extension = fits[0].function.extension if len(fits) == 1 else None
+    return _of_extension(name, extension, at) if extension else name
+
+
+def _of_extension(name: str, extension: str, at: PrintContext) -> str:
+    installed = at.catalog.installed(extension)
+    schema = installed and at.catalog.object(installed.parent_oid)
+    if schema is None or schema.name in at.context.environment.settings.search_path:
+        return name
+    return f"OPERATOR({quote_identifier(schema.name)}.{name})"
 
 
 def _compared(
@@ -135,4 +162,6 @@ def _in_array(
     if not element.is_a(right, UNKNOWN):
         array = expressions.cast(array, type_name(array_of(right), at.catalog), at)
     subject = at.inside(expressions.as_type(node.operand, left, at))
+    if left.is_a(CITEXT):
+        name = _of_extension(name, "citext", at)
     return _quantified(subject, name, array, at, every=node.negated)

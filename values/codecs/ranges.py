@@ -168,6 +168,7 @@ def spans_codec(type: Type) -> SpansCodec:
     return found
 
 
+@lru_cache(maxsize=4096)
 def spans_of(type: Type, value: str) -> Spans:
     return spans_codec(type).read(value)
 
