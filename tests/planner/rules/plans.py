@@ -45,6 +45,12 @@ class OneTable:
     def policies(self, table, role_oid):
         return None
 
+    def installed(self, name):
+        return None
+
+    def domain(self, name):
+        return None
+
     def relation(self, name):
         return TABLE if name == ("t",) else None
 
