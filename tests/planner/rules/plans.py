@@ -1,13 +1,12 @@
 """Plans over one table `t`, made without a database."""
 
 from howdah.catalog.objects import Attribute, Key, Table
-from howdah.catalog.reader import TableStatistics
 from howdah.planner.parse import parse
 from howdah.planner.validate import validate
 from howdah.values.environment import STANDARD
-from howdah.values.functions import overloads
 from howdah.values.numeric import numeric_modifier
-from howdah.values.types import DATE, FLOAT8, INT4, INT8, NUMERIC, TEXT, TYPES_BY_NAME
+from howdah.values.types import DATE, FLOAT8, INT4, INT8, NUMERIC, TEXT
+from tests.planner.catalog import FakeCatalog
 
 _TYPES = {
     "k": INT4,
@@ -31,43 +30,7 @@ TABLE = Table(
     last_column_id=len(_TYPES),
     keys=(Key(20001, "t_pkey", (1,), 20002, primary=True), Key(20003, "t_code", (2,), 20004)),
 )
-
-
-class OneTable:
-    extensions = ()
-
-    def views_on(self, oids):
-        return ()
-
-    def indexes(self, table_oid):
-        return ()
-
-    def policies(self, table, role_oid):
-        return None
-
-    def installed(self, name):
-        return None
-
-    def domain(self, name):
-        return None
-
-    def relation(self, name):
-        return TABLE if name == ("t",) else None
-
-    def type(self, name):
-        return TYPES_BY_NAME.get(name[-1])
-
-    def functions(self, name):
-        return overloads(name[-1])
-
-    def object(self, oid):
-        return TABLE if oid == TABLE.oid else None
-
-    def statistics(self, oid):
-        return TableStatistics(1000, {})
-
-
-CATALOG = OneTable()
+CATALOG = FakeCatalog(TABLE)
 
 
 def validated(sql, *parameter_types):

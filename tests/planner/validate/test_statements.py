@@ -11,8 +11,8 @@ from howdah.planner.plan.tree import descendants
 from howdah.planner.validate import Access, Command, bind_query, validate
 from howdah.values.environment import STANDARD
 from howdah.values.errors import SqlError
-from howdah.values.functions import overloads
-from howdah.values.types import DATE, INT4, INT8, NUMERIC, TYPES_BY_NAME, VARCHAR
+from howdah.values.types import DATE, INT4, INT8, NUMERIC, VARCHAR
+from tests.planner.catalog import FakeCatalog
 
 TRIP = Table(
     oid=20000,
@@ -27,39 +27,8 @@ TRIP = Table(
 )
 
 
-class Catalog:
-    """As little as a `CatalogReader` needs to be."""
-
-    def __init__(self, *relations):
-        self.relations = (TRIP, *relations)
-
-    def installed(self, name):
-        return None
-
-    def domain(self, name):
-        return None
-
-    def schema(self, name):
-        return None
-
-    def policies(self, table, role_oid):
-        return None
-
-    def relation(self, name):
-        return next((each for each in self.relations if each.name == name[-1]), None)
-
-    def object(self, oid):
-        return next(each for each in self.relations if each.oid == oid)
-
-    def type(self, name):
-        return TYPES_BY_NAME.get(name[-1])
-
-    def functions(self, name):
-        return overloads(name[-1])
-
-
 def validated(sql, types=(), catalog=None, **options):
-    return validate(parse(sql)[0].command, catalog or Catalog(), STANDARD, types, **options)
+    return validate(parse(sql)[0].command, catalog or FakeCatalog(TRIP), STANDARD, types, **options)
 
 
 def failure(sql, **options):
@@ -159,11 +128,11 @@ def test_a_write_inside_with_counts_as_a_write():
 
 def test_a_view_is_bound_by_id_and_read_as_its_owner():
     text = "select city from trip where id > 0"
-    bound = bind_query(s.Source(parse_query(text), text), Catalog(), STANDARD)
+    bound = bind_query(s.Source(parse_query(text), text), FakeCatalog(TRIP), STANDARD)
     assert [(each.oid, each.used_columns) for each in bound.stored.names] == [(20000, (1, 3))]
     columns = (Attribute(1, "city", bound.columns[0].type),)
     view = View(oid=20001, name="cities", owner_oid=77, columns=columns, query=bound.stored)
-    accesses = validated("table cities", catalog=Catalog(view)).accesses
+    accesses = validated("table cities", catalog=FakeCatalog(TRIP, view)).accesses
     assert accesses == (
         Access(20001, Command.SELECT, None, frozenset({1})),
         Access(20000, Command.SELECT, 77, frozenset({1, 3})),
