@@ -14,7 +14,7 @@ from .first_copy import SETTINGS, DatabaseCopy, Progress, Report
 from .introspection import SourceColumn, Step
 from .settings import copy_settings
 
-_HAS_PLAIN_FAMILIES = """
+HAS_PLAIN_FAMILIES = """
 SELECT WHERE cardinality(%(schemas)s::name[]) = 0
 AND NOT EXISTS (SELECT FROM pg_inherits JOIN pg_class c ON c.oid IN (inhrelid, inhparent)
                 WHERE relkind = 'f' OR inhdetachpending OR relpersistence = 't')
@@ -191,17 +191,17 @@ def copy_database(
         # An error is better than only the rows that a policy lets through.
         set_locally(source, SETTINGS | {"row_security": "off", "jit": "off"})
         report = Report(settings=settings)
-        _Import(source, target, schemas, progress, report).run()
+        Import(source, target, schemas, progress, report).run()
     return report
 
 
-class _Import(DatabaseCopy):
+class Import(DatabaseCopy):
     def _ask(self, query: LiteralString) -> list[Any]:
         return introspection.ask(self._source, query, self._schemas, families=self._has_families)
 
     @cached_property
     def _has_families(self) -> bool:
-        return bool(introspection.ask(self._source, _HAS_PLAIN_FAMILIES, self._schemas))
+        return bool(introspection.ask(self._source, HAS_PLAIN_FAMILIES, self._schemas))
 
     def _before_tables(self) -> None:
         self._try_each(starmap(Step, self._ask(_EXTENSIONS)))
