@@ -42,7 +42,7 @@ def open_lake(
         if format is Format.DELTA:
             from . import delta
 
-            columns, files = delta.snapshot(location, options, check)
+            columns, files = delta.snapshot(location, listing.sources, options, check)
         else:
             from . import iceberg
 

@@ -1,9 +1,13 @@
 """The columns and files of a version of a Delta table, from the library `deltalake`."""
 
+import glob
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
@@ -11,6 +15,7 @@ from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from deltalake import DeltaTable
 from numpy.typing import NDArray
 
@@ -57,8 +62,10 @@ _EXACT_DIGITS = 15
 """The log is JSON, and some writers put a decimal there by way of a float."""
 _EXACT_BYTES = 32
 """Longer strings are cut short there."""
+_UUID_CHARACTERS = 20
 
 _arrow: Any = pa
+_parquet: Any = pq
 
 
 def log_files(location: str, check: Check) -> tuple[Source, ...]:
@@ -80,13 +87,22 @@ def log_files(location: str, check: Check) -> tuple[Source, ...]:
 
 
 def snapshot(
-    location: str, options: ReadOptions, check: Check
+    location: str, log: Sequence[Source], options: ReadOptions, check: Check
 ) -> tuple[list[LakeColumn], list[LakeFile]]:
     root = check(location)
-    table = _table(root, options)
+    for each in log:
+        _refuse_distant_sidecars(each)
+    with _for_library(root) as alias:
+        return _snapshot(root, alias, options, check)
+
+
+def _snapshot(
+    root: str, alias: str, options: ReadOptions, check: Check
+) -> tuple[list[LakeColumn], list[LakeFile]]:
+    table = _table(root, alias, options)
     for feature in table.protocol().reader_features or ():
         if feature.removesuffix("-preview") not in _FEATURES:
-            raise unsupported(f'"{location}": the Delta feature {feature}')
+            raise unsupported(f'"{root}": the Delta feature {feature}')
     mode = table.metadata().configuration.get("delta.columnMapping.mode", "none")
     columns = [_column(each, mode) for each in json.loads(table.schema().to_json())["fields"]]
     added = _arrow.table(table.get_add_actions(flatten=False)).combine_chunks()
@@ -98,7 +114,7 @@ def snapshot(
     statistics = [_members(parts.get(each)) for each in ("min", "max", "null_count")]
     paths = [_full_path(root, unquote(each)) for each in parts["path"].to_pylist()]
     vectors: list[Any] = parts["deletion_vector"].to_pylist() if "deletion_vector" in parts else []
-    deleted = _deleted_rows(table, dict(zip(paths, vectors, strict=False)), check)
+    deleted = _deleted_rows(table, root, alias, dict(zip(paths, vectors, strict=False)), check)
     sizes, counts = parts["size_bytes"].to_pylist(), parts["num_records"].to_pylist()
     return columns, [
         LakeFile(
@@ -112,12 +128,56 @@ def snapshot(
     ]
 
 
-def _table(root: str, options: ReadOptions) -> Any:
+def _refuse_distant_sidecars(file: Source) -> None:
+    """The library would open a checkpoint's sidecar wherever it is. Delta has them in the log's
+    folder `_sidecars`, whose files have been checked."""
+    folder, _, name = file.name.rpartition("/")
+    if not folder.endswith("_delta_log") or "checkpoint" not in name or not file.size:
+        return
+    with replace(file, version=None).opened() as stream:
+        if name.endswith(".parquet"):
+            rows = _parquet.ParquetFile(stream).read(["sidecar.path"])
+            found = rows.flatten().drop_null().columns
+            paths = [path for column in found for path in column.to_pylist()]
+        elif name.endswith((".json", "_last_checkpoint")):
+            paths = [*_sidecars_in(stream.read())]
+        else:
+            return
+    for path in map(unquote, paths):
+        own = without_scheme(path).removeprefix(f"{file.real.rpartition('/')[0]}/_sidecars/")
+        if not re.fullmatch(r"\w[-.\w]*", own):
+            raise file.fault(f'its sidecar "{path}" is not in the folder _delta_log/_sidecars')
+
+
+def _sidecars_in(text: bytes) -> Iterator[str]:
+    """From the lines of a checkpoint, or from the note of the last one."""
+    for line in filter(bytes.strip, text.splitlines()):
+        action = json.loads(line)
+        listed: list[Any] = action.get("v2Checkpoint", {}).get("sidecarFiles") or []
+        yield from (each["path"] for each in (action.get("sidecar"), *listed) if each)
+
+
+@contextmanager
+def _for_library(root: str) -> Generator[str]:
+    """A name for the table's folder. The library takes a `%20` in one for a space, however it is
+    quoted, and would read another table's log."""
+    if unquote(root) == root:
+        yield root
+        return
+    if is_remote(root):
+        raise unsupported(f'"{root}": a Delta table on S3 whose location has a percent escape')
+    with tempfile.TemporaryDirectory(prefix="howdah-") as alias:
+        for name in os.listdir(root):
+            os.symlink(f"{root}/{name}", f"{alias}/{name}")
+        yield os.path.realpath(alias)
+
+
+def _table(root: str, alias: str, options: ReadOptions) -> Any:
     settings = {}
     if is_remote(root):
         settings = {name: value for name, value in s3_settings().items() if value}
         settings["AWS_ALLOW_HTTP"] = str(settings.get("AWS_ENDPOINT_URL", "").startswith("http:"))
-    uri = root if is_remote(root) else f"file://{_quoted(root)}"
+    uri = root if is_remote(root) else f"file://{_quoted(alias)}"
     table: Any = DeltaTable(uri, version=options.version, storage_options=settings or None)
     if options.as_of is not None:
         moment = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=options.as_of)
@@ -166,25 +226,37 @@ def _full_path(root: str, path: str) -> str:
 
 
 def _deleted_rows(
-    table: Any, vectors: Mapping[str, Any], check: Check
+    table: Any, root: str, alias: str, vectors: Mapping[str, Any], check: Check
 ) -> dict[str, NDArray[np.int64]]:
     """By the path of a file, from the log's description of each file's deletion vector."""
     expected = {path: each for path, each in vectors.items() if each}
     if not expected:
         return {}
-    for each in expected.values():
-        if each["storageType"] == "p":
-            check(without_scheme(unquote(each["pathOrInlineDv"])))
+    _check_vector_files(root, expected.values(), check)
     found: dict[str, NDArray[np.int64]] = {}
     for batch in _arrow.RecordBatchReader.from_stream(table.deletion_vectors()):
         for uri, is_kept in zip(batch["filepath"], batch["selection_vector"], strict=True):
-            found[without_scheme(unquote(uri.as_py()))] = np.flatnonzero(~to_numpy(is_kept.values))
+            path = without_scheme(unquote(uri.as_py()))
+            path = root + path[len(alias) :] if path.startswith(f"{alias}/") else path
+            found[path] = np.flatnonzero(~to_numpy(is_kept.values))
     for path, each in expected.items():
         if path not in found or len(found[path]) != each["cardinality"]:
             raise ValueError(
                 f"the deletion vector of {os.path.basename(path)} differs from the log"
             )
     return found
+
+
+def _check_vector_files(root: str, vectors: Iterable[Any], check: Check) -> None:
+    """The library opens them itself. A relative one is named by a folder and an encoded UUID."""
+    places = {(each["storageType"], each["pathOrInlineDv"]) for each in vectors}
+    for path in (path for kind, path in places if kind == "p"):
+        check(without_scheme(unquote(path)))
+    for prefix in {path[:-_UUID_CHARACTERS] for kind, path in places if kind == "u"}:
+        folder = check(_full_path(root, unquote(prefix)))
+        if not is_remote(folder):
+            for name in glob.glob("deletion_vector_*", root_dir=folder):
+                check(f"{folder}/{name}")
 
 
 def _bounds(statistics: Sequence[Mapping[str, Any]], at: int, column: LakeColumn) -> Bounds:

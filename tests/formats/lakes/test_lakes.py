@@ -4,12 +4,14 @@ import json
 import shutil
 import sys
 import threading
+import uuid
 from datetime import datetime
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from howdah.formats import lakes
@@ -224,3 +226,33 @@ def test_a_table_cannot_lead_out_of_the_allowed_folders(session, tmp_path_factor
     added |= {"modificationTime": 0, "dataChange": True}
     Path(f"d/_delta_log/{3:020}.json").write_text(json.dumps({"add": added}))
     assert refusal(session, "select * from read_delta('d')").state == "42501"
+
+
+def test_a_percent_escape_in_a_location_is_not_decoded(session):
+    write_delta("t")
+    shutil.copytree("t", "a b")
+    deltalake.DeltaTable("t").delete("n = 1")
+    shutil.move("t", "a%20b")
+    assert rows(session, "read_delta('a%20b')") == ["3|a/3 %"]
+
+
+@pytest.mark.parametrize("path", ["../../../s.parquet", "file:///s.parquet", "%2E%2E%2Fs.parquet"])
+@pytest.mark.parametrize("form", ["json", "parquet"])
+def test_a_sidecar_cannot_lead_out_of_the_log(session, path, form):
+    write_delta("d")
+    checkpoint = Path(f"d/_delta_log/{2:020}.checkpoint.{uuid.uuid4()}.{form}")
+    action = {"sidecar": {"path": path, "sizeInBytes": 1, "modificationTime": 0}}
+    if form == "json":
+        checkpoint.write_text(json.dumps(action))
+    else:
+        pq.write_table(pa.Table.from_pylist([action, {"sidecar": None}]), checkpoint)
+    assert "is not in the folder" in refusal(session, "select * from read_delta('d')").message
+
+
+@needs_shared
+def test_a_deletion_vector_is_found_in_any_folder_but_not_behind_a_link(session, tmp_path_factory):
+    shutil.copytree(PUBLIC / "delta/table_with_dv_small", "a%20b")
+    assert len(rows(session, "read_delta('a%20b')")) == 8
+    [vector] = Path("a%20b").glob("*.bin")
+    vector.symlink_to(shutil.move(vector, tmp_path_factory.mktemp("outside")))
+    assert refusal(session, "select * from read_delta('a%20b', version => 1)").state == "42501"
