@@ -364,6 +364,8 @@ class Table(CatalogObject):
     source: Files | Provided | None = None
     """Where its rows are, if not in the store. Then it is read-only, and has no row ids, no
     constraints and no indexes."""
+    inferred: tuple[Field, ...] = ()
+    """The columns that its files had at first, which can widen. Empty if it declares its own."""
     triggers: tuple[Trigger, ...] = ()
     """In the order of their names, in which they fire."""
     policies: tuple[Policy, ...] = ()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
@@ -21,6 +21,7 @@ from .objects import (
     Routine,
     Schema,
     Subscription,
+    Table,
 )
 from .reader import Extension
 from .references import references
@@ -77,6 +78,8 @@ class Catalog:
     """The OIDs of the routines of each name."""
     extensions: tuple[Extension, ...] = ()
     """The functions and rules of the program that the server runs in. They are never stored."""
+    inferring: frozenset[int] = frozenset()
+    """The OIDs of the tables whose columns are inferred from files."""
     version: int = field(default_factory=lambda: next(_versions))
     """No other catalog in this process has it, committed or not."""
 
@@ -106,10 +109,13 @@ class Catalog:
                 gained[oid].add(new.oid)
         for oid, more in gained.items():
             dependents[oid] = dependents.get(oid, frozenset()) | more
-        return Catalog(objects, names, dependents, overloads, self.extensions)
+        inferring = self.inferring - edited | {
+            each.oid for each in changes.values() if isinstance(each, Table) and each.inferred
+        }
+        return Catalog(objects, names, dependents, overloads, self.extensions, inferring)
 
     def with_extensions(self, extensions: tuple[Extension, ...]) -> Catalog:
-        return Catalog(self._objects, self._names, self._dependents, self._overloads, extensions)
+        return replace(self, extensions=extensions, version=next(_versions))
 
     def objects(self) -> Collection[CatalogObject]:
         return self._objects.values()

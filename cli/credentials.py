@@ -16,9 +16,8 @@ from urllib.parse import quote
 from ..catalog.objects import BOOTSTRAP_ROLE_OID, FIRST_DATABASE_OID, Role
 from ..catalog.passwords import Verifier, make_verifier
 from ..catalog.state import Catalog
-from ..exec.transactions.backend import Backend
 from ..exec.transactions.store import Store
-from ..exec.transactions.transaction import Transaction, disconnect
+from ..exec.transactions.transaction import separate_transaction
 from ..storage import disk
 
 PASSWORD_FILE = "pgpass"
@@ -78,13 +77,8 @@ def _kept_password(file: Path) -> str | None:
 
 def set_password(store: Store, role: Role, password: str) -> Role:
     role = replace(role, verifier=make_verifier(password))
-    backend = Backend(store, FIRST_DATABASE_OID, 0, Catalog.of(()))
-    try:
-        transaction = Transaction(backend)
+    with separate_transaction(store, FIRST_DATABASE_OID, Catalog.of(())) as transaction:
         transaction.put(role)
-        transaction.commit()
-    finally:
-        disconnect(backend)
     return role
 
 

@@ -32,6 +32,7 @@ _ATTEMPTS = 3
 _oids = itertools.count(-1, -1)
 
 _Key: TypeAlias = tuple[Files, Check]
+_Fields: TypeAlias = tuple[Field, ...]
 _Result = TypeVar("_Result")
 
 
@@ -68,7 +69,8 @@ class _Version:
 
     file_set: FileSet
     lock: threading.Lock = field(default_factory=threading.Lock)
-    scans: dict[tuple[Field, ...], _Scan] = field(default_factory=dict[tuple[Field, ...], _Scan])
+    scans: dict[_Fields, _Scan] = field(default_factory=dict[_Fields, _Scan])
+    widened: dict[_Fields, _Fields] = field(default_factory=dict[_Fields, _Fields])
 
 
 @dataclass(slots=True)
@@ -103,8 +105,8 @@ class External:
         self._lock = threading.Lock()
 
     def provider(self, table: Table) -> Provider:
+        fields = tuple(Field(each.name, each.type) for each in table.columns)
         if isinstance(table.source, Files):
-            fields = tuple(Field(each.name, each.type) for each in table.columns)
             return FileProvider(self, table.source, fields, self.allowed.check)
         if table.oid not in self.providers:
             assert table.source is not None
@@ -114,7 +116,17 @@ class External:
                 detail=f"They came from {table.source.description}, when it was last started.",
                 hint="Serve or register it again under this name, or drop it.",
             )
-        return self.providers[table.oid]
+        provider = self.providers[table.oid]
+        return replace(provider, fields=fields) if isinstance(provider, FileProvider) else provider
+
+    def current_fields(self, table: Table, environment: Environment) -> Sequence[Field]:
+        """The columns that hold all that an `inferred` table's files have now."""
+        provider = self.provider(table)
+        assert isinstance(provider, FileProvider)
+        version = self._version(provider.files, environment, provider.check)
+        if table.inferred not in version.widened:
+            version.widened[table.inferred] = version.file_set.widened(table.inferred)
+        return version.widened[table.inferred]
 
     def describe(
         self,
@@ -195,7 +207,7 @@ class External:
             if seen.files.setdefault(source.real, source.version) != source.version:
                 raise ChangedFileError(source.name)
         if earlier and earlier is not version:
-            self._tell(version.file_set.changes_since(earlier.file_set), environment)
+            self._tell(version.file_set.left_out_since(earlier.file_set), environment)
         return seen.versions.setdefault(key, version)
 
     def _watch(self, environment: Environment) -> Watch:

@@ -107,12 +107,27 @@ class FileSet:
         self._keys += filter(None, [options.filename])
         self._require_same_labels()
 
-    def changes_since(self, earlier: "FileSet") -> list[str]:
-        """What a table over both does not show of the files that have come or changed."""
-        left_out = [each for each in self.listing.left_out if each not in earlier.listing.left_out]
-        added = ", ".join(f'"{each}"' for each in self._names if each not in earlier._names)
-        note = f"the files have new columns ({added}), which only a table made from now on has"
-        return left_out_note(left_out) + [note] * bool(added)
+    def left_out_since(self, earlier: "FileSet") -> list[str]:
+        before = earlier.listing.left_out
+        return left_out_note([each for each in self.listing.left_out if each not in before])
+
+    def widened(self, first: Sequence[Field]) -> tuple[Field, ...]:
+        """The columns of a table that had the `first`: none narrower, and any that are new."""
+        self.matched(first)
+        self._require_related()
+        types = {each.name: each.type for each in first}
+        for name in (it for it in (*self._names, *self._keys) if it not in self._options.types):
+            if name in self._keys:
+                found = self._type_of_key(name)
+            elif name not in types or any(each.columns.get(name) for each in self._files):
+                found = self._common_type(name, [])
+            else:
+                continue
+            old = types.get(name, found)
+            is_json = self._format is Format.JSON and t.JSONB in (old, found)
+            types[name] = t.JSONB if is_json else common_type(old, found)
+        require_room(len(types))
+        return tuple(Field(name, type) for name, type in types.items())
 
     def describe(
         self, wanted: Mapping[str, Type] | None = None
@@ -121,7 +136,7 @@ class FileSet:
         self._require(list(self._options.types))
         self._require_related()
         given, notes = {**(wanted or {}), **self._options.types}, [*self._notes]
-        fields = [Field(it, given.get(it) or self._widened(it, notes)) for it in self._names]
+        fields = [Field(it, given.get(it) or self._common_type(it, notes)) for it in self._names]
         require_room(len(fields) + len(self._keys))
         for name in self._names if self._format is not Format.JSON else ():
             lacking = [file for file in self._files if not self._has(file, name)]
@@ -209,7 +224,7 @@ class FileSet:
             ]
             yield Data([each.type for each in fields], columns, data.length)
 
-    def _widened(self, name: str, notes: list[str]) -> Type:
+    def _common_type(self, name: str, notes: list[str]) -> Type:
         found = {type: file for file in self._files if (type := file.columns.get(name))}
         if self._format is Format.JSON and t.JSONB in found:
             return t.JSONB

@@ -277,6 +277,7 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "populated": ("populated", PLAIN),
             "incremental": ("fixed_settings", optional(tuple_of(_LIST))),
             "source": ("source", optional(_SOURCE)),
+            "inferred": ("inferred", _FIELDS),
             "options": ("options", _LIST),
         },
     ),

@@ -48,15 +48,17 @@ def current_columns(
 ) -> tuple[ResultColumn, ...] | None:
     """What `prepared` would return now.
 
-    No client learns when a followed table changes. So a portal on one may have other columns than
-    its statement had, for a client that asks for them before it reads a row.
+    No client learns when a followed table or a table's files change. So a portal on one may have
+    other columns than its statement had, for a client that asks for them before it reads a row.
     """
     statement = prepared.statement
     if statement and isinstance(statement.command, s.Query | s.Write):
         planned = plan_prepared(statement.command, context)
         if prepared.differs_from(planned.validated.columns):
             read = (context.catalog.object(each.oid) for each in planned.validated.accesses)
-            if not (for_portal and any(each and each.subscription_oid for each in read)):
+            inferring = context.catalog.catalog.inferring
+            is_unannounced = any(it and (it.subscription_oid or it.oid in inferring) for it in read)
+            if not (for_portal and is_unannounced):
                 prepared.require_columns(planned.validated.columns)
         return planned.validated.columns
     return statement and utility_columns(statement.command, context)

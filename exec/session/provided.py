@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...catalog.objects import BOOTSTRAP_ROLE_OID, FIRST_DATABASE_OID, Provided, Table
 from ...values.codecs.strings import clip_name
 from ...values.errors import SqlError, SqlState
-from ..transactions.backend import Backend
-from ..transactions.transaction import Transaction, disconnect
+from ..transactions.transaction import Transaction, separate_transaction
 from .engine import Engine
+from .file_columns import with_fields
 
 if TYPE_CHECKING:
     from ...formats.external import Provider
 
 
-def provide(engine: Engine, schema_name: str, name: str, provider: Provider) -> None:
+def provide(
+    engine: Engine, schema_name: str, name: str, provider: Provider, *, is_inferred: bool = False
+) -> None:
     """A table of the first database. It takes the place of one that was provided earlier, and
-    keeps that one's owner, grants and comments, and its views if it has the same columns."""
+    keeps that one's owner, grants and comments, and its views if it has the columns they use.
+
+    The columns of files are inferred, and are found by name. A frame's are found by position.
+    """
     providers = engine.external.providers
     if not name or clip_name(name) != name or "\0" in name:
         raise SqlError(SqlState.INVALID_NAME, f"{name!r} cannot name a table")
@@ -32,7 +36,9 @@ def provide(engine: Engine, schema_name: str, name: str, provider: Provider) -> 
         if old and not (isinstance(old, Table) and isinstance(old.source, Provided)):
             raise SqlError(SqlState.DUPLICATE_TABLE, f'relation "{name}" already exists')
         columns = [(each.name, each.type) for each in provider.fields]
-        if old and [(each.name, each.type) for each in old.columns] == columns:
+        if is_inferred and old and (old.policies or catalog.dependents(old.oid)):
+            table = replace(with_fields(old, provider.fields, catalog), source=source)
+        elif old and [(each.name, each.type) for each in old.columns] == columns:
             table = replace(old, source=source)
         else:
             if old and (users := catalog.dependents(old.oid)):
@@ -46,7 +52,7 @@ def provide(engine: Engine, schema_name: str, name: str, provider: Provider) -> 
             table = Table.over(source, provider.fields, transaction.new_oid())
             table = replace(table, name=name, parent_oid=schema.oid)
             table = _in_place_of(old, table) if old else table
-        transaction.put(table)
+        transaction.put(replace(table, inferred=tuple(provider.fields) if is_inferred else ()))
         providers[table.oid] = provider
     for oid in [each for each in providers if engine.store.catalog.get(each) is None]:
         del providers[oid]
@@ -84,13 +90,5 @@ def _is_customized(table: Table) -> bool:
     )
 
 
-@contextmanager
-def _transaction(engine: Engine) -> Generator[Transaction]:
-    backend = Backend(engine.store, FIRST_DATABASE_OID, 0, engine.builtins)
-    transaction = Transaction(backend)
-    try:
-        yield transaction
-        transaction.commit()
-    finally:
-        transaction.rollback()
-        disconnect(backend)
+def _transaction(engine: Engine) -> AbstractContextManager[Transaction]:
+    return separate_transaction(engine.store, FIRST_DATABASE_OID, engine.builtins)

@@ -22,6 +22,7 @@ from .cursor import ALL
 from .describe import current_columns, described
 from .dispatch import Needs, dispatch, needs
 from .execution import Execution
+from .file_columns import follow_files
 from .interrupts import Deadline
 from .notifications import Notification
 from .plan_cache import parse_script
@@ -283,6 +284,8 @@ class Session:
         context = Execution(self._state, self._programs, prepared, arguments)
         if snapshot and need is Needs.SNAPSHOT:
             context.begin()
+            if prepared.statement and self._state.engine.store.catalog.inferring:
+                follow_files(prepared.statement.command, context)
         return context
 
     def _start(self, context: Execution) -> Result:

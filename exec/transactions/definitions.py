@@ -28,7 +28,8 @@ def put(transaction: OpenTransaction, new: CatalogObject) -> None:
     transaction.forbid_read_only("a change of the catalog")
     old = transaction.snapshot.catalog.get(new.oid)
     new = followed.admitted(transaction, old, new)
-    _keep_external_plain(old, new, transaction.snapshot.catalog)
+    if transaction.backend.process_id:  # The server itself changes a table with its files.
+        _keep_external_plain(old, new, transaction.snapshot.catalog)
     _keep_views_sound(old, new, transaction.snapshot.catalog)
     if old is not None:
         _claim(transaction, new.oid, LockMode.ACCESS_EXCLUSIVE)

@@ -11,6 +11,7 @@ from threading import get_ident
 
 from ...catalog.incremental import views_over
 from ...catalog.objects import CatalogObject, Schema, Table
+from ...catalog.state import Catalog
 from ...storage.segment import Columns
 from ...values.errors import SqlError, SqlState
 from . import definitions
@@ -26,6 +27,7 @@ from .sequences import Sequences
 from .snapshot import Snapshot
 from .state import State
 from .statement import StatementState
+from .store import Store
 from .views import with_views
 
 _NO_TIMEOUT = WaitPolicy(lambda: None)
@@ -306,6 +308,21 @@ class Transaction:
     def _release_locks(self, keep: int) -> None:
         later = [self._locks.popitem()[0] for _ in range(len(self._locks) - keep)]
         self.store.locks.release(self.backend.owner, later)
+
+
+@contextmanager
+def separate_transaction(
+    store: Store, database_oid: int, builtins: Catalog
+) -> Generator[Transaction]:
+    """One that belongs to no session. It commits unless the block raises."""
+    backend = Backend(store, database_oid, 0, builtins)
+    transaction = Transaction(backend)
+    try:
+        yield transaction
+        transaction.commit()
+    finally:
+        transaction.rollback()
+        disconnect(backend)
 
 
 def disconnect(backend: Backend) -> None:

@@ -29,5 +29,5 @@ def provide_files(
     tables = tables_in(locations, format, options, tell, in_place=True)
     providers = [engine.external.served(each, _Telling(tell=tell)) for each in tables.values()]
     for name, provider in zip(tables, providers, strict=True):
-        provide(engine, "public", name, provider)
+        provide(engine, "public", name, provider, is_inferred=True)
     return list(tables)

@@ -8,12 +8,14 @@ from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 
+import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from howdah.formats.tables import tables_in
 from howdah.formats.text.delimited import DelimitedFile
+from howdah.server import start
 from tests.formats.reading import notices, read, refusal, rows
 from tests.s3 import s3, s3_environment  # noqa: F401
 
@@ -62,43 +64,101 @@ def test_names_that_differ_in_a_symbol_are_not_mixed_up(session):
     assert "tidy" in refusal(session, "select * from read_csv('d')").hint
 
 
+def arrive(session, old, new):
+    """Makes the table `t` of one file, and then adds another."""
+    extension = "parquet" if isinstance(old, dict) else "csv"
+    write(f"d/1.{extension}", old)
+    session.sql("create external table t location 'd'; table t")
+    write(f"d/2.{extension}", new)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "type", "value"),
+    [
+        ("k,v\nx,10115\n", "k,v\nx,02134\n", "text", "02134"),
+        ("k,v\nx,1\n", "k,v\nx,1.5\n", "numeric", "1.5"),
+        ("v\n2024-01-01\n", "v\n2024-01-01 00:00:01\n", "timestamp", "2024-01-01 00:00:01"),
+        ("v\n2024-01-01 09:00\n", "v\n2024-01-01 09:00+02\n", "text", "2024-01-01 09:00+02"),
+        ("k\nx\n", "k,v\nx,7\n", "bigint", "7"),
+        ({"v": [1]}, {"v": ["02134"]}, "text", "02134"),
+        ({"v": [1]}, {"v": [1.5]}, "double", "1.5"),
+        ({"v": [Decimal("1.50")]}, {"v": [Decimal("0.0049")]}, "numeric", "0.0049"),
+        ({"v": [[Decimal("1.50")]]}, {"v": [[Decimal("0.0049")]]}, "numeric[]", "{0.0049}"),
+        (
+            {"v": [date(2024, 1, 1)]},
+            {"v": [datetime(2024, 1, 1, 10)]},
+            "timestamp",
+            "2024-01-01 10:00:00",
+        ),
+    ],
+)
+def test_a_table_widens_for_a_later_file(session, old, new, type, value):
+    arrive(session, old, new)
+    session.sql("begin isolation level repeatable read read only")
+    found_type, found = session.query("select pg_typeof(v), v from t")[1]
+    assert (found_type.split()[0], found) == (type, value)
+    assert 'column "v" of "t" is now' in notices(session)[-1]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "named"),
     [
-        ("k,v\nx,10115\n", "k,v\nx,02134\n", "types"),
-        ("k,v\nx,1\n", "k,v\nx,1.5\n", "types"),
-        ("k,v\nx,2024-01-01\n", "k,v\nx,2024-01-01 00:00:01\n", "types"),
-        ("k,v\nx,2024-01-01 09:00\n", "k,v\nx,2024-01-01 09:00+02\n", "types"),
         ("k,v\nx,2024-01-01 09:00+02\n", "k,v\nx,2024-01-01 09:00\n", "types"),
         ("k,v\nx,25/03/2024\n", "k,v\nx,03/04/2024\n", "date_order"),
         ("k,v\nx,1\n", "k,w\nx,1\n", "Rename"),
         ("k,v\nx,1\n", "p,q\nx,1\n", "Rename"),
-        ({"v": [1]}, {"v": ["02134"]}, "types"),
-        ({"v": [1]}, {"v": [1.5]}, "types"),
         ({"v": [1.5]}, {"v": [2**53 + 1]}, "types"),
-        ({"v": [Decimal("1.50")]}, {"v": [Decimal("0.0049")]}, "types"),
-        ({"v": [[Decimal("1.50")]]}, {"v": [[Decimal("0.0049")]]}, "types"),
-        ({"v": [date(2024, 1, 1)]}, {"v": [datetime(2024, 1, 1, 10)]}, "types"),
         ({"k": [1], "v": [1]}, {"k": [1], "w": [1]}, "Rename"),
     ],
 )
-def test_a_later_file_is_not_forced_into_the_table(session, old, new, named):
-    extension = "parquet" if isinstance(old, dict) else "csv"
-    write(f"d/1.{extension}", old)
-    session.sql("create external table t location 'd'")
-    write(f"d/2.{extension}", new)
+def test_a_later_file_that_no_type_can_hold_is_refused(session, old, new, named):
+    arrive(session, old, new)
     error = refusal(session, "table t")
-    assert (f"2.{extension}" in error.message, named in error.hint) == (True, True)
+    assert ('"2.' in error.message.replace("/", '"'), named in error.hint) == (True, True)
 
 
-def test_a_later_file_that_fits_is_read(session):
+def test_a_table_narrows_again_but_not_past_its_first_types(session):
+    arrive(session, "v\n1.5\n", "v,w\nthree,3\n")
+    assert rows(session, "t") == ["1.5|None", "three|3"]
+    write("d/1.csv", "v\n1\n")
+    os.remove("d/2.csv")
+    assert session.query("select pg_typeof(v), * from t") == [("numeric", "1")]
+
+
+def test_a_column_that_is_declared_or_that_a_view_uses_keeps_its_type(session):
+    write("d/1.csv", "a,b\n1,2\n")
+    session.sql("create external table t location 'd'; create view v as select a from t")
+    session.sql("create external table declared (a int, b int) location 'd'")
+    write("d/2.csv", "a,b\n3,4.5\n")
+    assert rows(session, "v") == ["1", "3"]
+    assert "4.5" in refusal(session, "table declared").message
+    write("d/3.csv", "a,b\n02134,6\n")
+    assert "types" in refusal(session, "table v").hint
+
+
+def test_a_served_table_widens_under_a_prepared_statement_and_at_a_restart(tmp_path):
+    write(tmp_path / "d/1.csv", "a,b\n1,2\n")
+    with start(tmp_path / "data") as server, psycopg.connect(server.dsn, autocommit=True) as client:
+        server.register_files(tmp_path / "d")
+        client.execute("create view v as select a from d")
+        assert client.execute("select max(b) from d", prepare=True).fetchall() == [(2,)]
+        write(tmp_path / "d/2.csv", "a,b\n3,4.5\n")
+        assert client.execute("select max(b) from d", prepare=True).fetchall() == [(4.5,)]
+    write(tmp_path / "d/0.csv", "c,b,a\n5,x,6\n")
+    with start(tmp_path / "data") as server:
+        with pytest.warns(UserWarning):
+            server.register_files(tmp_path / "d")
+        assert server.sql("select * from v join d using (a) where c = 5").rows() == [(6, "x", 5)]
+
+
+def test_later_files_may_order_and_lack_columns(session):
     write("d/1.csv", "n,price,zip,day\n1,1.5,08123,2024-01-01\n")
     session.sql("create external table t location 'd'")
-    write("d/2.csv", "day,zip,price,n,more\n2024-01-02 00:00,10115,2,3.0,x\n")
+    write("d/2.csv", "day,zip,price,n\n2024-01-02,10115,2,3\n")
     write("d/3.csv", "n\n4\n")
     write("d/4.xml", "<n/>")
     assert rows(session, "t")[1:] == ["3|2|10115|2024-01-02", "4|None|None|None"]
-    assert [("4.xml" in each, '"more"' in each) for each in notices(session)] == [(1, 0), (0, 1)]
+    assert ["4.xml" in each for each in notices(session)] == [True]
 
 
 def test_a_log_is_read_while_it_grows(session, monkeypatch):
@@ -194,4 +254,4 @@ def test_a_folder_named_null_is_null_among_numbers(session):
     assert rows(session, "read_parquet('d')") == ["1|10", "1|None"]
     session.sql("create external table t location 'd'")
     write("d/store=007/f.parquet", {"n": [1]})
-    assert "007" in refusal(session, "table t").message
+    assert rows(session, "t") == ["1|007", "1|10", "1|NULL"]

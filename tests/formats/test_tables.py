@@ -77,7 +77,8 @@ def test_an_external_table_and_a_view_follow_their_files(session):
     for write_to_it in ("insert into logs values (3)", "delete from logs", "truncate logs"):
         assert state_of(session, write_to_it) in ("0A000", "42809")
     Path("logs/c.csv").write_text("n,word\nthree,z\n")
-    assert state_of(session, "table logs") == "22P02"
+    assert session.query("select max(n) from logs") == [("three",)]
+    assert state_of(session, "table seen") == "22P02"
     session.sql("drop table logs")
     assert Path("logs/a.csv").exists()
 

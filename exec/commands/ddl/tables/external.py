@@ -14,7 +14,7 @@ from .create import new_table
 
 
 def create_external_table(command: s.CreateExternalTable, context: SessionContext) -> str:
-    """Its columns are settled now. Its rows are those of the files whenever it is read."""
+    """Its rows are those of the files whenever it is read. Columns that it declares are fixed."""
     external = context.session.external
     external.allowed.require_role(context.authority)
     schema = schema_for(command.name, context)
@@ -33,5 +33,5 @@ def create_external_table(command: s.CreateExternalTable, context: SessionContex
     fields = external.describe(files, context, external.allowed.check, declared)
     columns = Table.over(files, fields, 0).columns
     table = new_table(s.CreateTable(command.name, ()), schema, columns, context)
-    context.transaction.put(replace(table, source=files))
+    context.transaction.put(replace(table, source=files, inferred=() if declared else fields))
     return "CREATE TABLE"
