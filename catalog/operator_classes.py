@@ -9,7 +9,7 @@ from ..values.types import Category, Type
 _ORDERED = (
     *(t.BYTEA, t.CHAR, t.NAME, t.TEXT, t.BPCHAR, t.UUID, t.OID, t.PG_LSN, t.NUMERIC),
     *(*t.INTEGERS, *t.FLOATS, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ, t.INTERVAL),
-    *(t.INET, t.MACADDR),
+    *(t.INET, t.MACADDR, t.TIMETZ, t.BIT, t.VARBIT),
 )
 _UNSUMMARIZED = (t.BOOL, t.JSONB, t.OIDVECTOR, t.XID8, t.ANYARRAY, t.ANYENUM, t.RECORD)
 _FAMILIES = {
@@ -39,7 +39,8 @@ def _all() -> Iterator[OperatorClass]:
         hashed = _FAMILIES.get(type, "text" if type is t.NAME else stem)
         ordered = _BTREE_FAMILIES.get(type, hashed)
         yield OperatorClass("btree", f"{stem}_ops", f"{ordered}_ops", type)
-        yield OperatorClass("hash", f"{stem}_ops", f"{hashed}_ops", type)
+        if type.category is not Category.BIT_STRING:
+            yield OperatorClass("hash", f"{stem}_ops", f"{hashed}_ops", type)
         if type in _ORDERED:
             family = stem if type is t.NAME else ordered
             yield OperatorClass("brin", f"{stem}_minmax_ops", f"{family}_minmax_ops", type)

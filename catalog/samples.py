@@ -8,7 +8,7 @@ from math import isfinite
 from typing import Self, SupportsFloat, TypeAlias, cast
 
 from ..values.datum import DATE_INFINITY, TIMESTAMP_INFINITY, Datum
-from ..values.types import BOOL, BPCHAR, DATE, UUID, Category, Type
+from ..values.types import BOOL, BPCHAR, DATE, TIMETZ, UUID, Category, Type
 
 Point: TypeAlias = float | str
 """Stands for a value in estimates. Equal values have one point, whichever type each has."""
@@ -47,7 +47,8 @@ class Sample:
 
 
 def has_points(type: Type) -> bool:
-    return type.category in (*_ON_A_LINE, *_TEXTS) or type.is_a(BOOL, UUID)
+    is_placed = type.category in _ON_A_LINE and not type.is_a(TIMETZ)
+    return is_placed or type.category in _TEXTS or type.is_a(BOOL, UUID)
 
 
 def point(value: Datum, type: Type) -> Point | None:
@@ -64,7 +65,7 @@ def _points(values: Sequence[Datum], type: Type) -> Sequence[Point]:
     """Of those `values` that have one. None of them is NULL."""
     if type.category is Category.NUMERIC:
         return [*filter(isfinite, map(float, cast(Sequence[SupportsFloat], values)))]
-    if type.category is Category.DATETIME:
+    if type.category is Category.DATETIME and not type.is_a(TIMETZ):
         unit, infinity = (_DAY, DATE_INFINITY) if type.is_a(DATE) else (1, TIMESTAMP_INFINITY)
         return [float(it * unit) for it in cast(Sequence[int], values) if abs(it) != infinity]
     if type.category in _TEXTS:

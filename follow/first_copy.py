@@ -34,7 +34,7 @@ SETTINGS = {
     "statement_timeout": "0",
     "idle_in_transaction_session_timeout": "0",
 }
-_CONTEXTUAL_TYPES = ("reg", "xml", "aclitem", "pg_")
+_CONTEXTUAL_TYPES = ("reg", "aclitem", "pg_")
 """Howdah has these, but their values would not mean the same or cannot be read."""
 _DOLLARS = "SELECT WHERE (-1234.5)::money::text = '-$1,234.50'"
 """Has a row if the source's locale writes money as Howdah does."""

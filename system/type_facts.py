@@ -63,7 +63,7 @@ def io_function(type: Type, job: str) -> str | None:
     """The name of the type's function for `in`, `out`, `recv` or `send`."""
     if job in ("recv", "send") and type.is_a(*_TEXT_ONLY, t.TRIGGER, *_CALLBACK_RESULTS):
         return None
-    if type.is_a(t.REFCURSOR, t.CITEXT):
+    if type.is_a(t.REFCURSOR, t.CITEXT, t.HSTORE):
         return io_function(t.TEXT, job)
     if type.is_a(*_JOINED_NAMES):
         return type.name + job
@@ -87,7 +87,7 @@ def alignment(type: Type) -> str:
     if type.size in (1, -2) or type.is_a(t.NAME, t.UUID):
         return "c"
     is_container = type.is_a(t.RECORD, t.ANYARRAY, t.ANYCOMPATIBLEARRAY)
-    if type.size in (8, 16) or is_container or type.category is Category.COMPOSITE:
+    if type.size in (8, 12, 16) or is_container or type.category is Category.COMPOSITE:
         return "d"
     return "s" if type.size in (2, 6) else "i"
 
@@ -104,6 +104,8 @@ def collation(type: Type, declared: Collation | None = None) -> int:
 
 
 def character_length(type: Type) -> int | None:
+    if type.is_a(t.BIT, t.VARBIT) and type.modifier >= 0:
+        return type.modifier
     limited = type.is_a(t.BPCHAR, t.VARCHAR) and type.modifier >= 0
     return type.modifier - LENGTH_HEADER if limited else None
 
@@ -137,7 +139,7 @@ def datetime_precision(type: Type) -> int | None:
     if type.is_a(t.INTERVAL):
         precision = interval_precision(type.modifier)
         return MAX_PRECISION if precision is None else precision
-    if type.is_a(t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ):
+    if type.is_a(t.TIME, t.TIMETZ, t.TIMESTAMP, t.TIMESTAMPTZ):
         return MAX_PRECISION if type.modifier < 0 else type.modifier
     return 0 if type.is_a(t.DATE) else None
 

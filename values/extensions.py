@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .types import CITEXT, Type, array_of
+from .types import CITEXT, HSTORE, Type, array_of
 
 
 class Available(NamedTuple):
@@ -22,6 +22,7 @@ AVAILABLE = {
     "citext": Available(
         "1.8", "text that compares without case", (CITEXT, array_of(CITEXT)), knows_letters=True
     ),
+    "hstore": Available("1.8", "sets of keys with text values", (HSTORE, array_of(HSTORE))),
     "pg_stat_statements": Available("1.12", "calls, time and rows for each shape of statement"),
     "pg_trgm": Available(
         "1.6",

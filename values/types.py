@@ -10,6 +10,7 @@ class Category(StrEnum):
     """PostgreSQL's `typcategory`, which steers implicit casts."""
 
     ARRAY = "A"
+    BIT_STRING = "V"
     BOOLEAN = "B"
     COMPOSITE = "C"
     DATETIME = "D"
@@ -114,9 +115,12 @@ JSON = Type(114, "json", "json", Category.USER, -1, 199)
 JSONB = Type(3802, "jsonb", "jsonb", Category.USER, -1, 3807)
 REFCURSOR = Type(1790, "refcursor", "refcursor", Category.USER, -1, 2201)
 XML = Type(142, "xml", "xml", Category.USER, -1, 143)
+BIT = Type(1560, "bit", "bit", Category.BIT_STRING, -1, 1561)
+VARBIT = Type(1562, "varbit", "bit varying", Category.BIT_STRING, -1, 1563, preferred=True)
 
 DATE = Type(1082, "date", "date", Category.DATETIME, 4, 1182)
 TIME = Type(1083, "time", "time without time zone", Category.DATETIME, 8, 1183)
+TIMETZ = Type(1266, "timetz", "time with time zone", Category.DATETIME, 12, 1270)
 TIMESTAMP = Type(1114, "timestamp", "timestamp without time zone", Category.DATETIME, 8, 1115)
 TIMESTAMPTZ = Type(
     1184, "timestamptz", "timestamp with time zone", Category.DATETIME, 8, 1185, preferred=True
@@ -194,6 +198,8 @@ BUILTIN_TYPES = (*_DECLARED, *(array_of(each) for each in _DECLARED if each.arra
 
 # An extension's type has no name until it is installed. Clients expect a user's OID of it.
 CITEXT = Type(1_073_741_000, "citext", "citext", Category.STRING, -1, 1_073_741_001)
+HSTORE = Type(1_073_741_002, "hstore", "hstore", Category.USER, -1, 1_073_741_003)
+_EXTENDED = (CITEXT, array_of(CITEXT), HSTORE, array_of(HSTORE))
 
-TYPES_BY_OID = {each.oid: each for each in (*BUILTIN_TYPES, CITEXT, array_of(CITEXT))}
+TYPES_BY_OID = {each.oid: each for each in (*BUILTIN_TYPES, *_EXTENDED)}
 TYPES_BY_NAME = {each.name: each for each in BUILTIN_TYPES}

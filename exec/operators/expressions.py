@@ -40,6 +40,7 @@ from ...planner.plan.properties import can_fail, free_columns, is_volatile, node
 from ...planner.plan.tree import memoized
 from ...values.casts import members
 from ...values.casts.lookup import compiled_cast, goes_through_text, keeps_its_data
+from ...values.casts.modifiers import before_fitting
 from ...values.codecs import codec
 from ...values.compiled import arrow, keys, nested
 from ...values.compiled.decimals import Fixed
@@ -425,7 +426,7 @@ def _simplified(node: Expr) -> Expr:
         case Cast(operand, target, explicit) if target.modifier >= 0 and not target.element:
             # An interval's modifier says how its text is read.
             is_read = target.is_a(INTERVAL) and goes_through_text(operand.type, target)
-            if not operand.type.is_a(target) and not is_read:
+            if not operand.type.is_a(target) and not is_read and before_fitting(target) != target:
                 return Cast(Cast(operand, target.plain, explicit), target, explicit)
         case _:
             pass

@@ -14,6 +14,7 @@ _BARE = frozenset(
     (
         *("current_date", "current_timestamp", "localtime", "localtimestamp", "current_catalog"),
         *("current_schema", "current_user", "current_role", "session_user", "system_user", "user"),
+        "current_time",
     )
 )
 _TEMPLATES = {
@@ -63,6 +64,9 @@ def _special(node: s.Call, at: PrintContext) -> str | None:
         case "extract", (s.Literal(_, field), value):
             word = field if field.isascii() and field.isalpha() else quote_literal(field)
             return f"EXTRACT({word} FROM {expressions.text(value, at)})"
+        case "xmlparse" | "xmlserialize" as name, (s.Literal(_, kind), value):
+            rest = "STRIP WHITESPACE" if name == "xmlparse" else "AS text NO INDENT"
+            return f"{name.upper()}({kind.upper()} {expressions.text(value, at)} {rest})"
         case "timezone", (zone, value):
             moment, place = (at.inside(expressions.show(each, at)) for each in (value, zone))
             return f"({moment} AT TIME ZONE {place})"

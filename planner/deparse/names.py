@@ -8,7 +8,7 @@ from ...values.extensions import EXTENSION_TYPES
 from ...values.functions import overloads
 from ...values.numeric import precision_and_scale
 from ...values.temporal.modifiers import interval_modifier_text
-from ...values.types import BPCHAR, INTERVAL, NUMERIC, VARCHAR, Type
+from ...values.types import BIT, BPCHAR, INTERVAL, NUMERIC, VARCHAR, Type
 from ..parse import quote_identifier
 
 LENGTH_HEADER = 4
@@ -85,14 +85,14 @@ def format_type(type: Type) -> str:
     if type.element and is_true_array(type):
         return f"{format_type(type.element)}[]"
     if type.modifier < 0:
-        # A bare `character` would mean `character(1)`.
-        return type.name if type.is_a(BPCHAR) else type.sql_name
+        # A bare `character` would mean `character(1)`, and so would a bare `bit`.
+        return quote_identifier(type.name) if type.is_a(BPCHAR, BIT) else type.sql_name
     return _with_modifier(type)
 
 
 def plain_type_name(type: Type, catalog: CatalogReader) -> str:
     """The name of the type whatever its modifier, as `regtype` shows it."""
-    if (type.element or type).is_a(BPCHAR):
+    if (type.element or type).is_a(BPCHAR, BIT):
         return type.sql_name
     return type_name(type.plain, catalog)
 

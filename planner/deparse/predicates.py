@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...values.functions import extension_overloads, overloads
-from ...values.types import CITEXT, RECORD, UNKNOWN, Type, array_of
+from ...values.types import CITEXT, HSTORE, RECORD, UNKNOWN, Type, array_of
 from ..parse import quote_identifier
 from ..parse import syntax as s
 from ..plan.expressions import Comparison
@@ -28,6 +28,7 @@ _BARE_INSIDE = {
 def operation(node: s.Expression, at: PrintContext) -> Shown:
     match node:
         case s.Operator(name, None, operand):
+            name = _spelled(name, (at.type_of(operand),), at)
             return at.compound(f"{name} {at.inside(expressions.argument(operand, at))}", Shape.TEST)
         case s.Operator(name, left, right) if left:
             return _binary(name, left, right, at)
@@ -49,7 +50,7 @@ def operation(node: s.Expression, at: PrintContext) -> Shown:
             return _in_list(node, at)
         case s.QuantifiedArray(name, left, array, every):
             subject = at.inside(expressions.argument(left, at))
-            name = _spelled(name, left, array, at)
+            name = _spelled(name, (at.type_of(left), at.type_of(array).element or UNKNOWN), at)
             return _quantified(subject, name, expressions.argument(array, at), at, every=every)
         case s.QuantifiedQuery(name, left, query, every):
             test = f"{name} ALL" if every else "IN" if name == "=" else f"{name} ANY"
@@ -68,22 +69,20 @@ def _binary(name: str, left: s.Expression, right: s.Expression, at: PrintContext
         first, second = expressions.argument(left, at), expressions.argument(right, at)
     shape = _ARITHMETIC.get(name, Shape.TEST)
     tighter = (Shape.PRODUCT,) if shape is Shape.SUM else ()
-    name = _spelled(name, left, right, at)
+    name = _spelled(name, (at.type_of(left), at.type_of(right)), at)
     on_the_left = () if shape is Shape.TEST else (*tighter, shape)
     return at.compound(
         f"{at.inside(first, on_the_left)} {name} {at.inside(second, tighter)}", shape
     )
 
 
-def _spelled(name: str, left: s.Expression, right: s.Expression, at: PrintContext) -> str:
-    """Without its schema, an extension's operator would be read as that of text."""
-    if not (at.transcript.reading(left) and at.transcript.reading(right)):
-        return name
-    first, second = at.type_of(left), at.type_of(right)
-    types = (first.plain, (second.element or second).plain)
+def _spelled(name: str, types: tuple[Type, ...], at: PrintContext) -> str:
+    """Without its schema, an extension's operator would be missed, or read as that of text."""
+    types = tuple(each.plain for each in types)
     if name in COMPARISONS:
-        is_caseless = CITEXT in types and all(each.is_a(CITEXT, UNKNOWN) for each in types)
-        return _of_extension(name, "citext", at) if is_caseless else name
+        own = next((each for each in (CITEXT, HSTORE) if each in types), None)
+        is_own = own and all(each.is_a(own, UNKNOWN) for each in types)
+        return _of_extension(name, own.name, at) if own and is_own else name
     fits = operator_fits((*overloads(name), *extension_overloads(name)), types)
     extension = fits[0].function.extension if len(fits) == 1 else None
     return _of_extension(name, extension, at) if extension else name
@@ -162,6 +161,4 @@ def _in_array(
     if not element.is_a(right, UNKNOWN):
         array = expressions.cast(array, type_name(array_of(right), at.catalog), at)
     subject = at.inside(expressions.as_type(node.operand, left, at))
-    if left.is_a(CITEXT):
-        name = _of_extension(name, "citext", at)
-    return _quantified(subject, name, array, at, every=node.negated)
+    return _quantified(subject, _spelled(name, (left, right), at), array, at, every=node.negated)

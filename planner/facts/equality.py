@@ -24,6 +24,7 @@ from ...values.types import (
     TIME,
     TIMESTAMP,
     TIMESTAMPTZ,
+    TIMETZ,
     UUID,
     VARCHAR,
     Category,
@@ -39,7 +40,7 @@ _ONE_FORM = frozenset(
     for each in (
         *(BOOL, *INTEGERS, OID, TID, UUID, BYTEA),
         *(TEXT, VARCHAR, NAME, CHAR),
-        *(DATE, TIME, TIMESTAMP, TIMESTAMPTZ),
+        *(DATE, TIME, TIMETZ, TIMESTAMP, TIMESTAMPTZ),
     )
 )
 

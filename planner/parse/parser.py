@@ -191,6 +191,9 @@ class Parser(parser.Parser):
     def at_number(self) -> bool:
         return self._curr.token_type is TokenType.NUMBER
 
+    def at_bit_string(self) -> bool:
+        return self._curr.token_type is TokenType.BIT_STRING
+
     def at_parameter(self) -> bool:
         return self._curr.token_type is TokenType.PARAMETER
 

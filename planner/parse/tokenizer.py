@@ -12,7 +12,7 @@ from sqlglot import tokens
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenizerCore, TokenType
 
-from ...values.errors import SqlError, SqlState, unsupported
+from ...values.errors import SqlError, SqlState
 from .escapes import decode_backslashes, decode_unicode
 from .names import fold
 
@@ -144,7 +144,8 @@ class _Scanner(TokenizerCore):
             return
         value, end = self._string_value(end - 1, escaped=prefix == "e")
         if prefix in ("b", "x"):
-            raise unsupported("a bit string")
+            self._emit(TokenType.BIT_STRING, prefix + value, end)
+            return
         if prefix == "u&":
             value, end = self._unicode(value, end)
         self._emit(TokenType.STRING, value, end)

@@ -134,7 +134,7 @@ def _timedelta(interval: Interval) -> timedelta:
     return timedelta(interval.days, microseconds=interval.microseconds)
 
 
-_AS_TEXT = (t.MONEY, t.INET, t.CIDR, t.MACADDR, t.REGCONFIG)
+_AS_TEXT = (t.MONEY, t.INET, t.CIDR, t.MACADDR, t.REGCONFIG, t.TIMETZ)
 _READERS: dict[int, Callable[[Any], object]] = {
     t.UUID.oid: lambda data: UUID(bytes=data),
     t.DATE.oid: lambda days: _EPOCH.date() + timedelta(days),
@@ -144,6 +144,7 @@ _READERS: dict[int, Callable[[Any], object]] = {
     t.INTERVAL.oid: _timedelta,
     t.JSON.oid: json.loads,
     t.JSONB.oid: json.loads,
+    t.HSTORE.oid: json.loads,
 }
 
 

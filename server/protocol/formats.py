@@ -11,7 +11,7 @@ from ...values.encodings import UTF8, Encoding, client_encoding
 from ...values.environment import Environment
 from ...values.errors import SqlError, SqlState, unsupported
 from ...values.kernels import recast, string_bytes
-from ...values.types import JSON, JSONB, XML, Category, Type
+from ...values.types import HSTORE, JSON, JSONB, XML, Category, Type
 from .decoder import violation
 
 
@@ -77,7 +77,7 @@ def _is_text(type: Type) -> bool:
 
 def _holds_text(type: Type) -> bool:
     parts = [type.element] if type.element else [field.type for field in type.fields]
-    return _is_text(type) or any(map(_holds_text, parts))
+    return _is_text(type) or type.is_a(HSTORE) or any(map(_holds_text, parts))
 
 
 def _is_ascii(values: Chunk) -> bool:

@@ -16,7 +16,10 @@ from ..routines import operators
 from ..tables.operator_classes import class_oids, family_oids
 from .declare import catalog_function
 
-_WITH_MODIFIERS = (t.BPCHAR, t.VARCHAR, t.NUMERIC, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ, t.INTERVAL)
+_WITH_MODIFIERS = (
+    *(t.BPCHAR, t.VARCHAR, t.BIT, t.VARBIT, t.NUMERIC),
+    *(t.TIME, t.TIMETZ, t.TIMESTAMP, t.TIMESTAMPTZ, t.INTERVAL),
+)
 _NOT_FOUND = (
     *(SqlState.UNDEFINED_TABLE, SqlState.UNDEFINED_OBJECT, SqlState.INVALID_SCHEMA_NAME),
     *(SqlState.UNDEFINED_FUNCTION, SqlState.AMBIGUOUS_FUNCTION, SqlState.INVALID_NAME),

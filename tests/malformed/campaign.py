@@ -70,8 +70,10 @@ def _run(seed, count):
     draw, outcomes, reports = random.Random(seed), Counter(), []
     logging.getLogger("howdah").addHandler(faults := Faults())
     with tempfile.TemporaryDirectory() as folder, Store.open(Path(folder), memory=MEMORY) as store:
-        client = connected(engine := Engine(store))
-        client.say(c.query(inputs.SET_UP))
+        first = connected(engine := Engine(store))
+        first.say(c.query(inputs.SET_UP))
+        first.conversation.close()
+        client = connected(engine)
         samples = samples_of(client)
         for number, kind in enumerate(
             draw.choices([*inputs.KINDS], [*inputs.KINDS.values()], k=count)

@@ -23,6 +23,11 @@ LITERALS = {
     "bytea": ["\\x00ff", "a\\000b"],
     "date": ["2024-02-29", "Jan 8, 99 BC", "J2451187"],
     "time": ["04:05:06.789 PM"],
+    "timetz(2)": ["04:05:06.789-08:30", "2024-07-01 12:00 Europe/Paris"],
+    "bit(8)": ["10110001", "xB1"],
+    "varbit": ["b101"],
+    "xml": ['<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "é">]><a b="c">&e;</a>', "a<b/>&#65;"],
+    "hstore": ['a=>b, "c \\" d"=>NULL'],
     "timestamp": ["2024-02-29T12:00:00.5"],
     "timestamptz": ["2024-03-31 02:30 Europe/Paris", "epoch", "1999-01-08 04:05:06-08:30"],
     "interval": ["1 year 2 mons -3 days 04:05:06.7 ago", "P1Y2M3DT4H5M6S", "1-2 3 4:05"],
@@ -39,6 +44,7 @@ LITERALS = {
 }
 _COPIED = ["int4", "numeric(6,2)", "text", "date", "timestamptz", "jsonb", "int4[]", "bytea"]
 SET_UP = f"""
+    create extension hstore;
     create table copied ({", ".join(f"c{at} {type}" for at, type in enumerate(_COPIED))});
     create table t (id int primary key, a int, b text, n numeric, d date);
     insert into t values (1, 1, 'x', 1.5, '2024-01-01'), (2, null, null, null, null)

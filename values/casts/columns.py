@@ -9,7 +9,7 @@ from ..codecs.strings import VarcharCodec
 from ..columns import Chunk
 from ..environment import Environment
 from ..kernels import compute
-from ..types import Type
+from ..types import Category, Type
 from .lookup import goes_through_text
 
 ColumnConverter: TypeAlias = Callable[[Chunk], Chunk | None]
@@ -19,7 +19,8 @@ def column_converter(
     source: Type, target: Type, explicit: bool, environment: Environment
 ) -> ColumnConverter | None:
     """A cast of whole columns, or None if it can only go value by value."""
-    if goes_through_text(source, target) and not target.element:
+    is_resized = explicit and target.category is Category.BIT_STRING and target.modifier >= 0
+    if goes_through_text(source, target) and not target.element and not is_resized:
         return partial(_printed_and_read, source, target, explicit, environment)
     return None
 

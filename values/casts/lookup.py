@@ -27,6 +27,7 @@ from ..types import (
     TIME,
     TIMESTAMP,
     TIMESTAMPTZ,
+    TIMETZ,
     UNKNOWN,
     VARCHAR,
     Category,
@@ -44,12 +45,15 @@ from .declare import (
     CastSite,
     unchanged,
 )
-from .modifiers import with_modifier_effects
+from .modifiers import before_fitting, with_modifier_effects
 
 Converter = Callable[[Datum], Datum]
 
 _SAME = CastRule(CastContext.IMPLICIT, unchanged, can_fail=False, lossless=True)
-_TEXT_FORM_VARIES = (DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL, RECORD, *OBJECT_NAMES)
+_TEXT_FORM_VARIES = (
+    *(DATE, TIME, TIMETZ, TIMESTAMP, TIMESTAMPTZ, INTERVAL),
+    *(RECORD, *OBJECT_NAMES),
+)
 
 
 def find_cast(source: Type, target: Type) -> CastRule:
@@ -169,7 +173,7 @@ def _between_arrays(source: Type, target: Type) -> CastRule | None:
 def _convert_array(site: CastSite, array: Array) -> Array:
     source, target = site.source.element, site.target.element
     assert source and target
-    convert = converter(source, target.plain, site.explicit, site.environment)
+    convert = converter(source, before_fitting(target), site.explicit, site.environment)
     return replace(array, elements=tuple(map(convert, array.elements)))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..numeric import precision_and_scale
-from ..types import BPCHAR, FLOATS, INT2, INT4, INT8, INTERVAL, NUMERIC, VARCHAR, Type
+from ..types import BIT, BPCHAR, FLOATS, INT2, INT4, INT8, INTERVAL, NUMERIC, VARBIT, VARCHAR, Type
 from .declare import CastRule
 
 _INTEGER_DIGITS = {INT2.oid: 5, INT4.oid: 10, INT8.oid: 19}
@@ -19,6 +19,14 @@ def with_modifier_effects(rule: CastRule, source: Type, target: Type) -> CastRul
     return replace(rule, can_fail=rule.can_fail or _can_refuse(source, target), lossless=False)
 
 
+def before_fitting(target: Type) -> Type:
+    """What a value is converted to before the modifier is applied.
+
+    An integer keeps its last bits in a `bit(n)`, where a bit string would keep its first.
+    """
+    return target if target.is_a(BIT) else target.plain
+
+
 def _is_modest(numeric: Type) -> bool:
     """Every value lies within the range of a real."""
     digits = _digits(numeric)
@@ -29,7 +37,7 @@ def _holds_every_value(source: Type, target: Type) -> bool:
     if target.is_a(NUMERIC):
         have, room = _digits(source), _digits(target)
         return bool(have and room and have[0] <= room[0] and have[1] <= room[1])
-    if target.is_a(INTERVAL):
+    if target.is_a(INTERVAL, BIT):
         return False
     alike = source.is_a(target) or (source.is_a(BPCHAR) and target.is_a(VARCHAR))
     return alike and 0 <= source.modifier <= target.modifier
@@ -40,7 +48,7 @@ def _can_refuse(source: Type, target: Type) -> bool:
         have, room = _digits(source), _digits(target)
         # Rounding can carry into one more digit.
         return not (have and room and have[0] < room[0])
-    return target.is_a(BPCHAR, VARCHAR, INTERVAL)
+    return target.is_a(BPCHAR, VARCHAR, BIT, VARBIT, INTERVAL)
 
 
 def _digits(type: Type) -> tuple[int, int] | None:

@@ -22,8 +22,9 @@ from ..temporal.gregorian import DAY, POSTGRES_EPOCH
 from ..temporal.modifiers import MAX_PRECISION
 from ..temporal.ranges import interval_infinity, timestamp_infinity
 from ..temporal.styles import Layout
+from ..temporal.zoned_times import ZonedTime
 from ..temporal.zones import Zone, require_zone, session_zone
-from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
+from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, TIMETZ, Type
 from ..volatility import Volatility
 from .declare import FITTERS, PRINTERS, READERS, CastContext, CastSite, cast
 
@@ -88,6 +89,27 @@ def timestamp_to_time(local: int) -> int | None:
 @cast(TIMESTAMPTZ, TIME, ASSIGNMENT, volatility=STABLE, contextual=True, compiled=_convert)
 def instant_to_time(site: CastSite, instant: int) -> int | None:
     return timestamp_to_time(_local(site, instant))
+
+
+@cast(TIMESTAMPTZ, TIMETZ, ASSIGNMENT, volatility=STABLE, contextual=True, can_fail=False)
+def instant_to_zoned_time(site: CastSite, instant: int) -> bytes | None:
+    if timestamp_infinity(instant):
+        return None
+    offset = session_zone(site.environment.settings).period_at(instant).offset
+    return ZonedTime(instant, 0).at(offset).datum
+
+
+@cast(TIME, TIMETZ, IMPLICIT, volatility=STABLE, contextual=True, can_fail=False)
+def time_to_zoned_time(site: CastSite, time: int) -> bytes:
+    """With the offset that the session's zone has at that time today."""
+    zone = session_zone(site.environment.settings)
+    today = zone.to_local(site.environment.transaction_time) // DAY
+    return ZonedTime(time, zone.period_at_local(today * DAY + time).offset).datum
+
+
+@cast(TIMETZ, TIME, ASSIGNMENT, can_fail=False)
+def zoned_time_to_time(value: bytes) -> int:
+    return ZonedTime.of(value).time
 
 
 def _time_to_interval(site: Site, time: Int) -> Span:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from ..columns import Chunk
 from ..environment import Environment
+from ..kernels import recast
 from ..types import Type
 
 T = TypeVar("T")
@@ -92,6 +93,25 @@ class Codec(ABC, Generic[T]):
         if self.key_is_value:
             return column
         return pa.array(_each(self.key_bytes, self.from_column(column)), pa.binary())
+
+
+class CanonicalCodec(Codec[str]):
+    """A type that is held as its text, which is the same for equal values."""
+
+    key_is_value = True
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        return pa.string()
+
+    def render(self, value: str) -> str:
+        return value
+
+    def key_bytes(self, value: str) -> bytes:
+        return value.encode() + b"\0"
+
+    def render_column(self, column: Chunk) -> Chunk:
+        return recast(column, pa.string())
 
 
 def _each(convert: Callable[[Any], T], values: Sequence[Any]) -> list[T | None]:

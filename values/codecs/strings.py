@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from ..columns import Chunk
 from ..environment import Environment
-from ..errors import SqlError, SqlState, unsupported
+from ..errors import SqlError, SqlState
 from ..kernels import byte_lengths, compute, patched, recast, string_bytes, to_numpy
 from ..letter_case import folded
 from ..types import (
@@ -22,7 +22,6 @@ from ..types import (
     UNKNOWN,
     VARCHAR,
     VOID,
-    XML,
     Type,
 )
 from .base import Codec
@@ -215,12 +214,3 @@ class VoidCodec(TextCodec):
 
     def parse_column(self, texts: Chunk) -> Chunk:
         return self._parse_those_longer(texts, 0)
-
-
-@codec_for(XML)
-class XmlCodec(TextCodec):
-    def parse(self, text: str) -> str:
-        raise unsupported("input of type xml")
-
-    def parse_column(self, texts: Chunk) -> Chunk:
-        return self._parse_those_longer(texts, -1)

@@ -1,4 +1,4 @@
-"""The codecs of date, time, timestamp, timestamptz and interval."""
+"""The codecs of date, time, timetz, timestamp, timestamptz and interval."""
 
 import struct
 from abc import abstractmethod
@@ -21,9 +21,11 @@ from ..temporal.moment_input import Moment, read_moment, read_time
 from ..temporal.moment_output import date_text, time_text, timestamp_text
 from ..temporal.ranges import DATES, TIMESTAMPS, out_of_range, timestamp_rank
 from ..temporal.styles import DateStyle, Layout, date_style
-from ..temporal.zones import session_zone
-from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
+from ..temporal.zoned_times import ZonedTime
+from ..temporal.zones import offset_text, session_zone
+from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, TIMETZ
 from .base import Codec
+from .binary import BytesCodec
 from .registry import codec_for
 from .wire import exactly
 
@@ -34,6 +36,7 @@ _ISO_TIME = r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
 _ISO_TIMESTAMP = f"{_ISO_DATE}(?:[ T]{_ISO_TIME})?"
 _ISO_INSTANT = rf"{_ISO_DATE}[ T]{_ISO_TIME}(?:Z|[+-](?:0\d|1[0-5])(?::?[0-5]\d)?)"
 _ISO_DAYS = range(to_days(2, 1, 1), to_days(9999, 1, 1))
+_OFFSET_LIMIT = 16 * 3600
 
 
 def _unpack(layout: struct.Struct, data: bytes) -> tuple[int, ...]:
@@ -215,13 +218,50 @@ class TimeCodec(_CountCodec):
         return pa.time64("us")
 
     def parse(self, text: str) -> int:
-        return self.fit(read_time(text, self.environment))
+        return self.fit(read_time(text, self.noun, self.environment).time)
 
     def render(self, value: int) -> str:
         return time_text(value)
 
     def parse_iso(self, texts: Chunk) -> Chunk:
         return vectors.on_first_day(texts).cast(pa.timestamp("us")).view(self.arrow_type)
+
+
+@codec_for(TIMETZ)
+class ZonedTimeCodec(BytesCodec):
+    layout = struct.Struct(">qi")
+
+    def parse(self, text: str) -> bytes:
+        return self.fit(read_time(text, self.type.sql_name, self.environment).datum)
+
+    def render(self, value: bytes) -> str:
+        time, offset = ZonedTime.of(value)
+        return time_text(time) + offset_text(offset)
+
+    def unpack(self, data: bytes) -> bytes:
+        time, west = _unpack(self.layout, data)
+        if not 0 <= time <= DAY:
+            raise out_of_range("time")
+        if abs(west) >= _OFFSET_LIMIT:
+            message = "time zone displacement out of range"
+            raise SqlError(SqlState.INVALID_TIME_ZONE_DISPLACEMENT_VALUE, message)
+        return self.fit(ZonedTime(time, -west).datum)
+
+    def pack(self, value: bytes) -> bytes:
+        time, offset = ZonedTime.of(value)
+        return self.layout.pack(time, -offset)
+
+    def fit(self, value: bytes, *, explicit: bool = False) -> bytes:
+        if self.type.modifier < 0:
+            return value
+        time, offset = ZonedTime.of(value)
+        return ZonedTime(round_to_precision(time, self.type.modifier), offset).datum
+
+    def parse_column(self, texts: Chunk) -> Chunk:
+        return vectors.by_distinct_value(texts, super().parse_column)
+
+    def render_column(self, column: Chunk) -> Chunk:
+        return vectors.by_distinct_value(column, super().render_column)
 
 
 @codec_for(TIMESTAMP)

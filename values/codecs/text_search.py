@@ -1,13 +1,11 @@
 """Tsvector, tsquery and regconfig."""
 
-import pyarrow as pa
-
 from ..errors import SqlError, SqlState, unsupported
 from ..text_search.queries import Negation, Query, Term, nodes, query_text, read_query
 from ..text_search.vectors import gathered, read_vector, vector_text
 from ..text_search.words import CONFIGURATIONS, configuration_named
 from ..types import REGCONFIG, TSQUERY, TSVECTOR
-from .base import Codec
+from .base import CanonicalCodec
 from .integers import OidCodec
 from .registry import codec_for
 from .wire import Reader, decode_utf8
@@ -15,24 +13,8 @@ from .wire import Reader, decode_utf8
 _OPERATORS = {"&": 2, "|": 3, "<": 4}
 
 
-class _NormalText(Codec[str]):
-    """Equal values have one text. Its order is not PostgreSQL's, so SQL may not sort by it."""
-
-    key_is_value = True
-
-    @property
-    def arrow_type(self) -> pa.DataType:
-        return pa.string()
-
-    def render(self, value: str) -> str:
-        return value
-
-    def key_bytes(self, value: str) -> bytes:
-        return value.encode() + b"\0"
-
-
 @codec_for(TSVECTOR)
-class VectorCodec(_NormalText):
+class VectorCodec(CanonicalCodec):
     def parse(self, text: str) -> str:
         return vector_text(read_vector(text))
 
@@ -59,7 +41,7 @@ class VectorCodec(_NormalText):
 
 
 @codec_for(TSQUERY)
-class QueryCodec(_NormalText):
+class QueryCodec(CanonicalCodec):
     def parse(self, text: str) -> str:
         return query_text(read_query(text))
 

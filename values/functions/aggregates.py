@@ -39,6 +39,7 @@ from ..types import (
     TIME,
     TIMESTAMP,
     TIMESTAMPTZ,
+    TIMETZ,
 )
 from .declare import CallSite, aggregate
 from .sort_keys import comparable
@@ -93,7 +94,7 @@ class _Extreme(OneValue):
 _LEAST = ("min", "bool_and", "every")
 _ORDERED = (
     *(*INTEGERS, *FLOATS, NUMERIC, OID, TID, TEXT, BPCHAR, BYTEA, MONEY, INET),
-    *(DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL, ANYARRAY, ANYENUM, RECORD),
+    *(DATE, TIME, TIMETZ, TIMESTAMP, TIMESTAMPTZ, INTERVAL, ANYARRAY, ANYENUM, RECORD),
 )
 for each in _ORDERED:
     for name, choose in {"min": min, "max": max}.items():

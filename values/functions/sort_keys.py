@@ -31,6 +31,7 @@ from ..types import (
     NAME,
     NUMERIC,
     RECORD,
+    TIMETZ,
     UUID,
     Category,
     Type,
@@ -69,7 +70,7 @@ def _write(site: Site, out: Builder, value: Value) -> None:
     type, data = value.type, value.data
     if type.is_a(*INTEGERS, *FLOATS):
         _write_number(out, cast(Int, keys.key_of(value)[0]), 8, 63)
-    elif type.category is Category.DATETIME:
+    elif type.category is Category.DATETIME and not type.is_a(TIMETZ):
         _write_number(out, (data == TIMESTAMP_INFINITY).pick(TIMESTAMPS.stop, data), 9, 63)
     elif type.is_a(INTERVAL):
         _write_number(out, keys.length_of(data), 10, 79)

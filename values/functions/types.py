@@ -9,6 +9,7 @@ from ..types import (
     ANY,
     ANYARRAY,
     ANYENUM,
+    BIT,
     BOOL,
     BPCHAR,
     BYTEA,
@@ -29,8 +30,11 @@ from ..types import (
     TIME,
     TIMESTAMP,
     TIMESTAMPTZ,
+    TIMETZ,
     UUID,
+    VARBIT,
     VARCHAR,
+    XML,
     Field,
 )
 from ..volatility import Volatility
@@ -124,6 +128,7 @@ _SENDERS = {
         f"{t.name}_send": t
         for t in (NUMERIC, UUID, JSON, JSONB, DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL, RECORD)
     },
+    **{f"{t.name}_send": t for t in (TIMETZ, BIT, VARBIT, XML)},
     "array_send": ANYARRAY,
     "enum_send": ANYENUM,
 }

@@ -24,6 +24,7 @@ from .tokens import (
     tokenize,
 )
 from .zone_rules import Period
+from .zoned_times import ZonedTime
 from .zones import Zone, find_zone, require_zone, session_zone
 
 
@@ -214,11 +215,11 @@ def read_moment(text: str, type_name: str, environment: Environment) -> Moment:
         raise refusal.error(type_name, text) from None
 
 
-def read_time(text: str, environment: Environment) -> int:
+def read_time(text: str, type_name: str, environment: Environment) -> ZonedTime:
     try:
         return _TimeReader(tokenize(text), environment).time()
     except Refusal as refusal:
-        raise refusal.error("time", text) from None
+        raise refusal.error(type_name, text) from None
 
 
 class _MomentReader:
@@ -369,9 +370,9 @@ class _MomentReader:
 
 
 class _TimeReader(_MomentReader):
-    """A date may come first and a zone after; both are checked, then dropped."""
+    """A date may come first and a zone after; the date, or else today, decides the offset."""
 
-    def time(self) -> int:
+    def time(self) -> ZonedTime:
         self.read_tokens()
         days, time, clock = self.draft.days(), self.draft.time(), self.draft.clock
         require(time <= DAY and clock.minutes < 60 and clock.seconds <= 60, Fault.FIELD)
@@ -380,7 +381,9 @@ class _TimeReader(_MomentReader):
             require(not self.draft.seen & Part.DATE)
             named = Part.ZONE in self.draft.seen
             require(not (named and isinstance(self.zone, Zone)) or self.zone.is_fixed)
-        return time
+            days = self.local_now() // DAY
+        moment = Moment(days, time, self.zone, 0)
+        return ZonedTime(time, (moment.local - moment.instant) // SECOND)
 
     def is_date(self, token: Token) -> bool:
         if token is not self.tokens[0] or len(self.tokens) < 2:

@@ -23,6 +23,8 @@ def primary(p: Parser) -> s.Expression:
 
 
 def constant(p: Parser) -> s.Literal:
+    if p.at_bit_string():
+        return s.Literal(s.LiteralKind.BITS, position=p.position, text=p.take())
     if not p.at_number():
         return types.string_literal(p)
     position, text = p.position, p.take()

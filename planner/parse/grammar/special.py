@@ -8,11 +8,16 @@ from .. import syntax as s
 from ..parser import Parser
 from . import calls, expressions, json, types
 
-_CLOCKS = {"current_timestamp": "timestamptz", "localtimestamp": "timestamp", "localtime": "time"}
+_CLOCKS = {
+    "current_timestamp": "timestamptz",
+    "current_time": "timetz",
+    "localtimestamp": "timestamp",
+    "localtime": "time",
+}
 _BARE = frozenset(
     (
         *_CLOCKS,
-        *("current_date", "current_time", "current_catalog", "current_schema"),
+        *("current_date", "current_catalog", "current_schema"),
         *("current_user", "current_role", "session_user", "system_user", "user"),
     )
 )
@@ -54,8 +59,6 @@ def _at_ordinary_call(p: Parser) -> bool:
 
 def _bare(p: Parser) -> s.Expression:
     position, name = p.position, p.take()
-    if name == "current_time":
-        raise unsupported("type time with time zone", position)
     call = expressions.builtin_call(name, position)
     if name in _CLOCKS and (precision := types.precision(p)):
         return s.Cast(
@@ -154,6 +157,28 @@ def _trim(p: Parser, word: str, position: int) -> s.Expression:
     return expressions.builtin_call(name, position, first, *_other_arguments(p))
 
 
+def _xml_operands(p: Parser) -> tuple[s.Expression, s.Expression]:
+    position, kind = p.position, p.expect_any("document", "content")
+    return s.Literal(s.LiteralKind.STRING, kind, position=position), expressions.expression(p)
+
+
+def _xml_parse(p: Parser, word: str, position: int) -> s.Expression:
+    call = expressions.builtin_call(word, position, *_xml_operands(p))
+    p.accept_any("preserve whitespace", "strip whitespace")  # PostgreSQL always preserves it.
+    return call
+
+
+def _xml_serialize(p: Parser, word: str, position: int) -> s.Expression:
+    call = expressions.builtin_call(word, position, *_xml_operands(p))
+    p.expect("as")
+    type = types.type_name(p)
+    is_whole = type.name[-1] in ("text", "varchar") and not (type.modifiers or type.is_array)
+    if not is_whole or p.key == "indent":
+        raise unsupported("XMLSERIALIZE with INDENT, or to a type but text or varchar,", position)
+    p.accept("no indent")
+    return s.Cast(call, type, position=position)
+
+
 _INSIDES: dict[str, Callable[[Parser, str, int], s.Expression]] = {
     "cast": _cast,
     "treat": _cast,
@@ -166,5 +191,7 @@ _INSIDES: dict[str, Callable[[Parser, str, int], s.Expression]] = {
     "overlay": _overlay,
     "substring": _substring,
     "trim": _trim,
+    "xmlparse": _xml_parse,
+    "xmlserialize": _xml_serialize,
 }
 """What stands between the parentheses, by the word before them."""

@@ -32,6 +32,8 @@ class LiteralKind(StrEnum):
     DECIMAL = "decimal"
     """With a point or an exponent."""
     STRING = "string"
+    BITS = "bits"
+    """`b` or `x`, and then the digits."""
     BOOLEAN = "boolean"
     """`true` or `false`."""
     NULL = "null"

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from ....values.casts import CastContext
 from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
-from ....values.types import CHAR, INT4, JSONB, NAME, TEXT, UNKNOWN, Type, array_of
+from ....values.types import CHAR, HSTORE, INT4, JSONB, NAME, TEXT, UNKNOWN, Type, array_of
 from ...parse import syntax as s
-from ...plan.expressions import Call, Expr, Literal
+from ...plan.expressions import Call, Cast, Expr, Literal
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
-from ..types.coercion import can_coerce, cast_explicitly, coerce, resolved
+from ..types.coercion import as_argument, can_coerce, cast_explicitly, coerce, resolved
 from ..types.common import unify
 from ..types.names import array_type
 
@@ -58,6 +58,9 @@ def subscript(node: s.Subscript, scope: ClauseScope) -> Expr:
     if container.type.is_a(JSONB):
         path = jsonb_path(node.bounds, scope)
         return Call(builtin("#>", JSONB, path.type), (container, path), JSONB)
+    if container.type.is_a(HSTORE):
+        arguments = Cast(container, JSONB), hstore_subscript(node.bounds, scope)
+        return Call(builtin("->>", JSONB, TEXT), arguments, TEXT)
     if container.type.is_a(NAME) and len(node.bounds) == 1 and not is_slice(node.bounds):
         return Call(builtin("$name_byte"), (container, *array_indexes(node.bounds, scope)), CHAR)
     element = element_type(container.type)
@@ -128,3 +131,11 @@ def jsonb_subscript(bound: s.Bounds, scope: ClauseScope) -> Expr:
         bound.position,
         hint="jsonb subscript must be coercible to either integer or text.",
     )
+
+
+def hstore_subscript(bounds: Sequence[s.Bounds], scope: ClauseScope) -> Expr:
+    if len(bounds) > 1 or is_slice(bounds) or bounds[0].upper is None:
+        message = "hstore allows only one subscript"
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message, bounds[0].position)
+    key = validate_expression(bounds[0].upper, scope)
+    return as_argument(key, TEXT, "an hstore subscript", scope.context)

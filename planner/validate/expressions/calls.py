@@ -9,7 +9,7 @@ from ....values.casts import CastContext
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions.absent import ABSENT
 from ....values.functions.declare import Function, Kind
-from ....values.types import ANY, RECORD, TIME, Category, Type
+from ....values.types import ANY, RECORD, Category
 from ...parse import syntax as s
 from ...plan.expressions import Call, Expr
 from ..context import Context
@@ -26,13 +26,10 @@ from .windows import window_call
 
 _MAX_ARGUMENTS = 100
 _PARTLY_BUILT = ("to_tsvector", "ts_rank", "setweight")
-_CURRENT_TIME = ("pg_catalog", "current_time")
 
 
 @expression(s.Call)
 def call(node: s.Call, scope: ClauseScope) -> Expr:
-    if node.name == _CURRENT_TIME:
-        raise unsupported("CURRENT_TIME, whose type is time with time zone,")
     ordered = [key.expression for key in node.order_by if node.within_group]
     arguments = [validate_expression(each, scope) for each in (*node.arguments, *ordered)]
     fits = _fits(node, arguments, scope.context)
@@ -46,7 +43,7 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
         if not fits and is_unbuilt(node.name[-1], scope.context):
             raise unsupported(f"the function {node.name[-1]}()")
         if not fits and node.name[:-1] in ((), ("pg_catalog",)):
-            _refuse_absent(node.name[-1], types)
+            _refuse_absent(node.name[-1])
         error = no_function(".".join(node.name), types, node.argument_names, ambiguous=bool(fits))
         if node.is_procedure:
             error.message = error.message.replace("function", "procedure", 1)
@@ -79,12 +76,10 @@ def _refuse_other_kind(node: s.Call, arguments: Sequence[Expr], context: Context
         raise SqlError(SqlState.WRONG_OBJECT_TYPE, f"{node.name[-1]}({types}) {problem}", hint=hint)
 
 
-def _refuse_absent(name: str, types: Sequence[Type]) -> None:
+def _refuse_absent(name: str) -> None:
     """Tell a function that only PostgreSQL has from one that nobody has."""
     if name in ABSENT or name in _PARTLY_BUILT:
         raise unsupported(f"the function {name}()")
-    if name == "timezone" and types and types[-1].is_a(TIME):
-        raise unsupported("AT TIME ZONE on a time, which gives a time with time zone,")
 
 
 def _fits(node: s.Call, arguments: Sequence[Expr], context: Context) -> list[Fit]:

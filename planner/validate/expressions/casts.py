@@ -1,5 +1,6 @@
 """CAST and COLLATE."""
 
+from ....values.casts.modifiers import before_fitting
 from ...parse import syntax as s
 from ...plan.expressions import Expr
 from ..collation import collated
@@ -18,7 +19,7 @@ def cast(node: s.Cast, scope: ClauseScope) -> Expr:
     domain = named_domain(node.type, resolver)
     target = domain.base if domain else type_or_row(node.type, resolver, notify)
     if isinstance(node.operand, s.Array) and target.element:
-        value = array_constructor(node.operand, scope, target.element.plain)
+        value = array_constructor(node.operand, scope, before_fitting(target.element))
     else:
         value = validate_expression(node.operand, scope)
     if is_polymorphic(target) and instantiate([target], [value.type]):

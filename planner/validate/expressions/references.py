@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from ....values.codecs import codec
 from ....values.errors import SqlError, SqlState
 from ....values.numeric import parse_numeric
-from ....values.types import BOOL, INT4, INT8, NUMERIC, RECORD, UNKNOWN, record_of
+from ....values.types import BIT, BOOL, INT4, INT8, NUMERIC, RECORD, UNKNOWN, record_of
 from ....values.types import Field as RowField
 from ...parse import syntax as s
 from ...plan.expressions import Expr, Literal
@@ -27,6 +28,8 @@ def literal(node: s.Literal, scope: ClauseScope) -> Expr:
     match node.kind:
         case s.LiteralKind.STRING:
             return Literal(node.text, UNKNOWN)
+        case s.LiteralKind.BITS:
+            return Literal(codec(BIT).parse(node.text), BIT)
         case s.LiteralKind.NULL:
             return Literal(None, UNKNOWN)
         case s.LiteralKind.BOOLEAN:

@@ -25,6 +25,7 @@ _WIDENING = (t.INTEGERS, t.FLOATS, (t.DATE, t.TIMESTAMP, t.TIMESTAMPTZ), (t.NAME
 _ALONE = (
     *(t.BOOL, t.NUMERIC, t.BPCHAR, t.CHAR, t.BYTEA, t.UUID, t.JSONB, t.TIME, t.INTERVAL),
     *(t.OID, t.TID, t.XID8, t.PG_LSN, t.OIDVECTOR, t.ANYARRAY, t.ANYENUM, t.RECORD),
+    *(t.TIMETZ, t.BIT, t.VARBIT),
     *(t.CITEXT, t.MONEY, t.INET, t.MACADDR, *RANGES, *MULTIRANGES),
 )
 _ORDERED = (
@@ -36,7 +37,7 @@ _ORDERED = (
     *(ComparisonTypes((each, each), each) for each in _ALONE),
 )
 _ONLY_EQUAL = (t.XID, t.ACLITEM, t.TSVECTOR, t.TSQUERY, t.REGCONFIG)
-_EQUATED = (*_ORDERED, *(ComparisonTypes((each, each), each) for each in _ONLY_EQUAL))
+_EQUATED = (*_ORDERED, *(ComparisonTypes((each, each), each) for each in (*_ONLY_EQUAL, t.HSTORE)))
 _INCOMPARABLE = (t.JSON, t.XML, t.VOID, t.REFCURSOR)
 
 

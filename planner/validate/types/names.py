@@ -6,12 +6,15 @@ from ....catalog.objects import Domain
 from ....values.errors import Notice, SqlError, SqlState, unsupported
 from ....values.numeric import numeric_modifier
 from ....values.types import (
+    BIT,
     BPCHAR,
     INTERVAL,
     NUMERIC,
     TIME,
     TIMESTAMP,
     TIMESTAMPTZ,
+    TIMETZ,
+    VARBIT,
     VARCHAR,
     Field,
     Type,
@@ -29,7 +32,7 @@ _ALL_INTERVAL_FIELDS = 0x7FFF
 _ANY_INTERVAL_PRECISION = 0xFFFF
 
 _OUT_OF_SCOPE = frozenset(
-    {"bit", "varbit", "timetz", "macaddr8"}
+    {"macaddr8"}
     | {"point", "line", "lseg", "box", "path", "polygon", "circle"}
     | {"jsonpath", "regdictionary"}
     | {"anyrange", "anymultirange", "anycompatiblerange", "anycompatiblemultirange"}
@@ -121,17 +124,18 @@ def _modifier(type: Type, numbers: tuple[int, ...], notify: Notify | None) -> in
         if precision:
             return fields << 16 | _second_digits(type, precision[0], notify)
         return -1 if fields == _ALL_INTERVAL_FIELDS else fields << 16 | _ANY_INTERVAL_PRECISION
-    if not type.is_a(VARCHAR, BPCHAR, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL):
+    if not type.is_a(VARCHAR, BPCHAR, BIT, VARBIT, TIME, TIMETZ, TIMESTAMP, TIMESTAMPTZ, INTERVAL):
         message = f'type modifier is not allowed for type "{type.name}"'
         raise SqlError(SqlState.SYNTAX_ERROR, message)
     if len(numbers) != 1:
         raise _invalid("invalid type modifier")
-    if not type.is_a(VARCHAR, BPCHAR):
+    if not type.is_a(VARCHAR, BPCHAR, BIT, VARBIT):
         return _second_digits(type, numbers[0], notify)
-    if not 1 <= numbers[0] <= _MAX_LENGTH:
-        bound = "must be at least 1" if numbers[0] < 1 else f"cannot exceed {_MAX_LENGTH}"
-        raise _invalid(f"length for type {'char' if type.is_a(BPCHAR) else 'varchar'} {bound}")
-    return numbers[0] + _LENGTH_HEADER
+    most, header = (8 * _MAX_LENGTH, 0) if type.is_a(BIT, VARBIT) else (_MAX_LENGTH, _LENGTH_HEADER)
+    if not 1 <= numbers[0] <= most:
+        bound = "must be at least 1" if numbers[0] < 1 else f"cannot exceed {most}"
+        raise _invalid(f"length for type {'char' if type.is_a(BPCHAR) else type.name} {bound}")
+    return numbers[0] + header
 
 
 def _numeric_modifier(numbers: tuple[int, ...]) -> int:

@@ -6,13 +6,19 @@ from dataclasses import dataclass
 from ....catalog.objects import Attribute, Identity
 from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
-from ....values.types import JSONB, array_of
+from ....values.types import HSTORE, JSONB, TEXT, array_of
 from ...parse import syntax as s
 from ...plan.expressions import Call, Expr, Ref
 from ...plan.operators import Binding
 from ..building import column_for, fields_of
 from ..dispatch import validate_expression
-from ..expressions.arrays import array_indexes, element_type, is_slice, jsonb_subscript
+from ..expressions.arrays import (
+    array_indexes,
+    element_type,
+    hstore_subscript,
+    is_slice,
+    jsonb_subscript,
+)
 from ..expressions.references import value_list
 from ..expressions.subplans import row_subquery
 from ..names.scopes import ClauseScope
@@ -42,6 +48,12 @@ def stored_value(
             steps = [jsonb_subscript(each, scope) for each in bounds]
             arguments = (old, assign(value, JSONB, attribute.name, context), *steps)
             return Call(builtin("$assign_jsonb"), arguments, JSONB)
+        if attribute.type.is_a(HSTORE):
+            text, key = (
+                assign(value, TEXT, attribute.name, context),
+                hstore_subscript(bounds, scope),
+            )
+            return Call(builtin("$assign_hstore"), (old, text, key), HSTORE)
         element = element_type(attribute.type)
     except SqlError as error:
         raise error.at(target.position) from None

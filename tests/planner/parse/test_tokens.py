@@ -80,7 +80,6 @@ def test_a_long_name_is_cut_between_characters_with_a_notice():
         (r"E'\u12'", "22025"),
         (r"E'\xff'", "22021"),
         (r"E'\0'", "22021"),
-        ("B'01'", "0A000"),
     ],
 )
 def test_a_bad_token_is_pointed_at(written, state):

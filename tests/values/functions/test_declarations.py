@@ -140,7 +140,7 @@ def test_casts_have_the_contexts_of_pg_cast(postgresql):
     listed = postgresql.execute("select castsource, casttarget, castcontext::text from pg_cast")
     contexts = {(source, target): context for source, target, context in listed}
     declared = {pair: rule.context.name[0].lower() for pair, rule in declared_casts().items()}
-    built_in = {pair: context for pair, context in declared.items() if CITEXT.oid not in pair}
+    built_in = {pair: context for pair, context in declared.items() if max(pair) < CITEXT.oid}
     assert built_in.items() <= contexts.items()
 
 

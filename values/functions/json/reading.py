@@ -70,7 +70,7 @@ def _as_text(get: Getter, text: str, *steps: object) -> str | None:
 
 def _opened(site: Site, text: Text, *, checks_escapes: bool = True) -> Text:
     """A call's first argument, without the spaces that json may have around it."""
-    if site.types[0].is_a(JSONB):
+    if not site.types[0].is_a(JSON):
         return text
     if checks_escapes:
         site.fail_if(compiled.has_bad_escape(text.address, text.length))
@@ -86,7 +86,7 @@ def _found(type: Type, part: Text) -> Value:
 
 
 def _find_member(site: Site, text: Text, key: Text) -> Value:
-    if site.types[0].is_a(JSONB):
+    if not site.types[0].is_a(JSON):
         return _found(site.result, compiled.member(text, key))
     return _found(site.result, compiled.last_member(_opened(site, text), key)[0])
 

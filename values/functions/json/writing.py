@@ -25,6 +25,7 @@ from ...types import (
     BOOL,
     DATE,
     FLOATS,
+    HSTORE,
     INTEGERS,
     JSON,
     JSONB,
@@ -53,7 +54,7 @@ def _writer(type: Type, environment: Environment, separator: str) -> Writer:
         return lambda array: _write_array(array, element, separator)
     if type.is_a(RECORD):
         return _row_writer(type, environment, separator)
-    if type.is_a(JSON, JSONB, *INTEGERS):
+    if type.is_a(JSON, JSONB, HSTORE, *INTEGERS):
         return str
     if type.is_a(BOOL):
         return lambda value: "true" if value else "false"
@@ -150,6 +151,8 @@ class Output:
             out.append(Text(words + value.data.pick(0, 4), value.data.pick(4, 5)))
         elif type.is_a(JSON) and self.is_normal:
             out.append(as_jsonb(site, value.data))
+        elif type.is_a(HSTORE):
+            out.append(value.data)
         elif type.is_a(JSON, JSONB, *INTEGERS):
             out.append(members.printed(site, value))
         elif type.is_a(NUMERIC, *FLOATS):

@@ -33,7 +33,20 @@ from ...temporal.gregorian import (
 )
 from ...temporal.ranges import date_infinity, interval_infinity, timestamp_infinity
 from ...temporal.units import Unit, find_unit, unrecognized_unit, unsupported_unit
-from ...types import BOOL, DATE, FLOAT8, INTERVAL, NUMERIC, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ, Type
+from ...temporal.zoned_times import ZonedTime
+from ...types import (
+    BOOL,
+    DATE,
+    FLOAT8,
+    INTERVAL,
+    NUMERIC,
+    TEXT,
+    TIME,
+    TIMESTAMP,
+    TIMESTAMPTZ,
+    TIMETZ,
+    Type,
+)
 from ..declare import CallSite, function
 from .options import IN_SESSION_ZONE, zone_for, zone_of
 
@@ -212,6 +225,14 @@ def time_field(name: str, time: int) -> Decimal:
     return _OF_TIME[_unit(name, TIME, _OF_TIME)](time)
 
 
+@function("extract", (TEXT, TIMETZ), NUMERIC)
+def zoned_time_field(name: str, datum: bytes) -> Decimal:
+    unit, value = _unit(name, TIMETZ, _OF_TIME, _OF_OFFSET), ZonedTime.of(datum)
+    if unit in _OF_OFFSET:
+        return Decimal(_OF_OFFSET[unit](value.offset))
+    return _OF_TIME[unit](value.utc if unit is Unit.EPOCH else value.time)
+
+
 @function("extract", (TEXT, TIMESTAMP), NUMERIC, compiled=_field)
 def timestamp_field(name: str, local: int) -> Decimal | None:
     if sign := timestamp_infinity(local):
@@ -267,6 +288,7 @@ def _midnight_field(name: str, date: int) -> Decimal | None:
 
 function("date_part", (TEXT, DATE), FLOAT8, compiled=_field)(_as_float(_midnight_field))
 function("date_part", (TEXT, TIME), FLOAT8, compiled=_field)(_as_float(time_field))
+function("date_part", (TEXT, TIMETZ), FLOAT8)(_as_float(zoned_time_field))
 function("date_part", (TEXT, TIMESTAMP), FLOAT8, compiled=_field)(_as_float(timestamp_field))
 function("date_part", (TEXT, TIMESTAMPTZ), FLOAT8, compiled=_field, **IN_SESSION_ZONE)(
     _as_float(instant_field)
