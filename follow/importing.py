@@ -1,7 +1,4 @@
-"""An import: the first copy, with the types, functions, triggers, policies and grants around it.
-
-A follower does without most of these, as it would have to keep them up to date.
-"""
+"""An import: the first copy, with the types, functions, triggers, policies and grants around it."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -252,7 +249,7 @@ class Import(DatabaseCopy):
 
     def _bring_roles(self) -> None:
         """A role that the target has already gains no member, and so lends nobody its rights."""
-        existing = {name for (name,) in self._target.execute("SELECT rolname FROM pg_roles")}
+        existing = self._local_roles()
         roles = self._ask(_ROLES)
         self._try_each(Step(f"role {name}", sql) for name, sql in roles if name not in existing)
         held = self._target.execute(
@@ -264,6 +261,9 @@ class Import(DatabaseCopy):
                 self._try_each([Step(what, statement)])
             elif (role, member) not in held:
                 self._report.left_out.append((what, f"{role} was here before"))
+
+    def _local_roles(self) -> set[object]:
+        return {name for (name,) in self._target.execute("SELECT rolname FROM pg_roles")}
 
     def _for_existing(self, query: LiteralString, what: str) -> bool:
         """Run the statement for each object that was brought. Tells whether any is refused."""

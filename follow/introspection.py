@@ -18,6 +18,7 @@ WITH RECURSIVE schemas AS (
 ), relations AS (
     SELECT c.*, c.oid::regclass::text AS name FROM pg_class c JOIN schemas s ON s.oid = relnamespace
     WHERE (c.tableoid, c.oid) NOT IN (TABLE extended)
+      AND (relkind NOT IN ('r', 'p') OR coalesce(c.oid = ANY (%(tables)s::oid[]), true))
 ), tables AS (
     -- A partition is a table of its own only if no table above it is copied.
     SELECT * FROM relations r WHERE relkind IN ('r', 'p') AND (%(families)s OR NOT EXISTS (
@@ -286,7 +287,16 @@ class SourceColumn(NamedTuple):
 
 
 def ask(
-    source: Connection, query: LiteralString, schemas: Sequence[str], *, families: bool = False
+    source: Connection,
+    query: LiteralString,
+    schemas: Sequence[str],
+    *,
+    families: bool = False,
+    tables: list[int] | None = None,
 ) -> list[Any]:
-    """With `families`, each partition is a table, and a parent keeps its name."""
-    return source.execute(_OWN + query, {"schemas": list(schemas), "families": families}).fetchall()
+    """With `families`, each partition is a table, and a parent keeps its name.
+
+    If the OIDs of `tables` are given, it sees no others.
+    """
+    parameters = {"schemas": list(schemas), "families": families, "tables": tables}
+    return source.execute(_OWN + query, parameters).fetchall()
