@@ -6,8 +6,7 @@ for each of its layers. They are in no schema, so no statement can name them.
 
 from collections.abc import Iterable
 
-from ..values.errors import unsupported
-from .objects import NameKind, Table, View
+from .objects import CatalogObject, NameKind, Table, View
 from .reader import KeptView
 from .state import Catalog
 
@@ -33,6 +32,7 @@ def views_over(oids: Iterable[int], catalog: Catalog) -> list[Table]:
             seen.add(oid)
             if isinstance(object := catalog.get(oid), Table) and object.is_incremental:
                 found.append(object)
+            pending += object.parents if isinstance(object, Table) else ()
             pending += [
                 each.oid
                 for each in catalog.dependents(oid)
@@ -42,20 +42,19 @@ def views_over(oids: Iterable[int], catalog: Catalog) -> list[Table]:
 
 
 def relations_below(view: Table | View, catalog: Catalog) -> list[Table | View]:
-    """All that it reads, also through plain and incremental views, oldest first."""
+    """All that it reads, also through views and through parents of tables, oldest first."""
     pending, found = [view], dict[int, Table | View]()
     while pending:
-        query = pending.pop().query
-        for name in query.names if query else ():
-            below = catalog.get(name.oid) if name.kind is NameKind.RELATION else None
+        for below in _read_by(pending.pop(), catalog):
             if isinstance(below, Table | View) and below.oid not in found:
                 found[below.oid] = below
-                if isinstance(below, View) or below.is_incremental:
-                    pending.append(below)
+                pending.append(below)
     return [found[oid] for oid in sorted(found)]
 
 
-def require_no_family(view: Table, catalog: Catalog) -> None:
-    """The changes of a partition or a child do not reach the views over its parent."""
-    if any(isinstance(each, Table) and each.is_family for each in relations_below(view, catalog)):
-        raise unsupported("an incremental view over a table with partitions or children")
+def _read_by(relation: Table | View, catalog: Catalog) -> Iterable[CatalogObject | None]:
+    if relation.query and (isinstance(relation, View) or relation.is_incremental):
+        return (catalog.get(it.oid) for it in relation.query.names if it.kind is NameKind.RELATION)
+    is_parent = isinstance(relation, Table) and relation.inherited
+    dependents = catalog.dependents(relation.oid) if is_parent else ()
+    return (it for it in dependents if isinstance(it, Table) and relation.oid in it.parents)

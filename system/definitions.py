@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from urllib.parse import urlencode
 
 from ..catalog.objects import (
     Attribute,
@@ -89,7 +90,11 @@ class Definitions:
         view = self._inventory.relation(oid)
         if not (isinstance(view, Table | View) and view.query):
             return None
-        return show_query(view, self.context.catalog, self.context, pretty=self.pretty) + ";"
+        text = show_query(view, self.context.catalog, self.context, pretty=self.pretty)
+        if isinstance(view, Table) and view.fixed_settings:
+            # It is a comment so that PostgreSQL can restore a dump too, with an ordinary view.
+            text += f"\n  /* howdah incremental: {urlencode(view.fixed_settings, safe='/,')} */"
+        return f"{text};"
 
     def expression(self, stored: StoredSql, table: Table, column: Attribute | None = None) -> str:
         type = column and column.type

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...catalog import objects
-from ...catalog.incremental import relations_below, views_over
-from ...catalog.objects import CatalogObject, Index, Table, View, require_stored
+from ...catalog.incremental import relations_below, view_behind
+from ...catalog.objects import CatalogObject, Index, Table, require_stored
 from ...catalog.references import references
 from ...catalog.state import Catalog, FullName
 from ...values.errors import SqlError, SqlState, unsupported
@@ -30,7 +30,7 @@ def put(transaction: OpenTransaction, new: CatalogObject) -> None:
     new = followed.admitted(transaction, old, new)
     if transaction.backend.process_id:  # The server itself changes a table with its files.
         _keep_external_plain(old, new, transaction.snapshot.catalog)
-    _keep_views_sound(old, new, transaction.snapshot.catalog)
+    _keep_views_sound(new, transaction.snapshot.catalog)
     if old is not None:
         _claim(transaction, new.oid, LockMode.ACCESS_EXCLUSIVE)
         _expect_same_rows(transaction, new.oid)
@@ -58,6 +58,10 @@ def drop(transaction: OpenTransaction, oid: int) -> None:
             _claim(transaction, object.table_oid, LockMode.ACCESS_EXCLUSIVE)
         _claim(transaction, object.oid, LockMode.ACCESS_EXCLUSIVE)
     transaction.changes = transaction.changes.with_objects({each.oid: None for each in doomed})
+    # A parent loses rows with its child, and so the incremental views over it must hear of that.
+    parents = {oid for each in doomed if isinstance(each, Table) for oid in each.parents}
+    for parent in filter(None, map(transaction.snapshot.catalog.get, sorted(parents))):
+        put(transaction, parent)
 
 
 def claim_table(transaction: OpenTransaction, table: Table, mode: LockMode) -> None:
@@ -93,20 +97,11 @@ def _keep_external_plain(old: CatalogObject | None, new: CatalogObject, catalog:
             require_stored(old)
 
 
-def _keep_views_sound(old: CatalogObject | None, new: CatalogObject, catalog: Catalog) -> None:
+def _keep_views_sound(new: CatalogObject, catalog: Catalog) -> None:
     """No write is checked against an incremental view, whose layers follow from its query."""
     table = catalog.get(new.table_oid) if isinstance(new, Index) and new.unique else None
     if isinstance(table, Table) and table.is_incremental:
         raise unsupported("a unique index on an incremental materialized view")
-    if not (isinstance(old, View) and isinstance(new, View)):
-        return
-    is_replaced = (old.query.text, old.query.names) != (new.query.text, new.query.names)
-    if is_replaced and (above := views_over([new.oid], catalog)):
-        raise SqlError(
-            SqlState.DEPENDENT_OBJECTS_STILL_EXIST,
-            f'cannot replace view "{new.name}" because incremental materialized view '
-            f'"{above[0].name}" depends on it',
-        )
 
 
 def _claim(
@@ -154,8 +149,8 @@ def _tables_to_hold_still(
     """The other tables whose writers `new` concerns."""
     if isinstance(new, Index) and old is None:
         yield new.table_oid, LockMode.SHARE
-    if isinstance(new, Table) and new.is_incremental and old is None:
-        yield from ((each.oid, LockMode.SHARE) for each in relations_below(new, catalog))
+    if isinstance(new, Table) and old is None and (view := view_behind(new, catalog)):
+        yield from ((each.oid, LockMode.SHARE) for each in relations_below(view, catalog))
     if isinstance(new, Table):
         known = old.foreign_keys if isinstance(old, Table) else ()
         for key in new.foreign_keys:

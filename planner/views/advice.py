@@ -103,7 +103,7 @@ class _Names(Printer):
 def _draft(block: Block, facts: Facts) -> _Draft | None:
     """It has the joins of the block. What the other conditions test becomes a key."""
     scans = [it for it in block.inputs if isinstance(it, Scan) and isinstance(it.relation, Table)]
-    if len(scans) < len(block.inputs):
+    if len(scans) < len(block.inputs) or block.outer:
         return None
     show = _Names(scans).show
     joins: list[str] = []

@@ -15,7 +15,7 @@ from ..plan.properties import (
 )
 from ..plan.tree import descendants
 from ..rules.declare import Miss, Rewritten, rule
-from .definition import Layer, definition_of
+from .definition import Layer, definition_of, scans_of
 from .eligibility import settings_read
 from .matching import Block, MismatchError, answer
 
@@ -64,7 +64,9 @@ def _answer(query: Block, kept: KeptView, layer: Layer, facts: Facts) -> Plan:
     for name in settings_read(_asked(layer)):
         if facts.environment.settings[name] != fixed[name]:
             raise MismatchError(f"it was created with {name} = {fixed[name]}")
-    if statistics(layer.table.oid).row_count >= max(statistics(it).row_count for it in layer.reads):
+    tables = map(scans_of, (layer.plan, *descendants(layer.plan, Plan)))
+    largest = max(sum(statistics(it.relation.oid).row_count for it in each) for each in tables)
+    if statistics(layer.table.oid).row_count >= largest:
         raise MismatchError("it is no smaller than its tables")
     return plan
 

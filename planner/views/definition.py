@@ -16,10 +16,20 @@ from ...catalog.reader import CatalogReader, KeptView
 from ...values.environment import DetachedEnvironment
 from ...values.errors import SqlError, SqlState
 from ...values.settings import Settings
+from ...values.types import INT8
 from ..facts import Facts
 from ..plan.build import filtered
 from ..plan.copy import renew
-from ..plan.expressions import AggregateCall, Column, Expr, Not, Ref, Subquery, SubqueryKind
+from ..plan.expressions import (
+    AggregateCall,
+    Column,
+    Expr,
+    Literal,
+    Not,
+    Ref,
+    Subquery,
+    SubqueryKind,
+)
 from ..plan.operators import (
     Aggregate,
     Binding,
@@ -34,6 +44,7 @@ from ..plan.operators import (
     Scan,
     SetOperation,
     Sort,
+    Union,
     Window,
     With,
 )
@@ -61,6 +72,7 @@ LayerTables: TypeAlias = Callable[[tuple[Attribute, ...]], Table]
 
 _STORED = (Aggregate, Window, Limit, SetOperation, With, RecursiveUnion)
 _REMEMBERED = 256
+_NO_OFFSET = Literal(0, INT8)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -143,6 +155,9 @@ def _flattened(node: Expr | Plan) -> Expr | Plan:
             return replace(node, relation=replace(table, keys=(), checks=(), foreign_keys=()))
         case Limit(is_barrier=True):
             return node.input
+        case Union() if scans_of(node):
+            # This keeps filters out of it, so that it stays like that of a query.
+            return Limit(node, None, _NO_OFFSET)
         case With(input, id, _, body) if not isinstance(body, RecursiveUnion):
 
             def copied(scan: CteScan) -> Plan:
@@ -157,6 +172,8 @@ def _flattened(node: Expr | Plan) -> Expr | Plan:
 def _simplified(node: Expr | Plan) -> Expr | Plan:
     """With the forms that changes are cheaper to follow through."""
     match node := map_children(node, _simplified):
+        case Limit(input, None, offset) if offset is _NO_OFFSET:
+            return input
         case Aggregate(grouping_sets=tuple()):
             return from_finest_groups(node) or node
         case Filter(input, condition) if has_subquery(condition) and not can_fail(condition):
@@ -239,6 +256,13 @@ class _Cutter:
 def scan_of(table: Table, columns: tuple[Column, ...] | None = None) -> Scan:
     columns = columns or tuple(Column.new(each.name, each.type) for each in table.columns)
     return Scan(columns, table, tuple(each.id for each in table.columns), table.name)
+
+
+def scans_of(plan: Plan) -> tuple[Scan, ...]:
+    """Those of a table, which are several if it has partitions or children. None of other plans."""
+    parts = plan.branches if isinstance(plan, Union) else (plan,)
+    scans = tuple(each for each in parts if isinstance(each, Scan))
+    return scans if len(scans) == len(parts) else ()
 
 
 def _partitioning(node: Plan) -> tuple[tuple[Expr, ...], tuple[tuple[Expr, ...], ...]] | None:

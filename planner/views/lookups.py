@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from operator import is_
 
 from ...catalog.objects import Table
 from ...values.functions.declare import Function
@@ -93,6 +94,12 @@ class _Planner:
                 return plan.map_parts(Plan, lambda _: self._narrowed(input, below, leader))
             case Filter(input):
                 return plan.map_parts(Plan, lambda _: self._narrowed(input, keys, leader))
+            case Union(columns, branches):
+                parts = tuple(
+                    self._narrowed(each, _renamed(keys, columns, each.output), leader)
+                    for each in branches
+                )
+                return plan if all(map(is_, parts, branches)) else replace(plan, branches=parts)
             case Join(kind, left, right) if kind in _LED_BY_LEFT:
                 if (narrowed := self._narrowed(left, keys, leader)) is not left:
                     return replace(plan, left=narrowed)
@@ -113,6 +120,13 @@ class _Planner:
         self.lookups.append(lookup)
         self._small.add(lookup.oid)
         return replace(scan, relation=replace(scan.relation, oid=lookup.oid))
+
+
+def _renamed(
+    keys: Sequence[Compare], old: Sequence[Column], new: Sequence[Column]
+) -> list[Compare]:
+    names = dict(zip(old, map(Ref, new), strict=True))
+    return [replace(each, right=substitute(each.right, names)) for each in keys]
 
 
 def _is_cheap(key: Expr) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import cast
+from typing import NamedTuple, cast
 
 from ...catalog.objects import Table
 from ...values.functions import builtin
@@ -29,7 +29,7 @@ from ..plan.expressions import (
     Not,
     Ref,
 )
-from ..plan.operators import Aggregate, Filter, Join, JoinKind, Plan, Project, Scan
+from ..plan.operators import Aggregate, Filter, Join, JoinKind, Plan, Project
 from ..plan.properties import (
     conjunction,
     conjuncts,
@@ -42,7 +42,7 @@ from ..plan.properties import (
 from ..plan.tree import bottom_up
 from ..rules.build import definitions, restored
 from ..rules.fold_constants import fold_constants
-from .definition import Layer, scan_of
+from .definition import Layer, scan_of, scans_of
 from .grains import at_grain
 from .states import (
     EXTREMES,
@@ -62,17 +62,29 @@ class MismatchError(Exception):
     """Its text says why a view cannot answer."""
 
 
+class OuterJoin(NamedTuple):
+    """The nullable side of a left join. Filters and inner joins can be moved above it."""
+
+    table: Plan
+    conditions: tuple[Expr, ...]
+
+
 @dataclass(frozen=True, slots=True)
 class Block:
-    """An aggregate over the product of some inputs. Its expressions read only their columns."""
+    """An aggregate over the product of some inputs, left-joined to some tables, and then filtered.
+
+    Its expressions read only the columns of those.
+    """
 
     node: Aggregate
     inputs: tuple[Plan, ...]
+    outer: tuple[OuterJoin, ...]
     conditions: tuple[Expr, ...]
 
     @staticmethod
     def of(node: Aggregate, facts: Facts) -> Block:
         inputs: list[Plan] = []
+        outer: list[OuterJoin] = []
         conditions: list[Expr] = []
         values: dict[Column, Expr] = {}
 
@@ -95,24 +107,47 @@ class Block:
                     gather(left)
                     gather(right)
                     conditions.extend(conjuncts(inlined(condition)))
+                case Join(JoinKind.RIGHT, left, right, condition) if _filtered_table(left):
+                    gather(Join(JoinKind.LEFT, right, left, condition))
+                case Join(JoinKind.LEFT, left, right, condition) if found := _filtered_table(right):
+                    gather(left)
+                    on = conjunction([*found.conditions, condition])
+                    outer.append(OuterJoin(found.table, tuple(conjuncts(inlined(on)))))
                 case _:
                     inputs.append(plan)
 
         gather(node.input)
-        return Block(node.map_parts(Expr, inlined), tuple(inputs), tuple(conditions))
+        return Block(node.map_parts(Expr, inlined), tuple(inputs), tuple(outer), tuple(conditions))
+
+    @property
+    def outer_tables(self) -> list[Plan]:
+        return [each.table for each in self.outer]
+
+
+def _filtered_table(plan: Plan) -> OuterJoin | None:
+    conditions: list[Expr] = []
+    while isinstance(plan, Filter) or (isinstance(plan, Project) and not definitions(plan)):
+        conditions += [plan.condition] if isinstance(plan, Filter) else []
+        plan = plan.input
+    return OuterJoin(plan, tuple(conditions)) if scans_of(plan) else None
 
 
 def answer(query: Block, layer: Layer, alias: str, facts: Facts) -> Plan:
     """The query's aggregate, from the table of a layer that keeps groups."""
     assert layer.states is not None
     view = Block.of(layer.states.node, facts)
-    scans = [each for each in view.inputs if isinstance(each, Scan)]
-    if len(scans) < len(view.inputs) or has_subquery(layer.plan):
-        raise MismatchError("it has more than inner joins below its groups")
+    if not all(map(scans_of, view.inputs)) or has_subquery(layer.plan):
+        raise MismatchError("it has more than inner and left joins of tables below its groups")
+    scans = (it for each in (*view.inputs, *view.outer_tables) for it in scans_of(each))
     if any(facts.catalog.policies(cast(Table, it.relation), None) is not None for it in scans):
         raise MismatchError("row security applies")
-    mismatch = MismatchError("its tables are not among those that the query joins by inner joins")
-    for pairing in islice(_pairings(scans, query.inputs), _MOST_PAIRINGS):
+    mismatch = MismatchError("its tables are not among those that the query joins in the same way")
+    pairings = (
+        (*inner, *outer)
+        for inner in islice(_pairings(view.inputs, query.inputs), _MOST_PAIRINGS)
+        for outer in _pairings(view.outer_tables, query.outer_tables)
+    )
+    for pairing in islice(pairings, _MOST_PAIRINGS):
         try:
             return _Match(query, view, layer, pairing, facts).plan(alias)
         except MismatchError as error:
@@ -120,31 +155,43 @@ def answer(query: Block, layer: Layer, alias: str, facts: Facts) -> Plan:
     raise mismatch
 
 
-def _pairings(scans: Sequence[Scan], inputs: Sequence[Plan]) -> Iterator[tuple[Scan, ...]]:
-    """Each way to give every one of `scans` an input of its own that reads the same table."""
-    if not scans:
+def _pairings(tables: Sequence[Plan], inputs: Sequence[Plan]) -> Iterator[tuple[Plan, ...]]:
+    """Each way to give every one of `tables` an input of its own that reads the same."""
+    if not tables:
         yield ()
         return
+    wanted = [each.relation.oid for each in scans_of(tables[0])]
     for each in inputs:
-        if isinstance(each, Scan) and each.relation.oid == scans[0].relation.oid:
+        if [it.relation.oid for it in scans_of(each)] == wanted:
             others = [it for it in inputs if it is not each]
-            yield from ((each, *rest) for rest in _pairings(scans[1:], others))
+            yield from ((each, *rest) for rest in _pairings(tables[1:], others))
+
+
+def _origins(table: Plan) -> Iterator[tuple[Column, tuple[int, ...]]]:
+    """Each column, with the id that it has in each of the scans."""
+    ids = zip(*(each.attribute_ids for each in scans_of(table)), strict=True)
+    return zip(table.output, ids, strict=True)
 
 
 class _Match:
     def __init__(
-        self, query: Block, view: Block, layer: Layer, pairing: Sequence[Scan], facts: Facts
+        self, query: Block, view: Block, layer: Layer, pairing: Sequence[Plan], facts: Facts
     ) -> None:
         assert layer.states is not None
         self._query, self._facts = query, facts
-        self._others = [it for it in query.inputs if not any(it is each for each in pairing)]
-        self._replaced = frozenset(column for each in pairing for column in each.columns)
+        paired = set(map(id, pairing))
+        self._others = [each for each in query.inputs if id(each) not in paired]
+        self._other_outer = [each for each in query.outer if id(each.table) not in paired]
+        self._replaced = frozenset(column for each in pairing for column in each.output)
         names: dict[Column, Expr] = {}
-        for ours, theirs in zip(cast("Sequence[Scan]", view.inputs), pairing, strict=True):
-            by_id = dict(zip(theirs.attribute_ids, theirs.columns, strict=True))
-            pairs = zip(ours.columns, ours.attribute_ids, strict=True)
-            names.update({column: Ref(by_id[id]) for column, id in pairs if id in by_id})
+        for ours, theirs in zip((*view.inputs, *view.outer_tables), pairing, strict=True):
+            by_ids = {ids: Ref(column) for column, ids in _origins(theirs)}
+            names.update({column: by_ids[ids] for column, ids in _origins(ours) if ids in by_ids})
         self._conditions = [substitute(each, names) for each in view.conditions]
+        asked = {id(each.table): set(map(canonical, each.conditions)) for each in query.outer}
+        for join, theirs in zip(view.outer, pairing[len(view.inputs) :], strict=True):
+            if {canonical(substitute(it, names)) for it in join.conditions} != asked[id(theirs)]:
+                raise MismatchError("its left join has another condition")
 
         columns = tuple(each.renewed() for each in view.node.output)
         self._scan = scan_of(layer.table, columns)
@@ -176,7 +223,7 @@ class _Match:
         keys = tuple(replace(it, expression=self._key(it.expression)) for it in node.keys)
         is_finest = {column for _, column in self._keys} <= {each.expression for each in keys}
         self._is_regrouped = not (is_finest and keys and node.grouping_sets is None) or bool(
-            self._others
+            self._others or self._other_outer
         )
         results = {
             each.column: from_parts(cast(AggregateCall, each.expression), self._aggregate)
@@ -189,6 +236,8 @@ class _Match:
         rows: Plan = replace(self._scan, alias=alias)
         for each in self._others:
             rows = Join(JoinKind.INNER, rows, each)
+        for table, conditions in self._other_outer:
+            rows = Join(JoinKind.LEFT, rows, table, conjunction(map(self._value, conditions)))
         groups = replace(node, input=filtered(rows, rest), keys=keys, calls=self._regrouping.calls)
         return restored(groups, node.output, results)
 

@@ -11,6 +11,7 @@ from ....planner.validate import bind_query, check_option_of, writable_columns
 from ....values.errors import Notice, SqlError, SqlState
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
+from ..views.creating import redefine_above
 from .attributes import result_attributes
 from .defaults import initial_acl
 from .lookup import wrong_kind
@@ -50,6 +51,8 @@ def create_view(command: s.CreateView, context: SessionContext) -> str:
     view = replace(old, columns=columns, query=bound.stored, options=options)
     context.transaction.put(view)
     require_checkable(view, context)
+    if view.query != old.query:
+        redefine_above(view, context)
     return "CREATE VIEW"
 
 

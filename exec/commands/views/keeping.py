@@ -7,9 +7,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from ....catalog.incremental import kept_view, require_no_family
+from ....catalog.incremental import kept_view, relations_below
 from ....catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute, Table
 from ....catalog.reader import KeptView
+from ....catalog.state import Catalog
 from ....planner.views.definition import Layer, definition_of
 from ....planner.views.deltas import Version, netted, recomputed
 from ....planner.views.states import is_plain
@@ -37,8 +38,6 @@ _MANY_ROWS = 10_000
 def keep_views(views: Sequence[Table], state: State, changes: Changes, backend: Backend) -> Changes:
     """`changes` to `state`, and with them those of `views`, which come in the order of use."""
     for view in views:
-        if changes.objects:
-            require_no_family(view, changes.catalog(state))
         kept = kept_view(view, changes.catalog(state))
         changes = _Keeper(kept, state, changes, backend).run()
     return changes
@@ -72,12 +71,14 @@ class _Keeper:
 
     def _needs_rebuilding(self) -> bool:
         kept, changes = self._kept, self._given
-        before = self._state.catalog.get(kept.view.oid)
+        old, new = self._state.catalog, changes.catalog(self._state)
+        before = old.get(kept.view.oid)
         return (
             not isinstance(before, Table)
             or before.query != kept.view.query
             or any(each.oid in changes.tables for each in kept.tables)
-            or any(each.oid in changes.objects for each in kept.layers)
+            or any(each.oid in changes.objects for each in (kept.failure, *kept.layers))
+            or (old is not new and _families(before, old) != _families(kept.view, new))
             or self._old.data(kept.failure.oid).row_count > 0
         )
 
@@ -218,6 +219,11 @@ class _QueryError(Exception):
 
     def __init__(self, error: SqlError) -> None:
         self.error = error
+
+
+def _families(view: Table, catalog: Catalog) -> list[tuple[int, tuple[int, ...]]]:
+    """A partition or a child that comes or goes takes its rows along, with no change of them."""
+    return [(it.oid, it.parents) for it in relations_below(view, catalog) if isinstance(it, Table)]
 
 
 def _types(columns: Iterable[Attribute]) -> list[Type]:

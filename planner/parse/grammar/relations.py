@@ -1,6 +1,8 @@
 """CREATE TABLE, VIEW, MATERIALIZED VIEW and SEQUENCE."""
 
+import re
 from dataclasses import replace
+from urllib.parse import parse_qsl
 
 from ....values.errors import unsupported
 from ....values.quoting import quote_identifier
@@ -11,6 +13,8 @@ from . import columns, constraints, cursors, options, partitions, queries, seque
 _ON_COMMITS = {action.lower(): action for action in s.OnCommit}
 _COPIED = frozenset(("comments", "constraints", "defaults", "generated", "identity", "indexes"))
 _LIKE_OPTIONS = ("all", "compression", "statistics", "storage", *_COPIED)
+_INCREMENTAL = re.compile(r"\s*/\* howdah incremental: ([^*]*) \*/")
+"""What `pg_get_viewdef` puts after the query of an incremental view, and so a dump has."""
 
 
 def create_table(p: Parser, position: int, *, temporary: bool) -> s.CreateTable | s.CreateTableAs:
@@ -57,6 +61,10 @@ def _file_option(p: Parser) -> s.Option:
 def create_materialized_view(p: Parser, position: int) -> s.CreateTableAs:
     if_not_exists = p.accept("if not exists")
     view = _filled_by_query(p, p.object_name(), position, materialized=True)
+    assert isinstance(view.query, s.Source)
+    if mark := _INCREMENTAL.match(p.sql, view.query.position + len(view.query.text)):
+        settings = tuple(parse_qsl(mark[1]))
+        view = replace(view, incremental=True, with_data=True, fixed_settings=settings)
     return replace(view, if_not_exists=if_not_exists)
 
 

@@ -158,6 +158,8 @@ class CreateTableAs(Node):
     on_commit: OnCommit | None = None
     options: tuple[Option, ...] = ()
     incremental: bool = False
+    fixed_settings: tuple[tuple[str, str], ...] = ()
+    """Those of an incremental view that comes from a dump."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,7 +45,7 @@ def create_table_as(command: s.CreateTableAs, context: QueryContext, fill: Fill 
     if command.incremental:
         _require_data(command)
         authorize(validated.accesses, context)
-        create_incremental(table, context)
+        create_incremental(table, dict(command.fixed_settings), context)
         return tag
     context.transaction.put(table)
     if command.with_data:

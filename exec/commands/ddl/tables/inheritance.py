@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .....catalog.checks import require_owner
-from .....catalog.incremental import require_no_family, views_over
 from .....catalog.inheritance import children_of, family_of, ids_in, parents_of
 from .....catalog.objects import (
     Attribute,
@@ -118,8 +117,6 @@ def link(
     )
     context.transaction.put(parent)
     context.transaction.put(child)
-    for view in views_over([parent.oid], context.catalog.catalog):
-        require_no_family(view, context.catalog.catalog)
     for each in children_of(parent, context.catalog) if bound else ():
         if each.oid == child.oid or each.bound is None:
             verify_bound(each, context)

@@ -23,6 +23,10 @@ create table a (id int primary key, k int, s text, n numeric, p numeric(6,2), f 
     at timestamptz, j jsonb);
 create table b (id int primary key, k int, s text, n numeric)
 """
+PARTITIONED = f"""
+{SCHEMA.replace("jsonb)", "jsonb) partition by range (id)")};
+create table a1 partition of a for values from (0) to (12); create table a2 partition of a default
+"""
 VALUES = {
     "k": ["null", "0", "1", "2", "3", "4"],
     "s": ["null", "'x'", "'y'", "'z'", "''"],
@@ -147,7 +151,7 @@ def check_views(connect, seed, view_count=3, steps=8):
     """Two transactions write at once. Each view equals its query for them and for a reader."""
     rng = random.Random(seed)
     reader, *writers = (connect() for _ in range(3))
-    reader.sql(SCHEMA)
+    reader.sql(PARTITIONED if seed % 3 == 2 else SCHEMA)
     for table in "ab":
         reader.sql(random_insert(rng, table, range(8, 20)))
     views = {f"v{at}": random_view(rng) for at in range(view_count)}
@@ -215,8 +219,13 @@ ANSWERING = [
     "select a.k, a.n, count(distinct a.s), sum(a.f) from a where a.p > 0 group by 1, 2",
     f"select b.s, a.p, {', '.join(EXACT[:6])} from a join b on a.k = b.id group by 1, 2",
     "select count(*), sum(a.p) from a where a.k > 100",
+    f"select a.k, a.p, b.s, {', '.join(EXACT[:6])} from {SOURCES[3]} group by 1, 2, 3",
 ]
-ASKED_SOURCES = ["a", "a", "a", "a join b on b.id = a.k", "b join a on a.s = b.s", SOURCES[3]]
+ASKED_SOURCES = [
+    *["a", "a", "a", "a join b on b.id = a.k", "b join a on a.s = b.s", SOURCES[3]],
+    *["b right join a on b.s = 'x' and b.k = a.k", "a left join b on a.k = b.k"],
+    *[f"{SOURCES[3]} left join b c on c.s = b.s", f"{SOURCES[3]} join b c on c.s = b.s"],
+]
 ASKED_FILTERS = [
     *["true", "a.p > 0", "0 < a.p", "a.k > 100", "a.k in (1, 2)", "a.s <> 'x'", "a.s is null"],
     *["a.at >= '2024-03-10'", "a.at < '2024-11-03'", "a.at <= '2024-11-03'", "a.n = 7"],
@@ -250,7 +259,7 @@ def times_answered():
 def check_answers(session, seed, count):
     """Returns how many of the queries a view answered."""
     rng = random.Random(seed)
-    session.sql(f"set timezone = 'America/New_York'; {SCHEMA}")
+    session.sql(f"set timezone = 'America/New_York'; {PARTITIONED if seed % 2 else SCHEMA}")
     for at, query in enumerate(ANSWERING):
         create_view(session, f"v{at}", query)
     session.sql(random_insert(rng, "a", range(150)))
@@ -284,7 +293,7 @@ def main():
                 running.LOOKUP_FROM_ROWS, running.LOOKUP_SHARE = 0, 1
             check_views(engine.connect, seed)
         print(f"{4 * options.seeds} views equal their queries")
-        used = check_answers(engine.connect(), 0, options.queries)
+        used = sum(check_answers(engine.connect(), it, options.queries // 2) for it in (0, 1))
         print(f"{options.queries} queries answer the same, {used} of them from a view")
 
 

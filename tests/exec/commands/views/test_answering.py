@@ -53,5 +53,24 @@ def test_it_holds_back(session, change, said):
     assert said in explained(session, CASES[0][0])
 
 
+def test_it_answers_over_partitions_and_left_joins(session):
+    joined = "from sale left join shop on shop = id and town <> 'b'"
+    session.sql(f"""
+        create table shop (id int, town text); insert into shop values (0, 'a'), (1, 'b');
+        create table sale (shop int, price int) partition by list (shop);
+        create table one partition of sale for values in (1);
+        create table rest (price int, shop int); alter table sale attach partition rest default;
+        insert into sale select i % 3, i from generate_series(1, 30) i;
+        create incremental materialized view v as
+        select town, shop, sum(price) {joined} where price > 2 group by 1, 2""")
+    for query, said in [
+        (f"select town, sum(price) {joined} where price > 2 and shop < 2 group by 1", "on v"),
+        (f"select sum(price) {joined} and id > 0 where price > 2", "has another condition"),
+        (f"select sum(price) {joined.replace('left', '')} where price > 2", "in the same way"),
+    ]:
+        assert said in explained(session, query)
+        assert generated.outcome(session, query) == generated.without_rule(session, query)
+
+
 def test_random_queries_answer_the_same(session):
     assert generated.check_answers(session, seed=1, count=40) > 2

@@ -137,7 +137,39 @@ def test_it_follows_plain_and_ordinary_materialized_views(session):
     assert rows(session, "w") == [("111",)]
     session.sql("refresh materialized view m; refresh materialized view v")
     assert rows(session, "w") == [("216",)]
-    assert failure(session, "create or replace view p as select k, id x from t").state == "2BP01"
+    session.sql("create or replace view p as select k, max(id) x from t group by k")
+    session.sql("insert into t values (5, 'a', 1)")
+    assert rows(session, "w") == [("18",)]
+    session.sql(f"{CREATE} later as select k, x from t")
+    assert failure(session, "create or replace view p as table later").state == "2BP01"
+
+
+def test_it_follows_partitions_and_children_that_come_and_go(session):
+    session.sql(f"""create table t (k int) partition by list (k); create table log (k int);
+        {CREATE} v as select sum(k) from (table t union all table log) u""")
+    for sql, total in [
+        ("create table t1 partition of t for values in (1); insert into t values (1)", "1"),
+        ("create table t2 as select 2 k; alter table t attach partition t2 default", "3"),
+        ("insert into t2 values (4)", "7"),
+        ("update t set k = 1 where k = 2", "6"),
+        ("create table child () inherits (log); insert into child values (10)", "16"),
+        ("alter table t detach partition t2", "12"),
+        ("drop table t1", "10"),
+        ("truncate child", None),
+    ]:
+        session.sql(sql)
+        assert rows(session) == [(total,)], sql
+
+
+def test_its_definition_in_a_dump_makes_it_again_with_its_settings(session):
+    session.sql(f"""set timezone = 'Asia/Tokyo'; create table t (at timestamptz);
+        {CREATE} v as select at::date from t; reset timezone""")
+    [(query,)] = session.query("select rtrim(pg_get_viewdef('v'), ';')")
+    session.sql(f"create materialized view w as {query} with no data; refresh materialized view w")
+    session.sql("insert into t values ('2024-01-01 20:00+00')")
+    assert rows(session, "w") == [("2024-01-02",)]
+    damaged = query.replace("Tokyo", "Nowhere")
+    assert failure(session, f"create materialized view x as {damaged}").state == "22023"
 
 
 def test_what_is_kept_for_it_is_hidden_and_goes_with_it(engine):
