@@ -49,6 +49,7 @@ from .rules.pull_up_group_constants import pull_up_group_constants
 from .rules.pull_up_union_constants import pull_up_union_constants
 from .rules.push_filters import push_filters
 from .rules.push_limits import push_limits
+from .rules.read_json_paths import read_json_paths
 from .rules.reduce_outer_joins import reduce_outer_joins
 from .rules.scan_ctid_ranges import scan_ctid_ranges
 from .rules.search_ranges import search_ranges
@@ -130,6 +131,7 @@ _LISTED_PASSES: tuple[Pass, ...] = (
     Once((search_ranges,)),
     Once((use_indexes,)),
     Whole((share_subqueries, share_groupings)),
+    Whole((read_json_paths,)),
     Whole((isolate_routine_calls,)),
 )
 

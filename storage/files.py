@@ -16,13 +16,16 @@ import pyarrow as pa
 from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute, Table
 from ..catalog.samples import Sample
 from ..values.columns import Chunk, Vector
+from ..values.json.key_paths import KeyPath
+from ..values.json.parts import Shape
 from ..values.numeric.forms import from_plain_texts, narrowed, to_general
-from ..values.types import NUMERIC
+from ..values.types import JSONB, NUMERIC
 from . import parquet
 from .arrays import Integers, as_chunk, as_integers, chunked, chunks_of, concatenate, distinct, take
 from .cache import Cache
 from .key_files import KeyFolder
-from .keys import KeyIndex
+from .keys import KeyIndex, reading_of
+from .path_columns import PathColumn, as_texts, shredded, type_of
 from .places import Place
 from .segment import Columns, IdRange, Segment
 from .summary import Summary, sample_of
@@ -34,6 +37,8 @@ SEGMENT_ROWS = 1_000_000
 """A segment is full at about so many, or when it takes its folder's `segment_bytes` in memory."""
 _KEY_FILE_ROWS = 1 << 13
 """A smaller segment has its indexes in the cache. Compaction keeps such segments few."""
+_PATH_COLUMN_ROWS = 1 << 13
+"""In a smaller one, paths are found in the documents when they are first read."""
 _PARSED_FOOTER = 12
 """About how many times its size a footer takes in memory."""
 
@@ -49,6 +54,7 @@ class Manifest:
     layout: parquet.Layout
     summaries: Mapping[int, Summary]
     samples: Mapping[int, Sample] = field(default_factory=dict[int, Sample])
+    paths: tuple[PathColumn, ...] = ()
 
 
 class FileSegment(Segment):
@@ -121,6 +127,24 @@ class FileSegment(Segment):
                 return take(chunked(chunks, chunks[0].type), places)
         return super().take(attribute, positions, keep=keep)
 
+    def read_path(self, attribute: Attribute, path: KeyPath, *, keep: bool = True) -> Vector:
+        name = path, reading_of(attribute)
+        if (texts := cast("Vector | None", self.recall(name))) is None:
+            if stored := self._path_column(path):
+                texts = as_texts(as_chunk(self._load(stored.id)))
+            else:
+                texts = super().read_path(attribute, path)
+            if keep:
+                self.remember(name, texts, texts.nbytes)
+        return texts
+
+    def path_summary(self, path: KeyPath) -> tuple[Summary, Shape] | None:
+        stored = self._path_column(path)
+        return stored and (self.manifest.summaries[stored.id], stored.shape)
+
+    def _path_column(self, path: KeyPath) -> PathColumn | None:
+        return next((each for each in self.manifest.paths if each.serves(path)), None)
+
     def _row_group(self, column_id: int, group: int, keep: bool) -> Chunk:
         chunk = cast("Chunk | None", self.recall((column_id, group)))
         if chunk is None:
@@ -161,10 +185,21 @@ class SegmentFolder:
 
     def write(self, columns: Columns, table: Table) -> FileSegment:
         """A durable file of these rows, which no commit names yet."""
-        attributes = (ROW_ID_ATTRIBUTE, *table.columns)
+        attributes = [ROW_ID_ATTRIBUTE, *table.columns]
         columns = {each.id: _narrowest(columns[each.id], each) for each in attributes}
+        memory_size = sum(each.nbytes for each in columns.values())
+        paths: list[PathColumn] = []
+        for source in table.columns if len(columns[ROW_ID]) >= _PATH_COLUMN_ROWS else ():
+            for keys, shape, values in (
+                shredded(columns[source.id]) if source.type.is_a(JSONB) else ()
+            ):
+                paths.append(path := PathColumn(-1 - len(paths), source.id, keys, shape))
+                attributes.append(
+                    Attribute(path.id, ".".join([source.name, *keys]), type_of(values))
+                )
+                columns[path.id] = values
         with ThreadPoolExecutor(1) as beside:
-            encoding = beside.submit(parquet.encode, columns, table)
+            encoding = beside.submit(parquet.encode, columns, attributes, table.name)
             summaries = {each.id: Summary.of(columns[each.id], each.type) for each in attributes}
             samples = {each.id: sample_of(columns[each.id], each.type) for each in table.columns}
             content, layout = encoding.result()
@@ -172,11 +207,12 @@ class SegmentFolder:
             # A name is never used twice, so whoever has copied a file can trust the copy.
             file=f"{table.oid}-{secrets.token_hex(8)}{SUFFIX}",
             row_count=len(columns[ROW_ID]),
-            memory_size=sum(each.nbytes for each in columns.values()),
+            memory_size=memory_size,
             ids=IdRange.of(as_integers(columns[ROW_ID])),
             layout=layout,
             summaries=summaries,
             samples={id: each for id, each in samples.items() if each},
+            paths=tuple(paths),
         )
         self.place.write(manifest.file, content)
         segment = FileSegment(manifest, self)

@@ -9,11 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from ..catalog.samples import Sample
-from ..catalog.stored.forms import PLAIN, Form, record, tuple_of
+from ..catalog.stored.forms import PLAIN, Form, choice, record, tuple_of
 from ..catalog.stored.values import DATUM
+from ..values.json.parts import Shape
 from .arrays import Integers, as_chunk
 from .files import Manifest
 from .parquet import Extent, Layout
+from .parquet_types import Conversion
+from .path_columns import PathColumn
 from .segment import Columns, IdRange
 from .sketch import Sketch
 from .summary import Summary
@@ -67,10 +70,20 @@ _LAYOUT = record(
         "footer": ("footer", _EXTENT),
         "columns": ("columns", _by_column(_EXTENT)),
         "group_rows": ("group_rows", PLAIN),
+        "types": ("conversions", _by_column(choice({it.name.lower(): it for it in Conversion}))),
     },
 )
 _IDS = record(
     IdRange, {"first": ("first", PLAIN), "last": ("last", PLAIN), "dense": ("is_dense", PLAIN)}
+)
+_PATH = record(
+    PathColumn,
+    {
+        "id": ("id", PLAIN),
+        "column": ("source_id", PLAIN),
+        "keys": ("keys", tuple_of(PLAIN)),
+        "shape": ("shape", choice({it.value: it for it in Shape})),
+    },
 )
 _MANIFEST = record(
     Manifest,
@@ -82,6 +95,7 @@ _MANIFEST = record(
         "layout": ("layout", _LAYOUT),
         "statistics": ("summaries", _by_column(_SUMMARY)),
         "samples": ("samples", _by_column(_SAMPLE)),
+        "paths": ("paths", tuple_of(_PATH)),
     },
 )
 

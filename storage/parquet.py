@@ -7,18 +7,19 @@ import json
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..catalog.objects import ROW_ID, Table
-from ..values.columns import Vector
+from ..catalog.objects import ROW_ID, Attribute
+from ..values.columns import Chunk, Vector
 from ..values.kernels import reinterpret
 from .arrays import as_chunk
 from .disk import damaged
+from .parquet_types import Conversion, from_parquet, to_parquet
 from .places import Place, Ranges
 
 _ROW_GROUP_ROWS = 1 << 14
@@ -60,24 +61,31 @@ class Layout:
     columns: Mapping[int, Extent]
     group_rows: int = 0
     """The rows of each row group but the last, or 0 if columns can be checked only whole."""
+    conversions: Mapping[int, Conversion] = field(default_factory=dict[int, Conversion])
+    """Of the columns that have another form in memory."""
 
 
-def encode(columns: Mapping[int, Vector], table: Table) -> tuple[memoryview, Layout]:
-    names = {_field_name(each.id): each.name for each in table.columns}
-    notes = {"howdah.table": table.name, "howdah.columns": json.dumps(names)}
-    data = _arrow.table({_field_name(id): column for id, column in columns.items()}, metadata=notes)
-    repeating = {_field_name(id) for id, column in columns.items() if _repeats(column)}
-    others = {it.name: _encoding(it.type) for it in data.schema if it.name not in repeating}
+def encode(
+    columns: Mapping[int, Vector], attributes: Sequence[Attribute], table_name: str
+) -> tuple[memoryview, Layout]:
+    names = {_field_name(each.id): each.name for each in attributes if each.id != ROW_ID}
+    notes = {"howdah.table": table_name, "howdah.columns": json.dumps(names)}
+    converted = {each.id: to_parquet(columns[each.id], each.type) for each in attributes}
+    fields = {_field_name(id): column for id, (column, _) in converted.items()}
+    trials = dict(leaf for name, it in fields.items() for leaf in _leaves(name, _trial(it)))
+    repeating = [path for path, trial in trials.items() if _repeats(trial)]
+    plain = trials.keys() - set(repeating)
     sink = pa.BufferOutputStream()
     _parquet.write_table(
-        data,
+        _arrow.table(fields, metadata=notes),
         sink,
         row_group_size=_ROW_GROUP_ROWS,
-        compression="snappy",
-        use_dictionary=list(repeating),
-        column_encoding=others,
+        compression="zstd",
+        compression_level=1,
+        use_dictionary=repeating,
+        column_encoding={path: _encoding(trials[path].type) for path in plain},
         # Parquet's statistics leave NaN out, which misleads those who read them.
-        write_statistics=[it.name for it in data.schema if not pa.types.is_floating(it.type)],
+        write_statistics=[path for path, it in trials.items() if not pa.types.is_floating(it.type)],
         store_decimal_as_integer=True,
     )
     buffer = sink.getvalue()
@@ -87,14 +95,31 @@ def encode(columns: Mapping[int, Vector], table: Table) -> tuple[memoryview, Lay
     footer = Extent.of(content, [[(len(content) - footer_size, footer_size)]])
     ranges = _ranges(metadata)
     extents = {id: Extent.of(content, ranges[_field_name(id)]) for id in columns}
-    return content, Layout(len(content), zlib.crc32(content), footer, extents, _ROW_GROUP_ROWS)
+    conversions = {id: each for id, (_, each) in converted.items() if each}
+    checksum = zlib.crc32(content)
+    return content, Layout(len(content), checksum, footer, extents, _ROW_GROUP_ROWS, conversions)
 
 
-def _repeats(column: Vector) -> bool:
-    """Whether a dictionary would make it smaller, judging by some rows in its middle."""
-    if pa.types.is_nested(column.type) or pa.types.is_decimal128(column.type):
+def _trial(column: Vector) -> Chunk:
+    """Some rows from its middle."""
+    return as_chunk(column.slice(max(len(column) - _TRIAL_ROWS, 0) // 2, _TRIAL_ROWS))
+
+
+def _leaves(path: str, values: Any) -> Iterator[tuple[str, Chunk]]:
+    """The columns that Parquet makes of a field, by its names for them."""
+    if pa.types.is_struct(values.type):
+        for name, member in zip(values.type.names, values.flatten(), strict=True):
+            yield from _leaves(f"{path}.{name}", member)
+    elif pa.types.is_list(values.type):
+        yield from _leaves(f"{path}.list.element", values.flatten())
+    else:
+        yield path, getattr(values, "storage", values)
+
+
+def _repeats(trial: Chunk) -> bool:
+    """Whether a dictionary would make the column smaller."""
+    if pa.types.is_decimal128(trial.type):
         return True
-    trial = as_chunk(column.slice(max(len(column) - _TRIAL_ROWS, 0) // 2, _TRIAL_ROWS))
     if pa.types.is_decimal64(trial.type):
         trial = reinterpret(trial, pa.int64())
     return len(trial.unique()) < 0.9 * (len(trial) - trial.null_count)
@@ -104,7 +129,7 @@ def _encoding(form: pa.DataType) -> str:
     """For a column that has no dictionary."""
     if pa.types.is_integer(form) or pa.types.is_temporal(form) or pa.types.is_decimal64(form):
         return "DELTA_BINARY_PACKED"
-    return "DELTA_LENGTH_BYTE_ARRAY" if pa.types.is_binary(form) else "PLAIN"
+    return "DELTA_LENGTH_BYTE_ARRAY" if form in (pa.binary(), pa.string()) else "PLAIN"
 
 
 class Reader:
@@ -134,7 +159,8 @@ class Reader:
         table = decoder.read_row_groups(groups, [_field_name(column_id)], use_threads=False)
         file.parts = {}
         self._idle.append((file, decoder))
-        return table.column(0)
+        conversion = self._layout.conversions.get(column_id)
+        return from_parquet(table.column(0), conversion) if conversion else table.column(0)
 
     def _fetch(self, extent: Extent) -> dict[int, pa.Buffer]:
         path = f"{self._place.location}/{self._name}"
@@ -176,7 +202,9 @@ def read_whole(place: Place, name: str, layout: Layout) -> bytes:
 
 
 def _field_name(column_id: int) -> str:
-    return "row_id" if column_id == ROW_ID else f"c{column_id}"
+    if column_id == ROW_ID:
+        return "row_id"
+    return f"c{column_id}" if column_id > 0 else f"p{-column_id}"
 
 
 def _checksum(parts: Iterable[memoryview]) -> int:
@@ -193,8 +221,8 @@ def _ranges(metadata: pq.FileMetaData) -> dict[str, list[Ranges]]:
         leaves[schema.column(at).path.split(".")[0]].append(at)
     groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
     return {
-        field: [[_range(group.column(at)) for at in own] for group in groups]
-        for field, own in leaves.items()
+        name: [[_range(group.column(at)) for at in own] for group in groups]
+        for name, own in leaves.items()
     }
 
 

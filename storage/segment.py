@@ -15,6 +15,8 @@ from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute
 from ..catalog.samples import Sample
 from ..values.codecs import codec
 from ..values.columns import Chunk, Vector
+from ..values.json.key_paths import KeyPath
+from ..values.json.parts import Shape
 from ..values.types import INT8
 from .arrays import (
     NO_INTEGERS,
@@ -28,6 +30,7 @@ from .arrays import (
 )
 from .key_files import KeyFile, KeyFolder
 from .keys import KeyDefinition, KeyIndex, Keys
+from .path_columns import extracted
 from .summary import Summary, sample_of
 
 Columns: TypeAlias = Mapping[int, Vector]
@@ -98,6 +101,14 @@ class Segment(ABC):
             return stored
         missing = codec(attribute.type).to_column([attribute.missing])
         return concatenate([take(missing, np.zeros(self.row_count, np.int64))], attribute.type)
+
+    def read_path(self, attribute: Attribute, path: KeyPath, *, keep: bool = True) -> Vector:
+        """The texts at a path into the documents of `attribute`."""
+        return extracted(self.read(attribute, keep=False), path)
+
+    def path_summary(self, path: KeyPath) -> tuple[Summary, Shape] | None:
+        """That of the values at a path, with their one shape, if it has stored them."""
+        return None
 
     def take(self, attribute: Attribute, positions: Integers, *, keep: bool = True) -> Chunk:
         """A column's values in some rows."""

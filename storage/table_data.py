@@ -42,7 +42,10 @@ class Part:
         return self.segment.row_count - len(self.deleted)
 
     def read(self, attribute: Attribute, *, keep: bool = True) -> Vector:
-        column = self.segment.read(attribute, keep=keep)
+        return self.live(self.segment.read(attribute, keep=keep))
+
+    def live(self, column: Vector) -> Vector:
+        """A column of the segment, less the deleted rows."""
         if not len(self.deleted):
             return column
         live = np.ones(self.segment.row_count, np.bool_)

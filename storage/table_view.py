@@ -1,6 +1,8 @@
 """A table's rows as a query sees them: pieces to scan, and statistics to plan with."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
 from functools import cached_property
 
 import pyarrow as pa
@@ -8,6 +10,10 @@ import pyarrow as pa
 from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute, Table
 from ..catalog.reader import ColumnStatistics, SampledRows, TableStatistics
 from ..values.columns import Vector
+from ..values.integers import integer_range
+from ..values.json.key_paths import KeyPath
+from ..values.json.parts import Shape
+from ..values.types import NUMERIC, TEXT, Type
 from .arrays import NO_INTEGERS, Integers, concatenate, from_integers, joined
 from .files import FileSegment
 from .keys import reading_of
@@ -30,6 +36,19 @@ class StoredPiece:
 
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
         return [self._read(each, keep) for each in attribute_ids]
+
+    def as_numbers(self, attribute_id: int, type: Type) -> ColumnStatistics | None:
+        """The bounds of a path's texts as numbers of `type`, if they are known all to be such."""
+        match _stored_path(self.parts, attribute_id):
+            case Summary(int(low), int(high)), Shape.NUMBER if not type.is_a(NUMERIC):
+                fits = low in integer_range(type) and high in integer_range(type)
+                return ColumnStatistics(low, high, 0, 0) if fits else None
+            case Summary(int() | Decimal() as low, int() | Decimal() as high), Shape.NUMBER if (
+                type.is_a(NUMERIC)
+            ):
+                return ColumnStatistics(Decimal(low), Decimal(high), 0, 0)
+            case _:
+                return None
 
     @property
     def nbytes(self) -> int:
@@ -86,11 +105,21 @@ class StoredPiece:
         return (part.serial, reading) if len(part.deleted) else reading
 
     def _read(self, attribute_id: int, keep: bool) -> Vector:
-        attribute = self._attributes.get(attribute_id)
+        path = KeyPath.of(attribute_id)
+        attribute = self._attributes.get(path.column_id if path else attribute_id)
         if attribute is None:
             return pa.nulls(self._row_count)
-        columns = [each.read(attribute, keep=keep) for each in self.parts]
-        return columns[0] if len(columns) == 1 else concatenate(columns, attribute.type)
+        columns = [
+            it.live(it.segment.read_path(attribute, path, keep=keep))
+            if path
+            else it.read(attribute, keep=keep)
+            for it in self.parts
+        ]
+        return (
+            columns[0]
+            if len(columns) == 1
+            else concatenate(columns, TEXT if path else attribute.type)
+        )
 
 
 class SelectedPiece:
@@ -113,6 +142,11 @@ class SelectedPiece:
         return taken[0] if len(taken) == 1 else concatenate(taken, attribute.type)
 
 
+def _stored_path(parts: Sequence[Part], attribute_id: int) -> tuple[Summary, Shape] | None:
+    path = KeyPath.of(attribute_id)
+    return parts[0].segment.path_summary(path) if path and len(parts) == 1 else None
+
+
 class _LazyStatistics(Mapping[int, ColumnStatistics]):
     """Most statements ask about few columns, so each is summed up when it is first wanted."""
 
@@ -126,11 +160,18 @@ class _LazyStatistics(Mapping[int, ColumnStatistics]):
 
     def __getitem__(self, attribute_id: int) -> ColumnStatistics:
         if attribute_id not in self._known:
-            attribute = self._attributes[attribute_id]
-            summaries = [each.segment.summary(attribute) for each in self._parts]
-            merged = Summary.merged(summaries, attribute.type)
-            self._known[attribute_id] = merged.statistics(self._row_count)
+            self._known[attribute_id] = self._summary(attribute_id).statistics(self._row_count)
         return self._known[attribute_id]
+
+    def _summary(self, attribute_id: int) -> Summary:
+        if stored := _stored_path(self._parts, attribute_id):
+            summary, shape = stored
+            # A path is read as text, which numbers are not in the order of.
+            return (
+                summary if shape is Shape.STRING else replace(summary, minimum=None, maximum=None)
+            )
+        attribute = self._attributes[attribute_id]
+        return Summary.merged([it.segment.summary(attribute) for it in self._parts], attribute.type)
 
     def samples(self, attribute_id: int) -> Sequence[SampledRows]:
         if (attribute := self._attributes.get(attribute_id)) is None:

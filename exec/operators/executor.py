@@ -27,6 +27,7 @@ from ...planner.plan.tree import memoized
 from ...planner.templates import templated
 from ...storage.data import Data
 from ...storage.disk import reporting
+from ...storage.table_view import StoredPiece
 from ...values.datum import Datum
 from ...values.errors import SqlError, SqlState
 from ...values.functions import builtin
@@ -161,6 +162,25 @@ def _scan(node: plans.Scan, execution: Execution, demand: Demand) -> Stream:
     return [Pipeline(scan, tuple(filter(None, filters)))]
 
 
+def _path_scan(node: plans.PathScan, execution: Execution, demand: Demand) -> Stream:
+    runtime = execution.runtime
+    if (
+        (scan := _as_scan(node))
+        and _reads_much(scan, runtime)
+        and all(isinstance(each, StoredPiece) for each in runtime.pieces(scan.relation))
+    ):
+        return _scan(scan, execution, demand)
+    return _project(node, execution, demand)
+
+
+@memoized
+def _as_scan(node: plans.PathScan) -> plans.Scan | None:
+    if not isinstance(scan := node.input, plans.Scan):
+        return None
+    ids = dict((*zip(scan.columns, scan.attribute_ids, strict=True), *node.paths))
+    return replace(scan, columns=node.output, attribute_ids=tuple(ids[it] for it in node.output))
+
+
 def _index_scan(node: physical.IndexScan, execution: Execution, demand: Demand) -> Stream:
     lookup = key_lookup(node)
     assert lookup is not None
@@ -207,7 +227,12 @@ def _filtered(node: plans.Filter, part: Part, execution: Execution) -> Part:
     [pipeline] = (
         [part] if isinstance(part, Pipeline) else as_pipelines([part], node.output, execution)
     )
-    if not isinstance(node.input, plans.Scan) or not isinstance(pipeline.source, Scan):
+    is_on_scan = isinstance(node.input, plans.Scan | plans.PathScan)
+    if (
+        not is_on_scan
+        or not isinstance(pipeline.source, Scan)
+        or pipeline.source.columns != node.output
+    ):
         return pipeline.then(Keep.of(node.condition))
     tested = pipeline.source.restrict(node.condition, execution)
     # A scan's own conditions go before the filters of joins.
@@ -250,6 +275,7 @@ _OPERATORS: Mapping[type[plans.Plan], Callable[[Any, Execution, Demand], Stream]
     plans.Values: _values,
     plans.Filter: _filter,
     plans.Project: _project,
+    plans.PathScan: _path_scan,
     plans.ProjectSet: project_set,
     physical.HashJoin: hash_join,
     physical.NestedLoop: hash_join,

@@ -82,5 +82,6 @@ def measured(node: Plan, profile: Profile, open: Callable[[], Stream]) -> Stream
         if isinstance(part, Rows):
             yield Rows(loop.counted(part.rows), part.most)
         else:
-            yield part.then((_CountingScanned if isinstance(node, plans.Scan) else Counting)(loop))
+            is_scan = isinstance(node, plans.Scan | plans.PathScan)
+            yield part.then((_CountingScanned if is_scan else Counting)(loop))
     loop.count(0)

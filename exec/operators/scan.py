@@ -26,7 +26,7 @@ from ...values.errors import SqlError
 from .encodings import all_fit, buffers_of, column_form
 from .execution import Execution
 from .pipeline import Columns, Emitter, Source, Step, Worker
-from .selection import Selection, comparisons_in, may_hold
+from .selection import Comparing, Selection, comparisons_in, may_hold
 
 _REVERSED_FROM = 1 << 17
 _START, _STOP, _MASK, _TESTS, _TEST_COUNT, _BUFFERS = range(6)
@@ -108,15 +108,16 @@ class Scan(Source):
 
     def restrict(self, condition: Expr, execution: Execution) -> frozenset[int]:
         """Skip rows that do not meet it. Returns the places of the conjuncts that then hold."""
-        found = [
+        compared = [
             (each, value)
             for each in comparisons_in(condition)
             if each.column in self.columns and free_columns(each.other).isdisjoint(self.columns)
             # The filter raises an error, if a row gets that far.
             if not isinstance(value := execution.outcome(each.other), SqlError)
         ]
-        for each, value in found:
-            known = partial(self._statistics, attribute_id=self._ids[each.column])
+        found = [(each, value) for each, value in compared if each.cast is None]
+        for each, value in compared:
+            known = partial(self._statistics, comparing=each)
             self._wanted = [at for at in self._wanted if may_hold(known(at), each, value)]
         self.count = sum(self._pieces[at].statistics.row_count for at in self._wanted)
         return frozenset(
@@ -131,8 +132,15 @@ class Scan(Source):
         """Skip rows whose value in this column of integers is no key of a dense directory."""
         self._joins.append((column, directory, owner))
 
-    def _statistics(self, piece: int, attribute_id: int) -> ColumnStatistics | None:
-        return self._pieces[piece].statistics.columns.get(attribute_id)
+    def _statistics(self, at: int, comparing: Comparing) -> ColumnStatistics | None:
+        piece, attribute_id = self._pieces[at], self._ids[comparing.column]
+        if comparing.cast is None:
+            return piece.statistics.columns.get(attribute_id)
+        return (
+            piece.as_numbers(attribute_id, comparing.cast)
+            if isinstance(piece, StoredPiece)
+            else None
+        )
 
     @threads.lazy
     def _ids(self) -> Mapping[Column, int]:

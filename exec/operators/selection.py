@@ -16,7 +16,7 @@ from ...native.join_tables import Directory
 from ...native.memory import array_at
 from ...native.registers import Bounds
 from ...native.selections import Test
-from ...planner.plan.expressions import Column, Compare, Comparison, Expr, Ref
+from ...planner.plan.expressions import Cast, Column, Compare, Comparison, Expr, Ref
 from ...planner.plan.lookup import unwidened
 from ...planner.plan.properties import conjuncts, is_volatile
 from ...planner.plan.tree import memoized
@@ -26,7 +26,7 @@ from ...values.compiled import arrow
 from ...values.compiled.forms import Form
 from ...values.datum import Datum
 from ...values.numeric import EXACT
-from ...values.types import FLOATS
+from ...values.types import FLOATS, INTEGERS, NUMERIC, TEXT, Type
 
 ZONE_ROWS = 1 << 13
 
@@ -48,26 +48,36 @@ class Comparing(NamedTuple):
     column: Column
     comparison: Comparison
     other: Expr
+    cast: Type | None = None
+    """The column is text, and is compared as a number of this type."""
 
 
 @memoized
 def comparisons_in(condition: Expr) -> Sequence[Comparing]:
     return [
-        Comparing(position, column.column, comparison, other)
+        Comparing(position, column.column, comparison, other, type)
         for position, each in enumerate(conjuncts(condition))
         if isinstance(each, Compare) and each.operator in _MAY_HOLD and not is_volatile(each)
-        for column, comparison, other in (
-            (unwidened(each.left), each.operator, each.right),
-            (unwidened(each.right), each.operator.mirrored, each.left),
+        for (column, type), comparison, other in (
+            (_uncast(each.left), each.operator, each.right),
+            (_uncast(each.right), each.operator.mirrored, each.left),
         )
         if isinstance(column, Ref) and not other.type.is_a(*FLOATS)
     ]
 
 
+def _uncast(operand: Expr) -> tuple[Expr, Type | None]:
+    match unwidened(operand):
+        case Cast(text, type) if text.type.is_a(TEXT) and type in (NUMERIC, *INTEGERS):
+            return text, type
+        case other:
+            return other, None
+
+
 def may_hold(known: ColumnStatistics | None, comparing: Comparing, value: Datum) -> bool:
     if value is None or known is None or None in (known.minimum, known.maximum):
         return value is not None
-    key = codec(comparing.column.type).key
+    key = codec(comparing.cast or comparing.column.type).key
     return _MAY_HOLD[comparing.comparison](key(known.minimum), key(known.maximum), key(value))
 
 

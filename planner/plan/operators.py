@@ -95,6 +95,14 @@ class Project(Unary):
 
 
 @dataclass(frozen=True, slots=True)
+class PathScan(Project):
+    """A projection of a scan to its columns and their JSON paths, which pieces can read as such."""
+
+    paths: tuple[tuple[Column, int], ...]
+    """Each column that it defines, with the id of its `KeyPath`."""
+
+
+@dataclass(frozen=True, slots=True)
 class SetCall(Part):
     """A set-returning call, with a column for its value or one for each field of its rows."""
 

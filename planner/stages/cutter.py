@@ -28,7 +28,9 @@ from .portability import is_portable, is_portable_expression, is_separable, name
 from .stage import Policy, Stage, Staged
 
 _ROWS_READ = {SubqueryKind.EXISTS: 1, SubqueryKind.SCALAR: 2}
-_SAME_EVERYWHERE = frozenset([plans.Scan, plans.Values, plans.Filter, plans.Project, plans.Join])
+_SAME_EVERYWHERE = frozenset(
+    [plans.Scan, plans.Values, plans.Filter, plans.Project, plans.PathScan, plans.Join]
+)
 """Unlike a limit or a sum of floats, these give the same rows whoever computes them."""
 _MAY_NOT_END = frozenset([plans.RecursiveUnion, plans.ProjectSet])
 _KEEP_ORDER = (plans.Project, plans.Filter, plans.Limit, plans.ProjectSet, plans.With)

@@ -1,13 +1,15 @@
 """Rows, whose type lists their fields."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
+from ..columns import Chunk
 from ..datum import Datum
 from ..errors import SqlError, SqlState, unsupported
 from ..integers import SPACES
+from ..kernels import compute, patched, to_numpy
 from ..types import RECORD, Category
 from .nested import NestedCodec, member_key
 from .registry import AnyCodec, codec, codec_for
@@ -19,6 +21,7 @@ _FIELD = re.compile(r'((?:[^,)"\\]|\\.|"(?:[^"\\]|\\.)*+")*+)([,)])', re.S)
 _PIECE = re.compile(r'\\(.)|"((?:[^"\\]|\\.|"")*+)"', re.S)
 _QUOTED_ESCAPE = re.compile(r'\\(.)|"(")', re.S)
 _NEEDS_QUOTES = re.compile(r'[(),"\\\s]|\A\Z', re.A)
+_NEEDS_QUOTES_IN_ARROW = r'[(),"\\ \t-\r]|^$'
 
 
 @codec_for(RECORD, Category.COMPOSITE)
@@ -78,6 +81,23 @@ def _unpack_field(reader: Reader, field: AnyCodec) -> Datum:
         message = f"binary data has type {oid} instead of expected {field.type.oid}"
         raise SqlError(SqlState.DATATYPE_MISMATCH, message)
     return None if data is None else field.unpack(data)
+
+
+def write_rows(fields: Sequence[Chunk]) -> Chunk:
+    """Rows whose fields are written as these texts."""
+    items: list[Chunk] = []
+    for texts in fields:
+        special = compute("match_substring_regex", texts, pattern=_NEEDS_QUOTES_IN_ARROW)
+        quoted = patched(texts, to_numpy(special, False), texts, _all_quoted)
+        items.append(compute("coalesce", quoted, ""))
+    inner = compute("binary_join_element_wise", *items, ",")
+    return compute("binary_join_element_wise", "(", inner, ")", "")
+
+
+def _all_quoted(texts: Chunk) -> Chunk:
+    for mark in '\\"':
+        texts = compute("replace_substring", texts, pattern=mark, replacement=2 * mark)
+    return compute("binary_join_element_wise", '"', texts, '"', "")
 
 
 def _quoted(text: str) -> str:

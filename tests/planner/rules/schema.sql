@@ -43,3 +43,4 @@ create table visit as select g as id, g % 5000 as guest, g % 3 as door, g % 4000
 create index visit_guest on visit (guest, id);
 create index visit_door on visit (door);
 create index visit_seat on visit (seat) where door = 1;
+create table happening (id int primary key, guest int, facts jsonb);

@@ -201,6 +201,16 @@ def _name_type(site: Site, text: Text) -> Text:
     return Text(name, name.load_lanes().equal(ord(" ")).trailing_zeros(), is_lasting=True)
 
 
+def _find_text_if(site: Site, text: Text, shape: Text) -> Value:
+    return _found(TEXT, text).null_if(~_name_type(site, text).equals(shape))
+
+
+@syntax("$text_if", [JSONB, TEXT], TEXT, can_fail=False, compiled=_find_text_if)
+def text_if(jsonb: str, shape: str) -> str | None:
+    """What `->>` makes of a value, if `jsonb_typeof` is `shape`."""
+    return as_text(jsonb) if shape_of(jsonb) == shape else None
+
+
 def _container(site: Site, text: Text, opener: str, *, checks_escapes: bool = True) -> Text:
     container = _opened(site, text, checks_escapes=checks_escapes)
     site.fail_if(container.byte(0) != ord(opener))
