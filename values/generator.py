@@ -25,6 +25,11 @@ class RandomNumbers:
         words = bytes_at(self.state.address, STATE_SIZE).cast("Q")
         words[0], words[1] = _split_mix(first, 1), _split_mix(first, 2)
 
+    def share(self) -> None:
+        """Make generated code draw from this one sequence, so that a new seed reaches it."""
+        if self.state is None:
+            self.seed(self._unseeded.uniform(-1, 1))
+
     def _word(self) -> int:
         """By Blackman and Vigna's xoroshiro128**."""
         if self.state is None:

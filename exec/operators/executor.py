@@ -20,9 +20,9 @@ from ...native.programs import TooComplexError
 from ...planner import physical
 from ...planner.plan import operators as plans
 from ...planner.plan.evaluate import bind
-from ...planner.plan.expressions import Literal, Ref, Subquery, SubqueryKind
+from ...planner.plan.expressions import Call, Expr, Literal, Ref, Subquery, SubqueryKind
 from ...planner.plan.lookup import key_lookup
-from ...planner.plan.properties import can_fail, free_columns, is_volatile
+from ...planner.plan.properties import can_fail, children, free_columns, is_volatile
 from ...planner.plan.tree import memoized
 from ...planner.templates import templated
 from ...storage.data import Data
@@ -69,6 +69,8 @@ def run(
     if profile is None and _reads_much(root, runtime):
         template, constants = templated(plan)
         root, parameters = physical.physical(template), (*parameters, *constants)
+    if _sets_the_seed(plan):
+        runtime.environment.random.share()
     most_spilled = partial(_temp_file_limit, runtime)
     account = Account(Limits(budget.statement, budget.statements, budget.folder, most_spilled))
     execution = _Executor(runtime, parameters, account, profile, _programs(root))
@@ -96,6 +98,13 @@ def run(
 def _temp_file_limit(runtime: Runtime) -> int | None:
     kilobytes = int(runtime.environment.settings.in_base_unit("temp_file_limit"))
     return None if kilobytes < 0 else kilobytes * 1024
+
+
+@memoized
+def _sets_the_seed(node: plans.Plan | Expr) -> bool:
+    if isinstance(node, Call) and node.function is builtin("setseed"):
+        return True
+    return any(_sets_the_seed(each) for each in children(node) if is_volatile(each))
 
 
 @memoized

@@ -9,9 +9,9 @@ from functools import partial
 from ...native.memory import Pinned
 from ...native.registers import Flag
 from ...planner.plan import operators as plans
-from ...planner.plan.expressions import Column
+from ...planner.plan.expressions import Cast, Column, Expr
 from ...values.compiled.forms import Value
-from ...values.types import INT4
+from ...values.types import BPCHAR, INT4
 from .compute import Inputs, fixed
 from .pipeline import Columns, Emitter, Link, Pipeline, Step
 
@@ -22,7 +22,7 @@ class Grouping(Step):
     def __init__(self, node: plans.Aggregate) -> None:
         self.inputs = inputs = Inputs.of(node.input)
         self._sets, self._number = node.grouping_sets, node.set_number or Column.new("", INT4)
-        sources = [inputs.column(each.expression) for each in node.keys]
+        sources = [inputs.column(_as_its_column(each)) for each in node.keys]
         identities = [inputs.key(each) for each in sources]
         self.identities, self.sources = tuple(identities), tuple(sources)
         """The keys and their values, before any set has made some of them NULL."""
@@ -61,6 +61,12 @@ class Grouping(Step):
                 loaders = {row[it]: partial(_unless, is_absent, row[it]) for _, it in pairs}
                 made.update({column: loaders[row[source]] for column, source in pairs})
             yield {**row, **made}
+
+
+def _as_its_column(key: plans.Binding) -> Expr:
+    """A char(n) is held without its padding, which a column of any length must show."""
+    expression, type = key.expression, key.column.type
+    return Cast(expression, type) if type.is_a(BPCHAR) and type != expression.type else expression
 
 
 def _unless(is_absent: Flag, load: Callable[[], Value]) -> Value:

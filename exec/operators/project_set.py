@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -17,6 +17,7 @@ from ...planner.plan.properties import is_volatile
 from ...planner.plan.tree import memoized
 from ...values.compiled import keys
 from ...values.compiled.forms import Value
+from ...values.compiled.site import Partial, form_for
 from ...values.datum import Datum
 from ...values.functions.declare import Kind
 from ...values.types import INT8, INTEGERS
@@ -44,18 +45,20 @@ class _Unnest(Step):
         code, [part], expressions = p.code, self.node.calls, Expressions(p, row)
         call, facts = part.call, expressions.facts(part.call, part.call.arguments)
         values = list(map(expressions.value, call.arguments))
-        form = cast("Callable[..., Any]", call.function.compiled)
+        form, is_strict = form_for(call.function.compiled, facts), call.function.strict
+        assert form
 
         def definition(execution: Evaluation, data: Sequence[Datum]) -> None:
             results: Any = bind(call.function, facts.types, call.type, execution.environment)(*data)
             for _ in execution.watched(results):
                 pass
 
-        with code.when(~any_null(values)):
-            given = [as_argument(keys.present(each)) for each in values]
+        with code.when(~any_null(values) if is_strict else code.flag(True)):
+            given = [as_argument(keys.present(each) if is_strict else each) for each in values]
             number = code.variable(0)
             site = CodeSite(facts, definition, given)
-            with form(site, *(each.data for each in given)) as results, code.scope():
+            arguments = (each.data if is_strict else each for each in given)
+            with form(site, *arguments) as results, code.scope():
                 number.value += 1
                 made = {
                     column: fixed(
@@ -76,12 +79,22 @@ class _Unnest(Step):
 def _unnest(node: plans.ProjectSet) -> _Unnest | None:
     part = node.calls[0]
     function = part.call.function
-    if len(node.calls) > 1 or function.kind is not Kind.SET_RETURNING or not function.strict:
+    if len(node.calls) > 1 or function.kind is not Kind.SET_RETURNING:
         return None
     gives_each_column = len(part.columns) == max(len(function.columns), 1)
     takes_rows_apart = interpreter.spreads(part) and not function.columns
-    is_compiled = callable(function.compiled) and gives_each_column and not takes_rows_apart
+    is_compiled = function.compiled and gives_each_column and not takes_rows_apart
     return _Unnest(node) if is_compiled else None
+
+
+def _compiled_step(node: plans.ProjectSet, execution: Execution) -> _Unnest | None:
+    """None if the call has no compiled form, or none for these constants."""
+    call, step = node.calls[0].call, _unnest(node)
+    if step is None or not isinstance(call.function.compiled, Partial):
+        return step
+    row: Any = dict.fromkeys(node.input.output)
+    facts = Expressions(Emitter(execution), row).facts(call, call.arguments)
+    return step if call.function.compiled.applies(facts) else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +152,7 @@ def project_set(node: plans.ProjectSet, execution: Execution, demand: Demand) ->
     if values := _series(node, execution):
         yield Pipeline(_Series(node.calls[0].columns[0], values))
         return
-    columns, step = node.input.output, _unnest(node)
+    columns, step = node.input.output, _compiled_step(node, execution)
     for part in execution.open(node.input, demand.unfiltered):
         if step and is_at_hand(part) and not is_volatile(node.calls[0].call):
             # A few rows may still give many, so the definition is tried only so far.

@@ -7,6 +7,7 @@ from typing import TypeVar, cast
 from ...catalog.routines import routine_of
 from ...values.casts import find_cast
 from ...values.functions.declare import Function
+from ...values.types import NUMERIC
 from ...values.volatility import Volatility
 from .expressions import (
     FALSE,
@@ -105,6 +106,9 @@ def free_columns(node: Node) -> frozenset[Column]:
 def volatility(node: Node) -> Volatility:
     """That of the most volatile thing inside. Writing and locking are volatile."""
     match node:
+        case AggregateCall(Function(name="sum" | "avg"), (value,)) if value.type.is_a(NUMERIC):
+            # Only numbers of over a hundred thousand digits overflow.
+            own = value.type.modifier < 0
         case (
             Call(function=function)
             | AggregateCall(function=function)

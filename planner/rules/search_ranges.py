@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from ..facts import Facts
+from ..facts.keys import is_unique
+from ..plan.expressions import Ref
 from ..plan.operators import Join
-from ..plan.properties import is_lateral
+from ..plan.properties import is_lateral, split_join_condition
 from ..plan.ranges import range_search
 from .declare import Rewritten, rule
 
@@ -18,4 +20,7 @@ def search_ranges(node: Join, facts: Facts) -> Rewritten | None:
     """
     if node.searches or is_lateral(node) or range_search(node) is None:
         return None
+    keys = [it.right.column for it in split_join_condition(node)[0] if isinstance(it.right, Ref)]
+    if keys and not node.nearest and is_unique(node.right, keys):
+        return None  # There is one row to try.
     return Rewritten(replace(node, searches=True), "the right input is searched by halves")

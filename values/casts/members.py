@@ -119,13 +119,22 @@ def read(site: Site, type: Type, text: Text) -> Value:
 
 def converted(site: Site, value: Value, target: Type) -> Value:
     """The value is not NULL, and the target has no modifier."""
+    if keeps_its_data(value.type, target):
+        return Value(target, value.data, value.null)
+    return _cast(site, value, target)
+
+
+def fitted(site: Site, value: Value, target: Type) -> Value:
+    """As on assignment. The value is not NULL, and lacks at most the target's modifier."""
+    return _cast(site, value, target) if target.modifier >= 0 else value
+
+
+def _cast(site: Site, value: Value, target: Type) -> Value:
     facts, source = _Conversion(site, Style.SESSION, [value.type], target), value.type
 
     def convert(session: Environment, datum: Datum) -> Datum:
         return converter(source, target, environment=session)(datum)
 
-    if keeps_its_data(source, target):
-        return Value(target, value.data, value.null)
     return site.call(facts, compiled_cast(facts), convert, value)
 
 

@@ -6,19 +6,20 @@ from operator import methodcaller
 from ...native.arenas import allocate
 from ...native.characters import character_offset, continues_character
 from ...native.code import Code
-from ...native.digests import write_hex
+from ...native.digests import hexadecimal, write_hex
 from ...native.registers import Flag, Int
 from ...native.routines import routine
-from ...native.strings import Text
+from ...native.strings import Text, concatenated
 from ..codecs import codec
 from ..codecs.binary import uuid_of
 from ..codecs.strings import MAX_NAME_BYTES, char_of_byte, clip_name
 from ..compiled.forms import Uuid, trimmed
-from ..compiled.site import Site
+from ..compiled.site import Site, only_if
 from ..integers import checked, wrapped
 from ..types import (
     BOOL,
     BPCHAR,
+    BYTEA,
     CHAR,
     CITEXT,
     INT4,
@@ -151,7 +152,18 @@ def _read_uuid(site: Site, text: Text) -> Uuid:
     return Uuid(first, last)
 
 
+@only_if(lambda facts: facts.setting("bytea_output") == "hex")
+def _print_bytes(site: Site, data: Text) -> Text:
+    return concatenated(Text.static(site.code, b"\\x"), hexadecimal(data))
+
+
+def _read_bytes(site: Site, text: Text) -> Text:
+    site.decline_if(text.search(lambda lanes: lanes.equal(ord("\\"))) < text.length)
+    return text
+
+
 PRINTERS[UUID.oid], READERS[UUID.oid] = _print_uuid, _read_uuid
+PRINTERS[BYTEA.oid], READERS[BYTEA.oid] = _print_bytes, _read_bytes
 
 
 for each in (TEXT, VARCHAR):

@@ -1,5 +1,6 @@
 """Casts among dates, times, timestamps and intervals."""
 
+from ...native.arenas import allocate
 from ...native.registers import Int
 from ...native.strings import Text
 from ..compiled.forms import Span, general_form
@@ -8,6 +9,7 @@ from ..compiled.site import Facts, Site, only_if
 from ..compiled.temporal import (
     COMMON_ERA,
     day_of,
+    is_infinite_span,
     mapped,
     ordinary,
     to_instant,
@@ -17,7 +19,13 @@ from ..compiled.temporal import (
 from ..datum import Interval
 from ..errors import SqlError, SqlState
 from ..temporal import timestamps
-from ..temporal.compiled_text import NO_OFFSET, read_iso, write_iso
+from ..temporal.compiled_text import (
+    LONGEST_INTERVAL,
+    NO_OFFSET,
+    read_iso,
+    write_interval,
+    write_iso,
+)
 from ..temporal.gregorian import DAY, POSTGRES_EPOCH
 from ..temporal.modifiers import MAX_PRECISION
 from ..temporal.ranges import interval_infinity, timestamp_infinity
@@ -154,6 +162,14 @@ def _print(site: Site, value: Int) -> Text:
     return Text(*write_iso(local, local - moment, *parts))
 
 
+@only_if(lambda facts: facts.setting("intervalstyle") == "postgres")
+def _print_interval(site: Site, span: Span) -> Text:
+    site.decline_if(is_infinite_span(span) | (span.microseconds == -(2**63)))
+    target = allocate(site.code, LONGEST_INTERVAL)
+    length = write_interval(target, span.months, span.days, span.microseconds)
+    return Text(target, length.assume(1, LONGEST_INTERVAL))
+
+
 def _read(site: Site, text: Text) -> Int:
     code, type = site.code, site.result
     local, offset, is_usual = read_iso(text.address, text.length, code.flag(not type.is_a(TIME)))
@@ -176,3 +192,4 @@ for each in (TIME, TIMESTAMP, TIMESTAMPTZ):
     FITTERS[each.oid] = _fit
 for each in (DATE, TIME, TIMESTAMP, TIMESTAMPTZ):
     PRINTERS[each.oid], READERS[each.oid] = _print, _read
+PRINTERS[INTERVAL.oid] = _print_interval

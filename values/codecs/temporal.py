@@ -14,6 +14,7 @@ from ..errors import SqlError, SqlState
 from ..kernels import big_endian, from_big_endian, from_numpy
 from ..temporal import intervals, vectors
 from ..temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND, to_days
+from ..temporal.interval_columns import interval_texts
 from ..temporal.interval_input import read_interval
 from ..temporal.interval_output import interval_text
 from ..temporal.modifiers import MAX_PRECISION, round_to_precision
@@ -357,6 +358,9 @@ class IntervalCodec(Codec[Interval]):
         return vectors.by_distinct_value(texts, super().parse_column)
 
     def render_column(self, column: Chunk) -> Chunk:
+        is_usual = self.environment.settings["intervalstyle"] == "postgres"
+        if is_usual and (texts := interval_texts(column)) is not None:
+            return texts
         return vectors.by_distinct_value(column, super().render_column)
 
     def pack_column(self, column: Chunk) -> Chunk:

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
-from ...native.digests import md5_text
+from ...native.digests import hexadecimal, md5_text, sha256
 from ...native.strings import Text
 from ..codecs.binary import from_escaped, from_hex
-from ..compiled.site import Site
+from ..compiled.site import Facts, Site, only_if
 from ..encodings import client_encoding
 from ..errors import SqlError, SqlState
 from ..types import BYTEA, INT4, INT8, NAME, TEXT
@@ -75,7 +75,12 @@ def _format(name: str) -> _Format:
     return _FORMATS[name.lower()]
 
 
-@function("encode", [BYTEA, TEXT], TEXT)
+@only_if(lambda facts: facts.known(1) == "hex")
+def _to_hex(site: Site, data: Text, _: Text) -> Text:
+    return hexadecimal(data)
+
+
+@function("encode", [BYTEA, TEXT], TEXT, compiled=_to_hex)
 def encode(data: bytes, name: str) -> str:
     return _format(name).encode(data)
 
@@ -90,7 +95,16 @@ def convert_from(data: bytes, source: str) -> str:
     return client_encoding(source).decode(data)
 
 
-@function("convert_to", [TEXT, NAME], BYTEA, volatility=Volatility.STABLE)
+def _is_to_utf8(facts: Facts) -> bool:
+    return str(facts.known(1)).upper() in ("UTF8", "UTF-8")
+
+
+@only_if(_is_to_utf8)
+def _to_utf8(site: Site, text: Text, _: Text) -> Text:
+    return text
+
+
+@function("convert_to", [TEXT, NAME], BYTEA, volatility=Volatility.STABLE, compiled=_to_utf8)
 def convert_to(text: str, target: str) -> bytes:
     return client_encoding(target).encode(text)
 
@@ -157,8 +171,12 @@ def _digest(algorithm: str, data: bytes) -> bytes:
     return hashlib.new(algorithm, data).digest()
 
 
-for name in ("sha224", "sha256", "sha384", "sha512"):
-    function(name, [BYTEA], BYTEA, can_fail=False)(partial(_digest, name))
+def _sha256(site: Site, data: Text) -> Text:
+    return sha256(data)
+
+
+for name, form in {"sha224": None, "sha256": _sha256, "sha384": None, "sha512": None}.items():
+    function(name, [BYTEA], BYTEA, can_fail=False, compiled=form)(partial(_digest, name))
 
 function("crc32", [BYTEA], INT8, can_fail=False)(zlib.crc32)
 

@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import partial
 
 from ...native.registers import Int, Real
+from ..compiled.forms import Value
 from ..compiled.site import Site
 from ..datum import Array
 from ..errors import SqlError, SqlState
@@ -25,7 +26,12 @@ def _invalid(message: str) -> SqlError:
     return SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
 
 
-@_random("setseed", [FLOAT8], VOID)
+def _seed_in_turn(site: Site, _: Real) -> Value:
+    site.random_state()
+    return site.by_definition()
+
+
+@_random("setseed", [FLOAT8], VOID, compiled=_seed_in_turn)
 def set_seed(site: CallSite, seed: float) -> str:
     if not -1 <= seed <= 1:
         raise _invalid(f"setseed parameter {seed:g} is out of allowed range [-1,1]")

@@ -1,7 +1,8 @@
 """Measuring, joining, cutting and searching text and bytea."""
 
 import operator as python
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, AnyStr
 
@@ -13,7 +14,7 @@ from ...native.characters import (
     continues_character,
     each_character,
 )
-from ...native.code import Code
+from ...native.code import Block, Code
 from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Builder, Text, concatenated
@@ -423,8 +424,37 @@ def split_part(value: str, delimiter: str, number: int) -> str:
     return fields[number - (number > 0)] if abs(number) <= len(fields) else ""
 
 
-@set_returning("string_to_table", [TEXT, TEXT], TEXT, strict=False, can_fail=False)
-@set_returning("string_to_table", [TEXT, TEXT, TEXT], TEXT, strict=False, can_fail=False)
+@contextmanager
+def _each_field(
+    turns: AbstractContextManager[Block], text: Value, delimiter: Value, null: Value | None
+) -> Generator[Value]:
+    code, whole, gap = text.code, text.data, delimiter.data
+    start = code.variable((text.null | (whole.length == 0)).pick(-1, 0))
+    with turns as loop:
+        loop.leave(start.value < 0)
+        rest, gap_length = whole.slice(start.value), delimiter.null.pick(0, gap.length)
+        [found] = code.provided(gap_length > 0, lambda: [rest.find(gap)])
+        length = delimiter.null.pick(character_size(rest.byte(0)), found)
+        is_last = delimiter.null.select(length >= rest.length, (found < 0) | (gap_length == 0))
+        field = rest.slice(0, is_last.pick(rest.length, length))
+        start.value = is_last.pick(-1, start.value + length + gap_length)
+        is_null = keys.same(Value.of(null.type, field), null) if null else code.flag(False)
+        yield Value(TEXT, field, is_null)
+
+
+@contextmanager
+def _string_to_table(
+    site: Site, text: Value, delimiter: Value, null: Value | None = None
+) -> Generator[list[Value]]:
+    with _each_field(site.repeat(), text, delimiter, null) as field:
+        yield [field]
+
+
+_row_splitter = partial(set_returning, strict=False, can_fail=False, compiled=_string_to_table)
+
+
+@_row_splitter("string_to_table", [TEXT, TEXT], TEXT)
+@_row_splitter("string_to_table", [TEXT, TEXT, TEXT], TEXT)
 def string_to_table(
     value: str | None, delimiter: str | None, null: str | None = None
 ) -> Iterator[str | None]:
@@ -435,18 +465,9 @@ def string_to_table(
 
 def _string_to_array(site: Site, text: Value, delimiter: Value, null: Value | None = None) -> Text:
     site.null_if(text.null)
-    site.decline_if(delimiter.null)
-    code, gap = site.code, delimiter.data
-    out, start = Builder.new(code), code.variable(0)
-    with code.when(text.data.length > 0), code.loop() as loop:
-        rest = text.data.slice(start.value)
-        found = rest.find(gap)
-        is_last = (found < 0) | (gap.length == 0)
-        field = rest.slice(0, is_last.pick(rest.length, found))
-        is_null = keys.same(Value.of(null.type, field), null) if null else code.flag(False)
-        nested.add_element(out.address, field.address, field.length, is_null)
-        loop.leave(is_last)
-        start.value += found + gap.length
+    out = Builder.new(site.code)
+    with _each_field(site.code.loop(), text, delimiter, null) as field:
+        nested.add_element(out.address, field.data.address, field.data.length, field.null)
     return nested.closed(out)
 
 

@@ -3,7 +3,11 @@
 import secrets
 import threading
 import time
+from functools import partial
 
+from ...native.memory import bytes_at
+from ..compiled.forms import Uuid
+from ..compiled.site import Site
 from ..datum import Interval
 from ..errors import SqlError, SqlState
 from ..types import INT2, INTERVAL, TIMESTAMPTZ, UUID
@@ -13,6 +17,7 @@ from .declare import CallSite, function
 
 _GREGORIAN_REFORM = -12219292800_000000
 """Where version 1 counts from, as a timestamptz."""
+_POOL_BYTES = 4096
 _TICKS_PER_MILLISECOND = 4096
 """Version 7 spends twelve bits on the fraction of a millisecond."""
 
@@ -21,8 +26,28 @@ def _stamped(bits: int, version: int) -> bytes:
     return (bits & ~(0xF << 76 | 0b11 << 62) | version << 76 | 0b10 << 62).to_bytes(16)
 
 
-@function("gen_random_uuid", [], UUID, can_fail=False, volatility=Volatility.VOLATILE)
-@function("uuidv4", [], UUID, can_fail=False, volatility=Volatility.VOLATILE)
+def _refill(_: object, pool: int) -> None:
+    bytes_at(pool, _POOL_BYTES)[:] = secrets.token_bytes(_POOL_BYTES)
+
+
+def _draw_uuid(site: Site) -> Uuid:
+    """Its bits come from the system, as the definition's do, but for many UUIDs at a time."""
+    code, pool, left = site.code, site.memory(_POOL_BYTES), site.memory(8)
+    with code.when(left.load() == 0, rarely=True):
+        code.request(_refill, pool)
+        left.store(_POOL_BYTES)
+    left.store(left.load() - 16)
+    bits = pool + left.load()
+    (bits + 6).store((bits + 6).load(1) & 0x0F | 0x40, 1)
+    (bits + 8).store((bits + 8).load(1) & 0x3F | 0x80, 1)
+    return Uuid(bits.load(), (bits + 8).load())
+
+
+_random = partial(function, can_fail=False, volatility=Volatility.VOLATILE, compiled=_draw_uuid)
+
+
+@_random("gen_random_uuid", [], UUID)
+@_random("uuidv4", [], UUID)
 def random_uuid() -> bytes:
     return _stamped(secrets.randbits(128), 4)
 

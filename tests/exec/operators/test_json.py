@@ -196,3 +196,16 @@ def test_building_is_compiled(session):
         "select jsonb_agg(jsonb_build_object('a', a, 'j', j)), json_object_agg('k', row(s)) from t"
     )
     assert forms.interpreted(session, sql) == []
+
+
+@pytest.mark.parametrize("call", ["jsonb_to_recordset(a)", "jsonb_to_record(a -> 0)"])
+def test_records(session, call):
+    documents = [
+        '[{"n": 1.255, "s": "a\\"b", "j": {"k": [1]}, "d": "2024-02-29"}, {"s": 12, "j": "x"}]',
+        *('[{"n": null, "s": ""}]', "[]", "[1]", "{}", '[{"n": "x"}]', '[{"s": "long"}]', None),
+    ]
+    forms.fill(session, "a jsonb", [(each,) for each in documents])
+    sql = f"select r.* from t, {call} as r (n numeric(5, 2), s varchar(3), j jsonb, d date)"
+    assert forms.interpreted(session, f"{sql} where id = 0") == []
+    for number in range(len(documents)):
+        forms.assert_same_query(session, f"{sql} where id = {number}")

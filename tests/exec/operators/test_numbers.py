@@ -280,6 +280,11 @@ def test_seeded_random_numbers_come_in_row_order(session, monkeypatch):
     assert forms.interpreted(session, sql) == []
 
 
+def test_a_seed_reaches_the_rest_of_its_row(session):
+    sql = "select distinct r from (select setseed(0.5), random() r from generate_series(1, 300)) x"
+    assert session.query(sql) == [("0.9851677175347999",)]
+
+
 def test_unseeded_random_numbers_do_not_repeat(session):
     sql = "select random() from generate_series(1, 500)"
     rows = [row for _ in range(2) for row in forms.outcome(session, sql, compiled=True)]

@@ -26,6 +26,10 @@ TEXTS = [
         r"regexp_match(a, '(\S+?) ?(\d+)?(.*)$')",
         r"regexp_count(a, '\m[[:alpha:]а-я]'), regexp_substr(a, '\d+-'), regexp_like(a, 'ü', 'i')",  # noqa: RUF001
         r"""a ~ 'utm', a !~* '^HTTP.*\.ORG', a collate "C" ~ '^\w', a::char(9) ~ ' $'""",
+        r"regexp_split_to_array(a, '\W*'), regexp_split_to_array(a, '/|$')",
+        "regexp_split_to_table(a, '[/?&=]')",
+        r"regexp_matches(a, '(\w)(\d)?|$', 'g')",
+        r"regexp_matches(a, '\w+')",
         "a similar to '%(org|рф)/_%'",
     ],
 )
@@ -39,6 +43,7 @@ def test_everyday_patterns_are_compiled(session, call):
 def test_other_patterns_are_left_to_the_definition(session, written):
     fill(session, "a text", [("aab" * 9,)])
     assert_same_query(session, f"select substring(a from '{written}') from t")
+    assert_same_query(session, f"select regexp_split_to_table(a, '{written}') from t")
 
 
 def test_random_patterns(session):
@@ -49,4 +54,5 @@ def test_random_patterns(session):
         written, flags = pattern(chance), ["", "", "i", "n"][number % 4]
         replaced = rf"regexp_replace(a, '{written}', '<\&|\1|\2|\3>', 'g{flags}')"
         others = f"regexp_like(a, '{written}', '{flags}'), regexp_match(a, '{written}')"
+        others += f", regexp_split_to_array(a, '{written}')"
         assert_same_query(session, f"select {replaced}, {others} from t")

@@ -138,3 +138,29 @@ def test_spellings_of_a_uuid(session):
 def test_a_slow_match_can_be_cancelled(session, call):
     session.sql("create table t as select repeat('a', 3000000) a; set statement_timeout = 200")
     assert outcome(session, f"select {call} from t", compiled=True)[0] == "57014"
+
+
+def test_sha256_at_every_length_of_padding(session):
+    fill(session, "a text", [("é" + "x" * length,) for length in range(130)] + [("",), ("\\x00",)])
+    calls = "encode(sha256(a::bytea), 'hex'), sha256(convert_to(a, 'UTF8'))::text"
+    assert interpreted(session, f"select {calls} from t") == []
+    assert_same(session, calls)
+
+
+def test_splitting_into_rows(session):
+    texts, gaps = ["a,é,,b,", "", None, "é"], [",", "", None, "é,"]
+    fill(session, "a text, b text", [(text, gap) for text in texts for gap in gaps])
+    for call in ("string_to_table(a, b)", "string_to_table(a, b, 'é')", "string_to_array(a, b)"):
+        assert_same(session, call)
+
+
+def test_random_uuids_differ_and_have_their_version(session):
+    sql = """select count(distinct u), min(uuid_extract_version(u)), max(uuid_extract_version(u))
+             from (select gen_random_uuid() as u from generate_series(1, 1000)) x"""
+    assert session.query(sql) == [("1000", "4", "4")]
+
+
+def test_a_group_key_of_any_length_keeps_its_padding(session):
+    fill(session, "a char(3)", [("a",)])
+    sql = "select a from t union (select case id when 1 then a end from t limit 0)"
+    assert outcome(session, sql, compiled=True) == [("a  ",)]

@@ -1,13 +1,16 @@
 """The compiled forms of the functions on dates and times give what their definitions give."""
 
+import itertools
 import random
 from datetime import datetime, timedelta
 
 import pytest
 
+from howdah.values import codecs
 from howdah.values.temporal.zones import zone_names
+from howdah.values.types import INTERVAL
 
-from .forms import assert_same, assert_same_query, fill, interpreted
+from .forms import assert_same, assert_same_query, fill, interpreted, outcome
 
 chance = random.Random(1)
 RECENT = [datetime(1970, 1, 2) + timedelta(seconds=chance.uniform(0, 2e9)) for _ in range(60)]
@@ -169,3 +172,17 @@ def test_bounds_hold_the_keys_of_groups(session, moments):
     ]
     for key in keys:
         assert_same_query(session, f"select {key}, count(*) from t group by 1 order by 1")
+
+
+def test_intervals_as_text(session):
+    signed = itertools.product((0, 1, -13, 24), (0, 1, -2), ("0", "-0.5", "360061.000001"))
+    spans = [f"{months} mons {days} days {seconds} s" for months, days, seconds in signed]
+    fill(session, "a interval", [(each,) for each in (*spans, None)])
+    # A few rows are printed by the definition, and a column by generated code.
+    expected = outcome(session, "select a::text, a::text from t", compiled=False)
+    assert outcome(session, "select a, a::text from t", compiled=True) == expected
+    codec = codecs.codec(INTERVAL)
+    column = codec.to_column([text and codec.parse(text) for text, _ in expected])
+    assert codec.render_column(column).to_pylist() == [text for text, _ in expected]
+    fill(session, "a interval", [("infinity",), ("-178956970 y -8 mons -2147483648 d",)])
+    assert_same(session, "a::text")

@@ -1,18 +1,26 @@
 """Filling rows from JSON objects. The call's result type says which fields there are."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
+from ....native.strings import Builder, Text
+from ...casts.lookup import goes_through_text
+from ...casts.members import add_field, converted, fitted
 from ...codecs import codec
 from ...codecs.arrays import check_shape
 from ...codecs.rows import Row
+from ...compiled import keys, nested
+from ...compiled.forms import Value, provided
+from ...compiled.site import Facts, Partial, Site, constant_text
 from ...datum import Array, Datum
 from ...environment import Environment
 from ...errors import SqlError, SqlState
+from ...json import compiled
 from ...json.parts import Shape, as_text, elements, members, shape_of
 from ...json.syntax import check_escapes
-from ...types import ANYELEMENT, BOOL, JSON, JSONB, RECORD, Type
+from ...types import ANYELEMENT, BOOL, INTERVAL, JSON, JSONB, RECORD, TEXT, VARCHAR, Type
 from ...volatility import Volatility
 from ..declare import CallSite, function, set_returning
 from .reading import require
@@ -111,17 +119,58 @@ def can_populate(site: CallSite, base: Row | None, text: str | None) -> bool:
     return True
 
 
+def _has_simple_fields(facts: Facts) -> bool:
+    """Each takes a member of a jsonb object as it is, or reads its text."""
+
+    def is_simple(type: Type) -> bool:
+        if type.element or type.is_a(RECORD, INTERVAL):
+            return False
+        return type.is_a(TEXT, VARCHAR) or goes_through_text(TEXT, type)
+
+    fields = facts.result.fields
+    return facts.types[0].is_a(JSONB) and bool(fields) and all(is_simple(it.type) for it in fields)
+
+
+def _field_value(site: Site, part: Text, type: Type) -> Value:
+    def read() -> Value:
+        if type.is_a(JSON, JSONB):
+            return Value.of(type, part)
+        plain = converted(site, Value.of(TEXT, compiled.unquoted(part)), type.plain)
+        return fitted(site, keys.present(plain), type)
+
+    null = (part.length == 0) | (part.byte(0) == ord("n"))
+    return provided(~null, read).null_if(null)
+
+
+def _write_row(site: Site, jsonb: Text) -> Text:
+    site.fail_if(jsonb.byte(0) != ord("{"))
+    out = Builder.new(site.code)
+    for field in site.result.fields:
+        part = compiled.member(jsonb, constant_text(site, field.name.encode()))
+        add_field(site, out, _field_value(site, part, field.type))
+    return nested.closed(out, b"()")
+
+
+@contextmanager
+def _each_row(site: Site, jsonb: Text) -> Generator[list[Text]]:
+    site.fail_if(jsonb.byte(0) != ord("["))
+    with compiled.Parts(jsonb).each(site.repeat()) as part:
+        yield [_write_row(site, part)]
+
+
 def _from_nothing(populate: Callable[..., object], site: CallSite, text: str | None) -> object:
     return populate(site, None, text)
 
 
 for each in (JSON, JSONB):
-    for declare, suffix, definition in (
-        (function, "record", _populate),
-        (set_returning, "recordset", _populate_each),
+    for declare, suffix, definition, form in (
+        (function, "record", _populate, _write_row),
+        (set_returning, "recordset", _populate_each, _each_row),
     ):
         stable = partial(declare, contextual=True, volatility=Volatility.STABLE)
         name = f"{each.name}_populate_{suffix}"
         stable(name, [ANYELEMENT, each], ANYELEMENT, strict=False)(partial(definition, name))
         name = f"{each.name}_to_{suffix}"
-        stable(name, [each], RECORD)(partial(_from_nothing, partial(definition, name)))
+        stable(name, [each], RECORD, compiled=Partial(_has_simple_fields, form))(
+            partial(_from_nothing, partial(definition, name))
+        )

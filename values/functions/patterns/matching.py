@@ -240,7 +240,9 @@ def _declare(
 _declare(function, "substring", TEXT, first_match, "|", _first_matches, searches.FIRST_GROUP)
 _declare(function, "regexp_like", BOOL, like, "| flags", _likes, searches.OCCURS)
 _declare(function, "regexp_match", array_of(TEXT), match, "| flags", use=searches.GROUPS)
-_declare(set_returning, "regexp_matches", array_of(TEXT), each_match, "| flags")
+_declare(
+    set_returning, "regexp_matches", array_of(TEXT), each_match, "| flags", use=searches.EACH_GROUPS
+)
 _declare(function, "regexp_count", INT4, count, "| start flags", use=searches.COUNT)
 _declare(function, "regexp_instr", INT4, position, "| start N endoption flags subexpr")
 _declare(
@@ -256,5 +258,12 @@ _declare(
     searches.REPLACED,
 )
 _declare(function, "regexp_replace", TEXT, replace_nth, "replacement start | N flags")
-_declare(function, "regexp_split_to_array", array_of(TEXT), split_to_array, "| flags")
-_declare(set_returning, "regexp_split_to_table", TEXT, split, "| flags")
+_declare(
+    function,
+    "regexp_split_to_array",
+    array_of(TEXT),
+    split_to_array,
+    "| flags",
+    use=searches.FIELDS,
+)
+_declare(set_returning, "regexp_split_to_table", TEXT, split, "| flags", use=searches.EACH_FIELD)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ....native.characters import character_size
+from ....native.code import Block
 from ....native.registers import Int
 from ....native.strings import Builder, Text
 from ...casts.members import add_element
@@ -33,6 +34,8 @@ class Use:
     write: Callable[[Matcher, _Constants], Any]
     groups: Callable[[Expression, _Constants], Iterable[int]] | None = None
     """The groups that it reads. None if it does not ask where a match lies."""
+    may_be_global: bool = False
+    """It takes the flag `g`."""
 
 
 def form(use: Use, names: Sequence[str] = ("string", "pattern"), options: str = "") -> Partial:
@@ -43,7 +46,7 @@ def form(use: Use, names: Sequence[str] = ("string", "pattern"), options: str = 
     def program(facts: Facts, is_ascii: bool) -> Program | None:
         given = constants(facts)
         flags = given.get("flags", options)
-        if len(given) < len(names) - 1 or ("g" in flags and "replacement" not in given):
+        if len(given) < len(names) - 1 or ("g" in flags and not use.may_be_global):
             return None
         if given.get("replacement", "").count("\\") > _MOST_PIECES:
             return None
@@ -64,38 +67,84 @@ def form(use: Use, names: Sequence[str] = ("string", "pattern"), options: str = 
     return Partial(applies, write)
 
 
-def _first_groups(matcher: Matcher) -> list[Value]:
-    """Of the first match the wanted groups, or else the whole. No match makes the call NULL."""
-    is_found, start, stop = matcher.match(matcher.text.address)
-    matcher.site.null_if(~is_found)
+def _wanted_groups(matcher: Matcher, start: Int, stop: Int) -> list[Value]:
+    """Those of one match, or else the whole of it."""
     groups = matcher.groups(start, stop)
     wanted = (groups[number] for number in sorted(matcher.program.groups) or [0])
     return [Value(TEXT, text, ~is_set) for is_set, text in wanted]
 
 
-def _group_array(matcher: Matcher, _: _Constants) -> Text:
-    groups, result = _first_groups(matcher), Builder.new(matcher.site.code)
+def _first_groups(matcher: Matcher) -> list[Value]:
+    """No match makes the call NULL."""
+    is_found, start, stop = matcher.match(matcher.text.address)
+    matcher.site.null_if(~is_found)
+    return _wanted_groups(matcher, start, stop)
+
+
+def _as_array(site: Site, groups: Sequence[Value]) -> Text:
+    result = Builder.new(site.code)
     for each in groups:
-        add_element(matcher.site, result, each)
+        add_element(site, result, each)
     return nested.closed(result)
 
 
-@contextmanager
-def _each_match(matcher: Matcher, *, every: bool) -> Generator[tuple[Int, Int]]:
-    code, text = matcher.site.code, matcher.text
-    offset = code.variable(text.address)
-    with code.block(repeats=every) as loop:
-        is_found, start, stop = matcher.match(offset.value)
+class _Matches:
+    """Goes through the matches in a text, or stops after the first."""
+
+    def __init__(self, matcher: Matcher, *, every: bool = True) -> None:
+        self._matcher, self._every = matcher, every
+        self._offset = matcher.site.code.variable(matcher.text.address)
+
+    def next(self, loop: Block) -> tuple[Int, Int]:
+        """The start and the stop of one. If none is left, so is the loop."""
+        past_the_end = self._matcher.text.end + 1
+        loop.leave(self._offset.value >= past_the_end)
+        is_found, start, stop = self._matcher.match(self._offset.value)
         loop.leave(~is_found)
-        yield start, stop
-        if every:
-            loop.leave(start == text.end)
-            offset.value = stop + (start == stop).pick(character_size(stop.load(1)), 0)
+        after = stop + (start == stop).pick(character_size(stop.load(1)), 0)
+        self._offset.value = after if self._every else past_the_end
+        return start, stop
+
+
+def _is_global(given: _Constants) -> bool:
+    return "g" in given.get("flags", "")
+
+
+@contextmanager
+def _each_group_array(matcher: Matcher, given: _Constants) -> Generator[list[Text]]:
+    matches = _Matches(matcher, every=_is_global(given))
+    with matcher.site.repeat() as loop:
+        yield [_as_array(matcher.site, _wanted_groups(matcher, *matches.next(loop)))]
+
+
+@contextmanager
+def _each_field(matcher: Matcher, turns: AbstractContextManager[Block]) -> Generator[list[Text]]:
+    """The texts between the matches, as `matching.split` finds them."""
+    code, text, matches = matcher.site.code, matcher.text, _Matches(matcher)
+    done = code.variable(text.address)
+    with turns as loop:
+        first, last = done.value, code.variable(text.end)
+        loop.leave(first > text.end)
+        done.value = text.end + 1
+        with code.loop() as search:
+            start, stop = matches.next(search)
+            search.again((start == text.end) | (stop <= first))
+            last.value, done.value = start, stop
+            search.leave()
+        yield [text.part(first, last.value - first)]
+
+
+def _field_array(matcher: Matcher, _: _Constants) -> Text:
+    site, result = matcher.site, Builder.new(matcher.site.code)
+    with _each_field(matcher, site.code.loop()) as [field]:
+        add_element(site, result, Value.of(TEXT, field))
+    return nested.closed(result)
 
 
 def _count(matcher: Matcher, _: _Constants) -> Int:
-    count = matcher.site.code.variable(0)
-    with _each_match(matcher, every=True):
+    count, matches = matcher.site.code.variable(0), _Matches(matcher)
+    with matcher.site.code.loop() as loop:
+        matches.next(loop)
         count.value += 1
     return count.value.assume(0, 2**30)
 
@@ -122,7 +171,9 @@ def _all_groups(expression: Expression, _: _Constants) -> Sequence[int]:
 def _replace(matcher: Matcher, given: _Constants) -> Text:
     site, text = matcher.site, matcher.text
     result, done = Builder.new(site.code), site.code.variable(text.address)
-    with _each_match(matcher, every="g" in given.get("flags", "")) as (start, stop):
+    matches = _Matches(matcher, every=_is_global(given))
+    with site.code.loop() as loop:
+        start, stop = matches.next(loop)
         result.append(text.part(done.value, start - done.value))
         groups = matcher.groups(start, stop)
         for piece in _pieces(given["replacement"]):
@@ -139,6 +190,9 @@ OCCURS = Use(lambda matcher, _: matcher.occurs())
 IS_ABSENT = Use(lambda matcher, _: ~matcher.occurs())
 WHOLE_MATCH = Use(lambda matcher, _: _first_groups(matcher)[0], lambda _, __: ())
 FIRST_GROUP = Use(WHOLE_MATCH.write, lambda expression, given: _all_groups(expression, given)[:1])
-GROUPS = Use(_group_array, _all_groups)
+GROUPS = Use(lambda matcher, _: _as_array(matcher.site, _first_groups(matcher)), _all_groups)
+EACH_GROUPS = Use(_each_group_array, _all_groups, may_be_global=True)
+FIELDS = Use(_field_array, WHOLE_MATCH.groups)
+EACH_FIELD = Use(lambda matcher, _: _each_field(matcher, matcher.site.repeat()), FIELDS.groups)
 COUNT = Use(_count, WHOLE_MATCH.groups)
-REPLACED = Use(_replace, _referred_to)
+REPLACED = Use(_replace, _referred_to, may_be_global=True)
