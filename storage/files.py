@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute, Table
 from ..catalog.samples import Sample
+from ..catalog.state import Catalog
 from ..values.columns import Chunk, Vector
 from ..values.json.key_paths import KeyPath
 from ..values.json.parts import Shape
@@ -23,6 +24,7 @@ from ..values.types import JSONB, NUMERIC
 from . import parquet
 from .arrays import Integers, as_chunk, as_integers, chunked, chunks_of, concatenate, distinct, take
 from .cache import Cache
+from .clustering import clustered
 from .key_files import KeyFolder
 from .keys import KeyIndex, reading_of
 from .path_columns import PathColumn, as_texts, shredded, type_of
@@ -223,9 +225,10 @@ class SegmentFolder:
                 segment.keep(each.id, pa.concat_arrays(chunks_of(columns[each.id])))
         return segment
 
-    def settle(self, data: TableData, table: Table) -> TableData:
+    def settle(self, data: TableData, table: Table, catalog: Catalog) -> TableData:
         """`data` with its recent rows in a file."""
-        return TableData((*data.settled, Part(self.write(read_parts(data.recent, table), table))))
+        columns, _ = clustered(read_parts(data.recent, table), table, catalog)
+        return TableData((*data.settled, Part(self.write(columns, table))))
 
     def remove(self, file: str) -> None:
         self.newly_retired.discard(file)

@@ -1,33 +1,45 @@
 """Key indexes on disk, each over one or more large segments. See "Indexes" in docs/storage.md.
 
-They are derived from the segments and last only as long as the server, so they are never synced.
+They are derived from the segments, so they are never synced: what a crash has torn fails its
+checksum, and is built again.
 """
 
 from __future__ import annotations
 
+import json
 import os
+import re
 import secrets
-import shutil
+import struct
+import sys
 import threading
 import weakref
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
 from itertools import pairwise
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 
+from ..values.errors import SqlError, SqlState
 from . import disk
 from .arrays import Integers, Mask, joined
 from .cache import Cache
 from .hashing import Hashes, mix
-from .keys import KeyIndex
+from .keys import IndexName, KeyIndex
 
 _PAGE_ENTRIES = 256
 _PAGE_BYTES = 16 * _PAGE_ENTRIES
 _FILTER_WORDS = 64
 """For each page. With four bits set for a key, one absent key in 200 gets through."""
+_FILTER_BYTES = 8 * _FILTER_WORDS
+_FILTER_SUFFIX = ".filter"
+_TRAILER = struct.Struct("<II")
 _WINDOW_PAGES = 2048
 """So many pages are searched or written at once, which bounds the memory that either takes."""
 _WORTH_A_FILTER = 64
@@ -39,6 +51,13 @@ _PATTERNS: Hashes = np.bitwise_or.reduce(
 _MEMBER_SHIFT = 32
 
 
+class DamagedKeysError(SqlError):
+    """The file cannot be read as it was written. It is of no more use."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(SqlState.DATA_CORRUPTED, f'index file "{path}" is damaged')
+
+
 class KeyFolder:
     """It is made when it is first needed."""
 
@@ -47,37 +66,109 @@ class KeyFolder:
         self.cache = cache
         self.building = threading.Lock()
         """Keeps the clients that need an index at the same time from each making it."""
+        self._is_closed = False
 
-    def clear(self) -> None:
-        shutil.rmtree(self.path, ignore_errors=True)
+    def reopen(self) -> list[KeyFile]:
+        """The whole files that an earlier run of this release left. The others are removed."""
+        files: list[KeyFile] = []
+        for name in {each.stem for each in self.path.glob("*")}:
+            path = str(self.path / name)
+            if contents := _Contents.read(path + _FILTER_SUFFIX):
+                files.append(KeyFile(self, path, contents))
+            else:
+                self.remove(path)
+        return files
+
+    def close(self) -> None:
+        """From here on its files stay, for the next run."""
+        self._is_closed = True
+
+    def remove(self, path: str) -> None:
+        self.cache.forget(path)
+        for each in () if self._is_closed else (path + _FILTER_SUFFIX, path):
+            with suppress(OSError):
+                os.unlink(each)
+
+
+@dataclass(frozen=True, slots=True)
+class _Contents:
+    """What stays in memory of a key file. It is stored after the filters, with a checksum."""
+
+    name: IndexName
+    members: Sequence[str]
+    greatest: int
+    fences: Integers
+    """The first code of each page."""
+    page_checksums: Integers
+    filter_checksums: Integers
+
+    def encode(self) -> bytes:
+        lists = joined([self.fences, self.page_checksums, self.filter_checksums])
+        head = [_release(), self.name.columns, self.name.spelling, self.members, self.greatest]
+        data = json.dumps(head).encode() + b"\n" + lists.tobytes()
+        return data + _TRAILER.pack(len(data), zlib.crc32(data))
+
+    @staticmethod
+    def read(path: str) -> _Contents | None:
+        try:
+            with open(path, "rb") as file:
+                file.seek(-_TRAILER.size, os.SEEK_END)
+                size, checksum = _TRAILER.unpack(file.read())
+                file.seek(-_TRAILER.size - size, os.SEEK_END)
+                data = file.read(size)
+        except OSError:
+            return None
+        if not data or zlib.crc32(data) != checksum:
+            return None
+        head, _, lists = data.partition(b"\n")
+        release, *rest = json.loads(head)
+        if release != _release():
+            return None
+        columns, spelling, members, greatest = rest
+        numbers = np.frombuffer(lists, np.int64).reshape(3, -1)
+        return _Contents(IndexName(tuple(columns), spelling), members, greatest, *numbers)
 
 
 class KeyFile:
     """Pairs of a code and a place, sorted by code, and a Bloom filter for each page of them.
 
-    A place is a segment's number in `members` and a row's position in it. Only the first code
-    of each page stays in memory. The files are removed with the last reference to this.
+    A place is a segment's number in `members` and a row's position in it. The files are removed
+    with the last reference to this, unless their folder is closed.
     """
 
-    def __init__(
-        self, folder: KeyFolder, members: Sequence[str], batches: Iterable[KeyIndex]
-    ) -> None:
-        """Write `batches`, which follow each other in order. It may raise `OSError`."""
-        self.members = members
-        self._cache = folder.cache
-        self._pages = str(folder.path / secrets.token_hex(8))
-        self._filters = f"{self._pages}.filter"
-        weakref.finalize(self, _remove, folder.cache, self._pages, self._filters)
+    def __init__(self, folder: KeyFolder, path: str, contents: _Contents) -> None:
+        self.name, self.members = contents.name, contents.members
+        self.is_damaged = False
+        self._cache, self._path, self._contents = folder.cache, path, contents
+        self._fences, self._greatest = contents.fences, contents.greatest
+        self._least = int(self._fences[0]) if len(self._fences) else 0
+        weakref.finalize(self, folder.remove, path).atexit = False
+
+    @staticmethod
+    def written(
+        folder: KeyFolder, name: IndexName, members: Sequence[str], batches: Iterable[KeyIndex]
+    ) -> KeyFile:
+        """Of `batches`, which follow each other in order. It may raise `OSError`."""
         folder.path.mkdir(0o700, exist_ok=True)
-        fences: list[Integers] = []
-        self._least, self._greatest = 0, -1
-        with open(self._pages, "xb") as pages, open(self._filters, "xb") as filters:
-            for window in _in_whole_pages(batches):
-                pages.write(np.column_stack((window.codes, window.positions)).data)
-                filters.write(_filter_of(window.codes).data)
-                fences.append(window.codes[::_PAGE_ENTRIES].copy())
-                self._least, self._greatest = int(fences[0][0]), int(window.codes[-1])
-        self._fences = joined(fences)
+        path, greatest = str(folder.path / secrets.token_hex(8)), -1
+        lists: tuple[list[Integers], ...] = ([], [], [])
+        try:
+            with open(path, "xb") as pages, open(path + _FILTER_SUFFIX, "xb") as filters:
+                for batch in _in_whole_pages(batches):
+                    entries = np.column_stack((batch.codes, batch.positions)).data.cast("B")
+                    words = _filter_of(batch.codes).data.cast("B")
+                    pages.write(entries)
+                    filters.write(words)
+                    lists[0].append(batch.codes[::_PAGE_ENTRIES].copy())
+                    lists[1].append(np.array(_checksums(entries, _PAGE_BYTES)))
+                    lists[2].append(np.array(_checksums(words, _FILTER_BYTES)))
+                    greatest = int(batch.codes[-1])
+                contents = _Contents(name, members, greatest, *map(joined, lists))
+                filters.write(contents.encode())
+        except BaseException:
+            folder.remove(path)
+            raise
+        return KeyFile(folder, path, contents)
 
     @staticmethod
     def merged(folder: KeyFolder, sources: Mapping[KeyFile, Sequence[str]]) -> KeyFile:
@@ -88,7 +179,7 @@ class KeyFile:
             source._renumbered({name: numbers[name] for name in names})
             for source, names in sources.items()
         ]
-        return KeyFile(folder, members, _merged(streams))
+        return KeyFile.written(folder, next(iter(sources)).name, members, _merged(streams))
 
     def find(self, wanted: KeyIndex) -> Iterator[tuple[str, Integers, Integers]]:
         """Each member that has a wanted code, with the matches' positions in `wanted` and in it."""
@@ -128,11 +219,12 @@ class KeyFile:
 
     def _may_have(self, window: int, codes: Integers) -> Mask:
         """A code that exists is in the last page that does not begin after it."""
-        words = cast("Hashes | None", self._cache.get(self._pages, window))
+        words = cast("Hashes | None", self._cache.get(self._path, window))
         if words is None:
-            size = _WINDOW_PAGES * _FILTER_WORDS * 8
-            words = np.frombuffer(_read(self._filters, [(window * size, size)]), np.uint64)
-            self._cache.put(self._pages, window, words, words.nbytes)
+            path, checksums = self._path + _FILTER_SUFFIX, self._contents.filter_checksums
+            span = window * _WINDOW_PAGES, (window + 1) * _WINDOW_PAGES
+            words = np.frombuffer(self._checked(path, _FILTER_BYTES, checksums, [span]), np.uint64)
+            self._cache.put(self._path, window, words, words.nbytes)
         fences = self._fences[window * _WINDOW_PAGES :][:_WINDOW_PAGES]
         at, bits = _filter_bits(codes, fences.searchsorted(codes, "right") - 1)
         return np.equal(words[at] & bits, bits)
@@ -146,9 +238,29 @@ class KeyFile:
         return zip(begins.tolist(), ends.tolist(), strict=True)
 
     def _read(self, spans: Iterable[tuple[int, int]]) -> KeyIndex:
-        ranges = [(first * _PAGE_BYTES, (stop - first) * _PAGE_BYTES) for first, stop in spans]
-        words = np.frombuffer(_read(self._pages, ranges), np.int64)
+        data = self._checked(self._path, _PAGE_BYTES, self._contents.page_checksums, spans)
+        words = np.frombuffer(data, np.int64)
         return KeyIndex(np.ascontiguousarray(words[::2]), words[1::2])
+
+    def _checked(
+        self, path: str, size: int, checksums: Integers, spans: Iterable[tuple[int, int]]
+    ) -> bytes:
+        """Some stretches of a file's blocks of `size` bytes, end to end."""
+        parts: list[bytes] = []
+        with disk.reporting("read file", path), suppress(FileNotFoundError):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                for first, stop in spans:
+                    expected = checksums[first:stop].tolist()
+                    parts.append(os.pread(descriptor, len(expected) * size, first * size))
+                    if _checksums(memoryview(parts[-1]), size) != expected:
+                        break
+                else:
+                    return b"".join(parts)
+            finally:
+                os.close(descriptor)
+        self.is_damaged = True
+        raise DamagedKeysError(path)
 
     def _renumbered(self, numbers: Mapping[str, int]) -> Iterator[KeyIndex]:
         """The entries of the members that have a new number, in batches that are not empty."""
@@ -211,17 +323,16 @@ def _filter_bits(codes: Integers, pages: Integers) -> tuple[Integers, Hashes]:
     return at, _PATTERNS[hashes.view(np.int64) >> 8 & len(_PATTERNS) - 1]
 
 
-def _read(path: str, ranges: Sequence[tuple[int, int]]) -> bytes:
-    with disk.reporting("read file", path):
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            return b"".join([os.pread(descriptor, length, start) for start, length in ranges])
-        finally:
-            os.close(descriptor)
+def _checksums(data: memoryview, block_size: int) -> list[int]:
+    return [zlib.crc32(data[at : at + block_size]) for at in range(0, len(data), block_size)]
 
 
-def _remove(cache: Cache, *paths: str) -> None:
-    cache.forget(paths[0])
-    for each in paths:
-        with suppress(OSError):
-            os.unlink(each)
+@cache
+def _release() -> str:
+    """Codes rest on our hashes, and on the collations, time zones and Unicode of our libraries."""
+    versions = [sys.version, sys.byteorder]
+    required = (each for each in metadata.requires("howdah") or () if "extra ==" not in each)
+    for name in ("howdah", *(re.split(r"[^\w.-]", each)[0] for each in required)):
+        with suppress(metadata.PackageNotFoundError):
+            versions.append(f"{name} {metadata.version(name)}")
+    return ", ".join(versions)

@@ -1,12 +1,12 @@
 """Finding keys in a table's segments, and making and merging the key files that this needs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeAlias
 
 from .arrays import Integers
-from .key_files import KeyFile, KeyFolder
+from .key_files import DamagedKeysError, KeyFile, KeyFolder
 from .keys import KeyDefinition, Keys
 from .segment import Segment
 
@@ -19,16 +19,27 @@ _Files: TypeAlias = dict[KeyFile, dict[str, Segment]]
 
 
 def search(segments: Sequence[Segment], definition: KeyDefinition, wanted: Keys) -> Found:
-    identity = definition.identity
+    """A damaged key file is built again. If more are than there were, the disk is at fault."""
+    for _ in segments:
+        with suppress(DamagedKeysError):
+            return _search(segments, definition, wanted)
+    return _search(segments, definition, wanted)
+
+
+def _search(segments: Sequence[Segment], definition: KeyDefinition, wanted: Keys) -> Found:
     found: Found = {}
+    filed: list[Segment] = []
     for segment in segments:
         if not (folder := segment.key_folder):
             found[segment] = segment.find(definition, wanted)
-        elif identity not in segment.key_files and not segment.rules_out(definition, wanted):
-            is_filed = _build(segment, segments, definition, folder)
-            if not is_filed:
+        elif _file_of(segment, definition):
+            filed.append(segment)
+        elif not segment.rules_out(definition, wanted):
+            if _build(segment, segments, definition, folder):
+                filed.append(segment)
+            else:
                 found[segment] = segment.find(definition, wanted)
-    for file, members in _by_file(segments, identity).items():
+    for file, members in _by_file(filed, definition).items():
         for name, which, positions in file.find(wanted.index):
             if segment := members.get(name):
                 found[segment] = segment.confirm(definition, wanted, which, positions)
@@ -36,7 +47,7 @@ def search(segments: Sequence[Segment], definition: KeyDefinition, wanted: Keys)
 
 
 def unindexed_rows(segments: Sequence[Segment], definition: KeyDefinition) -> int:
-    return sum(each.row_count for each in segments if _lacks_index(each, definition.identity))
+    return sum(each.row_count for each in segments if _lacks_index(each, definition))
 
 
 def build_indexes(
@@ -44,13 +55,18 @@ def build_indexes(
 ) -> None:
     """Make now what a search would have to."""
     for each in segments:
-        if each.key_folder and _lacks_index(each, definition.identity) and not is_stopped():
+        if each.key_folder and _lacks_index(each, definition) and not is_stopped():
             _build(each, segments, definition, each.key_folder)
 
 
-def _lacks_index(segment: Segment, identity: Hashable) -> bool:
-    is_due = segment.key_folder is not None and identity not in segment.key_files
-    return is_due and not segment.kept_index(identity)
+def _file_of(segment: Segment, definition: KeyDefinition) -> KeyFile | None:
+    file = segment.key_files.get(definition.name)
+    return None if file is None or file.is_damaged else file
+
+
+def _lacks_index(segment: Segment, definition: KeyDefinition) -> bool:
+    is_due = segment.key_folder is not None and not _file_of(segment, definition)
+    return is_due and not segment.kept_index(definition.identity)
 
 
 def _build(
@@ -59,15 +75,15 @@ def _build(
     """Whether the segment has a key file now."""
     with folder.building:
         is_filed = _file_keys(segment, definition, folder)
-        _merge_files(segments, definition.identity, folder)
+        _merge_files(segments, definition, folder)
     return is_filed
 
 
-def _by_file(segments: Sequence[Segment], identity: Hashable) -> _Files:
+def _by_file(segments: Sequence[Segment], definition: KeyDefinition) -> _Files:
     """A file may also cover segments that were compacted away, or that others have added."""
     files: _Files = defaultdict(dict)
     for segment in segments:
-        if segment.key_files and (file := segment.key_files.get(identity)):
+        if segment.key_files and (file := segment.key_files.get(definition.name)):
             files[file][segment.name] = segment
     return files
 
@@ -75,26 +91,29 @@ def _by_file(segments: Sequence[Segment], identity: Hashable) -> _Files:
 def _file_keys(segment: Segment, definition: KeyDefinition, folder: KeyFolder) -> bool:
     """False if the disk has no room. The index is then in the cache, so that reads go on."""
     identity = definition.identity
-    if identity in segment.key_files:
+    if _file_of(segment, definition):
         return True
     if segment.kept_index(identity):
         return False
     index = segment.index_keys(definition)
     try:
-        segment.key_files[identity] = KeyFile(folder, [segment.name], [index])
+        segment.key_files[definition.name] = KeyFile.written(
+            folder, definition.name, [segment.name], [index]
+        )
     except OSError:
         segment.keep_index(identity, index)
         return False
     return True
 
 
-def _merge_files(segments: Sequence[Segment], identity: Hashable, folder: KeyFolder) -> None:
-    with suppress(OSError):  # Files that are not merged give the same answers.
-        while peers := _peers(_by_file(segments, identity)):
+def _merge_files(segments: Sequence[Segment], definition: KeyDefinition, folder: KeyFolder) -> None:
+    with suppress(OSError, DamagedKeysError):  # Files that are not merged give the same answers.
+        sound = [each for each in segments if _file_of(each, definition)]
+        while peers := _peers(_by_file(sound, definition)):
             merged = KeyFile.merged(folder, {file: list(names) for file, names in peers.items()})
             for members in peers.values():
                 for segment in members.values():
-                    segment.key_files[identity] = merged
+                    segment.key_files[definition.name] = merged
 
 
 def _peers(files: _Files) -> _Files | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -48,9 +48,23 @@ class Derivation(Protocol):
     @property
     def types(self) -> tuple[Type, ...]: ...
 
+    @property
+    def spelling(self) -> str | None:
+        """All that decides its keys, in a form that is the same after a restart, if it has one."""
+        ...
+
     def apply(self, columns: Sequence[Chunk], count: int) -> tuple[Sequence[Chunk], Mask]:
         """The parts of each row's key, and which rows have one."""
         ...
+
+
+class IndexName(NamedTuple):
+    """Says which index a key file is."""
+
+    columns: tuple[int, ...]
+    spelling: str | None
+    """None if the index cannot be recognised after a restart."""
+    transient: Hashable = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +86,15 @@ class KeyDefinition:
     def identity(self) -> Hashable:
         """A value that is equal for all definitions that give the same index."""
         return tuple(map(reading_of, self.attributes)), self.nulls_distinct, self.derivation
+
+    @cached_property
+    def name(self) -> IndexName:
+        ids = tuple([each.id for each in self.attributes])
+        derived = self.derivation.spelling if self.derivation else ""
+        if derived is None:
+            return IndexName(ids, None, self.identity)
+        readings = [*map(reading_of, self.attributes)]
+        return IndexName(ids, repr((readings, self.nulls_distinct, derived)))
 
     def keys(self, columns: Sequence[Chunk], row_count: int) -> Keys:
         """The keys of some rows, given a column for each of `attributes`."""

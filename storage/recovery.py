@@ -1,6 +1,7 @@
-"""Rebuilding every table's rows from the journal."""
+"""Rebuilding every table's rows from the journal, and finding their key files again."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from ..catalog.state import Catalog
 from .arrays import Integers, joined
 from .files import FileSegment, SegmentFolder
 from .journal import Journal
+from .key_files import KeyFolder
+from .keys import IndexName
 from .segment import MemorySegment
 from .table_data import EMPTY, Part, TableData
 
@@ -37,3 +40,26 @@ def recover_tables(
 
     tables = (each.oid for each in catalog.objects() if isinstance(each, Table))
     return {oid: TableData(tuple(settled[oid]), logged.get(oid, EMPTY).recent) for oid in tables}
+
+
+def recover_key_files(folder: KeyFolder, catalog: Catalog, tables: Mapping[int, TableData]) -> None:
+    """Give each segment the key files that an earlier run made for it. Those that none takes go."""
+    owners = {it.segment.name: (oid, it.segment) for oid in tables for it in tables[oid].settled}
+    for file in sorted(folder.reopen(), key=lambda each: -len(each.members)):
+        for oid, segment in (owners[each] for each in file.members if each in owners):
+            if _may_be_used(file.name, catalog.require(oid, Table), catalog):
+                segment.key_files.setdefault(file.name, file)
+
+
+def _may_be_used(name: IndexName, table: Table, catalog: Catalog) -> bool:
+    """Whether the table still has an index or a foreign key on these columns."""
+    indexes = catalog.indexes(table.oid)
+    lists = [[each.column for each in index.columns] for index in indexes]
+    is_computed = any(it.predicate for it in indexes) or any(
+        not isinstance(it, int) for own in lists for it in own
+    )
+    covers = (
+        set(name.columns) <= set(own)
+        for own in (*lists, *(it.columns for it in table.foreign_keys))
+    )
+    return name.spelling is not None and (is_computed or any(covers))

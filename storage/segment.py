@@ -29,7 +29,7 @@ from .arrays import (
     take,
 )
 from .key_files import KeyFile, KeyFolder
-from .keys import KeyDefinition, KeyIndex, Keys
+from .keys import IndexName, KeyDefinition, KeyIndex, Keys
 from .path_columns import extracted
 from .summary import Summary, sample_of
 
@@ -68,7 +68,7 @@ class Segment(ABC):
         self.ids = ids
         self.notes: dict[Hashable, dict[Hashable, object]] = {}
         """Small facts that scans have found, for each way to read its columns."""
-        self.key_files: dict[Hashable, KeyFile] = {}
+        self.key_files: dict[IndexName, KeyFile] = {}
         self._code_ranges: dict[Hashable, tuple[int, int]] = {}
         """The least and the greatest code of each index that has been searched."""
 

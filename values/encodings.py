@@ -34,6 +34,15 @@ class Encoding:
                 raise self._invalid(culprit) from None
             raise _untranslatable(culprit, self.name, "UTF8") from None
 
+    def valid_size(self, data: bytes) -> int:
+        """How many bytes come before the first that `decode` refuses."""
+        data = data.partition(b"\0")[0]
+        try:
+            data.decode(self.python_name)
+        except UnicodeDecodeError as error:
+            return error.start
+        return len(data)
+
     def _invalid(self, data: bytes) -> SqlError:
         message = f'invalid byte sequence for encoding "{self.name}": {_hex(data)}'
         return SqlError(SqlState.CHARACTER_NOT_IN_REPERTOIRE, message)

@@ -85,7 +85,9 @@ class RowWatch:
         self._before = transaction.changes.table(table.oid)
         if self._before.added.recent:
             # A row in memory may move when segments merge. In a file, only a change moves it.
-            added = transaction.store.folder.settle(self._before.added, table)
+            added = transaction.store.folder.settle(
+                self._before.added, table, transaction.snapshot.catalog
+            )
             self._before = replace(self._before, added=added)
             transaction.changes = transaction.changes.with_table(table.oid, self._before)
         self._locks = [ids for (oid, _), ids in transaction.row_locks.items() if oid == table.oid]

@@ -31,7 +31,7 @@ def commit_changes(store: Store, changes: Changes, reads: Mapping[int, Revision 
     """`reads` has the tables that must still be as the transaction saw them."""
     catalog = changes.catalog(store.state)
     tables = {
-        oid: _prepared(store, each, catalog.require(oid, Table))
+        oid: _prepared(store, each, catalog.require(oid, Table), catalog)
         for oid, each in changes.tables.items()
     }
     if (
@@ -97,7 +97,7 @@ def _publish(publication: Publication, commits: Sequence[Mapping[int, TableChang
     publication.publish()
 
 
-def _prepared(store: Store, changes: TableChanges, table: Table) -> TableChanges:
+def _prepared(store: Store, changes: TableChanges, table: Table, catalog: Catalog) -> TableChanges:
     """With its rows in files, but for one segment that is small enough for the log."""
     added = changes.added
     if not added.recent:
@@ -106,7 +106,7 @@ def _prepared(store: Store, changes: TableChanges, table: Table) -> TableChanges
         sum(each.row_count for each in added.recent) > _LOG_ROWS
         or sum(each.segment.nbytes for each in added.recent) > _LOG_BYTES
     ):
-        return replace(changes, added=store.folder.settle(added, table))
+        return replace(changes, added=store.folder.settle(added, table, catalog))
     if len(added.recent) == 1 and not len(added.recent[0].deleted):
         return changes
     merged = Part(MemorySegment(read_parts(added.recent, table)))

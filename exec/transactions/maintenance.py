@@ -7,10 +7,13 @@ import threading
 import time
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from ...catalog.objects import Table
 from ...storage.arrays import Integers, distinct, is_among, joined
+from ...storage.clustering import clustered
 from ...storage.compaction import choose_sources, is_untidy
 from ...storage.files import FileSegment
 from ...storage.key_search import build_indexes
@@ -29,6 +32,13 @@ _IDLE_SECONDS = 10
 _PAUSE_AFTER_FAILURE_SECONDS = 5
 
 _log = logging.getLogger("howdah")
+
+
+class _Merged(NamedTuple):
+    sources: Sequence[Part]
+    segment: Segment
+    order: Integers | None
+    """If its rows were sorted, the position that each had among those of the sources."""
 
 
 class Maintenance:
@@ -74,11 +84,13 @@ class Maintenance:
                 sources = choose_sources(
                     version.view.data, self._store.folder.segment_bytes, thorough=thorough
                 )
-                table = version.view.table
-                columns = read_parts(sources, table) if sources else None
-                segment = self._store.folder.write(columns, table) if columns else None
-                self._install(table_oid, sources, segment, log_position)
+                merged = self._merge(sources, version.view.table) if sources else None
+                self._install(table_oid, merged, log_position)
                 version = self._store.state.tables.get(table_oid) if sources else None
+
+    def _merge(self, sources: Sequence[Part], table: Table) -> _Merged:
+        columns, order = clustered(read_parts(sources, table), table, self._store.state.catalog)
+        return _Merged(sources, self._store.folder.write(columns, table), order)
 
     def _run(self) -> None:
         idle_check = time.monotonic() + _IDLE_SECONDS
@@ -135,16 +147,14 @@ class Maintenance:
                 self._store.state = replace(state, tables={**state.tables, table_oid: version})
             return version, self._store.log_position
 
-    def _install(
-        self, table_oid: int, sources: Sequence[Part], segment: Segment | None, log_position: int
-    ) -> None:
+    def _install(self, table_oid: int, merged: _Merged | None, log_position: int) -> None:
         with self._store.commit_lock:
             version = self._store.state.tables.get(table_oid)
             if version is None:
                 return
             table, data = version.view.table, version.view.data
-            if segment:
-                data = _replaced(data, sources, segment)
+            if merged:
+                data = _replaced(data, merged)
             publication = Publication(self._store, self._store.state.catalog)
             edits = publication.edits_for(table)
             edits.trim_log(table_oid, log_position)
@@ -160,12 +170,12 @@ class Maintenance:
             publication.publish()
 
 
-def _replaced(data: TableData, sources: Sequence[Part], segment: Segment) -> TableData:
-    """`data` with `segment` in place of `sources`, less the rows deleted since they were read."""
+def _replaced(data: TableData, merged: _Merged) -> TableData:
+    """`data` with the segment in place of its sources, less the rows deleted since then."""
     now = {each.segment: each for each in data.settled}
     lost: list[Integers] = []
     offset = 0
-    for source in sources:
+    for source in merged.sources:
         current = now.pop(source.segment, None)
         if current is None:
             lost.append(np.arange(source.row_count) + offset)
@@ -173,7 +183,10 @@ def _replaced(data: TableData, sources: Sequence[Part], segment: Segment) -> Tab
             since = current.deleted[~is_among(current.deleted, source.deleted)]
             lost.append(since - source.deleted.searchsorted(since) + offset)
         offset += source.row_count
-    part = Part(segment, distinct(joined(lost)))
+    deleted = distinct(joined(lost))
+    if merged.order is not None:
+        deleted = is_among(merged.order, deleted).nonzero()[0]
+    part = Part(merged.segment, deleted)
     settled = list(now.values())
     if part.row_count:
         place = next(at for at, each in enumerate(data.settled) if each.segment not in now)

@@ -133,7 +133,8 @@ class RowWriter:
             sum(each.row_count for each in segments) >= SEGMENT_ROWS
             or sum(each.nbytes for each in segments) >= self.transaction.store.folder.segment_bytes
         ):
-            added = self.transaction.store.folder.settle(own.added, table)
+            catalog = self.transaction.changes.catalog(self.transaction.base)
+            added = self.transaction.store.folder.settle(own.added, table, catalog)
             self._change(table, replace(own, added=added))
 
     def _take(self, table: Table, ids: Integers, mode: RowLock, held: Iterable[Mask]) -> Mask:

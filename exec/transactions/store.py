@@ -25,7 +25,7 @@ from ...storage.files import SegmentFolder
 from ...storage.journal import Edits
 from ...storage.key_files import KeyFolder
 from ...storage.memory import Budget
-from ...storage.recovery import recover_tables
+from ...storage.recovery import recover_key_files, recover_tables
 from ...storage.relocation import own_segments
 from ...storage.table_view import TableView
 from ...values.errors import SqlError
@@ -84,7 +84,6 @@ class Store:
         place = own_segments(self.path, self.journal, storage)
         cache = Cache(budget.cache)
         self._keys = KeyFolder(self.path / INDEXES, cache)
-        self._keys.clear()
         self.folder = SegmentFolder(place, cache, budget.segment, self._keys)
 
         self.commit_lock = threading.Lock()
@@ -139,7 +138,7 @@ class Store:
                         self.moved_counters.add(counter)
             with suppress(SqlError):  # Then sequences skip some values, as after a crash.
                 Publication(self, self.catalog).publish()
-            self._keys.clear()
+            self._keys.close()
             self._directory.close()
 
     def __enter__(self) -> Self:
@@ -186,11 +185,13 @@ class Store:
     def _recover(self) -> State:
         catalog = Catalog.of([*PREDEFINED_ROLES, *self.journal.objects()])
         backlogs = self.journal.log_lengths()
+        recovered = recover_tables(self.journal, catalog, self.folder)
+        recover_key_files(self._keys, catalog, recovered)
         tables = {
             oid: TableVersion(
                 TableView(catalog.require(oid, Table), data), Revision.first(), backlogs.get(oid, 0)
             )
-            for oid, data in recover_tables(self.journal, catalog, self.folder).items()
+            for oid, data in recovered.items()
         }
         self.folder.sweep(self.journal.files())
         counters = {row[0]: Counter(*row) for row in self.journal.sequences()}

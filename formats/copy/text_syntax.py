@@ -84,6 +84,7 @@ def _escaped_byte(found: re.Match[bytes]) -> bytes:
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _END_MARKER = END_MARKER.encode()
+_LONGEST_CHARACTER = 4
 
 
 class Line(NamedTuple):
@@ -142,16 +143,39 @@ class Lines:
         line_end = _LINE_END.match(data, end + is_marker * len(_END_MARKER))
         # A CR may be half of a line end, and a quote may be the first of two.
         is_decided = line_end.end() < len(data) if line_end else is_marker and end + 2 < len(data)
+        looks_ahead = line_end is not None and self._looks_past(line_end[0])
+        if line_end and looks_ahead:
+            is_decided = line_end.end() + _LONGEST_CHARACTER <= len(data)
         if not (is_decided or self.is_complete):
             return None
         if line_end is None and not is_marker:
             end = len(data)
-        self.number += 1 + self._lines_inside(start, end)
-        text = self._options.encoding.decode(data[start:end])
+        text = self._decoded(start, end, line_end.end() if line_end and looks_ahead else None)
         if is_marker:
             self._end_input(line_end, is_alone=end == start)
             return None
         self._position = end + len(self._accepted(line_end[0]) if line_end else b"")
+        return text
+
+    def _looks_past(self, line_end: bytes) -> bool:
+        """PostgreSQL reads the character after a CR with its line, to see if it is an LF."""
+        return line_end == b"\r" and (self._options.is_csv or self.line_end != b"\r")
+
+    def _decoded(self, start: int, end: int, following: int | None) -> str:
+        """It counts the record's lines, as far as they are valid."""
+        encoding, data = self._options.encoding, self._data
+        try:
+            text = encoding.decode(data[start:end])
+        except SqlError:
+            valid = data[start : start + encoding.valid_size(data[start:end])].removesuffix(b"\r")
+            self.number += 1 + self._lines_inside(start, start + len(valid))
+            raise
+        self.number += 1 + self._lines_inside(start, end)
+        next_character = (
+            b"" if following is None else data[following : following + _LONGEST_CHARACTER]
+        )
+        if not encoding.valid_size(next_character):
+            encoding.decode(next_character)
         return text
 
     def _lines_inside(self, start: int, end: int) -> int:

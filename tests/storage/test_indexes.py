@@ -43,3 +43,35 @@ def test_cluster_loses_no_row_that_its_snapshot_lacks(store):
         with pytest.raises(SqlError) as caught:
             session.sql("cluster t")
         assert caught.value.state == "40001"
+
+
+def test_later_loads_and_compaction_keep_the_order_of_cluster(store, monkeypatch):
+    def stored():
+        [version] = store.state.tables.values()
+        segments = (each.segment for each in version.view.data.settled)
+        return [each.read(version.view.table.column(2)).to_pylist() for each in segments]
+
+    def in_order(values):
+        return values == sorted(values, key=lambda it: -(10**9 if it is None else it))
+
+    write = store.folder.write
+
+    def write_beside_a_delete(*arguments):
+        monkeypatch.setattr(store.folder, "write", write)
+        other.sql("delete from t where id in (3, 5005, 20000)")
+        return write(*arguments)
+
+    monkeypatch.setattr(store.maintenance, "consider", lambda *_, **__: None)
+    with Engine(store).connect() as session, Engine(store).connect() as other:
+        session.sql("create table t (id int primary key, n int); create index i on t (n desc)")
+        load = "insert into t select g, nullif(g * 37 % 101, 5) from generate_series({}, {}) g"
+        session.sql(load.format(1, 5000) + "; cluster t using i")
+        session.sql(load.format(5001, 10_000))
+        assert [*map(in_order, stored())] == [True, True]
+        session.sql(load.format(20_000, 20_001))
+        monkeypatch.setattr(store.folder, "write", write_beside_a_delete)
+        session.sql("vacuum t")
+        assert [*map(in_order, stored())] == [True]
+        assert session.query(
+            "select count(*), sum(id), every(coalesce(n, 5) = id * 37 % 101) from t"
+        ) == [("9999", str(50_005_000 - 5008 + 20_001), "t")]

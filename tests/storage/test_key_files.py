@@ -1,16 +1,24 @@
 """Key files find what a plain search finds, however they are merged and whatever has gone since."""
 
 import errno
+import itertools
+import shutil
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
 from howdah.exec.session import Engine
+from howdah.exec.transactions import Store
 from howdah.storage import files, key_files, parquet
 from howdah.storage.cache import Cache
 from howdah.storage.key_files import KeyFile, KeyFolder
-from howdah.storage.keys import KeyIndex
+from howdah.storage.keys import IndexName, KeyIndex
+from howdah.storage.segment import Segment
 from howdah.values.errors import SqlError
+from tests.storage.test_faults import Proxy, Saboteur
+
+NAME = IndexName((1,), "")
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +35,7 @@ def test_a_merged_file_has_every_match_of_the_members_that_it_kept(tmp_path, spr
     sizes = {"a": 1, "b": 256, "empty": 0, "gone": 700, "c": 1500, "d": 2048}
     codes = {name: random.integers(-spread, spread, size) for name, size in sizes.items()}
     single = {
-        name: KeyFile(folder, [name], [KeyIndex.of(each, np.arange(len(each)))])
+        name: KeyFile.written(folder, NAME, [name], [KeyIndex.of(each, np.arange(len(each)))])
         for name, each in codes.items()
     }
     first = KeyFile.merged(folder, {single[it]: [it] for it in ("a", "gone", "empty", "c")})
@@ -50,7 +58,7 @@ def test_a_merged_file_has_every_match_of_the_members_that_it_kept(tmp_path, spr
 
 def test_a_filter_lets_few_absent_keys_through(tmp_path):
     codes = np.arange(0, 2048, 2)
-    file = KeyFile(KeyFolder(tmp_path, Cache(0)), ["a"], [KeyIndex(codes, codes)])
+    file = KeyFile.written(KeyFolder(tmp_path, Cache(0)), NAME, ["a"], [KeyIndex(codes, codes)])
     assert file._may_have(0, codes).all()
     assert file._may_have(0, codes + 1).mean() < 0.02
 
@@ -123,3 +131,108 @@ def test_keys_are_still_found_on_a_full_disk(loaded, monkeypatch):
     monkeypatch.setattr(key_files, "open", full, raising=False)
     assert amount(loaded, 24_000) == [("12000.0",)]
     assert loaded.query("select amount from t where n = 3") == [("1.5",)]
+
+
+@contextmanager
+def opened(path):
+    with Store.open(path) as store, Engine(store).connect() as session:
+        yield session
+
+
+def add_names(session, start, stop):
+    """How many of these names were new."""
+    session.sql("begin")
+    [(count,)] = session.query(
+        "with added as (insert into t select md5(g::text), md5(g::text) from "
+        f"generate_series({start}, {stop - 1}) g on conflict do nothing returning 1) "
+        "select count(*) from added"
+    )
+    session.sql("rollback")
+    return int(count)
+
+
+@pytest.fixture
+def stopped(tmp_path):
+    """A directory with a key file for each of two indexes."""
+    with opened(tmp_path) as session:
+        session.sql("create table t (name text unique, mail text)")
+        session.sql(
+            "insert into t select md5(g::text), md5(g::text) from generate_series(0, 999) g"
+        )
+        session.sql("vacuum t")
+        session.sql("create unique index on t (lower(mail))")
+        assert add_names(session, 900, 1100) == 100
+    return tmp_path
+
+
+@pytest.fixture
+def built(monkeypatch):
+    index_keys, sizes = Segment.index_keys, []
+
+    def counted(segment, definition):
+        sizes.extend([segment.row_count] * bool(segment.name))
+        return index_keys(segment, definition)
+
+    monkeypatch.setattr(Segment, "index_keys", counted)
+    return sizes
+
+
+def test_key_files_outlast_a_restart_until_their_index_or_their_release_goes(
+    stopped, built, monkeypatch
+):
+    with opened(stopped) as session:
+        assert (add_names(session, 900, 1100), built) == (100, [])
+        session.sql("drop index t_lower_idx")
+    with opened(stopped) as session:
+        assert len(list((stopped / "indexes").iterdir())) == 2
+    monkeypatch.setattr(key_files, "_release", lambda: "a later one")
+    with opened(stopped) as session:
+        assert (add_names(session, 900, 1100), built) == (100, [1000])
+
+
+def test_an_index_is_not_taken_for_another_that_had_its_name_and_oid(stopped):
+    with opened(stopped) as session:
+        session.sql("drop index t_lower_idx")
+        session.sql("begin; create unique index i on t (reverse(mail))")
+        session.sql("insert into t values ('new', 'new'); rollback")
+    with opened(stopped) as session:
+        session.sql("create unique index i on t (upper(mail))")
+        with pytest.raises(SqlError, match="duplicate key"):
+            session.sql("insert into t values ('new', md5('7'))")
+
+
+@pytest.mark.parametrize("suffix", ["", ".filter"])
+@pytest.mark.parametrize("damage", ["zeros", "end", "cut", "gone"])
+def test_a_damaged_key_file_is_built_again(stopped, built, suffix, damage):
+    for path in (it for it in (stopped / "indexes").iterdir() if it.suffix == suffix):
+        data = path.read_bytes()
+        changed = {"zeros": bytes(999) + data[999:], "end": data[:-20] + b"x" * 9 + data[-11:]}
+        path.write_bytes(changed.get(damage, data[:512]))
+        if damage == "gone":
+            path.unlink()
+    with opened(stopped) as session:
+        assert (add_names(session, 0, 1100), built) == (100, [1000, 1000])
+        shutil.rmtree(stopped / "indexes")
+        assert add_names(session, 0, 1100) == 100
+
+
+def test_a_failure_at_any_write_of_a_key_file_changes_no_answer(stopped, monkeypatch):
+    for countdown in itertools.count():
+        shutil.rmtree(stopped / "indexes")
+        saboteur = Saboteur(countdown)
+
+        def failing(operation, saboteur=saboteur):
+            return saboteur.before(operation, lambda: OSError(errno.EIO, "injected"))
+
+        @contextmanager
+        def sabotaged(*arguments, failing=failing):
+            with failing(open)(*arguments) as file:
+                yield Proxy(file, write=failing(file.write))
+
+        with opened(stopped) as session, monkeypatch.context() as patch:
+            patch.setattr(key_files, "open", sabotaged, raising=False)
+            assert add_names(session, 990, 1010) == 10
+        assert len(list((stopped / "indexes").iterdir())) % 2 == 0
+        if not saboteur.has_struck:
+            break
+    assert countdown >= 10

@@ -114,6 +114,7 @@ class _ComputedKeys:
     """Over a scratch table with the columns that they read, and then each row's position."""
     settings: Settings = field(compare=False)
     budget: Budget = field(compare=False)
+    spelling = None
 
     def apply(self, columns: Sequence[Chunk], count: int) -> tuple[Sequence[Chunk], Mask]:
         scan = cast(Scan, self.plan.input)

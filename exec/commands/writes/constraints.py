@@ -85,6 +85,10 @@ class _Conversion:
     sources: tuple[Type, ...]
     types: tuple[Type, ...]
 
+    @property
+    def spelling(self) -> str:
+        return repr(self)
+
     def apply(self, columns: Sequence[Chunk], count: int) -> tuple[Sequence[Chunk], Mask]:
         triples = zip(columns, self.sources, self.types, strict=True)
         return [convert(*each, STANDARD) for each in triples], np.ones(count, np.bool_)

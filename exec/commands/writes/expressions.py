@@ -79,6 +79,7 @@ class _IndexKeys:
 
     index_oid: int
     types: tuple[Type, ...]
+    spelling: str = field(compare=False)
     attributes: tuple[Attribute, ...] = field(compare=False)
     parts: tuple[RowFunction, ...] = field(compare=False)
     predicate: RowFunction | None = field(compare=False)
@@ -113,9 +114,11 @@ def index_definition(index: Index, table: Table, catalog: CatalogReader) -> KeyD
     used = frozenset[Column]().union(*map(free_columns, filter(None, [*parts, predicate])))
     inputs = [each for each in columns if each in used]
     attributes = tuple(table.columns[columns.index(each)] for each in inputs)
+    types = tuple(each.type for each in parts)
     derivation = _IndexKeys(
         index.oid,
-        tuple(each.type for each in parts),
+        types,
+        repr((index.columns, index.predicate, types)),
         attributes,
         tuple(compile_expression(each, inputs, STANDARD, ()) for each in parts),
         predicate and compile_expression(predicate, inputs, STANDARD, ()),

@@ -66,6 +66,20 @@ def test_loading(howdah, postgresql, small_blocks, options):
         assert outcome(howdah, sql, data, cut) == outcome(postgresql, sql, data), (data, cut)
 
 
+@pytest.mark.parametrize("format", ["text", "csv"])
+@pytest.mark.parametrize("line_end", [b"\r", b"\n", b"\r\n"])
+def test_the_line_of_an_invalid_byte(howdah, postgresql, format, line_end):
+    for connection in (howdah, postgresql):
+        connection.execute("create temp table t (a text)")
+    sound, sql = (
+        line_end.join([b"a", "é".encode(), b'"b', b'c"', b"d"]),
+        f"copy t from stdin (format {format})",
+    )
+    for at in range(len(sound) + 1):
+        data, cut = sound[:at] + b"\xff" + sound[at:], 1 if at % 2 else None
+        assert outcome(howdah, sql, data, cut) == outcome(postgresql, sql, data), data
+
+
 @pytest.mark.parametrize(
     "options",
     [
