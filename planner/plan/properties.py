@@ -106,9 +106,6 @@ def free_columns(node: Node) -> frozenset[Column]:
 def volatility(node: Node) -> Volatility:
     """That of the most volatile thing inside. Writing and locking are volatile."""
     match node:
-        case AggregateCall(Function(name="sum" | "avg"), (value,)) if value.type.is_a(NUMERIC):
-            # Only numbers of over a hundred thousand digits overflow.
-            own = value.type.modifier < 0
         case (
             Call(function=function)
             | AggregateCall(function=function)
@@ -136,6 +133,9 @@ def can_fail(node: Node) -> bool:
         case Call(Function(name="~~" | "!~~" | "~~*" | "!~~*"), (_, Literal(str(pattern)))):
             # LIKE fails only for a pattern that ends in its escape character.
             own = pattern.endswith("\\")
+        case AggregateCall(Function(name="sum" | "avg"), (value,)) if value.type.is_a(NUMERIC):
+            # Only numbers of over a hundred thousand digits overflow.
+            own = value.type.modifier < 0
         case (
             Call(function=function)
             | AggregateCall(function=function)
