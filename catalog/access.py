@@ -9,6 +9,7 @@ from .objects import (
     Database,
     Domain,
     EnumType,
+    RangeType,
     Role,
     Routine,
     Schema,
@@ -48,7 +49,7 @@ def securable_of(object: CatalogObject) -> Securable:
             return privileges.SCHEMA
         case Sequence():
             return privileges.SEQUENCE
-        case EnumType() | Domain() | Table(is_type=True):
+        case EnumType() | Domain() | RangeType() | Table(is_type=True):
             return privileges.TYPE
         case Routine():
             return privileges.FUNCTION

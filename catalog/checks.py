@@ -13,12 +13,15 @@ from .objects import (
     EnumType,
     Index,
     InstalledExtension,
+    RangeType,
     Role,
     Routine,
     Schema,
     Sequence,
     Table,
+    UserType,
     View,
+    type_home,
 )
 from .privileges import Privilege
 from .search import SnapshotReader
@@ -30,6 +33,7 @@ _NOUNS: dict[type[CatalogObject], str] = {
     Sequence: "sequence",
     Index: "index",
     EnumType: "type",
+    RangeType: "type",
     Domain: "type",
     InstalledExtension: "extension",
 }
@@ -126,5 +130,8 @@ def require_createdb(verb: str, context: Principal) -> None:
 
 def require_usable(types: Iterable[Type], context: Principal) -> None:
     for each in types:
-        if isinstance(enum := context.catalog.object((each.element or each).oid), EnumType):
-            require(enum, context, Privilege.USAGE)
+        home = context.catalog.object(type_home(each))
+        if isinstance(home, RangeType):
+            home = context.catalog.object(home.range_oid)
+        if isinstance(home, UserType):
+            require(home, context, Privilege.USAGE)

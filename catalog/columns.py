@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..values.collations import Collation
-from ..values.errors import SqlError, SqlState
+from ..values.errors import SqlError, SqlState, unsupported
 from ..values.types import Category, Type
 from .objects import Table
 from .reader import CatalogReader
@@ -29,6 +29,7 @@ def storable(column: str, type: Type, catalog: CatalogReader | None = None) -> T
         relation = catalog.object(oid)
         if isinstance(relation, Table) and relation.is_type:
             return type
+        raise unsupported(f'a table\'s row as the type of column "{column}"')
     if (type.element or type).category in (Category.PSEUDO, Category.UNKNOWN):
         message = f'column "{column}" has pseudo-type {type.sql_name}'
         raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)

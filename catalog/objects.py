@@ -8,6 +8,7 @@ from typing import TypeAlias
 from ..values.collations import Collation
 from ..values.datum import Datum
 from ..values.errors import SqlError, SqlState
+from ..values.ranges import family_of
 from ..values.types import BOOL, INT8, TYPES_BY_OID, Category, Field, Type
 from ..values.volatility import Volatility
 from .privileges import Acl, DefaultAcl
@@ -110,8 +111,6 @@ class Attribute:
     """What is granted on it besides what is granted on its relation."""
     collation: Collation | None = None
     """If it is not its type's."""
-    domain: int = 0
-    """The OID of the domain that it is declared as, whose base is its `type`."""
     local: bool = True
     """Its table declares it, and does not only inherit it."""
 
@@ -491,9 +490,6 @@ class EnumType(CatalogObject):
 class Domain(CatalogObject):
     array_oid: int
     base: Type
-    """The type of its values, which is no domain."""
-    base_domain: int = 0
-    """The OID of the domain that it is declared over, if it is."""
     not_null: str | None = None
     """The name of that constraint."""
     checks: tuple[Check, ...] = ()
@@ -515,14 +511,41 @@ class Domain(CatalogObject):
         )
 
     @property
+    def held(self) -> Type:
+        """The type of its values."""
+        return replace(self.base, domain=self.oid)
+
+    @property
     def type(self) -> Type:
         """As the catalogs list it. No value has it."""
-        return Type(
-            self.oid, self.name, self.name, self.base.category, self.base.size, self.array_oid
-        )
+        base, name = self.base, self.name
+        family = family_of(base) if base.category is Category.RANGE else ()
+        return Type(self.oid, name, name, base.category, base.size, self.array_oid, family=family)
 
 
-UserType: TypeAlias = EnumType | Domain
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RangeType(CatalogObject):
+    """A range, or the multirange that comes and goes with it."""
+
+    created: Type
+    """With the name that it had then."""
+
+    @property
+    def type(self) -> Type:
+        return replace(self.created, name=self.name, sql_name=self.name)
+
+    @property
+    def array_oid(self) -> int:
+        return self.created.array_oid
+
+    @property
+    def range_oid(self) -> int:
+        return self.created.family[1].oid
+
+
+NamedType: TypeAlias = EnumType | RangeType
+"""Those that values have. A domain's values have its base type."""
+UserType: TypeAlias = NamedType | Domain
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -629,8 +652,14 @@ def is_users(oid: int) -> bool:
 
 
 def type_identity(type: Type) -> tuple[int, int]:
-    """The rows of all tables have one OID, so their relation's tells them apart."""
-    return type.oid, (type.element or type).relation_oid
+    """A domain has its base type's OID, and the rows of all tables have the same."""
+    return type.oid, type_home(type)
+
+
+def type_home(type: Type) -> int:
+    """The OID of the domain, relation or other type that it, or its element, is declared as."""
+    scalar = type.element or type
+    return type.domain or scalar.domain or scalar.relation_oid or scalar.oid
 
 
 Relation: TypeAlias = Table | View | VirtualTable | Sequence | Index

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 
+from ..values.types import Type
 from .access import roles_named
 from .objects import (
     Attribute,
     CatalogObject,
     Domain,
     Index,
+    RangeType,
     Routine,
     Sequence,
     StoredSql,
     Table,
     View,
     is_users,
+    type_home,
 )
 
 
@@ -44,22 +47,28 @@ def _used_by(object: CatalogObject) -> Iterator[int]:
             yield table_oid
         case Domain():
             yield from _used_by_columns(object.as_table.columns)
-            yield from filter(None, [object.base_domain])
             yield from _named_in([object.default, *(each.condition for each in object.checks)])
+        case RangeType():
+            yield from (object.range_oid, *objects_in(object.created))
         case Routine():
-            yield from (oid for oid, _ in routine_types(object))
+            yield from routine_types(object)
             yield from _named_in(routine_sql(object))
         case _:
             pass
 
 
-def routine_types(routine: Routine) -> Iterator[tuple[int, bool]]:
-    """The enums and relations behind its types, and whether each is a relation."""
+def objects_in(type: Type) -> Iterator[int]:
+    """The users' types and relations that it is, or is made of."""
+    yield from filter(is_users, (type.domain, type.relation_oid, 0 if type.element else type.oid))
+    for each in type.members:
+        yield from objects_in(each)
+
+
+def routine_types(routine: Routine) -> Iterator[int]:
+    """The users' types and relations that it takes and returns."""
     state = [routine.aggregation.state_type] if routine.aggregation else []
-    for type in (routine.result, *state, *(each.type for each in routine.parameters)):
-        scalar = type.element or type
-        if is_users(oid := scalar.relation_oid or scalar.oid):
-            yield oid, bool(scalar.relation_oid)
+    types = (routine.result, *state, *(each.type for each in routine.parameters))
+    return filter(is_users, map(type_home, types))
 
 
 def routine_sql(routine: Routine) -> list[StoredSql]:
@@ -70,8 +79,7 @@ def routine_sql(routine: Routine) -> list[StoredSql]:
 
 def _used_by_columns(columns: Iterable[Attribute]) -> Iterator[int]:
     for column in columns:
-        scalar = column.type.element or column.type
-        yield from filter(is_users, (scalar.oid, scalar.relation_oid, column.domain))
+        yield from objects_in(column.type)
         yield from _named_in([column.default, column.generated])
 
 

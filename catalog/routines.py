@@ -110,14 +110,14 @@ def current_type(type: Type, lookup: Lookup) -> Type:
     """`type` with the labels that its enum, or the columns that its relation, has now."""
     if type.element:
         element = current_type(type.element, lookup)
-        return type if element is type.element else array_of(element)
+        return type if element is type.element else replace(array_of(element), domain=type.domain)
     if not type.relation_oid and type.oid < FIRST_USER_OID:
         return type
     match lookup(type.relation_oid or type.oid):
         case EnumType() as enum:
-            return enum.type
+            return replace(enum.type, domain=type.domain)
         case Table() | View() | VirtualTable() as relation:
-            return row_type(relation)
+            return replace(row_type(relation), domain=type.domain)
         case _:
             return type
 

@@ -9,6 +9,7 @@ from ..values.errors import SqlError, SqlState, unsupported
 from ..values.extensions import EXTENSION_TYPES
 from ..values.functions import extension_overloads, overloads
 from ..values.functions.declare import Function
+from ..values.functions.ranges import constructors
 from ..values.types import TYPES_BY_NAME, TYPES_BY_OID, Field, Type, array_of
 from .authority import Authority
 from .incremental import kept_view, views_over
@@ -17,16 +18,17 @@ from .objects import (
     CatalogObject,
     Database,
     Domain,
-    EnumType,
     Files,
     Index,
     InstalledExtension,
+    NamedType,
     Policy,
     Relation,
     Routine,
     RoutineKind,
     Schema,
     Table,
+    UserType,
 )
 from .reader import Extension, KeptView, TableStatistics
 from .routines import function_of, with_current_types
@@ -123,12 +125,13 @@ class SnapshotReader:
     def type_by_oid(self, oid: int) -> Type | None:
         if oid in TYPES_BY_OID:
             return TYPES_BY_OID[oid]
-        if isinstance(found := self.catalog.get(oid), EnumType):
+        if isinstance(found := self.catalog.get(oid), NamedType):
             return found.type
         if isinstance(found, Domain):
             return found.base.plain
-        enums = (each for each in self.catalog.objects() if isinstance(each, EnumType))
-        return next((array_of(each.type) for each in enums if each.array_oid == oid), None)
+        types = (each for each in self.catalog.objects() if isinstance(each, UserType))
+        element = next((self.type_by_oid(it.oid) for it in types if it.array_oid == oid), None)
+        return element and array_of(element)
 
     def functions(self, name: tuple[str, ...]) -> Sequence[Function]:
         is_standard = name[-1].startswith(_INFORMATION_SCHEMA_PREFIX)
@@ -137,6 +140,8 @@ class SnapshotReader:
         added = (each for each in self.extensions if isinstance(each, Function))
         found = overloads(name[-1]) or [each for each in added if each.name == name[-1]]
         own = [it for it in self.routines(name) if it.kind is not RoutineKind.PROCEDURE]
+        if not found and (type := self.type(name)) and type.family:
+            return [*constructors(type, type.name), *map(self.function, own)]
         if not own and not extension_overloads(name[-1]):
             return found if is_reached else ()
         by_schema = (
@@ -234,7 +239,7 @@ class SnapshotReader:
             return TYPES_BY_NAME.get(name)
         if name in EXTENSION_TYPES and self.catalog.installed(schema.oid, EXTENSION_TYPES[name][1]):
             return EXTENSION_TYPES[name][0]
-        if enum := self.catalog.enum(schema.oid, name):
-            return enum.type
-        element = self.catalog.enum(schema.oid, name[1:]) if name.startswith("_") else None
+        if found := self.catalog.named_type(schema.oid, name):
+            return found.type
+        element = self.catalog.named_type(schema.oid, name[1:]) if name.startswith("_") else None
         return element and array_of(element.type)

@@ -16,6 +16,8 @@ from .objects import (
     EnumType,
     Index,
     InstalledExtension,
+    NamedType,
+    RangeType,
     Relation,
     Role,
     Routine,
@@ -48,6 +50,7 @@ _NAMESPACES: Mapping[type[CatalogObject], Namespace] = {
     Schema: Namespace.SCHEMAS,
     Subscription: Namespace.SUBSCRIPTIONS,
     EnumType: Namespace.TYPES,
+    RangeType: Namespace.TYPES,
     Domain: Namespace.TYPES,
     InstalledExtension: Namespace.EXTENSIONS,
 }
@@ -152,9 +155,9 @@ class Catalog:
         found = self.named(FullName(Namespace.RELATIONS, schema_oid, name))
         return found if isinstance(found, Relation) else None
 
-    def enum(self, schema_oid: int, name: str) -> EnumType | None:
+    def named_type(self, schema_oid: int, name: str) -> NamedType | None:
         found = self.named(FullName(Namespace.TYPES, schema_oid, name))
-        return found if isinstance(found, EnumType) else None
+        return found if isinstance(found, NamedType) else None
 
     def domain(self, schema_oid: int, name: str) -> Domain | None:
         found = self.named(FullName(Namespace.TYPES, schema_oid, name))

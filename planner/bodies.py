@@ -16,6 +16,7 @@ from .parse import parse
 from .parse import syntax as s
 from .parse.plpgsql import Signature, embedded, parse_program
 from .parse.syntax import plpgsql as pl
+from .validate import is_polymorphic
 
 TRIGGER_VARIABLES = (
     *("new", "old", "tg_name", "tg_when", "tg_level", "tg_op", "tg_relid", "tg_relname"),
@@ -38,6 +39,15 @@ def program_of(routine: Routine) -> pl.Program:
             routine.kind is RoutineKind.PROCEDURE,
         )
     return parse_program(routine.body, signature)
+
+
+def parameter_types(routine: Routine, arguments: Sequence[Type]) -> list[Type]:
+    """Those that its body sees in a call."""
+    pairs = zip(routine.arguments, arguments, strict=True)
+    return [
+        own.type if own.type.has_domain else it.unmodified if is_polymorphic(own.type) else it.plain
+        for own, it in pairs
+    ]
 
 
 def only_computes(routine: Routine, catalog: CatalogReader) -> bool:

@@ -10,7 +10,7 @@ from ..catalog.routines import routine_of
 from ..values.casts import CastContext, cast_context
 from ..values.errors import SqlError
 from ..values.types import BOOL, RECORD, TRIGGER, VOID, Type
-from .bodies import program_of, statements_of
+from .bodies import parameter_types, program_of, statements_of
 from .facts import Facts
 from .parse import syntax as s
 from .parse.syntax import plpgsql as pl
@@ -42,7 +42,7 @@ from .plan.properties import (
     substitute,
 )
 from .plan.tree import descendants
-from .validate import Variables, resolve_declared_type, validate
+from .validate import Variables, read_in_domain, resolve_declared_type, validate
 
 _MAX_STEPS = 100
 _MAX_NODES = 1000
@@ -62,7 +62,8 @@ def inlined(call: Call, facts: Facts, callers: tuple[int, ...] = ()) -> Expr:
     assert routine is not None
     _require_plain(routine, call, callers)
     body = _Body(routine, call.type, facts, (*callers, routine.oid))
-    inputs = [Column.new(f"${n}", it.type.plain) for n, it in enumerate(call.arguments, 1)]
+    types = parameter_types(routine, [each.type for each in call.arguments])
+    inputs = [Column.new(f"${number}", each) for number, each in enumerate(types, 1)]
     try:
         result = body.expression(dict(enumerate(map(Ref, inputs))))
     except SqlError as error:
@@ -112,7 +113,7 @@ class _Body:
         statements = statements_of(self._routine)
         if len(statements) != 1:
             raise NotInlined("is not a single statement")
-        return _converted(self._value(statements[0], values), self._result)
+        return self._entering(self._value(statements[0], values), self._result)
 
     def _run(self, work: _Work, values: _Values) -> Expr:
         """Each arm of an IF goes on with a copy of what follows it."""
@@ -123,15 +124,15 @@ class _Body:
         rest = work[1:]
         match work[0]:
             case pl.Return(pl.Sql() as sql):
-                return _converted(self._value(sql, values), self._result)
+                return self._entering(self._value(sql, values), self._result)
             case pl.Block(_, variables, body, ()):
                 return self._run((*variables, *body, *rest), values)
             case pl.Variable(slot, type=name, default=default, like=None, not_null=False) if name:
                 type = resolve_declared_type(name, self._facts.catalog)
                 value = self._value(default, values) if default else Literal(None, type)
-                return self._assigning(slot, _converted(value, type), rest, values)
+                return self._assigning(slot, self._entering(value, type), rest, values)
             case pl.Assign(pl.Target(variable, None, ()), sql) if variable.slot in values:
-                value = _converted(self._value(sql, values), values[variable.slot].type)
+                value = self._entering(self._value(sql, values), values[variable.slot].type)
                 return self._assigning(variable.slot, value, rest, values)
             case pl.If(arms, tuple() as otherwise, None):
                 whens = (
@@ -141,6 +142,10 @@ class _Body:
                 return Case(tuple(whens), self._run(otherwise + rest, values), self._result)
             case _:
                 raise NotInlined("does more than assign, IF and RETURN")
+
+    def _entering(self, value: Expr, type: Type) -> Expr:
+        facts = self._facts
+        return read_in_domain(_converted(value, type), type, facts.catalog, facts.environment)
 
     def _assigning(self, slot: int, value: Expr, rest: _Work, values: _Values) -> Expr:
         if value.type.is_a(RECORD):

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from ..catalog import objects
+from ..catalog.domains import listed_domain
 from ..catalog.inheritance import parents_of
 from ..catalog.objects import (
     FIRST_USER_OID,
@@ -20,6 +21,7 @@ from ..catalog.objects import (
     InstalledExtension,
     Key,
     Policy,
+    RangeType,
     Relation,
     Role,
     Schema,
@@ -136,15 +138,15 @@ class Inventory:
 
     @cached_property
     def user_types(self) -> list[UserType]:
-        return [*self.all_of(EnumType), *self.all_of(Domain)]
+        return [*self.all_of(EnumType), *self.all_of(RangeType), *self.all_of(Domain)]
 
     def parents(self, relation: Relation) -> list[Table]:
         return parents_of(relation, self.reader) if isinstance(relation, Table) else []
 
-    def declared_type(self, attribute: Attribute) -> Type:
-        """A column's, as `pg_type` has it."""
-        domain = self.get(attribute.domain, Domain) if attribute.domain else None
-        return domain.type if domain else self.listed_type(attribute.type)
+    def declared_type(self, type: Type) -> Type:
+        """As `pg_type` has it, where a domain too is a type of its own."""
+        oid = listed_domain(type, self.reader)
+        return self.types[oid] if oid else self.listed_type(type)
 
     def listed_type(self, type: Type) -> Type:
         """As `pg_type` has it, where a table's row has a type of its own."""

@@ -115,7 +115,7 @@ def _signature_oid(text: str, context: SystemContext) -> int:
     fitting = [
         oid
         for oid in named
-        if [db.listed_type(it).oid for it in db.routines[oid].parameters] == wanted
+        if [db.declared_type(it).oid for it in db.routines[oid].parameters] == wanted
     ]
     return _only_routine(fitting[:1], text)
 

@@ -4,7 +4,7 @@ from ..planner.deparse.names import LENGTH_HEADER, is_true_array
 from ..values import types as t
 from ..values.collations import Collation, type_collation
 from ..values.numeric import precision_and_scale
-from ..values.ranges import MULTIRANGES, family_of
+from ..values.ranges import family_of, is_multirange
 from ..values.temporal.modifiers import (
     MAX_PRECISION,
     interval_fields,
@@ -48,7 +48,17 @@ _JOINED_NAMES = (
     ),
 )
 _FAMILIES = {Category.ENUM: "enum", Category.COMPOSITE: "record"}
-_TEXT_ONLY = (t.ACLITEM, t.ANY, t.ANYELEMENT, t.ANYNONARRAY, t.ANYENUM, t.ANYCOMPATIBLE, INTERNAL)
+_TEXT_ONLY = (
+    t.ACLITEM,
+    t.ANY,
+    t.ANYELEMENT,
+    t.ANYNONARRAY,
+    t.ANYENUM,
+    t.ANYCOMPATIBLE,
+    t.ANYCOMPATIBLENONARRAY,
+    *t.POLYMORPHIC_RANGES,
+    INTERNAL,
+)
 _BINARY_PRECISIONS = {
     t.INT2.oid: 16,
     t.INT4.oid: 32,
@@ -69,7 +79,7 @@ def io_function(type: Type, job: str) -> str | None:
         return type.name + job
     family = "cash" if type.is_a(t.MONEY) else _FAMILIES.get(type.category, type.name)
     if type.category is Category.RANGE:
-        family = "multirange" if type.is_a(*MULTIRANGES) else "range"
+        family = "multirange" if is_multirange(type) else "range"
     return f"{'array' if is_true_array(type) else family}_{job}"
 
 
@@ -86,7 +96,7 @@ def alignment(type: Type) -> str:
         return "i"
     if type.size in (1, -2) or type.is_a(t.NAME, t.UUID):
         return "c"
-    is_container = type.is_a(t.RECORD, t.ANYARRAY, t.ANYCOMPATIBLEARRAY)
+    is_container = type.is_a(t.RECORD, t.ANYARRAY, t.ANYCOMPATIBLEARRAY, *t.POLYMORPHIC_RANGES)
     if type.size in (8, 12, 16) or is_container or type.category is Category.COMPOSITE:
         return "d"
     return "s" if type.size in (2, 6) else "i"

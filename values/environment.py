@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from .datum import Datum
 from .errors import Notice, SqlError, SqlState, unsupported
 from .generator import RandomNumbers
 from .settings import Settings
@@ -48,6 +49,9 @@ class Environment(Protocol):
     def listed_oid(self, type: Type) -> int:
         """The OID that clients know `type` by. A table's row is a `record` only to us."""
         ...
+
+    def check_domains(self, type: Type, value: Datum) -> None:
+        """Raise unless the value, and each of its parts, is in its declared domain."""
 
     def uncommitted_labels(self, enum: Type) -> Collection[str]:
         """The labels that this transaction has added to an older enum, and may not use yet."""
@@ -93,6 +97,10 @@ class DetachedEnvironment:
 
     def listed_oid(self, type: Type) -> int:
         return type.oid
+
+    def check_domains(self, type: Type, value: Datum) -> None:
+        if type.has_domain:
+            raise unsupported("testing a value against its domain outside a session")
 
     def uncommitted_labels(self, enum: Type) -> Collection[str]:
         return ()

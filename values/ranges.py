@@ -5,7 +5,7 @@ or just after a value, so that comparing cuts settles all questions of inclusive
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from . import types as t
@@ -20,12 +20,24 @@ FAMILIES = (
     (t.DATE, t.DATERANGE, t.DATEMULTIRANGE),
 )
 """Each subtype, with its range and its multirange."""
-RANGES = tuple(each for _, each, _ in FAMILIES)
-MULTIRANGES = tuple(each for _, _, each in FAMILIES)
+_BY_OID = {each.oid: family for family in FAMILIES for each in family[1:]}
 
 
 def family_of(type: Type) -> tuple[Type, Type, Type]:
-    return next(each for each in FAMILIES if type.is_a(*each[1:]))
+    if not type.family:
+        return _BY_OID[type.oid]
+    subtype, single, multiple = family = type.family
+    return subtype, replace(single, family=family), replace(multiple, family=family)
+
+
+def new_family(subtype: Type, *identities: tuple[int, str, int]) -> list[Type]:
+    """A range and its multirange, given the OID, the name and the array's OID of each."""
+    own = [Type(oid, it, it, t.Category.RANGE, -1, array_oid) for oid, it, array_oid in identities]
+    return [replace(each, family=(subtype, *own)) for each in own]
+
+
+def is_multirange(type: Type) -> bool:
+    return type.category is t.Category.RANGE and type.is_a((type.family or _BY_OID[type.oid])[2])
 
 
 @dataclass(frozen=True, slots=True, order=True)

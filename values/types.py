@@ -55,6 +55,10 @@ class Type:
     """An enum's values, in their order."""
     relation_oid: int = field(default=0, compare=False)
     """The table or view whose row this is. It gives the type its name, and changes nothing else."""
+    domain: int = field(default=0, compare=False)
+    """The OID of the domain that it is declared as. It is that one's base type in all else."""
+    family: tuple[Type, ...] = ()
+    """Of a user's range or multirange: the subtype, the range and the multirange."""
 
     def is_a(self, *others: Type) -> bool:
         for other in others:  # noqa: SIM110 - It is called too often for a generator.
@@ -70,8 +74,32 @@ class Type:
 
     @property
     def plain(self) -> Type:
-        """This type without its modifier."""
+        """This type without its modifier or its domain."""
+        element = self.element
+        if self.domain or (element and element.domain):
+            return replace(self, modifier=-1, domain=0, element=element and element.plain)
         return self.with_modifier(-1)
+
+    @property
+    def domains(self) -> tuple[int, int]:
+        """Its own and its element's, which `==` does not see."""
+        return self.domain, self.element.domain if self.element else 0
+
+    @property
+    def unmodified(self) -> Type:
+        """This type without its modifier, unless that is a domain's."""
+        return self if any(self.domains) else self.with_modifier(-1)
+
+    @property
+    def members(self) -> tuple[Type, ...]:
+        """The types that it is made of: its element, its fields or its subtype."""
+        if self.element:
+            return (self.element,)
+        return self.family[:1] or tuple(each.type for each in self.fields)
+
+    @property
+    def has_domain(self) -> bool:
+        return bool(self.domain) or any(each.has_domain for each in self.members)
 
     def __repr__(self) -> str:
         return self.name if self.modifier < 0 else f"{self.name}/{self.modifier}"
@@ -178,6 +206,28 @@ ANYNONARRAY = Type(2776, "anynonarray", "anynonarray", Category.PSEUDO, 4)
 ANYENUM = Type(3500, "anyenum", "anyenum", Category.PSEUDO, 4)
 ANYCOMPATIBLE = Type(5077, "anycompatible", "anycompatible", Category.PSEUDO, 4)
 ANYCOMPATIBLEARRAY = Type(5078, "anycompatiblearray", "anycompatiblearray", Category.PSEUDO)
+ANYCOMPATIBLENONARRAY = Type(
+    5079, "anycompatiblenonarray", "anycompatiblenonarray", Category.PSEUDO, 4
+)
+ANYRANGE = Type(3831, "anyrange", "anyrange", Category.PSEUDO)
+ANYMULTIRANGE = Type(4537, "anymultirange", "anymultirange", Category.PSEUDO)
+ANYCOMPATIBLERANGE = Type(5080, "anycompatiblerange", "anycompatiblerange", Category.PSEUDO)
+ANYCOMPATIBLEMULTIRANGE = Type(
+    4538, "anycompatiblemultirange", "anycompatiblemultirange", Category.PSEUDO
+)
+
+POLYMORPHIC_FAMILIES = (
+    (ANYELEMENT, ANYNONARRAY, ANYENUM, ANYARRAY, ANYRANGE, ANYMULTIRANGE),
+    (
+        ANYCOMPATIBLE,
+        ANYCOMPATIBLENONARRAY,
+        ANYCOMPATIBLEARRAY,
+        ANYCOMPATIBLERANGE,
+        ANYCOMPATIBLEMULTIRANGE,
+    ),
+)
+"""In one call, all of a family stand for one type, or for its array, range or multirange."""
+POLYMORPHIC_RANGES = (ANYRANGE, ANYMULTIRANGE, ANYCOMPATIBLERANGE, ANYCOMPATIBLEMULTIRANGE)
 
 INTEGERS = (INT2, INT4, INT8)
 FLOATS = (FLOAT4, FLOAT8)

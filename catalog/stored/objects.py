@@ -83,7 +83,6 @@ _ATTRIBUTE = record(
         "not_null_name": ("not_null_name", PLAIN),
         "not_null_comment": ("not_null_comment", PLAIN),
         "virtual": ("virtual", PLAIN),
-        "domain": ("domain", PLAIN),
         "local": ("local", PLAIN),
         "collation": ("collation", optional(_COLLATION)),
         "acl": ("acl", access.ACL),
@@ -346,13 +345,13 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
         {
             "array_oid": ("array_oid", PLAIN),
             "base": ("base", TYPE),
-            "base_domain": ("base_domain", PLAIN),
             "not_null": ("not_null", PLAIN),
             "checks": ("checks", tuple_of(_CHECK)),
             "default": ("default", optional(_SQL)),
             "collation": ("collation", optional(_COLLATION)),
         },
     ),
+    "range": (o.RangeType, {"type": ("created", TYPE)}),
     "extension": (o.InstalledExtension, {}),
     "enum": (o.EnumType, {"array_oid": ("array_oid", PLAIN), "labels": ("labels", _LIST)}),
 }

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import cast
 
 from ...values.datum import Array, Datum, Interval
+from ...values.ranges import new_family
 from ...values.types import TYPES_BY_OID, Category, Field, Type, array_of
 from .forms import Form, Json
 
@@ -46,6 +47,12 @@ def _read_datum(stored: Json) -> Datum:
 
 
 def _write_type(type: Type) -> Json:
+    if type.domain:
+        return {"domain": type.domain, "base": _write_type(replace(type, domain=0))}
+    if type.family:
+        subtype, *own = type.family
+        listed = [[each.oid, each.name, each.array_oid] for each in own]
+        return {"range": type.oid, "subtype": _write_type(subtype), "family": listed}
     if type.element is not None and type.element.array_oid == type.oid:
         return {"array": _write_type(type.element)}
     if type.category is Category.ENUM:
@@ -60,6 +67,11 @@ def _write_type(type: Type) -> Json:
 
 
 def _read_type(stored: Json) -> Type:
+    if "domain" in stored:
+        return replace(_read_type(stored["base"]), domain=stored["domain"])
+    if "range" in stored:
+        own = new_family(_read_type(stored["subtype"]), *stored["family"])
+        return next(each for each in own if each.oid == stored["range"])
     if "array" in stored:
         return array_of(_read_type(stored["array"]))
     if "enum" in stored:

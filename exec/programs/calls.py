@@ -8,7 +8,13 @@ from ...catalog.checks import require
 from ...catalog.objects import Aggregation, Routine, StoredSql
 from ...catalog.privileges import Privilege
 from ...catalog.routines import current_type, routine_of
-from ...planner.bodies import program_of, result_reader, sql_statements, statements_of
+from ...planner.bodies import (
+    parameter_types,
+    program_of,
+    result_reader,
+    sql_statements,
+    statements_of,
+)
 from ...planner.parse import syntax as s
 from ...planner.parse.plpgsql import Signature, parse_program
 from ...planner.parse.syntax import plpgsql as pl
@@ -46,7 +52,11 @@ def invoke(
             rows = cast(Array | None, arguments[0]) or Array()
             return _aggregate(routine, routine.aggregation, types[0], rows, result, host)
         run = _run_plpgsql if routine.language == "plpgsql" else _run_sql
-        return run(routine, types, arguments, result, host)
+        value = run(routine, parameter_types(routine, types), arguments, result, host)
+        if result.has_domain:
+            for each in cast(list[Datum], value) if routine.returns_set else [value]:
+                host.context.check_domains(result, each)
+        return value
 
 
 def run_block(command: s.Do, caller: Host) -> None:
@@ -105,7 +115,7 @@ def _run_plpgsql(
     outputs = iter([each.type for each in result.fields] if routine.returns_row else [result])
     for slot, parameter in enumerate(parameters):
         type, value = next(given) if parameter in routine.arguments else (parameter.type, None)
-        frame.define(slot, next(outputs) if parameter.is_output else type.plain, value)
+        frame.define(slot, next(outputs) if parameter.is_output else type, value)
     if is_polymorphic(routine.result):
         frame.define(len(parameters) + 1, result)
     slots = tuple(slot for slot, each in enumerate(parameters) if each.is_output)
@@ -131,7 +141,7 @@ def _request(
 ) -> Request:
     return Request(
         statement_of(sql),
-        tuple([types[each].plain for each in sql.slots]),
+        tuple([types[each] for each in sql.slots]),
         [values[each] for each in sql.slots],
         Variables(sql.names, bound=bound),
     )

@@ -54,12 +54,16 @@ class Frame:
         self.types = [RECORD] * program.slot_count
         self._is_fixed = [False] * program.slot_count
         """A `record` is not: it takes the type of each row that it is given."""
+        self._in_domains: set[int] = set()
+        """The slots whose declared type is, or holds, a domain."""
         self._conflict = program.conflict
         self._tables = tables
 
     def define(self, slot: int, type: Type, value: Datum = None) -> None:
         self.types[slot], self.values[slot] = type, value
         self._is_fixed[slot] = not type.is_a(RECORD) or bool(type.fields)
+        if type.has_domain:
+            self._in_domains.add(slot)
 
     def request(self, sql: pl.Sql) -> Request:
         return Request(
@@ -112,7 +116,7 @@ class Frame:
             place = self._place_of(target.field, variable)
             row = list(cast(Row, self.values[slot]) or [None] * len(own.fields))
             row[place] = self._stored(target, row[place], own.fields[place].type, value, type)
-            self.values[slot] = tuple(row)
+            self._set(variable, tuple(row))
         elif self._is_fixed[slot] or target.subscripts:
             self._set(variable, self._stored(target, self.values[slot], own, value, type))
         elif type.is_a(RECORD) or variable.type is None:
@@ -138,6 +142,8 @@ class Frame:
         if value is None and variable.not_null:
             message = f'null value cannot be assigned to variable "{variable.name}"'
             raise SqlError(SqlState.NULL_VALUE_NOT_ALLOWED, f"{message} declared NOT NULL")
+        if variable.slot in self._in_domains:
+            self.host.context.check_domains(self.types[variable.slot], value)
         self.values[variable.slot] = value
 
     def _place_of(self, field: str, variable: pl.Variable) -> int:

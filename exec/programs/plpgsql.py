@@ -151,6 +151,8 @@ class Interpreter:
         frame.define(variable.slot, type)
         if variable.default:
             frame.assign(pl.Target(variable), *frame.evaluate(variable.default))
+        elif type.domain:
+            frame.assign(pl.Target(variable), None, type)
 
     def _protected(self, block: pl.Block) -> _Jump | None:
         try:

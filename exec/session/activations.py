@@ -103,7 +103,9 @@ class Programs:
         return RowStream(output_columns(validated) or (), stream(batches), "CALL", counted=False)
 
 
-def _prepared(key: _Identical, types: tuple[Type, ...], variables: Variables | None) -> Prepared:
+def _prepared(
+    key: _Identical, types: tuple[Type, ...], variables: Variables | None, *_domains: object
+) -> Prepared:
     return Prepared(key.statement, key.statement.text, types, variables=variables)
 
 
@@ -141,7 +143,9 @@ class Activation:
 
     def _execution(self, request: Request) -> Execution:
         statement, types, values, variables = request
-        prepared = self._owner.prepared(_Identical(statement), types, variables)
+        prepared = self._owner.prepared(
+            _Identical(statement), types, variables, *(it.domains for it in types)
+        )
         execution = Execution(self._state, self._owner, prepared, values)
         execution.scratch = self._scratch
         return execution

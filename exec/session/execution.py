@@ -11,8 +11,15 @@ from ...planner.optimizer import Optimized, disabled_rules, optimize
 from ...planner.parse import parse_type_name, quote_identifier
 from ...planner.parse import syntax as s
 from ...planner.plan.evaluate import evaluate
+from ...planner.plan.expressions import Literal
 from ...planner.plan.operators import Plan
-from ...planner.validate import Validated, resolve_type, validate, validate_value
+from ...planner.validate import (
+    Validated,
+    read_in_domain,
+    resolve_declared_type,
+    validate,
+    validate_value,
+)
 from ...storage.piece import Piece
 from ...values.datum import Datum
 from ...values.errors import Notice, SqlError, SqlState, unsupported
@@ -141,13 +148,17 @@ class Execution:
         return system.object_name(kind, oid, self)
 
     def listed_oid(self, type: Type) -> int:
-        if not type.relation_oid:
+        if not (oid := (type.element or type).relation_oid):
             return type.oid
-        return self.object_oid(REGTYPE, self.object_name(REGCLASS, type.relation_oid))
+        return self.object_oid(REGTYPE, self.object_name(REGCLASS, oid) + "[]" * bool(type.element))
+
+    def check_domains(self, type: Type, value: Datum) -> None:
+        if type.has_domain:
+            evaluate(read_in_domain(Literal(value, type), type, self.catalog, self), self)
 
     def type_named(self, name: str) -> Type:
         try:
-            return resolve_type(parse_type_name(name), self.catalog)
+            return resolve_declared_type(parse_type_name(name), self.catalog)
         except SqlError as error:
             # It points into `name`, and would be taken to point into the statement.
             error.position = None

@@ -128,7 +128,7 @@ class PreparedStatements:
 
 
 def _current(type: Type, catalog: SnapshotReader) -> Type:
-    if not is_users(type.oid):
+    if not is_users(type.oid) or type.has_domain:
         return type
     if (found := catalog.type_by_oid((type.element or type).oid)) is None:
         raise SqlError(SqlState.UNDEFINED_OBJECT, f'type "{type.sql_name}" does not exist')

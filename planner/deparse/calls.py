@@ -8,7 +8,7 @@ from ..parse import syntax as s
 from ..plan.expressions import Call
 from . import expressions
 from .context import PrintContext, Shown
-from .names import member_name, routine_name
+from .names import member_name, routine_name, type_name
 
 _BARE = frozenset(
     (
@@ -46,6 +46,8 @@ def call(node: s.Call | s.SpecialForm, at: PrintContext) -> Shown:
     elif reading and isinstance(value := reading.value, Call) and value.function.extension:
         visible = value.function in at.catalog.functions((name,))
         name = member_name(name, value.function.extension, at.catalog, is_visible=visible)
+    elif reading and (type := at.context.resolver.type(node.name)) and type.family:
+        name = type_name(type, at.catalog)
     order = sort_keys(node.order_by, lambda key: expressions.text(key, at))
     inside = "*" if node.star else "DISTINCT " * node.distinct + _arguments(node, at)
     if node.within_group:

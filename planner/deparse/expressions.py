@@ -94,10 +94,10 @@ def _written_cast(node: s.Cast, at: PrintContext) -> Shown:
     resolver = at.context.resolver
     if domain := resolver.domain(node.type.name):
         if isinstance(operand, s.Literal) and at.type_of(operand).is_a(UNKNOWN):
-            inner = Shown(constant(operand, at, written_type=target))
+            inner = Shown(constant(operand, at, written_type=target.plain))
         else:
             inner = show(operand, at)
-        return cast(inner, domain_name(domain, at.catalog), at)
+        return cast(inner, domain_name(domain, at.catalog) + "[]" * node.type.is_array, at)
     if resolver.type(node.type.name) is None and (found := resolver.relation(node.type.name)):
         name = relation_name(found.relation, at.catalog) + "[]" * node.type.is_array
         return cast(show(operand, at), name, at)
@@ -108,7 +108,7 @@ def _written_cast(node: s.Cast, at: PrintContext) -> Shown:
             "" if operand.elements and target.modifier < 0 else f"::{type_name(target, at.catalog)}"
         )
         return Shown(text(operand, at) + suffix)
-    if at.type_of(operand) == target:
+    if at.type_of(operand) == target and not any(at.type_of(operand).domains):
         return show(operand, at)
     return cast(show(operand, at), type_name(target, at.catalog), at)
 
@@ -118,7 +118,10 @@ def _subscript(node: s.Subscript, at: PrintContext) -> str:
         return text(value, at) if value else ""
 
     operand = text(node.operand, at)
-    return (operand if isinstance(node.operand, s.ColumnRef) else f"({operand})") + "".join(
+    reading = at.transcript.reading(node.operand)
+    is_variable = at.context.variables and reading and not free_columns(reading.value)
+    is_column = isinstance(node.operand, s.ColumnRef) and not is_variable
+    return (operand if is_column else f"({operand})") + "".join(
         f"[{bound(each.lower)}{':' * each.is_slice}{bound(each.upper)}]" for each in node.bounds
     )
 

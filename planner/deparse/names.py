@@ -64,6 +64,8 @@ def is_true_array(type: Type) -> bool:
 
 def type_name(type: Type, catalog: CatalogReader) -> str:
     """The name that reads back as `type` with its modifier."""
+    if type.domain and isinstance(domain := catalog.object(type.domain), Domain):
+        return domain_name(domain, catalog)
     if type.element and is_true_array(type):
         return f"{type_name(type.element, catalog)}[]"
     if type.relation_oid and (relation := catalog.object(type.relation_oid)):
@@ -92,9 +94,9 @@ def format_type(type: Type) -> str:
 
 def plain_type_name(type: Type, catalog: CatalogReader) -> str:
     """The name of the type whatever its modifier, as `regtype` shows it."""
-    if (type.element or type).is_a(BPCHAR, BIT):
+    if (type.element or type).is_a(BPCHAR, BIT) and not any(type.domains):
         return type.sql_name
-    return type_name(type.plain, catalog)
+    return type_name(type.unmodified, catalog)
 
 
 def _with_modifier(type: Type) -> str:

@@ -83,8 +83,8 @@ class OpenQuery:
 
 
 def _projected(source: Plan, targets: Sequence[Target]) -> Plan:
-    if [(it.expression, it.collation) for it in targets] == [
-        (Ref(it), it.collation) for it in source.output
+    if [(it.expression, it.collation, it.expression.type.domains) for it in targets] == [
+        (Ref(it), it.collation, it.type.domains) for it in source.output
     ]:
         return source
     bindings = (

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...catalog.columns import ResultColumn
-from ...catalog.objects import ROW_ID, Attribute, Domain, StoredSql, Table, View
+from ...catalog.domains import listed_domain
+from ...catalog.objects import ROW_ID, Attribute, StoredSql, Table, View
 from ...catalog.reader import CatalogReader
 from ...values.casts import CastContext
 from ...values.environment import STANDARD, Environment
 from ...values.errors import SqlError, SqlState
-from ...values.types import INT8, Type
+from ...values.types import INT8, Type, array_of
 from ..parse import syntax as s
 from ..plan.expressions import Column, Expr, Ref
 from ..plan.operators import Plan, Project, Scan
@@ -23,11 +24,11 @@ from .parameters import Parameters
 from .queries.relations import view_context
 from .resolver import Resolver
 from .results import Command, Validated
-from .stored.domains import stored_in
+from .stored.domains import within
 from .stored.names import PinnedResolver, RecordingResolver, pinned_context, stored_query
 from .stored.reading import expression_over, row_scope
 from .types.coercion import can_coerce, coerce, resolved
-from .types.names import declared_type, named_domain, named_type, type_or_row
+from .types.names import declared_type, named_type
 from .variables import Variables
 from .writes.insert import bulk_insert
 
@@ -99,25 +100,20 @@ def _validated(statement: s.Query | s.Write, context: Context) -> Validated:
 
 
 def _for_clients(columns: Sequence[ResultColumn], context: Context) -> tuple[ResultColumn, ...]:
-    listed = context.environment.listed_oid
+    def listed(type: Type) -> int:
+        """A domain is described as its base type, but an array of one as itself."""
+        if type.element and type.element.domain:
+            return listed_domain(array_of(type.element), context.resolver.catalog)
+        return (type.element or type).relation_oid and context.environment.listed_oid(type)
+
     return tuple(
-        replace(each, listed_type_oid=listed(each.type)) if each.type.relation_oid else each
+        replace(each, listed_type_oid=oid) if (oid := listed(each.type)) else each
         for each in columns
     )
 
 
 def resolve_type(name: s.TypeName, catalog: CatalogReader) -> Type:
     return named_type(name, Resolver(catalog))
-
-
-def resolve_column_type(name: s.TypeName, catalog: CatalogReader) -> tuple[Type, Domain | None]:
-    """A column may also be of a domain, or of a composite type."""
-    resolver = Resolver(catalog)
-    if domain := named_domain(name, resolver):
-        return domain.base, domain
-    relation = None if resolver.type(name.name) else catalog.relation(name.name)
-    is_composite = isinstance(relation, Table) and relation.is_type
-    return (type_or_row if is_composite else named_type)(name, resolver), None
 
 
 def partition_key_types(table: Table, catalog: CatalogReader) -> list[Type]:
@@ -131,9 +127,9 @@ def partition_key_types(table: Table, catalog: CatalogReader) -> list[Type]:
 
 
 def read_in_domain(
-    attribute: Attribute, column: Column, catalog: CatalogReader, environment: Environment
+    value: Expr, type: Type, catalog: CatalogReader, environment: Environment
 ) -> Expr:
-    return stored_in(attribute, Ref(column), Context(Resolver(catalog), environment))
+    return within(type, value, Context(Resolver(catalog), environment))
 
 
 def resolve_declared_type(name: s.TypeName | s.TypeOf, catalog: CatalogReader) -> Type:
@@ -189,7 +185,7 @@ def _assigned(value: Expr, type: Type, node: s.Expression, context: Context) -> 
             node.position,
             hint="You will need to rewrite or cast the expression.",
         )
-    return coerce(value, type, context)
+    return within(type, coerce(value, type, context), context)
 
 
 def read_expression(
@@ -222,7 +218,13 @@ def insert_from(
     environment: Environment,
     *,
     where: s.Expression | None = None,
+    is_in_domains: bool = False,
 ) -> Plan:
-    """The plan of COPY FROM or CREATE TABLE AS: `source`'s output feeds `attributes`."""
+    """The plan of COPY FROM or CREATE TABLE AS: `source`'s output feeds `attributes`.
+
+    A query's result `is_in_domains`, even with the NULLs that an outer join has put there.
+    """
     context = Context(Resolver(catalog), environment)
-    return Project(bulk_insert(table, attributes, source, where, context), ())
+    return Project(
+        bulk_insert(table, attributes, source, where, context, is_in_domains=is_in_domains), ()
+    )

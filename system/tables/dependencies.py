@@ -12,6 +12,7 @@ from ...catalog.objects import (
     Index,
     InstalledExtension,
     NameKind,
+    RangeType,
     Routine,
     Sequence,
     StoredSql,
@@ -59,10 +60,16 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
         yield _Dependency(CatalogAddress("pg_type", enum.array_oid), address, _Kind.INTERNAL)
     for domain in db.all_of(Domain):
         address = CatalogAddress("pg_type", domain.oid)
-        base = domain.base_domain or db.listed_type(domain.base).oid
+        base = db.declared_type(domain.base).oid
         if base >= FIRST_USER_OID:
             yield _Dependency(address, CatalogAddress("pg_type", base))
         yield from _on_names(address, domain.default)
+    for each in db.all_of(RangeType):
+        address, subtype = CatalogAddress("pg_type", each.oid), each.created.family[0]
+        if each.oid != each.range_oid:
+            yield _Dependency(address, CatalogAddress("pg_type", each.range_oid), _Kind.INTERNAL)
+        elif (oid := db.declared_type(subtype).oid) >= FIRST_USER_OID:
+            yield _Dependency(address, CatalogAddress("pg_type", oid))
     for extension in db.all_of(InstalledExtension):
         address = CatalogAddress("pg_extension", extension.oid)
         yield _Dependency(address, CatalogAddress("pg_namespace", extension.parent_oid))
@@ -99,9 +106,10 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
     for routine in db.all_of(Routine):
         address = CatalogAddress("pg_proc", routine.oid)
         yield _Dependency(address, CatalogAddress("pg_namespace", routine.parent_oid))
-        for oid, is_row in routine_types(routine):
+        for oid in routine_types(routine):
             yield _Dependency(
-                address, CatalogAddress("pg_type", db.row_types[oid].oid if is_row else oid)
+                address,
+                CatalogAddress("pg_type", db.row_types[oid].oid if oid in db.row_types else oid),
             )
         for stored in routine_sql(routine):
             yield from _on_names(address, stored)
@@ -149,7 +157,7 @@ def _of_index(index: Index, db: Inventory) -> Iterator[_Dependency]:
 
 def _of_column(column: Column, db: Inventory) -> Iterator[_Dependency]:
     relation, attribute = column.relation, column.attribute
-    if (type := db.declared_type(attribute)).oid >= FIRST_USER_OID and not isinstance(
+    if (type := db.declared_type(attribute.type)).oid >= FIRST_USER_OID and not isinstance(
         relation, Index
     ):
         address = CatalogAddress("pg_class", relation.oid, attribute.id)

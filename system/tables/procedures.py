@@ -57,10 +57,10 @@ def procedures(db: Inventory) -> SystemRows:
         proparallel=_own(lambda it: it.parallel[0], "s"),
         pronargs=lambda it: len(it[1].parameters),
         pronargdefaults=lambda it: len(it[1].function.defaults) if it[1].function else 0,
-        prorettype=lambda it: db.listed_type(it[1].result).oid,
-        proargtypes=lambda it: vector(db.listed_type(each).oid for each in it[1].parameters),
+        prorettype=lambda it: db.declared_type(it[1].result).oid,
+        proargtypes=lambda it: vector(db.declared_type(each).oid for each in it[1].parameters),
         proallargtypes=lambda it: (
-            _modes(it[1]) and array(db.listed_type(each.type).oid for each in it[1].declared)
+            _modes(it[1]) and array(db.declared_type(each.type).oid for each in it[1].declared)
         ),
         proargmodes=lambda it: _modes(it[1]),
         proargnames=lambda it: _names(it[1]),
@@ -111,7 +111,7 @@ def aggregates(db: Inventory) -> SystemRows:
         aggtransfn=how(lambda it: _called(it.step, db), 0),
         aggfinalfn=how(lambda it: _called(it.final, db) if it.final else 0, 0),
         aggfinalextra=how(lambda it: bool(it.final and "$2" in it.final.text), built_in=False),
-        aggtranstype=how(lambda it: db.listed_type(it.state_type).oid, 0),
+        aggtranstype=how(lambda it: db.declared_type(it.state_type).oid, 0),
         agginitval=how(lambda it: it.initial, None),
         aggfinalmodify="r",
         aggmfinalmodify="r",
@@ -154,11 +154,11 @@ def standard_routines(db: Inventory) -> SystemRows:
         routine_name=lambda it: it[1].name,
         routine_type=lambda it: {"f": "FUNCTION", "p": "PROCEDURE"}.get(_kind(it[1])),
         data_type=lambda it: (
-            None if _kind(it[1]) == "p" else standard_type_name(db.listed_type(it[1].result))
+            None if _kind(it[1]) == "p" else standard_type_name(db.declared_type(it[1].result))
         ),
         type_udt_catalog=db.database.name,
-        type_udt_schema=lambda it: db.name(db.type_schema(db.listed_type(it[1].result))),
-        type_udt_name=lambda it: db.listed_type(it[1].result).name,
+        type_udt_schema=lambda it: db.name(db.type_schema(db.declared_type(it[1].result))),
+        type_udt_name=lambda it: db.declared_type(it[1].result).name,
         routine_body=_own(lambda it: "SQL" if it.language == "sql" else "EXTERNAL", "EXTERNAL"),
         external_language=_own(lambda it: it.language.upper(), "INTERNAL"),
         parameter_style="GENERAL",
@@ -207,8 +207,8 @@ def standard_parameters(db: Inventory) -> SystemRows:
         is_result="NO",
         as_locator="NO",
         parameter_name=lambda it: it[2].name or None,
-        data_type=lambda it: standard_type_name(db.listed_type(it[2].type)),
+        data_type=lambda it: standard_type_name(db.declared_type(it[2].type)),
         udt_catalog=db.database.name,
-        udt_schema=lambda it: db.name(db.type_schema(db.listed_type(it[2].type))),
-        udt_name=lambda it: db.listed_type(it[2].type).name,
+        udt_schema=lambda it: db.name(db.type_schema(db.declared_type(it[2].type))),
+        udt_name=lambda it: db.declared_type(it[2].type).name,
     )

@@ -79,7 +79,7 @@ def columns(db: Inventory) -> SystemRows:
         return lambda it: fact(db.listed_type(it.attribute.type))
 
     def of_domain(fact: Callable[[Domain], str | None]) -> Cell[Column]:
-        return lambda it: (domain := db.get(it.attribute.domain, Domain)) and fact(domain)
+        return lambda it: (domain := db.get(it.attribute.type.domain, Domain)) and fact(domain)
 
     def of_identity(
         fact: Callable[[Sequence], str | int], otherwise: str | None = None

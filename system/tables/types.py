@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from ...catalog.objects import BOOTSTRAP_ROLE_OID, Domain, EnumType, InstalledExtension
+from ...catalog.objects import BOOTSTRAP_ROLE_OID, Domain, EnumType, InstalledExtension, RangeType
 from ...planner.deparse.names import is_true_array
 from ...values.casts.lookup import declared_casts
 from ...values.datum import Datum
 from ...values.extensions import AVAILABLE
-from ...values.ranges import FAMILIES, MULTIRANGES
+from ...values.ranges import FAMILIES, is_multirange
 from ...values.types import RECORD, UNKNOWN, Category, Type
 from .. import type_facts
 from ..acls import acl_column
@@ -15,6 +15,7 @@ from ..definitions import Tree
 from ..inventory import Inventory
 from ..routines import io_oid, numbered
 from ..rows import SystemRows, from_catalog, rows
+from .operator_classes import class_oid
 
 _KINDS = {Category.ENUM: "e", Category.COMPOSITE: "c"}
 
@@ -52,12 +53,14 @@ def types(db: Inventory) -> SystemRows:
         typalign=type_facts.alignment,
         typstorage=type_facts.storage,
         typnotnull=of_domain(lambda it: it.not_null is not None, False),
-        typbasetype=of_domain(lambda it: it.base_domain or db.listed_type(it.base).oid, 0),
-        typtypmod=of_domain(lambda it: -1 if it.base_domain else it.base.modifier, -1),
+        typbasetype=of_domain(lambda it: db.declared_type(it.base).oid, 0),
+        typtypmod=of_domain(lambda it: -1 if it.base.domain else it.base.modifier, -1),
         typdefaultbin=of_domain(lambda it: it.default and Tree.DEFAULT.of(it.oid, 1), None),
         typdefault=of_domain(lambda it: it.default and it.default.text, None),
         typcollation=collation,
-        typacl=lambda it: acl_column(db.get(it.oid, EnumType) or db.get(it.oid, Domain), db),
+        typacl=lambda it: acl_column(
+            db.get(it.oid, EnumType) or db.get(it.oid, RangeType) or db.get(it.oid, Domain), db
+        ),
     )
 
 
@@ -69,7 +72,7 @@ def _kind(type: Type) -> str:
     if type.category is Category.PSEUDO or type.is_a(UNKNOWN) or _is_record_array(type):
         return "p"
     if type.category is Category.RANGE:
-        return "m" if type.is_a(*MULTIRANGES) else "r"
+        return "m" if is_multirange(type) else "r"
     return _KINDS.get(type.category, "b")
 
 
@@ -86,9 +89,12 @@ def labels(db: Inventory) -> SystemRows:
 
 @from_catalog("pg_range")
 def ranges(db: Inventory) -> SystemRows:
+    own = (each.created.family for each in db.all_of(RangeType) if each.oid == each.range_oid)
     return rows(
-        FAMILIES,
-        rngsubtype=lambda it: it[0].oid,
+        (*FAMILIES, *own),
+        rngsubtype=lambda it: db.declared_type(it[0]).oid,
+        rngsubopc=lambda it: class_oid("btree", None, it[0]),
+        rngcollation=lambda it: type_facts.collation(it[0]),
         rngtypid=lambda it: it[1].oid,
         rngmultitypid=lambda it: it[2].oid,
     )

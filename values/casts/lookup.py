@@ -13,6 +13,7 @@ from ..compiled.site import Compiled, Facts, form_for
 from ..datum import Array, Datum
 from ..environment import Environment
 from ..errors import SqlError, SqlState
+from ..ranges import family_of
 from ..types import (
     BPCHAR,
     DATE,
@@ -46,6 +47,7 @@ from .declare import (
     unchanged,
 )
 from .modifiers import before_fitting, with_modifier_effects
+from .ranges import TO_MULTIRANGE
 
 Converter = Callable[[Datum], Datum]
 
@@ -160,6 +162,8 @@ def _find(source: Type, target: Type) -> CastRule | None:
         if target.is_a(INT2VECTOR, OIDVECTOR):
             return _SAME if source.is_a(target) else None
         return _between_arrays(source.element, target.element)
+    if source.category is Category.RANGE and target.is_a(family_of(source)[2]):
+        return TO_MULTIRANGE
     return _through_text(source, target)
 
 

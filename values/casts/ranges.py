@@ -1,12 +1,10 @@
 """From a range to its multirange."""
 
-from ..ranges import FAMILIES
-from .declare import CastContext, cast
+from .declare import CastContext, CastRule
 
 
 def as_multirange(value: str) -> str:
     return "{}" if value == "empty" else f"{{{value}}}"
 
 
-for _, single, multiple in FAMILIES:
-    cast(single, multiple, CastContext.EXPLICIT, can_fail=False)(as_multirange)
+TO_MULTIRANGE = CastRule(CastContext.EXPLICIT, as_multirange, can_fail=False)

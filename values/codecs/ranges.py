@@ -9,17 +9,19 @@ from typing import Any
 import pyarrow as pa
 
 from ..datum import DATE_INFINITY
+from ..environment import STANDARD, Environment
 from ..errors import SqlError, SqlState
 from ..integers import checked
-from ..ranges import END, MULTIRANGES, RANGES, START, Cut, Span, Spans, family_of, union
-from ..types import DATE, INTEGERS, Type
+from ..ranges import END, START, Cut, Span, Spans, family_of, is_multirange, union
+from ..types import DATERANGE, INT4RANGE, INT8RANGE, Category, Type
 from .base import Codec
 from .registry import AnyCodec, codec, codec_for
+from .rows import quoted, unquoted
 from .wire import Reader, invalid_binary, sized
 
 _BOUND = r'((?:[^"\\,)\]]|\\.|"(?:[^"\\]|\\.|"")*+")*+)'
 _RANGE = re.compile(rf"\s*+(?:empty|([\[(]){_BOUND},{_BOUND}([\])]))\s*+", re.I | re.S)
-_QUOTING = re.compile(r'\\(.)|"', re.S)
+_NEEDS_QUOTES = re.compile(r'[][(),"\\\s]|\A\Z', re.A)
 _EMPTY, _LOWER_INCLUDED, _UPPER_INCLUDED, _NO_LOWER, _NO_UPPER = 1, 2, 4, 8, 16
 
 
@@ -72,10 +74,10 @@ class SpansCodec(Codec[str]):
 
     def _canonical(self, cut: Cut) -> Cut:
         """Between two integers or days there is one cut, which is written as before the second."""
-        subtype = self._standard.type
-        if cut.is_after and subtype.is_a(*INTEGERS):
+        subtype, single, _ = family_of(self.type)
+        if cut.is_after and single.is_a(INT4RANGE, INT8RANGE):
             return self.cut(checked(cut.value + 1, subtype), False)
-        if cut.is_after and subtype.is_a(DATE) and abs(cut.value) != DATE_INFINITY:
+        if cut.is_after and single.is_a(DATERANGE) and abs(cut.value) != DATE_INFINITY:
             return self.cut(self._standard.parse(self._standard.render(cut.value + 1)), False)
         return cut
 
@@ -83,8 +85,7 @@ class SpansCodec(Codec[str]):
         if not found[1]:
             return []
         lower, upper = (
-            self._local.parse(_QUOTING.sub(r"\1", each)) if each else None
-            for each in found.group(2, 3)
+            self._local.parse(unquoted(each)) if each else None for each in found.group(2, 3)
         )
         return self.between(lower, upper, found[1] + found[4])
 
@@ -110,7 +111,6 @@ class SpansCodec(Codec[str]):
         return SqlError(SqlState.INVALID_TEXT_REPRESENTATION, message)
 
 
-@codec_for(*RANGES)
 class RangeCodec(SpansCodec):
     def read(self, text: str) -> Spans:
         if not (found := _RANGE.fullmatch(text)):
@@ -128,7 +128,6 @@ class RangeCodec(SpansCodec):
         return self._pack_span(spans[0]) if spans else bytes([_EMPTY])
 
 
-@codec_for(*MULTIRANGES)
 class MultirangeCodec(SpansCodec):
     def read(self, text: str) -> Spans:
         braced = text.strip()
@@ -161,11 +160,14 @@ class MultirangeCodec(SpansCodec):
         return len(spans).to_bytes(4) + b"".join(sized(self._pack_span(each)) for each in spans)
 
 
-@lru_cache(maxsize=16)
+@codec_for(Category.RANGE)
+def _codec_of(type: Type, environment: Environment) -> SpansCodec:
+    return (MultirangeCodec if is_multirange(type) else RangeCodec)(type, environment)
+
+
+@lru_cache(maxsize=64)
 def spans_codec(type: Type) -> SpansCodec:
-    found = codec(type)
-    assert isinstance(found, SpansCodec)
-    return found
+    return _codec_of(type, STANDARD)
 
 
 @lru_cache(maxsize=4096)
@@ -180,6 +182,6 @@ def _present(reader: Reader) -> bytes:
 
 
 def _span_text(span: Span, render: Callable[[Any], str]) -> str:
-    texts = ("" if each.value is None else render(each.value) for each in span)
-    bounds = ",".join(f'"{each}"' if " " in each else each for each in texts)
+    texts = (None if each.value is None else render(each.value) for each in span)
+    bounds = ",".join("" if it is None else quoted(it, _NEEDS_QUOTES) for it in texts)
     return "(["[span.includes_lower] + bounds + ")]"[span.includes_upper]

@@ -13,9 +13,10 @@ from ..types import Category, Type
 from .base import Codec
 
 AnyCodec: TypeAlias = Codec[Any]
-CodecClass = TypeVar("CodecClass", bound=type[AnyCodec])
+Maker: TypeAlias = Callable[[Type, Environment], AnyCodec]
+CodecClass = TypeVar("CodecClass", bound=Maker)
 
-_CLASSES: dict[int | Category, type[AnyCodec]] = {}
+_CLASSES: dict[int | Category, Maker] = {}
 
 
 def codec_for(*types: Type | Category) -> Callable[[CodecClass], CodecClass]:
@@ -39,7 +40,7 @@ def codec(type: Type, environment: Environment = STANDARD) -> AnyCodec:
 
 
 @cache
-def _classes() -> dict[int | Category, type[AnyCodec]]:
+def _classes() -> dict[int | Category, Maker]:
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         importlib.import_module(f".{module.name}", __package__)
     return _CLASSES

@@ -51,7 +51,7 @@ class RowCodec(NestedCodec[Row]):
         )
 
     def render(self, value: Row) -> str:
-        texts = ("" if v is None else _quoted(each.render(v)) for each, v in self._members(value))
+        texts = ("" if v is None else quoted(each.render(v)) for each, v in self._members(value))
         return f"({','.join(texts)})"
 
     def unpack(self, data: bytes) -> Row:
@@ -88,8 +88,8 @@ def write_rows(fields: Sequence[Chunk]) -> Chunk:
     items: list[Chunk] = []
     for texts in fields:
         special = compute("match_substring_regex", texts, pattern=_NEEDS_QUOTES_IN_ARROW)
-        quoted = patched(texts, to_numpy(special, False), texts, _all_quoted)
-        items.append(compute("coalesce", quoted, ""))
+        written = patched(texts, to_numpy(special, False), texts, _all_quoted)
+        items.append(compute("coalesce", written, ""))
     inner = compute("binary_join_element_wise", *items, ",")
     return compute("binary_join_element_wise", "(", inner, ")", "")
 
@@ -100,8 +100,8 @@ def _all_quoted(texts: Chunk) -> Chunk:
     return compute("binary_join_element_wise", '"', texts, '"', "")
 
 
-def _quoted(text: str) -> str:
-    if not _NEEDS_QUOTES.search(text):
+def quoted(text: str, if_it_has: re.Pattern[str] = _NEEDS_QUOTES) -> str:
+    if not if_it_has.search(text):
         return text
     return '"' + text.replace("\\", "\\\\").replace('"', '""') + '"'
 
@@ -113,13 +113,17 @@ def _read_fields(text: str) -> list[str | None]:
     fields: list[str | None] = []
     position = 1
     while match := _FIELD.match(written, position):
-        fields.append(_PIECE.sub(_unquoted, match[1]) if match[1] else None)
+        fields.append(unquoted(match[1]) if match[1] else None)
         position = match.end()
         if match[2] == ")":
             if position < len(written):
                 raise _malformed(text, "Junk after right parenthesis.")
             return fields
     raise _malformed(text, "Unexpected end of input.")
+
+
+def unquoted(text: str) -> str:
+    return _PIECE.sub(_unquoted, text)
 
 
 def _unquoted(piece: re.Match[str]) -> str:

@@ -14,7 +14,7 @@ from ..compiled.site import Site, only_if
 from ..compiled.states import Aggregation, MergingState
 from ..datum import Datum
 from ..errors import SqlError, SqlState
-from ..types import ANY, ANYELEMENT, BOOL, INT4, INT8, RECORD, TEXT
+from ..types import ANY, ANYARRAY, ANYELEMENT, BOOL, INT4, INT8, RECORD, TEXT
 from ..volatility import Volatility
 from .declare import CallSite, aggregate, function, syntax
 from .sort_keys import comparable
@@ -40,6 +40,14 @@ def _field(site: Site, row: Text, index: Int) -> Value:
 @syntax("$field", [RECORD, INT4], ANY, can_fail=False, compiled=_field)
 def field(fields: tuple[Datum, ...], index: int) -> Datum:
     return fields[index]
+
+
+@syntax("$assign_field", [RECORD, ANY, INT4], RECORD, strict=False, can_fail=False, contextual=True)
+def assign_field(
+    site: CallSite, fields: tuple[Datum, ...] | None, value: Datum, index: int
+) -> tuple[Datum, ...]:
+    fields = fields or (None,) * len(site.result_type.fields)
+    return (*fields[:index], value, *fields[index + 1 :])
 
 
 def _null_if_form(site: Site, value: Value, other: Value) -> Value:
@@ -87,6 +95,7 @@ def _extreme_form(site: Site, *values: Value, is_greatest: bool) -> Value:
     contextual=True,
     compiled=partial(_extreme_form, is_greatest=True),
 )
+@function("array_larger", [ANYARRAY, ANYARRAY], ANYARRAY, can_fail=False, contextual=True)
 def greatest(site: CallSite, *values: Datum) -> Datum:
     key = codec(site.result_type, site.environment).key
     return max((each for each in values if each is not None), key=key, default=None)
@@ -102,6 +111,7 @@ def greatest(site: CallSite, *values: Datum) -> Datum:
     contextual=True,
     compiled=partial(_extreme_form, is_greatest=False),
 )
+@function("array_smaller", [ANYARRAY, ANYARRAY], ANYARRAY, can_fail=False, contextual=True)
 def least(site: CallSite, *values: Datum) -> Datum:
     key = codec(site.result_type, site.environment).key
     return min((each for each in values if each is not None), key=key, default=None)

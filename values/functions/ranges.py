@@ -1,16 +1,37 @@
-"""Functions and operators of ranges and multiranges, declared for each subtype."""
+"""Functions and operators of ranges and multiranges."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from itertools import product
 
 from ..casts.ranges import as_multirange
 from ..codecs.ranges import spans_codec, spans_of
 from ..datum import Datum
 from ..errors import SqlError, SqlState
-from ..ranges import END, FAMILIES, START, Span, Spans, difference, hull, intersection, union
-from ..types import BOOL, TEXT, Type
-from .declare import CallSite, aggregate, function, operator, set_returning
+from ..ranges import (
+    END,
+    FAMILIES,
+    START,
+    Span,
+    Spans,
+    difference,
+    family_of,
+    hull,
+    intersection,
+    is_multirange,
+    union,
+)
+from ..types import ANYELEMENT, ANYMULTIRANGE, ANYRANGE, BOOL, TEXT, Type
+from .declare import (
+    DECLARED,
+    CallSite,
+    Function,
+    Kind,
+    aggregate,
+    function,
+    operator,
+    set_returning,
+)
 
 
 def _of_hulls(holds: Callable[[Span, Span], bool]) -> Callable[[Spans, Spans], bool]:
@@ -49,9 +70,10 @@ def _applied(definition: Callable[..., Datum], site: CallSite, *values: str) -> 
     return definition(*map(spans_of, site.argument_types, values))
 
 
-def _combined(name: str, type: Type, is_single: bool, left: str, right: str) -> str:
+def _combined(name: str, site: CallSite, left: str, right: str) -> str:
+    type = site.result_type
     spans = _COMBINATIONS[name](spans_of(type, left), spans_of(type, right))
-    if is_single and len(spans) > 1:
+    if len(spans) > 1 and not is_multirange(type):
         what = "union" if name == "+" else "difference"
         raise SqlError(SqlState.DATA_EXCEPTION, f"result of range {what} would not be contiguous")
     return spans_codec(type).datum(spans)
@@ -62,8 +84,12 @@ def _holds(type: Type, value: str, element: Datum) -> bool:
     return any(lower <= before < upper for lower, upper in spans_of(type, value))
 
 
-def _is_in(type: Type, element: Datum, value: str) -> bool:
-    return _holds(type, value, element)
+def _contains(site: CallSite, value: str, element: Datum) -> bool:
+    return _holds(site.argument_types[0], value, element)
+
+
+def _is_in(site: CallSite, element: Datum, value: str) -> bool:
+    return _holds(site.argument_types[1], value, element)
 
 
 def _range(type: Type, lower: Datum, upper: Datum, brackets: str | None = "[)") -> str:
@@ -76,7 +102,7 @@ def _range(type: Type, lower: Datum, upper: Datum, brackets: str | None = "[)") 
     return spans_codec(type).datum(spans_codec(type).between(lower, upper, brackets))
 
 
-def _united(source: Type, result: Type, *values: str | None) -> str:
+def _united(result: Type, source: Type, *values: str | None) -> str:
     if None in values:
         message = "multirange values cannot contain null members"
         raise SqlError(SqlState.NULL_VALUE_NOT_ALLOWED, message)
@@ -84,47 +110,58 @@ def _united(source: Type, result: Type, *values: str | None) -> str:
     return spans_codec(result).datum(union(spans))
 
 
-def _merged(source: Type, result: Type, *values: str) -> str:
-    spans = union(span for each in values for span in spans_of(source, each))
-    return spans_codec(result).datum([hull(spans)] if spans else [])
+@function("range_merge", [ANYRANGE, ANYRANGE], ANYRANGE, contextual=True)
+@function("range_merge", [ANYMULTIRANGE], ANYRANGE, contextual=True)
+def merged(site: CallSite, *values: str) -> str:
+    spans = union(span for each in values for span in spans_of(site.argument_types[0], each))
+    return spans_codec(site.result_type).datum([hull(spans)] if spans else [])
 
 
-def _members(source: Type, result: Type, value: str) -> Iterator[str]:
-    return (spans_codec(result).datum([each]) for each in spans_of(source, value))
+@set_returning("unnest", [ANYMULTIRANGE], ANYRANGE, contextual=True)
+def members(site: CallSite, value: str) -> Iterator[str]:
+    spans = spans_of(site.argument_types[0], value)
+    return (spans_codec(site.result_type).datum([each]) for each in spans)
 
 
-def _union_of_rows(source: Type, result: Type, values: Sequence[str]) -> str | None:
-    return _united(source, result, *values) if values else None
+def _union_of_rows(site: CallSite, values: Sequence[str]) -> str | None:
+    return _united(site.result_type, site.argument_types[0], *values) if values else None
 
 
-def _intersection_of_rows(type: Type, values: Sequence[str]) -> str | None:
-    return reduce(partial(_combined, "*", type, False), values) if values else None
+def _intersection_of_rows(site: CallSite, values: Sequence[str]) -> str | None:
+    return reduce(partial(_combined, "*", site), values) if values else None
 
 
-def _declare(subtype: Type, single: Type, multiple: Type) -> None:
-    for pair, (name, test) in product(product((single, multiple), repeat=2), _TESTS.items()):
-        operator(name, pair, BOOL, can_fail=False, contextual=True)(partial(_applied, test))
-    for type in (single, multiple):
-        for name, read in (_BOUNDS | _PROPERTIES).items():
-            result = subtype if name in _BOUNDS else BOOL
-            function(name, [type], result, can_fail=False, contextual=True)(partial(_applied, read))
-        for name in _COMBINATIONS:
-            operator(name, [type, type], type)(partial(_combined, name, type, type is single))
-        operator("@>", [type, subtype], BOOL, can_fail=False)(partial(_holds, type))
-        operator("<@", [subtype, type], BOOL, can_fail=False)(partial(_is_in, type))
-        aggregate("range_agg", [type], multiple)(partial(_union_of_rows, type, multiple))
-        aggregate("range_intersect_agg", [type], type)(partial(_intersection_of_rows, type))
-    for parameters in ([subtype, subtype], [subtype, subtype, TEXT]):
-        function(single.name, parameters, single, strict=False)(partial(_range, single))
-    united = partial(_united, single, multiple)
-    function(multiple.name, [], multiple)(united)
-    function(multiple.name, [single], multiple)(as_multirange)
-    function(multiple.name, [single], multiple, variadic=True, strict=False)(united)
-    function("multirange", [single], multiple)(as_multirange)
-    function("range_merge", [single, single], single)(partial(_merged, single, single))
-    function("range_merge", [multiple], single)(partial(_merged, multiple, single))
-    set_returning("unnest", [multiple], single)(partial(_members, multiple, single))
+@lru_cache(maxsize=256)
+def constructors(type: Type, name: str) -> tuple[Function, ...]:
+    """The functions that are called as a range or a multirange type is."""
+    subtype, single, _ = family_of(type)
+    make = partial(Function, Kind.SCALAR, name)
+    if is_multirange(type):
+        united = partial(_united, type, single)
+        listing = make((single,), type, united, variadic=True, strict=False)
+        return make((), type, united), make((single,), type, as_multirange), listing
+    bounds = subtype.plain, subtype.plain
+    return tuple(
+        make(each, type, partial(_range, type), strict=False) for each in (bounds, (*bounds, TEXT))
+    )
 
 
+_KINDS = (ANYRANGE, ANYMULTIRANGE)
+_test = partial(operator, result=BOOL, can_fail=False, contextual=True)
+
+for pair, (name, test) in product(product(_KINDS, repeat=2), _TESTS.items()):
+    _test(name, pair)(partial(_applied, test))
+for kind in _KINDS:
+    for name, read in (_BOUNDS | _PROPERTIES).items():
+        result = ANYELEMENT if name in _BOUNDS else BOOL
+        function(name, [kind], result, can_fail=False, contextual=True)(partial(_applied, read))
+    for name in _COMBINATIONS:
+        operator(name, [kind, kind], kind, contextual=True)(partial(_combined, name))
+    _test("@>", [kind, ANYELEMENT])(_contains)
+    _test("<@", [ANYELEMENT, kind])(_is_in)
+    aggregate("range_agg", [kind], ANYMULTIRANGE, contextual=True)(_union_of_rows)
+    aggregate("range_intersect_agg", [kind], kind, contextual=True)(_intersection_of_rows)
+function("multirange", [ANYRANGE], ANYMULTIRANGE)(as_multirange)
 for family in FAMILIES:
-    _declare(*family)
+    for each in family[1:]:
+        DECLARED[each.name] += constructors(each, each.name)

@@ -38,7 +38,7 @@ from ..types import (
     Field,
 )
 from ..volatility import Volatility
-from .declare import CallSite, function
+from .declare import CallSite, function, syntax
 
 _of_the_type = partial(function, strict=False, contextual=True, volatility=Volatility.STABLE)
 _ERROR_FIELDS = tuple(Field(name, TEXT) for name in ("message", "detail", "hint", "sql_error_code"))
@@ -49,10 +49,16 @@ def type_of(site: CallSite, value: Datum) -> int:
     return site.environment.listed_oid(site.argument_types[0])
 
 
+@syntax("$domain_of", [ANY, REGTYPE], REGTYPE, strict=False, can_fail=False)
+def domain_of(value: Datum, oid: int) -> int:
+    """`pg_typeof` for a domain, which only the validator knows."""
+    return oid
+
+
 def _input_error(site: CallSite, text: str, type_name: str) -> SqlError | None:
-    reader = codec(site.environment.type_named(type_name), site.environment)
+    type = site.environment.type_named(type_name)
     try:
-        reader.parse(text)
+        site.environment.check_domains(type, codec(type, site.environment).parse(text))
     except SqlError as error:
         if error.state is SqlState.FEATURE_NOT_SUPPORTED:
             raise

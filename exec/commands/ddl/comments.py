@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from ....catalog.checks import require_owner
-from ....catalog.objects import Attribute, Table
+from ....catalog.objects import Attribute, Domain, Table
 from ....planner.parse import syntax as s
 from ..context import SessionContext
+from .domains import with_comment
 from .lookup import WithColumns, find_column, find_object, not_for_kind, require_kind
 from .members import (
     find_constraint,
@@ -21,7 +22,9 @@ from .members import (
 def comment(command: s.Comment, context: SessionContext) -> str:
     object, text = find_object(command.kind, command.name, context), command.text or None
     require_owner(object, context)
-    if command.member is None:
+    if command.member is not None and isinstance(object, Domain):
+        object = with_comment(object, command.member, text)
+    elif command.member is None:
         require_kind(object, command.kind)
         object = replace(object, comment=text)
     elif command.kind is s.ObjectKind.COLUMN and isinstance(object, WithColumns):

@@ -19,13 +19,13 @@ from ....catalog.objects import (
     StoredSql,
     Table,
     View,
+    type_home,
 )
 from ....catalog.references import routine_sql, routine_types
 from ....catalog.state import Catalog
 from ....planner.parse import quote_identifier
 from ....values.errors import Notice, SqlError, SqlState
 from ....values.extensions import AVAILABLE
-from ....values.types import Type
 from ...transactions.context import TransactionContext
 from .indexes import plain_columns
 from .lookup import WithColumns, kind_of
@@ -141,11 +141,15 @@ def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
         case objects.Sequence(owned_by=(table_oid, column_id)):
             yield Dependency(whole, table_oid, [column_id], automatic=True)
         case objects.Domain():
-            yield from _of_type(whole, object.base, object.base_domain)
+            yield Dependency(whole, type_home(object.base))
             for stored in (object.default, *(each.condition for each in object.checks)):
                 yield from (each for each in _of_sql(whole, stored) if each.oid != object.oid)
+        case objects.RangeType() if object.oid != object.range_oid:
+            yield Dependency(whole, object.range_oid, automatic=True)
+        case objects.RangeType():
+            yield Dependency(whole, type_home(object.created.family[0]))
         case Routine():
-            yield from (Dependency(whole, oid) for oid, _ in routine_types(object))
+            yield from (Dependency(whole, oid) for oid in routine_types(object))
             for stored in routine_sql(object):
                 yield from _of_sql(whole, stored)
         case _:
@@ -155,14 +159,9 @@ def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
 def _of_column(
     relation: Table | View, column: Attribute, holder: ObjectAddress
 ) -> Iterator[Dependency]:
-    yield from _of_type(holder, column.type, column.domain)
+    yield Dependency(holder, type_home(column.type))
     yield from _of_sql(holder, column.generated)
     yield from _of_sql(ObjectAddress(relation.oid, Part.DEFAULT, column.id), column.default)
-
-
-def _of_type(holder: ObjectAddress, type: Type, domain: int) -> Iterator[Dependency]:
-    scalar = type.element or type
-    yield Dependency(holder, domain or scalar.relation_oid or scalar.oid)
 
 
 def _of_inheritance(table: Table, catalog: Catalog) -> Iterator[Dependency]:

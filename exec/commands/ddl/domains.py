@@ -8,6 +8,7 @@ from ....catalog.checks import require_owner
 from ....catalog.domains import lineage
 from ....catalog.objects import Attribute, Check, Domain, Table
 from ....catalog.privileges import Creatable
+from ....catalog.references import objects_in
 from ....planner.parse import syntax as s
 from ....planner.plan.expressions import IsNull, Not, Ref
 from ....planner.validate import bind_check, read_expression
@@ -32,7 +33,7 @@ def create_domain(command: s.CreateDomain, context: QueryContext) -> str:
         message = f'"{base.sql_name}" is not a valid base type for a domain'
         raise SqlError(SqlState.DATATYPE_MISMATCH, message)
     value = typed_column(1, "value", definition.type, definition.collation, context)
-    beneath = lineage(value.domain, context.catalog)
+    beneath = lineage(value.type.domain, context.catalog)
     default = with_default(value, definition.default, context).default
     domain = Domain(
         oid=context.transaction.new_oid(),
@@ -42,7 +43,6 @@ def create_domain(command: s.CreateDomain, context: QueryContext) -> str:
         acl=initial_acl(Creatable.TYPE, schema, context.session.role.oid, context),
         array_oid=context.transaction.new_oid(),
         base=value.type,
-        base_domain=value.domain,
         collation=value.collation,
         default=default or (beneath[0].default if beneath else None),
     )
@@ -61,7 +61,7 @@ def alter_domain(command: s.AlterDomain, context: QueryContext) -> str:
     assert isinstance(domain, Domain)
     match command.action:
         case s.SetDefault(_, default):
-            value = replace(domain.as_table.columns[0], domain=domain.base_domain)
+            value = domain.as_table.columns[0]
             domain = replace(domain, default=with_default(value, default, context).default)
         case s.SetNotNull(_, True):
             domain = _with_constraint(domain, s.NotNullConstraint(None, "value"), context)
@@ -86,6 +86,30 @@ def alter_domain(command: s.AlterDomain, context: QueryContext) -> str:
     return "ALTER DOMAIN"
 
 
+def rename_constraint(domain: Domain, old: str, new: str, context: QueryContext) -> None:
+    if old not in _names(domain):
+        raise _no_constraint(domain, old)
+    _require_free(domain, new)
+    checks = tuple(replace(it, name=new) if it.name == old else it for it in domain.checks)
+    not_null = new if domain.not_null == old else domain.not_null
+    context.transaction.put(replace(domain, checks=checks, not_null=not_null))
+
+
+def with_comment(domain: Domain, name: str, text: str | None) -> Domain:
+    if name not in _names(domain):
+        raise _no_constraint(domain, name)
+    if name == domain.not_null:
+        raise unsupported("a comment on a domain's NOT NULL")
+    checks = tuple(replace(it, comment=text) if it.name == name else it for it in domain.checks)
+    return replace(domain, checks=checks)
+
+
+def _require_free(domain: Domain, name: str | None) -> None:
+    if name and name in _names(domain):
+        message = f'constraint "{name}" for domain "{domain.name}" already exists'
+        raise SqlError(SqlState.DUPLICATE_OBJECT, message)
+
+
 def _names(domain: Domain) -> set[str | None]:
     return {domain.not_null, *(each.name for each in domain.checks)}
 
@@ -96,9 +120,7 @@ def _no_constraint(domain: Domain, name: str) -> SqlError:
 
 
 def _with_constraint(domain: Domain, constraint: s.Constraint, context: QueryContext) -> Domain:
-    if constraint.name and constraint.name in _names(domain):
-        message = f'constraint "{constraint.name}" for domain "{domain.name}" already exists'
-        raise SqlError(SqlState.DUPLICATE_OBJECT, message)
+    _require_free(domain, constraint.name)
     match constraint:
         case s.NotNullConstraint(name):
             _verify(domain, None, context)
@@ -143,7 +165,15 @@ def _verify(domain: Domain, check: Check | None, context: QueryContext) -> None:
 
 def _columns_of(oid: int, context: QueryContext) -> Iterator[tuple[Table, Attribute]]:
     for user in context.catalog.catalog.dependents(oid):
-        if isinstance(user, Table):
-            yield from ((user, each) for each in user.columns if each.domain == oid)
-        elif isinstance(user, Domain) and user.base_domain == oid:
+        if isinstance(user, Table) and not user.is_type:
+            for column in (each for each in user.columns if oid in objects_in(each.type)):
+                if column.type.domain != oid:
+                    message = (
+                        f'column "{column.name}" of "{user.name}" holds it inside another type'
+                    )
+                    raise unsupported(f"adding a constraint to a domain while {message}")
+                yield user, column
+        elif isinstance(user, Domain) and user.base.domain == oid:
             yield from _columns_of(user.oid, context)
+        elif isinstance(user, Domain) and next(_columns_of(user.oid, context), None):
+            raise unsupported(f'adding a constraint to a domain that is inside "{user.name}"')

@@ -1,7 +1,16 @@
 """DROP, of every kind of object."""
 
 from ....catalog.checks import require_owner
-from ....catalog.objects import CatalogObject, Database, Index, Role, Schema, Sequence, Table
+from ....catalog.objects import (
+    CatalogObject,
+    Database,
+    Index,
+    RangeType,
+    Role,
+    Schema,
+    Sequence,
+    Table,
+)
 from ....planner.parse import syntax as s
 from ....planner.parse.syntax import ObjectKind
 from ....values.errors import SqlError, SqlState, unsupported
@@ -74,6 +83,8 @@ def _require_independent(object: CatalogObject, context: TransactionContext) -> 
             owner = ObjectAddress(object.parent_index)
     elif isinstance(object, Sequence) and object.owned_by and identity_column(object, context):
         owner = ObjectAddress(object.owned_by[0], Part.COLUMN, object.owned_by[1])
+    elif isinstance(object, RangeType) and object.oid != object.range_oid:
+        owner = ObjectAddress(object.range_oid)
     if owner:
         needed, needing = describe(ObjectAddress(object.oid), context), describe(owner, context)
         raise SqlError(

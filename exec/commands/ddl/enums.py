@@ -15,6 +15,7 @@ from ....catalog.objects import (
     Domain,
     EnumType,
     Index,
+    RangeType,
     Routine,
     StoredSql,
     Table,
@@ -105,7 +106,7 @@ def redefine_enum(
         if renamed and isinstance(user, Table) and user.partitioning:
             raise unsupported("renaming a label of an enum that a partitioned table uses")
         is_composite = isinstance(user, Table) and user.is_type
-        if is_composite or isinstance(user, Domain):
+        if is_composite or isinstance(user, Domain | RangeType):
             raise unsupported(f'changing an enum that the type "{user.name}" uses')
         if isinstance(user, Table) and view_behind(user, context.catalog.catalog):
             # Its tables change with it, and so it is computed anew.

@@ -7,7 +7,7 @@ from ....catalog import privileges
 from ....catalog.access import acl_of, securable_of
 from ....catalog.checks import denied, require
 from ....catalog.delegation import best_grantor, founded
-from ....catalog.objects import Attribute, CatalogObject, Index, Sequence
+from ....catalog.objects import Attribute, CatalogObject, Index, RangeType, Sequence
 from ....catalog.privileges import PUBLIC, Acl, Grant, Privileges, granted, in_order, revoked
 from ....planner.parse import syntax as s
 from ....planner.parse.syntax import ObjectKind
@@ -126,6 +126,8 @@ def _objects(target: s.GrantTarget, context: SessionContext) -> Iterator[Catalog
         object = find_object(target.kind, name, context)
         if isinstance(object, Index):
             raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'"{object.name}" is an index')
+        if isinstance(object, RangeType) and object.oid != object.range_oid:
+            raise invalid("cannot set privileges of multirange types")
         if target.kind is not ObjectKind.TABLE:
             require_kind(object, target.kind)
         yield object

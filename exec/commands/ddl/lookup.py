@@ -14,6 +14,7 @@ from ....catalog.objects import (
     Index,
     InstalledExtension,
     Mode,
+    RangeType,
     Relation,
     Role,
     Routine,
@@ -45,6 +46,7 @@ _KINDS: Mapping[type[CatalogObject], ObjectKind] = {
     objects.Sequence: ObjectKind.SEQUENCE,
     Index: ObjectKind.INDEX,
     EnumType: ObjectKind.TYPE,
+    RangeType: ObjectKind.TYPE,
     Domain: ObjectKind.DOMAIN,
     InstalledExtension: ObjectKind.EXTENSION,
     Role: ObjectKind.ROLE,
@@ -86,6 +88,9 @@ def find_object(kind: ObjectKind, name: s.ObjectName, context: SessionContext) -
         case ObjectKind.TYPE | ObjectKind.DOMAIN:
             if domain := context.catalog.domain(name.parts):
                 return domain
+            type = context.catalog.type(name.parts)
+            if type and isinstance(found := context.catalog.object(type.oid), RangeType):
+                return found
             relation = context.catalog.relation(name.parts)
             is_composite = isinstance(relation, Table) and relation.is_type
             return relation if relation and is_composite else find_enum(name, context)

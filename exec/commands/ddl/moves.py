@@ -7,6 +7,7 @@ from ....catalog.checks import require, require_becoming, require_createdb, requ
 from ....catalog.objects import (
     CatalogObject,
     Index,
+    RangeType,
     Role,
     Routine,
     Schema,
@@ -72,12 +73,17 @@ def _move(object: CatalogObject, schema_oid: int, context: TransactionContext) -
 
 
 def _with_belongings(object: CatalogObject, context: TransactionContext) -> list[CatalogObject]:
+    if isinstance(object, RangeType):
+        family = object.created.family[1:]
+        return [context.catalog.catalog.require(each.oid, RangeType) for each in family]
     if not isinstance(object, WithColumns):
         return [object]
     return [object, *context.catalog.indexes(object.oid), *owned_sequences(object.oid, context)]
 
 
 def _require_independent(object: CatalogObject, what: str) -> None:
+    if isinstance(object, RangeType) and object.oid != object.range_oid:
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'cannot alter multirange type "{object.name}"')
     hint = f"Change the {what} of its table instead."
     if isinstance(object, Index):
         message = f'cannot change {what} of index "{object.name}"'

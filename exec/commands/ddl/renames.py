@@ -9,6 +9,7 @@ from ....catalog.objects import (
     Attribute,
     CatalogObject,
     Database,
+    Domain,
     EnumType,
     Index,
     Key,
@@ -23,7 +24,7 @@ from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState, unsupported
 from ...transactions.context import TransactionContext
 from ..context import QueryContext, SessionContext
-from . import members
+from . import domains, members
 from .databases import require_free_database_name, require_unused
 from .enums import redefine_enum
 from .lookup import WithColumns, column_named, find_altered, not_for_kind
@@ -40,6 +41,8 @@ def rename(command: s.Rename, context: QueryContext) -> str:
         if command.column is not None:
             for each in _sharing_column(object, command.column, command.name.only, context):
                 _rename_column(each, command.column, command.new_name, context)
+        elif command.constraint is not None and isinstance(object, Domain):
+            domains.rename_constraint(object, command.constraint, command.new_name, context)
         elif command.constraint is not None:
             _rename_constraint(object, command.constraint, command.new_name, context)
         else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from ....catalog.checks import refusal, require, require_owner, require_usable
 from ....catalog.objects import (
@@ -34,6 +35,7 @@ from ....planner.validate import (
 from ....values import types as t
 from ....values.codecs import codec
 from ....values.errors import SqlError, SqlState, unsupported
+from ....values.ranges import new_family
 from ....values.types import Category, Type, record_of
 from ....values.volatility import Volatility
 from ..context import QueryContext, SessionContext
@@ -42,10 +44,6 @@ from .lookup import find_altered
 from .naming import require_free_signature, schema_for
 
 _MOST_PARAMETERS = 100
-_FAMILIES = (
-    (t.ANYELEMENT, t.ANYARRAY, t.ANYNONARRAY, t.ANYENUM),
-    (t.ANYCOMPATIBLE, t.ANYCOMPATIBLEARRAY),
-)
 
 
 def create_routine(command: s.CreateRoutine, context: QueryContext) -> str:
@@ -107,7 +105,7 @@ def _new(
 
 
 def _type(node: s.TypeName | s.TypeOf, context: SessionContext) -> Type:
-    type = resolve_declared_type(node, context.catalog).plain
+    type = resolve_declared_type(node, context.catalog).unmodified
     require_usable([type], context)
     return type
 
@@ -196,16 +194,20 @@ def _with_options(routine: Routine, given: s.RoutineOptions, context: QueryConte
 def _check_types(routine: Routine) -> None:
     results = [routine.result, *(each.type for each in routine.columns)]
     inputs = [each.type for each in routine.inputs]
-    for family in _FAMILIES:
-        if any(it.is_a(*family) for it in results) and not any(it.is_a(*family) for it in inputs):
-            raise _invalid("cannot determine result data type")
+    for family in t.POLYMORPHIC_FAMILIES:
+        # A subtype does not tell its range, since it may have several.
+        for kin in (family, [each for each in family if each in t.POLYMORPHIC_RANGES]):
+            if any(it.is_a(*kin) for it in results) and not any(it.is_a(*kin) for it in inputs):
+                raise _invalid("cannot determine result data type")
     if routine.kind is RoutineKind.AGGREGATE:
         return
     is_sql = routine.language == "sql"
     if routine.result.is_a(t.TRIGGER) and (is_sql or routine.parameters):
         raise _invalid("a trigger function must be in PL/pgSQL, and have no declared arguments")
     for each in (*inputs, *results):
-        is_known = each.is_a(t.VOID, t.TRIGGER, t.RECORD, *_FAMILIES[0], *_FAMILIES[1])
+        is_known = (each.element or each).is_a(
+            t.VOID, t.TRIGGER, t.RECORD, *chain(*t.POLYMORPHIC_FAMILIES)
+        )
         is_open = each.is_a(t.VOID, t.TRIGGER) or (is_sql and each == t.RECORD)
         if (each.category is Category.PSEUDO and not is_known) or (is_open and each in inputs):
             state = (
@@ -342,6 +344,9 @@ def _example(type: Type) -> Type:
     """A type that no function takes but a polymorphic one, to stand for a polymorphic type."""
     if type.is_a(t.ANYARRAY, t.ANYCOMPATIBLEARRAY):
         return t.array_of(t.ACLITEM)
+    if type.is_a(*t.POLYMORPHIC_RANGES):
+        single, multiple = new_family(t.ACLITEM, (-1, "anyrange", 0), (-2, "anymultirange", 0))
+        return single if type.is_a(t.ANYRANGE, t.ANYCOMPATIBLERANGE) else multiple
     return t.ACLITEM if is_polymorphic(type) else type
 
 

@@ -38,11 +38,11 @@ def verify_check(table: Table, check: Check, context: QueryContext) -> None:
 
 def verify_domain(table: Table, column: Attribute, context: QueryContext) -> None:
     """Reading a column's values as its domain raises the error for any that is not in it."""
-    if column.domain:
+    if column.type.has_domain:
         at = table.columns.index(column)
 
         def tested(row: Sequence[Column]) -> Expr:
-            return read_in_domain(column, row[at], context.catalog, context)
+            return read_in_domain(Ref(row[at]), column.type, context.catalog, context)
 
         deque(stored_rows(table, context, {column.id: tested}), maxlen=0)
 

@@ -84,7 +84,7 @@ def _extended(
         if before.type == after.type and before.collation is not after.collation:
             message = f'cannot change collation of view column "{before.name}"'
             raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
-        if before.type != after.type:
+        if (before.type, before.type.domains) != (after.type, after.type.domains):
             was, now = (type_name(it.type, context.catalog) for it in (before, after))
             raise SqlError(
                 SqlState.INVALID_TABLE_DEFINITION,

@@ -39,7 +39,9 @@ class Analysis:
         started = time.perf_counter()
 
         def fill(table: Table, _: Plan, context: QueryContext) -> int:
-            insert = insert_from(table, table.columns, plan, context.catalog, context)
+            insert = insert_from(
+                table, table.columns, plan, context.catalog, context, is_in_domains=True
+            )
             return sum(batch.num_rows for batch in context.run(insert, self._profile))
 
         match subject.definition:

@@ -349,7 +349,7 @@ def _update(
 def completed(change: Change, context: TransactionContext) -> Change:
     """With its generated columns and the results of its checks, where no plan computed them."""
     table, rows = change.table, change.written
-    derives = table.checks or any(it.generated or it.domain for it in table.columns)
+    derives = table.checks or any(it.generated or it.type.has_domain for it in table.columns)
     if not (derives and len(rows)):
         return replace(change, checks={})
     results = list(map(row_completion(table, context), rows.rows(table.columns)))

@@ -50,10 +50,10 @@ def row_completion(
     checks = {each.name: compiled(each.condition, BOOL) for each in table.checks if each.enforced}
     domains = [
         compile_expression(
-            read_in_domain(it, column, context.catalog, context), columns, context, ()
+            read_in_domain(Ref(column), it.type, context.catalog, context), columns, context, ()
         )
         for it, column in zip(table.columns, columns, strict=True)
-        if it.domain
+        if it.type.has_domain
     ]
 
     def complete(given: Sequence[Datum]) -> tuple[tuple[Datum, ...], dict[str, Datum]]:

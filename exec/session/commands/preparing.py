@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from ....planner.parse import syntax as s
-from ....planner.validate import resolve_type
+from ....planner.validate import resolve_declared_type
 from ....values.types import UNKNOWN
 from ...commands.results import Done, RowStream
 from ..assignments import assign
@@ -16,7 +16,7 @@ from .queries import run_query
 def prepare(command: s.Prepare, context: Execution) -> Done:
     source = command.statement
     numbers = [each.number for each in s.walk(source.node) if isinstance(each, s.Parameter)]
-    declared = [resolve_type(name, context.catalog).plain for name in command.types]
+    declared = [resolve_declared_type(name, context.catalog).unmodified for name in command.types]
     statement = s.Statement(source.node, source.text, max(numbers, default=0))
     prepared = described(
         Prepared(statement, context.state.query, from_sql=True),

@@ -147,9 +147,9 @@ def _rename(
     p: Parser, kind: s.ObjectKind, name: s.ObjectName, position: int, *, if_exists: bool
 ) -> s.Rename:
     column = constraint = None
-    if kind in (s.ObjectKind.DOMAIN, s.ObjectKind.TYPE) and p.key in ("constraint", "attribute"):
+    if kind is s.ObjectKind.TYPE and p.key in ("constraint", "attribute"):
         raise unsupported(f"ALTER {kind} ... RENAME {p.key.upper()}", position)
-    if kind is s.ObjectKind.TABLE and p.accept("constraint"):
+    if kind in (s.ObjectKind.TABLE, s.ObjectKind.DOMAIN) and p.accept("constraint"):
         constraint = p.name()
     elif kind in _WITH_COLUMNS and p.key != "to":
         p.accept("column")

@@ -1,5 +1,7 @@
 """CREATE, DROP, TRUNCATE, COMMENT and VACUUM."""
 
+from typing import Any
+
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.keywords import RESERVED
 from .. import syntax as s
@@ -15,6 +17,7 @@ from . import (
     sources,
     subscriptions,
     triggers,
+    types,
 )
 
 _ROLE_FLAGS = (
@@ -105,16 +108,33 @@ def _create_schema(p: Parser, position: int) -> s.CreateSchema:
     return s.CreateSchema(name, owner, if_not_exists, tuple(elements), position=position)
 
 
-def _create_type(p: Parser, position: int) -> s.CreateEnum | s.CreateComposite:
+def _create_type(p: Parser, position: int) -> s.CreateEnum | s.CreateComposite | s.CreateRange:
     name = p.object_name()
     if p.at("as ("):
         p.advance()
         fields = () if p.accept("( )") else p.enclosed_list(columns.field_definition)
         return s.CreateComposite(name, fields, position=position)
+    if p.accept("as range"):
+        given = p.enclosed_list(_range_option)
+        if len(said := dict(given)) < len(given) or "subtype" not in said:
+            raise syntax_error("a range type needs a subtype, and each option only once", position)
+        return s.CreateRange(name, **said, position=position)
     if not p.accept("as enum"):
-        raise unsupported("a type other than an enum, a domain or a composite", position)
+        raise unsupported("a base type of your own", position)
     labels = () if p.accept("( )") else p.enclosed_list(Parser.string)
     return s.CreateEnum(name, labels, position=position)
+
+
+def _range_option(p: Parser) -> tuple[str, Any]:
+    position, name = p.position, p.label()
+    p.expect("=")
+    if name in ("canonical", "subtype_opclass"):
+        raise unsupported(f"a range type with {name.upper()}", position)
+    if name not in ("subtype", "collation", "subtype_diff", "multirange_type_name"):
+        raise syntax_error(f'type attribute "{name}" not recognized', position)
+    if name == "multirange_type_name":
+        return name, s.ObjectName(types.type_name(p).name)
+    return name, types.type_name(p) if name == "subtype" else p.object_name()
 
 
 def _create_domain(p: Parser, position: int) -> s.CreateDomain:
@@ -211,6 +231,11 @@ def comment(p: Parser) -> s.Comment:
         if not table:
             raise syntax_error("column name must be qualified", start)
         name = s.ObjectName(tuple(table), position=start)
+    elif p.key == "constraint" and p.peek(3) == "domain" and p.peek(4) != "is":
+        p.advance()
+        kind, member = s.ObjectKind.DOMAIN, p.name()
+        p.expect("on domain")
+        name = p.object_name()
     elif word := p.accept_any("constraint", "policy", "trigger"):
         kind = s.ObjectKind(word.upper())
         member, name = policies.name_and_table(p)

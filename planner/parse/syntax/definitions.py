@@ -234,6 +234,15 @@ class CreateComposite(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class CreateRange(Node):
+    name: ObjectName
+    subtype: TypeName
+    collation: ObjectName | None = None
+    subtype_diff: ObjectName | None = None
+    multirange_type_name: ObjectName | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class CreateDomain(Node):
     name: ObjectName
     definition: ColumnDefinition
@@ -398,6 +407,7 @@ Definition: TypeAlias = (
     | AlterSequence
     | CreateEnum
     | CreateComposite
+    | CreateRange
     | CreateDomain
     | AlterDomain
     | AddEnumLabel

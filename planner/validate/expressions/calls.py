@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ....catalog.domains import listed_domain
 from ....catalog.objects import RoutineKind
 from ....catalog.routines import routine_of, taking_declared
 from ....values.casts import CastContext
 from ....values.errors import SqlError, SqlState, unsupported
+from ....values.functions import builtin
 from ....values.functions.absent import ABSENT
 from ....values.functions.declare import Function, Kind
-from ....values.types import ANY, RECORD, Category
+from ....values.types import ANY, RECORD, REGTYPE, Category
 from ...parse import syntax as s
-from ...plan.expressions import Call, Expr
+from ...plan.expressions import Call, Expr, Literal
 from ..context import Context
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
+from ..stored.domains import within
 from ..types.coercion import can_coerce, cast_explicitly
 from ..types.names import check_schema
 from ..types.overloads import Fit, apply, exact_matches, function_fits, no_function, taking_array
@@ -54,7 +57,8 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
         message = "VARIADIC argument must be an array"
         raise SqlError(SqlState.DATATYPE_MISMATCH, message, node.arguments[-1].position)
     if (routine := routine_of(fit.function)) is None:
-        return _by_kind(node, arguments, apply(fit, arguments, scope.context), scope)
+        bound = apply(fit, arguments, scope.context)
+        return _with_domains(_by_kind(node, arguments, bound, scope), scope.context)
     scope.context.resolver.note_routine(node.name, routine)
     bound = routine_call(routine, fit, arguments, scope.context)
     if routine.aggregation is None:
@@ -63,6 +67,20 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
     if node.distinct and node.order_by:
         raise unsupported("DISTINCT with ORDER BY in an aggregate of your own")
     return fold(_by_kind(node, arguments, gathering, scope))
+
+
+def _with_domains(value: Expr, context: Context) -> Expr:
+    """The few built-in functions that must know of domains, which no running plan does."""
+    if not isinstance(value, Call):
+        return value
+    if value.function.name == "pg_typeof":
+        if oid := listed_domain(value.arguments[0].type, context.resolver.catalog):
+            return Call(builtin("$domain_of"), (*value.arguments, Literal(oid, REGTYPE)), REGTYPE)
+    elif "_populate_record" in value.function.name and value.type.has_domain:
+        if value.function.kind is Kind.SET_RETURNING:
+            raise unsupported(f"{value.function.name}() for a row that has a domain")
+        return within(value.type, value, context)
+    return value
 
 
 def _refuse_other_kind(node: s.Call, arguments: Sequence[Expr], context: Context) -> None:
@@ -97,7 +115,8 @@ def _fits(node: s.Call, arguments: Sequence[Expr], context: Context) -> list[Fit
     types = tuple(each.type.plain for each in arguments)
     if not any(map(routine_of, functions)):
         return function_fits(functions, types, node.argument_names)
-    functions, ambiguous = candidates(functions, types, node.argument_names)
+    declared = [each.type for each in arguments]
+    functions, ambiguous = candidates(functions, declared, node.argument_names)
     fits = function_fits(functions, types, node.argument_names)
     return fits * 2 if any(each in ambiguous for each in fits) else fits
 

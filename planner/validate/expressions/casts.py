@@ -6,7 +6,7 @@ from ...plan.expressions import Expr
 from ..collation import collated
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
-from ..stored.domains import within
+from ..stored.domains import entering
 from ..types.coercion import cast_explicitly
 from ..types.names import named_domain, type_or_row
 from ..types.overloads import instantiate, is_polymorphic
@@ -16,16 +16,14 @@ from .arrays import array_constructor
 @expression(s.Cast)
 def cast(node: s.Cast, scope: ClauseScope) -> Expr:
     resolver, notify = scope.context.resolver, scope.context.findings.notices.append
-    domain = named_domain(node.type, resolver)
-    target = domain.base if domain else type_or_row(node.type, resolver, notify)
+    target = type_or_row(node.type, resolver, notify)
     if isinstance(node.operand, s.Array) and target.element:
         value = array_constructor(node.operand, scope, before_fitting(target.element))
     else:
         value = validate_expression(node.operand, scope)
     if is_polymorphic(target) and instantiate([target], [value.type]):
         return value
-    value = cast_explicitly(value, target, scope.context)
-    if domain is None:
+    value = entering(target, value, cast_explicitly(value, target, scope.context), scope.context)
+    if (domain := named_domain(node.type, resolver)) is None:
         return value
-    value = within(domain, value, scope.context)
     return collated(value, domain.collation) if domain.collation else value

@@ -20,10 +20,11 @@ from ..types.overloads import Fit, apply, operator_fits
 from .references import value_list
 from .subplans import row_subquery
 
-_ABSENT = frozenset(("@?", "@@", "*=", "*<>", "*<", "*<=", "*>", "*>="))
-"""Those of paths, of text search, and on the stored bytes of rows."""
+_ABSENT = frozenset(("@?", "@@"))
+"""Those of paths and of text search."""
 COMPARISONS = {each.value: each for each in Comparison}
-_STRICT_FORMS = {Comparison.LE: Comparison.LT, Comparison.GE: Comparison.GT}
+_STRICT_FORMS = {"<=": "<", ">=": ">", "~<=~": "~<~", "~>=~": "~>~"}
+_ORDERING = (*_STRICT_FORMS, *_STRICT_FORMS.values())
 
 
 @expression(s.Operator)
@@ -105,11 +106,10 @@ def compare_rows(name: str, left: Sequence[Expr], right: Sequence[Expr], context
     if not left:
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, "cannot compare rows of zero length")
     operator = COMPARISONS.get(name)
-    if len(left) > 1 and operator not in (None, Comparison.EQ, Comparison.NE):
-        assert operator
+    if len(left) > 1 and name in _ORDERING:
         count = len(left)
         return sharing_all(
-            [*left, *right], lambda once: _in_order(operator, once[:count], once[count:], context)
+            [*left, *right], lambda once: _in_order(name, once[:count], once[count:], context)
         )
     tests = [call_operator(name, pair, context) for pair in zip(left, right, strict=True)]
     for each in tests:
@@ -127,12 +127,10 @@ def check_same_length(left: Sequence[Expr], right: Sequence[Expr]) -> None:
         raise SqlError(SqlState.SYNTAX_ERROR, "unequal number of entries in row expressions")
 
 
-def _in_order(
-    operator: Comparison, left: Sequence[Expr], right: Sequence[Expr], context: Context
-) -> Expr:
+def _in_order(name: str, left: Sequence[Expr], right: Sequence[Expr], context: Context) -> Expr:
     """The first pair that is not equal decides, and a NULL there leaves the result unknown."""
     if len(left) == 1:
-        return compare(operator, left[0], right[0], context)
-    decides = compare(_STRICT_FORMS.get(operator, operator), left[0], right[0], context)
+        return call_operator(name, [left[0], right[0]], context)
+    decides = call_operator(_STRICT_FORMS.get(name, name), [left[0], right[0]], context)
     ties = compare(Comparison.EQ, left[0], right[0], context)
-    return Or((decides, And((ties, _in_order(operator, left[1:], right[1:], context)))))
+    return Or((decides, And((ties, _in_order(name, left[1:], right[1:], context)))))

@@ -17,7 +17,7 @@ from ..names.namespaces import Field, Namespace, SourceNamespace
 from ..names.scopes import ClauseScope
 from ..provenance import located
 from ..rows import Target
-from ..types.coercion import resolved
+from ..types.coercion import as_field
 from ..types.overloads import function_fits
 
 _MAX_BIGINT_LENGTH = 20
@@ -167,7 +167,7 @@ def whole_row(node: s.Star, scope: ClauseScope) -> Expr:
 
 @expression(s.Row)
 def row(node: s.Row, scope: ClauseScope) -> Expr:
-    return anonymous_row([resolved(each, scope.context) for each in value_list(node.fields, scope)])
+    return anonymous_row([as_field(each, scope.context) for each in value_list(node.fields, scope)])
 
 
 @expression(s.FieldSelect)

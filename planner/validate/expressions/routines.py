@@ -16,6 +16,7 @@ from ..context import Context
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
 from ..names.scopes import CatalogScope, SelectScope
+from ..stored.domains import entering
 from ..stored.names import pinned_context, stored_expression
 from ..types.coercion import coerce
 from ..types.names import array_type
@@ -31,18 +32,27 @@ def candidates(
     """
     kept: dict[tuple[Type, ...], Fit] = {}
     ambiguous: list[Fit] = []
-    for function in functions:
-        fit = fit_of(function, len(types), names)
-        if fit is None or any(map(_is_another_row, fit.parameters, types)):
+    fits = filter(None, (fit_of(each, len(types), names) for each in functions))
+    # Of those that differ only in domains, the one that has the arguments' comes first.
+    for fit in sorted(fits, key=lambda each: _foreign_domains(each, types)):
+        if any(map(_is_another_row, fit.parameters, types)):
             continue
+        function = fit.function
         first = kept.setdefault(fit.parameters, fit)
         ours, theirs = routine_of(function), routine_of(first.function)
+        if _foreign_domains(first, types) < _foreign_domains(fit, types):
+            continue
         if first is not fit and ours and theirs and ours.parent_oid == theirs.parent_oid:
             if first.function.variadic == function.variadic:
                 ambiguous.append(first)
             elif first.function.variadic:
                 kept[fit.parameters] = fit
     return tuple(each.function for each in kept.values()), ambiguous
+
+
+def _foreign_domains(fit: Fit, types: Sequence[Type]) -> int:
+    pairs = zip(fit.parameters, types, strict=True)
+    return sum(1 + any(own.domains) for own, actual in pairs if own.domains != actual.domains)
 
 
 def _is_another_row(declared: Type, actual: Type) -> bool:
@@ -64,7 +74,9 @@ def routine_call(routine: Routine, fit: Fit, arguments: Sequence[Expr], context:
     if (actual := instantiate(declared, types)) is None:
         raise no_function(routine.name, types, (), ambiguous=False)
     for (slot, value), type in zip(list(values.items()), declared, strict=True):
-        values[slot] = coerce(value, actual.of(type, value.type), context)
+        values[slot] = coerce(value, wanted := actual.of(type, value.type), context)
+        if wanted.has_domain:
+            values[slot] = entering(wanted, value, values[slot], context)
     ordered = [values[slot] for slot in range(len(values))]
     if is_spread:
         rest = tuple(ordered[last:])

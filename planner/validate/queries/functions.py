@@ -17,8 +17,9 @@ from ..expressions.labels import label
 from ..expressions.set_calls import forbid_set_calls, is_set_call
 from ..names.namespaces import Field, FunctionNamespace, aliased
 from ..names.scopes import ClauseScope
+from ..stored.domains import within
 from ..types.coercion import can_coerce, coerce, resolved
-from ..types.names import named_type
+from ..types.names import type_or_row
 
 _ONE = Literal(1, INT4)
 
@@ -88,6 +89,9 @@ def _result(node: s.TableFunction, alias: str | None, scope: ClauseScope) -> _Re
         (name, coerce(values[place], row.fields[place].type, scope.context))
         for name, place in scope.context.resolver.shown_fields(row)
     ]
+    if defined:
+        pairs = zip(defined.fields, shown, strict=True)
+        shown = [(name, within(it.type, value, scope.context)) for it, (name, value) in pairs]
     return _Result(call, (column,), shown)
 
 
@@ -107,7 +111,7 @@ def _defined_row(node: s.TableFunction, call: Expr, scope: ClauseScope) -> types
         if each.name in fields:
             message = f'column name "{each.name}" specified more than once'
             raise SqlError(SqlState.DUPLICATE_COLUMN, message)
-        fields[each.name] = types.Field(each.name, named_type(each.type, scope.context.resolver))
+        fields[each.name] = types.Field(each.name, type_or_row(each.type, scope.context.resolver))
     row = types.record_of(tuple(fields.values()))
     if call.type.fields and not can_coerce(call.type, row):
         message = "function return row and query-specified return row do not match"

@@ -9,9 +9,9 @@ from ....catalog.objects import (
     Attribute,
     BoundName,
     Domain,
-    EnumType,
     Files,
     Key,
+    NamedType,
     NameKind,
     Relation,
     Routine,
@@ -29,6 +29,7 @@ from ....values.errors import unsupported
 from ....values.extensions import EXTENSION_TYPES
 from ....values.functions import extension_overloads
 from ....values.functions.declare import Function
+from ....values.functions.ranges import constructors
 from ....values.types import REGCLASS, UNKNOWN, Category, Field, Type
 from ...parse import parse_expression, parse_query
 from ...parse import syntax as s
@@ -62,6 +63,11 @@ class RecordingResolver(Resolver):
         if not declared:
             self._files[files] = tuple(Field(each.name, each.type) for each in table.columns)
         return table
+
+    def functions(self, name: s.Name) -> Sequence[Function]:
+        if (type := self.catalog.type(name)) and type.family and not type.element:
+            self._types[name] = type.oid
+        return super().functions(name)
 
     def note_routine(self, name: s.Name, routine: Routine) -> None:
         self._routines[BoundName(NameKind.ROUTINE, name, routine.oid)] = None
@@ -174,8 +180,8 @@ class PinnedResolver(Resolver):
             return EXTENSION_TYPES[name[-1]][0]
         if bound is None:
             return self.catalog.type(("pg_catalog", name[-1]))
-        enum = self.catalog.object(bound.oid)
-        return enum.type if isinstance(enum, EnumType) else None
+        found = self.catalog.object(bound.oid)
+        return found.type if isinstance(found, NamedType) else None
 
     def domain(self, name: s.Name) -> Domain | None:
         bound = self._names.get((NameKind.TYPE, name))
@@ -189,6 +195,8 @@ class PinnedResolver(Resolver):
         )
         routines = (self.catalog.object(each.oid) for each in named)
         own = [self.catalog.function(each) for each in routines if isinstance(each, Routine)]
+        if (NameKind.TYPE, name) in self._names and (type := self.type(name)) and type.family:
+            return [*constructors(type, type.name), *own]
         own += (
             each
             for each in extension_overloads(name[-1])

@@ -1,14 +1,20 @@
 """Giving an expression another type: by a cast, or by reading a literal that has none yet."""
 
+from dataclasses import replace
+from operator import is_not
+
+from ....catalog.objects import type_home
 from ....values.casts import CastContext, cast_context, converter, find_cast
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import BOOL, INTERVAL, RECORD, TEXT, UNKNOWN, VOID, Category, Type
 from ....values.volatility import Volatility
-from ...plan.expressions import Call, Cast, Expr, Literal, Parameter
-from ..building import is_row_constructor
+from ...plan.expressions import Call, Cast, Expr, Let, Literal, Parameter, Predicate, Ref
+from ..building import anonymous_row, is_row_constructor
 from ..collation import collated_like
 from ..context import Context
-from ..provenance import position_of
+from ..provenance import located, position_of
+
+_WRITTEN = object()
 
 
 def can_coerce(source: Type, target: Type, how: CastContext = CastContext.IMPLICIT) -> bool:
@@ -38,7 +44,43 @@ def coerce(value: Expr, target: Type, context: Context, *, explicit: bool = Fals
     return Cast(value, target, explicit and (target.modifier >= 0 or bool(target.fields)))
 
 
+def as_field(value: Expr, context: Context) -> Expr:
+    """A bare literal in ROW() is text, unless the row is then given a type: `with_open_fields`."""
+    typed = resolved(value, context)
+    if isinstance(value, Literal) and typed is not value:
+        typed.memo[_WRITTEN] = value
+    return typed
+
+
+def with_open_fields(value: Expr) -> Expr:
+    if not is_row_constructor(value) or value.type.relation_oid:
+        return value
+    written = (each.memo.get(_WRITTEN) for each in value.arguments)
+    pairs = zip(written, value.arguments, strict=True)
+    fields = [bare if isinstance(bare, Literal) else with_open_fields(it) for bare, it in pairs]
+    is_open = any(map(is_not, fields, value.arguments))
+    return located(anonymous_row(fields), position_of(value)) if is_open else value
+
+
+def declared_as(value: Expr, type: Type) -> Expr:
+    """`value` under the domain and the name of a `type` that it has. Nothing is tested."""
+    if (value.type.domains, type_home(value.type)) == (type.domains, type_home(type)):
+        return value
+    match value:
+        case Ref(column):
+            declared = Ref(replace(column, type=type))
+        case Let(shared, body):
+            declared = Let(shared, declared_as(body, type))
+        case Predicate():
+            return Cast(value, type)
+        case _:
+            declared = replace(value, type=type)
+    declared.memo.update(value.memo)
+    return declared
+
+
 def cast_explicitly(value: Expr, target: Type, context: Context) -> Expr:
+    value = with_open_fields(value) if target.fields else value
     if not can_coerce(value.type, target, CastContext.EXPLICIT):
         message = f"cannot cast type {value.type.sql_name} to {target.sql_name}"
         raise SqlError(SqlState.CANNOT_COERCE, message)
@@ -49,6 +91,7 @@ def assign(
     value: Expr, target: Type, column: str, context: Context, what: str = "expression"
 ) -> Expr:
     """`value` as it is stored in a column."""
+    value = with_open_fields(value) if target.fields else value
     if not can_coerce(value.type, target, CastContext.ASSIGNMENT):
         raise SqlError(
             SqlState.DATATYPE_MISMATCH,

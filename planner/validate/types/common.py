@@ -7,7 +7,7 @@ from ....values.types import RECORD, TEXT, UNKNOWN, Field, Type, array_of, recor
 from ...plan.expressions import Expr
 from ..context import Context
 from ..provenance import position_of
-from .coercion import can_coerce, coerce
+from .coercion import can_coerce, coerce, with_open_fields
 
 
 def common_type(types: Sequence[Type]) -> Type | None:
@@ -23,7 +23,10 @@ def unify(values: Sequence[Expr], construct: str, context: Context) -> tuple[lis
     types = [each.type for each in values]
     first = types[0]
     if not first.is_a(UNKNOWN) and all(each is first or each == first for each in types):
-        return list(values), first
+        return list(values), first if is_one_domain(types) else first.plain
+    if any(each.fields for each in types):
+        values = list(map(with_open_fields, values))
+        types = [each.type for each in values]
     chosen, clash = _choose(types)
     if clash is not None:
         raise SqlError(
@@ -39,6 +42,11 @@ def unify(values: Sequence[Expr], construct: str, context: Context) -> tuple[lis
                 position_of(each),
             )
     return [coerce(each, chosen, context) for each in values], chosen
+
+
+def is_one_domain(types: Sequence[Type]) -> bool:
+    """Whether they are all declared as the same domain, or as none."""
+    return len({each.domains for each in types}) == 1
 
 
 def _choose(types: Sequence[Type]) -> tuple[Type, int | None]:
@@ -66,8 +74,13 @@ def _common_row(rows: Sequence[Type]) -> Type:
     if not rows:
         return RECORD
     first = rows[0]
-    if all(each == first for each in rows):
+    if all(each == first for each in rows) and not _has_open_field(first):
         return first
+    named = (each for each in rows if each.relation_oid)
+    if (row := next(named, None)) and all(
+        can_coerce(each, row) and (each == row or _has_open_field(each)) for each in rows
+    ):
+        return row
     alike = [each.fields for each in rows if len(each.fields) == len(first.fields)]
     return record_of(
         tuple(
@@ -75,3 +88,7 @@ def _common_row(rows: Sequence[Type]) -> Type:
             for column in zip(*alike, strict=True)
         )
     )
+
+
+def _has_open_field(type: Type) -> bool:
+    return any(each.is_a(UNKNOWN) or _has_open_field(each) for each in type.members)

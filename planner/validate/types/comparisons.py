@@ -6,7 +6,6 @@ from itertools import product
 
 from ....values import types as t
 from ....values.errors import SqlError, SqlState, unsupported
-from ....values.ranges import MULTIRANGES, RANGES
 from ....values.types import Type
 from ...plan.expressions import Comparison, Expr
 from ..provenance import position_of
@@ -26,7 +25,7 @@ _ALONE = (
     *(t.BOOL, t.NUMERIC, t.BPCHAR, t.CHAR, t.BYTEA, t.UUID, t.JSONB, t.TIME, t.INTERVAL),
     *(t.OID, t.TID, t.XID8, t.PG_LSN, t.OIDVECTOR, t.ANYARRAY, t.ANYENUM, t.RECORD),
     *(t.TIMETZ, t.BIT, t.VARBIT),
-    *(t.CITEXT, t.MONEY, t.INET, t.MACADDR, *RANGES, *MULTIRANGES),
+    *(t.CITEXT, t.MONEY, t.INET, t.MACADDR, t.ANYRANGE, t.ANYMULTIRANGE),
 )
 _ORDERED = (
     *(
@@ -117,5 +116,4 @@ def _lacking(type: Type, *, ordering: bool) -> Type | None:
     """The type, be it inside this one, that has no equality or no order."""
     if type.is_a(*_INCOMPARABLE) or (ordering and type.is_a(*_ONLY_EQUAL)):
         return type
-    inner = [type.element] if type.element else [each.type for each in type.fields]
-    return next(filter(None, (_lacking(each, ordering=ordering) for each in inner)), None)
+    return next(filter(None, (_lacking(each, ordering=ordering) for each in type.members)), None)

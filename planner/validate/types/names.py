@@ -35,8 +35,7 @@ _OUT_OF_SCOPE = frozenset(
     {"macaddr8"}
     | {"point", "line", "lseg", "box", "path", "polygon", "circle"}
     | {"jsonpath", "regdictionary"}
-    | {"anyrange", "anymultirange", "anycompatiblerange", "anycompatiblemultirange"}
-    | {"anycompatiblenonarray", "event_trigger", "cstring", "internal"}
+    | {"event_trigger", "cstring", "internal"}
     | {"cid", "pg_snapshot", "txid_snapshot"}
 )
 
@@ -60,13 +59,13 @@ def named_domain(node: s.TypeName, resolver: Resolver) -> Domain | None:
     if domain and node.modifiers:
         message = f'type modifier is not allowed for type "{domain.name}"'
         raise SqlError(SqlState.SYNTAX_ERROR, message, node.position)
-    if domain and node.is_array:
-        raise unsupported("an array of a domain", node.position)
     return domain
 
 
 def type_or_row(node: s.TypeName, resolver: Resolver, notify: Notify | None = None) -> Type:
-    """A relation's name stands for the type of its rows."""
+    """A relation's name stands for the type of its rows. The caller sees to a domain's checks."""
+    if domain := named_domain(node, resolver):
+        return array_type(domain.held) if node.is_array else domain.held
     if resolver.type(node.name) is None and (found := resolver.relation(node.name)):
         resolver.note_columns(found.relation.oid, [each.id for each in found.attributes])
         fields = tuple(Field(each.name, each.type) for each in found.attributes)
@@ -94,6 +93,8 @@ def declared_type(node: s.TypeName | s.TypeOf, resolver: Resolver) -> Type:
 
 
 def array_type(element: Type) -> Type:
+    if element.domain and element.element:
+        raise unsupported("an array of a domain over an array")
     if not element.array_oid and element.element is None:
         message = f"could not find array type for data type {element.sql_name}"
         raise SqlError(SqlState.UNDEFINED_OBJECT, message)
@@ -108,7 +109,7 @@ def check_schema(name: s.Name, resolver: Resolver) -> None:
 def _missing(name: s.Name, resolver: Resolver) -> SqlError:
     check_schema(name, resolver)
     if resolver.domain(name):
-        return unsupported("a domain anywhere but in a column or a cast")
+        return unsupported("a domain in this place")
     if name[-1] in _OUT_OF_SCOPE:
         return unsupported(f"the type {name[-1]}")
     if resolver.catalog.relation(name):

@@ -8,14 +8,18 @@ from typing import Protocol, TypeVar
 from ....values.datum import Array, Datum
 from ....values.errors import SqlError, SqlState
 from ....values.functions.declare import CallSite, Function, Kind
+from ....values.ranges import family_of, is_multirange
 from ....values.types import (
     ANY,
     ANYARRAY,
-    ANYCOMPATIBLE,
     ANYCOMPATIBLEARRAY,
-    ANYELEMENT,
+    ANYCOMPATIBLEMULTIRANGE,
+    ANYCOMPATIBLENONARRAY,
     ANYENUM,
+    ANYMULTIRANGE,
     ANYNONARRAY,
+    POLYMORPHIC_FAMILIES,
+    POLYMORPHIC_RANGES,
     RECORD,
     UNKNOWN,
     Category,
@@ -28,13 +32,13 @@ from ...plan.expressions import Call, Expr, Literal
 from ..collation import under_collation
 from ..context import Context
 from .coercion import can_coerce, coerce
-from .common import common_type
+from .common import common_type, is_one_domain
 from .names import array_type
 
-_ELEMENTS = (ANYELEMENT, ANYNONARRAY, ANYENUM)
-_POLYMORPHIC = frozenset(
-    each.oid for each in (*_ELEMENTS, ANYARRAY, ANYCOMPATIBLE, ANYCOMPATIBLEARRAY, ANY)
-)
+_POLYMORPHIC = frozenset(it.oid for family in (*POLYMORPHIC_FAMILIES, [ANY]) for it in family)
+_COMPATIBLE = POLYMORPHIC_FAMILIES[1]
+_ARRAYS = (ANYARRAY, ANYCOMPATIBLEARRAY)
+_MULTIRANGES = (ANYMULTIRANGE, ANYCOMPATIBLEMULTIRANGE)
 
 
 def is_polymorphic(type: Type) -> bool:
@@ -45,6 +49,8 @@ def is_polymorphic(type: Type) -> bool:
 class Instantiation:
     element: Type | None
     compatible: Type | None
+    range: Type | None = None
+    compatible_range: Type | None = None
 
     def of(self, declared: Type, actual: Type = UNKNOWN) -> Type:
         """The type that a parameter given an `actual`, or a result, has in this call."""
@@ -52,37 +58,57 @@ class Instantiation:
             return actual.plain
         if not is_polymorphic(declared):
             return declared
-        base = self.element if declared.is_a(ANYARRAY, *_ELEMENTS) else self.compatible
+        is_compatible = declared.is_a(*_COMPATIBLE)
+        if declared.is_a(*POLYMORPHIC_RANGES):
+            single = self.compatible_range if is_compatible else self.range
+            base = single and family_of(single)[2 if declared.is_a(*_MULTIRANGES) else 1]
+        else:
+            base = self.compatible if is_compatible else self.element
         if base is None:
             message = "could not determine polymorphic type because input has type unknown"
             raise SqlError(SqlState.DATATYPE_MISMATCH, message)
-        return array_type(base) if declared.is_a(ANYARRAY, ANYCOMPATIBLEARRAY) else base
+        if declared.is_a(*_ARRAYS):
+            return array_type(base.plain if base.element else base)
+        return base
 
 
 def instantiate(parameters: Sequence[Type], arguments: Sequence[Type]) -> Instantiation | None:
     """None if the arguments do not agree on what the polymorphic parameters are."""
     elements: list[Type] = []
     compatibles: list[Type] = []
+    ranges: dict[bool, Type] = {}
     for declared, actual in zip(parameters, arguments, strict=True):
         if not is_polymorphic(declared) or declared.is_a(ANY):
             continue
-        if declared.is_a(ANYARRAY, ANYCOMPATIBLEARRAY) and not actual.is_a(UNKNOWN):
+        is_compatible = declared.is_a(*_COMPATIBLE)
+        if declared.is_a(*_ARRAYS) and not actual.is_a(UNKNOWN):
             if actual.element is None:
                 return None
             actual = actual.element
-        if declared.is_a(ANYCOMPATIBLE, ANYCOMPATIBLEARRAY):
+        elif declared.is_a(*POLYMORPHIC_RANGES) and not actual.is_a(UNKNOWN):
+            is_multiple = declared.is_a(*_MULTIRANGES)
+            if actual.category is not Category.RANGE or is_multirange(actual) != is_multiple:
+                return None
+            actual, single, _ = family_of(actual)
+            if not ranges.setdefault(is_compatible, single).is_a(single):
+                return None
+        if is_compatible:
             compatibles.append(actual)
         elif not actual.is_a(UNKNOWN):
-            elements.append(actual.plain)
+            elements.append(actual.unmodified)
     element = elements[0] if elements else None
     if element and not all(each.is_a(element) for each in elements):
         return None
-    if element and element.is_a(RECORD):
+    if element and (element.is_a(RECORD) or not is_one_domain(elements)):
         element = common_type(elements)
     compatible = common_type(compatibles) if compatibles else None
     if compatibles and compatible is None:
         return None
-    found = Instantiation(element, compatible)
+    if compatible and compatibles[0].domain and is_one_domain(compatibles):
+        compatible = compatibles[0]
+    if compatible and True in ranges and not compatible.is_a(family_of(ranges[True])[0]):
+        return None
+    found = Instantiation(element, compatible, ranges.get(False), ranges.get(True))
     return found if all(_admits(each, found) for each in parameters) else None
 
 
@@ -92,7 +118,7 @@ def _admits(declared: Type, found: Instantiation) -> bool:
         return element is not None and element.category is Category.ENUM
     if declared.is_a(ANYNONARRAY, ANYARRAY):
         return element is None or element.element is None
-    if declared.is_a(ANYCOMPATIBLEARRAY):
+    if declared.is_a(ANYCOMPATIBLENONARRAY, ANYCOMPATIBLEARRAY):
         return found.compatible is None or found.compatible.element is None
     return True
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from ....catalog.objects import Attribute, Identity
 from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
-from ....values.types import HSTORE, JSONB, TEXT, array_of
+from ....values.types import HSTORE, INT4, JSONB, TEXT, Type, array_of
 from ...parse import syntax as s
-from ...plan.expressions import Call, Expr, Ref
+from ...plan.expressions import Call, Expr, Literal, Ref
 from ...plan.operators import Binding
-from ..building import column_for, fields_of
+from ..building import column_for, field_of, fields_of
 from ..dispatch import validate_expression
 from ..expressions.arrays import (
     array_indexes,
@@ -23,7 +24,7 @@ from ..expressions.references import value_list
 from ..expressions.subplans import row_subquery
 from ..names.scopes import ClauseScope
 from ..results import Command
-from ..types.coercion import assign, coerce, folded
+from ..types.coercion import assign, folded
 from .target import TargetNamespace
 
 
@@ -39,38 +40,61 @@ def stored_value(
     target: s.ColumnTarget, attribute: Attribute, old: Expr, value: Expr, scope: ClauseScope
 ) -> Expr:
     """What the column holds once `value` is put at `target`, if it held `old`."""
-    context = scope.context
     if not target.path:
-        return folded(assign(value, attribute.type, attribute.name, context))
+        return folded(assign(value, attribute.type, attribute.name, scope.context))
     try:
-        bounds = _subscripts(target, attribute)
-        if attribute.type.is_a(JSONB):
-            steps = [jsonb_subscript(each, scope) for each in bounds]
-            arguments = (old, assign(value, JSONB, attribute.name, context), *steps)
-            return Call(builtin("$assign_jsonb"), arguments, JSONB)
-        if attribute.type.is_a(HSTORE):
-            text, key = (
-                assign(value, TEXT, attribute.name, context),
-                hstore_subscript(bounds, scope),
-            )
-            return Call(builtin("$assign_hstore"), (old, text, key), HSTORE)
-        element = element_type(attribute.type)
+        return _with_part(old, attribute.type, attribute.name, target.path, value, scope)
     except SqlError as error:
         raise error.at(target.position) from None
-    name, part = ("$assign_slice", array_of(element)) if is_slice(bounds) else ("$assign", element)
-    arguments = (old, assign(value, part, attribute.name, context), *array_indexes(bounds, scope))
-    return coerce(Call(builtin(name), arguments, attribute.type), attribute.type, context)
 
 
-def _subscripts(target: s.ColumnTarget, attribute: Attribute) -> list[s.Bounds]:
-    for each in target.path:
-        if isinstance(each, str):
-            raise SqlError(
-                SqlState.DATATYPE_MISMATCH,
-                f'cannot assign to field "{each}" of column "{attribute.name}" '
-                f"because its type {attribute.type.sql_name} is not a composite type",
-            )
-    return [each for each in target.path if isinstance(each, s.Bounds)]
+def _with_part(
+    old: Expr,
+    type: Type,
+    name: str,
+    path: Sequence[str | s.Bounds],
+    value: Expr,
+    scope: ClauseScope,
+) -> Expr:
+    """`old`, with `value` in the field or the element that `path` leads to."""
+    context = scope.context
+    if not path:
+        return assign(value, type, name, context)
+    if isinstance(field := path[0], str):
+        place = _place_of(field, type, name)
+        inner = _with_part(
+            field_of(old, place), type.fields[place].type, field, path[1:], value, scope
+        )
+        return Call(builtin("$assign_field"), (old, inner, Literal(place, INT4)), type)
+    bounds = [
+        it for it in takewhile(lambda it: not isinstance(it, str), path) if isinstance(it, s.Bounds)
+    ]
+    rest = path[len(bounds) :]
+    if type.is_a(JSONB):
+        steps = [jsonb_subscript(each, scope) for each in bounds]
+        new = _with_part(old, JSONB, name, rest, value, scope)
+        return Call(builtin("$assign_jsonb"), (old, new, *steps), JSONB)
+    if type.is_a(HSTORE):
+        new = _with_part(old, TEXT, name, rest, value, scope)
+        return Call(builtin("$assign_hstore"), (old, new, hstore_subscript(bounds, scope)), HSTORE)
+    element, indexes = element_type(type), array_indexes(bounds, scope)
+    setter, part = (
+        ("$assign_slice", array_of(element)) if is_slice(bounds) else ("$assign", element)
+    )
+    before = Call(builtin("$subscript"), (old, *indexes), element)
+    arguments = (old, _with_part(before, part, name, rest, value, scope), *indexes)
+    return Call(builtin(setter), arguments, type)
+
+
+def _place_of(field: str, type: Type, column: str) -> int:
+    names = [each.name for each in type.fields]
+    if field in names:
+        return names.index(field)
+    message = f'cannot assign to field "{field}" of column "{column}" because '
+    if names:
+        raise SqlError(SqlState.UNDEFINED_COLUMN, f"{message}its type has no such column")
+    message += f"its type {type.sql_name} is not a composite type"
+    raise SqlError(SqlState.DATATYPE_MISMATCH, message)
 
 
 def check_default_allowed(target: s.ColumnTarget) -> None:

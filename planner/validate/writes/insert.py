@@ -175,6 +175,8 @@ def bulk_insert(
     source: Plan,
     where: s.Expression | None,
     context: Context,
+    *,
+    is_in_domains: bool = False,
 ) -> Write:
     """As COPY inserts: an identity column takes what it is given, and `where` sees defaults."""
     given = {
@@ -182,7 +184,8 @@ def bulk_insert(
         for attribute, column in zip(attributes, source.output, strict=True)
     }
     values = [given.get(each.id) or default_of(each, table, context) for each in table.columns]
-    row = new_row(table, values, context, is_provisional=fires_before(table, Event.INSERT))
+    is_provisional, kept = fires_before(table, Event.INSERT), values if is_in_domains else ()
+    row = new_row(table, values, context, is_provisional=is_provisional, kept=kept)
     plan = row.computed(source, where and _copy_condition(where, table, row, context))
     write = Write(plan, Operation.INSERT, table, table.name, None, row.values, row.checks)
     return (

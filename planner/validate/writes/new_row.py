@@ -13,7 +13,7 @@ from ...plan.operators import Binding, CheckResult, Filter, Plan
 from ...plan.properties import conjunction
 from ..building import extended, fields_of, is_not_null, null
 from ..context import Context
-from ..stored.domains import stored_in
+from ..stored.domains import within
 from ..stored.reading import expression_over
 
 
@@ -55,9 +55,11 @@ def new_row(
             given.append(Binding(column, null(attribute.type)))
         elif attribute.generated:
             result = expression_over(attribute.generated, table, row, attribute.type, context)
-            generated.append(Binding(column, stored_in(attribute, result, context)))
-        elif attribute.domain and not (kept and kept[table.columns.index(attribute)] == value):
-            given.append(Binding(column, stored_in(attribute, value, context)))
+            generated.append(Binding(column, within(attribute.type, result, context)))
+        elif attribute.type.has_domain and not (
+            kept and kept[table.columns.index(attribute)] == value
+        ):
+            given.append(Binding(column, within(attribute.type, value, context)))
         else:
             given.append(Binding(column, value))
     # PostgreSQL tries the checks in the order of their names.

@@ -3,17 +3,16 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from .....catalog.checks import require, require_usable
+from .....catalog.checks import require_usable
 from .....catalog.columns import storable
 from .....catalog.objects import Attribute, Identity, Schema, Table
-from .....catalog.privileges import Privilege
 from .....planner.parse import parse_expression, quote_identifier, quote_literal
 from .....planner.parse import syntax as s
 from .....planner.validate import (
     bind_default,
     bind_generated,
     check_collation,
-    resolve_column_type,
+    resolve_declared_type,
 )
 from .....values.collations import type_collation
 from .....values.errors import SqlError, SqlState, unsupported
@@ -41,15 +40,16 @@ def typed_column(
     id: int, name: str, written: s.TypeName, collation: s.Name | None, context: TransactionContext
 ) -> Attribute:
     """It has a collation unless that is its type's default."""
-    type, domain = resolve_column_type(written, context.catalog)
+    type, domain = (
+        resolve_declared_type(written, context.catalog),
+        context.catalog.domain(written.name),
+    )
     require_usable([storable(name, type, context.catalog)], context)
     found = domain.collation if domain else None
-    if domain:
-        require(domain, context, Privilege.USAGE)
     if collation:
         found = check_collation(collation, type, written.position)
     found = None if found is type_collation(type) else found
-    return Attribute(id, name, type, collation=found, domain=domain.oid if domain else 0)
+    return Attribute(id, name, type, collation=found)
 
 
 def is_serial(definition: s.ColumnDefinition) -> bool:
@@ -78,7 +78,7 @@ def with_source(
 def with_default(
     column: Attribute, default: s.Source[s.Expression] | None, context: TransactionContext
 ) -> Attribute:
-    if default is None or (_is_null(default.node) and not column.domain):
+    if default is None or (_is_null(default.node) and not column.type.domain):
         return replace(column, default=None)
     return replace(column, default=bind_default(default, column, context.catalog, context).stored)
 

@@ -27,7 +27,7 @@ Fill: TypeAlias = Callable[[Table, Plan, QueryContext], int]
 
 
 def fill(table: Table, source: Plan, context: QueryContext) -> int:
-    plan = insert_from(table, table.columns, source, context.catalog, context)
+    plan = insert_from(table, table.columns, source, context.catalog, context, is_in_domains=True)
     return sum(batch.num_rows for batch in context.run(context.optimize(plan).plan))
 
 

@@ -53,7 +53,7 @@ def _mismatch(message: str) -> SqlError:
 def merged_columns(parents: Sequence[Table], own: Sequence[Attribute]) -> list[Attribute]:
     """A new table's: those of its parents, then its own. Namesakes become one."""
     inherited = (
-        Attribute(0, it.name, it.type, collation=it.collation, domain=it.domain, local=False)
+        Attribute(0, it.name, it.type, collation=it.collation, local=False)
         for parent in parents
         for it in parent.columns
     )
@@ -66,7 +66,11 @@ def merged_columns(parents: Sequence[Table], own: Sequence[Attribute]) -> list[A
 
 
 def _are_alike(one: Attribute, other: Attribute) -> bool:
-    return (one.type, one.domain, one.collation) == (other.type, other.domain, other.collation)
+    return (one.type, one.type.domains, one.collation) == (
+        other.type,
+        other.type.domains,
+        other.collation,
+    )
 
 
 def with_inherited_sources(table: Table, parent: Table) -> Table:

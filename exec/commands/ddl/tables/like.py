@@ -47,7 +47,6 @@ class Model:
                 each.type,
                 comment=self._kept(each.comment),
                 collation=each.collation,
-                domain=each.domain,
             )
 
     def copy_to(self, table: Table) -> None:

@@ -41,15 +41,13 @@ def change_types(table: Table, actions: Sequence[s.SetColumnType], context: Quer
         type, collation = new.type, new.collation
         if (
             action.using
-            or new.domain
+            or type.has_domain
             or collation is not column.collation
             or not _holds_same_values(column.type, type)
         ):
             formulas[column.id] = _conversion(table, column, type, action.using, context)
         _require_unread(table, column, context)
-        retyped = replace(
-            _retyped(table, column, type, context), collation=collation, domain=new.domain
-        )
+        retyped = replace(_retyped(table, column, type, context), collation=collation)
         changed = with_column(changed, retyped)
     if not formulas:
         context.transaction.put(changed)
