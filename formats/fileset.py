@@ -56,10 +56,12 @@ def listing_of(files: Files, check: Check = resolved) -> Listing:
     return list_files(files.paths, format, check)
 
 
-def open_file(source: Source, format: Format, options: ReadOptions, watch: Watch) -> DataFile:
-    """A format without types is read to its end, to find them."""
+def open_file(
+    source: Source, format: Format, options: ReadOptions, watch: Watch, *, presumes: bool = False
+) -> DataFile:
+    """A format without types is read to its end, to find them, unless it `presumes`."""
     if format in CELL_FILES:
-        return TextFile(source, format, options, watch)
+        return TextFile(source, format, options, watch, presumes=presumes)
     if not source.size:
         raise EmptyFileError(source)
     return (ParquetFile if format is Format.PARQUET else ArrowFile)(source, options.types)
@@ -75,6 +77,7 @@ class FileSet:
     """What `earlier` found out about the files that have not changed is not worked out again.
 
     With `copies`, other files of text are read from a copy, so that they may go on growing.
+    With `presumes`, a CSV file is typed by its first rows, and reading it fails if that was wrong.
     """
 
     def __init__(
@@ -86,6 +89,7 @@ class FileSet:
         earlier: "FileSet | None" = None,
         *,
         copies: bool = False,
+        presumes: bool = False,
     ) -> None:
         self.listing = listing
         self._format = format = _format_of(files, listing.sources)
@@ -97,7 +101,7 @@ class FileSet:
             self._files.append(open_lake(files.paths[0], listing, format, options, check))
         else:
             known = earlier._known if earlier and earlier._format is format else {}
-            self._open(known, watch, copies=copies and format in CELL_FILES)
+            self._open(known, watch, copies=copies and format in CELL_FILES, presumes=presumes)
         self._names = list({name: None for file in self._files for name in file.columns})
         keys = dict.fromkeys(key for file in self._files for key, _ in file.source.partition)
         self._keys = [each for each in keys if each not in self._names]
@@ -195,14 +199,16 @@ class FileSet:
                 )
         return fields
 
-    def _open(self, known: Mapping[Source, DataFile], watch: Watch, *, copies: bool) -> None:
+    def _open(
+        self, known: Mapping[Source, DataFile], watch: Watch, *, copies: bool, presumes: bool
+    ) -> None:
         empty: list[EmptyFileError] = []
         for source in self.listing.sources:
             watch(0)
             try:
                 if (file := known.get(source)) is None:
                     read = source.copied() if copies else source
-                    file = open_file(read, self._format, self._options, watch)
+                    file = open_file(read, self._format, self._options, watch, presumes=presumes)
                 self._known[source] = file
                 self._files.append(file)
             except EmptyFileError as error:

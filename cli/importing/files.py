@@ -1,17 +1,20 @@
 """Imports files. They are read here and sent with COPY, so the server needs no access to them."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from enum import StrEnum
 
 from ...catalog.objects import Files
 from ...follow.client import Connection, flush
 from ...formats.copy.writers import arrow_stream
 from ...formats.fileset import FileSet, listing_of, with_format
+from ...formats.listing import Listing
+from ...formats.reader import Tell
 from ...formats.tables import Options, tables_in
 from ...planner.deparse.names import format_type
 from ...planner.parse import parse_name, quote_identifier
 from ...values import types as t
+from ...values.errors import SqlError
 from ...values.types import Field, Type
 from ..failure import CommandError, tell
 from ..progress import counted, progress
@@ -65,18 +68,31 @@ def _import(table: str, files: Files, existing: Existing | None, connection: Con
         connection.execute(f"DROP TABLE {table}".encode())
         known = {}
     listing = listing_of(files)
-    size = sum(each.size for each in listing.sources)
-    with progress(f"Reading {table}", size) as advance:
+    # An attempt that fails leaves nothing of a new table, but may use up an old one's sequences.
+    if not known:
+        with suppress(SqlError), connection.transaction():
+            return _load_in_one_pass(
+                table, FileSet(files, listing, lambda _: None, presumes=True), connection
+            )
+    with progress(f"Reading {table}", _size(listing)) as advance:
         file_set = FileSet(files, listing, advance)
-    wanted = {name: type for name, type in known.items() if type}
-    fields, notes = file_set.describe(wanted)
+    fields, notes = file_set.describe({name: type for name, type in known.items() if type})
     for each in notes:
         tell(each)
-    columns = ", ".join(f"{quote_identifier(it.name)} {format_type(it.type)}" for it in fields)
-    if not known:
-        connection.execute(f"CREATE TABLE {table} ({columns})".encode())
-    count = _copy(table, file_set, fields, size, connection)
-    return f"Imported {counted(count, 'row')} into {table} ({columns})."
+    return _load(table, file_set, fields, connection, tell, creates=not known)
+
+
+def _load_in_one_pass(table: str, file_set: FileSet, connection: Connection) -> str:
+    """It fails if the first rows have given other types than all rows would, and for any fault."""
+    said: list[str] = []
+    outcome = _load(table, file_set, file_set.describe()[0], connection, said.append, creates=True)
+    for each in (*file_set.describe()[1], *said):
+        tell(each)
+    return outcome
+
+
+def _size(listing: Listing) -> int:
+    return sum(each.size for each in listing.sources)
 
 
 def _read_as(oid: int, modifier: int) -> Type | None:
@@ -85,13 +101,22 @@ def _read_as(oid: int, modifier: int) -> Type | None:
     return type
 
 
-def _copy(
-    table: str, file_set: FileSet, fields: Sequence[Field], size: int, connection: Connection
-) -> int:
-    names = ", ".join(quote_identifier(each.name) for each in fields)
+def _load(
+    table: str,
+    file_set: FileSet,
+    fields: Sequence[Field],
+    connection: Connection,
+    tell: Tell,
+    *,
+    creates: bool,
+) -> str:
+    columns = ", ".join(f"{quote_identifier(it.name)} {format_type(it.type)}" for it in fields)
+    if creates:
+        connection.execute(f"CREATE TABLE {table} ({columns})".encode())
+    names, size = ", ".join(quote_identifier(each.name) for each in fields), _size(file_set.listing)
     with connection.cursor() as cursor, progress(f"Loading {table}", size) as advance:
         with cursor.copy(f"COPY {table} ({names}) FROM STDIN (FORMAT arrow)".encode()) as copy:
             for data in file_set.batches(fields, advance, tell):
                 copy.write(arrow_stream(data, fields))
                 flush(connection)
-        return cursor.rowcount
+        return f"Imported {counted(cursor.rowcount, 'row')} into {table} ({columns})."

@@ -1,7 +1,7 @@
-"""Reads a file of text as typed columns: once to survey them, and again to convert."""
+"""Reads a file of text as typed columns: it surveys their values, and then converts them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Protocol
 
@@ -54,37 +54,79 @@ CELL_FILES: Mapping[Format, Callable[[Source, ReadOptions], CellFile]] = {
 
 
 class TextFile:
-    def __init__(self, source: Source, format: Format, options: ReadOptions, watch: Watch) -> None:
+    def __init__(
+        self,
+        source: Source,
+        format: Format,
+        options: ReadOptions,
+        watch: Watch,
+        *,
+        presumes: bool = False,
+    ) -> None:
+        """If it `presumes` that a CSV file is all like its first block, it surveys only that now.
+
+        `batches` then surveys the rest on its way, and fails if that would be read differently.
+        """
         self.source, self._format, self._options = source, format, options
         file = CELL_FILES[format](source, options)
-        surveys: defaultdict[str, Survey] = defaultdict(lambda: Survey(options.null))
-        surveys.update((each, Survey(options.null)) for each in file.labels)
-        empty_rows = 0
+        self._headings, self._delimiter, self._notes = file.labels, file.delimiter, file.notes
+        self._by_key: defaultdict[str, Survey] = defaultdict(lambda: Survey(options.null))
+        self._by_key.update((each, Survey(options.null)) for each in file.labels)
+        self._empty_rows, self._blocks_surveyed = 0, 0
+        self._presumes = presumes and format is Format.CSV
         for cells in file.cells(watch):
-            columns = [(surveys[key], key) for key in cells.columns]
-            spread(lambda each, cells=cells: each[0].add(cells, each[1]), columns)
-            empty_rows += cells.empty_rows
-        # A column with no name counts only if it has a value.
-        keys = [key for key, it in surveys.items() if file.labels.get(key) != "" or it.has_values]
-        if not keys:
-            raise EmptyFileError(source)
-        names = keys if file.labels else column_names(keys, tidy=options.tidy)
-        self._keys = dict(zip(names, keys, strict=True))
-        self._surveys = {name: surveys[key] for name, key in self._keys.items()}
-        self._inference = TypeInference(surveys.values(), options, format, file.delimiter)
+            self._survey(cells)
+            if self._presumes and any(each.has_values for each in self._by_key.values()):
+                break
+        self._infer()
         # A sheet is held in memory, so it is opened again.
         self._file = None if format is Format.EXCEL else file
+
+    def _survey(self, cells: Cells) -> None:
+        columns = [(self._by_key[key], key) for key in cells.columns]
+        spread(lambda each: each[0].add(cells, each[1]), columns)
+        self._empty_rows += cells.empty_rows
+        self._blocks_surveyed += 1
+
+    def _infer(self) -> None:
+        surveys, headings, options = self._by_key, self._headings, self._options
+        # A column with no name counts only if it has a value.
+        keys = [key for key, it in surveys.items() if headings.get(key) != "" or it.has_values]
+        if not keys:
+            raise EmptyFileError(self.source)
+        names = keys if headings else column_names(keys, tidy=options.tidy)
+        self._keys = dict(zip(names, keys, strict=True))
+        self._surveys = {name: surveys[key] for name, key in self._keys.items()}
+        self._inference = TypeInference(surveys.values(), options, self._format, self._delimiter)
         self.columns = {name: self._inference.type_of(it) for name, it in self._surveys.items()}
-        self.labels = {name: file.labels.get(key) or key for name, key in self._keys.items()}
-        self._notes = [*file.notes]
-        if empty_rows:
-            self._notes.append(
-                f'"{source.name}": left out {_rows(empty_rows)} of only separators; the option '
-                "tidy, if false, keeps such rows"
-            )
+        self.labels = {name: headings.get(key) or key for name, key in self._keys.items()}
+
+    def _confirmed(self, blocks: Iterable[Cells], fields: Sequence[Field]) -> Iterator[Cells]:
+        def reading() -> object:
+            own = ((it, self._surveys[it.name]) for it in fields if it.name in self._surveys)
+            spelled = self._inference.spelling
+            return self.columns, [
+                (spelled(it.name, of, it.type), of.has_nanoseconds) for it, of in own
+            ]
+
+        presumed = reading()
+        for number, cells in enumerate(blocks):
+            if number == self._blocks_surveyed:
+                self._survey(cells)
+                self._infer()
+                if reading() != presumed:
+                    raise self.source.fault(
+                        "its rows are not all like the first", line=cells.line(0)
+                    )
+            yield cells
 
     def notes(self, fields: Sequence[Field]) -> list[str]:
         notes = [*self._notes]
+        if self._empty_rows:
+            notes.append(
+                f'"{self.source.name}": left out {_rows(self._empty_rows)} of only separators; the '
+                "option tidy, if false, keeps such rows"
+            )
         for name, type in ((it.name, it.type) for it in fields if it.name in self.columns):
             self._inference.spelling(name, self._surveys[name], type)
             if name not in self._options.types and type == self.columns[name]:
@@ -95,7 +137,8 @@ class TextFile:
         file = self._file or CELL_FILES[self._format](self.source, self._options)
         converters = [self._converter(each) for each in fields]
         bad_count, bad_lines = 0, list[int]()
-        for cells in file.cells(watch):
+        blocks = file.cells(watch)
+        for cells in self._confirmed(blocks, fields) if self._presumes else blocks:
             columns = spread(lambda each, cells=cells: each(cells), converters)
             is_good = np.ones(cells.length, np.bool_)
             for _, bad_rows in columns:

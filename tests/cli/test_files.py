@@ -14,6 +14,7 @@ import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 
+from howdah.formats.text import delimited, records
 from tests.server.process import served
 
 CSV = "zip,price\n08123,1.50\n10115,\n"
@@ -52,6 +53,32 @@ def test_an_import_is_all_or_nothing(howdah):
     status, said = howdah("import", "good.csv", "--table", "t")
     assert (status, "--append" in said) == (1, True)
     assert howdah("sql", "table t", "--csv") == (0, "n\n1\n")
+
+
+@pytest.mark.parametrize(
+    ("last", "types", "first", "passes"),
+    [
+        ("7,NA,01/02/2024,", "n bigint, m numeric, d date", "1,1.500,2024-02-13", 1),
+        ("007,2,01/02/2024,", "n text, m numeric, d date", "1,1.500,2024-02-13", 2),
+        ('7,"1.000,5",01/02/2024,', "n bigint, m numeric, d date", "1,1500,2024-02-13", 2),
+        ("7,2,soon,", "n bigint, m numeric, d text", "1,1.500,13/02/2024", 2),
+        ("7,2,01/02/2024,x", "n bigint, m numeric, d date, column4 text", "1,1.500,2024-02-13,", 2),
+    ],
+)
+def test_a_csv_is_parsed_once_unless_a_late_row_changes_its_reading(
+    howdah, monkeypatch, last, types, first, passes
+):
+    monkeypatch.setattr(records, "BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr(delimited, "_SAMPLE_CHARACTERS", 100)
+    ends, parse_last = [], delimited.DelimitedFile._last
+    monkeypatch.setattr(
+        delimited.DelimitedFile, "_last", lambda *it: ends.append(1) or parse_last(*it)
+    )
+    Path("t.csv").write_text("n,m,d,\n" + "1,1.500,13/02/2024,\n" * 99 + last + "\n")
+    status, said = howdah("import", "t.csv")
+    assert (status, said.splitlines()[0]) == (0, f"Imported 100 rows into t ({types}).")
+    assert (min(len(ends), 2), "ERROR" in said) == (passes, False)
+    assert howdah("sql", "table t", "--csv")[1].splitlines()[1] == first
 
 
 def test_serve_makes_tables_of_files_folders_and_patterns(howdah, tmp_path):
