@@ -20,6 +20,7 @@ from .objects import (
     Sequence,
     Table,
     UserType,
+    UserCollation,
     View,
     type_home,
 )
@@ -36,6 +37,7 @@ _NOUNS: dict[type[CatalogObject], str] = {
     RangeType: "type",
     Domain: "type",
     InstalledExtension: "extension",
+    UserCollation: "collation",
 }
 
 

@@ -9,6 +9,7 @@ from ..values.collations import Collation
 from ..values.datum import Datum
 from ..values.errors import SqlError, SqlState
 from ..values.ranges import family_of
+from ..values.locales import STANDARD_LOCALE, Locale
 from ..values.types import BOOL, INT8, TYPES_BY_OID, Category, Field, Type
 from ..values.volatility import Volatility
 from .privileges import Acl, DefaultAcl
@@ -29,6 +30,7 @@ class NameKind(StrEnum):
     TYPE = "type"
     ROUTINE = "routine"
     EXTENSION = "extension"
+    COLLATION = "collation"
 
 
 @dataclass(frozen=True, slots=True)
@@ -270,8 +272,9 @@ class Role(CatalogObject):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Database(CatalogObject):
-    collation: Collation = Collation.PG_C_UTF8
+    locale: Locale = STANDARD_LOCALE
     """What the default collation stands for."""
+    collation_version: str | None = "1"
     allow_connections: bool = True
     connection_limit: int = -1
     default_acls: tuple[DefaultAcl, ...] = ()
@@ -452,6 +455,8 @@ class IndexColumn:
     nulls_first: bool = False
     operator_class: str | None = None
     """None for the default one."""
+    collation: Collation | None = None
+    """If it is not that of the column or the expression."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -546,6 +551,17 @@ class RangeType(CatalogObject):
 NamedType: TypeAlias = EnumType | RangeType
 """Those that values have. A domain's values have its base type."""
 UserType: TypeAlias = NamedType | Domain
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class UserCollation(CatalogObject):
+    locale: Locale
+    collation_version: str | None = None
+    """That which its library gave when it was made, or last refreshed."""
+
+    @property
+    def collation(self) -> Collation:
+        return Collation(self.oid, self.name, self.locale)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

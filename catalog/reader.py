@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
+from ..values.collations import Collation
 from ..values.datum import Datum
 from ..values.functions.declare import Function
 from ..values.types import Field, Type
@@ -85,6 +86,8 @@ class CatalogReader(Protocol):
         """The type with this `pg_type` name."""
 
     def domain(self, name: tuple[str, ...]) -> Domain | None: ...
+
+    def collation(self, name: tuple[str, ...]) -> Collation | None: ...
 
     def functions(self, name: tuple[str, ...]) -> Sequence[Function]: ...
 

@@ -10,6 +10,7 @@ from .objects import (
     Domain,
     Index,
     RangeType,
+    IndexColumn,
     Routine,
     Sequence,
     StoredSql,
@@ -42,6 +43,7 @@ def _used_by(object: CatalogObject) -> Iterator[int]:
             yield from _named_in([object.query])
         case Index():
             yield object.table_oid
+            yield from collations_of(object.columns)
             yield from _named_in([object.predicate, *(each.column for each in object.columns)])
         case Sequence(owned_by=(table_oid, _)):
             yield table_oid
@@ -77,9 +79,15 @@ def routine_sql(routine: Routine) -> list[StoredSql]:
     return list(filter(None, [routine.bound, *steps, *(it.default for it in routine.parameters)]))
 
 
+def collations_of(columns: Iterable[Attribute | IndexColumn]) -> Iterator[int]:
+    """The OIDs of those that users have made."""
+    return filter(is_users, (each.collation.oid for each in columns if each.collation))
+
+
 def _used_by_columns(columns: Iterable[Attribute]) -> Iterator[int]:
     for column in columns:
         yield from objects_in(column.type)
+        yield from collations_of([column])
         yield from _named_in([column.default, column.generated])
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TypeAlias
 
+from ..values.collations import Collation, builtin_collation
 from ..values.errors import SqlError, SqlState, unsupported
 from ..values.extensions import EXTENSION_TYPES
 from ..values.functions import extension_overloads, overloads
@@ -120,6 +121,14 @@ class SnapshotReader:
                 schema, name[-1]
             ):
                 return found
+        return None
+
+    def collation(self, name: tuple[str, ...]) -> Collation | None:
+        for schema in self.schemas_for(name):
+            if own := self.catalog.collation(schema.oid, name[-1]):
+                return own.collation
+            if schema.name == "pg_catalog" and (builtin := builtin_collation(name[-1])):
+                return builtin
         return None
 
     def type_by_oid(self, oid: int) -> Type | None:

@@ -24,6 +24,7 @@ from .objects import (
     Schema,
     Subscription,
     Table,
+    UserCollation,
 )
 from .reader import Extension
 from .references import references
@@ -41,6 +42,7 @@ class Namespace(Enum):
     TYPES = auto()
     ROUTINES = auto()
     EXTENSIONS = auto()
+    COLLATIONS = auto()
     SUBSCRIPTIONS = auto()
 
 
@@ -52,6 +54,7 @@ _NAMESPACES: Mapping[type[CatalogObject], Namespace] = {
     EnumType: Namespace.TYPES,
     RangeType: Namespace.TYPES,
     Domain: Namespace.TYPES,
+    UserCollation: Namespace.COLLATIONS,
     InstalledExtension: Namespace.EXTENSIONS,
 }
 
@@ -166,6 +169,10 @@ class Catalog:
     def installed(self, schema_oid: int, name: str) -> InstalledExtension | None:
         found = self.named(FullName(Namespace.EXTENSIONS, schema_oid, name))
         return found if isinstance(found, InstalledExtension) else None
+
+    def collation(self, schema_oid: int, name: str) -> UserCollation | None:
+        found = self.named(FullName(Namespace.COLLATIONS, schema_oid, name))
+        return found if isinstance(found, UserCollation) else None
 
     def routines(self, name: str) -> list[Routine]:
         """In every schema of every database, oldest first."""

@@ -401,6 +401,12 @@ class Code:
         text = f"call i64 {{}}(i64 %task{', i64 {}' * len(words)})"
         return self.int_of(64, WORD, text, callee, *map(self.int, words))
 
+    def call_c(self, address: Int, *words: Int | int) -> Int:
+        """Call a function of a C library that takes integers and pointers."""
+        callee = Register(self, *self.write("inttoptr i64 {} to ptr", address))
+        text = f"call i64 {{}}({', '.join(['i64 {}'] * len(words))})"
+        return self.int_of(64, WORD, text, callee, *map(self.int, words))
+
     def give(self, *results: Register) -> None:
         """Return from the function."""
         if not results:

@@ -8,6 +8,7 @@ from ..catalog.objects import Routine
 from ..catalog.privileges import PUBLIC, Privilege
 from ..catalog.routines import routine_of
 from ..values.casts import CastContext, cast_context
+from ..values.collations import bare
 from ..values.errors import SqlError
 from ..values.types import BOOL, RECORD, TRIGGER, VOID, Type
 from .bodies import parameter_types, program_of, statements_of
@@ -87,6 +88,8 @@ def _require_plain(routine: Routine, call: Call, callers: tuple[int, ...]) -> No
         "is an aggregate": routine.aggregation is not None,
         "has OUT parameters": any(each.is_output for each in routine.parameters),
         "is SECURITY DEFINER or has SET": routine.security_definer or bool(routine.settings),
+        "has a collation of its own": "collate" in routine.body.lower()
+        or any(bare(each.type) is not each.type for each in call.arguments),
         "is not granted to PUBLIC": not is_public,
         "has an argument that is volatile or holds a subquery": any(
             is_volatile(each) or has_subquery(each) or Bound in node_kinds(each)

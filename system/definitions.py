@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from urllib.parse import urlencode
 
+from ..catalog.collations import collation_name
 from ..catalog.objects import (
     Attribute,
     Check,
@@ -285,6 +286,8 @@ class Definitions:
             ):
                 named = replace(installed, name=key.operator_class)
                 text = f" {qualified_name(named, self.context.catalog)}"
+        if key.collation:
+            text = f" COLLATE {collation_name(key.collation, self.context.catalog)}{text}"
         text += " DESC" if key.descending else ""
         if key.nulls_first == key.descending:
             return text

@@ -36,7 +36,7 @@ from ..catalog.search import SnapshotReader
 from ..catalog.state import Catalog
 from ..planner.parse import parse_expression
 from ..planner.parse import syntax as s
-from ..planner.validate import read_expression, scan_table, writable_columns
+from ..planner.validate import collation_of, read_expression, scan_table, writable_columns
 from ..storage.piece import Piece
 from ..values.environment import STANDARD
 from ..values.extensions import AVAILABLE
@@ -227,11 +227,16 @@ class Inventory:
     def _index_column(self, id: int, key: IndexColumn, table: Table) -> Attribute:
         if isinstance(key.column, int):
             column = table.column(key.column)
-            return Attribute(id, column.name, column.type, collation=column.collation)
+            return Attribute(
+                id, column.name, column.type, collation=key.collation or column.collation
+            )
         columns = scan_table(table).output[: len(table.columns)]
         value = read_expression(key.column, table, columns, None, self.reader, STANDARD)
         node = parse_expression(key.column.text)
-        return Attribute(id, node.name[-1] if isinstance(node, s.Call) else "expr", value.type)
+        name = node.name[-1] if isinstance(node, s.Call) else "expr"
+        return Attribute(
+            id, name, value.type, collation=key.collation or collation_of(value.type, value)
+        )
 
     @cached_property
     def constraints(self) -> list[Constraint]:
@@ -314,6 +319,7 @@ class Inventory:
             "pg_namespace": self.schemas,
             "pg_class": self.relations,
             "pg_type": self.user_types,
+            "pg_collation": self.all_of(objects.UserCollation),
             "pg_extension": self.all_of(InstalledExtension),
             "pg_proc": self.all_of(objects.Routine),
         }

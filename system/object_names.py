@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from ..catalog.collations import collation_by_oid, collation_name
 from ..catalog.objects import Relation, Schema
 from ..planner.deparse.names import plain_type_name, relation_name, routine_name
 from ..planner.parse import parse_name, parse_type_name, quote_identifier
 from ..planner.parse.syntax import Name
-from ..values.collations import Collation, collation_named
 from ..values.errors import SqlError, SqlState
 from ..values.types import (
     REGCLASS,
@@ -212,12 +212,16 @@ def _operands(oid: int, context: SystemContext) -> str | None:
     return f"{found.name}({','.join(types[-2:])})"
 
 
-def _collation_oid(text: str, _: SystemContext) -> int:
-    return collation_named(parse_name(text)).value
+def _collation_oid(text: str, context: SystemContext) -> int:
+    if found := context.catalog.collation(tuple(parse_name(text))):
+        return found.oid
+    message = f'collation "{text}" for encoding "UTF8" does not exist'
+    raise SqlError(SqlState.UNDEFINED_OBJECT, message)
 
 
-def _collation_name(oid: int, _: SystemContext) -> str | None:
-    return next((quote_identifier(it.sql_name) for it in Collation if it.value == oid), None)
+def _collation_name(oid: int, context: SystemContext) -> str | None:
+    found = collation_by_oid(oid, context.catalog)
+    return found and collation_name(found, context.catalog)
 
 
 _READERS: dict[int, Callable[[str, SystemContext], int]] = {

@@ -110,7 +110,7 @@ def storage(type: Type) -> str:
 
 def collation(type: Type, declared: Collation | None = None) -> int:
     found = declared or type_collation(type)
-    return found.value if found else 0
+    return found.oid if found else 0
 
 
 def character_length(type: Type) -> int | None:

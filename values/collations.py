@@ -1,49 +1,109 @@
-"""The collations. All order by code point, and they differ in which characters are letters."""
+"""Collations, and the types through which they reach a plan.
 
-from collections.abc import Sequence
-from enum import Enum
+A text has no order of its own but that of its bytes. Where another collation governs, the
+validator casts the text to a `Collated` type, whose codec has that collation's order and equality.
+So sorts, joins, keys and pruning need know nothing of collations.
+"""
 
-from .errors import SqlError, SqlState
-from .types import BPCHAR, CITEXT, NAME, PG_NODE_TREE, TEXT, VARCHAR, Type
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from .collators import icu_locales, libc_locales
+from .locales import Locale, Provider
+from .types import BPCHAR, CITEXT, NAME, PG_NODE_TREE, TEXT, VARCHAR, Category, Type, array_of
 
 
-class Collation(Enum):
-    """The built-in collations, each with PostgreSQL's OID for it."""
+@dataclass(frozen=True, slots=True)
+class Collation:
+    oid: int
+    name: str = field(compare=False)
+    """As it was when this was looked up. The catalog has a user's present name."""
+    locale: Locale
 
-    DEFAULT = 100
-    PG_C_UTF8 = 811
-    C = 950
-    POSIX = 951
-    UCS_BASIC = 962
-    PG_UNICODE_FAST = 6411
+
+def _libc(oid: int, name: str, locale: str) -> Collation:
+    return Collation(oid, name, Locale(Provider.LIBC, collate=locale, ctype=locale))
+
+
+DEFAULT = Collation(100, "default", Locale(Provider.DEFAULT))
+"""It stands for the database's locale."""
+INDETERMINATE = Collation(0, "", Locale(Provider.DEFAULT))
+"""That of a column which comes from texts of different collations."""
+C = _libc(950, "C", "C")
+_FIXED = (
+    DEFAULT,
+    C,
+    _libc(951, "POSIX", "POSIX"),
+    Collation(811, "pg_c_utf8", Locale(Provider.BUILTIN, "C.UTF-8")),
+    Collation(962, "ucs_basic", Locale(Provider.BUILTIN, "C")),
+    Collation(6411, "pg_unicode_fast", Locale(Provider.BUILTIN, "PG_UNICODE_FAST")),
+    Collation(963, "unicode", Locale(Provider.ICU, "und")),
+    _libc(964, "C.utf8", "C.utf8"),
+)
+_FIRST_ICU_OID, _FIRST_LIBC_OID = 14000, 15400
+
+
+@cache
+def builtin_collations() -> dict[str, Collation]:
+    """Those of `pg_catalog`, by name: the fixed ones, ICU's, and this machine's."""
+    return {each.name: each for each in (*_FIXED, *_of_libraries())}
+
+
+def _of_libraries() -> Iterator[Collation]:
+    for oid, tag in enumerate(("und", *icu_locales()), _FIRST_ICU_OID):
+        yield Collation(oid, f"{tag}-x-icu", Locale(Provider.ICU, tag))
+    for at, name in enumerate(libc_locales()):
+        yield _libc(_FIRST_LIBC_OID + 2 * at, name, f"{name}.utf8")
+        yield _libc(_FIRST_LIBC_OID + 2 * at + 1, f"{name}.utf8", f"{name}.utf8")
+
+
+def builtin_collation(name: str) -> Collation | None:
+    fixed = next((each for each in _FIXED if each.name == name), None)
+    return fixed or builtin_collations().get(name)
+
+
+COLLATED = Type(1_073_741_100, "collated", "text", Category.STRING, -1, 1_073_741_101)
+"""Every `Collated` type `is_a` this one. No client ever sees it."""
+
+
+@dataclass(frozen=True, slots=True, repr=False, kw_only=True)
+class Collated(Type):
+    """A string type under a collation. Its values are held as those of `base` are."""
+
+    base: Type
+    collation: Collation
 
     @property
-    def sql_name(self) -> str:
-        return self.name if self in (Collation.C, Collation.POSIX) else self.name.lower()
-
-    @property
-    def is_ascii(self) -> bool:
-        """Only the characters of ASCII have a case, or are in a class such as `[[:alpha:]]`."""
-        return self in (Collation.C, Collation.POSIX, Collation.UCS_BASIC)
+    def locale(self) -> Locale:
+        return self.collation.locale
 
 
-_BY_NAME = {**{each.sql_name: each for each in Collation}, "C.utf8": Collation.PG_C_UTF8}
+def under(type: Type, collation: Collation) -> Type:
+    """A string type, or an array of one, whose values compare by `collation`."""
+    if type.element:
+        return array_of(under(type.element, collation))
+    base = bare(type)
+    identity = COLLATED.oid, base.name, base.sql_name, COLLATED.category, -1, COLLATED.array_oid
+    return Collated(*identity, base=base, collation=collation)
 
 
-def collation_named(name: Sequence[str]) -> Collation:
-    *schema, last = name
-    if last not in _BY_NAME or schema not in ([], ["pg_catalog"]):
-        raise SqlError(
-            SqlState.UNDEFINED_OBJECT,
-            f'collation "{".".join(name)}" for encoding "UTF8" does not exist',
-            hint='Text is ordered by code point, as in the collation "C".',
-        )
-    return _BY_NAME[last]
+def bare(type: Type) -> Type:
+    """The type as SQL knows it. It is the same object unless it is or holds a `Collated` one."""
+    if isinstance(type, Collated):
+        return type.base
+    if type.element and (element := bare(type.element)) is not type.element:
+        return array_of(element)
+    if any(bare(each.type) is not each.type for each in type.fields):
+        return replace(type, fields=tuple(replace(it, type=bare(it.type)) for it in type.fields))
+    return type
 
 
 def type_collation(type: Type) -> Collation | None:
     """What a value of `type` has unless it is given another. Most types take none."""
     scalar = type.element or type
+    if isinstance(scalar, Collated):
+        scalar = scalar.base
     if scalar.is_a(NAME):
-        return Collation.C
-    return Collation.DEFAULT if scalar.is_a(TEXT, VARCHAR, BPCHAR, CITEXT, PG_NODE_TREE) else None
+        return C
+    return DEFAULT if scalar.is_a(TEXT, VARCHAR, BPCHAR, CITEXT, PG_NODE_TREE) else None

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from . import types as t
 from .codecs import codec
+from .collations import COLLATED
 from .datum import Datum
 from .types import Type
 
 _WORDS = (*t.INTEGERS, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ)
-HASHABLE = (*_WORDS, t.TEXT, t.VARCHAR, t.BPCHAR, t.BYTEA, t.UUID)
+HASHABLE = (*_WORDS, t.TEXT, t.VARCHAR, t.BPCHAR, t.BYTEA, t.UUID, COLLATED)
 
 _SEED = (0x7A5B2236, 0x7996DCFD, 0)
 _MASK = 2**32 - 1
@@ -26,6 +27,8 @@ def row_hash(values: Sequence[Datum], types: Sequence[Type]) -> int:
 
 
 def _bytes_of(value: Datum, type: Type) -> bytes:
+    if type.is_a(COLLATED):
+        return codec(type).key_bytes(value)
     data = codec(type).pack(value)
     if not type.is_a(*_WORDS):
         return data.rstrip(b" ") if type.is_a(t.BPCHAR) else data

@@ -7,13 +7,12 @@ free to. A new attribute gets a new key, and a default that is right for objects
 import json
 from collections.abc import Mapping
 
-from ...values.collations import Collation
 from ...values.types import Field
 from ...values.volatility import Volatility
 from .. import objects as o
 from . import access
 from .forms import PLAIN, Form, choice, optional, record, tuple_of
-from .values import DATUM, TYPE
+from .values import COLLATION, DATUM, LOCALE, TYPE
 
 _LIST = tuple_of(PLAIN)
 _IDENTITY = {"oid": ("oid", PLAIN), "name": ("name", PLAIN), "comment": ("comment", PLAIN)}
@@ -57,16 +56,6 @@ _SQL = record(
     },
 )
 
-_COLLATION = choice(
-    {
-        "default": Collation.DEFAULT,
-        "pg_c_utf8": Collation.PG_C_UTF8,
-        "C": Collation.C,
-        "POSIX": Collation.POSIX,
-        "ucs_basic": Collation.UCS_BASIC,
-        "pg_unicode_fast": Collation.PG_UNICODE_FAST,
-    }
-)
 _GENERATION = choice({"always": o.Identity.ALWAYS, "by default": o.Identity.BY_DEFAULT})
 _ATTRIBUTE = record(
     o.Attribute,
@@ -84,7 +73,7 @@ _ATTRIBUTE = record(
         "not_null_comment": ("not_null_comment", PLAIN),
         "virtual": ("virtual", PLAIN),
         "local": ("local", PLAIN),
-        "collation": ("collation", optional(_COLLATION)),
+        "collation": ("collation", optional(COLLATION)),
         "acl": ("acl", access.ACL),
     },
 )
@@ -184,6 +173,7 @@ _INDEX_COLUMN = record(
         "descending": ("descending", PLAIN),
         "nulls_first": ("nulls_first", PLAIN),
         "operator_class": ("operator_class", PLAIN),
+        "collation": ("collation", optional(COLLATION)),
     },
 )
 
@@ -239,9 +229,11 @@ _COMMON = {
     "acl": ("acl", optional(access.ACL)),
     "subscription": ("subscription_oid", PLAIN),
 }
+_LOCALIZED = {"locale": ("locale", LOCALE), "collation_version": ("collation_version", PLAIN)}
 _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]]] = {
     "role": (o.Role, access.ROLE),
-    "database": (o.Database, {**access.DATABASE, "collation": ("collation", _COLLATION)}),
+    "database": (o.Database, {**access.DATABASE, **_LOCALIZED}),
+    "collation": (o.UserCollation, _LOCALIZED),
     "schema": (o.Schema, access.SCHEMA),
     "subscription": (
         o.Subscription,
@@ -348,7 +340,7 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "not_null": ("not_null", PLAIN),
             "checks": ("checks", tuple_of(_CHECK)),
             "default": ("default", optional(_SQL)),
-            "collation": ("collation", optional(_COLLATION)),
+            "collation": ("collation", optional(COLLATION)),
         },
     ),
     "range": (o.RangeType, {"type": ("created", TYPE)}),

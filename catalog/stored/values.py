@@ -1,13 +1,16 @@
-"""The stored form of types and of single values."""
+"""The stored form of types, collations and single values."""
 
 from dataclasses import replace
 from decimal import Decimal
 from typing import cast
 
+from ...values.collations import Collated, Collation, builtin_collation, under
 from ...values.datum import Array, Datum, Interval
 from ...values.ranges import new_family
+from ...values.locales import Locale, Provider
 from ...values.types import TYPES_BY_OID, Category, Field, Type, array_of
-from .forms import Form, Json
+from ..objects import FIRST_USER_OID
+from .forms import PLAIN, Form, Json, choice, record
 
 
 def _write_datum(value: Datum) -> Json:
@@ -46,6 +49,28 @@ def _read_datum(stored: Json) -> Datum:
             return stored
 
 
+LOCALE = record(
+    Locale,
+    {
+        "provider": ("provider", choice({each.value: each for each in Provider})),
+        **{it: (it, PLAIN) for it in ("name", "collate", "ctype", "rules", "deterministic")},
+    },
+)
+_COLLATION = record(
+    Collation, {"oid": ("oid", PLAIN), "name": ("name", PLAIN), "locale": ("locale", LOCALE)}
+)
+
+
+def _read_collation(stored: Json) -> Collation:
+    """A built-in one may have another OID on this machine than where it was stored."""
+    found: Collation = _COLLATION.read(stored)
+    own = builtin_collation(found.name) if found.oid < FIRST_USER_OID else None
+    return own if own and own.locale == found.locale else found
+
+
+COLLATION = Form(_COLLATION.write, _read_collation)
+
+
 def _write_type(type: Type) -> Json:
     if type.domain:
         return {"domain": type.domain, "base": _write_type(replace(type, domain=0))}
@@ -53,6 +78,8 @@ def _write_type(type: Type) -> Json:
         subtype, *own = type.family
         listed = [[each.oid, each.name, each.array_oid] for each in own]
         return {"range": type.oid, "subtype": _write_type(subtype), "family": listed}
+    if isinstance(type, Collated):  # An incremental view may hold a value so.
+        return {"base": _write_type(type.base), "collation": COLLATION.write(type.collation)}
     if type.element is not None and type.element.array_oid == type.oid:
         return {"array": _write_type(type.element)}
     if type.category is Category.ENUM:
@@ -72,6 +99,8 @@ def _read_type(stored: Json) -> Type:
     if "range" in stored:
         own = new_family(_read_type(stored["subtype"]), *stored["family"])
         return next(each for each in own if each.oid == stored["range"])
+    if "collation" in stored:
+        return under(_read_type(stored["base"]), COLLATION.read(stored["collation"]))
     if "array" in stored:
         return array_of(_read_type(stored["array"]))
     if "enum" in stored:

@@ -238,7 +238,9 @@ class Expressions:
         null = any_null(values) if is_strict and values else p.code.flag(False)
 
         def call() -> Value:
-            given = [as_argument(keys.present(each) if is_strict else each) for each in values]
+            given = [keys.present(each) if is_strict else each for each in values]
+            if not (isinstance(node, Call) and node.function.name == "$key"):
+                given = [*map(as_argument, given)]
             site = CodeSite(self.facts(node, operands), python.definition, given)
             return site.finish(form(site, *(each.data if is_strict else each for each in given)))
 

@@ -13,7 +13,8 @@ from ...planner.deparse.names import format_type
 from ...planner.parse import parse
 from ...planner.parse import syntax as s
 from ...planner.parse.syntax import plpgsql as pl
-from ...planner.validate import resolve_declared_type
+from ...planner.validate import Resolver, check_collation, resolve_declared_type
+from ...values.collations import Collated, bare, type_collation, under
 from ...values.datum import Array, Datum
 from ...values.errors import Notice, SqlError, SqlState, as_sql_error, condition_named, unsupported
 from ...values.types import (
@@ -148,11 +149,20 @@ class Interpreter:
         else:
             type = frame.types[variable.like]
             type = array_of(type) if written.is_array else type
-        frame.define(variable.slot, type)
+        frame.define(variable.slot, self._collated(type, variable))
         if variable.default:
             frame.assign(pl.Target(variable), *frame.evaluate(variable.default))
         elif type.domain:
             frame.assign(pl.Target(variable), None, type)
+
+    def _collated(self, type: Type, variable: pl.Variable) -> Type:
+        """A text has the collation that it is declared with, or else that of the call."""
+        if variable.collation:
+            resolver = Resolver(self.host.context.catalog)
+            return under(type, check_collation(variable.collation, bare(type), None, resolver))
+        passed = (each.element or each for each in self.frame.types[: self._found_slot])
+        found = next((each.collation for each in passed if isinstance(each, Collated)), None)
+        return under(type, found) if found and type_collation(type) else type
 
     def _protected(self, block: pl.Block) -> _Jump | None:
         try:

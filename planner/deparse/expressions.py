@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ...catalog.collations import collation_name
 from ...values.types import RECORD, UNKNOWN, Type
 from ..parse import quote_identifier
 from ..parse import syntax as s
@@ -38,7 +39,10 @@ def show(node: s.Expression, at: PrintContext) -> Shown:
         case s.Cast():
             return _written_cast(node, at)
         case s.Collate(operand, collation):
-            collated = f"{at.inside(show(operand, at))} COLLATE {dotted(collation[-1:])}"
+            resolver = at.context.resolver
+            found = resolver.collation(collation)
+            name = collation_name(found, resolver.catalog) if found else dotted(collation)
+            collated = f"{at.inside(show(operand, at))} COLLATE {name}"
             return at.compound(collated, Shape.LOOSE)
         case s.Array(elements):
             return Shown(f"ARRAY[{arguments(elements, at)}]")

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from ...values.codecs import codec
+from ...values.collations import DEFAULT, Collated, bare
 from ...values.functions.declare import Function, Kind
-from ...values.types import BOOL, INT4, NUMERIC
+from ...values.types import BOOL, INT4, NUMERIC, Type
 from ..deparse.names import format_type
 from ..parse import quote_identifier, quote_literal
 from ..plan.expressions import (
@@ -63,6 +64,10 @@ class Printer:
                 return f"${number}"
             case Call(function, arguments):
                 return self._call(function, arguments)
+            case Cast(operand, target) if bare(operand.type).is_a(bare(target)) and (
+                bare(target) is not target or bare(operand.type) is not operand.type
+            ):
+                return self._collated(operand, target.element or target)
             case Cast(operand, target):
                 return f"({self.show(operand)})::{format_type(target)}"
             case Case(arms, otherwise):
@@ -82,6 +87,11 @@ class Printer:
                 return self.window_call(expression, "(?)")
             case _:
                 return f"({self._predicate(expression)})"
+
+    def _collated(self, operand: Expr, type: Type) -> str:
+        if not isinstance(type, Collated) or type.collation.oid == DEFAULT.oid:
+            return self.show(operand)
+        return f"({self.show(operand)} COLLATE {quote_identifier(type.collation.name)})"
 
     def listed(self, expressions: Iterable[Expr]) -> str:
         return ", ".join(map(self.show, expressions))

@@ -308,8 +308,8 @@ class _Reader:
     def variable(self, name: str) -> pl.Variable:
         p = self.p
         constant, variable = p.accept("constant"), self.typed(name)
-        if p.key == "collate":
-            raise unsupported("COLLATE on a variable", p.position)
+        if p.accept("collate"):
+            variable = replace(variable, collation=p.dotted_name())
         not_null = p.accept("not null")
         default = self.expression() if p.accept_any("default", *_ASSIGNS) else None
         if not_null and default is None:

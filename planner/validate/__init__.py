@@ -1,8 +1,10 @@
 """The validator: from a syntax tree to a typed plan, or to the error that says what is wrong."""
 
 from . import expressions, queries, writes
+from .collation import collation_of
 from .constants import Constants, carried_over
 from .expressions.collations import check_collation
+from .resolver import Resolver
 from .results import Access, BoundExpression, BoundQuery, Command, Validated
 from .statements import (
     bind_statements,
@@ -40,6 +42,7 @@ __all__ = [
     "BoundQuery",
     "Command",
     "Constants",
+    "Resolver",
     "Validated",
     "Variables",
     "bind_check",
@@ -53,6 +56,7 @@ __all__ = [
     "carried_over",
     "check_collation",
     "check_option_of",
+    "collation_of",
     "expressions",
     "insert_from",
     "instantiate",

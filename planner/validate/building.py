@@ -8,6 +8,7 @@ from ...values.types import INT4, INT8, Field, Type, record_of
 from ..plan.expressions import Bound, Call, Case, Column, Expr, IsNull, Let, Literal, Not, Ref, When
 from ..plan.operators import Binding, Limit, Plan, Project
 from ..plan.properties import has_subquery, is_volatile
+from .collation import collated_like
 
 
 def extended(plan: Plan, bindings: Iterable[Binding]) -> Plan:
@@ -59,7 +60,11 @@ def can_repeat(value: Expr) -> bool:
 
 def sharing(value: Expr, use: Callable[[Expr], Expr]) -> Expr:
     """`use(value)`, where `use` may read its argument several times."""
-    return use(value) if can_repeat(value) else Let(value, use(Bound(value.type)))
+    return (
+        use(value)
+        if can_repeat(value)
+        else Let(value, use(collated_like(value, Bound(value.type))))
+    )
 
 
 def sharing_all(values: Sequence[Expr], use: Callable[[Sequence[Expr]], Expr]) -> Expr:
@@ -70,7 +75,9 @@ def sharing_all(values: Sequence[Expr], use: Callable[[Sequence[Expr]], Expr]) -
 
     def unpacked(bound: Expr) -> Expr:
         stand_ins = dict(zip(once, fields_of(bound) if len(once) > 1 else [bound], strict=True))
-        return use([stand_ins.get(index, each) for index, each in enumerate(values)])
+        return use(
+            [collated_like(it, stand_ins[at]) if at in once else it for at, it in enumerate(values)]
+        )
 
     packed = [values[index] for index in once]
     return sharing(anonymous_row(packed) if len(once) > 1 else packed[0], unpacked)

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from ...values.collations import Collation
 from ..parse import syntax as s
 from ..plan.expressions import Expr, Subquery
 from ..plan.tree import memoized
+from .collation import written_collation
 
 _POSITION = object()
 _SYNTAX = object()
@@ -31,9 +33,16 @@ class _WrittenSubquery(Expr):
     syntax: object
 
 
+@dataclass(frozen=True, slots=True)
+class _WrittenCollation(Expr):
+    operand: Expr
+    collation: Collation
+
+
 @memoized
 def written_form(expression: Expr) -> Expr:
     """Equal for expressions that are written alike, though their subqueries' column ids differ."""
     if syntax := expression.memo.get(_SYNTAX):
         return _WrittenSubquery(syntax)
-    return expression.map_parts(Expr, written_form)
+    form, collation = expression.map_parts(Expr, written_form), written_collation(expression)
+    return _WrittenCollation(form, collation) if collation else form

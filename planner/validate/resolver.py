@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ...catalog.objects import Attribute, Domain, Files, Index, Key, Relation, Routine, Table
 from ...catalog.reader import CatalogReader
 from ...values.codecs import codec
+from ...values.collations import Collation
 from ...values.datum import Datum
 from ...values.environment import Environment
 from ...values.functions.declare import Function
@@ -39,6 +40,9 @@ class Resolver:
 
     def domain(self, name: s.Name) -> Domain | None:
         return self.catalog.domain(name)
+
+    def collation(self, name: s.Name) -> Collation | None:
+        return self.catalog.collation(name)
 
     def functions(self, name: s.Name) -> Sequence[Function]:
         return self.catalog.functions(name)

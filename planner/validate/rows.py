@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ...catalog.columns import ResultColumn
-from ...values.collations import Collation, type_collation
+from ...values.collations import Collation
 from ...values.types import UNKNOWN
 from ..plan.expressions import Column, Expr, Ref
 from ..plan.operators import Binding, Plan, Project
@@ -22,15 +22,16 @@ class Target:
     name: str
     expression: Expr
     origin: tuple[int, int] = NO_ORIGIN
-    written_collation: Collation | None = None
-    """That of the expression as it was written, which grouping and casts may have replaced."""
+    written: Expr | None = None
+    """The expression before grouping or casts replaced it, for its collation."""
+
+    @property
+    def original(self) -> Expr:
+        return self.written or self.expression
 
     @property
     def collation(self) -> Collation | None:
-        type = self.expression.type
-        if type_collation(type) is None and not type.is_a(UNKNOWN):
-            return None
-        return self.written_collation or collation_of(type, self.expression)
+        return collation_of(self.expression.type, self.original)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +56,7 @@ class OpenQuery:
     def with_values(self, values: Iterable[Expr]) -> OpenQuery:
         pairs = zip(self.targets, values, strict=True)
         return OpenQuery(
-            self.source, tuple(Target(t.name, value, t.origin, t.collation) for t, value in pairs)
+            self.source, tuple(Target(t.name, value, t.origin, t.original) for t, value in pairs)
         )
 
     def plan(self, context: Context) -> Plan:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...catalog.columns import ResultColumn
 from ...catalog.domains import listed_domain
-from ...catalog.objects import ROW_ID, Attribute, StoredSql, Table, View
+from ...catalog.objects import ROW_ID, Attribute, StoredSql, Strategy, Table, View
 from ...catalog.reader import CatalogReader
 from ...values.casts import CastContext
 from ...values.environment import STANDARD, Environment
@@ -14,6 +14,7 @@ from ...values.types import INT8, Type, array_of
 from ..parse import syntax as s
 from ..plan.expressions import Column, Expr, Ref
 from ..plan.operators import Plan, Project, Scan
+from .collating import equality_type, ordering_type
 from .constants import ConstantResolver, Constants
 from .context import Context, Findings
 from .dispatch import validate_expression, validate_rows
@@ -117,13 +118,16 @@ def resolve_type(name: s.TypeName, catalog: CatalogReader) -> Type:
 
 
 def partition_key_types(table: Table, catalog: CatalogReader) -> list[Type]:
-    row = scan_table(table).columns[:-1]
-    return [
-        table.column(key).type
+    """Those in which the keys compare with bounds."""
+    row, how = scan_table(table).columns[:-1], table.partitioning
+    keys = (
+        Ref(row[table.columns.index(table.column(key))])
         if isinstance(key, int)
-        else read_expression(key, table, row, None, catalog, STANDARD).type
-        for key in (table.partitioning.keys if table.partitioning else ())
-    ]
+        else read_expression(key, table, row, None, catalog, STANDARD)
+        for key in (how.keys if how else ())
+    )
+    compared = ordering_type if how and how.strategy is Strategy.RANGE else equality_type
+    return [compared([each], catalog) for each in keys]
 
 
 def read_in_domain(

@@ -2,11 +2,13 @@
 
 from functools import partial
 
-from ...catalog.objects import Domain, Relation, Schema, Sequence, Table
+from ...catalog.collations import collation_by_oid
+from ...catalog.objects import Database, Domain, Relation, Schema, Sequence, Table
 from ...planner.deparse.names import is_visible, qualified_name, type_name
 from ...values import types as t
 from ...values.codecs import codec
-from ...values.collations import Collation
+from ...values.collations import DEFAULT
+from ...values.collators import version_of
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
 from ..context import SystemContext
@@ -78,7 +80,22 @@ def operator_is_visible(context: SystemContext, oid: int) -> bool | None:
 
 @catalog_function("pg_collation_is_visible", (t.OID,), t.BOOL)
 def collation_is_visible(context: SystemContext, oid: int) -> bool | None:
-    return any(each.value == oid for each in Collation) or None
+    found = collation_by_oid(oid, context.catalog)
+    return found and context.catalog.collation((found.name,)) == found
+
+
+@catalog_function("pg_collation_actual_version", (t.OID,), t.TEXT)
+def collation_version(context: SystemContext, oid: int) -> str | None:
+    if (found := collation_by_oid(oid, context.catalog)) is None:
+        raise SqlError(SqlState.UNDEFINED_OBJECT, f"collation with OID {oid} does not exist")
+    return version_of(context.catalog.database.locale if found == DEFAULT else found.locale)
+
+
+@catalog_function("pg_database_collation_actual_version", (t.OID,), t.TEXT)
+def database_collation_version(context: SystemContext, oid: int) -> str | None:
+    if not isinstance(database := context.catalog.catalog.get(oid), Database):
+        raise SqlError(SqlState.UNDEFINED_OBJECT, f"database with OID {oid} does not exist")
+    return version_of(database.locale)
 
 
 @catalog_function("pg_opclass_is_visible", (t.OID,), t.BOOL)

@@ -1,7 +1,6 @@
 """Databases and schemas, and the few things of which there is a fixed set."""
 
-from ...catalog.objects import BOOTSTRAP_ROLE_OID, PG_CATALOG_OID, Database
-from ...values.collations import Collation
+from ...catalog.objects import BOOTSTRAP_ROLE_OID
 from ..acls import acl_column
 from ..context import SystemContext
 from ..inventory import Inventory
@@ -10,7 +9,6 @@ from ..rows import SystemRows, from_catalog, from_session, rows
 UTF8 = 6
 DEFAULT_TABLESPACE_OID = 1663
 LANGUAGES = {"internal": 12, "sql": 14, "plpgsql": 13647}
-_PROVIDERS = {Collation.DEFAULT: "d", Collation.C: "c", Collation.POSIX: "c"}
 ACCESS_METHODS = {
     "heap": 2,
     "btree": 403,
@@ -22,10 +20,6 @@ ACCESS_METHODS = {
 }
 
 
-def locale(database: Database) -> str:
-    return "C" if database.collation.is_ascii else "C.UTF-8"
-
-
 @from_catalog("pg_database")
 def databases(db: Inventory) -> SystemRows:
     return rows(
@@ -34,14 +28,15 @@ def databases(db: Inventory) -> SystemRows:
         datname=lambda it: it.name,
         datdba=lambda it: it.owner_oid,
         encoding=UTF8,
-        datlocprovider="b",
+        datlocprovider=lambda it: it.locale.provider,
         datallowconn=lambda it: it.allow_connections,
         datconnlimit=lambda it: it.connection_limit,
         dattablespace=DEFAULT_TABLESPACE_OID,
-        datcollate=locale,
-        datctype=locale,
-        datlocale=locale,
-        datcollversion="1",
+        datcollate=lambda it: it.locale.collate,
+        datctype=lambda it: it.locale.ctype,
+        datlocale=lambda it: it.locale.name,
+        daticurules=lambda it: it.locale.rules,
+        datcollversion=lambda it: it.collation_version,
         datacl=lambda it: acl_column(it, db),
     )
 
@@ -89,18 +84,4 @@ def languages(db: Inventory) -> SystemRows:
         lanowner=BOOTSTRAP_ROLE_OID,
         lanispl=lambda it: it == "plpgsql",
         lanpltrusted=lambda it: it != "internal",
-    )
-
-
-@from_catalog("pg_collation")
-def collations(db: Inventory) -> SystemRows:
-    return rows(
-        Collation,
-        oid=lambda it: it.value,
-        collname=lambda it: it.sql_name,
-        collnamespace=PG_CATALOG_OID,
-        collowner=BOOTSTRAP_ROLE_OID,
-        collprovider=lambda it: _PROVIDERS.get(it, "b"),
-        collisdeterministic=True,
-        collencoding=-1,
     )

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from ...catalog.objects import (
     FIRST_USER_OID,
+    Attribute,
     Check,
     Domain,
     ForeignKey,
@@ -17,8 +18,9 @@ from ...catalog.objects import (
     Sequence,
     StoredSql,
     Table,
+    UserCollation,
 )
-from ...catalog.references import routine_sql, routine_types
+from ...catalog.references import collations_of, routine_sql, routine_types
 from ..builtins import catalog_table
 from ..inventory import Inventory
 from ..members import CatalogAddress, Column, Constraint, index_expressions, own_columns
@@ -64,12 +66,16 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
         if base >= FIRST_USER_OID:
             yield _Dependency(address, CatalogAddress("pg_type", base))
         yield from _on_names(address, domain.default)
+        yield from _on_collations(address, domain.as_table.columns)
     for each in db.all_of(RangeType):
         address, subtype = CatalogAddress("pg_type", each.oid), each.created.family[0]
         if each.oid != each.range_oid:
             yield _Dependency(address, CatalogAddress("pg_type", each.range_oid), _Kind.INTERNAL)
         elif (oid := db.declared_type(subtype).oid) >= FIRST_USER_OID:
             yield _Dependency(address, CatalogAddress("pg_type", oid))
+    for collation in db.all_of(UserCollation):
+        address = CatalogAddress("pg_collation", collation.oid)
+        yield _Dependency(address, CatalogAddress("pg_namespace", collation.parent_oid))
     for extension in db.all_of(InstalledExtension):
         address = CatalogAddress("pg_extension", extension.oid)
         yield _Dependency(address, CatalogAddress("pg_namespace", extension.parent_oid))
@@ -127,12 +133,21 @@ def _on_columns(
         yield _Dependency(dependent, CatalogAddress("pg_class", table_oid, id), kind)
 
 
+def _on_collations(
+    dependent: CatalogAddress, columns: Iterable[Attribute]
+) -> Iterator[_Dependency]:
+    for oid in collations_of(columns):
+        yield _Dependency(dependent, CatalogAddress("pg_collation", oid))
+
+
 def _on_names(dependent: CatalogAddress, stored: StoredSql | None) -> Iterator[_Dependency]:
     for name in stored.names if stored else ():
         if name.oid < FIRST_USER_OID:
             continue
         if name.kind is NameKind.TYPE:
             yield _Dependency(dependent, CatalogAddress("pg_type", name.oid))
+        elif name.kind is NameKind.COLLATION:
+            yield _Dependency(dependent, CatalogAddress("pg_collation", name.oid))
         elif name.kind is NameKind.EXTENSION:
             yield _Dependency(dependent, CatalogAddress("pg_extension", name.oid))
         elif name.kind is NameKind.ROUTINE:
@@ -157,6 +172,7 @@ def _of_index(index: Index, db: Inventory) -> Iterator[_Dependency]:
 
 def _of_column(column: Column, db: Inventory) -> Iterator[_Dependency]:
     relation, attribute = column.relation, column.attribute
+    yield from _on_collations(CatalogAddress("pg_class", relation.oid, attribute.id), [attribute])
     if (type := db.declared_type(attribute.type)).oid >= FIRST_USER_OID and not isinstance(
         relation, Index
     ):

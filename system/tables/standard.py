@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ...catalog.collations import full_name
 from ...catalog.objects import (
     FIRST_USER_OID,
     Domain,
@@ -12,7 +13,6 @@ from ...catalog.objects import (
     View,
 )
 from ...planner.validate import check_option_of
-from ...values.collations import Collation
 from ...values.types import Type
 from .. import type_facts
 from ..context import SystemContext
@@ -104,8 +104,12 @@ def columns(db: Inventory) -> SystemRows:
         datetime_precision=of_type(type_facts.datetime_precision),
         interval_type=of_type(type_facts.interval_type),
         collation_catalog=lambda it: it.attribute.collation and db.database.name,
-        collation_schema=lambda it: it.attribute.collation and "pg_catalog",
-        collation_name=lambda it: it.attribute.collation and it.attribute.collation.sql_name,
+        collation_schema=lambda it: (
+            it.attribute.collation and full_name(it.attribute.collation, db.reader)[0]
+        ),
+        collation_name=lambda it: (
+            it.attribute.collation and full_name(it.attribute.collation, db.reader)[1]
+        ),
         domain_catalog=of_domain(lambda _: db.database.name),
         domain_schema=of_domain(lambda it: db.name(it.parent_oid)),
         domain_name=of_domain(lambda it: it.name),
@@ -275,26 +279,4 @@ def character_sets(db: Inventory) -> SystemRows:
         character_repertoire="UCS",
         form_of_use=str,
         default_collate_catalog=db.database.name,
-    )
-
-
-@from_catalog("collations")
-def collations(db: Inventory) -> SystemRows:
-    return rows(
-        [each.sql_name for each in Collation],
-        collation_catalog=db.database.name,
-        collation_schema="pg_catalog",
-        collation_name=str,
-        pad_attribute="NO PAD",
-    )
-
-
-@from_catalog("collation_character_set_applicability")
-def collations_by_character_set(db: Inventory) -> SystemRows:
-    return rows(
-        [each.sql_name for each in Collation],
-        collation_catalog=db.database.name,
-        collation_schema="pg_catalog",
-        collation_name=str,
-        character_set_name="UTF8",
     )

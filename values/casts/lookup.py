@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..codecs import STANDARD, codec
-from ..compiled.site import Compiled, Facts, form_for
+from ..collations import COLLATED, bare
+from ..compiled.site import Compiled, Facts, form_for, same_data
 from ..datum import Array, Datum
 from ..environment import Environment
 from ..errors import SqlError, SqlState
@@ -56,6 +57,8 @@ _TEXT_FORM_VARIES = (
     *(DATE, TIME, TIMETZ, TIMESTAMP, TIMESTAMPTZ, INTERVAL),
     *(RECORD, *OBJECT_NAMES),
 )
+_COLLATING = CastRule(CastContext.IMPLICIT, unchanged, can_fail=False, compiled=same_data)
+"""It keeps the value but not the order, so it is not lossless."""
 
 
 def find_cast(source: Type, target: Type) -> CastRule:
@@ -77,6 +80,7 @@ def converter(
     source: Type, target: Type, explicit: bool = False, environment: Environment = STANDARD
 ) -> Converter:
     """The cast as a function of one value, which may be NULL."""
+    source, target = bare(source), bare(target)
     rule = find_cast(source, target)
     convert = rule.definition
     if rule.contextual:
@@ -99,10 +103,12 @@ def goes_through_text(source: Type, target: Type) -> bool:
 
 def keeps_its_data(source: Type, target: Type) -> bool:
     """Whether generated code holds a value alike in both types. The target has no modifier."""
+    if source.fields and bare(source) == bare(target):
+        return True
     if source.element and target.element:
         # An array is held as text, which is not the same for a real and its double.
         pair = source.element, target.element
-        is_spelled_alike = source.element.is_a(target.element) or any(
+        is_spelled_alike = bare(source.element).is_a(bare(target.element)) or any(
             all(each.is_a(*family) for each in pair) for family in (INTEGERS, (TEXT, VARCHAR))
         )
         return is_spelled_alike and not source.is_a(INT2VECTOR, OIDVECTOR) and keeps_its_data(*pair)
@@ -152,6 +158,9 @@ def declared_casts() -> dict[tuple[int, int], CastRule]:
 
 
 def _find(source: Type, target: Type) -> CastRule | None:
+    if source.is_a(COLLATED) or target.is_a(COLLATED):
+        source, target = bare(source), bare(target)
+        return _COLLATING if source.is_a(target) else _find(source, target)
     if source.is_a(RECORD) and target.is_a(RECORD):
         return _between_rows(source, target)
     if source.is_a(target) and source.element is None:

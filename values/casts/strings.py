@@ -13,8 +13,9 @@ from ...native.strings import Text, concatenated
 from ..codecs import codec
 from ..codecs.binary import uuid_of
 from ..codecs.strings import MAX_NAME_BYTES, char_of_byte, clip_name
+from ..collations import COLLATED
 from ..compiled.forms import Uuid, trimmed
-from ..compiled.site import Site, only_if
+from ..compiled.site import Site, only_if, same_data
 from ..integers import checked, wrapped
 from ..types import (
     BOOL,
@@ -170,3 +171,5 @@ for each in (TEXT, VARCHAR):
     cast(CITEXT, each, CastContext.IMPLICIT, can_fail=False)(unchanged)
     cast(each, CITEXT, CastContext.ASSIGNMENT, can_fail=False)(unchanged)
 cast(BPCHAR, CITEXT, CastContext.ASSIGNMENT, can_fail=False)(methodcaller("rstrip", " "))
+
+PRINTERS[COLLATED.oid] = READERS[COLLATED.oid] = same_data

@@ -14,6 +14,7 @@ from typing import TypedDict, TypeVar, Unpack
 from ..compiled.site import Compiled
 from ..datum import Datum
 from ..environment import Environment
+from ..locales import Alphabet
 from ..types import Field, Type
 from ..volatility import Volatility
 
@@ -47,8 +48,8 @@ class CallSite:
     descending: tuple[bool, ...] = ()
     nulls_first: tuple[bool, ...] = ()
     """With `descending`, the WITHIN GROUP order of an ordered-set aggregate."""
-    is_ascii: bool = False
-    """The call's collation knows only the letters of ASCII, as "C" does."""
+    alphabet: Alphabet = Alphabet.SIMPLE
+    """That of the call's collation."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

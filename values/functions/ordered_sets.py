@@ -173,7 +173,7 @@ def _mode_form(site: Site, values: Sorted) -> Value:
 
 @ordered_set("mode", [ANYELEMENT], ANYELEMENT, can_fail=False, contextual=True, compiled=_mode_form)
 def mode(site: CallSite, values: Sequence[Datum]) -> Datum:
-    runs = groupby(values, codec(site.result_type, site.environment).key)
+    runs = groupby(values, codec(site.argument_types[-1], site.environment).key)
     return max((list(run) for _, run in runs), key=len, default=[None])[0]
 
 

@@ -11,9 +11,11 @@ from ...native.routines import routine
 from ...native.strings import Builder, Text, is_among
 from ..casts import members
 from ..codecs import codec
+from ..collations import Collated
 from ..compiled import keys, nested
+from ..compiled.collating import collation_key, has_compiled_key, is_worth_ranking, ranked
 from ..compiled.decimals import Varying
-from ..compiled.forms import Value, trimmed
+from ..compiled.forms import Coded, Value, trimmed
 from ..compiled.site import Site
 from ..datum import TIMESTAMP_INFINITY, Datum
 from ..json import compiled as json
@@ -52,13 +54,19 @@ def comparable(site: Site, value: Value) -> Value:
 def _key_bytes(site: Site, value: Value) -> Text:
     if value.type.category is Category.ENUM:
         return _enum_key(site, value)
+    if isinstance(type := value.type, Collated) and has_compiled_key(type):
+        return collation_key(site, type, value.data)
     out = Builder.new(site.code)
     _write(site, out, value)
     return out.text()
 
 
-def _surrogate_key(site: Site, text: Text) -> Text:
-    return _key_bytes(site, Value.of(site.types[0], text))
+def _surrogate_key(site: Site, data: Text | Coded) -> Text | Coded:
+    """Unlike other forms, it is given a code as it is."""
+    [type] = site.types
+    if isinstance(data, Coded) and isinstance(type, Collated) and is_worth_ranking(data):
+        return ranked(site, type, data)
+    return _key_bytes(site, Value.of(type, data).decoded())
 
 
 @syntax("$key", [ANY], BYTEA, can_fail=False, contextual=True, compiled=_surrogate_key)
@@ -81,6 +89,11 @@ def _write(site: Site, out: Builder, value: Value) -> None:
     elif type.is_a(UUID):
         out.extend(8).store(data.first)
         out.extend(8).store(data.last)
+    elif isinstance(type, Collated):
+        if has_compiled_key(type):
+            out.append(collation_key(site, type, data))
+        else:
+            _write_by_codec(site, out, value)
     elif type.category in (Category.STRING, Category.UNKNOWN) and not type.is_a(CITEXT):
         out.append(trimmed(data) if type.is_a(BPCHAR) else data)
         out.append_byte(0)

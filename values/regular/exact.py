@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from ..letter_case import lower_of
+from ..locales import Alphabet
 from .positions import Subject, ascending, descending
 from .syntax import BackReference, Choice, Group, Node, Preference, Repeat, Sequence, Spans, parts
 
@@ -230,7 +231,7 @@ class ExactSearch:
         count = len(stretch) // len(original)
         if count < echo.least or (echo.most is not None and count > echo.most):
             return False
-        if echo.reference.ignore_case and echo.reference.is_ascii:
+        if echo.reference.ignore_case and echo.reference.alphabet is Alphabet.ASCII:
             return stretch.encode().lower() == original.encode().lower() * count
         if echo.reference.ignore_case:
             return list(map(lower_of, stretch)) == list(map(lower_of, original)) * count

@@ -8,6 +8,7 @@ import regex
 
 from ..environment import Environment
 from ..errors import SqlError, SqlState
+from ..locales import Alphabet
 from .dialects import for_ascii_re2, for_backtracker, has_one_reading
 from .exact import ExactSearch, Share, share_of
 from .positions import Subject
@@ -98,9 +99,13 @@ def compile_expression(pattern: str, flags: Flags) -> Expression:
 
 @lru_cache(maxsize=256)
 def with_options(
-    pattern: str, options: str, refuses_global: str | None = None, *, is_ascii: bool = False
+    pattern: str,
+    options: str,
+    refuses_global: str | None = None,
+    *,
+    alphabet: Alphabet = Alphabet.SIMPLE,
 ) -> Expression:
-    flags = Flags(is_ascii=is_ascii)
+    flags = Flags(alphabet=alphabet)
     for letter in options:
         if letter not in _OPTION_LETTERS:
             message = f'invalid regular expression option: "{letter}"'

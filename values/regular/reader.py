@@ -4,6 +4,7 @@ import re
 
 from ..errors import unsupported
 from ..letter_case import LAST_CASED, lower_of, upper_of
+from ..locales import Alphabet
 from .syntax import (
     ANY,
     EMPTY,
@@ -45,6 +46,37 @@ _ASCII_CLASSES = {
     **{name: rf"[[{members}]&&[\x00-\x7f]]" for name, members in _CLASSES.items()},
     "cntrl": _CLASSES["cntrl"],
 }
+_LIBC_SPACE = r"[\p{White_Space}--[\x85\xa0\u2007\u202f]]"
+_OTHER_CLASSES = {
+    Alphabet.ASCII: _ASCII_CLASSES,
+    Alphabet.FULL: {
+        "alnum": rf"{_ALPHA}\p{{Nd}}",
+        "digit": r"\p{Nd}",
+        "punct": r"\p{P}",
+        "word": rf"{_ALPHA}\p{{Nd}}_",
+    },
+    Alphabet.LIBC: {
+        "alnum": rf"{_ALPHA}\p{{Nd}}",
+        "alpha": rf"[[{_ALPHA}\p{{Nd}}]--[0-9]]",
+        "graph": rf"[^{_LIBC_SPACE}\p{{Cc}}\p{{Cn}}]",
+        "punct": rf"[^{_LIBC_SPACE}{_ALPHA}\p{{Nd}}\p{{Cc}}\p{{Cn}}]",
+        "space": _LIBC_SPACE,
+        "word": rf"{_ALPHA}\p{{Nd}}_",
+    },
+    Alphabet.ICU: {
+        "alnum": r"\p{L}\p{Nd}",
+        "alpha": r"\p{L}",
+        "digit": r"\p{Nd}",
+        "graph": r"[^\p{Z}\p{Cc}\p{Cf}\p{Cn}]",
+        "lower": r"\p{Ll}",
+        "print": r"[^\p{C}]",
+        "punct": r"\p{P}",
+        "space": r"\p{White_Space}\x1c-\x1f",
+        "upper": r"\p{Lu}",
+        "word": r"\p{L}\p{Nd}_",
+    },
+}
+"""Where an alphabet differs from `_CLASSES`."""
 _SHORTHANDS = {"d": "digit", "s": "space", "w": "word"}
 _IN_LINE = Character(r"[^\n]")
 
@@ -102,7 +134,8 @@ class _Reader:
     def __init__(self, pattern: str, flags: Flags) -> None:
         self.rest = pattern
         self.flags = flags
-        self.classes = _ASCII_CLASSES if flags.is_ascii else _CLASSES
+        self.classes = _CLASSES | _OTHER_CLASSES.get(flags.alphabet, {})
+        self.is_ascii = flags.alphabet is Alphabet.ASCII
         self.groups = 0
         self.closed_groups: dict[int, Node] = {}
         self.in_lookaround = False
@@ -197,7 +230,7 @@ class _Reader:
         return Character(_literal(character), character)
 
     def _folds(self, character: str) -> bool:
-        return self.flags.ignore_case and (character.isascii() or not self.flags.is_ascii)
+        return self.flags.ignore_case and (character.isascii() or not self.is_ascii)
 
     def _enclosed(self) -> Node:
         body = self._alternatives()
@@ -214,7 +247,7 @@ class _Reader:
             raise invalid_pattern("invalid backreference number")
         self.rest = self.rest[found.end() :]
         shape = outline(self.closed_groups[number])
-        return BackReference(number, shape, self.flags.ignore_case, self.flags.is_ascii)
+        return BackReference(number, shape, self.flags.ignore_case, self.flags.alphabet)
 
     def _shorthand(self) -> str | None:
         found = self._take(r"\\([dDsSwW])")
@@ -255,7 +288,7 @@ class _Reader:
                 raise invalid_pattern("invalid character range")
             member = f"{_literal(first)}-{_literal(last)}"
             if self._folds(first):
-                last = min(last, "\x7f") if self.flags.is_ascii else last
+                last = min(last, "\x7f") if self.is_ascii else last
                 member = member + _other_cases(first, last) if is_range else _both_cases(first)
         if re.match(r"-[^\]]", self.rest):
             raise invalid_pattern("invalid character range")

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from typing import TypeAlias
 
 from ..errors import SqlError, SqlState, unsupported
+from ..locales import Alphabet
 
 Spans: TypeAlias = list[tuple[int, int] | None]
 """Where the whole match lies, and then each group that took part in it."""
@@ -20,8 +21,7 @@ class Flags:
     anchors_at_lines: bool = False
     expanded: bool = False
     literal: bool = False
-    is_ascii: bool = False
-    """No other character has a case or is in a class, as under the collation "C"."""
+    alphabet: Alphabet = Alphabet.SIMPLE
 
     def with_option(self, letter: str) -> Flags:
         match letter:
@@ -90,7 +90,7 @@ class BackReference:
     outline: Node
     """Matches whatever the group can, wherever it stands."""
     ignore_case: bool
-    is_ascii: bool = False
+    alphabet: Alphabet = Alphabet.SIMPLE
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from ....catalog.columns import ResultColumn, require_room, storable
 from ....catalog.objects import Attribute
 from ....catalog.reader import CatalogReader
+from ....values.collations import INDETERMINATE
 from ....values.errors import SqlError, SqlState
 
 
@@ -16,6 +17,14 @@ def result_attributes(
         raise SqlError(SqlState.SYNTAX_ERROR, "too many column names were specified")
     all_names = [*names, *(each.name for each in columns[len(names) :])]
     require_distinct(all_names)
+    for name, column in zip(all_names, columns, strict=True):
+        if column.collation is INDETERMINATE:
+            raise SqlError(
+                SqlState.INDETERMINATE_COLLATION,
+                f'no collation was derived for column "{name}" '
+                f"with collatable type {column.type.sql_name}",
+                hint="Use the COLLATE clause to set the collation explicitly.",
+            )
     return tuple(
         Attribute(id, name, storable(name, column.type, catalog), collation=column.collation)
         for id, (name, column) in enumerate(zip(all_names, columns, strict=True), 1)

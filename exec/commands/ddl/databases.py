@@ -1,7 +1,7 @@
 """CREATE, ALTER and DROP DATABASE."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ....catalog.checks import require_becoming, require_createdb, require_owner
@@ -10,28 +10,22 @@ from ....catalog.privileges import open_schema_acl
 from ....catalog.roles import Predefined
 from ....planner.parse import syntax as s
 from ....values.codecs import codec
-from ....values.collations import Collation
 from ....values.encodings import UTF8, client_encoding
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import BOOL
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
+from .collations import LOCALE_OPTIONS, with_locale
 from .lookup import find_database, find_role
 from .roles import connection_limit
 
 _LIMITS = ("allow_connections", "connection_limit")
-_CODE_POINT_LOCALE = r"c|posix|c\.utf-?8"
 _AS_IT_IS_ANYWAY: Mapping[str, str] = {
     "template": "template[01]",
-    "locale": _CODE_POINT_LOCALE,
-    "lc_collate": _CODE_POINT_LOCALE,
-    "lc_ctype": _CODE_POINT_LOCALE,
-    "builtin_locale": _CODE_POINT_LOCALE,
-    "locale_provider": "builtin|libc",
     "strategy": "wal_log|file_copy",
     "tablespace": "pg_default",
     "is_template": "false|off|0",
-    **dict.fromkeys(("icu_locale", "icu_rules", "collation_version", "oid"), ""),
+    "oid": "",
 }
 """For each option, the values that describe every database here."""
 
@@ -44,7 +38,7 @@ def create_database(command: s.CreateDatabase, context: SessionContext) -> str:
     require_free_database_name(command.name, context)
     transaction = context.transaction
     database = Database(oid=transaction.new_oid(), name=command.name, owner_oid=owner.oid)
-    database = replace(database, collation=_collation(command.options))
+    database = with_locale(database, command.options, context)
     transaction.put(_limited(database, command.options))
     transaction.put(
         Schema(
@@ -63,11 +57,13 @@ def alter_database(command: s.AlterDatabase, context: SessionContext) -> str:
     database = find_database(command.name, context)
     require_owner(database, context)
     for option in command.options:
-        if option.name not in (*_LIMITS, "is_template"):
+        if option.name not in (*_LIMITS, *LOCALE_OPTIONS, "is_template"):
             message = f'option "{option.name}" not recognized'
             raise SqlError(SqlState.SYNTAX_ERROR, message, option.position)
     _checked_owner(command.options)
     database = _limited(database, command.options)
+    if any(each.name in LOCALE_OPTIONS for each in command.options):
+        database = _relocated(database, command.options, context)
     if not database.allow_connections and database.oid == context.session.database.oid:
         message = "cannot disallow connections for current database"
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
@@ -75,12 +71,19 @@ def alter_database(command: s.AlterDatabase, context: SessionContext) -> str:
     return "ALTER DATABASE"
 
 
-def _collation(options: tuple[s.Option, ...]) -> Collation:
-    """The locale that says which characters are letters, as the provider picks it."""
-    given = {each.name: str(each.value).lower() for each in options if each.value}
-    own = "builtin_locale" if given.get("locale_provider") == "builtin" else "lc_ctype"
-    locale = given.get("builtin_locale") or given.get(own) or given.get("locale")
-    return Collation.C if locale in ("c", "posix") else Collation.PG_C_UTF8
+def _relocated(
+    database: Database, options: Sequence[s.Option], context: SessionContext
+) -> Database:
+    """PostgreSQL has no such change. An import needs it, to give a database its source's locale."""
+    changed, catalog = with_locale(database, options, context), context.catalog.catalog
+    held = (it for schema in catalog.children(database.oid) for it in catalog.children(schema.oid))
+    if changed.locale != database.locale and (first := next(held, None)):
+        raise SqlError(
+            SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
+            f'cannot change the locale of database "{database.name}", which is not empty',
+            detail=f'It holds "{first.name}".',
+        )
+    return changed
 
 
 def _limited(database: Database, options: tuple[s.Option, ...]) -> Database:
@@ -124,7 +127,7 @@ def _checked_owner(options: tuple[s.Option, ...]) -> str | None:
         if name in given:
             message = "conflicting or redundant options"
             raise SqlError(SqlState.SYNTAX_ERROR, message, option.position)
-        if name not in ("owner", "encoding", *_LIMITS, *_AS_IT_IS_ANYWAY):
+        if name not in ("owner", "encoding", *_LIMITS, *LOCALE_OPTIONS, *_AS_IT_IS_ANYWAY):
             message = f'option "{name}" not recognized'
             raise SqlError(SqlState.SYNTAX_ERROR, message, option.position)
         if value is not None and not _is_met(name, value):
@@ -136,6 +139,6 @@ def _checked_owner(options: tuple[s.Option, ...]) -> str | None:
 def _is_met(option: str, value: str) -> bool:
     if option == "encoding":
         return client_encoding(value) == UTF8
-    return option in ("owner", *_LIMITS) or bool(
+    return option in ("owner", *_LIMITS, *LOCALE_OPTIONS) or bool(
         re.fullmatch(_AS_IT_IS_ANYWAY[option], value, re.IGNORECASE)
     )

@@ -21,7 +21,7 @@ from ....catalog.objects import (
     View,
     type_home,
 )
-from ....catalog.references import routine_sql, routine_types
+from ....catalog.references import collations_of, routine_sql, routine_types
 from ....catalog.state import Catalog
 from ....planner.parse import quote_identifier
 from ....values.errors import Notice, SqlError, SqlState
@@ -136,12 +136,14 @@ def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
             keys = [each.column for each in object.columns]
             ids = [*(each for each in keys if isinstance(each, int)), *object.include]
             yield Dependency(whole, object.table_oid, ids, automatic=True)
+            yield from (Dependency(whole, oid) for oid in collations_of(object.columns))
             for stored in (object.predicate, *(it for it in keys if isinstance(it, StoredSql))):
                 yield from _of_sql(whole, stored, object.table_oid)
         case objects.Sequence(owned_by=(table_oid, column_id)):
             yield Dependency(whole, table_oid, [column_id], automatic=True)
         case objects.Domain():
             yield Dependency(whole, type_home(object.base))
+            yield from (Dependency(whole, oid) for oid in collations_of(object.as_table.columns))
             for stored in (object.default, *(each.condition for each in object.checks)):
                 yield from (each for each in _of_sql(whole, stored) if each.oid != object.oid)
         case objects.RangeType() if object.oid != object.range_oid:
@@ -160,6 +162,7 @@ def _of_column(
     relation: Table | View, column: Attribute, holder: ObjectAddress
 ) -> Iterator[Dependency]:
     yield Dependency(holder, type_home(column.type))
+    yield from (Dependency(holder, oid) for oid in collations_of([column]))
     yield from _of_sql(holder, column.generated)
     yield from _of_sql(ObjectAddress(relation.oid, Part.DEFAULT, column.id), column.default)
 

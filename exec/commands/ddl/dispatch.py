@@ -8,6 +8,7 @@ from ....planner.parse import syntax as s
 from ..context import QueryContext
 from . import (
     cluster,
+    collations,
     comments,
     databases,
     defaults,
@@ -102,6 +103,8 @@ _HANDLERS: Mapping[type[s.Definition], Callable[[Any, QueryContext], str]] = {
     s.AlterPolicy: policies.alter_policy,
     s.DropPolicy: policies.drop_policy,
     s.AlterDatabase: databases.alter_database,
+    s.CreateCollation: collations.create_collation,
+    s.RefreshCollationVersion: collations.refresh_version,
     s.CreateExtension: extensions.create_extension,
     s.CreateSubscription: subscriptions.create_subscription,
     s.AlterSubscription: subscriptions.alter_subscription,

@@ -6,6 +6,7 @@ from ....catalog.privileges import Privilege
 from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.extensions import AVAILABLE
+from ....values.locales import Alphabet
 from ..context import SessionContext
 from .lookup import excuse
 from .naming import require_free_type_name, schema_for
@@ -21,7 +22,7 @@ def create_extension(command: s.CreateExtension, context: SessionContext) -> str
         error = unsupported(f'the extension "{name}"', command.position)
         error.hint = f"These are built in: {', '.join(AVAILABLE)}."
         raise error
-    if available.knows_letters and database.collation.is_ascii:
+    if available.knows_letters and database.locale.alphabet is Alphabet.ASCII:
         raise unsupported(f"{name} in a database whose locale is C")
     if command.schema == "pg_catalog":
         raise unsupported("an extension in pg_catalog")

@@ -7,7 +7,8 @@ from ....catalog.columns import SYSTEM_COLUMNS
 from ....catalog.objects import Attribute, Index, IndexColumn, Schema, Table
 from ....catalog.operator_classes import OPERATOR_CLASSES, default_class
 from ....planner.parse import syntax as s
-from ....planner.validate import bind_index_expression, check_collation
+from ....planner.validate import Resolver, bind_index_expression, check_collation
+from ....values.collations import type_collation
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import BPCHAR, JSON, XML, Type
 from ...transactions.context import TransactionContext
@@ -116,13 +117,19 @@ def _key(
         is_column = isinstance(element.key.node, s.ColumnRef) and len(bound.columns) == 1
         key, type = bound.columns[0] if is_column else bound.stored, bound.type
     require_ordered(type, command.method)
-    if element.collation:
-        check_collation(element.collation, type, element.position)
+    resolver, own = Resolver(context.catalog), None
+    if isinstance(key, int):
+        own = table.column(key).collation or type_collation(type)
+    collation = element.collation and check_collation(
+        element.collation, type, element.position, resolver
+    )
     nulls_first = element.descending if element.nulls_first is None else element.nulls_first
     name = (
         _operator_class(element.operator_class, type, command) if element.operator_class else None
     )
-    return IndexColumn(key, element.descending, nulls_first, name)
+    return IndexColumn(
+        key, element.descending, nulls_first, name, None if collation == own else collation or None
+    )
 
 
 def _operator_class(written: s.Name, type: Type, command: s.CreateIndex) -> str | None:

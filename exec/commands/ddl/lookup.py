@@ -20,6 +20,7 @@ from ....catalog.objects import (
     Routine,
     Schema,
     Table,
+    UserCollation,
     View,
     VirtualTable,
     is_users,
@@ -49,6 +50,7 @@ _KINDS: Mapping[type[CatalogObject], ObjectKind] = {
     RangeType: ObjectKind.TYPE,
     Domain: ObjectKind.DOMAIN,
     InstalledExtension: ObjectKind.EXTENSION,
+    UserCollation: ObjectKind.COLLATION,
     Role: ObjectKind.ROLE,
 }
 _ABSENCES = frozenset(
@@ -94,6 +96,8 @@ def find_object(kind: ObjectKind, name: s.ObjectName, context: SessionContext) -
             relation = context.catalog.relation(name.parts)
             is_composite = isinstance(relation, Table) and relation.is_type
             return relation if relation and is_composite else find_enum(name, context)
+        case ObjectKind.COLLATION:
+            return _find_collation(name, context)
         case ObjectKind.EXTENSION:
             if installed := context.catalog.installed(name.last):
                 return installed
@@ -199,6 +203,17 @@ def find_enum(name: s.ObjectName, context: TransactionContext) -> EnumType:
         message = f"permission denied: {type.sql_name} is a built-in type"
         raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
     raise SqlError(SqlState.WRONG_OBJECT_TYPE, f"{type.sql_name} is not an enum")
+
+
+def _find_collation(name: s.ObjectName, context: TransactionContext) -> UserCollation:
+    _require_qualifier(name, context)
+    if (found := context.catalog.collation(name.parts)) is None:
+        message = f'collation "{name}" for encoding "UTF8" does not exist'
+        raise SqlError(SqlState.UNDEFINED_OBJECT, message)
+    if isinstance(own := context.catalog.object(found.oid), UserCollation):
+        return own
+    message = f'permission denied: "{found.name}" is a built-in collation'
+    raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
 
 
 def find_routine(kind: ObjectKind, name: s.RoutineName, context: TransactionContext) -> Routine:

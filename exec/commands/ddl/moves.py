@@ -12,6 +12,7 @@ from ....catalog.objects import (
     Routine,
     Schema,
     Sequence,
+    UserCollation,
     UserType,
 )
 from ....catalog.privileges import Privilege
@@ -20,7 +21,13 @@ from ....values.errors import SqlError, SqlState
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
 from .lookup import WithColumns, find_altered, find_role, find_schema
-from .naming import is_free, require_free_signature, require_free_type_name, require_user_schema
+from .naming import (
+    is_free,
+    require_free_collation_name,
+    require_free_signature,
+    require_free_type_name,
+    require_user_schema,
+)
 from .sequences import owned_sequences
 
 
@@ -65,6 +72,8 @@ def require_giving(object: CatalogObject, owner: Role, context: TransactionConte
 def _move(object: CatalogObject, schema_oid: int, context: TransactionContext) -> None:
     if isinstance(object, Routine):
         require_free_signature(replace(object, parent_oid=schema_oid), context)
+    elif isinstance(object, UserCollation):
+        require_free_collation_name(schema_oid, object.name, context)
     elif not isinstance(object, UserType):
         is_free(schema_oid, object.name, context)
     if isinstance(object, UserType | WithColumns):

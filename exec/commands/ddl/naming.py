@@ -69,6 +69,11 @@ def require_free_type_name(schema_oid: int, name: str, context: TransactionConte
         raise SqlError(SqlState.DUPLICATE_OBJECT, f'type "{name}" already exists')
 
 
+def require_free_collation_name(schema_oid: int, name: str, context: TransactionContext) -> None:
+    if context.catalog.catalog.collation(schema_oid, name):
+        raise SqlError(SqlState.DUPLICATE_OBJECT, f'collation "{name}" already exists')
+
+
 def require_free_signature(routine: Routine, context: TransactionContext) -> None:
     if context.catalog.catalog.named(FullName.of(routine)):
         message = f'function "{routine.name}" already exists with same argument types'

@@ -17,6 +17,7 @@ from ....catalog.objects import (
     Routine,
     Schema,
     Table,
+    UserCollation,
     UserType,
 )
 from ....catalog.privileges import Privilege
@@ -28,7 +29,12 @@ from . import domains, members
 from .databases import require_free_database_name, require_unused
 from .enums import redefine_enum
 from .lookup import WithColumns, column_named, find_altered, not_for_kind
-from .naming import is_free, require_free_signature, require_free_type_name
+from .naming import (
+    is_free,
+    require_free_collation_name,
+    require_free_signature,
+    require_free_type_name,
+)
 from .roles import require_free_role_name, require_unreserved
 from .schemas import is_free_schema_name
 
@@ -86,6 +92,9 @@ def _require_free(object: CatalogObject, name: str, context: SessionContext) -> 
         case Schema():
             require(context.catalog.database, context, Privilege.CREATE)
             is_free_schema_name(name, context)
+        case UserCollation():
+            require_creating(context.catalog.catalog.require(object.parent_oid, Schema), context)
+            require_free_collation_name(object.parent_oid, name, context)
         case Routine():
             require_creating(context.catalog.catalog.require(object.parent_oid, Schema), context)
             require_free_signature(replace(object, name=name), context)

@@ -81,7 +81,7 @@ def _extended(
                 f'cannot change name of view column "{before.name}" to "{after.name}"',
                 hint="Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead.",
             )
-        if before.type == after.type and before.collation is not after.collation:
+        if before.type == after.type and before.collation != after.collation:
             message = f'cannot change collation of view column "{before.name}"'
             raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
         if (before.type, before.type.domains) != (after.type, after.type.domains):

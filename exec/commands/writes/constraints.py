@@ -4,18 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from ....catalog.objects import Attribute, ForeignKey, Index, Table
 from ....catalog.state import Catalog
-from ....storage.arrays import Mask
 from ....storage.keys import KeyDefinition
 from ....values.casts import CastContext, cast_context
-from ....values.codecs import STANDARD
-from ....values.columns import Chunk
 from ....values.types import INTEGERS, TEXT, VARCHAR, Type
 from ...transactions.context import TransactionContext
-from .expressions import convert, index_definition
+from .expressions import index_definition, key_in_types, key_type
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,20 +75,6 @@ def constraints_of(table: Table, context: TransactionContext) -> Constraints:
     return known[table.oid]
 
 
-@dataclass(frozen=True, slots=True)
-class _Conversion:
-    sources: tuple[Type, ...]
-    types: tuple[Type, ...]
-
-    @property
-    def spelling(self) -> str:
-        return repr(self)
-
-    def apply(self, columns: Sequence[Chunk], count: int) -> tuple[Sequence[Chunk], Mask]:
-        triples = zip(columns, self.sources, self.types, strict=True)
-        return [convert(*each, STANDARD) for each in triples], np.ones(count, np.bool_)
-
-
 def _compared_as(child: Type, parent: Type) -> Type | None:
     """The type in which two columns meet, or None if they compare as they are."""
     if child.is_a(parent) or any(
@@ -105,10 +86,8 @@ def _compared_as(child: Type, parent: Type) -> Type | None:
 
 
 def _key_as(attributes: tuple[Attribute, ...], types: Sequence[Type | None]) -> KeyDefinition:
-    sources = tuple(each.type for each in attributes)
-    targets = tuple(
-        own if common is None or common.is_a(own) else common
-        for own, common in zip(sources, types, strict=True)
+    targets = (
+        key_type(it.type if common is None or common.is_a(it.type) else common, it.collation)
+        for it, common in zip(attributes, types, strict=True)
     )
-    derivation = None if targets == sources else _Conversion(sources, targets)
-    return KeyDefinition(attributes, derivation=derivation)
+    return key_in_types(attributes, tuple(targets))

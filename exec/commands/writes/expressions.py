@@ -1,20 +1,25 @@
 """A table's stored expressions, for the rows that no plan computes: by index or by cascade."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ....planner.plan.tree import descendants
+from ....values.collations import Collated
+from ....values.collators import version_of
+from ....values.locales import Locale
 from ....catalog.objects import Attribute, Index, StoredSql, Table
 from ....catalog.reader import CatalogReader
 from ....planner.plan.evaluate import compile_expression
 from ....planner.plan.expressions import Column, Expr, Ref
 from ....planner.plan.properties import calls_routine, free_columns
-from ....planner.validate import read_expression, read_in_domain
+from ....planner.validate import collation_of, read_expression, read_in_domain
 from ....storage.arrays import Mask
 from ....storage.keys import KeyDefinition
 from ....values.casts import converter
 from ....values.codecs import STANDARD, codec
+from ....values.collations import Collation, bare, under
 from ....values.columns import Chunk
 from ....values.datum import Datum
 from ....values.environment import Environment
@@ -95,10 +100,44 @@ class _IndexKeys:
         return values, np.array(included, np.bool_)
 
 
+@dataclass(frozen=True, slots=True)
+class _Conversion:
+    sources: tuple[Type, ...]
+    types: tuple[Type, ...]
+
+    @property
+    def spelling(self) -> str:
+        return repr((self, _collated(self.types)))
+
+    def apply(self, columns: Sequence[Chunk], count: int) -> tuple[Sequence[Chunk], Mask]:
+        triples = zip(columns, self.sources, map(bare, self.types), strict=True)
+        return [convert(*each, STANDARD) for each in triples], np.ones(count, np.bool_)
+
+
+def _collated(types: Sequence[Type]) -> list[tuple[Locale, str | None]]:
+    """With each library's version. So a stored index is made anew when that has changed."""
+    scalars = (each.element or each for each in types)
+    return [(it.locale, version_of(it.locale)) for it in scalars if isinstance(it, Collated)]
+
+
+def key_type(type: Type, collation: Collation | None) -> Type:
+    """The type in which a key's values are found equal."""
+    return under(type, collation) if collation and not collation.locale.deterministic else type
+
+
+def key_in_types(attributes: tuple[Attribute, ...], types: tuple[Type, ...]) -> KeyDefinition:
+    sources = tuple(each.type for each in attributes)
+    derivation = None if types == sources else _Conversion(sources, types)
+    return KeyDefinition(attributes, derivation=derivation)
+
+
 def index_definition(index: Index, table: Table, catalog: CatalogReader) -> KeyDefinition:
     plain = [each.column for each in index.columns if isinstance(each.column, int)]
     if len(plain) == len(index.columns) and index.predicate is None:
-        return KeyDefinition(tuple(map(table.column, plain)), index.nulls_distinct)
+        attributes = tuple(map(table.column, plain))
+        pairs = zip(attributes, index.columns, strict=True)
+        types = tuple(key_type(it.type, key.collation or it.collation) for it, key in pairs)
+        return replace(key_in_types(attributes, types), nulls_distinct=index.nulls_distinct)
 
     columns = _columns_of(table)
 
@@ -114,11 +153,16 @@ def index_definition(index: Index, table: Table, catalog: CatalogReader) -> KeyD
     used = frozenset[Column]().union(*map(free_columns, filter(None, [*parts, predicate])))
     inputs = [each for each in columns if each in used]
     attributes = tuple(table.columns[columns.index(each)] for each in inputs)
-    types = tuple(each.type for each in parts)
+    types = tuple(
+        key_type(it.type, key.collation or collation_of(it.type, it))
+        for it, key in zip(parts, index.columns, strict=True)
+    )
+    steps = (it for each in filter(None, [*parts, predicate]) for it in descendants(each, Expr))
+    used_types = (*types, *(each.type for each in steps))
     derivation = _IndexKeys(
         index.oid,
         types,
-        repr((index.columns, index.predicate, types)),
+        repr((index.columns, index.predicate, types, _collated(used_types))),
         attributes,
         tuple(compile_expression(each, inputs, STANDARD, ()) for each in parts),
         predicate and compile_expression(predicate, inputs, STANDARD, ()),
@@ -127,4 +171,4 @@ def index_definition(index: Index, table: Table, catalog: CatalogReader) -> KeyD
 
 
 def _columns_of(table: Table) -> list[Column]:
-    return [Column.new(each.name, each.type) for each in table.columns]
+    return [Column.new(each.name, each.type, None, each.collation) for each in table.columns]

@@ -77,7 +77,11 @@ def alter(p: Parser) -> s.Definition | s.AlterPresets:
         return s.AlterTable(kind, name, (s.Link(p.object_name()),), position=position)
     if kind in _RELATIONS:
         return s.AlterTable(kind, name, p.list_of(_action), if_exists, position=position)
-    if kind is s.ObjectKind.DATABASE and not (p.at("set tablespace") or p.key == "refresh"):
+    if (kind is s.ObjectKind.COLLATION and p.accept("refresh version")) or (
+        kind is s.ObjectKind.DATABASE and p.accept("refresh collation version")
+    ):
+        return s.RefreshCollationVersion(kind, name, position=position)
+    if kind is s.ObjectKind.DATABASE and not p.at("set tablespace"):
         if p.key in ("set", "reset"):
             return s.AlterPresets(kind, None, name.last, _preset(p), position=position)
         return s.AlterDatabase(name.last, definitions.database_options(p), position=position)

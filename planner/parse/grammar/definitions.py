@@ -84,6 +84,14 @@ def database_options(p: Parser) -> tuple[s.Option, ...]:
     return tuple(found)
 
 
+def _create_collation(p: Parser, position: int) -> s.CreateCollation:
+    if_not_exists, name = p.accept("if not exists"), p.object_name()
+    if p.accept("from"):
+        return s.CreateCollation(name, (), p.dotted_name(), if_not_exists, position=position)
+    given = options.storage_options(p)
+    return s.CreateCollation(name, given, None, if_not_exists, position=position)
+
+
 def _create_extension(p: Parser, position: int) -> s.CreateExtension:
     if_not_exists = p.accept("if not exists")
     name, schema = p.name(), None
@@ -186,6 +194,7 @@ _CREATES = {
     "schema": _create_schema,
     "type": _create_type,
     "domain": _create_domain,
+    "collation": _create_collation,
     "policy": policies.create_policy,
 }
 

@@ -16,7 +16,7 @@ _KINDS = {
     "group": s.ObjectKind.ROLE,
 }
 _OUT_OF_SCOPE = (
-    *("access method", "cast", "collation", "conversion"),
+    *("access method", "cast", "conversion"),
     *("default conversion", "event trigger"),
     *("foreign data wrapper", "foreign table", "language", "large object", "operator"),
     *("procedural language", "publication", "rule"),

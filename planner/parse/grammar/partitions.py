@@ -1,6 +1,7 @@
 """PARTITION BY, and a partition's bound."""
 
 from ....values.errors import SqlError, SqlState, unsupported
+from ....values.quoting import quote_identifier
 from .. import syntax as s
 from ..parser import Parser, syntax_error
 from . import expressions, indexes
@@ -14,9 +15,20 @@ def partition_by(p: Parser) -> s.PartitionBy | None:
         message = f'unrecognized partitioning strategy "{strategy}"'
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message, position)
     elements = p.enclosed_list(indexes.index_element)
-    if any(each.operator_class or each.collation for each in elements):
-        raise unsupported("an operator class or a collation in a partition key", position)
-    return s.PartitionBy(strategy, tuple(each.key for each in elements), position=position)
+    if any(each.operator_class for each in elements):
+        raise unsupported("an operator class in a partition key", position)
+    return s.PartitionBy(strategy, tuple(map(_key, elements)), position=position)
+
+
+def _key(element: s.IndexElement) -> str | s.Source[s.Expression]:
+    """One with a collation is an expression."""
+    key, position = element.key, element.position
+    if element.collation is None:
+        return key
+    if isinstance(key, str):
+        key = s.Source(text=quote_identifier(key), node=s.ColumnRef((key,), position=position))
+    text = f"({key.text}) COLLATE {'.'.join(map(quote_identifier, element.collation))}"
+    return s.Source(text=text, node=s.Collate(key.node, element.collation, position=position))
 
 
 def bound(p: Parser) -> s.BoundSpec:

@@ -31,7 +31,10 @@ def special_call(p: Parser) -> s.Expression | None:
     if key in _BARE and not p.at("current_schema ("):
         return _bare(p)
     if key == "collation" and p.peek() == "for":
-        raise unsupported("COLLATION FOR", position)
+        p.expect("collation for (")
+        value = expressions.expression(p)
+        p.expect(")")
+        return s.Call(("pg_collation_for",), (value,), position=position)
     if p.peek() != "(" and key != "cast":
         return None
     if json.at_constructor(p):

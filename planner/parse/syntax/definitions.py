@@ -66,6 +66,7 @@ class ObjectKind(StrEnum):
     TYPE = "TYPE"
     DOMAIN = "DOMAIN"
     EXTENSION = "EXTENSION"
+    COLLATION = "COLLATION"
     ROLE = "ROLE"
     FUNCTION = "FUNCTION"
     PROCEDURE = "PROCEDURE"
@@ -102,6 +103,20 @@ class CreateDatabase(Node):
 class AlterDatabase(Node):
     name: str
     options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CreateCollation(Node):
+    name: ObjectName
+    options: tuple[Option, ...] = ()
+    source: Name | None = None
+    if_not_exists: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RefreshCollationVersion(Node):
+    kind: ObjectKind
+    name: ObjectName
 
 
 @dataclass(frozen=True, slots=True)
@@ -430,6 +445,8 @@ Definition: TypeAlias = (
     | CreatePolicy
     | AlterPolicy
     | DropPolicy
+    | CreateCollation
+    | RefreshCollationVersion
     | CreateExtension
     | AlterSubscription
     | CreateSubscription

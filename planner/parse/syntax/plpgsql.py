@@ -36,6 +36,7 @@ class Variable:
     constant: bool = False
     not_null: bool = False
     cursor: CursorQuery | None = None
+    collation: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)

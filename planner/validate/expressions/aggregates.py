@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 
+from ....values.compiled.states import merges
 from ....values.errors import SqlError, SqlState
 from ....values.functions.declare import Kind
 from ....values.types import INT4
@@ -11,6 +12,7 @@ from ...parse import syntax as s
 from ...plan.expressions import AggregateCall, Call, Column, Expr, Ref
 from ...plan.operators import CteScan
 from ...plan.properties import is_volatile, node_kinds
+from ..collating import for_equality, for_order, held_as, ordering_type
 from ..collation import collation_of
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
@@ -38,6 +40,10 @@ def aggregate_call(node: s.Call, written: Sequence[Expr], bound: Call, scope: Cl
         for each in arguments:
             check_sortable(each)
     order = tuple(sort_key(*pair, context) for pair in zip(node.order_by, keys, strict=True))
+    if node.distinct:
+        # One whose result shows the order of its values gets them sorted.
+        compared = for_equality if merges(bound.function.compiled) else for_order
+        arguments = tuple(compared(each, context.resolver.catalog) for each in arguments)
     call = AggregateCall(
         bound.function, arguments, bound.type, node.distinct, order, filter_of(node, scope)
     )
@@ -68,6 +74,9 @@ def ordered_set_call(node: s.Call, bound: Call, scope: ClauseScope) -> Expr:
     if function.variadic:
         for index, pair in enumerate(zip(sorted_by, direct, strict=True)):
             (sorted_by[index], direct[index]), _ = unify(pair, "WITHIN GROUP", scope.context)
+            both = sorted_by[index], direct[index]
+            type = ordering_type(both, scope.context.resolver.catalog)
+            sorted_by[index], direct[index] = (held_as(each, type) for each in both)
     keys = zip(node.order_by, sorted_by, strict=True)
     order = tuple(sort_key(key, value, scope.context) for key, value in keys)
     call = AggregateCall(function, tuple(direct), bound.type, False, order, filter_of(node, scope))

@@ -14,6 +14,8 @@ from ....values.functions.declare import Function, Kind
 from ....values.types import ANY, RECORD, REGTYPE, Category
 from ...parse import syntax as s
 from ...plan.expressions import Call, Expr, Literal
+from ..collating import passed_to_routine
+from ..collation import uncollated
 from ..context import Context
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
@@ -22,6 +24,7 @@ from ..types.coercion import can_coerce, cast_explicitly
 from ..types.names import check_schema
 from ..types.overloads import Fit, apply, exact_matches, function_fits, no_function, taking_array
 from .aggregates import aggregate_call, ordered_set_call
+from .collations import collation_for
 from .operators import is_unbuilt
 from .references import named_field
 from .routines import candidates, gathered, routine_call
@@ -38,6 +41,8 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
     fits = _fits(node, arguments, scope.context)
     if other := _cast_or_field(node, arguments, fits, scope):
         return other
+    if not fits and node.name[-1] == "pg_collation_for" and len(arguments) == 1:
+        return collation_for(arguments[0], scope)
     if len(fits) != 1:
         if not fits:
             _refuse_other_kind(node, arguments, scope.context)
@@ -58,10 +63,11 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
         raise SqlError(SqlState.DATATYPE_MISMATCH, message, node.arguments[-1].position)
     if (routine := routine_of(fit.function)) is None:
         bound = apply(fit, arguments, scope.context)
-        return _with_domains(_by_kind(node, arguments, bound, scope), scope.context)
+        return _with_domains(uncollated(_by_kind(node, arguments, bound, scope)), scope.context)
     scope.context.resolver.note_routine(node.name, routine)
     bound = routine_call(routine, fit, arguments, scope.context)
     if routine.aggregation is None:
+        bound = replace(bound, arguments=passed_to_routine(bound.arguments))
         return _by_kind(node, arguments, bound, scope)
     gathering, fold = gathered(bound)
     if node.distinct and node.order_by:

@@ -1,9 +1,9 @@
-"""CAST and COLLATE."""
+"""CAST."""
 
 from ....values.casts.modifiers import before_fitting
 from ...parse import syntax as s
 from ...plan.expressions import Expr
-from ..collation import collated
+from ..collation import declared
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
 from ..stored.domains import entering
@@ -26,4 +26,4 @@ def cast(node: s.Cast, scope: ClauseScope) -> Expr:
     value = entering(target, value, cast_explicitly(value, target, scope.context), scope.context)
     if (domain := named_domain(node.type, resolver)) is None:
         return value
-    return collated(value, domain.collation) if domain.collation else value
+    return declared(value, domain.collation) if domain.collation else value

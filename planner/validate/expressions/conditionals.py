@@ -8,6 +8,8 @@ from ....values.types import UNKNOWN
 from ...parse import syntax as s
 from ...plan.expressions import Call, Case, Coalesce, Comparison, Expr, When
 from ..building import null, sharing
+from ..collating import collated_call
+from ..collation import uncollated
 from ..context import Context
 from ..dispatch import expression, validate_expression
 from ..names.clauses import Clause
@@ -67,7 +69,8 @@ def special_form(node: s.SpecialForm, scope: ClauseScope) -> Expr:
         case s.Form.GREATEST | s.Form.LEAST:
             arguments, type = unify(arguments, node.form.upper(), scope.context)
             check_sortable(arguments[0])
-            return Call(builtin(f"${node.form}"), tuple(arguments), type)
+            call = Call(builtin(f"${node.form}"), tuple(arguments), type)
+            return uncollated(collated_call(call, scope.context.resolver.catalog))
         case s.Form.NULLIF:
             return _null_if(arguments, scope.context)
         case s.Form.GROUPING:
@@ -83,7 +86,8 @@ def _null_if(arguments: Sequence[Expr], context: Context) -> Expr:
     left = coerce(left, types.parameters[0], context)
     if left.type.is_a(types.common):
         right = coerce(coerce(right, types.parameters[1], context), types.common, context)
-        return Call(builtin("$nullif"), (left, right), left.type)
+        call = Call(builtin("$nullif"), (left, right), left.type)
+        return uncollated(collated_call(call, context.resolver.catalog))
 
     def unless_equal(value: Expr) -> Expr:
         equal = When(compare(Comparison.EQ, value, right, context), null(value.type))

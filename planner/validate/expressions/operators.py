@@ -10,6 +10,7 @@ from ...parse import syntax as s
 from ...plan.expressions import And, Compare, Comparison, Expr, Or
 from ...plan.properties import conjunction, disjunction
 from ..building import fields_of, sharing_all
+from ..collating import compared
 from ..context import Context
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
@@ -97,7 +98,8 @@ def compare(operator: Comparison, left: Expr, right: Expr, context: Context) -> 
             value = coerce(value, declared, context)
         return coerce(value, types.common, context)
 
-    return Compare(operator, *map(operand, (left, right), types.parameters))
+    operands = [*map(operand, (left, right), types.parameters)]
+    return Compare(operator, *compared(operator, operands, context.resolver.catalog))
 
 
 def compare_rows(name: str, left: Sequence[Expr], right: Sequence[Expr], context: Context) -> Expr:

@@ -26,7 +26,7 @@ from ..building import (
     sharing,
     sharing_all,
 )
-from ..collation import under_collation
+from ..collating import compared, form_for
 from ..context import Context
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
@@ -182,8 +182,10 @@ def _among(operand: Expr, items: Sequence[Expr], context: Context) -> Expr:
         tests: list[Expr] = []
         if constants and type:
             common = comparison_types(Comparison.EQ, value.type, type).common
-            listed = (folded(coerce(coerce(c, type, context), common, context)) for c in constants)
-            tests.append(InList(coerce(value, common, context), tuple(listed)))
+            typed = (value, *(coerce(each, type, context) for each in constants))
+            operands = [coerce(each, common, context) for each in typed]
+            first, *listed = compared(Comparison.EQ, operands, context.resolver.catalog)
+            tests.append(InList(first, tuple(map(folded, listed))))
         return disjunction([*tests, *(compare(Comparison.EQ, value, o, context) for o in others)])
 
     return sharing(operand, test) if others else test(operand)
@@ -213,6 +215,8 @@ def quantified(node: s.QuantifiedArray, scope: ClauseScope) -> Expr:
         raise SqlError(SqlState.UNDEFINED_OBJECT, message)
     array = coerce(array, array_type(right_type), context)
     left = coerce(left, left_type, context)
-    if not isinstance(operator, Comparison):
-        operator = under_collation(operator, [left, array], context)
+    if isinstance(operator, Comparison):
+        left, array = compared(operator, [left, array], context.resolver.catalog)
+    else:
+        operator, left = form_for(operator, [left, array], context.resolver.catalog)
     return Quantified(operator, node.all, left, array)

@@ -10,6 +10,8 @@ from ....values.types import Field as RowField
 from ...parse import syntax as s
 from ...plan.expressions import Expr, Literal
 from ..building import anonymous_row, can_repeat, field_of
+from ..collating import declared_field
+from ..collation import uncollated
 from ..dispatch import expression, validate_expression
 from ..names import lookup
 from ..names.clauses import Clause
@@ -58,7 +60,7 @@ def _variable(name: s.Name, scope: ClauseScope) -> Expr | None:
     for length in (2, 1) if variables else ():
         number = variables and len(name) >= length and variables.number(name[:length])
         if number and len(name) <= length + 1:
-            value = scope.context.parameters.use(number)
+            value = uncollated(scope.context.parameters.use(number))
             if len(name) == length:
                 return value
             if value.type.is_a(RECORD) and (found := _field_of_variable(value, name, scope)):
@@ -193,7 +195,11 @@ def named_field(row: Expr, name: str, scope: ClauseScope) -> Expr | None:
         found = lookup.field_in(namespace, name)
         return found and found.read()
     names = [each.name for each in row.type.fields]
-    return field_of(row, names.index(name)) if name in names else None
+    return (
+        declared_field(row, names.index(name), scope.context.resolver.catalog)
+        if name in names
+        else None
+    )
 
 
 def _namespace_of(row: Expr, scope: ClauseScope) -> Namespace | None:
@@ -258,5 +264,7 @@ def _fields_of(node: s.Expression, scope: ClauseScope) -> list[Target]:
     for index, each in enumerate(value.type.fields):
         if index and not can_repeat(value):
             value = validate_expression(node, scope)
-        targets.append(Target(each.name, field_of(value, index)))
+        targets.append(
+            Target(each.name, declared_field(value, index, scope.context.resolver.catalog))
+        )
     return targets

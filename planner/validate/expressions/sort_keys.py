@@ -2,6 +2,7 @@
 
 from ...parse import syntax as s
 from ...plan.expressions import Expr, SortKey
+from ..collating import for_order, require_one_collation
 from ..context import Context
 from ..types.coercion import resolved
 from ..types.comparisons import check_sortable
@@ -10,5 +11,6 @@ from ..types.comparisons import check_sortable
 def sort_key(node: s.SortKey, value: Expr, context: Context) -> SortKey:
     value = resolved(value, context)
     check_sortable(value)
+    require_one_collation(value)
     nulls_first = node.descending if node.nulls_first is None else node.nulls_first
-    return SortKey(value, node.descending, nulls_first)
+    return SortKey(for_order(value, context.resolver.catalog), node.descending, nulls_first)

@@ -21,6 +21,7 @@ from ...plan.expressions import (
     WindowCall,
 )
 from ...plan.properties import is_volatile
+from ..collating import for_equality
 from ..collation import collation_of, column_holding
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
@@ -108,6 +109,7 @@ def window_parts(
     )
     for each in partition:
         check_groupable(each)
+    partition = tuple(for_equality(each, context.resolver.catalog) for each in partition)
     frame = _frame(spec.frame, order, outer.within(Clause.FRAME)) if spec.frame else Frame()
     return partition, order, frame
 

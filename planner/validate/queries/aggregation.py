@@ -27,6 +27,8 @@ from ...plan.expressions import (
 from ...plan.operators import Aggregate, Binding, Plan
 from ...plan.properties import free_columns, is_volatile, substitute
 from ..building import can_repeat, column_for, extended, only_if
+from ..collating import equality_type, grouped_as
+from ..collation import written_collation
 from ..expressions.set_calls import set_call_depth
 from ..names.namespaces import Namespace, TableNamespace
 from ..names.scopes import SelectScope, WindowUse
@@ -148,10 +150,14 @@ class Aggregation:
             self._set_number,
         )
         masks = [Binding(c, self._mask(each)) for c, each in self._select.groupings.items()]
-        return extended(aggregate, masks)
+        catalog = self._select.context.resolver.catalog
+        types = [equality_type([each], catalog) for each in self._grouping.keys]
+        return extended(grouped_as(aggregate, types), masks)
 
     def _key(self, value: Expr) -> Ref | None:
         position = self._forms.get(written_form(value))
+        if position is None and written_collation(value):
+            position = self._forms.get(written_form(replace(value)))  # Without its COLLATE.
         return None if position is None else Ref(self._columns[position])
 
     def _correlations(self, subquery: Subquery) -> dict[Column, Expr]:

@@ -137,9 +137,7 @@ class CommonTable:
             )
         names = [*given, *(each.name for each in rows.targets[len(given) :])]
         targets = (
-            Target(
-                name, resolved(each.expression, self._scope.context), each.origin, each.collation
-            )
+            Target(name, resolved(each.expression, self._scope.context), each.origin, each.original)
             for name, each in zip(names, rows.targets, strict=True)
         )
         return OpenQuery(rows.source, tuple(targets))

@@ -1,12 +1,12 @@
 """ORDER BY, DISTINCT, DISTINCT ON, LIMIT, OFFSET and FETCH FIRST ... WITH TIES."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions import builtin, overloads
 from ....values.functions.declare import Kind
-from ....values.types import INT8, UNKNOWN
+from ....values.types import INT8, UNKNOWN, Type
 from ...parse import syntax as s
 from ...plan.expressions import (
     Call,
@@ -25,6 +25,7 @@ from ...plan.expressions import (
 from ...plan.operators import Aggregate, Binding, Filter, Limit, Plan, Project, Sort, Window
 from ...plan.properties import is_volatile, output_set
 from ..building import can_repeat, column_for, only_if
+from ..collating import equality_type, grouped_as, held_as
 from ..dispatch import validate_expression
 from ..expressions.set_calls import set_call_depth
 from ..expressions.sort_keys import sort_key
@@ -47,13 +48,20 @@ class Ordering:
     distinct_on: tuple[int, ...]
     width: int
     """How many of the values are shown. DISTINCT does not see the others."""
+    equality_types: dict[int, Type]
+    """Of the values that DISTINCT compares."""
 
     def sort_keys(self, values: Sequence[Expr]) -> tuple[SortKey, ...]:
-        return tuple(replace(key, expression=values[at]) for at, key in self.keys.items())
+        return tuple(
+            replace(key, expression=held_as(values[at], key.expression.type))
+            for at, key in self.keys.items()
+        )
 
     def apply(self, plan: Plan, values: list[Expr]) -> tuple[Plan, list[Expr]]:
         if self.distinct:
-            plan, values = _distinct(*with_set_calls(plan, values[: self.width]))
+            plan, values = _distinct(
+                *with_set_calls(plan, values[: self.width]), self.equality_types
+            )
         elif self.keys or self.distinct_on:
             plan, values = computed(plan, values, self._postponed(values))
         if self.distinct_on:
@@ -73,8 +81,9 @@ class Ordering:
         }
 
     def _first_of_each(self, plan: Plan, values: Sequence[Expr]) -> Plan:
-        partition = tuple(values[at] for at in self.distinct_on)
-        order = tuple(key for key in self.sort_keys(values) if key.expression not in partition)
+        partition = tuple(held_as(values[at], type) for at, type in self.equality_types.items())
+        keys = zip(self.keys, self.sort_keys(values), strict=True)
+        order = tuple(key for at, key in keys if at not in self.distinct_on)
         plan, number = numbered(plan, "row_number", partition, order)
         return Filter(plan, Compare(Comparison.EQ, number, Literal(1, INT8)))
 
@@ -90,14 +99,16 @@ def ordering_of(query: s.Query, node: s.Select, items: SelectList) -> Ordering:
         items.values[:] = [resolved(each, scope.context) for each in items.values]
     on_scope = OrderByScope(items, Clause.DISTINCT_ON)
     distinct_on = tuple(dict.fromkeys(map(on_scope.place, node.distinct_on)))
+    types: dict[int, Type] = {}
     for place in range(len(items.targets)) if node.distinct else distinct_on:
         check_groupable(items.values[place])
+        types[place] = equality_type([items.values[place]], scope.context.resolver.catalog)
     for place in list(keys)[: len(distinct_on)]:
         if place not in distinct_on:
             message = "SELECT DISTINCT ON expressions must match initial ORDER BY expressions"
             position = position_of(items.values[distinct_on[0]])
             raise SqlError(SqlState.INVALID_COLUMN_REFERENCE, message, position)
-    return Ordering(keys, node.distinct, distinct_on, len(items.targets))
+    return Ordering(keys, node.distinct, distinct_on, len(items.targets), types)
 
 
 def _check_hidden_key(query: s.Query, node: s.Select, key: s.SortKey) -> None:
@@ -139,15 +150,18 @@ def computed(plan: Plan, values: list[Expr], postponed: set[int]) -> tuple[Plan,
     return Project(plan, tuple(bindings.values())), results
 
 
-def _distinct(plan: Plan, values: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
-    keys: list[Binding] = []
+def _distinct(
+    plan: Plan, values: Sequence[Expr], types: Mapping[int, Type]
+) -> tuple[Plan, list[Expr]]:
+    keys: dict[Binding, Type] = {}
     results: list[Expr] = []
-    for value in values:
-        key = next((key for key in keys if key.expression == value and can_repeat(value)), None)
+    for at, value in enumerate(values):
+        alike = (it for it, type in keys.items() if (it.expression, type) == (value, types[at]))
+        key = next(alike, None) if can_repeat(value) else None
         if key is None:
-            keys.append(key := Binding(column_for(value), value))
+            keys[key := Binding(column_for(value), value)] = types[at]
         results.append(Ref(key.column))
-    return Aggregate(plan, tuple(keys)), results
+    return grouped_as(Aggregate(plan, tuple(keys)), [*keys.values()]), results
 
 
 _ZERO = Literal(0, INT8)

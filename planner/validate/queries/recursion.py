@@ -7,7 +7,7 @@ from itertools import pairwise
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import INT8
 from ...parse import syntax as s
-from ...plan.expressions import Case, Comparison, Expr, Literal, Quantified, Subquery, When
+from ...plan.expressions import Case, Comparison, Expr, Literal, Quantified, Ref, Subquery, When
 from ...plan.operators import (
     Aggregate,
     CteScan,
@@ -20,6 +20,8 @@ from ...plan.operators import (
 )
 from ...plan.properties import children
 from ..building import anonymous_row, field_of
+from ..collating import equality_type
+from ..collation import collation_of
 from ..context import Context
 from ..dispatch import validate_expression
 from ..expressions.arrays import array_from
@@ -180,6 +182,15 @@ def fitted_step(node: s.Cte, seed: OpenQuery, step: OpenQuery, context: Context)
                 position_of(value),
                 hint="Cast the output of the non-recursive term to the correct type.",
             )
+        first, then = seed.targets[number - 1], step.targets[number - 1]
+        if collation_of(type, first.original, then.original) != first.collation:
+            raise SqlError(
+                SqlState.COLLATION_MISMATCH,
+                f'recursive query "{node.name}" column {number} has another collation '
+                "in non-recursive term than overall",
+                position_of(value),
+                hint="Use the COLLATE clause to set the collation of the non-recursive term.",
+            )
     return step
 
 
@@ -195,6 +206,9 @@ def recursive_union(
             check_groupable(each)
     columns = columns_like(seed, [each.type for each in seed.values])
     terms = seed.plan(context), step.plan(context)
+    catalog = context.resolver.catalog
+    if not query.body.all and any(equality_type([Ref(it)], catalog) != it.type for it in columns):
+        raise unsupported("a recursive UNION without ALL under a nondeterministic collation")
     return OpenQuery.of(RecursiveUnion(columns, work_id, *terms, query.body.all))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from ....values.errors import SqlError, SqlState
 from ...parse import syntax as s
 from ...plan.expressions import Expr, Ref
-from ..collation import collation_of
 from ..dispatch import validate_expression
 from ..expressions.labels import label
 from ..expressions.references import expansion, referenced_field
@@ -59,7 +58,7 @@ def _target(node: s.Target, scope: ClauseScope) -> Target:
     if isinstance(node.expression, s.ColumnRef) and isinstance(value, Ref):
         origin = referenced_field(node.expression, scope).origin
     name = label(node.expression, scope.select) if node.alias is None else node.alias
-    return Target(name, value, origin, collation_of(value.type, value))
+    return Target(name, value, origin, value)
 
 
 class OrderByScope(ClauseScope):

@@ -7,6 +7,8 @@ from ....values.types import Type
 from ...parse import syntax as s
 from ...plan.expressions import Column, Ref
 from ...plan.operators import Aggregate, Binding, Plan, SetOperation, SetOperator, Union, Values
+from ..collating import equality_type, grouped_as, in_types, require_one_collation, restored
+from ..collation import collation_of
 from ..context import Context
 from ..dispatch import validate_rows
 from ..names.scopes import Scope
@@ -30,11 +32,27 @@ def set_operation(node: s.SetOperation, outer: Scope) -> OpenQuery:
         left, right, types = matched(first, other, node.operator, scope.context)
         for value in left.values:
             check_groupable(value)
+        columns = columns_like(left, types, right)
+        compared = _equality_types(columns, (left, right), scope.context)
         inputs = left.plan(scope.context), right.plan(scope.context)
-        first = OpenQuery.of(
-            SetOperation(columns_like(left, types, right), operator, node.all, *inputs)
-        )
+        if compared == types:
+            plan = SetOperation(columns, operator, node.all, *inputs)
+        else:
+            held = tuple(
+                Column.new(it.name, type) for it, type in zip(columns, compared, strict=True)
+            )
+            inputs = in_types(inputs[0], compared), in_types(inputs[1], compared)
+            plan = restored(SetOperation(held, operator, node.all, *inputs), columns)
+        first = OpenQuery.of(plan)
     return first
+
+
+def _equality_types(
+    columns: Sequence[Column], branches: Sequence[OpenQuery], context: Context
+) -> list[Type]:
+    for place in range(len(columns)):
+        require_one_collation(*(each.targets[place].original for each in branches))
+    return [equality_type([Ref(each)], context.resolver.catalog) for each in columns]
 
 
 def matched(
@@ -57,10 +75,8 @@ def columns_like(rows: OpenQuery, types: Sequence[Type], *others: OpenQuery) -> 
     """With the names of `rows`, and the collations of those and the `others`."""
 
     def column(place: int, type: Type) -> Column:
-        collations = (each.targets[place].collation for each in (rows, *others))
-        return Column.new(
-            rows.targets[place].name, type, None, next(filter(None, collations), None)
-        )
+        values = (each.targets[place].original for each in (rows, *others))
+        return Column.new(rows.targets[place].name, type, None, collation_of(type, *values))
 
     return tuple(column(*each) for each in enumerate(types))
 
@@ -84,7 +100,7 @@ def _union(
         return OpenQuery.of(union)
     for value in branches[0].values:
         check_groupable(value)
-    return OpenQuery.of(_without_duplicates(union))
+    return OpenQuery.of(_without_duplicates(union, _equality_types(columns, branches, context)))
 
 
 def _converted(rows: OpenQuery, types: Sequence[Type], context: Context) -> OpenQuery:
@@ -92,9 +108,9 @@ def _converted(rows: OpenQuery, types: Sequence[Type], context: Context) -> Open
     return rows.with_values(coerce(value, type, context) for value, type in pairs)
 
 
-def _without_duplicates(union: Union) -> Plan:
+def _without_duplicates(union: Union, types: Sequence[Type]) -> Plan:
     keys = tuple(Binding(each.renewed(), Ref(each)) for each in union.columns)
     if keys:
-        return Aggregate(union, keys)
+        return grouped_as(Aggregate(union, keys), types)
     # Without keys an aggregate would give a row even for no input.
     return SetOperation((), SetOperator.EXCEPT, False, union, Values((), ()))

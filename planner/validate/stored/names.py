@@ -17,12 +17,14 @@ from ....catalog.objects import (
     Routine,
     StoredSql,
     Table,
+    UserCollation,
     View,
     is_users,
 )
 from ....catalog.reader import CatalogReader
 from ....catalog.routines import routine_of
 from ....values.codecs import codec
+from ....values.collations import Collation, builtin_collation
 from ....values.datum import Datum
 from ....values.environment import Environment
 from ....values.errors import unsupported
@@ -99,6 +101,12 @@ class RecordingResolver(Resolver):
         if domain := super().domain(name):
             self._types[name] = domain.oid
         return domain
+
+    def collation(self, name: s.Name) -> Collation | None:
+        found = super().collation(name)
+        if found and is_users(found.oid):
+            self._routines[BoundName(NameKind.COLLATION, name, found.oid)] = None
+        return found
 
     def literal(self, text: str, type: Type, environment: Environment) -> Datum:
         value = super().literal(text, type, environment)
@@ -187,6 +195,11 @@ class PinnedResolver(Resolver):
         bound = self._names.get((NameKind.TYPE, name))
         domain = bound and self.catalog.object(bound.oid)
         return domain if isinstance(domain, Domain) else None
+
+    def collation(self, name: s.Name) -> Collation | None:
+        bound = self._names.get((NameKind.COLLATION, name))
+        own = bound and self.catalog.object(bound.oid)
+        return own.collation if isinstance(own, UserCollation) else builtin_collation(name[-1])
 
     def functions(self, name: s.Name) -> Sequence[Function]:
         """The routines that it called then, and the functions that are not users' at all."""

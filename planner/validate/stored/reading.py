@@ -11,7 +11,7 @@ from ....values.types import Type
 from ...plan.expressions import Call, Expr, Ref
 from ...plan.tree import bottom_up
 from ..building import null
-from ..collation import collated
+from ..collation import declared
 from ..context import Context
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
@@ -57,7 +57,7 @@ def _as_column(value: Expr, attribute: Attribute) -> Expr:
     """A value has the collation of the column that holds it, wherever it came from."""
     if isinstance(value, Ref):
         return Ref(replace(value.column, collation=attribute.collation))
-    return collated(value, attribute.collation) if attribute.collation else value
+    return declared(value, attribute.collation)
 
 
 def default_of(attribute: Attribute, table: Table, context: Context) -> Expr:

@@ -8,6 +8,7 @@ from ....values import types as t
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import Type
 from ...plan.expressions import Comparison, Expr
+from ..collating import require_one_collation
 from ..provenance import position_of
 from .common import common_type
 from .overloads import best_operators, instantiate, is_polymorphic
@@ -74,6 +75,7 @@ def no_operator(name: str, operands: tuple[Type, ...], *, ambiguous: bool) -> Sq
 
 
 def check_groupable(value: Expr) -> None:
+    require_one_collation(value)
     if _lacking(value.type, ordering=False):
         message = f"could not identify an equality operator for type {value.type.sql_name}"
         raise SqlError(SqlState.UNDEFINED_FUNCTION, message, position_of(value))

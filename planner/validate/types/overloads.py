@@ -29,7 +29,7 @@ from ....values.types import (
     record_of,
 )
 from ...plan.expressions import Call, Expr, Literal
-from ..collation import under_collation
+from ..collating import collated_call
 from ..context import Context
 from .coercion import can_coerce, coerce
 from .common import common_type, is_one_domain
@@ -260,7 +260,7 @@ def apply(fit: Fit, arguments: Sequence[Expr], context: Context) -> Call:
     else:
         result = actual.of(function.result)
     ordered = tuple(given[slot] for slot in range(len(given)))
-    return Call(under_collation(function, ordered, context), ordered, result)
+    return collated_call(Call(function, ordered, result), context.resolver.catalog)
 
 
 def fit_of(function: Function, count: int, names: tuple[str, ...]) -> Fit | None:

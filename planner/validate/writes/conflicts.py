@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ....catalog.objects import Index, PolicyCommand, Table
+from ....catalog.objects import Index, IndexColumn, PolicyCommand, Table
 from ....values.errors import SqlError, SqlState
 from ....values.types import BOOL, TEXT
 from ...facts.canonical import canonical
@@ -29,6 +29,8 @@ from ...plan.expressions import (
 from ...plan.operators import Binding, Join, JoinKind, OnConflict, Operation, Plan, Write
 from ...plan.properties import conjunction, disjunction, is_leakproof
 from ..building import extended, is_not_null, only_if
+from ..collating import for_equality
+from ..collation import declared
 from ..context import Context
 from ..dispatch import validate_expression
 from ..expressions.predicates import condition
@@ -99,7 +101,7 @@ class IndexEntry:
 def index_entry(index: Index, table: Table, row: Sequence[Expr], context: Context) -> IndexEntry:
     by_id = {each.id: value for each, value in zip(table.columns, row, strict=True)}
     keys = [
-        by_id[each.column]
+        declared(by_id[each.column], table.column(each.column).collation)
         if isinstance(each.column, int)
         else expression_over(each.column, table, row, None, context)
         for each in index.columns
@@ -241,6 +243,10 @@ def _constraints(target: TargetNamespace, row: NewRow) -> list[Expr]:
     ]
 
 
+def _as_key(value: Expr, key: IndexColumn) -> Expr:
+    return declared(value, key.collation) if key.collation else value
+
+
 def _collision(
     indexes: Sequence[Index], target: TargetNamespace, proposed: NewRow, context: Context
 ) -> Expr:
@@ -250,7 +256,12 @@ def _collision(
         new = index_entry(index, target.table, proposed.values, context)
         old = index_entry(index, target.table, target.old_values(), context)
         equal = Comparison.EQ if index.nulls_distinct else Comparison.NOT_DISTINCT
-        same = (Compare(equal, *pair) for pair in zip(new.keys, old.keys, strict=True))
+        same = (
+            Compare(
+                equal, *(for_equality(_as_key(it, key), context.resolver.catalog) for it in pair)
+            )
+            for key, *pair in zip(index.columns, new.keys, old.keys, strict=True)
+        )
         return conjunction([new.predicate, old.predicate, *same])
 
     return disjunction(dict.fromkeys(map(in_index, indexes)))

@@ -10,9 +10,11 @@ from ....native.registers import Flag, Int
 from ....native.routines import routine
 from ....native.strings import Text
 from ...compiled.site import Site, constant_text
+from ...datum import Datum
 from ...environment import STANDARD, Environment
 from ...errors import SqlError, SqlState
 from ...letter_case import ascii_lower, lower_of
+from ...locales import Alphabet
 from ...types import BOOL, BPCHAR, BYTEA, NAME, TEXT, Type
 from ..declare import CallSite, function, operator
 
@@ -95,24 +97,30 @@ def bytes_like(data: bytes, pattern: bytes, environment: Environment) -> bool:
     return like(data.decode("latin-1"), pattern.decode("latin-1"), environment)
 
 
-def _like(name: str, site: Site, text: Text, pattern: Text, *, is_ascii: bool = False) -> Flag:
-    code, known = site.code, site.known(1)
+def _like(
+    name: str, site: Site, text: Text, pattern: Text, *, alphabet: Alphabet = Alphabet.SIMPLE
+) -> Flag:
+    known = site.known(1)
     if name.endswith("*"):
-        lower = ascii_lower if is_ascii else lower_of
+        lower = ascii_lower if alphabet is Alphabet.ASCII else lower_of
         text = recased(text, lower)
         if isinstance(known, str):
             known = "".join(map(lower, known))
             pattern = constant_text(site, known.encode())
         else:
             pattern = recased(pattern, lower)
-    if isinstance(known, str) and (runs := _literal_runs(known)):
-        found = _has_runs(text, [constant_text(site, it.encode()) if it else None for it in runs])
-    else:
-        is_binary = code.flag(site.types[0].is_a(BYTEA))
-        outcome = _match(text.address, text.length, pattern.address, pattern.length, is_binary)
-        site.fail_if(outcome == _DANGLING_ESCAPE)
-        found = outcome == 1
+    found = matches(site, text, pattern, known)
     return ~found if name.startswith("!") else found
+
+
+def matches(site: Site, text: Text, pattern: Text, known: Datum) -> Flag:
+    """`known` is the pattern, if that is the same for all rows."""
+    if isinstance(known, str) and (runs := _literal_runs(known)):
+        return _has_runs(text, [constant_text(site, it.encode()) if it else None for it in runs])
+    is_binary = site.code.flag(site.types[0].is_a(BYTEA))
+    outcome = _match(text.address, text.length, pattern.address, pattern.length, is_binary)
+    site.fail_if(outcome == _DANGLING_ESCAPE)
+    return outcome == 1
 
 
 def _literal_runs(pattern: str) -> list[str] | None:
@@ -202,8 +210,8 @@ def _declare(name: str, subject: Type, test: Callable[..., bool]) -> None:
     wanted = not name.startswith("!")
 
     def definition(site: CallSite, text: str | bytes, pattern: str | bytes) -> bool:
-        matches: Callable[..., bool] = _ascii_ilike if site.is_ascii else test
-        return matches(text, pattern, site.environment) == wanted
+        holds: Callable[..., bool] = _ascii_ilike if site.alphabet is Alphabet.ASCII else test
+        return holds(text, pattern, site.environment) == wanted
 
     parameters = (subject, BYTEA if subject is BYTEA else TEXT)
     operator(name, parameters, BOOL, contextual=True, compiled=partial(_like, name))(definition)

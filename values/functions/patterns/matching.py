@@ -9,6 +9,7 @@ from ...columns import Chunk
 from ...datum import Array, Datum
 from ...errors import SqlError, SqlState
 from ...kernels import compute
+from ...locales import Alphabet
 from ...regular import Expression, Flags, Spans, columns, compile_expression, with_options
 from ...sizes import require_room
 from ...types import BOOL, BPCHAR, INT4, NAME, TEXT, Type, array_of
@@ -22,11 +23,11 @@ _NUMBERS = ("start", "N", "endoption", "subexpr")
 
 
 def _declare_operator(name: str, flags: Flags, *, wanted: bool) -> None:
-    ascii_flags = dataclasses.replace(flags, is_ascii=True)
+    by_alphabet = {each: dataclasses.replace(flags, alphabet=each) for each in Alphabet}
 
     def matches(site: CallSite, text: str, pattern: str) -> bool:
         return (
-            compile_expression(pattern, ascii_flags if site.is_ascii else flags).occurs_in(
+            compile_expression(pattern, by_alphabet[site.alphabet]).occurs_in(
                 text, site.environment
             )
             == wanted
@@ -71,32 +72,32 @@ def _groups(text: str, spans: Spans) -> Array:
 def first_match(site: CallSite, text: str, pattern: str) -> str | None:
     """The first group, or the whole match if there are no groups."""
     spans = next(
-        with_options(pattern, "", is_ascii=site.is_ascii).matches(text, site.environment), None
+        with_options(pattern, "", alphabet=site.alphabet).matches(text, site.environment), None
     )
     return None if spans is None else _cut(text, (spans[1:] or spans)[0])
 
 
 def like(site: CallSite, text: str, pattern: str, options: str = "") -> bool:
-    return with_options(pattern, options, "regexp_like", is_ascii=site.is_ascii).occurs_in(
+    return with_options(pattern, options, "regexp_like", alphabet=site.alphabet).occurs_in(
         text, site.environment
     )
 
 
 def match(site: CallSite, text: str, pattern: str, options: str = "") -> Array | None:
-    found = with_options(pattern, options, "regexp_match", is_ascii=site.is_ascii).matches(
+    found = with_options(pattern, options, "regexp_match", alphabet=site.alphabet).matches(
         text, site.environment
     )
     return next((_groups(text, spans) for spans in found), None)
 
 
 def each_match(site: CallSite, text: str, pattern: str, options: str = "") -> Iterator[Array]:
-    found = with_options(pattern, options, is_ascii=site.is_ascii).matches(text, site.environment)
+    found = with_options(pattern, options, alphabet=site.alphabet).matches(text, site.environment)
     return (_groups(text, spans) for spans in islice(found, None if "g" in options else 1))
 
 
 def count(site: CallSite, text: str, pattern: str, start: int = 1, options: str = "") -> int:
     _require("start", start, 1)
-    expression = with_options(pattern, options, "regexp_count", is_ascii=site.is_ascii)
+    expression = with_options(pattern, options, "regexp_count", alphabet=site.alphabet)
     return sum(1 for _ in expression.matches(text, site.environment, start - 1))
 
 
@@ -126,7 +127,7 @@ def position(
     span = _nth_span(
         site,
         text,
-        with_options(pattern, options, "regexp_instr", is_ascii=site.is_ascii),
+        with_options(pattern, options, "regexp_instr", alphabet=site.alphabet),
         start,
         nth,
         group,
@@ -143,7 +144,7 @@ def extract(
     options: str = "",
     group: int = 0,
 ) -> str | None:
-    expression = with_options(pattern, options, "regexp_substr", is_ascii=site.is_ascii)
+    expression = with_options(pattern, options, "regexp_substr", alphabet=site.alphabet)
     return _cut(text, _nth_span(site, text, expression, start, nth, group))
 
 
@@ -163,7 +164,7 @@ def replace_nth(
     """An `nth` of 0 is every match."""
     _require("start", start, 1)
     _require("n", nth, 0)
-    found = with_options(pattern, options, is_ascii=site.is_ascii).matches(
+    found = with_options(pattern, options, alphabet=site.alphabet).matches(
         text, site.environment, start - 1
     )
     pieces: list[str] = []
@@ -189,7 +190,7 @@ def _expand(replacement: str, text: str, spans: Spans) -> str:
 def split(site: CallSite, text: str, pattern: str, options: str = "") -> Iterator[str]:
     """An empty match splits nothing at either end, nor right after another match."""
     done = 0
-    for spans in with_options(pattern, options, "regexp_split", is_ascii=site.is_ascii).matches(
+    for spans in with_options(pattern, options, "regexp_split", alphabet=site.alphabet).matches(
         text, site.environment
     ):
         begin, end = spans[0] or (0, 0)

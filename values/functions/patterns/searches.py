@@ -15,6 +15,7 @@ from ...compiled import nested
 from ...compiled.forms import Value
 from ...compiled.site import Facts, Partial, Site, constant_text
 from ...errors import SqlError
+from ...locales import Alphabet
 from ...regular import Expression, with_options
 from ...regular.compiled import Matcher, Program, program_of
 from ...types import TEXT
@@ -43,7 +44,7 @@ def form(use: Use, names: Sequence[str] = ("string", "pattern"), options: str = 
         known = {name: facts.known(at) for at, name in enumerate(names) if at}
         return {name: each for name, each in known.items() if isinstance(each, str)}
 
-    def program(facts: Facts, is_ascii: bool) -> Program | None:
+    def program(facts: Facts, alphabet: Alphabet) -> Program | None:
         given = constants(facts)
         flags = given.get("flags", options)
         if len(given) < len(names) - 1 or ("g" in flags and not use.may_be_global):
@@ -51,16 +52,16 @@ def form(use: Use, names: Sequence[str] = ("string", "pattern"), options: str = 
         if given.get("replacement", "").count("\\") > _MOST_PIECES:
             return None
         try:
-            expression = with_options(given["pattern"], flags, is_ascii=is_ascii)
+            expression = with_options(given["pattern"], flags, alphabet=alphabet)
         except SqlError:
             return None  # The definition raises it, if a row gets that far.
         return program_of(expression, use.groups and frozenset(use.groups(expression, given)))
 
-    def applies(facts: Facts, *, is_ascii: bool = False) -> bool:
-        return program(facts, is_ascii) is not None
+    def applies(facts: Facts, *, alphabet: Alphabet = Alphabet.SIMPLE) -> bool:
+        return program(facts, alphabet) is not None
 
-    def write(site: Site, text: Text, *_: Text, is_ascii: bool = False) -> Any:
-        found = program(site, is_ascii)
+    def write(site: Site, text: Text, *_: Text, alphabet: Alphabet = Alphabet.SIMPLE) -> Any:
+        found = program(site, alphabet)
         assert found
         return use.write(Matcher(site, found, text), constants(site))
 

@@ -9,6 +9,7 @@ from .....catalog.objects import Attribute, Identity, Schema, Table
 from .....planner.parse import parse_expression, quote_identifier, quote_literal
 from .....planner.parse import syntax as s
 from .....planner.validate import (
+    Resolver,
     bind_default,
     bind_generated,
     check_collation,
@@ -47,8 +48,8 @@ def typed_column(
     require_usable([storable(name, type, context.catalog)], context)
     found = domain.collation if domain else None
     if collation:
-        found = check_collation(collation, type, written.position)
-    found = None if found is type_collation(type) else found
+        found = check_collation(collation, type, written.position, Resolver(context.catalog))
+    found = None if found == type_collation(type) else found
     return Attribute(id, name, type, collation=found)
 
 

@@ -68,8 +68,8 @@ def create_composite(command: s.CreateComposite, context: SessionContext) -> str
         typed_column(id, each.name, each.type, each.collation, context)
         for id, each in enumerate(command.fields, 1)
     ]
-    if not fields or any(each.collation for each in fields):
-        raise unsupported("a composite type with no field, or with a collation,")
+    if not fields:
+        raise unsupported("a composite type with no field")
     table = new_table(s.CreateTable(command.name, ()), schema, fields, context)
     acl = initial_acl(Creatable.TYPE, schema, table.owner_oid, context)
     context.transaction.put(replace(table, is_type=True, acl=acl))

@@ -62,6 +62,14 @@ def verify_reference(table: Table, key: ForeignKey, context: TransactionContext)
     target = context.catalog.catalog.require(key.target_oid, Table)
     pairs = zip(map(table.column, key.columns), map(target.column, key.target_columns), strict=True)
     for child, parent in pairs:
+        collations = {child.collation, parent.collation}
+        if len(collations) > 1 and not all(it.locale.deterministic for it in collations if it):
+            raise SqlError(
+                SqlState.COLLATION_MISMATCH,
+                f'foreign key constraint "{key.name}" cannot be implemented',
+                detail=f'Key columns "{child.name}" and "{parent.name}" have different collations. '
+                "If either is nondeterministic, then both have to be the same.",
+            )
         if not _are_comparable(child.type, parent.type):
             raise SqlError(
                 SqlState.DATATYPE_MISMATCH,

@@ -42,7 +42,7 @@ def change_types(table: Table, actions: Sequence[s.SetColumnType], context: Quer
         if (
             action.using
             or type.has_domain
-            or collation is not column.collation
+            or collation != column.collation
             or not _holds_same_values(column.type, type)
         ):
             formulas[column.id] = _conversion(table, column, type, action.using, context)
