@@ -83,7 +83,7 @@ class _Shape:
             for name in _field_names(kind):
                 own = getattr(value, name)
                 self._add(self._id(own) if name == "cte_id" else own, kind in _TAKE_PARAMETERS)
-        elif kind is Type:
+        elif isinstance(value, Type):
             tokens += value, value.name
         else:
             tokens.append(value if isinstance(value, int | str | None) else (id(value),))

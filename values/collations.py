@@ -41,13 +41,15 @@ _FIXED = (
     Collation(963, "unicode", Locale(Provider.ICU, "und")),
     _libc(964, "C.utf8", "C.utf8"),
 )
+FIXED_COLLATIONS = {each.name: each for each in _FIXED}
+"""Every server has these."""
 _FIRST_ICU_OID, _FIRST_LIBC_OID = 14000, 15400
 
 
 @cache
 def builtin_collations() -> dict[str, Collation]:
     """Those of `pg_catalog`, by name: the fixed ones, ICU's, and this machine's."""
-    return {each.name: each for each in (*_FIXED, *_of_libraries())}
+    return FIXED_COLLATIONS | {each.name: each for each in _of_libraries()}
 
 
 def _of_libraries() -> Iterator[Collation]:
@@ -59,11 +61,10 @@ def _of_libraries() -> Iterator[Collation]:
 
 
 def builtin_collation(name: str) -> Collation | None:
-    fixed = next((each for each in _FIXED if each.name == name), None)
-    return fixed or builtin_collations().get(name)
+    return FIXED_COLLATIONS.get(name) or builtin_collations().get(name)
 
 
-COLLATED = Type(1_073_741_100, "collated", "text", Category.STRING, -1, 1_073_741_101)
+COLLATED = Type(9990, "collated", "text", Category.STRING, -1, 9991)
 """Every `Collated` type `is_a` this one. No client ever sees it."""
 
 

@@ -7,7 +7,7 @@ import ctypes
 import locale as python_locale
 import platform
 from ctypes import byref, c_char_p, c_int32, c_size_t, c_void_p
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from .errors import SqlError, SqlState
@@ -15,6 +15,9 @@ from .libraries import icu
 from .locales import Locale, Provider, is_portable
 
 _LONGEST_NAME = 256
+_USUAL_SETTINGS = {0: (16,), 1: (21,), 2: (16,), 3: (16,), 5: (0, 1, 2), 7: (16,)}
+"""By `UColAttribute`: no backward accents, no ignored punctuation, no case first, no case level,
+a strength up to tertiary, and digits that are no numbers."""
 _ALL_CATEGORIES = 0x3F
 """LC_CTYPE_MASK to LC_MESSAGES_MASK, in whichever order the C library has them."""
 
@@ -55,6 +58,22 @@ class IcuCollator(Collator):
             size = self._sort_key(c_void_p(self.handle), units, len(units) // 2, out, size)
             if size <= len(out):
                 return out.value
+
+    def has_usual_settings(self) -> bool:
+        """Its keys have at most three levels, each in the usual form."""
+        setting = partial(icu_function("ucol_getAttribute"), c_void_p(self.handle))
+        return all(setting(it, byref(c_int32())) in usual for it, usual in _USUAL_SETTINGS.items())
+
+    def tailored(self) -> list[str]:
+        """The characters and sequences that it orders otherwise than Unicode's root does."""
+        status = c_int32()
+        found = icu_function("ucol_getTailoredSet", c_void_p)(c_void_p(self.handle), byref(status))
+        spell = partial(icu_function("uset_toPattern"), c_void_p(found))
+        size = spell(None, 0, 1, byref(c_int32()))
+        pattern = ctypes.create_string_buffer(2 * size)
+        spell(pattern, size, 1, byref(status))
+        icu_function("uset_close", None)(c_void_p(found))
+        return list(icu().UnicodeSet(pattern.raw.decode("utf-16-le")))
 
 
 class LibcCollator(Collator):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import cast
 
-from ...values.collations import Collated, Collation, builtin_collation, under
+from ...values.collations import FIXED_COLLATIONS, Collated, Collation, builtin_collation, under
 from ...values.datum import Array, Datum, Interval
 from ...values.ranges import new_family
 from ...values.locales import Locale, Provider
@@ -62,13 +62,17 @@ _COLLATION = record(
 
 
 def _read_collation(stored: Json) -> Collation:
-    """A built-in one may have another OID on this machine than where it was stored."""
+    """A library's may have another OID on this machine than where it was stored."""
+    if isinstance(stored, str):
+        return FIXED_COLLATIONS[stored]
     found: Collation = _COLLATION.read(stored)
     own = builtin_collation(found.name) if found.oid < FIRST_USER_OID else None
     return own if own and own.locale == found.locale else found
 
 
-COLLATION = Form(_COLLATION.write, _read_collation)
+COLLATION = Form(
+    lambda it: it.name if it in FIXED_COLLATIONS.values() else _COLLATION.write(it), _read_collation
+)
 
 
 def _write_type(type: Type) -> Json:

@@ -9,6 +9,7 @@ from functools import cache
 from typing import cast
 
 from ...catalog.objects import CatalogObject
+from ...values.collations import Collated
 from ...values.functions.declare import Function, Kind
 from ...values.types import INTEGERS, NUMERIC, Type
 from ..plan.expressions import (
@@ -148,6 +149,8 @@ def _significant_fields(kind: type[Node]) -> list[str]:
 
 def _type_form(type: Type) -> str:
     row = type.element or type
+    if isinstance(row, Collated):
+        return f"{type.oid}/{row.base.oid}/{row.collation.oid}"
     named = [(each.name, _type_form(each.type)) for each in row.fields]
     return f"{type.oid}/{type.modifier}{named or ''}"
 

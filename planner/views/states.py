@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from ...values.collations import COLLATED, bare
 from ...values.functions import builtin
 from ...values.types import ANY, BOOL, BPCHAR, INT4, INT8, INTEGERS, NUMERIC, TEXT, Type
 from ..facts.canonical import canonical
@@ -46,8 +47,10 @@ def cast(value: Expr, type: Type) -> Expr:
 
 
 def aggregate_call(name: str, argument: Expr, filter: Expr | None = None) -> AggregateCall:
-    function = builtin(name, ANY if name == "count" else argument.type.plain)
-    return AggregateCall(function, (argument,), function.result, filter=filter)
+    function = builtin(name, ANY if name == "count" else bare(argument.type).plain)
+    is_collated = name in EXTREMES and argument.type.is_a(COLLATED)
+    result = argument.type if is_collated else function.result
+    return AggregateCall(function, (argument,), result, filter=filter)
 
 
 def row_count(filter: Expr | None = None) -> AggregateCall:

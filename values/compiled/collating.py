@@ -1,6 +1,6 @@
 """Generated code for a collation's sort keys and its case. It calls ICU or the C library itself.
 
-ICU takes longer to make a key than a sort takes to place it. So for most texts of ASCII the same
+ICU takes longer to make a key than a sort takes to place it. So for most Latin texts the same
 bytes are put together here, from each character's weights, which are read off its own key. A key
 has the primary weights, the secondary ones and the tertiary ones, with a byte 1 between them. In
 the last two, a run of the common weight is written as its length.
@@ -8,8 +8,10 @@ the last two, a run of the common weight is written as its length.
 
 import re
 import struct
+from collections.abc import Generator
+from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,9 +23,8 @@ from ...native.routines import routine
 from ...native.strings import Text
 from ..codecs import codec
 from ..collations import Collated
-from ..collators import address_of, case_map, collator, icu_function, libc_function
+from ..collators import IcuCollator, address_of, case_map, collator, icu_function, libc_function
 from ..kernels import compute, to_numpy
-from ..libraries import icu
 from ..locales import Locale, Provider
 from ..types import BPCHAR, CITEXT
 from .forms import Coded, Dictionary, trimmed
@@ -31,9 +32,15 @@ from .site import Site
 
 _HANDLE, _FUNCTION, _TO_UTF16, _LEVELS, _WEIGHTS = range(0, 40, 8)
 """The offsets in the table that describes a locale to the routines."""
-_PLAIN_KEY = re.compile(rb"([^\x01]{1,2})(?:\x01\x05(?:\x01([\x05\xc6-\xff]))?)?", re.DOTALL)
-_UNKNOWN = 1 << 23
-"""In a character's weights, after two primary bytes and their count. Then comes the tertiary."""
+_PLAIN_KEY = re.compile(
+    rb"(?P<primary>[^\x01]{1,2})(?:\x01(?:\x05|\x45(?P<accent>[\x46-\xff]))"
+    rb"(?:\x01(?:(?(accent)\x06|\x05)|(?P<case>[\xc6-\xff])(?(accent)\x05)))?)?",
+    re.DOTALL,
+)
+"""That of a character with common weights, but for its case and for one accent after it."""
+_LATIN = (*range(1, 0x80), *range(0xC0, 0x240))
+_COUNT, _UNKNOWN, _CASE, _ACCENT = 16, 23, 24, 32
+"""The places in a character's word, which starts with up to two primary bytes."""
 _MOST_RANKED = 1 << 16
 
 
@@ -100,30 +107,34 @@ def _table(locale: Locale) -> bytes:
         return struct.pack("qq", handle, address_of(libc_function("strxfrm_l")))
     functions = (address_of(icu_function(it)) for it in ("ucol_getSortKey", "u_strFromUTF8"))
     levels = collator(locale).key("a").count(1) + 1
-    return struct.pack("4q256I", handle, *functions, levels, *_weights(locale))
+    return np.array([handle, *functions, levels, *_weights(locale)], np.int64).tobytes()
 
 
 def _weights(locale: Locale) -> list[int]:
-    """For each byte. Only a character that weighs the same wherever it stands has any."""
-    weights, name = [_UNKNOWN] * 256, locale.name or ""
-    if locale.rules or not re.fullmatch(r"((?!-u-).)*(-u(-co-\w+|-ks-level[123])*)?", name):
-        return weights
-    library = icu()
-    own = library.Collator.createInstance(library.Locale.forLanguageTag(name))
-    settings, off = library.UCollAttribute, library.UCollAttributeValue.OFF
-    if own.getAttribute(settings.ALTERNATE_HANDLING) == library.UCollAttributeValue.SHIFTED or any(
-        own.getAttribute(it) != off for it in (settings.CASE_FIRST, settings.FRENCH_COLLATION)
-    ):
-        return weights
-    tailored = {it[0] for it in map(str, own.getTailoredSet()) if it.isascii()}
-    for byte in range(1, 128):
-        found = _PLAIN_KEY.fullmatch(collator(locale).key(chr(byte)))
-        if found and chr(byte) not in tailored:
-            tertiary = found[2][0] if found[2] and found[2][0] != _COMMON else 0
-            weights[byte] = (
-                int.from_bytes(found[1], "little") | len(found[1]) << 16 | tertiary << 24
-            )
+    """By code point. Only a character that weighs the same wherever it stands has any."""
+    weights, own = [1 << _UNKNOWN] * (_LATIN[-1] + 1), cast(IcuCollator, collator(locale))
+    latin = set(map(chr, _LATIN if own.has_usual_settings() else ()))
+    for character in latin - {each[0] for each in own.tailored() if latin.issuperset(each)}:
+        if found := _PLAIN_KEY.fullmatch(own.key(character)):
+            primary, accent, case = (int.from_bytes(it or b"", "little") for it in found.groups())
+            count = len(found["primary"])
+            weights[ord(character)] = primary | count << _COUNT | case << _CASE | accent << _ACCENT
     return weights
+
+
+@contextmanager
+def _each_weight(table: Int, text: Text) -> Generator[Int]:
+    code = table.code
+    at, point = code.variable(text.address), code.variable(0)
+    with code.loop() as loop:
+        loop.leave(at.value >= text.end)
+        point.value = byte = at.value.load(1)
+        at.value += 1
+        with code.when(byte >= 0x80):
+            decoded = (byte & 0x1F) << 6 | at.value.load(1) & 0x3F
+            point.value = (byte.between(0xC0, 0xDF) & (decoded <= _LATIN[-1])).pick(decoded, 0)
+            at.value += 1
+        yield (table + _WEIGHTS + point.value * 8).load()
 
 
 def _append(end: Variable[Int], byte: Int | int) -> None:
@@ -145,33 +156,41 @@ def _write_run(end: Variable[Int], count: Int, level: _Runs, *, is_last: bool) -
 @routine
 def _icu_key(code: Code, table: Int, address: Int, length: Int, tail: Int) -> tuple[Int, Int]:
     """With its closing zero, and room for `tail` more bytes."""
-
-    def weights(at: Int) -> Int:
-        return (table + _WEIGHTS + at.load(1) * 4).load(4)
-
     code.poll(length >> 4)
-    key = allocate(code, 3 * length + (length >> 4) + 8 + tail)
+    text, key = Text(address, length), allocate(code, 6 * length + 8 + tail)
     end, seen, levels = code.variable(key), code.variable(0), (table + _LEVELS).load()
-    with code.count(address, address + length) as at:
-        own = weights(at)
+    count = code.variable(0)
+    with _each_weight(table, text) as own:
         end.value.store(own & 0xFFFF, 2)
-        end.value += own >> 16 & 3
+        end.value += own >> _COUNT & 3
         seen.value |= own
-    with code.when((seen.value & _UNKNOWN != 0) | (length == 0)):
+        count.value += 1
+    with code.when((seen.value & 1 << _UNKNOWN != 0) | (length == 0)):
         code.give(*_key_from_icu(table, address, length, tail))
     with code.when(levels > 1):
         _append(end, 1)
-        _write_run(end, length, _SECONDARY, is_last=True)
+        run = code.variable(count.value)
+        with code.when(seen.value >> _ACCENT != 0):
+            run.value = 0
+            with _each_weight(table, text) as own:
+                run.value += 1
+                with code.when(own >> _ACCENT != 0):
+                    _write_run(end, run.value, _SECONDARY, is_last=False)
+                    _append(end, own >> _ACCENT)
+                    run.value = 0
+                    count.value += 1  # An accent has a tertiary weight too.
+        _write_run(end, run.value, _SECONDARY, is_last=True)
     with code.when(levels > 2):
         _append(end, 1)
-        run = code.variable(address)
-        with code.when(seen.value >> 24 != 0), code.count(address, address + length) as at:
-            tertiary = weights(at) >> 24
-            with code.when(tertiary != 0):
-                _write_run(end, at - run.value, _TERTIARY, is_last=False)
-                _append(end, tertiary)
-                run.value = at + 1
-        _write_run(end, address + length - run.value, _TERTIARY, is_last=True)
+        with code.when(seen.value >> _CASE & 0xFF != 0):
+            count.value = 0
+            with _each_weight(table, text) as own:
+                with code.when(own >> _CASE & 0xFF != 0):
+                    _write_run(end, count.value, _TERTIARY, is_last=False)
+                    _append(end, own >> _CASE & 0xFF)
+                    count.value = -1
+                count.value += (own >> _ACCENT != 0).as_int() + 1
+        _write_run(end, count.value, _TERTIARY, is_last=True)
     _append(end, 0)
     return key, end.value - key
 

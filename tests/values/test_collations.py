@@ -1,0 +1,91 @@
+"""Sort keys in generated code, locales of databases, and what is kept under a collation."""
+
+import random
+import string
+
+import pytest
+
+from howdah.values.collators import libc_locales
+from howdah.values.errors import SqlError
+from tests.exec.operators.forms import assert_same_query, fill, interpreted, outcome
+
+_ICU = ("und", "cs", "da", "tr", "th", "fr-CA", "und-u-ks-level1", "en-u-ks-level2", "en-u-kn")
+_LATIN = "".join(map(chr, range(0xA0, 0x250)))
+
+
+def _texts(count):
+    draw = random.Random(0)
+    alphabets = (string.printable, "aAbBcChH ", "aAÉ", "ab", "aé", "aäeÉiIß1\u0301中", _LATIN)
+    lengths = (0, 1, 2, 2, 3, 3, 5, 9, 33, 34, 67, 98, 99, 200)
+    return [
+        "".join(draw.choices(draw.choice(alphabets), k=draw.choice(lengths))) for _ in range(count)
+    ]
+
+
+def test_compiled_keys_are_the_librarys_own(session):
+    """A constant's key always comes from the library, so each text must equal just itself."""
+    texts = _texts(150)
+    fill(session, "a text", [(each,) for each in texts])
+    listed = ", ".join("'{}'".format(each.replace("'", "''")) for each in texts)
+    for locale in _ICU:
+        session.sql(
+            f"create collation c (provider = icu, locale = '{locale}', deterministic = off)"
+        )
+        sql = f"select count(*) from t where a collate c = any (array[{listed}])"
+        assert outcome(session, sql, compiled=True) == [("150",)], locale
+        assert_same_query(session, "select id from t order by a collate c, id")
+        session.sql("drop collation c")
+
+
+def test_sorts_and_case_call_no_python(session):
+    fill(session, 'a text collate "en-x-icu"', [("é",), ("B",)])
+    sql = "select upper(a), max(a) over () from t where a ilike 'É%' or a < 'c' order by a"
+    assert interpreted(session, sql) == []
+
+
+def test_a_coded_column_is_ordered_by_its_ranks(session):
+    session.sql("""
+        create table t as select (array['b', 'A', 'a', 'É', null])[n % 5 + 1] collate "en-x-icu"
+        as a from generate_series(1, 20000) n""")
+    session.sql("vacuum t")
+    ranks = "select distinct a, dense_rank() over (order by a) from t where a < 'f' order by 2"
+    assert [a for a, _ in session.query(ranks)] == ["a", "A", "b", "É"]
+
+
+@pytest.mark.skipif("en_US" not in libc_locales(), reason="the machine has no en_US.UTF-8")
+def test_libc_orders_in_generated_code(session):
+    fill(session, 'a text collate "en_US"', [(each,) for each in ("B", "a", "é", "Z", *_texts(60))])
+    assert_same_query(session, "select id from t order by a, id")
+    sql = "select a from t where id < 4 order by a"
+    assert outcome(session, sql, compiled=True) == [("a",), ("B",), ("é",), ("Z",)]
+
+
+def test_only_an_empty_database_changes_its_locale(session):
+    [(name,)] = session.query("select current_database()")
+    assert session.query("select 'a' < 'B'") == [("f",)]
+    session.sql(f"alter database {name} locale_provider icu icu_locale 'en_US'")
+    assert session.query("select 'a' < 'B'") == [("t",)]
+    assert session.query(
+        "select datlocprovider, datlocale,"
+        " datcollversion = pg_database_collation_actual_version(oid)"
+        " from pg_database where datname = current_database()"
+    ) == [("i", "en-US", "t")]
+    session.sql("create table t (a text)")
+    with pytest.raises(SqlError, match="not empty"):
+        session.sql(f"alter database {name} locale 'C'")
+
+
+def test_an_incremental_view_keeps_collated_extremes_and_groups(session):
+    session.sql("""
+        create collation ci (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+        create table t (k text collate ci, a text collate "en-x-icu");
+        insert into t values ('x', 'B'), ('X', 'c');
+        create incremental materialized view v as
+        select upper(k) k, min(a), count(*) from t group by t.k
+    """)
+    session.sql("insert into t values ('x', 'a')")
+    assert session.query("table v") == [("X", "a", "3")]
+    assert session.query("select min(a) from t") == [("a",)]
+    session.sql("delete from t where a = 'a'")
+    assert session.query("table v") == [("X", "B", "2")]
+    assert session.query("select count(*) > 0 from pg_attribute") == [("t",)]
