@@ -1,5 +1,6 @@
 """A `CatalogReader` over given relations, for planning without a database."""
 
+from howdah.catalog.objects import Database
 from howdah.catalog.reader import TableStatistics
 from howdah.values.functions import overloads
 from howdah.values.types import TYPES_BY_NAME
@@ -9,6 +10,7 @@ class FakeCatalog:
     """Has the built-in types and functions, these relations, and nothing else."""
 
     extensions = ()
+    database = Database(oid=5, name="postgres")
 
     def __init__(self, *relations):
         self.relations = relations

@@ -117,19 +117,17 @@ def _key(
         is_column = isinstance(element.key.node, s.ColumnRef) and len(bound.columns) == 1
         key, type = bound.columns[0] if is_column else bound.stored, bound.type
     require_ordered(type, command.method)
-    resolver, own = Resolver(context.catalog), None
-    if isinstance(key, int):
-        own = table.column(key).collation or type_collation(type)
-    collation = element.collation and check_collation(
-        element.collation, type, element.position, resolver
-    )
+    collation = None
+    if element.collation:
+        resolver = Resolver(context.catalog)
+        collation = check_collation(element.collation, type, element.position, resolver)
+    if isinstance(key, int) and collation == (table.column(key).collation or type_collation(type)):
+        collation = None
     nulls_first = element.descending if element.nulls_first is None else element.nulls_first
     name = (
         _operator_class(element.operator_class, type, command) if element.operator_class else None
     )
-    return IndexColumn(
-        key, element.descending, nulls_first, name, None if collation == own else collation or None
-    )
+    return IndexColumn(key, element.descending, nulls_first, name, collation)
 
 
 def _operator_class(written: s.Name, type: Type, command: s.CreateIndex) -> str | None:

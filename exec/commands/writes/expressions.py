@@ -5,25 +5,24 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ....planner.plan.tree import descendants
-from ....values.collations import Collated
-from ....values.collators import version_of
-from ....values.locales import Locale
 from ....catalog.objects import Attribute, Index, StoredSql, Table
 from ....catalog.reader import CatalogReader
 from ....planner.plan.evaluate import compile_expression
 from ....planner.plan.expressions import Column, Expr, Ref
 from ....planner.plan.properties import calls_routine, free_columns
+from ....planner.plan.tree import descendants
 from ....planner.validate import collation_of, read_expression, read_in_domain
 from ....storage.arrays import Mask
 from ....storage.keys import KeyDefinition
 from ....values.casts import converter
 from ....values.codecs import STANDARD, codec
-from ....values.collations import Collation, bare, under
+from ....values.collations import Collated, Collation, bare, under
+from ....values.collators import version_of
 from ....values.columns import Chunk
 from ....values.datum import Datum
 from ....values.environment import Environment
 from ....values.errors import unsupported
+from ....values.locales import Locale
 from ....values.types import BOOL, Type
 from ...transactions.context import TransactionContext
 from .batch import Batch, rows_of
