@@ -19,8 +19,8 @@ from .objects import (
     Schema,
     Sequence,
     Table,
-    UserType,
     UserCollation,
+    UserType,
     View,
     type_home,
 )

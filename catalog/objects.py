@@ -8,8 +8,8 @@ from typing import TypeAlias
 from ..values.collations import Collation
 from ..values.datum import Datum
 from ..values.errors import SqlError, SqlState
-from ..values.ranges import family_of
 from ..values.locales import STANDARD_LOCALE, Locale
+from ..values.ranges import family_of
 from ..values.types import BOOL, INT8, TYPES_BY_OID, Category, Field, Type
 from ..values.volatility import Volatility
 from .privileges import Acl, DefaultAcl

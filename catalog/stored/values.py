@@ -6,8 +6,8 @@ from typing import cast
 
 from ...values.collations import FIXED_COLLATIONS, Collated, Collation, builtin_collation, under
 from ...values.datum import Array, Datum, Interval
-from ...values.ranges import new_family
 from ...values.locales import Locale, Provider
+from ...values.ranges import new_family
 from ...values.types import TYPES_BY_OID, Category, Field, Type, array_of
 from ..objects import FIRST_USER_OID
 from .forms import PLAIN, Form, Json, choice, record
