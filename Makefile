@@ -27,7 +27,7 @@ fuzz: .venv/.test
 	$(BIN)/python -m tests.malformed
 	$(BIN)/python -m tests.fuzz --queries 200000 $(ARGS)
 
-## Hold 200 busy connections for ten minutes.
+## Hold 200 busy connections for an hour.
 soak: .venv/.test
 	$(BIN)/python -m tests.server.soak $(ARGS)
 

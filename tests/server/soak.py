@@ -1,7 +1,8 @@
 """Holds many connections that read, write, cancel and vanish, and checks every answer.
 
 Money moves between accounts, so their sum never changes. Each client also keeps a count of its own
-rows. Memory, threads and open files of the server must level off.
+rows, asks queries of ever new shapes, and reads some results slowly. Memory, threads and open
+files of the server must level off.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import numpy as np
 import psycopg
 from psycopg import errors
 
@@ -33,13 +35,32 @@ ENDLESS = [
     "select count(*) from facts a, facts b where a.id + b.id = 1",
     "with recursive r (n) as (select 1 union all select 1 from r) select count(*) from r",
 ]
-GROWTH = {"resident MB": (1.25, 100), "threads": (1.1, 40), "open files": (1.1, 40)}
+GROWTH = {"resident MB": (1.05, 20), "threads": (1.1, 40), "open files": (1.1, 40)}
 """By what factor and what amount the last third's peak may pass that of the middle third."""
 
 
+OPERATIONS = {
+    "({} + {})": np.add,
+    "({} - {})": np.subtract,
+    "({} # {})": np.bitwise_xor,
+    "least({}, {})": np.minimum,
+    "greatest({}, {})": np.maximum,
+    "(case when {0} < {1} then 1 else {1} end)": lambda a, b: np.where(a < b, 1, b),
+}
+
+
+def formula(draw, columns, depth):
+    """Its SQL, and its value in each row."""
+    if not depth:
+        return draw.choice([*columns.items()])
+    spelling, compute = draw.choice([*OPERATIONS.items()])
+    (a, left), (b, right) = (formula(draw, columns, draw.randrange(depth)) for _ in range(2))
+    return spelling.format(a, b), compute(left, right)
+
+
 class Client:
-    def __init__(self, dsn, number):
-        self.dsn, self.number, self.draw = dsn, number, random.Random(number)
+    def __init__(self, dsn, number, pause):
+        self.dsn, self.number, self.pause, self.draw = dsn, number, pause, random.Random(number)
         self.connection = psycopg.connect(dsn, autocommit=True)
         self.notes = 0
 
@@ -54,6 +75,24 @@ class Client:
         sql = """select sum(balance) from (select distinct account, balance from facts f
                  join accounts a on a.id = f.account where f.id > %s) x"""
         self.expect([(ACCOUNTS * OPENING,)], sql, self.draw.randrange(FACTS // 2))
+
+    def improvise(self):
+        """A query that has not been planned or compiled before."""
+        ids = np.arange(1, self.draw.randrange(300, 5000))
+        columns = {"id": ids, "account": ids % ACCOUNTS + 1}
+        (key, keys), (term, terms) = (formula(self.draw, columns, 5) for _ in range(2))
+        sql = f"""select count(*), sum(total)::bigint from (select sum({term}) as total from facts
+                  where id <= {ids[-1]} group by {key}) x"""
+        self.expect([(len(np.unique(keys)), terms.sum())], sql)
+
+    def dawdle(self):
+        """Reads more than the socket's buffers hold, with pauses."""
+        sql, count = "select id, repeat(kind, 100) from facts where id <= 50000 order by -id", 0
+        for count, row in enumerate(self.connection.cursor().stream(sql, size=1000), 1):
+            assert row[0] == 50_001 - count, f"{sql}: row {count} is {row}"
+            if count % 5000 == 1:
+                time.sleep(self.pause / 10)
+        assert count == 50_000, f"{sql}: {count} rows"
 
     def transfer(self):
         with self.connection.transaction():
@@ -93,12 +132,12 @@ class Client:
         self.connection.close()
         self.connection = psycopg.connect(self.dsn, autocommit=True)
 
-    def run(self, until, pause):
+    def run(self, until):
         actions = {self.total: 30, self.transfer: 30, self.note: 25, self.report: 7}
-        actions |= {self.cancel: 4, self.vanish: 4}
+        actions |= {self.improvise: 20, self.dawdle: 1, self.cancel: 4, self.vanish: 4}
         done = Counter()
         while time.monotonic() < until:
-            time.sleep(self.draw.uniform(0, 2 * pause))
+            time.sleep(self.draw.uniform(0, 2 * self.pause))
             [action] = self.draw.choices([*actions], [*actions.values()])
             action()
             done[action.__name__] += 1
@@ -113,10 +152,10 @@ def soak(connections, seconds, pause):
     with served(*options) as (dsn, pid):
         with psycopg.connect(dsn) as connection:
             connection.execute(SET_UP)
-        clients, usages = [Client(dsn, each) for each in range(connections)], []
+        clients, usages = [Client(dsn, each, pause) for each in range(connections)], []
         until = time.monotonic() + seconds
         with ThreadPoolExecutor(connections) as pool:
-            running = [pool.submit(each.run, until, pause) for each in clients]
+            running = [pool.submit(each.run, until) for each in clients]
             while time.monotonic() < until:
                 usages.append(usage(pid))
                 time.sleep(1)
@@ -126,7 +165,7 @@ def soak(connections, seconds, pause):
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.server.soak", description=__doc__)
     parser.add_argument("--connections", type=int, default=200)
-    parser.add_argument("--seconds", type=int, default=600)
+    parser.add_argument("--seconds", type=int, default=3600)
     parser.add_argument(
         "--pause", type=float, default=5, help="a client's mean time between actions"
     )
