@@ -102,10 +102,16 @@ def _optimize(module: Any, options: Any, tier: Tier) -> None:
             return
         for function in module.functions:
             if not function.is_declaration:
-                with llvm.create_new_function_pass_manager() as passes:
-                    passes.add_sroa_pass()
-                    passes.add_simplify_cfg_pass()
-                    passes.run(function, builder)
+                _tuning_passes().run(function, builder)
+
+
+@cache
+def _tuning_passes() -> Any:
+    """One for all modules, as llvmlite never frees a pass manager."""
+    passes = _llvm().create_new_function_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_simplify_cfg_pass()
+    return passes
 
 
 @cache
