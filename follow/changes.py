@@ -14,6 +14,7 @@ import psycopg
 from ..catalog.objects import Table
 from ..planner.parse import quote_identifier
 from ..values import types
+from ..values.errors import SqlError, SqlState
 from .client import one_line
 from .layout import Feed, PublishedTable
 from .replica import Replica
@@ -26,6 +27,8 @@ _BODY = 25
 """Where a message of `pgoutput` starts within the XLogData around it."""
 _INT32, _INT64 = struct.Struct("!I").unpack_from, struct.Struct("!Q").unpack_from
 _BEGIN, _COMMIT, _RELATION, _INSERT, _UPDATE, _DELETE, _NEW, _KEEPALIVE = b"BCRIUDNk"
+_IGNORED = b"OTY"
+"""Origin, Truncate and Type. A truncated table has a new file, which leads to a new copy."""
 _ESCAPES = ((b"\\", b"\\\\"), (b"\t", b"\\t"), (b"\n", b"\\n"), (b"\r", b"\\r"))
 _MARKS = ((b"\xfe", b"\t"), (b"\xfd", b"\n"), (NULL, b"\\N"))
 _SEARCHABLE = (types.INT2, types.INT4, types.INT8, types.TEXT, types.VARCHAR, types.UUID)
@@ -65,6 +68,13 @@ class Batch:
         return not self._bytes
 
     def add(self, message: bytes) -> None:
+        try:
+            self._add(message)
+        except (LookupError, ValueError, struct.error):
+            problem = "the source sent a replication message that is damaged or out of place"
+            raise SqlError(SqlState.PROTOCOL_VIOLATION, problem) from None
+
+    def _add(self, message: bytes) -> None:
         if message[0] == _KEEPALIVE:
             self.sent_time = _INT64(message, 9)[0]
             if not self.in_transaction:
@@ -75,15 +85,18 @@ class Batch:
             oid = _INT32(message, _BODY + 1)[0]
             if changes := self._rounds[-1].get(oid) or self._open(oid):
                 self._bytes += len(message) + _BYTES_PER_MESSAGE
-                row, at = read_row(message, _BODY + 6)
+                width, old = changes.identity.width, None
+                row, at = read_row(message, _BODY + 6, width)
+                if kind == _UPDATE and message[_BODY + 5] != _NEW:
+                    old, (row, at) = row, read_row(message, at + 1, width)
+                if at != len(message):
+                    raise ValueError("the row does not end with its message")
                 if kind == _INSERT:
                     changes.insert(row)
                 elif kind == _DELETE:
                     changes.delete(row)
-                elif message[_BODY + 5] == _NEW:
-                    changes.update(None, row)
                 else:
-                    changes.update(row, read_row(message, at + 1)[0])
+                    changes.update(old, row)
         elif kind == _BEGIN:
             if self.end is not None and _INT64(message, _BODY + 1)[0] >= self.end:
                 self.position = self.end
@@ -98,7 +111,8 @@ class Batch:
             if self._identities.setdefault(oid, identity) != identity:
                 self._identities[oid] = identity
                 self._rounds.append({})
-        # TRUNCATE gives a table a new file, which shows in the catalog and leads to a new copy.
+        elif kind not in _IGNORED:
+            raise ValueError("the message is of no known kind")
 
     def write(self, replica: Replica) -> None:
         replica.begin()
@@ -263,7 +277,8 @@ class _Keyless(_Changes):
         self._counts[old] -= 1
 
     def update(self, old: Row | None, new: Row) -> None:
-        assert old is not None
+        if old is None:
+            raise ValueError("an update without a key has no old row")
         self.delete(old)
         self.insert(_filled(new, old) if UNCHANGED in new else new)
 

@@ -23,6 +23,7 @@ Row: TypeAlias = tuple[bytes, ...]
 NULL = b"\xff"
 UNCHANGED = b"\xfc"
 """A TOASTed value that an update left alone is not sent again."""
+_MARKS = {ord("n"): NULL, ord("u"): UNCHANGED}
 
 POLL_SECONDS = 0.05
 _LENGTH = struct.Struct("!I").unpack_from
@@ -115,10 +116,12 @@ def position_text(position: int) -> str:
     return f"{position >> 32:X}/{position & 0xFFFFFFFF:X}"
 
 
-def read_row(message: bytes, at: int) -> tuple[Row, int]:
+def read_row(message: bytes, at: int, width: int) -> tuple[Row, int]:
     """The TupleData at an offset, and the offset after it."""
     values: list[bytes] = []
     count, at = message[at] << 8 | message[at + 1], at + 2
+    if count != width:
+        raise ValueError("the row has other columns than its relation")
     for _ in range(count):
         kind = message[at]
         if kind == 116:  # t
@@ -126,7 +129,7 @@ def read_row(message: bytes, at: int) -> tuple[Row, int]:
             at = start + _LENGTH(message, at + 1)[0]
             values.append(message[start:at])
         else:
-            values.append(NULL if kind == 110 else UNCHANGED)  # n, u
+            values.append(_MARKS[kind])
             at += 1
     return tuple(values), at
 

@@ -20,7 +20,7 @@ from ...values.kernels import recast
 from ...values.types import Field, Type
 from ..sources import Format, Source
 from ..typed.columns import fields_of, from_arrow
-from ..typed.parquet import readable
+from ..typed.parquet import decoded, readable
 from ..typed.reader import ParquetFile
 from .block import Block, require_bearable, whereabouts
 
@@ -61,7 +61,7 @@ class ColumnarReader:
             while stream.has_more():
                 with readable(_INPUT, Format.ARROW):
                     reader = _arrow.ipc.open_stream(stream)
-                own = fields_of(reader.schema)
+                    own = fields_of(decoded(reader.schema))
                 fields = self._matched({each.name: each.type for each in own})
                 places = [own.index(each) for each in fields]
                 while (whole := _next_batch(reader)) is not None:

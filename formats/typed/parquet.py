@@ -1,9 +1,11 @@
 """A Parquet file's columns as Arrow has them, and the statistics of its row groups."""
 
+import io
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,10 +21,12 @@ from ...values.types import Field
 from ..sources import Format, Source
 from .columns import from_arrow
 from .int96 import int96_columns, with_nanoseconds
+from .scalars import plain_type
 
 BOUNDED = (*t.INTEGERS, t.NUMERIC, t.TEXT, t.DATE, t.TIMESTAMP, t.TIMESTAMPTZ)
 
 _BATCH_BYTES = 8 << 20
+_MOST_DIGITS = 76
 _FEW_VALUES = 64
 """A guess for strings that take under a byte each, as only a small dictionary lets them."""
 _TOP_LEVEL = re.compile(r"^  (?=required|optional|repeated)", re.MULTILINE)
@@ -40,7 +44,7 @@ def readable(source: Source, format: Format) -> Generator[None]:
         if source.name not in error.message:
             error.message = f'"{source.name}": {error.message}'
         raise
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise
         if "crypt" in str(error).lower():
@@ -50,16 +54,27 @@ def readable(source: Source, format: Format) -> Generator[None]:
         raise source.fault(f"it is damaged, or no {format.title()} file: {cause}") from None
 
 
+def decoded(schema: Any) -> Any:
+    """The schema, once its names are known to be UTF-8. Call it where `readable` is in force."""
+    pending = [*schema]
+    while pending:
+        field = pending.pop()
+        type = plain_type(field.type)
+        _ = field.name, getattr(type, "tz", None)
+        pending += map(type.field, range(type.num_fields))
+    return schema
+
+
 class Parquet:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.metadata: Any = None
         with self._opened() as file:
-            schema, self.metadata, stored = file.schema_arrow, file.metadata, str(file.schema)
+            schema, stored = decoded(file.schema_arrow), str(file.schema)
+            self.metadata = file.metadata
+            int96 = int96_columns(file.metadata)
+            self._int96 = {at for at, name in enumerate(schema.names) if name in int96}
         self._leaves = _leaves(schema)
-        self._int96 = {
-            at for at, it in enumerate(schema.names) if it in int96_columns(file.metadata)
-        }
         self._intervals: set[int] = set()
         self._refused: dict[int, str] = {}
         # Arrow shows these two types as their bytes, and names them only in this text.
@@ -109,14 +124,36 @@ class Parquet:
     def statistics(self, at: int, group: int, field: Field) -> ColumnStatistics | None:
         """`field` has the column's own type."""
         arrow = self.schema.types[at]
-        chunk = self.metadata.row_group(group).column(self._leaves[at][0])
-        if arrow.num_fields or (known := chunk.statistics) is None:
+        chunk = None if arrow.num_fields else self._sound_chunk(group, self._leaves[at][0])
+        if chunk is None or (known := chunk.statistics) is None:
             return None
         ends = _ends(known, arrow) if known.has_min_max and field.type.is_a(*BOUNDED) else None
         distinct = known.distinct_count or chunk.num_values
         if field.type.is_a(t.TEXT) and chunk.total_uncompressed_size < chunk.num_values:
             distinct = min(distinct, _FEW_VALUES)
         return summary(ends, field, known.null_count if known.has_null_count else 1, distinct)
+
+    def _sound_chunk(self, group: int, leaf: int) -> Any:
+        """A column chunk's metadata, or None if its statistics might not be safe to ask for.
+
+        Where that metadata is damaged, pyarrow's accessors abort the process. Its reader makes
+        the same checks and raises, so that goes first, over a file with no pages.
+        """
+        column = self.metadata.schema.column(leaf)
+        # The reader does not check that bounds of this type are as long as the schema says.
+        if column.physical_type == "FIXED_LEN_BYTE_ARRAY" and not _is_tight_decimal(column):
+            return None
+        with readable(self.source, Format.PARQUET):
+            self._without_pages.read_row_groups([group], [leaf], use_threads=False)
+            chunk = self.metadata.row_group(group).column(leaf)
+        if chunk.physical_type != column.physical_type:
+            raise self.source.fault(f'it is damaged: column "{column.path}" has two types')
+        return chunk
+
+    @cached_property
+    def _without_pages(self) -> Any:
+        options = {"metadata": self.metadata, "pre_buffer": False, "buffer_size": 64}
+        return _parquet.ParquetFile(_NoPages(), **options).reader
 
     def _restored(self, at: int, column: Any, nanoseconds: Any) -> Any:
         if at in self._refused:
@@ -138,6 +175,28 @@ class Parquet:
                 pre_buffer=False,
                 buffer_size=1 << 20,
             )
+
+
+class _NoPages(io.RawIOBase):
+    """A file that is long enough for any footer, and in which every read finds nothing."""
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self.tell()
+
+    def tell(self) -> int:
+        return 1 << 60
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        return b""
+
+
+def _is_tight_decimal(column: Any) -> bool:
+    """Whether its values have just the bytes that its precision needs."""
+    is_decimal = column.logical_type.type == "DECIMAL" and column.precision <= _MOST_DIGITS
+    return is_decimal and column.length == (10**column.precision - 1).bit_length() // 8 + 1
 
 
 def summary(ends: Any, field: Field, null_count: int, distinct: int) -> ColumnStatistics:

@@ -20,7 +20,7 @@ from ..reader import Tell, absent, distinct_names
 from ..sources import Format, Source, Watch
 from .columns import from_arrow, type_of
 from .pandas import named_range, period_frequency, period_texts
-from .parquet import Parquet, readable
+from .parquet import Parquet, decoded, readable
 
 _BATCH_ROWS = 1 << 16
 
@@ -139,8 +139,8 @@ def _arrow_file(source: Source) -> Generator[tuple[Any, Iterator[Any]]]:
     with source.opened() as file, readable(source, Format.ARROW):
         if file.read(6) == b"ARROW1":
             reader = _arrow.ipc.open_file(file)
-            yield reader.schema, map(reader.get_batch, range(reader.num_record_batches))
+            yield decoded(reader.schema), map(reader.get_batch, range(reader.num_record_batches))
         else:
             file.seek(0)
             reader = _arrow.ipc.open_stream(file)
-            yield reader.schema, iter(reader)
+            yield decoded(reader.schema), iter(reader)

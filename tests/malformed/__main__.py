@@ -1,9 +1,10 @@
-"""Sends damaged protocol messages, SQL, COPY data and literals. None may crash or hang a server."""
+"""Sends damaged messages, SQL, literals, COPY data and files. None may crash or hang a server."""
 
 import argparse
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from multiprocessing import get_context
 
 from tests.malformed import campaign
@@ -17,12 +18,14 @@ def main():
     parser.add_argument("--inputs", type=int, default=1_000_000)
     parser.add_argument("--seed", type=int, default=0, help="the first of the seeds")
     parser.add_argument("--processes", type=int)
+    kinds = [each.__name__ for each in campaign.KINDS]
+    parser.add_argument("--only", nargs="+", choices=kinds, default=(), help="kinds of input")
     given = parser.parse_args()
     counts = [min(_PER_SEED, given.inputs - at) for at in range(0, given.inputs, _PER_SEED)]
     seeds, outcomes, failures, peak = range(given.seed, given.seed + len(counts)), Counter(), 0, 0
     with ProcessPoolExecutor(given.processes, get_context("spawn")) as pool:
         for seed, (found, reports, resident) in zip(
-            seeds, pool.map(campaign.measured, seeds, counts), strict=True
+            seeds, pool.map(campaign.measured, seeds, counts, repeat(given.only)), strict=True
         ):
             outcomes, failures, peak = (
                 outcomes + found,

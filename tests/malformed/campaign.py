@@ -14,7 +14,7 @@ from howdah.exec.session import Engine
 from howdah.exec.transactions.store import Store
 from howdah.server.listener import tune_interpreter
 from howdah.values.errors import SqlError, SqlState
-from tests.malformed import inputs
+from tests.malformed import files, inputs, replication
 from tests.server import client as c
 
 MEMORY = 1 << 30
@@ -22,6 +22,14 @@ SLOW_SECONDS = 5
 HUNG_SECONDS = 60
 """Then the process ends, with every thread's traceback."""
 _PER_CONNECTION = 300
+_SHOWN = 1000
+KINDS = {
+    **inputs.KINDS,
+    replication.pgoutput: 20,
+    files.columnar_file: 2,
+    files.columnar_stream: 1,
+}
+"""With the share of each."""
 
 
 class Client(c.Client):
@@ -59,25 +67,27 @@ def connected(engine):
     return client
 
 
-def run(seed, count):
+def run(seed, count, only=()):
     """How each input ended, by SQLSTATE; and a report of each that caused a fault or was slow."""
     tune_interpreter()
     with ThreadPoolExecutor(1) as as_a_worker:
-        return as_a_worker.submit(_run, seed, count).result()
+        return as_a_worker.submit(_run, seed, count, only).result()
 
 
-def _run(seed, count):
+def _run(seed, count, only):
     draw, outcomes, reports = random.Random(seed), Counter(), []
     logging.getLogger("howdah").addHandler(faults := Faults())
-    with tempfile.TemporaryDirectory() as folder, Store.open(Path(folder), memory=MEMORY) as store:
-        first = connected(engine := Engine(store))
-        first.say(c.query(inputs.SET_UP))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Store.open(Path(folder, "data"), memory=MEMORY) as store,
+    ):
+        first = connected(engine := Engine(store, allow_files=[folder]))
+        first.say(c.query(inputs.SET_UP), c.query(files.set_up(Path(folder))))
         first.conversation.close()
         client = connected(engine)
-        samples = samples_of(client)
-        for number, kind in enumerate(
-            draw.choices([*inputs.KINDS], [*inputs.KINDS.values()], k=count)
-        ):
+        samples = {**samples_of(client), "folder": Path(folder)}
+        shares = {kind: it for kind, it in KINDS.items() if not only or kind.__name__ in only}
+        for number, kind in enumerate(draw.choices([*shares], [*shares.values()], k=count)):
             if number % 100 == 0:
                 faulthandler.dump_traceback_later(HUNG_SECONDS, exit=True, file=2)
             if number % _PER_CONNECTION == 0 or client.conversation.finished:
@@ -88,22 +98,24 @@ def _run(seed, count):
             states = _states(kind, data, client, engine)
             outcomes.update(states or ["accepted"])
             if "XX000" in states or time.monotonic() - start > SLOW_SECONDS:
-                reports.append("\n".join([repr(data), *faults.tracebacks[-1:]]))
+                reports.append("\n".join([repr(data)[:_SHOWN], *faults.tracebacks[-1:]]))
         faulthandler.cancel_dump_traceback_later()
         client.conversation.close()
     logging.getLogger("howdah").removeHandler(faults)
     return outcomes, reports
 
 
-def measured(seed, count):
+def measured(seed, count, only):
     """With the most bytes that the process has had resident."""
-    return *run(seed, count), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return *run(seed, count, only), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
 def _states(kind, data, client, engine):
+    if kind is replication.pgoutput:
+        return replication.states(data)
     if kind is inputs.login:
         client = Client(engine, trust=False)
-    is_undone = kind in (inputs.sql_text, inputs.copy_stream)
+    is_undone = kind in (inputs.sql_text, inputs.copy_stream, files.columnar_stream)
     if is_undone:
         client.say(c.query("begin"))
     client.output = b""

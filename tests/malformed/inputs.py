@@ -157,12 +157,21 @@ def literal(draw, samples):
     return bind + c.execute() + c.SYNC
 
 
+_COPY_OPTIONS = {
+    "text": ["", ", on_error ignore", ", header", ", default 'D'", ", encoding latin1"],
+    "csv": ["", ", on_error ignore", ", header match", ", escape '\\'", ", force_null *"],
+    "binary": [""],
+}
+
+
 def copy_stream(draw, samples):
     form = draw.choice(["text", "csv", "binary"])
-    data = damaged(draw, samples[form])
+    is_long = form != "binary" and draw.random() < 0.2
+    data = damaged(draw, samples[form] * (150 if is_long else 1))
+    options = draw.choice(_COPY_OPTIONS[form])
     cut = draw.randrange(len(data) + 1)
     parts = b"".join(c.message(b"d", each) for each in (data[:cut], data[cut:]))
-    return c.query(f"copy copied from stdin (format {form})") + parts + c.message(b"c")
+    return c.query(f"copy copied from stdin (format {form}{options})") + parts + c.message(b"c")
 
 
 _MESSAGES = [

@@ -7,6 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from howdah.formats.listing import list_files
+from howdah.formats.typed.columns import fields_of
+from howdah.formats.typed.parquet import Parquet
+from howdah.values.errors import SqlError
 from tests.formats.reading import refusal, rows
 
 FINE = pa.array([1_000, 1_001, None], pa.timestamp("ns"))
@@ -69,3 +73,19 @@ def test_inverted_bounds_prune_nothing(session):
     Path("f.parquet").write_bytes(swapped)
     assert pq.read_metadata("f.parquet").row_group(0).column(0).statistics.min == 700
     assert rows(session, "read_parquet('f.parquet') where v = 3") == ["3"]
+
+
+def test_no_damaged_byte_of_a_footer_ends_the_process(tmp_path):
+    """Some make pyarrow throw where nothing catches, once a column's statistics are asked for."""
+    table = pa.table({"n": [1, None], "d": pa.array([1, 2], pa.decimal128(12, 2))})
+    pq.write_table(table, path := tmp_path / "f.parquet", store_schema=False)
+    sound, refused = path.read_bytes(), 0
+    for at in range(len(sound) - 8 - int.from_bytes(sound[-8:-4], "little"), len(sound) - 8):
+        path.write_bytes(sound[:at] + bytes([sound[at] ^ 0x10]) + sound[at + 1 :])
+        try:
+            file = Parquet(list_files([str(path)]).sources[0])
+            for column, field in enumerate(fields_of(file.schema) if file.lengths else ()):
+                file.statistics(column, 0, field)
+        except SqlError:
+            refused += 1
+    assert refused > 50
