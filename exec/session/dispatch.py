@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any, get_args
 
 from ...planner.parse import syntax as s
-from ..commands.results import Done, Result
+from ..commands.results import CopyIn, Done, Result
 from ..commands.writes import finish_statement
 from ..transactions.conflicts import StaleSnapshot
 from .commands import channels, cursors, preparing, queries, settings, transactions
@@ -41,7 +41,8 @@ def dispatch(command: s.Command, context: Execution) -> Result:
     while True:
         try:
             result = handler.run(command, context)
-            finish_statement(context)
+            if not isinstance(result, CopyIn):  # Its rows are yet to come.
+                finish_statement(context)
         except StaleSnapshot:
             context.check_cancelled()
             context.transaction.restart_statement()

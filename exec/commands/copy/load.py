@@ -187,13 +187,14 @@ class _Loader:
     def _insert_or_blame(self, block: Block) -> None:
         """If a row is refused, try ever smaller parts of the block until its line is known."""
         transaction = self.context.transaction
-        before = transaction.savepoint()
+        before, statement = transaction.savepoint(), transaction.statement.copy()
         try:
             count = self._insert(block)
         except SqlError as error:
             if error.state.startswith(_ROW_ERROR_CLASSES):
                 if (middle := len(block) // 2) > 0:
                     transaction.rollback_to(before)
+                    transaction.statement = statement
                     self._insert_or_blame(block.slice(0, middle))
                     self._insert_or_blame(block.slice(middle, len(block)))
                 else:
