@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := cli server follow exec system formats storage planner catalog values native
 
-.PHONY: run test lint bench fuzz crash soak spill
+.PHONY: run test lint bench fuzz crash kills soak spill
 
 ## Serve a sample shop database from ./howdah-data. More options go in ARGS.
 run: .venv/.core
@@ -38,6 +38,10 @@ spill: .venv/.test
 ## Kill a busy server 500 times, and check that nothing is lost.
 crash: .venv/.test
 	$(BIN)/python -m tests.exec.transactions.crash $(ARGS)
+
+## Kill it 2,000 times while it also follows HOWDAH_ORACLE, keeps views and fires triggers.
+kills: .venv/.test
+	$(BIN)/python -m tests.follow.kills "$(HOWDAH_ORACLE)" $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

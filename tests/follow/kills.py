@@ -1,30 +1,42 @@
-"""Kills `howdah follow` again and again, while its source takes random writes and DDL.
+"""Kills a server again and again while it follows, keeps views, fires triggers and compacts.
 
-    python -m tests.follow.kills SOURCE_DSN --kills 300
+    python -m tests.follow.kills SOURCE_DSN --kills 2000 --seed 1
 
-Every transaction keeps the sum of two tables at zero and adds one row to a keyless log, so a reader
-that sees half of one, or a lost or doubled one, notices. Every few kills all tables are verified.
+The source takes random writes and DDL. Each of its transactions keeps the sum of two tables at zero
+and adds one row to a keyless log, so a reader that sees half of one, or a lost or doubled one,
+notices. The local writers are those of `tests.exec.transactions.crash`, with triggers on their
+tables. Incremental views lie over both kinds of table. Every few kills all is verified.
 """
 
 import argparse
+import logging
+import multiprocessing
 import random
 import secrets
-import signal
-import socket
-import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psycopg
 from psycopg import errors
 from psycopg.conninfo import make_conninfo
 
-HOWDAH = str(Path(sys.executable).with_name("howdah"))
+import howdah.follow.follower  # noqa: F401  Each server is forked with it loaded.
+from howdah.exec.session import Engine
+from howdah.exec.transactions import Store
+from howdah.follow.subscribing import subscribe
+from howdah.server import ServerOptions, serve
+from howdah.server.following import following
+from howdah.storage.check import check
+from tests.exec.transactions import crash
+
+VERIFIED_EVERY = 10
 SCHEMA = """
 create type mood as enum ('l0');
 create table account (id int primary key, balance int, note text, mood mood);
@@ -36,11 +48,51 @@ create table entry1 partition of entry for values with (modulus 2, remainder 1);
 create table log (kind int); alter table log replica identity full;
 create table counter (id int primary key, logged int); insert into counter values (1, 0);
 create table loose (id int primary key, n int);
+create function note() returns trigger language plpgsql as $$ begin
+    insert into log values (new.amount % 3); update counter set logged = logged + 1; return null;
+end $$;
+create trigger note after insert on entry for each row execute function note();
+alter table entry enable always trigger note;
 """
 INVARIANT = """
 select (select sum(balance) from account) + (select coalesce(sum(amount), 0) from entry),
-       (select count(*) from log) - (select logged from counter)
+       (select count(*) from log) - (select logged from counter),
+       (select logged from counter)
 """
+TRIGGERS = """
+create table journal (transfer bigint, amount int);
+create function journalize() returns trigger language plpgsql as $$ begin
+    insert into journal values (new.id, new.amount); return null;
+end $$;
+create trigger journalize after insert on transfers for each row execute function journalize();
+create table stock (n bigint); insert into stock values (0);
+create function take_stock() returns trigger language plpgsql as $$ begin
+    update stock set n = n + (select count(*) from moved) * tg_argv[0]::int; return null;
+end $$;
+create trigger added after insert on loads referencing new table as moved
+    execute function take_stock(1);
+create trigger removed after delete on loads referencing old table as moved
+    execute function take_stock('-1');
+"""
+TRIGGERED = """
+select (select (count(*), sum(id * amount)) from transfers)
+       is not distinct from (select (count(*), sum(transfer * amount)) from journal),
+       (select count(*) from loads) = (select n from stock)
+"""
+VIEWS = {
+    "by_mood": "select mood, count(*), sum(balance), min(balance) from account group by 1",
+    "by_amount": "select amount % 5 a, count(*), max(id) from entry group by 1",
+    "by_batch": "select batch, count(*), sum(n) from loads group by 1",
+    "journalized": "select amount % 3 a, count(*), avg(amount) from journal group by 1",
+    "both_sides": "select a.id, a.balance, c.logged from accounts a left join counter c using (id)",
+}
+
+
+@dataclass
+class Known(crash.Acknowledged):
+    logged: int = 0
+    """The most transactions of the source that a reader has seen."""
+    done: Counter = field(default_factory=Counter)
 
 
 def write(random, serial):
@@ -61,8 +113,7 @@ def write(random, serial):
         ]
     )
     return f"""begin; update account set balance = balance - {amount} where id = {some};
-        insert into entry (id, amount) values ({serial}, {amount}); {more};
-        insert into log values ({amount % 3}); update counter set logged = logged + 1; commit"""
+        insert into entry (id, amount) values ({serial}, {amount}); {more}; commit"""
 
 
 def change_schema(random, serial):
@@ -82,6 +133,13 @@ def change_schema(random, serial):
             f"create table x{column} (id int primary key); insert into x{column} values (1)",
             f"alter table x{column} rename to xc{random.randint(0, 2)}",
             f"drop table x{column}",
+            f"create or replace view v{column} as select id, {serial} n from {table}",
+            f"grant select on {table} to public",
+            f"create policy {column} on {table} using (id > 0)",
+            f"drop policy {column} on {table}",
+            """alter table entry detach partition entry1;
+                alter table entry attach partition entry1
+                    for values with (modulus 2, remainder 1)""",
         ]
     )
 
@@ -89,9 +147,9 @@ def change_schema(random, serial):
 def keep_writing(dsn, random, stopping, done):
     with psycopg.connect(dsn, autocommit=True) as source:
         serial = 0
-        while not stopping.wait(0.02):
+        while not stopping.wait(0.03):
             serial += 1
-            if random.random() < 0.02:
+            if random.random() < 0.015:
                 with suppress(psycopg.ProgrammingError):
                     source.execute(change_schema(random, serial))
                     done["schema changes"] += 1
@@ -100,71 +158,159 @@ def keep_writing(dsn, random, stopping, done):
                 done["transactions"] += 1
 
 
+def _serve(folder, source, pipe):
+    logging.basicConfig(filename=folder / "log", level="WARNING")
+    engine = Engine(Store.open(folder / "data"))
+    with following(engine):
+        if not engine.connect().query("select from pg_subscription"):
+            subscribe(engine, source, (), lambda _: None)
+        serve(engine, ServerOptions(port=0, trust=True), pipe.send)
+
+
 @contextmanager
-def following(dsn, folder):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [HOWDAH, "follow", dsn, "--data", f"{folder}/data", "--port", str(port), "--trust"]
-    with open(f"{folder}/log", "a") as log:
-        server = subprocess.Popen(command, stdout=log, stderr=log)
+def served(folder, source):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([name for name in sys.modules if name.startswith("howdah.")])
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=(folder, source, theirs))
+    process.start()
+    theirs.close()
     try:
-        while True:
-            assert server.poll() is None, "the server has ended"
-            with suppress(psycopg.OperationalError):
-                copy = psycopg.connect(
-                    host="127.0.0.1", port=port, user="postgres", autocommit=True
-                )
-                break
-            time.sleep(0.05)
-        with copy:
-            yield copy
+        yield process, f"postgresql://postgres@127.0.0.1:{ours.recv()}/postgres"
     finally:
-        server.send_signal(signal.SIGKILL)
-        server.wait()
+        process.kill()
+        process.join()
 
 
-def watch(copy, seconds, done):
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        with suppress(errors.UndefinedTable, errors.ObjectNotInPrerequisiteState):
-            found = copy.execute(INVARIANT).fetchone()
-            assert found == (0, 0), f"a state that the source never had: {found}"
-            done["reads"] += 1
-        time.sleep(0.03)
+def watch(copy, chance, known):
+    with suppress(errors.UndefinedTable, errors.ObjectNotInPrerequisiteState):
+        *differences, logged = copy.execute(INVARIANT).fetchone()
+        assert differences == [0, 0], f"a state that the source never had: {differences}"
+        assert logged >= known.logged, "a state that was seen has been lost"
+        known.logged = logged
+        known.done["reads"] += 1
+    time.sleep(0.05)
+
+
+def compare_view(copy, name):
+    copy.execute("set howdah.disabled_rules = answer_from_views")
+    with copy.transaction():
+        copy.execute("set transaction isolation level repeatable read")
+        kept, due = (Counter(copy.execute(each)) for each in (f"table {name}", VIEWS[name]))
+    assert kept == due, (name, kept - due, due - kept)
+
+
+def audit_views(copy, chance, known):
+    compare_view(copy, chance.choice(list(VIEWS)))
+    known.done["views compared"] += 1
+    time.sleep(0.1)
+
+
+def compact(copy, chance, known):
+    copy.execute(f"vacuum {chance.choice(['account', 'entry0', 'log', 'journal', *VIEWS])}")
+    crash.reorganize(copy, chance, known)
+    known.done["compactions"] += 2
+    time.sleep(0.2)
+
+
+def load(copy, chance, known):
+    crash.load(copy, chance, known)
+    time.sleep(0.1)
+
+
+def verify(copy, known):
+    crash.verify(copy, known)
+    assert copy.execute(TRIGGERED).fetchone() == (True, True)
+    for name in VIEWS:
+        compare_view(copy, name)
+    copy.execute("alter subscription follow verify")
+    known.done["verifications"] += 1
+
+
+def cut_connections(source, known):
+    known.done["cut connections"] += source.execute(
+        "select pg_terminate_backend(pid) from pg_stat_activity"
+        " where datname = current_database() and application_name = 'howdah'"
+    ).rowcount
+
+
+@contextmanager
+def working(process, dsn, jobs, chance, known):
+    """It ends with the kill."""
+    is_killed = threading.Event()
+
+    def repeat(job, chance):
+        try:
+            with psycopg.connect(dsn, autocommit=True) as connection:
+                while True:
+                    job(connection, chance, known)
+        except psycopg.OperationalError as error:
+            if error.sqlstate or not is_killed.is_set():
+                raise
+
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        running = [pool.submit(repeat, job, random.Random(chance.random())) for job in jobs]
+        try:
+            yield
+        finally:
+            is_killed.set()
+            process.kill()
+            process.join()
+    for each in running:
+        each.result()
+    known.done["kills"] += 1
+
+
+def kill_all_along(dsn, source, folder, kills, chance, known):
+    early = min(2, kills)
+    for _ in range(early):  # These meet the first copy.
+        with served(folder, dsn) as server, working(*server, [watch], chance, known):
+            time.sleep(chance.random())
+    with served(folder, dsn) as (_, own), psycopg.connect(own, autocommit=True) as copy:
+        copy.execute("alter subscription follow verify")
+        copy.execute(crash.SCHEMA + TRIGGERS)
+        for name, query in VIEWS.items():
+            copy.execute(f"create incremental materialized view {name} as {query}")
+    jobs = [crash.transfer, crash.transfer, load, compact, watch, audit_views]
+    for kill in range(early + 1, kills + 1):
+        with served(folder, dsn) as server, working(*server, jobs, chance, known):
+            if chance.random() < 0.2:
+                time.sleep(chance.random())
+                cut_connections(source, known)
+            # A few lives are long enough for a schema change to be followed under load.
+            time.sleep(chance.uniform(0.1, 1) * chance.choice([1, 1, 1, 4]))
+        if kill % VERIFIED_EVERY == 0 or kill == kills:
+            assert check(folder / "data") == []
+            with served(folder, dsn) as (_, own), psycopg.connect(own, autocommit=True) as copy:
+                verify(copy, known)
+            log = (folder / "log").read_text()
+            assert "Traceback" not in log
+            # Of two dropped columns, the stream does not say which went first.
+            assert log.count("copied again") == log.count("cannot be told"), "the stream fell short"
+        if kill % 100 == 0:
+            print(f"{kill} kills so far", flush=True)
 
 
 def play(dsn, folder, kills, seed):
-    chance, stopping, done = random.Random(seed), threading.Event(), Counter()
-    arguments = dsn, random.Random(seed), stopping, done
-    writer = threading.Thread(target=keep_writing, args=arguments, daemon=True)
-    with psycopg.connect(dsn, autocommit=True) as source:
+    stopping, known = threading.Event(), Known()
+    with psycopg.connect(dsn, autocommit=True) as source, ThreadPoolExecutor(1) as pool:
         source.execute(SCHEMA)
-        writer.start()
-        for kill in range(1, kills + 1):
-            with following(dsn, folder) as copy:
-                watch(copy, chance.uniform(0, 1.5), done)
-                if kill % 5 == 0 or kill == kills:
-                    copy.execute("alter subscription follow verify")
-                    done["verifications"] += 1
-                if chance.random() < 0.2:
-                    done["cut connections"] += source.execute(
-                        "select pg_terminate_backend(pid) from pg_stat_activity"
-                        " where datname = current_database() and application_name = 'howdah'"
-                    ).rowcount
-                    watch(copy, chance.uniform(0, 1), done)
-            done["kills"] += 1
-            assert writer.is_alive()
-        stopping.set()
-        writer.join()
-    log = Path(folder, "log").read_text()
-    assert "copied again" not in log and "Traceback" not in log, "the stream alone was not enough"
-    print(", ".join(f"{count} {what}" for what, count in sorted(done.items())))
+        writer = pool.submit(keep_writing, dsn, random.Random(seed), stopping, known.done)
+        try:
+            kill_all_along(dsn, source, folder, kills, random.Random(seed), known)
+        finally:
+            stopping.set()
+        writer.result()
+    known.done.update(
+        {"transfers": len(known.transfers), "loads": len(known.batches | known.deleted_batches)}
+    )
+    print(", ".join(f"{count} {what}" for what, count in sorted(known.done.items())))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", help="a superuser's DSN of a PostgreSQL with wal_level=logical")
-    parser.add_argument("--kills", type=int, default=300)
+    parser.add_argument("--kills", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1)
     options, name = parser.parse_args(), f"kills_{secrets.token_hex(4)}"
     with (
@@ -173,7 +319,12 @@ def main():
     ):
         admin.execute(f"create database {name}")
         try:
-            play(make_conninfo(options.source, dbname=name), folder, options.kills, options.seed)
+            play(
+                make_conninfo(options.source, dbname=name),
+                Path(folder),
+                options.kills,
+                options.seed,
+            )
         except BaseException:
             print(Path(folder, "log").read_text()[-4000:], file=sys.stderr)
             raise
