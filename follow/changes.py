@@ -6,8 +6,9 @@ However often a row changes in a batch, it costs at most one delete and one inse
 import struct
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
+from typing import TypeAlias
 
 import psycopg
 
@@ -26,12 +27,13 @@ _BYTES_PER_MESSAGE = 250
 _BODY = 25
 """Where a message of `pgoutput` starts within the XLogData around it."""
 _INT32, _INT64 = struct.Struct("!I").unpack_from, struct.Struct("!Q").unpack_from
-_BEGIN, _COMMIT, _RELATION, _INSERT, _UPDATE, _DELETE, _NEW, _KEEPALIVE = b"BCRIUDNk"
-_IGNORED = b"OTY"
-"""Origin, Truncate and Type. A truncated table has a new file, which leads to a new copy."""
+_BEGIN, _COMMIT, _RELATION, _INSERT, _UPDATE, _DELETE, _TRUNCATE, _NEW, _KEEPALIVE = b"BCRIUDTNk"
+_IGNORED = b"OY"
+"""Origin and Type."""
 _ESCAPES = ((b"\\", b"\\\\"), (b"\t", b"\\t"), (b"\n", b"\\n"), (b"\r", b"\\r"))
 _MARKS = ((b"\xfe", b"\t"), (b"\xfd", b"\n"), (NULL, b"\\N"))
 _SEARCHABLE = (types.INT2, types.INT4, types.INT8, types.TEXT, types.VARCHAR, types.UUID)
+_Reader: TypeAlias = Callable[[bytes, int, int], tuple[Row, int]]
 
 
 class Diverged(Exception):
@@ -45,7 +47,15 @@ class Diverged(Exception):
 class Batch:
     """What has been received and is not yet written. Changes of other tables are skipped."""
 
-    def __init__(self, tables: Iterable[PublishedTable], position: int, *, is_exact: bool) -> None:
+    def __init__(
+        self,
+        tables: Iterable[PublishedTable],
+        position: int,
+        *,
+        is_exact: bool,
+        before: Mapping[int, PublishedTable] | None = None,
+    ) -> None:
+        """`before` has the tables as they were at `position`, by OID, if their columns differ."""
         self.position = position
         """Every transaction before it has been received whole."""
         self.in_transaction = False
@@ -55,6 +65,7 @@ class Batch:
         """No transaction is taken that commits at or after it."""
         self._is_exact, self._bytes = is_exact, 0
         self._feeds = {feed.oid: (table, feed) for table in tables for feed in table.feeds}
+        self._before, self._truncated = before or {}, set[int]()
         self._identities: dict[int, Identity] = {}
         self._rounds: list[dict[int, _Changes]] = [{}]
         """A new one starts when a relation's identity changes."""
@@ -86,9 +97,9 @@ class Batch:
             if changes := self._rounds[-1].get(oid) or self._open(oid):
                 self._bytes += len(message) + _BYTES_PER_MESSAGE
                 width, old = changes.identity.width, None
-                row, at = read_row(message, _BODY + 6, width)
+                row, at = changes.read(message, _BODY + 6, width)
                 if kind == _UPDATE and message[_BODY + 5] != _NEW:
-                    old, (row, at) = row, read_row(message, at + 1, width)
+                    old, (row, at) = row, changes.read(message, at + 1, width)
                 if at != len(message):
                     raise ValueError("the row does not end with its message")
                 if kind == _INSERT:
@@ -111,11 +122,20 @@ class Batch:
             if self._identities.setdefault(oid, identity) != identity:
                 self._identities[oid] = identity
                 self._rounds.append({})
+        elif kind == _TRUNCATE:
+            count = _INT32(message, _BODY + 1)[0]
+            for oid in self._feeds.keys() & struct.unpack_from(f"!{count}I", message, _BODY + 6):
+                self._bytes += len(message)
+                self._truncated.add(self._feeds[oid][0].local_oid)
+                for round in self._rounds:
+                    round.pop(oid, None)
         elif kind not in _IGNORED:
             raise ValueError("the message is of no known kind")
 
     def write(self, replica: Replica) -> None:
         replica.begin()
+        while self._truncated:
+            replica.run(f"TRUNCATE ONLY {replica.name(replica.table(self._truncated.pop()))}")
         for round in self._rounds:
             # A row may have moved from one partition to another, with its key.
             steps = [(it, (it.complete, it.remove, it.append)) for it in round.values()]
@@ -128,7 +148,7 @@ class Batch:
         self, step: Callable[[Replica], bool], changes: "_Changes", replica: Replica
     ) -> None:
         if changes.identity.width != len(changes.feed.columns):
-            raise Diverged(changes.table, "the stream has other columns than the catalog")
+            raise Diverged(changes.table, "the columns of the stream cannot be told")
         try:
             has_matched = step(replica)
         except (psycopg.DataError, psycopg.IntegrityError) as error:
@@ -141,10 +161,33 @@ class Batch:
     def _open(self, oid: int) -> "_Changes | None":
         if oid not in self._feeds:
             return None
-        identity = self._identities[oid]
+        (table, feed), identity, read = self._feeds[oid], self._identities[oid], read_row
+        if identity.width != len(feed.columns) and (old := self._before.get(oid)):
+            identity, read = _converting(old, table, identity)
         kind = _Keyed if identity.key and not identity.is_full else _Keyless
-        changes = self._rounds[-1][oid] = kind(*self._feeds[oid], identity)
+        changes = self._rounds[-1][oid] = kind(table, feed, identity)
+        changes.read = read
         return changes
+
+
+def _converting(
+    old: PublishedTable, new: PublishedTable, identity: Identity
+) -> tuple[Identity, _Reader]:
+    """Reads the rows that were sent before some columns came or went as if they had been after."""
+    had, wanted = ([it for it in of.columns if it.name in of.feeds[0].columns] for of in (old, new))
+    known = had if len(had) > len(wanted) else wanted[: identity.width]
+    sent, numbers = [each.number for each in known], [each.number for each in wanted]
+    key = () if identity.is_full else [sent[at] for at in identity.key if at < len(sent)]
+    if not len(had) <= len(sent) == identity.width or not set(key) <= set(numbers):
+        raise Diverged(new, "the columns of the stream cannot be told")
+    pick = _picker([sent.index(each) for each in numbers if each in sent])
+    rest = tuple(NULL if it.missing is None else it.missing.encode() for it in wanted[len(sent) :])
+
+    def read(message: bytes, at: int, _width: int) -> tuple[Row, int]:
+        row, end = read_row(message, at, identity.width)
+        return pick(row) + rest, end
+
+    return Identity(len(wanted), tuple(map(numbers.index, key)), identity.is_full), read
 
 
 class _Changes(ABC):
@@ -152,6 +195,7 @@ class _Changes(ABC):
 
     def __init__(self, table: PublishedTable, feed: Feed, identity: Identity) -> None:
         self.table, self.feed, self.identity = table, feed, identity
+        self.read: _Reader = read_row
 
     @abstractmethod
     def insert(self, row: Row) -> None: ...
@@ -257,7 +301,7 @@ class _Keyed(_Changes):
     def _match(self, replica: Replica, keys: Sequence[Row]) -> tuple[str, str, str]:
         table, names = replica.table(self.table.local_oid), self._key_names()
         condition = " AND ".join(f"t.{each} = s.{each}" for each in names)
-        return replica.name(table), replica.stage(table, names, _lines(keys)), condition
+        return f"ONLY {replica.name(table)}", replica.stage(table, names, _lines(keys)), condition
 
     def _key_names(self) -> tuple[str, ...]:
         return tuple(self.feed.columns[at] for at in self.identity.key)
@@ -287,7 +331,7 @@ class _Keyless(_Changes):
             return True
         table = replica.table(self.table.local_oid)
         names, rows = self._stored(table, rows)
-        target, stage = replica.name(table), replica.stage(table, names, _lines(rows))
+        target, stage = f"ONLY {replica.name(table)}", replica.stage(table, names, _lines(rows))
         # Text tells 1.0 from 1.00, and serves the types that have no equality.
         image = f"ROW({', '.join(names)})::text"
         stored = stored_columns(table)

@@ -43,6 +43,8 @@ _BATCH_SECONDS = 0.3
 _BACKLOG_SECONDS = 1.0
 """The most, while the source sends without a pause."""
 _IDLE_SECONDS = 0.5
+_GUARD_SECONDS = 0.02
+"""From one look at the replica identities to the next, unless a look takes a tenth of that."""
 _RETRY_SECONDS = (0.1, 0.5, 1, 2, 5)
 _YEAR_2000 = 946_684_800 * 10**6
 """The stream counts its microseconds from then."""
@@ -80,8 +82,12 @@ class Follower:
         self._failures = 0
         self._goal: tuple[int, int] | None = None
         """A position of the source, and when it was there."""
-        self._thread = threading.Thread(target=self._run, name="howdah-follower", daemon=True)
-        self._thread.start()
+        jobs = (self._run, self._guard) if subscription.owns_publication else (self._run,)
+        self._threads = [
+            threading.Thread(target=each, name="howdah-follower", daemon=True) for each in jobs
+        ]
+        for each in self._threads:
+            each.start()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -89,7 +95,8 @@ class Follower:
             for each in self._sockets:
                 with suppress(OSError):
                     each.shutdown(socket.SHUT_RDWR)
-        self._thread.join()
+        for thread in self._threads:
+            thread.join()
 
     def verify(self) -> Future[str]:
         future = Future[str]()
@@ -110,6 +117,20 @@ class Follower:
             status.pid = status.copying = None
             self._stopping.wait(_RETRY_SECONDS[min(self._failures, len(_RETRY_SECONDS) - 1)])
         self._refuse_verifications("the subscription has stopped")
+
+    def _guard(self) -> None:
+        """Keeps the source's writes from failing, whatever the other thread is busy with."""
+        while not self._stopping.is_set():
+            # The other thread meets the same errors, and reports them.
+            with suppress(psycopg.Error, SqlError, _Stopped), self._connected() as source:
+                # Only after deadlock_timeout does autovacuum give way.
+                source.execute("SET lock_timeout = '10s'")
+                pause = 0.0
+                while not self._stopping.wait(min(max(pause, _GUARD_SECONDS), _IDLE_SECONDS)):
+                    started = time.monotonic()
+                    sources.unpublish_keyless(source, self.subscription.publications[0])
+                    pause = 10 * (time.monotonic() - started)
+            self._stopping.wait(_RETRY_SECONDS[1])
 
     def _note(self, error: Exception) -> None:
         status, is_expected = self._status, isinstance(error, psycopg.Error | SqlError)
@@ -166,9 +187,7 @@ class Follower:
                 empty = self._locked_layout(source, reader, identity)
                 empty.left_out += notes
                 replica.begin()
-                mirror = Mirror(reader, replica, layout, empty, self._copying, with_rows=False)
-                mirror.clear_way(set())
-                mirror.fill()
+                Mirror(reader, replica, layout, empty, self._copying, None).apply(set())
             replica.commit(0, empty)
             self._show(empty, is_copied=False)
         else:
@@ -259,11 +278,14 @@ class Follower:
             new = self._locked_layout(source, reader, identity)
             new.left_out += [each for each in old.left_out if each[0] == _SETTINGS]
             replica.begin()
-            mirror = Mirror(reader, replica, old, new, self._copying, with_rows=True)
-            if kept := mirror.clear_way(self._distrusted):
-                batch = Batch(kept, replica.position, is_exact=new.has_all_writes)
+
+            def catch_up(kept: list[PublishedTable]) -> None:
+                before = {each.oid: each for each in old.tables}
+                batch = Batch(kept, replica.position, is_exact=new.has_all_writes, before=before)
                 self._catch_up(batch, replica, snapshot.position)
-            mirror.fill()
+
+            mirror = Mirror(reader, replica, old, new, self._copying, catch_up)
+            copied = mirror.apply(self._distrusted)
             different = [
                 it.name for it in new.tables if verifications and _differs(it, reader, replica)
             ]
@@ -275,9 +297,9 @@ class Follower:
         for what, why in new.left_out:
             if (what, why) not in known:
                 _log.warning("not followed: %s: %s", what, why)
-        if copied := len(new.tables) - len(kept):
-            name = self.subscription.name
-            _log.info('subscription "%s" has copied %d of %d tables', name, copied, len(new.tables))
+        if copied:
+            name, count = self.subscription.name, sum(bool(each.feeds) for each in new.tables)
+            _log.info('subscription "%s" has copied %d of %d tables', name, copied, count)
         self._answer(verifications, different, len(new.tables), position_text(snapshot.position))
 
     def _locked_layout(self, source: Connection, reader: Connection, identity: str) -> Layout:
@@ -404,7 +426,7 @@ def _differs(table: PublishedTable, source: Connection, replica: Replica) -> boo
     local = replica.table(table.local_oid)
     columns = ", ".join(quote_identifier(each.name) for each in local.columns)
     theirs = sum(_checksum(source, columns, published_rows(each)) for each in table.feeds)
-    return theirs != _checksum(replica.connection, columns, replica.name(local))
+    return theirs != _checksum(replica.connection, columns, f"ONLY {replica.name(local)}")
 
 
 def _checksum(connection: Connection, columns: str, rows: str) -> int:

@@ -201,33 +201,6 @@ FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
 WHERE (p.tableoid, p.oid) NOT IN (TABLE extended) ORDER BY p.oid
 """
 
-UNFOLLOWED_FUNCTIONS = """
-SELECT 'function ' || p.oid::regprocedure,
-       CASE WHEN prosecdef THEN 'here it would run as a superuser'
-            ELSE 'procedures, aggregates and trigger functions are not followed' END
-FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
-WHERE (p.tableoid, p.oid) NOT IN (TABLE extended)
-  AND (prosecdef OR prokind <> 'f' OR prorettype = 'trigger'::regtype)
-"""
-
-NOT_FOLLOWED = """
-SELECT format('trigger %%I on %%s', tgname, name), 'triggers are not followed'
-FROM pg_trigger JOIN tables t ON t.oid = tgrelid WHERE NOT tgisinternal
-UNION ALL
-SELECT format('policy %%I on %%s', polname, name), 'policies are not followed'
-FROM pg_policy JOIN tables t ON t.oid = polrelid
-UNION ALL
-SELECT 'extension ' || quote_ident(extname), 'extensions are not followed'
-FROM pg_extension WHERE extname <> 'plpgsql'
-UNION ALL
-SELECT 'domain ' || t.oid::regtype, 'its columns have its base type'
-FROM pg_type t JOIN schemas s ON s.oid = typnamespace WHERE typtype = 'd'
-UNION ALL
-SELECT 'the grants on ' || count(*) || ' relations', 'roles are not followed'
-FROM relations WHERE cardinality(relacl) > 1 HAVING count(*) > 0
-"""
-"""What an import brings, and a follower does not."""
-
 TABLES = """
 SELECT oid::int8, name, relkind = 'p' AND NOT %(families)s, greatest(reltuples, 0)::bigint,
        CASE WHEN relkind = 'r' AND NOT %(families)s AND oid IN (SELECT inhparent FROM pg_inherits)

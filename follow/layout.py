@@ -11,7 +11,10 @@ from typing import NamedTuple
 
 from ..catalog.objects import Subscription
 from ..values.errors import unsupported
+from . import introspection
+from .access import Addition
 from .client import Connection
+from .importing import HAS_PLAIN_FAMILIES
 from .source import ask
 
 _PULSE = """
@@ -29,19 +32,25 @@ FROM (
     SELECT oid, xmin FROM r UNION ALL TABLE n
     UNION ALL SELECT attrelid, xmin FROM pg_attribute
         WHERE attrelid >= 16384 AND attnum > 0
-          AND attrelid IN (SELECT oid FROM r WHERE relkind IN ('r', 'p', 'v', 'm'))
+          AND attrelid IN (SELECT oid FROM r WHERE relkind IN ('r', 'p', 'v', 'm', 'c'))
     UNION ALL SELECT oid, xmin FROM pg_attrdef WHERE adrelid IN (SELECT oid FROM r)
     UNION ALL SELECT indexrelid, xmin FROM pg_index WHERE indrelid IN (SELECT oid FROM r)
     UNION ALL SELECT inhrelid, xmin FROM pg_inherits WHERE inhrelid IN (SELECT oid FROM r)
     UNION ALL SELECT oid, xmin FROM pg_rewrite WHERE ev_class IN (SELECT oid FROM r)
     UNION ALL SELECT oid, xmin FROM pg_constraint
         WHERE oid >= 16384 AND connamespace IN (SELECT oid FROM n)
-    UNION ALL SELECT oid, xmin FROM pg_type WHERE oid >= 16384 AND typtype IN ('e', 'd')
+    UNION ALL SELECT oid, xmin FROM pg_type WHERE oid >= 16384 AND typtype NOT IN ('b', 'c')
     UNION ALL SELECT objoid, xmin FROM pg_description WHERE objoid >= 16384
     UNION ALL SELECT oid, xmin FROM pg_proc
         WHERE oid >= 16384 AND pronamespace IN (SELECT oid FROM n)
     UNION ALL SELECT oid, xmin FROM pg_enum
     UNION ALL SELECT oid, xmin FROM pg_policy
+    UNION ALL SELECT oid, xmin FROM pg_trigger WHERE tgrelid IN (SELECT oid FROM r)
+    UNION ALL SELECT oid, xmin FROM pg_collation WHERE oid >= 16384
+    UNION ALL SELECT oid, xmin FROM pg_extension
+    UNION ALL SELECT member, xmin FROM pg_auth_members
+    UNION ALL SELECT hashtext((rolname, rolsuper, rolinherit, rolbypassrls)::text)::oid, '0'
+        FROM pg_roles
     UNION ALL SELECT oid, xmin FROM pg_publication
     UNION ALL SELECT oid, xmin FROM pg_publication_rel
     {schemas}
@@ -66,54 +75,79 @@ WHERE NOT EXISTS (
       AND format('%%I.%%I', above.schemaname, above.tablename) = a.relid::text)
 ORDER BY c.oid
 """
+_UNUSUAL_FAMILIES = """
+SELECT pg_partition_root(partrelid)::oid::int8 FROM pg_partitioned_table
+WHERE %s OR EXISTS (SELECT FROM pg_depend WHERE (classid, objid) = ('pg_class'::regclass, partrelid)
+                    AND refclassid = 'pg_proc'::regclass)
+"""
+"""Each becomes one table. A key that calls a function would have the follower run it."""
 _TABLES = """
-SELECT t.oid::int8, t.oid::regclass::text,
-       relkind = 'p' AND NOT EXISTS (SELECT FROM pg_partition_tree(t.oid) WHERE isleaf),
+SELECT t.oid::int8, t.oid::regclass::text, root::int8, relkind = 'p',
        (SELECT count(*) FROM pg_partition_tree(t.oid) WHERE isleaf),
-       (SELECT json_agg(json_build_array(attnum, quote_ident(attname), attgenerated <> '',
-                                         atttypid >= 16384) ORDER BY attnum)
-        FROM pg_attribute WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped),
-       md5(concat(
-           ARRAY(SELECT (oid, relfilenode) FROM pg_class WHERE oid = ANY (family) ORDER BY oid),
+       (SELECT coalesce(json_agg(json_build_array(
+                   quote_ident(attname), attnum, atttypid::int8, attgenerated <> '',
+                   (atttypmod, attcollation, d.xmin)::text, array_to_string(attmissingval, '')
+               ) ORDER BY attnum), '[]')
+        FROM pg_attribute LEFT JOIN pg_attrdef d
+          ON (adrelid, adnum) = (attrelid, attnum) AND attgenerated <> ''
+        WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped),
+       relnatts,
+       md5(concat(t.oid = ANY (flat),
            ARRAY(SELECT (inhrelid, xmin) FROM pg_inherits WHERE inhrelid = ANY (family)
-                 ORDER BY inhrelid, inhseqno),
-           ARRAY(SELECT (attnum, atttypid, atttypmod, attcollation, attgenerated, d.xmin)
-                 FROM pg_attribute LEFT JOIN pg_attrdef d
-                   ON (adrelid, adnum) = (attrelid, attnum) AND attgenerated <> ''
-                 WHERE attrelid = t.oid AND attnum > 0 ORDER BY attnum),
+                 AND (relispartition OR relkind = 'p') ORDER BY inhrelid),
            ARRAY(SELECT oid FROM pg_publication_rel
                  WHERE prrelid = ANY (family) AND prpubid = ANY (publications) ORDER BY oid),
            ARRAY(SELECT (oid, xmin) FROM pg_publication WHERE oid = ANY (publications) ORDER BY 1),
            {schemas})),
-       md5(concat(t.oid::regclass, t.xmin,
-           ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = t.oid ORDER BY attnum),
+       md5(ARRAY(SELECT relfilenode FROM pg_class WHERE oid = ANY (family) ORDER BY oid)::text),
+       -- A table that a publication names cannot be made unlogged.
+       CASE WHEN relkind = 'r' AND EXISTS (
+           SELECT FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
+           WHERE prrelid = t.oid AND prpubid = ANY (publications)
+             AND pubtruncate AND NOT (pubviaroot AND relispartition)
+       ) THEN md5(attributes) END,
+       md5(concat(t.oid::regclass, relfilenode, attributes,
            ARRAY(SELECT xmin FROM pg_attrdef WHERE adrelid = t.oid ORDER BY adnum),
            ARRAY(SELECT (xmin, indexrelid::regclass) FROM pg_index WHERE indrelid = t.oid
                  ORDER BY indexrelid),
-           ARRAY(SELECT xmin FROM pg_constraint WHERE conrelid = t.oid OR contypid IN (
-                     SELECT atttypid FROM pg_attribute WHERE attrelid = t.oid AND atttypid <> 0)
-                 ORDER BY oid))),
+           ARRAY(SELECT xmin FROM pg_constraint WHERE conrelid = t.oid ORDER BY oid))),
        EXISTS (SELECT FROM pg_publication WHERE oid = ANY (publications) AND puballtables)
        OR EXISTS (SELECT FROM pg_publication_rel
                   WHERE prrelid = t.oid AND prpubid = ANY (publications))
 FROM pg_class t JOIN pg_namespace n ON n.oid = relnamespace,
-     LATERAL (SELECT t.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(t.oid))) f (family),
-     (SELECT ARRAY(SELECT oid FROM pg_publication WHERE pubname = ANY (%s))) p (publications)
-WHERE relkind IN ('r', 'p') AND NOT relispartition
+     (SELECT ARRAY(SELECT oid FROM pg_publication WHERE pubname = ANY (%s)), %s::oid[])
+         p (publications, flat),
+     LATERAL (SELECT
+         coalesce(pg_partition_root(t.oid)::oid, t.oid),
+         t.oid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors(t.oid) UNION
+                        SELECT relid::oid FROM pg_partition_tree(t.oid) WHERE t.oid = ANY (flat)),
+         ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = t.oid ORDER BY attnum)::text
+     ) f (root, family, attributes)
+WHERE relkind IN ('r', 'p') AND NOT (relispartition AND root = ANY (flat))
   AND nspname !~ '^pg_' AND nspname <> 'information_schema'
   AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (t.tableoid, t.oid, 'e'))
-ORDER BY 2
+ORDER BY relispartition, 2
 """
 _PUBLISHED_SCHEMAS = """
 ARRAY(SELECT (s.oid, c.xmin) FROM pg_publication_namespace s JOIN pg_class c
       ON c.oid = ANY (family) AND pnnspid = c.relnamespace AND pnpubid = ANY (publications)
       ORDER BY s.oid, c.oid)
 """
-_ENUMS = """
-SELECT t.oid::int8, t.oid::regtype::text, coalesce((
-    SELECT json_object_agg(oid, enumlabel ORDER BY enumsortorder) FROM pg_enum
-    WHERE enumtypid = t.oid), '{}')
-FROM pg_type t WHERE typtype = 'e'
+_TYPES = """
+SELECT t.oid::int8, t.oid::regtype::text, typarray::int8, shape,
+       (parts || typbasetype || (SELECT rngsubtype FROM pg_range WHERE rngtypid = t.oid))::int8[],
+       (SELECT coalesce(json_object_agg(oid, enumlabel ORDER BY enumsortorder), '{}')
+        FROM pg_enum WHERE enumtypid = t.oid),
+       ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = t.oid ORDER BY oid)::text || t.xmin
+FROM pg_type t LEFT JOIN pg_class c ON c.oid = typrelid, LATERAL (
+    SELECT array_agg((attnum, attname, atttypid, atttypmod, attcollation) ORDER BY attnum)::text,
+           array_agg(atttypid)
+    FROM pg_attribute WHERE attrelid = typrelid AND attnum > 0) a (shape, parts)
+WHERE t.oid >= 16384 AND typtype IN ('e', 'd', 'r', 'c')
+  AND (typtype <> 'c' OR relkind = 'c' OR t.oid IN (SELECT atttypid FROM pg_attribute)
+       OR typarray IN (SELECT atttypid FROM pg_attribute))
+  AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (t.tableoid, t.oid, 'e'))
+ORDER BY t.oid
 """
 _HAS_ALL_WRITES = """
 SELECT bool_and(pubinsert AND pubupdate AND pubdelete) FROM pg_publication WHERE pubname = ANY (%s)
@@ -146,26 +180,74 @@ class Feed:
     filter: str | None
 
 
+class PublishedColumn(NamedTuple):
+    name: str
+    number: int
+    type_oid: int
+    is_generated: bool
+    version: str
+    missing: str | None
+    """Its value in the rows that are older than it."""
+
+
 @dataclass(slots=True)
 class PublishedTable:
     oid: int
     name: str
-    columns: dict[str, int]
-    """Each one's `attnum`."""
-    has_user_types: bool
-    rows_version: str
-    """While it is the same, the stream has every change of the rows, in the same columns."""
+    columns: list[PublishedColumn]
+    last_number: int
+    """Dropped and unpublished columns count."""
+    stream_version: str
+    """While it is the same, the table has been published all along, in the same way."""
+    file_version: str
+    """TRUNCATE and every rewrite change it."""
+    values_version: str | None
+    """If it has one, every rewrite that the stream would miss changes it."""
     definition_version: str
     feeds: list[Feed]
+    is_flat: bool
+    """It is partitioned, and here it is one table."""
     local_oid: int = 0
+
+    def continues(self, old: "PublishedTable") -> bool:
+        """Whether the stream can make its rows of those of `old`.
+
+        The stream does not number its columns. So they can be told only if all that came or went
+        since have come, or all have gone.
+        """
+        has_same_values = self.file_version == old.file_version or (
+            self.values_version is not None and self.values_version == old.values_version
+        )
+        if not has_same_values or (self.oid, self.stream_version) != (old.oid, old.stream_version):
+            return False
+        had, has = (
+            {it.number: (it.type_oid, it.is_generated, it.version) for it in each.columns}
+            for each in (old, self)
+        )
+        added = range(old.last_number + 1, self.last_number + 1)
+        if had == has and not added:
+            return True
+        if [each.oid for each in self.feeds] != [self.oid] or self.is_flat:
+            return False
+        if not added:
+            return has.items() < had.items()
+        plain = [it.number for it in self.columns[len(had) :] if not it.is_generated]
+        return had.items() < has.items() and plain == list(added)
 
 
 @dataclass(slots=True)
-class PublishedEnum:
+class PublishedType:
     oid: int
     name: str
+    array_oid: int
+    shape: str | None
+    """The attributes of a composite type."""
+    parts: list[int | None]
+    """The OIDs of the types that it is made of."""
     labels: dict[str, str]
-    """By OID, in order."""
+    """Those of an enum, by OID and in order."""
+    rules_version: str
+    """That of a domain's default and constraints."""
     local_oid: int = 0
 
 
@@ -176,7 +258,8 @@ class Layout:
     identity: str = ""
     version: str = ""
     tables: list[PublishedTable] = field(default_factory=list[PublishedTable])
-    enums: list[PublishedEnum] = field(default_factory=list[PublishedEnum])
+    types: list[PublishedType] = field(default_factory=list[PublishedType])
+    additions: list[Addition] = field(default_factory=list[Addition])
     unpublished: dict[str, int] = field(default_factory=dict[str, int])
     has_all_writes: bool = True
     has_all_rows: bool = True
@@ -188,11 +271,13 @@ class Layout:
 
     @staticmethod
     def decode(text: str) -> "Layout":
-        stored = json.loads(text or '{"tables": [], "enums": []}')
+        stored = json.loads(text or Layout().encode())
         for table in stored["tables"]:
             table["feeds"] = [Feed(**each) for each in table["feeds"]]
-        stored["tables"] = [PublishedTable(**each) for each in stored["tables"]]
-        stored["enums"] = [PublishedEnum(**each) for each in stored["enums"]]
+            table["columns"] = [PublishedColumn(*each) for each in table["columns"]]
+        kinds = {"tables": PublishedTable, "types": PublishedType, "additions": Addition}
+        for name, kind in kinds.items():
+            stored[name] = [kind(**each) for each in stored[name]]
         return Layout(**stored)
 
 
@@ -208,31 +293,41 @@ def read_layout(source: Connection, subscription: Subscription, identity: str) -
     names, version = list(subscription.publications), source.info.server_version
     layout = Layout(identity, read_pulse(source, subscription).version)
     layout.has_all_rows = layout.has_all_writes = ask(source, _HAS_ALL_WRITES, names)[0][0]
-    layout.enums = [PublishedEnum(*row) for row in ask(source, _ENUMS)]
-    feeds = _feeds(source, names)
+    layout.types = [PublishedType(*row) for row in ask(source, _TYPES)]
+    families = _feeds(source, names)
+    is_unusual = not introspection.ask(source, HAS_PLAIN_FAMILIES, ())
+    flat = {root for (root,) in ask(source, _UNUSUAL_FAMILIES, is_unusual)}
+    # The stream of a table that is published through its root does not name the partitions.
+    flat |= {root for root, feeds in families.items() if any(it.is_partitioned for it in feeds)}
+    by_oid = {feed.oid: feed for feeds in families.values() for feed in feeds}
     query = _TABLES.format(schemas=_PUBLISHED_SCHEMAS if version >= 150000 else "''")
-    for oid, name, is_bare, leaves, columns, rows, definition, is_named in ask(
-        source, query, names
+    roots: set[int] = set()
+    for oid, name, root, is_partitioned, leaves, found, last, *versions, is_named in ask(
+        source, query, names, list(flat)
     ):
-        own = feeds[oid]
-        if not own and not (is_bare and (is_named or subscription.owns_publication)):
-            layout.unpublished[name] = oid
+        feeds = families[root]
+        is_bare = is_partitioned and not leaves and (is_named or subscription.owns_publication)
+        if oid == root and (feeds or is_bare):
+            roots.add(oid)
+            is_whole = len(feeds) >= leaves or any(each.oid == oid for each in feeds)
+            layout.has_all_rows &= is_whole and not any(each.filter for each in feeds)
+        if root not in roots or not (is_partitioned or oid in by_oid):
+            if oid == root or root in roots:
+                layout.unpublished[name] = oid
             continue
-        is_whole = len(own) >= leaves or any(each.oid == oid for each in own)
-        layout.has_all_rows &= is_whole and not any(each.filter for each in own)
-        sent = {it for _, it, *_ in columns or () if all(it in each.columns for each in own)}
-        has_all = all(it in sent or is_generated for _, it, is_generated, _ in columns or ())
-        kept = [it for it in columns or () if has_all or it[1] in sent]
-        numbers = {column: number for number, column, *_ in kept}
-        rows += str([(each.oid, len(each.columns)) for each in own])
-        has_user_types = any(is_users for *_, is_users in kept)
-        table = PublishedTable(oid, name, numbers, has_user_types, rows, definition, own)
-        layout.tables.append(table)
+        columns = [PublishedColumn(*each) for each in found]
+        sent = [it for it in columns if all(it.name in each.columns for each in feeds)]
+        has_all = all(it in sent or it.is_generated for it in columns)
+        own = feeds if oid in flat else [] if is_partitioned else [by_oid[oid]]
+        stream, file, values, definition = versions
+        stream += str([each.oid for each in own])
+        facts = columns if has_all else sent, last, stream, file, values, definition
+        layout.tables.append(PublishedTable(oid, name, *facts, own, oid in flat))
     return layout
 
 
 def _feeds(source: Connection, publications: list[str]) -> defaultdict[int, list[Feed]]:
-    """By the OID of the table that they fill."""
+    """By the OID of their table, or of the root of its partitions."""
     version = source.info.server_version
     query = _FEEDS.format(
         has_generated=version >= 180000, columns=", attnames, rowfilter" * (version >= 150000)

@@ -1,40 +1,64 @@
 """Brings the local objects from one layout of the source to another, inside one transaction.
 
-A table is altered in place, so that local views and grants stay on it. `clear_way` takes off what
-has changed and gives everything its new name. `fill` is an import that finds much of its work done.
+A table is altered in place, so that local views and grants stay on it. First, what has changed is
+taken off, and everything gets its new name. Then comes an import that finds much of its work done.
+Meanwhile no table has a parent, so that each can be altered and filled by itself.
 """
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import starmap
 from typing import Any, LiteralString, NamedTuple
 
 import psycopg
 
 from ..catalog import objects
-from ..catalog.objects import CatalogObject, EnumType, Index, Routine, Table, View
-from ..exec.commands.ddl.lookup import kind_of
+from ..catalog.inheritance import ids_in
+from ..catalog.objects import CatalogObject, Index, NameKind, Role, Routine, Schema, Table, View
+from ..exec.commands.ddl.tables.like import moved
 from ..planner.parse import quote_identifier, quote_literal
 from ..values.errors import SqlError, SqlState, unsupported
 from . import introspection
-from .changes import stored_columns
+from .access import Addition, additions
+from .changes import Diverged, stored_columns
 from .client import Connection, one_line
-from .first_copy import DatabaseCopy, Progress, Report
-from .introspection import SourceColumn, SourceView, Step
-from .layout import Feed, Layout, PublishedEnum, PublishedTable
+from .first_copy import Progress, Report
+from .importing import Import
+from .introspection import SourceColumn, SourceTable, SourceView, Step
+from .layout import Feed, Layout, PublishedTable
+from .mirrored_types import MirroredTypes
 from .replica import Replica
 from .source import ask
 
 _NOTHING_TO_DO = ("42710", "42P07", "42P16", "55000", "42P01")
 """The object is there already, or belongs to a table that is not followed."""
 _UNPUBLISHED = "it reads a table that is not followed"
+_COMPUTED_ON_WRITES = re.compile(
+    r"""CREATE (TABLE|UNIQUE|DOMAIN) |ALTER DOMAIN |ALTER TABLE ([^ "]|"[^"]*")+ ADD """
+)
+_CALLED = re.compile(r":funcid (\d+)")
 _COLUMNS = """
 SELECT quote_ident(attname), format_type(atttypid, atttypmod),
-       CASE WHEN attcollation <> typcollation THEN ' COLLATE "C"' ELSE '' END,
+       CASE WHEN attcollation <> typcollation
+            THEN format(' COLLATE %%s.%%I', collnamespace::regnamespace, collname) ELSE '' END,
        CASE WHEN attgenerated <> '' THEN pg_get_expr(adbin, adrelid) END
 FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+LEFT JOIN pg_collation c ON c.oid = attcollation
 LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
 WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum
 """
+_LINKS = """
+SELECT inhrelid::regclass::text, inhparent::regclass::text, pg_get_expr(relpartbound, inhrelid)
+FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
+WHERE relkind IN ('r', 'p', 'f') AND relpersistence <> 't' ORDER BY inhrelid, inhseqno
+"""
+_ROUTINES = """
+SELECT p.oid::int8, 'function ' || p.oid::regprocedure,
+       prosecdef AND pg_get_userbyid(proowner) ~ '^pg_'
+FROM pg_proc p WHERE p.oid >= 16384 AND (p.tableoid, p.oid) NOT IN (TABLE extended)
+"""
+_ROLES = "SELECT rolname::text, rolinherit, rolbypassrls FROM pg_roles"
 
 
 class _Column(NamedTuple):
@@ -44,7 +68,7 @@ class _Column(NamedTuple):
     generated: str | None
 
 
-class Mirror(DatabaseCopy):
+class Mirror(Import):
     def __init__(
         self,
         source: Connection,
@@ -52,85 +76,118 @@ class Mirror(DatabaseCopy):
         old: Layout,
         new: Layout,
         progress: Progress,
-        *,
-        with_rows: bool,
+        catch_up: Callable[[list[PublishedTable]], None] | None,
     ) -> None:
+        """`catch_up` streams the tables whose rows stay. Without it, only empty tables are made."""
         super().__init__(source, replica.connection, (), progress, Report())
-        self._replica, self._old, self._new, self._with_rows = replica, old, new, with_rows
+        self._replica, self._old, self._new, self._catch_up = replica, old, new, catch_up
+        self._with_rows = catch_up is not None
         self._tables = {each.name: each for each in new.tables}
-        self._is_same_source = old.identity == new.identity
-        self._kept: set[str] = set()
-        """The tables whose rows stay."""
+        self._types = MirroredTypes(source, replica, old, new)
+        self._kept: dict[str, PublishedTable] = {}
+        """The tables whose rows stay, as they were, by their new names."""
         self._untouched: set[str] = set()
         """Those whose constraints stay too."""
         self._derived: dict[str, CatalogObject] = {}
         """The views and functions as they were, by name."""
         self._outdated: set[str] = set()
         """Those that local objects kept from being dropped, until they are replaced."""
+        self._has_tables = False
+        self._links: list[tuple[str, str, str | None]] = ask(source, _LINKS)
+        self._incomplete = self._incomplete_parents()
+        self._routines: list[tuple[int, str, bool]] = self._ask(_ROUTINES)
         self._portability.relations |= dict.fromkeys(new.unpublished.values(), _UNPUBLISHED)
 
-    def clear_way(self, distrusted: set[int]) -> list[PublishedTable]:
-        """Gives the tables that the stream can bring up to date. `distrusted` ones are not."""
-        replica = self._replica
-        before = self._pair_tables()
-        self._drop_derived()
-        has_renamed_labels = self._alter_enums()
-        for table in self._new.tables:
-            old = before.get(table.name)
-            is_same = old and self._is_same_source and old.oid == table.oid
-            is_doubtful = table.oid in distrusted or (has_renamed_labels and table.has_user_types)
-            if old and is_same and old.rows_version == table.rows_version and not is_doubtful:
-                self._kept.add(table.name)
-                if old.definition_version == table.definition_version:
-                    self._untouched.add(table.name)
-        wanted = {each.local_oid for each in self._new.tables}
-        gone = {each.local_oid for each in self._old.tables} - wanted
-        changed = [it for it in self._new.tables if it.local_oid and it.name not in self._untouched]
-        for table in changed:
-            # ALTER TABLE reads the rows, which it could not while the first copy is awaited.
-            replica.put(replace(replica.table(table.local_oid), populated=True))
-        self._strip({each.local_oid for each in changed} | gone)
-        for oid in gone:
-            replica.run(f"DROP TABLE {self._name(oid)}")
-        for table in changed:
-            if table.name not in self._kept:
-                replica.run(f"TRUNCATE {self._name(table.local_oid)}")
-            if (old := before.get(table.name)) and self._is_same_source and old.oid == table.oid:
-                self._rename_columns(old, table)
-        for each in replica.objects():
-            if isinstance(each, objects.Sequence) and not self._is_in_use(each):
-                replica.attempt(f"DROP SEQUENCE {replica.name(each)}")
-        self._rename("TABLE", {it.local_oid: it.name for it in self._new.tables if it.local_oid})
-        return [self._tables[name] for name in self._kept]
-
-    def fill(self) -> None:
-        replica = self._replica
+    def apply(self, distrusted: set[int]) -> int:
+        """Gives the number of tables that it copied. The `distrusted` ones are among them."""
+        self._clear_way(distrusted)
         self.run()
         if self._outdated:
             message = f"{min(self._outdated)} is gone, or has changed too much to be replaced"
             raise SqlError(
                 SqlState.DEPENDENT_OBJECTS_STILL_EXIST, f"{message}, and a local object needs it"
             )
-        for name, old in self._derived.items():
-            new = replica.find(name, "regprocedure" if isinstance(old, Routine) else "regclass")
-            if new and new.oid != old.oid and replica.owns(new):
-                replica.put(replace(new, owner_oid=old.owner_oid, acl=old.acl))
-        for enum in self._new.enums:
-            found = replica.find(enum.name, "regtype")
-            enum.local_oid = found.oid if found else 0
-        wanted = {each.local_oid for each in self._new.enums}
-        for each in replica.objects():
-            if isinstance(each, EnumType) and each.oid not in wanted:
-                replica.attempt(f"DROP TYPE {replica.name(each)}")
         self._new.left_out += self._left_out
+        return sum(bool(it.feeds) and it.name not in self._kept for it in self._new.tables)
 
     # Clearing the way.
+
+    def _clear_way(self, distrusted: set[int]) -> None:
+        replica, before = self._replica, self._pair_tables()
+        is_same_source = self._old.identity == self._new.identity
+        for table in self._new.tables:
+            old, types = before.get(table.name), {each.type_oid for each in table.columns}
+            is_doubtful = table.oid in distrusted or types & self._types.respelled
+            if old and is_same_source and table.continues(old) and not is_doubtful:
+                self._kept[table.name] = old
+                is_same = old.definition_version == table.definition_version
+                if is_same and not types & self._types.restricted:
+                    self._untouched.add(table.name)
+        wanted = {each.local_oid for each in self._new.tables} - {0}
+        gone = {each.local_oid for each in self._old.tables} - wanted
+        changed = [it for it in self._new.tables if it.local_oid and it.name not in self._untouched]
+        for table in changed:
+            # ALTER TABLE reads the rows, which it could not while the first copy is awaited.
+            replica.put(replace(replica.table(table.local_oid), populated=True))
+        self._take_off(self._old.additions, shared=False)
+        for oid in wanted | gone:
+            self._loosen(replica.table(oid))
+        self._drop_derived(wanted | gone)
+        self._strip({each.local_oid for each in changed} | gone)
+        if gone:
+            replica.run(f"DROP TABLE {', '.join(map(self._name, gone))}")
+        for table in changed:
+            if table.name not in self._kept:
+                replica.put(replace(replica.table(table.local_oid), partitioning=None))
+                replica.run(f"TRUNCATE {self._name(table.local_oid)}")
+            if (old := before.get(table.name)) and is_same_source and old.oid == table.oid:
+                self._rename_columns(old, table)
+        for each in replica.objects():
+            is_unused = isinstance(each, objects.Sequence) and not self._is_in_use(each)
+            if is_unused or isinstance(each, objects.InstalledExtension):
+                replica.try_dropping(each)
+        self._types.alter()
+        replica.rename("TABLE", {it.local_oid: it.name for it in self._new.tables if it.local_oid})
+
+    def _take_off(self, added: Iterable[Addition], *, shared: bool) -> None:
+        """Schemas and roles are `shared`: local transactions would wait for a lock on them."""
+        for each in added:
+            catalog = self._replica.catalog
+            if (it := catalog.get(each.oid)) and isinstance(it, Schema | Role) == shared:
+                self._replica.put(each.undone(it, catalog))
+
+    def _loosen(self, table: Table) -> None:
+        """Take it from its parents, and take off the defaults that would hold on to functions."""
+        for parent in map(self._name, table.parents):
+            if table.is_partition:
+                self._replica.run(f"ALTER TABLE {parent} DETACH PARTITION {self._name(table.oid)}")
+            else:
+                self._alter(table.oid, [f"NO INHERIT {parent}"])
+        calling = [
+            each
+            for each in table.columns
+            if each.default and any(it.kind is NameKind.ROUTINE for it in each.default.names)
+        ]
+        self._alter(
+            table.oid, [f"ALTER {quote_identifier(it.name)} DROP DEFAULT" for it in calling]
+        )
+
+    def _incomplete_parents(self) -> set[str]:
+        """Those that tables inherit from which are not followed."""
+        found: set[str] = set()
+        while more := {
+            parent
+            for child, parent, bound in self._links
+            if not bound and parent not in found and (child in found or child not in self._tables)
+        }:
+            found |= more
+        return found
 
     def _pair_tables(self) -> dict[str, PublishedTable]:
         """Give each table its local one: that of its OID, or else one that has lost its own."""
         unpaired = {each.oid: each for each in self._old.tables}
         before: dict[str, PublishedTable] = {}
-        for table in self._new.tables if self._is_same_source else ():
+        for table in self._new.tables if self._old.identity == self._new.identity else ():
             if table.oid in unpaired:
                 before[table.name] = unpaired.pop(table.oid)
         before |= {each.name: each for each in unpaired.values() if each.name not in before}
@@ -148,8 +205,10 @@ class Mirror(DatabaseCopy):
             not isinstance(local, Table)
             or local.query
             or local.source
+            or local.is_type
             or replica.catalog.get(local.subscription_oid)
-            or not {quote_identifier(each.name) for each in local.columns} <= table.columns.keys()
+            or not {quote_identifier(each.name) for each in local.columns}
+            <= {it.name for it in table.columns}
             or (local.populated and replica.run(f"SELECT FROM {table.name} LIMIT 1"))
         ):
             message = f"the local {table.name} is in the way of the source's; drop or rename it"
@@ -157,49 +216,18 @@ class Mirror(DatabaseCopy):
         replica.adopt(local)
         return local.oid
 
-    def _drop_derived(self) -> None:
-        replica, tables = self._replica, {each.local_oid for each in self._old.tables}
-        tables |= {each.local_oid for each in self._new.tables}
-        found = (it for it in replica.objects() if isinstance(it, View | Table | Routine))
+    def _drop_derived(self, tables: set[int]) -> None:
+        replica = self._replica
+        found = (
+            each
+            for each in replica.objects()
+            if isinstance(each, View | Routine) or (isinstance(each, Table) and not each.is_type)
+        )
         self._derived = {replica.name(it): it for it in found if it.oid not in tables}
         left = list(self._derived)
-        while left != (left := [each for each in left if not self._try_dropping(each)]):
+        while left != (left := [it for it in left if not replica.try_dropping(self._derived[it])]):
             pass
         self._outdated = set(left)
-
-    def _try_dropping(self, name: str) -> bool:
-        return self._replica.attempt(f"DROP {kind_of(self._derived[name])} {name}")
-
-    def _alter_enums(self) -> bool:
-        """Tells if a label was renamed. The stream then has both of its spellings."""
-        replica, now = self._replica, {each.oid: each for each in self._new.enums}
-        taken = {each.name for each in self._new.enums}
-        names: dict[int, str] = {}
-        has_renamed = False
-        for old in self._old.enums:
-            if not isinstance(local := replica.catalog.get(old.local_oid), EnumType):
-                continue
-            if self._is_same_source and (new := now.get(old.oid)):
-                has_renamed |= self._alter_labels(local, old, new)
-                names[local.oid] = new.name
-            elif old.name in taken:
-                replica.run(f"ALTER TYPE {replica.name(local)} RENAME TO replaced_{local.oid}")
-        self._rename("TYPE", names)
-        replica.allow_new_labels()
-        return has_renamed
-
-    def _alter_labels(self, local: EnumType, old: PublishedEnum, new: PublishedEnum) -> bool:
-        alter = f"ALTER TYPE {self._replica.name(local)}"
-        renamed = [oid for oid, label in old.labels.items() if new.labels[oid] != label]
-        steps = [(old.labels[oid], f"renamed_{oid}") for oid in renamed]
-        for was, now in steps + [(f"renamed_{oid}", new.labels[oid]) for oid in renamed]:
-            self._replica.run(f"{alter} RENAME VALUE {quote_literal(was)} TO {quote_literal(now)}")
-        place = ""
-        for oid, label in reversed(new.labels.items()):
-            if oid not in old.labels:
-                self._replica.run(f"{alter} ADD VALUE IF NOT EXISTS {quote_literal(label)} {place}")
-            place = f"BEFORE {quote_literal(label)}"
-        return bool(renamed)
 
     def _strip(self, oids: set[int]) -> None:
         """Take off what the stream's older rows might break, and what the import adds again."""
@@ -236,27 +264,13 @@ class Mirror(DatabaseCopy):
         return bool(self._replica.catalog.dependents(sequence.oid))
 
     def _rename_columns(self, old: PublishedTable, new: PublishedTable) -> None:
-        oid, names = new.local_oid, {number: name for name, number in new.columns.items()}
+        oid, names = new.local_oid, {each.number: each.name for each in new.columns}
         # The last go first, as a generated column usually follows what it is made of.
-        dropped = [name for name, number in reversed(old.columns.items()) if number not in names]
-        self._alter(oid, [f"DROP {name}" for name in dropped])
-        moved = {number: it for it, number in old.columns.items() if names.get(number, it) != it}
-        steps = [(name, f'"renamed {number}"') for number, name in moved.items()]
-        for was, now in steps + [(f'"renamed {number}"', names[number]) for number in moved]:
+        self._alter(oid, [f"DROP {it.name}" for it in old.columns[::-1] if it.number not in names])
+        renamed = [it for it in old.columns if names.get(it.number, it.name) != it.name]
+        steps = [(it.name, f'"renamed {it.number}"') for it in renamed]
+        for was, now in steps + [(f'"renamed {it.number}"', names[it.number]) for it in renamed]:
             self._alter(oid, [f"RENAME {was} TO {now}"])
-
-    def _rename(self, kind: str, names: dict[int, str]) -> None:
-        """By way of spare names, because two may have swapped theirs."""
-        moved = {oid: name for oid, name in names.items() if self._name(oid) != name}
-        for oid in moved:
-            self._replica.run(f"ALTER {kind} {self._name(oid)} RENAME TO renamed_{oid}")
-        for oid, name in moved.items():
-            [(parts,)] = ask(self._source, "SELECT parse_ident(%s)", name)
-            schema, last = map(quote_identifier, parts)
-            self._replica.run(f"CREATE SCHEMA IF NOT EXISTS {schema}")
-            if self._name(oid) != f"{schema}.renamed_{oid}":
-                self._replica.run(f"ALTER {kind} {self._name(oid)} SET SCHEMA {schema}")
-            self._replica.run(f"ALTER {kind} {self._name(oid)} RENAME TO {last}")
 
     def _alter(self, oid: int, actions: Sequence[str]) -> None:
         if actions:
@@ -268,19 +282,34 @@ class Mirror(DatabaseCopy):
     # The import, where it differs.
 
     def _ask(self, query: LiteralString) -> list[Any]:
-        rows = super()._ask(query)
+        oids = [each.oid for each in self._new.tables]
+        rows = introspection.ask(self._source, query, (), families=True, tables=oids)
         if query is introspection.TABLES:
-            return [row for row in rows if row[1] in self._tables]
+            return [self._as_followed(each) for each in starmap(SourceTable, rows)]
         if query is introspection.COLUMNS:
-            tables = self._tables
-            return [it for it in rows if it[0] not in tables or it[1] in tables[it[0]].columns]
-        if query is introspection.FUNCTIONS:
-            unfollowed = dict(self._ask(introspection.UNFOLLOWED_FUNCTIONS))
-            self._left_out.extend(unfollowed.items())
-            return [row for row in rows if row[0] not in unfollowed]
+            sent = {(it.name, column.name) for it in self._new.tables for column in it.columns}
+            return [it for it in rows if it[0] not in self._tables or it[:2] in sent]
         if query is introspection.SEQUENCES:
             return [row for row in rows if self._wants_position(*row)]
         return rows
+
+    def _as_followed(self, table: SourceTable) -> SourceTable:
+        if self._tables[table.name].is_flat:
+            why = "their rows are in that one table"
+            self._left_out.append((f"the partitions of {table.name}", why))
+        if table.name not in self._incomplete:
+            return table
+        [(parts,)] = ask(self._source, "SELECT parse_ident(%s)", table.name)
+        return table._replace(name_without_children=quote_identifier(f"only_{parts[-1]}"))
+
+    def _before_tables(self) -> None:
+        super()._before_tables()
+        self._types.lift_rules()
+
+    def _partition_clause(self, table: str) -> str:
+        """Until its partitions have come, it is a plain table that says that they have not."""
+        is_whole = self._with_rows and table in self._tables and not self._tables[table].is_flat
+        return super()._partition_clause(table) if is_whole else ""
 
     def _wants_position(self, name: str, may_read: bool, last_given: int | None) -> bool:
         self._left_out.append((f"the value of {name}", "it is that of the last schema change"))
@@ -289,9 +318,15 @@ class Mirror(DatabaseCopy):
 
     def _copy_table(self, name: str, estimated_rows: int, *, only: bool = True) -> None:
         replica, table, columns = self._replica, self._tables.get(name), self._columns[name]
-        if name in self._kept:
-            for column in columns:
-                self._type(column)
+        if table and (old := self._kept.get(name)):
+            for column, published in zip(columns, table.columns, strict=True):
+                type = self._type(column)
+                if published.number > old.last_number:
+                    value = (
+                        "NULL" if published.missing is None else quote_literal(published.missing)
+                    )
+                    self._alter(table.local_oid, [f"ADD {column.name} {type} DEFAULT {value}"])
+                    self._alter(table.local_oid, [f"ALTER {column.name} DROP DEFAULT"])
         else:
             local = replica.find(name)
             if local and replica.owns(local):
@@ -310,9 +345,6 @@ class Mirror(DatabaseCopy):
                     what = f"generated column {name}.{unsent[0]}"
                     raise unsupported(f"{what}, which is neither published nor computable here,")
                 self._copy_rows(name, stored, estimated_rows, rows=published_rows(feed))
-        if table and name not in self._untouched:
-            required = [f"ALTER {each.name} SET NOT NULL" for each in columns if each.not_null]
-            self._alter(table.local_oid, required if self._with_rows else [])
 
     def _copy_rows(
         self, table: str, columns: Sequence[str], estimate: int, *, rows: str, options: str = ""
@@ -328,6 +360,8 @@ class Mirror(DatabaseCopy):
         replica.run(f"TRUNCATE {name}; ALTER TABLE {name} RENAME TO reshaped_{oid}")
         self._create_table(name, columns)
         wanted = [_Column(*row) for row in ask(replica.connection, _COLUMNS, name)]
+        model = replica.find(name)
+        assert isinstance(model, Table)
         replica.run(f"DROP TABLE {name}; ALTER TABLE {self._name(oid)} RENAME TO {last}")
         present = [_Column(*row) for row in ask(replica.connection, _COLUMNS, name)]
         kept: dict[str, _Column] = {}
@@ -347,20 +381,117 @@ class Mirror(DatabaseCopy):
                 self._alter(
                     oid, [f"ALTER {it.name} TYPE {type}{' USING NULL' * (not it.generated)}"]
                 )
+        if model.partitioning:
+            table = replica.table(oid)
+            ids = ids_in(table, model)
+            keys = tuple(
+                ids[each] if isinstance(each, int) else moved(each, ids, table)
+                for each in model.partitioning.keys
+            )
+            replica.put(replace(table, partitioning=replace(model.partitioning, keys=keys)))
 
     def _domain_checks(self) -> Iterable[Step]:
         """They have no names by which to find that they are there."""
         done = tuple(f"ALTER TABLE {name} ADD " for name in self._untouched)
         return (each for each in super()._domain_checks() if not each.statement.startswith(done))
 
-    def _before_views(self) -> None:
-        """Functions come after the constraints, so that applying a row calls none of them."""
-        names = self._local_functions()
-        steps = self._portable_functions() if self._with_rows else []
-        refused = {it: "a local one has its name" for it in steps if it.what in names}
-        refused |= self._rounds([each for each in steps if each not in refused])
-        self._left_out.extend([(step.what, why) for step, why in refused.items()])
+    def _before_rules(self) -> None:
+        self._has_tables = True
+        if not self._catch_up:
+            return
+        if streamed := [it for it in self._new.tables if it.name in self._kept and it.feeds]:
+            self._catch_up(streamed)
+        for table in (each for each in self._new.tables if each.name not in self._untouched):
+            required = (each.name for each in self._columns[table.name] if each.not_null)
+            self._alter(table.local_oid, [f"ALTER {each} SET NOT NULL" for each in required])
+        self._try_each(self._types.rules())
+        super()._before_rules()
+
+    def _portable_functions(self) -> list[Step]:
+        """A body that names a table which is not followed fails, and so misleads nobody."""
+        relations = self._portability.relations
+        self._portability.relations = {
+            it: why for it, why in relations.items() if why != _UNPUBLISHED
+        }
+        steps = super()._portable_functions()
+        self._portability.relations = relations
+        refused = dict.fromkeys(self._local_functions(), "a local one has its name")
+        refused |= {
+            it: "here it would run as a superuser" for _, it, lends in self._routines if lends
+        }
+        self._left_out.extend((it.what, refused[it.what]) for it in steps if it.what in refused)
+        return [
+            it._replace(
+                statement=re.sub("^CREATE (?=AGGREGATE)", "CREATE OR REPLACE ", it.statement)
+            )
+            for it in steps
+            if it.what not in refused
+        ]
+
+    def _rounds(self, steps: Sequence[Step]) -> dict[Step, str]:
+        refused = super()._rounds(steps)
         self._outdated -= {it.what.removeprefix("function ") for it in steps if it not in refused}
+        return {step: why for step, why in refused.items() if not why.endswith("already exists")}
+
+    def _before_views(self) -> None:
+        for child, parent, bound in self._links if self._with_rows else ():
+            if {child, parent} <= self._tables.keys() and parent not in self._incomplete:
+                self._link(child, parent, bound)
+
+    def _link(self, child: str, parent: str, bound: str | None) -> None:
+        action = (
+            f"{parent} ATTACH PARTITION {child} {bound}" if bound else f"{child} INHERIT {parent}"
+        )
+        try:
+            self._replica.run(f"ALTER TABLE {action}")
+        except psycopg.errors.DatatypeMismatch as error:
+            # One was made when a type could be brought, and the other when it could not.
+            if older := next((each for each in (child, parent) if each in self._kept), None):
+                raise Diverged(self._tables[older], one_line(error)) from None
+            raise
+
+    def _rename_parent(self, table: SourceTable) -> None:
+        """It comes later, because the policies and grants still need the name."""
+
+    def _finish(self) -> None:
+        replica = self._replica
+        self._types.settle()
+        if not self._with_rows:
+            return
+        self._functions = self._rounds([*self._functions])
+        for name, old in self._derived.items():
+            new = replica.find(name, "regprocedure" if isinstance(old, Routine) else "regclass")
+            if new and new.oid != old.oid and replica.owns(new):
+                replica.put(replace(new, owner_oid=old.owner_oid, acl=old.acl))
+        self._take_off(self._old.additions, shared=True)
+        self._update_shared()
+        before = replica.catalog
+        super()._finish()
+        self._new.additions = list(additions(before, replica.catalog))
+        # A local view or sequence may have the name of one of the source's.
+        local = (it for it in self._new.additions if not replica.owns(replica.catalog.get(it.oid)))
+        self._take_off(local, shared=False)
+        for each in self._ask(introspection.TABLES) if self._incomplete else ():
+            super()._rename_parent(each)
+
+    def _update_shared(self) -> None:
+        """The roles and schemas that it has made go with the source's, if nothing needs them."""
+        replica = self._replica
+        roles = {name: facts for name, *facts in ask(self._source, _ROLES)}
+        schemas = {name for (name,) in self._ask(introspection.SCHEMAS)}
+        for each in replica.objects():
+            if isinstance(each, Role):
+                inherit, bypassrls = roles.get(each.name, (each.inherit, False))
+                if (each.inherit, each.bypassrls) != (inherit, bypassrls):
+                    replica.put(replace(each, inherit=inherit, bypassrls=bypassrls))
+                if each.name not in roles:
+                    replica.try_dropping(each)
+            elif isinstance(each, Schema) and not (each.temporary or replica.name(each) in schemas):
+                replica.try_dropping(each)
+
+    def _local_roles(self) -> set[object]:
+        own = {each.name for each in self._replica.objects() if isinstance(each, Role)}
+        return super()._local_roles() - own
 
     def _local_functions(self) -> set[str]:
         replica = self._replica
@@ -397,13 +528,24 @@ class Mirror(DatabaseCopy):
             self._outdated.discard(view.name)
         return why
 
+    def _refusal(
+        self, statement: str, tree: str | None = None, *, undo: bool = False
+    ) -> str | None:
+        return self._danger(statement, tree) or super()._refusal(statement, tree, undo=undo)
+
+    def _danger(self, statement: str, tree: str | None) -> str | None:
+        called = set(map(int, _CALLED.findall(tree or "")))
+        if _COMPUTED_ON_WRITES.match(statement) and any(it in called for it, *_ in self._routines):
+            return "the follower would run a function of the source, with a superuser's rights"
+        return None
+
     def _try_each(self, steps: Iterable[Step]) -> None:
-        for step in steps:
-            why = self._portability.objection(step.tree)
+        for step in steps if self._with_rows or not self._has_tables else ():
+            why = self._danger(step.statement, step.tree) or self._portability.objection(step.tree)
             if not self._new.has_all_rows and " FOREIGN KEY (" in step.statement:
                 why = "the publication leaves out rows"
             try:
-                if not why and (self._with_rows or step.statement.startswith("CREATE TYPE")):
+                if not why:
                     with self._target.transaction():
                         self._target.execute(step.statement.encode())
             except psycopg.Error as error:

@@ -1,12 +1,21 @@
 """The follower's session on Howdah: SQL as for any client, and the little that SQL cannot do."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import psycopg
 
-from ..catalog.objects import CatalogObject, Routine, Schema, Subscription, Table
+from ..catalog.objects import (
+    CatalogObject,
+    InstalledExtension,
+    Role,
+    Routine,
+    Schema,
+    Subscription,
+    Table,
+)
 from ..catalog.state import Catalog
+from ..exec.commands.ddl.lookup import kind_of
 from ..exec.session import Engine
 from ..exec.transactions.state import Counter
 from ..exec.transactions.transaction import Transaction
@@ -78,6 +87,26 @@ class Replica:
             return False
         return True
 
+    def try_dropping(self, object: CatalogObject) -> bool:
+        return self.attempt(f"DROP {kind_of(object)} {self.name(object)}")
+
+    def rename(self, kind: str, names: Mapping[int, str]) -> None:
+        """By way of spare names, because two may have swapped theirs."""
+
+        def name_of(oid: int) -> str:
+            return self.name(self.catalog.require(oid, CatalogObject))
+
+        moved = {oid: name for oid, name in names.items() if name_of(oid) != name}
+        for oid in moved:
+            self.run(f"ALTER {kind} {name_of(oid)} RENAME TO renamed_{oid}")
+        for oid, name in moved.items():
+            [(parts,)] = ask(self.connection, "SELECT pg_catalog.parse_ident(%s)", name)
+            schema, last = map(quote_identifier, parts)
+            self.run(f"CREATE SCHEMA IF NOT EXISTS {schema}")
+            if name_of(oid) != f"{schema}.renamed_{oid}":
+                self.run(f"ALTER {kind} {name_of(oid)} SET SCHEMA {schema}")
+            self.run(f"ALTER {kind} {name_of(oid)} RENAME TO {last}")
+
     def load(self, table: str, columns: Iterable[str], lines: bytes) -> None:
         names = ", ".join(columns)
         statement = f"COPY {table} {f'({names})' if names else ''} FROM STDIN"
@@ -109,6 +138,8 @@ class Replica:
     def name(self, object: CatalogObject) -> str:
         if isinstance(object, Routine):
             return ask(self.connection, f"SELECT {object.oid}::oid::regprocedure::text")[0][0]
+        if isinstance(object, Role | Schema | InstalledExtension):
+            return quote_identifier(object.name)
         schema = self.catalog.require(object.parent_oid, Schema)
         return f"{quote_identifier(schema.name)}.{quote_identifier(object.name)}"
 

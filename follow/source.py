@@ -49,7 +49,21 @@ _CONNECTION_DEFAULTS = {
 _OLDEST_VERSION = 140000
 _SECONDS_TO_RELEASE_SLOT = 10
 
-_CANDIDATES = """
+_IDENTITY_PROBLEM = """CASE
+    WHEN relreplident = 'f' THEN (
+        SELECT 'its replica identity has a virtual column; use a primary key' FROM pg_attribute
+        WHERE attrelid = c.oid AND attgenerated = 'v' LIMIT 1)
+    WHEN NOT EXISTS (
+        SELECT FROM pg_index WHERE indrelid = c.oid AND indisvalid AND indimmediate
+        AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)
+        THEN 'it has no replica identity; add a primary key, or run: ALTER TABLE '
+             || c.oid::regclass || ' REPLICA IDENTITY FULL'
+END"""
+_ENDANGERED = f"""
+SELECT c.oid::regclass::text FROM pg_publication p JOIN pg_publication_rel ON prpubid = p.oid
+JOIN pg_class c ON c.oid = prrelid WHERE pubname = %s AND {_IDENTITY_PROBLEM} IS NOT NULL
+"""
+_CANDIDATES = f"""
 WITH leaves AS (
     SELECT c.oid, coalesce(pg_partition_root(c.oid)::oid, c.oid) AS root, CASE
         WHEN relkind = 'f' THEN 'its rows are on another server'
@@ -58,14 +72,7 @@ WITH leaves AS (
         WHEN NOT has_schema_privilege(n.oid, 'USAGE') OR NOT has_table_privilege(c.oid, 'SELECT')
             THEN 'this role cannot read it'
         WHEN row_security_active(c.oid) THEN 'row security hides rows; give the role BYPASSRLS'
-        WHEN relreplident = 'f' THEN (
-            SELECT 'its replica identity has a virtual column; use a primary key' FROM pg_attribute
-            WHERE attrelid = c.oid AND attgenerated = 'v' LIMIT 1)
-        WHEN NOT EXISTS (
-            SELECT FROM pg_index WHERE indrelid = c.oid AND indisvalid AND indimmediate
-            AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)
-            THEN format('it has no replica identity; add a primary key, or run: '
-                        'ALTER TABLE %s REPLICA IDENTITY FULL', c.oid::regclass)
+        ELSE {_IDENTITY_PROBLEM}
         END AS obstacle
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE (relkind = 'r' OR relkind = 'f' AND relispartition)
@@ -173,7 +180,20 @@ def publication_edits(source: Connection, name: str) -> list[str]:
 def update_publication(source: Connection, subscription: Subscription) -> None:
     if subscription.owns_publication:
         for edit in publication_edits(source, subscription.publications[0]):
-            source.execute(edit.encode())
+            _edit_publication(source, edit)
+
+
+def unpublish_keyless(source: Connection, publication: str) -> None:
+    """While a table without a replica identity is published, its updates and deletes fail."""
+    for (table,) in source.execute(_ENDANGERED.encode(), [publication], prepare=True).fetchall():
+        name = quote_identifier(publication)
+        _edit_publication(source, f"ALTER PUBLICATION {name} DROP TABLE ONLY {table}")
+
+
+def _edit_publication(source: Connection, statement: str) -> None:
+    """The table may be gone, or the follower's other thread may have come first."""
+    with suppress(psycopg.errors.UndefinedObject, psycopg.errors.UndefinedTable):
+        source.execute(statement.encode())
 
 
 def prepare(subscription: Subscription, environment: Environment, *, creates_slot: bool) -> None:

@@ -1,8 +1,9 @@
-"""Keeps a subscription's tables for its follower alone, and the follower off all other objects."""
+"""Keeps a subscription's tables for its follower alone, and marks what that makes."""
 
 from dataclasses import replace
 
-from ...catalog.objects import CatalogObject, Index, Subscription, Table
+from ...catalog.incremental import view_behind
+from ...catalog.objects import CatalogObject, Index, Subscription, Table, Trigger
 from ...values.errors import SqlError, SqlState
 from .open_transaction import OpenTransaction
 
@@ -25,21 +26,33 @@ def admitted(
     """`new` as it is to be stored: what a follower creates is marked as its subscription's."""
     catalog = transaction.snapshot.catalog
     if follower := transaction.backend.subscription_oid:
-        if old is None or old.subscription_oid == follower:
+        is_kept = isinstance(new, Table) and view_behind(new, catalog)
+        if (old is None and not is_kept) or (old and old.subscription_oid == follower):
             new = replace(new, subscription_oid=follower)
-        table = catalog.get(new.table_oid) if isinstance(new, Index) else new
-        if isinstance(table, Table) and table.subscription_oid != follower:
+        table = catalog.get(new.table_oid) if isinstance(new, Index) and old is None else None
+        if table and table.subscription_oid != follower:
             raise SqlError(SqlState.DUPLICATE_TABLE, f'"{table.name}" is a local table')
     elif isinstance(new, Index) and new.unique and old is None:
         require_writable(transaction, catalog.get(new.table_oid))
     elif isinstance(new, Table):
         if isinstance(old, Table) and _structure(old) != _structure(new):
             require_writable(transaction, old)
+        for oid in set(new.parents).difference(old.parents if isinstance(old, Table) else ()):
+            require_writable(transaction, catalog.get(oid))
         # The follower's deletes would not honour such a key.
         for key in new.foreign_keys:
             if not (isinstance(old, Table) and key in old.foreign_keys):
                 require_writable(transaction, catalog.get(key.target_oid))
     return new
+
+
+def may_fire(transaction: OpenTransaction, trigger: Trigger) -> bool:
+    """The source's triggers have fired there. Only a local function can be a local trigger's."""
+    follower = transaction.backend.subscription_oid
+    if not follower:
+        return True
+    function = transaction.snapshot.catalog.get(trigger.function_oid)
+    return function is not None and function.subscription_oid != follower
 
 
 def require_droppable(transaction: OpenTransaction, object: CatalogObject, asked_oid: int) -> None:
@@ -56,4 +69,4 @@ def _structure(table: Table) -> object:
     """All but its owner, grants, policies, triggers and comments, which may be local."""
     columns = [(it.id, it.name, it.type, it.not_null, it.generated) for it in table.columns]
     constraints = [it.oid for it in (*table.keys, *table.checks, *table.foreign_keys)]
-    return table.name, table.parent_oid, columns, constraints
+    return table.name, table.parent_oid, table.parents, columns, constraints

@@ -43,6 +43,13 @@ class Pair:
             self.until(query, self.source.execute(query).fetchall())
 
 
+def await_row(connection, query):
+    deadline = time.monotonic() + 30
+    while not connection.execute(query).rowcount:
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
 def connect(dsn, **options):
     return psycopg.connect(dsn, autocommit=True, **{"prepare_threshold": None, **options})
 
@@ -160,19 +167,184 @@ def test_functions_follow_unless_they_would_lend_a_superusers_rights(pair):
         create function more(n int) returns int language plpgsql as 'begin return n + 1; end';
         create function total() returns bigint return (select sum(id) from t);
         create function lending() returns int security definer return 1;
+        alter function lending owner to pg_database_owner;
+        alter table t add constraint calling check (more(id) > 0), add c int default more(1);
+        create table keyless (n int); create function plus(int, int) returns int return $1 + $2;
+        create aggregate added(int) (sfunc = plus, stype = int, initcond = 0);
         create function clash() returns int return 1;
         create view v as select more(id), total() from t""")
     pair.copy.execute("create function clash() returns int return 2")
     pair.subscribe()
     pair.until_equal("table v")
     pair.until("select clash(), to_regproc('lending')", [(2, None)])
-    pair.copy.execute("create view mine as select more(0)")
+    unfollowed = "select object from howdah_subscription_objects where detail ~ 'superuser'"
+    pair.until(unfollowed, [("function public.lending()",), ("constraint calling on public.t",)])
+    pair.copy.execute("create view mine as select more(0) * added(1)")
     pair.source.execute("create or replace function more(n int) returns int return n + 10")
     pair.until("table mine", [(10,)])
-    pair.source.execute("drop function total cascade; alter table t alter id type bigint")
+    pair.source.execute(
+        "drop function total cascade; alter table t drop constraint calling, alter id type bigint"
+    )
     pair.until("select to_regproc('total'), to_regclass('v')", [(None, None)])
-    pair.source.execute("drop function more")
+    pair.source.execute("drop function more cascade")
     pair.until("select error ~ 'more.*local object needs' from howdah_subscriptions", [(True,)])
+
+
+def test_policies_grants_and_roles_follow_beside_local_ones(pair):
+    team, ann = f"team_{pair.slot}", f"ann_{pair.slot}"
+    pair.source.execute(f"""
+        create role {team}; create role {ann} in role {team}; grant select on t to {team};
+        alter table t enable row level security; create policy p on t using (id = 1);
+        create view v as table t; grant select (v) on v to {ann}""")
+    pair.subscribe()
+    pair.until_equal("table t")
+    pair.copy.execute("""create role mine; grant select on t, v to mine;
+        create policy own on t to mine using (id = 2)""")
+
+    def seen(role, query, *changes):
+        for change in changes:
+            pair.source.execute(change)
+            pair.copy.execute("alter subscription s verify")
+        try:
+            with pair.copy.transaction():
+                pair.copy.execute(f"set local role {role}")
+                return sorted(value for (value,) in pair.copy.execute(query))
+        except errors.InsufficientPrivilege:
+            return None
+
+    ids = "select id from t"
+    assert (seen(ann, ids), seen(ann, "select v from v"), seen(ann, "table v")) == (
+        [1],
+        ["a", "b"],
+        None,
+    )
+    assert seen(ann, ids, "alter policy p on t using (false)") == []
+    assert seen(ann, ids, f"alter role {ann} bypassrls") == [1, 2]
+    assert seen(ann, ids, f"revoke {team} from {ann}; alter table v owner to {team}") is None
+    assert seen(ann, "select v from v") == []
+    change = (
+        f"drop owned by {ann}; drop role {ann}; revoke all on t from {team}; drop policy p on t"
+    )
+    assert seen(team, ids, change) is None
+    assert seen("mine", ids) == [2]
+    assert pair.copy.execute("select to_regrole(%s)", [ann]).fetchone() == (None,)
+    pair.source.execute(f"drop owned by {team}; drop role {team}")
+
+
+def test_triggers_are_there_and_do_not_fire_again(pair):
+    pair.source.execute("""
+        create function shout() returns trigger language plpgsql
+            as $$ begin new.v = new.v || '!'; return new; end $$;
+        create trigger a before insert on t for each row execute function shout();
+        alter table t enable always trigger a""")
+    pair.subscribe()
+    triggers = "select pg_get_triggerdef(oid), tgenabled from pg_trigger where not tgisinternal"
+    pair.until_equal("table t", triggers)
+    pair.source.execute("insert into t values (3, 'c')")
+    pair.until_equal("table t")
+    pair.source.execute("alter trigger a on t rename to b; alter function shout rename to yell")
+    pair.until_equal(triggers)
+
+
+def test_domains_composite_types_and_extensions_follow(pair):
+    pair.source.execute("""
+        create extension citext; create type mood as enum ('low'); create domain feeling mood;
+        create domain small int check (value < 10); create type place as (town text, zip int);
+        create table u (id small primary key, name citext, at place, f feeling);
+        insert into u values (1, 'Ann', ('x', 1), 'low'); alter table t add n small""")
+    pair.subscribe()
+    domains = (
+        "select column_name, domain_name from information_schema.columns where table_name = 'u'"
+    )
+    rules = "select conname from pg_constraint where contypid >= 16384 and conname ~ 'small'"
+    pair.until_equal("select id from u where name = 'ANN'", domains, rules)
+    pair.copy.execute("create view mine as select n from t")
+    for change in (
+        """alter domain small drop constraint small_check; update t set n = 50; update t set n = 2;
+           alter domain small add constraint smaller check (value < 5);
+           alter domain small rename to tiny""",
+        "alter type place add attribute street text; alter type mood add value 'high'",
+        "update u set f = 'high', at.street = 's'; create extension unaccent",
+    ):
+        pair.source.execute(change)
+        pair.until_equal("select u::text from u", "table t", domains, rules)
+    pair.until_equal("select unaccent('é')")
+    pair.source.execute("drop table u; drop type place; drop extension citext")
+    pair.until_equal("select to_regtype('place')::text, to_regtype('citext')::text")
+
+
+def test_partitions_and_children_follow_under_an_incremental_view(pair):
+    pair.source.execute("""
+        create table p (id int primary key, n int check (n > 0)) partition by range (id);
+        create table p1 partition of p for values from (0) to (10); create index on p (n);
+        create table rest partition of p default; insert into p values (1, 1), (25, 2);
+        create table child (primary key (id)) inherits (t); insert into child values (1, 'c')""")
+    pair.subscribe()
+    links = "select inhrelid::regclass::text, inhparent::regclass::text from pg_inherits"
+    same = "select tableoid::regclass::text, * from p", "table t", "table only t", links
+    pair.until_equal(*same)
+    pair.copy.execute("create incremental materialized view total as select sum(n) from p")
+    for statement in ("alter table p detach partition p1", "create table x () inherits (t)"):
+        with pytest.raises(errors.ReadOnlySqlTransaction):
+            pair.copy.execute(statement)
+    for change in (
+        "update p set id = id + 30 where id = 1; delete from only t where id = 1",
+        """create table p2 (n int constraint p_n_check check (n > 0), id int primary key);
+           insert into p2 values (4, 14);
+           alter table p attach partition p2 for values from (10) to (20);
+           alter table p add c text default 'x'; alter table t rename v to w""",
+        "alter table p detach partition rest; drop table p1",
+    ):
+        pair.source.execute(change)
+        pair.until_equal(*same)
+        pair.until("table total", pair.source.execute("select sum(n) from p").fetchall())
+    pair.source.execute("create table keyless () inherits (t)")
+    pair.until("select to_regclass('t'), count(*) from only_t", [(None, 1)])
+
+
+def test_simple_changes_copy_nothing(pair, caplog):
+    pair.source.execute("""
+        create table loose (a int, b text); alter table loose replica identity full;
+        insert into loose values (1, 'x'), (1, 'y'), (2, 'z')""")
+    pair.subscribe()
+    pair.until_equal("table t", "table loose")
+    pair.copy.execute("alter subscription s verify")
+    caplog.clear()
+    caplog.set_level("INFO", "howdah")
+    for change in (
+        "cluster t using t_pkey",
+        """update t set v = 'c' where id = 1; alter table t add c bytea default 'a\\\\b';
+           insert into t values (3); alter table t add d int; update t set d = 1 where id = 2;
+           update loose set a = 3 where b = 'z'; alter table loose add c date default now()""",
+        """update t set id = 4 where id = 1; alter table t drop v, drop d;
+           alter table t rename c to v;
+           delete from loose where b = 'x'; alter table loose drop b; update loose set a = a + 1""",
+        "insert into t values (5); truncate t; insert into t values (6)",
+    ):
+        pair.source.execute(change)
+        pair.copy.execute("alter subscription s verify")
+    assert "copied" not in caplog.text
+    pair.source.execute(
+        "truncate t; insert into t values (7); alter table t alter id type int using 8"
+    )
+    pair.copy.execute("alter subscription s verify")
+    assert "copied 1 of 2" in caplog.text
+
+
+def test_a_table_that_loses_its_key_leaves_the_publication_while_following_is_stuck(pair):
+    pair.source.execute("create table u (id int primary key); insert into u values (1)")
+    pair.subscribe()
+    pair.until_equal("table u")
+    with psycopg.connect(pair.dsn) as writer:
+        writer.execute("insert into t values (3)")  # The snapshot waits for it.
+        pair.source.execute("create view v as select")
+        waiting = (
+            "select from pg_replication_slots where database = current_database() and temporary"
+        )
+        await_row(pair.source, waiting)
+        pair.source.execute("alter table u drop constraint u_pkey")
+        await_row(pair.source, "select from pg_publication_rel having count(*) = 1")
+        pair.source.execute("delete from u")
 
 
 def test_a_named_publication_keeps_its_filters_and_fills_an_empty_table(pair):
@@ -310,3 +482,28 @@ def test_an_incremental_view_follows_too(pair):
     for change in ("delete from t where id = 0", "update t set v = 'c' where id < 3", "truncate t"):
         pair.source.execute(change)
         pair.until("select * from counts", pair.source.execute(query).fetchall())
+
+
+def test_an_incremental_view_outlives_schema_changes_or_stops_the_follower(pair):
+    pair.source.execute("""
+        create type mood as enum ('low'); alter table t add m mood default 'low', add n int;
+        create view theirs as select id, m from t""")
+    pair.subscribe()
+    pair.until_equal("table theirs")
+    query = "select m::text, count(*), sum(id) from theirs group by m"
+    pair.copy.execute(f"""create incremental materialized view counts as {query};
+        create incremental materialized view ns as select m, n from t; create table own (m mood)""")
+    for change in (
+        "insert into t values (3); alter table t add c int default 1; alter table t drop v",
+        "alter type mood add value 'high' before 'low'; alter table t rename to u",
+        "update u set m = 'high' where id = 1; alter table u add r float8 default random()",
+        "alter type mood rename value 'low' to 'down'",
+        "create or replace view theirs as select distinct id % 2 as id, m from u",
+    ):
+        pair.source.execute(change)
+        pair.copy.execute("alter subscription s verify")
+        pair.until("table counts", pair.source.execute(query).fetchall())
+    pair.source.execute("alter table u drop n")
+    pair.until("select error ~ 'view public.ns depends on' from howdah_subscriptions", [(True,)])
+    pair.copy.execute("drop materialized view ns")
+    pair.until_equal("table u")

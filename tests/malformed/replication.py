@@ -9,7 +9,8 @@ from tests.malformed.inputs import damaged
 
 _OID = 16400
 _NAMES = ["id", "word", "note"]
-_TABLE = PublishedTable(_OID, "t", {}, False, "", "", [Feed(_OID, "t", False, _NAMES, None)])
+_FEED = Feed(_OID, "t", False, _NAMES, None)
+_TABLE = PublishedTable(_OID, "t", [], len(_NAMES), "", "", None, "", [_FEED], is_flat=False)
 _UNCHANGED = ...
 
 
@@ -34,6 +35,7 @@ def transaction(is_full):
         b"U" + oid + old * is_full + b"N" + _row(b"1", _UNCHANGED, None),
         b"U" + oid + old + b"N" + _row(b"2", _UNCHANGED, b"a\tb"),
         b"D" + oid + old,
+        b"T" + struct.pack("!IB", 1, 0) + oid,
         b"C\0" + struct.pack("!QQq", 200, 208, 0),
     ]
     keepalive = b"k" + struct.pack("!Qq?", 208, 0, False)

@@ -108,7 +108,8 @@ def grant_or_revoke(command: s.Grant, context: SessionContext) -> str:
     for each in command.privileges:
         _check(each, command.target.kind)
     for object in objects.values():
-        context.transaction.put(_on_columns(_on_whole(object, change, context), change))
+        if (changed := _on_columns(_on_whole(object, change, context), change)) != object:
+            context.transaction.put(changed)
     return "REVOKE" if command.revoke else "GRANT"
 
 

@@ -14,6 +14,7 @@ from ....planner.validate import read_when, version_columns
 from ....storage.data import Data
 from ....values.datum import Datum
 from ...transactions.context import TransactionContext
+from ...transactions.followed import may_fire
 from ...transactions.statement import Transition
 from .batch import Batch
 
@@ -65,6 +66,7 @@ class Triggers:
             for each in self.table.triggers
             if (each.timing, each.for_each_row) == (timing, for_each_row)
             if self.event in each.events and each.firing in active and self._concerns(each)
+            if may_fire(self.context.transaction, each)
         ]
 
     def _concerns(self, trigger: Trigger) -> bool:

@@ -161,6 +161,8 @@ def _overlap(one: Bound | None, other: Bound | None, types: Sequence[Type]) -> b
 
 def verify_bound(partition: Table, context: QueryContext) -> None:
     """That the rows of `partition`, and of those below it, are where they belong."""
+    if context.transaction.backend.subscription_oid:
+        return  # Its source has seen to that, and it attaches them at every schema change.
     for table in holders_of(partition, context.catalog):
         context.transaction.put(table)  # No writer may add a row that only the old bounds fit.
         for columns in stored_rows(table, context):
