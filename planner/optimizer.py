@@ -100,7 +100,7 @@ _DECORRELATE = Whole((decorrelate_subqueries,))
 
 _LISTED_PASSES: tuple[Pass, ...] = (
     Repeat((inline_functions,)),
-    Repeat((inline_ctes,)),
+    Repeat((inline_ctes,), parents_too=True),
     Whole((prune_columns,)),
     # It needs the joins as they were written, and must carry no column that nothing reads.
     Whole((plan_rechecks,)),

@@ -28,6 +28,8 @@ class Repeat:
     """Rewrites every node, children first, until none of `rules` applies anywhere."""
 
     rules: tuple[Rule, ...]
+    parents_too: bool = False
+    """A node is also offered before its children, for rules that would else rebuild them often."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -107,16 +109,22 @@ class _Run:
         rules = _by_target(step, self._disabled)
         match step:
             case Repeat():
-                return self._repeat(rules, self._settled[step], plan)
+                return self._repeat(rules, step, plan)
             case Once():
                 return self._once(rules, plan)
             case Whole():
                 return self._in_turn(rules.get(Plan, ()), plan)
 
     def _repeat(
-        self, rules: Mapping[type[object], Sequence[Rule]], settled: dict[int, Term], root: Term
+        self, rules: Mapping[type[object], Sequence[Rule]], step: Repeat, root: Term
     ) -> Term:
-        targets = frozenset(rules)
+        targets, settled = frozenset(rules), self._settled[step]
+
+        def rewritten(node: Term) -> Term:
+            for each in rules.get(type(node), ()):
+                if (replacement := self._apply(each, node)) is not node:
+                    return replacement
+            return node
 
         def settle(node: Term) -> Term:
             if isinstance(node, _LEAVES):
@@ -124,13 +132,11 @@ class _Run:
             for _ in range(MAX_ROUNDS):
                 if id(node) in settled or targets.isdisjoint(node_kinds(node)):
                     return node
-                node = map_children(node, settle)
-                for each in rules.get(type(node), ()):
-                    if (replacement := self._apply(each, node)) is not node:
-                        node = replacement
-                        break
-                else:
-                    settled[id(node)] = node
+                if not step.parents_too or (replacement := rewritten(node)) is node:
+                    node = map_children(node, settle)
+                    if (replacement := rewritten(node)) is node:
+                        settled[id(node)] = node
+                node = replacement
             if self._checks:
                 raise SqlError(SqlState.INTERNAL_ERROR, "the rules do not reach a fixed point")
             return node
