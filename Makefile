@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := cli server follow exec system formats storage planner catalog values native
 
-.PHONY: run test lint bench fuzz crash kills soak spill
+.PHONY: run test lint bench fuzz crash kills soak spill limits
 
 ## Serve a sample shop database from ./howdah-data. More options go in ARGS.
 run: .venv/.core
@@ -34,6 +34,10 @@ soak: .venv/.test
 ## Sort, join and group 5 GB on a server with 512 MB.
 spill: .venv/.test
 	$(BIN)/python -m tests.storage.memory.spill $(ARGS)
+
+## Go past each limit, and grow inputs tenfold within them.
+limits: .venv/.test
+	$(BIN)/python -m tests.server.limits $(ARGS)
 
 ## Kill a busy server 500 times, and check that nothing is lost.
 crash: .venv/.test
