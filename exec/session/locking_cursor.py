@@ -116,7 +116,8 @@ def _are_in(ids: Integers, data: TableData) -> Mask:
 
 
 class LockingCursor(Cursor):
-    """`rows` come from the plan of `with_locked_ids`, and are all read and locked already."""
+    """`rows` come from the plan of `with_locked_ids`. They are locked as they are fetched if all
+    the locks are skippable, and are otherwise all read and locked already."""
 
     def __init__(
         self, rows: RowStream, locks: Sequence[LockedIds], transaction: Transaction

@@ -55,6 +55,7 @@ class PlanRuntime:
         self.parameters = context.parameters
         self.budget = context.transaction.store.budget
         self._snapshot = context.transaction.snapshot
+        self._base = context.transaction.base
         self._pieces = dict(context.scratch)
         """By OID: the relations that have been read, and the scratch tables."""
 
@@ -91,7 +92,7 @@ class PlanRuntime:
         changed = np.zeros(rows.num_rows, np.bool_)
         for each in node.recheck.latest if node.recheck else ():
             ids = as_integers(rows.column(output.index(each.row_id.column)))
-            changed |= transaction.rows.outdated(each.table, ids, transaction.base)
+            changed |= transaction.rows.outdated(each.table, ids, self._base)
         return self._recheck(node, rows, changed) if changed.any() else rows
 
     def write(self, node: Write, rows: pa.Table) -> pa.Table:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from ....planner.parse import syntax as s
+from ....planner.plan.operators import Write
+from ....planner.plan.properties import node_kinds
 from ....values.errors import SqlError, SqlState, unsupported
 from ...commands.results import Batches, Done, RowStream
 from ..cursor import ALL, Cursor
@@ -23,7 +25,7 @@ def declare(command: s.DeclareCursor, context: Execution) -> Done:
         command.query, prepared.statement.text, prepared.parameter_types, context
     )
     locks = bool(command.query.locking)
-    if planned.validated.writes and not locks:
+    if Write in node_kinds(planned.validated.plan) or (planned.validated.writes and not locks):
         raise unsupported("DECLARE CURSOR with a data-modifying statement in WITH")
     if locks and (command.hold or command.scroll):
         raise unsupported("a SCROLL or WITH HOLD cursor with FOR UPDATE or FOR SHARE")
@@ -31,7 +33,7 @@ def declare(command: s.DeclareCursor, context: Execution) -> Done:
     if locks:
         plan, locked_ids = with_locked_ids(planned.validated.plan)
         planned = Planned(replace(planned.validated, plan=plan))
-    rows = run_planned(planned, context)
+    rows = run_planned(planned, context, locks_as_read=all(it.skippable for it in locked_ids))
     assert isinstance(rows, RowStream)
     portal = Portal(
         command.name,

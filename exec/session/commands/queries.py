@@ -19,7 +19,9 @@ def run_query(command: s.Query | s.Write, context: Execution) -> Done | RowStrea
     return run_planned(planned, context)
 
 
-def run_planned(planned: Planned, context: Execution) -> Done | RowStream:
+def run_planned(
+    planned: Planned, context: Execution, *, locks_as_read: bool = False
+) -> Done | RowStream:
     validated = planned.validated
     for notice in validated.notices:
         context.notify(notice)
@@ -31,7 +33,8 @@ def run_planned(planned: Planned, context: Execution) -> Done | RowStream:
     if validated.columns is None:
         return Done(f"{verb} {sum(batch.num_rows for batch in batches)}")
     # A write may have to start again, so none of its rows can be sent until it is over.
-    return RowStream(validated.columns, stream(list(batches)) if writes else batches, verb)
+    is_eager = writes and not locks_as_read
+    return RowStream(validated.columns, stream(list(batches)) if is_eager else batches, verb)
 
 
 def _check_writable(validated: Validated, context: Execution) -> None:
