@@ -1,11 +1,17 @@
 """Which tables inherit from which. A partition is a child that has a bound."""
 
-from .objects import Table
+from .objects import ForeignKey, Table
 from .reader import CatalogReader
 
 
 def parents_of(table: Table, catalog: CatalogReader) -> list[Table]:
     return [it for it in map(catalog.object, table.parents) if isinstance(it, Table)]
+
+
+def ancestry_of(table: Table, catalog: CatalogReader) -> list[Table]:
+    """The table, and then the partitioned tables that it is a part of."""
+    above = parents_of(table, catalog) if table.is_partition else ()
+    return [table, *(it for each in above for it in ancestry_of(each, catalog))]
 
 
 def children_of(table: Table, catalog: CatalogReader) -> list[Table]:
@@ -30,7 +36,24 @@ def holders_of(table: Table, catalog: CatalogReader) -> list[Table]:
     return [each for each in family_of(table, catalog) if not each.partitioning]
 
 
+def leaves_of(table: Table, catalog: CatalogReader) -> list[Table]:
+    """The tables whose rows its keys are about: its partitions, but no child that inherits."""
+    return holders_of(table, catalog) if table.partitioning else [table]
+
+
 def ids_in(member: Table, table: Table) -> dict[int, int]:
     """By the id of each of the table's columns, that of its namesake in a parent or a child."""
     named = {each.name: each.id for each in member.columns}
     return {each.id: named[each.name] for each in table.columns if each.name in named}
+
+
+def references_to(table: Table, catalog: CatalogReader) -> list[tuple[Table, ForeignKey]]:
+    """The foreign keys that refer to its rows, each with the table that has it."""
+    return [
+        (child, key)
+        for target in ancestry_of(table, catalog)
+        for child in (target, *catalog.dependents(target.oid))
+        if isinstance(child, Table)
+        for key in child.foreign_keys
+        if key.target_oid == target.oid
+    ]

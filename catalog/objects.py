@@ -97,6 +97,7 @@ class Attribute:
     name: str
     type: Type
     not_null: bool = False
+    """No row has a NULL here. A constraint that is NOT VALID has only its name."""
     default: StoredSql | None = None
     """For an identity column, the call of its sequence."""
     generated: StoredSql | None = None
@@ -107,6 +108,8 @@ class Attribute:
     not_null_name: str | None = None
     """The name of its NOT NULL constraint."""
     not_null_comment: str | None = None
+    not_null_inheritable: bool = True
+    not_null_local: bool = True
     virtual: bool = False
     """It is generated and was declared VIRTUAL. It is stored all the same."""
     acl: Acl = ()
@@ -115,6 +118,14 @@ class Attribute:
     """If it is not its type's."""
     local: bool = True
     """Its table declares it, and does not only inherit it."""
+
+    @property
+    def refuses_null(self) -> bool:
+        return self.not_null or self.not_null_name is not None
+
+    @property
+    def hands_down_not_null(self) -> bool:
+        return self.refuses_null and self.not_null_inheritable
 
 
 ROW_ID_ATTRIBUTE = Attribute(ROW_ID, "row_id", INT8, not_null=True)
@@ -131,6 +142,8 @@ class Key:
     primary: bool = False
     nulls_distinct: bool = True
     comment: str | None = None
+    deferrable: bool = False
+    """Rows may share it for a time, so no plan relies on it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -206,6 +219,8 @@ class Trigger:
     deferrable: bool = False
     initially_deferred: bool = False
     comment: str | None = None
+    inherited: bool = False
+    """It is a partition's copy of its parent's."""
 
     @property
     def is_before(self) -> bool:
@@ -370,6 +385,8 @@ class Table(CatalogObject):
     """The columns that its files had at first, which can widen. Empty if it declares its own."""
     triggers: tuple[Trigger, ...] = ()
     """In the order of their names, in which they fire."""
+    disabled_keys: tuple[int, ...] = ()
+    """The OIDs of the foreign keys, of it or to it, that DISABLE TRIGGER ALL has switched off."""
     policies: tuple[Policy, ...] = ()
     row_security: bool = False
     """Its policies count. Without one, it shows no row."""

@@ -85,14 +85,14 @@ VECTOR_TRIGGER = Routine(
     result=TRIGGER,
     language="internal",
 )
+REDUNDANT_UPDATES_TRIGGER = replace(
+    VECTOR_TRIGGER, oid=1291, name="suppress_redundant_updates_trigger"
+)
+BUILT_IN_TRIGGERS = {each.oid: each for each in (VECTOR_TRIGGER, REDUNDANT_UPDATES_TRIGGER)}
 
 
 def trigger_function(trigger: Trigger, lookup: Lookup) -> Routine:
-    found = (
-        VECTOR_TRIGGER
-        if trigger.function_oid == VECTOR_TRIGGER.oid
-        else lookup(trigger.function_oid)
-    )
+    found = BUILT_IN_TRIGGERS.get(trigger.function_oid) or lookup(trigger.function_oid)
     assert isinstance(found, Routine)
     return found
 

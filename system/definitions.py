@@ -186,8 +186,8 @@ class Definitions:
                 text = f"FOREIGN KEY ({_names(table, key.columns)}) {self._references(key, table)}"
             case Attribute() if self._inventory.get(table.oid, Domain):
                 text = "NOT NULL"
-            case Attribute(name=name):
-                text = f"NOT NULL {quote_identifier(name)}"
+            case Attribute(name=name, not_null_inheritable=inheritable):
+                text = f"NOT NULL {quote_identifier(name)}{'' if inheritable else ' NO INHERIT'}"
         if not constraint.enforced:
             return f"{text} NOT ENFORCED"
         return text if constraint.valid else f"{text} NOT VALID"

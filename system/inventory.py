@@ -256,7 +256,7 @@ class Inventory:
 
     def constraints_of(self, table: Table) -> Iterator[Constraint]:
         for column in table.columns:
-            if column.not_null and column.not_null_name:
+            if column.not_null_name:
                 oid = self.member_oids.not_null(table, column)
                 yield Constraint(oid, column.not_null_name, table, column)
         for each in (*table.keys, *table.checks, *table.foreign_keys):

@@ -139,6 +139,8 @@ class Constraint:
 
     @property
     def valid(self) -> bool:
+        if isinstance(self.definition, Attribute):
+            return self.definition.not_null
         return not isinstance(self.definition, Check | ForeignKey) or self.definition.valid
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from . import types as t
 from .codecs import codec
 from .collations import COLLATED
-from .datum import Datum
+from .datum import Array, Datum
 from .types import Type
 
 _WORDS = (*t.INTEGERS, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ)
@@ -21,8 +21,17 @@ def row_hash(values: Sequence[Datum], types: Sequence[Type]) -> int:
     total = 0
     for value, type in zip(values, types, strict=True):
         if value is not None:
-            part = _lookup3(_bytes_of(value, type))
+            part = _hash(value, type)
             total ^= (part + 0x49A0F4DD15E5A8E3 + (total << 54) + (total >> 7)) % 2**64
+    return total
+
+
+def _hash(value: Datum, type: Type) -> int:
+    if not (isinstance(value, Array) and type.element):
+        return _lookup3(_bytes_of(value, type))
+    total = 1
+    for each in value.elements:
+        total = (31 * total + (0 if each is None else _hash(each, type.element))) % 2**64
     return total
 
 

@@ -4,7 +4,12 @@ from functools import lru_cache
 from typing import cast
 
 from ...catalog.objects import Attribute, Table, Timing
-from ...catalog.routines import VECTOR_TRIGGER, row_type, trigger_function
+from ...catalog.routines import (
+    REDUNDANT_UPDATES_TRIGGER,
+    VECTOR_TRIGGER,
+    row_type,
+    trigger_function,
+)
 from ...planner.bodies import program_of
 from ...planner.plan.operators import new_scratch_oid
 from ...values.datum import Array, Datum
@@ -25,6 +30,8 @@ def fire(firing: Firing, caller: Host) -> Row | None:
     routine, type = trigger_function(trigger, catalog.object), row_type(table)
     if routine is VECTOR_TRIGGER:
         return _with_vector(firing)
+    if routine is REDUNDANT_UPDATES_TRIGGER:
+        return None if repr(firing.new) == repr(firing.old) else firing.new
     schema, count = catalog.object(table.parent_oid), len(trigger.arguments)
     values: list[tuple[Type, Datum]] = [
         (type, firing.new),

@@ -80,6 +80,8 @@ class RowWatch:
     """It compares write sets, so a change that was rolled back to a savepoint does not count."""
 
     def __init__(self, transaction: Transaction, table: Table) -> None:
+        if table.inherited:
+            raise unsupported("a locking cursor on a table with partitions or children")
         self._transaction = transaction
         self._oid = table.oid
         self._before = transaction.changes.table(table.oid)

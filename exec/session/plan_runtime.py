@@ -19,7 +19,7 @@ from ...values.datum import Datum
 from ...values.kernels import from_numpy
 from .. import operators
 from ..commands.results import Batches
-from ..commands.writes import write
+from ..commands.writes import lock_rows, outdated, write
 from ..transactions.context import TransactionContext
 from ..transactions.row_locks import RowLock
 from ..transactions.rows import Wait
@@ -83,16 +83,15 @@ class PlanRuntime:
         return self._snapshot.lookup(table, attribute_ids, values)
 
     def lock_rows(self, node: LockRows, rows: pa.Table) -> pa.Table:
-        transaction, output = self._context.transaction, node.input.output
+        output = node.input.output
         ids = as_integers(rows.column(output.index(node.row_id.column)))
-        got = transaction.rows.lock_latest(
-            node.table, ids, _STRENGTHS[node.strength], _WAITS[node.wait]
-        )
+        strength, wait = _STRENGTHS[node.strength], _WAITS[node.wait]
+        got = lock_rows(node.table, ids, strength, self._context, wait)
         rows = rows if got.all() else rows.filter(from_numpy(got))
         changed = np.zeros(rows.num_rows, np.bool_)
         for each in node.recheck.latest if node.recheck else ():
             ids = as_integers(rows.column(output.index(each.row_id.column)))
-            changed |= transaction.rows.outdated(each.table, ids, self._base)
+            changed |= outdated(each.table, ids, self._base, self._context)
         return self._recheck(node, rows, changed) if changed.any() else rows
 
     def write(self, node: Write, rows: pa.Table) -> pa.Table:

@@ -7,9 +7,10 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from ...catalog.objects import Table
 from ...planner.optimizer import Optimized
-from ...planner.plan.expressions import Column
-from ...planner.plan.operators import LatestRows, LockRows, Plan, Write
+from ...planner.plan.expressions import Column, Ref
+from ...planner.plan.operators import LockRows, Plan, Write
 from ...storage.arrays import (
     Integers,
     Mask,
@@ -24,8 +25,9 @@ from ...storage.arrays import (
 from ...storage.data import Data, DataPiece
 from ...storage.piece import Piece
 from ...storage.table_data import read_selections
+from ...values.codecs import codec
 from ...values.columns import Vector
-from ...values.types import INT8
+from ...values.types import INT8, OID
 from ..transactions import Snapshot
 
 Run: TypeAlias = Callable[[Plan, Mapping[int, Sequence[Piece]]], Iterator[pa.RecordBatch]]
@@ -56,8 +58,8 @@ class Rechecker:
             if isinstance(node, Write) and node.on_conflict:
                 pieces[each.relation.oid] = self.latest.pieces(each.table)
             else:
-                versions = _versions(each, stale, self.latest)
-                pieces[each.relation.oid] = [DataPiece(versions)] if versions.length else []
+                versions = (_versions(*it, each.row_id, stale, self.latest) for it in each.sources)
+                pieces[each.relation.oid] = [DataPiece(it) for it in versions if it.length]
 
         query = recheck.query
         query.optimized = query.optimized or self.optimize(query.plan).plan
@@ -88,18 +90,21 @@ class _Stale:
         return Data(types, vectors, len(self.numbers))
 
 
-def _versions(source: LatestRows, stale: _Stale, latest: Snapshot) -> Data:
+def _versions(
+    table: Table, attribute_ids: Sequence[int | None], row_id: Ref, stale: _Stale, latest: Snapshot
+) -> Data:
     """The number and the latest version of each stale row whose stored row still exists."""
-    column = stale.columns[source.row_id.column]
+    column = stale.columns[row_id.column]
     has_id = ~null_mask(column)
     ids, numbers = as_integers(column)[has_id], stale.numbers[has_id]
-    found = latest.data(source.table.oid).locate(distinct(ids))
+    found = latest.data(table.oid).locate(distinct(ids))
     stored_ids = joined([each.ids for each in found])
     order = stored_ids.argsort()
     exists = is_among(ids, stored_ids[order])
-    attributes = list(map(source.table.column, source.attribute_ids))
-    stored = read_selections(found, attributes)
-    types = [each.type for each in attributes]
-    versions = Data(types, [stored[each.id] for each in attributes], len(stored_ids))
+    attributes = [None if id is None else table.column(id) for id in attribute_ids]
+    stored = read_selections(found, filter(None, attributes))
+    types = [each.type if each else OID for each in attributes]
+    oids = codec(OID).to_column([table.oid] * len(stored_ids))
+    versions = Data(types, [stored[it.id] if it else oids for it in attributes], len(stored_ids))
     versions = versions.take(order[stored_ids[order].searchsorted(ids[exists])])
     return Data([INT8], [from_integers(numbers[exists])], versions.length).beside(versions)

@@ -11,7 +11,7 @@ from ...values.errors import SqlError, SqlState
 
 @dataclass(frozen=True, slots=True, eq=False)
 class PendingCheck:
-    key: ForeignKey | Trigger
+    key: ForeignKey | Trigger | Index
     table_oid: int
     """The table whose change called for it."""
     run: Callable[[], None]
@@ -34,7 +34,7 @@ class Deferral:
         return key.deferrable and self.named.get(key.oid, default)
 
     def adding(
-        self, key: ForeignKey | Trigger, table_oid: int, run: Callable[[], None]
+        self, key: ForeignKey | Trigger | Index, table_oid: int, run: Callable[[], None]
     ) -> Deferral:
         return replace(self, last=PendingCheck(key, table_oid, run, self.last))
 

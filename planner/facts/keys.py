@@ -119,7 +119,11 @@ def _looked_up(comparison: Compare, side: frozenset[Column]) -> Column | None:
 
 
 def _declared(table: Table, columns: dict[int, Column]) -> list[UniqueKey]:
-    declared = [(key.columns, key.nulls_distinct and not key.primary) for key in table.keys]
+    declared = [
+        (key.columns, key.nulls_distinct and not key.primary)
+        for key in table.keys
+        if not key.deferrable
+    ]
     return [
         UniqueKey(frozenset(columns[each] for each in ids), nulls_repeat)
         for ids, nulls_repeat in [*declared, ((ROW_ID,), False)]

@@ -297,7 +297,8 @@ class LatestRows(Part):
     relation: Table
     table: Table
     row_id: Ref
-    attribute_ids: tuple[int, ...]
+    sources: tuple[tuple[Table, tuple[int | None, ...]], ...]
+    """`table` or each of its family, with the attribute behind each column. None is `tableoid`."""
 
 
 @dataclass(slots=True, eq=False)
@@ -374,6 +375,8 @@ class Triggering(Part):
     """The table stands for a view, whose triggers make the change."""
     old: tuple[Ref, ...] = ()
     """If so, the view's row as it was."""
+    home: Ref | None = None
+    """Where the write puts the OID of the partition or the child that has the row."""
 
 
 @dataclass(frozen=True, slots=True)

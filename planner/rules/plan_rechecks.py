@@ -6,7 +6,7 @@ joined to, which the input carries up for that purpose. Each join also matches o
 number, so that rows do not mix. PostgreSQL calls this EvalPlanQual.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import cast
@@ -49,6 +49,7 @@ from ..plan.operators import (
     Scan,
     Sort,
     Triggering,
+    Union,
     With,
     Write,
     new_scratch_oid,
@@ -63,6 +64,7 @@ from ..plan.properties import (
     node_kinds,
     output_set,
 )
+from ..plan.tree import bottom_up
 from .cte_scans import scans_of
 from .declare import rule
 
@@ -107,9 +109,6 @@ def _visit(node: Expr | Plan, ctes: Sequence[_Cte]) -> Expr | Plan:
             return cte.around(cast(Plan, _visit(node.input, [*ctes, cte])))
         case Write(triggering=Triggering(is_instead=True)):
             return map_children(node, lambda each: _visit(each, ctes))
-        case Write(table=Table(is_family=True)):
-            # Its writer gets 40001 where it meets a row that another has changed.
-            return map_children(node, lambda each: _visit(each, ctes))
         case Write(row_id=Ref()) | LockRows():
             return node if node.recheck else _with_recheck(node, ctes)
         case _:
@@ -125,7 +124,7 @@ def _with_recheck(node: Write | LockRows, ctes: Sequence[_Cte]) -> Plan:
         stack.append(below)
     input = cast(Plan, _visit(stack[-1].input, ctes))
     is_upsert = isinstance(node, Write) and node.on_conflict is not None
-    builder = _Builder({each.row_id.column for each in stack if each.row_id}, is_upsert)
+    builder = _Builder({each.row_id.column: each.table for each in stack if each.row_id}, is_upsert)
     rows = builder.rows(input, padded=False)
     again = reduce(lambda plan, cte: cte.again(plan), reversed([*ctes, *builder.ctes]), rows.again)
     rows = replace(rows, again=again)
@@ -151,7 +150,7 @@ class _Rows:
 
 
 class _Builder:
-    def __init__(self, row_ids: set[Column], is_upsert: bool) -> None:
+    def __init__(self, row_ids: Mapping[Column, Table], is_upsert: bool) -> None:
         self._row_ids = row_ids
         self._is_upsert = is_upsert
         self.pinned: list[PinnedRows] = []
@@ -164,7 +163,7 @@ class _Builder:
         if not (self._locks(plan) or free_columns(plan)):
             return self._pin(plan, padded)
         match plan:
-            case Scan():
+            case Scan() | Union() if self._locks(plan):
                 return self._latest(plan)
             case Project():
                 below = self.rows(plan.input, padded=padded)
@@ -192,8 +191,8 @@ class _Builder:
         return _Rows(_extended(rows.first, copies), again, number)
 
     def _locks(self, plan: Plan) -> bool:
-        if isinstance(plan, Scan):
-            return not self._row_ids.isdisjoint(plan.columns)
+        if isinstance(plan, Scan | Union):
+            return not self._row_ids.keys().isdisjoint(plan.columns)
         return any(map(self._locks, plan.inputs))
 
     def _carrying(self, input: Plan, bindings: Sequence[Binding]) -> Project:
@@ -216,17 +215,26 @@ class _Builder:
         self.pinned.append(PinnedRows(relation, tuple(map(Ref, marks)), present and Ref(present)))
         return _scan(relation, [number, *columns]), Ref(number)
 
-    def _latest(self, scan: Scan) -> _Rows:
-        table, number = cast(Table, scan.relation), Column.new("number", INT8)
-        (row_id,) = self._row_ids.intersection(scan.columns)
+    def _latest(self, read: Scan | Union) -> _Rows:
+        """A union is that of the members of a family."""
+        (row_id,) = self._row_ids.keys() & read.columns
+        number = Column.new("number", INT8)
+
+        def as_it_is_now(scan: Plan) -> Plan:
+            if not isinstance(scan, Scan):
+                return scan
+            table = cast(Table, scan.relation)
+            relation = replace(table, oid=new_scratch_oid(), keys=(), is_partition=False)
+            self.latest.append(LatestRows(relation, table, Ref(row_id), ()))
+            return replace(scan, relation=relation)
+
         if self._is_upsert:
-            again = replace(scan, relation=replace(table, oid=new_scratch_oid(), keys=()))
-        else:
-            columns = [number, *scan.columns]
-            again = _scan(_scratch(columns, "latest rows"), columns)
-        relation = cast(Table, again.relation)
-        self.latest.append(LatestRows(relation, table, Ref(row_id), scan.attribute_ids))
-        return _Rows(scan, again, Ref(number))
+            return _Rows(read, bottom_up(read, Plan, as_it_is_now), Ref(number))
+        columns = [number, *read.columns]
+        relation = _scratch(columns, "latest rows")
+        sources = tuple(map(_source, read.branches if isinstance(read, Union) else [read]))
+        self.latest.append(LatestRows(relation, self._row_ids[row_id], Ref(row_id), sources))
+        return _Rows(read, _scan(relation, columns), Ref(number))
 
     def _join(self, join: Join, padded: bool) -> _Rows:
         kind = join.kind
@@ -278,6 +286,14 @@ class _Builder:
         scan = CteScan(body.output, new_id(), "subquery", places, "subquery")
         self.ctes.append(_Cte(With(scan, scan.cte_id, scan.name, renew(body))))
         return replace(expression, plan=scan)
+
+
+def _source(branch: Plan) -> tuple[Table, tuple[int | None, ...]]:
+    scan = branch
+    while not isinstance(scan, Scan):
+        (scan,) = scan.inputs
+    ids = dict(zip(scan.columns, scan.attribute_ids, strict=True))
+    return cast(Table, scan.relation), tuple(map(ids.get, branch.output))
 
 
 def _matched_keys(condition: Expr) -> tuple[list[Expr], bool]:

@@ -40,9 +40,7 @@ def constraints(db: Inventory, relations: Sequence[Relation]) -> SystemRows:
         conislocal=lambda it: not _origins(it, db) or (not it.table.is_partition and _is_local(it)),
         coninhcount=lambda it: len(_origins(it, db)),
         conparentid=lambda it: next(iter(_origins(it, db)), 0) if it.kind in _KEYS else 0,
-        connoinherit=lambda it: (
-            not it.definition.inheritable if isinstance(it.definition, Check) else it.kind in _KEYS
-        ),
+        connoinherit=lambda it: not _is_inheritable(it),
         conkey=lambda it: None if it.table.oid in domain_oids else array(it.columns),
         confkey=lambda it: it.foreign_key and array(it.foreign_key.target_columns),
         confdelsetcols=lambda it: it.foreign_key and array(it.foreign_key.on_delete_columns),
@@ -59,7 +57,19 @@ def _timing(constraint: Constraint, db: Inventory) -> Constraint | Index:
 
 
 def _is_local(constraint: Constraint) -> bool:
-    return isinstance(constraint.definition, Check | Attribute) and constraint.definition.local
+    own = constraint.definition
+    return (
+        own.not_null_local if isinstance(own, Attribute) else isinstance(own, Check) and own.local
+    )
+
+
+def _is_inheritable(constraint: Constraint) -> bool:
+    own = constraint.definition
+    return (
+        own.not_null_inheritable
+        if isinstance(own, Attribute)
+        else isinstance(own, Check) and own.inheritable
+    )
 
 
 def _origins(constraint: Constraint, db: Inventory) -> list[int]:
@@ -69,7 +79,7 @@ def _origins(constraint: Constraint, db: Inventory) -> list[int]:
     def is_origin(other: Constraint) -> bool:
         if isinstance(own, Key) and isinstance(other.definition, Key):
             return db.require(own.index_oid, Index).parent_index == other.definition.index_oid
-        is_handed_down = table.is_partition or constraint.kind not in _KEYS
+        is_handed_down = _is_inheritable(other) or (table.is_partition and other.kind in _KEYS)
         return is_handed_down and (other.kind, other.definition.name) == (constraint.kind, own.name)
 
     return [it.oid for each in db.parents(table) for it in db.constraints_of(each) if is_origin(it)]

@@ -108,7 +108,7 @@ def attributes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         attbyval=lambda it: type_facts.by_value(it.attribute.type),
         attalign=lambda it: type_facts.alignment(it.attribute.type),
         attstorage=lambda it: type_facts.storage(it.attribute.type),
-        attnotnull=lambda it: it.attribute.not_null,
+        attnotnull=lambda it: it.attribute.refuses_null,
         atthasdef=lambda it: it.expression is not None,
         attidentity=lambda it: it.attribute.identity or "",
         attgenerated=lambda it: "sv"[it.attribute.virtual] if it.attribute.generated else "",

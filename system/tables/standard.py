@@ -94,7 +94,7 @@ def columns(db: Inventory) -> SystemRows:
         listed_columns(db),
         column_name=lambda it: it.attribute.name,
         ordinal_position=lambda it: it.attribute.id,
-        is_nullable=lambda it: yes_or_no(not it.attribute.not_null),
+        is_nullable=lambda it: yes_or_no(not it.attribute.refuses_null),
         data_type=of_type(standard_type_name),
         character_maximum_length=of_type(type_facts.character_length),
         character_octet_length=of_type(type_facts.octet_length),

@@ -80,6 +80,19 @@ def dependencies_on(address: ObjectAddress, catalog: Catalog) -> Iterator[Depend
             is_concerned = address.part is Part.WHOLE or address.member in each.columns
             if each.oid == object.oid and is_concerned:
                 yield each
+        if isinstance(object, Table) and address.part is Part.WHOLE:
+            yield from _on_partition(object, catalog)
+
+
+def _on_partition(table: Table, catalog: Catalog) -> Iterator[Dependency]:
+    """A foreign key to a partitioned table relies on each partition."""
+    above = table
+    while above.is_partition:
+        above = catalog.require(above.parents[0], Table)
+        for child in (above, *catalog.dependents(above.oid)):
+            for key in child.foreign_keys if isinstance(child, Table) else ():
+                if key.target_oid == above.oid:
+                    yield Dependency(ObjectAddress(child.oid, Part.CONSTRAINT, key.oid), table.oid)
 
 
 def _on_extension(extension: objects.InstalledExtension, catalog: Catalog) -> Iterator[Dependency]:

@@ -46,6 +46,10 @@ def create_domain(command: s.CreateDomain, context: QueryContext) -> str:
         collation=value.collation,
         default=default or (beneath[0].default if beneath else None),
     )
+    if sum(isinstance(each, s.NotNullConstraint) for each in definition.constraints) > 1:
+        raise SqlError(
+            SqlState.INVALID_OBJECT_DEFINITION, "redundant NOT NULL constraint definition"
+        )
     for constraint in definition.constraints:
         domain = _with_constraint(domain, constraint, context)
     if definition.not_null:
@@ -122,10 +126,17 @@ def _no_constraint(domain: Domain, name: str) -> SqlError:
 def _with_constraint(domain: Domain, constraint: s.Constraint, context: QueryContext) -> Domain:
     _require_free(domain, constraint.name)
     match constraint:
+        case (
+            s.NotNullConstraint(inheritable=False)
+            | s.CheckConstraint(inheritable=False)
+            | s.CheckConstraint(enforced=bool())
+        ):
+            message = "a domain's constraint cannot be marked NO INHERIT or [NOT] ENFORCED"
+            raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message, constraint.position)
         case s.NotNullConstraint(name):
             _verify(domain, None, context)
             return replace(domain, not_null=domain.not_null or name or f"{domain.name}_not_null")
-        case s.CheckConstraint(name, condition, valid, enforced=True):
+        case s.CheckConstraint(name, condition, valid):
             numbered = (f"{domain.name}_check{number or ''}" for number in count())
             check = Check(
                 context.transaction.new_oid(),

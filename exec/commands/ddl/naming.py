@@ -115,8 +115,8 @@ def constraint_name(
     return _first_free(table, columns, label, taken.__contains__)
 
 
-def not_null_name(table: Table, column: str) -> str:
-    return _first_free(table, [column], "not_null", set(constraint_names(table)).__contains__)
+def not_null_name(table: Table, column: str, taken: Iterable[str | None] = ()) -> str:
+    return _first_free(table, [column], "not_null", {*constraint_names(table), *taken}.__contains__)
 
 
 def numbered_apart(names: Iterable[str]) -> list[str]:

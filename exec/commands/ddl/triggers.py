@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ....catalog.checks import require, require_owner
-from ....catalog.inheritance import family_of, parents_of
+from ....catalog.checks import refusal, require, require_owner
+from ....catalog.inheritance import family_of, parents_of, references_to
 from ....catalog.objects import CatalogObject, Event, Table, Timing, Trigger, View, require_stored
 from ....catalog.privileges import Privilege
-from ....catalog.routines import VECTOR_TRIGGER
+from ....catalog.routines import REDUNDANT_UPDATES_TRIGGER, VECTOR_TRIGGER
 from ....planner.parse import syntax as s
 from ....planner.validate import bind_when
 from ....values.errors import SqlError, SqlState, unsupported
@@ -22,6 +22,13 @@ def create_trigger(command: s.CreateTrigger, context: TransactionContext) -> str
     require(relation, context, Privilege.TRIGGER)
     _check_form(command, relation)
     transitions = dict(command.transitions)
+    if (
+        transitions
+        and command.for_each_row
+        and isinstance(relation, Table)
+        and (relation.partitioning or relation.parents)
+    ):
+        raise unsupported("a row trigger with transition tables on a partitioned table or a child")
     if len(transitions) < len(command.transitions) or len({*transitions.values()}) < len(
         transitions
     ):
@@ -48,8 +55,8 @@ def create_trigger(command: s.CreateTrigger, context: TransactionContext) -> str
     when = command.when and bind_when(command.when, trigger, relation, context.catalog, context)
     trigger = replace(trigger, when=when, function_oid=_function(command, relation, context))
     if old := next((each for each in relation.triggers if each.name == command.name), None):
-        if not command.or_replace or old.is_constraint:
-            raise _taken(command.name, relation)
+        if not command.or_replace or old.is_constraint or old.inherited:
+            raise trigger_taken(command.name, relation)
         trigger = replace(trigger, oid=old.oid, comment=old.comment)
     context.transaction.put(with_trigger(relation, trigger))
     return "CREATE TRIGGER"
@@ -72,6 +79,17 @@ def _function(command: s.CreateTrigger, relation: WithColumns, context: Transact
             message = f"{VECTOR_TRIGGER.name} runs before a row is written, with three arguments"
             raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
         return VECTOR_TRIGGER.oid
+    if command.function.parts[:-1] in ((), ("pg_catalog",)) and (
+        command.function.last == REDUNDANT_UPDATES_TRIGGER.name
+    ):
+        if (command.timing, command.for_each_row, command.events) != (
+            Timing.BEFORE,
+            True,
+            (Event.UPDATE,),
+        ):
+            message = f"{REDUNDANT_UPDATES_TRIGGER.name} runs before a row is updated"
+            raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
+        return REDUNDANT_UPDATES_TRIGGER.oid
     function = find_routine(
         s.ObjectKind.FUNCTION, s.RoutineName(command.function.parts, ()), context
     )
@@ -125,9 +143,9 @@ def _owned(name: s.ObjectName, context: TransactionContext) -> WithColumns:
 def rename_trigger(command: s.RenameTrigger, context: TransactionContext) -> str:
     relation = _owned(command.table, context)
     trigger = find_trigger(relation, command.name)
-    if any(each.name == command.new_name and each is not trigger for each in relation.triggers):
-        raise _taken(command.new_name, relation)
     for each in _sharing(relation, trigger, context):
+        if any(it.name == command.new_name != command.name for it in each.triggers):
+            raise trigger_taken(command.new_name, each)
         renamed = replace(find_trigger(each, command.name), name=command.new_name)
         context.transaction.put(with_trigger(each, renamed))
     return "ALTER TRIGGER"
@@ -160,18 +178,17 @@ def _sharing(
 
 
 def switch_triggers(table: Table, action: s.SwitchTriggers, context: TransactionContext) -> None:
-    tables = (table, *context.catalog.catalog.dependents(table.oid))
-    keys = (key for each in tables if isinstance(each, Table) for key in each.foreign_keys)
-    has_keys = table.foreign_keys or any(each.target_oid == table.oid for each in keys)
-    if action.with_foreign_keys and action.firing != "O" and has_keys:
-        error = unsupported("switching off the foreign keys of one table")
-        error.hint = "Use DISABLE TRIGGER USER, or set session_replication_role to replica."
-        raise error
+    keys = (*table.foreign_keys, *(key for _, key in references_to(table, context.catalog)))
+    if action.with_foreign_keys and keys:
+        if not context.authority.superuser:
+            raise refusal("permission denied: only a superuser can switch a foreign key's triggers")
+        disabled = tuple(each.oid for each in keys if action.firing == "D")
+        table = replace(table, disabled_keys=disabled)
     for trigger in [find_trigger(table, action.name)] if action.name else table.triggers:
         table = with_trigger(table, replace(trigger, firing=action.firing))
     context.transaction.put(table)
 
 
-def _taken(name: str, relation: WithColumns) -> SqlError:
+def trigger_taken(name: str, relation: WithColumns) -> SqlError:
     message = f'trigger "{name}" for relation "{relation.name}" already exists'
     return SqlError(SqlState.DUPLICATE_OBJECT, message)

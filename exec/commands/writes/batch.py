@@ -5,8 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from ....catalog.objects import ROW_ID, Attribute
-from ....storage.arrays import Integers, Mask, as_chunk, as_integers, from_integers, joined, take
+from ....storage.arrays import (
+    Integers,
+    Mask,
+    as_chunk,
+    as_integers,
+    concatenate,
+    from_integers,
+    joined,
+    take,
+)
 from ....storage.keys import KeyDefinition, Keys
 from ....storage.segment import Columns, conformed
 from ....storage.table_data import TableData, read_selections
@@ -60,6 +71,16 @@ class Batch:
 
     def where(self, mask: Mask) -> Batch:
         return self if mask.all() else self.take(mask.nonzero()[0])
+
+    def patched(self, mask: Mask, rows: Batch, attributes: Sequence[Attribute]) -> Batch:
+        """With `rows` in the places that `mask` marks."""
+        places = np.arange(len(self))
+        places[mask] = len(self) + np.arange(len(rows))
+        both = (
+            concatenate([self.columns[it.id], rows.columns[it.id]], it.type) for it in attributes
+        )
+        pairs = zip(attributes, both, strict=True)
+        return Batch(self.ids, {it.id: take(as_chunk(column), places) for it, column in pairs})
 
     def with_columns(self, columns: Mapping[int, Chunk]) -> Batch:
         return Batch(self.ids, {**self.columns, **columns})

@@ -16,7 +16,7 @@ from ....storage.keys import KeyDefinition
 from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.datum import Datum
-from ....values.errors import SqlError
+from ....values.errors import SqlError, unsupported
 from ....values.types import BOOL
 from ...transactions.context import TransactionContext
 from ...transactions.row_locks import RowLock
@@ -24,7 +24,7 @@ from .batch import Batch
 from .constraints import Constraints, Reference, constraints_of
 from .expressions import compute, convert, row_completion
 from .foreign_keys import check_children, find_children, refuse_children
-from .routing import require_belonging
+from .routing import as_rows_of, belongs, require_belonging
 from .row_checks import first_failure
 from .triggers import Row, Triggers, is_replica, unchanged
 from .uniqueness import add_rows, refuse_rings
@@ -44,10 +44,29 @@ class Change:
     on_conflict: OnConflict | None = None
     assigned: Collection[int] = ()
     """The columns that an update sets."""
+    through: Table | None = None
+    """The parent that the statement names, whose transition tables get the rows."""
+    reroute: Callable[[Change], Outcome] | None = None
+    """Inserts the updated rows that now belong in another partition."""
+    successors: Batch | None = None
+    """What the `deleted` rows become, if they only move to another partition."""
+
+    @staticmethod
+    def deleting(table: Table, ids: Integers) -> Change:
+        return Change(table, ids, Batch(NO_INTEGERS, {}), np.zeros(0, np.bool_), {})
 
     def first(self, count: int) -> Change:
         written = self.written.take(np.arange(count))
         return Change(self.table, self.deleted, written, self.is_new[:count], {}, self.on_conflict)
+
+    def where(self, mask: Mask) -> Change:
+        """With only some of the `written` rows."""
+        if mask.all():
+            return self
+        checks = {name: take(it, np.flatnonzero(mask)) for name, it in self.checks.items()}
+        return replace(
+            self, written=self.written.where(mask), is_new=self.is_new[mask], checks=checks
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,22 +107,65 @@ class Outcome:
 
 def apply(change: Change, context: TransactionContext) -> Outcome:
     """Carry out `change` with its row triggers, and queue what is due at the statement's end."""
+    if fires_before(change.table, Event.INSERT, Event.UPDATE, Event.DELETE):
+        return _with_before_triggers(change, context)
+    return _place(change, context)
+
+
+def _place(change: Change, context: TransactionContext) -> Outcome:
+    """The rows are final, and may have left their partition's bound."""
     table, written = change.table, change.written
     everything = np.ones(len(change.deleted), np.bool_)
-    if not table.triggers:
-        return Outcome(everything, _store(change, context), written)
-    if fires_before(table, Event.INSERT, Event.UPDATE, Event.DELETE):
-        return _with_before_triggers(change, context)
-    return Outcome(everything, _store_and_note(change, context), written)
+    if change.reroute is None or change.is_new.all():
+        return Outcome(everything, _store_and_note(change, context), written)
+    stays = change.is_new | belongs(table, written, context)
+    done = np.zeros(len(written), np.bool_)
+    done[stays] = _store_and_note(change.where(stays), context)
+    if not stays.all():
+        done[~stays], moved = _move(replace(change.where(~stays), deleted=NO_INTEGERS), context)
+        written = written.patched(done & ~stays, moved, table.columns)
+    return Outcome(everything, done, written)
+
+
+def _move(change: Change, context: TransactionContext) -> tuple[Mask, Batch]:
+    """Row triggers see a deletion and an insertion. The rows keep their ids, as if updated."""
+    table, ids = change.table, change.written.ids
+    assert change.reroute and change.through
+    if change.on_conflict:
+        raise unsupported("an ON CONFLICT that moves a row to another partition")
+    old = _stored(change, ids, context)
+    done = apply(replace(Change.deleting(table, ids), successors=change.written), context).deleted
+    leaving = replace(change.where(done), through=None)
+    arrival = change.reroute(replace(leaving, is_new=np.ones(len(leaving.written), np.bool_)))
+    new = arrival.rows.where(arrival.written)
+    _record(change, Event.UPDATE, old and old.where(done), new, context)
+    done[done.copy()] = arrival.written
+    return done, new
+
+
+def _stored(change: Change, ids: Integers, context: TransactionContext) -> Batch | None:
+    """The rows as they are, if a trigger may ask for them."""
+    table = change.table
+    if not (len(ids) and (table.triggers or (change.through and change.through.triggers))):
+        return None
+    return Batch.read(context.transaction.rows.latest(table), ids, table.columns)
+
+
+def _record(
+    change: Change, event: Event, old: Batch | None, new: Batch | None, context: TransactionContext
+) -> None:
+    named = change.through or change.table
+    if any(each.old_table or each.new_table for each in named.triggers):
+        versions = (each and as_rows_of(named, each, change.table) for each in (old, new))
+        Triggers(named, event, (), context).record(*versions)
 
 
 def _store_and_note(change: Change, context: TransactionContext) -> Mask:
     table, written = change.table, change.written
-    data = context.transaction.rows.latest(table)
-    deleted, replaced = (
-        Batch.read(data, ids, table.columns) if len(ids) else None
-        for ids in (change.deleted, written.ids[~change.is_new])
-    )
+    if not (table.triggers or (change.through and change.through.triggers)):
+        return _store(change, context)
+    deleted = _stored(change, change.deleted, context)
+    replaced = _stored(change, written.ids[~change.is_new], context)
     done = _store(change, context)
     versions = {
         Event.INSERT: (None, written.where(change.is_new & done)),
@@ -112,6 +174,7 @@ def _store_and_note(change: Change, context: TransactionContext) -> Mask:
     }
     for event, (old, new) in versions.items():
         if old or new:
+            _record(change, event, old, new, context)
             Triggers(table, event, change.assigned, context).after(old, new)
     return done
 
@@ -120,7 +183,7 @@ def _with_before_triggers(change: Change, context: TransactionContext) -> Outcom
     """If a trigger may see what the statement has done to the earlier rows, they go one by one."""
     table, written = change.table, change.written
     before = _BeforeTriggers(change, context)
-    deleted, nothing = np.zeros(len(change.deleted), np.bool_), Batch(NO_INTEGERS, {})
+    deleted = np.zeros(len(change.deleted), np.bool_)
     for part in before.parts(len(deleted)):
         ids = change.deleted[part]
         olds = before.stored(ids)
@@ -128,7 +191,8 @@ def _with_before_triggers(change: Change, context: TransactionContext) -> Outcom
             before.fire(Event.DELETE, id, old, None) is not None for id, old in olds.items()
         ]
         if len(ids := ids[deleted[part]]):
-            _store_and_note(Change(table, ids, nothing, change.is_new[:0], {}), context)
+            removal = replace(Change.deleting(table, ids), successors=change.successors)
+            _store_and_note(replace(removal, through=change.through), context)
 
     done, rows = np.zeros(len(written), np.bool_), written.rows(table.columns) if written else []
     complete = row_completion(table, context)
@@ -141,7 +205,11 @@ def _with_before_triggers(change: Change, context: TransactionContext) -> Outcom
             }
             batch = Batch.of_rows(written.ids[places], [rows[at] for at in places], table.columns)
             kept = replace(change, deleted=NO_INTEGERS, written=batch, is_new=change.is_new[places])
-            done[places] = _store_and_note(replace(kept, checks=checks), context)
+            outcome = _place(replace(kept, checks=checks), context)
+            done[places] = outcome.written
+            if outcome.rows is not batch:
+                for at, row in zip(places, outcome.rows.rows(table.columns), strict=True):
+                    rows[at] = row
 
     for part in before.parts(len(rows)):
         olds = before.stored(written.ids[part][~change.is_new[part]])
@@ -234,7 +302,12 @@ def _queue_foreign_keys(
     queue = context.transaction.statement.deferred
     if constraints.incoming and len(change.deleted):
         deleted = Batch.read(rows.latest(table), change.deleted, constraints.key_columns)
-        queue.extend(partial(_react, it, deleted, None, context) for it in constraints.incoming)
+        moved = change.successors
+        moved = moved and moved.where(np.isin(moved.ids, deleted.ids))
+        for reference in constraints.incoming:
+            # To a key that refers to the partitioned table, a row that moves is only updated.
+            new = moved if reference.key.target_oid != table.oid else None
+            queue.append(partial(_react, reference, deleted, new, context))
     for reference in constraints.incoming:
         if update and (moved := update.changes(reference.parent_key)).any():
             old, new = update.old.where(moved), update.new.where(moved)
@@ -300,8 +373,7 @@ def _react(
     if not len(ids):
         return
     if is_deletion:
-        nothing = Batch(NO_INTEGERS, {})
-        apply(Change(reference.child, ids, nothing, np.zeros(0, np.bool_), {}), context)
+        apply(Change.deleting(reference.child, ids), context)
         return
     table = reference.child
     children = Batch.read(context.transaction.rows.latest(table), ids, table.columns)

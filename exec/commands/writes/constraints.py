@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
+from ....catalog.inheritance import ids_in, leaves_of, references_to
 from ....catalog.objects import Attribute, ForeignKey, Index, Table
+from ....catalog.reader import CatalogReader
 from ....catalog.state import Catalog
 from ....storage.keys import KeyDefinition
 from ....values.casts import CastContext, cast_context
@@ -29,14 +31,27 @@ class Reference:
     parent: Table
     child_key: KeyDefinition
     parent_key: KeyDefinition
+    parents: tuple[tuple[Table, KeyDefinition], ...]
+    """The tables that have the rows referred to: the target, or its partitions."""
 
     @staticmethod
-    def of(key: ForeignKey, child: Table, catalog: Catalog) -> "Reference":
-        parent = catalog.require(key.target_oid, Table)
+    def of(
+        key: ForeignKey, child: Table, catalog: CatalogReader, parent: Table | None = None
+    ) -> "Reference":
+        """`parent` is the target, unless one of its partitions is given."""
+        target = catalog.object(key.target_oid)
+        assert isinstance(target, Table)
         ours = tuple(map(child.column, key.columns))
-        theirs = tuple(map(parent.column, key.target_columns))
+        theirs = map(target.column, key.target_columns)
         types = [_compared_as(a.type, b.type) for a, b in zip(ours, theirs, strict=True)]
-        return Reference(key, child, parent, _key_as(ours, types), _key_as(theirs, types))
+
+        def key_in(member: Table) -> KeyDefinition:
+            ids = ids_in(member, target)
+            return _key_as(tuple(member.column(ids[id]) for id in key.target_columns), types)
+
+        parents = tuple((each, key_in(each)) for each in leaves_of(target, catalog))
+        parent = parent or target
+        return Reference(key, child, parent, _key_as(ours, types), key_in(parent), parents)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,16 +75,15 @@ def constraints_of(table: Table, context: TransactionContext) -> Constraints:
     known = _known.setdefault(catalog, {})
     if table.oid not in known:
         indexes = (each for each in catalog.indexes(table.oid) if each.unique)
-        children = [table, *(it for it in catalog.dependents(table.oid) if isinstance(it, Table))]
         incoming = [
-            Reference.of(key, child, catalog)
-            for child in children
-            for key in child.foreign_keys
-            if key.enforced and key.target_oid == table.oid
+            Reference.of(key, child, context.catalog, table)
+            for child, key in references_to(table, context.catalog)
+            if key.enforced and key.oid not in table.disabled_keys
         ]
+        outgoing = (it for it in table.foreign_keys if it.oid not in table.disabled_keys)
         known[table.oid] = Constraints(
             [Unique(table, it, index_definition(it, table, context.catalog)) for it in indexes],
-            [Reference.of(key, table, catalog) for key in table.foreign_keys if key.enforced],
+            [Reference.of(key, table, context.catalog) for key in outgoing if key.enforced],
             sorted(incoming, key=lambda each: each.key.oid),
         )
     return known[table.oid]

@@ -4,16 +4,19 @@ A row's id is unique in the whole store, so it tells which member of the family 
 """
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
 from ....catalog.inheritance import holders_of, ids_in
 from ....catalog.objects import Event, Index, Table, fires_before
 from ....planner.plan.operators import OnConflict
-from ....storage.arrays import Integers, Mask, as_chunk, concatenate, joined, take
+from ....storage.arrays import Integers, Mask, joined
 from ....values.errors import unsupported
-from ....values.kernels import compute, from_numpy
 from ...transactions.context import TransactionContext
+from ...transactions.row_locks import RowLock
+from ...transactions.rows import Wait
+from ...transactions.state import State
 from .batch import Batch
 from .change import Change, Outcome, apply, completed
 from .routing import as_rows_of, destinations, require_belonging
@@ -28,55 +31,78 @@ def homes_of(table: Table, ids: Integers, context: TransactionContext) -> Intege
     return homes
 
 
-def apply_to_family(change: Change, context: TransactionContext) -> Outcome:
-    """A row whose new key belongs in another partition is deleted, and inserted there."""
-    table, written = change.table, change.written
-    if any(each.old_table or each.new_table for each in table.triggers):
-        raise unsupported("a transition table on a table with partitions or children")
-    gone_from, homes = (homes_of(table, ids, context) for ids in (change.deleted, written.ids))
-    require_belonging(table, written, context)
-    if table.partitioning:
-        targets = destinations(table, written, context)
-    else:
-        targets = np.where(change.is_new, table.oid, homes)
-    moves = ~change.is_new & (targets != homes)
-    if change.on_conflict and moves.any():
-        raise unsupported("an ON CONFLICT that moves a row to another partition")
-    ids = written.ids.copy()
-    ids[moves] = context.transaction.store.new_row_ids(int(moves.sum()))
-    concerned = {*np.unique(joined([gone_from, homes, targets])).tolist()}
-    members = [each for each in holders_of(table, context.catalog) if each.oid in concerned]
-    if moves.any() and any(each.triggers for each in members):
-        raise unsupported("moving a row between partitions that have triggers")
+def lock_rows(
+    table: Table, ids: Integers, mode: RowLock, context: TransactionContext, wait: Wait = Wait.BLOCK
+) -> Mask:
+    """`lock_latest` in whichever member has each row. One may move while it is waited for."""
+    rows = context.transaction.rows
+    if not table.is_family:
+        return rows.lock_latest(table, ids, mode, wait)
+    locked, homes = np.ones(len(ids), np.bool_), np.zeros(len(ids), np.int64)
+    while (has_moved := (now := homes_of(table, ids, context)) != homes).any():
+        for member in holders_of(table, context.catalog):
+            if (own := has_moved & (now == member.oid)).any():
+                locked[own] = rows.lock_latest(member, ids[own], mode, wait)
+        homes = now
+    return locked
 
-    deleted, done = np.zeros(len(change.deleted), np.bool_), np.zeros(len(written), np.bool_)
-    stored: list[tuple[Mask, Batch]] = []
-    for member in members:
+
+def outdated(table: Table, ids: Integers, seen: State, context: TransactionContext) -> Mask:
+    """Which rows have changed since `seen`, in whichever member they were."""
+    members = holders_of(table, context.catalog) if table.is_family else [table]
+    masks = (context.transaction.rows.outdated(each, ids, seen) for each in members)
+    return reduce(np.logical_or, masks, np.zeros(len(ids), np.bool_))
+
+
+def apply_to_family(change: Change, context: TransactionContext) -> Outcome:
+    table, written = change.table, change.written
+    homes = np.zeros(len(written), np.int64)
+    homes[~change.is_new] = homes_of(table, written.ids[~change.is_new], context)
+    homes[change.is_new] = _destinations(table, written.where(change.is_new), context)
+
+    def reroute(moving: Change) -> Outcome:
+        rows = as_rows_of(table, moving.written, moving.table)
+        return _share_out(moving, table, _destinations(table, rows, context), context)
+
+    change = replace(change, through=table, reroute=reroute if table.partitioning else None)
+    return _share_out(change, table, homes, context)
+
+
+def _destinations(table: Table, rows: Batch, context: TransactionContext) -> Integers:
+    require_belonging(table, rows, context)
+    return destinations(table, rows, context)
+
+
+def _share_out(
+    change: Change, root: Table, homes: Integers, context: TransactionContext
+) -> Outcome:
+    """Write each row to the member of `root` that `homes` names for it."""
+    table, gone_from = change.table, homes_of(root, change.deleted, context)
+    concerned = {*np.unique(joined([gone_from, homes])).tolist()}
+    deleted, done = np.zeros(len(change.deleted), np.bool_), np.zeros(len(homes), np.bool_)
+    stored = change.written
+    for member in (each for each in holders_of(root, context.catalog) if each.oid in concerned):
         context.transaction.lock_for_writing(member)
-        leaves, comes = gone_from == member.oid, targets == member.oid
-        rows = _rows_for(member, Batch(ids, written.columns).where(comes), change, context)
+        context.transaction.statement.targets |= {member.oid}
+        leaves, comes = gone_from == member.oid, homes == member.oid
+        own = change.where(comes)
         own = replace(
-            change,
+            own,
             table=member,
-            deleted=joined([change.deleted[leaves], written.ids[moves & (homes == member.oid)]]),
-            written=rows,
-            is_new=(change.is_new | moves)[comes],
-            checks={
-                it: compute("filter", of, from_numpy(comes)) for it, of in change.checks.items()
-            },
+            deleted=change.deleted[leaves],
+            written=(rows := _rows_for(member, own.written, change, context)),
             on_conflict=change.on_conflict and _on_conflict(member, change, context),
             assigned=[new for old, new in ids_in(member, table).items() if old in change.assigned],
         )
         # BEFORE triggers are followed by their own completion.
-        is_ready = _is_alike(member, table) or fires_before(member, *Event)
+        is_ready = _is_alike(member, table) or fires_before(
+            member, Event.INSERT, Event.UPDATE, Event.DELETE
+        )
         outcome = apply(own if is_ready else completed(own, context), context)
-        deleted[leaves], done[comes] = outcome.deleted[: leaves.sum()], outcome.written
-        if comes.any():
-            stored.append((comes, as_rows_of(table, outcome.rows, member)))
-    is_as_given = all(_is_alike(each, table) and not each.triggers for each in members)
-    return Outcome(
-        deleted, done, written if is_as_given or not stored else _gathered(stored, change)
-    )
+        deleted[leaves], done[comes] = outcome.deleted, outcome.written
+        if comes.any() and outcome.rows is not rows:
+            stored = stored.patched(comes, as_rows_of(table, outcome.rows, member), table.columns)
+    return Outcome(deleted, done, stored)
 
 
 def _rows_for(member: Table, rows: Batch, change: Change, context: TransactionContext) -> Batch:
@@ -118,15 +144,3 @@ def _on_conflict(member: Table, change: Change, context: TransactionContext) -> 
     indexes = catalog.indexes(member.oid)
     arbiters = (it.oid for it in indexes if is_arbiter(it) or (how.takes_any and it.unique))
     return replace(how, arbiter_oids=tuple(arbiters))
-
-
-def _gathered(stored: list[tuple[Mask, Batch]], change: Change) -> Batch:
-    """The members' rows, back in the change's order."""
-    order = joined([np.flatnonzero(mask) for mask, _ in stored]).argsort()
-    columns = {
-        each.id: take(
-            as_chunk(concatenate([it.columns[each.id] for _, it in stored], each.type)), order
-        )
-        for each in change.table.columns
-    }
-    return Batch(change.written.ids, columns)

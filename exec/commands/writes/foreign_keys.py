@@ -4,12 +4,14 @@ A child locks its parent's key, and whoever takes a key away locks it against th
 locks are held, the latest committed state tells the truth, whatever the statement's snapshot is.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ....catalog.objects import Table
 from ....storage.arrays import Integers, Mask, distinct, is_among, null_mask
 from ....storage.keys import KeyDefinition, Keys
-from ....storage.table_data import Matches
+from ....storage.table_data import Matches, TableData
 from ...transactions.context import TransactionContext
 from ...transactions.id_set import NO_IDS
 from ...transactions.row_locks import RowLock
@@ -25,13 +27,12 @@ def check_children(reference: Reference, ids: Integers, context: TransactionCont
     data = transaction.rows.latest(reference.child)
     children = Batch.read(data, ids, reference.child_key.attributes)
     keys = children.keys(reference.child_key)
-    found = _find_locked(
-        reference.parent, reference.parent_key, keys, RowLock.KEY_SHARE, transaction
-    )
-    has_parent = _marked(found, keys)
+    has_parent = np.zeros(len(keys), np.bool_)
+    for parent, definition in reference.parents:
+        found = _find_locked(parent, definition, keys, RowLock.KEY_SHARE, transaction)
+        has_parent[found.wanted] = True
     if transaction.isolation.keeps_snapshot:
-        parents = transaction.snapshot.data(reference.parent.oid)
-        had_parent = _marked(parents.find(reference.parent_key, keys), keys)
+        had_parent = with_parent(reference, keys, lambda it: transaction.snapshot.data(it.oid))
         if (had_parent & ~has_parent).any():
             raise transaction.isolation.conflict()
         has_parent &= had_parent
@@ -58,8 +59,7 @@ def refuse_children(
     transaction = context.transaction
     keys = parents.keys(reference.parent_key)
     if not is_restricted:
-        successors = transaction.rows.latest(reference.parent).find(reference.parent_key, keys)
-        keys = keys.subset((~_marked(successors, keys)).nonzero()[0])
+        keys = keys.subset((~with_parent(reference, keys, transaction.rows.latest)).nonzero()[0])
     found = _find_locked(reference.child, reference.child_key, keys, RowLock.KEY_SHARE, transaction)
     if found:
         row = int(keys.rows[found.wanted.min()])
@@ -102,8 +102,9 @@ def _find_locked(
         locked = locked.adding(ids)
 
 
-def _marked(found: Matches, keys: Keys) -> Mask:
-    """Which of `keys` were found."""
+def with_parent(reference: Reference, keys: Keys, data: Callable[[Table], TableData]) -> Mask:
+    """Which of `keys` a row has, in the table that is referred to."""
     marked = np.zeros(len(keys), np.bool_)
-    marked[found.wanted] = True
+    for parent, definition in reference.parents:
+        marked[data(parent).find(definition, keys).wanted] = True
     return marked

@@ -24,7 +24,7 @@ def first_failure(
 
     def failures() -> Iterator[Failure]:
         for column in table.columns:
-            if column.not_null and batch.columns[column.id].null_count:
+            if column.refuses_null and batch.columns[column.id].null_count:
                 row = int(null_mask(batch.columns[column.id]).argmax())
                 yield Failure(row, violations.null(table, column, batch, row))
         for name, results in sorted(checks.items()):

@@ -7,7 +7,6 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from ....catalog.inheritance import holders_of
 from ....catalog.objects import Event, Timing
 from ....planner.plan.expressions import Column, Ref
 from ....planner.plan.operators import Operation, Triggering, Write
@@ -25,7 +24,7 @@ from ....storage.arrays import (
 from ....storage.data import Data
 from ....storage.segment import conformed
 from ....values.columns import Chunk
-from ....values.errors import SqlError, SqlState, unsupported
+from ....values.errors import unsupported
 from ....values.kernels import compute, from_numpy
 from ...transactions.context import TransactionContext
 from ...transactions.id_set import NO_IDS
@@ -34,12 +33,10 @@ from ...transactions.state import State
 from ...transactions.statement import StatementState
 from .batch import Batch, rows_of
 from .change import Change, Outcome, apply
-from .family import apply_to_family, homes_of
-from .triggers import Row, Triggers
+from .family import apply_to_family, homes_of, lock_rows, outdated
+from .triggers import Row, Triggers, unchanged
 from .uniqueness import KeyTaken
 from .violations import affected_twice, require_unchanged
-
-_CONCURRENT = "could not serialize access due to concurrent update"
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +74,16 @@ class _Input:
             vectors[_positions(node)[value.column]] = take(both, places)
         return _Input(node, Data(rows.types, vectors, rows.length).table())
 
+    def with_homes(self, ids: Integers, context: TransactionContext) -> "_Input":
+        """The same rows, with the `tableoid` of those that exist."""
+        home = self.node.triggering and self.node.triggering.home
+        if home is None:
+            return self
+        found, known = homes_of(self.node.table, ids, context), self.column(home)
+        column = from_numpy(np.where(found > 0, found, as_integers(known))).cast(known.type)
+        at = _positions(self.node)[home.column]
+        return _Input(self.node, self.rows.set_column(at, self.rows.field(at), column))
+
 
 @memoized
 def _positions(node: Write) -> dict[Column, int]:
@@ -96,7 +103,9 @@ def insert(node: Write, rows: pa.Table, context: TransactionContext) -> pa.Table
     source, ids = _Input(node, rows), context.transaction.store.new_row_ids(rows.num_rows)
     all = np.ones(len(ids), np.bool_)
     outcome = _apply(_change(source, ids, all, NO_INTEGERS), context)
-    return source.with_values(all, outcome.rows).where(outcome.written).rows
+    return (
+        source.with_values(all, outcome.rows).with_homes(ids, context).where(outcome.written).rows
+    )
 
 
 def _apply(change: Change, context: TransactionContext) -> Outcome:
@@ -113,15 +122,19 @@ def begin_write(node: Write, context: TransactionContext) -> None:
 def _write_instead(source: _Input, how: Triggering, context: TransactionContext) -> pa.Table:
     node, count = source.node, source.rows.num_rows
     columns, done = node.table.columns, np.zeros(count, np.bool_)
-    chain = Triggers(node.table, Event(node.operation), (), context).chain(Timing.INSTEAD_OF)
+    chains = {
+        it: Triggers(node.table, it, (), context).chain(Timing.INSTEAD_OF) for it in how.events
+    }
     olds, news = (
         rows_of(list(map(source.column, each)), columns, count) if each else [None] * count
         for each in (how.old, node.values)
     )
+    actions = source.column(node.action).to_pylist() if node.action else [node.operation] * count
     rows: list[Row] = []
-    for at, pair in enumerate(zip(olds, news, strict=True)):
+    for at, (event, old, new) in enumerate(zip(map(Event, actions), olds, news, strict=True)):
         context.check_cancelled()
-        if (row := chain(*pair) if chain else pair[1] or pair[0]) is not None:
+        pair = None if event is Event.INSERT else old, None if event is Event.DELETE else new
+        if (row := (chains[event] or unchanged)(*pair)) is not None:
             rows.append(row)
             done[at] = True
     if node.values:
@@ -150,8 +163,6 @@ def write(node: Write, rows: pa.Table, context: TransactionContext, recheck: Rec
             except KeyTaken:
                 transaction.changes, transaction.statement = before
                 stale = source.doing(Operation.INSERT)
-        if node.table.is_family:
-            raise SqlError(SqlState.SERIALIZATION_FAILURE, _CONCURRENT)
         # The rows that stay are locked, so nothing that is committed from here on concerns them.
         seen = transaction.store.state
         source = _Input(node, recheck(node, source.rows, stale))
@@ -166,19 +177,10 @@ def _lock(source: _Input, seen: State, context: TransactionContext) -> Mask:
     if node.row_id is None or not stored.any():
         return stale
     ids, deletes = as_integers(source.column(node.row_id)), source.doing(Operation.DELETE)
-    transaction, members = context.transaction, [(node.table, stored)]
-    if node.table.is_family:
-        homes = np.where(stored, homes_of(node.table, np.where(stored, ids, 0), context), -1)
-        holders = holders_of(node.table, context.catalog)
-        members, stale = [(it, own) for it in holders if (own := homes == it.oid).any()], homes == 0
-    for table, own in members:
-        for mask, mode in (
-            (own & ~deletes, RowLock.NO_KEY_UPDATE),
-            (own & deletes, RowLock.UPDATE),
-        ):
-            if mask.any():
-                transaction.rows.lock_latest(table, ids[mask], mode)
-        stale[own] = transaction.rows.outdated(table, ids[own], seen)
+    for mask, mode in ((stored & ~deletes, RowLock.NO_KEY_UPDATE), (deletes, RowLock.UPDATE)):
+        if mask.any():
+            lock_rows(node.table, ids[mask], mode, context)
+    stale[stored] = outdated(node.table, ids[stored], seen, context)
     return stale
 
 
@@ -200,9 +202,10 @@ def _write_locked(source: _Input, context: TransactionContext) -> pa.Table:
 
     done = deletes.copy()
     change = _change(source.where(writes), ids[writes], inserts[writes], ids[deletes])
+    source = source.with_homes(ids, context)  # For the rows that are about to go.
     outcome = _apply(change, context)
     done[deletes], done[writes] = outcome.deleted, outcome.written
-    return source.with_values(writes, outcome.rows).where(done).rows
+    return source.with_values(writes, outcome.rows).with_homes(ids, context).where(done).rows
 
 
 def _require_unread(node: Write, rows: pa.Table, statement: StatementState) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Protocol, TypeAlias, cast
 
 from ....catalog.objects import Event, Table, Timing, Trigger, View
-from ....catalog.routines import VECTOR_TRIGGER, trigger_function
+from ....catalog.routines import BUILT_IN_TRIGGERS, trigger_function
 from ....planner.bodies import only_computes
 from ....planner.plan.evaluate import compile_expression
 from ....planner.plan.properties import calls_routine
@@ -144,7 +144,7 @@ class Triggers:
         catalog, columns = self.context.catalog, version_columns(self.table)
         return any(
             not (
-                it.function_oid == VECTOR_TRIGGER.oid
+                it.function_oid in BUILT_IN_TRIGGERS
                 or only_computes(trigger_function(it, catalog.object), catalog)
             )
             or (
@@ -154,14 +154,20 @@ class Triggers:
             for it in self.matching(Timing.BEFORE, for_each_row=True)
         )
 
-    def after(self, old: Batch | None, new: Batch | None) -> None:
-        """Note rows that have been changed, and queue their triggers for the statement's end."""
-        statement, key = self.context.transaction.statement, (self.table.oid, self.event)
-        if any(it.old_table or it.new_table for it in self.table.triggers):
-            known = statement.transitions[key]
-            statement.transitions[key] = replace(
+    def record(self, old: Batch | None, new: Batch | None) -> None:
+        """Add to the transition tables, which a table has only if the statement names it."""
+        transitions, key = (
+            self.context.transaction.statement.transitions,
+            (self.table.oid, self.event),
+        )
+        if known := transitions.get(key):
+            transitions[key] = replace(
                 known, old=(*known.old, *self._data(old)), new=(*known.new, *self._data(new))
             )
+
+    def after(self, old: Batch | None, new: Batch | None) -> None:
+        """Queue the triggers of rows that have been changed, for the statement's end."""
+        statement = self.context.transaction.statement
         triggers = self.matching(Timing.AFTER, for_each_row=True)
         if due := list(self._due(triggers, old, new)) if triggers else ():
             statement.deferred.append(partial(self._after_rows, due))

@@ -6,6 +6,7 @@ order of the rows. Here it succeeds if any order would. None does if rows hand k
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from ....storage.arrays import Integers, Mask, distinct, joined
 from ....storage.keys import Keys
 from ....storage.segment import MemorySegment
 from ....storage.table_data import Matches, TableData
-from ....values.errors import unsupported
 from ...transactions.context import TransactionContext
 from ...transactions.rows import ConcurrentWriter
 from ...transactions.transaction import Transaction
@@ -83,26 +83,53 @@ def add_rows(
                 elif len(batch) == 1 and not any(each.existing for each in probes):
                     rows.add(table, batch.stored(), keys)
                     return added
-                _refuse_duplicates(probes, added, Violations(context))
+                _refuse_duplicates(probes, batch, added, context)
                 rows.add(table, batch.where(added).stored(), keys if added.all() else ())
                 return added
         rows.wait_for(blocker)
 
 
-def _refuse_duplicates(probes: Sequence[_Probe], added: Mask, violations: Violations) -> None:
+def _refuse_duplicates(
+    probes: Sequence[_Probe], batch: Batch, added: Mask, context: TransactionContext
+) -> None:
+    """Under a deferrable key they are let in, and looked at again when that is due."""
     duplicates: list[tuple[int, _Probe]] = []
     for probe in probes:
         if probe.existing or len(added) > 1:
             rows = joined([probe.taken[added[probe.taken]], probe.repeats(added)])
-            if len(rows):
+            if len(rows) and probe.unique.index.deferrable:
+                # Any row of a key will do for the others, until it is deleted. So all are noted.
+                check = partial(_check_again, probe.unique, batch.ids[added], context)
+                context.transaction.statement.deferred.append(check)
+            elif len(rows):
                 duplicates.append((int(rows.min()), probe))
     if duplicates:
         row, probe = min(duplicates, key=lambda each: each[0])
-        if violations.context.transaction.changes.deferral.defers(index := probe.unique.index):
-            error = unsupported(f'a duplicate in the deferred key "{index.name}", even for a time,')
-            error.hint = "Exchange the values in one statement."
-            raise error
-        raise violations.duplicate(probe.unique, probe.keys, int(probe.keys.rows.searchsorted(row)))
+        place = int(probe.keys.rows.searchsorted(row))
+        raise Violations(context).duplicate(probe.unique, probe.keys, place)
+
+
+def _check_again(unique: Unique, ids: Integers, context: TransactionContext) -> None:
+    transaction, table = context.transaction, unique.table
+    if (deferral := transaction.changes.deferral).defers(unique.index):
+        later = partial(_check_again, unique, ids, context)
+        transaction.changes = transaction.changes.with_deferral(
+            deferral.adding(unique.index, table.oid, later)
+        )
+        return
+    while True:
+        other_writers, data = transaction.rows.other_writers(table), transaction.rows.latest(table)
+        keys = Batch.read(data, ids, unique.definition.attributes).keys(unique.definition)
+        # Repeats are looked for first, since each would be found as often as there are others.
+        if not len(shared := keys.repeated()):
+            found = data.find(unique.definition, keys)
+            shared = np.flatnonzero(np.bincount(found.wanted) > 1)
+            if blocker := next((it for it in other_writers if it.may_remove(found.ids)), None):
+                transaction.rows.wait_for(blocker)
+                continue
+        if len(shared):
+            raise Violations(context).duplicate(unique, keys, int(shared[0]))
+        return
 
 
 def _arbitrate(

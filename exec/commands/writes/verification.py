@@ -11,7 +11,7 @@ from ...transactions.context import TransactionContext
 from .batch import Batch
 from .constraints import Reference, Unique
 from .expressions import index_definition
-from .foreign_keys import refuse_orphans
+from .foreign_keys import refuse_orphans, with_parent
 from .violations import Violations
 
 
@@ -37,11 +37,10 @@ def verify_index(index: Index, context: TransactionContext) -> None:
 def verify_foreign_key(table: Table, key: ForeignKey, context: TransactionContext) -> None:
     """Raise 23503 if a row has no parent."""
     snapshot = context.transaction.snapshot
-    reference = Reference.of(key, table, snapshot.catalog)
-    parents = snapshot.data(key.target_oid)
+    reference = Reference.of(key, table, context.catalog)
     for batch in _batches(snapshot.data(table.oid), reference.child_key.attributes, context):
         keys = batch.keys(reference.child_key)
-        orphans = np.delete(keys.rows, parents.find(reference.parent_key, keys).wanted)
+        orphans = keys.rows[~with_parent(reference, keys, lambda it: snapshot.data(it.oid))]
         refuse_orphans(reference, batch, orphans, Violations(context))
 
 

@@ -92,6 +92,13 @@ def set_constraints(command: s.SetConstraints, context: Execution) -> Done:
     return Done("SET CONSTRAINTS")
 
 
+def _parts_of(index_oids: list[int], context: Execution) -> list[int]:
+    """The partitions' own indexes."""
+    objects = context.catalog.catalog.objects() if index_oids else ()
+    parts = [it.oid for it in objects if isinstance(it, Index) and it.parent_index in index_oids]
+    return parts and parts + _parts_of(parts, context)
+
+
 def _deferrable(name: s.ObjectName, command: s.SetConstraints, context: Execution) -> list[int]:
     """The deferrable constraints of that name, in the first schema that has the name."""
     for schema in context.catalog.schemas_for(name.parts):
@@ -115,7 +122,7 @@ def _deferrable(name: s.ObjectName, command: s.SetConstraints, context: Executio
             if command.deferred and len(oids) < len(found):
                 message = f'constraint "{name.last}" is not deferrable'
                 raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)
-            return oids
+            return oids + _parts_of(oids, context)
     raise SqlError(SqlState.UNDEFINED_OBJECT, f'constraint "{name.last}" does not exist')
 
 

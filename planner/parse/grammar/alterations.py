@@ -183,7 +183,10 @@ def _action(p: Parser) -> s.TableAction:
     if p.begins("validate constraint"):
         return s.ValidateConstraint(p.name(), position=position)
     if p.accept("alter constraint"):
-        name, said = p.name(), constraints.attributes(p)
+        name = p.name()
+        if phrase := p.accept_any("inherit", "no inherit"):
+            return s.AlterConstraint(name, inheritable=phrase == "inherit", position=position)
+        said = constraints.attributes(p)
         return s.AlterConstraint(
             name, said.enforced, said.deferrable, said.initially_deferred, position=position
         )

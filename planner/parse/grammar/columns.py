@@ -58,11 +58,13 @@ def _with_clause(p: Parser, column: s.ColumnDefinition) -> s.ColumnDefinition:
         return _with_value(p, column)
     if p.key in ("not", "null"):
         not_null = p.choose({"not null": True, "null": False})
-        p.accept("no inherit")
+        inheritable = not (not_null and p.accept("no inherit"))
         column = _with_nullability(column, position, not_null=not_null)
-        if not (name and not_null):
+        if inheritable and not (name and not_null):
             return column
-        constraint = s.NotNullConstraint(name, column.name, position=position)
+        constraint = s.NotNullConstraint(
+            name, column.name, inheritable=inheritable, position=position
+        )
     else:
         constraint = constraints.column_constraint(p, name, column.name, position)
     return replace(column, constraints=(*column.constraints, constraint))

@@ -59,7 +59,10 @@ def column_constraint(p: Parser, name: str | None, column: str, position: int) -
         constraint = _references(p, name, (column,), position)
     else:
         constraint = _key(p, name, column, position)
-    return _with_attributes(constraint, attributes(p))
+    said = attributes(p)
+    if said.enforced is not None and isinstance(constraint, s.KeyConstraint):
+        raise syntax_error("misplaced ENFORCED clause", position)
+    return _with_attributes(constraint, said)
 
 
 def attributes(p: Parser, *also_allowed: str) -> Attributes:
@@ -88,12 +91,16 @@ def _with_attributes(constraint: s.Constraint, said: Attributes) -> s.Constraint
             constraint, deferrable=True, initially_deferred=said.initially_deferred
         )
     if isinstance(constraint, s.CheckConstraint):
-        constraint = replace(constraint, inheritable=said.inheritable)
-    if isinstance(constraint, s.CheckConstraint | s.ForeignKeyConstraint):
+        return replace(
+            constraint, valid=said.valid, enforced=said.enforced, inheritable=said.inheritable
+        )
+    if isinstance(constraint, s.ForeignKeyConstraint):
         return replace(constraint, valid=said.valid, enforced=said.enforced is not False)
+    if isinstance(constraint, s.NotNullConstraint) and said.enforced is None:
+        return replace(constraint, valid=said.valid, inheritable=said.inheritable)
     if said.enforced is not None or not said.valid:
         clause = "[NOT] ENFORCED" if said.valid else "NOT VALID"
-        raise unsupported(f"{clause} on a key or on NOT NULL", constraint.position)
+        raise unsupported(f"{clause} on this kind of constraint", constraint.position)
     return constraint
 
 

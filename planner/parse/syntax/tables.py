@@ -41,7 +41,8 @@ class CheckConstraint(Node):
     name: str | None
     condition: Source[Expression]
     valid: bool = True
-    enforced: bool = True
+    enforced: bool | None = None
+    """None unless it is said."""
     inheritable: bool = True
 
 
@@ -49,6 +50,8 @@ class CheckConstraint(Node):
 class NotNullConstraint(Node):
     name: str | None
     column: str
+    valid: bool = True
+    inheritable: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +94,7 @@ class ColumnDefinition(Node):
     identity: IdentitySpec | None = None
     collation: Name | None = None
     constraints: tuple[Constraint, ...] = ()
-    """In their table form, naming this column. NOT NULL is among them only if it is named."""
+    """In their table form, naming this column. NOT NULL is among them if it is named or NO INHERIT."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,6 +190,7 @@ class AlterConstraint(Node):
     deferrable: bool | None = None
     """None leaves `initially_deferred` as it is too."""
     initially_deferred: bool = False
+    inheritable: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)

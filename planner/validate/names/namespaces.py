@@ -18,9 +18,10 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions import builtin
 from ....values.types import INT8, OID, TID, XID
 from ...parse import syntax as s
+from ...plan.copy import renew
 from ...plan.expressions import TRUE, Call, Column, Expr, Literal, Ref
 from ...plan.operators import Binding, Filter, Join, JoinKind, Plan, Scan, Union
-from ...plan.properties import free_columns
+from ...plan.properties import free_columns, has_subquery
 from ..building import barrier, extended, only_if, row_of
 from ..resolver import Resolver
 
@@ -48,7 +49,9 @@ class Field:
         for source in self.sources:
             source.read()
         # Each use gets a node of its own, to carry its own position.
-        return Ref(self.expression.column) if isinstance(self.expression, Ref) else self.expression
+        if isinstance(self.expression, Ref):
+            return Ref(self.expression.column)
+        return renew(self.expression) if has_subquery(self.expression) else self.expression
 
     def renamed(self, name: str) -> Field:
         return Field(name, self.expression, self.origin, (self,), self.hidden)
@@ -107,11 +110,11 @@ class RowNamespace(Namespace):
         fields: Sequence[Field],
         relation: Relation,
         present: Expr | None = None,
-        ctid: Callable[[], Expr | None] | None = None,
+        system: Callable[[str], Expr | None] | None = None,
     ) -> None:
         super().__init__(name, fields, relation)
         self._table_oid = relation.oid
-        self._ctid = ctid
+        self._system = system
         self._present = present
         """When there is such a row, if not always."""
 
@@ -119,10 +122,10 @@ class RowNamespace(Namespace):
         return self._if_present(super().whole_row())
 
     def system_column(self, name: str) -> Expr | None:
+        if self._system and (value := self._system(name)):
+            return self._if_present(value)
         if name == "tableoid" and isinstance(self.relation, Table) and self.relation.is_family:
-            raise unsupported("the tableoid of a row that is written through its parent")
-        if name == "ctid" and self._ctid and (ctid := self._ctid()):
-            return self._if_present(ctid)
+            raise unsupported("tableoid in an expression of a table with partitions or children")
         return self._if_present(Literal(self._table_oid, OID)) if name == "tableoid" else None
 
     def column_name(self, column: Column) -> str | None:

@@ -195,7 +195,7 @@ class Aggregation:
         everywhere = [form for form, at in self._forms.items() if all(at in s for s in sets)]
         grouped = {each.origin[1] for each in owner.fields if each.expression in everywhere}
         for key in owner.relation.keys:
-            if key.primary and grouped >= set(key.columns):
+            if key.primary and not key.deferrable and grouped >= set(key.columns):
                 self._select.context.resolver.note_key(key)
                 return True
         return False

@@ -8,9 +8,20 @@ from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
 from ....values.types import INT4, INT8, RECORD
 from ...parse import syntax as s
-from ...plan.expressions import Call, Column, Compare, Comparison, Expr, Literal, Ref
+from ...plan.expressions import (
+    Call,
+    Column,
+    Compare,
+    Comparison,
+    Expr,
+    Literal,
+    Ref,
+    Subquery,
+    SubqueryKind,
+)
 from ...plan.operators import ONE_ROW, Binding, Plan, Project, ProjectSet, SetCall
-from ..building import extended, fields_of, only_if
+from ...plan.properties import free_columns, is_volatile, substitute
+from ..building import anonymous_row, extended, fields_of, only_if
 from ..collation import collation_of, column_holding
 from ..dispatch import validate_expression
 from ..expressions.labels import label
@@ -37,6 +48,8 @@ def function_namespace(node: s.FunctionRef, scope: ClauseScope) -> FunctionNames
     functions = [each for function in node.functions for each in _unnested(function)]
     alone = node.alias.name if node.alias and len(functions) == 1 else None
     results = [_result(each, alone, scope) for each in functions]
+    if any(free_columns(each.call) for each in results):
+        results = list(map(_called_once, results))
     alias = node.alias.name if node.alias else label(functions[0].call, scope.select)
     number = Column.new("ordinality", INT8)
     plan = _side_by_side(results, number, numbered=node.ordinality)
@@ -51,6 +64,28 @@ def function_namespace(node: s.FunctionRef, scope: ClauseScope) -> FunctionNames
     fields = [Field(each.column.name, Ref(each.column)) for each in bindings]
     scalar = len(fields) == 1 and not results[0].call.type.fields
     return FunctionNamespace(alias, fields, Project(plan, bindings), scalar=scalar)
+
+
+def _called_once(result: _Result) -> _Result:
+    """A volatile function that reads no outer row is not called again for each, as those are."""
+    call = result.call
+    if free_columns(call) or not is_volatile(call):
+        return result
+    columns = tuple(each.renewed() for each in result.columns)
+    if not is_set_call(call):
+        plan = Project(ONE_ROW, (Binding(columns[0], call),))
+        return replace(result, call=Subquery(SubqueryKind.SCALAR, plan, call.type))
+    row = anonymous_row([Ref(each) for each in columns])
+    kept = Ref(Column.new("row", row.type))
+    plan = Project(
+        ProjectSet(ONE_ROW, (SetCall(columns, call),)), (Binding(kept.column.renewed(), row),)
+    )
+    rows = Subquery(SubqueryKind.ARRAY, plan, types.array_of(row.type))
+    fields = dict(zip(result.columns, fields_of(kept), strict=True))
+    shown = [(name, substitute(value, fields)) for name, value in result.shown]
+    return _Result(
+        Call(builtin("unnest", types.ANYARRAY), (rows,), row.type), (kept.column,), shown
+    )
 
 
 def _unnested(node: s.TableFunction) -> Iterator[s.TableFunction]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ....catalog.objects import Table
-from ....values.errors import SqlError, SqlState, unsupported
+from ....values.errors import SqlError, SqlState
 from ...parse import syntax as s
 from ...plan.expressions import Expr, Ref
 from ...plan.operators import JoinKind, LockRows, Plan
@@ -65,8 +65,6 @@ def _lock(source: TableNamespace, clause: s.Locking, nullable: bool, items: Sele
     table = source.relation
     if not isinstance(table, Table) or table.query:
         raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'cannot lock rows in "{source.name}"')
-    if table.inherited:
-        raise unsupported(f"{clause.strength} on a table with partitions or children")
     items.scope.context.note_access(table.oid, Command.UPDATE)
     return RowLock(table, items.add(source.row_id()), clause)
 

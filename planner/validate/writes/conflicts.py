@@ -238,7 +238,7 @@ def _either(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
 def _constraints(target: TargetNamespace, row: NewRow) -> list[Expr]:
     pairs = zip(target.table.columns, row.values, strict=True)
     return [
-        *(is_not_null(value) for attribute, value in pairs if attribute.not_null),
+        *(is_not_null(value) for attribute, value in pairs if attribute.refuses_null),
         *(Coalesce((each.holds, TRUE), BOOL) for each in row.checks),
     ]
 

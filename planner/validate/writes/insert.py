@@ -60,6 +60,9 @@ class InsertColumns:
         row: dict[int, Expr] = {}
         for target, value in zip(self._targets, values, strict=False):
             attribute = self._attribute(target)
+            if attribute.id in row and not target.path:
+                message = f'multiple assignments to same column "{attribute.name}"'
+                raise SqlError(SqlState.SYNTAX_ERROR, message)
             if value is None:
                 check_default_allowed(target)
                 row[attribute.id] = self.default(attribute)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ....catalog.objects import PolicyCommand
+from ....catalog.objects import Event, PolicyCommand
 from ....values.errors import SqlError, SqlState
 from ....values.types import INT4, TEXT, Type
 from ...parse import syntax as s
@@ -40,6 +40,8 @@ from .new_row import new_row, passing
 from .returning import RowVersion, returning
 from .target import TargetNamespace
 
+_EVENTS = {s.MergeInsert: Event.INSERT, s.MergeUpdate: Event.UPDATE, s.MergeDelete: Event.DELETE}
+
 
 @dataclass(frozen=True, slots=True)
 class _Arm:
@@ -60,7 +62,8 @@ def merge(node: s.Merge, scope: Scope) -> OpenQuery:
 
 
 def _merge(node: s.Merge, select: SelectScope) -> OpenQuery:
-    target = select.add(TargetNamespace(node.table, Command.MERGE, select.context))
+    actions = {_EVENTS[type(each.action)] for each in node.whens if each.action}
+    target = select.add(TargetNamespace(node.table, Command.MERGE, select.context, actions))
     (source,) = from_clause([node.source], select)
     check_distinct_names([target], source)
     on = condition(node.on, select.clause(Clause.JOIN, [source, target]), "JOIN/ON")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from ....values.errors import SqlError, SqlState
 from ...parse import syntax as s
@@ -26,6 +25,7 @@ class RowVersion:
     present: Expr | None = None
     is_stored: bool = False
     """It is a version of a stored row, and so has a ctid before it is written."""
+    is_old: bool = False
 
     @staticmethod
     def absent(target: TargetNamespace) -> RowVersion:
@@ -33,14 +33,19 @@ class RowVersion:
 
     @staticmethod
     def stored(target: TargetNamespace, present: Expr | None = None) -> RowVersion:
-        return RowVersion(target.old_values(), present, is_stored=True)
+        return RowVersion(target.old_values(), present, is_stored=True, is_old=True)
 
     def namespace(self, name: str, target: TargetNamespace) -> RowNamespace:
         fields = target.fields_for(self.values)
         if self.present:
             fields = [replace(f, expression=only_if(self.present, f.expression)) for f in fields]
-        ctid = partial(target.system_column, "ctid") if self.is_stored else None
-        return RowNamespace(name, fields, target.relation or target.table, self.present, ctid)
+
+        def system(name: str) -> Expr | None:
+            if name == "tableoid" and not self.is_old:
+                return target.home()
+            return target.system_column(name) if self.is_stored else None
+
+        return RowNamespace(name, fields, target.relation or target.table, self.present, system)
 
 
 def returning(

@@ -18,11 +18,12 @@ from ....catalog.objects import (
 )
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions import builtin
-from ....values.types import BOOL, INT8, TEXT
+from ....values.types import BOOL, INT8, OID, TEXT
 from ...parse import syntax as s
 from ...plan.expressions import Call, Column, Expr, Literal, Or, Ref
 from ...plan.operators import Binding, Filter, Operation, Plan, Project, Triggering, Write
 from ...plan.properties import conjunction
+from ..building import extended
 from ..context import Context, Use
 from ..dispatch import validate_rows
 from ..names.namespaces import Field, SourceNamespace, TableNamespace
@@ -59,13 +60,21 @@ class _Layer:
 class TargetNamespace(SourceNamespace):
     """Its fields are the row as it was, in the columns of the relation that the statement names."""
 
-    def __init__(self, node: s.TableRef, command: Command, context: Context) -> None:
+    def __init__(
+        self,
+        node: s.TableRef,
+        command: Command,
+        context: Context,
+        actions: Collection[Event] | None = None,
+    ) -> None:
+        """A MERGE lists its `actions`."""
+        events = [Event(command)] if actions is None else actions
         self.alias = node.alias.name if node.alias else node.name.last
         self._views: list[SimpleView] = []
         named = relation = find_relation(node.name, context).relation
         self._layers: list[_Layer] = []
         """The table, and then each of the views."""
-        while isinstance(relation, View) and not _is_triggered(relation, command):
+        while isinstance(relation, View) and not _is_triggered(relation, events, context):
             self._layers.insert(0, _Layer.of(relation, context, self._layers))
             self._views.insert(0, simple_view(relation, context))
             relation, context = self._views[0].base.relation, self._views[0].context
@@ -84,6 +93,7 @@ class TargetNamespace(SourceNamespace):
         )
         self._events: dict[Event, None] = {}
         self._assigned: set[int] = set()
+        self._home: Ref | None = None
         self._late_checks: list[Expr] = []
         self._command = command
         self._security = RowSecurity.of(table, context)
@@ -138,7 +148,7 @@ class TargetNamespace(SourceNamespace):
         return fires_before(self.table, *self._events)
 
     def triggered(self, write: Write) -> Write:
-        if not (self.table.triggers or self.table.is_family):
+        if not (self.table.triggers or self.table.is_family or self.is_instead):
             return write
         # A generated column counts as updated with those that it is made of.
         generated = (
@@ -151,7 +161,17 @@ class TargetNamespace(SourceNamespace):
         old = tuple(it for it in self.old_values() if isinstance(it, Ref)) if has_old else ()
         events = tuple(sorted(self._events, key=_FIRING_ORDER.index))
         assigned = frozenset([*self._assigned, *generated])
-        return replace(write, triggering=Triggering(events, assigned, self.is_instead, old))
+        if self._home:
+            home = Binding(self._home.column, Literal(self.table.oid, OID))
+            write = replace(write, input=extended(write.input, [home]))
+        how = Triggering(events, assigned, self.is_instead, old, self._home)
+        return replace(write, triggering=how)
+
+    def home(self) -> Ref | None:
+        """The `tableoid` of a row as it is written, if only the write can tell."""
+        if self.table.is_family and not self._views:
+            self._home = self._home or Ref(Column.new("tableoid", OID))
+        return self._home
 
     def checked(self, write: Write, values: Sequence[Expr], deletes: Expr | None = None) -> Plan:
         """`write`, failing if it stores `values` that a view WITH CHECK OPTION would not show."""
@@ -274,11 +294,13 @@ class _ViewRows(TableNamespace):
         return Project(plan, tuple(map(Binding, self._row.values(), map(Ref, plan.output))))
 
 
-def _is_triggered(view: View, command: Command) -> bool:
+def _is_triggered(view: View, events: Collection[Event], context: Context) -> bool:
     instead = [each for each in view.triggers if each.timing is Timing.INSTEAD_OF]
-    if instead and command is Command.MERGE:
-        raise unsupported("MERGE into a view with INSTEAD OF triggers")
-    return any(command in each.events for each in instead)
+    covered = [any(event in each.events for each in instead) for event in events]
+    if any(covered) and not all(covered):
+        simple_view(view, context)
+        raise unsupported("MERGE into a view with INSTEAD OF triggers for only some of its actions")
+    return all(covered)
 
 
 def _writable(relation: Relation) -> Table:

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ....catalog.objects import View
-from ....values.errors import SqlError, SqlState, unsupported
+from ....values.errors import SqlError, SqlState
 from ...parse import syntax as s
 from ...plan.expressions import Expr
-from ..building import can_repeat
 from ..context import Context
 from ..names.clauses import Clause
 from ..names.namespaces import Field, RowNamespace, aliased
@@ -40,8 +39,6 @@ class SimpleView:
         values = SelectList(self.select.targets, scope).values
         if scope.select.aggregates or scope.select.windows or scope.select.has_set_calls:
             raise _not_updatable(self.view, "return aggregate, window or set-returning functions")
-        if not all(map(can_repeat, values)):
-            raise unsupported("writing through a view that selects a subquery or a volatile value")
         shown = [
             Field(each.name, resolved(value, self.context), (self.view.oid, each.id))
             for each, value in zip(self.view.columns, values, strict=True)

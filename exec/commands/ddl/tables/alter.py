@@ -33,6 +33,7 @@ from ..views import require_checkable
 from . import alter_columns, descent, inheritance
 from .constraints import add_constraints
 from .foreign_keys import verify_reference
+from .not_null import set_not_null
 from .retype import change_types
 
 
@@ -183,6 +184,8 @@ def _validate(table: Table, action: s.ValidateConstraint, context: QueryContext)
                 verify_check(table, valid, context)
             else:
                 verify_reference(table, valid, context)
+        case Attribute():
+            set_not_null(table, constraint, context)
         case Key():
             raise SqlError(
                 SqlState.WRONG_OBJECT_TYPE,
@@ -195,6 +198,15 @@ def _validate(table: Table, action: s.ValidateConstraint, context: QueryContext)
 
 def _alter_constraint(table: Table, action: s.AlterConstraint, context: TransactionContext) -> None:
     key = members.find_constraint(table, action.name)
+    if isinstance(key, Attribute) and action.inheritable is not None:
+        column = replace(key, not_null_inheritable=action.inheritable)
+        context.transaction.put(members.with_column(table, column))
+        return
+    if action.inheritable is not None:
+        message = (
+            f'constraint "{action.name}" of relation "{table.name}" is not a not-null constraint'
+        )
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)
     if not isinstance(key, ForeignKey):
         message = f'constraint "{action.name}" of relation "{table.name}" is not a foreign key'
         raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)

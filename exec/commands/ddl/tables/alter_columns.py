@@ -19,7 +19,8 @@ from ..members import altered_column, column_error, is_free_column_name, primary
 from ..sequences import change_sequence, identity_sequence, require_integer_identity
 from ..stored_rows import formula_of, rewrite, verify_domain
 from . import columns
-from .constraints import set_not_null, without_repeated_keys
+from .constraints import without_repeated_keys
+from .not_null import set_not_null
 from .retype import verify_column
 
 _NOT_READY = SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE
@@ -38,7 +39,9 @@ def add_column(table: Table, action: s.AddColumn, context: QueryContext) -> Sequ
     table = current(table, context)
     verify_domain(table, table.column(column.id), context)
     constraints = without_repeated_keys(definition.constraints)
-    if columns.is_not_null(definition):
+    if columns.is_not_null(definition) and not any(
+        isinstance(it, s.NotNullConstraint) for it in constraints
+    ):
         constraints.append(s.NotNullConstraint(None, column.name))
     return constraints
 

@@ -13,8 +13,9 @@ from ...context import QueryContext
 from .. import indexes, members, naming
 from ..lookup import column_named, current, wrong_kind
 from ..naming import is_free
-from ..stored_rows import verify_check, verify_not_null
+from ..stored_rows import verify_check
 from .foreign_keys import add_foreign_key
+from .not_null import add_not_null
 
 _ORDER = (s.NotNullConstraint, s.CheckConstraint, s.KeyConstraint, s.ForeignKeyConstraint)
 
@@ -45,34 +46,10 @@ def without_repeated_keys(constraints: Sequence[s.Constraint]) -> list[s.Constra
     return [*kept, *(each for each in constraints if not isinstance(each, s.KeyConstraint))]
 
 
-def with_not_null(table: Table, column: Attribute, name: str | None = None) -> Table:
-    if column.not_null:
-        if name not in (None, column.not_null_name):
-            raise SqlError(
-                SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
-                f'cannot create not-null constraint "{name}" '
-                f'on column "{column.name}" of table "{table.name}"',
-                detail=f'A not-null constraint named "{column.not_null_name}" already exists.',
-            )
-        return table
-    if name:
-        members.require_free_constraint_name(table, name)
-    name = name or naming.not_null_name(table, column.name)
-    return members.with_column(table, replace(column, not_null=True, not_null_name=name))
-
-
-def set_not_null(
-    table: Table, column: Attribute, context: QueryContext, name: str | None = None
-) -> None:
-    if (changed := with_not_null(table, column, name)) is not table:
-        context.transaction.put(changed)
-        verify_not_null(changed, column, context)
-
-
 def _add(table: Table, constraint: s.Constraint, context: QueryContext) -> None:
     match constraint:
-        case s.NotNullConstraint(name, column):
-            set_not_null(table, members.altered_column(table, column), context, name)
+        case s.NotNullConstraint():
+            add_not_null(table, constraint, context)
         case s.CheckConstraint():
             _add_check(table, constraint, context)
         case s.KeyConstraint():
@@ -91,8 +68,9 @@ def _add_check(table: Table, node: s.CheckConstraint, context: QueryContext) -> 
             context.transaction.put(members.with_constraint(table, replace(each, local=True)))
             return
     members.require_free_constraint_name(table, name)
-    valid = node.valid and node.enforced
-    check = Check(context.transaction.new_oid(), name, bound.stored, valid, enforced=node.enforced)
+    enforced = node.enforced is not False
+    valid = node.valid and enforced
+    check = Check(context.transaction.new_oid(), name, bound.stored, valid, enforced=enforced)
     check = replace(check, inheritable=node.inheritable)
     context.transaction.put(members.with_constraint(table, check))
     if check.valid:
@@ -124,10 +102,19 @@ def attach_key(
     columns = tuple(indexes.plain_columns(index) or ())
     indexes.add_index(index, context)
     for id in columns if primary else ():
-        set_not_null(table, table.column(id), context)
+        add_not_null(table, s.NotNullConstraint(None, table.column(id).name), context)
         table = current(table, context)
     oid = context.transaction.new_oid()
-    key = Key(oid, index.name, columns, index.oid, primary, index.nulls_distinct, comment)
+    key = Key(
+        oid,
+        index.name,
+        columns,
+        index.oid,
+        primary,
+        index.nulls_distinct,
+        comment,
+        index.deferrable,
+    )
     context.transaction.put(members.with_constraint(table, key))
 
 

@@ -16,9 +16,9 @@ from ..lookup import current, find_column
 from ..members import with_column
 from ..naming import is_free, require_free_type_name, schema_for
 from ..options import storage_options
-from . import inheritance
-from .columns import bare_column, is_not_null, typed_column, with_source
-from .constraints import add_constraints, with_not_null, without_repeated_keys
+from . import inheritance, not_null
+from .columns import bare_column, is_not_null, is_serial, typed_column, with_source
+from .constraints import add_constraints, without_repeated_keys
 from .like import Model
 from .partitions import with_partitioning
 
@@ -27,6 +27,7 @@ def create_table(command: s.CreateTable, context: QueryContext) -> str:
     schema = schema_for(command.name, context, temporary=command.temporary)
     if not is_free(schema.oid, command.name.last, context, if_not_exists=command.if_not_exists):
         return "CREATE TABLE"
+    _check_form(command)
     columns: list[Attribute] = []
     models: list[Model] = []
     for element in command.elements:
@@ -38,15 +39,17 @@ def create_table(command: s.CreateTable, context: QueryContext) -> str:
     if parents := [inheritance.owned_table(each, context) for each in command.parents]:
         if models:
             raise unsupported("LIKE together with INHERITS")
-        require_distinct(each.name for each in columns)
+        require_distinct(it.name for it in command.elements if isinstance(it, s.ColumnDefinition))
         columns = inheritance.merged_columns(parents, columns)
     table = new_table(command, schema, columns, context)
     context.transaction.put(table)
 
     constraints = without_repeated_keys(list(_constraints(command)))
-    table = _with_columns_completed(table, command, constraints, context)
-    for parent in parents:
-        table = inheritance.with_inherited_sources(table, parent)
+    table = _with_columns_completed(table, command, context)
+    for each in not_null.merged(_not_nulls(command, constraints, models)):
+        table = not_null.with_not_null(table, each, [it.name for it in constraints])
+    constraints = [each for each in constraints if not isinstance(each, s.NotNullConstraint)]
+    table = inheritance.with_inherited_sources(table, parents)
     if command.partition_by:
         table = with_partitioning(table, command.partition_by, context)
     context.transaction.put(table)
@@ -58,6 +61,15 @@ def create_table(command: s.CreateTable, context: QueryContext) -> str:
     add_constraints(table, [it for it in constraints if _is_foreign(it)], context)
     inheritance.require_partitionable(current(table, context), context)
     return "CREATE TABLE"
+
+
+def _check_form(command: s.CreateTable) -> None:
+    if command.partition_by and command.parents and not command.bound:
+        message = "cannot create partitioned table as inheritance child"
+        raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
+    if command.partition_by and command.options:
+        message = "cannot specify storage parameters for a partitioned table"
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)
 
 
 def create_composite(command: s.CreateComposite, context: SessionContext) -> str:
@@ -111,9 +123,9 @@ def _constraints(command: s.CreateTable) -> Iterator[s.Constraint]:
         match element:
             case s.ColumnDefinition():
                 yield from element.constraints
-            case s.CheckConstraint() | s.ForeignKeyConstraint():
+            case s.CheckConstraint() | s.ForeignKeyConstraint() | s.NotNullConstraint():
                 yield replace(element, valid=True)
-            case s.KeyConstraint() | s.NotNullConstraint():
+            case s.KeyConstraint():
                 yield element
             case s.LikeTable():
                 pass
@@ -123,18 +135,25 @@ def _is_foreign(constraint: s.Constraint) -> bool:
     return isinstance(constraint, s.ForeignKeyConstraint)
 
 
-def _with_columns_completed(
-    table: Table,
-    command: s.CreateTable,
-    constraints: Sequence[s.Constraint],
-    context: SessionContext,
-) -> Table:
+def _not_nulls(
+    command: s.CreateTable, constraints: Sequence[s.Constraint], models: Sequence[Model]
+) -> Iterator[s.NotNullConstraint]:
+    for each in command.elements:
+        if isinstance(each, s.ColumnDefinition) and is_not_null(each):
+            is_written = any(isinstance(it, s.NotNullConstraint) for it in each.constraints)
+            if not is_written or is_serial(each) or each.identity:
+                yield s.NotNullConstraint(None, each.name, position=each.position)
+    written = [each for each in constraints if isinstance(each, s.NotNullConstraint)]
+    keys = (each for each in constraints if isinstance(each, s.KeyConstraint) and each.primary)
+    keyed = {name for each in keys for name in each.columns}
+    yield from (s.NotNullConstraint(None, it.column) for it in written if it.column in keyed)
+    yield from (*written, *(it for each in models for it in each.not_nulls()))
+
+
+def _with_columns_completed(table: Table, command: s.CreateTable, context: SessionContext) -> Table:
     definitions = [each for each in command.elements if isinstance(each, s.ColumnDefinition)]
-    named = {it.column: it.name for it in constraints if isinstance(it, s.NotNullConstraint)}
     for each in definitions:
         table = with_column(table, with_source(table, find_column(table, each.name), each, context))
-        if is_not_null(each):
-            table = with_not_null(table, find_column(table, each.name), named.get(each.name))
     # Only now is it known of every column whether it is generated, and so may not be read.
     for each in definitions:
         if each.generated:

@@ -10,6 +10,7 @@ from .....values.errors import SqlError, SqlState, unsupported
 from ...context import QueryContext
 from ..lookup import column_named
 from .columns import is_serial
+from .not_null import require_for_key
 from .partitions import key_columns
 
 
@@ -24,7 +25,11 @@ def require_own(table: Table, action: s.TableAction, context: QueryContext, *, o
         case s.DropColumn(name) | s.SetColumnType(name):
             require_own_column(table, name, context)
         case s.SetNotNull(name, False):
-            if any(it.name == name and it.not_null for each in parents for it in each.columns):
+            if any(
+                it.name == name and it.hands_down_not_null
+                for each in parents
+                for it in each.columns
+            ):
                 raise _refusal(f'column "{name}" is marked NOT NULL in parent table')
         case s.DropConstraint(name):
             if any(name in _handed_down(each) for each in parents):
@@ -38,13 +43,24 @@ def require_own(table: Table, action: s.TableAction, context: QueryContext, *, o
                 )
             for column in (each for each in table.columns if each.not_null_name == name):
                 require_own(table, s.SetNotNull(column.name, False), context, only=only)
+        case s.AddConstraint(s.KeyConstraint(columns=names, primary=True)) if only:
+            require_for_key(table, names, context)
+        case s.SetExpression(name, None) if any(column_named(it.columns, name) for it in parents):
+            raise _refusal("cannot drop generation expression from inherited column")
+        case s.AlterConstraint(name, inheritable=False):
+            for column in (each for each in table.columns if each.not_null_name == name):
+                require_own(table, s.SetNotNull(column.name, False), context, only=only)
         case s.AddColumn() if table.is_partition:
             raise SqlError(SqlState.WRONG_OBJECT_TYPE, "cannot add column to a partition")
         case _:
             pass
     match action:
         case (
-            s.AddColumn() | s.SetColumnType() | s.AddConstraint(s.CheckConstraint(inheritable=True))
+            s.AddColumn()
+            | s.SetColumnType()
+            | s.AddConstraint(
+                s.CheckConstraint(inheritable=True) | s.NotNullConstraint(inheritable=True)
+            )
         ):
             must_descend = True
         case _:
@@ -96,15 +112,29 @@ def actions_for(
                     is_own or any(name in _handed_down(it) for it in others)
                 ):
                     yield replace(action, if_exists=True)
-            case s.DropConstraint(name):
+            case s.DropConstraint(name) | s.ValidateConstraint(name):
+                is_kept = isinstance(action, s.ValidateConstraint)
                 named = (each for each in parent.columns if each.not_null_name == name)
-                yield from (s.SetNotNull(each.name, False) for each in named)
+                own = [s.SetNotNull(each.name, is_kept) for each in named]
+                yield from actions_for(child, parent, own, context)
+            case s.SetNotNull(name, is_kept):
+                origin, column = (column_named(each.columns, name) for each in (parent, child))
+                if origin and column and origin.hands_down_not_null:
+                    is_shared = any(
+                        it.name == name and it.hands_down_not_null
+                        for of in others
+                        for it in of.columns
+                    )
+                    if is_kept or child.is_partition or not (column.not_null_local or is_shared):
+                        yield action
             case s.SetColumnType(name) if any(column_named(each.columns, name) for each in others):
                 raise _refusal(f'cannot alter inherited column "{name}" of relation "{child.name}"')
-            case s.SetColumnType() | s.SetDefault() | s.SetNotNull(_, False) | s.SetExpression():
+            case s.SetColumnType() | s.SetDefault() | s.SetExpression():
                 yield action
             case s.SwitchTriggers(name=name) if child.is_partition:
-                if name is None or any(each.name == name for each in child.triggers):
+                if name is None or any(
+                    each.name == name and each.inherited for each in child.triggers
+                ):
                     yield action
             case _:
                 pass

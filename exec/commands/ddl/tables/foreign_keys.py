@@ -27,8 +27,6 @@ def add_foreign_key(
     name = node.name or naming.constraint_name(table, node.columns, "fkey", context)
     members.require_free_constraint_name(table, name)
     target = _target(table, node.target, context)
-    if target.partitioning:
-        raise unsupported("a foreign key that refers to a partitioned table")
     columns = _columns(table, node.columns)
     _check_generated(columns, node)
     key = ForeignKey(
@@ -80,13 +78,6 @@ def verify_reference(table: Table, key: ForeignKey, context: TransactionContext)
             )
     if key.valid:
         verify_foreign_key(table, key, context)
-
-
-def references_to(table: Table, context: TransactionContext) -> list[tuple[Table, ForeignKey]]:
-    """The foreign keys that refer to `table`, its own included, each with the table that has it."""
-    candidates = (table, *context.catalog.catalog.dependents(table.oid))
-    tables = (each for each in candidates if isinstance(each, Table))
-    return [(it, key) for it in tables for key in it.foreign_keys if key.target_oid == table.oid]
 
 
 def _target(table: Table, name: s.ObjectName, context: TransactionContext) -> Table:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .....catalog.checks import require_owner
-from .....catalog.inheritance import children_of, family_of, ids_in, parents_of
+from .....catalog.inheritance import children_of, family_of, ids_in, parents_of, references_to
 from .....catalog.objects import (
     Attribute,
     Bound,
@@ -21,15 +21,17 @@ from .....catalog.objects import (
     require_stored,
 )
 from .....planner.deparse import show_expression
+from .....planner.parse import parse_expression
 from .....planner.parse import syntax as s
 from .....values.errors import SqlError, SqlState, unsupported
 from ...context import QueryContext
 from .. import members
 from ..lookup import column_named, current, own_relation, wrong_kind
 from ..stored_rows import verify_check
-from .constraints import set_not_null
+from ..triggers import trigger_taken
 from .foreign_keys import verify_reference
 from .like import copy_index, moved, moved_index
+from .not_null import inherit_not_null
 from .partitions import new_bound, verify_bound
 
 
@@ -73,17 +75,39 @@ def _are_alike(one: Attribute, other: Attribute) -> bool:
     )
 
 
-def with_inherited_sources(table: Table, parent: Table) -> Table:
+def with_inherited_sources(table: Table, parents: Sequence[Table]) -> Table:
     """A new table's columns take their parents' defaults and expressions, unless they have any."""
-    ids = ids_in(table, parent)
-    for each in parent.columns:
-        column = table.column(ids[each.id])
+    for column in table.columns:
+        origins = [(of, it) for of in parents if (it := column_named(of.columns, column.name))]
+        if not origins:
+            continue
+        _require_one_source(column, [each for _, each in origins])
         if not (column.default or column.generated):
-            default = None if each.identity and not parent.partitioning else each.default
-            generated = each.generated and moved(each.generated, ids, table)
-            column = replace(column, default=default, generated=generated, virtual=each.virtual)
+            parent, origin = max(origins, key=lambda each: each[1].default is not None)
+            default = None if origin.identity and not parent.partitioning else origin.default
+            generated = origin.generated and moved(origin.generated, ids_in(table, parent), table)
+            column = replace(column, default=default, generated=generated, virtual=origin.virtual)
             table = members.with_column(table, column)
     return table
+
+
+def _generation(column: Attribute) -> tuple[bool, bool]:
+    return bool(column.generated), column.virtual
+
+
+def _require_one_source(column: Attribute, origins: Sequence[Attribute]) -> None:
+    if len(set(map(_generation, origins))) > 1:
+        raise _mismatch(f'inherited column "{column.name}" has a generation conflict')
+    sources = (each.generated or each.default for each in origins if not each.identity)
+    if not (column.default or column.generated):
+        if len({parse_expression(each.text) for each in sources if each}) < 2:
+            return
+        message = f'column "{column.name}" inherits conflicting defaults or generation expressions'
+    elif _generation(column) != _generation(origins[0]):
+        message = f'column "{column.name}" must be generated just as the one that it inherits is'
+    else:
+        return
+    raise SqlError(SqlState.INVALID_COLUMN_DEFINITION, message)
 
 
 def link(
@@ -124,17 +148,29 @@ def link(
     for each in children_of(parent, context.catalog) if bound else ():
         if each.oid == child.oid or each.bound is None:
             verify_bound(each, context)
-    _hand_to(child, parent, context)
+    for column in (each for each in parent.columns if each.hands_down_not_null and is_new):
+        inherit_not_null(current(child, context), column, context, is_new=True)
+    _hand_to(current(child, context), parent, context)
 
 
 def _require_columns(child: Table, parent: Table, *, is_partition: bool, is_new: bool) -> None:
     for each in parent.columns:
         if (column := column_named(child.columns, each.name)) is None:
             raise _mismatch(f'child table is missing column "{each.name}"')
-        if not _are_alike(column, each) or bool(column.generated) != bool(each.generated):
+        if is_partition and column.identity and not is_new:
+            message = f'table "{child.name}" being attached contains an identity column'
+            raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message)
+        if not _are_alike(column, each) or _generation(column) != _generation(each):
             raise _mismatch(f'child table "{child.name}" has another kind of column "{each.name}"')
-        if each.not_null and not (column.not_null or is_new):
+        if is_new or not each.hands_down_not_null:
+            continue
+        if not column.refuses_null:
             raise _mismatch(f'column "{each.name}" in child table must be marked NOT NULL')
+        if not column.not_null_inheritable or (each.not_null and not column.not_null):
+            message = (
+                f'constraint "{column.not_null_name}" of "{child.name}" is NO INHERIT or NOT VALID'
+            )
+            raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
     if is_partition and len(child.columns) > len(parent.columns):
         raise _mismatch(
             f'table "{child.name}" contains a column not found in parent "{parent.name}"'
@@ -158,7 +194,11 @@ def unlink_tables(table: Table, action: s.Unlink, context: QueryContext) -> None
         )
         raise SqlError(SqlState.UNDEFINED_TABLE, message)
     context.transaction.put(parent)  # Its readers and writers must not go on with the old family.
-    shared = {each.name for each in parent.triggers if each.for_each_row and child.is_partition}
+    references = references_to(parent, context.catalog) if child.is_partition else ()
+    shared = {each.name for each in child.triggers if each.inherited}
+    for each in family_of(child, context.catalog)[1:] if shared else ():
+        others = tuple(it for it in each.triggers if it.name not in shared)
+        context.transaction.put(replace(each, triggers=others))
     child = replace(
         child,
         parents=tuple(each for each in child.parents if each != parent.oid),
@@ -169,6 +209,8 @@ def unlink_tables(table: Table, action: s.Unlink, context: QueryContext) -> None
     context.transaction.put(with_own_members(child, context))
     for index in context.catalog.indexes(child.oid):
         context.transaction.put(replace(index, parent_index=0))
+    for referrer, key in references:
+        verify_reference(referrer, key, context)
 
 
 def with_own_members(table: Table, context: QueryContext) -> Table:
@@ -176,10 +218,16 @@ def with_own_members(table: Table, context: QueryContext) -> Table:
     parents = parents_of(table, context.catalog)
     columns = {it.name for each in parents for it in each.columns}
     checks = {it.name for each in parents for it in each.checks}
+    not_null = {it.name for each in parents for it in each.columns if it.hands_down_not_null}
     return replace(
         table,
         columns=tuple(
-            replace(it, local=it.local or it.name not in columns) for it in table.columns
+            replace(
+                it,
+                local=it.local or it.name not in columns,
+                not_null_local=it.not_null_local or it.name not in not_null,
+            )
+            for it in table.columns
         ),
         checks=tuple(replace(it, local=it.local or it.name not in checks) for it in table.checks),
     )
@@ -220,17 +268,15 @@ def require_partitionable(table: Table, context: QueryContext) -> None:
         if index.unique and any(key not in indexed for key in table.partitioning.keys):
             message = "unique constraint on partitioned table must include all partitioning columns"
             raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
-    if not all(each.inheritable for each in table.checks):
+    not_nulls = (each.not_null_inheritable for each in table.columns if each.refuses_null)
+    if not (all(each.inheritable for each in table.checks) and all(not_nulls)):
         message = f'cannot add NO INHERIT constraint to partitioned table "{table.name}"'
         raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
 
 
 def _hand_to(child: Table, parent: Table, context: QueryContext) -> None:
-    ids = ids_in(child, parent)
-    for column in parent.columns:
-        if column.not_null:
-            child = current(child, context)
-            set_not_null(child, child.column(ids[column.id]), context)
+    for column in (each for each in parent.columns if each.hands_down_not_null):
+        inherit_not_null(current(child, context), column, context)
     for check in parent.checks:
         if check.inheritable:
             _hand_check(check, current(child, context), parent, context)
@@ -320,8 +366,11 @@ def _hand_triggers(child: Table, parent: Table, context: QueryContext) -> None:
     ids = ids_in(child, parent)
     for trigger in (each for each in parent.triggers if each.for_each_row):
         own = next((each for each in child.triggers if each.name == trigger.name), None)
+        if own and not own.inherited:
+            raise trigger_taken(own.name, child)
         copy = replace(
             trigger,
+            inherited=True,
             oid=own.oid if own else context.transaction.new_oid(),
             columns=tuple(ids[id] for id in trigger.columns),
             when=trigger.when and moved(trigger.when, ids, child),

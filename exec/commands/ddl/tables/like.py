@@ -23,7 +23,7 @@ from ..indexes import add_index, word_for_expression
 from ..lookup import current, find_relation, not_for_kind
 from ..sequences import identity_sequence
 from .columns import with_sequence
-from .constraints import attach_key, key_name, with_not_null
+from .constraints import attach_key, key_name
 
 
 class Model:
@@ -49,15 +49,17 @@ class Model:
                 collation=each.collation,
             )
 
+    def not_nulls(self) -> Iterator[s.NotNullConstraint]:
+        for each in (each for each in self._source.columns if each.refuses_null):
+            yield s.NotNullConstraint(
+                each.not_null_name, each.name, inheritable=each.not_null_inheritable
+            )
+
     def copy_to(self, table: Table) -> None:
         """Give the rest to `table`, which has the `columns`."""
         for original in self._source.columns:
             column = self._with_source(table, original)
             table = members.with_column(table, column)
-            if original.not_null:
-                is_free = original.not_null_name not in set(naming.constraint_names(table))
-                name = original.not_null_name if is_free and not column.not_null else None
-                table = with_not_null(table, column, name)
         self._context.transaction.put(self._with_checks(table))
         if "indexes" in self._including:
             for index in self._context.catalog.indexes(self._source.oid):

@@ -49,7 +49,7 @@ def with_partitioning(table: Table, node: s.PartitionBy, context: TransactionCon
         raise _invalid("cannot use generated column in partition key")
     for type in partition_key_types(table, context.catalog):
         require_ordered(type)
-        if strategy is Strategy.HASH and not type.is_a(*HASHABLE):
+        if strategy is Strategy.HASH and not (type.element or type).is_a(*HASHABLE):
             raise unsupported(f"hash partitioning by {type.sql_name}")
     return table
 
@@ -63,9 +63,15 @@ def _key(
             raise SqlError(SqlState.UNDEFINED_COLUMN, message)
         return column.id
     bound = bind_index_expression(key, table, context.catalog, context)
+    is_untyped = isinstance(key.node, s.Literal) and key.node.kind is s.LiteralKind.STRING
+    if is_untyped or (bound.type.fields and not bound.type.relation_oid):
+        raise SqlError(SqlState.INVALID_TABLE_DEFINITION, "partition key has a pseudo-type")
     if not bound.columns:
         raise _invalid("cannot use constant expression as partition key")
-    return bound.columns[0] if isinstance(key.node, s.ColumnRef) else bound.stored
+    is_column = isinstance(key.node, s.ColumnRef) and column_named(
+        table.columns, key.node.parts[-1]
+    )
+    return bound.columns[0] if is_column else bound.stored
 
 
 def key_columns(table: Table) -> Iterator[int]:
@@ -105,7 +111,7 @@ def _read(
         return evaluate(validate_value(written, type, context.catalog, context), context)
 
     def ends(written: Sequence[s.Expression]) -> tuple[RangeEnd, ...]:
-        if len(written) != len(types):
+        if {len(node.first), len(node.second)} != {len(types)}:
             message = "FROM and TO must specify exactly one value per partitioning column"
             raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message, node.position)
         found: list[RangeEnd] = []

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .....catalog.inheritance import references_to
 from .....catalog.objects import Attribute, Index, StoredSql, Table
 from .....planner.deparse.names import type_name
 from .....planner.parse import parse_expression, quote_identifier, quote_literal
@@ -23,7 +24,7 @@ from ..members import altered_column, with_column
 from ..sequences import change_sequence, identity_sequence, require_integer_identity
 from ..stored_rows import Formula, rewrite, verify_check, verify_domain, verify_not_null
 from .columns import source_of, typed_column, with_default
-from .foreign_keys import references_to, verify_reference
+from .foreign_keys import verify_reference
 
 _USERS = {Part.COLUMN: "generated column", Part.POLICY: "policy", Part.TRIGGER: "trigger"}
 
@@ -76,7 +77,7 @@ def verify_column(table: Table, id: int, context: QueryContext) -> None:
         if index.oid in dependents:
             _verify_index(table, index, context)
     own = [(table, key) for key in table.foreign_keys]
-    for child, key in (*own, *references_to(table, context)):
+    for child, key in (*own, *references_to(table, context.catalog)):
         if key.oid in dependents:
             verify_reference(child, key, context)
 

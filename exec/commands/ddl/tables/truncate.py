@@ -1,7 +1,7 @@
 """TRUNCATE."""
 
 from .....catalog.checks import require, require_owner
-from .....catalog.inheritance import family_of
+from .....catalog.inheritance import family_of, references_to
 from .....catalog.objects import Event, Table
 from .....catalog.privileges import Privilege
 from .....planner.parse import syntax as s
@@ -10,7 +10,6 @@ from ....transactions.context import TransactionContext
 from ...writes.triggers import Triggers
 from ..lookup import own_relation, wrong_kind
 from ..sequences import owned_sequences
-from .foreign_keys import references_to
 
 
 def truncate(command: s.Truncate, context: TransactionContext) -> str:
@@ -22,7 +21,7 @@ def truncate(command: s.Truncate, context: TransactionContext) -> str:
     for table in tables:
         if table not in heirs:
             require(table, context, Privilege.TRUNCATE)
-        for child, _ in references_to(table, context):
+        for child, _ in references_to(table, context.catalog):
             if child not in tables:
                 if not command.cascade:
                     raise _referenced(table, child)
