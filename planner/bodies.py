@@ -11,12 +11,12 @@ from ..values.casts import CastContext, cast_context, converter
 from ..values.datum import Datum
 from ..values.environment import Environment
 from ..values.errors import SqlError, SqlState
-from ..values.types import RECORD, TRIGGER, VOID, Type
+from ..values.types import RECORD, TRIGGER, VOID, Category, Type
+from ..values.volatility import Volatility
 from .parse import parse
 from .parse import syntax as s
 from .parse.plpgsql import Signature, embedded, parse_program
 from .parse.syntax import plpgsql as pl
-from .validate import is_polymorphic
 
 TRIGGER_VARIABLES = (
     *("new", "old", "tg_name", "tg_when", "tg_level", "tg_op", "tg_relid", "tg_relname"),
@@ -45,7 +45,11 @@ def parameter_types(routine: Routine, arguments: Sequence[Type]) -> list[Type]:
     """Those that its body sees in a call."""
     pairs = zip(routine.arguments, arguments, strict=True)
     return [
-        own.type if own.type.has_domain else it.unmodified if is_polymorphic(own.type) else it.plain
+        own.type
+        if own.type.has_domain
+        else it.unmodified
+        if own.type.category is Category.PSEUDO
+        else it.plain
         for own, it in pairs
     ]
 
@@ -92,6 +96,18 @@ def sql_statements(text: str, qualifier: str, inputs: tuple[str, ...]) -> Sequen
     for slot, name in enumerate(inputs):
         slots |= {(f"${slot + 1}",): slot, (name,): slot, (qualifier, name): slot}
     return [embedded(each, slots.get) for each in parse(text)]
+
+
+def only_query(routine: Routine) -> tuple[s.Query, pl.Sql] | None:
+    """The body of a function that returns a set, if it can stand in a query as a view's would."""
+    is_plain = routine.volatility is not Volatility.VOLATILE and not routine.settings
+    if routine.language != "sql" or routine.security_definer or not is_plain:
+        return None
+    match statements_of(routine):
+        case [pl.Sql(s.Statement(command=s.Query() as query)) as sql]:
+            return query, sql
+        case _:
+            return None
 
 
 def result_reader(

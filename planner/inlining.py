@@ -1,4 +1,4 @@
-"""Turns a call of a user's function into the one expression that its body amounts to."""
+"""Turns a call of a user's function into the expression or the query that its body amounts to."""
 
 from collections.abc import Mapping, Sequence
 from itertools import count
@@ -11,10 +11,11 @@ from ..values.casts import CastContext, cast_context
 from ..values.collations import bare
 from ..values.errors import SqlError
 from ..values.types import BOOL, RECORD, TRIGGER, VOID, Type
-from .bodies import parameter_types, program_of, statements_of
+from .bodies import only_query, parameter_types, program_of, statements_of
 from .facts import Facts
 from .parse import syntax as s
 from .parse.syntax import plpgsql as pl
+from .plan.build import filtered
 from .plan.expressions import (
     And,
     Bound,
@@ -28,22 +29,24 @@ from .plan.expressions import (
     IsNull,
     Let,
     Literal,
+    Not,
     Or,
     Parameter,
     Ref,
     When,
 )
-from .plan.operators import ONE_ROW, Project
+from .plan.operators import ONE_ROW, LockRows, Plan, Project, Write
 from .plan.properties import (
     can_fail,
     disjunction,
     has_subquery,
     is_volatile,
+    map_children,
     node_kinds,
     substitute,
 )
-from .plan.tree import descendants
-from .validate import Variables, read_in_domain, resolve_declared_type, validate
+from .plan.tree import Node, descendants
+from .validate import Validated, Variables, read_in_domain, resolve_declared_type, validate
 
 _MAX_STEPS = 100
 _MAX_NODES = 1000
@@ -62,6 +65,10 @@ def inlined(call: Call, facts: Facts, callers: tuple[int, ...] = ()) -> Expr:
     routine = routine_of(call.function)
     assert routine is not None
     _require_plain(routine, call, callers)
+    if routine.returns_set or call.type.is_a(RECORD, VOID, TRIGGER):
+        raise NotInlined("returns no single value")
+    if any(each.is_output for each in routine.parameters):
+        raise NotInlined("has OUT parameters")
     body = _Body(routine, call.type, facts, (*callers, routine.oid))
     types = parameter_types(routine, [each.type for each in call.arguments])
     inputs = [Column.new(f"${number}", each) for number, each in enumerate(types, 1)]
@@ -77,16 +84,73 @@ def inlined(call: Call, facts: Facts, callers: tuple[int, ...] = ()) -> Expr:
     return result
 
 
+def inlined_rows(call: Call, facts: Facts) -> tuple[Plan, list[Expr]]:
+    """The rows of a table function, and the value of each of its fields, or its only value."""
+    routine = routine_of(call.function)
+    assert routine is not None
+    plan, sql = _body_query(routine, call, facts, ())
+    wanted = [each.type for each in call.type.fields] or [call.type]
+    if call.type.is_a(VOID) or len(wanted) != len(plan.output):
+        raise NotInlined("does not select each of its columns")
+    values = [
+        read_in_domain(_converted(Ref(column), type), type, facts.catalog, facts.environment)
+        for column, type in zip(plan.output, wanted, strict=True)
+    ]
+
+    def with_arguments(node: Expr | Plan) -> Expr | Plan:
+        if isinstance(node, Parameter):
+            return _converted(call.arguments[sql.slots[node.number - 1]], node.type)
+        return map_children(node, with_arguments)
+
+    plan = map_children(plan, with_arguments)
+    given = (Not(IsNull(each)) for each in call.arguments if routine.strict)
+    return filtered(plan, list(given)), values
+
+
+def _body_query(
+    routine: Routine, call: Call, facts: Facts, callers: tuple[int, ...]
+) -> tuple[Plan, pl.Sql]:
+    _require_plain(routine, call, callers)
+    types = parameter_types(routine, [each.type for each in call.arguments])
+    try:
+        if (found := only_query(routine)) is None:
+            raise NotInlined("is VOLATILE, or is not one query in SQL")
+        query, sql = found
+        validated = _validated(query, sql, [types[each] for each in sql.slots], routine, facts)
+    except SqlError as error:
+        raise NotInlined(f"has a fault: {error.message}") from None
+    plan = validated.plan
+    if (
+        is_volatile(plan)
+        or not validated.cacheable
+        or not node_kinds(plan).isdisjoint([Write, LockRows])
+    ):
+        raise NotInlined("computes a volatile value")
+    if call.type.fields and call.type.domain:
+        raise NotInlined("returns a domain over a row")
+    # Those that it calls are inlined in their turn, which must come to an end.
+    for inner in (each for each in descendants(plan, Node) if isinstance(each, Call)):
+        if (called := routine_of(inner.function)) and called.returns_set and only_query(called):
+            _body_query(called, inner, facts, (*callers, routine.oid))
+    return plan, sql
+
+
+def _validated(
+    query: s.Query, sql: pl.Sql, types: Sequence[Type], routine: Routine, facts: Facts
+) -> Validated:
+    variables = Variables(sql.names, bound=routine.bound)
+    return validate(
+        query, facts.catalog, facts.environment, types, infer_parameters=False, variables=variables
+    )
+
+
 def _require_plain(routine: Routine, call: Call, callers: tuple[int, ...]) -> None:
     is_public = routine.acl is None or any(
         each.grantee_oid == PUBLIC and Privilege.EXECUTE in each.privileges for each in routine.acl
     )
     obstacles = {
         "calls itself": routine.oid in callers,
-        "returns a set": routine.returns_set,
-        "returns no single value": call.type.is_a(RECORD, VOID, TRIGGER),
         "is an aggregate": routine.aggregation is not None,
-        "has OUT parameters": any(each.is_output for each in routine.parameters),
         "is SECURITY DEFINER or has SET": routine.security_definer or bool(routine.settings),
         "has a collation of its own": "collate" in routine.body.lower()
         or any(bare(each.type) is not each.type for each in call.arguments),
@@ -163,16 +227,7 @@ class _Body:
         if not isinstance(query, s.Query) or not values.keys() >= set(sql.slots):
             raise NotInlined("does more than compute a value")
         given = [values[each] for each in sql.slots]
-        variables = Variables(sql.names, bound=self._routine.bound)
-        types = [each.type for each in given]
-        validated = validate(
-            query,
-            facts.catalog,
-            facts.environment,
-            types,
-            infer_parameters=False,
-            variables=variables,
-        )
+        validated = _validated(query, sql, [each.type for each in given], self._routine, facts)
         match validated.plan:
             case Project(input, (only,)) if input == ONE_ROW and not has_subquery(only.expression):
                 value = self._expanded(only.expression, given)

@@ -44,6 +44,7 @@ from .rules.planning import choose_join_order, decorrelate_subqueries
 from .rules.propagate_nulls import propagate_nulls
 from .rules.prune_columns import narrow_rows, prune_columns
 from .rules.prune_empty_plans import prune_empty_plans
+from .rules.prune_partitions import prune_partitions
 from .rules.pull_up_cte_constants import pull_up_cte_constants
 from .rules.pull_up_group_constants import pull_up_group_constants
 from .rules.pull_up_union_constants import pull_up_union_constants
@@ -77,6 +78,7 @@ REWRITE = Repeat(
         prune_empty_plans,
         flatten_unions,
         push_filters,
+        prune_partitions,
         place_join_conditions,
         merge_projections,
         lift_projections,

@@ -55,6 +55,8 @@ class PrintContext:
     common_tables: frozenset[str] = frozenset()
     nested: bool = False
     qualify: bool = False
+    routine: str | None = None
+    """The name that qualifies a routine's parameters, as it does beside a table's columns."""
     keep_column_names: bool = False
     """Renamed columns get their old names through aliases, because a join goes by name."""
 

@@ -27,7 +27,8 @@ def show(node: s.Expression, at: PrintContext) -> Shown:
         case s.ColumnRef(parts):
             assert reading
             if at.context.variables and not free_columns(reading.value):
-                return Shown(dotted(parts))
+                is_bare = at.routine and len(parts) == 1
+                return Shown(dotted((at.routine or "", *parts) if is_bare else parts))
             return Shown(references.reference(node, reading.scope, at))
         case s.Star(qualifier):
             row = reading and find_namespace(qualifier, reading.scope)

@@ -9,6 +9,7 @@ from ...catalog.routines import current_type
 from ...values.environment import Environment
 from ...values.types import UNKNOWN, Type
 from ..bodies import statements_of
+from ..parse import quote_identifier
 from ..parse import syntax as s
 from ..plan.expressions import Column, Ref
 from ..validate.context import Context, Findings
@@ -17,7 +18,7 @@ from ..validate.names.clauses import Clause
 from ..validate.names.namespaces import Field, RowNamespace
 from ..validate.names.scopes import CatalogScope
 from ..validate.parameters import Parameters
-from ..validate.resolver import Resolver
+from ..validate.resolver import Resolver, attributes_of
 from ..validate.stored.names import PinnedResolver, pinned_context, stored_expression, stored_query
 from ..validate.stored.reading import row_scope
 from ..validate.stored.triggers import pinned_versions, version_columns, when_condition
@@ -26,6 +27,7 @@ from ..validate.types.coercion import coerce, resolved
 from ..validate.variables import Variables
 from . import expressions, queries
 from .context import ColumnName, PrintContext
+from .names import relation_name
 
 _SPACES_BEFORE_BREAK = re.compile(r"""('[^']*'|"[^"]*")| +(?=\n)""")
 
@@ -90,25 +92,56 @@ def show_when(
 
 
 def show_body(routine: Routine, catalog: CatalogReader, environment: Environment) -> str:
-    """A body that is not a string. Its queries have today's names, and its writes those written."""
+    """A body that is not a string. Queries and plain INSERTs have today's names."""
     assert routine.bound
     shown: list[str] = []
     for sql in statements_of(routine):
         statement = sql.statement
         assert isinstance(statement, s.Statement)
-        if not isinstance(query := statement.command, s.Query):
+        query = statement.command
+        if not (isinstance(query, s.Query) or (isinstance(query, s.Insert) and _is_plain(query))):
             shown.append(f" {statement.text}")
             continue
         at = _setting(routine.bound, catalog, environment, pretty=False)
         types = [current_type(routine.inputs[each].type, catalog.object) for each in sql.slots]
         context = replace(at.context, parameters=Parameters(types), variables=Variables(sql.names))
-        at = replace(at, context=context, nested=True, indent=1)
+        has_table = any(isinstance(each, s.TableRef) for each in s.walk(query))
+        at = replace(
+            at, context=context, nested=True, indent=1, routine=routine.name if has_table else None
+        )
         rows = validate_rows(query, CatalogScope(context))
+        if isinstance(query, s.Insert):
+            shown.append(_tidy(_insert(query, at)))
+            continue
         if routine.body.lower().startswith("return") and isinstance(query.body, s.Select):
             return f"RETURN {_tidy(expressions.text(query.body.targets[0].expression, at))}"
         labels = queries.Labels([each.name for each in rows.describe(rows.plan(context))])
         shown.append(_tidy(queries.query(query, at, labels)))
     return "".join(["BEGIN ATOMIC\n", *(f"{each};\n" for each in shown), "END"])
+
+
+def _is_plain(node: s.Insert) -> bool:
+    """It only gives a row of values to whole columns."""
+    match node.source:
+        case s.Query(s.Values((row,)) as values) if node.source == s.Query(values):
+            bare = s.Insert(s.TableRef(node.table.name), node.columns, node.source)
+            is_starred = any(isinstance(each, s.Star | s.FieldSelect | s.Default) for each in row)
+            return node == bare and not (is_starred or any(each.path for each in node.columns))
+        case _:
+            return False
+
+
+def _insert(node: s.Insert, at: PrintContext) -> str:
+    found = at.context.resolver.relation(node.table.name.parts)
+    assert found and node.source and isinstance(node.source.body, s.Values)
+    (row,) = node.source.body.rows
+    ids = {each.name: each.id for each in found.attributes}
+    today = {each.id: each.name for each in attributes_of(found.relation)}
+    written = [each.name for each in node.columns] or list(ids)[: len(row)]
+    names = ", ".join(quote_identifier(today[ids[each]]) for each in written)
+    values = ", ".join(expressions.text(each, at) for each in row)
+    table = relation_name(found.relation, at.catalog)
+    return f" INSERT INTO {table} ({names}){at.line(2)}VALUES ({values})"
 
 
 def _setting(

@@ -3,9 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial, reduce
 from itertools import product
+from typing import Any
 
+from ...native.registers import Flag
+from ...native.strings import Text
+from ..casts.members import read_field
 from ..casts.ranges import as_multirange
 from ..codecs.ranges import spans_codec, spans_of
+from ..compiled.forms import Value
+from ..compiled.site import Site
 from ..datum import Datum
 from ..errors import SqlError, SqlState
 from ..ranges import (
@@ -32,6 +38,7 @@ from .declare import (
     operator,
     set_returning,
 )
+from .sort_keys import bound_text, cut_keys, is_empty, key_before
 
 
 def _of_hulls(holds: Callable[[Span, Span], bool]) -> Callable[[Spans, Spans], bool]:
@@ -146,19 +153,74 @@ def constructors(type: Type, name: str) -> tuple[Function, ...]:
     )
 
 
+_CUT_TESTS: dict[str, Callable[[Text, Text, Text, Text], Flag]] = {
+    "@>": lambda a, b, c, d: (a.compare(c) <= 0) & (d.compare(b) <= 0),
+    "<@": lambda a, b, c, d: (c.compare(a) <= 0) & (b.compare(d) <= 0),
+    "&&": lambda a, b, c, d: (a.compare(d) < 0) & (c.compare(b) < 0),
+    "<<": lambda a, b, c, d: b.compare(c) <= 0,
+    ">>": lambda a, b, c, d: d.compare(a) <= 0,
+    "&<": lambda a, b, c, d: b.compare(d) <= 0,
+    "&>": lambda a, b, c, d: c.compare(a) <= 0,
+    "-|-": lambda a, b, c, d: b.equals(c) | a.equals(d),
+}
+"""`_TESTS` for a range from the cut `a` to `b` and one from `c` to `d`."""
+
+
+def _test_form(name: str, site: Site, left: Text, right: Text) -> Flag:
+    def test() -> list[Flag]:
+        type = site.types[0]
+        return [_CUT_TESTS[name](*cut_keys(site, type, left), *cut_keys(site, type, right))]
+
+    both = ~(is_empty(left) | is_empty(right))
+    [holds] = site.code.provided(both, test)
+    inner = {"@>": right, "<@": left}.get(name)
+    return both & holds if inner is None else both & holds | is_empty(inner)
+
+
+def _holds_form(place: int, site: Site, *arguments: Any) -> Flag:
+    """The range is the argument at `place`, and the element is the other."""
+    range, element = arguments[place], Value.of(site.types[1 - place].plain, arguments[1 - place])
+
+    def test() -> list[Flag]:
+        (lower, upper), key = cut_keys(site, site.types[place], range), key_before(site, element)
+        return [(lower.compare(key) <= 0) & (key.compare(upper) < 0)]
+
+    [holds] = site.code.provided(~is_empty(range), test)
+    return ~is_empty(range) & holds
+
+
+def _bound_form(is_upper: bool, site: Site, range: Text) -> Value:
+    site.null_if(is_empty(range))
+    return read_field(site, site.result, bound_text(range, is_upper=is_upper))
+
+
+_PART_FORMS: dict[str, Callable[[Site, Text], Flag | Value]] = {
+    "lower": partial(_bound_form, False),
+    "upper": partial(_bound_form, True),
+    "isempty": lambda site, range: is_empty(range),
+    "lower_inc": lambda site, range: range.byte(0) == ord("["),
+    "upper_inc": lambda site, range: range.byte(range.length - 1) == ord("]"),
+    "lower_inf": lambda site, range: range.byte(1) == ord(","),
+    "upper_inf": lambda site, range: range.byte(range.length - 2) == ord(","),
+}
 _KINDS = (ANYRANGE, ANYMULTIRANGE)
 _test = partial(operator, result=BOOL, can_fail=False, contextual=True)
 
 for pair, (name, test) in product(product(_KINDS, repeat=2), _TESTS.items()):
-    _test(name, pair)(partial(_applied, test))
+    form = None if ANYMULTIRANGE in pair else partial(_test_form, name)
+    _test(name, pair, compiled=form)(partial(_applied, test))
 for kind in _KINDS:
     for name, read in (_BOUNDS | _PROPERTIES).items():
         result = ANYELEMENT if name in _BOUNDS else BOOL
-        function(name, [kind], result, can_fail=False, contextual=True)(partial(_applied, read))
+        form = _PART_FORMS[name] if kind is ANYRANGE else None
+        function(name, [kind], result, can_fail=False, contextual=True, compiled=form)(
+            partial(_applied, read)
+        )
     for name in _COMBINATIONS:
         operator(name, [kind, kind], kind, contextual=True)(partial(_combined, name))
-    _test("@>", [kind, ANYELEMENT])(_contains)
-    _test("<@", [ANYELEMENT, kind])(_is_in)
+    forms = [partial(_holds_form, place) if kind is ANYRANGE else None for place in (0, 1)]
+    _test("@>", [kind, ANYELEMENT], compiled=forms[0])(_contains)
+    _test("<@", [ANYELEMENT, kind], compiled=forms[1])(_is_in)
     aggregate("range_agg", [kind], ANYMULTIRANGE, contextual=True)(_union_of_rows)
     aggregate("range_intersect_agg", [kind], kind, contextual=True)(_intersection_of_rows)
 function("multirange", [ANYRANGE], ANYMULTIRANGE)(as_multirange)

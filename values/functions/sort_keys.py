@@ -5,6 +5,7 @@ Its compiled form writes exactly the bytes of the codecs' `key_bytes`, since con
 
 from typing import cast
 
+from ...native.characters import recased
 from ...native.code import Code
 from ...native.registers import Flag, Int
 from ...native.routines import routine
@@ -19,6 +20,8 @@ from ..compiled.forms import Coded, Value, trimmed
 from ..compiled.site import Site
 from ..datum import TIMESTAMP_INFINITY, Datum
 from ..json import compiled as json
+from ..letter_case import lower_of
+from ..ranges import family_of, is_multirange
 from ..temporal.ranges import TIMESTAMPS
 from ..types import (
     ANY,
@@ -94,7 +97,16 @@ def _write(site: Site, out: Builder, value: Value) -> None:
             out.append(collation_key(site, type, data))
         else:
             _write_by_codec(site, out, value)
-    elif type.category in (Category.STRING, Category.UNKNOWN) and not type.is_a(CITEXT):
+    elif type.is_a(CITEXT):
+        out.append(recased(data, lower_of))
+        out.append_byte(0)
+    elif type.category is Category.RANGE and not is_multirange(type):
+        with site.code.when(~is_empty(data)):
+            out.append_byte(1)
+            for is_upper in (False, True):
+                _write_cut(site, out, type, data, is_upper=is_upper)
+        out.append_byte(0)
+    elif type.category in (Category.STRING, Category.UNKNOWN):
         out.append(trimmed(data) if type.is_a(BPCHAR) else data)
         out.append_byte(0)
     elif type.category is Category.ENUM:
@@ -107,6 +119,42 @@ def _write(site: Site, out: Builder, value: Value) -> None:
         out.append_byte(0)
     else:
         _write_by_codec(site, out, value)
+
+
+def is_empty(range: Text) -> Flag:
+    return range.byte(0) == ord("e")
+
+
+def bound_text(range: Text, *, is_upper: bool) -> Text:
+    """Of a range that is not empty. It has no length if there is no bound."""
+    lower = nested.field(range, 0)
+    return range.slice(lower.length + 2, range.length - 1) if is_upper else lower
+
+
+def _write_cut(site: Site, out: Builder, type: Type, range: Text, *, is_upper: bool) -> None:
+    text = bound_text(range, is_upper=is_upper)
+    is_after = range.byte(range.length - 1) == ord("]") if is_upper else range.byte(0) == ord("(")
+    out.append_byte((text.length == 0).pick(2 * is_upper, 1))
+    with site.code.when(text.length > 0):
+        _write(site, out, members.read(site, family_of(type)[0].plain, nested.unquoted(text)))
+        out.append_byte(is_after.as_int())
+
+
+def cut_keys(site: Site, type: Type, range: Text) -> list[Text]:
+    """The key of each `Cut` of a range that is not empty."""
+    builders = Builder.new(site.code), Builder.new(site.code)
+    for is_upper, out in enumerate(builders):
+        _write_cut(site, out, type, range, is_upper=bool(is_upper))
+    return [each.text() for each in builders]
+
+
+def key_before(site: Site, value: Value) -> Text:
+    """That of the `Cut` just before a value."""
+    out = Builder.new(site.code)
+    out.append_byte(1)
+    _write(site, out, value)
+    out.append_byte(0)
+    return out.text()
 
 
 def _write_by_codec(site: Site, out: Builder, value: Value) -> None:

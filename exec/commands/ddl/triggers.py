@@ -59,6 +59,15 @@ def create_trigger(command: s.CreateTrigger, context: TransactionContext) -> str
             raise trigger_taken(command.name, relation)
         trigger = replace(trigger, oid=old.oid, comment=old.comment)
     context.transaction.put(with_trigger(relation, trigger))
+    if (
+        command.or_replace
+        and isinstance(relation, Table)
+        and relation.partitioning
+        and trigger.for_each_row
+    ):
+        for each in family_of(relation, context.catalog)[1:]:
+            for own in (it for it in each.triggers if it.name == trigger.name):
+                context.transaction.put(with_trigger(each, replace(own, inherited=True)))
     return "CREATE TRIGGER"
 
 

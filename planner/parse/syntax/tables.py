@@ -94,7 +94,7 @@ class ColumnDefinition(Node):
     identity: IdentitySpec | None = None
     collation: Name | None = None
     constraints: tuple[Constraint, ...] = ()
-    """In their table form, naming this column. NOT NULL is among them if it is named or NO INHERIT."""
+    """In their table form, naming this column. A bare NOT NULL is not among them."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,7 +27,7 @@ from .aggregates import aggregate_call, ordered_set_call
 from .collations import collation_for
 from .operators import is_unbuilt
 from .references import named_field
-from .routines import candidates, gathered, routine_call
+from .routines import candidates, gathered, note_body, routine_call
 from .windows import window_call
 
 _MAX_ARGUMENTS = 100
@@ -66,6 +66,8 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
         return _with_domains(uncollated(_by_kind(node, arguments, bound, scope)), scope.context)
     scope.context.resolver.note_routine(node.name, routine)
     bound = routine_call(routine, fit, arguments, scope.context)
+    if routine.returns_set:
+        note_body(routine, bound, scope.context)
     if routine.aggregation is None:
         bound = replace(bound, arguments=passed_to_routine(bound.arguments))
         return _by_kind(node, arguments, bound, scope)

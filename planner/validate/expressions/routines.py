@@ -1,6 +1,7 @@
 """Calls of users' functions, procedures and aggregates, where they differ from the built-in."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
@@ -10,17 +11,21 @@ from ....values.errors import SqlError
 from ....values.functions import builtin
 from ....values.functions.declare import Function, Kind
 from ....values.types import ANYNONARRAY, Field, Type, array_of, record_of
+from ...bodies import only_query, parameter_types
 from ...plan.expressions import TRUE, Call, Expr
 from ..building import anonymous_row
 from ..context import Context
-from ..dispatch import validate_expression
+from ..dispatch import validate_expression, validate_rows
 from ..names.clauses import Clause
 from ..names.scopes import CatalogScope, SelectScope
+from ..parameters import Parameters
+from ..resolver import Resolver
 from ..stored.domains import entering
-from ..stored.names import pinned_context, stored_expression
+from ..stored.names import PinnedResolver, pinned_context, stored_expression
 from ..types.coercion import coerce
 from ..types.names import array_type
 from ..types.overloads import Fit, fit_of, instantiate, is_polymorphic, no_function
+from ..variables import Variables
 
 
 def candidates(
@@ -85,6 +90,25 @@ def routine_call(routine: Routine, fit: Fit, arguments: Sequence[Expr], context:
     if routine.returns_row:
         result = record_of(tuple(Field(it.name, actual.of(it.type)) for it in routine.columns))
     return Call(taking_declared(function), tuple(ordered), result)
+
+
+def note_body(routine: Routine, call: Call, outer: Context) -> None:
+    """The body of a table function may be put into the plan, so its privileges count from here."""
+    if routine.oid in outer.open_views or not outer.findings.will_run:
+        return
+    with suppress(SqlError):  # Then it is not inlined, and a call reports the fault.
+        if found := only_query(routine):
+            (query, sql), catalog = found, outer.resolver.catalog
+            types = parameter_types(routine, [each.type for each in call.arguments])
+            context = Context(
+                PinnedResolver(catalog, routine.bound) if routine.bound else Resolver(catalog),
+                outer.environment,
+                Parameters([types[each] for each in sql.slots]),
+                outer.findings,
+                open_views=(*outer.open_views, routine.oid),
+                variables=Variables(sql.names),
+            )
+            validate_rows(query, CatalogScope(context)).plan(context)
 
 
 def gathered(call: Call) -> tuple[Call, Callable[[Expr], Expr]]:

@@ -199,6 +199,8 @@ class TableNamespace(SourceNamespace):
         """The condition that TABLESAMPLE puts on each row."""
         self.guard: Expr | None = None
         """The condition that row security puts on each row."""
+        self.virtual: dict[int, Expr] = {}
+        """By id, its own expressions for the virtual columns that a member defines otherwise."""
         self._alias = alias.name
         self._resolver = resolver
         self._row_id: Column | None = None
@@ -235,6 +237,16 @@ class TableNamespace(SourceNamespace):
             )
         return [Ref(self._row[each.id]) for each in self._scanned.columns]
 
+    def redefined(self) -> list[Attribute]:
+        """The virtual columns for which a member stores the result of another expression."""
+        virtual = {it.name: it for it in self._scanned.columns if it.virtual and it.generated}
+        texts = {(it.name, it.generated.text) for it in virtual.values() if it.generated}
+        own = (it for each in self._members if virtual for it in each.columns if it.name in virtual)
+        names = {
+            it.name for it in own if not it.generated or (it.name, it.generated.text) not in texts
+        }
+        return [each for name, each in virtual.items() if name in names]
+
     def row_id(self) -> Ref:
         if isinstance(self._scanned, Table):
             objects.require_stored(self._scanned)
@@ -244,19 +256,20 @@ class TableNamespace(SourceNamespace):
     def _rows(self) -> Plan:
         ids = [each.origin[1] for each in self.fields if each.used]
         self._resolver.note_columns(self._scanned.oid, ids)
-        if "*" in self._added:
+        if "*" in self._added or self.virtual:
             ids = [each.id for each in self._scanned.columns]
         elif self.guard:
             guarding = free_columns(self.guard)
             ids = [id for id, column in self._row.items() if id in ids or column in guarding]
-        columns = [self._row[id] for id in ids]
+        columns = [self._row[id].renewed() if id in self.virtual else self._row[id] for id in ids]
         if self._row_id:
             columns, ids = [*columns, self._row_id], [*ids, ROW_ID]
         scan = Scan(tuple(columns), self._scanned, tuple(ids), self._alias)
         if self._members:
             output = (*columns, *filter(None, [self._table_oid]))
             scan = Union(output, tuple(self._branch(each, columns, ids) for each in self._members))
-        plan = scan if self.sample is None else Filter(scan, self.sample)
+        plan = extended(scan, (Binding(self._row[id], it) for id, it in self.virtual.items()))
+        plan = plan if self.sample is None else Filter(plan, self.sample)
         return plan if self.guard is None else barrier(Filter(plan, self.guard))
 
     def _branch(self, member: Table, columns: Sequence[Column], ids: Sequence[int]) -> Plan:

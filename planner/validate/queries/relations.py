@@ -35,6 +35,7 @@ from ..results import Command
 from ..rows import OpenQuery
 from ..stored.names import pinned_context, stored_query
 from ..stored.policies import RowSecurity
+from ..stored.reading import define_virtual
 from .locking import locking_of
 from .sampling import sample_condition
 
@@ -97,6 +98,7 @@ def _stored(node: s.TableRef, select: SelectScope) -> SourceNamespace:
             table = TableNamespace(
                 relation, found.attributes, alias, context.resolver, only=node.name.only
             )
+            define_virtual(table, context)
             if security := RowSecurity.of(relation, context):
                 locks = [PolicyCommand.UPDATE] if locking_of(alias.name, select) else []
                 table.guard = security.shows(table.current_row(), [*locks, PolicyCommand.SELECT])

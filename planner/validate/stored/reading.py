@@ -15,7 +15,7 @@ from ..collation import declared
 from ..context import Context
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
-from ..names.namespaces import Field, RowNamespace
+from ..names.namespaces import Field, RowNamespace, TableNamespace
 from ..names.scopes import CatalogScope, ClauseScope, SelectScope
 from ..types.coercion import coerce, resolved
 from .names import PinnedResolver, pinned_context, stored_expression
@@ -51,6 +51,16 @@ def expression_over(
     except SqlError as error:
         error.position = None  # It points into the stored text, and not into the statement's.
         raise
+
+
+def define_virtual(rows: TableNamespace, context: Context) -> None:
+    """Read through a parent, a virtual column is what the parent says it is."""
+    for each in rows.redefined():
+        assert each.generated and isinstance(rows.relation, Table)
+        row = rows.current_row()
+        rows.virtual[each.id] = expression_over(
+            each.generated, rows.relation, row, each.type, context
+        )
 
 
 def _as_column(value: Expr, attribute: Attribute) -> Expr:

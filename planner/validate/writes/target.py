@@ -32,7 +32,7 @@ from ..queries.relations import fenced, find_relation, view_context
 from ..results import Access, Command
 from ..stored.names import stored_query
 from ..stored.policies import RowSecurity
-from ..stored.reading import default_of
+from ..stored.reading import default_of, define_virtual
 from .views import SimpleView, check_option_of, simple_view
 
 _FIRING_ORDER = (Event.INSERT, Event.UPDATE, Event.DELETE)
@@ -91,6 +91,7 @@ class TargetNamespace(SourceNamespace):
                 table, table.columns, s.Alias(self.alias), context.resolver, only=only
             )
         )
+        define_virtual(self.stored, context)
         self._events: dict[Event, None] = {}
         self._assigned: set[int] = set()
         self._home: Ref | None = None

@@ -44,3 +44,13 @@ create index visit_guest on visit (guest, id);
 create index visit_door on visit (door);
 create index visit_seat on visit (seat) where door = 1;
 create table happening (id int primary key, guest int, facts jsonb);
+
+create function visits_at(wanted int) returns setof visit language sql stable
+    as 'select * from visit where door = wanted';
+create function visits_now(wanted int) returns setof visit language sql
+    as 'select * from visit where door = wanted';
+
+create table reading (day date, kind text) partition by range (day);
+create table reading_2024 partition of reading for values from ('2024-01-01') to ('2025-01-01');
+create table reading_2025 partition of reading for values from ('2025-01-01') to ('2026-01-01');
+create table reading_other partition of reading default;
