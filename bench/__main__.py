@@ -20,6 +20,7 @@ from .parts.cluster import Cluster
 from .parts.events import Events
 from .parts.files import Files
 from .parts.following import Following
+from .parts.functions import Helpers
 from .parts.importing import Imports
 from .parts.rules import Visits
 from .parts.threads import Threads
@@ -44,6 +45,7 @@ PARTS: Mapping[str, tuple[type, Callable[..., Findings]]] = {
     "transfer": (Wires, Wires.transfer),
     "latency": (Wires, Wires.latency),
     "rules": (Visits, Visits.rules),
+    "functions": (Helpers, Helpers.inlining),
     "import": (Imports, Imports.growth),
     "follow": (Following, Following.figures),
     "lakes": (Files, Files.lakes),

@@ -551,6 +551,7 @@ class RangeType(CatalogObject):
 
     created: Type
     """With the name that it had then."""
+    collation: Collation | None = None
 
     @property
     def type(self) -> Type:

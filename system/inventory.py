@@ -337,7 +337,7 @@ class Inventory:
                 if column.not_null_comment:
                     oid = self.member_oids.not_null(relation, column)
                     yield CatalogAddress("pg_constraint", oid), column.not_null_comment
-        for table in self.all_of(Table):
+        for table in (*self.all_of(Table), *(each.as_table for each in self.all_of(Domain))):
             for each in (*table.keys, *table.checks, *table.foreign_keys):
                 yield CatalogAddress("pg_constraint", each.oid), each.comment
         yield from ((CatalogAddress("pg_trigger", it.oid), it.comment) for _, it in self.triggers)

@@ -348,7 +348,10 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "collation": ("collation", optional(COLLATION)),
         },
     ),
-    "range": (o.RangeType, {"type": ("created", TYPE)}),
+    "range": (
+        o.RangeType,
+        {"type": ("created", TYPE), "collation": ("collation", optional(COLLATION))},
+    ),
     "extension": (o.InstalledExtension, {}),
     "enum": (o.EnumType, {"array_oid": ("array_oid", PLAIN), "labels": ("labels", _LIST)}),
 }

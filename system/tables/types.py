@@ -89,12 +89,14 @@ def labels(db: Inventory) -> SystemRows:
 
 @from_catalog("pg_range")
 def ranges(db: Inventory) -> SystemRows:
-    own = (each.created.family for each in db.all_of(RangeType) if each.oid == each.range_oid)
+    made = (each.created.family for each in db.all_of(RangeType) if each.oid == each.range_oid)
     return rows(
-        (*FAMILIES, *own),
+        (*FAMILIES, *made),
         rngsubtype=lambda it: db.declared_type(it[0]).oid,
         rngsubopc=lambda it: class_oid("btree", None, it[0]),
-        rngcollation=lambda it: type_facts.collation(it[0]),
+        rngcollation=lambda it: type_facts.collation(
+            it[0], (own := db.get(it[1].oid, RangeType)) and own.collation
+        ),
         rngtypid=lambda it: it[1].oid,
         rngmultitypid=lambda it: it[2].oid,
     )

@@ -115,9 +115,15 @@ def _states(kind, data, client, engine):
         return replication.states(data)
     if kind is inputs.login:
         client = Client(engine, trust=False)
-    is_undone = kind in (inputs.sql_text, inputs.copy_stream, files.columnar_stream)
+    is_undone = kind in (
+        inputs.sql_text,
+        inputs.program_text,
+        inputs.copy_stream,
+        files.columnar_stream,
+    )
     if is_undone:
-        client.say(c.query("begin"))
+        timeout = "; set local statement_timeout = 200" * (kind is inputs.program_text)
+        client.say(c.query(f"begin{timeout}"))
     client.output = b""
     client.conversation.resume(data)
     replies = [] if client.output == b"N" else list(c.split(client.output))

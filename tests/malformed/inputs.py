@@ -136,8 +136,25 @@ def statements():
     return [each for each in every if len(each) < 300 and not _UNFIT.search(each)]
 
 
+@cache
+def programs():
+    """The recorded statements that hold PL/pgSQL."""
+    files = sorted(Path(script.__file__).parent.glob("routines_*.test"))
+    every = (sql for file in files for sql, _ in script.read(file))
+    return [it for it in every if re.search(r"\$\$.*begin", it, re.S) and not _UNFIT.search(it)]
+
+
 def sql_text(draw, _samples):
-    sql = re.sub(r"--.*", "", draw.choice(statements()))
+    return _damaged_query(draw, draw.choice(statements()))
+
+
+def program_text(draw, _samples):
+    """CREATE FUNCTION only parses a body. A DO also runs it, so a damaged loop needs a timeout."""
+    return _damaged_query(draw, draw.choice(programs()))
+
+
+def _damaged_query(draw, sound):
+    sql = re.sub(r"--.*", "", sound)
     if draw.random() < 0.3:
         return c.message(b"Q", damaged(draw, sql.encode()).replace(b"\0", b"") + b"\0")
     tokens = [each.span() for each in _TOKEN.finditer(sql)]
@@ -213,5 +230,5 @@ def login(draw):
     return b"".join(steps)
 
 
-KINDS = {protocol_message: 40, literal: 40, sql_text: 14, copy_stream: 4, login: 2}
+KINDS = {protocol_message: 40, literal: 40, sql_text: 10, program_text: 4, copy_stream: 4, login: 2}
 """With the share of each."""

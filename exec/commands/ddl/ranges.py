@@ -1,10 +1,13 @@
 """CREATE TYPE ... AS RANGE."""
 
-from ....catalog.objects import RangeType
+from ....catalog.objects import RangeType, is_users
 from ....catalog.privileges import Creatable
 from ....planner.parse import syntax as s
+from ....planner.plan.expressions import Column, Ref
 from ....planner.validate import validate_value
-from ....values.errors import SqlError, SqlState
+from ....planner.validate.collating import ordering_type
+from ....values.collations import bare
+from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions.absent import ABSENT
 from ....values.ranges import new_family
 from ....values.types import FLOAT8
@@ -19,6 +22,10 @@ def create_range(command: s.CreateRange, context: QueryContext) -> str:
     collation = command.collation and command.collation.parts
     bound = typed_column(1, "subtype", command.subtype, collation, context)
     require_ordered(bound.type)
+    value = Ref(Column.new(bound.name, bound.type, None, bound.collation))
+    is_collated = bare(ordered := ordering_type([value], context.catalog)) is not ordered
+    if is_collated or (bound.collation and is_users(bound.collation.oid)):
+        raise unsupported('a range of text that is not ordered by its bytes, as "C" orders it,')
     if command.subtype_diff:
         _check_difference(command.subtype_diff, command.subtype, context)
     names = command.name, command.multirange_type_name or _multirange_name(command.name)
@@ -37,6 +44,7 @@ def create_range(command: s.CreateRange, context: QueryContext) -> str:
                 owner_oid=owner_oid,
                 acl=initial_acl(Creatable.TYPE, schema, owner_oid, context),
                 created=type,
+                collation=bound.collation,
             )
         )
     return "CREATE TYPE"

@@ -1,6 +1,7 @@
 """CASE, and the forms that look like calls: COALESCE, NULLIF, GREATEST, LEAST and others."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
@@ -86,12 +87,12 @@ def _null_if(arguments: Sequence[Expr], context: Context) -> Expr:
     left = coerce(left, types.parameters[0], context)
     if left.type.is_a(types.common):
         right = coerce(coerce(right, types.parameters[1], context), types.common, context)
-        call = Call(builtin("$nullif"), (left, right), left.type)
+        call = Call(builtin("$nullif"), (left, right), replace(left.type, domain=0))
         return uncollated(collated_call(call, context.resolver.catalog))
 
     def unless_equal(value: Expr) -> Expr:
         equal = When(compare(Comparison.EQ, value, right, context), null(value.type))
-        return Case((equal,), value, value.type)
+        return Case((equal,), value, replace(value.type, domain=0))
 
     return sharing(left, unless_equal)
 

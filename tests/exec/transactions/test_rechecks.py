@@ -270,6 +270,23 @@ def test_schedule(clients, first, second, result, table):
     assert b(ALL) == table
 
 
+PARTITIONED = """
+    drop table t;
+    create table t (id int primary key, value int) partition by range (id);
+    create table low partition of t for values from (minvalue) to (2);
+    create table high (value int, id int primary key);
+    alter table t attach partition high default;
+    insert into t values (1, 10), (2, 20)"""
+
+
+@pytest.mark.parametrize("clients", ["dsn"], indirect=True)
+@pytest.mark.parametrize(("first", "second", "result", "table"), SCHEDULES.values(), ids=SCHEDULES)
+def test_a_partitioned_table_is_like_a_plain_one(clients, first, second, result, table):
+    """Even where a row moves to another partition, which makes PostgreSQL give up with 40001."""
+    clients[0](PARTITIONED)
+    test_schedule(clients, first, second, result, table)
+
+
 def test_effects_are_not_repeated_for_the_rows_that_did_not_change(clients):
     a, b, _ = clients
     set_up(a)

@@ -1,0 +1,41 @@
+from itertools import product
+
+import pytest
+
+from tests.exec.operators.forms import assert_same_query, fill, interpreted
+
+RANGES = {
+    ("numrange", "numeric"): (["[1.0,2]", "[1,2.00]", "(2,3)", "[2,2]", "(,NaN)", "empty"], "2"),
+    ("tstzrange", "timestamptz"): (
+        ["[2024-01-01,2024-02-01)", "[2024-02-01,infinity]", "(2024-02-01,)", "empty"],
+        "2024-02-01",
+    ),
+    ("words", "text"): (['["a,",e]', '["",")")', '(e,"z\\\\")', '(,",")', "empty"], "e"),
+}
+TESTS = "a = b, a < b, a @> b, a <@ b, a && b, a << b, a >> b, a &< b, a &> b, a -|- b"
+PARTS = "lower(a), upper(a), isempty(a), lower_inc(a), upper_inc(a), lower_inf(a), upper_inf(a)"
+
+
+@pytest.mark.parametrize(("type", "subtype"), RANGES)
+def test_ranges(session, type, subtype):
+    values, element = RANGES[type, subtype]
+    session.sql("create type words as range (subtype = text)")
+    rows = [(*pair, element) for pair in product([*values, None], repeat=2)]
+    fill(session, f"a {type}, b {type}, e {subtype}", rows)
+    tests = f"select {TESTS}, a @> e, e <@ b, {PARTS} from t order by a, b, id"
+    assert_same_query(session, tests)
+    assert_same_query(session, "select min(id), count(*) from t group by a order by 1")
+    assert not interpreted(session, tests)
+
+
+def test_citext(session):
+    session.sql("create extension citext")
+    fill(
+        session,
+        "a citext, b citext",
+        list(product(["É", "é", "ab", "AB", "İ", "_", None], repeat=2)),
+    )
+    joined = "select min(x.id), count(*) from t x join t y on x.a = y.b group by x.a order by x.a"
+    assert_same_query(session, joined)
+    assert_same_query(session, "select a = b, a < b, a = 'Ab' from t order by id")
+    assert not interpreted(session, joined)
