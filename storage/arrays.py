@@ -19,6 +19,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 CHUNK_ROWS = 1 << 16
 
 _arrow: Any = pa
+_WIDTHS = {size: np.dtype(f"<i{size}") for size in (1, 2, 4, 8)}
 
 NO_INTEGERS: Integers = np.empty(0, np.int64)
 
@@ -47,7 +48,7 @@ def as_integers(column: Vector) -> Integers:
     if data is None or not len(chunk):
         return np.zeros(len(chunk), np.int64)
     width = chunk.type.byte_width
-    values = np.frombuffer(memoryview(data), f"<i{width}", len(chunk), chunk.offset * width)
+    values = np.frombuffer(data, _WIDTHS[width], len(chunk), chunk.offset * width)
     return values.astype(np.int64, copy=False)
 
 
@@ -94,7 +95,7 @@ def is_among(values: Integers, ordered: Integers) -> Mask:
 def take(column: Vector, positions: Integers) -> Chunk:
     """The values at `positions`. Arrow's own `take` would first copy all chunks into one."""
     if len(positions) == 1:  # A copy, since a slice would keep its whole chunk in memory.
-        return pa.concat_arrays(chunks_of(column.slice(int(positions[0]), 1)))
+        return pa.concat_arrays(chunks_of(column.slice(positions.item(), 1)))
     chunks = chunks_of(column)
     if len(chunks) < 2 or not len(positions) or len(positions) > len(column) // 8:
         return as_chunk(column.take(from_integers(positions)))
@@ -114,8 +115,10 @@ def concatenate(columns: Sequence[Vector], type: Type) -> Vector:
     chunks = [chunk for column in columns for chunk in chunks_of(column)]
     if not chunks:
         return codec(type).to_column([])
-    if any(chunk.type != chunks[0].type for chunk in chunks):
+    if len(chunks) > 1:
         chunks = list(codec(type).unify(chunks))
+        if sum(map(len, chunks)) <= CHUNK_ROWS:
+            return pa.concat_arrays(chunks)
     even = list(_even_out(chunks))
     return even[0] if len(even) == 1 else chunked(even, chunks[0].type)
 

@@ -6,6 +6,7 @@ checksum, and is built again.
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import re
@@ -15,6 +16,7 @@ import sys
 import threading
 import weakref
 import zlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -49,6 +51,7 @@ _PATTERNS: Hashes = np.bitwise_or.reduce(
 )
 """Words with four bits set, of which a key's hash picks one."""
 _MEMBER_SHIFT = 32
+_MOST_OPEN = 64
 
 
 class DamagedKeysError(SqlError):
@@ -67,6 +70,7 @@ class KeyFolder:
         self.building = threading.Lock()
         """Keeps the clients that need an index at the same time from each making it."""
         self._is_closed = False
+        self._open_files: dict[str, _OpenFile] = {}
 
     def reopen(self) -> list[KeyFile]:
         """The whole files that an earlier run of this release left. The others are removed."""
@@ -79,13 +83,23 @@ class KeyFolder:
                 self.remove(path)
         return files
 
+    def opened(self, path: str) -> _OpenFile:
+        """Some files stay open, since to open one takes longer than to search it."""
+        if (file := self._open_files.get(path)) is None:
+            if len(self._open_files) >= _MOST_OPEN:
+                self._open_files.clear()
+            file = self._open_files[path] = _OpenFile(path)
+        return file
+
     def close(self) -> None:
         """From here on its files stay, for the next run."""
         self._is_closed = True
+        self._open_files.clear()
 
     def remove(self, path: str) -> None:
         self.cache.forget(path)
         for each in () if self._is_closed else (path + _FILTER_SUFFIX, path):
+            self._open_files.pop(each, None)
             with suppress(OSError):
                 os.unlink(each)
 
@@ -129,6 +143,12 @@ class _Contents:
         return _Contents(IndexName(tuple(columns), spelling), members, greatest, *numbers)
 
 
+class _OpenFile:
+    def __init__(self, path: str) -> None:
+        self.descriptor = os.open(path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self.descriptor)
+
+
 class KeyFile:
     """Pairs of a code and a place, sorted by code, and a Bloom filter for each page of them.
 
@@ -139,7 +159,7 @@ class KeyFile:
     def __init__(self, folder: KeyFolder, path: str, contents: _Contents) -> None:
         self.name, self.members = contents.name, contents.members
         self.is_damaged = False
-        self._cache, self._path, self._contents = folder.cache, path, contents
+        self._folder, self._path, self._contents = folder, path, contents
         self._fences, self._greatest = contents.fences, contents.greatest
         self._least = int(self._fences[0]) if len(self._fences) else 0
         weakref.finalize(self, folder.remove, path).atexit = False
@@ -181,26 +201,30 @@ class KeyFile:
         ]
         return KeyFile.written(folder, next(iter(sources)).name, members, _merged(streams))
 
-    def find(self, wanted: KeyIndex) -> Iterator[tuple[str, Integers, Integers]]:
+    def find(self, wanted: KeyIndex) -> list[tuple[str, Integers, Integers]]:
         """Each member that has a wanted code, with the matches' positions in `wanted` and in it."""
-        if int(wanted.codes[-1]) < self._least or int(wanted.codes[0]) > self._greatest:
-            return
+        if wanted.codes.item(-1) < self._least or wanted.codes.item(0) > self._greatest:
+            return []
         which, places = self._join_one(wanted) if len(wanted.codes) == 1 else self._join(wanted)
-        if not len(which):
-            return
+        if len(self.members) == 1 or not len(which):
+            return [(self.members[0], which, places)]
         numbers, positions = places >> _MEMBER_SHIFT, places & (1 << _MEMBER_SHIFT) - 1
-        if len(self.members) == 1 or len(which) == 1:
-            yield self.members[int(numbers[0])], which, positions
-            return
+        if len(which) == 1:
+            return [(self.members[numbers.item()], which, positions)]
         order = numbers.argsort(kind="stable")
-        for group in np.split(order, np.diff(numbers[order]).nonzero()[0] + 1):
-            yield self.members[int(numbers[group[0]])], which[group], positions[group]
+        groups = np.split(order, np.diff(numbers[order]).nonzero()[0] + 1)
+        return [(self.members[numbers.item(it[0])], which[it], positions[it]) for it in groups]
 
     def _join_one(self, wanted: KeyIndex) -> tuple[Integers, Integers]:
-        code = int(wanted.codes[0])
-        first = max(int(self._fences.searchsorted(code)) - 1, 0)
-        pages = self._read([(first, int(self._fences.searchsorted(code, "right")))])
-        places = pages.positions_of(code)
+        """Python's bisection is done before numpy's would have started."""
+        code, fences = wanted.codes.item(), self._fences.data
+        span = max(bisect_left(fences, code) - 1, 0), bisect_right(fences, code)
+        data = self._checked(self._path, _PAGE_BYTES, self._contents.page_checksums, [span])
+        words = memoryview(data).cast("q")
+        codes = words[::2]
+        places = np.array(
+            words[1::2][bisect_left(codes, code) : bisect_right(codes, code)], np.int64
+        )
         return wanted.positions.repeat(len(places)), places
 
     def _join(self, wanted: KeyIndex) -> tuple[Integers, Integers]:
@@ -219,12 +243,12 @@ class KeyFile:
 
     def _may_have(self, window: int, codes: Integers) -> Mask:
         """A code that exists is in the last page that does not begin after it."""
-        words = cast("Hashes | None", self._cache.get(self._path, window))
+        words = cast("Hashes | None", self._folder.cache.get(self._path, window))
         if words is None:
             path, checksums = self._path + _FILTER_SUFFIX, self._contents.filter_checksums
             span = window * _WINDOW_PAGES, (window + 1) * _WINDOW_PAGES
             words = np.frombuffer(self._checked(path, _FILTER_BYTES, checksums, [span]), np.uint64)
-            self._cache.put(self._path, window, words, words.nbytes)
+            self._folder.cache.put(self._path, window, words, words.nbytes)
         fences = self._fences[window * _WINDOW_PAGES :][:_WINDOW_PAGES]
         at, bits = _filter_bits(codes, fences.searchsorted(codes, "right") - 1)
         return np.equal(words[at] & bits, bits)
@@ -247,18 +271,19 @@ class KeyFile:
     ) -> bytes:
         """Some stretches of a file's blocks of `size` bytes, end to end."""
         parts: list[bytes] = []
-        with disk.reporting("read file", path), suppress(FileNotFoundError):
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                for first, stop in spans:
-                    expected = checksums[first:stop].tolist()
-                    parts.append(os.pread(descriptor, len(expected) * size, first * size))
-                    if _checksums(memoryview(parts[-1]), size) != expected:
-                        break
-                else:
-                    return b"".join(parts)
-            finally:
-                os.close(descriptor)
+        try:
+            file = self._folder.opened(path)
+            for first, stop in spans:
+                expected = checksums[first:stop].tolist()
+                parts.append(os.pread(file.descriptor, len(expected) * size, first * size))
+                if _checksums(memoryview(parts[-1]), size) != expected:
+                    break
+            else:
+                return b"".join(parts)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.EIO):
+                with disk.reporting("read file", path):
+                    raise
         self.is_damaged = True
         raise DamagedKeysError(path)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -15,6 +14,7 @@ from ..native.buffers import Output, run_over
 from ..native.code import Code
 from ..native.registers import Int
 from ..native.routines import routine
+from ..native.threads import lazy
 from ..values.codecs import codec
 from ..values.columns import Chunk
 from ..values.datum import Datum
@@ -76,25 +76,29 @@ class KeyDefinition:
     """A row with a NULL in its key matches nothing."""
     derivation: Derivation | None = None
 
-    @cached_property
+    @lazy
     def types(self) -> tuple[Type, ...]:
         return (
             self.derivation.types if self.derivation else tuple(it.type for it in self.attributes)
         )
 
-    @cached_property
+    @lazy
     def identity(self) -> Hashable:
         """A value that is equal for all definitions that give the same index."""
-        return tuple(map(reading_of, self.attributes)), self.nulls_distinct, self.derivation
+        return (self._reading, self.derivation) if self.derivation else self._reading
 
-    @cached_property
+    @lazy
     def name(self) -> IndexName:
         ids = tuple([each.id for each in self.attributes])
         derived = self.derivation.spelling if self.derivation else ""
         if derived is None:
             return IndexName(ids, None, self.identity)
-        readings = [*map(reading_of, self.attributes)]
-        return IndexName(ids, repr((readings, self.nulls_distinct, derived)))
+        return IndexName(ids, self._reading + derived)
+
+    @lazy
+    def _reading(self) -> str:
+        """As text, because a string remembers its hash."""
+        return repr(([*map(reading_of, self.attributes)], self.nulls_distinct))
 
     def keys(self, columns: Sequence[Chunk], row_count: int) -> Keys:
         """The keys of some rows, given a column for each of `attributes`."""
@@ -125,13 +129,13 @@ class Keys:
         values = tuple(take(each, positions) for each in self.values)
         return Keys(self.definition, values, self.rows[positions])
 
-    @cached_property
+    @lazy
     def comparable(self) -> list[Chunk]:
         """The values in a form in which SQL's equality is Arrow's."""
         pairs = zip(self.definition.types, self.values, strict=True)
         return [codec(type).key_column(column) for type, column in pairs]
 
-    @cached_property
+    @lazy
     def is_exact(self) -> bool:
         """Whether equal `codes` prove equal keys."""
         if len(self.values) > 1 or not self.definition.nulls_distinct:
@@ -139,7 +143,7 @@ class Keys:
         form = self.comparable[0].type
         return pa.types.is_signed_integer(form) or pa.types.is_temporal(form)
 
-    @cached_property
+    @lazy
     def codes(self) -> Integers:
         """A number for each key. Equal keys have the same."""
         if self.is_exact:
@@ -153,15 +157,15 @@ class Keys:
         assert combined is not None
         return combined.view(np.int64)
 
-    @cached_property
+    @lazy
     def single_code(self) -> int | None:
-        return int(self.codes[0]) if len(self.rows) == 1 else None
+        return self.codes.item() if len(self.rows) == 1 else None
 
-    @cached_property
+    @lazy
     def index(self) -> KeyIndex:
-        return KeyIndex.of(self.codes, np.arange(len(self)))
+        return KeyIndex.of(self.codes, np.arange(len(self.rows)))
 
-    @cached_property
+    @lazy
     def leading_bounds(self) -> tuple[Datum, Datum]:
         """Of the first part of the keys, if that is a plain column without NULLs."""
         if self.definition.derivation or self.values[0].null_count:

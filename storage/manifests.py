@@ -112,10 +112,7 @@ def encode_rows(columns: Columns) -> bytes:
     """An Arrow IPC stream, with each column named by its id."""
     chunks = [as_chunk(each) for each in columns.values()]
     batch = _arrow.RecordBatch.from_arrays(chunks, names=[str(id) for id in columns])
-    sink = _arrow.BufferOutputStream()
-    with _arrow.ipc.new_stream(sink, batch.schema) as writer:
-        writer.write_batch(batch)
-    return sink.getvalue().to_pybytes()
+    return b"".join([batch.schema.serialize(), batch.serialize()])
 
 
 def decode_rows(data: bytes) -> Columns:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +12,7 @@ import pyarrow as pa
 
 from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute
 from ..catalog.samples import Sample
+from ..native.threads import lazy
 from ..values.codecs import codec
 from ..values.columns import Chunk, Vector
 from ..values.json.key_paths import KeyPath
@@ -39,6 +39,8 @@ Columns: TypeAlias = Mapping[int, Vector]
 _SMALL_ROWS = 4096
 """Indexing fewer rows costs less than finding out whether there is any need."""
 _INDEX_BATCH_ROWS = 1 << 17
+_FEW_IDS = 64
+"""Python has looked at so many before numpy would have started."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +52,10 @@ class IdRange:
 
     @staticmethod
     def of(ids: Integers) -> IdRange:
-        if len(ids) == 1:
-            return IdRange(int(ids[0]), int(ids[0]), True)
+        if len(ids) <= _FEW_IDS:
+            listed: list[int] = ids.tolist()
+            first = min(listed)
+            return IdRange(first, max(listed), listed == [*range(first, first + len(listed))])
         return IdRange(int(ids.min()), int(ids.max()), bool((ids[1:] - ids[:-1] == 1).all()))
 
 
@@ -93,7 +97,7 @@ class Segment(ABC):
     def keep_index(self, name: Hashable, index: KeyIndex) -> KeyIndex: ...
 
     def read(self, attribute: Attribute, *, keep: bool = True) -> Vector:
-        if attribute.id == ROW_ID and self.ids.is_dense:
+        if attribute.id == ROW_ID and self.ids.is_dense and self.name:
             ids = from_integers(np.arange(self.ids.first, self.ids.last + 1))
             return concatenate([ids], INT8)
         stored = self._stored(attribute.id, keep)
@@ -209,7 +213,7 @@ class MemorySegment(Segment):
     def nbytes(self) -> int:
         return self._nbytes
 
-    @cached_property
+    @lazy
     def _nbytes(self) -> int:
         return sum(map(_size, self.columns.values()))
 

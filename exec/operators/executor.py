@@ -20,8 +20,8 @@ from ...native.programs import TooComplexError
 from ...planner import physical
 from ...planner.plan import operators as plans
 from ...planner.plan.evaluate import bind
-from ...planner.plan.expressions import Call, Expr, Literal, Ref, Subquery, SubqueryKind
-from ...planner.plan.lookup import key_lookup
+from ...planner.plan.expressions import Call, Expr, Literal, Parameter, Ref, Subquery, SubqueryKind
+from ...planner.plan.lookup import key_lookup, unwidened
 from ...planner.plan.properties import can_fail, children, free_columns, is_volatile
 from ...planner.plan.tree import memoized
 from ...planner.templates import templated
@@ -32,15 +32,14 @@ from ...values.datum import Datum
 from ...values.errors import SqlError, SqlState
 from ...values.functions import builtin
 from ...values.functions.conditionals import check_single
-from ...values.integers import integer_range
 from ...values.sizes import out_of_memory, too_long
-from ...values.types import INTEGERS, Type
 from . import ctes, interpreter
 from . import execution as limits
 from .aggregate import aggregate
 from .compute import Compute, Keep
 from .execution import WHOLE, Demand, Execution, Part, Rows, Stream
 from .hash_join import hash_join
+from .key_lookup import found_by, plain_lookup
 from .lateral_join import lateral_join
 from .limit import limit
 from .measure import Counting, measured
@@ -64,6 +63,9 @@ def run(
     """The plan's rows, with its output columns by position. Closing the stream stops the work."""
     if profile is None and (constant := _constant_row(plan)):
         yield from constant
+        return
+    if profile is None and (lookup := plain_lookup(plan)):
+        yield from lookup.batches(runtime)
         return
     root, parameters, budget = physical.physical(plan), runtime.parameters, runtime.budget
     if profile is None and _reads_much(root, runtime):
@@ -193,25 +195,16 @@ def _as_scan(node: plans.PathScan) -> plans.Scan | None:
 def _index_scan(node: physical.IndexScan, execution: Execution, demand: Demand) -> Stream:
     lookup = key_lookup(node)
     assert lookup is not None
-    values = [execution.value_of(each) for each in lookup.values]
-    types = [lookup.table.column(each).type for each in lookup.key.columns]
-    is_possible = all(map(_can_hold, types, values))
-    found = (
-        execution.runtime.lookup(lookup.table, lookup.key.columns, values) if is_possible else ()
-    )
+    found = found_by(lookup, [execution.value_of(it) for it in lookup.values], execution.runtime)
     scan = Pipeline(Scan(lookup.scan.columns, lookup.scan.attribute_ids, found, execution))
     return [scan if lookup.is_whole else _filtered(node, scan, execution)]
 
 
-def _can_hold(type: Type, value: Datum) -> bool:
-    if isinstance(value, int) and type.is_a(*INTEGERS):
-        return value in integer_range(type)
-    return value is not None
-
-
 def _values(node: plans.Values, execution: Execution, demand: Demand) -> Stream:
     def value(cell: Any) -> Datum:
-        return cell.value if isinstance(cell, Literal) else execution.evaluator(cell)(())
+        if isinstance(given := unwidened(cell), Literal | Parameter):
+            return execution.value_of(given)
+        return execution.evaluator(cell)(())
 
     return [Rows(([value(each) for each in row] for row in node.rows), len(node.rows))]
 

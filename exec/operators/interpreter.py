@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby, zip_longest
+from operator import itemgetter
 from typing import Any, cast
 
 from ...planner.plan import operators as plans
@@ -25,11 +26,13 @@ from ...planner.plan.expressions import (
     Frame,
     FrameBound,
     FrameUnit,
+    Ref,
     SortKey,
     WindowCall,
 )
 from ...planner.plan.operators import JoinKind
 from ...planner.plan.properties import conjunction, split_join_condition
+from ...planner.plan.tree import memoized
 from ...values.codecs import codec
 from ...values.datum import Datum
 from ...values.environment import Environment
@@ -58,8 +61,16 @@ def identity_of(types: Sequence[Type], execution: Execution) -> Callable[[Row], 
 
 
 def project(node: plans.Project, rows: Iterable[Row], execution: Execution) -> Iterator[Row]:
-    values = [execution.evaluator(each.expression, node.input.output) for each in node.bindings]
+    columns = node.input.output
+    values = [it or execution.evaluator(each, columns) for each, it in _getters(node)]
     return ([each(row) for each in values] for row in rows)
+
+
+@memoized
+def _getters(node: plans.Project) -> list[tuple[Expr, Callable[[Row], Datum] | None]]:
+    """Each expression, with what reads it if it is only a column of the input."""
+    getters = {Ref(column): itemgetter(at) for at, column in enumerate(node.input.output)}
+    return [(it, getters.get(it) if isinstance(it, Ref) else None) for it in node.expressions]
 
 
 def sort(node: plans.Sort, rows: Iterable[Row], execution: Execution) -> Rows:

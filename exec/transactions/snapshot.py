@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from typing import cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ...catalog.incremental import kept_view, relations_below, view_behind, view
 from ...catalog.objects import ROW_ID, Schema, Table
 from ...catalog.reader import KeptView, TableStatistics
 from ...catalog.search import FileTables, SnapshotReader
+from ...catalog.state import Catalog
 from ...storage.arrays import from_integers
 from ...storage.files import FileSegment
 from ...storage.key_search import unindexed_rows
@@ -33,6 +35,9 @@ _UNSTORED_ROW_COUNT = 100
 """The estimate for a relation whose rows are computed."""
 _INDEXED_AT_ONCE = 200_000
 """A lookup waits for the index of so many rows."""
+
+_definitions = WeakKeyDictionary[Catalog, dict[tuple[int, ...], KeyDefinition]]()
+"""By a table's OID and then the ids of the key's columns."""
 
 
 class Snapshot:
@@ -101,7 +106,9 @@ class Snapshot:
         if list(column_ids) == [ROW_ID]:
             found = data.locate(np.array(values, np.int64))
             return [SelectedPiece(found, table.columns)] if found else []
-        definition = KeyDefinition(tuple(map(table.column, column_ids)))
+        known, name = _definitions.setdefault(self.catalog, {}), (table.oid, *column_ids)
+        if (definition := known.get(name)) is None:
+            definition = known[name] = KeyDefinition(tuple(map(table.column, column_ids)))
         pairs = zip(definition.types, values, strict=True)
         wanted = definition.keys([codec(type).to_column([value]) for type, value in pairs], 1)
         if not any(each.columns == tuple(column_ids) for each in table.keys):

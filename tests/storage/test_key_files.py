@@ -212,7 +212,8 @@ def test_a_damaged_key_file_is_built_again(stopped, built, suffix, damage):
             path.unlink()
     with opened(stopped) as session:
         assert (add_names(session, 0, 1100), built) == (100, [1000, 1000])
-        shutil.rmtree(stopped / "indexes")
+        for path in (stopped / "indexes").iterdir():
+            path.write_bytes(b"while it is open")
         assert add_names(session, 0, 1100) == 100
 
 
