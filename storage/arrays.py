@@ -48,7 +48,7 @@ def as_integers(column: Vector) -> Integers:
     if data is None or not len(chunk):
         return np.zeros(len(chunk), np.int64)
     width = chunk.type.byte_width
-    values = np.frombuffer(data, _WIDTHS[width], len(chunk), chunk.offset * width)
+    values = np.frombuffer(memoryview(data), _WIDTHS[width], len(chunk), chunk.offset * width)
     return values.astype(np.int64, copy=False)
 
 

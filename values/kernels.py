@@ -86,6 +86,11 @@ def string_bytes(strings: Chunk) -> NDArray[np.uint8]:
     return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
 
 
+def without_start(binaries: Chunk, size: int) -> Chunk:
+    """Arrow's slice overflows if it is given no end."""
+    return compute("binary_slice", binaries, start=size, stop=2**31 - 1)
+
+
 def _offsets(strings: Chunk) -> Numbers:
     if not len(strings):
         return np.zeros(1, np.int32)

@@ -2,13 +2,18 @@
 
 import json
 import uuid
+from dataclasses import replace
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from howdah.exec.session import Engine
 from howdah.storage import files, parquet
+from howdah.storage.parquet_types import from_parquet, to_parquet
+from howdah.values import types as t
 from howdah.values.errors import SqlError
+from howdah.values.types import Field
 from tests.exec.operators.forms import fill
 
 
@@ -49,22 +54,28 @@ def settled(store, session):
         ("numeric[]", ["{1.5,2.50}", "{NaN}"], ["1.5", "2.50"]),
         ("numeric(3,1)[]", ["{1.5,2}"], [1.5, 2]),
         ("timestamptz[]", ["{}", '{"2024-01-01 10:00+02",infinity,"0044-03-15 BC"}'], []),
-        ("pair", [r'(1,"{x,""y z""}")', "(,)"], {"n": 1, "tags": ["x", "y z"]}),
-        ("pair[]", ['{"(2,{})",NULL}'], [{"n": 2, "tags": []}, None]),
         ("int[]", ["{1}", "{{1,2},{3,4}}"], "{1}"),
         ("int[]", ["{1}", "[0:1]={1,2}"], "{1}"),
         ("timestamp[]", ["{}", "{294276-01-01}"], "{}"),
     ],
 )
 def test_other_tools_read_values_as_what_they_are(store, session, type, texts, first):
-    session.sql("create table pair (n int, tags text[])")
-    try:
-        fill(session, f"value {type}", [(each,) for each in (*texts, None)])
-    except SqlError as error:
-        pytest.skip(error.message)
+    fill(session, f"value {type}", [(each,) for each in (*texts, None)])
     before = session.query("select value from t order by id")
     assert settled(store, session)["c2"][0].as_py() == first
     assert session.query("select value from t order by id") == before
+
+
+def test_rows_are_structs():
+    pair = replace(t.RECORD, fields=(Field("n", t.INT4), Field("tags", t.array_of(t.TEXT))))
+    texts = pa.array([r'(1,"{x,""y \\""z""}")', "(,)", None, "(2,{})"])
+    stored, conversion = to_parquet(texts, pair)
+    assert stored.to_pylist()[:3] == [
+        {"n": 1, "tags": ["x", 'y "z']},
+        dict(n=None, tags=None),
+        None,
+    ]
+    assert from_parquet(stored, conversion).to_pylist() == texts.to_pylist()
 
 
 def document(n):

@@ -4,6 +4,7 @@ import math
 import re
 import struct
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any, cast
@@ -15,6 +16,8 @@ from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import SPACES
 from ..kernels import Numbers, compute, joined_runs, patched, recast, to_numpy
+from ..nested_columns import split_arrays, split_binary_arrays
+from ..temporal.vectors import convert, matching
 from ..types import INT2VECTOR, OIDVECTOR, Category
 from .nested import NestedCodec, member_key
 from .registry import AnyCodec, codec, codec_for
@@ -30,6 +33,9 @@ _ESCAPE = re.compile(r"\\(.)", re.S)
 _UP_TO_LAST_ESCAPE = re.compile(r"(?:[^\\]*+\\.)*", re.S)
 _NEEDS_QUOTES = re.compile(r'[{}",\\\s]|\A(?:null)?\Z', re.A | re.I)
 _NEEDS_QUOTES_IN_ARROW = r'[{}",\\ \t-\r]|^([nN][uU][lL][lL])?$'
+_ITEM = r"""(?:[^{}",\\ \t-\r]+|"(?:[^"\\]|\\(?s:.))*")"""
+_PLAIN_LIST = rf"\{{(?:{_ITEM}(?:,{_ITEM})*)?\}}"
+_OTHER_NULL = "[{,](?:n[uU][lL][lL]|Nu[lL][lL]|NUl[lL]|NULl)[,}]"
 
 
 def check_shape(lengths: Sequence[int], lower_bounds: Sequence[int]) -> None:
@@ -252,6 +258,34 @@ class ArrayCodec(NestedCodec[Array]):
         if self.type.modifier < 0:
             return value
         return _map(lambda each: self._element.fit(each, explicit=explicit), value)
+
+    def parse_column(self, texts: Chunk) -> Chunk:
+        """Plain lists are split in generated code, and their elements read together."""
+        if len(texts) < _MANY or isinstance(self, VectorCodec):
+            return super().parse_column(texts)
+
+        def lists(plain: Chunk) -> Chunk:
+            counts, elements = split_arrays(plain)
+            return self._of_elements(counts, self._element.parse_column(elements), plain)
+
+        is_odd = compute("match_substring_regex", texts, pattern=_OTHER_NULL)
+        vouched = compute(
+            "and_not_kleene", matching(texts, _PLAIN_LIST), compute("coalesce", is_odd, False)
+        )
+        with suppress(SqlError):  # An array can hold a later timestamp than a column can.
+            return convert(texts, vouched, lists, super().parse_column)
+        return super().parse_column(texts)
+
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        is_few = len(binaries) < _MANY or isinstance(self, VectorCodec)
+        if not is_few and (split := split_binary_arrays(binaries, self._element.type.oid)):
+            with suppress(SqlError):
+                return self._of_elements(split[0], self._element.unpack_column(split[1]), binaries)
+        return super().unpack_column(binaries)
+
+    def _of_elements(self, counts: Numbers, elements: Chunk, nulls_of: Chunk) -> Chunk:
+        arrays = write_arrays(counts, codec(self._element.type).render_column(elements))
+        return compute("if_else", compute("is_valid", nulls_of), arrays, None)
 
     def from_column(self, column: Chunk) -> list[Array | None]:
         """Lists without quotes or NULLs are split by Arrow, and their elements read together."""

@@ -1,5 +1,6 @@
 """Bytea and uuid."""
 
+import binascii
 import re
 
 import numpy as np
@@ -21,7 +22,9 @@ from ..kernels import (
     reinterpret,
     string_bytes,
     to_numpy,
+    without_start,
 )
+from ..temporal.vectors import matching
 from ..types import BYTEA, UUID
 from .base import Codec
 from .registry import codec_for
@@ -30,6 +33,7 @@ from .wire import exactly
 _MANY = 64
 """Fewer values are read in Python before generated code would have started."""
 _HEX_PAIRS = re.compile(r"(?:[ \t\r\n]*[0-9a-fA-F]{2})*+[ \t\r\n]*")
+_PLAIN_HEX = r"\\x(?:[0-9a-fA-F]{2})*"
 _ESCAPE = re.compile(rb"\\(\\|[0-3][0-7][0-7])?")
 _UUID_DIGITS = r"(?:[0-9a-fA-F]{4}-?){7}[0-9a-fA-F]{4}"
 _UUID = re.compile(rf"{_UUID_DIGITS}|\{{{_UUID_DIGITS}\}}")
@@ -71,8 +75,21 @@ class BytesCodec(Codec[bytes]):
         return value
 
 
+class _RawCodec(BytesCodec):
+    """Its binary form is the value."""
+
+    def pack(self, value: bytes) -> bytes:
+        return value
+
+    def key(self, value: bytes) -> bytes:
+        return value
+
+    def pack_column(self, column: Chunk) -> Chunk:
+        return recast(column, pa.binary())
+
+
 @codec_for(BYTEA)
-class ByteaCodec(BytesCodec):
+class ByteaCodec(_RawCodec):
     def parse(self, text: str) -> bytes:
         return from_hex(text[2:]) if text.startswith("\\x") else from_escaped(text)
 
@@ -84,21 +101,23 @@ class ByteaCodec(BytesCodec):
     def unpack(self, data: bytes) -> bytes:
         return bytes(data)
 
-    def pack(self, value: bytes) -> bytes:
-        return value
-
     def key_bytes(self, value: bytes) -> bytes:
         return value.replace(b"\0", b"\0\1") + b"\0\0"
 
-    def key(self, value: bytes) -> bytes:
-        return value
+    def parse_column(self, texts: Chunk) -> Chunk:
+        if not to_numpy(matching(texts, _PLAIN_HEX)).all():
+            return super().parse_column(texts)
+        digits = without_start(recast(texts, pa.binary()), 2)
+        data = binascii.unhexlify(string_bytes(compute("drop_null", digits)).data)
+        lengths = to_numpy(compute("binary_length", digits)) // 2
+        return binary_column(np.frombuffer(data, np.uint8), lengths, texts)
 
-    def pack_column(self, column: Chunk) -> Chunk:
-        return recast(column, pa.binary())
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        return binaries
 
 
 @codec_for(UUID)
-class UuidCodec(ByteaCodec):
+class UuidCodec(_RawCodec):
     def parse(self, text: str) -> bytes:
         if not _UUID.fullmatch(text):
             raise invalid_input(self.type, text)
@@ -111,9 +130,6 @@ class UuidCodec(ByteaCodec):
     def unpack(self, data: bytes) -> bytes:
         return bytes(exactly(16, data))
 
-    def key_bytes(self, value: bytes) -> bytes:
-        return value
-
     def parse_column(self, texts: Chunk) -> Chunk:
         texts = recast(texts, pa.string())
         if len(texts) < _MANY:
@@ -123,6 +139,10 @@ class UuidCodec(ByteaCodec):
         if not run_over(_read_uuids, len(given), string_bytes(given), byte_lengths(given), data):
             return super().parse_column(texts)
         return binary_column(data.array[: 16 * len(given)], 16 * present, texts)
+
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        is_sound = (to_numpy(compute("binary_length", binaries), 16) == 16).all()
+        return binaries if is_sound else super().unpack_column(binaries)
 
     def render_column(self, column: Chunk) -> Chunk:
         values = string_bytes(compute("drop_null", recast(column, pa.binary())))

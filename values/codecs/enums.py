@@ -7,6 +7,7 @@ import pyarrow as pa
 from ..columns import Chunk
 from ..errors import SqlError, SqlState
 from ..kernels import compute, patched, recast, to_numpy
+from ..temporal.vectors import by_distinct_value
 from ..types import Category
 from .base import Codec
 from .registry import codec_for
@@ -52,6 +53,9 @@ class EnumCodec(Codec[str]):
 
     def key(self, value: str) -> int:
         return self._places[self._known(value)]
+
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        return by_distinct_value(binaries, super().unpack_column)
 
     def parse_column(self, texts: Chunk) -> Chunk:
         if self.environment.uncommitted_labels(self.type):

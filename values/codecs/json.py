@@ -7,10 +7,10 @@ from ..errors import SqlError, SqlState
 from ..json.columns import normalized_column
 from ..json.syntax import read
 from ..json.tree import normalize, sort_key
-from ..kernels import compute, patched, recast
-from ..types import JSON, JSONB
+from ..kernels import compute, patched, recast, to_numpy, without_start
+from ..types import JSON, JSONB, TEXT
 from .base import Codec
-from .registry import codec_for
+from .registry import codec, codec_for
 from .wire import Reader, decode_utf8, invalid_binary
 
 _VERSION = b"\1"
@@ -49,6 +49,9 @@ class JsonCodec(Codec[str]):
         result = jsonb if self.type.is_a(JSONB) else texts
         return patched(result, is_left, texts, super().parse_column)
 
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        return self.parse_column(codec(TEXT).unpack_column(binaries))
+
     def render_column(self, column: Chunk) -> Chunk:
         return recast(column, pa.string())
 
@@ -71,6 +74,11 @@ class JsonbCodec(JsonCodec):
 
     def key_bytes(self, value: str) -> bytes:
         return sort_key(value)
+
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        if not to_numpy(compute("starts_with", binaries, pattern=_VERSION), True).all():
+            return Codec[str].unpack_column(self, binaries)
+        return super().unpack_column(without_start(binaries, 1))
 
     def pack_column(self, column: Chunk) -> Chunk:
         return compute("binary_join_element_wise", _VERSION, super().pack_column(column), b"")

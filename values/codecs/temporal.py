@@ -14,7 +14,7 @@ from ..errors import SqlError, SqlState
 from ..kernels import big_endian, from_big_endian, from_numpy
 from ..temporal import intervals, vectors
 from ..temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND, to_days
-from ..temporal.interval_columns import interval_texts
+from ..temporal.interval_columns import USUAL_TEXT, from_binaries, from_usual_texts, interval_texts
 from ..temporal.interval_input import read_interval
 from ..temporal.interval_output import interval_text
 from ..temporal.modifiers import MAX_PRECISION, round_to_precision
@@ -355,7 +355,14 @@ class IntervalCodec(Codec[Interval]):
         return [Interval(*map(int, text.split())) if text else None for text in texts]
 
     def parse_column(self, texts: Chunk) -> Chunk:
-        return vectors.by_distinct_value(texts, super().parse_column)
+        if self.type.modifier >= 0 or self.environment.settings["intervalstyle"] == "sql_standard":
+            return vectors.by_distinct_value(texts, super().parse_column)
+        vouched = vectors.matching(texts, USUAL_TEXT)
+        return vectors.convert(texts, vouched, from_usual_texts, super().parse_column)
+
+    def unpack_column(self, binaries: Chunk) -> Chunk:
+        column = from_binaries(binaries) if self.type.modifier < 0 else None
+        return super().unpack_column(binaries) if column is None else column
 
     def render_column(self, column: Chunk) -> Chunk:
         is_usual = self.environment.settings["intervalstyle"] == "postgres"

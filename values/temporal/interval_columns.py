@@ -1,6 +1,6 @@
 """Whole columns of intervals, as their three fields in numpy and as their text."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,11 +10,29 @@ from ...native.code import Code
 from ...native.registers import Int
 from ...native.routines import routine
 from ..columns import Chunk
-from ..kernels import binary_column, compute, recast, reinterpret, to_numpy
+from ..kernels import (
+    binary_column,
+    byte_lengths,
+    compute,
+    from_numpy,
+    recast,
+    reinterpret,
+    string_bytes,
+    to_numpy,
+)
 from .compiled_text import LONGEST_INTERVAL, write_interval
-from .gregorian import Integers
+from .gregorian import HOUR, MINUTE, SECOND, Integers
+
+USUAL_TEXT = (
+    r"(?:(?P<years>[-+]?\d{1,7}) years?(?: |$))?(?:(?P<months>[-+]?\d{1,7}) mons?(?: |$))?"
+    r"(?:(?P<days>[-+]?\d{1,9}) days?(?: |$))?"
+    r"(?:(?P<sign>[-+]?)(?P<hours>\d{2,9}):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d)"
+    r"(?:\.(?P<fraction>\d{1,6}))?)?\b"
+)
+"""As PostgreSQL writes intervals by default, with too few digits for a field to overflow."""
 
 _LIMITS = (12_000, 365_000, 2**58)
+_BINARY = np.dtype([("microseconds", ">i8"), ("days", ">i4"), ("months", ">i4")])
 
 
 class Intervals(NamedTuple):
@@ -52,3 +70,32 @@ def _write_intervals(code: Code, count: Int, rows: Int, data: Int, lengths: Int)
         (lengths + 4 * row).store(length, 4)
         size.value += length
     return size.value
+
+
+def from_usual_texts(texts: Chunk) -> Chunk:
+    found: Any = compute("extract_regex", texts, pattern=f"^{USUAL_TEXT}$")
+    parts = dict(zip(found.type.names, found.flatten(), strict=True))
+
+    def number(name: str) -> Integers:
+        digits = compute("ascii_ltrim", parts[name], characters="+")
+        return to_numpy(recast(compute("ascii_lpad", digits, width=1, padding="0"), pa.int64()))
+
+    parts["fraction"] = compute("ascii_rpad", parts["fraction"], width=6, padding="0")
+    time = number("hours") * HOUR + number("minutes") * MINUTE + number("seconds") * SECOND
+    sign = np.where(to_numpy(compute("equal", parts["sign"], "-"), False), -1, 1)
+    months = 12 * number("years") + number("months")
+    return _column(Intervals(months, number("days"), sign * (time + number("fraction"))), texts)
+
+
+def from_binaries(binaries: Chunk) -> Chunk | None:
+    """None if one has the wrong size."""
+    whole = compute("coalesce", binaries, bytes(_BINARY.itemsize))
+    if (byte_lengths(whole) != _BINARY.itemsize).any():
+        return None
+    fields = string_bytes(whole).view(_BINARY)
+    return _column(Intervals(*(fields[it].astype(np.int64) for it in Intervals._fields)), binaries)
+
+
+def _column(fields: Intervals, nulls_of: Chunk) -> Chunk:
+    texts = (recast(from_numpy(each, nulls_of), pa.string()) for each in fields)
+    return compute("binary_join_element_wise", *texts, " ")
