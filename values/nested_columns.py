@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..native.arenas import Mark
 from ..native.buffers import Output, run_over
 from ..native.code import Code, Variable
 from ..native.registers import Flag, Int
 from ..native.routines import routine
-from ..native.strings import Text
+from ..native.strings import Text, is_among
 from .columns import Chunk
-from .compiled import nested
 from .kernels import Numbers, binary_column, compute, from_numpy, string_bytes, to_numpy
+
+_QUOTE, _BACKSLASH = b'"\\'
+_NULL = int.from_bytes(b"NULL", "little")
 
 _arrow: Any = pa
 
@@ -58,13 +59,23 @@ def _binaries(out: Output, sizes: Numbers) -> Chunk:
     return binary_column(out.array[: lengths.sum()].copy(), lengths, nulls_of)
 
 
-def _add(item: Text, is_null: Flag, end: Variable[Int], size: Variable[Int]) -> None:
-    size.value.store(-1, 4)
-    with item.code.when(~is_null):
-        text = nested.unquoted(item)
-        text.copy_to(end.value)
-        size.value.store(text.length, 4)
-        end.value += text.length
+def _copy_item(at: Variable[Int], end: Variable[Int], size: Variable[Int], closer: str) -> None:
+    """Copy an element or a field without its quotes, note its size, and pass the next mark."""
+    code, start, is_row = at.value.code, end.value, closer == ")"
+    is_quoted = at.value.load(1) == _QUOTE
+    at.value += is_quoted.as_int()
+    with code.loop() as loop:
+        byte, following = at.value.load(1), (at.value + 1).load(1)
+        is_escape = is_quoted & ((byte == _BACKSLASH) | (byte == _QUOTE) & (following == _QUOTE))
+        is_last = is_quoted.select(byte == _QUOTE, is_among(byte, f",{closer}".encode()))
+        loop.leave(is_last & ~is_escape)
+        end.value.store(is_escape.pick(following, byte), 1)
+        at.value, end.value = at.value + is_escape.pick(2, 1), end.value + 1
+    at.value += is_quoted.pick(2, 1)
+    length = end.value - start
+    is_null = ~is_quoted & (length == 0 if is_row else (length == 4) & (start.load(4) == _NULL))
+    end.value = is_null.pick(start, end.value)
+    size.value.store(is_null.pick(-1, length), 4)
     size.value += 4
 
 
@@ -72,15 +83,15 @@ def _add(item: Text, is_null: Flag, end: Variable[Int], size: Variable[Int]) -> 
 def _split_arrays(
     code: Code, count: Int, data: Int, lengths: Int, counts: Int, out: Int, sizes: Int
 ) -> Int:
-    start, end, size = code.variable(data), code.variable(out), code.variable(sizes)
-    mark = Mark.here(code)
-    with code.count(0, 4 * count, 4) as at:
-        array, before = Text(start.value, (lengths + at).load(4)), size.value
-        with nested.elements(array) as item:
-            _add(item, nested.is_null_element(item), end, size)
-        (counts + at).store(size.value - before >> 2, 4)
-        start.value = array.end
-        mark.recycle(lambda: None)
+    at, end, size = code.variable(data), code.variable(out), code.variable(sizes)
+    with code.count(0, 4 * count, 4) as entry:
+        stop, before = at.value + (lengths + entry).load(4), size.value
+        at.value += 1
+        with code.loop() as loop:
+            loop.leave(at.value >= stop - 1)
+            _copy_item(at, end, size, "}")
+        (counts + entry).store(size.value - before >> 2, 4)
+        at.value = stop
     return size.value - sizes >> 2
 
 
@@ -125,14 +136,10 @@ def _split_binary_arrays(
 def _split_rows(
     code: Code, count: Int, data: Int, lengths: Int, width: Int, out: Int, sizes: Int
 ) -> None:
-    start, end, size = code.variable(data), code.variable(out), code.variable(sizes)
-    mark = Mark.here(code)
-    with code.count(0, 4 * count, 4) as at:
-        row = Text(start.value, (lengths + at).load(4))
-        after = code.variable(row.address)
+    at, end, size = code.variable(data), code.variable(out), code.variable(sizes)
+    with code.count(0, 4 * count, 4) as entry:
+        stop = at.value + (lengths + entry).load(4)
+        at.value += 1
         with code.count(0, width):
-            item = nested.field(row, 0, Text(after.value, code.int(0)))
-            _add(item, item.length == 0, end, size)
-            after.value = item.end
-        start.value = row.end
-        mark.recycle(lambda: None)
+            _copy_item(at, end, size, ")")
+        at.value = stop

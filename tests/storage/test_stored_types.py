@@ -72,7 +72,7 @@ def test_rows_are_structs():
     stored, conversion = to_parquet(texts, pair)
     assert stored.to_pylist()[:3] == [
         {"n": 1, "tags": ["x", 'y "z']},
-        dict(n=None, tags=None),
+        {"n": None, "tags": None},
         None,
     ]
     assert from_parquet(stored, conversion).to_pylist() == texts.to_pylist()
