@@ -34,7 +34,7 @@ _versions = itertools.count(1)
 Found = TypeVar("Found", bound=CatalogObject)
 
 
-class Namespace(Enum):
+class NameClass(Enum):
     ROLES = auto()
     DATABASES = auto()
     SCHEMAS = auto()
@@ -46,23 +46,23 @@ class Namespace(Enum):
     SUBSCRIPTIONS = auto()
 
 
-_NAMESPACES: Mapping[type[CatalogObject], Namespace] = {
-    Role: Namespace.ROLES,
-    Database: Namespace.DATABASES,
-    Schema: Namespace.SCHEMAS,
-    Subscription: Namespace.SUBSCRIPTIONS,
-    EnumType: Namespace.TYPES,
-    RangeType: Namespace.TYPES,
-    Domain: Namespace.TYPES,
-    UserCollation: Namespace.COLLATIONS,
-    InstalledExtension: Namespace.EXTENSIONS,
+_NAMESPACES: Mapping[type[CatalogObject], NameClass] = {
+    Role: NameClass.ROLES,
+    Database: NameClass.DATABASES,
+    Schema: NameClass.SCHEMAS,
+    Subscription: NameClass.SUBSCRIPTIONS,
+    EnumType: NameClass.TYPES,
+    RangeType: NameClass.TYPES,
+    Domain: NameClass.TYPES,
+    UserCollation: NameClass.COLLATIONS,
+    InstalledExtension: NameClass.EXTENSIONS,
 }
 
 
 class FullName(NamedTuple):
     """No two objects have the same."""
 
-    namespace: Namespace
+    namespace: NameClass
     parent_oid: int
     name: str
     signature: tuple[tuple[int, int], ...] = ()
@@ -70,8 +70,8 @@ class FullName(NamedTuple):
     @staticmethod
     def of(object: CatalogObject) -> FullName:
         if isinstance(object, Routine):
-            return FullName(Namespace.ROUTINES, object.parent_oid, object.name, object.signature)
-        namespace = _NAMESPACES.get(type(object), Namespace.RELATIONS)
+            return FullName(NameClass.ROUTINES, object.parent_oid, object.name, object.signature)
+        namespace = _NAMESPACES.get(type(object), NameClass.RELATIONS)
         return FullName(namespace, object.parent_oid, object.name)
 
 
@@ -139,39 +139,39 @@ class Catalog:
         return self._names.get(name)
 
     def role(self, name: str) -> Role | None:
-        found = self.named(FullName(Namespace.ROLES, 0, name))
+        found = self.named(FullName(NameClass.ROLES, 0, name))
         return found if isinstance(found, Role) else None
 
     def database(self, name: str) -> Database | None:
-        found = self.named(FullName(Namespace.DATABASES, 0, name))
+        found = self.named(FullName(NameClass.DATABASES, 0, name))
         return found if isinstance(found, Database) else None
 
     def schema(self, database_oid: int, name: str) -> Schema | None:
-        found = self.named(FullName(Namespace.SCHEMAS, database_oid, name))
+        found = self.named(FullName(NameClass.SCHEMAS, database_oid, name))
         return found if isinstance(found, Schema) else None
 
     def subscription(self, database_oid: int, name: str) -> Subscription | None:
-        found = self.named(FullName(Namespace.SUBSCRIPTIONS, database_oid, name))
+        found = self.named(FullName(NameClass.SUBSCRIPTIONS, database_oid, name))
         return found if isinstance(found, Subscription) else None
 
     def relation(self, schema_oid: int, name: str) -> Relation | None:
-        found = self.named(FullName(Namespace.RELATIONS, schema_oid, name))
+        found = self.named(FullName(NameClass.RELATIONS, schema_oid, name))
         return found if isinstance(found, Relation) else None
 
     def named_type(self, schema_oid: int, name: str) -> NamedType | None:
-        found = self.named(FullName(Namespace.TYPES, schema_oid, name))
+        found = self.named(FullName(NameClass.TYPES, schema_oid, name))
         return found if isinstance(found, NamedType) else None
 
     def domain(self, schema_oid: int, name: str) -> Domain | None:
-        found = self.named(FullName(Namespace.TYPES, schema_oid, name))
+        found = self.named(FullName(NameClass.TYPES, schema_oid, name))
         return found if isinstance(found, Domain) else None
 
     def installed(self, schema_oid: int, name: str) -> InstalledExtension | None:
-        found = self.named(FullName(Namespace.EXTENSIONS, schema_oid, name))
+        found = self.named(FullName(NameClass.EXTENSIONS, schema_oid, name))
         return found if isinstance(found, InstalledExtension) else None
 
     def collation(self, schema_oid: int, name: str) -> UserCollation | None:
-        found = self.named(FullName(Namespace.COLLATIONS, schema_oid, name))
+        found = self.named(FullName(NameClass.COLLATIONS, schema_oid, name))
         return found if isinstance(found, UserCollation) else None
 
     def routines(self, name: str) -> list[Routine]:

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
-from ..follow.compare.comparison import Agreement, Comparison, Outcome
+from ..follow.compare.comparison import Agreement, QueryVerdict, ServerComparison
 from ..follow.compare.queries import Query, read_queries
 from ..follow.settings import differences
 from .failure import CommandError, printable, tell
@@ -27,12 +27,12 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    queries, outcomes = read_queries(arguments.queries), list[Outcome]()
+    queries, outcomes = read_queries(arguments.queries), list[QueryVerdict]()
     width = max(len(each.name) for each in [*queries, Query("query", "")])
     with client(arguments.source, "PostgreSQL") as source, connected(arguments) as target:
         for name, (theirs, ours) in differences(source, target).items():
             tell(f"{name} is {theirs} on PostgreSQL, and {ours or 'not set'} on Howdah")
-        comparison = Comparison(source, target, arguments.timeout)
+        comparison = ServerComparison(source, target, arguments.timeout)
         if not arguments.json:
             print(f"{'query':{width}}  {'answer':9}  {'PostgreSQL':>12}  {'Howdah':>12}")
         for query in queries:
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     return int(bool(verdicts[Agreement.DIFFERENT] or verdicts[Agreement.REFUSED]))
 
 
-def _line(outcome: Outcome, width: int) -> str:
+def _line(outcome: QueryVerdict, width: int) -> str:
     times = (outcome.postgresql_ms, outcome.howdah_ms)
     shown = "".join(f"  {'' if each is None else f'{each:,.1f} ms':>12}" for each in times)
     return f"{outcome.name:{width}}  {outcome.verdict:9}{shown}  {outcome.remark}".rstrip()

@@ -12,7 +12,7 @@ import psycopg
 import pyarrow as pa
 
 from ..follow.client import TextResult
-from ..formats.sources import Format, split_name
+from ..formats.sources import FileFormat, split_name
 from ..storage.filesystems import replacing
 from ..values.types import Field
 from .failure import CommandError
@@ -21,7 +21,12 @@ from .target import FRUGAL_MEMORY, connected, declare_target
 
 _QUERY = re.compile(r"\s*(?:\(|--|/\*|(?:select|with|values|table)\b(?![$.]))", re.IGNORECASE)
 _COMPRESSIONS = {"gz": "gzip", "zst": "zstd", "bz2": "bz2", "xz": "xz"}
-_FORMATS = {"parquet": Format.PARQUET, "csv": Format.CSV, "json": Format.JSON, "xlsx": Format.EXCEL}
+_FORMATS = {
+    "parquet": FileFormat.PARQUET,
+    "csv": FileFormat.CSV,
+    "json": FileFormat.JSON,
+    "xlsx": FileFormat.EXCEL,
+}
 _BYTES_AT_ONCE = 1 << 20
 
 _Cursor: TypeAlias = psycopg.Cursor[tuple[object, ...]]
@@ -37,7 +42,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     source, file = arguments.source.strip().rstrip(";"), arguments.file
     query = source if _QUERY.match(source) else f"SELECT * FROM {source}"
-    format = _FORMATS.get(arguments.format) or (Format.CSV if file == "-" else split_name(file)[1])
+    format = _FORMATS.get(arguments.format) or (
+        FileFormat.CSV if file == "-" else split_name(file)[1]
+    )
     is_other_workbook = not arguments.format and re.search(r"(?i)\.(xls[mb]?|ods)$", file)
     if format not in _FORMATS.values() or is_other_workbook or file.lower().endswith(".zip"):
         raise CommandError(
@@ -53,14 +60,14 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _parts(cursor: _Cursor, query: str, format: Format | None, file: str) -> Iterator[bytes]:
-    if format == Format.PARQUET:
+def _parts(cursor: _Cursor, query: str, format: FileFormat | None, file: str) -> Iterator[bytes]:
+    if format == FileFormat.PARQUET:
         yield from _copied(cursor, query, "FORMAT parquet")
-    elif format == Format.CSV:
+    elif format == FileFormat.CSV:
         delimiter = "\t" if ".tsv" in file.lower()[-8:] else ","
         for data in _copied(cursor, query, f"FORMAT csv, HEADER, DELIMITER '{delimiter}'"):
             yield _with_spaces_quoted(data, delimiter.encode())
-    elif format == Format.JSON:
+    elif format == FileFormat.JSON:
         names = [each.name for each in _columns(cursor, query)]
         if twice := next((each for each in names if names.count(each) > 1), None):
             raise CommandError(f'two columns are named "{twice}", and JSON would keep only one')

@@ -19,7 +19,7 @@ from ..values.errors import SqlError, SqlState
 from .client import one_line
 from .layout import Feed, PublishedTable
 from .replica import Replica
-from .stream import NULL, UNCHANGED, Identity, Row, read_identity, read_row
+from .stream import NULL, UNCHANGED, ReplicaIdentity, Row, read_identity, read_row
 
 _MOST_BYTES = 32 << 20
 _BYTES_PER_MESSAGE = 250
@@ -66,7 +66,7 @@ class Batch:
         self._is_exact, self._bytes = is_exact, 0
         self._feeds = {feed.oid: (table, feed) for table in tables for feed in table.feeds}
         self._before, self._truncated = before or {}, set[int]()
-        self._identities: dict[int, Identity] = {}
+        self._identities: dict[int, ReplicaIdentity] = {}
         self._rounds: list[dict[int, _Changes]] = [{}]
         """A new one starts when a relation's identity changes."""
 
@@ -171,8 +171,8 @@ class Batch:
 
 
 def _converting(
-    old: PublishedTable, new: PublishedTable, identity: Identity
-) -> tuple[Identity, _Reader]:
+    old: PublishedTable, new: PublishedTable, identity: ReplicaIdentity
+) -> tuple[ReplicaIdentity, _Reader]:
     """Reads the rows that were sent before some columns came or went as if they had been after."""
     had, wanted = ([it for it in of.columns if it.name in of.feeds[0].columns] for of in (old, new))
     known = had if len(had) > len(wanted) else wanted[: identity.width]
@@ -187,13 +187,13 @@ def _converting(
         row, end = read_row(message, at, identity.width)
         return pick(row) + rest, end
 
-    return Identity(len(wanted), tuple(map(numbers.index, key)), identity.is_full), read
+    return ReplicaIdentity(len(wanted), tuple(map(numbers.index, key)), identity.is_full), read
 
 
 class _Changes(ABC):
     """Those of one relation. Each step of writing them says if it found the rows it expected."""
 
-    def __init__(self, table: PublishedTable, feed: Feed, identity: Identity) -> None:
+    def __init__(self, table: PublishedTable, feed: Feed, identity: ReplicaIdentity) -> None:
         self.table, self.feed, self.identity = table, feed, identity
         self.read: _Reader = read_row
 
@@ -232,7 +232,7 @@ class _Changes(ABC):
 
 
 class _Keyed(_Changes):
-    def __init__(self, table: PublishedTable, feed: Feed, identity: Identity) -> None:
+    def __init__(self, table: PublishedTable, feed: Feed, identity: ReplicaIdentity) -> None:
         super().__init__(table, feed, identity)
         self._key = _picker(identity.key)
         self._removed: list[Row] = []
@@ -310,7 +310,7 @@ class _Keyed(_Changes):
 class _Keyless(_Changes):
     """A multiset: of several equal rows, a change concerns one."""
 
-    def __init__(self, table: PublishedTable, feed: Feed, identity: Identity) -> None:
+    def __init__(self, table: PublishedTable, feed: Feed, identity: ReplicaIdentity) -> None:
         super().__init__(table, feed, identity)
         self._counts = Counter[Row]()
 

@@ -30,7 +30,7 @@ _LENGTH = struct.Struct("!I").unpack_from
 _FEEDBACK = struct.Struct("!cQQQq?")
 
 
-class Snapshot(NamedTuple):
+class ExportedSnapshot(NamedTuple):
     position: int
     """It has the transactions whose commit records start before this."""
     name: str
@@ -48,13 +48,13 @@ class Stream:
     def create_slot(self, name: str) -> None:
         self._run(f'CREATE_REPLICATION_SLOT "{name}" LOGICAL pgoutput NOEXPORT_SNAPSHOT')
 
-    def export_snapshot(self) -> Snapshot:
+    def export_snapshot(self) -> ExportedSnapshot:
         """It lasts until the next command. Like a slot, it waits for the open transactions."""
         name = f"howdah_snapshot_{self._link.backend_pid}"
         command = f"CREATE_REPLICATION_SLOT {name} TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT"
         [(_, position, snapshot, _)] = TextResult.of(self._run(command)).rows
         high, _, low = str(position).partition("/")
-        return Snapshot(int(high, 16) << 32 | int(low, 16), str(snapshot))
+        return ExportedSnapshot(int(high, 16) << 32 | int(low, 16), str(snapshot))
 
     def start(self, slot: str, publications: Sequence[str], position: int) -> None:
         names = ",".join(map(quote_identifier, publications)).replace("'", "''")
@@ -134,7 +134,7 @@ def read_row(message: bytes, at: int, width: int) -> tuple[Row, int]:
     return tuple(values), at
 
 
-class Identity(NamedTuple):
+class ReplicaIdentity(NamedTuple):
     """How the updates and deletes of a relation say which row they mean."""
 
     width: int
@@ -144,7 +144,7 @@ class Identity(NamedTuple):
     """The key is the whole row, which need not be unique."""
 
 
-def read_identity(message: bytes, at: int) -> Identity:
+def read_identity(message: bytes, at: int) -> ReplicaIdentity:
     """From a Relation message, whose schema's name is at an offset."""
     at = message.index(0, message.index(0, at) + 1) + 1
     kind, width = struct.unpack_from("!cH", message, at)
@@ -154,4 +154,4 @@ def read_identity(message: bytes, at: int) -> Identity:
         if message[at] & 1:
             key.append(column)
         at = message.index(0, at + 1) + 9
-    return Identity(width, tuple(key), kind == b"f")
+    return ReplicaIdentity(width, tuple(key), kind == b"f")

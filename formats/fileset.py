@@ -22,9 +22,9 @@ from ..values.types import Field, Type
 from .lakes import lake_listing, open_lake
 from .listing import Listing, lake_format, list_files
 from .options import ReadOptions, read_format, read_options
-from .pieces import Group, repeated
+from .pieces import RowGroup, repeated
 from .reader import ColumnarFile, DataFile, EmptyFileError, Tell
-from .sources import LAKES, Format, Source, Watch
+from .sources import LAKES, FileFormat, FileVersion, Watch
 from .text.cells import symbols
 from .text.reader import CELL_FILES, TextFile
 from .text.spellings import NULL_MARKS
@@ -57,14 +57,19 @@ def listing_of(files: Files, check: Check = resolved) -> Listing:
 
 
 def open_file(
-    source: Source, format: Format, options: ReadOptions, watch: Watch, *, presumes: bool = False
+    source: FileVersion,
+    format: FileFormat,
+    options: ReadOptions,
+    watch: Watch,
+    *,
+    presumes: bool = False,
 ) -> DataFile:
     """A format without types is read to its end, to find them, unless it `presumes`."""
     if format in CELL_FILES:
         return TextFile(source, format, options, watch, presumes=presumes)
     if not source.size:
         raise EmptyFileError(source)
-    return (ParquetFile if format is Format.PARQUET else ArrowFile)(source, options.types)
+    return (ParquetFile if format is FileFormat.PARQUET else ArrowFile)(source, options.types)
 
 
 def left_out_note(names: Sequence[str]) -> list[str]:
@@ -96,7 +101,7 @@ class FileSet:
         self._options = options = read_options(files.options, format)
         self._notes = left_out_note(listing.left_out)
         self._files: list[DataFile] = []
-        self._known: dict[Source, DataFile] = {}
+        self._known: dict[FileVersion, DataFile] = {}
         if format in LAKES:
             self._files.append(open_lake(files.paths[0], listing, format, options, check))
         else:
@@ -128,7 +133,7 @@ class FileSet:
             else:
                 continue
             old = types.get(name, found)
-            is_json = self._format is Format.JSON and t.JSONB in (old, found)
+            is_json = self._format is FileFormat.JSON and t.JSONB in (old, found)
             types[name] = t.JSONB if is_json else common_type(old, found)
         require_room(len(types))
         return tuple(Field(name, type) for name, type in types.items())
@@ -142,7 +147,7 @@ class FileSet:
         given, notes = {**(wanted or {}), **self._options.types}, [*self._notes]
         fields = [Field(it, given.get(it) or self._common_type(it, notes)) for it in self._names]
         require_room(len(fields) + len(self._keys))
-        for name in self._names if self._format is not Format.JSON else ():
+        for name in self._names if self._format is not FileFormat.JSON else ():
             lacking = [file for file in self._files if not self._has(file, name)]
             note = f'column "{name}" is NULL for the files that lack it, such as "{{}}"'
             notes += [note.replace("{}", each.source.name) for each in lacking[:1]]
@@ -159,13 +164,13 @@ class FileSet:
 
     def groups(
         self, fields: Sequence[Field], budget: Budget, watch: Watch, tell: Tell
-    ) -> Iterator[Group]:
+    ) -> Iterator[RowGroup]:
         """The same, to be scanned often. What cannot be read by column goes to a tape."""
         if not isinstance(self._files[0], ColumnarFile):
             tape, batches = Tape(budget.folder), self.batches(fields, watch, tell)
             for data in loads(batches, min(budget.segment, _LARGEST_GROUP)):
                 read = tape.append(data).read
-                yield Group.of(data, lambda position, read=read: read([position + 1])[0])
+                yield RowGroup.of(data, lambda position, read=read: read([position + 1])[0])
             return
         fields = self.matched(fields)
         types = [each.type for each in fields]
@@ -200,7 +205,7 @@ class FileSet:
         return fields
 
     def _open(
-        self, known: Mapping[Source, DataFile], watch: Watch, *, copies: bool, presumes: bool
+        self, known: Mapping[FileVersion, DataFile], watch: Watch, *, copies: bool, presumes: bool
     ) -> None:
         empty: list[EmptyFileError] = []
         for source in self.listing.sources:
@@ -232,7 +237,7 @@ class FileSet:
 
     def _common_type(self, name: str, notes: list[str]) -> Type:
         found = {type: file for file in self._files if (type := file.columns.get(name))}
-        if self._format is Format.JSON and t.JSONB in found:
+        if self._format is FileFormat.JSON and t.JSONB in found:
             return t.JSONB
         type = reduce(common_type, found) if found else t.TEXT
         if type == t.TEXT and len(found) > 1:
@@ -313,7 +318,7 @@ class FileSet:
             if each.name not in file.columns and (each.name in texts or each.name in self._keys)
         }
 
-    def _constant(self, text: str | None, field: Field, source: Source) -> Chunk:
+    def _constant(self, text: str | None, field: Field, source: FileVersion) -> Chunk:
         is_null = not text or (text in NULL_MARKS and not field.type.is_a(t.TEXT))
         texts = pa.array([None if is_null else text], pa.string())
         try:
@@ -327,7 +332,7 @@ class FileSet:
             raise
 
 
-def _format_of(files: Files, sources: Sequence[Source]) -> Format:
+def _format_of(files: Files, sources: Sequence[FileVersion]) -> FileFormat:
     if files.format:
         return read_format(files.format)
     formats = {each.format(): each for each in sources}

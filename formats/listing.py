@@ -22,7 +22,7 @@ from ..storage.filesystems import (
     resolved,
 )
 from ..values.errors import SqlError, SqlState, unsupported
-from .sources import Format, Source, split_name
+from .sources import FileFormat, FileVersion, split_name
 
 METADATA_FILE = re.compile(r"\.metadata\.json(\.gz)?$")
 """The end of the name of an Iceberg table's."""
@@ -41,7 +41,7 @@ _REQUESTS_AT_ONCE = 16
 class Listing:
     """The files of a source. Two listings are equal only while no file has changed."""
 
-    sources: tuple[Source, ...]
+    sources: tuple[FileVersion, ...]
     left_out: tuple[str, ...] = ()
     """The other files of its folders."""
 
@@ -59,10 +59,10 @@ def check_location(location: str, check: Check) -> None:
 
 
 def list_files(
-    locations: Sequence[str], format: Format | None = None, check: Check = resolved
+    locations: Sequence[str], format: FileFormat | None = None, check: Check = resolved
 ) -> Listing:
     """`check` sees each place before it is looked at, and raises if that is not allowed."""
-    found: dict[str, Source] = {}
+    found: dict[str, FileVersion] = {}
     left_out: list[str] = []
     for location in locations:
         check_location(location, check)
@@ -98,10 +98,10 @@ def is_data(path: str) -> bool:
     return bool(split_name(name)[1] or (_TEXT.search(name) and not _PROSE.match(name)))
 
 
-def lake_format(location: str) -> Format | None:
+def lake_format(location: str) -> FileFormat | None:
     """Delta or Iceberg, if such a table is at the location."""
     if location.startswith(CATALOG) or METADATA_FILE.search(location):
-        return Format.ICEBERG
+        return FileFormat.ICEBERG
     filesystem, path = locate(location)
     with file_errors(location):
         is_folder = _is_folder(_info(filesystem, path))
@@ -115,13 +115,13 @@ def children(filesystem: Any, folder: str) -> list[Any]:
 
 
 class _Walk:
-    def __init__(self, location: str, format: Format | None, check: Check) -> None:
+    def __init__(self, location: str, format: FileFormat | None, check: Check) -> None:
         self._location, self._format, self._check = location, format, check
         self._filesystem, self._path = locate(location)
         self._root = self._path
         self.left_out: list[str] = []
 
-    def sources(self) -> Iterator[Source]:
+    def sources(self) -> Iterator[FileVersion]:
         location, path = self._location, self._path
         matches = [_info(self._filesystem, path)]
         if matches[0].type == fs.FileType.NotFound:
@@ -140,11 +140,13 @@ class _Walk:
         for info, source in zip(files, self._described(files), strict=True):
             yield from self._members(source, None) if _is_zip(info) else [source]
 
-    def _described(self, files: Sequence[Any]) -> list[Source]:
-        def source(info: Any) -> Source:
+    def _described(self, files: Sequence[Any]) -> list[FileVersion]:
+        def source(info: Any) -> FileVersion:
             real = self._check(name := self._name(info))
             partition = _partition(info.path[len(self._root) :].strip("/"))
-            return Source(info.path, real, name, info.size, listed_version(real, info), partition)
+            return FileVersion(
+                info.path, real, name, info.size, listed_version(real, info), partition
+            )
 
         if not is_remote(self._location) or len(files) < 2:
             return list(map(source, files))
@@ -159,7 +161,7 @@ class _Walk:
         shown = self._location if self._root == self._path else fixed_part(self._location)
         return f"{shown.rstrip('/')}/{info.path[len(self._root) :].strip('/')}"
 
-    def _members(self, archive: Source, pattern: str | None) -> list[Source]:
+    def _members(self, archive: FileVersion, pattern: str | None) -> list[FileVersion]:
         with archive.archive() as opened:
             sizes = {it.filename: it.file_size for it in opened.infolist() if not it.is_dir()}
         names = sorted(it for it in sizes if not any(map(_is_hidden, it.split("/"))))
@@ -245,14 +247,14 @@ class _Walk:
             )
 
 
-def _lake(filesystem: Any, inside: Sequence[Any]) -> Format | None:
+def _lake(filesystem: Any, inside: Sequence[Any]) -> FileFormat | None:
     folders = {each.base_name: each.path for each in inside if _is_folder(each)}
     if "_delta_log" in folders:
-        return Format.DELTA
+        return FileFormat.DELTA
     if ".hoodie" in folders:
         raise unsupported("a Hudi table")
     described = children(filesystem, folders["metadata"]) if "metadata" in folders else []
-    return Format.ICEBERG if any(METADATA_FILE.search(it.path) for it in described) else None
+    return FileFormat.ICEBERG if any(METADATA_FILE.search(it.path) for it in described) else None
 
 
 def _shown(inside: Sequence[Any]) -> list[Any]:

@@ -18,7 +18,7 @@ from ..values.codecs import codec
 from ..values.codecs.strings import clip_name
 from ..values.errors import SqlError, SqlState
 from ..values.types import BOOL, TIMESTAMPTZ, Type
-from .sources import LAKES, Format
+from .sources import LAKES, FileFormat
 
 EVERY_SHEET = "*"
 
@@ -54,14 +54,14 @@ class ReadOptions:
         return self.bad_rows == "skip"
 
 
-def read_format(name: str) -> Format:
+def read_format(name: str) -> FileFormat:
     try:
-        return Format(name.lower())
+        return FileFormat(name.lower())
     except ValueError:
-        raise _invalid("format", name, f"one of {', '.join(Format)}") from None
+        raise _invalid("format", name, f"one of {', '.join(FileFormat)}") from None
 
 
-def read_options(given: Iterable[tuple[str, str]], format: Format) -> ReadOptions:
+def read_options(given: Iterable[tuple[str, str]], format: FileFormat) -> ReadOptions:
     values: dict[str, object] = {}
     for name, text in given:
         if name not in _OPTIONS:
@@ -82,7 +82,7 @@ def read_options(given: Iterable[tuple[str, str]], format: Format) -> ReadOption
     return ReadOptions(**values)  # pyright: ignore[reportArgumentType]
 
 
-def applies(name: str, format: Format) -> bool:
+def applies(name: str, format: FileFormat) -> bool:
     return name not in _OPTIONS or format in _OPTIONS[name][2]
 
 
@@ -146,27 +146,35 @@ def _types(text: str) -> dict[str, Type]:
     return {it.name: storable(it.name, resolve_type(it.type, builtins)) for it in columns}
 
 
-_GRIDS = (Format.CSV, Format.EXCEL)
-_TEXTS = (*_GRIDS, Format.JSON)
-_OPTIONS: Mapping[str, tuple[Callable[[str], object], str, tuple[Format, ...]]] = {
-    "delimiter": (_delimiter, "one ASCII character, or tab", (Format.CSV,)),
-    "quote": (_like("[!-/:-@[-`{-~]?"), "one punctuation mark, or empty", (Format.CSV,)),
-    "escape": (_like("[!-/:-@[-`{-~]"), "one punctuation mark", (Format.CSV,)),
-    "comment": (_like(r"\S{1,8}"), 'what starts such a line, as "#"', (Format.CSV,)),
-    "pad": (codec(BOOL).parse, "true or false", (Format.CSV,)),
+_GRIDS = (FileFormat.CSV, FileFormat.EXCEL)
+_TEXTS = (*_GRIDS, FileFormat.JSON)
+_OPTIONS: Mapping[str, tuple[Callable[[str], object], str, tuple[FileFormat, ...]]] = {
+    "delimiter": (_delimiter, "one ASCII character, or tab", (FileFormat.CSV,)),
+    "quote": (_like("[!-/:-@[-`{-~]?"), "one punctuation mark, or empty", (FileFormat.CSV,)),
+    "escape": (_like("[!-/:-@[-`{-~]"), "one punctuation mark", (FileFormat.CSV,)),
+    "comment": (_like(r"\S{1,8}"), 'what starts such a line, as "#"', (FileFormat.CSV,)),
+    "pad": (codec(BOOL).parse, "true or false", (FileFormat.CSV,)),
     "bad_rows": (_like("error|skip"), "error or skip", _TEXTS),
-    "path": (_path, "keys with points between them", (Format.JSON,)),
-    "filename": (_filename, "true or a column's name", (*_TEXTS, Format.PARQUET, Format.ARROW)),
+    "path": (_path, "keys with points between them", (FileFormat.JSON,)),
+    "filename": (
+        _filename,
+        "true or a column's name",
+        (*_TEXTS, FileFormat.PARQUET, FileFormat.ARROW),
+    ),
     "version": (lambda text: int(_like("[0-9]{1,19}")(text)), "a number", LAKES),
     "as_of": (codec(TIMESTAMPTZ).parse, "a date and a time", LAKES),
-    "encoding": (_encoding, "an encoding such as utf-8 or cp1252", (Format.CSV, Format.JSON)),
+    "encoding": (
+        _encoding,
+        "an encoding such as utf-8 or cp1252",
+        (FileFormat.CSV, FileFormat.JSON),
+    ),
     "skip": (_count, "a number of lines", _GRIDS),
     "header": (_header, "true, false or a number of rows", _GRIDS),
     "footer": (_count, "a number of rows", _GRIDS),
-    "sheet": (str, "a name", (Format.EXCEL,)),
+    "sheet": (str, "a name", (FileFormat.EXCEL,)),
     "decimal": (_like("[.,]"), '"." or ","', _TEXTS),
     "date_order": (_like("dmy|mdy|ymd"), "dmy, mdy or ymd", _TEXTS),
     "null": (str, "a text", _TEXTS),
     "tidy": (codec(BOOL).parse, "true or false", _TEXTS),
-    "types": (_types, 'a list such as "zip text, price numeric(10,2)"', tuple(Format)),
+    "types": (_types, 'a list such as "zip text, price numeric(10,2)"', tuple(FileFormat)),
 }

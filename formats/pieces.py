@@ -21,7 +21,7 @@ from ..values.types import Type
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class RowGroup:
     """Rows that can be read alone. Each function takes the position of a column."""
 
     length: int
@@ -30,13 +30,15 @@ class Group:
     statistics: Callable[[int], ColumnStatistics | None]
 
     @staticmethod
-    def of(data: Data, load: Callable[[int], Vector] | None = None) -> "Group":
+    def of(data: Data, load: Callable[[int], Vector] | None = None) -> "RowGroup":
         """`load` gives the same columns from elsewhere, so that `data` need not be kept."""
         pairs = zip(data.vectors, data.types, strict=True)
         known = [Summary.of(*each).statistics(data.length) for each in pairs]
-        return Group(data.length, data.nbytes, load or data.vectors.__getitem__, known.__getitem__)
+        return RowGroup(
+            data.length, data.nbytes, load or data.vectors.__getitem__, known.__getitem__
+        )
 
-    def with_constants(self, constants: Mapping[int, Chunk], types: Sequence[Type]) -> "Group":
+    def with_constants(self, constants: Mapping[int, Chunk], types: Sequence[Type]) -> "RowGroup":
         """`constants` has, by position, the one value of some columns."""
 
         def load(at: int) -> Vector:
@@ -47,7 +49,7 @@ class Group:
                 return Summary.of(constants[at], types[at]).statistics(1)
             return self.statistics(at)
 
-        return Group(self.length, self.nbytes, load, statistics) if constants else self
+        return RowGroup(self.length, self.nbytes, load, statistics) if constants else self
 
 
 def repeated(value: Chunk, length: int) -> Chunk:
@@ -58,7 +60,7 @@ def repeated(value: Chunk, length: int) -> Chunk:
 class GroupPiece:
     """A column's id is its position, from 1."""
 
-    def __init__(self, group: Group, width: int, cache: Cache) -> None:
+    def __init__(self, group: RowGroup, width: int, cache: Cache) -> None:
         self._group = group
         self._cache = cache
         self._name = secrets.token_hex(8)

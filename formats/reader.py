@@ -12,8 +12,8 @@ from ..values.columns import Chunk
 from ..values.errors import SqlError, SqlState
 from ..values.kernels import nulls
 from ..values.types import Field, Type
-from .pieces import Group
-from .sources import Source, Watch
+from .pieces import RowGroup
+from .sources import FileVersion, Watch
 
 Tell: TypeAlias = Callable[[str], object]
 """Hears what a user should know of how a file was read."""
@@ -24,7 +24,7 @@ class DataFile(Protocol):
     A column that it lacks is NULL."""
 
     @property
-    def source(self) -> Source: ...
+    def source(self) -> FileVersion: ...
 
     @property
     def columns(self) -> Mapping[str, Type | None]:
@@ -47,7 +47,7 @@ class DataFile(Protocol):
 
 @runtime_checkable
 class ColumnarFile(Protocol):
-    def groups(self, fields: Sequence[Field], watch: Watch) -> Iterator[Group]:
+    def groups(self, fields: Sequence[Field], watch: Watch) -> Iterator[RowGroup]:
         """The rows in parts that can be read alone, a column at a time."""
         ...
 
@@ -55,7 +55,7 @@ class ColumnarFile(Protocol):
 class EmptyFileError(SqlError):
     """Among other files, such a one only adds no rows."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: FileVersion) -> None:
         super().__init__(SqlState.BAD_COPY_FILE_FORMAT, f'"{source.name}": it is empty')
 
 

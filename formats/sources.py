@@ -26,7 +26,7 @@ Watch: TypeAlias = Callable[[int], None]
 """Hears of each stretch of a file's bytes that has been read. It may raise to stop the reading."""
 
 
-class Format(StrEnum):
+class FileFormat(StrEnum):
     PARQUET = "parquet"
     CSV = "csv"
     JSON = "json"
@@ -36,23 +36,23 @@ class Format(StrEnum):
     ICEBERG = "iceberg"
 
 
-LAKES = (Format.DELTA, Format.ICEBERG)
+LAKES = (FileFormat.DELTA, FileFormat.ICEBERG)
 
 _EXTENSIONS = {
-    **dict.fromkeys(["parquet", "parq", "pq"], Format.PARQUET),
-    **dict.fromkeys(["csv", "tsv", "psv", "tab"], Format.CSV),
-    **dict.fromkeys(["json", "jsonl", "ndjson"], Format.JSON),
-    **dict.fromkeys(["arrow", "arrows", "feather", "ipc"], Format.ARROW),
-    **dict.fromkeys(["xlsx", "xlsm", "xlsb", "xls", "ods"], Format.EXCEL),
+    **dict.fromkeys(["parquet", "parq", "pq"], FileFormat.PARQUET),
+    **dict.fromkeys(["csv", "tsv", "psv", "tab"], FileFormat.CSV),
+    **dict.fromkeys(["json", "jsonl", "ndjson"], FileFormat.JSON),
+    **dict.fromkeys(["arrow", "arrows", "feather", "ipc"], FileFormat.ARROW),
+    **dict.fromkeys(["xlsx", "xlsm", "xlsb", "xls", "ods"], FileFormat.EXCEL),
 }
 _NAME = re.compile(
     r"(.+?)(?:\.(?:snappy|zstd|gz))?(?:\.(\w+))??(?:\.(?:gz|zst|bz2|xz|zip))?", re.I | re.S
 )
 _SIGNATURES = {
-    rb"PAR[1E][\0-\x1f]": Format.PARQUET,
-    rb"ARROW1|\xff\xff\xff\xff": Format.ARROW,
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": Format.EXCEL,
-    rb'(?:\xef\xbb\xbf)?[\s[]*\{\s*"': Format.JSON,
+    rb"PAR[1E][\0-\x1f]": FileFormat.PARQUET,
+    rb"ARROW1|\xff\xff\xff\xff": FileFormat.ARROW,
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": FileFormat.EXCEL,
+    rb'(?:\xef\xbb\xbf)?[\s[]*\{\s*"': FileFormat.JSON,
 }
 _COMPRESSIONS = {
     rb"\x1f\x8b": "gzip",
@@ -67,7 +67,7 @@ _descriptors = threading.Semaphore(128)
 _arrow: Any = pa
 
 
-def split_name(path: str) -> tuple[str, Format | None]:
+def split_name(path: str) -> tuple[str, FileFormat | None]:
     """A file's name without its extensions, and the format that they name."""
     parts = _NAME.fullmatch(path.rstrip("/").rpartition("/")[2])
     return (parts[1], _EXTENSIONS.get((parts[2] or "").lower())) if parts else ("", None)
@@ -93,7 +93,7 @@ class _Descriptor:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class FileVersion:
     """One version of one file. Two are equal only while the file has not changed."""
 
     path: str
@@ -113,12 +113,14 @@ class Source:
     """The temporary file that `real` names, which lasts as long as this."""
 
     @staticmethod
-    def spooled(name: str, content: Iterable[bytes], folder: Path) -> "Source":
+    def spooled(name: str, content: Iterable[bytes], folder: Path) -> "FileVersion":
         """A file in `folder` that has no name there, and goes with the result."""
         with reporting("write file in", folder), tempfile.TemporaryFile(dir=folder) as file:
             file.writelines(content)
             file.flush()
-            return Source("", "", name, file.tell(), descriptor=_Descriptor(os.dup(file.fileno())))
+            return FileVersion(
+                "", "", name, file.tell(), descriptor=_Descriptor(os.dup(file.fileno()))
+            )
 
     @contextmanager
     def opened(self) -> Generator[Any]:
@@ -143,7 +145,7 @@ class Source:
             else:
                 yield _arrow.CompressedInputStream(stream, method) if method else stream, position
 
-    def held(self) -> "Source":
+    def held(self) -> "FileVersion":
         """The same version even after the file is replaced, as far as descriptors allow.
 
         Its readers share one position, so each must say where it reads, as Parquet's does.
@@ -162,7 +164,7 @@ class Source:
             weakref.finalize(descriptor, _descriptors.release)
         return replace(self, descriptor=descriptor)
 
-    def copied(self) -> "Source":
+    def copied(self) -> "FileVersion":
         """The file as it is now, for reading at leisure while lines are added to it."""
         if is_remote(self.real):
             return self
@@ -177,12 +179,14 @@ class Source:
                 raise ChangedFileError(self.name)
         return replace(self, real=os.path.realpath(copy.name), version=None, copy=copy)
 
-    def format(self) -> Format:
+    def format(self) -> FileFormat:
         if named := split_name(self.path)[1]:
             return named
         with self.unpacked() as (stream, _):
             start = stream.read(256)
-        return next((it for mark, it in _SIGNATURES.items() if re.match(mark, start)), Format.CSV)
+        return next(
+            (it for mark, it in _SIGNATURES.items() if re.match(mark, start)), FileFormat.CSV
+        )
 
     def fault(self, problem: str, hint: str | None = None, *, line: int | None = None) -> SqlError:
         place = f'"{self.name}"' if line is None else f'"{self.name}", line {line}'

@@ -13,7 +13,7 @@ from .lakes import catalog_tables
 from .listing import METADATA_FILE, entries, fixed_part, lake_format, list_files
 from .options import EVERY_SHEET, applies, read_format, read_options
 from .reader import EmptyFileError, Tell
-from .sources import LAKES, Format, Source, split_name
+from .sources import LAKES, FileFormat, FileVersion, split_name
 from .text.cells import column_names, plain_name
 from .text.reader import CELL_FILES
 from .text.workbooks import sheet_names
@@ -51,7 +51,7 @@ def tables_in(
 
 @dataclass(slots=True)
 class _Search:
-    format: Format | None
+    format: FileFormat | None
     options: Options
     in_place: bool
     left_out: list[str] = field(default_factory=list[str])
@@ -61,7 +61,7 @@ class _Search:
     def tables(self, location: str) -> Iterator[tuple[str, Files]]:
         if location.startswith(CATALOG):
             for each in catalog_tables(location):
-                yield _name(each), self._files(each, Format.ICEBERG)
+                yield _name(each), self._files(each, FileFormat.ICEBERG)
             return
         if lake := lake_format(location):
             folder = location.rpartition("metadata/")[0] if METADATA_FILE.search(location) else ""
@@ -102,7 +102,7 @@ class _Search:
             raise SqlError(SqlState.UNDEFINED_FILE, f'there is no data file in "{location}"')
 
     def _table(
-        self, name: str, location: str, sources: Sequence[Source]
+        self, name: str, location: str, sources: Sequence[FileVersion]
     ) -> Iterator[tuple[str, Files]]:
         formats = self._formats(sources)
         files = self._files(location, *formats)
@@ -113,19 +113,19 @@ class _Search:
             own = tuple((key, sheet if key == "sheet" else it) for key, it in files.options)
             yield clip_name(f"{name}_{plain_name(sheet)}"), replace(files, options=own)
 
-    def _files(self, location: str, *formats: Format) -> Files:
+    def _files(self, location: str, *formats: FileFormat) -> Files:
         own = tuple(each for each in self.options if all(applies(each[0], it) for it in formats))
         return Files((location,), formats[0] if len(formats) == 1 else "", own)
 
-    def _formats(self, sources: Sequence[Source]) -> set[Format]:
+    def _formats(self, sources: Sequence[FileVersion]) -> set[FileFormat]:
         return {self.format} if self.format else {each.format() for each in sources}
 
     def _as_one(
-        self, location: str, sources: Sequence[Source], inside: Sequence[str]
-    ) -> Sequence[Source]:
+        self, location: str, sources: Sequence[FileVersion], inside: Sequence[str]
+    ) -> Sequence[FileVersion]:
         """The files that make a folder one table, or none."""
         named = [each for each in sources if split_name(each.path)[1]]
-        if len(named) > 1 and self._formats(named).isdisjoint([Format.CSV, *LAKES]):
+        if len(named) > 1 and self._formats(named).isdisjoint([FileFormat.CSV, *LAKES]):
             sources = named  # A text file among the parts of a table is about them.
         if len(formats := self._formats(sources)) > 1:
             return ()
@@ -163,7 +163,7 @@ def _name(location: str) -> str:
     return clip_name(plain_name(split_name(absolute(location))[0])) or "data"
 
 
-def _column_names(source: Source, files: Files) -> frozenset[str]:
+def _column_names(source: FileVersion, files: Files) -> frozenset[str]:
     """A file's column names, read from its start alone."""
     format = read_format(files.format)
     options = read_options(files.options, format)

@@ -9,7 +9,7 @@ of the next, so that Python is asked only for a block that it has not given befo
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .code import Code, Field, Lines
+from .code import Code, Lines, TaskOffset
 from .memory import PADDING, bytes_at
 from .registers import Int
 from .routines import routine
@@ -30,11 +30,11 @@ class TooLongError(Exception):
 def allocate(code: Code, size: Int | int) -> Int:
     """Scratch memory. Up to `PADDING` bytes after it may be overwritten, until the next call."""
     code.allocations += 1
-    return _take(code, Field.SCRATCH, code.int(size), _next_scratch_block)
+    return _take(code, TaskOffset.SCRATCH, code.int(size), _next_scratch_block)
 
 
 def allocate_lasting(code: Code, size: Int | int) -> Int:
-    return _take(code, Field.HEAP, code.int(size), _next_heap_block)
+    return _take(code, TaskOffset.HEAP, code.int(size), _next_heap_block)
 
 
 def _take(code: Code, arena: int, size: Int, refill: Callable[[Int], None]) -> Int:
@@ -48,7 +48,7 @@ def _take(code: Code, arena: int, size: Int, refill: Callable[[Int], None]) -> I
 
 @routine
 def _next_scratch_block(code: Code, size: Int) -> None:
-    top = code.task + Field.SCRATCH
+    top = code.task + TaskOffset.SCRATCH
     end = (top + 8).load()
     start, stop = code.variable(0), code.variable(0)
     with code.when(end != 0):
@@ -81,7 +81,7 @@ def _grow_scratch(task: Task, size: int, end: int) -> int:
 def reset_scratch(task: Task) -> None:
     """Between two calls, when nothing refers to it."""
     if task.scratch:
-        first, at = task.scratch[0], Field.SCRATCH // 8
+        first, at = task.scratch[0], TaskOffset.SCRATCH // 8
         task.words[at], task.words[at + 1] = first.address, first.end - _LINK - PADDING
 
 
@@ -92,7 +92,7 @@ def _next_heap_block(code: Code, size: Int) -> None:
 
 def _grow_heap(task: Task, size: int) -> None:
     assert task.heap is not None
-    block, at = task.heap.allocate(max(size + 1, _HEAP_BLOCK)), Field.HEAP // 8
+    block, at = task.heap.allocate(max(size + 1, _HEAP_BLOCK)), TaskOffset.HEAP // 8
     task.words[at], task.words[at + 1] = block.address, block.end
 
 
@@ -114,9 +114,9 @@ class Mark:
         code = self.code
         if code.allocations > self.allocations:
             with code.writing_to(self.place):
-                words = [(code.task + (Field.SCRATCH + at)).load() for at in (0, 8, 16)]
-            spent = (code.task + (Field.SCRATCH + 16)).load() - words[2]
+                words = [(code.task + (TaskOffset.SCRATCH + at)).load() for at in (0, 8, 16)]
+            spent = (code.task + (TaskOffset.SCRATCH + 16)).load() - words[2]
             with code.when(spent > _SCRATCH_KEPT, rarely=True):
                 drain()
                 for at, word in enumerate(words):
-                    (code.task + (Field.SCRATCH + 8 * at)).store(word)
+                    (code.task + (TaskOffset.SCRATCH + 8 * at)).store(word)

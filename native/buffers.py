@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .memory import PADDING, Account, Limits, Pinned
-from .routines import Routine
+from .routines import NativeRoutine
 from .tasks import task_for
 
 _LIMITS = Limits(statement=1 << 28, server=1 << 62)
@@ -22,7 +22,9 @@ class Output:
         self.array = self.array[:count]
 
 
-def run_over(routine: Routine[..., Any], *arguments: int | bytes | NDArray[Any] | Output) -> int:
+def run_over(
+    routine: NativeRoutine[..., Any], *arguments: int | bytes | NDArray[Any] | Output
+) -> int:
     """The routine gets the address of each buffer. It runs without the GIL."""
     held = [
         it if isinstance(it, int) else it.pinned if isinstance(it, Output) else Pinned(it)

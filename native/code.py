@@ -30,7 +30,7 @@ MOST_WORDS = 6
 """Of a request, and of a call from Python."""
 
 
-class Field(IntEnum):
+class TaskOffset(IntEnum):
     """The offsets in a task's memory. Before these come two `jmp_buf`s; after them, the frame."""
 
     REQUEST = 1024
@@ -46,7 +46,7 @@ class Field(IntEnum):
 
 
 @dataclass(slots=True, eq=False)
-class Function:
+class NativeFunction:
     name: str
     signature: str
     entry: Lines = field(default_factory=Lines)
@@ -69,7 +69,7 @@ class Block:
     """A stretch of code that can be left early. A loop's can also be started again."""
 
     code: Code
-    function: Function
+    function: NativeFunction
     start: str
     end: str
 
@@ -119,11 +119,11 @@ class Code:
         self.allocations = 0
         """How many places so far take scratch memory."""
         self.frame_size = 0
-        self.function = Function("", "")
+        self.function = NativeFunction("", "")
         self.task = Int(self, "%task", None)
         self.closers: list[Callable[[], None]] = []
         """What must be ended when the innermost open block ends."""
-        self._functions: list[Function] = []
+        self._functions: list[NativeFunction] = []
         self._declarations: dict[str, None] = {}
         self._frame_words: dict[str, int] = {}
         self._count = 0
@@ -135,7 +135,7 @@ class Code:
         self._count += 1
         return f"{prefix}{self._count}"
 
-    def use(self, register: Register, function: Function) -> str:
+    def use(self, register: Register, function: NativeFunction) -> str:
         home, name = register.home, register.name
         if home is not function and home is not None and name not in function.present:
             function.present.add(name)
@@ -149,7 +149,7 @@ class Code:
                 function.fetch(register)
         return name
 
-    def write(self, text: str, *operands: Register) -> tuple[str, Function]:
+    def write(self, text: str, *operands: Register) -> tuple[str, NativeFunction]:
         """An instruction with a result. Each `{}` in the text stands for an operand.
 
         If the same result is sure to have been computed already, this gives that.
@@ -256,7 +256,7 @@ class Code:
 
     def reserve(self, size: int) -> int:
         """The offset in the task of some bytes that last from one call to the next."""
-        offset = Field.FRAME + self.frame_size
+        offset = TaskOffset.FRAME + self.frame_size
         self.frame_size += -(-size // 8) * 8
         return offset
 
@@ -279,7 +279,9 @@ class Code:
         self.function.body.append(f"{name}:")
         self.function.block = name
 
-    def jump(self, function: Function, target: str, condition: Flag | None, rarely: bool) -> None:
+    def jump(
+        self, function: NativeFunction, target: str, condition: Flag | None, rarely: bool
+    ) -> None:
         assert function is self.function
         if condition is not None and condition.is_never:
             return
@@ -374,7 +376,7 @@ class Code:
         """Start to write another function. This returns the names of its parameters."""
         names = [self.new_name() for _ in parameters]
         listed = "".join(f", {kind} {it}" for kind, it in zip(parameters, names, strict=True))
-        self.function = Function(name, f"{result} @{name}(i64 %task{listed})")
+        self.function = NativeFunction(name, f"{result} @{name}(i64 %task{listed})")
         self._functions.append(self.function)
         return names
 
@@ -429,13 +431,13 @@ class Code:
         number = (zlib.crc32(self.name.encode()) << 16) + len(self.handlers) + 1
         self.handlers[number] = handler
         for at, word in enumerate(words):
-            (self.task + (Field.WORDS + 8 * at)).store(word)
+            (self.task + (TaskOffset.WORDS + 8 * at)).store(word)
         self.declare("i64 @suspend(i64, i64) cold")
         return self.call("suspend", number << 3 | len(words))
 
     def poll(self, work: Int | int = 1) -> None:
         """Count some rows' worth of work, and now and then let Python look for a cancel."""
-        fuel = self.task + Field.FUEL
+        fuel = self.task + TaskOffset.FUEL
         left = fuel.load() - work
         fuel.store(left)
         with self.when(left < 0, rarely=True):
@@ -474,7 +476,7 @@ class Code:
 
 
 _RARELY = ", !prof !0"
-_NOWHERE = Function("", "")
+_NOWHERE = NativeFunction("", "")
 
 
 def _pause(task: Any) -> None:

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .code import Code
-from .memory import Block, Lease
+from .memory import Allocation, Lease
 from .registers import Flag, Int
 from .routines import routine
 from .strings import mix
@@ -38,7 +38,7 @@ class GroupTable:
         self.was_emptied = False
         self.entries = self._allocate(dense_slots or _FIRST_SLOTS)
 
-    def _allocate(self, slots: int) -> Block:
+    def _allocate(self, slots: int) -> Allocation:
         entries = self._lease.allocate(8 * slots, zeroed=True)
         self._words[:3] = entries.address, slots - 1, slots // 2
         return entries

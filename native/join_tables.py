@@ -17,7 +17,7 @@ from .code import Code
 from .memory import Lease
 from .pages import Runs, Share, each_record
 from .registers import WORD, Bounds, Flag, Int
-from .routines import Routine, routine
+from .routines import NativeRoutine, routine
 from .stages import Stages
 from .strings import mix
 from .tasks import task_for
@@ -34,9 +34,9 @@ _SHARE = 1 << 15
 
 
 @dataclass(frozen=True, slots=True)
-class Directory:
+class HashDirectory:
     words: tuple[int, ...]
-    """What a `Lookup` is made of."""
+    """What a `Probe` is made of."""
     is_dense: bool
     chains: int
     """How many there are. In a dense directory, each has one key."""
@@ -66,13 +66,13 @@ class _Builder:
         self._header = lease.allocate(64)
         self.words = self._header.array()
 
-    def run(self, work: Routine[..., Any], share: Share) -> int:
+    def run(self, work: NativeRoutine[..., Any], share: Share) -> int:
         with task_for(self._lease.account, self._check) as task:
             return work.run(
                 task, self._header.address, share.address, share.run_count, self._runs.record_size
             )
 
-    def mark(self, field: KeyField) -> Directory | None:
+    def mark(self, field: KeyField) -> HashDirectory | None:
         """A dense directory without its chains, unless the keys lie too far apart."""
         words, runs, unused = self.words, self._runs, 64 - 8 * field.size
         words[_FIELD // 8 :] = (
@@ -87,19 +87,19 @@ class _Builder:
         bitmap = self._lease.allocate((span // 64 + 1) * 16, zeroed=True)
         words[_SPAN // 8], words[_BITMAP // 8] = span, bitmap.address
         distinct = self.run(_mark, runs.whole)
-        return Directory(tuple(words.tolist()), True, distinct, bitmap.size + 8 * distinct)
+        return HashDirectory(tuple(words.tolist()), True, distinct, bitmap.size + 8 * distinct)
 
 
 def build_bitmap(
     runs: Runs, lease: Lease, check: Callable[[], None], field: KeyField
-) -> Directory | None:
+) -> HashDirectory | None:
     """The values of one of several keys, to filter a scan with."""
     return _Builder(runs, lease, check).mark(field)
 
 
 def build_directory(
     runs: Runs, lease: Lease, check: Callable[[], None], *, is_exact: bool
-) -> Directory:
+) -> HashDirectory:
     builder = _Builder(runs, lease, check)
     words, run = builder.words, builder.run
     if is_exact and not lease.spilled and (dense := builder.mark(KeyField(DIGEST, 8, True))):
@@ -115,10 +115,10 @@ def build_directory(
     chains = threads.spread(
         lambda share: run(_link_hashed, share), runs.shares(_SHARE, by_partition=True)
     )
-    return Directory(tuple(words.tolist()), False, sum(chains), heads.size)
+    return HashDirectory(tuple(words.tolist()), False, sum(chains), heads.size)
 
 
-class Lookup:
+class Probe:
     """The search for one digest, in steps between which a prefetch can arrive."""
 
     def __init__(self, words: list[Int], digest: Int, *, is_dense: bool) -> None:
@@ -200,12 +200,12 @@ def _link(code: Code, header: Int, runs: Int, run_count: Int, size: Int, *, is_d
         start, length = run.load(), (run + 8).load() - run.load()
         code.poll(length >> 4)
         with code.count(start, start + length, size) as record:
-            Lookup(words, (record + DIGEST).load(), is_dense=is_dense).head_place().prefetch()
+            Probe(words, (record + DIGEST).load(), is_dense=is_dense).head_place().prefetch()
         with code.count(size, length + 1, size) as distance:
             record = start + length - distance
             digest = (record + DIGEST).load()
-            place = Lookup(words, digest, is_dense=is_dense).head_place()
-            (record + NEXT).store(Lookup.head(place))
+            place = Probe(words, digest, is_dense=is_dense).head_place()
+            (record + NEXT).store(Probe.head(place))
             chains.value += (place.load() == 0).as_int()
             place.store(
                 record if is_dense else record | place.load() & ~_ADDRESS | _tag(mix(digest))

@@ -105,7 +105,7 @@ class Pinned:
         EXTENTS.add(self, self.address, self.size + PADDING)
 
 
-class Block:
+class Allocation:
     __slots__ = ("__weakref__", "address", "capacity", "mapping", "size")
 
     def __init__(self, mapping: mmap.mmap | None, address: int, capacity: int) -> None:
@@ -132,10 +132,10 @@ class Pool:
         """The bytes of one that Python makes, in a process whose memory has a limit."""
         self.spilling: set[Account] = set()
         self._idle = 0
-        self._free: defaultdict[int, list[Block]] = defaultdict(list)
+        self._free: defaultdict[int, list[Allocation]] = defaultdict(list)
         self._lock = threading.RLock()
 
-    def take(self, capacity: int) -> tuple[Block, bool]:
+    def take(self, capacity: int) -> tuple[Allocation, bool]:
         """A block, and whether it is known to hold zeros."""
         with self._lock:
             self.used += capacity
@@ -151,9 +151,9 @@ class Pool:
         if capacity >= _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
             with suppress(OSError):
                 mapping.madvise(mmap.MADV_HUGEPAGE)
-        return Block(mapping, _address_of(mapping), capacity), True
+        return Allocation(mapping, _address_of(mapping), capacity), True
 
-    def give_back(self, block: Block, most: int) -> None:
+    def give_back(self, block: Allocation, most: int) -> None:
         """It is kept while the pool's blocks, used or not, stay within `most` bytes."""
         with self._lock:
             self.used -= block.capacity
@@ -196,12 +196,12 @@ class Account:
         self.limits = limits
         self.used = 0
         self.spilled = 0
-        self._blocks: set[Block] = set()
+        self._blocks: set[Allocation] = set()
         self._least_mapped = 0
         self._file: _SpillFile | None = None
         self._lock = threading.RLock()
 
-    def allocate(self, size: int, *, zeroed: bool = False, spills: bool = True) -> Block:
+    def allocate(self, size: int, *, zeroed: bool = False, spills: bool = True) -> Allocation:
         capacity = _capacity(size + PADDING)
         with self._lock:
             if self._has_room(capacity, 1 if spills else _UNSPILLED_SHARE):
@@ -229,14 +229,14 @@ class Account:
             return share > 1 and capacity <= _ALWAYS_ALLOWED
         return wanted <= _ALWAYS_ALLOWED or POOL.used + capacity <= limits.server * share
 
-    def _spill(self, capacity: int) -> tuple[Block, bool]:
+    def _spill(self, capacity: int) -> tuple[Allocation, bool]:
         if self._file and (free := self._file.free[capacity]):
             return free.pop(), False
         self.count_spilled(capacity)
         try:
             self._file = self._file or _SpillFile(self.limits.folder)
             POOL.spilling.add(self)
-            return Block(None, self._file.extend(capacity), capacity), True
+            return Allocation(None, self._file.extend(capacity), capacity), True
         except OSError as error:
             raise SpillFileError(error) from error
 
@@ -246,7 +246,7 @@ class Account:
             raise SpillLimitError(most)
         self.spilled += size
 
-    def free(self, block: Block) -> None:
+    def free(self, block: Allocation) -> None:
         with self._lock:
             if block not in self._blocks:
                 return
@@ -290,13 +290,13 @@ class Lease:
 
     def __init__(self, account: Account) -> None:
         self.account = account
-        self._blocks: list[Block] = []
+        self._blocks: list[Allocation] = []
 
-    def allocate(self, size: int, *, zeroed: bool = False) -> Block:
+    def allocate(self, size: int, *, zeroed: bool = False) -> Allocation:
         self._blocks.append(block := self.account.allocate(size, zeroed=zeroed))
         return block
 
-    def free(self, block: Block) -> None:
+    def free(self, block: Allocation) -> None:
         self._blocks.remove(block)
         self.account.free(block)
 
@@ -318,7 +318,7 @@ class Lease:
 class _SpillFile:
     def __init__(self, folder: Path | None) -> None:
         self.mappings: list[mmap.mmap] = []
-        self.free: defaultdict[int, list[Block]] = defaultdict(list)
+        self.free: defaultdict[int, list[Allocation]] = defaultdict(list)
         self._file: IO[bytes] = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._size = self._next = self._end = 0
 

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
 if TYPE_CHECKING:
-    from .code import Code, Function
+    from .code import Code, NativeFunction
 
 R = TypeVar("R", bound="Register")
 
@@ -55,7 +55,7 @@ class Register:
     __slots__ = ("code", "home", "name")
     type: str
 
-    def __init__(self, code: Code, name: str, home: Function | None = None) -> None:
+    def __init__(self, code: Code, name: str, home: NativeFunction | None = None) -> None:
         self.code = code
         self.name = name
         self.home = home
@@ -67,7 +67,7 @@ class Register:
     def __hash__(self) -> int:
         return id(self)
 
-    def like(self, name: str, home: Function | None) -> Self:
+    def like(self, name: str, home: NativeFunction | None) -> Self:
         """Another register, of which as much is known."""
         return type(self)(self.code, name, home)
 
@@ -143,7 +143,12 @@ class Int(Register):
     __slots__ = ("bits", "bounds", "type")
 
     def __init__(
-        self, code: Code, name: str, home: Function | None, bits: int = 64, bounds: Bounds = WORD
+        self,
+        code: Code,
+        name: str,
+        home: NativeFunction | None,
+        bits: int = 64,
+        bounds: Bounds = WORD,
     ) -> None:
         self.code, self.name, self.home = code, name, home
         self.bits = bits
@@ -153,7 +158,7 @@ class Int(Register):
     def __hash__(self) -> int:
         return id(self)
 
-    def like(self, name: str, home: Function | None) -> Self:
+    def like(self, name: str, home: NativeFunction | None) -> Self:
         return type(self)(self.code, name, home, self.bits, self.bounds)
 
     @property

@@ -39,7 +39,7 @@ class _Built:
     allocates: bool
 
 
-class Routine(Generic[P, T]):
+class NativeRoutine(Generic[P, T]):
     def __init__(self, body: Callable[Concatenate[Code, P], T]) -> None:
         self._body = body
         self.module = body.__module__
@@ -112,8 +112,8 @@ class Routine(Generic[P, T]):
         return _Built(link(image, imports_of(code), [self.name]), code.allocations > 0)
 
 
-def routine(body: Callable[Concatenate[Code, P], T]) -> Routine[P, T]:
-    _all.append(made := Routine(body))
+def routine(body: Callable[Concatenate[Code, P], T]) -> NativeRoutine[P, T]:
+    _all.append(made := NativeRoutine(body))
     return made
 
 
@@ -135,7 +135,7 @@ def imports_of(code: Code) -> dict[str, int]:
     return imports
 
 
-_all: list[Routine[..., Any]] = []
+_all: list[NativeRoutine[..., Any]] = []
 _lock = threading.RLock()
 _static: dict[str, Pinned] = {}
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from .arenas import Mark
-from .code import Block, Code, Function, Lines, Variable
+from .code import Block, Code, Lines, NativeFunction, Variable
 from .registers import Flag, Int, Register
 
 BATCH_ROWS = 256
@@ -36,7 +36,7 @@ class _Exit:
 class Stages:
     def __init__(self, code: Code) -> None:
         self.code = code
-        self._exits: dict[Function, _Exit] = {}
+        self._exits: dict[NativeFunction, _Exit] = {}
         self._sizes: dict[str, int] = {}
         self.cursors: list[int] = []
         """The task's words that must be 0 before a call."""

@@ -14,9 +14,9 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from .code import MOST_WORDS, Field, Handler
+from .code import MOST_WORDS, Handler, TaskOffset
 from .jit import Library, Tier, compile_ir, link
-from .memory import EXTENTS, Account, Block, Lease, bytes_at
+from .memory import EXTENTS, Account, Allocation, Lease, bytes_at
 
 _STACK_BYTES = 16 << 20
 """No instruction needs more than 32 of them, and `programs` limits the instructions."""
@@ -42,16 +42,16 @@ class Task:
         """Whatever the handlers need."""
         self.heap: Lease | None = None
         """Gives the blocks of the arena that outlasts the task."""
-        self.scratch: list[Block] = []
+        self.scratch: list[Allocation] = []
         self._check = check
         self._stack = _stacks.pop() if _stacks else _Stack()
-        size = Field.FRAME + frame_size
+        size = TaskOffset.FRAME + frame_size
         self._block = account.allocate(size + 16 * _RECENT_EXTENTS, spills=False)
         self.address = self._block.address
         self.words = bytes_at(self.address, size).cast("q")
-        ctypes.memset(self.address + Field.REQUEST, 0, Field.FRAME - Field.REQUEST)
-        self.words[Field.STACK // 8] = self._stack.top
-        self.words[Field.EXTENTS // 8] = self._block.end - 16 * _RECENT_EXTENTS
+        ctypes.memset(self.address + TaskOffset.REQUEST, 0, TaskOffset.FRAME - TaskOffset.REQUEST)
+        self.words[TaskOffset.STACK // 8] = self._stack.top
+        self.words[TaskOffset.EXTENTS // 8] = self._block.end - 16 * _RECENT_EXTENTS
         self._handlers: Mapping[int, Handler] = {}
         self._entry = 0
         self._misses = 0
@@ -60,10 +60,10 @@ class Task:
     def start(self, entry: int, handlers: Mapping[int, Handler], *words: int) -> None:
         """Prepare a call, which `run` makes."""
         self._entry, self._handlers = entry, handlers
-        for at, word in enumerate(words, Field.WORDS // 8):
+        for at, word in enumerate(words, TaskOffset.WORDS // 8):
             self.words[at] = word
         if EXTENTS.is_kept:
-            ctypes.memset(self.words[Field.EXTENTS // 8], 0, 16 * _RECENT_EXTENTS)
+            ctypes.memset(self.words[TaskOffset.EXTENTS // 8], 0, 16 * _RECENT_EXTENTS)
 
     def run(self) -> bool:
         """Whether the call has ended. If not, a handler has suspended it."""
@@ -72,22 +72,24 @@ class Task:
         while request := switch(address, entry):
             entry, number = 0, request >> 3
             handler = self._handlers.get(number) or ROUTINE_HANDLERS[number]
-            first = Field.WORDS // 8
+            first = TaskOffset.WORDS // 8
             try:
-                words[Field.ANSWER // 8] = handler(self, *words[first : first + (request & 7)]) or 0
+                words[TaskOffset.ANSWER // 8] = (
+                    handler(self, *words[first : first + (request & 7)]) or 0
+                )
             except Suspended as suspension:
-                words[Field.ANSWER // 8] = suspension.args[0]
+                words[TaskOffset.ANSWER // 8] = suspension.args[0]
                 return False
         return True
 
     @property
     def result(self) -> int:
-        return self.words[Field.ANSWER // 8]
+        return self.words[TaskOffset.ANSWER // 8]
 
     def pause(self) -> None:
         self._check()
         self.account.limit_mapped()
-        self.words[Field.FUEL // 8] = _FUEL_WHEN_SPILLING if self.account.spilled else _FUEL
+        self.words[TaskOffset.FUEL // 8] = _FUEL_WHEN_SPILLING if self.account.spilled else _FUEL
 
     def admit(self, address: int, size: int, place: int) -> None:
         """Checked code has touched a buffer that is not among those it used last."""
@@ -96,7 +98,7 @@ class Task:
             line = ctypes.string_at(place).decode()
             raise AssertionError(f"{size} bytes at {address:#x} are in no buffer: {line}")
         self._misses += 1
-        recent = bytes_at(self.words[Field.EXTENTS // 8], 16 * _RECENT_EXTENTS).cast("q")
+        recent = bytes_at(self.words[TaskOffset.EXTENTS // 8], 16 * _RECENT_EXTENTS).cast("q")
         at = self._misses % _RECENT_EXTENTS * 2
         recent[at], recent[at + 1] = extent
 
@@ -133,7 +135,7 @@ def _field(name: str, offset: int) -> str:
 
 
 _WORDS = "\n".join(
-    f"{_field(f'at{n}', Field.WORDS + 8 * n)}\n%w{n} = load i64, ptr %at{n}"
+    f"{_field(f'at{n}', TaskOffset.WORDS + 8 * n)}\n%w{n} = load i64, ptr %at{n}"
     for n in range(MOST_WORDS)
 )
 _RUNTIME = f"""
@@ -144,8 +146,8 @@ declare void @llvm.stackrestore.p0(ptr)
 ; Starts `entry` on the task's stack, or with none resumes the task. Returns its next request.
 define i64 @switch(ptr %task, ptr %entry) noinline optnone "frame-pointer"="all" {{
   {_field("guest", 512)}
-  {_field("request", Field.REQUEST)}
-  {_field("stack", Field.STACK)}
+  {_field("request", TaskOffset.REQUEST)}
+  {_field("stack", TaskOffset.STACK)}
   %again = call i32 @_setjmp(ptr %task)
   %is_back = icmp ne i32 %again, 0
   br i1 %is_back, label %back, label %go
@@ -169,8 +171,8 @@ resume:
 }}
 
 define internal void @enter(ptr %task, ptr %entry) noinline {{
-  {_field("request", Field.REQUEST)}
-  {_field("answer", Field.ANSWER)}
+  {_field("request", TaskOffset.REQUEST)}
+  {_field("answer", TaskOffset.ANSWER)}
   {_WORDS}
   %result = call i64 %entry(ptr %task{"".join(f", i64 %w{n}" for n in range(MOST_WORDS))})
   store i64 %result, ptr %answer
@@ -181,8 +183,8 @@ define internal void @enter(ptr %task, ptr %entry) noinline {{
 
 define i64 @suspend(ptr %task, i64 %number) noinline {{
   {_field("guest", 512)}
-  {_field("request", Field.REQUEST)}
-  {_field("answer", Field.ANSWER)}
+  {_field("request", TaskOffset.REQUEST)}
+  {_field("answer", TaskOffset.ANSWER)}
   store i64 %number, ptr %request
   %again = call i32 @_setjmp(ptr %guest)
   %is_back = icmp ne i32 %again, 0
@@ -198,12 +200,12 @@ back:
 ; Returns if the bytes are in the task's header or a buffer used lately, and else asks Python.
 define i64 @check(ptr %task, i64 %address, i64 %size, i64 %place) {{
 start:
-  {_field("extents", Field.EXTENTS)}
+  {_field("extents", TaskOffset.EXTENTS)}
   %recent = load ptr, ptr %extents
   %end = add i64 %address, %size
   %own = ptrtoint ptr %task to i64
   %offset = sub i64 %address, %own
-  %is_own = icmp ult i64 %offset, {Field.FRAME:d}
+  %is_own = icmp ult i64 %offset, {TaskOffset.FRAME:d}
   %is_empty = icmp eq i64 %size, 0
   %is_safe = or i1 %is_own, %is_empty
   br i1 %is_safe, label %done, label %look
@@ -224,9 +226,9 @@ more:
   %is_last = icmp eq i64 %next, {_RECENT_EXTENTS}
   br i1 %is_last, label %ask, label %look
 ask:
-  {_field("w0", Field.WORDS)}
-  {_field("w1", Field.WORDS + 8)}
-  {_field("w2", Field.WORDS + 16)}
+  {_field("w0", TaskOffset.WORDS)}
+  {_field("w1", TaskOffset.WORDS + 8)}
+  {_field("w2", TaskOffset.WORDS + 16)}
   store i64 %address, ptr %w0
   store i64 %size, ptr %w1
   store i64 %place, ptr %w2

@@ -15,7 +15,7 @@ from ..values.types import RECORD, TRIGGER, VOID, Category, Type
 from ..values.volatility import Volatility
 from .parse import parse
 from .parse import syntax as s
-from .parse.plpgsql import Signature, embedded, parse_program
+from .parse.plpgsql import RoutineSignature, embedded, parse_program
 from .parse.syntax import plpgsql as pl
 
 TRIGGER_VARIABLES = (
@@ -27,10 +27,10 @@ TRIGGER_VARIABLES = (
 def program_of(routine: Routine) -> pl.Program:
     """Of one in PL/pgSQL. Its first variables are all its parameters, or those of a trigger."""
     if routine.result.is_a(TRIGGER):
-        signature = Signature(routine.name, TRIGGER_VARIABLES, returns_value=True)
+        signature = RoutineSignature(routine.name, TRIGGER_VARIABLES, returns_value=True)
     else:
         has_outputs = any(each.is_output for each in routine.parameters)
-        signature = Signature(
+        signature = RoutineSignature(
             routine.name,
             tuple(each.name for each in routine.parameters),
             routine.returns_set,

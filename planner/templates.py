@@ -23,17 +23,17 @@ _KEPT = 256
 _TAKE_PARAMETERS = (Call, Compare, InList)
 
 
-class Instance(NamedTuple):
+class TemplatedPlan(NamedTuple):
     plan: Plan
     constants: Sequence[Datum]
     """To put after the statement's own parameters. They are `$0`, `$-1` and so on, from the end."""
 
 
 @memoized
-def templated(plan: Plan) -> Instance:
+def templated(plan: Plan) -> TemplatedPlan:
     # The runtime plans a write's rechecks from the operator, and knows only the user's parameters.
     if not node_kinds(plan).isdisjoint((Write, LockRows)):
-        return Instance(plan, ())
+        return TemplatedPlan(plan, ())
     shape = _Shape(plan)
     key = tuple(shape.tokens)
     with _lock:
@@ -41,7 +41,7 @@ def templated(plan: Plan) -> Instance:
         _templates[key] = template
         if len(_templates) > _KEPT:
             _templates.popitem(last=False)
-    return Instance(template, [each.value for each in reversed(shape.constants)])
+    return TemplatedPlan(template, [each.value for each in reversed(shape.constants)])
 
 
 _lock = threading.Lock()

@@ -11,13 +11,13 @@ from .protocol import backend
 from .protocol import frontend as f
 from .requests import Requests
 from .startup import Handshake
-from .wire import Link, Wire
+from .wire import Transport, Wire
 
 _EXPECTED = (SqlState.CONNECTION_FAILURE, SqlState.ADMIN_SHUTDOWN)
 
 
 class Conversation:
-    def __init__(self, engine: Engine, options: ServerOptions, peer: Peer, link: Link) -> None:
+    def __init__(self, engine: Engine, options: ServerOptions, peer: Peer, link: Transport) -> None:
         self._engine = engine
         self._link = link
         self._wire = Wire(link)

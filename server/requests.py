@@ -106,7 +106,7 @@ class Requests:
 
     def describe(self, message: f.Describe) -> None:
         name = self._text(message.name)
-        if message.target is f.Target.PORTAL:
+        if message.target is f.DescribeTarget.PORTAL:
             portal = self._session.portal(name)
             self._replies.describe(portal.columns, portal.binary)
             portal.needs_describing = False
@@ -129,7 +129,7 @@ class Requests:
         self._replies.send(backend.command_complete(tag) if tag else backend.PORTAL_SUSPENDED)
 
     def close(self, message: f.Close) -> None:
-        if message.target is f.Target.PORTAL:
+        if message.target is f.DescribeTarget.PORTAL:
             self._session.close_portal(self._text(message.name))
         else:
             self._session.close_prepared(self._text(message.name))

@@ -8,7 +8,7 @@ from ..values.errors import SqlError, SqlState
 from . import disk, parquet
 from .directory import SEGMENTS, read_journal
 from .files import Manifest
-from .journal import FILE_NAME, Access, Journal
+from .journal import FILE_NAME, Journal, OpenMode
 from .relocation import segments_of
 
 _UNFINISHED = f"{FILE_NAME}.partial"
@@ -45,7 +45,7 @@ def _copy(journal: Journal, source: Path, target: Path) -> bool:
     """
     disk.write_file(target / _UNFINISHED, b"")
     journal.copy_to(target / _UNFINISHED)
-    with closing(Journal(target / _UNFINISHED, Access.AT_REST)) as copy:
+    with closing(Journal(target / _UNFINISHED, OpenMode.AT_REST)) as copy:
         wanted = {manifest.file: manifest for _, manifest in copy.segments()}
     for path in (target / SEGMENTS).iterdir():
         if not wanted.pop(path.name, None):

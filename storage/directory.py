@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..values.errors import SqlError, SqlState
 from . import disk
-from .journal import FILE_NAME, Access, Journal
+from .journal import FILE_NAME, Journal, OpenMode
 
 LOCK_FILE = "howdah.lock"
 SEGMENTS = "segments"
@@ -22,12 +22,14 @@ class Directory:
         with disk.reporting("use data directory", path):
             if (path / FILE_NAME).exists():
                 # This refuses a newer format before anything is touched.
-                Journal(path / FILE_NAME, Access.READ if _has_wal(path) else Access.AT_REST).close()
+                Journal(
+                    path / FILE_NAME, OpenMode.READ if _has_wal(path) else OpenMode.AT_REST
+                ).close()
             path.mkdir(0o700, parents=True, exist_ok=True)
             self._lock = _take_lock(path)
         try:
             self._prepare()
-            self.journal = Journal(self.path / FILE_NAME, Access.WRITE)
+            self.journal = Journal(self.path / FILE_NAME, OpenMode.WRITE)
         except SqlError:
             os.close(self._lock)
             raise
@@ -58,7 +60,7 @@ def read_journal(path: Path) -> Journal:
     if not (path / FILE_NAME).is_file():
         raise SqlError(SqlState.UNDEFINED_FILE, f'"{path}" is not a Howdah data directory')
     may_change = _has_wal(path) or os.access(path, os.W_OK)
-    return Journal(path / FILE_NAME, Access.READ if may_change else Access.AT_REST)
+    return Journal(path / FILE_NAME, OpenMode.READ if may_change else OpenMode.AT_REST)
 
 
 def _has_wal(path: Path) -> bool:

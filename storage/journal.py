@@ -48,7 +48,7 @@ _STATES = {
 }
 
 
-class Access(StrEnum):
+class OpenMode(StrEnum):
     """How SQLite is to open the file."""
 
     WRITE = "mode=rw"
@@ -132,7 +132,7 @@ class Edits:
 class Journal:
     """The SQLite database of objects, segments and logged rows. One thread at a time."""
 
-    def __init__(self, path: Path, access: Access) -> None:
+    def __init__(self, path: Path, access: OpenMode) -> None:
         """Open `path`, and refuse it without a write if it is not of a format that we know."""
         self.path = path
         self._reserve = Reserve(path.parent)
@@ -146,7 +146,7 @@ class Journal:
         try:
             self.version = self._check_format()
             self.is_new = not self.version
-            if access is Access.WRITE:
+            if access is OpenMode.WRITE:
                 self._configure()
         except SqlError:
             self.close()

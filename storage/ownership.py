@@ -17,7 +17,7 @@ OWNER_FILE = "owner"
 
 
 @dataclass(frozen=True, slots=True)
-class Owner:
+class StorageOwner:
     path: str
     device: int
     file_system: int
@@ -26,10 +26,10 @@ class Owner:
     """The ctime of the directory's own `segments`, which lies unused."""
 
     @staticmethod
-    def at(directory: Path) -> "Owner":
+    def at(directory: Path) -> "StorageOwner":
         with disk.reporting("use data directory", directory):
             own, segments = directory.stat(), (directory / SEGMENTS).lstat()
-            return Owner(
+            return StorageOwner(
                 os.path.realpath(directory),
                 own.st_dev,
                 os.statvfs(directory).f_fsid,
@@ -37,7 +37,7 @@ class Owner:
                 segments.st_ctime_ns,
             )
 
-    def is_same(self, other: "Owner") -> bool:
+    def is_same(self, other: "StorageOwner") -> bool:
         """It holds through a rename, a `chown`, or a reboot that numbers the devices anew."""
         return (
             self.inodes == other.inodes
@@ -48,17 +48,17 @@ class Owner:
         )
 
 
-def owner_of(place: Place) -> Owner | None:
+def owner_of(place: Place) -> StorageOwner | None:
     if OWNER_FILE not in place.names():
         return None
     try:
-        return Owner(**json.loads(place.read(OWNER_FILE)))
+        return StorageOwner(**json.loads(place.read(OWNER_FILE)))
     except (ValueError, TypeError):  # A crash cut it short.
         return None
 
 
 def claim(place: Place, directory: Path) -> None:
     """A crash leaves the folder with no owner, and then nobody removes anything from it."""
-    if (owner := Owner.at(directory)) != owner_of(place):
+    if (owner := StorageOwner.at(directory)) != owner_of(place):
         place.remove(OWNER_FILE)
         place.write(OWNER_FILE, json.dumps(asdict(owner)).encode())

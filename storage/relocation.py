@@ -12,7 +12,7 @@ from . import disk, parquet
 from .directory import SEGMENTS, STORAGE_FILE
 from .files import SUFFIX
 from .journal import Journal
-from .ownership import OWNER_FILE, Owner, claim, owner_of
+from .ownership import OWNER_FILE, StorageOwner, claim, owner_of
 from .places import Place, place_at
 
 _FOLDER_NAME = re.compile("howdah-[0-9a-f]{16}")
@@ -40,7 +40,7 @@ def own_segments(directory: Path, journal: Journal, storage: str | None) -> Plac
     place, is_elsewhere = segments_of(directory), (directory / STORAGE_FILE).exists()
     is_linked = not is_elsewhere and (directory / SEGMENTS).is_symlink()
     owner = owner_of(place) if is_elsewhere or is_linked else None
-    is_ours = owner.is_same(Owner.at(directory)) if owner else not is_elsewhere
+    is_ours = owner.is_same(StorageOwner.at(directory)) if owner else not is_elsewhere
     parent = place.location.rpartition("/")[0]
     wanted = place_at(storage).location.rstrip("/") if storage else parent
     if is_ours and wanted == parent:

@@ -38,10 +38,10 @@ from ..values.datum import Datum
 from ..values.types import BOOL, INT4, NUMERIC, Type
 from .context import SystemContext
 from .inventory import Inventory, inventory_of
-from .members import Constraint, index_expressions
+from .members import TableConstraint, index_expressions
 
 
-class Tree(StrEnum):
+class NodeTree(StrEnum):
     """A `pg_node_tree` here does not hold an expression, but says where that is stored."""
 
     DEFAULT = "DEFAULT"
@@ -110,21 +110,21 @@ class Definitions:
         kind, member = found[1], int(found[3])
         domain = self._inventory.get(int(found[2]), Domain)
         match domain.as_table if domain else self._inventory.relation(int(found[2])):
-            case Table() as table if kind == Tree.DEFAULT:
+            case Table() as table if kind == NodeTree.DEFAULT:
                 columns = (each for each in table.columns if each.id == member)
                 return next((self.column_expression(table, each) for each in columns), None)
-            case Table() as table if kind == Tree.CHECK:
+            case Table() as table if kind == NodeTree.CHECK:
                 checks = (each.condition for each in table.checks if each.oid == member)
                 return next((self.expression(each, table) for each in checks), None)
-            case Table() as table if kind in (Tree.USING, Tree.ALLOWING):
+            case Table() as table if kind in (NodeTree.USING, NodeTree.ALLOWING):
                 policies = (each for each in table.policies if each.oid == member)
-                parts = (each.using if kind == Tree.USING else each.check for each in policies)
+                parts = (each.using if kind == NodeTree.USING else each.check for each in policies)
                 return next((self.expression(each, table) for each in parts if each), None)
-            case Table() as table if kind == Tree.BOUND and table.is_partition:
+            case Table() as table if kind == NodeTree.BOUND and table.is_partition:
                 return self._bound(table)
             case Index() as index:
                 table = self._inventory.require(index.table_oid, Table)
-                parts = index_expressions(index) if kind == Tree.KEYS else [index.predicate]
+                parts = index_expressions(index) if kind == NodeTree.KEYS else [index.predicate]
                 return ", ".join(self.expression(each, table) for each in parts if each)
             case _:
                 return None
@@ -172,7 +172,7 @@ class Definitions:
             known[key] = self.expression(column.default, table, column)
         return known[key]
 
-    def constraint(self, constraint: Constraint) -> str:
+    def constraint(self, constraint: TableConstraint) -> str:
         table = constraint.table
         match constraint.definition:
             case Key() as key:

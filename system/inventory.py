@@ -44,8 +44,8 @@ from ..values.types import TEXT, Category, Type, array_of
 from .builtins import builtin_catalog
 from .context import SystemContext
 from .member_oids import MemberOids
-from .members import CatalogAddress, Column, Constraint, stored_query
-from .routines import PURPOSES, Routine, routines
+from .members import CatalogAddress, RelationColumn, TableConstraint, stored_query
+from .routines import PURPOSES, ListedRoutine, routines
 from .type_facts import LISTED_TYPES
 
 Found = TypeVar("Found", bound=CatalogObject)
@@ -132,8 +132,11 @@ class Inventory:
         return [it for it in self.relations if isinstance(it, Table | View) and stored_query(it)]
 
     @cached_property
-    def routines(self) -> Mapping[int, Routine]:
-        own = {it.oid: Routine.of(self.reader.function(it)) for it in self.all_of(objects.Routine)}
+    def routines(self) -> Mapping[int, ListedRoutine]:
+        own = {
+            it.oid: ListedRoutine.of(self.reader.function(it))
+            for it in self.all_of(objects.Routine)
+        }
         return {**routines(self.catalog.extensions), **own}
 
     @cached_property
@@ -194,16 +197,18 @@ class Inventory:
         return home.parent_oid if home else PG_CATALOG_OID
 
     @cached_property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[RelationColumn]:
         return [column for each in self.relations for column in self.columns_of(each)]
 
-    def columns_of(self, relation: Relation) -> list[Column]:
+    def columns_of(self, relation: Relation) -> list[RelationColumn]:
         """A relation's columns in the order of their ids, with a dropped column in each gap."""
         if isinstance(relation, Index):
             table = self.require(relation.table_oid, Table)
             keys = enumerate((*relation.columns, *map(IndexColumn, relation.include)), 1)
-            return [Column(relation, self._index_column(id, key, table)) for id, key in keys]
-        columns = [Column(relation, each) for each in relation.columns]
+            return [
+                RelationColumn(relation, self._index_column(id, key, table)) for id, key in keys
+            ]
+        columns = [RelationColumn(relation, each) for each in relation.columns]
         if len(columns) == (last := self.column_count(relation)):
             return columns
         live = {each.attribute.id: each for each in columns}
@@ -239,10 +244,10 @@ class Inventory:
         )
 
     @cached_property
-    def constraints(self) -> list[Constraint]:
+    def constraints(self) -> list[TableConstraint]:
         return [each for table in self.all_of(Table) for each in self.constraints_of(table)]
 
-    def constraint(self, oid: int) -> Constraint | None:
+    def constraint(self, oid: int) -> TableConstraint | None:
         whole = self.catalog.get(self.member_oids.whole_of(oid))
         whole = whole.as_table if isinstance(whole, Domain) else whole
         table = self._constrained.get(oid) or (whole if isinstance(whole, Table) else None)
@@ -254,13 +259,13 @@ class Inventory:
         tables = (*self.all_of(Table), *(each.as_table for each in self.all_of(Domain)))
         return {it.oid: of for of in tables for it in (*of.keys, *of.checks, *of.foreign_keys)}
 
-    def constraints_of(self, table: Table) -> Iterator[Constraint]:
+    def constraints_of(self, table: Table) -> Iterator[TableConstraint]:
         for column in table.columns:
             if column.not_null_name:
                 oid = self.member_oids.not_null(table, column)
-                yield Constraint(oid, column.not_null_name, table, column)
+                yield TableConstraint(oid, column.not_null_name, table, column)
         for each in (*table.keys, *table.checks, *table.foreign_keys):
-            yield Constraint(each.oid, each.name, table, each)
+            yield TableConstraint(each.oid, each.name, table, each)
 
     @cached_property
     def triggers(self) -> list[tuple[Table | View, Trigger]]:
@@ -348,8 +353,10 @@ class Inventory:
         return MemberOids(self._in_schemas)
 
 
-def _dropped(relation: Relation, id: int) -> Column:
-    return Column(relation, Attribute(id, f"........pg.dropped.{id}........", TEXT), dropped=True)
+def _dropped(relation: Relation, id: int) -> RelationColumn:
+    return RelationColumn(
+        relation, Attribute(id, f"........pg.dropped.{id}........", TEXT), dropped=True
+    )
 
 
 _shared = lru_cache(maxsize=KEPT_INVENTORIES)(Inventory)

@@ -69,7 +69,7 @@ def stored_query(object: CatalogObject | None) -> StoredSql | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Column:
+class RelationColumn:
     relation: Relation
     attribute: Attribute
     dropped: bool = False
@@ -92,7 +92,7 @@ class ConstraintKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Constraint:
+class TableConstraint:
     oid: int
     name: str
     table: Table

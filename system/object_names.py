@@ -22,7 +22,7 @@ from ..values.types import (
 )
 from .context import SystemContext
 from .inventory import inventory_of
-from .routines import Routine, operators, routines_by_name
+from .routines import ListedRoutine, operators, routines_by_name
 from .type_facts import VALUELESS_TYPES
 
 
@@ -49,7 +49,7 @@ def require_role(name: str, context: SystemContext) -> int:
     raise SqlError(SqlState.UNDEFINED_OBJECT, f'role "{name}" does not exist')
 
 
-def is_routine_visible(routine: Routine, context: SystemContext) -> bool:
+def is_routine_visible(routine: ListedRoutine, context: SystemContext) -> bool:
     if routine.stored:
         return routine_name(routine.stored, context.catalog) == quote_identifier(routine.name)
     return any(schema.oid == routine.schema_oid for schema in context.catalog.path)
@@ -154,7 +154,7 @@ def _role_name(oid: int, context: SystemContext) -> str | None:
     return next((quote_identifier(role.name) for role in roles if role.oid == oid), None)
 
 
-def _spelled(routine: Routine, context: SystemContext, *, qualified: bool) -> str:
+def _spelled(routine: ListedRoutine, context: SystemContext, *, qualified: bool) -> str:
     schema = quote_identifier(inventory_of(context).name(routine.schema_oid))
     return (f"{schema}." if qualified else "") + quote_identifier(routine.name)
 

@@ -83,7 +83,7 @@ _FIRST_ADDED_OID = 2_100_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class Routine:
+class ListedRoutine:
     name: str
     parameters: tuple[Type, ...]
     """A variadic one is the array type that PostgreSQL declares."""
@@ -117,29 +117,32 @@ class Routine:
         return (*inputs, *(RoutineParameter(it.name, it.type, Mode.OUT) for it in columns))
 
     @staticmethod
-    def of(function: Function) -> "Routine":
+    def of(function: Function) -> "ListedRoutine":
         stored = routine_of(function)
         assert stored is not None
         inputs = tuple(each.type for each in stored.inputs)
-        return Routine(stored.name, inputs, stored.result, function, stored)
+        return ListedRoutine(stored.name, inputs, stored.result, function, stored)
 
 
 @lru_cache(maxsize=16)
-def routines(extensions: tuple[Extension, ...] = ()) -> Mapping[int, Routine]:
+def routines(extensions: tuple[Extension, ...] = ()) -> Mapping[int, ListedRoutine]:
     """The built-in ones, and the functions among `extensions`."""
     added = enumerate((it for it in extensions if isinstance(it, Function)), _FIRST_ADDED_OID)
-    return {**_built_in(), **{oid: Routine(f.name, f.parameters, f.result, f) for oid, f in added}}
+    return {
+        **_built_in(),
+        **{oid: ListedRoutine(f.name, f.parameters, f.result, f) for oid, f in added},
+    }
 
 
 @cache
-def _built_in() -> Mapping[int, Routine]:
+def _built_in() -> Mapping[int, ListedRoutine]:
     callable_ = (each for each in _declared() if each.kind not in (Kind.OPERATOR, Kind.SYNTAX))
     found = {(each.name, each.parameters): each for each in (*_io_routines(), *callable_)}
     return numbered((_signature(each), each) for each in found.values())
 
 
 @cache
-def operators() -> Mapping[int, Routine]:
+def operators() -> Mapping[int, ListedRoutine]:
     return numbered((_signature(it), it) for it in _declared() if it.kind is Kind.OPERATOR)
 
 
@@ -172,14 +175,14 @@ def numbered(items: Iterable[tuple[str, T]]) -> dict[int, T]:
     return found
 
 
-def _signature(routine: Routine) -> str:
+def _signature(routine: ListedRoutine) -> str:
     return f"{routine.name}{routine.parameters}"
 
 
-def _declared() -> Iterator[Routine]:
+def _declared() -> Iterator[ListedRoutine]:
     for name, overloads in all_functions().items():
         if not name.startswith("$"):
-            yield from (Routine(name, _parameters(it), it.result, it) for it in overloads)
+            yield from (ListedRoutine(name, _parameters(it), it.result, it) for it in overloads)
 
 
 def _parameters(function: Function) -> tuple[Type, ...]:
@@ -188,7 +191,7 @@ def _parameters(function: Function) -> tuple[Type, ...]:
     return function.parameters
 
 
-def _io_routines() -> Iterator[Routine]:
+def _io_routines() -> Iterator[ListedRoutine]:
     any_enum = Type(0, "", "", Category.ENUM)
     for type in (*(each for each in LISTED_TYPES if each != REFCURSOR), any_enum):
         value = ANYARRAY if is_true_array(type) else ANYENUM if type is any_enum else type
@@ -200,4 +203,4 @@ def _io_routines() -> Iterator[Routine]:
         }
         for job, (parameter, result) in signatures.items():
             if name := io_function(type, job):
-                yield Routine(name, (parameter,), result)
+                yield ListedRoutine(name, (parameter,), result)

@@ -19,7 +19,7 @@ from ..values.datum import Array, Datum
 from ..values.types import BOOL, FLOATS, XID, Category
 from .context import SystemContext
 from .inventory import Inventory
-from .members import Constraint
+from .members import TableConstraint
 
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ class RowsOf(Generic[T]):
         return list(map(cell, self.things)) if callable(cell) else [cell] * self.count
 
     def naming(
-        self, role: str, db: Inventory, object: Callable[[T], CatalogObject | Constraint]
+        self, role: str, db: Inventory, object: Callable[[T], CatalogObject | TableConstraint]
     ) -> "RowsOf[T]":
         """The rows with the catalog, schema and name columns of `information_schema` added."""
         more: dict[str, Cell[T]] = {

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from .collators import icu_locales, libc_locales
-from .locales import Locale, Provider
+from .locales import Locale, LocaleProvider
 from .types import BPCHAR, CITEXT, NAME, PG_NODE_TREE, TEXT, VARCHAR, Category, Type, array_of
 
 
@@ -23,22 +23,22 @@ class Collation:
 
 
 def _libc(oid: int, name: str, locale: str) -> Collation:
-    return Collation(oid, name, Locale(Provider.LIBC, collate=locale, ctype=locale))
+    return Collation(oid, name, Locale(LocaleProvider.LIBC, collate=locale, ctype=locale))
 
 
-DEFAULT = Collation(100, "default", Locale(Provider.DEFAULT))
+DEFAULT = Collation(100, "default", Locale(LocaleProvider.DEFAULT))
 """It stands for the database's locale."""
-INDETERMINATE = Collation(0, "", Locale(Provider.DEFAULT))
+INDETERMINATE = Collation(0, "", Locale(LocaleProvider.DEFAULT))
 """That of a column which comes from texts of different collations."""
 C = _libc(950, "C", "C")
 _FIXED = (
     DEFAULT,
     C,
     _libc(951, "POSIX", "POSIX"),
-    Collation(811, "pg_c_utf8", Locale(Provider.BUILTIN, "C.UTF-8")),
-    Collation(962, "ucs_basic", Locale(Provider.BUILTIN, "C")),
-    Collation(6411, "pg_unicode_fast", Locale(Provider.BUILTIN, "PG_UNICODE_FAST")),
-    Collation(963, "unicode", Locale(Provider.ICU, "und")),
+    Collation(811, "pg_c_utf8", Locale(LocaleProvider.BUILTIN, "C.UTF-8")),
+    Collation(962, "ucs_basic", Locale(LocaleProvider.BUILTIN, "C")),
+    Collation(6411, "pg_unicode_fast", Locale(LocaleProvider.BUILTIN, "PG_UNICODE_FAST")),
+    Collation(963, "unicode", Locale(LocaleProvider.ICU, "und")),
     _libc(964, "C.utf8", "C.utf8"),
 )
 FIXED_COLLATIONS = {each.name: each for each in _FIXED}
@@ -54,7 +54,7 @@ def builtin_collations() -> dict[str, Collation]:
 
 def _of_libraries() -> Iterator[Collation]:
     for oid, tag in enumerate(("und", *icu_locales()), _FIRST_ICU_OID):
-        yield Collation(oid, f"{tag}-x-icu", Locale(Provider.ICU, tag))
+        yield Collation(oid, f"{tag}-x-icu", Locale(LocaleProvider.ICU, tag))
     for at, name in enumerate(libc_locales()):
         yield _libc(_FIRST_LIBC_OID + 2 * at, name, f"{name}.utf8")
         yield _libc(_FIRST_LIBC_OID + 2 * at + 1, f"{name}.utf8", f"{name}.utf8")

@@ -12,7 +12,7 @@ from typing import Any
 
 from .errors import SqlError, SqlState
 from .libraries import icu
-from .locales import Locale, Provider, is_portable
+from .locales import Locale, LocaleProvider, is_portable
 
 _LONGEST_NAME = 256
 _USUAL_SETTINGS = {0: (16,), 1: (21,), 2: (16,), 3: (16,), 5: (0, 1, 2), 7: (16,)}
@@ -94,17 +94,17 @@ class LibcCollator(Collator):
 @cache
 def collator(locale: Locale) -> Collator:
     """Of a locale that does not order bytes."""
-    if locale.provider is Provider.ICU:
+    if locale.provider is LocaleProvider.ICU:
         return IcuCollator(locale.name or "", locale.rules)
     return LibcCollator(locale.collate or "")
 
 
 def version_of(locale: Locale) -> str | None:
     """That of the order which this machine gives it. It raises if the machine lacks the locale."""
-    if locale.provider is Provider.LIBC and not is_portable(locale.ctype or "C"):
+    if locale.provider is LocaleProvider.LIBC and not is_portable(locale.ctype or "C"):
         libc_locale(locale.ctype or "")
     if locale.orders_bytes:
-        return "1" if locale.provider is Provider.BUILTIN else None
+        return "1" if locale.provider is LocaleProvider.BUILTIN else None
     return collator(locale).version
 
 

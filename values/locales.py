@@ -8,7 +8,7 @@ _C = ("C", "POSIX")
 _C_UTF8 = re.compile(r"C\.UTF-?8", re.IGNORECASE)
 
 
-class Provider(StrEnum):
+class LocaleProvider(StrEnum):
     """`pg_collation.collprovider`."""
 
     DEFAULT = "d"
@@ -34,7 +34,7 @@ _BUILTIN = {"C": Alphabet.ASCII, "C.UTF-8": Alphabet.SIMPLE, "PG_UNICODE_FAST": 
 
 @dataclass(frozen=True, slots=True)
 class Locale:
-    provider: Provider
+    provider: LocaleProvider
     name: str | None = None
     """That of a builtin or an ICU locale."""
     collate: str | None = None
@@ -47,15 +47,15 @@ class Locale:
     @property
     def orders_bytes(self) -> bool:
         """Its order is that of the code points, so it needs no library."""
-        if self.provider is Provider.LIBC:
+        if self.provider is LocaleProvider.LIBC:
             return is_portable(self.collate or "C")
-        return self.provider is Provider.BUILTIN
+        return self.provider is LocaleProvider.BUILTIN
 
     @property
     def alphabet(self) -> Alphabet:
-        if self.provider is Provider.LIBC:
+        if self.provider is LocaleProvider.LIBC:
             return Alphabet.ASCII if self.ctype in _C else Alphabet.LIBC
-        return Alphabet.ICU if self.provider is Provider.ICU else _BUILTIN[self.name or "C"]
+        return Alphabet.ICU if self.provider is LocaleProvider.ICU else _BUILTIN[self.name or "C"]
 
 
 def is_portable(name: str) -> bool:
@@ -68,5 +68,5 @@ def builtin_name(written: str) -> str | None:
     return name if name in _BUILTIN else None
 
 
-STANDARD_LOCALE = Locale(Provider.BUILTIN, "C.UTF-8", "C.UTF-8", "C.UTF-8")
+STANDARD_LOCALE = Locale(LocaleProvider.BUILTIN, "C.UTF-8", "C.UTF-8", "C.UTF-8")
 """A database's, unless it is given another."""

@@ -6,7 +6,7 @@ from typing import cast
 
 from ...values.collations import FIXED_COLLATIONS, Collated, Collation, builtin_collation, under
 from ...values.datum import Array, Datum, Interval
-from ...values.locales import Locale, Provider
+from ...values.locales import Locale, LocaleProvider
 from ...values.ranges import new_family
 from ...values.types import TYPES_BY_OID, Category, Field, Type, array_of
 from ..objects import FIRST_USER_OID
@@ -52,7 +52,7 @@ def _read_datum(stored: Json) -> Datum:
 LOCALE = record(
     Locale,
     {
-        "provider": ("provider", choice({each.value: each for each in Provider})),
+        "provider": ("provider", choice({each.value: each for each in LocaleProvider})),
         **{it: (it, PLAIN) for it in ("name", "collate", "ctype", "rules", "deterministic")},
     },
 )

@@ -8,7 +8,7 @@ from typing import Any
 
 import ray
 
-from .messages import Parcel, Task
+from .messages import Parcel, StageTask
 
 _RECURSION_LIMIT = 5000
 
@@ -19,11 +19,13 @@ class Actor:
     def __init__(self, cores: int, memory: int) -> None:
         sys.setrecursionlimit(_RECURSION_LIMIT)
         os.environ["HOWDAH_THREADS"] = str(cores)
-        from .worker import Worker  # Only now, because it starts its threads as it loads.
+        from .worker import ClusterWorker  # Only now, because it starts its threads as it loads.
 
-        self._worker = Worker(_ray.get_runtime_context().get_node_id(), memory)
+        self._worker = ClusterWorker(_ray.get_runtime_context().get_node_id(), memory)
 
-    def run(self, task: Task, pieces: Mapping[str, Any], *parcels: Parcel) -> tuple[object, ...]:
+    def run(
+        self, task: StageTask, pieces: Mapping[str, Any], *parcels: Parcel
+    ) -> tuple[object, ...]:
         """The receipt, and then each parcel, so that a reader fetches only its own."""
         addresses = (each for inputs in task.inputs.values() for each in inputs)
         given = dict(zip(addresses, parcels, strict=True))

@@ -3,7 +3,7 @@
 from ...catalog.reader import CatalogReader
 from ...planner.plan.operators import Plan
 from ...planner.plan.tree import memoized
-from ...planner.stages import Policy, Staged, cut
+from ...planner.stages import Staged, StagingPolicy, cut
 from ...planner.stages.exchanges import row_bytes
 from ...planner.stages.stage import Intake, scans_in
 
@@ -14,7 +14,7 @@ _MOST_GATHERED = 0.25
 def stages_of(plan: Plan, catalog: CatalogReader, workers: int, *, always: bool) -> Staged | None:
     known = _cuts(plan)
     if workers not in known:
-        known[workers] = cut(plan, catalog, Policy(workers))
+        known[workers] = cut(plan, catalog, StagingPolicy(workers))
     staged = known[workers]
     return staged if staged and (always or _pays(staged, catalog)) else None
 

@@ -22,7 +22,7 @@ from ...storage.table_view import StoredPiece
 from ...values.errors import SqlError, SqlState
 from .. import operators
 from ..operators.runtime import Runtime
-from .messages import Address, Lost, Parcel, Receipt, Share, Task, Unreachable
+from .messages import Lost, Parcel, ParcelAddress, PieceRange, Receipt, StageTask, Unreachable
 from .pieces import ParcelPiece, pieces_of, spans
 from .publisher import Publisher
 from .shipping import Statement, operators_of, pack
@@ -111,7 +111,7 @@ class _Run:
             return pieces_of(self._run_here(stage)[0])
         self._submit(stage)
         return [
-            ParcelPiece(length, partial(self._fetch, Address(stage.number, task, partition)))
+            ParcelPiece(length, partial(self._fetch, ParcelAddress(stage.number, task, partition)))
             for task, receipt in enumerate(self._receipts(stage))
             for partition, length in enumerate(receipt.lengths)
             if length
@@ -146,7 +146,7 @@ class _Run:
                 self._transport.submit(stage.number, self._tasks(stage), is_repeatable(stage.plan))
             self._submitted.add(stage.number)
 
-    def _tasks(self, stage: Stage) -> list[Task]:
+    def _tasks(self, stage: Stage) -> list[StageTask]:
         intakes = _intakes(stage.plan)
         shares = {i.oid: self._shares(i, i.origin) for i in intakes if isinstance(i.origin, Table)}
         sources = [
@@ -154,7 +154,7 @@ class _Run:
         ]
         packed = stage.plan.memo.get(pack) or stage.plan.memo.setdefault(pack, pack(stage))
         return [
-            Task(
+            StageTask(
                 self._query,
                 self._statement,
                 cast(bytes, packed),
@@ -165,22 +165,22 @@ class _Run:
             for task in range(self._workers)
         ]
 
-    def _shares(self, intake: Intake, table: Table) -> list[list[Share]]:
+    def _shares(self, intake: Intake, table: Table) -> list[list[PieceRange]]:
         """For each task."""
         pieces = cast(Sequence[StoredPiece], self._runtime.pieces(table))
         keys, counts = self._publisher.keys(pieces, table), [p.statistics.row_count for p in pieces]
         count = self._workers
         dealt = (spans(counts, *((at, count) if intake.divided else (0, 1))) for at in range(count))
-        return [[Share(keys[it.position], it.start, it.stop) for it in each] for each in dealt]
+        return [[PieceRange(keys[it.position], it.start, it.stop) for it in each] for each in dealt]
 
-    def _addresses(self, source: Stage, task: int, divided: bool) -> list[Address]:
+    def _addresses(self, source: Stage, task: int, divided: bool) -> list[ParcelAddress]:
         senders = range(1 if source.on_server else self._workers)
         partitions = range(self._partitions(source))
         if divided and source.keys:
             partitions = partitions[task : task + 1]
         elif divided:
             senders = senders[task : task + 1]
-        return [Address(source.number, sender, at) for sender in senders for at in partitions]
+        return [ParcelAddress(source.number, sender, at) for sender in senders for at in partitions]
 
     def _partitions(self, stage: Stage) -> int:
         return self._workers if stage.keys else 1
@@ -188,7 +188,7 @@ class _Run:
     def _receipts(self, stage: Stage) -> Sequence[Receipt]:
         return self._awaited(partial(self._transport.receipts, self._query, stage.number))
 
-    def _fetch(self, address: Address) -> Parcel:
+    def _fetch(self, address: ParcelAddress) -> Parcel:
         return self._awaited(partial(self._transport.fetch, self._query, address))
 
     def _awaited(self, poll: Callable[[float], _Ready | None]) -> _Ready:

@@ -11,7 +11,7 @@ from importlib.metadata import version
 from typing import Any
 
 from .addresses import LOCAL, is_loopback, require_listening
-from .messages import Address, Lost, Parcel, Receipt, Task, Unreachable
+from .messages import Lost, Parcel, ParcelAddress, Receipt, StageTask, Unreachable
 from .quiet import import_ray
 
 _CORES_PER_WORKER = 4
@@ -30,7 +30,7 @@ _START_SECONDS = 60
 class _Query:
     workers: Sequence[Any]
     receipts: dict[int, list[Any]] = field(default_factory=dict[int, list[Any]])
-    parcels: dict[Address, Any] = field(default_factory=dict[Address, Any])
+    parcels: dict[ParcelAddress, Any] = field(default_factory=dict[ParcelAddress, Any])
 
 
 class Driver:
@@ -72,7 +72,7 @@ class Driver:
         for key in withdrawn:
             del self._pieces[key]
 
-    def submit(self, stage: int, tasks: Sequence[Task], repeatable: bool) -> None:
+    def submit(self, stage: int, tasks: Sequence[StageTask], repeatable: bool) -> None:
         query = self._queries[tasks[0].query]
         query.receipts[stage] = []
         for number, (task, worker) in enumerate(zip(tasks, query.workers, strict=True)):
@@ -83,16 +83,16 @@ class Driver:
             )
             receipt, *parcels = call.remote(task, pieces, *inputs)
             query.receipts[stage].append(receipt)
-            query.parcels |= {Address(stage, number, at): it for at, it in enumerate(parcels)}
+            query.parcels |= {ParcelAddress(stage, number, at): it for at, it in enumerate(parcels)}
 
     def put(self, query: str, stage: int, parcels: Sequence[Parcel]) -> None:
         for at, parcel in enumerate(parcels):
-            self._queries[query].parcels[Address(stage, 0, at)] = self._ray.put(parcel)
+            self._queries[query].parcels[ParcelAddress(stage, 0, at)] = self._ray.put(parcel)
 
     def receipts(self, query: str, stage: int, seconds: float) -> Sequence[Receipt] | None:
         return self._get(self._queries[query].receipts[stage], seconds)
 
-    def fetch(self, query: str, address: Address, seconds: float) -> Parcel | None:
+    def fetch(self, query: str, address: ParcelAddress, seconds: float) -> Parcel | None:
         return self._get(self._queries[query].parcels[address], seconds)
 
     def end(self, query: str) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from ...values.errors import SqlError
 
 
-class Address(NamedTuple):
+class ParcelAddress(NamedTuple):
     """Where a parcel can be fetched from."""
 
     stage: int
@@ -15,7 +15,7 @@ class Address(NamedTuple):
     partition: int
 
 
-class Share(NamedTuple):
+class PieceRange(NamedTuple):
     """Rows `start` to `stop` of a piece of a stored table."""
 
     key: str
@@ -24,14 +24,14 @@ class Share(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class StageTask:
     query: str
     statement: bytes
     stage: bytes
     partitions: int
-    shares: Mapping[int, Sequence[Share]]
+    shares: Mapping[int, Sequence[PieceRange]]
     """By the OID of each intake of a stored table."""
-    inputs: Mapping[int, Sequence[Address]]
+    inputs: Mapping[int, Sequence[ParcelAddress]]
     """By that of each other intake."""
 
 
@@ -74,7 +74,7 @@ class Transport(Protocol):
     def publish(self, pieces: Mapping[str, bytes], withdrawn: Sequence[str]) -> None:
         """Let workers fetch pieces by their keys."""
 
-    def submit(self, stage: int, tasks: Sequence[Task], repeatable: bool) -> None:
+    def submit(self, stage: int, tasks: Sequence[StageTask], repeatable: bool) -> None:
         """The nth task goes to the nth worker, and starts when its inputs are there."""
 
     def put(self, query: str, stage: int, parcels: Sequence[Parcel]) -> None:
@@ -82,7 +82,7 @@ class Transport(Protocol):
 
     def receipts(self, query: str, stage: int, seconds: float) -> Sequence[Receipt] | None: ...
 
-    def fetch(self, query: str, address: Address, seconds: float) -> Parcel | None: ...
+    def fetch(self, query: str, address: ParcelAddress, seconds: float) -> Parcel | None: ...
 
     def end(self, query: str) -> None:
         """Stop its tasks, and let go of their output."""

@@ -16,7 +16,7 @@ _SLACK = 32
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class RowRange:
     """Rows `start` to `stop` of the piece at `position`."""
 
     position: int
@@ -24,7 +24,7 @@ class Span:
     stop: int
 
 
-def spans(row_counts: Sequence[int], task: int, tasks: int) -> list[Span]:
+def spans(row_counts: Sequence[int], task: int, tasks: int) -> list[RowRange]:
     """One task's share of pieces of these sizes.
 
     Each gets one stretch of the table. Tables that were loaded in the order of one key then meet
@@ -39,7 +39,7 @@ def spans(row_counts: Sequence[int], task: int, tasks: int) -> list[Span]:
 
     start, stop = start_of(task), start_of(task + 1)
     found = (
-        Span(at, max(start, first) - first, min(stop, last) - first)
+        RowRange(at, max(start, first) - first, min(stop, last) - first)
         for at, (first, last) in enumerate(pairwise(edges))
     )
     return [each for each in found if each.start < each.stop]

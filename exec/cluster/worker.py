@@ -19,7 +19,7 @@ from ...values.datum import Datum
 from ...values.environment import DetachedEnvironment
 from ...values.errors import SqlError, SqlState
 from .. import operators
-from .messages import Address, Parcel, Receipt, Share, Task
+from .messages import Parcel, ParcelAddress, PieceRange, Receipt, StageTask
 from .pieces import pieces_of, sliced
 from .shipping import Statement, operators_of, unpack_piece
 from .task import FedRuntime, run_task
@@ -28,7 +28,7 @@ _ENDED_QUERIES = 4096
 _STORAGE_HINT = "Every worker must be able to read the segments. See --storage."
 
 
-class Worker:
+class ClusterWorker:
     """Any thread may use it."""
 
     def __init__(self, node: str, memory: int | None) -> None:
@@ -41,12 +41,15 @@ class Worker:
         self._ended.append(query)
 
     def run(
-        self, task: Task, parcels: Mapping[Address, Parcel], published: Callable[[str], bytes]
+        self,
+        task: StageTask,
+        parcels: Mapping[ParcelAddress, Parcel],
+        published: Callable[[str], bytes],
     ) -> tuple[list[Parcel], Receipt]:
         statement: Statement = pickle.loads(task.statement)
         folder = SegmentFolder(place_at(statement.storage), self._cache, 0)
 
-        def stored(share: Share) -> Piece:
+        def stored(share: PieceRange) -> Piece:
             piece = cast("StoredPiece | None", self._cache.get(share.key, "piece"))
             if piece is None:
                 piece = unpack_piece(packed := published(share.key), folder)

@@ -23,7 +23,7 @@ from ...planner.plan.properties import can_fail
 from ...values.compiled import keys
 from ...values.compiled.forms import Form, Value
 from ...values.compiled.site import Site, form_for
-from ...values.compiled.states import Aggregation, MergingState, State
+from ...values.compiled.states import AggregateState, Aggregation, MergingState
 from ...values.datum import Datum
 from ...values.functions.declare import Kind
 from ...values.types import BOOL, INT8
@@ -95,7 +95,9 @@ class Accumulator:
             function.name, forms, call.output.type, is_never_empty and not call.filter
         )
         compiled = None if function.kind is Kind.ORDERED_SET else function.compiled
-        make = cast("Callable[[Aggregation], State] | None", form_for(compiled, call.facts(p)))
+        make = cast(
+            "Callable[[Aggregation], AggregateState] | None", form_for(compiled, call.facts(p))
+        )
         self.state = make(known) if make else None
         self.size = -(-self.state.size // 8) * 8 if self.state else 8
         if not make:

@@ -126,7 +126,7 @@ def _conformed(form: Form, load: Callable[[], Value]) -> Value:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Key:
+class SortColumn:
     column: Column
     descending: bool = False
     nulls_first: bool = False
@@ -165,9 +165,9 @@ class Inputs(Step):
             column = self.column(source)
         return self._keys.setdefault(column, column.renewed())
 
-    def sort_key(self, key: SortKey) -> Key:
+    def sort_key(self, key: SortKey) -> SortColumn:
         column = self.key(self.column(key.expression), ordered=True)
-        return Key(column, key.descending, key.nulls_first)
+        return SortColumn(column, key.descending, key.nulls_first)
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:

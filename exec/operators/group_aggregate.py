@@ -25,13 +25,13 @@ from ...values.compiled.states import Sorted
 from ...values.functions.declare import Kind
 from .accumulators import Accumulator, Aggregated, unless_filtered
 from .calls import CodeSite
-from .compute import Key, fixed
+from .compute import SortColumn, fixed
 from .execution import Execution
 from .expressions import Expressions
 from .grouping import Grouping
 from .interpreter import order_of, split_arguments
 from .pipeline import Columns, Emitter, Pipeline, Step
-from .records import Collect, Records, Shape, partitions_for
+from .records import Collect, Records, RecordShape, partitions_for
 from .sort import Entries, Order, SortedScan
 
 
@@ -52,7 +52,7 @@ class _Sorting:
         self.passes = [
             (tuple(map(inputs.sort_key, order)), calls) for order, calls in by_order.items()
         ]
-        self.keys = tuple(map(Key, grouping.keys))
+        self.keys = tuple(map(SortColumn, grouping.keys))
         read = [
             column
             for order, calls in self.passes
@@ -102,7 +102,7 @@ def _refuse(_: object, size: int) -> None:
 @dataclass(frozen=True, slots=True)
 class _EachGroup(Step):
     plan: _Sorting
-    shape: Shape
+    shape: RecordShape
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:

@@ -26,7 +26,7 @@ from .compute import fixed
 from .execution import Execution
 from .grouping import Grouping
 from .pipeline import Columns, Emitter, Pipeline, Run, Source, Step, Worker
-from .records import RECORD, Records, Shape, partitions_for
+from .records import RECORD, Records, RecordShape, partitions_for
 
 _DENSE_SIZES = (1 << 13, 1 << 18, 1 << 22)
 _COPIES = 4
@@ -51,7 +51,7 @@ class _Layout:
     """A group's record: its digest, its states, and then its keys."""
 
     groups: Groups
-    shape: Shape
+    shape: RecordShape
     accumulators: Sequence[Accumulator]
     offsets: Sequence[int]
     is_exact: bool
@@ -161,7 +161,7 @@ class _Add(Step):
         offsets = list(
             accumulate((each.size for each in accumulators), initial=HEADER + groups.room)
         )
-        shape, _ = Shape.of(row, (*groups.keys, *groups.kept), offsets[-1])
+        shape, _ = RecordShape.of(row, (*groups.keys, *groups.kept), offsets[-1])
         is_dense = digest.is_exact and bounds.high - bounds.low < self.most_dense
         copies = (
             _COPIES

@@ -17,8 +17,8 @@ from ...native.join_tables import (
     DIGEST,
     HEADER,
     NEXT,
-    Directory,
-    Lookup,
+    HashDirectory,
+    Probe,
     build_bitmap,
     build_directory,
 )
@@ -47,7 +47,7 @@ from .execution import WHOLE, Demand, Execution, Offer, Rows, Stream
 from .expressions import Expressions
 from .pipeline import Columns, Emitter, Link, Pipeline, Run, Step
 from .range_join import Ranges
-from .records import RECORD, Collect, Records, RecordScan, Shape, partitions_for
+from .records import RECORD, Collect, Records, RecordScan, RecordShape, partitions_for
 from .scan import Scan
 from .streams import alike, as_pipelines, from_rows, is_few, peek, prepared, rows_of
 
@@ -104,7 +104,7 @@ _joining = memoized(_Joining)
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Built:
-    shape: Shape
+    shape: RecordShape
     is_exact: bool
     is_narrow: bool
 
@@ -135,7 +135,9 @@ class _Build(Step):
                 ]
                 own.update(dict.fromkeys([column, *shared], fixed(value)))
             digest = keys.Digest.of(values) if values else keys.Digest(code.int(0), True)
-            shape, stored = Shape.of(own, [*join.keys, *join.held], HEADER + (join.kind in _MARKS))
+            shape, stored = RecordShape.of(
+                own, [*join.keys, *join.held], HEADER + (join.kind in _MARKS)
+            )
             record = shape.append(writer, pages.partition_of(writer, mix(digest.word)), stored)
             (record + DIGEST).store(digest.word)
             if join.kind in _MARKS:
@@ -145,14 +147,14 @@ class _Build(Step):
         yield row
 
 
-class Table(Records):
+class BuildSide(Records):
     def __init__(self, join: _Joining, pipelines: Sequence[Pipeline], execution: Execution) -> None:
         super().__init__(join.build, execution)
         self.join = join
         self._work = sum(each.work for each in pipelines)
         self._room = execution.account.limits.statement // 2
         self.built: _Built
-        self.directory: Directory
+        self.directory: HashDirectory
         self.sorted = 0
         """The address of the array to search, if chains are long enough for that to pay."""
         self.fill(pipelines)
@@ -222,7 +224,7 @@ class Table(Records):
 
 
 class _Reading(Link):
-    def __init__(self, step: Step, table: Table) -> None:
+    def __init__(self, step: Step, table: BuildSide) -> None:
         super().__init__(step)
         self.table = table
 
@@ -263,7 +265,7 @@ class _Filter(Step):
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
         _, digest, possible = _digest(p, self.built, [self.key], [row[self.column]()], [False])
-        p.stages.cut(possible & Lookup(_directory(p), digest, is_dense=self.is_dense).may_exist())
+        p.stages.cut(possible & Probe(_directory(p), digest, is_dense=self.is_dense).may_exist())
         yield row
 
 
@@ -281,7 +283,7 @@ class _Probe(Step):
         join, code, kind, shape = self.join, p.code, self.join.kind, self.built.shape
         values = list(map(Expressions(p, row).value, join.probes))
         values, digest, possible = _digest(p, self.built, join.keys, values, join.matches_null)
-        lookup = Lookup(_directory(p), digest, is_dense=self.is_dense)
+        lookup = Probe(_directory(p), digest, is_dense=self.is_dense)
         if self.is_large and not self.is_dense:
             lookup.place.prefetch()
             p.stages.cut(None if kind in _KEEPS_LEFT else possible)
@@ -329,19 +331,19 @@ class _Probe(Step):
             with self._each_match(p, head, is_within, matches) as record:
                 yield {**row, **self._right(record)}
 
-    def _head(self, p: Emitter, lookup: Lookup, exists: Flag) -> Int:
+    def _head(self, p: Emitter, lookup: Probe, exists: Flag) -> Int:
         """The first record of the chain, or 0. Rows that are sure to be dropped are dropped."""
         code = p.code
         if self.join.kind in _KEEPS_LEFT:
             head = exists.pick(
-                code.provided(exists, lambda: [Lookup.head(lookup.head_place())])[0], 0
+                code.provided(exists, lambda: [Probe.head(lookup.head_place())])[0], 0
             )
         elif self.is_dense:
             if not exists.is_always:
                 p.stages.cut(exists)
-            head = Lookup.head(lookup.head_place())
+            head = Probe.head(lookup.head_place())
         else:
-            head = Lookup.head(lookup.place)
+            head = Probe.head(lookup.place)
         if not self.is_dense and self.join.kind not in _KEEPS_LEFT:
             head.prefetch()
             p.stages.cut(exists)
@@ -458,7 +460,9 @@ def hash_join(node: plans.Join, execution: Execution, demand: Demand) -> Stream:
                     )
                     yield from from_rows(rows, node.output, execution, demand)
                     return
-        table = Table(join, prepared(rights, node.right.output, join.inputs, execution), execution)
+        table = BuildSide(
+            join, prepared(rights, node.right.output, join.inputs, execution), execution
+        )
         table.report(node)
         if execution.invariants is not None and _is_invariant(node) and not offers[1]:
             execution.invariants[id(node)] = table
@@ -483,7 +487,7 @@ def hash_join(node: plans.Join, execution: Execution, demand: Demand) -> Stream:
 
 
 def _probed(
-    node: plans.Join, table: Table, lefts: Stream, execution: Execution, demand: Demand
+    node: plans.Join, table: BuildSide, lefts: Stream, execution: Execution, demand: Demand
 ) -> Stream:
     join, columns = table.join, node.left.output
     pipelines = (each for part in lefts for each in as_pipelines([part], columns, execution))

@@ -20,7 +20,7 @@ from typing import Any, TypeAlias, TypeVar
 from ...native import threads
 from ...native.arenas import reset_scratch
 from ...native.code import Code, Handler
-from ...native.memory import EXTENTS, Block
+from ...native.memory import EXTENTS, Allocation
 from ...native.programs import Program, program_for
 from ...native.registers import Int
 from ...native.routines import imports_of
@@ -354,7 +354,7 @@ class Worker:
         self.task.owner, self.task.heap = self, run.heap
         self.morsel = 0
         self.is_started = False
-        self._buffer: Block | None = None
+        self._buffer: Allocation | None = None
         self._helper: Task | None = None
 
     def supply(self) -> None:
@@ -374,7 +374,7 @@ class Worker:
             self._helper = Task(self.execution.account, self.run.check)
         return self._helper
 
-    def buffer(self, size: int) -> Block:
+    def buffer(self, size: int) -> Allocation:
         """Room for the source to work on one morsel in."""
         if self._buffer is None or self._buffer.size < size:
             if self._buffer:

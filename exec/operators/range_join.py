@@ -23,7 +23,7 @@ from .compute import Inputs, fixed
 from .execution import Execution
 from .expressions import Expressions
 from .pipeline import Columns, Emitter, Pipeline, Run, Step, Worker
-from .records import Records, Shape
+from .records import Records, RecordShape
 from .sort import Entries, Order, SortedScan
 
 
@@ -33,7 +33,9 @@ class _Bound:
     column: Column
     """The right input's side of it."""
 
-    def test(self, p: Emitter, row: Columns, shape: Shape, guard: Flag) -> Callable[[Int], Flag]:
+    def test(
+        self, p: Emitter, row: Columns, shape: RecordShape, guard: Flag
+    ) -> Callable[[Int], Flag]:
         """Whether a record meets it. The left row's side is computed once, here."""
         limit = Column.new("", self.comparison.right.type)
         compute = partial(Expressions(p, row, may_cut=False).value, self.comparison.right)
@@ -67,7 +69,7 @@ class Ranges:
         Run(Pipeline(source), execution).to_end()
         return source.array
 
-    def first(self, p: Emitter, row: Columns, shape: Shape, array: Int, digest: Int) -> Int:
+    def first(self, p: Emitter, row: Columns, shape: RecordShape, array: Int, digest: Int) -> Int:
         """The first record with this digest that can match, or 0."""
         code, count = p.code, array.load()
         always = code.flag(True)
@@ -90,7 +92,7 @@ class Ranges:
         return found.pick(record, 0)
 
     def is_within(
-        self, p: Emitter, row: Columns, shape: Shape, guard: Flag
+        self, p: Emitter, row: Columns, shape: RecordShape, guard: Flag
     ) -> Callable[[Int], Flag]:
         return self.stop.test(p, row, shape, guard) if self.stop else lambda _: p.code.flag(True)
 
@@ -105,7 +107,7 @@ class _Sorted(SortedScan):
 @dataclass(frozen=True, slots=True)
 class _Chain(Step):
     ranges: Ranges
-    shape: Shape
+    shape: RecordShape
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:

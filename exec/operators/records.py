@@ -30,19 +30,21 @@ _FINELY_PARTITIONED_FROM = 1 << 21
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Shape:
+class RecordShape:
     """A record's layout, and the place in it of each column."""
 
     layout: Layout
     positions: Mapping[Column, int]
 
     @staticmethod
-    def of(row: Columns, columns: Iterable[Column], start: int = 0) -> tuple[Shape, list[Value]]:
+    def of(
+        row: Columns, columns: Iterable[Column], start: int = 0
+    ) -> tuple[RecordShape, list[Value]]:
         """With the values to store. Columns that are one and the same share a place."""
         places: dict[Callable[[], Value], int] = {}
         positions = {each: places.setdefault(row[each], len(places)) for each in columns}
         values = [load() for load in places]
-        return Shape(Layout.keeping([each.form for each in values], start), positions), values
+        return RecordShape(Layout.keeping([each.form for each in values], start), positions), values
 
     def values(self, row: Columns) -> list[Value]:
         columns = {at: column for column, at in self.positions.items()}
@@ -76,7 +78,7 @@ class Records(Link):
         super().__init__(step)
         self.lease = execution.lease()
         self.partitions = partitions
-        self.shape: Shape
+        self.shape: RecordShape
         self.runs = _NO_RUNS
         self._execution = execution
         self._writers: dict[int, pages.Writer] = {}
@@ -145,7 +147,7 @@ class Collect(Step):
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
         writer = p.argument(Records.writer)
         partition = self.partition(p, row, writer)
-        shape, values = Shape.of(row, self.columns)
+        shape, values = RecordShape.of(row, self.columns)
         shape.append(writer, partition, values)
         p.publish(shape)
         yield row
@@ -153,7 +155,7 @@ class Collect(Step):
 
 @dataclass(frozen=True, slots=True)
 class _ReadStep(Step):
-    shape: Shape
+    shape: RecordShape
     copies: bool
 
     @contextmanager

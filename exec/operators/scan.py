@@ -12,7 +12,7 @@ import numpy as np
 
 from ...catalog.reader import ColumnStatistics
 from ...native import selections, threads
-from ...native.join_tables import Directory
+from ...native.join_tables import HashDirectory
 from ...native.memory import Pinned
 from ...native.registers import Int
 from ...planner.plan.expressions import Column, Expr
@@ -26,7 +26,7 @@ from ...values.errors import SqlError
 from .encodings import all_fit, buffers_of, column_form
 from .execution import Execution
 from .pipeline import Columns, Emitter, Source, Step, Worker
-from .selection import Comparing, Selection, comparisons_in, may_hold
+from .selection import Comparing, ScanFilter, comparisons_in, may_hold
 
 _REVERSED_FROM = 1 << 17
 _START, _STOP, _MASK, _TESTS, _TEST_COUNT, _BUFFERS = range(6)
@@ -84,8 +84,8 @@ class Scan(Source):
         self._attribute_ids = attribute_ids
         self._pieces = [each for each in pieces if each.statistics.row_count]
         self._wanted = list(range(len(self._pieces)))
-        self._selection = Selection()
-        self._joins: list[tuple[Column, Directory, object]] = []
+        self._selection = ScanFilter()
+        self._joins: list[tuple[Column, HashDirectory, object]] = []
         self._budget = execution.runtime.budget
         self._opened: dict[int, _Opened] = {}
 
@@ -128,7 +128,7 @@ class Scan(Source):
             )
         )
 
-    def join(self, column: Column, directory: Directory, owner: object) -> None:
+    def join(self, column: Column, directory: HashDirectory, owner: object) -> None:
         """Skip rows whose value in this column of integers is no key of a dense directory."""
         self._joins.append((column, directory, owner))
 

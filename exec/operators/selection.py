@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ...catalog.reader import ColumnStatistics
-from ...native.join_tables import Directory
+from ...native.join_tables import HashDirectory
 from ...native.memory import array_at
 from ...native.registers import Bounds
 from ...native.selections import Test
@@ -81,13 +81,13 @@ def may_hold(known: ColumnStatistics | None, comparing: Comparing, value: Datum)
     return _MAY_HOLD[comparing.comparison](key(known.minimum), key(known.maximum), key(value))
 
 
-class Selection:
+class ScanFilter:
     """Conditions on the integers that columns are stored as."""
 
     def __init__(self) -> None:
         self._ranges: dict[Column, Bounds] = {}
         self._unequal: list[tuple[Column, int]] = []
-        self._members: list[tuple[Column, Directory]] = []
+        self._members: list[tuple[Column, HashDirectory]] = []
         self._zoned: dict[Column, Bounds] = {}
 
     def __bool__(self) -> bool:
@@ -113,7 +113,7 @@ class Selection:
             known[column] = _common(known.get(column, whole), bounds)
         return True
 
-    def join(self, column: Column, directory: Directory, *, tests_rows: bool) -> None:
+    def join(self, column: Column, directory: HashDirectory, *, tests_rows: bool) -> None:
         """The column's values must be among the keys of a dense directory."""
         self._zoned[column] = _common(self._zoned.get(column, directory.keys), directory.keys)
         if tests_rows:

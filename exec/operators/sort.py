@@ -16,7 +16,7 @@ import numpy as np
 
 from ...native import pages, sorting, threads
 from ...native.code import Code
-from ...native.memory import Block, Pinned
+from ...native.memory import Allocation, Pinned
 from ...native.registers import WORD, Int
 from ...native.routines import routine
 from ...native.sorting import ENTRY
@@ -30,10 +30,10 @@ from ...values.compiled.decimals import Fixed
 from ...values.compiled.forms import Value
 from ...values.types import NUMERIC
 from . import interpreter
-from .compute import Compute, Conform, Inputs, Key
+from .compute import Compute, Conform, Inputs, SortColumn
 from .execution import Demand, Execution, Stream
 from .pipeline import Columns, Emitter, Link, Pipeline, Run, Source, Step, Worker
-from .records import RECORD, Collect, Records, RecordScan, Shape, partitions_for
+from .records import RECORD, Collect, Records, RecordScan, RecordShape, partitions_for
 from .scan import Scan
 from .streams import is_few, prepared, rows_of
 
@@ -47,7 +47,7 @@ _AHEAD = 8
 class Order:
     """The levels of the radix sort for some groups of keys. No level spans two groups."""
 
-    def __init__(self, shape: Shape, groups: Sequence[Sequence[Key]]) -> None:
+    def __init__(self, shape: RecordShape, groups: Sequence[Sequence[SortColumn]]) -> None:
         self.shape = shape
         self.levels: list[sorting.Level] = []
         self.ends: list[int] = []
@@ -55,7 +55,7 @@ class Order:
         code = Code()
         model = code.frame_word(0)
         for group in groups:
-            waiting: list[Key] = []
+            waiting: list[SortColumn] = []
             for key in group:
                 if waiting and len(self._parts([*waiting, key], model)) > 1:
                     self._add(waiting, model)
@@ -64,21 +64,21 @@ class Order:
             self._add(waiting, model)
             self.ends.append(len(self.levels))
 
-    def _add(self, together: Sequence[Key], model: Int) -> None:
+    def _add(self, together: Sequence[SortColumn], model: Int) -> None:
         for at, part in enumerate(self._parts(together, model)):
             descending = isinstance(part, Text) and together[0].descending
             self.levels.append(sorting.Level(partial(self._part, together, at), descending))
 
-    def _part(self, together: Sequence[Key], at: int, record: Int) -> Int | Text:
+    def _part(self, together: Sequence[SortColumn], at: int, record: Int) -> Int | Text:
         return self._parts(together, record)[at]
 
-    def _parts(self, together: Sequence[Key], record: Int) -> list[keys.KeyPart]:
+    def _parts(self, together: Sequence[SortColumn], record: Int) -> list[keys.KeyPart]:
         return keys.packed(
             [it for key in together for it in _parts(self.shape.load(record, key.column), key)]
         )
 
 
-def _parts(value: Value, key: Key) -> list[keys.KeyPart]:
+def _parts(value: Value, key: SortColumn) -> list[keys.KeyPart]:
     parts = keys.parts_of(value, descending=key.descending, nulls_first=key.nulls_first)
     return [~each if key.descending and isinstance(each, Int) else each for each in parts]
 
@@ -162,8 +162,8 @@ class SortedScan(Source):
 
 @dataclass(frozen=True, slots=True)
 class _InOrder(Step):
-    shape: Shape
-    keys: tuple[Key, ...]
+    shape: RecordShape
+    keys: tuple[SortColumn, ...]
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
@@ -178,7 +178,7 @@ class _InOrder(Step):
 @dataclass(frozen=True, slots=True, eq=False)
 class _Sorting:
     inputs: Inputs
-    keys: tuple[Key, ...]
+    keys: tuple[SortColumn, ...]
     columns: tuple[Column, ...]
 
 
@@ -226,12 +226,12 @@ def _rows_wanted(node: TopN, execution: Execution) -> int | None:
 
 
 class _Best(Link):
-    def __init__(self, key: Key, count: int, execution: Execution) -> None:
+    def __init__(self, key: SortColumn, count: int, execution: Execution) -> None:
         super().__init__(_Threshold(key, key.column, updates=True))
         self.count = count
         self._key = key
         self._lease = execution.lease()
-        self._heaps: dict[int, Block] = {}
+        self._heaps: dict[int, Allocation] = {}
 
     def heap(self, worker: Worker) -> int:
         if worker.slot not in self._heaps:
@@ -276,7 +276,7 @@ class _Early(Link):
 
 @dataclass(frozen=True, slots=True)
 class _Threshold(Step):
-    key: Key
+    key: SortColumn
     column: Column
     updates: bool
 
@@ -291,7 +291,7 @@ class _Threshold(Step):
             yield row
 
 
-def leading_word(value: Value, key: Key) -> Int:
+def leading_word(value: Value, key: SortColumn) -> Int:
     """Taken as unsigned, it is never less for a value that comes later."""
 
     def word() -> list[Int]:
@@ -321,12 +321,16 @@ def _replace_worst(code: Code, heap: Int, count: Int, word: Int) -> None:
 # A large sort is a sample sort: sorted samples give the keys at which partitions part.
 
 
-def split_if_spilled(records: Records, keys: tuple[Key, ...], execution: Execution) -> Records:
+def split_if_spilled(
+    records: Records, keys: tuple[SortColumn, ...], execution: Execution
+) -> Records:
     """So that records which are near each other in order lie near each other."""
     return _split_by_ranges(records, keys, execution) if records.lease.spilled else records
 
 
-def _split_by_ranges(records: Records, keys: tuple[Key, ...], execution: Execution) -> Records:
+def _split_by_ranges(
+    records: Records, keys: tuple[SortColumn, ...], execution: Execution
+) -> Records:
     shape, partitions = records.shape, max(partitions_for(records.runs.count), 64)
     sample = records.runs.sample(partitions * _SAMPLES_PER_PARTITION)
     in_order = Pipeline(SortedScan(_InOrder(shape, keys), records, sample))
@@ -344,8 +348,8 @@ class _Split(Records):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _ByRange(Collect):
-    shape: Shape
-    keys: tuple[Key, ...]
+    shape: RecordShape
+    keys: tuple[SortColumn, ...]
 
     def partition(self, p: Emitter, row: Columns, writer: Int) -> Int:
         code, splitters = p.code, p.argument(lambda link, _: link.splitters)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from ...native.group_tables import HEADER
 from ...planner.plan.expressions import Column
-from .compute import Key
+from .compute import SortColumn
 from .execution import Execution
 from .hash_aggregate import Groups, GroupsTable
 from .pipeline import Columns, Emitter, Pipeline, Step
@@ -26,11 +26,11 @@ MOST_KEPT = 16
 @dataclass(frozen=True, slots=True, eq=False)
 class TopGroups(Step):
     groups: Groups
-    key: Key
+    key: SortColumn
     count: int
 
     @staticmethod
-    def of(partition: tuple[Column, ...], key: Key, count: int) -> TopGroups:
+    def of(partition: tuple[Column, ...], key: SortColumn, count: int) -> TopGroups:
         return TopGroups(Groups(partition, (), room=8 * count), key, count)
 
     def added_to(self, pipelines: list[Pipeline], execution: Execution) -> list[Pipeline]:

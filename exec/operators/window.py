@@ -32,7 +32,7 @@ from ...planner.plan.expressions import (
 )
 from ...planner.plan.tree import memoized
 from ...values.compiled.forms import Holder, Value
-from ...values.compiled.states import MergingState, Place
+from ...values.compiled.states import MergingState, RowPosition
 from ...values.functions.declare import Kind
 from ...values.types import BOOL
 from . import interpreter
@@ -42,7 +42,7 @@ from .compute import Inputs, fixed
 from .execution import Demand, Execution, Rows, Stream
 from .expressions import Expressions
 from .pipeline import Columns, Emitter, Pipeline, Step
-from .records import Collect, Records, Shape, partitions_for
+from .records import Collect, Records, RecordShape, partitions_for
 from .sort import Entries, Order, SortedScan, split_if_spilled
 from .streams import is_few, prepared, rows_of
 from .top_groups import MOST_KEPT, TopGroups
@@ -104,7 +104,7 @@ class _Partition:
         self,
         p: Emitter,
         entries: Entries,
-        shape: Shape,
+        shape: RecordShape,
         node: plans.Window,
         measured: Column | None,
         levels: Sequence[int],
@@ -226,14 +226,14 @@ class _Partition:
             edge.value += 1
         return edge.value if base.null.is_never else base.null.pick(self.peers[is_end], edge.value)
 
-    def place(self, frame: Frame) -> Place:
+    def place(self, frame: Frame) -> RowPosition:
         def relative(stretch: Stretch) -> Stretch:
             return (stretch[0] - self.start).assume(0, 2**40), (stretch[1] - self.start).assume(
                 0, 2**40
             )
 
         position, size = relative((self.at, self.stop))
-        return Place(
+        return RowPosition(
             position,
             size,
             lambda: relative(self.peers),
@@ -354,7 +354,7 @@ def _has_current_row(frame: Frame) -> bool:
 @dataclass(frozen=True, slots=True)
 class _EachRow(Step):
     plan: _Windows
-    shape: Shape
+    shape: RecordShape
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:

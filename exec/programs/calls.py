@@ -16,7 +16,7 @@ from ...planner.bodies import (
     statements_of,
 )
 from ...planner.parse import syntax as s
-from ...planner.parse.plpgsql import Signature, parse_program
+from ...planner.parse.plpgsql import RoutineSignature, parse_program
 from ...planner.parse.syntax import plpgsql as pl
 from ...planner.plan.evaluate import evaluate
 from ...planner.plan.expressions import Call, Cast, Expr, Parameter
@@ -27,7 +27,7 @@ from ...values.datum import Array, Datum
 from ...values.errors import SqlError, SqlState, unsupported
 from ...values.types import RECORD, TRIGGER, VOID, Type
 from ..commands.results import Done, RowStream
-from .frame import Frame, converted, statement_of
+from .frame import CallFrame, converted, statement_of
 from .host import Host, Request, Row, finish, first_rows, rows_of
 from .plpgsql import Expected, Interpreter
 
@@ -62,9 +62,9 @@ def invoke(
 def run_block(command: s.Do, caller: Host) -> None:
     if command.language != "plpgsql":
         raise unsupported(f"DO in the language {command.language}")
-    program = parse_program(command.body, Signature())
+    program = parse_program(command.body, RoutineSignature())
     with caller.entering(None, may_commit=True) as host:
-        interpreter_for(Frame(program, host), 0, Expected(VOID), None).run(program)
+        interpreter_for(CallFrame(program, host), 0, Expected(VOID), None).run(program)
 
 
 def call_procedure(
@@ -99,7 +99,7 @@ def _parameter_number(argument: Expr) -> int | None:
 
 
 def interpreter_for(
-    frame: Frame, found: int, expected: Expected, routine: Routine | None
+    frame: CallFrame, found: int, expected: Expected, routine: Routine | None
 ) -> Interpreter:
     def call(request: Request) -> list[tuple[int | None, Datum, Type]]:
         return call_procedure(frame.host.validate(request), request.values, frame.host)
@@ -111,7 +111,7 @@ def _run_plpgsql(
     routine: Routine, types: Sequence[Type], arguments: Sequence[Datum], result: Type, host: Host
 ) -> Datum:
     program, parameters = program_of(routine), routine.parameters
-    frame, given = Frame(program, host), zip(types, arguments, strict=True)
+    frame, given = CallFrame(program, host), zip(types, arguments, strict=True)
     outputs = iter([each.type for each in result.fields] if routine.returns_row else [result])
     for slot, parameter in enumerate(parameters):
         type, value = next(given) if parameter in routine.arguments else (parameter.type, None)

@@ -47,7 +47,7 @@ def statement_of(sql: pl.Sql) -> s.Statement:
     return sql.statement
 
 
-class Frame:
+class CallFrame:
     def __init__(self, program: pl.Program, host: Host, tables: tuple[Table, ...] = ()) -> None:
         self.host = host
         self.values: list[Datum] = [None] * program.slot_count

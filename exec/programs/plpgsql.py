@@ -31,7 +31,7 @@ from ...values.types import (
     record_of,
 )
 from ..commands.results import Done, RowStream
-from .frame import Frame, converted, row_type_of
+from .frame import CallFrame, converted, row_type_of
 from .host import Request, Row, finish, first_rows, rows_of
 
 CallProcedure: TypeAlias = Callable[[Request], Iterable[tuple[int | None, Datum, Type]]]
@@ -61,7 +61,7 @@ class Expected:
 class Interpreter:
     def __init__(
         self,
-        frame: Frame,
+        frame: CallFrame,
         found_slot: int,
         expected: Expected,
         routine: Routine | None,

@@ -19,7 +19,7 @@ from ...values.text_search.words import configuration_named
 from ...values.types import BPCHAR, INT4, NAME, OID, TEXT, TSVECTOR, VARCHAR, Type, array_of
 from ..commands.writes.triggers import Firing
 from .calls import interpreter_for, returned
-from .frame import Frame
+from .frame import CallFrame
 from .host import Host, Row
 from .plpgsql import Expected
 
@@ -51,7 +51,7 @@ def fire(firing: Firing, caller: Host) -> Row | None:
     with caller.entering(routine, may_commit=False) as host:
         host.provide({each.oid: rows for each, rows in tables.items()})
         program = program_of(routine)
-        frame = Frame(program, host, tuple(tables))
+        frame = CallFrame(program, host, tuple(tables))
         for slot, value in enumerate(values):
             frame.define(slot, *value)
         interpreter = interpreter_for(frame, len(values), Expected(type), routine)

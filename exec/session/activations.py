@@ -56,7 +56,7 @@ class _Identical:
         return isinstance(other, _Identical) and other.statement is self.statement
 
 
-class Programs:
+class SessionPrograms:
     """What one session's statements call, and what it keeps of that between calls."""
 
     def __init__(self) -> None:
@@ -114,7 +114,7 @@ class Activation:
 
     def __init__(
         self,
-        owner: Programs,
+        owner: SessionPrograms,
         context: Execution,
         snapshot: Snapshot | None,
         *,

@@ -16,7 +16,7 @@ from ..commands.results import Batches, stream
 _MEMORY_BYTES = 16 * 2**20
 
 
-class Spool:
+class CursorSpool:
     def __init__(self) -> None:
         self.row_count = 0
         self._starts: list[int] = []
@@ -69,7 +69,7 @@ class Cursor:
         self.position = 0
         self._source = source
         self._scrollable = scrollable
-        self._spool = Spool() if scrollable else None
+        self._spool = CursorSpool() if scrollable else None
         self._latest: tuple[int, pa.RecordBatch] | None = None
         self._pulled = 0
         self._exhausted = False
@@ -114,7 +114,7 @@ class Cursor:
     def materialize(self) -> None:
         """Run the query to its end, so that the cursor can outlive its transaction."""
         if self._spool is None:
-            self._spool = Spool()
+            self._spool = CursorSpool()
             if self._latest:
                 # The rows that were passed are never asked for, so only their number is kept.
                 self._spool.row_count, batch = self._latest

@@ -45,14 +45,14 @@ def with_fields(table: Table, fields: Sequence[Field], catalog: Catalog) -> Tabl
     Its old columns keep their order. A column's id is its position, so none can go from in
     front of one that is used.
     """
-    from ..commands.ddl.dependencies import ObjectAddress, Part, dependencies_on
+    from ..commands.ddl.dependencies import ObjectAddress, ObjectPart, dependencies_on
 
     if any(_holds_rows_of(table, each) for each in catalog.dependents(table.oid)):
         return table
     used = [
         each
         for each in table.columns
-        if any(dependencies_on(ObjectAddress(table.oid, Part.COLUMN, each.id), catalog))
+        if any(dependencies_on(ObjectAddress(table.oid, ObjectPart.COLUMN, each.id), catalog))
     ]
     types = {each.name: each.type for each in (*fields, *used)}
     old = {each.name: each for each in table.columns if each.name in types}

@@ -18,7 +18,7 @@ class Notification:
 
 
 @dataclass(frozen=True, slots=True)
-class Subscription:
+class ListenRequest:
     channel: str | None
     """None for every channel."""
     listens: bool
@@ -38,13 +38,13 @@ class Mailbox:
         self._pid = pid
         self._broadcast = broadcast
         self._wake = wake
-        self._pending: list[Notification | Subscription] = []
+        self._pending: list[Notification | ListenRequest] = []
 
     def listen(self, channel: str) -> None:
-        self._pending.append(Subscription(channel, listens=True))
+        self._pending.append(ListenRequest(channel, listens=True))
 
     def unlisten(self, channel: str | None) -> None:
-        self._pending.append(Subscription(channel, listens=False))
+        self._pending.append(ListenRequest(channel, listens=False))
 
     def notify(self, channel: str, payload: str) -> None:
         if not channel:
@@ -66,7 +66,7 @@ class Mailbox:
             return
         pending, self._pending = self._pending, []
         for each in pending:
-            if isinstance(each, Subscription):
+            if isinstance(each, ListenRequest):
                 self._subscribe(each)
         distinct = dict.fromkeys(each for each in pending if isinstance(each, Notification))
         self._broadcast(list(distinct))
@@ -77,7 +77,7 @@ class Mailbox:
             self.received.extend(wanted)
             self._wake()
 
-    def _subscribe(self, change: Subscription) -> None:
+    def _subscribe(self, change: ListenRequest) -> None:
         if change.channel is None:
             self.channels = ()
         elif not change.listens:

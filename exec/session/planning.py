@@ -10,7 +10,7 @@ from ...planner.validate import Constants, validate
 from ...values.types import Type
 from .execution import Execution
 from .plan_cache import PLANNING_SETTINGS, PlanKey, Planned
-from .prepared import Prepared, Reading
+from .prepared import Prepared, PreparedLiterals
 
 
 def plan_statement(
@@ -57,7 +57,7 @@ def plan_prepared(command: s.Query | s.Write, execution: Execution) -> Planned:
 
 def remember(planned: Planned, prepared: Prepared, execution: Execution) -> None:
     validated = planned.validated
-    prepared.reading = Reading.of(validated, execution.catalog, execution.settings)
+    prepared.reading = PreparedLiterals.of(validated, execution.catalog, execution.settings)
     prepared.recent[:] = [(_circumstances(execution), planned)] * validated.cacheable
 
 

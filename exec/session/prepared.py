@@ -21,7 +21,7 @@ RESULT_TYPE_CHANGED = "cached plan must not change result type"
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class PreparedLiterals:
     """A statement's dates, times and labels as they were read, and what that rests on."""
 
     constants: Constants = ()
@@ -29,11 +29,11 @@ class Reading:
     relations: tuple[CatalogObject, ...] = ()
 
     @staticmethod
-    def of(validated: Validated, catalog: CatalogReader, settings: Settings) -> "Reading":
+    def of(validated: Validated, catalog: CatalogReader, settings: Settings) -> "PreparedLiterals":
         if not validated.constants:
-            return Reading()
+            return PreparedLiterals()
         relations = filter(None, (catalog.object(each.oid) for each in validated.accesses))
-        return Reading(validated.constants, settings["search_path"], tuple(relations))
+        return PreparedLiterals(validated.constants, settings["search_path"], tuple(relations))
 
     def fixed(self, catalog: CatalogReader, settings: Settings) -> Constants:
         """As in PostgreSQL, they are read again once the path or a relation has changed."""
@@ -64,7 +64,7 @@ class Prepared:
     from_sql: bool = False
     variables: Variables | None = None
     """Those of the function that it is a statement of."""
-    reading: Reading = field(default_factory=Reading, init=False)
+    reading: PreparedLiterals = field(default_factory=PreparedLiterals, init=False)
     created: int = field(default_factory=clock)
     recent: list[tuple[tuple[object, ...], Planned]] = field(
         default_factory=list[tuple[tuple[object, ...], Planned]], init=False

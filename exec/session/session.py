@@ -17,7 +17,7 @@ from ...values.types import TYPES_BY_OID, UNKNOWN, Type
 from ..commands.results import CopyOut, Result, RowStream
 from ..commands.writes import finish_statement
 from ..transactions.transaction import disconnect
-from .activations import Programs
+from .activations import SessionPrograms
 from .cursor import ALL
 from .describe import current_columns, described
 from .dispatch import Needs, dispatch, needs
@@ -50,7 +50,7 @@ class Session:
         self.secret = secrets.token_bytes(32)
         """What a request to cancel must know."""
         self._state = state
-        self._programs = Programs()
+        self._programs = SessionPrograms()
         self._closed = False
 
     def __enter__(self) -> Self:

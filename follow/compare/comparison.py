@@ -22,7 +22,7 @@ class Agreement(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class QueryVerdict:
     name: str
     verdict: Agreement
     remark: str = ""
@@ -30,7 +30,7 @@ class Outcome:
     howdah_ms: float | None = None
 
 
-class Comparison:
+class ServerComparison:
     """Each server keeps its own time zone and search path, as it would for any client."""
 
     def __init__(self, source: Connection, target: Connection, timeout: float) -> None:
@@ -38,22 +38,22 @@ class Comparison:
         self._volatile = volatile_functions(source)
         self._source, self._target = _Server(source, timeout), _Server(target, timeout)
 
-    def run(self, query: Query) -> Outcome:
+    def run(self, query: Query) -> QueryVerdict:
         if reason := reason_to_skip(query.text, self._volatile):
-            return Outcome(query.name, Agreement.SKIPPED, reason)
+            return QueryVerdict(query.name, Agreement.SKIPPED, reason)
         theirs, their_time = self._source.answer(query)
         if isinstance(theirs, str):
-            return Outcome(query.name, Agreement.SKIPPED, f"PostgreSQL says: {theirs}")
+            return QueryVerdict(query.name, Agreement.SKIPPED, f"PostgreSQL says: {theirs}")
         ours, our_time = self._target.answer(query)
         if isinstance(ours, str):
-            return Outcome(query.name, Agreement.REFUSED, ours, their_time)
+            return QueryVerdict(query.name, Agreement.REFUSED, ours, their_time)
         headings = self._source.heading(theirs), self._target.heading(ours)
         if headings[0] != headings[1]:
             is_same, remark = False, "the columns are ({}) and ({})".format(*headings)
         else:
             is_same, remark = compared(query.text, theirs, ours)
         verdict = Agreement.SAME if is_same else Agreement.DIFFERENT
-        return Outcome(query.name, verdict, remark, their_time, our_time)
+        return QueryVerdict(query.name, verdict, remark, their_time, our_time)
 
 
 class _Server:

@@ -18,14 +18,14 @@ from ...values.environment import Environment
 from ...values.errors import SqlError, SqlState
 from ...values.kernels import recast
 from ...values.types import Field, Type
-from ..sources import Format, Source
+from ..sources import FileFormat, FileVersion
 from ..typed.columns import fields_of, from_arrow
 from ..typed.parquet import decoded, readable
 from ..typed.reader import ParquetFile
 from .block import Block, require_bearable, whereabouts
 
 _BLOCK_ROWS = 1 << 16
-_INPUT = Source("", "", "the input", 0)
+_INPUT = FileVersion("", "", "the input", 0)
 
 _arrow: Any = pa
 
@@ -48,7 +48,7 @@ class ColumnarReader:
 
     def parquet_blocks(self, data: Iterable[bytes], folder: Path) -> Iterator[Block]:
         """A Parquet file is read from its end, so all of it first goes to a file in `folder`."""
-        file = ParquetFile(Source.spooled(_INPUT.name, data, folder), ())
+        file = ParquetFile(FileVersion.spooled(_INPUT.name, data, folder), ())
         fields = self._matched(file.columns)
         with _without_hint():
             for batch in file.batches(fields, lambda _: None, lambda _: None):
@@ -59,7 +59,7 @@ class ColumnarReader:
         stream = _Stream(iter(data))
         with _without_hint():
             while stream.has_more():
-                with readable(_INPUT, Format.ARROW):
+                with readable(_INPUT, FileFormat.ARROW):
                     reader = _arrow.ipc.open_stream(stream)
                     own = fields_of(decoded(reader.schema))
                 fields = self._matched({each.name: each.type for each in own})
@@ -67,7 +67,7 @@ class ColumnarReader:
                 while (whole := _next_batch(reader)) is not None:
                     for start in range(0, len(whole), _BLOCK_ROWS):
                         batch = whole.slice(start, _BLOCK_ROWS)
-                        with readable(_INPUT, Format.ARROW):
+                        with readable(_INPUT, FileFormat.ARROW):
                             columns = [from_arrow(batch[at], own[at]) for at in places]
                         yield from self._blocks(columns, fields, len(batch))
 
@@ -121,7 +121,7 @@ class ColumnarReader:
 
 
 def _next_batch(reader: Any) -> Any:
-    with readable(_INPUT, Format.ARROW):
+    with readable(_INPUT, FileFormat.ARROW):
         if (batch := next(reader, None)) is not None:
             batch.validate(full=True)
         return batch

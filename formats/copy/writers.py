@@ -30,7 +30,7 @@ from .text_syntax import END_MARKER, LETTER_ESCAPES
 _arrow: Any = pa
 
 
-class Writer(ABC):
+class CopyWriter(ABC):
     def __init__(self, codecs: Sequence[AnyCodec]) -> None:
         self._codecs = codecs
 
@@ -44,7 +44,7 @@ class Writer(ABC):
         return iter(())
 
 
-class _LineWriter(Writer):
+class _LineWriter(CopyWriter):
     def __init__(self, options: CopyOptions, codecs: Sequence[AnyCodec]) -> None:
         super().__init__(codecs)
         self._options = options
@@ -116,7 +116,7 @@ class CsvWriter(_LineWriter):
         return compute("binary_join_element_wise", quote, texts, quote, "")
 
 
-class BinaryWriter(Writer):
+class BinaryWriter(CopyWriter):
     """PostgreSQL sends the header in one message with what follows it, and clients rely on that."""
 
     def __init__(self, codecs: Sequence[AnyCodec]) -> None:

@@ -10,11 +10,11 @@ from ...storage.filesystems import Check
 from ...values.errors import SqlError, SqlState
 from ..listing import Listing
 from ..options import ReadOptions
-from ..sources import Format, Source
+from ..sources import FileFormat, FileVersion
 from .scan import LakeTable
 
 
-def lake_listing(locations: Sequence[str], format: Format, check: Check) -> Listing:
+def lake_listing(locations: Sequence[str], format: FileFormat, check: Check) -> Listing:
     """The files that describe the table. They change whenever it does."""
     if len(locations) > 1:
         message = f"a table in the format {format} has one location"
@@ -22,7 +22,7 @@ def lake_listing(locations: Sequence[str], format: Format, check: Check) -> List
     location = locations[0].rstrip("/")
     check(location)
     with _library(location, format):
-        if format is Format.DELTA:
+        if format is FileFormat.DELTA:
             from . import delta
 
             return Listing(delta.log_files(location, check))
@@ -32,14 +32,14 @@ def lake_listing(locations: Sequence[str], format: Format, check: Check) -> List
 
 
 def open_lake(
-    location: str, listing: Listing, format: Format, options: ReadOptions, check: Check
+    location: str, listing: Listing, format: FileFormat, options: ReadOptions, check: Check
 ) -> LakeTable:
     location = location.rstrip("/")
     if options.version is not None and options.as_of is not None:
         message = "the options version and as_of exclude each other"
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
     with _library(location, format):
-        if format is Format.DELTA:
+        if format is FileFormat.DELTA:
             from . import delta
 
             columns, files = delta.snapshot(location, listing.sources, options, check)
@@ -47,19 +47,19 @@ def open_lake(
             from . import iceberg
 
             columns, files = iceberg.snapshot(location, listing.sources[0], options, check)
-    return LakeTable(Source(location, location, location, 0), columns, files, options.types)
+    return LakeTable(FileVersion(location, location, location, 0), columns, files, options.types)
 
 
 def catalog_tables(location: str) -> list[str]:
     """The location of an Iceberg catalog's table, or those of the tables of its namespace."""
-    with _library(location, Format.ICEBERG):
+    with _library(location, FileFormat.ICEBERG):
         from . import iceberg
 
         return iceberg.tables_at(location.rstrip("/"))
 
 
 @contextmanager
-def _library(location: str, format: Format) -> Generator[None]:
+def _library(location: str, format: FileFormat) -> Generator[None]:
     try:
         yield
     except ImportError as error:

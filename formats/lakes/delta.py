@@ -31,8 +31,8 @@ from ...values.errors import SqlError, SqlState, unsupported
 from ...values.kernels import to_numpy
 from ..listing import children
 from ..options import ReadOptions
-from ..sources import Source
-from .scan import Bounds, LakeColumn, LakeFile
+from ..sources import FileVersion
+from .scan import FileBounds, LakeColumn, LakeFile
 
 _FEATURES = {
     "columnMapping",
@@ -68,7 +68,7 @@ _arrow: Any = pa
 _parquet: Any = pq
 
 
-def log_files(location: str, check: Check) -> tuple[Source, ...]:
+def log_files(location: str, check: Check) -> tuple[FileVersion, ...]:
     """The library opens these itself, so each is checked here."""
     log = f"{location}/_delta_log"
     filesystem, path = locate(check(log))
@@ -81,13 +81,13 @@ def log_files(location: str, check: Check) -> tuple[Source, ...]:
         raise SqlError(SqlState.UNDEFINED_FILE, f'there is no Delta table in "{location}"')
     names = (log + each.path[len(path) :] for each in found)
     return tuple(
-        Source(each.path, check(name), name, each.size or 0, each.mtime_ns)
+        FileVersion(each.path, check(name), name, each.size or 0, each.mtime_ns)
         for each, name in zip(found, names, strict=True)
     )
 
 
 def snapshot(
-    location: str, log: Sequence[Source], options: ReadOptions, check: Check
+    location: str, log: Sequence[FileVersion], options: ReadOptions, check: Check
 ) -> tuple[list[LakeColumn], list[LakeFile]]:
     root = check(location)
     for each in log:
@@ -118,7 +118,7 @@ def _snapshot(
     sizes, counts = parts["size_bytes"].to_pylist(), parts["num_records"].to_pylist()
     return columns, [
         LakeFile(
-            Source(path, check(path), path, sizes[at]),
+            FileVersion(path, check(path), path, sizes[at]),
             counts[at],
             {each: keys[each.name].slice(at, 1).cast(each.arrow) for each in partitioned},
             partial(_bounds, statistics, at),
@@ -128,7 +128,7 @@ def _snapshot(
     ]
 
 
-def _refuse_distant_sidecars(file: Source) -> None:
+def _refuse_distant_sidecars(file: FileVersion) -> None:
     """The library would open a checkpoint's sidecar wherever it is. Delta has them in the log's
     folder `_sidecars`, whose files have been checked."""
     folder, _, name = file.name.rpartition("/")
@@ -259,17 +259,17 @@ def _check_vector_files(root: str, vectors: Iterable[Any], check: Check) -> None
                 check(f"{folder}/{name}")
 
 
-def _bounds(statistics: Sequence[Mapping[str, Any]], at: int, column: LakeColumn) -> Bounds:
+def _bounds(statistics: Sequence[Mapping[str, Any]], at: int, column: LakeColumn) -> FileBounds:
     name, arrow = (column.stored_names or [""])[0], column.arrow
     if column.children:
-        return Bounds(None, None)
+        return FileBounds(None, None)
     lower, upper, nulls = (each[name].slice(at, 1) if name in each else None for each in statistics)
     null_count = None if nulls is None else nulls[0].as_py()
     if lower is None or upper is None or not upper[0].is_valid:
-        return Bounds(None, null_count)
+        return FileBounds(None, null_count)
     ends = _arrow.concat_arrays([lower, upper]).cast(arrow)
     if pa.types.is_timestamp(arrow):  # They are cut to milliseconds.
         ends = _arrow.array(to_numpy(ends.cast(pa.int64())) + np.array([-999, 999]), arrow)
     is_rounded = pa.types.is_decimal(arrow) and arrow.precision > _EXACT_DIGITS
     is_cut = arrow == pa.string() and len(upper[0].as_py().encode()) >= _EXACT_BYTES
-    return Bounds(None if is_rounded or is_cut or lower.null_count else ends, null_count)
+    return FileBounds(None if is_rounded or is_cut or lower.null_count else ends, null_count)

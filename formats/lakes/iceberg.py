@@ -33,8 +33,8 @@ from ...values.errors import SqlError, SqlState, unsupported
 from ...values.kernels import compute, to_numpy
 from ..listing import METADATA_FILE, children, list_files
 from ..options import ReadOptions
-from ..sources import Source
-from .scan import Bounds, EqualityDelete, LakeColumn, LakeFile
+from ..sources import FileVersion
+from .scan import EqualityDelete, FileBounds, LakeColumn, LakeFile
 
 _VECTOR_MARK = b"\xd1\xd3\x39\x64"
 _REFERENCED_FILE, _CONTENT_OFFSET, _CONTENT_SIZE = 17, 18, 19
@@ -48,7 +48,7 @@ _catalogs: Any = catalog
 _conversions: Any = conversions
 
 
-def metadata_file(location: str, check: Check) -> Source:
+def metadata_file(location: str, check: Check) -> FileVersion:
     """The newest: by the catalog, or by the version hint, or by the highest number."""
     if location.startswith(CATALOG):
         name, *identifier = location.removeprefix(CATALOG).split("/")
@@ -56,16 +56,16 @@ def metadata_file(location: str, check: Check) -> Source:
             path = without_scheme(_catalog(name).load_table(tuple(identifier)).metadata_location)
         except (NoSuchTableError, NoSuchNamespaceError):
             raise SqlError(SqlState.UNDEFINED_FILE, f'there is no table "{location}"') from None
-        return Source(path, check(path), path, 1)
+        return FileVersion(path, check(path), path, 1)
     if METADATA_FILE.search(location):
         return list_files([location], check=check).sources[0]
     folder = f"{location}/metadata"
     with file_errors(location):
         found = {each.base_name: each for each in children(*locate(check(folder)))}
 
-    def source(name: str) -> Source:
+    def source(name: str) -> FileVersion:
         path = f"{folder}/{name}"
-        return Source(path, check(path), path, found[name].size)
+        return FileVersion(path, check(path), path, found[name].size)
 
     stems = {re.sub(r"(\.gz)?\.metadata\.json(\.gz)?$", "", it): it for it in found}
     stems = {stem: name for stem, name in stems.items() if stem != name}
@@ -88,7 +88,7 @@ def metadata_file(location: str, check: Check) -> Source:
         )
     chosen = source(newest[0])
     version = listed_version(chosen.real, found[newest[0]])
-    return Source(chosen.path, chosen.real, chosen.name, chosen.size, version)
+    return FileVersion(chosen.path, chosen.real, chosen.name, chosen.size, version)
 
 
 def tables_at(location: str) -> list[str]:
@@ -103,7 +103,7 @@ def tables_at(location: str) -> list[str]:
 
 
 def snapshot(
-    location: str, described: Source, options: ReadOptions, check: Check
+    location: str, described: FileVersion, options: ReadOptions, check: Check
 ) -> tuple[list[LakeColumn], list[LakeFile]]:
     metadata: Any = TableMetadataUtil.parse_raw(_content(described).decode())
     chosen, schema = _chosen(metadata, options, location), metadata.schema()
@@ -225,7 +225,7 @@ class _Table:
 
     def _delete_file(self, entry: _Entry) -> LakeFile:
         source = self._source(entry.file.file_path, entry.file.file_size_in_bytes)
-        return LakeFile(source, None, {}, lambda _: Bounds(None, None))
+        return LakeFile(source, None, {}, lambda _: FileBounds(None, None))
 
     def _constants(self, entry: _Entry) -> dict[LakeColumn, Any]:
         pairs = zip(self._metadata.specs()[entry.spec].fields, entry.partition[1], strict=True)
@@ -257,12 +257,12 @@ class _Table:
         default = _for_arrow(field.initial_default)
         return LakeColumn(field.name, arrow, field.field_id, names, inner, default)
 
-    def _source(self, path: str, size: int) -> Source:
+    def _source(self, path: str, size: int) -> FileVersion:
         """A table that has been moved still has its old location at the start of its paths."""
         path, old = without_scheme(path), without_scheme(self._metadata.location).rstrip("/") + "/"
         if self._folder is not None and path.startswith(old):
             path = self._folder + path[len(old) :]
-        return Source(path, self._check(path), path, size)
+        return FileVersion(path, self._check(path), path, size)
 
     def _input(self, path: str) -> Any:
         return _Input(_content(self._source(path, 0)))
@@ -298,14 +298,14 @@ def _chosen(metadata: Any, options: ReadOptions, location: str) -> Any:
     )
 
 
-def _bounds(record: Any, types: Mapping[int | None, Any], column: LakeColumn) -> Bounds:
+def _bounds(record: Any, types: Mapping[int | None, Any], column: LakeColumn) -> FileBounds:
     null_count = record.null_value_counts.get(column.id) if record.null_value_counts else None
     try:
         stored = (record.lower_bounds[column.id], record.upper_bounds[column.id])
         ends = [_conversions.from_bytes(types[column.id], each) for each in stored]
-        return Bounds(_arrow.array(ends, column.arrow), null_count)
+        return FileBounds(_arrow.array(ends, column.arrow), null_count)
     except (TypeError, KeyError, ValueError, struct.error, pa.ArrowException):
-        return Bounds(None, null_count)
+        return FileBounds(None, null_count)
 
 
 def _mapped_names(fields: Sequence[Any]) -> Iterator[tuple[int, Sequence[str]]]:
@@ -323,6 +323,6 @@ def _number(name: str) -> int:
     return int(found[1]) if (found := re.match(r"v?(\d+)", name)) else -1
 
 
-def _content(source: Source) -> bytes:
+def _content(source: FileVersion) -> bytes:
     with source.unpacked() as (stream, _):
         return stream.read()

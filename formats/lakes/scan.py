@@ -16,9 +16,9 @@ from ...storage.data import Data
 from ...values.columns import Vector
 from ...values.kernels import compute, from_numpy, to_numpy
 from ...values.types import Field, Type
-from ..pieces import Group, repeated
+from ..pieces import RowGroup, repeated
 from ..reader import Tell, distinct_names
-from ..sources import Format, Source, Watch
+from ..sources import FileFormat, FileVersion, Watch
 from ..typed.columns import from_arrow, type_of
 from ..typed.parquet import BOUNDED, Parquet, readable, summary
 from ..typed.scalars import plain
@@ -51,7 +51,7 @@ class LakeColumn:
         )
 
 
-class Bounds(NamedTuple):
+class FileBounds(NamedTuple):
     ends: Any
     """An Arrow column of a lower and an upper bound, or None."""
     null_count: int | None
@@ -65,11 +65,11 @@ class EqualityDelete(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LakeFile:
-    source: Source
+    source: FileVersion
     row_count: int | None
     constants: Mapping[LakeColumn, Any]
     """The one value of each column that the table is partitioned by."""
-    bounds: Callable[[LakeColumn], Bounds]
+    bounds: Callable[[LakeColumn], FileBounds]
     deleted: NDArray[np.int64] | None = None
     """The positions of rows."""
     equality_deletes: Sequence[EqualityDelete] = ()
@@ -82,7 +82,7 @@ class LakeFile:
         return file
 
     def place(self, column: LakeColumn) -> int | None:
-        with readable(self.source, Format.PARQUET):
+        with readable(self.source, FileFormat.PARQUET):
             return _find(column, self.parquet.schema, self.source)
 
     def read(self, column: LakeColumn, groups: Sequence[int] | None = None) -> list[Any]:
@@ -93,7 +93,7 @@ class LakeFile:
             value = self.constants.get(column, column.constant(column.default))
             return [repeated(value, sum(lengths[each] for each in groups))]
         chunks = self.parquet.column(at, list(groups))
-        with readable(self.source, Format.PARQUET):
+        with readable(self.source, FileFormat.PARQUET):
             return [_projected(each, column, self.source) for each in chunks]
 
     def whole(self, column: LakeColumn) -> Any:
@@ -114,7 +114,7 @@ class LakeFile:
 class LakeTable:
     def __init__(
         self,
-        source: Source,
+        source: FileVersion,
         columns: Sequence[LakeColumn],
         files: Sequence[LakeFile],
         declared: Collection[str],
@@ -134,7 +134,7 @@ class LakeTable:
             columns = [group.load(at) for at in range(len(fields))]
             yield Data([each.type for each in fields], columns, group.length)
 
-    def groups(self, fields: Sequence[Field], watch: Watch) -> Iterator[Group]:
+    def groups(self, fields: Sequence[Field], watch: Watch) -> Iterator[RowGroup]:
         for file in self._files:
             watch(0)
             count = file.row_count
@@ -153,7 +153,7 @@ class LakeTable:
                 if length := length if own is None else int(own.sum()):
                     load = partial(self._load, fields, file, number, length, _packed(own))
                     statistics = partial(self._statistics, fields, file, number, length)
-                    yield Group(length, file.source.size // len(parts), load, statistics)
+                    yield RowGroup(length, file.source.size // len(parts), load, statistics)
 
     def _load(
         self,
@@ -167,7 +167,7 @@ class LakeTable:
         field = fields[position]
         column = self._columns[field.name]
         convert = partial(from_arrow, field=field, is_declared=field.name in self._declared)
-        with readable(file.source, Format.PARQUET):
+        with readable(file.source, FileFormat.PARQUET):
             if column in file.constants:
                 return repeated(convert(file.constants[column]), length)
             chunks = file.read(column, None if number is None else [number])
@@ -203,7 +203,7 @@ def _packed(kept: NDArray[np.bool_] | None) -> Any:
     return None if kept is None or kept.all() else from_numpy(kept)
 
 
-def _find(column: LakeColumn, fields: Any, source: Source) -> int | None:
+def _find(column: LakeColumn, fields: Any, source: FileVersion) -> int | None:
     ids = [int((each.metadata or _NO_METADATA).get(b"PARQUET:field_id", -1)) for each in fields]
     if column.id is not None and any(each >= 0 for each in ids):
         return ids.index(column.id) if column.id in ids else None
@@ -216,7 +216,7 @@ def _find(column: LakeColumn, fields: Any, source: Source) -> int | None:
     return next(exact, next((at for at, it in enumerate(names) if it.lower() in loose), None))
 
 
-def _projected(values: Any, column: LakeColumn, source: Source) -> Any:
+def _projected(values: Any, column: LakeColumn, source: FileVersion) -> Any:
     """As the table's type of today, whose fields may have been added, renamed or widened."""
     values, arrow = plain(values), column.arrow
     if pa.types.is_null(values.type):

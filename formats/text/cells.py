@@ -12,7 +12,7 @@ from ...values.errors import SqlError
 from ...values.kernels import compute, patched, string_bytes, to_numpy
 from ...values.types import Type
 from ..reader import distinct_names
-from ..sources import Source
+from ..sources import FileVersion
 
 _FIRST_COMBINING_BYTE = 0xCC
 """UTF-8 without a byte from here up is composed already."""
@@ -30,7 +30,7 @@ class Typed:
 
 @dataclass(frozen=True, slots=True)
 class Cells:
-    source: Source
+    source: FileVersion
     columns: Mapping[str, Chunk]
     """An empty field is NULL, and an empty string was written as one."""
     length: int

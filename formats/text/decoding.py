@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from typing import TextIO
 
-from ..sources import Source
+from ..sources import FileVersion
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -23,7 +23,7 @@ codecs.register_error("howdah.mark", lambda error: (_UNDECODED, getattr(error, "
 
 
 @contextmanager
-def text_of(source: Source, encoding: str) -> Generator[tuple[TextIO, Callable[[], int]]]:
+def text_of(source: FileVersion, encoding: str) -> Generator[tuple[TextIO, Callable[[], int]]]:
     """In `encoding` unless it has a BOM. `require_text` finds what could not be decoded."""
     with source.unpacked() as (stream, position):
         buffered = io.BufferedReader(stream)
@@ -37,7 +37,7 @@ def text_of(source: Source, encoding: str) -> Generator[tuple[TextIO, Callable[[
             raise source.fault(f"it is not {encoding}: {error}", _HINT) from None
 
 
-def require_text(text: str, source: Source, first_line: int, encoding: str) -> None:
+def require_text(text: str, source: FileVersion, first_line: int, encoding: str) -> None:
     for mark, problem, hint in (
         (_UNDECODED, f"a byte is not {encoding.removesuffix('-sig')}", _HINT),
         ("\0", "there is a NUL", "If the file is UTF-16, set the option encoding to utf-16-le."),

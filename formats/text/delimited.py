@@ -19,11 +19,11 @@ from ...values.columns import Chunk
 from ...values.errors import SqlError
 from ...values.kernels import compute, from_numpy, to_numpy
 from ..options import ReadOptions
-from ..sources import Source, Watch
+from ..sources import FileVersion, Watch
 from .cells import Cells
 from .decoding import require_text, text_of
 from .grids import SAMPLE_ROWS, Row, find_heading, refuse_total
-from .records import LONGEST_RECORD, OMITTED, Block, Dialect, blocks, reshaped
+from .records import LONGEST_RECORD, OMITTED, Dialect, RecordBlock, blocks, reshaped
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_CHARACTERS = 1 << 20
@@ -38,7 +38,7 @@ csv.field_size_limit(max(csv.field_size_limit(), LONGEST_RECORD))
 
 
 class DelimitedFile:
-    def __init__(self, source: Source, options: ReadOptions) -> None:
+    def __init__(self, source: FileVersion, options: ReadOptions) -> None:
         self._source, self._options = source, options
         with text_of(source, options.encoding) as (stream, _):
             skipped = len(list(islice(stream, options.skip or 0)))
@@ -113,7 +113,7 @@ class DelimitedFile:
                 line=next(each for each in marked if each >= self._heading.line),
             )
 
-    def _last(self, block: Block) -> Cells:
+    def _last(self, block: RecordBlock) -> Cells:
         text, footer = block.text, self._options.footer
         if self._is_fenced:
             text = text.rstrip().removesuffix(_FENCE)
@@ -127,7 +127,7 @@ class DelimitedFile:
             refuse_total(last, partial(cells.line, cells.length - 1), self._source)
         return cells
 
-    def _parsed(self, block: Block, *, is_last: bool) -> Cells:
+    def _parsed(self, block: RecordBlock, *, is_last: bool) -> Cells:
         options, dialect, width = self._options, self._dialect, len(self.labels)
         bad_lines: list[int] = []
         columns = self._columns(block)
@@ -162,7 +162,7 @@ class DelimitedFile:
             bad_lines=bad_lines,
         )
 
-    def _columns(self, block: Block) -> list[Chunk] | None:
+    def _columns(self, block: RecordBlock) -> list[Chunk] | None:
         """The block's columns, or None if a row has too few or too many values."""
         dialect, names, text = self._dialect, list(self.labels), block.text
         if dialect.comment is not None or self._options.skips_bad_rows:
@@ -224,7 +224,7 @@ class DelimitedFile:
         return self._source.fault(problem, hint, line=row.line)
 
 
-def _delimiters(source: Source, text: str) -> str:
+def _delimiters(source: FileVersion, text: str) -> str:
     """A name such as `.tsv` settles it, unless the file plainly has another."""
     is_named = re.search(r"(?i)\.(tsv|tab)(\.\w+)?$", source.path)
     first = re.split(r"[\r\n]", text.lstrip(), maxsplit=1)[0]

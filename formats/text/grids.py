@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..options import ReadOptions
 from ..reader import EmptyFileError
-from ..sources import Source
+from ..sources import FileVersion
 from .cells import column_names
 from .spellings import NULL_MARKS, is_typed
 
@@ -43,7 +43,7 @@ class Heading:
     notes: Sequence[str]
 
 
-def find_heading(sample: Sequence[Row], source: Source, options: ReadOptions) -> Heading:
+def find_heading(sample: Sequence[Row], source: FileVersion, options: ReadOptions) -> Heading:
     """`sample` has the first rows that are not blank, and that `skip` has left."""
     if not sample:
         raise EmptyFileError(source)
@@ -81,7 +81,7 @@ def find_heading(sample: Sequence[Row], source: Source, options: ReadOptions) ->
     )
 
 
-def refuse_total(last: Sequence[str], line: Callable[[], int], source: Source) -> None:
+def refuse_total(last: Sequence[str], line: Callable[[], int], source: FileVersion) -> None:
     """Summing a column with its own total in it would double the answer."""
     label, *rest = [each for each in last if each] or [""]
     if _TOTAL.fullmatch(label) and any(map(is_typed, rest)):
@@ -137,7 +137,7 @@ def _typed_columns(rows: Sequence[Row]) -> set[int]:
     return {at for at, _ in cells} - {at for at, cell in cells if not is_typed(cell)}
 
 
-def _require_names(first: Row, rest: Sequence[Row], source: Source) -> None:
+def _require_names(first: Row, rest: Sequence[Row], source: FileVersion) -> None:
     typed = _typed_columns(rest) & first.filled
     if _has_values(first) and all(is_typed(first.cells[at]) for at in typed):
         raise source.fault(
@@ -148,7 +148,7 @@ def _require_names(first: Row, rest: Sequence[Row], source: Source) -> None:
         )
 
 
-def _refuse_lone_name(first: Row, second: Row, source: Source) -> None:
+def _refuse_lone_name(first: Row, second: Row, source: FileVersion) -> None:
     is_full = len(second.filled) > 1 and not _has_values(second)
     if is_full and first.filled == {min(second.filled)}:
         raise source.fault(
@@ -158,7 +158,7 @@ def _refuse_lone_name(first: Row, second: Row, source: Source) -> None:
         )
 
 
-def _refuse_second_header(data: Sequence[Row], source: Source) -> None:
+def _refuse_second_header(data: Sequence[Row], source: FileVersion) -> None:
     is_enough = len(data) > 2 or (
         len(data) == 2 and len(data[0].filled) > 1 and not _has_values(data[0])
     )

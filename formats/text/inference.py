@@ -9,21 +9,21 @@ from ...values import types as t
 from ...values.errors import SqlError, SqlState
 from ...values.types import Type
 from ..options import ReadOptions
-from ..sources import Format
+from ..sources import FileFormat
 from ..widening import common_type
-from .spellings import CURRENCIES, MOMENTS, NUMBERED_DATE, NUMBERS, Kind
+from .spellings import CURRENCIES, MOMENTS, NUMBERED_DATE, NUMBERS, CellKind
 from .survey import Sighting, Survey
 
-_MARKS = {Kind.POINT: ".", Kind.COMMA: ","}
+_MARKS = {CellKind.POINT: ".", CellKind.COMMA: ","}
 _TYPES = {
-    Kind.BOOLEAN: t.BOOL,
-    Kind.INTEGER: t.INT8,
-    Kind.POINT: t.NUMERIC,
-    Kind.COMMA: t.NUMERIC,
-    Kind.DATE: t.DATE,
-    Kind.TIMESTAMP: t.TIMESTAMP,
-    Kind.INSTANT: t.TIMESTAMPTZ,
-    Kind.TIME: t.TIME,
+    CellKind.BOOLEAN: t.BOOL,
+    CellKind.INTEGER: t.INT8,
+    CellKind.POINT: t.NUMERIC,
+    CellKind.COMMA: t.NUMERIC,
+    CellKind.DATE: t.DATE,
+    CellKind.TIMESTAMP: t.TIMESTAMP,
+    CellKind.INSTANT: t.TIMESTAMPTZ,
+    CellKind.TIME: t.TIME,
 }
 _PLAIN_NUMBER = re.compile(r"-?[09]+(?:\.9+)?")
 _LIKE_A_LIST = re.compile(r"9+(?:,9+)?")
@@ -46,7 +46,7 @@ class TypeInference:
     which makes an error or leaves the column as text."""
 
     def __init__(
-        self, surveys: Collection[Survey], options: ReadOptions, format: Format, delimiter: str
+        self, surveys: Collection[Survey], options: ReadOptions, format: FileFormat, delimiter: str
     ) -> None:
         self._options, self._format, self._delimiter = options, format, delimiter
         self._shown = set(filter(None, map(_shown_mark, surveys)))
@@ -57,13 +57,13 @@ class TypeInference:
         if t.JSONB in survey.types:
             return t.JSONB
         if survey.kinds and not survey.shapes:
-            keeps_marks = self._format is Format.JSON and self._options.null is None
+            keeps_marks = self._format is FileFormat.JSON and self._options.null is None
             return t.TEXT if survey.has_marks and keeps_marks else typed
-        if self._format is Format.CSV:
+        if self._format is FileFormat.CSV:
             return self._spelled(survey)
         # Text stays text. But JSON has no other way to write a date.
-        is_iso = self._format is Format.JSON and all(map(_ISO_START.match, survey.shapes))
-        is_time = self._format is Format.JSON and Kind.TIME in survey.kinds
+        is_iso = self._format is FileFormat.JSON and all(map(_ISO_START.match, survey.shapes))
+        is_time = self._format is FileFormat.JSON and CellKind.TIME in survey.kinds
         if is_time or (survey.kinds & MOMENTS and (is_iso or self._options.date_order)):
             return common_type(typed or self._spelled(survey), self._spelled(survey))
         return t.TEXT
@@ -79,7 +79,7 @@ class TypeInference:
         odd = survey.misfit or (survey.first if survey.types or looks_typed else None)
         if odd is None:
             return None
-        cause = f'"{odd.text}"' if self._format is Format.CSV else f'the text "{odd.text}"'
+        cause = f'"{odd.text}"' if self._format is FileFormat.CSV else f'the text "{odd.text}"'
         advice = "; the option types can change that" * bool(looks_typed)
         return f'{odd.place}: column "{name}" is text, because of {cause}{advice}'
 

@@ -16,7 +16,7 @@ from ...values.json.syntax import quote
 from ...values.kernels import nulls, string_bytes
 from ...values.types import Type
 from ..options import ReadOptions
-from ..sources import Source, Watch
+from ..sources import FileVersion, Watch
 from .cells import Cells, Typed
 from .decoding import count_lines, require_text, text_of
 from .survey import number_type
@@ -58,7 +58,7 @@ class JsonFile:
     delimiter = ""
     notes: Sequence[str] = ()
 
-    def __init__(self, source: Source, options: ReadOptions) -> None:
+    def __init__(self, source: FileVersion, options: ReadOptions) -> None:
         self._source, self._options = source, options
         self.labels: Mapping[str, str | None] = {}
 

@@ -18,7 +18,7 @@ from ...values.kernels import compute, from_numpy, to_numpy
 from ...values.types import Category, Field, Type
 from ..options import ReadOptions
 from ..reader import EmptyFileError, Tell, absent
-from ..sources import Format, Source, Watch
+from ..sources import FileFormat, FileVersion, Watch
 from ..widening import parse_exactly, refuse_codes
 from .cells import Cells, column_names, composed
 from .delimited import DelimitedFile
@@ -46,18 +46,18 @@ class CellFile(Protocol):
     def cells(self, watch: Watch) -> Iterator[Cells]: ...
 
 
-CELL_FILES: Mapping[Format, Callable[[Source, ReadOptions], CellFile]] = {
-    Format.CSV: DelimitedFile,
-    Format.JSON: JsonFile,
-    Format.EXCEL: Sheet,
+CELL_FILES: Mapping[FileFormat, Callable[[FileVersion, ReadOptions], CellFile]] = {
+    FileFormat.CSV: DelimitedFile,
+    FileFormat.JSON: JsonFile,
+    FileFormat.EXCEL: Sheet,
 }
 
 
 class TextFile:
     def __init__(
         self,
-        source: Source,
-        format: Format,
+        source: FileVersion,
+        format: FileFormat,
         options: ReadOptions,
         watch: Watch,
         *,
@@ -73,14 +73,14 @@ class TextFile:
         self._by_key: defaultdict[str, Survey] = defaultdict(lambda: Survey(options.null))
         self._by_key.update((each, Survey(options.null)) for each in file.labels)
         self._empty_rows, self._blocks_surveyed = 0, 0
-        self._presumes = presumes and format is Format.CSV
+        self._presumes = presumes and format is FileFormat.CSV
         for cells in file.cells(watch):
             self._survey(cells)
             if self._presumes and any(each.has_values for each in self._by_key.values()):
                 break
         self._infer()
         # A sheet is held in memory, so it is opened again.
-        self._file = None if format is Format.EXCEL else file
+        self._file = None if format is FileFormat.EXCEL else file
 
     def _survey(self, cells: Cells) -> None:
         columns = [(self._by_key[key], key) for key in cells.columns]

@@ -11,7 +11,7 @@ from ...native.code import Code
 from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Text, is_among
-from ..sources import Source
+from ..sources import FileVersion
 from .decoding import count_lines, require_text
 
 BLOCK_CHARACTERS = 4 << 20
@@ -93,7 +93,7 @@ class Dialect:
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class RecordBlock:
     text: str
     first_line: int
     quotes_all: bool
@@ -101,15 +101,15 @@ class Block:
 
 
 def blocks(
-    stream: TextIO, dialect: Dialect, source: Source, line: int, advance: Callable[[], None]
-) -> Iterator[Block]:
+    stream: TextIO, dialect: Dialect, source: FileVersion, line: int, advance: Callable[[], None]
+) -> Iterator[RecordBlock]:
     """`line` is the number of the stream's next."""
     while text := stream.read(BLOCK_CHARACTERS):
         text += stream.readline(LONGEST_RECORD)
         advance()
         if (quotes_all := _as_written(text, dialect)) is not None:
             require_text(text, source, line, stream.encoding)
-            yield Block(text, line, quotes_all)
+            yield RecordBlock(text, line, quotes_all)
             line += count_lines(text)
             continue
         parts, more = dialect.split(dialect.standard(text)), 64
@@ -127,7 +127,7 @@ def blocks(
 
 
 def _as_written(text: str, dialect: Dialect) -> bool | None:
-    """`Block.quotes_all` for a text that is sound and needs no change, or else None."""
+    """`RecordBlock.quotes_all` for a text that is sound and needs no change, or else None."""
     marks = dialect.delimiter + dialect.quote
     is_usual = len(dialect.quote) == 1 and len(marks) == 2 and marks.isascii() and " " not in marks
     if not is_usual or dialect.escape not in (None, dialect.quote) or dialect.comment is not None:
@@ -177,8 +177,8 @@ def _survey_fields(code: Code, data: Int, size: Int, delimiter: Int, quote: Int,
 
 
 def reshaped(
-    block: Block, dialect: Dialect, width: int, *, pads: bool, skips: bool
-) -> tuple[Block, list[int]]:
+    block: RecordBlock, dialect: Dialect, width: int, *, pads: bool, skips: bool
+) -> tuple[RecordBlock, list[int]]:
     """With short records padded or records of another width omitted, and the lines of the last."""
     parts = dialect.split(block.text)
     quoted, line = iter(parts[1::2]), block.first_line
@@ -198,7 +198,7 @@ def reshaped(
     return replace(block, text="\n".join(records)), omitted
 
 
-def _checked(parts: list[str], dialect: Dialect, source: Source, line: int) -> Block:
+def _checked(parts: list[str], dialect: Dialect, source: FileVersion, line: int) -> RecordBlock:
     skeleton = _QUOTED.join(parts[::2])
     if stray := dialect.misquoted(skeleton) or dialect.is_open(skeleton):
         before = skeleton[: stray.start()]
@@ -210,4 +210,4 @@ def _checked(parts: list[str], dialect: Dialect, source: Source, line: int) -> B
         parts[::2] = trimmed.split(_QUOTED)
     bare = re.search(rf"[^{_QUOTED}{OMITTED}{re.escape(dialect.delimiter)}\r\n]", trimmed)
     has_gap = dialect.delimiter * 2 in trimmed
-    return Block("".join(parts), line, len(parts) > 1 and not (bare or has_gap))
+    return RecordBlock("".join(parts), line, len(parts) > 1 and not (bare or has_gap))

@@ -12,7 +12,7 @@ NULL_MARKS = frozenset(["", "NULL", "null", "None", "NA", "N/A", "n/a", "#N/A", 
 CURRENCIES = "$€£¥₹"
 
 
-class Kind(Enum):
+class CellKind(Enum):
     BOOLEAN = auto()
     INTEGER = auto()
     POINT = auto()
@@ -50,30 +50,30 @@ _DATE = (
 )
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?(?i:[ap]m))?"
 _PATTERNS = {
-    Kind.BOOLEAN: "(?i:true|false)|t|f",
-    Kind.INTEGER: r"-?(?:0|[1-9]\d*)",
-    Kind.POINT: _number(".", ","),
-    Kind.COMMA: _number(",", "."),
-    Kind.DATE: _DATE,
-    Kind.TIMESTAMP: rf"{_DATE}(?:[ T]{_CLOCK})?",
-    Kind.INSTANT: rf"{_DATE}[ T]{_CLOCK} ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)",
-    Kind.TIME: r"\d\d:\d\d:\d\d(?:\.\d{1,9})?",
+    CellKind.BOOLEAN: "(?i:true|false)|t|f",
+    CellKind.INTEGER: r"-?(?:0|[1-9]\d*)",
+    CellKind.POINT: _number(".", ","),
+    CellKind.COMMA: _number(",", "."),
+    CellKind.DATE: _DATE,
+    CellKind.TIMESTAMP: rf"{_DATE}(?:[ T]{_CLOCK})?",
+    CellKind.INSTANT: rf"{_DATE}[ T]{_CLOCK} ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)",
+    CellKind.TIME: r"\d\d:\d\d:\d\d(?:\.\d{1,9})?",
 }
 _COMPILED = {
     kind: re.compile(pattern.replace(r"\d", "[0-9]")) for kind, pattern in _PATTERNS.items()
 }
-NUMBERS = frozenset([Kind.INTEGER, Kind.POINT, Kind.COMMA])
-MOMENTS = frozenset([Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT])
+NUMBERS = frozenset([CellKind.INTEGER, CellKind.POINT, CellKind.COMMA])
+MOMENTS = frozenset([CellKind.DATE, CellKind.TIMESTAMP, CellKind.INSTANT])
 
 
 @lru_cache(maxsize=4096)
-def kinds_of(text: str) -> frozenset[Kind]:
+def kinds_of(text: str) -> frozenset[CellKind]:
     return frozenset(kind for kind, pattern in _COMPILED.items() if pattern.fullmatch(text))
 
 
 def is_typed(text: str) -> bool:
     """Whether it is a number or a date, and so no name."""
-    return bool(kinds_of(text) - {Kind.BOOLEAN}) and any(map(str.isdigit, text))
+    return bool(kinds_of(text) - {CellKind.BOOLEAN}) and any(map(str.isdigit, text))
 
 
 def standard_numbers(texts: Chunk, mark: str) -> Chunk:
@@ -82,7 +82,9 @@ def standard_numbers(texts: Chunk, mark: str) -> Chunk:
     if mark == "." and len(data) and data.min() >= ord("-") and data.max() <= ord("9"):
         return _replaced(texts, r"^(.+)-$", r"-\1") if _has_suffix(texts, "-") else texts
     group = "," if mark == "." else "."
-    pattern = _PATTERNS[Kind.POINT if mark == "." else Kind.COMMA].replace(r"\s", f"[ {_GAPS}]")
+    pattern = _PATTERNS[CellKind.POINT if mark == "." else CellKind.COMMA].replace(
+        r"\s", f"[ {_GAPS}]"
+    )
     is_number = compute("match_substring_regex", texts, pattern=f"^0*(?:{pattern})$")
     plain = _replaced(texts, f"[{group} {_GAPS}{CURRENCIES}]", "")
     plain = _replaced(plain, rf"^(?:\((.*)\)|(.+)-|{_MINUS}(.*))$", r"-\1\2\3")

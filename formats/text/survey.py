@@ -24,7 +24,7 @@ from ...values.kernels import (
 )
 from ...values.types import Type
 from .cells import Cells
-from .spellings import MOMENTS, NULL_MARKS, NUMBERED_DATE, Kind, kinds_of
+from .spellings import MOMENTS, NULL_MARKS, NUMBERED_DATE, CellKind, kinds_of
 
 _NINES = bytes.maketrans(b"012345678", b"9" * 9)
 _MOST_SHAPES = 500
@@ -54,7 +54,7 @@ class Sighting:
 class Survey:
     def __init__(self, null: str | None) -> None:
         self._marks = NULL_MARKS if null is None else frozenset(["", null])
-        self.kinds: frozenset[Kind] = frozenset(Kind)
+        self.kinds: frozenset[CellKind] = frozenset(CellKind)
         """Those that every value could be. With none left, the column is text."""
         self.shapes: set[str] = set()
         self.types: set[Type] = set()
@@ -124,7 +124,7 @@ class Survey:
         if self.example is None and (shape := next(two_way, None)):
             self.example = sighting(shape)
 
-    def _odd_one(self, kinds: frozenset[Kind], counts: dict[str, int]) -> str | None:
+    def _odd_one(self, kinds: frozenset[CellKind], counts: dict[str, int]) -> str | None:
         """Codes with and without a leading zero are text, and nobody is surprised by that."""
         fitting = {
             kind: sum(n for it, n in counts.items() if kind in kinds_of(it)) for kind in kinds
@@ -136,11 +136,11 @@ class Survey:
 
     def _note_values(self, texts: Any, shapes: set[str]) -> None:
         """What the shapes do not tell."""
-        if Kind.INTEGER in self.kinds and any(len(each.lstrip("-")) > 18 for each in shapes):
+        if CellKind.INTEGER in self.kinds and any(len(each.lstrip("-")) > 18 for each in shapes):
             self.is_long |= not _are_bigints(texts.filter(_matches(texts, r"^-?\d+$")))
         if any(re.search("[09][eE]", each) for each in shapes):
             self.is_float |= _any_match(texts, _FLOAT_EXPONENT)
-        if Kind.TIME in self.kinds and _any_match(texts, r"^(2[4-9]|[3-9])|:[6-9]"):
+        if CellKind.TIME in self.kinds and _any_match(texts, r"^(2[4-9]|[3-9])|:[6-9]"):
             self.kinds = frozenset()  # They are durations.
 
     def _note_dates(self, texts: Chunk, shapes: set[str]) -> int:

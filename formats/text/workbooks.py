@@ -23,7 +23,7 @@ from ...values.columns import Chunk
 from ...values.types import Type
 from ..options import EVERY_SHEET, ReadOptions
 from ..reader import EmptyFileError
-from ..sources import Source, Watch
+from ..sources import FileVersion, Watch
 from .cells import Cells, Typed
 from .grids import SAMPLE_ROWS, Row, find_heading, refuse_total
 from .survey import number_type
@@ -50,7 +50,7 @@ class _Line(NamedTuple):
         return Row(self.number, [_text(each) for each in self.values], self.number + 1)
 
 
-def sheet_names(source: Source) -> list[str]:
+def sheet_names(source: FileVersion) -> list[str]:
     """The sheets that can be seen and have cells."""
     with _workbook(source) as (book, _):
         return [each for each in _visible(book) if book.get_sheet_by_name(each).height]
@@ -59,7 +59,7 @@ def sheet_names(source: Source) -> list[str]:
 class Sheet:
     delimiter = ""
 
-    def __init__(self, source: Source, options: ReadOptions) -> None:
+    def __init__(self, source: FileVersion, options: ReadOptions) -> None:
         self._source, self._options = source, options
         self.notes: list[str] = []
         with _workbook(source) as (book, content):
@@ -149,7 +149,7 @@ class Sheet:
 
 
 @contextmanager
-def _workbook(source: Source) -> Generator[tuple[Any, bytes]]:
+def _workbook(source: FileVersion) -> Generator[tuple[Any, bytes]]:
     if not source.size:
         raise EmptyFileError(source)
     with source.unpacked() as (file, _):

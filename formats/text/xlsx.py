@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 from zipfile import BadZipFile, ZipFile
 
-from ..sources import Source
+from ..sources import FileVersion
 
 _BOOK = "xl/workbook.xml"
 _STYLES = "xl/styles.xml"
@@ -30,7 +30,7 @@ class Details:
     notes: list[str] = field(default_factory=list[str])
 
 
-def sheet_details(content: bytes, name: str, source: Source) -> Details:
+def sheet_details(content: bytes, name: str, source: FileVersion) -> Details:
     """Nothing for a workbook of another kind. A formula with no stored value is an error."""
     try:
         archive = ZipFile(BytesIO(content))
@@ -47,7 +47,9 @@ def sheet_details(content: bytes, name: str, source: Source) -> Details:
         raise source.fault(f"it is damaged: {error}") from None
 
 
-def _details(sheet: bytes, paddings: dict[str, str], is_stale: bool, source: Source) -> Details:
+def _details(
+    sheet: bytes, paddings: dict[str, str], is_stale: bool, source: FileVersion
+) -> Details:
     found, errors = Details(), Counter[str]()
     first_error, results = 0, dict[str, int]()
     for row, column, cell in _cells(sheet):
@@ -75,7 +77,7 @@ def _details(sheet: bytes, paddings: dict[str, str], is_stale: bool, source: Sou
     return found
 
 
-def _uncalculated(source: Source, row: int) -> Exception:
+def _uncalculated(source: FileVersion, row: int) -> Exception:
     hint = "Open the workbook in a spreadsheet program and save it, which stores the results."
     return source.fault("a formula has never been calculated", hint, line=row + 1)
 

@@ -18,7 +18,7 @@ from ...values.codecs import codec
 from ...values.errors import SqlError, SqlState, unsupported
 from ...values.kernels import fixed_width_column
 from ...values.types import Field
-from ..sources import Format, Source
+from ..sources import FileFormat, FileVersion
 from .columns import from_arrow
 from .int96 import int96_columns, with_nanoseconds
 from .scalars import plain_type
@@ -37,7 +37,7 @@ _parquet: Any = pq
 
 
 @contextmanager
-def readable(source: Source, format: Format) -> Generator[None]:
+def readable(source: FileVersion, format: FileFormat) -> Generator[None]:
     try:
         yield
     except SqlError as error:
@@ -66,7 +66,7 @@ def decoded(schema: Any) -> Any:
 
 
 class Parquet:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: FileVersion) -> None:
         self.source = source
         self.metadata: Any = None
         with self._opened() as file:
@@ -102,7 +102,7 @@ class Parquet:
         column, length = read("us"), sum(self.lengths[each] for each in groups)
         if len(column) != length:
             raise self.source.fault(f"it is damaged: {len(column)} values for {length} rows")
-        with readable(self.source, Format.PARQUET):
+        with readable(self.source, FileFormat.PARQUET):
             if at in self._int96:
                 return [self._restored(at, column.combine_chunks(), read("ns").combine_chunks())]
             return [self._restored(at, each, None) for each in column.chunks]
@@ -143,7 +143,7 @@ class Parquet:
         # The reader does not check that bounds of this type are as long as the schema says.
         if column.physical_type == "FIXED_LEN_BYTE_ARRAY" and not _is_tight_decimal(column):
             return None
-        with readable(self.source, Format.PARQUET):
+        with readable(self.source, FileFormat.PARQUET):
             self._without_pages.read_row_groups([group], [leaf], use_threads=False)
             chunk = self.metadata.row_group(group).column(leaf)
         if chunk.physical_type != column.physical_type:
@@ -165,7 +165,7 @@ class Parquet:
     @contextmanager
     def _opened(self, int96_unit: str = "us") -> Generator[Any]:
         """Spark's old timestamps can overflow as nanoseconds."""
-        with self.source.opened() as file, readable(self.source, Format.PARQUET):
+        with self.source.opened() as file, readable(self.source, FileFormat.PARQUET):
             yield _parquet.ParquetFile(
                 file,
                 metadata=self.metadata,

@@ -15,9 +15,9 @@ from ...values import types as t
 from ...values.columns import Chunk, Vector
 from ...values.kernels import from_numpy
 from ...values.types import Field, Type
-from ..pieces import Group
+from ..pieces import RowGroup
 from ..reader import Tell, absent, distinct_names
-from ..sources import Format, Source, Watch
+from ..sources import FileFormat, FileVersion, Watch
 from .columns import from_arrow, type_of
 from .pandas import named_range, period_frequency, period_texts
 from .parquet import Parquet, decoded, readable
@@ -31,7 +31,12 @@ class _TypedFile:
     """`declared` names the columns whose type the user has chosen, whatever that loses."""
 
     def __init__(
-        self, source: Source, format: Format, schema: Any, length: int, declared: Collection[str]
+        self,
+        source: FileVersion,
+        format: FileFormat,
+        schema: Any,
+        length: int,
+        declared: Collection[str],
     ) -> None:
         self.source, self._format, self._declared = source, format, declared
         self._periods = {at: it for at, each in enumerate(schema) if (it := period_frequency(each))}
@@ -80,9 +85,9 @@ class _TypedFile:
 
 
 class ParquetFile(_TypedFile):
-    def __init__(self, source: Source, declared: Collection[str]) -> None:
+    def __init__(self, source: FileVersion, declared: Collection[str]) -> None:
         self._file = file = Parquet(source.held())
-        super().__init__(source, Format.PARQUET, file.schema, sum(file.lengths), declared)
+        super().__init__(source, FileFormat.PARQUET, file.schema, sum(file.lengths), declared)
 
     def batches(self, fields: Sequence[Field], watch: Watch, tell: Tell) -> Iterator[Data]:
         start, total = 0, max(sum(self._file.lengths), 1)
@@ -90,12 +95,12 @@ class ParquetFile(_TypedFile):
             watch(self.source.size * length // total)
             yield self._data(fields, columns, range(start, start := start + length))
 
-    def groups(self, fields: Sequence[Field], watch: Watch) -> Iterator[Group]:
+    def groups(self, fields: Sequence[Field], watch: Watch) -> Iterator[RowGroup]:
         for number, stop in enumerate(accumulate(self._file.lengths)):
             if length := self._file.lengths[number]:
                 yield self._group(fields, number, stop - length, length)
 
-    def _group(self, fields: Sequence[Field], number: int, start: int, length: int) -> Group:
+    def _group(self, fields: Sequence[Field], number: int, start: int, length: int) -> RowGroup:
         def load(position: int) -> Vector:
             field = fields[position]
             if field.name not in self._places:
@@ -111,14 +116,14 @@ class ParquetFile(_TypedFile):
             return self._file.statistics(at, number, field)
 
         size = self._file.metadata.row_group(number).total_byte_size
-        return Group(length, size, load, statistics)
+        return RowGroup(length, size, load, statistics)
 
 
 class ArrowFile(_TypedFile):
-    def __init__(self, source: Source, declared: Collection[str]) -> None:
+    def __init__(self, source: FileVersion, declared: Collection[str]) -> None:
         with _arrow_file(source) as (schema, batches):
             length = sum(each.num_rows for each in batches) if named_range(schema) else 0
-        super().__init__(source, Format.ARROW, schema, length, declared)
+        super().__init__(source, FileFormat.ARROW, schema, length, declared)
 
     def batches(self, fields: Sequence[Field], watch: Watch, tell: Tell) -> Iterator[Data]:
         start, wanted = 0, self._wanted(fields)
@@ -134,9 +139,9 @@ class ArrowFile(_TypedFile):
 
 
 @contextmanager
-def _arrow_file(source: Source) -> Generator[tuple[Any, Iterator[Any]]]:
+def _arrow_file(source: FileVersion) -> Generator[tuple[Any, Iterator[Any]]]:
     """Its schema and its batches, be it in the format for files or in that for streams."""
-    with source.opened() as file, readable(source, Format.ARROW):
+    with source.opened() as file, readable(source, FileFormat.ARROW):
         if file.read(6) == b"ARROW1":
             reader = _arrow.ipc.open_file(file)
             yield decoded(reader.schema), map(reader.get_batch, range(reader.num_record_batches))

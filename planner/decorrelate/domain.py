@@ -24,7 +24,7 @@ class Branch:
 
 
 @dataclass(frozen=True, slots=True)
-class Domain:
+class CorrelationDomain:
     """`rows` has a column for each of `columns`, and is unique on those for `keys`."""
 
     rows: Plan

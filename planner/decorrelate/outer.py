@@ -32,7 +32,7 @@ from ..plan.operators import (
 from ..plan.properties import can_fail, conjunction, free_columns, is_volatile, output_set
 from ..plan.tree import descendants
 from .building import SharedPlans, exists, extend, named, numbered, only_if
-from .domain import Domain, depends_on_values_only
+from .domain import CorrelationDomain, depends_on_values_only
 from .laziness import skipped_unless, with_guarded_filters
 from .lift import lift
 from .ordering import in_input_order
@@ -140,7 +140,7 @@ class Outer:
         if kind is not JoinKind.LEFT:
             self._source = None
 
-    def _domain(self, subplan: Plan, guard: Expr) -> Domain:
+    def _domain(self, subplan: Plan, guard: Expr) -> CorrelationDomain:
         """The distinct outer values that `subplan` reads; or each row, where that is not enough."""
         read = free_columns(subplan)
         columns = tuple(dict.fromkeys(each for each in self.plan.output if each in read))
@@ -149,11 +149,11 @@ class Outer:
             known = not_null(self.plan)
             rows = filtered(self._rows_again({*columns, *free_columns(guard)}), [guard])
             keys = tuple(Binding(column.renewed(), Ref(column)) for column in columns)
-            return Domain(Aggregate(rows, keys), columns, columns, known)
+            return CorrelationDomain(Aggregate(rows, keys), columns, columns, known)
         self.plan, number = numbered(self.plan)
         columns = (number, *columns)
         rows = selected(filtered(self._rows_again(set(columns)), [guard]), columns)
-        return Domain(rows, columns, (number,), frozenset([number]))
+        return CorrelationDomain(rows, columns, (number,), frozenset([number]))
 
     def _rows_again(self, needed: set[Column]) -> Plan:
         """A plan to `renew` that gives the same rows, with at least the `needed` columns."""

@@ -65,7 +65,7 @@ from .building import (
     passing_also,
     with_positions,
 )
-from .domain import Branch, Domain
+from .domain import Branch, CorrelationDomain
 from .empty import or_empty_value
 from .ordering import expose_order, in_input_order, within_limit
 
@@ -113,7 +113,7 @@ def as_projection(values: Values) -> Project:
 class Pusher:
     """Each operator is made to work within the rows of one member of the domain."""
 
-    def __init__(self, domain: Domain) -> None:
+    def __init__(self, domain: CorrelationDomain) -> None:
         self._domain = domain
         self._cte_widths: dict[int, int] = {}
         """The CTEs that have the domain's keys added, and the number of their own columns."""

@@ -24,8 +24,8 @@ from ..plan.properties import (
 from ..plan.ranges import range_search
 from .forecast import LOOKUP_COST, forecast
 from .naming import PlanPrinter
-from .options import Options
-from .steps import Measurement, Step, Value
+from .options import ExplainOptions
+from .steps import ExplainNode, Measurement, Value
 
 Measure: TypeAlias = Callable[[Plan], Measurement]
 
@@ -34,15 +34,22 @@ _SHOW_FILTERS = ("Scan", "Join", "Loop", "Aggregate", "WindowAgg")
 
 
 def describe(
-    plan: Plan, catalog: CatalogReader, options: Options, measure: Measure = lambda _: Measurement()
-) -> Step:
+    plan: Plan,
+    catalog: CatalogReader,
+    options: ExplainOptions,
+    measure: Measure = lambda _: Measurement(),
+) -> ExplainNode:
     root = physical.physical(plan)
     return Describer([root], catalog, options, measure).step(root)
 
 
 class Describer:
     def __init__(
-        self, roots: Sequence[Plan], catalog: CatalogReader, options: Options, measure: Measure
+        self,
+        roots: Sequence[Plan],
+        catalog: CatalogReader,
+        options: ExplainOptions,
+        measure: Measure,
     ) -> None:
         self._catalog = catalog
         self._options = options
@@ -51,17 +58,17 @@ class Describer:
         qualifies = options.verbose or sum(map(_count_relations, roots)) > 1
         self._printer = PlanPrinter(self._name_subplan, qualifies=qualifies)
         self._subplan_names: dict[int, str] = {}
-        self._subplans: list[Step] = []
+        self._subplans: list[ExplainNode] = []
         """Those first seen in the expressions of the operator at hand."""
         self._recursions: set[int] = set()
 
-    def step(self, plan: Plan) -> Step:
+    def step(self, plan: Plan) -> ExplainNode:
         around, self._subplans = self._subplans, []
         step = self._operator(plan).with_subplans(self._subplans)
         self._subplans = around
         return step
 
-    def _operator(self, plan: Plan) -> Step:
+    def _operator(self, plan: Plan) -> ExplainNode:
         match plan:
             case plans.Scan():
                 return self._scan(plan)
@@ -98,17 +105,17 @@ class Describer:
             case _:
                 raise AssertionError(f"no step for {type(plan).__name__}")
 
-    def _new(self, node_type: str, plan: Plan, inputs: Sequence[Step] = ()) -> Step:
+    def _new(self, node_type: str, plan: Plan, inputs: Sequence[ExplainNode] = ()) -> ExplainNode:
         sides = ["Member"] * len(inputs) if node_type == "Append" else ["Outer", "Inner"]
-        return Step(
+        return ExplainNode(
             node_type,
             forecast(plan, [each.forecast for each in inputs], self._estimator),
             self._measure(plan),
             tuple(map(self._printer.column, plan.output)),
-            children=tuple(map(Step.serving_as, inputs, sides)),
+            children=tuple(map(ExplainNode.serving_as, inputs, sides)),
         )
 
-    def _absorbed(self, plan: Plan, below: Step) -> Step:
+    def _absorbed(self, plan: Plan, below: ExplainNode) -> ExplainNode:
         """`below` doing the work of `plan` too, which has no step of its own."""
         ahead = forecast(plan, [below.forecast], self._estimator)
         measured = self._measure(plan)
@@ -125,7 +132,9 @@ class Describer:
             self._subplans.append(step)
         return self._subplan_names[id(subquery)]
 
-    def _on_relation(self, step: Step, verb: str, name: str, alias: str, schema_oid: int) -> Step:
+    def _on_relation(
+        self, step: ExplainNode, verb: str, name: str, alias: str, schema_oid: int
+    ) -> ExplainNode:
         schema = self._catalog.object(schema_oid) if self._options.verbose else None
         identity: dict[str, Value] = {**step.identity, "Relation Name": name}
         if schema:
@@ -133,7 +142,7 @@ class Describer:
         title = _titled(verb, name, alias, schema and schema.name)
         return replace(step, title=title, identity={**identity, "Alias": alias})
 
-    def _scan(self, scan: plans.Scan) -> Step:
+    def _scan(self, scan: plans.Scan) -> ExplainNode:
         alias, relation = self._printer.relation(scan.alias, scan.columns), scan.relation
         source = relation.source if isinstance(relation, Table) else None
         step = self._new(node_type := "Foreign Scan" if source else "Seq Scan", scan)
@@ -145,7 +154,7 @@ class Describer:
             relation = view  # It reads what is kept for an incremental view.
         return self._on_relation(step, node_type, relation.name, alias, relation.parent_oid)
 
-    def _values(self, values: plans.Values) -> Step:
+    def _values(self, values: plans.Values) -> ExplainNode:
         if len(values.rows) > 1:
             alias = self._printer.relation("*VALUES*", values.columns)
             for cell in values.expressions if Subquery in node_kinds(values) else ():
@@ -159,7 +168,7 @@ class Describer:
         self._printer.bind(map(plans.Binding, values.columns, values.rows[0]))
         return self._new("Result", values)
 
-    def _cte_scan(self, scan: plans.CteScan) -> Step:
+    def _cte_scan(self, scan: plans.CteScan) -> ExplainNode:
         alias = self._printer.relation(scan.alias, scan.columns)
         node_type = "WorkTable Scan" if scan.cte_id in self._recursions else "CTE Scan"
         return replace(
@@ -168,7 +177,7 @@ class Describer:
             identity={"CTE Name": scan.name, "Alias": alias},
         )
 
-    def _filter(self, plan: plans.Filter) -> Step:
+    def _filter(self, plan: plans.Filter) -> ExplainNode:
         below = self.step(plan.input)
         condition = self._printer.show(plan.condition)
         if lookup := key_lookup(plan):
@@ -194,7 +203,7 @@ class Describer:
             details["Rows Removed by Filter"] = round(removed)
         return replace(step, details=details)
 
-    def _index_scan(self, scan: Step, key: Key, condition: str) -> Step:
+    def _index_scan(self, scan: ExplainNode, key: Key, condition: str) -> ExplainNode:
         index = self._catalog.object(key.index_oid) or key
         verb = f"Index Scan using {quote_identifier(index.name)}"
         return replace(
@@ -206,7 +215,7 @@ class Describer:
             details={"Index Cond": condition},
         )
 
-    def _project_set(self, plan: plans.ProjectSet) -> Step:
+    def _project_set(self, plan: plans.ProjectSet) -> ExplainNode:
         inputs = [] if plan.input == plans.ONE_ROW else [self.step(plan.input)]
         calls = [self._printer.show(each.call) for each in plan.calls]
         if inputs:
@@ -224,7 +233,7 @@ class Describer:
             details={"Function Call": ", ".join(calls)} if self._options.verbose else {},
         )
 
-    def _join(self, join: plans.Join) -> Step:
+    def _join(self, join: plans.Join) -> ExplainNode:
         streamed, held = self.step(join.left), self.step(join.right)
         keys, rest = split_join_condition(join)
         if isinstance(join, physical.LateralJoin):
@@ -243,7 +252,9 @@ class Describer:
         if keys:
             built = replace(held.forecast, startup_cost=held.forecast.total_cost)
             waited = replace(held.measurement, startup_time=held.measurement.total_time)
-            held = Step("Hash", built, waited, held.output, children=(held.serving_as("Outer"),))
+            held = ExplainNode(
+                "Hash", built, waited, held.output, children=(held.serving_as("Outer"),)
+            )
             held = replace(held, details=self._memory(join))
         else:
             details |= self._memory(join)
@@ -255,7 +266,7 @@ class Describer:
             details=details,
         )
 
-    def _aggregate(self, plan: plans.Aggregate) -> Step:
+    def _aggregate(self, plan: plans.Aggregate) -> ExplainNode:
         below = self.step(plan.input)
         keys = self._printer.bind(plan.keys)
         self._printer.bind(plan.calls)
@@ -277,7 +288,7 @@ class Describer:
         step = self._new("Aggregate", plan, [below])
         return replace(step, title=title, identity=identity, details=details)
 
-    def _window(self, plan: plans.Window) -> Step:
+    def _window(self, plan: plans.Window) -> ExplainNode:
         below = self.step(plan.input)
         keys = (*map(SortKey, plan.partition), *plan.order)
         if keys and not plan.reuses_sort:
@@ -299,7 +310,7 @@ class Describer:
             details["Run Condition"] = f"({rank} <= {plan.limit})"
         return replace(step, details=details | self._memory(plan))
 
-    def _sort(self, sort: plans.Sort, below: Step) -> Step:
+    def _sort(self, sort: plans.Sort, below: ExplainNode) -> ExplainNode:
         step = self._new("Sort", sort, [below])
         details: dict[str, Value] = {"Sort Key": tuple(map(self._printer.sort_key, sort.keys))}
         if not step.measurement.loops:  # It is a part of a window.
@@ -317,13 +328,15 @@ class Describer:
         sizes = {"Peak Memory Usage": held.memory - held.spilled, "Disk Usage": held.spilled}
         return {name: -(-size // 1024) for name, size in sizes.items() if size}
 
-    def _limit(self, limit: plans.Limit) -> Step:
+    def _limit(self, limit: plans.Limit) -> ExplainNode:
         below = self.step(limit.input)
         for each in limit.expressions:
             self._printer.show(each)
         return self._new("Limit", limit, [below])
 
-    def _set_operation(self, plan: plans.Union | plans.SetOperation | plans.RecursiveUnion) -> Step:
+    def _set_operation(
+        self, plan: plans.Union | plans.SetOperation | plans.RecursiveUnion
+    ) -> ExplainNode:
         if isinstance(plan, plans.RecursiveUnion):
             self._recursions.add(plan.cte_id)
         inputs = [self.step(each) for each in plan.inputs]
@@ -340,7 +353,7 @@ class Describer:
                 step = self._new("SetOp", plan, inputs)
                 return replace(step, title=f"HashSetOp {command}", identity=identity)
 
-    def _write(self, write: plans.Write) -> Step:
+    def _write(self, write: plans.Write) -> ExplainNode:
         operation, table = write.operation.capitalize(), write.table
         step = self._new("ModifyTable", write, [self.step(write.input)])
         details: dict[str, Value] = {}

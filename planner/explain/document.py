@@ -2,12 +2,12 @@
 
 from math import ceil
 
-from .options import Options
-from .report import AppliedRule, Report
-from .steps import Group, Step, Value, fixed
+from .options import ExplainOptions
+from .report import AppliedRule, ExplainReport
+from .steps import ExplainNode, Group, Value, fixed
 
 
-def document(report: Report) -> Group:
+def document(report: ExplainReport) -> Group:
     options = report.options
     root = _step(report.plan, options)
     if report.rewrites:
@@ -26,7 +26,7 @@ def document(report: Report) -> Group:
     return group | _summary(report)
 
 
-def _summary(report: Report) -> dict[str, Value]:
+def _summary(report: ExplainReport) -> dict[str, Value]:
     options = report.options
     group: dict[str, Value] = {}
     if options.settings:
@@ -48,14 +48,14 @@ def _summary(report: Report) -> dict[str, Value]:
     return group
 
 
-def _applied(applied: AppliedRule, options: Options) -> Group:
-    plain = Options(verbose=options.verbose, costs=False)
+def _applied(applied: AppliedRule, options: ExplainOptions) -> Group:
+    plain = ExplainOptions(verbose=options.verbose, costs=False)
     change = zip(("Before", "After"), applied.change or (), strict=False)
     plans = {label: _step(step, plain) for label, step in change}
     return {"Rule": applied.rule, "Detail": applied.detail, **plans}
 
 
-def _step(step: Step, options: Options) -> dict[str, Value]:
+def _step(step: ExplainNode, options: ExplainOptions) -> dict[str, Value]:
     group: dict[str, Value] = {"Node Type": step.node_type}
     if step.relationship:
         group["Parent Relationship"] = step.relationship

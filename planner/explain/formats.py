@@ -7,8 +7,8 @@ from decimal import Decimal
 from xml.sax.saxutils import escape
 
 from .document import document
-from .options import Format
-from .report import Report
+from .options import ExplainFormat
+from .report import ExplainReport
 from .steps import Value
 from .text import text_lines
 
@@ -23,21 +23,21 @@ _XML_ITEMS = {
 """The element for each entry of a list of groups or lists. Any other entry is an `Item`."""
 
 
-def render(report: Report) -> list[str]:
+def render(report: ExplainReport) -> list[str]:
     """The rows of EXPLAIN's result."""
     match report.options.format:
-        case Format.TEXT:
+        case ExplainFormat.TEXT:
             return list(text_lines(report))
-        case Format.JSON:
+        case ExplainFormat.JSON:
             lines = _json([document(report)])
-        case Format.XML:
+        case ExplainFormat.XML:
             query = _indented(_xml("Query", document(report)))
             lines = [
                 '<explain xmlns="http://www.postgresql.org/2009/explain">',
                 *query,
                 "</explain>",
             ]
-        case Format.YAML:
+        case ExplainFormat.YAML:
             lines = _yaml([document(report)])
     return ["\n".join(lines)]
 

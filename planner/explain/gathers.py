@@ -12,8 +12,8 @@ from ..plan.expressions import Ref
 from ..plan.operators import Binding, Plan, Project, Scan
 from ..stages import Intake, Stage, Staged
 from .describe import Describer, Measure
-from .options import Options
-from .steps import Step, Value
+from .options import ExplainOptions
+from .steps import ExplainNode, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +29,10 @@ class Exchanged:
 def describe_stages(
     staged: Staged,
     catalog: CatalogReader,
-    options: Options,
+    options: ExplainOptions,
     measure: Measure,
     exchanged: Mapping[int, Exchanged],
-) -> Step:
+) -> ExplainNode:
     return _StageDescriber(staged, catalog, options, measure, exchanged).step(physical(staged.root))
 
 
@@ -41,7 +41,7 @@ class _StageDescriber(Describer):
         self,
         staged: Staged,
         catalog: CatalogReader,
-        options: Options,
+        options: ExplainOptions,
         measure: Measure,
         exchanged: Mapping[int, Exchanged],
     ) -> None:
@@ -54,7 +54,7 @@ class _StageDescriber(Describer):
         self._shown: set[int] = set()
         self._is_on_server = True
 
-    def _scan(self, scan: Scan) -> Step:
+    def _scan(self, scan: Scan) -> ExplainNode:
         intake = scan.relation
         if not isinstance(intake, Intake):
             return super()._scan(scan)
@@ -71,7 +71,7 @@ class _StageDescriber(Describer):
         step = self._new("Gather", scan, below)
         return replace(step, details=self._details(stage, intake, is_first=bool(below)))
 
-    def _stage(self, stage: Stage) -> list[Step]:
+    def _stage(self, stage: Stage) -> list[ExplainNode]:
         """Only where it is first read."""
         if stage.number in self._shown:
             return []

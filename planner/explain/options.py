@@ -8,7 +8,7 @@ from ...values.errors import SqlError, SqlState
 from ..parse.syntax import Option
 
 
-class Format(StrEnum):
+class ExplainFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
     XML = "xml"
@@ -21,8 +21,8 @@ class Serialization(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
-    format: Format = Format.TEXT
+class ExplainOptions:
+    format: ExplainFormat = ExplainFormat.TEXT
     analyze: bool = False
     verbose: bool = False
     costs: bool = True
@@ -45,15 +45,15 @@ _BOOLEANS = {"true": True, "on": True, "1": True, "false": False, "off": False, 
 _SERIALIZATIONS = {"none": None, "off": None, **{each.value: each for each in Serialization}}
 
 
-def read_options(written: Iterable[Option]) -> Options:
+def read_options(written: Iterable[Option]) -> ExplainOptions:
     """The last of a repeated option counts."""
     switches: dict[str, bool] = {}
-    format, serialize = Format.TEXT, None
+    format, serialize = ExplainFormat.TEXT, None
     for option in written:
         if option.name in _SWITCHES:
             switches[option.name] = _boolean(option)
         elif option.name == "format":
-            format = Format(_choice(option, list(Format)))
+            format = ExplainFormat(_choice(option, list(ExplainFormat)))
         elif option.name == "serialize":
             bare = option.value is None
             serialize = _SERIALIZATIONS["text" if bare else _choice(option, _SERIALIZATIONS)]
@@ -63,7 +63,7 @@ def read_options(written: Iterable[Option]) -> Options:
     on = {name for name, value in switches.items() if value}
     _check_combination(on | ({"serialize"} if serialize else set()))
     analyze = "analyze" in on
-    return Options(
+    return ExplainOptions(
         format,
         analyze,
         verbose="verbose" in on,

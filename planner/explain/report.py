@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from .options import Options
-from .steps import Step
+from .options import ExplainOptions
+from .steps import ExplainNode
 
 
 @dataclass(frozen=True, slots=True)
 class AppliedRule:
     rule: str
     detail: str
-    change: tuple[Step, Step] | None = None
+    change: tuple[ExplainNode, ExplainNode] | None = None
     """The part of the plan that it rewrote, before and after."""
 
 
@@ -55,9 +55,9 @@ class Compilation:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
-    options: Options
-    plan: Step
+class ExplainReport:
+    options: ExplainOptions
+    plan: ExplainNode
     planning_time: float
     rewrites: tuple[AppliedRule, ...] = ()
     misses: tuple[NearMiss, ...] = ()

@@ -36,7 +36,7 @@ class Measurement:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class ExplainNode:
     node_type: str
     forecast: Forecast
     measurement: Measurement
@@ -46,14 +46,14 @@ class Step:
     identity: Group = field(default_factory=dict[str, Value])
     """What `title` says, for the other formats."""
     details: Group = field(default_factory=dict[str, Value])
-    children: tuple[Step, ...] = ()
+    children: tuple[ExplainNode, ...] = ()
     relationship: str | None = None
     subplan_name: str | None = None
 
-    def serving_as(self, relationship: str, subplan_name: str | None = None) -> Step:
+    def serving_as(self, relationship: str, subplan_name: str | None = None) -> ExplainNode:
         return replace(self, relationship=relationship, subplan_name=subplan_name)
 
-    def with_subplans(self, subplans: Sequence[Step]) -> Step:
+    def with_subplans(self, subplans: Sequence[ExplainNode]) -> ExplainNode:
         cost = sum(each.forecast.total_cost for each in subplans)
         forecast = replace(
             self.forecast,

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from math import ceil
 
-from .options import Options
-from .report import AppliedRule, Report
-from .steps import Step, Value
+from .options import ExplainOptions
+from .report import AppliedRule, ExplainReport
+from .steps import ExplainNode, Value
 
 
-def text_lines(report: Report) -> Iterator[str]:
+def text_lines(report: ExplainReport) -> Iterator[str]:
     yield from _step(report.plan, report.options)
     if report.rewrites:
         yield f"  Rewrites: {report.rule_names}"
@@ -23,7 +23,7 @@ def text_lines(report: Report) -> Iterator[str]:
     yield from _summary(report)
 
 
-def _summary(report: Report) -> Iterator[str]:
+def _summary(report: ExplainReport) -> Iterator[str]:
     options = report.options
     if report.settings:
         yield "Settings: " + ", ".join(f"{k} = '{v}'" for k, v in report.settings.items())
@@ -43,15 +43,15 @@ def _summary(report: Report) -> Iterator[str]:
         yield f"Execution Time: {report.execution_time:.3f} ms"
 
 
-def _applied(applied: AppliedRule, options: Options) -> Iterator[str]:
+def _applied(applied: AppliedRule, options: ExplainOptions) -> Iterator[str]:
     yield f"Rule {applied.rule}: {applied.detail}"
-    plain = Options(verbose=options.verbose, costs=False)
+    plain = ExplainOptions(verbose=options.verbose, costs=False)
     for label, step in zip(("Before", "After"), applied.change or (), strict=False):
         yield f"  {label}:"
         yield from _indented(_step(step, plain), 4)
 
 
-def _step(step: Step, options: Options) -> Iterator[str]:
+def _step(step: ExplainNode, options: ExplainOptions) -> Iterator[str]:
     yield _headline(step, options)
     if options.verbose and step.output:
         yield f"  Output: {', '.join(step.output)}"
@@ -66,7 +66,7 @@ def _step(step: Step, options: Options) -> Iterator[str]:
         yield from _indented(lines, indent + 4)
 
 
-def _headline(step: Step, options: Options) -> str:
+def _headline(step: ExplainNode, options: ExplainOptions) -> str:
     line = step.title or step.node_type
     if options.costs:
         ahead = step.forecast

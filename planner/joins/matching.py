@@ -18,7 +18,7 @@ _LEAST_UNMATCHED = 0.1
 
 
 @dataclass(frozen=True, slots=True)
-class Matches:
+class JoinMatches:
     """The pairs that meet a join's condition, and the share of each side that is in one."""
 
     pairs: float
@@ -39,7 +39,7 @@ class Matches:
         }[kind]
 
 
-def matches(join: Join, left: Estimate, right: Estimate) -> Matches:
+def matches(join: Join, left: Estimate, right: Estimate) -> JoinMatches:
     equalities, rest = split_join_condition(join)
     keys = [(left.spread(each.left), right.spread(each.right)) for each in equalities]
     both = Estimate(left.rows * right.rows, {**left.columns, **right.columns})
@@ -47,7 +47,7 @@ def matches(join: Join, left: Estimate, right: Estimate) -> Matches:
     pairs = both.rows * on_keys * selectivity(conjunction(rest), both)
     left_values = min(left.rows, prod(key.distinct for key, _ in keys))
     right_values = min(right.rows, prod(key.distinct for _, key in keys))
-    return Matches(
+    return JoinMatches(
         pairs,
         left_share=min(1, right_values * on_keys, pairs / left.rows),
         right_share=min(1, left_values * on_keys, pairs / right.rows),

@@ -10,7 +10,7 @@ from ..plan.properties import conjunction, is_lateral, map_children, node_kinds
 from .estimates import Estimator
 from .graph import MIRRORED, JoinGraph, KeyClass, is_movable, join_graph
 from .search import cheapest_tree
-from .trees import JoinedSet, Model, Tree, is_held, newly_applicable
+from .trees import CostModel, JoinedSet, JoinTree, is_held, newly_applicable
 
 
 def order_joins(plan: Plan, catalog: CatalogReader) -> Plan:
@@ -32,7 +32,7 @@ class _Reorderer:
         if not is_movable(plan):
             return self._with_smaller_right(map_children(plan, self._child))
         graph = join_graph(self._in_conditions(plan), self.plan)
-        tree = cheapest_tree(Model(graph, self._estimator))
+        tree = cheapest_tree(CostModel(graph, self._estimator))
         return selected(_Assembler(graph, self._estimator).plan(tree), plan.output)
 
     def _child(self, node: Expr | Plan) -> Expr | Plan:
@@ -68,7 +68,7 @@ class _Assembler:
         self._graph = graph
         self._estimator = estimator
 
-    def plan(self, tree: Tree) -> Plan:
+    def plan(self, tree: JoinTree) -> Plan:
         if tree.sides is None:
             return self._input(tree.joined.inputs)
         a, b = tree.sides

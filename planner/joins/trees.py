@@ -47,13 +47,13 @@ class JoinedSet:
 
 
 @dataclass(frozen=True, slots=True)
-class Tree:
+class JoinTree:
     joined: JoinedSet
     cost: float = 0.0
-    sides: tuple[Tree, Tree] | None = None
+    sides: tuple[JoinTree, JoinTree] | None = None
 
 
-def cost_of_joining(a: Tree, b: Tree, rows: float) -> float:
+def cost_of_joining(a: JoinTree, b: JoinTree, rows: float) -> float:
     streamed, held = (b.joined, a.joined) if is_held(a.joined, b.joined) else (a.joined, b.joined)
     pending = streamed.pending or held.pending
     hashed = pending.hashed if pending else bool(streamed.key_neighbours & held.inputs)
@@ -73,7 +73,7 @@ def newly_applicable(condition: Condition, a: JoinedSet, b: JoinedSet) -> bool:
     )
 
 
-class Model:
+class CostModel:
     """Estimates the sets of a graph's inputs."""
 
     def __init__(self, graph: JoinGraph, estimator: Estimator) -> None:
@@ -84,8 +84,8 @@ class Model:
         everything = reduce(_side_by_side, self._estimates)
         self._shares = [selectivity(each.expression, everything) for each in graph.conditions]
 
-    def leaves(self) -> list[Tree]:
-        return [Tree(self._leaf(at)) for at in range(len(self._graph.inputs))]
+    def leaves(self) -> list[JoinTree]:
+        return [JoinTree(self._leaf(at)) for at in range(len(self._graph.inputs))]
 
     def join(self, a: JoinedSet, b: JoinedSet) -> JoinedSet:
         inputs = a.inputs | b.inputs

@@ -41,7 +41,7 @@ _OPENERS, _CLOSERS = ("(", "["), (")", "]")
 
 
 @dataclass(frozen=True, slots=True)
-class Signature:
+class RoutineSignature:
     """What the grammar must know of the routine around a body."""
 
     name: str = ""
@@ -55,7 +55,7 @@ class Signature:
 
 
 @lru_cache(maxsize=1024)
-def parse_program(body: str, signature: Signature) -> pl.Program:
+def parse_program(body: str, signature: RoutineSignature) -> pl.Program:
     return read_with(body, lambda p: _Reader(p, signature).program())
 
 
@@ -86,7 +86,7 @@ class _Scope:
 
 
 class _Reader:
-    def __init__(self, p: Parser, signature: Signature) -> None:
+    def __init__(self, p: Parser, signature: RoutineSignature) -> None:
         self.p = p
         self.signature = signature
         self.variables: list[pl.Variable] = []

@@ -4,6 +4,6 @@
 """
 
 from .cutter import cut
-from .stage import Intake, Policy, Stage, Staged
+from .stage import Intake, Stage, Staged, StagingPolicy
 
-__all__ = ["Intake", "Policy", "Stage", "Staged", "cut"]
+__all__ = ["Intake", "Stage", "Staged", "StagingPolicy", "cut"]

@@ -25,7 +25,7 @@ from .exchanges import Exchanges, Placed
 from .joins import MAY_REPEAT_RIGHT, divide_join
 from .limits import rows_needed
 from .portability import is_portable, is_portable_expression, is_separable, names_objects
-from .stage import Policy, Stage, Staged
+from .stage import Stage, Staged, StagingPolicy
 
 _ROWS_READ = {SubqueryKind.EXISTS: 1, SubqueryKind.SCALAR: 2}
 _SAME_EVERYWHERE = frozenset(
@@ -36,7 +36,7 @@ _MAY_NOT_END = frozenset([plans.RecursiveUnion, plans.ProjectSet])
 _KEEP_ORDER = (plans.Project, plans.Filter, plans.Limit, plans.ProjectSet, plans.With)
 
 
-def cut(plan: Plan, catalog: CatalogReader, policy: Policy) -> Staged | None:
+def cut(plan: Plan, catalog: CatalogReader, policy: StagingPolicy) -> Staged | None:
     """`plan` in stages, or None if there is nothing for tasks to do."""
     exchanges = Exchanges(policy)
     root = exchanges.gather(_Cutter(Estimator(plan, catalog), exchanges).place(plan)).plan

@@ -10,7 +10,7 @@ from ..facts.equality import is_widening
 from ..facts.keys import unique_keys
 from ..plan.expressions import Cast, Column, Expr, Ref
 from ..plan.operators import Binding, Plan, Project, Scan
-from .stage import Intake, Policy, Stage
+from .stage import Intake, Stage, StagingPolicy
 
 _VARYING_BYTES = 16
 
@@ -60,7 +60,7 @@ def row_bytes(columns: Iterable[Column]) -> int:
 class Exchanges:
     """Collects the stages of one plan."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: StagingPolicy) -> None:
         self.policy = policy
         self.stages: list[Stage] = []
         self._oids = count(-(2**40), -1)

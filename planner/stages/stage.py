@@ -61,7 +61,7 @@ def is_stored(table: Table) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Policy:
+class StagingPolicy:
     """What steers the choices. None of it changes an answer."""
 
     tasks: int

@@ -26,7 +26,7 @@ from ..validate import validate
 from .answer_from_views import answer_from_views
 from .definition import Layer
 from .eligibility import require_eligible, terms
-from .matching import Block, MismatchError, answer
+from .matching import AggregateBlock, MismatchError, answer
 from .states import GroupStates
 
 
@@ -79,12 +79,12 @@ def candidates(plans: Sequence[Plan], facts: Facts) -> Iterator[Candidate]:
                 yield Candidate(draft.query, rows, tuple(sorted(answered)))
 
 
-def _blocks(plan: Plan, facts: Facts) -> Iterator[Block]:
+def _blocks(plan: Plan, facts: Facts) -> Iterator[AggregateBlock]:
     passes = Repeat((inline_ctes,)), Whole((prune_columns,))
     for each in terms(run_passes(passes, plan, facts, frozenset()).plan):
         is_free_standing = isinstance(each, Aggregate) and not free_columns(each)
         if is_free_standing and not isinstance(answer_from_views.apply(each, facts), Rewritten):
-            yield Block.of(cast(Aggregate, each), facts)
+            yield AggregateBlock.of(cast(Aggregate, each), facts)
 
 
 class _Names(Printer):
@@ -100,7 +100,7 @@ class _Names(Printer):
         return self._names.get(column, "NULL")
 
 
-def _draft(block: Block, facts: Facts) -> _Draft | None:
+def _draft(block: AggregateBlock, facts: Facts) -> _Draft | None:
     """It has the joins of the block. What the other conditions test becomes a key."""
     scans = [it for it in block.inputs if isinstance(it, Scan) and isinstance(it.relation, Table)]
     if len(scans) < len(block.inputs) or block.outer:
@@ -153,7 +153,7 @@ def _layer(query: str, facts: Facts) -> Layer:
     return Layer(table, states.node, is_incremental=True, states=states)
 
 
-def _answers(layer: Layer, block: Block, facts: Facts) -> bool:
+def _answers(layer: Layer, block: AggregateBlock, facts: Facts) -> bool:
     with suppress(MismatchError):
         answer(block, layer, "", facts)
         return True

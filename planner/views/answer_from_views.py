@@ -17,7 +17,7 @@ from ..plan.tree import descendants
 from ..rules.declare import Miss, Rewritten, rule
 from .definition import Layer, definition_of, scans_of
 from .eligibility import settings_read
-from .matching import Block, MismatchError, answer
+from .matching import AggregateBlock, MismatchError, answer
 
 
 @rule(Aggregate)
@@ -32,7 +32,7 @@ def answer_from_views(node: Aggregate, facts: Facts) -> Rewritten | Miss | None:
     views = facts.catalog.views_on(oids)
     if not views or is_volatile(node) or calls_routine(node) or free_columns(node):
         return None
-    query = Block.of(node, facts)
+    query = AggregateBlock.of(node, facts)
     answers: list[tuple[int, Rewritten]] = []
     reasons: list[str] = []
     for kept, obstacle in views:
@@ -58,7 +58,7 @@ def _layers(kept: KeptView, oids: set[int], facts: Facts) -> list[Layer]:
     return [each for each in layers if each.states and each.reads <= oids and each.reads]
 
 
-def _answer(query: Block, kept: KeptView, layer: Layer, facts: Facts) -> Plan:
+def _answer(query: AggregateBlock, kept: KeptView, layer: Layer, facts: Facts) -> Plan:
     fixed, statistics = dict(kept.view.fixed_settings or ()), facts.catalog.statistics
     plan = answer(query, layer, kept.view.name, facts)
     for name in settings_read(_asked(layer)):

@@ -95,16 +95,16 @@ class Layer:
 
 
 @dataclass(frozen=True, slots=True)
-class Definition:
+class ViewDefinition:
     layers: tuple[Layer, ...]
     settings: Settings
     accesses: tuple[Access, ...]
 
 
-_definitions: dict[tuple[int, int], Definition] = {}
+_definitions: dict[tuple[int, int], ViewDefinition] = {}
 
 
-def definition_of(kept: KeptView, catalog: CatalogReader) -> Definition:
+def definition_of(kept: KeptView, catalog: CatalogReader) -> ViewDefinition:
     key = kept.catalog_version, kept.view.oid
     if known := _definitions.get(key):
         return known
@@ -130,7 +130,7 @@ def _layout(columns: tuple[Attribute, ...]) -> list[int]:
     return [each.type.oid for each in columns]
 
 
-def define(view: Table, catalog: CatalogReader, tables: LayerTables) -> Definition:
+def define(view: Table, catalog: CatalogReader, tables: LayerTables) -> ViewDefinition:
     assert view.query is not None
     settings = Settings(dict(view.fixed_settings or ()))
     facts = Facts(catalog, DetachedEnvironment(settings))
@@ -142,7 +142,7 @@ def define(view: Table, catalog: CatalogReader, tables: LayerTables) -> Definiti
     cutter = _Cutter(tables)
     top = cast(Plan, cutter.cut(_simplified(plan)))
     last = Layer(view, top, _is_repeatable(top))
-    return Definition((*cutter.layers, last), settings, validated.accesses)
+    return ViewDefinition((*cutter.layers, last), settings, validated.accesses)
 
 
 def _flattened(node: Expr | Plan) -> Expr | Plan:

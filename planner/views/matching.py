@@ -70,7 +70,7 @@ class OuterJoin(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class AggregateBlock:
     """An aggregate over the product of some inputs, left-joined to some tables, and then filtered.
 
     Its expressions read only the columns of those.
@@ -82,7 +82,7 @@ class Block:
     conditions: tuple[Expr, ...]
 
     @staticmethod
-    def of(node: Aggregate, facts: Facts) -> Block:
+    def of(node: Aggregate, facts: Facts) -> AggregateBlock:
         inputs: list[Plan] = []
         outer: list[OuterJoin] = []
         conditions: list[Expr] = []
@@ -117,7 +117,9 @@ class Block:
                     inputs.append(plan)
 
         gather(node.input)
-        return Block(node.map_parts(Expr, inlined), tuple(inputs), tuple(outer), tuple(conditions))
+        return AggregateBlock(
+            node.map_parts(Expr, inlined), tuple(inputs), tuple(outer), tuple(conditions)
+        )
 
     @property
     def outer_tables(self) -> list[Plan]:
@@ -132,10 +134,10 @@ def _filtered_table(plan: Plan) -> OuterJoin | None:
     return OuterJoin(plan, tuple(conditions)) if scans_of(plan) else None
 
 
-def answer(query: Block, layer: Layer, alias: str, facts: Facts) -> Plan:
+def answer(query: AggregateBlock, layer: Layer, alias: str, facts: Facts) -> Plan:
     """The query's aggregate, from the table of a layer that keeps groups."""
     assert layer.states is not None
-    view = Block.of(layer.states.node, facts)
+    view = AggregateBlock.of(layer.states.node, facts)
     if not all(map(scans_of, view.inputs)) or has_subquery(layer.plan):
         raise MismatchError("it has more than inner and left joins of tables below its groups")
     scans = (it for each in (*view.inputs, *view.outer_tables) for it in scans_of(each))
@@ -175,7 +177,12 @@ def _origins(table: Plan) -> Iterator[tuple[Column, tuple[int, ...]]]:
 
 class _Match:
     def __init__(
-        self, query: Block, view: Block, layer: Layer, pairing: Sequence[Plan], facts: Facts
+        self,
+        query: AggregateBlock,
+        view: AggregateBlock,
+        layer: Layer,
+        pairing: Sequence[Plan],
+        facts: Facts,
     ) -> None:
         assert layer.states is not None
         self._query, self._facts = query, facts

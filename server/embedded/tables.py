@@ -9,7 +9,7 @@ from typing import Any, cast, get_type_hints
 import pyarrow as pa
 
 from ...catalog.reader import TableStatistics
-from ...formats.pieces import Group, GroupPiece, overall_statistics
+from ...formats.pieces import GroupPiece, RowGroup, overall_statistics
 from ...formats.typed.columns import fields_of, from_arrow
 from ...formats.typed.pandas import period_frequency, period_texts
 from ...storage.cache import Cache
@@ -40,7 +40,7 @@ class FrameProvider:
         self.description = _KINDS.get(type(frame).__module__.partition(".")[0], "an Arrow table")
         self.fields = fields_of(table.schema)
         types = [each.type for each in self.fields]
-        groups = (Group.of(each) for each in _converted(table, self.fields))
+        groups = (RowGroup.of(each) for each in _converted(table, self.fields))
         self._pieces = [GroupPiece(each, len(types), cache) for each in groups]
         self._statistics = overall_statistics(self._pieces, types)
 

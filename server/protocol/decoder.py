@@ -166,10 +166,10 @@ def _read_function_call(body: Body) -> f.FunctionCall:
     return f.FunctionCall()
 
 
-def _read_target(body: Body) -> f.Target:
+def _read_target(body: Body) -> f.DescribeTarget:
     letter = body.take(1)
     try:
-        return f.Target(letter)
+        return f.DescribeTarget(letter)
     except ValueError:
         raise violation(f"invalid message subtype {letter[0]}") from None
 

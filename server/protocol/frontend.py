@@ -53,14 +53,14 @@ class Bind:
     result_formats: tuple[int, ...]
 
 
-class Target(Enum):
+class DescribeTarget(Enum):
     STATEMENT = b"S"
     PORTAL = b"P"
 
 
 @dataclass(frozen=True, slots=True)
 class Describe:
-    target: Target
+    target: DescribeTarget
     name: bytes
 
 
@@ -72,7 +72,7 @@ class Execute:
 
 @dataclass(frozen=True, slots=True)
 class Close:
-    target: Target
+    target: DescribeTarget
     name: bytes
 
 

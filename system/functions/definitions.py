@@ -17,7 +17,7 @@ from ..definitions import Definitions
 from ..inventory import inventory_of
 from ..members import CatalogAddress
 from ..object_names import object_oid
-from ..routines import Routine, setting_name
+from ..routines import ListedRoutine, setting_name
 from .declare import catalog_function
 
 _NO_TABLE = Table(oid=0, name="", columns=(), last_column_id=0)
@@ -145,11 +145,11 @@ def function_definition(context: SystemContext, oid: int) -> str | None:
     return "\n".join(lines) + "\n"
 
 
-def _is_procedure(routine: Routine) -> bool:
+def _is_procedure(routine: ListedRoutine) -> bool:
     return routine.stored is not None and routine.stored.kind is RoutineKind.PROCEDURE
 
 
-def _traits(routine: Routine) -> list[str]:
+def _traits(routine: ListedRoutine) -> list[str]:
     declared, stored = routine.function, routine.stored
     volatility = declared.volatility if declared else Volatility.IMMUTABLE
     parallel = stored.parallel if stored else "safe"
@@ -169,7 +169,7 @@ def _traits(routine: Routine) -> list[str]:
     return [word for word, holds in traits.items() if holds]
 
 
-def _parameter(parameter: RoutineParameter, routine: Routine, context: SystemContext) -> str:
+def _parameter(parameter: RoutineParameter, routine: ListedRoutine, context: SystemContext) -> str:
     is_implied = parameter.mode is Mode.TABLE or (
         parameter.mode is Mode.IN and not _is_procedure(routine)
     )
@@ -178,7 +178,7 @@ def _parameter(parameter: RoutineParameter, routine: Routine, context: SystemCon
     return " ".join([*filter(None, words), plain_type_name(parameter.type, context.catalog)])
 
 
-def _arguments(routine: Routine, context: SystemContext, *, with_defaults: bool) -> str:
+def _arguments(routine: ListedRoutine, context: SystemContext, *, with_defaults: bool) -> str:
     declared = [each for each in routine.declared if each.mode is not Mode.TABLE]
     arguments = [_parameter(each, routine, context) for each in declared]
     function = routine.function

@@ -46,13 +46,13 @@ _WITH_CONSTANTS = s.Query | s.Write | s.Explain | s.Execute | s.DeclareCursor | 
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class StatementShape:
     id: int
     """The same whatever the constants, comments, white space and case."""
     text: str
 
 
-def shape_of(statement: s.Statement) -> Shape:
+def shape_of(statement: s.Statement) -> StatementShape:
     text, has_constants = statement.text, isinstance(statement.command, _WITH_CONSTANTS)
     if len(text) <= LONGEST_TEXT:
         return _shape_of_text(text, has_constants)
@@ -62,7 +62,7 @@ def shape_of(statement: s.Statement) -> Shape:
 
 
 @lru_cache(_CACHED)
-def _shape_of_text(text: str, has_constants: bool) -> Shape:
+def _shape_of_text(text: str, has_constants: bool) -> StatementShape:
     return _shape_of_pieces(_pieces(text)) if has_constants else _shape(redacted(text))
 
 
@@ -73,7 +73,7 @@ def _pieces(text: str) -> tuple[str, ...]:
 
 
 @lru_cache(_CACHED)
-def _shape_of_pieces(pieces: tuple[str, ...]) -> Shape:
+def _shape_of_pieces(pieces: tuple[str, ...]) -> StatementShape:
     number = max(map(int, _PARAMETER.findall(" ".join(pieces))), default=0)
     parts: list[str] = []
     index = length = 0
@@ -100,10 +100,10 @@ def _end_of_list(pieces: tuple[str, ...], start: int) -> int:
     return index if pieces[index].lstrip().startswith((")", "]")) else start
 
 
-def _shape(text: str) -> Shape:
+def _shape(text: str) -> StatementShape:
     text = text[:LONGEST_TEXT]
     tokens = (
         exact or word.lower() for exact, word in _TOKEN.findall(text.replace("/*, ... */", "…"))
     )
     digest = hashlib.blake2b(" ".join(filter(None, tokens)).encode(errors="replace"), digest_size=8)
-    return Shape(int.from_bytes(digest.digest(), signed=True), text)
+    return StatementShape(int.from_bytes(digest.digest(), signed=True), text)

@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import dataclass, field
 
 from ...values.environment import clock
-from .shapes import Shape
+from .shapes import StatementShape
 
 CAPACITY = 5000
 _EVICTED_AT_ONCE = CAPACITY // 20
@@ -19,7 +19,7 @@ class Usage:
 
     role_oid: int
     database_oid: int
-    shape: Shape
+    shape: StatementShape
     example: str = ""
     """The first text that it had, if it is a query. Advice on views needs its constants."""
     since: int = field(default_factory=clock)
@@ -49,7 +49,7 @@ class StatementStatistics:
         self,
         role_oid: int,
         database_oid: int,
-        shape: Shape,
+        shape: StatementShape,
         milliseconds: float,
         rows: int,
         example: str = "",

@@ -3,7 +3,7 @@
 from ...catalog.objects import PG_CATALOG_OID, UserCollation
 from ...values.collations import DEFAULT, builtin_collations
 from ...values.collators import version_of
-from ...values.locales import Provider
+from ...values.locales import LocaleProvider
 from ..inventory import Inventory
 from ..rows import SystemRows, from_catalog, rows
 from .cluster import UTF8
@@ -24,7 +24,10 @@ def _version(listed: UserCollation) -> str | None:
 
 def _encoding(listed: UserCollation) -> int:
     locale = listed.locale
-    is_for_any = locale.provider in (Provider.DEFAULT, Provider.ICU) or locale.collate in (
+    is_for_any = locale.provider in (
+        LocaleProvider.DEFAULT,
+        LocaleProvider.ICU,
+    ) or locale.collate in (
         "C",
         "POSIX",
     )

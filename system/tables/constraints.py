@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from ...catalog.objects import Attribute, Check, Domain, ForeignKey, Index, Key, Relation, Table
 from ..context import SystemContext
-from ..definitions import Definitions, Tree, action_text
+from ..definitions import Definitions, NodeTree, action_text
 from ..inventory import Inventory
-from ..members import PG_TYPE_OID, Constraint, ConstraintKind
+from ..members import PG_TYPE_OID, ConstraintKind, TableConstraint
 from ..rows import SystemRows, array, from_catalog, from_relations, from_session, rows
 from .standard import yes_or_no
 
@@ -45,25 +45,25 @@ def constraints(db: Inventory, relations: Sequence[Relation]) -> SystemRows:
         confkey=lambda it: it.foreign_key and array(it.foreign_key.target_columns),
         confdelsetcols=lambda it: it.foreign_key and array(it.foreign_key.on_delete_columns),
         conbin=lambda it: (
-            Tree.CHECK.of(it.table.oid, it.oid) if it.kind is ConstraintKind.CHECK else None
+            NodeTree.CHECK.of(it.table.oid, it.oid) if it.kind is ConstraintKind.CHECK else None
         ),
     )
 
 
-def _timing(constraint: Constraint, db: Inventory) -> Constraint | Index:
+def _timing(constraint: TableConstraint, db: Inventory) -> TableConstraint | Index:
     """What says whether it can be deferred."""
     key = constraint.definition
     return db.require(key.index_oid, Index) if isinstance(key, Key) else constraint
 
 
-def _is_local(constraint: Constraint) -> bool:
+def _is_local(constraint: TableConstraint) -> bool:
     own = constraint.definition
     return (
         own.not_null_local if isinstance(own, Attribute) else isinstance(own, Check) and own.local
     )
 
 
-def _is_inheritable(constraint: Constraint) -> bool:
+def _is_inheritable(constraint: TableConstraint) -> bool:
     own = constraint.definition
     return (
         own.not_null_inheritable
@@ -72,11 +72,11 @@ def _is_inheritable(constraint: Constraint) -> bool:
     )
 
 
-def _origins(constraint: Constraint, db: Inventory) -> list[int]:
+def _origins(constraint: TableConstraint, db: Inventory) -> list[int]:
     """The OIDs of the parents' constraints that it is a copy of."""
     table, own = constraint.table, constraint.definition
 
-    def is_origin(other: Constraint) -> bool:
+    def is_origin(other: TableConstraint) -> bool:
         if isinstance(own, Key) and isinstance(other.definition, Key):
             return db.require(own.index_oid, Index).parent_index == other.definition.index_oid
         is_handed_down = _is_inheritable(other) or (table.is_partition and other.kind in _KEYS)
@@ -85,7 +85,7 @@ def _origins(constraint: Constraint, db: Inventory) -> list[int]:
     return [it.oid for each in db.parents(table) for it in db.constraints_of(each) if is_origin(it)]
 
 
-def _index_oid(constraint: Constraint, db: Inventory) -> int:
+def _index_oid(constraint: TableConstraint, db: Inventory) -> int:
     match constraint.definition:
         case Key(index_oid=oid):
             return oid
@@ -113,7 +113,7 @@ def table_constraints(db: Inventory) -> SystemRows:
     )
 
 
-def _nulls_distinct(constraint: Constraint) -> str | None:
+def _nulls_distinct(constraint: TableConstraint) -> str | None:
     key = constraint.definition
     return yes_or_no(key.nulls_distinct) if isinstance(key, Key) and not key.primary else None
 
@@ -142,7 +142,7 @@ def _place_in_target(key: ForeignKey | None, place: int, db: Inventory) -> int |
 
 @from_catalog("referential_constraints")
 def referential_constraints(db: Inventory) -> SystemRows:
-    def target(constraint: Constraint) -> Key | None:
+    def target(constraint: TableConstraint) -> Key | None:
         return db.keys_by_index.get(_index_oid(constraint, db))
 
     return rows(
@@ -156,7 +156,7 @@ def referential_constraints(db: Inventory) -> SystemRows:
     ).naming("constraint", db, lambda it: it)
 
 
-def _used_table(constraint: Constraint, db: Inventory) -> Table:
+def _used_table(constraint: TableConstraint, db: Inventory) -> Table:
     key = constraint.foreign_key
     return db.require(key.target_oid, Table) if key else constraint.table
 
@@ -190,7 +190,7 @@ def constraint_column_usage(db: Inventory) -> SystemRows:
 
 @from_session("check_constraints")
 def check_constraints(db: Inventory, context: SystemContext) -> SystemRows:
-    def clause(constraint: Constraint) -> str:
+    def clause(constraint: TableConstraint) -> str:
         check = constraint.definition
         if isinstance(check, Check):
             return Definitions(context).expression(check.condition, constraint.table)

@@ -23,7 +23,13 @@ from ...catalog.objects import (
 from ...catalog.references import collations_of, routine_sql, routine_types
 from ..builtins import catalog_table
 from ..inventory import Inventory
-from ..members import CatalogAddress, Column, Constraint, index_expressions, own_columns
+from ..members import (
+    CatalogAddress,
+    RelationColumn,
+    TableConstraint,
+    index_expressions,
+    own_columns,
+)
 from ..rows import SystemRows, from_catalog, rows
 
 
@@ -170,7 +176,7 @@ def _of_index(index: Index, db: Inventory) -> Iterator[_Dependency]:
     yield from _on_columns(address, index.table_oid, columns, _Kind.AUTOMATIC)
 
 
-def _of_column(column: Column, db: Inventory) -> Iterator[_Dependency]:
+def _of_column(column: RelationColumn, db: Inventory) -> Iterator[_Dependency]:
     relation, attribute = column.relation, column.attribute
     yield from _on_collations(CatalogAddress("pg_class", relation.oid, attribute.id), [attribute])
     if (type := db.declared_type(attribute.type)).oid >= FIRST_USER_OID and not isinstance(
@@ -185,7 +191,7 @@ def _of_column(column: Column, db: Inventory) -> Iterator[_Dependency]:
         yield from _on_names(default, column.expression)
 
 
-def _of_constraint(constraint: Constraint, db: Inventory) -> Iterator[_Dependency]:
+def _of_constraint(constraint: TableConstraint, db: Inventory) -> Iterator[_Dependency]:
     address = CatalogAddress("pg_constraint", constraint.oid)
     yield from _on_columns(address, constraint.table.oid, constraint.columns, _Kind.AUTOMATIC)
     match constraint.definition:

@@ -4,7 +4,7 @@ from ...catalog.objects import Policy, StoredSql, Table
 from ...catalog.privileges import PUBLIC
 from ...values.datum import Array
 from ..context import SystemContext
-from ..definitions import Definitions, Tree
+from ..definitions import Definitions, NodeTree
 from ..inventory import Inventory
 from ..rows import SystemRows, from_catalog, from_session, rows
 
@@ -19,8 +19,8 @@ def policies(db: Inventory) -> SystemRows:
         polcmd=lambda it: it[1].command.value,
         polpermissive=lambda it: it[1].permissive,
         polroles=lambda it: Array.of(it[1].roles),
-        polqual=lambda it: it[1].using and Tree.USING.of(it[0].oid, it[1].oid),
-        polwithcheck=lambda it: it[1].check and Tree.ALLOWING.of(it[0].oid, it[1].oid),
+        polqual=lambda it: it[1].using and NodeTree.USING.of(it[0].oid, it[1].oid),
+        polwithcheck=lambda it: it[1].check and NodeTree.ALLOWING.of(it[0].oid, it[1].oid),
     )
 
 

@@ -18,9 +18,9 @@ from ...planner.parse import syntax as s
 from ...values.datum import Array, Datum
 from ...values.functions.declare import Kind
 from ..acls import acl_column
-from ..definitions import Tree
+from ..definitions import NodeTree
 from ..inventory import Inventory
-from ..routines import Routine, operators, routines_by_name, setting_name
+from ..routines import ListedRoutine, operators, routines_by_name, setting_name
 from ..rows import Cell, SystemRows, array, from_catalog, rows, vector
 from .cluster import LANGUAGES
 from .standard import standard_type_name, yes_or_no
@@ -31,7 +31,9 @@ _KINDS = {Kind.AGGREGATE: "a", Kind.ORDERED_SET: "a", Kind.WINDOW: "w"}
 _MODE_NAMES = {Mode.OUT: "OUT", Mode.TABLE: "OUT", Mode.INOUT: "INOUT"}
 
 
-def _own(read: Callable[[objects.Routine], Datum], built_in: Datum) -> Cell[tuple[int, Routine]]:
+def _own(
+    read: Callable[[objects.Routine], Datum], built_in: Datum
+) -> Cell[tuple[int, ListedRoutine]]:
     """A column that is the same for all built-in functions."""
     return lambda it: read(it[1].stored) if it[1].stored else built_in
 
@@ -65,17 +67,17 @@ def procedures(db: Inventory) -> SystemRows:
         proargmodes=lambda it: _modes(it[1]),
         proargnames=lambda it: _names(it[1]),
         prosrc=lambda it: _source(it[1]),
-        prosqlbody=_own(lambda it: it.bound and Tree.QUERY.of(it.oid), None),
+        prosqlbody=_own(lambda it: it.bound and NodeTree.QUERY.of(it.oid), None),
         proconfig=_own(lambda it: array(f"{setting_name(k)}={v}" for k, v in it.settings), None),
         proacl=lambda it: acl_column(it[1].stored, db),
     )
 
 
-def _kind(routine: Routine) -> str:
+def _kind(routine: ListedRoutine) -> str:
     return routine.stored.kind if routine.stored else _KINDS.get(routine.kind, "f")
 
 
-def _source(routine: Routine) -> str:
+def _source(routine: ListedRoutine) -> str:
     if routine.stored is None:
         return routine.name
     if routine.stored.aggregation:
@@ -83,24 +85,26 @@ def _source(routine: Routine) -> str:
     return "" if routine.stored.bound else routine.stored.body
 
 
-def _variadic_type(routine: Routine) -> int:
+def _variadic_type(routine: ListedRoutine) -> int:
     function = routine.function
     return function.parameters[-1].oid if function and function.variadic else 0
 
 
-def _modes(routine: Routine) -> Array | None:
+def _modes(routine: ListedRoutine) -> Array | None:
     modes = [each.mode.value for each in routine.declared]
     return array(modes) if set(modes) - {"i"} else None
 
 
-def _names(routine: Routine) -> Array | None:
+def _names(routine: ListedRoutine) -> Array | None:
     names = [each.name for each in routine.declared]
     return array(names) if any(names) else None
 
 
 @from_catalog("pg_aggregate")
 def aggregates(db: Inventory) -> SystemRows:
-    def how(read: Callable[[Aggregation], Datum], built_in: Datum) -> Cell[tuple[int, Routine]]:
+    def how(
+        read: Callable[[Aggregation], Datum], built_in: Datum
+    ) -> Cell[tuple[int, ListedRoutine]]:
         return _own(lambda it: it.aggregation and read(it.aggregation), built_in)
 
     return rows(

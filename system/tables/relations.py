@@ -8,10 +8,10 @@ from ...catalog.objects import Index, IndexColumn, Relation, Sequence, Table, Vi
 from .. import type_facts
 from ..acls import acl_column, acl_items
 from ..context import SystemContext
-from ..definitions import Tree
+from ..definitions import NodeTree
 from ..inventory import Inventory
 from ..members import (
-    Column,
+    RelationColumn,
     RelationKind,
     index_expressions,
     relation_kind,
@@ -45,7 +45,7 @@ def classes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
             it.parent_index if isinstance(it, Index) else isinstance(it, Table) and it.is_partition
         ),
         relpartbound=lambda it: (
-            Tree.BOUND.of(it.oid) if isinstance(it, Table) and it.is_partition else None
+            NodeTree.BOUND.of(it.oid) if isinstance(it, Table) and it.is_partition else None
         ),
         relnatts=db.column_count,
         relchecks=lambda it: len(it.checks) if isinstance(it, Table) else 0,
@@ -129,7 +129,7 @@ def attributes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
 @from_relations("pg_attrdef")
 def defaults(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
     columns = (
-        Column(relation, each)
+        RelationColumn(relation, each)
         for relation in relations
         if isinstance(relation, Table | View)
         for each in relation.columns
@@ -140,7 +140,7 @@ def defaults(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         oid=lambda it: db.member_oids.default(it.relation, it.attribute),
         adrelid=lambda it: it.relation.oid,
         adnum=lambda it: it.attribute.id,
-        adbin=lambda it: Tree.DEFAULT.of(it.relation.oid, it.attribute.id),
+        adbin=lambda it: NodeTree.DEFAULT.of(it.relation.oid, it.attribute.id),
     )
 
 
@@ -173,8 +173,8 @@ def indexes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
             for key, column in zip(it.columns, db.columns_of(it), strict=False)
         ),
         indoption=lambda it: vector(key.descending + 2 * key.nulls_first for key in it.columns),
-        indexprs=lambda it: Tree.KEYS.of(it.oid) if any(index_expressions(it)) else None,
-        indpred=lambda it: it.predicate and Tree.PREDICATE.of(it.oid),
+        indexprs=lambda it: NodeTree.KEYS.of(it.oid) if any(index_expressions(it)) else None,
+        indpred=lambda it: it.predicate and NodeTree.PREDICATE.of(it.oid),
     )
 
 
@@ -204,5 +204,5 @@ def view_rules(db: Inventory) -> SystemRows:
         ev_enabled="O",
         is_instead=True,
         ev_qual="<>",
-        ev_action=lambda it: Tree.QUERY.of(it.oid),
+        ev_action=lambda it: NodeTree.QUERY.of(it.oid),
     )

@@ -18,7 +18,7 @@ from .. import type_facts
 from ..context import SystemContext
 from ..definitions import Definitions
 from ..inventory import Inventory
-from ..members import Column, RelationKind, own_columns, relation_kind
+from ..members import RelationColumn, RelationKind, own_columns, relation_kind
 from ..rows import Cell, SystemRows, from_catalog, from_session, rows
 
 _LISTED_KINDS = (RelationKind.TABLE, RelationKind.PARTITIONED, RelationKind.VIEW)
@@ -38,7 +38,7 @@ def listed_tables(db: Inventory) -> list[Relation]:
     return [each for each in db.relations if relation_kind(each) in _LISTED_KINDS]
 
 
-def listed_columns(db: Inventory) -> list[Column]:
+def listed_columns(db: Inventory) -> list[RelationColumn]:
     listed = {each.oid for each in listed_tables(db)}
     return [each for each in db.columns if each.relation.oid in listed and not each.dropped]
 
@@ -75,16 +75,16 @@ def tables(db: Inventory) -> SystemRows:
 
 @from_catalog("columns")
 def columns(db: Inventory) -> SystemRows:
-    def of_type(fact: Callable[[Type], str | int | None]) -> Cell[Column]:
+    def of_type(fact: Callable[[Type], str | int | None]) -> Cell[RelationColumn]:
         return lambda it: fact(db.listed_type(it.attribute.type))
 
-    def of_domain(fact: Callable[[Domain], str | None]) -> Cell[Column]:
+    def of_domain(fact: Callable[[Domain], str | None]) -> Cell[RelationColumn]:
         return lambda it: (domain := db.get(it.attribute.type.domain, Domain)) and fact(domain)
 
     def of_identity(
         fact: Callable[[Sequence], str | int], otherwise: str | None = None
-    ) -> Cell[Column]:
-        def cell(column: Column) -> str | None:
+    ) -> Cell[RelationColumn]:
+        def cell(column: RelationColumn) -> str | None:
             sequence = db.identity_sequences.get((column.relation.oid, column.attribute.id))
             return str(fact(sequence)) if sequence else otherwise
 
@@ -139,7 +139,7 @@ def columns(db: Inventory) -> SystemRows:
 def column_expressions(db: Inventory, context: SystemContext) -> SystemRows:
     definitions = Definitions(context)
 
-    def shown(column: Column) -> str | None:
+    def shown(column: RelationColumn) -> str | None:
         if column.expression and isinstance(column.relation, Table):
             return definitions.column_expression(column.relation, column.attribute)
         return None

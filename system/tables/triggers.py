@@ -2,7 +2,7 @@
 
 from ...catalog.objects import Event, Table, Timing, Trigger, View
 from ..context import SystemContext
-from ..definitions import Definitions, Tree
+from ..definitions import Definitions, NodeTree
 from ..inventory import Inventory
 from ..rows import SystemRows, from_catalog, from_session, rows, vector
 
@@ -44,7 +44,7 @@ def triggers(db: Inventory) -> SystemRows:
         tgnargs=lambda it: len(it[1].arguments),
         tgattr=lambda it: vector(it[1].columns),
         tgargs=lambda it: "".join(f"{each}\0" for each in it[1].arguments).encode(),
-        tgqual=lambda it: it[1].when and Tree.WHEN.of(it[0].oid, it[1].oid),
+        tgqual=lambda it: it[1].when and NodeTree.WHEN.of(it[0].oid, it[1].oid),
         tgoldtable=lambda it: it[1].old_table,
         tgnewtable=lambda it: it[1].new_table,
     )

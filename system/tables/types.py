@@ -11,7 +11,7 @@ from ...values.ranges import FAMILIES, is_multirange
 from ...values.types import RECORD, UNKNOWN, Category, Type
 from .. import type_facts
 from ..acls import acl_column
-from ..definitions import Tree
+from ..definitions import NodeTree
 from ..inventory import Inventory
 from ..routines import io_oid, numbered
 from ..rows import SystemRows, from_catalog, rows
@@ -55,7 +55,7 @@ def types(db: Inventory) -> SystemRows:
         typnotnull=of_domain(lambda it: it.not_null is not None, False),
         typbasetype=of_domain(lambda it: db.declared_type(it.base).oid, 0),
         typtypmod=of_domain(lambda it: -1 if it.base.domain else it.base.modifier, -1),
-        typdefaultbin=of_domain(lambda it: it.default and Tree.DEFAULT.of(it.oid, 1), None),
+        typdefaultbin=of_domain(lambda it: it.default and NodeTree.DEFAULT.of(it.oid, 1), None),
         typdefault=of_domain(lambda it: it.default and it.default.text, None),
         typcollation=collation,
         typacl=lambda it: acl_column(

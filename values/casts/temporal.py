@@ -3,7 +3,7 @@
 from ...native.arenas import allocate
 from ...native.registers import Int
 from ...native.strings import Text
-from ..compiled.forms import Span, general_form
+from ..compiled.forms import IntervalParts, general_form
 from ..compiled.memo import remembered
 from ..compiled.site import Facts, Site, only_if
 from ..compiled.temporal import (
@@ -120,8 +120,8 @@ def zoned_time_to_time(value: bytes) -> int:
     return ZonedTime.of(value).time
 
 
-def _time_to_interval(site: Site, time: Int) -> Span:
-    return Span(site.code.int(0), site.code.int(0), time)
+def _time_to_interval(site: Site, time: Int) -> IntervalParts:
+    return IntervalParts(site.code.int(0), site.code.int(0), time)
 
 
 @cast(TIME, INTERVAL, IMPLICIT, can_fail=False, lossless=True, compiled=_time_to_interval)
@@ -163,7 +163,7 @@ def _print(site: Site, value: Int) -> Text:
 
 
 @only_if(lambda facts: facts.setting("intervalstyle") == "postgres")
-def _print_interval(site: Site, span: Span) -> Text:
+def _print_interval(site: Site, span: IntervalParts) -> Text:
     site.decline_if(is_infinite_span(span) | (span.microseconds == -(2**63)))
     target = allocate(site.code, LONGEST_INTERVAL)
     length = write_interval(target, span.months, span.days, span.microseconds)

@@ -14,7 +14,7 @@ from ..types import Type
 T = TypeVar("T")
 
 
-class Key(Protocol):
+class ComparisonKey(Protocol):
     """Hashable, and ordered against the keys of the same type."""
 
     def __lt__(self, other: Any, /) -> bool: ...
@@ -57,7 +57,7 @@ class Codec(ABC, Generic[T]):
     def key_bytes(self, value: T) -> bytes:
         """Bytes that are equal and ordered as SQL has the values. None is a prefix of another."""
 
-    def key(self, value: T) -> Key:
+    def key(self, value: T) -> ComparisonKey:
         """A Python value that is equal and ordered as SQL has the values."""
         return self.key_bytes(value)
 

@@ -32,7 +32,7 @@ from ..numeric.forms import (
 )
 from ..types import FLOAT4, Type
 from .decimals import DIGIT_BOUNDS, DIGITS, Fixed, Varying
-from .forms import Coded, Dictionary, Form, Span, Uuid, Value, general_form, provided
+from .forms import Coded, Dictionary, Form, IntervalParts, Uuid, Value, general_form, provided
 
 BUFFERS = 3
 """Of each column: which rows are valid, the data, and offsets, scales or a map of codes."""
@@ -189,7 +189,7 @@ def _integers(bits: int) -> pa.DataType:
 
 def writable(value: Value) -> Value:
     """The value with the bytes of its Arrow form, as `columns_of` needs it."""
-    if isinstance(value.data, Span):
+    if isinstance(value.data, IntervalParts):
         return value.map(value.type, _print_span)
     if isinstance(value.data, Varying):
         return value.map(value.type, Varying.print)
@@ -265,14 +265,14 @@ def _gather(code: Code, count: Int, sources: Int, offsets: Int, target: Int) -> 
         text.copy_to(target + start)
 
 
-def _print_span(span: Span) -> Text:
+def _print_span(span: IntervalParts) -> Text:
     space = Text.static(span.days.code, b" ")
     months, days, rest = map(decimal_text, (span.months, span.days, span.microseconds))
     return concatenated(months, space, days, space, rest)
 
 
-def _parse_span(text: Text) -> Span:
-    return Span(*_three_integers(text.address, text.end))
+def _parse_span(text: Text) -> IntervalParts:
+    return IntervalParts(*_three_integers(text.address, text.end))
 
 
 @routine

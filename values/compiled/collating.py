@@ -25,7 +25,7 @@ from ..codecs import codec
 from ..collations import Collated
 from ..collators import IcuCollator, address_of, case_map, collator, icu_function, libc_function
 from ..kernels import compute, to_numpy
-from ..locales import Locale, Provider
+from ..locales import Locale, LocaleProvider
 from ..types import BPCHAR, CITEXT
 from .forms import Coded, Dictionary, trimmed
 from .site import Site
@@ -63,7 +63,7 @@ def has_compiled_key(type: Collated) -> bool:
 def collation_key(site: Site, type: Collated, text: Text) -> Text:
     """The codec's `key_bytes`."""
     text = trimmed(text) if type.base.is_a(BPCHAR) else text
-    make = _icu_key if type.locale.provider is Provider.ICU else _libc_key
+    make = _icu_key if type.locale.provider is LocaleProvider.ICU else _libc_key
     tail = text.length + 1 if type.locale.deterministic else site.code.int(0)
     address, length = make(site.constant(_table(type.locale)), text.address, text.length, tail)
     if type.locale.deterministic:
@@ -103,7 +103,7 @@ def recased_by_icu(site: Site, text: Text, function: str, name: str, options: in
 @cache
 def _table(locale: Locale) -> bytes:
     handle = collator(locale).handle
-    if locale.provider is Provider.LIBC:
+    if locale.provider is LocaleProvider.LIBC:
         return struct.pack("qq", handle, address_of(libc_function("strxfrm_l")))
     functions = (address_of(icu_function(it)) for it in ("ucol_getSortKey", "u_strFromUTF8"))
     levels = collator(locale).key("a").count(1) + 1

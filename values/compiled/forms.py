@@ -6,7 +6,7 @@
 | integers, oids, dates, times          | `Int`, the number that Python holds           |
 | floats                                | `Real`; a real is rounded to 32 bits          |
 | numeric                               | `Fixed` or `Varying`                          |
-| uuid, interval                        | `Uuid`, `Span`                                |
+| uuid, interval                        | `Uuid`, `IntervalParts`                                |
 | all others                            | `Text`, the bytes of its Arrow form           |
 | a stored column of few distinct texts | `Coded`                                       |
 
@@ -51,7 +51,7 @@ class Uuid:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Span:
+class IntervalParts:
     """An interval."""
 
     months: Int
@@ -81,7 +81,7 @@ class Coded:
         return Text(code.pinned(known.bytes) + start, length, is_lasting=True)
 
 
-Payload: TypeAlias = Flag | Int | Real | Text | Uuid | Span | Fixed | Varying | Coded
+Payload: TypeAlias = Flag | Int | Real | Text | Uuid | IntervalParts | Fixed | Varying | Coded
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -257,7 +257,7 @@ class Form:
             return first if kind is Int else bool(first)
         if kind is Real:
             return struct.unpack("d", struct.pack("q", first))[0]
-        if kind is Uuid or kind is Span:
+        if kind is Uuid or kind is IntervalParts:
             return struct.pack("qq", *words[1:]) if kind is Uuid else Interval(*words[1:])
         if kind is Coded:
             texts = cast(Dictionary, self.detail).texts
@@ -282,7 +282,7 @@ class Form:
             words = [int(datum)]
         elif kind is Real:
             words = struct.unpack("q", struct.pack("d", datum))
-        elif kind is Uuid or kind is Span:
+        elif kind is Uuid or kind is IntervalParts:
             words = struct.unpack("qq", datum) if kind is Uuid else datum
         elif kind is Text:
             pinned = Pinned(_encode(self.type, datum))
@@ -312,7 +312,7 @@ def general_form(type: Type) -> Form:
     if type.is_a(UUID):
         return Form(type, Uuid, (WORD, WORD))
     if type.is_a(INTERVAL):
-        return Form(type, Span, (Bounds.signed(32), Bounds.signed(32), WORD))
+        return Form(type, IntervalParts, (Bounds.signed(32), Bounds.signed(32), WORD))
     arrow = codec(type).arrow_type
     if arrow in (pa.string(), pa.binary()):
         return Form(type, Text, (WORD, _LENGTHS), False)
@@ -429,7 +429,7 @@ def _parts(data: Payload) -> Sequence[Register]:
             return (data.code,)
         case Uuid():
             return data.first, data.last
-        case Span():
+        case IntervalParts():
             return data.months, data.days, data.microseconds
 
 

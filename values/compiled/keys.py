@@ -16,7 +16,7 @@ from ..codecs import codec
 from ..temporal.gregorian import DAY
 from ..types import BPCHAR, BYTEA, NUMERIC, Category, Type
 from .decimals import Fixed, Varying
-from .forms import Coded, Form, Span, Uuid, Value, general_form, provided, trimmed
+from .forms import Coded, Form, IntervalParts, Uuid, Value, general_form, provided, trimmed
 
 KeyPart: TypeAlias = Int | Text
 
@@ -53,13 +53,13 @@ def key_of(value: Value) -> list[KeyPart]:
             return [data.key()]
         case Uuid():
             return [data.first.byte_swapped() ^ _SIGN, data.last.byte_swapped() ^ _SIGN]
-        case Span():
+        case IntervalParts():
             return _halves(length_of(data))
         case _:
             return [trimmed(data) if value.type.is_a(BPCHAR) and value.type.modifier < 0 else data]
 
 
-def length_of(span: Span) -> Int:
+def length_of(span: IntervalParts) -> Int:
     """In microseconds, with months of 30 days. Infinities have extreme fields, so they order."""
     days, _ = (span.months * 30 + span.days).exactly("*", DAY)
     return days.exactly("+", span.microseconds)[0]
@@ -110,7 +110,7 @@ def _comparable(value: Value) -> Any:
     match data := value.data:
         case Fixed():
             return data.digits
-        case Span():
+        case IntervalParts():
             return length_of(data)
         case Varying():
             return data

@@ -1,10 +1,10 @@
-"""What the compiled form of an aggregate, and of a window function, is.
+"""The compiled forms of aggregates and window functions.
 
-An aggregate's is a class of `State`. Groups, windows and spilling all use the same one.
+An aggregate's is a class of `AggregateState`. Groups, windows and spilling all use the same one.
 
 An ordered-set aggregate's takes a `Site`, the `Sorted` values of a group, and a `Value` for each
-direct argument. A window function's takes a `Site`, a `Place`, and for each argument a function
-from a position in the partition to its `Value` there.
+direct argument. A window function's takes a `Site`, a `RowPosition`, and for each argument a
+function from a position in the partition to its `Value` there.
 """
 
 from abc import ABC, abstractmethod
@@ -34,7 +34,7 @@ class Aggregation:
     """At least one row is added before it is finished."""
 
 
-class State(ABC):
+class AggregateState(ABC):
     """Some bytes that stand for the rows so far. They start as zeros.
 
     One that cannot merge is filled and finished in one go, so it may point into scratch memory.
@@ -55,7 +55,7 @@ class State(ABC):
     def finish(self, site: Site, at: Int) -> Value: ...
 
 
-class MergingState(State):
+class MergingState(AggregateState):
     """Whatever it points to must be lasting."""
 
     is_exact: ClassVar[bool] = True
@@ -110,7 +110,7 @@ class Sorted:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Place:
+class RowPosition:
     """Where a row stands in its partition. Positions count from 0."""
 
     position: Int

@@ -22,7 +22,7 @@ from ..temporal.ranges import INTERVAL_INFINITY, INTERVAL_MINUS_INFINITY
 from ..temporal.zone_names import named_clock
 from ..temporal.zones import ERA, Zone, zone_names
 from ..types import DATE, INT8, TEXT, Type
-from .forms import Span, Value
+from .forms import IntervalParts, Value
 from .memo import remembered
 from .site import Site
 
@@ -77,7 +77,7 @@ def day_of(local: Int) -> Int:
     return monotonic(lambda it: it // DAY, local)
 
 
-def is_infinite_span(span: Span) -> Flag:
+def is_infinite_span(span: IntervalParts) -> Flag:
     above, below = (
         (span.months == it.months) & (span.days == it.days) & (span.microseconds == it.microseconds)
         for it in (INTERVAL_INFINITY, INTERVAL_MINUS_INFINITY)
@@ -85,22 +85,24 @@ def is_infinite_span(span: Span) -> Flag:
     return above | below
 
 
-def known_span(site: Site, span: Span, position: int) -> Span:
+def known_span(site: Site, span: IntervalParts, position: int) -> IntervalParts:
     """The argument at `position`. Of a constant, the code knows each part's sign and magnitude."""
     if not isinstance(known := site.known(position), Interval):
         return span
     parts = zip((span.months, span.days, span.microseconds), known, strict=True)
-    return Span(*(it.assume(*_magnitude(size)) if size else site.code.int(0) for it, size in parts))
+    return IntervalParts(
+        *(it.assume(*_magnitude(size)) if size else site.code.int(0) for it, size in parts)
+    )
 
 
-def modest_span(span: Span) -> tuple[Flag, Span]:
+def modest_span(span: IntervalParts) -> tuple[Flag, IntervalParts]:
     """Whether it is ordinary, and the same with the bounds that it then has."""
     parts = list(zip((span.months, span.days, span.microseconds), _SPANS, strict=True))
     months, days, time = (part.between(*bounds) for part, bounds in parts)
-    return months & days & time, Span(*(part.assume(*bounds) for part, bounds in parts))
+    return months & days & time, IntervalParts(*(part.assume(*bounds) for part, bounds in parts))
 
 
-def ordinary_span(site: Site, span: Span, position: int) -> Span:
+def ordinary_span(site: Site, span: IntervalParts, position: int) -> IntervalParts:
     is_modest, modest = modest_span(known_span(site, span, position))
     site.decline_if(~is_modest)
     return modest
@@ -111,11 +113,11 @@ def _magnitude(number: int) -> Bounds:
     return Bounds(1, most) if number > 0 else Bounds(-most, -1)
 
 
-def negated(span: Span) -> Span:
-    return Span(-span.months, -span.days, -span.microseconds)
+def negated(span: IntervalParts) -> IntervalParts:
+    return IntervalParts(-span.months, -span.days, -span.microseconds)
 
 
-def span_length(span: Span) -> Int:
+def span_length(span: IntervalParts) -> Int:
     return (span.months * 30 + span.days) * DAY + span.microseconds
 
 
@@ -189,7 +191,7 @@ def _look_up_offset(code: Code, table: Int, given: Int) -> Int:
     return (period.value + 8).load()
 
 
-def shifted(site: Site, moment: Int, step: Span, zone: Zone | None) -> Int:
+def shifted(site: Site, moment: Int, step: IntervalParts, zone: Zone | None) -> Int:
     """`timestamps.add`, of ordinary values."""
 
     def moved(moment: Int, count: Int, days: Callable[[Int], Int]) -> Int:

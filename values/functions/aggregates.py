@@ -11,7 +11,7 @@ from ..codecs import codec
 from ..compiled import keys, nested
 from ..compiled.forms import Value
 from ..compiled.site import Site
-from ..compiled.states import MOST_ROWS, MergingState, OneValue, State
+from ..compiled.states import MOST_ROWS, AggregateState, MergingState, OneValue
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..sizes import require_room
@@ -136,7 +136,7 @@ for name, (combine, _) in _BITWISE.items():
         aggregate(name, [each], each, can_fail=False, compiled=_Bits)(partial(_fold, combine))
 
 
-class _Joined(State):
+class _Joined(AggregateState):
     """A `Builder`, whose address is 0 until the first value comes."""
 
     size = Builder.SIZE
@@ -180,7 +180,7 @@ for each in (TEXT, BYTEA):
     )(string_agg)
 
 
-class _Collected(State):
+class _Collected(AggregateState):
     size = Builder.SIZE
     holds_every_value = True
 

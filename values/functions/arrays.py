@@ -11,7 +11,7 @@ from typing import Any
 from ...native.registers import Flag, Int
 from ...native.strings import Builder, Text
 from ..casts import members
-from ..codecs import AnyCodec, Key, codec
+from ..codecs import AnyCodec, ComparisonKey, codec
 from ..codecs.arrays import MAX_ELEMENTS, check_shape, show_bounds
 from ..codecs.nested import follows_settings, member_key
 from ..compiled import nested
@@ -369,7 +369,7 @@ def join(
     return delimiter.join(text for text in texts if text is not None)
 
 
-def _keys(site: CallSite, values: Iterable[Datum]) -> list[Key | None]:
+def _keys(site: CallSite, values: Iterable[Datum]) -> list[ComparisonKey | None]:
     key = element_codec(site).key
     return [None if each is None else key(each) for each in values]
 

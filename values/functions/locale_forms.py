@@ -47,7 +47,7 @@ _REGULAR = ("~", "!~", "~*", "!~*")
 _ILIKE = ("~~*", "!~~*")
 
 
-class Form(NamedTuple):
+class LocaleForm(NamedTuple):
     function: Function
     takes_locale: bool = False
 
@@ -56,7 +56,7 @@ def depends_on_locale(function: Function) -> bool:
     return function in _FORMS
 
 
-def form_under(function: Function, locale: Locale) -> Form:
+def form_under(function: Function, locale: Locale) -> LocaleForm:
     """Of a function that `depends_on_locale`."""
     forms, alphabet = _FORMS[function], locale.alphabet
     if not locale.deterministic and function.name not in _CASES:
@@ -66,12 +66,12 @@ def form_under(function: Function, locale: Locale) -> Form:
             raise SqlError(
                 SqlState.FEATURE_NOT_SUPPORTED, message + ("ILIKE" if what in _ILIKE else what)
             )
-        return Form(forms[None], takes_locale=True)
+        return LocaleForm(forms[None], takes_locale=True)
     if alphabet in forms:
-        return Form(forms[alphabet])
+        return LocaleForm(forms[alphabet])
     if alphabet is not Alphabet.SIMPLE and function.name in (*_CASES, *_ILIKE):
-        return Form(forms[None], takes_locale=True)
-    return Form(function)
+        return LocaleForm(forms[None], takes_locale=True)
+    return LocaleForm(function)
 
 
 # Case.

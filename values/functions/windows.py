@@ -8,7 +8,7 @@ from typing import TypeAlias
 from ...native.registers import Int, Real
 from ..compiled.forms import Value, chosen, provided
 from ..compiled.site import Site
-from ..compiled.states import Place
+from ..compiled.states import RowPosition
 from ..datum import Datum
 from ..errors import SqlError, SqlState
 from ..types import ANYCOMPATIBLE, ANYELEMENT, FLOAT8, INT4, INT8
@@ -29,7 +29,7 @@ class WindowRow:
 Argument: TypeAlias = Callable[[Int], Value]
 
 
-def _row_number(site: Site, row: Place) -> Int:
+def _row_number(site: Site, row: RowPosition) -> Int:
     return row.position + 1
 
 
@@ -38,7 +38,7 @@ def row_number(row: WindowRow) -> int:
     return row.position + 1
 
 
-def _rank(site: Site, row: Place) -> Int:
+def _rank(site: Site, row: RowPosition) -> Int:
     return row.peers()[0] + 1
 
 
@@ -47,7 +47,7 @@ def rank(row: WindowRow) -> int:
     return row.peers.start + 1
 
 
-def _dense_rank(site: Site, row: Place) -> Int:
+def _dense_rank(site: Site, row: RowPosition) -> Int:
     return row.peer_group() + 1
 
 
@@ -56,7 +56,7 @@ def dense_rank(row: WindowRow) -> int:
     return row.peer_group + 1
 
 
-def _percent_rank(site: Site, row: Place) -> Real:
+def _percent_rank(site: Site, row: RowPosition) -> Real:
     return row.peers()[0].as_real() / (row.partition_size - 1).max(1).as_real()
 
 
@@ -65,7 +65,7 @@ def percent_rank(row: WindowRow) -> float:
     return row.peers.start / max(row.partition_size - 1, 1)
 
 
-def _cume_dist(site: Site, row: Place) -> Real:
+def _cume_dist(site: Site, row: RowPosition) -> Real:
     return row.peers()[1].as_real() / row.partition_size.as_real()
 
 
@@ -79,7 +79,7 @@ def _not_positive(name: str) -> SqlError:
     return SqlError(state, f"argument of {name} must be greater than zero")
 
 
-def _ntile(site: Site, row: Place, bucket_counts: Argument) -> Int:
+def _ntile(site: Site, row: RowPosition, bucket_counts: Argument) -> Int:
     first = site.memory(8)
     with site.code.when(row.position == 0):
         first.store(0)
@@ -120,7 +120,7 @@ def ntile(row: WindowRow, bucket_counts: Sequence[int | None]) -> int | None:
 def _shifted(direction: int, name: str) -> None:
     def compiled(
         site: Site,
-        row: Place,
+        row: RowPosition,
         values: Argument,
         offsets: Argument | None = None,
         defaults: Argument | None = None,
@@ -167,7 +167,7 @@ def _in_frame(frame: Sequence[tuple[Int, Int]], values: Argument, number: Int) -
     return provided(position >= 0, lambda: values(position)).null_if(position < 0)
 
 
-def _first_value(site: Site, row: Place, values: Argument) -> Value:
+def _first_value(site: Site, row: RowPosition, values: Argument) -> Value:
     return _in_frame(row.frame(), values, site.code.int(0))
 
 
@@ -176,7 +176,7 @@ def first_value(row: WindowRow, values: Sequence[Datum]) -> Datum:
     return values[row.frame[0]] if row.frame else None
 
 
-def _last_value(site: Site, row: Place, values: Argument) -> Value:
+def _last_value(site: Site, row: RowPosition, values: Argument) -> Value:
     frame = row.frame()
     return _in_frame(frame, values, sum((stop - start for start, stop in frame), site.code.int(-1)))
 
@@ -186,7 +186,7 @@ def last_value(row: WindowRow, values: Sequence[Datum]) -> Datum:
     return values[row.frame[-1]] if row.frame else None
 
 
-def _nth_value(site: Site, row: Place, values: Argument, places: Argument) -> Value:
+def _nth_value(site: Site, row: RowPosition, values: Argument, places: Argument) -> Value:
     frame, place = row.frame(), places(row.position)
     site.null_if(place.null)
     site.raise_if(place.data <= 0, partial(_not_positive, "nth_value"))

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from ..letter_case import lower_of
 from ..locales import Alphabet
-from .positions import Subject, ascending, descending
+from .positions import SubjectText, ascending, descending
 from .syntax import BackReference, Choice, Group, Node, Preference, Repeat, Sequence, Spans, parts
 
 
@@ -130,7 +130,7 @@ class ExactSearch:
         self, root: Share, group_count: int, text: str, check_cancelled: Callable[[], None]
     ) -> None:
         self._root = root
-        self._subject = subject = Subject(text, check_cancelled)
+        self._subject = subject = SubjectText(text, check_cancelled)
         self._starts = subject.across(root.node, subject.everywhere, forward=False)
         self._group_count = group_count
         self._spans: Spans = []

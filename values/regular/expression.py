@@ -11,7 +11,7 @@ from ..errors import SqlError, SqlState
 from ..locales import Alphabet
 from .dialects import for_ascii_re2, for_backtracker, has_one_reading
 from .exact import ExactSearch, Share, share_of
-from .positions import Subject
+from .positions import SubjectText
 from .reader import read_pattern
 from .syntax import BackReference, Flags, Node, Repeat, Spans, invalid_pattern, outline, parts
 
@@ -42,7 +42,7 @@ class Expression:
     @cached_property
     def can_be_empty(self) -> bool:
         """Whether it might match no characters, at some place in some text."""
-        return bool(Subject("", lambda: None).across(outline(self.root), 1, forward=True))
+        return bool(SubjectText("", lambda: None).across(outline(self.root), 1, forward=True))
 
     def occurs_in(self, text: str, environment: Environment) -> bool:
         if self._backtracker:

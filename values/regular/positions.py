@@ -22,7 +22,7 @@ from .syntax import (
 )
 
 
-class Membership(dict[int, str]):
+class SetMembership(dict[int, str]):
     """A table for `str.translate`, filled as it is used: "1" for a set's members, else "0"."""
 
     def __init__(self, members: str) -> None:
@@ -33,7 +33,7 @@ class Membership(dict[int, str]):
         return digit
 
 
-membership = lru_cache(maxsize=1024)(Membership)
+membership = lru_cache(maxsize=1024)(SetMembership)
 
 
 def ascending(positions: int) -> Iterator[int]:
@@ -50,7 +50,7 @@ def descending(positions: int) -> Iterator[int]:
         positions ^= 1 << highest
 
 
-class Subject:
+class SubjectText:
     """One text. A back reference is taken for its outline, so it lets too much through."""
 
     def __init__(self, text: str, check_cancelled: Callable[[], None]) -> None:

@@ -28,7 +28,7 @@ from .zoned_times import ZonedTime
 from .zones import Zone, find_zone, require_zone, session_zone
 
 
-class Part(IntFlag):
+class MomentPart(IntFlag):
     """What a text may state only once."""
 
     NONE = 0
@@ -47,7 +47,7 @@ class Part(IntFlag):
 class Draft:
     def __init__(self, order: Order) -> None:
         self.order = order
-        self.seen = Part.NONE
+        self.seen = MomentPart.NONE
         self.year = self.month = self.day = 0
         self.clock = Clock()
         self.before_christ = False
@@ -57,17 +57,17 @@ class Draft:
         self._day_counts_in_year = False
         self._known_day: int | None = None
 
-    def claim(self, parts: Part) -> None:
+    def claim(self, parts: MomentPart) -> None:
         require(not self.seen & parts)
         self.seen |= parts
 
     def set_day(self, days: int) -> None:
-        self.claim(Part.DATE)
+        self.claim(MomentPart.DATE)
         self._known_day = days
         self.year, self.month, self.day = from_days(days)
 
     def set_clock(self, clock: Clock) -> None:
-        self.claim(Part.TIME)
+        self.claim(MomentPart.TIME)
         self.clock = clock
 
     def set_time(self, microseconds: int) -> None:
@@ -75,12 +75,12 @@ class Draft:
 
     def name_month(self, month: int) -> None:
         """A number that was taken for the month turns out to be the day."""
-        numbered = Part.MONTH in self.seen and not self._month_is_named
-        if numbered and Part.DAY not in self.seen and 1 <= self.month <= 31:
-            self.claim(Part.DAY)
+        numbered = MomentPart.MONTH in self.seen and not self._month_is_named
+        if numbered and MomentPart.DAY not in self.seen and 1 <= self.month <= 31:
+            self.claim(MomentPart.DAY)
             self.day = self.month
         else:
-            self.claim(Part.MONTH)
+            self.claim(MomentPart.MONTH)
         self.month, self._month_is_named = month, True
 
     def add_date(self, text: str) -> None:
@@ -90,11 +90,11 @@ class Draft:
         named = False
         for word in (piece for piece in pieces if piece.isalpha() and piece not in NOISE):
             require(word in MONTH_NUMBERS)
-            self.claim(Part.MONTH)
+            self.claim(MomentPart.MONTH)
             self.month, named = MONTH_NUMBERS[word], True
         for number in filter(str.isdigit, pieces):
             self._add_number(number, named)
-        require(self.seen & ~Part.ZONE == Part.DATE)
+        require(self.seen & ~MomentPart.ZONE == MomentPart.DATE)
 
     def add_number(self, text: str) -> None:
         self._add_number(text, self._month_is_named)
@@ -102,18 +102,22 @@ class Draft:
     def _add_number(self, text: str, month_is_named: bool) -> None:
         digits, point, decimals = text.partition(".")
         require(digits)
-        value, known = int(digits), self.seen & Part.DATE
+        value, known = int(digits), self.seen & MomentPart.DATE
         require(value in INT32, Fault.FIELD)
-        if known == Part.DATE or (point and len(digits) > 2):
+        if known == MomentPart.DATE or (point and len(digits) > 2):
             self.add_run(text)
             return
         if point:
             self.clock = Clock(microseconds=round(read_fraction(point + decimals) * SECOND))
-        if known == Part.YEAR and len(text) == 3 and 1 <= value <= 366:
-            self.claim(Part.MONTH | Part.DAY)
+        if known == MomentPart.YEAR and len(text) == 3 and 1 <= value <= 366:
+            self.claim(MomentPart.MONTH | MomentPart.DAY)
             self.month, self.day, self._day_counts_in_year = 1, value, True
-        elif known == Part.YEAR | Part.MONTH and month_is_named and self._is_real_year(text):
-            self.claim(Part.DAY)
+        elif (
+            known == MomentPart.YEAR | MomentPart.MONTH
+            and month_is_named
+            and self._is_real_year(text)
+        ):
+            self.claim(MomentPart.DAY)
             self.year, self.day, self._year_is_short = value, self.year, False
         else:
             self._fill(self._next_part(known, len(text), month_is_named), value, len(text))
@@ -122,32 +126,32 @@ class Draft:
         """In `08 jan 1999` under YMD, the first number was not the year after all."""
         return self._year_is_short and len(text) >= 3
 
-    def _next_part(self, known: Part, width: int, month_is_named: bool) -> Part:
+    def _next_part(self, known: MomentPart, width: int, month_is_named: bool) -> MomentPart:
         looks_like_year = width >= 3 or self.order is Order.YMD
         if not known:
             if looks_like_year:
-                return Part.YEAR
-            return Part.DAY if self.order is Order.DMY else Part.MONTH
-        if known == Part.MONTH:
-            return Part.YEAR if month_is_named and looks_like_year else Part.DAY
-        require(known != Part.YEAR | Part.DAY)
-        return Part.DATE ^ known if Part.MONTH in known else Part.MONTH
+                return MomentPart.YEAR
+            return MomentPart.DAY if self.order is Order.DMY else MomentPart.MONTH
+        if known == MomentPart.MONTH:
+            return MomentPart.YEAR if month_is_named and looks_like_year else MomentPart.DAY
+        require(known != MomentPart.YEAR | MomentPart.DAY)
+        return MomentPart.DATE ^ known if MomentPart.MONTH in known else MomentPart.MONTH
 
-    def _fill(self, part: Part, value: int, width: int) -> None:
+    def _fill(self, part: MomentPart, value: int, width: int) -> None:
         self.claim(part)
-        if part == Part.YEAR:
+        if part == MomentPart.YEAR:
             self.year, self._year_is_short = value, width <= 2
-        elif part == Part.MONTH:
+        elif part == MomentPart.MONTH:
             self.month = value
         else:
             self.day = value
 
     def add_run(self, text: str) -> None:
         """Fields run together: `20240301` while the date is incomplete, or else `123015`."""
-        if Part.DATE in self.seen or len(text) < 6 or not text.isdigit():
+        if MomentPart.DATE in self.seen or len(text) < 6 or not text.isdigit():
             self.add_time_run(text)
             return
-        self.claim(Part.DATE)
+        self.claim(MomentPart.DATE)
         self.year, self.month, self.day = int(text[:-4]), int(text[-4:-2]), int(text[-2:])
         self._year_is_short = len(text) == 6
 
@@ -162,12 +166,12 @@ class Draft:
         """The date, if it is complete. Whatever is there of it must be in range."""
         if self._known_day is not None:
             return self._known_day
-        year = self._full_year() if Part.YEAR in self.seen else 0
+        year = self._full_year() if MomentPart.YEAR in self.seen else 0
         if self._day_counts_in_year:
             return to_days(year, 1, self.day)
-        require(Part.MONTH not in self.seen or 1 <= self.month <= 12, Fault.MONTH_OR_DAY)
-        require(Part.DAY not in self.seen or 1 <= self.day <= 31, Fault.MONTH_OR_DAY)
-        if Part.DATE not in self.seen:
+        require(MomentPart.MONTH not in self.seen or 1 <= self.month <= 12, Fault.MONTH_OR_DAY)
+        require(MomentPart.DAY not in self.seen or 1 <= self.day <= 31, Fault.MONTH_OR_DAY)
+        if MomentPart.DATE not in self.seen:
             return None
         require(self.day <= month_length(year, self.month), Fault.FIELD)
         return to_days(year, self.month, self.day)
@@ -179,7 +183,7 @@ class Draft:
         return 1 - self.year if self.before_christ else self.year
 
     def time(self) -> int:
-        if Part.MERIDIEM not in self.seen:
+        if MomentPart.MERIDIEM not in self.seen:
             return self.clock.length
         require(self.clock.hours <= 12, Fault.FIELD)
         return self.clock.length + (self.afternoon - (self.clock.hours == 12)) * DAY // 2
@@ -273,17 +277,19 @@ class _MomentReader:
                 self.read_word(token.text)
 
     def is_date(self, token: Token) -> bool:
-        return Part.MONTH | Part.DAY not in self.draft.seen
+        return MomentPart.MONTH | MomentPart.DAY not in self.draft.seen
 
     def set_zone(self, zone: Zone | Abbreviation | int) -> None:
-        self.draft.claim(Part.ZONE)
+        self.draft.claim(MomentPart.ZONE)
         self.zone = zone
 
     def read_number(self, token: Token) -> None:
         text, seen = token.text, self.draft.seen
-        if "." in text and not seen & Part.DATE:
+        if "." in text and not seen & MomentPart.DATE:
             self.draft.add_date(text)
-        elif text.find(".") > 2 or (len(text) >= 6 and not (seen & Part.DATE and seen & Part.TIME)):
+        elif text.find(".") > 2 or (
+            len(text) >= 6 and not (seen & MomentPart.DATE and seen & MomentPart.TIME)
+        ):
             self.draft.add_run(text)
         else:
             self.draft.add_number(text)
@@ -291,7 +297,7 @@ class _MomentReader:
     def read_run_and_offset(self, text: str) -> None:
         """Such as `123015-08`."""
         run, minus, offset = text.partition("-")
-        require(Part.TIME not in self.draft.seen)
+        require(MomentPart.TIME not in self.draft.seen)
         self.set_zone(read_offset(minus + offset))
         self.draft.add_time_run(run)
 
@@ -307,7 +313,7 @@ class _MomentReader:
                 self.draft.add_time_run(token.text)
 
     def may_mark_time(self) -> bool:
-        return Part.DATE in self.draft.seen
+        return MomentPart.DATE in self.draft.seen
 
     def read_julian_day(self, text: str) -> None:
         match = re.fullmatch(r"(\d+)(?:(\.\d+)|(-.*))?", text)
@@ -324,16 +330,16 @@ class _MomentReader:
         draft = self.draft
         if meaning := find_abbreviation(word, self.session):
             if isinstance(meaning, Period) and meaning.is_daylight:
-                draft.claim(Part.DAYLIGHT)
+                draft.claim(MomentPart.DAYLIGHT)
             self.set_zone(meaning.offset if isinstance(meaning, Period) else meaning)
         elif word in ("am", "pm"):
-            draft.claim(Part.MERIDIEM)
+            draft.claim(MomentPart.MERIDIEM)
             draft.afternoon = word == "pm"
         elif word in ("ad", "bc"):
-            draft.claim(Part.ERA)
+            draft.claim(MomentPart.ERA)
             draft.before_christ = word == "bc"
         elif word == "dst":
-            draft.claim(Part.DAYLIGHT)
+            draft.claim(MomentPart.DAYLIGHT)
             self.daylight_saving = True
         elif word == "allballs":
             draft.set_time(0)
@@ -348,7 +354,7 @@ class _MomentReader:
         if word in MONTH_NUMBERS:
             self.draft.name_month(MONTH_NUMBERS[word])
         elif word in WEEKDAY_NAMES:
-            self.draft.claim(Part.WEEKDAY)
+            self.draft.claim(MomentPart.WEEKDAY)
         elif word in _DAYS_FROM_TODAY:
             self.draft.set_day(self.local_now() // DAY + _DAYS_FROM_TODAY[word])
         elif word == "now":
@@ -376,10 +382,10 @@ class _TimeReader(_MomentReader):
         self.read_tokens()
         days, time, clock = self.draft.days(), self.draft.time(), self.draft.clock
         require(time <= DAY and clock.minutes < 60 and clock.seconds <= 60, Fault.FIELD)
-        require(Part.TIME in self.draft.seen)
+        require(MomentPart.TIME in self.draft.seen)
         if days is None:
-            require(not self.draft.seen & Part.DATE)
-            named = Part.ZONE in self.draft.seen
+            require(not self.draft.seen & MomentPart.DATE)
+            named = MomentPart.ZONE in self.draft.seen
             require(not (named and isinstance(self.zone, Zone)) or self.zone.is_fixed)
             days = self.local_now() // DAY
         moment = Moment(days, time, self.zone, 0)

@@ -21,7 +21,7 @@ class Period(NamedTuple):
     is_daylight: bool = False
 
 
-class Transition(NamedTuple):
+class ZoneTransition(NamedTuple):
     second: int
     period: Period
 
@@ -55,13 +55,13 @@ class DaylightRule:
     start: Changeover
     end: Changeover
 
-    def transitions(self, years: range) -> list[Transition]:
+    def transitions(self, years: range) -> list[ZoneTransition]:
         yearly = (
             (self.start, self.standard, self.daylight),
             (self.end, self.daylight, self.standard),
         )
         found = [
-            Transition(change.local_second(year) - before.offset, after)
+            ZoneTransition(change.local_second(year) - before.offset, after)
             for year in years
             for change, before, after in yearly
         ]
@@ -71,7 +71,7 @@ class DaylightRule:
 @dataclass(frozen=True, slots=True)
 class History:
     first: Period
-    transitions: tuple[Transition, ...] = ()
+    transitions: tuple[ZoneTransition, ...] = ()
     rule: DaylightRule | None = None
     """What holds after the last transition."""
 
@@ -125,5 +125,5 @@ def read_tzif(data: bytes) -> History:
         for offset, is_daylight, name in struct.iter_unpack(">l?B", records)
     ]
     closing = read_posix(data.rsplit(b"\n", 2)[1].decode())
-    transitions = map(Transition, seconds, (periods[index] for index in bytes(indexes)))
+    transitions = map(ZoneTransition, seconds, (periods[index] for index in bytes(indexes)))
     return History(periods[0], tuple(transitions), closing.rule if closing else None)

@@ -10,7 +10,7 @@ from ....catalog.checks import require_on_columns
 from ....catalog.objects import Schema, Table, VirtualTable
 from ....catalog.privileges import Privilege
 from ....formats.copy.options import Format, columnar_format, read_options
-from ....formats.copy.writers import BinaryWriter, CsvWriter, TextWriter, Writer
+from ....formats.copy.writers import BinaryWriter, CopyWriter, CsvWriter, TextWriter
 from ....formats.parquet_writer import parquet_parts
 from ....planner.parse import syntax as s
 from ....planner.plan.expressions import Column
@@ -105,7 +105,7 @@ def _columns(batch: Any) -> list[Chunk]:
 
 
 def _chunks(
-    writer: Writer, names: list[str], batches: Batches, progress: CopyProgress
+    writer: CopyWriter, names: list[str], batches: Batches, progress: CopyProgress
 ) -> Generator[CopyChunk]:
     with closing(batches):
         yield from (CopyChunk(lines, 0) for lines in writer.opening(names))

@@ -11,7 +11,7 @@ from ....values.codecs import codec
 from ....values.collations import DEFAULT, builtin_collation
 from ....values.collators import icu_locales, language_tag, version_of
 from ....values.errors import Notice, SqlError, SqlState, unsupported
-from ....values.locales import STANDARD_LOCALE, Locale, Provider, builtin_name, is_portable
+from ....values.locales import STANDARD_LOCALE, Locale, LocaleProvider, builtin_name, is_portable
 from ....values.types import BOOL, TEXT
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
@@ -19,7 +19,11 @@ from .lookup import excuse, find_object
 from .naming import require_free_collation_name, schema_for
 
 _OPTIONS = ("locale", "lc_collate", "lc_ctype", "provider", "deterministic", "rules", "version")
-_PROVIDERS = {"builtin": Provider.BUILTIN, "libc": Provider.LIBC, "icu": Provider.ICU}
+_PROVIDERS = {
+    "builtin": LocaleProvider.BUILTIN,
+    "libc": LocaleProvider.LIBC,
+    "icu": LocaleProvider.ICU,
+}
 LOCALE_OPTIONS = (
     *("locale", "lc_collate", "lc_ctype", "locale_provider"),
     *("builtin_locale", "icu_locale", "icu_rules", "collation_version"),
@@ -94,7 +98,7 @@ def with_locale(
                 f"{option.upper()} cannot be specified unless locale provider is {needed}"
             )
     name = given.get("builtin_locale", given.get("icu_locale", given.get("locale")))
-    if provider is Provider.BUILTIN and "locale_provider" not in given:
+    if provider is LocaleProvider.BUILTIN and "locale_provider" not in given:
         name = "C" if name == "POSIX" else (name or STANDARD_LOCALE.name or "").upper()
     locale = replace(
         _named(provider, name, context),
@@ -105,7 +109,7 @@ def with_locale(
     try:
         version = version_of(locale)
     except SqlError as error:
-        if provider is not Provider.LIBC:
+        if provider is not LocaleProvider.LIBC:
             raise
         raise SqlError(
             SqlState.WRONG_OBJECT_TYPE, error.message, detail=error.detail, hint=error.hint
@@ -134,7 +138,7 @@ def _values(options: Iterable[s.Option]) -> dict[str, str]:
     return given
 
 
-def _provider(written: str) -> Provider:
+def _provider(written: str) -> LocaleProvider:
     if written.lower() not in _PROVIDERS:
         raise _invalid(f"unrecognized collation provider: {written}")
     return _PROVIDERS[written.lower()]
@@ -143,26 +147,26 @@ def _provider(written: str) -> Provider:
 def _collation_locale(given: Mapping[str, str], context: TransactionContext) -> Locale:
     provider = _provider(given.get("provider", "libc"))
     locale = _named(provider, given.get("locale"), context)
-    if provider is Provider.LIBC:
+    if provider is LocaleProvider.LIBC:
         collate, ctype = (given.get(it, given.get("locale")) for it in ("lc_collate", "lc_ctype"))
         if collate is None or ctype is None:
             missing = "lc_collate" if collate is None else "lc_ctype"
             raise _invalid(f'parameter "{missing}" must be specified')
         locale = replace(locale, collate=collate, ctype=ctype)
     deterministic = codec(BOOL).parse(given.get("deterministic", "true"))
-    if provider is not Provider.ICU and not deterministic:
+    if provider is not LocaleProvider.ICU and not deterministic:
         raise unsupported("a nondeterministic collation whose provider is not ICU")
-    if provider is not Provider.ICU and "rules" in given:
+    if provider is not LocaleProvider.ICU and "rules" in given:
         raise _invalid("ICU rules cannot be specified unless locale provider is ICU")
     return replace(locale, rules=given.get("rules"), deterministic=deterministic)
 
 
-def _named(provider: Provider, name: str | None, context: TransactionContext) -> Locale:
-    if provider is Provider.LIBC:
+def _named(provider: LocaleProvider, name: str | None, context: TransactionContext) -> Locale:
+    if provider is LocaleProvider.LIBC:
         return Locale(provider)
     if name is None:
         raise _invalid('parameter "locale" must be specified')
-    if provider is Provider.BUILTIN:
+    if provider is LocaleProvider.BUILTIN:
         if (known := builtin_name(name)) is None:
             message = f'invalid locale name "{name}" for builtin provider'
             raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)

@@ -31,7 +31,7 @@ from .indexes import plain_columns
 from .lookup import WithColumns, kind_of
 
 
-class Part(Enum):
+class ObjectPart(Enum):
     WHOLE = auto()
     COLUMN = auto()
     DEFAULT = auto()
@@ -44,7 +44,7 @@ class ObjectAddress(NamedTuple):
     """An object, or a part of a relation."""
 
     oid: int
-    part: Part = Part.WHOLE
+    part: ObjectPart = ObjectPart.WHOLE
     member: int = 0
     """The id of a column, or the OID of a constraint, a policy or a trigger."""
 
@@ -68,19 +68,19 @@ def dependencies_on(address: ObjectAddress, catalog: Catalog) -> Iterator[Depend
         )
     elif isinstance(object, objects.InstalledExtension):
         yield from _on_extension(object, catalog)
-    elif address.part is Part.CONSTRAINT and isinstance(object, Table):
+    elif address.part is ObjectPart.CONSTRAINT and isinstance(object, Table):
         for key in object.keys:
             if key.oid == address.member:
                 yield Dependency(ObjectAddress(key.index_oid), object.oid, automatic=True)
-    elif address.part not in (Part.DEFAULT, Part.POLICY, Part.TRIGGER):
+    elif address.part not in (ObjectPart.DEFAULT, ObjectPart.POLICY, ObjectPart.TRIGGER):
         # A foreign key relies on an index, but the catalog knows only that it refers to the table.
         referred = object.table_oid if isinstance(object, Index) else object.oid
         candidates = filter(None, [catalog.get(referred), *catalog.dependents(referred)])
         for each in (it for candidate in candidates for it in _of(candidate, catalog)):
-            is_concerned = address.part is Part.WHOLE or address.member in each.columns
+            is_concerned = address.part is ObjectPart.WHOLE or address.member in each.columns
             if each.oid == object.oid and is_concerned:
                 yield each
-        if isinstance(object, Table) and address.part is Part.WHOLE:
+        if isinstance(object, Table) and address.part is ObjectPart.WHOLE:
             yield from _on_partition(object, catalog)
 
 
@@ -92,7 +92,9 @@ def _on_partition(table: Table, catalog: Catalog) -> Iterator[Dependency]:
         for child in (above, *catalog.dependents(above.oid)):
             for key in child.foreign_keys if isinstance(child, Table) else ():
                 if key.target_oid == above.oid:
-                    yield Dependency(ObjectAddress(child.oid, Part.CONSTRAINT, key.oid), table.oid)
+                    yield Dependency(
+                        ObjectAddress(child.oid, ObjectPart.CONSTRAINT, key.oid), table.oid
+                    )
 
 
 def _on_extension(extension: objects.InstalledExtension, catalog: Catalog) -> Iterator[Dependency]:
@@ -124,7 +126,7 @@ def referenced_index(key: ForeignKey, catalog: Catalog) -> Index | None:
 def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
     whole = ObjectAddress(object.oid)
     for trigger in object.triggers if isinstance(object, WithColumns) else ():
-        address = ObjectAddress(object.oid, Part.TRIGGER, trigger.oid)
+        address = ObjectAddress(object.oid, ObjectPart.TRIGGER, trigger.oid)
         yield Dependency(address, trigger.function_oid)
         yield Dependency(address, object.oid, trigger.columns)
         yield from _of_sql(address, trigger.when)
@@ -134,13 +136,15 @@ def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
         case Table(query=None):
             for column in object.columns:
                 yield from _of_column(
-                    object, column, ObjectAddress(object.oid, Part.COLUMN, column.id)
+                    object, column, ObjectAddress(object.oid, ObjectPart.COLUMN, column.id)
                 )
             yield from _of_constraints(object, catalog)
             yield from _of_inheritance(object, catalog)
             for policy in object.policies:
                 for stored in (policy.using, policy.check):
-                    yield from _of_sql(ObjectAddress(object.oid, Part.POLICY, policy.oid), stored)
+                    yield from _of_sql(
+                        ObjectAddress(object.oid, ObjectPart.POLICY, policy.oid), stored
+                    )
         case Table() | View():
             yield from _of_sql(whole, object.query)
             for column in object.columns:
@@ -177,7 +181,7 @@ def _of_column(
     yield Dependency(holder, type_home(column.type))
     yield from (Dependency(holder, oid) for oid in collations_of([column]))
     yield from _of_sql(holder, column.generated)
-    yield from _of_sql(ObjectAddress(relation.oid, Part.DEFAULT, column.id), column.default)
+    yield from _of_sql(ObjectAddress(relation.oid, ObjectPart.DEFAULT, column.id), column.default)
 
 
 def _of_inheritance(table: Table, catalog: Catalog) -> Iterator[Dependency]:
@@ -188,7 +192,9 @@ def _of_inheritance(table: Table, catalog: Catalog) -> Iterator[Dependency]:
             yield Dependency(whole, table.oid, [key])
         else:
             yield from _of_sql(whole, key)
-    keys = {it.index_oid: ObjectAddress(table.oid, Part.CONSTRAINT, it.oid) for it in table.keys}
+    keys = {
+        it.index_oid: ObjectAddress(table.oid, ObjectPart.CONSTRAINT, it.oid) for it in table.keys
+    }
     for index in catalog.indexes(table.oid) if table.is_partition else ():
         part = keys.get(index.oid, ObjectAddress(index.oid))
         yield Dependency(part, index.parent_index, automatic=True)
@@ -196,14 +202,14 @@ def _of_inheritance(table: Table, catalog: Catalog) -> Iterator[Dependency]:
 
 def _of_constraints(table: Table, catalog: Catalog) -> Iterator[Dependency]:
     for check in table.checks:
-        address = ObjectAddress(table.oid, Part.CONSTRAINT, check.oid)
+        address = ObjectAddress(table.oid, ObjectPart.CONSTRAINT, check.oid)
         yield from _of_sql(address, check.condition, table.oid)
     for key in table.keys:
-        address = ObjectAddress(table.oid, Part.CONSTRAINT, key.oid)
+        address = ObjectAddress(table.oid, ObjectPart.CONSTRAINT, key.oid)
         columns = key.columns + catalog.require(key.index_oid, Index).include
         yield Dependency(address, table.oid, columns, automatic=True)
     for key in table.foreign_keys:
-        address = ObjectAddress(table.oid, Part.CONSTRAINT, key.oid)
+        address = ObjectAddress(table.oid, ObjectPart.CONSTRAINT, key.oid)
         yield Dependency(address, table.oid, key.columns, automatic=True)
         yield Dependency(address, key.target_oid, key.target_columns)
         if index := referenced_index(key, catalog):
@@ -247,20 +253,20 @@ def describe(address: ObjectAddress, context: TransactionContext) -> str:
     if isinstance(object, Routine):
         name += f"({','.join(each.type.sql_name for each in object.inputs)})"
     whole = f"{kind_of(object).lower()} {name}"
-    if address.part is Part.WHOLE or not isinstance(object, WithColumns):
+    if address.part is ObjectPart.WHOLE or not isinstance(object, WithColumns):
         return whole
-    if address.part is Part.CONSTRAINT and isinstance(object, Table):
+    if address.part is ObjectPart.CONSTRAINT and isinstance(object, Table):
         constraints = (*object.keys, *object.checks, *object.foreign_keys)
         constraint = next(each for each in constraints if each.oid == address.member)
         return f"constraint {constraint.name} on {whole}"
-    if address.part is Part.POLICY and isinstance(object, Table):
+    if address.part is ObjectPart.POLICY and isinstance(object, Table):
         policy = next(each for each in object.policies if each.oid == address.member)
         return f"policy {policy.name} on {whole}"
-    if address.part is Part.TRIGGER:
+    if address.part is ObjectPart.TRIGGER:
         trigger = next(each for each in object.triggers if each.oid == address.member)
         return f"trigger {trigger.name} on {whole}"
     column = next(each for each in object.columns if each.id == address.member)
-    prefix = "default value for " if address.part is Part.DEFAULT else ""
+    prefix = "default value for " if address.part is ObjectPart.DEFAULT else ""
     return f"{prefix}column {column.name} of {whole}"
 
 
@@ -283,9 +289,9 @@ def _closure(
 
 
 def _goes_with_holder(address: ObjectAddress, doomed: Collection[ObjectAddress]) -> bool:
-    if address.part is Part.DEFAULT and address._replace(part=Part.COLUMN) in doomed:
+    if address.part is ObjectPart.DEFAULT and address._replace(part=ObjectPart.COLUMN) in doomed:
         return True
-    return address.part is not Part.WHOLE and ObjectAddress(address.oid) in doomed
+    return address.part is not ObjectPart.WHOLE and ObjectAddress(address.oid) in doomed
 
 
 def _still_needed(
@@ -328,28 +334,30 @@ def _carry_out(doomed: Collection[ObjectAddress], context: TransactionContext) -
         assert isinstance(relation, WithColumns)
         context.transaction.put(_without(relation, addresses))
     for address in doomed:
-        if address.part is Part.WHOLE:
+        if address.part is ObjectPart.WHOLE:
             context.transaction.drop(address.oid)
 
 
 def _without(relation: WithColumns, doomed: Collection[ObjectAddress]) -> WithColumns:
-    def stays(part: Part, member: int) -> bool:
+    def stays(part: ObjectPart, member: int) -> bool:
         return ObjectAddress(relation.oid, part, member) not in doomed
 
     columns = tuple(
-        each if stays(Part.DEFAULT, each.id) else replace(each, default=None, identity=None)
+        each if stays(ObjectPart.DEFAULT, each.id) else replace(each, default=None, identity=None)
         for each in relation.columns
-        if stays(Part.COLUMN, each.id)
+        if stays(ObjectPart.COLUMN, each.id)
     )
-    triggers = tuple(each for each in relation.triggers if stays(Part.TRIGGER, each.oid))
+    triggers = tuple(each for each in relation.triggers if stays(ObjectPart.TRIGGER, each.oid))
     relation = replace(relation, triggers=triggers)
     if not isinstance(relation, Table):
         return replace(relation, columns=columns)
     return replace(
         relation,
         columns=columns,
-        policies=tuple(each for each in relation.policies if stays(Part.POLICY, each.oid)),
-        keys=tuple(each for each in relation.keys if stays(Part.CONSTRAINT, each.oid)),
-        checks=tuple(each for each in relation.checks if stays(Part.CONSTRAINT, each.oid)),
-        foreign_keys=tuple(it for it in relation.foreign_keys if stays(Part.CONSTRAINT, it.oid)),
+        policies=tuple(each for each in relation.policies if stays(ObjectPart.POLICY, each.oid)),
+        keys=tuple(each for each in relation.keys if stays(ObjectPart.CONSTRAINT, each.oid)),
+        checks=tuple(each for each in relation.checks if stays(ObjectPart.CONSTRAINT, each.oid)),
+        foreign_keys=tuple(
+            it for it in relation.foreign_keys if stays(ObjectPart.CONSTRAINT, it.oid)
+        ),
     )

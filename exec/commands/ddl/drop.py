@@ -17,7 +17,7 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
 from .databases import drop_database
-from .dependencies import ObjectAddress, Part, describe, remove
+from .dependencies import ObjectAddress, ObjectPart, describe, remove
 from .lookup import excuse, find_object, is_absence, kind_of, with_article
 from .members import key_of_index
 from .roles import drop_role
@@ -78,11 +78,11 @@ def _require_independent(object: CatalogObject, context: TransactionContext) -> 
     if isinstance(object, Index):
         table = context.catalog.catalog.require(object.table_oid, Table)
         if key := key_of_index(table, object.oid):
-            owner = ObjectAddress(table.oid, Part.CONSTRAINT, key.oid)
+            owner = ObjectAddress(table.oid, ObjectPart.CONSTRAINT, key.oid)
         if object.parent_index:
             owner = ObjectAddress(object.parent_index)
     elif isinstance(object, Sequence) and object.owned_by and identity_column(object, context):
-        owner = ObjectAddress(object.owned_by[0], Part.COLUMN, object.owned_by[1])
+        owner = ObjectAddress(object.owned_by[0], ObjectPart.COLUMN, object.owned_by[1])
     elif isinstance(object, RangeType) and object.oid != object.range_oid:
         owner = ObjectAddress(object.range_oid)
     if owner:

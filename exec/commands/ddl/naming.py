@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ....catalog.checks import require_creating, require_temporary
 from ....catalog.objects import Routine, Schema, Table
-from ....catalog.state import FullName, Namespace
+from ....catalog.state import FullName, NameClass
 from ....planner.parse import syntax as s
 from ....values.codecs.strings import MAX_NAME_BYTES
 from ....values.errors import SqlError, SqlState
@@ -63,7 +63,7 @@ def is_free(
 def require_free_type_name(schema_oid: int, name: str, context: TransactionContext) -> None:
     """In PostgreSQL each table and view is also a type, so it shares its name with no enum."""
     catalog = context.catalog.catalog
-    if catalog.named(FullName(Namespace.TYPES, schema_oid, name)) or isinstance(
+    if catalog.named(FullName(NameClass.TYPES, schema_oid, name)) or isinstance(
         catalog.relation(schema_oid, name), WithColumns
     ):
         raise SqlError(SqlState.DUPLICATE_OBJECT, f'type "{name}" already exists')

@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from ....catalog.objects import Table
 from ....planner.explain.describe import describe
-from ....planner.explain.options import Options, Serialization
+from ....planner.explain.options import ExplainOptions, Serialization
 from ....planner.explain.report import Compilation, Serialized
-from ....planner.explain.steps import Measurement, Step
+from ....planner.explain.steps import ExplainNode, Measurement
 from ....planner.parse import syntax as s
 from ....planner.plan.operators import Plan
 from ....planner.validate import Command, Validated, insert_from
@@ -19,14 +19,14 @@ from ....values.kernels import byte_lengths
 from ...operators import Profile
 from ..context import QueryContext
 from ..ddl import create_table_as, refresh
-from .subject import Subject
+from .subject import ExplainedStatement
 
 _ROW_HEADER = 2
 _FIELD_HEADER = 4
 
 
 class Analysis:
-    def __init__(self, options: Options, context: QueryContext) -> None:
+    def __init__(self, options: ExplainOptions, context: QueryContext) -> None:
         self._options = options
         self._catalog = context.catalog
         self._context = context
@@ -34,7 +34,7 @@ class Analysis:
         self.milliseconds: float | None = None
         self.serialized = Serialized(0, 0) if options.serialize else None
 
-    def run(self, subject: Subject, plan: Plan) -> None:
+    def run(self, subject: ExplainedStatement, plan: Plan) -> None:
         """Carry out the statement, with `plan` as its query."""
         started = time.perf_counter()
 
@@ -58,7 +58,7 @@ class Analysis:
                         self._serialize(batch, plan)
         self.milliseconds = (time.perf_counter() - started) * 1000
 
-    def steps(self, plan: Plan) -> Step:
+    def steps(self, plan: Plan) -> ExplainNode:
         """What ran, or else what would."""
         profile, catalog, options = self._profile, self._catalog, self._options
         staged = profile.staged if options.analyze else self._context.stages(plan)

@@ -16,7 +16,7 @@ from ..context import QueryContext
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class ComparedRows:
     row_count: int
     types: Sequence[Type]
     texts: Sequence[Chunk]
@@ -25,7 +25,7 @@ class Answer:
     """Each column in a form that is equal where SQL has its values equal."""
 
     @staticmethod
-    def of(plan: Plan, context: QueryContext) -> "Answer":
+    def of(plan: Plan, context: QueryContext) -> "ComparedRows":
         with closing(context.run(plan)) as stream:
             batches = list(stream)
         types = [column.type for column in plan.output]
@@ -40,13 +40,13 @@ class Answer:
                 values.append(coder.key_column(column))
             else:
                 values.append(column if type.is_a(*FLOATS) else texts[-1])
-        return Answer(sum(batch.num_rows for batch in batches), types, texts, values)
+        return ComparedRows(sum(batch.num_rows for batch in batches), types, texts, values)
 
-    def is_identical(self, other: "Answer", *, in_order: bool) -> bool:
+    def is_identical(self, other: "ComparedRows", *, in_order: bool) -> bool:
         ours, theirs = (each.texts if in_order else _sorted(each.texts) for each in (self, other))
         return self.row_count == other.row_count and all(map(_equal, ours, theirs))
 
-    def is_close(self, other: "Answer") -> bool:
+    def is_close(self, other: "ComparedRows") -> bool:
         """Whether the rows are equal in any order, but for the form of a value and for rounding."""
         if self.row_count != other.row_count:
             return False

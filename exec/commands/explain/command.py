@@ -11,8 +11,8 @@ from ....catalog.columns import ResultColumn
 from ....catalog.reader import CatalogReader
 from ....planner.explain.describe import describe
 from ....planner.explain.formats import render
-from ....planner.explain.options import Format, Options, read_options
-from ....planner.explain.report import AppliedRule, Report
+from ....planner.explain.options import ExplainFormat, ExplainOptions, read_options
+from ....planner.explain.report import AppliedRule, ExplainReport
 from ....planner.optimizer import disabled_rules, optimize
 from ....planner.parse import syntax as s
 from ....planner.rules.driver import Rewrite
@@ -24,7 +24,12 @@ from .analyze import Analysis
 from .subject import subject_of
 from .verify import verify
 
-_COLUMN_TYPES = {Format.TEXT: TEXT, Format.JSON: JSON, Format.XML: XML, Format.YAML: TEXT}
+_COLUMN_TYPES = {
+    ExplainFormat.TEXT: TEXT,
+    ExplainFormat.JSON: JSON,
+    ExplainFormat.XML: XML,
+    ExplainFormat.YAML: TEXT,
+}
 _PLANNING_SETTINGS = ("howdah.disabled_rules", "search_path")
 
 
@@ -38,7 +43,9 @@ def explain(statement: s.Explain, context: QueryContext) -> RowStream:
     return RowStream(explain_columns(statement), stream([batch]), "EXPLAIN", counted=False)
 
 
-def _report(statement: s.Explainable, options: Options, context: QueryContext) -> Report:
+def _report(
+    statement: s.Explainable, options: ExplainOptions, context: QueryContext
+) -> ExplainReport:
     started = time.perf_counter()
     subject = subject_of(statement, options, context)
     context, catalog = subject.context, subject.context.catalog
@@ -52,7 +59,7 @@ def _report(statement: s.Explainable, options: Options, context: QueryContext) -
     if options.analyze:
         analysis.run(subject, optimized.plan)
     changed = context.settings.changed
-    return Report(
+    return ExplainReport(
         options,
         analysis.steps(optimized.plan),
         planning_time,
@@ -71,7 +78,7 @@ def _report(statement: s.Explainable, options: Options, context: QueryContext) -
 
 
 def _applied(
-    rewrites: Iterable[Rewrite], catalog: CatalogReader, options: Options
+    rewrites: Iterable[Rewrite], catalog: CatalogReader, options: ExplainOptions
 ) -> tuple[AppliedRule, ...]:
     unmeasured = replace(options, analyze=False)
 

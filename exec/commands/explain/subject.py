@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ....catalog.objects import Table
-from ....planner.explain.options import Options
+from ....planner.explain.options import ExplainOptions
 from ....planner.parse import syntax as s
 from ....planner.validate import Validated, read_query, validate
 from ....values.errors import SqlError, SqlState
@@ -11,7 +11,7 @@ from ..context import QueryContext
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class ExplainedStatement:
     validated: Validated
     context: QueryContext
     """It has the arguments, if the statement is an EXECUTE."""
@@ -19,7 +19,9 @@ class Subject:
     """The statement that stores the rows."""
 
 
-def subject_of(statement: s.Explainable, options: Options, context: QueryContext) -> Subject:
+def subject_of(
+    statement: s.Explainable, options: ExplainOptions, context: QueryContext
+) -> ExplainedStatement:
     match statement:
         case s.Execute():
             prepared, bound = context.bind(statement)
@@ -30,14 +32,14 @@ def subject_of(statement: s.Explainable, options: Options, context: QueryContext
             inner = subject_of(
                 query if isinstance(query, s.Execute) else query.node, options, context
             )
-            return Subject(inner.validated, inner.context, statement)
+            return ExplainedStatement(inner.validated, inner.context, statement)
         case s.RefreshMaterializedView():
-            return Subject(_view_query(statement.name, context), context, statement)
+            return ExplainedStatement(_view_query(statement.name, context), context, statement)
         case _ if options.generic_plan:
             types = context.parameter_types
-            return Subject(validate(statement, context.catalog, context, types), context)
+            return ExplainedStatement(validate(statement, context.catalog, context, types), context)
         case _:
-            return Subject(context.validate(statement), context)
+            return ExplainedStatement(context.validate(statement), context)
 
 
 def _view_query(name: s.ObjectName, context: QueryContext) -> Validated:

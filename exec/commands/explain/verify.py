@@ -6,15 +6,17 @@ from ....planner.plan.operators import Plan
 from ....planner.plan.properties import is_volatile
 from ....values.errors import SqlError, SqlState
 from ..context import QueryContext
-from .answers import Answer
-from .subject import Subject
+from .answers import ComparedRows
+from .subject import ExplainedStatement
 from .ties import may_round_or_choose, top_sort, without_ties
 
 _CAUSED_BY_DATA = ("21", "22")
 """The classes of the errors that a rule can bring about or avoid."""
 
 
-def verify(subject: Subject, optimized: Optimized, disabled: frozenset[str]) -> Verification:
+def verify(
+    subject: ExplainedStatement, optimized: Optimized, disabled: frozenset[str]
+) -> Verification:
     plan = subject.validated.plan
     if subject.validated.writes or subject.definition:
         message = "EXPLAIN option VERIFY requires a read-only query"
@@ -67,20 +69,20 @@ class _Trial:
         self._every_rule = disabled_rules("all")
         self.reference = self._without(self._every_rule)
 
-    def run(self, optimized: Plan) -> Answer | SqlError:
+    def run(self, optimized: Plan) -> ComparedRows | SqlError:
         try:
-            return Answer.of(optimized, self._context)
+            return ComparedRows.of(optimized, self._context)
         except SqlError as error:
             if not error.state.startswith(_CAUSED_BY_DATA):
                 raise
             return error
 
-    def is_identical(self, answer: Answer | SqlError) -> bool:
+    def is_identical(self, answer: ComparedRows | SqlError) -> bool:
         if isinstance(answer, SqlError) or isinstance(self.reference, SqlError):
             return False
         return answer.is_identical(self.reference, in_order=top_sort(self._plan) is not None)
 
-    def agrees(self, answer: Answer | SqlError) -> bool:
+    def agrees(self, answer: ComparedRows | SqlError) -> bool:
         if isinstance(answer, SqlError) or isinstance(self.reference, SqlError):
             return False
         if answer.is_identical(self.reference, in_order=False):
@@ -95,11 +97,11 @@ class _Trial:
         needed = (rule for rule in sorted(fired) if self.agrees(self._without(disabled | {rule})))
         return next(needed, None)
 
-    def _without(self, rules: frozenset[str]) -> Answer | SqlError:
+    def _without(self, rules: frozenset[str]) -> ComparedRows | SqlError:
         return self.run(self._context.optimize(self._plan, rules).plan)
 
 
-def _size(answer: Answer | SqlError) -> str:
+def _size(answer: ComparedRows | SqlError) -> str:
     if isinstance(answer, SqlError):
         return f'the error "{answer}"'
     return "1 row" if answer.row_count == 1 else f"{answer.row_count} rows"

@@ -44,7 +44,7 @@ KeySet: TypeAlias = tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Grouping:
+class GroupByClause:
     keys: tuple[Expr, ...]
     sets: tuple[KeySet, ...]
     """Each set's keys, by position. A plain GROUP BY has one set."""
@@ -52,7 +52,7 @@ class Grouping:
     """From a place in the select list to its key. Two like items are two keys."""
 
 
-def group_by(node: s.Select, scope: GroupByScope) -> Grouping:
+def group_by(node: s.Select, scope: GroupByScope) -> GroupByClause:
     reader = _KeyReader(scope)
     factors = [reader.sets(each) for each in node.group_by]
     if prod(map(len, factors)) > _MAX_SETS:
@@ -60,7 +60,9 @@ def group_by(node: s.Select, scope: GroupByScope) -> Grouping:
         raise SqlError(SqlState.STATEMENT_TOO_COMPLEX, message, node.group_by[0].position)
     sets = [_union(each) for each in product(*factors)]
     kept = tuple(dict.fromkeys(sets) if node.group_distinct else sets)
-    return Grouping(tuple(scope.items.values[each] for each in reader.places), kept, reader.places)
+    return GroupByClause(
+        tuple(scope.items.values[each] for each in reader.places), kept, reader.places
+    )
 
 
 class _KeyReader:
@@ -94,8 +96,8 @@ def _union(sets: Iterable[KeySet]) -> KeySet:
     return tuple(sorted(set(chain.from_iterable(sets))))
 
 
-class Aggregation:
-    def __init__(self, grouping: Grouping, select: SelectScope) -> None:
+class AggregatedQuery:
+    def __init__(self, grouping: GroupByClause, select: SelectScope) -> None:
         self._grouping = grouping
         self._select = select
         self._forms: dict[Expr, int] = {}

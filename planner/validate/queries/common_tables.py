@@ -34,8 +34,8 @@ def with_common_tables(
         return body(outer)
     _check_clause(node, outer)
     scope = WithScope(outer)
-    finished: list[CommonTable] = []
-    tables = [CommonTable(each, scope, finished, node.recursive) for each in node.ctes]
+    finished: list[WithQuery] = []
+    tables = [WithQuery(each, scope, finished, node.recursive) for each in node.ctes]
     if node.recursive:
         scope.tables.update((each.node.name, each) for each in tables)
     for each in tables:
@@ -60,9 +60,9 @@ def _check_clause(node: s.With, outer: Scope) -> None:
             raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message, each.position)
 
 
-class CommonTable:
+class WithQuery:
     def __init__(
-        self, node: s.Cte, scope: WithScope, finished: list[CommonTable], recursive: bool
+        self, node: s.Cte, scope: WithScope, finished: list[WithQuery], recursive: bool
     ) -> None:
         self.node = node
         self._scope = scope

@@ -16,7 +16,7 @@ from .select_list import SelectList
 
 
 @dataclass(frozen=True, slots=True)
-class RowLock:
+class LockedTable:
     table: Table
     place: int
     """That of the row id among the select list's values."""
@@ -34,7 +34,7 @@ def locking_of(name: str | None, select: SelectScope) -> tuple[s.Locking, ...]:
 
 def row_locks(
     node: s.Select, sources: Sequence[SourceNamespace], items: SelectList
-) -> list[RowLock]:
+) -> list[LockedTable]:
     select = items.scope.select
     if not select.locking:
         return []
@@ -42,7 +42,7 @@ def row_locks(
     for clause in select.locking:
         for name in clause.tables:
             _check_named(name, clause, select)
-    locks: list[RowLock] = []
+    locks: list[LockedTable] = []
     for source, nullable in (leaf for each in sources for leaf in _leaves(each, nullable=False)):
         clauses = locking_of(source.name, select)
         if clauses and isinstance(source, TableNamespace):
@@ -50,7 +50,7 @@ def row_locks(
     return locks
 
 
-def with_locks(plan: Plan, locks: Sequence[RowLock], values: Sequence[Expr]) -> Plan:
+def with_locks(plan: Plan, locks: Sequence[LockedTable], values: Sequence[Expr]) -> Plan:
     for each in locks:
         row_id = values[each.place]
         assert isinstance(row_id, Ref)
@@ -58,7 +58,9 @@ def with_locks(plan: Plan, locks: Sequence[RowLock], values: Sequence[Expr]) -> 
     return plan
 
 
-def _lock(source: TableNamespace, clause: s.Locking, nullable: bool, items: SelectList) -> RowLock:
+def _lock(
+    source: TableNamespace, clause: s.Locking, nullable: bool, items: SelectList
+) -> LockedTable:
     if nullable:
         message = f"{clause.strength} cannot be applied to the nullable side of an outer join"
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
@@ -66,7 +68,7 @@ def _lock(source: TableNamespace, clause: s.Locking, nullable: bool, items: Sele
     if not isinstance(table, Table) or table.query:
         raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'cannot lock rows in "{source.name}"')
     items.scope.context.note_access(table.oid, Command.UPDATE)
-    return RowLock(table, items.add(source.row_id()), clause)
+    return LockedTable(table, items.add(source.row_id()), clause)
 
 
 def _strongest(clauses: Sequence[s.Locking]) -> s.Locking:

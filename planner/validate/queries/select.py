@@ -11,7 +11,7 @@ from ..names.clauses import Clause
 from ..names.namespaces import SourceNamespace
 from ..names.scopes import ClauseScope, SelectScope
 from ..rows import OpenQuery
-from .aggregation import Aggregation, group_by
+from .aggregation import AggregatedQuery, group_by
 from .locking import row_locks, with_locks
 from .ordering import limit_of, ordering_of
 from .select_list import GroupByScope, SelectList
@@ -39,7 +39,7 @@ def select_rows(
 
     plan, values, windows = filtered(cross_product(sources), where), items.values, select.windows
     if node.group_by or having or select.aggregates or select.groupings:
-        aggregation = Aggregation(grouping, select)
+        aggregation = AggregatedQuery(grouping, select)
         values = aggregation.items_above(values)
         windows = [aggregation.window_above(each) for each in windows]
         having = having and aggregation.above(having)

@@ -2,9 +2,9 @@
 
 import pickle
 
-from howdah.exec.cluster.messages import Address
+from howdah.exec.cluster.messages import ParcelAddress
 from howdah.exec.cluster.publisher import Publisher
-from howdah.exec.cluster.worker import Worker
+from howdah.exec.cluster.worker import ClusterWorker
 
 
 def sent(value):
@@ -15,7 +15,7 @@ class InProcessCluster:
     address = "this process"
 
     def __init__(self, workers=3):
-        self.workers = [Worker(f"node {number}", None) for number in range(workers)]
+        self.workers = [ClusterWorker(f"node {number}", None) for number in range(workers)]
         self.tasks = 0
         self._publisher = Publisher(self)
         self._pieces = {}
@@ -38,12 +38,14 @@ class InProcessCluster:
         outputs[stage] = []
         for number, (task, worker) in enumerate(zip(tasks, self.workers, strict=True)):
             parcels, receipt = sent(worker.run(sent(task), outputs, self._pieces.__getitem__))
-            outputs |= {Address(stage, number, at): it for at, it in enumerate(parcels)}
+            outputs |= {ParcelAddress(stage, number, at): it for at, it in enumerate(parcels)}
             outputs[stage].append(receipt)
             self.tasks += 1
 
     def put(self, query, stage, parcels):
-        self._outputs[query] |= {Address(stage, 0, at): sent(it) for at, it in enumerate(parcels)}
+        self._outputs[query] |= {
+            ParcelAddress(stage, 0, at): sent(it) for at, it in enumerate(parcels)
+        }
 
     def receipts(self, query, stage, seconds):
         return self._outputs[query][stage]

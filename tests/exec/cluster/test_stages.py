@@ -7,7 +7,7 @@ import pytest
 from howdah.exec.cluster.messages import Lost, Unreachable
 from howdah.exec.cluster.pieces import spans
 from howdah.exec.session import Engine, running
-from howdah.planner.stages import Policy
+from howdah.planner.stages import StagingPolicy
 from howdah.server import ServerOptions
 from howdah.server import running as serving
 from howdah.values.errors import SqlError
@@ -41,7 +41,7 @@ def session(session, shared_store, cluster):
 def shuffling(monkeypatch):
     """What only large tables would get."""
     policy = {"broadcast_bytes": 0, "replicated_rows": 0, "gathered_groups": 0}
-    monkeypatch.setattr("howdah.exec.cluster.choice.Policy", lambda it: Policy(it, **policy))
+    monkeypatch.setattr("howdah.exec.cluster.choice.Policy", lambda it: StagingPolicy(it, **policy))
 
 
 def gathers(session, query, options="format json"):

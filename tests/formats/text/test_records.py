@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from howdah.formats.sources import Source
+from howdah.formats.sources import FileVersion
 from howdah.formats.text import records
 from howdah.values.errors import SqlError
 
@@ -30,7 +30,7 @@ PARTS = [
 def outcome(text, dialect):
     stream = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
     try:
-        return list(records.blocks(stream, dialect, Source("", "", "f", 0), 1, lambda: None))
+        return list(records.blocks(stream, dialect, FileVersion("", "", "f", 0), 1, lambda: None))
     except SqlError as error:
         return error.message
 

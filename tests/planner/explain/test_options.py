@@ -1,6 +1,11 @@
 import pytest
 
-from howdah.planner.explain.options import Format, Options, Serialization, read_options
+from howdah.planner.explain.options import (
+    ExplainFormat,
+    ExplainOptions,
+    Serialization,
+    read_options,
+)
 from howdah.planner.parse import parse
 from howdah.values.errors import SqlError
 
@@ -13,14 +18,17 @@ def options(written):
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
-        ("", Options()),
-        ("ANALYSE VERBOSE", Options(analyze=True, verbose=True, timing=True, summary=True)),
-        ("(FORMAT XML, costs 'OFF', buffers, memory 1)", Options(Format.XML, costs=False)),
-        ("(analyze false, timing false, wal 0, serialize none)", Options()),
-        ("(format json, verbose, format yaml, verbose off)", Options(Format.YAML)),
+        ("", ExplainOptions()),
+        ("ANALYSE VERBOSE", ExplainOptions(analyze=True, verbose=True, timing=True, summary=True)),
+        (
+            "(FORMAT XML, costs 'OFF', buffers, memory 1)",
+            ExplainOptions(ExplainFormat.XML, costs=False),
+        ),
+        ("(analyze false, timing false, wal 0, serialize none)", ExplainOptions()),
+        ("(format json, verbose, format yaml, verbose off)", ExplainOptions(ExplainFormat.YAML)),
         (
             "(analyze, timing off, summary off, serialize)",
-            Options(analyze=True, serialize=Serialization.TEXT),
+            ExplainOptions(analyze=True, serialize=Serialization.TEXT),
         ),
     ],
 )

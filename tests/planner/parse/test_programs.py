@@ -4,7 +4,7 @@ import random
 import re
 from pathlib import Path
 
-from howdah.planner.parse.plpgsql import Signature, parse_program
+from howdah.planner.parse.plpgsql import RoutineSignature, parse_program
 from howdah.values.errors import SqlError
 
 SCRIPTS = sorted((Path(__file__).parents[2] / "sql").glob("routines_*.test"))
@@ -29,7 +29,9 @@ def test_no_program_causes_a_fault():
     draw, accepted = random.Random(0), 0
     for _ in range(3000):
         body = damaged(draw)
-        signature = Signature("f", ("new", "old", "n", "x"), *draw.choices([False, True], k=4))
+        signature = RoutineSignature(
+            "f", ("new", "old", "n", "x"), *draw.choices([False, True], k=4)
+        )
         try:
             parse_program(body, signature)
             accepted += 1

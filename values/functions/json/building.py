@@ -12,7 +12,7 @@ from ...casts.members import is_transparent
 from ...compiled import keys
 from ...compiled.forms import Payload, Value, provided
 from ...compiled.site import Compiled, Facts, Site, only_if
-from ...compiled.states import Aggregation, State
+from ...compiled.states import AggregateState, Aggregation
 from ...datum import Array, Datum
 from ...errors import SqlError, SqlState
 from ...json.compiled import unquoted, write_string
@@ -36,7 +36,7 @@ from ...types import (
 from ...volatility import Volatility
 from ..declare import CallSite, Declarator, aggregate, function, syntax
 from ..subscripts import subscript_error
-from .writing import Output, Writer, as_jsonb, writer
+from .writing import JsonOutput, Writer, as_jsonb, writer
 
 Definition = Callable[..., str | None]
 
@@ -75,8 +75,8 @@ def _are_writable(facts: Facts) -> bool:
     return all(map(is_transparent, facts.types))
 
 
-def _output(site: Site) -> Output:
-    return Output(site, Builder.new(site.code), site.result.is_a(JSONB))
+def _output(site: Site) -> JsonOutput:
+    return JsonOutput(site, Builder.new(site.code), site.result.is_a(JSONB))
 
 
 @only_if(lambda facts: len(facts.types) == 1 and _are_writable(facts))
@@ -172,7 +172,10 @@ def _are_members(facts: Facts) -> bool:
 
 def _add_member(site: Site, builder: Builder, key: Value, value: Value) -> None:
     """As json. The key is not NULL."""
-    out, name = Output(site, builder, is_normal=False), Output(site, Builder.new(site.code), False)
+    out, name = (
+        JsonOutput(site, builder, is_normal=False),
+        JsonOutput(site, Builder.new(site.code), False),
+    )
     with site.code.when(builder.length > 0):
         out.mark(", ")
     name.value(keys.present(key))
@@ -285,7 +288,7 @@ def _collect_object(
     return "{ " + _joined((k, write(v)) for k, v in pairs if keep_nulls or v is not None) + " }"
 
 
-class _Collected(State):
+class _Collected(AggregateState):
     """A builder of what goes between the brackets, and whether there has been any row."""
 
     size = Builder.SIZE + 1
@@ -312,7 +315,7 @@ class _Collected(State):
 
 class _CollectedArray(_Collected):
     def _write(self, site: Site, builder: Builder, *values: Value) -> None:
-        [value], out = values, Output(site, builder, self.call.result.is_a(JSONB))
+        [value], out = values, JsonOutput(site, builder, self.call.result.is_a(JSONB))
         with site.code.when(builder.length > 0):
             out.mark(", ")
             if not out.is_normal and (value.type.element or value.type.is_a(RECORD)):

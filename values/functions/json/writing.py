@@ -107,7 +107,7 @@ def as_jsonb(site: Site, json: Text) -> Text:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Output:
+class JsonOutput:
     """Writes SQL values to a builder as json, or as jsonb if `is_normal`."""
 
     site: Site

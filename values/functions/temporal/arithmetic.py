@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ....native.registers import WORD, Bounds, Flag, Int, Real
-from ...compiled.forms import Span, Value, chosen, provided
+from ...compiled.forms import IntervalParts, Value, chosen, provided
 from ...compiled.site import Compiled, Site
 from ...compiled.states import MergingState
 from ...compiled.temporal import (
@@ -41,7 +41,7 @@ _INT32 = Bounds.signed(32)
 Binary = TypeVar("Binary", bound=Callable[..., Datum])
 
 
-def _shift(sign: int, site: Site, moment: Int, step: Span) -> Int:
+def _shift(sign: int, site: Site, moment: Int, step: IntervalParts) -> Int:
     at = 0 if site.types[1].is_a(INTERVAL) else 1
     type, step = site.types[at], ordinary_span(site, step, 1 - at)
     zone, step = zone_for(site, type), step if sign > 0 else negated(step)
@@ -51,33 +51,39 @@ def _shift(sign: int, site: Site, moment: Int, step: Span) -> Int:
 _later, _earlier = partial(_shift, 1), partial(_shift, -1)
 
 
-def _difference(site: Site, left: Int, right: Int) -> Span:
+def _difference(site: Site, left: Int, right: Int) -> IntervalParts:
     elapsed = ordinary(site, left, TIMESTAMP) - ordinary(site, right, TIMESTAMP)
-    return Span(site.code.int(0), elapsed.quotient(DAY), elapsed.remainder(DAY))
+    return IntervalParts(site.code.int(0), elapsed.quotient(DAY), elapsed.remainder(DAY))
 
 
-def _combine(apply: Callable[[Int, Int], Int], site: Site, left: Span, right: Span) -> Span:
+def _combine(
+    apply: Callable[[Int, Int], Int], site: Site, left: IntervalParts, right: IntervalParts
+) -> IntervalParts:
     a, b = ordinary_span(site, left, 0), ordinary_span(site, right, 1)
-    return Span(
+    return IntervalParts(
         apply(a.months, b.months), apply(a.days, b.days), apply(a.microseconds, b.microseconds)
     )
 
 
-def _negate(site: Site, value: Span) -> Span:
+def _negate(site: Site, value: IntervalParts) -> IntervalParts:
     return negated(ordinary_span(site, value, 0))
 
 
-def _scale(apply: Callable[[Real, Real], Real], site: Site, value: Span, factor: Real) -> Span:
+def _scale(
+    apply: Callable[[Real, Real], Real], site: Site, value: IntervalParts, factor: Real
+) -> IntervalParts:
     site.decline_if(is_infinite_span(value))
     result, fits = _scaled(apply, value, factor)
     site.decline_if(~fits)
     return result
 
 
-def _scaled(apply: Callable[[Real, Real], Real], value: Span, factor: Real) -> tuple[Span, Flag]:
+def _scaled(
+    apply: Callable[[Real, Real], Real], value: IntervalParts, factor: Real
+) -> tuple[IntervalParts, Flag]:
     parts = value.months, value.days, value.microseconds
     months, days, time, fits = spilled(*(apply(each.as_real(), factor) for each in parts))
-    return Span(months.assume(*_INT32), days.assume(*_INT32), time), fits
+    return IntervalParts(months.assume(*_INT32), days.assume(*_INT32), time), fits
 
 
 def _swapped(form: Callable[..., Any]) -> Compiled:
@@ -166,7 +172,7 @@ def date_plus_time(date: int, time: int) -> int:
     return infinity or finite_timestamp(timestamps.midnight(date) + time)
 
 
-def _turn_clock(sign: int, site: Site, time: Int, step: Span) -> Int:
+def _turn_clock(sign: int, site: Site, time: Int, step: IntervalParts) -> Int:
     site.decline_if(is_infinite_span(step))
     return (time + step.microseconds.remainder(DAY) * sign) % DAY
 
@@ -186,8 +192,8 @@ def time_minus_interval(time: int, step: Interval) -> int:
     return (time - step.microseconds) % DAY
 
 
-def _time_between(site: Site, left: Int, right: Int) -> Span:
-    return Span(site.code.int(0), site.code.int(0), left - right)
+def _time_between(site: Site, left: Int, right: Int) -> IntervalParts:
+    return IntervalParts(site.code.int(0), site.code.int(0), left - right)
 
 
 @operator("-", (TIME, TIME), INTERVAL, can_fail=False, compiled=_time_between)
@@ -221,7 +227,7 @@ class _Total(MergingState):
     size = 96
 
     def add(self, site: Site, at: Int, *values: Value) -> None:
-        value: Span = values[0].data
+        value: IntervalParts = values[0].data
         parts = value.months, value.days, value.microseconds
         for offset, part in zip((0, 16, 32, 48), (*parts, 1), strict=True):
             _increase(at + offset, part)
@@ -238,24 +244,26 @@ class _Total(MergingState):
         months, days, time = ((at + offset).load(16) for offset in (0, 16, 32))
         count, above, below = ((at + offset).load() for offset in (48, 64, 80))
         fits = months.between(*_INT32) & days.between(*_INT32) & time.between(*WORD)
-        total = Span(months.narrow().assume(*_INT32), days.narrow().assume(*_INT32), time.narrow())
+        total = IntervalParts(
+            months.narrow().assume(*_INT32), days.narrow().assume(*_INT32), time.narrow()
+        )
         for infinity in (INTERVAL_INFINITY, INTERVAL_MINUS_INFINITY):
             fits &= (months != infinity[0]) | (days != infinity[1]) | (time != infinity[2])
         is_wrong = ((above > 0) & (below > 0)) | ((above + below == 0) & ~fits)
         site.raise_if(is_wrong, lambda: out_of_range("interval"))
         infinities = [
-            (seen > 0, Value.of(INTERVAL, Span(*map(site.code.int, infinity))))
+            (seen > 0, Value.of(INTERVAL, IntervalParts(*map(site.code.int, infinity))))
             for seen, infinity in ((above, INTERVAL_INFINITY), (below, INTERVAL_MINUS_INFINITY))
         ]
         finite = provided((above + below == 0) & (count > 0), lambda: self._of(site, total, count))
         return chosen(INTERVAL, infinities, finite).null_if(count == 0)
 
-    def _of(self, site: Site, total: Span, count: Int) -> Value:
+    def _of(self, site: Site, total: IntervalParts, count: Int) -> Value:
         return Value.of(INTERVAL, total)
 
 
 class _Average(_Total):
-    def _of(self, site: Site, total: Span, count: Int) -> Value:
+    def _of(self, site: Site, total: IntervalParts, count: Int) -> Value:
         mean, fits = _scaled(Real.__truediv__, total, count.as_real())
         given = Value.of(INTERVAL, total), Value.of(FLOAT8, count.as_real())
         long = provided(~fits, lambda: site.interpret(intervals.divide, INTERVAL, *given))

@@ -6,7 +6,7 @@ from functools import partial
 from ....native.code import Code
 from ....native.registers import Bounds, Flag, Int, Real
 from ....native.routines import routine
-from ...compiled.forms import Span
+from ...compiled.forms import IntervalParts
 from ...compiled.site import Site
 from ...compiled.temporal import (
     within,
@@ -134,7 +134,7 @@ def _make_interval(
     hours: Int,
     minutes: Int,
     seconds: Real,
-) -> Span:
+) -> IntervalParts:
     site.decline_if(~(abs(seconds) < _ORDINARY_SECONDS))
     modest = partial(within, site, bounds=Bounds.signed(27))
     time = (
@@ -142,7 +142,9 @@ def _make_interval(
         + minutes * MINUTE
         + (seconds * SECOND).apply("llvm.rint.f64").truncated()
     )
-    return Span(modest(years) * 12 + modest(months), modest(weeks) * 7 + modest(days), time)
+    return IntervalParts(
+        modest(years) * 12 + modest(months), modest(weeks) * 7 + modest(days), time
+    )
 
 
 @function(

@@ -6,7 +6,7 @@ from decimal import Decimal
 from ....native.registers import Bounds, Flag, Int, Real
 from ....native.strings import Text
 from ...compiled.decimals import Fixed
-from ...compiled.forms import Span
+from ...compiled.forms import IntervalParts
 from ...compiled.site import Facts, Site, only_if
 from ...compiled.temporal import (
     day_of,
@@ -93,7 +93,7 @@ _OF_CLOCK: Mapping[Unit, tuple[Callable[[Int], Int], int]] = {
 }
 """Each field without its point, and its scale."""
 
-_OF_SPAN: Mapping[Unit, Callable[[Span], Int]] = {
+_OF_SPAN: Mapping[Unit, Callable[[IntervalParts], Int]] = {
     Unit.DAY: lambda span: span.days,
     Unit.WEEK: lambda span: span.days.quotient(7),
     Unit.MONTH: lambda span: span.months.remainder(12),
@@ -120,10 +120,10 @@ def _is_compiled(facts: Facts) -> bool:
 
 
 @only_if(_is_compiled)
-def _field(site: Site, _: Text, value: Int | Span) -> Fixed | Real:
+def _field(site: Site, _: Text, value: Int | IntervalParts) -> Fixed | Real:
     unit = _known_unit(site)
     assert unit
-    if isinstance(value, Span):
+    if isinstance(value, IntervalParts):
         digits, scale = _span_digits(unit, ordinary_span(site, value, 1))
     elif site.types[1].is_a(TIME):
         digits, scale = _clock_digits(unit, value)
@@ -141,7 +141,7 @@ def _clock_digits(unit: Unit, time: Int) -> tuple[Int, int]:
     return compute(time), scale
 
 
-def _span_digits(unit: Unit, span: Span) -> tuple[Int, int]:
+def _span_digits(unit: Unit, span: IntervalParts) -> tuple[Int, int]:
     if unit in _OF_SPAN:
         return _OF_SPAN[unit](span), 0
     if unit is not Unit.EPOCH:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from ....native.registers import WORD, Bounds, Flag, Int
-from ...compiled.forms import Span, Value
+from ...compiled.forms import IntervalParts, Value
 from ...compiled.site import Site
 from ...compiled.temporal import (
     MOMENTS,
@@ -29,7 +29,7 @@ from .options import IN_SESSION_ZONE, zone_for, zone_of
 
 
 @contextmanager
-def _series(site: Site, start: Int, stop: Int, step: Span) -> Generator[list[Int]]:
+def _series(site: Site, start: Int, stop: Int, step: IntervalParts) -> Generator[list[Int]]:
     code, zone, step = site.code, zone_for(site, site.result), known_span(site, step, 2)
     direction = (step.months * 30 + step.days).wide() * DAY + step.microseconds
     site.fail_if((direction == 0) | is_infinite_span(step))
@@ -77,7 +77,9 @@ def instant_series(site: CallSite, start: int, stop: int, step: Interval) -> Ite
     return series(start, stop, step, zone_of(site))
 
 
-def _in_range(site: Site, value: Int, base: Int, offset: Span, subtract: Flag, less: Flag) -> Flag:
+def _in_range(
+    site: Site, value: Int, base: Int, offset: IntervalParts, subtract: Flag, less: Flag
+) -> Flag:
     type, offset = site.types[0], ordinary_span(site, offset, 2)
     sign = subtract.pick(-1, 1)
     if type.is_a(TIME):
@@ -86,7 +88,7 @@ def _in_range(site: Site, value: Int, base: Int, offset: Span, subtract: Flag, l
     else:
         value, base = ordinary(site, value, type), ordinary(site, base, type)
         site.fail_if(span_length(offset) < 0)
-        step = Span(offset.months * sign, offset.days * sign, offset.microseconds * sign)
+        step = IntervalParts(offset.months * sign, offset.days * sign, offset.microseconds * sign)
         bound = shifted(site, base, step, zone_for(site, type))
     return less.select(value <= bound, value >= bound)
 

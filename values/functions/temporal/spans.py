@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ....native.code import Code
 from ....native.registers import Int
 from ....native.routines import routine
-from ...compiled.forms import Span
+from ...compiled.forms import IntervalParts
 from ...compiled.site import Site
 from ...compiled.temporal import (
     mapped,
@@ -41,14 +41,14 @@ _End = int | Interval | None
 _MONTH_DAYS = 30
 
 
-def _age(site: Site, left: Int, right: Int) -> Span:
+def _age(site: Site, left: Int, right: Int) -> IntervalParts:
     left, right = ordinary(site, left, TIMESTAMP), ordinary(site, right, TIMESTAMP)
     zone, sign = zone_for(site, site.types[0]), (left < right).pick(-1, 1)
     months, days, time = _fields_between(
         *(to_local(site, zone, it) for it in (left.max(right), left.min(right)))
     )
     most = (left.max(right) - left.min(right)).bounds.high // (28 * DAY) + 2
-    return Span(
+    return IntervalParts(
         months.assume(-1, most) * sign, days.assume(0, 31) * sign, time.assume(0, DAY) * sign
     )
 
@@ -96,10 +96,10 @@ def instant_age_today(site: CallSite, instant: int) -> Interval:
     return instant_age(site, zone_of(site).to_instant(current_date(site) * DAY), instant)
 
 
-def _justify_hours(site: Site, value: Span) -> Span:
+def _justify_hours(site: Site, value: IntervalParts) -> IntervalParts:
     value = ordinary_span(site, value, 0)
     time = value.days * DAY + value.microseconds
-    return Span(value.months, time.quotient(DAY), time.remainder(DAY))
+    return IntervalParts(value.months, time.quotient(DAY), time.remainder(DAY))
 
 
 @function("justify_hours", (INTERVAL,), INTERVAL, compiled=_justify_hours)
@@ -109,10 +109,12 @@ def justify_hours(value: Interval) -> Interval:
     return finite_interval(value.months, *toward_zero(value.days * DAY + value.microseconds, DAY))
 
 
-def _justify_days(site: Site, value: Span) -> Span:
+def _justify_days(site: Site, value: IntervalParts) -> IntervalParts:
     value = ordinary_span(site, value, 0)
     days = value.months * _MONTH_DAYS + value.days
-    return Span(days.quotient(_MONTH_DAYS), days.remainder(_MONTH_DAYS), value.microseconds)
+    return IntervalParts(
+        days.quotient(_MONTH_DAYS), days.remainder(_MONTH_DAYS), value.microseconds
+    )
 
 
 @function("justify_days", (INTERVAL,), INTERVAL, compiled=_justify_days)
@@ -123,10 +125,10 @@ def justify_days(value: Interval) -> Interval:
     return finite_interval(months, days, value.microseconds)
 
 
-def _justify_interval(site: Site, value: Span) -> Span:
+def _justify_interval(site: Site, value: IntervalParts) -> IntervalParts:
     value = ordinary_span(site, value, 0)
     days, time = span_length(value).quotient(DAY), span_length(value).remainder(DAY)
-    return Span(days.quotient(_MONTH_DAYS), days.remainder(_MONTH_DAYS), time)
+    return IntervalParts(days.quotient(_MONTH_DAYS), days.remainder(_MONTH_DAYS), time)
 
 
 @function("justify_interval", (INTERVAL,), INTERVAL, compiled=_justify_interval)
@@ -152,7 +154,7 @@ def _stride(stride: Interval, origin: int) -> int:
     return length
 
 
-def _bin(site: Site, stride: Span, moment: Int, origin: Int) -> Int:
+def _bin(site: Site, stride: IntervalParts, moment: Int, origin: Int) -> Int:
     stride, origin = ordinary_span(site, stride, 0), ordinary(site, origin, TIMESTAMP)
     site.decline_if((stride.months != 0) | (span_length(stride) <= 0))
     length = span_length(stride).max(1)

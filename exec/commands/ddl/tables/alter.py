@@ -24,7 +24,7 @@ from ....transactions.context import TransactionContext
 from ...context import QueryContext
 from .. import members
 from ..cluster import choose_order
-from ..dependencies import ObjectAddress, Part, remove
+from ..dependencies import ObjectAddress, ObjectPart, remove
 from ..lookup import WithColumns, current, excuse, find_altered, kind_of, not_for_kind
 from ..options import storage_options
 from ..stored_rows import verify_check
@@ -167,7 +167,7 @@ def _drop_constraint(table: Table, action: s.DropConstraint, context: Transactio
     if isinstance(constraint, Attribute):
         alter_columns.drop_not_null(table, constraint, context)
     else:
-        address = ObjectAddress(table.oid, Part.CONSTRAINT, constraint.oid)
+        address = ObjectAddress(table.oid, ObjectPart.CONSTRAINT, constraint.oid)
         remove([address], context, cascade=action.cascade)
 
 

@@ -13,7 +13,7 @@ from .....planner.validate import bind_generated
 from .....values.errors import SqlError, SqlState
 from ....transactions.context import TransactionContext
 from ...context import QueryContext, SessionContext
-from ..dependencies import ObjectAddress, Part, remove
+from ..dependencies import ObjectAddress, ObjectPart, remove
 from ..lookup import WithColumns, column_named, current, excuse, no_column
 from ..members import altered_column, column_error, is_free_column_name, primary_key, with_column
 from ..sequences import change_sequence, identity_sequence, require_integer_identity
@@ -62,7 +62,11 @@ def drop_column(table: Table, action: s.DropColumn, context: TransactionContext)
         message = f'cannot drop system column "{action.column}"'
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
     if column := column_named(table.columns, action.column):
-        remove([ObjectAddress(table.oid, Part.COLUMN, column.id)], context, cascade=action.cascade)
+        remove(
+            [ObjectAddress(table.oid, ObjectPart.COLUMN, column.id)],
+            context,
+            cascade=action.cascade,
+        )
     else:
         excuse(no_column(table, action.column), action.if_exists, context)
 

@@ -19,7 +19,7 @@ from ..options import storage_options
 from . import inheritance, not_null
 from .columns import bare_column, is_not_null, is_serial, typed_column, with_source
 from .constraints import add_constraints, without_repeated_keys
-from .like import Model
+from .like import LikeSource
 from .partitions import with_partitioning
 
 
@@ -29,12 +29,12 @@ def create_table(command: s.CreateTable, context: QueryContext) -> str:
         return "CREATE TABLE"
     _check_form(command)
     columns: list[Attribute] = []
-    models: list[Model] = []
+    models: list[LikeSource] = []
     for element in command.elements:
         if isinstance(element, s.ColumnDefinition) and not command.bound:
             columns.append(bare_column(len(columns) + 1, element, context))
         elif isinstance(element, s.LikeTable):
-            models.append(Model(element, len(columns) + 1, context))
+            models.append(LikeSource(element, len(columns) + 1, context))
             columns.extend(models[-1].columns())
     if parents := [inheritance.owned_table(each, context) for each in command.parents]:
         if models:
@@ -136,7 +136,7 @@ def _is_foreign(constraint: s.Constraint) -> bool:
 
 
 def _not_nulls(
-    command: s.CreateTable, constraints: Sequence[s.Constraint], models: Sequence[Model]
+    command: s.CreateTable, constraints: Sequence[s.Constraint], models: Sequence[LikeSource]
 ) -> Iterator[s.NotNullConstraint]:
     for each in command.elements:
         if isinstance(each, s.ColumnDefinition) and is_not_null(each):

@@ -26,7 +26,7 @@ from .columns import with_sequence
 from .constraints import attach_key, key_name
 
 
-class Model:
+class LikeSource:
     """The relation that a LIKE names. Its columns are numbered anew from `first_id`."""
 
     def __init__(self, node: s.LikeTable, first_id: int, context: QueryContext) -> None:

@@ -18,7 +18,7 @@ from .....values.types import BOOL, TEXT, VARCHAR, Type
 from ....transactions.context import TransactionContext
 from ...context import QueryContext
 from ...writes import verify_index
-from ..dependencies import ObjectAddress, Part, dependencies_on, describe
+from ..dependencies import ObjectAddress, ObjectPart, dependencies_on, describe
 from ..indexes import require_ordered
 from ..members import altered_column, with_column
 from ..sequences import change_sequence, identity_sequence, require_integer_identity
@@ -26,7 +26,11 @@ from ..stored_rows import Formula, rewrite, verify_check, verify_domain, verify_
 from .columns import source_of, typed_column, with_default
 from .foreign_keys import verify_reference
 
-_USERS = {Part.COLUMN: "generated column", Part.POLICY: "policy", Part.TRIGGER: "trigger"}
+_USERS = {
+    ObjectPart.COLUMN: "generated column",
+    ObjectPart.POLICY: "policy",
+    ObjectPart.TRIGGER: "trigger",
+}
 
 
 def change_types(table: Table, actions: Sequence[s.SetColumnType], context: QueryContext) -> None:
@@ -66,7 +70,7 @@ def verify_column(table: Table, id: int, context: QueryContext) -> None:
     verify_domain(table, column, context)
     if column.not_null:
         verify_not_null(table, column, context)
-    dependencies = dependencies_on(ObjectAddress(table.oid, Part.COLUMN, id), catalog)
+    dependencies = dependencies_on(ObjectAddress(table.oid, ObjectPart.COLUMN, id), catalog)
     dependents = {each.dependent.member or each.dependent.oid for each in dependencies}
     for check in table.checks:
         if check.oid in dependents:
@@ -126,8 +130,8 @@ def _conversion(
 
 def _require_unread(table: Table, column: Attribute, context: TransactionContext) -> None:
     catalog = context.catalog.catalog
-    for each in dependencies_on(ObjectAddress(table.oid, Part.COLUMN, column.id), catalog):
-        if not each.automatic and each.dependent.part is not Part.CONSTRAINT:
+    for each in dependencies_on(ObjectAddress(table.oid, ObjectPart.COLUMN, column.id), catalog):
+        if not each.automatic and each.dependent.part is not ObjectPart.CONSTRAINT:
             user = _USERS.get(each.dependent.part, "view or rule")
             raise SqlError(
                 SqlState.FEATURE_NOT_SUPPORTED,
