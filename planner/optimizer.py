@@ -60,6 +60,7 @@ from .rules.share_shifted_sums import share_shifted_sums
 from .rules.share_subqueries import share_groupings, share_subqueries
 from .rules.share_window_sorts import share_window_sorts
 from .rules.simplify_conditions import simplify_conditions
+from .rules.unnest_path_results import unnest_path_results
 from .rules.unwrap_casts import unwrap_casts
 from .rules.use_indexes import use_indexes
 from .views.answer_from_views import answer_from_views
@@ -71,6 +72,7 @@ REWRITE = Repeat(
         fold_constants,
         simplify_conditions,
         unwrap_casts,
+        unnest_path_results,
         scan_ctid_ranges,
         factor_conditions,
         inline_ctes,

@@ -6,7 +6,7 @@
 | bool, integers, floats, oids | `bool`, `int`, `float` (a real is rounded to 32 bits)     |
 | numeric                      | `Decimal`, whose exponent is minus its display scale      |
 | strings, json, enums         | `str`; a char(n) has its padding                          |
-| jsonb                        | `str`, in its normal output form                          |
+| jsonb, jsonpath              | `str`, in its normal output form                          |
 | hstore                       | `str`, the jsonb object of its strings and nulls          |
 | bit, varbit                  | `str` of the digits 0 and 1                               |
 | timetz                       | `bytes`, in SQL's order: see `zoned_times.ZonedTime`      |

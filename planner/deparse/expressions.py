@@ -8,7 +8,7 @@ from ..parse import quote_identifier
 from ..parse import syntax as s
 from ..plan.properties import free_columns
 from ..validate.names.lookup import find_namespace
-from . import calls, json, predicates, queries, references
+from . import calls, json, json_queries, predicates, queries, references
 from .constants import constant
 from .context import PrintContext, Shape, Shown
 from .names import domain_name, relation_name, type_name
@@ -55,6 +55,8 @@ def show(node: s.Expression, at: PrintContext) -> Shown:
             return calls.call(node, at)
         case s.JsonConstructor() | s.JsonFormatted() | s.IsJson():
             return json.show(node, at)
+        case s.JsonQuery():
+            return Shown(json_queries.query(node, at))
         case s.ScalarQuery(query):
             return Shown(f"({queries.subquery(query, at)})", Shape.TEST)
         case s.ArrayQuery(query):

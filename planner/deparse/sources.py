@@ -10,7 +10,7 @@ from ..validate.names.namespaces import JoinNamespace, Namespace
 from ..validate.queries.files import file_call
 from ..validate.resolver import attributes_of
 from ..validate.types.names import named_type
-from . import expressions, queries
+from . import expressions, json_queries, queries
 from .context import STEP, ColumnName, PrintContext
 from .names import qualified_name, relation_name, type_name
 
@@ -78,6 +78,11 @@ def _item(item: s.FromItem, source: Namespace, at: PrintContext) -> str:
             return text + _alias(source, at, with_columns=bool(alias and alias.columns))
         case s.FunctionRef():
             return _functions(item, source, at)
+        case s.JsonTable(alias=alias):
+            text = "LATERAL " * _reads_columns(item) + json_queries.table(item, at)
+            if alias or at.aliases[source] != "json_table":
+                text += _alias(source, at, with_columns=bool(alias and alias.columns))
+            return text
         case s.Join():
             assert isinstance(source, JoinNamespace)
             text = _join(item, source, at)
@@ -122,9 +127,12 @@ def _functions(item: s.FunctionRef, source: Namespace, at: PrintContext) -> str:
     ]
     is_single = len(texts) == 1 and not item.functions[0].columns
     text = texts[0] if is_single else f"ROWS FROM({', '.join(texts)})"
-    reads_columns = any(isinstance(each, s.ColumnRef) for each in s.walk(item))
-    text = "LATERAL " * reads_columns + text + " WITH ORDINALITY" * item.ordinality
+    text = "LATERAL " * _reads_columns(item) + text + " WITH ORDINALITY" * item.ordinality
     return text + _alias(source, at, with_columns=True)
+
+
+def _reads_columns(item: s.FromItem) -> bool:
+    return any(isinstance(each, s.ColumnRef) for each in s.walk(item))
 
 
 def _file_call(call: s.Call) -> str:

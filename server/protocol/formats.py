@@ -11,7 +11,7 @@ from ...values.encodings import UTF8, Encoding, client_encoding
 from ...values.environment import Environment
 from ...values.errors import SqlError, SqlState, unsupported
 from ...values.kernels import recast, string_bytes
-from ...values.types import HSTORE, JSON, JSONB, XML, Category, Type
+from ...values.types import HSTORE, JSON, JSONB, JSONPATH, XML, Category, Type
 from .decoder import violation
 
 
@@ -72,7 +72,9 @@ def _encoding_for(type: Type, binary: bool, environment: Environment) -> Encodin
 
 
 def _is_text(type: Type) -> bool:
-    return type.category in (Category.STRING, Category.ENUM) or type.is_a(JSON, JSONB, XML)
+    return type.category in (Category.STRING, Category.ENUM) or type.is_a(
+        JSON, JSONB, JSONPATH, XML
+    )
 
 
 def _holds_text(type: Type) -> bool:

@@ -34,6 +34,10 @@ LITERALS = {
     "uuid": ["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"],
     "json": ['{"a": [1, 2.5e3, null, "\\u00e9"]}'],
     "jsonb": ['{"a": {"b": [true, "\\ud83d\\ude00"]}, "c": -0.0}'],
+    "jsonpath": [
+        'strict $.a[0, 1 to last].**{2 to last} ? (@ like_regex "^a+" flag "i" || !exists(@.*))',
+        '(-$"x y".b\\u00e9 * 0x1F % 1.5e2).decimal(4, -2) starts with "\\u{1F600}" /* c */',
+    ],
     "int4[]": ["{{1,2},{3,NULL}}", "[2:3]={1,2}"],
     "text[]": ['{a,"b,\\"c"}'],
     "numeric[]": ["{1.5,NaN}"],

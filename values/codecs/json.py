@@ -1,4 +1,4 @@
-"""Json and jsonb."""
+"""Json, jsonb and jsonpath."""
 
 import pyarrow as pa
 
@@ -7,9 +7,11 @@ from ..errors import SqlError, SqlState
 from ..json.columns import normalized_column
 from ..json.syntax import read
 from ..json.tree import normalize, sort_key
+from ..jsonpath.reader import read_path
+from ..jsonpath.tree import path_text
 from ..kernels import compute, patched, recast, to_numpy, without_start
-from ..types import JSON, JSONB, TEXT
-from .base import Codec
+from ..types import JSON, JSONB, JSONPATH, TEXT
+from .base import CanonicalCodec, Codec
 from .registry import codec, codec_for
 from .wire import Reader, decode_utf8, invalid_binary
 
@@ -82,3 +84,17 @@ class JsonbCodec(JsonCodec):
 
     def pack_column(self, column: Chunk) -> Chunk:
         return compute("binary_join_element_wise", _VERSION, super().pack_column(column), b"")
+
+
+@codec_for(JSONPATH)
+class PathCodec(CanonicalCodec):
+    def parse(self, text: str) -> str:
+        return path_text(read_path(text))
+
+    def unpack(self, data: bytes) -> str:
+        if Reader(data).take(1) != _VERSION:
+            raise invalid_binary(f"unsupported jsonpath version number: {data[0]}")
+        return self.parse(decode_utf8(data[1:]))
+
+    def pack(self, value: str) -> bytes:
+        return _VERSION + value.encode()

@@ -20,6 +20,7 @@ from ..types import (
     INTERVAL,
     JSON,
     JSONB,
+    JSONPATH,
     NAME,
     NUMERIC,
     OID,
@@ -134,7 +135,7 @@ _SENDERS = {
         f"{t.name}_send": t
         for t in (NUMERIC, UUID, JSON, JSONB, DATE, TIME, TIMESTAMP, TIMESTAMPTZ, INTERVAL, RECORD)
     },
-    **{f"{t.name}_send": t for t in (TIMETZ, BIT, VARBIT, XML)},
+    **{f"{t.name}_send": t for t in (TIMETZ, BIT, VARBIT, XML, JSONPATH)},
     "array_send": ANYARRAY,
     "enum_send": ANYENUM,
 }

@@ -16,6 +16,7 @@ ONE = Decimal(1)
 NAN = Decimal("NaN")
 INFINITY = Decimal("Infinity")
 
+_MAX_PRECISION = 1000
 MAX_WHOLE_DIGITS = 131072
 MAX_SCALE = 16383
 MAX_CHOSEN_SCALE = 1000
@@ -25,6 +26,17 @@ MAX_CHOSEN_SCALE = 1000
 def numeric_modifier(precision: int, scale: int) -> int:
     """The modifier of `numeric(precision, scale)`."""
     return (precision << 16 | scale & 0x7FF) + 4
+
+
+def checked_modifier(precision: int, scale: int) -> int:
+    """The same for numbers that a user wrote."""
+    if not 1 <= precision <= _MAX_PRECISION:
+        message = f"NUMERIC precision {precision} must be between 1 and {_MAX_PRECISION}"
+    elif abs(scale) > _MAX_PRECISION:
+        message = f"NUMERIC scale {scale} must be between -{_MAX_PRECISION} and {_MAX_PRECISION}"
+    else:
+        return numeric_modifier(precision, scale)
+    raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
 
 
 def precision_and_scale(modifier: int) -> tuple[int, int]:

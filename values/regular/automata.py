@@ -1,4 +1,4 @@
-"""Deterministic automata for parts of a pattern, as the tables that `compiled` runs.
+"""Deterministic automata for parts of a pattern, as the tables that `compiled.regular` runs.
 
 Characters that no set of the pattern tells apart share a *column*, and one more column stands for
 either edge of the text. A state knows what came before it, and an entry what comes next, which

@@ -10,7 +10,7 @@ from ....planner.parse import syntax as s
 from ....planner.validate import Resolver, bind_index_expression, check_collation
 from ....values.collations import type_collation
 from ....values.errors import SqlError, SqlState, unsupported
-from ....values.types import BPCHAR, JSON, XML, Type
+from ....values.types import BPCHAR, JSON, JSONPATH, XML, Type
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
 from ..writes import verify_index
@@ -83,7 +83,7 @@ def require_narrow(count: int) -> None:
 
 
 def require_ordered(type: Type, method: str = "btree") -> None:
-    if type.is_a(JSON, XML):
+    if type.is_a(JSON, JSONPATH, XML):
         raise SqlError(
             SqlState.UNDEFINED_OBJECT,
             f'data type {type.sql_name} has no default operator class for access method "{method}"',

@@ -1,4 +1,4 @@
-"""SQL/JSON's constructors and predicate. What takes a path is not supported."""
+"""SQL/JSON's constructors and predicate."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -39,7 +39,7 @@ def constructor(p: Parser) -> s.JsonConstructor:
         node = _with_arguments(p, node)
     if word not in ("json", "json_scalar") and p.accept("returning"):
         node = replace(node, returning=types.type_name(p))
-        _format(p)
+        format_clause(p)
     p.expect(")")
     if word.endswith("agg") and p.key != "within":
         return replace(node, call=calls.with_aggregate_clauses(p, node.call))
@@ -60,7 +60,7 @@ def _with_arguments(p: Parser, node: s.JsonConstructor) -> s.JsonConstructor:
     )
 
 
-def _format(p: Parser) -> bool:
+def format_clause(p: Parser) -> bool:
     if not p.accept("format json"):
         return False
     if p.accept("encoding"):
@@ -80,9 +80,16 @@ def _unique_keys(p: Parser) -> bool:
     return clause == "with unique"
 
 
-def _value(p: Parser) -> _Arguments:
+def value(p: Parser) -> s.Expression:
     operand = expressions.expression(p)
-    return (s.JsonFormatted(operand, position=operand.position) if _format(p) else operand,)
+    has_encoding = p.at("format json encoding")
+    if format_clause(p):
+        return s.JsonFormatted(operand, has_encoding, position=operand.position)
+    return operand
+
+
+def _value(p: Parser) -> _Arguments:
+    return (value(p),)
 
 
 def _member(p: Parser) -> _Arguments:

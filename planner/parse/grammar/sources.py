@@ -5,7 +5,7 @@ from dataclasses import replace
 from ....values.keywords import COLUMN_NAMES, FUNCTION_NAMES, RESERVED
 from .. import syntax as s
 from ..parser import Parser, syntax_error
-from . import calls, expressions, queries, special, types
+from . import calls, expressions, json_queries, queries, special, types
 
 _JOIN_WORDS = ("join", "cross", "natural", "inner", "left", "right", "full")
 
@@ -66,6 +66,8 @@ def _single_item(p: Parser) -> s.FromItem:
             raise p.error()
         p.expect(")")
         return replace(join, alias=_alias(p))
+    if p.at("json_table ("):
+        return replace(json_queries.table(p), alias=_alias(p))
     if p.accept("rows from"):
         return _function_ref(p, p.enclosed_list(_listed_function), position)
     if call := special.special_call(p) or (_plain_call(p) if lateral or _at_call(p) else None):

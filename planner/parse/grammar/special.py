@@ -6,7 +6,7 @@ from ....values.errors import unsupported
 from ....values.keywords import COLUMN_NAMES, NOT_COLUMNS, UNRESERVED
 from .. import syntax as s
 from ..parser import Parser
-from . import calls, expressions, json, types
+from . import calls, expressions, json, json_queries, types
 
 _CLOCKS = {
     "current_timestamp": "timestamptz",
@@ -23,7 +23,7 @@ _BARE = frozenset(
 )
 _NOT_FIELDS = (NOT_COLUMNS | COLUMN_NAMES | UNRESERVED).difference(types.INTERVAL_FIELDS)
 _TRIMS = {"leading": "ltrim", "trailing": "rtrim", "both": "btrim"}
-_JSON_AND_XML = frozenset(word for word in COLUMN_NAMES if word.startswith(("json", "xml")))
+_XML = frozenset(word for word in COLUMN_NAMES if word.startswith("xml"))
 
 
 def special_call(p: Parser) -> s.Expression | None:
@@ -43,7 +43,7 @@ def special_call(p: Parser) -> s.Expression | None:
         p.advance()
         return calls.application(p, (key,), position)
     if key not in _INSIDES:
-        if key in _JSON_AND_XML:
+        if key in _XML:
             raise unsupported(f"{key.upper()}()", position)
         return None
     p.advance()
@@ -160,6 +160,10 @@ def _trim(p: Parser, word: str, position: int) -> s.Expression:
     return expressions.builtin_call(name, position, first, *_other_arguments(p))
 
 
+def _json_query(p: Parser, word: str, position: int) -> s.Expression:
+    return json_queries.query(p, word, position)
+
+
 def _xml_operands(p: Parser) -> tuple[s.Expression, s.Expression]:
     position, kind = p.position, p.expect_any("document", "content")
     return s.Literal(s.LiteralKind.STRING, kind, position=position), expressions.expression(p)
@@ -194,6 +198,7 @@ _INSIDES: dict[str, Callable[[Parser, str, int], s.Expression]] = {
     "overlay": _overlay,
     "substring": _substring,
     "trim": _trim,
+    **dict.fromkeys(("json_exists", "json_value", "json_query"), _json_query),
     "xmlparse": _xml_parse,
     "xmlserialize": _xml_serialize,
 }

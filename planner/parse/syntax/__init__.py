@@ -98,7 +98,18 @@ from .expressions import (
     WindowName,
     WindowSpec,
 )
-from .json import IsJson, JsonConstructor, JsonFormatted
+from .json import (
+    IsJson,
+    JsonBehavior,
+    JsonColumn,
+    JsonConstructor,
+    JsonFormatted,
+    JsonOutput,
+    JsonQuery,
+    JsonRows,
+    JsonTable,
+    JsonVariable,
+)
 from .queries import (
     Alias,
     Cte,
@@ -352,8 +363,15 @@ __all__ = [
     "IsJson",
     "Join",
     "JoinKind",
+    "JsonBehavior",
+    "JsonColumn",
     "JsonConstructor",
     "JsonFormatted",
+    "JsonOutput",
+    "JsonQuery",
+    "JsonRows",
+    "JsonTable",
+    "JsonVariable",
     "KeyConstraint",
     "LikeTable",
     "Link",

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, TypeAlias
 
 from .base import Name, Node
-from .json import IsJson, JsonConstructor, JsonFormatted
+from .json import IsJson, JsonConstructor, JsonFormatted, JsonQuery
 
 if TYPE_CHECKING:
     from .queries import Query
@@ -359,6 +359,7 @@ Expression: TypeAlias = (
     | SpecialForm
     | Call
     | JsonConstructor
+    | JsonQuery
     | JsonFormatted
     | IsJson
 )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from .base import Node, ObjectName
 from .expressions import Expression, SortKey, TypeName, WindowSpec
+from .json import JsonTable
 
 if TYPE_CHECKING:
     from .writes import Write
@@ -85,7 +86,7 @@ class Join(Node):
     alias: Alias | None = None
 
 
-FromItem: TypeAlias = TableRef | SubqueryRef | FunctionRef | Join
+FromItem: TypeAlias = TableRef | SubqueryRef | FunctionRef | JsonTable | Join
 
 
 @dataclass(frozen=True, slots=True)

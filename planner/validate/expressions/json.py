@@ -11,8 +11,9 @@ from ..context import Context
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
 from ..provenance import position_of
+from ..stored.domains import within
 from ..types.coercion import cast_explicitly, coerce, resolved
-from ..types.names import named_type
+from ..types.names import named_domain, type_or_row
 from .aggregates import aggregate_call
 from .windows import window_call
 
@@ -44,7 +45,11 @@ def _argument(node: s.Expression, scope: ClauseScope) -> Expr:
 
 @expression(s.JsonFormatted)
 def formatted(node: s.JsonFormatted, scope: ClauseScope) -> Expr:
-    return _as_json(_argument(node.operand, scope), "a FORMAT JSON clause", scope.context)
+    value = _argument(node.operand, scope)
+    if node.has_encoding and not value.type.is_a(BYTEA):
+        message = "JSON ENCODING clause is only allowed for bytea input type"
+        raise SqlError(SqlState.DATATYPE_MISMATCH, message, node.position)
+    return _as_json(value, "a FORMAT JSON clause", scope.context)
 
 
 @expression(s.IsJson)
@@ -59,7 +64,11 @@ def constructor(node: s.JsonConstructor, scope: ClauseScope) -> Expr:
     if node.query:
         return _array_of_query(node, node.query, scope)
     arguments = [_argument(each, scope) for each in node.call.arguments]
-    return _CONSTRUCTORS[node.call.name[0]](node, arguments, scope)
+    value = _CONSTRUCTORS[node.call.name[0]](node, arguments, scope)
+    domain = node.returning and named_domain(node.returning, scope.context.resolver)
+    return (
+        within(_returned_type(node, JSON, scope.context), value, scope.context) if domain else value
+    )
 
 
 def _array_of_query(node: s.JsonConstructor, query: s.Query, scope: ClauseScope) -> Expr:
@@ -74,7 +83,7 @@ def _array_of_query(node: s.JsonConstructor, query: s.Query, scope: ClauseScope)
 def _returned_type(node: s.JsonConstructor, default: Type, context: Context) -> Type:
     if node.returning is None:
         return default
-    return named_type(node.returning, context.resolver, context.findings.notices.append)
+    return type_or_row(node.returning, context.resolver, context.findings.notices.append)
 
 
 def _returned(value: Expr, type: Type, context: Context) -> Expr:

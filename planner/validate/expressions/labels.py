@@ -21,6 +21,8 @@ def _own_name(node: s.Expression | None, select: SelectScope) -> str | None:
             return _own_name(inner, select)
         case s.JsonConstructor(call):
             return call.name[-1]
+        case s.JsonQuery(output=output):
+            return output.function
         case s.SpecialForm(form):
             return form.value
         case s.ScalarQuery():

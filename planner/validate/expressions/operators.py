@@ -21,8 +21,6 @@ from ..types.overloads import Fit, apply, operator_fits
 from .references import value_list
 from .subplans import row_subquery
 
-_ABSENT = frozenset(("@?", "@@"))
-"""Those of paths and of text search."""
 COMPARISONS = {each.value: each for each in Comparison}
 _STRICT_FORMS = {"<=": "<", ">=": ">", "~<=~": "~<~", "~>=~": "~>~"}
 _ORDERING = (*_STRICT_FORMS, *_STRICT_FORMS.values())
@@ -76,7 +74,7 @@ def find_operator(name: str, operands: Sequence[Type], context: Context) -> Fit:
     catalog = context.resolver.catalog
     added = (it for it in extension_overloads(name) if catalog.installed(it.extension or ""))
     fits = operator_fits((*overloads(name), *added), types)
-    if not fits and (name in _ABSENT or is_unbuilt(name, context)):
+    if not fits and is_unbuilt(name, context):
         raise unsupported(f"the operator {name}")
     if len(fits) != 1:
         raise no_operator(name, types, ambiguous=bool(fits))

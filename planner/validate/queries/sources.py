@@ -26,6 +26,7 @@ from ..names.scopes import LateralScope, SelectScope
 from ..types.common import unify
 from .files import file_call, file_namespace
 from .functions import function_namespace
+from .json_tables import json_table_namespace
 from .locking import locking_of
 from .relations import query_namespace, relation_namespace
 
@@ -68,6 +69,8 @@ def _item(node: s.FromItem, scope: LateralScope) -> SourceNamespace:
             return select.add(file_namespace(node, call, select.context))
         case s.FunctionRef():
             return select.add(function_namespace(node, scope.within(Clause.FROM_FUNCTION)))
+        case s.JsonTable():
+            return select.add(json_table_namespace(node, scope.within(Clause.FROM_FUNCTION)))
         case s.Join():
             return select.add(_join(node, scope))
 

@@ -26,7 +26,7 @@ from ...plan.expressions import (
     When,
     new_id,
 )
-from ...plan.properties import volatility
+from ...plan.properties import disjunction, volatility
 from ..building import field_of, is_not_null, sharing
 from ..context import Context
 from ..types.coercion import declared_as
@@ -67,6 +67,11 @@ def entering(type: Type, given: Expr, coerced: Expr, context: Context) -> Expr:
     """The same for a cast or an argument, where a value that is declared alike is not tested."""
     is_alike = any(type.domains) and type.domains == given.type.domains
     return coerced if is_alike else within(type, coerced, context)
+
+
+def outside(type: Type, value: Expr, context: Context) -> Expr:
+    """True where `within` would fail. The value must be one that can be repeated."""
+    return disjunction(each.condition for each in _breaches(type, value, context))
 
 
 def _breaches(type: Type, value: Expr, context: Context) -> Iterator[_Breach]:

@@ -38,7 +38,7 @@ _ORDERED = (
 )
 _ONLY_EQUAL = (t.XID, t.ACLITEM, t.TSVECTOR, t.TSQUERY, t.REGCONFIG)
 _EQUATED = (*_ORDERED, *(ComparisonTypes((each, each), each) for each in (*_ONLY_EQUAL, t.HSTORE)))
-_INCOMPARABLE = (t.JSON, t.XML, t.VOID, t.REFCURSOR)
+_INCOMPARABLE = (t.JSON, t.JSONPATH, t.XML, t.VOID, t.REFCURSOR)
 
 
 @lru_cache(maxsize=4096)

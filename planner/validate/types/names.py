@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ....catalog.objects import Domain
 from ....values.errors import Notice, SqlError, SqlState, unsupported
-from ....values.numeric import numeric_modifier
+from ....values.numeric import checked_modifier
 from ....values.types import (
     BIT,
     BPCHAR,
@@ -26,7 +26,6 @@ from ..resolver import Resolver
 
 _MAX_LENGTH = 10_485_760
 _LENGTH_HEADER = 4
-_MAX_NUMERIC_PRECISION = 1000
 _MAX_SECOND_DIGITS = 6
 _ALL_INTERVAL_FIELDS = 0x7FFF
 _ANY_INTERVAL_PRECISION = 0xFFFF
@@ -34,8 +33,7 @@ _ANY_INTERVAL_PRECISION = 0xFFFF
 _OUT_OF_SCOPE = frozenset(
     {"macaddr8"}
     | {"point", "line", "lseg", "box", "path", "polygon", "circle"}
-    | {"jsonpath", "regdictionary"}
-    | {"event_trigger", "cstring", "internal"}
+    | {"regdictionary", "event_trigger", "cstring", "internal"}
     | {"cid", "pg_snapshot", "txid_snapshot"}
 )
 
@@ -142,13 +140,7 @@ def _modifier(type: Type, numbers: tuple[int, ...], notify: Notify | None) -> in
 def _numeric_modifier(numbers: tuple[int, ...]) -> int:
     if len(numbers) > 2:
         raise _invalid("invalid NUMERIC type modifier")
-    precision, scale = (*numbers, 0)[:2]
-    most = _MAX_NUMERIC_PRECISION
-    if not 1 <= precision <= most:
-        raise _invalid(f"NUMERIC precision {precision} must be between 1 and {most}")
-    if abs(scale) > most:
-        raise _invalid(f"NUMERIC scale {scale} must be between -{most} and {most}")
-    return numeric_modifier(precision, scale)
+    return checked_modifier(*(*numbers, 0)[:2])
 
 
 def _second_digits(type: Type, digits: int, notify: Notify | None) -> int:

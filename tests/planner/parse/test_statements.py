@@ -78,7 +78,7 @@ def test_like_applies_its_options_in_order():
         ("drop rule g on t", "DROP RULE"),
         ("create table t (a int check (a > 0) deferrable)", "DEFERRABLE on anything but a key"),
         ("delete from t where current of c", "WHERE CURRENT OF"),
-        ("select json_value(j, '$.a')", "JSON_VALUE()"),
+        ("select xmlelement(name a)", "XMLELEMENT()"),
     ],
 )
 def test_what_is_not_built_is_named(sql, feature):

@@ -29,12 +29,15 @@ from .reading import require
 def _converted(part: str, type: Type, environment: Environment) -> Datum:
     if part == "null":
         return None
-    is_string = shape_of(part) is Shape.STRING
-    if type.element and not is_string:
-        return _array(part, type.element, environment)
-    if type.is_a(RECORD) and not is_string:
-        return _row("populate_composite", part, type, None, environment)
+    if (type.element or type.is_a(RECORD)) and shape_of(part) is not Shape.STRING:
+        return container_from(part, type, environment)
     return codec(type, environment).parse(part if type.is_a(JSON, JSONB) else as_text(part) or "")
+
+
+def container_from(part: str, type: Type, environment: Environment) -> Array | Row:
+    if type.element:
+        return _array(part, type.element, environment)
+    return _row("populate_composite", part, type, None, environment)
 
 
 def _array(part: str, element: Type, environment: Environment) -> Array:

@@ -13,11 +13,11 @@ from ....native.strings import Builder, Text
 from ...casts.members import add_element
 from ...compiled import nested
 from ...compiled.forms import Value
+from ...compiled.regular import Matcher, Program, program_of
 from ...compiled.site import Facts, Partial, Site, constant_text
 from ...errors import SqlError
 from ...locales import Alphabet
 from ...regular import Expression, with_options
-from ...regular.compiled import Matcher, Program, program_of
 from ...types import TEXT
 
 REFERENCE = re.compile(r"\\([1-9&\\])")

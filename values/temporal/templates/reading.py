@@ -207,13 +207,30 @@ def read(text: str, pieces: Sequence[Field | Text], zone: Zone) -> ParsedFields:
     return reader.findings
 
 
+def read_exactly(text: str, pieces: Sequence[Field | Text], zone: Zone) -> ParsedFields:
+    """As the SQL standard has it: each character must match, and only spaces may be left over."""
+    reader = _Reader(text, zone, exact=True)
+    for piece, following in zip(pieces, (*pieces[1:], None), strict=False):
+        if reader.at >= len(text):
+            raise bad_format("input string is too short for datetime format")
+        if isinstance(piece, Field):
+            reader.field(piece, following)
+        elif text[reader.at] == piece.character:
+            reader.at += 1
+        else:
+            raise bad_format(f'unmatched format character "{piece.character}"')
+    if text[reader.at :].strip(_SPACES):
+        raise bad_format("trailing characters remain in input string after datetime format")
+    return reader.findings
+
+
 class _Reader:
-    def __init__(self, text: str, zone: Zone) -> None:
+    def __init__(self, text: str, zone: Zone, *, exact: bool = False) -> None:
         self.findings = ParsedFields(text)
         self.at = 0
         self._text = text
         self._zone = zone
-        self._exact = False
+        self._exact = exact
         """FX was seen, so each character of the template takes exactly one of the text."""
         self._surplus = 0
         """How many more spaces and separators were skipped than the template has."""

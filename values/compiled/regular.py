@@ -16,12 +16,12 @@ from ...native.code import Block, Code, Variable
 from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Text
-from ..compiled.site import Site, constant_text
-from .automata import ASCII_COLUMNS, RANGES, Mark, UnsuitableError, table_of
-from .dialects import flattened
-from .exact import Alternatives, Capture, Rounds, Share, Split, share_of
-from .expression import Expression
-from .syntax import START, Character, Group, Node, parts
+from ..regular.automata import ASCII_COLUMNS, RANGES, Mark, UnsuitableError, table_of
+from ..regular.dialects import flattened
+from ..regular.exact import Alternatives, Capture, Rounds, Share, Split, share_of
+from ..regular.expression import Expression
+from ..regular.syntax import START, Character, Group, Node, parts
+from .site import Site, constant_text
 
 _NONE = 0
 """The position of what was not found."""

@@ -1,0 +1,1 @@
+"""Evaluating SQL/JSON paths, and the functions that do so."""

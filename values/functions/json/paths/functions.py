@@ -1,0 +1,135 @@
+"""The `jsonb_path_*` functions, `@?` and `@@`."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from .....native.registers import Flag
+from .....native.strings import Text
+from ....compiled.forms import Value
+from ....compiled.site import Site, only_if
+from ....errors import SqlError, SqlState
+from ....json.tree import load
+from ....jsonpath.reader import read_path
+from ....types import BOOL, JSONB, JSONPATH
+from ....volatility import Volatility
+from ...declare import CallSite, function, operator, set_returning
+from .compiled import all_items, followed, leads_to_one_item, plain_path
+from .evaluation import Evaluation
+from .items import Item, PathError, as_array, as_jsonb
+from .moments import Calendar
+
+
+def _found(evaluation: Evaluation, is_silent: bool) -> list[Item]:
+    """If it is silent, the items before an error."""
+    items: list[Item] = []
+    try:
+        for each in evaluation.items():
+            items.append(each)
+    except PathError:
+        if not is_silent:
+            raise
+    return items
+
+
+def _exists(evaluation: Evaluation, is_silent: bool) -> bool | None:
+    try:
+        return evaluation.exists()
+    except PathError:
+        if not is_silent:
+            raise
+        return None
+
+
+def _match(evaluation: Evaluation, is_silent: bool) -> bool | None:
+    match _found(evaluation, is_silent):
+        case [bool() | None as truth]:
+            return truth
+        case _ if is_silent:
+            return None
+        case _:
+            message = "single boolean result is expected"
+            raise SqlError(SqlState.SINGLETON_SQL_JSON_ITEM_REQUIRED, message)
+
+
+def _each(evaluation: Evaluation, is_silent: bool) -> Iterator[str]:
+    return map(as_jsonb, _found(evaluation, is_silent))
+
+
+def _first(evaluation: Evaluation, is_silent: bool) -> str | None:
+    return next(_each(evaluation, is_silent), None)
+
+
+def _array(evaluation: Evaluation, is_silent: bool) -> str:
+    return as_array(_found(evaluation, is_silent))
+
+
+def _evaluated(
+    result: Callable[[Evaluation, bool], object],
+    may_use_zone: bool,
+    site: CallSite,
+    jsonb: str,
+    path: str,
+    variables: str = "{}",
+    is_silent: bool = True,
+) -> object:
+    if not isinstance(named := load(variables), dict):
+        detail = 'Jsonpath parameters should be encoded as key-value pairs of "vars" object.'
+        message = '"vars" argument is not an object'
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message, detail=detail)
+    calendar = Calendar(site.environment, may_use_zone)
+    return result(Evaluation(read_path(path), load(jsonb), named, calendar), is_silent)
+
+
+def _check_variables(site: Site, others: tuple[Any, ...]) -> None:
+    if len(others) > 1:
+        site.fail_if(others[1].byte(0) != ord("{"))
+
+
+@only_if(leads_to_one_item)
+def _finds(site: Site, jsonb: Text, *others: Any) -> Flag:
+    _check_variables(site, others)
+    return followed(site, jsonb)[1]
+
+
+@only_if(leads_to_one_item)
+def _find_first(site: Site, jsonb: Text, *others: Any) -> Value:
+    _check_variables(site, others)
+    part, is_found = followed(site, jsonb)
+    return Value(JSONB, part, ~is_found)
+
+
+@only_if(lambda facts: plain_path(facts) is not None)
+def _find_all(site: Site, jsonb: Text, *others: Any) -> Text:
+    _check_variables(site, others)
+    return all_items(site, jsonb)
+
+
+for declare, name, result, type, form in (
+    (function, "exists", _exists, BOOL, _finds),
+    (function, "match", _match, BOOL, None),
+    (set_returning, "query", _each, JSONB, None),
+    (function, "query_array", _array, JSONB, _find_all),
+    (function, "query_first", _first, JSONB, _find_first),
+):
+    for suffix, volatility in {"": Volatility.IMMUTABLE, "_tz": Volatility.STABLE}.items():
+        declare(
+            f"jsonb_path_{name}{suffix}",
+            [JSONB, JSONPATH, JSONB, BOOL],
+            type,
+            volatility=volatility,
+            contextual=True,
+            names=("target", "path", "vars", "silent"),
+            defaults=("{}", False),
+            compiled=form,
+        )(partial(_evaluated, result, bool(suffix)))
+
+# JDBC takes `?` for a parameter, so its users call these by name.
+for symbol, name, result, form in (
+    ("@?", "exists", _exists, _finds),
+    ("@@", "match", _match, None),
+):
+    for declare, spelling in ((operator, symbol), (function, f"jsonb_path_{name}_opr")):
+        declare(spelling, [JSONB, JSONPATH], BOOL, contextual=True, compiled=form)(
+            partial(_evaluated, result, False)
+        )

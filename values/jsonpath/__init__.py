@@ -1,0 +1,1 @@
+"""The SQL/JSON path language: its tree and its text."""
