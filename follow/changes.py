@@ -7,33 +7,46 @@ import struct
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from operator import itemgetter
-from typing import TypeAlias
+from typing import NamedTuple
 
+import numpy as np
 import psycopg
 
 from ..catalog.objects import Table
 from ..planner.parse import quote_identifier
+from ..storage.arrays import Integers
 from ..values import types
 from ..values.errors import SqlError, SqlState
 from .client import one_line
 from .layout import Feed, PublishedTable
+from .messages import (
+    BEGIN,
+    BETWEEN,
+    BODY,
+    COMMIT,
+    DELETE,
+    END,
+    INSERT,
+    KEEPALIVE,
+    NULL,
+    RELATION,
+    TRUNCATE,
+    UNCHANGED,
+    UPDATE,
+    Messages,
+    ReplicaIdentity,
+    Row,
+    Tuples,
+)
 from .replica import Replica
-from .stream import NULL, UNCHANGED, ReplicaIdentity, Row, read_identity, read_row
+from .stream import Received
 
 _MOST_BYTES = 32 << 20
-_BYTES_PER_MESSAGE = 250
+_BYTES_PER_MESSAGE = 120
 """What Python's objects add to a row."""
-_BODY = 25
-"""Where a message of `pgoutput` starts within the XLogData around it."""
-_INT32, _INT64 = struct.Struct("!I").unpack_from, struct.Struct("!Q").unpack_from
-_BEGIN, _COMMIT, _RELATION, _INSERT, _UPDATE, _DELETE, _TRUNCATE, _NEW, _KEEPALIVE = b"BCRIUDTNk"
-_IGNORED = b"OY"
-"""Origin and Type."""
 _ESCAPES = ((b"\\", b"\\\\"), (b"\t", b"\\t"), (b"\n", b"\\n"), (b"\r", b"\\r"))
-_MARKS = ((b"\xfe", b"\t"), (b"\xfd", b"\n"), (NULL, b"\\N"))
+_MARKS = ((BETWEEN, b"\t"), (END, b"\n"), (NULL, b"\\N"))
 _SEARCHABLE = (types.INT2, types.INT4, types.INT8, types.TEXT, types.VARCHAR, types.UUID)
-_Reader: TypeAlias = Callable[[bytes, int, int], tuple[Row, int]]
 
 
 class Diverged(Exception):
@@ -66,6 +79,9 @@ class Batch:
         self._is_exact, self._bytes = is_exact, 0
         self._feeds = {feed.oid: (table, feed) for table in tables for feed in table.feeds}
         self._before, self._truncated = before or {}, set[int]()
+        self._untold: PublishedTable | None = None
+        self._held = Received()
+        """The start of a transaction, kept back so that those before it can be committed."""
         self._identities: dict[int, ReplicaIdentity] = {}
         self._rounds: list[dict[int, _Changes]] = [{}]
         """A new one starts when a relation's identity changes."""
@@ -78,61 +94,70 @@ class Batch:
     def is_empty(self) -> bool:
         return not self._bytes
 
-    def add(self, message: bytes) -> None:
+    def add(self, received: Received) -> None:
+        if not received.sizes:
+            return
+        data, sizes = self._held.data + received.data, [*self._held.sizes, *received.sizes]
         try:
-            self._add(message)
+            messages = Messages(data, sizes)
+            count = self._follow_transactions(messages)
+            self._gather(messages, count)
         except (LookupError, ValueError, struct.error):
             problem = "the source sent a replication message that is damaged or out of place"
             raise SqlError(SqlState.PROTOCOL_VIOLATION, problem) from None
+        self._held = Received(data[messages.sizes[:count].sum() :], sizes[count:])
 
-    def _add(self, message: bytes) -> None:
-        if message[0] == _KEEPALIVE:
-            self.sent_time = _INT64(message, 9)[0]
+    def _follow_transactions(self, messages: Messages) -> int:
+        """Gives the number of messages to take now."""
+        begins, commits, count = messages.of(BEGIN), messages.of(COMMIT), len(messages.sizes)
+        late = () if self.end is None else begins[messages.int64(begins, BODY) >= self.end]
+        if len(late):
+            count = int(late[0])
+        elif len(begins) and len(commits) and begins[-1] > commits[-1]:
+            count = int(begins[-1])
+        begins, commits = begins[begins < count], commits[commits < count][-1:]
+        self.xids += messages.int32(begins, BODY + 16).tolist()
+        self.in_transaction = not len(commits) and (self.in_transaction or bool(len(begins)))
+        if len(commits):
+            [self.position] = messages.int64(commits, BODY + 9).tolist()
+            [self.sent_time] = messages.int64(commits, 17).tolist()
+        # Within a transaction, a keepalive's position may be past rows that are yet to come.
+        if count and messages.kinds[count - 1] == KEEPALIVE:
+            [self.sent_time] = messages.int64(last := np.array([count - 1]), 9).tolist()
             if not self.in_transaction:
-                self.position = max(self.position, _INT64(message, 1)[0])
-            return
-        kind = message[_BODY]
-        if kind in (_INSERT, _UPDATE, _DELETE):
-            oid = _INT32(message, _BODY + 1)[0]
+                self.position = max(self.position, int(messages.int64(last, 1)[0]))
+        if self.end is not None and (len(late) or self.position > self.end):
+            self.position = self.end
+        return count
+
+    def _gather(self, messages: Messages, count: int) -> None:
+        rows, start = messages.of(INSERT, UPDATE, DELETE), 0
+        breaks: list[int] = messages.of(RELATION, TRUNCATE).tolist()
+        for number in (*(each for each in breaks if each < count), count):
+            self._take(messages, rows[start : (start := int(rows.searchsorted(number)))])
+            if number < count and messages.kinds[number] == RELATION:
+                oid, identity = messages.identity(number)
+                if self._identities.setdefault(oid, identity) != identity:
+                    self._identities[oid] = identity
+                    self._rounds.append({})
+            elif number < count:
+                for oid in self._feeds.keys() & messages.truncated(number):
+                    self._bytes += _BYTES_PER_MESSAGE
+                    self._truncated.add(self._feeds[oid][0].local_oid)
+                    for round in self._rounds:
+                        round.pop(oid, None)
+
+    def _take(self, messages: Messages, numbers: Integers) -> None:
+        oids = messages.int32(numbers, BODY)
+        for oid in self._feeds.keys() & np.unique(oids).tolist():
+            own = numbers[oids == oid]
+            self._bytes += int(messages.sizes[own].sum()) + len(own) * _BYTES_PER_MESSAGE
             if changes := self._rounds[-1].get(oid) or self._open(oid):
-                self._bytes += len(message) + _BYTES_PER_MESSAGE
-                width, old = changes.identity.width, None
-                row, at = changes.read(message, _BODY + 6, width)
-                if kind == _UPDATE and message[_BODY + 5] != _NEW:
-                    old, (row, at) = row, changes.read(message, at + 1, width)
-                if at != len(message):
-                    raise ValueError("the row does not end with its message")
-                if kind == _INSERT:
-                    changes.insert(row)
-                elif kind == _DELETE:
-                    changes.delete(row)
-                else:
-                    changes.update(old, row)
-        elif kind == _BEGIN:
-            if self.end is not None and _INT64(message, _BODY + 1)[0] >= self.end:
-                self.position = self.end
-            else:
-                self.in_transaction = True
-                self.xids.append(_INT32(message, _BODY + 17)[0])
-        elif kind == _COMMIT:
-            self.in_transaction = False
-            self.position, self.sent_time = _INT64(message, _BODY + 10)[0], _INT64(message, 17)[0]
-        elif kind == _RELATION:
-            oid, identity = _INT32(message, _BODY + 1)[0], read_identity(message, _BODY + 5)
-            if self._identities.setdefault(oid, identity) != identity:
-                self._identities[oid] = identity
-                self._rounds.append({})
-        elif kind == _TRUNCATE:
-            count = _INT32(message, _BODY + 1)[0]
-            for oid in self._feeds.keys() & struct.unpack_from(f"!{count}I", message, _BODY + 6):
-                self._bytes += len(message)
-                self._truncated.add(self._feeds[oid][0].local_oid)
-                for round in self._rounds:
-                    round.pop(oid, None)
-        elif kind not in _IGNORED:
-            raise ValueError("the message is of no known kind")
+                changes.take(messages.kinds[own].tobytes(), *messages.rows(own, changes.identity))
 
     def write(self, replica: Replica) -> None:
+        if self._untold:
+            raise Diverged(self._untold, "the columns of the stream cannot be told")
         replica.begin()
         while self._truncated:
             replica.run(f"TRUNCATE ONLY {replica.name(replica.table(self._truncated.pop()))}")
@@ -147,8 +172,6 @@ class Batch:
     def _write(
         self, step: Callable[[Replica], bool], changes: "_Changes", replica: Replica
     ) -> None:
-        if changes.identity.width != len(changes.feed.columns):
-            raise Diverged(changes.table, "the columns of the stream cannot be told")
         try:
             has_matched = step(replica)
         except (psycopg.DataError, psycopg.IntegrityError) as error:
@@ -159,52 +182,58 @@ class Batch:
             raise Diverged(changes.table, "a changed row was not found exactly once")
 
     def _open(self, oid: int) -> "_Changes | None":
-        if oid not in self._feeds:
-            return None
-        (table, feed), identity, read = self._feeds[oid], self._identities[oid], read_row
-        if identity.width != len(feed.columns) and (old := self._before.get(oid)):
-            identity, read = _converting(old, table, identity)
+        (table, feed), identity = self._feeds[oid], self._identities[oid]
         kind = _Keyed if identity.key and not identity.is_full else _Keyless
-        changes = self._rounds[-1][oid] = kind(table, feed, identity)
-        changes.read = read
-        return changes
+        if shape := _shape(self._before.get(oid), table, feed, identity):
+            changes = self._rounds[-1][oid] = kind(table, feed, identity, shape)
+            return changes
+        self._untold = table
+        return None
 
 
-def _converting(
-    old: PublishedTable, new: PublishedTable, identity: ReplicaIdentity
-) -> tuple[ReplicaIdentity, _Reader]:
-    """Reads the rows that were sent before some columns came or went as if they had been after."""
-    had, wanted = ([it for it in of.columns if it.name in of.feeds[0].columns] for of in (old, new))
-    known = had if len(had) > len(wanted) else wanted[: identity.width]
-    sent, numbers = [each.number for each in known], [each.number for each in wanted]
-    key = () if identity.is_full else [sent[at] for at in identity.key if at < len(sent)]
-    if not len(had) <= len(sent) == identity.width or not set(key) <= set(numbers):
-        raise Diverged(new, "the columns of the stream cannot be told")
-    pick = _picker([sent.index(each) for each in numbers if each in sent])
-    rest = tuple(NULL if it.missing is None else it.missing.encode() for it in wanted[len(sent) :])
+class _Shape(NamedTuple):
+    """How a row of the stream becomes one with the columns that its table has now."""
 
-    def read(message: bytes, at: int, _width: int) -> tuple[Row, int]:
-        row, end = read_row(message, at, identity.width)
-        return pick(row) + rest, end
+    places: Sequence[int]
+    """Of the columns that stay."""
+    rest: bytes = b""
+    """The values of those that came later."""
 
-    return ReplicaIdentity(len(wanted), tuple(map(numbers.index, key)), identity.is_full), read
+    def rows(self, tuples: Tuples) -> list[Row]:
+        rows = tuples.pick(self.places)
+        return [each + self.rest for each in rows] if self.rest else rows
+
+
+def _shape(
+    old: PublishedTable | None, new: PublishedTable, feed: Feed, identity: ReplicaIdentity
+) -> _Shape | None:
+    """None if the stream's columns cannot be told. That matters only if its rows are written."""
+    if identity.width == len(feed.columns):
+        return _Shape(range(identity.width))
+    if old is None:
+        return None
+    had, has = ([it for it in of.columns if it.name in of.feeds[0].columns] for of in (old, new))
+    if len(had) <= identity.width < len(has):
+        later = (
+            NULL if it.missing is None else it.missing.encode() for it in has[identity.width :]
+        )
+        return _Shape(range(identity.width), BETWEEN * bool(identity.width) + BETWEEN.join(later))
+    numbers = {each.number for each in has}
+    places = [at for at, each in enumerate(had) if each.number in numbers]
+    has_key = identity.is_full or set(identity.key) <= set(places)
+    return _Shape(places) if identity.width == len(had) and has_key else None
 
 
 class _Changes(ABC):
     """Those of one relation. Each step of writing them says if it found the rows it expected."""
 
-    def __init__(self, table: PublishedTable, feed: Feed, identity: ReplicaIdentity) -> None:
-        self.table, self.feed, self.identity = table, feed, identity
-        self.read: _Reader = read_row
+    def __init__(
+        self, table: PublishedTable, feed: Feed, identity: ReplicaIdentity, shape: _Shape
+    ) -> None:
+        self.table, self.feed, self.identity, self.shape = table, feed, identity, shape
 
     @abstractmethod
-    def insert(self, row: Row) -> None: ...
-
-    @abstractmethod
-    def delete(self, old: Row) -> None: ...
-
-    @abstractmethod
-    def update(self, old: Row | None, new: Row) -> None: ...
+    def take(self, kinds: bytes, old: Tuples, new: Tuples) -> None: ...
 
     def complete(self, replica: Replica) -> bool:
         return True
@@ -227,65 +256,73 @@ class _Changes(ABC):
         stored = stored_columns(table)
         places = [at for at, name in enumerate(self.feed.columns) if name in stored]
         if len(places) < len(self.feed.columns):
-            rows = list(map(_picker(places), rows))
+            rows = [_picked(each, places) for each in rows]
         return tuple(self.feed.columns[at] for at in places), rows
 
 
 class _Keyed(_Changes):
-    def __init__(self, table: PublishedTable, feed: Feed, identity: ReplicaIdentity) -> None:
-        super().__init__(table, feed, identity)
-        self._key = _picker(identity.key)
+    def __init__(
+        self, table: PublishedTable, feed: Feed, identity: ReplicaIdentity, shape: _Shape
+    ) -> None:
+        super().__init__(table, feed, identity, shape)
+        self._key = [shape.places.index(each) for each in identity.key]
         self._removed: list[Row] = []
         """The keys of stored rows."""
         self._added: dict[Row, Row] = {}
         self._origins: dict[Row, Row] = {}
         """For an added row with unchanged values, the key of the stored row that has them."""
 
-    def insert(self, row: Row) -> None:
-        self._added[self._key(row)] = row
-
-    def delete(self, old: Row) -> None:
-        if self._added.pop(key := self._key(old), None) is None:
-            self._removed.append(key)
-        else:
-            self._origins.pop(key, None)
-
-    def update(self, old: Row | None, new: Row) -> None:
-        key = self._key(old or new)
-        if (before := self._added.pop(key, None)) is None:
-            self._removed.append(key)
-        origin = self._origins.pop(key, key)
-        if UNCHANGED in new:
-            if old:
-                # Outside the key, an old row has NULL for what was not sent.
-                new = _filled(new, [UNCHANGED if each == NULL else each for each in old])
-            if UNCHANGED in (new := _filled(new, before or new)):
-                self._origins[self._key(new)] = origin
-        self._added[self._key(new)] = new
+    def take(self, kinds: bytes, old: Tuples, new: Tuples) -> None:
+        keys, rows, added = old.pick(self.identity.key), self.shape.rows(new), self._added
+        if kinds.count(INSERT) == len(kinds):
+            added.update(zip(keys, rows, strict=True))
+            return
+        new_keys, olds = (
+            (keys, rows) if new is old else (new.pick(self.identity.key), self.shape.rows(old))
+        )
+        for kind, key, new_key, row, sent in zip(kinds, keys, new_keys, rows, olds, strict=True):
+            if kind != INSERT:
+                if (before := added.pop(key, None)) is None:
+                    self._removed.append(key)
+                origin = self._origins.pop(key, key)
+                if kind == DELETE:
+                    continue
+                if UNCHANGED in row:
+                    # Outside the key, an old row has NULL for what was not sent.
+                    row = _filled(row, sent.replace(NULL, UNCHANGED))
+                    row = row if before is None else _filled(row, before)
+                    new_key = _picked(row, self._key)
+                    if UNCHANGED in row:
+                        self._origins[new_key] = origin
+            added[new_key] = row
 
     def complete(self, replica: Replica) -> bool:
         if not self._origins:
             return True
         keys, columns = list(self._origins), self.feed.columns
         rows = [self._added[key] for key in keys]
-        places = sorted({at for row in rows for at, it in enumerate(row) if it == UNCHANGED})
-        wanted = ", ".join(f"t.{columns[at]}" for at in (*self.identity.key, *places))
+        places = sorted(
+            {at for row in rows for at, it in enumerate(row.split(BETWEEN)) if it == UNCHANGED}
+        )
+        wanted = ", ".join(f"t.{columns[at]}" for at in (*self._key, *places))
         table, stage, condition = self._match(replica, list(self._origins.values()))
         query = f"SELECT {wanted} FROM {table} t JOIN {stage} s ON {condition}"
         result = replica.connection.execute(query.encode()).pgresult
         assert result is not None
-        width = len(self.identity.key)
-        found: dict[Row, Row] = {}
+        width = len(self._key)
+        found: dict[Row, tuple[bytes, ...]] = {}
         for number in range(result.ntuples):
             values = (result.get_value(number, at) for at in range(result.nfields))
             stored = tuple(NULL if each is None else bytes(each) for each in values)
-            found[stored[:width]] = stored[width:]
+            found[BETWEEN.join(stored[:width])] = stored[width:]
         for key, row in zip(keys, rows, strict=True):
             if (values := found.get(self._origins[key])) is None:
                 del self._added[key]
             else:
                 known = dict(zip(places, values, strict=True))
-                self._added[key] = _filled(row, [known.get(at, NULL) for at in range(len(row))])
+                self._added[key] = _filled(
+                    row, BETWEEN.join(known.get(at, NULL) for at in range(len(columns)))
+                )
         return result.ntuples == len(keys) and all(key in self._added for key in keys)
 
     def remove(self, replica: Replica) -> bool:
@@ -304,27 +341,28 @@ class _Keyed(_Changes):
         return f"ONLY {replica.name(table)}", replica.stage(table, names, _lines(keys)), condition
 
     def _key_names(self) -> tuple[str, ...]:
-        return tuple(self.feed.columns[at] for at in self.identity.key)
+        return tuple(self.feed.columns[at] for at in self._key)
 
 
 class _Keyless(_Changes):
     """A multiset: of several equal rows, a change concerns one."""
 
-    def __init__(self, table: PublishedTable, feed: Feed, identity: ReplicaIdentity) -> None:
-        super().__init__(table, feed, identity)
+    def __init__(
+        self, table: PublishedTable, feed: Feed, identity: ReplicaIdentity, shape: _Shape
+    ) -> None:
+        super().__init__(table, feed, identity, shape)
         self._counts = Counter[Row]()
 
-    def insert(self, row: Row) -> None:
-        self._counts[row] += 1
-
-    def delete(self, old: Row) -> None:
-        self._counts[old] -= 1
-
-    def update(self, old: Row | None, new: Row) -> None:
-        if old is None:
-            raise ValueError("an update without a key has no old row")
-        self.delete(old)
-        self.insert(_filled(new, old) if UNCHANGED in new else new)
+    def take(self, kinds: bytes, old: Tuples, new: Tuples) -> None:
+        rows = self.shape.rows(new)
+        if kinds.count(INSERT) == len(kinds):
+            self._counts.update(rows)
+            return
+        for kind, before, row in zip(kinds, self.shape.rows(old), rows, strict=True):
+            if kind != INSERT:
+                self._counts[before] -= 1
+            if kind != DELETE:
+                self._counts[_filled(row, before) if UNCHANGED in row else row] += 1
 
     def remove(self, replica: Replica) -> bool:
         if not (rows := list((-self._counts).elements())):
@@ -335,10 +373,12 @@ class _Keyless(_Changes):
         # Text tells 1.0 from 1.00, and serves the types that have no equality.
         image = f"ROW({', '.join(names)})::text"
         stored = stored_columns(table)
+        split = (row.split(BETWEEN) for row in rows if NULL in row)
+        nullable = {at for values in split for at, it in enumerate(values) if it == NULL}
         searches = [
             f"{name} IN (SELECT {name} FROM {stage})"
             for at, name in enumerate(names)
-            if stored[name].is_a(*_SEARCHABLE) and all(row[at] != NULL for row in rows)
+            if stored[name].is_a(*_SEARCHABLE) and at not in nullable
         ]
         return len(rows) == replica.run(f"""
             DELETE FROM {target} WHERE ctid IN (
@@ -358,19 +398,19 @@ def stored_columns(table: Table) -> dict[str, types.Type]:
     return {quote_identifier(it.name): it.type for it in table.columns if not it.generated}
 
 
-def _picker(places: Sequence[int]) -> Callable[[Row], Row]:
-    if len(places) > 1:
-        return itemgetter(*places)
-    return itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
+def _picked(row: Row, places: Iterable[int]) -> Row:
+    values = row.split(BETWEEN)
+    return BETWEEN.join(values[at] for at in places)
 
 
-def _filled(row: Row, known: Sequence[bytes]) -> Row:
-    return tuple(old if new == UNCHANGED else new for new, old in zip(row, known, strict=True))
+def _filled(row: Row, known: Row) -> Row:
+    pairs = zip(row.split(BETWEEN), known.split(BETWEEN), strict=True)
+    return BETWEEN.join(old if new == UNCHANGED else new for new, old in pairs)
 
 
 def _lines(rows: Iterable[Row]) -> bytes:
     """COPY's text form. The marks let all the values be escaped at once."""
-    text = b"\xfd".join(map(b"\xfe".join, rows)) + b"\xfd"
+    text = END.join(rows) + END
     for plain, written in (*_ESCAPES, *_MARKS):
         text = text.replace(plain, written)
     return text

@@ -221,17 +221,18 @@ class Follower:
             stream.acknowledge(committed)
             status.state, status.applied, last = "streaming", committed, time.monotonic()
             while True:
-                if message := stream.receive():
-                    batch.add(message)
-                    if batch.is_full:
-                        self._check_catalog(source, layout, batch)
-                        batch.write(replica)
-                    if batch.in_transaction or time.monotonic() < last + _BACKLOG_SECONDS:
-                        continue
-                elif batch.in_transaction or time.monotonic() < last + (
-                    _IDLE_SECONDS if batch.is_empty else _BATCH_SECONDS
-                ):
-                    stream.wait()
+                received = stream.receive(last + _BATCH_SECONDS - time.monotonic())
+                batch.add(received)
+                if batch.is_full:
+                    self._check_catalog(source, layout, batch)
+                    batch.write(replica)
+                if received.is_cut_off:
+                    is_early = time.monotonic() < last + _BACKLOG_SECONDS
+                else:
+                    is_early = batch.is_empty and time.monotonic() < last + _IDLE_SECONDS
+                if batch.in_transaction or is_early:
+                    if not received.sizes:
+                        stream.wait()
                     continue
                 started = clock()
                 pulse = self._check_catalog(source, layout, batch)
@@ -326,11 +327,10 @@ class Follower:
         batch.end = end
         with self._streaming(batch.position) as stream:
             while batch.position < end:
-                if message := stream.receive():
-                    batch.add(message)
-                    if batch.is_full:
-                        batch.write(replica)
-                else:
+                batch.add(received := stream.receive())
+                if batch.is_full:
+                    batch.write(replica)
+                if not received.sizes:
                     stream.wait()
                     stream.ask_position()
         batch.write(replica)

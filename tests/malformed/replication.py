@@ -4,6 +4,7 @@ import struct
 
 from howdah.follow.changes import Batch
 from howdah.follow.layout import Feed, PublishedTable
+from howdah.follow.stream import Received
 from howdah.values.errors import SqlError
 from tests.malformed.inputs import damaged
 
@@ -54,8 +55,7 @@ def states(messages):
     """The SQLSTATE with which the follower refuses them, if it does."""
     batch = Batch([_TABLE], 0, is_exact=True)
     try:
-        for each in messages:
-            batch.add(each)
+        batch.add(Received(b"".join(messages), list(map(len, messages))))
     except SqlError as error:
         return [error.state.value]
     return []
