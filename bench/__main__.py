@@ -23,6 +23,7 @@ from .parts.following import Following
 from .parts.functions import Helpers
 from .parts.importing import Imports
 from .parts.rules import Visits
+from .parts.storage import Loads, Storage
 from .parts.threads import Threads
 from .parts.tpcds import Tpcds
 from .parts.tpch import Tpch
@@ -47,6 +48,10 @@ PARTS: Mapping[str, tuple[type, Callable[..., Findings]]] = {
     "rules": (Visits, Visits.rules),
     "functions": (Helpers, Helpers.inlining),
     "import": (Imports, Imports.growth),
+    "load": (Loads, Loads.beside_duckdb),
+    "disk": (Storage, Storage.disk),
+    "index": (Storage, Storage.index),
+    "wide": (Storage, Storage.wide),
     "follow": (Following, Following.figures),
     "lakes": (Files, Files.lakes),
     "frames": (Files, Files.frames),

@@ -129,6 +129,15 @@ class FileSegment(Segment):
                 return take(chunked(chunks, chunks[0].type), places)
         return super().take(attribute, positions, keep=keep)
 
+    def value(self, attribute: Attribute, position: int) -> Vector:
+        layout = self.manifest.layout
+        if (column := self.recall(attribute.id)) is not None:
+            return cast("Vector", column).slice(position, 1)
+        if layout.group_rows and attribute.id in layout.columns:
+            group, offset = divmod(position, layout.group_rows)
+            return self._row_group(attribute.id, group, keep=True).slice(offset, 1)
+        return self.take(attribute, np.array([position]))
+
     def read_path(self, attribute: Attribute, path: KeyPath, *, keep: bool = True) -> Vector:
         name = path, reading_of(attribute)
         if (texts := cast("Vector | None", self.recall(name))) is None:

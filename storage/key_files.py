@@ -212,8 +212,15 @@ class KeyFile:
         if len(which) == 1:
             return [(self.members[numbers.item()], which, positions)]
         order = numbers.argsort(kind="stable")
-        groups = np.split(order, np.diff(numbers[order]).nonzero()[0] + 1)
-        return [(self.members[numbers.item(it[0])], which[it], positions[it]) for it in groups]
+        numbers, which, positions = numbers[order], which[order], positions[order]
+        edges: list[int] = [
+            0,
+            *((numbers[1:] != numbers[:-1]).nonzero()[0] + 1).tolist(),
+            len(order),
+        ]
+        return [
+            (self.members[numbers.item(a)], which[a:b], positions[a:b]) for a, b in pairwise(edges)
+        ]
 
     def _join_one(self, wanted: KeyIndex) -> tuple[Integers, Integers]:
         """Python's bisection is done before numpy's would have started."""

@@ -14,7 +14,7 @@ _FAN_IN_BITS = 2
 """Four files of about one size become one. So a table of n rows has about log n of them."""
 
 Found: TypeAlias = dict[Segment, tuple[Integers, Integers]]
-"""For each match: the key's position among those wanted, and the row's in the segment."""
+"""For each equal code: the key's position among those wanted, and the row's in the segment."""
 _Files: TypeAlias = dict[KeyFile, dict[str, Segment]]
 
 
@@ -31,18 +31,18 @@ def _search(segments: Sequence[Segment], definition: KeyDefinition, wanted: Keys
     filed: list[Segment] = []
     for segment in segments:
         if not (folder := segment.key_folder):
-            found[segment] = segment.find(definition, wanted)
+            found[segment] = segment.candidates(definition, wanted)
         elif _file_of(segment, definition):
             filed.append(segment)
         elif not segment.rules_out(definition, wanted):
             if _build(segment, segments, definition, folder):
                 filed.append(segment)
             else:
-                found[segment] = segment.find(definition, wanted)
+                found[segment] = segment.candidates(definition, wanted)
     for file, members in _by_file(filed, definition).items():
         for name, which, positions in file.find(wanted.index):
             if segment := members.get(name):
-                found[segment] = segment.confirm(definition, wanted, which, positions)
+                found[segment] = which, positions
     return found
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -174,10 +175,7 @@ class Keys:
 
     def equal_to(self, other: Keys) -> Mask:
         """Compare two equally long lists of keys, pair by pair. NULL equals NULL."""
-        equal = np.ones(len(self), np.bool_)
-        for ours, theirs in zip(self.comparable, other.comparable, strict=True):
-            equal &= are_same(ours, theirs)
-        return equal
+        return reduce(np.logical_and, map(are_same, self.comparable, other.comparable))
 
     def firsts(self) -> Integers:
         """For each key, the position of the first one that is equal to it."""

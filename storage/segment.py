@@ -118,6 +118,10 @@ class Segment(ABC):
         """A column's values in some rows."""
         return take(self.read(attribute, keep=keep), positions)
 
+    def value(self, attribute: Attribute, position: int) -> Vector:
+        """A column's value in one row, as a slice that keeps the others in memory too."""
+        return self.read(attribute).slice(position, 1)
+
     def summary(self, attribute: Attribute) -> Summary:
         if stored := self._stored_summary(attribute):
             return stored
@@ -142,6 +146,10 @@ class Segment(ABC):
 
     def find(self, definition: KeyDefinition, wanted: Keys) -> tuple[Integers, Integers]:
         """Each match of a wanted key: its position in `wanted`, and the row's position here."""
+        return self.confirm(definition, wanted, *self.candidates(definition, wanted))
+
+    def candidates(self, definition: KeyDefinition, wanted: Keys) -> tuple[Integers, Integers]:
+        """The same for the keys' codes."""
         known = self._code_ranges.get(definition.identity)
         if known and (code := wanted.single_code) is not None and not known[0] <= code <= known[1]:
             return NO_INTEGERS, NO_INTEGERS
@@ -152,11 +160,9 @@ class Segment(ABC):
         if not known and len(index.codes):
             self._code_ranges[definition.identity] = int(index.codes[0]), int(index.codes[-1])
         if (code := wanted.single_code) is None:
-            which, positions = index.join(wanted.index)
-        else:
-            positions = index.positions_of(code)
-            which = np.zeros(len(positions), np.int64)
-        return self.confirm(definition, wanted, which, positions)
+            return index.join(wanted.index)
+        positions = index.positions_of(code)
+        return np.zeros(len(positions), np.int64), positions
 
     def confirm(
         self, definition: KeyDefinition, wanted: Keys, which: Integers, positions: Integers

@@ -144,18 +144,22 @@ class TableData:
 
         return TableData(rest(self.settled), rest(self.recent))
 
-    def find(self, definition: KeyDefinition, wanted: Keys) -> Matches:
-        """The rows whose key is one of `wanted`."""
+    def find(self, definition: KeyDefinition, wanted: Keys, *, is_exact: bool = True) -> Matches:
+        """The rows whose key is one of `wanted`. Unless it `is_exact`, maybe a few others too."""
         selections: list[Selection] = []
         found: list[Integers] = []
         parts = self.parts if len(wanted) else ()
         matches = search([each.segment for each in parts], definition, wanted)
         for part in parts:
             which, positions = matches.get(part.segment, (NO_INTEGERS, NO_INTEGERS))
-            if len(which) and len(part.deleted):
+            if not len(which):
+                continue
+            if is_exact:
+                which, positions = part.segment.confirm(definition, wanted, which, positions)
+            if len(part.deleted):
                 live = ~is_among(positions, part.deleted)
                 which, positions = which[live], positions[live]
-            if len(wanted) == 1 < len(which):
+            if len(which) > 1 and len(wanted) == 1:
                 positions = np.sort(positions)  # As a scan would give them.
             if len(which):
                 selections.append(Selection(part.segment, positions))

@@ -138,8 +138,17 @@ class SelectedPiece:
             return from_integers(joined([each.ids for each in self._selections]))
         if (attribute := self._attributes.get(attribute_id)) is None:
             return pa.nulls(self.statistics.row_count)
-        taken = [it.segment.take(attribute, it.positions, keep=keep) for it in self._selections]
-        return taken[0] if len(taken) == 1 else concatenate(taken, attribute.type)
+        if len(self._selections) == 1:
+            [only] = self._selections
+            return only.segment.take(attribute, only.positions, keep=keep)
+        # Values that are copied together here need not be copied one by one before.
+        taken = [
+            it.segment.value(attribute, it.positions.item())
+            if len(it.positions) == 1 and keep
+            else it.segment.take(attribute, it.positions, keep=keep)
+            for it in self._selections
+        ]
+        return concatenate(taken, attribute.type)
 
 
 def _stored_path(parts: Sequence[Part], attribute_id: int) -> tuple[Summary, Shape] | None:

@@ -99,7 +99,7 @@ class Snapshot:
     ) -> Sequence[Piece]:
         """The rows in which these columns equal these values, which have the columns' types.
 
-        Unless the columns are a key, it gives all rows while their index is being built.
+        Unless they are a key, it may give others too: all, while their index is being built.
         """
         self._note_read(table)
         data = self._current(table).data(table.oid)
@@ -111,12 +111,13 @@ class Snapshot:
             definition = known[name] = KeyDefinition(tuple(map(table.column, column_ids)))
         pairs = zip(definition.types, values, strict=True)
         wanted = definition.keys([codec(type).to_column([value]) for type, value in pairs], 1)
-        if not any(each.columns == tuple(column_ids) for each in table.keys):
+        is_key = any(each.columns == tuple(column_ids) for each in table.keys)
+        if not is_key:
             segments = [each.segment for each in data.parts]
             if unindexed_rows(segments, definition) > _INDEXED_AT_ONCE:
                 self._backend.store.maintenance.index(table.oid, segments, definition)
                 return self.pieces(table)
-        found = data.find(definition, wanted).selections
+        found = data.find(definition, wanted, is_exact=is_key).selections
         return [SelectedPiece(found, table.columns)] if found else []
 
     def data(self, table_oid: int) -> TableData:
