@@ -3,29 +3,30 @@
 from .gregorian import SECOND
 
 MAX_PRECISION = 6
+ALL_FIELDS = 0x7FFF
 
 _FULL_PRECISION = 0xFFFF
-_FULL_RANGE = 0x7FFF
 _BITS = {"year": 2, "month": 1, "day": 3, "hour": 10, "minute": 11, "second": 12}
-_FIELDS = tuple(_BITS)
+INTERVAL_FIELDS = tuple(_BITS)
 
 
-def interval_modifier(fields: str | None, precision: int | None) -> int:
-    """The modifier of `interval FIELDS(precision)`, with fields such as `day to second`."""
-    if not fields and precision is None:
+def field_mask(first: str, last: str) -> int:
+    """The bits of a span of fields, as in `day to second`."""
+    span = INTERVAL_FIELDS[INTERVAL_FIELDS.index(first) : INTERVAL_FIELDS.index(last) + 1]
+    return sum(1 << _BITS[field] for field in span)
+
+
+def interval_modifier(mask: int, precision: int | None) -> int:
+    """The modifier of `interval FIELDS(precision)`."""
+    if mask == ALL_FIELDS and precision is None:
         return -1
-    mask = _FULL_RANGE
-    if fields:
-        words = fields.lower().split()
-        span = _FIELDS[_FIELDS.index(words[0]) : _FIELDS.index(words[-1]) + 1]
-        mask = sum(1 << _BITS[field] for field in span)
-    return mask << 16 | (_FULL_PRECISION if precision is None else min(precision, MAX_PRECISION))
+    return mask << 16 | (_FULL_PRECISION if precision is None else precision)
 
 
 def interval_fields(modifier: int) -> tuple[str, ...]:
     """The fields that a modifier names, largest first; none if it does not restrict them."""
-    mask = modifier >> 16 & _FULL_RANGE
-    if mask == _FULL_RANGE:
+    mask = modifier >> 16 & ALL_FIELDS
+    if mask == ALL_FIELDS:
         return ()
     return tuple(field for field, bit in _BITS.items() if mask >> bit & 1)
 

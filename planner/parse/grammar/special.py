@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ....values.errors import unsupported
 from ....values.keywords import COLUMN_NAMES, NOT_COLUMNS, UNRESERVED
+from ....values.temporal.modifiers import INTERVAL_FIELDS
 from .. import syntax as s
 from ..parser import Parser
 from . import calls, expressions, json, json_queries, types
@@ -21,7 +22,7 @@ _BARE = frozenset(
         *("current_user", "current_role", "session_user", "system_user", "user"),
     )
 )
-_NOT_FIELDS = (NOT_COLUMNS | COLUMN_NAMES | UNRESERVED).difference(types.INTERVAL_FIELDS)
+_NOT_FIELDS = (NOT_COLUMNS | COLUMN_NAMES | UNRESERVED).difference(INTERVAL_FIELDS)
 _TRIMS = {"leading": "ltrim", "trailing": "rtrim", "both": "btrim"}
 _XML = frozenset(word for word in COLUMN_NAMES if word.startswith("xml"))
 

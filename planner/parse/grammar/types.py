@@ -6,21 +6,19 @@ from typing import TypeAlias
 
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.keywords import NOT_FUNCTIONS
+from ....values.temporal.modifiers import ALL_FIELDS, INTERVAL_FIELDS, field_mask
 from .. import syntax as s
 from ..parser import Parser, syntax_error
 from . import expressions
 
 _Spelling: TypeAlias = tuple[str, tuple[int, ...]]
 
-_FIELD_BITS = {"year": 2, "month": 1, "day": 3, "hour": 10, "minute": 11, "second": 12}
-INTERVAL_FIELDS = tuple(_FIELD_BITS)
 _LAST_FIELDS = {
     "year": INTERVAL_FIELDS[1:2],
     "day": INTERVAL_FIELDS[3:],
     "hour": INTERVAL_FIELDS[4:],
     "minute": INTERVAL_FIELDS[5:],
 }
-_ALL_FIELDS = 0x7FFF
 _FLOAT4_BITS, _FLOAT8_BITS = 24, 53
 
 
@@ -119,8 +117,7 @@ def interval_fields(p: Parser) -> tuple[int, ...]:
         return ()
     if first in _LAST_FIELDS and p.accept("to"):
         last = p.expect_any(*_LAST_FIELDS[first])
-    fields = INTERVAL_FIELDS[INTERVAL_FIELDS.index(first) : INTERVAL_FIELDS.index(last) + 1]
-    mask = sum(1 << _FIELD_BITS[field] for field in fields)
+    mask = field_mask(first, last)
     return (mask, *precision(p)) if last == "second" else (mask,)
 
 
@@ -176,7 +173,7 @@ def _datetime(p: Parser) -> _Spelling:
 
 def _interval(p: Parser) -> _Spelling:
     p.advance()
-    return "interval", (_ALL_FIELDS, *precision(p)) if p.key == "(" else ()
+    return "interval", (ALL_FIELDS, *precision(p)) if p.key == "(" else ()
 
 
 _STANDARD_TYPES: dict[str, Callable[[Parser], _Spelling]] = {

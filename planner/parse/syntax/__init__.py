@@ -1,7 +1,6 @@
 """Our syntax tree: frozen, typed, and close to PostgreSQL's raw parse tree."""
 
 from .access import (
-    AlterDefaultPrivileges,
     AlterPolicy,
     CreatePolicy,
     DropOwned,
@@ -16,6 +15,7 @@ from .definitions import (
     ROUTINE_KINDS,
     AddEnumLabel,
     AlterDatabase,
+    AlterDefaultPrivileges,
     AlterDomain,
     AlterRole,
     AlterRoutine,
@@ -114,6 +114,7 @@ from .queries import (
     Alias,
     Cte,
     Cycle,
+    Execute,
     FromItem,
     FunctionRef,
     GroupingKind,
@@ -204,7 +205,6 @@ from .utility import (
     DeclareCursor,
     Discard,
     DiscardTarget,
-    Execute,
     Explain,
     Explainable,
     Fetch,

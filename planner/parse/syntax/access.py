@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from ....catalog.objects import PolicyCommand
-from ....catalog.privileges import Creatable
 from .base import Node, ObjectName, Option, Source
 from .expressions import Expression
-
-if TYPE_CHECKING:
-    from .definitions import Grant
 
 
 class SessionRole(StrEnum):
@@ -37,15 +33,6 @@ class GrantRole(Node):
     """Of `admin`, `inherit` and `set`, each `true` or `false`."""
     grantor: RoleSpec | None = None
     cascade: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class AlterDefaultPrivileges(Node):
-    roles: tuple[RoleSpec, ...]
-    schemas: tuple[str, ...]
-    kind: Creatable
-    grant: Grant
-    """It names no object."""
 
 
 @dataclass(frozen=True, slots=True)

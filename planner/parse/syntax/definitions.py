@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
+from ....catalog.privileges import Creatable
 from .access import (
-    AlterDefaultPrivileges,
     AlterPolicy,
     CreatePolicy,
     DropOwned,
@@ -18,7 +18,7 @@ from .access import (
 )
 from .base import Name, Node, ObjectName, Option, Source
 from .expressions import Expression, TypeName
-from .queries import Query
+from .queries import Execute, Query
 from .routines import (
     CreateAggregate,
     CreateRoutine,
@@ -48,9 +48,6 @@ from .tables import (
     TableAction,
     ValidateConstraint,
 )
-
-if TYPE_CHECKING:
-    from .utility import Execute
 
 
 class ObjectKind(StrEnum):
@@ -408,6 +405,15 @@ class Grant(Node):
     """WITH GRANT OPTION, or GRANT OPTION FOR."""
     grantor: RoleSpec | None
     cascade: bool
+
+
+@dataclass(frozen=True, slots=True)
+class AlterDefaultPrivileges(Node):
+    roles: tuple[RoleSpec, ...]
+    schemas: tuple[str, ...]
+    kind: Creatable
+    grant: Grant
+    """It names no object."""
 
 
 Definition: TypeAlias = (

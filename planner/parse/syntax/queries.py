@@ -218,3 +218,9 @@ class Query(Node):
     offset: Expression | None = None
     with_ties: bool = False
     locking: tuple[Locking, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Execute(Node):
+    name: str
+    arguments: tuple[Expression, ...] = ()

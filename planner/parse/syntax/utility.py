@@ -11,7 +11,7 @@ from .access import RoleSpec
 from .base import Node, ObjectName, Option, Source
 from .definitions import CreateTableAs, Definition, ObjectKind, RefreshMaterializedView
 from .expressions import Expression, Literal, TypeName
-from .queries import Query
+from .queries import Execute, Query
 from .routines import CallProcedure, Do
 from .writes import Write
 
@@ -148,12 +148,6 @@ class Prepare(Node):
     name: str
     statement: Source[Query | Write]
     types: tuple[TypeName, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Execute(Node):
-    name: str
-    arguments: tuple[Expression, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

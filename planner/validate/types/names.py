@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ....catalog.objects import Domain
 from ....values.errors import Notice, SqlError, SqlState, unsupported
 from ....values.numeric import checked_modifier
+from ....values.temporal.modifiers import interval_modifier
 from ....values.types import (
     BIT,
     BPCHAR,
@@ -27,8 +28,6 @@ from ..resolver import Resolver
 _MAX_LENGTH = 10_485_760
 _LENGTH_HEADER = 4
 _MAX_SECOND_DIGITS = 6
-_ALL_INTERVAL_FIELDS = 0x7FFF
-_ANY_INTERVAL_PRECISION = 0xFFFF
 
 _OUT_OF_SCOPE = frozenset(
     {"macaddr8"}
@@ -120,9 +119,8 @@ def _modifier(type: Type, numbers: tuple[int, ...], notify: Notify | None) -> in
         return _numeric_modifier(numbers)
     if type.is_a(INTERVAL) and len(numbers) in (1, 2):
         fields, *precision = numbers
-        if precision:
-            return fields << 16 | _second_digits(type, precision[0], notify)
-        return -1 if fields == _ALL_INTERVAL_FIELDS else fields << 16 | _ANY_INTERVAL_PRECISION
+        digits = _second_digits(type, precision[0], notify) if precision else None
+        return interval_modifier(fields, digits)
     if not type.is_a(VARCHAR, BPCHAR, BIT, VARBIT, TIME, TIMETZ, TIMESTAMP, TIMESTAMPTZ, INTERVAL):
         message = f'type modifier is not allowed for type "{type.name}"'
         raise SqlError(SqlState.SYNTAX_ERROR, message)

@@ -16,7 +16,7 @@ from howdah.values.errors import SqlError
 from howdah.values.settings import Settings
 from howdah.values.temporal import gregorian
 from howdah.values.temporal.gregorian import DAY, SECOND
-from howdah.values.temporal.modifiers import interval_modifier, interval_modifier_text
+from howdah.values.temporal.modifiers import field_mask, interval_modifier, interval_modifier_text
 from howdah.values.temporal.zones import find_zone, zone_setting
 from howdah.values.types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ
 
@@ -133,7 +133,7 @@ def test_output_styles(setting, style, type, text, expected):
     ],
 )
 def test_interval_modifiers(fields, precision, text, expected):
-    modifier = interval_modifier(fields, precision)
+    modifier = interval_modifier(field_mask(fields.split()[0], fields.split()[-1]), precision)
     assert reprint(codec(INTERVAL.with_modifier(modifier)), text) == expected
     assert interval_modifier_text(modifier).startswith(f" {fields}")
 
