@@ -38,6 +38,8 @@ LITERALS = {
         'strict $.a[0, 1 to last].**{2 to last} ? (@ like_regex "^a+" flag "i" || !exists(@.*))',
         '(-$"x y".b\\u00e9 * 0x1F % 1.5e2).decimal(4, -2) starts with "\\u{1F600}" /* c */',
     ],
+    "tsvector": ["a:1A,2 'b c'"],
+    "tsquery": ["!a:*B <2> (b | 'c d')"],
     "int4[]": ["{{1,2},{3,NULL}}", "[2:3]={1,2}"],
     "text[]": ['{a,"b,\\"c"}'],
     "numeric[]": ["{1.5,NaN}"],

@@ -1,16 +1,20 @@
 """Functions and operators of text search."""
 
-import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial, reduce
-from itertools import combinations, product
+from itertools import product
+from typing import Any
 
 from numpy import float32
 
+from ..codecs import codec
 from ..datum import Array
 from ..errors import SqlError, SqlState
+from ..json.parts import Shape, elements, members, shape_of, trimmed, unquoted
+from ..json.syntax import check_escapes
+from ..text_search.headlines import headline, read_options
 from ..text_search.queries import (
     Negation,
     Pair,
@@ -22,10 +26,11 @@ from ..text_search.queries import (
     nodes,
     query_text,
     read_query,
+    terms,
     without_stop_words,
 )
+from ..text_search.ranks import USUAL_WEIGHTS, Weights, cover_density, rank
 from ..text_search.vectors import (
-    LAST_POSITION,
     WEIGHTS,
     Vector,
     concatenated,
@@ -34,18 +39,81 @@ from ..text_search.vectors import (
     vector_text,
 )
 from ..text_search.words import configuration_named, lexemes
-from ..types import BOOL, CHAR, FLOAT4, INT4, REGCONFIG, TEXT, TSQUERY, TSVECTOR, array_of
+from ..types import (
+    BOOL,
+    CHAR,
+    FLOAT4,
+    INT2,
+    INT4,
+    JSON,
+    JSONB,
+    RECORD,
+    REGCONFIG,
+    TEXT,
+    TSQUERY,
+    TSVECTOR,
+    Field,
+    array_of,
+)
 from ..volatility import Volatility
-from .declare import CallSite, function, operator
+from .declare import CallSite, function, operator, set_returning
 
 _WEB_TOKEN = re.compile(r'"([^"]*)"?|(-)|([^\s"!&|()<:-][^\s"!&|()<:]*)')
 _WEB_OR = re.compile(r"or[^-\w]\s*\S", re.IGNORECASE)
-_RANKS = [float32(each) for each in (0.1, 0.2, 0.4, 1.0)]
+_ENTRY = (
+    Field("lexeme", TEXT),
+    Field("positions", array_of(INT2)),
+    Field("weights", array_of(TEXT)),
+)
+_JSON_PARTS = {
+    "string": Shape.STRING,
+    "numeric": Shape.NUMBER,
+    "boolean": Shape.BOOLEAN,
+    "key": None,
+}
 
 
 def to_vector(configuration: int, text: str) -> str:
-    words = enumerate(lexemes(configuration, text), 1)
-    return vector_text(gathered((lexeme, [(at, 0)]) for at, lexeme in words if lexeme))
+    return _vector_of(lexemes(configuration, text))
+
+
+def _vector_of(words: Sequence[str]) -> str:
+    return vector_text(gathered((it, [(at, 0)]) for at, it in enumerate(words, 1) if it))
+
+
+def json_to_vector(configuration: int, json: str, wanted: str = '"string"') -> str:
+    """A position is left empty after each text that has a lexeme."""
+    check_escapes(json)
+    words: list[str] = []
+    for text in _json_texts(trimmed(json), _json_parts(wanted)):
+        found = lexemes(configuration, text)
+        words += found + [""] * any(found)
+    return _vector_of(words)
+
+
+def _json_parts(jsonb: str) -> set[Shape | None]:
+    """None stands for keys."""
+    parts: set[Shape | None] = set()
+    for each in elements(jsonb) if shape_of(jsonb) is Shape.ARRAY else [jsonb]:
+        name = unquoted(each).lower() if shape_of(each) is Shape.STRING else each
+        if name != "all" and name not in _JSON_PARTS:
+            hint = 'Possible values are: "string", "numeric", "boolean", "key", and "all".'
+            message = f"wrong flag in flag array: {each}"
+            raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message, hint=hint)
+        parts.update(_JSON_PARTS.values() if name == "all" else [_JSON_PARTS[name]])
+    return parts
+
+
+def _json_texts(json: str, wanted: Collection[Shape | None]) -> Iterator[str]:
+    if (shape := shape_of(json)) is Shape.OBJECT:
+        for key, value in members(json):
+            yield from [key] * (None in wanted)
+            yield from _json_texts(value, wanted)
+    elif shape is Shape.ARRAY:
+        for each in elements(json):
+            yield from _json_texts(each, wanted)
+    elif shape in wanted:
+        yield unquoted(json) if shape is Shape.STRING else json
 
 
 def _phrase(configuration: int, term: Term) -> Query:
@@ -101,19 +169,21 @@ def _default(site: CallSite) -> int:
     return configuration_named(site.environment.settings["default_text_search_config"])
 
 
-def _by_default(convert: Callable[[int, str], str], site: CallSite, text: str) -> str:
-    return convert(_default(site), text)
+def _by_default(convert: Callable[..., str], site: CallSite, *texts: str) -> str:
+    return convert(_default(site), *texts)
 
 
-for name, result, convert in (
-    ("to_tsvector", TSVECTOR, to_vector),
-    ("to_tsquery", TSQUERY, to_query),
-    ("plainto_tsquery", TSQUERY, to_plain_query),
-    ("phraseto_tsquery", TSQUERY, to_phrase_query),
-    ("websearch_to_tsquery", TSQUERY, to_web_query),
+for name, parameters, result, convert in (
+    ("to_tsvector", [TEXT], TSVECTOR, to_vector),
+    *(("to_tsvector", [each], TSVECTOR, json_to_vector) for each in (JSON, JSONB)),
+    *((f"{it.name}_to_tsvector", [it, JSONB], TSVECTOR, json_to_vector) for it in (JSON, JSONB)),
+    ("to_tsquery", [TEXT], TSQUERY, to_query),
+    ("plainto_tsquery", [TEXT], TSQUERY, to_plain_query),
+    ("phraseto_tsquery", [TEXT], TSQUERY, to_phrase_query),
+    ("websearch_to_tsquery", [TEXT], TSQUERY, to_web_query),
 ):
-    function(name, [REGCONFIG, TEXT], result)(convert)
-    function(name, [TEXT], result, contextual=True, volatility=Volatility.STABLE)(
+    function(name, [REGCONFIG, *parameters], result)(convert)
+    function(name, parameters, result, contextual=True, volatility=Volatility.STABLE)(
         partial(_by_default, convert)
     )
 
@@ -158,12 +228,56 @@ def as_array(vector: str) -> Array:
     return Array.of(tuple(read_vector(vector)))
 
 
-@function("setweight", [TSVECTOR, CHAR], TSVECTOR)
-def weighted(vector: str, letter: str) -> str:
+def _present(array: Array, noun: str) -> tuple[Any, ...]:
+    if None in array.elements:
+        raise SqlError(SqlState.NULL_VALUE_NOT_ALLOWED, f"{noun} array may not contain nulls")
+    return array.elements
+
+
+@function("array_to_tsvector", [array_of(TEXT)], TSVECTOR)
+def from_array(words: Array) -> str:
+    if "" in _present(words, "lexeme"):
+        message = "lexeme array may not contain empty strings"
+        raise SqlError(SqlState.ZERO_LENGTH_CHARACTER_STRING, message)
+    return codec(TSVECTOR).parse(vector_text({str(each): {} for each in words.elements}))
+
+
+@set_returning("unnest", [TSVECTOR], RECORD, columns=_ENTRY, names=("tsvector",))
+def entries(vector: str) -> Iterator[tuple[str, Array | None, Array | None]]:
+    for lexeme, places in read_vector(vector).items():
+        letters = Array.of(tuple(WEIGHTS[each] for each in places.values()))
+        yield (lexeme, Array.of(tuple(places)), letters) if places else (lexeme, None, None)
+
+
+def _weight(letter: str) -> int:
     if letter.upper() not in set(WEIGHTS):
-        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f"unrecognized weight: {letter}")
-    weight = WEIGHTS.index(letter.upper())
-    return vector_text({it: dict.fromkeys(of, weight) for it, of in read_vector(vector).items()})
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f'unrecognized weight: "{letter}"')
+    return WEIGHTS.index(letter.upper())
+
+
+@function("setweight", [TSVECTOR, CHAR], TSVECTOR)
+@function("setweight", [TSVECTOR, CHAR, array_of(TEXT)], TSVECTOR)
+def weighted(text: str, letter: str, words: Array | None = None) -> str:
+    vector, weight = read_vector(text), _weight(letter)
+    chosen = vector.keys() & words.elements if words else vector
+    return vector_text({**vector, **{it: dict.fromkeys(vector[it], weight) for it in chosen}})
+
+
+@function("ts_filter", [TSVECTOR, array_of(CHAR)], TSVECTOR)
+def filtered(vector: str, letters: Array) -> str:
+    wanted = set(map(_weight, _present(letters, "weight")))
+    kept = {
+        lexeme: {position: weight for position, weight in places.items() if weight in wanted}
+        for lexeme, places in read_vector(vector).items()
+    }
+    return vector_text({lexeme: places for lexeme, places in kept.items() if places})
+
+
+@function("ts_delete", [TSVECTOR, TEXT], TSVECTOR, can_fail=False)
+@function("ts_delete", [TSVECTOR, array_of(TEXT)], TSVECTOR, can_fail=False)
+def without(vector: str, words: str | Array) -> str:
+    unwanted = set(words.elements) if isinstance(words, Array) else {words}
+    return vector_text({it: of for it, of in read_vector(vector).items() if it not in unwanted})
 
 
 def _combined(sign: str, left: str, right: str, distance: int = 1) -> str:
@@ -189,44 +303,53 @@ def node_count(query: str) -> int:
     return sum(1 for _ in nodes(read_query(query)))
 
 
-@function("ts_rank", [TSVECTOR, TSQUERY], FLOAT4, can_fail=False)
-def rank(text: str, written: str) -> float:
-    """It rounds to a real at each step where PostgreSQL does."""
+@operator("@>", [TSQUERY, TSQUERY], BOOL, can_fail=False)
+def has_lexemes(outer: str, inner: str) -> bool:
+    have, wanted = ({it.lexeme for it in terms(read_query(each))} for each in (outer, inner))
+    return have >= wanted
+
+
+@operator("<@", [TSQUERY, TSQUERY], BOOL, can_fail=False)
+def is_among_lexemes(inner: str, outer: str) -> bool:
+    return has_lexemes(outer, inner)
+
+
+def _weights(array: Array) -> Weights:
+    if len(array.lengths) != 1 or array.lengths[0] < len(WEIGHTS):
+        problem = "is too short" if len(array.lengths) == 1 else "must be one-dimensional"
+        raise SqlError(SqlState.ARRAY_SUBSCRIPT_ERROR, f"array of weight {problem}")
+    given = zip(_present(array, "weight"), USUAL_WEIGHTS, strict=False)
+    weights = [float32(own) if own >= 0 else usual for own, usual in given]
+    if any(each > 1 for each in weights):
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, "weight out of range")
+    return weights
+
+
+def _ranked(measure: Callable[[Vector, Query, Weights, int], float], *arguments: Any) -> float:
+    has_weights = isinstance(arguments[0], Array)
+    weights = _weights(arguments[0]) if has_weights else USUAL_WEIGHTS
+    text, written, normalization, *_ = *arguments[has_weights:], 0
     vector, query = read_vector(text), read_query(written)
-    if not (vector and query):
-        return 0.0
-    by_lexeme = {it.lexeme: it for it in reversed([*nodes(query)]) if isinstance(it, Term)}
-    terms = [by_lexeme[each] for each in sorted(by_lexeme)]
-    needs_all = isinstance(query, Pair) and query.operator != "|" and len(terms) > 1
-    return float((_closeness if needs_all else _frequency)(vector, terms))
+    return measure(vector, query, weights, normalization) if vector and query else 0.0
 
 
-def _frequency(vector: Vector, terms: Sequence[Term]) -> float32:
-    total = float32(0)
-    for lexeme in (each for term in terms for each in term.lexemes(vector)):
-        ranks = [_RANKS[each] for each in vector[lexeme].values()] or _RANKS[:1]
-        shares = [each / float32(at * at) for at, each in enumerate(ranks, 1)]
-        own = max(ranks) + sum(shares, float32(0)) - shares[ranks.index(max(ranks))]
-        total = float32(float(total) + float(own) / 1.64493406685)
-    return total / float32(len(terms))
+for name, measure in {"ts_rank": rank, "ts_rank_cd": cover_density}.items():
+    for first, last in product(([], [array_of(FLOAT4)]), ([], [INT4])):
+        function(name, [*first, TSVECTOR, TSQUERY, *last], FLOAT4, can_fail=bool(first))(
+            partial(_ranked, measure)
+        )
 
 
-def _closeness(vector: Vector, terms: Sequence[Term]) -> float32:
-    total: float32 | None = None
-    found = [term.lexemes(vector) for term in terms]
-    for earlier, later in sorted(combinations(range(len(terms)), 2), key=lambda it: it[::-1]):
-        for ours, theirs in product(found[later], found[earlier][-1:]):
-            places = [(vector[each] or {LAST_POSITION: 0}).items() for each in (ours, theirs)]
-            for (here, one), (there, other) in product(*places):
-                if here != there or not (vector[ours] and vector[theirs]):
-                    distance = abs(here - there) or LAST_POSITION
-                    near = (
-                        1e-30
-                        if distance > 100
-                        else 1 / (1.005 + 0.05 * math.exp(distance / 1.5 - 2))
-                    )
-                    own = float32(math.sqrt(_RANKS[one] * _RANKS[other] * float32(near)))
-                    total = (
-                        own if total is None else float32(1 - (1 - float(total)) * (1 - float(own)))
-                    )
-    return float32(1e-20) if total is None else total
+def _headline(site: CallSite, *arguments: Any) -> str:
+    has_configuration = site.argument_types[0].is_a(REGCONFIG)
+    configuration = arguments[0] if has_configuration else _default(site)
+    text, query, options, *_ = *arguments[has_configuration:], ""
+    check = site.environment.check_cancelled
+    return headline(configuration, text, read_query(query), read_options(options), check)
+
+
+for first, last in product(([], [REGCONFIG]), ([], [TEXT])):
+    volatility = Volatility.IMMUTABLE if first else Volatility.STABLE
+    function(
+        "ts_headline", [*first, TEXT, TSQUERY, *last], TEXT, contextual=True, volatility=volatility
+    )(_headline)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -42,6 +43,7 @@ class Pair:
 Query: TypeAlias = Term | Negation | Pair
 
 _LEVELS = "|&<"
+_ONES = 2**32 - 1
 _TERM = re.compile(
     rf"({QUOTED}|(?:[^\s'\\!&|()<:]|\\.)(?:[^\s\\!&|()<:]|\\.)*+)(?::([A-Da-d*]*))?", re.DOTALL
 )
@@ -176,10 +178,10 @@ def matches(vector: Vector, query: Query) -> bool:
         case Pair("|", left, right):
             return matches(vector, left) or matches(vector, right)
         case Pair():
-            return (places := _places(vector, query)) is not None and places.is_found
+            return (places := places_of(vector, query)) is not None and places.is_found
 
 
-class _Places(NamedTuple):
+class Places(NamedTuple):
     """Where the matches of a part of a phrase end, and how far before that they begin."""
 
     ends: frozenset[int] = frozenset()
@@ -191,23 +193,23 @@ class _Places(NamedTuple):
         return self.is_negated or bool(self.ends)
 
 
-def _places(vector: Vector, query: Query) -> _Places | None:
+def places_of(vector: Vector, query: Query) -> Places | None:
     """None if that depends on positions that the vector lacks."""
     if isinstance(query, Term):
         found = [vector[each] for each in query.lexemes(vector)]
         weights = query.weights or range(len(WEIGHTS))
         ends = frozenset(at for each in found for at, weight in each.items() if weight in weights)
-        return _Places(ends) if all(found) else None
+        return Places(ends) if all(found) else None
     if isinstance(query, Negation):
-        inner = _places(vector, query.operand)
+        inner = places_of(vector, query.operand)
         return inner and inner._replace(is_negated=not inner.is_negated)
     left, right, is_or = (
-        _places(vector, query.left),
-        _places(vector, query.right),
+        places_of(vector, query.left),
+        places_of(vector, query.right),
         query.operator == "|",
     )
     if (all if is_or else any)(each and not each.is_found for each in (left, right)):
-        return _Places()
+        return Places()
     if left is None or right is None:
         return None
     widths = [each.width * each.is_found for each in (left, right)]
@@ -224,4 +226,36 @@ def _places(vector: Vector, query: Query) -> _Places | None:
         if combine(((at in ours) != left.is_negated, (at in theirs) != right.is_negated))
         != is_negated
     )
-    return _Places(ends, is_negated, width)
+    return Places(ends, is_negated, width)
+
+
+def terms(query: Query | None) -> list[Term]:
+    return [each for each in nodes(query) if isinstance(each, Term)]
+
+
+def query_key(query: Query | None) -> bytes:
+    """PostgreSQL's order: by size, and then node by node. Weights and prefixes do not count."""
+    parts = list(nodes(query))
+    size = sum(len(each.lexeme.encode()) + 1 for each in terms(query))
+    return len(parts).to_bytes(4) + size.to_bytes(4) + (_node_key(query) if query else b"")
+
+
+def _node_key(node: Query) -> bytes:
+    match node:
+        case Term(lexeme):
+            checksum = (2**31 - 1 - _checksum(lexeme.encode())) % 2**32
+            return b"\4" + checksum.to_bytes(4) + lexeme.encode() + b"\0"
+        case Negation(operand):
+            return b"\3" + _node_key(operand)
+        case Pair(operator, left, right, distance):
+            operands = _node_key(right) + _node_key(left)
+            return bytes(["<|&".index(operator)]) + operands + (0xFFFF - distance).to_bytes(2)
+
+
+def _checksum(data: bytes) -> int:
+    """PostgreSQL's legacy CRC-32, which runs the usual table in the other direction."""
+    remainder = _ONES
+    for byte in data:
+        entry = zlib.crc32(bytes([remainder >> 24 ^ byte]), _ONES) ^ _ONES
+        remainder = entry ^ remainder << 8 & _ONES
+    return remainder ^ _ONES

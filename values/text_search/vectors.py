@@ -78,3 +78,15 @@ def concatenated(left: Vector, right: Vector) -> Vector:
     shift = max((position for places in left.values() for position in places), default=0)
     moved = ((it, [(at + shift, weight) for at, weight in of.items()]) for it, of in right.items())
     return gathered([*((it, of.items()) for it, of in left.items()), *moved])
+
+
+def vector_key(vector: Vector) -> bytes:
+    """PostgreSQL's order: by stored size, then entry by entry, later positions first."""
+    size, parts = 0, list[bytes]()
+    for lexeme, places in sorted(vector.items()):
+        size += len(lexeme.encode())
+        size += size % 2 + 2 + 2 * len(places) if places else 0
+        numbers = (len(places), *(number for each in sorted(places.items()) for number in each))
+        parts += bytes([not places]), lexeme.encode(), b"\0"
+        parts += ((0xFFFF - each).to_bytes(2) for each in numbers)
+    return b"".join(((size + 4 * len(vector)).to_bytes(4), len(vector).to_bytes(4), *parts))

@@ -31,7 +31,7 @@ from .routines import candidates, gathered, note_body, routine_call
 from .windows import window_call
 
 _MAX_ARGUMENTS = 100
-_PARTLY_BUILT = ("to_tsvector", "ts_rank", "setweight")
+_PARTLY_BUILT = ("ts_headline",)
 
 
 @expression(s.Call)

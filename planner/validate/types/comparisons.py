@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import product
 
 from ....values import types as t
-from ....values.errors import SqlError, SqlState, unsupported
+from ....values.errors import SqlError, SqlState
 from ....values.types import Type
 from ...plan.expressions import Comparison, Expr
 from ..collating import require_one_collation
@@ -25,7 +25,7 @@ _WIDENING = (t.INTEGERS, t.FLOATS, (t.DATE, t.TIMESTAMP, t.TIMESTAMPTZ), (t.NAME
 _ALONE = (
     *(t.BOOL, t.NUMERIC, t.BPCHAR, t.CHAR, t.BYTEA, t.UUID, t.JSONB, t.TIME, t.INTERVAL),
     *(t.OID, t.TID, t.XID8, t.PG_LSN, t.OIDVECTOR, t.ANYARRAY, t.ANYENUM, t.RECORD),
-    *(t.TIMETZ, t.BIT, t.VARBIT),
+    *(t.TIMETZ, t.BIT, t.VARBIT, t.TSVECTOR, t.TSQUERY),
     *(t.CITEXT, t.MONEY, t.INET, t.MACADDR, t.ANYRANGE, t.ANYMULTIRANGE),
 )
 _ORDERED = (
@@ -36,7 +36,7 @@ _ORDERED = (
     ),
     *(ComparisonTypes((each, each), each) for each in _ALONE),
 )
-_ONLY_EQUAL = (t.XID, t.ACLITEM, t.TSVECTOR, t.TSQUERY, t.REGCONFIG)
+_ONLY_EQUAL = (t.XID, t.ACLITEM, t.REGCONFIG)
 _EQUATED = (*_ORDERED, *(ComparisonTypes((each, each), each) for each in (*_ONLY_EQUAL, t.HSTORE)))
 _INCOMPARABLE = (t.JSON, t.JSONPATH, t.XML, t.VOID, t.REFCURSOR)
 
@@ -45,8 +45,6 @@ _INCOMPARABLE = (t.JSON, t.JSONPATH, t.XML, t.VOID, t.REFCURSOR)
 def comparison_types(operator: Comparison, left: Type, right: Type) -> ComparisonTypes:
     equality = operator in (Comparison.EQ, Comparison.NE, Comparison.NOT_DISTINCT)
     operands = (left.plain, right.plain)
-    if not equality:
-        _refuse_unordered(*operands)
     found = best_operators(_EQUATED if equality else _ORDERED, operands)
     if len(found) != 1:
         name = "=" if operator is Comparison.NOT_DISTINCT else operator.value
@@ -81,14 +79,7 @@ def check_groupable(value: Expr) -> None:
         raise SqlError(SqlState.UNDEFINED_FUNCTION, message, position_of(value))
 
 
-def _refuse_unordered(*types: Type) -> None:
-    for each in types:
-        if each.is_a(t.TSVECTOR, t.TSQUERY):
-            raise unsupported(f"ordering values of type {each.name}")
-
-
 def check_sortable(value: Expr) -> None:
-    _refuse_unordered(value.type)
     if _lacking(value.type, ordering=True):
         raise SqlError(
             SqlState.UNDEFINED_FUNCTION,

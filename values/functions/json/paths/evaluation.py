@@ -7,7 +7,10 @@ a test for existence stops at the first.
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ....environment import Environment
@@ -59,6 +62,8 @@ class _Frame(NamedTuple):
     last: int
     is_lenient: bool
     """A document of the wrong structure is no error: in lax mode, and after `.**`."""
+    is_silent: bool
+    """An error will be suppressed."""
 
     def refuse(self, state: SqlState, message: str) -> tuple[()]:
         if not self.is_lenient:
@@ -75,17 +80,26 @@ def may_use_zone(path: Path, *, has_moments: bool) -> bool:
 
 class Evaluation:
     def __init__(
-        self, path: Path, document: Json, variables: Mapping[str, Item], calendar: Calendar
+        self,
+        path: Path,
+        document: Json,
+        variables: Mapping[str, Item],
+        calendar: Calendar,
+        *,
+        is_silent: bool,
     ) -> None:
         self._path, self._is_lax = path, path.is_lax
         self._document, self._variables = document, variables
-        self._calendar = calendar
+        self._calendar, self.is_silent = calendar, is_silent
         self._environment: Environment = calendar.environment
         self._identities: Identities | None = None
-        self._start = _Frame(document, 0, path.is_lax)
+        self._start = _Frame(document, 0, path.is_lax, is_silent)
 
-    def items(self) -> Iterator[Item]:
-        yield from self._items(self._path.root, self._start)
+    def items(self) -> Iterable[Item]:
+        return self._items(self._path.root, self._start)
+
+    def items_before_error(self) -> Iterable[Item]:
+        return _until_error(self.items)
 
     def exists(self) -> bool:
         return self._exists(self._path.root, self._start)
@@ -118,7 +132,7 @@ class Evaluation:
             case Binary(name, left, right) if name in _ARITHMETIC:
                 return (_computed(name, self._operands(left, frame), self._operands(right, frame)),)
             case _:
-                return (self._truth(node, frame),)
+                return (self._truth(node, frame._replace(is_silent=True)),)
 
     def _operands(self, node: Node, frame: _Frame) -> list[Item]:
         return [each for item in self._items(node, frame) for each in self._unwrapped(item)]
@@ -134,6 +148,10 @@ class Evaluation:
             frame = frame._replace(last=len(item) - 1 if isinstance(item, list) else 0)
         elif isinstance(step, Descendants):
             frame = frame._replace(is_lenient=True)
+            if rest and frame.is_silent and step.first == 0 and isinstance(item, list | dict):
+                # PostgreSQL then forgets an error that the container itself causes.
+                inner = self._followed((Descendants(1, step.last), *rest), item, frame)
+                return chain(_until_error(partial(self._followed, rest, item, frame)), inner)
         if _takes_arrays(step):
             found = self._accessed(step, item, frame)
         else:
@@ -157,7 +175,11 @@ class Evaluation:
             case Descendants():
                 return _descendants(step, item, 0)
             case Filter(condition):
-                return (item,) if self._truth(condition, frame._replace(current=item)) else ()
+                return (
+                    (item,)
+                    if self._truth(condition, frame._replace(current=item, is_silent=True))
+                    else ()
+                )
             case Method():
                 return self._applied(step, item, frame)
 
@@ -271,6 +293,11 @@ class Evaluation:
                     yield None
                 else:
                     yield _ORDERS[name](left, right)
+
+
+def _until_error(find: Callable[[], Iterable[Item]]) -> Iterator[Item]:
+    with suppress(PathError):
+        yield from find()
 
 
 def _takes_arrays(step: Step) -> bool:

@@ -20,52 +20,44 @@ from .items import Item, PathError, as_array, as_jsonb
 from .moments import Calendar
 
 
-def _found(evaluation: Evaluation, is_silent: bool) -> list[Item]:
-    """If it is silent, the items before an error."""
-    items: list[Item] = []
-    try:
-        for each in evaluation.items():
-            items.append(each)
-    except PathError:
-        if not is_silent:
-            raise
-    return items
+def _found(evaluation: Evaluation) -> list[Item]:
+    return list(evaluation.items_before_error() if evaluation.is_silent else evaluation.items())
 
 
-def _exists(evaluation: Evaluation, is_silent: bool) -> bool | None:
+def _exists(evaluation: Evaluation) -> bool | None:
     try:
         return evaluation.exists()
     except PathError:
-        if not is_silent:
+        if not evaluation.is_silent:
             raise
         return None
 
 
-def _match(evaluation: Evaluation, is_silent: bool) -> bool | None:
-    match _found(evaluation, is_silent):
+def _match(evaluation: Evaluation) -> bool | None:
+    match _found(evaluation):
         case [bool() | None as truth]:
             return truth
-        case _ if is_silent:
+        case _ if evaluation.is_silent:
             return None
         case _:
             message = "single boolean result is expected"
             raise SqlError(SqlState.SINGLETON_SQL_JSON_ITEM_REQUIRED, message)
 
 
-def _each(evaluation: Evaluation, is_silent: bool) -> Iterator[str]:
-    return map(as_jsonb, _found(evaluation, is_silent))
+def _each(evaluation: Evaluation) -> Iterator[str]:
+    return map(as_jsonb, _found(evaluation))
 
 
-def _first(evaluation: Evaluation, is_silent: bool) -> str | None:
-    return next(_each(evaluation, is_silent), None)
+def _first(evaluation: Evaluation) -> str | None:
+    return next(_each(evaluation), None)
 
 
-def _array(evaluation: Evaluation, is_silent: bool) -> str:
-    return as_array(_found(evaluation, is_silent))
+def _array(evaluation: Evaluation) -> str:
+    return as_array(_found(evaluation))
 
 
 def _evaluated(
-    result: Callable[[Evaluation, bool], object],
+    result: Callable[[Evaluation], object],
     may_use_zone: bool,
     site: CallSite,
     jsonb: str,
@@ -78,7 +70,7 @@ def _evaluated(
         message = '"vars" argument is not an object'
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message, detail=detail)
     calendar = Calendar(site.environment, may_use_zone)
-    return result(Evaluation(read_path(path), load(jsonb), named, calendar), is_silent)
+    return result(Evaluation(read_path(path), load(jsonb), named, calendar, is_silent=is_silent))
 
 
 def _check_variables(site: Site, others: tuple[Any, ...]) -> None:

@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from ....casts import converter
 from ....codecs import codec
+from ....codecs.base import ComparisonKey
 from ....environment import Environment
 from ....errors import SqlError, SqlState
 from ....jsonpath.tree import Method
@@ -76,7 +76,7 @@ class Calendar:
         first, second = self._key(left, type), self._key(right, type)
         return (second < first) - (first < second)
 
-    def _key(self, moment: Moment, type: Type) -> Any:
+    def _key(self, moment: Moment, type: Type) -> ComparisonKey:
         try:
             return codec(type).key(self._converted(moment, type).datum)
         except SqlError as error:

@@ -84,12 +84,13 @@ def stable(value: Datum) -> Datum:
     return value
 
 
-def _evaluation(site: CallSite, jsonb: str, path: str, variables: str) -> Evaluation:
+def _evaluation(site: CallSite, jsonb: str, path: str, variables: str, raises: bool) -> Evaluation:
     named = {
         name: it[0] if len(it) == 1 else Moment(TYPES_BY_OID[int(it[0])], int(it[1]), int(it[2]))
         for name, it in cast(dict[str, list[Any]], load(variables)).items()
     }
-    return Evaluation(read_path(path), load(jsonb), named, Calendar(site.environment, True))
+    calendar = Calendar(site.environment, may_use_zone=True)
+    return Evaluation(read_path(path), load(jsonb), named, calendar, is_silent=not raises)
 
 
 def _attempt(compute: Callable[[], Datum], raises: bool) -> Datum:
@@ -138,7 +139,7 @@ def _find_items(site: Site, jsonb: Text, *_: object) -> Text:
 
 @syntax("$json_items", [*_QUERY, BOOL], JSONB, contextual=True, compiled=_find_items)
 def items_of(site: CallSite, jsonb: str, path: str, variables: str, raises: bool) -> Datum:
-    evaluation = _evaluation(site, jsonb, path, variables)
+    evaluation = _evaluation(site, jsonb, path, variables, raises)
     return _attempt(lambda: as_array(list(evaluation.items())), raises)
 
 
@@ -150,7 +151,7 @@ def _finds(site: Site, jsonb: Text, *_: object) -> Flag:
 @syntax("$json_exists", [*_QUERY, BOOL], ANY, contextual=True, compiled=_finds)
 def exists(site: CallSite, jsonb: str, path: str, variables: str, raises: bool) -> Datum:
     def outcome() -> Datum:
-        found = _evaluation(site, jsonb, path, variables).exists()
+        found = _evaluation(site, jsonb, path, variables, raises).exists()
         return int(found) if site.result_type.is_a(INT4) else _typed(site, dump(found))
 
     return _attempt(outcome, raises)
@@ -166,7 +167,7 @@ def _query(
     raises: bool,
     form: str,
 ) -> Datum:
-    evaluation = _evaluation(site, jsonb, path, variables)
+    evaluation = _evaluation(site, jsonb, path, variables, raises)
 
     def outcome() -> Datum:
         if items := list(evaluation.items()):
