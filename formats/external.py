@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 
 from ..catalog.objects import Files, Table
 from ..catalog.reader import TableStatistics
+from ..storage.cache import Cache
 from ..storage.files import SegmentFolder
 from ..storage.filesystems import Check, absolute, is_remote, patiently, resolved
 from ..storage.memory import Budget
@@ -22,6 +23,7 @@ from ..values.environment import Environment
 from ..values.errors import Notice, SqlError, SqlState
 from ..values.types import Field
 from .fileset import FileSet, listing_of, with_format
+from .listing import Listing
 from .permission import AllowedFiles
 from .pieces import GroupPiece, overall_statistics
 from .sources import ChangedFileError, Watch, split_name
@@ -54,6 +56,27 @@ class Provider(Protocol):
     def pieces(self, environment: Environment) -> Sequence[Piece]: ...
 
     def statistics(self, environment: Environment) -> TableStatistics: ...
+
+
+@dataclass(frozen=True, eq=False)
+class FileScan:
+    """All that another process needs to make the same pieces of Parquet files or a lake table."""
+
+    files: Files
+    listing: Listing
+    fields: _Fields
+    check: Check
+
+    def pieces(self, cache: Cache, watch: Watch) -> list[GroupPiece]:
+        groups = FileSet(self.files, self.listing, watch, self.check).column_groups(
+            self.fields, watch
+        )
+        return [GroupPiece(each, len(self.fields), cache) for each in groups]
+
+
+def scan_of(pieces: Sequence[Piece]) -> FileScan | None:
+    """None unless these are all the pieces of files that are read by column."""
+    return getattr(pieces[0], "origin", None) if pieces else None
 
 
 class _Scan(NamedTuple):
@@ -180,7 +203,9 @@ class External:
                 if fields not in version.scans:
                     notes: list[str] = []
                     groups = version.file_set.groups(fields, store.budget, watch, notes.append)
-                    pieces = [GroupPiece(each, len(fields), store.folder.cache) for each in groups]
+                    origin = _origin(version.file_set, provider)
+                    cache = store.folder.cache
+                    pieces = [GroupPiece(each, len(fields), cache, origin) for each in groups]
                     statistics = overall_statistics(pieces, [each.type for each in fields])
                     version.scans[fields] = _Scan(pieces, statistics, notes)
                 return version.scans[fields]
@@ -261,6 +286,13 @@ class _RemotePiece:
 
     def __getattr__(self, name: str) -> object:
         return getattr(self._piece, name)
+
+
+def _origin(file_set: FileSet, provider: FileProvider) -> FileScan | None:
+    if not file_set.is_columnar:
+        return None
+    files = replace(provider.files, format=file_set.format)
+    return FileScan(files, file_set.listing, provider.fields, provider.check)
 
 
 def _current(kept: _Kept, files: Files, check: Check, watch: Watch) -> _Version:

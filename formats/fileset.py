@@ -97,7 +97,7 @@ class FileSet:
         presumes: bool = False,
     ) -> None:
         self.listing = listing
-        self._format = format = _format_of(files, listing.sources)
+        self.format = format = _format_of(files, listing.sources)
         self._options = options = read_options(files.options, format)
         self._notes = left_out_note(listing.left_out)
         self._files: list[DataFile] = []
@@ -105,7 +105,7 @@ class FileSet:
         if format in LAKES:
             self._files.append(open_lake(files.paths[0], listing, format, options, check))
         else:
-            known = earlier._known if earlier and earlier._format is format else {}
+            known = earlier._known if earlier and earlier.format is format else {}
             self._open(known, watch, copies=copies and format in CELL_FILES, presumes=presumes)
         self._names = list({name: None for file in self._files for name in file.columns})
         keys = dict.fromkeys(key for file in self._files for key, _ in file.source.partition)
@@ -133,7 +133,7 @@ class FileSet:
             else:
                 continue
             old = types.get(name, found)
-            is_json = self._format is FileFormat.JSON and t.JSONB in (old, found)
+            is_json = self.format is FileFormat.JSON and t.JSONB in (old, found)
             types[name] = t.JSONB if is_json else common_type(old, found)
         require_room(len(types))
         return tuple(Field(name, type) for name, type in types.items())
@@ -147,7 +147,7 @@ class FileSet:
         given, notes = {**(wanted or {}), **self._options.types}, [*self._notes]
         fields = [Field(it, given.get(it) or self._common_type(it, notes)) for it in self._names]
         require_room(len(fields) + len(self._keys))
-        for name in self._names if self._format is not FileFormat.JSON else ():
+        for name in self._names if self.format is not FileFormat.JSON else ():
             lacking = [file for file in self._files if not self._has(file, name)]
             note = f'column "{name}" is NULL for the files that lack it, such as "{{}}"'
             notes += [note.replace("{}", each.source.name) for each in lacking[:1]]
@@ -166,12 +166,20 @@ class FileSet:
         self, fields: Sequence[Field], budget: Budget, watch: Watch, tell: Tell
     ) -> Iterator[RowGroup]:
         """The same, to be scanned often. What cannot be read by column goes to a tape."""
-        if not isinstance(self._files[0], ColumnarFile):
+        if not self.is_columnar:
             tape, batches = Tape(budget.folder), self.batches(fields, watch, tell)
             for data in loads(batches, min(budget.segment, _LARGEST_GROUP)):
                 read = tape.append(data).read
                 yield RowGroup.of(data, lambda position, read=read: read([position + 1])[0])
-            return
+        else:
+            yield from self.column_groups(fields, watch)
+
+    @property
+    def is_columnar(self) -> bool:
+        return isinstance(self._files[0], ColumnarFile)
+
+    def column_groups(self, fields: Sequence[Field], watch: Watch) -> Iterator[RowGroup]:
+        """The `groups` of files that are read by column. They are the same in every process."""
         fields = self.matched(fields)
         types = [each.type for each in fields]
         for file in self._files:
@@ -213,7 +221,7 @@ class FileSet:
             try:
                 if (file := known.get(source)) is None:
                     read = source.copied() if copies else source
-                    file = open_file(read, self._format, self._options, watch, presumes=presumes)
+                    file = open_file(read, self.format, self._options, watch, presumes=presumes)
                 self._known[source] = file
                 self._files.append(file)
             except EmptyFileError as error:
@@ -237,7 +245,7 @@ class FileSet:
 
     def _common_type(self, name: str, notes: list[str]) -> Type:
         found = {type: file for file in self._files if (type := file.columns.get(name))}
-        if self._format is FileFormat.JSON and t.JSONB in found:
+        if self.format is FileFormat.JSON and t.JSONB in found:
             return t.JSONB
         type = reduce(common_type, found) if found else t.TEXT
         if type == t.TEXT and len(found) > 1:

@@ -60,7 +60,9 @@ def repeated(value: Chunk, length: int) -> Chunk:
 class GroupPiece:
     """A column's id is its position, from 1."""
 
-    def __init__(self, group: RowGroup, width: int, cache: Cache) -> None:
+    def __init__(self, group: RowGroup, width: int, cache: Cache, origin: object = None) -> None:
+        self.origin = origin
+        """What another process could make the same piece from."""
         self._group = group
         self._cache = cache
         self._name = secrets.token_hex(8)

@@ -8,7 +8,7 @@ from typing import Any
 
 import ray
 
-from .messages import Parcel, StageTask
+from .messages import Shipment, StageTask
 
 _RECURSION_LIMIT = 5000
 
@@ -21,14 +21,14 @@ class Actor:
         os.environ["HOWDAH_THREADS"] = str(cores)
         from .worker import ClusterWorker  # Only now, because it starts its threads as it loads.
 
-        self._worker = ClusterWorker(_ray.get_runtime_context().get_node_id(), memory)
+        self._worker = ClusterWorker(_ray.get_runtime_context().get_node_id(), memory, _ray)
 
     def run(
-        self, task: StageTask, pieces: Mapping[str, Any], *parcels: Parcel
+        self, task: StageTask, pieces: Mapping[str, Any], *shipments: Shipment
     ) -> tuple[object, ...]:
-        """The receipt, and then each parcel, so that a reader fetches only its own."""
+        """The receipt, and then each shipment, so that a reader fetches only its own."""
         addresses = (each for inputs in task.inputs.values() for each in inputs)
-        given = dict(zip(addresses, parcels, strict=True))
+        given = dict(zip(addresses, shipments, strict=True))
         bundle = cache(_ray.get)
         made, receipt = self._worker.run(task, given, lambda key: bundle(pieces[key])[key])
         return receipt, *made
@@ -36,6 +36,10 @@ class Actor:
     @_ray.method(concurrency_group="control")
     def cancel(self, query: str) -> None:
         self._worker.cancel(query)
+
+    @_ray.method(concurrency_group="control")
+    def version(self, file: str) -> object:
+        return self._worker.version(file)
 
     @_ray.method(concurrency_group="control")
     def release(self) -> str:

@@ -1,5 +1,7 @@
 """Whether a plan goes to the cluster, and in what stages."""
 
+from dataclasses import replace
+
 from ...catalog.reader import CatalogReader
 from ...planner.plan.operators import Plan
 from ...planner.plan.tree import memoized
@@ -11,23 +13,29 @@ _MOST_GATHERED = 0.25
 """Of the bytes scanned. To bring more to the server is slower than to read them there."""
 
 
-def stages_of(plan: Plan, catalog: CatalogReader, workers: int, *, always: bool) -> Staged | None:
+def stages_of(
+    plan: Plan, catalog: CatalogReader, workers: int, shared: frozenset[int], *, always: bool
+) -> Staged | None:
+    """`shared` has the OIDs of the tables of files that the workers can read."""
     known = _cuts(plan)
-    if workers not in known:
-        known[workers] = cut(plan, catalog, StagingPolicy(workers))
-    staged = known[workers]
+    if (workers, shared) not in known:
+        known[workers, shared] = cut(
+            plan, catalog, replace(StagingPolicy(workers), shared_files=shared)
+        )
+    staged = known[workers, shared]
     return staged if staged and (always or _pays(staged, catalog)) else None
 
 
 @memoized
-def _cuts(plan: Plan) -> dict[int, Staged | None]:
-    """By the number of workers. A cut is right whatever the statistics have since become."""
+def _cuts(plan: Plan) -> dict[tuple[int, frozenset[int]], Staged | None]:
+    """A cut is right whatever the statistics have since become."""
     return {}
 
 
 def _pays(staged: Staged, catalog: CatalogReader) -> bool:
     scanned = gathered = 0.0
-    for plan, on_server in [(staged.root, True), *((s.plan, s.on_server) for s in staged.stages)]:
+    plans = [(each.plan, each.on_server) for each in staged.stages]
+    for plan, on_server in [(staged.root, staged.load is None), *plans]:
         for scan in scans_in(plan):
             origin = scan.relation.origin if isinstance(scan.relation, Intake) else None
             if isinstance(origin, int):

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from functools import partial
+from itertools import starmap
 from typing import TypeVar, cast
 
 import pyarrow as pa
@@ -13,16 +14,29 @@ import pyarrow as pa
 from ...catalog.objects import Table
 from ...planner.explain.gathers import Exchanged
 from ...planner.physical import physical
-from ...planner.plan.tree import memoized
+from ...planner.plan.operators import Plan, Write
+from ...planner.plan.tree import descendants, memoized
 from ...planner.stages import Intake, Stage, Staged
 from ...planner.stages.portability import is_repeatable
 from ...planner.stages.stage import intakes_of
+from ...storage.data import Data
+from ...storage.files import Manifest
 from ...storage.piece import Piece
-from ...storage.table_view import StoredPiece
 from ...values.errors import SqlError, SqlState
 from .. import operators
 from ..operators.runtime import Runtime
-from .messages import Lost, Parcel, ParcelAddress, PieceRange, Receipt, StageTask, Unreachable
+from ..transactions.transaction import Transaction
+from .loading import Storing
+from .messages import (
+    Lost,
+    Parcel,
+    ParcelAddress,
+    PieceRange,
+    Receipt,
+    Shipment,
+    StageTask,
+    Unreachable,
+)
 from .pieces import ParcelPiece, pieces_of, spans
 from .publisher import Publisher
 from .shipping import Statement, operators_of, pack
@@ -40,7 +54,7 @@ def run_staged(
     staged: Staged,
     runtime: Runtime,
     publisher: Publisher,
-    storage: str,
+    transaction: Transaction,
     profile: operators.Profile | None,
     *,
     has_effects: bool,
@@ -52,14 +66,15 @@ def run_staged(
         environment.transaction_time,
         environment.statement_time,
         tuple(runtime.parameters),
-        storage,
+        transaction.store.folder.place.location,
         profile is not None,
     )
     may_restart = not has_effects and profile is None
     deadline = None
     while True:
         try:
-            with closing(_Run(staged, runtime, publisher, pack(statement), profile).rows()) as rows:
+            run = _Run(staged, runtime, publisher, pack(statement), profile)
+            with closing(run.rows(transaction)) as rows:
                 for batch in rows:
                     may_restart = False
                     yield batch
@@ -88,14 +103,17 @@ class _Run:
         self._query = secrets.token_hex(8)
         self._workers = self._transport.begin(self._query)
         self._submitted: set[int] = set()
-        self._own: dict[int, tuple[list[Parcel], Receipt]] = {}
+        self._own: dict[int, tuple[list[Shipment], Receipt]] = {}
         """The output of the stages that the server has run."""
         self._lock = threading.RLock()
 
-    def rows(self) -> Generator[pa.RecordBatch]:
+    def rows(self, transaction: Transaction) -> Generator[pa.RecordBatch]:
         try:
-            fed = FedRuntime(self._runtime, self._read)
-            yield from operators.run(self._staged.root, fed, self._profile)
+            if self._staged.load:
+                yield from Data([], [], self._load(self._staged.load, transaction)).batches()
+            else:
+                fed = FedRuntime(self._runtime, self._read)
+                yield from operators.run(self._staged.root, fed, self._profile)
             if self._profile:
                 self._measure(self._profile)
         finally:
@@ -111,13 +129,41 @@ class _Run:
             return pieces_of(self._run_here(stage)[0])
         self._submit(stage)
         return [
-            ParcelPiece(length, partial(self._fetch, ParcelAddress(stage.number, task, partition)))
+            ParcelPiece(length, partial(self._fetch, ParcelAddress(stage.number, task, at), parcel))
             for task, receipt in enumerate(self._receipts(stage))
-            for partition, length in enumerate(receipt.lengths)
-            if length
+            for at, lengths in enumerate(receipt.lengths)
+            for parcel, length in enumerate(lengths)
         ]
 
-    def _run_here(self, stage: Stage) -> tuple[list[Parcel], Receipt]:
+    def _load(self, write: Write, transaction: Transaction) -> int:
+        """Have the workers store the rows of the last stage, and count them."""
+        stage, store = self._staged.stages[-1], transaction.store
+        transaction.lock_for_writing(write.table)
+        self._submit(stage)
+        counts = [each.rows for each in self._receipts(stage)]
+        ids = [write.input.output.index(each.column) + 1 for each in write.values]
+
+        def task(number: int, count: int) -> StageTask:
+            first_id = store.reserve_row_ids(count)
+            work = pack(Storing(write.table, ids, first_id, store.folder.segment_bytes))
+            inputs = {0: [ParcelAddress(stage.number, number, 0)]}
+            return StageTask(self._query, self._statement, work, 1, {}, inputs)
+
+        self._transport.submit(stage.number + 1, list(starmap(task, enumerate(counts))), True)
+        parcels = [
+            self._fetch(ParcelAddress(stage.number + 1, at, 0), 0) for at in range(len(counts))
+        ]
+        for each in parcels:
+            if not each.error:
+                transaction.rows.adopt(write.table, cast("list[Manifest]", each.content))
+        if error := next((each.error for each in parcels if each.error), None):
+            raise error
+        if self._profile:
+            for node in descendants(physical(self._staged.root), Plan):
+                self._profile.of(node).add(operators.Actual(loops=1, rows=sum(counts)))
+        return sum(counts)
+
+    def _run_here(self, stage: Stage) -> tuple[list[Shipment], Receipt]:
         with self._lock:
             known = self._own.get(stage.number)
         if known is None:
@@ -136,12 +182,12 @@ class _Run:
         # The workers get theirs first, to have work while the server runs its own.
         for source in sorted(sources, key=lambda each: each.on_server):
             self._submit(source)
-        parcels = self._run_here(stage)[0] if stage.on_server else None
+        shipments = self._run_here(stage)[0] if stage.on_server else None
         with self._lock:
             if stage.number in self._submitted:
                 return
-            if parcels:
-                self._transport.put(self._query, stage.number, parcels)
+            if shipments:
+                self._transport.put(self._query, stage.number, shipments)
             else:
                 self._transport.submit(stage.number, self._tasks(stage), is_repeatable(stage.plan))
             self._submitted.add(stage.number)
@@ -167,11 +213,14 @@ class _Run:
 
     def _shares(self, intake: Intake, table: Table) -> list[list[PieceRange]]:
         """For each task."""
-        pieces = cast(Sequence[StoredPiece], self._runtime.pieces(table))
-        keys, counts = self._publisher.keys(pieces, table), [p.statistics.row_count for p in pieces]
+        pieces = self._runtime.pieces(table)
+        places = self._publisher.places(pieces, table)
+        counts = [each.statistics.row_count for each in pieces]
         count = self._workers
         dealt = (spans(counts, *((at, count) if intake.divided else (0, 1))) for at in range(count))
-        return [[PieceRange(keys[it.position], it.start, it.stop) for it in each] for each in dealt]
+        return [
+            [PieceRange(*places[it.position], it.start, it.stop) for it in each] for each in dealt
+        ]
 
     def _addresses(self, source: Stage, task: int, divided: bool) -> list[ParcelAddress]:
         senders = range(1 if source.on_server else self._workers)
@@ -188,8 +237,8 @@ class _Run:
     def _receipts(self, stage: Stage) -> Sequence[Receipt]:
         return self._awaited(partial(self._transport.receipts, self._query, stage.number))
 
-    def _fetch(self, address: ParcelAddress) -> Parcel:
-        return self._awaited(partial(self._transport.fetch, self._query, address))
+    def _fetch(self, address: ParcelAddress, parcel: int) -> Parcel:
+        return self._awaited(partial(self._transport.fetch, self._query, address, parcel))
 
     def _awaited(self, poll: Callable[[float], _Ready | None]) -> _Ready:
         while (ready := poll(_POLL_SECONDS)) is None:
@@ -211,7 +260,7 @@ class _Run:
             profile.exchanged[number] = Exchanged(
                 workers=0 if stage.on_server else len(receipts),
                 nodes=len({each.node for each in receipts if each.node}),
-                rows=sum(sum(each.lengths) for each in receipts),
+                rows=sum(each.rows for each in receipts),
                 bytes=sum(each.nbytes for each in receipts),
             )
 

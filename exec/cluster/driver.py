@@ -1,4 +1,4 @@
-"""The transport on Ray: an actor for each worker, and an object for each parcel."""
+"""The transport on Ray: an actor for each worker, and an object for each shipment."""
 
 import logging
 import os
@@ -11,7 +11,16 @@ from importlib.metadata import version
 from typing import Any
 
 from .addresses import LOCAL, is_loopback, require_listening
-from .messages import Lost, Parcel, ParcelAddress, Receipt, StageTask, Unreachable
+from .messages import (
+    Deposit,
+    Lost,
+    Parcel,
+    ParcelAddress,
+    Receipt,
+    Shipment,
+    StageTask,
+    Unreachable,
+)
 from .quiet import import_ray
 
 _CORES_PER_WORKER = 4
@@ -30,7 +39,7 @@ _START_SECONDS = 60
 class _Query:
     workers: Sequence[Any]
     receipts: dict[int, list[Any]] = field(default_factory=dict[int, list[Any]])
-    parcels: dict[ParcelAddress, Any] = field(default_factory=dict[ParcelAddress, Any])
+    shipments: dict[ParcelAddress, Any] = field(default_factory=dict[ParcelAddress, Any])
 
 
 class Driver:
@@ -64,6 +73,9 @@ class Driver:
         self._queries[query] = _Query(self._current())
         return len(self._queries[query].workers)
 
+    def version(self, file: str, seconds: float) -> Sequence[object] | None:
+        return self._get([each.version.remote(file) for each in self._current()], seconds)
+
     def publish(self, pieces: Mapping[str, bytes], withdrawn: Sequence[str]) -> None:
         keys = list(pieces)
         for start in range(0, len(keys), _BUNDLE):
@@ -77,23 +89,27 @@ class Driver:
         query.receipts[stage] = []
         for number, (task, worker) in enumerate(zip(tasks, query.workers, strict=True)):
             pieces = {it.key: self._pieces[it.key] for each in task.shares.values() for it in each}
-            inputs = (query.parcels[it] for each in task.inputs.values() for it in each)
+            inputs = (query.shipments[it] for each in task.inputs.values() for it in each)
             call = worker.run.options(
                 num_returns=1 + task.partitions, max_task_retries=_RETRIES if repeatable else 0
             )
-            receipt, *parcels = call.remote(task, pieces, *inputs)
+            receipt, *made = call.remote(task, pieces, *inputs)
             query.receipts[stage].append(receipt)
-            query.parcels |= {ParcelAddress(stage, number, at): it for at, it in enumerate(parcels)}
+            query.shipments |= {ParcelAddress(stage, number, at): it for at, it in enumerate(made)}
 
-    def put(self, query: str, stage: int, parcels: Sequence[Parcel]) -> None:
-        for at, parcel in enumerate(parcels):
-            self._queries[query].parcels[ParcelAddress(stage, 0, at)] = self._ray.put(parcel)
+    def put(self, query: str, stage: int, shipments: Sequence[Shipment]) -> None:
+        for at, each in enumerate(shipments):
+            self._queries[query].shipments[ParcelAddress(stage, 0, at)] = self._ray.put(each)
 
     def receipts(self, query: str, stage: int, seconds: float) -> Sequence[Receipt] | None:
         return self._get(self._queries[query].receipts[stage], seconds)
 
-    def fetch(self, query: str, address: ParcelAddress, seconds: float) -> Parcel | None:
-        return self._get(self._queries[query].parcels[address], seconds)
+    def fetch(
+        self, query: str, address: ParcelAddress, parcel: int, seconds: float
+    ) -> Parcel | None:
+        shipment = self._get(self._queries[query].shipments[address], seconds)
+        found = shipment and shipment[parcel]
+        return self._get(found.ticket, seconds) if isinstance(found, Deposit) else found
 
     def end(self, query: str) -> None:
         ended = self._queries.pop(query)

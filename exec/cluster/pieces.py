@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import cast
 
 from ...catalog.reader import TableStatistics
 from ...storage.piece import KeepingPiece
 from ...values.columns import Vector
-from .messages import Parcel
+from .messages import Deposit, Depot, Parcel, Shipment
 from .shipping import rows_in
 
 _SLACK = 32
@@ -87,6 +88,10 @@ class ParcelPiece:
         return [columns[each - 1] for each in attribute_ids]
 
 
-def pieces_of(parcels: Iterable[Parcel]) -> list[ParcelPiece]:
-    """For parcels that are at hand."""
-    return [ParcelPiece(each.length, lambda it=each: it) for each in parcels if each.length]
+def pieces_of(shipments: Iterable[Shipment], depot: Depot | None = None) -> list[ParcelPiece]:
+    """For shipments that are at hand. A deposit is fetched when it is read."""
+
+    def fetch(parcel: Parcel | Deposit) -> Parcel:
+        return parcel if isinstance(parcel, Parcel) else cast(Depot, depot).get(parcel.ticket)
+
+    return [ParcelPiece(it.length, partial(fetch, it)) for each in shipments for it in each]

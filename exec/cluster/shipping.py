@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from ...catalog.objects import Attribute
+from ...formats.external import FileScan
 from ...planner.plan.expressions import Column, Expr
 from ...planner.plan.operators import Plan
 from ...planner.plan.properties import children
@@ -16,10 +17,12 @@ from ...planner.plan.tree import Node
 from ...storage.data import Data
 from ...storage.files import FileSegment, SegmentFolder
 from ...storage.manifests import decode_rows, encode_rows
+from ...storage.piece import KeepingPiece
 from ...storage.segment import MemorySegment
 from ...storage.table_data import Part
 from ...storage.table_view import StoredPiece
 from ...values.datum import Datum
+from ...values.environment import Environment
 from ...values.functions import extension_overloads, overloads
 from ...values.functions.declare import Function, Kind
 from ...values.settings import Settings
@@ -89,14 +92,20 @@ def pack_piece(piece: StoredPiece, columns: Sequence[Attribute]) -> bytes:
     return pack(([(content(each), each.deleted) for each in piece.parts], columns))
 
 
-def unpack_piece(packed: bytes, folder: SegmentFolder) -> StoredPiece:
+def unpack_pieces(
+    packed: bytes, folder: SegmentFolder, environment: Environment
+) -> Sequence[KeepingPiece]:
+    """Of what `pack_piece` gave, or of a packed `FileScan`."""
+    if isinstance(found := pickle.loads(packed), FileScan):
+        return found.pieces(folder.cache, lambda _: environment.check_cancelled())
+
     def segment(content: Any) -> FileSegment | MemorySegment:
         if isinstance(content, bytes):
             return MemorySegment(decode_rows(content))
         return FileSegment(content, folder)
 
-    parts, columns = pickle.loads(packed)
-    return StoredPiece([Part(segment(content), deleted) for content, deleted in parts], columns)
+    parts, columns = found
+    return [StoredPiece([Part(segment(content), deleted) for content, deleted in parts], columns)]
 
 
 def parcel_of(data: Data) -> tuple[Parcel, int]:

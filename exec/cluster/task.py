@@ -1,8 +1,7 @@
-"""Runs one task: a stage's plan over that task's rows, through the same lowering as any plan."""
+"""Runs one task: a stage's plan over that task's rows, through the same executor as any plan."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import Any, cast
 
 import pyarrow as pa
 
@@ -13,9 +12,10 @@ from ...storage.data import Data
 from ...storage.piece import Piece
 from ...values.datum import Datum
 from ...values.errors import SqlError, as_sql_error
+from ...values.types import Type
 from .. import operators
 from ..operators.runtime import Runtime
-from .messages import Parcel, Receipt
+from .messages import Deposit, Depot, Parcel, Receipt, Shipment
 from .partition import partitions
 from .shipping import parcel_of
 
@@ -53,22 +53,55 @@ class FedRuntime:
 
 
 def run_task(
-    stage: Stage, runtime: Runtime, count: int, profile: operators.Profile | None
-) -> tuple[list[Parcel], Receipt]:
-    """The task's rows in `count` partitions."""
-    types = [each.type for each in stage.plan.output]
-    parts: list[list[Data]] = [[] for _ in range(count)]
+    stage: Stage,
+    runtime: Runtime,
+    count: int,
+    profile: operators.Profile | None,
+    depot: Depot | None = None,
+) -> tuple[list[Shipment], Receipt]:
+    """The task's rows in `count` partitions. Without a depot they all stay in memory."""
+    output = _Output([each.type for each in stage.plan.output], count)
     try:
         with closing(operators.run(stage.plan, runtime, profile)) as batches:
             for batch in batches:
-                data = Data(types, cast(Any, batch).columns, batch.num_rows)
-                if count == 1:
-                    parts[0].append(data)
-                    continue
-                for at, positions in partitions(data.select(stage.keys), count):
-                    parts[at].append(data.take(positions))
-        packed = [parcel_of(Data.concat(types, parts.pop(0))) for _ in range(count)]
+                output.add(Data.of_arrow(output.types, batch), stage.keys)
+                if depot and output.held > runtime.budget.operator:
+                    output.pack(depot)
+        output.pack()
     except (SqlError, MemoryError, RecursionError) as error:
-        packed = [(Parcel(1, error=as_sql_error(error).with_traceback(None)), 0)] * count
-    parcels = [parcel for parcel, _ in packed]
-    return parcels, Receipt([each.length for each in parcels], sum(size for _, size in packed))
+        return failure(error, count)
+    lengths = [[parcel.length for parcel in each] for each in output.shipments]
+    return [*output.shipments], Receipt(lengths, output.nbytes)
+
+
+def failure(error: Exception, count: int) -> tuple[list[Shipment], Receipt]:
+    """The output of a task that has failed."""
+    parcel = Parcel(1, error=as_sql_error(error).with_traceback(None))
+    return [[parcel]] * count, Receipt([[1]] * count, 0)
+
+
+class _Output:
+    def __init__(self, types: Sequence[Type], count: int) -> None:
+        self.types = types
+        self.shipments: list[list[Parcel | Deposit]] = [[] for _ in range(count)]
+        self.nbytes = 0
+        self.held = 0
+        """The bytes that are not packed yet."""
+        self._parts: list[list[Data]] = [[] for _ in range(count)]
+
+    def add(self, data: Data, keys: Sequence[int]) -> None:
+        self.held += data.nbytes
+        if len(self._parts) == 1:
+            self._parts[0].append(data)
+            return
+        for at, positions in partitions(data.select(keys), len(self._parts)):
+            self._parts[at].append(data.take(positions))
+
+    def pack(self, depot: Depot | None = None) -> None:
+        for parts, shipment in zip(self._parts, self.shipments, strict=True):
+            parcel, size = parcel_of(Data.concat(self.types, parts))
+            parts.clear()
+            if parcel.length:
+                shipment.append(Deposit(parcel.length, depot.put(parcel)) if depot else parcel)
+                self.nbytes += size
+        self.held = 0

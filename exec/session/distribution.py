@@ -3,9 +3,12 @@
 from collections.abc import Generator
 from contextlib import contextmanager
 
+from ...catalog.objects import Table
+from ...formats.external import scan_of
 from ...planner.plan.operators import Plan
 from ...planner.plan.properties import is_volatile
 from ...planner.stages import Staged
+from ...planner.stages.stage import scans_in
 from ...values.errors import Notice, SqlError, SqlState
 from .. import operators
 from ..cluster.choice import stages_of
@@ -23,7 +26,17 @@ def planned_stages(plan: Plan, context: PlanContext, cluster: Cluster) -> Staged
     always = context.settings["howdah.distribute"] == "always"
     try:
         with reaching(cluster):
-            return stages_of(plan, context.catalog, cluster.connect()[1], always=always)
+            (publisher, workers), runtime = cluster.connect(), PlanRuntime(context)
+            relations = (each.relation for each in scans_in(plan))
+            shared = frozenset(
+                each.oid
+                for each in relations
+                if isinstance(each, Table)
+                and each.source
+                and (scan := scan_of(runtime.pieces(each)))
+                and publisher.workers_see(scan, workers)
+            )
+            return stages_of(plan, context.catalog, workers, shared, always=always)
     except SqlError as error:
         if always or error.state is not _UNREACHABLE:
             raise
@@ -34,14 +47,14 @@ def planned_stages(plan: Plan, context: PlanContext, cluster: Cluster) -> Staged
 def distributed(
     staged: Staged, context: PlanContext, cluster: Cluster, profile: operators.Profile | None
 ) -> Batches:
-    runtime, storage = PlanRuntime(context), context.transaction.store.folder.place.location
+    runtime, transaction = PlanRuntime(context), context.transaction
     has_effects = is_volatile(staged.root)
 
     def batches() -> Batches:
         with reaching(cluster):
             publisher, _ = cluster.connect()
             yield from run_staged(
-                staged, runtime, publisher, storage, profile, has_effects=has_effects
+                staged, runtime, publisher, transaction, profile, has_effects=has_effects
             )
 
     return batches()

@@ -11,10 +11,10 @@ import numpy as np
 
 from ...catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Table
 from ...storage.arrays import Integers, Mask
-from ...storage.files import SEGMENT_ROWS
+from ...storage.files import SEGMENT_ROWS, FileSegment, Manifest
 from ...storage.keys import KeyDefinition, Keys
 from ...storage.segment import Columns, MemorySegment, conformed
-from ...storage.table_data import TableData
+from ...storage.table_data import Part, TableData
 from ...values.errors import SqlError, SqlState
 from .changes import TableChanges
 from .id_set import NO_IDS
@@ -124,6 +124,15 @@ class RowWriter:
             )
             own = self.transaction.changes.table(table.oid)
             self._change(table, replace(own, added=own.added.appended(segment, table)))
+
+    def adopt(self, table: Table, manifests: Iterable[Manifest]) -> None:
+        """Add the new rows of files that another process has written to the store's folder."""
+        segments = [FileSegment(each, self.transaction.store.folder) for each in manifests]
+        for each in segments:
+            each.retire()
+        own = self.transaction.changes.table(table.oid)
+        added = own.added.followed_by(TableData(tuple(map(Part, segments))))
+        self._change(table, replace(own, added=added))
 
     def spill(self, table: Table) -> None:
         """Move added rows to a file once they fill one, so that any load fits in memory."""

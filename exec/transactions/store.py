@@ -168,9 +168,14 @@ class Store:
         return next(self._transaction_ids)
 
     def new_row_ids(self, count: int) -> Integers:
+        first = self.reserve_row_ids(count)
+        return np.arange(first, first + count)
+
+    def reserve_row_ids(self, count: int) -> int:
+        """The first of so many."""
         with self.counter_lock:
             self._next_row_id += count
-            return np.arange(self._next_row_id - count, self._next_row_id)
+            return self._next_row_id - count
 
     def latch(self, table_oid: int) -> threading.Lock:
         return self._latches[table_oid % _LATCHES]

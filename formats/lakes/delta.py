@@ -92,22 +92,25 @@ def snapshot(
     root = check(location)
     for each in log:
         _refuse_distant_sidecars(each)
+    commits = (re.search(r"/_delta_log/(\d{20})\.[^/]*(?:json|parquet)$", it.path) for it in log)
+    newest = max((int(each[1]) for each in commits if each), default=None)
     with _for_library(root) as alias:
-        return _snapshot(root, alias, options, check)
+        return _snapshot(_table(root, alias, options, newest), root, alias, check)
 
 
 def _snapshot(
-    root: str, alias: str, options: ReadOptions, check: Check
+    table: Any, root: str, alias: str, check: Check
 ) -> tuple[list[LakeColumn], list[LakeFile]]:
-    table = _table(root, alias, options)
     for feature in table.protocol().reader_features or ():
         if feature.removesuffix("-preview") not in _FEATURES:
             raise unsupported(f'"{root}": the Delta feature {feature}')
     mode = table.metadata().configuration.get("delta.columnMapping.mode", "none")
     columns = [_column(each, mode) for each in json.loads(table.schema().to_json())["fields"]]
-    added = _arrow.table(table.get_add_actions(flatten=False)).combine_chunks()
+    added = _arrow.table(table.get_add_actions(flatten=False))
     if not added.num_rows:
         return columns, []
+    added = added.sort_by([(it, "ascending") for it in ("modification_time", "path")])
+    added = added.combine_chunks()
     parts = {name: added[name].chunk(0) for name in added.column_names}
     keys = _members(parts.get("partition"))
     partitioned = [each for each in columns if each.name in table.metadata().partition_columns]
@@ -172,13 +175,15 @@ def _for_library(root: str) -> Generator[str]:
         yield os.path.realpath(alias)
 
 
-def _table(root: str, alias: str, options: ReadOptions) -> Any:
+def _table(root: str, alias: str, options: ReadOptions, newest: int | None) -> Any:
+    """No later than the `newest` commit that was listed, though more may have come since."""
     settings = {}
     if is_remote(root):
         settings = {name: value for name, value in s3_settings().items() if value}
         settings["AWS_ALLOW_HTTP"] = str(settings.get("AWS_ENDPOINT_URL", "").startswith("http:"))
     uri = root if is_remote(root) else f"file://{_quoted(alias)}"
-    table: Any = DeltaTable(uri, version=options.version, storage_options=settings or None)
+    version = newest if options.version is None else options.version
+    table: Any = DeltaTable(uri, version=version, storage_options=settings or None)
     if options.as_of is not None:
         moment = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=options.as_of)
         times = {each["version"]: each["timestamp"] for each in table.history()}
@@ -186,7 +191,7 @@ def _table(root: str, alias: str, options: ReadOptions) -> Any:
         if not earlier:
             message = f'"{root}" has no version from {moment} or before'
             raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
-        table.load_as_version(max(earlier))
+        table.load_as_version(min(max(earlier), table.version()))
     return table
 
 

@@ -11,6 +11,7 @@ from ..physical import physical
 from ..plan.expressions import Ref
 from ..plan.operators import Binding, Plan, Project, Scan
 from ..stages import Intake, Stage, Staged
+from ..stages.stage import intakes_of
 from .describe import Describer, Measure
 from .options import ExplainOptions
 from .steps import ExplainNode, Value
@@ -83,7 +84,8 @@ class _StageDescriber(Describer):
 
     def _details(self, stage: Stage, intake: Intake, *, is_first: bool) -> dict[str, Value]:
         if self._is_on_server:
-            exchange = "to the server"
+            is_stored = (load := self._staged.load) and intakes_of(load) == [intake]
+            exchange = "to storage" if is_stored else "to the server"
         elif not intake.divided:
             exchange = "broadcast"
         elif stage.keys:

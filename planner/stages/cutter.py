@@ -39,10 +39,32 @@ _KEEP_ORDER = (plans.Project, plans.Filter, plans.Limit, plans.ProjectSet, plans
 def cut(plan: Plan, catalog: CatalogReader, policy: StagingPolicy) -> Staged | None:
     """`plan` in stages, or None if there is nothing for tasks to do."""
     exchanges = Exchanges(policy)
-    root = exchanges.gather(_Cutter(Estimator(plan, catalog), exchanges).place(plan)).plan
+    cutter, load = _Cutter(Estimator(plan, catalog), exchanges), None
+    if (write := _bulk_insert(plan, catalog)) is None:
+        root = exchanges.gather(cutter.place(plan)).plan
+    else:
+        rows = cutter.place(write.input)
+        if rows.divided:
+            load = replace(write, input=exchanges.scan(exchanges.seal(rows), divided=False))
+        root = plans.Project(load or replace(write, input=rows.plan), ())
     if all(each.on_server for each in exchanges.stages):
         return None
-    return Staged(tuple(exchanges.stages), root, policy.tasks)
+    return Staged(tuple(exchanges.stages), root, policy.tasks, load)
+
+
+def _bulk_insert(plan: Plan, catalog: CatalogReader) -> plans.Write | None:
+    """The plan's insert, if that returns nothing and the table has nothing to check or keep up."""
+    match plan:
+        case plans.Project(plans.Write(operation=plans.Operation.INSERT) as write, ()):
+            table = write.table
+        case _:
+            return None
+    does_more = write.checks or write.on_conflict or write.triggering or write.action
+    has_rules = table.keys or table.foreign_keys or any(it.not_null_name for it in table.columns)
+    has_rules = has_rules or any(each.not_null for each in table.columns)
+    is_apart = not (table.is_family or table.is_partition or plans.is_scratch(table))
+    is_plain = table.columns and is_apart and not (has_rules or catalog.indexes(table.oid))
+    return write if is_plain and not does_more else None
 
 
 class _Cutter:
@@ -223,7 +245,8 @@ class _Cutter:
         return replace(subquery, plan=self._exchanges.scan(stage, divided=False))
 
     def _is_divisible(self, scan: plans.Scan) -> bool:
-        return isinstance(scan.relation, Table) and self._policy.divisible(scan.relation)
+        table, shared = scan.relation, self._policy.shared_files
+        return isinstance(table, Table) and (table.source is None or table.oid in shared)
 
 
 def _over(node: Plan, inputs: list[Plan]) -> Plan:

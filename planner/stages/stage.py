@@ -1,11 +1,11 @@
 """Stages, and the intakes through which they read tables and each other."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...catalog.objects import Files, Provided, Table
 from ..plan.expressions import Expr, Subquery
-from ..plan.operators import Plan, Scan
+from ..plan.operators import Plan, Scan, Write
 from ..plan.properties import children, node_kinds
 
 _FED = Provided("a stage's input")
@@ -17,7 +17,7 @@ class Intake(Table):
 
     source: Files | Provided | None = _FED
     origin: Table | int
-    """A stored table, or the number of the stage whose output this is."""
+    """A table, or the number of the stage whose output this is."""
     divided: bool
     """Each task reads rows that no other does: a share of a table, its partition of a stage with
     keys, or one task's output of a stage without. Otherwise each reads all."""
@@ -54,10 +54,8 @@ class Staged:
     """What the server runs last."""
     tasks: int
     """The number that it was cut for."""
-
-
-def is_stored(table: Table) -> bool:
-    return table.source is None
+    load: Write | None = None
+    """The root's insert, if its input scans one stage and the workers store those rows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,8 +69,8 @@ class StagingPolicy:
     """Every task reads so small an input of a join for itself."""
     gathered_groups: int = 20_000
     """The server finishes an aggregate that gives it no more rows than this."""
-    divisible: Callable[[Table], bool] = is_stored
-    """Whether tasks can read a table."""
+    shared_files: frozenset[int] = frozenset()
+    """The OIDs of the tables of files that tasks can read, as they can all stored ones."""
 
 
 def intakes_of(plan: Plan, *, subqueries: bool = True) -> list[Intake]:

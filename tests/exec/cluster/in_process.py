@@ -2,7 +2,7 @@
 
 import pickle
 
-from howdah.exec.cluster.messages import ParcelAddress
+from howdah.exec.cluster.messages import Deposit, ParcelAddress
 from howdah.exec.cluster.publisher import Publisher
 from howdah.exec.cluster.worker import ClusterWorker
 
@@ -11,11 +11,26 @@ def sent(value):
     return pickle.loads(pickle.dumps(value))
 
 
+class Depot:
+    def __init__(self):
+        self.parcels = []
+
+    def put(self, parcel):
+        self.parcels.append(sent(parcel))
+        return len(self.parcels) - 1
+
+    def get(self, ticket):
+        return self.parcels[ticket]
+
+
 class InProcessCluster:
     address = "this process"
 
     def __init__(self, workers=3):
-        self.workers = [ClusterWorker(f"node {number}", None) for number in range(workers)]
+        self.depot = Depot()
+        self.workers = [
+            ClusterWorker(f"node {number}", None, self.depot) for number in range(workers)
+        ]
         self.tasks = 0
         self._publisher = Publisher(self)
         self._pieces = {}
@@ -27,6 +42,9 @@ class InProcessCluster:
     def begin(self, query):
         self._outputs[query] = {}
         return len(self.workers)
+
+    def version(self, file, seconds):
+        return [each.version(file) for each in self.workers]
 
     def publish(self, pieces, withdrawn):
         self._pieces |= pieces
@@ -50,8 +68,9 @@ class InProcessCluster:
     def receipts(self, query, stage, seconds):
         return self._outputs[query][stage]
 
-    def fetch(self, query, address, seconds):
-        return self._outputs[query][address]
+    def fetch(self, query, address, parcel, seconds):
+        found = self._outputs[query][address][parcel]
+        return self.depot.get(found.ticket) if isinstance(found, Deposit) else found
 
     def end(self, query):
         del self._outputs[query]

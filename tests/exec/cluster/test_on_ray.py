@@ -75,6 +75,9 @@ def test_the_life_of_a_cluster(s3_environment, monkeypatch):  # noqa: F811
         plan = connection.execute("explain (analyze, format json) select key from t group by 1")
         assert "'Nodes': 3" in str(plan.fetchall())
 
+        connection.execute("create table wide as select n, repeat(n::text, 100) as pad from t")
+        assert connection.execute("select count(distinct pad) from wide").fetchall() == [(ROWS,)]
+
         canceller = while_busy(nodes[1], connection.cancel)
         with pytest.raises(psycopg.errors.QueryCanceled):
             connection.execute(ENDLESS)

@@ -2,7 +2,9 @@
 
 import json
 
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from howdah.exec.cluster.messages import Lost, Unreachable
 from howdah.exec.cluster.pieces import spans
@@ -10,6 +12,7 @@ from howdah.exec.session import Engine, running
 from howdah.planner.stages import StagingPolicy
 from howdah.server import ServerOptions
 from howdah.server import running as serving
+from howdah.storage.memory import Budget
 from howdah.values.errors import SqlError
 from tests.exec.cluster.in_process import InProcessCluster
 from tests.fuzz.campaign import Campaign, generate
@@ -25,9 +28,11 @@ def cluster():
 
 
 @pytest.fixture
-def session(session, shared_store, cluster):
+def session(session, shared_store, cluster, tmp_path):
     [(database,)] = session.query("select current_database()")
-    joined = Engine(shared_store, cluster=cluster).connect(database=database, user="postgres")
+    joined = Engine(shared_store, cluster=cluster, allow_files=[str(tmp_path)]).connect(
+        database=database, user="postgres"
+    )
     joined.sql("""
         create table fact as
         select n, n % 1000 as key, (n % 7) / 4.0 as amount from generate_series(1, 300000) n;
@@ -182,3 +187,70 @@ def test_without_its_cluster_always_fails_and_auto_goes_on(session, cluster, mon
         session.sql("select sum(n) from fact")
     monkeypatch.setattr(running, "DISTRIBUTED_ROWS", 1000)
     assert session.query("reset howdah.distribute; select max(n) from fact") == [("300000",)]
+
+
+def test_a_large_output_goes_to_the_depot(session, cluster, monkeypatch):
+    monkeypatch.setattr(Budget, "operator", 1 << 16)
+    assert on_both(session, "select count(distinct n) from fact") == [("300000",)]
+    assert len(cluster.depot.parcels) >= 9
+    assert len(session.query("select n + 1 from fact where n % 3 = 0")) == 100_000
+
+
+def test_workers_write_the_segments_of_a_bulk_insert(session, shared_store, cluster):
+    create = "create table made as select key, n, amount * 2 as twice from fact"
+    assert (session.sql(create)[0].tag, cluster.tasks) == ("SELECT 300000", 6)
+    [gather] = gathers(session, "insert into made table fact")
+    assert gather["Exchange"] == "to storage"
+    session.sql(
+        "insert into made (n) select n from fact where n <= 10; delete from made where n = 1"
+    )
+    total = "select count(*), count(distinct ctid), sum(n), sum(twice) from made"
+    expected = (
+        "select count(*) + 9, count(*) + 9, sum(n) + 54, sum(amount * 2) from fact where n > 1"
+    )
+    assert on_both(session, total) == session.query(expected)
+
+    files = set(shared_store.folder.place.names())
+    session.sql("begin; explain analyze insert into made select 1, n from fact; rollback")
+    with pytest.raises(SqlError, match="division by zero"):
+        session.sql("insert into made select 1 / (n - 299999) from fact")
+    assert session.query(total) == session.query(expected)
+    shared_store.folder.release_forgotten()
+    assert set(shared_store.folder.place.names()) <= files
+
+
+@pytest.mark.parametrize("rule", ["primary key", "not null", "check (n > 0)"])
+def test_the_server_inserts_what_must_be_checked(session, rule):
+    session.sql(f"create table made (n int {rule})")
+    [gather] = gathers(session, "insert into made select n + 1 from fact")
+    assert gather["Exchange"] == "to the server"
+
+
+def test_workers_read_the_files_that_they_see(session, cluster, tmp_path, monkeypatch):
+    def save(name, count):
+        parquet.write_table(pa.table({"n": range(count)}), tmp_path / name, row_group_size=400)
+
+    query = f"select count(*), sum(n) from read_parquet('{tmp_path}/*.parquet')"
+    save("a.parquet", 1000)
+    assert gathers(session, query)
+    assert on_both(session, query) == [("1000", "499500")]
+    save("b.parquet", 10)
+    assert on_both(session, query) == [("1010", "499545")]
+    save("c.parquet", 1)
+    monkeypatch.setattr(cluster.workers[1], "version", lambda _: None)
+    assert not gathers(session, query)
+
+
+def test_workers_read_the_version_of_a_lake_table_that_the_server_has(
+    session, cluster, tmp_path, monkeypatch
+):
+    deltalake = pytest.importorskip("deltalake", reason="install the extra lakes")
+
+    def append(*_):
+        deltalake.write_deltalake(tmp_path, pa.table({"n": range(300)}), mode="append")
+
+    append()
+    publish = cluster.publish
+    monkeypatch.setattr(cluster, "publish", lambda *given: (append(), publish(*given)))
+    query = f"select sum(n) from read_delta('{tmp_path}')"
+    assert (session.query(query), session.query(query)) == ([("44850",)], [("89700",)])
