@@ -290,6 +290,8 @@ class Database(CatalogObject):
     locale: Locale = STANDARD_LOCALE
     """What the default collation stands for."""
     collation_version: str | None = "1"
+    import_record: str = ""
+    """What `howdah import` has brought, in a form of its own."""
     allow_connections: bool = True
     connection_limit: int = -1
     default_acls: tuple[DefaultAcl, ...] = ()

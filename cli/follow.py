@@ -13,6 +13,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", nargs="?", metavar="URL", help="postgresql://user@host/database")
     about = "a publication that the source has; it can be given again (default: make one)"
     parser.add_argument("--publication", action="append", default=[], metavar="NAME", help=about)
+    about = "what may stand in for a collation that cannot be had exactly, such as en-US-x-icu"
+    parser.add_argument("--collation", metavar="NAME", help=about)
     about = "compare every table of a running copy with its source, and exit"
     parser.add_argument("--verify", action="store_true", help=about)
     names = [each.name for each in fields(ServeOptions) if each.name not in ("files", "sample")]
@@ -33,7 +35,9 @@ def run(arguments: argparse.Namespace) -> int:
         options,
         None,
         (),
-        lambda engine: subscribe(engine, arguments.source, arguments.publication, tell),
+        lambda engine: subscribe(
+            engine, arguments.source, arguments.publication, tell, arguments.collation
+        ),
     )
     return 0
 

@@ -79,15 +79,19 @@ def client(dsn: str, whom: str) -> Generator[Connection, None, None]:
 
 def connect(dsn: str, whom: str) -> Connection:
     with reporting(f"cannot connect to {whom}: "):
-        given = conninfo_to_dict(dsn)
-        return psycopg.connect(
-            dsn,
-            autocommit=True,
-            prepare_threshold=None,
-            client_encoding="UTF8",
-            fallback_application_name="howdah",
-            connect_timeout=given.get("connect_timeout", _SECONDS_TO_CONNECT),
-        )
+        return open_connection(dsn)
+
+
+def open_connection(dsn: str) -> Connection:
+    given = conninfo_to_dict(dsn)
+    return psycopg.connect(
+        dsn,
+        autocommit=True,
+        prepare_threshold=None,
+        client_encoding="UTF8",
+        fallback_application_name="howdah",
+        connect_timeout=given.get("connect_timeout", _SECONDS_TO_CONNECT),
+    )
 
 
 @contextmanager

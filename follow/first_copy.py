@@ -14,11 +14,12 @@ from typing import Any, LiteralString, TypeAlias
 
 import psycopg
 
-from ..planner.parse import quote_literal
+from ..planner.parse import quote_identifier, quote_literal
 from ..values.errors import SqlError, SqlState
 from . import introspection
 from .client import Connection, flush, one_line
 from .introspection import SourceColumn, SourceTable, SourceView, Step
+from .locales import DEFAULT
 from .stored_sql import Portability
 
 Progress: TypeAlias = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
@@ -34,6 +35,8 @@ SETTINGS = {
     "statement_timeout": "0",
     "idle_in_transaction_session_timeout": "0",
 }
+SOURCE_SETTINGS = SETTINGS | {"row_security": "off", "jit": "off"}
+"""An error is better than only the rows that a policy lets through."""
 _CONTEXTUAL_TYPES = ("reg", "aclitem", "pg_")
 """Howdah has these, but their values would not mean the same or cannot be read."""
 _DOLLARS = "SELECT WHERE (-1234.5)::money::text = '-$1,234.50'"
@@ -46,10 +49,18 @@ class Report:
     rows: dict[str, int] = field(default_factory=dict[str, int])
     """By table."""
     views: int = 0
-    settings: dict[str, str] = field(default_factory=dict[str, str])
-    """Those that the target's database took from the source."""
+    is_refresh: bool = False
+    notes: list[str] = field(default_factory=list[str])
+    """Sentences on what the target's database took from the source, or in place of it."""
     left_out: list[tuple[str, str]] = field(default_factory=list[tuple[str, str]])
     """What, and why."""
+
+
+def copy_statements(table: str, columns: Sequence[str], rows: str, options: str) -> tuple[str, str]:
+    """For the source, and for the target."""
+    names = ", ".join(columns)
+    read = f"COPY (SELECT {names} FROM {rows}) TO STDOUT"
+    return read, f"COPY {table} {f'({names})' if names else ''} FROM STDIN {options}"
 
 
 class DatabaseCopy:
@@ -63,7 +74,8 @@ class DatabaseCopy:
     ) -> None:
         self._source, self._target, self._schemas = source, target, schemas
         self._progress, self._report, self._left_out = progress, report, report.left_out
-        self._portability = Portability(source)
+        self._portability = Portability(source, target)
+        self._has_other_collations = False
         self._known_types: dict[str, bool] = {}
         self._columns: defaultdict[str, list[SourceColumn]] = defaultdict(list)
 
@@ -71,16 +83,15 @@ class DatabaseCopy:
         for each in self._schemas:
             if not introspection.ask(self._source, introspection.SCHEMAS, [each]):
                 raise SqlError(SqlState.INVALID_SCHEMA_NAME, f'PostgreSQL has no schema "{each}"')
-        tables = [*starmap(SourceTable, self._ask(introspection.TABLES))]
-        if tables:
+        if names := ", ".join(name for (name,) in self._ask(introspection.TABLE_NAMES)):
             # TRUNCATE and ALTER TABLE pay no heed to a snapshot.
-            names = ", ".join(each.name for each in tables)
             self._source.execute(f"LOCK {names} IN ACCESS SHARE MODE".encode())
-        positions = [*starmap(self._sequence_position, self._ask(introspection.SEQUENCES))]
         for (name,) in self._ask(introspection.SCHEMAS):
             self._target.execute(f"CREATE SCHEMA IF NOT EXISTS {name}".encode())
         self._try_each(starmap(Step, self._ask(introspection.BEFORE_TABLES)))
         self._before_tables()
+        tables = [*starmap(SourceTable, self._ask(introspection.TABLES))]
+        positions = [*starmap(self._sequence_position, self._ask(introspection.SEQUENCES))]
         for column in starmap(SourceColumn, self._ask(introspection.COLUMNS)):
             self._columns[column.table].append(column)
         for table in tables:
@@ -166,14 +177,37 @@ class DatabaseCopy:
         return [each.name for each in columns if each not in computed]
 
     def _type(self, column: SourceColumn) -> str:
-        is_contextual = column.type.startswith(_CONTEXTUAL_TYPES) and "." not in column.type
-        if not is_contextual and self._has_type(column.type):
-            return column.type + ' COLLATE "C"' * column.is_ascii
-        what = f"the type {column.type} of {column.table}.{column.name}"
+        """With its collation."""
+        where = f"{column.table}.{column.name}"
+        if not self._has_base_type(column):
+            self._keep_as_text(f"the type {column.type} of {where}")
+            for oid in (column.type_oid, column.row_type_oid):
+                self._portability.types[oid] = f"it uses a {column.type}, which is kept as text"
+            return "text[]" if column.type.endswith("[]") and column.type != "box[]" else "text"
+        collation, what = self._collation_of(column), f"the collation {column.collation} of {where}"
+        if collation is None:
+            self._has_other_collations = True
+            self._left_out.append((what, "it cannot be had exactly, so the database's holds"))
+        elif collation and collation != column.collation:
+            self._report.notes.append(f"Took the collation {collation} in place of {what}.")
+        return self._type_name(column) + (f" COLLATE {collation}" if collation else "")
+
+    def _type_name(self, column: SourceColumn) -> str:
+        return column.type
+
+    def _keep_as_text(self, what: str) -> None:
         self._left_out.append((what, "its values are kept as text, and compare as text"))
-        for oid in (column.type_oid, column.row_type_oid):
-            self._portability.types[oid] = f"it uses a {column.type}, which is kept as text"
-        return "text[]" if column.type.endswith("[]") and column.type != "box[]" else "text"
+
+    def _collation_of(self, column: SourceColumn) -> str | None:
+        """Empty if it needs none, and None if there is none that will do."""
+        collations, name = self._portability.collations, column.collation
+        if not name or name == DEFAULT or not collations.differences(name):
+            return name or ""
+        return quote_identifier(collations.substitute) if collations.has_substitute(name) else None
+
+    def _has_base_type(self, column: SourceColumn) -> bool:
+        is_contextual = column.type.startswith(_CONTEXTUAL_TYPES) and "." not in column.type
+        return not is_contextual and self._has_type(column.type)
 
     def _has_type(self, type: str) -> bool:
         if type not in self._known_types:
@@ -185,9 +219,7 @@ class DatabaseCopy:
         self, table: str, columns: Sequence[str], estimate: int, *, rows: str, options: str = ""
     ) -> int:
         """`rows` is what follows FROM in the query of the source."""
-        names = ", ".join(columns)
-        read = f"COPY (SELECT {names} FROM {rows}) TO STDOUT"
-        write = f"COPY {table} {f'({names})' if names else ''} FROM STDIN {options}"
+        read, write = copy_statements(table, columns, rows, options)
         with self._target.cursor() as cursor, self._progress(table, estimate or None) as advance:
             with (
                 self._source.cursor().copy(read.encode()) as lines,
@@ -226,10 +258,13 @@ class DatabaseCopy:
                 if stored is None:
                     self._left_out += [(f"view {it.name}", why) for it, why in refused.items()]
                     return
-                what = f"the query of materialized view {stored.name}, which becomes a table"
-                self._left_out.append((what, refused.pop(stored)))
-                self._copy_table(stored.name, stored.estimated_rows)
+                self._copy_stored_rows(stored, refused.pop(stored))
             views = list(refused)
+
+    def _copy_stored_rows(self, view: SourceView, why: str) -> None:
+        what = f"the query of materialized view {view.name}, which becomes a table"
+        self._left_out.append((what, why))
+        self._copy_table(view.name, view.estimated_rows)
 
     def _create_view(self, view: SourceView) -> str | None:
         """Gives the reason if it cannot. A materialized view keeps the rows that it had."""
@@ -254,7 +289,7 @@ class DatabaseCopy:
         """A body that is a string shows no types, so it comes only if none could mislead it."""
         is_doubtful = self._portability.types or self._portability.relations
         steps = [*starmap(Step, self._ask(introspection.FUNCTIONS))]
-        if is_doubtful or self._ask(introspection.HAS_OTHER_COLLATIONS):
+        if is_doubtful or self._has_other_collations:
             why = "its body may use a type, a table or a collation that is not as in PostgreSQL"
             self._left_out += [(each.what, why) for each in steps if not each.tree]
             return [each for each in steps if each.tree]

@@ -33,6 +33,7 @@ from .changes import Batch, Diverged
 from .client import Connection, one_line
 from .first_copy import Progress
 from .layout import Layout, PublishedTable, Pulse, read_layout, read_pulse
+from .locales import take_locale
 from .mirror import Mirror, published_rows
 from .replica import Replica
 from .settings import copy_settings
@@ -339,6 +340,8 @@ class Follower:
         if self._engine.store.catalog.require(self.subscription.oid, Subscription).layout:
             return []
         with self._held(sources.connect(self.subscription.connection, as_it_is=True)) as source:
+            with local.transaction():
+                take_locale(source, local)
             try:
                 with local.transaction():
                     copy_settings(source, local)

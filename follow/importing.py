@@ -1,15 +1,14 @@
 """An import: the first copy, with the types, functions, triggers, policies and grants around it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import starmap
 from typing import Any, LiteralString
 
 from . import introspection
-from .client import Connection, set_locally
-from .first_copy import SETTINGS, DatabaseCopy, Progress, Report
+from .client import set_locally
+from .first_copy import DatabaseCopy
 from .introspection import SourceColumn, Step
-from .settings import copy_settings
 
 HAS_PLAIN_FAMILIES = """
 SELECT WHERE cardinality(%(schemas)s::name[]) = 0
@@ -17,10 +16,11 @@ AND NOT EXISTS (SELECT FROM pg_inherits JOIN pg_class c ON c.oid IN (inhrelid, i
                 WHERE relkind = 'f' OR inhdetachpending OR relpersistence = 't')
 AND NOT EXISTS (SELECT FROM pg_constraint JOIN pg_partitioned_table ON partrelid = confrelid)
 AND NOT EXISTS (
-    SELECT FROM pg_partitioned_table, unnest(partclass::oid[], partcollation::oid[]) k (class, coll)
+    SELECT FROM pg_partitioned_table, unnest(partclass::oid[]) class
     JOIN pg_opclass c ON c.oid = class
-    WHERE NOT opcdefault OR coll NOT IN (0, 100) OR (partstrat = 'r' AND coll <> 0 AND 'a' < 'B')
-       OR opcintype <> ALL ('{int2,int4,int8,date,timestamp,timestamptz,text,uuid}'::regtype[]))
+    WHERE NOT opcdefault OR opcintype <> ALL (
+        '{int2,int4,int8,date,timestamp,timestamptz,text,bpchar,uuid}'::regtype[] ||
+        CASE WHEN partstrat <> 'h' THEN '{bool,numeric,float8,anyenum}'::regtype[] END))
 """
 """Has a row if every partition and child can be brought as what it is."""
 
@@ -55,6 +55,16 @@ SELECT 'type ' || name, format('CREATE TYPE %%s AS (%%s)', name, (
         ', ' ORDER BY attnum)
     FROM pg_attribute WHERE attrelid = r.oid AND attnum > 0 AND NOT attisdropped)), NULL
 FROM relations r WHERE relkind = 'c'
+UNION ALL
+SELECT 'type ' || t.oid::regtype, format('CREATE TYPE %%s AS RANGE (%%s)', t.oid::regtype,
+       concat_ws(', ', 'subtype = ' || rngsubtype::regtype,
+                 'multirange_type_name = ' || (to_jsonb(r) ->> 'rngmultitypid')::oid::regtype,
+                 (SELECT 'collation = ' || name FROM collations WHERE oid = rngcollation),
+                 (SELECT 'subtype_opclass = ' || opcname FROM pg_opclass
+                  WHERE oid = rngsubopc AND NOT opcdefault),
+                 'canonical = ' || nullif(rngcanonical::oid, 0)::regproc)), NULL
+FROM pg_range r JOIN pg_type t ON t.oid = rngtypid JOIN schemas s ON s.oid = typnamespace
+WHERE (t.tableoid, t.oid) NOT IN (TABLE extended)
 """
 
 _DOMAIN_COLUMNS = """
@@ -75,7 +85,8 @@ SELECT CASE WHEN relispartition
        THEN format('ALTER TABLE %%s ATTACH PARTITION %%s %%s', inhparent::regclass, name,
                    pg_get_expr(relpartbound, t.oid))
        ELSE format('ALTER TABLE %%s INHERIT %%s', name, inhparent::regclass) END
-FROM tables t JOIN pg_inherits ON inhrelid = t.oid WHERE %(families)s ORDER BY t.oid, inhseqno
+FROM tables t JOIN pg_inherits ON inhrelid = t.oid
+WHERE %(families)s AND inhparent IN (SELECT oid FROM tables) ORDER BY t.oid, inhseqno
 """
 
 _TRIGGERS = """
@@ -177,21 +188,6 @@ FROM pg_policy JOIN tables t ON t.oid = polrelid ORDER BY polpermissive, name, p
 """
 
 
-def copy_database(
-    source: Connection, target: Connection, schemas: Sequence[str], progress: Progress
-) -> Report:
-    """No `schemas` means all of them."""
-    source.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-    with target.transaction():
-        settings = copy_settings(source, target)
-        set_locally(target, settings | SETTINGS | {"check_function_bodies": "off"})
-        # An error is better than only the rows that a policy lets through.
-        set_locally(source, SETTINGS | {"row_security": "off", "jit": "off"})
-        report = Report(settings=settings)
-        Import(source, target, schemas, progress, report).run()
-    return report
-
-
 class Import(DatabaseCopy):
     def _ask(self, query: LiteralString) -> list[Any]:
         return introspection.ask(self._source, query, self._schemas, families=self._has_families)
@@ -202,7 +198,9 @@ class Import(DatabaseCopy):
 
     def _before_tables(self) -> None:
         self._try_each(starmap(Step, self._ask(_EXTENSIONS)))
-        refused = self._rounds([*starmap(Step, self._ask(_TYPES))])
+        types = [*starmap(Step, self._ask(_TYPES))]
+        refused = self._rounds([*self._computing_functions(), *types])
+        refused = {step: why for step, why in refused.items() if step in types}
         self._report.left_out += [(step.what, why) for step, why in refused.items()]
         missing = {step.what for step in refused}
         self._domains = {
@@ -212,11 +210,17 @@ class Import(DatabaseCopy):
         }
         self._partition_keys: dict[str, str] = dict(self._ask(_PARTITION_KEYS))
 
+    def _computing_functions(self) -> list[Step]:
+        """Those that must be there before the types and the tables. They come again later."""
+        return []
+
     def _type(self, column: SourceColumn) -> str:
-        base, domain = super()._type(column), self._domains.get((column.table, column.name))
-        if domain and base != column.type:
-            del self._domains[column.table, column.name]
-        return domain if domain and base == column.type else base
+        if not self._has_base_type(column):
+            self._domains.pop((column.table, column.name), None)
+        return super()._type(column)
+
+    def _type_name(self, column: SourceColumn) -> str:
+        return self._domains.get((column.table, column.name), column.type)
 
     def _partition_clause(self, table: str) -> str:
         return self._partition_keys.get(table, "")

@@ -15,6 +15,7 @@ WITH RECURSIVE schemas AS (
       AND (cardinality(%(schemas)s::name[]) = 0 OR nspname = ANY (%(schemas)s::name[]))
 ), extended AS (
     SELECT classid, objid FROM pg_depend WHERE deptype = 'e'
+       OR (deptype = 'i' AND classid = 'pg_proc'::regclass)
 ), relations AS (
     SELECT c.*, c.oid::regclass::text AS name FROM pg_class c JOIN schemas s ON s.oid = relnamespace
     WHERE (c.tableoid, c.oid) NOT IN (TABLE extended)
@@ -44,15 +45,21 @@ WITH RECURSIVE schemas AS (
     SELECT * FROM pg_type WHERE typtype = 'e' AND (
         typnamespace IN (SELECT oid FROM schemas)
         OR oid IN (SELECT type FROM layers) OR typarray IN (SELECT type FROM layers))
+), collations AS (
+    SELECT c.*, format('%%s.%%I', collnamespace::regnamespace, collname) AS name FROM pg_collation c
+), own_collations AS (
+    SELECT * FROM collations WHERE oid >= 16384 AND collnamespace <> 'pg_catalog'::regnamespace
+       AND (collnamespace IN (SELECT oid FROM schemas) OR oid IN (SELECT attcollation FROM columns))
 ), sequences AS (
     SELECT r.oid, r.name, deptype, c.tablename, c.name AS owner,
            c.attidentity, format_type(seqtypid, NULL) AS type,
            format('INCREMENT %%s MINVALUE %%s MAXVALUE %%s START %%s %%s', seqincrement, seqmin,
-                  seqmax, seqstart, CASE WHEN seqcycle THEN 'CYCLE' END) AS options
+                  seqmax, seqstart, CASE WHEN seqcycle THEN 'CYCLE' ELSE 'NO CYCLE' END) AS options
     FROM relations r JOIN pg_sequence ON seqrelid = r.oid
     LEFT JOIN pg_depend ON (classid, objid) = ('pg_class'::regclass, r.oid)
                        AND deptype IN ('a', 'i') AND refobjsubid > 0
     LEFT JOIN columns c ON (attrelid, attnum) = (refobjid, refobjsubid)
+    WHERE deptype IS NULL OR refobjid IN (SELECT oid FROM relations)
 ), indexes AS (
     SELECT indrelid, 'index ' || indexrelid::regclass AS what,
            replace(pg_get_indexdef(indexrelid), ' ON ONLY ', ' ON ') AS statement,
@@ -66,9 +73,19 @@ SCHEMAS = "SELECT name FROM schemas ORDER BY oid"
 
 BEFORE_TABLES = """
 SELECT what, statement, NULL FROM (
-    SELECT DISTINCT 1, 'schema ' || typnamespace::regnamespace,
-           'CREATE SCHEMA IF NOT EXISTS ' || typnamespace::regnamespace
-    FROM enums
+    SELECT 1, 'schema ' || oid::regnamespace, 'CREATE SCHEMA IF NOT EXISTS ' || oid::regnamespace
+    FROM (SELECT typnamespace FROM enums UNION SELECT collnamespace FROM own_collations) s (oid)
+    UNION ALL
+    SELECT 2, 'collation ' || name, format('CREATE COLLATION %%s (%%s)', name, concat_ws(', ',
+           'provider = ' || CASE collprovider WHEN 'i' THEN 'icu' WHEN 'b' THEN 'builtin'
+                                              ELSE 'libc' END,
+           CASE collprovider WHEN 'c'
+                THEN format('lc_collate = %%L, lc_ctype = %%L', collcollate, collctype)
+                ELSE 'locale = ' || quote_literal(
+                    coalesce(j ->> 'colllocale', j ->> 'colliculocale', collcollate)) END,
+           'rules = ' || quote_literal(j ->> 'collicurules'),
+           'deterministic = ' || collisdeterministic))
+    FROM own_collations c, to_jsonb(c) j
     UNION ALL
     SELECT 2, 'type ' || t.oid::regtype, format('CREATE TYPE %%s AS ENUM (%%s)', t.oid::regtype,
            (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder)
@@ -164,25 +181,8 @@ SELECT format('the link of %%s to its parent %%s', name, inhparent::regclass),
        'it is a table of its own'
 FROM tables t JOIN pg_inherits ON inhrelid = t.oid WHERE NOT %(families)s
 UNION ALL
-SELECT format('the collation of %%s.%%s', tablename, name), 'text compares by code point'
-FROM columns JOIN pg_collation c ON c.oid = attcollation
-WHERE relkind <> 'm' AND collname NOT IN ('default', 'C', 'POSIX', 'ucs_basic', 'pg_c_utf8')
-UNION ALL
-SELECT 'the collation of the database', 'text compares by code point, so its order may differ'
-FROM schemas WHERE 'a' < 'B' GROUP BY ()  HAVING count(*) > 0
-UNION ALL
-SELECT 'the locale of the database', 'letters outside ASCII have case, unlike in the locale C'
-FROM pg_database d WHERE datname = current_database() AND datctype IN ('C', 'POSIX')
-  AND coalesce(to_jsonb(d) ->> 'datlocprovider', 'c') = 'c'
-UNION ALL
 SELECT 'large objects (' || count(*) || ')', 'their OIDs are copied, but not their contents'
 FROM pg_largeobject_metadata HAVING count(*) > 0
-"""
-
-HAS_OTHER_COLLATIONS = """
-SELECT WHERE 'a' < 'B' OR upper('é') <> 'É' OR EXISTS (
-    SELECT FROM columns JOIN pg_collation c ON c.oid = attcollation
-    WHERE collname NOT IN ('default', 'C', 'POSIX', 'ucs_basic', 'pg_c_utf8'))
 """
 
 FUNCTIONS = """
@@ -201,6 +201,8 @@ FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
 WHERE (p.tableoid, p.oid) NOT IN (TABLE extended) ORDER BY p.oid
 """
 
+TABLE_NAMES = "SELECT name FROM tables ORDER BY name"
+
 TABLES = """
 SELECT oid::int8, name, relkind = 'p' AND NOT %(families)s, greatest(reltuples, 0)::bigint,
        CASE WHEN relkind = 'r' AND NOT %(families)s AND oid IN (SELECT inhparent FROM pg_inherits)
@@ -212,8 +214,10 @@ COLUMNS = """
 SELECT tablename, name, attnotnull, CASE WHEN attgenerated <> '' THEN expression END, tree,
        format_type(type, modifier) || CASE WHEN is_array THEN '[]' ELSE '' END,
        atttypid::int8, reltype::int8,
-       attcollation <> typcollation AND attcollation IN (
-           SELECT oid FROM pg_collation WHERE collname IN ('C', 'POSIX', 'ucs_basic'))
+       (SELECT c.name FROM collations c, pg_type own
+        WHERE (c.oid, own.oid) = (attcollation, atttypid)
+          AND (attcollation <> t.typcollation OR attcollation <> own.typcollation)),
+       attgenerated = 'v'
 FROM columns JOIN layers USING (attrelid, attnum) JOIN pg_type t ON t.oid = type
 WHERE typtype <> 'd' AND typelem NOT IN (SELECT oid FROM pg_type WHERE typtype = 'd')
 ORDER BY attrelid, attnum
@@ -255,8 +259,9 @@ class SourceColumn(NamedTuple):
     """That of a domain is its base type."""
     type_oid: int
     row_type_oid: int
-    is_ascii: bool
-    """Its collation knows the case of no other letters."""
+    collation: str | None
+    """Unless it is that of both its type and the base of that."""
+    is_virtual: bool
 
 
 def ask(

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import starmap
-from typing import Any, LiteralString, NamedTuple
+from typing import Any, LiteralString
 
 import psycopg
 
@@ -29,6 +29,7 @@ from .introspection import SourceColumn, SourceTable, SourceView, Step
 from .layout import Feed, Layout, PublishedTable
 from .mirrored_types import MirroredTypes
 from .replica import Replica
+from .reshaping import alter_columns, columns_of
 from .source import ask
 
 _NOTHING_TO_DO = ("42710", "42P07", "42P16", "55000", "42P01")
@@ -38,16 +39,6 @@ _COMPUTED_ON_WRITES = re.compile(
     r"""CREATE (TABLE|UNIQUE|DOMAIN) |ALTER DOMAIN |ALTER TABLE ([^ "]|"[^"]*")+ ADD """
 )
 _CALLED = re.compile(r":funcid (\d+)")
-_COLUMNS = """
-SELECT quote_ident(attname), format_type(atttypid, atttypmod),
-       CASE WHEN attcollation <> typcollation
-            THEN format(' COLLATE %%s.%%I', collnamespace::regnamespace, collname) ELSE '' END,
-       CASE WHEN attgenerated <> '' THEN pg_get_expr(adbin, adrelid) END
-FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-LEFT JOIN pg_collation c ON c.oid = attcollation
-LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
-WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum
-"""
 _LINKS = """
 SELECT inhrelid::regclass::text, inhparent::regclass::text, pg_get_expr(relpartbound, inhrelid)
 FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
@@ -59,13 +50,6 @@ SELECT p.oid::int8, 'function ' || p.oid::regprocedure,
 FROM pg_proc p WHERE p.oid >= 16384 AND (p.tableoid, p.oid) NOT IN (TABLE extended)
 """
 _ROLES = "SELECT rolname::text, rolinherit, rolbypassrls FROM pg_roles"
-
-
-class _Column(NamedTuple):
-    name: str
-    type: str
-    collation: str
-    generated: str | None
 
 
 class Mirror(Import):
@@ -359,28 +343,11 @@ class Mirror(Import):
         last = quote_identifier(replica.table(oid).name)
         replica.run(f"TRUNCATE {name}; ALTER TABLE {name} RENAME TO reshaped_{oid}")
         self._create_table(name, columns)
-        wanted = [_Column(*row) for row in ask(replica.connection, _COLUMNS, name)]
+        wanted = columns_of(replica.connection, name)
         model = replica.find(name)
         assert isinstance(model, Table)
         replica.run(f"DROP TABLE {name}; ALTER TABLE {self._name(oid)} RENAME TO {last}")
-        present = [_Column(*row) for row in ask(replica.connection, _COLUMNS, name)]
-        kept: dict[str, _Column] = {}
-        rest = iter(present)
-        for column in wanted:
-            found = next((each for each in rest if each.name == column.name), None)
-            if found is None or found.generated != column.generated:
-                break
-            kept[found.name] = found
-        self._alter(oid, [f"DROP {it.name}" for it in reversed(present) if it.name not in kept])
-        for it in wanted:
-            type = it.type + it.collation
-            if it.name not in kept:
-                generated = f"GENERATED ALWAYS AS ({it.generated}) STORED" if it.generated else ""
-                self._alter(oid, [f"ADD {it.name} {type} {generated}"])
-            elif kept[it.name] != it:
-                self._alter(
-                    oid, [f"ALTER {it.name} TYPE {type}{' USING NULL' * (not it.generated)}"]
-                )
+        alter_columns(replica.connection, name, wanted)
         if model.partitioning:
             table = replica.table(oid)
             ids = ids_in(table, model)

@@ -1,37 +1,27 @@
 """Finds the views and expressions of a PostgreSQL that would give other answers on Howdah.
 
 Howdah would accept `max(position)` over a `pg_lsn` that it keeps as text, or ORDER BY on a column
-whose collation it lacks. The SQL does not show either, but the tree that PostgreSQL stores
-(`pg_node_tree`) has the type and the collation of every operation.
+whose collation it does not have exactly. The SQL does not show either, but the tree that
+PostgreSQL stores (`pg_node_tree`) has the type and the collation of every operation.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import StrEnum
 from functools import cache
 
-import psycopg
-
 from .client import Connection
+from .locales import Collations, Use
 
 _TOKEN = re.compile(r"[{}()]|(?:\\.|[^\s{}()\\])+", re.DOTALL)
-_BUILT_IN = ("C", "POSIX", "ucs_basic")
 _SORTS = ("sortClause", "aggorder", "aggdistinct")
 
 
-class _Use(StrEnum):
-    ORDER = "orders text"
-    CASE = "changes or ignores case"
-    CLASSES = "matches a regular expression"
-    EQUALITY = "compares text"
-
-
 _USES = {
-    **dict.fromkeys(("<", "<=", ">", ">=", "min", "max", "array_sort"), _Use.ORDER),
-    **dict.fromkeys(("lower", "upper", "initcap", "casefold"), _Use.CASE),
-    **dict.fromkeys(("~~*", "!~~*", "~*", "!~*"), _Use.CASE),
-    **dict.fromkeys(("~", "!~"), _Use.CLASSES),
+    **dict.fromkeys(("<", "<=", ">", ">=", "min", "max", "array_sort"), Use.ORDER),
+    **dict.fromkeys(("lower", "upper", "initcap", "casefold"), Use.CASE),
+    **dict.fromkeys(("~~*", "!~~*", "~*", "!~*"), Use.CASE),
+    **dict.fromkeys(("~", "!~"), Use.CLASSES),
 }
 _CALLEES = """
 SELECT oid::int8, oprname::text FROM pg_operator WHERE oprname = ANY (%(names)s)
@@ -39,16 +29,9 @@ UNION ALL
 SELECT oid::int8, proname::text FROM pg_proc WHERE proname = ANY (%(names)s) OR proname ~ '^regexp_'
 """
 _COLLATION = """
-SELECT format('%%I.%%I', nspname, collname), collname::text
+SELECT format('%%I.%%I', nspname, collname)
 FROM pg_collation c JOIN pg_namespace n ON n.oid = collnamespace WHERE c.oid = %s
 """
-_PROBES = {
-    _Use.ORDER: "'B' < 'a' COLLATE {0} AND 'z' < 'é' COLLATE {0}",
-    _Use.CASE: "upper('éßi' COLLATE {0}) COLLATE \"C\" = 'ÉßI'",
-    _Use.CLASSES: "'é' COLLATE {0} ~ '[[:alpha:]]'",
-    _Use.EQUALITY: "(SELECT collisdeterministic FROM pg_collation WHERE oid = {1})",
-}
-"""Each is true of a collation that does the thing as Howdah does."""
 
 
 @dataclass(slots=True)
@@ -65,15 +48,18 @@ class _Node:
 
 
 class Portability:
-    def __init__(self, source: Connection) -> None:
+    def __init__(self, source: Connection, target: Connection) -> None:
+        self.collations = Collations(source, target)
         self.types: dict[int, str] = {}
         """By OID, each type whose values cannot be used, and the reason."""
         self.relations: dict[int, str] = {}
         """The same for relations."""
+        self.absent: dict[int, str] = {}
+        """The same for those that are left out, and so can mislead nobody."""
         self._source = source
         callees = source.execute(_CALLEES, {"names": list(_USES)})
-        self._uses = {int(str(oid)): _USES.get(str(name), _Use.CLASSES) for oid, name in callees}
-        self._difference = cache(self._probe)
+        self._uses = {int(str(oid)): _USES.get(str(name), Use.CLASSES) for oid, name in callees}
+        self._name_of = cache(self._ask_name)
 
     def objection(self, tree: str | None) -> str | None:
         """Why the SQL with this tree would not mean the same, if it would not."""
@@ -81,39 +67,37 @@ class Portability:
             reasons = (
                 *map(self.types.get, node.numbers("vartype")),
                 *map(self.relations.get, node.numbers("relid")),
+                *map(self.absent.get, node.numbers("relid")),
                 *(self._difference(oid, use) for oid, use in self._collated(node) if oid),
             )
             if reason := next(filter(None, reasons), None):
                 return reason
         return None
 
-    def _collated(self, node: _Node) -> Iterator[tuple[int, _Use]]:
+    def _collated(self, node: _Node) -> Iterator[tuple[int, Use]]:
         """The collations that `node` itself relies on, and for what."""
         is_ordering = node.kind in ("MINMAXEXPR", "ROWCOMPAREEXPR")
         callees = node.numbers("opno", "funcid", "aggfnoid", "winfnoid")
-        uses = [_Use.ORDER] if is_ordering else [*filter(None, map(self._uses.get, callees))]
+        uses = [Use.ORDER] if is_ordering else [*filter(None, map(self._uses.get, callees))]
         for oid in node.numbers("inputcollid", "inputcollids"):
             yield from ((oid, use) for use in uses)
-        yield from ((oid, _Use.EQUALITY) for oid in node.numbers("varcollid"))
+        yield from ((oid, Use.EQUALITY) for oid in node.numbers("varcollid"))
         windows = node.children("windowClause")
         keys = [*node.children(*_SORTS), *(it for w in windows for it in w.children("orderClause"))]
         sorted_by = {number for key in keys for number in key.numbers("tleSortGroupRef")}
         for target in node.children("targetList", "args"):
             if sorted_by.intersection(target.numbers("ressortgroupref")):
-                yield from ((oid, _Use.ORDER) for oid in _result_collations(target))
+                yield from ((oid, Use.ORDER) for oid in _result_collations(target))
 
-    def _probe(self, collation: int, use: _Use) -> str | None:
-        [(qualified, name)] = self._source.execute(_COLLATION, [collation])
-        if name in _BUILT_IN:
+    def _difference(self, collation: int, use: Use) -> str | None:
+        name = self._name_of(collation)
+        if use not in self.collations.differences(name) or self.collations.has_substitute(name):
             return None
-        try:
-            with self._source.transaction():
-                probe = f"SELECT {_PROBES[use].format(qualified, collation)}"
-                [(is_alike,)] = self._source.execute(probe.encode())
-        except psycopg.errors.UntranslatableCharacter:
-            is_alike = False
-        whose = "the database's collation" if name == "default" else f'the collation "{name}"'
-        return None if is_alike else f"it {use} by {whose}, which Howdah lacks"
+        return f"it {use} by the collation {name}, which cannot be had exactly"
+
+    def _ask_name(self, collation: int) -> str:
+        [(name,)] = self._source.execute(_COLLATION, [collation])
+        return str(name)
 
 
 def _result_collations(target: _Node) -> Iterator[int]:

@@ -7,13 +7,18 @@ from ..catalog.objects import BOOTSTRAP_ROLE_OID, FIRST_DATABASE_OID, Database, 
 from ..exec.session import Engine
 from ..planner.parse import quote_identifier, quote_literal
 from ..values.errors import SqlError, SqlState
+from .locales import SUBSTITUTE
 from .source import parse_connection
 
 _NAME = "follow"
 
 
 def subscribe(
-    engine: Engine, url: str, publications: Sequence[str], tell: Callable[[str], None]
+    engine: Engine,
+    url: str,
+    publications: Sequence[str],
+    tell: Callable[[str], None],
+    collation: str | None = None,
 ) -> None:
     catalog, connection = engine.store.catalog, f"CONNECTION {quote_literal(url)}"
     database = catalog.require(FIRST_DATABASE_OID, Database)
@@ -28,6 +33,9 @@ def subscribe(
             f" WITH (slot_name = {own}, create_publication = {not publications})"
         )
     with engine.connect(database.name, catalog.require(BOOTSTRAP_ROLE_OID, Role).name) as session:
+        if collation:
+            setting = f"{SUBSTITUTE} = {quote_literal(collation)}"
+            session.sql(f"ALTER DATABASE {quote_identifier(database.name)} SET {setting}")
         session.sql(statement)
         for notice in iter(session.next_notice, None):
             tell(notice.message)

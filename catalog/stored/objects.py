@@ -236,7 +236,10 @@ _COMMON = {
 _LOCALIZED = {"locale": ("locale", LOCALE), "collation_version": ("collation_version", PLAIN)}
 _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]]] = {
     "role": (o.Role, access.ROLE),
-    "database": (o.Database, {**access.DATABASE, **_LOCALIZED}),
+    "database": (
+        o.Database,
+        {**access.DATABASE, **_LOCALIZED, "import_record": ("import_record", PLAIN)},
+    ),
     "collation": (o.UserCollation, _LOCALIZED),
     "schema": (o.Schema, access.SCHEMA),
     "subscription": (

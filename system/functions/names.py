@@ -151,3 +151,8 @@ def to_modifier(context: SystemContext, name: str) -> int | None:
 
 for _kind in t.OBJECT_NAMES:
     catalog_function(f"to_{_kind.name}", (t.TEXT,), _kind)(partial(_to_oid, _kind))
+
+
+@catalog_function("howdah_import_record", (), t.TEXT)
+def import_record(context: SystemContext) -> str:
+    return context.catalog.database.import_record

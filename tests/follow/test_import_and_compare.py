@@ -71,9 +71,13 @@ def test_what_cannot_be_brought_is_listed(howdah, source):
         create view needs_f as select f()
     """)
     status, said = howdah("import", url)
-    left = said.partition("Not imported:")[2]
-    assert status == 3
-    assert all(each in left for each in ("function public.f()", "needs_f", "the type point"))
+    assert (status, said.startswith("Not imported:")) == (3, True)
+    assert all(each in said for each in ('table "Shop".t', "view public.a", "--unknown-as-text"))
+    assert "does not exist" in howdah("sql", 'table "Shop".t')[1]
+    assert {*left_out(howdah, url, "--unknown-as-text")} == {
+        "function public.f()",
+        "view public.needs_f",
+    }
     howdah("sql", 'insert into "Shop".t default values')
     assert howdah("sql", 'select * from "Shop".t join a using (id) order by id', "--csv") == (
         0,
@@ -110,7 +114,7 @@ def rows(howdah, query):
 def left_out(howdah, *arguments):
     status, said = howdah("import", *arguments)
     assert status == (3 if "Not imported:" in said else 0), said
-    lines = said.partition("Not imported:")[2].strip().splitlines()
+    lines = said.partition("Not imported:")[2].partition("\n\n")[0].strip().splitlines()
     return dict(each.strip().split(": ", 1) for each in lines)
 
 
@@ -141,9 +145,10 @@ def test_the_database_keeps_its_time_zone_and_search_path(howdah, source):
 def test_stored_values_are_copied_and_not_computed_again(howdah, source):
     connection, url = source
     connection.execute("""
+        create function shout(text) returns text immutable return upper($1);
         create table t (v int, s text collate pg_unicode_fast,
                         twice int generated always as (v * 2),
-                        loud text generated always as (upper(s)) stored);
+                        loud text generated always as (shout(s)) stored);
         insert into t values (100, 'straße');
         create function f() returns int return area(box '(0,0),(1,1)');
         create materialized view total as select sum(v) from t;
@@ -151,12 +156,12 @@ def test_stored_values_are_copied_and_not_computed_again(howdah, source):
         create materialized view called as select f();
         create materialized view later as select 1 one with no data;
         create view above as table called;
-        update t set v = 5
+        update t set v = 5;
+        create or replace function shout(text) returns text immutable return $1 || '!'
     """)
     left = left_out(howdah, url)
-    assert "the expression of public.t.loud, whose values are copied" in left
     assert "the query of materialized view public.called, which becomes a table" in left
-    assert rows(howdah, "select loud, twice, sum, f from t, total, above") == ["STRASSE,10,100,1"]
+    assert rows(howdah, "select loud, twice, sum, f from t, total, above") == ["STRAßE,10,100,1"]
     howdah("sql", "update t set v = 6; refresh materialized view concurrently total")
     assert rows(howdah, "select twice, sum from t, total") == ["12,6"]
     assert "not been populated" in howdah("sql", "table later")[1]
@@ -208,6 +213,8 @@ def test_a_view_that_would_answer_otherwise_is_left_out(howdah, source):
     different = [
         "select max(ip) from t",
         "select to_json(t) from t",
+    ]
+    same = [
         "select name from t order by name",
         "select id from t order by (select name)",
         "select id from t where name between 'a' and 'c'",
@@ -218,8 +225,6 @@ def test_a_view_that_would_answer_otherwise_is_left_out(howdah, source):
         "select array_agg(distinct name) from t",
         "select rank() over (order by name || 'x') from t",
         "select upper(name) from t",
-    ]
-    same = [
         "select name, count(*) from t where name <> 'x' and name like '%a%' group by name",
         "select a.name, upper(b.plain) from t a join t b using (id) order by b.plain, a.c",
         'select name from t order by name collate "C"',
@@ -230,7 +235,7 @@ def test_a_view_that_would_answer_otherwise_is_left_out(howdah, source):
     for kind, queries in (("different", different), ("same", same)):
         for number, query in enumerate(queries):
             connection.execute(f"create view {kind}_{number} as {query}")
-    left = left_out(howdah, url)
+    left = left_out(howdah, url, "--unknown-as-text")
     views = {what for what in left if what.startswith("view")}
     assert views == {f"view public.different_{number}" for number in range(len(different))}
     Path("q.sql").write_text(";".join(f"table same_{number}" for number in range(len(same))))
@@ -305,7 +310,7 @@ def test_compare_follows_set_and_names_types(howdah, source):
         create schema shop; create table shop.t as select point '(1,1)' ip, 1 n;
         create sequence s; create view bump as select nextval('s')
     """)
-    howdah("import", url)
+    howdah("import", url, "--unknown-as-text")
     Path("q").mkdir()
     Path("q/a.sql").write_text("""
         set search_path = shop; select n from t;
@@ -323,3 +328,90 @@ def test_compare_follows_set_and_names_types(howdah, source):
     entries = [(7, "set search_path = shop"), (8, "select n from t"), (7, "select n from t")]
     Path("log").write_text("".join(f"[{pid}] LOG:  statement: {sql}\n" for pid, sql in entries))
     assert [*verdicts(howdah, url, "log")[1].values()] == ["skipped", "same"]
+
+
+def test_tables_can_be_left_out_with_what_would_lack_their_rows(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create table users (id int primary key); create table audit_log (id serial primary key);
+        create table notes (entry int references audit_log); create view recent as table audit_log;
+        create table events (n int) partition by list (n);
+        create table audit_events partition of events for values in (1);
+        create table other_events partition of events default; insert into events values (1), (2)
+    """)
+    assert {*left_out(howdah, url, "--exclude", "audit_*")} == {
+        "table public.events",
+        "view public.recent",
+        "constraint notes_entry_fkey on public.notes",
+    }
+    tables = "select relname from pg_class where relnamespace = 2200 and relkind <> 'i' order by 1"
+    assert rows(howdah, tables) == ["notes", "other_events", "users"]
+    assert 'no table to import matches "x"' in howdah("import", url, "--exclude", "x")[1]
+
+
+def test_a_second_import_refreshes_the_copy_and_keeps_what_was_built_on_it(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create type mood as enum ('low'); create domain code text check (value <> '');
+        create table t (id serial primary key, mood mood, code code, old int not null);
+        create table free (n int references t); create table gone ();
+        create view v as select id from t;
+        create materialized view total as select sum(id) from t;
+        insert into t values (default, 'low', 'a', 0); insert into free values (1)
+    """)
+    assert left_out(howdah, url) == {}
+    built = howdah(
+        "sql",
+        """
+        create view mine as select id, code from t join v using (id) group by t.id;
+        create incremental materialized view counted as select count(*) from t;
+        create view summed as table total; create index own on t (code);
+        create table notes (id int references t, mood mood); insert into notes values (1, 'low');
+        grant select on free to pg_monitor
+    """,
+    )
+    assert built[0] == 0, built
+    connection.execute("alter type mood add value 'high'")
+    connection.execute("""
+        alter table t drop old, add new int default 7; insert into t (mood) values ('high');
+        drop table gone; alter table free alter n type int8; refresh materialized view total
+    """)
+    answers = """select (select count(*) from mine), count, sum, max(mood), max(new),
+        to_regclass('gone'), to_regclass('own'), has_table_privilege('pg_monitor', 'free', 'select')
+        from t, counted, summed group by count, sum"""
+    for _ in range(2):
+        assert left_out(howdah, url) == {}
+        assert rows(howdah, answers) == ["2,2,3,high,7,,own,t"]
+    assert "violates foreign key" in howdah("sql", "insert into notes values (9)")[1]
+
+    connection.execute("delete from free; delete from t")
+    status, said = howdah("import", url)
+    assert (status, "no longer fits" in said) == (1, True)
+    assert rows(howdah, "select count(*), nextval('t_id_seq') from free") == ["1,3"]
+
+
+def test_an_empty_target_takes_the_sources_locale(howdah, source):
+    connection, url = source
+    name = f"{connection.info.dbname}_icu"
+    connection.execute(
+        f"create database {name} template template0 locale_provider icu icu_locale 'sv'"
+    )
+    url = url.replace(connection.info.dbname, name)
+    try:
+        with psycopg.connect(url, autocommit=True) as swedish:
+            swedish.execute("""
+                create collation ci (provider = icu, locale = 'und-u-ks-level2',
+                                     deterministic = off);
+                create table t (s text, n text collate ci unique);
+                insert into t values ('ä', 'A'), ('Z', 'b'), ('a', 'c');
+                create view v as select string_agg(s, '' order by s) from t where n <> 'C'
+            """)
+        howdah("sql", "create database used")
+        howdah("sql", "create table mine ()", "--database", "used")
+        status, said = howdah("import", url, "--database", "used")
+        assert (status, "not empty" in said, "--collation sv-x-icu" in said) == (1, True, True)
+        assert left_out(howdah, url, "--database", "used", "--collation", "default") == {}
+        assert left_out(howdah, url) == {}
+    finally:
+        connection.execute(f"drop database {name} (force)")
+    assert rows(howdah, "table v") == ["Zä"]

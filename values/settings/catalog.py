@@ -83,6 +83,7 @@ _SESSION = (
     _reported(Definition("application_name", "", "What the client calls itself.")),
     _choice("client_min_messages", "notice", _MESSAGE_LEVELS, "The lowest level that is sent."),
     Definition("howdah.disabled_rules", "", "The rewrites that are switched off, or all."),
+    Definition("howdah.substitute_collation", "", "What a copy takes for one that it cannot have."),
     _choice("howdah.distribute", "auto", "auto|always|never", "When a query goes to the cluster."),
     _guarded(
         _choice("log_statement", "none", "none|ddl|mod|all", "Which statements the server logs.")

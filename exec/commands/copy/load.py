@@ -53,7 +53,7 @@ def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
         read_options(command.options, context.settings, loads=True).restore
     )
     if restores:
-        table = _emptied_view(command.table, context)
+        table = _restored(command, context)
     else:
         table = copied_table(command.table, context, loads=True)
     if not isinstance(table, Table):
@@ -104,12 +104,21 @@ def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
     return CopyIn(is_binary, len(columns), lambda it: loader.load(blocks(progress.of(it))))
 
 
-def _emptied_view(name: s.ObjectName, context: QueryContext) -> Table:
-    """Only the owner may give a materialized view other rows than those of its query."""
-    view = find_relation(name, context)
+def _restored(command: s.CopyFrom, context: QueryContext) -> Table:
+    """Only the owner may give a materialized view or a generated column values of any kind."""
+    view = find_relation(command.table, context)
     require_owner(view, context)
+    named = (
+        (it for it in view.columns if it.name in command.columns) if isinstance(view, Table) else ()
+    )
+    given = [each for each in named if each.generated]
+    if isinstance(view, Table) and given:
+        copied_table(command.table, context, loads=True)
+        columns = (replace(it, generated=None) if it in given else it for it in view.columns)
+        return replace(view, columns=tuple(columns))
     if not isinstance(view, Table) or view.query is None:
-        raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'"{view.name}" is not a materialized view')
+        message = f'"{view.name}" is not a materialized view, and no generated column is named'
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)
     if view.is_incremental:
         message = f'cannot copy to incremental materialized view "{view.name}"'
         raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)

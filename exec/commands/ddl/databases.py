@@ -20,6 +20,7 @@ from .lookup import find_database, find_role
 from .roles import connection_limit
 
 _LIMITS = ("allow_connections", "connection_limit")
+_RECORD = "import_record"
 _AS_IT_IS_ANYWAY: Mapping[str, str] = {
     "template": "template[01]",
     "strategy": "wal_log|file_copy",
@@ -57,10 +58,12 @@ def alter_database(command: s.AlterDatabase, context: SessionContext) -> str:
     database = find_database(command.name, context)
     require_owner(database, context)
     for option in command.options:
-        if option.name not in (*_LIMITS, *LOCALE_OPTIONS, "is_template"):
+        if option.name not in (*_LIMITS, *LOCALE_OPTIONS, "is_template", _RECORD):
             message = f'option "{option.name}" not recognized'
             raise SqlError(SqlState.SYNTAX_ERROR, message, option.position)
-    _checked_owner(command.options)
+        if option.name == _RECORD:
+            database = replace(database, import_record=str(option.value or ""))
+    _checked_owner(tuple(each for each in command.options if each.name != _RECORD))
     database = _limited(database, command.options)
     if any(each.name in LOCALE_OPTIONS for each in command.options):
         database = _relocated(database, command.options, context)

@@ -69,7 +69,8 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
     if routine.returns_set:
         note_body(routine, bound, scope.context)
     if routine.aggregation is None:
-        bound = replace(bound, arguments=passed_to_routine(bound.arguments))
+        if not routine.bound:  # Its collations were settled when it was defined.
+            bound = replace(bound, arguments=passed_to_routine(bound.arguments))
         return _by_kind(node, arguments, bound, scope)
     gathering, fold = gathered(bound)
     if node.distinct and node.order_by:
