@@ -376,6 +376,8 @@ class Table(CatalogObject):
     populated: bool = True
     fixed_settings: tuple[tuple[str, str], ...] | None = None
     """Those that its query runs under, if it is an incremental view."""
+    locale_versions: tuple[tuple[Locale, str | None], ...] = ()
+    """Those under which an incremental view's rows were computed."""
     temporary: bool = False
     on_commit: OnCommit = OnCommit.PRESERVE_ROWS
     options: tuple[str, ...] = ()

@@ -52,6 +52,7 @@ def _used_by(object: CatalogObject) -> Iterator[int]:
             yield from _named_in([object.default, *(each.condition for each in object.checks)])
         case RangeType():
             yield from (object.range_oid, *objects_in(object.created))
+            yield from collations_of([object])
         case Routine():
             yield from routine_types(object)
             yield from _named_in(routine_sql(object))
@@ -79,7 +80,7 @@ def routine_sql(routine: Routine) -> list[StoredSql]:
     return list(filter(None, [routine.bound, *steps, *(it.default for it in routine.parameters)]))
 
 
-def collations_of(columns: Iterable[Attribute | IndexColumn]) -> Iterator[int]:
+def collations_of(columns: Iterable[Attribute | IndexColumn | RangeType]) -> Iterator[int]:
     """The OIDs of those that users have made."""
     return filter(is_users, (each.collation.oid for each in columns if each.collation))
 

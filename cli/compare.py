@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..follow.compare.comparison import Agreement, QueryVerdict, ServerComparison
 from ..follow.compare.queries import Query, read_queries
+from ..follow.locales import DEFAULT, Collations
 from ..follow.settings import differences
 from .failure import CommandError, printable, tell
 from .options import duration
@@ -32,6 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
     with client(arguments.source, "PostgreSQL") as source, connected(arguments) as target:
         for name, (theirs, ours) in differences(source, target).items():
             tell(f"{name} is {theirs} on PostgreSQL, and {ours or 'not set'} on Howdah")
+        if uses := Collations(source, target).differences(DEFAULT):
+            tell(f"the database's collation {min(uses)} in another way on Howdah")
         comparison = ServerComparison(source, target, arguments.timeout)
         if not arguments.json:
             print(f"{'query':{width}}  {'answer':9}  {'PostgreSQL':>12}  {'Howdah':>12}")

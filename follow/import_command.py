@@ -42,6 +42,15 @@ WHERE refclassid = 'pg_proc'::regclass AND (classid, objid) IN (
     UNION ALL SELECT tableoid, oid FROM pg_constraint WHERE contypid <> 0)
 """
 """The functions that a domain, a generated column or a partition key calls."""
+_COMMENTS = """
+SELECT format('COMMENT ON %%s %%s IS %%L', replace(o.type, 'table constraint', 'constraint'),
+              o.identity, description)
+FROM pg_description, pg_identify_object(classoid, objoid, objsubid) o
+WHERE objoid >= 16384 AND coalesce(o.schema, o.name) IN (SELECT name FROM schemas)
+  AND o.type IN ('schema', 'type', 'index', 'sequence', 'function', 'procedure', 'collation',
+                 'table constraint')
+"""
+"""Those on tables, views and columns come with them."""
 _DUPLICATES = ("already exists", "multiple primary keys")
 
 
@@ -229,6 +238,8 @@ class _ExactImport(Import):
 
     def _finish(self) -> None:
         super()._finish()
+        for (statement,) in self._ask(_COMMENTS):
+            self._refusal(statement)  # If its object was left out, that has been said.
         wanted = {name for (name,) in self._ask(_NAMES)}
         tables = starmap(SourceTable, self._ask(introspection.TABLES))
         wanted |= {it.name.rpartition(".")[0] + f".{it.name_without_children}" for it in tables}

@@ -5,11 +5,11 @@ validator casts the text to a `Collated` type, whose codec has that collation's 
 So sorts, joins, keys and pruning need know nothing of collations.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from .collators import icu_locales, libc_locales
+from .collators import icu_locales, libc_locales, version_of
 from .locales import Locale, LocaleProvider
 from .types import BPCHAR, CITEXT, NAME, PG_NODE_TREE, TEXT, VARCHAR, Category, Type, array_of
 
@@ -70,7 +70,7 @@ COLLATED = Type(9990, "collated", "text", Category.STRING, -1, 9991)
 
 @dataclass(frozen=True, slots=True, repr=False, kw_only=True)
 class Collated(Type):
-    """A string type under a collation. Its values are held as those of `base` are."""
+    """A string type or jsonb under a collation. Its values are held as those of `base` are."""
 
     base: Type
     collation: Collation
@@ -81,7 +81,7 @@ class Collated(Type):
 
 
 def under(type: Type, collation: Collation) -> Type:
-    """A string type, or an array of one, whose values compare by `collation`."""
+    """A string type or jsonb, or an array of one, whose values compare by `collation`."""
     if type.element:
         return array_of(under(type.element, collation))
     base = bare(type)
@@ -98,6 +98,19 @@ def bare(type: Type) -> Type:
     if any(bare(each.type) is not each.type for each in type.fields):
         return replace(type, fields=tuple(replace(it, type=bare(it.type)) for it in type.fields))
     return type
+
+
+def versions_in(types: Iterable[Type]) -> tuple[tuple[Locale, str | None], ...]:
+    """The locales that these hold, each with its version. What rests on one is stale with it."""
+    found: dict[Locale, str | None] = {}
+    for type in types:
+        if isinstance(type, Collated):
+            found[type.locale] = version_of(type.locale)
+        inner = (
+            [type.element] if type.element else [*type.family[:1], *(it.type for it in type.fields)]
+        )
+        found |= versions_in(inner)
+    return tuple(found.items())
 
 
 def type_collation(type: Type) -> Collation | None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from . import types as t
+from .collations import bare
 from .types import Type
 
 FAMILIES = (
@@ -27,7 +28,12 @@ def family_of(type: Type) -> tuple[Type, Type, Type]:
     if not type.family:
         return _BY_OID[type.oid]
     subtype, single, multiple = family = type.family
-    return subtype, replace(single, family=family), replace(multiple, family=family)
+    return bare(subtype), replace(single, family=family), replace(multiple, family=family)
+
+
+def bound_type(type: Type) -> Type:
+    """The subtype, with the collation that orders it."""
+    return (type.family or _BY_OID[type.oid])[0]
 
 
 def new_family(subtype: Type, *identities: tuple[int, str, int]) -> list[Type]:

@@ -233,6 +233,10 @@ _COMMON = {
     "acl": ("acl", optional(access.ACL)),
     "subscription": ("subscription_oid", PLAIN),
 }
+_LOCALE_VERSION = Form(
+    lambda pair: [LOCALE.write(pair[0]), pair[1]],
+    lambda stored: (LOCALE.read(stored[0]), stored[1]),
+)
 _LOCALIZED = {"locale": ("locale", LOCALE), "collation_version": ("collation_version", PLAIN)}
 _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]]] = {
     "role": (o.Role, access.ROLE),
@@ -275,6 +279,7 @@ _KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]
             "is_type": ("is_type", PLAIN),
             "populated": ("populated", PLAIN),
             "incremental": ("fixed_settings", optional(tuple_of(_LIST))),
+            "locale_versions": ("locale_versions", tuple_of(_LOCALE_VERSION)),
             "source": ("source", optional(_SOURCE)),
             "inferred": ("inferred", _FIELDS),
             "options": ("options", _LIST),

@@ -2,16 +2,20 @@
 
 import hmac
 import itertools
+import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from ...catalog.objects import BOOTSTRAP_ROLE_OID, Database, Role, Schema, Table
 from ...native.memory import POOL
 from ...storage.memory import Admission, Watch
 from ...system import builtin_catalog
 from ...system.monitoring import Monitor, Peer
+from ...values.collators import version_of
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
+from ...values.quoting import quote_identifier
 from ..commands.context import Followers
 from ..commands.views.keeping import keep_views
 from ..transactions.store import Store
@@ -54,6 +58,25 @@ class Engine:
         self.capacity = int(self.defaults["max_connections"])
         self._lock = threading.Lock()
         self._sessions: dict[int, tuple[Session, SessionState]] = {}
+        self._refresh_stale_views()
+
+    def _refresh_stale_views(self) -> None:
+        """The incremental ones that were computed under another version of a collation."""
+        catalog = self.store.catalog
+        for view in (
+            it for it in catalog.objects() if isinstance(it, Table) and it.locale_versions
+        ):
+            schema = catalog.require(view.parent_oid, Schema)
+            name = f"{quote_identifier(schema.name)}.{quote_identifier(view.name)}"
+            try:
+                if any(version_of(locale) != version for locale, version in view.locale_versions):
+                    database = catalog.require(schema.parent_oid, Database).name
+                    with self.connect(
+                        database, catalog.require(BOOTSTRAP_ROLE_OID, Role).name
+                    ) as it:
+                        it.sql(f"REFRESH MATERIALIZED VIEW {name}")
+            except SqlError as error:
+                logging.getLogger("howdah").warning("%s may be stale: %s", name, error.message)
 
     @property
     def external(self) -> "External":

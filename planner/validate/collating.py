@@ -14,7 +14,7 @@ from ...values.errors import SqlError, SqlState
 from ...values.functions.declare import Function
 from ...values.functions.locale_forms import depends_on_locale, form_under
 from ...values.locales import Locale
-from ...values.types import Field, Type, array_of
+from ...values.types import JSONB, Field, Type, array_of
 from ..plan.expressions import Call, Cast, Column, Comparison, Expr, Ref
 from ..plan.operators import Aggregate, Binding, Plan, Project
 from .building import field_of, is_row_constructor
@@ -141,8 +141,9 @@ def _compared_type(
     values: Sequence[Expr], catalog: CatalogReader, differs: Callable[[Locale], bool]
 ) -> Type:
     type = values[0].type
-    if type_collation(type):
-        collation = _governing(values, catalog, "string comparison")
+    is_jsonb = (type.element or type).is_a(JSONB)  # Its strings have the database's collation.
+    if type_collation(type) or is_jsonb:
+        collation = _governing(() if is_jsonb else values, catalog, "string comparison")
         return under(type.plain, collation) if differs(collation.locale) else type
     row = type.element or type
     if not row.fields:

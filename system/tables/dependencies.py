@@ -21,6 +21,7 @@ from ...catalog.objects import (
     UserCollation,
 )
 from ...catalog.references import collations_of, routine_sql, routine_types
+from ...values.ranges import family_of
 from ..builtins import catalog_table
 from ..inventory import Inventory
 from ..members import (
@@ -74,11 +75,12 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
         yield from _on_names(address, domain.default)
         yield from _on_collations(address, domain.as_table.columns)
     for each in db.all_of(RangeType):
-        address, subtype = CatalogAddress("pg_type", each.oid), each.created.family[0]
+        address, subtype = CatalogAddress("pg_type", each.oid), family_of(each.created)[0]
         if each.oid != each.range_oid:
             yield _Dependency(address, CatalogAddress("pg_type", each.range_oid), _Kind.INTERNAL)
         elif (oid := db.declared_type(subtype).oid) >= FIRST_USER_OID:
             yield _Dependency(address, CatalogAddress("pg_type", oid))
+        yield from _on_collations(address, [each])
     for collation in db.all_of(UserCollation):
         address = CatalogAddress("pg_collation", collation.oid)
         yield _Dependency(address, CatalogAddress("pg_namespace", collation.parent_oid))
@@ -140,7 +142,7 @@ def _on_columns(
 
 
 def _on_collations(
-    dependent: CatalogAddress, columns: Iterable[Attribute]
+    dependent: CatalogAddress, columns: Iterable[Attribute | RangeType]
 ) -> Iterator[_Dependency]:
     for oid in collations_of(columns):
         yield _Dependency(dependent, CatalogAddress("pg_collation", oid))

@@ -7,7 +7,7 @@ from ...planner.deparse.names import is_true_array
 from ...values.casts.lookup import declared_casts
 from ...values.datum import Datum
 from ...values.extensions import AVAILABLE
-from ...values.ranges import FAMILIES, is_multirange
+from ...values.ranges import FAMILIES, family_of, is_multirange
 from ...values.types import RECORD, UNKNOWN, Category, Type
 from .. import type_facts
 from ..acls import acl_column
@@ -89,7 +89,7 @@ def labels(db: Inventory) -> SystemRows:
 
 @from_catalog("pg_range")
 def ranges(db: Inventory) -> SystemRows:
-    made = (each.created.family for each in db.all_of(RangeType) if each.oid == each.range_oid)
+    made = (family_of(each.created) for each in db.all_of(RangeType) if each.oid == each.range_oid)
     return rows(
         (*FAMILIES, *made),
         rngsubtype=lambda it: db.declared_type(it[0]).oid,

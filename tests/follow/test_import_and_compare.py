@@ -406,12 +406,13 @@ def test_an_empty_target_takes_the_sources_locale(howdah, source):
                 insert into t values ('ä', 'A'), ('Z', 'b'), ('a', 'c');
                 create view v as select string_agg(s, '' order by s) from t where n <> 'C'
             """)
-        howdah("sql", "create database used")
-        howdah("sql", "create table mine ()", "--database", "used")
-        status, said = howdah("import", url, "--database", "used")
+        Path("seed.csv").write_text("a\n1\n")
+        howdah("import", "seed.csv")
+        howdah("sql", "create database fresh")
+        status, said = howdah("import", url)
         assert (status, "not empty" in said, "--collation sv-x-icu" in said) == (1, True, True)
-        assert left_out(howdah, url, "--database", "used", "--collation", "default") == {}
-        assert left_out(howdah, url) == {}
+        assert left_out(howdah, url, "--collation", "default") == {}
+        assert left_out(howdah, url, "--database", "fresh") == {}
     finally:
         connection.execute(f"drop database {name} (force)")
-    assert rows(howdah, "table v") == ["Zä"]
+    assert howdah("sql", "table v", "--csv", "--database", "fresh") == (0, "string_agg\nZä\n")

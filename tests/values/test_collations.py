@@ -5,8 +5,11 @@ import string
 
 import pytest
 
-from howdah.values.collators import libc_locales
+from howdah.exec.session import Engine
+from howdah.exec.transactions import Store
+from howdah.values.collators import collator, libc_locales
 from howdah.values.errors import SqlError
+from howdah.values.locales import Locale, LocaleProvider
 from tests.exec.operators.forms import assert_same_query, fill, interpreted, outcome
 
 _ICU = ("und", "cs", "da", "tr", "th", "fr-CA", "und-u-ks-level1", "en-u-ks-level2", "en-u-kn")
@@ -70,7 +73,11 @@ def test_only_an_empty_database_changes_its_locale(session):
         " datcollversion = pg_database_collation_actual_version(oid)"
         " from pg_database where datname = current_database()"
     ) == [("i", "en-US", "t")]
-    session.sql("create table t (a text)")
+    session.sql("""create table t as select unnest('{"\\"B\\"", 1, "\\"a\\""}'::jsonb[]) j""")
+    ordered = outcome(
+        session, "select j from t where j < '[]'::jsonb || j order by j", compiled=True
+    )
+    assert ordered == [('"a"',), ('"B"',), ("1",)]
     with pytest.raises(SqlError, match="not empty"):
         session.sql(f"alter database {name} locale 'C'")
 
@@ -89,3 +96,21 @@ def test_an_incremental_view_keeps_collated_extremes_and_groups(session):
     session.sql("delete from t where a = 'a'")
     assert session.query("table v") == [("X", "B", "2")]
     assert session.query("select count(*) > 0 from pg_attribute") == [("t",)]
+
+
+def test_an_incremental_view_is_computed_anew_under_a_new_version(tmp_path, monkeypatch):
+    def rows(*statements):
+        with Store(tmp_path) as store, Engine(store).connect() as session:
+            for each in statements:
+                session.sql(each)
+            return session.query("table v")
+
+    assert rows(
+        """create table t as select unnest('{a,B}'::text[]) collate "fi-x-icu" as a""",
+        "create incremental materialized view v as select min(a) from t",
+    ) == [("a",)]
+    upgraded = collator(Locale(LocaleProvider.ICU, "fi"))
+    monkeypatch.setattr(upgraded, "key", str.encode)
+    assert rows() == [("a",)]
+    monkeypatch.setattr(upgraded, "version", "new")
+    assert rows() == [("B",)]

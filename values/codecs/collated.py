@@ -8,8 +8,9 @@ from ..collations import COLLATED, Collated
 from ..collators import collator
 from ..columns import Chunk
 from ..environment import Environment
+from ..json.tree import sort_key
 from ..kernels import compute, recast
-from ..types import Type
+from ..types import JSONB, Type
 from .base import Codec
 from .registry import codec, codec_for
 
@@ -38,8 +39,13 @@ class CollatedCodec(Codec[str]):
         return value.encode()
 
     def key_bytes(self, value: str) -> bytes:
+        if self._base.type.is_a(JSONB):
+            return sort_key(value, self._text_key)
+        return self._text_key(cast(str, self._base.key(value)))
+
+    def _text_key(self, text: str) -> bytes:
         """A deterministic collation breaks its ties by the bytes."""
-        text, locale = cast(str, self._base.key(value)), self._locale
+        locale = self._locale
         order = b"" if locale.orders_bytes else collator(locale).key(text) + b"\0"
         return order + text.encode() + b"\0" if locale.deterministic else order
 

@@ -12,7 +12,7 @@ from ..datum import DATE_INFINITY
 from ..environment import STANDARD, Environment
 from ..errors import SqlError, SqlState
 from ..integers import checked
-from ..ranges import END, START, Cut, Span, Spans, family_of, is_multirange, union
+from ..ranges import END, START, Cut, Span, Spans, bound_type, family_of, is_multirange, union
 from ..types import DATERANGE, INT4RANGE, INT8RANGE, Category, Type
 from .base import Codec
 from .registry import AnyCodec, codec, codec_for
@@ -32,7 +32,7 @@ class SpansCodec(Codec[str]):
 
     @cached_property
     def _standard(self) -> AnyCodec:
-        return codec(family_of(self.type)[0])
+        return codec(bound_type(self.type))
 
     @cached_property
     def _local(self) -> AnyCodec:

@@ -26,7 +26,7 @@ from ..collations import Collated
 from ..collators import IcuCollator, address_of, case_map, collator, icu_function, libc_function
 from ..kernels import compute, to_numpy
 from ..locales import Locale, LocaleProvider
-from ..types import BPCHAR, CITEXT
+from ..types import BPCHAR, CITEXT, JSONB
 from .forms import Coded, Dictionary, trimmed
 from .site import Site
 
@@ -57,7 +57,7 @@ _SECONDARY, _TERTIARY = _Runs(0x25, 0x45, 0x21), _Runs(0x65, 0xC5, 0x61)
 
 
 def has_compiled_key(type: Collated) -> bool:
-    return not (type.locale.orders_bytes or type.base.is_a(CITEXT))
+    return not (type.locale.orders_bytes or type.base.is_a(CITEXT, JSONB))
 
 
 def collation_key(site: Site, type: Collated, text: Text) -> Text:

@@ -95,6 +95,8 @@ def _write(site: Site, out: Builder, value: Value) -> None:
     elif isinstance(type, Collated):
         if has_compiled_key(type):
             out.append(collation_key(site, type, data))
+        elif type.base.is_a(JSONB):
+            _write_collated_jsonb(site, out, type, data)
         else:
             _write_by_codec(site, out, value)
     elif type.is_a(CITEXT):
@@ -159,6 +161,17 @@ def key_before(site: Site, value: Value) -> Text:
 
 def _write_by_codec(site: Site, out: Builder, value: Value) -> None:
     out.append(site.interpret(codec(value.type).key_bytes, BYTEA, value).data)
+
+
+def _write_collated_jsonb(site: Site, out: Builder, type: Collated, jsonb: Text) -> None:
+    code, first = site.code, jsonb.byte(0)
+    with code.when(first == ord('"')):
+        out.append_byte(_JSON_CLASSES[ord('"')])
+        out.append(collation_key(site, type, json.unquoted(jsonb)))
+    with code.when(is_among(first, b"[{")):
+        _write_by_codec(site, out, Value.of(type, jsonb))
+    with code.when(~is_among(first, b'"[{')):
+        _write_usual(site, out, Value.of(JSONB, jsonb))
 
 
 def _write_number(out: Builder, number: Int, size: int, bias_bit: int) -> None:

@@ -1,7 +1,7 @@
 """JSON as Python values, and jsonb's normal form, order and containment."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from typing import TypeAlias
 
@@ -58,17 +58,21 @@ def dump_indented(value: Json, margin: str = "\n") -> str:
             return dump(value)
 
 
-def sort_key(jsonb: str) -> bytes:
+def _plain_key(text: str) -> bytes:
+    return text.encode() + b"\0"
+
+
+def sort_key(jsonb: str, text_key: Callable[[str], bytes] = _plain_key) -> bytes:
     """Null, strings, numbers, booleans, arrays, objects; but a lone `[]` before them all."""
-    return b"\0" if jsonb == "[]" else b"".join(_key_parts(load(jsonb)))
+    return b"\0" if jsonb == "[]" else b"".join(_key_parts(load(jsonb), text_key))
 
 
-def _key_parts(value: Json) -> Iterator[bytes]:
+def _key_parts(value: Json, text_key: Callable[[str], bytes]) -> Iterator[bytes]:
     match value:
         case None:
             yield b"\1"
         case str():
-            yield b"\2" + value.encode() + b"\0"
+            yield b"\2" + text_key(value)
         case Decimal():
             yield b"\3" + numeric_key(value)
         case bool():
@@ -76,12 +80,12 @@ def _key_parts(value: Json) -> Iterator[bytes]:
         case list():
             yield b"\6" + len(value).to_bytes(4)
             for element in value:
-                yield from _key_parts(element)
+                yield from _key_parts(element, text_key)
         case dict():
             yield b"\7" + len(value).to_bytes(4)
             for key, member in value.items():
-                yield from _key_parts(key)
-                yield from _key_parts(member)
+                yield from _key_parts(key, text_key)
+                yield from _key_parts(member, text_key)
 
 
 def contains(outer: Json, inner: Json) -> bool:

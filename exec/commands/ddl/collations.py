@@ -61,7 +61,7 @@ def create_collation(command: s.CreateCollation, context: SessionContext) -> str
 
 
 def refresh_version(command: s.RefreshCollationVersion, context: SessionContext) -> str:
-    """Keys are made anew by every server that starts, so there is no index to rebuild first."""
+    """It only records the version. What rests on a collation is rebuilt without being asked."""
     name, tag = command.name, f"ALTER {command.kind}"
     found = context.catalog.collation(name.parts)
     if command.kind is s.ObjectKind.COLLATION and found and found == builtin_collation(found.name):

@@ -24,6 +24,7 @@ from ....catalog.objects import (
 from ....catalog.references import collations_of, routine_sql, routine_types
 from ....catalog.state import Catalog
 from ....planner.parse import quote_identifier
+from ....values.collations import bare
 from ....values.errors import Notice, SqlError, SqlState
 from ....values.extensions import AVAILABLE
 from ...transactions.context import TransactionContext
@@ -166,7 +167,8 @@ def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
         case objects.RangeType() if object.oid != object.range_oid:
             yield Dependency(whole, object.range_oid, automatic=True)
         case objects.RangeType():
-            yield Dependency(whole, type_home(object.created.family[0]))
+            yield Dependency(whole, type_home(bare(object.created.family[0])))
+            yield from (Dependency(whole, oid) for oid in collations_of([object]))
         case Routine():
             yield from (Dependency(whole, oid) for oid in routine_types(object))
             for stored in routine_sql(object):

@@ -1,13 +1,12 @@
 """CREATE TYPE ... AS RANGE."""
 
-from ....catalog.objects import RangeType, is_users
+from ....catalog.objects import RangeType
 from ....catalog.privileges import Creatable
 from ....planner.parse import syntax as s
 from ....planner.plan.expressions import Column, Ref
 from ....planner.validate import validate_value
 from ....planner.validate.collating import ordering_type
-from ....values.collations import bare
-from ....values.errors import SqlError, SqlState, unsupported
+from ....values.errors import SqlError, SqlState
 from ....values.functions.absent import ABSENT
 from ....values.ranges import new_family
 from ....values.types import FLOAT8
@@ -23,14 +22,12 @@ def create_range(command: s.CreateRange, context: QueryContext) -> str:
     bound = typed_column(1, "subtype", command.subtype, collation, context)
     require_ordered(bound.type)
     value = Ref(Column.new(bound.name, bound.type, None, bound.collation))
-    is_collated = bare(ordered := ordering_type([value], context.catalog)) is not ordered
-    if is_collated or (bound.collation and is_users(bound.collation.oid)):
-        raise unsupported('a range of text that is not ordered by its bytes, as "C" orders it,')
+    subtype = ordering_type([value], context.catalog)
     if command.subtype_diff:
         _check_difference(command.subtype_diff, command.subtype, context)
     names = command.name, command.multirange_type_name or _multirange_name(command.name)
     new_oid, owner_oid = context.transaction.new_oid, context.session.role.oid
-    family = new_family(bound.type.unmodified, *((new_oid(), it.last, new_oid()) for it in names))
+    family = new_family(subtype.unmodified, *((new_oid(), it.last, new_oid()) for it in names))
     for name, type in zip(names, family, strict=True):
         if name.parts[0] == "pg_catalog" and context.catalog.type(name.parts):
             raise SqlError(SqlState.DUPLICATE_OBJECT, f'type "{name.last}" already exists')

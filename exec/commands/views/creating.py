@@ -6,8 +6,10 @@ from dataclasses import replace
 from ....catalog.incremental import kept_view, relations_below, views_over
 from ....catalog.objects import Attribute, Table, View
 from ....planner.parse import syntax as s
+from ....planner.plan.expressions import Expr
 from ....planner.views.definition import define
-from ....planner.views.eligibility import FIXED_SETTINGS
+from ....planner.views.eligibility import FIXED_SETTINGS, terms
+from ....values.collations import versions_in
 from ....values.errors import SqlError, SqlState
 from ....values.types import TEXT
 from ...transactions.context import TransactionContext
@@ -63,7 +65,11 @@ def _lay_out(view: Table, context: TransactionContext) -> None:
         return table
 
     child(_FAILURE)
-    define(view, context.catalog, child)
+    steps = (
+        it for layer in define(view, context.catalog, child).layers for it in terms(layer.plan)
+    )
+    types = {each.type for each in steps if isinstance(each, Expr)}
+    view = replace(view, locale_versions=versions_in(types))
     for each in (view, *tables):
         transaction.put(each)
     require_unfiltered(view, context)

@@ -16,13 +16,11 @@ from ....storage.arrays import Mask
 from ....storage.keys import KeyDefinition
 from ....values.casts import converter
 from ....values.codecs import STANDARD, codec
-from ....values.collations import Collated, Collation, bare, under
-from ....values.collators import version_of
+from ....values.collations import Collation, bare, under, versions_in
 from ....values.columns import Chunk
 from ....values.datum import Datum
 from ....values.environment import Environment
 from ....values.errors import unsupported
-from ....values.locales import Locale
 from ....values.types import BOOL, Type
 from ...transactions.context import TransactionContext
 from .batch import Batch, rows_of
@@ -106,17 +104,11 @@ class _Conversion:
 
     @property
     def spelling(self) -> str:
-        return repr((self, _collated(self.types)))
+        return repr((self, versions_in(self.types)))
 
     def apply(self, columns: Sequence[Chunk], count: int) -> tuple[Sequence[Chunk], Mask]:
         triples = zip(columns, self.sources, map(bare, self.types), strict=True)
         return [convert(*each, STANDARD) for each in triples], np.ones(count, np.bool_)
-
-
-def _collated(types: Sequence[Type]) -> list[tuple[Locale, str | None]]:
-    """With each library's version. So a stored index is made anew when that has changed."""
-    scalars = (each.element or each for each in types)
-    return [(it.locale, version_of(it.locale)) for it in scalars if isinstance(it, Collated)]
 
 
 def key_type(type: Type, collation: Collation | None) -> Type:
@@ -161,7 +153,7 @@ def index_definition(index: Index, table: Table, catalog: CatalogReader) -> KeyD
     derivation = _IndexKeys(
         index.oid,
         types,
-        repr((index.columns, index.predicate, types, _collated(used_types))),
+        repr((index.columns, index.predicate, types, versions_in(used_types))),
         attributes,
         tuple(compile_expression(each, inputs, STANDARD, ()) for each in parts),
         predicate and compile_expression(predicate, inputs, STANDARD, ()),

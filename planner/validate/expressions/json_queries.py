@@ -46,7 +46,7 @@ from ...plan.expressions import (
 )
 from ...plan.properties import free_columns, volatility
 from ..building import null, sharing, sharing_all
-from ..collation import declared
+from ..collation import collation_of, declared
 from ..context import Context
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
@@ -198,6 +198,10 @@ def _behavior(output: s.JsonOutput, clause: str, type: Type, scope: ClauseScope)
     value = (
         _default(node.value, type, scope) if node.value else _CONSTANTS.get(node.kind, null(type))
     )
+    domain = output.type and named_domain(output.type, context.resolver)
+    if (own := collation_of(value.type, value)) and own != (domain and domain.collation):
+        message = "collation of DEFAULT expression conflicts with RETURNING clause"
+        raise SqlError(SqlState.COLLATION_MISMATCH, message, node.position)
     is_json = value.type.is_a(JSONB) or (value.type.is_a(BOOL) and not type.is_a(INT4))
     if isinstance(value, Literal) and value.value is None:
         value = null(type)

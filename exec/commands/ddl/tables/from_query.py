@@ -10,6 +10,7 @@ from .....catalog.privileges import Privilege
 from .....planner.parse import syntax as s
 from .....planner.plan.operators import Plan
 from .....planner.validate import bind_query, insert_from, read_query
+from .....values.collators import version_of
 from .....values.errors import SqlError, SqlState, unsupported
 from ....transactions.context import TransactionContext
 from ...authorization import authorize
@@ -62,6 +63,9 @@ def refresh(command: s.RefreshMaterializedView, context: QueryContext, fill: Fil
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, f'"{view.name}" is not a materialized view')
     if view.is_incremental:
         _require_data(command)
+        versions = tuple((locale, version_of(locale)) for locale, _ in view.locale_versions)
+        if versions != view.locale_versions:
+            context.transaction.put(view := replace(view, locale_versions=versions))
         context.transaction.truncate(view)  # That has it computed anew.
         return "REFRESH MATERIALIZED VIEW"
     if command.concurrently:
