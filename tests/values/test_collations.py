@@ -100,7 +100,7 @@ def test_an_incremental_view_keeps_collated_extremes_and_groups(session):
 
 def test_an_incremental_view_is_computed_anew_under_a_new_version(tmp_path, monkeypatch):
     def rows(*statements):
-        with Store(tmp_path) as store, Engine(store).connect() as session:
+        with Store.open(tmp_path) as store, Engine(store).connect() as session:
             for each in statements:
                 session.sql(each)
             return session.query("table v")
