@@ -14,6 +14,7 @@ import psycopg
 
 from howdah.exec.session import Engine
 from howdah.exec.transactions.store import Store
+from howdah.planner.optimizer import rule_summaries
 from howdah.server import ServerOptions, running
 from tests.sql import script
 
@@ -23,6 +24,7 @@ DOCS = HERE.parents[2] / "docs" / "rewrites.md"
 
 # A `plan` block shows the query of the `sql` block before it, with the rules that it names off.
 _BLOCK = re.compile(r"```(sql|plan)(?: off=(\S+))?\n(.*?)```", re.DOTALL)
+_AFTER_THE_TABLE = "\n## Rules that stay on"
 
 
 @contextmanager
@@ -67,11 +69,21 @@ def with_current_plans(connection, page):
     return _BLOCK.sub(refreshed, page)
 
 
+def with_every_rule(page):
+    """A new rule gets a row in the table of those that tidy, from its docstring and its cases."""
+    rows = ""
+    for rule in (each for each in rule_summaries() if f"`{each.name}`" not in page):
+        cases = (HERE / "cases" / f"{rule.name}.test").read_text()
+        reasons = "; ".join(re.findall(r"(?m)^-- Holds back: (.*?)\.?$", cases))
+        rows += f"| `{rule.name}` | {rule.description} | {reasons} |\n"
+    return page.replace(_AFTER_THE_TABLE, rows + _AFTER_THE_TABLE)
+
+
 def record(connection):
     for path in CASES:
         queries = [sql.removesuffix("\n----") for sql, _ in script.read(path)]
         script.write(path, [(sql, case_plan(connection, sql)) for sql in queries])
-    DOCS.write_text(with_current_plans(connection, DOCS.read_text()))
+    DOCS.write_text(with_every_rule(with_current_plans(connection, DOCS.read_text())))
 
 
 if __name__ == "__main__":
