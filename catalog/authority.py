@@ -108,7 +108,7 @@ class Authority:
         return self.superuser or privilege in self.held(object)
 
     def policies(self, table: Table) -> tuple[Policy, ...] | None:
-        """Those that bind the role, as last committed. None if it is exempt from row security."""
+        """The committed policies that bind the role, or None if it is exempt from row security."""
         if isinstance(latest := self.catalog.get(table.oid), Table):
             table = latest
         if not table.row_security or self.superuser or self.role.bypassrls:

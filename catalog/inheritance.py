@@ -32,7 +32,7 @@ def family_of(table: Table, catalog: CatalogReader) -> list[Table]:
 
 
 def holders_of(table: Table, catalog: CatalogReader) -> list[Table]:
-    """Those of its family that can have rows."""
+    """The tables of its family that can hold rows."""
     return [each for each in family_of(table, catalog) if not each.partitioning]
 
 

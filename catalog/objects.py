@@ -592,7 +592,7 @@ class InstalledExtension(CatalogObject):
 
 
 class Mode(StrEnum):
-    """Of a parameter, by its letter in `pg_proc`."""
+    """A parameter's mode, by its letter in `pg_proc`."""
 
     IN = "i"
     OUT = "o"
@@ -662,7 +662,7 @@ class Routine(CatalogObject):
 
     @property
     def arguments(self) -> tuple[RoutineParameter, ...]:
-        """Those that a call lists. CALL lists the OUT parameters too."""
+        """The parameters that a call lists. CALL lists the OUT parameters too."""
         return self.parameters if self.kind is RoutineKind.PROCEDURE else self.inputs
 
     @property

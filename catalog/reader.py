@@ -112,7 +112,7 @@ class CatalogReader(Protocol):
     def indexes(self, table_oid: int) -> Sequence[Index]: ...
 
     def policies(self, table: Table, role_oid: int | None) -> Sequence[Policy] | None:
-        """Those that bind a role, or else the current one. None if it sees every row."""
+        """The policies that bind a role, by default the current one. None if it is exempt."""
 
     def views_on(self, oids: Iterable[int]) -> Sequence[tuple[KeptView, str | None]]:
         """The incremental views above these tables, each with any reason not to answer from it."""

@@ -62,7 +62,7 @@ def position(value: Datum, type: Type) -> float | None:
 
 
 def _points(values: Sequence[Datum], type: Type) -> Sequence[Point]:
-    """Of those `values` that have one. None of them is NULL."""
+    """The points of the `values` that have one. No value is NULL."""
     if type.category is Category.NUMERIC:
         return [*filter(isfinite, map(float, cast(Sequence[SupportsFloat], values)))]
     if type.category is Category.DATETIME and not type.is_a(TIMETZ):

@@ -116,7 +116,7 @@ def declare_options(parser: argparse.ArgumentParser, table: type, *only: str) ->
 
 
 def read_options(table: type[_Table], arguments: argparse.Namespace) -> _Table:
-    """Those that `arguments` could hold, each from the first place that gives it."""
+    """Reads the options of `table`, each from the first place that sets it."""
     options = _options(table)
     file: Path | str | None = arguments.config or os.environ.get("HOWDAH_CONFIG")
     values = dict(_from_file(Path(file), options)) if file else {}

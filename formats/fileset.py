@@ -42,7 +42,7 @@ _PARTITION_TYPES = {
 
 
 def with_format(files: Files, check: Check = resolved) -> Files:
-    """With the format of the Delta or Iceberg table that it names, if it has none."""
+    """Sets the format to Delta or Iceberg, if none is given and such a table is there."""
     if files.format or len(files.paths) != 1:
         return files
     check(files.paths[0])

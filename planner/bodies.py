@@ -25,7 +25,7 @@ TRIGGER_VARIABLES = (
 
 
 def program_of(routine: Routine) -> pl.Program:
-    """Of one in PL/pgSQL. Its first variables are all its parameters, or those of a trigger."""
+    """Parses a PL/pgSQL routine. Its first variables are its parameters, or a trigger's."""
     if routine.result.is_a(TRIGGER):
         signature = RoutineSignature(routine.name, TRIGGER_VARIABLES, returns_value=True)
     else:
@@ -42,7 +42,7 @@ def program_of(routine: Routine) -> pl.Program:
 
 
 def parameter_types(routine: Routine, arguments: Sequence[Type]) -> list[Type]:
-    """Those that its body sees in a call."""
+    """The parameter types that the routine's body sees in a call."""
     pairs = zip(routine.arguments, arguments, strict=True)
     return [
         own.type
@@ -85,7 +85,7 @@ def _may_reach_tables(node: s.Node, catalog: CatalogReader) -> bool:
 
 
 def statements_of(routine: Routine) -> Sequence[pl.Sql]:
-    """Of one in SQL. Their slots are the places of its inputs."""
+    """Parses a SQL routine. A statement's slots are the positions of the routine's inputs."""
     text = routine.bound.text if routine.bound else routine.body
     return sql_statements(text, routine.name, tuple(each.name for each in routine.inputs))
 

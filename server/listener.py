@@ -137,7 +137,7 @@ class _Listener:
         self._loop.call_later(_CHECK_SECONDS, resume)
 
     def _make_room(self) -> None:
-        """Of those who have not logged in, the slowest goes, lest they shut others out."""
+        """Drops the slowest client that has not logged in, so that such clients shut nobody out."""
         if len(self._connections) >= self._engine.capacity + _SPARE_LOGINS:
             waiting = (it.conversation for it in self._connections if it.conversation.is_stranger)
             if slowest := next(waiting, None):

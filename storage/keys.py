@@ -168,7 +168,7 @@ class Keys:
 
     @lazy
     def leading_bounds(self) -> tuple[Datum, Datum]:
-        """Of the first part of the keys, if that is a plain column without NULLs."""
+        """The bounds of the keys' first part, if that is a plain column without NULLs."""
         if self.definition.derivation or self.values[0].null_count:
             return None, None
         return bounds(self.values[0], self.definition.types[0])

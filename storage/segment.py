@@ -111,7 +111,7 @@ class Segment(ABC):
         return extracted(self.read(attribute, keep=False), path)
 
     def path_summary(self, path: KeyPath) -> tuple[Summary, Shape] | None:
-        """That of the values at a path, with their one shape, if it has stored them."""
+        """The summary and the one JSON type of the values at a path, if they are stored."""
         return None
 
     def take(self, attribute: Attribute, positions: Integers, *, keep: bool = True) -> Chunk:
@@ -167,7 +167,7 @@ class Segment(ABC):
     def confirm(
         self, definition: KeyDefinition, wanted: Keys, which: Integers, positions: Integers
     ) -> tuple[Integers, Integers]:
-        """Of some matches of codes, those whose keys are equal too."""
+        """Keeps the matches of codes whose keys are equal too."""
         if wanted.is_exact or not len(which):
             return which, positions
         columns = [self.take(each, positions) for each in definition.attributes]

@@ -48,7 +48,7 @@ _FIRST_ICU_OID, _FIRST_LIBC_OID = 14000, 15400
 
 @cache
 def builtin_collations() -> dict[str, Collation]:
-    """Those of `pg_catalog`, by name: the fixed ones, ICU's, and this machine's."""
+    """The collations of `pg_catalog`, by name: the fixed ones, ICU's, and this machine's."""
     return FIXED_COLLATIONS | {each.name: each for each in _of_libraries()}
 
 

@@ -93,14 +93,14 @@ class LibcCollator(Collator):
 
 @cache
 def collator(locale: Locale) -> Collator:
-    """Of a locale that does not order bytes."""
+    """The collator of a locale that does not order by bytes."""
     if locale.provider is LocaleProvider.ICU:
         return IcuCollator(locale.name or "", locale.rules)
     return LibcCollator(locale.collate or "")
 
 
 def version_of(locale: Locale) -> str | None:
-    """That of the order which this machine gives it. It raises if the machine lacks the locale."""
+    """The version of the locale's order on this machine. It raises if the locale is missing."""
     if locale.provider is LocaleProvider.LIBC and not is_portable(locale.ctype or "C"):
         libc_locale(locale.ctype or "")
     if locale.orders_bytes:

@@ -83,7 +83,7 @@ def _with_vector(firing: Firing) -> Row:
 
 @lru_cache(maxsize=256)
 def _transition_table(name: str, columns: tuple[Attribute, ...]) -> Table:
-    """The same one each time, so that the plans that read it can be kept."""
+    """The same object for every firing, so that plans which read it stay cached."""
     own = tuple(
         Attribute(id, each.name, each.type, collation=each.collation)
         for id, each in enumerate(columns, 1)

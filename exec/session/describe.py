@@ -105,7 +105,7 @@ def show_columns(command: s.Show) -> tuple[ResultColumn, ...]:
 
 
 def output_columns(call: Validated) -> tuple[ResultColumn, ...] | None:
-    """Those of a CALL, whose procedure's outputs are the fields of its query's one value."""
+    """The result columns of a CALL: the fields of the one value that its query gives."""
     fields = call.plan.output[0].type.fields
     return tuple(ResultColumn(each.name, each.type) for each in fields) or None
 

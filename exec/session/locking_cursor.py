@@ -77,7 +77,7 @@ def _unskippable(locks: list[LockedIds]) -> list[LockedIds]:
 
 
 class RowWatch:
-    """It compares write sets, so a change that was rolled back to a savepoint does not count."""
+    """Tells which rows the transaction has changed since. A rolled-back change does not count."""
 
     def __init__(self, transaction: Transaction, table: Table) -> None:
         if table.inherited:

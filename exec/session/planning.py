@@ -41,7 +41,7 @@ def plan_statement(
 
 
 def plan_prepared(command: s.Query | s.Write, execution: Execution) -> Planned:
-    """Of the execution's own statement. It spares the cache's key while nothing has changed."""
+    """Plans the execution's own statement, without a cache lookup while nothing has changed."""
     prepared, circumstances = execution.prepared, _circumstances(execution)
     for known, planned in prepared.recent:
         if all(map(is_, known, circumstances)):

@@ -70,7 +70,7 @@ def _in_place_of(old: Table, new: Table) -> Table:
 
 
 def drop_unprovided(engine: Engine) -> None:
-    """Those of an earlier start. One that users have built on stays, and says it has no rows."""
+    """Drops the tables that only an earlier start provided, unless users have built on them."""
     catalog = engine.store.catalog
     tables = (each for each in catalog.objects() if isinstance(each, Table))
     for table in [each for each in tables if isinstance(each.source, Provided)]:

@@ -60,7 +60,7 @@ UNCHANGED = TableChanges()
 
 @dataclass(slots=True)
 class WaitingCommit:
-    """One that changes only rows, and that another thread may carry out."""
+    """A commit that changes only rows, which another thread may carry out."""
 
     tables: Mapping[int, TableChanges]
     is_done: bool = False

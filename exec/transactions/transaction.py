@@ -314,7 +314,7 @@ class Transaction:
 def separate_transaction(
     store: Store, database_oid: int, builtins: Catalog
 ) -> Generator[Transaction]:
-    """One that belongs to no session. It commits unless the block raises."""
+    """A transaction that belongs to no session. It commits unless the block raises."""
     backend = Backend(store, database_oid, 0, builtins)
     transaction = Transaction(backend)
     try:

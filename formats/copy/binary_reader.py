@@ -66,7 +66,7 @@ def split_rows(data: bytes, width: int) -> SplitRows | None:
 def _follow(
     starts: NDArray[np.intp], width: int, lengths_at: NDArray[np.int32]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Those of `starts` from which `width` fields fit in the data, and where the last one ends."""
+    """The `starts` from which `width` fields fit in the data, and where the last field ends."""
     ends = starts + COUNT_SIZE
     for _ in range(width):
         has_length = ends < len(lengths_at)

@@ -80,7 +80,7 @@ def symbols(label: str) -> str:
 
 
 def composed(texts: Chunk) -> Chunk:
-    """With each accent and its letter as one character, as they are typed in a query."""
+    """Normalizes to NFC, so that accented letters match those typed in a query."""
     if string_bytes(texts).max(initial=0) < _FIRST_COMBINING_BYTE:
         return texts
 

@@ -95,7 +95,7 @@ def standard_numbers(texts: Chunk, mark: str) -> Chunk:
 
 
 def standard_dates(texts: Chunk, order: str | None) -> Chunk:
-    """With the year first, and two digits for the month, the day and the hour.
+    """Respells dates with the year first, and two digits for the month, day and hour.
 
     As in PostgreSQL, a year of two digits is between 1970 and 2069.
     """

@@ -15,7 +15,7 @@ _VARYING_WIDTH = 32
 
 
 def forecast(plan: Plan, inputs: Sequence[Forecast], estimator: Estimator) -> Forecast:
-    """That of `plan`, given those of the steps below it."""
+    """The cost of `plan`, given the costs of the nodes below it."""
     rows = estimator.rows(plan)
     width = sum(each.type.size if each.type.size > 0 else _VARYING_WIDTH for each in plan.output)
     total = sum(each.total_cost for each in inputs) + _work(plan, inputs, rows) * _ROW_COST

@@ -94,7 +94,7 @@ class _Assembler:
         return [*keys, *others]
 
     def _member(self, key: KeyClass, side: JoinedSet) -> Expr:
-        """That of the largest input, so that the small ones need not pass their keys on."""
+        """The key's expression on the largest input, so that small ones need not pass theirs on."""
         bits = (bit for bit in key.members if bit & side.inputs)
         return key.members[max(bits, key=lambda bit: self._estimator.rows(self._input(bit)))]
 

@@ -169,7 +169,7 @@ def _elements(array: Expr) -> Sequence[Expr]:
 
 
 def _known_share(constant: Expr, spread: Spread) -> float | None:
-    """Of the values that are not NULL, those that equal `constant`, if the column is skewed."""
+    """The share of non-NULL values that equal `constant`, if the column is skewed."""
     literal = _literal(constant)
     value = literal and point(literal.value, literal.type)
     return None if value is None or not spread.distribution else spread.distribution.share_of(value)

@@ -104,7 +104,7 @@ def free_columns(node: Node) -> frozenset[Column]:
 
 @memoized
 def volatility(node: Node) -> Volatility:
-    """That of the most volatile thing inside. Writing and locking are volatile."""
+    """The highest volatility of anything in `node`. Writing and locking are volatile."""
     match node:
         case (
             Call(function=function)

@@ -42,7 +42,7 @@ def drop_dependent_group_keys(node: Aggregate, facts: Facts) -> Rewritten | None
 
 
 def _has_fixed_width(key: Binding) -> bool:
-    """Of two keys that determine each other, such a one is the cheaper to keep."""
+    """If two keys determine each other, the one of fixed width is cheaper to keep."""
     return key.column.type.size > 0
 
 

@@ -164,7 +164,7 @@ def _through_definitions(
 
 
 def _below_lock(node: LockRows, conditions: Sequence[Expr]) -> Plan:
-    """Only the rows that meet them are locked, and a row that has changed must meet them again."""
+    """Moves conditions below a lock, and into its recheck, which a changed row must pass."""
     if recheck := node.recheck:
         plan = recheck.query.plan
         own = dict(zip(recheck.columns, map(Ref, plan.output[1:]), strict=True))

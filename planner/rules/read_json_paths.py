@@ -59,7 +59,7 @@ def _scans_documents(node: Expr | Plan) -> bool:
 
 @memoized
 def _documents(plan: Plan) -> frozenset[Column]:
-    """Those of its columns that are a stored jsonb column, or a part of one by constant keys."""
+    """The columns that are a stored jsonb column, or a part of one by constant keys."""
     match plan:
         case plans.Scan(columns, Table(source=None)):
             return frozenset(each for each in columns if each.type.is_a(JSONB))
@@ -193,7 +193,7 @@ def _part_of(node: Expr) -> _Path | None:
 
 
 def _keys_of(call: Call) -> Keys | None:
-    """Those by which it goes into its first argument, if they are constant and index no array."""
+    """The keys by which a call goes into its first argument, if constant and no array index."""
     name, rest = call.function.name, call.arguments[1:]
     values = [each.value if isinstance(each, Literal) else None for each in rest]
     if name in ("->", "->>") and call.function is builtin(name, JSONB, TEXT):

@@ -40,7 +40,7 @@ class _Uses:
 
 
 def share_subexpressions(node: Project | Aggregate | Filter) -> Rewritten | Miss | None:
-    """One that can fail is lifted only if some occurrence is computed for every row anyway."""
+    """An expression that can fail is lifted only if some occurrence runs for every row."""
     uses: dict[str, _Uses] = {}
     for each in node.expressions:
         _count(each, False, output_set(node.input), uses)
@@ -98,7 +98,7 @@ def _is_candidate(expression: Expr, row: frozenset[Column]) -> bool:
 
 
 def _operands(expression: Expr) -> Iterator[tuple[Expr, bool]]:
-    """Those that are computed from the input row, each with whether only some rows compute it."""
+    """The operands computed from the input row, each with whether only some rows compute it."""
     if _is_closed(expression):
         return
     operands = expression.parts(Expr)

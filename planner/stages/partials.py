@@ -28,7 +28,7 @@ def calls_of(node: Aggregate) -> list[AggregateCall]:
 
 
 def is_splittable(node: Aggregate) -> bool:
-    """With DISTINCT, it also takes that equal arguments are with one task."""
+    """With DISTINCT, equal arguments must also go to the same task."""
     return all(each.function.name in _SPLITTABLE and not each.order for each in calls_of(node))
 
 

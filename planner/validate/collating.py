@@ -171,7 +171,7 @@ def _governing(values: Sequence[Expr], catalog: CatalogReader, purpose: str) -> 
 
 
 def require_one_collation(*values: Expr) -> None:
-    """Of a key to sort or group by. A column without one fails only where it is compared."""
+    """Checks a key to sort or group by. A column with no collation fails only if compared."""
     is_column = len(values) == 1 and isinstance(values[0], Ref)
     if not is_column and merged_collation(values) is INDETERMINATE:
         raise SqlError(

@@ -52,7 +52,7 @@ def uncollated(value: Expr) -> Expr:
 
 
 def written_collation(value: Expr) -> Collation | None:
-    """That of a COLLATE right on `value`."""
+    """The collation of a COLLATE clause directly on `value`."""
     match value.memo.get(_MARK):
         case _Derived(_Strength.EXPLICIT, collation):
             return collation
@@ -61,13 +61,13 @@ def written_collation(value: Expr) -> Collation | None:
 
 
 def merged_collation(values: Iterable[Expr]) -> Collation:
-    """That of an operation on `values`, which may be `INDETERMINATE`."""
+    """The collation of an operation on `values`, which may be `INDETERMINATE`."""
     found = _merged(values)
     return found.collation if found else DEFAULT
 
 
 def collation_of(type: Type, *values: Expr) -> Collation | None:
-    """That of a result of `type` that comes from `values`, unless it is the type's own."""
+    """The collation of a result of `type` made from `values`, or None if it is the type's."""
     own = type_collation(type)
     found = _merged(values) if own or type.is_a(UNKNOWN) else None
     return None if found is None or found.collation == (own or DEFAULT) else found.collation

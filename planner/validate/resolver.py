@@ -58,7 +58,7 @@ class Resolver:
         return [(each.name, place) for place, each in enumerate(row.fields)]
 
     def file_table(self, files: Files, declared: Sequence[Field]) -> Table:
-        """With the `declared` columns, or else with all that the files have."""
+        """A table over files, with the `declared` columns or else all that the files have."""
         return self.catalog.file_table(files, declared, is_vouched=False)
 
     def literal(self, text: str, type: Type, environment: Environment) -> Datum:

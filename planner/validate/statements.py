@@ -118,7 +118,7 @@ def resolve_type(name: s.TypeName, catalog: CatalogReader) -> Type:
 
 
 def partition_key_types(table: Table, catalog: CatalogReader) -> list[Type]:
-    """Those in which the keys compare with bounds."""
+    """The types in which a table's partition keys compare with bounds."""
     row, how = scan_table(table).columns[:-1], table.partitioning
     keys = (
         Ref(row[table.columns.index(table.column(key))])

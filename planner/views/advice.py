@@ -57,7 +57,7 @@ class _Draft:
 
 
 def candidates(plans: Sequence[Plan], facts: Facts) -> Iterator[Candidate]:
-    """One for each aggregate that no view answers yet, and one for all over the same tables."""
+    """A view for each aggregate that none answers yet, and one for all on the same tables."""
     blocks = [(at, block) for at, plan in enumerate(plans) for block in _blocks(plan, facts)]
     by_source: defaultdict[str, list[_Draft]] = defaultdict(list)
     for _, block in blocks:

@@ -170,7 +170,7 @@ def _flattened(node: Expr | Plan) -> Expr | Plan:
 
 
 def _simplified(node: Expr | Plan) -> Expr | Plan:
-    """With the forms that changes are cheaper to follow through."""
+    """Rewrites a plan into forms through which changes are cheaper to follow."""
     match node := map_children(node, _simplified):
         case Limit(input, None, offset) if offset is _NO_OFFSET:
             return input
@@ -259,7 +259,7 @@ def scan_of(table: Table, columns: tuple[Column, ...] | None = None) -> Scan:
 
 
 def scans_of(plan: Plan) -> tuple[Scan, ...]:
-    """Those of a table, which are several if it has partitions or children. None of other plans."""
+    """A table's scans: several if it has partitions or children, and none for other plans."""
     parts = plan.branches if isinstance(plan, Union) else (plan,)
     scans = tuple(each for each in parts if isinstance(each, Scan))
     return scans if len(scans) == len(parts) else ()

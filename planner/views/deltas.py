@@ -180,7 +180,7 @@ class Deltas:
         return _union(node.output, branches)
 
     def _affected(self, node: Plan, rows: Plan) -> Plan | None:
-        """Those of `rows` for which the operator's other side or its subqueries may differ."""
+        """The `rows` for which the operator's other side or its subqueries may have changed."""
         if isinstance(node, Join):
             if is_lateral(node):
                 causes = self._causes(node.right)

@@ -67,7 +67,7 @@ def require_eligible(plan: Plan) -> None:
 
 
 def settings_read(plan: Plan) -> tuple[str, ...]:
-    """Those of `FIXED_SETTINGS` that the plan's rows may depend on."""
+    """The `FIXED_SETTINGS` on which the plan's rows may depend."""
     stable = [each for each in terms(plan) if isinstance(each, Expr) and _is_stable(each)]
     for each in stable:
         inside = (it for it in children(each) if isinstance(it, Expr))

@@ -231,7 +231,7 @@ def _has_role(context: SystemContext, role: str | int, other: str | int, privile
 
 
 def _declare(name: str, middle: tuple[Type, ...], definition: Callable[..., bool | None]) -> None:
-    """With the role given by name, given by OID, and left to be the current one."""
+    """Declares three overloads: with a role's name, with its OID, and for the current role."""
 
     def for_current_role(context: SystemContext, *arguments: str | int) -> bool | None:
         return definition(context, context.session.role.oid, *arguments)

@@ -15,7 +15,7 @@ _EVICTED_AT_ONCE = CAPACITY // 20
 
 @dataclass(slots=True)
 class Usage:
-    """Of one shape, by one role, in one database. Times are in milliseconds."""
+    """The counters of one statement shape, role and database. Times are in milliseconds."""
 
     role_oid: int
     database_oid: int

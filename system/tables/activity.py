@@ -55,7 +55,7 @@ def _limit(definition: Definition, value: float) -> str | None:
 
 @from_session("pg_locks")
 def locks(db: Inventory, context: SystemContext) -> SystemRows:
-    """Those on objects and the advisory ones. As in PostgreSQL, locks on rows are not listed."""
+    """Object locks and advisory locks. As in PostgreSQL, row locks are not listed."""
     return rows(
         ((each, _lock_tag(each, db)) for each in context.session.locks()),
         locktype=lambda it: it[1].kind,

@@ -28,7 +28,7 @@ def _oids(keys: Iterable[tuple[str, str]]) -> Mapping[tuple[str, str], int]:
 
 
 def class_oid(method: str, name: str | None, type: Type) -> int:
-    """That of an index's key, or 0 for a class that comes with an extension."""
+    """The OID of an index key's operator class, or 0 if an extension brings the class."""
     default = default_class(method, type)
     return class_oids().get((method, name or (default.name if default else "")), 0)
 

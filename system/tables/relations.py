@@ -84,7 +84,7 @@ def _is_stored(relation: object) -> TypeGuard[Table]:
 
 
 def row_count(table: Table, context: SystemContext) -> int:
-    """Of those in the store, so that listing the tables opens no file."""
+    """Counts only stored rows, so that listing the tables opens no file."""
     return context.transaction.snapshot.statistics(table.oid).row_count
 
 

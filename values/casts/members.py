@@ -66,7 +66,7 @@ class _Conversion:
 
 
 def _print_held(site: Site, text: Text) -> Text:
-    """Of a type that is held as its text. The session may print its parts otherwise."""
+    """Prints a type that is held as its text, whose parts the session may print otherwise."""
     type = site.types[0]
     if not follows_settings(type):
         return text

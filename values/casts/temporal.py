@@ -109,7 +109,7 @@ def instant_to_zoned_time(site: CastSite, instant: int) -> bytes | None:
 
 @cast(TIME, TIMETZ, IMPLICIT, volatility=STABLE, contextual=True, can_fail=False)
 def time_to_zoned_time(site: CastSite, time: int) -> bytes:
-    """With the offset that the session's zone has at that time today."""
+    """Adds the offset that the session's zone has at that time today."""
     zone = session_zone(site.environment.settings)
     today = zone.to_local(site.environment.transaction_time) // DAY
     return ZonedTime(time, zone.period_at_local(today * DAY + time).offset).datum

@@ -125,7 +125,7 @@ def shifted_left(digits: Int, power: Int) -> tuple[Int, Flag]:
 
 
 def count_digits(size: Int) -> Int:
-    """Of a number from 0 to 10**38. Zero has one."""
+    """Counts the digits of a number from 0 to 10**38. Zero has one."""
     if size.bits == 64:
         return digit_count(size)
     guess = (128 - (size.wide() | 1).leading_zeros()) * 1233 >> 12

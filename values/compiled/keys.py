@@ -72,7 +72,7 @@ def _halves(number: Int) -> list[KeyPart]:
 
 
 def equal(left: Value, right: Value) -> Flag:
-    """Of two values of one type that are not NULL, as are those of `less`."""
+    """Compares two values of one type. As for `less`, neither is NULL."""
     a, b = _alike(left, right)
     match a.data:
         case Varying():

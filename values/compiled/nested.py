@@ -59,7 +59,7 @@ def _next_element(code: Code, after: Int, end: Int) -> tuple[Int, Int]:
 
 
 def _item_length(rest: Text, closer: int) -> Int:
-    """Of the item at the start. A row doubles its quotes, where an array has a backslash."""
+    """The first item's length. A row doubles its quotes, where an array has a backslash."""
     code = rest.code
     length = code.variable(rest.search(lambda it: it.equal(ord(",")) | it.equal(closer)))
     with code.when(rest.byte(0) == _QUOTE):

@@ -57,7 +57,7 @@ def depends_on_locale(function: Function) -> bool:
 
 
 def form_under(function: Function, locale: Locale) -> LocaleForm:
-    """Of a function that `depends_on_locale`."""
+    """The form that a function which `depends_on_locale` has in this locale."""
     forms, alphabet = _FORMS[function], locale.alphabet
     if not locale.deterministic and function.name not in _CASES:
         if function.name not in nondeterministic.DEFINITIONS:

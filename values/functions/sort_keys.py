@@ -128,7 +128,7 @@ def is_empty(range: Text) -> Flag:
 
 
 def bound_text(range: Text, *, is_upper: bool) -> Text:
-    """Of a range that is not empty. It has no length if there is no bound."""
+    """A bound of a range that is not empty. The text is empty if there is no bound."""
     lower = nested.field(range, 0)
     return range.slice(lower.length + 2, range.length - 1) if is_upper else lower
 
@@ -151,7 +151,7 @@ def cut_keys(site: Site, type: Type, range: Text) -> list[Text]:
 
 
 def key_before(site: Site, value: Value) -> Text:
-    """That of the `Cut` just before a value."""
+    """The key of the `Cut` just before a value."""
     out = Builder.new(site.code)
     out.append_byte(1)
     _write(site, out, value)
@@ -193,7 +193,7 @@ def _write_member(site: Site, out: Builder, value: Value) -> None:
 
 
 def _write_usual(site: Site, out: Builder, value: Value) -> None:
-    """Of jsonb or an array. Deep nesting and odd shapes are left to the codec."""
+    """Writes the key of jsonb or an array. Deep nesting and odd shapes are left to the codec."""
     text, start = value.data, out.length
     if element := value.type.element:
         with site.code.when(is_usual := nested.is_list(text)):

@@ -85,7 +85,7 @@ def is_scalar(value: str) -> bool:
 
 
 def common_paths(sample: Sequence[str]) -> list[tuple[Keys, Shape]]:
-    """Those at which many of these documents have a short scalar, and none has another shape."""
+    """The paths at which many documents have a short scalar, and none has another type."""
     counts, sizes = Counter[Keys](), Counter[Keys]()
     shapes: defaultdict[Keys, set[Shape]] = defaultdict(set)
     for keys, value in (each for document in sample for each in leaves(document)):

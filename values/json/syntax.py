@@ -24,7 +24,7 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 def decoder(number: Callable[[str], object]) -> json.JSONDecoder:
-    """One that refuses NaN and Infinity, and makes each number from its text with `number`."""
+    """A decoder that refuses NaN and Infinity, and calls `number` on each number's text."""
     return json.JSONDecoder(parse_int=number, parse_float=number, parse_constant=_refuse_constant)
 
 

@@ -29,7 +29,7 @@ def numeric_modifier(precision: int, scale: int) -> int:
 
 
 def checked_modifier(precision: int, scale: int) -> int:
-    """The same for numbers that a user wrote."""
+    """`numeric_modifier` for a precision and a scale that a user wrote."""
     if not 1 <= precision <= _MAX_PRECISION:
         message = f"NUMERIC precision {precision} must be between 1 and {_MAX_PRECISION}"
     elif abs(scale) > _MAX_PRECISION:

@@ -57,7 +57,7 @@ class UnsuitableError(Exception):
 
 
 def table_of(node: Node, *, searches: bool = False) -> bytes:
-    """One that `searches` lets a match start anywhere."""
+    """The transition table. If it `searches`, a match may start anywhere."""
     graph = _Graph(node)
     ascii_columns, ranges = _alphabet(graph.sets)
     columns = list(dict.fromkeys([_EDGE, *ascii_columns, *ranges.values()]))

@@ -71,7 +71,7 @@ _UP_TO_TAG = _regex.compile(r"(?P<BLANK>.[^<]*+)", regex.DOTALL)
 
 
 def tokens(text: str) -> Iterator[Token]:
-    """Those that are too long for a lexeme are left out."""
+    """The tokens of a text, except those that are too long for a lexeme."""
     return (each for each in _tokens(text) if len(each.text.encode()) <= LONGEST_LEXEME)
 
 

@@ -42,7 +42,7 @@ def configuration_named(name: str) -> int:
 
 
 def lexemes(configuration: int, text: str) -> list[str]:
-    """One for each position. That of a stop word is empty."""
+    """A lexeme for each position. A stop word's is empty."""
     found = (lexeme_of(configuration, each) for each in tokens(text))
     return [each for each in found if each is not None]
 

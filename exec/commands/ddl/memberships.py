@@ -128,7 +128,7 @@ def _grants_of(role: Role, context: TransactionContext) -> Iterator[tuple[Role, 
 
 
 def _administrators(grants: list[tuple[Role, Membership]]) -> set[int]:
-    """Those whose ADMIN option goes back to the first user by a chain of these grants."""
+    """The roles whose ADMIN option goes back to the first user by a chain of these grants."""
     found = {BOOTSTRAP_ROLE_OID}
     while (
         more := {it.oid for it, grant in grants if grant.admin and grant.grantor_oid in found}

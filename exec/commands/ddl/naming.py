@@ -107,7 +107,7 @@ def relation_name(
 def constraint_name(
     table: Table, columns: Iterable[str], label: str, context: TransactionContext
 ) -> str:
-    """One that no constraint in the schema has, as the standard's views expect."""
+    """A name that no constraint in the schema has, as `information_schema` expects."""
     neighbors = context.catalog.catalog.children(table.parent_oid)
     tables = (each for each in neighbors if isinstance(each, Table))
     taken = {it.name for each in tables for it in (*each.checks, *each.foreign_keys)}

@@ -62,7 +62,7 @@ class Constraints:
 
     @property
     def key_columns(self) -> list[Attribute]:
-        """Those of the table that a key is about. One that is referred to is also unique."""
+        """The table's columns that are in a key. A column that is referenced is also unique."""
         keys = [*(it.definition for it in self.uniques), *(it.child_key for it in self.outgoing)]
         return list({each.id: each for key in keys for each in key.attributes}.values())
 

@@ -51,7 +51,7 @@ def is_replica(context: TransactionContext) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Triggers:
-    """Those of one table, for one kind of change."""
+    """The triggers of one table for one kind of change."""
 
     table: Table
     event: Event

@@ -72,7 +72,7 @@ def matched(
 
 
 def columns_like(rows: OpenQuery, types: Sequence[Type], *others: OpenQuery) -> tuple[Column, ...]:
-    """With the names of `rows`, and the collations of those and the `others`."""
+    """New columns with the names of `rows`, and the collations of `rows` and `others`."""
 
     def column(place: int, type: Type) -> Column:
         values = (each.targets[place].original for each in (rows, *others))

@@ -221,7 +221,7 @@ class PinnedResolver(Resolver):
         return [*own, *(each for each in others if not (routine_of(each) or each.extension))]
 
     def shown_fields(self, row: Type) -> Sequence[tuple[str, int]]:
-        """Those that the function's relation had then."""
+        """The fields that the function's relation had when the SQL was stored."""
         relation = self.catalog.object(row.relation_oid)
         for bound in self._stored.names:
             if isinstance(relation, Table | View) and bound.oid == relation.oid and bound.columns:

@@ -116,7 +116,7 @@ class TargetNamespace(SourceNamespace):
             self.note_write(command)
 
     def note_write(self, command: Command, attribute_ids: Collection[int] = ()) -> None:
-        """It needs the privilege on these columns, and on those that show them in each view."""
+        """Notes the privilege needed on these columns, and on their counterparts in each view."""
         if command in Event.__members__:
             self._events[Event(command)] = None
         if command is Command.UPDATE:
@@ -208,7 +208,7 @@ class TargetNamespace(SourceNamespace):
         return []
 
     def old_row_checks(self, command: PolicyCommand, where: Expr, called: str) -> list[Expr]:
-        """The same of the stored row, for a statement that must not skip it silently."""
+        """The policy checks on the stored row, for a statement that must not skip it silently."""
         if (security := self._security) is None:
             return []
         row, commands = self.old_values(), self._with_select(command)
@@ -255,7 +255,7 @@ class TargetNamespace(SourceNamespace):
         return next(shown, None) or super().column_name(column) or self.stored.column_name(column)
 
     def unfiltered(self) -> Plan:
-        """With the rows that the views do not show, which a new row can still collide with."""
+        """The target with the rows that its views hide, as a new row can collide with those."""
         return self._with_added(self.stored.plan())
 
     def _stored_as(self, values: Sequence[Expr]) -> list[Field]:

@@ -69,7 +69,7 @@ def form(use: Use, names: Sequence[str] = ("string", "pattern"), options: str = 
 
 
 def _wanted_groups(matcher: Matcher, start: Int, stop: Int) -> list[Value]:
-    """Those of one match, or else the whole of it."""
+    """The capture groups of one match, or the whole match if there are none."""
     groups = matcher.groups(start, stop)
     wanted = (groups[number] for number in sorted(matcher.program.groups) or [0])
     return [Value(TEXT, text, ~is_set) for is_set, text in wanted]

@@ -14,7 +14,7 @@ from ..stored_rows import verify_not_null
 
 
 def merged(constraints: Iterable[s.NotNullConstraint]) -> list[s.NotNullConstraint]:
-    """One for each column, out of all that a CREATE TABLE says or implies. Named ones go first."""
+    """Merges a CREATE TABLE's NOT NULL constraints into one for each column, named ones first."""
     found: dict[str, s.NotNullConstraint] = {}
     for each in sorted(constraints, key=lambda it: it.name is None):
         first = found.setdefault(each.column, each)

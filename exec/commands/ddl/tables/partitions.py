@@ -86,7 +86,7 @@ def key_columns(table: Table) -> Iterator[int]:
 def new_bound(
     parent: Table, name: str, node: s.BoundSpec, context: TransactionContext
 ) -> Bound | None:
-    """One that overlaps none of the other partitions'. The default partition has none."""
+    """A bound that overlaps no other partition's, or None for the default partition."""
     if parent.partitioning is None:
         raise _invalid(f'table "{parent.name}" is not partitioned')
     strategy, types = parent.partitioning.strategy, partition_key_types(parent, context.catalog)

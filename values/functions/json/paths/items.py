@@ -19,7 +19,7 @@ MOMENT_TYPES = (DATE, TIME, TIMETZ, TIMESTAMP, TIMESTAMPTZ)
 
 
 class PathError(SqlError):
-    """One that the data causes. A filter, `silent` and ON ERROR suppress these, and no others."""
+    """An error that the data causes. A filter, `silent` and ON ERROR suppress only these."""
 
 
 class Moment(NamedTuple):
