@@ -20,12 +20,11 @@ from ...native.programs import TooComplexError
 from ...planner import physical
 from ...planner.plan import operators as plans
 from ...planner.plan.evaluate import bind
-from ...planner.plan.expressions import Call, Expr, Literal, Parameter, Ref, Subquery, SubqueryKind
-from ...planner.plan.lookup import key_lookup, unwidened
+from ...planner.plan.expressions import Call, Expr, Literal, Ref, Subquery, SubqueryKind
+from ...planner.plan.lookup import key_lookup
 from ...planner.plan.properties import can_fail, children, free_columns, is_volatile
 from ...planner.plan.tree import memoized
 from ...planner.templates import templated
-from ...storage.data import Data
 from ...storage.disk import reporting
 from ...storage.table_view import StoredPiece
 from ...values.datum import Datum
@@ -39,7 +38,6 @@ from .aggregate import aggregate
 from .compute import Compute, Keep
 from .execution import WHOLE, Demand, Execution, Part, Rows, Stream
 from .hash_join import hash_join
-from .key_lookup import found_by, plain_lookup
 from .lateral_join import lateral_join
 from .limit import limit
 from .measure import Counting, measured
@@ -49,6 +47,7 @@ from .project_set import project_set
 from .runtime import Runtime
 from .scan import Scan
 from .set_operation import set_operation, union
+from .short_paths import found_by, short_path
 from .sort import sort
 from .streams import as_pipelines, batches_of, is_at_hand, rows_of
 from .window import window
@@ -61,11 +60,8 @@ def run(
     plan: plans.Plan, runtime: Runtime, profile: Profile | None = None
 ) -> Generator[pa.RecordBatch]:
     """The plan's rows, with its output columns by position. Closing the stream stops the work."""
-    if profile is None and (constant := _constant_row(plan)):
-        yield from constant
-        return
-    if profile is None and (lookup := plain_lookup(plan)):
-        yield from lookup.batches(runtime)
+    if profile is None and (path := short_path(plan)):
+        yield from path(runtime)
         return
     root, parameters, budget = physical.physical(plan), runtime.parameters, runtime.budget
     if profile is None and _reads_much(root, runtime):
@@ -112,16 +108,6 @@ def _sets_the_seed(node: plans.Plan | Expr) -> bool:
 @memoized
 def _programs(_: plans.Plan) -> dict[Hashable, Any]:
     return {}
-
-
-@memoized
-def _constant_row(plan: plans.Plan) -> Sequence[pa.RecordBatch]:
-    """Returns the row of a plan that only lists literals, or nothing."""
-    if not isinstance(plan, plans.Project) or plan.input != plans.ONE_ROW:
-        return ()
-    row = [each.value for each in plan.expressions if isinstance(each, Literal)]
-    types = [column.type for column in plan.output]
-    return Data.of_rows(types, [row]).batches() if len(row) == len(types) else ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,9 +188,7 @@ def _index_scan(node: physical.IndexScan, execution: Execution, demand: Demand) 
 
 def _values(node: plans.Values, execution: Execution, demand: Demand) -> Stream:
     def value(cell: Any) -> Datum:
-        if isinstance(given := unwidened(cell), Literal | Parameter):
-            return execution.value_of(given)
-        return execution.evaluator(cell)(())
+        return cell.value if isinstance(cell, Literal) else execution.evaluator(cell)(())
 
     return [Rows(([value(each) for each in row] for row in node.rows), len(node.rows))]
 

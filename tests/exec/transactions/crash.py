@@ -74,7 +74,7 @@ def transfer(connection, chance, known):
 
 
 def load(connection, chance, known):
-    number, size = next(known.numbers), chance.choice([1, 300, 6000])
+    number, size = next(known.numbers), chance.choice([1, 300, 9000])
     with connection.cursor().copy("copy loads from stdin") as copy:
         copy.write("".join(f"{number}\t{size}\t{n}\n" for n in range(size)))
     known.batches.add(number)
@@ -115,6 +115,10 @@ def verify(connection, known):
     assert column(TORN_BATCHES) == []
     batches = set(column("select distinct batch from loads"))
     assert known.batches <= batches and not known.deleted_batches & batches
+    for table in ("transfers", "loads"):  # The key files that the kill left must miss no row.
+        assert not connection.execute(
+            f"insert into {table} table {table} on conflict do nothing"
+        ).rowcount
     (edition,) = column("select distinct edition from report")
     assert edition >= known.edition
     assert column("select relname from pg_class where relname in ('next', 'scratch')") == []
