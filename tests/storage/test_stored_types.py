@@ -2,18 +2,15 @@
 
 import json
 import uuid
-from dataclasses import replace
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from howdah.exec.session import Engine
+from howdah.exec.transactions import Store
 from howdah.storage import files, parquet
-from howdah.storage.parquet_types import from_parquet, to_parquet
-from howdah.values import types as t
+from howdah.storage.backup import backup
 from howdah.values.errors import SqlError
-from howdah.values.types import Field
 from tests.exec.operators.forms import fill
 
 
@@ -54,28 +51,19 @@ def settled(store, session):
         ("numeric[]", ["{1.5,2.50}", "{NaN}"], ["1.5", "2.50"]),
         ("numeric(3,1)[]", ["{1.5,2}"], [1.5, 2]),
         ("timestamptz[]", ["{}", '{"2024-01-01 10:00+02",infinity,"0044-03-15 BC"}'], []),
+        ("pair", [r'(1,"{x,""y \\""z""}")', "(,)"], {"n": 1, "tags": ["x", 'y "z']}),
+        ("pair[]", ['{"(2,{})",NULL}'], [{"n": 2, "tags": []}, None]),
         ("int[]", ["{1}", "{{1,2},{3,4}}"], "{1}"),
         ("int[]", ["{1}", "[0:1]={1,2}"], "{1}"),
         ("timestamp[]", ["{}", "{294276-01-01}"], "{}"),
     ],
 )
 def test_other_tools_read_values_as_what_they_are(store, session, type, texts, first):
+    session.sql("create type pair as (n int, tags text[])")
     fill(session, f"value {type}", [(each,) for each in (*texts, None)])
     before = session.query("select value from t order by id")
     assert settled(store, session)["c2"][0].as_py() == first
     assert session.query("select value from t order by id") == before
-
-
-def test_rows_are_structs():
-    pair = replace(t.RECORD, fields=(Field("n", t.INT4), Field("tags", t.array_of(t.TEXT))))
-    texts = pa.array([r'(1,"{x,""y \\""z""}")', "(,)", None, "(2,{})"])
-    stored, conversion = to_parquet(texts, pair)
-    assert stored.to_pylist()[:3] == [
-        {"n": 1, "tags": ["x", 'y "z']},
-        {"n": None, "tags": None},
-        None,
-    ]
-    assert from_parquet(stored, conversion).to_pylist() == texts.to_pylist()
 
 
 def document(n):
@@ -150,3 +138,16 @@ def test_a_filter_reads_only_its_paths_and_skips_by_their_bounds(
 def test_skipping_hides_no_failure_of_a_cast(session, documents):
     with pytest.raises(SqlError, match="invalid input syntax for type integer"):
         session.query("select count(*) from t where (doc ->> 'price')::int > 5")
+
+
+def test_paths_and_types_outlast_a_restart(store, session, documents, tmp_path):
+    session.sql("alter table t add tags int[] default '{1,NULL}'; delete from t where id = 0")
+    settled(store, session)
+    backup(store.path, tmp_path / "copy")
+    query = (
+        "select doc ->> 'price', doc, tags from t where (doc ->> 'price')::numeric > 1 order by id"
+    )
+    with Store.open(tmp_path / "copy") as copy, Engine(copy).connect() as later:
+        [version] = copy.state.tables.values()
+        assert len(version.view.data.settled[0].segment.manifest.paths) == 4
+        assert later.query(query) == session.query(query) != []
