@@ -148,6 +148,13 @@ class DelimitedFile:
 
         if columns is None:
             raise self._misshapen([each for each in rows() if any(each.cells)], is_last)
+        if (repeat := self._repeated_header(columns)) is not None:
+            raise self._source.fault(
+                "this row repeats the header, as when files are put end to end",
+                "Remove it or serve the files as a folder, or set the option header to true if it "
+                "is data.",
+                line=line(repeat),
+            )
         is_filled = np.full(len(columns[0]), width == 1 or not options.tidy)
         for each in columns:
             is_filled |= to_numpy(compute("is_valid", each))
@@ -161,6 +168,18 @@ class DelimitedFile:
             empty_rows=len(is_filled) - len(columns[0]),
             bad_lines=bad_lines,
         )
+
+    def _repeated_header(self, columns: Sequence[Chunk]) -> int | None:
+        """The first row that has the names of all the columns, if there are several."""
+        if self._options.header is not None or len(columns) < 2:
+            return None
+        is_same = np.ones(len(columns[0]), np.bool_)
+        for column, label in zip(columns, self.labels.values(), strict=True):
+            if label:
+                is_same &= to_numpy(compute("equal", column, label), False)
+            if not is_same.any():
+                return None
+        return int(is_same.argmax())
 
     def _columns(self, block: RecordBlock) -> list[Chunk] | None:
         """The block's columns, or None if a row has too few or too many values."""

@@ -226,3 +226,9 @@ def test_copy_stays_strict(session):
     assert caught.value.state in ("22P04", "22P02")
     session.sql("copy t from 'f.csv' (format csv, header, delimiter ';')")
     assert session.query("table t") == ROWS
+
+
+def test_a_header_in_the_middle_of_a_file_is_no_row(session):
+    Path("f.csv").write_text("name,city\nann,city\n\nname,city\nbo,Oslo\n")
+    assert "line 4: this row repeats" in refusal(session, "select * from read_csv('f.csv')").message
+    assert len(rows(session, "read_csv('f.csv', header => true)")) == 3
