@@ -625,7 +625,7 @@ class RoutineKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Aggregation:
+class AggregateDefinition:
     """How an aggregate is computed. The state is `$1` in both expressions."""
 
     state_type: Type
@@ -654,7 +654,7 @@ class Routine(CatalogObject):
     cost: float = 100.0
     rows: float = 0.0
     settings: tuple[tuple[str, str], ...] = ()
-    aggregation: Aggregation | None = None
+    aggregation: AggregateDefinition | None = None
 
     @property
     def inputs(self) -> tuple[RoutineParameter, ...]:

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..follow.compare.comparison import Agreement, QueryVerdict, ServerComparison
-from ..follow.compare.queries import Query, read_queries
+from ..follow.compare.queries import ComparedQuery, read_queries
 from ..follow.locales import DEFAULT, Collations
 from ..follow.settings import differences
 from .failure import CommandError, printable, tell
@@ -29,7 +29,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     queries, outcomes = read_queries(arguments.queries), list[QueryVerdict]()
-    width = max(len(each.name) for each in [*queries, Query("query", "")])
+    width = max(len(each.name) for each in [*queries, ComparedQuery("query", "")])
     with client(arguments.source, "PostgreSQL") as source, connected(arguments) as target:
         for name, (theirs, ours) in differences(source, target).items():
             tell(f"{name} is {theirs} on PostgreSQL, and {ours or 'not set'} on Howdah")

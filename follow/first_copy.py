@@ -18,7 +18,7 @@ from ..planner.parse import quote_identifier, quote_literal
 from ..values.errors import SqlError, SqlState
 from . import introspection
 from .client import Connection, flush, one_line
-from .introspection import SourceColumn, SourceTable, SourceView, Step
+from .introspection import SchemaStep, SourceColumn, SourceTable, SourceView
 from .locales import DEFAULT
 from .stored_sql import Portability
 
@@ -88,7 +88,7 @@ class DatabaseCopy:
             self._source.execute(f"LOCK {names} IN ACCESS SHARE MODE".encode())
         for (name,) in self._ask(introspection.SCHEMAS):
             self._target.execute(f"CREATE SCHEMA IF NOT EXISTS {name}".encode())
-        self._try_each(starmap(Step, self._ask(introspection.BEFORE_TABLES)))
+        self._try_each(starmap(SchemaStep, self._ask(introspection.BEFORE_TABLES)))
         self._before_tables()
         tables = [*starmap(SourceTable, self._ask(introspection.TABLES))]
         positions = [*starmap(self._sequence_position, self._ask(introspection.SEQUENCES))]
@@ -100,11 +100,11 @@ class DatabaseCopy:
                 reason = f"it reads {table.name}, which other tables inherit from"
                 self._portability.relations[table.oid] = reason
         self._before_rules()
-        self._try_each(starmap(Step, self._ask(introspection.AFTER_ROWS)))
+        self._try_each(starmap(SchemaStep, self._ask(introspection.AFTER_ROWS)))
         self._try_each([*positions, *self._domain_checks()])
         self._before_views()
         self._create_views([*starmap(SourceView, self._ask(introspection.VIEWS))])
-        self._try_each(starmap(Step, self._ask(introspection.AFTER_VIEWS)))
+        self._try_each(starmap(SchemaStep, self._ask(introspection.AFTER_VIEWS)))
         for table in tables:
             self._rename_parent(table)
         self._left_out += self._ask(introspection.OUT_OF_SCOPE)
@@ -128,7 +128,7 @@ class DatabaseCopy:
     def _ask(self, query: LiteralString) -> list[Any]:
         return introspection.ask(self._source, query, self._schemas)
 
-    def _sequence_position(self, name: str, may_read: bool, last_given: int | None) -> Step:
+    def _sequence_position(self, name: str, may_read: bool, last_given: int | None) -> SchemaStep:
         """A role that may only use a sequence sees its position once a value has been given."""
         if may_read:
             [(value, called)] = self._source.execute(
@@ -143,7 +143,7 @@ class DatabaseCopy:
                 hint="Grant it SELECT on the sequences, or the role pg_read_all_data.",
             )
         statement = f"SELECT pg_catalog.setval({quote_literal(name)}, {value}, {called})"
-        return Step(f"the value of {name}", statement)
+        return SchemaStep(f"the value of {name}", statement)
 
     def _copy_table(self, name: str, estimated_rows: int, *, only: bool = True) -> None:
         try:
@@ -236,7 +236,7 @@ class DatabaseCopy:
                 copy.write(bytes(held))
             return cursor.rowcount
 
-    def _domain_checks(self) -> Iterable[Step]:
+    def _domain_checks(self) -> Iterable[SchemaStep]:
         """Each becomes a check of every column that has the domain."""
         for table, column, domain, is_array, type_oid, check, tree in self._ask(
             introspection.DOMAIN_CHECKS
@@ -247,7 +247,7 @@ class DatabaseCopy:
                 self._left_out.append((what, why))
             else:
                 check = _DOMAIN_VALUE.sub(lambda it, name=column: name if it[1] else it[0], check)
-                yield Step(what, f"ALTER TABLE {table} ADD CHECK ({check})", tree)
+                yield SchemaStep(what, f"ALTER TABLE {table} ADD CHECK ({check})", tree)
 
     def _create_views(self, views: Sequence[SourceView]) -> None:
         """Round after round, because a view may need a later one."""
@@ -285,22 +285,22 @@ class DatabaseCopy:
             why = f"other tables inherit from it; its own rows are in {name}"
             self._left_out.append((f"the name {table.name}", why))
 
-    def _portable_functions(self) -> list[Step]:
+    def _portable_functions(self) -> list[SchemaStep]:
         """A body that is a string shows no types, so it comes only if none could mislead it."""
         is_doubtful = self._portability.types or self._portability.relations
-        steps = [*starmap(Step, self._ask(introspection.FUNCTIONS))]
+        steps = [*starmap(SchemaStep, self._ask(introspection.FUNCTIONS))]
         if is_doubtful or self._has_other_collations:
             why = "its body may use a type, a table or a collation that is not as in PostgreSQL"
             self._left_out += [(each.what, why) for each in steps if not each.tree]
             return [each for each in steps if each.tree]
         return steps
 
-    def _rounds(self, steps: Sequence[Step]) -> dict[Step, str]:
+    def _rounds(self, steps: Sequence[SchemaStep]) -> dict[SchemaStep, str]:
         """Each may need a later one. Gives those that are refused for good."""
         refused = {it: why for it in steps if (why := self._refusal(it.statement, it.tree))}
         return refused if len(refused) == len(steps) else self._rounds([*refused])
 
-    def _try_each(self, steps: Iterable[Step]) -> None:
+    def _try_each(self, steps: Iterable[SchemaStep]) -> None:
         for step in steps:
             if why := self._refusal(step.statement, step.tree):
                 self._left_out.append((step.what, why))

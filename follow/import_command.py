@@ -14,7 +14,7 @@ from . import introspection
 from .client import Connection, set_locally
 from .first_copy import SETTINGS, SOURCE_SETTINGS, Progress, Report, copy_statements
 from .importing import Import
-from .introspection import SourceColumn, SourceTable, SourceView, Step
+from .introspection import SchemaStep, SourceColumn, SourceTable, SourceView
 from .locales import SUBSTITUTE, take_locale
 from .parallel_copy import TableCopy, copy_tables, sharing_snapshot
 from .refreshing import Refresh
@@ -151,9 +151,9 @@ class _ExactImport(Import):
         for each in self._chosen.intersection(parents):
             self._leave_out(each, f"it has the rows of {name}, which is left out")
 
-    def _computing_functions(self) -> list[Step]:
+    def _computing_functions(self) -> list[SchemaStep]:
         needed = [] if self._choices.unknown_as_text else self._ask(_COMPUTING)
-        steps = starmap(Step, self._ask(introspection.FUNCTIONS)) if needed else ()
+        steps = starmap(SchemaStep, self._ask(introspection.FUNCTIONS)) if needed else ()
         return [each for each in steps if (each.what,) in needed]
 
     def _before_tables(self) -> None:

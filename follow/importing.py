@@ -8,7 +8,7 @@ from typing import Any, LiteralString
 from . import introspection
 from .client import set_locally
 from .first_copy import DatabaseCopy
-from .introspection import SourceColumn, Step
+from .introspection import SchemaStep, SourceColumn
 
 HAS_PLAIN_FAMILIES = """
 SELECT WHERE cardinality(%(schemas)s::name[]) = 0
@@ -197,8 +197,8 @@ class Import(DatabaseCopy):
         return bool(introspection.ask(self._source, HAS_PLAIN_FAMILIES, self._schemas))
 
     def _before_tables(self) -> None:
-        self._try_each(starmap(Step, self._ask(_EXTENSIONS)))
-        types = [*starmap(Step, self._ask(_TYPES))]
+        self._try_each(starmap(SchemaStep, self._ask(_EXTENSIONS)))
+        types = [*starmap(SchemaStep, self._ask(_TYPES))]
         refused = self._rounds([*self._computing_functions(), *types])
         refused = {step: why for step, why in refused.items() if step in types}
         self._report.left_out += [(step.what, why) for step, why in refused.items()]
@@ -210,7 +210,7 @@ class Import(DatabaseCopy):
         }
         self._partition_keys: dict[str, str] = dict(self._ask(_PARTITION_KEYS))
 
-    def _computing_functions(self) -> list[Step]:
+    def _computing_functions(self) -> list[SchemaStep]:
         """Those that must be there before the types and the tables. They come again later."""
         return []
 
@@ -225,7 +225,7 @@ class Import(DatabaseCopy):
     def _partition_clause(self, table: str) -> str:
         return self._partition_keys.get(table, "")
 
-    def _domain_checks(self) -> Iterable[Step]:
+    def _domain_checks(self) -> Iterable[SchemaStep]:
         """Only for the columns whose domain could not be brought."""
         brought = tuple(f" on {table}.{column}" for table, column in self._domains)
         return (each for each in super()._domain_checks() if not each.what.endswith(brought))
@@ -241,7 +241,7 @@ class Import(DatabaseCopy):
         self._report.left_out += [
             (it.what, why) for it, why in self._rounds([*self._functions]).items()
         ]
-        self._try_each(starmap(Step, self._ask(_TRIGGERS)))
+        self._try_each(starmap(SchemaStep, self._ask(_TRIGGERS)))
         self._bring_roles()
         # Under another owner, a view or a function would read with other rights.
         disowned = self._for_existing(_OWNERS, "the owner of")
@@ -255,14 +255,16 @@ class Import(DatabaseCopy):
         """A role that the target has already gains no member, and so lends nobody its rights."""
         existing = self._local_roles()
         roles = self._ask(_ROLES)
-        self._try_each(Step(f"role {name}", sql) for name, sql in roles if name not in existing)
+        self._try_each(
+            SchemaStep(f"role {name}", sql) for name, sql in roles if name not in existing
+        )
         held = self._target.execute(
             "SELECT pg_get_userbyid(roleid), pg_get_userbyid(member) FROM pg_auth_members"
         ).fetchall()
         for role, member, statement in self._ask(_MEMBERSHIPS):
             what = f"the membership of {member} in {role}"
             if role not in existing:
-                self._try_each([Step(what, statement)])
+                self._try_each([SchemaStep(what, statement)])
             elif (role, member) not in held:
                 self._report.left_out.append((what, f"{role} was here before"))
 
@@ -274,7 +276,7 @@ class Import(DatabaseCopy):
         absent = {each.partition(" ")[2] for each, _ in self._report.left_out}
         before = len(self._report.left_out)
         self._try_each(
-            Step(f"{what} {it}", sql) for it, sql in self._ask(query) if it not in absent
+            SchemaStep(f"{what} {it}", sql) for it, sql in self._ask(query) if it not in absent
         )
         return len(self._report.left_out) > before
 

@@ -224,7 +224,7 @@ ORDER BY attrelid, attnum
 """
 
 
-class Step(NamedTuple):
+class SchemaStep(NamedTuple):
     what: str
     statement: str
     tree: str | None = None

@@ -25,7 +25,7 @@ from .changes import Diverged, stored_columns
 from .client import Connection, one_line
 from .first_copy import Progress, Report
 from .importing import Import
-from .introspection import SourceColumn, SourceTable, SourceView, Step
+from .introspection import SchemaStep, SourceColumn, SourceTable, SourceView
 from .layout import Feed, Layout, PublishedTable
 from .mirrored_types import MirroredTypes
 from .replica import Replica
@@ -357,7 +357,7 @@ class Mirror(Import):
             )
             replica.put(replace(table, partitioning=replace(model.partitioning, keys=keys)))
 
-    def _domain_checks(self) -> Iterable[Step]:
+    def _domain_checks(self) -> Iterable[SchemaStep]:
         """They have no names by which to find that they are there."""
         done = tuple(f"ALTER TABLE {name} ADD " for name in self._untouched)
         return (each for each in super()._domain_checks() if not each.statement.startswith(done))
@@ -374,7 +374,7 @@ class Mirror(Import):
         self._try_each(self._types.rules())
         super()._before_rules()
 
-    def _portable_functions(self) -> list[Step]:
+    def _portable_functions(self) -> list[SchemaStep]:
         """A body that names a table which is not followed fails, and so misleads nobody."""
         relations = self._portability.relations
         self._portability.relations = {
@@ -395,7 +395,7 @@ class Mirror(Import):
             if it.what not in refused
         ]
 
-    def _rounds(self, steps: Sequence[Step]) -> dict[Step, str]:
+    def _rounds(self, steps: Sequence[SchemaStep]) -> dict[SchemaStep, str]:
         refused = super()._rounds(steps)
         self._outdated -= {it.what.removeprefix("function ") for it in steps if it not in refused}
         return {step: why for step, why in refused.items() if not why.endswith("already exists")}
@@ -506,7 +506,7 @@ class Mirror(Import):
             return "the follower would run a function of the source, with a superuser's rights"
         return None
 
-    def _try_each(self, steps: Iterable[Step]) -> None:
+    def _try_each(self, steps: Iterable[SchemaStep]) -> None:
         for step in steps if self._with_rows or not self._has_tables else ():
             why = self._danger(step.statement, step.tree) or self._portability.objection(step.tree)
             if not self._new.has_all_rows and " FOREIGN KEY (" in step.statement:

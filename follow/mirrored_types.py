@@ -10,7 +10,7 @@ from dataclasses import replace
 from ..catalog.objects import CatalogObject, Domain, EnumType, Table, UserType
 from ..planner.parse import quote_identifier, quote_literal
 from .client import Connection
-from .introspection import Step
+from .introspection import SchemaStep
 from .layout import Layout, PublishedType
 from .replica import Replica
 from .source import ask
@@ -72,10 +72,12 @@ class MirroredTypes:
             for action in ("DEFAULT", *(f"CONSTRAINT {quote_identifier(it)}" for it in names)):
                 self._replica.run(f"ALTER DOMAIN {self._replica.name(domain)} DROP {action}")
 
-    def rules(self) -> Iterator[Step]:
+    def rules(self) -> Iterator[SchemaStep]:
         for it, _ in self._domains():
             for what, action, tree in ask(self._source, _RULES, it.oid, it.oid, it.oid):
-                yield Step(f"{what} of domain {it.name}", f"ALTER DOMAIN {it.name} {action}", tree)
+                yield SchemaStep(
+                    f"{what} of domain {it.name}", f"ALTER DOMAIN {it.name} {action}", tree
+                )
 
     def settle(self) -> None:
         """Note the local type of each, and drop those that the source has no more."""

@@ -13,7 +13,7 @@ from ..values.settings import DEFINITIONS, Settings
 from .protocol import backend
 from .protocol import frontend as f
 from .protocol.decoder import violation
-from .protocol.formats import Format
+from .protocol.formats import WireFormat
 from .protocol.rows import copy_data, data_rows
 from .wire import Wire
 
@@ -84,7 +84,7 @@ class Replies:
 
     def _send_rows(self, rows: RowStream, binary: Sequence[bool], environment: Environment) -> int:
         pairs = zip(rows.columns, binary, strict=True)
-        formats = [Format(column.type, is_binary, environment) for column, is_binary in pairs]
+        formats = [WireFormat(column.type, is_binary, environment) for column, is_binary in pairs]
         count = 0
         with closing(rows.batches):
             for batch in rows.batches:

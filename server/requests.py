@@ -12,7 +12,7 @@ from ..values.types import Type
 from .protocol import backend
 from .protocol import frontend as f
 from .protocol.decoder import violation
-from .protocol.formats import Format, binary_flags
+from .protocol.formats import WireFormat, binary_flags
 from .replies import Replies
 from .wire import Wire
 
@@ -95,7 +95,7 @@ class Requests:
 
         def read_values(types: Sequence[Type], environment: Environment) -> list[Datum]:
             return [
-                None if data is None else Format(type, is_binary, environment).read(data)
+                None if data is None else WireFormat(type, is_binary, environment).read(data)
                 for type, is_binary, data in zip(types, binary, values, strict=True)
             ]
 

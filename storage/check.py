@@ -16,7 +16,7 @@ from .files import FileSegment, SegmentFolder
 from .journal import Journal
 from .recovery import recover_tables
 from .relocation import segments_of
-from .table_data import Part, TableData
+from .table_data import LiveSegment, TableData
 
 
 def check(path: Path) -> list[str]:
@@ -78,7 +78,7 @@ def _table_problems(
         yield f'table "{table.name}": {surplus} rows are stored more than once'
 
 
-def _has_sound_deletes(part: Part) -> bool:
+def _has_sound_deletes(part: LiveSegment) -> bool:
     deleted = part.deleted
     if not len(deleted):
         return True

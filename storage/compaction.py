@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .files import SEGMENT_ROWS
 from .segment import MemorySegment
-from .table_data import Part, TableData
+from .table_data import LiveSegment, TableData
 
 _RECENT_ROWS = 1 << 15
 _RECENT_BYTES = 16 << 20
@@ -21,7 +21,7 @@ def is_untidy(data: TableData, segment_bytes: int, *, settled_changed: bool = Tr
     )
 
 
-def choose_sources(data: TableData, segment_bytes: int, *, thorough: bool) -> Sequence[Part]:
+def choose_sources(data: TableData, segment_bytes: int, *, thorough: bool) -> Sequence[LiveSegment]:
     """All settled parts that are in memory, and what is worth rewriting with them, in order.
 
     A small file joins only rows of at least half its own number. So each rewrite of a row makes
@@ -51,11 +51,11 @@ def choose_sources(data: TableData, segment_bytes: int, *, thorough: bool) -> Se
     return [each for each in data.settled if each in chosen] if is_needed or chosen[1:] else []
 
 
-def _is_worn(part: Part, thorough: bool) -> bool:
+def _is_worn(part: LiveSegment, thorough: bool) -> bool:
     return len(part.deleted) > (0 if thorough else _DELETED_SHARE * part.segment.row_count)
 
 
-def _fullness(parts: Sequence[Part], segment_bytes: int) -> float:
+def _fullness(parts: Sequence[LiveSegment], segment_bytes: int) -> float:
     """The share of one segment that these would fill."""
     rows = sum(each.row_count for each in parts)
     size = sum(each.segment.nbytes * each.row_count / each.segment.row_count for each in parts)

@@ -31,7 +31,7 @@ from .path_columns import PathColumn, as_texts, shredded, type_of
 from .places import Place
 from .segment import Columns, IdRange, Segment
 from .summary import Summary, sample_of
-from .table_data import Part, TableData, read_parts
+from .table_data import LiveSegment, TableData, read_parts
 
 SUFFIX = ".parquet"
 
@@ -53,7 +53,7 @@ class Manifest:
     row_count: int
     memory_size: int
     ids: IdRange
-    layout: parquet.Layout
+    layout: parquet.FileLayout
     summaries: Mapping[int, Summary]
     samples: Mapping[int, Sample] = field(default_factory=dict[int, Sample])
     paths: tuple[PathColumn, ...] = ()
@@ -164,11 +164,11 @@ class FileSegment(Segment):
                 self.remember((column_id, group), chunk, chunk.get_total_buffer_size())
         return chunk
 
-    def _reader(self) -> parquet.Reader:
+    def _reader(self) -> parquet.SegmentReader:
         reader = cast("parquet.Reader | None", self.recall("reader"))
         if reader is None:
             layout = self.manifest.layout
-            reader = parquet.Reader(self._folder.place, self.name, layout)
+            reader = parquet.SegmentReader(self._folder.place, self.name, layout)
             self.remember("reader", reader, _PARSED_FOOTER * layout.footer.ranges[0][1])
         return reader
 
@@ -237,7 +237,7 @@ class SegmentFolder:
     def settle(self, data: TableData, table: Table, catalog: Catalog) -> TableData:
         """`data` with its recent rows in a file."""
         columns, _ = clustered(read_parts(data.recent, table), table, catalog)
-        return TableData((*data.settled, Part(self.write(columns, table))))
+        return TableData((*data.settled, LiveSegment(self.write(columns, table))))
 
     def remove(self, file: str) -> None:
         self.newly_retired.discard(file)

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from ..catalog.samples import Sample
-from ..catalog.stored.forms import PLAIN, Form, choice, record, tuple_of
+from ..catalog.stored.forms import PLAIN, JsonForm, choice, record, tuple_of
 from ..catalog.stored.values import DATUM
 from ..values.json.parts import Shape
 from .arrays import Integers, as_chunk
 from .files import Manifest
-from .parquet import Extent, Layout
-from .parquet_types import Conversion
+from .parquet import Extent, FileLayout
+from .parquet_types import StoredAs
 from .path_columns import PathColumn
 from .segment import Columns, IdRange
 from .sketch import Sketch
@@ -24,14 +24,14 @@ from .summary import Summary
 _arrow: Any = pa
 
 
-def _by_column(form: Form) -> Form:
-    return Form(
+def _by_column(form: JsonForm) -> JsonForm:
+    return JsonForm(
         lambda values: {str(id): form.write(value) for id, value in values.items()},
         lambda stored: {int(id): form.read(value) for id, value in stored.items()},
     )
 
 
-_SKETCH = Form(
+_SKETCH = JsonForm(
     lambda sketch: base64.b64encode(zlib.compress(sketch.registers)).decode(),
     lambda stored: Sketch(zlib.decompress(base64.b64decode(stored))),
 )
@@ -49,9 +49,9 @@ _SAMPLE = record(
     Sample,
     {
         "size": ("size", PLAIN),
-        "common": ("common", tuple_of(Form(list, tuple))),
+        "common": ("common", tuple_of(JsonForm(list, tuple))),
         "placed": ("placed", PLAIN),
-        "histogram": ("histogram", Form(list, tuple)),
+        "histogram": ("histogram", JsonForm(list, tuple)),
     },
 )
 _EXTENT = record(
@@ -63,14 +63,14 @@ _EXTENT = record(
     },
 )
 _LAYOUT = record(
-    Layout,
+    FileLayout,
     {
         "size": ("size", PLAIN),
         "crc32": ("checksum", PLAIN),
         "footer": ("footer", _EXTENT),
         "columns": ("columns", _by_column(_EXTENT)),
         "group_rows": ("group_rows", PLAIN),
-        "types": ("conversions", _by_column(choice({it.name.lower(): it for it in Conversion}))),
+        "types": ("conversions", _by_column(choice({it.name.lower(): it for it in StoredAs}))),
     },
 )
 _IDS = record(

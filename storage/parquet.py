@@ -19,7 +19,7 @@ from ..values.columns import Chunk, Vector
 from ..values.kernels import reinterpret
 from .arrays import as_chunk
 from .disk import damaged
-from .parquet_types import Conversion, from_parquet, to_parquet
+from .parquet_types import StoredAs, from_parquet, to_parquet
 from .places import Place, Ranges
 
 _ROW_GROUP_ROWS = 1 << 14
@@ -52,7 +52,7 @@ class Extent:
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class FileLayout:
     """What the journal keeps of a file, so that no byte of it is used unchecked."""
 
     size: int
@@ -61,13 +61,13 @@ class Layout:
     columns: Mapping[int, Extent]
     group_rows: int = 0
     """The rows of each row group but the last, or 0 if columns can be checked only whole."""
-    conversions: Mapping[int, Conversion] = field(default_factory=dict[int, Conversion])
+    conversions: Mapping[int, StoredAs] = field(default_factory=dict[int, StoredAs])
     """Of the columns that have another form in memory."""
 
 
 def encode(
     columns: Mapping[int, Vector], attributes: Sequence[Attribute], table_name: str
-) -> tuple[memoryview, Layout]:
+) -> tuple[memoryview, FileLayout]:
     names = {_field_name(each.id): each.name for each in attributes if each.id != ROW_ID}
     notes = {"howdah.table": table_name, "howdah.columns": json.dumps(names)}
     converted = {each.id: to_parquet(columns[each.id], each.type) for each in attributes}
@@ -97,7 +97,9 @@ def encode(
     extents = {id: Extent.of(content, ranges[_field_name(id)]) for id in columns}
     conversions = {id: each for id, (_, each) in converted.items() if each}
     checksum = zlib.crc32(content)
-    return content, Layout(len(content), checksum, footer, extents, _ROW_GROUP_ROWS, conversions)
+    return content, FileLayout(
+        len(content), checksum, footer, extents, _ROW_GROUP_ROWS, conversions
+    )
 
 
 def _trial(column: Vector) -> Chunk:
@@ -132,14 +134,14 @@ def _encoding(form: pa.DataType) -> str:
     return "DELTA_LENGTH_BYTE_ARRAY" if form in (pa.binary(), pa.string()) else "PLAIN"
 
 
-class Reader:
+class SegmentReader:
     """Reads the columns of one file. Any thread may use it.
 
     Arrow takes time for every column of a file to open it. So it stays open to Arrow, as a
     `_CheckedFile`, which holds no descriptor.
     """
 
-    def __init__(self, place: Place, name: str, layout: Layout) -> None:
+    def __init__(self, place: Place, name: str, layout: FileLayout) -> None:
         self._place, self._name, self._layout = place, name, layout
         self._idle: list[tuple[_CheckedFile, Any]] = []
         [footer] = self._fetch(layout.footer).values()
@@ -194,7 +196,7 @@ class _CheckedFile:
         pass
 
 
-def read_whole(place: Place, name: str, layout: Layout) -> bytes:
+def read_whole(place: Place, name: str, layout: FileLayout) -> bytes:
     content = place.read(name)
     if len(content) != layout.size or zlib.crc32(content) != layout.checksum:
         raise damaged(f"{place.location}/{name}", "its checksum does not match")

@@ -31,32 +31,32 @@ _MEMBER_TYPES = {codec(each).arrow_type: each for each in (*_PLAIN_MEMBERS, t.TI
 _LARGEST_ARRAY = 2**31 - 1
 
 
-class Conversion(Enum):
+class StoredAs(Enum):
     UUID = auto()
     JSON = auto()
     INTERVAL = auto()
     NESTED = auto()
 
 
-def to_parquet(column: Vector, type: Type) -> tuple[Vector, Conversion | None]:
+def to_parquet(column: Vector, type: Type) -> tuple[Vector, StoredAs | None]:
     if type.is_a(t.UUID):
-        return _each(column, _arrow.uuid()), Conversion.UUID
+        return _each(column, _arrow.uuid()), StoredAs.UUID
     if type.is_a(t.JSON, t.JSONB):
-        return _each(column, _arrow.json_()), Conversion.JSON
+        return _each(column, _arrow.json_()), StoredAs.JSON
     if type.is_a(t.INTERVAL):
-        return _interval_fields(as_chunk(column)), Conversion.INTERVAL
+        return _interval_fields(as_chunk(column)), StoredAs.INTERVAL
     if _is_nested(type) and column.nbytes < _LARGEST_ARRAY:
         with suppress(SqlError):  # An array can hold a later timestamp than a column can.
             members = _members(whole := as_chunk(column), type)
             if pa.types.is_nested(members.type) and _texts(members).equals(whole):
-                return members, Conversion.NESTED
+                return members, StoredAs.NESTED
     return column, None
 
 
-def from_parquet(column: Vector, conversion: Conversion) -> Vector:
-    if conversion in (Conversion.UUID, Conversion.JSON):
-        return _each(column, pa.binary() if conversion is Conversion.UUID else pa.string())
-    convert = _interval_texts if conversion is Conversion.INTERVAL else _texts
+def from_parquet(column: Vector, conversion: StoredAs) -> Vector:
+    if conversion in (StoredAs.UUID, StoredAs.JSON):
+        return _each(column, pa.binary() if conversion is StoredAs.UUID else pa.string())
+    convert = _interval_texts if conversion is StoredAs.INTERVAL else _texts
     return chunked([*map(convert, chunks_of(column))], pa.string())
 
 

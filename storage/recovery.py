@@ -13,7 +13,7 @@ from .journal import Journal
 from .key_files import KeyFolder
 from .keys import IndexName
 from .segment import MemorySegment
-from .table_data import EMPTY, Part, TableData
+from .table_data import EMPTY, LiveSegment, TableData
 
 
 def recover_tables(
@@ -24,10 +24,10 @@ def recover_tables(
     for file, positions in journal.deletes():
         deletes[file].append(positions)
 
-    settled: defaultdict[int, list[Part]] = defaultdict(list)
+    settled: defaultdict[int, list[LiveSegment]] = defaultdict(list)
     for oid, manifest in journal.segments():
         deleted = np.sort(joined(deletes[manifest.file]))
-        settled[oid].append(Part(FileSegment(manifest, folder), deleted))
+        settled[oid].append(LiveSegment(FileSegment(manifest, folder), deleted))
 
     logged: dict[int, TableData] = {}
     for entry in journal.log():

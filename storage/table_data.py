@@ -30,7 +30,7 @@ _MERGE_BELOW_ROWS = 1 << 13
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Part:
+class LiveSegment:
     segment: Segment
     deleted: Integers = field(default_factory=lambda: NO_INTEGERS)
     """Positions, in order."""
@@ -56,11 +56,11 @@ class Part:
         kept = [chunk if mask.all() else chunk.filter(from_numpy(mask)) for chunk, mask in pairs]
         return chunked(kept, column.type)
 
-    def without(self, positions: Integers) -> Part:
+    def without(self, positions: Integers) -> LiveSegment:
         """`positions` are of live rows."""
         # A stable sort merges two ordered runs in linear time.
         deleted = np.sort(np.concatenate([self.deleted, positions]), kind="stable")
-        return Part(self.segment, deleted)
+        return LiveSegment(self.segment, deleted)
 
     def locate(self, ids: Integers) -> Integers:
         """The positions of the live rows among the sorted `ids`."""
@@ -103,13 +103,13 @@ class Matches:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class TableData:
-    settled: tuple[Part, ...] = ()
+    settled: tuple[LiveSegment, ...] = ()
     """These stay as they are until compaction replaces them."""
-    recent: tuple[Part, ...] = ()
+    recent: tuple[LiveSegment, ...] = ()
     """Rows in memory. Small neighbours merge, so their number grows as the log of the writes'."""
 
     @property
-    def parts(self) -> tuple[Part, ...]:
+    def parts(self) -> tuple[LiveSegment, ...]:
         return self.settled + self.recent
 
     @property
@@ -120,9 +120,9 @@ class TableData:
         return TableData(self.settled + other.settled, self.recent + other.recent)
 
     def appended(self, segment: MemorySegment, table: Table) -> TableData:
-        recent = (*self.recent, Part(segment))
+        recent = (*self.recent, LiveSegment(segment))
         while len(recent) >= _MERGE_FAN_IN and _are_peers(tail := recent[-_MERGE_FAN_IN:]):
-            recent = (*recent[:-_MERGE_FAN_IN], Part(MemorySegment(read_parts(tail, table))))
+            recent = (*recent[:-_MERGE_FAN_IN], LiveSegment(MemorySegment(read_parts(tail, table))))
         return TableData(self.settled, recent)
 
     def locate(self, ids: Integers) -> list[Selection]:
@@ -138,7 +138,7 @@ class TableData:
             return self
         gone = {each.segment: each.positions for each in rows}
 
-        def rest(parts: Sequence[Part]) -> tuple[Part, ...]:
+        def rest(parts: Sequence[LiveSegment]) -> tuple[LiveSegment, ...]:
             thinned = (it.without(gone[it.segment]) if it.segment in gone else it for it in parts)
             return tuple(each for each in thinned if each.row_count)
 
@@ -170,7 +170,7 @@ class TableData:
 EMPTY = TableData()
 
 
-def read_parts(parts: Sequence[Part], table: Table) -> Columns:
+def read_parts(parts: Sequence[LiveSegment], table: Table) -> Columns:
     """All live rows of `parts`, with their ids."""
     return {
         attribute.id: concatenate([it.read(attribute, keep=False) for it in parts], attribute.type)
@@ -186,7 +186,7 @@ def read_selections(selections: Sequence[Selection], attributes: Iterable[Attrib
     return {each.id: read(each) for each in attributes}
 
 
-def _are_peers(parts: Sequence[Part]) -> bool:
+def _are_peers(parts: Sequence[LiveSegment]) -> bool:
     """Whether these are small, and the oldest is not far larger than what followed it."""
     first, *rest = (each.row_count for each in parts)
     return max(first, *rest) < _MERGE_BELOW_ROWS and first <= sum(rest)

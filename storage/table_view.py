@@ -18,7 +18,7 @@ from .arrays import NO_INTEGERS, Integers, concatenate, from_integers, joined
 from .files import FileSegment
 from .keys import reading_of
 from .summary import Summary
-from .table_data import Part, Selection, TableData
+from .table_data import LiveSegment, Selection, TableData
 
 _NEGLIGIBLE = 100
 """Parts that together have less than one row in so many are not worth a sample."""
@@ -27,7 +27,7 @@ _NEGLIGIBLE = 100
 class StoredPiece:
     """The live rows of some parts, read as the columns that a relation has now."""
 
-    def __init__(self, parts: Sequence[Part], columns: Sequence[Attribute]) -> None:
+    def __init__(self, parts: Sequence[LiveSegment], columns: Sequence[Attribute]) -> None:
         self.parts = parts
         self._attributes = {each.id: each for each in (ROW_ID_ATTRIBUTE, *columns)}
         self._row_count = sum(each.row_count for each in parts)
@@ -80,7 +80,9 @@ class StoredPiece:
 
     @cached_property
     def _whole(self) -> "StoredPiece":
-        return StoredPiece([Part(self.parts[0].segment)], list(self._attributes.values())[1:])
+        return StoredPiece(
+            [LiveSegment(self.parts[0].segment)], list(self._attributes.values())[1:]
+        )
 
     def recall(self, name: Hashable) -> object | None:
         """What `remember` was given for these very rows, if there has been room for it."""
@@ -151,7 +153,7 @@ class SelectedPiece:
         return concatenate(taken, attribute.type)
 
 
-def _stored_path(parts: Sequence[Part], attribute_id: int) -> tuple[Summary, Shape] | None:
+def _stored_path(parts: Sequence[LiveSegment], attribute_id: int) -> tuple[Summary, Shape] | None:
     path = KeyPath.of(attribute_id)
     return parts[0].segment.path_summary(path) if path and len(parts) == 1 else None
 
@@ -160,7 +162,7 @@ class _LazyStatistics(Mapping[int, ColumnStatistics]):
     """Most statements ask about few columns, so each is summed up when it is first wanted."""
 
     def __init__(
-        self, parts: Sequence[Part], attributes: Mapping[int, Attribute], row_count: int
+        self, parts: Sequence[LiveSegment], attributes: Mapping[int, Attribute], row_count: int
     ) -> None:
         self._parts = parts
         self._attributes = attributes

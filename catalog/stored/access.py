@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from ..privileges import Creatable, DefaultAcl, Grant, in_order, lettered
 from ..roles import Membership, Preset
-from .forms import PLAIN, Form, choice, record, tuple_of
+from .forms import PLAIN, JsonForm, choice, record, tuple_of
 
-_PRIVILEGES = Form(lambda privileges: "".join(in_order(privileges)), lettered)
+_PRIVILEGES = JsonForm(lambda privileges: "".join(in_order(privileges)), lettered)
 ACL = tuple_of(
     record(
         Grant,
@@ -52,7 +52,7 @@ PRESET = record(
     {"name": ("name", PLAIN), "value": ("value", PLAIN), "database": ("database_oid", PLAIN)},
 )
 
-ROLE: Mapping[str, tuple[str, Form]] = {
+ROLE: Mapping[str, tuple[str, JsonForm]] = {
     "verifier": ("verifier", PLAIN),
     "superuser": ("superuser", PLAIN),
     "login": ("login", PLAIN),
@@ -66,8 +66,10 @@ ROLE: Mapping[str, tuple[str, Form]] = {
     "memberships": ("memberships", tuple_of(MEMBERSHIP)),
     "presets": ("presets", tuple_of(PRESET)),
 }
-SCHEMA: Mapping[str, tuple[str, Form]] = {"default_acls": ("default_acls", tuple_of(DEFAULT_ACL))}
-DATABASE: Mapping[str, tuple[str, Form]] = {
+SCHEMA: Mapping[str, tuple[str, JsonForm]] = {
+    "default_acls": ("default_acls", tuple_of(DEFAULT_ACL))
+}
+DATABASE: Mapping[str, tuple[str, JsonForm]] = {
     **SCHEMA,
     "allow_connections": ("allow_connections", PLAIN),
     "connection_limit": ("connection_limit", PLAIN),

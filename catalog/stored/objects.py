@@ -11,7 +11,7 @@ from ...values.types import Field
 from ...values.volatility import Volatility
 from .. import objects as o
 from . import access
-from .forms import PLAIN, Form, choice, optional, record, tuple_of
+from .forms import PLAIN, JsonForm, choice, optional, record, tuple_of
 from .values import COLLATION, DATUM, LOCALE, TYPE
 
 _LIST = tuple_of(PLAIN)
@@ -37,12 +37,12 @@ _FILES = record(
     },
 )
 _PROVIDED = record(o.Provided, {"description": ("description", PLAIN)})
-_SOURCE = Form(
+_SOURCE = JsonForm(
     lambda source: (_FILES if isinstance(source, o.Files) else _PROVIDED).write(source),
     lambda stored: (_FILES if "paths" in stored else _PROVIDED).read(stored),
 )
 _FIELDS = tuple_of(record(Field, {"name": ("name", PLAIN), "type": ("type", TYPE)}))
-_FILES_AND_COLUMNS = Form(
+_FILES_AND_COLUMNS = JsonForm(
     lambda pair: [_FILES.write(pair[0]), _FIELDS.write(pair[1])],
     lambda stored: (_FILES.read(stored[0]), _FIELDS.read(stored[1])),
 )
@@ -147,7 +147,7 @@ _POLICY = record(
         "check": ("check", optional(_SQL)),
     },
 )
-_COLUMN_OR_SQL = Form(
+_COLUMN_OR_SQL = JsonForm(
     lambda value: value if isinstance(value, int) else _SQL.write(value),
     lambda stored: stored if isinstance(stored, int) else _SQL.read(stored),
 )
@@ -165,7 +165,7 @@ _BOUNDS = {
         o.HashBound, {"modulus": ("modulus", PLAIN), "remainder": ("remainder", PLAIN)}
     ),
 }
-_BOUND = Form(
+_BOUND = JsonForm(
     lambda bound: next(it.write(bound) for key, it in _BOUNDS.items() if hasattr(bound, key)),
     lambda stored: next(it.read(stored) for key, it in _BOUNDS.items() if key in stored),
 )
@@ -210,7 +210,7 @@ _PARAMETER = record(
     },
 )
 _AGGREGATION = record(
-    o.Aggregation,
+    o.AggregateDefinition,
     {
         "state_type": ("state_type", TYPE),
         "initial": ("initial", PLAIN),
@@ -233,12 +233,12 @@ _COMMON = {
     "acl": ("acl", optional(access.ACL)),
     "subscription": ("subscription_oid", PLAIN),
 }
-_LOCALE_VERSION = Form(
+_LOCALE_VERSION = JsonForm(
     lambda pair: [LOCALE.write(pair[0]), pair[1]],
     lambda stored: (LOCALE.read(stored[0]), stored[1]),
 )
 _LOCALIZED = {"locale": ("locale", LOCALE), "collation_version": ("collation_version", PLAIN)}
-_KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, Form]]]] = {
+_KINDS: Mapping[str, tuple[type[o.CatalogObject], Mapping[str, tuple[str, JsonForm]]]] = {
     "role": (o.Role, access.ROLE),
     "database": (
         o.Database,

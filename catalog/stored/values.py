@@ -10,7 +10,7 @@ from ...values.locales import Locale, LocaleProvider
 from ...values.ranges import new_family
 from ...values.types import TYPES_BY_OID, Category, Field, Type, array_of
 from ..objects import FIRST_USER_OID
-from .forms import PLAIN, Form, Json, choice, record
+from .forms import PLAIN, Json, JsonForm, choice, record
 
 
 def _write_datum(value: Datum) -> Json:
@@ -70,7 +70,7 @@ def _read_collation(stored: Json) -> Collation:
     return own if own and own.locale == found.locale else found
 
 
-COLLATION = Form(
+COLLATION = JsonForm(
     lambda it: it.name if it in FIXED_COLLATIONS.values() else _COLLATION.write(it), _read_collation
 )
 
@@ -119,5 +119,5 @@ def _read_type(stored: Json) -> Type:
     )
 
 
-DATUM = Form(_write_datum, _read_datum)
-TYPE = Form(_write_type, _read_type)
+DATUM = JsonForm(_write_datum, _read_datum)
+TYPE = JsonForm(_write_type, _read_type)

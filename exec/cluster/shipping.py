@@ -19,7 +19,7 @@ from ...storage.files import FileSegment, SegmentFolder
 from ...storage.manifests import decode_rows, encode_rows
 from ...storage.piece import KeepingPiece
 from ...storage.segment import MemorySegment
-from ...storage.table_data import Part
+from ...storage.table_data import LiveSegment
 from ...storage.table_view import StoredPiece
 from ...values.datum import Datum
 from ...values.environment import Environment
@@ -83,7 +83,7 @@ def operators_of(node: Plan | Expr) -> Iterator[Plan]:
 def pack_piece(piece: StoredPiece, columns: Sequence[Attribute]) -> bytes:
     """A file goes as its manifest and rows that are in no file as they are, with their deletes."""
 
-    def content(part: Part) -> object:
+    def content(part: LiveSegment) -> object:
         if isinstance(part.segment, FileSegment):
             return part.segment.manifest
         assert isinstance(part.segment, MemorySegment)
@@ -105,7 +105,9 @@ def unpack_pieces(
         return FileSegment(content, folder)
 
     parts, columns = found
-    return [StoredPiece([Part(segment(content), deleted) for content, deleted in parts], columns)]
+    return [
+        StoredPiece([LiveSegment(segment(content), deleted) for content, deleted in parts], columns)
+    ]
 
 
 def parcel_of(data: Data) -> tuple[Parcel, int]:

@@ -14,13 +14,13 @@ from ...values.compiled.forms import general_form
 from ...values.datum import Datum
 from ...values.functions import overloads
 from . import interpreter
-from .execution import Demand, Execution, Rows, Stream
+from .execution import Demand, PlanExecution, Rows, Stream
 from .group_aggregate import group_aggregate, sorting
 from .hash_aggregate import hash_aggregate, hashing
 from .streams import from_rows, is_few, prepared, rows_of
 
 
-def aggregate(node: plans.Aggregate, execution: Execution, demand: Demand) -> Stream:
+def aggregate(node: plans.Aggregate, execution: PlanExecution, demand: Demand) -> Stream:
     if not node.output and not node.grouping_sets and not is_volatile(node.input):
         yield Rows([()], 1)  # As for a HAVING without aggregates, nothing need be read.
         return
@@ -43,7 +43,7 @@ def aggregate(node: plans.Aggregate, execution: Execution, demand: Demand) -> St
     yield from from_rows(rows, node.output, execution, demand)
 
 
-def _from_summaries(node: plans.Aggregate, execution: Execution) -> Row | None:
+def _from_summaries(node: plans.Aggregate, execution: PlanExecution) -> Row | None:
     """The one row, if it only counts a whole table's rows or wants their least and greatest."""
     scan = node.input
     if node.keys or node.grouping_sets or not isinstance(scan, plans.Scan):

@@ -18,12 +18,12 @@ from ...storage.piece import Piece
 from ...values.compiled.forms import general_form
 from ...values.errors import SqlError
 from .compute import Compute, Conform, Inputs
-from .execution import WHOLE, Demand, Execution, Rows, Stream
+from .execution import WHOLE, Demand, PlanExecution, Rows, Stream
 from .hash_aggregate import Groups, GroupsTable
 from .interpreter import identity_of
 from .pipeline import Columns, Emitter, Pipeline, Run, Step
 from .records import RECORD, Collect, Records, RecordScan
-from .scan import Scan
+from .scan import ScanSource
 from .streams import Spool, alike, as_pipelines, batches_of, is_few, peek, rows_of
 
 _LAZY = Demand(is_lazy=True)
@@ -32,7 +32,7 @@ _LAZY = Demand(is_lazy=True)
 class _Cte:
     """Its rows are computed when they are first read: as far as wanted, or else all at once."""
 
-    def __init__(self, node: plans.With, execution: Execution) -> None:
+    def __init__(self, node: plans.With, execution: PlanExecution) -> None:
         self._node = node
         self._execution = execution
         self._held: Held | SqlError | None = None
@@ -69,7 +69,7 @@ class _Stored(NamedTuple):
 Held: TypeAlias = Spool | _Stored | list[Row]
 
 
-def with_cte(node: plans.With, execution: Execution, demand: Demand) -> Stream:
+def with_cte(node: plans.With, execution: PlanExecution, demand: Demand) -> Stream:
     cte = execution.ctes[node.cte_id] = _Cte(node, execution)
     if _writes(node) and isinstance(spool := cte.held(_LAZY), Spool):
         spool.pieces()
@@ -81,7 +81,7 @@ def _writes(node: plans.With) -> bool:
     return any(isinstance(each, plans.Write) for each in descendants(node.body, plans.Plan))
 
 
-def cte_scan(node: plans.CteScan, execution: Execution, demand: Demand) -> Stream:
+def cte_scan(node: plans.CteScan, execution: PlanExecution, demand: Demand) -> Stream:
     source: _Cte | Held = execution.ctes[node.cte_id]
     held = source.held(demand) if isinstance(source, _Cte) else source
     if isinstance(held, _Stored):
@@ -98,14 +98,14 @@ def _scans(
     spool: Spool,
     columns: Sequence[Column],
     positions: Sequence[int],
-    execution: Execution,
+    execution: PlanExecution,
     demand: Demand,
 ) -> Stream:
     shares: Iterable[Sequence[Piece]] = (
         ([it] for it in spool) if demand.is_lazy else [spool.pieces()]
     )
     for pieces in filter(None, shares):
-        yield Pipeline(Scan(columns, [at + 1 for at in positions], pieces, execution))
+        yield Pipeline(ScanSource(columns, [at + 1 for at in positions], pieces, execution))
 
 
 def _renaming(node: plans.CteScan, columns: tuple[Column, ...]) -> Compute:
@@ -120,7 +120,7 @@ def _known_renamings(_: plans.CteScan) -> dict[tuple[Column, ...], Compute]:
     return {}
 
 
-def recursive_union(node: plans.RecursiveUnion, execution: Execution, demand: Demand) -> Stream:
+def recursive_union(node: plans.RecursiveUnion, execution: PlanExecution, demand: Demand) -> Stream:
     """A round's rows go on before the next starts: a LIMIT above may be all that ends it."""
     seen = None if node.keeps_duplicates else _Seen(node, execution)
     inner = replace(execution, ctes=dict(execution.ctes), invariants={})
@@ -179,7 +179,7 @@ class _Table(GroupsTable):
 class _Seen:
     """The rows of all rounds so far. Python has them until a round has more than a few."""
 
-    def __init__(self, node: plans.RecursiveUnion, execution: Execution) -> None:
+    def __init__(self, node: plans.RecursiveUnion, execution: PlanExecution) -> None:
         self.table: _Table | None = None
         self._node = node
         self._identity = identity_of([each.type for each in node.columns], execution)
@@ -190,7 +190,7 @@ class _Seen:
         self._rows.setdefault(self._identity(row), row)
         return len(self._rows) > count
 
-    def new_rows(self, stream: Stream, execution: Execution) -> Stream:
+    def new_rows(self, stream: Stream, execution: PlanExecution) -> Stream:
         distinct, columns = _distinct(self._node), self._node.columns
         if self.table is None:
             self.table = _Table(distinct.groups, (), 0, execution)

@@ -56,7 +56,7 @@ WHOLE = Demand()
 
 
 @dataclass(frozen=True, slots=True)
-class Execution(Evaluation):
+class PlanExecution(Evaluation):
     ctes: dict[int, Any] = field(default_factory=dict[int, Any])
     invariants: dict[int, Any] | None = None
     """In a recursive query, the join tables that every round can use."""

@@ -36,7 +36,7 @@ from . import ctes, interpreter
 from . import execution as limits
 from .aggregate import aggregate
 from .compute import Compute, Keep
-from .execution import WHOLE, Demand, Execution, Part, Rows, Stream
+from .execution import WHOLE, Demand, Part, PlanExecution, Rows, Stream
 from .hash_join import hash_join
 from .lateral_join import lateral_join
 from .limit import limit
@@ -45,7 +45,7 @@ from .pipeline import Pipeline
 from .profile import Profile
 from .project_set import project_set
 from .runtime import Runtime
-from .scan import Scan
+from .scan import ScanSource
 from .set_operation import set_operation, union
 from .short_paths import found_by, short_path
 from .sort import sort
@@ -111,7 +111,7 @@ def _programs(_: plans.Plan) -> dict[Hashable, Any]:
 
 
 @dataclass(frozen=True, slots=True)
-class _Executor(Execution):
+class _Executor(PlanExecution):
     def open(self, plan: plans.Plan, demand: Demand = WHOLE) -> Stream:
         operator = _OPERATORS[type(plan)]
         if self.profile is None:
@@ -150,8 +150,8 @@ def _scanned_tables(plan: plans.Plan) -> Sequence[Table]:
     return [table for each in inputs for table in _scanned_tables(each)]
 
 
-def _scan(node: plans.Scan, execution: Execution, demand: Demand) -> Stream:
-    scan = Scan(
+def _scan(node: plans.Scan, execution: PlanExecution, demand: Demand) -> Stream:
+    scan = ScanSource(
         node.columns, node.attribute_ids, execution.runtime.pieces(node.relation), execution
     )
     offered = demand.filters if scan.count > limits.FEW_ROWS else ()
@@ -159,7 +159,7 @@ def _scan(node: plans.Scan, execution: Execution, demand: Demand) -> Stream:
     return [Pipeline(scan, tuple(filter(None, filters)))]
 
 
-def _path_scan(node: plans.PathScan, execution: Execution, demand: Demand) -> Stream:
+def _path_scan(node: plans.PathScan, execution: PlanExecution, demand: Demand) -> Stream:
     runtime = execution.runtime
     if (
         (scan := _as_scan(node))
@@ -178,22 +178,22 @@ def _as_scan(node: plans.PathScan) -> plans.Scan | None:
     return replace(scan, columns=node.output, attribute_ids=tuple(ids[it] for it in node.output))
 
 
-def _index_scan(node: physical.IndexScan, execution: Execution, demand: Demand) -> Stream:
+def _index_scan(node: physical.IndexScan, execution: PlanExecution, demand: Demand) -> Stream:
     lookup = key_lookup(node)
     assert lookup is not None
     found = found_by(lookup, [execution.value_of(it) for it in lookup.values], execution.runtime)
-    scan = Pipeline(Scan(lookup.scan.columns, lookup.scan.attribute_ids, found, execution))
+    scan = Pipeline(ScanSource(lookup.scan.columns, lookup.scan.attribute_ids, found, execution))
     return [scan if lookup.is_whole else _filtered(node, scan, execution)]
 
 
-def _values(node: plans.Values, execution: Execution, demand: Demand) -> Stream:
+def _values(node: plans.Values, execution: PlanExecution, demand: Demand) -> Stream:
     def value(cell: Any) -> Datum:
         return cell.value if isinstance(cell, Literal) else execution.evaluator(cell)(())
 
     return [Rows(([value(each) for each in row] for row in node.rows), len(node.rows))]
 
 
-def _filter(node: plans.Filter, execution: Execution, demand: Demand) -> Stream:
+def _filter(node: plans.Filter, execution: PlanExecution, demand: Demand) -> Stream:
     if not _is_decided_once(node):
         return (_filtered(node, part, execution) for part in execution.open(node.input, demand))
     return execution.open(node.input, demand) if execution.value_of(node.condition) else ()
@@ -206,7 +206,7 @@ def _is_decided_once(node: plans.Filter) -> bool:
     return reads_no_row and not is_volatile(condition) and not can_fail(condition)
 
 
-def _filtered(node: plans.Filter, part: Part, execution: Execution) -> Part:
+def _filtered(node: plans.Filter, part: Part, execution: PlanExecution) -> Part:
     if is_at_hand(part):
         holds = execution.evaluator(node.condition, node.output)
         return Rows(filter(holds, rows_of([part], node.output, execution)), int(part.most))
@@ -216,7 +216,7 @@ def _filtered(node: plans.Filter, part: Part, execution: Execution) -> Part:
     is_on_scan = isinstance(node.input, plans.Scan | plans.PathScan)
     if (
         not is_on_scan
-        or not isinstance(pipeline.source, Scan)
+        or not isinstance(pipeline.source, ScanSource)
         or pipeline.source.columns != node.output
     ):
         return pipeline.then(Keep.of(node.condition))
@@ -227,7 +227,7 @@ def _filtered(node: plans.Filter, part: Part, execution: Execution) -> Part:
     return Pipeline(pipeline.source).then(*counts, Keep.of(node.condition, tested), *filters)
 
 
-def _project(node: plans.Project, execution: Execution, demand: Demand) -> Stream:
+def _project(node: plans.Project, execution: PlanExecution, demand: Demand) -> Stream:
     step, columns = _compute(node), node.input.output
     if demand.filters:
         passed = {
@@ -255,7 +255,7 @@ def _compute(node: plans.Project) -> Compute:
     return Compute(node.bindings)
 
 
-_OPERATORS: Mapping[type[plans.Plan], Callable[[Any, Execution, Demand], Stream]] = {
+_OPERATORS: Mapping[type[plans.Plan], Callable[[Any, PlanExecution, Demand], Stream]] = {
     plans.Scan: _scan,
     physical.IndexScan: _index_scan,
     plans.Values: _values,

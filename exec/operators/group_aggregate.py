@@ -26,7 +26,7 @@ from ...values.functions.declare import Kind
 from .accumulators import Accumulator, Aggregated, unless_filtered
 from .calls import CodeSite
 from .compute import SortColumn, fixed
-from .execution import Execution
+from .execution import PlanExecution
 from .expressions import Expressions
 from .grouping import Grouping
 from .interpreter import order_of, split_arguments
@@ -211,7 +211,7 @@ class _EachGroup(Step):
 
 
 def group_aggregate(
-    node: plans.Aggregate, pipelines: list[Pipeline], execution: Execution
+    node: plans.Aggregate, pipelines: list[Pipeline], execution: PlanExecution
 ) -> list[Pipeline]:
     plan = sorting(node)
     pipelines = list(map(plan.grouping.added_to, pipelines))

@@ -23,7 +23,7 @@ from ...values.compiled import keys
 from ...values.compiled.forms import Value
 from .accumulators import Accumulator, Aggregated
 from .compute import fixed
-from .execution import Execution
+from .execution import PlanExecution
 from .grouping import Grouping
 from .pipeline import Columns, Emitter, Pipeline, Run, Source, Step, Worker
 from .records import RECORD, Records, RecordShape, partitions_for
@@ -178,7 +178,7 @@ def _out_of_bounds(_: object) -> None:
 
 class GroupsTable(Records):
     def __init__(
-        self, groups: Groups, calls: Sequence[Aggregated], work: float, execution: Execution
+        self, groups: Groups, calls: Sequence[Aggregated], work: float, execution: PlanExecution
     ) -> None:
         room = max(execution.account.limits.statement // (threads.CORES * 64), 1)
         # An array must be cleared, which is worth it only for enough rows.
@@ -339,7 +339,7 @@ hashing = memoized(_Hashing)
 
 
 def hash_aggregate(
-    node: plans.Aggregate, pipelines: list[Pipeline], execution: Execution
+    node: plans.Aggregate, pipelines: list[Pipeline], execution: PlanExecution
 ) -> list[Pipeline]:
     plan = hashing(node)
     if node.grouping_sets and len(node.grouping_sets) > 1 and not plan.distinct:
@@ -371,7 +371,7 @@ def hash_aggregate(
 
 
 def _rolled_up(
-    node: plans.Aggregate, pipelines: list[Pipeline], execution: Execution
+    node: plans.Aggregate, pipelines: list[Pipeline], execution: PlanExecution
 ) -> list[Pipeline]:
     plan = hashing(node)
     finest = GroupsTable(plan.finest, plan.plain, sum(each.work for each in pipelines), execution)

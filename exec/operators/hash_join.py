@@ -43,12 +43,12 @@ from ...values.compiled import keys
 from ...values.compiled.forms import Coded, Value, provided
 from . import interpreter
 from .compute import Compute, Inputs, Keep, fixed
-from .execution import WHOLE, Demand, Execution, Offer, Rows, Stream
+from .execution import WHOLE, Demand, Offer, PlanExecution, Rows, Stream
 from .expressions import Expressions
 from .pipeline import Columns, Emitter, Link, Pipeline, Run, Step
 from .range_join import Ranges
 from .records import RECORD, Collect, Records, RecordScan, RecordShape, partitions_for
-from .scan import Scan
+from .scan import ScanSource
 from .streams import alike, as_pipelines, from_rows, is_few, peek, prepared, rows_of
 
 _MATCHED = HEADER
@@ -148,7 +148,9 @@ class _Build(Step):
 
 
 class BuildSide(Records):
-    def __init__(self, join: _Joining, pipelines: Sequence[Pipeline], execution: Execution) -> None:
+    def __init__(
+        self, join: _Joining, pipelines: Sequence[Pipeline], execution: PlanExecution
+    ) -> None:
         super().__init__(join.build, execution)
         self.join = join
         self._work = sum(each.work for each in pipelines)
@@ -203,7 +205,7 @@ class BuildSide(Records):
             return pipeline
         return replace(pipeline, links=tuple(it for it in pipeline.links if it is not readers[-1]))
 
-    def filter_for(self, key: int, scan: Scan, column: Column) -> Link | None:
+    def filter_for(self, key: int, scan: ScanSource, column: Column) -> Link | None:
         """Have a scan drop rows that cannot match, by itself or by a step, where that may pay."""
         directory, shape = self.directory, self.built.shape
         field = shape.layout.integer_field(shape.positions[self.join.keys[key]])
@@ -438,7 +440,7 @@ class _Repartition(Collect):
         return pages.partition_of(writer, mix(digest))
 
 
-def hash_join(node: plans.Join, execution: Execution, demand: Demand) -> Stream:
+def hash_join(node: plans.Join, execution: PlanExecution, demand: Demand) -> Stream:
     join, kind = _joining(node), node.kind
     offers = _offers(node, demand)
     table = execution.invariants.get(id(node)) if execution.invariants is not None else None
@@ -487,7 +489,7 @@ def hash_join(node: plans.Join, execution: Execution, demand: Demand) -> Stream:
 
 
 def _probed(
-    node: plans.Join, table: BuildSide, lefts: Stream, execution: Execution, demand: Demand
+    node: plans.Join, table: BuildSide, lefts: Stream, execution: PlanExecution, demand: Demand
 ) -> Stream:
     join, columns = table.join, node.left.output
     pipelines = (each for part in lefts for each in as_pipelines([part], columns, execution))

@@ -41,18 +41,20 @@ from ...values.functions import overloads
 from ...values.functions.declare import CallSite, Function, Kind
 from ...values.functions.windows import WindowRow
 from ...values.types import BOOL, Type
-from .execution import Execution, Rows
+from .execution import PlanExecution, Rows
 
 
 def key_function(
-    expressions: Sequence[Expr], columns: Sequence[Column], execution: Execution
+    expressions: Sequence[Expr], columns: Sequence[Column], execution: PlanExecution
 ) -> Callable[[Row], tuple[Any, ...]]:
     values = [execution.evaluator(each, columns) for each in expressions]
     identity = identity_of([each.type for each in expressions], execution)
     return lambda row: identity([each(row) for each in values])
 
 
-def identity_of(types: Sequence[Type], execution: Execution) -> Callable[[Row], tuple[Any, ...]]:
+def identity_of(
+    types: Sequence[Type], execution: PlanExecution
+) -> Callable[[Row], tuple[Any, ...]]:
     """From some values to something that is equal where SQL finds them not distinct."""
     keys = [codec(each, execution.environment).key for each in types]
     return lambda row: tuple(
@@ -60,7 +62,7 @@ def identity_of(types: Sequence[Type], execution: Execution) -> Callable[[Row], 
     )
 
 
-def project(node: plans.Project, rows: Iterable[Row], execution: Execution) -> Iterator[Row]:
+def project(node: plans.Project, rows: Iterable[Row], execution: PlanExecution) -> Iterator[Row]:
     columns = node.input.output
     values = [it or execution.evaluator(each, columns) for each, it in _getters(node)]
     return ([each(row) for each in values] for row in rows)
@@ -73,13 +75,16 @@ def _getters(node: plans.Project) -> list[tuple[Expr, Callable[[Row], Datum] | N
     return [(it, getters.get(it) if isinstance(it, Ref) else None) for it in node.expressions]
 
 
-def sort(node: plans.Sort, rows: Iterable[Row], execution: Execution) -> Rows:
+def sort(node: plans.Sort, rows: Iterable[Row], execution: PlanExecution) -> Rows:
     ordered = _sorted(list(rows), node.keys, node.output, execution)
     return Rows(ordered, len(ordered))
 
 
 def _sorted(
-    rows: Sequence[Row], keys: Sequence[SortKey], columns: Sequence[Column], execution: Execution
+    rows: Sequence[Row],
+    keys: Sequence[SortKey],
+    columns: Sequence[Column],
+    execution: PlanExecution,
 ) -> list[Row]:
     key_of = key_function([each.expression for each in keys], columns, execution)
     keyed = [(key_of(row), row) for row in rows]
@@ -93,7 +98,7 @@ def _sorted(
 
 
 def join(
-    node: plans.Join, lefts: Iterable[Row], rights: Sequence[Row], execution: Execution
+    node: plans.Join, lefts: Iterable[Row], rights: Sequence[Row], execution: PlanExecution
 ) -> Iterator[Row]:
     equalities, rest = split_join_condition(node)
     left_key = key_function([each.left for each in equalities], node.left.output, execution)
@@ -138,7 +143,9 @@ def joined(node: plans.Join, left: Row, matches: Iterator[Row]) -> Iterator[Row]
         yield (*left, *(None,) * len(node.right.output))
 
 
-def aggregate(node: plans.Aggregate, rows: Iterable[Row], execution: Execution) -> Iterator[Row]:
+def aggregate(
+    node: plans.Aggregate, rows: Iterable[Row], execution: PlanExecution
+) -> Iterator[Row]:
     columns, key_columns = node.input.output, [each.column for each in node.keys]
     key_values = [execution.evaluator(each.expression, columns) for each in node.keys]
     identity = identity_of([each.type for each in key_columns], execution)
@@ -158,7 +165,7 @@ def aggregate(node: plans.Aggregate, rows: Iterable[Row], execution: Execution) 
 
 
 def _aggregator(
-    call: AggregateCall, columns: Sequence[Column], keys: Sequence[Column], execution: Execution
+    call: AggregateCall, columns: Sequence[Column], keys: Sequence[Column], execution: PlanExecution
 ) -> Callable[[Row, Sequence[Row]], Datum]:
     direct, aggregated = split_arguments(call)
     directs = [execution.evaluator(each, keys) for each in direct]
@@ -214,7 +221,9 @@ def aggregate_definition(
     return result
 
 
-def project_set(node: plans.ProjectSet, rows: Iterable[Row], execution: Execution) -> Iterator[Row]:
+def project_set(
+    node: plans.ProjectSet, rows: Iterable[Row], execution: PlanExecution
+) -> Iterator[Row]:
     calls = [_set_call(each, node.input.output, execution) for each in node.calls]
     nulls = [(None,) * len(each.columns) for each in node.calls]
     for row in rows:
@@ -230,7 +239,7 @@ def spreads(part: plans.SetCall) -> bool:
 
 
 def _set_call(
-    part: plans.SetCall, columns: Sequence[Column], execution: Execution
+    part: plans.SetCall, columns: Sequence[Column], execution: PlanExecution
 ) -> Callable[[Row], Iterable[Row | None]]:
     call = part.call
     arguments = [execution.evaluator(each, columns) for each in call.arguments]
@@ -249,7 +258,7 @@ def _set_call(
     return results
 
 
-def window(node: plans.Window, rows: Iterable[Row], execution: Execution) -> list[Row]:
+def window(node: plans.Window, rows: Iterable[Row], execution: PlanExecution) -> list[Row]:
     columns, calls = node.input.output, node.parts(WindowCall)
     offsets = [frame_offsets(each.frame, execution) for each in calls]
     ordered = _sorted(list(rows), (*map(SortKey, node.partition), *node.order), columns, execution)
@@ -270,7 +279,7 @@ def window(node: plans.Window, rows: Iterable[Row], execution: Execution) -> lis
     return results
 
 
-def frame_offsets(frame: Frame, execution: Execution) -> tuple[Datum, Datum]:
+def frame_offsets(frame: Frame, execution: PlanExecution) -> tuple[Datum, Datum]:
     def value_of(bound: FrameBound, which: str) -> Datum:
         if bound.offset is None:
             return None
@@ -305,7 +314,7 @@ class _Frames:
         offsets: tuple[Datum, Datum],
         rows: Sequence[Row],
         peers: Sequence[range],
-        execution: Execution,
+        execution: PlanExecution,
     ) -> None:
         self.node, self.rows = node, rows
         self._frame, self._offsets, self._peers, self._execution = frame, offsets, peers, execution
@@ -370,7 +379,7 @@ class _Frames:
         return locate
 
 
-def _window_call(call: WindowCall, frames: _Frames, execution: Execution) -> Iterator[Datum]:
+def _window_call(call: WindowCall, frames: _Frames, execution: PlanExecution) -> Iterator[Datum]:
     columns, rows = frames.node.input.output, frames.rows
     is_kept = execution.evaluator(call.filter, columns) if call.filter else None
     arguments = [execution.evaluator(each, columns) for each in call.arguments]

@@ -8,20 +8,20 @@ from ...planner.plan import operators as plans
 from ...planner.plan.evaluate import Row
 from ...planner.plan.properties import free_columns, is_volatile
 from . import interpreter
-from .execution import Demand, Execution, Stream
+from .execution import Demand, PlanExecution, Stream
 from .streams import from_rows, rows_of
 
 _MOST_REMEMBERED = 1 << 16
 """Rows of the right input, which are kept for left rows that give it the same values."""
 
 
-def lateral_join(node: plans.Join, execution: Execution, demand: Demand) -> Stream:
+def lateral_join(node: plans.Join, execution: PlanExecution, demand: Demand) -> Stream:
     lefts = execution.open(node.left, demand.unfiltered)
     rows = _joined(node, rows_of(lefts, node.left.output, execution, demand), execution)
     return from_rows(rows, node.output, execution, demand)
 
 
-def _joined(node: plans.Join, lefts: Iterable[Row], execution: Execution) -> Iterator[Row]:
+def _joined(node: plans.Join, lefts: Iterable[Row], execution: PlanExecution) -> Iterator[Row]:
     columns = node.left.output
     read = {each: at for at, each in enumerate(columns) if each in free_columns(node.right)}
     holds = execution.evaluator(node.condition, columns + node.right.output)

@@ -8,14 +8,14 @@ from typing import cast
 from ...planner.plan import operators as plans
 from ...storage.data import Data
 from ...values.errors import SqlError, SqlState
-from .execution import Demand, Execution, Rows, Stream
+from .execution import Demand, PlanExecution, Rows, Stream
 from .pipeline import Pipeline
 from .streams import batches_of, from_batches
 
 _ALL = 2**63 - 1
 
 
-def limit(node: plans.Limit, execution: Execution, demand: Demand) -> Stream:
+def limit(node: plans.Limit, execution: PlanExecution, demand: Demand) -> Stream:
     skipped, wanted = _limits(node, execution)
     if not wanted:
         return
@@ -44,7 +44,7 @@ def limit(node: plans.Limit, execution: Execution, demand: Demand) -> Stream:
             return
 
 
-def _limits(node: plans.Limit, execution: Execution) -> tuple[int, int]:
+def _limits(node: plans.Limit, execution: PlanExecution) -> tuple[int, int]:
     """How many rows to skip, and how many to give at most."""
     offset, count = (
         cast("int | None", it and execution.value_of(it)) for it in (node.offset, node.count)

@@ -14,7 +14,7 @@ from ...planner.plan.operators import Plan
 from .execution import Rows, Stream
 from .pipeline import Columns, Emitter, Link, Run, Step, Worker
 from .profile import Profile
-from .scan import Scan
+from .scan import ScanSource
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,7 @@ class _CountingScanned(Counting):
         pass
 
     def end_morsel(self, worker: Worker, number: int) -> None:
-        self.count(cast(Scan, worker.run.source).rows_in(worker.run.morsels[number]))
+        self.count(cast(ScanSource, worker.run.source).rows_in(worker.run.morsels[number]))
 
 
 def measured(node: Plan, profile: Profile, open: Callable[[], Stream]) -> Stream:

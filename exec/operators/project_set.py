@@ -26,7 +26,7 @@ from . import interpreter
 from .calls import CodeSite
 from .compute import fixed
 from .evaluation import Evaluation
-from .execution import Demand, Execution, Rows, Stream
+from .execution import Demand, PlanExecution, Rows, Stream
 from .expressions import Expressions, any_null, as_argument
 from .pipeline import Columns, Emitter, Link, Pipeline, Source, Step, Worker
 from .streams import as_pipelines, from_rows, is_at_hand, rows_of
@@ -87,7 +87,7 @@ def _unnest(node: plans.ProjectSet) -> _Unnest | None:
     return _Unnest(node) if is_compiled else None
 
 
-def _compiled_step(node: plans.ProjectSet, execution: Execution) -> _Unnest | None:
+def _compiled_step(node: plans.ProjectSet, execution: PlanExecution) -> _Unnest | None:
     """None if the call has no compiled form, or none for these constants."""
     call, step = node.calls[0].call, _unnest(node)
     if step is None or not isinstance(call.function.compiled, Partial):
@@ -131,7 +131,7 @@ class _Series(Source):
         return self._values[morsel], self._values.step, min(self._rows, self.count - morsel)
 
 
-def _series(node: plans.ProjectSet, execution: Execution) -> range | None:
+def _series(node: plans.ProjectSet, execution: PlanExecution) -> range | None:
     call = node.calls[0].call
     if node.input != plans.ONE_ROW or len(node.calls) > 1 or node.ordinality:
         return None
@@ -148,7 +148,7 @@ def _series(node: plans.ProjectSet, execution: Execution) -> range | None:
     return values if values[limits.FEW_ROWS :] else None
 
 
-def project_set(node: plans.ProjectSet, execution: Execution, demand: Demand) -> Stream:
+def project_set(node: plans.ProjectSet, execution: PlanExecution, demand: Demand) -> Stream:
     if values := _series(node, execution):
         yield Pipeline(_Series(node.calls[0].columns[0], values))
         return

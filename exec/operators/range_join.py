@@ -20,7 +20,7 @@ from ...planner.plan.ranges import RangeSearch
 from ...values.compiled import keys
 from ...values.compiled.forms import provided
 from .compute import Inputs, fixed
-from .execution import Execution
+from .execution import PlanExecution
 from .expressions import Expressions
 from .pipeline import Columns, Emitter, Pipeline, Run, Step, Worker
 from .records import Records, RecordShape
@@ -62,7 +62,7 @@ class Ranges:
             *filter(None, [self.best]),
         )
 
-    def sort(self, table: Records, execution: Execution) -> int:
+    def sort(self, table: Records, execution: PlanExecution) -> int:
         """The address of the array. Its first entry has the count of the others."""
         source = _Sorted(_Chain(self, table.shape), table, is_one_morsel=True)
         source.array = table.lease.allocate((2 * table.runs.count + 2) * ENTRY).address

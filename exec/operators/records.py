@@ -18,7 +18,7 @@ from ...values.compiled.forms import Value
 from ...values.compiled.keys import Digest
 from ...values.compiled.layouts import Layout
 from ...values.types import INT8
-from .execution import Execution
+from .execution import PlanExecution
 from .pipeline import Columns, Emitter, Link, Pipeline, Run, Source, Step, Worker
 
 RECORD = Column.new("record", INT8)
@@ -74,7 +74,7 @@ class RecordShape:
 class Records(Link):
     """It ends one or more pipelines. Within a partition, records are in the order of the input."""
 
-    def __init__(self, step: Step, execution: Execution, partitions: int = 1) -> None:
+    def __init__(self, step: Step, execution: PlanExecution, partitions: int = 1) -> None:
         super().__init__(step)
         self.lease = execution.lease()
         self.partitions = partitions

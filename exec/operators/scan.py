@@ -24,7 +24,7 @@ from ...values.compiled import arrow
 from ...values.compiled.forms import Form, Value
 from ...values.errors import SqlError
 from .encodings import all_fit, buffers_of, column_form
-from .execution import Execution
+from .execution import PlanExecution
 from .pipeline import Columns, Emitter, Source, Step, Worker
 from .selection import Comparing, ScanFilter, comparisons_in, may_hold
 
@@ -70,13 +70,13 @@ class _Morsel(NamedTuple):
     stop: int
 
 
-class Scan(Source):
+class ScanSource(Source):
     def __init__(
         self,
         columns: Sequence[Column],
         attribute_ids: Sequence[int],
         pieces: Sequence[Piece],
-        execution: Execution,
+        execution: PlanExecution,
     ) -> None:
         self.columns = tuple(columns)
         self._is_reversed = False
@@ -90,8 +90,8 @@ class Scan(Source):
         self._opened: dict[int, _Opened] = {}
 
     @staticmethod
-    def of(data: Data, columns: Sequence[Column], execution: Execution) -> Scan:
-        return Scan(columns, range(1, len(columns) + 1), [DataPiece(data)], execution)
+    def of(data: Data, columns: Sequence[Column], execution: PlanExecution) -> ScanSource:
+        return ScanSource(columns, range(1, len(columns) + 1), [DataPiece(data)], execution)
 
     def distinct_count(self, column: Column) -> int:
         """About how many values the column has at least."""
@@ -106,7 +106,7 @@ class Scan(Source):
     def is_selective(self) -> bool:
         return bool(self._selection or self._joins)
 
-    def restrict(self, condition: Expr, execution: Execution) -> frozenset[int]:
+    def restrict(self, condition: Expr, execution: PlanExecution) -> frozenset[int]:
         """Skip rows that do not meet it. Returns the places of the conjuncts that then hold."""
         compared = [
             (each, value)

@@ -21,10 +21,10 @@ from ...planner.plan.tree import memoized
 from ...values.functions import builtin, overloads
 from ...values.types import BOOL, INT8
 from .compute import Compute
-from .execution import Demand, Execution, Rows, Stream
+from .execution import Demand, PlanExecution, Rows, Stream
 
 
-def union(node: plans.Union, execution: Execution, demand: Demand) -> Stream:
+def union(node: plans.Union, execution: PlanExecution, demand: Demand) -> Stream:
     for branch, renaming in zip(node.branches, _renamings(node), strict=True):
         sources = renaming.sources or {}
         filters = [
@@ -39,7 +39,7 @@ def _renamings(node: plans.Union) -> list[Compute]:
     return [Compute.renaming(node.columns, each.output) for each in node.branches]
 
 
-def set_operation(node: plans.SetOperation, execution: Execution, demand: Demand) -> Stream:
+def set_operation(node: plans.SetOperation, execution: PlanExecution, demand: Demand) -> Stream:
     return execution.open(_by_counting(node), demand.unfiltered)
 
 

@@ -31,10 +31,10 @@ from ...values.compiled.forms import Value
 from ...values.types import NUMERIC
 from . import interpreter
 from .compute import Compute, Conform, Inputs, SortColumn
-from .execution import Demand, Execution, Stream
+from .execution import Demand, PlanExecution, Stream
 from .pipeline import Columns, Emitter, Link, Pipeline, Run, Source, Step, Worker
 from .records import RECORD, Collect, Records, RecordScan, RecordShape, partitions_for
-from .scan import Scan
+from .scan import ScanSource
 from .streams import is_few, prepared, rows_of
 
 _SPLIT_FROM = 1 << 17
@@ -190,7 +190,7 @@ def _sorting(node: plans.Sort) -> _Sorting:
     return _Sorting(inputs, sort_keys, (*(each.column for each in sort_keys), *passed))
 
 
-def sort(node: plans.Sort, execution: Execution, demand: Demand) -> Stream:
+def sort(node: plans.Sort, execution: PlanExecution, demand: Demand) -> Stream:
     parts = list(execution.open(node.input))
     if is_few(*parts):
         yield interpreter.sort(node, rows_of(parts, node.output, execution), execution)
@@ -214,7 +214,7 @@ def sort(node: plans.Sort, execution: Execution, demand: Demand) -> Stream:
         yield Pipeline(source)
 
 
-def _rows_wanted(node: TopN, execution: Execution) -> int | None:
+def _rows_wanted(node: TopN, execution: PlanExecution) -> int | None:
     count, offset = (
         cast("int | None", it and execution.value_of(it)) for it in (node.count, node.offset)
     )
@@ -226,7 +226,7 @@ def _rows_wanted(node: TopN, execution: Execution) -> int | None:
 
 
 class _Best(Link):
-    def __init__(self, key: SortColumn, count: int, execution: Execution) -> None:
+    def __init__(self, key: SortColumn, count: int, execution: PlanExecution) -> None:
         super().__init__(_Threshold(key, key.column, updates=True))
         self.count = count
         self._key = key
@@ -242,7 +242,7 @@ class _Best(Link):
     def added_to(self, pipeline: Pipeline, key: Expr) -> Pipeline:
         """The test also goes right after the scan, if that has the key and a join comes between."""
         source, column = pipeline.source, _scanned_column(pipeline, key)
-        if column is not None and isinstance(source, Scan) and column in source.columns:
+        if column is not None and isinstance(source, ScanSource) and column in source.columns:
             if self._key.descending:
                 source.reverse_if_large()
             is_own_key = not (
@@ -322,14 +322,14 @@ def _replace_worst(code: Code, heap: Int, count: Int, word: Int) -> None:
 
 
 def split_if_spilled(
-    records: Records, keys: tuple[SortColumn, ...], execution: Execution
+    records: Records, keys: tuple[SortColumn, ...], execution: PlanExecution
 ) -> Records:
     """So that records which are near each other in order lie near each other."""
     return _split_by_ranges(records, keys, execution) if records.lease.spilled else records
 
 
 def _split_by_ranges(
-    records: Records, keys: tuple[SortColumn, ...], execution: Execution
+    records: Records, keys: tuple[SortColumn, ...], execution: PlanExecution
 ) -> Records:
     shape, partitions = records.shape, max(partitions_for(records.runs.count), 64)
     sample = records.runs.sample(partitions * _SAMPLES_PER_PARTITION)

@@ -22,10 +22,10 @@ from ...values.compiled.forms import Form, unified
 from ...values.errors import SqlError
 from . import execution as limits
 from .compute import Compute, Conform, Inputs
-from .execution import WHOLE, Demand, Execution, Part, Rows, Stream
+from .execution import WHOLE, Demand, Part, PlanExecution, Rows, Stream
 from .measure import Counting
 from .pipeline import Columns, Emitter, Link, Pipeline, Run, Step, Worker, written_for
-from .scan import Scan
+from .scan import ScanSource
 
 _BATCH_ROWS = 1 << 15
 _PYTHON_BATCH_ROWS = 1 << 13
@@ -63,7 +63,7 @@ def is_at_hand(part: Part) -> bool:
 
 
 def rows_of(
-    stream: Stream, columns: Sequence[Column], execution: Execution, demand: Demand = WHOLE
+    stream: Stream, columns: Sequence[Column], execution: PlanExecution, demand: Demand = WHOLE
 ) -> Generator[Row]:
     for part in stream:
         if isinstance(part, Rows):
@@ -76,7 +76,7 @@ def rows_of(
 
 
 def batches_of(
-    stream: Stream, columns: Sequence[Column], execution: Execution, demand: Demand = WHOLE
+    stream: Stream, columns: Sequence[Column], execution: PlanExecution, demand: Demand = WHOLE
 ) -> Generator[Data]:
     """None of them is empty."""
     for part in stream:
@@ -87,7 +87,7 @@ def batches_of(
 
 
 def from_rows(
-    rows: Iterable[Row], columns: Sequence[Column], execution: Execution, demand: Demand
+    rows: Iterable[Row], columns: Sequence[Column], execution: PlanExecution, demand: Demand
 ) -> Stream:
     """Any number of rows. Those before an error are given before it is raised."""
     source, first = execution.watched(rows), list[Row]()
@@ -116,20 +116,24 @@ def _in_batches(rows: Iterator[Row], columns: Sequence[Column], count: int) -> I
 
 
 def from_batches(
-    batches: Iterable[Data], columns: Sequence[Column], execution: Execution, demand: Demand
+    batches: Iterable[Data], columns: Sequence[Column], execution: PlanExecution, demand: Demand
 ) -> Stream:
     if demand.is_lazy:
-        return (Pipeline(Scan.of(data, columns, execution)) for data in batches if data.length)
+        return (
+            Pipeline(ScanSource.of(data, columns, execution)) for data in batches if data.length
+        )
     pieces = Spool(batches, execution).pieces()
     return (
-        [Pipeline(Scan(columns, range(1, len(columns) + 1), pieces, execution))] if pieces else []
+        [Pipeline(ScanSource(columns, range(1, len(columns) + 1), pieces, execution))]
+        if pieces
+        else []
     )
 
 
 class Spool:
     """Rows that are computed once, and only as far as they are read. Many go to a file."""
 
-    def __init__(self, batches: Iterable[Data], execution: Execution) -> None:
+    def __init__(self, batches: Iterable[Data], execution: PlanExecution) -> None:
         self._source = iter(batches)
         self._budget = execution.runtime.budget
         self._account = execution.account
@@ -168,7 +172,7 @@ class Spool:
 
 
 def as_pipelines(
-    parts: Iterable[Part], columns: Sequence[Column], execution: Execution
+    parts: Iterable[Part], columns: Sequence[Column], execution: PlanExecution
 ) -> list[Pipeline]:
     found: list[Pipeline] = []
     for is_compiled, alike in itertools.groupby(parts, lambda each: isinstance(each, Pipeline)):
@@ -176,12 +180,12 @@ def as_pipelines(
             found += (each for each in alike if isinstance(each, Pipeline) and each.source.count)
         elif rows := list(rows_of(alike, columns, execution)):
             data = Data.of_rows([column.type for column in columns], rows)
-            found.append(Pipeline(Scan.of(data, columns, execution)))
+            found.append(Pipeline(ScanSource.of(data, columns, execution)))
     return found
 
 
 def prepared(
-    parts: Iterable[Part], columns: Sequence[Column], inputs: Inputs, execution: Execution
+    parts: Iterable[Part], columns: Sequence[Column], inputs: Inputs, execution: PlanExecution
 ) -> list[Pipeline]:
     """Pipelines that all give the columns of `inputs` in the same forms."""
     pipelines = [each.then(inputs.compute) for each in as_pipelines(parts, columns, execution)]
@@ -189,7 +193,7 @@ def prepared(
 
 
 def alike(
-    pipelines: list[Pipeline], columns: tuple[Column, ...], execution: Execution
+    pipelines: list[Pipeline], columns: tuple[Column, ...], execution: PlanExecution
 ) -> list[Pipeline]:
     if len(pipelines) <= 1:
         return pipelines
@@ -224,7 +228,7 @@ class _Forms(Step):
 
 def _passed_on(pipeline: Pipeline) -> dict[Column, Column] | None:
     """Which column of its scan each column is, if the pipeline does no more than pass them on."""
-    if not isinstance(pipeline.source, Scan) or pipeline.source.is_selective:
+    if not isinstance(pipeline.source, ScanSource) or pipeline.source.is_selective:
         return None
     sources = {each: each for each in pipeline.source.columns}
     for link in pipeline.links:
@@ -239,11 +243,13 @@ def _passed_on(pipeline: Pipeline) -> dict[Column, Column] | None:
 
 
 def _batches(
-    pipeline: Pipeline, columns: Sequence[Column], execution: Execution, demand: Demand
+    pipeline: Pipeline, columns: Sequence[Column], execution: PlanExecution, demand: Demand
 ) -> Iterator[Data]:
     if not pipeline.source.count:
         return
-    if (sources := _passed_on(pipeline)) is None or not isinstance(scan := pipeline.source, Scan):
+    if (sources := _passed_on(pipeline)) is None or not isinstance(
+        scan := pipeline.source, ScanSource
+    ):
         yield from _in_order(pipeline, tuple(columns), execution, demand)
         return
     places = {column: at for at, column in enumerate(scan.columns)}
@@ -301,7 +307,7 @@ class _Output(Link):
 
 
 def _in_order(
-    pipeline: Pipeline, columns: tuple[Column, ...], execution: Execution, demand: Demand
+    pipeline: Pipeline, columns: tuple[Column, ...], execution: PlanExecution, demand: Demand
 ) -> Iterator[Data]:
     """Threads work on neighbouring morsels. Nothing runs while the reader has the turn."""
     output = _Output(columns, _BATCH_ROWS if demand.rows is None else max(demand.rows, 1))

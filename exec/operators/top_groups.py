@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from ...native.group_tables import HEADER
 from ...planner.plan.expressions import Column
 from .compute import SortColumn
-from .execution import Execution
+from .execution import PlanExecution
 from .hash_aggregate import Groups, GroupsTable
 from .pipeline import Columns, Emitter, Pipeline, Step
 from .records import RECORD
-from .scan import Scan
+from .scan import ScanSource
 from .sort import leading_word
 
 MOST_KEPT = 16
@@ -33,10 +33,10 @@ class TopGroups(Step):
     def of(partition: tuple[Column, ...], key: SortColumn, count: int) -> TopGroups:
         return TopGroups(Groups(partition, (), room=8 * count), key, count)
 
-    def added_to(self, pipelines: list[Pipeline], execution: Execution) -> list[Pipeline]:
+    def added_to(self, pipelines: list[Pipeline], execution: PlanExecution) -> list[Pipeline]:
         for each in pipelines:
             # Rows that lie in the order of a time would each be better than all before.
-            if isinstance(each.source, Scan) and self.key.descending:
+            if isinstance(each.source, ScanSource) and self.key.descending:
                 each.source.reverse_if_large()
         table = GroupsTable(self.groups, (), sum(each.work for each in pipelines), execution)
         return [each.then(table, self) for each in pipelines]

@@ -39,7 +39,7 @@ from . import interpreter
 from .accumulators import Accumulator, Aggregated
 from .calls import CodeSite
 from .compute import Inputs, fixed
-from .execution import Demand, Execution, Rows, Stream
+from .execution import Demand, PlanExecution, Rows, Stream
 from .expressions import Expressions
 from .pipeline import Columns, Emitter, Pipeline, Step
 from .records import Collect, Records, RecordShape, partitions_for
@@ -395,7 +395,7 @@ def _ranked(window: _Partition, call: Aggregated) -> Value:
     return site.finish(form(site, window.place(call.frame), *arguments))
 
 
-def window(node: plans.Window, execution: Execution, demand: Demand) -> Stream:
+def window(node: plans.Window, execution: PlanExecution, demand: Demand) -> Stream:
     plan = _windows(node)
     columns = plan.input.output
     parts = list(execution.open(plan.input))

@@ -6,7 +6,7 @@ from ...planner.plan import operators as plans
 from ...planner.plan.properties import node_kinds
 from ...storage.data import Data
 from ...storage.tape import loads
-from .execution import Demand, Execution, Stream
+from .execution import Demand, PlanExecution, Stream
 from .streams import batches_of, from_batches
 
 _LAZY = Demand(is_lazy=True)
@@ -16,7 +16,7 @@ _LOCKED_SINGLY = 1000
 """For a cursor, which should lock little more than it has fetched."""
 
 
-def write(node: plans.Write, execution: Execution, demand: Demand) -> Stream:
+def write(node: plans.Write, execution: PlanExecution, demand: Demand) -> Stream:
     types = [column.type for column in node.output]
     batches = batches_of(execution.open(node.input, _LAZY), node.output, execution)
     # Other writes must see all their rows at once, to find one that is changed twice.
@@ -33,7 +33,7 @@ def write(node: plans.Write, execution: Execution, demand: Demand) -> Stream:
     return from_batches(written(), node.output, execution, demand)
 
 
-def lock_rows(node: plans.LockRows, execution: Execution, demand: Demand) -> Stream:
+def lock_rows(node: plans.LockRows, execution: PlanExecution, demand: Demand) -> Stream:
     types = [column.type for column in node.output]
 
     def locked() -> Iterator[Data]:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import cast
 
 from ...catalog.checks import require
-from ...catalog.objects import Aggregation, Routine, StoredSql
+from ...catalog.objects import AggregateDefinition, Routine, StoredSql
 from ...catalog.privileges import Privilege
 from ...catalog.routines import current_type, routine_of
 from ...planner.bodies import (
@@ -187,7 +187,12 @@ def _sql_result(last: Done | RowStream, result: Type, routine: Routine, host: Ho
 
 
 def _aggregate(
-    routine: Routine, how: Aggregation, gathered: Type, rows: Array, result: Type, host: Host
+    routine: Routine,
+    how: AggregateDefinition,
+    gathered: Type,
+    rows: Array,
+    result: Type,
+    host: Host,
 ) -> Datum:
     """`rows` has a row of the arguments for each row of the group."""
     assert gathered.element

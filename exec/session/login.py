@@ -10,7 +10,7 @@ from ...catalog.roles import Preset
 from ...catalog.state import Catalog
 from ...values.environment import clock
 from ...values.errors import SqlError, SqlState
-from ...values.settings import DEFINITIONS, Scope, Settings
+from ...values.settings import DEFINITIONS, SettingContext, Settings
 from .identity import after_set_role, logged_in_as
 from .setting_values import checked_value, require_allowed, require_settable
 from .state import SessionState
@@ -59,7 +59,7 @@ def server_settings(requested: Mapping[str, str]) -> Settings:
     settings = Settings()
     for name, text in requested.items():
         definition = DEFINITIONS.get(name := name.lower())
-        if not (definition and definition.scope is Scope.SERVER):
+        if not (definition and definition.scope is SettingContext.SERVER):
             require_settable(name)
         settings = settings.updated({name: checked_value(name, text, settings)})
     return settings

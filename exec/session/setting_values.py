@@ -9,7 +9,7 @@ from ...planner.parse import quote_identifier
 from ...planner.parse import syntax as s
 from ...values.encodings import client_encoding
 from ...values.errors import SqlError, SqlState, unsupported
-from ...values.settings import DEFINITIONS, Scope, Settings
+from ...values.settings import DEFINITIONS, SettingContext, Settings
 from ...values.settings.definition import split_names
 from ...values.temporal.zones import zone_setting
 
@@ -47,15 +47,15 @@ def require_settable(name: str) -> None:
     if definition is None:
         if not _CUSTOM_NAME.fullmatch(name):
             raise unknown_setting(name)
-    elif definition.scope not in (Scope.USER, Scope.SUPERUSER):
-        when = " without restarting the server" if definition.scope is Scope.SERVER else ""
+    elif definition.scope not in (SettingContext.USER, SettingContext.SUPERUSER):
+        when = " without restarting the server" if definition.scope is SettingContext.SERVER else ""
         message = f'parameter "{name}" cannot be changed{when}'
         raise SqlError(SqlState.CANT_CHANGE_RUNTIME_PARAM, message)
 
 
 def require_allowed(name: str, authority: Authority) -> None:
     definition = DEFINITIONS.get(name)
-    if definition and definition.scope is Scope.SUPERUSER and not authority.superuser:
+    if definition and definition.scope is SettingContext.SUPERUSER and not authority.superuser:
         message = f'permission denied to set parameter "{name}"'
         raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)
 

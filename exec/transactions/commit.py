@@ -14,7 +14,7 @@ from ...storage.arrays import distinct, joined
 from ...storage.files import FileSegment
 from ...storage.journal import Edits, LogEntry
 from ...storage.segment import MemorySegment
-from ...storage.table_data import EMPTY, Part, TableData, read_parts
+from ...storage.table_data import EMPTY, LiveSegment, TableData, read_parts
 from ...storage.table_view import TableView
 from ...values.errors import SqlError, SqlState
 from .changes import Changes, TableChanges, WaitingCommit
@@ -109,7 +109,7 @@ def _prepared(store: Store, changes: TableChanges, table: Table, catalog: Catalo
         return replace(changes, added=store.folder.settle(added, table, catalog))
     if len(added.recent) == 1 and not len(added.recent[0].deleted):
         return changes
-    merged = Part(MemorySegment(read_parts(added.recent, table)))
+    merged = LiveSegment(MemorySegment(read_parts(added.recent, table)))
     return replace(changes, added=TableData(added.settled, (merged,)))
 
 

@@ -19,7 +19,7 @@ from ...storage.files import FileSegment
 from ...storage.key_search import build_indexes
 from ...storage.keys import KeyDefinition
 from ...storage.segment import Segment
-from ...storage.table_data import Part, TableData, read_parts
+from ...storage.table_data import LiveSegment, TableData, read_parts
 from ...storage.table_view import TableView
 from ...values.errors import SqlError
 from .publication import Committed, Publication
@@ -35,7 +35,7 @@ _log = logging.getLogger("howdah")
 
 
 class _Merged(NamedTuple):
-    sources: Sequence[Part]
+    sources: Sequence[LiveSegment]
     segment: Segment
     order: Integers | None
     """If its rows were sorted, the position that each had among those of the sources."""
@@ -88,7 +88,7 @@ class Maintenance:
                 self._install(table_oid, merged, log_position)
                 version = self._store.state.tables.get(table_oid) if sources else None
 
-    def _merge(self, sources: Sequence[Part], table: Table) -> _Merged:
+    def _merge(self, sources: Sequence[LiveSegment], table: Table) -> _Merged:
         columns, order = clustered(read_parts(sources, table), table, self._store.state.catalog)
         return _Merged(sources, self._store.folder.write(columns, table), order)
 
@@ -186,7 +186,7 @@ def _replaced(data: TableData, merged: _Merged) -> TableData:
     deleted = distinct(joined(lost))
     if merged.order is not None:
         deleted = is_among(merged.order, deleted).nonzero()[0]
-    part = Part(merged.segment, deleted)
+    part = LiveSegment(merged.segment, deleted)
     settled = list(now.values())
     if part.row_count:
         place = next(at for at, each in enumerate(data.settled) if each.segment not in now)

@@ -14,7 +14,7 @@ from ...storage.arrays import Integers, Mask
 from ...storage.files import SEGMENT_ROWS, FileSegment, Manifest
 from ...storage.keys import KeyDefinition, Keys
 from ...storage.segment import Columns, MemorySegment, conformed
-from ...storage.table_data import Part, TableData
+from ...storage.table_data import LiveSegment, TableData
 from ...values.errors import SqlError, SqlState
 from .changes import TableChanges
 from .id_set import NO_IDS
@@ -131,7 +131,7 @@ class RowWriter:
         for each in segments:
             each.retire()
         own = self.transaction.changes.table(table.oid)
-        added = own.added.followed_by(TableData(tuple(map(Part, segments))))
+        added = own.added.followed_by(TableData(tuple(map(LiveSegment, segments))))
         self._change(table, replace(own, added=added))
 
     def spill(self, table: Table) -> None:

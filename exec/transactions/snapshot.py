@@ -21,7 +21,7 @@ from ...storage.key_search import unindexed_rows
 from ...storage.keys import KeyDefinition
 from ...storage.piece import Piece
 from ...storage.segment import MemorySegment
-from ...storage.table_data import Part, TableData
+from ...storage.table_data import LiveSegment, TableData
 from ...storage.table_view import SelectedPiece, StoredPiece, TableView
 from ...values.codecs import codec
 from ...values.datum import Datum
@@ -204,4 +204,4 @@ class Snapshot:
         row = zip(sequence.columns, (counter.value, counter.reserved, counter.called), strict=True)
         columns = {column.id: codec(column.type).to_column([value]) for column, value in row}
         segment = MemorySegment({ROW_ID: from_integers(np.ones(1, np.int64)), **columns})
-        return StoredPiece([Part(segment)], sequence.columns)
+        return StoredPiece([LiveSegment(segment)], sequence.columns)

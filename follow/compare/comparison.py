@@ -10,7 +10,7 @@ from psycopg.pq import ExecStatus
 
 from ..client import Connection, TextResult, one_line, set_locally
 from .answers import compared
-from .queries import Query
+from .queries import ComparedQuery
 from .safety import reason_to_skip, volatile_functions
 
 
@@ -38,7 +38,7 @@ class ServerComparison:
         self._volatile = volatile_functions(source)
         self._source, self._target = _Server(source, timeout), _Server(target, timeout)
 
-    def run(self, query: Query) -> QueryVerdict:
+    def run(self, query: ComparedQuery) -> QueryVerdict:
         if reason := reason_to_skip(query.text, self._volatile):
             return QueryVerdict(query.name, Agreement.SKIPPED, reason)
         theirs, their_time = self._source.answer(query)
@@ -69,7 +69,7 @@ class _Server:
             "transaction_read_only": "on",
         }
 
-    def answer(self, query: Query) -> tuple[TextResult | str, float]:
+    def answer(self, query: ComparedQuery) -> tuple[TextResult | str, float]:
         """The rows or the error, and the milliseconds."""
         connection = self._connection
         connection.execute("BEGIN READ ONLY")

@@ -28,7 +28,7 @@ _PROCESS = re.compile(r"\[(\d+)\]")
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class ComparedQuery:
     name: str = field(compare=False)
     text: str
     parameters: tuple[str | None, ...] = ()
@@ -85,7 +85,7 @@ class _SessionSettings:
         self._before_block = None
 
 
-def read_queries(path: Path) -> list[Query]:
+def read_queries(path: Path) -> list[ComparedQuery]:
     """The statements at `path`. Those of a log come once each, however often they ran."""
     if path.is_dir():
         files = sorted(it for it in path.rglob("*") if it.suffix.lower() == ".sql" and it.is_file())
@@ -109,13 +109,13 @@ def _text(path: Path) -> str:
     return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
 
 
-def _file(name: str, path: Path) -> Iterator[Query]:
+def _file(name: str, path: Path) -> Iterator[ComparedQuery]:
     return _script(name, _text(path), _SessionSettings())
 
 
 def _script(
     name: str, text: str, settings: _SessionSettings, parameters: tuple[str | None, ...] = ()
-) -> Iterator[Query]:
+) -> Iterator[ComparedQuery]:
     try:
         statements = split_script(text)
     except SqlError:
@@ -123,10 +123,10 @@ def _script(
     for number, statement in enumerate(statements, 1):
         if not settings.follow(statement):
             numbered = f"{name}#{number}" if len(statements) > 1 else name
-            yield Query(numbered, statement, parameters, settings.statements)
+            yield ComparedQuery(numbered, statement, parameters, settings.statements)
 
 
-def _logged(name: str, log: str) -> Iterator[Query]:
+def _logged(name: str, log: str) -> Iterator[ComparedQuery]:
     entries = _json if log.startswith("{") else _csv if _is_csv(log) else _plain
     sessions = defaultdict[str, _SessionSettings](_SessionSettings)
     for line, session, message, detail in entries(log):

@@ -21,7 +21,7 @@ from ...values.datum import Datum
 from ...values.environment import Environment
 from ...values.errors import SqlError
 from ...values.kernels import binary_column, compute, from_numpy
-from .block import BLOCK_BYTES, Block, gather, require_bearable, whereabouts
+from .block import BLOCK_BYTES, CopyBlock, gather, require_bearable, whereabouts
 from .text_syntax import bad_format
 
 SIGNATURE = b"PGCOPY\n\xff\r\n\0"
@@ -143,12 +143,12 @@ class BinaryReader:
         self._codecs = [codec(each.type, environment) for each in columns]
         self._rows_read = 0
 
-    def blocks(self, data: Iterable[bytes]) -> Iterator[Block]:
+    def blocks(self, data: Iterable[bytes]) -> Iterator[CopyBlock]:
         source = _Source(iter(data))
         _read_header(source)
         while self._has_row(source):
             columns, count = self._next_rows(source)
-            yield Block(columns, np.arange(count) + self._rows_read + 1)
+            yield CopyBlock(columns, np.arange(count) + self._rows_read + 1)
             self._rows_read += count
 
     def _next_rows(self, source: _Source) -> tuple[list[Chunk], int]:

@@ -16,7 +16,7 @@ _LONGEST_QUOTED = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class CopyBlock:
     columns: Sequence[Chunk]
     """The values of each copied column."""
     lines: NDArray[np.intp]

@@ -22,7 +22,7 @@ from ..sources import FileFormat, FileVersion
 from ..typed.columns import fields_of, from_arrow
 from ..typed.parquet import decoded, readable
 from ..typed.reader import ParquetFile
-from .block import Block, require_bearable, whereabouts
+from .block import CopyBlock, require_bearable, whereabouts
 
 _BLOCK_ROWS = 1 << 16
 _INPUT = FileVersion("", "", "the input", 0)
@@ -46,7 +46,7 @@ class ColumnarReader:
         self._takes_all = takes_all
         self._count = 0
 
-    def parquet_blocks(self, data: Iterable[bytes], folder: Path) -> Iterator[Block]:
+    def parquet_blocks(self, data: Iterable[bytes], folder: Path) -> Iterator[CopyBlock]:
         """A Parquet file is read from its end, so all of it first goes to a file in `folder`."""
         file = ParquetFile(FileVersion.spooled(_INPUT.name, data, folder), ())
         fields = self._matched(file.columns)
@@ -54,7 +54,7 @@ class ColumnarReader:
             for batch in file.batches(fields, lambda _: None, lambda _: None):
                 yield from self._blocks([*map(as_chunk, batch.vectors)], fields, batch.length)
 
-    def arrow_blocks(self, data: Iterable[bytes]) -> Iterator[Block]:
+    def arrow_blocks(self, data: Iterable[bytes]) -> Iterator[CopyBlock]:
         """One IPC stream or several, end to end. Each may have other types."""
         stream = _Stream(iter(data))
         with _without_hint():
@@ -88,7 +88,7 @@ class ColumnarReader:
 
     def _blocks(
         self, columns: Sequence[Chunk], fields: Sequence[Field], length: int
-    ) -> Iterator[Block]:
+    ) -> Iterator[CopyBlock]:
         """If a value does not fit, the rows are halved until its own is known."""
         self._environment.check_cancelled()
 
@@ -108,7 +108,7 @@ class ColumnarReader:
                 yield from self._blocks([it.slice(start, count) for it in columns], fields, count)
         else:
             self._count += length
-            yield Block(typed, np.arange(self._count - length, self._count) + 1)
+            yield CopyBlock(typed, np.arange(self._count - length, self._count) + 1)
 
     def _converted(self, column: Chunk, own: Type, type: Type) -> Chunk:
         """As if the values had come as text."""

@@ -16,7 +16,7 @@ ColumnChoice: TypeAlias = tuple[str, ...] | None
 """Some columns by name, or None for `*`."""
 
 
-class Format(StrEnum):
+class CopyFormat(StrEnum):
     TEXT = "text"
     CSV = "csv"
     BINARY = "binary"
@@ -41,7 +41,7 @@ class Verbosity(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CopyOptions:
-    format: Format
+    format: CopyFormat
     encoding: Encoding
     delimiter: str
     null: str
@@ -61,7 +61,7 @@ class CopyOptions:
 
     @property
     def is_csv(self) -> bool:
-        return self.format is Format.CSV
+        return self.format is CopyFormat.CSV
 
 
 Word = TypeVar("Word", bound=StrEnum)
@@ -94,8 +94,8 @@ _UNSUPPORTED = SqlState.FEATURE_NOT_SUPPORTED
 def read_options(given: Sequence[s.Option], settings: Settings, *, loads: bool) -> CopyOptions:
     """`loads` is true for COPY FROM."""
     written = _Written(given)
-    format = written.word("format", Format.TEXT)
-    is_csv, quote = format is Format.CSV, written.text("quote", '"')
+    format = written.word("format", CopyFormat.TEXT)
+    is_csv, quote = format is CopyFormat.CSV, written.text("quote", '"')
     options = CopyOptions(
         format=format,
         encoding=client_encoding(written.text("encoding", settings["client_encoding"])),
@@ -184,7 +184,7 @@ _Check: TypeAlias = tuple[bool, SqlState, str]
 
 def _misplaced(options: CopyOptions, written: _Written, *, loads: bool) -> Iterator[_Check]:
     """Options that the format or the direction has no use for."""
-    if options.format is Format.BINARY:
+    if options.format is CopyFormat.BINARY:
         for name in ("delimiter", "null", "default"):
             yield name in written, _SYNTAX, f"cannot specify {name.upper()} in BINARY mode"
         has_header = options.header is not Header.ABSENT

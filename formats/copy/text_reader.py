@@ -17,7 +17,7 @@ from ...values.columns import Chunk
 from ...values.environment import Environment
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.kernels import compute, nulls
-from .block import BLOCK_BYTES, Block, clipped, gather, require_bearable, whereabouts
+from .block import BLOCK_BYTES, CopyBlock, clipped, gather, require_bearable, whereabouts
 from .fast_reader import SplitBlock, split_block
 from .options import CopyOptions, Header, OnError, Verbosity
 from .text_syntax import Field, Line, Lines, Marker, Splitter, bad_format
@@ -50,7 +50,7 @@ class TextReader:
         self._awaits_header = options.header is not Header.ABSENT
         self._skipped = 0
 
-    def blocks(self, data: Iterable[bytes]) -> Iterator[Block]:
+    def blocks(self, data: Iterable[bytes]) -> Iterator[CopyBlock]:
         lines, parts = self._lines, iter(data)
         while not lines.is_complete:
             self._take_more(parts)
@@ -70,7 +70,7 @@ class TextReader:
         more, is_last = gather(parts, max(BLOCK_BYTES, min(lines.unread_size, _LARGEST_STEP)))
         lines.extend(more, is_last=is_last)
 
-    def _whole_records(self) -> Iterator[Block]:
+    def _whole_records(self) -> Iterator[CopyBlock]:
         lines = self._lines
         if lines.line_end is None:
             yield from self._carefully(itertools.islice(lines, 1))
@@ -78,7 +78,7 @@ class TextReader:
             yield block
         yield from self._carefully(iter(lines))
 
-    def _quickly(self) -> Block | None:
+    def _quickly(self) -> CopyBlock | None:
         lines = self._lines
         if lines.line_end is None:
             return None
@@ -89,11 +89,11 @@ class TextReader:
             columns = self._typed(split)
         except SqlError:
             return None
-        block = Block(columns, split.lines + lines.number)
+        block = CopyBlock(columns, split.lines + lines.number)
         lines.skip(split.size, int(split.lines[-1]))
         return block
 
-    def _carefully(self, lines: Iterator[Line]) -> Iterator[Block]:
+    def _carefully(self, lines: Iterator[Line]) -> Iterator[CopyBlock]:
         """The rows before a fault are given first, as one of them may break a constraint."""
         while True:
             self._environment.check_cancelled()
@@ -137,7 +137,7 @@ class TextReader:
                     error.detail = f'Column "{column.name}" has no default value.'
                     raise error
 
-    def _converted(self, rows: list[list[Field]], numbers: list[int]) -> Iterator[Block]:
+    def _converted(self, rows: list[list[Field]], numbers: list[int]) -> Iterator[CopyBlock]:
         if not rows:
             return
         try:
@@ -147,7 +147,7 @@ class TextReader:
         else:
             yield block
 
-    def _sifted(self, rows: list[list[Field]], numbers: list[int]) -> Iterator[Block]:
+    def _sifted(self, rows: list[list[Field]], numbers: list[int]) -> Iterator[CopyBlock]:
         """Some value cannot be read. Stop at its row, or leave out each such row."""
         kept: list[int] = []
         failure = None
@@ -160,7 +160,7 @@ class TextReader:
         if failure:
             raise failure
 
-    def _block(self, rows: list[list[Field]], numbers: list[int]) -> Block:
+    def _block(self, rows: list[list[Field]], numbers: list[int]) -> CopyBlock:
         texts: list[Chunk] = []
         defaulted: dict[int, Chunk] = {}
         for position, fields in enumerate(zip(*rows, strict=True)):
@@ -169,7 +169,7 @@ class TextReader:
             values = [self._text(position, each) for each in fields]
             texts.append(pa.array(values, pa.string()))
         pairs = zip(self._codecs, texts, strict=True)
-        return Block(
+        return CopyBlock(
             [codec.parse_column(each) for codec, each in pairs], np.array(numbers), defaulted
         )
 

@@ -27,7 +27,7 @@ def binary_flags(codes: Sequence[int], count: int, what: str) -> tuple[bool, ...
     return tuple(map(bool, codes))
 
 
-class Format:
+class WireFormat:
     """How the values of one type cross the wire."""
 
     def __init__(self, type: Type, binary: bool, environment: Environment) -> None:

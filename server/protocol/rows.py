@@ -10,7 +10,7 @@ import pyarrow as pa
 from ...values.columns import Chunk
 from ...values.kernels import Numbers, compute, concatenated, from_numpy, string_bytes, to_numpy
 from .backend import message
-from .formats import Format
+from .formats import WireFormat
 
 _FEW_ROWS = 12
 """Up to here, the fixed cost of the kernels is more than that of a loop."""
@@ -20,7 +20,7 @@ _SLICE_ROWS = 2**14
 _NULL = (-1).to_bytes(4, signed=True)
 
 
-def data_rows(batch: pa.RecordBatch, formats: Sequence[Format]) -> Iterator[bytes]:
+def data_rows(batch: pa.RecordBatch, formats: Sequence[WireFormat]) -> Iterator[bytes]:
     """The batch's messages, in pieces that are small enough to wait for the socket between."""
     count = batch.num_rows
     if not formats:
@@ -39,7 +39,7 @@ def copy_data(lines: pa.BinaryArray) -> bytes:
     return _join([_fixed_width([b"d", (_lengths(lines) + 4).astype(">i4")], len(lines)), lines])
 
 
-def _encode_by_value(batch: pa.RecordBatch, formats: Sequence[Format]) -> bytes:
+def _encode_by_value(batch: pa.RecordBatch, formats: Sequence[WireFormat]) -> bytes:
     columns = [
         [_NULL if data is None else len(data).to_bytes(4) + data for data in each.write_all(column)]
         for each, column in zip(formats, _columns(batch), strict=True)
@@ -48,7 +48,7 @@ def _encode_by_value(batch: pa.RecordBatch, formats: Sequence[Format]) -> bytes:
     return b"".join([message(b"D", width + b"".join(row)) for row in zip(*columns, strict=True)])
 
 
-def _encode_by_column(batch: pa.RecordBatch, formats: Sequence[Format]) -> bytes:
+def _encode_by_column(batch: pa.RecordBatch, formats: Sequence[WireFormat]) -> bytes:
     """Joining costs by the part, so what has one width in every row is put side by side first."""
     count = batch.num_rows
     columns = [it.write_column(column) for it, column in zip(formats, _columns(batch), strict=True)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ...catalog.objects import Relation
 from ...planner.optimizer import rule_summaries
 from ...values.datum import Array, Interval
-from ...values.settings import DEFINITIONS, Definition, Kind, Settings
+from ...values.settings import DEFINITIONS, SettingDefinition, Settings, SettingType
 from ...values.temporal.abbreviations import usual_meanings
 from ...values.temporal.zones import require_zone, zone_names
 from ..context import LockInfo, SystemContext
@@ -47,10 +47,10 @@ def settings(db: Inventory, context: SystemContext) -> SystemRows:
     )
 
 
-def _limit(definition: Definition, value: float) -> str | None:
-    if definition.kind is Kind.INTEGER:
+def _limit(definition: SettingDefinition, value: float) -> str | None:
+    if definition.kind is SettingType.INTEGER:
         return str(int(value))
-    return f"{value:g}" if definition.kind is Kind.REAL else None
+    return f"{value:g}" if definition.kind is SettingType.REAL else None
 
 
 @from_session("pg_locks")

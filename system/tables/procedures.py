@@ -7,7 +7,7 @@ from ...catalog.access import acl_of
 from ...catalog.objects import (
     BOOTSTRAP_ROLE_OID,
     PG_CATALOG_OID,
-    Aggregation,
+    AggregateDefinition,
     Mode,
     NameKind,
     StoredSql,
@@ -103,7 +103,7 @@ def _names(routine: ListedRoutine) -> Array | None:
 @from_catalog("pg_aggregate")
 def aggregates(db: Inventory) -> SystemRows:
     def how(
-        read: Callable[[Aggregation], Datum], built_in: Datum
+        read: Callable[[AggregateDefinition], Datum], built_in: Datum
     ) -> Cell[tuple[int, ListedRoutine]]:
         return _own(lambda it: it.aggregation and read(it.aggregation), built_in)
 

@@ -100,14 +100,14 @@ def test_keys_hold_through_merges_deletes_and_compaction(store, loaded):
 
 
 def test_a_lookup_reads_only_the_row_groups_that_it_needs(store, loaded, monkeypatch):
-    read, sizes = parquet.Reader.read, []
+    read, sizes = parquet.SegmentReader.read, []
     amount(loaded, 1)
 
     def counted(*arguments):
         sizes.append(len(column := read(*arguments)))
         return column
 
-    monkeypatch.setattr(parquet.Reader, "read", counted)
+    monkeypatch.setattr(parquet.SegmentReader, "read", counted)
     store.folder.cache.clear()
     assert amount(loaded, 7777) == [("3888.5",)]
     assert sizes == [256, 256]

@@ -129,8 +129,8 @@ def test_paths_give_what_the_documents_give(session, documents, query):
 def test_a_filter_reads_only_its_paths_and_skips_by_their_bounds(
     session, documents, monkeypatch, condition, count, columns_read
 ):
-    read, ids = parquet.Reader.read, []
-    monkeypatch.setattr(parquet.Reader, "read", lambda *it: ids.append(it[1]) or read(*it))
+    read, ids = parquet.SegmentReader.read, []
+    monkeypatch.setattr(parquet.SegmentReader, "read", lambda *it: ids.append(it[1]) or read(*it))
     assert session.query(f"select count(*) from t where {condition}") == [(str(count),)]
     assert (len(ids), max(ids, default=-1) < 0) == (columns_read, True)
 

@@ -29,7 +29,7 @@ from ..temporal.compiled_text import (
 from ..temporal.gregorian import DAY, POSTGRES_EPOCH
 from ..temporal.modifiers import MAX_PRECISION
 from ..temporal.ranges import interval_infinity, timestamp_infinity
-from ..temporal.styles import Layout
+from ..temporal.styles import DateLayout
 from ..temporal.zoned_times import ZonedTime
 from ..temporal.zones import Zone, require_zone, session_zone
 from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, TIMETZ, Type
@@ -151,7 +151,7 @@ def _fit(site: Site, value: Int) -> Int:
     return mapped(site, value, site.result, rounded)
 
 
-@only_if(lambda facts: facts.setting("datestyle").startswith(Layout.ISO))
+@only_if(lambda facts: facts.setting("datestyle").startswith(DateLayout.ISO))
 def _print(site: Site, value: Int) -> Text:
     [type], code = site.types, site.code
     moment = value if type.is_a(TIME) else within(site, ordinary(site, value, type), COMMON_ERA)

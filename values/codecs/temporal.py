@@ -21,7 +21,7 @@ from ..temporal.modifiers import MAX_PRECISION, round_to_precision
 from ..temporal.moment_input import Moment, read_moment, read_time
 from ..temporal.moment_output import date_text, time_text, timestamp_text
 from ..temporal.ranges import DATES, TIMESTAMPS, out_of_range, timestamp_rank
-from ..temporal.styles import DateStyle, Layout, date_style
+from ..temporal.styles import DateLayout, DateStyle, date_style
 from ..temporal.zoned_times import ZonedTime
 from ..temporal.zones import offset_text, session_zone
 from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, TIMETZ
@@ -126,7 +126,7 @@ class _CountCodec(Codec[int]):
         return vectors.column_like(column, rounded + self.binary_epoch, self.arrow_type)
 
     def render_column(self, column: Chunk) -> Chunk:
-        if self.style.layout is not Layout.ISO:
+        if self.style.layout is not DateLayout.ISO:
             return vectors.by_distinct_value(column, super().render_column)
         vouched = vectors.within(column, self.iso_values)
         return vectors.convert(column, vouched, self.render_iso, super().render_column)

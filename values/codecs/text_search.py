@@ -23,7 +23,7 @@ _OPERATORS = {"&": 2, "|": 3, "<": 4}
 
 
 @codec_for(TSVECTOR)
-class VectorCodec(CanonicalCodec):
+class TsvectorCodec(CanonicalCodec):
     key_is_value = False
 
     def key_bytes(self, value: str) -> bytes:

@@ -16,11 +16,11 @@ from ...native.code import Block, Code, Variable
 from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Text
-from ..regular.automata import ASCII_COLUMNS, RANGES, Mark, UnsuitableError, table_of
+from ..regular.automata import ASCII_COLUMNS, RANGES, StateFlag, UnsuitableError, table_of
 from ..regular.dialects import flattened
-from ..regular.exact import Alternatives, Capture, Rounds, Share, Split, share_of
+from ..regular.exact import Alternatives, Capture, Extent, Halves, Rounds, share_of
 from ..regular.expression import Expression
-from ..regular.syntax import START, Character, Group, Node, parts
+from ..regular.syntax import START, CaptureGroup, Character, Node, parts
 from .site import Site, constant_text
 
 _NONE = 0
@@ -44,17 +44,19 @@ class Program:
             raise UnsuitableError
         self.tables = {each: table_of(each) for each in nodes}
 
-    def wants(self, share: Share) -> bool:
-        return any(isinstance(it, Group) and it.number in self.groups for it in parts(share.node))
+    def wants(self, share: Extent) -> bool:
+        return any(
+            isinstance(it, CaptureGroup) and it.number in self.groups for it in parts(share.node)
+        )
 
-    def _tested(self, share: Share) -> Iterator[Node]:
+    def _tested(self, share: Extent) -> Iterator[Node]:
         match share.inside if self.wants(share) else None:
             case None:
                 return
             case Capture(_, body):
                 yield from self._tested(body)
                 return
-            case Split(left, right):
+            case Halves(left, right):
                 inner = left, right
             case Alternatives(branches):
                 inner = branches
@@ -130,7 +132,7 @@ class Matcher:
             found[number] = is_set, self.text.part(address, last.value - first.value)
         return found
 
-    def _table(self, share: Share) -> Int:
+    def _table(self, share: Extent) -> Int:
         return self.site.constant(self.program.tables[share.node])
 
     def _next_prefix(self, search: Block, offset: Int) -> Int:
@@ -160,7 +162,7 @@ class Matcher:
             found.value = (stop == _NONE).pick(_NONE, idle)
         return found.value
 
-    def _middle(self, left: Share, right: Share, start: Int, stop: Int) -> Int:
+    def _middle(self, left: Extent, right: Extent, start: Int, stop: Int) -> Int:
         site, text = self.site, self.text
         if head := _only_text(left.node):
             return start + constant_text(site, head).length
@@ -171,7 +173,7 @@ class Matcher:
 
     def _divide(
         self,
-        share: Share,
+        share: Extent,
         start: Int,
         stop: Int,
         spans: dict[int, tuple[Variable[Int], Variable[Int]]],
@@ -182,7 +184,7 @@ class Matcher:
                 if number in spans:
                     spans[number][0].value, spans[number][1].value = start, stop
                 self._divide(body, start, stop, spans)
-            case Split(left, right):
+            case Halves(left, right):
                 middle = self._middle(left, right, start, stop)
                 self._divide(left, start, middle, spans)
                 self._divide(right, middle, stop, spans)
@@ -270,16 +272,16 @@ def _run(
             column.value = _column_of(table, code_point(Text(address, size.value)))
 
     def advance(here: Int, entry: Int) -> None:
-        best.value = (entry & Mark.ACCEPTS != 0).pick(here, best.value)
-        idle.value = (entry & Mark.IDLE != 0).pick(here, idle.value)
-        row.value = entry & ~sum(Mark)
+        best.value = (entry & StateFlag.ACCEPTS != 0).pick(here, best.value)
+        idle.value = (entry & StateFlag.IDLE != 0).pick(here, idle.value)
+        row.value = entry & ~sum(StateFlag)
 
     column.value = edge
     with code.when(start > first):
         read(_character_before(start))
     row = code.variable((table + table.load(4) + column.value).load(4))
     at, best, idle = code.variable(start), code.variable(_NONE), code.variable(start)
-    halts = is_shorter.pick(Mark.ACCEPTS | Mark.STAYS, Mark.STAYS)
+    halts = is_shorter.pick(StateFlag.ACCEPTS | StateFlag.STAYS, StateFlag.STAYS)
     with code.loop() as loop:
         with code.loop() as plain:  # Most characters need no more than this.
             here = at.value
@@ -294,11 +296,11 @@ def _run(
         with code.when(here < end):
             read(here)
         entry = (table + column.value + row.value).load(4)
-        advance(here, (here >= least).pick(entry, entry & ~Mark.ACCEPTS))
+        advance(here, (here >= least).pick(entry, entry & ~StateFlag.ACCEPTS))
         loop.leave((row.value == 0) | (here >= most) | (is_shorter & (best.value != _NONE)))
         at.value = here + size.value
-        with code.when(entry & Mark.STAYS != 0, rarely=True):
-            loop.again(is_shorter & (entry & Mark.ACCEPTS != 0))
+        with code.when(entry & StateFlag.STAYS != 0, rarely=True):
+            loop.again(is_shorter & (entry & StateFlag.ACCEPTS != 0))
             at.value = most
     code.poll((at.value - start) >> 3)
     return best.value, idle.value

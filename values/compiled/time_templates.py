@@ -7,11 +7,10 @@ from typing import Any
 
 from ...native.arenas import allocate
 from ...native.registers import Int
-from ...native.strings import Text as Bytes
-from ...native.strings import digit_count, write_digits
+from ...native.strings import Text, digit_count, write_digits
 from ..temporal import gregorian
 from ..temporal.gregorian import DAY, HOUR, JULIAN_EPOCH, MINUTE, SECOND, from_days, to_days
-from ..temporal.templates.pieces import Field, Text
+from ..temporal.templates.pieces import TemplateField, TemplateText
 from ..temporal.templates.writing import FRACTION_DIGITS, Fields, write
 from .site import Site, constant_text
 
@@ -44,29 +43,29 @@ _NUMBERS: Mapping[str, tuple[int, Callable[[Int], Int]]] = {
 }
 
 
-def can_write(pieces: Sequence[Field | Text]) -> bool:
+def can_write(pieces: Sequence[TemplateField | TemplateText]) -> bool:
     return 0 < len(pieces) <= _MOST_PIECES and all(
         each.name in _LOOKED_UP or (each.name in (*_NUMBERS, *FRACTION_DIGITS) and not each.ordinal)
         for each in pieces
-        if isinstance(each, Field)
+        if isinstance(each, TemplateField)
     )
 
 
-def written(site: Site, pieces: Sequence[Field | Text], local: Int) -> Bytes:
+def written(site: Site, pieces: Sequence[TemplateField | TemplateText], local: Int) -> Text:
     cursor = start = allocate(site.code, _ENTRY * len(pieces))
-    for is_text, run in groupby(pieces, lambda it: isinstance(it, Text)):
+    for is_text, run in groupby(pieces, lambda it: isinstance(it, TemplateText)):
         if is_text:
             text = constant_text(site, write(run, Fields.of_local(0)).encode())
             text.copy_to(cursor)
             cursor += text.length
         else:
             for field in run:
-                assert isinstance(field, Field)
+                assert isinstance(field, TemplateField)
                 cursor += _write_field(site, field, local, cursor)
-    return Bytes(start, cursor - start)
+    return Text(start, cursor - start)
 
 
-def _write_field(site: Site, field: Field, local: Int, target: Int) -> Int:
+def _write_field(site: Site, field: TemplateField, local: Int, target: Int) -> Int:
     """This returns its length."""
     if field.name in _LOOKED_UP:
         unit, key, _ = _LOOKED_UP[field.name]
@@ -84,7 +83,7 @@ def _write_field(site: Site, field: Field, local: Int, target: Int) -> Int:
 
 
 @cache
-def _texts(field: Field) -> bytes:
+def _texts(field: TemplateField) -> bytes:
     unit, key, counts = _LOOKED_UP[field.name]
     texts = {key(each): write([field], Fields.of_local(each * unit)).encode() for each in counts}
     entries = (texts.get(number, b"") for number in range(max(texts) + 1))

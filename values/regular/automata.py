@@ -13,7 +13,7 @@ A table is made of 32-bit words, and refers to its own parts by their offsets in
 | 2 a range | the first code and the column of each range of other characters         |
 | the rest  | a row of first states, by the character before; then a row for each state |
 
-An entry is the next state's row, or 0 if nothing more can match, plus its `Mark`s.
+An entry is the next state's row, or 0 if nothing more can match, plus its `StateFlag`s.
 """
 
 import re
@@ -27,7 +27,18 @@ import numpy as np
 import regex
 
 from .positions import membership
-from .syntax import ANY, Character, Choice, Constraint, Group, Look, Node, Repeat, Sequence, parts
+from .syntax import (
+    ANY,
+    Assertion,
+    CaptureGroup,
+    Character,
+    Choice,
+    Concatenation,
+    Look,
+    Node,
+    Repetition,
+    parts,
+)
 
 ASCII_COLUMNS = 16
 RANGES = ASCII_COLUMNS + 4 * 128
@@ -43,7 +54,7 @@ _Column: TypeAlias = frozenset[str]
 _EDGE: _Column = frozenset()
 
 
-class Mark(IntEnum):
+class StateFlag(IntEnum):
     ACCEPTS = 1
     """A match ends before this character."""
     STAYS = 2
@@ -78,12 +89,12 @@ class _Graph:
     """The nondeterministic automaton. Node 0 accepts."""
 
     def __init__(self, root: Node) -> None:
-        self.nodes: list[tuple[Character | Constraint | None, list[int]]] = [(None, [])]
+        self.nodes: list[tuple[Character | Assertion | None, list[int]]] = [(None, [])]
         self.start = self._add(root, 0)
         looks = [
             look
             for each in parts(root)
-            if isinstance(each, Constraint)
+            if isinstance(each, Assertion)
             for alternative in each.alternatives
             for look in alternative
         ]
@@ -92,7 +103,7 @@ class _Graph:
         read = (each.members for each in parts(root) if isinstance(each, Character))
         self.sets = frozenset((ANY.members, *self.behind, *self.ahead, *read))
 
-    def _node(self, test: Character | Constraint | None, *following: int) -> int:
+    def _node(self, test: Character | Assertion | None, *following: int) -> int:
         if len(self.nodes) > _MOST_NODES:
             raise UnsuitableError
         self.nodes.append((test, list(following)))
@@ -100,17 +111,17 @@ class _Graph:
 
     def _add(self, node: Node, then: int) -> int:
         match node:
-            case Character() | Constraint():
+            case Character() | Assertion():
                 return self._node(node, then)
-            case Group(_, body):
+            case CaptureGroup(_, body):
                 return self._add(body, then)
             case Choice(branches):
                 return self._node(None, *(self._add(each, then) for each in branches))
-            case Sequence(items):
+            case Concatenation(items):
                 for each in reversed(items):
                     then = self._add(each, then)
                 return then
-            case Repeat(body, least, most):
+            case Repetition(body, least, most):
                 start = self._node(None, then)
                 if most is None:
                     self.nodes[start][1].append(self._add(body, start))
@@ -132,8 +143,7 @@ class _Graph:
         while waiting:
             test, following = self.nodes[waiting.pop()]
             if test is None or (
-                isinstance(test, Constraint)
-                and any(all(map(holds, it)) for it in test.alternatives)
+                isinstance(test, Assertion) and any(all(map(holds, it)) for it in test.alternatives)
             ):
                 waiting += (each for each in following if each not in found)
                 found.update(following)
@@ -142,7 +152,7 @@ class _Graph:
 
 def _looked_at(look: Look) -> str:
     match look.body:
-        case Character(members) | Sequence((Character(members),)):
+        case Character(members) | Concatenation((Character(members),)):
             return members
         case _:
             raise UnsuitableError
@@ -177,7 +187,7 @@ def _rows(graph: _Graph, columns: list[_Column], searches: bool) -> Iterator[lis
                 if isinstance(test, Character) and test.members in column
             )
             goes_on = column and (moved or searches)
-            marks = Mark.ACCEPTS * (0 in here) | Mark.IDLE * (not nodes)
+            marks = StateFlag.ACCEPTS * (0 in here) | StateFlag.IDLE * (not nodes)
             row.append((number_of(moved, column) if goes_on else 0, marks))
             if (work := work + len(here) + 4) > _MOST_WORK:
                 raise UnsuitableError
@@ -185,7 +195,7 @@ def _rows(graph: _Graph, columns: list[_Column], searches: bool) -> Iterator[lis
         [(following, marks), *others] = inner
         # Skipping to the end passes over matches, which is right only if one ends there too.
         stays = following == number and not others and marks & ~row[0][1] == 0
-        yield [(state, marks | Mark.STAYS * (stays or not state)) for state, marks in row]
+        yield [(state, marks | StateFlag.STAYS * (stays or not state)) for state, marks in row]
 
 
 def _alphabet(sets: frozenset[str]) -> tuple[list[_Column], dict[int, _Column]]:

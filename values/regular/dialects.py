@@ -6,16 +6,16 @@ from .positions import membership
 from .syntax import (
     END,
     START,
+    Assertion,
     BackReference,
+    CaptureGroup,
     Character,
     Choice,
-    Constraint,
-    Group,
+    Concatenation,
     Look,
     Node,
     Preference,
-    Repeat,
-    Sequence,
+    Repetition,
     parts,
 )
 
@@ -31,9 +31,9 @@ def for_ascii_re2(node: Node) -> str | None:
     """For Arrow's engine, on text that is all ASCII; None if that cannot express it."""
     repeats = 1
     for each in parts(node):
-        if isinstance(each, BackReference | Constraint) and each not in (START, END):
+        if isinstance(each, BackReference | Assertion) and each not in (START, END):
             return None
-        if isinstance(each, Repeat):
+        if isinstance(each, Repetition):
             repeats *= max(each.most or each.least, 1)
     return _spell(node, _re2_leaf) if repeats <= _RE2_MOST_REPEATS else None
 
@@ -45,7 +45,7 @@ def has_one_reading(node: Node) -> bool:
     literal that it cannot match. Only the last has a choice, and makes it as the whole would.
     """
     atoms = list(flattened(node))
-    repeats = [(at, each) for at, each in enumerate(atoms) if isinstance(each, Repeat)]
+    repeats = [(at, each) for at, each in enumerate(atoms) if isinstance(each, Repetition)]
     if any(isinstance(each, Choice | BackReference) for each in atoms):
         return False
     if len({each.preference for _, each in repeats} - {None}) > 1:
@@ -66,32 +66,32 @@ def _stops(repeated: Node, following: Node) -> bool:
 
 def flattened(node: Node) -> Iterator[Node]:
     match node:
-        case Sequence(items):
+        case Concatenation(items):
             for item in items:
                 yield from flattened(item)
-        case Group(_, body):
+        case CaptureGroup(_, body):
             yield from flattened(body)
         case _:
             yield node
 
 
-def _spell(node: Node, leaf: Callable[[Character | Constraint], str]) -> str:
+def _spell(node: Node, leaf: Callable[[Character | Assertion], str]) -> str:
     match node:
-        case Sequence(items):
+        case Concatenation(items):
             return "".join(_spell(each, leaf) for each in items)
         case Choice(branches):
             return f"(?:{'|'.join(_spell(each, leaf) for each in branches)})"
-        case Repeat(body, least, most, preference):
+        case Repetition(body, least, most, preference):
             lazy = "?" if preference is Preference.SHORTER else ""
             return f"(?:{_spell(body, leaf)}){{{least},{'' if most is None else most}}}{lazy}"
-        case Group(_, body):
+        case CaptureGroup(_, body):
             return f"({_spell(body, leaf)})"
         case _:
             assert not isinstance(node, BackReference)
             return leaf(node)
 
 
-def _backtracker_leaf(node: Character | Constraint) -> str:
+def _backtracker_leaf(node: Character | Assertion) -> str:
     if isinstance(node, Character):
         return node.members
     if node in (START, END):
@@ -105,8 +105,8 @@ def _look(look: Look) -> str:
     )
 
 
-def _re2_leaf(node: Character | Constraint) -> str:
-    if isinstance(node, Constraint):
+def _re2_leaf(node: Character | Assertion) -> str:
+    if isinstance(node, Assertion):
         return r"\A" if node is START else r"\z"
     table = membership(node.members)
     members = "".join(rf"\x{code:02x}" for code in range(128) if table[code] == "1")

@@ -13,11 +13,21 @@ from typing import TypeAlias
 from ..letter_case import lower_of
 from ..locales import Alphabet
 from .positions import SubjectText, ascending, descending
-from .syntax import BackReference, Choice, Group, Node, Preference, Repeat, Sequence, Spans, parts
+from .syntax import (
+    BackReference,
+    CaptureGroup,
+    Choice,
+    Concatenation,
+    Node,
+    Preference,
+    Repetition,
+    Spans,
+    parts,
+)
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
+class Extent:
     """A part of the pattern, and how to go on inside it once its extent is known."""
 
     node: Node
@@ -26,25 +36,25 @@ class Share:
 
 
 @dataclass(frozen=True, slots=True)
-class Split:
-    left: Share
-    right: Share
+class Halves:
+    left: Extent
+    right: Extent
 
 
 @dataclass(frozen=True, slots=True)
 class Capture:
     number: int
-    body: Share
+    body: Extent
 
 
 @dataclass(frozen=True, slots=True)
 class Alternatives:
-    branches: tuple[Share, ...]
+    branches: tuple[Extent, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Rounds:
-    body: Share
+    body: Extent
     least: int
     most: int | None
     groups: tuple[int, ...]
@@ -58,21 +68,21 @@ class Echo:
     most: int | None = 1
 
 
-Inside: TypeAlias = Split | Capture | Alternatives | Rounds | Echo
+Inside: TypeAlias = Halves | Capture | Alternatives | Rounds | Echo
 
 
-def share_of(node: Node) -> Share:
+def share_of(node: Node) -> Extent:
     shorter = preference(node) is Preference.SHORTER
-    return Share(node, shorter, _inside(node, shorter) if _has_stake(node) else None)
+    return Extent(node, shorter, _inside(node, shorter) if _has_stake(node) else None)
 
 
 def preference(node: Node) -> Preference | None:
     match node:
-        case Repeat(body):
+        case Repetition(body):
             return node.preference or preference(body)
-        case Group(_, body):
+        case CaptureGroup(_, body):
             return preference(body)
-        case Sequence(items):
+        case Concatenation(items):
             return next(filter(None, map(preference, items)), None)
         case Choice():
             return Preference.LONGER
@@ -82,41 +92,45 @@ def preference(node: Node) -> Preference | None:
 
 def _inside(node: Node, shorter: bool) -> Inside | None:
     match node:
-        case Group(number, body):
+        case CaptureGroup(number, body):
             return Capture(number, share_of(body))
         case BackReference():
             return Echo(node)
         case Choice(branches):
             return Alternatives(tuple(map(share_of, branches)))
-        case Sequence((only,)):
+        case Concatenation((only,)):
             return share_of(only).inside
-        case Sequence(items):
-            cut = max(1, next(n for n in range(len(items)) if _is_mixed(Sequence(items[: n + 1]))))
-            return Split(share_of(Sequence(items[:cut])), share_of(Sequence(items[cut:])))
-        case Repeat():
+        case Concatenation(items):
+            cut = max(
+                1, next(n for n in range(len(items)) if _is_mixed(Concatenation(items[: n + 1])))
+            )
+            return Halves(
+                share_of(Concatenation(items[:cut])), share_of(Concatenation(items[cut:]))
+            )
+        case Repetition():
             return _inside_repeat(node, shorter)
         case _:
             return None
 
 
-def _inside_repeat(node: Repeat, shorter: bool) -> Inside | None:
+def _inside_repeat(node: Repetition, shorter: bool) -> Inside | None:
     body, least, most = node.body, node.least, node.most
     if isinstance(body, BackReference):
         return Echo(body, least, most)
     if least and not any(isinstance(each, BackReference) for each in parts(body)):
         # Only the last round's groups count, so the rounds before it choose as one.
-        earlier = Repeat(body, least - 1, most and most - 1, None)
-        return Split(Share(earlier, shorter), share_of(body))
-    groups = tuple(each.number for each in parts(body) if isinstance(each, Group))
+        earlier = Repetition(body, least - 1, most and most - 1, None)
+        return Halves(Extent(earlier, shorter), share_of(body))
+    groups = tuple(each.number for each in parts(body) if isinstance(each, CaptureGroup))
     return Rounds(share_of(body), least, most, groups)
 
 
 def _has_stake(node: Node) -> bool:
-    return any(isinstance(each, Group | BackReference) for each in parts(node))
+    return any(isinstance(each, CaptureGroup | BackReference) for each in parts(node))
 
 
 def _is_mixed(node: Node) -> bool:
-    wishes = {preference(each) for each in parts(node) if isinstance(each, Repeat | Choice)}
+    wishes = {preference(each) for each in parts(node) if isinstance(each, Repetition | Choice)}
     return _has_stake(node) or wishes >= set(Preference)
 
 
@@ -127,7 +141,7 @@ class ExactSearch:
     """One pattern in one text. Nothing is tried twice unless there are back references."""
 
     def __init__(
-        self, root: Share, group_count: int, text: str, check_cancelled: Callable[[], None]
+        self, root: Extent, group_count: int, text: str, check_cancelled: Callable[[], None]
     ) -> None:
         self._root = root
         self._subject = subject = SubjectText(text, check_cancelled)
@@ -143,7 +157,7 @@ class ExactSearch:
                     return self._spans
         return None
 
-    def _ends(self, share: Share, start: int, allowed: int) -> Iterator[int]:
+    def _ends(self, share: Extent, start: int, allowed: int) -> Iterator[int]:
         """Where `share` can end, in the order in which it would like to."""
         # The nearest end is most often the only one asked for, so the search widens by steps.
         reach = _FIRST_REACH if share.shorter else allowed.bit_length()
@@ -159,7 +173,7 @@ class ExactSearch:
         """Where, from `start` on, a match of `node` can begin that ends at `end`."""
         return self._subject.across(node, 1 << end, forward=False, within=-1 << start)
 
-    def _divide(self, share: Share, start: int, end: int) -> bool:
+    def _divide(self, share: Extent, start: int, end: int) -> bool:
         """Set the groups in a share that spans this. False if a back reference objects."""
         if share.inside is None:
             return True
@@ -169,12 +183,12 @@ class ExactSearch:
         self._spans = before
         return False
 
-    def _divide_inside(self, share: Share, start: int, end: int) -> bool:
+    def _divide_inside(self, share: Extent, start: int, end: int) -> bool:
         match share.inside:
             case Capture(number, body):
                 self._spans[number] = (start, end)
                 return self._divide(body, start, end)
-            case Split(left, right):
+            case Halves(left, right):
                 return self._split(left, right, start, end)
             case Alternatives(branches):
                 return any(self._spans_exactly(each, start, end) for each in branches)
@@ -185,10 +199,10 @@ class ExactSearch:
             case None:
                 return True
 
-    def _spans_exactly(self, share: Share, start: int, end: int) -> bool:
+    def _spans_exactly(self, share: Extent, start: int, end: int) -> bool:
         return end in self._ends(share, start, 1 << end) and self._divide(share, start, end)
 
-    def _split(self, left: Share, right: Share, start: int, end: int) -> bool:
+    def _split(self, left: Extent, right: Extent, start: int, end: int) -> bool:
         before = self._spans
         for middle in self._ends(left, start, self._starts_of(right.node, start, end)):
             self._spans = before.copy()
@@ -201,7 +215,7 @@ class ExactSearch:
         body, may_skip = rounds.body, start == end and rounds.least == 0
         if may_skip and body.shorter:
             return True
-        allowed = self._starts_of(Repeat(body.node, 0, None, None), start, end)
+        allowed = self._starts_of(Repetition(body.node, 0, None, None), start, end)
         least = max(rounds.least, 1)
         # Each entry is a round: where it starts, and the ends that it has yet to try.
         stack = [(start, self._ends(body, start, allowed))]

@@ -10,10 +10,10 @@ from ..environment import Environment
 from ..errors import SqlError, SqlState
 from ..locales import Alphabet
 from .dialects import for_ascii_re2, for_backtracker, has_one_reading
-from .exact import ExactSearch, Share, share_of
+from .exact import ExactSearch, Extent, share_of
 from .positions import SubjectText
 from .reader import read_pattern
-from .syntax import BackReference, Flags, Node, Repeat, Spans, invalid_pattern, outline, parts
+from .syntax import BackReference, Flags, Node, Repetition, Spans, invalid_pattern, outline, parts
 
 _PATIENCE_SECONDS = 0.05
 """Backtracking can take for ever. After this long the exact search, which cannot, takes over."""
@@ -68,7 +68,7 @@ class Expression:
             offset = end + (start == end)
 
     @cached_property
-    def _shares(self) -> Share:
+    def _shares(self) -> Extent:
         return share_of(self.root)
 
     def _exact(self, text: str, environment: Environment) -> Callable[[int], Spans | None]:
@@ -84,7 +84,7 @@ def _suits_backtracker(root: Node) -> bool:
     for each in parts(root):
         if isinstance(each, BackReference):
             return False
-        if isinstance(each, Repeat):
+        if isinstance(each, Repetition):
             copies *= max(each.least, 1)
     return copies <= _MOST_UNROLLED
 

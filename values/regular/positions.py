@@ -10,15 +10,15 @@ from typing import Any
 import regex
 
 from .syntax import (
+    Assertion,
     BackReference,
+    CaptureGroup,
     Character,
     Choice,
-    Constraint,
-    Group,
+    Concatenation,
     Look,
     Node,
-    Repeat,
-    Sequence,
+    Repetition,
 )
 
 
@@ -58,7 +58,7 @@ class SubjectText:
         self.check_cancelled = check_cancelled
         self.everywhere = (2 << len(text)) - 1
         self._reversed = text[::-1]
-        self._masks: dict[str | Constraint, int] = {}
+        self._masks: dict[str | Assertion, int] = {}
 
     def across(self, node: Node, positions: int, forward: bool, within: int = -1) -> int:
         """Where the matches end that start at `positions`; or backward, the other way round.
@@ -71,23 +71,23 @@ class SubjectText:
             case Character():
                 mask = self._members(node)
                 return (positions & mask) << 1 if forward else positions >> 1 & mask
-            case Sequence(items):
+            case Concatenation(items):
                 for item in items if forward else reversed(items):
                     positions = self.across(item, positions, forward, within)
                 return positions
-            case Repeat():
+            case Repetition():
                 return self._repeat(node, positions, forward, within)
-            case Group(_, body) | BackReference(_, body):
+            case CaptureGroup(_, body) | BackReference(_, body):
                 return self.across(body, positions, forward, within)
             case Choice(branches):
                 reached = 0
                 for branch in branches:
                     reached |= self.across(branch, positions, forward, within)
                 return reached
-            case Constraint():
+            case Assertion():
                 return positions & self._holding(node)
 
-    def _repeat(self, node: Repeat, positions: int, forward: bool, within: int) -> int:
+    def _repeat(self, node: Repetition, positions: int, forward: bool, within: int) -> int:
         for _ in range(node.least):
             positions = self.across(node.body, positions, forward, within)
         if node.most is None and isinstance(node.body, Character):
@@ -107,7 +107,7 @@ class SubjectText:
             mask = self._masks[node.members] = int(digits or "0", 2)
         return mask
 
-    def _holding(self, node: Constraint) -> int:
+    def _holding(self, node: Assertion) -> int:
         if node not in self._masks:
             self._masks[node] = 0
             for looks in node.alternatives:

@@ -10,17 +10,17 @@ from .syntax import (
     EMPTY,
     END,
     START,
+    Assertion,
     BackReference,
+    CaptureGroup,
     Character,
     Choice,
-    Constraint,
+    Concatenation,
     Flags,
-    Group,
     Look,
     Node,
     Preference,
-    Repeat,
-    Sequence,
+    Repetition,
     invalid_pattern,
     outline,
 )
@@ -142,7 +142,7 @@ class _Reader:
 
     def whole(self) -> Node:
         if self.flags.literal:
-            return Sequence(tuple(map(self._one_of, self.rest)))
+            return Concatenation(tuple(map(self._one_of, self.rest)))
         body = self._alternatives()
         if self.rest:
             raise invalid_pattern("parentheses () not balanced")
@@ -167,33 +167,33 @@ class _Reader:
             else:
                 branches[-1].append(self._constraint() or self._repetition())
             self._skip_comments()
-        sequences = tuple(Sequence(tuple(each)) for each in branches)
+        sequences = tuple(Concatenation(tuple(each)) for each in branches)
         return sequences[0] if len(sequences) == 1 else Choice(sequences)
 
-    def _constraint(self) -> Constraint | None:
+    def _constraint(self) -> Assertion | None:
         if found := self._take(r"\\[AZ]"):
             return START if found[0] == r"\A" else END
         if found := self._take("|".join(map(re.escape, _WORD_EDGES))):
             word, sides = Character(f"[{self.classes['word']}]"), _WORD_EDGES[found[0]]
-            return Constraint(
+            return Assertion(
                 tuple((Look(word, False, not a), Look(word, True, not b)) for a, b in sides)
             )
         if found := self._take(r"[$^]"):
             if self.flags.anchors_at_lines:
-                return Constraint(((Look(_IN_LINE, ahead=found[0] == "$", negated=True),),))
+                return Assertion(((Look(_IN_LINE, ahead=found[0] == "$", negated=True),),))
             return END if found[0] == "$" else START
         if found := self._take(r"\(\?(<?)([=!])"):
             outer, self.in_lookaround = self.in_lookaround, True
             look = Look(self._enclosed(), ahead=not found[1], negated=found[2] == "!")
             self.in_lookaround = outer
-            return Constraint(((look,),))
+            return Assertion(((look,),))
         return None
 
     def _repetition(self) -> Node:
         atom = self._atom()
         self._skip_comments()
         if found := self._take(r"([*+?])(\??)"):
-            return Repeat(atom, *_QUANTIFIERS[found[1]], _preference(found[2]))
+            return Repetition(atom, *_QUANTIFIERS[found[1]], _preference(found[2]))
         if not re.match(r"\{[0-9]", self.rest):
             return atom
         bounds = self._take(r"\{(\d{1,9})(?:,(\d{0,9}))?\}(\??)")
@@ -205,7 +205,7 @@ class _Reader:
         most = (int(bounds[2]) if bounds[2] else None) if is_range else least
         if most == 0:
             return EMPTY
-        return Repeat(atom, least, most, _preference(bounds[3]) if is_range else None)
+        return Repetition(atom, least, most, _preference(bounds[3]) if is_range else None)
 
     def _atom(self) -> Node:
         if self._take(r"[*+?]|\{\d"):
@@ -215,7 +215,7 @@ class _Reader:
         if self._take(r"\("):
             number = self.groups = self.groups + 1
             body = self.closed_groups[number] = self._enclosed()
-            return Group(number, body)
+            return CaptureGroup(number, body)
         if self._take(r"\["):
             return Character(self._bracket())
         if self._take(r"\."):

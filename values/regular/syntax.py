@@ -60,7 +60,7 @@ class Character:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Sequence:
+class Concatenation:
     items: tuple[Node, ...]
 
 
@@ -70,7 +70,7 @@ class Choice:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Repeat:
+class Repetition:
     body: Node
     least: int
     most: int | None
@@ -79,7 +79,7 @@ class Repeat:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Group:
+class CaptureGroup:
     number: int
     body: Node
 
@@ -103,28 +103,30 @@ class Look:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Constraint:
+class Assertion:
     """Holds where all the looks of one of its alternatives do."""
 
     alternatives: tuple[tuple[Look, ...], ...]
 
 
-Node: TypeAlias = Character | Sequence | Choice | Repeat | Group | BackReference | Constraint
+Node: TypeAlias = (
+    Character | Concatenation | Choice | Repetition | CaptureGroup | BackReference | Assertion
+)
 
 ANY = Character(r"[\s\S]")
-EMPTY = Sequence(())
-START = Constraint(((Look(ANY, ahead=False, negated=True),),))
-END = Constraint(((Look(ANY, ahead=True, negated=True),),))
+EMPTY = Concatenation(())
+START = Assertion(((Look(ANY, ahead=False, negated=True),),))
+END = Assertion(((Look(ANY, ahead=True, negated=True),),))
 
 
 def parts(node: Node) -> Iterator[Node]:
     """`node` and all that is in it, but for the insides of constraints."""
     yield node
     match node:
-        case Sequence(children) | Choice(children):
+        case Concatenation(children) | Choice(children):
             for child in children:
                 yield from parts(child)
-        case Repeat(body) | Group(_, body):
+        case Repetition(body) | CaptureGroup(_, body):
             yield from parts(body)
         case _:
             pass
@@ -133,17 +135,17 @@ def parts(node: Node) -> Iterator[Node]:
 def outline(node: Node) -> Node:
     """`node` without its groups and constraints."""
     match node:
-        case Sequence(items):
-            return Sequence(tuple(map(outline, items)))
+        case Concatenation(items):
+            return Concatenation(tuple(map(outline, items)))
         case Choice(branches):
             return Choice(tuple(map(outline, branches)))
-        case Repeat(body):
+        case Repetition(body):
             return replace(node, body=outline(body))
-        case Group(_, body):
+        case CaptureGroup(_, body):
             return outline(body)
         case BackReference():
             return node.outline
-        case Constraint():
+        case Assertion():
             return EMPTY
         case Character():
             return node

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from .catalog import DEFINITIONS, ROLE_OID, SERVER_VERSION, SESSION_ROLE_OID
-from .definition import Definition, Kind, Scope, parse_quantity, split_names
+from .definition import SettingContext, SettingDefinition, SettingType, parse_quantity, split_names
 
 __all__ = [
     "DEFINITIONS",
     "ROLE_OID",
     "SERVER_VERSION",
     "SESSION_ROLE_OID",
-    "Definition",
-    "Kind",
-    "Scope",
+    "SettingContext",
+    "SettingDefinition",
+    "SettingType",
     "Settings",
 ]
 

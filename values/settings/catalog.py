@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import replace
 
-from .definition import Definition, Kind, Scope
+from .definition import SettingContext, SettingDefinition, SettingType
 
 SERVER_VERSION = "18.0"
 
@@ -13,53 +13,61 @@ _MESSAGE_LEVELS = "debug5|debug4|debug3|debug2|debug1|log|info|notice|warning|er
 _HINT = "Accepted for compatibility. It has no effect."
 
 
-def _switch(name: str, default: str, description: str = _HINT) -> Definition:
-    return Definition(name, default, description, Kind.BOOL)
+def _switch(name: str, default: str, description: str = _HINT) -> SettingDefinition:
+    return SettingDefinition(name, default, description, SettingType.BOOL)
 
 
-def _choice(name: str, default: str, choices: str, description: str = _HINT) -> Definition:
-    return Definition(name, default, description, Kind.ENUM, choices=tuple(choices.split("|")))
+def _choice(name: str, default: str, choices: str, description: str = _HINT) -> SettingDefinition:
+    return SettingDefinition(
+        name, default, description, SettingType.ENUM, choices=tuple(choices.split("|"))
+    )
 
 
 def _integer(
     name: str, default: str, description: str = _HINT, *, unit: str | None = None, minimum: int = 0
-) -> Definition:
-    return Definition(name, default, description, Kind.INTEGER, minimum=minimum, unit=unit)
+) -> SettingDefinition:
+    return SettingDefinition(
+        name, default, description, SettingType.INTEGER, minimum=minimum, unit=unit
+    )
 
 
-def _real(name: str, default: str) -> Definition:
-    return Definition(name, default, _HINT, Kind.REAL, minimum=-1, maximum=sys.float_info.max)
+def _real(name: str, default: str) -> SettingDefinition:
+    return SettingDefinition(
+        name, default, _HINT, SettingType.REAL, minimum=-1, maximum=sys.float_info.max
+    )
 
 
-def _timeout(name: str, what: str) -> Definition:
+def _timeout(name: str, what: str) -> SettingDefinition:
     return _integer(name, "0", f"The longest that {what}, or 0 for no limit.", unit="ms")
 
 
-def _reported(definition: Definition) -> Definition:
+def _reported(definition: SettingDefinition) -> SettingDefinition:
     return replace(definition, reported=True)
 
 
-def _only(definition: Definition, *others: str) -> Definition:
+def _only(definition: SettingDefinition, *others: str) -> SettingDefinition:
     return replace(definition, supported=(definition.default, *others))
 
 
-def _guarded(definition: Definition) -> Definition:
-    return replace(definition, scope=Scope.SUPERUSER)
+def _guarded(definition: SettingDefinition) -> SettingDefinition:
+    return replace(definition, scope=SettingContext.SUPERUSER)
 
 
-def _unlisted(definition: Definition) -> Definition:
+def _unlisted(definition: SettingDefinition) -> SettingDefinition:
     return replace(definition, listed=False)
 
 
-def _locale(name: str, what: str) -> Definition:
-    definition = Definition(name, "C", f"The locale of {what}.")
+def _locale(name: str, what: str) -> SettingDefinition:
+    definition = SettingDefinition(name, "C", f"The locale of {what}.")
     return _only(definition, "POSIX", "C.UTF-8", "C.utf8", "")
 
 
 _FORMATS = (
     _choice("bytea_output", "hex", "escape|hex", "How bytea is printed."),
-    _reported(Definition("client_encoding", "UTF8", "The client's character set.")),
-    _reported(Definition("DateStyle", "ISO, MDY", "How dates are printed, and their fields read.")),
+    _reported(SettingDefinition("client_encoding", "UTF8", "The client's character set.")),
+    _reported(
+        SettingDefinition("DateStyle", "ISO, MDY", "How dates are printed, and their fields read.")
+    ),
     replace(
         _integer("extra_float_digits", "1", "Above 0, floats print exactly.", minimum=-15),
         maximum=3,
@@ -72,18 +80,22 @@ _FORMATS = (
             "How intervals are printed.",
         )
     ),
-    _reported(Definition("TimeZone", "UTC", "The zone in which timestamps are read and printed.")),
-    _only(Definition("timezone_abbreviations", "Default", "The set of zone abbreviations.")),
+    _reported(
+        SettingDefinition("TimeZone", "UTC", "The zone in which timestamps are read and printed.")
+    ),
+    _only(SettingDefinition("timezone_abbreviations", "Default", "The set of zone abbreviations.")),
     _locale("lc_monetary", "money amounts"),
     _locale("lc_numeric", "formatted numbers"),
     _locale("lc_time", "formatted dates"),
 )
 
 _SESSION = (
-    _reported(Definition("application_name", "", "What the client calls itself.")),
+    _reported(SettingDefinition("application_name", "", "What the client calls itself.")),
     _choice("client_min_messages", "notice", _MESSAGE_LEVELS, "The lowest level that is sent."),
-    Definition("howdah.disabled_rules", "", "The rewrites that are switched off, or all."),
-    Definition("howdah.substitute_collation", "", "What a copy takes for one that it cannot have."),
+    SettingDefinition("howdah.disabled_rules", "", "The rewrites that are switched off, or all."),
+    SettingDefinition(
+        "howdah.substitute_collation", "", "What a copy takes for one that it cannot have."
+    ),
     _choice("howdah.distribute", "auto", "auto|always|never", "When a query goes to the cluster."),
     _guarded(
         _choice("log_statement", "none", "none|ddl|mod|all", "Which statements the server logs.")
@@ -115,11 +127,15 @@ _SESSION = (
     ),
     _guarded(_switch("log_duration", "off", "Whether each statement's duration is logged.")),
     _guarded(_switch("track_activities", "on", "Whether others see the session's statement.")),
-    Definition("restrict_nonsystem_relation_kind", "", "With view, users' views cannot be used."),
+    SettingDefinition(
+        "restrict_nonsystem_relation_kind", "", "With view, users' views cannot be used."
+    ),
     _switch("row_security", "on", "If off, a query that a policy would filter is an error."),
-    _reported(Definition("search_path", '"$user", public', "Where unqualified names are sought.")),
-    _unlisted(Definition("role", "none", "The current role.")),
-    _unlisted(_reported(Definition("session_authorization", "", "The session's role."))),
+    _reported(
+        SettingDefinition("search_path", '"$user", public', "Where unqualified names are sought.")
+    ),
+    _unlisted(SettingDefinition("role", "none", "The current role.")),
+    _unlisted(_reported(SettingDefinition("session_authorization", "", "The session's role."))),
     _timeout("statement_timeout", "a statement may run"),
     _timeout("lock_timeout", "a statement may wait for a lock"),
     _timeout("transaction_timeout", "a transaction may last"),
@@ -178,8 +194,8 @@ ROLE_OID = "role oid"
 SESSION_ROLE_OID = "session role oid"
 
 _FACTS = (
-    _unlisted(Definition(ROLE_OID, "0", "The current role.")),
-    _unlisted(Definition(SESSION_ROLE_OID, "0", "The session's role.")),
+    _unlisted(SettingDefinition(ROLE_OID, "0", "The current role.")),
+    _unlisted(SettingDefinition(SESSION_ROLE_OID, "0", "The session's role.")),
     _integer("block_size", "8192", "The size of a PostgreSQL page."),
     _reported(_switch("in_hot_standby", "off", "Whether the server is a standby.")),
     _reported(_switch("integer_datetimes", "on", "Times are whole microseconds.")),
@@ -187,8 +203,10 @@ _FACTS = (
     _integer("max_function_args", "100", "The most arguments of a function."),
     _integer("max_identifier_length", "63", "The longest name, in bytes."),
     _integer("max_index_keys", "32", "The most columns of an index."),
-    _reported(Definition("server_encoding", "UTF8", "The character set of stored text.")),
-    _reported(Definition("server_version", SERVER_VERSION, "The PostgreSQL version followed.")),
+    _reported(SettingDefinition("server_encoding", "UTF8", "The character set of stored text.")),
+    _reported(
+        SettingDefinition("server_version", SERVER_VERSION, "The PostgreSQL version followed.")
+    ),
     _integer("server_version_num", "180000", "The PostgreSQL version followed, as a number."),
 )
 
@@ -199,7 +217,9 @@ _SERVER = (
     _switch("autovacuum", "on", "Storage is compacted in the background."),
     _switch("fsync", "on", "A commit waits for the disk."),
     _only(_choice("wal_level", "minimal", "minimal|replica|logical", "Replication is not built.")),
-    _only(Definition("shared_preload_libraries", "", "None is loaded."), "pg_stat_statements"),
+    _only(
+        SettingDefinition("shared_preload_libraries", "", "None is loaded."), "pg_stat_statements"
+    ),
 )
 
 _PLAN_METHODS = """
@@ -256,26 +276,26 @@ _HINTS = (
     _real("parallel_tuple_cost", "0.1"),
     _real("random_page_cost", "4"),
     _real("seq_page_cost", "1"),
-    Definition("default_table_access_method", "heap", _HINT),
-    Definition("default_tablespace", "", _HINT),
-    Definition(
+    SettingDefinition("default_table_access_method", "heap", _HINT),
+    SettingDefinition("default_tablespace", "", _HINT),
+    SettingDefinition(
         "default_text_search_config",
         "pg_catalog.english",
         "The configuration of text search where none is given.",
     ),
-    _guarded(Definition("lc_messages", "C", _HINT)),
-    Definition("temp_tablespaces", "", _HINT),
+    _guarded(SettingDefinition("lc_messages", "C", _HINT)),
+    SettingDefinition("temp_tablespaces", "", _HINT),
 )
 
-DEFINITIONS: Mapping[str, Definition] = {
+DEFINITIONS: Mapping[str, SettingDefinition] = {
     each.name.lower(): each
     for each in (
         *_FORMATS,
         *_SESSION,
         *_TRANSACTIONS,
         *_DIALECT,
-        *(replace(fact, scope=Scope.INTERNAL) for fact in _FACTS),
-        *(replace(option, scope=Scope.SERVER) for option in _SERVER),
+        *(replace(fact, scope=SettingContext.INTERNAL) for fact in _FACTS),
+        *(replace(option, scope=SettingContext.SERVER) for option in _SERVER),
         *_HINTS,
     )
 }

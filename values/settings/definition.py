@@ -64,7 +64,7 @@ def split_names(text: str) -> tuple[str, ...] | None:
     return None
 
 
-class Kind(StrEnum):
+class SettingType(StrEnum):
     """`pg_settings.vartype`."""
 
     BOOL = "bool"
@@ -74,7 +74,7 @@ class Kind(StrEnum):
     ENUM = "enum"
 
 
-class Scope(StrEnum):
+class SettingContext(StrEnum):
     """`pg_settings.context`: when a setting can change."""
 
     USER = "user"
@@ -84,13 +84,13 @@ class Scope(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Definition:
+class SettingDefinition:
     name: str
     """As SHOW spells it, such as `DateStyle`."""
     default: str
     description: str
-    kind: Kind = Kind.STRING
-    scope: Scope = Scope.USER
+    kind: SettingType = SettingType.STRING
+    scope: SettingContext = SettingContext.USER
     choices: tuple[str, ...] = ()
     minimum: float = 0
     maximum: float = 2**31 - 1
@@ -105,15 +105,15 @@ class Definition:
     def normalize(self, text: str) -> str:
         """`text` as SHOW prints it, or raise."""
         match self.kind:
-            case Kind.BOOL:
+            case SettingType.BOOL:
                 return self._switch(text)
-            case Kind.ENUM:
+            case SettingType.ENUM:
                 return self._choice(text)
-            case Kind.INTEGER:
+            case SettingType.INTEGER:
                 return render_quantity(round(self._number(text)), self.unit)
-            case Kind.REAL:
+            case SettingType.REAL:
                 return f"{self._number(text):g}"
-            case Kind.STRING:
+            case SettingType.STRING:
                 return text
 
     def invalid(self, text: str, detail: str | None = None, hint: str | None = None) -> SqlError:
@@ -137,7 +137,7 @@ class Definition:
         if number is None:
             units = self.unit and f"Valid units are {', '.join(units_like(self.unit))}."
             raise self.invalid(text, hint=units)
-        if self.kind is Kind.INTEGER:
+        if self.kind is SettingType.INTEGER:
             number = round(number)
         if not self.minimum <= number <= self.maximum:
             unit = f" {self.unit}" if self.unit else ""

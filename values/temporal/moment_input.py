@@ -10,7 +10,7 @@ from .abbreviations import Abbreviation, find_abbreviation, read_offset
 from .errors import Fault, Refusal, require
 from .gregorian import DAY, JULIAN_EPOCH, SECOND, from_days, month_length, split_clock, to_days
 from .ranges import INT32
-from .styles import Order, date_style
+from .styles import DateOrder, date_style
 from .tokens import (
     JULIAN_NAMES,
     MONTH_NUMBERS,
@@ -45,7 +45,7 @@ class MomentPart(IntFlag):
 
 
 class Draft:
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: DateOrder) -> None:
         self.order = order
         self.seen = MomentPart.NONE
         self.year = self.month = self.day = 0
@@ -127,11 +127,11 @@ class Draft:
         return self._year_is_short and len(text) >= 3
 
     def _next_part(self, known: MomentPart, width: int, month_is_named: bool) -> MomentPart:
-        looks_like_year = width >= 3 or self.order is Order.YMD
+        looks_like_year = width >= 3 or self.order is DateOrder.YMD
         if not known:
             if looks_like_year:
                 return MomentPart.YEAR
-            return MomentPart.DAY if self.order is Order.DMY else MomentPart.MONTH
+            return MomentPart.DAY if self.order is DateOrder.DMY else MomentPart.MONTH
         if known == MomentPart.MONTH:
             return MomentPart.YEAR if month_is_named and looks_like_year else MomentPart.DAY
         require(known != MomentPart.YEAR | MomentPart.DAY)

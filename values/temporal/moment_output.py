@@ -1,7 +1,7 @@
 """Writing finite dates, times and timestamps under a DateStyle."""
 
 from .gregorian import DAY, MONTHS, WEEKDAYS, from_days, split_clock, weekday
-from .styles import DateStyle, Layout, Order
+from .styles import DateLayout, DateOrder, DateStyle
 from .zone_rules import Period
 from .zones import offset_text
 
@@ -23,25 +23,25 @@ def fraction_text(microseconds: int) -> str:
 def timestamp_text(local: int, style: DateStyle, period: Period | None = None) -> str:
     days, time = divmod(local, DAY)
     year, month, day = from_days(days)
-    if style.layout is Layout.POSTGRES:
+    if style.layout is DateLayout.POSTGRES:
         name = MONTHS[month - 1][:3]
-        date = f"{day:02} {name}" if style.order is Order.DMY else f"{name} {day:02}"
+        date = f"{day:02} {name}" if style.order is DateOrder.DMY else f"{name} {day:02}"
         text = f"{WEEKDAYS[weekday(days)][:3]} {date} {time_text(time)} {_year(year)}"
     else:
         text = f"{_numeric_date(year, month, day, style)} {time_text(time)}"
     if period:
-        is_iso = style.layout is Layout.ISO
+        is_iso = style.layout is DateLayout.ISO
         text += offset_text(period.offset) if is_iso else f" {period.abbreviation[:10]}"
     return text + _era(year)
 
 
 def _numeric_date(year: int, month: int, day: int, style: DateStyle) -> str:
-    if style.layout is Layout.ISO:
+    if style.layout is DateLayout.ISO:
         return f"{_year(year)}-{month:02}-{day:02}"
-    if style.layout is Layout.GERMAN:
+    if style.layout is DateLayout.GERMAN:
         return f"{day:02}.{month:02}.{_year(year)}"
-    first, second = (day, month) if style.order is Order.DMY else (month, day)
-    separator = "/" if style.layout is Layout.SQL else "-"
+    first, second = (day, month) if style.order is DateOrder.DMY else (month, day)
+    separator = "/" if style.layout is DateLayout.SQL else "-"
     return separator.join((f"{first:02}", f"{second:02}", _year(year)))
 
 

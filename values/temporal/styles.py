@@ -7,22 +7,22 @@ from typing import NamedTuple
 from ..settings import Settings
 
 
-class Layout(StrEnum):
+class DateLayout(StrEnum):
     ISO = "ISO"
     SQL = "SQL"
     POSTGRES = "Postgres"
     GERMAN = "German"
 
 
-class Order(StrEnum):
+class DateOrder(StrEnum):
     MDY = "MDY"
     DMY = "DMY"
     YMD = "YMD"
 
 
 class DateStyle(NamedTuple):
-    layout: Layout
-    order: Order
+    layout: DateLayout
+    order: DateOrder
 
 
 def date_style(settings: Settings) -> DateStyle:
@@ -32,4 +32,4 @@ def date_style(settings: Settings) -> DateStyle:
 @cache
 def _split(setting: str) -> DateStyle:
     layout, order = setting.split(", ")
-    return DateStyle(Layout(layout), Order(order))
+    return DateStyle(DateLayout(layout), DateOrder(order))

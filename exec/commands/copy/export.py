@@ -9,7 +9,7 @@ import pyarrow as pa
 from ....catalog.checks import require_on_columns
 from ....catalog.objects import Schema, Table, VirtualTable
 from ....catalog.privileges import Privilege
-from ....formats.copy.options import Format, columnar_format, read_options
+from ....formats.copy.options import CopyFormat, columnar_format, read_options
 from ....formats.copy.writers import BinaryWriter, CopyWriter, CsvWriter, TextWriter
 from ....formats.parquet_writer import parquet_parts
 from ....planner.parse import syntax as s
@@ -52,14 +52,14 @@ def copy_to(command: s.CopyTo, context: QueryContext) -> CopyOut:
     forced = chosen("FORCE_QUOTE", options.force_quote, names, table)
     codecs = [codec(each.type, context) for each in columns]
     match options.format:
-        case Format.TEXT:
+        case CopyFormat.TEXT:
             writer = TextWriter(options, codecs)
-        case Format.CSV:
+        case CopyFormat.CSV:
             writer = CsvWriter(options, codecs, forced)
-        case Format.BINARY:
+        case CopyFormat.BINARY:
             writer = BinaryWriter(codecs)
     chunks = _chunks(writer, names, batches, progress)
-    return CopyOut(options.format is Format.BINARY, len(names), chunks)
+    return CopyOut(options.format is CopyFormat.BINARY, len(names), chunks)
 
 
 def _scan(

@@ -15,9 +15,9 @@ from ....catalog.objects import Attribute, Relation, Table, VirtualTable
 from ....catalog.privileges import Privilege
 from ....catalog.reader import TableStatistics
 from ....formats.copy.binary_reader import BinaryReader
-from ....formats.copy.block import Block, whereabouts
+from ....formats.copy.block import CopyBlock, whereabouts
 from ....formats.copy.columnar_reader import ColumnarReader
-from ....formats.copy.options import Format, columnar_format, read_options
+from ....formats.copy.options import CopyFormat, columnar_format, read_options
 from ....formats.copy.text_reader import TextReader
 from ....planner.parse import syntax as s
 from ....planner.plan.expressions import Case, Column, Ref, When
@@ -77,11 +77,11 @@ def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
             "cannot perform COPY FREEZE because the table was not created or truncated "
             "in the current subtransaction",
         )
-    is_binary = options.format is Format.BINARY or columnar is not None
+    is_binary = options.format is CopyFormat.BINARY or columnar is not None
     names = [each.name for each in columns]
     never_null = chosen("FORCE_NOT_NULL", options.force_not_null, names, table)
     null_if_quoted = chosen("FORCE_NULL", options.force_null, names, table)
-    blocks: Callable[[Iterable[bytes]], Iterable[Block]]
+    blocks: Callable[[Iterable[bytes]], Iterable[CopyBlock]]
     if columnar:
         reader = ColumnarReader(table, columns, context, takes_all=not command.columns)
         from_parquet = partial(reader.parquet_blocks, folder=context.transaction.store.path)
@@ -150,7 +150,7 @@ def _source(
 
 @dataclass(frozen=True, slots=True)
 class _BlockPiece:
-    block: Block
+    block: CopyBlock
 
     @property
     def statistics(self) -> TableStatistics:
@@ -171,11 +171,11 @@ class _Loader:
     context: TransactionContext
     progress: CopyProgress
 
-    def load(self, blocks: Iterable[Block]) -> int:
+    def load(self, blocks: Iterable[CopyBlock]) -> int:
         """Blocks are inserted while later ones are read: Arrow does both without the GIL."""
         pending = deque[Future[None]]()
 
-        def insert(block: Block, earlier: Future[None] | None) -> None:
+        def insert(block: CopyBlock, earlier: Future[None] | None) -> None:
             if earlier:
                 earlier.result()
             self._insert_or_blame(block)
@@ -193,7 +193,7 @@ class _Loader:
         finish_statement(self.context)
         return self.progress.rows_processed
 
-    def _insert_or_blame(self, block: Block) -> None:
+    def _insert_or_blame(self, block: CopyBlock) -> None:
         """If a row is refused, try ever smaller parts of the block until its line is known."""
         transaction = self.context.transaction
         before, statement = transaction.savepoint(), transaction.statement.copy()
@@ -212,7 +212,7 @@ class _Loader:
         self.progress.rows_processed += count
         self.progress.rows_excluded += len(block) - count
 
-    def _insert(self, block: Block) -> int:
+    def _insert(self, block: CopyBlock) -> int:
         runtime = _BlockRuntime(self.context, _BlockPiece(block))
         return sum(batch.num_rows for batch in operators.run(self.plan, runtime))
 

@@ -6,7 +6,7 @@ from itertools import chain
 
 from ....catalog.checks import refusal, require, require_owner, require_usable
 from ....catalog.objects import (
-    Aggregation,
+    AggregateDefinition,
     Attribute,
     Mode,
     Routine,
@@ -331,7 +331,7 @@ def create_aggregate(command: s.CreateAggregate, context: QueryContext) -> str:
         is_open = is_polymorphic(call.function.result) and any(map(is_polymorphic, types))
         result = call.function.result if is_open else call.type.plain
         volatility = max(volatility, call.function.volatility)
-    aggregation = Aggregation(state, command.initial, step, final)
+    aggregation = AggregateDefinition(state, command.initial, step, final)
     routine = replace(
         routine, result=result, language="internal", volatility=volatility, aggregation=aggregation
     )

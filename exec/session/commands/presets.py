@@ -7,7 +7,7 @@ from ....catalog.objects import Role
 from ....catalog.roles import Preset
 from ....planner.parse import syntax as s
 from ....values.errors import unsupported
-from ....values.settings import DEFINITIONS, Scope
+from ....values.settings import DEFINITIONS, SettingContext
 from ...commands.ddl.lookup import find_database, find_role
 from ...commands.ddl.roles import require_unreserved
 from ...commands.results import Done
@@ -33,7 +33,9 @@ def alter_presets(command: s.AlterPresets, context: Execution) -> Done:
 
     def stays(preset: Preset) -> bool:
         definition = DEFINITIONS.get(preset.name)
-        is_guarded = definition and definition.scope is Scope.SUPERUSER and not authority.superuser
+        is_guarded = (
+            definition and definition.scope is SettingContext.SUPERUSER and not authority.superuser
+        )
         return preset.database_oid != place or name not in (None, preset.name) or bool(is_guarded)
 
     presets = [each for each in holder.presets if stays(each)]

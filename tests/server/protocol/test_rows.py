@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from howdah.server.protocol.formats import Format
+from howdah.server.protocol.formats import WireFormat
 from howdah.server.protocol.rows import copy_data, data_rows
 from howdah.values.environment import STANDARD, DetachedEnvironment
 from howdah.values.errors import SqlError
@@ -31,7 +31,7 @@ def test_few_and_many_rows_are_encoded_alike(rows, repeats, binary):
     def number(n):
         return n.to_bytes(4, signed=True) if binary else str(n).encode()
 
-    formats = [Format(INT4, binary, STANDARD), Format(TEXT, binary, STANDARD)]
+    formats = [WireFormat(INT4, binary, STANDARD), WireFormat(TEXT, binary, STANDARD)]
     assert encoded(batch.slice(1), formats) == [
         (None if n is None else number(n), None if t is None else t.encode()) for n, t in rows[1:]
     ]
@@ -39,7 +39,7 @@ def test_few_and_many_rows_are_encoded_alike(rows, repeats, binary):
 
 def test_a_large_batch_comes_in_pieces():
     batch = pa.record_batch({"t": ["x" * 10_000] * 1000})
-    sizes = [len(piece) for piece in data_rows(batch, [Format(TEXT, False, STANDARD)])]
+    sizes = [len(piece) for piece in data_rows(batch, [WireFormat(TEXT, False, STANDARD)])]
     assert max(sizes) < 2 * 2**20
     assert sum(sizes) == 1000 * 10_011
 
@@ -47,7 +47,7 @@ def test_a_large_batch_comes_in_pieces():
 @pytest.mark.parametrize("count", [1, 50])
 @pytest.mark.parametrize("binary", [False, True])
 def test_text_is_in_the_clients_encoding(count, binary):
-    formats = [Format(TEXT, binary, LATIN1)]
+    formats = [WireFormat(TEXT, binary, LATIN1)]
     assert encoded(pa.record_batch({"t": ["é"] * count}), formats) == [(b"\xe9",)] * count
     assert formats[0].read(b"\xe9") == "é"
     with pytest.raises(SqlError) as raised:

@@ -224,7 +224,7 @@ def _declare(
     definition: Callable[..., Datum],
     parameters: str,
     search: Kernel | None = None,
-    use: searches.Use | None = None,
+    use: searches.MatchUse | None = None,
 ) -> None:
     """An overload for each number of parameters. Those after the bar may be left out."""
     required, optional = (part.split() for part in f"string pattern {parameters}".split("|"))

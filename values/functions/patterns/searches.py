@@ -29,7 +29,7 @@ _Constants: TypeAlias = Mapping[str, str]
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class MatchUse:
     """What a function makes of the matches."""
 
     write: Callable[[Matcher, _Constants], Any]
@@ -39,7 +39,7 @@ class Use:
     """It takes the flag `g`."""
 
 
-def form(use: Use, names: Sequence[str] = ("string", "pattern"), options: str = "") -> Partial:
+def form(use: MatchUse, names: Sequence[str] = ("string", "pattern"), options: str = "") -> Partial:
     def constants(facts: Facts) -> _Constants:
         known = {name: facts.known(at) for at, name in enumerate(names) if at}
         return {name: each for name, each in known.items() if isinstance(each, str)}
@@ -187,13 +187,15 @@ def _replace(matcher: Matcher, given: _Constants) -> Text:
     return result.text()
 
 
-OCCURS = Use(lambda matcher, _: matcher.occurs())
-IS_ABSENT = Use(lambda matcher, _: ~matcher.occurs())
-WHOLE_MATCH = Use(lambda matcher, _: _first_groups(matcher)[0], lambda _, __: ())
-FIRST_GROUP = Use(WHOLE_MATCH.write, lambda expression, given: _all_groups(expression, given)[:1])
-GROUPS = Use(lambda matcher, _: _as_array(matcher.site, _first_groups(matcher)), _all_groups)
-EACH_GROUPS = Use(_each_group_array, _all_groups, may_be_global=True)
-FIELDS = Use(_field_array, WHOLE_MATCH.groups)
-EACH_FIELD = Use(lambda matcher, _: _each_field(matcher, matcher.site.repeat()), FIELDS.groups)
-COUNT = Use(_count, WHOLE_MATCH.groups)
-REPLACED = Use(_replace, _referred_to, may_be_global=True)
+OCCURS = MatchUse(lambda matcher, _: matcher.occurs())
+IS_ABSENT = MatchUse(lambda matcher, _: ~matcher.occurs())
+WHOLE_MATCH = MatchUse(lambda matcher, _: _first_groups(matcher)[0], lambda _, __: ())
+FIRST_GROUP = MatchUse(
+    WHOLE_MATCH.write, lambda expression, given: _all_groups(expression, given)[:1]
+)
+GROUPS = MatchUse(lambda matcher, _: _as_array(matcher.site, _first_groups(matcher)), _all_groups)
+EACH_GROUPS = MatchUse(_each_group_array, _all_groups, may_be_global=True)
+FIELDS = MatchUse(_field_array, WHOLE_MATCH.groups)
+EACH_FIELD = MatchUse(lambda matcher, _: _each_field(matcher, matcher.site.repeat()), FIELDS.groups)
+COUNT = MatchUse(_count, WHOLE_MATCH.groups)
+REPLACED = MatchUse(_replace, _referred_to, may_be_global=True)

@@ -30,7 +30,7 @@ ROMAN_MONTHS = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class TemplateField:
     spelling: str
     name: str
     """In capitals, and the same for all keywords of one meaning."""
@@ -41,23 +41,23 @@ class Field:
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
+class TemplateText:
     character: str
     quoted: bool = False
 
 
 @lru_cache(maxsize=256)
-def read_template(template: str) -> tuple[Field | Text, ...]:
-    pieces: list[Field | Text] = []
+def read_template(template: str) -> tuple[TemplateField | TemplateText, ...]:
+    pieces: list[TemplateField | TemplateText] = []
     for found in _PIECE.finditer(template):
         if spelling := found["field"]:
             name, prefix = spelling.upper(), (found["prefix"] or "").upper()
             unpadded = prefix == "FM" or (prefix == "TM" and name in ("MONTH", "DAY"))
             ordinal = None if found["suffix"] == "SP" else found["suffix"]
-            pieces.append(Field(spelling, _SYNONYMS.get(name, name), unpadded, ordinal))
+            pieces.append(TemplateField(spelling, _SYNONYMS.get(name, name), unpadded, ordinal))
         elif found["plain"]:
-            pieces.append(Text(found["plain"][-1]))
+            pieces.append(TemplateText(found["plain"][-1]))
         else:
             text = re.sub(r"\\(.)", r"\1", found["quoted"] or "", flags=re.DOTALL)
-            pieces += (Text(character, quoted=True) for character in text)
+            pieces += (TemplateText(character, quoted=True) for character in text)
     return tuple(pieces)

@@ -9,7 +9,7 @@ from ...errors import SqlError, SqlState, unsupported
 from .. import gregorian
 from ..gregorian import DAY, HOUR, JULIAN_EPOCH, MINUTE, MONTHS, SECOND, WEEKDAYS, toward_zero
 from ..zone_rules import Period
-from .pieces import ROMAN_MONTHS, Field, Text
+from .pieces import ROMAN_MONTHS, TemplateField, TemplateText
 
 FRACTION_DIGITS = {"MS": 3, "US": 6, **{f"FF{digits}": digits for digits in range(1, 7)}}
 ZONE_FIELDS = frozenset(("TZ", "TZH", "TZM", "OF"))
@@ -63,13 +63,16 @@ class Fields:
         return year if self.is_interval or year > 0 else 1 - year
 
 
-def write(pieces: Iterable[Field | Text], value: Fields) -> str:
+def write(pieces: Iterable[TemplateField | TemplateText], value: Fields) -> str:
     return "".join(
-        [each.character if isinstance(each, Text) else _field(each, value) for each in pieces]
+        [
+            each.character if isinstance(each, TemplateText) else _field(each, value)
+            for each in pieces
+        ]
     )
 
 
-def _field(field: Field, value: Fields) -> str:
+def _field(field: TemplateField, value: Fields) -> str:
     if value.is_interval and field.name in _NEEDS_A_DATE:
         raise SqlError(
             SqlState.INVALID_DATETIME_FORMAT,
@@ -87,7 +90,7 @@ def _field(field: Field, value: Fields) -> str:
     return number + _in_case_of(field.ordinal, endings.get(number[-1], "th"))
 
 
-def _number(field: Field, value: Fields) -> str:
+def _number(field: TemplateField, value: Fields) -> str:
     name = field.name
     if digits := FRACTION_DIGITS.get(name):
         fraction = toward_zero(toward_zero(value.time, SECOND)[1], 10 ** (6 - digits))[0]

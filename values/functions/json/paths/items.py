@@ -9,12 +9,12 @@ from ....json.syntax import quote
 from ....json.tree import Json, dump
 from ....temporal.gregorian import DAY, SECOND
 from ....temporal.moment_output import date_text, time_text
-from ....temporal.styles import DateStyle, Layout, Order
+from ....temporal.styles import DateLayout, DateOrder, DateStyle
 from ....temporal.zoned_times import ZonedTime
 from ....temporal.zones import offset_text
 from ....types import DATE, TIME, TIMESTAMP, TIMESTAMPTZ, TIMETZ, Type
 
-_ISO = DateStyle(Layout.ISO, Order.YMD)
+_ISO = DateStyle(DateLayout.ISO, DateOrder.YMD)
 MOMENT_TYPES = (DATE, TIME, TIMETZ, TIMESTAMP, TIMESTAMPTZ)
 
 

@@ -12,7 +12,7 @@ from ....jsonpath.tree import Method
 from ....temporal.gregorian import DAY, SECOND
 from ....temporal.modifiers import MAX_PRECISION
 from ....temporal.ranges import DATES, TIMESTAMPS, finite_timestamp, out_of_range
-from ....temporal.templates.pieces import Field, Text, read_template
+from ....temporal.templates.pieces import TemplateField, TemplateText, read_template
 from ....temporal.templates.reading import bad_format, read_exactly
 from ....temporal.zones import session_zone
 from ....types import DATE, TIME, TIMESTAMP, TIMESTAMPTZ, TIMETZ, Type
@@ -107,18 +107,22 @@ class Calendar:
     def _read(self, text: str, template: str) -> Moment:
         pieces = read_template(template)
         for each in pieces:
-            if isinstance(each, Text) and not each.quoted and each.character not in "-./,':; ":
+            if (
+                isinstance(each, TemplateText)
+                and not each.quoted
+                and each.character not in "-./,':; "
+            ):
                 raise bad_format(f'invalid datetime format separator: "{each.character}"')
         try:
             return self._moment(text, pieces)
         except SqlError as error:
             raise PathError(error.state, error.message, detail=error.detail) from None
 
-    def _moment(self, text: str, pieces: tuple[Field | Text, ...]) -> Moment:
+    def _moment(self, text: str, pieces: tuple[TemplateField | TemplateText, ...]) -> Moment:
         zone = session_zone(self.environment.settings)
         fields = read_exactly(text, pieces, zone)
         days, time = fields.date_and_time()
-        names = {each.name for each in pieces if isinstance(each, Field)} - {"FX"}
+        names = {each.name for each in pieces if isinstance(each, TemplateField)} - {"FX"}
         has_zone, has_date = names & _ZONE_FIELDS, names - _ZONE_FIELDS - _CLOCK_FIELDS
         if not names & _CLOCK_FIELDS:
             if has_zone or not has_date:
