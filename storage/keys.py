@@ -28,6 +28,10 @@ _MANY_CODES, _DENSE = 2048, 16
 """Walking an index beats searching it for so many codes, if they are one in so many of its own."""
 
 
+def _labels_in(type: Type) -> tuple[str, ...]:
+    return type.labels or tuple(label for each in type.members for label in _labels_in(each))
+
+
 def reading_of(attribute: Attribute) -> Hashable:
     """All that decides what a segment gives for a column.
 
@@ -38,7 +42,7 @@ def reading_of(attribute: Attribute) -> Hashable:
         attribute.id,
         type.oid,
         type.modifier,
-        (type.element or type).labels,
+        _labels_in(type),
         repr(attribute.missing),
     )
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from itertools import count
 
-from ...catalog.objects import Routine, Timing
+from ...catalog.objects import Routine, Timing, type_home
 from ...planner.parse import syntax as s
 from ...planner.plan.evaluate import Compiled, compile_expression
 from ...planner.plan.expressions import Expr
@@ -104,8 +104,9 @@ class SessionPrograms:
 
 
 def _prepared(
-    key: _Identical, types: tuple[Type, ...], variables: Variables | None, *_domains: object
+    key: _Identical, types: tuple[Type, ...], variables: Variables | None, *_homes: int
 ) -> Prepared:
+    """`_homes` tell apart types that are equal, as the rows of two tables may be."""
     return Prepared(key.statement, key.statement.text, types, variables=variables)
 
 
@@ -144,7 +145,7 @@ class Activation:
     def _execution(self, request: Request) -> Execution:
         statement, types, values, variables = request
         prepared = self._owner.prepared(
-            _Identical(statement), types, variables, *(it.domains for it in types)
+            _Identical(statement), types, variables, *map(type_home, types)
         )
         execution = Execution(self._state, self._owner, prepared, values)
         execution.scratch = self._scratch

@@ -23,7 +23,7 @@ def constant(node: s.Literal, at: PrintContext, *, written_type: Type | None = N
     if type.is_a(UNKNOWN):
         type = written_type or reading.wanted or UNKNOWN
         read_as = type if type.is_a(INTERVAL) else type.plain
-        type = written_type or read_as
+        type = written_type or (type if type.element and type.element.domain else read_as)
         value = None if value is None else at.context.read_literal(node.text, read_as)
     if value is not None and type.is_a(BOOL):
         return "true" if value else "false"

@@ -101,6 +101,8 @@ def _written_cast(node: s.Cast, at: PrintContext) -> Shown:
     resolver = at.context.resolver
     if domain := resolver.domain(node.type.name):
         if isinstance(operand, s.Literal) and at.type_of(operand).is_a(UNKNOWN):
+            if node.type.is_array:
+                return Shown(constant(operand, at, written_type=target))
             inner = Shown(constant(operand, at, written_type=target.plain))
         else:
             inner = show(operand, at)
@@ -121,16 +123,17 @@ def _written_cast(node: s.Cast, at: PrintContext) -> Shown:
 
 
 def _subscript(node: s.Subscript, at: PrintContext) -> str:
-    def bound(value: s.Expression | None) -> str:
-        return text(value, at) if value else ""
-
     operand = text(node.operand, at)
     reading = at.transcript.reading(node.operand)
     is_variable = at.context.variables and reading and not free_columns(reading.value)
     is_column = isinstance(node.operand, s.ColumnRef) and not is_variable
-    return (operand if is_column else f"({operand})") + "".join(
-        f"[{bound(each.lower)}{':' * each.is_slice}{bound(each.upper)}]" for each in node.bounds
-    )
+    steps = "".join(bounds(each, at) for each in node.bounds)
+    return (operand if is_column else f"({operand})") + steps
+
+
+def bounds(node: s.Bounds, at: PrintContext) -> str:
+    lower, upper = (text(each, at) if each else "" for each in (node.lower, node.upper))
+    return f"[{lower}{':' * node.is_slice}{upper}]"
 
 
 def _case(node: s.Case, at: PrintContext) -> str:

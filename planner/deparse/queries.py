@@ -38,14 +38,14 @@ def query(node: s.Query, at: PrintContext, labels: Labels) -> str:
             text = _set_operation(body, replace(at, nested=True), labels)
             text += _order_by_number(node, at)
     at = replace(at, nested=True)
-    return _with(node.with_, at) + text + _limits(node, at)
+    return with_clause(node.with_, at) + text + _limits(node, at)
 
 
 def subquery(node: s.Query, at: PrintContext) -> str:
     return query(node, replace(at, nested=True), Labels(matter=False))
 
 
-def _with(node: s.With | None, at: PrintContext) -> str:
+def with_clause(node: s.With | None, at: PrintContext) -> str:
     if node is None:
         return ""
     ctes = ", ".join(_cte(each, at.deeper()) for each in node.ctes)

@@ -9,7 +9,7 @@ from ..parse import syntax as s
 from ..validate.names.namespaces import JoinNamespace, Namespace
 from ..validate.queries.files import file_call
 from ..validate.resolver import attributes_of
-from ..validate.types.names import named_type
+from ..validate.types.names import type_or_row
 from . import expressions, json_queries, queries
 from .context import STEP, ColumnName, PrintContext
 from .names import qualified_name, relation_name, type_name
@@ -149,7 +149,7 @@ def _file_call(call: s.Call) -> str:
 
 def _typed_columns(function: s.TableFunction, at: PrintContext) -> str:
     def column(each: s.TypedColumn) -> str:
-        type = named_type(each.type, at.context.resolver)
+        type = type_or_row(each.type, at.context.resolver)
         return f"{quote_identifier(each.name)} {type_name(type, at.catalog)}"
 
     return f" AS ({', '.join(map(column, function.columns))})" if function.columns else ""

@@ -9,7 +9,6 @@ from ...catalog.routines import current_type
 from ...values.environment import Environment
 from ...values.types import UNKNOWN, Type
 from ..bodies import statements_of
-from ..parse import quote_identifier
 from ..parse import syntax as s
 from ..plan.expressions import Column, Ref
 from ..validate.context import Context, Findings
@@ -18,16 +17,15 @@ from ..validate.names.clauses import Clause
 from ..validate.names.namespaces import Field, RowNamespace
 from ..validate.names.scopes import CatalogScope
 from ..validate.parameters import Parameters
-from ..validate.resolver import Resolver, attributes_of
+from ..validate.resolver import Resolver
 from ..validate.stored.names import PinnedResolver, pinned_context, stored_expression, stored_query
 from ..validate.stored.reading import row_scope
 from ..validate.stored.triggers import pinned_versions, version_columns, when_condition
 from ..validate.transcript import Transcript
 from ..validate.types.coercion import coerce, resolved
 from ..validate.variables import Variables
-from . import expressions, queries
+from . import expressions, queries, writes
 from .context import ColumnName, PrintContext
-from .names import relation_name
 
 _SPACES_BEFORE_BREAK = re.compile(r"""('[^']*'|"[^"]*")| +(?=\n)""")
 
@@ -92,14 +90,14 @@ def show_when(
 
 
 def show_body(routine: Routine, catalog: CatalogReader, environment: Environment) -> str:
-    """A body that is not a string. Queries and plain INSERTs have today's names."""
+    """A body that is not a string."""
     assert routine.bound
     shown: list[str] = []
     for sql in statements_of(routine):
         statement = sql.statement
         assert isinstance(statement, s.Statement)
         query = statement.command
-        if not (isinstance(query, s.Query) or (isinstance(query, s.Insert) and _is_plain(query))):
+        if not isinstance(query, s.Query | s.Write) or _has_write_inside(query):
             shown.append(f" {statement.text}")
             continue
         at = _setting(routine.bound, catalog, environment, pretty=False)
@@ -110,8 +108,8 @@ def show_body(routine: Routine, catalog: CatalogReader, environment: Environment
             at, context=context, nested=True, indent=1, routine=routine.name if has_table else None
         )
         rows = validate_rows(query, CatalogScope(context))
-        if isinstance(query, s.Insert):
-            shown.append(_tidy(_insert(query, at)))
+        if not isinstance(query, s.Query):
+            shown.append(_tidy(writes.write(query, at)))
             continue
         if routine.body.lower().startswith("return") and isinstance(query.body, s.Select):
             return f"RETURN {_tidy(expressions.text(query.body.targets[0].expression, at))}"
@@ -120,28 +118,8 @@ def show_body(routine: Routine, catalog: CatalogReader, environment: Environment
     return "".join(["BEGIN ATOMIC\n", *(f"{each};\n" for each in shown), "END"])
 
 
-def _is_plain(node: s.Insert) -> bool:
-    """It only gives a row of values to whole columns."""
-    match node.source:
-        case s.Query(s.Values((row,)) as values) if node.source == s.Query(values):
-            bare = s.Insert(s.TableRef(node.table.name), node.columns, node.source)
-            is_starred = any(isinstance(each, s.Star | s.FieldSelect | s.Default) for each in row)
-            return node == bare and not (is_starred or any(each.path for each in node.columns))
-        case _:
-            return False
-
-
-def _insert(node: s.Insert, at: PrintContext) -> str:
-    found = at.context.resolver.relation(node.table.name.parts)
-    assert found and node.source and isinstance(node.source.body, s.Values)
-    (row,) = node.source.body.rows
-    ids = {each.name: each.id for each in found.attributes}
-    today = {each.id: each.name for each in attributes_of(found.relation)}
-    written = [each.name for each in node.columns] or list(ids)[: len(row)]
-    names = ", ".join(quote_identifier(today[ids[each]]) for each in written)
-    values = ", ".join(expressions.text(each, at) for each in row)
-    table = relation_name(found.relation, at.catalog)
-    return f" INSERT INTO {table} ({names}){at.line(2)}VALUES ({values})"
+def _has_write_inside(node: s.Query | s.Write) -> bool:
+    return any(isinstance(it, s.Cte) and isinstance(it.query, s.Write) for it in s.walk(node))
 
 
 def _setting(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from ..parse import syntax as s
 from ..plan.expressions import Expr
 
 if TYPE_CHECKING:
+    from .names.namespaces import Namespace
     from .names.scopes import ClauseScope
     from .queries.select_list import SelectList
 
@@ -32,6 +34,7 @@ class Transcript:
         self._by_node: dict[int, Reading] = {}
         self._by_value: dict[int, Reading] = {}
         self._selects: dict[int, SelectList] = {}
+        self._writes: dict[int, Sequence[Namespace]] = {}
 
     def note_expression(self, node: s.Expression, value: Expr, scope: ClauseScope) -> None:
         reading = Reading(node, value, scope)
@@ -44,6 +47,13 @@ class Transcript:
 
     def note_select(self, query: s.Query, items: SelectList) -> None:
         self._selects.setdefault(id(query.body), items)
+
+    def note_write(self, node: s.Write, sources: Sequence[Namespace]) -> None:
+        """`sources` are its target, and then the items of its FROM or USING."""
+        self._writes.setdefault(id(node), sources)
+
+    def sources(self, node: s.Write) -> Sequence[Namespace]:
+        return self._writes[id(node)]
 
     def reading(self, node: s.Expression) -> Reading | None:
         """None for syntax that is taken apart without being an expression of its own."""

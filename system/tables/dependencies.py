@@ -39,6 +39,7 @@ class _Kind(StrEnum):
     AUTOMATIC = "a"
     INTERNAL = "i"
     EXTENSION = "e"
+    PARTITION = "P"
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +101,9 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
             yield from _of_index(relation, db)
         elif relation.oid >= FIRST_USER_OID:
             yield _Dependency(address, CatalogAddress("pg_namespace", relation.parent_oid))
+        for parent in db.parents(relation):
+            kind = _Kind.AUTOMATIC if parent.partitioning else _Kind.NORMAL
+            yield _Dependency(address, CatalogAddress("pg_class", parent.oid), kind)
         if isinstance(relation, Sequence) and (owner := relation.owned_by):
             kind = _Kind.INTERNAL if owner in db.identity_sequences else _Kind.AUTOMATIC
             yield _Dependency(address, CatalogAddress("pg_class", *owner), kind)
@@ -112,6 +116,9 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
         yield _Dependency(address, CatalogAddress("pg_class", table.oid), _Kind.AUTOMATIC)
         yield _Dependency(address, CatalogAddress("pg_proc", trigger.function_oid))
         yield from _on_names(address, trigger.when)
+        for parent in db.parents(table) if trigger.inherited else ():
+            origin = next(each for each in parent.triggers if each.name == trigger.name)
+            yield _Dependency(address, CatalogAddress("pg_trigger", origin.oid), _Kind.PARTITION)
     for table, policy in db.policies:
         address = CatalogAddress("pg_policy", policy.oid)
         yield _Dependency(address, CatalogAddress("pg_class", table.oid), _Kind.AUTOMATIC)

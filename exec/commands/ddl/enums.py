@@ -6,6 +6,7 @@ relation with such a column.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import cast
 
 from ....catalog.checks import require_owner
 from ....catalog.incremental import view_behind
@@ -105,13 +106,12 @@ def redefine_enum(
     for user in catalog.dependents(enum.oid):
         if renamed and isinstance(user, Table) and user.partitioning:
             raise unsupported("renaming a label of an enum that a partitioned table uses")
-        is_composite = isinstance(user, Table) and user.is_type
-        if is_composite or isinstance(user, Domain | RangeType):
-            raise unsupported(f'changing an enum that the type "{user.name}" uses')
+        if isinstance(user, RangeType):
+            raise unsupported(f'changing an enum that the range type "{user.name}" uses')
         if isinstance(user, Table) and view_behind(user, context.catalog.catalog):
             # Its tables change with it, and so it is computed anew.
             context.transaction.put(change.object(user))
-        elif isinstance(user, Table) and user.populated and not keeps_rows:
+        elif isinstance(user, Table) and user.populated and not (keeps_rows or user.is_type):
             table, rows = change.table(user), change.rows(user, stored_rows(user, context))
             context.transaction.put(table)
             context.transaction.rewrite(table, rows)
@@ -134,6 +134,10 @@ class _Change:
             case View():
                 columns = tuple(map(self._attribute, object.columns))
                 return replace(object, columns=columns, query=self._sql(object.query))
+            case Domain():
+                table = self.table(object.as_table)
+                (value,) = table.columns
+                return replace(object, base=value.type, default=value.default, checks=table.checks)
             case Index():
                 keys = tuple(
                     it if isinstance(it.column, int) else replace(it, column=self._sql(it.column))
@@ -171,23 +175,22 @@ class _Change:
         )
 
     def rows(self, table: Table, batches: Iterator[dict[int, Chunk]]) -> Iterator[dict[int, Chunk]]:
-        affected = [each for each in table.columns if each.type.oid in self._old]
+        affected = [each for each in table.columns if self._type(each.type) != each.type]
         for batch in batches:
             yield batch | {each.id: self._column(batch[each.id], each.type) for each in affected}
 
     def _column(self, column: Chunk, type: Type) -> Chunk:
         """Only the distinct values go through Python."""
         distinct = compute("unique", column)
-        values = [self._value(each) for each in codec(type).from_column(distinct)]
-        translated = codec(self._new[type.oid]).to_column(values)
+        values = [self._value(each, type) for each in codec(type).from_column(distinct)]
+        translated = codec(self._type(type)).to_column(values)
         return compute("take", translated, compute("index_in", column, value_set=distinct))
 
     def _attribute(self, column: Attribute) -> Attribute:
-        if column.type.oid in self._new:
-            type = self._new[column.type.oid]
-            column = replace(column, type=type, missing=self._value(column.missing))
         return replace(
             column,
+            type=self._type(column.type),
+            missing=self._value(column.missing, column.type),
             default=column.default and self._sql(column.default),
             generated=column.generated and self._sql(column.generated),
         )
@@ -200,13 +203,33 @@ class _Change:
         if type_oid not in self._old:
             return text
         return codec(self._new[type_oid]).render(
-            self._value(codec(self._old[type_oid]).parse(text))
+            self._value(codec(old := self._old[type_oid]).parse(text), old)
         )
 
-    def _value(self, value: Datum) -> Datum:
-        if isinstance(value, Array):
-            return replace(value, elements=tuple(map(self._value, value.elements)))
-        return self._renamed.get(value, value) if isinstance(value, str) else value
+    def _type(self, type: Type) -> Type:
+        if type.element:
+            element = self._type(type.element)
+            return (
+                type if element is type.element else replace(array_of(element), domain=type.domain)
+            )
+        if type.fields:
+            return replace(
+                type, fields=tuple(replace(it, type=self._type(it.type)) for it in type.fields)
+            )
+        return replace(self._new[type.oid], domain=type.domain) if type.oid in self._new else type
+
+    def _value(self, value: Datum, type: Type) -> Datum:
+        if isinstance(value, Array) and type.element:
+            return replace(
+                value, elements=tuple(self._value(it, type.element) for it in value.elements)
+            )
+        if type.fields and value is not None:
+            return tuple(map(self._value, cast(tuple[Datum, ...], value), type.members))
+        return (
+            self._renamed.get(str(value), value)
+            if type.oid in self._new and value is not None
+            else value
+        )
 
 
 def _position(enum: EnumType, label: str) -> int:

@@ -160,7 +160,11 @@ class AggregatedQuery:
         position = self._forms.get(written_form(value))
         if position is None and written_collation(value):
             position = self._forms.get(written_form(replace(value)))  # Without its COLLATE.
-        return None if position is None else Ref(self._columns[position])
+        if position is None:
+            return None
+        column = self._columns[position]
+        is_declared_alike = column.type.domains == value.type.domains
+        return Ref(column if is_declared_alike else replace(column, type=value.type))
 
     def _correlations(self, subquery: Subquery) -> dict[Column, Expr]:
         """Inside a subquery, only keys that are plain columns are recognised."""

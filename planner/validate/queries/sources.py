@@ -129,7 +129,7 @@ def _merged(kind: JoinKind, left: Field, right: Field, context: Context) -> Fiel
         value = b if left.expression.type != type and right.expression.type == type else a
     else:
         value = a if kind is JoinKind.LEFT else b
-    if value.type != type:
+    if (value.type, value.type.domains) != (type, type.domains):
         value = Cast(value, type)
     origin = next((f.origin for f in (left, right) if f.expression is value), NO_ORIGIN)
     return Field(left.name, value, origin, (left, right))

@@ -66,6 +66,8 @@ def declared_as(value: Expr, type: Type) -> Expr:
     """`value` under the domain and the name of a `type` that it has. Nothing is tested."""
     if (value.type.domains, type_home(value.type)) == (type.domains, type_home(type)):
         return value
+    if value.type != type:  # It keeps a modifier of its own, which must still be applied.
+        return Cast(value, type) if type.has_domain else value
     match value:
         case Ref(column):
             declared = Ref(replace(column, type=type))

@@ -112,6 +112,8 @@ def insert(node: s.Insert, scope: Scope) -> OpenQuery:
 def _insert(node: s.Insert, select: SelectScope) -> OpenQuery:
     context = select.context
     target = select.add(TargetNamespace(node.table, Command.INSERT, select.context))
+    if context.transcript:
+        context.transcript.note_write(node, [target])
     columns = InsertColumns(target, node.columns, node.overriding, context)
     source, given = _source(node.source, columns, target.table, select)
     values, has_triggers = columns.completed(given), fires_before(target.table, Event.INSERT)

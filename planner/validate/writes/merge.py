@@ -66,6 +66,8 @@ def _merge(node: s.Merge, select: SelectScope) -> OpenQuery:
     target = select.add(TargetNamespace(node.table, Command.MERGE, select.context, actions))
     (source,) = from_clause([node.source], select)
     check_distinct_names([target], source)
+    if transcript := select.context.transcript:
+        transcript.note_write(node, [target, source])
     on = condition(node.on, select.clause(Clause.JOIN, [source, target]), "JOIN/ON")
     arms = [_arm(each, source, target, select) for each in node.whens]
     chosen, action = Ref(Column.new("arm", INT4)), Ref(Column.new("action", TEXT))

@@ -30,6 +30,8 @@ def delete(node: s.Delete, scope: Scope) -> OpenQuery:
 def _update(node: s.Update, select: SelectScope) -> OpenQuery:
     target = select.add(TargetNamespace(node.table, Command.UPDATE, select.context))
     others = from_clause(node.from_, select, target)
+    if transcript := select.context.transcript:
+        transcript.note_write(node, [target, *others])
     scope = select.clause(Clause.UPDATE, [target, *others])
     where = optional_condition(node.where, scope.within(Clause.WHERE))
     changes = set_list(node.assignments, target, scope)
@@ -55,6 +57,8 @@ def _update(node: s.Update, select: SelectScope) -> OpenQuery:
 def _delete(node: s.Delete, select: SelectScope) -> OpenQuery:
     target = select.add(TargetNamespace(node.table, Command.DELETE, select.context))
     others = from_clause(node.using, select, target)
+    if transcript := select.context.transcript:
+        transcript.note_write(node, [target, *others])
     where = optional_condition(node.where, select.clause(Clause.WHERE, [target, *others]))
     targets: tuple[Target, ...] = ()
     if node.returning:
