@@ -69,7 +69,8 @@ class SessionPrograms:
         """A function that is not volatile gives the same result throughout a running plan."""
         host, key = Activation(self, caller, caller.snapshot), None
         if routine.volatility is not Volatility.VOLATILE and caller.snapshot:
-            key = (routine.oid, site.argument_types, site.result_type, repr(arguments))
+            types = (*site.argument_types, site.result_type)
+            key = (routine.oid, types, *map(type_home, types), repr(arguments))
             if key in caller.results:
                 return caller.results[key]
         result = programs.invoke(routine, site.argument_types, arguments, site.result_type, host)

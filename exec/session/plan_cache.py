@@ -36,6 +36,8 @@ class PlanKey(NamedTuple):
 
     text: str
     parameter_types: tuple[Type | None, ...]
+    type_homes: tuple[int | None, ...]
+    """They tell a domain from its base type, and one table's rows from another's."""
     catalog_version: int
     authority: tuple[int, int]
     """The role, and the version of the catalog that says which schemas it may use."""

@@ -2,7 +2,7 @@
 
 from operator import is_
 
-from ...catalog.objects import Table
+from ...catalog.objects import Table, type_home
 from ...planner.parse import syntax as s
 from ...planner.plan.operators import Aggregate, Plan
 from ...planner.plan.properties import node_kinds
@@ -36,7 +36,7 @@ def plan_statement(
     planned = Planned(validated)
     cache.put(key, planned)
     if validated.parameter_types != parameter_types:
-        cache.put(key._replace(parameter_types=validated.parameter_types), planned)
+        cache.put(_key(text, validated.parameter_types, fixed, execution), planned)
     return planned
 
 
@@ -100,6 +100,7 @@ def _key(
     return PlanKey(
         text,
         parameter_types,
+        tuple([each and type_home(each) for each in parameter_types]),
         catalog.version,
         (authority.role_oid, authority.catalog.version),
         state.database.oid,
