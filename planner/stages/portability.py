@@ -51,6 +51,8 @@ def _needs_session(function: Function) -> bool:
         definition = definition.func
     if function.volatility is Volatility.VOLATILE or function.name in _READ_THE_CATALOG:
         return True
+    if function.result.family:  # It makes a range of a user's type, and no worker has it.
+        return True
     module = getattr(definition, "__module__", None) or ""
     is_ours = module.partition(".")[0] == _VALUES_PACKAGE.partition(".")[0]
     return is_ours and not module.startswith(_VALUES_PACKAGE)

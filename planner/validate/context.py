@@ -56,7 +56,7 @@ class Context:
     role_oid: int | None = None
     """The owner of the view that is being expanded."""
     open_views: tuple[int, ...] = ()
-    """Those being expanded, and the tables whose policies are."""
+    """Those being expanded, the tables whose policies are, and the table functions."""
     transcript: Transcript | None = None
     variables: Variables | None = None
 

@@ -100,12 +100,14 @@ def note_body(routine: Routine, call: Call, outer: Context) -> None:
         if found := only_query(routine):
             (query, sql), catalog = found, outer.resolver.catalog
             types = parameter_types(routine, [each.type for each in call.arguments])
+            # It is read as the rule will read it, outside the views and policies around the call.
+            callers = (it for it in outer.open_views if isinstance(catalog.object(it), Routine))
             context = Context(
                 PinnedResolver(catalog, routine.bound) if routine.bound else Resolver(catalog),
                 outer.environment,
                 Parameters([types[each] for each in sql.slots]),
                 outer.findings,
-                open_views=(*outer.open_views, routine.oid),
+                open_views=(*callers, routine.oid),
                 variables=Variables(sql.names),
             )
             validate_rows(query, CatalogScope(context)).plan(context)
