@@ -6,7 +6,7 @@ However often a row changes in a batch, it costs at most one delete and one inse
 import struct
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,7 @@ from .replica import Replica
 from .stream import Received
 
 _MOST_BYTES = 32 << 20
+_ROWS_AT_ONCE = 4096
 _BYTES_PER_MESSAGE = 120
 """What Python's objects add to a row."""
 _ESCAPES = ((b"\\", b"\\\\"), (b"\t", b"\\t"), (b"\n", b"\\n"), (b"\r", b"\\r"))
@@ -86,9 +87,8 @@ class Batch:
         self._rounds: list[dict[int, _Changes]] = [{}]
         """A new one starts when a relation's identity changes."""
 
-    @property
-    def is_full(self) -> bool:
-        return self._bytes >= _MOST_BYTES
+    def is_full(self, replica: Replica) -> bool:
+        return self._bytes >= min(replica.budget.operator // 2, _MOST_BYTES)
 
     @property
     def is_empty(self) -> bool:
@@ -408,9 +408,10 @@ def _filled(row: Row, known: Row) -> Row:
     return BETWEEN.join(old if new == UNCHANGED else new for new, old in pairs)
 
 
-def _lines(rows: Iterable[Row]) -> bytes:
-    """COPY's text form. The marks let all the values be escaped at once."""
-    text = END.join(rows) + END
-    for plain, written in (*_ESCAPES, *_MARKS):
-        text = text.replace(plain, written)
-    return text
+def _lines(rows: Sequence[Row]) -> Iterator[bytes]:
+    """COPY's text form. The marks let many values be escaped at once."""
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        text = END.join(rows[start : start + _ROWS_AT_ONCE]) + END
+        for plain, written in (*_ESCAPES, *_MARKS):
+            text = text.replace(plain, written)
+        yield text

@@ -224,7 +224,7 @@ class Follower:
             while True:
                 received = stream.receive(last + _BATCH_SECONDS - time.monotonic())
                 batch.add(received)
-                if batch.is_full:
+                if batch.is_full(replica):
                     self._check_catalog(source, layout, batch)
                     batch.write(replica)
                 if received.is_cut_off:
@@ -329,7 +329,7 @@ class Follower:
         with self._streaming(batch.position) as stream:
             while batch.position < end:
                 batch.add(received := stream.receive())
-                if batch.is_full:
+                if batch.is_full(replica):
                     batch.write(replica)
                 if not received.sizes:
                     stream.wait()

@@ -34,7 +34,7 @@ class Replica:
         self, engine: Engine, connection: Connection, oid: int, check_cancelled: Callable[[], None]
     ) -> None:
         self.connection, self._oid, self._check_cancelled = connection, oid, check_cancelled
-        self._store = engine.store
+        self._store, self.budget = engine.store, engine.store.budget
         [self._session] = [it for it in engine.states() if it.pid == connection.info.backend_pid]
         self._session.backend.subscription_oid = oid
         self.database_oid = self._session.database.oid
@@ -107,14 +107,15 @@ class Replica:
                 self.run(f"ALTER {kind} {name_of(oid)} SET SCHEMA {schema}")
             self.run(f"ALTER {kind} {name_of(oid)} RENAME TO {last}")
 
-    def load(self, table: str, columns: Iterable[str], lines: bytes) -> None:
+    def load(self, table: str, columns: Iterable[str], lines: Iterable[bytes]) -> None:
         names = ", ".join(columns)
         statement = f"COPY {table} {f'({names})' if names else ''} FROM STDIN"
         with self.connection.cursor().copy(statement.encode()) as copy:
-            copy.write(lines)
-            flush(self.connection)
+            for each in lines:
+                copy.write(each)
+                flush(self.connection)
 
-    def stage(self, table: Table, columns: tuple[str, ...], lines: bytes) -> str:
+    def stage(self, table: Table, columns: tuple[str, ...], lines: Iterable[bytes]) -> str:
         """The name of a temporary table that has these rows, in some of `table`'s columns."""
         if name := self._stages.get((table.oid, columns)):
             self.run(f"TRUNCATE {name}")

@@ -20,8 +20,9 @@ from ..planner.parse import quote_identifier
 from .client import Connection, TextResult, flush
 
 POLL_SECONDS = 0.05
-_GATHERING_SECONDS = 0.01
-"""To wake for each message would take the GIL from the queries."""
+_PAUSES = (0.1, 0.01)
+"""Between reads, while little comes and while much does. Each takes the GIL from the queries."""
+_LITTLE_BYTES = 64 << 10
 _BYTES_AT_ONCE = 2 << 20
 _FEEDBACK = struct.Struct("!cQQQq?")
 
@@ -90,7 +91,8 @@ class Stream:
                 if is_last:
                     break
                 self._check_cancelled()
-                time.sleep(_GATHERING_SECONDS)
+                pause = min(_PAUSES[len(data) > _LITTLE_BYTES], deadline - time.monotonic())
+                time.sleep(max(pause, min(_PAUSES)))
                 is_last = time.monotonic() >= deadline
             self._link.consume_input()
             is_drained = True
