@@ -1,8 +1,10 @@
 """Subscriptions, against a PostgreSQL with wal_level = logical."""
 
+import re
 import secrets
 import time
 from collections import Counter
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -507,3 +509,19 @@ def test_an_incremental_view_outlives_schema_changes_or_stops_the_follower(pair)
     pair.until("select error ~ 'view public.ns depends on' from howdah_subscriptions", [(True,)])
     pair.copy.execute("drop materialized view ns")
     pair.until_equal("table u")
+
+
+def test_the_tutorial(pair):
+    page = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
+    page = page.replace("5000000", "20000").replace("subscription follow", "subscription s")
+    blocks = re.findall(r"```sql\n-- On (\w+)\n(.*?)```", page, re.DOTALL)
+    pair.source.execute(blocks[0][1])
+    pair.subscribe()
+    shown = []
+    for place, sql in blocks[1:]:
+        pair.until_equal("table revenue")
+        for statement in sql.split(";\n")[:-1]:
+            cursor = (pair.copy if place == "Howdah" else pair.source).execute(statement)
+            shown += cursor.fetchall() if cursor.description else []
+    assert "Seq Scan on daily" in str(shown)
+    assert "answer_from_views" in str(shown)
