@@ -1,6 +1,6 @@
 """The executor: it runs a physical plan, as compiled pipelines or, for a few rows, interpreted.
 
-`executor` is the way in. See the section on it in docs/architecture.md.
+`executor` is the way in. See docs/executor.md.
 """
 
 from .executor import run
