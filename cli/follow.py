@@ -2,11 +2,16 @@
 
 import argparse
 from dataclasses import fields
+from functools import partial
+from typing import TYPE_CHECKING
 
 from .failure import CommandError, printable, tell
 from .options import declare_options, read_options
 from .serve_options import ServeOptions
 from .start_up import importing_quickly
+
+if TYPE_CHECKING:
+    from ..exec.session import Engine
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -36,10 +41,32 @@ def run(arguments: argparse.Namespace) -> int:
         None,
         (),
         lambda engine: subscribe(
-            engine, arguments.source, arguments.publication, tell, arguments.collation
+            engine,
+            arguments.source,
+            arguments.publication,
+            tell,
+            partial(_localize, engine, arguments),
         ),
     )
     return 0
+
+
+def _localize(engine: "Engine", arguments: argparse.Namespace, database: str) -> None:
+    """The follower would do it, but by then the source would keep its log for a copy that fails."""
+    from ..follow.locales import accept_substitute, take_locale
+    from ..server.following import private_listener
+    from .target import client
+
+    with (
+        client(arguments.source, "PostgreSQL") as source,
+        private_listener(engine) as dsn,
+        client(dsn(database, "howdah"), "Howdah") as local,
+        local.transaction(),
+    ):
+        if arguments.collation:
+            accept_substitute(local, arguments.collation)
+        if note := take_locale(source, local):
+            tell(note)
 
 
 def _verify(arguments: argparse.Namespace) -> int:

@@ -63,3 +63,9 @@ def set_locally(connection: Connection, settings: Mapping[str, str]) -> None:
     """Until the end of the open transaction."""
     for setting in settings.items():
         connection.execute("SELECT pg_catalog.set_config(%s, %s, true)", setting)
+
+
+def alter_database(connection: Connection, action: str) -> None:
+    """The one that it is connected to."""
+    [(name,)] = connection.execute("SELECT pg_catalog.quote_ident(pg_catalog.current_database())")
+    connection.execute(f"ALTER DATABASE {name} {action}".encode())

@@ -15,7 +15,7 @@ import psycopg
 from ..planner.parse import quote_identifier, quote_literal
 from ..values.errors import SqlError, SqlState
 from ..values.locales import is_portable
-from .client import Connection, current_setting, one_line
+from .client import Connection, alter_database, current_setting, one_line, set_locally
 
 SUBSTITUTE = "howdah.substitute_collation"
 """The setting that names what may stand in for a collation that cannot be had exactly."""
@@ -88,6 +88,12 @@ class Collations:
         return {use for use, a, b in zip(Use, theirs, ours, strict=True) if a != b}
 
 
+def accept_substitute(target: Connection, collation: str) -> None:
+    """For this transaction, and for the sessions that start after it."""
+    set_locally(target, {SUBSTITUTE: collation})
+    alter_database(target, f"SET {SUBSTITUTE} = {quote_literal(collation)}")
+
+
 def take_locale(source: Connection, target: Connection) -> str | None:
     """Inside the target's transaction. Says what has changed there, if anything has."""
     [wanted], [present] = (cast(Any, each.execute(_DATABASE)) for each in (source, target))
@@ -137,10 +143,9 @@ def _set_locale(
         "ICU_RULES": rules,
     }
     listed = " ".join(f"{it} {quote_literal(value)}" for it, value in options.items() if value)
-    [(database,)] = target.execute("SELECT quote_ident(current_database())")
     try:
         with target.transaction():
-            target.execute(f"ALTER DATABASE {database} {listed}".encode())
+            alter_database(target, listed)
     except psycopg.Error as error:
         if target.closed:
             raise

@@ -16,7 +16,7 @@ import psycopg
 
 from ..planner.parse import quote_literal
 from ..values.errors import SqlError, SqlState
-from .client import Connection, one_line
+from .client import Connection, alter_database, one_line
 
 
 class _Turn(IntEnum):
@@ -239,8 +239,7 @@ class Refresh:
         local = {each.undo for each in self._local}
         self._made |= {_digest(each.undo) for each in self._facts() if each.undo not in local}
         record = quote_literal(json.dumps(self._record | {self._identity: sorted(self._made)}))
-        [(database,)] = self._target.execute("SELECT quote_ident(current_database())")
-        self._target.execute(f"ALTER DATABASE {database} IMPORT_RECORD {record}".encode())
+        alter_database(self._target, f"IMPORT_RECORD {record}")
 
     def _is_own(self, statement: str) -> bool:
         return _digest(statement) in self._before

@@ -7,7 +7,6 @@ from ..catalog.objects import BOOTSTRAP_ROLE_OID, FIRST_DATABASE_OID, Database, 
 from ..exec.session import Engine
 from ..planner.parse import quote_identifier, quote_literal
 from ..values.errors import SqlError, SqlState
-from .locales import SUBSTITUTE
 from .source import parse_connection
 
 _NAME = "follow"
@@ -18,14 +17,16 @@ def subscribe(
     url: str,
     publications: Sequence[str],
     tell: Callable[[str], None],
-    collation: str | None = None,
+    prepare: Callable[[str], None] = lambda database: None,
 ) -> None:
+    """`prepare` is called on the first start, before anything is made on the source."""
     catalog, connection = engine.store.catalog, f"CONNECTION {quote_literal(url)}"
     database = catalog.require(FIRST_DATABASE_OID, Database)
     if found := catalog.subscription(database.oid, _NAME):
         _require_same(found, url, publications)
         statement = f"ALTER SUBSCRIPTION {_NAME} {connection}; ALTER SUBSCRIPTION {_NAME} ENABLE"
     else:
+        prepare(database.name)
         own = f"howdah_{secrets.token_hex(4)}"
         statement = (
             f"CREATE SUBSCRIPTION {_NAME} {connection}"
@@ -33,9 +34,6 @@ def subscribe(
             f" WITH (slot_name = {own}, create_publication = {not publications})"
         )
     with engine.connect(database.name, catalog.require(BOOTSTRAP_ROLE_OID, Role).name) as session:
-        if collation:
-            setting = f"{SUBSTITUTE} = {quote_literal(collation)}"
-            session.sql(f"ALTER DATABASE {quote_identifier(database.name)} SET {setting}")
         session.sql(statement)
         for notice in iter(session.next_notice, None):
             tell(notice.message)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -36,6 +36,30 @@ def following(engine: Engine, progress: Progress | None = None) -> Generator[Non
         engine.followers = None
 
 
+@contextmanager
+def private_listener(engine: Engine) -> Generator[Callable[[str, str], str]]:
+    """A follower is a client, as an import is, of a listener that only it can log in to.
+
+    This gives what makes a DSN from the names of a database and of an application.
+    """
+    from psycopg.conninfo import make_conninfo
+
+    options = ServerOptions(port=0, password=(password := secrets.token_hex(16)), is_private=True)
+    with running(engine, options) as port:
+        yield lambda database, application: make_conninfo(
+            host=options.host,
+            hostaddr=options.host,
+            port=port,
+            dbname=database,
+            user=engine.store.catalog.require(BOOTSTRAP_ROLE_OID, Role).name,
+            password=password,
+            sslmode="disable",
+            channel_binding="disable",
+            client_encoding="UTF8",
+            application_name=application,
+        )
+
+
 class _Supervisor:
     """`follow/` is imported only once it is needed, so that other servers start sooner."""
 
@@ -47,7 +71,7 @@ class _Supervisor:
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._resources = ExitStack()
-        self._password, self._port = secrets.token_hex(16), 0
+        self._dsn: Callable[[str, str], str] | None = None
         self._thread = threading.Thread(target=self._run, name="howdah-subscriptions", daemon=True)
         self._thread.start()
 
@@ -112,24 +136,10 @@ class _Supervisor:
                 self._followers[oid] = self._start(wanted[oid], catalog)
 
     def _start(self, subscription: Subscription, catalog: Catalog) -> Follower:
-        """A follower is a client, as an import is, of a listener that only it can log in to."""
-        from psycopg.conninfo import make_conninfo
-
         from ..follow.follower import Follower
 
-        options = ServerOptions(port=0, password=self._password, is_private=True)
-        self._port = self._port or self._resources.enter_context(running(self._engine, options))
-        dsn = make_conninfo(
-            host=options.host,
-            hostaddr=options.host,
-            port=self._port,
-            dbname=catalog.require(subscription.parent_oid, Database).name,
-            user=catalog.require(BOOTSTRAP_ROLE_OID, Role).name,
-            password=self._password,
-            sslmode="disable",
-            channel_binding="disable",
-            client_encoding="UTF8",
-            application_name=f"subscription {subscription.name}",
-        )
+        self._dsn = self._dsn or self._resources.enter_context(private_listener(self._engine))
+        database = catalog.require(subscription.parent_oid, Database).name
+        dsn = self._dsn(database, f"subscription {subscription.name}")
         status = self._engine.monitor.followers.setdefault(subscription.oid, FollowerStatus())
         return Follower(self._engine, subscription, dsn, status, self._progress)

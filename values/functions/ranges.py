@@ -20,6 +20,7 @@ from ..ranges import (
     START,
     Span,
     Spans,
+    bound_type,
     difference,
     family_of,
     hull,
@@ -179,7 +180,8 @@ def _test_form(name: str, site: Site, left: Text, right: Text) -> Flag:
 
 def _holds_form(place: int, site: Site, *arguments: Any) -> Flag:
     """The range is the argument at `place`, and the element is the other."""
-    range, element = arguments[place], Value.of(site.types[1 - place].plain, arguments[1 - place])
+    range = arguments[place]
+    element = Value.of(bound_type(site.types[place]).plain, arguments[1 - place])
 
     def test() -> list[Flag]:
         (lower, upper), key = cut_keys(site, site.types[place], range), key_before(site, element)

@@ -21,7 +21,7 @@ from ..compiled.site import Site
 from ..datum import TIMESTAMP_INFINITY, Datum
 from ..json import compiled as json
 from ..letter_case import lower_of
-from ..ranges import family_of, is_multirange
+from ..ranges import bound_type, is_multirange
 from ..temporal.ranges import TIMESTAMPS
 from ..types import (
     ANY,
@@ -138,7 +138,7 @@ def _write_cut(site: Site, out: Builder, type: Type, range: Text, *, is_upper: b
     is_after = range.byte(range.length - 1) == ord("]") if is_upper else range.byte(0) == ord("(")
     out.append_byte((text.length == 0).pick(2 * is_upper, 1))
     with site.code.when(text.length > 0):
-        _write(site, out, members.read(site, family_of(type)[0].plain, nested.unquoted(text)))
+        _write(site, out, members.read(site, bound_type(type).plain, nested.unquoted(text)))
         out.append_byte(is_after.as_int())
 
 
