@@ -59,17 +59,17 @@ WITH schemas AS (
 ), columns AS (
     SELECT a.*, schema, name, format('ALTER TABLE %s ALTER %I', name, attname) AS altering
     FROM relations r JOIN pg_attribute a ON attrelid = r.oid AND attnum > 0 AND NOT attisdropped
-), objects (schema, kind, name, owner, acl) AS (
-    SELECT schema, kind, name, relowner, relacl FROM relations
+), objects (oid, schema, kind, name, owner, acl) AS (
+    SELECT oid, schema, kind, name, relowner, relacl FROM relations
     UNION ALL
-    SELECT schema, 'ROUTINE', p.oid::regprocedure::text, proowner, proacl
+    SELECT p.oid, schema, 'ROUTINE', p.oid::regprocedure::text, proowner, proacl
     FROM pg_proc p JOIN schemas s ON s.oid = pronamespace
     UNION ALL
-    SELECT schema, 'TYPE', t.oid::regtype::text, typowner, NULL
+    SELECT t.oid, schema, 'TYPE', t.oid::regtype::text, typowner, NULL
     FROM pg_type t JOIN schemas s ON s.oid = typnamespace WHERE typtype IN ('e', 'd', 'r')
     UNION ALL
-    SELECT schema, 'COLLATION', format('%I.%I', schema, collname), collowner, NULL
-    FROM pg_collation JOIN schemas s ON s.oid = collnamespace
+    SELECT c.oid, schema, 'COLLATION', format('%I.%I', schema, collname), collowner, NULL
+    FROM pg_collation c JOIN schemas s ON s.oid = collnamespace
 ), grants AS (
     SELECT schema, name, privilege_type || target AS what, is_grantable,
            CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS whom
@@ -138,14 +138,15 @@ UNION ALL
 SELECT 7, NULL, '', format('REVOKE %s FROM %s', roleid::regrole, member::regrole), NULL
 FROM pg_auth_members
 UNION ALL
-SELECT 8, schema, name, format('DROP %s %s', kind, name), NULL FROM objects
+-- With its OID, so that a local object which has taken the name is not taken for it.
+SELECT 8, schema, name, format('DROP %s %s -- %s', kind, name, oid), NULL FROM objects
 UNION ALL
 SELECT 9, NULL, rolname::text, format('DROP ROLE %I', rolname), NULL FROM pg_roles
 """
 _LABELS = """
-SELECT format('%I.%I', nspname, typname), array_agg(enumlabel::text ORDER BY enumsortorder)
+SELECT format('%I.%I', nspname, typname), array_agg(enumlabel::text ORDER BY enumsortorder), t.oid
 FROM pg_catalog.pg_enum JOIN pg_catalog.pg_type t ON t.oid = enumtypid
-JOIN pg_catalog.pg_namespace n ON n.oid = typnamespace GROUP BY 1
+JOIN pg_catalog.pg_namespace n ON n.oid = typnamespace GROUP BY 1, 3
 """
 _IDENTITY = "SELECT system_identifier || ' ' || current_database() FROM pg_control_system()"
 
@@ -179,14 +180,15 @@ class Refresh:
         """Before the import's transaction, because none can use a label that it has added."""
         if self.is_first:
             return
-        theirs, ours = (dict(cast(Any, it.execute(_LABELS))) for it in (self._source, self._target))
-        for name in (it for it in theirs.keys() & ours if self._is_own(f"DROP TYPE {it}")):
-            if [each for each in theirs[name] if each in ours[name]] != ours[name]:
+        theirs = {name: labels for name, labels, _ in cast(Any, self._source.execute(_LABELS))}
+        for name, ours, oid in cast(Any, self._target.execute(_LABELS)).fetchall():
+            is_own = name in theirs and self._is_own(f"DROP TYPE {name} -- {oid}")
+            if not is_own or [each for each in theirs[name] if each in ours] != ours:
                 continue
             self._current_enums.add(name)
             place = ""
             for label in reversed(theirs[name]):
-                if label not in ours[name]:
+                if label not in ours:
                     addition = f"ALTER TYPE {name} ADD VALUE {quote_literal(label)} {place}"
                     self._target.execute(addition.encode())
                 place = f"BEFORE {quote_literal(label)}"
@@ -201,6 +203,7 @@ class Refresh:
                 self.own_roles.add(each.holder)
             elif is_chosen:
                 own.append(each)
+        self._made -= {_digest(each.undo) for each in own}
         self.held = {each.holder: each.undo for each in own if each.turn == _Turn.OBJECT}
         attached = [each for each in self._local if each.holder in self.held]
         # These would act on the rows as they are copied, or can simply be made again.

@@ -384,10 +384,14 @@ def test_a_second_import_refreshes_the_copy_and_keeps_what_was_built_on_it(howda
         assert rows(howdah, answers) == ["2,2,3,high,7,,own,t"]
     assert "violates foreign key" in howdah("sql", "insert into notes values (9)")[1]
 
+    howdah("sql", "drop table free; create table free as select 'mine' n")
+    assert 'relation "free" already exists' in howdah("import", url)[1]
+    howdah("sql", "drop table free")
+
     connection.execute("delete from free; delete from t")
     status, said = howdah("import", url)
     assert (status, "no longer fits" in said) == (1, True)
-    assert rows(howdah, "select count(*), nextval('t_id_seq') from free") == ["1,3"]
+    assert rows(howdah, "select count(*), nextval('t_id_seq') from t") == ["2,3"]
 
 
 def test_an_empty_target_takes_the_sources_locale(howdah, source):
