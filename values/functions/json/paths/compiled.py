@@ -1,48 +1,86 @@
-"""Plain paths as generated code: members and single indexes, followed in the text of a jsonb."""
+"""Plain paths as generated code, which follows them in the text of a jsonb.
 
-from collections.abc import Sequence
+A plain path has members, single indexes, `[*]`, and filters that compare with constants. It cannot
+fail in lax mode. A document for which it fails in strict mode is left to the definition.
+"""
+
+from collections.abc import Generator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
-from .....native.registers import Flag
-from .....native.strings import Text, concatenated
+from .....native.registers import Flag, Int
+from .....native.strings import Builder, Text, is_among
+from ....compiled.decimals import Varying
 from ....compiled.site import Facts, Site, constant_text
 from ....json import compiled
+from ....json.tree import dump
 from ....jsonpath.reader import read_path
-from ....jsonpath.tree import Chain, Constant, Member, Step, Subscripts, Symbol, Wildcard
+from ....jsonpath.tree import (
+    Binary,
+    Chain,
+    Constant,
+    Filter,
+    Member,
+    Node,
+    Path,
+    Step,
+    Subscripts,
+    Symbol,
+    Test,
+    Wildcard,
+    parts,
+)
+from .evaluation import ORDERS
+
+_FALSE, UNKNOWN, TRUE = range(3)
+"""In this order, `&&` is the least of its operands and `||` the greatest."""
+_FIRST_BYTES = {str: b'"', bool: b"tf", Decimal: b"-0123456789"}
+_MOST_PARTS = 40
+"""A longer path is interpreted, since its code would take long to write."""
 
 
-class PlainPath(NamedTuple):
-    steps: Sequence[str | int]
-    """The index -1 is `last`."""
-    is_lax: bool
-    ends_in_elements: bool
-    """`[*]` follows the steps."""
+def _path(facts: Facts) -> Path | None:
+    """The call's second argument, if it is constant."""
+    path = read_path(text) if isinstance(text := facts.known(1), str) else None
+    return path if path and sum(1 for _ in parts(path.root)) <= _MOST_PARTS else None
 
 
-def plain_path(facts: Facts) -> PlainPath | None:
-    """The call's second argument, if it is constant and plain."""
-    if not isinstance(text := facts.known(1), str):
-        return None
-    path = read_path(text)
-    head, steps = (
-        (path.root.head, path.root.steps) if isinstance(path.root, Chain) else (path.root, ())
-    )
-    ends_in_elements = bool(steps) and steps[-1] is Wildcard.ELEMENTS
-    plain = list(map(_plain_step, steps[: len(steps) - ends_in_elements]))
-    if head is not Symbol.ROOT or None in plain:
-        return None
-    return PlainPath([each for each in plain if each is not None], path.is_lax, ends_in_elements)
+def has_plain_path(facts: Facts) -> bool:
+    return (path := _path(facts)) is not None and _is_plain(path.root)
 
 
-def leads_to_one_item(facts: Facts) -> bool:
-    return (path := plain_path(facts)) is not None and not path.ends_in_elements
+def has_plain_test(facts: Facts) -> bool:
+    return (path := _path(facts)) is not None and _is_plain_test(path.root)
 
 
-def _plain_step(step: Step) -> str | int | None:
+def _is_plain(node: Node | Step) -> bool:
+    match node:
+        case Symbol.ROOT | Symbol.CURRENT | Wildcard.ELEMENTS | Member():
+            return True
+        case Chain(head, steps):
+            return all(map(_is_plain, (head, *steps)))
+        case Filter(condition):
+            return _is_plain_test(condition)
+        case _:
+            return _index(node) is not None
+
+
+def _is_plain_test(node: Node) -> bool:
+    match node:
+        case Binary("&&" | "||", left, right):
+            return _is_plain_test(left) and _is_plain_test(right)
+        case Binary(name, left, Constant()):
+            return (name in ORDERS or name == "starts with") and _is_plain(left)
+        case Test(word, operand):
+            return _is_plain(operand) if word == "exists" else _is_plain_test(operand)
+        case _:
+            return False
+
+
+def _index(step: Node | Step) -> int | None:
     match step:
-        case Member(name):
-            return name
         case Subscripts(((Symbol.LAST,),)):
             return -1
         case Subscripts(((Constant(Decimal() as index),),)) if 0 <= index < 2**31:
@@ -51,41 +89,158 @@ def _plain_step(step: Step) -> str | int | None:
             return None
 
 
-def followed(site: Site, jsonb: Text) -> tuple[Text, Flag]:
-    """The part at the path's steps, and whether there is one.
+class Found(NamedTuple):
+    first: Text
+    total: Int
 
-    What is not there in strict mode, and an array that lax mode would look into for a member, are
-    left to the definition.
-    """
-    path, part = plain_path(site), jsonb
-    assert path
-    address, length = site.code.variable(jsonb.address), site.code.variable(jsonb.length)
-    with site.code.block() as done:
-        for step in path.steps:
-            is_array = part.byte(0) == ord("[")
-            if isinstance(step, str):
-                site.decline_if(is_array)
-                part = compiled.member(part, constant_text(site, step.encode()))
-            else:
-                element = compiled.element(part, site.code.int(step))
-                if path.is_lax and step <= 0:
-                    at = is_array.pick(element.address, part.address)
-                    element = part.part(at, is_array.pick(element.length, part.length))
-                part = element
-            address.value, length.value = part.address, part.length
-            done.leave(part.length == 0)
-    if not path.is_lax:
-        site.decline_if(length.value == 0)
-    return jsonb.part(address.value, length.value), length.value != 0
+
+def found_in(site: Site, jsonb: Text) -> Found:
+    code, walk = site.code, _Walk.of(site, jsonb)
+    address, length, total = code.variable(jsonb.address), code.variable(0), code.variable(0)
+    with walk.items(walk.path.root, jsonb) as item:
+        with code.when(total.value == 0):
+            address.value, length.value = item.address, item.length
+        total.value += 1
+    return Found(jsonb.part(address.value, length.value), total.value)
 
 
 def all_items(site: Site, jsonb: Text) -> Text:
-    """What the path yields, as an array."""
-    path, (part, is_found), code = plain_path(site), followed(site, jsonb), site.code
-    assert path
-    if not path.ends_in_elements:
-        return concatenated(Text.static(code, b"["), part, Text.static(code, b"]"))
-    site.decline_if(is_found & (part.byte(0) != ord("[")))
-    return jsonb.part(
-        is_found.pick(part.address, code.static(b"[]")), is_found.pick(part.length, 2)
-    )
+    """As an array."""
+    walk, out = _Walk.of(site, jsonb), Builder.new(site.code)
+    out.append(b"[")
+    with walk.items(walk.path.root, jsonb) as item:
+        with site.code.when(out.length > 1):
+            out.append(b", ")
+        out.append(item)
+    out.append(b"]")
+    return out.text()
+
+
+def truth_in(site: Site, jsonb: Text) -> Int:
+    walk = _Walk.of(site, jsonb)
+    return walk.truth(walk.path.root, jsonb)
+
+
+@dataclass(frozen=True, slots=True)
+class _Walk:
+    """The body of each context manager runs once for each item."""
+
+    site: Site
+    path: Path
+    document: Text
+
+    @staticmethod
+    def of(site: Site, document: Text) -> "_Walk":
+        path = _path(site)
+        assert path
+        return _Walk(site, path, document)
+
+    @contextmanager
+    def items(self, node: Node, current: Text) -> Generator[Text]:
+        head, steps = (node.head, node.steps) if isinstance(node, Chain) else (node, ())
+        item = self.document if head is Symbol.ROOT else current
+        with ExitStack() as loops:
+            for step in steps:
+                item = loops.enter_context(self._accessed(step, item))
+            yield item
+
+    @contextmanager
+    def _accessed(self, step: Step, item: Text) -> Generator[Text]:
+        site, is_array = self.site, item.byte(0) == ord("[")
+        if isinstance(step, Filter):
+            with (
+                self._unwrapped(item) as one,
+                site.code.when(self.truth(step.condition, one) == TRUE),
+            ):
+                yield one
+        elif isinstance(step, Member):
+            key = constant_text(site, step.name.encode())
+            with self._unwrapped(item) as one, self._present(compiled.member(one, key)) as member:
+                yield member
+        elif (index := _index(step)) is not None:
+            found = compiled.element(item, site.code.int(index))
+            if self.path.is_lax and index <= 0:
+                address = is_array.pick(found.address, item.address)
+                found = item.part(address, is_array.pick(found.length, item.length))
+            with self._present(found) as element:
+                yield element
+        else:
+            if not self.path.is_lax:
+                site.decline_if(~is_array)
+            with self._elements(item) as element:
+                yield element
+
+    @contextmanager
+    def _present(self, part: Text) -> Generator[Text]:
+        if not self.path.is_lax:
+            self.site.decline_if(part.length == 0)
+        with self.site.code.when(part.length != 0):
+            yield part
+
+    def _unwrapped(self, item: Text) -> AbstractContextManager[Text]:
+        return self._elements(item) if self.path.is_lax else nullcontext(item)
+
+    @contextmanager
+    def _elements(self, item: Text) -> Generator[Text]:
+        """What is no array stands for itself."""
+        code, cursor = self.site.code, compiled.Parts(item)
+        address, length = code.variable(item.address), code.variable(item.length)
+        with code.loop() as loop:
+            with code.when(item.byte(0) == ord("[")):
+                code.poll()
+                element = cursor.next()
+                address.value, length.value = element.address, element.length
+            loop.leave(length.value == 0)
+            yield item.part(address.value, length.value)
+            length.value = code.int(0)
+
+    def truth(self, node: Node, current: Text) -> Int:
+        code = self.site.code
+        match node:
+            case Binary("&&" | "||" as name, left, right):
+                first, second = self.truth(left, current), self.truth(right, current)
+                return first.min(second) if name == "&&" else first.max(second)
+            case Test("!", operand):
+                return code.int(TRUE) - self.truth(operand, current)
+            case Test("is unknown", operand):
+                return _known(self.truth(operand, current) == UNKNOWN)
+            case Test(_, operand):
+                outcome = code.variable(_FALSE)
+                with self.items(operand, current):
+                    outcome.value = code.int(TRUE)
+            case _:
+                assert isinstance(node, Binary)
+                assert isinstance(node.right, Constant)
+                outcome, decisive = code.variable(_FALSE), TRUE if self.path.is_lax else UNKNOWN
+                with self.items(node.left, current) as item, self._unwrapped(item) as one:
+                    own = self._compared(node.operator, one, node.right)
+                    with code.when((outcome.value != decisive) & (own != _FALSE)):
+                        outcome.value = own
+        return outcome.value
+
+    def _compared(self, name: str, item: Text, constant: Constant) -> Int:
+        code, first, value = self.site.code, item.byte(0), constant.value
+        is_null = first == ord("n")
+        if value is None:
+            return is_null.pick(TRUE * ORDERS[name](0, 0), TRUE * (name == "!="))
+        given = constant_text(
+            self.site, (value if isinstance(value, str) else dump(value)).encode()
+        )
+
+        def holds() -> list[Flag]:
+            if name == "starts with":
+                return [compiled.unquoted(item).starts_with(given)]
+            if isinstance(value, Decimal):
+                order = Varying.parse(item).compare(Varying.parse(given))
+            else:  # As texts, `false` comes before `true`.
+                order = compiled.unquoted(item).compare(given)
+            return [ORDERS[name](order, 0)]
+
+        is_alike = is_among(first, _FIRST_BYTES[type(value)])
+        against_null = UNKNOWN if name == "starts with" else TRUE * (name == "!=")
+        [is_true] = code.provided(is_alike, holds)
+        return is_alike.pick(_known(is_true), is_null.pick(against_null, UNKNOWN))
+
+
+def _known(truth: Flag) -> Int:
+    return truth.pick(TRUE, _FALSE)

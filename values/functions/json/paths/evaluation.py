@@ -47,7 +47,7 @@ from .methods import CONVERSIONS
 from .moments import RESULTS, Calendar
 
 _ARITHMETIC = {"+": add, "-": subtract, "*": multiply, "/": divide, "%": remainder}
-_ORDERS: dict[str, Callable[[Any, Any], bool]] = {
+ORDERS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -285,14 +285,14 @@ class Evaluation:
             self._environment.check_cancelled()
             for right in rights:
                 if left is None or right is None:
-                    yield _ORDERS[name](0, 0) if left is right else name == "!="
+                    yield ORDERS[name](0, 0) if left is right else name == "!="
                 elif isinstance(left, Moment) and isinstance(right, Moment):
                     order = self._calendar.order(left, right)
-                    yield None if order is None else _ORDERS[name](order, 0)
+                    yield None if order is None else ORDERS[name](order, 0)
                 elif isinstance(left, list | dict) or type(left) is not type(right):
                     yield None
                 else:
-                    yield _ORDERS[name](left, right)
+                    yield ORDERS[name](left, right)
 
 
 def _until_error(find: Callable[[], Iterable[Item]]) -> Iterator[Item]:

@@ -14,7 +14,7 @@ from ....jsonpath.reader import read_path
 from ....types import BOOL, JSONB, JSONPATH
 from ....volatility import Volatility
 from ...declare import CallSite, function, operator, set_returning
-from .compiled import all_items, followed, leads_to_one_item, plain_path
+from .compiled import TRUE, UNKNOWN, all_items, found_in, has_plain_path, has_plain_test, truth_in
 from .evaluation import Evaluation
 from .items import Item, PathError, as_array, as_jsonb
 from .moments import Calendar
@@ -78,20 +78,27 @@ def _check_variables(site: Site, others: tuple[Any, ...]) -> None:
         site.fail_if(others[1].byte(0) != ord("{"))
 
 
-@only_if(leads_to_one_item)
+@only_if(has_plain_path)
 def _finds(site: Site, jsonb: Text, *others: Any) -> Flag:
     _check_variables(site, others)
-    return followed(site, jsonb)[1]
+    return found_in(site, jsonb).total != 0
 
 
-@only_if(leads_to_one_item)
+@only_if(has_plain_test)
+def _holds(site: Site, jsonb: Text, *others: Any) -> Value:
+    _check_variables(site, others)
+    truth = truth_in(site, jsonb)
+    return Value(BOOL, truth == TRUE, truth == UNKNOWN)
+
+
+@only_if(has_plain_path)
 def _find_first(site: Site, jsonb: Text, *others: Any) -> Value:
     _check_variables(site, others)
-    part, is_found = followed(site, jsonb)
-    return Value(JSONB, part, ~is_found)
+    first, total = found_in(site, jsonb)
+    return Value(JSONB, first, total == 0)
 
 
-@only_if(lambda facts: plain_path(facts) is not None)
+@only_if(has_plain_path)
 def _find_all(site: Site, jsonb: Text, *others: Any) -> Text:
     _check_variables(site, others)
     return all_items(site, jsonb)
@@ -99,7 +106,7 @@ def _find_all(site: Site, jsonb: Text, *others: Any) -> Text:
 
 for declare, name, result, type, form in (
     (function, "exists", _exists, BOOL, _finds),
-    (function, "match", _match, BOOL, None),
+    (function, "match", _match, BOOL, _holds),
     (set_returning, "query", _each, JSONB, None),
     (function, "query_array", _array, JSONB, _find_all),
     (function, "query_first", _first, JSONB, _find_first),
@@ -119,7 +126,7 @@ for declare, name, result, type, form in (
 # JDBC takes `?` for a parameter, so its users call these by name.
 for symbol, name, result, form in (
     ("@?", "exists", _exists, _finds),
-    ("@@", "match", _match, None),
+    ("@@", "match", _match, _holds),
 ):
     for declare, spelling in ((operator, symbol), (function, f"jsonb_path_{name}_opr")):
         declare(spelling, [JSONB, JSONPATH], BOOL, contextual=True, compiled=form)(

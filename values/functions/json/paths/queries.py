@@ -47,7 +47,7 @@ from ....types import (
 from ....volatility import Volatility
 from ...declare import CallSite, syntax
 from ..records import container_from
-from .compiled import all_items, followed, leads_to_one_item, plain_path
+from .compiled import all_items, found_in, has_plain_path
 from .evaluation import Evaluation
 from .items import Item, Moment, PathError, as_array, as_jsonb
 from .moments import Calendar
@@ -132,7 +132,7 @@ def behavior_value(site: CallSite, jsonb: str, clause: str) -> Datum:
         raise SqlError(SqlState.DATATYPE_MISMATCH, message, detail=error.message) from None
 
 
-@only_if(lambda facts: plain_path(facts) is not None)
+@only_if(has_plain_path)
 def _find_items(site: Site, jsonb: Text, *_: object) -> Text:
     return all_items(site, jsonb)
 
@@ -143,9 +143,9 @@ def items_of(site: CallSite, jsonb: str, path: str, variables: str, raises: bool
     return _attempt(lambda: as_array(list(evaluation.items())), raises)
 
 
-@only_if(lambda facts: facts.result.is_a(BOOL) and leads_to_one_item(facts))
+@only_if(lambda facts: facts.result.is_a(BOOL) and has_plain_path(facts))
 def _finds(site: Site, jsonb: Text, *_: object) -> Flag:
-    return followed(site, jsonb)[1]
+    return found_in(site, jsonb).total != 0
 
 
 @syntax("$json_exists", [*_QUERY, BOOL], ANY, contextual=True, compiled=_finds)
@@ -239,7 +239,7 @@ def _casts(facts: Facts) -> list[Site]:
 
 
 def _is_single(facts: Facts) -> bool:
-    return facts.known(5) == Form.SINGLE and leads_to_one_item(facts)
+    return facts.known(5) == Form.SINGLE and has_plain_path(facts)
 
 
 def _reads_scalars(facts: Facts) -> bool:
@@ -251,9 +251,9 @@ def _reads_scalars(facts: Facts) -> bool:
 
 
 def _found_part(site: Site, jsonb: Text, *others: Any) -> Text:
-    (part, is_found), (_, _, raises_on_empty, _, _) = followed(site, jsonb), others
-    site.fail_if(~is_found & raises_on_empty)
-    site.null_if(~is_found)
+    (part, total), (_, _, raises_on_empty, raises, _) = found_in(site, jsonb), others
+    site.fail_if(((total == 0) & raises_on_empty) | ((total > 1) & raises))
+    site.null_if(total != 1)
     return part
 
 
