@@ -22,7 +22,14 @@ AVAILABLE = {
     "citext": Available(
         "1.8", "text that compares without case", (CITEXT, array_of(CITEXT)), knows_letters=True
     ),
-    "hstore": Available("1.8", "sets of keys with text values", (HSTORE, array_of(HSTORE))),
+    "hstore": Available(
+        "1.8",
+        "sets of keys with text values",
+        (HSTORE, array_of(HSTORE)),
+        unbuilt=frozenset(
+            f"hstore_{each}" for each in ("cmp", "eq", "ne", "lt", "le", "gt", "ge", "hash", "send")
+        ),
+    ),
     "pg_stat_statements": Available("1.12", "calls, time and rows for each shape of statement"),
     "pg_trgm": Available(
         "1.6",

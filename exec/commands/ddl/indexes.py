@@ -158,6 +158,8 @@ def word_for_expression(node: s.Expression) -> str:
             return parts[-1]
         case s.Cast(inner) | s.Collate(inner) | s.Subscript(inner):
             return word_for_expression(inner)
+        case s.JsonQuery(output=output):
+            return output.function
         case s.SpecialForm(form):
             return form.value
         case _:
