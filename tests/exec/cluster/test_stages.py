@@ -254,3 +254,13 @@ def test_workers_read_the_version_of_a_lake_table_that_the_server_has(
     monkeypatch.setattr(cluster, "publish", lambda *given: (append(), publish(*given)))
     query = f"select sum(n) from read_delta('{tmp_path}')"
     assert (session.query(query), session.query(query)) == ([("44850",)], [("89700",)])
+
+
+def test_paths_into_documents(session):
+    session.sql(
+        "create table docs as select n, jsonb_build_object('k', n % 3, 'a', n::text) as doc "
+        "from generate_series(1, 20000) n"
+    )
+    query = """select doc ->> 'k', count(*) from docs join fact using (n)
+               where not doc ->> 'a' like '1%' group by 1 order by 1"""
+    assert on_both(session, query) == [("0", "2964"), ("1", "2960"), ("2", "2965")]
