@@ -165,7 +165,7 @@ class FileSegment(Segment):
         return chunk
 
     def _reader(self) -> parquet.SegmentReader:
-        reader = cast("parquet.Reader | None", self.recall("reader"))
+        reader = cast("parquet.SegmentReader | None", self.recall("reader"))
         if reader is None:
             layout = self.manifest.layout
             reader = parquet.SegmentReader(self._folder.place, self.name, layout)

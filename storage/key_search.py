@@ -19,7 +19,7 @@ _Files: TypeAlias = dict[KeyFile, dict[str, Segment]]
 
 
 def search(segments: Sequence[Segment], definition: KeyDefinition, wanted: Keys) -> Found:
-    """A damaged key file is built again. If more are than there were, the disk is at fault."""
+    """Damaged key files are built again, but not for ever if the new ones are damaged too."""
     for _ in segments:
         with suppress(DamagedKeysError):
             return _search(segments, definition, wanted)
