@@ -212,7 +212,9 @@ class DatabaseCopy:
     def _has_type(self, type: str) -> bool:
         if type not in self._known_types:
             is_alike = not type.startswith("money") or self._source.execute(_DOLLARS).fetchall()
-            self._known_types[type] = bool(is_alike) and not self._refusal(f"SELECT NULL::{type}")
+            # A table's row is a type, but no column may have it.
+            trial = f"CREATE TEMP TABLE trial (c {type})" if "." in type else f"SELECT NULL::{type}"
+            self._known_types[type] = bool(is_alike) and not self._refusal(trial, undo=True)
         return self._known_types[type]
 
     def _copy_rows(

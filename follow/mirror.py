@@ -434,10 +434,12 @@ class Mirror(Import):
         self._update_shared()
         before = replica.catalog
         super()._finish()
-        self._new.additions = list(additions(before, replica.catalog))
-        # A local view or sequence may have the name of one of the source's.
-        local = (it for it in self._new.additions if not replica.owns(replica.catalog.get(it.oid)))
-        self._take_off(local, shared=False)
+        for each in additions(before, after := replica.catalog):
+            object = after.get(each.oid)
+            if replica.owns(object) or isinstance(object, Schema | Role):
+                self._new.additions.append(each)
+            else:  # A local view or sequence has the name of one of the source's.
+                self._take_off([each], shared=False)
         for each in self._ask(introspection.TABLES) if self._incomplete else ():
             super()._rename_parent(each)
 

@@ -253,6 +253,7 @@ def test_domains_composite_types_and_extensions_follow(pair):
         create extension citext; create type mood as enum ('low'); create domain feeling mood;
         create domain small int check (value < 10); create type place as (town text, zip int);
         create table u (id small primary key, name citext, at place, f feeling);
+        create table a (id int primary key); create table b (id int primary key, whole a);
         insert into u values (1, 'Ann', ('x', 1), 'low'); alter table t add n small""")
     pair.subscribe()
     domains = (
@@ -267,12 +268,13 @@ def test_domains_composite_types_and_extensions_follow(pair):
            alter domain small rename to tiny""",
         "alter type place add attribute street text; alter type mood add value 'high'",
         "update u set f = 'high', at.street = 's'; create extension unaccent",
+        "alter type place rename to spot",
     ):
         pair.source.execute(change)
         pair.until_equal("select u::text from u", "table t", domains, rules)
     pair.until_equal("select unaccent('é')")
-    pair.source.execute("drop table u; drop type place; drop extension citext")
-    pair.until_equal("select to_regtype('place')::text, to_regtype('citext')::text")
+    pair.source.execute("drop table u; drop type spot; drop extension citext")
+    pair.until_equal("select to_regtype('spot')::text, to_regtype('citext')::text")
 
 
 def test_partitions_and_children_follow_under_an_incremental_view(pair):
