@@ -10,11 +10,10 @@ from .client import set_locally
 from .first_copy import DatabaseCopy
 from .introspection import SchemaStep, SourceColumn
 
-HAS_PLAIN_FAMILIES = """
+_HAS_FAMILIES = """
 SELECT WHERE cardinality(%(schemas)s::name[]) = 0
 AND NOT EXISTS (SELECT FROM pg_inherits JOIN pg_class c ON c.oid IN (inhrelid, inhparent)
                 WHERE relkind = 'f' OR inhdetachpending OR relpersistence = 't')
-AND NOT EXISTS (SELECT FROM pg_constraint JOIN pg_partitioned_table ON partrelid = confrelid)
 AND NOT EXISTS (
     SELECT FROM pg_partitioned_table, unnest(partclass::oid[]) class
     JOIN pg_opclass c ON c.oid = class
@@ -23,6 +22,10 @@ AND NOT EXISTS (
         CASE WHEN partstrat <> 'h' THEN '{bool,numeric,float8,anyenum}'::regtype[] END))
 """
 """Has a row if every partition and child can be brought as what it is."""
+HAS_PLAIN_FAMILIES = f"""{_HAS_FAMILIES}
+AND NOT EXISTS (SELECT FROM pg_constraint JOIN pg_partitioned_table ON partrelid = confrelid)
+"""
+"""The same for a follower, which detaches partitions while foreign keys are there."""
 
 _EXTENSIONS = """
 SELECT 'extension ' || quote_ident(extname),
@@ -194,7 +197,7 @@ class Import(DatabaseCopy):
 
     @cached_property
     def _has_families(self) -> bool:
-        return bool(introspection.ask(self._source, HAS_PLAIN_FAMILIES, self._schemas))
+        return bool(introspection.ask(self._source, _HAS_FAMILIES, self._schemas))
 
     def _before_tables(self) -> None:
         self._try_each(starmap(SchemaStep, self._ask(_EXTENSIONS)))

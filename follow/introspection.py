@@ -60,6 +60,10 @@ WITH RECURSIVE schemas AS (
                        AND deptype IN ('a', 'i') AND refobjsubid > 0
     LEFT JOIN columns c ON (attrelid, attnum) = (refobjid, refobjsubid)
     WHERE deptype IS NULL OR refobjid IN (SELECT oid FROM relations)
+), late_keys AS (
+    -- A partitioned table has no rows to refer to until its partitions are attached.
+    SELECT c.* FROM pg_constraint c JOIN pg_partitioned_table ON partrelid = confrelid
+    WHERE %(families)s
 ), indexes AS (
     SELECT indrelid, 'index ' || indexrelid::regclass AS what,
            replace(pg_get_indexdef(indexrelid), ' ON ONLY ', ' ON ') AS statement,
@@ -123,7 +127,7 @@ SELECT what, statement, tree FROM (
                   name, conname, pg_get_constraintdef(c.oid)), conbin::text
     FROM tables t JOIN pg_constraint c ON conrelid = t.oid
     -- A foreign key has a child for each partition of the table that it refers to.
-    WHERE contype NOT IN ('n', 't')
+    WHERE contype NOT IN ('n', 't') AND c.oid NOT IN (SELECT oid FROM late_keys)
       AND NOT EXISTS (SELECT FROM pg_constraint WHERE (oid, conrelid) = (c.conparentid, t.oid))
     UNION ALL
     SELECT 5, what, statement, tree FROM indexes WHERE indrelid IN (SELECT oid FROM tables)
@@ -148,6 +152,11 @@ FROM relations r JOIN pg_rewrite ON (ev_class, rulename) = (r.oid, '_RETURN') OR
 """
 
 AFTER_VIEWS = """
+SELECT format('constraint %%I on %%s', conname, name),
+       format('ALTER TABLE %%s ADD CONSTRAINT %%I %%s', name, conname, pg_get_constraintdef(c.oid)),
+       NULL
+FROM late_keys c JOIN tables t ON t.oid = conrelid WHERE conparentid = 0
+UNION ALL
 SELECT what, statement, tree FROM indexes
 WHERE indrelid IN (SELECT oid FROM relations WHERE relkind = 'm')
 UNION ALL

@@ -20,7 +20,10 @@ LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
 WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum
 """
 _KEY = "SELECT %s::regclass::oid, pg_get_partkeydef(%s::regclass)"
-_NOT_NULL = "SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = %s::regclass"
+_NOT_NULL = """
+SELECT quote_ident(attname) FROM pg_attribute
+WHERE attrelid = %s::regclass AND attnum > 0 AND attnotnull
+"""
 
 
 class _Column(NamedTuple):
@@ -36,8 +39,7 @@ def reshape(target: Connection, table: str, create: Callable[[], T]) -> T:
         target.execute(f"ALTER TABLE {table} RENAME TO reshaped_{oid}".encode())
         result, wanted = create(), columns_of(target, table)
         [(_, new_key)] = target.execute(_KEY, [table, table])
-        query = f"{_NOT_NULL} AND attnum > 0 AND attnotnull"
-        required = [name for (name,) in target.execute(query, [table])]
+        required = [name for (name,) in target.execute(_NOT_NULL, [table])]
     if key != new_key:
         message = f"{table} is partitioned in another way now, and something built here needs it"
         raise SqlError(SqlState.DEPENDENT_OBJECTS_STILL_EXIST, message)

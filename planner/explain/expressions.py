@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ...values.codecs import codec
 from ...values.collations import DEFAULT, Collated, bare
 from ...values.functions.declare import Function, Kind
+from ...values.functions.locale_forms import sql_name
 from ...values.types import BOOL, INT4, NUMERIC, Type
 from ..deparse.names import format_type
 from ..parse import quote_identifier, quote_literal
@@ -126,7 +127,7 @@ class Printer:
             case InList(operand, items):
                 return f"{self.show(operand)} IN ({self.listed(items)})"
             case Quantified(operator, every, operand, array):
-                name = operator.name if isinstance(operator, Function) else operator
+                name = sql_name(operator) if isinstance(operator, Function) else operator
                 quantifier = "ALL" if every else "ANY"
                 return f"{self.show(operand)} {name} {quantifier} ({self.show(array)})"
             case _:
@@ -135,8 +136,8 @@ class Printer:
     def _call(self, function: Function, arguments: tuple[Expr, ...]) -> str:
         shown = [self.show(each) for each in arguments]
         if function.kind is Kind.OPERATOR:
-            return f"({' '.join([*shown[:-1], function.name, shown[-1]])})"
-        match function.name:
+            return f"({' '.join([*shown[:-1], sql_name(function), shown[-1]])})"
+        match sql_name(function):
             case "$array":
                 return f"ARRAY[{', '.join(shown)}]"
             case "$subscript":

@@ -262,10 +262,13 @@ def test_types_partitions_functions_and_policies_come_whole(howdah, source):
         create table low partition of t for values from (1) to (10);
         create table high partition of t default;
         insert into t values (1, 'Ann', (1, 'x')), (20, 'ann', null), (30, 'Bob', null);
+        create table notes (id int references t); insert into notes values (20);
         create function me() returns citext language sql as $$ select 'ANN'::public.citext $$;
         alter table t enable row level security; create policy own on t using (who = me());
         grant select on t to pg_monitor
     """)
+    assert left_out(howdah, url) == {}
+    howdah("sql", "create view mine as select id from t")
     assert left_out(howdah, url) == {}
     assert rows(howdah, "select id from high order by id") == ["20", "30"]
     assert "violates" in howdah("sql", "insert into high values (-1)")[1]

@@ -56,6 +56,11 @@ def depends_on_locale(function: Function) -> bool:
     return function in _FORMS
 
 
+def sql_name(function: Function) -> str:
+    """That of the function of which it is a form, if it is one."""
+    return function.name.partition(" ")[2] if function in _ALL_FORMS else function.name
+
+
 def form_under(function: Function, locale: Locale) -> LocaleForm:
     """The form that a function which `depends_on_locale` has in this locale."""
     forms, alphabet = _FORMS[function], locale.alphabet
@@ -222,3 +227,4 @@ _FORMS = {
     for function in [each for overloads in DECLARED.values() for each in overloads]
     if (forms := _forms(function)) is not None
 }
+_ALL_FORMS = {form for forms in _FORMS.values() for form in forms.values()}
