@@ -47,7 +47,7 @@ class Cluster:
         timings = Timings(["two workers", "one worker"], times)
         server, scanned = handled["server"] / 1e6, handled["scanned"] / 1e6
         figures = [
-            mean_figure("TPC-H at scale 10, on two workers", timings, "one worker", 1 / 1.5),
+            mean_figure("TPC-H at scale 10, on two workers", timings, "one worker", 1 / 1.6),
             Figure("the bytes that its server handles", server, scanned, "MB", "scanned", 0.05),
         ]
         return Findings(figures, timings)

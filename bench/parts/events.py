@@ -60,7 +60,7 @@ class Events:
             [
                 Figure(name, each, alone, "ms", "one client"),
                 Figure(
-                    "a small aggregate beside them, 99th percentile", beside_many, 200, "ms", ""
+                    "a small aggregate beside them, 99th percentile", beside_many, 100, "ms", ""
                 ),
                 Figure("the same beside two queries in Python", beside_python, 200, "ms", ""),
             ]

@@ -77,9 +77,9 @@ class Wires:
             [
                 Figure(name, *_latencies(name, call, self._peers), "ms", "PostgreSQL", target)
                 for name, call, target in (
-                    ("prepared `select 1`", select_one, 4),
-                    (f"warm key lookup in {rows:,} rows", look_up, 6),
-                    ("durable one-row insert", insert, 4),
+                    ("prepared `select 1`", select_one, 2.5),
+                    (f"warm key lookup in {rows:,} rows", look_up, 3),
+                    ("durable one-row insert", insert, 3),
                 )
             ]
         )

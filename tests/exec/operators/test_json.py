@@ -209,3 +209,12 @@ def test_records(session, call):
     assert forms.interpreted(session, f"{sql} where id = 0") == []
     for number in range(len(documents)):
         forms.assert_same_query(session, f"{sql} where id = {number}")
+
+
+def test_editing(session):
+    documents = ['{"a": {"b": 1, "é\\"": [1]}, "bb": null}', '{"a": 5}', "{}", '["a", {"b": 1}]']
+    paths = ["{a}", "{a,b}", '{a,"é\\"",0}', "{a,x,y}", "{c,NULL}", "{}", '{"é\\""}', "{a,NULL}"]
+    forms.fill(session, "a jsonb, p text[]", [(it, path) for it in documents for path in paths])
+    calls = ["a - p", "a #- p", "jsonb_set(a, p, '[2]')", "jsonb_set(a, p, '{}', false)"]
+    assert forms.interpreted(session, f"select {', '.join(calls)} from t where id = 0") == []
+    forms.assert_same(session, ", ".join(calls))

@@ -186,3 +186,11 @@ def test_intervals_as_text(session):
     assert codec.render_column(column).to_pylist() == [text for text, _ in expected]
     fill(session, "a interval", [("infinity",), ("-178956970 y -8 mons -2147483648 d",)])
     assert_same(session, "a::text")
+
+
+def test_overlaps_and_times_from_fields(session):
+    ends = ("-infinity", "2020-01-01", "2020-01-02", "2020-01-03")
+    rows = [*itertools.product(ends, repeat=4), (None, *ends[:3])]
+    fill(session, "a timestamp, b timestamp, c timestamp, d timestamp", rows)
+    made = "make_timestamp(id * 50 + 1, 2, 28, id % 24, id % 60, id / 4.3), make_time(24, 0, 0)"
+    assert_same(session, f"(a, b) overlaps (c, d), {made}")

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from ....native.arenas import MOST_BYTES
 from ....native.registers import Flag
-from ....native.strings import Text, is_among
+from ....native.strings import Builder, Text, concatenated, is_among
 from ...compiled import nested
 from ...compiled.site import Site
 from ...datum import Array
@@ -112,13 +113,36 @@ def _container(jsonb: str, action: str) -> list[Json] | dict[str, Json]:
     return value
 
 
+class _TextVariable:
+    def __init__(self, text: Text) -> None:
+        self._address, self._length = map(text.code.variable, (text.address, text.length))
+
+    def get(self) -> Text:
+        return Text(self._address.value, self._length.value.assume(0, MOST_BYTES))
+
+    def set(self, text: Text) -> None:
+        self._address.value, self._length.value = text.address, text.length
+
+
+def _without(jsonb: Text, key: Text) -> Text:
+    return Text(*compiled.without_key(jsonb.address, jsonb.length, key.address, key.length))
+
+
 def _listed(texts: Array) -> tuple[Any, ...]:
     if len(texts.lengths) > 1:
         raise subscript_error("wrong number of array subscripts")
     return texts.elements
 
 
-@operator("-", [JSONB, _TEXTS], JSONB)
+def _without_keys(site: Site, jsonb: Text, keys: Text) -> Text:
+    site.decline_if(~is_among(jsonb.byte(0), b"[{") | ~nested.is_list(keys))
+    rest = _TextVariable(jsonb)
+    with nested.elements(keys) as item, site.code.when(~nested.is_null_element(item)):
+        rest.set(_without(rest.get(), nested.unquoted(item)))
+    return rest.get()
+
+
+@operator("-", [JSONB, _TEXTS], JSONB, compiled=_without_keys)
 def without_keys(jsonb: str, keys: Array) -> str:
     unwanted = [key for key in _listed(keys) if key is not None]
     value = _container(jsonb, "delete from")
@@ -129,7 +153,7 @@ def without_keys(jsonb: str, keys: Array) -> str:
 
 def _without_key(site: Site, jsonb: Text, key: Text) -> Text:
     site.fail_if(~is_among(jsonb.byte(0), b"[{"))
-    return Text(*compiled.without_key(jsonb.address, jsonb.length, key.address, key.length))
+    return _without(jsonb, key)
 
 
 @operator("-", [JSONB, TEXT], JSONB, compiled=_without_key)
@@ -154,8 +178,46 @@ def _edited(jsonb: str, action: Action, path: Array, new: str = "null") -> str:
     return dump(target)
 
 
-@operator("#-", [JSONB, _TEXTS], JSONB)
-@function("jsonb_delete_path", [JSONB, _TEXTS], JSONB)
+def _change_object(
+    site: Site, jsonb: Text, path: Text, change: Callable[[Text, Text], Text]
+) -> Text:
+    """`change` gets the object and the key that the path ends in. Arrays are left to Python."""
+    code = site.code
+    site.decline_if((jsonb.byte(0) != ord("{")) | ~nested.is_list(path))
+    holder, result = _TextVariable(jsonb), _TextVariable(jsonb)
+    with code.block() as done, nested.elements(path) as item:
+        old, key = holder.get(), nested.unquoted(item)
+        site.decline_if(nested.is_null_element(item) | (old.byte(0) == ord("[")))
+        done.leave(old.byte(0) != ord("{"))
+        with code.when(item.end + 1 == path.end):
+            before, after = old.address - jsonb.address, old.end - jsonb.address
+            result.set(concatenated(jsonb.slice(0, before), change(old, key), jsonb.slice(after)))
+            done.leave()
+        holder.set(member := compiled.member(old, key))
+        done.leave(member.length == 0)
+    return result.get()
+
+
+def _delete_member(site: Site, jsonb: Text, path: Text) -> Text:
+    return _change_object(site, jsonb, path, _without)
+
+
+def _set_member(site: Site, jsonb: Text, path: Text, new: Text, create: Flag) -> Text:
+    def change(old: Text, key: Text) -> Text:
+        added, result = Builder.new(site.code), _TextVariable(old)
+        with site.code.when(create | (compiled.member(old, key).length > 0)):
+            added.append(b"{")
+            compiled.write_string(added, key)
+            for each in (b": ", new, b"}"):
+                added.append(each)
+            result.set(_concatenate(site, old, added.text()))
+        return result.get()
+
+    return _change_object(site, jsonb, path, change)
+
+
+@operator("#-", [JSONB, _TEXTS], JSONB, compiled=_delete_member)
+@function("jsonb_delete_path", [JSONB, _TEXTS], JSONB, compiled=_delete_member)
 def without_path(jsonb: str, path: Array) -> str:
     return _edited(jsonb, Action.DELETE, path)
 
@@ -166,6 +228,7 @@ def without_path(jsonb: str, path: Array) -> str:
     JSONB,
     names=(*_EDIT_NAMES, "create_if_missing"),
     defaults=(True,),
+    compiled=_set_member,
 )
 def set_at(jsonb: str, path: Array, new: str, create: bool) -> str:
     return _edited(jsonb, Action.SET if create else Action.REPLACE, path, new)

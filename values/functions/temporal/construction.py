@@ -72,7 +72,15 @@ def make_date(year: int, month: int, day: int) -> int:
     return finite_date(to_days(counted, month, day))
 
 
-@function("make_time", (INT4, INT4, FLOAT8), TIME, names=("hour", "min", "sec"))
+def _make_time(site: Site, hour: Int, minute: Int, second: Real) -> Int:
+    site.decline_if(~(hour.below(24) & minute.below(60) & (second >= 0.0) & (second < 60.0)))
+    fraction = (second * SECOND).apply("llvm.rint.f64").truncated()
+    return (hour * HOUR + minute * MINUTE + fraction).assume(0, DAY)
+
+
+@function(
+    "make_time", (INT4, INT4, FLOAT8), TIME, names=("hour", "min", "sec"), compiled=_make_time
+)
 def make_time(hour: int, minute: int, second: float) -> int:
     fraction = round(second * SECOND) if abs(second) < 61 else -1
     time = hour * HOUR + minute * MINUTE + fraction
@@ -82,7 +90,15 @@ def make_time(hour: int, minute: int, second: float) -> int:
     return time
 
 
-@function("make_timestamp", _MOMENT, TIMESTAMP, names=_MOMENT_NAMES)
+def _make_timestamp(
+    site: Site, year: Int, month: Int, day: Int, hour: Int, minute: Int, second: Real
+) -> Int:
+    site.decline_if(~year.between(1, 9999))
+    date = _make_date(site, year, month, day).assume(to_days(1, 1, 1), to_days(9999, 12, 31))
+    return date * DAY + _make_time(site, hour, minute, second)
+
+
+@function("make_timestamp", _MOMENT, TIMESTAMP, names=_MOMENT_NAMES, compiled=_make_timestamp)
 def make_timestamp(year: int, month: int, day: int, hour: int, minute: int, second: float) -> int:
     return finite_timestamp(make_date(year, month, day) * DAY + make_time(hour, minute, second))
 

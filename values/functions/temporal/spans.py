@@ -1,11 +1,12 @@
 """Stretches of time: age, justify, date_bin and OVERLAPS."""
 
 from collections.abc import Callable
+from functools import reduce
 
 from ....native.code import Code
-from ....native.registers import Int
+from ....native.registers import Flag, Int
 from ....native.routines import routine
-from ...compiled.forms import IntervalParts
+from ...compiled.forms import IntervalParts, Value
 from ...compiled.site import Site
 from ...compiled.temporal import (
     mapped,
@@ -190,6 +191,16 @@ def overlaps(*ends: int | None) -> bool | None:
     return None if end is None or other_end is None else start == other_start
 
 
+def _overlap(site: Site, *ends: Value) -> Flag:
+    """Missing and infinite ends are left to the definition."""
+    site.decline_if(reduce(Flag.__or__, (each.null for each in ends)))
+    a, b, c, d = (
+        it.data if it.type.is_a(TIME) else ordinary(site, it.data, it.type) for it in ends
+    )
+    start, end, other_start, other_end = a.min(b), a.max(b), c.min(d), c.max(d)
+    return (start == other_start) | (start < other_end) & (other_start < end)
+
+
 def _declare_overlaps(type: Type, add: Callable[[CallSite, int, Interval], int]) -> None:
     def end_of(site: CallSite, start: int | None, end: _End) -> int | None:
         if not isinstance(end, Interval):
@@ -209,6 +220,7 @@ def _declare_overlaps(type: Type, add: Callable[[CallSite, int, Interval], int])
                 strict=False,
                 contextual=True,
                 volatility=Volatility.STABLE if in_zone else Volatility.IMMUTABLE,
+                compiled=None if INTERVAL in (first, second) else _overlap,
             )(definition)
 
 
