@@ -37,6 +37,7 @@ from howdah.storage.check import check
 from tests.exec.transactions import crash
 
 VERIFIED_EVERY = 10
+LONGEST_LIFE = 15
 SCHEMA = """
 create type mood as enum ('l0');
 create table account (id int primary key, balance int, note text, mood mood);
@@ -261,6 +262,21 @@ def working(process, dsn, jobs, chance, known):
     known.done["kills"] += 1
 
 
+def live(source, chance, known):
+    """A life is measured in work, so that a slow machine has as much to lose as a fast one."""
+    transfers = len(known.transfers) + chance.randrange(12)
+    # Some last until the follower has committed, which may take a whole schema change.
+    logged = known.logged + chance.choice([0, 0, 1])
+    deadline = time.monotonic() + LONGEST_LIFE
+    while time.monotonic() < deadline and (
+        len(known.transfers) < transfers or known.logged < logged
+    ):
+        time.sleep(0.01)
+    if chance.random() < 0.2:
+        cut_connections(source, known)
+    time.sleep(chance.uniform(0, 0.4))
+
+
 def kill_all_along(dsn, source, folder, kills, chance, known):
     early = min(2, kills)
     for _ in range(early):  # These meet the first copy.
@@ -274,11 +290,7 @@ def kill_all_along(dsn, source, folder, kills, chance, known):
     jobs = [crash.transfer, crash.transfer, load, compact, watch, audit_views]
     for kill in range(early + 1, kills + 1):
         with served(folder, dsn) as server, working(*server, jobs, chance, known):
-            if chance.random() < 0.2:
-                time.sleep(chance.random())
-                cut_connections(source, known)
-            # A few lives are long enough for a schema change to be followed under load.
-            time.sleep(chance.uniform(0.1, 1) * chance.choice([1, 1, 1, 4]))
+            live(source, chance, known)
         if kill % VERIFIED_EVERY == 0 or kill == kills:
             assert check(folder / "data") == []
             with served(folder, dsn) as (_, own), psycopg.connect(own, autocommit=True) as copy:
