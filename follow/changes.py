@@ -110,7 +110,7 @@ class Batch:
     def _follow_transactions(self, messages: Messages) -> int:
         """Gives the number of messages to take now."""
         begins, commits, count = messages.of(BEGIN), messages.of(COMMIT), len(messages.sizes)
-        late = () if self.end is None else begins[messages.int64(begins, BODY) >= self.end]
+        late = begins[:0] if self.end is None else begins[messages.int64(begins, BODY) >= self.end]
         if len(late):
             count = int(late[0])
         elif len(begins) and len(commits) and begins[-1] > commits[-1]:

@@ -128,7 +128,7 @@ class Tuples:
         # Arrow joins them. Its strings are values and gaps in turn, and then the two separators.
         tail = len(self.buffer) - len(_TAIL)
         offsets = np.append(self.bounds[:, list(columns)], [tail, tail + 1, tail + 2])
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.buffer)]
+        buffers = [None, pa.py_buffer(offsets.data), pa.py_buffer(self.buffer)]
         strings = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
         order, step = np.arange(count := len(offsets) - 3), 2 * len(columns)
         order[1::2], order[step - 1 :: step] = count, count + 1

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...catalog.incremental import view_behind
-from ...catalog.objects import CatalogObject, Index, Subscription, Table, Trigger
+from ...catalog.objects import CatalogObject, Index, Subscription, Table
 from ...values.errors import SqlError, SqlState
 from .open_transaction import OpenTransaction
 
@@ -46,15 +46,6 @@ def admitted(
     return new
 
 
-def may_fire(transaction: OpenTransaction, trigger: Trigger) -> bool:
-    """The source's triggers have fired there. Only a local function can be a local trigger's."""
-    follower = transaction.backend.subscription_oid
-    if not follower:
-        return True
-    function = transaction.snapshot.catalog.get(trigger.function_oid)
-    return function is not None and function.subscription_oid != follower
-
-
 def require_droppable(transaction: OpenTransaction, object: CatalogObject, asked_oid: int) -> None:
     require_writable(transaction, object)
     if isinstance(object, Subscription) and object.oid != asked_oid:
@@ -66,7 +57,11 @@ def require_droppable(transaction: OpenTransaction, object: CatalogObject, asked
 
 
 def _structure(table: Table) -> object:
-    """All but its owner, grants, policies, triggers and comments, which may be local."""
+    """All but its owner, grants, policies, triggers and comments, which may be local.
+
+    But no trigger may be set to fire on the follower's writes, because none does.
+    """
+    firing = [each.oid for each in table.triggers if each.firing in "AR"]
     columns = [(it.id, it.name, it.type, it.not_null, it.generated) for it in table.columns]
     constraints = [it.oid for it in (*table.keys, *table.checks, *table.foreign_keys)]
-    return table.name, table.parent_oid, table.parents, columns, constraints
+    return table.name, table.parent_oid, table.parents, columns, constraints, firing

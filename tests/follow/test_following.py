@@ -246,6 +246,9 @@ def test_triggers_are_there_and_do_not_fire_again(pair):
     pair.until_equal("table t")
     pair.source.execute("alter trigger a on t rename to b; alter function shout rename to yell")
     pair.until_equal(triggers)
+    pair.copy.execute("create trigger mine after insert on t execute function yell()")
+    with pytest.raises(errors.ReadOnlySqlTransaction):
+        pair.copy.execute("alter table t enable replica trigger mine")
 
 
 def test_domains_composite_types_and_extensions_follow(pair):

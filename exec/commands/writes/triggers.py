@@ -14,7 +14,6 @@ from ....planner.validate import read_when, version_columns
 from ....storage.data import Data
 from ....values.datum import Datum
 from ...transactions.context import TransactionContext
-from ...transactions.followed import may_fire
 from ...transactions.statement import Transition
 from .batch import Batch
 
@@ -60,13 +59,14 @@ class Triggers:
     context: TransactionContext
 
     def matching(self, timing: Timing, *, for_each_row: bool) -> list[Trigger]:
+        if self.context.transaction.backend.subscription_oid:
+            return []  # They have fired on the source.
         active = "AR" if is_replica(self.context) else "AO"
         return [
             each
             for each in self.table.triggers
             if (each.timing, each.for_each_row) == (timing, for_each_row)
             if self.event in each.events and each.firing in active and self._concerns(each)
-            if may_fire(self.context.transaction, each)
         ]
 
     def _concerns(self, trigger: Trigger) -> bool:
