@@ -149,6 +149,10 @@ WHERE t.oid >= 16384 AND typtype IN ('e', 'd', 'r', 'c')
   AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (t.tableoid, t.oid, 'e'))
 ORDER BY t.oid
 """
+_COLLATIONS = """
+SELECT format('%s.%I', collnamespace::regnamespace, collname), oid::int8 FROM pg_collation
+WHERE oid >= 16384 AND collnamespace <> 'pg_catalog'::regnamespace
+"""
 _HAS_ALL_WRITES = """
 SELECT bool_and(pubinsert AND pubupdate AND pubdelete) FROM pg_publication WHERE pubname = ANY (%s)
 """
@@ -259,6 +263,7 @@ class Layout:
     version: str = ""
     tables: list[PublishedTable] = field(default_factory=list[PublishedTable])
     types: list[PublishedType] = field(default_factory=list[PublishedType])
+    collations: dict[str, int] = field(default_factory=dict[str, int])
     additions: list[Addition] = field(default_factory=list[Addition])
     unpublished: dict[str, int] = field(default_factory=dict[str, int])
     has_all_writes: bool = True
@@ -294,6 +299,7 @@ def read_layout(source: Connection, subscription: Subscription, identity: str) -
     layout = Layout(identity, read_pulse(source, subscription).version)
     layout.has_all_rows = layout.has_all_writes = ask(source, _HAS_ALL_WRITES, names)[0][0]
     layout.types = [PublishedType(*row) for row in ask(source, _TYPES)]
+    layout.collations = dict(ask(source, _COLLATIONS))
     families = _feeds(source, names)
     is_unusual = not introspection.ask(source, HAS_PLAIN_FAMILIES, ())
     flat = {root for (root,) in ask(source, _UNUSUAL_FAMILIES, is_unusual)}

@@ -49,6 +49,10 @@ SELECT p.oid::int8, 'function ' || p.oid::regprocedure,
        prosecdef AND pg_get_userbyid(proowner) ~ '^pg_'
 FROM pg_proc p WHERE p.oid >= 16384 AND (p.tableoid, p.oid) NOT IN (TABLE extended)
 """
+_HAS_CLOSED_PUBLIC = """
+SELECT FROM pg_namespace
+WHERE nspname = 'public' AND NOT has_schema_privilege('public', oid, 'USAGE')
+"""
 _ROLES = "SELECT rolname::text, rolinherit, rolbypassrls FROM pg_roles"
 
 
@@ -434,6 +438,8 @@ class Mirror(Import):
         self._update_shared()
         before = replica.catalog
         super()._finish()
+        if ask(self._source, _HAS_CLOSED_PUBLIC):
+            replica.run("REVOKE USAGE ON SCHEMA public FROM PUBLIC")
         for each in additions(before, after := replica.catalog):
             object = after.get(each.oid)
             if replica.owns(object) or isinstance(object, Schema | Role):

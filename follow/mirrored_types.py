@@ -1,4 +1,4 @@
-"""Brings the local types from one layout of the source to another.
+"""Brings the local types and collations from one layout of the source to another.
 
 Enums and domains are altered in place. A type whose values change with it is put aside: the import
 makes it anew, and the tables that use it are copied again.
@@ -7,7 +7,7 @@ makes it anew, and the tables that use it are copied again.
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..catalog.objects import CatalogObject, Domain, EnumType, Table, UserType
+from ..catalog.objects import CatalogObject, Domain, EnumType, Table, UserCollation, UserType
 from ..planner.parse import quote_identifier, quote_literal
 from .client import Connection
 from .introspection import SchemaStep
@@ -58,6 +58,7 @@ class MirroredTypes:
         for old in (each for each in self._old.types if each.oid not in staying):
             if (local := self._local(old)) and old.name in taken:
                 replica.put(replace(local, name=f"replaced_{local.oid}"))
+        self._rename_collations()
         found = [(local, old, new) for old, new in self._pairs if (local := self._local(old))]
         for local, old, new in found:
             if isinstance(local, EnumType):
@@ -86,8 +87,21 @@ class MirroredTypes:
             each.local_oid = found.oid if found else 0
         wanted = {each.local_oid for each in self._new.types}
         for each in self._replica.objects():
-            if _is_type(each) and each.oid not in wanted:
+            if isinstance(each, UserCollation):
+                if self._replica.name(each) not in self._new.collations:
+                    self._replica.try_dropping(each)
+            elif _is_type(each) and each.oid not in wanted:
                 self._replica.try_dropping(each)
+
+    def _rename_collations(self) -> None:
+        replica, now = self._replica, {oid: name for name, oid in self._new.collations.items()}
+        staying: dict[int, str] = {}
+        for each in (it for it in replica.objects() if isinstance(it, UserCollation)):
+            if name := now.get(self._old.collations.get(replica.name(each), 0)):
+                staying[each.oid] = name
+            elif replica.name(each) in self._new.collations:
+                replica.run(f"ALTER COLLATION {replica.name(each)} RENAME TO replaced_{each.oid}")
+        replica.rename("COLLATION", staying)
 
     def _domains(self) -> list[tuple[PublishedType, Domain]]:
         found = ((each, self._find(each)) for each in self._new.types)

@@ -228,7 +228,10 @@ def test_policies_grants_and_roles_follow_beside_local_ones(pair):
         f"drop owned by {ann}; drop role {ann}; revoke all on t from {team}; drop policy p on t"
     )
     assert seen(team, ids, change) is None
-    assert seen("mine", ids) == [2]
+    assert (
+        seen("mine", "select id from public.t", "revoke all on schema public from public") is None
+    )
+    assert seen("mine", ids, "grant usage on schema public to public") == [2]
     assert pair.copy.execute("select to_regrole(%s)", [ann]).fetchone() == (None,)
     pair.source.execute(f"drop owned by {team}; drop role {team}")
 
@@ -278,6 +281,21 @@ def test_domains_composite_types_and_extensions_follow(pair):
     pair.until_equal("select unaccent('é')")
     pair.source.execute("drop table u; drop type spot; drop extension citext")
     pair.until_equal("select to_regtype('spot')::text, to_regtype('citext')::text")
+
+
+def test_a_collation_that_is_made_anew_under_its_name_follows(pair):
+    create = "create collation mine (provider = icu, locale = '{}')".format
+    pair.source.execute(f"""{create("de")}; alter table t alter v type text collate mine;
+        insert into t values (3, 'ä'), (4, 'z')""")
+    pair.subscribe()
+    pair.until("select max(v) from t", [("z",)])
+    pair.source.execute(f"""alter table t alter v type text; drop collation mine; {create("sv")};
+        alter table t alter v type text collate mine""")
+    pair.until("select max(v) from t", [("ä",)])
+    pair.source.execute("create schema other; alter collation mine set schema other")
+    pair.until_equal(
+        "select collnamespace::regnamespace::text from pg_collation where collname ~ 'mine|replac'"
+    )
 
 
 def test_partitions_and_children_follow_under_an_incremental_view(pair):
