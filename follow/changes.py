@@ -58,7 +58,7 @@ class Diverged(Exception):
         self.table = table
 
 
-class Batch:
+class ChangeBatch:
     """What has been received and is not yet written. Changes of other tables are skipped."""
 
     def __init__(

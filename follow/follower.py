@@ -29,10 +29,10 @@ from ..system.monitoring.following import FollowerStatus, ObjectState
 from ..values.environment import clock
 from ..values.errors import SqlError, SqlState
 from . import source as sources
-from .changes import Batch, Diverged
+from .changes import ChangeBatch, Diverged
 from .client import Connection, one_line
 from .first_copy import Progress
-from .layout import Layout, PublishedTable, Pulse, read_layout, read_pulse
+from .layout import PublishedSchema, PublishedTable, Pulse, read_layout, read_pulse
 from .locales import take_locale
 from .mirror import Mirror, published_rows
 from .replica import Replica
@@ -214,10 +214,10 @@ class Follower:
             _log.warning('slot "%s" has lost changes, so all tables are copied again', name)
         return is_continuous
 
-    def _stream(self, source: Connection, replica: Replica, layout: Layout) -> None:
+    def _stream(self, source: Connection, replica: Replica, layout: PublishedSchema) -> None:
         """It ends only with an exception."""
         status, committed = self._status, replica.position
-        batch = Batch(layout.tables, committed, is_exact=layout.has_all_writes)
+        batch = ChangeBatch(layout.tables, committed, is_exact=layout.has_all_writes)
         with self._streaming(committed) as stream:
             stream.acknowledge(committed)
             status.state, status.applied, last = "streaming", committed, time.monotonic()
@@ -248,7 +248,9 @@ class Follower:
                 if self._verifications:
                     raise _CatalogChanged
 
-    def _check_catalog(self, source: Connection, layout: Layout, batch: Batch) -> Pulse:
+    def _check_catalog(
+        self, source: Connection, layout: PublishedSchema, batch: ChangeBatch
+    ) -> Pulse:
         while not (pulse := read_pulse(source, self.subscription)).sees(batch.xids):
             self._check_stopped()
             time.sleep(POLL_SECONDS / 10)
@@ -256,7 +258,7 @@ class Follower:
             raise _CatalogChanged
         return pulse
 
-    def _note_progress(self, batch: Batch, pulse: Pulse, now: int) -> None:
+    def _note_progress(self, batch: ChangeBatch, pulse: Pulse, now: int) -> None:
         status = self._status
         status.received = status.applied = batch.position
         if batch.sent_time and (sent := batch.sent_time + _YEAR_2000) != status.sent_time:
@@ -269,7 +271,7 @@ class Follower:
             status.current_time = goal[1]
 
     def _synchronize(
-        self, source: Connection, replica: Replica, old: Layout, identity: str
+        self, source: Connection, replica: Replica, old: PublishedSchema, identity: str
     ) -> None:
         verifications, started, is_first = list(self._verifications), clock(), not replica.position
         with self._connected() as reader:
@@ -283,7 +285,9 @@ class Follower:
 
             def catch_up(kept: list[PublishedTable]) -> None:
                 before = {each.oid: each for each in old.tables}
-                batch = Batch(kept, replica.position, is_exact=new.has_all_writes, before=before)
+                batch = ChangeBatch(
+                    kept, replica.position, is_exact=new.has_all_writes, before=before
+                )
                 self._catch_up(batch, replica, snapshot.position)
 
             mirror = Mirror(reader, replica, old, new, self._copying, catch_up)
@@ -304,7 +308,9 @@ class Follower:
             _log.info('subscription "%s" has copied %d of %d tables', name, copied, count)
         self._answer(verifications, different, len(new.tables), position_text(snapshot.position))
 
-    def _locked_layout(self, source: Connection, reader: Connection, identity: str) -> Layout:
+    def _locked_layout(
+        self, source: Connection, reader: Connection, identity: str
+    ) -> PublishedSchema:
         """Rewrites and PostgreSQL's catalog functions pay no heed to a snapshot. So the catalog
         must still be the snapshot's once the tables are locked."""
         subscription = self.subscription
@@ -324,7 +330,7 @@ class Follower:
             layout.left_out.append((name, obstacles.get(name, "it is not in the publication")))
         return layout
 
-    def _catch_up(self, batch: Batch, replica: Replica, end: int) -> None:
+    def _catch_up(self, batch: ChangeBatch, replica: Replica, end: int) -> None:
         batch.end = end
         with self._streaming(batch.position) as stream:
             while batch.position < end:
@@ -349,7 +355,7 @@ class Follower:
                 return [(_SETTINGS, error.message)]
         return []
 
-    def _show(self, layout: Layout, *, is_copied: bool) -> None:
+    def _show(self, layout: PublishedSchema, *, is_copied: bool) -> None:
         state = "following" if is_copied else "waiting"
         self._status.objects = [
             *(ObjectState(each.name, state) for each in layout.tables),

@@ -256,7 +256,7 @@ class PublishedType:
 
 
 @dataclass(slots=True)
-class Layout:
+class PublishedSchema:
     """Names are quoted, and have their schemas."""
 
     identity: str = ""
@@ -275,15 +275,15 @@ class Layout:
         return json.dumps(asdict(self))
 
     @staticmethod
-    def decode(text: str) -> "Layout":
-        stored = json.loads(text or Layout().encode())
+    def decode(text: str) -> "PublishedSchema":
+        stored = json.loads(text or PublishedSchema().encode())
         for table in stored["tables"]:
             table["feeds"] = [Feed(**each) for each in table["feeds"]]
             table["columns"] = [PublishedColumn(*each) for each in table["columns"]]
         kinds = {"tables": PublishedTable, "types": PublishedType, "additions": Addition}
         for name, kind in kinds.items():
             stored[name] = [kind(**each) for each in stored[name]]
-        return Layout(**stored)
+        return PublishedSchema(**stored)
 
 
 def read_pulse(source: Connection, subscription: Subscription) -> Pulse:
@@ -294,9 +294,9 @@ def read_pulse(source: Connection, subscription: Subscription) -> Pulse:
     return pulse._replace(version=f"{pulse.version} {subscription.publications}")
 
 
-def read_layout(source: Connection, subscription: Subscription, identity: str) -> Layout:
+def read_layout(source: Connection, subscription: Subscription, identity: str) -> PublishedSchema:
     names, version = list(subscription.publications), source.info.server_version
-    layout = Layout(identity, read_pulse(source, subscription).version)
+    layout = PublishedSchema(identity, read_pulse(source, subscription).version)
     layout.has_all_rows = layout.has_all_writes = ask(source, _HAS_ALL_WRITES, names)[0][0]
     layout.types = [PublishedType(*row) for row in ask(source, _TYPES)]
     layout.collations = dict(ask(source, _COLLATIONS))

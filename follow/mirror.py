@@ -26,7 +26,7 @@ from .client import Connection, one_line
 from .first_copy import Progress, Report
 from .importing import Import
 from .introspection import SchemaStep, SourceColumn, SourceTable, SourceView
-from .layout import Feed, Layout, PublishedTable
+from .layout import Feed, PublishedSchema, PublishedTable
 from .mirrored_types import MirroredTypes
 from .replica import Replica
 from .reshaping import alter_columns, columns_of
@@ -61,8 +61,8 @@ class Mirror(Import):
         self,
         source: Connection,
         replica: Replica,
-        old: Layout,
-        new: Layout,
+        old: PublishedSchema,
+        new: PublishedSchema,
         progress: Progress,
         catch_up: Callable[[list[PublishedTable]], None] | None,
     ) -> None:

@@ -11,7 +11,7 @@ from ..catalog.objects import CatalogObject, Domain, EnumType, Table, UserCollat
 from ..planner.parse import quote_identifier, quote_literal
 from .client import Connection
 from .introspection import SchemaStep
-from .layout import Layout, PublishedType
+from .layout import PublishedSchema, PublishedType
 from .replica import Replica
 from .source import ask
 
@@ -28,7 +28,9 @@ FROM pg_constraint WHERE contypid = %s AND contype = 'c'
 
 
 class MirroredTypes:
-    def __init__(self, source: Connection, replica: Replica, old: Layout, new: Layout) -> None:
+    def __init__(
+        self, source: Connection, replica: Replica, old: PublishedSchema, new: PublishedSchema
+    ) -> None:
         self._source, self._replica, self._old, self._new = source, replica, old, new
         now = {each.oid: each for each in new.types if old.identity == new.identity}
         pairs = [(each, now[each.oid]) for each in old.types if each.oid in now]

@@ -21,7 +21,7 @@ from ..exec.transactions.state import Counter
 from ..exec.transactions.transaction import Transaction
 from ..planner.parse import quote_identifier
 from .client import Connection, flush
-from .layout import Layout
+from .layout import PublishedSchema
 from .source import SESSION_SETTINGS, ask, configure
 
 _SETTINGS = {"session_replication_role": "replica", "check_function_bodies": "off"}
@@ -48,8 +48,8 @@ class Replica:
         return counter.value if counter else 0
 
     @property
-    def layout(self) -> Layout:
-        return Layout.decode(self._store.catalog.require(self._oid, Subscription).layout)
+    def layout(self) -> PublishedSchema:
+        return PublishedSchema.decode(self._store.catalog.require(self._oid, Subscription).layout)
 
     @property
     def catalog(self) -> Catalog:
@@ -59,7 +59,7 @@ class Replica:
         if self._session.block.status == "I":
             self.run("BEGIN; SET CONSTRAINTS ALL DEFERRED")
 
-    def commit(self, position: int, layout: Layout | None = None) -> None:
+    def commit(self, position: int, layout: PublishedSchema | None = None) -> None:
         """The position and the rows become durable and visible together."""
         self.begin()
         if layout:

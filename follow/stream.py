@@ -27,7 +27,7 @@ _BYTES_AT_ONCE = 2 << 20
 _FEEDBACK = struct.Struct("!cQQQq?")
 
 
-class Snapshot(NamedTuple):
+class ExportedSnapshot(NamedTuple):
     position: int
     """It has the transactions whose commit records start before this."""
     name: str
@@ -57,13 +57,13 @@ class Stream:
     def create_slot(self, name: str) -> None:
         self._run(f'CREATE_REPLICATION_SLOT "{name}" LOGICAL pgoutput NOEXPORT_SNAPSHOT')
 
-    def export_snapshot(self) -> Snapshot:
+    def export_snapshot(self) -> ExportedSnapshot:
         """It lasts until the next command. Like a slot, it waits for the open transactions."""
         name = f"howdah_snapshot_{self._link.backend_pid}"
         command = f"CREATE_REPLICATION_SLOT {name} TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT"
         [(_, position, snapshot, _)] = TextResult.of(self._run(command)).rows
         high, _, low = str(position).partition("/")
-        return Snapshot(int(high, 16) << 32 | int(low, 16), str(snapshot))
+        return ExportedSnapshot(int(high, 16) << 32 | int(low, 16), str(snapshot))
 
     def start(self, slot: str, publications: Sequence[str], position: int) -> None:
         names = ",".join(map(quote_identifier, publications)).replace("'", "''")

@@ -18,7 +18,7 @@ from ..catalog.samples import Sample
 from ..catalog.state import Catalog
 from ..values.columns import Chunk, Vector
 from ..values.json.key_paths import KeyPath
-from ..values.json.parts import Shape
+from ..values.json.parts import JsonType
 from ..values.numeric.forms import from_plain_texts, narrowed, to_general
 from ..values.types import JSONB, NUMERIC
 from . import parquet
@@ -149,7 +149,7 @@ class FileSegment(Segment):
                 self.remember(name, texts, texts.nbytes)
         return texts
 
-    def path_summary(self, path: KeyPath) -> tuple[Summary, Shape] | None:
+    def path_summary(self, path: KeyPath) -> tuple[Summary, JsonType] | None:
         stored = self._path_column(path)
         return stored and (self.manifest.summaries[stored.id], stored.shape)
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..catalog.samples import Sample
 from ..catalog.stored.forms import PLAIN, JsonForm, choice, record, tuple_of
 from ..catalog.stored.values import DATUM
-from ..values.json.parts import Shape
+from ..values.json.parts import JsonType
 from .arrays import Integers, as_chunk
 from .files import Manifest
 from .parquet import Extent, FileLayout
@@ -82,7 +82,7 @@ _PATH = record(
         "id": ("id", PLAIN),
         "column": ("source_id", PLAIN),
         "keys": ("keys", tuple_of(PLAIN)),
-        "shape": ("shape", choice({it.value: it for it in Shape})),
+        "shape": ("shape", choice({it.value: it for it in JsonType})),
     },
 )
 _MANIFEST = record(

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..values.columns import Chunk, Vector
 from ..values.json.key_paths import KeyPath, Keys, common_paths, extract
-from ..values.json.parts import Shape
+from ..values.json.parts import JsonType
 from ..values.kernels import byte_lengths, compute, recast, taken
 from ..values.numeric.forms import fixed_scale, from_plain_texts, scaled_integers, to_general
 from ..values.types import BOOL, INT8, NUMERIC, TEXT, Type
@@ -27,14 +27,14 @@ class PathColumn:
     """Among the file's columns. It is negative."""
     source_id: int
     keys: Keys
-    shape: Shape
+    shape: JsonType
 
     def serves(self, path: KeyPath) -> bool:
         is_same = (self.source_id, self.keys) == (path.column_id, path.keys)
         return is_same and path.shape in (None, self.shape)
 
 
-def shredded(documents: Vector) -> Iterator[tuple[Keys, Shape, Chunk]]:
+def shredded(documents: Vector) -> Iterator[tuple[Keys, JsonType, Chunk]]:
     """The paths that are worth storing, each with its values."""
     for keys, shape in common_paths(_sample(documents)):
         found = [extract(each, keys, shape) for each in chunks_of(documents)]
@@ -67,9 +67,9 @@ def _sample(documents: Vector) -> list[str]:
     return cast("list[str]", taken(drawn, affordable).to_pylist())
 
 
-def _typed(texts: Chunk, shape: Shape) -> Chunk | None:
-    if shape is not Shape.NUMBER:
-        return compute("equal", texts, "true") if shape is Shape.BOOLEAN else texts
+def _typed(texts: Chunk, shape: JsonType) -> Chunk | None:
+    if shape is not JsonType.NUMBER:
+        return compute("equal", texts, "true") if shape is JsonType.BOOLEAN else texts
     numbers = from_plain_texts(texts)
     if numbers is not None and pa.types.is_decimal64(numbers.type) and not fixed_scale(numbers):
         return scaled_integers(numbers)

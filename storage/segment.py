@@ -16,7 +16,7 @@ from ..native.threads import lazy
 from ..values.codecs import codec
 from ..values.columns import Chunk, Vector
 from ..values.json.key_paths import KeyPath
-from ..values.json.parts import Shape
+from ..values.json.parts import JsonType
 from ..values.types import INT8
 from .arrays import (
     NO_INTEGERS,
@@ -110,7 +110,7 @@ class Segment(ABC):
         """The texts at a path into the documents of `attribute`."""
         return extracted(self.read(attribute, keep=False), path)
 
-    def path_summary(self, path: KeyPath) -> tuple[Summary, Shape] | None:
+    def path_summary(self, path: KeyPath) -> tuple[Summary, JsonType] | None:
         """The summary and the one JSON type of the values at a path, if they are stored."""
         return None
 

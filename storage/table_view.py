@@ -12,7 +12,7 @@ from ..catalog.reader import ColumnStatistics, SampledRows, TableStatistics
 from ..values.columns import Vector
 from ..values.integers import integer_range
 from ..values.json.key_paths import KeyPath
-from ..values.json.parts import Shape
+from ..values.json.parts import JsonType
 from ..values.types import NUMERIC, TEXT, Type
 from .arrays import NO_INTEGERS, Integers, concatenate, from_integers, joined
 from .files import FileSegment
@@ -40,10 +40,10 @@ class StoredPiece:
     def as_numbers(self, attribute_id: int, type: Type) -> ColumnStatistics | None:
         """The bounds of a path's texts as numbers of `type`, if they are known all to be such."""
         match _stored_path(self.parts, attribute_id):
-            case Summary(int(low), int(high)), Shape.NUMBER if not type.is_a(NUMERIC):
+            case Summary(int(low), int(high)), JsonType.NUMBER if not type.is_a(NUMERIC):
                 fits = low in integer_range(type) and high in integer_range(type)
                 return ColumnStatistics(low, high, 0, 0) if fits else None
-            case Summary(int() | Decimal() as low, int() | Decimal() as high), Shape.NUMBER if (
+            case Summary(int() | Decimal() as low, int() | Decimal() as high), JsonType.NUMBER if (
                 type.is_a(NUMERIC)
             ):
                 return ColumnStatistics(Decimal(low), Decimal(high), 0, 0)
@@ -153,7 +153,9 @@ class SelectedPiece:
         return concatenate(taken, attribute.type)
 
 
-def _stored_path(parts: Sequence[LiveSegment], attribute_id: int) -> tuple[Summary, Shape] | None:
+def _stored_path(
+    parts: Sequence[LiveSegment], attribute_id: int
+) -> tuple[Summary, JsonType] | None:
     path = KeyPath.of(attribute_id)
     return parts[0].segment.path_summary(path) if path and len(parts) == 1 else None
 
@@ -179,7 +181,9 @@ class _LazyStatistics(Mapping[int, ColumnStatistics]):
             summary, shape = stored
             # A path is read as text, which numbers are not in the order of.
             return (
-                summary if shape is Shape.STRING else replace(summary, minimum=None, maximum=None)
+                summary
+                if shape is JsonType.STRING
+                else replace(summary, minimum=None, maximum=None)
             )
         attribute = self._attributes[attribute_id]
         return Summary.merged([it.segment.summary(attribute) for it in self._parts], attribute.type)

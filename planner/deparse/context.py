@@ -17,7 +17,7 @@ STEP = 8
 """How much deeper a subquery is indented."""
 
 
-class Shape(Enum):
+class Precedence(Enum):
     """What decides whether an expression needs parentheses inside another."""
 
     ATOM = auto()
@@ -34,7 +34,7 @@ class Shape(Enum):
 @dataclass(frozen=True, slots=True)
 class Shown:
     text: str
-    shape: Shape = Shape.ATOM
+    shape: Precedence = Precedence.ATOM
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +74,10 @@ class PrintContext:
         reading = self.transcript.reading(node)
         return reading.value.type if reading else UNKNOWN
 
-    def compound(self, text: str, shape: Shape) -> Shown:
+    def compound(self, text: str, shape: Precedence) -> Shown:
         return Shown(text if self.pretty else f"({text})", shape)
 
-    def inside(self, shown: Shown, bare: Sequence[Shape] = ()) -> str:
+    def inside(self, shown: Shown, bare: Sequence[Precedence] = ()) -> str:
         """As an operand of something in which atoms and the `bare` shapes need no parentheses."""
-        needs_them = self.pretty and shown.shape is not Shape.ATOM and shown.shape not in bare
+        needs_them = self.pretty and shown.shape is not Precedence.ATOM and shown.shape not in bare
         return f"({shown.text})" if needs_them else shown.text

@@ -10,7 +10,7 @@ from ..plan.properties import free_columns
 from ..validate.names.lookup import find_namespace
 from . import calls, json, json_queries, predicates, queries, references
 from .constants import constant
-from .context import PrintContext, Shape, Shown
+from .context import Precedence, PrintContext, Shown
 from .names import domain_name, relation_name, type_name
 
 _ARM_STEP = 4
@@ -44,7 +44,7 @@ def show(node: s.Expression, at: PrintContext) -> Shown:
             found = resolver.collation(collation)
             name = collation_name(found, resolver.catalog) if found else dotted(collation)
             collated = f"{at.inside(show(operand, at))} COLLATE {name}"
-            return at.compound(collated, Shape.LOOSE)
+            return at.compound(collated, Precedence.LOOSE)
         case s.Array(elements):
             return Shown(f"ARRAY[{arguments(elements, at)}]")
         case s.Row(fields):
@@ -58,11 +58,11 @@ def show(node: s.Expression, at: PrintContext) -> Shown:
         case s.JsonQuery():
             return Shown(json_queries.query(node, at))
         case s.ScalarQuery(query):
-            return Shown(f"({queries.subquery(query, at)})", Shape.TEST)
+            return Shown(f"({queries.subquery(query, at)})", Precedence.TEST)
         case s.ArrayQuery(query):
-            return Shown(f"ARRAY({queries.subquery(query, at)})", Shape.TEST)
+            return Shown(f"ARRAY({queries.subquery(query, at)})", Precedence.TEST)
         case s.Exists(query):
-            return Shown(f"(EXISTS ({queries.subquery(query, at)}))", Shape.TEST)
+            return Shown(f"(EXISTS ({queries.subquery(query, at)}))", Precedence.TEST)
         case _:
             return predicates.operation(node, at)
 

@@ -2,7 +2,7 @@
 
 from ..parse import syntax as s
 from . import calls, expressions, queries
-from .context import PrintContext, Shape, Shown
+from .context import Precedence, PrintContext, Shown
 from .names import type_name
 
 
@@ -15,7 +15,7 @@ def show(node: s.JsonConstructor | s.JsonFormatted | s.IsJson, at: PrintContext)
         case s.IsJson(operand, shape, unique_keys):
             words = [at.inside(expressions.show(operand, at)), "IS JSON"]
             words += [shape.upper()] * (shape != "value") + ["WITH UNIQUE KEYS"] * unique_keys
-            return at.compound(" ".join(words), Shape.TEST)
+            return at.compound(" ".join(words), Precedence.TEST)
 
 
 def _constructor(node: s.JsonConstructor, at: PrintContext) -> str:

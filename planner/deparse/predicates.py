@@ -13,15 +13,15 @@ from ..validate.types.common import common_type
 from ..validate.types.comparisons import comparison_types
 from ..validate.types.overloads import operator_fits
 from . import expressions, queries
-from .context import PrintContext, Shape, Shown
+from .context import Precedence, PrintContext, Shown
 from .names import type_name
 
-_ARITHMETIC = {**dict.fromkeys("+-", Shape.SUM), **dict.fromkeys("*/%", Shape.PRODUCT)}
-_TESTS = (Shape.PRODUCT, Shape.SUM, Shape.TEST)
+_ARITHMETIC = {**dict.fromkeys("+-", Precedence.SUM), **dict.fromkeys("*/%", Precedence.PRODUCT)}
+_TESTS = (Precedence.PRODUCT, Precedence.SUM, Precedence.TEST)
 _BARE_INSIDE = {
-    Shape.NOT: _TESTS,
-    Shape.AND: (*_TESTS, Shape.NOT, Shape.AND),
-    Shape.OR: (*_TESTS, Shape.NOT, Shape.AND, Shape.OR),
+    Precedence.NOT: _TESTS,
+    Precedence.AND: (*_TESTS, Precedence.NOT, Precedence.AND),
+    Precedence.OR: (*_TESTS, Precedence.NOT, Precedence.AND, Precedence.OR),
 }
 
 
@@ -29,20 +29,22 @@ def operation(node: s.Expression, at: PrintContext) -> Shown:
     match node:
         case s.Operator(name, None, operand):
             name = _spelled(name, (at.type_of(operand),), at)
-            return at.compound(f"{name} {at.inside(expressions.argument(operand, at))}", Shape.TEST)
+            return at.compound(
+                f"{name} {at.inside(expressions.argument(operand, at))}", Precedence.TEST
+            )
         case s.Operator(name, left, right) if left:
             return _binary(name, left, right, at)
         case s.And(operands) | s.Or(operands):
-            shape = Shape.AND if isinstance(node, s.And) else Shape.OR
+            shape = Precedence.AND if isinstance(node, s.And) else Precedence.OR
             return _joined(shape, [expressions.show(each, at) for each in operands], at)
         case s.Not(operand):
             return _negated(expressions.show(operand, at), at)
         case s.Is(operand, test, negated):
             subject = at.inside(expressions.show(operand, at))
-            return at.compound(f"{subject} IS {'NOT ' * negated}{test}", Shape.TEST)
+            return at.compound(f"{subject} IS {'NOT ' * negated}{test}", Precedence.TEST)
         case s.IsDistinct(left, right, negated):
             first, second = map(at.inside, _compared(Comparison.EQ, left, right, at))
-            test = at.compound(f"{first} IS DISTINCT FROM {second}", Shape.TEST)
+            test = at.compound(f"{first} IS DISTINCT FROM {second}", Precedence.TEST)
             return _negated(test, at) if negated else test
         case s.Between():
             return _between(node, at)
@@ -57,7 +59,7 @@ def operation(node: s.Expression, at: PrintContext) -> Shown:
             subject = at.inside(expressions.show(left, at))
             if isinstance(left, s.Row) and len(left.fields) > 1:
                 subject = subject.removeprefix("ROW")
-            return Shown(f"({subject} {test} ({queries.subquery(query, at)}))", Shape.TEST)
+            return Shown(f"({subject} {test} ({queries.subquery(query, at)}))", Precedence.TEST)
         case _:
             raise AssertionError(f"stored SQL cannot hold {type(node).__name__}")
 
@@ -67,10 +69,10 @@ def _binary(name: str, left: s.Expression, right: s.Expression, at: PrintContext
         first, second = _compared(COMPARISONS[name], left, right, at)
     else:
         first, second = expressions.argument(left, at), expressions.argument(right, at)
-    shape = _ARITHMETIC.get(name, Shape.TEST)
-    tighter = (Shape.PRODUCT,) if shape is Shape.SUM else ()
+    shape = _ARITHMETIC.get(name, Precedence.TEST)
+    tighter = (Precedence.PRODUCT,) if shape is Precedence.SUM else ()
     name = _spelled(name, (at.type_of(left), at.type_of(right)), at)
-    on_the_left = () if shape is Shape.TEST else (*tighter, shape)
+    on_the_left = () if shape is Precedence.TEST else (*tighter, shape)
     return at.compound(
         f"{at.inside(first, on_the_left)} {name} {at.inside(second, tighter)}", shape
     )
@@ -108,7 +110,7 @@ def _compared(
     return expressions.as_type(left, first, at), expressions.as_type(right, second, at)
 
 
-def _joined(shape: Shape, operands: Sequence[Shown], at: PrintContext) -> Shown:
+def _joined(shape: Precedence, operands: Sequence[Shown], at: PrintContext) -> Shown:
     if len(operands) == 1:
         return operands[0]
     parts = (at.inside(each, _BARE_INSIDE[shape]) for each in operands)
@@ -116,12 +118,14 @@ def _joined(shape: Shape, operands: Sequence[Shown], at: PrintContext) -> Shown:
 
 
 def _negated(operand: Shown, at: PrintContext) -> Shown:
-    return at.compound(f"NOT {at.inside(operand, _BARE_INSIDE[Shape.NOT])}", Shape.NOT)
+    return at.compound(f"NOT {at.inside(operand, _BARE_INSIDE[Precedence.NOT])}", Precedence.NOT)
 
 
 def _between(node: s.Between, at: PrintContext) -> Shown:
     names = ("<", ">") if node.negated else (">=", "<=")
-    inner, outer = (Shape.OR, Shape.AND) if node.negated else (Shape.AND, Shape.OR)
+    inner, outer = (
+        (Precedence.OR, Precedence.AND) if node.negated else (Precedence.AND, Precedence.OR)
+    )
     ranges = [(node.low, node.high), *([(node.high, node.low)] if node.symmetric else [])]
     tests = (
         [_binary(name, node.operand, bound, at) for name, bound in zip(names, bounds, strict=True)]
@@ -132,12 +136,12 @@ def _between(node: s.Between, at: PrintContext) -> Shown:
 
 def _quantified(subject: str, name: str, array: Shown, at: PrintContext, *, every: bool) -> Shown:
     return at.compound(
-        f"{subject} {name} {'ALL' if every else 'ANY'} ({at.inside(array)})", Shape.LOOSE
+        f"{subject} {name} {'ALL' if every else 'ANY'} ({at.inside(array)})", Precedence.LOOSE
     )
 
 
 def _in_list(node: s.InList, at: PrintContext) -> Shown:
-    name, shape = ("<>", Shape.AND) if node.negated else ("=", Shape.OR)
+    name, shape = ("<>", Precedence.AND) if node.negated else ("=", Precedence.OR)
     constants = [each for each in node.items if _reads_no_column(each, at)]
     element = common_type([at.type_of(each) for each in (node.operand, *constants)])
     is_row = isinstance(node.operand, s.Row)

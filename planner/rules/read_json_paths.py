@@ -9,7 +9,7 @@ from ...catalog.objects import Table
 from ...values.datum import Array
 from ...values.functions import builtin, overloads
 from ...values.json.key_paths import KeyPath, Keys, is_scalar, is_short, leaves
-from ...values.json.parts import Shape, as_text, index_in, shape_of
+from ...values.json.parts import JsonType, as_text, index_in, shape_of
 from ...values.types import JSONB, NUMERIC, TEXT, array_of
 from ..facts import Facts
 from ..plan import operators as plans
@@ -36,7 +36,7 @@ _PASSING = (plans.Filter, plans.Join, plans.Sort, plans.Limit, plans.Window, pla
 class _Path:
     document: Column
     keys: Keys
-    shape: Shape | None = None
+    shape: JsonType | None = None
 
 
 @rule(Plan)
@@ -176,7 +176,7 @@ def _path_of(node: Expr) -> _Path | None:
     """The path whose text `node` is."""
     match node:
         case Call(function, (operand, Literal(str(shape)))) if function is builtin("$text_if"):
-            return (path := _part_of(operand)) and replace(path, shape=Shape(shape))
+            return (path := _part_of(operand)) and replace(path, shape=JsonType(shape))
         case Call() if node.type.is_a(TEXT):
             return _part_of(node)
         case _:
@@ -234,7 +234,7 @@ def _as_equalities(condition: Expr, documents: frozenset[Column]) -> Expr:
         path = _Path(start.document, (*start.keys, *keys), shape_of(value))
         if not (keys and is_scalar(value) and is_short(path.keys)):
             return condition
-        if path.shape is Shape.NUMBER:
+        if path.shape is JsonType.NUMBER:
             operands = Cast(_spelled(path), NUMERIC), Literal(Decimal(value), NUMERIC)
         else:
             operands = _spelled(path), Literal(as_text(value), TEXT)

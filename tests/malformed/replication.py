@@ -2,7 +2,7 @@
 
 import struct
 
-from howdah.follow.changes import Batch
+from howdah.follow.changes import ChangeBatch
 from howdah.follow.layout import Feed, PublishedTable
 from howdah.follow.stream import Received
 from howdah.values.errors import SqlError
@@ -53,7 +53,7 @@ def pgoutput(draw, _samples):
 
 def states(messages):
     """The SQLSTATE with which the follower refuses them, if it does."""
-    batch = Batch([_TABLE], 0, is_exact=True)
+    batch = ChangeBatch([_TABLE], 0, is_exact=True)
     try:
         batch.add(Received(b"".join(messages), list(map(len, messages))))
     except SqlError as error:

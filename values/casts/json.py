@@ -10,7 +10,7 @@ from ..compiled.site import Site
 from ..datum import Datum
 from ..errors import SqlError, SqlState
 from ..json.normalizing import normalized
-from ..json.parts import Shape, shape_of
+from ..json.parts import JsonType, shape_of
 from ..json.tree import normalize
 from ..types import BOOL, FLOATS, INTEGERS, JSON, JSONB, NUMERIC
 from .declare import READERS, CastContext, CastSite, cast, unchanged
@@ -36,13 +36,13 @@ cast(JSONB, JSON, CastContext.ASSIGNMENT, can_fail=False)(unchanged)
 
 def _from_scalar(site: CastSite, jsonb: str) -> Datum:
     shape = shape_of(jsonb)
-    if shape is Shape.NULL:
+    if shape is JsonType.NULL:
         return None
-    if shape is Shape.BOOLEAN and site.target.is_a(BOOL):
+    if shape is JsonType.BOOLEAN and site.target.is_a(BOOL):
         return jsonb == "true"
-    if shape is Shape.NUMBER and not site.target.is_a(BOOL):
+    if shape is JsonType.NUMBER and not site.target.is_a(BOOL):
         return converter(NUMERIC, site.target.plain)(Decimal(jsonb))
-    name = "numeric" if shape is Shape.NUMBER else shape
+    name = "numeric" if shape is JsonType.NUMBER else shape
     message = f"cannot cast jsonb {name} to type {site.target.sql_name}"
     raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message)
 

@@ -12,7 +12,7 @@ from numpy import float32
 from ..codecs import codec
 from ..datum import Array
 from ..errors import SqlError, SqlState
-from ..json.parts import Shape, elements, members, shape_of, trimmed, unquoted
+from ..json.parts import JsonType, elements, members, shape_of, trimmed, unquoted
 from ..json.syntax import check_escapes
 from ..text_search.headlines import headline, read_options
 from ..text_search.queries import (
@@ -66,9 +66,9 @@ _ENTRY = (
     Field("weights", array_of(TEXT)),
 )
 _JSON_PARTS = {
-    "string": Shape.STRING,
-    "numeric": Shape.NUMBER,
-    "boolean": Shape.BOOLEAN,
+    "string": JsonType.STRING,
+    "numeric": JsonType.NUMBER,
+    "boolean": JsonType.BOOLEAN,
     "key": None,
 }
 
@@ -91,11 +91,11 @@ def json_to_vector(configuration: int, json: str, wanted: str = '"string"') -> s
     return _vector_of(words)
 
 
-def _json_parts(jsonb: str) -> set[Shape | None]:
+def _json_parts(jsonb: str) -> set[JsonType | None]:
     """None stands for keys."""
-    parts: set[Shape | None] = set()
-    for each in elements(jsonb) if shape_of(jsonb) is Shape.ARRAY else [jsonb]:
-        name = unquoted(each).lower() if shape_of(each) is Shape.STRING else each
+    parts: set[JsonType | None] = set()
+    for each in elements(jsonb) if shape_of(jsonb) is JsonType.ARRAY else [jsonb]:
+        name = unquoted(each).lower() if shape_of(each) is JsonType.STRING else each
         if name != "all" and name not in _JSON_PARTS:
             hint = 'Possible values are: "string", "numeric", "boolean", "key", and "all".'
             message = f"wrong flag in flag array: {each}"
@@ -104,16 +104,16 @@ def _json_parts(jsonb: str) -> set[Shape | None]:
     return parts
 
 
-def _json_texts(json: str, wanted: Collection[Shape | None]) -> Iterator[str]:
-    if (shape := shape_of(json)) is Shape.OBJECT:
+def _json_texts(json: str, wanted: Collection[JsonType | None]) -> Iterator[str]:
+    if (shape := shape_of(json)) is JsonType.OBJECT:
         for key, value in members(json):
             yield from [key] * (None in wanted)
             yield from _json_texts(value, wanted)
-    elif shape is Shape.ARRAY:
+    elif shape is JsonType.ARRAY:
         for each in elements(json):
             yield from _json_texts(each, wanted)
     elif shape in wanted:
-        yield unquoted(json) if shape is Shape.STRING else json
+        yield unquoted(json) if shape is JsonType.STRING else json
 
 
 def _phrase(configuration: int, term: Term) -> Query:

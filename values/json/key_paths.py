@@ -28,7 +28,7 @@ from ..kernels import (
     string_bytes,
 )
 from . import compiled
-from .parts import Shape, members, shape_of
+from .parts import JsonType, members, shape_of
 
 Keys: TypeAlias = tuple[str, ...]
 
@@ -39,7 +39,7 @@ _MOST_PATHS = 24
 _COMMON_SHARE = 0.1
 _LONGEST_AVERAGE = 64
 """A path with longer values would save a scan little, and take much room."""
-_FIRST_BYTES = {Shape.STRING: b'"', Shape.BOOLEAN: b"tf", Shape.NUMBER: b"-0123456789"}
+_FIRST_BYTES = {JsonType.STRING: b'"', JsonType.BOOLEAN: b"tf", JsonType.NUMBER: b"-0123456789"}
 _ABSENT = frozenset(b"\0n")
 """The first bytes of a missing value and of null."""
 
@@ -50,7 +50,7 @@ class KeyPath:
 
     column_id: int
     keys: Keys
-    shape: Shape | None = None
+    shape: JsonType | None = None
     """If given, a value of another shape counts as NULL."""
 
     @property
@@ -63,7 +63,7 @@ class KeyPath:
         if id < _FIRST_ID:
             return None
         column_id, keys, shape = json.loads(id.to_bytes((id.bit_length() + 7) // 8))
-        return KeyPath(column_id, tuple(keys), shape and Shape(shape))
+        return KeyPath(column_id, tuple(keys), shape and JsonType(shape))
 
 
 def is_short(keys: Keys) -> bool:
@@ -84,10 +84,10 @@ def is_scalar(value: str) -> bool:
     return shape_of(value) in _FIRST_BYTES
 
 
-def common_paths(sample: Sequence[str]) -> list[tuple[Keys, Shape]]:
+def common_paths(sample: Sequence[str]) -> list[tuple[Keys, JsonType]]:
     """The paths at which many documents have a short scalar, and none has another type."""
     counts, sizes = Counter[Keys](), Counter[Keys]()
-    shapes: defaultdict[Keys, set[Shape]] = defaultdict(set)
+    shapes: defaultdict[Keys, set[JsonType]] = defaultdict(set)
     for keys, value in (each for document in sample for each in leaves(document)):
         if value != "null":
             counts[keys] += 1
@@ -103,7 +103,7 @@ def common_paths(sample: Sequence[str]) -> list[tuple[Keys, Shape]]:
     return chosen[:_MOST_PATHS]
 
 
-def extract(documents: Chunk, keys: Keys, shape: Shape | None) -> tuple[Chunk, bool]:
+def extract(documents: Chunk, keys: Keys, shape: JsonType | None) -> tuple[Chunk, bool]:
     """Each document's text at `keys`, and whether a value was left out for its shape."""
     present = compute("coalesce", documents, "") if documents.null_count else documents
     data, count = string_bytes(present), len(documents)

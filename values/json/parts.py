@@ -14,7 +14,7 @@ _GAP = re.compile(r"[ \t\n\r,:]*")
 _INDEX = re.compile(r"\s*[-+]?0*[0-9]{1,10}", re.A)
 
 
-class Shape(StrEnum):
+class JsonType(StrEnum):
     OBJECT = "object"
     ARRAY = "array"
     STRING = "string"
@@ -24,12 +24,12 @@ class Shape(StrEnum):
 
 
 _BY_FIRST = {
-    "{": Shape.OBJECT,
-    "[": Shape.ARRAY,
-    '"': Shape.STRING,
-    "t": Shape.BOOLEAN,
-    "f": Shape.BOOLEAN,
-    "n": Shape.NULL,
+    "{": JsonType.OBJECT,
+    "[": JsonType.ARRAY,
+    '"': JsonType.STRING,
+    "t": JsonType.BOOLEAN,
+    "f": JsonType.BOOLEAN,
+    "n": JsonType.NULL,
 }
 
 
@@ -37,8 +37,8 @@ def trimmed(text: str) -> str:
     return text.strip(_SPACES)
 
 
-def shape_of(text: str) -> Shape:
-    return _BY_FIRST.get(text.lstrip(_SPACES)[0], Shape.NUMBER)
+def shape_of(text: str) -> JsonType:
+    return _BY_FIRST.get(text.lstrip(_SPACES)[0], JsonType.NUMBER)
 
 
 def elements(text: str) -> Iterator[str]:
@@ -68,8 +68,8 @@ def as_text(part: str | None) -> str | None:
 def child(text: str, step: str | int) -> str | None:
     """An object's last member of that name, or an array's element, from the end if negative."""
     if isinstance(step, str):
-        return dict(members(text)).get(step) if shape_of(text) is Shape.OBJECT else None
-    found = list(elements(text)) if shape_of(text) is Shape.ARRAY else []
+        return dict(members(text)).get(step) if shape_of(text) is JsonType.OBJECT else None
+    found = list(elements(text)) if shape_of(text) is JsonType.ARRAY else []
     return found[step] if -len(found) <= step < len(found) else None
 
 

@@ -12,7 +12,7 @@ from ...compiled.site import Site
 from ...datum import Array
 from ...errors import SqlError, SqlState
 from ...json import compiled
-from ...json.parts import Shape, elements, members, shape_of, trimmed, unquoted
+from ...json.parts import JsonType, elements, members, shape_of, trimmed, unquoted
 from ...json.paths import Action, Edit
 from ...json.syntax import check_escapes, quote
 from ...json.tree import Json, contains, dump, dump_indented, load, normalize
@@ -293,15 +293,15 @@ def pretty(jsonb: str) -> str:
 def strip_nulls(text: str, in_arrays: bool) -> str:
     check_escapes(text)
     match shape_of(text):
-        case Shape.OBJECT:
+        case JsonType.OBJECT:
             kept = (
                 f"{quote(k)}:{strip_nulls(v, in_arrays)}" for k, v in members(text) if v != "null"
             )
             return "{" + ",".join(kept) + "}"
-        case Shape.ARRAY:
+        case JsonType.ARRAY:
             kept = (v for v in elements(text) if not (in_arrays and v == "null"))
             return "[" + ",".join(strip_nulls(v, in_arrays) for v in kept) + "]"
-        case Shape.STRING:
+        case JsonType.STRING:
             return quote(unquoted(trimmed(text)))
         case _:
             return trimmed(text)

@@ -15,7 +15,7 @@ from ...compiled.site import Compiled, Site
 from ...datum import Array
 from ...errors import SqlError, SqlState
 from ...json import compiled
-from ...json.parts import Shape, as_text, child, elements, index_in, members, shape_of, trimmed
+from ...json.parts import JsonType, as_text, child, elements, index_in, members, shape_of, trimmed
 from ...json.syntax import check_escapes, check_unique, read
 from ...types import BOOL, INT4, JSON, JSONB, RECORD, TEXT, Field, Type, array_of
 from ..declare import function, operator, set_returning, syntax
@@ -23,11 +23,11 @@ from ..declare import function, operator, set_returning, syntax
 Getter = Callable[..., str | None]
 
 
-def require(shape: Shape, text: str, caller: str) -> None:
+def require(shape: JsonType, text: str, caller: str) -> None:
     """Refuse a value that is not the object or the array that `caller` takes apart."""
     found = shape_of(text)
     if found is not shape:
-        what = f"an {found}" if found in (Shape.OBJECT, Shape.ARRAY) else "a scalar"
+        what = f"an {found}" if found in (JsonType.OBJECT, JsonType.ARRAY) else "a scalar"
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f"cannot call {caller} on {what}")
 
 
@@ -53,7 +53,7 @@ def _at_steps(text: str, *steps: Any) -> str | None:
 
 
 def _under(text: str, step: str) -> list[str]:
-    if shape_of(text) is Shape.OBJECT:
+    if shape_of(text) is JsonType.OBJECT:
         return [value for key, value in members(text) if key == step]
     index = index_in(step)
     element = None if index is None else child(text, index)
@@ -169,7 +169,7 @@ def _length(caller: str, text: str) -> int:
 
 
 def _elements(caller: str, text: str) -> Iterator[str]:
-    require(Shape.ARRAY, text, caller)
+    require(JsonType.ARRAY, text, caller)
     return elements(text)
 
 
@@ -179,7 +179,7 @@ def _element_texts(caller: str, text: str) -> Iterator[str | None]:
 
 
 def _members(caller: str, text: str) -> Iterator[tuple[str, str]]:
-    require(Shape.OBJECT, text, caller)
+    require(JsonType.OBJECT, text, caller)
     check_escapes(text)
     return members(text)
 
@@ -289,4 +289,4 @@ def is_json(text: str, shape: str, unique_keys: bool) -> bool:
             raise
         return False
     found = shape_of(text)
-    return shape in ("value", found if found in (Shape.OBJECT, Shape.ARRAY) else "scalar")
+    return shape in ("value", found if found in (JsonType.OBJECT, JsonType.ARRAY) else "scalar")

@@ -18,7 +18,7 @@ from ...datum import Array, Datum
 from ...environment import Environment
 from ...errors import SqlError, SqlState
 from ...json import compiled
-from ...json.parts import Shape, as_text, elements, members, shape_of
+from ...json.parts import JsonType, as_text, elements, members, shape_of
 from ...json.syntax import check_escapes
 from ...types import ANYELEMENT, BOOL, INTERVAL, JSON, JSONB, RECORD, TEXT, VARCHAR, Type
 from ...volatility import Volatility
@@ -29,7 +29,7 @@ from .reading import require
 def _converted(part: str, type: Type, environment: Environment) -> Datum:
     if part == "null":
         return None
-    if (type.element or type.is_a(RECORD)) and shape_of(part) is not Shape.STRING:
+    if (type.element or type.is_a(RECORD)) and shape_of(part) is not JsonType.STRING:
         return container_from(part, type, environment)
     return codec(type, environment).parse(part if type.is_a(JSON, JSONB) else as_text(part) or "")
 
@@ -43,8 +43,8 @@ def container_from(part: str, type: Type, environment: Environment) -> Array | R
 def _array(part: str, element: Type, environment: Environment) -> Array:
     """It has as many dimensions as there are brackets before its first element."""
     parts, lengths = [part], list[int]()
-    while not lengths or (parts and shape_of(parts[0]) is Shape.ARRAY):
-        if any(shape_of(each) is not Shape.ARRAY for each in parts):
+    while not lengths or (parts and shape_of(parts[0]) is JsonType.ARRAY):
+        if any(shape_of(each) is not JsonType.ARRAY for each in parts):
             raise SqlError(SqlState.INVALID_TEXT_REPRESENTATION, "expected JSON array")
         lists = [list(elements(each)) for each in parts]
         if len(set(map(len, lists))) > 1:
@@ -60,7 +60,7 @@ def _array(part: str, element: Type, environment: Environment) -> Array:
 
 
 def _row(caller: str, text: str, type: Type, base: Row | None, environment: Environment) -> Row:
-    require(Shape.OBJECT, text, caller)
+    require(JsonType.OBJECT, text, caller)
     given = dict(members(text))
     return tuple(
         _converted(given[field.name], field.type, environment) if field.name in given else default
@@ -98,7 +98,7 @@ def _populate_each(
 ) -> Iterator[Row]:
     _check_row_type(caller, site, base)
     if text is not None:
-        require(Shape.ARRAY, text, caller)
+        require(JsonType.ARRAY, text, caller)
         check_escapes(text)
         for each in elements(text):
             yield _row(caller, each, site.result_type, base, site.environment)

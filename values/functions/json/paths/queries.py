@@ -21,7 +21,7 @@ from ....compiled.site import Facts, Site, only_if
 from ....datum import Datum
 from ....errors import SqlError, SqlState
 from ....json import compiled
-from ....json.parts import Shape, shape_of, unquoted
+from ....json.parts import JsonType, shape_of, unquoted
 from ....json.syntax import quote
 from ....json.tree import dump, load, normalize
 from ....jsonpath.reader import read_path
@@ -206,7 +206,7 @@ def _document(site: CallSite, items: list[Item], form: str) -> Datum:
         )
     jsonb = as_jsonb(items[0])
     if form == Form.UNQUOTED:
-        return _parsed(site, unquoted(jsonb) if shape_of(jsonb) is Shape.STRING else jsonb)
+        return _parsed(site, unquoted(jsonb) if shape_of(jsonb) is JsonType.STRING else jsonb)
     return _typed(site, jsonb)
 
 
