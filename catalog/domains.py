@@ -1,5 +1,6 @@
 """What a column or a domain takes from the domains that it is declared over."""
 
+from ..values.collations import Collation
 from ..values.types import Type
 from .objects import Attribute, Domain, StoredSql
 from .reader import CatalogReader
@@ -9,6 +10,12 @@ def lineage(oid: int, catalog: CatalogReader) -> list[Domain]:
     """The domain with this OID, if there is one, and then those beneath it."""
     domain = catalog.object(oid) if oid else None
     return [domain, *lineage(domain.base.domain, catalog)] if isinstance(domain, Domain) else []
+
+
+def domain_collation(type: Type, catalog: CatalogReader) -> Collation | None:
+    """That of the domain that `type`, or its element, is declared as."""
+    own, element = type.domains
+    return next((each.collation for each in lineage(own or element, catalog)), None)
 
 
 def effective_default(attribute: Attribute, catalog: CatalogReader) -> StoredSql | None:

@@ -1,6 +1,8 @@
 """Which tables inherit from which. A partition is a child that has a bound."""
 
-from .objects import ForeignKey, Table
+from dataclasses import replace
+
+from .objects import Attribute, ForeignKey, Table
 from .reader import CatalogReader
 
 
@@ -12,6 +14,14 @@ def ancestry_of(table: Table, catalog: CatalogReader) -> list[Table]:
     """The table, and then the partitioned tables that it is a part of."""
     above = parents_of(table, catalog) if table.is_partition else ()
     return [table, *(it for each in above for it in ancestry_of(each, catalog))]
+
+
+def with_shared_identity(column: Attribute, table: Table, catalog: CatalogReader) -> Attribute:
+    """A partition's column is an identity column if that of the table at the top is."""
+    for each in ancestry_of(table, catalog)[-1].columns if table.is_partition else ():
+        if each.identity and each.name == column.name:
+            return replace(column, identity=each.identity, default=each.default)
+    return column
 
 
 def children_of(table: Table, catalog: CatalogReader) -> list[Table]:

@@ -8,6 +8,7 @@ from typing import cast
 from ..catalog.objects import Routine, RoutineKind
 from ..catalog.reader import CatalogReader
 from ..values.casts import CastContext, cast_context, converter
+from ..values.collations import under_call
 from ..values.datum import Datum
 from ..values.environment import Environment
 from ..values.errors import SqlError, SqlState
@@ -45,7 +46,7 @@ def parameter_types(routine: Routine, arguments: Sequence[Type]) -> list[Type]:
     """The parameter types that the routine's body sees in a call."""
     pairs = zip(routine.arguments, arguments, strict=True)
     return [
-        own.type
+        under_call(own.type, arguments)
         if own.type.has_domain
         else it.unmodified
         if own.type.category is Category.PSEUDO

@@ -5,7 +5,7 @@ validator casts the text to a `Collated` type, whose codec has that collation's 
 So sorts, joins, keys and pruning need know nothing of collations.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -83,10 +83,17 @@ class Collated(Type):
 def under(type: Type, collation: Collation) -> Type:
     """A string type or jsonb, or an array of one, whose values compare by `collation`."""
     if type.element:
-        return array_of(under(type.element, collation))
+        return replace(array_of(under(type.element, collation)), domain=type.domain)
     base = bare(type)
     identity = COLLATED.oid, base.name, base.sql_name, COLLATED.category, -1, COLLATED.array_oid
     return Collated(*identity, base=base, collation=collation)
+
+
+def under_call(type: Type, passed: Sequence[Type]) -> Type:
+    """`type` with the collation of a call, which the types of its arguments carry."""
+    scalars = (each.element or each for each in passed)
+    found = next((each.collation for each in scalars if isinstance(each, Collated)), None)
+    return under(type, found) if found and type_collation(type) else type
 
 
 def bare(type: Type) -> Type:
@@ -94,7 +101,7 @@ def bare(type: Type) -> Type:
     if isinstance(type, Collated):
         return type.base
     if type.element and (element := bare(type.element)) is not type.element:
-        return array_of(element)
+        return replace(array_of(element), domain=type.domain)
     if any(bare(each.type) is not each.type for each in type.fields):
         return replace(type, fields=tuple(replace(it, type=bare(it.type)) for it in type.fields))
     return type

@@ -8,8 +8,9 @@ from .collations import COLLATED
 from .datum import Array, Datum
 from .types import Type
 
-_WORDS = (*t.INTEGERS, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ)
-HASHABLE = (*_WORDS, t.TEXT, t.VARCHAR, t.BPCHAR, t.BYTEA, t.UUID, COLLATED)
+_WORDS = (*t.INTEGERS, t.BOOL, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ)
+_STRINGS = (t.TEXT, t.VARCHAR, t.BPCHAR, t.CITEXT, COLLATED)
+HASHABLE = (*_WORDS, *_STRINGS, t.BYTEA, t.UUID, t.INET, t.CIDR, t.MACADDR)
 
 _SEED = (0x7A5B2236, 0x7996DCFD, 0)
 _MASK = 2**32 - 1
@@ -38,7 +39,9 @@ def _hash(value: Datum, type: Type) -> int:
 def _bytes_of(value: Datum, type: Type) -> bytes:
     if type.is_a(COLLATED):
         return codec(type).key_bytes(value)
-    data = codec(type).pack(value)
+    data = codec(type).pack(codec(type).key(value) if type.is_a(t.CITEXT) else value)
+    if type.is_a(t.INET, t.CIDR):
+        return data[:2] + data[4:]  # The family, the length of the mask and the address.
     if not type.is_a(*_WORDS):
         return data.rstrip(b" ") if type.is_a(t.BPCHAR) else data
     # A number hashes alike in every width.

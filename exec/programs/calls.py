@@ -23,6 +23,7 @@ from ...planner.plan.expressions import Call, Cast, Expr, Parameter
 from ...planner.plan.properties import has_subquery
 from ...planner.validate import Validated, Variables, instantiate, is_polymorphic
 from ...values.codecs import codec
+from ...values.collations import under_call
 from ...values.datum import Array, Datum
 from ...values.errors import SqlError, SqlState, unsupported
 from ...values.types import RECORD, TRIGGER, VOID, Type
@@ -115,7 +116,7 @@ def _run_plpgsql(
     outputs = iter([each.type for each in result.fields] if routine.returns_row else [result])
     for slot, parameter in enumerate(parameters):
         type, value = next(given) if parameter in routine.arguments else (parameter.type, None)
-        frame.define(slot, next(outputs) if parameter.is_output else type, value)
+        frame.define(slot, under_call(next(outputs), types) if parameter.is_output else type, value)
     if is_polymorphic(routine.result):
         frame.define(len(parameters) + 1, result)
     slots = tuple(slot for slot, each in enumerate(parameters) if each.is_output)

@@ -10,6 +10,7 @@ from ...planner.parse.syntax import plpgsql as pl
 from ...planner.validate import Variables
 from ...values.casts import CastContext, cast_context, converter
 from ...values.codecs import codec
+from ...values.collations import bare, under
 from ...values.datum import Array, Datum
 from ...values.environment import Environment
 from ...values.errors import SqlError, SqlState, unsupported
@@ -38,7 +39,13 @@ def converted(value: Datum, source: Type, target: Type, environment: Environment
 
 
 def row_type_of(columns: Sequence[ResultColumn]) -> Type:
-    return record_of(tuple(Field(each.name, each.type) for each in columns))
+    """The type of a query's rows, in which each field has its column's collation."""
+    return record_of(
+        tuple(
+            Field(it.name, under(it.type, it.collation) if it.collation else it.type)
+            for it in columns
+        )
+    )
 
 
 def statement_of(sql: pl.Sql) -> s.Statement:
@@ -62,7 +69,7 @@ class CallFrame:
     def define(self, slot: int, type: Type, value: Datum = None) -> None:
         self.types[slot], self.values[slot] = type, value
         self._is_fixed[slot] = not type.is_a(RECORD) or bool(type.fields)
-        if type.has_domain:
+        if bare(type).has_domain:
             self._in_domains.add(slot)
 
     def request(self, sql: pl.Sql) -> Request:
@@ -130,11 +137,11 @@ class CallFrame:
         row = (None,) * len(type.fields) if row is None else row
         first = targets[0]
         if len(targets) == 1 and not first.field and self.types[first.variable.slot].is_a(RECORD):
-            self.assign(first, row, type)
+            self.assign(first, row, bare(type) if self._is_fixed[first.variable.slot] else type)
             return
         for place, target in enumerate(targets):
             if place < len(row):
-                self.assign(target, row[place], type.fields[place].type)
+                self.assign(target, row[place], bare(type.fields[place].type))
             else:
                 self.assign(target, None, TEXT)
 
@@ -143,7 +150,7 @@ class CallFrame:
             message = f'null value cannot be assigned to variable "{variable.name}"'
             raise SqlError(SqlState.NULL_VALUE_NOT_ALLOWED, f"{message} declared NOT NULL")
         if variable.slot in self._in_domains:
-            self.host.context.check_domains(self.types[variable.slot], value)
+            self.host.context.check_domains(bare(self.types[variable.slot]), value)
         self.values[variable.slot] = value
 
     def _place_of(self, field: str, variable: pl.Variable) -> int:

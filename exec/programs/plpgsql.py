@@ -14,7 +14,7 @@ from ...planner.parse import parse
 from ...planner.parse import syntax as s
 from ...planner.parse.syntax import plpgsql as pl
 from ...planner.validate import Resolver, check_collation, resolve_declared_type
-from ...values.collations import Collated, bare, type_collation, under
+from ...values.collations import bare, under, under_call
 from ...values.datum import Array, Datum
 from ...values.errors import Notice, SqlError, SqlState, as_sql_error, condition_named, unsupported
 from ...values.types import (
@@ -157,12 +157,15 @@ class Interpreter:
 
     def _collated(self, type: Type, variable: pl.Variable) -> Type:
         """A text has the collation that it is declared with, or else that of the call."""
+        written, resolver = variable.type, Resolver(self.host.context.catalog)
         if variable.collation:
-            resolver = Resolver(self.host.context.catalog)
             return under(type, check_collation(variable.collation, bare(type), None, resolver))
-        passed = (each.element or each for each in self.frame.types[: self._found_slot])
-        found = next((each.collation for each in passed if isinstance(each, Collated)), None)
-        return under(type, found) if found and type_collation(type) else type
+        if isinstance(written, s.TypeOf) and not written.is_row and variable.like is None:
+            table, name = resolver.relation(written.name[:-1]), written.name[-1]
+            for each in table.attributes if table else ():
+                if each.name == name and each.collation:
+                    return under(type, each.collation)
+        return under_call(type, self.frame.types[: self._found_slot])
 
     def _protected(self, block: pl.Block) -> _Jump | None:
         try:
@@ -320,7 +323,7 @@ class Interpreter:
 
     def return_query(self, step: pl.ReturnQuery) -> None:
         result, expected = self._query(step.query), self._expected.type
-        type, is_row = row_type_of(result.columns), expected.is_a(RECORD)
+        type, is_row = bare(row_type_of(result.columns)), expected.is_a(RECORD)
         with closing(rows_of(result)) as rows:
             wanted = expected if is_row else record_of((Field("", expected),))
             _require_same_row(

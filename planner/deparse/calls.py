@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from ...catalog.routines import routine_of
 from ..parse import quote_identifier, quote_literal
 from ..parse import syntax as s
-from ..plan.expressions import Call
 from . import expressions
 from .context import PrintContext, Shown
 from .names import member_name, routine_name, type_name
@@ -40,12 +39,12 @@ def call(node: s.Call | s.SpecialForm, at: PrintContext) -> Shown:
     if node.name[0] == "pg_catalog" and (special := _special(node, at)):
         return Shown(special)
     name = expressions.dotted(node.name if node.name[0] == "information_schema" else node.name[-1:])
-    reading = at.transcript.reading(node)
-    if reading and isinstance(value := reading.value, Call) and (own := routine_of(value.function)):
+    reading, function = at.transcript.reading(node), at.transcript.function(node)
+    if function and (own := routine_of(function)):
         name = routine_name(own, at.catalog)
-    elif reading and isinstance(value := reading.value, Call) and value.function.extension:
-        visible = value.function in at.catalog.functions((name,))
-        name = member_name(name, value.function.extension, at.catalog, is_visible=visible)
+    elif function and function.extension:
+        visible = function in at.catalog.functions((name,))
+        name = member_name(name, function.extension, at.catalog, is_visible=visible)
     elif reading and (type := at.context.resolver.type(node.name)) and type.family:
         name = type_name(type, at.catalog)
     order = sort_keys(node.order_by, lambda key: expressions.text(key, at))

@@ -1,6 +1,7 @@
 """The validator: from a syntax tree to a typed plan, or to the error that says what is wrong."""
 
 from . import expressions, queries, writes
+from .collating import equality_type
 from .collation import collation_of
 from .constants import Constants, carried_over
 from .expressions.collations import check_collation
@@ -57,6 +58,7 @@ __all__ = [
     "check_collation",
     "check_option_of",
     "collation_of",
+    "equality_type",
     "expressions",
     "insert_from",
     "instantiate",

@@ -7,15 +7,24 @@ every database's own is, joins, groups and index lookups stay as they are.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from ...catalog.domains import domain_collation
 from ...catalog.objects import Table, View
 from ...catalog.reader import CatalogReader
-from ...values.collations import DEFAULT, INDETERMINATE, Collation, bare, type_collation, under
+from ...values.collations import (
+    DEFAULT,
+    INDETERMINATE,
+    Collated,
+    Collation,
+    bare,
+    type_collation,
+    under,
+)
 from ...values.errors import SqlError, SqlState
 from ...values.functions.declare import Function
 from ...values.functions.locale_forms import depends_on_locale, form_under
 from ...values.locales import Locale
 from ...values.types import JSONB, Field, Type, array_of
-from ..plan.expressions import Call, Cast, Column, Comparison, Expr, Ref
+from ..plan.expressions import Call, Cast, Column, Comparison, Expr, Parameter, Ref
 from ..plan.operators import Aggregate, Binding, Plan, Project
 from .building import field_of, is_row_constructor
 from .collation import declared, merged_collation
@@ -127,11 +136,26 @@ def passed_to_routine(arguments: Sequence[Expr]) -> tuple[Expr, ...]:
     )
 
 
+def of_its_domain(value: Expr, catalog: CatalogReader) -> Expr:
+    """`value` with the collation of the domain that it is declared as, if that has one."""
+    found = domain_collation(value.type, catalog)
+    return declared(value, found) if found else value
+
+
 def declared_field(row: Expr, index: int, catalog: CatalogReader) -> Expr:
-    """A field of a row, with the collation that its table or composite type gives it."""
+    """A field of a row, with the collation that its table, composite type or variable gives it."""
     value, relation = field_of(row, index), catalog.object(row.type.relation_oid)
-    if is_row_constructor(row) or not isinstance(relation, Table | View):
+    match row:
+        case Cast(Parameter(_, record)) if len(record.fields) == len(row.type.fields):
+            held = record.fields[index].type
+            if isinstance(scalar := held.element or held, Collated):
+                return declared(value, scalar.collation)
+        case _:
+            pass
+    if is_row_constructor(row):
         return value
+    if not isinstance(relation, Table | View):
+        return of_its_domain(value, catalog)
     name = row.type.fields[index].name
     found = next((each.collation for each in relation.columns if each.name == name), None)
     return declared(value, found) if found else value

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ...values.functions.declare import Function
 from ...values.types import Type
 from ..parse import syntax as s
 from ..plan.expressions import Expr
@@ -33,6 +34,7 @@ class Transcript:
     def __init__(self) -> None:
         self._by_node: dict[int, Reading] = {}
         self._by_value: dict[int, Reading] = {}
+        self._functions: dict[int, tuple[s.Call, Function]] = {}
         self._selects: dict[int, SelectList] = {}
         self._writes: dict[int, Sequence[Namespace]] = {}
 
@@ -40,6 +42,9 @@ class Transcript:
         reading = Reading(node, value, scope)
         self._by_node.setdefault(id(node), reading)
         self._by_value[id(value)] = reading
+
+    def note_function(self, node: s.Call, function: Function) -> None:
+        self._functions.setdefault(id(node), (node, function))
 
     def note_coercion(self, value: Expr, target: Type) -> None:
         if (reading := self._by_value.get(id(value))) and reading.wanted is None:
@@ -58,6 +63,11 @@ class Transcript:
     def reading(self, node: s.Expression) -> Reading | None:
         """None for syntax that is taken apart without being an expression of its own."""
         return self._by_node.get(id(node))
+
+    def function(self, node: s.Call) -> Function | None:
+        """What the name meant. The call's value need not show it: an aggregate's is a column."""
+        found = self._functions.get(id(node))
+        return found and found[1]
 
     def select_list(self, query: s.Query) -> SelectList:
         return self._selects[id(query.body)]

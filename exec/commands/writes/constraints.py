@@ -47,11 +47,12 @@ class Reference:
 
         def key_in(member: Table) -> KeyDefinition:
             ids = ids_in(member, target)
-            return _key_as(tuple(member.column(ids[id]) for id in key.target_columns), types)
+            columns = tuple(member.column(ids[id]) for id in key.target_columns)
+            return _key_as(columns, types, catalog)
 
         parents = tuple((each, key_in(each)) for each in leaves_of(target, catalog))
         parent = parent or target
-        return Reference(key, child, parent, _key_as(ours, types), key_in(parent), parents)
+        return Reference(key, child, parent, _key_as(ours, types, catalog), key_in(parent), parents)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,9 +100,13 @@ def _compared_as(child: Type, parent: Type) -> Type | None:
     return parent.plain if is_widened else child.plain
 
 
-def _key_as(attributes: tuple[Attribute, ...], types: Sequence[Type | None]) -> KeyDefinition:
+def _key_as(
+    attributes: tuple[Attribute, ...], types: Sequence[Type | None], catalog: CatalogReader
+) -> KeyDefinition:
     targets = (
-        key_type(it.type if common is None or common.is_a(it.type) else common, it.collation)
+        key_type(
+            it.type if common is None or common.is_a(it.type) else common, it.collation, catalog
+        )
         for it, common in zip(attributes, types, strict=True)
     )
     return key_in_types(attributes, tuple(targets))

@@ -11,12 +11,12 @@ from ....planner.plan.evaluate import compile_expression
 from ....planner.plan.expressions import Column, Expr, Ref
 from ....planner.plan.properties import calls_routine, free_columns
 from ....planner.plan.tree import descendants
-from ....planner.validate import collation_of, read_expression, read_in_domain
+from ....planner.validate import collation_of, equality_type, read_expression, read_in_domain
 from ....storage.arrays import Mask
 from ....storage.keys import KeyDefinition
 from ....values.casts import converter
 from ....values.codecs import STANDARD, codec
-from ....values.collations import Collation, bare, under, versions_in
+from ....values.collations import Collation, bare, versions_in
 from ....values.columns import Chunk
 from ....values.datum import Datum
 from ....values.environment import Environment
@@ -111,9 +111,9 @@ class _Conversion:
         return [convert(*each, STANDARD) for each in triples], np.ones(count, np.bool_)
 
 
-def key_type(type: Type, collation: Collation | None) -> Type:
+def key_type(type: Type, collation: Collation | None, catalog: CatalogReader) -> Type:
     """The type in which a key's values are found equal."""
-    return under(type, collation) if collation and not collation.locale.deterministic else type
+    return equality_type([Ref(Column.new("key", type, None, collation))], catalog)
 
 
 def key_in_types(attributes: tuple[Attribute, ...], types: tuple[Type, ...]) -> KeyDefinition:
@@ -127,7 +127,9 @@ def index_definition(index: Index, table: Table, catalog: CatalogReader) -> KeyD
     if len(plain) == len(index.columns) and index.predicate is None:
         attributes = tuple(map(table.column, plain))
         pairs = zip(attributes, index.columns, strict=True)
-        types = tuple(key_type(it.type, key.collation or it.collation) for it, key in pairs)
+        types = tuple(
+            key_type(it.type, key.collation or it.collation, catalog) for it, key in pairs
+        )
         return replace(key_in_types(attributes, types), nulls_distinct=index.nulls_distinct)
 
     columns = _columns_of(table)
@@ -145,7 +147,7 @@ def index_definition(index: Index, table: Table, catalog: CatalogReader) -> KeyD
     inputs = [each for each in columns if each in used]
     attributes = tuple(table.columns[columns.index(each)] for each in inputs)
     types = tuple(
-        key_type(it.type, key.collation or collation_of(it.type, it))
+        key_type(it.type, key.collation or collation_of(it.type, it), catalog)
         for it, key in zip(parts, index.columns, strict=True)
     )
     steps = (it for each in filter(None, [*parts, predicate]) for it in descendants(each, Expr))

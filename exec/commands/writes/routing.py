@@ -14,11 +14,11 @@ from ....values import kernels
 from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.datum import Datum
-from ....values.errors import SqlError, SqlState
 from ....values.partition_hashes import row_hash
 from ...transactions.context import TransactionContext
 from .batch import Batch
 from .expressions import compute
+from .violations import Violations
 
 
 def as_rows_of(member: Table, batch: Batch, table: Table) -> Batch:
@@ -42,8 +42,7 @@ def destinations(table: Table, batch: Batch, context: TransactionContext) -> Int
             )
             if found.all():
                 return found
-    message = f'no partition of relation "{table.name}" found for row'
-    raise SqlError(SqlState.CHECK_VIOLATION, message, table=table.name)
+    raise Violations(context).no_partition(table, batch, int(found.argmin()))
 
 
 def belongs(table: Table, batch: Batch, context: TransactionContext) -> Mask:
@@ -62,9 +61,8 @@ def belongs(table: Table, batch: Batch, context: TransactionContext) -> Mask:
 
 
 def require_belonging(table: Table, batch: Batch, context: TransactionContext) -> None:
-    if table.is_partition and len(batch) and not belongs(table, batch, context).all():
-        message = f'new row for relation "{table.name}" violates partition constraint'
-        raise SqlError(SqlState.CHECK_VIOLATION, message, table=table.name)
+    if table.is_partition and len(batch) and not (fits := belongs(table, batch, context)).all():
+        raise Violations(context).outside_partition(table, batch, int(fits.argmin()))
 
 
 class _Keys:

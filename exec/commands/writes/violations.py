@@ -38,6 +38,26 @@ class Violations:
         detail = self._failing_row(table, batch, row)
         return self._error(SqlState.CHECK_VIOLATION, message, detail, table, name)
 
+    def outside_partition(self, table: Table, batch: Batch, row: int) -> SqlError:
+        message = f'new row for relation "{table.name}" violates partition constraint'
+        detail = self._failing_row(table, batch, row)
+        return self._error(SqlState.CHECK_VIOLATION, message, detail, table, None)
+
+    def no_partition(self, table: Table, batch: Batch, row: int) -> SqlError:
+        assert table.partitioning
+        keys = table.partitioning.keys
+        ids = [each for each in keys if isinstance(each, int)]
+        detail = None
+        if len(ids) < len(keys):
+            detail = self._failing_row(table, batch, row)
+        elif self._may_show(table, ids):
+            columns = list(map(table.column, ids))
+            names = ", ".join(quote_identifier(each.name) for each in columns)
+            texts = (_clipped(self._text(batch.columns[it.id], it.type, row)) for it in columns)
+            detail = f"Partition key of the failing row contains ({names}) = ({', '.join(texts)})."
+        message = f'no partition of relation "{table.name}" found for row'
+        return self._error(SqlState.CHECK_VIOLATION, message, detail, table, None)
+
     def duplicate(self, unique: Unique, keys: Keys, position: int) -> SqlError:
         name = unique.index.name
         message = f'duplicate key value violates unique constraint "{name}"'

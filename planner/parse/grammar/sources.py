@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ....values.errors import unsupported
 from ....values.keywords import COLUMN_NAMES, FUNCTION_NAMES, RESERVED
 from .. import syntax as s
 from ..parser import Parser, syntax_error
@@ -134,7 +135,10 @@ def _with_columns(
 
 def _typed_column(p: Parser) -> s.TypedColumn:
     position = p.position
-    return s.TypedColumn(p.name(), types.type_name(p), position=position)
+    column = s.TypedColumn(p.name(), types.type_name(p), position=position)
+    if p.key == "collate":
+        raise unsupported("COLLATE in a column definition list")
+    return column
 
 
 def _alias(p: Parser) -> s.Alias | None:

@@ -7,6 +7,7 @@ from ....catalog.domains import listed_domain
 from ....catalog.objects import RoutineKind
 from ....catalog.routines import routine_of, taking_declared
 from ....values.casts import CastContext
+from ....values.collations import type_collation
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions import builtin
 from ....values.functions.absent import ABSENT
@@ -14,7 +15,7 @@ from ....values.functions.declare import Function, Kind
 from ....values.types import ANY, RECORD, REGTYPE, Category
 from ...parse import syntax as s
 from ...plan.expressions import Call, Expr, Literal
-from ..collating import passed_to_routine
+from ..collating import of_its_domain, passed_to_routine
 from ..collation import uncollated
 from ..context import Context
 from ..dispatch import expression, validate_expression
@@ -58,6 +59,8 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
         raise error
     fit = fits[0]
     _check_form(node, fit.function.kind)
+    if transcript := scope.context.transcript:
+        transcript.note_function(node, fit.function)
     if node.variadic and fit.parameters[-1].is_a(ANY) and arguments[-1].type.element is None:
         message = "VARIADIC argument must be an array"
         raise SqlError(SqlState.DATATYPE_MISMATCH, message, node.arguments[-1].position)
@@ -68,9 +71,13 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
     bound = routine_call(routine, fit, arguments, scope.context)
     if routine.returns_set:
         note_body(routine, bound, scope.context)
+    if not routine.bound:  # Its collations were settled when it was defined.
+        bound = replace(bound, arguments=passed_to_routine(bound.arguments))
     if routine.aggregation is None:
-        if not routine.bound:  # Its collations were settled when it was defined.
-            bound = replace(bound, arguments=passed_to_routine(bound.arguments))
+        if not any(type_collation(each.type) for each in bound.arguments):
+            return of_its_domain(
+                _by_kind(node, arguments, bound, scope), scope.context.resolver.catalog
+            )
         return _by_kind(node, arguments, bound, scope)
     gathering, fold = gathered(bound)
     if node.distinct and node.order_by:

@@ -10,7 +10,7 @@ from ....values.types import Field as RowField
 from ...parse import syntax as s
 from ...plan.expressions import Expr, Literal
 from ..building import anonymous_row, can_repeat, field_of
-from ..collating import declared_field
+from ..collating import declared_field, of_its_domain
 from ..collation import uncollated
 from ..dispatch import expression, validate_expression
 from ..names import lookup
@@ -48,7 +48,7 @@ def literal(node: s.Literal, scope: ClauseScope) -> Expr:
 def parameter(node: s.Parameter, scope: ClauseScope) -> Expr:
     context = scope.context
     if context.variables is None:
-        return context.parameters.use(node.number)
+        return of_its_domain(context.parameters.use(node.number), context.resolver.catalog)
     if value := _variable((f"${node.number}",), scope):
         return value
     raise SqlError(SqlState.UNDEFINED_PARAMETER, f"there is no parameter ${node.number}")
@@ -60,7 +60,8 @@ def _variable(name: s.Name, scope: ClauseScope) -> Expr | None:
     for length in (2, 1) if variables else ():
         number = variables and len(name) >= length and variables.number(name[:length])
         if number and len(name) <= length + 1:
-            value = uncollated(scope.context.parameters.use(number))
+            held = scope.context.parameters.use(number)
+            value = uncollated(of_its_domain(held, scope.context.resolver.catalog))
             if len(name) == length:
                 return value
             if value.type.is_a(RECORD) and (found := _field_of_variable(value, name, scope)):

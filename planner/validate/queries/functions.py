@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from ....catalog.domains import domain_collation
 from ....values import types
 from ....values.errors import SqlError, SqlState
 from ....values.functions import builtin
@@ -22,7 +23,8 @@ from ...plan.expressions import (
 from ...plan.operators import ONE_ROW, Binding, Plan, Project, ProjectSet, SetCall
 from ...plan.properties import free_columns, is_volatile, substitute
 from ..building import anonymous_row, extended, fields_of, only_if
-from ..collation import collation_of, column_holding
+from ..collating import declared_field
+from ..collation import collated_like, collation_of, column_holding
 from ..dispatch import validate_expression
 from ..expressions.labels import label
 from ..expressions.set_calls import forbid_set_calls, is_set_call
@@ -82,7 +84,7 @@ def _called_once(result: _Result) -> _Result:
     )
     rows = Subquery(SubqueryKind.ARRAY, plan, types.array_of(row.type))
     fields = dict(zip(result.columns, fields_of(kept), strict=True))
-    shown = [(name, substitute(value, fields)) for name, value in result.shown]
+    shown = [(name, collated_like(it, substitute(it, fields))) for name, it in result.shown]
     return _Result(
         Call(builtin("unnest", types.ANYARRAY), (rows,), row.type), (kept.column,), shown
     )
@@ -106,12 +108,17 @@ def _result(node: s.TableFunction, alias: str | None, scope: ClauseScope) -> _Re
     nested = call.parts(Expr) if is_set_call(call) else [call]
     forbid_set_calls(nested, scope, "set-returning functions must appear at top level of FROM")
     outputs = call.function.columns if isinstance(call, Call) else ()
-    defined = _defined_row(node, call, scope)
+    defined, catalog = _defined_row(node, call, scope), scope.context.resolver.catalog
     if defined and isinstance(call, Call) and not call.type.fields:
         call = replace(call, type=defined)
     if is_set_call(call) and len(outputs) > 1:
         columns = tuple(
-            Column.new(each.name, each.type, None, collation_of(each.type, *call.parts(Expr)))
+            Column.new(
+                each.name,
+                each.type,
+                None,
+                collation_of(each.type, *call.parts(Expr)) or domain_collation(each.type, catalog),
+            )
             for each in call.type.fields
         )
         return _Result(call, columns, [(each.name, Ref(each)) for each in columns])
@@ -119,7 +126,8 @@ def _result(node: s.TableFunction, alias: str | None, scope: ClauseScope) -> _Re
     column = column_holding(name, call)
     if not call.type.fields:
         return _Result(call, (column,), [(name, Ref(column))])
-    row, values = defined or call.type, fields_of(Ref(column))
+    row = defined or call.type
+    values = [declared_field(Ref(column), at, catalog) for at in range(len(call.type.fields))]
     shown = [
         (name, coerce(values[place], row.fields[place].type, scope.context))
         for name, place in scope.context.resolver.shown_fields(row)

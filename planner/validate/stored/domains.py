@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from ....catalog.domains import lineage
+from ....catalog.domains import domain_collation, lineage
 from ....values.datum import Array
 from ....values.errors import SqlState
 from ....values.functions import builtin
@@ -28,6 +28,7 @@ from ...plan.expressions import (
 )
 from ...plan.properties import disjunction, volatility
 from ..building import field_of, is_not_null, sharing
+from ..collating import of_its_domain
 from ..context import Context
 from ..types.coercion import declared_as
 from .reading import expression_over
@@ -60,7 +61,8 @@ def within(type: Type, value: Expr, context: Context) -> Expr:
         )
         return Case(arms, once, type) if arms else once
 
-    return declared_as(sharing(value, tested) if type.has_domain else value, type)
+    entered = declared_as(sharing(value, tested) if type.has_domain else value, type)
+    return of_its_domain(entered, context.resolver.catalog)
 
 
 def entering(type: Type, given: Expr, coerced: Expr, context: Context) -> Expr:
@@ -89,8 +91,11 @@ def _breaches(type: Type, value: Expr, context: Context) -> Iterator[_Breach]:
         yield _Breach(IsNull(value), SqlState.NOT_NULL_VIOLATION, message, domains[0].name)
     bare = declared_as(value, replace(type, domain=0))
     for each in reversed(domains):
+        # As in PostgreSQL, VALUE has the collation of the base type, and not the domain's own.
+        collation = domain_collation(each.base, context.resolver.catalog)
+        table = replace(each, collation=collation).as_table
         for check in sorted(each.checks, key=lambda it: it.name):
-            holds = expression_over(check.condition, each.as_table, [bare], BOOL, context)
+            holds = expression_over(check.condition, table, [bare], BOOL, context)
             name = domains[0].name
             message = f'value for domain {name} violates check constraint "{check.name}"'
             yield _Breach(Not(holds), SqlState.CHECK_VIOLATION, message, name, check.name)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ....catalog.domains import effective_default
+from ....catalog.inheritance import with_shared_identity
 from ....catalog.objects import Attribute, StoredSql, Table
 from ....values.errors import SqlError
 from ....values.functions import builtin
@@ -71,6 +72,7 @@ def _as_column(value: Expr, attribute: Attribute) -> Expr:
 
 
 def default_of(attribute: Attribute, table: Table, context: Context) -> Expr:
+    attribute = with_shared_identity(attribute, table, context.resolver.catalog)
     if (default := effective_default(attribute, context.resolver.catalog)) is None:
         return null(attribute.type)
     value = expression_over(default, table, (), attribute.type, context)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from ....catalog.inheritance import with_shared_identity
 from ....catalog.objects import (
     ROW_ID,
     Attribute,
@@ -243,7 +244,7 @@ class TargetNamespace(SourceNamespace):
                 f'cannot change column "{target.name}" of view "{self._named.name}"',
                 detail="Only columns of a view's base relation are updatable.",
             )
-        return attribute
+        return with_shared_identity(attribute, self.table, self._layers[0].context.resolver.catalog)
 
     def system_column(self, name: str) -> Expr | None:
         if name == "ctid" and not self._views:

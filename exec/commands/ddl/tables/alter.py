@@ -48,7 +48,6 @@ def alter_table(command: s.AlterTable, context: QueryContext) -> str:
     """As in PostgreSQL, actions run by kind: what is dropped goes first, wherever it is written."""
     relation = find_altered(command.kind, command.name, context, if_exists=command.if_exists)
     if isinstance(relation, Table) and not relation.query:
-        context.transaction.changes.deferral.require_settled(relation, "ALTER TABLE")
         for action in command.actions:
             descent.require_own(relation, action, context, only=command.name.only)
         _alter_family(relation, command.actions, context, only=command.name.only)
@@ -69,6 +68,7 @@ def alter_table(command: s.AlterTable, context: QueryContext) -> str:
 def _alter_family(
     table: Table, actions: tuple[s.TableAction, ...], context: QueryContext, *, only: bool = False
 ) -> None:
+    context.transaction.changes.deferral.require_settled(table, "ALTER TABLE")
     descent.require_no_key(table, actions)
     _alter_table(table, actions, context)
     for oid in [each.oid for each in children_of(table, context.catalog)]:

@@ -61,18 +61,17 @@ def merged_columns(parents: Sequence[Table], own: Sequence[Attribute]) -> list[A
     )
     found: dict[str, Attribute] = {}
     for each in (*inherited, *own):
-        if not _are_alike(first := found.setdefault(each.name, each), each):
-            raise _mismatch(f'column "{each.name}" has a type conflict')
+        _require_alike(first := found.setdefault(each.name, each), each)
         found[each.name] = replace(first, local=each.local)
     return [replace(each, id=id) for id, each in enumerate(found.values(), 1)]
 
 
-def _are_alike(one: Attribute, other: Attribute) -> bool:
-    return (one.type, one.type.domains, one.collation) == (
-        other.type,
-        other.type.domains,
-        other.collation,
-    )
+def _require_alike(one: Attribute, other: Attribute) -> None:
+    if (one.type, one.type.domains) != (other.type, other.type.domains):
+        raise _mismatch(f'column "{one.name}" has a type conflict')
+    if one.collation != other.collation:
+        message = f'column "{one.name}" has a collation conflict'
+        raise SqlError(SqlState.COLLATION_MISMATCH, message)
 
 
 def with_inherited_sources(table: Table, parents: Sequence[Table]) -> Table:
@@ -84,7 +83,7 @@ def with_inherited_sources(table: Table, parents: Sequence[Table]) -> Table:
         _require_one_source(column, [each for _, each in origins])
         if not (column.default or column.generated):
             parent, origin = max(origins, key=lambda each: each[1].default is not None)
-            default = None if origin.identity and not parent.partitioning else origin.default
+            default = None if origin.identity else origin.default
             generated = origin.generated and moved(origin.generated, ids_in(table, parent), table)
             column = replace(column, default=default, generated=generated, virtual=origin.virtual)
             table = members.with_column(table, column)
@@ -160,7 +159,8 @@ def _require_columns(child: Table, parent: Table, *, is_partition: bool, is_new:
         if is_partition and column.identity and not is_new:
             message = f'table "{child.name}" being attached contains an identity column'
             raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message)
-        if not _are_alike(column, each) or _generation(column) != _generation(each):
+        _require_alike(column, each)
+        if _generation(column) != _generation(each):
             raise _mismatch(f'child table "{child.name}" has another kind of column "{each.name}"')
         if is_new or not each.hands_down_not_null:
             continue
