@@ -17,6 +17,7 @@ from .options import Options
 from .page import publish
 from .parts.application import Application
 from .parts.cluster import Cluster
+from .parts.collations import Collations
 from .parts.events import Events
 from .parts.files import Files
 from .parts.following import Following
@@ -47,6 +48,7 @@ PARTS: Mapping[str, tuple[type, Callable[..., Findings]]] = {
     "latency": (Wires, Wires.latency),
     "rules": (Visits, Visits.rules),
     "functions": (Helpers, Helpers.inlining),
+    "collations": (Collations, Collations.sorts),
     "import": (Imports, Imports.growth),
     "load": (Loads, Loads.beside_duckdb),
     "disk": (Storage, Storage.disk),

@@ -69,7 +69,7 @@ class Following:
         theirs = _catch_up(self._peer)
         self._peer.execute("ALTER SUBSCRIPTION s DISABLE")
         ours = _catch_up(self._ours)
-        idle = statistics.median(milliseconds(self._report) for _ in range(50))
+        idle = statistics.median(self._time_report() for _ in range(50))
         lags, busy = self._under_load()
         self._ours.execute("ALTER SUBSCRIPTION s VERIFY")
         backlog = "following a backlog of 100,000 transactions"
@@ -91,8 +91,7 @@ class Following:
                 [(written,)] = self._ours.execute("SELECT at FROM clock")
                 if written > 1:
                     lags.append(time.time() - written)
-                    times.append(milliseconds(self._report))
-                time.sleep(0.05)
+                    times.append(self._time_report())
             writing.result()
         return lags, times
 
@@ -105,8 +104,10 @@ class Following:
         if time.time() - start > 1.1 * _SECONDS:
             raise Failure(f"the source did not reach {_PER_SECOND} transactions a second")
 
-    def _report(self) -> object:
-        return self._ours.execute(_REPORT).fetchall()
+    def _time_report(self) -> float:
+        """After a pause, as a dashboard's queries come."""
+        time.sleep(0.05)
+        return milliseconds(lambda: self._ours.execute(_REPORT).fetchall())
 
 
 def _catch_up(copy: _Connection) -> float:

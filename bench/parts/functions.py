@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from functools import partial
 
-from ..figures import Findings, Timings
+from ..figures import Figure, Findings
 from ..measure import median_milliseconds, require_agreement
 from ..options import Options
 from ..peers import howdah
@@ -39,5 +39,6 @@ class Helpers:
     def inlining(self) -> Findings:
         actions = [partial(self._server.run, each) for each in (WRITTEN_OUT, CALLED)]
         require_agreement("the helper", actions)
-        times = {"a sum over every row": median_milliseconds(actions, self._runs, calls=5)}
-        return Findings([], Timings(["CASE written out", "PL/pgSQL helper"], times))
+        written, called = median_milliseconds(actions, self._runs, calls=5)
+        name = "a PL/pgSQL helper over 5 million rows"
+        return Findings([Figure(name, called, written, "ms", "its CASE", 1.2)])
