@@ -22,7 +22,7 @@ SUBSTITUTE = "howdah.substitute_collation"
 DEFAULT = 'pg_catalog."default"'
 
 
-class Use(StrEnum):
+class LocaleUse(StrEnum):
     ORDER = "orders text"
     EQUALITY = "compares text"
     CASE = "changes or ignores case"
@@ -34,7 +34,7 @@ SELECT array_agg(n ORDER BY x, n), count(DISTINCT x), array_agg(upper(x) || lowe
        array_agg(x COLLATE {} ~ '^[[:alpha:]]' ORDER BY n)
 FROM (SELECT x COLLATE {} AS x, n FROM unnest(%s::text[]) WITH ORDINALITY u (x, n)) sample
 """
-"""A column for each `Use`."""
+"""A column for each `LocaleUse`."""
 _ASCII = " _-.,'/@+019aAbBchHiIvwzZ"
 _OTHERS = "äÄåéÉèñöøßçčłıİαΩяЁאا中文あア한"
 _DATABASE = """
@@ -63,9 +63,9 @@ class Collations:
 
     def has_substitute(self, name: str) -> bool:
         """Nothing stands in for one under which other texts are equal."""
-        return bool(self.substitute) and Use.EQUALITY not in self.differences(name)
+        return bool(self.substitute) and LocaleUse.EQUALITY not in self.differences(name)
 
-    def _differences(self, name: str) -> set[Use]:
+    def _differences(self, name: str) -> set[LocaleUse]:
         texts = [
             *map("".join, itertools.product(_ASCII, repeat=2)),
             "a b",
@@ -84,8 +84,8 @@ class Collations:
             with self._target.transaction():
                 [ours] = self._target.execute(probe, [texts])
         except (psycopg.errors.UndefinedObject, psycopg.errors.InvalidSchemaName):
-            return set(Use) - {Use.EQUALITY} if is_deterministic else set(Use)
-        return {use for use, a, b in zip(Use, theirs, ours, strict=True) if a != b}
+            return set(LocaleUse) - {LocaleUse.EQUALITY} if is_deterministic else set(LocaleUse)
+        return {use for use, a, b in zip(LocaleUse, theirs, ours, strict=True) if a != b}
 
 
 def accept_substitute(target: Connection, collation: str) -> None:

@@ -11,17 +11,17 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from .client import Connection
-from .locales import Collations, Use
+from .locales import Collations, LocaleUse
 
 _TOKEN = re.compile(r"[{}()]|(?:\\.|[^\s{}()\\])+", re.DOTALL)
 _SORTS = ("sortClause", "aggorder", "aggdistinct")
 
 
 _USES = {
-    **dict.fromkeys(("<", "<=", ">", ">=", "min", "max", "array_sort"), Use.ORDER),
-    **dict.fromkeys(("lower", "upper", "initcap", "casefold"), Use.CASE),
-    **dict.fromkeys(("~~*", "!~~*", "~*", "!~*"), Use.CASE),
-    **dict.fromkeys(("~", "!~"), Use.CLASSES),
+    **dict.fromkeys(("<", "<=", ">", ">=", "min", "max", "array_sort"), LocaleUse.ORDER),
+    **dict.fromkeys(("lower", "upper", "initcap", "casefold"), LocaleUse.CASE),
+    **dict.fromkeys(("~~*", "!~~*", "~*", "!~*"), LocaleUse.CASE),
+    **dict.fromkeys(("~", "!~"), LocaleUse.CLASSES),
 }
 _CALLEES = """
 SELECT oid::int8, oprname::text FROM pg_operator WHERE oprname = ANY (%(names)s)
@@ -58,7 +58,9 @@ class Portability:
         """The same for those that are left out, and so can mislead nobody."""
         self._source = source
         callees = source.execute(_CALLEES, {"names": list(_USES)})
-        self._uses = {int(str(oid)): _USES.get(str(name), Use.CLASSES) for oid, name in callees}
+        self._uses = {
+            int(str(oid)): _USES.get(str(name), LocaleUse.CLASSES) for oid, name in callees
+        }
         self._name_of = cache(self._ask_name)
 
     def objection(self, tree: str | None) -> str | None:
@@ -74,22 +76,22 @@ class Portability:
                 return reason
         return None
 
-    def _collated(self, node: _Node) -> Iterator[tuple[int, Use]]:
+    def _collated(self, node: _Node) -> Iterator[tuple[int, LocaleUse]]:
         """The collations that `node` itself relies on, and for what."""
         is_ordering = node.kind in ("MINMAXEXPR", "ROWCOMPAREEXPR")
         callees = node.numbers("opno", "funcid", "aggfnoid", "winfnoid")
-        uses = [Use.ORDER] if is_ordering else [*filter(None, map(self._uses.get, callees))]
+        uses = [LocaleUse.ORDER] if is_ordering else [*filter(None, map(self._uses.get, callees))]
         for oid in node.numbers("inputcollid", "inputcollids"):
             yield from ((oid, use) for use in uses)
-        yield from ((oid, Use.EQUALITY) for oid in node.numbers("varcollid"))
+        yield from ((oid, LocaleUse.EQUALITY) for oid in node.numbers("varcollid"))
         windows = node.children("windowClause")
         keys = [*node.children(*_SORTS), *(it for w in windows for it in w.children("orderClause"))]
         sorted_by = {number for key in keys for number in key.numbers("tleSortGroupRef")}
         for target in node.children("targetList", "args"):
             if sorted_by.intersection(target.numbers("ressortgroupref")):
-                yield from ((oid, Use.ORDER) for oid in _result_collations(target))
+                yield from ((oid, LocaleUse.ORDER) for oid in _result_collations(target))
 
-    def _difference(self, collation: int, use: Use) -> str | None:
+    def _difference(self, collation: int, use: LocaleUse) -> str | None:
         name = self._name_of(collation)
         if use not in self.collations.differences(name) or self.collations.has_substitute(name):
             return None

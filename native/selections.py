@@ -17,7 +17,7 @@ WORDS = 6
 _SPARSE = 24
 
 
-class Test(IntEnum):
+class SelectionTest(IntEnum):
     BITS = 0
     """The column is a bitmap, such as that of the rows that are not NULL."""
     RANGE = 1
@@ -53,10 +53,10 @@ def select(code: Code, mask: Int, start: Int, stop: Int, tests: Int, count: Int)
     (end - 8).store((end - 8).load() & code.int(-1).unsigned_shift(-stop & 63))
     with code.count(tests, tests + count * WORDS * 8, WORDS * 8) as test:
         kind, column, size, least, span, bitmap = ((test + 8 * at).load() for at in range(WORDS))
-        with code.when(kind == Test.BITS), code.count(mask, end, 8) as word:
+        with code.when(kind == SelectionTest.BITS), code.count(mask, end, 8) as word:
             word.store(word.load() & (column + (first >> 3) + (word - mask)).load())
         for width in (1, 2, 4, 8):
-            for each in (Test.RANGE, Test.MEMBER):
+            for each in (SelectionTest.RANGE, SelectionTest.MEMBER):
                 with code.when((kind == each) & (size == width)), code.count(mask, end, 8) as word:
                     row = first + (word - mask) * 8
                     values, is_whole = column + row * width, row + 64 <= stop
@@ -68,7 +68,7 @@ def _test_word(
     values: Int,
     width: int,
     is_whole: Flag,
-    kind: Test,
+    kind: SelectionTest,
     least: Int,
     span: Int,
     bitmap: Int,
@@ -77,7 +77,7 @@ def _test_word(
 
     def passes(at: Int) -> Int:
         offset = (values + at * width).load(width, signed=True) - least
-        if kind is Test.RANGE:
+        if kind is SelectionTest.RANGE:
             return (~span.below(offset & code.word(256**width - 1))).as_int()
         is_inside = ~span.below(offset)
         place = is_inside.pick(offset, 0)
@@ -88,7 +88,7 @@ def _test_word(
     with code.block() as done:
         bits, kept = code.variable(word.load()), code.variable(0)
         done.leave(bits.value == 0)
-        if kind is Test.RANGE:
+        if kind is SelectionTest.RANGE:
             with code.when(is_whole):
                 word.store(bits.value & _within(values, width, least, span))
                 done.leave()

@@ -14,7 +14,7 @@ from ..exec.session import Deadline
 from ..values.errors import SqlError, SqlState
 from ..values.settings import Settings
 from .conversation import Conversation
-from .wire import Transport
+from .wire import ClientSocket
 
 _READ_BYTES = 2**18
 _PATIENCE = struct.pack("ll", 0, 10_000)
@@ -43,7 +43,10 @@ class Connection:
     """
 
     def __init__(
-        self, link: socket.socket, converse: Callable[[Transport], Conversation], workers: Executor
+        self,
+        link: socket.socket,
+        converse: Callable[[ClientSocket], Conversation],
+        workers: Executor,
     ) -> None:
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)

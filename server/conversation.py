@@ -11,13 +11,15 @@ from .protocol import backend
 from .protocol import frontend as f
 from .requests import Requests
 from .startup import Handshake
-from .wire import Transport, Wire
+from .wire import ClientSocket, Wire
 
 _EXPECTED = (SqlState.CONNECTION_FAILURE, SqlState.ADMIN_SHUTDOWN)
 
 
 class Conversation:
-    def __init__(self, engine: Engine, options: ServerOptions, peer: Peer, link: Transport) -> None:
+    def __init__(
+        self, engine: Engine, options: ServerOptions, peer: Peer, link: ClientSocket
+    ) -> None:
         self._engine = engine
         self._link = link
         self._wire = Wire(link)

@@ -7,7 +7,7 @@ from .protocol.decoder import Decoder
 from .tls import Tunnel
 
 
-class Transport(Protocol):
+class ClientSocket(Protocol):
     def send(self, data: bytes) -> None:
         """Wait while the client is behind. `data` is dropped if the link is lost."""
 
@@ -23,7 +23,7 @@ _FLUSH_BYTES = 2**15
 
 
 class Wire:
-    def __init__(self, link: Transport) -> None:
+    def __init__(self, link: ClientSocket) -> None:
         self.decoder = Decoder()
         self.tunnel: Tunnel | None = None
         self._link = link

@@ -246,7 +246,7 @@ class ScanSource(Source):
         tests = list(self._selection.tests(columns))
         live = self._live(self._pieces[at], piece, deleted) if len(deleted) else None
         if live:
-            tests.insert(0, (selections.Test.BITS, live.address, 0, 0, 0, 0))
+            tests.insert(0, (selections.SelectionTest.BITS, live.address, 0, 0, 0, 0))
         table = Pinned(np.array(tests, np.int64).reshape(-1)) if tests else None
         return _Opened(
             columns, [table.address if table else 0, len(tests), *addresses], (live, table)

@@ -15,7 +15,7 @@ from ...catalog.reader import ColumnStatistics
 from ...native.join_tables import HashDirectory
 from ...native.memory import array_at
 from ...native.registers import Bounds
-from ...native.selections import Test
+from ...native.selections import SelectionTest
 from ...planner.plan.expressions import Cast, Column, Compare, Comparison, Expr, Ref
 from ...planner.plan.lookup import unwidened
 from ...planner.plan.properties import conjuncts, is_volatile
@@ -129,7 +129,7 @@ class ScanFilter:
             form, buffers = columns[column]
             size = arrow.integer_size(form) or 0
             yield (
-                Test.RANGE,
+                SelectionTest.RANGE,
                 buffers.addresses[1],
                 size,
                 _wrapped(least),
@@ -139,11 +139,18 @@ class ScanFilter:
         for column in dict.fromkeys(column for column, *_ in (*ranges, *self._members)):
             form, buffers = columns[column]
             if form.nullable:
-                yield Test.BITS, buffers.addresses[0], 0, 0, 0, 0
+                yield SelectionTest.BITS, buffers.addresses[0], 0, 0, 0, 0
         for column, directory in self._members:
             (form, buffers), (low, high) = columns[column], directory.keys
             size = arrow.integer_size(form) or 0
-            yield Test.MEMBER, buffers.addresses[1], size, low, high - low, directory.bitmap
+            yield (
+                SelectionTest.MEMBER,
+                buffers.addresses[1],
+                size,
+                low,
+                high - low,
+                directory.bitmap,
+            )
 
     @property
     def is_impossible(self) -> bool:

@@ -18,7 +18,7 @@ _MOMENT = re.compile("now|today|tomorrow|yesterday", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class FoundRelation:
     """A relation, and its columns under the names that this SQL knows them by."""
 
     relation: Relation
@@ -31,9 +31,9 @@ class Resolver:
     def __init__(self, catalog: CatalogReader) -> None:
         self.catalog = catalog
 
-    def relation(self, name: s.Name) -> Found | None:
+    def relation(self, name: s.Name) -> FoundRelation | None:
         relation = self.catalog.relation(name)
-        return relation and Found(relation, attributes_of(relation))
+        return relation and FoundRelation(relation, attributes_of(relation))
 
     def type(self, name: s.Name) -> Type | None:
         return self.catalog.type(name)

@@ -34,7 +34,7 @@ _LED_BY_LEFT = (*_SYMMETRIC, JoinKind.LEFT, JoinKind.ANTI)
 
 
 @dataclass(frozen=True, slots=True)
-class KeyLookup:
+class DeltaLookup:
     oid: int
     """Of the scratch table that is to hold the rows."""
     scan: Scan
@@ -45,7 +45,7 @@ class KeyLookup:
     """Gives the wanted keys. It may read the tables of earlier lookups."""
 
 
-def with_lookups(plan: Plan, small: Collection[int]) -> tuple[Plan, list[KeyLookup]]:
+def with_lookups(plan: Plan, small: Collection[int]) -> tuple[Plan, list[DeltaLookup]]:
     """`small` has the OIDs of the tables that hold a change."""
     planner = _Planner(set(small))
     return planner.visit(plan), planner.lookups
@@ -54,7 +54,7 @@ def with_lookups(plan: Plan, small: Collection[int]) -> tuple[Plan, list[KeyLook
 class _Planner:
     def __init__(self, small: set[int]) -> None:
         self._small = small
-        self.lookups: list[KeyLookup] = []
+        self.lookups: list[DeltaLookup] = []
 
     def visit(self, plan: Plan) -> Plan:
         plan = plan.map_parts(Plan, self.visit)
@@ -114,7 +114,7 @@ class _Planner:
         wanted = tuple(Binding(Column.new("key", it.left.type), it.left) for it in keys)
         matches_nulls = any(each.operator is Comparison.NOT_DISTINCT for each in keys)
         held = tuple(each.right for each in keys)
-        lookup = KeyLookup(
+        lookup = DeltaLookup(
             new_scratch_oid(), scan, held, matches_nulls, renew(Project(leader, wanted))
         )
         self.lookups.append(lookup)

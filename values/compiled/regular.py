@@ -18,7 +18,7 @@ from ...native.routines import routine
 from ...native.strings import Text
 from ..regular.automata import ASCII_COLUMNS, RANGES, StateFlag, UnsuitableError, table_of
 from ..regular.dialects import flattened
-from ..regular.exact import Alternatives, Capture, Extent, Halves, Rounds, share_of
+from ..regular.exact import Alternatives, Capture, Halves, Rounds, Subpattern, share_of
 from ..regular.expression import Expression
 from ..regular.syntax import START, CaptureGroup, Character, Node, parts
 from .site import Site, constant_text
@@ -28,7 +28,7 @@ _NONE = 0
 _MOST_TABLES = 48
 
 
-class Program:
+class MatchTables:
     """The tables that find matches with these groups, or (None) just test for one."""
 
     def __init__(self, expression: Expression, groups: frozenset[int] | None) -> None:
@@ -44,12 +44,12 @@ class Program:
             raise UnsuitableError
         self.tables = {each: table_of(each) for each in nodes}
 
-    def wants(self, share: Extent) -> bool:
+    def wants(self, share: Subpattern) -> bool:
         return any(
             isinstance(it, CaptureGroup) and it.number in self.groups for it in parts(share.node)
         )
 
-    def _tested(self, share: Extent) -> Iterator[Node]:
+    def _tested(self, share: Subpattern) -> Iterator[Node]:
         match share.inside if self.wants(share) else None:
             case None:
                 return
@@ -70,9 +70,9 @@ class Program:
 
 
 @lru_cache(maxsize=64)
-def program_of(expression: Expression, groups: frozenset[int] | None) -> Program | None:
+def program_of(expression: Expression, groups: frozenset[int] | None) -> MatchTables | None:
     try:
-        return Program(expression, groups)
+        return MatchTables(expression, groups)
     except (UnsuitableError, RecursionError):
         return None
 
@@ -94,7 +94,7 @@ def _only_text(node: Node) -> bytes | None:
 @dataclass(frozen=True, slots=True)
 class Matcher:
     site: Site
-    program: Program
+    program: MatchTables
     text: Text
 
     def occurs(self) -> Flag:
@@ -132,7 +132,7 @@ class Matcher:
             found[number] = is_set, self.text.part(address, last.value - first.value)
         return found
 
-    def _table(self, share: Extent) -> Int:
+    def _table(self, share: Subpattern) -> Int:
         return self.site.constant(self.program.tables[share.node])
 
     def _next_prefix(self, search: Block, offset: Int) -> Int:
@@ -162,7 +162,7 @@ class Matcher:
             found.value = (stop == _NONE).pick(_NONE, idle)
         return found.value
 
-    def _middle(self, left: Extent, right: Extent, start: Int, stop: Int) -> Int:
+    def _middle(self, left: Subpattern, right: Subpattern, start: Int, stop: Int) -> Int:
         site, text = self.site, self.text
         if head := _only_text(left.node):
             return start + constant_text(site, head).length
@@ -173,7 +173,7 @@ class Matcher:
 
     def _divide(
         self,
-        share: Extent,
+        share: Subpattern,
         start: Int,
         stop: Int,
         spans: dict[int, tuple[Variable[Int], Variable[Int]]],

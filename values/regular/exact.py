@@ -27,7 +27,7 @@ from .syntax import (
 
 
 @dataclass(frozen=True, slots=True)
-class Extent:
+class Subpattern:
     """A part of the pattern, and how to go on inside it once its extent is known."""
 
     node: Node
@@ -37,24 +37,24 @@ class Extent:
 
 @dataclass(frozen=True, slots=True)
 class Halves:
-    left: Extent
-    right: Extent
+    left: Subpattern
+    right: Subpattern
 
 
 @dataclass(frozen=True, slots=True)
 class Capture:
     number: int
-    body: Extent
+    body: Subpattern
 
 
 @dataclass(frozen=True, slots=True)
 class Alternatives:
-    branches: tuple[Extent, ...]
+    branches: tuple[Subpattern, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Rounds:
-    body: Extent
+    body: Subpattern
     least: int
     most: int | None
     groups: tuple[int, ...]
@@ -71,9 +71,9 @@ class Echo:
 Inside: TypeAlias = Halves | Capture | Alternatives | Rounds | Echo
 
 
-def share_of(node: Node) -> Extent:
+def share_of(node: Node) -> Subpattern:
     shorter = preference(node) is Preference.SHORTER
-    return Extent(node, shorter, _inside(node, shorter) if _has_stake(node) else None)
+    return Subpattern(node, shorter, _inside(node, shorter) if _has_stake(node) else None)
 
 
 def preference(node: Node) -> Preference | None:
@@ -120,7 +120,7 @@ def _inside_repeat(node: Repetition, shorter: bool) -> Inside | None:
     if least and not any(isinstance(each, BackReference) for each in parts(body)):
         # Only the last round's groups count, so the rounds before it choose as one.
         earlier = Repetition(body, least - 1, most and most - 1, None)
-        return Halves(Extent(earlier, shorter), share_of(body))
+        return Halves(Subpattern(earlier, shorter), share_of(body))
     groups = tuple(each.number for each in parts(body) if isinstance(each, CaptureGroup))
     return Rounds(share_of(body), least, most, groups)
 
@@ -141,7 +141,7 @@ class ExactSearch:
     """One pattern in one text. Nothing is tried twice unless there are back references."""
 
     def __init__(
-        self, root: Extent, group_count: int, text: str, check_cancelled: Callable[[], None]
+        self, root: Subpattern, group_count: int, text: str, check_cancelled: Callable[[], None]
     ) -> None:
         self._root = root
         self._subject = subject = SubjectText(text, check_cancelled)
@@ -157,7 +157,7 @@ class ExactSearch:
                     return self._spans
         return None
 
-    def _ends(self, share: Extent, start: int, allowed: int) -> Iterator[int]:
+    def _ends(self, share: Subpattern, start: int, allowed: int) -> Iterator[int]:
         """Where `share` can end, in the order in which it would like to."""
         # The nearest end is most often the only one asked for, so the search widens by steps.
         reach = _FIRST_REACH if share.shorter else allowed.bit_length()
@@ -173,7 +173,7 @@ class ExactSearch:
         """Where, from `start` on, a match of `node` can begin that ends at `end`."""
         return self._subject.across(node, 1 << end, forward=False, within=-1 << start)
 
-    def _divide(self, share: Extent, start: int, end: int) -> bool:
+    def _divide(self, share: Subpattern, start: int, end: int) -> bool:
         """Set the groups in a share that spans this. False if a back reference objects."""
         if share.inside is None:
             return True
@@ -183,7 +183,7 @@ class ExactSearch:
         self._spans = before
         return False
 
-    def _divide_inside(self, share: Extent, start: int, end: int) -> bool:
+    def _divide_inside(self, share: Subpattern, start: int, end: int) -> bool:
         match share.inside:
             case Capture(number, body):
                 self._spans[number] = (start, end)
@@ -199,10 +199,10 @@ class ExactSearch:
             case None:
                 return True
 
-    def _spans_exactly(self, share: Extent, start: int, end: int) -> bool:
+    def _spans_exactly(self, share: Subpattern, start: int, end: int) -> bool:
         return end in self._ends(share, start, 1 << end) and self._divide(share, start, end)
 
-    def _split(self, left: Extent, right: Extent, start: int, end: int) -> bool:
+    def _split(self, left: Subpattern, right: Subpattern, start: int, end: int) -> bool:
         before = self._spans
         for middle in self._ends(left, start, self._starts_of(right.node, start, end)):
             self._spans = before.copy()

@@ -10,7 +10,7 @@ from ..environment import Environment
 from ..errors import SqlError, SqlState
 from ..locales import Alphabet
 from .dialects import for_ascii_re2, for_backtracker, has_one_reading
-from .exact import ExactSearch, Extent, share_of
+from .exact import ExactSearch, Subpattern, share_of
 from .positions import SubjectText
 from .reader import read_pattern
 from .syntax import BackReference, Flags, Node, Repetition, Spans, invalid_pattern, outline, parts
@@ -68,7 +68,7 @@ class Expression:
             offset = end + (start == end)
 
     @cached_property
-    def _shares(self) -> Extent:
+    def _shares(self) -> Subpattern:
         return share_of(self.root)
 
     def _exact(self, text: str, environment: Environment) -> Callable[[int], Spans | None]:

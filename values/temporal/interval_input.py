@@ -9,7 +9,7 @@ from .errors import Fault, Refusal, require
 from .gregorian import DAY, HOUR, MINUTE, SECOND, toward_zero
 from .modifiers import interval_fields
 from .ranges import INT32, INT64, infinite_interval, out_of_range
-from .tokens import Token, TokenKind, read_clock, read_fraction, tokenize
+from .tokens import MomentToken, TokenKind, read_clock, read_fraction, tokenize
 from .units import Unit, find_unit
 
 _MICROSECONDS = {
@@ -97,7 +97,7 @@ class _Reader:
         self.minutes_first = tuple(fields) == ("minute", "second")
         self.awaits_number = False
 
-    def read(self, tokens: list[Token], sql_standard: bool) -> _Total:
+    def read(self, tokens: list[MomentToken], sql_standard: bool) -> _Total:
         ago = bool(tokens) and tokens[-1].text == "ago"
         tokens = tokens[:-1] if ago else tokens
         signs = [token.text[0] for token in tokens if token.text[0] in "+-"]

@@ -17,7 +17,7 @@ from .tokens import (
     NOISE,
     WEEKDAY_NAMES,
     Clock,
-    Token,
+    MomentToken,
     TokenKind,
     read_clock,
     read_fraction,
@@ -227,7 +227,7 @@ def read_time(text: str, type_name: str, environment: Environment) -> ZonedTime:
 
 
 class _MomentReader:
-    def __init__(self, tokens: Sequence[Token], environment: Environment) -> None:
+    def __init__(self, tokens: Sequence[MomentToken], environment: Environment) -> None:
         self.tokens = tokens
         self.environment = environment
         self.session = session_zone(environment.settings)
@@ -257,7 +257,7 @@ class _MomentReader:
                 raise Refusal(Fault.FORMAT)
             self.zone += 3600
 
-    def read_token(self, token: Token) -> None:
+    def read_token(self, token: MomentToken) -> None:
         match token.shape:
             case TokenKind.CLOCK:
                 clock = read_clock(token.text)
@@ -276,14 +276,14 @@ class _MomentReader:
             case TokenKind.WORD:
                 self.read_word(token.text)
 
-    def is_date(self, token: Token) -> bool:
+    def is_date(self, token: MomentToken) -> bool:
         return MomentPart.MONTH | MomentPart.DAY not in self.draft.seen
 
     def set_zone(self, zone: Zone | Abbreviation | int) -> None:
         self.draft.claim(MomentPart.ZONE)
         self.zone = zone
 
-    def read_number(self, token: Token) -> None:
+    def read_number(self, token: MomentToken) -> None:
         text, seen = token.text, self.draft.seen
         if "." in text and not seen & MomentPart.DATE:
             self.draft.add_date(text)
@@ -301,7 +301,7 @@ class _MomentReader:
         self.set_zone(read_offset(minus + offset))
         self.draft.add_time_run(run)
 
-    def read_marked_time(self, token: Token) -> None:
+    def read_marked_time(self, token: MomentToken) -> None:
         """What follows ISO 8601's `T`."""
         require(self.may_mark_time())
         match token.shape:
@@ -391,7 +391,7 @@ class _TimeReader(_MomentReader):
         moment = Moment(days, time, self.zone, 0)
         return ZonedTime(time, (moment.local - moment.instant) // SECOND)
 
-    def is_date(self, token: Token) -> bool:
+    def is_date(self, token: MomentToken) -> bool:
         if token is not self.tokens[0] or len(self.tokens) < 2:
             return False
         return (
@@ -401,7 +401,7 @@ class _TimeReader(_MomentReader):
     def may_mark_time(self) -> bool:
         return True
 
-    def read_number(self, token: Token) -> None:
+    def read_number(self, token: MomentToken) -> None:
         if (
             "." in token.text
             and self.is_date(token)

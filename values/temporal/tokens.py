@@ -36,7 +36,7 @@ class TokenKind(Enum):
     WORD = auto()
 
 
-class Token(NamedTuple):
+class MomentToken(NamedTuple):
     shape: TokenKind
     text: str
 
@@ -56,10 +56,10 @@ _TOKEN = re.compile(
 _COMPOUND_TAIL = re.compile(r"[-/.+\d][-/.+_:a-z\d]*", re.ASCII)
 
 
-def tokenize(text: str) -> list[Token]:
+def tokenize(text: str) -> list[MomentToken]:
     require(text.isascii())
     text, at = text.lower(), 0
-    tokens: list[Token] = []
+    tokens: list[MomentToken] = []
     while at < len(text):
         match = _TOKEN.match(text, at)
         if match is None:
@@ -67,11 +67,11 @@ def tokenize(text: str) -> list[Token]:
         at = match.end()
         if match.lastgroup is None:
             continue
-        token = Token(TokenKind[match.lastgroup], "".join(match[0].split()))
+        token = MomentToken(TokenKind[match.lastgroup], "".join(match[0].split()))
         tail = _COMPOUND_TAIL.match(text, at) if token.text.isalpha() else None
         # A digit or a plus ends a keyword, as in `t1230`, but continues a zone, as in `gmt+2`.
         if tail and (tail[0][0] in "-/." or token.text not in _KEYWORDS):
-            token, at = Token(TokenKind.COMPOUND, token.text + tail[0]), tail.end()
+            token, at = MomentToken(TokenKind.COMPOUND, token.text + tail[0]), tail.end()
         tokens.append(token)
         require(len(tokens) <= _MOST_FIELDS)
     require(sum(len(token.text) + 1 for token in tokens) <= _MOST_CHARACTERS)

@@ -14,7 +14,7 @@ from ..errors import SqlError, SqlState
 from ..integers import parse_integer
 from ..types import INT4
 from .queries import Negation, Pair, Places, Query, Term, matches, places_of, terms
-from .tokens import Kind, tokens
+from .tokens import TokenKind, tokens
 from .vectors import LAST_POSITION, Vector, gathered
 from .words import lexeme_of
 
@@ -33,12 +33,12 @@ _NAMES = {
     "stopsel": "closing",
     "fragmentdelimiter": "delimiter",
 }
-_WHOLES = (Kind.COMPOUND, Kind.URL)
+_WHOLES = (TokenKind.COMPOUND, TokenKind.URL)
 """Their parts are shown in their place."""
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
+class HeadlineOptions:
     most_words: int = 35
     least_words: int = 15
     short_word: int = 3
@@ -49,7 +49,7 @@ class Options:
     delimiter: str = " ... "
 
 
-def read_options(text: str) -> Options:
+def read_options(text: str) -> HeadlineOptions:
     given: dict[str, Any] = {}
     at = 0
     while at < len(text):
@@ -60,14 +60,14 @@ def read_options(text: str) -> Options:
             name, value = _unquoted(found["name"]), _unquoted(found["value"])
             if not (field := _NAMES.get(name.lower())):
                 raise _invalid(f'unrecognized headline parameter: "{name}"')
-            match getattr(Options(), field):
+            match getattr(HeadlineOptions(), field):
                 case bool():
                     given[field] = value.lower() in ("1", "on", "true", "t", "y", "yes")
                 case int():
                     given[field] = parse_integer(value, INT4)
                 case _:
                     given[field] = value
-    options = Options(**given)
+    options = HeadlineOptions(**given)
     for is_wrong, problem in (
         (options.least_words >= options.most_words, "MinWords must be less than MaxWords"),
         (options.least_words <= 0, "MinWords must be positive"),
@@ -90,7 +90,7 @@ def _invalid(message: str) -> SqlError:
 
 
 class _Word(NamedTuple):
-    kind: Kind
+    kind: TokenKind
     text: str
     lexeme: str
     """Empty unless the query has it."""
@@ -100,7 +100,7 @@ class _Word(NamedTuple):
 
     @property
     def counts(self) -> bool:
-        return self.kind not in (Kind.BLANK, Kind.TAG, *_WHOLES)
+        return self.kind not in (TokenKind.BLANK, TokenKind.TAG, *_WHOLES)
 
     @property
     def is_hit(self) -> bool:
@@ -108,7 +108,11 @@ class _Word(NamedTuple):
 
 
 def headline(
-    configuration: int, text: str, query: Query | None, options: Options, check: Callable[[], None]
+    configuration: int,
+    text: str,
+    query: Query | None,
+    options: HeadlineOptions,
+    check: Callable[[], None],
 ) -> str:
     """`check` is called now and then, to stop the statement."""
     words = list(_words(configuration, text, terms(query)))
@@ -128,10 +132,10 @@ def headline(
     return "".join(parts)
 
 
-def _printed(word: _Word, options: Options) -> str:
+def _printed(word: _Word, options: HeadlineOptions) -> str:
     if word.kind in _WHOLES:
         return ""
-    if word.kind is Kind.TAG and not options.is_whole:
+    if word.kind is TokenKind.TAG and not options.is_whole:
         return " "
     return options.opening + word.text + options.closing if word.lexeme else word.text
 
@@ -198,7 +202,7 @@ class _Chooser:
     """Stretches are ranges of indexes into `words`."""
 
     words: Sequence[_Word]
-    options: Options
+    options: HeadlineOptions
 
     def best(self, covers: Iterator[range]) -> range:
         def merit(choice: tuple[range, range]) -> tuple[bool, int, bool]:
@@ -226,7 +230,9 @@ class _Chooser:
     def _ends_badly(self, index: int) -> bool:
         word = self.words[index]
         is_short = len(word.text.encode()) <= self.options.short_word
-        return (is_short or word.kind not in (Kind.WORD, Kind.ADDRESS)) and not word.is_hit
+        return (
+            is_short or word.kind not in (TokenKind.WORD, TokenKind.ADDRESS)
+        ) and not word.is_hit
 
     def _length(self, stretch: range) -> int:
         return sum(self.words[index].counts for index in stretch)

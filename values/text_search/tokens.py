@@ -13,7 +13,7 @@ import regex
 from .vectors import LONGEST_LEXEME
 
 
-class Kind(Enum):
+class TokenKind(Enum):
     WORD = auto()
     """Or a part of a hyphenated one."""
     COMPOUND = auto()
@@ -30,7 +30,7 @@ class Kind(Enum):
 
 
 class Token(NamedTuple):
-    kind: Kind
+    kind: TokenKind
     text: str
 
 
@@ -85,10 +85,10 @@ def _tokens(text: str) -> Iterator[Token]:
             found = _UP_TO_TAG.match(text, at)
         at = found.end()
         if found.lastgroup in ("COMPOUND", "BLANK_AFTER"):
-            yield Token(Kind.COMPOUND, found["COMPOUND"])
+            yield Token(TokenKind.COMPOUND, found["COMPOUND"])
             for each in filter(None, _regex.split("(-)", found[0])):
-                yield Token(Kind.BLANK if each == "-" else Kind.WORD, each)
+                yield Token(TokenKind.BLANK if each == "-" else TokenKind.WORD, each)
             continue
-        yield Token(Kind[found.lastgroup], found[0])
+        yield Token(TokenKind[found.lastgroup], found[0])
         if found.lastgroup == "URL":
-            yield from (Token(Kind.ADDRESS, found[each]) for each in ("host", "path"))
+            yield from (Token(TokenKind.ADDRESS, found[each]) for each in ("host", "path"))

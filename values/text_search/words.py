@@ -6,7 +6,7 @@ from functools import lru_cache
 from ..errors import SqlError, SqlState, unsupported
 from ..letter_case import folded
 from ..libraries import stemmers
-from .tokens import Kind, Token, tokens
+from .tokens import Token, TokenKind, tokens
 
 SIMPLE, ENGLISH = 3748, 13283
 CONFIGURATIONS = {SIMPLE: "simple", ENGLISH: "english"}
@@ -49,9 +49,9 @@ def lexemes(configuration: int, text: str) -> list[str]:
 
 def lexeme_of(configuration: int, token: Token) -> str | None:
     """None if the token takes no position."""
-    if token.kind in (Kind.BLANK, Kind.TAG, Kind.SIGN):
+    if token.kind in (TokenKind.BLANK, TokenKind.TAG, TokenKind.SIGN):
         return None
-    is_word = token.kind in (Kind.WORD, Kind.COMPOUND) and not _DIGIT.search(token.text)
+    is_word = token.kind in (TokenKind.WORD, TokenKind.COMPOUND) and not _DIGIT.search(token.text)
     return _english(token.text) if is_word and configuration == ENGLISH else folded(token.text)
 
 

@@ -21,7 +21,7 @@ from ....planner.plan.properties import free_columns
 from ....planner.plan.tree import descendants
 from ....planner.views.definition import Layer, scan_of
 from ....planner.views.deltas import Deltas, Version
-from ....planner.views.lookups import KeyLookup, with_lookups
+from ....planner.views.lookups import DeltaLookup, with_lookups
 from ....storage.arrays import Mask, as_chunk, as_integers, distinct, from_integers
 from ....storage.data import Data, DataPiece
 from ....storage.keys import KeyDefinition
@@ -133,7 +133,7 @@ class _Planned:
     versions: Mapping[int, tuple[int, Version]]
     """What each of its scratch tables holds, by OID, but for those below."""
     given_oid: int
-    lookups: Sequence[tuple[KeyLookup, KeyDefinition]]
+    lookups: Sequence[tuple[DeltaLookup, KeyDefinition]]
     optimized: dict[int, Plan] = field(default_factory=dict[int, Plan])
     """The plan and the probes, by `id`, once they have run."""
 
@@ -215,7 +215,7 @@ class Runner:
                 return [SelectedPiece([each], table.columns) for each in found]
 
     def _looked_up(
-        self, lookup: KeyLookup, definition: KeyDefinition, planned: _Planned, scratch: Scratch
+        self, lookup: DeltaLookup, definition: KeyDefinition, planned: _Planned, scratch: Scratch
     ) -> Sequence[Piece]:
         oid, snapshot = lookup.scan.relation.oid, self._new
         if oid in planned.versions:
@@ -236,7 +236,7 @@ class Runner:
                 return [SelectedPiece([each], table.columns) for each in found.selections]
         return whole
 
-    def _index(self, lookup: KeyLookup) -> KeyDefinition:
+    def _index(self, lookup: DeltaLookup) -> KeyDefinition:
         scan, nulls_distinct = lookup.scan, not lookup.matches_nulls
         stored = map(cast(Table, scan.relation).column, scan.attribute_ids)
         attributes = dict(zip(scan.columns, stored, strict=True))

@@ -11,7 +11,7 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions import builtin
 from ....values.functions.json.paths.evaluation import may_use_zone
 from ....values.functions.json.paths.items import MOMENT_TYPES
-from ....values.functions.json.paths.queries import Form
+from ....values.functions.json.paths.queries import ResultWrapping
 from ....values.jsonpath.reader import read_path
 from ....values.types import (
     BOOL,
@@ -67,7 +67,7 @@ _BEHAVIORS = {
 """What each function allows. The first is its default."""
 _NO_MEMBERS = Literal("{}", JSONB)
 _CONSTANTS = {"true": TRUE, "false": FALSE, "empty array": NO_ITEMS, "empty object": _NO_MEMBERS}
-_WRAPPERS = {"unconditional": Form.WRAPPED, "conditional": Form.WRAPPED_IF_MANY}
+_WRAPPERS = {"unconditional": ResultWrapping.WRAPPED, "conditional": ResultWrapping.WRAPPED_IF_MANY}
 
 
 class Search(NamedTuple):
@@ -176,11 +176,15 @@ def output_of(given: Search, output: s.JsonOutput, scope: ClauseScope) -> Expr:
     return declared(result, domain.collation) if domain and domain.collation else result
 
 
-def _form(output: s.JsonOutput, type: Type, context: Context) -> Form:
+def _form(output: s.JsonOutput, type: Type, context: Context) -> ResultWrapping:
     if output.function == "json_value":
         domains = lineage(type.domain, context.resolver.catalog)
-        return Form.UNQUOTED if any(it.not_null or it.checks for it in domains) else Form.SINGLE
-    plain = Form.UNQUOTED if output.quotes == "omit" else Form.SINGLE
+        return (
+            ResultWrapping.UNQUOTED
+            if any(it.not_null or it.checks for it in domains)
+            else ResultWrapping.SINGLE
+        )
+    plain = ResultWrapping.UNQUOTED if output.quotes == "omit" else ResultWrapping.SINGLE
     return _WRAPPERS.get(output.wrapper or "", plain)
 
 

@@ -30,7 +30,7 @@ from ..names.namespaces import (
     aliased,
 )
 from ..names.scopes import CatalogScope, SelectScope
-from ..resolver import Found
+from ..resolver import FoundRelation
 from ..results import Command
 from ..rows import OpenQuery
 from ..stored.names import pinned_context, stored_query
@@ -42,7 +42,7 @@ from .sampling import sample_condition
 _NAMES_SHOWN = 30
 
 
-def find_relation(name: s.ObjectName, context: Context) -> Found:
+def find_relation(name: s.ObjectName, context: Context) -> FoundRelation:
     found = context.resolver.relation(name.parts)
     if found is None:
         message, hint = f'relation "{name}" does not exist', _served_tables(context)

@@ -36,7 +36,7 @@ from ....values.types import REGCLASS, UNKNOWN, Category, Field, Type
 from ...parse import parse_expression, parse_query
 from ...parse import syntax as s
 from ..context import Context
-from ..resolver import Found, Resolver, attributes_of, may_change
+from ..resolver import FoundRelation, Resolver, attributes_of, may_change
 
 
 class RecordingResolver(Resolver):
@@ -49,7 +49,7 @@ class RecordingResolver(Resolver):
         self._files: dict[Files, tuple[Field, ...]] = {}
         self.used_columns: defaultdict[int, set[int]] = defaultdict(set)
 
-    def relation(self, name: s.Name) -> Found | None:
+    def relation(self, name: s.Name) -> FoundRelation | None:
         if found := super().relation(name):
             self.note_relation(name, found.relation.oid, attributes_of(found.relation))
         return found
@@ -161,12 +161,12 @@ class PinnedResolver(Resolver):
         self._names = {(each.kind, each.written): each for each in stored.names}
         self._constants = {(text, oid): value for text, oid, value in stored.constants}
 
-    def relation(self, name: s.Name) -> Found | None:
+    def relation(self, name: s.Name) -> FoundRelation | None:
         bound = self._names.get((NameKind.RELATION, name))
         relation = bound and self.catalog.object(bound.oid)
         if bound is None or not isinstance(relation, Relation):
             return None
-        return Found(relation, _as_then(attributes_of(relation), bound))
+        return FoundRelation(relation, _as_then(attributes_of(relation), bound))
 
     def own_attributes(self, attributes: tuple[Attribute, ...]) -> tuple[Attribute, ...]:
         """The columns of the table that a check or the like belongs to."""

@@ -13,7 +13,7 @@ from ..names.namespaces import Field, RowNamespace, aliased
 from ..queries.relations import find_relation, view_context
 from ..queries.select import optional_condition
 from ..queries.select_list import SelectList
-from ..resolver import Found
+from ..resolver import FoundRelation
 from ..stored.names import stored_query
 from ..stored.reading import row_scope
 from ..types.coercion import resolved
@@ -24,7 +24,7 @@ class SimpleView:
     view: View
     select: s.Select
     source: s.TableRef
-    base: Found
+    base: FoundRelation
     context: Context
 
     def over(self, row: Sequence[Field]) -> tuple[list[Field], Expr | None]:

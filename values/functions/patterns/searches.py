@@ -13,7 +13,7 @@ from ....native.strings import Builder, Text
 from ...casts.members import add_element
 from ...compiled import nested
 from ...compiled.forms import Value
-from ...compiled.regular import Matcher, Program, program_of
+from ...compiled.regular import Matcher, MatchTables, program_of
 from ...compiled.site import Facts, Partial, Site, constant_text
 from ...errors import SqlError
 from ...locales import Alphabet
@@ -44,7 +44,7 @@ def form(use: MatchUse, names: Sequence[str] = ("string", "pattern"), options: s
         known = {name: facts.known(at) for at, name in enumerate(names) if at}
         return {name: each for name, each in known.items() if isinstance(each, str)}
 
-    def program(facts: Facts, alphabet: Alphabet) -> Program | None:
+    def program(facts: Facts, alphabet: Alphabet) -> MatchTables | None:
         given = constants(facts)
         flags = given.get("flags", options)
         if len(given) < len(names) - 1 or ("g" in flags and not use.may_be_global):

@@ -42,7 +42,7 @@ from ....jsonpath.tree import (
 from ....numeric import add, divide, multiply, normal, subtract
 from ....numeric.arithmetic import remainder
 from .identities import Identities
-from .items import Item, Moment, PathError, type_name
+from .items import Item, MomentItem, PathError, type_name
 from .methods import CONVERSIONS
 from .moments import RESULTS, Calendar
 
@@ -78,7 +78,7 @@ def may_use_zone(path: Path, *, has_moments: bool) -> bool:
     return not names.isdisjoint(RESULTS) or (compares and (has_moments or "datetime" in names))
 
 
-class Evaluation:
+class PathEvaluation:
     def __init__(
         self,
         path: Path,
@@ -219,7 +219,9 @@ class Evaluation:
             message = "jsonpath item method .keyvalue() can only be applied to an object"
             raise PathError(SqlState.SQL_JSON_OBJECT_NOT_FOUND, message)
         if self._identities is None:
-            plain = {name: it for name, it in self._variables.items() if not isinstance(it, Moment)}
+            plain = {
+                name: it for name, it in self._variables.items() if not isinstance(it, MomentItem)
+            }
             self._identities = Identities(self._document, plain)
         for key in item:
             yield self._identities.pair(item, key)
@@ -286,7 +288,7 @@ class Evaluation:
             for right in rights:
                 if left is None or right is None:
                     yield ORDERS[name](0, 0) if left is right else name == "!="
-                elif isinstance(left, Moment) and isinstance(right, Moment):
+                elif isinstance(left, MomentItem) and isinstance(right, MomentItem):
                     order = self._calendar.order(left, right)
                     yield None if order is None else ORDERS[name](order, 0)
                 elif isinstance(left, list | dict) or type(left) is not type(right):

@@ -15,16 +15,16 @@ from ....types import BOOL, JSONB, JSONPATH
 from ....volatility import Volatility
 from ...declare import CallSite, function, operator, set_returning
 from .compiled import TRUE, UNKNOWN, all_items, found_in, has_plain_path, has_plain_test, truth_in
-from .evaluation import Evaluation
+from .evaluation import PathEvaluation
 from .items import Item, PathError, as_array, as_jsonb
 from .moments import Calendar
 
 
-def _found(evaluation: Evaluation) -> list[Item]:
+def _found(evaluation: PathEvaluation) -> list[Item]:
     return list(evaluation.items_before_error() if evaluation.is_silent else evaluation.items())
 
 
-def _exists(evaluation: Evaluation) -> bool | None:
+def _exists(evaluation: PathEvaluation) -> bool | None:
     try:
         return evaluation.exists()
     except PathError:
@@ -33,7 +33,7 @@ def _exists(evaluation: Evaluation) -> bool | None:
         return None
 
 
-def _match(evaluation: Evaluation) -> bool | None:
+def _match(evaluation: PathEvaluation) -> bool | None:
     match _found(evaluation):
         case [bool() | None as truth]:
             return truth
@@ -44,20 +44,20 @@ def _match(evaluation: Evaluation) -> bool | None:
             raise SqlError(SqlState.SINGLETON_SQL_JSON_ITEM_REQUIRED, message)
 
 
-def _each(evaluation: Evaluation) -> Iterator[str]:
+def _each(evaluation: PathEvaluation) -> Iterator[str]:
     return map(as_jsonb, _found(evaluation))
 
 
-def _first(evaluation: Evaluation) -> str | None:
+def _first(evaluation: PathEvaluation) -> str | None:
     return next(_each(evaluation), None)
 
 
-def _array(evaluation: Evaluation) -> str:
+def _array(evaluation: PathEvaluation) -> str:
     return as_array(_found(evaluation))
 
 
 def _evaluated(
-    result: Callable[[Evaluation], object],
+    result: Callable[[PathEvaluation], object],
     may_use_zone: bool,
     site: CallSite,
     jsonb: str,
@@ -70,7 +70,9 @@ def _evaluated(
         message = '"vars" argument is not an object'
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, message, detail=detail)
     calendar = Calendar(site.environment, may_use_zone)
-    return result(Evaluation(read_path(path), load(jsonb), named, calendar, is_silent=is_silent))
+    return result(
+        PathEvaluation(read_path(path), load(jsonb), named, calendar, is_silent=is_silent)
+    )
 
 
 def _check_variables(site: Site, others: tuple[Any, ...]) -> None:

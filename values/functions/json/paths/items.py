@@ -22,7 +22,7 @@ class PathError(SqlError):
     """An error that the data causes. A filter, `silent` and ON ERROR suppress only these."""
 
 
-class Moment(NamedTuple):
+class MomentItem(NamedTuple):
     type: Type
     value: int
     """The type's datum, or for a timetz its local time."""
@@ -30,7 +30,7 @@ class Moment(NamedTuple):
     """Seconds east, in which a value with a zone is shown."""
 
     @classmethod
-    def of(cls, type: Type, datum: int | bytes) -> "Moment":
+    def of(cls, type: Type, datum: int | bytes) -> "MomentItem":
         return cls(type, datum) if isinstance(datum, int) else cls(type, *ZonedTime.of(datum))
 
     @property
@@ -60,11 +60,11 @@ class Moment(NamedTuple):
         return f"{date}T{time_text(time)}{zone}{space}{era}"
 
 
-Item: TypeAlias = "Json | Moment"
+Item: TypeAlias = "Json | MomentItem"
 
 
 def as_jsonb(item: Item) -> str:
-    return quote(item.text) if isinstance(item, Moment) else dump(item)
+    return quote(item.text) if isinstance(item, MomentItem) else dump(item)
 
 
 def as_array(items: list[Item]) -> str:
@@ -72,7 +72,7 @@ def as_array(items: list[Item]) -> str:
 
 
 def type_name(item: Item) -> str:
-    if isinstance(item, Moment):
+    if isinstance(item, MomentItem):
         return item.type.sql_name
     names = {dict: "object", list: "array", str: "string", Decimal: "number", bool: "boolean"}
     return next((name for kind, name in names.items() if isinstance(item, kind)), "null")

@@ -12,7 +12,7 @@ from ....json.tree import dump
 from ....jsonpath.tree import Method
 from ....numeric import checked_modifier, round_to
 from ....types import BOOL, FLOAT8, INT4, INT8, NUMERIC, Type
-from .items import Item, Moment, PathError
+from .items import Item, MomentItem, PathError
 
 
 def _refusal(message: str) -> PathError:
@@ -87,7 +87,9 @@ def _boolean(method: Method, item: Item) -> Item:
 def _string(method: Method, item: Item) -> Item:
     if item is None or isinstance(item, list | dict):
         raise _inapplicable(method, "boolean, string, numeric, or datetime")
-    return item.text if isinstance(item, Moment) else item if isinstance(item, str) else dump(item)
+    return (
+        item.text if isinstance(item, MomentItem) else item if isinstance(item, str) else dump(item)
+    )
 
 
 CONVERSIONS: dict[str, Callable[[Method, Item], Item]] = {

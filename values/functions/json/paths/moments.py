@@ -16,7 +16,7 @@ from ....temporal.templates.pieces import TemplateField, TemplateText, read_temp
 from ....temporal.templates.reading import bad_format, read_exactly
 from ....temporal.zones import session_zone
 from ....types import DATE, TIME, TIMESTAMP, TIMESTAMPTZ, TIMETZ, Type
-from .items import Item, Moment, PathError
+from .items import Item, MomentItem, PathError
 
 RESULTS = {
     "date": DATE,
@@ -48,7 +48,7 @@ class Calendar:
     may_use_zone: bool
     """Only the `_tz` functions may, since the others are immutable."""
 
-    def applied(self, method: Method, item: Item) -> Moment:
+    def applied(self, method: Method, item: Item) -> MomentItem:
         name = f"jsonpath item method .{method.name}()"
         if not isinstance(item, str):
             raise _invalid(f"{name} can only be applied to a string")
@@ -68,7 +68,7 @@ class Calendar:
         message = f'{method.name} format is not recognized: "{item}"'
         raise _invalid(message, hint if method.name == "datetime" else None)
 
-    def order(self, left: Moment, right: Moment) -> int | None:
+    def order(self, left: MomentItem, right: MomentItem) -> int | None:
         """None if only one of them has a date."""
         if left.has_date != right.has_date:
             return None
@@ -76,7 +76,7 @@ class Calendar:
         first, second = self._key(left, type), self._key(right, type)
         return (second < first) - (first < second)
 
-    def _key(self, moment: Moment, type: Type) -> ComparisonKey:
+    def _key(self, moment: MomentItem, type: Type) -> ComparisonKey:
         try:
             return codec(type).key(self._converted(moment, type).datum)
         except SqlError as error:
@@ -84,7 +84,7 @@ class Calendar:
                 raise
             return TIMESTAMPS.stop if moment.value > 0 else TIMESTAMPS.start - 1
 
-    def _converted(self, moment: Moment, target: Type) -> Moment:
+    def _converted(self, moment: MomentItem, target: Type) -> MomentItem:
         if moment.type == target:
             return moment
         gains_zone = target.is_a(TIMETZ, TIMESTAMPTZ) and not moment.has_zone
@@ -98,13 +98,13 @@ class Calendar:
             )
         datum = converter(moment.type, target, environment=self.environment)(moment.datum)
         assert isinstance(datum, int | bytes)
-        result = Moment.of(target, datum)
+        result = MomentItem.of(target, datum)
         if target.is_a(TIMESTAMPTZ):
             zone = session_zone(self.environment.settings)
             return result._replace(offset=zone.period_at(result.value).offset)
         return result
 
-    def _read(self, text: str, template: str) -> Moment:
+    def _read(self, text: str, template: str) -> MomentItem:
         pieces = read_template(template)
         for each in pieces:
             if (
@@ -118,7 +118,7 @@ class Calendar:
         except SqlError as error:
             raise PathError(error.state, error.message, detail=error.detail) from None
 
-    def _moment(self, text: str, pieces: tuple[TemplateField | TemplateText, ...]) -> Moment:
+    def _moment(self, text: str, pieces: tuple[TemplateField | TemplateText, ...]) -> MomentItem:
         zone = session_zone(self.environment.settings)
         fields = read_exactly(text, pieces, zone)
         days, time = fields.date_and_time()
@@ -130,22 +130,22 @@ class Calendar:
                 raise bad_format(f"datetime format {problem}")
             if days not in DATES:
                 raise out_of_range("date")
-            return Moment(DATE, days)
+            return MomentItem(DATE, days)
         local = days * DAY + time
         offset = (local - fields.instant(local, zone)) // SECOND if has_zone else 0
         if has_date:
             type, count = TIMESTAMPTZ if has_zone else TIMESTAMP, local - offset * SECOND
-            return _rounded(Moment(type, finite_timestamp(count), offset), fields.precision)
-        return _rounded(Moment(TIMETZ if has_zone else TIME, time, offset), fields.precision)
+            return _rounded(MomentItem(type, finite_timestamp(count), offset), fields.precision)
+        return _rounded(MomentItem(TIMETZ if has_zone else TIME, time, offset), fields.precision)
 
 
-def _converts(moment: Moment, target: Type) -> bool:
+def _converts(moment: MomentItem, target: Type) -> bool:
     if target.is_a(TIME, TIMETZ):
         return not moment.type.is_a(DATE) and not (moment.type.is_a(TIMESTAMP) and target == TIMETZ)
     return moment.has_date
 
 
-def _rounded(moment: Moment, precision: int | None) -> Moment:
+def _rounded(moment: MomentItem, precision: int | None) -> MomentItem:
     if precision is None:
         return moment
     type = (TIMESTAMP if moment.has_date else TIME).with_modifier(min(precision, MAX_PRECISION))

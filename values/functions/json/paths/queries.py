@@ -48,15 +48,15 @@ from ....volatility import Volatility
 from ...declare import CallSite, syntax
 from ..records import container_from
 from .compiled import all_items, found_in, has_plain_path
-from .evaluation import Evaluation
-from .items import Item, Moment, PathError, as_array, as_jsonb
+from .evaluation import PathEvaluation
+from .items import Item, MomentItem, PathError, as_array, as_jsonb
 from .moments import Calendar
 
 _QUERY = (JSONB, JSONPATH, JSONB)
 """The document, the path and the variables."""
 
 
-class Form(StrEnum):
+class ResultWrapping(StrEnum):
     """What is made of the items."""
 
     SINGLE = "single"
@@ -73,7 +73,7 @@ def packed_variables(site: CallSite, *names_and_values: Any) -> str:
     names, values, types = names_and_values[::2], names_and_values[1::2], site.argument_types[1::2]
     for name, value, type in zip(names, values, types, strict=True):
         if value is not None and not type.is_a(JSONB):
-            value = "{}, {}, {}".format(type.oid, *Moment.of(type, value)[1:])
+            value = "{}, {}, {}".format(type.oid, *MomentItem.of(type, value)[1:])
         members.setdefault(name, f"[{value or 'null'}]")
     return normalize("{" + ", ".join(f"{quote(name)}: {it}" for name, it in members.items()) + "}")
 
@@ -84,13 +84,17 @@ def stable(value: Datum) -> Datum:
     return value
 
 
-def _evaluation(site: CallSite, jsonb: str, path: str, variables: str, raises: bool) -> Evaluation:
+def _evaluation(
+    site: CallSite, jsonb: str, path: str, variables: str, raises: bool
+) -> PathEvaluation:
     named = {
-        name: it[0] if len(it) == 1 else Moment(TYPES_BY_OID[int(it[0])], int(it[1]), int(it[2]))
+        name: it[0]
+        if len(it) == 1
+        else MomentItem(TYPES_BY_OID[int(it[0])], int(it[1]), int(it[2]))
         for name, it in cast(dict[str, list[Any]], load(variables)).items()
     }
     calendar = Calendar(site.environment, may_use_zone=True)
-    return Evaluation(read_path(path), load(jsonb), named, calendar, is_silent=not raises)
+    return PathEvaluation(read_path(path), load(jsonb), named, calendar, is_silent=not raises)
 
 
 def _attempt(compute: Callable[[], Datum], raises: bool) -> Datum:
@@ -188,15 +192,17 @@ def _scalar(site: CallSite, items: list[Item], form: str) -> Datum:
         return None
     if site.result_type.is_a(JSON, JSONB) or isinstance(item, Decimal):
         return _parsed(site, as_jsonb(item))
-    if form == Form.UNQUOTED:
+    if form == ResultWrapping.UNQUOTED:
         return _document(site, items, form)
-    if isinstance(item, Moment):
+    if isinstance(item, MomentItem):
         return _parsed(site, codec(item.type, site.environment).render(item.datum))
     return _parsed(site, item if isinstance(item, str) else codec(BOOL).render(item))
 
 
 def _document(site: CallSite, items: list[Item], form: str) -> Datum:
-    if form == Form.WRAPPED or (form == Form.WRAPPED_IF_MANY and len(items) > 1):
+    if form == ResultWrapping.WRAPPED or (
+        form == ResultWrapping.WRAPPED_IF_MANY and len(items) > 1
+    ):
         return _typed(site, as_array(items))
     if len(items) > 1:
         raise PathError(
@@ -205,7 +211,7 @@ def _document(site: CallSite, items: list[Item], form: str) -> Datum:
             hint="Use the WITH WRAPPER clause to wrap SQL/JSON items into an array.",
         )
     jsonb = as_jsonb(items[0])
-    if form == Form.UNQUOTED:
+    if form == ResultWrapping.UNQUOTED:
         return _parsed(site, unquoted(jsonb) if shape_of(jsonb) is JsonType.STRING else jsonb)
     return _typed(site, jsonb)
 
@@ -239,7 +245,7 @@ def _casts(facts: Facts) -> list[Site]:
 
 
 def _is_single(facts: Facts) -> bool:
-    return facts.known(5) == Form.SINGLE and has_plain_path(facts)
+    return facts.known(5) == ResultWrapping.SINGLE and has_plain_path(facts)
 
 
 def _reads_scalars(facts: Facts) -> bool:
