@@ -34,10 +34,7 @@ AVAILABLE = {
     "pg_trgm": Available(
         "1.6",
         "similarity of texts, by trigrams",
-        unbuilt=frozenset(
-            {"word_similarity", "strict_word_similarity", "set_limit", "show_limit"}
-            | {"<%", "%>", "<<%", "%>>", "<<->", "<->>", "<<<->", "<->>>"}
-        ),
+        unbuilt=frozenset({"set_limit", "show_limit"}),
         knows_letters=True,
     ),
     "pgcrypto": Available(

@@ -12,7 +12,7 @@ _WORDS = (*t.INTEGERS, t.BOOL, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ)
 _STRINGS = (t.TEXT, t.VARCHAR, t.BPCHAR, t.CITEXT, COLLATED)
 HASHABLE = (*_WORDS, *_STRINGS, t.BYTEA, t.UUID, t.INET, t.CIDR, t.MACADDR)
 
-_SEED = (0x7A5B2236, 0x7996DCFD, 0)
+_PARTITION_SEED = 0x7A5B22367996DCFD
 _MASK = 2**32 - 1
 _MIXING = (4, 6, 8, 16, 19, 4)
 _FINISHING = (14, 11, 25, 16, 4, 14, 24)
@@ -29,7 +29,7 @@ def row_hash(values: Sequence[Datum], types: Sequence[Type]) -> int:
 
 def _hash(value: Datum, type: Type) -> int:
     if not (isinstance(value, Array) and type.element):
-        return _lookup3(_bytes_of(value, type))
+        return lookup3(_bytes_of(value, type), _PARTITION_SEED)
     total = 1
     for each in value.elements:
         total = (31 * total + (0 if each is None else _hash(each, type.element))) % 2**64
@@ -50,10 +50,11 @@ def _bytes_of(value: Datum, type: Type) -> bytes:
     return ((number ^ upper) & _MASK).to_bytes(4, "little")
 
 
-def _lookup3(data: bytes) -> int:
-    """Bob Jenkins's hash, with PostgreSQL's start and its seed for partitions."""
+def lookup3(data: bytes, seed: int) -> int:
+    """Bob Jenkins's hash, with PostgreSQL's start and its way to take a seed."""
     state = [(0x9E3779B9 + len(data) + 3923095) & _MASK] * 3
-    _mix(_added(state, _SEED))
+    if seed:
+        _mix(_added(state, (seed >> 32, seed, 0)))
     whole = len(data) - len(data) % 12
     for at in range(0, whole, 12):
         _mix(_added(state, _words(data[at : at + 12])))

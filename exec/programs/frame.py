@@ -14,8 +14,21 @@ from ...values.collations import bare, under
 from ...values.datum import Array, Datum
 from ...values.environment import Environment
 from ...values.errors import SqlError, SqlState, unsupported
+from ...values.functions import builtin
 from ...values.functions.subscripts import assign_element, assign_slice
-from ...values.types import BOOL, INT4, JSONB, RECORD, TEXT, Field, Type, record_of
+from ...values.types import (
+    BOOL,
+    HSTORE,
+    INT2,
+    INT4,
+    JSONB,
+    RECORD,
+    TEXT,
+    Category,
+    Field,
+    Type,
+    record_of,
+)
 from ..commands.results import Done
 from .host import Host, Request, Row, first_rows
 
@@ -167,13 +180,29 @@ class CallFrame:
             raise SqlError(SqlState.UNDEFINED_COLUMN, message)
         return names.index(field)
 
+    def _with_key(self, target: pl.Target, old: Datum, own: Type, new: Datum, type: Type) -> Datum:
+        context, keys = self.host.context, list[Datum]()
+        for _, sql, is_slice in target.subscripts:
+            if is_slice or sql is None:
+                message = f"{own.name} subscript does not support slices"
+                raise SqlError(SqlState.DATATYPE_MISMATCH, message)
+            key, given = self.evaluate(sql)
+            if not given.is_a(INT2, INT4) and given.category is not Category.STRING:
+                message = f"subscript type {given.sql_name} is not supported"
+                raise SqlError(SqlState.DATATYPE_MISMATCH, message)
+            keys.append(key if own.is_a(JSONB) else converted(key, given, TEXT, context))
+        if own.is_a(HSTORE) and len(keys) > 1:
+            raise SqlError(SqlState.DATATYPE_MISMATCH, "hstore allows only one subscript")
+        new = converted(new, type, JSONB if own.is_a(JSONB) else TEXT, context)
+        return builtin(f"$assign_{own.name}").definition(old, new, *keys)
+
     def _stored(self, target: pl.Target, old: Datum, own: Type, value: Datum, type: Type) -> Datum:
         """What a place of type `own` holds once it, or the target's part of it, has `value`."""
         if not target.subscripts:
             return value if type == own else converted(value, type, own, self.host.context)
+        if own.is_a(JSONB, HSTORE):
+            return self._with_key(target, old, own, value, type)
         if own.element is None:
-            if own.is_a(JSONB):
-                raise unsupported("assigning to a subscript of jsonb")
             message = f"cannot subscript type {own.sql_name} because it is not an array"
             raise SqlError(SqlState.DATATYPE_MISMATCH, message)
         array, context = cast(Array | None, old), self.host.context

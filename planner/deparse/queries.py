@@ -9,6 +9,7 @@ from ..validate.names.namespaces import Field
 from ..validate.queries.select_list import GroupByScope, OrderByScope, SelectList
 from . import calls, expressions, references, sources
 from .context import STEP, PrintContext
+from .names import type_name
 
 _UNNAMED = "?column?"
 
@@ -168,8 +169,15 @@ class _Select:
             else:
                 text, own = expressions.text(value, self._at), self._unnamed
                 if text.endswith(".*"):
-                    text = f"ROW({text})"
+                    text = self._whole_row(value, text)
             yield text if name == own else f"{text} AS {quote_identifier(name)}"
+
+    def _whole_row(self, node: s.Expression, text: str) -> str:
+        """A bare `t.*` among the targets would stand for its columns."""
+        reading = self._at.transcript.reading(node)
+        if reading and reading.value.type.relation_oid:
+            return f"{text}::{type_name(reading.value.type, self._at.catalog)}"
+        return f"ROW({text})"
 
     def _clauses(self, query: s.Query) -> Iterator[tuple[int, str, str]]:
         node, at = self._node, self._at

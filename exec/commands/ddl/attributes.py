@@ -3,14 +3,19 @@
 from collections.abc import Iterable, Sequence
 
 from ....catalog.columns import ResultColumn, require_room, storable
-from ....catalog.objects import Attribute
+from ....catalog.objects import Attribute, Table
 from ....catalog.reader import CatalogReader
 from ....values.collations import INDETERMINATE
 from ....values.errors import SqlError, SqlState
+from ....values.types import Type
 
 
 def result_attributes(
-    columns: Sequence[ResultColumn], names: Sequence[str], catalog: CatalogReader
+    columns: Sequence[ResultColumn],
+    names: Sequence[str],
+    catalog: CatalogReader,
+    *,
+    is_view: bool = False,
 ) -> tuple[Attribute, ...]:
     """The columns of a relation that a query defines. `names` rename the first of them."""
     if len(names) > len(columns):
@@ -25,8 +30,15 @@ def result_attributes(
                 f"with collatable type {column.type.sql_name}",
                 hint="Use the COLLATE clause to set the collation explicitly.",
             )
+
+    def held(name: str, type: Type) -> Type:
+        """A view may hold a table's rows. An external table's columns change with its files."""
+        relation = catalog.object((type.element or type).relation_oid)
+        is_of_table = isinstance(relation, Table) and not relation.source
+        return type if is_view and is_of_table else storable(name, type, catalog)
+
     return tuple(
-        Attribute(id, name, storable(name, column.type, catalog), collation=column.collation)
+        Attribute(id, name, held(name, column.type), collation=column.collation)
         for id, (name, column) in enumerate(zip(all_names, columns, strict=True), 1)
     )
 

@@ -21,11 +21,11 @@ from ....catalog.objects import (
     View,
     type_home,
 )
-from ....catalog.references import collations_of, routine_sql, routine_types
+from ....catalog.references import collations_of, objects_in, routine_sql, routine_types
 from ....catalog.state import Catalog
 from ....planner.parse import quote_identifier
 from ....values.collations import bare
-from ....values.errors import Notice, SqlError, SqlState
+from ....values.errors import Notice, SqlError, SqlState, unsupported
 from ....values.extensions import AVAILABLE
 from ...transactions.context import TransactionContext
 from .indexes import plain_columns
@@ -243,6 +243,28 @@ def remove(targets: Sequence[ObjectAddress], context: TransactionContext, *, cas
     _carry_out(causes, context)
 
 
+def require_unheld(relation: CatalogObject, context: TransactionContext) -> None:
+    """A row type cannot change while a column, a domain or a range has values of it."""
+    if oid := next(_holders(relation, context), None):
+        changed, holder = (describe(ObjectAddress(it), context) for it in (relation.oid, oid))
+        raise unsupported(f"changing the columns of {changed} while {holder} uses its row type")
+
+
+def _holders(relation: CatalogObject, context: TransactionContext) -> Iterator[int]:
+    for user in context.catalog.catalog.dependents(relation.oid):
+        match user:
+            case Table() | View():
+                types = [each.type for each in user.columns]
+            case objects.Domain():
+                types = [user.base]
+            case objects.RangeType():
+                types = [user.created]
+            case _:
+                types = []
+        if any(relation.oid in objects_in(each) for each in types):
+            yield user.oid
+
+
 def describe(address: ObjectAddress, context: TransactionContext) -> str:
     """As PostgreSQL's messages name it: `column id of table shop.orders`."""
     reader = context.catalog
@@ -338,6 +360,9 @@ def _carry_out(doomed: Collection[ObjectAddress], context: TransactionContext) -
     for address in doomed:
         if address.part is ObjectPart.WHOLE:
             context.transaction.drop(address.oid)
+    for oid, addresses in parts.items():
+        if any(each.part is ObjectPart.COLUMN for each in addresses):
+            require_unheld(context.catalog.catalog.require(oid, CatalogObject), context)
 
 
 def _without(relation: WithColumns, doomed: Collection[ObjectAddress]) -> WithColumns:

@@ -17,6 +17,7 @@ from . import (
     enums,
     extensions,
     grants,
+    hints,
     indexes,
     memberships,
     moves,
@@ -117,4 +118,6 @@ _HANDLERS: Mapping[type[s.Definition], Callable[[Any, QueryContext], str]] = {
     s.Drop: drop.drop,
     s.Cluster: cluster.cluster,
     s.Vacuum: vacuum.vacuum,
+    s.Reindex: hints.reindex,
+    s.StatisticsHint: hints.statistics,
 }

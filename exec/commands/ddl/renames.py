@@ -27,6 +27,7 @@ from ...transactions.context import TransactionContext
 from ..context import QueryContext, SessionContext
 from . import domains, members
 from .databases import require_free_database_name, require_unused
+from .dependencies import require_unheld
 from .enums import redefine_enum
 from .lookup import WithColumns, column_named, find_altered, not_for_kind
 from .naming import (
@@ -41,7 +42,8 @@ from .schemas import is_free_schema_name
 
 def rename(command: s.Rename, context: QueryContext) -> str:
     # As in PostgreSQL, these forms do not mind what kind of relation they are given.
-    is_lax = command.kind is s.ObjectKind.INDEX or command.column is not None
+    is_column = command.column is not None and command.kind is not s.ObjectKind.TYPE
+    is_lax = command.kind is s.ObjectKind.INDEX or is_column
     kind = s.ObjectKind.TABLE if is_lax else command.kind
     if object := find_altered(kind, command.name, context, if_exists=command.if_exists):
         if command.column is not None:
@@ -131,6 +133,7 @@ def _rename_column(
         raise not_for_kind(f'cannot rename columns of relation "{relation.name}"', relation)
     column = members.altered_column(relation, old)
     members.is_free_column_name(relation, new, context)
+    require_unheld(relation, context)
     context.transaction.put(members.with_column(relation, replace(column, name=new)))
 
 

@@ -26,7 +26,7 @@ def create_view(command: s.CreateView, context: SessionContext) -> str:
         context.notify(Notice(f'view "{name}" will be a temporary view'))
         temporary = True
     schema = schema_for(command.name, context, temporary=temporary)
-    columns = result_attributes(bound.columns, command.columns, context.catalog)
+    columns = result_attributes(bound.columns, command.columns, context.catalog, is_view=True)
     options = storage_options(command.options, s.ObjectKind.VIEW)
 
     old = context.catalog.catalog.relation(schema.oid, name) if command.replace else None

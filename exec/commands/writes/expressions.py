@@ -7,14 +7,17 @@ import numpy as np
 
 from ....catalog.objects import Attribute, Index, StoredSql, Table
 from ....catalog.reader import CatalogReader
+from ....catalog.routines import routine_of
+from ....planner.facts import Facts
+from ....planner.inlining import NotInlined, inlined
 from ....planner.plan.evaluate import compile_expression
-from ....planner.plan.expressions import Column, Expr, Ref
-from ....planner.plan.properties import calls_routine, free_columns
+from ....planner.plan.expressions import Call, Cast, Column, Expr, Parameter, Ref
+from ....planner.plan.properties import calls_routine, free_columns, substitute, volatility
 from ....planner.plan.tree import descendants
 from ....planner.validate import collation_of, equality_type, read_expression, read_in_domain
 from ....storage.arrays import Mask
 from ....storage.keys import KeyDefinition
-from ....values.casts import converter
+from ....values.casts import converter, find_cast
 from ....values.codecs import STANDARD, codec
 from ....values.collations import Collation, bare, versions_in
 from ....values.columns import Chunk
@@ -22,6 +25,7 @@ from ....values.datum import Datum
 from ....values.environment import Environment
 from ....values.errors import unsupported
 from ....values.types import BOOL, Type
+from ....values.volatility import Volatility
 from ...transactions.context import TransactionContext
 from .batch import Batch, rows_of
 
@@ -141,8 +145,15 @@ def index_definition(index: Index, table: Table, catalog: CatalogReader) -> KeyD
 
     parts = [read(each.column, None) for each in index.columns]
     predicate = index.predicate and read(index.predicate, BOOL)
+    bodies = ""
     if any(map(calls_routine, filter(None, [*parts, predicate]))):
-        raise unsupported("a unique index that calls one of your functions")
+        parts = [_with_bodies(each, catalog) for each in parts]
+        predicate = predicate and _with_bodies(predicate, catalog)
+        # Stored keys are of no use once a function is replaced.
+        ids: dict[Column, Expr] = {
+            it: Parameter(of.id, it.type) for it, of in zip(columns, table.columns, strict=True)
+        }
+        bodies = repr([substitute(each, ids) for each in filter(None, [*parts, predicate])])
     used = frozenset[Column]().union(*map(free_columns, filter(None, [*parts, predicate])))
     inputs = [each for each in columns if each in used]
     attributes = tuple(table.columns[columns.index(each)] for each in inputs)
@@ -155,12 +166,38 @@ def index_definition(index: Index, table: Table, catalog: CatalogReader) -> KeyD
     derivation = _IndexKeys(
         index.oid,
         types,
-        repr((index.columns, index.predicate, types, versions_in(used_types))),
+        repr((index.columns, index.predicate, types, versions_in(used_types))) + bodies,
         attributes,
         tuple(compile_expression(each, inputs, STANDARD, ()) for each in parts),
         predicate and compile_expression(predicate, inputs, STANDARD, ()),
     )
     return KeyDefinition(attributes, index.nulls_distinct, derivation)
+
+
+def _with_bodies(node: Expr, catalog: CatalogReader) -> Expr:
+    """An index is computed outside any session, so each call of a user's function is inlined."""
+    node = node.map_parts(Expr, lambda each: _with_bodies(each, catalog))
+    if not isinstance(node, Call) or (routine := routine_of(node.function)) is None:
+        return node
+    try:
+        body = inlined(node, Facts(catalog, STANDARD))
+        if _reads_session(body):
+            raise NotInlined("depends on the session")
+    except NotInlined as why:
+        raise unsupported(f"a unique index on {routine.name}(), which {why},") from None
+    return body
+
+
+def _reads_session(node: Expr) -> bool:
+    """A function that is only declared STABLE, such as `unaccent`, does not."""
+    if volatility(node) is Volatility.IMMUTABLE:
+        return False
+    if isinstance(node, Cast):
+        is_own = find_cast(node.operand.type, node.type).volatility is not Volatility.IMMUTABLE
+    else:
+        function = node.function if isinstance(node, Call) else None
+        is_own = function and function.contextual and function.volatility > Volatility.IMMUTABLE
+    return bool(is_own) or any(map(_reads_session, node.parts(Expr)))
 
 
 def _columns_of(table: Table) -> list[Column]:

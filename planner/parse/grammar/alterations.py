@@ -10,6 +10,7 @@ from . import (
     definitions,
     expressions,
     grants,
+    indexes,
     objects,
     options,
     partitions,
@@ -49,6 +50,8 @@ def alter(p: Parser) -> s.Definition | s.AlterPresets:
         return subscriptions.alter(p, position)
     if p.accept("policy"):
         return policies.alter_policy(p, position)
+    if p.accept("statistics"):
+        return indexes.alter_statistics(p, position)
     kind = objects.object_kind(p, "ALTER", position)
     if kind is s.ObjectKind.EXTENSION:
         raise unsupported("ALTER EXTENSION", position)
@@ -71,6 +74,8 @@ def alter(p: Parser) -> s.Definition | s.AlterPresets:
         return s.AlterRoutine(kind, name, given, position=position)
     if kind is s.ObjectKind.SEQUENCE and p.key in sequences.OPTION_WORDS:
         return s.AlterSequence(name, sequences.sequence_options(p), if_exists, position=position)
+    if kind is s.ObjectKind.TYPE and p.peek() == "attribute":
+        return s.AlterTable(kind, name, p.list_of(_attribute_action), position=position)
     if kind is s.ObjectKind.DOMAIN:
         return _alter_domain(p, name, position)
     if kind is s.ObjectKind.INDEX and p.begins("attach partition"):
@@ -151,16 +156,40 @@ def _rename(
     p: Parser, kind: s.ObjectKind, name: s.ObjectName, position: int, *, if_exists: bool
 ) -> s.Rename:
     column = constraint = None
-    if kind is s.ObjectKind.TYPE and p.key in ("constraint", "attribute"):
-        raise unsupported(f"ALTER {kind} ... RENAME {p.key.upper()}", position)
-    if kind in (s.ObjectKind.TABLE, s.ObjectKind.DOMAIN) and p.accept("constraint"):
+    if kind is s.ObjectKind.TYPE and p.key == "constraint":
+        raise unsupported("ALTER TYPE ... RENAME CONSTRAINT", position)
+    if kind is s.ObjectKind.TYPE and p.accept("attribute"):
+        column = p.name()
+    elif kind in (s.ObjectKind.TABLE, s.ObjectKind.DOMAIN) and p.accept("constraint"):
         constraint = p.name()
     elif kind in _WITH_COLUMNS and p.key != "to":
         p.accept("column")
         column = p.name()
     p.expect("to")
     new_name = p.name(RESERVED) if kind is s.ObjectKind.ROLE else p.name()
+    if kind is s.ObjectKind.TYPE and column:
+        options.cascades(p)
     return s.Rename(kind, name, new_name, column, constraint, if_exists, position=position)
+
+
+def _attribute_action(p: Parser) -> s.TableAction:
+    """CASCADE is for typed tables, of which there are none."""
+    position = p.position
+    match p.expect_any("add attribute", "drop attribute", "alter attribute"):
+        case "add attribute":
+            action = s.AddColumn(columns.field_definition(p), False, position=position)
+        case "drop attribute":
+            if_exists = p.accept("if exists")
+            return s.DropColumn(p.name(), if_exists, options.cascades(p), position=position)
+        case _:
+            name = p.name()
+            p.expect_any("type", "set data type")
+            type_name, collation = types.type_name(p), options.collation(p)
+            # No value is stored, so the two types need no cast.
+            using: s.Source[s.Expression] = s.Source(s.Literal(s.LiteralKind.NULL), "NULL")
+            action = s.SetColumnType(name, type_name, using, collation, position=position)
+    options.cascades(p)
+    return action
 
 
 def _action(p: Parser) -> s.TableAction:
@@ -236,7 +265,10 @@ def _drop(p: Parser, position: int) -> s.TableAction:
 def _alter_column(p: Parser, position: int) -> s.TableAction:
     p.accept("column")
     if p.at_number():
-        raise unsupported("naming a column by its number", p.position)
+        p.signed_integer()  # An index's expression has no name.
+        if not (p.at("set statistics") and _column_hint(p)):
+            raise p.error()
+        return s.StorageHint(position=position)
     start, column = p.position, p.name()
     if p.accept_any("type", "set data type"):
         type_name, collation = types.type_name(p), options.collation(p)

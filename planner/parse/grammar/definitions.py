@@ -196,10 +196,11 @@ _CREATES = {
     "domain": _create_domain,
     "collation": _create_collation,
     "policy": policies.create_policy,
+    "statistics": indexes.create_statistics,
 }
 
 
-def drop(p: Parser) -> s.Drop | s.DropOwned | s.DropPolicy | s.DropSubscription | s.DropTrigger:
+def drop(p: Parser) -> s.Definition:
     position = p.position
     p.advance()
     if p.accept("trigger"):
@@ -208,6 +209,8 @@ def drop(p: Parser) -> s.Drop | s.DropOwned | s.DropPolicy | s.DropSubscription 
         return policies.drop_policy(p, position)
     if p.accept("subscription"):
         return subscriptions.drop(p, position)
+    if p.accept("statistics"):
+        return indexes.drop_statistics(p, position)
     if p.begins("owned by"):
         return s.DropOwned(p.list_of(options.role), options.cascades(p), position=position)
     kind = objects.object_kind(p, "DROP", position)
@@ -231,9 +234,11 @@ def truncate(p: Parser) -> s.Truncate:
     return s.Truncate(tables, restart, options.cascades(p), position=position)
 
 
-def comment(p: Parser) -> s.Comment:
+def comment(p: Parser) -> s.Comment | s.StatisticsHint:
     position = p.position
     p.expect("comment on")
+    if p.accept("statistics"):
+        return indexes.comment_on_statistics(p, position)
     if p.accept("column"):
         kind, start = s.ObjectKind.COLUMN, p.position
         *table, member = p.dotted_name()

@@ -20,7 +20,7 @@ _OUT_OF_SCOPE = (
     *("default conversion", "event trigger"),
     *("foreign data wrapper", "foreign table", "language", "large object", "operator"),
     *("procedural language", "publication", "rule"),
-    *("server", "statistics", "subscription", "system", "tablespace", "text search", "transform"),
+    *("server", "subscription", "system", "tablespace", "text search", "transform"),
     *("trusted", "user mapping for"),
 )
 UNQUALIFIED = (s.ObjectKind.DATABASE, s.ObjectKind.SCHEMA, s.ObjectKind.ROLE)

@@ -11,6 +11,7 @@ from . import (
     cursors,
     definitions,
     grants,
+    indexes,
     options,
     queries,
     relations,
@@ -21,7 +22,7 @@ from . import (
 
 _OUT_OF_SCOPE = (
     *("import foreign schema", "load"),
-    *("reindex", "security label", "commit prepared", "rollback prepared"),
+    *("security label", "commit prepared", "rollback prepared"),
 )
 _EXPLAINABLE = ("execute", "declare", "create", "refresh")
 
@@ -118,6 +119,7 @@ _STATEMENTS: dict[str, Callable[[Parser], s.Command]] = {
     "refresh": relations.refresh,
     **dict.fromkeys(("vacuum", "analyze", "analyse"), definitions.vacuum),
     "cluster": definitions.cluster,
+    "reindex": indexes.reindex,
     "copy": copy.copy,
     "explain": _explain,
     "set": settings.set_,

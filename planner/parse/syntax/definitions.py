@@ -370,6 +370,22 @@ class Cluster(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class Reindex(Node):
+    kind: ObjectKind
+    name: ObjectName | None
+    """None for the current database."""
+
+
+@dataclass(frozen=True, slots=True)
+class StatisticsHint(Node):
+    """A statement about extended statistics. Only CREATE has a `table` and `keys`."""
+
+    tag: str
+    table: ObjectName | None = None
+    keys: tuple[str | Source[Expression], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Vacuum(Node):
     """VACUUM, or ANALYZE if not `vacuum`. Each table comes with its listed columns."""
 
@@ -466,5 +482,7 @@ Definition: TypeAlias = (
     | CreateAggregate
     | AlterRoutine
     | Vacuum
+    | Reindex
+    | StatisticsHint
     | Cluster
 )

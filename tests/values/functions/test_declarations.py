@@ -183,9 +183,9 @@ def test_each_function_of_postgresql_is_declared_or_known_to_be_absent(postgresq
 
 @pytest.mark.parametrize(
     ("call", "state"),
-    [("hashtext('a')", "0A000"), ("public.hashtext('a')", "42883"), ("hash_text('a')", "42883")],
+    [("hashname('a')", "0A000"), ("public.hashname('a')", "42883"), ("hash_name('a')", "42883")],
 )
 def test_an_absent_function_is_told_from_a_misspelled_one(session, call, state):
-    with pytest.raises(SqlError, match=r"hash_?text") as raised:
+    with pytest.raises(SqlError, match=r"hash_?name") as raised:
         session.query(f"select {call}")
     assert raised.value.state == state

@@ -4,6 +4,7 @@ import unicodedata
 from functools import cache
 from typing import Any
 
+from ...errors import SqlError, SqlState
 from ...libraries import icu
 from ...types import TEXT
 from ...volatility import Volatility
@@ -56,3 +57,12 @@ _RULES = _Rules(_SPECIAL | dict.fromkeys(_MARKS, ""))
 @function.of("unaccent")("unaccent", [TEXT], TEXT, can_fail=False, volatility=Volatility.STABLE)
 def unaccent(text: str) -> str:
     return text.translate(_RULES)
+
+
+@function.of("unaccent")("unaccent", [TEXT, TEXT], TEXT, volatility=Volatility.STABLE)
+def unaccent_by(dictionary: str, text: str) -> str:
+    """The extension's own dictionary is the only one, whichever schema it is in."""
+    if dictionary.rpartition(".")[2].lower() not in ("unaccent", '"unaccent"'):
+        message = f'text search dictionary "{dictionary}" does not exist'
+        raise SqlError(SqlState.UNDEFINED_OBJECT, message)
+    return unaccent(text)

@@ -18,13 +18,14 @@ from .....catalog.objects import (
     Table,
     View,
 )
+from .....catalog.references import objects_in
 from .....planner.parse import syntax as s
-from .....values.errors import SqlError, SqlState
+from .....values.errors import SqlError, SqlState, unsupported
 from ....transactions.context import TransactionContext
 from ...context import QueryContext
 from .. import members
 from ..cluster import choose_order
-from ..dependencies import ObjectAddress, ObjectPart, remove
+from ..dependencies import ObjectAddress, ObjectPart, remove, require_unheld
 from ..lookup import WithColumns, current, excuse, find_altered, kind_of, not_for_kind
 from ..options import storage_options
 from ..stored_rows import verify_check
@@ -51,6 +52,8 @@ def alter_table(command: s.AlterTable, context: QueryContext) -> str:
         for action in command.actions:
             descent.require_own(relation, action, context, only=command.name.only)
         _alter_family(relation, command.actions, context, only=command.name.only)
+        if relation.is_type and not current(relation, context).columns:
+            raise unsupported("a composite type with no field")
         if command.name.only:
             inheritance.require_partitionable(current(relation, context), context)
         else:
@@ -98,6 +101,7 @@ def _alter_table(table: Table, actions: tuple[s.TableAction, ...], context: Quer
 
     run(_Stage.FIRST)
     if retypings:
+        require_unheld(table, context)
         change_types(current(table, context), retypings, context)
     run(_Stage.AFTER_TYPES)
     constraints: list[s.Constraint] = []
@@ -106,9 +110,18 @@ def _alter_table(table: Table, actions: tuple[s.TableAction, ...], context: Quer
             constraints += alter_columns.add_column(current(table, context), action, context)
         elif isinstance(action, s.AddConstraint):
             constraints.append(action.constraint)
+    if retypings or current(table, context).last_column_id > table.last_column_id:
+        _require_reshapable(current(table, context), context)
     run(_Stage.BEFORE_CONSTRAINTS)
     add_constraints(table, constraints, context)
     run(_Stage.LAST)
+
+
+def _require_reshapable(table: Table, context: TransactionContext) -> None:
+    if any(table.oid in objects_in(each.type) for each in table.columns):
+        message = f"composite type {table.name} cannot be made a member of itself"
+        raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
+    require_unheld(table, context)
 
 
 def _stage_of(action: s.TableAction, read_by_using: Collection[str]) -> _Stage:

@@ -1,0 +1,45 @@
+"""PostgreSQL's internal functions that schemas name: steps of aggregates, and keys of locks."""
+
+from dataclasses import replace
+from importlib import import_module
+
+from ..partition_hashes import lookup3
+from ..types import BOOL, FLOATS, INT4, INT8, INTEGERS, NUMERIC, TEXT, Type
+from .declare import DECLARED, Kind, function
+
+
+@function("hashtextextended", [TEXT, INT8], INT8, can_fail=False)
+def seeded_hash(text: str, seed: int) -> int:
+    return (lookup3(text.encode(), seed) + 2**63) % 2**64 - 2**63
+
+
+@function("hashtext", [TEXT], INT4, can_fail=False)
+def text_hash(text: str) -> int:
+    return (lookup3(text.encode(), 0) + 2**31) % 2**32 - 2**31
+
+
+@function("booland_statefunc", [BOOL, BOOL], BOOL, can_fail=False)
+def both(left: bool, right: bool) -> bool:
+    return left and right
+
+
+@function("boolor_statefunc", [BOOL, BOOL], BOOL, can_fail=False)
+def either(left: bool, right: bool) -> bool:
+    return left or right
+
+
+def _name_operator(symbol: str, type: Type, name: str) -> None:
+    operator = next(each for each in DECLARED[symbol] if each.parameters == (type, type))
+    DECLARED[name].append(replace(operator, kind=Kind.SCALAR, name=name))
+
+
+for _family in ("floats", "integers", "numeric", "strings"):
+    import_module(f".{_family}", __package__)
+for _symbol, _short, _long in (("+", "pl", "add"), ("-", "mi", "sub"), ("*", "mul", "mul")):
+    _name_operator(_symbol, NUMERIC, f"numeric_{_long}")
+    for _type in (*INTEGERS, *FLOATS):
+        _name_operator(_symbol, _type, f"{_type.name}{_short}")
+for _type in INTEGERS:
+    _name_operator("&", _type, f"{_type.name}and")
+    _name_operator("|", _type, f"{_type.name}or")
+_name_operator("||", TEXT, "textcat")
