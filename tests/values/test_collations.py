@@ -12,13 +12,27 @@ from howdah.values.errors import SqlError
 from howdah.values.locales import Locale, LocaleProvider
 from tests.exec.operators.forms import assert_same_query, fill, interpreted, outcome
 
-_ICU = ("und", "cs", "da", "tr", "th", "fr-CA", "und-u-ks-level1", "en-u-ks-level2", "en-u-kn")
+_ICU = (
+    "und",
+    "cs",
+    "da",
+    "tr",
+    "th",
+    "fr-CA",
+    "uk",
+    "el",
+    "und-u-ks-level1",
+    "en-u-ks-level2",
+    "en-u-kn",
+)
+_OTHERS = "".join(map(chr, (*range(0x388, 0x3CF), *range(0x400, 0x460))))
 _LATIN = "".join(map(chr, range(0xA0, 0x250)))
 
 
 def _texts(count):
     draw = random.Random(0)
     alphabets = (string.printable, "aAbBcChH ", "aAÉ", "ab", "aé", "aäeÉiIß1\u0301中", _LATIN)
+    alphabets += (_OTHERS, _OTHERS[9:14] + _OTHERS[120:130] + " a1Z")
     lengths = (0, 1, 2, 2, 3, 3, 5, 9, 33, 34, 67, 98, 99, 200)
     return [
         "".join(draw.choices(draw.choice(alphabets), k=draw.choice(lengths))) for _ in range(count)

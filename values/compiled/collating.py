@@ -1,9 +1,10 @@
 """Generated code for a collation's sort keys and its case. It calls ICU or the C library itself.
 
-ICU takes longer to make a key than a sort takes to place it. So for most Latin texts the same
-bytes are put together here, from each character's weights, which are read off its own key. A key
-has the primary weights, the secondary ones and the tertiary ones, with a byte 1 between them. In
-the last two, a run of the common weight is written as its length.
+ICU takes longer to make a key than a sort takes to place it. So for most Latin, Greek and Cyrillic
+texts the same bytes are put together here, from each character's weights, which are read off its
+own key. A key has the primary weights, the secondary ones and the tertiary ones, with a byte 1
+between them. In the first, a run of Greek or Cyrillic letters has their shared first byte only
+once. In the last two, a run of the common weight is written as its length.
 """
 
 import re
@@ -38,9 +39,11 @@ _PLAIN_KEY = re.compile(
     re.DOTALL,
 )
 """That of a character with common weights, but for its case and for one accent after it."""
-_LATIN = (*range(1, 0x80), *range(0xC0, 0x240))
-_COUNT, _UNKNOWN, _CASE, _ACCENT = 16, 23, 24, 32
+_POINTS = (*range(1, 0x80), *range(0xC0, 0x240), *range(0x388, 0x3CF), *range(0x400, 0x500))
+_COUNT, _SHARES, _UNKNOWN, _CASE, _ACCENT = 16, 18, 23, 24, 32
 """The places in a character's word, which starts with up to two primary bytes."""
+_BEFORE_LOWER, _BEFORE_HIGHER = 3, 0xFF
+"""These end a run of primary weights that share their first byte."""
 _MOST_RANKED = 1 << 16
 
 
@@ -112,13 +115,15 @@ def _table(locale: Locale) -> bytes:
 
 def _weights(locale: Locale) -> list[int]:
     """By code point. Only a character that weighs the same wherever it stands has any."""
-    weights, own = [1 << _UNKNOWN] * (_LATIN[-1] + 1), cast(IcuCollator, collator(locale))
-    latin = set(map(chr, _LATIN if own.has_usual_settings() else ()))
-    for character in latin - {each[0] for each in own.tailored() if latin.issuperset(each)}:
+    weights, own = [1 << _UNKNOWN] * (_POINTS[-1] + 1), cast(IcuCollator, collator(locale))
+    known = set(map(chr, _POINTS if own.has_usual_settings() else ()))
+    for character in known - {each[0] for each in own.tailored() if known.issuperset(each)}:
         if found := _PLAIN_KEY.fullmatch(own.key(character)):
             primary, accent, case = (int.from_bytes(it or b"", "little") for it in found.groups())
             count = len(found["primary"])
             weights[ord(character)] = primary | count << _COUNT | case << _CASE | accent << _ACCENT
+            if len(own.key(character * 2).partition(b"\1")[0]) < 2 * count:
+                weights[ord(character)] |= 1 << _SHARES
     return weights
 
 
@@ -132,7 +137,7 @@ def _each_weight(table: Int, text: Text) -> Generator[Int]:
         at.value += 1
         with code.when(byte >= 0x80):
             decoded = (byte & 0x1F) << 6 | at.value.load(1) & 0x3F
-            point.value = (byte.between(0xC0, 0xDF) & (decoded <= _LATIN[-1])).pick(decoded, 0)
+            point.value = (byte.between(0xC0, 0xDF) & (decoded <= _POINTS[-1])).pick(decoded, 0)
             at.value += 1
         yield (table + _WEIGHTS + point.value * 8).load()
 
@@ -159,10 +164,15 @@ def _icu_key(code: Code, table: Int, address: Int, length: Int, tail: Int) -> tu
     code.poll(length >> 4)
     text, key = Text(address, length), allocate(code, 6 * length + 8 + tail)
     end, seen, levels = code.variable(key), code.variable(0), (table + _LEVELS).load()
-    count = code.variable(0)
+    count, shared = code.variable(0), code.variable(0)
     with _each_weight(table, text) as own:
-        end.value.store(own & 0xFFFF, 2)
-        end.value += own >> _COUNT & 3
+        lead = own & 0xFF
+        with code.when((shared.value != 0) & (lead != shared.value)):
+            _append(end, (lead < shared.value).pick(_BEFORE_LOWER, _BEFORE_HIGHER))
+        skipped = ((shared.value != 0) & (lead == shared.value)).as_int()
+        end.value.store((own & 0xFFFF) >> skipped * 8, 2)
+        end.value += (own >> _COUNT & 3) - skipped
+        shared.value = (own & 1 << _SHARES != 0).pick(lead, 0)
         seen.value |= own
         count.value += 1
     with code.when((seen.value & 1 << _UNKNOWN != 0) | (length == 0)):
