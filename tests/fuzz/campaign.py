@@ -9,7 +9,7 @@ from random import Random
 from howdah.planner.optimizer import rule_summaries
 from tests.fuzz.engines import TIMED_OUT, Refused
 from tests.fuzz.fragments import Sql
-from tests.fuzz.kinds import ENUM_DEFINITION
+from tests.fuzz.kinds import DEFINITIONS
 from tests.fuzz.modes import MODES
 from tests.fuzz.queries import Queries, settled
 from tests.fuzz.tables import SMALL_SIZES, random_table
@@ -82,7 +82,7 @@ class Difference:
             *database.view_statements(),
             *self.query.statements(),
         ]
-        statements[:0] = [ENUM_DEFINITION] * any("mood" in each for each in statements)
+        statements[:0] = [text for name, text in DEFINITIONS.items() if name in str(statements)]
         statements[:0] = [f"set timezone = '{database.zone}'"] * (database.zone != "UTC")
         expected, *_ = self.outcomes.values()
         wrong = self.outcomes[self.wrong[0]]

@@ -9,7 +9,7 @@ import psycopg
 from psycopg import pq
 
 from howdah.values.errors import SqlError
-from tests.fuzz.kinds import ENUM_DEFINITION, quoted
+from tests.fuzz.kinds import DEFINITIONS, quoted
 
 TIMED_OUT = "57014"
 _FIRST_USER_OID = 16384
@@ -31,7 +31,8 @@ class Refused(Exception):
 class Engine(ABC):
     def __init__(self):
         self._loaded = {}
-        self.run(ENUM_DEFINITION)
+        for statement in DEFINITIONS.values():
+            self.run(statement)
 
     @abstractmethod
     def run(self, statement):
@@ -94,7 +95,7 @@ class Howdah(Engine):
             raise Refused(str(error.state), error.message) from error
         except Exception as fault:
             raise Refused("XX000", repr(fault)) from fault
-        return [each.type.oid for each in answer.columns or ()], answer.rows
+        return [it.listed_type_oid or it.type.oid for it in answer.columns or ()], answer.rows
 
     @contextmanager
     def running_in(self, mode):

@@ -18,8 +18,11 @@ from tests.fuzz.kinds import KINDS, Kind
 AGAIN = "<=>"
 
 _ANY = ",".join(KINDS)
-_ORDERED = "a,big,mid,low,n,m,f,dbl,r,s,d,tm,ts,tz,i,span,e,ints,texts,bin"
-_PRINTED = "[a|big|mid|low|n|m|f|dbl|r|s|ch|bin|p|d|tm|ts|tz|i|span|u|e|j|ints|texts]"
+_ORDERED = "a,big,mid,low,n,m,f,dbl,r,s,d,tm,ts,tz,i,span,e,ints,texts,bin,ip,ttz,ci"
+_PRINTED = (
+    "[a|big|mid|low|n|m|f|dbl|r|s|ch|bin|p|d|tm|ts|tz|i|span|u|e|j|ints|texts"
+    "|ip|bits|ttz|ir|nr|hs|pr]"
+)
 _KEYS = "[a|big|m|s|p|d|u|e|ints]"
 _ZONE = "'[UTC|America/New_York|Asia/Kolkata|Europe/London|Australia/Lord_Howe]'"
 _UNIT = "[year|quarter|month|week|day|hour|minute|second]"
@@ -175,6 +178,40 @@ p  (<s> [=|<>] [any|all] (<texts>::text⟦⟧))
 p  isfinite(<[d|ts|tz|span]>)
 p  ((<a>, <s>) [<|<=|=|<>|is distinct from] (<a>, <s>))
 p  ((<a>, <{_KEYS}>) is [null|not null])
+
+sv  [upper|lower|reverse](<sv>)::swedish
+sv  (<sv> || <sv>)::swedish
+nd  (<nd> || <nd>)::caseless
+ci  <s>::citext
+s  (<[sv|nd|ci]>::text collate "default")
+a  [length|octet_length](<[sv|nd|ci|bits]>)
+a  strpos(<sv>, <sv>)
+p  (<[sv|nd|ci]> [like|not like] {_PATTERN})
+p  (<nd> = any (array⟦<nd>, <nd>⟧))
+p  (array⟦<sv>::text⟧ [<|>=] array⟦<sv>::text⟧)
+p  (array⟦<nd>::text⟧ [=|<|@>] array⟦<nd>::text⟧)
+ip  set_masklen(<ip>, [0|8|24])
+a  [masklen|family](<ip>)
+p  (<ip> [<<|<<=|>>|&&] <ip>)
+bits  (<bits> || <bits>)
+ttz  (<ttz> [+|-] <i>)
+tm  <ttz>::time
+ir,nr  (<T> * <T>)
+ir,nr  range_merge(<T>, <T>)
+a  [lower|upper](<ir>)
+p  (<ir> [@>|<@|&&|<<|&<|-¦-] <ir>)
+p  (<nr> [@>|<@|&&|>>|&>|-¦-] <nr>)
+p  (<ir> @> <int>)
+p  (<[n|m]> <@ <nr>)
+p  [isempty|lower_inc|upper_inf](<[ir|nr]>)
+hs  (<hs> [-|¦¦] <hs>)
+s  (<hs> -> {_KEY})
+p  (<hs> ? <s>)
+pr  coalesce(row(trim_scale(<n>), <s>)::pair)
+n  (<pr>).n
+s  (<pr>).s
+p  (<j> @? '[$.a|$.b.a|strict $.k|$⟦*⟧ ? (@ > 1)|$.a ? (@ == "a")]')
+s  json_value(<j>, '[$.a|$.b.a|$⟦0⟧]')
 
 big  (<big> [+|-|*] <[big|a]>)  ! 22003
 big  (<big> [/|%] <[big|a]>)  ! 22003 22012

@@ -5,7 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from uuid import UUID
 
-ENUM_DEFINITION = "create type mood as enum ('sad', 'ok', 'happy', '', 'élan')"
+DEFINITIONS = {
+    "mood": "create type mood as enum ('sad', 'ok', 'happy', '', 'élan')",
+    "citext": "create extension citext",
+    "hstore": "create extension hstore",
+    "swedish": 'create domain swedish as text collate "sv-x-icu"',
+    "caseless": "do $$ begin "
+    "create collation blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false); "
+    "create domain caseless as text collate blind; end $$",
+    "pair": "create type pair as (n numeric, s text)",
+}
+"""The statements that make each type that is not built in."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -244,6 +254,41 @@ TEXTS = Kind(
     ("{}", "{a}", "{a,b}", "{b,a}", '{""}', '{"NULL",NULL}', '{"a,b","é 日"}', "{k,0}"),
     lambda random: _array(random, ["NULL", "a", "b", "ab", '""', "é"]),
 )
+_CASED = ("", "a", "A", "b", "B", "ab", "aB", "a b", "z", "å", "Å", "ä", "é", "É", "10", "9", "_a")
+SWEDISH = Kind("sv", "swedish", _CASED, _word, weight=2)
+CASELESS = Kind("nd", "caseless", _CASED, _word, normal_form="lower({})::caseless", weight=2)
+CITEXT = Kind("ci", "citext", _CASED, _word, normal_form="lower({}::text)::citext")
+INET = Kind(
+    "ip",
+    "inet",
+    ("0.0.0.0/0", "9.0.0.1", "10.0.0.0/8", "10.0.0.1/8", "10.0.0.1", "::", "::1", "ff00::/8"),
+    lambda random: f"10.{random.randrange(256)}.0.{random.randrange(4)}/{random.randint(8, 32)}",
+)
+BITS = Kind(
+    "bits",
+    "varbit",
+    ("", "0", "1", "00", "01", "10", "00000000", "000000000", "1" * 65),
+    lambda random: "".join(random.choices("01", k=random.randrange(12))),
+)
+TIMETZ = Kind(
+    "ttz",
+    "timetz",
+    ("00:00+00", "24:00+00", "12:00+00", "13:00+01", "00:00+15:59", "23:59:59.999999-15:59"),
+    lambda random: f"{_clock(random)}{random.randint(-12, 12):+}",
+)
+INT_RANGE = Kind(
+    "ir",
+    "int4range",
+    ("empty", "(,)", "(,2)", "[1,)", "[1,2)", "[1,3)", "[2,3)", "[-1,10)"),
+    lambda random: f"[{random.randint(-9, 5)},{random.randint(5, 20)})",
+)
+NUMERIC_RANGE = Kind(
+    "nr",
+    "numrange",
+    ("empty", "(,)", "(,2.5]", "(1,)", "[1,1]", "[1,2.5)", "(1,2.5]", "[2.5,10]", "[-1,Infinity]"),
+)
+HSTORE = Kind("hs", "hstore", ("", "a=>1", "a=>NULL", "a=>1,b=>a", "b=>é", "ab=>1", '""=>""'))
+PAIR = Kind("pr", "pair", ("(,)", "(1,)", "(,a)", "(1,a)", "(1,B)", '(1,"")', "(10,a)", "(2.5,é)"))
 
 KINDS = {each.name: each for each in list(globals().values()) if isinstance(each, Kind)}
 NUMBERS = (INT, BIG, MIDDLE, LOW, NUMERIC, MONEY, FLOAT)

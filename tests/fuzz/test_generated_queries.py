@@ -31,14 +31,14 @@ def test_the_modes_agree(session, shared_store):
 def test_the_rules_keep_the_answers(session, shared_store):
     modes = [MODES[0], Mode("interpreted", {}, INTERPRETED)]
     campaign = Campaign(Howdah(session, shared_store), modes=modes)
-    assert not differences(campaign, 1, 120)
+    assert not differences(campaign, 6, 120)
     assert [rule for rule in FIVE_RULES if not campaign.tally.fired[rule]] == []
 
 
 def test_the_answers_are_those_of_postgres(session, shared_store, oracle):
     with closing(Postgres(oracle)) as postgres:
         campaign = Campaign(Howdah(session, shared_store), postgres)
-        assert not differences(campaign, 2, 30)
+        assert not differences(campaign, 5, 30)
     assert campaign.tally.queries["rows"] > 30 / 3
 
 
