@@ -99,6 +99,8 @@ class _Folder:
                     plan = plan.input
                 self.plan(plan)
                 return _Open.VARIES
+            case Call(function) if function.name == "$refuse_value":
+                return _Open.VARIES  # A domain's checks wait for a row.
             case Case():
                 return self._case(node)
             case And() | Or() | Coalesce():

@@ -42,6 +42,8 @@ class StatementState:
     """The rows of those that its functions and triggers have changed, with their tables."""
     read_inside: set[int] = field(default_factory=set[int])
     """Those of its `targets` that its volatile functions have read."""
+    acting_role_oid: int | None = None
+    """During a foreign key's action, the owner of the table that it changes."""
 
     def copy(self) -> "StatementState":
         return replace(

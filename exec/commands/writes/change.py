@@ -361,6 +361,21 @@ def _react(
         check = partial(refuse_children, parents=old, context=context, is_restricted=False)
         _check_when_due(reference, reference.parent, check, context)
         return
+    statement = context.transaction.statement
+    statement.acting_role_oid = reference.child.owner_oid
+    try:
+        _change_children(reference, action, old, new, context)
+    finally:
+        statement.acting_role_oid = None
+
+
+def _change_children(
+    reference: Reference,
+    action: ReferentialAction,
+    old: Batch,
+    new: Batch | None,
+    context: TransactionContext,
+) -> None:
     is_deletion = action is ReferentialAction.CASCADE and new is None
     mode = RowLock.UPDATE if is_deletion else RowLock.NO_KEY_UPDATE
     assigned = (

@@ -32,7 +32,7 @@ class Firing:
     tables: Mapping[str, Data] = field(default_factory=dict[str, Data])
     """Its transition tables, by name."""
     role_oid: int | None = None
-    """For one that was deferred, the role that made the change."""
+    """The role that made the change, if it was deferred or made by a foreign key."""
 
 
 class TriggerContext(TransactionContext, Protocol):
@@ -57,6 +57,10 @@ class Triggers:
     assigned: Collection[int]
     """The columns that an UPDATE sets."""
     context: TransactionContext
+
+    @property
+    def _role_oid(self) -> int | None:
+        return self.context.transaction.statement.acting_role_oid
 
     def matching(self, timing: Timing, *, for_each_row: bool) -> list[Trigger]:
         if self.context.transaction.backend.subscription_oid:
@@ -96,16 +100,18 @@ class Triggers:
         """Fire those before the statement, and arrange for those after it. Each happens once."""
         statement, key = self.context.transaction.statement, (self.table.oid, self.event)
         if key not in statement.transitions:
-            statement.transitions[key] = Transition(self._end)
-            self._for_statement(Timing.BEFORE)
+            end = partial(self._for_statement, Timing.AFTER, self._role_oid)
+            statement.transitions[key] = Transition(end)
+            self._for_statement(Timing.BEFORE, self._role_oid)
 
-    def _end(self) -> None:
-        self._for_statement(Timing.AFTER)
-
-    def _for_statement(self, timing: Timing) -> None:
+    def _for_statement(self, timing: Timing, role_oid: int | None) -> None:
         for trigger in self.matching(timing, for_each_row=False):
             if self._condition(trigger)(None, None):
-                self._fire(Firing(trigger, self.table, self.event, tables=self._tables(trigger)))
+                firing = Firing(trigger, self.table, self.event, role_oid=role_oid)
+                self._fire(replace(firing, tables=self._tables(trigger)))
+
+    def _for_row(self, trigger: Trigger, old: Row | None, new: Row | None) -> Firing:
+        return Firing(trigger, self.table, self.event, old, new, role_oid=self._role_oid)
 
     def _tables(self, trigger: Trigger) -> dict[str, Data]:
         columns, named = self.table.columns, (trigger.old_table, trigger.new_table)
@@ -132,7 +138,7 @@ class Triggers:
         def run(old: Row | None, new: Row | None) -> Row | None:
             for trigger, holds in conditions:
                 if holds(old, new):
-                    if (row := fire(Firing(trigger, self.table, self.event, old, new))) is None:
+                    if (row := fire(self._for_row(trigger, old, new))) is None:
                         return None
                     new = None if new is None else row
             return unchanged(old, new)
@@ -187,16 +193,15 @@ class Triggers:
         for pair in zip(olds, news, strict=True):
             for trigger, holds in zip(triggers, conditions, strict=True):
                 if holds(*pair):
-                    yield Firing(trigger, self.table, self.event, *pair)
+                    yield self._for_row(trigger, *pair)
 
     def _after_rows(self, due: Sequence[Firing]) -> None:
         transaction, tables = self.context.transaction, dict[int, dict[str, Data]]()
         for firing in due:
             trigger = firing.trigger
             if transaction.changes.deferral.defers(trigger):
-                later = partial(
-                    self._deferred, replace(firing, role_oid=self.context.authority.role_oid)
-                )
+                role_oid = firing.role_oid or self.context.authority.role_oid
+                later = partial(self._deferred, replace(firing, role_oid=role_oid))
                 deferral = transaction.changes.deferral.adding(trigger, self.table.oid, later)
                 transaction.changes = transaction.changes.with_deferral(deferral)
                 continue
