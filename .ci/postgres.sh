@@ -12,7 +12,10 @@ start_postgres() {
   mkdir "$oracle_home/clients"
   ln -s "$oracle_home"/env/bin/{psql,pg_dump,pg_restore,pgbench} "$oracle_home/clients"
   export PATH=$oracle_home/clients:$PATH
-  mkdir "$oracle_home/run"
+  # Most databases have this locale, and a bare machine has only its source.
+  export LOCPATH=$oracle_home/locales
+  mkdir "$oracle_home/run" "$LOCPATH"
+  localedef --inputfile en_US --charmap UTF-8 "$LOCPATH/en_US.utf8"
   if [ "$(id -u)" = 0 ]; then
     id postgres >/dev/null 2>&1 || useradd --system postgres
     chmod 755 "$oracle_home"

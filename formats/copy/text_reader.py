@@ -5,7 +5,7 @@ again line by line, which finds the first fault just as PostgreSQL would.
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from ...catalog.objects import Attribute, Table
 from ...native.threads import spread
 from ...values.codecs import codec
 from ...values.columns import Chunk
+from ...values.datum import Datum
 from ...values.environment import Environment
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.kernels import compute, nulls
@@ -24,7 +25,7 @@ from .text_syntax import Field, Line, Lines, Marker, Splitter, bad_format
 
 _CAREFUL_ROWS = 4096
 _LARGEST_STEP = 2**28
-_INPUT_ERROR_CLASS = "22"
+_INPUT_ERROR_CLASSES = ("22", "23")
 
 
 class TextReader:
@@ -34,15 +35,20 @@ class TextReader:
         columns: Sequence[Attribute],
         options: CopyOptions,
         environment: Environment,
+        domain_tests: Mapping[int, Callable[[Sequence[Datum]], object]],
         never_null: Sequence[bool],
         null_if_quoted: Sequence[bool],
     ) -> None:
-        """The last two say of each column whether FORCE_NOT_NULL and FORCE_NULL name it."""
+        """`domain_tests`, by position, raise for a value that ON_ERROR is to skip.
+
+        The last two say of each column whether FORCE_NOT_NULL and FORCE_NULL name it.
+        """
         self._table = table
         self._columns = columns
         self._options = options
         self._environment = environment
         self._codecs = [codec(each.type, environment) for each in columns]
+        self._domain_tests = domain_tests
         self._never_null = never_null
         self._null_if_quoted = null_if_quoted
         self._lines = Lines(options)
@@ -80,7 +86,7 @@ class TextReader:
 
     def _quickly(self) -> CopyBlock | None:
         lines = self._lines
-        if lines.line_end is None:
+        if lines.line_end is None or self._domain_tests:
             return None
         split = split_block(lines.unread, self._options, len(self._columns), lines.line_end)
         if split is None:
@@ -138,7 +144,8 @@ class TextReader:
                     raise error
 
     def _converted(self, rows: list[list[Field]], numbers: list[int]) -> Iterator[CopyBlock]:
-        if not rows:
+        if self._domain_tests or not rows:
+            yield from self._sifted(rows, numbers)
             return
         try:
             block = self._block(rows, numbers)
@@ -148,7 +155,7 @@ class TextReader:
             yield block
 
     def _sifted(self, rows: list[list[Field]], numbers: list[int]) -> Iterator[CopyBlock]:
-        """Some value cannot be read. Stop at its row, or leave out each such row."""
+        """Stop at the first row with a value that cannot be read, or leave out each such row."""
         kept: list[int] = []
         failure = None
         try:
@@ -198,17 +205,19 @@ class TextReader:
     def _is_readable(self, fields: Sequence[Field], line: int) -> bool:
         """Whether each value is one of its type. If not, raise unless ON_ERROR says otherwise."""
         for position, field in enumerate(fields):
-            if (text := self._text(position, field)) is not None:
-                try:
-                    self._codecs[position].parse(text)
-                except SqlError as error:
-                    self._reject(error, line, self._columns[position].name, text)
-                    return False
+            text = self._text(position, field)
+            try:
+                value = None if text is None else self._codecs[position].parse(text)
+                if field is not Marker.DEFAULT and (test := self._domain_tests.get(position)):
+                    test((value,))
+            except SqlError as error:
+                self._reject(error, line, self._columns[position].name, text or "")
+                return False
         return True
 
     def _reject(self, error: SqlError, line: int, column: str, text: str) -> None:
         options = self._options
-        if options.on_error is OnError.STOP or not error.state.startswith(_INPUT_ERROR_CLASS):
+        if options.on_error is OnError.STOP or not error.state.startswith(_INPUT_ERROR_CLASSES):
             raise self._located(error, line, column, text) from None
         self._skipped += 1
         if options.verbosity is Verbosity.VERBOSE:

@@ -195,9 +195,13 @@ def test_columns_keep_the_default_and_constraints_of_their_domain(howdah, source
     """)
     left_out(howdah, url)
     assert rows(howdah, "insert into t values (1) returning *")[0] == "1,EUR,USD"
-    for value in ("null", "'EURO'", "'VALUE'"):
+    for value, cause in (
+        ("null", "not allow null"),
+        ("'EURO'", "violates"),
+        ("'VALUE'", "violates"),
+    ):
         status, said = howdah("sql", f"insert into t values (2, {value})")
-        assert (status, "violates" in said) == (1, True)
+        assert (status, cause in said) == (1, True)
 
 
 def test_a_view_that_would_answer_otherwise_is_left_out(howdah, source):

@@ -1,7 +1,7 @@
 """COPY FROM: each block of the input runs through the plan of an INSERT."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,13 +17,20 @@ from ....catalog.reader import TableStatistics
 from ....formats.copy.binary_reader import BinaryReader
 from ....formats.copy.block import CopyBlock, whereabouts
 from ....formats.copy.columnar_reader import ColumnarReader
-from ....formats.copy.options import CopyFormat, columnar_format, read_options
+from ....formats.copy.options import CopyFormat, OnError, columnar_format, read_options
 from ....formats.copy.text_reader import TextReader
 from ....planner.parse import syntax as s
+from ....planner.plan.evaluate import Compiled, compile_expression
 from ....planner.plan.expressions import Case, Column, Ref, When
 from ....planner.plan.operators import Binding, LockRows, Plan, Project, Scan, Write
+from ....planner.plan.properties import calls_routine
 from ....planner.plan.tree import descendants
-from ....planner.validate import insert_from, read_expression, require_row_security_on
+from ....planner.validate import (
+    insert_from,
+    read_expression,
+    read_in_domain,
+    require_row_security_on,
+)
 from ....storage.memory import Budget
 from ....storage.piece import Piece
 from ....system.monitoring import CopyProgress
@@ -89,7 +96,10 @@ def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
     elif is_binary:
         blocks = BinaryReader(table, columns, context).blocks
     else:
-        blocks = TextReader(table, columns, options, context, never_null, null_if_quoted).blocks
+        tests = dict(_domain_tests(columns, context)) if options.on_error is OnError.IGNORE else {}
+        blocks = TextReader(
+            table, columns, options, context, tests, never_null, null_if_quoted
+        ).blocks
     source = _source(table, columns, context, has_defaults=options.default is not None)
     where = command.where and command.where.node
     plan = insert_from(table, columns, source, context.catalog, context, where=where)
@@ -102,6 +112,17 @@ def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
         if isinstance(each, Write):
             begin_write(each, context)
     return CopyIn(is_binary, len(columns), lambda it: loader.load(blocks(progress.of(it))))
+
+
+def _domain_tests(
+    columns: Sequence[Attribute], context: QueryContext
+) -> Iterator[tuple[int, Compiled]]:
+    """Rows are read while others are written, so a test that calls a routine must wait."""
+    for position, each in enumerate(columns):
+        column = Column.new(each.name, each.type)
+        test = read_in_domain(Ref(column), each.type, context.catalog, context)
+        if not (isinstance(test, Ref) or calls_routine(test)):
+            yield position, compile_expression(test, [column], context)
 
 
 def _restored(command: s.CopyFrom, context: QueryContext) -> Table:

@@ -42,7 +42,7 @@ class ObjectPart(Enum):
 
 
 class ObjectAddress(NamedTuple):
-    """An object, or a part of a relation."""
+    """An object, or a part of a relation or a domain."""
 
     oid: int
     part: ObjectPart = ObjectPart.WHOLE
@@ -162,8 +162,11 @@ def _of(object: CatalogObject, catalog: Catalog) -> Iterator[Dependency]:
         case objects.Domain():
             yield Dependency(whole, type_home(object.base))
             yield from (Dependency(whole, oid) for oid in collations_of(object.as_table.columns))
-            for stored in (object.default, *(each.condition for each in object.checks)):
-                yield from (each for each in _of_sql(whole, stored) if each.oid != object.oid)
+            parts = [(whole, object.default)] + [
+                (ObjectAddress(object.oid, ObjectPart.CONSTRAINT, each.oid), each.condition)
+                for each in object.checks
+            ]
+            yield from (it for each in parts for it in _of_sql(*each) if it.oid != object.oid)
         case objects.RangeType() if object.oid != object.range_oid:
             yield Dependency(whole, object.range_oid, automatic=True)
         case objects.RangeType():
@@ -277,6 +280,9 @@ def describe(address: ObjectAddress, context: TransactionContext) -> str:
     if isinstance(object, Routine):
         name += f"({','.join(each.type.sql_name for each in object.inputs)})"
     whole = f"{kind_of(object).lower()} {name}"
+    if address.part is ObjectPart.CONSTRAINT and isinstance(object, objects.Domain):
+        check = next(each for each in object.checks if each.oid == address.member)
+        return f"constraint {check.name} on {whole}"
     if address.part is ObjectPart.WHOLE or not isinstance(object, WithColumns):
         return whole
     if address.part is ObjectPart.CONSTRAINT and isinstance(object, Table):
@@ -354,9 +360,14 @@ def _carry_out(doomed: Collection[ObjectAddress], context: TransactionContext) -
         if ObjectAddress(address.oid) not in doomed:
             parts[address.oid].add(address)
     for oid, addresses in parts.items():
-        relation = context.catalog.object(oid)
-        assert isinstance(relation, WithColumns)
-        context.transaction.put(_without(relation, addresses))
+        holder = context.catalog.object(oid)
+        if isinstance(holder, objects.Domain):
+            gone = {each.member for each in addresses}
+            checks = tuple(each for each in holder.checks if each.oid not in gone)
+            context.transaction.put(replace(holder, checks=checks))
+        else:
+            assert isinstance(holder, WithColumns)
+            context.transaction.put(_without(holder, addresses))
     for address in doomed:
         if address.part is ObjectPart.WHOLE:
             context.transaction.drop(address.oid)

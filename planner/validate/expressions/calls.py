@@ -96,6 +96,8 @@ def _with_domains(value: Expr, context: Context) -> Expr:
         if value.function.kind is Kind.SET_RETURNING:
             raise unsupported(f"{value.function.name}() for a row that has a domain")
         return within(value.type, value, context)
+    elif value.type.family and value.type.has_domain and value.function.kind is Kind.SCALAR:
+        return within(value.type, value, context)  # It may be a range's constructor.
     return value
 
 

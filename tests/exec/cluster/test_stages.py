@@ -46,7 +46,9 @@ def session(session, shared_store, cluster, tmp_path):
 def shuffling(monkeypatch):
     """What only large tables would get."""
     policy = {"broadcast_bytes": 0, "replicated_rows": 0, "gathered_groups": 0}
-    monkeypatch.setattr("howdah.exec.cluster.choice.Policy", lambda it: StagingPolicy(it, **policy))
+    monkeypatch.setattr(
+        "howdah.exec.cluster.choice.StagingPolicy", lambda it: StagingPolicy(it, **policy)
+    )
 
 
 def gathers(session, query, options="format json"):

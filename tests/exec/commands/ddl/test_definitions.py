@@ -88,7 +88,6 @@ def test_a_dropped_database_takes_its_contents_along(engine):
 @pytest.mark.parametrize(
     "sql",
     [
-        "create database d locale 'sv_SE.UTF-8'",
         "create database d template postgres",
         "create database d encoding 'latin1'",
         "alter role postgres nosuperuser",
@@ -96,6 +95,10 @@ def test_a_dropped_database_takes_its_contents_along(engine):
 )
 def test_a_promise_that_would_not_be_kept_is_refused(session, sql):
     assert state_of(session, sql) == "0A000"
+
+
+def test_a_locale_that_the_machine_lacks_is_refused(session):
+    assert state_of(session, "create database d template template0 locale 'xx_YY.UTF-8'") == "42809"
 
 
 def test_a_role_cannot_go_while_it_owns_something(engine):
