@@ -9,7 +9,7 @@ run: .venv/.core
 	$(BIN)/howdah serve --data howdah-data --sample $(ARGS)
 
 test: .venv/.test
-	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -q --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check
