@@ -63,6 +63,11 @@ def copy_statements(table: str, columns: Sequence[str], rows: str, options: str)
     return read, f"COPY {table} {f'({names})' if names else ''} FROM STDIN {options}"
 
 
+def _not_null(column: SourceColumn) -> str:
+    name = f" CONSTRAINT {column.not_null_name}" if column.not_null_name else ""
+    return f"{name} NOT NULL" if column.not_null else ""
+
+
 class DatabaseCopy:
     def __init__(
         self,
@@ -154,9 +159,7 @@ class DatabaseCopy:
 
     def _create_table(self, table: str, columns: Sequence[SourceColumn]) -> list[str]:
         """Gives the columns to copy, with the generated ones that Howdah cannot compute."""
-        definitions = {
-            it: f"{it.name} {self._type(it)}{' NOT NULL' * it.not_null}" for it in columns
-        }
+        definitions = {it: f"{it.name} {self._type(it)}{_not_null(it)}" for it in columns}
         computed: list[SourceColumn] = []
         for column in (each for each in columns if each.generated):
             generated = f"{definitions[column]} GENERATED ALWAYS AS ({column.generated}) STORED"

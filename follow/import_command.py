@@ -48,7 +48,13 @@ SELECT format('COMMENT ON %%s %%s IS %%L', replace(o.type, 'table constraint', '
 FROM pg_description, pg_identify_object(classoid, objoid, objsubid) o
 WHERE objoid >= 16384 AND coalesce(o.schema, o.name) IN (SELECT name FROM schemas)
   AND o.type IN ('schema', 'type', 'index', 'sequence', 'function', 'procedure', 'collation',
-                 'table constraint')
+                 'table constraint', 'aggregate')
+UNION ALL
+SELECT format('COMMENT ON %%s %%s IS %%L', o.type, o.identity, description)
+FROM pg_description, pg_identify_object(classoid, objoid, objsubid) o
+WHERE classoid IN ('pg_trigger'::regclass, 'pg_policy'::regclass) AND objoid IN (
+    SELECT oid FROM pg_trigger WHERE tgrelid IN (SELECT oid FROM relations)
+    UNION ALL SELECT oid FROM pg_policy WHERE polrelid IN (SELECT oid FROM relations))
 """
 """Those on tables, views and columns come with them."""
 _DUPLICATES = ("already exists", "multiple primary keys")

@@ -127,7 +127,8 @@ SELECT what, statement, tree FROM (
                   name, conname, pg_get_constraintdef(c.oid)), conbin::text
     FROM tables t JOIN pg_constraint c ON conrelid = t.oid
     -- A foreign key has a child for each partition of the table that it refers to.
-    WHERE contype NOT IN ('n', 't') AND c.oid NOT IN (SELECT oid FROM late_keys)
+    WHERE contype <> 't' AND (contype <> 'n' OR NOT convalidated)
+      AND c.oid NOT IN (SELECT oid FROM late_keys)
       AND NOT EXISTS (SELECT FROM pg_constraint WHERE (oid, conrelid) = (c.conparentid, t.oid))
     UNION ALL
     SELECT 5, what, statement, tree FROM indexes WHERE indrelid IN (SELECT oid FROM tables)
@@ -190,6 +191,18 @@ SELECT format('the link of %%s to its parent %%s', name, inhparent::regclass),
        'it is a table of its own'
 FROM tables t JOIN pg_inherits ON inhrelid = t.oid WHERE NOT %(families)s
 UNION ALL
+SELECT pg_describe_object(tableoid, oid, 0), 'Howdah has only its own'
+FROM (
+    SELECT tableoid, oid, oprnamespace FROM pg_operator
+    UNION ALL SELECT tableoid, oid, cfgnamespace FROM pg_ts_config
+    UNION ALL SELECT tableoid, oid, dictnamespace FROM pg_ts_dict
+    UNION ALL SELECT c.tableoid, c.oid, typnamespace
+        FROM pg_cast c JOIN pg_type t ON t.oid = greatest(castsource, casttarget)
+) o (tableoid, oid, schema)
+WHERE oid >= 16384 AND NOT EXISTS (
+    SELECT FROM pg_depend WHERE (classid, objid) = (o.tableoid, o.oid) AND deptype IN ('e', 'i'))
+  AND (schema IN (SELECT oid FROM schemas) OR schema = 'pg_catalog'::regnamespace)
+UNION ALL
 SELECT 'large objects (' || count(*) || ')', 'their OIDs are copied, but not their contents'
 FROM pg_largeobject_metadata HAVING count(*) > 0
 """
@@ -220,14 +233,16 @@ FROM tables ORDER BY name
 """
 
 COLUMNS = """
-SELECT tablename, name, attnotnull, CASE WHEN attgenerated <> '' THEN expression END, tree,
+SELECT tablename, name, attnotnull AND coalesce(convalidated, true),
+       CASE WHEN attgenerated <> '' THEN expression END, tree,
        format_type(type, modifier) || CASE WHEN is_array THEN '[]' ELSE '' END,
        atttypid::int8, reltype::int8,
        (SELECT c.name FROM collations c, pg_type own
         WHERE (c.oid, own.oid) = (attcollation, atttypid)
           AND (attcollation <> t.typcollation OR attcollation <> own.typcollation)),
-       attgenerated = 'v'
+       attgenerated = 'v', quote_ident(conname)
 FROM columns JOIN layers USING (attrelid, attnum) JOIN pg_type t ON t.oid = type
+LEFT JOIN pg_constraint ON (conrelid, contype, conkey[1]) = (attrelid, 'n', attnum)
 WHERE typtype <> 'd' AND typelem NOT IN (SELECT oid FROM pg_type WHERE typtype = 'd')
 ORDER BY attrelid, attnum
 """
@@ -271,6 +286,7 @@ class SourceColumn(NamedTuple):
     collation: str | None
     """Unless it is that of both its type and the base of that."""
     is_virtual: bool
+    not_null_name: str | None
 
 
 def ask(

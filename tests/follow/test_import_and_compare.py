@@ -427,3 +427,37 @@ def test_an_empty_target_takes_the_sources_locale(howdah, source):
     finally:
         connection.execute(f"drop database {name} (force)")
     assert howdah("sql", "table v", "--csv", "--database", "fresh") == (0, "string_agg\nZä\n")
+
+
+def test_not_null_constraints_and_comments_come_as_they_are(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create table t (id int constraint has_id not null, n int);
+        insert into t values (1, null);
+        alter table t add constraint has_n not null n not valid;
+        create policy p on t using (true);
+        comment on policy p on t is 'open'
+    """)
+    for _ in ("first", "refresh"):
+        assert left_out(howdah, url) == {}
+        query = "select conname, convalidated from pg_constraint where conrelid = 't'::regclass"
+        assert sorted(rows(howdah, query)) == ["has_id,t", "has_n,f"]
+        assert rows(howdah, "table t") == ["1,"]
+        assert rows(howdah, "select obj_description(oid, 'pg_policy') from pg_policy") == ["open"]
+
+
+def test_operators_casts_and_text_search_configurations_are_listed(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create extension citext;
+        create type span as range (subtype = int);
+        create type mood as enum ('low');
+        create cast (text as mood) with inout as implicit;
+        create operator === (function = int4eq, leftarg = int, rightarg = int);
+        create text search configuration mine (copy = english)
+    """)
+    assert {*left_out(howdah, url)} == {
+        "cast from text to public.mood",
+        "operator public.===(integer,integer)",
+        "text search configuration public.mine",
+    }
