@@ -29,6 +29,7 @@ from .rules.find_anti_joins import find_anti_joins
 from .rules.find_semi_joins import find_semi_joins
 from .rules.flatten_unions import flatten_unions
 from .rules.fold_constants import fold_constants
+from .rules.hash_alternatives import hash_alternatives
 from .rules.infer_predicates import infer_predicates
 from .rules.inline_ctes import inline_ctes
 from .rules.inline_functions import inline_functions
@@ -132,6 +133,7 @@ _LISTED_PASSES: tuple[Pass, ...] = (
     # These say how an operator may do its work, for exactly the inputs and readers that it has.
     Once((limit_partitions,)),
     Once((join_as_of,)),
+    Once((hash_alternatives,)),
     Once((search_ranges,)),
     Once((use_indexes,)),
     Whole((share_subqueries, share_groupings)),

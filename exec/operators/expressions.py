@@ -42,14 +42,16 @@ from ...values.casts import members
 from ...values.casts.lookup import compiled_cast, goes_through_text, keeps_its_data
 from ...values.casts.modifiers import before_fitting
 from ...values.codecs import codec
-from ...values.compiled import arrow, keys, nested
+from ...values.compiled import arrow, keys, memo, nested
 from ...values.compiled.decimals import Fixed
 from ...values.compiled.forms import Coded, Form, Value, chosen, general_form, provided
 from ...values.compiled.site import form_for
 from ...values.datum import Array, Datum
 from ...values.errors import SqlError
+from ...values.functions import builtin
 from ...values.functions.declare import Function
-from ...values.types import BOOL, BPCHAR, INTERVAL
+from ...values.functions.numeric import ROUNDINGS
+from ...values.types import BOOL, BPCHAR, INT4, INTERVAL, NUMERIC
 from .calls import CallFacts, CodeSite, PythonCall, interpret
 from .evaluation import Evaluation
 from .pipeline import Columns, Emitter, Worker
@@ -57,6 +59,7 @@ from .pipeline import Columns, Emitter, Worker
 _SHORT_LIST = 8
 _FEW_PATTERNS = 32
 _FEW_CODES = 1024
+_MOST_REMEMBERED = 1 << 16
 _PLAIN_KINDS = (Flag, Int, Real, Fixed)
 
 
@@ -99,7 +102,8 @@ class Expressions:
                     return True
             case _:
                 pass
-        return not can_fail(expression) and self._coded_input(expression) is not None
+        is_safe_test = expression.type.is_a(BOOL) and not can_fail(expression)
+        return is_safe_test and self._coded_input(expression) is not None
 
     def facts(self, node: Expr, operands: Sequence[Expr]) -> CallFacts:
         constants = [each if self.is_constant(each) else None for each in operands]
@@ -246,10 +250,10 @@ class Expressions:
 
         return provided(guard & ~null, call).null_if(null)
 
-    # A condition on a coded column is computed once for each code.
+    # What depends on a coded column alone is computed once for each code.
 
     def _coded_input(self, node: Expr) -> Column | None:
-        if not self._memoizes or not node.type.is_a(BOOL) or isinstance(node, IsNull):
+        if not self._memoizes or not _is_worth_remembering(node):
             return None
         columns = [each for each in free_columns(node) if each in self.row]
         if len(columns) != 1 or is_volatile(node) or Bound in node_kinds(node):
@@ -257,17 +261,17 @@ class Expressions:
         form = self._form(columns[0])
         if form.kind is not Coded:
             return None
-        return None if _code_count(form) > _FEW_CODES and self._calls_python(node) else columns[0]
+        count = _code_count(form)
+        if count > _MOST_REMEMBERED and not node.type.is_a(BOOL):
+            return None
+        return None if count > _FEW_CODES and self._calls_python(node) else columns[0]
 
     def _remembered(self, node: Expr, column: Column) -> Value:
         value = self.row[column]()
         count = _code_count(value.form)
-        state = self.p.memory(count + 1) + value.null.pick(count, value.data.code)
-        with self.p.code.when(state.load(1) == 0, rarely=True):
-            result = replace(self, may_cut=False, _memoizes=False).value(node)
-            state.store(result.null.pick(3, result.data.as_int() + 1), 1)
-        known = state.load(1)
-        return Value(BOOL, known == 2, known == 3 if not result.null.is_never else result.null)
+        compute = partial(replace(self, may_cut=False, _memoizes=False).value, node)
+        slot = value.null.pick(count, value.data.code)
+        return memo.for_slot(self.p.memory, node.type, slot, count + 1, compute)
 
     # Any other ANY or ALL is a loop over the array's text, unless its test would call Python.
 
@@ -383,6 +387,14 @@ def as_argument(value: Value) -> Value:
     return value.relabelled(value.type.plain) if value.type.is_a(BPCHAR) else value
 
 
+@memoized
+def _is_worth_remembering(node: Expr) -> bool:
+    if node.type.is_a(BOOL):
+        return not isinstance(node, IsNull)
+    is_work = isinstance(node, Call) or (isinstance(node, Cast) and not _only_relabels(node))
+    return is_work or any(map(_is_worth_remembering, node.parts(Expr)))
+
+
 def _code_count(form: Form) -> int:
     return cast(Any, form.bounds[0]).high + 1
 
@@ -425,6 +437,9 @@ def _simplified(node: Expr) -> Expr:
             patterns = (Literal(each, members.element_type(type)) for each in items)
             tests = (And if every else Or)(tuple(Call(test, (value, it), BOOL) for it in patterns))
             return tests if value is operand else Let(operand, tests)
+        case Call(outer, (Call(inner, operands), *scale)) if _rounds_quotient(outer, inner):
+            fused = builtin(f"${outer.name}_quotient")
+            return Call(fused, (*operands, *(scale or [Literal(0, INT4)])), node.type)
         case Cast(operand, target, explicit) if target.modifier >= 0 and not target.element:
             # An interval's modifier says how its text is read.
             is_read = target.is_a(INTERVAL) and goes_through_text(operand.type, target)
@@ -433,6 +448,12 @@ def _simplified(node: Expr) -> Expr:
         case _:
             pass
     return node
+
+
+def _rounds_quotient(outer: Function, inner: Function) -> bool:
+    """A user's function may have the same name, but has no compiled form."""
+    is_rounding = outer.name in ROUNDINGS and outer.compiled is not None
+    return is_rounding and inner is builtin("/", NUMERIC, NUMERIC)
 
 
 @memoized

@@ -26,6 +26,7 @@ from ...native.registers import Flag, Int
 from ...native.strings import mix
 from ...planner.physical import keyed
 from ...planner.plan import operators as plans
+from ...planner.plan.alternatives import alternative_keys
 from ...planner.plan.expressions import TRUE, Column, Comparison, Expr, Literal, Ref
 from ...planner.plan.lookup import unwidened
 from ...planner.plan.operators import Binding, JoinKind
@@ -45,6 +46,7 @@ from . import interpreter
 from .compute import Compute, Inputs, Keep, fixed
 from .execution import WHOLE, Demand, Offer, PlanExecution, Rows, Stream
 from .expressions import Expressions
+from .or_join import Alternative, Lookup, OrIndex, candidates
 from .pipeline import Columns, Emitter, Link, Pipeline, Run, Step
 from .range_join import Ranges
 from .records import RECORD, Collect, Records, RecordScan, RecordShape, partitions_for
@@ -86,6 +88,9 @@ class _Joining:
         search = range_search(node) if node.searches else None
         self.ranges = search and Ranges(search, self.inputs)
         self.held += self.ranges.columns if self.ranges else ()
+        self.alternatives = [
+            *map(Alternative, alternative_keys(node) if node.has_alternatives else ())
+        ]
         self.stops_at_first = bool(node.nearest)
         self.keep = None
         if self.kind is JoinKind.INNER and rest and not node.nearest:
@@ -159,14 +164,20 @@ class BuildSide(Records):
         self.directory: HashDirectory
         self.sorted = 0
         """The address of the array to search, if chains are long enough for that to pay."""
+        self.indexes: list[OrIndex] | None = None
+        """The same for a join on an OR: one for each equality that some record has a value for."""
         self.fill(pipelines)
         if self.runs.count:
             check = execution.environment.check_cancelled
             self.directory = build_directory(
                 self.runs, self.lease, check, is_exact=self.built.is_exact
             )
-            if join.ranges and self.runs.count > _SHORT_CHAIN * self.directory.chains:
+            is_long = self.runs.count > _SHORT_CHAIN * self.directory.chains
+            if is_long and join.ranges:
                 self.sorted = join.ranges.sort(self, execution)
+            elif is_long and join.alternatives:
+                indexes = (OrIndex(each, self, execution) for each in join.alternatives)
+                self.indexes = [each for each in indexes if each.runs.count]
 
     def begin(self, published: _Built, run: Run) -> None:
         if not hasattr(self, "built"):
@@ -190,11 +201,12 @@ class BuildSide(Records):
             self.is_unique,
             is_large,
             bool(self.sorted),
+            None if self.indexes is None else tuple(each.lookup for each in self.indexes),
         )
         link = _Reading(step, self)
         link.keeps_rows_apart = self.join.kind not in _MARKS
         if not self.is_unique:
-            link.fan_out = self.runs.count / self.directory.chains
+            link.fan_out = sum(it.runs.count / it.directory.chains for it in self.indexes or [self])
             link.most_out = 1 if self.join.kind in _LEFT_ONLY else self.runs.count
         return link
 
@@ -271,6 +283,15 @@ class _Filter(Step):
         yield row
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class _Chain:
+    """The records to try for one row. They end at 0, or at the first that is not within."""
+
+    head: Int
+    after: Callable[[Int], Int] = lambda record: (record + NEXT).load()
+    is_within: _Test = lambda record: record.code.flag(True)
+
+
 @dataclass(frozen=True, slots=True)
 class _Probe(Step):
     join: _Joining
@@ -279,6 +300,7 @@ class _Probe(Step):
     is_unique: bool
     is_large: bool
     is_sorted: bool
+    lookups: tuple[Lookup, ...] | None
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
@@ -295,13 +317,15 @@ class _Probe(Step):
             p.stages.cut(exists if kind is JoinKind.SEMI else ~exists)
             yield row
             return
-        is_within: _Test = lambda _: code.flag(True)  # noqa: E731
         if self.is_sorted and (ranges := join.ranges):
             array = p.argument(lambda link, _: link.table.sorted)
             [head] = code.provided(exists, lambda: [ranges.first(p, row, shape, array, digest)])
-            is_within = ranges.is_within(p, row, shape, head != 0)
+            chain = _Chain(head, is_within=ranges.is_within(p, row, shape, head != 0))
+        elif self.lookups is not None:
+            following = candidates(p, row, shape, self.lookups)
+            chain = _Chain(head := following(), after=lambda _: following())
         else:
-            head = self._head(p, lookup, exists)
+            chain = _Chain(head := self._head(p, lookup, exists))
 
         def matches(record: Int) -> Flag:
             holds = code.flag(True) if self.is_dense else (record + DIGEST).load() == digest
@@ -317,7 +341,7 @@ class _Probe(Step):
             return holds
 
         if kind in _LEFT_ONLY or kind in _RIGHT_ONLY:
-            found = self._search(p, head, is_within, matches)
+            found = self._search(p, chain, matches)
             with code.when(
                 code.flag(False)
                 if kind in _RIGHT_ONLY
@@ -330,7 +354,7 @@ class _Probe(Step):
             self._mark(head, head != 0)
             yield {**row, **self._right(head)}
         else:
-            with self._each_match(p, head, is_within, matches) as record:
+            with self._each_match(p, chain, matches) as record:
                 yield {**row, **self._right(record)}
 
     def _head(self, p: Emitter, lookup: Probe, exists: Flag) -> Int:
@@ -360,15 +384,15 @@ class _Probe(Step):
             with record.code.when(is_present), record.code.when((record + _MATCHED).load(1) == 0):
                 (record + _MATCHED).store(1, 1)
 
-    def _search(self, p: Emitter, head: Int, is_within: _Test, matches: _Test) -> Flag:
+    def _search(self, p: Emitter, chain: _Chain, matches: _Test) -> Flag:
         """Whether any record matches. For a join that gives the right's rows, it marks all."""
         code, mark = p.code, Mark.here(p.code)
-        cursor, found = code.variable(head), code.variable(code.flag(False))
+        cursor, found = code.variable(chain.head), code.variable(code.flag(False))
         with code.loop() as loop:
             record = cursor.value
             loop.leave(record == 0)
-            loop.leave(~is_within(record))
-            cursor.value = (record + NEXT).load()
+            loop.leave(~chain.is_within(record))
+            cursor.value = chain.after(record)
             code.poll()
             holds = matches(record)
             mark.recycle(p.stages.drain)
@@ -380,22 +404,20 @@ class _Probe(Step):
         return found.value
 
     @contextmanager
-    def _each_match(
-        self, p: Emitter, head: Int, is_within: _Test, matches: _Test
-    ) -> Generator[Int]:
+    def _each_match(self, p: Emitter, chain: _Chain, matches: _Test) -> Generator[Int]:
         """A left row that is kept without any match has one turn with the record 0."""
         code, mark, pads = p.code, Mark.here(p.code), self.join.kind in _KEEPS_LEFT
-        cursor, is_given = code.variable(head), code.variable(code.flag(not pads))
+        cursor, is_given = code.variable(chain.head), code.variable(code.flag(not pads))
         with code.loop() as loop:
             record = cursor.value
             loop.leave((record == 0) & is_given.value if pads else record == 0)
             with code.block() as turn:
                 with code.when(record != 0 if pads else code.flag(True)):
-                    cursor.value = (record + NEXT).load()
+                    cursor.value = chain.after(record)
                     if not self.is_unique:
                         code.poll()
                     if self.is_sorted:
-                        is_past = ~is_within(record)
+                        is_past = ~chain.is_within(record)
                         cursor.value = is_past.pick(0, cursor.value)
                         turn.leave(is_past)
                     turn.leave(~matches(record))

@@ -10,12 +10,14 @@ from .. import physical
 from ..joins.estimates import Estimator
 from ..parse import quote_identifier
 from ..plan import operators as plans
+from ..plan.alternatives import alternative_keys
 from ..plan.expressions import TRUE, Expr, Ref, SortKey, Subquery, WindowCall
 from ..plan.lookup import key_lookup
 from ..plan.operators import JoinKind, Plan
 from ..plan.properties import (
     children,
     conjunction,
+    disjunction,
     free_columns,
     is_volatile,
     node_kinds,
@@ -240,7 +242,9 @@ class Describer:
             keys, rest = [], [join.condition]
         search = range_search(join) if join.searches else None
         conditions = {
-            "Hash Cond": conjunction(keys),
+            "Hash Cond": disjunction(alternative_keys(join))
+            if join.has_alternatives
+            else conjunction(keys),
             "Range Cond": conjunction(filter(None, [search.start, search.stop] if search else [])),
             "Join Filter": conjunction(rest),
         }

@@ -23,8 +23,6 @@ class Pending:
     attachment: Attachment
     growth: float
     hashed: bool
-    is_streamed: bool
-    """A semi or anti join on more than keys can only hold the side whose rows it gives."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +59,8 @@ def cost_of_joining(a: JoinTree, b: JoinTree, rows: float) -> float:
 
 
 def is_held(side: JoinedSet, other: JoinedSet) -> bool:
-    """Whether `side` is the one that their join holds in memory: the smaller, given a choice."""
-    pending = side.pending or other.pending
-    return not side.pending if pending and pending.is_streamed else side.rows < other.rows
+    """Whether `side` is the one that their join holds in memory: the smaller."""
+    return side.rows < other.rows
 
 
 def newly_applicable(condition: Condition, a: JoinedSet, b: JoinedSet) -> bool:
@@ -147,9 +144,7 @@ class CostModel:
         if attachment.kind is JoinKind.LEFT:
             self._estimates[at] = padded(right, found.left_share)
         growth = found.rows(attachment.kind, left.rows, right.rows) / left.rows
-        keys, rest = split_join_condition(join)
-        is_streamed = attachment.kind is not JoinKind.LEFT and bool(rest or not keys)
-        return Pending(attachment, growth, bool(keys), is_streamed)
+        return Pending(attachment, growth, bool(split_join_condition(join)[0]))
 
 
 def _side_by_side(a: Estimate, b: Estimate) -> Estimate:

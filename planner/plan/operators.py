@@ -153,6 +153,8 @@ class Join(Plan):
     """It may sort the right input and search that: see `ranges`."""
     nearest: tuple[SortKey, ...] = ()
     """If given, each left row needs only the match that comes first by these keys."""
+    has_alternatives: bool = False
+    """It may look up each of the `alternative_keys`."""
 
     @property
     def output(self) -> tuple[Column, ...]:

@@ -18,7 +18,7 @@ def search_ranges(node: Join, facts: Facts) -> Rewritten | None:
     In that order, the rows that meet an upper bound come first. And no row meets a lower bound,
     on any expression, before the greatest value so far does. The whole condition is still tested.
     """
-    if node.searches or is_lateral(node) or range_search(node) is None:
+    if node.searches or node.has_alternatives or is_lateral(node) or range_search(node) is None:
         return None
     keys = [it.right.column for it in split_join_condition(node)[0] if isinstance(it.right, Ref)]
     if keys and not node.nearest and is_unique(node.right, keys):

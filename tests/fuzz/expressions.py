@@ -174,6 +174,8 @@ class Expressions:
         kind = self.kind(these, those)
         a, b = self.among(these, kind), self.among(those, self._peer(kind))
         if self.chance(0.1):
+            return value(BOOL, "({} = {} or {})", a, b, self.link(these, those))
+        if self.chance(0.1):
             return value(BOOL, "({} between {} and {})", a, b, self.among(those, kind))
         return value(BOOL, "({} = {})", a, b) if self.chance(0.7) else self.compared(a, b)
 

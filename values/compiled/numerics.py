@@ -204,6 +204,32 @@ def rounded(value: Numeric, scale: Int | int, rounding: str = ROUND_HALF_UP) -> 
     return Varying(*_round(own.digits, own.scale, code.int(scale), mode))
 
 
+def rounded_quotient(left: Numeric, right: Numeric, scale: int, rounding: str) -> Fixed | None:
+    """`rounded` of `divide` by one division of words, where that is sure to give the same.
+
+    `divide` is off by less than half a part in 10**16. A ratio of integers is exactly at a point
+    where rounding turns, or at least half a part in its dividend from there. A divisor of 0 gives
+    any result.
+    """
+    if not (isinstance(left, Fixed) and isinstance(right, Fixed) and 0 <= scale <= WORD_DIGITS):
+        return None
+    common = max(left.scale - scale, right.scale)
+    most = _most(left, common + scale)
+    if most > 10**SIGNIFICANT_DIGITS or _most(right, common) >= 10**WORD_DIGITS:
+        return None
+    a, b = left.at_scale(common + scale).digits.narrow(), right.at_scale(common).digits.narrow()
+    size, unit, is_negative = abs(a), abs(b).max(1), (a ^ b) < 0
+    whole = size.quotient(unit)
+    rest = size - whole * unit
+    is_more = {
+        ROUND_HALF_UP: rest >= unit - rest,
+        ROUND_DOWN: a.code.flag(False),
+        ROUND_FLOOR: is_negative & (rest != 0),
+        ROUND_CEILING: ~is_negative & (rest != 0),
+    }[rounding]
+    return Fixed.of(_signed(whole + is_more.as_int(), is_negative).assume(-most, most), scale)
+
+
 def square_root(value: Numeric, scale: Int | None = None) -> Varying:
     """To a scale that is at least its own, or else to the one that `sqrt` chooses."""
     own = value.varying()

@@ -65,14 +65,38 @@ def _round_form(rounding: str, site: Site, value: Numeric, scale: Int | int = 0)
     return numerics.or_declined(site, numerics.rounded(value, scale, rounding))
 
 
-for name, rounding in (
-    ("round", ROUND_HALF_UP),
-    ("trunc", ROUND_DOWN),
-    ("floor", ROUND_FLOOR),
-    ("ceil", ROUND_CEILING),
-    ("ceiling", ROUND_CEILING),
-):
+def _round_quotient(rounding: str, left: Decimal, right: Decimal, scale: int) -> Decimal:
+    return _round(rounding, arithmetic.divide(left, right), scale)
+
+
+def _round_quotient_form(
+    rounding: str, site: Site, left: Numeric, right: Numeric, scale: Int
+) -> Numeric:
+    known = site.known(2)
+    if isinstance(known, int) and (
+        exact := numerics.rounded_quotient(left, right, known, rounding)
+    ):
+        site.fail_if(right.digits == 0)
+        return exact
+    quotient = numerics.divide(left, right)
+    return numerics.or_declined(site, numerics.rounded(quotient, scale, rounding))
+
+
+ROUNDINGS = {
+    "round": ROUND_HALF_UP,
+    "trunc": ROUND_DOWN,
+    "floor": ROUND_FLOOR,
+    "ceil": ROUND_CEILING,
+    "ceiling": ROUND_CEILING,
+}
+"""Each also has a function `$NAME_quotient`, of a dividend, a divisor and a scale."""
+
+for name, rounding in ROUNDINGS.items():
     form = partial(_round_form, rounding)
+    fused = partial(_round_quotient_form, rounding)
+    function(f"${name}_quotient", [NUMERIC, NUMERIC, INT4], NUMERIC, compiled=fused)(
+        partial(_round_quotient, rounding)
+    )
     function(name, _ONE_NUMERIC, NUMERIC, compiled=form)(partial(_round, rounding))
     if name in ("round", "trunc"):
         function(name, [NUMERIC, INT4], NUMERIC, compiled=form)(partial(_round, rounding))

@@ -89,6 +89,21 @@ def test_integers(session, type):
 
 
 @pytest.mark.parametrize(
+    "types", [("numeric(12,2)", "int"), ("decimal", "decimal"), ("numeric", "int")], ids="-".join
+)
+def test_rounded_quotients(session, types):
+    fill(session, *types)
+    quotients = ["floor(a / b)", "ceil(a / b)", "round(a / b, 2)", "trunc(a / b, 1)"]
+    assert_all(session, [*quotients, "round(a / -2)", "round(a / b, id % 5 - 2)"], "b <> 0")
+    forms.assert_same_query(session, "select floor(a / b) from t")
+
+
+def test_a_quotient_is_rounded_twice_as_in_postgresql(session):
+    forms.fill(session, "a numeric, b numeric", [("199999999999999999", "100000000000000000")])
+    assert forms.outcome(session, "select floor(a / b) from t", compiled=True) == [("2",)]
+
+
+@pytest.mark.parametrize(
     "types",
     [
         ("numeric(12,2)", "int"),

@@ -1,4 +1,4 @@
-"""Range joins, as-of joins and top-N for each group give what testing every row gives."""
+"""Joins on ranges, the nearest row or an OR, and top-N for groups, equal a test of every row."""
 
 import pytest
 
@@ -18,6 +18,12 @@ QUERIES = [
     "select a.id, q.id from trade a left join quote q on q.t <= a.t and a.t < q.t + q.span",
     "select a.id, q.id from trade a join quote q on q.s = a.s and q.w < a.w and q.p > a.t / 20.0",
     "select id from trade a where not exists (select from quote where s = a.s and t > a.t + 50)",
+    "select a.id, q.id from trade a join quote q on q.id in (a.id, a.t, a.s)",
+    "select a.id, q.id from trade a full join quote q on q.t = a.t or q.w = a.w and q.s = a.s",
+    "select a.id, q.id from quote q left join trade a on (q.p = a.t or q.w = a.w) and q.s <> a.s",
+    "select a.id, q.id from trade a left join quote q on nullif(q.t, q.t) = a.t or q.span = a.id",
+    "select id from quote q where not exists (select from trade where t = q.t or id = q.id)",
+    "select id from trade a where exists (select from quote where t = a.t or upper(w) = a.w)",
     NEAREST.format("q.t <= a.t", "t desc"),
     NEAREST.format("q.t > a.t and q.span > 3", "t"),
     NEAREST.format("q.t < a.t and q.t > a.t - 4", "t"),

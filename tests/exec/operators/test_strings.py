@@ -164,3 +164,21 @@ def test_a_group_key_of_any_length_keeps_its_padding(session):
     fill(session, "a char(3)", [("a",)])
     sql = "select a from t union (select case id when 1 then a end from t limit 0)"
     assert outcome(session, sql, compiled=True) == [("a  ",)]
+
+
+def test_what_depends_on_a_coded_column_is_computed_once_for_each_code(session):
+    session.sql("""create table t as select id,
+        (array['1.5', 'x', null, repeat('7', 300)])[id % 4 + 1] as a
+        from generate_series(1, 3000) id""")
+    session.sql("vacuum t")
+    for expression in (
+        "upper(a) || a",
+        "coalesce(length(a), 0)",
+        "case when id % 4 <> 1 then a::numeric * 2 end",
+        "case when id % 4 = 0 then a::float8 end",
+        "case when length(a) < 9 then a end",
+        "encode(sha512(a::bytea), 'base64')",
+        "md5(a)::uuid",
+        "a::int",
+    ):
+        assert_same_query(session, f"select id, {expression} from t order by id")

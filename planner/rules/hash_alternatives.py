@@ -1,0 +1,22 @@
+"""Joins on an OR of equalities, by a lookup for each in place of a test of every pair."""
+
+from dataclasses import replace
+
+from ..facts import Facts
+from ..plan.alternatives import alternative_keys
+from ..plan.operators import Join
+from ..plan.properties import is_lateral, split_join_condition
+from .declare import Rewritten, rule
+
+
+@rule(Join)
+def hash_alternatives(node: Join, facts: Facts) -> Rewritten | None:
+    """Give a join on `a = x OR b = y` a hash table for each equality.
+
+    Every match meets one of them, and is tried for the first. The whole condition is still tested.
+    """
+    if node.searches or node.has_alternatives or is_lateral(node):
+        return None
+    if split_join_condition(node)[0] or not (keys := alternative_keys(node)):
+        return None
+    return Rewritten(replace(node, has_alternatives=True), f"it has {len(keys)} hash tables")
