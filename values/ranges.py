@@ -21,6 +21,7 @@ FAMILIES = (
     (t.DATE, t.DATERANGE, t.DATEMULTIRANGE),
 )
 """Each subtype, with its range and its multirange."""
+BRACKETS = ("[]", "[)", "(]", "()")
 _BY_OID = {each.oid: family for family in FAMILIES for each in family[1:]}
 
 

@@ -30,7 +30,7 @@ from ...values.environment import Environment
 from ...values.errors import SqlError
 from ...values.functions.declare import CallSite
 from ...values.generator import STATE_SIZE
-from ...values.kernels import compute, from_numpy, nulls, taken
+from ...values.kernels import compute, concatenated, from_numpy, nulls, taken
 from ...values.types import Type
 from ...values.volatility import Volatility
 from .evaluation import Evaluation
@@ -278,6 +278,8 @@ class PythonCall:
         ]
         varying = [at for at, form in enumerate(layout) if form]
         results = self._by_kernel(execution, operands, varying)
+        if results is None and len(varying) > 1:
+            results = self._by_kernel_in_groups(execution, operands, varying)
         if results is None:
             results = self._by_definition(execution, operands, varying, len(wanted))
         if len(wanted) == len(words):
@@ -298,6 +300,30 @@ class PythonCall:
         site = CallSite(environment, tuple(each.type for each in node.arguments), node.type)
         leading = [site] if node.function.contextual else []
         return cast(Chunk | None, node.function.kernel(*leading, *operands))
+
+    def _by_kernel_in_groups(
+        self, execution: Evaluation, operands: Sequence[Any], varying: Sequence[int]
+    ) -> Chunk | None:
+        """Most kernels want one column and constants. Patterns from a small table are nearly so."""
+        if not isinstance(self._node, Call) or not self._node.function.kernel or self.is_volatile:
+            return None
+        first, *others = varying
+        models, groups = _distinct([operands[at] for at in others])
+        if len(models) * _WORTH_ENCODING > len(groups):
+            return None
+        parts: list[Chunk] = []
+        for number, model in enumerate(models.tolist()):
+            own = list(operands)
+            own[first] = column = taken(operands[first], np.flatnonzero(groups == number))
+            for at in others:
+                [own[at]] = codec(self._operands[at].type).from_column(operands[at].slice(model, 1))
+            part = self._by_kernel(execution, own, [first])
+            if part is None:
+                part = self._by_definition(execution, own, [first], len(column))
+            parts.append(part)
+        if len({each.type for each in parts}) > 1:
+            return None
+        return taken(concatenated(parts), np.argsort(np.argsort(groups, kind="stable")))
 
     def _by_definition(
         self, execution: Evaluation, operands: Sequence[Any], varying: Sequence[int], count: int

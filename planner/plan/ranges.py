@@ -2,12 +2,24 @@
 
 from dataclasses import dataclass
 
-from .expressions import Compare, Comparison, Expr, SortKey
+from ...values.codecs import codec
+from ...values.datum import Datum
+from ...values.functions import builtin
+from ...values.integers import integer_range
+from ...values.ranges import bound_type
+from ...values.types import ANYELEMENT, ANYRANGE, INTEGERS, NUMERIC
+from .expressions import Call, Coalesce, Compare, Comparison, Expr, Literal, SortKey
 from .operators import Join
 from .properties import can_fail, free_columns, is_volatile, output_set, split_join_condition
 
 _ABOVE = (Comparison.GT, Comparison.GE)
 _BELOW = (Comparison.LT, Comparison.LE)
+_POINTS = {
+    builtin("&&", ANYRANGE, ANYRANGE): (),
+    builtin("<@", ANYELEMENT, ANYRANGE): (0,),
+    builtin("@>", ANYRANGE, ANYELEMENT): (1,),
+}
+"""The operators that hold only if their operands meet, and which operands are not ranges."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,16 +62,49 @@ def _bounds(join: Join) -> list[Compare]:
         ).isdisjoint(left)
 
     found: list[Compare] = []
-    for position, each in enumerate(split_join_condition(join)[1]):
+    has_guard = False
+    for each in split_join_condition(join)[1]:
         # What can fail must stay behind whatever may guard it.
-        is_guarded = can_fail(each) and len(found) < position
-        if (
-            isinstance(each, Compare)
-            and each.operator in (*_ABOVE, *_BELOW)
-            and not (is_guarded or is_volatile(each))
-        ):
-            if is_of_right(each.left) and free_columns(each.right).isdisjoint(right):
-                found.append(each)
-            elif is_of_right(each.right) and free_columns(each.left).isdisjoint(right):
-                found.append(Compare(each.operator.mirrored, each.right, each.left))
+        is_guarded, count = has_guard and can_fail(each), len(found)
+        for it in () if is_guarded or is_volatile(each) else _inequalities(each):
+            if is_of_right(it.left) and free_columns(it.right).isdisjoint(right):
+                found.append(it)
+            elif is_of_right(it.right) and free_columns(it.left).isdisjoint(right):
+                found.append(Compare(it.operator.mirrored, it.right, it.left))
+        has_guard |= len(found) == count
     return found
+
+
+def _inequalities(condition: Expr) -> list[Compare]:
+    """Some that follow from it. Ranges and points that have a point in common imply two."""
+    match condition:
+        case Compare(operator) if operator in (*_ABOVE, *_BELOW):
+            return [condition]
+        case Call(function, (left, right)) if (places := _POINTS.get(function)) is not None:
+            ranged = right if places == (0,) else left
+            if ranged.type.family:
+                return []
+            (a, b), (c, d) = (
+                (it, it) if at in places else _ends(it) for at, it in enumerate((left, right))
+            )
+            return [Compare(Comparison.LE, a, d), Compare(Comparison.GE, b, c)]
+        case _:
+            return []
+
+
+def _ends(range: Expr) -> tuple[Expr, Expr]:
+    """A missing bound is the least or the greatest value of its type."""
+    type = bound_type(range.type)
+    if type.is_a(*INTEGERS):
+        least, greatest = integer_range(type)[0], integer_range(type)[-1]
+    else:
+        least, greatest = map(
+            codec(type).parse, ("-infinity", "NaN" if type.is_a(NUMERIC) else "infinity")
+        )
+
+    def end(name: str, extreme: Datum) -> Expr:
+        return Coalesce(
+            (Call(builtin(name, ANYRANGE), (range,), type), Literal(extreme, type)), type
+        )
+
+    return end("lower", least), end("upper", greatest)

@@ -2,6 +2,10 @@
 
 from decimal import Decimal
 
+from ...native.registers import Int
+from ..compiled import numerics
+from ..compiled.decimals import Fixed, Numeric, Varying
+from ..compiled.site import Site, in_integer_range
 from ..errors import SqlError, SqlState
 from ..integers import checked
 from ..numeric.arithmetic import multiply
@@ -16,7 +20,14 @@ def from_integer(value: int) -> int:
     return checked(100 * value, INT8)
 
 
-@cast(NUMERIC, MONEY, CastContext.ASSIGNMENT)
+def _as_cents(site: Site, value: Numeric) -> Int:
+    cents = numerics.rounded(value, 2)
+    if isinstance(cents, Varying):
+        site.decline_if(cents.scale < 0)
+    return in_integer_range(site, cents.digits)
+
+
+@cast(NUMERIC, MONEY, CastContext.ASSIGNMENT, compiled=_as_cents)
 def from_numeric(value: Decimal) -> int:
     if not value.is_finite():
         message = f"cannot convert {'NaN' if value.is_nan() else 'infinity'} to bigint"
@@ -24,6 +35,10 @@ def from_numeric(value: Decimal) -> int:
     return checked(int(round_to(multiply(value, Decimal(100)), 0)), INT8)
 
 
-@cast(MONEY, NUMERIC, CastContext.ASSIGNMENT, can_fail=False)
+def _as_numeric(site: Site, cents: Int) -> Fixed:
+    return Fixed.of(cents, 2)
+
+
+@cast(MONEY, NUMERIC, CastContext.ASSIGNMENT, can_fail=False, compiled=_as_numeric)
 def to_numeric(cents: int) -> Decimal:
     return Decimal(f"{cents}e-2")

@@ -1,5 +1,6 @@
-"""Generated code that writes a local time of the common era by a constant template."""
+"""Generated code that writes and reads a local time of the common era by a constant template."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import groupby
@@ -9,7 +10,16 @@ from ...native.arenas import allocate
 from ...native.registers import Int
 from ...native.strings import Text, digit_count, write_digits
 from ..temporal import gregorian
-from ..temporal.gregorian import DAY, HOUR, JULIAN_EPOCH, MINUTE, SECOND, from_days, to_days
+from ..temporal.gregorian import (
+    DAY,
+    HOUR,
+    JULIAN_EPOCH,
+    MINUTE,
+    SECOND,
+    from_days,
+    month_length,
+    to_days,
+)
 from ..temporal.templates.pieces import TemplateField, TemplateText
 from ..temporal.templates.writing import FRACTION_DIGITS, Fields, write
 from .site import Site, constant_text
@@ -41,6 +51,8 @@ _NUMBERS: Mapping[str, tuple[int, Callable[[Int], Int]]] = {
     "SSSS": (1, lambda local: local % DAY // SECOND),
     "J": (1, lambda local: local // DAY + JULIAN_EPOCH),
 }
+_READ = {"YYYY": 4, "MM": 2, "DD": 2, "HH24": 2, "MI": 2, "SS": 2}
+"""The fields that are read, and how many digits each must have."""
 
 
 def can_write(pieces: Sequence[TemplateField | TemplateText]) -> bool:
@@ -88,3 +100,37 @@ def _texts(field: TemplateField) -> bytes:
     texts = {key(each): write([field], Fields.of_local(each * unit)).encode() for each in counts}
     entries = (texts.get(number, b"") for number in range(max(texts) + 1))
     return b"".join(each.ljust(_ENTRY - 1) + bytes([len(each)]) for each in entries)
+
+
+def can_read(pieces: Sequence[TemplateField | TemplateText]) -> bool:
+    """It has a whole date, no field twice, and at most one plain separator between two."""
+    names = [each.name for each in pieces if isinstance(each, TemplateField)]
+    shape = "".join(
+        (it.character if it.character in "-/.:T " else "?")
+        if isinstance(it, TemplateText)
+        else ("?" if it.unpadded or it.ordinal else "f")
+        for it in pieces
+    )
+    is_plain = re.fullmatch(r"f([^f?]?f)*", shape) and len(names) == len(set(names))
+    return bool(is_plain) and {"YYYY", "MM", "DD"} <= set(names) <= set(_READ)
+
+
+def read_local(site: Site, pieces: Sequence[TemplateField | TemplateText], text: Text) -> Int:
+    """It declines a text unless that is just as the template would write it."""
+    code, at = site.code, 0
+    widths = [_READ[it.name] if isinstance(it, TemplateField) else 1 for it in pieces]
+    site.decline_if(text.length != sum(widths))
+    fields, fits = dict.fromkeys(_READ, code.int(0)), code.flag(True)
+    for piece, width in zip(pieces, widths, strict=True):
+        if isinstance(piece, TemplateText):
+            fits &= text.byte(at) == ord(piece.character)
+        else:
+            for digit in (text.byte(at + it) - ord("0") for it in range(width)):
+                fits &= digit.below(10)
+                fields[piece.name] = fields[piece.name] * 10 + digit
+        at += width
+    year, month, day, hour, minute, second = fields.values()
+    site.decline_if(~(fits & (year > 0) & month.between(1, 12)))
+    fits = day.between(1, month_length(year, month)) & (hour < 24) & (minute < 60) & (second < 60)
+    site.decline_if(~fits)
+    return to_days(year, month, day) * DAY + hour * HOUR + minute * MINUTE + second * SECOND

@@ -53,7 +53,7 @@ for definition in (upper, lower, casefold):
     function(definition.__name__, [TEXT], TEXT, can_fail=False, compiled=compiled)(definition)
 
 
-def _capitalize_words(site: Site, value: Text) -> Text:
+def capitalize_ascii(site: Site, value: Text) -> Text:
     site.decline_if(~is_ascii(value.address, value.length))
     return Text(_capitalized(value.address, value.length), value.length)
 
@@ -71,7 +71,7 @@ def _capitalized(code: Code, address: Int, length: Int) -> Int:
     return target
 
 
-@function("initcap", [TEXT], TEXT, can_fail=False, compiled=_capitalize_words)
+@function("initcap", [TEXT], TEXT, can_fail=False, compiled=capitalize_ascii)
 def capitalize_words(value: str) -> str:
     # Words, and the gaps between them, which have no case.
     pieces: list[str] = _WORD_OR_GAP.findall(value)

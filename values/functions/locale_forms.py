@@ -19,7 +19,7 @@ from ...native.strings import Text
 from ..collations import COLLATED, Collated
 from ..collators import libc_function, libc_locale
 from ..compiled.collating import recased_by_icu
-from ..compiled.site import Partial, Site, constant_text
+from ..compiled.site import Facts, Partial, Site, constant_text
 from ..datum import Datum
 from ..errors import SqlError, SqlState
 from ..letter_case import ascii_lower, ascii_upper
@@ -143,6 +143,15 @@ def _case_form(name: str, site: Site, text: Text) -> Text:
     return Text(address.value, length.value)
 
 
+def _has_simple_words(facts: Facts) -> bool:
+    """ICU has rules of its own for where a word ends, even in ASCII."""
+    locale = cast(Collated, facts.types[0]).locale
+    return locale.alphabet is not Alphabet.ICU and not _is_turkic(locale)
+
+
+_INITCAP_FORM = Partial(_has_simple_words, characters.capitalize_ascii)
+
+
 def _ilike(name: str, site: CallSite, text: str, pattern: str) -> bool:
     text, pattern = (_case("lower", site, each) for each in (text, pattern))
     return like.like(text, pattern, site.environment) != name.startswith("!")
@@ -196,7 +205,7 @@ def _forms(function: Function) -> dict[Alphabet | None, Function] | None:
     if name in _CASES:
         change, is_compiled = _ASCII_CASES[name], name in _BY_ICU
         compiled = partial(characters.change_case, change) if is_compiled else function.compiled
-        form = partial(_case_form, name) if is_compiled else None
+        form = partial(_case_form, name) if is_compiled else _INITCAP_FORM
         return {
             Alphabet.ASCII: replace(function, definition=change, compiled=compiled),
             None: _taking_locale(function, partial(_case, name), form),

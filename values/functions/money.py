@@ -4,24 +4,37 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
+from ...native.registers import WORD, Int
+from ..compiled.site import Site
 from ..errors import SqlError, SqlState
 from ..integers import division_by_zero
 from ..types import FLOAT8, FLOATS, INTEGERS, MONEY
 from .declare import aggregate, function, operator
+from .sums import ExactSum
 
 
 def _cents(amount: float) -> int:
     if not (math.isfinite(amount) and -(2**63) <= round(amount) < 2**63):
-        raise SqlError(SqlState.NUMERIC_VALUE_OUT_OF_RANGE, "money out of range")
+        raise _out_of_range()
     return round(amount)
 
 
-@operator("+", [MONEY, MONEY], MONEY)
+def _out_of_range() -> SqlError:
+    return SqlError(SqlState.NUMERIC_VALUE_OUT_OF_RANGE, "money out of range")
+
+
+def _checked(sign: str, site: Site, left: Int, right: Int) -> Int:
+    result, overflows = left.checked(sign, right)
+    site.fail_if(overflows)
+    return result
+
+
+@operator("+", [MONEY, MONEY], MONEY, compiled=partial(_checked, "+"))
 def plus(left: int, right: int) -> int:
     return _cents(left + right)
 
 
-@operator("-", [MONEY, MONEY], MONEY)
+@operator("-", [MONEY, MONEY], MONEY, compiled=partial(_checked, "-"))
 def minus(left: int, right: int) -> int:
     return _cents(left - right)
 
@@ -49,14 +62,22 @@ def _truncated_share(cents: int, divisor: int) -> int:
 
 
 for each in (*INTEGERS, *FLOATS):
-    operator("*", [MONEY, each], MONEY)(times)
-    operator("*", [each, MONEY], MONEY)(times)
+    form = None if each in FLOATS else partial(_checked, "*")
+    operator("*", [MONEY, each], MONEY, compiled=form)(times)
+    operator("*", [each, MONEY], MONEY, compiled=form)(times)
     operator("/", [MONEY, each], MONEY)(_rounded_share if each in FLOATS else _truncated_share)
 
 for name, choose in {"cashlarger": max, "cashsmaller": min}.items():
     function(name, [MONEY, MONEY], MONEY, can_fail=False)(partial(choose))
 
 
-@aggregate("sum", [MONEY], MONEY)
+class _Total(ExactSum):
+    def _result(self, site: Site, at: Int) -> Int:
+        cents = self._total.value(site, at).digits
+        site.raise_if(~cents.between(*WORD), _out_of_range)
+        return cents.assume(*WORD).narrow()
+
+
+@aggregate("sum", [MONEY], MONEY, compiled=_Total)
 def total(amounts: Sequence[int]) -> int | None:
     return _cents(sum(amounts)) if amounts else None

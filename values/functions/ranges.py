@@ -3,24 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial, reduce
 from itertools import product
-from typing import Any
 
-from ...native.registers import Flag
-from ...native.strings import Text
-from ..casts.members import read_field
 from ..casts.ranges import as_multirange
 from ..codecs.ranges import spans_codec, spans_of
-from ..compiled.forms import Value
-from ..compiled.site import Site
 from ..datum import Datum
 from ..errors import SqlError, SqlState
 from ..ranges import (
+    BRACKETS,
     END,
     FAMILIES,
     START,
     Span,
     Spans,
-    bound_type,
     difference,
     family_of,
     hull,
@@ -29,6 +23,7 @@ from ..ranges import (
     union,
 )
 from ..types import ANYELEMENT, ANYMULTIRANGE, ANYRANGE, BOOL, TEXT, Type
+from . import range_forms
 from .declare import (
     DECLARED,
     CallSite,
@@ -39,7 +34,6 @@ from .declare import (
     operator,
     set_returning,
 )
-from .sort_keys import bound_text, cut_keys, is_empty, key_before
 
 
 def _of_hulls(holds: Callable[[Span, Span], bool]) -> Callable[[Spans, Spans], bool]:
@@ -104,7 +98,7 @@ def _range(type: Type, lower: Datum, upper: Datum, brackets: str | None = "[)") 
     if brackets is None:
         message = "range constructor flags argument must not be null"
         raise SqlError(SqlState.DATA_EXCEPTION, message)
-    if brackets not in ("[]", "[)", "(]", "()"):
+    if brackets not in BRACKETS:
         hint = 'Valid values are "[]", "[)", "(]", and "()".'
         raise SqlError(SqlState.SYNTAX_ERROR, "invalid range bound flags", hint=hint)
     return spans_codec(type).datum(spans_codec(type).between(lower, upper, brackets))
@@ -149,78 +143,32 @@ def constructors(type: Type, name: str) -> tuple[Function, ...]:
         listing = make((single,), type, united, variadic=True, strict=False)
         return make((), type, united), make((single,), type, as_multirange), listing
     bounds = subtype.plain, subtype.plain
+    form = None if type.family else range_forms.construct
     return tuple(
-        make(each, type, partial(_range, type), strict=False) for each in (bounds, (*bounds, TEXT))
+        make(each, type, partial(_range, type), strict=False, compiled=form)
+        for each in (bounds, (*bounds, TEXT))
     )
 
 
-_CUT_TESTS: dict[str, Callable[[Text, Text, Text, Text], Flag]] = {
-    "@>": lambda a, b, c, d: (a.compare(c) <= 0) & (d.compare(b) <= 0),
-    "<@": lambda a, b, c, d: (c.compare(a) <= 0) & (b.compare(d) <= 0),
-    "&&": lambda a, b, c, d: (a.compare(d) < 0) & (c.compare(b) < 0),
-    "<<": lambda a, b, c, d: b.compare(c) <= 0,
-    ">>": lambda a, b, c, d: d.compare(a) <= 0,
-    "&<": lambda a, b, c, d: b.compare(d) <= 0,
-    "&>": lambda a, b, c, d: c.compare(a) <= 0,
-    "-|-": lambda a, b, c, d: b.equals(c) | a.equals(d),
-}
-"""`_TESTS` for a range from the cut `a` to `b` and one from `c` to `d`."""
-
-
-def _test_form(name: str, site: Site, left: Text, right: Text) -> Flag:
-    def test() -> list[Flag]:
-        type = site.types[0]
-        return [_CUT_TESTS[name](*cut_keys(site, type, left), *cut_keys(site, type, right))]
-
-    both = ~(is_empty(left) | is_empty(right))
-    [holds] = site.code.provided(both, test)
-    inner = {"@>": right, "<@": left}.get(name)
-    return both & holds if inner is None else both & holds | is_empty(inner)
-
-
-def _holds_form(place: int, site: Site, *arguments: Any) -> Flag:
-    """The range is the argument at `place`, and the element is the other."""
-    range = arguments[place]
-    element = Value.of(bound_type(site.types[place]).plain, arguments[1 - place])
-
-    def test() -> list[Flag]:
-        (lower, upper), key = cut_keys(site, site.types[place], range), key_before(site, element)
-        return [(lower.compare(key) <= 0) & (key.compare(upper) < 0)]
-
-    [holds] = site.code.provided(~is_empty(range), test)
-    return ~is_empty(range) & holds
-
-
-def _bound_form(is_upper: bool, site: Site, range: Text) -> Value:
-    site.null_if(is_empty(range))
-    return read_field(site, site.result, bound_text(range, is_upper=is_upper))
-
-
-_PART_FORMS: dict[str, Callable[[Site, Text], Flag | Value]] = {
-    "lower": partial(_bound_form, False),
-    "upper": partial(_bound_form, True),
-    "isempty": lambda site, range: is_empty(range),
-    "lower_inc": lambda site, range: range.byte(0) == ord("["),
-    "upper_inc": lambda site, range: range.byte(range.length - 1) == ord("]"),
-    "lower_inf": lambda site, range: range.byte(1) == ord(","),
-    "upper_inf": lambda site, range: range.byte(range.length - 2) == ord(","),
-}
 _KINDS = (ANYRANGE, ANYMULTIRANGE)
 _test = partial(operator, result=BOOL, can_fail=False, contextual=True)
 
 for pair, (name, test) in product(product(_KINDS, repeat=2), _TESTS.items()):
-    form = None if ANYMULTIRANGE in pair else partial(_test_form, name)
+    form = None if ANYMULTIRANGE in pair else partial(range_forms.test_form, name)
     _test(name, pair, compiled=form)(partial(_applied, test))
 for kind in _KINDS:
     for name, read in (_BOUNDS | _PROPERTIES).items():
         result = ANYELEMENT if name in _BOUNDS else BOOL
-        form = _PART_FORMS[name] if kind is ANYRANGE else None
+        form = range_forms.PART_FORMS[name] if kind is ANYRANGE else None
         function(name, [kind], result, can_fail=False, contextual=True, compiled=form)(
             partial(_applied, read)
         )
     for name in _COMBINATIONS:
-        operator(name, [kind, kind], kind, contextual=True)(partial(_combined, name))
-    forms = [partial(_holds_form, place) if kind is ANYRANGE else None for place in (0, 1)]
+        form = range_forms.intersect if (name, kind) == ("*", ANYRANGE) else None
+        operator(name, [kind, kind], kind, contextual=True, compiled=form)(partial(_combined, name))
+    forms = [
+        partial(range_forms.holds_form, place) if kind is ANYRANGE else None for place in (0, 1)
+    ]
     _test("@>", [kind, ANYELEMENT], compiled=forms[0])(_contains)
     _test("<@", [ANYELEMENT, kind], compiled=forms[1])(_is_in)
     aggregate("range_agg", [kind], ANYMULTIRANGE, contextual=True)(_union_of_rows)

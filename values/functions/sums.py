@@ -148,7 +148,7 @@ class _IntegerSum(_Sum):
         return at.load()
 
 
-class _ExactSum(_Sum):
+class ExactSum(_Sum):
     def __init__(self, call: Aggregation) -> None:
         self._total = exact_total(call.forms[0])
         super().__init__(call, self._total.size)
@@ -159,11 +159,11 @@ class _ExactSum(_Sum):
     def _merge(self, site: Site, at: Int, later: Int) -> None:
         self._total.merge(site, at, later)
 
-    def _result(self, site: Site, at: Int) -> Numeric:
+    def _result(self, site: Site, at: Int) -> Int | Numeric:
         return self._total.value(site, at)
 
 
-class _ExactAverage(_ExactSum):
+class _ExactAverage(ExactSum):
     def _result(self, site: Site, at: Int) -> Numeric:
         total, count = self._total.value(site, at), Fixed.of(self._count(at))
         average = numerics.divide(total, count)
@@ -203,8 +203,8 @@ def sum_integers(values: Sequence[int]) -> int | None:
     return sum(values) if values else None
 
 
-@aggregate("sum", [INT8], NUMERIC, can_fail=False, compiled=_ExactSum)
-@aggregate("sum", [NUMERIC], NUMERIC, compiled=_ExactSum)
+@aggregate("sum", [INT8], NUMERIC, can_fail=False, compiled=ExactSum)
+@aggregate("sum", [NUMERIC], NUMERIC, compiled=ExactSum)
 def sum_exactly(values: Sequence[Decimal | int]) -> Decimal | None:
     with localcontext(EXACT):
         return normal(sum(values) + ZERO) if values else None

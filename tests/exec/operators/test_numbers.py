@@ -304,3 +304,13 @@ def test_unseeded_random_numbers_do_not_repeat(session):
     sql = "select random() from generate_series(1, 500)"
     rows = [row for _ in range(2) for row in forms.outcome(session, sql, compiled=True)]
     assert len(set(rows)) == 1000
+
+
+def test_money(session):
+    amounts = ["0", "-1.05", "12.34", "92233720368547758.07", "-92233720368547758.08", None]
+    forms.fill(session, "a money, b money", list(product(amounts, repeat=2)))
+    for each in ("a + b", "a - b", "a * id", "a::numeric", "(a::numeric * 1.005)::money"):
+        forms.assert_same(session, each)
+    forms.assert_same_query(session, "select a, sum(b) from t group by a order by a")
+    forms.assert_same_query(session, "select sum(a) from t where a > 0::money")
+    assert_compiled(session, "select sum(a), sum(a * 2) from t where id < 18")

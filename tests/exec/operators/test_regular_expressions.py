@@ -56,3 +56,10 @@ def test_random_patterns(session):
         others = f"regexp_like(a, '{written}', '{flags}'), regexp_match(a, '{written}')"
         others += f", regexp_split_to_array(a, '{written}')"
         assert_same_query(session, f"select {replaced}, {others} from t")
+
+
+def test_a_few_patterns_that_vary_by_row(session):
+    session.sql("""create table t as select id, (array['é', 'b', 'a'])[id % 4] || id as a,
+        (array['^a', '(.)\\1', 'É|7$', '[0-4]{3}'])[id % 5] as p
+        from generate_series(1, 3000) id""")
+    assert_same_query(session, "select a ~ p, a ~* p, regexp_replace(a, p, '-') from t order by id")

@@ -24,6 +24,12 @@ QUERIES = [
     "select a.id, q.id from trade a left join quote q on nullif(q.t, q.t) = a.t or q.span = a.id",
     "select id from quote q where not exists (select from trade where t = q.t or id = q.id)",
     "select id from trade a where exists (select from quote where t = a.t or upper(w) = a.w)",
+    "select a.id, q.id from trade a left join quote q on int4range(q.t, q.t + q.span) @> a.t",
+    "select a.id, q.id from trade a join quote q on q.p <@ numrange(a.s, a.s + 1, '(]')",
+    """select a.id, q.id from trade a full join quote q on a.s = q.s
+        and int8range(q.t, q.t + q.span, '[]') && int8range(null, a.t)""",
+    """select a.id, q.id from trade a join quote q
+        on daterange(date '2024-01-01' + q.t, null) @> date '2023-11-01' + a.t""",
     NEAREST.format("q.t <= a.t", "t desc"),
     NEAREST.format("q.t > a.t and q.span > 3", "t"),
     NEAREST.format("q.t < a.t and q.t > a.t - 4", "t"),

@@ -194,3 +194,25 @@ def test_overlaps_and_times_from_fields(session):
     fill(session, "a timestamp, b timestamp, c timestamp, d timestamp", rows)
     made = "make_timestamp(id * 50 + 1, 2, 28, id % 24, id % 60, id / 4.3), make_time(24, 0, 0)"
     assert_same(session, f"(a, b) overlaps (c, d), {made}")
+
+
+def test_to_timestamp_reads_plain_texts_in_generated_code(session):
+    session.sql("set timezone = 'Europe/Berlin'")
+    times = [
+        "2024-02-29 23:59:59",
+        "2024-03-31 02:30:00",
+        "2024-10-27 02:30:00",
+        "0001-01-01 00:00:00",
+    ]
+    odd = [
+        "2023-02-29 00:00:00",
+        "0000-01-01 00:00:00",
+        "2024-1-1 1:1:1",
+        "2024/01/01 24:00:00",
+        "",
+    ]
+    fill(session, "a text", [(each,) for each in (*times, *odd, None)])
+    call = "to_timestamp(a, 'YYYY-MM-DD HH24:MI:SS')"
+    assert_same(session, call)
+    assert_same(session, "to_timestamp(translate(left(a, 13), '- ', ''), 'YYYYMMDDHH24')")
+    assert not interpreted(session, f"select {call} from t where id < 4")

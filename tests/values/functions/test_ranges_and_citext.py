@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from tests.exec.operators.forms import assert_same_query, fill, interpreted
+from tests.exec.operators.forms import assert_same, assert_same_query, fill, interpreted
 
 RANGES = {
     ("numrange", "numeric"): (["[1.0,2]", "[1,2.00]", "(2,3)", "[2,2]", "(,NaN)", "empty"], "2"),
@@ -12,7 +12,7 @@ RANGES = {
     ),
     ("words", "text"): (['["a,",e]', '["",")")', '(e,"z\\\\")', '(,",")', "empty"], "e"),
 }
-TESTS = "a = b, a < b, a @> b, a <@ b, a && b, a << b, a >> b, a &< b, a &> b, a -|- b"
+TESTS = "a = b, a < b, a @> b, a <@ b, a && b, a << b, a >> b, a &< b, a &> b, a -|- b, a * b"
 PARTS = "lower(a), upper(a), isempty(a), lower_inc(a), upper_inc(a), lower_inf(a), upper_inf(a)"
 
 
@@ -26,6 +26,34 @@ def test_ranges(session, type, subtype):
     assert_same_query(session, tests)
     assert_same_query(session, "select min(id), count(*) from t group by a order by 1")
     assert not interpreted(session, tests)
+
+
+BOUNDS = {
+    ("int4range", "int"): ["-2147483648", "1", "2", "3", "2147483647"],
+    ("int8range", "bigint"): ["-1", "0", "9223372036854775807"],
+    ("numrange", "numeric"): ["1.0", "1.00", "NaN", "-Infinity"],
+    ("daterange", "date"): [
+        "0001-12-31 BC",
+        "2024-02-28",
+        "2024-02-29",
+        "5874897-12-31",
+        "infinity",
+    ],
+    ("tstzrange", "timestamptz"): ["-infinity", "2024-01-01 10:00:00.5+02", "2024-02-01"],
+}
+
+
+@pytest.mark.parametrize(("type", "subtype"), BOUNDS)
+def test_constructors(session, type, subtype):
+    session.sql("set timezone = 'Asia/Kolkata'; set datestyle = 'German'")
+    fill(
+        session,
+        f"a {subtype}, b {subtype}",
+        list(product([*BOUNDS[type, subtype], None], repeat=2)),
+    )
+    for brackets in ("[)", "[]", "()", "(]"):
+        assert_same(session, f"{type}(a, b, '{brackets}')")
+    assert not interpreted(session, f"select {type}(a, a) from t")
 
 
 def test_citext(session):

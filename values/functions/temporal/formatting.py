@@ -6,10 +6,12 @@ from ...compiled.memo import remembered
 from ...compiled.site import Site, only_if
 from ...compiled.temporal import (
     COMMON_ERA,
+    MOMENTS,
+    to_instant,
     to_local,
     within,
 )
-from ...compiled.time_templates import can_write, written
+from ...compiled.time_templates import can_read, can_write, read_local, written
 from ...datum import Interval
 from ...environment import clock
 from ...temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND
@@ -74,7 +76,13 @@ def read_date(site: CallSite, text: str, template: str) -> int:
     return finite_date(days)
 
 
-@function("to_timestamp", (TEXT, TEXT), TIMESTAMPTZ, **IN_SESSION_ZONE)
+@only_if(lambda facts: can_read(read_template(str(facts.known(1) or ""))))
+def _read_instant(site: Site, text: Text, _: Text) -> Int:
+    local = read_local(site, read_template(str(site.known(1))), text)
+    return to_instant(site, zone_for(site, TIMESTAMPTZ), within(site, local, MOMENTS))
+
+
+@function("to_timestamp", (TEXT, TEXT), TIMESTAMPTZ, compiled=_read_instant, **IN_SESSION_ZONE)
 def read_instant(site: CallSite, text: str, template: str) -> int:
     zone = zone_of(site)
     findings = read(text, read_template(template), zone)
