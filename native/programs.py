@@ -4,6 +4,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from .jit import Library, Tier, compile_ir, link
 
@@ -26,6 +27,7 @@ class Program:
         self._imports = imports
         self._libraries: dict[Tier, Library] = {}
         self._seconds = 0.0
+        self._is_queued = False
         self._lock = threading.Lock()
 
     def entry(self, rows_left: float, seconds_left: float) -> tuple[int, float]:
@@ -33,23 +35,27 @@ class Program:
         if library := self._libraries.get(Tier.TUNED):
             return library.addresses["main"], 0.0
         cost = len(self._text) * _SECONDS_PER_BYTE
-        # Code that has run for long is likely to run again, so that counts for more.
-        pays = (2 * self._seconds + seconds_left) * _GAIN > cost or rows_left >= _WORTH_TUNING_ROWS
-        tier = Tier.TUNED if pays and len(self._text) <= _MOST_TUNED_BYTES else Tier.QUICK
-        spent = 0.0
-        if tier not in self._libraries:
-            # Other threads go on with the quick code while one of them tunes it.
-            if not self._lock.acquire(blocking=Tier.QUICK not in self._libraries):
-                return self._libraries[Tier.QUICK].addresses["main"], 0.0
-            try:
-                if tier not in self._libraries:
-                    start = time.perf_counter()
-                    image = compile_ir(self._text, tier)
-                    self._libraries[tier] = link(image, self._imports, ["main"])
-                    spent = time.perf_counter() - start
-            finally:
-                self._lock.release()
-        return self._libraries[tier].addresses["main"], spent
+        may_tune = len(self._text) <= _MOST_TUNED_BYTES
+        pays_now = seconds_left * _GAIN > cost or rows_left >= _WORTH_TUNING_ROWS
+        tier, start = Tier.TUNED if may_tune and pays_now else Tier.QUICK, time.perf_counter()
+        is_new = tier not in self._libraries and self._compile(tier)
+        # Code that has run for long is likely to run again, but no statement waits for that.
+        if may_tune and self._seconds > cost * _GAIN and not self._is_queued:
+            self._is_queued = True
+            _tuner.submit(self._compile, Tier.TUNED)
+        library = self._libraries.get(Tier.TUNED) or self._libraries[Tier.QUICK]
+        return library.addresses["main"], time.perf_counter() - start if is_new else 0.0
+
+    def _compile(self, tier: Tier) -> bool:
+        """Other threads go on with the quick code while one of them tunes it."""
+        if not self._lock.acquire(blocking=not self._libraries):
+            return False
+        try:
+            if is_new := self._libraries.keys().isdisjoint((tier, Tier.TUNED)):
+                self._libraries[tier] = link(compile_ir(self._text, tier), self._imports, ["main"])
+            return is_new
+        finally:
+            self._lock.release()
 
     def has_run(self, seconds: float) -> None:
         self._seconds += seconds
@@ -70,5 +76,6 @@ def program_for(text: str, imports: Mapping[str, int]) -> Program:
     return program
 
 
+_tuner = ThreadPoolExecutor(1, "howdah-tuner")
 _lock = threading.Lock()
 _programs: OrderedDict[str, Program] = OrderedDict()

@@ -102,6 +102,13 @@ class Accumulator:
         self.size = -(-self.state.size // 8) * 8 if self.state else 8
         if not make:
             p.written.interpreted.add(function.name)
+        self._makings = call, make, tuple(forms), known.is_never_empty
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Accumulator) and self._makings == other._makings
+
+    def __hash__(self) -> int:
+        return hash(self.call)
 
     @property
     def merges(self) -> bool:

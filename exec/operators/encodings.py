@@ -34,6 +34,7 @@ CODED_FROM = 2048
 """Fewer rows than this are not worth keeping in a second form."""
 _MOST_CODES = 1 << 18
 _ROWS_PER_CODE = 6
+_SMALL_NUMBERS = Bounds(0, 63)
 
 _serials = itertools.count()
 _pinned: dict[int, tuple[Form, arrow.Buffers]] = {}
@@ -136,10 +137,16 @@ def _piece_form(piece: Piece, attribute_id: int, type: Type) -> Form:
             return replace(form, bounds=(Bounds(low, high).rounded(),))
         return form
     return _noted(
-        piece,
-        ("survey", attribute_id, type),
-        lambda: arrow.survey(type, _one_chunk(piece.read([attribute_id])[0], type)),
+        piece, ("survey", attribute_id, type), lambda: _surveyed(piece, attribute_id, type)
     )
+
+
+def _surveyed(piece: Piece, attribute_id: int, type: Type) -> Form:
+    """Whichever rows a filter leaves of a small table, they should give the same code."""
+    form = arrow.survey(type, _one_chunk(piece.read([attribute_id])[0], type))
+    if form.kind is Int and (bounds := form.bounds[0]):
+        return replace(form, bounds=(bounds.hull(_SMALL_NUMBERS),))
+    return form
 
 
 # A column of few distinct texts is read as codes. Each piece has its own, which it keeps, and a

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
 
@@ -46,14 +46,14 @@ class Groups:
     """Bytes after the digest for the next step, which finds the group as `RECORD`."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class _Layout:
     """A group's record: its digest, its states, and then its keys."""
 
     groups: Groups
     shape: RecordShape
-    accumulators: Sequence[Accumulator]
-    offsets: Sequence[int]
+    accumulators: tuple[Accumulator, ...] = field(hash=False)
+    offsets: tuple[int, ...]
     is_exact: bool
     dense: Bounds | None
     copies: int
@@ -158,7 +158,7 @@ class _Add(Step):
                 for each in groups.calls
             ]
         )
-        offsets = list(
+        offsets = tuple(
             accumulate((each.size for each in accumulators), initial=HEADER + groups.room)
         )
         shape, _ = RecordShape.of(row, (*groups.keys, *groups.kept), offsets[-1])
@@ -169,7 +169,7 @@ class _Add(Step):
             else 1
         )
         dense = bounds if is_dense else None
-        return _Layout(groups, shape, accumulators, offsets, digest.is_exact, dense, copies)
+        return _Layout(groups, shape, tuple(accumulators), offsets, digest.is_exact, dense, copies)
 
 
 def _out_of_bounds(_: object) -> None:

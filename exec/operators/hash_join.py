@@ -107,7 +107,7 @@ def _null(column: Column) -> Binding:
 _joining = memoized(_Joining)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class _Built:
     shape: RecordShape
     is_exact: bool

@@ -34,8 +34,10 @@ from .evaluation import Evaluation
 T = TypeVar("T", bound=Hashable)
 
 _MORSEL_ROWS = 1 << 18
+_MOST_MORSEL_ROWS = 1 << 20
+"""For code that takes only a nanosecond a row."""
 _LEAST_MORSEL_ROWS = 1 << 12
-_LEAST_MORSEL_SECONDS = 4e-4
+_LEAST_MORSEL_SECONDS = 7e-4
 _MOST_MORSELS = 1 << 10
 """Of a source whose rows fan out so far that each could be one."""
 _MORSELS_PER_THREAD = 8
@@ -200,7 +202,10 @@ class Emitter:
         return self.code.request(serve, *words)
 
     def publish(self, result: object) -> None:
-        """Tell the step's link what writing its code has settled, such as a record's layout."""
+        """Tell the step's link what writing its code has settled, such as a record's layout.
+
+        Later steps hold it. It must compare by value, or they are written anew whenever this is.
+        """
         self.written.published[self.position] = result
 
     def assume(self, fact: Callable[[Evaluation], T]) -> T:
@@ -295,12 +300,14 @@ class Run:
         """Few enough to keep all threads busy, and enough to be worth Python's start of each."""
         count, pace = self.source.count, self.written.seconds_per_row
         least = _LEAST_MORSEL_ROWS / max(pipeline.fan_out, 1)
+        most = _MORSEL_ROWS
         if pace:
+            most = max(most, min(_LEAST_MORSEL_SECONDS / pace, _MOST_MORSEL_ROWS))
             least = max(least, _LEAST_MORSEL_SECONDS / pace)
         even = min(
             count / (threads.CORES * _MORSELS_PER_THREAD), _MORSEL_ROWS / max(pipeline.fan_out, 1)
         )
-        return int(min(max(even, least, count / _MOST_MORSELS, 1), _MORSEL_ROWS))
+        return int(min(max(even, least, count / _MOST_MORSELS, 1), most))
 
     def check(self) -> None:
         if self.failure:

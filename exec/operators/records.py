@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -29,12 +29,12 @@ _PARTITIONED_FROM = 1 << 15
 _FINELY_PARTITIONED_FROM = 1 << 21
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class RecordShape:
     """A record's layout, and the place in it of each column."""
 
     layout: Layout
-    positions: Mapping[Column, int]
+    positions: Mapping[Column, int] = field(hash=False)
 
     @staticmethod
     def of(

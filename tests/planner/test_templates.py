@@ -31,3 +31,14 @@ def test_tables_and_operators_are_part_of_the_shape(session):
         for operator in "<>"
     ]
     assert counts == ["99", "200", "99", "300"]
+
+
+def test_a_new_pattern_writes_only_its_own_pipeline_anew(session, monkeypatch):
+    session.sql("create table t as select g n, 'w' || g w from generate_series(1, 1000) g")
+    query = """select b.n % 300, count(*) from t a join t b on a.n = b.n + 1
+        where a.w like '{}' group by 1 order by 2 desc, 1 limit 1"""
+    assert session.query(query.format("%5")) == [("4", "4")]
+    written, write = [], pipeline.Emitter.write
+    monkeypatch.setattr(pipeline.Emitter, "write", lambda *a: written.append(a) or write(*a))
+    assert session.query(query.format("%7")) == [("6", "4")]
+    assert len(written) == 1
