@@ -7,6 +7,9 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from importlib.abc import MetaPathFinder
 
+_YOUNG_OBJECTS = 5000
+"""About what planning a query makes. Python's 700 would have them walked several times over."""
+
 
 class _WithoutPandas(MetaPathFinder):
     def find_spec(self, fullname: str, *_: object) -> None:  # pyright: ignore
@@ -25,6 +28,7 @@ def importing_quickly() -> Generator[None]:
         sys.meta_path.remove(finder)
         # What was imported is never garbage, and walking it would lengthen each full collection.
         gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS)
         gc.enable()
 
 
