@@ -181,6 +181,8 @@ def _as_scan(node: plans.PathScan) -> plans.Scan | None:
 def _index_scan(node: physical.IndexScan, execution: PlanExecution, demand: Demand) -> Stream:
     lookup = key_lookup(node)
     assert lookup is not None
+    if any(isinstance(execution.outcome(each), SqlError) for each in lookup.values):
+        return _filter(node, execution, demand)  # That raises the error if a row gets so far.
     found = found_by(lookup, [execution.value_of(it) for it in lookup.values], execution.runtime)
     scan = Pipeline(ScanSource(lookup.scan.columns, lookup.scan.attribute_ids, found, execution))
     return [scan if lookup.is_whole else _filtered(node, scan, execution)]

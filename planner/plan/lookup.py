@@ -6,7 +6,7 @@ from ...catalog.objects import ROW_ID, Key, Table
 from ...values.types import INTEGERS, Type
 from .expressions import Cast, Compare, Comparison, Expr, Ref
 from .operators import Filter, Scan
-from .properties import can_fail, conjuncts, free_columns, is_volatile
+from .properties import conjuncts, free_columns, is_volatile
 from .tree import memoized
 
 _CTID = Key(0, "ctid", (ROW_ID,), 0)
@@ -20,7 +20,7 @@ class KeyLookup:
     table: Table
     key: Key
     values: tuple[Expr, ...]
-    """What each of the key's columns equals. The column may be unable to hold that value."""
+    """What each of the key's columns equals. That may fail, or be more than the column can hold."""
     is_whole: bool
     """Every row that is found meets the filter."""
 
@@ -65,4 +65,4 @@ def is_widening(source: Type, target: Type) -> bool:
 
 
 def _is_fixed(value: Expr) -> bool:
-    return not (free_columns(value) or is_volatile(value) or can_fail(value))
+    return not (free_columns(value) or is_volatile(value))

@@ -75,3 +75,20 @@ def test_later_loads_and_compaction_keep_the_order_of_cluster(store, monkeypatch
         assert session.query(
             "select count(*), sum(id), every(coalesce(n, 5) = id * 37 % 101) from t"
         ) == [("9999", str(50_005_000 - 5008 + 20_001), "t")]
+
+
+def test_a_key_is_looked_up_by_a_value_that_could_fail(session):
+    session.sql("""create table keyed as select g id, g % 7 n from generate_series(1, 500) g;
+        alter table keyed add primary key (id);
+        prepare found (text) as select n from keyed where id = $1::int;
+        prepare guarded (text) as select n from keyed where id = $1::int and $1 ~ '^[0-9]+$'""")
+    plan = session.query("explain (generic_plan) select n from keyed where id = $1::text::int")
+    assert "Index Scan" in plan[0][0]
+    assert (
+        session.query("execute found ('10')") == session.query("execute guarded ('10')") == [("3",)]
+    )
+    with pytest.raises(SqlError, match="invalid input syntax"):
+        session.query("execute found ('x')")
+    assert session.query("select n from keyed where id = (select max(n) from keyed)") == [("6",)]
+    with pytest.raises(SqlError, match="more than one row"):
+        session.query("select n from keyed where id = (select n from keyed)")
