@@ -213,6 +213,10 @@ class SegmentFolder:
             encoding = beside.submit(parquet.encode, columns, attributes, table.name)
             summaries = {each.id: Summary.of(columns[each.id], each.type) for each in attributes}
             samples = {each.id: sample_of(columns[each.id], each.type) for each in table.columns}
+            # New rows are likely to be read soon, but must not push out those that are being read.
+            room = min(self.cache.budget * 3 // 4 - self.cache.used, 2**31 - 1)
+            kept = table.columns if memory_size <= room else ()
+            whole = {each.id: pa.concat_arrays(chunks_of(columns[each.id])) for each in kept}
             content, layout = encoding.result()
         manifest = Manifest(
             # A name is never used twice, so whoever has copied a file can trust the copy.
@@ -228,10 +232,8 @@ class SegmentFolder:
         self.place.write(manifest.file, content)
         segment = FileSegment(manifest, self)
         segment.retire()
-        # New rows are likely to be read soon, but must not push out those that are being read.
-        if manifest.memory_size <= min(self.cache.budget * 3 // 4 - self.cache.used, 2**31 - 1):
-            for each in table.columns:
-                segment.keep(each.id, pa.concat_arrays(chunks_of(columns[each.id])))
+        for column_id, column in whole.items():
+            segment.keep(column_id, column)
         return segment
 
     def settle(self, data: TableData, table: Table, catalog: Catalog) -> TableData:

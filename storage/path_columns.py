@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 import numpy as np
 import pyarrow as pa
 
+from ..native.threads import spread
 from ..values.columns import Chunk, Vector
 from ..values.json.key_paths import KeyPath, Keys, common_paths, extract
 from ..values.json.parts import JsonType
@@ -37,7 +39,7 @@ class PathColumn:
 def shredded(documents: Vector) -> Iterator[tuple[Keys, JsonType, Chunk]]:
     """The paths that are worth storing, each with its values."""
     for keys, shape in common_paths(_sample(documents)):
-        found = [extract(each, keys, shape) for each in chunks_of(documents)]
+        found = spread(partial(extract, keys=keys, shape=shape), chunks_of(documents))
         if not any(has_others for _, has_others in found):
             texts = as_chunk(chunked([each for each, _ in found], pa.string()))
             if (values := _typed(texts, shape)) is not None:

@@ -15,7 +15,7 @@ from ....catalog.objects import Attribute, Relation, Table, VirtualTable
 from ....catalog.privileges import Privilege
 from ....catalog.reader import TableStatistics
 from ....formats.copy.binary_reader import BinaryReader
-from ....formats.copy.block import CopyBlock, whereabouts
+from ....formats.copy.block import BLOCK_BYTES, CopyBlock, whereabouts
 from ....formats.copy.columnar_reader import ColumnarReader
 from ....formats.copy.options import CopyFormat, OnError, columnar_format, read_options
 from ....formats.copy.text_reader import TextReader
@@ -51,8 +51,8 @@ from .columns import chosen, copied_columns, copied_table
 _INPUT = VirtualTable(oid=0, name="stdin", columns=())
 """Its column `n` is the nth copied one, and its column `-n` says where that asks for DEFAULT."""
 _ROW_ERROR_CLASSES = ("22", "23")
-_BLOCKS_AHEAD = 16
-"""Reading goes on for so many while a segment is written."""
+_MOST_AHEAD = 64
+"""Reading goes on for so many blocks while a segment is written, if there is memory for them."""
 
 
 def copy_from(command: s.CopyFrom, context: QueryContext) -> CopyIn:
@@ -195,6 +195,8 @@ class _Loader:
     def load(self, blocks: Iterable[CopyBlock]) -> int:
         """Blocks are inserted while later ones are read: Arrow does both without the GIL."""
         pending = deque[Future[None]]()
+        room = self.context.transaction.store.budget.total // 16
+        ahead = min(max(room // BLOCK_BYTES, 2), _MOST_AHEAD)
 
         def insert(block: CopyBlock, earlier: Future[None] | None) -> None:
             if earlier:
@@ -205,7 +207,7 @@ class _Loader:
             try:
                 for block in blocks:
                     pending.append(inserter.submit(insert, block, pending[-1] if pending else None))
-                    while len(pending) > _BLOCKS_AHEAD or (pending and pending[0].done()):
+                    while len(pending) > ahead or (pending and pending[0].done()):
                         pending.popleft().result()
             finally:
                 # Their rows come before any that could not be read, so their error wins.
