@@ -87,6 +87,9 @@ class GroupPiece:
     def remember(self, name: Hashable, value: object, nbytes: int) -> None:
         self._cache.put(self._name, name, value, nbytes)
 
+    def cached_bytes(self, attribute_ids: Sequence[int]) -> int:
+        return self._cache.size_of(self._name, attribute_ids)
+
 
 def overall_statistics(pieces: Sequence[Piece], types: Sequence[Type]) -> TableStatistics:
     row_count = sum(each.statistics.row_count for each in pieces)

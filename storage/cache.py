@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 
 class Cache:
@@ -23,6 +23,14 @@ class Cache:
                 return None
             self._entries.move_to_end(key)
             return entry[0]
+
+    def size_of(self, file: str, parts: Iterable[Hashable]) -> int:
+        """The bytes of those that it has. This counts as a use of them."""
+        with self._lock:
+            present = [key for each in parts if (key := (file, each)) in self._entries]
+            for key in present:
+                self._entries.move_to_end(key)
+            return sum(self._entries[key][1] for key in present)
 
     def put(self, file: str, part: Hashable, value: object, size: int) -> None:
         with self._lock:

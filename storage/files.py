@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import secrets
 import weakref
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import cast
@@ -93,6 +93,9 @@ class FileSegment(Segment):
     def remember(self, name: Hashable, value: object, size: int) -> None:
         """Keep something that was derived from the file, while the cache has room."""
         self._folder.cache.put(self.manifest.file, name, value, size)
+
+    def cached_bytes(self, column_ids: Iterable[int]) -> int:
+        return self._folder.cache.size_of(self.manifest.file, column_ids)
 
     def sample(self, attribute: Attribute) -> Sample | None:
         return self.manifest.samples.get(attribute.id)

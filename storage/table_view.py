@@ -94,6 +94,9 @@ class StoredPiece:
         else:
             self.notes[name] = value
 
+    def cached_bytes(self, attribute_ids: Sequence[int]) -> int:
+        return self._file.cached_bytes(attribute_ids) if self._file else 0
+
     @cached_property
     def _file(self) -> FileSegment | None:
         segment = self.parts[0].segment if len(self.parts) == 1 else None

@@ -69,6 +69,9 @@ class _Slice:
     def remember(self, name: Hashable, value: object, nbytes: int) -> None:
         self._whole.remember((self._range, name), value, nbytes)
 
+    def cached_bytes(self, attribute_ids: Sequence[int]) -> int:
+        return self._whole.cached_bytes(attribute_ids)
+
 
 class ParcelPiece:
     """Some of a stage's output. A column's id is its place, from 1.

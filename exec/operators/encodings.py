@@ -83,10 +83,10 @@ def column_form(
     return form
 
 
-def buffers_of(piece: Piece, attribute_id: int, form: Form) -> arrow.Buffers:
+def buffers_of(piece: Piece, attribute_id: int, form: Form, *, keep: bool = True) -> arrow.Buffers:
     if form.kind is Coded:
         return _codes(cast(KeepingPiece, piece), attribute_id, form)
-    [vector] = piece.read([attribute_id])
+    [vector] = piece.read([attribute_id], keep=keep)
     return _while_lasting(vector, form, lambda: arrow.pin(form, _one_chunk(vector, form.type)))
 
 

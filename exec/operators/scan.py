@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ...native.registers import Int
 from ...planner.plan.expressions import Column, Expr
 from ...planner.plan.properties import free_columns
 from ...storage.data import Data, DataPiece
-from ...storage.piece import Piece
+from ...storage.piece import KeepingPiece, Piece
 from ...storage.table_view import StoredPiece
 from ...values.compiled import arrow
 from ...values.compiled.forms import Form, Value
@@ -29,6 +29,9 @@ from .pipeline import Columns, Emitter, Source, Step, Worker
 from .selection import Comparing, ScanFilter, comparisons_in, may_hold
 
 _REVERSED_FROM = 1 << 17
+_MOST_OF_CACHE = 0.9
+_PIECES_PER_THREAD = 2
+"""With so many that may have to be read from files, each thread takes whole ones."""
 _START, _STOP, _MASK, _TESTS, _TEST_COUNT, _BUFFERS = range(6)
 
 
@@ -88,6 +91,8 @@ class ScanSource(Source):
         self._joins: list[tuple[Column, HashDirectory, object]] = []
         self._budget = execution.runtime.budget
         self._opened: dict[int, _Opened] = {}
+        self._room = 0
+        """The bytes that it may still put in the cache, if its pieces do not all fit."""
 
     @staticmethod
     def of(data: Data, columns: Sequence[Column], execution: PlanExecution) -> ScanSource:
@@ -188,6 +193,12 @@ class ScanSource(Source):
         if self._is_lasting and not self._opened:
             threads.spread(self._warm, self._cold())
             self._opened = {at: self._open(at) for at in self._wanted}
+        elif not self._is_lasting:
+            # To push out the pieces that come later would leave the next run none, and so on.
+            cached = sum(map(self._cached_bytes, self._wanted))
+            self._room = int(self._budget.cache * _MOST_OF_CACHE) - cached
+            if len(self._wanted) >= _PIECES_PER_THREAD * threads.CORES:
+                rows = max(self._undeleted[at][0].statistics.row_count for at in self._wanted)
         morsels = [
             _Morsel(at, first, min(first + rows, stop))
             for at in self._wanted
@@ -236,12 +247,21 @@ class ScanSource(Source):
         buffers_of(*column)
         column[0].notes["read", column[1]] = True
 
+    def _cached_bytes(self, at: int) -> int:
+        piece = self._undeleted[at][0]
+        is_cached = hasattr(piece, "cached_bytes")
+        return cast(KeepingPiece, piece).cached_bytes(self._attribute_ids) if is_cached else 0
+
     def _open(self, at: int) -> _Opened:
         piece, deleted = self._undeleted[at]
+        before = 0 if self._is_lasting else self._cached_bytes(at)
+        keep = self._is_lasting or self._room > 0
         columns = {
-            column: (form := self._forms[column], buffers_of(piece, attribute_id, form))
+            column: (form := self._forms[column], buffers_of(piece, attribute_id, form, keep=keep))
             for column, attribute_id in zip(self.columns, self._attribute_ids, strict=True)
         }
+        if not self._is_lasting:
+            self._room -= self._cached_bytes(at) - before
         addresses = [it for column in self.columns for it in columns[column][1].addresses]
         tests = list(self._selection.tests(columns))
         live = self._live(self._pieces[at], piece, deleted) if len(deleted) else None
