@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from tests.fuzz import functions
 from tests.fuzz.fragments import listed, literal, optional, parameter, sql, value
-from tests.fuzz.kinds import BOOL, INT, KINDS, MOMENTS, NUMBERS, quoted
+from tests.fuzz.kinds import BOOL, HSTORE, INT, KINDS, MOMENTS, NUMBERS, quoted
 
 _KINDS = [kind for kind in KINDS.values() for _ in range(kind.weight)]
 _COMPARISONS = ("=", "=", "=", "<>", "<", "<=", ">", ">=")
@@ -146,7 +146,7 @@ class Expressions:
                 return self.compared(self.leaf(scope, kind), self.constant(self._peer(kind)))
             case 8 | 9:
                 return self._call(scope, BOOL, size)
-            case 10:
+            case 10 if kind is not HSTORE:
                 word = self.random.choice(["between", "not between", "between symmetric"])
                 x, low, high = (self.leaf(scope, kind) for _ in range(3))
                 return value(BOOL, "({} {} {} and {})", x, word, low, high)
@@ -159,11 +159,12 @@ class Expressions:
         family = next((each for each in (NUMBERS, MOMENTS) if kind in each), [kind])
         return self.random.choice(family) if self.chance(0.2) else kind
 
-    def comparison(self):
-        return self.random.choice(_COMPARISONS)
+    def comparison(self, *kinds):
+        """hstore has no operators for its order."""
+        return self.random.choice(("=", "<>") if HSTORE in kinds else _COMPARISONS)
 
     def compared(self, a, b):
-        operator = "is not distinct from" if self.chance(0.1) else self.comparison()
+        operator = "is not distinct from" if self.chance(0.1) else self.comparison(a.kind)
         return value(BOOL, "({} {} {})", a, operator, b)
 
     def fixed(self, column):
@@ -175,7 +176,7 @@ class Expressions:
         a, b = self.among(these, kind), self.among(those, self._peer(kind))
         if self.chance(0.1):
             return value(BOOL, "({} = {} or {})", a, b, self.link(these, those))
-        if self.chance(0.1):
+        if self.chance(0.1) and kind is not HSTORE:
             return value(BOOL, "({} between {} and {})", a, b, self.among(those, kind))
         return value(BOOL, "({} = {})", a, b) if self.chance(0.7) else self.compared(a, b)
 

@@ -132,7 +132,7 @@ class Queries:
             return value(BOOL, "({} ({}))", word, self.query(scope.nested(), [INT]))
         kinds = [self.make.kind() for _ in range(self.random.choice([1, 1, 1, 2]))]
         operands = listed(self.make.of(scope, kind, 1) for kind in kinds)
-        quantified = f"{self.make.comparison()} {self.random.choice(['any', 'all'])}"
+        quantified = f"{self.make.comparison(*kinds)} {self.random.choice(['any', 'all'])}"
         word = self.random.choice(["in", "not in", quantified])
         return value(BOOL, "(({}) {} ({}))", operands, word, self.query(scope.nested(), kinds))
 
