@@ -24,7 +24,7 @@ from ...values.codecs import codec
 from ...values.columns import Chunk
 from ...values.compiled import arrow
 from ...values.compiled.forms import Form, Holder, Payload, Value, general_form, unified
-from ...values.compiled.site import Facts
+from ...values.compiled.site import SiteFacts
 from ...values.datum import Datum
 from ...values.environment import Environment
 from ...values.errors import SqlError
@@ -115,7 +115,7 @@ class CodeSite:
 
     def call(
         self,
-        facts: Facts,
+        facts: SiteFacts,
         form: Callable[..., Any] | None,
         definition: Callable[[Environment, Any], Datum],
         value: Value,

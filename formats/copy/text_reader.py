@@ -21,7 +21,7 @@ from ...values.kernels import compute, nulls
 from .block import BLOCK_BYTES, CopyBlock, clipped, gather, require_bearable, whereabouts
 from .fast_reader import SplitBlock, split_block
 from .options import CopyOptions, Header, OnError, Verbosity
-from .text_syntax import Field, Line, Lines, Marker, Splitter, bad_format
+from .text_syntax import Line, Lines, Marker, RawField, Splitter, bad_format
 
 _CAREFUL_ROWS = 4096
 _LARGEST_STEP = 2**28
@@ -104,7 +104,7 @@ class TextReader:
         while True:
             self._environment.check_cancelled()
             numbers: list[int] = []
-            rows: list[list[Field]] = []
+            rows: list[list[RawField]] = []
             try:
                 for line in lines:
                     if (fields := self._fields(line)) is not None:
@@ -119,7 +119,7 @@ class TextReader:
                 return
             yield from self._converted(rows, numbers)
 
-    def _fields(self, line: Line) -> list[Field] | None:
+    def _fields(self, line: Line) -> list[RawField] | None:
         """The fields of one line, or None if ON_ERROR skips it."""
         try:
             fields = self._splitter.split(line.text) if self._columns or line.text else []
@@ -135,7 +135,7 @@ class TextReader:
             raise self._located(error, line.number, text=line.text) from None
         return fields
 
-    def _check_defaults(self, fields: Sequence[Field]) -> None:
+    def _check_defaults(self, fields: Sequence[RawField]) -> None:
         if self._options.default is not None:
             for column, field in zip(self._columns, fields, strict=False):
                 if field is Marker.DEFAULT and column.default is None:
@@ -143,7 +143,7 @@ class TextReader:
                     error.detail = f'Column "{column.name}" has no default value.'
                     raise error
 
-    def _converted(self, rows: list[list[Field]], numbers: list[int]) -> Iterator[CopyBlock]:
+    def _converted(self, rows: list[list[RawField]], numbers: list[int]) -> Iterator[CopyBlock]:
         if self._domain_tests or not rows:
             yield from self._sifted(rows, numbers)
             return
@@ -154,7 +154,7 @@ class TextReader:
         else:
             yield block
 
-    def _sifted(self, rows: list[list[Field]], numbers: list[int]) -> Iterator[CopyBlock]:
+    def _sifted(self, rows: list[list[RawField]], numbers: list[int]) -> Iterator[CopyBlock]:
         """Stop at the first row with a value that cannot be read, or leave out each such row."""
         kept: list[int] = []
         failure = None
@@ -167,7 +167,7 @@ class TextReader:
         if failure:
             raise failure
 
-    def _block(self, rows: list[list[Field]], numbers: list[int]) -> CopyBlock:
+    def _block(self, rows: list[list[RawField]], numbers: list[int]) -> CopyBlock:
         texts: list[Chunk] = []
         defaulted: dict[int, Chunk] = {}
         for position, fields in enumerate(zip(*rows, strict=True)):
@@ -180,7 +180,7 @@ class TextReader:
             [codec.parse_column(each) for codec, each in pairs], np.array(numbers), defaulted
         )
 
-    def _text(self, position: int, field: Field) -> str | None:
+    def _text(self, position: int, field: RawField) -> str | None:
         """What the column's type gets to read, once the FORCE options have had their say."""
         null = self._options.null
         if field is None:
@@ -202,7 +202,7 @@ class TextReader:
 
         return spread(typed, range(split.width))
 
-    def _is_readable(self, fields: Sequence[Field], line: int) -> bool:
+    def _is_readable(self, fields: Sequence[RawField], line: int) -> bool:
         """Whether each value is one of its type. If not, raise unless ON_ERROR says otherwise."""
         for position, field in enumerate(fields):
             text = self._text(position, field)
@@ -246,7 +246,7 @@ class TextReader:
         except SqlError as error:
             raise self._located(error, lines.number or 1, text=line and line.text) from None
 
-    def _match_header(self, fields: Sequence[Field]) -> None:
+    def _match_header(self, fields: Sequence[RawField]) -> None:
         if len(fields) != len(self._columns):
             counts = f"got {len(fields)}, expected {len(self._columns)}"
             raise bad_format(f"wrong number of fields in header line: {counts}")

@@ -20,7 +20,7 @@ class Marker(Enum):
     DEFAULT = auto()
 
 
-Field: TypeAlias = str | Marker | None
+RawField: TypeAlias = str | Marker | None
 
 
 def bad_format(message: str, hint: str | None = None) -> SqlError:
@@ -30,7 +30,7 @@ def bad_format(message: str, hint: str | None = None) -> SqlError:
 class Splitter:
     def __init__(self, options: CopyOptions) -> None:
         self._delimiter = options.delimiter
-        self._markers: dict[str, Field] = {options.null: None}
+        self._markers: dict[str, RawField] = {options.null: None}
         if options.default is not None:
             self._markers[options.default] = Marker.DEFAULT
         delimiter = re.escape(options.delimiter)
@@ -45,12 +45,12 @@ class Splitter:
             field = rf"(?:[^{delimiter}\\]++|\\.?)*+"
         self._field = re.compile(field, re.DOTALL)
 
-    def split(self, line: str) -> list[Field]:
+    def split(self, line: str) -> list[RawField]:
         """A marker counts only as it is written: quoted or escaped, it is a value."""
         markers = self._markers
         if self._special not in line:
             return [markers.get(each, each) for each in line.split(self._delimiter)]
-        fields: list[Field] = []
+        fields: list[RawField] = []
         position = 0
         while position <= len(line) and (found := self._field.match(line, position)):
             written, position = found[0], found.end() + 1

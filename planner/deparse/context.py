@@ -10,7 +10,7 @@ from ...catalog.reader import CatalogReader
 from ...values.types import UNKNOWN, Type
 from ..parse import syntax as s
 from ..validate.context import Context
-from ..validate.names.namespaces import Field, Namespace
+from ..validate.names.namespaces import Namespace, ScopeField
 from ..validate.transcript import Transcript
 
 STEP = 8
@@ -51,7 +51,7 @@ class PrintContext:
     """Whether parentheses that are not needed are left out."""
     indent: int = 0
     aliases: Mapping[Namespace, str] = field(default_factory=dict[Namespace, str])
-    columns: Mapping[Field, ColumnName] = field(default_factory=dict[Field, ColumnName])
+    columns: Mapping[ScopeField, ColumnName] = field(default_factory=dict[ScopeField, ColumnName])
     common_tables: frozenset[str] = frozenset()
     nested: bool = False
     qualify: bool = False

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..parse import quote_identifier
 from ..parse import syntax as s
-from ..validate.names.namespaces import Field
+from ..validate.names.namespaces import ScopeField
 from ..validate.queries.select_list import GroupByScope, OrderByScope, SelectList
 from . import calls, expressions, references, sources
 from .context import STEP, PrintContext
@@ -137,7 +137,7 @@ class _Select:
         self._names = labels.names or [each.name for each in select.targets]
         self._values = [value for each in node.targets for value in self._expanded(each.expression)]
 
-    def _expanded(self, node: s.Expression) -> Sequence[Field | s.Expression]:
+    def _expanded(self, node: s.Expression) -> Sequence[ScopeField | s.Expression]:
         """The select list with each `*` spelled out, so that it has an item for each column."""
         match node:
             case s.Star():
@@ -161,7 +161,7 @@ class _Select:
 
     def _targets(self) -> Iterator[str]:
         for value, name in zip(self._values, self._names, strict=True):
-            if isinstance(value, Field):
+            if isinstance(value, ScopeField):
                 text, own = (
                     references.column(value, self._at),
                     references.name_of(value, self._at).name,
@@ -220,7 +220,7 @@ class _Select:
     def _value_at(self, place: int, node: s.Expression) -> str:
         at = self._at
         value = self._values[place] if place < len(self._values) else self._expanded(node)[0]
-        if not isinstance(value, Field):
+        if not isinstance(value, ScopeField):
             return calls.sort_value(value, at)
         # A bare name would mean the output column that has it.
         name = references.name_of(value, at).name

@@ -4,18 +4,18 @@ from ..parse import quote_identifier
 from ..parse import syntax as s
 from ..validate.expressions.references import referenced_field
 from ..validate.names.lookup import find_namespace
-from ..validate.names.namespaces import Field, Namespace
+from ..validate.names.namespaces import Namespace, ScopeField
 from ..validate.names.scopes import ClauseScope
 from .context import ColumnName, PrintContext
 
 
-def column(field: Field, at: PrintContext) -> str:
+def column(field: ScopeField, at: PrintContext) -> str:
     found = name_of(field, at)
     qualifier = f"{quote_identifier(found.qualifier)}." if found.qualifier and at.qualify else ""
     return qualifier + quote_identifier(found.name)
 
 
-def name_of(field: Field, at: PrintContext) -> ColumnName:
+def name_of(field: ScopeField, at: PrintContext) -> ColumnName:
     """The column that USING merges is called by the side that it is taken from, if there is one."""
     if field in at.columns:
         return at.columns[field]
@@ -23,7 +23,7 @@ def name_of(field: Field, at: PrintContext) -> ColumnName:
     return name_of(source, at) if source else ColumnName(None, field.name)
 
 
-def plain_field(node: s.Expression, at: PrintContext) -> Field | None:
+def plain_field(node: s.Expression, at: PrintContext) -> ScopeField | None:
     """The column that `node` is, if it is just that."""
     reading = at.transcript.reading(node)
     if not (reading and isinstance(node, s.ColumnRef)):
@@ -47,7 +47,7 @@ def whole_row(namespace: Namespace, at: PrintContext) -> str:
     return f"{quote_identifier(at.aliases.get(namespace) or namespace.name or '')}.*"
 
 
-def starred_fields(node: s.Star, scope: ClauseScope) -> list[Field]:
+def starred_fields(node: s.Star, scope: ClauseScope) -> list[ScopeField]:
     named = find_namespace(node.qualifier, scope) if node.qualifier else None
     return [
         each for namespace in ([named] if named else scope.visible) for each in namespace.fields

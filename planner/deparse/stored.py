@@ -14,7 +14,7 @@ from ..plan.expressions import Column, Ref
 from ..validate.context import Context, Findings
 from ..validate.dispatch import validate_expression, validate_rows
 from ..validate.names.clauses import Clause
-from ..validate.names.namespaces import Field, RowNamespace
+from ..validate.names.namespaces import RowNamespace, ScopeField
 from ..validate.names.scopes import CatalogScope
 from ..validate.parameters import Parameters
 from ..validate.resolver import Resolver
@@ -55,7 +55,7 @@ def show_expression(
     resolver = at.context.resolver
     assert isinstance(resolver, PinnedResolver)
     columns = {
-        Field(it.name, Ref(Column.new(it.name, it.type))): ColumnName(
+        ScopeField(it.name, Ref(Column.new(it.name, it.type))): ColumnName(
             table.name, table.column(it.id).name
         )
         for it in resolver.own_attributes(table.columns)

@@ -245,7 +245,7 @@ class Parser(parser.Parser):
         self.expect(")")
         return items
 
-    def source(self, item: Callable[["Parser"], N]) -> s.Source[N]:
+    def source(self, item: Callable[["Parser"], N]) -> s.Spelled[N]:
         start = self.position
         node = item(self)
-        return s.Source(node, self.sql[start : self.end], position=start)
+        return s.Spelled(node, self.sql[start : self.end], position=start)

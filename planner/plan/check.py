@@ -24,13 +24,13 @@ from .operators import (
     Aggregate,
     Binding,
     CteScan,
+    Definer,
     Filter,
     Join,
     Plan,
     Project,
     RecursiveUnion,
     SetOperation,
-    Source,
     Union,
     Values,
     Window,
@@ -109,7 +109,7 @@ class _Checker:
 
 def _defined_by(plan: Plan) -> Iterable[Column]:
     match plan:
-        case Source(columns):
+        case Definer(columns):
             return columns
         case Project(_, bindings):
             return [each.column for each in bindings if each.expression != Ref(each.column)]

@@ -42,7 +42,7 @@ class Binding(Part):
 
 
 @dataclass(frozen=True, slots=True)
-class Source(Plan):
+class Definer(Plan):
     """An operator that defines all of its columns."""
 
     columns: tuple[Column, ...]
@@ -62,7 +62,7 @@ class Unary(Plan):
 
 
 @dataclass(frozen=True, slots=True)
-class Scan(Source):
+class Scan(Definer):
     relation: Table | VirtualTable | Sequence
     attribute_ids: tuple[int, ...]
     """The attribute behind each column, or `ROW_ID`."""
@@ -72,7 +72,7 @@ class Scan(Source):
 
 
 @dataclass(frozen=True, slots=True)
-class Values(Source):
+class Values(Definer):
     rows: tuple[tuple[Expr, ...], ...]
 
 
@@ -215,7 +215,7 @@ class Limit(Unary):
 
 
 @dataclass(frozen=True, slots=True)
-class Union(Source):
+class Union(Definer):
     """UNION ALL. The branches' columns match `columns` by position, and in type."""
 
     branches: tuple[Plan, ...]
@@ -227,7 +227,7 @@ class SetOperator(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class SetOperation(Source):
+class SetOperation(Definer):
     operator: SetOperator
     keeps_duplicates: bool
     left: Plan
@@ -246,7 +246,7 @@ class With(Unary):
 
 
 @dataclass(frozen=True, slots=True)
-class CteScan(Source):
+class CteScan(Definer):
     """Reads a `With`'s body, or the last round of a `RecursiveUnion`."""
 
     cte_id: int
@@ -257,7 +257,7 @@ class CteScan(Source):
 
 
 @dataclass(frozen=True, slots=True)
-class RecursiveUnion(Source):
+class RecursiveUnion(Definer):
     """`seed`, then `step` over the rows of the round before, until a round gives none."""
 
     cte_id: int

@@ -10,13 +10,13 @@ from ..plan.operators import (
     Aggregate,
     Binding,
     CteScan,
+    Definer,
     Join,
     Plan,
     Project,
     RecursiveUnion,
     Scan,
     Sort,
-    Source,
     Union,
     Values,
     Window,
@@ -71,7 +71,7 @@ class _Pruner:
         match plan:
             case Scan() | CteScan() | Values() | Union():
                 return self._source(plan, needed)
-            case Source():
+            case Definer():
                 return self._inputs(plan, None)
             case Project(_, bindings):
                 pruned = self._inputs(_with(plan, bindings=_read(bindings, needed)), frozenset())

@@ -19,7 +19,7 @@ from .constants import ConstantResolver, Constants
 from .context import Context, Findings
 from .dispatch import validate_expression, validate_rows
 from .names.clauses import Clause
-from .names.namespaces import Field, RowNamespace
+from .names.namespaces import RowNamespace, ScopeField
 from .names.scopes import CatalogScope
 from .parameters import Parameters
 from .queries.relations import view_context
@@ -174,7 +174,9 @@ def validate_row_expression(
 ) -> Expr:
     """An expression over a row of `table` that is held in `columns`."""
     context = Context(Resolver(catalog), environment)
-    fields = [Field(a.name, Ref(column)) for a, column in zip(table.columns, columns, strict=False)]
+    fields = [
+        ScopeField(a.name, Ref(column)) for a, column in zip(table.columns, columns, strict=False)
+    ]
     row = RowNamespace(table.name, fields, table)
     value = validate_expression(node, row_scope(row, Clause.ROW_EXPRESSION, context))
     return _assigned(value, type, node, context)

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..codecs import STANDARD, codec
 from ..collations import COLLATED, bare
-from ..compiled.site import Compiled, Facts, form_for, same_data
+from ..compiled.site import Compiled, SiteFacts, form_for, same_data
 from ..datum import Array, Datum
 from ..environment import Environment
 from ..errors import SqlError, SqlState
@@ -118,7 +118,7 @@ def keeps_its_data(source: Type, target: Type) -> bool:
     return is_unchanged or (source.is_a(target) and not source.fields)
 
 
-def compiled_cast(facts: Facts) -> Callable[..., Any] | None:
+def compiled_cast(facts: SiteFacts) -> Callable[..., Any] | None:
     """The form of a cast to a type without a modifier, or of one that only applies a modifier."""
     [source], target = facts.types, facts.result
     if target.modifier >= 0:
@@ -132,18 +132,18 @@ def compiled_cast(facts: Facts) -> Callable[..., Any] | None:
     return compiled_reader(target, facts) if source.category is Category.STRING else None
 
 
-def compiled_printer(type: Type, facts: Facts) -> Callable[..., Any] | None:
+def compiled_printer(type: Type, facts: SiteFacts) -> Callable[..., Any] | None:
     """A form from the type's data to its text."""
     return _form_in(PRINTERS, type, facts)
 
 
-def compiled_reader(type: Type, facts: Facts) -> Callable[..., Any] | None:
+def compiled_reader(type: Type, facts: SiteFacts) -> Callable[..., Any] | None:
     """A form from text to the type's data."""
     return _form_in(READERS, type, facts)
 
 
 def _form_in(
-    forms: Mapping[int | Category, Compiled], type: Type, facts: Facts
+    forms: Mapping[int | Category, Compiled], type: Type, facts: SiteFacts
 ) -> Callable[..., Any] | None:
     declared_casts()
     return form_for(forms.get(type.oid) or forms.get(type.category), facts)

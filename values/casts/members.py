@@ -11,7 +11,7 @@ from ..codecs import codec
 from ..codecs.nested import follows_settings
 from ..compiled import keys, nested
 from ..compiled.forms import Value, provided
-from ..compiled.site import Facts, Site
+from ..compiled.site import Site, SiteFacts
 from ..datum import Datum
 from ..environment import STANDARD, DetachedEnvironment, Environment
 from ..types import (
@@ -48,9 +48,9 @@ class Style(Enum):
 
 @dataclass(frozen=True, slots=True)
 class _Conversion:
-    """The `Facts` of one such step."""
+    """The `SiteFacts` of one such step."""
 
-    outer: Facts
+    outer: SiteFacts
     style: Style
     types: Sequence[Type]
     result: Type

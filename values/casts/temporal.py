@@ -5,7 +5,7 @@ from ...native.registers import Int
 from ...native.strings import Text
 from ..compiled.forms import IntervalParts, general_form
 from ..compiled.memo import remembered
-from ..compiled.site import Facts, Site, only_if
+from ..compiled.site import Site, SiteFacts, only_if
 from ..compiled.temporal import (
     COMMON_ERA,
     day_of,
@@ -40,7 +40,7 @@ IMPLICIT, ASSIGNMENT = CastContext.IMPLICIT, CastContext.ASSIGNMENT
 STABLE = Volatility.STABLE
 
 
-def _zone(facts: Facts, type: Type) -> Zone | None:
+def _zone(facts: SiteFacts, type: Type) -> Zone | None:
     return require_zone(facts.setting("timezone")) if type.is_a(TIMESTAMPTZ) else None
 
 

@@ -31,7 +31,7 @@ from ..types import Type
 from .forms import Payload, Value
 
 
-class Facts(Protocol):
+class SiteFacts(Protocol):
     """What is known of a call before it runs. Code is written anew when a fact it read changes."""
 
     @property
@@ -52,7 +52,7 @@ class Facts(Protocol):
     def setting(self, name: str) -> Any: ...
 
 
-class Site(Facts, Protocol):
+class Site(SiteFacts, Protocol):
     @property
     def code(self) -> Code: ...
 
@@ -77,7 +77,7 @@ class Site(Facts, Protocol):
 
     def call(
         self,
-        facts: Facts,
+        facts: SiteFacts,
         form: Callable[..., Any] | None,
         definition: Callable[[Environment, Any], Datum],
         value: Value,
@@ -106,18 +106,18 @@ class Site(Facts, Protocol):
 class Partial:
     """A form for some calls only. The others go to the kernel or the definition, by the batch."""
 
-    applies: Callable[[Facts], bool]
+    applies: Callable[[SiteFacts], bool]
     form: Callable[..., Any]
 
 
 Compiled: TypeAlias = Callable[..., Any] | Partial
 
 
-def only_if(applies: Callable[[Facts], bool]) -> Callable[[Callable[..., Any]], Partial]:
+def only_if(applies: Callable[[SiteFacts], bool]) -> Callable[[Callable[..., Any]], Partial]:
     return lambda form: Partial(applies, form)
 
 
-def form_for(compiled: Compiled | None, facts: Facts) -> Callable[..., Any] | None:
+def form_for(compiled: Compiled | None, facts: SiteFacts) -> Callable[..., Any] | None:
     if isinstance(compiled, Partial):
         return compiled.form if compiled.applies(facts) else None
     return compiled

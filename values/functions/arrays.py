@@ -16,7 +16,7 @@ from ..codecs.arrays import MAX_ELEMENTS, check_shape, show_bounds
 from ..codecs.nested import follows_settings, member_key
 from ..compiled import nested
 from ..compiled.forms import Value
-from ..compiled.site import Facts, Site, only_if
+from ..compiled.site import Site, SiteFacts, only_if
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import checked
@@ -63,7 +63,7 @@ _MOST_PAIRS = 1 << 24
 """The product of two arrays' bytes beyond which Python's sets beat comparing all pairs."""
 
 
-def _is_spelled_one_way(facts: Facts) -> bool:
+def _is_spelled_one_way(facts: SiteFacts) -> bool:
     """Elements are equal only if their texts are, so they need not be read."""
     element = facts.types[0].element
     return bool(element and (element.is_a(*_SPELLED_ONE_WAY) or element.category is Category.ENUM))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ...native.digests import hexadecimal, md5_text, sha256
 from ...native.strings import Text
 from ..codecs.binary import from_escaped, from_hex
-from ..compiled.site import Facts, Site, only_if
+from ..compiled.site import Site, SiteFacts, only_if
 from ..encodings import client_encoding
 from ..errors import SqlError, SqlState
 from ..types import BYTEA, INT4, INT8, NAME, TEXT
@@ -95,7 +95,7 @@ def convert_from(data: bytes, source: str) -> str:
     return client_encoding(source).decode(data)
 
 
-def _is_to_utf8(facts: Facts) -> bool:
+def _is_to_utf8(facts: SiteFacts) -> bool:
     return str(facts.known(1)).upper() in ("UTF8", "UTF-8")
 
 

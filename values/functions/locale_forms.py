@@ -19,7 +19,7 @@ from ...native.strings import Text
 from ..collations import COLLATED, Collated
 from ..collators import libc_function, libc_locale
 from ..compiled.collating import recased_by_icu
-from ..compiled.site import Facts, Partial, Site, constant_text
+from ..compiled.site import Partial, Site, SiteFacts, constant_text
 from ..datum import Datum
 from ..errors import SqlError, SqlState
 from ..letter_case import ascii_lower, ascii_upper
@@ -143,7 +143,7 @@ def _case_form(name: str, site: Site, text: Text) -> Text:
     return Text(address.value, length.value)
 
 
-def _has_simple_words(facts: Facts) -> bool:
+def _has_simple_words(facts: SiteFacts) -> bool:
     """ICU has rules of its own for where a word ends, even in ASCII."""
     locale = cast(Collated, facts.types[0]).locale
     return locale.alphabet is not Alphabet.ICU and not _is_turkic(locale)

@@ -14,7 +14,7 @@ from ..casts.lookup import compiled_printer
 from ..casts.numbers import print_float
 from ..codecs import codec
 from ..compiled.forms import Value, chosen, provided
-from ..compiled.site import Facts, Partial, Site
+from ..compiled.site import Partial, Site, SiteFacts
 from ..compiled.states import Sorted
 from ..datum import Array, Datum, Interval
 from ..errors import SqlError, SqlState
@@ -99,7 +99,7 @@ def _check_fraction(fraction: float) -> None:
         raise SqlError(SqlState.NUMERIC_VALUE_OUT_OF_RANGE, message)
 
 
-def _has_plain_fractions(facts: Facts) -> bool:
+def _has_plain_fractions(facts: SiteFacts) -> bool:
     fractions = facts.known(0)
     return (
         isinstance(fractions, Array)
@@ -109,7 +109,7 @@ def _has_plain_fractions(facts: Facts) -> bool:
     )
 
 
-def _number_printer(facts: Facts) -> Callable[..., Text] | None:
+def _number_printer(facts: SiteFacts) -> Callable[..., Text] | None:
     """An array holds a number as its exact text, which needs no quotes."""
     type = facts.types[-1]
     if type.is_a(*FLOATS):

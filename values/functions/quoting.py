@@ -10,7 +10,7 @@ from ..casts import converter
 from ..casts.members import Style, printed
 from ..codecs import codec
 from ..compiled.forms import Value
-from ..compiled.site import Facts, Site, constant_text, only_if
+from ..compiled.site import Site, SiteFacts, constant_text, only_if
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import parse_integer
@@ -101,7 +101,7 @@ def quote_value(site: CallSite, value: Datum) -> str:
     return quote_text(None if text is None else str(text))
 
 
-def _is_plain(facts: Facts) -> bool:
+def _is_plain(facts: SiteFacts) -> bool:
     """The template is a constant that takes the arguments in turn, each by a bare `%s`."""
     template = facts.known(0)
     if not isinstance(template, str):

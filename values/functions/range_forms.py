@@ -9,7 +9,7 @@ from ...native.strings import Builder, Text, concatenated
 from ..casts.members import add_field, read_field
 from ..compiled import keys, nested
 from ..compiled.forms import Value
-from ..compiled.site import Facts, Site, only_if
+from ..compiled.site import Site, SiteFacts, only_if
 from ..ranges import BRACKETS, bound_type
 from ..temporal.ranges import DATES
 from ..types import DATE, INTEGERS
@@ -68,7 +68,7 @@ PART_FORMS: dict[str, Callable[[Site, Text], Flag | Value]] = {
 }
 
 
-def _brackets(facts: Facts) -> Any:
+def _brackets(facts: SiteFacts) -> Any:
     return facts.known(2) if len(facts.types) > 2 else "[)"
 
 

@@ -11,7 +11,7 @@ from ..casts import members
 from ..codecs.arrays import check_shape
 from ..compiled import nested
 from ..compiled.forms import Value
-from ..compiled.site import Facts, Site, only_if
+from ..compiled.site import Site, SiteFacts, only_if
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..types import ANYARRAY, ANYELEMENT, CHAR, INT4, NAME, Category, Type
@@ -48,7 +48,7 @@ def _stacks(types: Sequence[Type], result: Type) -> bool:
     return any(it.category is Category.ARRAY and not (element and it.is_a(element)) for it in types)
 
 
-def _lists_few(facts: Facts) -> bool:
+def _lists_few(facts: SiteFacts) -> bool:
     return len(facts.types) <= _MOST_COMPILED and not _stacks(facts.types, facts.result)
 
 

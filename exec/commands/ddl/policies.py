@@ -101,7 +101,7 @@ def _check_clauses(clauses: s.AlterPolicy, command: PolicyCommand) -> None:
 def _with_clauses(
     policy: Policy, clauses: s.AlterPolicy, table: Table, context: SessionContext
 ) -> Policy:
-    def bound(source: s.Source[s.Expression]) -> StoredSql:
+    def bound(source: s.Spelled[s.Expression]) -> StoredSql:
         stored = bind_policy(source, table, context.catalog, context)
         if not table.temporary and uses_temporary_object(stored, context):
             raise unsupported("a policy that uses temporary objects")

@@ -186,7 +186,7 @@ def _attribute_action(p: Parser) -> s.TableAction:
             p.expect_any("type", "set data type")
             type_name, collation = types.type_name(p), options.collation(p)
             # No value is stored, so the two types need no cast.
-            using: s.Source[s.Expression] = s.Source(s.Literal(s.LiteralKind.NULL), "NULL")
+            using: s.Spelled[s.Expression] = s.Spelled(s.Literal(s.LiteralKind.NULL), "NULL")
             action = s.SetColumnType(name, type_name, using, collation, position=position)
     options.cascades(p)
     return action

@@ -101,5 +101,5 @@ def _with_value(p: Parser, column: s.ColumnDefinition) -> s.ColumnDefinition:
     )
 
 
-def enclosed_source(p: Parser) -> s.Source[s.Expression]:
+def enclosed_source(p: Parser) -> s.Spelled[s.Expression]:
     return p.enclosed(lambda p: p.source(expressions.expression))

@@ -58,12 +58,12 @@ def index_element(p: Parser) -> s.IndexElement:
     )
 
 
-def _key(p: Parser) -> str | s.Source[s.Expression]:
+def _key(p: Parser) -> str | s.Spelled[s.Expression]:
     position = p.position
     if p.key == "(":
         return p.enclosed(lambda p: p.source(expressions.expression))
     if call := sources.windowless_call(p):
-        return s.Source(call, p.sql[position : p.end], position=position)
+        return s.Spelled(call, p.sql[position : p.end], position=position)
     return p.name()
 
 

@@ -20,15 +20,15 @@ def partition_by(p: Parser) -> s.PartitionBy | None:
     return s.PartitionBy(strategy, tuple(map(_key, elements)), position=position)
 
 
-def _key(element: s.IndexElement) -> str | s.Source[s.Expression]:
+def _key(element: s.IndexElement) -> str | s.Spelled[s.Expression]:
     """One with a collation is an expression."""
     key, position = element.key, element.position
     if element.collation is None:
         return key
     if isinstance(key, str):
-        key = s.Source(text=quote_identifier(key), node=s.ColumnRef((key,), position=position))
+        key = s.Spelled(text=quote_identifier(key), node=s.ColumnRef((key,), position=position))
     text = f"({key.text}) COLLATE {'.'.join(map(quote_identifier, element.collation))}"
-    return s.Source(text=text, node=s.Collate(key.node, element.collation, position=position))
+    return s.Spelled(text=text, node=s.Collate(key.node, element.collation, position=position))
 
 
 def bound(p: Parser) -> s.BoundSpec:

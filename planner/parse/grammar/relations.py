@@ -61,7 +61,7 @@ def _file_option(p: Parser) -> s.Option:
 def create_materialized_view(p: Parser, position: int) -> s.CreateTableAs:
     if_not_exists = p.accept("if not exists")
     view = _filled_by_query(p, p.object_name(), position, materialized=True)
-    assert isinstance(view.query, s.Source)
+    assert isinstance(view.query, s.Spelled)
     if mark := _INCREMENTAL.match(p.sql, view.query.position + len(view.query.text)):
         settings = tuple(parse_qsl(mark[1]))
         view = replace(view, incremental=True, with_data=True, fixed_settings=settings)
@@ -160,7 +160,7 @@ def create_view(p: Parser, position: int, *, temporary: bool, or_replace: bool) 
     return s.CreateView(name, query, names, or_replace, temporary, storage, position=position)
 
 
-def _recursive(name: str, names: tuple[str, ...], query: s.Source[s.Query]) -> s.Source[s.Query]:
+def _recursive(name: str, names: tuple[str, ...], query: s.Spelled[s.Query]) -> s.Spelled[s.Query]:
     """`WITH RECURSIVE name (names) AS (query) SELECT names FROM name`."""
     select = s.Select(
         tuple(s.Target(s.ColumnRef((each,))) for each in names),
@@ -169,7 +169,7 @@ def _recursive(name: str, names: tuple[str, ...], query: s.Source[s.Query]) -> s
     wrapped = s.Query(select, s.With((s.Cte(name, query.node, names),), recursive=True))
     table, listed = quote_identifier(name), ", ".join(map(quote_identifier, names))
     text = f"WITH RECURSIVE {table} ({listed}) AS ({query.text}) SELECT {listed} FROM {table}"
-    return s.Source(wrapped, text, position=query.position)
+    return s.Spelled(wrapped, text, position=query.position)
 
 
 def create_sequence(p: Parser, position: int, *, temporary: bool) -> s.CreateSequence:

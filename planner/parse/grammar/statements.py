@@ -64,7 +64,7 @@ def _query_or_write(p: Parser) -> s.Query | s.Write | s.CreateTableAs:
     if p.intos[0].select != first.position:
         return command
     into = p.intos.pop()
-    query = s.Source(
+    query = s.Spelled(
         command, f"{p.sql[start : into.start]} {p.sql[into.end : p.end]}", position=start
     )
     return s.CreateTableAs(into.table, query, temporary=into.temporary, position=start)

@@ -10,7 +10,7 @@ from .access import (
     RoleSpec,
     SessionRole,
 )
-from .base import Identifier, Name, Node, ObjectName, Option, Source, children, walk
+from .base import Identifier, Name, Node, ObjectName, Option, Spelled, children, walk
 from .definitions import (
     ROUTINE_KINDS,
     AddEnumLabel,
@@ -451,8 +451,8 @@ __all__ = [
     "SetTransaction",
     "Show",
     "SortKey",
-    "Source",
     "SpecialForm",
+    "Spelled",
     "Star",
     "Statement",
     "StatisticsHint",

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from ....catalog.objects import PolicyCommand
-from .base import Node, ObjectName, Option, Source
+from .base import Node, ObjectName, Option, Spelled
 from .expressions import Expression
 
 
@@ -54,8 +54,8 @@ class AlterPolicy(Node):
     name: str
     table: ObjectName
     roles: tuple[RoleSpec, ...] = ()
-    using: Source[Expression] | None = None
-    check: Source[Expression] | None = None
+    using: Spelled[Expression] | None = None
+    check: Spelled[Expression] | None = None
     new_name: str | None = None
 
 

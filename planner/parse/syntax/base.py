@@ -22,7 +22,7 @@ N = TypeVar("N", bound=Node, covariant=True)
 
 
 @dataclass(frozen=True, slots=True)
-class Source(Node, Generic[N]):
+class Spelled(Node, Generic[N]):
     """A piece that the catalog stores as text. `text` parses to `node` again."""
 
     node: N

@@ -16,7 +16,7 @@ from .access import (
     ReassignOwned,
     RoleSpec,
 )
-from .base import Name, Node, ObjectName, Option, Source
+from .base import Name, Node, ObjectName, Option, Spelled
 from .expressions import Expression, TypeName
 from .queries import Execute, Query
 from .routines import (
@@ -161,7 +161,7 @@ class CreateTableAs(Node):
     """Also SELECT INTO and CREATE MATERIALIZED VIEW."""
 
     name: ObjectName
-    query: Source[Query] | Execute
+    query: Spelled[Query] | Execute
     columns: tuple[str, ...] = ()
     materialized: bool = False
     with_data: bool = True
@@ -179,7 +179,7 @@ class CreateView(Node):
     """A RECURSIVE view's query is already wrapped in its WITH RECURSIVE."""
 
     name: ObjectName
-    query: Source[Query]
+    query: Spelled[Query]
     columns: tuple[str, ...] = ()
     replace: bool = False
     temporary: bool = False
@@ -196,7 +196,7 @@ class RefreshMaterializedView(Node):
 
 @dataclass(frozen=True, slots=True)
 class IndexElement(Node):
-    key: str | Source[Expression]
+    key: str | Spelled[Expression]
     descending: bool = False
     nulls_first: bool | None = None
     collation: Name | None = None
@@ -212,7 +212,7 @@ class CreateIndex(Node):
     nulls_distinct: bool = True
     method: str = "btree"
     include: tuple[str, ...] = ()
-    predicate: Source[Expression] | None = None
+    predicate: Spelled[Expression] | None = None
     if_not_exists: bool = False
     concurrently: bool = False
     options: tuple[Option, ...] = ()
@@ -382,7 +382,7 @@ class StatisticsHint(Node):
 
     tag: str
     table: ObjectName | None = None
-    keys: tuple[str | Source[Expression], ...] = ()
+    keys: tuple[str | Spelled[Expression], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

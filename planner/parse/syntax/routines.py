@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ....catalog.objects import Event, Mode, Timing
-from .base import Name, Node, ObjectName, Source
+from .base import Name, Node, ObjectName, Spelled
 from .expressions import Call, Expression, Literal, TypeName
 from .queries import Query, Select, Target
 
@@ -25,7 +25,7 @@ class RoutineParameter(Node):
     """Empty if it has none."""
     type: TypeName | TypeOf
     mode: Mode | None = None
-    default: Source[Expression] | None = None
+    default: Spelled[Expression] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +110,7 @@ class CreateTrigger(Node):
     events: tuple[Event, ...]
     columns: tuple[str, ...]
     for_each_row: bool
-    when: Source[Expression] | None
+    when: Spelled[Expression] | None
     function: ObjectName
     arguments: tuple[str, ...]
     transitions: tuple[tuple[str, str], ...]

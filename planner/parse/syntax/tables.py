@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from ....catalog.objects import Identity, ReferentialAction
-from .base import Identifier, Name, Node, ObjectName, Option, Source
+from .base import Identifier, Name, Node, ObjectName, Option, Spelled
 from .expressions import Expression, TypeName
 
 
@@ -39,7 +39,7 @@ class KeyConstraint(Node):
 @dataclass(frozen=True, slots=True)
 class CheckConstraint(Node):
     name: str | None
-    condition: Source[Expression]
+    condition: Spelled[Expression]
     valid: bool = True
     enforced: bool | None = None
     """None unless it is said."""
@@ -88,8 +88,8 @@ class ColumnDefinition(Node):
     type: TypeName
     not_null: bool | None = None
     """False after an explicit NULL."""
-    default: Source[Expression] | None = None
-    generated: Source[Expression] | None = None
+    default: Spelled[Expression] | None = None
+    generated: Spelled[Expression] | None = None
     stored: bool = False
     identity: IdentitySpec | None = None
     collation: Name | None = None
@@ -127,14 +127,14 @@ class DropColumn(Node):
 class SetColumnType(Node):
     column: str
     type: TypeName
-    using: Source[Expression] | None = None
+    using: Spelled[Expression] | None = None
     collation: Name | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class SetDefault(Node):
     column: str
-    default: Source[Expression] | None
+    default: Spelled[Expression] | None
     """None for DROP DEFAULT."""
 
 
@@ -147,7 +147,7 @@ class SetNotNull(Node):
 @dataclass(frozen=True, slots=True)
 class SetExpression(Node):
     column: str
-    expression: Source[Expression] | None
+    expression: Spelled[Expression] | None
     """None for DROP EXPRESSION."""
     if_exists: bool = False
 
@@ -232,7 +232,7 @@ class SwitchTriggers(Node):
 @dataclass(frozen=True, slots=True)
 class PartitionBy(Node):
     strategy: str
-    keys: tuple[str | Source[Expression], ...]
+    keys: tuple[str | Spelled[Expression], ...]
 
 
 @dataclass(frozen=True, slots=True)

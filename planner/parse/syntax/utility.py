@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from ....values.errors import Notice
 from .access import RoleSpec
-from .base import Node, ObjectName, Option, Source
+from .base import Node, ObjectName, Option, Spelled
 from .definitions import CreateTableAs, Definition, ObjectKind, RefreshMaterializedView
 from .expressions import Expression, Literal, TypeName
 from .queries import Execute, Query
@@ -146,7 +146,7 @@ class CloseCursor(Node):
 @dataclass(frozen=True, slots=True)
 class Prepare(Node):
     name: str
-    statement: Source[Query | Write]
+    statement: Spelled[Query | Write]
     types: tuple[TypeName, ...] = ()
 
 
@@ -220,7 +220,7 @@ class CopyFrom(Node):
     file: str | None = None
     """None for STDIN."""
     options: tuple[Option, ...] = ()
-    where: Source[Expression] | None = None
+    where: Spelled[Expression] | None = None
 
 
 @dataclass(frozen=True, slots=True)

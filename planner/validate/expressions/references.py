@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from ....values.codecs import codec
 from ....values.errors import SqlError, SqlState
 from ....values.numeric import parse_numeric
-from ....values.types import BIT, BOOL, INT4, INT8, NUMERIC, RECORD, UNKNOWN, record_of
-from ....values.types import Field as RowField
+from ....values.types import BIT, BOOL, INT4, INT8, NUMERIC, RECORD, UNKNOWN, Field, record_of
 from ...parse import syntax as s
 from ...plan.expressions import Expr, Literal
 from ..building import anonymous_row, can_repeat, field_of
@@ -15,7 +14,7 @@ from ..collation import uncollated
 from ..dispatch import expression, validate_expression
 from ..names import lookup
 from ..names.clauses import Clause
-from ..names.namespaces import Field, Namespace, SourceNamespace
+from ..names.namespaces import Namespace, ScopeField, SourceNamespace
 from ..names.scopes import ClauseScope
 from ..provenance import located
 from ..rows import Target
@@ -127,19 +126,19 @@ def column(node: s.ColumnRef, scope: ClauseScope) -> Expr:
     return referenced_field(node, scope).read()
 
 
-def referenced_field(node: s.ColumnRef, scope: ClauseScope) -> Field:
+def referenced_field(node: s.ColumnRef, scope: ClauseScope) -> ScopeField:
     if scope.clause is Clause.DEFAULT:
         message = "cannot use column reference in DEFAULT expression"
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
     qualifier, name = node.parts[:-1], node.parts[-1]
     if variable := _chosen_variable(node.parts, scope):
-        return Field(name, variable)
+        return ScopeField(name, variable)
     if qualifier:
         namespace = lookup.require_namespace(qualifier, scope)
         found = lookup.field_in(namespace, name) or _computed_field(namespace, node, scope)
     elif not (found := lookup.find_field(name, scope)):
         if namespace := lookup.find_namespace(node.parts, scope):
-            found = Field(name, namespace.whole_row())
+            found = ScopeField(name, namespace.whole_row())
         elif name in lookup.SYSTEM_COLUMNS and scope.visible:
             found = _computed_field(scope.visible[0], node, scope)
     if found is None:
@@ -147,17 +146,19 @@ def referenced_field(node: s.ColumnRef, scope: ClauseScope) -> Field:
     return found
 
 
-def _computed_field(namespace: Namespace, node: s.ColumnRef, scope: ClauseScope) -> Field | None:
+def _computed_field(
+    namespace: Namespace, node: s.ColumnRef, scope: ClauseScope
+) -> ScopeField | None:
     """A system column, or `t.f` as a way to write `f(t)`."""
     name = node.parts[-1]
     if value := namespace.system_column(name):
-        return Field(name, value)
+        return ScopeField(name, value)
     functions = tuple(scope.context.resolver.functions((name,)))
-    row = record_of(tuple(RowField(it.name, it.expression.type) for it in namespace.fields))
+    row = record_of(tuple(Field(it.name, it.expression.type) for it in namespace.fields))
     if len(node.parts) == 1 or not function_fits(functions, (row,), ()):
         return None
     call = s.Call((name,), (s.Star(node.parts[:-1]),), position=node.position)
-    return Field(name, validate_expression(call, scope))
+    return ScopeField(name, validate_expression(call, scope))
 
 
 @expression(s.Star)

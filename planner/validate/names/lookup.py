@@ -7,11 +7,11 @@ from ....catalog.columns import SYSTEM_COLUMNS
 from ....catalog.objects import View
 from ....values.errors import SqlError, SqlState, unsupported
 from ...parse import syntax as s
-from .namespaces import Field, Namespace
+from .namespaces import Namespace, ScopeField
 from .scopes import ClauseScope, Scope
 
 
-def find_field(name: str, scope: Scope) -> Field | None:
+def find_field(name: str, scope: Scope) -> ScopeField | None:
     """The column with this unqualified name, in the nearest query that has one."""
     for clause in scope.clauses():
         if found := find_local_field(name, clause):
@@ -19,8 +19,8 @@ def find_field(name: str, scope: Scope) -> Field | None:
     return None
 
 
-def find_local_field(name: str, scope: ClauseScope) -> Field | None:
-    found: Field | None = None
+def find_local_field(name: str, scope: ClauseScope) -> ScopeField | None:
+    found: ScopeField | None = None
     for namespace in scope.visible:
         if not namespace.qualified_only and (field := field_in(namespace, name)):
             if found:
@@ -30,7 +30,7 @@ def find_local_field(name: str, scope: ClauseScope) -> Field | None:
     return found
 
 
-def field_in(namespace: Namespace, name: str) -> Field | None:
+def field_in(namespace: Namespace, name: str) -> ScopeField | None:
     fields = namespace.by_name.get(name)
     if fields and len(fields) > 1:
         raise _ambiguous(name)

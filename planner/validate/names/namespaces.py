@@ -29,12 +29,12 @@ NO_ORIGIN = (0, 0)
 
 
 @dataclass(slots=True, eq=False)
-class Field:
+class ScopeField:
     name: str
     expression: Expr
     origin: tuple[int, int] = NO_ORIGIN
     """The relation's OID and the attribute's id, if it is a plain column."""
-    sources: tuple[Field, ...] = ()
+    sources: tuple[ScopeField, ...] = ()
     """The fields of other namespaces that it stands for."""
     hidden: bool = False
     """`*` leaves it out."""
@@ -53,8 +53,8 @@ class Field:
             return Ref(self.expression.column)
         return renew(self.expression) if has_subquery(self.expression) else self.expression
 
-    def renamed(self, name: str) -> Field:
-        return Field(name, self.expression, self.origin, (self,), self.hidden)
+    def renamed(self, name: str) -> ScopeField:
+        return ScopeField(name, self.expression, self.origin, (self,), self.hidden)
 
 
 class Namespace:
@@ -64,7 +64,7 @@ class Namespace:
     """Its fields are hidden from unqualified names and from `*`."""
 
     def __init__(
-        self, name: str | None, fields: Sequence[Field], relation: Relation | None = None
+        self, name: str | None, fields: Sequence[ScopeField], relation: Relation | None = None
     ) -> None:
         self.name = name
         self.relation = relation
@@ -72,8 +72,8 @@ class Namespace:
         self._ledger: set[int] = set()
 
     @cached_property
-    def by_name(self) -> dict[str, list[Field]]:
-        found: dict[str, list[Field]] = {}
+    def by_name(self) -> dict[str, list[ScopeField]]:
+        found: dict[str, list[ScopeField]] = {}
         for each in self.fields:
             found.setdefault(each.name, []).append(each)
         return found
@@ -107,7 +107,7 @@ class RowNamespace(Namespace):
     def __init__(
         self,
         name: str,
-        fields: Sequence[Field],
+        fields: Sequence[ScopeField],
         relation: Relation,
         present: Expr | None = None,
         system: Callable[[str], Expr | None] | None = None,
@@ -139,7 +139,7 @@ class SourceNamespace(Namespace):
     """A namespace that has rows: an item of FROM."""
 
     def __init__(
-        self, name: str | None, fields: Sequence[Field], relation: Relation | None = None
+        self, name: str | None, fields: Sequence[ScopeField], relation: Relation | None = None
     ) -> None:
         super().__init__(name, fields, relation)
         self._added: dict[str, Binding] = {}
@@ -209,7 +209,9 @@ class TableNamespace(SourceNamespace):
             each.id: Column.new(name, each.type, alias.name, each.collation)
             for name, each in zip(names, attributes, strict=True)
         }
-        fields = [Field(each.name, Ref(each), (relation.oid, id)) for id, each in self._row.items()]
+        fields = [
+            ScopeField(each.name, Ref(each), (relation.oid, id)) for id, each in self._row.items()
+        ]
         super().__init__(alias.name, fields, relation)
 
     def system_column(self, name: str) -> Expr | None:
@@ -285,7 +287,7 @@ class TableNamespace(SourceNamespace):
 class QueryNamespace(SourceNamespace):
     """A subquery, VALUES, a set operation or a CTE."""
 
-    def __init__(self, name: str | None, fields: Sequence[Field], rows: Plan) -> None:
+    def __init__(self, name: str | None, fields: Sequence[ScopeField], rows: Plan) -> None:
         super().__init__(name, fields)
         self._plan = rows
 
@@ -305,7 +307,7 @@ class ViewNamespace(QueryNamespace):
         self._row = dict(zip((each.id for each in view.columns), rows.output, strict=True))
         names = aliased([each.name for each in attributes], alias)
         fields = [
-            Field(name, Ref(self._row[each.id]), (view.oid, each.id))
+            ScopeField(name, Ref(self._row[each.id]), (view.oid, each.id))
             for name, each in zip(names, attributes, strict=True)
         ]
         super().__init__(alias.name, fields, rows)
@@ -323,7 +325,9 @@ class ViewNamespace(QueryNamespace):
 
 
 class FunctionNamespace(QueryNamespace):
-    def __init__(self, name: str, fields: Sequence[Field], rows: Plan, *, scalar: bool) -> None:
+    def __init__(
+        self, name: str, fields: Sequence[ScopeField], rows: Plan, *, scalar: bool
+    ) -> None:
         super().__init__(name, fields, rows)
         self._scalar = scalar
 
@@ -337,7 +341,7 @@ class JoinNamespace(SourceNamespace):
         kind: JoinKind,
         left: SourceNamespace,
         right: SourceNamespace,
-        fields: Sequence[Field],
+        fields: Sequence[ScopeField],
         condition: Expr = TRUE,
         name: str | None = None,
         using: Namespace | None = None,

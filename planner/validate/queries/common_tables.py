@@ -11,7 +11,7 @@ from ...plan.expressions import Column, Ref, new_id
 from ...plan.operators import CteScan, Filter, Plan, With
 from ..context import Use
 from ..dispatch import validate_rows
-from ..names.namespaces import Field, QueryNamespace, aliased
+from ..names.namespaces import QueryNamespace, ScopeField, aliased
 from ..names.scopes import CatalogScope, Scope, WithScope
 from ..rows import OpenQuery, Target
 from ..types.coercion import resolved
@@ -104,11 +104,11 @@ class WithQuery:
         self._references += 1
         alias = node.alias.name if node.alias else self.node.name
         names = aliased([each.name for each in self._targets], node.alias)
-        fields: list[Field] = []
+        fields: list[ScopeField] = []
         columns: list[Column] = []
         for name, target in zip(names, self._targets, strict=True):
             columns.append(Column.new(name, target.expression.type, alias, target.collation))
-            fields.append(Field(name, Ref(columns[-1]), target.origin))
+            fields.append(ScopeField(name, Ref(columns[-1]), target.origin))
         positions = tuple(range(len(columns)))
         scan = CteScan(tuple(columns), self._work_id or self._id, self.node.name, positions, alias)
         if self._traversal is None:

@@ -7,7 +7,7 @@ from ...parse import syntax as s
 from ...plan.expressions import Column, Ref
 from ...plan.operators import Scan
 from ..context import Context
-from ..names.namespaces import Field, FunctionNamespace, aliased
+from ..names.namespaces import FunctionNamespace, ScopeField, aliased
 from ..types.names import named_type
 
 _FORMATS = {
@@ -42,7 +42,9 @@ def file_namespace(node: s.FunctionRef, call: s.Call, context: Context) -> Funct
         Column.new(name, each.type, alias) for name, each in zip(names, table.columns, strict=True)
     )
     scan = Scan(columns, table, tuple(each.id for each in table.columns), alias)
-    return FunctionNamespace(alias, [Field(it.name, Ref(it)) for it in columns], scan, scalar=False)
+    return FunctionNamespace(
+        alias, [ScopeField(it.name, Ref(it)) for it in columns], scan, scalar=False
+    )
 
 
 def _files(call: s.Call) -> Files:

@@ -28,7 +28,7 @@ from ..collation import collated_like, collation_of, column_holding
 from ..dispatch import validate_expression
 from ..expressions.labels import label
 from ..expressions.set_calls import forbid_set_calls, is_set_call
-from ..names.namespaces import Field, FunctionNamespace, aliased
+from ..names.namespaces import FunctionNamespace, ScopeField, aliased
 from ..names.scopes import ClauseScope
 from ..stored.domains import within
 from ..types.coercion import can_coerce, coerce, resolved
@@ -63,7 +63,7 @@ def function_namespace(node: s.FunctionRef, scope: ClauseScope) -> FunctionNames
         Binding(column_holding(name, value, alias), value)
         for name, (_, value) in zip(names, shown, strict=True)
     )
-    fields = [Field(each.column.name, Ref(each.column)) for each in bindings]
+    fields = [ScopeField(each.column.name, Ref(each.column)) for each in bindings]
     scalar = len(fields) == 1 and not results[0].call.type.fields
     return FunctionNamespace(alias, fields, Project(plan, bindings), scalar=scalar)
 

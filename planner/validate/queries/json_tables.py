@@ -39,7 +39,7 @@ from ..expressions.json_queries import (
     variables_of,
 )
 from ..expressions.set_calls import forbid_set_calls
-from ..names.namespaces import Field, FunctionNamespace, aliased
+from ..names.namespaces import FunctionNamespace, ScopeField, aliased
 from ..names.scopes import ClauseScope
 
 
@@ -52,7 +52,7 @@ def json_table_namespace(node: s.JsonTable, scope: ClauseScope) -> FunctionNames
         Binding(column_holding(name, value, alias), value)
         for name, (_, value) in zip(names, table.shown, strict=True)
     )
-    fields = [Field(each.column.name, Ref(each.column)) for each in bindings]
+    fields = [ScopeField(each.column.name, Ref(each.column)) for each in bindings]
     return FunctionNamespace(alias, fields, Project(table.plan, bindings), scalar=False)
 
 

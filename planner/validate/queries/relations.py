@@ -22,8 +22,8 @@ from ..building import barrier
 from ..context import Context
 from ..dispatch import validate_rows
 from ..names.namespaces import (
-    Field,
     QueryNamespace,
+    ScopeField,
     SourceNamespace,
     TableNamespace,
     ViewNamespace,
@@ -147,7 +147,7 @@ def query_namespace(rows: OpenQuery, alias: s.Alias | None, context: Context) ->
     plan = rows.plan(context)
     names = aliased([each.name for each in rows.targets], alias)
     fields = [
-        Field(name, Ref(column), target.origin)
+        ScopeField(name, Ref(column), target.origin)
         for name, column, target in zip(names, plan.output, rows.targets, strict=True)
     ]
     return QueryNamespace(alias and alias.name, fields, plan)

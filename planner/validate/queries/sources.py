@@ -16,9 +16,9 @@ from ..names.clauses import Clause
 from ..names.lookup import check_distinct_names
 from ..names.namespaces import (
     NO_ORIGIN,
-    Field,
     JoinNamespace,
     Namespace,
+    ScopeField,
     SourceNamespace,
     aliased,
 )
@@ -98,7 +98,9 @@ def _join(node: s.Join, scope: LateralScope) -> JoinNamespace:
     return JoinNamespace(kind, left, right, fields, on, node.alias and node.alias.name, using)
 
 
-def _common_columns(node: s.Join, left: Namespace, right: Namespace) -> list[tuple[Field, Field]]:
+def _common_columns(
+    node: s.Join, left: Namespace, right: Namespace
+) -> list[tuple[ScopeField, ScopeField]]:
     names = [each for each in left.by_name if each in right.by_name] if node.natural else node.using
     for each in names:
         if names.count(each) > 1:
@@ -107,7 +109,7 @@ def _common_columns(node: s.Join, left: Namespace, right: Namespace) -> list[tup
     return [(_using(each, left, "left"), _using(each, right, "right")) for each in names]
 
 
-def _using(name: str, namespace: Namespace, side: str) -> Field:
+def _using(name: str, namespace: Namespace, side: str) -> ScopeField:
     match namespace.by_name.get(name):
         case [field]:
             return field
@@ -119,7 +121,7 @@ def _using(name: str, namespace: Namespace, side: str) -> Field:
             raise SqlError(SqlState.AMBIGUOUS_COLUMN, message)
 
 
-def _merged(kind: JoinKind, left: Field, right: Field, context: Context) -> Field:
+def _merged(kind: JoinKind, left: ScopeField, right: ScopeField, context: Context) -> ScopeField:
     """The one column that USING makes of two: that of the side which is never padded."""
     (a, b), type = unify([left.expression, right.expression], "JOIN/USING", context)
     value: Expr
@@ -132,4 +134,4 @@ def _merged(kind: JoinKind, left: Field, right: Field, context: Context) -> Fiel
     if (value.type, value.type.domains) != (type, type.domains):
         value = Cast(value, type)
     origin = next((f.origin for f in (left, right) if f.expression is value), NO_ORIGIN)
-    return Field(left.name, value, origin, (left, right))
+    return ScopeField(left.name, value, origin, (left, right))

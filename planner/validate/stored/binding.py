@@ -14,7 +14,7 @@ from ...plan.properties import volatility
 from ..context import Context, Findings
 from ..dispatch import validate_expression, validate_rows
 from ..names.clauses import Clause
-from ..names.namespaces import Field, RowNamespace
+from ..names.namespaces import RowNamespace, ScopeField
 from ..names.scopes import CatalogScope
 from ..results import BoundExpression, BoundQuery
 from ..types.coercion import as_boolean, assign, resolved
@@ -24,7 +24,7 @@ from .reading import row_scope
 
 
 def bind_query(
-    source: s.Source[s.Query], catalog: CatalogReader, environment: Environment
+    source: s.Spelled[s.Query], catalog: CatalogReader, environment: Environment
 ) -> BoundQuery:
     """The query of a view or a materialized view."""
     resolver = RecordingResolver(catalog)
@@ -39,7 +39,7 @@ def bind_query(
 
 
 def bind_default(
-    source: s.Source[s.Expression],
+    source: s.Spelled[s.Expression],
     column: Attribute,
     catalog: CatalogReader,
     environment: Environment,
@@ -53,7 +53,7 @@ def bind_default(
 
 
 def bind_generated(
-    source: s.Source[s.Expression],
+    source: s.Spelled[s.Expression],
     column: Attribute,
     table: Table,
     catalog: CatalogReader,
@@ -76,7 +76,7 @@ def bind_generated(
 
 
 def bind_check(
-    source: s.Source[s.Expression], table: Table, catalog: CatalogReader, environment: Environment
+    source: s.Spelled[s.Expression], table: Table, catalog: CatalogReader, environment: Environment
 ) -> BoundExpression:
     def typed(value: Expr, context: Context) -> Expr:
         return as_boolean(value, "CHECK", context)
@@ -85,7 +85,7 @@ def bind_check(
 
 
 def bind_policy(
-    source: s.Source[s.Expression], table: Table, catalog: CatalogReader, environment: Environment
+    source: s.Spelled[s.Expression], table: Table, catalog: CatalogReader, environment: Environment
 ) -> StoredSql:
     def typed(value: Expr, context: Context) -> Expr:
         return as_boolean(value, "POLICY", context)
@@ -96,7 +96,7 @@ def bind_policy(
 
 
 def bind_index_expression(
-    source: s.Source[s.Expression],
+    source: s.Spelled[s.Expression],
     table: Table,
     catalog: CatalogReader,
     environment: Environment,
@@ -113,7 +113,7 @@ def bind_index_expression(
 
 
 def _bind(
-    source: s.Source[s.Expression],
+    source: s.Spelled[s.Expression],
     table: Table | None,
     clause: Clause,
     typed: Callable[[Expr, Context], Expr],
@@ -124,7 +124,8 @@ def _bind(
     context = Context(resolver, environment, findings=Findings(will_run=False))
     attributes = table.columns if table else ()
     fields = {
-        a.id: Field(a.name, Ref(Column.new(a.name, a.type, None, a.collation))) for a in attributes
+        a.id: ScopeField(a.name, Ref(Column.new(a.name, a.type, None, a.collation)))
+        for a in attributes
     }
     row = table and RowNamespace(table.name, list(fields.values()), table)
     value = typed(validate_expression(source.node, row_scope(row, clause, context)), context)

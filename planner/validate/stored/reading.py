@@ -16,7 +16,7 @@ from ..collation import declared
 from ..context import Context
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
-from ..names.namespaces import Field, RowNamespace, TableNamespace
+from ..names.namespaces import RowNamespace, ScopeField, TableNamespace
 from ..names.scopes import CatalogScope, ClauseScope, SelectScope
 from ..types.coercion import coerce, resolved
 from .names import PinnedResolver, pinned_context, stored_expression
@@ -41,7 +41,7 @@ def expression_over(
     assert isinstance(context.resolver, PinnedResolver)
     by_id = dict(zip((each.id for each in table.columns), values, strict=False))
     fields = [
-        Field(each.name, _as_column(by_id[each.id], each))
+        ScopeField(each.name, _as_column(by_id[each.id], each))
         for each in context.resolver.own_attributes(table.columns)
         if each.id in by_id
     ]

@@ -11,7 +11,7 @@ from ...plan.expressions import Column, Expr, Ref
 from ..context import Context
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
-from ..names.namespaces import Field, RowNamespace
+from ..names.namespaces import RowNamespace, ScopeField
 from ..names.scopes import CatalogScope, SelectScope
 from ..resolver import Resolver
 from ..types.coercion import as_boolean
@@ -27,7 +27,7 @@ def row_versions(
     return [
         RowNamespace(
             name,
-            [Field(it.name, Ref(half[places[it.id]])) for it in attributes if it.id in places],
+            [ScopeField(it.name, Ref(half[places[it.id]])) for it in attributes if it.id in places],
             relation,
         )
         for name, half in halves
@@ -45,7 +45,7 @@ def when_condition(node: s.Expression, rows: Sequence[RowNamespace], context: Co
 
 
 def bind_when(
-    source: s.Source[s.Expression],
+    source: s.Spelled[s.Expression],
     trigger: Trigger,
     table: Table | View,
     catalog: CatalogReader,

@@ -14,7 +14,7 @@ from ..context import Context
 from ..dispatch import statement, validate_rows
 from ..expressions.predicates import condition
 from ..names.clauses import Clause
-from ..names.namespaces import Field, RowNamespace
+from ..names.namespaces import RowNamespace, ScopeField
 from ..names.scopes import ClauseScope, Scope, SelectScope
 from ..provenance import position_of
 from ..queries.common_tables import with_common_tables
@@ -201,7 +201,7 @@ def bulk_insert(
 
 
 def _copy_condition(node: s.Expression, table: Table, row: NewRow, context: Context) -> Expr:
-    fields = [Field(a.name, value) for a, value in zip(table.columns, row.values, strict=True)]
+    fields = [ScopeField(a.name, value) for a, value in zip(table.columns, row.values, strict=True)]
     scope = row_scope(RowNamespace(table.name, fields, table), Clause.ROW_EXPRESSION, context)
     found = condition(node, scope, "WHERE")
     for attribute, field in zip(table.columns, fields, strict=True):

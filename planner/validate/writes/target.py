@@ -27,7 +27,7 @@ from ...plan.properties import conjunction
 from ..building import extended
 from ..context import Context, Use
 from ..dispatch import validate_rows
-from ..names.namespaces import Field, SourceNamespace, TableNamespace
+from ..names.namespaces import ScopeField, SourceNamespace, TableNamespace
 from ..names.scopes import CatalogScope
 from ..queries.relations import fenced, find_relation, view_context
 from ..results import Access, Command
@@ -53,7 +53,7 @@ class _Layer:
         context.findings.uses.append(Use(access, read, above[-1].read if above else read))
         return _Layer(relation.oid, context, read)
 
-    def watching(self, fields: Sequence[Field]) -> list[Field]:
+    def watching(self, fields: Sequence[ScopeField]) -> list[ScopeField]:
         """`fields` as the statement names them. What the write itself reads needs no privilege."""
         return [replace(each.renamed(each.name), ledger=self.read) for each in fields]
 
@@ -137,7 +137,7 @@ class TargetNamespace(SourceNamespace):
         """The row's value before the write, for each column of the table."""
         return [each.read() for each in self.stored.fields]
 
-    def fields_for(self, values: Sequence[Expr]) -> Sequence[Field]:
+    def fields_for(self, values: Sequence[Expr]) -> Sequence[ScopeField]:
         """The fields of a row of the table that has these `values`."""
         fields = self._stored_as(values)
         for view in self._views:
@@ -259,9 +259,9 @@ class TargetNamespace(SourceNamespace):
         """The target with the rows that its views hide, as a new row can collide with those."""
         return self._with_added(self.stored.plan())
 
-    def _stored_as(self, values: Sequence[Expr]) -> list[Field]:
+    def _stored_as(self, values: Sequence[Expr]) -> list[ScopeField]:
         pairs = zip(self.stored.fields, values, strict=True)
-        return [Field(each.name, value, each.origin) for each, value in pairs]
+        return [ScopeField(each.name, value, each.origin) for each, value in pairs]
 
     def _rows(self) -> Plan:
         own = () if self._command is Command.MERGE else (PolicyCommand[self._command],)
@@ -271,7 +271,7 @@ class TargetNamespace(SourceNamespace):
         plan = Filter(plan, conjunction(self._conditions)) if self._conditions else plan
         return fenced(plan, (each.view for each in self._views))
 
-    def _behind(self, field: Field) -> Attribute | None:
+    def _behind(self, field: ScopeField) -> Attribute | None:
         """The column of the table that `field` shows as it is."""
         pairs = zip(self.table.columns, self.stored.fields, strict=True)
         return next((each for each, own in pairs if own.expression == field.expression), None)

@@ -9,7 +9,7 @@ from ...parse import syntax as s
 from ...plan.expressions import Expr
 from ..context import Context
 from ..names.clauses import Clause
-from ..names.namespaces import Field, RowNamespace, aliased
+from ..names.namespaces import RowNamespace, ScopeField, aliased
 from ..queries.relations import find_relation, view_context
 from ..queries.select import optional_condition
 from ..queries.select_list import SelectList
@@ -27,7 +27,7 @@ class SimpleView:
     base: FoundRelation
     context: Context
 
-    def over(self, row: Sequence[Field]) -> tuple[list[Field], Expr | None]:
+    def over(self, row: Sequence[ScopeField]) -> tuple[list[ScopeField], Expr | None]:
         """The view's columns for a row of the relation below, and whether the view shows it."""
         alias = self.source.alias or s.Alias(self.source.name.last)
         by_id = {each.origin[1]: each for each in row}
@@ -40,7 +40,7 @@ class SimpleView:
         if scope.select.aggregates or scope.select.windows or scope.select.has_set_calls:
             raise _not_updatable(self.view, "return aggregate, window or set-returning functions")
         shown = [
-            Field(each.name, resolved(value, self.context), (self.view.oid, each.id))
+            ScopeField(each.name, resolved(value, self.context), (self.view.oid, each.id))
             for each, value in zip(self.view.columns, values, strict=True)
         ]
         return shown, optional_condition(self.select.where, scope.within(Clause.WHERE))

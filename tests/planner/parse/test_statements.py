@@ -29,7 +29,7 @@ def test_stored_pieces_read_back_from_their_text():
         create recursive view v (n) as select 1 union select n from v with check option;
         with w as (select 1) select * into temp u from w union select 2
     """
-    sources = [it for each in parse(script) for it in s.walk(each) if isinstance(it, s.Source)]
+    sources = [it for each in parse(script) for it in s.walk(each) if isinstance(it, s.Spelled)]
     assert len(sources) == 8
     for each in sources:
         read = parse_query if isinstance(each.node, s.Query) else parse_expression

@@ -128,7 +128,7 @@ def test_a_write_inside_with_counts_as_a_write():
 
 def test_a_view_is_bound_by_id_and_read_as_its_owner():
     text = "select city from trip where id > 0"
-    bound = bind_query(s.Source(parse_query(text), text), FakeCatalog(TRIP), STANDARD)
+    bound = bind_query(s.Spelled(parse_query(text), text), FakeCatalog(TRIP), STANDARD)
     assert [(each.oid, each.used_columns) for each in bound.stored.names] == [(20000, (1, 3))]
     columns = (Attribute(1, "city", bound.columns[0].type),)
     view = View(oid=20001, name="cities", owner_oid=77, columns=columns, query=bound.stored)

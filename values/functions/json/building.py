@@ -11,7 +11,7 @@ from ....native.strings import Builder, Text, concatenated
 from ...casts.members import is_transparent
 from ...compiled import keys
 from ...compiled.forms import Payload, Value, provided
-from ...compiled.site import Compiled, Facts, Site, only_if
+from ...compiled.site import Compiled, Site, SiteFacts, only_if
 from ...compiled.states import AggregateState, Aggregation
 from ...datum import Array, Datum
 from ...errors import SqlError, SqlState
@@ -71,7 +71,7 @@ def _declare_twins(
         )(definition)
 
 
-def _are_writable(facts: Facts) -> bool:
+def _are_writable(facts: SiteFacts) -> bool:
     return all(map(is_transparent, facts.types))
 
 
@@ -165,7 +165,7 @@ def _build_object(
     return "{" + _joined((k, text) for k, text, v in members if keep_nulls or v is not None) + "}"
 
 
-def _are_members(facts: Facts) -> bool:
+def _are_members(facts: SiteFacts) -> bool:
     types = facts.types
     return len(types) % 2 == 0 and all(map(_is_scalar, types[::2])) and _are_writable(facts)
 

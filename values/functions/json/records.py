@@ -13,7 +13,7 @@ from ...codecs.arrays import check_shape
 from ...codecs.rows import Row
 from ...compiled import keys, nested
 from ...compiled.forms import Value, provided
-from ...compiled.site import Facts, Partial, Site, constant_text
+from ...compiled.site import Partial, Site, SiteFacts, constant_text
 from ...datum import Array, Datum
 from ...environment import Environment
 from ...errors import SqlError, SqlState
@@ -122,7 +122,7 @@ def can_populate(site: CallSite, base: Row | None, text: str | None) -> bool:
     return True
 
 
-def _has_simple_fields(facts: Facts) -> bool:
+def _has_simple_fields(facts: SiteFacts) -> bool:
     """Each takes a member of a jsonb object as it is, or reads its text."""
 
     def is_simple(type: Type) -> bool:

@@ -14,7 +14,7 @@ from ...casts.members import add_element
 from ...compiled import nested
 from ...compiled.forms import Value
 from ...compiled.regular import Matcher, MatchTables, program_of
-from ...compiled.site import Facts, Partial, Site, constant_text
+from ...compiled.site import Partial, Site, SiteFacts, constant_text
 from ...errors import SqlError
 from ...locales import Alphabet
 from ...regular import Expression, with_options
@@ -40,11 +40,11 @@ class MatchUse:
 
 
 def form(use: MatchUse, names: Sequence[str] = ("string", "pattern"), options: str = "") -> Partial:
-    def constants(facts: Facts) -> _Constants:
+    def constants(facts: SiteFacts) -> _Constants:
         known = {name: facts.known(at) for at, name in enumerate(names) if at}
         return {name: each for name, each in known.items() if isinstance(each, str)}
 
-    def program(facts: Facts, alphabet: Alphabet) -> MatchTables | None:
+    def program(facts: SiteFacts, alphabet: Alphabet) -> MatchTables | None:
         given = constants(facts)
         flags = given.get("flags", options)
         if len(given) < len(names) - 1 or ("g" in flags and not use.may_be_global):
@@ -57,7 +57,7 @@ def form(use: MatchUse, names: Sequence[str] = ("string", "pattern"), options: s
             return None  # The definition raises it, if a row gets that far.
         return program_of(expression, use.groups and frozenset(use.groups(expression, given)))
 
-    def applies(facts: Facts, *, alphabet: Alphabet = Alphabet.SIMPLE) -> bool:
+    def applies(facts: SiteFacts, *, alphabet: Alphabet = Alphabet.SIMPLE) -> bool:
         return program(facts, alphabet) is not None
 
     def write(site: Site, text: Text, *_: Text, alphabet: Alphabet = Alphabet.SIMPLE) -> Any:

@@ -7,7 +7,7 @@ from ....native.registers import Bounds, Flag, Int, Real
 from ....native.strings import Text
 from ...compiled.decimals import Fixed
 from ...compiled.forms import IntervalParts
-from ...compiled.site import Facts, Site, only_if
+from ...compiled.site import Site, SiteFacts, only_if
 from ...compiled.temporal import (
     day_of,
     is_infinite,
@@ -101,16 +101,16 @@ _OF_SPAN: Mapping[Unit, Callable[[IntervalParts], Int]] = {
 }
 
 
-def _known_unit(facts: Facts) -> Unit | None:
+def _known_unit(facts: SiteFacts) -> Unit | None:
     return find_unit(name) if isinstance(name := facts.known(0), str) else None
 
 
-def _is_whole_day(facts: Facts) -> bool:
+def _is_whole_day(facts: SiteFacts) -> bool:
     """`date_part` takes a date for its midnight, and `extract` does not."""
     return facts.types[1].is_a(DATE) and facts.result.is_a(NUMERIC)
 
 
-def _is_compiled(facts: Facts) -> bool:
+def _is_compiled(facts: SiteFacts) -> bool:
     unit, type = _known_unit(facts), facts.types[1]
     if _is_whole_day(facts):
         return unit in _OF_DAYS

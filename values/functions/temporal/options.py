@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from ...compiled.site import Facts
+from ...compiled.site import SiteFacts
 from ...datum import Interval
 from ...errors import SqlError
 from ...temporal.gregorian import DAY
@@ -21,18 +21,18 @@ class _SiteOptions(TypedDict):
 IN_SESSION_ZONE = _SiteOptions(volatility=Volatility.STABLE, contextual=True)
 
 
-def zone_of(site: CallSite | Facts) -> Zone:
+def zone_of(site: CallSite | SiteFacts) -> Zone:
     if isinstance(site, CallSite):
         return session_zone(site.environment.settings)
     return require_zone(site.setting("timezone"))
 
 
-def zone_for(facts: Facts, type: Type) -> Zone | None:
+def zone_for(facts: SiteFacts, type: Type) -> Zone | None:
     """The zone in which values of the type have their calendar."""
     return zone_of(facts) if type.is_a(TIMESTAMPTZ) else None
 
 
-def known_zone(facts: Facts, position: int) -> Zone | None:
+def known_zone(facts: SiteFacts, position: int) -> Zone | None:
     """The zone that a constant argument names, if it is an ordinary one."""
     name = facts.known(position)
     try:

@@ -4,7 +4,7 @@ from functools import partial
 
 from ....native.registers import Int
 from ....native.strings import Text
-from ...compiled.site import Facts, Site, only_if
+from ...compiled.site import Site, SiteFacts, only_if
 from ...compiled.temporal import (
     mapped,
     monotonic,
@@ -72,7 +72,7 @@ def _start(unit: Unit, local: N) -> N:
     return to_days(year, month - elapsed, 1) * DAY
 
 
-def _is_compiled(facts: Facts) -> bool:
+def _is_compiled(facts: SiteFacts) -> bool:
     name = facts.known(0)
     has_zone = len(facts.types) < 3 or known_zone(facts, 2) is not None
     return has_zone and isinstance(name, str) and find_unit(name) in _TRUNCATED

@@ -77,7 +77,7 @@ def with_source(
 
 
 def with_default(
-    column: Attribute, default: s.Source[s.Expression] | None, context: TransactionContext
+    column: Attribute, default: s.Spelled[s.Expression] | None, context: TransactionContext
 ) -> Attribute:
     if default is None or (_is_null(default.node) and not column.type.domain):
         return replace(column, default=None)
@@ -99,8 +99,8 @@ def with_sequence(
     return replace(with_default(column, call, context), identity=identity)
 
 
-def source_of(text: str) -> s.Source[s.Expression]:
-    return s.Source(parse_expression(text), text)
+def source_of(text: str) -> s.Spelled[s.Expression]:
+    return s.Spelled(parse_expression(text), text)
 
 
 def _is_null(node: s.Expression) -> bool:

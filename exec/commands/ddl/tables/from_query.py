@@ -89,7 +89,7 @@ def _require_data(command: s.CreateTableAs | s.RefreshMaterializedView) -> None:
 
 
 def _query(command: s.CreateTableAs, context: QueryContext) -> tuple[s.Query, QueryContext]:
-    if isinstance(command.query, s.Source):
+    if isinstance(command.query, s.Spelled):
         return command.query.node, context
     prepared, bound = context.bind(command.query)
     if not isinstance(prepared, s.Query):
@@ -99,7 +99,7 @@ def _query(command: s.CreateTableAs, context: QueryContext) -> tuple[s.Query, Qu
 
 def _definition(command: s.CreateTableAs, context: TransactionContext) -> StoredSql | None:
     """What a materialized view keeps of its query."""
-    if not (command.materialized and isinstance(command.query, s.Source)):
+    if not (command.materialized and isinstance(command.query, s.Spelled)):
         return None
     stored = bind_query(command.query, context.catalog, context).stored
     if uses_temporary_object(stored, context):

@@ -55,7 +55,7 @@ def with_partitioning(table: Table, node: s.PartitionBy, context: TransactionCon
 
 
 def _key(
-    table: Table, key: str | s.Source[s.Expression], context: TransactionContext
+    table: Table, key: str | s.Spelled[s.Expression], context: TransactionContext
 ) -> int | StoredSql:
     if isinstance(key, str):
         if (column := column_named(table.columns, key)) is None:

@@ -111,7 +111,7 @@ def _conversion(
     table: Table,
     column: Attribute,
     type: Type,
-    using: s.Source[s.Expression] | None,
+    using: s.Spelled[s.Expression] | None,
     context: TransactionContext,
 ) -> Formula:
     if using and column.generated:
@@ -162,7 +162,7 @@ def _retyped(table: Table, column: Attribute, type: Type, context: TransactionCo
 
 def _typed_default(
     table: Table, column: Attribute, default: StoredSql, context: TransactionContext
-) -> s.Source[s.Expression]:
+) -> s.Spelled[s.Expression]:
     """A bare string was a value of the old type, and must not be read as one of the new."""
     type = column.type.plain
     text = codec(type).render(evaluate(_read(default, table, type, context), context))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from .....native.registers import Flag, Int
 from .....native.strings import Builder, Text, is_among
 from ....compiled.decimals import Varying
-from ....compiled.site import Facts, Site, constant_text
+from ....compiled.site import Site, SiteFacts, constant_text
 from ....json import compiled
 from ....json.tree import dump
 from ....jsonpath.reader import read_path
@@ -41,17 +41,17 @@ _MOST_PARTS = 40
 """A longer path is interpreted, since its code would take long to write."""
 
 
-def _path(facts: Facts) -> Path | None:
+def _path(facts: SiteFacts) -> Path | None:
     """The call's second argument, if it is constant."""
     path = read_path(text) if isinstance(text := facts.known(1), str) else None
     return path if path and sum(1 for _ in parts(path.root)) <= _MOST_PARTS else None
 
 
-def has_plain_path(facts: Facts) -> bool:
+def has_plain_path(facts: SiteFacts) -> bool:
     return (path := _path(facts)) is not None and _is_plain(path.root)
 
 
-def has_plain_test(facts: Facts) -> bool:
+def has_plain_test(facts: SiteFacts) -> bool:
     return (path := _path(facts)) is not None and _is_plain_test(path.root)
 
 

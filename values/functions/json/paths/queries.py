@@ -17,7 +17,7 @@ from .....native.strings import Text, is_among
 from ....casts.lookup import compiled_cast
 from ....codecs import codec
 from ....compiled.forms import Value, general_form
-from ....compiled.site import Facts, Site, only_if
+from ....compiled.site import Site, SiteFacts, only_if
 from ....datum import Datum
 from ....errors import SqlError, SqlState
 from ....json import compiled
@@ -238,17 +238,17 @@ class _SoftCast:
         return general_form(self.result).null(self.outer.code)
 
 
-def _casts(facts: Facts) -> list[Site]:
+def _casts(facts: SiteFacts) -> list[Site]:
     """From text to the call's result: to its type, and then to its modifier."""
     types = list(dict.fromkeys((TEXT, facts.result.plain, facts.result)))
     return [cast(Site, _SoftCast(facts, [source], target)) for source, target in pairwise(types)]
 
 
-def _is_single(facts: Facts) -> bool:
+def _is_single(facts: SiteFacts) -> bool:
     return facts.known(5) == ResultWrapping.SINGLE and has_plain_path(facts)
 
 
-def _reads_scalars(facts: Facts) -> bool:
+def _reads_scalars(facts: SiteFacts) -> bool:
     type = facts.result
     is_simple = type.is_a(TEXT, VARCHAR, BOOL, NUMERIC, *INTEGERS, *FLOATS, UUID)
     if not (is_simple or type.category is Category.DATETIME) or not _is_single(facts):
