@@ -12,9 +12,10 @@ from ..values.compiled.keys import needs_surrogate
 from ..values.compiled.states import merges
 from ..values.functions import builtin
 from ..values.types import BYTEA
+from .plan.alike_scans import with_scans_merged
 from .plan.expressions import AggregateCall, Call, Expr
 from .plan.lookup import key_lookup
-from .plan.operators import Aggregate, Filter, Join, Limit, Plan, Project, Sort, Window
+from .plan.operators import Aggregate, Filter, Join, Limit, Plan, Project, Sort, Union, Window
 from .plan.properties import (
     free_columns,
     has_subquery,
@@ -67,6 +68,7 @@ class TopN(Sort):
 
 @memoized
 def physical(plan: Plan) -> Plan:
+    plan = with_scans_merged(plan) if isinstance(plan, Union) else plan
     node = map_children(plan, _physical_child)
     match node:
         case Filter() if key_lookup(node):

@@ -26,6 +26,7 @@ from ...planner.plan.properties import can_fail, children, free_columns, is_vola
 from ...planner.plan.tree import memoized
 from ...planner.templates import templated
 from ...storage.disk import reporting
+from ...storage.piece import Piece
 from ...storage.table_view import StoredPiece
 from ...values.datum import Datum
 from ...values.errors import SqlError, SqlState
@@ -145,15 +146,17 @@ def _reads_much(plan: plans.Plan, runtime: Runtime) -> bool:
 @memoized
 def _scanned_tables(plan: plans.Plan) -> Sequence[Table]:
     if isinstance(plan, plans.Scan):
-        return [plan.relation] if isinstance(plan.relation, Table) else []
+        return [each for each in plan.relations if isinstance(each, Table)]
     inputs = () if isinstance(plan, physical.IndexScan) else plan.inputs
     return [table for each in inputs for table in _scanned_tables(each)]
 
 
+def _pieces(node: plans.Scan, runtime: Runtime) -> Sequence[Piece]:
+    return [piece for each in node.relations for piece in runtime.pieces(each)]
+
+
 def _scan(node: plans.Scan, execution: PlanExecution, demand: Demand) -> Stream:
-    scan = ScanSource(
-        node.columns, node.attribute_ids, execution.runtime.pieces(node.relation), execution
-    )
+    scan = ScanSource(node.columns, node.attribute_ids, _pieces(node, execution.runtime), execution)
     offered = demand.filters if scan.count > limits.FEW_ROWS else ()
     filters = [make(scan, it) for it, make in offered if it in node.columns]
     return [Pipeline(scan, tuple(filter(None, filters)))]
@@ -164,7 +167,7 @@ def _path_scan(node: plans.PathScan, execution: PlanExecution, demand: Demand) -
     if (
         (scan := _as_scan(node))
         and _reads_much(scan, runtime)
-        and all(isinstance(each, StoredPiece) for each in runtime.pieces(scan.relation))
+        and all(isinstance(each, StoredPiece) for each in _pieces(scan, runtime))
     ):
         return _scan(scan, execution, demand)
     return _project(node, execution, demand)

@@ -152,6 +152,9 @@ class Describer:
             read = tuple(it.name for it in relation.columns if it.id in scan.attribute_ids)
             details = {"Source": source.description, "Columns": ", ".join(read) or "none"}
             step = replace(step, details={**step.details, **details})
+        if scan.others:
+            names = tuple(each.name for each in scan.others)
+            step = replace(step, details={**step.details, "Also Scans": names})
         if isinstance(view := self._catalog.object(relation.parent_oid), Table):
             relation = view  # It reads what is kept for an incremental view.
         return self._on_relation(step, node_type, relation.name, alias, relation.parent_oid)

@@ -71,6 +71,9 @@ class Estimator:
 
     def _derive(self, plan: Plan) -> Estimate:
         match plan:
+            case Scan(columns) if plan.others:
+                single = (replace(plan, relation=each, others=()) for each in plan.relations)
+                return self._appended(columns, list(single))
             case Scan(relation=Table() as table):
                 return self._table(plan, table)
             case Values(columns, rows):

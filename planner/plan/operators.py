@@ -69,6 +69,12 @@ class Scan(Definer):
     alias: str
     index: Key | None = None
     """Leading columns of an index, for the filter above to find its rows by. They may repeat."""
+    others: tuple[Table, ...] = ()
+    """In a physical plan, tables with the same attributes, whose rows it goes on with."""
+
+    @property
+    def relations(self) -> tuple[Table | VirtualTable | Sequence, ...]:
+        return (self.relation, *self.others)
 
 
 @dataclass(frozen=True, slots=True)

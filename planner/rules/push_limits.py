@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...values.types import INT8
 from ..facts import Facts
+from ..plan.alike_scans import is_many_scans
 from ..plan.expressions import Literal, Ref, SortKey
 from ..plan.operators import Join, JoinKind, Limit, Plan, Project, Sort, Union, With
 from ..plan.properties import free_columns, has_subquery, is_volatile, output_set, substitute
@@ -61,7 +62,7 @@ def _cut_inputs(source: Plan, keys: tuple[SortKey, ...], count: int, facts: Fact
         return cut(branch, tuple(substitute(each, own) for each in keys))
 
     match source:
-        case Union():
+        case Union() if not is_many_scans(source):
             return source.map_parts(Plan, cut_branch)
         case Join(JoinKind.LEFT, left) if all(free_columns(k) <= output_set(left) for k in keys):
             limited = cut(left, keys)
