@@ -61,7 +61,8 @@ def link(image: bytes, imports: Mapping[str, int], exports: Sequence[str]) -> Li
     with _lock:
         number = next(_links)
         if number % _LINKS_PER_ENGINE == 0:
-            _engines[:] = [_llvm().create_lljit_compiler()]
+            # The other linker maps code and constants apart, and aborts if that is by over 2 GB.
+            _engines[:] = [_llvm().create_lljit_compiler(use_jit_link=True)]
         tracker = builder.link(_engines[0], f"library{number}")
         return Library({name: tracker[name] for name in exports}, _Owners(tracker, _engines[0]))
 
