@@ -15,7 +15,7 @@ from typing import NoReturn, Protocol, cast
 
 from ..values.errors import SqlError
 from .failure import CommandError, tell
-from .start_up import give_memory_back_soon, importing_quickly
+from .start_up import choose_allocator, give_memory_back_soon, importing_quickly
 
 
 class _Module(Protocol):
@@ -76,6 +76,8 @@ def _run(arguments: Sequence[str], *, is_process: bool) -> int:
         overview.parse_args(arguments)
         overview.print_help(sys.stderr)
         return 2
+    if is_process:
+        choose_allocator()
     if is_process and command.is_frugal:
         give_memory_back_soon()
     with importing_quickly() if is_process else nullcontext():

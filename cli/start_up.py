@@ -2,6 +2,7 @@
 
 import gc
 import os
+import platform
 import sys
 from collections.abc import Generator
 from contextlib import contextmanager
@@ -32,6 +33,13 @@ def importing_quickly() -> Generator[None]:
         gc.enable()
 
 
+def choose_allocator() -> None:
+    """With Arrow's default, an idle thread keeps what it has freed, and no other releases it."""
+    if (sys.platform, platform.machine()) == ("linux", "x86_64"):  # Other wheels may lack it.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "jemalloc")
+
+
 def give_memory_back_soon() -> None:
     """Freed memory that the allocators keep for the next query would fill a small budget."""
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10")
+    os.environ.setdefault("JE_ARROW_MALLOC_CONF", "dirty_decay_ms:100,muzzy_decay_ms:0")
