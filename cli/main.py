@@ -78,8 +78,8 @@ def _run(arguments: Sequence[str], *, is_process: bool) -> int:
         return 2
     if is_process:
         choose_allocator()
-    if is_process and command.is_frugal:
-        give_memory_back_soon()
+        if command.is_frugal:
+            give_memory_back_soon()
     with importing_quickly() if is_process else nullcontext():
         module = cast("_Module", import_module(command.module, __package__))
     description = f"{command.summary[0].upper()}{command.summary[1:]}."

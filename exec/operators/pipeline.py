@@ -302,8 +302,8 @@ class Run:
         least = _LEAST_MORSEL_ROWS / max(pipeline.fan_out, 1)
         most = _MORSEL_ROWS
         if pace:
-            most = max(most, min(_LEAST_MORSEL_SECONDS / pace, _MOST_MORSEL_ROWS))
-            least = max(least, _LEAST_MORSEL_SECONDS / pace)
+            worthwhile = _LEAST_MORSEL_SECONDS / pace
+            least, most = max(least, worthwhile), max(most, min(worthwhile, _MOST_MORSEL_ROWS))
         even = min(
             count / (threads.CORES * _MORSELS_PER_THREAD), _MORSEL_ROWS / max(pipeline.fan_out, 1)
         )

@@ -47,7 +47,7 @@ def _in_radix(form: str, type: Type, value: int) -> str:
     return format(value % 256**type.size, form)
 
 
-def _arithmetic_form(sign: str, site: Site, left: Int, right: Int) -> Int:
+def arithmetic_form(sign: str, site: Site, left: Int, right: Int) -> Int:
     result, overflows = left.checked(sign, right)
     site.fail_if(overflows)
     return in_integer_range(site, result)
@@ -64,7 +64,7 @@ def _remainder_form(site: Site, left: Int, right: Int) -> Int:
 
 
 def _negation_form(site: Site, value: Int) -> Int:
-    return _arithmetic_form("-", site, site.code.int(0), value)
+    return arithmetic_form("-", site, site.code.int(0), value)
 
 
 def _absolute_form(site: Site, value: Int) -> Int:
@@ -108,7 +108,7 @@ def _lcm_form(site: Site, left: Int, right: Int) -> Int:
 for left, right in product(INTEGERS, repeat=2):
     wider = left if left.size > right.size else right
     for symbol, operation in {"+": python.add, "-": python.sub, "*": python.mul}.items():
-        form = partial(_arithmetic_form, symbol)
+        form = partial(arithmetic_form, symbol)
         operator(symbol, [left, right], wider, compiled=form)(_checking(operation, wider))
     operator("/", [left, right], wider, compiled=_quotient_form)(_checking(_quotient, wider))
 

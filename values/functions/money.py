@@ -10,6 +10,7 @@ from ..errors import SqlError, SqlState
 from ..integers import division_by_zero
 from ..types import FLOAT8, FLOATS, INTEGERS, MONEY
 from .declare import aggregate, function, operator
+from .integers import arithmetic_form
 from .sums import ExactSum
 
 
@@ -23,18 +24,12 @@ def _out_of_range() -> SqlError:
     return SqlError(SqlState.NUMERIC_VALUE_OUT_OF_RANGE, "money out of range")
 
 
-def _checked(sign: str, site: Site, left: Int, right: Int) -> Int:
-    result, overflows = left.checked(sign, right)
-    site.fail_if(overflows)
-    return result
-
-
-@operator("+", [MONEY, MONEY], MONEY, compiled=partial(_checked, "+"))
+@operator("+", [MONEY, MONEY], MONEY, compiled=partial(arithmetic_form, "+"))
 def plus(left: int, right: int) -> int:
     return _cents(left + right)
 
 
-@operator("-", [MONEY, MONEY], MONEY, compiled=partial(_checked, "-"))
+@operator("-", [MONEY, MONEY], MONEY, compiled=partial(arithmetic_form, "-"))
 def minus(left: int, right: int) -> int:
     return _cents(left - right)
 
@@ -62,7 +57,7 @@ def _truncated_share(cents: int, divisor: int) -> int:
 
 
 for each in (*INTEGERS, *FLOATS):
-    form = None if each in FLOATS else partial(_checked, "*")
+    form = None if each in FLOATS else partial(arithmetic_form, "*")
     operator("*", [MONEY, each], MONEY, compiled=form)(times)
     operator("*", [each, MONEY], MONEY, compiled=form)(times)
     operator("/", [MONEY, each], MONEY)(_rounded_share if each in FLOATS else _truncated_share)
