@@ -25,7 +25,7 @@ bench: .venv/.bench
 ## and on the server in HOWDAH_ORACLE.
 fuzz: .venv/.test
 	$(BIN)/python -m tests.malformed
-	$(BIN)/python -m tests.fuzz --queries 200000 $(ARGS)
+	HOWDAH_CHECKED=1 $(BIN)/python -m tests.fuzz --queries 200000 $(ARGS)
 
 ## Hold 200 busy connections for an hour.
 soak: .venv/.test

@@ -28,6 +28,8 @@ Lines: TypeAlias = list["str | Lines"]
 
 MOST_WORDS = 6
 """Of a request, and of a call from Python."""
+CHECKED_LINES: dict[int, str] = {}
+"""The lines of Python that wrote accesses to memory, by the numbers that checked code has."""
 
 
 class TaskOffset(IntEnum):
@@ -465,7 +467,9 @@ class Code:
     def check_access(self, address: Int, size: Int | int) -> None:
         if self.checked:
             self.declare("i64 @check(i64, i64, i64, i64)")
-            self.call("check", address, size, self.static(_calling_line().encode() + b"\0"))
+            line = _calling_line()
+            CHECKED_LINES[place := zlib.crc32(line.encode()) >> 1] = line
+            self.call("check", address, size, place)
 
     def text(self) -> str:
         lines = [*self._declarations, '!0 = !{!"branch_weights", i32 1, i32 2000}']

@@ -8,12 +8,14 @@ time, and none has a second algorithm for large inputs.
 from __future__ import annotations
 
 import ctypes
+import errno
 import math
 import mmap
 import os
 import tempfile
 import threading
 import weakref
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -34,6 +36,7 @@ _UNSPILLED_SHARE = 1.5
 """What cannot spill may go so far past the limits."""
 _MOST_MAPPED = 256 << 20
 _SPILL_EXTENT = 64 << 20
+_ZEROS = bytes(_SMALLEST)
 
 _view_of_memory = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.c_int64, ctypes.c_ssize_t, ctypes.c_int
@@ -57,6 +60,14 @@ def bytes_at(address: int, size: int) -> memoryview:
     return _view_of_memory(address, size, _WRITABLE) if size else memoryview(bytearray())
 
 
+def clear(address: int, size: int) -> None:
+    """Only much is worth giving up the GIL, which may take long to get back."""
+    if size <= len(_ZEROS):
+        bytes_at(address, size)[:] = memoryview(_ZEROS)[:size]
+    else:
+        ctypes.memset(address, 0, size)
+
+
 def array_at(address: int, count: int, kind: DTypeLike = np.int64) -> NDArray[Any]:
     return np.frombuffer(bytes_at(address, count * np.dtype(kind).itemsize), kind)
 
@@ -67,20 +78,34 @@ class Extents:
     def __init__(self) -> None:
         self.is_kept = False
         self._known: dict[int, tuple[int, int]] = {}
+        self._in_order: list[tuple[int, int]] = []
+        self._lock = threading.RLock()
 
     def add(self, owner: object, address: int, size: int, *, until_removed: bool = False) -> None:
         """Otherwise it is there as long as its owner."""
         if self.is_kept:
-            self._known[id(owner)] = address, address + size
+            with self._lock:
+                self._forget(id(owner))
+                extent = self._known[id(owner)] = address, address + size
+                insort(self._in_order, extent)
             if not until_removed:
-                weakref.finalize(owner, self._known.pop, id(owner), None)
+                weakref.finalize(owner, self._forget, id(owner))
 
     def remove(self, owner: object) -> None:
-        self._known.pop(id(owner), None)
+        if self.is_kept:
+            self._forget(id(owner))
+
+    def _forget(self, key: int) -> None:
+        with self._lock:
+            if extent := self._known.pop(key, None):
+                del self._in_order[bisect_left(self._in_order, extent)]
 
     def around(self, address: int, size: int) -> tuple[int, int] | None:
-        known = self._known.copy().values()
-        return next((it for it in known if it[0] <= address and address + size <= it[1]), None)
+        """Buffers may overlap, so the nearest start is only the likeliest."""
+        with self._lock:
+            at = bisect_left(self._in_order, (address + 1,))
+            earlier = self._in_order[:at]
+        return next((it for it in reversed(earlier) if address + size <= it[1]), None)
 
 
 EXTENTS = Extents()
@@ -215,7 +240,7 @@ class Account:
             self._blocks.add(block)
         block.size = size
         if zeroed and not is_zero:
-            ctypes.memset(block.address, 0, size)
+            clear(block.address, size)
         EXTENTS.add(block, block.address, size + PADDING, until_removed=True)
         return block
 
@@ -333,11 +358,11 @@ class _SpillFile:
             self._next = _address_of(self.mappings[-1])
             self._end = self._next + extent
         offset = self._size - (self._end - self._next)
-        if hasattr(os, "posix_fallocate"):
-            os.posix_fallocate(descriptor, offset, size)
-        else:
-            for at in range(0, size, _SMALLEST):
-                os.pwrite(descriptor, bytes(_SMALLEST), offset + at)
+        # Linux caches a file in pieces as large as the writes, and maps a whole piece at a touch.
+        # After `posix_fallocate` they would be of 2 MB, and scattered reads would map the file.
+        for at in range(offset, offset + size, _SMALLEST):
+            if os.pwrite(descriptor, _ZEROS, at) < len(_ZEROS):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         self._next += size
         return self._next - size
 

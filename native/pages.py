@@ -29,6 +29,8 @@ _PAGE_STATE = 32
 _LOG_ENTRIES = 512
 _SMALLEST_PAGE, _LARGEST_PAGE = 1 << 9, 1 << 16
 _SMALLEST_SLAB, _LARGEST_SLAB = 1 << 16, 1 << 22
+_RUN_WORK = 32
+"""However short a run is, to read it may bring in a page of a spill file."""
 
 Table = NDArray[np.int64]
 
@@ -184,6 +186,6 @@ def each_record(stages: Stages, runs: Int, run_count: Int, size: Int | int) -> G
     code = stages.code
     with stages.rows(runs, runs + run_count * 16, 16) as run:
         start, stop = run.load(), (run + 8).load()
-        code.poll((stop - start) >> 6)
+        code.poll(((stop - start) >> 6) + _RUN_WORK)
         with stages.rows(start, stop, size) as record:
             yield record

@@ -14,9 +14,9 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from .code import MOST_WORDS, Handler, TaskOffset
+from .code import CHECKED_LINES, MOST_WORDS, Handler, TaskOffset
 from .jit import Library, Tier, compile_ir, link
-from .memory import EXTENTS, Account, Allocation, Lease, bytes_at
+from .memory import EXTENTS, Account, Allocation, Lease, bytes_at, clear
 
 _STACK_BYTES = 16 << 20
 """No instruction needs more than 32 of them, and `programs` limits the instructions."""
@@ -49,7 +49,7 @@ class Task:
         self._block = account.allocate(size + 16 * _RECENT_EXTENTS, spills=False)
         self.address = self._block.address
         self.words = bytes_at(self.address, size).cast("q")
-        ctypes.memset(self.address + TaskOffset.REQUEST, 0, TaskOffset.FRAME - TaskOffset.REQUEST)
+        clear(self.address + TaskOffset.REQUEST, TaskOffset.FRAME - TaskOffset.REQUEST)
         self.words[TaskOffset.STACK // 8] = self._stack.top
         self.words[TaskOffset.EXTENTS // 8] = self._block.end - 16 * _RECENT_EXTENTS
         self._handlers: Mapping[int, Handler] = {}
@@ -63,7 +63,7 @@ class Task:
         for at, word in enumerate(words, TaskOffset.WORDS // 8):
             self.words[at] = word
         if EXTENTS.is_kept:
-            ctypes.memset(self.words[TaskOffset.EXTENTS // 8], 0, 16 * _RECENT_EXTENTS)
+            clear(self.words[TaskOffset.EXTENTS // 8], 16 * _RECENT_EXTENTS)
 
     def run(self) -> bool:
         """Whether the call has ended. If not, a handler has suspended it."""
@@ -95,7 +95,7 @@ class Task:
         """Checked code has touched a buffer that is not among those it used last."""
         extent = EXTENTS.around(address, size)
         if extent is None:
-            line = ctypes.string_at(place).decode()
+            line = CHECKED_LINES[place]
             raise AssertionError(f"{size} bytes at {address:#x} are in no buffer: {line}")
         self._misses += 1
         recent = bytes_at(self.words[TaskOffset.EXTENTS // 8], 16 * _RECENT_EXTENTS).cast("q")

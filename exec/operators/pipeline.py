@@ -6,7 +6,6 @@ those are words of each task, so that other plans of the same shape share the ma
 
 from __future__ import annotations
 
-import ctypes
 import itertools
 import math
 import time
@@ -20,7 +19,7 @@ from typing import Any, TypeAlias, TypeVar
 from ...native import threads
 from ...native.arenas import reset_scratch
 from ...native.code import Code, Handler
-from ...native.memory import EXTENTS, Allocation
+from ...native.memory import EXTENTS, Allocation, clear
 from ...native.programs import Program, program_for
 from ...native.registers import Int
 from ...native.routines import imports_of
@@ -367,7 +366,7 @@ class Worker:
     def supply(self) -> None:
         written, words = self.run.written, self.task.words
         for offset, size in written.zeroed:
-            ctypes.memset(self.task.address + offset, 0, size)
+            clear(self.task.address + offset, size)
         for first, encoded in (*written.fixed, *self.run.constants):
             for at, word in enumerate(encoded.words, first):
                 words[at] = word

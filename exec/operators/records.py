@@ -172,14 +172,17 @@ class _ReadStep(Step):
 
 
 class RecordScan(Source):
-    def __init__(self, records: Records, *, copies: bool = False) -> None:
+    def __init__(
+        self, records: Records, runs: pages.Runs | None = None, *, copies: bool = False
+    ) -> None:
         """If it `copies`, whatever holds its rows next keeps their texts beside them."""
         super().__init__(_ReadStep(records.shape, copies))
-        self.count = records.runs.count
         self._records = records
+        self._runs = runs or records.runs
+        self.count = self._runs.count
 
     def morsels(self, rows: int) -> Sequence[pages.Share]:
-        return self._records.runs.shares(rows)
+        return self._runs.shares(rows)
 
     def words(self, morsel: pages.Share, worker: Worker) -> Sequence[int]:
         return morsel.address, morsel.run_count

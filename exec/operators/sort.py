@@ -331,14 +331,22 @@ def split_if_spilled(
 def _split_by_ranges(
     records: Records, keys: tuple[SortColumn, ...], execution: PlanExecution
 ) -> Records:
-    shape, partitions = records.shape, max(partitions_for(records.runs.count), 64)
-    sample = records.runs.sample(partitions * _SAMPLES_PER_PARTITION)
-    in_order = Pipeline(SortedScan(_InOrder(shape, keys), records, sample))
+    columns, partitions = (
+        tuple(records.shape.positions),
+        max(partitions_for(records.runs.count), 64),
+    )
+    sampled, runs = records, records.runs.sample(partitions * _SAMPLES_PER_PARTITION)
+    if is_spilled := bool(records.lease.spilled):
+        # The samples are read again and again, and each would keep a page of the file in memory.
+        sampled = Records(Collect(columns), execution)
+        sampled.fill([Pipeline(RecordScan(records, runs, copies=True))])
+        runs = sampled.runs
+    in_order = Pipeline(SortedScan(_InOrder(sampled.shape, keys), sampled, runs))
     addresses = [address for (address,) in rows_of([in_order], [RECORD], execution)]
     splitters = Pinned(np.array(addresses[::_SAMPLES_PER_PARTITION], np.int64))
-    split = _Split(_ByRange(tuple(shape.positions), shape=shape, keys=keys), execution, partitions)
+    split = _Split(_ByRange(columns, shape=sampled.shape, keys=keys), execution, partitions)
     split.splitters = splitters.address
-    split.fill([Pipeline(RecordScan(records, copies=bool(records.lease.spilled)))])
+    split.fill([Pipeline(RecordScan(records, copies=is_spilled))])
     return split
 
 

@@ -56,7 +56,7 @@ def main():
     )
     parser.add_argument("--megabytes", type=int, default=5120, help="the size of the table")
     parser.add_argument("--memory", default="512MB")
-    parser.add_argument("--most", type=int, default=1024, help="the peak allowed, in MB")
+    parser.add_argument("--most", type=int, default=812, help="the peak allowed, in MB")
     parser.add_argument("--data", help="a data directory, which keeps the table for the next run")
     given, peak = parser.parse_args(), 0
     for name, seconds, peak in spill(given.megabytes, given.memory, given.data):
