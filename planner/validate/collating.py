@@ -79,6 +79,10 @@ def in_types(plan: Plan, types: Sequence[Type]) -> Plan:
     return Project(plan, tuple(_holding(it, Ref(it), type) for it, type in pairs))
 
 
+def retyped(columns: Sequence[Column], types: Sequence[Type]) -> tuple[Column, ...]:
+    return tuple(Column.new(it.name, type) for it, type in zip(columns, types, strict=True))
+
+
 def _holding(column: Column, value: Expr, type: Type) -> Binding:
     held = held_as(value, type)
     return Binding(column if held is value else Column.new(column.name, type), held)

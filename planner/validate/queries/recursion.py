@@ -19,8 +19,9 @@ from ...plan.operators import (
     SetOperator,
 )
 from ...plan.properties import children
+from ...plan.tree import bottom_up
 from ..building import anonymous_row, field_of
-from ..collating import equality_type
+from ..collating import equality_type, in_types, restored, retyped
 from ..collation import collation_of
 from ..context import Context
 from ..dispatch import validate_expression
@@ -206,10 +207,18 @@ def recursive_union(
             check_groupable(each)
     columns = columns_like(seed, [each.type for each in seed.values])
     terms = seed.plan(context), step.plan(context)
-    catalog = context.resolver.catalog
-    if not query.body.all and any(equality_type([Ref(it)], catalog) != it.type for it in columns):
-        raise unsupported("a recursive UNION without ALL under a nondeterministic collation")
-    return OpenQuery.of(RecursiveUnion(columns, work_id, *terms, query.body.all))
+    compared = [equality_type([Ref(it)], context.resolver.catalog) for it in columns]
+    if query.body.all or compared == [it.type for it in columns]:
+        return OpenQuery.of(RecursiveUnion(columns, work_id, *terms, query.body.all))
+
+    def reading_held(plan: Plan) -> Plan:
+        if not isinstance(plan, CteScan) or plan.cte_id != work_id:
+            return plan
+        return restored(replace(plan, columns=retyped(plan.columns, compared)), plan.columns)
+
+    held = in_types(terms[0], compared), in_types(bottom_up(terms[1], Plan, reading_held), compared)
+    union = RecursiveUnion(retyped(columns, compared), work_id, *held, keeps_duplicates=False)
+    return OpenQuery.of(restored(union, columns))
 
 
 def check_step(step: Plan, work_id: int, node: s.Cte) -> None:

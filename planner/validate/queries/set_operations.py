@@ -7,7 +7,14 @@ from ....values.types import Type
 from ...parse import syntax as s
 from ...plan.expressions import Column, Ref
 from ...plan.operators import Aggregate, Binding, Plan, SetOperation, SetOperator, Union, Values
-from ..collating import equality_type, grouped_as, in_types, require_one_collation, restored
+from ..collating import (
+    equality_type,
+    grouped_as,
+    in_types,
+    require_one_collation,
+    restored,
+    retyped,
+)
 from ..collation import collation_of
 from ..context import Context
 from ..dispatch import validate_rows
@@ -38,9 +45,7 @@ def set_operation(node: s.SetOperation, outer: Scope) -> OpenQuery:
         if compared == types:
             plan = SetOperation(columns, operator, node.all, *inputs)
         else:
-            held = tuple(
-                Column.new(it.name, type) for it, type in zip(columns, compared, strict=True)
-            )
+            held = retyped(columns, compared)
             inputs = in_types(inputs[0], compared), in_types(inputs[1], compared)
             plan = restored(SetOperation(held, operator, node.all, *inputs), columns)
         first = OpenQuery.of(plan)
