@@ -8,5 +8,6 @@ def icu() -> Any:
     return importlib.import_module("icu")
 
 
-def stemmers() -> Any:
-    return importlib.import_module("Stemmer")
+def english_stemmer() -> Any:
+    """A new one, for it keeps state."""
+    return importlib.import_module("snowballstemmer.english_stemmer").EnglishStemmer()

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ..errors import SqlError, SqlState, unsupported
 from ..letter_case import folded
-from ..libraries import stemmers
+from ..libraries import english_stemmer
 from .tokens import Token, TokenKind, tokens
 
 SIMPLE, ENGLISH = 3748, 13283
@@ -62,4 +62,4 @@ def _english(token: str) -> str:
         return word
     if short := _DOUBLED.fullmatch(word):
         return short[1]
-    return "" if word in _STOPPED else stemmers().Stemmer("english", 0).stemWord(word)
+    return "" if word in _STOPPED else english_stemmer().stemWord(word)
