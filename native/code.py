@@ -465,7 +465,11 @@ class Code:
         self.do(text, self._span(target, size), other, self.int(size))
 
     def check_access(self, address: Int, size: Int | int) -> None:
-        if self.checked:
+        if not self.checked:
+            return
+        access = f"check {address.name}, {self.int(size).name}"
+        if access not in self.function.computed:
+            self.function.computed[access] = ""
             self.declare("i64 @check(i64, i64, i64, i64)")
             line = _calling_line()
             CHECKED_LINES[place := zlib.crc32(line.encode()) >> 1] = line
