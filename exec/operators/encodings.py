@@ -6,6 +6,7 @@ import itertools
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -30,7 +31,7 @@ from ...values.types import BPCHAR, CITEXT, Category, Type
 
 T = TypeVar("T")
 
-CODED_FROM = 2048
+RECAST_FROM = 2048
 """Fewer rows than this are not worth keeping in a second form."""
 _MOST_CODES = 1 << 18
 _ROWS_PER_CODE = 6
@@ -48,15 +49,23 @@ def all_fit(pieces: Sequence[Piece], budget: Budget) -> bool:
     )
 
 
+def may_stay(forms: Sequence[Form], rows: int, budget: Budget) -> bool:
+    """The same for just these columns. Other scans need room too, and may be of the same table."""
+    sizes = [arrow.bytes_per_row(each) for each in forms]
+    return all(sizes) and rows * sum(filter(None, sizes)) <= budget.cache // 2
+
+
 def study(pieces: Sequence[Piece], table: Table, budget: Budget, check: Callable[[], None]) -> None:
-    """Find each column's form now, with its dictionary, so that the first query need not."""
+    """Put each column in its form now, with its dictionary, so that the first query need not."""
     whole = [
         it.undeleted[0] for it in pieces if isinstance(it, StoredPiece) and it.statistics.row_count
     ]
     if whole and all_fit(whole, budget):
         for each in table.columns:
             check()
-            column_form(whole, each.id, each.type, is_lasting=True)
+            form = column_form(whole, each.id, each.type, is_lasting=True)
+            if form.is_packed:
+                threads.spread(partial(buffers_of, attribute_id=each.id, form=form), whole)
 
 
 def column_form(
@@ -76,9 +85,11 @@ def column_form(
         form = unified(type, forms)
     if form.kind is Text:
         form = replace(form, detail=is_lasting)
-        if is_lasting and _is_worth_coding(pieces, attribute_id, type):
+        if _is_worth_coding(pieces, attribute_id, form):
             known = earlier[1].detail if earlier and earlier[1].kind is Coded else None
             form = _coded(pieces, attribute_id, form, cast("Dictionary | None", known))
+    elif _are_stored(pieces) and any(it.statistics.row_count >= RECAST_FROM for it in pieces):
+        form = arrow.packed(form)
     notes["form", attribute_id, type] = key, form
     return form
 
@@ -86,8 +97,36 @@ def column_form(
 def buffers_of(piece: Piece, attribute_id: int, form: Form, *, keep: bool = True) -> arrow.Buffers:
     if form.kind is Coded:
         return _codes(cast(KeepingPiece, piece), attribute_id, form)
+    if form.is_packed:
+        return _packed(cast(KeepingPiece, piece), attribute_id, form, keep)
     [vector] = piece.read([attribute_id], keep=keep)
     return _while_lasting(vector, form, lambda: arrow.pin(form, _one_chunk(vector, form.type)))
+
+
+def cached_bytes(piece: Piece, attribute_id: int, form: Form) -> int:
+    """What the cache has of a column in this form. To ask counts as a use of it."""
+    if not hasattr(piece, "cached_bytes"):
+        return 0
+    keeping = cast(KeepingPiece, piece)
+    if form.kind is Coded or form.is_packed:
+        kept = cast("Chunk | arrow.Buffers | None", keeping.recall(_name_of(attribute_id, form)))
+        return 0 if kept is None else kept.nbytes
+    return keeping.cached_bytes([attribute_id])
+
+
+def _name_of(attribute_id: int, form: Form) -> Hashable:
+    return (arrow.layout_of(form) if form.is_packed else "codes"), attribute_id
+
+
+def _packed(piece: KeepingPiece, attribute_id: int, form: Form, keep: bool) -> arrow.Buffers:
+    name = _name_of(attribute_id, form)
+    buffers = cast("arrow.Buffers | None", piece.recall(name))
+    if buffers is None:
+        [vector] = piece.read([attribute_id], keep=False)
+        buffers = arrow.pin(form, _one_chunk(vector, form.type))
+        if keep:
+            piece.remember(name, buffers, buffers.nbytes)
+    return buffers
 
 
 def _while_lasting(column: Vector, form: Form, pin: Callable[[], arrow.Buffers]) -> arrow.Buffers:
@@ -153,7 +192,8 @@ def _surveyed(piece: Piece, attribute_id: int, type: Type) -> Form:
 # map from those to the codes of the whole table's dictionary.
 
 
-def _is_worth_coding(pieces: Sequence[Piece], attribute_id: int, type: Type) -> bool:
+def _is_worth_coding(pieces: Sequence[Piece], attribute_id: int, form: Form) -> bool:
+    type = form.type
     if type.category not in (Category.STRING, Category.ENUM) or not _are_stored(pieces):
         return False
     if type.is_a(CITEXT) or (type.is_a(BPCHAR) and type.modifier < 0):
@@ -161,7 +201,9 @@ def _is_worth_coding(pieces: Sequence[Piece], attribute_id: int, type: Type) -> 
     largest = max(pieces, key=lambda each: each.statistics.row_count).statistics
     known = largest.columns.get(attribute_id)
     most = min(largest.row_count // _ROWS_PER_CODE, _MOST_CODES)
-    return bool(known and largest.row_count >= CODED_FROM and known.distinct_count <= most)
+    if not form.detail:  # Each piece's texts stay in memory, however many pieces there are.
+        most = min(most, 4 * _MOST_CODES // len(pieces))
+    return bool(known and largest.row_count >= RECAST_FROM and known.distinct_count <= most)
 
 
 def _coded(
@@ -194,7 +236,7 @@ def _encode(piece: KeepingPiece, attribute_id: int, type: Type) -> tuple[Chunk, 
 
 def _codes(piece: KeepingPiece, attribute_id: int, form: Form) -> arrow.Buffers:
     dictionary, type = cast(Dictionary, form.detail), form.type
-    codes: Any = piece.recall(("codes", attribute_id)) or _encode(piece, attribute_id, type)[1]
+    codes: Any = piece.recall(_name_of(attribute_id, form)) or _encode(piece, attribute_id, type)[1]
 
     def pin() -> arrow.Buffers:
         places = compute(

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,12 +18,12 @@ from ...native.registers import Int
 from ...planner.plan.expressions import Column, Expr
 from ...planner.plan.properties import free_columns
 from ...storage.data import Data, DataPiece
-from ...storage.piece import KeepingPiece, Piece
+from ...storage.piece import Piece
 from ...storage.table_view import StoredPiece
 from ...values.compiled import arrow
 from ...values.compiled.forms import Form, Value
 from ...values.errors import SqlError
-from .encodings import all_fit, buffers_of, column_form
+from .encodings import all_fit, buffers_of, cached_bytes, column_form, may_stay
 from .execution import PlanExecution
 from .pipeline import Columns, Emitter, Source, Step, Worker
 from .selection import Comparing, ScanFilter, comparisons_in, may_hold
@@ -167,15 +167,21 @@ class ScanSource(Source):
 
     @threads.lazy
     def _is_lasting(self) -> bool:
-        return not self.columns or all_fit(self._pieces, self._budget)
+        if all_fit([self._pieces[at] for at in self._wanted], self._budget):
+            return True
+        return may_stay([*self._forms.values()], self.count, self._budget)
 
     @threads.lazy
     def _forms(self) -> Mapping[Column, Form]:
+        """Those of the whole table serve any filter, but may take a pass over all of it."""
         pieces = [piece for piece, _ in self._undeleted]
-        if not all(isinstance(each, StoredPiece) for each in pieces):
+        if not (
+            all(isinstance(it, StoredPiece) for it in pieces) and all_fit(pieces, self._budget)
+        ):
             pieces = [pieces[at] for at in self._wanted] or pieces[:1]
+        fits = all_fit(pieces, self._budget)
         return {
-            column: column_form(pieces, attribute_id, column.type, is_lasting=self._is_lasting)
+            column: column_form(pieces, attribute_id, column.type, is_lasting=fits)
             for column, attribute_id in zip(self.columns, self._attribute_ids, strict=True)
         }
 
@@ -249,8 +255,7 @@ class ScanSource(Source):
 
     def _cached_bytes(self, at: int) -> int:
         piece = self._undeleted[at][0]
-        is_cached = hasattr(piece, "cached_bytes")
-        return cast(KeepingPiece, piece).cached_bytes(self._attribute_ids) if is_cached else 0
+        return sum(cached_bytes(piece, self._ids[it], form) for it, form in self._forms.items())
 
     def _open(self, at: int) -> _Opened:
         piece, deleted = self._undeleted[at]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, cast
@@ -110,9 +110,11 @@ def pin(form: Form, column: Chunk) -> Buffers:
     skipped = offset // 8 if column.null_count else 0
     if len(buffers) == 3:
         return Buffers.of((valid, buffers[2] or b"", buffers[1]), (skipped, 0, 4 * offset))
-    return Buffers.of(
-        (valid, buffers[1], scales), (skipped, offset * column.type.bit_width // 8, 0)
-    )
+    data, start = buffers[1], offset * column.type.bit_width // 8
+    if form.is_packed:
+        wide = np.frombuffer(data, f"i{column.type.bit_width // 8}", len(column), start)
+        data, start = wide.astype(f"i{integer_size(form)}"), 0
+    return Buffers.of((valid, data, scales), (skipped, start, 0))
 
 
 def validity(form: Form, column: Chunk) -> object:
@@ -123,11 +125,34 @@ def validity(form: Form, column: Chunk) -> object:
     )
 
 
+def layout_of(form: Form) -> Hashable:
+    """Of the forms of one column, those that agree in this can share what `pin` gives."""
+    shows_scales = form.kind is Fixed and _shows_many_scales(form)
+    return integer_size(form), form.detail, form.nullable, shows_scales
+
+
 def integer_size(form: Form) -> int | None:
     """The bytes of each value, if the column is one of integers that are ordered as the values."""
+    if form.is_packed:
+        return cast(Bounds, form.bounds[0]).hull(Bounds(-1, 0)).size
     if form.kind is Int:
         return codec(form.type).arrow_type.bit_width // 8
     return 8 if form.kind is Fixed and _decimal_type(form).bit_width == 64 else None
+
+
+def packed(form: Form) -> Form:
+    """The same form, but packed if that saves memory."""
+    if not (size := integer_size(form)):
+        return form
+    narrow = replace(form, is_packed=True)
+    return narrow if cast(int, integer_size(narrow)) < size else form
+
+
+def bytes_per_row(form: Form) -> int | None:
+    """About what `pin` gives, if that is the same for all values."""
+    if form.kind is Coded:
+        return code_size(cast(Dictionary, form.detail))
+    return integer_size(form) or {Flag: 1, Real: 8, Fixed: 16, Uuid: 20}.get(form.kind)
 
 
 def code_size(dictionary: Dictionary) -> int:
@@ -145,12 +170,12 @@ def read(form: Form, buffer: Callable[[int], Int], row: Int) -> Value:
         size = 4 if form.type.is_a(FLOAT4) else 8
         parts = [(buffer(1) + row * size).load_real(size)]
     elif kind is Int:
-        size = codec(form.type).arrow_type.bit_width // 8
+        size = cast(int, integer_size(form))
         parts = [(buffer(1) + row * size).load(size, signed=True)]
     elif kind is Fixed:
-        size, scale = _decimal_type(form).bit_width // 8, code.int(cast(int, form.detail))
+        size, scale = integer_size(form) or 16, code.int(cast(int, form.detail))
         shown = (buffer(2) + row).load(1) if _shows_many_scales(form) else scale
-        parts = [(buffer(1) + row * size).load(size), shown]
+        parts = [(buffer(1) + row * size).load(size, signed=True), shown]
     elif kind is Coded:
         size = code_size(cast(Dictionary, form.detail))
         parts = [(buffer(2) + (buffer(1) + row * size).load(size) * 4).load(4)]

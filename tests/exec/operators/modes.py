@@ -11,7 +11,7 @@ COMPILED = {f"{_OPERATORS}.execution.FEW_ROWS": 0}
 
 IN_MANY_MORSELS = {
     **COMPILED,
-    f"{_OPERATORS}.encodings.CODED_FROM": 1,
+    f"{_OPERATORS}.encodings.RECAST_FROM": 1,
     f"{_OPERATORS}.encodings._ROWS_PER_CODE": 1,
     f"{_OPERATORS}.pipeline._LEAST_MORSEL_ROWS": 3,
     f"{_OPERATORS}.pipeline._LEAST_MORSEL_SECONDS": 0,
