@@ -39,13 +39,15 @@ class Writer:
     def __init__(self, lease: Lease, partitions: int) -> None:
         self._lease = lease
         log = _PAGES + partitions * _PAGE_STATE
-        block = lease.allocate(log + 24 * _LOG_ENTRIES)
+        slab = log + 24 * _LOG_ENTRIES
+        block = lease.allocate(_SMALLEST_SLAB - PADDING)
         self.address = block.address
         self._words = block.array()
         self._words[: log // 8] = 0
         self._words[_MASK // 8], self._words[_LOG // 8] = partitions - 1, self.address + log
+        self._words[:2] = self.address + slab, block.end
         self._pages = self._words[_PAGES // 8 : log // 8].reshape(-1, 4)
-        self._log = self._words[log // 8 :].reshape(-1, 3)
+        self._log = self._words[log // 8 : slab // 8].reshape(-1, 3)
         self._runs: list[Table] = []
         self._slab = _SMALLEST_SLAB
         _writers[self.address] = self

@@ -16,10 +16,12 @@ from typing import Any
 
 from .code import CHECKED_LINES, MOST_WORDS, Handler, TaskOffset
 from .jit import Library, Tier, compile_ir, link
-from .memory import EXTENTS, Account, Allocation, Lease, bytes_at, clear
+from .memory import EXTENTS, PADDING, Account, Allocation, Lease, bytes_at, clear
 
 _STACK_BYTES = 16 << 20
 """No instruction needs more than 32 of them, and `programs` limits the instructions."""
+_SMALL_TASK = 1 << 17
+_BLANK = memoryview(bytes(TaskOffset.FRAME - TaskOffset.REQUEST)).cast("q")
 _FUEL = 1 << 20
 _FUEL_WHEN_SPILLING = 1 << 14
 _RECENT_EXTENTS = 32
@@ -45,13 +47,14 @@ class Task:
         self.scratch: list[Allocation] = []
         self._check = check
         self._stack = _stacks.pop() if _stacks else _Stack()
-        size = TaskOffset.FRAME + frame_size
-        self._block = account.allocate(size + 16 * _RECENT_EXTENTS, spills=False)
-        self.address = self._block.address
+        size = TaskOffset.FRAME + frame_size + 16 * _RECENT_EXTENTS
+        self._block = account.allocate(size, spills=False) if size > _SMALL_TASK else None
+        self.address = self._block.address if self._block else self._stack.room
+        EXTENTS.add(self, self.address, size + PADDING, until_removed=True)
         self.words = bytes_at(self.address, size).cast("q")
-        clear(self.address + TaskOffset.REQUEST, TaskOffset.FRAME - TaskOffset.REQUEST)
+        self.words[TaskOffset.REQUEST // 8 : TaskOffset.FRAME // 8] = _BLANK
         self.words[TaskOffset.STACK // 8] = self._stack.top
-        self.words[TaskOffset.EXTENTS // 8] = self._block.end - 16 * _RECENT_EXTENTS
+        self.words[TaskOffset.EXTENTS // 8] = self.address + size - 16 * _RECENT_EXTENTS
         self._handlers: Mapping[int, Handler] = {}
         self._entry = 0
         self._misses = 0
@@ -103,7 +106,8 @@ class Task:
         recent[at], recent[at + 1] = extent
 
     def close(self) -> None:
-        for block in (self._block, *self.scratch):
+        EXTENTS.remove(self)
+        for block in filter(None, (self._block, *self.scratch)):
             self.account.free(block)
         _stacks.append(self._stack)
 
@@ -122,8 +126,10 @@ class _Stack:
         self._mapping = mmap.mmap(-1, _STACK_BYTES, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
         bottom = ctypes.addressof(ctypes.c_char.from_buffer(self._mapping))
         ctypes.CDLL(None).mprotect(ctypes.c_void_p(bottom), mmap.PAGESIZE, 0)
-        self.top = bottom + _STACK_BYTES - 4096
-        EXTENTS.add(self, bottom, _STACK_BYTES, until_removed=True)
+        self.room = bottom + _STACK_BYTES - _SMALL_TASK - PADDING
+        """For the words of a small task, which then needs no block."""
+        self.top = (self.room & -4096) - 4096
+        EXTENTS.add(self, bottom, self.room - bottom, until_removed=True)
 
 
 _stacks: list[_Stack] = []

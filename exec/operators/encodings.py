@@ -64,7 +64,7 @@ def study(pieces: Sequence[Piece], table: Table, budget: Budget, check: Callable
         for each in table.columns:
             check()
             form = column_form(whole, each.id, each.type, is_lasting=True)
-            if form.is_packed:
+            if form.packed_size:
                 threads.spread(partial(buffers_of, attribute_id=each.id, form=form), whole)
 
 
@@ -97,7 +97,7 @@ def column_form(
 def buffers_of(piece: Piece, attribute_id: int, form: Form, *, keep: bool = True) -> arrow.Buffers:
     if form.kind is Coded:
         return _codes(cast(KeepingPiece, piece), attribute_id, form)
-    if form.is_packed:
+    if form.packed_size:
         return _packed(cast(KeepingPiece, piece), attribute_id, form, keep)
     [vector] = piece.read([attribute_id], keep=keep)
     return _while_lasting(vector, form, lambda: arrow.pin(form, _one_chunk(vector, form.type)))
@@ -108,14 +108,14 @@ def cached_bytes(piece: Piece, attribute_id: int, form: Form) -> int:
     if not hasattr(piece, "cached_bytes"):
         return 0
     keeping = cast(KeepingPiece, piece)
-    if form.kind is Coded or form.is_packed:
+    if form.kind is Coded or form.packed_size:
         kept = cast("Chunk | arrow.Buffers | None", keeping.recall(_name_of(attribute_id, form)))
         return 0 if kept is None else kept.nbytes
     return keeping.cached_bytes([attribute_id])
 
 
 def _name_of(attribute_id: int, form: Form) -> Hashable:
-    return (arrow.layout_of(form) if form.is_packed else "codes"), attribute_id
+    return (arrow.layout_of(form) if form.packed_size else "codes"), attribute_id
 
 
 def _packed(piece: KeepingPiece, attribute_id: int, form: Form, keep: bool) -> arrow.Buffers:

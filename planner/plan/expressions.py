@@ -43,7 +43,7 @@ class Predicate(Expr):
 
 
 @dataclass(frozen=True, slots=True)
-class Column(Part):
+class Column(Node):
     """A value that one operator defines. Its id alone identifies it; the names are for display."""
 
     id: int

@@ -48,7 +48,8 @@ def children(node: Node) -> Sequence[Expr | Plan]:
 
 def map_children(node: N, change: Callable[[Expr | Plan], Expr | Plan]) -> N:
     """`node` with `change` applied to its `children`; the same object if none changed."""
-    old = children(node)
+    if not (old := children(node)):
+        return node
     new = list(map(change, old))
     if all(map(is_, old, new)):
         return node
@@ -56,6 +57,7 @@ def map_children(node: N, change: Callable[[Expr | Plan], Expr | Plan]) -> N:
     return node.map_parts(_CHILDREN, lambda _: next(remaining))
 
 
+@memoized
 def _non_literals(node: Node) -> list[Expr | Plan]:
     """The children that can add to a property. A long list of literals has none."""
     return [each for each in children(node) if type(each) is not Literal]

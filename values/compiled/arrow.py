@@ -111,9 +111,9 @@ def pin(form: Form, column: Chunk) -> Buffers:
     if len(buffers) == 3:
         return Buffers.of((valid, buffers[2] or b"", buffers[1]), (skipped, 0, 4 * offset))
     data, start = buffers[1], offset * column.type.bit_width // 8
-    if form.is_packed:
+    if form.packed_size:
         wide = np.frombuffer(data, f"i{column.type.bit_width // 8}", len(column), start)
-        data, start = wide.astype(f"i{integer_size(form)}"), 0
+        data, start = wide.astype(f"i{form.packed_size}"), 0
     return Buffers.of((valid, data, scales), (skipped, start, 0))
 
 
@@ -128,13 +128,13 @@ def validity(form: Form, column: Chunk) -> object:
 def layout_of(form: Form) -> Hashable:
     """Of the forms of one column, those that agree in this can share what `pin` gives."""
     shows_scales = form.kind is Fixed and _shows_many_scales(form)
-    return integer_size(form), form.detail, form.nullable, shows_scales
+    return form.packed_size, form.detail, form.nullable, shows_scales
 
 
 def integer_size(form: Form) -> int | None:
     """The bytes of each value, if the column is one of integers that are ordered as the values."""
-    if form.is_packed:
-        return cast(Bounds, form.bounds[0]).hull(Bounds(-1, 0)).size
+    if form.packed_size:
+        return form.packed_size
     if form.kind is Int:
         return codec(form.type).arrow_type.bit_width // 8
     return 8 if form.kind is Fixed and _decimal_type(form).bit_width == 64 else None
@@ -144,8 +144,8 @@ def packed(form: Form) -> Form:
     """The same form, but packed if that saves memory."""
     if not (size := integer_size(form)):
         return form
-    narrow = replace(form, is_packed=True)
-    return narrow if cast(int, integer_size(narrow)) < size else form
+    least = cast(Bounds, form.bounds[0]).hull(Bounds(-1, 0)).size
+    return replace(form, packed_size=least) if least < size else form
 
 
 def bytes_per_row(form: Form) -> int | None:

@@ -179,8 +179,8 @@ class Form:
     detail: Hashable = None
     """A `Fixed`'s scale, a `Coded`'s dictionary, or whether a `Text` is lasting."""
     nullable: bool = True
-    is_packed: bool = False
-    """A column of it has the narrowest integers that hold its bounds, in place of Arrow's."""
+    packed_size: int = 0
+    """The bytes of each value in a column, if those are fewer than Arrow's type has."""
 
     def __hash__(self) -> int:
         return self._hash
