@@ -23,6 +23,7 @@ from .measure import Failure
 from .nodes import free_port
 
 _MEMORY_MB = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**20
+_START_SECONDS = 120
 _PASSWORD = secrets.token_hex(8)
 """One for the run, since a data directory keeps that of its first server."""
 
@@ -164,9 +165,12 @@ def _program(name: str, folder: Path | None) -> Path:
 
 
 def _await_login(dsn: str, server: subprocess.Popen[bytes]) -> None:
+    deadline = time.monotonic() + _START_SECONDS
     while server.poll() is None:
         try:
             return psycopg.connect(dsn).close()
         except psycopg.OperationalError:
+            if time.monotonic() > deadline:
+                raise
             time.sleep(0.01)
     raise Failure(f"the server ended as it started: {server.args}")

@@ -46,6 +46,10 @@ class Bounds(NamedTuple):
         bits += self.low < 0 or bits >= 64
         return next((size for size in (1, 2, 4, 8) if bits <= 8 * size), 16)
 
+    @property
+    def signed_size(self) -> int:
+        return self.hull(Bounds(-1, 0)).size
+
 
 WORD = Bounds.signed(64)
 DOUBLE_WORD = Bounds.signed(128)

@@ -43,7 +43,7 @@ class Summary:
     @staticmethod
     def of(column: Vector, type: Type) -> Summary:
         chunks = [each.drop_null() if each.null_count else each for each in chunks_of(column)]
-        if chunks and _repeats_much(chunks[0]):
+        if chunks and repeats_much(chunks[0]):
             chunks = [each.unique() for each in chunks]
         minimum, maximum = bounds(chunked(chunks, column.type), type)
         sketch = Sketch.of(map(hash_chunk, chunks))
@@ -125,8 +125,8 @@ def _extremes(column: Vector, type: Type) -> tuple[Datum, Datum]:
     return minimum, maximum
 
 
-def _repeats_much(chunk: Chunk) -> bool:
-    """Whether it is cheaper to drop repeated strings than to hash them."""
+def repeats_much(chunk: Chunk) -> bool:
+    """Whether it is of strings, and the first of them show that most are repeats."""
     if len(chunk) < _SAMPLE_ROWS or not pa.types.is_string(chunk.type):
         return False
     return len(chunk.slice(0, _SAMPLE_ROWS).unique()) < _SAMPLE_ROWS // 2

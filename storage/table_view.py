@@ -5,6 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from ..catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Attribute, Table
@@ -77,6 +78,13 @@ class StoredPiece:
         if len(self.parts) > 1 or not len(self.parts[0].deleted):
             return self, NO_INTEGERS
         return self._whole, self.parts[0].deleted
+
+    def within(self, start: int, stop: int) -> "StoredPiece":
+        """A stretch of the rows of its one part. The others count as deleted."""
+        [part] = self.parts
+        live = np.delete(np.arange(part.segment.row_count), part.deleted)
+        narrowed = part.without(np.delete(live, slice(start, stop)))
+        return StoredPiece([narrowed], list(self._attributes.values())[1:])
 
     @cached_property
     def _whole(self) -> "StoredPiece":

@@ -42,7 +42,7 @@ class Parcel:
     """Some rows as an Arrow stream, or the error that stands for them."""
 
     length: int
-    content: object = b""
+    content: object = None
     error: SqlError | None = None
 
 

@@ -7,10 +7,12 @@ from itertools import accumulate, pairwise
 from typing import cast
 
 from ...catalog.reader import TableStatistics
-from ...storage.piece import KeepingPiece
+from ...storage.data import Data, DataPiece
+from ...storage.piece import KeepingPiece, Piece
+from ...storage.table_view import StoredPiece
 from ...values.columns import Vector
 from .messages import Deposit, Depot, Parcel, Shipment
-from .shipping import rows_in
+from .parcels import columns_in
 
 _SLACK = 32
 """A share may be off by one part in so many, so that it ends where a piece does."""
@@ -47,7 +49,16 @@ def spans(row_counts: Sequence[int], task: int, tasks: int) -> list[RowRange]:
 
 
 def sliced(piece: KeepingPiece, start: int, stop: int) -> KeepingPiece:
-    return piece if stop - start == piece.statistics.row_count else _Slice(piece, start, stop)
+    if stop - start == piece.statistics.row_count:
+        return piece
+    if not isinstance(piece, StoredPiece) or len(piece.parts) > 1:
+        return _Slice(piece, start, stop)
+    # A scan then has the segment's dictionaries, bounds and zones.
+    name = "within", start, stop
+    if (known := cast("StoredPiece | None", piece.recall(name))) is None:
+        known = piece.within(start, stop)
+        piece.remember(name, known, known.parts[0].deleted.nbytes)
+    return known
 
 
 class _Slice:
@@ -84,17 +95,18 @@ class ParcelPiece:
         self.statistics = TableStatistics(length, {})
 
     def read(self, attribute_ids: Sequence[int], *, keep: bool = True) -> list[Vector]:
-        parcel = self._fetch()
-        if parcel.error:
-            raise parcel.error
-        columns = rows_in(parcel).columns if attribute_ids else []
-        return [columns[each - 1] for each in attribute_ids]
+        return columns_in(self._fetch(), [each - 1 for each in attribute_ids])
 
 
-def pieces_of(shipments: Iterable[Shipment], depot: Depot | None = None) -> list[ParcelPiece]:
+def pieces_of(shipments: Iterable[Shipment], depot: Depot | None = None) -> list[Piece]:
     """For shipments that are at hand. A deposit is fetched when it is read."""
 
-    def fetch(parcel: Parcel | Deposit) -> Parcel:
-        return parcel if isinstance(parcel, Parcel) else cast(Depot, depot).get(parcel.ticket)
+    def piece_of(parcel: Parcel | Deposit) -> Piece:
+        if isinstance(parcel, Deposit):
+            return ParcelPiece(parcel.length, partial(cast(Depot, depot).get, parcel.ticket))
+        if parcel.error:
+            return ParcelPiece(parcel.length, lambda: parcel)
+        # A scan looks at the values of such a piece, and picks the code that suits them.
+        return DataPiece(Data((), columns_in(parcel), parcel.length))
 
-    return [ParcelPiece(it.length, partial(fetch, it)) for each in shipments for it in each]
+    return [piece_of(it) for each in shipments for it in each]

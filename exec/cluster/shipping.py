@@ -1,4 +1,4 @@
-"""Plans, stored pieces and rows as bytes, for another process with the same release of Howdah."""
+"""Plans and stored pieces as bytes, for another process with the same release of Howdah."""
 
 import io
 import pickle
@@ -6,15 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-import pyarrow as pa
-
 from ...catalog.objects import Attribute
 from ...formats.external import FileScan
 from ...planner.plan.expressions import Column, Expr
 from ...planner.plan.operators import Plan
 from ...planner.plan.properties import children
 from ...planner.plan.tree import Node
-from ...storage.data import Data
 from ...storage.files import FileSegment, SegmentFolder
 from ...storage.manifests import decode_rows, encode_rows
 from ...storage.piece import KeepingPiece
@@ -27,12 +24,6 @@ from ...values.functions import extension_overloads, overloads
 from ...values.functions.declare import Function, Kind
 from ...values.settings import Settings
 from ...values.types import Type
-from .messages import Parcel
-
-_arrow: Any = pa
-_ALIGNED = _arrow.ipc.IpcReadOptions(
-    ensure_alignment=_arrow.ipc.Alignment.DataTypeSpecific, use_threads=False
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,18 +99,3 @@ def unpack_pieces(
     return [
         StoredPiece([LiveSegment(segment(content), deleted) for content, deleted in parts], columns)
     ]
-
-
-def parcel_of(data: Data) -> tuple[Parcel, int]:
-    """And its size."""
-    if not data.length or not data.vectors:
-        return Parcel(data.length), 0
-    table, sink = data.table(), _arrow.BufferOutputStream()
-    with _arrow.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    content = sink.getvalue()
-    return Parcel(data.length, content), content.size
-
-
-def rows_in(parcel: Parcel) -> pa.Table:
-    return _arrow.ipc.open_stream(parcel.content, options=_ALIGNED).read_all()

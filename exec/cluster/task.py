@@ -16,8 +16,8 @@ from ...values.types import Type
 from .. import operators
 from ..operators.runtime import Runtime
 from .messages import Deposit, Depot, Parcel, Receipt, Shipment
+from .parcels import parcel_of
 from .partition import partitions
-from .shipping import parcel_of
 
 
 class FedRuntime:

@@ -66,21 +66,21 @@ def survey(type: Type, column: Chunk) -> Form:
         return Form(type, Fixed, (Bounds(0, 1), Bounds(0, 0)), 0) if form.kind is Varying else form
     if form.kind is Int:
         arrow = codec(type).arrow_type
-        numbers = reinterpret(recast(column, arrow), _integers(arrow.bit_width))
-        return replace(form, bounds=(Bounds(*_extremes(numbers)).rounded(),))
+        numbers = reinterpret(recast(column, arrow), integers(arrow.bit_width))
+        return replace(form, bounds=(Bounds(*extremes(numbers)).rounded(),))
     if form.kind is Varying and (decimals := as_decimals(column)) and (parts := untagged(decimals)):
         scale = fixed_scale(parts[0])
         if parts[0].type.bit_width == 64:
-            digits = Bounds(*_extremes(reinterpret(parts[0], pa.int64()))).rounded()
+            digits = Bounds(*extremes(reinterpret(parts[0], pa.int64()))).rounded()
         else:
-            digits = Bounds(*(int(it.scaleb(scale, EXACT)) for it in _extremes(parts[0]))).rounded()
+            digits = Bounds(*(int(it.scaleb(scale, EXACT)) for it in extremes(parts[0]))).rounded()
         shown = Bounds(scale if parts[0] is decimals else 0, scale)
         if digits.within(DIGIT_BOUNDS) and 0 <= scale <= DIGITS:
             return Form(type, Fixed, (digits, shown), scale, form.nullable)
     return form
 
 
-def _extremes(column: Chunk) -> tuple[Any, Any]:
+def extremes(column: Chunk) -> tuple[Any, Any]:
     found: Any = compute("min_max", column)
     return found["min"].as_py(), found["max"].as_py()
 
@@ -144,7 +144,7 @@ def packed(form: Form) -> Form:
     """The same form, but packed if that saves memory."""
     if not (size := integer_size(form)):
         return form
-    least = cast(Bounds, form.bounds[0]).hull(Bounds(-1, 0)).size
+    least = cast(Bounds, form.bounds[0]).signed_size
     return replace(form, packed_size=least) if least < size else form
 
 
@@ -208,7 +208,7 @@ def _shows_many_scales(form: Form) -> bool:
 
 
 @cache
-def _integers(bits: int) -> pa.DataType:
+def integers(bits: int) -> pa.DataType:
     return pa.from_numpy_dtype(np.dtype(f"int{bits}"))
 
 

@@ -132,6 +132,24 @@ def test_analyze_counts_what_is_exchanged(session):
     assert gather["Plans"][0]["Plans"][0]["Actual Rows"] == 100_000
 
 
+def test_an_exchange_is_narrow_and_loses_nothing(session, shuffling):
+    query = """
+        select count(*), sum(small), sum(price), max(day), min(name), sum(wide), count(none) from (
+            select *, row_number() over (partition by key order by n) from (
+                select n, key, (key - 500)::bigint as small, (key / 8.0)::numeric(9, 3) as price,
+                    date '2000-01-01' + nullif(key, 7) as day, 'a long name ' || key % 9 as name,
+                    n * 10000000000 as wide, nullif(n, n) as none
+                from fact) computed) numbered
+        where row_number > 1
+    """
+    answer = session.query(query)
+    session.sql("set howdah.distribute = never")
+    assert answer == session.query(query)
+    session.sql("set howdah.distribute = always")
+    sizes = [each["Bytes Exchanged"] for each in gathers(session, query, "analyze, format json")]
+    assert 0 < max(sizes) < 300_000 * 32
+
+
 def test_workers_read_the_snapshot_of_the_statement(session):
     total = "select count(*), sum(n) from fact where n > 299997"
     assert on_both(session, total) == [("3", "899997")]
