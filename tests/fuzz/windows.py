@@ -83,4 +83,7 @@ class Windows:
         first, last = (
             _BOUNDS[each].format(offsets and self._random.choice(offsets)) for each in (start, end)
         )
-        return f"{unit} between {first} and {last}{self._random.choice(_EXCLUSIONS)}"
+        exclusion = self._random.choice(_EXCLUSIONS)
+        if unit == "rows" and exclusion.endswith("ties") and not start <= 2 <= end:
+            exclusion = " exclude group"  # PostgreSQL gets the other wrong: see docs/sql.md.
+        return f"{unit} between {first} and {last}{exclusion}"
