@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+import pytest
+
 from howdah.exec.session import Engine
 from howdah.exec.transactions import Store
 from howdah.storage.files import FileSegment
@@ -9,7 +11,8 @@ from howdah.storage.files import FileSegment
 SEGMENTS, ROWS = 10, 100_000
 
 
-def test_only_what_does_not_fit_is_read_again(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("first", "fits"), [(2**40, False), (0, True)], ids=["wide", "packed"])
+def test_only_what_does_not_fit_is_read_again(tmp_path, monkeypatch, first, fits):
     monkeypatch.setattr("howdah.exec.transactions.rows.SEGMENT_ROWS", ROWS)
     monkeypatch.setattr("howdah.storage.compaction.SEGMENT_ROWS", ROWS)
     monkeypatch.setattr("howdah.storage.memory.Budget.cache", 8 * ROWS * 8)
@@ -18,8 +21,9 @@ def test_only_what_does_not_fit_is_read_again(tmp_path, monkeypatch):
     with Store.open(tmp_path) as store, closing(Engine(store).connect()) as session:
         session.sql("create table t (n bigint)")
         for _ in range(SEGMENTS):
-            session.sql(f"insert into t select generate_series(1, {ROWS})")
+            session.sql(f"insert into t select {first} + generate_series(1, {ROWS})")
         for _ in range(3):
             loaded.clear()
             assert session.query("select sum(n % 2) from t") == [(str(SEGMENTS * ROWS // 2),)]
-    assert 0 < len({segment.name for segment, _ in loaded}) <= SEGMENTS // 2
+    again = len({segment.name for segment, _ in loaded})
+    assert again == 0 if fits else 0 < again <= SEGMENTS // 2
