@@ -1,17 +1,18 @@
 """Casts between money and numbers."""
 
 from decimal import Decimal
+from functools import partial
 
 from ...native.registers import Int
-from ..compiled import numerics
-from ..compiled.decimals import Fixed, Numeric, Varying
-from ..compiled.site import Site, in_integer_range
+from ..compiled.decimals import Fixed
+from ..compiled.site import Site
 from ..errors import SqlError, SqlState
 from ..integers import checked
 from ..numeric.arithmetic import multiply
 from ..numeric.scale import round_to
 from ..types import INT4, INT8, MONEY, NUMERIC
 from .declare import CastContext, cast
+from .numbers import numeric_in_units
 
 
 @cast(INT4, MONEY, CastContext.ASSIGNMENT)
@@ -20,14 +21,7 @@ def from_integer(value: int) -> int:
     return checked(100 * value, INT8)
 
 
-def _as_cents(site: Site, value: Numeric) -> Int:
-    cents = numerics.rounded(value, 2)
-    if isinstance(cents, Varying):
-        site.decline_if(cents.scale < 0)
-    return in_integer_range(site, cents.digits)
-
-
-@cast(NUMERIC, MONEY, CastContext.ASSIGNMENT, compiled=_as_cents)
+@cast(NUMERIC, MONEY, CastContext.ASSIGNMENT, compiled=partial(numeric_in_units, scale=2))
 def from_numeric(value: Decimal) -> int:
     if not value.is_finite():
         message = f"cannot convert {'NaN' if value.is_nan() else 'infinity'} to bigint"

@@ -101,10 +101,11 @@ def _float_as_numeric(site: Site, value: Real) -> Numeric:
     return numerics.or_declined(site, conversions.from_float(value, site.types[0]))
 
 
-def _numeric_as_integer(site: Site, value: Numeric) -> Int:
-    whole = numerics.rounded(value, 0)
-    site.decline_if(site.code.int(whole.scale) != 0)
-    return in_integer_range(site, whole.digits)
+def numeric_in_units(site: Site, value: Numeric, scale: int = 0) -> Int:
+    """Rounded to so many places, and without its point."""
+    rounded = numerics.rounded(value, scale)
+    site.decline_if(site.code.int(rounded.scale) != scale)
+    return in_integer_range(site, rounded.digits)
 
 
 def _numeric_as_float(site: Site, value: Numeric) -> Real:
@@ -123,7 +124,7 @@ for integer in INTEGERS:
     widening(FLOAT4, lossless=integer is INT2, compiled=_integer_as_float)(exact_to_single)
     widening(FLOAT8, lossless=integer is not INT8, compiled=_integer_as_float)(float)
     cast(integer, BYTEA, EXPLICIT, can_fail=False)(partial(_integer_to_bytea, integer))
-    cast(NUMERIC, integer, ASSIGNMENT, compiled=_numeric_as_integer)(
+    cast(NUMERIC, integer, ASSIGNMENT, compiled=numeric_in_units)(
         partial(numeric_to_integer, integer)
     )
     cast(BYTEA, integer, EXPLICIT)(partial(_bytea_to_integer, integer))

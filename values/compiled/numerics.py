@@ -221,12 +221,7 @@ def rounded_quotient(left: Numeric, right: Numeric, scale: int, rounding: str) -
     size, unit, is_negative = abs(a), abs(b).max(1), (a ^ b) < 0
     whole = size.quotient(unit)
     rest = size - whole * unit
-    is_more = {
-        ROUND_HALF_UP: rest >= unit - rest,
-        ROUND_DOWN: a.code.flag(False),
-        ROUND_FLOOR: is_negative & (rest != 0),
-        ROUND_CEILING: ~is_negative & (rest != 0),
-    }[rounding]
+    is_more = _rounds_outwards(rest, unit, is_negative, a.code.int(_ROUNDINGS.index(rounding)))
     return Fixed.of(_signed(whole + is_more.as_int(), is_negative).assume(-most, most), scale)
 
 
@@ -239,6 +234,12 @@ def square_root(value: Numeric, scale: Int | None = None) -> Varying:
     return Varying(*_square_root(own.digits, own.scale, scale))
 
 
+def _rounds_outwards(rest: Int, unit: Int, is_negative: Flag, mode: Int) -> Flag:
+    """Whether a quotient's size goes up by one. The mode is a place in `_ROUNDINGS`."""
+    is_directed = is_negative.select(*(mode == _ROUNDINGS.index(it) for it in _ROUNDINGS[2:]))
+    return (mode == 0) & (rest >= unit - rest) | is_directed & (rest != 0)
+
+
 def _in_units(digits: Int, power: Int, mode: Int) -> Int:
     """`digits / 10**power`, rounded."""
     unit, size, is_negative = power_of_ten(power), abs(digits), digits < 0
@@ -246,8 +247,7 @@ def _in_units(digits: Int, power: Int, mode: Int) -> Int:
         whole, rest = size.quotient(unit), size.remainder(unit)
     else:
         whole, rest = divide_unsigned(abs(digits.wide()), unit)
-    outwards = is_negative.select(*(mode == _ROUNDINGS.index(it) for it in _ROUNDINGS[2:]))
-    is_more = (mode == 0) & (rest >= unit >> 1) | outwards & (rest != 0)
+    is_more = _rounds_outwards(rest, unit, is_negative, mode)
     low, high = digits.bounds
     least = max(unit.bounds.low, 1)
     return _signed(whole + is_more.as_int(), is_negative).assume(low // least, -(-high // least))
