@@ -21,6 +21,8 @@ _SHRINKING_SECONDS = 20
 _MOST_ROWS = 5000
 """A longer answer takes the time of a hundred queries."""
 _ROWS_SHOWN = 6
+_NO_PLAN = ("could not implement recursive UNION", "FULL JOIN is only supported with")
+"""PostgreSQL says so of types that it cannot hash. The modes are then compared with each other."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,9 @@ class Campaign:
         if self._postgres:
             self._postgres.load(database)
             ask(self._postgres, "PostgreSQL")
+            for outcomes in answers:
+                if outcomes["PostgreSQL"].message.startswith(_NO_PLAN):
+                    outcomes.clear()
         self._howdah.load(database)
         for mode in modes:
             with self._howdah.running_in(mode):

@@ -295,8 +295,6 @@ class Queries:
         carried = Sql(("c1",), kind=kind).loosened()
         first, then = self.make.leaf(scope, kind), self.make.of(Scope((carried,)), kind, 1)
         operator = self.random.choice(["union", "union all"])
-        if kind.type == "varbit":
-            operator = "union all"  # PostgreSQL cannot hash it.
         step = sql(
             " {} select c0 + 1, {}::{} from {} where c0 < 3 and c0 > -3",
             *(operator, then, kind.type, name),
