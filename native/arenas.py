@@ -38,8 +38,8 @@ def allocate_lasting(code: Code, size: Int | int) -> Int:
 
 
 def _take(code: Code, arena: int, size: Int, refill: Callable[[Int], None]) -> Int:
-    top = code.task + arena
-    with code.when(~size.below((top + 8).load() - top.load()), rarely=True):
+    top, end = code.own(arena), code.own(arena + 8)
+    with code.when(~size.below(end.load() - top.load()), rarely=True):
         refill(size)
     address = top.load()
     top.store(address + size)
@@ -114,9 +114,9 @@ class Mark:
         code = self.code
         if code.allocations > self.allocations:
             with code.writing_to(self.place):
-                words = [(code.task + (TaskOffset.SCRATCH + at)).load() for at in (0, 8, 16)]
-            spent = (code.task + (TaskOffset.SCRATCH + 16)).load() - words[2]
+                words = [code.own(TaskOffset.SCRATCH + at).load() for at in (0, 8, 16)]
+            spent = code.own(TaskOffset.SCRATCH + 16).load() - words[2]
             with code.when(spent > _SCRATCH_KEPT, rarely=True):
                 drain()
                 for at, word in enumerate(words):
-                    (code.task + (TaskOffset.SCRATCH + 8 * at)).store(word)
+                    code.own(TaskOffset.SCRATCH + 8 * at).store(word)

@@ -128,6 +128,7 @@ class Code:
         self._functions: list[NativeFunction] = []
         self._declarations: dict[str, None] = {}
         self._frame_words: dict[str, int] = {}
+        self._own: set[str] = set()
         self._count = 0
         self._impure: tuple[str, ...] = ("load", "call", "phi")
 
@@ -261,6 +262,12 @@ class Code:
         offset = TaskOffset.FRAME + self.frame_size
         self.frame_size += -(-size // 8) * 8
         return offset
+
+    def own(self, offset: int) -> Int:
+        """The address of a word of the task, which checked code need not test."""
+        address = self.task + offset
+        self._own.add(address.name)
+        return address
 
     def frame_word(self, offset: int) -> Int:
         """A word of the task that stays the same during a call. Any function can use it."""
@@ -433,13 +440,13 @@ class Code:
         number = (zlib.crc32(self.name.encode()) << 16) + len(self.handlers) + 1
         self.handlers[number] = handler
         for at, word in enumerate(words):
-            (self.task + (TaskOffset.WORDS + 8 * at)).store(word)
+            self.own(TaskOffset.WORDS + 8 * at).store(word)
         self.declare("i64 @suspend(i64, i64) cold")
         return self.call("suspend", number << 3 | len(words))
 
     def poll(self, work: Int | int = 1) -> None:
         """Count some rows' worth of work, and now and then let Python look for a cancel."""
-        fuel = self.task + TaskOffset.FUEL
+        fuel = self.own(TaskOffset.FUEL)
         left = fuel.load() - work
         fuel.store(left)
         with self.when(left < 0, rarely=True):
@@ -465,7 +472,7 @@ class Code:
         self.do(text, self._span(target, size), other, self.int(size))
 
     def check_access(self, address: Int, size: Int | int) -> None:
-        if not self.checked:
+        if not self.checked or address.name in self._own:
             return
         access = f"check {address.name}, {self.int(size).name}"
         if access not in self.function.computed:

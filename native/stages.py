@@ -99,7 +99,7 @@ class Stages:
 
         with code.writing_to(before.entry):
             start = code.task + offset
-            cursor = code.variable(start + (code.task + saved).load())
+            cursor = code.variable(start + code.own(saved).load())
         self._exits[before] = _Exit(name, cursor, start, saved)
         row, stores, loads = cursor.value, Lines(), Lines()
         code.check_access(row, size)
@@ -160,7 +160,7 @@ class Stages:
         if exit := self._exits.get(code.function):
             with code.when(drains != 0):
                 self.drain()
-            (code.task + exit.saved).store(exit.cursor.value - exit.start)
+            code.own(exit.saved).store(exit.cursor.value - exit.start)
         self._sizes[size] = max(self._sizes[size], 8)
         self._sizes[offset] = code.reserve(self._sizes[size] * capacity)
 
