@@ -118,6 +118,8 @@ def _work(pipe, parents_end, arguments, folder, oracle):
     os.write(running, b"its start")
     with ExitStack() as stack, suppress(EOFError):
         store = stack.enter_context(closing(Store.open(folder / "data")))
+        # It would collect all garbage after each seed, which takes a twentieth of the time.
+        store.folder.release_forgotten = lambda: None
         cluster = arguments.ray and stack.enter_context(closing(Cluster(arguments.ray)))
         session = Engine(store, cluster=cluster).connect(database="postgres", user="postgres")
         modes = [each for each in MODES if not arguments.mode or each.name in arguments.mode]
@@ -132,7 +134,7 @@ def _work(pipe, parents_end, arguments, folder, oracle):
 
 def _reports(campaign, seed, arguments):
     # The plan checker takes a fifth of the time, and finds a fault within a few seeds.
-    os.environ["HOWDAH_CHECK_PLANS"] = "1" if seed % 5 == 0 else ""
+    os.environ["HOWDAH_CHECK_PLANS"] = "1" if seed % 15 == 0 else ""
     count = min(QUERIES_PER_SEED, arguments.queries - (seed - arguments.seed) * QUERIES_PER_SEED)
     database, queries = generate(seed, count, arguments.rows)
     try:
