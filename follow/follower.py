@@ -388,7 +388,7 @@ class Follower:
                 message = f"at {position}, these differ from the source: {', '.join(different)}"
                 future.set_exception(SqlError(SqlState.DATA_CORRUPTED, message))
             else:
-                future.set_result(f"at {position}, no table differs from the source ({count} compared)")
+                future.set_result(f"at {position}, no table of {count} differs from the source")
 
     def _refuse_verifications(self, reason: str) -> None:
         with self._lock:
