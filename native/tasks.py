@@ -21,7 +21,6 @@ from .memory import EXTENTS, PADDING, Account, Allocation, Lease, bytes_at, clea
 _STACK_BYTES = 16 << 20
 """No instruction needs more than 32 of them, and `programs` limits the instructions."""
 _SMALL_TASK = 1 << 17
-_BLANK = memoryview(bytes(TaskOffset.FRAME - TaskOffset.REQUEST)).cast("q")
 _FUEL = 1 << 20
 _FUEL_WHEN_SPILLING = 1 << 14
 _RECENT_EXTENTS = 32
@@ -52,7 +51,7 @@ class Task:
         self.address = self._block.address if self._block else self._stack.room
         EXTENTS.add(self, self.address, size + PADDING, until_removed=True)
         self.words = bytes_at(self.address, size).cast("q")
-        self.words[TaskOffset.REQUEST // 8 : TaskOffset.FRAME // 8] = _BLANK
+        clear(self.address + TaskOffset.REQUEST, TaskOffset.FRAME - TaskOffset.REQUEST)
         self.words[TaskOffset.STACK // 8] = self._stack.top
         self.words[TaskOffset.EXTENTS // 8] = self.address + size - 16 * _RECENT_EXTENTS
         self._handlers: Mapping[int, Handler] = {}

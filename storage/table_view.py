@@ -83,14 +83,14 @@ class StoredPiece:
         """A stretch of the rows of its one part. The others count as deleted."""
         [part] = self.parts
         live = np.delete(np.arange(part.segment.row_count), part.deleted)
-        narrowed = part.without(np.delete(live, slice(start, stop)))
-        return StoredPiece([narrowed], list(self._attributes.values())[1:])
+        return self._of(part.without(np.delete(live, slice(start, stop))))
 
     @cached_property
     def _whole(self) -> "StoredPiece":
-        return StoredPiece(
-            [LiveSegment(self.parts[0].segment)], list(self._attributes.values())[1:]
-        )
+        return self._of(LiveSegment(self.parts[0].segment))
+
+    def _of(self, part: LiveSegment) -> "StoredPiece":
+        return StoredPiece([part], list(self._attributes.values())[1:])
 
     def recall(self, name: Hashable) -> object | None:
         """What `remember` was given for these very rows, if there has been room for it."""

@@ -85,7 +85,7 @@ def column_form(
         form = unified(type, forms)
     if form.kind is Text:
         form = replace(form, detail=is_lasting)
-        if _is_worth_coding(pieces, attribute_id, form):
+        if _is_worth_coding(pieces, attribute_id, type, is_lasting):
             known = earlier[1].detail if earlier and earlier[1].kind is Coded else None
             form = _coded(pieces, attribute_id, form, cast("Dictionary | None", known))
     elif _are_stored(pieces) and any(it.statistics.row_count >= RECAST_FROM for it in pieces):
@@ -192,8 +192,9 @@ def _surveyed(piece: Piece, attribute_id: int, type: Type) -> Form:
 # map from those to the codes of the whole table's dictionary.
 
 
-def _is_worth_coding(pieces: Sequence[Piece], attribute_id: int, form: Form) -> bool:
-    type = form.type
+def _is_worth_coding(
+    pieces: Sequence[Piece], attribute_id: int, type: Type, is_lasting: bool
+) -> bool:
     if type.category not in (Category.STRING, Category.ENUM) or not _are_stored(pieces):
         return False
     if type.is_a(CITEXT) or (type.is_a(BPCHAR) and type.modifier < 0):
@@ -201,7 +202,7 @@ def _is_worth_coding(pieces: Sequence[Piece], attribute_id: int, form: Form) -> 
     largest = max(pieces, key=lambda each: each.statistics.row_count).statistics
     known = largest.columns.get(attribute_id)
     most = min(largest.row_count // _ROWS_PER_CODE, _MOST_CODES)
-    if not form.detail:  # Each piece's texts stay in memory, however many pieces there are.
+    if not is_lasting:  # Each piece's texts stay in memory, however many pieces there are.
         most = min(most, 4 * _MOST_CODES // len(pieces))
     return bool(known and largest.row_count >= RECAST_FROM and known.distinct_count <= most)
 

@@ -134,7 +134,7 @@ def _work(pipe, parents_end, arguments, folder, oracle):
 
 def _reports(campaign, seed, arguments):
     # The plan checker takes a fifth of the time, and finds a fault within a few seeds.
-    os.environ["HOWDAH_CHECK_PLANS"] = "1" if seed % 15 == 0 else ""
+    os.environ["HOWDAH_CHECK_PLANS"] = "1" if seed % 5 == 0 else ""
     count = min(QUERIES_PER_SEED, arguments.queries - (seed - arguments.seed) * QUERIES_PER_SEED)
     database, queries = generate(seed, count, arguments.rows)
     try:
