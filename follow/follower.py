@@ -124,8 +124,6 @@ class Follower:
         while not self._stopping.is_set():
             # The other thread meets the same errors, and reports them.
             with suppress(psycopg.Error, SqlError, _Stopped), self._connected() as source:
-                # Only after deadlock_timeout does autovacuum give way.
-                source.execute("SET lock_timeout = '10s'")
                 pause = 0.0
                 while not self._stopping.wait(min(max(pause, _GUARD_SECONDS), _IDLE_SECONDS)):
                     started = time.monotonic()

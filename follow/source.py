@@ -30,14 +30,15 @@ SESSION_SETTINGS = SETTINGS | {
 _SOURCE_SETTINGS = SESSION_SETTINGS | {
     "row_security": "off",
     "jit": "off",
-    # It is below deadlock_timeout, so that in a deadlock we give way, and not the source's users.
-    "lock_timeout": "500ms",
     # TCP notices a follower that is gone. One that is only busy must not be cut off.
     "wal_sender_timeout": "0",
     "tcp_keepalives_idle": "15",
     "tcp_keepalives_interval": "5",
     "tcp_keepalives_count": "3",
 }
+_GIVING_WAY = {"lock_timeout": "500ms"}
+"""It is below deadlock_timeout, so that in a deadlock we give way, and not the source's users.
+A replication connection locks no table, and must outwait every open transaction to make a slot."""
 _CONNECTION_DEFAULTS = {
     "connect_timeout": "10",
     "fallback_application_name": "howdah",
@@ -131,7 +132,7 @@ def connect(text: str, *, replication: bool = False, as_it_is: bool = False) -> 
         message = f"could not connect to the publisher: {one_line(error)}"
         raise SqlError(SqlState.CONNECTION_FAILURE, message) from None
     if not as_it_is:
-        configure(connection, _SOURCE_SETTINGS)
+        configure(connection, _SOURCE_SETTINGS | ({} if replication else _GIVING_WAY))
     return connection
 
 
@@ -191,9 +192,14 @@ def unpublish_keyless(source: Connection, publication: str) -> None:
 
 
 def _edit_publication(source: Connection, statement: str) -> None:
-    """The table may be gone, or the follower's other thread may have come first."""
-    with suppress(psycopg.errors.UndefinedObject, psycopg.errors.UndefinedTable):
-        source.execute(statement.encode())
+    try:
+        # Only after deadlock_timeout does autovacuum give way.
+        source.execute(f"SET LOCAL lock_timeout = '10s'; {statement}".encode())
+    except (psycopg.errors.UndefinedObject, psycopg.errors.UndefinedTable):
+        pass  # The table is gone, or the follower's other thread came first.
+    except psycopg.errors.LockNotAvailable:
+        message = f"a lock on the source holds up this statement: {statement}"
+        raise SqlError(SqlState.LOCK_NOT_AVAILABLE, message) from None
 
 
 def prepare(subscription: Subscription, environment: Environment, *, creates_slot: bool) -> None:

@@ -4,6 +4,8 @@ import re
 import secrets
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -427,6 +429,32 @@ def test_verify_names_the_table_that_differs(pair):
     pair.source.execute("update t set v = 'z' where id = 1")
     with pytest.raises(errors.DataCorrupted, match=r"differ from the source: public\.t$"):
         pair.copy.execute("alter subscription s verify")
+
+
+@contextmanager
+def held_up(dsn, statement):
+    """The statement's transaction lasts until something has waited for it for a while."""
+    waiting = """select from pg_locks where not granted and pg_blocking_pids(pid) @> array[{}]
+        and waitstart < clock_timestamp() - interval '0.7 s'"""
+    with psycopg.connect(dsn) as holder, connect(dsn) as observer, ThreadPoolExecutor(1) as pool:
+        holder.execute(statement)
+        waited = pool.submit(await_row, observer, waiting.format(holder.info.backend_pid))
+        waited.add_done_callback(lambda _: holder.commit())
+        yield
+        waited.result()
+
+
+def test_long_transactions_on_the_source_are_waited_for(pair):
+    with held_up(pair.dsn, "insert into t values (3, 'c')"):
+        pair.subscribe()
+    pair.until_equal("table t")
+    with held_up(pair.dsn, "insert into t values (4, 'd')"):
+        pair.copy.execute("alter subscription s verify")
+    pair.copy.execute("alter subscription s disable")
+    pair.source.execute("create table u (id int primary key); insert into u values (1)")
+    with held_up(pair.dsn, "lock u in share update exclusive mode"):
+        pair.copy.execute("alter subscription s enable")
+    pair.until_equal("table t", "table u")
 
 
 def test_the_slot_moves_on_while_nothing_published_is_written(pair):
