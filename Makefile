@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := cli server follow exec system formats storage planner catalog values native
 
-.PHONY: run test lint bench fuzz crash kills soak spill limits
+.PHONY: run test lint bench fuzz malformed crash kills soak spill limits
 
 ## Serve a sample shop database from ./howdah-data. More options go in ARGS.
 run: .venv/.core
@@ -21,11 +21,13 @@ lint: .venv/.test .venv/.lint
 bench: .venv/.bench
 	$(BIN)/python -m bench $(ARGS)
 
-## Send a million damaged inputs. Then compare generated queries in each mode of running them,
-## and on the server in HOWDAH_ORACLE.
+## Compare a million generated queries in each mode of running them, and on HOWDAH_ORACLE.
 fuzz: .venv/.test
-	$(BIN)/python -m tests.malformed
-	HOWDAH_CHECKED=1 $(BIN)/python -m tests.fuzz --queries 200000 $(ARGS)
+	HOWDAH_CHECKED=1 $(BIN)/python -m tests.fuzz --queries 1000000 $(ARGS)
+
+## Send five million damaged inputs.
+malformed: .venv/.test
+	$(BIN)/python -m tests.malformed $(ARGS)
 
 ## Hold 200 busy connections for an hour.
 soak: .venv/.test

@@ -36,6 +36,7 @@ RECAST_FROM = 2048
 _MOST_CODES = 1 << 18
 _ROWS_PER_CODE = 6
 _SMALL_NUMBERS = Bounds(0, 63)
+_CODES = "codes"
 
 _serials = itertools.count()
 _pinned: dict[int, tuple[Form, arrow.Buffers]] = {}
@@ -115,7 +116,7 @@ def cached_bytes(piece: Piece, attribute_id: int, form: Form) -> int:
 
 
 def _name_of(attribute_id: int, form: Form) -> Hashable:
-    return (arrow.layout_of(form) if form.packed_size else "codes"), attribute_id
+    return (arrow.layout_of(form) if form.packed_size else _CODES), attribute_id
 
 
 def _packed(piece: KeepingPiece, attribute_id: int, form: Form, keep: bool) -> arrow.Buffers:
@@ -231,7 +232,7 @@ def _encode(piece: KeepingPiece, attribute_id: int, type: Type) -> tuple[Chunk, 
     encoded: Any = compute("dictionary_encode", column)
     size = Bounds(0, len(encoded.dictionary)).size
     codes = from_numpy(to_numpy(encoded.indices).astype(f"u{size}"), column)
-    piece.remember(("codes", attribute_id), codes, codes.nbytes)
+    piece.remember((_CODES, attribute_id), codes, codes.nbytes)
     return encoded.dictionary, codes
 
 

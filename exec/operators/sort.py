@@ -331,10 +331,8 @@ def split_if_spilled(
 def _split_by_ranges(
     records: Records, keys: tuple[SortColumn, ...], execution: PlanExecution
 ) -> Records:
-    columns, partitions = (
-        tuple(records.shape.positions),
-        max(partitions_for(records.runs.count), 64),
-    )
+    columns = tuple(records.shape.positions)
+    partitions = max(partitions_for(records.runs.count), 64)
     sampled, runs = records, records.runs.sample(partitions * _SAMPLES_PER_PARTITION)
     if is_spilled := bool(records.lease.spilled):
         # The samples are read again and again, and each would keep a page of the file in memory.

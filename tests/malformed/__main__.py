@@ -15,7 +15,7 @@ _MOST_RESIDENT = 2 << 30
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.malformed", description=__doc__)
-    parser.add_argument("--inputs", type=int, default=1_000_000)
+    parser.add_argument("--inputs", type=int, default=5_000_000)
     parser.add_argument("--seed", type=int, default=0, help="the first of the seeds")
     parser.add_argument("--processes", type=int)
     kinds = [each.__name__ for each in campaign.KINDS]
