@@ -431,6 +431,10 @@ class Int(Register):
         self.code.do("call void @llvm.prefetch.p0(ptr {}, i32 0, i32 3, i32 1)", pointer)
 
 
+N = TypeVar("N", int, Int)
+"""For arithmetic that both computes in Python and writes instructions."""
+
+
 class Real(Register):
     """A double. Its comparisons are IEEE's: only `!=` holds for a NaN."""
 
@@ -510,6 +514,10 @@ class Real(Register):
 
     def bits(self) -> Int:
         return self.code.int_of(64, WORD, "bitcast double {} to i64", self)
+
+
+F = TypeVar("F", float, Real)
+"""As `N`, for floats."""
 
 
 class Lanes(Register):

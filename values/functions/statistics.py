@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal, localcontext
-from functools import partial
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from functools import partial, reduce
+from typing import ClassVar, Generic, NamedTuple
 
 import numpy as np
 
-from ...native.registers import Flag, Int, Real
+from ...native.registers import F, Flag, Int, Real
 from ..compiled import numerics
 from ..compiled.decimals import Fixed, Numeric, Varying
 from ..compiled.forms import Value, provided
@@ -22,8 +22,6 @@ from ..types import FLOAT8, FLOATS, INT8, INTEGERS, NUMERIC
 from .aggregates import Count
 from .declare import aggregate
 from .sums import as_numeric, exact_total
-
-Number = TypeVar("Number", float, Real)
 
 
 class _Spread(NamedTuple):
@@ -111,7 +109,8 @@ class _Series(NamedTuple):
     deviations: Numbers
     """From the second value on, n times its distance from the mean of the first n."""
     weights: Numbers
-    is_finite: bool
+    finite_count: int
+    """How many values come before the first that is not finite."""
 
 
 def _series(values: Sequence[float]) -> _Series:
@@ -120,20 +119,20 @@ def _series(values: Sequence[float]) -> _Series:
         totals = np.cumsum(numbers)
         deviations = (numbers * counts - totals)[1:]
     weights = (counts * (counts - 1))[1:]
-    return _Series(float(totals[-1]) + 0.0, deviations, weights, bool(np.isfinite(numbers).all()))
+    finite_count = int(np.argmin(np.append(np.isfinite(numbers), False)))
+    return _Series(float(totals[-1]) + 0.0, deviations, weights, finite_count)
 
 
 def _sum_of_products(left: _Series, right: _Series, *, by_reciprocal: bool = True) -> float:
     """PostgreSQL divides for a variance and multiplies for a regression: last digits differ."""
-    if not (left.is_finite and right.is_finite):
-        return math.nan
+    count = min(left.finite_count, right.finite_count)
     with np.errstate(all="ignore"):
         products = left.deviations * right.deviations
         terms = products * (1 / left.weights) if by_reciprocal else products / left.weights
-        total = float(np.cumsum(terms)[-1]) + 0.0 if terms.size else 0.0
+        total = float(np.cumsum(terms)[count - 2]) + 0.0 if count > 1 else 0.0
     if not math.isfinite(total):
         raise overflow()
-    return total
+    return total if count > terms.size else math.nan
 
 
 def _float_spread(spread: _Spread, values: Sequence[float]) -> float | None:
@@ -163,6 +162,9 @@ class _Moments(MergingState):
         self._products = dict(zip(range(self._taints.stop, self.size, 8), self.pairs, strict=True))
 
     def add(self, site: Site, at: Int, *values: Value) -> None:
+        is_finite = reduce(Flag.__and__, (each.data.is_finite() for each in values))
+        with site.code.when(~is_finite, rarely=True):
+            self._read(site, at)  # An overflow is an error even if such a value follows it.
         before = at.load_real()
         count, one = _increase(at, site.code.real(1.0)), site.code.real(1.0)
         deviations: list[Real] = []
@@ -227,15 +229,15 @@ for name in ("var_pop", "var_samp", "variance", "stddev_pop", "stddev_samp", "st
         )
 
 
-class _Sums(NamedTuple, Generic[Number]):
+class _Sums(NamedTuple, Generic[F]):
     """The sums of y and x, and of the products of their deviations, over `n` rows."""
 
-    n: Number
-    y: Number
-    x: Number
-    yy: Number
-    xx: Number
-    xy: Number
+    n: F
+    y: F
+    x: F
+    yy: F
+    xx: F
+    xy: F
 
 
 def _regression(

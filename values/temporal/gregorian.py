@@ -3,15 +3,14 @@
 The arithmetic has no branches, so that one definition serves a number and generated code.
 """
 
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...native.registers import Int
+from ...native.registers import N
 
 Integers: TypeAlias = NDArray[np.int64]
-N = TypeVar("N", int, Int)
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND

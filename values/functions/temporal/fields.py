@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from typing import Any
 
-from ....native.registers import Bounds, Flag, Int, Real
+from ....native.registers import F, Flag, Int, N, Real
 from ....native.strings import Text
 from ...compiled.decimals import Fixed
 from ...compiled.forms import IntervalParts
@@ -16,7 +17,6 @@ from ...compiled.temporal import (
     ordinary_span,
     span_length,
     to_local,
-    within,
 )
 from ...datum import Interval
 from ...numeric import EXACT, divide
@@ -27,7 +27,6 @@ from ...temporal.gregorian import (
     JULIAN_EPOCH,
     MINUTE,
     SECOND,
-    N,
     from_days,
     toward_zero,
 )
@@ -124,16 +123,32 @@ def _field(site: Site, _: Text, value: Int | IntervalParts) -> Fixed | Real:
     unit = _known_unit(site)
     assert unit
     if isinstance(value, IntervalParts):
-        digits, scale = _span_digits(unit, ordinary_span(site, value, 1))
+        span = ordinary_span(site, value, 1)
+        if unit is Unit.EPOCH and site.result.is_a(FLOAT8):
+            parts = span.months.quotient(12), span.months.remainder(12), span.days
+            return _float_length(*(it.as_real() for it in (*parts, span.microseconds)))
+        digits, scale = _span_digits(unit, span)
     elif site.types[1].is_a(TIME):
         digits, scale = _clock_digits(unit, value)
     else:
         digits, scale = _moment_digits(site, unit, value)
     if site.result.is_a(NUMERIC):
         return Fixed.of(digits, scale)
-    # Both operands are exact, so their quotient is the nearest double.
-    exact = within(site, digits, Bounds.signed(54)).as_real()
-    return exact / 10**scale if scale else exact
+    if unit in (Unit.SECOND, Unit.MILLISECOND):
+        parts = digits.quotient(SECOND), digits.remainder(SECOND)
+        return _float_seconds(unit, *(it.as_real() for it in parts))
+    return digits.as_real() / 10**scale if scale else digits.as_real()
+
+
+def _float_seconds(unit: Unit, whole: F, microseconds: F) -> F:
+    if unit is Unit.SECOND:
+        return whole + microseconds / 1e6
+    return whole * 1e3 + microseconds / 1e3
+
+
+def _float_length(years: F, months: F, days: F, microseconds: F) -> F:
+    day = float(gregorian.SECONDS_PER_DAY)
+    return microseconds / 1e6 + years * (365.25 * day) + months * (30 * day) + days * day
 
 
 def _clock_digits(unit: Unit, time: Int) -> tuple[Int, int]:
@@ -275,11 +290,33 @@ def interval_field(name: str, value: Interval) -> Decimal | None:
 
 
 def _as_float(extract: Callable[..., Decimal | None]) -> Callable[..., float | None]:
-    def date_part(*arguments: object) -> float | None:
+    def date_part(*arguments: Any) -> float | None:
         field = extract(*arguments)
-        return None if field is None else float(field)
+        if field is None or not field.is_finite():
+            return None if field is None else float(field)
+        return _float_field(find_unit(arguments[-2]), arguments[-1], field)
 
     return date_part
+
+
+def _float_field(unit: Unit | None, value: object, field: Decimal) -> float:
+    """PostgreSQL adds up the parts as floats, which does not always give the nearest float."""
+    match unit, value:
+        case Unit.SECOND | Unit.MILLISECOND, _:
+            microseconds = int(field.scaleb(6 if unit is Unit.SECOND else 3, EXACT))
+            return _float_seconds(unit, *map(float, toward_zero(microseconds, SECOND)))
+        case Unit.EPOCH, Interval(months, days, time):
+            return _float_length(*map(float, (*toward_zero(months, 12), days, time)))
+        case Unit.EPOCH, bytes(datum):
+            return ZonedTime.of(datum).time / SECOND - ZonedTime.of(datum).offset
+        case Unit.EPOCH, _:
+            return float(field.scaleb(6, EXACT)) / SECOND
+        case Unit.JULIAN, _:
+            days, time = divmod(round(EXACT.multiply(field, DAY)), DAY)
+            seconds = _float_seconds(Unit.SECOND, *map(float, divmod(time, SECOND)))
+            return days + seconds / gregorian.SECONDS_PER_DAY
+        case _:
+            return float(field)
 
 
 def _midnight_field(name: str, date: int) -> Decimal | None:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ....native.registers import Int
+from ....native.registers import Int, N
 from ....native.strings import Text
 from ...compiled.site import Site, SiteFacts, only_if
 from ...compiled.temporal import (
@@ -17,7 +17,6 @@ from ...temporal.gregorian import (
     HOUR,
     MINUTE,
     SECOND,
-    N,
     from_days,
     to_days,
     toward_zero,
