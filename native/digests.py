@@ -10,9 +10,9 @@ from .routines import routine
 from .strings import Text
 
 _HEX_PAIRS = bytes(range(256)).hex().encode()
-_NOT_HEX = 0x100
+NOT_HEX = 0x100
 _HEX_VALUES = [
-    int(chr(it), 16) if it in b"0123456789abcdefABCDEF" else _NOT_HEX for it in range(256)
+    int(chr(it), 16) if it in b"0123456789abcdefABCDEF" else NOT_HEX for it in range(256)
 ]
 
 _BLOCK = 64
@@ -33,15 +33,20 @@ def write_hex(code: Code, target: Int, source: Int, length: Int) -> None:
         (target + at * 2).store((code.static(_HEX_PAIRS) + (source + at).load(1) * 2).load(2), 2)
 
 
-def read_hex(target: Int, source: Int, length: int) -> Flag:
+def hex_value(digit: Int) -> Int:
+    """`NOT_HEX` if the byte is no digit."""
+    return digit.code.look_up(_HEX_VALUES, digit)
+
+
+def read_hex(target: Int, source: Int, length: Int | int) -> Flag:
     """Make `length` bytes of twice as many digits, and say whether they were all digits."""
     code = target.code
     seen = code.variable(0)
     with code.count(0, length) as at:
-        high, low = (code.look_up(_HEX_VALUES, (source + at * 2 + it).load(1)) for it in (0, 1))
+        high, low = (hex_value((source + at * 2 + it).load(1)) for it in (0, 1))
         (target + at).store(high << 4 | low, 1)
         seen.value |= high | low
-    return seen.value < _NOT_HEX
+    return seen.value < NOT_HEX
 
 
 def md5_text(data: Text) -> Text:

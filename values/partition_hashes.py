@@ -2,6 +2,10 @@
 
 from collections.abc import Sequence
 
+from ..native.code import Code
+from ..native.registers import Int, N
+from ..native.routines import routine
+from ..native.strings import Text
 from . import types as t
 from .codecs import codec
 from .collations import COLLATED
@@ -13,6 +17,7 @@ _STRINGS = (t.TEXT, t.VARCHAR, t.BPCHAR, t.CITEXT, COLLATED)
 HASHABLE = (*_WORDS, *_STRINGS, t.BYTEA, t.UUID, t.INET, t.CIDR, t.MACADDR)
 
 _PARTITION_SEED = 0x7A5B22367996DCFD
+_START = 0x9E3779B9 + 3923095
 _MASK = 2**32 - 1
 _MIXING = (4, 6, 8, 16, 19, 4)
 _FINISHING = (14, 11, 25, 16, 4, 14, 24)
@@ -52,34 +57,58 @@ def _bytes_of(value: Datum, type: Type) -> bytes:
 
 def lookup3(data: bytes, seed: int) -> int:
     """Bob Jenkins's hash, with PostgreSQL's start and its way to take a seed."""
-    state = [(0x9E3779B9 + len(data) + 3923095) & _MASK] * 3
+    state = [(_START + len(data)) & _MASK] * 3
     if seed:
-        _mix(_added(state, (seed >> 32, seed, 0)))
+        state = _mixed(state, (seed >> 32, seed, 0))
     whole = len(data) - len(data) % 12
     for at in range(0, whole, 12):
-        _mix(_added(state, _words(data[at : at + 12])))
-    _added(state, _words(data[whole : whole + 8].ljust(9, b"\0") + data[whole + 8 :]))
-    for step, bits in enumerate(_FINISHING, 2):
-        own, last = step % 3, state[(step + 2) % 3]
-        state[own] = ((state[own] ^ last) - _rotated(last, bits)) & _MASK
-    return state[1] << 32 | state[2]
+        state = _mixed(state, _words(data[at : at + 12]))
+    return _finished(state, _words(data[whole : whole + 8].ljust(9, b"\0") + data[whole + 8 :]))
+
+
+@routine
+def compiled_lookup3(code: Code, address: Int, length: Int, seed: Int) -> Int:
+    state = [code.variable((_START + length) & _MASK) for _ in range(3)]
+
+    def mix(*words: Int) -> None:
+        for held, word in zip(state, _mixed([it.value for it in state], words), strict=True):
+            held.value = word
+
+    with code.when(seed != 0):
+        mix(seed >> 32, seed, code.int(0))
+    rest, tail = Text(address, length).slice(length - length % 12), code.local(12)
+    with code.count(address, rest.address, 12) as block:
+        mix(*((block + at).load(4) for at in (0, 4, 8)))
+    code.fill(tail, 0, 12)
+    rest.copy_to(tail)
+    words = tail.load(4), (tail + 4).load(4), (tail + 8).load(4) << 8
+    return _finished([it.value for it in state], words)
 
 
 def _words(block: bytes) -> list[int]:
     return [int.from_bytes(block[at : at + 4], "little") for at in (0, 4, 8)]
 
 
-def _added(state: list[int], words: Sequence[int]) -> list[int]:
-    state[:] = [(held + word) & _MASK for held, word in zip(state, words, strict=True)]
-    return state
+def _added(state: Sequence[N], words: Sequence[N]) -> list[N]:
+    return [(held + word) & _MASK for held, word in zip(state, words, strict=True)]
 
 
-def _mix(state: list[int]) -> None:
+def _mixed(before: Sequence[N], words: Sequence[N]) -> list[N]:
+    state = _added(before, words)
     for step, bits in enumerate(_MIXING):
         own, following, last = step % 3, (step + 1) % 3, (step + 2) % 3
         state[own] = ((state[own] - state[last]) & _MASK) ^ _rotated(state[last], bits)
         state[last] = (state[last] + state[following]) & _MASK
+    return state
 
 
-def _rotated(word: int, bits: int) -> int:
+def _finished(before: Sequence[N], words: Sequence[N]) -> N:
+    state = _added(before, words)
+    for step, bits in enumerate(_FINISHING, 2):
+        own, last = step % 3, state[(step + 2) % 3]
+        state[own] = ((state[own] ^ last) - _rotated(last, bits)) & _MASK
+    return state[1] << 32 | state[2]
+
+
+def _rotated(word: N, bits: int) -> N:
     return (word << bits | word >> 32 - bits) & _MASK

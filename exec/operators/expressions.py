@@ -442,8 +442,9 @@ def _simplified(node: Expr) -> Expr:
             return Call(fused, (*operands, *(scale or [Literal(0, INT4)])), node.type)
         case Cast(operand, target, explicit) if target.modifier >= 0 and not target.element:
             # An interval's modifier says how its text is read.
-            is_read = target.is_a(INTERVAL) and goes_through_text(operand.type, target)
-            if not operand.type.is_a(target) and not is_read and before_fitting(target) != target:
+            is_read = goes_through_text(operand.type, target)
+            is_one_step = target.is_a(INTERVAL) if is_read else before_fitting(target) == target
+            if not operand.type.is_a(target) and not is_one_step:
                 return Cast(Cast(operand, target.plain, explicit), target, explicit)
         case _:
             pass

@@ -192,6 +192,14 @@ p  (array⟦<sv>::text⟧ [<|>=] array⟦<sv>::text⟧)
 p  (array⟦<nd>::text⟧ [=|<|@>] array⟦<nd>::text⟧)
 ip  set_masklen(<ip>, [0|8|24])
 a  [masklen|family](<ip>)
+ip  [network|broadcast](<ip>)::inet
+ip  <ip>::text::inet
+s  [host|abbrev](<ip>)
+mid  hashtext(<s>)
+s  [to_hex|to_oct](<[mid|big]>)
+big  ('x' || md5(<s>))::bit([7|60|64])::bigint
+s  to_char(<[f|r]>, '[9990.0|FM990.999]')
+s  to_char(<i>, 'DD HH24:MI:SS')
 p  (<ip> [<<|<<=|>>|&&] <ip>)
 bits  (<bits> || <bits>)
 ttz  (<ttz> [+|-] <i>)

@@ -30,7 +30,7 @@ from .base import Codec
 from .registry import codec_for
 from .wire import exactly
 
-_MANY = 64
+MANY = 64
 """Fewer values are read in Python before generated code would have started."""
 _HEX_PAIRS = re.compile(r"(?:[ \t\r\n]*[0-9a-fA-F]{2})*+[ \t\r\n]*")
 _PLAIN_HEX = r"\\x(?:[0-9a-fA-F]{2})*"
@@ -132,7 +132,7 @@ class UuidCodec(_RawCodec):
 
     def parse_column(self, texts: Chunk) -> Chunk:
         texts = recast(texts, pa.string())
-        if len(texts) < _MANY:
+        if len(texts) < MANY:
             return super().parse_column(texts)
         data, present = Output(16 * len(texts)), to_numpy(compute("is_valid", texts))
         given = compute("drop_null", texts)

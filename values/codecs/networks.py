@@ -1,12 +1,38 @@
 """Inet, cidr and macaddr."""
 
 import re
+from collections.abc import Callable
 
+import numpy as np
+import pyarrow as pa
+
+from ...native.buffers import Output, run_over
+from ...native.code import Code
+from ...native.registers import Int
+from ...native.routines import NativeRoutine, routine
+from ..columns import Chunk
 from ..errors import SqlError, SqlState
 from ..integers import invalid_input
-from ..networks import Address, parse_address
+from ..kernels import (
+    binary_column,
+    byte_lengths,
+    compute,
+    patched,
+    recast,
+    reinterpret,
+    string_bytes,
+    to_numpy,
+)
+from ..networks import (
+    LONGEST_DATUM,
+    LONGEST_TEXT,
+    Address,
+    parse_address,
+    read_address,
+    write_address,
+)
 from ..types import CIDR, INET, MACADDR
-from .binary import BytesCodec
+from .binary import MANY, BytesCodec
 from .registry import codec_for
 from .wire import Reader, exactly, invalid_binary
 
@@ -42,6 +68,60 @@ class AddressCodec(BytesCodec):
         width, number, length = Address.of(value)
         header = bytes([_FAMILIES[width], length, self.type.is_a(CIDR), width // 8])
         return header + number.to_bytes(width // 8)
+
+    def parse_column(self, texts: Chunk) -> Chunk:
+        if len(texts) < MANY:
+            return super().parse_column(texts)
+        read = self._converted(_read_addresses, recast(texts, pa.string()), LONGEST_DATUM)
+        is_left = to_numpy(compute("binary_length", read), 1) == 0
+        return patched(read, is_left, texts, super().parse_column)
+
+    def render_column(self, column: Chunk) -> Chunk:
+        if len(column) < MANY:
+            return super().render_column(column)
+        written = self._converted(_write_addresses, recast(column, pa.binary()), LONGEST_TEXT)
+        return reinterpret(written, pa.string())
+
+    def _converted(self, convert: NativeRoutine[..., Int], column: Chunk, longest: int) -> Chunk:
+        given, lengths = compute("drop_null", column), np.zeros(len(column), np.int32)
+        source, data = string_bytes(given), Output(longest * len(given))
+        sizes, is_cidr = Output(len(given), np.int32), int(self.type.is_a(CIDR))
+        end = run_over(convert, len(given), source, byte_lengths(given), data, sizes, is_cidr)
+        lengths[to_numpy(compute("is_valid", column))] = sizes.array
+        return binary_column(data.array[:end], lengths, column)
+
+
+def _for_each(
+    count: Int, source: Int, lengths: Int, data: Int, sizes: Int, convert: Callable[..., Int]
+) -> Int:
+    """`convert` takes where to write, and a value's address and length. It gives the new size."""
+    start, end = count.code.variable(source), count.code.variable(data)
+    with count.code.count(0, 4 * count, 4) as at:
+        size = convert(end.value, start.value, (lengths + at).load(4))
+        (sizes + at).store(size, 4)
+        start.value += (lengths + at).load(4)
+        end.value += size
+    return end.value - data
+
+
+@routine
+def _read_addresses(
+    code: Code, count: Int, source: Int, lengths: Int, data: Int, sizes: Int, is_cidr: Int
+) -> Int:
+    def read(target: Int, text: Int, length: Int) -> Int:
+        return read_address(target, text, length, is_cidr != 0)
+
+    return _for_each(count, source, lengths, data, sizes, read)
+
+
+@routine
+def _write_addresses(
+    code: Code, count: Int, source: Int, lengths: Int, data: Int, sizes: Int, is_cidr: Int
+) -> Int:
+    def write(target: Int, datum: Int, _: Int) -> Int:
+        return write_address(target, datum, -is_cidr)
+
+    return _for_each(count, source, lengths, data, sizes, write)
 
 
 @codec_for(MACADDR)

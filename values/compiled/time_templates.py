@@ -1,20 +1,23 @@
-"""Generated code that writes and reads a local time of the common era by a constant template."""
+"""Generated code that writes and reads times of the common era, by a constant template."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeAlias
 
 from ...native.arenas import allocate
+from ...native.code import Block
 from ...native.registers import Int
 from ...native.strings import Text, digit_count, write_digits
 from ..temporal import gregorian
+from ..temporal.compiled_text import MomentScanner
 from ..temporal.gregorian import (
     DAY,
     HOUR,
     JULIAN_EPOCH,
     MINUTE,
+    MONTHS,
     SECOND,
     from_days,
     month_length,
@@ -44,18 +47,40 @@ _CYCLES: Sequence[tuple[str, int, _Key, Sequence[int]]] = (
 counts of the unit that give each such number."""
 _LOOKED_UP = {name: cycle[1:] for cycle in _CYCLES for name in cycle[0].split()}
 
-_NUMBERS: Mapping[str, tuple[int, Callable[[Int], Int]]] = {
+_Numbers: TypeAlias = Mapping[str, tuple[int, Callable[[Int], Int]]]
+"""The least digits of each field, and its value."""
+_NUMBERS: _Numbers = {
     "YYYY": (4, lambda local: from_days(local // DAY)[0]),
     "YY": (2, lambda local: from_days(local // DAY)[0] % 100),
     "IYYY": (4, lambda local: gregorian.iso_year(local // DAY)),
     "SSSS": (1, lambda local: local % DAY // SECOND),
     "J": (1, lambda local: local // DAY + JULIAN_EPOCH),
 }
-_READ = {"YYYY": 4, "MM": 2, "DD": 2, "HH24": 2, "MI": 2, "SS": 2}
-"""The fields that are read, and how many digits each must have."""
+_SPAN_FIELDS = frozenset(("DD", "HH24", "HH12", "MI", "SS", "SSSS", *FRACTION_DIGITS))
+
+_READ_NUMBERS = {
+    "YYYY": ("year", 4),
+    "YY": ("year", 2),
+    "MM": ("month", 2),
+    "DD": ("day", 2),
+    "HH24": ("hour", 2),
+    "HH12": ("hour", 2),
+    "MI": ("minute", 2),
+    "SS": ("second", 2),
+    **{name: ("fraction", digits) for name, digits in FRACTION_DIGITS.items()},
+}
+"""What each gives, and its most digits."""
+_READ_NAMES = {
+    "MONTH": ("month", MONTHS),
+    "MON": ("month", [each[:3] for each in MONTHS]),
+    "PM": ("half", ("AM", "PM")),
+}
+_READ = _READ_NUMBERS | _READ_NAMES
+
+_Pieces: TypeAlias = Sequence[TemplateField | TemplateText]
 
 
-def can_write(pieces: Sequence[TemplateField | TemplateText]) -> bool:
+def can_write(pieces: _Pieces) -> bool:
     return 0 < len(pieces) <= _MOST_PIECES and all(
         each.name in _LOOKED_UP or (each.name in (*_NUMBERS, *FRACTION_DIGITS) and not each.ordinal)
         for each in pieces
@@ -63,7 +88,12 @@ def can_write(pieces: Sequence[TemplateField | TemplateText]) -> bool:
     )
 
 
-def written(site: Site, pieces: Sequence[TemplateField | TemplateText], local: Int) -> Text:
+def can_write_span(pieces: _Pieces) -> bool:
+    fields = (each for each in pieces if isinstance(each, TemplateField))
+    return can_write(pieces) and all(it.name in _SPAN_FIELDS and not it.ordinal for it in fields)
+
+
+def written(site: Site, pieces: _Pieces, local: Int, numbers: _Numbers = _NUMBERS) -> Text:
     cursor = start = allocate(site.code, _ENTRY * len(pieces))
     for is_text, run in groupby(pieces, lambda it: isinstance(it, TemplateText)):
         if is_text:
@@ -73,23 +103,35 @@ def written(site: Site, pieces: Sequence[TemplateField | TemplateText], local: I
         else:
             for field in run:
                 assert isinstance(field, TemplateField)
-                cursor += _write_field(site, field, local, cursor)
+                cursor += _write_field(site, field, local, numbers, cursor)
     return Text(start, cursor - start)
 
 
-def _write_field(site: Site, field: TemplateField, local: Int, target: Int) -> Int:
+def written_span(site: Site, pieces: _Pieces, days: Int, time: Int) -> Text:
+    """Of an interval, neither of whose parts is negative."""
+    unbounded: _Numbers = {
+        "DD": (2, lambda _: days),
+        "HH24": (2, lambda time: time // HOUR),
+        "SSSS": (1, lambda time: time // SECOND),
+    }
+    return written(site, pieces, time, unbounded)
+
+
+def _write_field(
+    site: Site, field: TemplateField, local: Int, numbers: _Numbers, target: Int
+) -> Int:
     """This returns its length."""
-    if field.name in _LOOKED_UP:
+    if field.name in numbers:
+        width, compute = numbers[field.name]
+        number = compute(local)
+        count = digit_count(number).max(1 if field.unpadded else width)
+    elif digits := FRACTION_DIGITS.get(field.name):
+        number, count = local % SECOND // 10 ** (6 - digits), site.code.int(digits)
+    else:
         unit, key, _ = _LOOKED_UP[field.name]
         entry = site.constant(_texts(field)) + key(local // unit) * _ENTRY
         target.store(entry.load(_ENTRY), _ENTRY)
         return (entry + (_ENTRY - 1)).load(1)
-    if digits := FRACTION_DIGITS.get(field.name):
-        number, count = local % SECOND // 10 ** (6 - digits), site.code.int(digits)
-    else:
-        width, compute = _NUMBERS[field.name]
-        number = compute(local)
-        count = digit_count(number).max(1 if field.unpadded else width)
     write_digits(target, number, count)
     return count
 
@@ -102,35 +144,57 @@ def _texts(field: TemplateField) -> bytes:
     return b"".join(each.ljust(_ENTRY - 1) + bytes([len(each)]) for each in entries)
 
 
-def can_read(pieces: Sequence[TemplateField | TemplateText]) -> bool:
-    """It has a whole date, no field twice, and at most one plain separator between two."""
-    names = [each.name for each in pieces if isinstance(each, TemplateField)]
-    shape = "".join(
-        (it.character if it.character in "-/.:T " else "?")
-        if isinstance(it, TemplateText)
-        else ("?" if it.unpadded or it.ordinal else "f")
-        for it in pieces
-    )
-    is_plain = re.fullmatch(r"f([^f?]?f)*", shape) and len(names) == len(set(names))
-    return bool(is_plain) and {"YYYY", "MM", "DD"} <= set(names) <= set(_READ)
+def can_read(pieces: _Pieces) -> bool:
+    """It has a year and no part twice. Between two fields are plain separators, or a T."""
+    fields = [each for each in pieces if isinstance(each, TemplateField)]
+    if any(each.name not in _READ or each.unpadded or each.ordinal for each in fields):
+        return False
+    parts = [_READ[each.name][0] for each in fields]
+    is_plain = re.fullmatch(r"f((T|-*)f)*[-T]*", "".join(map(_shape, pieces)))
+    is_short = len(pieces) <= _MOST_PIECES
+    return bool(is_plain) and is_short and "year" in parts and len(parts) == len(set(parts))
 
 
-def read_local(site: Site, pieces: Sequence[TemplateField | TemplateText], text: Text) -> Int:
-    """It declines a text unless that is just as the template would write it."""
-    code, at = site.code, 0
-    widths = [_READ[it.name] if isinstance(it, TemplateField) else 1 for it in pieces]
-    site.decline_if(text.length != sum(widths))
-    fields, fits = dict.fromkeys(_READ, code.int(0)), code.flag(True)
-    for piece, width in zip(pieces, widths, strict=True):
+def _shape(piece: TemplateField | TemplateText) -> str:
+    if isinstance(piece, TemplateField):
+        return "f"
+    if piece.character in "TZ":
+        return "T"
+    return "-" if piece.character in "-/.:,_ " and not piece.quoted else "?"
+
+
+def read_local(unusual: Block, pieces: _Pieces, text: Text) -> Int:
+    """It leaves the block unless the text has every piece. What follows those is ignored."""
+    code, scanner = unusual.code, MomentScanner(unusual, text.address, text.length)
+    parts: dict[str, Int] = {part: code.int(0) for part, _ in _READ.values()}
+    parts |= dict.fromkeys(("month", "day"), code.int(1))
+    for piece, following in zip(pieces, (*pieces[1:], None), strict=True):
         if isinstance(piece, TemplateText):
-            fits &= text.byte(at) == ord(piece.character)
+            scanner.require(scanner.take(piece.character.encode()))
         else:
-            for digit in (text.byte(at + it) - ord("0") for it in range(width)):
-                fits &= digit.below(10)
-                fields[piece.name] = fields[piece.name] * 10 + digit
-        at += width
-    year, month, day, hour, minute, second = fields.values()
-    site.decline_if(~(fits & (year > 0) & month.between(1, 12)))
-    fits = day.between(1, month_length(year, month)) & (hour < 24) & (minute < 60) & (second < 60)
-    site.decline_if(~fits)
-    return to_days(year, month, day) * DAY + hour * HOUR + minute * MINUTE + second * SECOND
+            is_crowded = isinstance(following, TemplateField) and following.name in _READ_NUMBERS
+            parts[_READ[piece.name][0]] = _read_field(scanner, piece.name, is_crowded=is_crowded)
+    year, month, day, hour = (parts[each] for each in ("year", "month", "day", "hour"))
+    if any(isinstance(it, TemplateField) and it.name in ("HH12", "PM") for it in pieces):
+        scanner.require(hour.between(1, 12))
+        hour = hour % 12 + (parts["half"] == 2).pick(12, 0)
+    scanner.require((year > 0) & month.between(1, 12))
+    scanner.require(day.between(1, month_length(year, month)))
+    scanner.require((hour < 24) & (parts["minute"] < 60) & (parts["second"] < 60))
+    time = hour * HOUR + parts["minute"] * MINUTE + parts["second"] * SECOND + parts["fraction"]
+    return to_days(year, month, day) * DAY + time
+
+
+def _read_field(scanner: MomentScanner, name: str, *, is_crowded: bool) -> Int:
+    """A number that is crowded by the next must have all its digits."""
+    if name in _READ_NAMES:
+        return scanner.name(_READ_NAMES[name][1])
+    part, width = _READ_NUMBERS[name]
+    if is_crowded:
+        number = scanner.number(width, 0, 10**width - 1)
+        count = number.code.int(width)
+    else:
+        number, count = scanner.digits(width)
+    if part == "fraction":
+        return number * number.code.look_up([10**it for it in range(6)], 6 - count)
+    return number + (number < 70).pick(2000, 1900) if name == "YY" else number

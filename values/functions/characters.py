@@ -9,9 +9,16 @@ from typing import Any, Literal, cast
 import regex
 
 from ...native.arenas import allocate
-from ...native.characters import append_character, character_size, code_point, is_ascii, recased
+from ...native.characters import (
+    append_character,
+    character_size,
+    code_point,
+    each_character,
+    is_ascii,
+    recased,
+)
 from ...native.code import Code
-from ...native.registers import Int
+from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Builder, Text
 from ..compiled.site import Site
@@ -71,7 +78,33 @@ def _capitalized(code: Code, address: Int, length: Int) -> Int:
     return target
 
 
-@function("initcap", [TEXT], TEXT, can_fail=False, compiled=capitalize_ascii)
+def _capitalize(site: Site, value: Text) -> Text:
+    address, length, is_sure = _capitalized_by_case(value.address, value.length)
+    site.decline_if(~is_sure)
+    return Text(address, length)
+
+
+@routine
+def _capitalized_by_case(code: Code, address: Int, length: Int) -> tuple[Int, Int, Flag]:
+    """Beyond ASCII it knows a letter only by its case, and is unsure of what follows any other."""
+    with code.when(is_ascii(address, length)):
+        code.give(_capitalized(address, length), length, code.flag(True))
+    result = Builder.new(code)
+    is_in_word, is_known, is_sure = (code.variable(code.flag(it)) for it in (False, True, True))
+    with each_character(Text(address, length)) as character:
+        capital, small = recased(character, upper), recased(character, lower)
+        has_case = ~capital.equals(small)
+        with code.when(is_in_word.value):
+            result.append(small)
+        with code.when(~is_in_word.value):
+            result.append(capital)
+        is_sure.value &= is_known.value | ~has_case
+        is_in_word.value = has_case | character.byte(0).between(ord("0"), ord("9"))
+        is_known.value = has_case | (character.length == 1)
+    return result.text().address, result.length, is_sure.value
+
+
+@function("initcap", [TEXT], TEXT, can_fail=False, compiled=_capitalize)
 def capitalize_words(value: str) -> str:
     # Words, and the gaps between them, which have no case.
     pieces: list[str] = _WORD_OR_GAP.findall(value)

@@ -3,12 +3,17 @@
 import base64
 import hashlib
 import re
+import string
 import zlib
 from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
-from ...native.digests import hexadecimal, md5_text, sha256
+from ...native.arenas import allocate
+from ...native.code import Code
+from ...native.digests import hexadecimal, md5_text, read_hex, sha256
+from ...native.registers import Int
+from ...native.routines import routine
 from ...native.strings import Text
 from ..codecs.binary import from_escaped, from_hex
 from ..compiled.site import Site, SiteFacts, only_if
@@ -22,6 +27,7 @@ _BASE64_SPACE = re.compile(r"[ \t\r\n]")
 _NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/=]")
 _ESCAPED = {byte: f"\\{byte:03o}" for byte in (0, *range(128, 256))} | {ord("\\"): "\\\\"}
 _BASE64_LINE = 76
+_BASE64_SYMBOLS = f"{string.ascii_uppercase}{string.ascii_lowercase}{string.digits}+/".encode()
 _CASTAGNOLI = 0x82F63B78
 
 
@@ -75,17 +81,43 @@ def _format(name: str) -> _Format:
     return _FORMATS[name.lower()]
 
 
-@only_if(lambda facts: facts.known(1) == "hex")
-def _to_hex(site: Site, data: Text, _: Text) -> Text:
-    return hexadecimal(data)
+@routine
+def _base64(code: Code, address: Int, length: Int) -> tuple[Int, Int]:
+    line = _BASE64_LINE // 4 * 3
+    target = allocate(code, (length + 2) // 3 * 4 + length // line)
+    end = code.variable(target)
+    with code.count(0, length, 3) as at:
+        count = (length - at).min(3)
+        group = (address + at).load(4).byte_swapped() & code.int(-1) << 64 - 8 * count
+        for place in range(4):
+            symbol = (code.static(_BASE64_SYMBOLS) + (group >> 58 - 6 * place & 63)).load(1)
+            (end.value + place).store((count >= place).pick(symbol, ord("=")), 1)
+        (end.value + 4).store(ord("\n"), 1)
+        end.value += 4 + ((at + count) % line == 0).as_int()
+    return target, end.value - target
 
 
-@function("encode", [BYTEA, TEXT], TEXT, compiled=_to_hex)
+@only_if(lambda facts: facts.known(1) in ("hex", "base64"))
+def _encode(site: Site, data: Text, _: Text) -> Text:
+    if site.known(1) == "hex":
+        return hexadecimal(data)
+    return Text(*_base64(data.address, data.length))
+
+
+@function("encode", [BYTEA, TEXT], TEXT, compiled=_encode)
 def encode(data: bytes, name: str) -> str:
     return _format(name).encode(data)
 
 
-@function("decode", [TEXT, TEXT], BYTEA)
+@only_if(lambda facts: facts.known(1) == "hex")
+def _decode(site: Site, text: Text, _: Text) -> Text:
+    size = text.length >> 1
+    target = allocate(site.code, size)
+    site.decline_if(~read_hex(target, text.address, size) | (text.length & 1 != 0))
+    return Text(target, size)
+
+
+@function("decode", [TEXT, TEXT], BYTEA, compiled=_decode)
 def decode(text: str, name: str) -> bytes:
     return _format(name).decode(text)
 
@@ -125,7 +157,12 @@ def _check_index(index: int, count: int) -> None:
         raise SqlError(SqlState.ARRAY_SUBSCRIPT_ERROR, message)
 
 
-@function("get_byte", [BYTEA, INT4], INT4)
+def _byte(site: Site, data: Text, index: Int) -> Int:
+    site.fail_if(~index.below(data.length))
+    return data.byte(index)
+
+
+@function("get_byte", [BYTEA, INT4], INT4, compiled=_byte)
 def get_byte(data: bytes, index: int) -> int:
     _check_index(index, len(data))
     return data[index]

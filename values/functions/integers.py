@@ -6,9 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product
 
+from ...native.arenas import allocate
 from ...native.code import Code
 from ...native.registers import WORD, Bounds, Int
 from ...native.routines import routine
+from ...native.strings import Text
 from ..compiled.site import Site, in_integer_range, same_data
 from ..integers import division_by_zero, integer_range, out_of_range, wrapped
 from ..types import INT4, INT8, INTEGERS, TEXT, Type
@@ -45,6 +47,17 @@ def _shift(shift: Callable[[int, int], int], type: Type, value: int, count: int)
 
 def _in_radix(form: str, type: Type, value: int) -> str:
     return format(value % 256**type.size, form)
+
+
+def _radix_form(bits: int, site: Site, value: Int) -> Text:
+    """Each digit stands for so many bits."""
+    code, number = site.code, value if site.types[0].is_a(INT8) else value & 2**32 - 1
+    count = (63 + bits - (number | 1).leading_zeros()) // bits
+    target = allocate(code, count)
+    with code.count(0, count) as place:
+        digit = number.unsigned_shift(place * bits) & (1 << bits) - 1
+        (target + count - 1 - place).store((code.static(b"0123456789abcdef") + digit).load(1), 1)
+    return Text(target, count)
 
 
 def arithmetic_form(sign: str, site: Site, left: Int, right: Int) -> Int:
@@ -140,5 +153,6 @@ for each in INTEGERS:
 for each in (INT4, INT8):
     function("gcd", [each, each], each, compiled=_gcd_form)(_checking(math.gcd, each))
     function("lcm", [each, each], each, compiled=_lcm_form)(_checking(math.lcm, each))
-    for name, radix in {"to_bin": "b", "to_oct": "o", "to_hex": "x"}.items():
-        function(name, [each], TEXT, can_fail=False)(partial(_in_radix, radix, each))
+    for name, radix, bits in (("to_bin", "b", 1), ("to_oct", "o", 3), ("to_hex", "x", 4)):
+        form = partial(_radix_form, bits)
+        function(name, [each], TEXT, can_fail=False, compiled=form)(partial(_in_radix, radix, each))

@@ -3,17 +3,28 @@
 from dataclasses import replace
 from importlib import import_module
 
-from ..partition_hashes import lookup3
+from ...native.registers import Int
+from ...native.strings import Text
+from ..compiled.site import Site
+from ..partition_hashes import compiled_lookup3, lookup3
 from ..types import BOOL, FLOATS, INT4, INT8, INTEGERS, NUMERIC, TEXT, Type
 from .declare import DECLARED, Kind, function
 
 
-@function("hashtextextended", [TEXT, INT8], INT8, can_fail=False)
+def _seeded_hash(site: Site, text: Text, seed: Int) -> Int:
+    return compiled_lookup3(text.address, text.length, seed)
+
+
+def _text_hash(site: Site, text: Text) -> Int:
+    return _seeded_hash(site, text, site.code.int(0)) << 32 >> 32
+
+
+@function("hashtextextended", [TEXT, INT8], INT8, can_fail=False, compiled=_seeded_hash)
 def seeded_hash(text: str, seed: int) -> int:
     return (lookup3(text.encode(), seed) + 2**63) % 2**64 - 2**63
 
 
-@function("hashtext", [TEXT], INT4, can_fail=False)
+@function("hashtext", [TEXT], INT4, can_fail=False, compiled=_text_hash)
 def text_hash(text: str) -> int:
     return (lookup3(text.encode(), 0) + 2**31) % 2**32 - 2**31
 

@@ -2,39 +2,49 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from ..casts.networks import network_of
+from ...native.registers import Flag, Int
+from ...native.strings import Text
+from ..casts.networks import datum_of, network_form, network_of, text_form
 from ..codecs import codec
+from ..compiled.site import Site
 from ..errors import SqlError, SqlState, unsupported
-from ..networks import Address
+from ..networks import Address, AddressParts
 from ..types import BOOL, CIDR, INET, INT4, INT8, MACADDR, TEXT
 from .declare import function, operator
 
-_TESTS: dict[str, Callable[[Address, Address], bool]] = {
-    ">>=": Address.contains,
+_TESTS: dict[str, Callable[[Any, Any], Any]] = {
+    ">>=": lambda left, right: left.contains(right),
     "<<=": lambda left, right: right.contains(left),
-    ">>": lambda left, right: left.length < right.length and left.contains(right),
-    "<<": lambda left, right: right.length < left.length and right.contains(left),
-    "&&": lambda left, right: left.contains(right) or right.contains(left),
+    ">>": lambda left, right: (left.length < right.length) & left.contains(right),
+    "<<": lambda left, right: (right.length < left.length) & right.contains(left),
+    "&&": lambda left, right: left.contains(right) | right.contains(left),
 }
+"""Each serves for both `Address` and `AddressParts`."""
 
 
-def _test(holds: Callable[[Address, Address], bool], left: bytes, right: bytes) -> bool:
-    return holds(Address.of(left), Address.of(right))
+def _test(name: str, left: bytes, right: bytes) -> bool:
+    return _TESTS[name](Address.of(left), Address.of(right))
 
 
-for name, holds in _TESTS.items():
-    operator(name, [INET, INET], BOOL, can_fail=False)(partial(_test, holds))
-
-function("network", [INET], CIDR, can_fail=False)(network_of)
+def _test_form(name: str, site: Site, left: Text, right: Text) -> Flag:
+    return _TESTS[name](AddressParts.at(left.address), AddressParts.at(right.address))
 
 
-@function("host", [INET], TEXT, can_fail=False)
+for name in _TESTS:
+    form = partial(_test_form, name)
+    operator(name, [INET, INET], BOOL, can_fail=False, compiled=form)(partial(_test, name))
+
+function("network", [INET], CIDR, can_fail=False, compiled=network_form)(network_of)
+
+
+@function("host", [INET], TEXT, can_fail=False, compiled=partial(text_form, 128))
 def host(value: bytes) -> str:
     return Address.of(value).host
 
 
-@function("abbrev", [INET], TEXT, can_fail=False)
+@function("abbrev", [INET], TEXT, can_fail=False, compiled=partial(text_form, 0))
 def abbreviated(value: bytes) -> str:
     return codec(INET).render(value)
 
@@ -48,17 +58,32 @@ def abbreviated_network(value: bytes) -> str:
     return f"{'.'.join(octets)}/{address.length}"
 
 
-@function("family", [INET], INT4, can_fail=False)
+def _family(site: Site, value: Text) -> Int:
+    return (AddressParts.at(value.address).width == 32).pick(4, 6)
+
+
+@function("family", [INET], INT4, can_fail=False, compiled=_family)
 def family(value: bytes) -> int:
     return 4 if Address.of(value).width == 32 else 6
 
 
-@function("masklen", [INET], INT4, can_fail=False)
+def _mask_length(site: Site, value: Text) -> Int:
+    return AddressParts.at(value.address).length
+
+
+@function("masklen", [INET], INT4, can_fail=False, compiled=_mask_length)
 def mask_length(value: bytes) -> int:
     return Address.of(value).length
 
 
-@function("set_masklen", [INET, INT4], INET)
+def _with_length(site: Site, value: Text, length: Int) -> Text:
+    parts = AddressParts.at(value.address)
+    site.fail_if(~length.between(-1, parts.width))
+    parts = parts._replace(length=(length < 0).pick(parts.width, length))
+    return datum_of(parts.network if site.result.is_a(CIDR) else parts)
+
+
+@function("set_masklen", [INET, INT4], INET, compiled=_with_length)
 def with_length(value: bytes, length: int) -> bytes:
     address = Address.of(value)
     if not -1 <= length <= address.width:
@@ -66,7 +91,7 @@ def with_length(value: bytes, length: int) -> bytes:
     return address._replace(length=address.width if length < 0 else length).datum
 
 
-@function("set_masklen", [CIDR, INT4], CIDR)
+@function("set_masklen", [CIDR, INT4], CIDR, compiled=_with_length)
 def network_with_length(value: bytes, length: int) -> bytes:
     return network_of(with_length(value, length))
 

@@ -3,11 +3,14 @@
 import math
 from decimal import Decimal
 from functools import partial
+from typing import Any
 
+from ..codecs import codec
 from ..columns import Chunk
+from ..compiled.conversions import sure_digits
 from ..floats import render_float, to_single
 from ..integers import checked
-from ..number_formats.columns import write_numbers
+from ..number_formats.columns import write_floats, write_numbers
 from ..number_formats.reader import read_number
 from ..number_formats.roman import MAX_LENGTH, to_roman
 from ..number_formats.template import Template, read_template
@@ -75,9 +78,19 @@ def _float_to_char(type: Type, value: float, text: str) -> str:
     narrow = to_single if type is FLOAT4 else float
     value = narrow(value * narrow(float(f"1e{template.shift}")))
     # No more digits are shown than the type is sure to hold.
-    room = (6 if type is FLOAT4 else 15) - len(_fixed(abs(value), 0))
+    room = sure_digits(type) - len(_fixed(abs(value), 0))
     after = min(template.after, max(room, 0))
     return write_number(template, _fixed(value, after), after)
+
+
+def _float_kernel(type: Type, column: Chunk, text: str) -> Chunk | None:
+    def redo(floats: Chunk) -> Chunk:
+        values: list[Any] = floats.to_pylist()
+        return codec(TEXT).to_column([_float_to_char(type, each, text) for each in values])
+
+    if column.null_count == len(column):
+        return None
+    return write_floats(read_template(text), column, sure_digits(type), redo)
 
 
 def _fixed(value: float, after: int) -> str:
@@ -87,7 +100,8 @@ def _fixed(value: float, after: int) -> str:
 for each in (INT4, INT8):
     _stable("to_char", [each, TEXT], TEXT, kernel=_exact_kernel)(partial(_integer_to_char, each))
 for each in FLOATS:
-    _stable("to_char", [each, TEXT], TEXT)(partial(_float_to_char, each))
+    kernel = on_first(partial(_float_kernel, each))
+    _stable("to_char", [each, TEXT], TEXT, kernel=kernel)(partial(_float_to_char, each))
 
 
 @_stable("to_number", [TEXT, TEXT], NUMERIC)

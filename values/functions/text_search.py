@@ -9,7 +9,11 @@ from typing import Any
 
 from numpy import float32
 
+from ...native import strings
+from ...native.registers import Flag
+from ...native.strings import Text
 from ..codecs import codec
+from ..compiled.site import Partial, Site, SiteFacts, constant_text
 from ..datum import Array
 from ..errors import SqlError, SqlState
 from ..json.parts import JsonType, elements, members, shape_of, trimmed, unquoted
@@ -35,6 +39,7 @@ from ..text_search.vectors import (
     Vector,
     concatenated,
     gathered,
+    quoted,
     read_vector,
     vector_text,
 )
@@ -58,6 +63,7 @@ from ..types import (
 from ..volatility import Volatility
 from .declare import CallSite, function, operator, set_returning
 
+_MOST_COMPILED_NODES = 64
 _WEB_TOKEN = re.compile(r'"([^"]*)"?|(-)|([^\s"!&|()<:-][^\s"!&|()<:]*)')
 _WEB_OR = re.compile(r"or[^-\w]\s*\S", re.IGNORECASE)
 _ENTRY = (
@@ -188,12 +194,50 @@ for name, parameters, result, convert in (
     )
 
 
-@operator("@@", [TSVECTOR, TSQUERY], BOOL, can_fail=False)
+def _is_by_presence(place: int, facts: SiteFacts) -> bool:
+    """The query, at `place`, is a constant that asks only which lexemes a vector has."""
+    parts = list(nodes(read_query(str(facts.known(place) or ""))))
+    return 0 < len(parts) <= _MOST_COMPILED_NODES and all(
+        each.lexeme[0].isalnum() and not each.weights
+        if isinstance(each, Term)
+        else isinstance(each, Negation) or each.operator != "<"
+        for each in parts
+    )
+
+
+def _match_form(place: int, site: Site, *arguments: Text) -> Flag:
+    """Quotes within a lexeme are doubled, so a space, a quote and a letter start an entry."""
+    space = Text.static(site.code, b" ")
+    entries = strings.concatenated(space, arguments[1 - place], space)
+
+    def has(text: str) -> Flag:
+        return entries.find(constant_text(site, f" {text}".encode())) >= 0
+
+    def holds(query: Query) -> Flag:
+        match query:
+            case Term(lexeme, is_prefix=True):
+                return has(quoted(lexeme)[:-1])
+            case Term(lexeme):
+                return has(f"{quoted(lexeme)}:") | has(f"{quoted(lexeme)} ")
+            case Negation(operand):
+                return ~holds(operand)
+            case Pair(sign, left, right):
+                return holds(left) & holds(right) if sign == "&" else holds(left) | holds(right)
+
+    query = read_query(str(site.known(place)))
+    assert query
+    return holds(query)
+
+
+_MATCH_FORMS = [Partial(partial(_is_by_presence, at), partial(_match_form, at)) for at in (0, 1)]
+
+
+@operator("@@", [TSVECTOR, TSQUERY], BOOL, can_fail=False, compiled=_MATCH_FORMS[1])
 def is_match(vector: str, query: str) -> bool:
     return (read := read_query(query)) is not None and matches(read_vector(vector), read)
 
 
-@operator("@@", [TSQUERY, TSVECTOR], BOOL, can_fail=False)
+@operator("@@", [TSQUERY, TSVECTOR], BOOL, can_fail=False, compiled=_MATCH_FORMS[0])
 def is_matched(query: str, vector: str) -> bool:
     return is_match(vector, query)
 

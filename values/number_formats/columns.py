@@ -1,5 +1,7 @@
 """`to_char` on a column: numbers of one shape share a layout, into which their digits are put."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 
@@ -11,6 +13,7 @@ from ..kernels import (
     compute,
     concatenated,
     from_numpy,
+    patched,
     recast,
     reinterpret,
     string_bytes,
@@ -18,6 +21,7 @@ from ..kernels import (
     to_numpy,
 )
 from ..numeric.forms import (
+    NARROW_DIGITS,
     WIDE_DIGITS,
     as_decimals,
     decimal_type,
@@ -36,19 +40,42 @@ _MOST_MARKS = 128
 
 def write_numbers(template: Template, column: Chunk) -> Chunk | None:
     """For integers or numerics. None if the layout depends on more than a number's shape."""
-    has_marks = any(_place_of(each.written[0]) is not None for each in template.pieces)
-    if has_marks or template.has("RN", "EEEE", "TH", "V"):
+    if not _goes_by_shape(template):
         return None
     numerics = recast(column, pa.string()) if pa.types.is_integer(column.type) else column
     rounded = _rounded(numerics, template.after)
-    if rounded is None:
+    return None if rounded is None else _write_rounded(template, rounded, column)
+
+
+def write_floats(
+    template: Template, column: Chunk, sure_digits: int, redo: Callable[[Chunk], Chunk]
+) -> Chunk | None:
+    """`redo` writes those that are near a tie, that round to -0, or that need too many digits."""
+    if not _goes_by_shape(template) or template.after >= sure_digits:
         return None
+    with np.errstate(invalid="ignore", over="ignore"):
+        scaled = to_numpy(column).astype(np.float64) * 10.0**template.after
+        whole = np.rint(scaled)
+        # Below 10**12 the product is off by less than the thousandth that is left to a tie.
+        is_short = abs(whole) < min(10**sure_digits - 10**template.after, 10**12)
+        is_plain = is_short & (abs(scaled - whole) < 0.499) & ((whole != 0) | ~np.signbit(whole))
+    digits = from_numpy(np.where(is_plain, whole, 0).astype(np.int64))
+    rounded = reinterpret(digits, decimal_type(NARROW_DIGITS, template.after))
+    return patched(_write_rounded(template, rounded, column), ~is_plain, column, redo)
+
+
+def _goes_by_shape(template: Template) -> bool:
+    has_marks = any(_place_of(each.written[0]) is not None for each in template.pieces)
+    return not (has_marks or template.has("RN", "EEEE", "TH", "V"))
+
+
+def _write_rounded(template: Template, rounded: Chunk, nulls_of: Chunk) -> Chunk:
     texts = compute("coalesce", to_general(rounded), "0")
     _, shapes, sizes = np.unique(_shapes(texts), return_inverse=True, return_counts=True)
     order = np.argsort(shapes, kind="stable")
     alike = np.split(order, np.cumsum(sizes)[:-1])
     written = concatenated([_write_alike(template, taken(texts, rows)) for rows in alike])
-    return compute("take", written, from_numpy(np.argsort(order), column))
+    return compute("take", written, from_numpy(np.argsort(order), nulls_of))
 
 
 def _rounded(numerics: Chunk, scale: int) -> Chunk | None:

@@ -1,5 +1,7 @@
 """Generated code that writes and reads dates and times in their ISO form, and writes intervals."""
 
+from collections.abc import Sequence
+
 from ...native.arenas import allocate
 from ...native.code import Block, Code
 from ...native.registers import Flag, Int
@@ -10,6 +12,8 @@ from .gregorian import DAY, HOUR, MINUTE, SECOND, from_days, month_length, to_da
 NO_OFFSET = -1
 """No zone is a microsecond behind Greenwich."""
 LONGEST_INTERVAL = len("-178956970 years -10 mons -2147483648 days -2562047788:00:54.775807")
+_SMALL = int.from_bytes(b"\x20" * 16)
+"""The bit that makes a letter a small one, in each byte."""
 
 
 class _Writer:
@@ -91,7 +95,7 @@ def write_interval(code: Code, target: Int, months: Int, days: Int, time: Int) -
     return out.end.value - target
 
 
-class _Reader:
+class MomentScanner:
     """A place in a text. Whatever is not as expected there leaves the block."""
 
     def __init__(self, block: Block, address: Int, length: Int) -> None:
@@ -123,6 +127,28 @@ class _Reader:
             number = number * 10 + digit
         self.require(number.between(low, high))
         return number
+
+    def digits(self, most: int) -> tuple[Int, Int]:
+        """A number of one to `most` digits, and how many it has."""
+        start, number = self._at.value, self.number(1, 0, 9)
+        for _ in range(most - 1):
+            digit = self.byte - ord("0")
+            number = digit.below(10).pick(number * 10 + digit, number)
+            self._at.value += digit.below(10).as_int()
+        self.require(~(self.byte - ord("0")).below(10))
+        return number, self._at.value - start
+
+    def name(self, names: Sequence[str]) -> Int:
+        """Which of these words comes next, in either case, counted from 1."""
+        start, code = self._at.value, self._block.code
+        small, found, size = start.load(16) | _SMALL, code.int(0), code.int(0)
+        for number, name in enumerate(names, 1):
+            wanted = int.from_bytes(name.lower().encode(), "little")
+            is_it = small & 256 ** len(name) - 1 == wanted
+            found, size = is_it.pick(number, found), is_it.pick(len(name), size)
+        self._at.value += size
+        self.require((found > 0) & (self._at.value <= self._end))
+        return found
 
     def date(self) -> Int:
         year = self.number(4, 1, 9999)
@@ -163,7 +189,7 @@ def read_iso(code: Code, address: Int, length: Int, has_date: Flag) -> tuple[Int
     """The local time and the offset of a text in the usual form, and whether it is in that."""
     local, offset = code.variable(0), code.variable(NO_OFFSET)
     with code.block() as unusual:
-        reader = _Reader(unusual, address, length)
+        reader = MomentScanner(unusual, address, length)
         with code.block() as done:
             with code.when(has_date):
                 local.value = reader.date() * DAY

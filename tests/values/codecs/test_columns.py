@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from howdah.values.codecs import codec
+from howdah.values.codecs.binary import MANY
 from howdah.values.datum import Array
 from howdah.values.errors import SqlError
 from howdah.values.numeric import EXACT, numeric_modifier
@@ -17,8 +18,10 @@ from howdah.values.types import (
     BPCHAR,
     BYTEA,
     CHAR,
+    CIDR,
     FLOAT4,
     FLOAT8,
+    INET,
     INT2,
     INT4,
     INT8,
@@ -54,6 +57,7 @@ def texts(size):
 
 
 SPECIAL = st.sampled_from([Decimal("NaN"), Decimal("Infinity"), Decimal("-Infinity")])
+ADDRESSES = st.builds("{}{}".format, st.ip_addresses(), st.sampled_from(["", "/0", "/24", "/32"]))
 VALUES = {
     BOOL: lists(st.booleans()),
     INT2: lists(st.integers(-(2**15), 2**15 - 1)),
@@ -72,6 +76,8 @@ VALUES = {
     CHAR: lists(st.sampled_from(["", "a", "\\", "\xe9"])),
     BYTEA: lists(st.binary(max_size=4)),
     UUID: lists(st.binary(min_size=16, max_size=16)),
+    INET: lists(ADDRESSES.map(codec(INET).parse)),
+    CIDR: lists(st.ip_addresses().map(str).map(codec(CIDR).parse)),
     MOOD: lists(st.sampled_from(MOOD.labels)),
     array_of(TEXT): lists(lists(texts(3), st.just("null")).map(lambda xs: Array.of(tuple(xs)))),
     array_of(NUMERIC): lists(
@@ -130,6 +136,7 @@ INPUTS = {
     **dict.fromkeys((VARCHAR.with_modifier(6), BPCHAR.with_modifier(6), CHAR), lists(texts(4))),
     NAME: lists(written("é" * 20, "a")),
     UUID: lists(st.uuids().map(str), written("0123abCD", "-", "{", "}", "0" * 24)),
+    **dict.fromkeys((INET, CIDR), lists(ADDRESSES, ADDRESSES | written(*"1./:", "1.2.3.4", "::"))),
     MOOD: lists(written("ok", " ")),
 }
 
@@ -146,7 +153,7 @@ def outcome(compute):
 @given(data=st.data())
 def test_a_column_of_texts_is_read_or_refused_as_each_text_is(type, data):
     subject, drawn = codec(type), data.draw(INPUTS[type])
-    for sample in (drawn, *([text] for text in drawn)):
+    for sample in (drawn, drawn * MANY, *([text] for text in drawn)):
         column = pa.array(sample, pa.string())
         expected = outcome(lambda: repr(each(subject.parse, sample)))  # noqa: B023
         assert outcome(lambda: repr(subject.from_column(subject.parse_column(column)))) == expected  # noqa: B023

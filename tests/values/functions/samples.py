@@ -1,5 +1,6 @@
 """Seeded columns of every common type: everyday values, and values at the edges."""
 
+import ipaddress
 import random
 from datetime import date, datetime, timedelta
 
@@ -22,6 +23,18 @@ def _json(chance):
     return chance.choice(['{"k": %s}', '{"a": {"k": 0}, "k": %s}', '{"kk": %s}', "[%s]"]) % value
 
 
+def _address(chance):
+    width = chance.choice([32, 128])
+    number = chance.getrandbits(width) & -1 << chance.choice([0, 8, width // 2])
+    host = ipaddress.IPv4Address(number) if width == 32 else ipaddress.IPv6Address(number)
+    return f"{host}{chance.choice(['', f'/{chance.randint(0, width)}'])}"
+
+
+ADDRESS_EDGES = [
+    *("0.0.0.0/0", "255.255.255.255", "10.0.0.0/8", "10.0.0.1/8", "10.1.0.0/16", "10/8", "::/0"),
+    *("::", "::1", "::1.2.3.4", "::ffff:1.2.3.4/120", "1:0:0:2:0:0:0:3", "1:0:2:3:4:5:6:7", "A::B"),
+]
+NOT_QUITE_ADDRESSES = ["", "10.1", "010.0.0.1", "1.2.3.4/", "1.2.3.4/33", "1.2.3.4 ", "::1%1", ":"]
 MOMENT_EDGES = [
     *(
         "infinity",
@@ -72,6 +85,18 @@ COLUMNS = {
         ["0", "-1 s", "0.000001 s", "1 mon -30 days", "infinity", "100000 years"],
     ),
     "j": ("jsonb", _json, ['"k"', "{}", "[]", '{"k": ""}', '{"\\"k": 1, "k": 1e3}']),
+    "ip": ("inet", _address, ADDRESS_EDGES),
+    "host": ("text", _address, [*ADDRESS_EDGES, *NOT_QUITE_ADDRESSES]),
+    "dated": (
+        "text",
+        lambda c: f"{c.randint(1, 12)}/{c.randint(1, 28):0{c.randint(1, 2)}}/{c.randint(1, 2100)}",
+        ["2/29/2023", "0/0/0", "13/1/2020", "1/1/20201", " 1/1/99", "1-2-03", "1/1", "1/1/69x", ""],
+    ),
+    "words": (
+        "tsvector",
+        lambda c: " ".join(c.choices(["a", "ab:1", "abc:2A,3", "b", "zoë:4"], k=c.randint(0, 3))),
+        ["'x ''a'", "'x ' 'a'", "'a''b'", "'a b'", "'a:'", "'a\\\\'"],
+    ),
     "flag": ("bool", lambda c: c.random() < 0.5, [True]),
 }
 

@@ -74,13 +74,48 @@ SCALARS = {
     "extract": [
         *each("extract({} from {})", "year quarter month week day dow doy isoyear epoch", "d tz"),
         *each("{}('{}', ts)", "pg_catalog.extract date_part", "hour second epoch isodow decade"),
-        "extract(epoch from span)",
+        *each("date_part('{}', {})", "second ms epoch", "tz ts::time tz::timetz span/7 ts-tz+span"),
+        *("extract(epoch from span)", "date_part('julian', ts)"),
     ],
     "to_char": [
         *each(
             "to_char({}, '{}')", "d ts tz", "YYYY-MM FMMonth_DD,YY Dy_IYYY-IW-Q HH12:MI:SS.MS_AM_TZ"
         ),
         *each("to_char({}, '{}')", "i m n f", "FM999,990.00 9999 S0999.9 FM99.99 €999.99PR"),
+        *each("to_char({}, '{}')", "r m::float8 m::float8/1e5", "9990.0 FM9990.999 9.999999"),
+        *each("to_char({}, '{}')", "span abs(i)*span ts-tz", "DD_HH24:MI:SS.MS FMHH24_HH_SSSS"),
+    ],
+    "reading times": [
+        *each("{}(dated, '{}')", "to_date to_timestamp", "MM/DD/YYYY DD/MM/YY MM.YY YYYY"),
+        *each(
+            "{0}(to_char(ts, '{1}'), '{1}')",
+            "to_date to_timestamp",
+            '''YYYYMM YYYYMMDDHH24MISSMS DDMonYY FMMonth_DD,_YYYY YYYY-MM-DD"T"HH24:MI:SS.US"Z"''',
+        ),
+        *each("to_timestamp(ts::text, 'YYYY-MM-DD {}')", "HH24:MI HH24:MI:SS.FF3 HH12:MI HH24AM"),
+        "to_timestamp(to_char(ts, 'FMMONTH FMDD, YYYY FMHH:MI am'), 'Month DD, YYYY HH:MI PM')",
+        *each("age({0}) - age(current_date, {0})", "d ts tz"),
+    ],
+    "addresses": [
+        *each("ip {} {}", "<< <<= >> >>= &&", "'10.0.0.0/8' '::/0' network(ip) set_masklen(ip,9)"),
+        *each("{}(ip)", "network host abbrev family masklen text concat"),
+        *each("set_masklen({}, s * 7 - 1)", "ip ip::cidr"),
+        *each("host::{}", "inet cidr"),
+        "concat(ip::cidr)",
+    ],
+    "digits and hashes": [
+        *each("{}({})", "to_hex to_oct to_bin", "i b"),
+        "hashtext(repeat(t, s))",
+        "hashtextextended(repeat(t, s), b)",
+        *each("('x' || md5(t))::bit({})::{}", "28 32 64", "int4 int8"),
+        *each("({} || digits)::{}", "'' 'B' 'x'", "varbit varbit(3) bit(5)"),
+        *each("encode(convert_to(repeat(t, s + 9), 'utf8'), '{}')", "hex base64"),
+        *each("decode({}, 'hex')", "md5(t) digits"),
+        "get_byte(convert_to(t, 'utf8'), s)",
+    ],
+    "text search": [
+        *each("words @@ $${}$$", "a a:* ab&!b !(a|zoë) 'a''b' 'a:' a\\\\ abc:A ab<->abc 'x'"),
+        "'ab:* | b'::tsquery @@ words",
     ],
     "patterns": [
         *each("{} {} '{}'", "t c", "like ilike", r"a% %C %a_% a%c %\%% _ %Ë%"),
@@ -94,6 +129,7 @@ SCALARS = {
         *each("substring({} from {} for {})", "t c", "2 -1 s", "3 0 s"),
         *each("split_part(t, {}, {})", "',' '' 'ab' c", "1 2 -1 s"),
         *each("{}({})", "upper lower length trim initcap md5", "t c"),
+        "initcap(replace(t, ',', 'É'))",
         *each("{}(t, {})", "left right lpad", "2 -2 s"),
         *("replace(t, 'a', 'aa')", "strpos(t, 'ë')", "concat(t, i, c)", "concat_ws('-', t, n, c)"),
     ],

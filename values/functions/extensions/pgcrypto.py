@@ -4,6 +4,9 @@ import hashlib
 import hmac
 import secrets
 
+from ....native.digests import sha256
+from ....native.strings import Text
+from ...compiled.site import Site, only_if
 from ...errors import SqlError, SqlState
 from ...types import BYTEA, INT4, TEXT, UUID
 from ...volatility import Volatility
@@ -31,8 +34,13 @@ def _bytes(data: str | bytes) -> bytes:
     return data.encode() if isinstance(data, str) else data
 
 
-@_function("digest", [TEXT, TEXT], BYTEA)
-@_function("digest", [BYTEA, TEXT], BYTEA)
+@only_if(lambda facts: str(facts.known(1)).lower() == "sha256")
+def _digest(site: Site, data: Text, _: Text) -> Text:
+    return sha256(data)
+
+
+@_function("digest", [TEXT, TEXT], BYTEA, compiled=_digest)
+@_function("digest", [BYTEA, TEXT], BYTEA, compiled=_digest)
 def digest(data: str | bytes, algorithm: str) -> bytes:
     return hashlib.new(_algorithm(algorithm), _bytes(data)).digest()
 

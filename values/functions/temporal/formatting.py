@@ -1,7 +1,8 @@
 """to_char, to_date and to_timestamp: times as text, by a template."""
 
-from ....native.registers import Int
+from ....native.registers import Bounds, Int
 from ....native.strings import Text
+from ...compiled.forms import IntervalParts
 from ...compiled.memo import remembered
 from ...compiled.site import Site, only_if
 from ...compiled.temporal import (
@@ -11,7 +12,14 @@ from ...compiled.temporal import (
     to_local,
     within,
 )
-from ...compiled.time_templates import can_read, can_write, read_local, written
+from ...compiled.time_templates import (
+    can_read,
+    can_write,
+    can_write_span,
+    read_local,
+    written,
+    written_span,
+)
 from ...datum import Interval
 from ...environment import clock
 from ...temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND
@@ -53,7 +61,14 @@ def instant_text(site: CallSite, instant: int, template: str) -> str | None:
     return write(read_template(template), Fields.of_local(instant + period.offset * SECOND, period))
 
 
-@function("to_char", (INTERVAL, TEXT), TEXT, volatility=Volatility.STABLE)
+@only_if(lambda facts: can_write_span(read_template(str(facts.known(1) or ""))))
+def _write_span(site: Site, span: IntervalParts, _: Text) -> Text:
+    days = within(site, span.days, Bounds(0, 2**31 - 2))
+    time = within(site, span.microseconds, Bounds(0, 2**63 - 2))
+    return written_span(site, read_template(str(site.known(1))), days, time)
+
+
+@function("to_char", (INTERVAL, TEXT), TEXT, volatility=Volatility.STABLE, compiled=_write_span)
 def interval_text(value: Interval, template: str) -> str | None:
     if not template or interval_infinity(value):
         return None
@@ -66,23 +81,27 @@ def time_of_day(site: CallSite) -> str | None:
 
 
 @only_if(lambda facts: facts.known(1) is not None)
-def _read_date(site: Site, text: Text, _: Text) -> Int:
-    return remembered(site, text, lambda: site.by_definition().data).assume(DATES[0], DATES[-1])
+def _read(site: Site, text: Text, _: Text) -> Int:
+    code, pieces, is_date = site.code, read_template(str(site.known(1))), site.result.is_a(DATE)
+    result = code.variable(0)
+    with code.block() as done:
+        if can_read(pieces):
+            with code.block() as unusual:
+                local = read_local(unusual, pieces, text).assume(*MOMENTS)
+                zone = zone_for(site, site.result)
+                result.value = local // DAY if is_date else to_instant(site, zone, local)
+                done.leave()
+        result.value = remembered(site, text, lambda: site.by_definition().data)
+    return result.value.assume(DATES[0], DATES[-1]) if is_date else result.value
 
 
-@function("to_date", (TEXT, TEXT), DATE, compiled=_read_date, **IN_SESSION_ZONE)
+@function("to_date", (TEXT, TEXT), DATE, compiled=_read, **IN_SESSION_ZONE)
 def read_date(site: CallSite, text: str, template: str) -> int:
     days, _ = read(text, read_template(template), zone_of(site)).date_and_time()
     return finite_date(days)
 
 
-@only_if(lambda facts: can_read(read_template(str(facts.known(1) or ""))))
-def _read_instant(site: Site, text: Text, _: Text) -> Int:
-    local = read_local(site, read_template(str(site.known(1))), text)
-    return to_instant(site, zone_for(site, TIMESTAMPTZ), within(site, local, MOMENTS))
-
-
-@function("to_timestamp", (TEXT, TEXT), TIMESTAMPTZ, compiled=_read_instant, **IN_SESSION_ZONE)
+@function("to_timestamp", (TEXT, TEXT), TIMESTAMPTZ, compiled=_read, **IN_SESSION_ZONE)
 def read_instant(site: CallSite, text: str, template: str) -> int:
     zone = zone_of(site)
     findings = read(text, read_template(template), zone)

@@ -6,6 +6,8 @@ from functools import reduce
 from ....native.code import Code
 from ....native.registers import Flag, Int
 from ....native.routines import routine
+from ....native.strings import Text
+from ...casts.members import converted
 from ...compiled.forms import IntervalParts, Value
 from ...compiled.site import Site
 from ...compiled.temporal import (
@@ -29,7 +31,7 @@ from ...temporal.ranges import (
     timestamp_rank,
 )
 from ...temporal.zones import Zone
-from ...types import BOOL, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
+from ...types import BOOL, INTERVAL, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ...volatility import Volatility
 from ..declare import CallSite, function
 from .arithmetic import time_plus_interval
@@ -87,12 +89,17 @@ def instant_age(site: CallSite, left: int, right: int) -> Interval:
     return age(left, right, zone_of(site))
 
 
-@function("age", (TIMESTAMP,), INTERVAL, **IN_SESSION_ZONE)
+def _age_today(site: Site, moment: Int) -> IntervalParts:
+    today = converted(site, Value.of(TEXT, Text.static(site.code, b"today")), site.types[0].plain)
+    return _age(site, today.data, moment)
+
+
+@function("age", (TIMESTAMP,), INTERVAL, compiled=_age_today, **IN_SESSION_ZONE)
 def age_today(site: CallSite, local: int) -> Interval:
     return age(current_date(site) * DAY, local)
 
 
-@function("age", (TIMESTAMPTZ,), INTERVAL, **IN_SESSION_ZONE)
+@function("age", (TIMESTAMPTZ,), INTERVAL, compiled=_age_today, **IN_SESSION_ZONE)
 def instant_age_today(site: CallSite, instant: int) -> Interval:
     return instant_age(site, zone_of(site).to_instant(current_date(site) * DAY), instant)
 
