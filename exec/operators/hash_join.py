@@ -88,9 +88,8 @@ class _Joining:
         search = range_search(node) if node.searches else None
         self.ranges = search and Ranges(search, self.inputs)
         self.held += self.ranges.columns if self.ranges else ()
-        self.alternatives = [
-            *map(Alternative, alternative_keys(node) if node.has_alternatives else ())
-        ]
+        alternatives = alternative_keys(node) if node.has_alternatives else ()
+        self.alternatives = [Alternative(each, output_set(node.right)) for each in alternatives]
         self.stops_at_first = bool(node.nearest)
         self.keep = None
         if self.kind is JoinKind.INNER and rest and not node.nearest:

@@ -1,6 +1,7 @@
 """Indexes a join's table once for each equality of an OR, so that a probe tries only their rows.
 
-An index has a digest and the address of each record. So a join that marks its records has one
+Where an equality is with any element of an array, each element is looked up, or has an entry.
+An entry has a digest and the address of a record. So a join that marks its records has one
 mark for each, by whichever index it is found.
 """
 
@@ -12,35 +13,76 @@ from dataclasses import dataclass
 
 from ...native import pages
 from ...native.arenas import Mark
+from ...native.code import Block
 from ...native.join_tables import DIGEST, HEADER, NEXT, Probe, build_directory
 from ...native.registers import Int
-from ...native.strings import mix
+from ...native.strings import Text, mix
 from ...planner.physical import keyed
-from ...planner.plan.expressions import Compare
+from ...planner.plan.expressions import Call, Column, Compare, Comparison, Expr, Quantified, Ref
 from ...planner.plan.properties import free_columns
-from ...values.compiled import keys
-from ...values.compiled.forms import Form
-from .compute import Inputs
+from ...values.casts import members
+from ...values.compiled import keys, nested
+from ...values.compiled.forms import Form, Value
+from ...values.functions import builtin
+from ...values.types import TEXT, array_of
+from .compute import Inputs, fixed
 from .execution import PlanExecution
 from .expressions import Expressions
 from .pipeline import Columns, Emitter, Pipeline, Run, Step
 from .records import RECORD, Records, RecordScan, RecordShape, partitions_for
 
 
-class Alternative(Step):
-    """One `left = right`. As a step, it writes a record's entry in the index."""
+class _Elements(Step):
+    """The distinct elements of an array. As a step, it gives a row for each."""
 
-    def __init__(self, equality: Compare) -> None:
-        self.equality = equality
-        self.inputs = Inputs(free_columns(equality.right))
-        self._key = self.inputs.key(self.inputs.column(equality.right))
+    def __init__(self, array: Expr) -> None:
+        type = members.element_type(array.type)
+        self._list = Call(builtin("$distinct"), (array,), array_of(type))
+        self.item = Column.new("", TEXT)
+        """One of them, as it stands in the array's text."""
+        self.element = Call(builtin("$element"), (Ref(self.item),), type)
+
+    def listed(self, p: Emitter, row: Columns) -> Text:
+        """It is empty for NULL."""
+        value = Expressions(p, row, may_cut=False).value(self._list).decoded()
+        return Text(value.data.address, value.null.pick(0, value.data.length))
+
+    def columns(self, item: Text) -> Columns:
+        return {self.item: fixed(Value.of(TEXT, item))}
+
+    @contextmanager
+    def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
+        array = self.listed(p, row)
+        with p.code.when(array.length > 0), nested.elements(array) as item, p.code.scope():
+            yield {**row, **self.columns(item)}
+
+
+class Alternative(Step):
+    """One of `alternative_keys`. As a step, it writes a record's entry in the index."""
+
+    def __init__(self, condition: Compare | Quantified, right: frozenset[Column]) -> None:
+        self.condition = condition
+        self.left_elements: _Elements | None = None
+        self.right_elements: _Elements | None = None
+        if isinstance(condition, Quantified):
+            elements = _Elements(condition.array)
+            sides = condition.operand, elements.element
+            if free_columns(condition.array).isdisjoint(right):
+                sides, self.left_elements = sides[::-1], elements
+            else:
+                self.right_elements = elements
+            condition = Compare(Comparison.EQ, *sides)
+        self.equality = condition
+        self.inputs = Inputs(free_columns(condition.right))
+        self._key = self.inputs.key(self.inputs.column(condition.right))
+        self._held = [RECORD, self.right_elements.item] if self.right_elements else [RECORD]
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
         writer, value = p.argument(Records.writer), row[self._key]().decoded()
         with p.code.when(~value.null):
             digest = keys.Digest.of([key := keys.present(value)])
-            shape, stored = RecordShape.of(row, [RECORD], HEADER)
+            shape, stored = RecordShape.of(row, self._held, HEADER)
             entry = shape.append(writer, pages.partition_of(writer, mix(digest.word)), stored)
             (entry + DIGEST).store(digest.word)
         p.publish((shape, key.form, digest.is_exact))
@@ -72,8 +114,8 @@ class OrIndex(Records):
         super().__init__(alternative, execution, partitions_for(table.runs.count))
         self._key: Form
         self._is_exact: bool
-        inputs = alternative.inputs
-        self.fill([Pipeline(RecordScan(table)).then(inputs.compute, inputs)])
+        steps = alternative.right_elements, alternative.inputs.compute, alternative.inputs
+        self.fill([Pipeline(RecordScan(table)).then(*filter(None, steps))])
         if self.runs.count:
             check = execution.environment.check_cancelled
             self.directory = build_directory(self.runs, self.lease, check, is_exact=self._is_exact)
@@ -84,12 +126,43 @@ class OrIndex(Records):
         super().begin(shape, run)
 
 
+class _Cursor:
+    """Goes through the entries that one index has for a row."""
+
+    def __init__(self, p: Emitter, row: Columns, lookup: Lookup, number: int) -> None:
+        self._p = p
+        self._head: Callable[[Columns], Int] = lambda own: lookup.head(p, {**row, **own}, number)
+        self._elements = lookup.alternative.left_elements
+        self._entry = p.code.variable(0 if self._elements else self._head({}))
+        if self._elements:
+            self._array = self._elements.listed(p, row)
+            self._start, self._length = p.code.variable(self._array.address), p.code.variable(0)
+
+    def next(self, loop: Block) -> tuple[Int, Columns]:
+        """An entry, and the element that has led to it. If none is left, so is the loop."""
+        code, entry = self._p.code, self._entry.value
+        columns: Columns = {}
+        code.poll()
+        if self._elements:
+            with code.when(entry == 0):
+                item = nested.next_element(self._array, self._start.value + self._length.value)
+                loop.leave(item.length == 0)
+                self._start.value, self._length.value = item.address, item.length
+                self._entry.value = self._head(self._elements.columns(item))
+                loop.again()
+            columns = self._elements.columns(Text(self._start.value, self._length.value))
+        else:
+            loop.leave(entry == 0)
+        self._entry.value = (entry + NEXT).load()
+        return entry, columns
+
+
 def candidates(
     p: Emitter, row: Columns, shape: RecordShape, lookups: Sequence[Lookup]
 ) -> Callable[[], Int]:
     """What gives the next record that meets any of the equalities, and 0 after the last."""
     code = p.code
-    cursors = [code.variable(each.head(p, row, number)) for number, each in enumerate(lookups)]
+    cursors = [_Cursor(p, row, each, number) for number, each in enumerate(lookups)]
 
     def following() -> Int:
         found = code.variable(0)
@@ -97,15 +170,13 @@ def candidates(
             for number, (lookup, cursor) in enumerate(zip(lookups, cursors, strict=True)):
                 mark = Mark.here(code)
                 with code.loop() as loop:
-                    entry = cursor.value
-                    loop.leave(entry == 0)
-                    cursor.value = (entry + NEXT).load()
-                    code.poll()
+                    entry, element = cursor.next(loop)
                     record = lookup.shape.load(entry, RECORD).data
-                    pair = Expressions(p, {**row, **shape.columns(record)}, may_cut=False)
+                    held = {**lookup.shape.columns(entry), **shape.columns(record)}
+                    pair = Expressions(p, {**row, **element, **held}, may_cut=False)
                     is_new = pair.holds(lookup.alternative.equality)
                     for earlier in lookups[:number]:
-                        is_new &= ~pair.holds(earlier.alternative.equality)
+                        is_new &= ~pair.holds(earlier.alternative.condition)
                     found.value = is_new.pick(record, 0)
                     done.leave(is_new)
                     mark.recycle(lambda: None)

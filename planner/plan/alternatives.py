@@ -1,20 +1,24 @@
-"""Finds the equalities by which a join on an OR can look up its matches."""
+"""Finds the equalities by which a join on an OR, or on an array, can look up its matches."""
 
 from dataclasses import replace
 
-from .expressions import Compare, Comparison, Expr, InList, Or
+from ...values.functions import builtin
+from .expressions import Call, Compare, Comparison, Expr, InList, Or, Quantified
 from .operators import Join
 from .properties import can_fail, conjuncts, is_volatile, split_join_condition
 
 _MOST_ALTERNATIVES = 8
 
 
-def alternative_keys(join: Join) -> list[Compare]:
-    """Each is `left = right`, and every match meets at least one. Empty if there are none."""
+def alternative_keys(join: Join) -> list[Compare | Quantified]:
+    """Every match meets at least one. Empty if there are none.
+
+    Each is `left = right`, or `x = ANY (array)` with the array from either input.
+    """
     for condition in () if is_volatile(join.condition) else conjuncts(join.condition):
-        arms = _arms(condition)
+        arms = _arms(condition) or [condition]
         keys = [key for each in arms if (key := _key_of(replace(join, condition=each)))]
-        if 0 < len(keys) == len(arms) <= _MOST_ALTERNATIVES:
+        if len(keys) == len(arms) <= _MOST_ALTERNATIVES:
             return keys
     return []
 
@@ -29,7 +33,30 @@ def _arms(condition: Expr) -> list[Expr]:
             return []
 
 
-def _key_of(join: Join) -> Compare | None:
+def _key_of(join: Join) -> Compare | Quantified | None:
     """It is computed for every row, so it must not need a guard."""
-    keys, _ = split_join_condition(join)
-    return next((it for it in keys if it.operator is Comparison.EQ and not can_fail(it)), None)
+    equalities, rest = split_join_condition(join)
+    keys: list[Compare | Quantified] = [it for it in equalities if it.operator is Comparison.EQ]
+    for each in filter(None, map(_membership, rest)):
+        sides = Compare(Comparison.EQ, each.operand, each.array)
+        keys += [each] if split_join_condition(replace(join, condition=sides))[0] else []
+    return next((each for each in keys if not can_fail(each)), None)
+
+
+def _membership(condition: Expr) -> Quantified | None:
+    """The condition as `x = ANY (array)`, if it holds just where that does."""
+    match condition:
+        case Quantified(Comparison.EQ, False, operand, array):
+            pass
+        case Call(function, arguments) if function.name in ("@>", "<@", "&&"):
+            array, single = arguments[:: -1 if function.name == "<@" else 1]
+            if not isinstance(single, Call) or single.function is not builtin("$array"):
+                return None
+            if len(single.arguments) != 1:
+                return None
+            [operand] = single.arguments
+        case _:
+            return None
+    element = array.type.element
+    is_alike = element is not None and element.plain == operand.type.plain
+    return Quantified(Comparison.EQ, False, operand, array) if is_alike else None

@@ -1,4 +1,4 @@
-"""Joins on an OR of equalities, by a lookup for each in place of a test of every pair."""
+"""Joins on an OR of equalities or on an array, by lookups in place of a test of every pair."""
 
 from dataclasses import replace
 
@@ -14,9 +14,11 @@ def hash_alternatives(node: Join, facts: Facts) -> Rewritten | None:
     """Give a join on `a = x OR b = y` a hash table for each equality.
 
     Every match meets one of them, and is tried for the first. The whole condition is still tested.
+    In `a = ANY (array)`, each distinct element is a key, so that a match is found once.
     """
     if node.searches or node.has_alternatives or is_lateral(node):
         return None
     if split_join_condition(node)[0] or not (keys := alternative_keys(node)):
         return None
-    return Rewritten(replace(node, has_alternatives=True), f"it has {len(keys)} hash tables")
+    tables = f"{len(keys)} hash tables" if keys[1:] else "a hash table"
+    return Rewritten(replace(node, has_alternatives=True), f"it has {tables}")

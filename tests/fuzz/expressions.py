@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from tests.fuzz import functions
 from tests.fuzz.fragments import listed, literal, optional, parameter, sql, value
-from tests.fuzz.kinds import BOOL, HSTORE, INT, KINDS, MOMENTS, NUMBERS, quoted
+from tests.fuzz.kinds import BOOL, HSTORE, INT, INTS, KINDS, MOMENTS, NUMBERS, TEXT, TEXTS, quoted
 
 _KINDS = [kind for kind in KINDS.values() for _ in range(kind.weight)]
 _COMPARISONS = ("=", "=", "=", "<>", "<", "<=", ">", ">=")
@@ -176,6 +176,11 @@ class Expressions:
         a, b = self.among(these, kind), self.among(those, self._peer(kind))
         if self.chance(0.1):
             return value(BOOL, "({} = {} or {})", a, b, self.link(these, those))
+        if self.chance(0.06):
+            array, kind, name = self.random.choice([(INTS, INT, "int"), (TEXTS, TEXT, "text")])
+            one, other = self.random.sample([these, those], 2)
+            template = f"({{}} = any ({{}}::{name}[]))"
+            return value(BOOL, template, self.among(one, kind), self.among(other, array))
         if self.chance(0.1) and kind is not HSTORE:
             return value(BOOL, "({} between {} and {})", a, b, self.among(those, kind))
         return value(BOOL, "({} = {})", a, b) if self.chance(0.7) else self.compared(a, b)

@@ -40,10 +40,15 @@ def elements(array: Text, turns: AbstractContextManager[Block] | None = None) ->
     with array.code.when(array.byte(0) == ord("["), rarely=True):
         at.value = _after_bounds(array.address, array.length)
     with turns or array.code.loop() as loop:
-        item = array.part(*_next_element(at.value, array.end))
+        item = next_element(array, at.value)
         loop.leave(item.length == 0)
         at.value = item.end
         yield item
+
+
+def next_element(array: Text, after: Int) -> Text:
+    """The first item from the address `after` on. It is empty if there is none."""
+    return array.part(*_next_element(after, array.end))
 
 
 @routine

@@ -42,7 +42,7 @@ from ..types import (
     array_of,
 )
 from ..volatility import Volatility
-from .declare import CallSite, function, operator, set_returning
+from .declare import CallSite, function, operator, set_returning, syntax
 from .subscripts import subscript_error, subscripts_of
 
 _ARRAY, _ELEMENT = ANYCOMPATIBLEARRAY, ANYCOMPATIBLE
@@ -408,6 +408,34 @@ def is_contained(site: CallSite, inner: Array, outer: Array) -> bool:
 @operator("&&", [ANYARRAY, ANYARRAY], BOOL, can_fail=False, contextual=True, compiled=_overlap)
 def overlap(site: CallSite, left: Array, right: Array) -> bool:
     return bool(set(_keys(site, left.elements)) & set(_keys(site, right.elements)) - {None})
+
+
+@_if_spelled_one_way
+def _distinct(site: Site, array: Text) -> Text:
+    array, out = members.in_braces(site, site.types[0], array), Builder.new(site.code)
+    site.decline_if(array.length * array.length > _MOST_PAIRS)
+    with nested.elements(array) as item, site.code.when(~nested.is_null_element(item)):
+        offset = nested.find_element(array.part(array.address, item.address - array.address), item)
+        with site.code.when(offset < 0):
+            nested.add_item(out, item)
+    return nested.closed(out)
+
+
+@syntax("$distinct", [ANYARRAY], ANYARRAY, can_fail=False, contextual=True, compiled=_distinct)
+def distinct(site: CallSite, array: Array) -> Array:
+    """A list of the elements that are not NULL, each once."""
+    by_key = dict(zip(_keys(site, array.elements), array.elements, strict=True))
+    return Array.of(tuple(each for each in by_key.values() if each is not None))
+
+
+def _element(site: Site, item: Text) -> Value:
+    return members.read(site, site.result, nested.unquoted(item))
+
+
+@syntax("$element", [TEXT], ANYELEMENT, can_fail=False, contextual=True, compiled=_element)
+def element_of(site: CallSite, item: str) -> Datum:
+    """The value of one item of an array's text, which is not NULL."""
+    return codec(array_of(site.result_type)).parse(f"{{{item}}}").elements[0]
 
 
 def _matches(site: CallSite, array: Array, sought: Datum) -> list[bool]:
