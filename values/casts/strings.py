@@ -6,7 +6,7 @@ from operator import methodcaller
 from ...native.arenas import allocate
 from ...native.characters import character_offset, continues_character
 from ...native.code import Code
-from ...native.digests import hexadecimal, write_hex
+from ...native.digests import hexadecimal, read_hex, write_hex
 from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Text, concatenated
@@ -159,8 +159,17 @@ def _print_bytes(site: Site, data: Text) -> Text:
 
 
 def _read_bytes(site: Site, text: Text) -> Text:
-    site.decline_if(text.search(lambda lanes: lanes.equal(ord("\\"))) < text.length)
-    return text
+    is_hex = text.starts_with(Text.static(site.code, b"\\x"))
+    site.decline_if(~is_hex & (text.search(lambda lanes: lanes.equal(ord("\\"))) < text.length))
+    data = from_hex_form(site, text.slice(is_hex.pick(2, text.length)))
+    return Text(is_hex.pick(data.address, text.address), is_hex.pick(data.length, text.length))
+
+
+def from_hex_form(site: Site, digits: Text) -> Text:
+    size = digits.length >> 1
+    target = allocate(site.code, size)
+    site.decline_if(~read_hex(target, digits.address, size) | (digits.length & 1 != 0))
+    return Text(target, size)
 
 
 PRINTERS[UUID.oid], READERS[UUID.oid] = _print_uuid, _read_uuid

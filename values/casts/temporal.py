@@ -1,7 +1,7 @@
 """Casts among dates, times, timestamps and intervals."""
 
-from ...native.arenas import allocate
-from ...native.registers import Int
+from ...native.arenas import allocate, allocate_lasting
+from ...native.registers import Bounds, Int
 from ...native.strings import Text
 from ..compiled.forms import IntervalParts, general_form
 from ..compiled.memo import remembered
@@ -22,6 +22,7 @@ from ..temporal import timestamps
 from ..temporal.compiled_text import (
     LONGEST_INTERVAL,
     NO_OFFSET,
+    read_interval,
     read_iso,
     write_interval,
     write_iso,
@@ -188,8 +189,25 @@ def _read(site: Site, text: Text) -> Int:
     return is_usual.pick(usual, other).assume(*bounds)
 
 
+@only_if(lambda facts: facts.setting("intervalstyle") != "sql_standard")
+def _read_interval(site: Site, text: Text) -> IntervalParts:
+    def kept() -> Int:
+        place, parts = allocate_lasting(site.code, 24), site.by_definition().data
+        for at, part in enumerate((parts.months, parts.days, parts.microseconds)):
+            (place + 8 * at).store(part)
+        return place
+
+    def other() -> list[Int]:
+        place = remembered(site, text, kept)
+        return [(place + at).load() for at in (0, 8, 16)]
+
+    *usual, is_usual = read_interval(text.address, text.length)
+    months, days, time = map(is_usual.pick, usual, site.code.provided(~is_usual, other))
+    return IntervalParts(months.assume(*Bounds.signed(32)), days.assume(*Bounds.signed(32)), time)
+
+
 for each in (TIME, TIMESTAMP, TIMESTAMPTZ):
     FITTERS[each.oid] = _fit
 for each in (DATE, TIME, TIMESTAMP, TIMESTAMPTZ):
     PRINTERS[each.oid], READERS[each.oid] = _print, _read
-PRINTERS[INTERVAL.oid] = _print_interval
+PRINTERS[INTERVAL.oid], READERS[INTERVAL.oid] = _print_interval, _read_interval

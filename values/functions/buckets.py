@@ -6,10 +6,13 @@ from decimal import Decimal
 from typing import NoReturn
 
 from ...native.registers import Flag, Int, Real
+from ...native.strings import Text
+from ..casts import members
 from ..codecs import codec
-from ..compiled import numerics
+from ..compiled import keys, nested, numerics
 from ..compiled.decimals import Fixed, Numeric
-from ..compiled.site import Site, in_integer_range
+from ..compiled.forms import Payload, Value
+from ..compiled.site import Site, SiteFacts, in_integer_range, only_if
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import checked
@@ -27,6 +30,8 @@ from ..types import (
     NUMERIC,
 )
 from .declare import CallSite, function
+
+_MOST_THRESHOLDS = 64
 
 
 def _refuse(message: str) -> NoReturn:
@@ -90,7 +95,32 @@ def float_bucket(value: float, first: float, last: float, count: int) -> int:
     return min(int(count * ((value - first) / (last - first))) + 1, count)
 
 
-@function("width_bucket", [ANYCOMPATIBLE, ANYCOMPATIBLEARRAY], INT4, contextual=True)
+def _has_few_thresholds(facts: SiteFacts) -> bool:
+    """They are constant and in order, so counting them gives what a search would."""
+    type, array = facts.types[0], facts.known(1)
+    if not isinstance(array, Array) or len(array.lengths) != 1 or None in array.elements:
+        return False
+    order = [codec(type).key_bytes(each) for each in array.elements[: _MOST_THRESHOLDS + 1]]
+    is_plain = not keys.needs_surrogate(type, ordered=True)
+    return is_plain and len(order) <= _MOST_THRESHOLDS and order == sorted(order)
+
+
+@only_if(_has_few_thresholds)
+def _threshold_form(site: Site, data: Payload, thresholds: Text) -> Int:
+    value, count = Value.of(site.types[0], data), site.code.variable(0)
+    with site.code.block() as done, nested.elements(thresholds) as item:
+        done.leave(keys.less(value, members.read(site, value.type.plain, nested.unquoted(item))))
+        count.value += 1
+    return count.value.assume(0, _MOST_THRESHOLDS)
+
+
+@function(
+    "width_bucket",
+    [ANYCOMPATIBLE, ANYCOMPATIBLEARRAY],
+    INT4,
+    contextual=True,
+    compiled=_threshold_form,
+)
 def threshold_bucket(site: CallSite, value: Datum, thresholds: Array) -> int:
     if len(thresholds.lengths) > 1:
         raise SqlError(SqlState.ARRAY_SUBSCRIPT_ERROR, "thresholds must be one-dimensional array")

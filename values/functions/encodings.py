@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from ...native.arenas import allocate
 from ...native.code import Code
-from ...native.digests import hexadecimal, md5_text, read_hex, sha256
+from ...native.digests import hexadecimal, md5_text, sha256
 from ...native.registers import Int
 from ...native.routines import routine
 from ...native.strings import Text
+from ..casts.strings import from_hex_form
 from ..codecs.binary import from_escaped, from_hex
 from ..compiled.site import Site, SiteFacts, only_if
 from ..encodings import client_encoding
@@ -111,10 +112,7 @@ def encode(data: bytes, name: str) -> str:
 
 @only_if(lambda facts: facts.known(1) == "hex")
 def _decode(site: Site, text: Text, _: Text) -> Text:
-    size = text.length >> 1
-    target = allocate(site.code, size)
-    site.decline_if(~read_hex(target, text.address, size) | (text.length & 1 != 0))
-    return Text(target, size)
+    return from_hex_form(site, text)
 
 
 @function("decode", [TEXT, TEXT], BYTEA, compiled=_decode)

@@ -453,6 +453,30 @@ def without_key(code: Code, address: Int, length: Int, key: Int, size: Int) -> t
     return out.text().address, out.length
 
 
+@routine
+def without_nulls(code: Code, address: Int, length: Int, in_arrays: Flag) -> tuple[Int, Int]:
+    """Outside a string, only `null` starts with an n."""
+    out, at, end = Builder.new(code), code.variable(address), address + length
+    with code.loop() as loop:
+        start = at.value
+        loop.leave(start >= end)
+        is_string = start.load(1) == _QUOTE
+        [size] = code.provided(is_string, lambda: [_value_length(start, end)])
+        token = Text(start, is_string.pick(size, 1))
+        rest = Text(token.end, end - token.end)
+        is_member = is_string & rest.starts_with(Text.static(code, b": null"))
+        at.value = token.end
+        with code.when(~is_member & ~(in_arrays & (start.load(1) == ord("n")) & (start > address))):
+            out.append(token)
+            loop.again()
+        at.value += is_member.pick(len(": null"), len("ull"))
+        has_next = at.value.load(1) == ord(",")
+        at.value += has_next.pick(len(", "), 0)
+        with code.when(~has_next & (out.text().byte(out.length - 1) == ord(" "))):
+            out.truncate(out.length - len(", "))
+    return out.text().address, out.length
+
+
 def _add(container: Builder, parts: Text) -> None:
     with parts.code.when((container.length > 1) & (parts.length > 0)):
         container.append(b", ")

@@ -1,4 +1,4 @@
-"""Generated code that writes and reads dates and times in their ISO form, and writes intervals."""
+"""Generated code that writes and reads dates, times and intervals in their usual forms."""
 
 from collections.abc import Sequence
 
@@ -158,9 +158,14 @@ class MomentScanner:
         return to_days(year, month, self.number(2, 1, month_length(year, month)))
 
     def time(self) -> Int:
-        code, hours = self._block.code, self.number(2, 0, 23)
+        hours = self.number(2, 0, 23)
         self.require(self.take(b":"))
-        time = code.variable(hours * HOUR + self.number(2, 0, 59) * MINUTE)
+        return hours * HOUR + self.minutes()
+
+    def minutes(self) -> Int:
+        """With the seconds that may follow, in microseconds."""
+        code = self._block.code
+        time = code.variable(self.number(2, 0, 59) * MINUTE)
         with code.when(self.take(b":")):
             time.value += self.number(2, 0, 59) * SECOND
             with code.when(self.take(b".")), code.block() as fraction:
@@ -198,3 +203,29 @@ def read_iso(code: Code, address: Int, length: Int, has_date: Flag) -> tuple[Int
             offset.value = reader.offset()
         code.give(local.value, offset.value, reader.is_done)
     return code.int(0), code.int(0), code.flag(False)
+
+
+@routine
+def read_interval(code: Code, address: Int, length: Int) -> tuple[Int, Int, Int, Flag]:
+    """The months, days and time of a text in the style `postgres`, and whether it is in that."""
+    months, days, last_unit = (code.variable(0) for _ in range(3))
+    with code.block() as unusual:
+        reader = MomentScanner(unusual, address, length)
+        with code.loop():
+            sign = (reader.byte == ord("-")).pick(-1, 1)
+            reader.take(b"+-")
+            count = reader.digits(7)[0]
+            with code.when(reader.take(b":")):
+                time = sign * (count * HOUR + reader.minutes())
+                code.give(months.value, days.value, time, reader.is_done)
+            reader.require(reader.take(b" "))
+            unit = reader.name(("year", "mon", "day"))
+            reader.require(unit > last_unit.value)
+            reader.take(b"s")
+            last_unit.value = unit
+            months.value += sign * count * code.look_up((0, 12, 1, 0), unit)
+            days.value += (unit == 3).pick(sign * count, 0)
+            with code.when(reader.is_done):
+                code.give(months.value, days.value, code.int(0), code.flag(True))
+            reader.require(reader.take(b" "))
+    return code.int(0), code.int(0), code.int(0), code.flag(False)

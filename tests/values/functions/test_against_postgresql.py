@@ -40,6 +40,10 @@ SCALARS = {
             "c::text",
             "flag::int",
             "span::text",
+            "span::text::interval",
+            "(s || ' minutes')::interval",
+            "(s || ' days ' || digits || ':30')::interval",
+            "row(span, tz, ip)::text",
             "j::text",
         ),
     ],
@@ -64,11 +68,13 @@ SCALARS = {
     "rounding": [
         *each("{}({})", "round trunc floor ceil", "f m n"),
         *each("{}({}, {})", "round trunc", "m n", "1 5 -2 s"),
+        *each("width_bucket({}, array[{}])", "i f n", "-100,0,0,0.5,500 5,1,3"),
     ],
     "date_trunc": [
         *each("date_trunc('{}', {})", "second hour day week month quarter year century", "ts tz"),
         *("date_trunc('month', d)", "date_trunc('day', tz, 'Asia/Kathmandu')"),
         "date_bin('15 min', ts, '2001-01-01')",
+        *each("date_trunc('{}', span)", "ms minute day quarter century"),
         *each("{} at time zone 'Europe/London'", "ts tz"),
     ],
     "extract": [
@@ -111,6 +117,7 @@ SCALARS = {
         *each("({} || digits)::{}", "'' 'B' 'x'", "varbit varbit(3) bit(5)"),
         *each("encode(convert_to(repeat(t, s + 9), 'utf8'), '{}')", "hex base64"),
         *each("decode({}, 'hex')", "md5(t) digits"),
+        *each("({})::bytea", r"t '\x'||md5(t) '\x'||digits"),
         "get_byte(convert_to(t, 'utf8'), s)",
     ],
     "text search": [
@@ -122,6 +129,8 @@ SCALARS = {
         *each("t {} '{}'", "~ ~*", r"^a.*c$ \d+% [[:upper:]] \mab\M a.b \w{3} ß|Ë"),
         *("t not like c", "t similar to '(a|ab)%'", "substring(t from 'a(b*)')"),
         *each("regexp_replace(t, '{}', '<\\&>', 'g')", r"a|ab \s* [^a-z]+"),
+        *each("regexp_substr(t, '{}', 1, {}, '', {})", r"\w+ (a)(b)? ,*", "1 2", "0 1 2"),
+        *each("regexp_instr(t, '{}', {})", "[aë](b)?", "1 2 1,2,1 1,1,0,'i',1 1,0"),
         *("regexp_match(t, '(a+)(b)?')", "regexp_count(t, 'a')", "regexp_split_to_array(t, ',')"),
     ],
     "strings": [
@@ -136,6 +145,8 @@ SCALARS = {
     "json": [
         *each("{} {} {}", "j j::text::json", "-> ->>", "'k' 0 -1 t"),
         *("j -> 'a' ->> 'k'", "j #>> '{k,1,k}'", "j ? 'k'", """j @> '{"k": 1.5}'"""),
+        *each("jsonb_strip_nulls({}, flag)", "j jsonb_build_array(null,j,null,null) j->'k'"),
+        "jsonb_strip_nulls(jsonb_build_object('a', t, 'b', j -> 'k', ': null', null, 'null', s))",
     ],
 }
 # Of equal values that print differently, which one is picked is not defined: `trim_scale`, `+ 0`.

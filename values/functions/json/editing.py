@@ -307,8 +307,18 @@ def strip_nulls(text: str, in_arrays: bool) -> str:
             return trimmed(text)
 
 
+def _strip_jsonb_nulls(site: Site, jsonb: Text, in_arrays: Flag) -> Text:
+    return Text(*compiled.without_nulls(jsonb.address, jsonb.length, in_arrays))
+
+
 @function(
-    "jsonb_strip_nulls", [JSONB, BOOL], JSONB, can_fail=False, names=_STRIP_NAMES, defaults=(False,)
+    "jsonb_strip_nulls",
+    [JSONB, BOOL],
+    JSONB,
+    can_fail=False,
+    names=_STRIP_NAMES,
+    defaults=(False,),
+    compiled=_strip_jsonb_nulls,
 )
 def strip_jsonb_nulls(jsonb: str, in_arrays: bool) -> str:
     return normalize(strip_nulls(jsonb, in_arrays))

@@ -232,7 +232,7 @@ def _declare(
         names = (*required, *optional[:extra])
         types = [INT4 if each in _NUMBERS else TEXT for each in names]
         kernel = search and ascii_kernel(search, definition)
-        compiled = searches.form(use, names) if use and "start" not in names else None
+        compiled = searches.form(use, names) if use else None
         kind(name, types, result, contextual=True, names=names, kernel=kernel, compiled=compiled)(
             definition
         )
@@ -245,9 +245,16 @@ _declare(
     set_returning, "regexp_matches", array_of(TEXT), each_match, "| flags", use=searches.EACH_GROUPS
 )
 _declare(function, "regexp_count", INT4, count, "| start flags", use=searches.COUNT)
-_declare(function, "regexp_instr", INT4, position, "| start N endoption flags subexpr")
 _declare(
-    function, "regexp_substr", TEXT, extract, "| start N flags subexpr", use=searches.WHOLE_MATCH
+    function,
+    "regexp_instr",
+    INT4,
+    position,
+    "| start N endoption flags subexpr",
+    use=searches.POSITION,
+)
+_declare(
+    function, "regexp_substr", TEXT, extract, "| start N flags subexpr", use=searches.SUBSTRING
 )
 _declare(
     function,

@@ -6,13 +6,13 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from ....native.characters import character_size
+from ....native.characters import character_count, character_size
 from ....native.code import Block
 from ....native.registers import Int
 from ....native.strings import Builder, Text
 from ...casts.members import add_element
 from ...compiled import nested
-from ...compiled.forms import Value
+from ...compiled.forms import Value, provided
 from ...compiled.regular import Matcher, MatchTables, program_of
 from ...compiled.site import Partial, Site, SiteFacts, constant_text
 from ...errors import SqlError
@@ -23,8 +23,9 @@ from ...types import TEXT
 REFERENCE = re.compile(r"\\([1-9&\\])")
 """An escape in a replacement."""
 _MOST_PIECES = 32
+_USUAL_NUMBERS = {"start": (1,), "N": range(1, 2**31), "endoption": (0, 1), "subexpr": range(2**31)}
 
-_Constants: TypeAlias = Mapping[str, str]
+_Constants: TypeAlias = Mapping[str, Any]
 """A call's arguments after the first, by their names."""
 
 
@@ -42,12 +43,14 @@ class MatchUse:
 def form(use: MatchUse, names: Sequence[str] = ("string", "pattern"), options: str = "") -> Partial:
     def constants(facts: SiteFacts) -> _Constants:
         known = {name: facts.known(at) for at, name in enumerate(names) if at}
-        return {name: each for name, each in known.items() if isinstance(each, str)}
+        return {name: each for name, each in known.items() if each is not None}
 
     def program(facts: SiteFacts, alphabet: Alphabet) -> MatchTables | None:
         given = constants(facts)
         flags = given.get("flags", options)
         if len(given) < len(names) - 1 or ("g" in flags and not use.may_be_global):
+            return None
+        if any(given[it] not in usual for it, usual in _USUAL_NUMBERS.items() if it in given):
             return None
         if given.get("replacement", "").count("\\") > _MOST_PIECES:
             return None
@@ -150,6 +153,34 @@ def _count(matcher: Matcher, _: _Constants) -> Int:
     return count.value.assume(0, 2**30)
 
 
+def _nth_group(matcher: Matcher, given: _Constants) -> Value:
+    """The group `subexpr` of the match number `N`. A pattern without groups is its own first."""
+    code, matches, number = matcher.site.code, _Matches(matcher), given.get("subexpr", 0)
+    left, span = code.variable(given.get("N", 1)), [code.variable(0), code.variable(0)]
+    with code.loop() as loop:
+        span[0].value, span[1].value = matches.next(loop)
+        left.value -= 1
+        loop.leave(left.value == 0)
+
+    def group() -> Value:
+        groups = matcher.groups(span[0].value, span[1].value)
+        is_set, text = groups[max(groups)]
+        return Value(TEXT, text, ~is_set | code.flag(number > max(*groups, 1)))
+
+    return provided(left.value == 0, group).null_if(left.value != 0)
+
+
+def _subexpression(expression: Expression, given: _Constants) -> Iterable[int]:
+    return (each for each in _all_groups(expression, given) if each == given.get("subexpr"))
+
+
+def _position(matcher: Matcher, given: _Constants) -> Int:
+    found, text = _nth_group(matcher, given), matcher.text
+    place = found.data.end if given.get("endoption") else found.data.address
+    before = text.slice(0, found.null.pick(0, place - text.address))
+    return found.null.pick(0, character_count(before) + 1)
+
+
 def _pieces(replacement: str) -> list[str | int]:
     """Its texts, and the numbers of the groups between them."""
     pieces: list[str] = REFERENCE.split(replacement)
@@ -189,13 +220,15 @@ def _replace(matcher: Matcher, given: _Constants) -> Text:
 
 OCCURS = MatchUse(lambda matcher, _: matcher.occurs())
 IS_ABSENT = MatchUse(lambda matcher, _: ~matcher.occurs())
-WHOLE_MATCH = MatchUse(lambda matcher, _: _first_groups(matcher)[0], lambda _, __: ())
+SUBSTRING = MatchUse(_nth_group, _subexpression)
+POSITION = MatchUse(_position, _subexpression)
 FIRST_GROUP = MatchUse(
-    WHOLE_MATCH.write, lambda expression, given: _all_groups(expression, given)[:1]
+    lambda matcher, _: _first_groups(matcher)[0],
+    lambda expression, given: _all_groups(expression, given)[:1],
 )
 GROUPS = MatchUse(lambda matcher, _: _as_array(matcher.site, _first_groups(matcher)), _all_groups)
 EACH_GROUPS = MatchUse(_each_group_array, _all_groups, may_be_global=True)
-FIELDS = MatchUse(_field_array, WHOLE_MATCH.groups)
+FIELDS = MatchUse(_field_array, _subexpression)
 EACH_FIELD = MatchUse(lambda matcher, _: _each_field(matcher, matcher.site.repeat()), FIELDS.groups)
-COUNT = MatchUse(_count, WHOLE_MATCH.groups)
+COUNT = MatchUse(_count, _subexpression)
 REPLACED = MatchUse(_replace, _referred_to, may_be_global=True)

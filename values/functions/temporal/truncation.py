@@ -1,11 +1,14 @@
 """date_trunc: the start of the unit of time that holds a value."""
 
+from dataclasses import replace
 from functools import partial
 
 from ....native.registers import Int, N
 from ....native.strings import Text
+from ...compiled.forms import IntervalParts
 from ...compiled.site import Site, SiteFacts, only_if
 from ...compiled.temporal import (
+    is_infinite_span,
     mapped,
     monotonic,
     to_instant,
@@ -114,7 +117,17 @@ def truncate_instant(site: CallSite, name: str, instant: int, zone_name: str | N
     return finite_timestamp(instant - (local - start) if offset_kept else zone.to_instant(start))
 
 
-@function("date_trunc", (TEXT, INTERVAL), INTERVAL)
+@only_if(lambda facts: _is_compiled(facts) and find_unit(str(facts.known(0))) is not Unit.WEEK)
+def _truncate_span(site: Site, _: Text, span: IntervalParts) -> IntervalParts:
+    unit, zero = _unit(str(site.known(0)), INTERVAL), site.code.int(0)
+    site.decline_if(is_infinite_span(span))
+    if unit in _MONTHS:
+        return IntervalParts(span.months.quotient(_MONTHS[unit]) * _MONTHS[unit], zero, zero)
+    step = _MICROSECONDS.get(unit, 0)
+    return replace(span, microseconds=span.microseconds.quotient(step) * step if step else zero)
+
+
+@function("date_trunc", (TEXT, INTERVAL), INTERVAL, compiled=_truncate_span)
 def truncate_interval(name: str, value: Interval) -> Interval:
     unit = _unit(name, INTERVAL)
     months, days, microseconds = value
