@@ -26,6 +26,7 @@ from .rules.drop_unused_sorts import drop_unused_sorts
 from .rules.factor_conditions import factor_conditions
 from .rules.filter_shared_ctes import filter_shared_ctes
 from .rules.find_anti_joins import find_anti_joins
+from .rules.find_null_safe_keys import find_null_safe_keys
 from .rules.find_semi_joins import find_semi_joins
 from .rules.flatten_unions import flatten_unions
 from .rules.fold_constants import fold_constants
@@ -54,6 +55,7 @@ from .rules.push_limits import push_limits
 from .rules.read_json_paths import read_json_paths
 from .rules.reduce_outer_joins import reduce_outer_joins
 from .rules.scan_ctid_ranges import scan_ctid_ranges
+from .rules.search_arrays import search_arrays
 from .rules.search_ranges import search_ranges
 from .rules.share_equal_expressions import share_equal_expressions
 from .rules.share_in_filters import share_in_filters
@@ -75,11 +77,13 @@ REWRITE = Repeat(
         unwrap_casts,
         unnest_path_results,
         scan_ctid_ranges,
+        search_arrays,
         factor_conditions,
         inline_ctes,
         pull_up_cte_constants,
         prune_empty_plans,
         flatten_unions,
+        find_null_safe_keys,
         push_filters,
         prune_partitions,
         place_join_conditions,

@@ -26,7 +26,7 @@ from ...native.registers import Flag, Int
 from ...native.strings import mix
 from ...planner.physical import keyed
 from ...planner.plan import operators as plans
-from ...planner.plan.alternatives import alternative_keys
+from ...planner.plan.alternatives import alternative_keys, membership
 from ...planner.plan.expressions import TRUE, Column, Comparison, Expr, Literal, Ref
 from ...planner.plan.lookup import unwidened
 from ...planner.plan.operators import Binding, JoinKind
@@ -82,14 +82,18 @@ class _Joining:
         self.keys = [self.inputs.key(self.inputs.column(each.right)) for each in equalities]
         self.probes = [keyed(each.left) for each in equalities]
         self.matches_null = [each.operator is Comparison.NOT_DISTINCT for each in equalities]
-        self.residual = conjunction(rest)
-        read = free_columns(self.residual) if self.kind in _LEFT_ONLY else output_set(node.right)
+        tested = free_columns(conjunction(rest))
+        read = tested if self.kind in _LEFT_ONLY else output_set(node.right)
         self.held = [self.inputs.column(Ref(each)) for each in node.right.output if each in read]
         search = range_search(node) if node.searches else None
         self.ranges = search and Ranges(search, self.inputs)
         self.held += self.ranges.columns if self.ranges else ()
-        alternatives = alternative_keys(node) if node.has_alternatives else ()
+        alternatives = alternative_keys(node) if node.has_alternatives else []
         self.alternatives = [Alternative(each, output_set(node.right)) for each in alternatives]
+        self.needs_index = not equalities and any([membership(it)] == alternatives for it in rest)
+        """Its one array is tested only by the index, for to test a pair would search it all."""
+        rest = [it for it in rest if not (self.needs_index and [membership(it)] == alternatives)]
+        self.residual = conjunction(rest)
         self.stops_at_first = bool(node.nearest)
         self.keep = None
         if self.kind is JoinKind.INNER and rest and not node.nearest:
@@ -174,9 +178,11 @@ class BuildSide(Records):
             is_long = self.runs.count > _SHORT_CHAIN * self.directory.chains
             if is_long and join.ranges:
                 self.sorted = join.ranges.sort(self, execution)
-            elif is_long and join.alternatives:
+            elif join.needs_index or (is_long and join.alternatives):
                 indexes = (OrIndex(each, self, execution) for each in join.alternatives)
                 self.indexes = [each for each in indexes if each.runs.count]
+                if join.keys and sum(map(_chain_length, self.indexes)) > _chain_length(self):
+                    self.indexes = None
 
     def begin(self, published: _Built, run: Run) -> None:
         if not hasattr(self, "built"):
@@ -205,7 +211,7 @@ class BuildSide(Records):
         link = _Reading(step, self)
         link.keeps_rows_apart = self.join.kind not in _MARKS
         if not self.is_unique:
-            link.fan_out = sum(it.runs.count / it.directory.chains for it in self.indexes or [self])
+            link.fan_out = sum(map(_chain_length, self.indexes or [self]))
             link.most_out = 1 if self.join.kind in _LEFT_ONLY else self.runs.count
         return link
 
@@ -234,6 +240,10 @@ class BuildSide(Records):
         if 2 * directory.chains > scan.distinct_count(column):
             return None
         return _Reading(_Filter(self.built, self.join.keys[0], column, directory.is_dense), self)
+
+
+def _chain_length(table: BuildSide | OrIndex) -> float:
+    return table.runs.count / table.directory.chains
 
 
 class _Reading(Link):
@@ -311,7 +321,8 @@ class _Probe(Step):
             lookup.place.prefetch()
             p.stages.cut(None if kind in _KEEPS_LEFT else possible)
         exists = possible & lookup.may_exist() if join.keys else code.flag(True)
-        is_decided = self.is_dense and join.residual == TRUE and not self.is_sorted
+        has_own_chain = self.is_dense and self.lookups is None
+        is_decided = has_own_chain and join.residual == TRUE and not self.is_sorted
         if kind in _LEFT_ONLY and is_decided:
             p.stages.cut(exists if kind is JoinKind.SEMI else ~exists)
             yield row
@@ -327,7 +338,8 @@ class _Probe(Step):
             chain = _Chain(head := self._head(p, lookup, exists))
 
         def matches(record: Int) -> Flag:
-            holds = code.flag(True) if self.is_dense else (record + DIGEST).load() == digest
+            holds = code.flag(True) if has_own_chain else (record + DIGEST).load() == digest
+            holds &= code.flag(True) if self.lookups is None else possible
             tests: list[Callable[[], Flag]] = []
             if not self.built.is_exact:
                 pairs = zip(values, join.keys, strict=True)

@@ -244,10 +244,9 @@ class Describer:
         if isinstance(join, physical.LateralJoin):
             keys, rest = [], [join.condition]
         search = range_search(join) if join.searches else None
+        alternatives = [disjunction(alternative_keys(join))] if join.has_alternatives else []
         conditions = {
-            "Hash Cond": disjunction(alternative_keys(join))
-            if join.has_alternatives
-            else conjunction(keys),
+            "Hash Cond": conjunction([*keys, *alternatives]),
             "Range Cond": conjunction(filter(None, [search.start, search.stop] if search else [])),
             "Join Filter": conjunction(rest),
         }

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ...values.functions import builtin
 from .expressions import Call, Compare, Comparison, Expr, InList, Or, Quantified
 from .operators import Join
-from .properties import can_fail, conjuncts, is_volatile, split_join_condition
+from .properties import can_fail, is_volatile, split_join_condition
 
 _MOST_ALTERNATIVES = 8
 
@@ -15,7 +15,7 @@ def alternative_keys(join: Join) -> list[Compare | Quantified]:
 
     Each is `left = right`, or `x = ANY (array)` with the array from either input.
     """
-    for condition in () if is_volatile(join.condition) else conjuncts(join.condition):
+    for condition in () if is_volatile(join.condition) else split_join_condition(join)[1]:
         arms = _arms(condition) or [condition]
         keys = [key for each in arms if (key := _key_of(replace(join, condition=each)))]
         if len(keys) == len(arms) <= _MOST_ALTERNATIVES:
@@ -37,13 +37,13 @@ def _key_of(join: Join) -> Compare | Quantified | None:
     """It is computed for every row, so it must not need a guard."""
     equalities, rest = split_join_condition(join)
     keys: list[Compare | Quantified] = [it for it in equalities if it.operator is Comparison.EQ]
-    for each in filter(None, map(_membership, rest)):
+    for each in filter(None, map(membership, rest)):
         sides = Compare(Comparison.EQ, each.operand, each.array)
         keys += [each] if split_join_condition(replace(join, condition=sides))[0] else []
     return next((each for each in keys if not can_fail(each)), None)
 
 
-def _membership(condition: Expr) -> Quantified | None:
+def membership(condition: Expr) -> Quantified | None:
     """The condition as `x = ANY (array)`, if it holds just where that does."""
     match condition:
         case Quantified(Comparison.EQ, False, operand, array):

@@ -7,8 +7,8 @@ from ...values.datum import Datum
 from ...values.functions import builtin
 from ...values.integers import integer_range
 from ...values.ranges import bound_type
-from ...values.types import ANYELEMENT, ANYRANGE, INTEGERS, NUMERIC
-from .expressions import Call, Coalesce, Compare, Comparison, Expr, Literal, SortKey
+from ...values.types import ANYELEMENT, ANYRANGE, CIDR, INET, INT4, INTEGERS, NUMERIC
+from .expressions import Call, Cast, Coalesce, Compare, Comparison, Expr, Literal, SortKey
 from .operators import Join
 from .properties import can_fail, free_columns, is_volatile, output_set, split_join_condition
 
@@ -20,6 +20,11 @@ _POINTS = {
     builtin("@>", ANYRANGE, ANYELEMENT): (1,),
 }
 """The operators that hold only if their operands meet, and which operands are not ranges."""
+_NETWORKS = {
+    builtin(name, INET, INET): place
+    for name, place in {">>": 0, ">>=": 0, "<<": 1, "<<=": 1}.items()
+}
+"""Which operand is the network that holds the other."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +93,9 @@ def _inequalities(condition: Expr) -> list[Compare]:
                 (it, it) if at in places else _ends(it) for at, it in enumerate((left, right))
             )
             return [Compare(Comparison.LE, a, d), Compare(Comparison.GE, b, c)]
+        case Call(function, operands) if (place := _NETWORKS.get(function)) is not None:
+            address, (first, last) = operands[1 - place], _addresses(operands[place])
+            return [Compare(Comparison.LE, first, address), Compare(Comparison.GE, last, address)]
         case _:
             return []
 
@@ -108,3 +116,10 @@ def _ends(range: Expr) -> tuple[Expr, Expr]:
         )
 
     return end("lower", least), end("upper", greatest)
+
+
+def _addresses(network: Expr) -> tuple[Expr, Expr]:
+    """The least and the greatest value that it holds."""
+    first = Cast(Call(builtin("network", INET), (network,), CIDR), INET)
+    last = Call(builtin("broadcast", INET), (network,), INET)
+    return first, Call(builtin("set_masklen", INET, INT4), (last, Literal(-1, INT4)), INET)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..facts import Facts
 from ..plan.alternatives import alternative_keys
 from ..plan.operators import Join
-from ..plan.properties import is_lateral, split_join_condition
+from ..plan.properties import is_lateral
 from .declare import Rewritten, rule
 
 
@@ -18,7 +18,7 @@ def hash_alternatives(node: Join, facts: Facts) -> Rewritten | None:
     """
     if node.searches or node.has_alternatives or is_lateral(node):
         return None
-    if split_join_condition(node)[0] or not (keys := alternative_keys(node)):
+    if not (keys := alternative_keys(node)):
         return None
     tables = f"{len(keys)} hash tables" if keys[1:] else "a hash table"
     return Rewritten(replace(node, has_alternatives=True), f"it has {tables}")

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ...values.datum import Array
+from ...values.functions.declare import Function
 from ...values.types import BOOL
 from ..facts import Facts
 from ..facts.canonical import NEGATED
 from ..plan.expressions import (
     And,
+    Call,
     Column,
     Compare,
     Comparison,
@@ -20,6 +22,7 @@ from ..plan.expressions import (
     Quantified,
     Ref,
 )
+from ..plan.properties import can_fail
 from .declare import rule
 
 _SHORTEST_LIST = 3
@@ -49,6 +52,10 @@ def simplify_conditions(node: Expr, facts: Facts) -> Expr | None:
             return Compare(Comparison.EQ, operand, item)
         case Quantified(Comparison.EQ, False, operand, Literal(Array(elements))) if elements:
             return InList(operand, tuple(Literal(each, operand.type.plain) for each in elements))
+        case Quantified(Comparison.EQ, False, operand, Call(Function(name="$array"), items)) if (
+            items and not any(each.type.element or can_fail(each) for each in items)
+        ):
+            return InList(operand, items)
         case _:
             return None
 

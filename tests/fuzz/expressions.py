@@ -176,10 +176,13 @@ class Expressions:
         a, b = self.among(these, kind), self.among(those, self._peer(kind))
         if self.chance(0.1):
             return value(BOOL, "({} = {} or {})", a, b, self.link(these, those))
+        if self.chance(0.04):
+            return value(BOOL, "({} = {} or {} is null and {} is null)", a, b, a, b)
         if self.chance(0.06):
             array, kind, name = self.random.choice([(INTS, INT, "int"), (TEXTS, TEXT, "text")])
             one, other = self.random.sample([these, those], 2)
-            template = f"({{}} = any ({{}}::{name}[]))"
+            test = self.random.choice(["= any ({})", "= any ({})", "in (select unnest({}))"])
+            template = f"({{}} {test.format(f'{{}}::{name}[]')})"
             return value(BOOL, template, self.among(one, kind), self.among(other, array))
         if self.chance(0.1) and kind is not HSTORE:
             return value(BOOL, "({} between {} and {})", a, b, self.among(those, kind))

@@ -96,7 +96,12 @@ def network_with_length(value: bytes, length: int) -> bytes:
     return network_of(with_length(value, length))
 
 
-@function("broadcast", [INET], INET, can_fail=False)
+def _broadcast(site: Site, value: Text) -> Text:
+    parts = AddressParts.at(value.address)
+    return datum_of(parts._replace(number=parts.number | ~parts.mask))
+
+
+@function("broadcast", [INET], INET, can_fail=False, compiled=_broadcast)
 def broadcast(value: bytes) -> bytes:
     address = Address.of(value)
     return address._replace(number=address.number | address.host_mask).datum

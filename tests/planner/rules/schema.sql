@@ -55,3 +55,4 @@ create table reading_2024 partition of reading for values from ('2024-01-01') to
 create table reading_2025 partition of reading for values from ('2025-01-01') to ('2026-01-01');
 create table reading_other partition of reading default;
 create table route (id int primary key, shops int[]);
+insert into route values (1, '{1,1,3}'), (2, null), (3, '{}'), (4, '{2,null}');

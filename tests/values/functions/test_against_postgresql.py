@@ -104,7 +104,7 @@ SCALARS = {
     ],
     "addresses": [
         *each("ip {} {}", "<< <<= >> >>= &&", "'10.0.0.0/8' '::/0' network(ip) set_masklen(ip,9)"),
-        *each("{}(ip)", "network host abbrev family masklen text concat"),
+        *each("{}(ip)", "network broadcast host abbrev family masklen text concat"),
         *each("set_masklen({}, s * 7 - 1)", "ip ip::cidr"),
         *each("host::{}", "inet cidr"),
         "concat(ip::cidr)",
