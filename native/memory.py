@@ -212,6 +212,8 @@ class Limits:
     folder: Path | None = None
     spill: Callable[[], int | None] = lambda: None
     """Gives the most bytes of temporary files, if there is a limit."""
+    check: Callable[[], None] = lambda: None
+    """Raises if the statement is cancelled. To write a large block can take many seconds."""
 
 
 class Account:
@@ -261,7 +263,7 @@ class Account:
         try:
             self._file = self._file or _SpillFile(self.limits.folder)
             POOL.spilling.add(self)
-            return Allocation(None, self._file.extend(capacity), capacity), True
+            return Allocation(None, self._file.extend(capacity, self.limits.check), capacity), True
         except OSError as error:
             raise SpillFileError(error) from error
 
@@ -347,7 +349,7 @@ class _SpillFile:
         self._file: IO[bytes] = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._size = self._next = self._end = 0
 
-    def extend(self, size: int) -> int:
+    def extend(self, size: int, check: Callable[[], None]) -> int:
         """The address of more of the file. Its space is taken now: a full disk is no signal."""
         descriptor = self._file.fileno()
         if self._next + size > self._end:
@@ -361,6 +363,7 @@ class _SpillFile:
         # Linux caches a file in pieces as large as the writes, and maps a whole piece at a touch.
         # After `posix_fallocate` they would be of 2 MB, and scattered reads would map the file.
         for at in range(offset, offset + size, _SMALLEST):
+            check()
             if os.pwrite(descriptor, _ZEROS, at) < len(_ZEROS):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         self._next += size

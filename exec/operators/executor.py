@@ -70,8 +70,8 @@ def run(
         root, parameters = physical.physical(template), (*parameters, *constants)
     if _sets_the_seed(plan):
         runtime.environment.random.share()
-    most_spilled = partial(_temp_file_limit, runtime)
-    account = Account(Limits(budget.statement, budget.statements, budget.folder, most_spilled))
+    spill, check = partial(_temp_file_limit, runtime), runtime.environment.check_cancelled
+    account = Account(Limits(budget.statement, budget.statements, budget.folder, spill, check))
     execution = _Executor(runtime, parameters, account, profile, _programs(root))
     try:
         with closing(batches_of(execution.open(root, _LAZY), root.output, execution)) as batches:

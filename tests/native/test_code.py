@@ -113,6 +113,14 @@ def test_the_sort_is_stable_and_finds_where_keys_change(texts, descending):
     assert (entries[1 : len(texts), 0] == sorting.NO_CHANGE).tolist() == repeats
 
 
+def test_a_cancel_ends_the_writing_of_a_large_block(tmp_path):
+    checks = iter(range(3))
+    account = Account(Limits(1 << 20, 1 << 30, tmp_path, check=checks.__next__))
+    with pytest.raises(StopIteration):
+        account.allocate(64 << 20)
+    account.close()
+
+
 def test_blocks_beyond_the_share_spill_and_keep_their_content(tmp_path):
     account = Account(Limits(1 << 20, 1 << 30, tmp_path, lambda: 12 << 20))
     blocks = [account.allocate(700_000) for _ in range(8)]
