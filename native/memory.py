@@ -36,6 +36,7 @@ _UNSPILLED_SHARE = 1.5
 """What cannot spill may go so far past the limits."""
 _MOST_MAPPED = 256 << 20
 _SPILL_EXTENT = 64 << 20
+_CLOSING_SECONDS = 0.2
 _ZEROS = bytes(_SMALLEST)
 
 _view_of_memory = ctypes.PYFUNCTYPE(
@@ -370,6 +371,12 @@ class _SpillFile:
         return self._next - size
 
     def close(self) -> None:
+        """The system takes seconds to free gigabytes, so the statement waits only a moment."""
+        closer = threading.Thread(target=self._close, name="howdah-spill")
+        closer.start()
+        closer.join(_CLOSING_SECONDS)
+
+    def _close(self) -> None:
         for mapping in self.mappings:
             mapping.close()
         self._file.close()
