@@ -26,7 +26,6 @@ from .rules.drop_unused_sorts import drop_unused_sorts
 from .rules.factor_conditions import factor_conditions
 from .rules.filter_shared_ctes import filter_shared_ctes
 from .rules.find_anti_joins import find_anti_joins
-from .rules.find_null_safe_keys import find_null_safe_keys
 from .rules.find_semi_joins import find_semi_joins
 from .rules.flatten_unions import flatten_unions
 from .rules.fold_constants import fold_constants
@@ -63,6 +62,7 @@ from .rules.share_shifted_sums import share_shifted_sums
 from .rules.share_subqueries import share_groupings, share_subqueries
 from .rules.share_window_sorts import share_window_sorts
 from .rules.simplify_conditions import simplify_conditions
+from .rules.take_null_for_false import take_null_for_false
 from .rules.unnest_path_results import unnest_path_results
 from .rules.unwrap_casts import unwrap_casts
 from .rules.use_indexes import use_indexes
@@ -83,7 +83,7 @@ REWRITE = Repeat(
         pull_up_cte_constants,
         prune_empty_plans,
         flatten_unions,
-        find_null_safe_keys,
+        take_null_for_false,
         push_filters,
         prune_partitions,
         place_join_conditions,

@@ -35,6 +35,7 @@ from .building import SharedPlans, as_left_join, extend, named
 from .existence import for_existence
 from .expressions import SubqueryRemover, needs_join, subqueries_of
 from .lateral import unnest_lateral
+from .links import with_subquery_as_key
 from .ordering import Ordered, expose_order, in_input_order, needs_ordered_input
 from .outer import Outer
 from .push import as_projection
@@ -84,6 +85,8 @@ def _unnest(plan: Plan, is_ordered: bool) -> Plan:
             return _aggregate(plan)
         case _ if not needs_join(plan, plan.inputs):
             return plan
+        case Join() | Filter(Join()) if linked := with_subquery_as_key(plan):
+            return linked
         case Join():
             return selected(_join(plan), plan.output)
         case Values():

@@ -329,7 +329,12 @@ class Queries:
                 link = "true" if self.chance(0.7) else self.make.link(joined.own, added.own)
             else:
                 right, added = self._source(scope)
-                link = self._join_key(join, joined, added)
+                is_nested = scope.depth > 0 and join != "full join" and self.chance(0.12)
+                link = (
+                    self._through(joined, added)
+                    if is_nested
+                    else self._join_key(join, joined, added)
+                )
             are_tables = not number and len(joined.own) == len(added.own) == len(COLUMNS)
             key = joined.key + added.key if joined.key and added.key else ()
             joined = replace(scope, own=joined.own + added.own, key=key)
@@ -340,6 +345,16 @@ class Queries:
                 on = f" using ({', '.join(shared)})"
             source = sql("{} {} {}{}", source, join, right, on, simpler=(source,))
         return source, joined
+
+    def _through(self, left, right):
+        """A subquery as the only link between two inputs."""
+        if self.chance(0.3):
+            both = replace(left, own=left.own + right.own)
+            return value(BOOL, "(exists ({}))", self.query(both.nested(), [INT]))
+        left, right = self.random.sample([left, right], 2)
+        test = self.random.choice(["in ({})", "= (select c0 from ({}) q order by 1 limit 1)"])
+        rows = self.query(left.nested(), [INT])
+        return value(BOOL, f"({{}} {test})", self.make.among(right.own, INT), rows)
 
     def _join_key(self, join, left, right):
         if join != "full join":

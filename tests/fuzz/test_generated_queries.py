@@ -31,7 +31,7 @@ def test_the_modes_agree(session, shared_store):
 def test_the_rules_keep_the_answers(session, shared_store):
     modes = [MODES[0], Mode("interpreted", {}, INTERPRETED)]
     campaign = Campaign(Howdah(session, shared_store), modes=modes)
-    assert not differences(campaign, 4, 120)
+    assert not differences(campaign, 6, 120)
     assert [rule for rule in FIVE_RULES if not campaign.tally.fired[rule]] == []
 
 

@@ -19,7 +19,7 @@ MOST_DEPTH = 200
 TOO_DEEP = -1
 
 _QUOTE, _BACKSLASH = b'"\\'
-_NO_INDEX = 2**31
+NO_INDEX = 2**31
 _ESCAPES = b"".join(quote(chr(byte))[1:-1].encode().ljust(8, b"\0") for byte in range(128))
 _UNESCAPED = bytes.maketrans(b"bfnrt", b"\b\f\n\r\t")
 
@@ -338,8 +338,8 @@ def index_in(code: Code, address: Int, length: Int) -> Int:
     first = start + is_among(sign, b"+-").as_int()
     with code.count(first, length) as at:
         digit = step.byte(at) - ord("0")
-        number.value = digit.below(10).pick(number.value * 10 + digit, _NO_INDEX).min(_NO_INDEX)
-    return (first < length).pick((sign == ord("-")).pick(-number.value, number.value), _NO_INDEX)
+        number.value = digit.below(10).pick(number.value * 10 + digit, NO_INDEX).min(NO_INDEX)
+    return (first < length).pick((sign == ord("-")).pick(-number.value, number.value), NO_INDEX)
 
 
 # Tests of jsonb.

@@ -40,6 +40,21 @@ def test_the_easy_cases_need_no_domain(shop, query, expected):
     assert [sides.get(s, s) for s in outline(shop, query)] == [sides.get(s, s) for s in expected]
 
 
+@pytest.mark.parametrize(
+    "link",
+    [
+        "left join sale s on s.amount = (select amount from sale where item = i.id limit 1)",
+        ", sale s where s.amount = (select amount from sale where item = i.id limit 1)",
+        "join sale s on s.amount in (select amount from sale where item = i.id limit 2)",
+        "left join sale s on exists (select from sale where item = i.id and amount = s.amount)",
+        ", sale s where (i.id, s.amount) in (select item, amount from sale)",
+    ],
+)
+def test_a_subquery_that_links_two_tables_is_their_key(shop, link):
+    steps = steps_of(shop, f"select i.id, s.item from item i {link}")
+    assert "Nested Loop" not in [each["Node Type"] for each in steps]
+
+
 def test_an_aggregate_is_computed_only_for_the_keys_of_the_outer_side(shop):
     query = """select id from item
         where kind = 'k1' and price < (select avg(amount) from sale where item = id)"""

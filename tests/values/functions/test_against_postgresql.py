@@ -145,6 +145,8 @@ SCALARS = {
     "json": [
         *each("{} {} {}", "j j::text::json", "-> ->>", "'k' 0 -1 t"),
         *("j -> 'a' ->> 'k'", "j #>> '{k,1,k}'", "j ? 'k'", """j @> '{"k": 1.5}'"""),
+        *each("jsonb_set(j, '{{{}}}', '7', flag)", "k,1,k k,-1,x 0,k 0,1,k k,5,k k,x,k 0 a,k"),
+        *each("j #- '{{{}}}'", "k,1,k 0,k -1,-1,k k,0"),
         *each("jsonb_strip_nulls({}, flag)", "j jsonb_build_array(null,j,null,null) j->'k'"),
         "jsonb_strip_nulls(jsonb_build_object('a', t, 'b', j -> 'k', ': null', null, 'null', s))",
     ],

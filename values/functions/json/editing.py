@@ -181,20 +181,25 @@ def _edited(jsonb: str, action: Action, path: Array, new: str = "null") -> str:
 def _change_object(
     site: Site, jsonb: Text, path: Text, change: Callable[[Text, Text], Text]
 ) -> Text:
-    """`change` gets the object and the key that the path ends in. Arrays are left to Python."""
+    """`change` gets the object and the key that the path ends in. Python changes an array."""
     code = site.code
-    site.decline_if((jsonb.byte(0) != ord("{")) | ~nested.is_list(path))
+    site.decline_if(~is_among(jsonb.byte(0), b"[{") | ~nested.is_list(path))
     holder, result = _TextVariable(jsonb), _TextVariable(jsonb)
     with code.block() as done, nested.elements(path) as item:
-        old, key = holder.get(), nested.unquoted(item)
-        site.decline_if(nested.is_null_element(item) | (old.byte(0) == ord("[")))
-        done.leave(old.byte(0) != ord("{"))
-        with code.when(item.end + 1 == path.end):
-            before, after = old.address - jsonb.address, old.end - jsonb.address
-            result.set(concatenated(jsonb.slice(0, before), change(old, key), jsonb.slice(after)))
-            done.leave()
-        holder.set(member := compiled.member(old, key))
-        done.leave(member.length == 0)
+        old, key, is_last = holder.get(), nested.unquoted(item), item.end + 1 == path.end
+        site.decline_if(nested.is_null_element(item))
+        done.leave(~is_among(old.byte(0), b"[{"))
+        with code.when(old.byte(0) == ord("[")):
+            index = compiled.index_in(key.address, key.length)
+            site.decline_if(is_last | (abs(index) >= compiled.NO_INDEX))
+            holder.set(compiled.element(old, index))
+        with code.when(old.byte(0) == ord("{")):
+            with code.when(is_last):
+                head, tail = jsonb.slice(0, old.address - jsonb.address), old.end - jsonb.address
+                result.set(concatenated(head, change(old, key), jsonb.slice(tail)))
+                done.leave()
+            holder.set(compiled.member(old, key))
+        done.leave(holder.get().length == 0)
     return result.get()
 
 
