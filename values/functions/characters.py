@@ -61,7 +61,7 @@ for definition in (upper, lower, casefold):
 
 
 def capitalize_ascii(site: Site, value: Text) -> Text:
-    site.decline_if(~is_ascii(value.address, value.length))
+    """As under "C", where any other character ends a word."""
     return Text(_capitalized(value.address, value.length), value.length)
 
 

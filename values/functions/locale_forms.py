@@ -149,7 +149,9 @@ def _has_simple_words(facts: SiteFacts) -> bool:
     return locale.alphabet is not Alphabet.ICU and not _is_turkic(locale)
 
 
-_INITCAP_FORM = Partial(_has_simple_words, characters.capitalize_ascii)
+def _capitalized_if_ascii(site: Site, text: Text) -> Text:
+    site.decline_if(~is_ascii(text.address, text.length))
+    return characters.capitalize_ascii(site, text)
 
 
 def _ilike(name: str, site: CallSite, text: str, pattern: str) -> bool:
@@ -203,9 +205,12 @@ def _forms(function: Function) -> dict[Alphabet | None, Function] | None:
     if not function.parameters or function.parameters[0].category is not TEXT.category:
         return None
     if name in _CASES:
-        change, is_compiled = _ASCII_CASES[name], name in _BY_ICU
-        compiled = partial(characters.change_case, change) if is_compiled else function.compiled
-        form = partial(_case_form, name) if is_compiled else _INITCAP_FORM
+        change = _ASCII_CASES[name]
+        if name == "initcap":
+            compiled = characters.capitalize_ascii
+            form = Partial(_has_simple_words, _capitalized_if_ascii)
+        else:
+            compiled, form = partial(characters.change_case, change), partial(_case_form, name)
         return {
             Alphabet.ASCII: replace(function, definition=change, compiled=compiled),
             None: _taking_locale(function, partial(_case, name), form),
