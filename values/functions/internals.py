@@ -11,6 +11,11 @@ from ..types import BOOL, FLOATS, INT4, INT8, INTEGERS, NUMERIC, TEXT, Type
 from .declare import DECLARED, Kind, function
 
 
+def signed_hash(data: bytes, seed: int, bits: int) -> int:
+    half = 1 << (bits - 1)
+    return (lookup3(data, seed) + half) % (2 * half) - half
+
+
 def _seeded_hash(site: Site, text: Text, seed: Int) -> Int:
     return compiled_lookup3(text.address, text.length, seed)
 
@@ -21,12 +26,12 @@ def _text_hash(site: Site, text: Text) -> Int:
 
 @function("hashtextextended", [TEXT, INT8], INT8, can_fail=False, compiled=_seeded_hash)
 def seeded_hash(text: str, seed: int) -> int:
-    return (lookup3(text.encode(), seed) + 2**63) % 2**64 - 2**63
+    return signed_hash(text.encode(), seed, 64)
 
 
 @function("hashtext", [TEXT], INT4, can_fail=False, compiled=_text_hash)
 def text_hash(text: str) -> int:
-    return (lookup3(text.encode(), 0) + 2**31) % 2**32 - 2**31
+    return signed_hash(text.encode(), 0, 32)
 
 
 @function("booland_statefunc", [BOOL, BOOL], BOOL, can_fail=False)

@@ -1,7 +1,7 @@
-"""Searching a text under a nondeterministic collation, where a match may be of any length."""
+"""Functions of text under a nondeterministic collation, where a match may be of any length."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import cast
 
 from ..collations import Collated
@@ -9,6 +9,7 @@ from ..collators import collator
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from .declare import CallSite
+from .internals import signed_hash
 
 
 def _key(site: CallSite) -> Callable[[str], bytes]:
@@ -102,6 +103,11 @@ def _not_like(site: CallSite, text: str, pattern: str) -> bool:
     return not _like(site, text, pattern)
 
 
+def _hash(bits: int, site: CallSite, text: str, seed: int = 0) -> int:
+    """Of the sort key, with the zero that ends it in C."""
+    return signed_hash(_key(site)(text) + b"\0", seed, bits)
+
+
 DEFINITIONS: dict[str, Callable[..., Datum]] = {
     "position": _position,
     "strpos": _position,
@@ -111,4 +117,6 @@ DEFINITIONS: dict[str, Callable[..., Datum]] = {
     "string_to_array": _to_array,
     "~~": _like,
     "!~~": _not_like,
+    "hashtext": partial(_hash, 32),
+    "hashtextextended": partial(_hash, 64),
 }
