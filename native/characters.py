@@ -9,7 +9,8 @@ from functools import cache
 
 from .arenas import MOST_BYTES, allocate
 from .code import Code
-from .registers import Flag, Int, Lanes
+from .lanes import Lanes
+from .registers import Flag, Int
 from .routines import routine
 from .strings import Builder, Text
 
@@ -100,13 +101,13 @@ def _before(length: Int) -> Int:
 
 
 def _first_bytes(address: Int) -> Int:
-    return (address.load_lanes() & 0xC0).equal(0x80) ^ _EVERY_LANE
+    return (Lanes.at(address) & 0xC0).equal(0x80) ^ _EVERY_LANE
 
 
 @routine
 def is_ascii(code: Code, address: Int, length: Int) -> Flag:
     with code.count(0, length, Lanes.COUNT) as start:
-        beyond = (address + start).load_lanes().below(0x80) ^ _EVERY_LANE
+        beyond = Lanes.at(address + start).below(0x80) ^ _EVERY_LANE
         with code.when(beyond & _before(length - start) != 0):
             code.give(code.flag(False))
     return code.flag(True)
@@ -140,9 +141,9 @@ def _recased(code: Code, address: Int, length: Int, first: Int, table: Int) -> t
     with code.block() as plain:
         target = allocate(code, length)
         with code.count(0, length, Lanes.COUNT) as start:
-            lanes = (address + start).load_lanes()
+            lanes = Lanes.at(address + start)
             plain.leave((lanes.below(0x80) ^ _EVERY_LANE) & _before(length - start) != 0)
-            (target + start).store_lanes(lanes ^ (lanes - first).all_ones_below(26) & 0x20)
+            (lanes ^ (lanes - first).all_ones_below(26) & 0x20).store_at(target + start)
         code.give(target, length)
     result = Builder.new(code)
     with each_character(Text(address, length)) as character:

@@ -12,7 +12,7 @@ from __future__ import annotations
 import operator
 import struct
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, NoReturn, Self, TypeVar
 
 if TYPE_CHECKING:
     from .code import Code, NativeFunction
@@ -385,7 +385,8 @@ class Int(Register):
 
     # An integer as an address.
 
-    def _pointer(self, size: int) -> Register:
+    def pointer(self, size: Int | int) -> Register:
+        """For an access to so many bytes."""
         self.code.check_access(self, size)
         return Register(self.code, *self.code.write("inttoptr i64 {} to ptr", self))
 
@@ -394,8 +395,8 @@ class Int(Register):
         code, bits = self.code, 8 * size
         text = f"load i{bits}, ptr {{}}, align 1"
         if size >= 8:
-            return code.int_of(bits, DOUBLE_WORD, text, self._pointer(size))
-        loaded = Register(code, *code.write(text, self._pointer(size)))
+            return code.int_of(bits, DOUBLE_WORD, text, self.pointer(size))
+        loaded = Register(code, *code.write(text, self.pointer(size)))
         bounds = Bounds.signed(bits) if signed else Bounds(0, (1 << bits) - 1)
         return code.int_of(64, bounds, f"{'s' if signed else 'z'}ext i{bits} {{}} to i64", loaded)
 
@@ -405,24 +406,16 @@ class Int(Register):
         part = (
             whole if size >= 8 else Register(code, *code.write(f"trunc i64 {{}} to i{bits}", whole))
         )
-        code.do(f"store i{bits} {{}}, ptr {{}}, align 1", part, self._pointer(size))
+        code.do(f"store i{bits} {{}}, ptr {{}}, align 1", part, self.pointer(size))
 
     def load_real(self, size: int = 8) -> Real:
         if size == 8:
-            return self.code.real_of("load double, ptr {}, align 1", self._pointer(8))
-        single = Register(self.code, *self.code.write("load float, ptr {}", self._pointer(4)))
+            return self.code.real_of("load double, ptr {}, align 1", self.pointer(8))
+        single = Register(self.code, *self.code.write("load float, ptr {}", self.pointer(4)))
         return self.code.real_of("fpext float {} to double", single)
 
     def store_real(self, value: Real) -> None:
-        self.code.do("store double {}, ptr {}, align 1", value, self._pointer(8))
-
-    def load_lanes(self) -> Lanes:
-        text = f"load {Lanes.type}, ptr {{}}, align 1"
-        return Lanes(self.code, *self.code.write(text, self._pointer(Lanes.COUNT)))
-
-    def store_lanes(self, lanes: Lanes) -> None:
-        text = f"store {Lanes.type} {{}}, ptr {{}}, align 1"
-        self.code.do(text, lanes, self._pointer(Lanes.COUNT))
+        self.code.do("store double {}, ptr {}, align 1", value, self.pointer(8))
 
     def prefetch(self) -> None:
         """Start to bring this address into the cache. It need not be a valid one."""
@@ -518,58 +511,6 @@ class Real(Register):
 
 F = TypeVar("F", float, Real)
 """As `N`, for floats."""
-
-
-class Lanes(Register):
-    """Bytes side by side. A comparison gives a mask, whose lowest bit is for the first byte."""
-
-    __slots__ = ()
-    COUNT: ClassVar = 32
-    type = "<32 x i8>"
-
-    def _spread(self, other: Lanes | Int | int) -> Lanes:
-        code = self.code
-        if isinstance(other, Lanes):
-            return other
-        if isinstance(other, int):
-            return Lanes(code, f"splat (i8 {other})")
-        byte = Register(code, *code.write("trunc i64 {} to i8", other))
-        one = Lanes(code, *code.write(f"insertelement {self.type} poison, i8 {{}}, i32 0", byte))
-        text = f"shufflevector {self.type} {{}}, {self.type} poison, <32 x i32> zeroinitializer"
-        return Lanes(code, *code.write(text, one))
-
-    def _binary(self, name: str, other: Lanes | Int | int) -> Lanes:
-        text = f"{name} {self.type} {{}}, {{}}"
-        return Lanes(self.code, *self.code.write(text, self, self._spread(other)))
-
-    def __or__(self, other: Lanes | Int | int) -> Lanes:
-        return self._binary("or", other)
-
-    def __and__(self, other: Lanes | Int | int) -> Lanes:
-        return self._binary("and", other)
-
-    def __sub__(self, other: Lanes | Int | int) -> Lanes:
-        return self._binary("sub", other)
-
-    def __xor__(self, other: Lanes | Int | int) -> Lanes:
-        return self._binary("xor", other)
-
-    def all_ones_below(self, other: Lanes | Int | int) -> Lanes:
-        """0xFF in each lane that is `below` the other's, and 0 in the rest."""
-        holds = self._binary("icmp ult", other)
-        return Lanes(self.code, *self.code.write(f"sext <32 x i1> {{}} to {self.type}", holds))
-
-    def _mask(self, name: str, other: Lanes | Int | int) -> Int:
-        code, holds = self.code, self._binary(f"icmp {name}", other)
-        mask = Register(code, *code.write("bitcast <32 x i1> {} to i32", holds))
-        return code.int_of(64, Bounds(0, 2**32 - 1), "zext i32 {} to i64", mask)
-
-    def equal(self, other: Lanes | Int | int) -> Int:
-        return self._mask("eq", other)
-
-    def below(self, other: Lanes | Int | int) -> Int:
-        """Less than, with the bytes taken as unsigned."""
-        return self._mask("ult", other)
 
 
 _Bound = Callable[[Bounds, Bounds], Bounds]

@@ -9,12 +9,15 @@ from contextlib import contextmanager
 from enum import IntEnum
 
 from .code import Code
-from .registers import WORD, Flag, Int, Register
+from .lanes import Lanes
+from .registers import Flag, Int
 from .routines import routine
 from .stages import Stages
 
 WORDS = 6
-_SPARSE = 24
+_SPARSE = 8
+"""So few rows of 64 are sooner looked up one by one."""
+_GATHERED = 16
 
 
 class SelectionTest(IntEnum):
@@ -90,13 +93,13 @@ def _test_word(
         done.leave(bits.value == 0)
         if kind is SelectionTest.RANGE:
             with code.when(is_whole):
-                word.store(bits.value & _within(values, width, least, span))
+                offsets = Lanes.at(values, 64, width) - least
+                word.store(bits.value & offsets.at_most(span))
                 done.leave()
         else:
             with code.when(is_whole & (bits.value.count_ones() > _SPARSE)):
-                with code.count(0, 64, 8) as eighth:
-                    byte = sum((passes(eighth + at) << at for at in range(8)), code.int(0))
-                    kept.value |= byte << eighth
+                for at in range(0, 64, _GATHERED):
+                    kept.value |= _members(values + at * width, width, least, span, bitmap) << at
                 word.store(bits.value & kept.value)
                 done.leave()
         with code.loop() as loop:
@@ -107,22 +110,12 @@ def _test_word(
         word.store(kept.value)
 
 
-def _within(values: Int, width: int, least: Int, span: Int) -> Int:
-    code, lane = values.code, f"i{8 * width}"
-    vector = f"<64 x {lane}>"
-
-    def write(text: str, *operands: Register) -> Register:
-        return Register(code, *code.write(text, *operands))
-
-    def spread(number: Int) -> Register:
-        own = number if width == 8 else write(f"trunc i64 {{}} to {lane}", number)
-        one = write(f"insertelement {vector} poison, {lane} {{}}, i32 0", own)
-        return write(
-            f"shufflevector {vector} {{}}, {vector} poison, <64 x i32> zeroinitializer", one
-        )
-
-    code.check_access(values, 64 * width)
-    loaded = write(f"load {vector}, ptr {{}}, align 1", write("inttoptr i64 {} to ptr", values))
-    offsets = write(f"sub {vector} {{}}, {{}}", loaded, spread(least))
-    holds = write(f"icmp ule {vector} {{}}, {{}}", offsets, spread(span))
-    return code.int_of(64, WORD, "bitcast <64 x i1> {} to i64", holds)
+def _members(values: Int, width: int, least: Int, span: Int, bitmap: Int) -> Int:
+    """In lanes, because with AVX-512 LLVM's own vectors of a plain loop take five times as long."""
+    offsets = Lanes.at(values, _GATHERED, width).resized(64) - least
+    is_inside = offsets.all_ones_below(span + 1).resized(32)
+    places = offsets.resized(32) & is_inside
+    # Of each four entries of 32 bits, two are of the bitmap and two are a rank.
+    entries = places.unsigned_shift(6) << 2 | places.unsigned_shift(5) & 1
+    found = entries.looked_up(bitmap, span.unsigned_shift(6) * 16 + 8)
+    return (found.unsigned_shift(places & 31) & is_inside).lowest_bits()

@@ -8,7 +8,8 @@ from functools import reduce
 
 from .arenas import MOST_BYTES, allocate, allocate_lasting
 from .code import Code
-from .registers import Flag, Int, Lanes
+from .lanes import Lanes
+from .registers import Flag, Int
 from .routines import routine
 
 _MULTIPLIER = 0x9E3779B97F4A7C15
@@ -46,7 +47,7 @@ class Text:
         code = self.code
 
         def compare() -> list[Flag]:
-            differs = self.address.load_lanes().equal(other.address.load_lanes()) + 1
+            differs = Lanes.at(self.address).equal(Lanes.at(other.address)) + 1
             matched = differs.trailing_zeros()
             is_long = (matched == Lanes.COUNT) & (self.length > Lanes.COUNT)
             [order] = code.provided(is_long, lambda: [self.compare(other)])
@@ -76,7 +77,7 @@ class Text:
         code = self.code
         found = code.variable(self.length)
         with code.block() as done, code.count(0, self.length, Lanes.COUNT) as start:
-            hits = matches((self.address + start).load_lanes()) & (1 << Lanes.COUNT) - 1
+            hits = matches(Lanes.at(self.address + start)) & (1 << Lanes.COUNT) - 1
             with code.when(hits != 0):
                 found.value = (start + hits.trailing_zeros()).min(self.length)
                 done.leave()
@@ -234,7 +235,7 @@ def _grow(code: Code, builder: Int, needed: Int) -> None:
 def _compare(code: Code, left: Int, left_length: Int, right: Int, right_length: Int) -> Int:
     shorter = left_length.min(right_length)
     with code.count(0, shorter, Lanes.COUNT) as start:
-        same = (left + start).load_lanes().equal((right + start).load_lanes())
+        same = Lanes.at(left + start).equal(Lanes.at(right + start))
         at = start + (same + 1).trailing_zeros()
         with code.when((at < start + Lanes.COUNT) & (at < shorter)):
             code.give((left + at).load(1) - (right + at).load(1))
@@ -249,9 +250,7 @@ def _find(code: Code, text: Int, length: Int, needle: Int, size: Int) -> Int:
     first, last, places = needle.load(1), (needle + size - 1).load(1), length - size + 1
     with code.count(0, places, Lanes.COUNT) as start:
         here = text + start
-        hits = code.variable(
-            here.load_lanes().equal(first) & (here + size - 1).load_lanes().equal(last)
-        )
+        hits = code.variable(Lanes.at(here).equal(first) & Lanes.at(here + size - 1).equal(last))
         with code.loop() as loop:
             at = start + hits.value.trailing_zeros()
             loop.leave((hits.value == 0) | (at >= places))

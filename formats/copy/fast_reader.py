@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from ...native.buffers import Output, run_over
 from ...native.code import Code
-from ...native.registers import Flag, Int, Lanes
+from ...native.lanes import Lanes
+from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Text, is_among
 from ...values.columns import Chunk
@@ -143,8 +144,8 @@ class _Splitter:
     def _copy_until(self, *marks: Int | int) -> Int:
         """Copy up to the first of the marks, a line end or a NUL, and give that byte."""
         with self.code.loop() as loop:
-            lanes = self.at.value.load_lanes()
-            self.out.value.store_lanes(lanes)
+            lanes = Lanes.at(self.at.value)
+            lanes.store_at(self.out.value)
             hits = lanes.equal(_LF) | lanes.equal(_CR) | lanes.equal(0) | 1 << Lanes.COUNT
             for each in marks:
                 hits |= lanes.equal(each)
@@ -229,4 +230,4 @@ def _copy_column(
         source = texts + ((ends + 4 * row * width).load(4) >> 1)
         start, stop = (offsets + 4 * row).load(4), (offsets + 4 * row + 4).load(4)
         with code.count(0, stop - start, Lanes.COUNT) as at:
-            (data + start + at).store_lanes((source + at).load_lanes())
+            Lanes.at(source + at).store_at(data + start + at)

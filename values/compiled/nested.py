@@ -8,7 +8,8 @@ from contextlib import AbstractContextManager, contextmanager
 
 from ...native.arenas import allocate
 from ...native.code import Block, Code
-from ...native.registers import Flag, Int, Lanes
+from ...native.lanes import Lanes
+from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Builder, Text, is_among
 
@@ -88,7 +89,7 @@ def count_elements(code: Code, address: Int, length: Int) -> Int:
     with code.when(array.search(lambda it: it.equal(_QUOTE)) == length):
         with code.count(0, length, Lanes.COUNT) as start:
             within = (code.int(1) << (length - start).min(Lanes.COUNT)) - 1
-            count.value += ((address + start).load_lanes().equal(ord(",")) & within).count_ones()
+            count.value += (Lanes.at(address + start).equal(ord(",")) & within).count_ones()
         code.give(count.value + (~is_empty(array)).as_int())
     with elements(array):
         count.value += 1

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from ...native.arenas import allocate
 from ...native.code import Block, Code
-from ...native.registers import Flag, Int, Lanes
+from ...native.lanes import Lanes
+from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Builder, Text, is_among
 from .syntax import quote
@@ -44,7 +45,7 @@ class _Scanner:
         self._in_string, self._escaped = code.variable(0), code.variable(0)
 
     def read(self, at: Int) -> _Marks:
-        lanes = at.load_lanes()
+        lanes = Lanes.at(at)
         inside = quotes = self._unescaped(lanes.equal(_QUOTE), lanes.equal(_BACKSLASH))
         # Each bit becomes the parity of the quotes up to it.
         for shift in (1, 2, 4, 8, 16):
@@ -70,7 +71,7 @@ class _Scanner:
 
 def _value_length(start: Int, end: Int) -> Int:
     """One block is enough for most scalars."""
-    code, first, lanes = start.code, start.load(1), start.load_lanes()
+    code, first, lanes = start.code, start.load(1), Lanes.at(start)
     string_stop = ((lanes.equal(_QUOTE) | lanes.equal(_BACKSLASH)) & ~1).trailing_zeros()
     stop = (first == _QUOTE).pick(string_stop, _scalar_ends(lanes).trailing_zeros())
     is_escaped = (lanes.equal(_BACKSLASH) >> stop.min(Lanes.COUNT) & 1) != 0
@@ -279,7 +280,7 @@ def _spelled_member(code: Code, address: Int, length: Int, key: Int, size: Int) 
     stop = (address.load(1) == ord("{")).pick(end - size - 2, address)
     with code.count(address, stop, Lanes.COUNT) as at:
         marks = scanner.read(at)
-        colons = (at + size + 2).load_lanes().equal(ord(":"))
+        colons = Lanes.at(at + size + 2).equal(ord(":"))
         with code.bits(marks.opening_quotes & colons) as bit:
             before, name = (code.int(1) << bit) - 1, Text(at + bit + 1, size)
             level = (marks.opens & before).count_ones() - (marks.closes & before).count_ones()

@@ -6,7 +6,8 @@ for what is not valid, and for extremes of depth and magnitude.
 
 from ...native.arenas import allocate
 from ...native.code import Code, Variable
-from ...native.registers import Flag, Int, Lanes
+from ...native.lanes import Lanes
+from ...native.registers import Flag, Int
 from ...native.routines import routine
 from ...native.strings import Builder, Text, concatenated, is_among
 from .compiled import MOST_DEPTH, has_bad_escape, unquoted, write_string
@@ -212,7 +213,7 @@ def _merge_sorted(entries: Int, size: Int) -> Int:
                 are_both = (left.value < middle) & (right.value < stop)
                 [is_less] = code.provided(are_both, lambda: [_is_before(b, a)])
                 is_right = is_less | (left.value == middle)
-                (target.value + place).store_lanes(is_right.pick(b, a).load_lanes())
+                Lanes.at(is_right.pick(b, a)).store_at(target.value + place)
                 left.value += is_right.pick(0, _MEMBER)
                 right.value += is_right.pick(_MEMBER, 0)
         source.value, target.value, width.value = target.value, source.value, 2 * width.value

@@ -7,6 +7,7 @@ from functools import partial, reduce
 from typing import Any
 
 from ....native.arenas import MOST_BYTES
+from ....native.lanes import Lanes
 from ....native.registers import Int
 from ....native.strings import Text, is_among
 from ...compiled import nested
@@ -198,7 +199,7 @@ _SHAPE_NAMES = "".join(shape_of(chr(byte) + "0").ljust(8) for byte in range(128)
 def _name_type(site: Site, text: Text) -> Text:
     first = _opened(site, text, checks_escapes=False).byte(0)
     name = site.code.static(_SHAPE_NAMES) + first * 8
-    return Text(name, name.load_lanes().equal(ord(" ")).trailing_zeros(), is_lasting=True)
+    return Text(name, Lanes.at(name).equal(ord(" ")).trailing_zeros(), is_lasting=True)
 
 
 def _find_text_if(site: Site, text: Text, shape: Text) -> Value:
