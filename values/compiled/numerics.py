@@ -275,6 +275,13 @@ def _at_one_scale(left: Varying, right: Varying) -> tuple[Int, Int, Int]:
 
 @routine
 def _add(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
+    shift = a_scale - b_scale
+    # A running sum and a short number: their product with a power of ten needs no test.
+    is_short = (b_scale >= 0) & shift.below(WORD_DIGITS + 1) & (b == b.narrow().wide())
+    with code.when(is_short):
+        total = a + b.narrow().wide() * power_of_ten(shift.assume(0, WORD_DIGITS)).wide()
+        give_up_if(~total.between(*DIGIT_BOUNDS))
+        code.give(total, a_scale)
     a, b, scale = _at_one_scale(Varying(a, a_scale), Varying(b, b_scale))
     total, overflows = a.checked("+", b)
     give_up_if(overflows | ~total.between(*DIGIT_BOUNDS))
@@ -300,12 +307,15 @@ def weight_of(size: Int, scale: Int) -> Int:
 
 def _first_digit(size: Int, scale: Int) -> tuple[Int, Int]:
     """Its weight and its value, in base 10000."""
+    if size.bounds.high < 10**13:  # Moved left to fill four such digits, it is still a word.
+        filled, weight = size * power_of_ten(-scale & 3), 3 - (scale + 3 >> 2)
+        for count in (2, 1):
+            has_room = filled < 10000 ** (4 - count)
+            filled = has_room.pick(filled * 10000**count, filled).assume(0, 10**16)
+            weight -= has_room.as_int() * count
+        return (size == 0).pick(0, weight), filled // 10**12
     weight = weight_of(size, scale)
     after = (scale + 4 * weight).min(DIGITS)
-    if size.bounds.high <= 1 << 42:  # A double holds a thousand times that, and divides it exactly.
-        return weight, (
-            (size * 1000).as_real() / _real_power_of_ten((after + 3).min(DIGITS))
-        ).truncated()
     if size.bits == 64:
         first = size.quotient(power_of_ten(after.max(0).min(WORD_DIGITS)))
     else:
@@ -335,8 +345,10 @@ def _divide_words(
         power = scale + b_scale - a_scale
         with code.when(power.below(DIGITS + 1)):
             inverse = code.real(1.0) / bottom.as_real()
-            estimate = top.as_real() * _real_power_of_ten(power) * inverse
-            with code.when(estimate < 2.0**72):
+            # The power is known last, so all else is multiplied before it.
+            share = top.as_real() * (2.0**-24 * (1 - 2.0**-49)) * inverse
+            estimate = share * _real_power_of_ten(power)
+            with code.when(estimate < 2.0**48):
                 size = _refined(estimate, top * power_of_ten(power).narrow(), bottom, inverse)
                 code.give(_signed(size, (a ^ b) < 0), scale)
     scale = _quotient_scale(top, a_scale, bottom, b_scale, least)
@@ -355,10 +367,11 @@ def _real_power_of_ten(power: Int) -> Real:
 def _refined(estimate: Real, dividend: Int, divisor: Int, inverse: Real) -> Int:
     """The rounded quotient, without the processor's slow division of integers.
 
-    Less a multiple of the divisor that is a little too small, the dividend is below 2**62. So its
-    lowest 64 bits are enough, and a double divides what is left to within one.
+    The estimate is in units of 2**24, and a little too small. Less that multiple of the divisor,
+    the dividend is below 2**62. So its lowest 64 bits are enough, and a double divides what is left
+    to within one.
     """
-    high = (estimate * (2.0**-24 * (1 - 2.0**-49))).truncated()
+    high = estimate.truncated()
     rest = dividend - (high << 24) * divisor + (divisor >> 1)
     low = (rest.as_real() * inverse).truncated()
     left = rest - low * divisor
