@@ -29,6 +29,8 @@ from .pipeline import Columns, Emitter, Pipeline, Run, Source, Step, Worker
 from .records import RECORD, Records, RecordShape, partitions_for
 
 _DENSE_SIZES = (1 << 13, 1 << 18, 1 << 22)
+_SKEW = 256
+"""A filter's value may be so many times as common as the average one."""
 _COPIES = 4
 _CACHED_GROUPS = 1 << 14
 
@@ -178,12 +180,18 @@ def _out_of_bounds(_: object) -> None:
 
 class GroupsTable(Records):
     def __init__(
-        self, groups: Groups, calls: Sequence[Aggregated], work: float, execution: PlanExecution
+        self,
+        groups: Groups,
+        calls: Sequence[Aggregated],
+        work: float,
+        execution: PlanExecution,
+        likely_share: float = 1,
     ) -> None:
         room = max(execution.account.limits.statement // (threads.CORES * 64), 1)
         # An array must be cleared, which is worth it only for enough rows.
+        rows = work * min(likely_share * _SKEW, 1)
         most_dense = min(
-            room, next(size for size in _DENSE_SIZES if work < 2 * size or size == _DENSE_SIZES[-1])
+            room, next(size for size in _DENSE_SIZES if rows < 2 * size or size == _DENSE_SIZES[-1])
         )
         self._add = _Add(groups, tuple(calls), most_dense, work > 4 * _CACHED_GROUPS)
         super().__init__(self._add, execution)
@@ -346,8 +354,9 @@ def hash_aggregate(
         return _rolled_up(node, pipelines, execution)
     pipelines = list(map(plan.grouping.added_to, pipelines))
     work = sum(each.work for each in pipelines)
+    share = max((each.source.likely_share for each in pipelines), default=1)
     distinct = [
-        (GroupsTable(groups, (), work, execution), calls) for groups, calls in plan.distinct
+        (GroupsTable(groups, (), work, execution, share), calls) for groups, calls in plan.distinct
     ]
     if not plan.plain and len(distinct) == 1 and not plan.distinct[0][0].condition:
         # Every group has a row among the distinct ones, so those are all the input there is.
@@ -358,7 +367,7 @@ def hash_aggregate(
         first.report(node)
         table = GroupsTable(plan.groups, calls, first.runs.count, execution)
     else:
-        table = GroupsTable(plan.groups, plan.plain, work, execution)
+        table = GroupsTable(plan.groups, plan.plain, work, execution, share)
     for each in pipelines:
         Run(each.then(table, *(own for own, _ in distinct)), execution).to_end()
     for own, calls in distinct if pipelines else ():

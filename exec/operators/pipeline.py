@@ -91,6 +91,8 @@ class Source(Link, ABC):
 
     count: int
     """It gives no more rows than this."""
+    likely_share = 1.0
+    """Of those, by the statistics of its columns."""
 
     @property
     def is_selective(self) -> bool:

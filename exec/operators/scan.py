@@ -15,7 +15,7 @@ from ...native import selections, threads
 from ...native.join_tables import HashDirectory
 from ...native.memory import Pinned
 from ...native.registers import Int
-from ...planner.plan.expressions import Column, Expr
+from ...planner.plan.expressions import Column, Comparison, Expr
 from ...planner.plan.properties import free_columns
 from ...storage.data import Data, DataPiece
 from ...storage.piece import Piece
@@ -125,6 +125,8 @@ class ScanSource(Source):
             known = partial(self._statistics, comparing=each)
             self._wanted = [at for at in self._wanted if may_hold(known(at), each, value)]
         self.count = sum(self._pieces[at].statistics.row_count for at in self._wanted)
+        equated = [each.column for each, _ in found if each.comparison is Comparison.EQ]
+        self.likely_share = 1 / max([1, *map(self.distinct_count, equated)])
         return frozenset(
             each.position
             for each, value in (found if self.count else ())
