@@ -46,6 +46,11 @@ class Pair:
         for query in queries:
             self.until(query, self.source.execute(query).fetchall())
 
+    def disable(self):
+        """As in PostgreSQL, the statement ends before the follower does."""
+        self.copy.execute("alter subscription s disable")
+        self.until("select pid from pg_stat_subscription", [(None,)])
+
 
 def await_row(connection, query):
     deadline = time.monotonic() + 30
@@ -392,9 +397,8 @@ def test_a_named_publication_keeps_its_filters_and_fills_an_empty_table(pair):
 def test_a_lost_slot_leads_to_a_new_copy(pair):
     pair.subscribe()
     pair.until_equal("table t")
-    pair.copy.execute("alter subscription s disable")
+    pair.disable()
     active = "select from pg_replication_slots where slot_name = %s and active"
-    pair.until("select pid from pg_stat_subscription", [(None,)])
     while pair.source.execute(active, [pair.slot]).rowcount:
         time.sleep(0.05)
     pair.source.execute("select pg_drop_replication_slot(%s)", [pair.slot])
@@ -450,7 +454,7 @@ def test_long_transactions_on_the_source_are_waited_for(pair):
     pair.until_equal("table t")
     with held_up(pair.dsn, "insert into t values (4, 'd')"):
         pair.copy.execute("alter subscription s verify")
-    pair.copy.execute("alter subscription s disable")
+    pair.disable()
     pair.source.execute("create table u (id int primary key); insert into u values (1)")
     with held_up(pair.dsn, "lock u in share update exclusive mode"):
         pair.copy.execute("alter subscription s enable")
