@@ -54,8 +54,10 @@ class Lanes(Register):
         return self._result(bits, text, one)
 
     def _binary(self, name: str, other: Lanes | Int | int) -> Lanes:
-        bits = 1 if name.startswith("icmp") else self.bits
-        return self._result(bits, f"{name} {self.type} {{}}, {{}}", self, self._spread(other))
+        return self._result(self.bits, f"{name} {self.type} {{}}, {{}}", self, self._spread(other))
+
+    def _compared(self, how: str, other: Lanes | Int | int) -> Lanes:
+        return self._result(1, f"icmp {how} {self.type} {{}}, {{}}", self, self._spread(other))
 
     def __or__(self, other: Lanes | Int | int) -> Lanes:
         return self._binary("or", other)
@@ -100,15 +102,15 @@ class Lanes(Register):
         return code.int_of(64, Bounds(0, 2**count - 1), f"{cast} i{count} {{}} to i64", mask)
 
     def equal(self, other: Lanes | Int | int) -> Int:
-        return self._binary("icmp eq", other).lowest_bits()
+        return self._compared("eq", other).lowest_bits()
 
     def below(self, other: Lanes | Int | int) -> Int:
         """Less than, with the lanes taken as unsigned."""
-        return self._binary("icmp ult", other).lowest_bits()
+        return self._compared("ult", other).lowest_bits()
 
     def at_most(self, other: Lanes | Int | int) -> Int:
-        return self._binary("icmp ule", other).lowest_bits()
+        return self._compared("ule", other).lowest_bits()
 
     def all_ones_below(self, other: Lanes | Int | int) -> Lanes:
         """All bits set in each lane that is `below` the other's, and none in the rest."""
-        return self._binary("icmp ult", other).resized(self.bits)
+        return self._compared("ult", other).resized(self.bits)

@@ -350,11 +350,11 @@ def hash_aggregate(
     node: plans.Aggregate, pipelines: list[Pipeline], execution: PlanExecution
 ) -> list[Pipeline]:
     plan = hashing(node)
+    share = max((each.source.likely_share for each in pipelines), default=1)
     if node.grouping_sets and len(node.grouping_sets) > 1 and not plan.distinct:
-        return _rolled_up(node, pipelines, execution)
+        return _rolled_up(node, pipelines, share, execution)
     pipelines = list(map(plan.grouping.added_to, pipelines))
     work = sum(each.work for each in pipelines)
-    share = max((each.source.likely_share for each in pipelines), default=1)
     distinct = [
         (GroupsTable(groups, (), work, execution, share), calls) for groups, calls in plan.distinct
     ]
@@ -380,10 +380,10 @@ def hash_aggregate(
 
 
 def _rolled_up(
-    node: plans.Aggregate, pipelines: list[Pipeline], execution: PlanExecution
+    node: plans.Aggregate, pipelines: list[Pipeline], likely_share: float, execution: PlanExecution
 ) -> list[Pipeline]:
-    plan = hashing(node)
-    finest = GroupsTable(plan.finest, plan.plain, sum(each.work for each in pipelines), execution)
+    plan, work = hashing(node), sum(each.work for each in pipelines)
+    finest = GroupsTable(plan.finest, plan.plain, work, execution, likely_share)
     for each in pipelines:
         Run(each.then(finest), execution).to_end()
     for each in map(plan.grouping.added_to, finest.groups(finishes=False)):

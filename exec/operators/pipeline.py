@@ -91,8 +91,11 @@ class Source(Link, ABC):
 
     count: int
     """It gives no more rows than this."""
-    likely_share = 1.0
-    """Of those, by the statistics of its columns."""
+
+    @property
+    def likely_share(self) -> float:
+        """Of those, by the statistics of its columns."""
+        return 1
 
     @property
     def is_selective(self) -> bool:

@@ -88,6 +88,7 @@ class ScanSource(Source):
         self._pieces = [each for each in pieces if each.statistics.row_count]
         self._wanted = list(range(len(self._pieces)))
         self._selection = ScanFilter()
+        self._equated: list[Column] = []
         self._joins: list[tuple[Column, HashDirectory, object]] = []
         self._budget = execution.runtime.budget
         self._opened: dict[int, _Opened] = {}
@@ -108,6 +109,10 @@ class ScanSource(Source):
         self._is_reversed = self.count > _REVERSED_FROM
 
     @property
+    def likely_share(self) -> float:
+        return 1 / max([1, *map(self.distinct_count, self._equated)])
+
+    @property
     def is_selective(self) -> bool:
         return bool(self._selection or self._joins)
 
@@ -125,8 +130,7 @@ class ScanSource(Source):
             known = partial(self._statistics, comparing=each)
             self._wanted = [at for at in self._wanted if may_hold(known(at), each, value)]
         self.count = sum(self._pieces[at].statistics.row_count for at in self._wanted)
-        equated = [each.column for each, _ in found if each.comparison is Comparison.EQ]
-        self.likely_share = 1 / max([1, *map(self.distinct_count, equated)])
+        self._equated += [each.column for each, _ in found if each.comparison is Comparison.EQ]
         return frozenset(
             each.position
             for each, value in (found if self.count else ())

@@ -25,8 +25,9 @@ from ...values.codecs import codec
 from ...values.compiled import arrow
 from ...values.compiled.forms import Form
 from ...values.datum import Datum
+from ...values.integers import wrapped
 from ...values.numeric import EXACT
-from ...values.types import FLOATS, INTEGERS, NUMERIC, TEXT, Type
+from ...values.types import FLOATS, INT8, INTEGERS, NUMERIC, TEXT, Type
 
 ZONE_ROWS = 1 << 13
 
@@ -132,8 +133,8 @@ class ScanFilter:
                 SelectionTest.RANGE,
                 buffers.addresses[1],
                 size,
-                _wrapped(least),
-                _wrapped(span % 256**size),
+                wrapped(least, INT8),
+                wrapped(span % 256**size, INT8),
                 0,
             )
         for column in dict.fromkeys(column for column, *_ in (*ranges, *self._members)):
@@ -200,7 +201,3 @@ def _zones(piece: StoredPiece, attribute_id: int, form: Form, buffers: arrow.Buf
 
 def _common(one: Bounds, other: Bounds) -> Bounds:
     return Bounds(max(one.low, other.low), min(one.high, other.high))
-
-
-def _wrapped(number: int) -> int:
-    return (number + 2**63) % 2**64 - 2**63

@@ -6,14 +6,10 @@ from importlib import import_module
 from ...native.registers import Int
 from ...native.strings import Text
 from ..compiled.site import Site
+from ..integers import wrapped
 from ..partition_hashes import compiled_lookup3, lookup3
 from ..types import BOOL, FLOATS, INT4, INT8, INTEGERS, NUMERIC, TEXT, Type
 from .declare import DECLARED, Kind, function
-
-
-def signed_hash(data: bytes, seed: int, bits: int) -> int:
-    half = 1 << (bits - 1)
-    return (lookup3(data, seed) + half) % (2 * half) - half
 
 
 def _seeded_hash(site: Site, text: Text, seed: Int) -> Int:
@@ -26,12 +22,12 @@ def _text_hash(site: Site, text: Text) -> Int:
 
 @function("hashtextextended", [TEXT, INT8], INT8, can_fail=False, compiled=_seeded_hash)
 def seeded_hash(text: str, seed: int) -> int:
-    return signed_hash(text.encode(), seed, 64)
+    return wrapped(lookup3(text.encode(), seed), INT8)
 
 
 @function("hashtext", [TEXT], INT4, can_fail=False, compiled=_text_hash)
 def text_hash(text: str) -> int:
-    return signed_hash(text.encode(), 0, 32)
+    return wrapped(lookup3(text.encode(), 0), INT4)
 
 
 @function("booland_statefunc", [BOOL, BOOL], BOOL, can_fail=False)

@@ -8,8 +8,10 @@ from ..collations import Collated
 from ..collators import collator
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
+from ..integers import wrapped
+from ..partition_hashes import lookup3
+from ..types import INT4, INT8, Type
 from .declare import CallSite
-from .internals import signed_hash
 
 
 def _key(site: CallSite) -> Callable[[str], bytes]:
@@ -103,9 +105,9 @@ def _not_like(site: CallSite, text: str, pattern: str) -> bool:
     return not _like(site, text, pattern)
 
 
-def _hash(bits: int, site: CallSite, text: str, seed: int = 0) -> int:
+def _hash(type: Type, site: CallSite, text: str, seed: int = 0) -> int:
     """Of the sort key, with the zero that ends it in C."""
-    return signed_hash(_key(site)(text) + b"\0", seed, bits)
+    return wrapped(lookup3(_key(site)(text) + b"\0", seed), type)
 
 
 DEFINITIONS: dict[str, Callable[..., Datum]] = {
@@ -117,6 +119,6 @@ DEFINITIONS: dict[str, Callable[..., Datum]] = {
     "string_to_array": _to_array,
     "~~": _like,
     "!~~": _not_like,
-    "hashtext": partial(_hash, 32),
-    "hashtextextended": partial(_hash, 64),
+    "hashtext": partial(_hash, INT4),
+    "hashtextextended": partial(_hash, INT8),
 }
