@@ -26,6 +26,7 @@ you your yours yourself yourselves
 """
 _STOPPED = frozenset(_STOP_WORDS.split())
 _LONGEST_STEMMED = 1000
+_LONGEST_KNOWN = 24
 
 _DOUBLED = re.compile(r"([aeo]([bdfgmnprt])\2)(?:ed|ing)(?:ly|s)?")
 """PostgreSQL's stemmer differs from the library's in one rule: "added" gives "add", not "ad"."""
@@ -43,8 +44,24 @@ def configuration_named(name: str) -> int:
 
 def lexemes(configuration: int, text: str) -> list[str]:
     """A lexeme for each position. A stop word's is empty."""
+    if "<" in text:  # Only a tag, which may hide what follows it, holds a space.
+        return list(_lexemes(configuration, text))
+    first, *others = text.split(" ")
+    # What starts a path at the start of the text is a blank after a space.
+    words = (first, *map(" ".__add__, others))
+    return [
+        each
+        for word in words
+        for each in (_known if len(word) <= _LONGEST_KNOWN else _lexemes)(configuration, word)
+    ]
+
+
+def _lexemes(configuration: int, text: str) -> tuple[str, ...]:
     found = (lexeme_of(configuration, each) for each in tokens(text))
-    return [each for each in found if each is not None]
+    return tuple(each for each in found if each is not None)
+
+
+_known = lru_cache(maxsize=32768)(_lexemes)
 
 
 def lexeme_of(configuration: int, token: Token) -> str | None:
