@@ -18,7 +18,15 @@ from ..temporal.interval_columns import USUAL_TEXT, from_binaries, from_usual_te
 from ..temporal.interval_input import read_interval
 from ..temporal.interval_output import interval_text
 from ..temporal.modifiers import MAX_PRECISION, round_to_precision
-from ..temporal.moment_input import Moment, read_moment, read_time
+from ..temporal.moment_input import (
+    ISO_DATE,
+    ISO_INSTANT,
+    ISO_TIME,
+    ISO_TIMESTAMP,
+    Moment,
+    read_moment,
+    read_time,
+)
 from ..temporal.moment_output import date_text, time_text, timestamp_text
 from ..temporal.ranges import DATES, TIMESTAMPS, out_of_range, timestamp_rank
 from ..temporal.styles import DateLayout, DateStyle, date_style
@@ -30,13 +38,8 @@ from .binary import BytesCodec
 from .registry import codec_for
 from .wire import exactly
 
-# The forms that Arrow reads and writes just as PostgreSQL does. The years stop short of 1 and
-# 9999 for output, so that no zone's offset carries a value out of four digits.
-_ISO_DATE = r"(?:[1-9]\d\d\d|0[1-9]\d\d)-\d\d-\d\d"
-_ISO_TIME = r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
-_ISO_TIMESTAMP = f"{_ISO_DATE}(?:[ T]{_ISO_TIME})?"
-_ISO_INSTANT = rf"{_ISO_DATE}[ T]{_ISO_TIME}(?:Z|[+-](?:0\d|1[0-5])(?::?[0-5]\d)?)"
 _ISO_DAYS = range(to_days(2, 1, 1), to_days(9999, 1, 1))
+"""Those that Arrow writes. No zone's offset carries one of them out of four digits."""
 _OFFSET_LIMIT = 16 * 3600
 
 
@@ -181,7 +184,7 @@ class DateCodec(_CalendarCodec):
     infinity = DATE_INFINITY
     layout = struct.Struct(">i")
     binary_epoch = POSTGRES_EPOCH
-    iso_pattern = _ISO_DATE
+    iso_pattern = ISO_DATE
     iso_values = _ISO_DAYS
 
     @property
@@ -211,7 +214,7 @@ class DateCodec(_CalendarCodec):
 class TimeCodec(_CountCodec):
     noun = "time"
     finite = range(DAY + 1)
-    iso_pattern = _ISO_TIME
+    iso_pattern = ISO_TIME
     iso_values = range(DAY)
 
     @property
@@ -270,7 +273,7 @@ class TimestampCodec(_CalendarCodec):
     noun = "timestamp"
     finite = TIMESTAMPS
     binary_epoch = POSTGRES_EPOCH * DAY
-    iso_pattern = _ISO_TIMESTAMP
+    iso_pattern = ISO_TIMESTAMP
     iso_values = range(_ISO_DAYS.start * DAY, _ISO_DAYS.stop * DAY)
 
     @property
@@ -286,7 +289,7 @@ class TimestampCodec(_CalendarCodec):
 
 @codec_for(TIMESTAMPTZ)
 class InstantCodec(TimestampCodec):
-    iso_pattern = _ISO_INSTANT
+    iso_pattern = ISO_INSTANT
 
     @property
     def arrow_type(self) -> pa.DataType:
@@ -300,7 +303,7 @@ class InstantCodec(TimestampCodec):
         return timestamp_text(value + period.offset * SECOND, self.style, period)
 
     def parse_others(self, texts: Chunk) -> Chunk:
-        vouched = vectors.matching(texts, _ISO_TIMESTAMP)
+        vouched = vectors.matching(texts, ISO_TIMESTAMP)
         return vectors.convert(texts, vouched, self._parse_local, super().parse_others)
 
     def _parse_local(self, texts: Chunk) -> Chunk:

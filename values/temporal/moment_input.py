@@ -2,13 +2,25 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from enum import IntFlag, auto
 from typing import NamedTuple
 
 from ..environment import Environment
 from .abbreviations import Abbreviation, find_abbreviation, read_offset
 from .errors import Fault, Refusal, require
-from .gregorian import DAY, JULIAN_EPOCH, SECOND, from_days, month_length, split_clock, to_days
+from .gregorian import (
+    DAY,
+    HOUR,
+    JULIAN_EPOCH,
+    MINUTE,
+    SECOND,
+    from_days,
+    month_length,
+    split_clock,
+    to_days,
+)
 from .ranges import INT32
 from .styles import DateOrder, date_style
 from .tokens import (
@@ -189,6 +201,13 @@ class Draft:
         return self.clock.length + (self.afternoon - (self.clock.hours == 12)) * DAY // 2
 
 
+# The forms that Arrow and Python read just as PostgreSQL does, whatever the settings.
+ISO_DATE = r"(?:[1-9]\d\d\d|0[1-9]\d\d)-\d\d-\d\d"
+ISO_TIME = r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
+ISO_TIMESTAMP = f"{ISO_DATE}(?:[ T]{ISO_TIME})?"
+ISO_INSTANT = rf"{ISO_DATE}[ T]{ISO_TIME}(?:Z|[+-](?:0\d|1[0-5])(?::?[0-5]\d)?)"
+_ISO_MOMENT = re.compile(f"{ISO_INSTANT}|{ISO_TIMESTAMP}", re.ASCII)
+
 _INFINITIES = {"infinity": 1, "+infinity": 1, "-infinity": -1}
 _DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
 
@@ -213,10 +232,20 @@ class Moment(NamedTuple):
 
 
 def read_moment(text: str, type_name: str, environment: Environment) -> Moment:
+    if _ISO_MOMENT.fullmatch(text):
+        with suppress(ValueError):  # The reader says what is wrong with the day.
+            return _moment_of(datetime.fromisoformat(text), environment)
     try:
         return _MomentReader(tokenize(text), environment).moment()
     except Refusal as refusal:
         raise refusal.error(type_name, text) from None
+
+
+def _moment_of(given: datetime, environment: Environment) -> Moment:
+    time = given.hour * HOUR + given.minute * MINUTE + given.second * SECOND + given.microsecond
+    offset = given.utcoffset()
+    zone = session_zone(environment.settings) if offset is None else int(offset.total_seconds())
+    return Moment(to_days(given.year, given.month, given.day), time, zone, 0)
 
 
 def read_time(text: str, type_name: str, environment: Environment) -> ZonedTime:

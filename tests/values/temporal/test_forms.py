@@ -1,5 +1,6 @@
 """Text, binary and Arrow forms. The expected texts and SQLSTATEs are PostgreSQL 18's."""
 
+import itertools
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -178,6 +179,15 @@ def test_a_column_may_mix_forms(type):
     texts += ["2021-03-28 02:30:00", "2021-03-04 05:06:07-0330", "infinity"]
     forms = in_berlin(type)
     assert forms.from_column(forms.parse_column(pa.array(texts))) == each(forms.parse, texts)
+
+
+@pytest.mark.parametrize("type", [DATE, TIMESTAMP, TIMESTAMPTZ], ids=repr)
+def test_iso_texts_read_as_they_do_after_a_space(type):
+    days = ("0100-01-02", "2021-03-28", "2021-10-31", "2023-02-29", "2023-00-01", "9999-12-31")
+    times = ("", " 02:30:00", "T23:59:59.999999", " 00:00:00.05")
+    forms = in_berlin(type)
+    for parts in itertools.product(days, times, ("", "Z", "+15", "-00:30", "-0330")):
+        assert reprint(forms, text := "".join(parts)) == reprint(forms, f" {text}")
 
 
 @pytest.mark.parametrize("type", [DATE, TIMESTAMP, TIMESTAMPTZ], ids=repr)
