@@ -17,10 +17,12 @@ from ...native.group_tables import DIGEST, HEADER, GroupTable, Slots
 from ...native.registers import WORD, Bounds, Flag, Int
 from ...native.strings import Text, mix
 from ...planner.plan import operators as plans
-from ...planner.plan.expressions import AggregateCall, Column
+from ...planner.plan.expressions import AggregateCall, Call, Column, Expr
 from ...planner.plan.tree import memoized
 from ...values.compiled import keys
 from ...values.compiled.forms import Value
+from ...values.functions import builtin
+from ...values.types import ANY
 from .accumulators import Accumulator, Aggregated
 from .compute import fixed
 from .execution import PlanExecution
@@ -321,7 +323,7 @@ class _Hashing:
         self.grouping = grouping = Grouping(node)
         inputs = grouping.inputs
         calls = [
-            Aggregated.of(each.column, call, call.arguments, inputs)
+            Aggregated.of(each.column, *_with_arguments(call), inputs)
             for each, call in zip(node.calls, node.parts(AggregateCall), strict=True)
         ]
         self.groups = Groups(grouping.keys, grouping.outputs, tuple(calls))
@@ -344,6 +346,20 @@ class _Hashing:
 
 
 hashing = memoized(_Hashing)
+
+
+def _with_arguments(call: AggregateCall) -> tuple[AggregateCall, Sequence[Expr]]:
+    """`count(DISTINCT (a, b))` needs no row made: it counts the groups by the row's fields."""
+    match call.arguments:
+        case [Call(function=function, arguments=fields)] if (
+            call.distinct
+            and call.function is builtin("count", ANY)
+            and function is builtin("$row")
+            and not any(keys.needs_surrogate(each.type, ordered=False) for each in fields)
+        ):
+            return replace(call, function=builtin("count"), arguments=()), fields
+        case _:
+            return call, call.arguments
 
 
 def hash_aggregate(

@@ -183,6 +183,10 @@ def display_scale(site: Site, value: Numeric) -> Int:
     return scale.assume(0, MAX_SCALE).fitted()
 
 
+def trimmed(value: Numeric) -> Varying:
+    return on_varying(_trim, value)
+
+
 def sign(value: Numeric) -> Numeric:
     whole = (value.digits > 0).as_int() - (value.digits < 0).as_int()
     if isinstance(value, Fixed):
@@ -434,6 +438,17 @@ def _round(code: Code, digits: Wide, scale: Int, wanted: Int, mode: Int) -> tupl
     result, is_too_long = shifted_left(kept.value, shown - wanted.min(scale))
     give_up_if(is_too_long)
     return result, shown
+
+
+@routine
+def _trim(code: Code, digits: Wide, scale: Int) -> tuple[Wide, Int]:
+    require_digits(Varying(digits, scale))
+    size, shown = code.variable(abs(digits)), code.variable(scale)
+    with code.loop() as loop:
+        tenth, rest = divide_unsigned(size.value, code.int(10).wide())
+        loop.leave((shown.value == 0) | (rest != 0))
+        size.value, shown.value = tenth, shown.value - 1
+    return _signed(size.value, digits < 0), shown.value
 
 
 @routine

@@ -8,8 +8,9 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from ...native.arenas import allocate
 from ...native.registers import Flag, Int
-from ...native.strings import Builder, Text
+from ...native.strings import Builder, Text, decimal_text
 from ..casts import members
 from ..codecs import AnyCodec, ComparisonKey, codec
 from ..codecs.arrays import MAX_ELEMENTS, check_shape, show_bounds
@@ -279,7 +280,20 @@ def trim(array: Array, count: int) -> Array:
     return with_items(from_one, items[: len(items) - count])
 
 
-@function("array_reverse", [ANYARRAY], ANYARRAY, can_fail=False)
+@_if_typed
+def _reverse(site: Site, array: Text) -> Text:
+    """Each item goes as far from the end as it was from the start."""
+    array = members.as_list(site, members.in_braces(site, site.types[0], array))
+    target = allocate(site.code, array.length)
+    site.code.fill(target, ord(","), array.length)
+    with nested.elements(array) as item:
+        item.copy_to(target + (array.end - item.end))
+    target.store(ord("{"), 1)
+    (target + array.length - 1).store(ord("}"), 1)
+    return Text(target, array.length)
+
+
+@function("array_reverse", [ANYARRAY], ANYARRAY, can_fail=False, compiled=_reverse)
 def reverse(array: Array) -> Array:
     return with_items(array, items_of(array)[::-1])
 
@@ -462,7 +476,25 @@ def _positions(site: CallSite, array: Array, sought: Datum) -> tuple[int, ...]:
     return tuple(index for index, found in enumerate(_matches(site, array, sought), first) if found)
 
 
-@function("array_positions", [_ARRAY, _ELEMENT], array_of(INT4), strict=False, contextual=True)
+@_if_spelled_one_way
+def _all_positions(site: Site, array: Value, sought: Value) -> Text:
+    site.null_if(array.null)
+    out, spelled, index = Builder.new(site.code), _spelled(site, sought), site.code.variable(0)
+    with nested.elements(members.as_list(site, array.data)) as item:
+        index.value += 1
+        with site.code.when(item.equals(spelled)):
+            nested.add_item(out, decimal_text(index.value))
+    return nested.closed(out)
+
+
+@function(
+    "array_positions",
+    [_ARRAY, _ELEMENT],
+    array_of(INT4),
+    strict=False,
+    contextual=True,
+    compiled=_all_positions,
+)
 def positions(site: CallSite, array: Array | None, sought: Datum) -> Array | None:
     return array and Array.of(_positions(site, array, sought))
 
@@ -514,6 +546,17 @@ def remove(site: CallSite, array: Array | None, unwanted: Datum) -> Array | None
     return Array(kept, (len(kept),), array.lower_bounds) if kept else Array()
 
 
+@_if_spelled_one_way
+def _substitute(site: Site, array: Value, old: Value, new: Value) -> Text:
+    site.null_if(array.null)
+    out, unwanted, wanted = Builder.new(site.code), _spelled(site, old), _spelled(site, new)
+    with nested.elements(members.as_list(site, array.data)) as item:
+        is_old = item.equals(unwanted)
+        address = is_old.pick(wanted.address, item.address)
+        nested.add_item(out, Text(address, is_old.pick(wanted.length, item.length)))
+    return nested.closed(out)
+
+
 @function(
     "array_replace",
     [_ARRAY, _ELEMENT, _ELEMENT],
@@ -521,6 +564,7 @@ def remove(site: CallSite, array: Array | None, unwanted: Datum) -> Array | None
     strict=False,
     can_fail=False,
     contextual=True,
+    compiled=_substitute,
 )
 def substitute(site: CallSite, array: Array | None, old: Datum, new: Datum) -> Array | None:
     if array is None:

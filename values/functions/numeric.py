@@ -112,12 +112,19 @@ def display_scale(value: Decimal) -> int | None:
     return scale_of(value) if value.is_finite() else None
 
 
-@function("trim_scale", _ONE_NUMERIC, NUMERIC, can_fail=False)
+_trim_scale = numerics.declining(numerics.trimmed)
+
+
+def _min_scale(site: Site, value: Numeric) -> Int:
+    return numerics.display_scale(site, numerics.trimmed(value))
+
+
+@function("trim_scale", _ONE_NUMERIC, NUMERIC, can_fail=False, compiled=_trim_scale)
 def trim_scale(value: Decimal) -> Decimal:
     return normal(EXACT.normalize(value))
 
 
-@function("min_scale", _ONE_NUMERIC, INT4, can_fail=False)
+@function("min_scale", _ONE_NUMERIC, INT4, can_fail=False, compiled=_min_scale)
 def min_scale(value: Decimal) -> int | None:
     return display_scale(trim_scale(value))
 

@@ -2,14 +2,19 @@
 
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
+from ...native.characters import character_count
+from ...native.code import Code
+from ...native.registers import Int
+from ...native.routines import routine
 from ...native.strings import Builder, Text
 from ..casts import converter
-from ..casts.members import Style, printed
+from ..casts.members import Style, converted, printed
 from ..codecs import codec
-from ..compiled.forms import Value
+from ..compiled.forms import Payload, Value, chosen, provided
+from ..compiled.keys import present
 from ..compiled.site import Site, SiteFacts, constant_text, only_if
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
@@ -41,15 +46,11 @@ def _printed(site: CallSite, values: Sequence[Datum]) -> list[str | None]:
     ]
 
 
-def _append(site: Site, result: Builder, value: Value) -> None:
-    with site.code.when(~value.null):
-        result.append(printed(site, value, Style.SESSION))
-
-
 def _concat(site: Site, *values: Value) -> Text:
     result = Builder.new(site.code)
     for each in values:
-        _append(site, result, each)
+        with site.code.when(~each.null):
+            result.append(printed(site, each, Style.SESSION))
     return result.text()
 
 
@@ -78,8 +79,46 @@ def concat(site: CallSite, *values: Datum) -> str | None:
 function("quote_ident", [TEXT], TEXT, can_fail=False)(quote_identifier)
 
 
-@function("quote_literal", [TEXT], TEXT, can_fail=False)
-@function("quote_nullable", [TEXT], TEXT, can_fail=False, strict=False)
+@routine
+def _append_literal(code: Code, builder: Int, address: Int, length: Int) -> None:
+    result, text, done = Builder(builder), Text(address, length), code.variable(0)
+    with code.when(text.search(lambda it: it.equal(ord("\\"))) < length):
+        result.append(b"E")
+    result.append(b"'")
+    with code.loop() as loop:
+        rest = text.slice(done.value)
+        found = rest.search(lambda it: it.equal(ord("\\")) | it.equal(ord("'")))
+        loop.leave(found == rest.length)
+        result.append(rest.slice(0, found + 1))
+        result.append_byte(rest.byte(found))
+        done.value += found + 1
+    result.append(rest)
+    result.append(b"'")
+
+
+def _quote(site: Site, text: Text) -> Text:
+    result = Builder.new(site.code)
+    _append_literal(result.address, text.address, text.length)
+    return result.text()
+
+
+def _quoted_or_null(site: Site, value: Value, write: Callable[[Value], Text]) -> Text:
+    quoted = provided(~value.null, lambda: Value.of(TEXT, _quote(site, write(value))))
+    return chosen(
+        TEXT, [(~value.null, quoted)], Value.of(TEXT, Text.static(site.code, b"NULL"))
+    ).data
+
+
+def _quote_nullable(site: Site, value: Value) -> Text:
+    return _quoted_or_null(site, value, lambda it: converted(site, present(it), TEXT).data)
+
+
+def _quote_value(site: Site, data: Payload) -> Text:
+    return _quote_nullable(site, Value.of(site.types[0], data))
+
+
+@function("quote_literal", [TEXT], TEXT, can_fail=False, compiled=_quote)
+@function("quote_nullable", [TEXT], TEXT, can_fail=False, strict=False, compiled=_quote_nullable)
 def quote_text(value: str | None) -> str:
     if value is None:
         return "NULL"
@@ -87,36 +126,56 @@ def quote_text(value: str | None) -> str:
     return prefix + "'" + value.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
-@function(
-    "quote_literal",
-    [ANYELEMENT],
-    TEXT,
-    can_fail=False,
-    contextual=True,
-    volatility=Volatility.STABLE,
-)
-@_printing("quote_nullable", [ANYELEMENT], TEXT, can_fail=False)
+@_printing("quote_literal", [ANYELEMENT], TEXT, can_fail=False, strict=True, compiled=_quote_value)
+@_printing("quote_nullable", [ANYELEMENT], TEXT, can_fail=False, compiled=_quote_nullable)
 def quote_value(site: CallSite, value: Datum) -> str:
     text = converter(site.argument_types[0], TEXT, True, site.environment)(value)
     return quote_text(None if text is None else str(text))
 
 
 def _is_plain(facts: SiteFacts) -> bool:
-    """The template is a constant that takes the arguments in turn, each by a bare `%s`."""
-    template = facts.known(0)
-    if not isinstance(template, str):
+    """The template is a constant without errors, identifiers, or widths that are long or vary."""
+    if not isinstance(template := facts.known(0), str):
         return False
-    return "%" not in template.replace("%s", "") and template.count("%s") < len(facts.types)
+    found = _SPECIFIER.finditer(template)
+    if any(it["star"] or it["style"] == "I" or len(it["width"] or "") > 3 for it in found):
+        return False
+    try:
+        _SPECIFIER.sub(_Formatter([""] * (len(facts.types) - 1)).expand, template)
+    except SqlError:
+        return False
+    return True
 
 
 @only_if(_is_plain)
 def _format(site: Site, _: Value, *values: Value) -> Text:
-    result, (first, *others) = Builder.new(site.code), str(site.known(0)).split("%s")
-    result.append(constant_text(site, first.encode()))
-    for value, text in zip(values, others, strict=False):
-        _append(site, result, value)
-        result.append(constant_text(site, text.encode()))
+    template, result = str(site.known(0)), Builder.new(site.code)
+    place = done = 0
+    for specifier in _SPECIFIER.finditer(template):
+        before, done = template[done : specifier.start()], specifier.end()
+        result.append(constant_text(site, (before + (specifier["percent"] or "")).encode()))
+        if not specifier["percent"]:
+            place = int(specifier["place"] or place + 1)
+            _append_field(site, result, specifier, values[place - 1])
+    result.append(constant_text(site, template[done:].encode()))
     return result.text()
+
+
+def _append_field(site: Site, result: Builder, specifier: re.Match[str], value: Value) -> None:
+    def write(value: Value) -> Text:
+        return printed(site, value, Style.SESSION)
+
+    if specifier["style"] == "L":
+        text = _quoted_or_null(site, value, write)
+    else:
+        text = provided(~value.null, lambda: Value.of(TEXT, write(value))).data
+        text = text.slice(0, value.null.pick(0, text.length))
+    parts = [text]
+    if width := int(specifier["width"] or 0):
+        spaces = Text.static(site.code, b" " * width)
+        parts.insert(bool(specifier["left"]), spaces.slice(character_count(text).min(width)))
+    for each in parts:
+        result.append(each)
 
 
 @_printing("format", [TEXT], TEXT)

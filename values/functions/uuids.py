@@ -6,6 +6,7 @@ import time
 from functools import partial
 
 from ...native.memory import bytes_at
+from ...native.registers import Int
 from ..compiled.forms import Uuid
 from ..compiled.site import Site
 from ..datum import Interval
@@ -94,12 +95,24 @@ def shifted_uuid(site: CallSite, shift: Interval) -> bytes:
     return _at_tick(tick + (then - now) * _TICKS_PER_MILLISECOND // 1000)
 
 
-@function("uuid_extract_version", [UUID], INT2, can_fail=False)
+def _version(site: Site, uuid: Uuid) -> Int:
+    site.null_if(uuid.last & 0xC0 != 0x80)
+    return uuid.first >> 52 & 0xF
+
+
+@function("uuid_extract_version", [UUID], INT2, can_fail=False, compiled=_version)
 def version_of(uuid: bytes) -> int | None:
     return uuid[6] >> 4 if uuid[8] >> 6 == 0b10 else None
 
 
-@function("uuid_extract_timestamp", [UUID], TIMESTAMPTZ, can_fail=False)
+def _time(site: Site, uuid: Uuid) -> Int:
+    version, bits = _version(site, uuid), uuid.first.byte_swapped()
+    site.null_if((version != 1) & (version != 7))
+    ticks = (bits & 0xFFF) << 48 | (bits >> 16 & 0xFFFF) << 32 | bits.unsigned_shift(32)
+    return (version == 1).pick(ticks // 10 + _GREGORIAN_REFORM, bits.unsigned_shift(16) * 1000)
+
+
+@function("uuid_extract_timestamp", [UUID], TIMESTAMPTZ, can_fail=False, compiled=_time)
 def time_of(uuid: bytes) -> int | None:
     match version_of(uuid):
         case 1:

@@ -32,7 +32,7 @@ VALUES = {
 ANY_TYPE = [
     *("a[1]", "a[2]", "array[x, null, x]", "row(x, a, null::int, row(x))", "a || x"),
     *("array_to_string(a, '-')", "x = any(a)", "x < all(a)", "a < b", "a = b"),
-    "array[row(a, x), null]::text",
+    *("array[row(a, x), null]::text", "quote_literal(x)", "quote_nullable(a)", "format('%L', x)"),
 ]
 SHAPES = [
     *("a[0]", "a[id]", "a[2:]", "a[:1]", "a[3:2]", "cardinality(a)", "array_ndims(a)"),
@@ -41,6 +41,7 @@ SHAPES = [
     *("x <> all(a)", "x >= any(a)", "a::text", "greatest(a, b)", "least(x, a[1])", "nullif(a, b)"),
 ]
 LISTS_ONLY = ["x || a", "a || b", "array_position(a, x)", "array_remove(a, x)"]
+LISTS_ONLY += ["array_positions(a, x)", "array_replace(a, x, b[1])", "array_reverse(a)"]
 
 
 def fill(session, type, *, odd_shapes=True):
@@ -67,6 +68,8 @@ def test_elements_of_each_type(session, type):
     forms.assert_same(session, ", ".join(ANY_TYPE))
     forms.assert_same_query(session, "select id, u.* from t, unnest(a) with ordinality u")
     forms.assert_same_query(session, "select array_agg(x order by id), min(a) < max(b) from t")
+    counts = "count(distinct (x, b[1])), count(distinct row(x)) filter (where id > 3), count(x)"
+    forms.assert_same_query(session, f"select id % 2, {counts} from t group by 1 order by 1")
     # A constant's key comes from the codec, so it must have the same bytes.
     constants = ["'{}'".format(each.replace("'", "''")) + f"::{type}" for each in VALUES[type]]
     listed = ", ".join(f"array[{each}]" for each in constants)

@@ -211,6 +211,27 @@ def test_records(session, call):
         forms.assert_same_query(session, f"{sql} where id = {number}")
 
 
+@pytest.mark.parametrize(
+    "call", ["jsonb_populate_recordset({}, a)", "jsonb_populate_record({}, a -> 0)"]
+)
+def test_records_over_a_base(session, call):
+    session.sql("create type r as (n numeric(5, 2), s text, j jsonb)")
+    documents = [
+        '[{"n": 1.255, "j": [1]}, {"s": "a b"}]',
+        '[{"s": null}]',
+        "[{}]",
+        "[]",
+        "[1]",
+        None,
+    ]
+    rows = [(it, base) for it in documents for base in ('(2,"x ""y",)', None)]
+    forms.fill(session, "a jsonb, b r", rows)
+    assert forms.interpreted(session, f"select {call.format('b')} from t where id < 2") == []
+    forms.assert_same(session, call.format("b"))
+    for base in ("b", "null::r"):
+        forms.assert_same_query(session, f"select r.* from t, {call.format(base)} r where id < 8")
+
+
 def test_editing(session):
     documents = ['{"a": {"b": 1, "é\\"": [1]}, "bb": null}', '{"a": 5}', "{}", '["a", {"b": 1}]']
     paths = ["{a}", "{a,b}", '{a,"é\\"",0}', "{a,x,y}", "{c,NULL}", "{}", '{"é\\""}', "{a,NULL}"]

@@ -117,7 +117,7 @@ def test_a_quotient_is_rounded_twice_as_in_postgresql(session):
 def test_numerics(session, types):
     fill(session, *types)
     assert_all(session, ["a + b", "a - b", "a * b", "-a", "abs(a)", "sign(a)", *CHOICES])
-    assert_all(session, ["scale(a)"])
+    assert_all(session, ["scale(a)", "trim_scale(a)", "min_scale(a)"])
     assert_all(session, ["a / b", "a % b", "div(a, b)", "a / 7.0 / (b / 3)"], "b / 3 <> 0")
     rounding = ["round(a)", "floor(a)", "ceil(a)", "trunc(a, 1)", "round(a, 9)", "round(a, -2)"]
     casts = ["a::float8", "a::text", "a::text::numeric", "a::text::float8", "sqrt(abs(a))"]

@@ -106,6 +106,14 @@ def test_like_fails_at_a_dangling_escape(session):
     assert_same(session, "a like 'a\\'")
 
 
+def test_templates_and_quotes(session):
+    fill(session, "a text", [(each,) for each in (*TEXTS, "'", "\\", "it's" * 20 + "\\'")])
+    calls = "format('%2$-4s|%1$5L%%%s %L|%03s', a, id, a, a); quote_literal(a); quote_nullable(a)"
+    assert_compiled(session, calls.split("; "))
+    for template in ("%s%s", "%0$s", "%", "%I", "%*s", "%1000s"):
+        assert_same(session, f"format('{template}', a)")
+
+
 def test_joining(texts):
     calls = "concat(a, null, b::char(3), 'x'); concat_ws(a, b, a, b); format('%s, é%s', a, b)"
     assert_compiled(texts, [*calls.split("; "), "a || (a < b)", "initcap(a || '1z' || b)"])

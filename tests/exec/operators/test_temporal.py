@@ -189,11 +189,26 @@ def test_intervals_as_text(session):
 
 
 def test_overlaps_and_times_from_fields(session):
-    ends = ("-infinity", "2020-01-01", "2020-01-02", "2020-01-03")
-    rows = [*itertools.product(ends, repeat=4), (None, *ends[:3])]
-    fill(session, "a timestamp, b timestamp, c timestamp, d timestamp", rows)
-    made = "make_timestamp(id * 50 + 1, 2, 28, id % 24, id % 60, id / 4.3), make_time(24, 0, 0)"
-    assert_same(session, f"(a, b) overlaps (c, d), {made}")
+    session.sql("set timezone = 'Europe/Berlin'")
+    ends = ("-infinity", "2020-03-28", "2020-03-29 00:00", "2020-03-30", "infinity", None)
+    fill(
+        session, ", ".join(f"{it} timestamptz" for it in "abcd"), itertools.product(ends, repeat=4)
+    )
+    days = "nullif(id % 7 - 3, 3) * interval '1 day'"
+    hours = f"((id / 7 % 24 || ':00')::time, {days} / 5) overlaps ('9:00', interval '2 hours')"
+    tests = f"(a, b) overlaps (c, d), (a, {days}) overlaps (c, d), {hours}"
+    fields = "id * 7 + 1, 3, 28, id % 24, id % 60, id / 43.3"
+    made = f"make_timestamp({fields}), make_timestamptz({fields}), \"timestamp\"(a::date, '1:00')"
+    moved = f"date_add(a, {days}), date_subtract(a, '1 month 1 day', 'America/New_York')"
+    assert interpreted(session, f"select {tests}, {made}, {moved} from t") == []
+    assert_same(session, f"{tests}, {made}, {moved}, make_time(24, 0, 0)")
+
+
+def test_the_version_and_time_of_uuids(session):
+    fill(session, "a uuid", [(chance.randbytes(16).hex(),) for _ in range(400)])
+    calls = "uuid_extract_version(a), uuid_extract_timestamp(a)"
+    assert interpreted(session, f"select {calls} from t") == []
+    assert_same(session, calls)
 
 
 def test_to_timestamp_reads_plain_texts_in_generated_code(session):

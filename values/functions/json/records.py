@@ -12,7 +12,7 @@ from ...codecs import codec
 from ...codecs.arrays import check_shape
 from ...codecs.rows import Row
 from ...compiled import keys, nested
-from ...compiled.forms import Value, provided
+from ...compiled.forms import Value, chosen, provided
 from ...compiled.site import Partial, Site, SiteFacts, constant_text
 from ...datum import Array, Datum
 from ...environment import Environment
@@ -131,7 +131,11 @@ def _has_simple_fields(facts: SiteFacts) -> bool:
         return type.is_a(TEXT, VARCHAR) or goes_through_text(TEXT, type)
 
     fields = facts.result.fields
-    return facts.types[0].is_a(JSONB) and bool(fields) and all(is_simple(it.type) for it in fields)
+    return facts.types[-1].is_a(JSONB) and bool(fields) and all(is_simple(it.type) for it in fields)
+
+
+def _has_its_own_simple_fields(facts: SiteFacts) -> bool:
+    return facts.types[0].fields == facts.result.fields and _has_simple_fields(facts)
 
 
 def _field_value(site: Site, part: Text, type: Type) -> Value:
@@ -145,20 +149,36 @@ def _field_value(site: Site, part: Text, type: Type) -> Value:
     return provided(~null, read).null_if(null)
 
 
-def _write_row(site: Site, jsonb: Text) -> Text:
+def _write_row(site: Site, jsonb: Text, base: Value | None = None) -> Text:
+    code, out = site.code, Builder.new(site.code)
     site.fail_if(jsonb.byte(0) != ord("{"))
-    out = Builder.new(site.code)
-    for field in site.result.fields:
+    for at, field in enumerate(site.result.fields):
         part = compiled.member(jsonb, constant_text(site, field.name.encode()))
-        add_field(site, out, _field_value(site, part, field.type))
+        is_kept = ~base.null & (part.length == 0) if base else code.flag(False)
+        with code.when(~is_kept):
+            add_field(site, out, _field_value(site, part, field.type))
+        if base:
+            with code.when(is_kept):
+                nested.add_item(out, nested.field(base.data, at))
     return nested.closed(out, b"()")
 
 
 @contextmanager
-def _each_row(site: Site, jsonb: Text) -> Generator[list[Text]]:
+def _each_row(site: Site, jsonb: Text, base: Value | None = None) -> Generator[list[Text]]:
     site.fail_if(jsonb.byte(0) != ord("["))
     with compiled.Parts(jsonb).each(site.repeat()) as part:
-        yield [_write_row(site, part)]
+        yield [_write_row(site, part, base)]
+
+
+def _overwrite_row(site: Site, base: Value, jsonb: Value) -> Value:
+    row = provided(~jsonb.null, lambda: Value.of(site.result, _write_row(site, jsonb.data, base)))
+    return chosen(site.result, [(jsonb.null, base)], row)
+
+
+@contextmanager
+def _overwrite_each(site: Site, base: Value, jsonb: Value) -> Generator[list[Text]]:
+    with site.code.when(~jsonb.null), _each_row(site, jsonb.data, base) as row:
+        yield row
 
 
 def _from_nothing(populate: Callable[..., object], site: CallSite, text: str | None) -> object:
@@ -166,13 +186,19 @@ def _from_nothing(populate: Callable[..., object], site: CallSite, text: str | N
 
 
 for each in (JSON, JSONB):
-    for declare, suffix, definition, form in (
-        (function, "record", _populate, _write_row),
-        (set_returning, "recordset", _populate_each, _each_row),
+    for declare, suffix, definition, form, overwrite in (
+        (function, "record", _populate, _write_row, _overwrite_row),
+        (set_returning, "recordset", _populate_each, _each_row, _overwrite_each),
     ):
         stable = partial(declare, contextual=True, volatility=Volatility.STABLE)
         name = f"{each.name}_populate_{suffix}"
-        stable(name, [ANYELEMENT, each], ANYELEMENT, strict=False)(partial(definition, name))
+        stable(
+            name,
+            [ANYELEMENT, each],
+            ANYELEMENT,
+            strict=False,
+            compiled=Partial(_has_its_own_simple_fields, overwrite),
+        )(partial(definition, name))
         name = f"{each.name}_to_{suffix}"
         stable(name, [each], RECORD, compiled=Partial(_has_simple_fields, form))(
             partial(_from_nothing, partial(definition, name))

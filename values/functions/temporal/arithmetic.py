@@ -162,29 +162,29 @@ def date_minus_interval(date: int, step: Interval) -> int:
     return date_plus_interval(date, intervals.negate(step))
 
 
-def _at_time(site: Site, date: Int, time: Int) -> Int:
+def at_time(site: Site, date: Int, time: Int) -> Int:
     return mapped(site, date, DATE, lambda midnight: midnight + time)
 
 
-@_commutative("+", DATE, TIME, TIMESTAMP, _at_time)
+@_commutative("+", DATE, TIME, TIMESTAMP, at_time)
 def date_plus_time(date: int, time: int) -> int:
     infinity = date_infinity(date) * TIMESTAMP_INFINITY
     return infinity or finite_timestamp(timestamps.midnight(date) + time)
 
 
-def _turn_clock(sign: int, site: Site, time: Int, step: IntervalParts) -> Int:
+def turned_clock(sign: int, site: Site, time: Int, step: IntervalParts) -> Int:
     site.decline_if(is_infinite_span(step))
     return (time + step.microseconds.remainder(DAY) * sign) % DAY
 
 
-@_commutative("+", TIME, INTERVAL, TIME, partial(_turn_clock, 1))
+@_commutative("+", TIME, INTERVAL, TIME, partial(turned_clock, 1))
 def time_plus_interval(time: int, step: Interval) -> int:
     if interval_infinity(step):
         raise SqlError(SqlState.DATETIME_FIELD_OVERFLOW, "cannot add infinite interval to time")
     return (time + step.microseconds) % DAY
 
 
-@operator("-", (TIME, INTERVAL), TIME, compiled=partial(_turn_clock, -1))
+@operator("-", (TIME, INTERVAL), TIME, compiled=partial(turned_clock, -1))
 def time_minus_interval(time: int, step: Interval) -> int:
     if interval_infinity(step):
         message = "cannot subtract infinite interval from time"

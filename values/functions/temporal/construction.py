@@ -2,15 +2,14 @@
 
 import math
 from functools import partial
+from typing import Any
 
 from ....native.code import Code
 from ....native.registers import Bounds, Flag, Int, Real
 from ....native.routines import routine
 from ...compiled.forms import IntervalParts
 from ...compiled.site import Site
-from ...compiled.temporal import (
-    within,
-)
+from ...compiled.temporal import to_instant, within
 from ...datum import TIMESTAMP_INFINITY, Interval
 from ...errors import SqlError, SqlState
 from ...temporal import timestamps
@@ -38,7 +37,7 @@ from ...temporal.zone_names import fixed_zone, named_clock
 from ...temporal.zones import Zone
 from ...types import DATE, FLOAT8, INT4, INTERVAL, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ
 from ..declare import CallSite, function
-from .arithmetic import date_plus_time
+from .arithmetic import at_time, date_plus_time
 from .options import IN_SESSION_ZONE, zone_of
 
 _ORDINARY_SECONDS = 1e11
@@ -103,7 +102,18 @@ def make_timestamp(year: int, month: int, day: int, hour: int, minute: int, seco
     return finite_timestamp(make_date(year, month, day) * DAY + make_time(hour, minute, second))
 
 
-@function("make_timestamptz", _MOMENT, TIMESTAMPTZ, names=_MOMENT_NAMES, **IN_SESSION_ZONE)
+def _make_instant(site: Site, *fields: Any) -> Int:
+    return to_instant(site, zone_of(site), _make_timestamp(site, *fields))
+
+
+@function(
+    "make_timestamptz",
+    _MOMENT,
+    TIMESTAMPTZ,
+    names=_MOMENT_NAMES,
+    compiled=_make_instant,
+    **IN_SESSION_ZONE,
+)
 @function(
     "make_timestamptz",
     (*_MOMENT, TEXT),
@@ -182,7 +192,7 @@ def make_interval(
     return finite_interval(years * 12 + months, weeks * 7 + days, time)
 
 
-function("timestamp", (DATE, TIME), TIMESTAMP)(date_plus_time)
+function("timestamp", (DATE, TIME), TIMESTAMP, compiled=at_time)(date_plus_time)
 
 
 @function("timestamptz", (DATE, TIME), TIMESTAMPTZ, **IN_SESSION_ZONE)

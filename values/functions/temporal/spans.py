@@ -1,7 +1,8 @@
 """Stretches of time: age, justify, date_bin and OVERLAPS."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial
+from typing import NamedTuple
 
 from ....native.code import Code
 from ....native.registers import Flag, Int
@@ -14,6 +15,7 @@ from ...compiled.temporal import (
     mapped,
     ordinary,
     ordinary_span,
+    shifted,
     span_length,
     to_local,
 )
@@ -34,7 +36,7 @@ from ...temporal.zones import Zone
 from ...types import BOOL, INTERVAL, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ...volatility import Volatility
 from ..declare import CallSite, function
-from .arithmetic import time_plus_interval
+from .arithmetic import time_plus_interval, turned_clock
 from .options import IN_SESSION_ZONE, zone_for, zone_of
 from .present import current_date
 
@@ -198,14 +200,38 @@ def overlaps(*ends: int | None) -> bool | None:
     return None if end is None or other_end is None else start == other_start
 
 
-def _overlap(site: Site, *ends: Value) -> Flag:
-    """Missing and infinite ends are left to the definition."""
-    site.decline_if(reduce(Flag.__or__, (each.null for each in ends)))
-    a, b, c, d = (
-        it.data if it.type.is_a(TIME) else ordinary(site, it.data, it.type) for it in ends
-    )
-    start, end, other_start, other_end = a.min(b), a.max(b), c.min(d), c.max(d)
-    return (start == other_start) | (start < other_end) & (other_start < end)
+class _Period(NamedTuple):
+    start: Int
+    end: Int
+    """It is the start, if either end is missing."""
+    lacks_one: Flag
+    lacks_both: Flag
+
+
+def _period(site: Site, position: int, first: Value, second: Value) -> _Period:
+    type, a, lacks_b = first.type, first.null.pick(0, first.data), second.null
+    if second.type.is_a(INTERVAL):
+        lacks_b |= first.null
+        add = partial(turned_clock, 1) if type.is_a(TIME) else partial(_moved, position + 1)
+        [b] = site.code.provided(~lacks_b, lambda: [add(site, a, second.data)])
+    else:
+        b = second.data
+    a, b = first.null.pick(lacks_b.pick(0, b), a), lacks_b.pick(a, b)
+    a, b = (it if type.is_a(TIME) else mapped(site, it, type, lambda it: it) for it in (a, b))
+    return _Period(a.min(b), a.max(b), first.null | lacks_b, first.null & lacks_b)
+
+
+def _moved(position: int, site: Site, moment: Int, step: IntervalParts) -> Int:
+    type, step = site.types[0], ordinary_span(site, step, position)
+    return shifted(site, ordinary(site, moment, type), step, zone_for(site, type))
+
+
+def _overlap(site: Site, *ends: Value) -> Value:
+    one, other = _period(site, 0, *ends[:2]), _period(site, 2, *ends[2:])
+    is_within = (one.start < other.start) & (other.start < one.end)
+    is_within |= (other.start < one.start) & (one.start < other.end)
+    null = one.lacks_both | other.lacks_both | ~is_within & (one.lacks_one | other.lacks_one)
+    return Value(BOOL, is_within | (one.start == other.start), null)
 
 
 def _declare_overlaps(type: Type, add: Callable[[CallSite, int, Interval], int]) -> None:
@@ -227,7 +253,7 @@ def _declare_overlaps(type: Type, add: Callable[[CallSite, int, Interval], int])
                 strict=False,
                 contextual=True,
                 volatility=Volatility.STABLE if in_zone else Volatility.IMMUTABLE,
-                compiled=None if INTERVAL in (first, second) else _overlap,
+                compiled=_overlap,
             )(definition)
 
 

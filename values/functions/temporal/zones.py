@@ -1,15 +1,19 @@
 """AT TIME ZONE and AT LOCAL, and arithmetic in a zone that is not the session's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from ....native.registers import Int
 from ....native.strings import Text
-from ...compiled.site import Site, only_if
+from ...compiled.forms import IntervalParts
+from ...compiled.site import Partial, Site, SiteFacts, only_if
 from ...compiled.temporal import (
     mapped,
+    negated,
     offset_in,
     ordinary,
+    ordinary_span,
+    shifted,
     to_instant,
     to_local,
 )
@@ -75,17 +79,34 @@ def instant_here(site: CallSite, local: int) -> int:
     return timestamps.to_instant(local, zone_of(site))
 
 
-@function("date_add", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, **IN_SESSION_ZONE)
-@function("date_add", (TIMESTAMPTZ, INTERVAL, TEXT), TIMESTAMPTZ, contextual=True)
+def _zone_to_shift_in(facts: SiteFacts) -> Zone | None:
+    return zone_of(facts) if len(facts.types) == 2 else known_zone(facts, 2)
+
+
+def _shift(sign: int, site: Site, instant: Int, step: IntervalParts, *_: Text) -> Int:
+    zone, step = _zone_to_shift_in(site), ordinary_span(site, step, 1)
+    step = step if sign > 0 else negated(step)
+    return mapped(site, instant, TIMESTAMPTZ, lambda it: shifted(site, it, step, zone))
+
+
+def _declare_shift(name: str, sign: int, definition: Callable[..., int]) -> None:
+    form = Partial(lambda facts: _zone_to_shift_in(facts) is not None, partial(_shift, sign))
+    declare = partial(function, name, result=TIMESTAMPTZ, compiled=form)
+    declare((TIMESTAMPTZ, INTERVAL, TEXT), contextual=True)(definition)
+    declare((TIMESTAMPTZ, INTERVAL), **IN_SESSION_ZONE)(definition)
+
+
 def add_in(site: CallSite, instant: int, step: Interval, name: str | None = None) -> int:
     zone = zone_of(site) if name is None else named_zone(name, zone_of(site))
     return timestamps.add(instant, step, zone)
 
 
-@function("date_subtract", (TIMESTAMPTZ, INTERVAL), TIMESTAMPTZ, **IN_SESSION_ZONE)
-@function("date_subtract", (TIMESTAMPTZ, INTERVAL, TEXT), TIMESTAMPTZ, contextual=True)
 def subtract_in(site: CallSite, instant: int, step: Interval, name: str | None = None) -> int:
     return add_in(site, instant, intervals.negate(step), name)
+
+
+_declare_shift("date_add", 1, add_in)
+_declare_shift("date_subtract", -1, subtract_in)
 
 
 @set_returning(
