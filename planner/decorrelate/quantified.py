@@ -86,10 +86,14 @@ def _unknown_cases(plan: Plan, test: Expr, outer_not_null: frozenset[Column]) ->
     outer_nulls, inner_nulls = (
         [IsNull(each) for each in side if not is_never_null(each, known)] for side in operands
     )
-    # Among several comparisons, a false one outweighs a NULL.
-    decides: list[Expr] = [] if isinstance(test, Compare) else [IsNull(test)]
+    has_null, decides = disjunction(outer_nulls), list[Expr]()
+    if not isinstance(test, Compare):
+        # A false comparison outweighs a NULL. So those that cannot be NULL hold, and can be keys.
+        decides = [*(it for it in conjuncts(test) if is_never_null(it, known)), IsNull(test)]
     cases = [_UnknownCase(TRUE, [disjunction(inner_nulls), *decides])] if inner_nulls else []
-    return [*cases, _UnknownCase(disjunction(outer_nulls), decides)] if outer_nulls else cases
+    if outer_nulls:
+        cases.append(_UnknownCase(has_null, decides and [has_null, *decides]))
+    return cases
 
 
 def _compared_operands(

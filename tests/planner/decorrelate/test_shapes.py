@@ -55,6 +55,16 @@ def test_a_subquery_that_links_two_tables_is_their_key(shop, link):
     assert "Nested Loop" not in [each["Node Type"] for each in steps]
 
 
+@pytest.mark.parametrize(("first", "sizes"), [("g", []), ("nullif(g, 0)", [[1, 500]])])
+def test_not_in_of_rows_pairs_only_those_with_a_null(session, first, sizes):
+    session.sql("create table t (g int not null, n int)")
+    session.sql("insert into t select g, nullif(g, 7) from generate_series(1, 500) g")
+    query = f"select from t where ({first}, n) not in (select g, coalesce(-n, 0) from t)"
+    loops = [it for it in steps_of(session, query, "analyze") if it["Node Type"] == "Nested Loop"]
+    assert [sorted(it["Actual Rows"] for it in each["Plans"]) for each in loops] == sizes
+    assert len(session.query(query)) == 499
+
+
 def test_an_aggregate_is_computed_only_for_the_keys_of_the_outer_side(shop):
     query = """select id from item
         where kind = 'k1' and price < (select avg(amount) from sale where item = id)"""
