@@ -28,6 +28,7 @@ from ..locales import Alphabet, Locale, is_portable
 from ..types import TEXT
 from . import arrays as arrays
 from . import characters, nondeterministic
+from . import internals as internals
 from . import strings as strings
 from .declare import DECLARED, CallSite, Function
 from .patterns import like
