@@ -1,4 +1,4 @@
-"""Set-returning functions. One call with a compiled form is a loop in the pipeline."""
+"""Set-returning functions. Those with compiled forms are a loop in the pipeline."""
 
 from __future__ import annotations
 
@@ -6,17 +6,20 @@ import math
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import count, islice
 from typing import Any, cast
 
+from ...native.code import Block, Code
 from ...native.registers import Bounds
+from ...native.strings import Builder, Text
 from ...planner.plan import operators as plans
 from ...planner.plan.evaluate import bind
 from ...planner.plan.expressions import Column
 from ...planner.plan.properties import is_volatile
 from ...planner.plan.tree import memoized
 from ...values.compiled import keys
-from ...values.compiled.forms import Value
+from ...values.compiled.forms import Form, Value, provided
 from ...values.compiled.site import Partial, form_for
 from ...values.datum import Datum
 from ...values.functions.declare import Kind
@@ -42,59 +45,110 @@ class _Unnest(Step):
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
-        code, [part], expressions = p.code, self.node.calls, Expressions(p, row)
-        call, facts = part.call, expressions.facts(part.call, part.call.arguments)
-        values = list(map(expressions.value, call.arguments))
+        node, expressions = self.node, Expressions(p, row)
+        calls = [_SetCall(each, expressions) for each in node.calls]
+        number = p.code.variable(0)
+        with _side_by_side(p, calls) if calls[1:] else calls[0].results(CodeSite) as made:
+            number.value += 1
+            if node.ordinality:
+                made[node.ordinality] = Value.of(INT8, number.value.assume(1, 2**62))
+            yield {**row, **{column: fixed(value) for column, value in made.items()}}
+
+
+class _SetCall:
+    """A call whose arguments have been computed."""
+
+    def __init__(self, part: plans.SetCall, expressions: Expressions) -> None:
+        self._columns, self._call = part.columns, part.call
+        self._facts = expressions.facts(part.call, part.call.arguments)
+        self._values = list(map(expressions.value, part.call.arguments))
+
+    @contextmanager
+    def results(self, kind: type[CodeSite]) -> Generator[dict[Column, Value]]:
+        call, facts, values, code = self._call, self._facts, self._values, self._facts.p.code
         form, is_strict = form_for(call.function.compiled, facts), call.function.strict
+        types = facts.types
         assert form
 
         def definition(execution: Evaluation, data: Sequence[Datum]) -> None:
-            results: Any = bind(call.function, facts.types, call.type, execution.environment)(*data)
+            results: Any = bind(call.function, types, call.type, execution.environment)(*data)
             for _ in execution.watched(results):
                 pass
 
         with code.when(~any_null(values) if is_strict else code.flag(True)):
             given = [as_argument(keys.present(each) if is_strict else each) for each in values]
-            number = code.variable(0)
-            site = CodeSite(facts, definition, given)
             arguments = (each.data if is_strict else each for each in given)
-            with form(site, *arguments) as results, code.scope():
-                number.value += 1
-                made = {
-                    column: fixed(
-                        it.relabelled(column.type)
-                        if isinstance(it, Value)
-                        else Value.of(column.type, it)
-                    )
-                    for column, it in zip(part.columns, results, strict=True)
+            with form(kind(facts, definition, given), *arguments) as results, code.scope():
+                yield {
+                    column: it.relabelled(column.type)
+                    if isinstance(it, Value)
+                    else Value.of(column.type, it)
+                    for column, it in zip(self._columns, results, strict=True)
                 }
-                if self.node.ordinality:
-                    made[self.node.ordinality] = fixed(
-                        Value.of(INT8, number.value.assume(1, 2**62))
-                    )
-                yield {**row, **made}
+
+
+class _KeepingSite(CodeSite):
+    """What a turn of its loop makes stays in scratch memory."""
+
+    @contextmanager
+    def repeat(self) -> Generator[Block]:
+        with self.code.loop() as loop, self.code.scope():
+            self.code.poll()
+            yield loop
+
+
+def _listed(code: Code, call: _SetCall) -> tuple[Text, dict[Column, Form]]:
+    """The words of all its results, and the form of each column."""
+    out = Builder.new(code)
+    with call.results(_KeepingSite) as made:
+        for word in (word for each in made.values() for word in each.words()):
+            out.extend(8).store(word)
+    return out.text(), {column: value.form for column, value in made.items()}
+
+
+@contextmanager
+def _side_by_side(p: Emitter, calls: Sequence[_SetCall]) -> Generator[dict[Column, Value]]:
+    code, lists = p.code, [_listed(p.code, each) for each in calls]
+    turn = code.variable(0)
+    with p.stages.repeat() as loop:
+        code.poll()
+        made, has_any = dict[Column, Value](), code.flag(False)
+        for words, forms in lists:
+            offset = turn.value * (8 * sum(each.word_count for each in forms.values()))
+            is_within = offset < words.length
+            loaded = ((words.address + offset + at).load() for at in count(0, 8))
+            for column, form in forms.items():
+                made[column] = provided(is_within, partial(form.from_words, loaded)).null_if(
+                    ~is_within
+                )
+            has_any |= is_within
+        loop.leave(~has_any)
+        turn.value += 1
+        yield made
+
+
+def _has_form(part: plans.SetCall) -> bool:
+    function = part.call.function
+    gives_each_column = len(part.columns) == max(len(function.columns), 1)
+    takes_rows_apart = interpreter.spreads(part) and not function.columns
+    is_compiled = function.kind is Kind.SET_RETURNING and function.compiled is not None
+    return is_compiled and gives_each_column and not takes_rows_apart
 
 
 @memoized
 def _unnest(node: plans.ProjectSet) -> _Unnest | None:
-    part = node.calls[0]
-    function = part.call.function
-    if len(node.calls) > 1 or function.kind is not Kind.SET_RETURNING:
-        return None
-    gives_each_column = len(part.columns) == max(len(function.columns), 1)
-    takes_rows_apart = interpreter.spreads(part) and not function.columns
-    is_compiled = function.compiled and gives_each_column and not takes_rows_apart
-    return _Unnest(node) if is_compiled else None
+    return _Unnest(node) if all(map(_has_form, node.calls)) else None
 
 
 def _compiled_step(node: plans.ProjectSet, execution: PlanExecution) -> _Unnest | None:
-    """None if the call has no compiled form, or none for these constants."""
-    call, step = node.calls[0].call, _unnest(node)
-    if step is None or not isinstance(call.function.compiled, Partial):
-        return step
-    row: Any = dict.fromkeys(node.input.output)
-    facts = Expressions(Emitter(execution), row).facts(call, call.arguments)
-    return step if call.function.compiled.applies(facts) else None
+    """None if a call has no compiled form, or none for these constants."""
+    for call in (each.call for each in node.calls if _unnest(node)):
+        if isinstance(call.function.compiled, Partial):
+            row: Any = dict.fromkeys(node.input.output)
+            facts = Expressions(Emitter(execution), row).facts(call, call.arguments)
+            if not call.function.compiled.applies(facts):
+                return None
+    return _unnest(node)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,8 +158,8 @@ class _SeriesStep(Step):
 
     @contextmanager
     def emit(self, p: Emitter, row: Columns) -> Generator[Columns]:
-        first, step, count = map(p.morsel_word, range(3))
-        with p.stages.rows(0, count) as number:
+        first, step, size = map(p.morsel_word, range(3))
+        with p.stages.rows(0, size) as number:
             yield {
                 self.column: fixed(
                     Value.of(self.column.type, (first + number * step).assume(*self.bounds))
@@ -152,9 +206,12 @@ def project_set(node: plans.ProjectSet, execution: PlanExecution, demand: Demand
     if values := _series(node, execution):
         yield Pipeline(_Series(node.calls[0].columns[0], values))
         return
-    columns, step = node.input.output, _compiled_step(node, execution)
+    # Side by side, a row's results are listed before the first is given, and a series may be vast.
+    is_listing = len(node.calls) > 1
+    step = None if is_listing and demand.rows is not None else _compiled_step(node, execution)
+    columns = node.input.output
     for part in execution.open(node.input, demand.unfiltered):
-        if step and is_at_hand(part) and not is_volatile(node.calls[0].call):
+        if step and is_at_hand(part) and not (is_listing or is_volatile(node.calls[0].call)):
             # A few rows may still give many, so the definition is tried only so far.
             rows = list(rows_of([part], columns, execution))
             part = Rows(rows, len(rows))
