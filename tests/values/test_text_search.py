@@ -5,7 +5,17 @@ import random
 from howdah.values.text_search.tokens import tokens
 from howdah.values.text_search.words import ENGLISH, lexeme_of, lexemes
 
-PIECES = [*"      ~./-+@&;:_,1é\n\u0301", "..", "e5", "the", "foxes", "ab.org", "http://", "<b ", ">"]
+PIECES = [
+    *"      ~./-+@&;:_,1é\n\u0301",
+    "..",
+    "e5",
+    "the",
+    "foxes",
+    "ab.org",
+    "http://",
+    "<b ",
+    ">",
+]
 
 
 def test_words_that_are_remembered_give_what_the_whole_text_gives():

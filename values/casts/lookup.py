@@ -103,7 +103,8 @@ def goes_through_text(source: Type, target: Type) -> bool:
 
 def keeps_its_data(source: Type, target: Type) -> bool:
     """Whether generated code holds a value alike in both types. The target has no modifier."""
-    if source.fields and bare(source) == bare(target):
+    ours, theirs = ([each.type for each in bare(it).fields] for it in (source, target))
+    if ours and ours == theirs:
         return True
     if source.element and target.element:
         # An array is held as text, which is not the same for a real and its double.

@@ -223,13 +223,16 @@ def _add_quoted(
     with code.when((text.search(special) == text.length) & (text.length > 0) & ~is_reserved):
         add_item(out, text)
         code.give()
+    marks = code.variable(0)
+    with code.count(0, text.length, Lanes.COUNT) as start:
+        within = (code.int(1) << (text.length - start).min(Lanes.COUNT)) - 1
+        marks.value += (_marks(Lanes.at(text.address + start)) & within).count_ones()
     out.append(b',"')
-    at = code.variable(0)
-    with code.loop() as loop:
-        stop = at.value + text.slice(at.value).search(_marks)
-        out.append(text.slice(at.value, stop))
-        loop.leave(stop == text.length)
-        out.append_byte(escape(text.byte(stop)))
-        out.append_byte(text.byte(stop))
-        at.value = stop + 1
-    out.append_byte(_QUOTE)
+    target = code.variable(out.extend(text.length + marks.value + 1))
+    with code.count(0, text.length) as at:
+        byte = text.byte(at)
+        target.value.store(escape(byte), 1)
+        target.value += is_among(byte, b'"\\').as_int()
+        target.value.store(byte, 1)
+        target.value += 1
+    target.value.store(_QUOTE, 1)

@@ -4,7 +4,7 @@ It is written for *ordinary* values, which lie so far from the ends of their ran
 overflows. Mostly a column's bounds prove that its values are. Any other is left to the definition.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -135,7 +135,7 @@ def _offset(site: Site, zone: Zone | None, moment: Int, *, is_local: bool) -> In
     if zone.is_fixed:
         return zone.to_local(0)
     table, bounds = _transitions(zone, is_local)
-    return _look_up_offset(site.constant(table), moment).assume(*bounds)
+    return _look_up(site.constant(table), moment).assume(*bounds)
 
 
 def offset_in(site: Site, name: Text, moment: Int, session: Zone, *, is_local: bool) -> Int:
@@ -154,29 +154,44 @@ def offset_in(site: Site, name: Text, moment: Int, session: Zone, *, is_local: b
         site, name, lambda: site.interpret(table_of, INT8, Value.of(TEXT, name)).data
     )
     site.decline_if(table == 0)
-    return _look_up_offset(table, moment).assume(-DAY, DAY)
+    return _look_up(table, moment).assume(-DAY, DAY)
+
+
+def period_of(site: Site, zone: Zone, instant: Int) -> Int:
+    """The place of the instant's period in `zone.periods`."""
+    return _look_up(site.constant(_numbered(zone)), instant).assume(0, len(zone.periods) - 1)
+
+
+@lru_cache(maxsize=8)
+def _numbered(zone: Zone) -> bytes:
+    return _table(zone, zone.changes(is_local=False)[0], range(len(zone.periods)))
 
 
 @lru_cache(maxsize=64)
 def _transitions(zone: Zone, is_local: bool) -> tuple[bytes, Bounds]:
-    """The table for `_look_up_offset`, and the bounds of its offsets.
+    """The table of its offsets, and their bounds."""
+    seconds, offsets = zone.changes(is_local=is_local)
+    return _table(zone, seconds, offsets), Bounds(min(offsets), max(offsets))
+
+
+def _table(zone: Zone, seconds: Sequence[int], words: Sequence[int]) -> bytes:
+    """For `_look_up`, of a word for each period.
 
     It has three words on when the zone's rule repeats, then for each bucket the number of its first
-    period, and then for each period its end and its offset.
+    period, and then for each period its end and its word.
     """
-    seconds, offsets = zone.changes(is_local=is_local)
     ends = np.array([*(max(each * SECOND, WORD.low) for each in seconds), WORD.high])
     firsts = ends.searchsorted(_FIRST_BUCKET + (np.arange(_BUCKETS) << _BUCKET_BITS))
     firsts[0] = 0
     start = (zone.repeats_from or 0) * SECOND
     low = start if zone.always_repeats else WORD.low
     high = WORD.high if zone.repeats_from is None else start + ERA * SECOND
-    parts = np.array([start, low, high]), firsts.astype(np.uint16), np.stack([ends, offsets], 1)
-    return b"".join(each.tobytes() for each in parts), Bounds(min(offsets), max(offsets))
+    parts = np.array([start, low, high]), firsts.astype(np.uint16), np.stack([ends, words], 1)
+    return b"".join(each.tobytes() for each in parts)
 
 
 @routine
-def _look_up_offset(code: Code, table: Int, given: Int) -> Int:
+def _look_up(code: Code, table: Int, given: Int) -> Int:
     start, low, high = ((table + at).load() for at in (0, 8, 16))
     folded = code.variable(given)
     with code.when(~given.between(low, high), rarely=True):

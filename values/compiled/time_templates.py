@@ -1,8 +1,8 @@
 """Generated code that writes and reads times of the common era, by a constant template."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any, TypeAlias
 
@@ -24,8 +24,10 @@ from ..temporal.gregorian import (
     to_days,
 )
 from ..temporal.templates.pieces import TemplateField, TemplateText
-from ..temporal.templates.writing import FRACTION_DIGITS, Fields, write
+from ..temporal.templates.writing import FRACTION_DIGITS, ZONE_FIELDS, Fields, write
+from ..temporal.zones import Zone
 from .site import Site, constant_text
+from .temporal import period_of, to_local
 
 _ENTRY = 16
 """The bytes for one field: no text is longer. In a table, the last is the text's length."""
@@ -82,7 +84,8 @@ _Pieces: TypeAlias = Sequence[TemplateField | TemplateText]
 
 def can_write(pieces: _Pieces) -> bool:
     return 0 < len(pieces) <= _MOST_PIECES and all(
-        each.name in _LOOKED_UP or (each.name in (*_NUMBERS, *FRACTION_DIGITS) and not each.ordinal)
+        each.name in (*_LOOKED_UP, *ZONE_FIELDS)
+        or (each.name in (*_NUMBERS, *FRACTION_DIGITS) and not each.ordinal)
         for each in pieces
         if isinstance(each, TemplateField)
     )
@@ -93,7 +96,14 @@ def can_write_span(pieces: _Pieces) -> bool:
     return can_write(pieces) and all(it.name in _SPAN_FIELDS and not it.ordinal for it in fields)
 
 
-def written(site: Site, pieces: _Pieces, local: Int, numbers: _Numbers = _NUMBERS) -> Text:
+def has_short_names(zone: Zone | None) -> bool:
+    return zone is None or all(len(it.abbreviation.encode()) < _ENTRY for it in set(zone.periods))
+
+
+def written(
+    site: Site, pieces: _Pieces, moment: Int, zone: Zone | None = None, numbers: _Numbers = _NUMBERS
+) -> Text:
+    local = to_local(site, zone, moment)
     cursor = start = allocate(site.code, _ENTRY * len(pieces))
     for is_text, run in groupby(pieces, lambda it: isinstance(it, TemplateText)):
         if is_text:
@@ -103,7 +113,11 @@ def written(site: Site, pieces: _Pieces, local: Int, numbers: _Numbers = _NUMBER
         else:
             for field in run:
                 assert isinstance(field, TemplateField)
-                cursor += _write_field(site, field, local, numbers, cursor)
+                if field.name in ZONE_FIELDS:
+                    place = period_of(site, zone, moment) if zone else 0
+                    cursor += _write_entry(site.constant(_zone_texts(field, zone)), place, cursor)
+                else:
+                    cursor += _write_field(site, field, local, numbers, cursor)
     return Text(start, cursor - start)
 
 
@@ -114,7 +128,7 @@ def written_span(site: Site, pieces: _Pieces, days: Int, time: Int) -> Text:
         "HH24": (2, lambda time: time // HOUR),
         "SSSS": (1, lambda time: time // SECOND),
     }
-    return written(site, pieces, time, unbounded)
+    return written(site, pieces, time, numbers=unbounded)
 
 
 def _write_field(
@@ -129,19 +143,32 @@ def _write_field(
         number, count = local % SECOND // 10 ** (6 - digits), site.code.int(digits)
     else:
         unit, key, _ = _LOOKED_UP[field.name]
-        entry = site.constant(_texts(field)) + key(local // unit) * _ENTRY
-        target.store(entry.load(_ENTRY), _ENTRY)
-        return (entry + (_ENTRY - 1)).load(1)
+        return _write_entry(site.constant(_texts(field)), key(local // unit), target)
     write_digits(target, number, count)
     return count
+
+
+def _write_entry(table: Int, place: Int | int, target: Int) -> Int:
+    entry = table + place * _ENTRY
+    target.store(entry.load(_ENTRY), _ENTRY)
+    return (entry + (_ENTRY - 1)).load(1)
+
+
+def _entries(texts: Iterable[str]) -> bytes:
+    return b"".join(it.ljust(_ENTRY - 1) + bytes([len(it)]) for it in map(str.encode, texts))
 
 
 @cache
 def _texts(field: TemplateField) -> bytes:
     unit, key, counts = _LOOKED_UP[field.name]
-    texts = {key(each): write([field], Fields.of_local(each * unit)).encode() for each in counts}
-    entries = (texts.get(number, b"") for number in range(max(texts) + 1))
-    return b"".join(each.ljust(_ENTRY - 1) + bytes([len(each)]) for each in entries)
+    texts = {key(each): write([field], Fields.of_local(each * unit)) for each in counts}
+    return _entries(texts.get(number, "") for number in range(max(texts) + 1))
+
+
+@lru_cache(maxsize=16)
+def _zone_texts(field: TemplateField, zone: Zone | None) -> bytes:
+    fields = [Fields.of_local(0, each) for each in zone.periods] if zone else [Fields.of_local(0)]
+    return _entries(write([field], each) for each in fields)
 
 
 def can_read(pieces: _Pieces) -> bool:

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any, AnyStr
+from typing import Any, AnyStr, cast
 
 from ...native.registers import Flag, Int
 from ...native.strings import Builder
 from ..casts import members
 from ..codecs import codec
 from ..compiled import keys, nested
-from ..compiled.forms import Value
-from ..compiled.site import Site
+from ..compiled.forms import Value, chosen, provided
+from ..compiled.site import Site, SiteFacts, only_if
 from ..compiled.states import MOST_ROWS, AggregateState, MergingState, OneValue
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
@@ -27,12 +27,14 @@ from ..types import (
     DATE,
     FLOATS,
     INET,
+    INT2VECTOR,
     INT8,
     INTEGERS,
     INTERVAL,
     MONEY,
     NUMERIC,
     OID,
+    OIDVECTOR,
     RECORD,
     TEXT,
     TID,
@@ -40,6 +42,7 @@ from ..types import (
     TIMESTAMP,
     TIMESTAMPTZ,
     TIMETZ,
+    array_of,
 )
 from .declare import CallSite, aggregate
 from .sort_keys import comparable
@@ -204,7 +207,38 @@ def collect_values(site: CallSite, values: Sequence[Datum]) -> Array | None:
     return Array.of(tuple(values)) if values else None
 
 
-@aggregate("array_agg", [ANYARRAY], ANYARRAY, strict=False)
+def _are_in_braces(facts: SiteFacts) -> bool:
+    [type] = facts.types
+    return members.is_transparent(type) and not type.is_a(INT2VECTOR, OIDVECTOR)
+
+
+class _Stacked(_Collected):
+    """It collects the arrays' texts. Unless they are lists of one length, Python stacks them."""
+
+    def finish(self, site: Site, at: Int) -> Value:
+        code, type, texts = site.code, self.call.result, super().finish(site, at)
+        out, size, is_odd = Builder.new(code), code.variable(0), code.variable(code.flag(False))
+        with nested.elements(texts.data) as item:
+            array = nested.unquoted(item)
+            count = nested.count_elements(array.address, array.length)
+            is_odd.value |= ~nested.is_list(array) | (count == 0)
+            is_odd.value |= (out.length > 0) & (count != size.value)
+            size.value = count
+            nested.add_item(out, array)
+
+        def stack(items: Array) -> Array | None:
+            return collect_arrays(
+                [it and codec(type).parse(it) for it in cast(Any, items.elements)]
+            )
+
+        given = Value.of(array_of(TEXT), texts.data)
+        odd = provided(is_odd.value, lambda: site.interpret(stack, type, given))
+        return chosen(type, [(is_odd.value, odd)], Value(type, nested.closed(out), texts.null))
+
+
+@aggregate(
+    "array_agg", [ANYARRAY], ANYARRAY, strict=False, compiled=only_if(_are_in_braces)(_Stacked)
+)
 def collect_arrays(values: Sequence[Array | None]) -> Array | None:
     arrays = [each for each in values if each is not None]
     if len(arrays) < len(values):

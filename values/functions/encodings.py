@@ -9,6 +9,8 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from ...native.arenas import allocate
 from ...native.code import Code
 from ...native.digests import hexadecimal, md5_text, sha256
@@ -17,17 +19,21 @@ from ...native.routines import routine
 from ...native.strings import Text
 from ..casts.strings import from_hex_form
 from ..codecs.binary import from_escaped, from_hex
+from ..columns import Chunk
 from ..compiled.site import Site, SiteFacts, only_if
 from ..encodings import client_encoding
 from ..errors import SqlError, SqlState
+from ..kernels import compute, to_numpy
 from ..types import BYTEA, INT4, INT8, NAME, TEXT
 from ..volatility import Volatility
 from .declare import function
+from .vectorize import on_first
 
 _BASE64_SPACE = re.compile(r"[ \t\r\n]")
 _NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/=]")
 _ESCAPED = {byte: f"\\{byte:03o}" for byte in (0, *range(128, 256))} | {ord("\\"): "\\\\"}
 _BASE64_LINE = 76
+_UTF8 = ("UTF8", "UTF-8")
 _BASE64_SYMBOLS = f"{string.ascii_uppercase}{string.ascii_lowercase}{string.digits}+/".encode()
 _CASTAGNOLI = 0x82F63B78
 
@@ -120,13 +126,26 @@ def decode(text: str, name: str) -> bytes:
     return _format(name).decode(text)
 
 
-@function("convert_from", [BYTEA, NAME], TEXT, volatility=Volatility.STABLE)
+@on_first
+def _from_utf8(column: Chunk, source: str) -> Chunk | None:
+    if (
+        source.upper() not in _UTF8
+        or to_numpy(compute("match_substring", column, pattern="\0"), False).any()
+    ):
+        return None
+    try:
+        return column.cast(pa.string())
+    except pa.ArrowInvalid:
+        return None
+
+
+@function("convert_from", [BYTEA, NAME], TEXT, volatility=Volatility.STABLE, kernel=_from_utf8)
 def convert_from(data: bytes, source: str) -> str:
     return client_encoding(source).decode(data)
 
 
 def _is_to_utf8(facts: SiteFacts) -> bool:
-    return str(facts.known(1)).upper() in ("UTF8", "UTF-8")
+    return str(facts.known(1)).upper() in _UTF8
 
 
 @only_if(_is_to_utf8)

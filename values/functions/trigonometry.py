@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from ...native.registers import Real
+from ...native.code import Code
+from ...native.registers import Flag, Real
+from ...native.routines import routine
 from ..compiled.site import Site
 from ..errors import SqlError, SqlState
 from ..types import FLOAT8
@@ -76,6 +78,28 @@ def _sine_and_cosine(angle: float) -> tuple[float, float]:
     return sine_sign * sine, cosine_sign * cosine
 
 
+@routine
+def _compiled_sine(code: Code, given: Real, is_cosine: Flag) -> Real:
+    """One half of `_sine_and_cosine`."""
+    turned = given.apply("fmod", code.real(360.0))
+    angle = (turned < 0.0).select(-turned, turned)
+    is_negative = (turned < 0.0) ^ (angle > 180.0)
+    angle = (angle > 180.0).select(-angle + 360.0, angle)
+    is_negative = is_cosine.select(angle > 90.0, is_negative)
+    angle = (angle > 90.0).select(-angle + 180.0, angle)
+    is_direct = is_cosine.select(angle <= 60.0, angle <= 30.0)
+    small = is_direct.select(angle, -angle + 90.0) * radians(1)
+    sign = is_negative.select(code.real(-1.0), code.real(1.0))
+    with code.when(is_direct ^ is_cosine):
+        code.give(small.apply("sin") / math.sin(radians(30)) / 2.0 * sign)
+    return ((small.apply("cos") - 1.0) / (1 - math.cos(radians(60))) / 2.0 + 1.0) * sign
+
+
+def _sine_form(is_cosine: bool, site: Site, angle: Real) -> Real:
+    site.decline_if(~angle.is_finite())
+    return _compiled_sine(angle, site.code.flag(is_cosine))
+
+
 def _sind(angle: float) -> float:
     return _sine_and_cosine(angle)[0]
 
@@ -133,6 +157,9 @@ for each in (math.atan, _sinh, _cosh, math.tanh, math.asinh):
     function(name, [FLOAT8], FLOAT8, can_fail=False, compiled=library_form(name))(each)
 
 for each in (_sind, _cosd, _tand, _cotd, _asind, _acosd):
-    function(each.__name__.lstrip("_"), [FLOAT8], FLOAT8)(partial(_within_domain, each))
+    form = partial(_sine_form, each is _cosd) if each in (_sind, _cosd) else None
+    function(each.__name__.lstrip("_"), [FLOAT8], FLOAT8, compiled=form)(
+        partial(_within_domain, each)
+    )
 
 function("atand", [FLOAT8], FLOAT8, can_fail=False)(_atand)

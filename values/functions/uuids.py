@@ -5,6 +5,8 @@ import threading
 import time
 from functools import partial
 
+import numpy as np
+
 from ...native.memory import bytes_at
 from ...native.registers import Int
 from ..compiled.forms import Uuid
@@ -31,20 +33,29 @@ def _refill(_: object, pool: int) -> None:
     bytes_at(pool, _POOL_BYTES)[:] = secrets.token_bytes(_POOL_BYTES)
 
 
-def _draw_uuid(site: Site) -> Uuid:
+def _refill_in_order(_: object, pool: int) -> None:
+    _refill(_, pool)
+    count = _POOL_BYTES // 16
+    ticks = _CLOCK.tick(count) + np.arange(count)
+    milliseconds, fractions = np.divmod(ticks, _TICKS_PER_MILLISECOND)
+    np.frombuffer(bytes_at(pool, _POOL_BYTES), ">i8")[-2::-2] = milliseconds << 16 | fractions
+
+
+def _draw_uuid(version: int, site: Site) -> Uuid:
     """Its bits come from the system, as the definition's do, but for many UUIDs at a time."""
     code, pool, left = site.code, site.memory(_POOL_BYTES), site.memory(8)
     with code.when(left.load() == 0, rarely=True):
-        code.request(_refill, pool)
+        code.request(_refill_in_order if version == 7 else _refill, pool)
         left.store(_POOL_BYTES)
     left.store(left.load() - 16)
     bits = pool + left.load()
-    (bits + 6).store((bits + 6).load(1) & 0x0F | 0x40, 1)
+    (bits + 6).store((bits + 6).load(1) & 0x0F | version << 4, 1)
     (bits + 8).store((bits + 8).load(1) & 0x3F | 0x80, 1)
     return Uuid(bits.load(), (bits + 8).load())
 
 
-_random = partial(function, can_fail=False, volatility=Volatility.VOLATILE, compiled=_draw_uuid)
+_volatile = partial(function, can_fail=False, volatility=Volatility.VOLATILE)
+_random = partial(_volatile, compiled=partial(_draw_uuid, 4))
 
 
 @_random("gen_random_uuid", [], UUID)
@@ -60,10 +71,12 @@ class _AscendingClock:
         self._lock = threading.Lock()
         self._last = 0
 
-    def tick(self) -> int:
+    def tick(self, count: int = 1) -> int:
+        """The first of so many."""
         with self._lock:
-            self._last = max(time.time_ns() * _TICKS_PER_MILLISECOND // 10**6, self._last + 1)
-            return self._last
+            first = max(time.time_ns() * _TICKS_PER_MILLISECOND // 10**6, self._last + 1)
+            self._last = first + count - 1
+            return first
 
 
 _CLOCK = _AscendingClock()
@@ -78,7 +91,7 @@ def _at_tick(tick: int) -> bytes:
     return _stamped(milliseconds << 80 | fraction << 64 | secrets.randbits(64), 7)
 
 
-@function("uuidv7", [], UUID, can_fail=False, volatility=Volatility.VOLATILE)
+@_volatile("uuidv7", [], UUID, compiled=partial(_draw_uuid, 7))
 def ordered_uuid() -> bytes:
     return _at_tick(_CLOCK.tick())
 

@@ -43,23 +43,23 @@ class Zone:
             later = history.rule.transitions(range(year, year + 404))
             transitions += [each for each in later if each.second > last]
             self.repeats_from = last + 2 * 365 * SECONDS_PER_DAY
-        self._periods = [history.first, *(each.period for each in transitions)]
+        self.periods = [history.first, *(each.period for each in transitions)]
         self._starts = [each.second for each in transitions]
         # A local time that is skipped takes the offset before the change, and one that comes
         # twice the offset after it. Either way the new offset holds from its first local time.
         self._local_starts = [each.second + each.period.offset for each in transitions]
-        self._offsets = np.array([each.offset for each in self._periods], np.int64) * SECOND
-        self._distinct_periods = frozenset(self._periods)
+        self._offsets = np.array([each.offset for each in self.periods], np.int64) * SECOND
+        self._distinct_periods = frozenset(self.periods)
 
     @property
     def is_fixed(self) -> bool:
         return len({each.offset for each in self._distinct_periods}) == 1
 
     def period_at(self, instant: int) -> Period:
-        return self._periods[bisect_right(self._starts, self._fold(instant // SECOND))]
+        return self.periods[bisect_right(self._starts, self._fold(instant // SECOND))]
 
     def period_at_local(self, local: int) -> Period:
-        return self._periods[bisect_right(self._local_starts, self._fold(local // SECOND))]
+        return self.periods[bisect_right(self._local_starts, self._fold(local // SECOND))]
 
     def to_local(self, instant: int) -> int:
         return instant + self.period_at(instant).offset * SECOND
@@ -84,7 +84,7 @@ class Zone:
     def meaning(self, abbreviation: str, instant: int) -> Period:
         """What the abbreviation last stood for by then, or else what it first stood for."""
         now = bisect_right(self._starts, self._fold(instant // SECOND))
-        order = (*self._periods[now::-1], *self._periods[now:])
+        order = (*self.periods[now::-1], *self.periods[now:])
         return next((each for each in order if each.abbreviation == abbreviation), order[0])
 
     def _fold(self, second: int) -> int:

@@ -33,6 +33,7 @@ ANY_TYPE = [
     *("a[1]", "a[2]", "array[x, null, x]", "row(x, a, null::int, row(x))", "a || x"),
     *("array_to_string(a, '-')", "x = any(a)", "x < all(a)", "a < b", "a = b"),
     *("array[row(a, x), null]::text", "quote_literal(x)", "quote_nullable(a)", "format('%L', x)"),
+    *("(select s = u and s is not distinct from u from (select x, a) s, (select b[1], b) u)",),
 ]
 SHAPES = [
     *("a[0]", "a[id]", "a[2:]", "a[:1]", "a[3:2]", "cardinality(a)", "array_ndims(a)"),
@@ -68,6 +69,9 @@ def test_elements_of_each_type(session, type):
     forms.assert_same(session, ", ".join(ANY_TYPE))
     forms.assert_same_query(session, "select id, u.* from t, unnest(a) with ordinality u")
     forms.assert_same_query(session, "select array_agg(x order by id), min(a) < max(b) from t")
+    both = "select id, u.* from t, unnest(a, b) with ordinality u"
+    forms.assert_same_query(session, f"{both} order by 1, ordinality")
+    forms.assert_same_query(session, "select array_agg(array[x, a[1]] order by id) from t")
     counts = "count(distinct (x, b[1])), count(distinct row(x)) filter (where id > 3), count(x)"
     forms.assert_same_query(session, f"select id % 2, {counts} from t group by 1 order by 1")
     # A constant's key comes from the codec, so it must have the same bytes.
@@ -96,6 +100,36 @@ def test_all_is_compiled(session, type):
     listed = ", ".join(ANY_TYPE + SHAPES + LISTS_ONLY)
     assert forms.interpreted(session, f"select {listed} from t") == []
     assert forms.interpreted(session, "select array_agg(x), min(x), max(a) from t group by b") == []
+
+
+def test_sets_side_by_side(session):
+    fill(session, "text")
+    calls = "unnest(a), generate_subscripts(b, 1), generate_series(id, 4), string_to_table(x, 'x')"
+    sql = f"select id, {calls}, regexp_matches(x, '.', 'g'), jsonb_object_keys(to_jsonb(t)) from t"
+    forms.assert_same_query(session, sql)
+    members = "rows from (jsonb_each_text(jsonb_build_object('k', x)), unnest(a))"
+    forms.assert_same_query(session, f"select id, r.* from t, {members} r order by 1, 2, 3, 4")
+    forms.assert_same(session, "unnest(a), generate_series(1, 2, id)")
+    assert forms.outcome(
+        session, "select unnest(a), generate_series(id, 9e18::int8) from t limit 1", compiled=True
+    ) == [(None, "0")]
+
+
+def test_arrays_are_stacked(session):
+    fill(session, "text")
+    for where in (
+        "false",
+        "id in (5, 6)",
+        "id in (4, 5)",
+        "id = 0",
+        "id in (1, 5)",
+        "array_ndims(a) = 2",
+        "array_lower(a, 1) = 0",
+    ):
+        forms.assert_same_query(session, f"select array_agg(a) from t where {where}")
+    sql = "select array_agg(a) over (order by id rows 1 preceding) from t where cardinality(a) = 1"
+    assert forms.interpreted(session, sql) == []
+    forms.assert_same_query(session, sql)
 
 
 def test_fields(session):

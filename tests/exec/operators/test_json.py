@@ -232,6 +232,31 @@ def test_records_over_a_base(session, call):
         forms.assert_same_query(session, f"select r.* from t, {call.format(base)} r where id < 8")
 
 
+def test_standard_constructors(session):
+    forms.fill(session, "k text, v numeric", [("a", "1.50"), ('"', None), (None, "2")])
+    for end in ("", " returning jsonb"):
+        calls = ["json_array(v, k{})", "json_array(v, k null on null{})", "json_array(v{})"]
+        listed = ", ".join(
+            it.format(end)
+            for it in [*calls, "json_object('k': k, 'b': v{})", "json_object(k: v, 'a': 1{})"]
+        )
+        assert forms.interpreted(session, f"select {listed} from t where id < 2") == []
+        forms.assert_same(session, listed)
+
+
+def test_paths_with_variables(session):
+    documents = ['{"a": [1, 2.5, "x", null, true]}', '{"a": 2}', "[]", None]
+    forms.fill(session, "a jsonb", [(each,) for each in documents])
+    call = "jsonb_path_query_array(a, '$.a ? (@ >= $v)', '{}')"
+    plain = [call.format(f'{{"v": {each}}}') for each in ("2", '"a"', "null", "false")]
+    assert forms.interpreted(session, f"select {', '.join(plain)} from t") == []
+    passing = "json_exists(a, '$.a ? (@ == $v)' passing 2 as v)"
+    for each in [", ".join(plain), passing, *map(call.format, ('{"v": [2]}', "1"))]:
+        forms.assert_same(session, each)
+    with pytest.raises(SqlError, match='could not find jsonpath variable "v"'):
+        forms.interpreted(session, f"select {call.format('{}')} from t")
+
+
 def test_editing(session):
     documents = ['{"a": {"b": 1, "é\\"": [1]}, "bb": null}', '{"a": 5}', "{}", '["a", {"b": 1}]']
     paths = ["{a}", "{a,b}", '{a,"é\\"",0}', "{a,x,y}", "{c,NULL}", "{}", '{"é\\""}', "{a,NULL}"]

@@ -145,6 +145,8 @@ def test_floats(session, type):
     arithmetic = ["a + b", "a - b", "a * b", "a / b", "a::float4", "degrees(a)", "radians(a)"]
     library = ["ln(abs(a))", "log(abs(a))", "sqrt(abs(a))", "abs(a) ^ 0.3", "exp(least(abs(a), 9))"]
     library += ["sin(atan(a))", "cot(tanh(a))", "acos(tanh(a))", "atanh(tanh(a))", "atan2(a, b)"]
+    angles = ("tanh(a) * 800", "(id - 300) * 7.5", "-0.0::float8 * id")
+    library += [f"{name}({angle})" for name in ("sind", "cosd") for angle in angles]
     assert_all(session, [*arithmetic, *library, "cosh(a)", "least(abs(a), 1e9)::int"], where)
 
 

@@ -114,6 +114,12 @@ def test_templates_and_quotes(session):
         assert_same(session, f"format('{template}', a)")
 
 
+@pytest.mark.parametrize("odd", ["\\xc3a9", "\\x6100", "\\xc3", "\\xeda080"])
+def test_bytes_as_text(session, odd):
+    fill(session, "a bytea", [("a",), ("",), (None,), (odd,)])
+    assert_same_query(session, "select convert_from(a, 'utf8') from t")
+
+
 def test_joining(texts):
     calls = "concat(a, null, b::char(3), 'x'); concat_ws(a, b, a, b); format('%s, é%s', a, b)"
     assert_compiled(texts, [*calls.split("; "), "a || (a < b)", "initcap(a || '1z' || b)"])

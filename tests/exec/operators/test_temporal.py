@@ -204,6 +204,35 @@ def test_overlaps_and_times_from_fields(session):
     assert_same(session, f"{tests}, {made}, {moved}, make_time(24, 0, 0)")
 
 
+@pytest.mark.parametrize(
+    "zone", ["UTC", "America/St_Johns", "America/New_York", "<A>3<B>,M3.2.0,M11.1.0"]
+)
+def test_to_char_names_the_zone(session, zone):
+    session.sql(f"set timezone = '{zone}'")
+    odd = ["1800-01-01", "1945-08-14 22:59Z", "1945-08-14 23:00Z", "2999-07-01", None]
+    fill(session, "a timestamptz", [(it and str(it),) for it in (*RECENT, *odd)])
+    calls = ", ".join(
+        f"to_char({it}, 'HH24 TZ tz OF FMOF TZH:TZM')" for it in ("a", "a::timestamp")
+    )
+    assert interpreted(session, f"select {calls} from t") == []
+    assert_same(session, calls)
+
+
+def test_new_uuids_ascend_and_hold_the_present(session):
+    sql = "select uuidv7() u, g from generate_series(1, 700) g"
+    assert interpreted(session, sql) == []
+    made = []
+    for _ in range(2):
+        [(start,)] = session.query("select date_trunc('milliseconds', clock_timestamp())")
+        session.sql(f"drop table if exists t; create table t as {sql}")
+        made += session.query("select u from t order by g")
+        is_timely = f"uuid_extract_timestamp(u) between '{start}' and clock_timestamp() + '1 s'"
+        assert session.query(f"select distinct uuid_extract_version(u), {is_timely} from t") == [
+            ("7", "t")
+        ]
+    assert made == sorted(set(made))
+
+
 def test_the_version_and_time_of_uuids(session):
     fill(session, "a uuid", [(chance.randbytes(16).hex(),) for _ in range(400)])
     calls = "uuid_extract_version(a), uuid_extract_timestamp(a)"

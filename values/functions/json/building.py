@@ -11,7 +11,7 @@ from ....native.strings import Builder, Text, concatenated
 from ...casts.members import is_transparent
 from ...compiled import keys
 from ...compiled.forms import Payload, Value, provided
-from ...compiled.site import Compiled, Site, SiteFacts, only_if
+from ...compiled.site import Compiled, Partial, Site, SiteFacts, only_if
 from ...compiled.states import AggregateState, Aggregation
 from ...datum import Array, Datum
 from ...errors import SqlError, SqlState
@@ -189,14 +189,13 @@ def _enclosed(opener: str, builder: Builder, closer: str) -> Text:
     return concatenated(before, builder.text(), after)
 
 
-@only_if(_are_members)
-def _write_object(site: Site, *values: Value) -> Text:
-    out, places = _output(site), range(0, len(values), 2)
+def _write_object(site: Site, *values: Value, start: int = 0) -> Text:
+    out, places = _output(site), range(start, len(values), 2)
     names = [
         site.known(at) if site.types[at].is_a(UNKNOWN, TEXT, VARCHAR) else None for at in places
     ]
     if None not in names:
-        out.object(list(zip(map(str, names), values[1::2], strict=True)), " : ", ", ")
+        out.object(list(zip(map(str, names), values[start + 1 :: 2], strict=True)), " : ", ", ")
         return out.builder.text()
     for at in places:
         site.fail_if(values[at].null)
@@ -207,7 +206,7 @@ def _write_object(site: Site, *values: Value) -> Text:
 
 for name, build, form in (
     ("{}_build_array", _build_array, _write_array),
-    ("{}_build_object", _build_object, _write_object),
+    ("{}_build_object", _build_object, Partial(_are_members, _write_object)),
 ):
     _declare_twins(function, name, [], build, form)
     _declare_twins(function, name, [ANY], build, form, variadic=True)
@@ -218,14 +217,31 @@ _constructor = partial(
 )
 
 
-@_constructor("$json_array", [BOOL, ANY], JSON)
+@only_if(_are_writable)
+def _construct_array(site: Site, absent_on_null: Value, *values: Value) -> Text:
+    out = _output(site)
+    for each in values:
+        with site.code.when(~(absent_on_null.data & each.null)):
+            with site.code.when(out.builder.length > 0):
+                out.mark(", ")
+            out.value(each)
+    return _enclosed("[", out.builder, "]")
+
+
+_construct_object = Partial(
+    lambda facts: facts.known(0) is facts.known(1) is False and _are_members(facts),
+    partial(_write_object, start=2),
+)
+
+
+@_constructor("$json_array", [BOOL, ANY], JSON, compiled=_construct_array)
 def construct_array(site: CallSite, absent_on_null: bool, *values: Datum) -> str:
     site = replace(site, argument_types=site.argument_types[1:])
     text = _build_array(site, *values, keep_nulls=not absent_on_null)
     return normalize(text) if site.result_type.is_a(JSONB) else text
 
 
-@_constructor("$json_object", [BOOL, BOOL, ANY], JSON)
+@_constructor("$json_object", [BOOL, BOOL, ANY], JSON, compiled=_construct_object)
 def construct_object(site: CallSite, absent_on_null: bool, unique: bool, *values: Datum) -> str:
     site = replace(site, argument_types=site.argument_types[2:])
     text = _build_object(site, *values, keep_nulls=not absent_on_null, unique=unique)

@@ -4,18 +4,18 @@ from ....native.registers import Bounds, Int
 from ....native.strings import Text
 from ...compiled.forms import IntervalParts
 from ...compiled.memo import remembered
-from ...compiled.site import Site, only_if
+from ...compiled.site import Site, SiteFacts, only_if
 from ...compiled.temporal import (
     COMMON_ERA,
     MOMENTS,
     to_instant,
-    to_local,
     within,
 )
 from ...compiled.time_templates import (
     can_read,
     can_write,
     can_write_span,
+    has_short_names,
     read_local,
     written,
     written_span,
@@ -40,10 +40,15 @@ from ..declare import CallSite, function
 from .options import IN_SESSION_ZONE, zone_for, zone_of
 
 
-@only_if(lambda facts: can_write(read_template(str(facts.known(1) or ""))))
+def _is_writable(facts: SiteFacts) -> bool:
+    pieces = read_template(str(facts.known(1) or ""))
+    return can_write(pieces) and has_short_names(zone_for(facts, facts.types[0]))
+
+
+@only_if(_is_writable)
 def _write(site: Site, moment: Int, _: Text) -> Text:
-    local = to_local(site, zone_for(site, site.types[0]), within(site, moment, COMMON_ERA))
-    return written(site, read_template(str(site.known(1))), local)
+    pieces, zone = read_template(str(site.known(1))), zone_for(site, site.types[0])
+    return written(site, pieces, within(site, moment, COMMON_ERA), zone)
 
 
 @function("to_char", (TIMESTAMP, TEXT), TEXT, volatility=Volatility.STABLE, compiled=_write)

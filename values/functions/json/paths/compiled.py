@@ -4,18 +4,18 @@ A plain path has members, single indexes, `[*]`, and filters that compare with c
 fail in lax mode. A document for which it fails in strict mode is left to the definition.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from .....native.registers import Flag, Int
 from .....native.strings import Builder, Text, is_among
 from ....compiled.decimals import Varying
 from ....compiled.site import Site, SiteFacts, constant_text
 from ....json import compiled
-from ....json.tree import dump
+from ....json.tree import Json, dump, load
 from ....jsonpath.reader import read_path
 from ....jsonpath.tree import (
     Binary,
@@ -29,6 +29,7 @@ from ....jsonpath.tree import (
     Subscripts,
     Symbol,
     Test,
+    Variable,
     Wildcard,
     parts,
 )
@@ -42,9 +43,29 @@ _MOST_PARTS = 40
 
 
 def _path(facts: SiteFacts) -> Path | None:
-    """The call's second argument, if it is constant."""
+    """The call's second argument, if it is constant, with the values of the third."""
     path = read_path(text) if isinstance(text := facts.known(1), str) else None
-    return path if path and sum(1 for _ in parts(path.root)) <= _MOST_PARTS else None
+    found = list(parts(path.root)) if path else []
+    if not path or len(found) > _MOST_PARTS:
+        return None
+    if any(isinstance(it, Variable) for it in found) and isinstance(text := facts.known(2), str):
+        named = load(text)
+        return _with_values(path, named) if isinstance(named, dict) else None
+    return path
+
+
+def _with_values(node: Any, named: Mapping[str, Json]) -> Any:
+    """A part of a path, with a constant for each variable that is a scalar."""
+    if isinstance(node, Variable):
+        value = named.get(node.name, [])
+        return node if isinstance(value, list | dict) else Constant(value)
+    if isinstance(node, tuple):
+        return tuple(_with_values(each, named) for each in cast(Any, node))
+    if is_dataclass(node):
+        return cast(Any, type(node))(
+            *(_with_values(getattr(node, it.name), named) for it in fields(node))
+        )
+    return node
 
 
 def has_plain_path(facts: SiteFacts) -> bool:
