@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...values.functions import builtin
-from .expressions import Call, Compare, Comparison, Expr, InList, Or, Quantified
+from .expressions import Call, Case, Compare, Comparison, Expr, InList, Literal, Or, Quantified
 from .operators import Join
 from .properties import can_fail, is_volatile, split_join_condition
 
@@ -29,6 +29,9 @@ def _arms(condition: Expr) -> list[Expr]:
             return [arm for each in operands for arm in _arms(each) or [each]]
         case InList(operand, items):
             return [Compare(Comparison.EQ, operand, each) for each in items]
+        case Case(arms, otherwise):
+            results = (*(each.result for each in arms), otherwise)
+            return _arms(Or(tuple(it for it in results if not isinstance(it, Literal) or it.value)))
         case _:
             return []
 

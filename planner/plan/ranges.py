@@ -8,12 +8,20 @@ from ...values.functions import builtin
 from ...values.integers import integer_range
 from ...values.ranges import bound_type
 from ...values.types import ANYELEMENT, ANYRANGE, CIDR, INET, INT4, INTEGERS, NUMERIC
-from .expressions import Call, Cast, Coalesce, Compare, Comparison, Expr, Literal, SortKey
+from .expressions import Call, Cast, Coalesce, Compare, Comparison, Expr, Literal, Or, SortKey
 from .operators import Join
-from .properties import can_fail, free_columns, is_volatile, output_set, split_join_condition
+from .properties import (
+    can_fail,
+    conjuncts,
+    free_columns,
+    is_volatile,
+    output_set,
+    split_join_condition,
+)
 
 _ABOVE = (Comparison.GT, Comparison.GE)
 _BELOW = (Comparison.LT, Comparison.LE)
+_OR_EQUAL = {Comparison.GT: Comparison.GE, Comparison.LT: Comparison.LE}
 _POINTS = {
     builtin("&&", ANYRANGE, ANYRANGE): (),
     builtin("<@", ANYELEMENT, ANYRANGE): (0,),
@@ -85,6 +93,11 @@ def _inequalities(condition: Expr) -> list[Compare]:
     match condition:
         case Compare(operator) if operator in (*_ABOVE, *_BELOW):
             return [condition]
+        case Or((Compare(operator, left, right), *others)) if operator in _OR_EQUAL:
+            # As in `(t, id) > (u.t, u.id)`, the other arms only decide between ties.
+            ties = {Compare(Comparison.EQ, left, right), Compare(Comparison.EQ, right, left)}
+            are_ties = all(not ties.isdisjoint(conjuncts(each)) for each in others)
+            return [Compare(_OR_EQUAL[operator], left, right)] if are_ties else []
         case Call(function, (left, right)) if (places := _POINTS.get(function)) is not None:
             ranged = right if places == (0,) else left
             if ranged.type.family:

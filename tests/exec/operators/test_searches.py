@@ -30,6 +30,13 @@ QUERIES = [
         and int8range(q.t, q.t + q.span, '[]') && int8range(null, a.t)""",
     """select a.id, q.id from trade a join quote q
         on daterange(date '2024-01-01' + q.t, null) @> date '2023-11-01' + a.t""",
+    """select id from quote a where not exists
+        (select from quote q where q.s = a.s and (q.span, q.t, q.id) > (a.span, a.t, a.id))""",
+    "select a.id, q.id from trade a left join quote q on (a.t, a.w) <= (q.span, q.w)",
+    "select a.id, q.id from trade a join quote q on q.t < a.t or q.t = a.t or q.id = a.id",
+    """select a.id, q.id from trade a full join quote q
+        on case when a.s = 1 then q.t = a.t when q.s = a.s then false else q.w = a.w end""",
+    "select a.id, q.id from trade a join quote q on case a.s when 1 then q.t = a.t end",
     NEAREST.format("q.t <= a.t", "t desc"),
     NEAREST.format("q.t > a.t and q.span > 3", "t"),
     NEAREST.format("q.t < a.t and q.t > a.t - 4", "t"),
@@ -66,3 +73,15 @@ def test_recursion_finds_each_row_once(session, monkeypatch, few):
     while latest := {n * factor % 9973 for n in latest for factor in (2, 3)} - reached:
         reached |= latest
     assert rows == [(str(len(reached)), str(len(reached)), str(sum(reached)))]
+
+
+@pytest.mark.parametrize(
+    ("condition", "shown"),
+    [
+        ("(q.t, q.id) > (a.t, a.id)", "Range Cond"),
+        ("case when a.s = 1 then q.t = a.t else q.w = a.w end", "Hash Cond"),
+    ],
+)
+def test_conditions_that_imply_a_bound_or_a_key(session, condition, shown):
+    session.sql(SETUP)
+    assert shown in str(session.query(f"explain select from trade a join quote q on {condition}"))
