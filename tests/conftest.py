@@ -1,5 +1,6 @@
 """The fixtures that every folder shares."""
 
+import gc
 import os
 import secrets
 
@@ -14,6 +15,12 @@ os.environ["HOWDAH_CHECKED"] = "1"
 settings.register_profile("repeatable", derandomize=True)
 settings.register_profile("explore", derandomize=False)
 settings.load_profile("repeatable")
+
+
+def pytest_collection_finish():
+    """Collect garbage as seldom as the server does. It would take a tenth of the time."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -51,7 +51,7 @@ a  array_[length|lower|upper](<[ints|texts]>, 1)
 a  (<ints>)⟦<int>⟧
 a  array_position(<ints>, <int>)
 a  num_nulls(<{_PRINTED}>, <{_PRINTED}>)
-a  scale(<[n|m]>)
+a  [scale|min_scale](<[n|m]>)
 a  case when <a> <> 0 then 6 / <=> end
 a  case when <s> ~ '^\d\d?$' then <=>::int end
 a  case jsonb_typeof(<j>) when 'array' then jsonb_array_length(<=>) end
@@ -89,6 +89,7 @@ dbl  <[big|m|r|f]>::float8
 dbl  (<f> [*|/] [0.1|3|7e10]::float8)
 dbl  (<f> / nullif(<f>, 0))
 dbl  [abs|-|ceil|floor|round|trunc](<dbl>)
+dbl  [sind|cosd](<a> * 15 + <a>)
 dbl  sqrt(abs(<[dbl|f]>))
 dbl  date_part('{_DATE_FIELD}', <[ts|tz]>)
 r  <[a|big|f]>::float4
@@ -107,10 +108,12 @@ s  split_part(<s>, '[,|a| |]', [1|2|-1])
 s  repeat(<s>, <int> % 3)
 s  concat(<{_PRINTED}>, <{_PRINTED}>)
 s  concat_ws(<s>, <s>, <{_PRINTED}>)
+s  format('[%s|%L|%4s|%-3L]%%%1$s', <{_PRINTED}>)
+s  quote_[literal|nullable](<{_PRINTED}>)
 s  <s>::varchar(2)
 s  regexp_replace(<s>, '[a+|^.|\s|(.)\1|\d*$]', '-', '[g|i|]')
 s  substring(<s> from '[a.|(\w)b|\d+]')
-s  to_char(<[d|ts|tz]>, '[YYYY-MM|IYYY-IW|Dy DD Mon|HH24:MI:SS]')
+s  to_char(<[d|ts|tz]>, '[YYYY-MM|IYYY-IW|Dy DD Mon|HH24:MI:SS|HH24 TZ|OF TZH:TZM]')
 s  encode(<bin>, '[hex|base64|escape]')
 s  (<j> ->> [{_KEY}|0|-1])
 s  (<j> ->> <s>)
@@ -118,6 +121,8 @@ s  (<j> #>> <texts>)
 s  (<j>::json [->>|->] {_KEY})::text
 s  jsonb_typeof(<j>)
 s  json_build_object('k', <{_PRINTED}>)::text
+s  json_object('k': <{_PRINTED}>)::text
+s  json_array(<{_PRINTED}>, <[a|s|j]> [|null on null])::text
 s  row(<{_PRINTED}>, <{_PRINTED}>)::text
 s  array⟦<{_PRINTED}>⟧::text
 s  array_to_string(<[ints|texts]>, ',', [null|'*'])
@@ -140,6 +145,7 @@ ts  (<d> + <[tm|i]>)
 ts  <[d|tz]>::timestamp
 ts  (<tz> at time zone {_ZONE})
 tz  <[d|ts]>::timestamptz
+tz  date_[add|subtract](<tz>, <i>, {_ZONE})
 tz  (<ts> at time zone {_ZONE})
 tz  date_trunc('{_UNIT}', <tz>, {_ZONE})
 i  (<i> [+|-] <i>)
@@ -158,6 +164,8 @@ j  jsonb_strip_nulls(<j>)
 ints  array⟦<int>, <int>⟧
 ints  (<ints> || <[ints|int]>)
 ints  array_remove(<ints>, <int>)
+ints  array_positions(<ints>, <int>)
+ints  array_replace(<ints>, <int>, <int>)
 ints,texts  (<T>)⟦<int>:[2|3|]⟧
 ints,texts  array_[sort|reverse](<T>)
 texts  array⟦<s>::text, <s>⟧
@@ -175,6 +183,8 @@ p  (<ints> [@>|<@|&&] <ints>)
 p  (<texts> [@>|<@|&&] <texts>)
 p  (<a> [=|<>|<] [any|all] (<ints>::int⟦⟧))
 p  (<s> [=|<>] [any|all] (<texts>::text⟦⟧))
+p  ((<tz>, <[tz|i]>) overlaps (<tz>, <[tz|i]>))
+p  ((<tm>, <[tm|i]>) overlaps (<tm>, <tm>))
 p  isfinite(<[d|ts|tz|span]>)
 p  ((<a>, <s>) [<|<=|=|<>|is distinct from] (<a>, <s>))
 p  ((<a>, <{_KEYS}>) is [null|not null])
@@ -271,6 +281,7 @@ _AGGREGATES = f"""
 a  count(*)
 a  count(*)
 a  count(<{_PRINTED}>)
+a  count(distinct (<{_KEYS}>, <[a|n|f|i|ch|j]>))
 a  sum(<a>)::bigint
 a,big  bit_[and|or|xor](<T>)
 a  regr_count(<f>, <a>)
@@ -289,6 +300,7 @@ s  json_agg(<{_PRINTED}> order by *)::text
 bin  string_agg(<bin>, 'x' order by *)
 ints  array_agg(<int> order by *)
 texts  array_agg(<[big|n|dbl|s|p|d|tz|i|u|e|j]> order by *)::text⟦⟧
+s  array_agg(array⟦<[a|s|d]>⟧ order by *)::text
 j  jsonb_agg(<[a|s|j|p|tz]> order by *)
 a,big,n,m,s,d,tz,u,e  percentile_disc([0|0.25|0.5|0.9|1]) within group (order by <T> [|desc])
 a,n,s,d,e,p  mode() within group (order by <T>)
@@ -322,6 +334,7 @@ a  generate_series(<int> % 5, 0, -2)
 a  unnest(<ints>)
 a,a  unnest(<ints>) with ordinality
 a,s  unnest(<ints>, <texts>)
+s,a  rows from (string_to_table(<s>, ','), generate_series(1, <int> % 4))
 s  unnest(<texts>)
 s,a  string_to_table(<s>, '[,|a]') with ordinality
 a  generate_subscripts(<[ints|texts]>, 1)
