@@ -137,18 +137,22 @@ def _has_form(part: plans.SetCall) -> bool:
 
 @memoized
 def _unnest(node: plans.ProjectSet) -> _Unnest | None:
-    return _Unnest(node) if all(map(_has_form, node.calls)) else None
+    # Only a series can give far more than its arguments hold, and so too much to be listed.
+    names = [each.call.function.name for each in node.calls]
+    is_vast = len(names) > 1 and "generate_series" in names
+    return _Unnest(node) if all(map(_has_form, node.calls)) and not is_vast else None
 
 
 def _compiled_step(node: plans.ProjectSet, execution: PlanExecution) -> _Unnest | None:
     """None if a call has no compiled form, or none for these constants."""
-    for call in (each.call for each in node.calls if _unnest(node)):
-        if isinstance(call.function.compiled, Partial):
+    step = _unnest(node)
+    for call in (each.call for each in node.calls):
+        if step and isinstance(call.function.compiled, Partial):
             row: Any = dict.fromkeys(node.input.output)
             facts = Expressions(Emitter(execution), row).facts(call, call.arguments)
             if not call.function.compiled.applies(facts):
                 return None
-    return _unnest(node)
+    return step
 
 
 @dataclass(frozen=True, slots=True)
@@ -206,12 +210,9 @@ def project_set(node: plans.ProjectSet, execution: PlanExecution, demand: Demand
     if values := _series(node, execution):
         yield Pipeline(_Series(node.calls[0].columns[0], values))
         return
-    # Side by side, a row's results are listed before the first is given, and a series may be vast.
-    is_listing = len(node.calls) > 1
-    step = None if is_listing and demand.rows is not None else _compiled_step(node, execution)
-    columns = node.input.output
+    columns, step = node.input.output, _compiled_step(node, execution)
     for part in execution.open(node.input, demand.unfiltered):
-        if step and is_at_hand(part) and not (is_listing or is_volatile(node.calls[0].call)):
+        if step and is_at_hand(part) and not any(is_volatile(it.call) for it in node.calls):
             # A few rows may still give many, so the definition is tried only so far.
             rows = list(rows_of([part], columns, execution))
             part = Rows(rows, len(rows))

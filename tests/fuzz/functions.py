@@ -334,7 +334,7 @@ a  generate_series(<int> % 5, 0, -2)
 a  unnest(<ints>)
 a,a  unnest(<ints>) with ordinality
 a,s  unnest(<ints>, <texts>)
-s,a  rows from (string_to_table(<s>, ','), generate_series(1, <int> % 4))
+s,a  rows from (string_to_table(<s>, ','), generate_subscripts(<ints>, 1))
 s  unnest(<texts>)
 s,a  string_to_table(<s>, '[,|a]') with ordinality
 a  generate_subscripts(<[ints|texts]>, 1)

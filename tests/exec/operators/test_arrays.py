@@ -104,15 +104,14 @@ def test_all_is_compiled(session, type):
 
 def test_sets_side_by_side(session):
     fill(session, "text")
-    calls = "unnest(a), generate_subscripts(b, 1), generate_series(id, 4), string_to_table(x, 'x')"
+    calls = "unnest(a), generate_subscripts(b, 1), string_to_table(x, 'x')"
     sql = f"select id, {calls}, regexp_matches(x, '.', 'g'), jsonb_object_keys(to_jsonb(t)) from t"
     forms.assert_same_query(session, sql)
     members = "rows from (jsonb_each_text(jsonb_build_object('k', x)), unnest(a))"
     forms.assert_same_query(session, f"select id, r.* from t, {members} r order by 1, 2, 3, 4")
-    forms.assert_same(session, "unnest(a), generate_series(1, 2, id)")
-    assert forms.outcome(
-        session, "select unnest(a), generate_series(id, 9e18::int8) from t limit 1", compiled=True
-    ) == [(None, "0")]
+    forms.assert_same(session, "unnest(a), jsonb_array_elements(coalesce(to_jsonb(x), '[1]'))")
+    vast = "select unnest(a), generate_series(id, 9e18::int8) from t limit 1"
+    assert forms.outcome(session, vast, compiled=True) == [(None, "0")]
 
 
 def test_arrays_are_stacked(session):

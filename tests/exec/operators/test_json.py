@@ -253,6 +253,9 @@ def test_paths_with_variables(session):
     passing = "json_exists(a, '$.a ? (@ == $v)' passing 2 as v)"
     for each in [", ".join(plain), passing, *map(call.format, ('{"v": [2]}', "1"))]:
         forms.assert_same(session, each)
+    for each in ('"x"', "2", "null", "true"):
+        path = "$.a[$i] ? ((@ starts with $v) is unknown)"
+        forms.assert_same(session, f"""jsonb_path_exists(a, '{path}', '{{"i": 1, "v": {each}}}')""")
     with pytest.raises(SqlError, match='could not find jsonpath variable "v"'):
         forms.interpreted(session, f"select {call.format('{}')} from t")
 

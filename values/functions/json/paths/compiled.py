@@ -92,8 +92,10 @@ def _is_plain_test(node: Node) -> bool:
     match node:
         case Binary("&&" | "||", left, right):
             return _is_plain_test(left) and _is_plain_test(right)
+        case Binary("starts with", left, Constant(value)):
+            return isinstance(value, str) and _is_plain(left)
         case Binary(name, left, Constant()):
-            return (name in ORDERS or name == "starts with") and _is_plain(left)
+            return name in ORDERS and _is_plain(left)
         case Test(word, operand):
             return _is_plain(operand) if word == "exists" else _is_plain_test(operand)
         case _:
