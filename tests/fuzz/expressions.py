@@ -190,7 +190,8 @@ class Expressions:
 
     def aggregate(self, scope, kind, over=""):
         """A call of `kind` if there is one, and else a count. `over` makes it a window's."""
-        calls = [it for it in functions.AGGREGATES[kind] if not over or "order by" not in it.text]
+        unfit = ("order by", "distinct") if over else ()
+        calls = [it for it in functions.AGGREGATES[kind] if not any(w in it.text for w in unfit)]
         if not calls:
             return self.aggregate(scope, INT, over)
         template, kinds = self.random.choice(calls).spelled(self.random, kind)
