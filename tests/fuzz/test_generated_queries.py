@@ -31,7 +31,10 @@ def test_the_modes_agree(session, shared_store):
 def test_the_rules_keep_the_answers(session, shared_store):
     modes = [MODES[0], Mode("interpreted", {}, INTERPRETED)]
     campaign = Campaign(Howdah(session, shared_store), modes=modes)
-    assert not differences(campaign, 6, 120)
+    for seed in range(12, 30):  # Any change to the generator changes which rules a seed fires.
+        assert not differences(campaign, seed, 120)
+        if all(campaign.tally.fired[rule] for rule in FIVE_RULES):
+            break
     assert [rule for rule in FIVE_RULES if not campaign.tally.fired[rule]] == []
 
 
