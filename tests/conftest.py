@@ -4,6 +4,7 @@ import gc
 import os
 import secrets
 
+import psycopg
 import pytest
 from hypothesis import settings
 
@@ -67,3 +68,8 @@ def oracle():
         pytest.skip("set HOWDAH_ORACLE to the DSN of a PostgreSQL 18 server")
     with empty_database(os.environ["HOWDAH_ORACLE"]) as dsn:
         yield dsn
+        # While it waits to make a slot, a sender outlives its client and keeps the database.
+        with psycopg.connect(dsn, autocommit=True) as connection:
+            connection.execute("""
+                select pg_terminate_backend(pid, 30000) from pg_stat_activity
+                where datname = current_database() and backend_type = 'walsender'""")
