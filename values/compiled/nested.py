@@ -82,15 +82,21 @@ def _marks(lanes: Lanes) -> Int:
     return lanes.equal(_QUOTE) | lanes.equal(_BACKSLASH)
 
 
+def _count_bytes(text: Text, matches: Callable[[Lanes], Int]) -> Int:
+    code, count = text.code, text.code.variable(0)
+    with code.count(0, text.length, Lanes.COUNT) as start:
+        within = (code.int(1) << (text.length - start).min(Lanes.COUNT)) - 1
+        count.value += (matches(Lanes.at(text.address + start)) & within).count_ones()
+    return count.value
+
+
 @routine
 def count_elements(code: Code, address: Int, length: Int) -> Int:
     """Without quotes, each comma parts two elements."""
     array, count = Text(address, length), code.variable(0)
     with code.when(array.search(lambda it: it.equal(_QUOTE)) == length):
-        with code.count(0, length, Lanes.COUNT) as start:
-            within = (code.int(1) << (length - start).min(Lanes.COUNT)) - 1
-            count.value += (Lanes.at(address + start).equal(ord(",")) & within).count_ones()
-        code.give(count.value + (~is_empty(array)).as_int())
+        commas = _count_bytes(array, lambda it: it.equal(ord(",")))
+        code.give(commas + (~is_empty(array)).as_int())
     with elements(array):
         count.value += 1
     return count.value
@@ -223,12 +229,8 @@ def _add_quoted(
     with code.when((text.search(special) == text.length) & (text.length > 0) & ~is_reserved):
         add_item(out, text)
         code.give()
-    marks = code.variable(0)
-    with code.count(0, text.length, Lanes.COUNT) as start:
-        within = (code.int(1) << (text.length - start).min(Lanes.COUNT)) - 1
-        marks.value += (_marks(Lanes.at(text.address + start)) & within).count_ones()
     out.append(b',"')
-    target = code.variable(out.extend(text.length + marks.value + 1))
+    target = code.variable(out.extend(text.length + _count_bytes(text, _marks) + 1))
     with code.count(0, text.length) as at:
         byte = text.byte(at)
         target.value.store(escape(byte), 1)

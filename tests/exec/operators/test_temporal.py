@@ -197,6 +197,7 @@ def test_overlaps_and_times_from_fields(session):
     days = "nullif(id % 7 - 3, 3) * interval '1 day'"
     hours = f"((id / 7 % 24 || ':00')::time, {days} / 5) overlaps ('9:00', interval '2 hours')"
     tests = f"(a, b) overlaps (c, d), (a, {days}) overlaps (c, d), {hours}"
+    tests += ", (a::timestamp, b::timestamp) overlaps (c::timestamp, d::timestamp)"
     fields = "id * 7 + 1, 3, 28, id % 24, id % 60, id / 43.3"
     made = f"make_timestamp({fields}), make_timestamptz({fields}), \"timestamp\"(a::date, '1:00')"
     moved = f"date_add(a, {days}), date_subtract(a, '1 month 1 day', 'America/New_York')"

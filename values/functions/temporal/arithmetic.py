@@ -32,6 +32,7 @@ from ...temporal.ranges import (
     interval_infinity,
     out_of_range,
 )
+from ...temporal.zones import Zone
 from ...types import DATE, FLOAT8, INT4, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ..declare import CallSite, aggregate, operator
 from .options import IN_SESSION_ZONE, zone_for, zone_of
@@ -41,11 +42,26 @@ _INT32 = Bounds.signed(32)
 Binary = TypeVar("Binary", bound=Callable[..., Datum])
 
 
-def _shift(sign: int, site: Site, moment: Int, step: IntervalParts) -> Int:
-    at = 0 if site.types[1].is_a(INTERVAL) else 1
-    type, step = site.types[at], ordinary_span(site, step, 1 - at)
-    zone, step = zone_for(site, type), step if sign > 0 else negated(step)
+def moved(
+    site: Site,
+    moment: Int,
+    type: Type,
+    zone: Zone | None,
+    step: IntervalParts,
+    *,
+    at: int,
+    sign: int,
+) -> Int:
+    """The step is the argument `at` that position."""
+    step = ordinary_span(site, step, at)
+    step = step if sign > 0 else negated(step)
     return mapped(site, moment, type, lambda it: shifted(site, it, step, zone))
+
+
+def _shift(sign: int, site: Site, moment: Int, step: IntervalParts) -> Int:
+    at = 1 if site.types[1].is_a(INTERVAL) else 0
+    type = site.types[1 - at]
+    return moved(site, moment, type, zone_for(site, type), step, at=at, sign=sign)
 
 
 _later, _earlier = partial(_shift, 1), partial(_shift, -1)

@@ -1,7 +1,6 @@
 """Stretches of time: age, justify, date_bin and OVERLAPS."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 from ....native.code import Code
@@ -15,7 +14,6 @@ from ...compiled.temporal import (
     mapped,
     ordinary,
     ordinary_span,
-    shifted,
     span_length,
     to_local,
 )
@@ -36,7 +34,7 @@ from ...temporal.zones import Zone
 from ...types import BOOL, INTERVAL, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ, Type
 from ...volatility import Volatility
 from ..declare import CallSite, function
-from .arithmetic import time_plus_interval, turned_clock
+from .arithmetic import moved, time_plus_interval, turned_clock
 from .options import IN_SESSION_ZONE, zone_for, zone_of
 from .present import current_date
 
@@ -212,8 +210,7 @@ def _period(site: Site, position: int, first: Value, second: Value) -> _Period:
     type, a, lacks_b = first.type, first.null.pick(0, first.data), second.null
     if second.type.is_a(INTERVAL):
         lacks_b |= first.null
-        add = partial(turned_clock, 1) if type.is_a(TIME) else partial(_moved, position + 1)
-        [b] = site.code.provided(~lacks_b, lambda: [add(site, a, second.data)])
+        [b] = site.code.provided(~lacks_b, lambda: [_end_after(site, a, second.data, position + 1)])
     else:
         b = second.data
     a, b = first.null.pick(lacks_b.pick(0, b), a), lacks_b.pick(a, b)
@@ -221,9 +218,10 @@ def _period(site: Site, position: int, first: Value, second: Value) -> _Period:
     return _Period(a.min(b), a.max(b), first.null | lacks_b, first.null & lacks_b)
 
 
-def _moved(position: int, site: Site, moment: Int, step: IntervalParts) -> Int:
-    type, step = site.types[0], ordinary_span(site, step, position)
-    return shifted(site, ordinary(site, moment, type), step, zone_for(site, type))
+def _end_after(site: Site, start: Int, length: IntervalParts, at: int) -> Int:
+    if (type := site.types[0]).is_a(TIME):
+        return turned_clock(1, site, start, length)
+    return moved(site, start, type, zone_for(site, type), length, at=at, sign=1)
 
 
 def _overlap(site: Site, *ends: Value) -> Value:

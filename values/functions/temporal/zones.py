@@ -9,11 +9,8 @@ from ...compiled.forms import IntervalParts
 from ...compiled.site import Partial, Site, SiteFacts, only_if
 from ...compiled.temporal import (
     mapped,
-    negated,
     offset_in,
     ordinary,
-    ordinary_span,
-    shifted,
     to_instant,
     to_local,
 )
@@ -25,6 +22,7 @@ from ...temporal.zone_names import interval_zone, named_clock, named_zone
 from ...temporal.zones import Zone
 from ...types import INTERVAL, TEXT, TIMESTAMP, TIMESTAMPTZ
 from ..declare import CallSite, function, set_returning
+from .arithmetic import moved
 from .options import IN_SESSION_ZONE, known_zone, zone_of
 from .series import series
 
@@ -84,9 +82,7 @@ def _zone_to_shift_in(facts: SiteFacts) -> Zone | None:
 
 
 def _shift(sign: int, site: Site, instant: Int, step: IntervalParts, *_: Text) -> Int:
-    zone, step = _zone_to_shift_in(site), ordinary_span(site, step, 1)
-    step = step if sign > 0 else negated(step)
-    return mapped(site, instant, TIMESTAMPTZ, lambda it: shifted(site, it, step, zone))
+    return moved(site, instant, TIMESTAMPTZ, _zone_to_shift_in(site), step, at=1, sign=sign)
 
 
 def _declare_shift(name: str, sign: int, definition: Callable[..., int]) -> None:
