@@ -10,8 +10,10 @@ from typing import cast
 
 from ...values.errors import unsupported
 from ...values.functions import builtin
+from ..decorrelate.building import SharedPlans, numbered
 from ..facts import Facts
 from ..plan.build import filtered, selected
+from ..plan.copy import renew
 from ..plan.expressions import (
     AggregateCall,
     Bound,
@@ -19,6 +21,7 @@ from ..plan.expressions import (
     Case,
     Column,
     Compare,
+    Comparison,
     Expr,
     Literal,
     Ref,
@@ -47,6 +50,7 @@ from ..plan.properties import (
     conjuncts,
     free_columns,
     has_subquery,
+    is_lateral,
     is_routine_call,
     is_volatile,
     map_children,
@@ -145,6 +149,8 @@ def _filter(input: Plan, conditions: list[Expr]) -> Plan:
 
 
 def _join(join: Join) -> Plan:
+    if join.kind is not JoinKind.INNER and is_lateral(join):
+        return Join(join.kind, join.left, _filter(join.right, conjuncts(join.condition)))
     sides = {output_set(join.left): _Lifted(), output_set(join.right): _Lifted()}
     both = frozenset[Column]().union(*sides)
 
@@ -158,12 +164,24 @@ def _join(join: Join) -> Plan:
         each.map_parts(Expr, on_its_side) if isinstance(each, Compare) else on_its_side(each)
         for each in conjuncts(join.condition)
     ]
-    rest = [each for each in conditions if _calls(each)]
-    if rest and join.kind is not JoinKind.INNER:
-        raise unsupported(
-            "a call of one of your functions that is volatile or reads both sides, "
-            "in the condition of an outer join or of EXISTS,"
-        )
     left, right = (sides[output_set(each)].over(each) for each in (join.left, join.right))
-    condition = conjunction(each for each in conditions if not _calls(each))
-    return _filter(Join(join.kind, left, right, condition), rest)
+    rest = [each for each in conditions if _calls(each)]
+    plain = Join(join.kind, left, right, conjunction(it for it in conditions if not _calls(it)))
+    if rest and join.kind is not JoinKind.INNER:
+        return _through_pairs(plain, rest)
+    return _filter(plain, rest)
+
+
+def _through_pairs(join: Join, conditions: list[Expr]) -> Plan:
+    """An inner join finds the numbers of the rows that match, and the inputs are joined to those."""
+    shared = SharedPlans()
+    (left, ours), (right, theirs) = numbered(join.left), numbered(join.right)
+    left, right = shared.share(left, "left"), shared.share(right, "right")
+    matching = _filter(Join(JoinKind.INNER, left, right, join.condition), conditions)
+    pairs = renew(selected(matching, (ours, theirs)))
+    to_left, to_right = (
+        Compare(Comparison.EQ, Ref(a), Ref(b)) for a, b in zip((ours, theirs), pairs.output, strict=True)
+    )
+    if join.kind in (JoinKind.SEMI, JoinKind.ANTI):
+        return shared.around(Join(join.kind, left, pairs, to_left))
+    return shared.around(Join(join.kind, Join(JoinKind.LEFT, left, pairs, to_left), right, to_right))

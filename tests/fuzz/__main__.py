@@ -16,9 +16,11 @@ from pathlib import Path
 from howdah.exec.cluster.link import Cluster
 from howdah.exec.session import Engine
 from howdah.exec.transactions.store import Store
-from tests.fuzz.campaign import LARGE_ROWS, QUERIES_PER_SEED, Campaign, Tally, generate
+from tests.fuzz.campaign import Campaign, Tally
+from tests.fuzz.databases import QUERIES_PER_SEED, generate
 from tests.fuzz.engines import Howdah, Postgres, Refused
-from tests.fuzz.modes import CLUSTER_MODES, MODES
+from tests.fuzz.modes import CLUSTER_MODES, MODES, OTHER_MODES
+from tests.fuzz.tables import MOST_WRITTEN_OUT
 from tests.sql.script import empty_database
 
 _PROGRESS_SECONDS = 60
@@ -61,10 +63,11 @@ def _arguments():
     add("--queries", type=int, default=10_000, help=f"a seed gives {QUERIES_PER_SEED}")
     add("--seed", type=int, default=secrets.randbelow(10**9), help="the first one")
     add("--jobs", type=int, default=os.cpu_count(), help="how many processes share the seeds")
-    add("--rows", type=int, default=LARGE_ROWS, help="of the large table of every fourth seed")
+    add("--rows", type=int, default=MOST_WRITTEN_OUT, help="of the large table")
     add("--seconds", type=float, default=float("inf"), help="start no seed after so long")
     add("--most", type=int, default=10, help="stop after so many differences")
-    add("--mode", action="append", choices=[each.name for each in MODES], help="only these")
+    names = [each.name for each in MODES + OTHER_MODES]
+    add("--mode", action="append", choices=names, help="these, in place of the first three")
     add(
         "--oracle",
         default=os.environ.get("HOWDAH_ORACLE"),
@@ -122,7 +125,7 @@ def _work(pipe, parents_end, arguments, folder, oracle):
         store.folder.release_forgotten = lambda: None
         cluster = arguments.ray and stack.enter_context(closing(Cluster(arguments.ray)))
         session = Engine(store, cluster=cluster).connect(database="postgres", user="postgres")
-        modes = [each for each in MODES if not arguments.mode or each.name in arguments.mode]
+        modes = [it for it in MODES + OTHER_MODES if it.name in (arguments.mode or ())] or MODES
         postgres = oracle and Postgres(oracle)
         modes = CLUSTER_MODES if cluster else modes
         campaign = Campaign(Howdah(session, store), postgres, modes, announce)
@@ -140,7 +143,7 @@ def _reports(campaign, seed, arguments):
     try:
         differences = campaign.run(database, queries)
     except Refused as refusal:
-        return [f"-- Its tables and views could not be made: {refusal}"]
+        return ["\n".join(["-- Its database could not be made:", *refusal.args])]
     return [str(campaign.shrunk(each)) for each in differences[: arguments.most]]
 
 

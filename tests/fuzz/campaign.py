@@ -4,59 +4,21 @@ import re
 import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from random import Random
 
 from howdah.planner.optimizer import rule_summaries
+from tests.fuzz.databases import Database
 from tests.fuzz.engines import TIMED_OUT, Refused
 from tests.fuzz.fragments import Sql
 from tests.fuzz.kinds import DEFINITIONS
 from tests.fuzz.modes import MODES
-from tests.fuzz.queries import Queries, settled
-from tests.fuzz.tables import SMALL_SIZES, random_table
+from tests.fuzz.queries import settled
 
-QUERIES_PER_SEED = 250
-LARGE_ROWS = 500
-_ZONES = ("UTC", "UTC", "America/New_York", "Asia/Kolkata", "Australia/Lord_Howe")
 _SHRINKING_SECONDS = 20
 _MOST_ROWS = 5000
 """A longer answer takes the time of a hundred queries."""
 _ROWS_SHOWN = 6
 _NO_PLAN = ("could not implement recursive UNION", "FULL JOIN is only supported with")
 """PostgreSQL says so of types that it cannot hash. The modes are then compared with each other."""
-
-
-@dataclass(frozen=True)
-class Database:
-    tables: tuple
-    views: tuple
-    """Pairs of a name and a query."""
-    zone: str
-
-    def view_statements(self):
-        return [f"create view {name} as {query}" for name, query in self.views]
-
-    def cut_to(self, query):
-        """With only the tables and views that `query` reads, and the words of all their SQL."""
-        words, views = set(re.findall(r"\w+", str(query))), []
-        for name, view in reversed(self.views):
-            if name in words:
-                words.update(re.findall(r"\w+", str(view)))
-                views.insert(0, (name, view))
-        tables = tuple(each for each in self.tables if each.name in words)
-        return Database(tables, tuple(views), self.zone), words
-
-
-def generate(seed, count=QUERIES_PER_SEED, large_rows=LARGE_ROWS):
-    """A database and queries on it. Every fourth seed has a large table, which they read once."""
-    random = Random(seed)
-    sizes = [random.choice(SMALL_SIZES), random.choice(SMALL_SIZES[2:])]
-    sizes.append(large_rows if seed % 4 == 3 else random.choice(SMALL_SIZES[2:]))
-    tables = tuple(random_table(f"t{at}", size, random) for at, size in enumerate(sizes))
-    queries = Queries(random, tables)
-    for number in range(3):
-        queries.add_view(f"v{number}")
-    database = Database(tables, tuple(queries.views.items()), random.choice(_ZONES))
-    return database, [queries.statement() for _ in range(count)]
 
 
 @dataclass(frozen=True)
@@ -80,8 +42,8 @@ class Difference:
     def __str__(self):
         database, _ = self.database.cut_to(self.query)
         statements = [
-            *(line for each in database.tables for line in each.statements()),
-            *database.view_statements(),
+            *database.definitions(keeps_views=True),
+            *map(str, database.writes),
             *self.query.statements(),
         ]
         statements[:0] = [text for name, text in DEFINITIONS.items() if name in str(statements)]
@@ -165,7 +127,7 @@ class Campaign:
         candidates = _smaller(difference)
         while time.monotonic() < deadline and (candidate := next(candidates, None)):
             database, query = candidate
-            if (key := (database.tables, len(database.views), database.zone, str(query))) in tried:
+            if (key := (database, str(query))) in tried:
                 continue
             tried.add(key)
             try:
@@ -215,10 +177,17 @@ def _smaller(difference):
     for smaller in (*nested, *query.shrinks()):
         if len(str(smaller)) < len(str(query)) or _views_in(smaller) < _views_in(query):
             yield whole, smaller
+    for at in range(len(whole.writes)):
+        yield replace(whole, writes=whole.writes[:at] + whole.writes[at + 1 :]), query
     database, words = whole.cut_to(query)
+    if any(each.is_kept for each in database.views):
+        yield (
+            replace(database, views=tuple(it._replace(is_kept=False) for it in database.views)),
+            query,
+        )
     tables = database.tables
     for extra in (), ("id", "a", "b"):
-        cut = (each if extra else replace(each, changes=()) for each in tables)
+        cut = (it if extra else replace(it, changes=(), split_by="", bounds=()) for it in tables)
         narrow = tuple(each.with_only({*words, *extra}) for each in cut)
         if narrow != tables:
             yield replace(database, tables=narrow), query

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from traceback import format_exception
 from unittest.mock import patch
 
 import psycopg
@@ -10,6 +11,7 @@ from psycopg import pq
 
 from howdah.values.errors import SqlError
 from tests.fuzz.kinds import DEFINITIONS, quoted
+from tests.fuzz.modes import STORING
 
 TIMED_OUT = "57014"
 _FIRST_USER_OID = 16384
@@ -19,60 +21,69 @@ _FIRST_USER_OID = 16384
 class Outcome:
     types: tuple = ()
     rows: tuple = ()
-    """Of a query with parameters, those of both runs, with an empty tuple between them."""
+    """Those of each statement, with an empty tuple between them."""
     state: str | None = None
     message: str = ""
 
 
 class Refused(Exception):
-    """Its arguments are a SQLSTATE and a message."""
+    """Its arguments are a SQLSTATE and a message, then any more that is known."""
 
 
 class Engine(ABC):
+    keeps_views = False
+
     def __init__(self):
-        self._loaded = {}
+        self._loaded = None
         for statement in DEFINITIONS.values():
             self.run(statement)
+        self.run("set search_path = fuzz, public")
 
     @abstractmethod
     def run(self, statement):
         """The OIDs of the result's types, and its rows as text."""
 
     def load(self, database):
-        self.run(f"set timezone = '{database.zone}'")
-        stale = [each for each in database.tables if self._loaded.get(each.name) != each]
-        if not stale and self._loaded.get("views") == database.views:
+        if database == self._loaded:
             return
-        for name, _ in reversed(self._loaded.pop("views", ())):
-            self.run(f"drop view if exists {name}")
-        for table in stale:
-            self._loaded.pop(table.name, None)
-            self.run(f"drop table if exists {table.name}")
-            for statement in table.statements():
-                self.run(statement)
-            self._loaded[table.name] = table
-        self._loaded["views"] = database.views
-        for statement in database.view_statements():
+        self._loaded = None
+        self.run("drop schema if exists fuzz cascade")
+        self.run("create schema fuzz")
+        self.run(f"set timezone = '{database.zone}'")
+        for statement in database.definitions(keeps_views=self.keeps_views):
+            self._prepare(statement)
+        for write in database.writes:
+            self._prepare(str(write), write.fails)
+        self._loaded = database
+
+    def _prepare(self, statement, may_fail=()):
+        try:
             self.run(statement)
+        except Refused as refusal:
+            if not refusal.args[0].startswith(may_fail):
+                raise Refused(*refusal.args, type(self).__name__, statement[:2000]) from refusal
 
     def answer(self, query):
-        first, *executions = query.statements()
+        first, *rest = query.statements()
         try:
             results = [self.run(first)]
-            if executions:
+            if rest:
                 try:
-                    results = [self.run(each) for each in executions]
+                    results = [self.run(each) for each in rest]
                 finally:
-                    self.run("deallocate q")
+                    self.run("rollback" if first == "begin" else "deallocate q")
         except Refused as refusal:
             return Outcome((), (), *refusal.args)
         rows = []
         for _, each in results:
             rows += [(), *(each if query.ordered else sorted(each, key=repr))]
-        return Outcome(tuple(min(oid, _FIRST_USER_OID) for oid in results[0][0]), tuple(rows[1:]))
+        types = (min(oid, _FIRST_USER_OID) for oids, _ in results for oid in oids)
+        return Outcome(tuple(types), tuple(rows[1:]))
 
 
 class Howdah(Engine):
+    keeps_views = True
+
     def __init__(self, session, store):
         self._session, self._store = session, store
         super().__init__()
@@ -80,7 +91,7 @@ class Howdah(Engine):
 
     def load(self, database):
         # Compaction in the background would take the deleted rows away, and at no fixed time.
-        with patch.object(self._store.maintenance, "consider"):
+        with patch.object(self._store.maintenance, "consider"), self.running_in(STORING):
             super().load(database)
 
     def run(self, statement):
@@ -94,7 +105,7 @@ class Howdah(Engine):
         except SqlError as error:
             raise Refused(str(error.state), error.message) from error
         except Exception as fault:
-            raise Refused("XX000", repr(fault)) from fault
+            raise Refused("XX000", "".join(format_exception(fault, limit=-3))) from fault
         return [it.listed_type_oid or it.type.oid for it in answer.columns or ()], answer.rows
 
     @contextmanager
@@ -112,7 +123,12 @@ class Postgres(Engine):
     def __init__(self, dsn):
         self._connection = psycopg.connect(dsn, autocommit=True)
         super().__init__()
-        self.run("set jit = off; set statement_timeout = '2s'; set client_min_messages = error")
+        self.run("set jit = off; set client_min_messages = error")
+
+    def load(self, database):
+        self.run("set statement_timeout = 0")
+        super().load(database)
+        self.run("set statement_timeout = '2s'")
 
     def run(self, statement):
         result = self._connection.pgconn.exec_(statement.encode())

@@ -98,6 +98,11 @@ class Expressions:
                 return value(kind, "nullif({}, {})", a, b)
 
     def _call(self, scope, kind, size):
+        own = [it for it in self.queries.routines if not it.returns_set]
+        if (own := [it for it in own if it.results[0].kind is kind]) and self.chance(0.2):
+            routine = self.random.choice(own)
+            call = routine.call(self.of(scope, each, size - 1) for each in routine.parameters)
+            return value(kind, "{}", call)
         template, kinds = self.random.choice(functions.TOTAL[kind]).spelled(self.random, kind)
         if functions.AGAIN in template:
             first = str(self.among(scope.own, kinds[0]).settled())
@@ -196,7 +201,8 @@ class Expressions:
             return self.aggregate(scope, INT, over)
         template, kinds = self.random.choice(calls).spelled(self.random, kind)
         arguments = [self._aggregated(scope, each, bool(over)) for each in kinds]
-        is_distinct = len(kinds) == 1 and not over and "within" not in template and self.chance(0.2)
+        may_be_distinct = len(kinds) == 1 and not over and not re.search(r"within|array\[", template)
+        is_distinct = may_be_distinct and self.chance(0.2)
         picks = re.match("min|max|mode|percentile", template)
         if not picks:
             # Which of 1.0 and 1.00 DISTINCT keeps, or a tie puts first, must not show.

@@ -55,10 +55,11 @@ class Sql:
                 yield replace(self, parts=(*self.parts[:at], smaller, *self.parts[at + 1 :]))
 
     def statements(self):
-        """What runs this query. One with parameters is prepared, and run with two sets of them."""
+        """What runs this query. One with parameters is prepared, and run with two sets of them.
+        One that writes begins a transaction."""
         found = list(dict.fromkeys(_PARAMETER.findall(str(self))))
         if not found:
-            return [str(self)]
+            return str(self).split(";\n")
         text = _PARAMETER.sub(lambda it: f"${found.index(it.groups()) + 1}::{it[1]}", str(self))
         _, *runs = zip(*found, strict=True)
         return [f"prepare q as {text}", *(f"execute q ({', '.join(each)})" for each in runs)]

@@ -340,6 +340,7 @@ s,a  string_to_table(<s>, '[,|a]') with ordinality
 a  generate_subscripts(<[ints|texts]>, 1)
 j,a  jsonb_array_elements(jsonb_build_array() || <j>) with ordinality
 s  jsonb_array_elements_text(jsonb_build_array() || <j>)
+j  jsonb_path_query(<j>, '[$.a|$.k⟦*⟧|$⟦*⟧ ? (@ > 1)|$.*]')
 s,j  jsonb_each(jsonb_build_object('a', <j>, 'b', <a>))
 s,s  jsonb_each_text(jsonb_build_object('a', <j>, 'b', <s>))
 """

@@ -2,13 +2,16 @@
 
 import itertools
 from dataclasses import replace
+from typing import NamedTuple
 
 from tests.fuzz import functions
 from tests.fuzz.expressions import Expressions, Scope
 from tests.fuzz.fragments import Sql, listed, optional, sql, value
 from tests.fuzz.kinds import BOOL, INT, INTS, TEXT
+from tests.fuzz.routines import random_routine
 from tests.fuzz.tables import COLUMNS, SMALL_SIZES
 from tests.fuzz.windows import Windows
+from tests.fuzz.writes import random_write
 
 _JOINS = (*["join"] * 4, *["left join"] * 3, "right join", "full join", "full join", "cross join")
 _SET_OPERATORS = (
@@ -32,34 +35,91 @@ def settled(query):
     return sql("select {} from ({}) q", ", ".join(map(str, items)), query, ordered=query.ordered)
 
 
+class View(NamedTuple):
+    name: str
+    query: Sql
+    is_kept: bool
+    """Whether Howdah makes it incremental."""
+
+
+class _Summary(NamedTuple):
+    """The parts of an incremental view that groups."""
+
+    source: str
+    keys: list
+    calls: list
+
+
 class Queries:
     def __init__(self, random, tables):
         self.random = random
         self.tables = tables
-        self.views = {}
+        self.views = []
+        self.routines = []
         self.make = Expressions(random, self)
         self.chance = self.make.chance
+        self.small_tables = [each for each in tables if len(each.rows) <= max(SMALL_SIZES)]
         self._numbers = itertools.count(1)
-        self._large = [each for each in tables if len(each.rows) > max(SMALL_SIZES)]
+        self._large = [each for each in tables if each not in self.small_tables]
+        self._summary = None
 
     def add_view(self, name):
         """Later queries may read it. It reads only small tables."""
-        while True:
-            query = self.query(Scope(depth=self.random.choice([0, 0, 1])))
-            if len(str(query)) <= min(_LONGEST) and not self._large_reads(query):
-                self.views[name] = query
-                return
+        query = self._short(lambda: self.query(Scope(depth=self.random.choice([0, 0, 1]))))
+        self.views.append(View(name, query, self.chance(0.5)))
+
+    def add_summary(self, name):
+        """An incremental view, which can answer some of the later queries on its tables."""
+
+        tried = []
+
+        def grouped():
+            source, rows = self._from(Scope())
+            source = (
+                f" from {source} where {self.make.condition(rows) if self.chance(0.4) else 'true'}"
+            )
+            keys = [self.make.column(rows) for _ in range(self.random.randint(1, 3))]
+            calls = [self.make.aggregate(rows, self.make.kind()).frozen() for _ in range(4)]
+            tried.append(_Summary(source, keys, calls))
+            rest = f"{source} group by {', '.join(map(str, keys))}"
+            return self._select([*(each.loosened() for each in keys), *calls], rest)
+
+        self.views.append(View(name, self._short(grouped), is_kept=True))
+        self._summary = tried[-1]
+
+    def add_routine(self, name, *, returns_set):
+        self.routines.append(
+            self._short(lambda: random_routine(name, self, returns_set=returns_set))
+        )
+
+    def write(self):
+        return self._short(lambda: random_write(self, self.random.choice(self.small_tables)), 1500)
+
+    def _short(self, make, longest=700):
+        while len(str(made := make())) > longest or self._large_reads(made):
+            pass
+        return made
 
     def statement(self):
         longest = self.random.choice(_LONGEST)
-        self.make.has_parameters = self.chance(0.2)
-        if self.chance(0.12):
-            return self._failing()
+        self.make.has_parameters = False
+        write = self.write() if self.chance(0.05) else None
+        self.make.has_parameters = not write and self.chance(0.2)
+        if not write and self.chance(0.12):
+            return self._digested(self._failing())
+        reads = int(bool(self._large) and not write)
         depths = [0, 0, 1] if self._large else [0, 0, 1, 1, 1, 2, 2]
         while True:
             query = self.query(Scope(depth=self.random.choice(depths)))
-            if len(str(query)) <= longest and self._large_reads(query) == bool(self._large):
-                return settled(query)
+            if len(str(query)) <= longest and self._large_reads(query) == reads:
+                query = self._digested(settled(query))
+                return sql("begin;\n{};\n{}", write, query, simpler=(query,)) if write else query
+
+    def _digested(self, query):
+        """To fetch every row of a table with copies would take far longer than to compute it."""
+        if all(each.copies == 1 for each in self.tables):
+            return query
+        return sql("select count(*), sum(hashtext(q::text)) from ({}) q", query)
 
     def _large_reads(self, query):
         return sum(str(query).count(f"{each.name} r") for each in self._large)
@@ -90,11 +150,16 @@ class Queries:
         return settled(self._select([item], source))
 
     def query(self, scope, kinds=None):
-        kinds = kinds or [self.make.kind() for _ in range(self.random.randint(1, 4))]
+        is_free, width = kinds is None, self.random.randint(1, 4)
+        kinds = kinds or [self.make.kind() for _ in range(width)]
         shapes = {self._plain: 6, self._grouped: 6, self._windowed: 5, self._combined: 3}
         shapes |= {self._limited: 2, self._first_of_each: 1, self._top_of_each: 1}
         shapes |= {self._paired: 2, self._with: 3} if scope.depth > 0 else {}
-        return self.random.choices([*shapes], [*shapes.values()])[0](scope, kinds)
+        shapes |= {self._regrouped: 1} if self._summary and not scope.outer else {}
+        shape = self.random.choices([*shapes], [*shapes.values()])[0]
+        if shape == self._regrouped and is_free:
+            kinds = [each.kind for each in self.random.sample(self._summary.calls, width)]
+        return shape(scope, kinds)
 
     def scalar_subquery(self, scope, kind):
         inner = scope.nested()
@@ -201,6 +266,19 @@ class Queries:
         having = optional(" having {}", self.make.condition(groups, 1)) if self.chance(0.2) else ""
         return self._select(self._items(groups, kinds), sql("{}{}{}", source, group_by, having))
 
+    def _regrouped(self, scope, kinds):
+        """The summary's rows and aggregates, by fewer keys and with more conditions on them."""
+        source, keys, calls = self._summary
+        test = self.make.condition(Scope(tuple(keys)), 1)
+        kept = self.random.sample(keys, self.random.randint(0, len(keys)))
+        groups = Scope(tuple(each.loosened() for each in kept), computed=tuple(calls))
+        names = ", ".join(map(str, kept))
+        group_by = self.random.choice(_GROUPINGS).format(names) if kept else "()"
+        more = optional(" and {}", test) if self.chance(0.5) else ""
+        shown = [*groups.own, *calls]
+        items = [self.make.among(shown, kind) for kind in kinds]
+        return self._select(items, sql("{}{} group by {}", source, more, group_by))
+
     def _windowed(self, scope, kinds):
         # A frame that is computed from its definition takes the square of the rows.
         source, scope = self._table(scope) if self._large else self._from(scope, 1)
@@ -283,7 +361,7 @@ class Queries:
     def _recursion(self, scope, name):
         """A count that carries a value along, or a walk over a table that has cycles."""
         start = sql("{}::int", self.make.leaf(scope, INT), kind=INT)
-        table = self.random.choice([each for each in self.tables if each not in self._large])
+        table = self.random.choice(self.small_tables)
         edges = f"from {name} join {table.name} edge on edge.id = c0"
         match self.random.randrange(3):
             case 0:
@@ -369,7 +447,7 @@ class Queries:
             name, columns = self.random.choice(scope.ctes)
             return self._aliased(scope, name, _numbered(columns))
         if self.views and self.chance(0.08):
-            name, query = self.random.choice([*self.views.items()])
+            name, query, _ = self.random.choice(self.views)
             source = Sql((name,), simpler=(sql("({})", query),))
             return self._aliased(scope, source, _numbered(query.columns))
         if scope.depth > 0 and self.chance(0.3):
@@ -378,12 +456,18 @@ class Queries:
         return self._table(scope)
 
     def _table(self, scope):
-        table = self.random.choice(self.tables)
+        return self.read(self.random.choice(self.tables), scope)
+
+    def read(self, table, scope):
         columns = [(name, Sql(kind=kind)) for name, kind in COLUMNS.items()]
         source, scope = self._aliased(scope, table.name, columns)
         return source, replace(scope, key=scope.own[:1] if table.has_key else ())
 
     def _function(self, scope):
+        if (own := [each for each in self.routines if each.returns_set]) and self.chance(0.25):
+            routine = self.random.choice(own)
+            call = routine.call(self.make.leaf(scope, each) for each in routine.parameters)
+            return self._aliased(scope, call, _numbered(routine.results))
         call = self.random.choice(functions.SETS)
         template, kinds = call.spelled(self.random)
         arguments = (self.make.leaf(scope, each).settled() for each in kinds)

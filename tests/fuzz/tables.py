@@ -8,6 +8,10 @@ COLUMNS = {"id": INT, "b": INT, **KINDS}
 """The `id` of each row differs, unless it is NULL."""
 
 SMALL_SIZES = (0, 1, 4, 8, 8, 12, 12, 20, 20, 30)
+MOST_WRITTEN_OUT = 500
+"""A larger table has copies of so many rows, each with an `id` of its own."""
+
+_WEIGHTED = [name for name, kind in COLUMNS.items() for _ in range(kind.weight)]
 
 
 @dataclass(frozen=True)
@@ -19,19 +23,31 @@ class Table:
     segments: int
     """How many files the rows are spread over. As many rows again as one has stay in the log."""
     changes: tuple
+    split_by: str = ""
+    bounds: tuple = ()
+    """Those of its partitions."""
+    copies: int = 1
 
     @property
     def has_key(self):
         return "primary key" in dict(self.columns).get("id", "")
 
     def statements(self):
-        yield f"create table {self.name} ({', '.join(map(' '.join, self.columns))})"
+        split = f" partition by {self.split_by}" * bool(self.split_by)
+        yield f"create table {self.name} ({', '.join(map(' '.join, self.columns))}){split}"
+        for at, bound in enumerate(self.bounds):
+            yield f"create table {self.name}_{at} partition of {self.name} {bound}"
         size = max(1, -(-len(self.rows) // (self.segments + 1)))
         for number, start in enumerate(range(0, len(self.rows), size)):
             rows = ", ".join(f"({', '.join(each)})" for each in self.rows[start : start + size])
             yield f"insert into {self.name} values {rows}"
             if number < self.segments:
                 yield f"vacuum {self.name}"
+        if self.copies > 1:
+            names = [name for name, _ in self.columns]
+            copied = ", ".join([f"id + {MOST_WRITTEN_OUT} * copy", *names[1:]])
+            series = f"generate_series(1, {self.copies - 1}) copy"
+            yield f"insert into {self.name} select {copied} from {self.name}, {series}"
         yield from self.changes
 
     def with_only(self, names):
@@ -40,8 +56,12 @@ class Table:
         return replace(self, columns=tuple(self.columns[at] for at in kept), rows=rows)
 
     def shrinks(self):
-        if self.changes:
-            yield replace(self, changes=())
+        if self.copies > 1:
+            yield replace(self, copies=1)
+        for at in range(len(self.changes)):
+            yield replace(self, changes=self.changes[:at] + self.changes[at + 1 :])
+        if self.split_by:
+            yield replace(self, split_by="", bounds=())
         if self.segments:
             yield replace(self, segments=0)
         count = len(self.rows)
@@ -52,6 +72,7 @@ class Table:
 
 
 def random_table(name, size, random):
+    size, copies = min(size, MOST_WRITTEN_OUT), max(1, size // MOST_WRITTEN_OUT)
     key = random.choice(["primary key", "primary key", "primary key", "unique", ""])
     ids = [str(id) if key == "primary key" or random.random() > 0.1 else None for id in range(size)]
     columns, cells = [("id", f"int {key}".strip())], [ids]
@@ -61,12 +82,40 @@ def random_table(name, size, random):
         columns.append((column, random.choice(kind.declared or [kind.type]) + required))
         cells.append(_values(kind, size, nulls, random))
     rows = tuple(tuple(map(quoted, row)) for row in zip(*cells, strict=True))
-    changes = (
-        f"delete from {name} where id % 7 = {random.randrange(7)}",
-        f"update {name} set b = coalesce(a, 9) + 1 where id % 19 = {random.randrange(19)}",
+    divided = ("id" if key else random.choice(_WEIGHTED)) if random.random() < 0.3 else None
+    split = _partitioning(divided, random) if divided else ("", ())
+    changes = tuple(each for each in _changes(name, divided, random) if random.random() < 0.6)
+    return Table(
+        name, tuple(columns), rows, random.choice([0, 1, 2, 2, 3]), changes, *split, copies
     )
-    chosen = tuple(each for each in changes if random.random() < 0.6)
-    return Table(name, tuple(columns), rows, random.choice([0, 1, 2, 2, 3]), chosen)
+
+
+def _partitioning(column, random):
+    """Every value has a partition."""
+    edge = quoted(random.choice(COLUMNS[column].edges))
+    match random.choice(["hash", "list", "range", "range"]):
+        case "hash" as method:
+            bounds = [f"for values with (modulus 4, remainder {each})" for each in range(4)]
+        case "list" as method:
+            bounds = [f"for values in ({edge})", "for values in (null)", "default"]
+        case method:
+            halves = [f"from (minvalue) to ({edge})", f"from ({edge}) to (maxvalue)"]
+            kept = random.sample(halves, random.randint(1, 2))
+            bounds = [*(f"for values {each}" for each in kept), "default"]
+    return f"{method} ({column})", tuple(bounds)
+
+
+def _changes(table, divided, random):
+    """One column is made anew, so that the older segments lack it."""
+    name = random.choice([each for each in _WEIGHTED if each not in ("id", divided)])
+    added = f"{name} {COLUMNS[name].type} default {quoted(random.choice(COLUMNS[name].edges))}"
+    if random.random() < 0.3:
+        yield f"alter table {table} drop {name}, add {added}"
+    for _ in range(3):
+        keys = dict.fromkeys(random.choices(_WEIGHTED, k=random.choice([1, 1, 1, 2])))
+        yield f"create index on {table} ({', '.join(keys)})"
+    yield f"delete from {table} where id % 7 = {random.randrange(7)}"
+    yield f"update {table} set b = coalesce(a, 9) + 1 where id % 19 = {random.randrange(19)}"
 
 
 def _values(kind, count, nulls, random):

@@ -1,15 +1,15 @@
 """A short run of the generator, and proof that it sees faults. `make fuzz` is the long one."""
 
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 
-from tests.exec.operators.modes import INTERPRETED
-from tests.fuzz.campaign import Campaign, generate
+from tests.fuzz.campaign import Campaign
+from tests.fuzz.databases import Database, generate
 from tests.fuzz.engines import Howdah, Postgres
 from tests.fuzz.fragments import Sql
-from tests.fuzz.modes import MODES, Mode
+from tests.fuzz.modes import MODES, OTHER_MODES, Mode
+from tests.fuzz.tables import Table
 
 FIVE_RULES = (
     "share_equal_expressions",
@@ -29,7 +29,7 @@ def test_the_modes_agree(session, shared_store):
 
 
 def test_the_rules_keep_the_answers(session, shared_store):
-    modes = [MODES[0], Mode("interpreted", {}, INTERPRETED)]
+    modes = [MODES[0], OTHER_MODES[0]]
     campaign = Campaign(Howdah(session, shared_store), modes=modes)
     for seed in range(12, 30):  # Any change to the generator changes which rules a seed fires.
         assert not differences(campaign, seed, 120)
@@ -48,8 +48,8 @@ def test_the_answers_are_those_of_postgres(session, shared_store, oracle):
 def test_tables_have_several_segments_with_deleted_rows(session, shared_store):
     database, _ = generate(1, 0)
     table = max(database.tables, key=lambda each: len(each.rows))
-    table = replace(table, name="spread", segments=2, changes=("delete from spread where id = 1",))
-    Howdah(session, shared_store).load(replace(database, tables=(table,), views=()))
+    table = Table("spread", table.columns, table.rows, 2, ("delete from spread where id = 1",))
+    Howdah(session, shared_store).load(Database(tables=(table,)))
     [(oid,)] = session.query("select 'spread'::regclass::oid")
     data = shared_store.state.tables[int(oid)].view.data
     assert [len(each.deleted) for each in data.settled] == [1, 0]
@@ -86,5 +86,4 @@ def test_a_wrong_answer_is_found_and_shrunk(session, shared_store, written, take
 @pytest.mark.parametrize("taken", ["1", "'x'::int"])
 def test_a_missing_or_other_error_is_a_difference(session, shared_store, taken):
     campaign = Campaign(Faulty(session, shared_store, "1 / 0", taken), modes=Faulty.MODES)
-    database = replace(generate(1, 0)[0], tables=(), views=())
-    assert campaign.run(database, [Sql(("select 1 / 0",), fails=("22012",))])
+    assert campaign.run(Database(), [Sql(("select 1 / 0",), fails=("22012",))])

@@ -15,7 +15,8 @@ from howdah.server import running as serving
 from howdah.storage.memory import Budget
 from howdah.values.errors import SqlError
 from tests.exec.cluster.in_process import InProcessCluster
-from tests.fuzz.campaign import Campaign, generate
+from tests.fuzz.campaign import Campaign
+from tests.fuzz.databases import generate
 from tests.fuzz.engines import Howdah
 from tests.fuzz.modes import CLUSTER_MODES
 from tests.sql.script import empty_database

@@ -93,19 +93,28 @@ def actions_for(
 ) -> Iterator[s.TableAction]:
     """`parent` is as it was before them. New constraints are handed down afterwards."""
     others = [each for each in parents_of(child, context.catalog) if each.oid != parent.oid]
+    dropped = {each.column for each in actions if isinstance(each, s.DropColumn)}
+
+    def loses(name: str) -> bool:
+        column = column_named(child.columns, name)
+        if not (column and name in dropped and column_named(parent.columns, name)):
+            return False
+        is_kept = column.local or any(column_named(each.columns, name) for each in others)
+        return child.is_partition or not is_kept
+
     for action in actions:
         match action:
-            case s.AddColumn(column) if not column_named(parent.columns, column.name):
-                if column.identity or is_serial(column) or column_named(child.columns, column.name):
+            case s.AddColumn(column):
+                if column_named(parent.columns, column.name) and column.name not in dropped:
+                    continue
+                is_own = column_named(child.columns, column.name) and not loses(column.name)
+                if column.identity or is_serial(column) or is_own:
                     raise unsupported(
                         "adding to a parent a serial or identity column, or a child's own,"
                     )
                 yield s.AddColumn(replace(column, constraints=()))
-            case s.DropColumn(name) if column_named(parent.columns, name):
-                column = column_named(child.columns, name)
-                is_kept = any(column_named(each.columns, name) for each in others)
-                if column and (child.is_partition or not (column.local or is_kept)):
-                    yield action
+            case s.DropColumn(name) if loses(name):
+                yield action
             case s.DropConstraint(name) if name in _handed_down(parent):
                 is_own = any(each.name == name and each.local for each in child.checks)
                 if child.is_partition or not (
