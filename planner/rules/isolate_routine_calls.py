@@ -173,15 +173,18 @@ def _join(join: Join) -> Plan:
 
 
 def _through_pairs(join: Join, conditions: list[Expr]) -> Plan:
-    """An inner join finds the numbers of the rows that match, and the inputs are joined to those."""
+    """An inner join finds the numbers of the matching rows. The inputs are joined to those."""
     shared = SharedPlans()
     (left, ours), (right, theirs) = numbered(join.left), numbered(join.right)
     left, right = shared.share(left, "left"), shared.share(right, "right")
     matching = _filter(Join(JoinKind.INNER, left, right, join.condition), conditions)
     pairs = renew(selected(matching, (ours, theirs)))
     to_left, to_right = (
-        Compare(Comparison.EQ, Ref(a), Ref(b)) for a, b in zip((ours, theirs), pairs.output, strict=True)
+        Compare(Comparison.EQ, Ref(a), Ref(b))
+        for a, b in zip((ours, theirs), pairs.output, strict=True)
     )
     if join.kind in (JoinKind.SEMI, JoinKind.ANTI):
         return shared.around(Join(join.kind, left, pairs, to_left))
-    return shared.around(Join(join.kind, Join(JoinKind.LEFT, left, pairs, to_left), right, to_right))
+    return shared.around(
+        Join(join.kind, Join(JoinKind.LEFT, left, pairs, to_left), right, to_right)
+    )

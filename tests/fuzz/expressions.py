@@ -201,7 +201,9 @@ class Expressions:
             return self.aggregate(scope, INT, over)
         template, kinds = self.random.choice(calls).spelled(self.random, kind)
         arguments = [self._aggregated(scope, each, bool(over)) for each in kinds]
-        may_be_distinct = len(kinds) == 1 and not over and not re.search(r"within|array\[", template)
+        may_be_distinct = (
+            len(kinds) == 1 and not over and not re.search(r"within|array\[", template)
+        )
         is_distinct = may_be_distinct and self.chance(0.2)
         picks = re.match("min|max|mode|percentile", template)
         if not picks:

@@ -11,6 +11,7 @@ SMALL_SIZES = (0, 1, 4, 8, 8, 12, 12, 20, 20, 30)
 MOST_WRITTEN_OUT = 500
 """A larger table has copies of so many rows, each with an `id` of its own."""
 
+_HASHED = ("id", "a", "b", "big", "s", "ch", "bin", "p", "d", "tm", "tz", "u", "ip", "ints")
 _WEIGHTED = [name for name, kind in COLUMNS.items() for _ in range(kind.weight)]
 
 
@@ -93,7 +94,7 @@ def random_table(name, size, random):
 def _partitioning(column, random):
     """Every value has a partition."""
     edge = quoted(random.choice(COLUMNS[column].edges))
-    match random.choice(["hash", "list", "range", "range"]):
+    match random.choice(["hash" if column in _HASHED else "list", "list", "range", "range"]):
         case "hash" as method:
             bounds = [f"for values with (modulus 4, remainder {each})" for each in range(4)]
         case "list" as method:

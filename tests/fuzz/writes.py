@@ -27,9 +27,9 @@ def random_write(queries, table):
         return listed(sql("{} = {}", it, _storable(make, scope, COLUMNS[it])) for it in names)
 
     def copied(scope):
-        return ", ".join(
-            [f"{scope.own[0]} + {random.choice([0, 3, 30])}", *map(str, scope.own[1:])]
-        )
+        id = f"{scope.own[0]} + {random.choice([0, 3, 30])}"
+        is_unique = dict(table.columns)["id"] != "int"
+        return ", ".join([id if is_unique else "null", *map(str, scope.own[1:])])
 
     into = f"{table.name} as {alias} ({', '.join(COLUMNS)})"
     match random.randrange(7 if other else 3):

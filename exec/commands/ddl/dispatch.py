@@ -53,17 +53,18 @@ def _create_schema_and_elements(command: s.CreateSchema, context: QueryContext) 
 
 
 def _create_index(command: s.CreateIndex, context: QueryContext) -> str:
+    older = context.catalog.indexes(own_relation(command.table, context).oid)
     tag, table = indexes.create_index(command, context), own_relation(command.table, context)
     if not command.table.only:
-        inheritance.hand_down(table, context)
+        inheritance.hand_down(table, context, older)
     elif isinstance(table, Table):
         inheritance.require_partitionable(table, context)
     return tag
 
 
 def _create_trigger(command: s.CreateTrigger, context: QueryContext) -> str:
-    tag = triggers.create_trigger(command, context)
-    inheritance.hand_down(own_relation(command.table, context), context)
+    tag, table = triggers.create_trigger(command, context), own_relation(command.table, context)
+    inheritance.hand_down(table, context, context.catalog.indexes(table.oid))
     return tag
 
 

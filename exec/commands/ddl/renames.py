@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ....catalog.checks import require, require_createdb, require_creating
-from ....catalog.inheritance import family_of, parents_of
+from ....catalog.inheritance import children_of, family_of, parents_of
 from ....catalog.objects import (
     Attribute,
     CatalogObject,
     Database,
     Domain,
     EnumType,
+    ForeignKey,
     Index,
     Key,
     Role,
@@ -25,7 +26,7 @@ from ....planner.parse import syntax as s
 from ....values.errors import SqlError, SqlState, unsupported
 from ...transactions.context import TransactionContext
 from ..context import QueryContext, SessionContext
-from . import domains, members
+from . import domains, members, naming
 from .databases import require_free_database_name, require_unused
 from .dependencies import require_unheld
 from .enums import redefine_enum
@@ -52,7 +53,9 @@ def rename(command: s.Rename, context: QueryContext) -> str:
         elif command.constraint is not None and isinstance(object, Domain):
             domains.rename_constraint(object, command.constraint, command.new_name, context)
         elif command.constraint is not None:
-            _rename_constraint(object, command.constraint, command.new_name, context)
+            _rename_constraint(
+                object, command.constraint, command.new_name, command.name.only, context
+            )
         else:
             _rename_object(object, command.new_name, context)
     return f"ALTER {command.kind}"
@@ -137,15 +140,34 @@ def _rename_column(
     context.transaction.put(members.with_column(relation, replace(column, name=new)))
 
 
-def _rename_constraint(table: CatalogObject, old: str, new: str, context: QueryContext) -> None:
+def _rename_constraint(
+    table: CatalogObject, old: str, new: str, only: bool, context: QueryContext
+) -> None:
     if not isinstance(table, Table):
         raise not_for_kind(f'cannot rename constraints of relation "{table.name}"', table)
     constraint = members.find_constraint(table, old)
     if isinstance(constraint, Key):
         _rename_object(context.catalog.catalog.require(constraint.index_oid, Index), new, context)
         return
-    if (table.parents or table.inherited) and not isinstance(constraint, Attribute):
-        raise unsupported("renaming a check or a foreign key of a parent or a child")
+    if isinstance(constraint, ForeignKey) and (table.parents or table.inherited):
+        raise unsupported("renaming a foreign key of a parent or a child")
+    children = children_of(table, context.catalog) if old in _handed_down(table) else ()
+    inherited = (old in _handed_down(each) for each in parents_of(table, context.catalog))
+    if any(inherited) or (only and children):
+        message = f'inherited constraint "{old}" must be renamed in its parent and all its children'
+        raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
+    for each in family_of(table, context.catalog) if children else [table]:
+        if old in naming.constraint_names(each):
+            _rename_own_constraint(each, old, new, context)
+
+
+def _handed_down(table: Table) -> set[str | None]:
+    not_nulls = (each.not_null_name for each in table.columns if each.hands_down_not_null)
+    return {*not_nulls, *(each.name for each in table.checks if each.inheritable)}
+
+
+def _rename_own_constraint(table: Table, old: str, new: str, context: QueryContext) -> None:
+    constraint = members.find_constraint(table, old)
     members.require_free_constraint_name(table, new)
     if isinstance(constraint, Attribute):
         context.transaction.put(members.with_column(table, replace(constraint, not_null_name=new)))

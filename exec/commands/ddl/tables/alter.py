@@ -49,15 +49,18 @@ def alter_table(command: s.AlterTable, context: QueryContext) -> str:
     """As in PostgreSQL, actions run by kind: what is dropped goes first, wherever it is written."""
     relation = find_altered(command.kind, command.name, context, if_exists=command.if_exists)
     if isinstance(relation, Table) and not relation.query:
-        for action in command.actions:
+        actions, indexes = command.actions, context.catalog.indexes(relation.oid)
+        if command.name.only:
+            actions = tuple(descent.kept_from_children(relation, it, context) for it in actions)
+        for action in actions:
             descent.require_own(relation, action, context, only=command.name.only)
-        _alter_family(relation, command.actions, context, only=command.name.only)
+        _alter_family(relation, actions, context, only=command.name.only)
         if relation.is_type and not current(relation, context).columns:
             raise unsupported("a composite type with no field")
         if command.name.only:
             inheritance.require_partitionable(current(relation, context), context)
         else:
-            inheritance.hand_down(current(relation, context), context)
+            inheritance.hand_down(current(relation, context), context, indexes)
     elif isinstance(relation, Index) and isinstance(action := command.actions[0], s.Link):
         inheritance.link_indexes(relation, action, context)
     elif relation:

@@ -50,23 +50,32 @@ def require_own(table: Table, action: s.TableAction, context: QueryContext, *, o
         case s.AlterConstraint(name, inheritable=False):
             for column in (each for each in table.columns if each.not_null_name == name):
                 require_own(table, s.SetNotNull(column.name, False), context, only=only)
+        case s.AddIdentity() | s.AlterIdentity() | s.DropIdentity() if table.is_partition:
+            raise _refusal("cannot change the identity of a column of a partition")
         case s.AddColumn() if table.is_partition:
             raise SqlError(SqlState.WRONG_OBJECT_TYPE, "cannot add column to a partition")
         case _:
             pass
     match action:
-        case (
-            s.AddColumn()
-            | s.SetColumnType()
-            | s.AddConstraint(
-                s.CheckConstraint(inheritable=True) | s.NotNullConstraint(inheritable=True)
-            )
+        case s.AddColumn(column):
+            must_descend = not column_named(table.columns, column.name)
+        case s.SetColumnType() | s.AddConstraint(
+            s.CheckConstraint(inheritable=True) | s.NotNullConstraint(inheritable=True)
         ):
             must_descend = True
         case _:
             must_descend = isinstance(action, s.DropColumn) and table.partitioning is not None
     if only and must_descend and children_of(table, context.catalog):
         raise _refusal("this change must be made to the child tables too, so it cannot have ONLY")
+
+
+def kept_from_children(table: Table, action: s.TableAction, context: QueryContext) -> s.TableAction:
+    """With ONLY, SET NOT NULL on a parent makes a constraint that is not inherited."""
+    if isinstance(action, s.SetNotNull) and action.not_null and children_of(table, context.catalog):
+        column = column_named(table.columns, action.column)
+        if column and not column.refuses_null:
+            return s.AddConstraint(s.NotNullConstraint(None, column.name, inheritable=False))
+    return action
 
 
 def require_own_column(table: Table, name: str, context: QueryContext) -> None:
@@ -112,7 +121,7 @@ def actions_for(
                     raise unsupported(
                         "adding to a parent a serial or identity column, or a child's own,"
                     )
-                yield s.AddColumn(replace(column, constraints=()))
+                yield s.AddColumn(replace(column, not_null=None, constraints=()))
             case s.DropColumn(name) if loses(name):
                 yield action
             case s.DropConstraint(name) if name in _handed_down(parent):

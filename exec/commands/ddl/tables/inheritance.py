@@ -250,13 +250,16 @@ def link_indexes(parent: Index, action: s.Link, context: QueryContext) -> None:
     context.transaction.put(replace(index, parent_index=parent.oid))
 
 
-def hand_down(relation: CatalogObject, context: QueryContext) -> None:
-    """Give the descendants of a table whatever it has and they lack."""
+def hand_down(relation: CatalogObject, context: QueryContext, older: Sequence[Index] = ()) -> None:
+    """Give the descendants of a table whatever it has and they lack.
+
+    Those that lack one of its `older` indexes are to get it by ATTACH, as it was made ON ONLY.
+    """
     if isinstance(relation, Table) and relation.is_family:
         table = current(relation, context)
         require_partitionable(table, context)
         for child in children_of(table, context.catalog):
-            _hand_to(child, table, context)
+            _hand_to(child, table, context, older)
 
 
 def require_partitionable(table: Table, context: QueryContext) -> None:
@@ -274,7 +277,9 @@ def require_partitionable(table: Table, context: QueryContext) -> None:
         raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
 
 
-def _hand_to(child: Table, parent: Table, context: QueryContext) -> None:
+def _hand_to(
+    child: Table, parent: Table, context: QueryContext, older: Sequence[Index] = ()
+) -> None:
     for column in (each for each in parent.columns if each.hands_down_not_null):
         inherit_not_null(current(child, context), column, context)
     for check in parent.checks:
@@ -282,7 +287,8 @@ def _hand_to(child: Table, parent: Table, context: QueryContext) -> None:
             _hand_check(check, current(child, context), parent, context)
     if child.is_partition:
         for index in context.catalog.indexes(parent.oid):
-            _hand_index(index, current(child, context), parent, context)
+            if all(index.oid != each.oid for each in older):
+                _hand_index(index, current(child, context), parent, context)
         for key in parent.foreign_keys:
             _hand_foreign_key(key, current(child, context), parent, context)
         _hand_triggers(current(child, context), parent, context)

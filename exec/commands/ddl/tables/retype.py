@@ -5,22 +5,29 @@ from dataclasses import replace
 
 from .....catalog.inheritance import references_to
 from .....catalog.objects import Attribute, Index, StoredSql, Table
+from .....planner.deparse import show_expression
 from .....planner.deparse.names import type_name
 from .....planner.parse import parse_expression, quote_identifier, quote_literal
 from .....planner.parse import syntax as s
 from .....planner.plan.evaluate import evaluate
 from .....planner.plan.expressions import Expr
-from .....planner.validate import read_expression, scan_table, validate_row_expression
+from .....planner.validate import (
+    bind_check,
+    bind_index_expression,
+    read_expression,
+    scan_table,
+    validate_row_expression,
+)
 from .....values.casts import CastContext, cast_context
 from .....values.codecs import codec
 from .....values.errors import SqlError, SqlState
-from .....values.types import BOOL, TEXT, VARCHAR, Type
+from .....values.types import TEXT, VARCHAR, Type
 from ....transactions.context import TransactionContext
 from ...context import QueryContext
 from ...writes import verify_index
 from ..dependencies import ObjectAddress, ObjectPart, dependencies_on, describe
 from ..indexes import require_ordered
-from ..members import altered_column, with_column
+from ..members import altered_column, with_column, with_constraint
 from ..sequences import change_sequence, identity_sequence, require_integer_identity
 from ..stored_rows import Formula, rewrite, verify_check, verify_domain, verify_not_null
 from .columns import source_of, typed_column, with_default
@@ -54,6 +61,8 @@ def change_types(table: Table, actions: Sequence[s.SetColumnType], context: Quer
         _require_unread(table, column, context)
         retyped = replace(_retyped(table, column, type, context), collation=collation)
         changed = with_column(changed, retyped)
+    retyped_ids = [altered_column(table, each.column).id for each in actions]
+    changed = _with_rules_restated(table, changed, retyped_ids, context)
     if not formulas:
         context.transaction.put(changed)
         return
@@ -64,19 +73,51 @@ def change_types(table: Table, actions: Sequence[s.SetColumnType], context: Quer
         verify_column(changed, id, context)
 
 
+def _with_rules_restated(
+    old: Table, new: Table, ids: Sequence[int], context: QueryContext
+) -> Table:
+    """The checks and indexes on these columns keep the types that their literals and casts had.
+
+    Read as it was written, `code > '15'` would begin to compare numbers where it compared texts.
+    """
+
+    def shown(stored: StoredSql) -> s.Spelled[s.Expression]:
+        return source_of(show_expression(stored, old, None, context.catalog, context, pretty=False))
+
+    def indexed(stored: StoredSql, *, predicate: bool = False) -> StoredSql:
+        given = (shown(stored), new, context.catalog, context)
+        return bind_index_expression(*given, predicate=predicate).stored
+
+    dependents = {each for id in ids for each in _dependents(old, id, context)}
+    for check in (each for each in old.checks if each.oid in dependents):
+        condition = bind_check(shown(check.condition), new, context.catalog, context).stored
+        new = with_constraint(new, replace(check, condition=condition))
+    for index in (each for each in context.catalog.indexes(old.oid) if each.oid in dependents):
+        columns = tuple(
+            it if isinstance(it.column, int) else replace(it, column=indexed(it.column))
+            for it in index.columns
+        )
+        predicate = index.predicate and indexed(index.predicate, predicate=True)
+        context.transaction.put(replace(index, columns=columns, predicate=predicate))
+    return new
+
+
+def _dependents(table: Table, id: int, context: QueryContext) -> set[int]:
+    column = ObjectAddress(table.oid, ObjectPart.COLUMN, id)
+    dependencies = dependencies_on(column, context.catalog.catalog)
+    return {each.dependent.member or each.dependent.oid for each in dependencies}
+
+
 def verify_column(table: Table, id: int, context: QueryContext) -> None:
     """After a column's values or type have changed, every rule about it must hold again."""
     catalog, column = context.catalog.catalog, table.column(id)
     verify_domain(table, column, context)
     if column.not_null:
         verify_not_null(table, column, context)
-    dependencies = dependencies_on(ObjectAddress(table.oid, ObjectPart.COLUMN, id), catalog)
-    dependents = {each.dependent.member or each.dependent.oid for each in dependencies}
+    dependents = _dependents(table, id, context)
     for check in table.checks:
-        if check.oid in dependents:
-            _read(check.condition, table, BOOL, context)
-            if check.valid:
-                verify_check(table, check, context)
+        if check.oid in dependents and check.valid:
+            verify_check(table, check, context)
     for index in catalog.indexes(table.oid):
         if index.oid in dependents:
             _verify_index(table, index, context)
@@ -90,8 +131,6 @@ def _verify_index(table: Table, index: Index, context: TransactionContext) -> No
     for key in (each.column for each in index.columns):
         value = table.column(key) if isinstance(key, int) else _read(key, table, None, context)
         require_ordered(value.type, index.method)
-    if index.predicate:
-        _read(index.predicate, table, BOOL, context)
     verify_index(index, context)
 
 
