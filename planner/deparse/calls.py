@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from ...catalog.routines import routine_of
+from ...values.types import UNKNOWN
 from ..parse import quote_identifier, quote_literal
 from ..parse import syntax as s
 from . import expressions
@@ -47,7 +48,7 @@ def call(node: s.Call | s.SpecialForm, at: PrintContext) -> Shown:
         name = member_name(name, function.extension, at.catalog, is_visible=visible)
     elif reading and (type := at.context.resolver.type(node.name)) and type.family:
         name = type_name(type, at.catalog)
-    order = sort_keys(node.order_by, lambda key: expressions.text(key, at))
+    order = sort_keys(node.order_by, lambda key: _aggregated_key(key, at))
     inside = "*" if node.star else "DISTINCT " * node.distinct + _arguments(node, at)
     if node.within_group:
         text = f"{name}({inside}) WITHIN GROUP (ORDER BY {order})"
@@ -100,10 +101,25 @@ def _direction(key: s.SortKey) -> str:
 def sort_value(node: s.Expression, at: PrintContext) -> str:
     """An item of ORDER BY, GROUP BY or PARTITION BY, in which a number would mean a column."""
     text = expressions.text(node, at)
-    if isinstance(node, s.Literal):
+    if _shows_as_constant(node, at):
         return text if "::" in text else f"{text}::{at.type_of(node).sql_name}"
     is_column = isinstance(node, s.ColumnRef)
     return text if is_column or not (at.pretty or isinstance(node, s.Call)) else f"({text})"
+
+
+def _shows_as_constant(node: s.Expression, at: PrintContext) -> bool:
+    if not isinstance(node, s.Cast):
+        return isinstance(node, s.Literal)
+    is_unseen = at.type_of(node.operand).is_a(UNKNOWN) or at.type_of(node.operand) == at.type_of(
+        node
+    )
+    return is_unseen and not at.type_of(node).domain and _shows_as_constant(node.operand, at)
+
+
+def _aggregated_key(node: s.Expression, at: PrintContext) -> str:
+    """That of WITHIN GROUP is an argument, and may be cast as one."""
+    text = expressions.argument(node, at).text
+    return sort_value(node, at) if text == expressions.text(node, at) else f"({text})"
 
 
 def window(node: s.WindowSpec | s.WindowName, at: PrintContext) -> str:

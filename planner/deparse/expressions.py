@@ -87,7 +87,8 @@ def arguments(nodes: Iterable[s.Expression], at: PrintContext) -> str:
 
 def as_type(node: s.Expression, type: Type, at: PrintContext) -> Shown:
     own = at.type_of(node)
-    if own.is_a(UNKNOWN, type) or (type.element or type).is_a(RECORD):
+    leaves_domain = own.domain and not type.domain
+    if (own.is_a(UNKNOWN, type) and not leaves_domain) or (type.element or type).is_a(RECORD):
         return show(node, at)
     return cast(show(node, at), type_name(type.plain, at.catalog), at)
 
@@ -107,11 +108,14 @@ def _written_cast(node: s.Cast, at: PrintContext) -> Shown:
         else:
             inner = show(operand, at)
         return cast(inner, domain_name(domain, at.catalog) + "[]" * node.type.is_array, at)
-    if resolver.type(node.type.name) is None and (found := resolver.relation(node.type.name)):
-        name = relation_name(found.relation, at.catalog) + "[]" * node.type.is_array
-        return cast(show(operand, at), name, at)
     if isinstance(operand, s.Literal) and at.type_of(operand).is_a(UNKNOWN):
         return Shown(constant(operand, at, written_type=target))
+    if resolver.type(node.type.name) is None and (found := resolver.relation(node.type.name)):
+        name = relation_name(found.relation, at.catalog) + "[]" * node.type.is_array
+        if isinstance(operand, s.Row):
+            return Shown(f"{text(operand, at)}::{name}")
+        if at.type_of(operand).relation_oid != found.relation.oid:
+            return cast(show(operand, at), name, at)
     if isinstance(operand, s.Array) and target.element:
         suffix = (
             "" if operand.elements and target.modifier < 0 else f"::{type_name(target, at.catalog)}"

@@ -15,7 +15,7 @@ from ..context import Context
 from ..dispatch import expression, validate_expression
 from ..names.clauses import Clause
 from ..names.scopes import ClauseScope
-from ..types.coercion import coerce, resolved
+from ..types.coercion import coerce, declared_as, resolved
 from ..types.common import unify
 from ..types.comparisons import check_sortable, comparison_types
 from .aggregates import grouping_call
@@ -71,7 +71,8 @@ def special_form(node: s.SpecialForm, scope: ClauseScope) -> Expr:
             arguments, type = unify(arguments, node.form.upper(), scope.context)
             check_sortable(arguments[0])
             call = Call(builtin(f"${node.form}"), tuple(arguments), type)
-            return uncollated(collated_call(call, scope.context.resolver.catalog))
+            chosen = uncollated(collated_call(call, scope.context.resolver.catalog))
+            return declared_as(chosen, type)
         case s.Form.NULLIF:
             return _null_if(arguments, scope.context)
         case s.Form.GROUPING:
