@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 
 from ... import system
 from ...catalog.authority import Authority
-from ...catalog.objects import Event, Routine, Table, Timing
+from ...catalog.objects import Routine, Table
 from ...catalog.search import SnapshotReader
 from ...planner.optimizer import Optimized, disabled_rules, optimize
 from ...planner.parse import parse_type_name, quote_identifier
@@ -29,7 +29,8 @@ from ...values.settings import Settings
 from ...values.types import REGCLASS, REGTYPE, Type
 from .. import operators
 from ..commands.results import Batches, Done, RowStream
-from ..commands.writes.triggers import Firing, Row, Triggers
+from ..commands.writes.family import before_insert
+from ..commands.writes.triggers import Firing, Row
 from ..transactions.snapshot import Snapshot
 from .configuration import TRANSACTION_MODES
 from .external_tables import ExternalTables
@@ -195,8 +196,7 @@ class Execution:
         return self.programs.fire(firing, self)
 
     def before_insert(self, table: Table, row: Datum) -> Datum:
-        chain = Triggers(table, Event.INSERT, (), self).chain(Timing.BEFORE, between_rows=False)
-        return chain(None, cast(Row, row)) if chain else row
+        return before_insert(table, cast(Row, row), self)
 
     def checked_setting(self, name: str, values: Sequence[s.Literal] | None) -> str:
         if name in ("role", "session_authorization", *TRANSACTION_MODES):

@@ -121,7 +121,9 @@ class Expressions:
     def mistyped(self, scope):
         """A call with a column of any type for one argument. Most often no function takes that."""
         kind = self.kind()
-        calls = [each for each in functions.TOTAL[kind] if functions.AGAIN not in each.text]
+        # The hash of a caseless text depends on the version of ICU.
+        unfit = (functions.AGAIN, "hashtext")
+        calls = [it for it in functions.TOTAL[kind] if not any(w in it.text for w in unfit)]
         template, kinds = self.random.choice(calls).spelled(self.random, kind)
         arguments = [self.among(scope.own, each) for each in kinds]
         arguments[self.random.randrange(len(kinds))] = self.random.choice(scope.own)

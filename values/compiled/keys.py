@@ -14,7 +14,7 @@ from ...native.registers import WORD, Bounds, Flag, Int, Real
 from ...native.strings import Text, mix
 from ..codecs import codec
 from ..temporal.gregorian import DAY
-from ..types import BPCHAR, BYTEA, NUMERIC, Category, Type
+from ..types import BPCHAR, BYTEA, HSTORE, NUMERIC, Category, Type
 from .decimals import Fixed, Varying
 from .forms import Coded, Form, IntervalParts, Uuid, Value, general_form, provided, trimmed
 
@@ -27,7 +27,7 @@ _NAN_KEY = 0x7FF8 << 48
 def needs_surrogate(type: Type, *, ordered: bool) -> bool:
     if general_form(type).kind is not Text or codec(type).key_is_value or type.is_a(BPCHAR):
         return False
-    return ordered or type.category is not Category.ENUM
+    return ordered or not (type.category is Category.ENUM or type.is_a(HSTORE))
 
 
 def cheap_to_key(value: Value) -> Value:

@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 
 from ....catalog.inheritance import holders_of, ids_in
-from ....catalog.objects import Event, Index, Table, fires_before
+from ....catalog.objects import Event, Index, Table, Timing, fires_before
 from ....planner.plan.operators import OnConflict
 from ....storage.arrays import Integers, Mask, joined
 from ....values.errors import unsupported
@@ -19,7 +19,8 @@ from ...transactions.rows import Wait
 from ...transactions.state import State
 from .batch import Batch
 from .change import Change, Outcome, apply, completed
-from .routing import as_rows_of, destinations, require_belonging
+from .routing import as_rows_of, belongs, destinations, require_belonging
+from .triggers import Row, Triggers
 
 
 def homes_of(table: Table, ids: Integers, context: TransactionContext) -> Integers:
@@ -52,6 +53,22 @@ def outdated(table: Table, ids: Integers, seen: State, context: TransactionConte
     members = holders_of(table, context.catalog) if table.is_family else [table]
     masks = (context.transaction.rows.outdated(each, ids, seen) for each in members)
     return reduce(np.logical_or, masks, np.zeros(len(ids), np.bool_))
+
+
+def before_insert(table: Table, row: Row, context: TransactionContext) -> Row | None:
+    """What the triggers of the partition that takes `row`, or of a plain table, make of it."""
+    if not table.partitioning:
+        chain = Triggers(table, Event.INSERT, (), context).chain(Timing.BEFORE, between_rows=False)
+        return chain(None, row) if chain else row
+    batch = Batch.of_rows(np.zeros(1, np.int64), [row], table.columns)
+    member = context.catalog.catalog.require(int(_destinations(table, batch, context)[0]), Table)
+    [own] = as_rows_of(member, batch, table).rows(member.columns)
+    if (made := before_insert(member, own, context)) is None:
+        return None
+    batch = Batch.of_rows(batch.ids, [made], member.columns)
+    if not belongs(member, batch, context).all():
+        raise unsupported("moving a row to another partition in a BEFORE trigger")
+    return as_rows_of(table, batch, member).rows(table.columns)[0]
 
 
 def apply_to_family(change: Change, context: TransactionContext) -> Outcome:
