@@ -10,6 +10,8 @@ def best_grantor(
     authority: Authority, acl: Acl, owner_oid: int, wanted: Privileges
 ) -> tuple[int, Privileges]:
     """The role in whose name `authority` can grant the most of `wanted`, and what that is."""
+    if not authority.superuser and wanted <= _options(acl, authority.role_oid):
+        return authority.role_oid, wanted
     if authority.has_privileges_of(owner_oid):
         return owner_oid, wanted
     candidates = ((oid, wanted & _options(acl, oid)) for oid in authority.inherited)

@@ -77,15 +77,16 @@ class RowSecurity:
     ) -> list[tuple[str | None, Expr]]:
         """The permissive policies as one, and then each restrictive one with its name."""
         uses_check = is_new and command is not PolicyCommand.SELECT
-        conditions = [
-            (each, self._condition(stored, row))
+        applying = [
+            (each, stored)
             for each in self.policies
             if each.command in (command, PolicyCommand.ALL)
             if (stored := (each.check if uses_check else None) or each.using)
         ]
-        permissive = [holds for each, holds in conditions if each.permissive]
-        if not permissive:
+        if not any(each.permissive for each, _ in applying):
             return [(None, FALSE)]
+        conditions = [(each, self._condition(stored, row)) for each, stored in applying]
+        permissive = [holds for each, holds in conditions if each.permissive]
         restrictive = ((each.name, holds) for each, holds in conditions if not each.permissive)
         return [(None, disjunction(permissive)), *restrictive]
 
