@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...catalog.objects import Table
 from ...catalog.reader import CatalogReader
+from ...values.functions.declare import Kind
 from ...values.types import INT8
 from ..joins.estimates import Estimator
 from ..plan import operators as plans
@@ -11,6 +12,7 @@ from ..plan.expressions import Bound, Call, Cast, Column, Expr, Literal, Ref, Su
 from ..plan.lookup import key_lookup
 from ..plan.operators import ONE_ROW, Binding, Plan
 from ..plan.properties import (
+    calls_routine,
     conjunction,
     free_columns,
     is_lateral,
@@ -281,7 +283,8 @@ def _is_known_to_the_session(expression: Expr) -> bool:
     """Whether this is one value for the whole statement, such as `current_user`."""
     return (
         isinstance(expression, Call | Cast)
-        and not (free_columns(expression) or is_volatile(expression))
+        and not (isinstance(expression, Call) and expression.function.kind is Kind.SET_RETURNING)
+        and not (free_columns(expression) or is_volatile(expression) or calls_routine(expression))
         and not {Subquery, Bound} & node_kinds(expression)
         and not names_objects(expression.type)
     )

@@ -125,6 +125,15 @@ def test_the_shares_hold_every_row_once_and_in_order(counts, tasks):
     ]
 
 
+@pytest.mark.parametrize("item", ["looped(2)", "unnest(current_schemas(true))"])
+def test_a_call_that_needs_the_session_and_reads_no_column(session, item):
+    session.sql("""
+        create function looped(n int) returns int stable language plpgsql
+        as 'begin for k in 1..n loop n := n * k; end loop; return n; end'
+    """)
+    assert on_both(session, f"select {item}, count(*) from fact group by key < 3 order by 1, 2")
+
+
 def test_analyze_counts_what_is_exchanged(session):
     query = "select key, count(*) from fact group by key"
     [gather] = gathers(session, query, "analyze, format json")
