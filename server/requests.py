@@ -113,7 +113,9 @@ class Requests:
         else:
             prepared = self._session.prepared(name)
             columns = self._session.describe(prepared)
-            self._replies.send(backend.parameter_description(prepared.parameter_types))
+            self._replies.send(
+                backend.parameter_description(self._session.parameter_oids(prepared))
+            )
             self._replies.describe(columns, (False,) * len(columns or ()))
 
     def execute(self, message: f.Execute) -> None:

@@ -47,7 +47,9 @@ class Environment(Protocol):
         ...
 
     def listed_oid(self, type: Type) -> int:
-        """The OID that clients know `type` by. A table's row is a `record` only to us."""
+        """The OID that clients know `type` by. Only to us is a table's row a `record`, or a
+        domain its base type.
+        """
         ...
 
     def check_domains(self, type: Type, value: Datum) -> None:

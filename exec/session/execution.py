@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 
 from ... import system
 from ...catalog.authority import Authority
+from ...catalog.domains import listed_domain
 from ...catalog.objects import Routine, Table
 from ...catalog.search import SnapshotReader
 from ...planner.optimizer import Optimized, disabled_rules, optimize
@@ -149,6 +150,8 @@ class Execution:
         return system.object_name(kind, oid, self)
 
     def listed_oid(self, type: Type) -> int:
+        if any(type.domains):
+            return listed_domain(type, self.catalog)
         if not (oid := (type.element or type).relation_oid):
             return type.oid
         return self.object_oid(REGTYPE, self.object_name(REGCLASS, oid) + "[]" * bool(type.element))

@@ -13,7 +13,7 @@ from ...values.datum import Datum
 from ...values.environment import Environment, clock
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.settings import Settings
-from ...values.types import TYPES_BY_OID, UNKNOWN, Type
+from ...values.types import REGTYPE, TYPES_BY_OID, UNKNOWN, Type
 from ..commands.results import CopyOut, Result, RowStream
 from ..commands.writes import finish_statement
 from ..transactions.transaction import disconnect
@@ -157,6 +157,13 @@ class Session:
         if prepared.columns is None:
             return None
         return current_columns(prepared, self._enter(prepared))
+
+    def parameter_oids(self, prepared: Prepared) -> list[int]:
+        types = prepared.parameter_types
+        if not any((each.element or each).relation_oid for each in types):
+            return [each.oid for each in types]
+        context = self._enter(prepared)
+        return [context.listed_oid(replace(each, domain=0)) for each in types]
 
     def bind(
         self,
@@ -338,6 +345,9 @@ def _only_reads(context: Execution) -> bool:
 def _declared_type(oid: int, context: Execution) -> Type | None:
     if oid in (0, UNKNOWN.oid):
         return None
-    if (type := TYPES_BY_OID.get(oid) or context.catalog.type_by_oid(oid)) is None:
+    if type := TYPES_BY_OID.get(oid) or context.catalog.type_by_oid(oid):
+        return type
+    # The OID of a table's row is known only to the system's catalogs.
+    if (name := context.object_name(REGTYPE, oid)).isdigit():
         raise SqlError(SqlState.UNDEFINED_OBJECT, f"type with OID {oid} does not exist")
-    return type
+    return context.type_named(name)

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...catalog.columns import ResultColumn
-from ...catalog.domains import listed_domain
 from ...catalog.objects import ROW_ID, Attribute, StoredSql, Strategy, Table, View
 from ...catalog.reader import CatalogReader
 from ...values.casts import CastContext
 from ...values.environment import STANDARD, Environment
 from ...values.errors import SqlError, SqlState
-from ...values.types import INT8, Type, array_of
+from ...values.types import INT8, Type
 from ..parse import syntax as s
 from ..plan.expressions import Column, Expr, Ref
 from ..plan.operators import Plan, Project, Scan
@@ -103,9 +102,8 @@ def _validated(statement: s.Query | s.Write, context: Context) -> Validated:
 def _for_clients(columns: Sequence[ResultColumn], context: Context) -> tuple[ResultColumn, ...]:
     def listed(type: Type) -> int:
         """A domain is described as its base type, but an array of one as itself."""
-        if type.element and type.element.domain:
-            return listed_domain(array_of(type.element), context.resolver.catalog)
-        return (type.element or type).relation_oid and context.environment.listed_oid(type)
+        is_own = (type.element or type).relation_oid or (type.element and type.element.domain)
+        return context.environment.listed_oid(replace(type, domain=0)) if is_own else 0
 
     return tuple(
         replace(each, listed_type_oid=oid) if (oid := listed(each.type)) else each

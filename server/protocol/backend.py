@@ -7,7 +7,6 @@ from ...catalog.columns import ResultColumn
 from ...exec.session.prepared import RESULT_TYPE_CHANGED
 from ...values.encodings import Encoding
 from ...values.errors import Notice, SqlError
-from ...values.types import Type
 
 _FIELD = struct.Struct("!IhIhih")
 
@@ -62,9 +61,8 @@ def command_complete(tag: str) -> bytes:
     return message(b"C", tag.encode() + b"\0")
 
 
-def parameter_description(types: Sequence[Type]) -> bytes:
-    oids = b"".join(each.oid.to_bytes(4) for each in types)
-    return message(b"t", len(types).to_bytes(2) + oids)
+def parameter_description(oids: Sequence[int]) -> bytes:
+    return message(b"t", len(oids).to_bytes(2) + b"".join(each.to_bytes(4) for each in oids))
 
 
 def row_description(

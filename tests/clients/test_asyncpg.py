@@ -67,3 +67,22 @@ def test_a_timeout_cancels_the_query_and_keeps_the_connection(connection, run):
     with pytest.raises(TimeoutError):
         run(connection.execute("select pg_sleep(3600)", timeout=0.2))
     assert run(connection.fetchval("select count(*) from shelf")) == 3
+
+
+def test_rows_of_a_table_or_a_composite_type_as_parameters(connection, run):
+    run(connection.execute("begin"))
+    run(
+        connection.execute("""
+            create domain positive as int check (value > 0);
+            create type part as (n positive, s text);
+            create table whole (first part, others part[], sizes positive[])
+        """)
+    )
+    row = ((1, "a"), [(2, "b"), None], [3])
+    [found] = run(connection.fetch("select w from unnest($1::whole[]) w", [row]))
+    first, (other, missing), sizes = found["w"]
+    assert (tuple(first), [tuple(other), missing], sizes) == row
+    query = "insert into whole (first) values ($1) returning (first).s"
+    assert run(connection.fetchval(query, (4, "d"))) == "d"
+    with pytest.raises(asyncpg.CheckViolationError):
+        run(connection.fetchval(query, (0, "d")))

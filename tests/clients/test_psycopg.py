@@ -6,6 +6,7 @@ from uuid import UUID
 
 import psycopg
 import pytest
+from psycopg.types.composite import CompositeInfo, register_composite
 from psycopg.types.enum import EnumInfo
 
 VALUES = [
@@ -78,3 +79,13 @@ def test_a_notification_reaches_another_connection(connection, library):
     with psycopg.connect(library) as sender:
         sender.execute("select pg_notify('arrivals', %s)", ["Orlando"])
     assert [each.payload for each in connection.notifies(timeout=30, stop_after=1)] == ["Orlando"]
+
+
+@pytest.mark.parametrize("placeholder", ["%t", "%b"])
+def test_a_parameter_may_be_declared_as_a_tables_row(connection, placeholder):
+    with connection.transaction(force_rollback=True):
+        connection.execute("create table duo (a int, b text)")
+        register_composite(info := CompositeInfo.fetch(connection, "duo"), connection)
+        one, other = info.python_type(1, "x"), info.python_type(2, "y")
+        found = connection.execute(f"select ({placeholder}).b, ({placeholder})[1]", [one, [other]])
+        assert found.fetchall() == [("x", other)]

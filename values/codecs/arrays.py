@@ -19,7 +19,7 @@ from ..kernels import Numbers, compute, joined_runs, patched, recast, to_numpy
 from ..nested_columns import split_arrays, split_binary_arrays
 from ..temporal.vectors import convert, matching
 from ..types import INT2VECTOR, OIDVECTOR, Category
-from .nested import NestedCodec, member_key
+from .nested import NestedCodec, is_other_type, member_key
 from .registry import AnyCodec, codec, codec_for
 from .wire import Reader, invalid_binary, sized
 
@@ -206,6 +206,10 @@ class ArrayCodec(NestedCodec[Array]):
         assert self.type.element
         return codec(self.type.element, self.environment)
 
+    @cached_property
+    def _element_oid(self) -> int:
+        return self.environment.listed_oid(self._element.type)
+
     def parse(self, text: str) -> Array:
         return _map(self._element.parse, read_array(text))
 
@@ -228,7 +232,7 @@ class ArrayCodec(NestedCodec[Array]):
         if flags not in (0, 1):
             raise invalid_binary("invalid array flags")
         expected = self._element.type
-        if oid != expected.oid:
+        if is_other_type(oid, expected):
             message = (
                 f"binary data has array element type {oid} "
                 f"instead of expected {expected.oid} ({expected.sql_name})"
@@ -243,7 +247,7 @@ class ArrayCodec(NestedCodec[Array]):
         dimensions = len(value.lengths)
         has_null = any(each is None for each in value.elements)
         header = struct.pack(
-            f">iiI{2 * dimensions}i", dimensions, has_null, self._element.type.oid, *bounds
+            f">iiI{2 * dimensions}i", dimensions, has_null, self._element_oid, *bounds
         )
         pack = self._element.pack
         return header + b"".join(sized(None if v is None else pack(v)) for v in value.elements)
@@ -278,7 +282,7 @@ class ArrayCodec(NestedCodec[Array]):
 
     def unpack_column(self, binaries: Chunk) -> Chunk:
         is_few = len(binaries) < _MANY or isinstance(self, VectorCodec)
-        if not is_few and (split := split_binary_arrays(binaries, self._element.type.oid)):
+        if not is_few and (split := split_binary_arrays(binaries, self._element_oid)):
             with suppress(SqlError):
                 return self._of_elements(split[0], self._element.unpack_column(split[1]), binaries)
         return super().unpack_column(binaries)

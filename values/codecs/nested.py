@@ -13,6 +13,8 @@ from ..types import BYTEA, FLOATS, OBJECT_NAMES, Category, Type
 from .base import Codec, T
 from .registry import AnyCodec, codec
 
+_FIRST_UNFIXED_OID = 10_000
+
 
 class NestedCodec(Codec[T]):
     @property
@@ -37,6 +39,12 @@ class NestedCodec(Codec[T]):
         if follows_settings(self.type):
             return super().render_column(column)
         return recast(column, pa.string())
+
+
+def is_other_type(oid: int, expected: Type) -> bool:
+    """As in PostgreSQL, only built-in types are told apart: the OIDs of others differ by server."""
+    is_own = any(expected.domains) or (expected.element or expected).relation_oid
+    return oid != expected.oid and not is_own and max(oid, expected.oid) < _FIRST_UNFIXED_OID
 
 
 def follows_settings(type: Type) -> bool:

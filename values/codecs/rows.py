@@ -11,7 +11,7 @@ from ..errors import SqlError, SqlState, unsupported
 from ..integers import SPACES
 from ..kernels import compute, patched, to_numpy
 from ..types import RECORD, Category
-from .nested import NestedCodec, member_key
+from .nested import NestedCodec, is_other_type, member_key
 from .registry import AnyCodec, codec, codec_for
 from .wire import Reader, sized
 
@@ -65,10 +65,14 @@ class RowCodec(NestedCodec[Row]):
         reader.finish()
         return row
 
+    @cached_property
+    def _field_oids(self) -> list[bytes]:
+        return [self.environment.listed_oid(each.type).to_bytes(4) for each in self._fields]
+
     def pack(self, value: Row) -> bytes:
         return len(value).to_bytes(4) + b"".join(
-            each.type.oid.to_bytes(4) + sized(None if v is None else each.pack(v))
-            for each, v in self._members(value)
+            oid + sized(None if v is None else each.pack(v))
+            for (each, v), oid in zip(self._members(value), self._field_oids, strict=True)
         )
 
     def key_bytes(self, value: Row) -> bytes:
@@ -77,7 +81,7 @@ class RowCodec(NestedCodec[Row]):
 
 def _unpack_field(reader: Reader, field: AnyCodec) -> Datum:
     oid, data = reader.int4() % 2**32, reader.sized()
-    if oid != field.type.oid:
+    if is_other_type(oid, field.type):
         message = f"binary data has type {oid} instead of expected {field.type.oid}"
         raise SqlError(SqlState.DATATYPE_MISMATCH, message)
     return None if data is None else field.unpack(data)
