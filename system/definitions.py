@@ -110,7 +110,7 @@ class Definitions:
         kind, member = found[1], int(found[3])
         domain = self._inventory.get(int(found[2]), Domain)
         match domain.as_table if domain else self._inventory.relation(int(found[2])):
-            case Table() as table if kind == NodeTree.DEFAULT:
+            case Table() | View() as table if kind == NodeTree.DEFAULT:
                 columns = (each for each in table.columns if each.id == member)
                 return next((self.column_expression(table, each) for each in columns), None)
             case Table() as table if kind == NodeTree.CHECK:
@@ -163,7 +163,15 @@ class Definitions:
             case None:
                 return "DEFAULT"
 
-    def column_expression(self, table: Table, column: Attribute) -> str | None:
+    def column_expression(self, table: Table | View, column: Attribute) -> str | None:
+        if isinstance(table, View):  # A default reads no column.
+            table = Table(
+                oid=table.oid,
+                name=table.name,
+                parent_oid=table.parent_oid,
+                columns=(),
+                last_column_id=0,
+            )
         if column.generated or column.default is None:
             return column.generated and self.expression(column.generated, table, column)
         # A query about one table's columns reads the defaults of all, so they are kept.

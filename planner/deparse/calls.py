@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from ...catalog.routines import routine_of
-from ...values.types import UNKNOWN
+from ...values.types import TEXT, UNKNOWN, VARCHAR
 from ..parse import quote_identifier, quote_literal
 from ..parse import syntax as s
 from . import expressions
@@ -48,7 +48,7 @@ def call(node: s.Call | s.SpecialForm, at: PrintContext) -> Shown:
         name = member_name(name, function.extension, at.catalog, is_visible=visible)
     elif reading and (type := at.context.resolver.type(node.name)) and type.family:
         name = type_name(type, at.catalog)
-    order = sort_keys(node.order_by, lambda key: _aggregated_key(key, at))
+    order = sort_keys(node.order_by, lambda key: _aggregated_key(key, node, at))
     inside = "*" if node.star else "DISTINCT " * node.distinct + _arguments(node, at)
     if node.within_group:
         text = f"{name}({inside}) WITHIN GROUP (ORDER BY {order})"
@@ -116,10 +116,15 @@ def _shows_as_constant(node: s.Expression, at: PrintContext) -> bool:
     return is_unseen and not at.type_of(node).domain and _shows_as_constant(node.operand, at)
 
 
-def _aggregated_key(node: s.Expression, at: PrintContext) -> str:
-    """That of WITHIN GROUP is an argument, and may be cast as one."""
-    text = expressions.argument(node, at).text
-    return sort_value(node, at) if text == expressions.text(node, at) else f"({text})"
+def _aggregated_key(key: s.Expression, call: s.Call, at: PrintContext) -> str:
+    """One that is also an argument is cast as that is, or DISTINCT would not match the two."""
+    written = expressions.text(key, at)
+    arguments = () if call.within_group else call.arguments
+    node = next((each for each in arguments if expressions.text(each, at) == written), key)
+    if (text := expressions.argument(node, at).text) == written:
+        return sort_value(node, at)
+    is_relabelled = at.type_of(node).is_a(TEXT, VARCHAR)
+    return text if is_relabelled and not at.pretty else f"({text})"
 
 
 def window(node: s.WindowSpec | s.WindowName, at: PrintContext) -> str:

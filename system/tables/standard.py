@@ -140,7 +140,7 @@ def column_expressions(db: Inventory, context: SystemContext) -> SystemRows:
     definitions = Definitions(context)
 
     def shown(column: RelationColumn) -> str | None:
-        if column.expression and isinstance(column.relation, Table):
+        if column.expression and isinstance(column.relation, Table | View):
             return definitions.column_expression(column.relation, column.attribute)
         return None
 

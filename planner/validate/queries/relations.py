@@ -16,8 +16,8 @@ from ....values.codecs import codec
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.types import BOOL
 from ...parse import syntax as s
-from ...plan.expressions import Ref
-from ...plan.operators import Plan
+from ...plan.expressions import Column, Ref
+from ...plan.operators import Plan, Values
 from ..building import barrier
 from ..context import Context
 from ..dispatch import validate_rows
@@ -108,6 +108,10 @@ def _stored(node: s.TableRef, select: SelectScope) -> SourceNamespace:
 def _view(
     view: View, attributes: tuple[Attribute, ...], alias: s.Alias, select: SelectScope
 ) -> ViewNamespace:
+    if select.context.transcript:
+        # Printing needs only its columns. So a view that reads itself does not stop a dump.
+        empty = Values(tuple(Column.new(each.name, each.type) for each in view.columns), ())
+        return ViewNamespace(view, attributes, alias, empty, select.context.resolver)
     context = view_context(view, select.context)
     query = stored_query(view.query)
     if locking := locking_of(alias.name, select):
