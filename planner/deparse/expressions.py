@@ -86,7 +86,11 @@ def arguments(nodes: Iterable[s.Expression], at: PrintContext) -> str:
 
 
 def as_type(node: s.Expression, type: Type, at: PrintContext) -> Shown:
-    own = at.type_of(node)
+    own, reading = at.type_of(node), at.transcript.reading(node)
+    is_read_otherwise = reading and reading.wanted and not reading.wanted.is_a(type)
+    if isinstance(node, s.Literal) and own.is_a(UNKNOWN) and is_read_otherwise:
+        # BETWEEN and IN read a literal once for each comparison, and the transcript has the first.
+        return Shown(constant(node, at, written_type=type))
     leaves_domain = own.domain and not type.domain
     if (own.is_a(UNKNOWN, type) and not leaves_domain) or (type.element or type).is_a(RECORD):
         return show(node, at)

@@ -53,7 +53,7 @@ def operation(node: s.Expression, at: PrintContext) -> Shown:
         case s.QuantifiedArray(name, left, array, every):
             subject = at.inside(expressions.argument(left, at))
             name = _spelled(name, (at.type_of(left), at.type_of(array).element or UNKNOWN), at)
-            return _quantified(subject, name, expressions.argument(array, at), at, every=every)
+            return _quantified(subject, name, _array(array, at), at, every=every)
         case s.QuantifiedQuery(name, left, query, every):
             test = f"{name} ALL" if every else "IN" if name == "=" else f"{name} ANY"
             subject = at.inside(expressions.show(left, at))
@@ -132,6 +132,16 @@ def _between(node: s.Between, at: PrintContext) -> Shown:
         for bounds in ranges
     )
     return _joined(outer, [_joined(inner, each, at) for each in tests], at)
+
+
+def _array(node: s.Expression, at: PrintContext) -> Shown:
+    """A subquery keeps its cast, or ANY would go over its rows."""
+    shown, inner = expressions.argument(node, at), node
+    while isinstance(inner, s.Cast):
+        inner = inner.operand
+    if isinstance(inner, s.ScalarQuery) and shown == expressions.show(inner, at):
+        return Shown(f"{at.inside(shown)}::{type_name(at.type_of(node), at.catalog)}")
+    return shown
 
 
 def _quantified(subject: str, name: str, array: Shown, at: PrintContext, *, every: bool) -> Shown:
