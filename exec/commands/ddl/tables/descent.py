@@ -57,10 +57,12 @@ def require_own(table: Table, action: s.TableAction, context: QueryContext, *, o
         case _:
             pass
     match action:
-        case s.AddColumn(column):
-            must_descend = not column_named(table.columns, column.name)
-        case s.SetColumnType() | s.AddConstraint(
-            s.CheckConstraint(inheritable=True) | s.NotNullConstraint(inheritable=True)
+        case (
+            s.AddColumn()
+            | s.SetColumnType()
+            | s.AddConstraint(
+                s.CheckConstraint(inheritable=True) | s.NotNullConstraint(inheritable=True)
+            )
         ):
             must_descend = True
         case _:
