@@ -13,7 +13,7 @@ from ..networks import (
     read_address,
     write_address,
 )
-from ..types import BPCHAR, CIDR, INET, TEXT, VARCHAR
+from ..types import BPCHAR, CIDR, CITEXT, INET, TEXT, VARCHAR
 from .declare import PRINTERS, READERS, CastContext, cast, unchanged
 
 cast(CIDR, INET, CastContext.IMPLICIT, can_fail=False, lossless=True)(unchanged)
@@ -55,7 +55,7 @@ def _read(site: Site, text: Text) -> Text:
     return Text(target, size)
 
 
-for each in (TEXT, VARCHAR, BPCHAR):
+for each in (TEXT, VARCHAR, BPCHAR, CITEXT):
     cast(INET, each, CastContext.ASSIGNMENT, can_fail=False, compiled=_with_mask)(with_mask)
 PRINTERS[INET.oid], PRINTERS[CIDR.oid] = partial(text_form, 0), _with_mask
 READERS[INET.oid] = READERS[CIDR.oid] = _read

@@ -180,5 +180,6 @@ for each in (TEXT, VARCHAR):
     cast(CITEXT, each, CastContext.IMPLICIT, can_fail=False)(unchanged)
     cast(each, CITEXT, CastContext.ASSIGNMENT, can_fail=False)(unchanged)
 cast(BPCHAR, CITEXT, CastContext.ASSIGNMENT, can_fail=False)(methodcaller("rstrip", " "))
+cast(BOOL, CITEXT, ASSIGNMENT, can_fail=False, compiled=_spell_boolean)(_boolean_to_string)
 
 PRINTERS[COLLATED.oid] = READERS[COLLATED.oid] = same_data
