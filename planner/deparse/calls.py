@@ -110,10 +110,9 @@ def sort_value(node: s.Expression, at: PrintContext) -> str:
 def _shows_as_constant(node: s.Expression, at: PrintContext) -> bool:
     if not isinstance(node, s.Cast):
         return isinstance(node, s.Literal)
-    is_unseen = at.type_of(node.operand).is_a(UNKNOWN) or at.type_of(node.operand) == at.type_of(
-        node
-    )
-    return is_unseen and not at.type_of(node).domain and _shows_as_constant(node.operand, at)
+    source, target = at.type_of(node.operand), at.type_of(node)
+    is_unseen = (source.is_a(UNKNOWN) or source == target) and not target.domain
+    return is_unseen and _shows_as_constant(node.operand, at)
 
 
 def _aggregated_key(key: s.Expression, call: s.Call, at: PrintContext) -> str:

@@ -39,6 +39,7 @@ from .naming import (
 )
 from .roles import require_free_role_name, require_unreserved
 from .schemas import is_free_schema_name
+from .tables.descent import handed_down
 
 
 def rename(command: s.Rename, context: QueryContext) -> str:
@@ -151,8 +152,8 @@ def _rename_constraint(
         return
     if isinstance(constraint, ForeignKey) and (table.parents or table.inherited):
         raise unsupported("renaming a foreign key of a parent or a child")
-    children = children_of(table, context.catalog) if old in _handed_down(table) else ()
-    inherited = (old in _handed_down(each) for each in parents_of(table, context.catalog))
+    children = children_of(table, context.catalog) if old in _inheritable_names(table) else ()
+    inherited = (old in _inheritable_names(each) for each in parents_of(table, context.catalog))
     if any(inherited) or (only and children):
         message = f'inherited constraint "{old}" must be renamed in its parent and all its children'
         raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
@@ -161,9 +162,9 @@ def _rename_constraint(
             _rename_own_constraint(each, old, new, context)
 
 
-def _handed_down(table: Table) -> set[str | None]:
+def _inheritable_names(table: Table) -> set[str | None]:
     not_nulls = (each.not_null_name for each in table.columns if each.hands_down_not_null)
-    return {*not_nulls, *(each.name for each in table.checks if each.inheritable)}
+    return {*not_nulls, *handed_down(table)}
 
 
 def _rename_own_constraint(table: Table, old: str, new: str, context: QueryContext) -> None:

@@ -32,7 +32,7 @@ def require_own(table: Table, action: s.TableAction, context: QueryContext, *, o
             ):
                 raise _refusal(f'column "{name}" is marked NOT NULL in parent table')
         case s.DropConstraint(name):
-            if any(name in _handed_down(each) for each in parents):
+            if any(name in handed_down(each) for each in parents):
                 raise _refusal(
                     f'cannot drop inherited constraint "{name}" of relation "{table.name}"'
                 )
@@ -94,7 +94,8 @@ def require_no_key(table: Table, actions: Sequence[s.TableAction]) -> None:
             )
 
 
-def _handed_down(parent: Table) -> set[str]:
+def handed_down(parent: Table) -> set[str]:
+    """The names of the checks and foreign keys that its children have copies of."""
     keys = parent.foreign_keys if parent.partitioning else ()
     return {each.name for each in (*keys, *(it for it in parent.checks if it.inheritable))}
 
@@ -126,10 +127,10 @@ def actions_for(
                 yield s.AddColumn(replace(column, not_null=None, constraints=()))
             case s.DropColumn(name) if loses(name):
                 yield action
-            case s.DropConstraint(name) if name in _handed_down(parent):
+            case s.DropConstraint(name) if name in handed_down(parent):
                 is_own = any(each.name == name and each.local for each in child.checks)
                 if child.is_partition or not (
-                    is_own or any(name in _handed_down(it) for it in others)
+                    is_own or any(name in handed_down(it) for it in others)
                 ):
                     yield replace(action, if_exists=True)
             case s.DropConstraint(name) | s.ValidateConstraint(name):

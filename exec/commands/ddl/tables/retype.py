@@ -42,7 +42,7 @@ _USERS = {
 
 def change_types(table: Table, actions: Sequence[s.SetColumnType], context: QueryContext) -> None:
     """Change them all in one pass over the rows, in which each USING reads the row as it was."""
-    changed = table
+    changed, ids = table, list[int]()
     formulas: dict[int, Formula] = {}
     for action in actions:
         column = altered_column(table, action.column)
@@ -61,8 +61,8 @@ def change_types(table: Table, actions: Sequence[s.SetColumnType], context: Quer
         _require_unread(table, column, context)
         retyped = replace(_retyped(table, column, type, context), collation=collation)
         changed = with_column(changed, retyped)
-    retyped_ids = [altered_column(table, each.column).id for each in actions]
-    changed = _with_rules_restated(table, changed, retyped_ids, context)
+        ids.append(column.id)
+    changed = _with_rules_restated(table, changed, ids, context)
     if not formulas:
         context.transaction.put(changed)
         return
