@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from ....catalog.domains import effective_default
 from ....catalog.inheritance import with_shared_identity
 from ....catalog.objects import (
     ROW_ID,
@@ -101,7 +102,7 @@ class TargetNamespace(SourceNamespace):
         self._security = RowSecurity.of(table, context)
         self._conditions: list[Expr] = []
         self.view_defaults: dict[int, StoredSql] = {}
-        """By the id of the table's column. That of the outermost view wins."""
+        """By the id of the table's column. That of the outermost view wins, be it a domain's."""
         fields = self._layers[0].watching(self.stored.fields)
         self._shown = [fields]
         for view, layer in zip(self._views, self._layers[1:], strict=True):
@@ -109,8 +110,9 @@ class TargetNamespace(SourceNamespace):
             self._shown.append(fields := layer.watching(fields))
             self._conditions += filter(None, [condition])
             for column, field in zip(view.view.columns, fields, strict=True):
-                if column.default and (attribute := self._behind(field)):
-                    self.view_defaults[attribute.id] = column.default
+                default = effective_default(column, context.resolver.catalog)
+                if default and (attribute := self._behind(field)):
+                    self.view_defaults[attribute.id] = default
         super().__init__(self.alias, fields, named)
         self._named = named
         if command in (Command.DELETE, Command.MERGE):
