@@ -65,13 +65,9 @@ def sql_name(function: Function) -> str:
 def form_under(function: Function, locale: Locale) -> LocaleForm:
     """The form that a function which `depends_on_locale` has in this locale."""
     forms, alphabet = _FORMS[function], locale.alphabet
+    if not locale.deterministic and function in _REFUSALS:
+        return LocaleForm(_REFUSALS[function])
     if not locale.deterministic and function.name not in _CASES:
-        if function.name not in nondeterministic.DEFINITIONS:
-            what = "regular expressions" if Alphabet.ICU in forms else function.name
-            message = "nondeterministic collations are not supported for "
-            raise SqlError(
-                SqlState.FEATURE_NOT_SUPPORTED, message + ("ILIKE" if what in _ILIKE else what)
-            )
         return LocaleForm(forms[None], takes_locale=True)
     if alphabet in forms:
         return LocaleForm(forms[alphabet])
@@ -228,18 +224,36 @@ def _forms(function: Function) -> dict[Alphabet | None, Function] | None:
     return {} if name in ("starts_with", "^@") else None
 
 
-def _declared(alphabet: Alphabet | None, form: Function) -> Function:
+def _refusal(function: Function) -> Function:
+    """Its form under a nondeterministic collation. As in PostgreSQL, that fails only for a row."""
+    what = "regular expressions" if Alphabet.ICU in _FORMS[function] else "substring searches"
+    what = "ILIKE" if function.name in _ILIKE else what
+
+    def refuse(*_: object) -> Datum:
+        message = f"nondeterministic collations are not supported for {what}"
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
+
+    return replace(function, definition=refuse, can_fail=True, kernel=None, compiled=None)
+
+
+def _declared(label: str, form: Function) -> Function:
     """Under a name of its own, by which a cluster's workers find it."""
-    form = replace(
-        form, name=f"${alphabet.name.lower() if alphabet else COLLATED.name} {form.name}"
-    )
+    form = replace(form, name=f"${label} {form.name}")
     DECLARED[form.name].append(form)
     return form
 
 
 _FORMS = {
-    function: {alphabet: _declared(alphabet, form) for alphabet, form in forms.items()}
+    function: {
+        alphabet: _declared(alphabet.name.lower() if alphabet else COLLATED.name, form)
+        for alphabet, form in forms.items()
+    }
     for function in [each for overloads in DECLARED.values() for each in overloads]
     if (forms := _forms(function)) is not None
 }
-_ALL_FORMS = {form for forms in _FORMS.values() for form in forms.values()}
+_REFUSALS = {
+    function: _declared("refused", _refusal(function))
+    for function in _FORMS
+    if function.name not in (*_CASES, *nondeterministic.DEFINITIONS)
+}
+_ALL_FORMS = {*_REFUSALS.values(), *(form for forms in _FORMS.values() for form in forms.values())}
