@@ -39,16 +39,15 @@ class SelectList:
         self.values = [each.expression for each in self.targets]
 
     def place_of(self, node: s.Expression, scope: ClauseScope) -> int:
-        """The place of an expression, which is added if no item is the same."""
-        for written, place in self._written:
-            if written == node:
-                return place
-        return self.add(validate_expression(node, scope))
+        """The place of the first item that is the same expression. If none is, it is added."""
+        listed = (self.values[place] for written, place in self._written if written == node)
+        return self.add(next(listed, None) or validate_expression(node, scope))
 
     def add(self, value: Expr) -> int:
-        forms = [written_form(each) for each in self.values]
-        if written_form(value) in forms:
-            return forms.index(written_form(value))
+        form = written_form(value)
+        for place, each in enumerate(self.values):
+            if written_form(each) == form and each.type.domains == value.type.domains:
+                return place
         self.values.append(value)
         return len(self.values) - 1
 
