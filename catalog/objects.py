@@ -438,6 +438,18 @@ class View(CatalogObject):
     temporary: bool = False
     options: tuple[str, ...] = ()
 
+    @property
+    def as_table(self) -> Table:
+        """What stands for it where a table is needed: for its defaults and its triggers."""
+        return Table(
+            oid=self.oid,
+            name=self.name,
+            parent_oid=self.parent_oid,
+            columns=self.columns,
+            last_column_id=len(self.columns),
+            triggers=self.triggers,
+        )
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class VirtualTable(CatalogObject):

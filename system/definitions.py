@@ -164,14 +164,7 @@ class Definitions:
                 return "DEFAULT"
 
     def column_expression(self, table: Table | View, column: Attribute) -> str | None:
-        if isinstance(table, View):  # A default reads no column.
-            table = Table(
-                oid=table.oid,
-                name=table.name,
-                parent_oid=table.parent_oid,
-                columns=(),
-                last_column_id=0,
-            )
+        table = table.as_table if isinstance(table, View) else table
         if column.generated or column.default is None:
             return column.generated and self.expression(column.generated, table, column)
         # A query about one table's columns reads the defaults of all, so they are kept.

@@ -310,14 +310,7 @@ def _is_triggered(view: View, events: Collection[Event], context: Context) -> bo
 def _writable(relation: Relation) -> Table:
     match relation:
         case View():
-            return Table(
-                oid=relation.oid,
-                name=relation.name,
-                parent_oid=relation.parent_oid,
-                columns=relation.columns,
-                last_column_id=len(relation.columns),
-                triggers=relation.triggers,
-            )
+            return relation.as_table
         case Table(query=None):
             return relation
         case VirtualTable():
