@@ -175,8 +175,8 @@ class Runs:
         ]
 
     def sample(self, count: int) -> Runs:
-        """So many of the records, taken evenly."""
-        places = np.linspace(0, self.count - 1, count).astype(np.int64)
+        """At most so many of the records, taken evenly."""
+        places = np.linspace(0, self.count - 1, min(count, self.count)).astype(np.int64)
         runs = np.searchsorted(self._totals, places, "right") - 1
         starts = self._bounds[runs, 0] + (places - self._totals[runs]) * self.record_size
         table = np.column_stack((np.zeros_like(starts), starts, starts + self.record_size))

@@ -336,12 +336,12 @@ def _split_by_ranges(
     sampled, runs = records, records.runs.sample(partitions * _SAMPLES_PER_PARTITION)
     if is_spilled := bool(records.lease.spilled):
         # The samples are read again and again, and each would keep a page of the file in memory.
-        sampled = Records(Collect(columns), execution)
+        sampled = Records(Collect(tuple(each.column for each in keys)), execution)
         sampled.fill([Pipeline(RecordScan(records, runs, copies=True))])
         runs = sampled.runs
     in_order = Pipeline(SortedScan(_InOrder(sampled.shape, keys), sampled, runs))
     addresses = [address for (address,) in rows_of([in_order], [RECORD], execution)]
-    splitters = Pinned(np.array(addresses[::_SAMPLES_PER_PARTITION], np.int64))
+    splitters = Pinned(np.take(addresses, np.arange(partitions) * len(addresses) // partitions))
     split = _Split(_ByRange(columns, shape=sampled.shape, keys=keys), execution, partitions)
     split.splitters = splitters.address
     split.fill([Pipeline(RecordScan(records, copies=is_spilled))])

@@ -10,6 +10,7 @@ import pytest
 from howdah.exec.session import running
 from howdah.storage.memory import Admission, Budget, admission
 from howdah.values.errors import SqlError
+from tests.exec.operators import modes
 from tests.server.process import needs_proc, served, usage
 
 
@@ -85,3 +86,13 @@ def test_temporary_files_keep_to_their_limit(session, monkeypatch):
     with pytest.raises(SqlError, match="temp_file_limit") as caught:
         session.sql(query)
     assert caught.value.state == "53400"
+
+
+@pytest.mark.parametrize("key", ["n", "s"])
+def test_a_sort_of_a_few_long_texts_spills_only_a_few_times_their_size(session, monkeypatch, key):
+    modes.enter(modes.COMPILED, monkeypatch)
+    monkeypatch.setattr(Budget, "statement", 1 << 20)
+    session.sql("set temp_file_limit = '40MB'")
+    texts = "select n, repeat(chr(n), 200000) s from generate_series(120, 81, -1) n"
+    query = f"select ascii(s) from (select * from ({texts}) a order by {key} offset 1) b"
+    assert session.query(query) == [(str(n),) for n in range(82, 121)]
