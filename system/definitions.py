@@ -27,6 +27,7 @@ from ..catalog.objects import (
     Trigger,
     View,
 )
+from ..catalog.operator_classes import key_class
 from ..catalog.routines import trigger_function
 from ..planner.deparse import show_expression, show_query, show_when
 from ..planner.deparse.names import qualified_name, relation_name, routine_name
@@ -259,7 +260,8 @@ class Definitions:
         table = self._inventory.require(index.table_oid, Table)
         name = (relation_name if self.pretty else qualified_name)(table, self.context.catalog)
         keys = ", ".join(
-            self.index_key(index, each) + self._key_options(each) for each in index.columns
+            self.index_key(index, each) + self._key_options(each, index.method)
+            for each in index.columns
         )
         clauses = [
             f"CREATE {'UNIQUE ' if index.unique else ''}INDEX {quote_identifier(index.name)}",
@@ -278,15 +280,13 @@ class Definitions:
             clauses.append(f"WHERE {self.expression(index.predicate, table)}")
         return " ".join(clauses)
 
-    def _key_options(self, key: IndexColumn) -> str:
+    def _key_options(self, key: IndexColumn, method: str) -> str:
         text = f" {quote_identifier(key.operator_class)}" if key.operator_class else ""
-        if key.operator_class and "trgm" in key.operator_class:
-            installed = self.context.catalog.installed("pg_trgm")
-            if installed and all(
-                it.oid != installed.parent_oid for it in self.context.catalog.path
-            ):
-                named = replace(installed, name=key.operator_class)
-                text = f" {qualified_name(named, self.context.catalog)}"
+        known = key_class(method, key.operator_class, None)
+        catalog = self.context.catalog
+        installed = known and known.extension and catalog.installed(known.extension)
+        if known and installed and all(it.oid != installed.parent_oid for it in catalog.path):
+            text = f" {qualified_name(replace(installed, name=known.name), catalog)}"
         if key.collation:
             text = f" COLLATE {collation_name(key.collation, self.context.catalog)}{text}"
         text += " DESC" if key.descending else ""

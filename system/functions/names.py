@@ -15,7 +15,7 @@ from ..context import SystemContext
 from ..inventory import inventory_of
 from ..object_names import is_routine_visible, object_name, object_oid
 from ..routines import operators
-from ..tables.operator_classes import class_oids, family_oids
+from ..tables.operator_classes import listed_classes
 from .declare import catalog_function
 
 _WITH_MODIFIERS = (
@@ -100,12 +100,18 @@ def database_collation_version(context: SystemContext, oid: int) -> str | None:
 
 @catalog_function("pg_opclass_is_visible", (t.OID,), t.BOOL)
 def operator_class_is_visible(context: SystemContext, oid: int) -> bool | None:
-    return oid in class_oids().values() or None
+    found = (each for each in listed_classes(inventory_of(context)) if each.oid == oid)
+    return next((_is_on_path(each.schema_oid, context) for each in found), None)
 
 
 @catalog_function("pg_opfamily_is_visible", (t.OID,), t.BOOL)
 def operator_family_is_visible(context: SystemContext, oid: int) -> bool | None:
-    return oid in family_oids().values() or None
+    found = (each for each in listed_classes(inventory_of(context)) if each.family_oid == oid)
+    return next((_is_on_path(each.schema_oid, context) for each in found), None)
+
+
+def _is_on_path(schema_oid: int, context: SystemContext) -> bool:
+    return any(each.oid == schema_oid for each in context.catalog.path)
 
 
 @catalog_function("pg_my_temp_schema", (), t.OID)

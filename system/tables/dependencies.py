@@ -32,6 +32,7 @@ from ..members import (
     own_columns,
 )
 from ..rows import SystemRows, from_catalog, rows
+from .operator_classes import listed_classes
 
 
 class _Kind(StrEnum):
@@ -91,6 +92,11 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
     for type, extension in db.extension_types.items():
         address = CatalogAddress("pg_extension", extension.oid)
         yield _Dependency(CatalogAddress("pg_type", type.oid), address, _Kind.EXTENSION)
+    for each in listed_classes(db):
+        if each.extension:
+            address = CatalogAddress("pg_extension", each.extension.oid)
+            for catalog, oid in (("pg_opclass", each.oid), ("pg_opfamily", each.family_oid)):
+                yield _Dependency(CatalogAddress(catalog, oid), address, _Kind.EXTENSION)
     for oid, type in db.row_types.items():
         address = CatalogAddress("pg_type", type.oid)
         yield _Dependency(address, CatalogAddress("pg_class", oid), _Kind.INTERNAL)

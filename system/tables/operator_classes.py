@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
+from typing import NamedTuple
 
-from ...catalog.objects import BOOTSTRAP_ROLE_OID, PG_CATALOG_OID
-from ...catalog.operator_classes import OPERATOR_CLASSES, default_class
+from ...catalog.objects import BOOTSTRAP_ROLE_OID, PG_CATALOG_OID, InstalledExtension
+from ...catalog.operator_classes import OPERATOR_CLASSES, OperatorClass, key_class
 from ...values.types import Type
 from ..inventory import Inventory
 from ..routines import numbered
@@ -12,14 +13,41 @@ from ..rows import SystemRows, from_catalog, rows
 from .cluster import ACCESS_METHODS
 
 
+class ListedClass(NamedTuple):
+    definition: OperatorClass
+    extension: InstalledExtension | None
+
+    @property
+    def oid(self) -> int:
+        return _class_oids()[self.definition.method, self.definition.name]
+
+    @property
+    def family_oid(self) -> int:
+        return _family_oids()[self.definition.method, self.definition.family]
+
+    @property
+    def schema_oid(self) -> int:
+        return self.extension.parent_oid if self.extension else PG_CATALOG_OID
+
+    @property
+    def owner_oid(self) -> int:
+        return self.extension.owner_oid if self.extension else BOOTSTRAP_ROLE_OID
+
+
+def listed_classes(db: Inventory) -> list[ListedClass]:
+    installed = {None: None, **{each.name: each for each in db.all_of(InstalledExtension)}}
+    there = (each for each in OPERATOR_CLASSES.values() if each.extension in installed)
+    return [ListedClass(each, installed[each.extension]) for each in there]
+
+
 @cache
-def class_oids() -> Mapping[tuple[str, str], int]:
+def _class_oids() -> Mapping[tuple[str, str], int]:
     """The OID of each operator class, by access method and name."""
     return _oids(OPERATOR_CLASSES)
 
 
 @cache
-def family_oids() -> Mapping[tuple[str, str], int]:
+def _family_oids() -> Mapping[tuple[str, str], int]:
     return _oids({(each.method, each.family) for each in OPERATOR_CLASSES.values()})
 
 
@@ -28,33 +56,33 @@ def _oids(keys: Iterable[tuple[str, str]]) -> Mapping[tuple[str, str], int]:
 
 
 def class_oid(method: str, name: str | None, type: Type) -> int:
-    """The OID of an index key's operator class, or 0 if an extension brings the class."""
-    default = default_class(method, type)
-    return class_oids().get((method, name or (default.name if default else "")), 0)
+    """The OID of an index key's operator class, or 0 if that is not known."""
+    found = key_class(method, name, type)
+    return _class_oids()[method, found.name] if found else 0
 
 
 @from_catalog("pg_opclass")
 def classes(db: Inventory) -> SystemRows:
     return rows(
-        OPERATOR_CLASSES.values(),
-        oid=lambda it: class_oids()[it.method, it.name],
-        opcmethod=lambda it: ACCESS_METHODS[it.method],
-        opcname=lambda it: it.name,
-        opcnamespace=PG_CATALOG_OID,
-        opcowner=BOOTSTRAP_ROLE_OID,
-        opcfamily=lambda it: family_oids()[it.method, it.family],
-        opcintype=lambda it: it.type.oid,
-        opcdefault=lambda it: it.is_default,
+        listed_classes(db),
+        oid=lambda it: it.oid,
+        opcmethod=lambda it: ACCESS_METHODS[it.definition.method],
+        opcname=lambda it: it.definition.name,
+        opcnamespace=lambda it: it.schema_oid,
+        opcowner=lambda it: it.owner_oid,
+        opcfamily=lambda it: it.family_oid,
+        opcintype=lambda it: it.definition.type.oid,
+        opcdefault=lambda it: it.definition.is_default,
     )
 
 
 @from_catalog("pg_opfamily")
 def families(db: Inventory) -> SystemRows:
     return rows(
-        family_oids(),
-        oid=lambda it: family_oids()[it],
-        opfmethod=lambda it: ACCESS_METHODS[it[0]],
-        opfname=lambda it: it[1],
-        opfnamespace=PG_CATALOG_OID,
-        opfowner=BOOTSTRAP_ROLE_OID,
+        {each.family_oid: each for each in listed_classes(db)}.values(),
+        oid=lambda it: it.family_oid,
+        opfmethod=lambda it: ACCESS_METHODS[it.definition.method],
+        opfname=lambda it: it.definition.family,
+        opfnamespace=lambda it: it.schema_oid,
+        opfowner=lambda it: it.owner_oid,
     )

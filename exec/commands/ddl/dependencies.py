@@ -21,6 +21,7 @@ from ....catalog.objects import (
     View,
     type_home,
 )
+from ....catalog.operator_classes import key_class
 from ....catalog.references import collations_of, objects_in, routine_sql, routine_types
 from ....catalog.state import Catalog
 from ....planner.parse import quote_identifier
@@ -108,6 +109,16 @@ def _on_extension(extension: objects.InstalledExtension, catalog: Catalog) -> It
                 types = (object.result, *(each.type for each in object.parameters))
                 if not own.isdisjoint(each.oid for each in types):
                     yield Dependency(ObjectAddress(object.oid), extension.oid)
+            if isinstance(object, Index) and extension.name in _class_extensions(object, catalog):
+                yield Dependency(ObjectAddress(object.oid), extension.oid)
+
+
+def _class_extensions(index: Index, catalog: Catalog) -> Iterator[str | None]:
+    table = catalog.require(index.table_oid, Table)
+    for key in index.columns:
+        type = table.column(key.column).type if isinstance(key.column, int) else None
+        if found := key_class(index.method, key.operator_class, type):
+            yield found.extension
 
 
 def referenced_index(key: ForeignKey, catalog: Catalog) -> Index | None:

@@ -10,7 +10,7 @@ from ....planner.parse import syntax as s
 from ....planner.validate import Resolver, bind_index_expression, check_collation
 from ....values.collations import type_collation
 from ....values.errors import SqlError, SqlState, unsupported
-from ....values.types import BPCHAR, JSON, JSONPATH, XML, Type
+from ....values.types import BPCHAR, CITEXT, JSON, JSONPATH, XML, Type
 from ...transactions.context import TransactionContext
 from ..context import SessionContext
 from ..writes import verify_index
@@ -21,6 +21,8 @@ from .options import storage_options
 
 MAX_KEY_COLUMNS = 32
 _METHODS = ("btree", "hash", "gist", "spgist", "gin", "brin")
+_LOOSE = (BPCHAR, CITEXT)
+"""They find texts equal that `text` does not."""
 
 
 def create_index(command: s.CreateIndex, context: SessionContext) -> str:
@@ -131,7 +133,7 @@ def _key(
 
 
 def _operator_class(written: s.Name, type: Type, command: s.CreateIndex) -> str | None:
-    """Its name, unless it is the default. That of an extension can only be a hint."""
+    """Its name, unless it is the default. One that is not known can only be a hint."""
     name, method = written[-1], command.method
     known = OPERATOR_CLASSES.get((method, name))
     if known is None and (command.unique or not name.endswith("_ops")):
@@ -142,7 +144,7 @@ def _operator_class(written: s.Name, type: Type, command: s.CreateIndex) -> str 
     if known and not known.takes(type):
         message = f'operator class "{name}" does not accept data type {type.sql_name}'
         raise SqlError(SqlState.DATATYPE_MISMATCH, message)
-    if command.unique and known and known.type.is_a(BPCHAR) and not type.is_a(BPCHAR):
+    if command.unique and known and any(known.type.is_a(it) != type.is_a(it) for it in _LOOSE):
         raise unsupported(f"a unique index with {name} on {type.sql_name}")
     return None if known and known == default_class(method, type) else name
 
