@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from ..catalog import objects
 from ..catalog.domains import listed_domain
-from ..catalog.inheritance import parents_of
+from ..catalog.inheritance import children_of, parents_of
 from ..catalog.objects import (
     FIRST_USER_OID,
     PG_CATALOG_OID,
@@ -145,6 +145,21 @@ class Inventory:
 
     def parents(self, relation: Relation) -> list[Table]:
         return parents_of(relation, self.reader) if isinstance(relation, Table) else []
+
+    def is_complete(self, index: Index) -> bool:
+        """One made ON ONLY a partitioned table is not, until each partition's is attached."""
+        table = self.require(index.table_oid, Table)
+        if not table.partitioning:
+            return True
+        parts = self._index_parts.get(index.oid, ())
+        return sum(map(self.is_complete, parts)) == len(children_of(table, self.reader))
+
+    @cached_property
+    def _index_parts(self) -> dict[int, list[Index]]:
+        found: dict[int, list[Index]] = {}
+        for each in self.all_of(Index):
+            found.setdefault(each.parent_index, []).append(each)
+        return found
 
     def declared_type(self, type: Type) -> Type:
         """As `pg_type` has it, where a domain too is a type of its own."""

@@ -157,7 +157,7 @@ def indexes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         indisprimary=lambda it: it.oid in db.keys_by_index and db.keys_by_index[it.oid].primary,
         indisclustered=lambda it: it.clustered,
         indimmediate=lambda it: not it.deferrable,
-        indisvalid=True,
+        indisvalid=db.is_complete,
         indisready=True,
         indislive=True,
         indkey=lambda it: vector(
