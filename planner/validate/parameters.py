@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...values.errors import SqlError, SqlState
-from ...values.types import UNKNOWN, Type
+from ...values.types import UNKNOWN, VOID, Type
 from ..plan.expressions import Expr, Parameter
 from .provenance import position_of
 
@@ -25,6 +25,9 @@ class Parameters:
         if parameter.type.is_a(UNKNOWN):
             self._untyped[id(parameter)] = parameter
         return parameter
+
+    def is_void(self, number: int) -> bool:
+        return any(each.is_a(VOID) for each in self._types[number - 1 : number])
 
     def settle(self, parameter: Parameter, type: Type) -> Parameter:
         """Give an untyped use its type, which must be that of the other uses."""

@@ -89,3 +89,15 @@ def test_a_parameter_may_be_declared_as_a_tables_row(connection, placeholder):
         one, other = info.python_type(1, "x"), info.python_type(2, "y")
         found = connection.execute(f"select ({placeholder}).b, ({placeholder})[1]", [one, [other]])
         assert found.fetchall() == [("x", other)]
+
+
+def test_a_parameter_of_type_void_marks_an_output_as_jdbc_has_it(connection):
+    void, integer = 2278, 23
+    with connection.transaction(force_rollback=True):
+        connection.execute("create procedure twice(int, out int) language sql as 'select $1 * 2'")
+        for call, answer in (
+            (b"select * from abs($2, $1) a", b"4"),
+            (b"call twice($1, $2)", b"-8"),
+        ):
+            result = connection.pgconn.exec_params(call, [b"-4", None], [integer, void])
+            assert result.get_value(0, 0) == answer

@@ -20,6 +20,7 @@ from ..collation import uncollated
 from ..context import Context
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
+from ..parameters import Parameters
 from ..stored.domains import within
 from ..types.coercion import can_coerce, cast_explicitly
 from ..types.names import check_schema
@@ -37,6 +38,7 @@ _PARTLY_BUILT = ("ts_headline",)
 
 @expression(s.Call)
 def call(node: s.Call, scope: ClauseScope) -> Expr:
+    node = _without_output_marks(node, scope.context.parameters)
     ordered = [key.expression for key in node.order_by if node.within_group]
     arguments = [validate_expression(each, scope) for each in (*node.arguments, *ordered)]
     fits = _fits(node, arguments, scope.context)
@@ -83,6 +85,19 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
     if node.distinct and node.order_by:
         raise unsupported("DISTINCT with ORDER BY in an aggregate of your own")
     return fold(_by_kind(node, arguments, gathering, scope))
+
+
+def _without_output_marks(node: s.Call, parameters: Parameters) -> s.Call:
+    """JDBC passes a parameter of type void for each output. Only a procedure has a place for it."""
+
+    def is_mark(argument: s.Expression) -> bool:
+        return isinstance(argument, s.Parameter) and parameters.is_void(argument.number)
+
+    if not any(map(is_mark, node.arguments)):
+        return node
+    null = s.Literal(s.LiteralKind.NULL)
+    kept = (each for each in node.arguments if node.is_procedure or not is_mark(each))
+    return replace(node, arguments=tuple(null if is_mark(each) else each for each in kept))
 
 
 def _with_domains(value: Expr, context: Context) -> Expr:
