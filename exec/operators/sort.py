@@ -340,8 +340,8 @@ def _split_by_ranges(
         sampled.fill([Pipeline(RecordScan(records, runs, copies=True))])
         runs = sampled.runs
     in_order = Pipeline(SortedScan(_InOrder(sampled.shape, keys), sampled, runs))
-    addresses = [address for (address,) in rows_of([in_order], [RECORD], execution)]
-    splitters = Pinned(np.take(addresses, np.arange(partitions) * len(addresses) // partitions))
+    addresses = np.array([it for (it,) in rows_of([in_order], [RECORD], execution)], np.int64)
+    splitters = Pinned(addresses[np.arange(partitions) * len(addresses) // partitions])
     split = _Split(_ByRange(columns, shape=sampled.shape, keys=keys), execution, partitions)
     split.splitters = splitters.address
     split.fill([Pipeline(RecordScan(records, copies=is_spilled))])
