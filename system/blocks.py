@@ -103,7 +103,8 @@ def _latest_blocks(database_oid: int) -> dict[int, _Block]:
 def _basis(relation: Relation, db: Inventory) -> object:
     """What the rows of a relation and its parts show of other objects."""
     if isinstance(relation, Index):
-        return db.catalog.get(relation.table_oid), db.is_complete(relation)
+        table = db.catalog.get(relation.table_oid)
+        return table, db.is_complete(relation), relation.oid in db.index_parts
     if relation.oid == PG_TYPE_OID:
         return db.all_of(Domain)
     keys = relation.foreign_keys if isinstance(relation, Table) else ()

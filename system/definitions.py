@@ -22,6 +22,7 @@ from ..catalog.objects import (
     RangeBound,
     RangeEnd,
     ReferentialAction,
+    RoutineParameter,
     StoredSql,
     Table,
     Trigger,
@@ -33,13 +34,15 @@ from ..planner.deparse import show_expression, show_query, show_when
 from ..planner.deparse.names import qualified_name, relation_name, routine_name
 from ..planner.parse import parse_expression, quote_identifier, quote_literal
 from ..planner.parse import syntax as s
-from ..planner.validate import partition_key_types
+from ..planner.validate import is_polymorphic, partition_key_types
 from ..values.codecs import codec
 from ..values.datum import Datum
 from ..values.types import BOOL, INT4, NUMERIC, Type
 from .context import SystemContext
 from .inventory import Inventory, inventory_of
 from .members import TableConstraint, index_expressions
+
+_NO_TABLE = Table(oid=0, name="", columns=(), last_column_id=0)
 
 
 class NodeTree(StrEnum):
@@ -133,7 +136,7 @@ class Definitions:
     def partition_key(self, table: Table) -> str | None:
         if table.partitioning is None:
             return None
-        keys = ", ".join(self._key_text(table, each) for each in table.partitioning.keys)
+        keys = ", ".join(self.key_text(table, each) for each in table.partitioning.keys)
         return f"{table.partitioning.strategy.name} ({keys})"
 
     def _bound(self, table: Table) -> str:
@@ -174,16 +177,29 @@ class Definitions:
             known[key] = self.expression(column.default, table, column)
         return known[key]
 
+    def parameter_default(self, parameter: RoutineParameter) -> str | None:
+        typed = None if is_polymorphic(parameter.type) else Attribute(0, "", parameter.type)
+        return parameter.default and self.expression(parameter.default, _NO_TABLE, typed)
+
+    def condition(self, constraint: TableConstraint) -> str:
+        """That of a check, or of NOT NULL."""
+        own, table = constraint.definition, constraint.table
+        text = (
+            self.expression(own.condition, table)
+            if isinstance(own, Check)
+            else f"{own.name} IS NOT NULL"
+        )
+        if self._inventory.get(table.oid, Domain):
+            return _VALUE.sub(lambda it: "VALUE" if it[1] else it[0], text)
+        return text
+
     def constraint(self, constraint: TableConstraint) -> str:
         table = constraint.table
         match constraint.definition:
             case Key() as key:
                 text = self._key(key, table)
-            case Check(condition=condition, inheritable=inheritable):
-                text = f"CHECK ({self.expression(condition, table)})"
-                text += "" if inheritable else " NO INHERIT"
-                if self._inventory.get(table.oid, Domain):
-                    text = _VALUE.sub(lambda it: "VALUE" if it[1] else it[0], text)
+            case Check(inheritable=inheritable):
+                text = f"CHECK ({self.condition(constraint)}){'' if inheritable else ' NO INHERIT'}"
             case ForeignKey() as key:
                 text = f"FOREIGN KEY ({_names(table, key.columns)}) {self._references(key, table)}"
             case Attribute() if self._inventory.get(table.oid, Domain):
@@ -295,9 +311,9 @@ class Definitions:
         return f"{text} NULLS {'FIRST' if key.nulls_first else 'LAST'}"
 
     def index_key(self, index: Index, key: IndexColumn) -> str:
-        return self._key_text(self._inventory.require(index.table_oid, Table), key.column)
+        return self.key_text(self._inventory.require(index.table_oid, Table), key.column)
 
-    def _key_text(self, table: Table, key: int | StoredSql) -> str:
+    def key_text(self, table: Table, key: int | StoredSql) -> str:
         if isinstance(key, int):
             return _names(table, [key])
         text = self.expression(key, table)

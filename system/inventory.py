@@ -143,6 +143,10 @@ class Inventory:
     def user_types(self) -> list[UserType]:
         return [*self.all_of(EnumType), *self.all_of(RangeType), *self.all_of(Domain)]
 
+    @cached_property
+    def composite_types(self) -> list[Table]:
+        return [each for each in self.all_of(Table) if each.is_type]
+
     def parents(self, relation: Relation) -> list[Table]:
         return parents_of(relation, self.reader) if isinstance(relation, Table) else []
 
@@ -151,11 +155,12 @@ class Inventory:
         table = self.require(index.table_oid, Table)
         if not table.partitioning:
             return True
-        parts = self._index_parts.get(index.oid, ())
+        parts = self.index_parts.get(index.oid, ())
         return sum(map(self.is_complete, parts)) == len(children_of(table, self.reader))
 
     @cached_property
-    def _index_parts(self) -> dict[int, list[Index]]:
+    def index_parts(self) -> dict[int, list[Index]]:
+        """By the OID of a partitioned table's index, those that are attached to it."""
         found: dict[int, list[Index]] = {}
         for each in self.all_of(Index):
             found.setdefault(each.parent_index, []).append(each)
@@ -165,6 +170,11 @@ class Inventory:
         """As `pg_type` has it, where a domain too is a type of its own."""
         oid = listed_domain(type, self.reader)
         return self.types[oid] if oid else self.listed_type(type)
+
+    def beneath_domain(self, type: Type) -> Type:
+        """The same, but for a domain what it is declared over, which may be a domain again."""
+        domain = self.get(type.domain, Domain)
+        return self.declared_type(domain.base if domain else type)
 
     def listed_type(self, type: Type) -> Type:
         """As `pg_type` has it, where a table's row has a type of its own."""
@@ -220,9 +230,7 @@ class Inventory:
         if isinstance(relation, Index):
             table = self.require(relation.table_oid, Table)
             keys = enumerate((*relation.columns, *map(IndexColumn, relation.include)), 1)
-            return [
-                RelationColumn(relation, self._index_column(id, key, table)) for id, key in keys
-            ]
+            return [RelationColumn(relation, self.key_column(id, key, table)) for id, key in keys]
         columns = [RelationColumn(relation, each) for each in relation.columns]
         if len(columns) == (last := self.column_count(relation)):
             return columns
@@ -231,7 +239,7 @@ class Inventory:
 
     def writable_columns(self, relation: Relation | None) -> frozenset[int] | None:
         """The ids of those that a statement may set, or None if the relation takes no writes."""
-        if isinstance(relation, Table) and not relation.query:
+        if isinstance(relation, Table) and not (relation.query or relation.is_type):
             return frozenset(each.id for each in relation.columns)
         if not isinstance(relation, View):
             return None
@@ -244,7 +252,7 @@ class Inventory:
             return relation.last_column_id
         return len(relation.columns) + (len(relation.include) if isinstance(relation, Index) else 0)
 
-    def _index_column(self, id: int, key: IndexColumn, table: Table) -> Attribute:
+    def key_column(self, id: int, key: IndexColumn, table: Table) -> Attribute:
         if isinstance(key.column, int):
             column = table.column(key.column)
             return Attribute(
@@ -261,6 +269,10 @@ class Inventory:
     @cached_property
     def constraints(self) -> list[TableConstraint]:
         return [each for table in self.all_of(Table) for each in self.constraints_of(table)]
+
+    @cached_property
+    def domain_constraints(self) -> list[TableConstraint]:
+        return [it for each in self.all_of(Domain) for it in self.constraints_of(each.as_table)]
 
     def constraint(self, oid: int) -> TableConstraint | None:
         whole = self.catalog.get(self.member_oids.whole_of(oid))
@@ -337,7 +349,7 @@ class Inventory:
             "pg_database": self.databases,
             "pg_authid": self.roles,
             "pg_namespace": self.schemas,
-            "pg_class": self.relations,
+            "pg_class": [it for it in self.relations if not (isinstance(it, Table) and it.is_type)],
             "pg_type": self.user_types,
             "pg_collation": self.all_of(objects.UserCollation),
             "pg_extension": self.all_of(InstalledExtension),
@@ -347,6 +359,8 @@ class Inventory:
             yield from (
                 (CatalogAddress(catalog, it.oid), it.comment) for it in listed if it.comment
             )
+        for each in self.composite_types:
+            yield CatalogAddress("pg_type", self.row_types[each.oid].oid), each.comment
         for oid, routine in routines().items():
             if routine.name in PURPOSES:
                 yield CatalogAddress("pg_proc", oid), PURPOSES[routine.name]

@@ -13,8 +13,21 @@ from ..catalog.routines import routine_of
 from ..planner.deparse.names import is_true_array
 from ..values.functions import all_functions
 from ..values.functions.declare import Function, Kind
+from ..values.ranges import is_multirange
 from ..values.settings import DEFINITIONS
-from ..values.types import ANYARRAY, ANYENUM, BYTEA, REFCURSOR, Category, Type, array_of
+from ..values.types import (
+    ANY,
+    ANYARRAY,
+    ANYENUM,
+    ANYMULTIRANGE,
+    ANYRANGE,
+    BYTEA,
+    REFCURSOR,
+    Category,
+    Type,
+    array_of,
+)
+from ..values.volatility import Volatility
 from .builtins import INFORMATION_SCHEMA_OID
 from .type_facts import CSTRING, INTERNAL, LISTED_TYPES, io_function
 
@@ -80,6 +93,7 @@ PURPOSES: Mapping[str, str] = {
 T = TypeVar("T")
 
 _FIRST_ADDED_OID = 2_100_000_000
+_KIND_LETTERS = {Kind.AGGREGATE: "a", Kind.ORDERED_SET: "a", Kind.WINDOW: "w"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +110,27 @@ class ListedRoutine:
     @property
     def kind(self) -> Kind:
         return self.function.kind if self.function else Kind.SCALAR
+
+    @property
+    def kind_letter(self) -> str:
+        """As `pg_proc.prokind`."""
+        return self.stored.kind if self.stored else _KIND_LETTERS.get(self.kind, "f")
+
+    @property
+    def is_strict(self) -> bool:
+        return self.function is None or self.function.strict
+
+    @property
+    def volatility(self) -> Volatility:
+        return self.function.volatility if self.function else Volatility.IMMUTABLE
+
+    @property
+    def source(self) -> str:
+        if self.stored is None:
+            return self.name
+        if self.stored.aggregation:
+            return "aggregate_dummy"
+        return "" if self.stored.bound else self.stored.body
 
     @property
     def schema_oid(self) -> int:
@@ -195,6 +230,8 @@ def _io_routines() -> Iterator[ListedRoutine]:
     any_enum = Type(0, "", "", Category.ENUM)
     for type in (*(each for each in LISTED_TYPES if each != REFCURSOR), any_enum):
         value = ANYARRAY if is_true_array(type) else ANYENUM if type is any_enum else type
+        if type.category is Category.RANGE:
+            value = ANYMULTIRANGE if is_multirange(type) else ANYRANGE
         signatures = {
             "in": (CSTRING, value),
             "out": (value, CSTRING),
@@ -204,3 +241,6 @@ def _io_routines() -> Iterator[ListedRoutine]:
         for job, (parameter, result) in signatures.items():
             if name := io_function(type, job):
                 yield ListedRoutine(name, (parameter,), result)
+    yield ListedRoutine("domain_in", (CSTRING,), ANY)
+    yield ListedRoutine("domain_recv", (INTERNAL,), ANY)
+    yield ListedRoutine("array_subscript_handler", (INTERNAL,), INTERNAL)

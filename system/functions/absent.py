@@ -5,12 +5,10 @@ PostgreSQL answers NULL for an OID that names no such object, and here none does
 
 from decimal import Decimal
 
-from ...values.extensions import AVAILABLE
 from ...values.functions.declare import function, operator, set_returning
 from ...values.types import (
     BOOL,
     INT8,
-    NAME,
     NUMERIC,
     OID,
     PG_LSN,
@@ -23,31 +21,22 @@ from ...values.types import (
     array_of,
 )
 from ...values.volatility import Volatility
-from ..builtins import catalog_table
 
 _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
     ("pg_get_replica_identity_index", (REGCLASS,), REGCLASS),
     ("pg_last_xact_replay_timestamp", (), TIMESTAMPTZ),
     ("pg_last_wal_receive_lsn", (), PG_LSN),
     ("pg_last_wal_replay_lsn", (), PG_LSN),
-    ("pg_get_partition_constraintdef", (OID,), TEXT),
     ("pg_get_statisticsobjdef", (OID,), TEXT),
     ("pg_get_statisticsobjdef_columns", (OID,), TEXT),
     ("pg_get_statisticsobjdef_expressions", (OID,), array_of(TEXT)),
     ("pg_statistics_obj_is_visible", (OID,), BOOL),
     ("pg_conversion_is_visible", (OID,), BOOL),
-    ("pg_ts_config_is_visible", (OID,), BOOL),
     ("pg_ts_dict_is_visible", (OID,), BOOL),
     ("pg_ts_parser_is_visible", (OID,), BOOL),
     ("pg_ts_template_is_visible", (OID,), BOOL),
     # As in the statistics views, a counter that is not kept is NULL.
     ("pg_stat_get_numscans", (OID,), INT8),
-)
-_EXTENSION_COLUMNS = (Field("name", NAME), Field("default_version", TEXT), Field("comment", TEXT))
-_VERSION_COLUMNS = tuple(
-    Field(each.name, each.type)
-    for each in catalog_table("pg_available_extension_versions").columns
-    if each.name != "installed"
 )
 _FILE_COLUMNS = (Field("name", TEXT), Field("size", INT8), Field("modification", TIMESTAMPTZ))
 
@@ -60,15 +49,9 @@ for _name, _parameters, _result in _NO_SUCH_OBJECT:
     function(_name, _parameters, _result, volatility=Volatility.STABLE)(_nothing)
 
 
-@set_returning("pg_available_extension_versions", (), RECORD, columns=_VERSION_COLUMNS)
 @set_returning("pg_ls_waldir", (), RECORD, columns=_FILE_COLUMNS)
 def _no_rows(*arguments: object) -> tuple[()]:
     return ()
-
-
-@set_returning("pg_available_extensions", (), RECORD, columns=_EXTENSION_COLUMNS)
-def _available_extensions() -> list[tuple[str, str, str]]:
-    return [(name, each.version, each.summary) for name, each in AVAILABLE.items()]
 
 
 @function("pg_is_in_recovery", (), BOOL, volatility=Volatility.VOLATILE)

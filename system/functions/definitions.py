@@ -1,11 +1,10 @@
 """The `pg_get_*` functions, which give back the SQL of an object, and its comment."""
 
 from ...catalog import objects
-from ...catalog.objects import Index, IndexColumn, Mode, RoutineKind, RoutineParameter, Table
-from ...planner.deparse import show_body, show_expression
+from ...catalog.objects import Index, IndexColumn, Mode, RoutineKind, RoutineParameter
+from ...planner.deparse import show_body
 from ...planner.deparse.names import plain_type_name, qualified_name, relation_name
 from ...planner.parse import quote_identifier, quote_literal
-from ...planner.validate import is_polymorphic
 from ...values.codecs import codec
 from ...values.datum import Datum
 from ...values.errors import SqlError, SqlState
@@ -19,8 +18,6 @@ from ..members import CatalogAddress
 from ..object_names import object_oid
 from ..routines import ListedRoutine, setting_name
 from .declare import catalog_function
-
-_NO_TABLE = Table(oid=0, name="", columns=(), last_column_id=0)
 
 
 @catalog_function("pg_get_expr", (PG_NODE_TREE, OID), TEXT)
@@ -185,11 +182,7 @@ def _arguments(routine: ListedRoutine, context: SystemContext, *, with_defaults:
     if function is None:
         return ", ".join(arguments)
     for place, each in enumerate(declared if with_defaults else ()):
-        if each.default:
-            type = None if is_polymorphic(each.type) else each.type
-            shown = show_expression(
-                each.default, _NO_TABLE, type, context.catalog, context, pretty=False
-            )
+        if shown := Definitions(context).parameter_default(each):
             arguments[place] += f" DEFAULT {shown}"
     values = function.defaults if with_defaults and not routine.stored else ()
     for place, value in enumerate(values, len(routine.parameters) - len(values)):
@@ -222,6 +215,7 @@ def comment(context: SystemContext, oid: int, catalog: str) -> str | None:
 @catalog_function("obj_description", (OID,), TEXT)
 def any_comment(context: SystemContext, oid: int) -> str | None:
     catalogs = ("pg_class", "pg_namespace", "pg_type", "pg_constraint", "pg_proc")
+    catalogs += ("pg_trigger", "pg_policy", "pg_collation", "pg_extension")
     return next(filter(None, (comment(context, oid, each) for each in catalogs)), None)
 
 

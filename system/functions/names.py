@@ -10,6 +10,7 @@ from ...values.codecs import codec
 from ...values.collations import DEFAULT
 from ...values.collators import version_of
 from ...values.errors import SqlError, SqlState
+from ...values.text_search.words import CONFIGURATIONS
 from ...values.types import Type
 from ..context import SystemContext
 from ..inventory import inventory_of
@@ -71,6 +72,11 @@ def type_is_visible(context: SystemContext, oid: int) -> bool | None:
 def function_is_visible(context: SystemContext, oid: int) -> bool | None:
     routine = inventory_of(context).routines.get(oid)
     return routine and is_routine_visible(routine, context)
+
+
+@catalog_function("pg_ts_config_is_visible", (t.OID,), t.BOOL)
+def configuration_is_visible(context: SystemContext, oid: int) -> bool | None:
+    return oid in CONFIGURATIONS or None
 
 
 @catalog_function("pg_operator_is_visible", (t.OID,), t.BOOL)

@@ -7,15 +7,16 @@ from functools import partial
 from itertools import product
 
 from ...catalog import privileges as kinds
-from ...catalog.access import acl_of
+from ...catalog.access import acl_of, securable_of
 from ...catalog.authority import Authority
 from ...catalog.objects import (
     BOOTSTRAP_ROLE_OID,
     CatalogObject,
     Database,
-    EnumType,
+    RangeType,
     Routine,
     Schema,
+    Sequence,
     Table,
 )
 from ...catalog.privileges import (
@@ -109,8 +110,17 @@ def _any_column_access(db: Inventory, oid: int) -> _Access | None:
 
 def _type_access(db: Inventory, oid: int) -> _Access | None:
     type = db.types.get(oid)
-    enum = type and db.get((type.element or type).oid, EnumType)
-    return _access(enum, db) or _builtin_access(kinds.TYPE, exists=type is not None)
+    if (home := type and db.type_home(type)) and securable_of(home) is kinds.TYPE:
+        return _access(
+            db.require(home.range_oid, RangeType) if isinstance(home, RangeType) else home, db
+        )
+    return _builtin_access(kinds.TYPE, exists=type is not None)
+
+
+def _sequence_access(db: Inventory, oid: int) -> _Access | None:
+    if (relation := db.relation(oid)) and not isinstance(relation, Sequence):
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, f'"{relation.name}" is not a sequence')
+    return _access(relation, db)
 
 
 def _database_named(name: str, context: SystemContext) -> int:
@@ -129,9 +139,7 @@ _relation_named = partial(object_oid, t.REGCLASS)
 _TARGETS = {
     "table": _Target(kinds.TABLE, _relation_named, lambda db, oid: _access(db.relation(oid), db)),
     "any_column": _Target(kinds.COLUMN, _relation_named, _any_column_access),
-    "sequence": _Target(
-        kinds.SEQUENCE, _relation_named, lambda db, oid: _access(db.relation(oid), db)
-    ),
+    "sequence": _Target(kinds.SEQUENCE, _relation_named, _sequence_access),
     "schema": _Target(
         kinds.SCHEMA,
         lambda name, context: require_schema(name, context).oid,

@@ -1,6 +1,6 @@
 """The functions of `information_schema`, which drivers borrow for their own queries."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from ...values import types as t
@@ -31,13 +31,20 @@ def _type_fact(fact: Callable[[Type], Datum], oid: int, modifier: int) -> Datum:
     return type and fact(type.with_modifier(modifier))
 
 
-def _of_attribute(name: str, site: CallSite, attribute: tuple[Datum, ...], _type: Datum) -> Datum:
-    """There are no domains, so a column's true type is the one that its own row gives."""
-    names = [each.name for each in site.argument_types[0].fields]
+def _field(site: CallSite, rows: Sequence[tuple[Datum, ...]], place: int, name: str) -> Datum:
+    names = [each.name for each in site.argument_types[place].fields]
     if name not in names:
-        message = "the first argument must be a row of pg_attribute"
+        message = "the arguments must be rows of pg_attribute and pg_type"
         raise SqlError(SqlState.DATATYPE_MISMATCH, message)
-    return attribute[names.index(name)]
+    return rows[place][names.index(name)]
+
+
+def _beneath_domain(
+    of_attribute: str, of_domain: str, site: CallSite, *rows: tuple[Datum, ...]
+) -> Datum:
+    if _field(site, rows, 1, "typtype") == "d":
+        return _field(site, rows, 1, of_domain)
+    return _field(site, rows, 0, of_attribute)
 
 
 for _name, _fact in _TYPE_FACTS.items():
@@ -45,8 +52,10 @@ for _name, _fact in _TYPE_FACTS.items():
 function("_pg_interval_type", (t.OID, t.INT4), t.TEXT)(
     partial(_type_fact, type_facts.interval_type)
 )
-for _name, _field, _result in (
-    ("_pg_truetypid", "atttypid", t.OID),
-    ("_pg_truetypmod", "atttypmod", t.INT4),
+for _name, _fields, _result in (
+    ("_pg_truetypid", ("atttypid", "typbasetype"), t.OID),
+    ("_pg_truetypmod", ("atttypmod", "typtypmod"), t.INT4),
 ):
-    function(_name, (t.RECORD, t.RECORD), _result, contextual=True)(partial(_of_attribute, _field))
+    function(_name, (t.RECORD, t.RECORD), _result, contextual=True)(
+        partial(_beneath_domain, *_fields)
+    )

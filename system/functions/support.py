@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import cast
 
-from ...catalog.objects import Index, Sequence, Table
+from ...catalog.objects import Domain, Event, Index, Relation, Sequence, Table, Timing, View
 from ...catalog.privileges import Privilege
 from ...values import types as t
 from ...values.datum import Array
@@ -18,9 +18,8 @@ from ..tables.cluster import ACCESS_METHODS, DEFAULT_TABLESPACE_OID, UTF8
 from .declare import catalog_function
 
 _ENCODINGS = {0: "SQL_ASCII", UTF8: "UTF8", 8: "LATIN1", 24: "WIN1252"}
-_DELETE = 16
-_EVERY_WRITE = 28
-"""The bits of UPDATE, INSERT and DELETE."""
+_EVENT_BITS = {Event.UPDATE: 4, Event.INSERT: 8, Event.DELETE: 16}
+_WITHOUT_FILES = (RelationKind.VIEW, RelationKind.COMPOSITE, RelationKind.PARTITIONED)
 _SEQUENCE_DATA = (Field("last_value", t.INT8), Field("is_called", t.BOOL))
 
 
@@ -45,31 +44,40 @@ def is_publishable(context: SystemContext, oid: int) -> bool | None:
     return inventory_of(context).relation(oid) and False
 
 
+def _triggered(relation: Relation | None) -> set[Event]:
+    triggers = relation.triggers if isinstance(relation, View) else ()
+    return {it for each in triggers if each.timing is Timing.INSTEAD_OF for it in each.events}
+
+
 @catalog_function("pg_relation_is_updatable", (t.REGCLASS, t.BOOL), t.INT4)
-def updatable_events(context: SystemContext, oid: int, _with_triggers: bool) -> int:
+def updatable_events(context: SystemContext, oid: int, with_triggers: bool) -> int:
     db = inventory_of(context)
-    columns = db.writable_columns(db.relation(oid))
-    if columns is None:
-        return 0
-    return _EVERY_WRITE if columns or db.get(oid, Table) else _DELETE
+    events = _triggered(db.relation(oid) if with_triggers else None)
+    if (columns := db.writable_columns(db.relation(oid))) is not None:
+        events.update(_EVENT_BITS if columns or db.get(oid, Table) else [Event.DELETE])
+    return sum(_EVENT_BITS[each] for each in events)
 
 
 @catalog_function("pg_column_is_updatable", (t.REGCLASS, t.INT2, t.BOOL), t.BOOL)
-def is_updatable(context: SystemContext, oid: int, column: int, _with_triggers: bool) -> bool:
+def is_updatable(context: SystemContext, oid: int, column: int, with_triggers: bool) -> bool:
     db = inventory_of(context)
+    if with_triggers and {Event.UPDATE, Event.DELETE} <= _triggered(db.relation(oid)):
+        return column > 0
     return column in (db.writable_columns(db.relation(oid)) or ())
 
 
 @catalog_function("pg_relation_filenode", (t.REGCLASS,), t.OID)
 def file_node(context: SystemContext, oid: int) -> int | None:
     relation = inventory_of(context).relation(oid)
-    return oid if relation and relation_kind(relation) is not RelationKind.VIEW else None
+    return oid if relation and relation_kind(relation) not in _WITHOUT_FILES else None
 
 
 @catalog_function("pg_basetype", (t.REGTYPE,), t.REGTYPE)
 def base_type(context: SystemContext, oid: int) -> int | None:
-    """There are no domains, so every type is its own base."""
-    return oid if oid in inventory_of(context).types else None
+    db = inventory_of(context)
+    if domain := db.get(oid, Domain):
+        return base_type(context, db.declared_type(domain.base).oid)
+    return oid if oid in db.types else None
 
 
 @catalog_function("_pg_index_position", (t.OID, t.INT2), t.INT4)

@@ -40,7 +40,7 @@ def constraints(db: Inventory, relations: Sequence[Relation]) -> SystemRows:
         conislocal=lambda it: not _origins(it, db) or (not it.table.is_partition and _is_local(it)),
         coninhcount=lambda it: len(_origins(it, db)),
         conparentid=lambda it: next(iter(_origins(it, db)), 0) if it.kind in _KEYS else 0,
-        connoinherit=lambda it: not _is_inheritable(it),
+        connoinherit=lambda it: not (_is_inheritable(it) or _spans_partitions(it, db)),
         conkey=lambda it: None if it.table.oid in domain_oids else array(it.columns),
         confkey=lambda it: it.foreign_key and array(it.foreign_key.target_columns),
         confdelsetcols=lambda it: it.foreign_key and array(it.foreign_key.on_delete_columns),
@@ -70,6 +70,11 @@ def _is_inheritable(constraint: TableConstraint) -> bool:
         if isinstance(own, Attribute)
         else isinstance(own, Check) and own.inheritable
     )
+
+
+def _spans_partitions(constraint: TableConstraint, db: Inventory) -> bool:
+    is_whole = constraint.foreign_key and constraint.table.partitioning
+    return constraint.kind in _KEYS and bool(is_whole or _origins(constraint, db))
 
 
 def _origins(constraint: TableConstraint, db: Inventory) -> list[int]:
@@ -190,13 +195,8 @@ def constraint_column_usage(db: Inventory) -> SystemRows:
 
 @from_session("check_constraints")
 def check_constraints(db: Inventory, context: SystemContext) -> SystemRows:
-    def clause(constraint: TableConstraint) -> str:
-        check = constraint.definition
-        if isinstance(check, Check):
-            return Definitions(context).expression(check.condition, constraint.table)
-        return f"{check.name} IS NOT NULL"
-
+    every = (*db.constraints, *db.domain_constraints)
     return rows(
-        (it for it in db.constraints if isinstance(it.definition, Check | Attribute)),
-        check_clause=clause,
+        (each for each in every if isinstance(each.definition, Check | Attribute)),
+        check_clause=Definitions(context).condition,
     ).naming("constraint", db, lambda it: it)

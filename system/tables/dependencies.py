@@ -19,6 +19,7 @@ from ...catalog.objects import (
     StoredSql,
     Table,
     UserCollation,
+    View,
 )
 from ...catalog.references import collations_of, routine_sql, routine_types
 from ...values.ranges import family_of
@@ -76,6 +77,12 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
             yield _Dependency(address, CatalogAddress("pg_type", base))
         yield from _on_names(address, domain.default)
         yield from _on_collations(address, domain.as_table.columns)
+    for each in db.domain_constraints:
+        address = CatalogAddress("pg_constraint", each.oid)
+        yield _Dependency(address, CatalogAddress("pg_type", each.table.oid), _Kind.AUTOMATIC)
+        if isinstance(check := each.definition, Check):
+            named = _on_names(address, check.condition)
+            yield from (it for it in named if it.needed.oid != each.table.oid)
     for each in db.all_of(RangeType):
         address, subtype = CatalogAddress("pg_type", each.oid), family_of(each.created)[0]
         if each.oid != each.range_oid:
@@ -199,7 +206,7 @@ def _of_column(column: RelationColumn, db: Inventory) -> Iterator[_Dependency]:
     ):
         address = CatalogAddress("pg_class", relation.oid, attribute.id)
         yield _Dependency(address, CatalogAddress("pg_type", type.oid))
-    if column.expression and isinstance(relation, Table):
+    if column.expression and isinstance(relation, Table | View):
         default = CatalogAddress("pg_attrdef", db.member_oids.default(relation, attribute))
         kind = _Kind.INTERNAL if attribute.generated else _Kind.AUTOMATIC
         yield from _on_columns(default, relation.oid, [attribute.id], kind)

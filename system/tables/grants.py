@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ...catalog.access import acl_of
-from ...catalog.objects import CatalogObject, Sequence
+from ...catalog.objects import CatalogObject, Domain, Sequence
 from ...catalog.privileges import COLUMN, PUBLIC, TABLE, Acl, Privilege, Privileges, in_order
 from ..inventory import Inventory
 from ..rows import Cell, RowsOf, SystemRows, from_catalog, rows
@@ -67,8 +67,9 @@ def column_privileges(db: Inventory) -> SystemRows:
 @from_catalog("usage_privileges", "role_usage_grants")
 def usage_privileges(db: Inventory) -> SystemRows:
     usage = frozenset([Privilege.USAGE])
+    objects = (*db.all_of(Sequence), *db.all_of(Domain))
     return _rows(
-        (it for each in db.all_of(Sequence) for it in _held(each, acl_of(each), usage)),
+        (it for each in objects for it in _held(each, acl_of(each), usage)),
         db,
-        object_type="SEQUENCE",
+        object_type=lambda it: "DOMAIN" if isinstance(it.object, Domain) else "SEQUENCE",
     ).naming("object", db, lambda it: it.object)

@@ -3,16 +3,13 @@
 from collections.abc import Callable
 
 from ...catalog import objects
-from ...catalog.access import acl_of
 from ...catalog.objects import (
     BOOTSTRAP_ROLE_OID,
     PG_CATALOG_OID,
     AggregateDefinition,
-    Mode,
     NameKind,
     StoredSql,
 )
-from ...catalog.privileges import FUNCTION
 from ...planner.parse import parse_query
 from ...planner.parse import syntax as s
 from ...values.datum import Array, Datum
@@ -23,12 +20,6 @@ from ..inventory import Inventory
 from ..routines import ListedRoutine, operators, routines_by_name, setting_name
 from ..rows import Cell, SystemRows, array, from_catalog, rows, vector
 from .cluster import LANGUAGES
-from .standard import standard_type_name, yes_or_no
-
-_KINDS = {Kind.AGGREGATE: "a", Kind.ORDERED_SET: "a", Kind.WINDOW: "w"}
-
-
-_MODE_NAMES = {Mode.OUT: "OUT", Mode.TABLE: "OUT", Mode.INOUT: "INOUT"}
 
 
 def _own(
@@ -50,12 +41,12 @@ def procedures(db: Inventory) -> SystemRows:
         procost=_own(lambda it: 1.0 if it.aggregation else it.cost, 1.0),
         prorows=_own(lambda it: it.rows, 0.0),
         provariadic=lambda it: _variadic_type(it[1]),
-        prokind=lambda it: _kind(it[1]),
+        prokind=lambda it: it[1].kind_letter,
         prosecdef=_own(lambda it: it.security_definer, built_in=False),
         proleakproof=_own(lambda it: it.leakproof, built_in=False),
-        proisstrict=lambda it: it[1].function is None or it[1].function.strict,
+        proisstrict=lambda it: it[1].is_strict,
         proretset=lambda it: it[1].kind is Kind.SET_RETURNING,
-        provolatile=lambda it: "isv"[it[1].function.volatility if it[1].function else 0],
+        provolatile=lambda it: "isv"[it[1].volatility],
         proparallel=_own(lambda it: it.parallel[0], "s"),
         pronargs=lambda it: len(it[1].parameters),
         pronargdefaults=lambda it: len(it[1].function.defaults) if it[1].function else 0,
@@ -66,23 +57,11 @@ def procedures(db: Inventory) -> SystemRows:
         ),
         proargmodes=lambda it: _modes(it[1]),
         proargnames=lambda it: _names(it[1]),
-        prosrc=lambda it: _source(it[1]),
+        prosrc=lambda it: it[1].source,
         prosqlbody=_own(lambda it: it.bound and NodeTree.QUERY.of(it.oid), None),
         proconfig=_own(lambda it: array(f"{setting_name(k)}={v}" for k, v in it.settings), None),
         proacl=lambda it: acl_column(it[1].stored, db),
     )
-
-
-def _kind(routine: ListedRoutine) -> str:
-    return routine.stored.kind if routine.stored else _KINDS.get(routine.kind, "f")
-
-
-def _source(routine: ListedRoutine) -> str:
-    if routine.stored is None:
-        return routine.name
-    if routine.stored.aggregation:
-        return "aggregate_dummy"
-    return "" if routine.stored.bound else routine.stored.body
 
 
 def _variadic_type(routine: ListedRoutine) -> int:
@@ -108,7 +87,7 @@ def aggregates(db: Inventory) -> SystemRows:
         return _own(lambda it: it.aggregation and read(it.aggregation), built_in)
 
     return rows(
-        (each for each in db.routines.items() if _kind(each[1]) == "a"),
+        (each for each in db.routines.items() if each[1].kind_letter == "a"),
         aggfnoid=lambda it: it[0],
         aggkind=lambda it: "o" if it[1].kind is Kind.ORDERED_SET else "n",
         aggnumdirectargs=lambda it: it[1].function and it[1].function.direct_count,
@@ -143,76 +122,4 @@ def operator_rows(db: Inventory) -> SystemRows:
         oprleft=lambda it: it[1].parameters[0].oid if len(it[1].parameters) == 2 else 0,
         oprright=lambda it: it[1].parameters[-1].oid,
         oprresult=lambda it: it[1].result.oid,
-    )
-
-
-@from_catalog("routines")
-def standard_routines(db: Inventory) -> SystemRows:
-    return rows(
-        db.routines.items(),
-        specific_catalog=db.database.name,
-        specific_schema=lambda it: db.name(it[1].schema_oid),
-        specific_name=lambda it: f"{it[1].name}_{it[0]}",
-        routine_catalog=db.database.name,
-        routine_schema=lambda it: db.name(it[1].schema_oid),
-        routine_name=lambda it: it[1].name,
-        routine_type=lambda it: {"f": "FUNCTION", "p": "PROCEDURE"}.get(_kind(it[1])),
-        data_type=lambda it: (
-            None if _kind(it[1]) == "p" else standard_type_name(db.declared_type(it[1].result))
-        ),
-        type_udt_catalog=db.database.name,
-        type_udt_schema=lambda it: db.name(db.type_schema(db.declared_type(it[1].result))),
-        type_udt_name=lambda it: db.declared_type(it[1].result).name,
-        routine_body=_own(lambda it: "SQL" if it.language == "sql" else "EXTERNAL", "EXTERNAL"),
-        external_language=_own(lambda it: it.language.upper(), "INTERNAL"),
-        parameter_style="GENERAL",
-        security_type=_own(lambda it: "DEFINER" if it.security_definer else "INVOKER", "INVOKER"),
-    )
-
-
-@from_catalog("routine_privileges", "role_routine_grants")
-def routine_privileges(db: Inventory) -> SystemRows:
-    usual = FUNCTION.default_acl(BOOTSTRAP_ROLE_OID)
-    return rows(
-        (
-            (oid, routine, grant)
-            for oid, routine in db.routines.items()
-            for grant in (acl_of(routine.stored) if routine.stored else usual)
-        ),
-        grantor=lambda it: db.name(it[2].grantor_oid),
-        grantee=lambda it: db.name(it[2].grantee_oid) if it[2].grantee_oid else "PUBLIC",
-        specific_catalog=db.database.name,
-        specific_schema=lambda it: db.name(it[1].schema_oid),
-        specific_name=lambda it: f"{it[1].name}_{it[0]}",
-        routine_catalog=db.database.name,
-        routine_schema=lambda it: db.name(it[1].schema_oid),
-        routine_name=lambda it: it[1].name,
-        privilege_type="EXECUTE",
-        is_grantable=lambda it: yes_or_no(
-            bool(it[2].options) or it[2].grantee_oid == it[2].grantor_oid
-        ),
-    )
-
-
-@from_catalog("parameters")
-def standard_parameters(db: Inventory) -> SystemRows:
-    by_oid = db.routines
-    return rows(
-        (
-            (oid, place, parameter)
-            for oid, routine in by_oid.items()
-            for place, parameter in enumerate(routine.declared)
-        ),
-        specific_catalog=db.database.name,
-        specific_schema=lambda it: db.name(by_oid[it[0]].schema_oid),
-        specific_name=lambda it: f"{by_oid[it[0]].name}_{it[0]}",
-        ordinal_position=lambda it: it[1] + 1,
-        parameter_mode=lambda it: _MODE_NAMES.get(it[2].mode, "IN"),
-        is_result="NO",
-        as_locator="NO",
-        parameter_name=lambda it: it[2].name or None,
-        data_type=lambda it: standard_type_name(db.declared_type(it[2].type)),
-        udt_catalog=db.database.name,
-        udt_schema=lambda it: db.name(db.type_schema(db.declared_type(it[2].type))),
-        udt_name=lambda it: db.declared_type(it[2].type).name,
     )

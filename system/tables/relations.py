@@ -40,7 +40,9 @@ def classes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         relhasindex=lambda it: it.oid in db.indexed,
         relpersistence=lambda it: "t" if db.catalog.is_temporary(it) else "p",
         relkind=lambda it: "I" if _is_partitioned_index(it, db) else relation_kind(it),
-        relhassubclass=lambda it: isinstance(it, Table) and it.inherited,
+        relhassubclass=lambda it: (
+            it.inherited if isinstance(it, Table) else it.oid in db.index_parts
+        ),
         relispartition=lambda it: bool(
             it.parent_index if isinstance(it, Index) else isinstance(it, Table) and it.is_partition
         ),
@@ -57,7 +59,7 @@ def classes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         relrowsecurity=lambda it: isinstance(it, Table) and it.row_security,
         relforcerowsecurity=lambda it: isinstance(it, Table) and it.forces_row_security,
         relispopulated=lambda it: not isinstance(it, Table) or it.populated,
-        relreplident=lambda it: "d" if isinstance(it, Table) else "n",
+        relreplident=lambda it: "d" if isinstance(it, Table) and not it.is_type else "n",
         relacl=lambda it: acl_column(it, db),
         reloptions=lambda it: array(stored_options(it)),
     )
@@ -104,7 +106,7 @@ def attributes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         attlen=lambda it: it.attribute.type.size,
         attnum=lambda it: it.attribute.id,
         atttypmod=lambda it: db.declared_type(it.attribute.type).modifier,
-        attndims=lambda it: int(it.attribute.type.element is not None),
+        attndims=lambda it: int(db.declared_type(it.attribute.type).element is not None),
         attbyval=lambda it: type_facts.by_value(it.attribute.type),
         attalign=lambda it: type_facts.alignment(it.attribute.type),
         attstorage=lambda it: type_facts.storage(it.attribute.type),

@@ -1,18 +1,24 @@
 """The views of `information_schema` on schemas, tables, columns, views and sequences."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeVar
 
 from ...catalog.collations import full_name
 from ...catalog.objects import (
     FIRST_USER_OID,
+    Attribute,
     Domain,
+    Event,
     NameKind,
     Relation,
     Sequence,
+    StoredSql,
     Table,
+    Timing,
     View,
 )
 from ...planner.validate import check_option_of
+from ...values.collations import Collation
 from ...values.types import Type
 from .. import type_facts
 from ..context import SystemContext
@@ -22,6 +28,17 @@ from ..members import RelationColumn, RelationKind, own_columns, relation_kind
 from ..rows import Cell, SystemRows, from_catalog, from_session, rows
 
 _LISTED_KINDS = (RelationKind.TABLE, RelationKind.PARTITIONED, RelationKind.VIEW)
+_SIZES: Mapping[str, Callable[[Type], str | int | None]] = {
+    "character_maximum_length": type_facts.character_length,
+    "character_octet_length": type_facts.octet_length,
+    "numeric_precision": type_facts.numeric_precision,
+    "numeric_precision_radix": type_facts.numeric_radix,
+    "numeric_scale": type_facts.numeric_scale,
+    "datetime_precision": type_facts.datetime_precision,
+    "interval_type": type_facts.interval_type,
+}
+
+T = TypeVar("T")
 
 
 def yes_or_no(truth: bool) -> str:
@@ -32,6 +49,33 @@ def standard_type_name(type: Type) -> str:
     if type.element:
         return "ARRAY"
     return "USER-DEFINED" if type.oid >= FIRST_USER_OID else type.sql_name
+
+
+def type_cells(role: str, db: Inventory, type: Callable[[T], Type]) -> dict[str, Cell[T]]:
+    """The columns that name a type, which is as `pg_type` lists it."""
+    return {
+        "data_type": lambda it: standard_type_name(type(it)),
+        f"{role}_catalog": db.database.name,
+        f"{role}_schema": lambda it: db.name(db.type_schema(type(it))),
+        f"{role}_name": lambda it: type(it).name,
+    }
+
+
+def size_cells(type: Callable[[T], Type]) -> dict[str, Cell[T]]:
+    return {name: lambda it, fact=fact: fact(type(it)) for name, fact in _SIZES.items()}
+
+
+def collation_cells(db: Inventory, of: Callable[[T], Collation | None]) -> dict[str, Cell[T]]:
+    return {
+        "collation_catalog": lambda it: of(it) and db.database.name,
+        "collation_schema": lambda it: (own := of(it)) and full_name(own, db.reader)[0],
+        "collation_name": lambda it: (own := of(it)) and full_name(own, db.reader)[1],
+    }
+
+
+def takes_null(attribute: Attribute, db: Inventory) -> str:
+    domain = db.get(attribute.type.domain, Domain)
+    return yes_or_no(not (attribute.refuses_null or (domain and domain.not_null)))
 
 
 def listed_tables(db: Inventory) -> list[Relation]:
@@ -75,8 +119,11 @@ def tables(db: Inventory) -> SystemRows:
 
 @from_catalog("columns")
 def columns(db: Inventory) -> SystemRows:
-    def of_type(fact: Callable[[Type], str | int | None]) -> Cell[RelationColumn]:
-        return lambda it: fact(db.listed_type(it.attribute.type))
+    def type(column: RelationColumn) -> Type:
+        return db.beneath_domain(column.attribute.type)
+
+    def collation(column: RelationColumn) -> Collation | None:
+        return column.attribute.collation
 
     def of_domain(fact: Callable[[Domain], str | None]) -> Cell[RelationColumn]:
         return lambda it: (domain := db.get(it.attribute.type.domain, Domain)) and fact(domain)
@@ -94,28 +141,13 @@ def columns(db: Inventory) -> SystemRows:
         listed_columns(db),
         column_name=lambda it: it.attribute.name,
         ordinal_position=lambda it: it.attribute.id,
-        is_nullable=lambda it: yes_or_no(not it.attribute.refuses_null),
-        data_type=of_type(standard_type_name),
-        character_maximum_length=of_type(type_facts.character_length),
-        character_octet_length=of_type(type_facts.octet_length),
-        numeric_precision=of_type(type_facts.numeric_precision),
-        numeric_precision_radix=of_type(type_facts.numeric_radix),
-        numeric_scale=of_type(type_facts.numeric_scale),
-        datetime_precision=of_type(type_facts.datetime_precision),
-        interval_type=of_type(type_facts.interval_type),
-        collation_catalog=lambda it: it.attribute.collation and db.database.name,
-        collation_schema=lambda it: (
-            it.attribute.collation and full_name(it.attribute.collation, db.reader)[0]
-        ),
-        collation_name=lambda it: (
-            it.attribute.collation and full_name(it.attribute.collation, db.reader)[1]
-        ),
+        is_nullable=lambda it: takes_null(it.attribute, db),
+        **type_cells("udt", db, type),
+        **size_cells(type),
+        **collation_cells(db, collation),
         domain_catalog=of_domain(lambda _: db.database.name),
         domain_schema=of_domain(lambda it: db.name(it.parent_oid)),
         domain_name=of_domain(lambda it: it.name),
-        udt_catalog=db.database.name,
-        udt_schema=of_type(lambda type: db.name(db.type_schema(type))),
-        udt_name=of_type(lambda type: type.name),
         dtd_identifier=lambda it: str(it.attribute.id),
         is_self_referencing="NO",
         is_identity=lambda it: yes_or_no(it.attribute.identity is not None),
@@ -156,8 +188,8 @@ def column_types(db: Inventory) -> SystemRows:
     return rows(
         listed_columns(db),
         udt_catalog=db.database.name,
-        udt_schema=lambda it: db.name(db.type_schema(it.attribute.type)),
-        udt_name=lambda it: it.attribute.type.name,
+        udt_schema=lambda it: db.name(db.type_schema(db.beneath_domain(it.attribute.type))),
+        udt_name=lambda it: db.beneath_domain(it.attribute.type).name,
         column_name=lambda it: it.attribute.name,
     ).naming("table", db, lambda it: it.relation)
 
@@ -177,27 +209,14 @@ def generated_from(db: Inventory) -> SystemRows:
     ).naming("table", db, lambda it: it[0])
 
 
-@from_catalog("element_types")
-def element_types(db: Inventory) -> SystemRows:
-    return rows(
-        (
-            (each, element)
-            for each in listed_columns(db)
-            if (element := each.attribute.type.element)
-        ),
-        object_type="TABLE",
-        collection_type_identifier=lambda it: str(it[0].attribute.id),
-        data_type=lambda it: standard_type_name(it[1]),
-        udt_catalog=db.database.name,
-        udt_schema=lambda it: db.name(db.type_schema(it[1])),
-        udt_name=lambda it: it[1].name,
-        dtd_identifier=lambda it: f"a{it[0].attribute.id}",
-    ).naming("object", db, lambda it: it[0].relation)
-
-
 def _check_option(view: Relation) -> str:
     option = check_option_of(view) if isinstance(view, View) else None
     return (option or "none").upper()
+
+
+def _has_stand_in(view: Relation, event: Event) -> str:
+    triggers = view.triggers if isinstance(view, View) else ()
+    return yes_or_no(any(it.timing is Timing.INSTEAD_OF and event in it.events for it in triggers))
 
 
 @from_session("views")
@@ -208,46 +227,41 @@ def views(db: Inventory, context: SystemContext) -> SystemRows:
         check_option=_check_option,
         is_updatable=lambda it: yes_or_no(bool(db.writable_columns(it))),
         is_insertable_into=lambda it: yes_or_no(bool(db.writable_columns(it))),
-        is_trigger_updatable="NO",
-        is_trigger_deletable="NO",
-        is_trigger_insertable_into="NO",
+        is_trigger_updatable=lambda it: _has_stand_in(it, Event.UPDATE),
+        is_trigger_deletable=lambda it: _has_stand_in(it, Event.DELETE),
+        is_trigger_insertable_into=lambda it: _has_stand_in(it, Event.INSERT),
     ).naming("table", db, lambda it: it)
 
 
-def _view_sources(db: Inventory) -> list[tuple[View, Relation, tuple[int, ...]]]:
-    used: dict[tuple[int, int], set[int]] = {}
-    for view in db.all_of(View):
-        for name in view.query.names:
+def relations_used(
+    db: Inventory, users: Iterable[tuple[T, StoredSql]]
+) -> Iterator[tuple[T, Relation, list[RelationColumn]]]:
+    """Each table or view that a user's SQL names, with the columns that it reads."""
+    for user, stored in users:
+        used: dict[int, set[int]] = {}
+        for name in stored.names:
             if name.kind is NameKind.RELATION and name.oid >= FIRST_USER_OID:
-                used.setdefault((view.oid, name.oid), set()).update(name.used_columns)
-    return [
-        (db.require(view_oid, View), source, tuple(sorted(ids)))
-        for (view_oid, oid), ids in used.items()
-        if (source := db.relation(oid)) and relation_kind(source) in _LISTED_KINDS
-    ]
+                used.setdefault(name.oid, set()).update(name.used_columns)
+        for oid, ids in used.items():
+            if (source := db.relation(oid)) and relation_kind(source) in _LISTED_KINDS:
+                yield user, source, [it for it in db.columns_of(source) if it.attribute.id in ids]
+
+
+def _view_sources(db: Inventory) -> Iterator[tuple[View, Relation, list[RelationColumn]]]:
+    return relations_used(db, ((each, each.query) for each in db.all_of(View)))
 
 
 @from_catalog("view_table_usage")
 def view_table_usage(db: Inventory) -> SystemRows:
-    return (
-        rows(
-            _view_sources(db),
-        )
-        .naming("view", db, lambda it: it[0])
-        .naming("table", db, lambda it: it[1])
-    )
+    used = rows(_view_sources(db)).naming("view", db, lambda it: it[0])
+    return used.naming("table", db, lambda it: it[1])
 
 
 @from_catalog("view_column_usage")
 def view_column_usage(db: Inventory) -> SystemRows:
     return (
         rows(
-            (
-                (view, column)
-                for view, source, ids in _view_sources(db)
-                for column in db.columns_of(source)
-                if column.attribute.id in ids
-            ),
+            ((view, each) for view, _, columns in _view_sources(db) for each in columns),
             column_name=lambda it: it[1].attribute.name,
         )
         .naming("view", db, lambda it: it[0])

@@ -78,6 +78,25 @@ def standard_triggers(db: Inventory, context: SystemContext) -> SystemRows:
     )
 
 
+@from_catalog("triggered_update_columns")
+def watched_columns(db: Inventory) -> SystemRows:
+    return rows(
+        (
+            (table, trigger, column)
+            for table, trigger in db.triggers
+            for column in table.columns
+            if column.id in trigger.columns
+        ),
+        trigger_catalog=db.database.name,
+        trigger_schema=lambda it: db.schema_name(it[0]),
+        trigger_name=lambda it: it[1].name,
+        event_object_catalog=db.database.name,
+        event_object_schema=lambda it: db.schema_name(it[0]),
+        event_object_table=lambda it: it[0].name,
+        event_object_column=lambda it: it[2].name,
+    )
+
+
 def _order(table: Table | View, trigger: Trigger, event: Event) -> int:
     kind = (trigger.timing, trigger.for_each_row)
     peers = [

@@ -1,19 +1,26 @@
-"""Types, the labels of enums, casts and extensions."""
+"""Types, the labels of enums, casts, and the configurations of text search."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from ...catalog.objects import BOOTSTRAP_ROLE_OID, Domain, EnumType, InstalledExtension, RangeType
+from ...catalog.objects import (
+    BOOTSTRAP_ROLE_OID,
+    PG_CATALOG_OID,
+    Domain,
+    EnumType,
+    RangeType,
+)
 from ...planner.deparse.names import is_true_array
 from ...values.casts.lookup import declared_casts
 from ...values.datum import Datum
-from ...values.extensions import AVAILABLE
 from ...values.ranges import FAMILIES, family_of, is_multirange
+from ...values.text_search.words import CONFIGURATIONS
 from ...values.types import RECORD, UNKNOWN, Category, Type
 from .. import type_facts
 from ..acls import acl_column
 from ..definitions import NodeTree
 from ..inventory import Inventory
-from ..routines import io_oid, numbered
+from ..routines import io_oid, numbered, routines_by_name
 from ..rows import SystemRows, from_catalog, rows
 from .operator_classes import class_oid
 
@@ -25,10 +32,28 @@ def types(db: Inventory) -> SystemRows:
     def of_domain(fact: Callable[[Domain], Datum], otherwise: Datum) -> Callable[[Type], Datum]:
         return lambda it: fact(domain) if (domain := db.get(it.oid, Domain)) else otherwise
 
-    def collation(type: Type) -> int:
+    def held(type: Type) -> Type:
+        """What its values are stored as."""
         if domain := db.get(type.oid, Domain):
+            return held(db.declared_type(domain.base))
+        return replace(type, element=held(type.element)) if type.element else type
+
+    def collation(type: Type) -> int:
+        if domain := db.get((type.element or type).oid, Domain):
             return type_facts.collation(domain.base, domain.collation)
         return type_facts.collation(type)
+
+    def codec(job: str) -> Callable[[Type], int]:
+        """A domain is written as its base type is."""
+
+        def oid(type: Type) -> int:
+            if (domain := db.get(type.oid, Domain)) is None:
+                return io_oid(type, job)
+            if job in ("in", "recv"):
+                return _built_in(f"domain_{job}")
+            return oid(db.declared_type(domain.base))
+
+        return oid
 
     return rows(
         db.types.values(),
@@ -39,22 +64,24 @@ def types(db: Inventory) -> SystemRows:
         typlen=lambda it: it.size,
         typbyval=type_facts.by_value,
         typtype=lambda it: "d" if db.get(it.oid, Domain) else _kind(it),
-        typcategory=lambda it: Category.PSEUDO if _is_record_array(it) else it.category,
+        typcategory=lambda it: Category.PSEUDO if _is_record_array(it) else held(it).category,
         typispreferred=lambda it: it.preferred,
         typisdefined=True,
         typdelim=",",
         typrelid=lambda it: home.oid if _kind(it) == "c" and (home := db.type_home(it)) else 0,
+        typsubscript=lambda it: _built_in("array_subscript_handler") if it.element else 0,
         typelem=lambda it: it.element.oid if it.element else 0,
         typarray=lambda it: it.array_oid,
-        typinput=lambda it: io_oid(it, "in"),
-        typoutput=lambda it: io_oid(it, "out"),
-        typreceive=lambda it: io_oid(it, "recv"),
-        typsend=lambda it: io_oid(it, "send"),
-        typalign=type_facts.alignment,
-        typstorage=type_facts.storage,
+        typinput=codec("in"),
+        typoutput=codec("out"),
+        typreceive=codec("recv"),
+        typsend=codec("send"),
+        typalign=lambda it: type_facts.alignment(held(it)),
+        typstorage=lambda it: type_facts.storage(held(it)),
         typnotnull=of_domain(lambda it: it.not_null is not None, False),
         typbasetype=of_domain(lambda it: db.declared_type(it.base).oid, 0),
         typtypmod=of_domain(lambda it: -1 if it.base.domain else it.base.modifier, -1),
+        typndims=of_domain(lambda it: int(bool(db.declared_type(it.base).element)), 0),
         typdefaultbin=of_domain(lambda it: it.default and NodeTree.DEFAULT.of(it.oid, 1), None),
         typdefault=of_domain(lambda it: it.default and it.default.text, None),
         typcollation=collation,
@@ -62,6 +89,10 @@ def types(db: Inventory) -> SystemRows:
             db.get(it.oid, EnumType) or db.get(it.oid, RangeType) or db.get(it.oid, Domain), db
         ),
     )
+
+
+def _built_in(name: str) -> int:
+    return routines_by_name()[name][0]
 
 
 def _is_record_array(type: Type) -> bool:
@@ -102,6 +133,17 @@ def ranges(db: Inventory) -> SystemRows:
     )
 
 
+@from_catalog("pg_ts_config")
+def search_configurations(db: Inventory) -> SystemRows:
+    return rows(
+        CONFIGURATIONS,
+        oid=int,
+        cfgname=CONFIGURATIONS.get,
+        cfgnamespace=PG_CATALOG_OID,
+        cfgowner=BOOTSTRAP_ROLE_OID,
+    )
+
+
 @from_catalog("pg_cast")
 def casts(db: Inventory) -> SystemRows:
     listed = (pair for pair in declared_casts() if all(each in db.types for each in pair))
@@ -113,16 +155,4 @@ def casts(db: Inventory) -> SystemRows:
         casttarget=lambda it: pairs[it][1],
         castcontext=lambda it: declared_casts()[pairs[it]].context.name[0].lower(),
         castmethod="f",
-    )
-
-
-@from_catalog("pg_extension")
-def extensions(db: Inventory) -> SystemRows:
-    return rows(
-        db.all_of(InstalledExtension),
-        oid=lambda it: it.oid,
-        extname=lambda it: it.name,
-        extowner=lambda it: it.owner_oid,
-        extnamespace=lambda it: it.parent_oid,
-        extversion=lambda it: AVAILABLE[it.name].version,
     )

@@ -25,6 +25,17 @@ ONE_OF_EACH = """
     create index on t (abs(n)) include (m) where up > 0;
     create view v as select m from t;
     create materialized view mv as select id from t;
+    create extension citext;
+    create domain amount as numeric(8, 2) not null default 1 check (value > 0);
+    create domain amounts as amount[];
+    create type pair as (a amount, b citext);
+    create type span as range (subtype = float8);
+    create table whole (a amount primary key, p pair, s span) partition by range (a);
+    create table part partition of whole default;
+    create function f(a amount default 2) returns setof t begin atomic select * from t; end;
+    create function same() returns trigger language plpgsql as 'begin return new; end';
+    create trigger watch before update of m on t for each row execute function same();
+    create policy mine on t using (id > 0);
     insert into t default values;
     comment on column t.m is 'how it feels';
     prepare p as select $1::int;

@@ -22,7 +22,7 @@ _ACCEPTED: Mapping[ObjectKind, Privileges] = {
     ObjectKind.SCHEMA: privileges.SCHEMA.privileges,
     ObjectKind.TABLE: privileges.TABLE.privileges | privileges.SEQUENCE.privileges,
     ObjectKind.SEQUENCE: privileges.SEQUENCE.privileges,
-    ObjectKind.TYPE: privileges.TYPE.privileges,
+    **dict.fromkeys((ObjectKind.TYPE, ObjectKind.DOMAIN), privileges.TYPE.privileges),
     **dict.fromkeys(s.ROUTINE_KINDS, privileges.FUNCTION.privileges),
 }
 """ON TABLE takes a sequence too."""

@@ -93,19 +93,24 @@ def find_object(kind: ObjectKind, name: s.ObjectName, context: SessionContext) -
             type = context.catalog.type(name.parts)
             if type and isinstance(found := context.catalog.object(type.oid), RangeType):
                 return found
-            relation = context.catalog.relation(name.parts)
-            is_composite = isinstance(relation, Table) and relation.is_type
-            return relation if relation and is_composite else find_enum(name, context)
+            return _composite_named(name, context) or find_enum(name, context)
         case ObjectKind.COLLATION:
             return _find_collation(name, context)
         case ObjectKind.EXTENSION:
             if installed := context.catalog.installed(name.last):
                 return installed
             raise SqlError(SqlState.UNDEFINED_OBJECT, f'extension "{name}" does not exist')
+        case ObjectKind.COLUMN if composite := _composite_named(name, context):
+            return composite
         case _ if isinstance(name, s.RoutineName):
             return find_routine(kind, name, context)
         case _:
             return own_relation(name, context)
+
+
+def _composite_named(name: s.ObjectName, context: SessionContext) -> Table | None:
+    relation = context.catalog.relation(name.parts)
+    return relation if isinstance(relation, Table) and relation.is_type else None
 
 
 def find_if_exists(
