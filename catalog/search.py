@@ -36,6 +36,14 @@ from .routines import function_of, with_current_types
 from .state import Catalog
 
 _INFORMATION_SCHEMA_PREFIX = "_pg_"
+_STANDARD_DOMAINS = {
+    "cardinal_number": "int4",
+    "character_data": "varchar",
+    "sql_identifier": "name",
+    "time_stamp": "timestamptz",
+    "yes_or_no": "varchar",
+}
+"""Those of `information_schema`, which here are other names for their base types."""
 """Marks the few functions that live in `information_schema`. All others are in `pg_catalog`."""
 
 
@@ -246,6 +254,8 @@ class SnapshotReader:
     def _type_in(self, schema: Schema, name: str) -> Type | None:
         if schema.oid == PG_CATALOG_OID:
             return TYPES_BY_NAME.get(name)
+        if schema.name == "information_schema":
+            return TYPES_BY_NAME.get(_STANDARD_DOMAINS.get(name, ""))
         if name in EXTENSION_TYPES and self.catalog.installed(schema.oid, EXTENSION_TYPES[name][1]):
             return EXTENSION_TYPES[name][0]
         if found := self.catalog.named_type(schema.oid, name):

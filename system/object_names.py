@@ -76,10 +76,7 @@ def _type_oid(text: str, context: SystemContext) -> int:
         return valueless.oid
     if domain := context.catalog.domain(name.name):
         return domain.array_oid if name.is_array else domain.oid
-    relation = None if context.catalog.type(name.name) else context.catalog.relation(name.name)
-    if row_type := relation and inventory_of(context).row_types.get(relation.oid):
-        return row_type.array_oid if name.is_array else row_type.oid
-    return context.type_named(text).oid
+    return inventory_of(context).declared_type(context.type_named(text)).oid
 
 
 def _routines_named(name: Name, context: SystemContext) -> list[int]:

@@ -22,6 +22,8 @@ from ..values.types import (
     ANYMULTIRANGE,
     ANYRANGE,
     BYTEA,
+    INT4,
+    OID,
     REFCURSOR,
     Category,
     Type,
@@ -29,7 +31,7 @@ from ..values.types import (
 )
 from ..values.volatility import Volatility
 from .builtins import INFORMATION_SCHEMA_OID
-from .type_facts import CSTRING, INTERNAL, LISTED_TYPES, io_function
+from .type_facts import CSTRING, INTERNAL, LISTED_TYPES, io_function, is_read_with_modifier
 
 _JSON_AGGREGATES = {
     "agg": "a JSON array of the values",
@@ -232,15 +234,16 @@ def _io_routines() -> Iterator[ListedRoutine]:
         value = ANYARRAY if is_true_array(type) else ANYENUM if type is any_enum else type
         if type.category is Category.RANGE:
             value = ANYMULTIRANGE if is_multirange(type) else ANYRANGE
+        more = (OID,) if type is any_enum else (OID, INT4) * is_read_with_modifier(type)
         signatures = {
-            "in": (CSTRING, value),
-            "out": (value, CSTRING),
-            "recv": (INTERNAL, value),
-            "send": (value, BYTEA),
+            "in": ((CSTRING, *more), value),
+            "out": ((value,), CSTRING),
+            "recv": ((INTERNAL, *more), value),
+            "send": ((value,), BYTEA),
         }
-        for job, (parameter, result) in signatures.items():
+        for job, signature in signatures.items():
             if name := io_function(type, job):
-                yield ListedRoutine(name, (parameter,), result)
-    yield ListedRoutine("domain_in", (CSTRING,), ANY)
-    yield ListedRoutine("domain_recv", (INTERNAL,), ANY)
+                yield ListedRoutine(name, *signature)
+    yield ListedRoutine("domain_in", (CSTRING, OID, INT4), ANY)
+    yield ListedRoutine("domain_recv", (INTERNAL, OID, INT4), ANY)
     yield ListedRoutine("array_subscript_handler", (INTERNAL,), INTERNAL)

@@ -59,6 +59,10 @@ _TEXT_ONLY = (
     *t.POLYMORPHIC_RANGES,
     INTERNAL,
 )
+_MODIFIED = (
+    *(t.BPCHAR, t.VARCHAR, t.BIT, t.VARBIT, t.NUMERIC, t.RECORD, *t.POLYMORPHIC_RANGES),
+    *(t.TIME, t.TIMETZ, t.TIMESTAMP, t.TIMESTAMPTZ, t.INTERVAL),
+)
 _BINARY_PRECISIONS = {
     t.INT2.oid: 16,
     t.INT4.oid: 32,
@@ -81,6 +85,11 @@ def io_function(type: Type, job: str) -> str | None:
     if type.category is Category.RANGE:
         family = "multirange" if is_multirange(type) else "range"
     return f"{'array' if is_true_array(type) else family}_{job}"
+
+
+def is_read_with_modifier(type: Type) -> bool:
+    """Whether its input functions also take a type's OID and a modifier."""
+    return is_true_array(type) or type.category is Category.RANGE or type.is_a(*_MODIFIED)
 
 
 def by_value(type: Type) -> bool:

@@ -37,6 +37,7 @@ _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
     ("pg_ts_template_is_visible", (OID,), BOOL),
     # As in the statistics views, a counter that is not kept is NULL.
     ("pg_stat_get_numscans", (OID,), INT8),
+    ("pg_stat_get_dead_tuples", (OID,), INT8),
 )
 _FILE_COLUMNS = (Field("name", TEXT), Field("size", INT8), Field("modification", TIMESTAMPTZ))
 

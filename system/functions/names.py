@@ -3,7 +3,7 @@
 from functools import partial
 
 from ...catalog.collations import collation_by_oid
-from ...catalog.objects import Database, Domain, Relation, Schema, Sequence, Table
+from ...catalog.objects import Database, Domain, Relation, Schema, Sequence
 from ...planner.deparse.names import is_visible, qualified_name, type_name
 from ...values import types as t
 from ...values.codecs import codec
@@ -136,8 +136,8 @@ def is_other_temporary_schema(context: SystemContext, oid: int) -> bool:
 def serial_sequence(context: SystemContext, table_name: str, column_name: str) -> str | None:
     db = inventory_of(context)
     oid = object_oid(t.REGCLASS, table_name, context)
-    table = db.get(oid, Table)
-    column = table and next((each for each in table.columns if each.name == column_name), None)
+    columns = db.columns_of(relation) if (relation := db.relation(oid)) else ()
+    column = next((it.attribute for it in columns if it.attribute.name == column_name), None)
     if column is None:
         message = f'column "{column_name}" of relation "{db.name(oid)}" does not exist'
         raise SqlError(SqlState.UNDEFINED_COLUMN, message)

@@ -14,6 +14,7 @@ from ...values.volatility import Volatility
 from ..context import SystemContext
 from ..inventory import Inventory, inventory_of
 from ..tables.cluster import DEFAULT_TABLESPACE_OID
+from ..tables.relations import row_count
 from .declare import catalog_function
 
 _UNITS = ("bytes", "kB", "MB", "GB", "TB", "PB")
@@ -38,6 +39,12 @@ def fork_size(context: SystemContext, oid: int, fork: str) -> int | None:
         raise SqlError(SqlState.INVALID_PARAMETER_VALUE, "invalid fork name")
     size = relation_size(context, oid)
     return size and (size if fork == "main" else 0)
+
+
+@catalog_function("pg_stat_get_live_tuples", (OID,), INT8)
+def live_rows(context: SystemContext, oid: int) -> int:
+    table = inventory_of(context).get(oid, Table)
+    return row_count(table, context) if table else 0
 
 
 @catalog_function("pg_indexes_size", (REGCLASS,), INT8, volatility=Volatility.VOLATILE)

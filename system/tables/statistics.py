@@ -22,10 +22,14 @@ _GROWS_WITH_TABLE = 0.1
 """Above this share of the rows, PostgreSQL gives the distinct values as minus the share."""
 
 
+def _counted(db: Inventory) -> list[Table]:
+    return [each for each in db.all_of(Table) if not each.is_type]
+
+
 @from_session("pg_stat_all_tables", "pg_stat_user_tables")
 def tables(db: Inventory, context: SystemContext) -> SystemRows:
     return rows(
-        db.all_of(Table),
+        _counted(db),
         relid=lambda it: it.oid,
         schemaname=db.schema_name,
         relname=lambda it: it.name,
@@ -36,7 +40,7 @@ def tables(db: Inventory, context: SystemContext) -> SystemRows:
 @from_catalog("pg_statio_all_tables", "pg_statio_user_tables")
 def table_io(db: Inventory) -> SystemRows:
     return rows(
-        db.all_of(Table),
+        _counted(db),
         relid=lambda it: it.oid,
         schemaname=db.schema_name,
         relname=lambda it: it.name,

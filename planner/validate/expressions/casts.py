@@ -7,7 +7,7 @@ from ..collation import declared
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
 from ..stored.domains import entering
-from ..types.coercion import cast_explicitly
+from ..types.coercion import cannot_cast, cast_explicitly
 from ..types.names import named_domain, type_or_row
 from ..types.overloads import instantiate, is_polymorphic
 from .arrays import array_constructor
@@ -21,7 +21,9 @@ def cast(node: s.Cast, scope: ClauseScope) -> Expr:
         value = array_constructor(node.operand, scope, before_fitting(target.element))
     else:
         value = validate_expression(node.operand, scope)
-    if is_polymorphic(target) and instantiate([target], [value.type]):
+    if is_polymorphic(target):
+        if instantiate([target], [value.type]) is None:
+            raise cannot_cast(value.type, target)
         return value
     value = entering(target, value, cast_explicitly(value, target, scope.context), scope.context)
     if (domain := named_domain(node.type, resolver)) is None:

@@ -187,7 +187,8 @@ class PinnedResolver(Resolver):
         if bound is None and name[-1] in EXTENSION_TYPES:
             return EXTENSION_TYPES[name[-1]][0]
         if bound is None:
-            return self.catalog.type(("pg_catalog", name[-1]))
+            is_standard = name[-2:-1] == ("information_schema",)
+            return self.catalog.type(name if is_standard else ("pg_catalog", name[-1]))
         found = self.catalog.object(bound.oid)
         return found.type if isinstance(found, NamedType) else None
 

@@ -84,9 +84,15 @@ def declared_as(value: Expr, type: Type) -> Expr:
 def cast_explicitly(value: Expr, target: Type, context: Context) -> Expr:
     value = with_open_fields(value) if target.fields else value
     if not can_coerce(value.type, target, CastContext.EXPLICIT):
-        message = f"cannot cast type {value.type.sql_name} to {target.sql_name}"
-        raise SqlError(SqlState.CANNOT_COERCE, message)
-    return coerce(value, target, context, explicit=True)
+        raise cannot_cast(value.type, target)
+    # Only input reads the elements of a literal into their domain, and it cuts no long string.
+    is_input = value.type.is_a(UNKNOWN) and target.element and target.element.domain
+    return coerce(value, target, context, explicit=not is_input)
+
+
+def cannot_cast(source: Type, target: Type) -> SqlError:
+    message = f"cannot cast type {source.sql_name} to {target.sql_name}"
+    return SqlError(SqlState.CANNOT_COERCE, message)
 
 
 def assign(

@@ -1,8 +1,9 @@
 """From a type's name, as SQL writes it, to the type with its modifier."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from ....catalog.objects import Domain
+from ....catalog.objects import Domain, Index, Sequence
 from ....values.errors import Notice, SqlError, SqlState, unsupported
 from ....values.numeric import checked_modifier
 from ....values.temporal.modifiers import interval_modifier
@@ -61,14 +62,27 @@ def named_domain(node: s.TypeName, resolver: Resolver) -> Domain | None:
 
 def type_or_row(node: s.TypeName, resolver: Resolver, notify: Notify | None = None) -> Type:
     """A relation's name stands for the type of its rows. The caller sees to a domain's checks."""
+    node = _without_array_prefix(node, resolver)
     if domain := named_domain(node, resolver):
         return array_type(domain.held) if node.is_array else domain.held
-    if resolver.type(node.name) is None and (found := resolver.relation(node.name)):
+    found = None if resolver.type(node.name) else resolver.relation(node.name)
+    if found and not isinstance(found.relation, Sequence | Index):
         resolver.note_columns(found.relation.oid, [each.id for each in found.attributes])
         fields = tuple(Field(each.name, each.type) for each in found.attributes)
         row = record_of(fields, found.relation.oid)
         return array_of(row) if node.is_array else row
     return named_type(node, resolver, notify)
+
+
+def _without_array_prefix(node: s.TypeName, resolver: Resolver) -> s.TypeName:
+    """`_t` is `t[]`, as `pg_type` calls it. The catalog knows that of its types itself."""
+    *schema, name = node.name
+    finders = (resolver.type, resolver.domain, resolver.relation)
+    if not name.startswith("_") or any(find(node.name) for find in finders):
+        return node
+    element = (*schema, name[1:])
+    is_found = resolver.domain(element) or resolver.relation(element)
+    return replace(node, name=element, is_array=True) if is_found else node
 
 
 def declared_type(node: s.TypeName | s.TypeOf, resolver: Resolver) -> Type:
@@ -109,7 +123,7 @@ def _missing(name: s.Name, resolver: Resolver) -> SqlError:
         return unsupported("a domain in this place")
     if name[-1] in _OUT_OF_SCOPE:
         return unsupported(f"the type {name[-1]}")
-    if resolver.catalog.relation(name):
+    if not isinstance(resolver.catalog.relation(name), Sequence | Index | None):
         return unsupported("a table's row type, or here a composite type,")
     return SqlError(SqlState.UNDEFINED_OBJECT, f'type "{".".join(name)}" does not exist')
 

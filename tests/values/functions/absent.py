@@ -28,7 +28,7 @@ ABSENT = frozenset(_NAMES.split())
 CALLABLE = """
     select distinct proname from pg_proc
     where pronamespace = 'pg_catalog'::regnamespace
-      and not (proargtypes::oid[] || prorettype) && '{internal, cstring}'::regtype[]::oid[]
+      and 'internal'::regtype <> all (proargtypes::oid[] || prorettype)
 """
 
 
