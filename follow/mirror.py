@@ -212,8 +212,8 @@ class Mirror(Import):
             if isinstance(each, View | Routine) or (isinstance(each, Table) and not each.is_type)
         )
         self._derived = {replica.name(it): it for it in found if it.oid not in tables}
-        left = list(self._derived)
-        while left != (left := [it for it in left if not replica.try_dropping(self._derived[it])]):
+        left, derived = list(self._derived), self._derived
+        while left != (left := [it for it in left if not replica.try_dropping(derived[it], it)]):
             pass
         self._outdated = set(left)
 

@@ -87,8 +87,8 @@ class Replica:
             return False
         return True
 
-    def try_dropping(self, object: CatalogObject) -> bool:
-        return self.attempt(f"DROP {kind_of(object)} {self.name(object)}")
+    def try_dropping(self, object: CatalogObject, name: str | None = None) -> bool:
+        return self.attempt(f"DROP {kind_of(object)} {name or self.name(object)}")
 
     def rename(self, kind: str, names: Mapping[int, str]) -> None:
         """By way of spare names, because two may have swapped theirs."""
@@ -138,7 +138,7 @@ class Replica:
 
     def name(self, object: CatalogObject) -> str:
         if isinstance(object, Routine):
-            return ask(self.connection, f"SELECT {object.oid}::oid::regprocedure::text")[0][0]
+            return ask(self.connection, "SELECT %s::oid::regprocedure::text", object.oid)[0][0]
         if isinstance(object, Role | Schema | InstalledExtension):
             return quote_identifier(object.name)
         schema = self.catalog.require(object.parent_oid, Schema)

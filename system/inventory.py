@@ -5,7 +5,6 @@ from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from ..catalog import objects
-from ..catalog.domains import listed_domain
 from ..catalog.inheritance import children_of, parents_of
 from ..catalog.objects import (
     FIRST_USER_OID,
@@ -139,6 +138,12 @@ class Inventory:
         }
         return {**routines(self.catalog.extensions), **own}
 
+    def routine(self, oid: int) -> ListedRoutine | None:
+        """One of `routines`, without the cost of listing them all after each change."""
+        if own := self.get(oid, objects.Routine):
+            return ListedRoutine.of(self.reader.function(own))
+        return routines(self.catalog.extensions).get(oid)
+
     @cached_property
     def user_types(self) -> list[UserType]:
         return [*self.all_of(EnumType), *self.all_of(RangeType), *self.all_of(Domain)]
@@ -168,8 +173,9 @@ class Inventory:
 
     def declared_type(self, type: Type) -> Type:
         """As `pg_type` has it, where a domain too is a type of its own."""
-        oid = listed_domain(type, self.reader)
-        return self.types[oid] if oid else self.listed_type(type)
+        if domain := self.get(type.domain or (type.element or type).domain, Domain):
+            return domain.type if type.domain else array_of(domain.type)
+        return self.listed_type(type)
 
     def beneath_domain(self, type: Type) -> Type:
         """The same, but for a domain what it is declared over, which may be a domain again."""
@@ -178,7 +184,8 @@ class Inventory:
 
     def listed_type(self, type: Type) -> Type:
         """As `pg_type` has it, where a table's row has a type of its own."""
-        if (row := self.row_types.get((type.element or type).relation_oid)) is None:
+        oid = (type.element or type).relation_oid
+        if (row := self.row_types.get(oid) if oid else None) is None:
             return type
         return array_of(row) if type.element else row
 

@@ -22,7 +22,7 @@ from ..values.types import (
 )
 from .context import SystemContext
 from .inventory import inventory_of
-from .routines import ListedRoutine, operators, routines_by_name
+from .routines import ListedRoutine, operators, routines, routines_by_name
 from .type_facts import VALUELESS_TYPES
 
 
@@ -83,7 +83,7 @@ def _routines_named(name: Name, context: SystemContext) -> list[int]:
     schemas = context.catalog.path if len(name) == 1 else [context.catalog.schema(name[-2])]
     searched = {schema.oid for schema in schemas if schema}
     oids = routines_by_name(context.catalog.extensions).get(name[-1], ())
-    listed = inventory_of(context).routines
+    listed = routines(context.catalog.extensions)
     own = {each.signature: each.oid for each in reversed(context.catalog.routines(name))}
     return [*(oid for oid in oids if listed[oid].schema_oid in searched), *own.values()]
 
@@ -112,7 +112,8 @@ def _signature_oid(text: str, context: SystemContext) -> int:
     fitting = [
         oid
         for oid in named
-        if [db.declared_type(it).oid for it in db.routines[oid].parameters] == wanted
+        if (found := db.routine(oid))
+        and [db.declared_type(it).oid for it in found.parameters] == wanted
     ]
     return _only_routine(fitting[:1], text)
 
@@ -157,14 +158,14 @@ def _spelled(routine: ListedRoutine, context: SystemContext, *, qualified: bool)
 
 
 def _routine_name(oid: int, context: SystemContext) -> str | None:
-    routine = inventory_of(context).routines.get(oid)
+    routine = inventory_of(context).routine(oid)
     return routine and _spelled(
         routine, context, qualified=_routines_named((routine.name,), context) != [oid]
     )
 
 
 def _signature(oid: int, context: SystemContext) -> str | None:
-    routine = inventory_of(context).routines.get(oid)
+    routine = inventory_of(context).routine(oid)
     if routine is None:
         return None
     types = ",".join(plain_type_name(each, context.catalog) for each in routine.parameters)

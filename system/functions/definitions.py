@@ -85,7 +85,7 @@ def index(context: SystemContext, oid: int, place: int = 0, pretty: bool = False
 
 @catalog_function("pg_get_function_result", (OID,), TEXT)
 def function_result(context: SystemContext, oid: int) -> str | None:
-    routine = inventory_of(context).routines.get(oid)
+    routine = inventory_of(context).routine(oid)
     if routine is None or _is_procedure(routine):
         return None
     if columns := [each for each in routine.declared if each.mode is Mode.TABLE]:
@@ -96,13 +96,13 @@ def function_result(context: SystemContext, oid: int) -> str | None:
 
 @catalog_function("pg_get_function_arguments", (OID,), TEXT)
 def function_arguments(context: SystemContext, oid: int) -> str | None:
-    routine = inventory_of(context).routines.get(oid)
+    routine = inventory_of(context).routine(oid)
     return routine and _arguments(routine, context, with_defaults=True)
 
 
 @catalog_function("pg_get_function_identity_arguments", (OID,), TEXT)
 def function_identity(context: SystemContext, oid: int) -> str | None:
-    routine = inventory_of(context).routines.get(oid)
+    routine = inventory_of(context).routine(oid)
     return routine and _arguments(routine, context, with_defaults=False)
 
 
@@ -117,7 +117,7 @@ def function_body(context: SystemContext, oid: int) -> str | None:
 @catalog_function("pg_get_functiondef", (OID,), TEXT)
 def function_definition(context: SystemContext, oid: int) -> str | None:
     """A function that the host program has registered is internal, as the built-in ones are."""
-    routine = inventory_of(context).routines.get(oid)
+    routine = inventory_of(context).routine(oid)
     if routine is None:
         return None
     if routine.kind in (Kind.AGGREGATE, Kind.ORDERED_SET):

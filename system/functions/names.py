@@ -70,7 +70,7 @@ def type_is_visible(context: SystemContext, oid: int) -> bool | None:
 
 @catalog_function("pg_function_is_visible", (t.OID,), t.BOOL)
 def function_is_visible(context: SystemContext, oid: int) -> bool | None:
-    routine = inventory_of(context).routines.get(oid)
+    routine = inventory_of(context).routine(oid)
     return routine and is_routine_visible(routine, context)
 
 
