@@ -99,6 +99,8 @@ def find_object(kind: ObjectKind, name: s.ObjectName, context: SessionContext) -
         case ObjectKind.EXTENSION:
             if installed := context.catalog.installed(name.last):
                 return installed
+            if name.last == "plpgsql":
+                raise unsupported("changing the extension plpgsql")
             raise SqlError(SqlState.UNDEFINED_OBJECT, f'extension "{name}" does not exist')
         case ObjectKind.COLUMN if composite := _composite_named(name, context):
             return composite
