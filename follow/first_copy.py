@@ -106,7 +106,7 @@ class DatabaseCopy:
                 self._portability.relations[table.oid] = reason
         self._before_rules()
         self._try_each(starmap(SchemaStep, self._ask(introspection.AFTER_ROWS)))
-        self._try_each([*positions, *self._domain_checks()])
+        self._try_each([*positions, *self._domain_rules()])
         self._before_views()
         self._create_views([*starmap(SourceView, self._ask(introspection.VIEWS))])
         self._try_each(starmap(SchemaStep, self._ask(introspection.AFTER_VIEWS)))
@@ -241,8 +241,9 @@ class DatabaseCopy:
                 copy.write(bytes(held))
             return cursor.rowcount
 
-    def _domain_checks(self) -> Iterable[SchemaStep]:
-        """Each becomes a check of every column that has the domain."""
+    def _domain_rules(self) -> Iterable[SchemaStep]:
+        """A domain's default and constraints become those of every column that has it."""
+        yield from starmap(SchemaStep, self._ask(introspection.DOMAIN_RULES))
         for table, column, domain, is_array, type_oid, check, tree in self._ask(
             introspection.DOMAIN_CHECKS
         ):

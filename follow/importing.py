@@ -228,10 +228,10 @@ class Import(DatabaseCopy):
     def _partition_clause(self, table: str) -> str:
         return self._partition_keys.get(table, "")
 
-    def _domain_checks(self) -> Iterable[SchemaStep]:
+    def _domain_rules(self) -> Iterable[SchemaStep]:
         """Only for the columns whose domain could not be brought."""
         brought = tuple(f" on {table}.{column}" for table, column in self._domains)
-        return (each for each in super()._domain_checks() if not each.what.endswith(brought))
+        return (each for each in super()._domain_rules() if not each.what.endswith(brought))
 
     def _before_rules(self) -> None:
         self._functions = self._rounds(self._portable_functions())

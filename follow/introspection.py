@@ -53,8 +53,9 @@ WITH RECURSIVE schemas AS (
 ), sequences AS (
     SELECT r.oid, r.name, deptype, c.tablename, c.name AS owner,
            c.attidentity, format_type(seqtypid, NULL) AS type,
-           format('INCREMENT %%s MINVALUE %%s MAXVALUE %%s START %%s %%s', seqincrement, seqmin,
-                  seqmax, seqstart, CASE WHEN seqcycle THEN 'CYCLE' ELSE 'NO CYCLE' END) AS options
+           format('INCREMENT %%s MINVALUE %%s MAXVALUE %%s START %%s CACHE %%s %%s', seqincrement,
+                  seqmin, seqmax, seqstart, seqcache,
+                  CASE WHEN seqcycle THEN 'CYCLE' ELSE 'NO CYCLE' END) AS options
     FROM relations r JOIN pg_sequence ON seqrelid = r.oid
     LEFT JOIN pg_depend ON (classid, objid) = ('pg_class'::regclass, r.oid)
                        AND deptype IN ('a', 'i') AND refobjsubid > 0
@@ -105,7 +106,7 @@ AFTER_ROWS = """
 SELECT what, statement, tree FROM (
     SELECT 1, format('the default of %%s.%%s', tablename, name),
            format('ALTER TABLE %%s ALTER %%s SET DEFAULT %%s', tablename, name, expression), tree
-    FROM columns WHERE expression IS NOT NULL AND attgenerated = '' AND relkind <> 'm'
+    FROM columns WHERE atthasdef AND attgenerated = '' AND relkind <> 'm'
     UNION ALL
     SELECT 2, format('the identity of %%s.%%s', tablename, owner),
            format('ALTER TABLE %%s ALTER %%s ADD GENERATED %%s AS IDENTITY (SEQUENCE NAME %%s %%s)',
@@ -116,11 +117,6 @@ SELECT what, statement, tree FROM (
     SELECT 2, 'the owner of ' || name,
            format('ALTER SEQUENCE %%s OWNED BY %%s.%%s', name, tablename, owner), NULL
     FROM sequences WHERE deptype = 'a' AND owner IS NOT NULL
-    UNION ALL
-    SELECT 3, format('the NOT NULL of domain %%s on %%s.%%s', type::regtype, tablename, name),
-           format('ALTER TABLE %%s ALTER %%s SET NOT NULL', tablename, name), NULL
-    FROM columns JOIN layers USING (attrelid, attnum) JOIN pg_type t ON t.oid = type
-    WHERE typnotnull AND NOT is_array AND relkind <> 'm'
     UNION ALL
     SELECT CASE contype WHEN 'f' THEN 6 ELSE 4 END, format('constraint %%I on %%s', conname, name),
            format('ALTER TABLE %%s ADD CONSTRAINT %%I %%s',
@@ -133,6 +129,17 @@ SELECT what, statement, tree FROM (
     UNION ALL
     SELECT 5, what, statement, tree FROM indexes WHERE indrelid IN (SELECT oid FROM tables)
 ) steps (turn, what, statement, tree) ORDER BY turn, what
+"""
+
+DOMAIN_RULES = """
+SELECT format('the default of domain %%s on %%s.%%s', atttypid::regtype, tablename, name),
+       format('ALTER TABLE %%s ALTER %%s SET DEFAULT %%s', tablename, name, expression), tree
+FROM columns WHERE NOT atthasdef AND expression IS NOT NULL AND relkind <> 'm'
+UNION ALL
+SELECT format('the NOT NULL of domain %%s on %%s.%%s', type::regtype, tablename, name),
+       format('ALTER TABLE %%s ALTER %%s SET NOT NULL', tablename, name), NULL
+FROM columns JOIN layers USING (attrelid, attnum) JOIN pg_type t ON t.oid = type
+WHERE typnotnull AND NOT is_array AND relkind <> 'm'
 """
 
 DOMAIN_CHECKS = """
@@ -160,6 +167,12 @@ FROM late_keys c JOIN tables t ON t.oid = conrelid WHERE conparentid = 0
 UNION ALL
 SELECT what, statement, tree FROM indexes
 WHERE indrelid IN (SELECT oid FROM relations WHERE relkind = 'm')
+UNION ALL
+SELECT format('the default of %%s.%%I', name, attname),
+       format('ALTER VIEW %%s ALTER %%I SET DEFAULT %%s', name, attname,
+              pg_get_expr(adbin, adrelid)), adbin::text
+FROM relations r JOIN pg_attrdef ON adrelid = r.oid
+JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum) WHERE relkind = 'v'
 UNION ALL
 SELECT 'the comment on ' || target, format('COMMENT ON %%s %%s IS %%L', kind, target, description),
        NULL

@@ -361,10 +361,10 @@ class Mirror(Import):
             )
             replica.put(replace(table, partitioning=replace(model.partitioning, keys=keys)))
 
-    def _domain_checks(self) -> Iterable[SchemaStep]:
-        """They have no names by which to find that they are there."""
+    def _domain_rules(self) -> Iterable[SchemaStep]:
+        """The checks have no names by which to find that they are there."""
         done = tuple(f"ALTER TABLE {name} ADD " for name in self._untouched)
-        return (each for each in super()._domain_checks() if not each.statement.startswith(done))
+        return (each for each in super()._domain_rules() if not each.statement.startswith(done))
 
     def _before_rules(self) -> None:
         self._has_tables = True

@@ -202,6 +202,18 @@ def test_columns_keep_the_default_and_constraints_of_their_domain(howdah, source
     ):
         status, said = howdah("sql", f"insert into t values (2, {value})")
         assert (status, cause in said) == (1, True)
+    howdah("sql", "alter domain currency set default 'CHF'")
+    assert rows(howdah, "insert into t values (3) returning *")[0] == "3,CHF,USD"
+
+
+def test_a_view_keeps_its_defaults(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create table t (id int, n int default 1); create view v as table t;
+        alter view v alter n set default 2
+    """)
+    left_out(howdah, url)
+    assert rows(howdah, "insert into v values (1) returning *")[0] == "1,2"
 
 
 def test_a_view_that_would_answer_otherwise_is_left_out(howdah, source):
