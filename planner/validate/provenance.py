@@ -1,15 +1,17 @@
 """Where a typed expression came from, for errors and for matching it as it was written."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from ...values.collations import Collation
 from ..parse import syntax as s
 from ..plan.expressions import Expr, Subquery
-from ..plan.tree import memoized
+from ..plan.tree import descendants, memoized
 from .collation import written_collation
 
 _POSITION = object()
 _SYNTAX = object()
+_DOMAINS = object()
 
 
 def located(expression: Expr, position: int | None) -> Expr:
@@ -26,6 +28,18 @@ def position_of(expression: Expr) -> int | None:
 def written_as(subquery: Subquery, node: s.Node) -> Subquery:
     subquery.memo[_SYNTAX] = node
     return subquery
+
+
+def cast_to_domain(value: Expr) -> Expr:
+    """Notes a cast that may leave nothing in the plan, which knows only base types."""
+    value.memo[_DOMAINS] = (value.memo.get(_DOMAINS), value.type.domains)
+    return value
+
+
+def written_domains(expression: Expr) -> Hashable:
+    """Tells apart grouping keys of one `written_form`, such as `a + 1` and `a::positive + 1`."""
+    casts = tuple(each.memo.get(_DOMAINS) for each in descendants(expression, Expr))
+    return expression.type.domains, casts
 
 
 @dataclass(frozen=True, slots=True)

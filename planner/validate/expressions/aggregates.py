@@ -17,7 +17,7 @@ from ..collation import collation_of
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
 from ..names.scopes import ClauseScope, Scope, SelectScope, WithScope
-from ..provenance import position_of, written_form
+from ..provenance import position_of, written_domains, written_form
 from ..types.coercion import resolved
 from ..types.common import unify
 from ..types.comparisons import check_sortable
@@ -123,8 +123,13 @@ def grouping_call(arguments: tuple[Expr, ...], scope: ClauseScope) -> Expr:
         message = f"GROUPING must have fewer than {_MAX_GROUPING_ARGUMENTS + 1} arguments"
         raise SqlError(SqlState.TOO_MANY_ARGUMENTS, message)
     select = _level(arguments, "grouping operations", scope)
-    column = next((c for c, known in select.groupings.items() if known == arguments), None)
-    column = column or Column.new("grouping", INT4)
+    domains = [*map(written_domains, arguments)]
+    alike = (
+        column
+        for column, known in select.groupings.items()
+        if known == arguments and [*map(written_domains, known)] == domains
+    )
+    column = next(alike, None) or Column.new("grouping", INT4)
     select.groupings[column] = arguments
     return Ref(column)
 

@@ -6,6 +6,7 @@ from ...plan.expressions import Expr
 from ..collation import declared
 from ..dispatch import expression, validate_expression
 from ..names.scopes import ClauseScope
+from ..provenance import cast_to_domain
 from ..stored.domains import entering
 from ..types.coercion import cannot_cast, cast_explicitly
 from ..types.names import named_domain, type_or_row
@@ -25,7 +26,9 @@ def cast(node: s.Cast, scope: ClauseScope) -> Expr:
         if instantiate([target], [value.type]) is None:
             raise cannot_cast(value.type, target)
         return value
+    is_new_domain = any(target.domains) and target.domains != value.type.domains
     value = entering(target, value, cast_explicitly(value, target, scope.context), scope.context)
+    value = cast_to_domain(value) if is_new_domain else value
     if (domain := named_domain(node.type, resolver)) is None:
         return value
     return declared(value, domain.collation) if domain.collation else value

@@ -32,7 +32,7 @@ from ..collation import written_collation
 from ..expressions.set_calls import set_call_depth
 from ..names.namespaces import Namespace, TableNamespace
 from ..names.scopes import SelectScope, WindowUse
-from ..provenance import position_of, written_form
+from ..provenance import position_of, written_domains, written_form
 from ..types.comparisons import check_groupable
 from .select_list import GroupByScope
 from .set_returning import with_set_calls
@@ -100,9 +100,9 @@ class AggregatedQuery:
     def __init__(self, grouping: GroupByClause, select: SelectScope) -> None:
         self._grouping = grouping
         self._select = select
-        self._forms: dict[Expr, int] = {}
+        self._forms: dict[Expr, list[int]] = {}
         for position, key in enumerate(grouping.keys):
-            self._forms.setdefault(written_form(key), position)
+            self._forms.setdefault(written_form(key), []).append(position)
         self._columns = [column_for(each) for each in grouping.keys]
         self._set_number = Column.new("set", INT4) if len(grouping.sets) > 1 else None
         self._dependents: dict[Column, Binding] = {}
@@ -156,10 +156,16 @@ class AggregatedQuery:
         types = [equality_type([each], catalog) for each in self._grouping.keys]
         return extended(grouped_as(aggregate, types), masks)
 
+    def _position(self, value: Expr) -> int | None:
+        """That of the key that is written alike, or else of one that differs only in domains."""
+        keys, alike = self._grouping.keys, self._forms.get(written_form(value), [])
+        exact = (at for at in alike if written_domains(keys[at]) == written_domains(value))
+        return next(chain(exact, alike), None)
+
     def _key(self, value: Expr) -> Ref | None:
-        position = self._forms.get(written_form(value))
+        position = self._position(value)
         if position is None and written_collation(value):
-            position = self._forms.get(written_form(replace(value)))  # Without its COLLATE.
+            position = self._position(replace(value))  # Without its COLLATE.
         if position is None:
             return None
         column = self._columns[position]
@@ -198,7 +204,7 @@ class AggregatedQuery:
         if not (isinstance(owner, TableNamespace) and isinstance(owner.relation, Table)):
             return False
         sets = self._grouping.sets
-        everywhere = [form for form, at in self._forms.items() if all(at in s for s in sets)]
+        everywhere = [form for form, (at, *_) in self._forms.items() if all(at in s for s in sets)]
         grouped = {each.origin[1] for each in owner.fields if each.expression in everywhere}
         for key in owner.relation.keys:
             if key.primary and not key.deferrable and grouped >= set(key.columns):
@@ -213,15 +219,16 @@ class AggregatedQuery:
 
     def _mask(self, arguments: tuple[Expr, ...]) -> Expr:
         """GROUPING(): a bit for each argument, set where the row's grouping set lacks it."""
+        keys: list[int] = []
         for each in arguments:
-            if written_form(each) not in self._forms:
+            if (position := self._position(each)) is None:
                 raise SqlError(
                     SqlState.GROUPING_ERROR,
                     "arguments to GROUPING must be grouping expressions "
                     "of the associated query level",
                     position_of(each),
                 )
-        keys = [self._forms[written_form(each)] for each in reversed(arguments)]
+            keys.insert(0, position)
         *masks, last = (
             Literal(sum((key not in members) << bit for bit, key in enumerate(keys)), INT4)
             for members in self._grouping.sets

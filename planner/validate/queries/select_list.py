@@ -12,7 +12,7 @@ from ..names.clauses import Clause
 from ..names.lookup import find_local_field
 from ..names.namespaces import NO_ORIGIN
 from ..names.scopes import ClauseScope
-from ..provenance import position_of, written_form
+from ..provenance import position_of, written_domains, written_form
 from ..rows import Target
 from ..types.coercion import resolved
 
@@ -46,7 +46,7 @@ class SelectList:
     def add(self, value: Expr) -> int:
         form = written_form(value)
         for place, each in enumerate(self.values):
-            if written_form(each) == form and each.type.domains == value.type.domains:
+            if written_form(each) == form and written_domains(each) == written_domains(value):
                 return place
         self.values.append(value)
         return len(self.values) - 1
