@@ -83,6 +83,8 @@ class DatabaseCopy:
         self._has_other_collations = False
         self._known_types: dict[str, bool] = {}
         self._columns: defaultdict[str, list[SourceColumn]] = defaultdict(list)
+        self._domains: dict[tuple[str, str], str] = {}
+        """By table and column: the domain, or the array of one, that it keeps."""
 
     def run(self) -> None:
         for each in self._schemas:
@@ -183,6 +185,7 @@ class DatabaseCopy:
         """With its collation."""
         where = f"{column.table}.{column.name}"
         if not self._has_base_type(column):
+            self._domains.pop((column.table, column.name), None)
             self._keep_as_text(f"the type {column.type} of {where}")
             for oid in (column.type_oid, column.row_type_oid):
                 self._portability.types[oid] = f"it uses a {column.type}, which is kept as text"
@@ -193,10 +196,8 @@ class DatabaseCopy:
             self._left_out.append((what, "it cannot be had exactly, so the database's holds"))
         elif collation and collation != column.collation:
             self._report.notes.append(f"Took the collation {collation} in place of {what}.")
-        return self._type_name(column) + (f" COLLATE {collation}" if collation else "")
-
-    def _type_name(self, column: SourceColumn) -> str:
-        return column.type
+        name = self._domains.get((column.table, column.name), column.type)
+        return name + (f" COLLATE {collation}" if collation else "")
 
     def _keep_as_text(self, what: str) -> None:
         self._left_out.append((what, "its values are kept as text, and compare as text"))
@@ -242,11 +243,15 @@ class DatabaseCopy:
             return cursor.rowcount
 
     def _domain_rules(self) -> Iterable[SchemaStep]:
-        """A domain's default and constraints become those of every column that has it."""
-        yield from starmap(SchemaStep, self._ask(introspection.DOMAIN_RULES))
+        """A column that cannot keep its domain takes that one's default and constraints."""
+        for table, column, *step in self._ask(introspection.DOMAIN_RULES):
+            if (table, column) not in self._domains:
+                yield SchemaStep(*step)
         for table, column, domain, is_array, type_oid, check, tree in self._ask(
             introspection.DOMAIN_CHECKS
         ):
+            if (table, column) in self._domains:
+                continue
             what = f"a check of domain {domain} on {table}.{column}"
             why = "it is on an array" if is_array else self._portability.types.get(type_oid)
             if why:

@@ -1,6 +1,5 @@
 """An import: the first copy, with the types, functions, triggers, policies and grants around it."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from itertools import starmap
 from typing import Any, LiteralString
@@ -8,7 +7,7 @@ from typing import Any, LiteralString
 from . import introspection
 from .client import set_locally
 from .first_copy import DatabaseCopy
-from .introspection import SchemaStep, SourceColumn
+from .introspection import SchemaStep
 
 _HAS_FAMILIES = """
 SELECT WHERE cardinality(%(schemas)s::name[]) = 0
@@ -72,7 +71,8 @@ WHERE (t.tableoid, t.oid) NOT IN (TABLE extended)
 
 _DOMAIN_COLUMNS = """
 SELECT tablename, name, atttypid::regtype::text FROM columns
-WHERE atttypid IN (SELECT oid FROM pg_type WHERE typtype = 'd') AND relkind <> 'm' AND NOT EXISTS (
+WHERE atttypid IN (SELECT unnest(ARRAY[oid, typarray]) FROM pg_type WHERE typtype = 'd')
+AND relkind <> 'm' AND NOT EXISTS (
     SELECT FROM layers l JOIN pg_constraint ON contypid = l.type
     WHERE (l.attrelid, l.attnum) = (columns.attrelid, columns.attnum) AND NOT convalidated)
 """
@@ -209,7 +209,7 @@ class Import(DatabaseCopy):
         self._domains = {
             (table, column): domain
             for table, column, domain in self._ask(_DOMAIN_COLUMNS)
-            if f"domain {domain}" not in missing and self._has_type(domain)
+            if f"domain {domain.removesuffix('[]')}" not in missing and self._has_type(domain)
         }
         self._partition_keys: dict[str, str] = dict(self._ask(_PARTITION_KEYS))
 
@@ -217,21 +217,8 @@ class Import(DatabaseCopy):
         """Those that must be there before the types and the tables. They come again later."""
         return []
 
-    def _type(self, column: SourceColumn) -> str:
-        if not self._has_base_type(column):
-            self._domains.pop((column.table, column.name), None)
-        return super()._type(column)
-
-    def _type_name(self, column: SourceColumn) -> str:
-        return self._domains.get((column.table, column.name), column.type)
-
     def _partition_clause(self, table: str) -> str:
         return self._partition_keys.get(table, "")
-
-    def _domain_rules(self) -> Iterable[SchemaStep]:
-        """Only for the columns whose domain could not be brought."""
-        brought = tuple(f" on {table}.{column}" for table, column in self._domains)
-        return (each for each in super()._domain_rules() if not each.what.endswith(brought))
 
     def _before_rules(self) -> None:
         self._functions = self._rounds(self._portable_functions())

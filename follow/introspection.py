@@ -132,11 +132,13 @@ SELECT what, statement, tree FROM (
 """
 
 DOMAIN_RULES = """
-SELECT format('the default of domain %%s on %%s.%%s', atttypid::regtype, tablename, name),
+SELECT tablename, name,
+       format('the default of domain %%s on %%s.%%s', atttypid::regtype, tablename, name),
        format('ALTER TABLE %%s ALTER %%s SET DEFAULT %%s', tablename, name, expression), tree
 FROM columns WHERE NOT atthasdef AND expression IS NOT NULL AND relkind <> 'm'
 UNION ALL
-SELECT format('the NOT NULL of domain %%s on %%s.%%s', type::regtype, tablename, name),
+SELECT tablename, name,
+       format('the NOT NULL of domain %%s on %%s.%%s', type::regtype, tablename, name),
        format('ALTER TABLE %%s ALTER %%s SET NOT NULL', tablename, name), NULL
 FROM columns JOIN layers USING (attrelid, attnum) JOIN pg_type t ON t.oid = type
 WHERE typnotnull AND NOT is_array AND relkind <> 'm'

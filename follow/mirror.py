@@ -293,6 +293,8 @@ class Mirror(Import):
     def _before_tables(self) -> None:
         super()._before_tables()
         self._types.lift_rules()
+        # No constraint can be added to a domain while an array holds it, so none could come back.
+        self._domains = {at: it for at, it in self._domains.items() if not it.endswith("[]")}
 
     def _partition_clause(self, table: str) -> str:
         """Until its partitions have come, it is a plain table that says that they have not."""

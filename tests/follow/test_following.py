@@ -267,7 +267,8 @@ def test_domains_composite_types_and_extensions_follow(pair):
         create domain small int check (value < 10); create type place as (town text, zip int);
         create table u (id small primary key, name citext, at place, f feeling);
         create table a (id int primary key); create table b (id int primary key, whole a);
-        insert into u values (1, 'Ann', ('x', 1), 'low'); alter table t add n small""")
+        insert into u values (1, 'Ann', ('x', 1), 'low'); alter table t add n small;
+        alter table u add felt feeling[] default '{low}'""")
     pair.subscribe()
     domains = (
         "select column_name, domain_name from information_schema.columns where table_name = 'u'"
@@ -280,7 +281,7 @@ def test_domains_composite_types_and_extensions_follow(pair):
            alter domain small add constraint smaller check (value < 5);
            alter domain small rename to tiny""",
         "alter type place add attribute street text; alter type mood add value 'high'",
-        "update u set f = 'high', at.street = 's'; create extension unaccent",
+        "update u set f = 'high', felt = '{high}', at.street = 's'; create extension unaccent",
         "alter type place rename to spot",
     ):
         pair.source.execute(change)

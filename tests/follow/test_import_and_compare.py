@@ -206,6 +206,18 @@ def test_columns_keep_the_default_and_constraints_of_their_domain(howdah, source
     assert rows(howdah, "insert into t values (3) returning *")[0] == "3,CHF,USD"
 
 
+def test_an_array_keeps_the_domain_of_its_elements(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create domain positive int check (value > 0); create table t (n positive[]);
+        insert into t values ('{1,NULL}')
+    """)
+    assert howdah("import", url)[0] == 0
+    assert rows(howdah, "select pg_typeof(n), n[1] from t") == ["positive[],1"]
+    status, said = howdah("sql", "insert into t values ('{0}')")
+    assert (status, "violates" in said) == (1, True)
+
+
 def test_a_view_keeps_its_defaults(howdah, source):
     connection, url = source
     connection.execute("""
