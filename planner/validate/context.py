@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from ...catalog.objects import Table
 from ...values.datum import Datum
 from ...values.environment import Environment
 from ...values.errors import Notice
 from ...values.types import Type
+from ..parse import syntax as s
 from .parameters import Parameters
 from .resolver import Resolver, depends_on_moment
 from .results import Access, Command
@@ -64,6 +66,10 @@ class Context:
         """Gives the set to which the caller adds the columns that it uses."""
         self.findings.uses.append(use := Use(Access(oid, command, self.role_oid)))
         return use.columns
+
+    def transition_table(self, name: s.ObjectName) -> Table | None:
+        tables = self.variables.tables if self.variables else ()
+        return next((each for each in tables if name.parts == (each.name,)), None)
 
     def read_literal(self, text: str, type: Type) -> Datum:
         if depends_on_moment(text, type):

@@ -295,6 +295,19 @@ class QueryNamespace(SourceNamespace):
         return self._plan
 
 
+class TransitionNamespace(QueryNamespace):
+    """A trigger's changed rows. They have no system columns, and their type has no name."""
+
+    def __init__(self, table: Table, alias: s.Alias) -> None:
+        names = aliased([each.name for each in table.columns], alias)
+        columns = tuple(
+            Column.new(name, each.type, alias.name, each.collation)
+            for name, each in zip(names, table.columns, strict=True)
+        )
+        scan = Scan(columns, table, tuple(each.id for each in table.columns), alias.name)
+        super().__init__(alias.name, [ScopeField(each.name, Ref(each)) for each in columns], scan)
+
+
 class ViewNamespace(QueryNamespace):
     def __init__(
         self,

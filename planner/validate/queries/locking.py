@@ -9,7 +9,13 @@ from ...parse import syntax as s
 from ...plan.expressions import Expr, Ref
 from ...plan.operators import JoinKind, LockRows, Plan
 from ..expressions.set_calls import set_call_depth
-from ..names.namespaces import FunctionNamespace, JoinNamespace, SourceNamespace, TableNamespace
+from ..names.namespaces import (
+    FunctionNamespace,
+    JoinNamespace,
+    SourceNamespace,
+    TableNamespace,
+    TransitionNamespace,
+)
 from ..names.scopes import SelectScope
 from ..results import Command
 from .select_list import SelectList
@@ -112,4 +118,7 @@ def _check_named(name: s.ObjectName, clause: s.Locking, select: SelectScope) -> 
         raise SqlError(SqlState.UNDEFINED_TABLE, message, name.position)
     if isinstance(found, JoinNamespace | FunctionNamespace) or select.common_table(name.last):
         message = f"{clause.strength} cannot be applied to a join, a function or a WITH query"
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message, name.position)
+    if isinstance(found, TransitionNamespace):
+        message = f"{clause.strength} cannot be applied to a named tuplestore"
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message, name.position)

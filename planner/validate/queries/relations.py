@@ -26,6 +26,7 @@ from ..names.namespaces import (
     ScopeField,
     SourceNamespace,
     TableNamespace,
+    TransitionNamespace,
     ViewNamespace,
     aliased,
 )
@@ -79,9 +80,8 @@ def relation_namespace(node: s.TableRef, select: SelectScope) -> SourceNamespace
 
 def _stored(node: s.TableRef, select: SelectScope) -> SourceNamespace:
     context, alias = select.context, node.alias or s.Alias(node.name.last)
-    for table in context.variables.tables if context.variables else ():
-        if node.name.parts == (table.name,):
-            return TableNamespace(table, table.columns, alias, context.resolver)
+    if transition := context.transition_table(node.name):
+        return TransitionNamespace(transition, alias)
     found = find_relation(node.name, context)
     relation = found.relation
     read = context.note_access(relation.oid, Command.SELECT)

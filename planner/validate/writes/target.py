@@ -70,6 +70,9 @@ class TargetNamespace(SourceNamespace):
         actions: Collection[Event] | None = None,
     ) -> None:
         """A MERGE lists its `actions`."""
+        if context.transition_table(node.name):
+            message = f'relation "{node.name}" cannot be the target of a modifying statement'
+            raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
         events = [Event(command)] if actions is None else actions
         self.alias = node.alias.name if node.alias else node.name.last
         self._views: list[SimpleView] = []
