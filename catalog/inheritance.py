@@ -2,12 +2,27 @@
 
 from dataclasses import replace
 
+from ..values.types import Type
 from .objects import Attribute, ForeignKey, Table
 from .reader import CatalogReader
 
 
 def parents_of(table: Table, catalog: CatalogReader) -> list[Table]:
     return [it for it in map(catalog.object, table.parents) if isinstance(it, Table)]
+
+
+def descends_from(oid: int, ancestor_oid: int, catalog: CatalogReader) -> bool:
+    """As a partition or by inheritance. No table descends from itself."""
+    parents = table.parents if isinstance(table := catalog.object(oid), Table) else ()
+    return any(it == ancestor_oid or descends_from(it, ancestor_oid, catalog) for it in parents)
+
+
+def inherited_places(row: Type, wanted: Type, catalog: CatalogReader) -> list[int] | None:
+    """Where `row` has each field of `wanted`, if that is the row of a table above its own."""
+    if not (row.relation_oid and descends_from(row.relation_oid, wanted.relation_oid, catalog)):
+        return None
+    names = [each.name for each in row.fields]
+    return [names.index(each.name) for each in wanted.fields]
 
 
 def ancestry_of(table: Table, catalog: CatalogReader) -> list[Table]:

@@ -5,6 +5,7 @@ from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from typing import cast
 
+from ..catalog.inheritance import inherited_places
 from ..catalog.objects import Routine, RoutineKind
 from ..catalog.reader import CatalogReader
 from ..values.casts import CastContext, cast_context, converter
@@ -112,7 +113,11 @@ def only_query(routine: Routine) -> tuple[s.Query, pl.Sql] | None:
 
 
 def result_reader(
-    columns: Sequence[Type] | None, result: Type, routine: Routine, environment: Environment
+    columns: Sequence[Type] | None,
+    result: Type,
+    routine: Routine,
+    catalog: CatalogReader,
+    environment: Environment,
 ) -> Callable[[Sequence[Datum]], Datum]:
     """What makes a `result` of a row of the last statement of a routine in SQL."""
 
@@ -122,6 +127,8 @@ def result_reader(
 
     if columns is None:
         raise mismatch("The final statement must be a query, or have RETURNING.")
+    if len(columns) == 1 and (places := inherited_places(columns[0], result, catalog)):
+        return lambda row: _picked(cast(Sequence[Datum] | None, row[0]), places)
     may_be_whole = not result.is_a(RECORD) or routine.kind is not RoutineKind.PROCEDURE
     if len(columns) == 1 and may_be_whole and _assigns(columns[0], result):
         convert = converter(columns[0], result, False, environment)
@@ -135,6 +142,10 @@ def result_reader(
         converter(*pair, False, environment) for pair in zip(columns, wanted, strict=True)
     ]
     return lambda row: tuple(each(value) for each, value in zip(converters, row, strict=True))
+
+
+def _picked(row: Sequence[Datum] | None, places: Sequence[int]) -> Datum:
+    return None if row is None else tuple(row[each] for each in places)
 
 
 def _assigns(source: Type, target: Type) -> bool:

@@ -161,7 +161,9 @@ def _run_sql(
             request = _request(sql, types, arguments, routine.bound)
             is_value = number == len(statements) and not (routine.returns_set or result.is_a(VOID))
             if is_value and (simple := host.evaluate(request)):
-                return result_reader([simple[1]], result, routine, host.context)(simple[:1])
+                context = host.context
+                read = result_reader([simple[1]], result, routine, context.catalog, context)
+                return read(simple[:1])
             last = host.run(request)
         return _sql_result(last, result, routine, host)
     except SqlError as error:
@@ -180,7 +182,7 @@ def _sql_result(last: Done | RowStream, result: Type, routine: Routine, host: Ho
             values = []
         return values if routine.returns_set else next(iter(values), None)
     columns = [each.type for each in last.columns] if isinstance(last, RowStream) else None
-    read = result_reader(columns, result, routine, host.context)
+    read = result_reader(columns, result, routine, host.context.catalog, host.context)
     assert isinstance(last, RowStream)
     if routine.returns_set:
         return list(map(read, rows_of(last)))

@@ -27,7 +27,7 @@ from .results import Command, Validated
 from .stored.domains import within
 from .stored.names import PinnedResolver, RecordingResolver, pinned_context, stored_query
 from .stored.reading import expression_over, row_scope
-from .types.coercion import can_coerce, coerce, resolved
+from .types.coercion import as_ancestor, can_coerce, coerce, resolved
 from .types.names import declared_type, named_type
 from .variables import Variables
 from .writes.insert import bulk_insert
@@ -181,6 +181,7 @@ def validate_row_expression(
 
 
 def _assigned(value: Expr, type: Type, node: s.Expression, context: Context) -> Expr:
+    value = as_ancestor(type, value, context)
     if not can_coerce(value.type, type, CastContext.ASSIGNMENT):
         raise SqlError(
             SqlState.DATATYPE_MISMATCH,

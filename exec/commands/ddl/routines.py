@@ -262,9 +262,8 @@ def _check_sql(routine: Routine, context: QueryContext) -> None:
             columns = validate(query, context.catalog, context, own, variables=variables).columns
     if not routine.result.is_a(t.VOID):
         result = record_of(routine.columns) if routine.returns_row else routine.result
-        result_reader(
-            None if columns is None else [it.type for it in columns], result, routine, context
-        )
+        given = None if columns is None else [each.type for each in columns]
+        result_reader(given, result, routine, context.catalog, context)
 
 
 def _store(routine: Routine, context: SessionContext, *, or_replace: bool) -> Routine:

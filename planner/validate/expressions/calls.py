@@ -149,7 +149,7 @@ def _fits(node: s.Call, arguments: Sequence[Expr], context: Context) -> list[Fit
     if not any(map(routine_of, functions)):
         return function_fits(functions, types, node.argument_names)
     declared = [each.type for each in arguments]
-    functions, ambiguous = candidates(functions, declared, node.argument_names)
+    functions, ambiguous = candidates(functions, declared, node.argument_names, context)
     fits = function_fits(functions, types, node.argument_names)
     return fits * 2 if any(each in ambiguous for each in fits) else fits
 

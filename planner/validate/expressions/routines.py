@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
+from ....catalog.inheritance import descends_from
 from ....catalog.objects import Routine, RoutineParameter
 from ....catalog.routines import routine_of, taking_declared
 from ....values.errors import SqlError
 from ....values.functions import builtin
 from ....values.functions.declare import Function, Kind
-from ....values.types import ANYNONARRAY, Field, Type, array_of, record_of
+from ....values.types import ANYNONARRAY, RECORD, Field, Type, array_of, record_of
 from ...bodies import only_query, parameter_types
 from ...plan.expressions import TRUE, Call, Expr
 from ..building import anonymous_row
@@ -22,47 +23,60 @@ from ..parameters import Parameters
 from ..resolver import Resolver
 from ..stored.domains import entering
 from ..stored.names import PinnedResolver, pinned_context, stored_expression
-from ..types.coercion import coerce
+from ..types.coercion import can_coerce, cannot_cast, coerce, shaped_for
 from ..types.names import array_type
 from ..types.overloads import Fit, fit_of, instantiate, is_polymorphic, no_function
 from ..variables import Variables
 
 
 def candidates(
-    functions: Sequence[Function], types: Sequence[Type], names: tuple[str, ...]
+    functions: Sequence[Function], types: Sequence[Type], names: tuple[str, ...], context: Context
 ) -> tuple[tuple[Function, ...], list[Fit]]:
     """Less the routines that take another table's row, or that an earlier schema's hides.
 
-    Also the fits that are ambiguous, since two routines of one schema differ only in defaults.
+    Also the fits that are ambiguous, since two routines of one schema differ only in defaults, or
+    in rows that the argument is not.
     """
     kept: dict[tuple[Type, ...], Fit] = {}
     ambiguous: list[Fit] = []
     fits = filter(None, (fit_of(each, len(types), names) for each in functions))
-    # Of those that differ only in domains, the one that has the arguments' comes first.
-    for fit in sorted(fits, key=lambda each: _foreign_domains(each, types)):
-        if any(map(_is_another_row, fit.parameters, types)):
+    # Of those that differ only in domains or rows, the one that has the arguments' comes first.
+    for fit in sorted(fits, key=lambda each: _foreign_types(each, types)):
+        if any(_is_another_row(*pair, context) for pair in zip(fit.parameters, types, strict=True)):
             continue
         function = fit.function
-        first = kept.setdefault(fit.parameters, fit)
+        first = kept.setdefault(shape := tuple(map(_any_row, fit.parameters)), fit)
         ours, theirs = routine_of(function), routine_of(first.function)
-        if _foreign_domains(first, types) < _foreign_domains(fit, types):
+        if _foreign_types(first, types) < _foreign_types(fit, types):
             continue
         if first is not fit and ours and theirs and ours.parent_oid == theirs.parent_oid:
             if first.function.variadic == function.variadic:
                 ambiguous.append(first)
             elif first.function.variadic:
-                kept[fit.parameters] = fit
+                kept[shape] = fit
     return tuple(each.function for each in kept.values()), ambiguous
 
 
-def _foreign_domains(fit: Fit, types: Sequence[Type]) -> int:
-    pairs = zip(fit.parameters, types, strict=True)
-    return sum(1 + any(own.domains) for own, actual in pairs if own.domains != actual.domains)
+def _foreign_types(fit: Fit, types: Sequence[Type]) -> int:
+    return sum(
+        (1 + any(own.domains)) * (own.domains != actual.domains)
+        + (_relation_oid(own) != _relation_oid(actual))
+        for own, actual in zip(fit.parameters, types, strict=True)
+    )
 
 
-def _is_another_row(declared: Type, actual: Type) -> bool:
-    oids = [(each.element or each).relation_oid for each in (declared, actual)]
-    return all(oids) and oids[0] != oids[1]
+def _relation_oid(type: Type) -> int:
+    return (type.element or type).relation_oid
+
+
+def _any_row(type: Type) -> Type:
+    return (array_of(RECORD) if type.element else RECORD) if _relation_oid(type) else type
+
+
+def _is_another_row(declared: Type, actual: Type, context: Context) -> bool:
+    wanted, given = _relation_oid(declared), _relation_oid(actual)
+    is_other = bool(wanted and given) and wanted != given
+    return is_other and not descends_from(given, wanted, context.resolver.catalog)
 
 
 def routine_call(routine: Routine, fit: Fit, arguments: Sequence[Expr], context: Context) -> Call:
@@ -79,7 +93,10 @@ def routine_call(routine: Routine, fit: Fit, arguments: Sequence[Expr], context:
     if (actual := instantiate(declared, types)) is None:
         raise no_function(routine.name, types, (), ambiguous=False)
     for (slot, value), type in zip(list(values.items()), declared, strict=True):
-        values[slot] = coerce(value, wanted := actual.of(type, value.type), context)
+        value = shaped_for(wanted := actual.of(type, value.type), value, context)
+        if _relation_oid(wanted) and not can_coerce(value.type, wanted):
+            raise cannot_cast(value.type, wanted)
+        values[slot] = coerce(value, wanted, context)
         if wanted.has_domain:
             values[slot] = entering(wanted, value, values[slot], context)
     ordered = [values[slot] for slot in range(len(values))]

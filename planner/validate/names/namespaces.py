@@ -16,7 +16,7 @@ from ....catalog.inheritance import holders_of, ids_in
 from ....catalog.objects import ROW_ID, Attribute, Relation, Table, View, VirtualTable
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions import builtin
-from ....values.types import INT8, OID, TID, XID
+from ....values.types import INT8, OID, TID, XID, Type
 from ...parse import syntax as s
 from ...plan.copy import renew
 from ...plan.expressions import TRUE, Call, Column, Expr, Literal, Ref
@@ -339,13 +339,20 @@ class ViewNamespace(QueryNamespace):
 
 class FunctionNamespace(QueryNamespace):
     def __init__(
-        self, name: str, fields: Sequence[ScopeField], rows: Plan, *, scalar: bool
+        self, name: str, fields: Sequence[ScopeField], rows: Plan, result: Type | None = None
     ) -> None:
+        """`result` is the function's type, if it has all of the columns to itself."""
         super().__init__(name, fields, rows)
-        self._scalar = scalar
+        self._result = result
 
     def whole_row(self) -> Expr:
-        return self.fields[0].read() if self._scalar else super().whole_row()
+        type = self._result
+        if type and not type.fields and len(self.fields) == 1:
+            return self.fields[0].read()
+        if type and type.relation_oid and len(type.fields) == len(self.fields):
+            values = tuple(each.read() for each in self.fields)
+            return self.added("*", Call(builtin("$row"), values, type))
+        return super().whole_row()
 
 
 class JoinNamespace(SourceNamespace):

@@ -42,9 +42,7 @@ def file_namespace(node: s.FunctionRef, call: s.Call, context: Context) -> Funct
         Column.new(name, each.type, alias) for name, each in zip(names, table.columns, strict=True)
     )
     scan = Scan(columns, table, tuple(each.id for each in table.columns), alias)
-    return FunctionNamespace(
-        alias, [ScopeField(it.name, Ref(it)) for it in columns], scan, scalar=False
-    )
+    return FunctionNamespace(alias, [ScopeField(it.name, Ref(it)) for it in columns], scan)
 
 
 def _files(call: s.Call) -> Files:

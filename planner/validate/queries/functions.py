@@ -50,6 +50,7 @@ def function_namespace(node: s.FunctionRef, scope: ClauseScope) -> FunctionNames
     functions = [each for function in node.functions for each in _unnested(function)]
     alone = node.alias.name if node.alias and len(functions) == 1 else None
     results = [_result(each, alone, scope) for each in functions]
+    only = results[0].call.type if len(results) == 1 and not node.ordinality else None
     if any(free_columns(each.call) for each in results):
         results = list(map(_called_once, results))
     alias = node.alias.name if node.alias else label(functions[0].call, scope.select)
@@ -64,8 +65,7 @@ def function_namespace(node: s.FunctionRef, scope: ClauseScope) -> FunctionNames
         for name, (_, value) in zip(names, shown, strict=True)
     )
     fields = [ScopeField(each.column.name, Ref(each.column)) for each in bindings]
-    scalar = len(fields) == 1 and not results[0].call.type.fields
-    return FunctionNamespace(alias, fields, Project(plan, bindings), scalar=scalar)
+    return FunctionNamespace(alias, fields, Project(plan, bindings), only)
 
 
 def _called_once(result: _Result) -> _Result:

@@ -53,7 +53,7 @@ def json_table_namespace(node: s.JsonTable, scope: ClauseScope) -> FunctionNames
         for name, (_, value) in zip(names, table.shown, strict=True)
     )
     fields = [ScopeField(each.column.name, Ref(each.column)) for each in bindings]
-    return FunctionNamespace(alias, fields, Project(table.plan, bindings), scalar=False)
+    return FunctionNamespace(alias, fields, Project(table.plan, bindings))
 
 
 def column_path(column: s.JsonColumn) -> str:

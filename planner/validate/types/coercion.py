@@ -3,13 +3,22 @@
 from dataclasses import replace
 from operator import is_not
 
+from ....catalog.inheritance import inherited_places
 from ....catalog.objects import type_home
 from ....values.casts import CastContext, cast_context, converter, find_cast
 from ....values.errors import SqlError, SqlState, unsupported
+from ....values.functions import builtin
 from ....values.types import BOOL, INTERVAL, RECORD, TEXT, UNKNOWN, VOID, Category, Type
 from ....values.volatility import Volatility
 from ...plan.expressions import Call, Cast, Expr, Let, Literal, Parameter, Predicate, Ref
-from ..building import anonymous_row, is_row_constructor
+from ..building import (
+    anonymous_row,
+    field_of,
+    is_not_null,
+    is_row_constructor,
+    only_if,
+    sharing,
+)
 from ..collation import collated_like
 from ..context import Context
 from ..provenance import located, position_of
@@ -62,6 +71,29 @@ def with_open_fields(value: Expr) -> Expr:
     return located(anonymous_row(fields), position_of(value)) if is_open else value
 
 
+def shaped_for(target: Type, value: Expr, context: Context) -> Expr:
+    """A row as `can_coerce` must see it, which pairs the fields by their places."""
+    return as_ancestor(target, with_open_fields(value) if target.fields else value, context)
+
+
+def as_ancestor(target: Type, value: Expr, context: Context) -> Expr:
+    """The row of a partition or a child as that of a table above it: by the columns' names."""
+    own, wanted = (each.element or each for each in (value.type, target))
+    places = inherited_places(own, wanted, context.resolver.catalog)
+    if places is None or bool(value.type.element) != bool(target.element):
+        return value
+    if places == [*range(len(own.fields))]:
+        return Cast(value, target.plain)
+    if target.element:
+        raise cannot_cast(value.type, target)
+
+    def rebuilt(row: Expr) -> Expr:
+        fields = tuple(field_of(row, each) for each in places)
+        return only_if(is_not_null(row), Call(builtin("$row"), fields, target.plain))
+
+    return sharing(value, rebuilt)
+
+
 def declared_as(value: Expr, type: Type) -> Expr:
     """`value` under the domain and the name of a `type` that it has. Nothing is tested."""
     if (value.type.domains, type_home(value.type)) == (type.domains, type_home(type)):
@@ -82,7 +114,7 @@ def declared_as(value: Expr, type: Type) -> Expr:
 
 
 def cast_explicitly(value: Expr, target: Type, context: Context) -> Expr:
-    value = with_open_fields(value) if target.fields else value
+    value = shaped_for(target, value, context)
     if not can_coerce(value.type, target, CastContext.EXPLICIT):
         raise cannot_cast(value.type, target)
     # Only input reads the elements of a literal into their domain, and it cuts no long string.
@@ -99,7 +131,7 @@ def assign(
     value: Expr, target: Type, column: str, context: Context, what: str = "expression"
 ) -> Expr:
     """`value` as it is stored in a column."""
-    value = with_open_fields(value) if target.fields else value
+    value = shaped_for(target, value, context)
     if not can_coerce(value.type, target, CastContext.ASSIGNMENT):
         raise SqlError(
             SqlState.DATATYPE_MISMATCH,

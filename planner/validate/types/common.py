@@ -7,7 +7,7 @@ from ....values.types import RECORD, TEXT, UNKNOWN, Field, Type, array_of, recor
 from ...plan.expressions import Expr
 from ..context import Context
 from ..provenance import position_of
-from .coercion import can_coerce, coerce, with_open_fields
+from .coercion import as_ancestor, can_coerce, coerce, with_open_fields
 
 
 def common_type(types: Sequence[Type]) -> Type | None:
@@ -24,8 +24,10 @@ def unify(values: Sequence[Expr], construct: str, context: Context) -> tuple[lis
     first = types[0]
     if not first.is_a(UNKNOWN) and all(each is first or each == first for each in types):
         return list(values), first if is_one_domain(types) else first.plain
-    if any(each.fields for each in types):
+    if any((each.element or each).fields for each in types):
         values = list(map(with_open_fields, values))
+        for named in {(it.element or it).relation_oid: it for it in types}.values():
+            values = [as_ancestor(named, each, context) for each in values]
         types = [each.type for each in values]
     chosen, clash = _choose(types)
     if clash is not None:

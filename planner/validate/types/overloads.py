@@ -161,9 +161,15 @@ def best_matches(candidates: Sequence[S], arguments: Sequence[Type]) -> list[S]:
 
 
 def _accepts(parameters: Sequence[Type], arguments: Sequence[Type]) -> bool:
+    """Any row is taken for a routine's row here. Their fields are compared once it is chosen."""
     pairs = zip(parameters, arguments, strict=True)
     return (
-        all(is_polymorphic(declared) or can_coerce(actual, declared) for declared, actual in pairs)
+        all(
+            is_polymorphic(declared)
+            or (declared.fields and actual.fields)
+            or can_coerce(actual, declared)
+            for declared, actual in pairs
+        )
         and instantiate(parameters, arguments) is not None
     )
 
