@@ -24,6 +24,9 @@ PUBLIC_SCHEMA_OID = 2200
 ROW_ID = 0
 """The column id of a table's hidden row id, a bigint that a row keeps for life."""
 
+WHOLE_ROW = 0
+"""Among the columns that a table's own expression uses: the row, whatever columns it has."""
+
 
 class NameKind(StrEnum):
     RELATION = "relation"

@@ -14,7 +14,7 @@ from ..plan.expressions import Column, Ref
 from ..validate.context import Context, Findings
 from ..validate.dispatch import validate_expression, validate_rows
 from ..validate.names.clauses import Clause
-from ..validate.names.namespaces import RowNamespace, ScopeField
+from ..validate.names.namespaces import RowNamespace, ScopeField, whole_of
 from ..validate.names.scopes import CatalogScope
 from ..validate.parameters import Parameters
 from ..validate.resolver import Resolver
@@ -61,7 +61,8 @@ def show_expression(
         for it in resolver.own_attributes(table.columns)
         if not it.type.is_a(UNKNOWN)
     }
-    row = RowNamespace(resolver.own_name(table), list(columns), table)
+    whole = whole_of(table, (Ref(Column.new(it.name, it.type)) for it in table.columns))
+    row = RowNamespace(resolver.own_name(table), list(columns), table, whole=whole)
     value = validate_expression(node, row_scope(row, Clause.POLICY, at.context))
     if type:
         coerce(value, type, at.context)

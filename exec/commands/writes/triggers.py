@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol, TypeAlias, cast
 
+import pyarrow as pa
+
 from ....catalog.objects import Event, Table, Timing, Trigger, View
 from ....catalog.routines import BUILT_IN_TRIGGERS, trigger_function
 from ....planner.bodies import only_computes
@@ -12,6 +14,7 @@ from ....planner.plan.evaluate import compile_expression
 from ....planner.plan.properties import calls_routine
 from ....planner.validate import read_when, version_columns
 from ....storage.data import Data
+from ....values.columns import Chunk
 from ....values.datum import Datum
 from ...transactions.context import TransactionContext
 from ...transactions.statement import Transition
@@ -84,7 +87,7 @@ class Triggers:
         if trigger.when is None:
             return lambda _old, _new: True
         columns, context = version_columns(self.table), self.context
-        when = read_when(trigger.when, self.table, columns, context.catalog, context)
+        when = read_when(trigger, self.table, columns, context.catalog, context)
         holds, nulls = compile_expression(when, columns, context), (None,) * len(self.table.columns)
         return lambda old, new: holds((*(old or nulls), *(new or nulls))) is True
 
@@ -111,7 +114,13 @@ class Triggers:
                 self._fire(replace(firing, tables=self._tables(trigger)))
 
     def _for_row(self, trigger: Trigger, old: Row | None, new: Row | None) -> Firing:
+        old, new = self._without_virtual(old), self._without_virtual(new)
         return Firing(trigger, self.table, self.event, old, new, role_oid=self._role_oid)
+
+    def _without_virtual(self, row: Row | None) -> Row | None:
+        """PostgreSQL does not store a virtual column, so a trigger finds NULL there."""
+        pairs = zip(self.table.columns, row or (), strict=False)
+        return row and tuple(None if each.virtual else value for each, value in pairs)
 
     def _tables(self, trigger: Trigger) -> dict[str, Data]:
         columns, named = self.table.columns, (trigger.old_table, trigger.new_table)
@@ -154,8 +163,7 @@ class Triggers:
                 or only_computes(trigger_function(it, catalog.object), catalog)
             )
             or (
-                it.when
-                and calls_routine(read_when(it.when, self.table, columns, catalog, self.context))
+                it.when and calls_routine(read_when(it, self.table, columns, catalog, self.context))
             )
             for it in self.matching(Timing.BEFORE, for_each_row=True)
         )
@@ -181,9 +189,12 @@ class Triggers:
     def _data(self, batch: Batch | None) -> Iterator[Data]:
         if batch:
             columns = self.table.columns
-            yield Data(
-                [it.type for it in columns], [batch.columns[it.id] for it in columns], len(batch)
-            )
+            stored = (batch.columns[it.id] for it in columns)
+            shown: list[Chunk] = [
+                pa.nulls(len(batch), values.type) if it.virtual else values
+                for it, values in zip(columns, stored, strict=True)
+            ]
+            yield Data([it.type for it in columns], shown, len(batch))
 
     def _due(
         self, triggers: Sequence[Trigger], old: Batch | None, new: Batch | None

@@ -6,8 +6,8 @@ columns that are used, and the row id or the whole row only if something asked f
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -16,11 +16,11 @@ from ....catalog.inheritance import holders_of, ids_in
 from ....catalog.objects import ROW_ID, Attribute, Relation, Table, View, VirtualTable
 from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions import builtin
-from ....values.types import INT8, OID, TID, XID, Type
+from ....values.types import INT8, OID, TID, XID
 from ...parse import syntax as s
 from ...plan.copy import renew
 from ...plan.expressions import TRUE, Call, Column, Expr, Literal, Ref
-from ...plan.operators import Binding, Filter, Join, JoinKind, Plan, Scan, Union
+from ...plan.operators import Binding, Filter, Join, JoinKind, Plan, Project, Scan, Union
 from ...plan.properties import free_columns, has_subquery
 from ..building import barrier, extended, only_if, row_of
 from ..resolver import Resolver
@@ -111,15 +111,19 @@ class RowNamespace(Namespace):
         relation: Relation,
         present: Expr | None = None,
         system: Callable[[str], Expr | None] | None = None,
+        *,
+        whole: Namespace | None = None,
     ) -> None:
+        """Stored SQL knows the `fields` of its day, but its `whole` row is that of today."""
         super().__init__(name, fields, relation)
+        self.whole = whole
         self._table_oid = relation.oid
         self._system = system
         self._present = present
         """When there is such a row, if not always."""
 
     def whole_row(self) -> Expr:
-        return self._if_present(super().whole_row())
+        return self._if_present(self.whole.whole_row() if self.whole else super().whole_row())
 
     def system_column(self, name: str) -> Expr | None:
         if self._system and (value := self._system(name)):
@@ -339,20 +343,21 @@ class ViewNamespace(QueryNamespace):
 
 class FunctionNamespace(QueryNamespace):
     def __init__(
-        self, name: str, fields: Sequence[ScopeField], rows: Plan, result: Type | None = None
+        self, name: str, fields: Sequence[ScopeField], rows: Plan, whole: Expr | None = None
     ) -> None:
-        """`result` is the function's type, if it has all of the columns to itself."""
+        """`whole` is a lone function's scalar or typed row. It reads the input of `rows`."""
         super().__init__(name, fields, rows)
-        self._result = result
+        self._whole = whole
 
     def whole_row(self) -> Expr:
-        type = self._result
-        if type and not type.fields and len(self.fields) == 1:
-            return self.fields[0].read()
-        if type and type.relation_oid and len(type.fields) == len(self.fields):
-            values = tuple(each.read() for each in self.fields)
-            return self.added("*", Call(builtin("$row"), values, type))
-        return super().whole_row()
+        if self._whole is None:
+            return super().whole_row()
+        return self.added("*", self._whole) if self._whole.type.fields else self.fields[0].read()
+
+    def _with_added(self, plan: Plan) -> Plan:
+        if self._whole and isinstance(plan, Project):
+            return replace(plan, bindings=(*plan.bindings, *self._added.values()))
+        return super()._with_added(plan)
 
 
 class JoinNamespace(SourceNamespace):
@@ -379,6 +384,14 @@ class JoinNamespace(SourceNamespace):
 
     def _rows(self) -> Plan:
         return Join(self.kind, self.left.plan(), self.right.plan(), self._condition)
+
+
+def whole_of(relation: Table | View, values: Iterable[Expr]) -> Namespace:
+    """The `whole` of a `RowNamespace`, from a value for each column."""
+    fields = [
+        ScopeField(it.name, value) for it, value in zip(relation.columns, values, strict=False)
+    ]
+    return Namespace(None, fields, relation)
 
 
 def _row_of_today(

@@ -44,13 +44,14 @@ class _Result:
     call: Expr
     columns: tuple[Column, ...]
     shown: list[tuple[str, Expr]]
+    whole: Expr | None = None
+    """What its name stands for, unless that is an untyped row of what it shows."""
 
 
 def function_namespace(node: s.FunctionRef, scope: ClauseScope) -> FunctionNamespace:
     functions = [each for function in node.functions for each in _unnested(function)]
     alone = node.alias.name if node.alias and len(functions) == 1 else None
     results = [_result(each, alone, scope) for each in functions]
-    only = results[0].call.type if len(results) == 1 and not node.ordinality else None
     if any(free_columns(each.call) for each in results):
         results = list(map(_called_once, results))
     alias = node.alias.name if node.alias else label(functions[0].call, scope.select)
@@ -65,7 +66,8 @@ def function_namespace(node: s.FunctionRef, scope: ClauseScope) -> FunctionNames
         for name, (_, value) in zip(names, shown, strict=True)
     )
     fields = [ScopeField(each.column.name, Ref(each.column)) for each in bindings]
-    return FunctionNamespace(alias, fields, Project(plan, bindings), only)
+    whole = results[0].whole if len(results) == 1 and not node.ordinality else None
+    return FunctionNamespace(alias, fields, Project(plan, bindings), whole)
 
 
 def _called_once(result: _Result) -> _Result:
@@ -85,9 +87,9 @@ def _called_once(result: _Result) -> _Result:
     rows = Subquery(SubqueryKind.ARRAY, plan, types.array_of(row.type))
     fields = dict(zip(result.columns, fields_of(kept), strict=True))
     shown = [(name, collated_like(it, substitute(it, fields))) for name, it in result.shown]
-    return _Result(
-        Call(builtin("unnest", types.ANYARRAY), (rows,), row.type), (kept.column,), shown
-    )
+    whole = result.whole and substitute(result.whole, fields)
+    unnested = Call(builtin("unnest", types.ANYARRAY), (rows,), row.type)
+    return _Result(unnested, (kept.column,), shown, whole)
 
 
 def _unnested(node: s.TableFunction) -> Iterator[s.TableFunction]:
@@ -125,7 +127,7 @@ def _result(node: s.TableFunction, alias: str | None, scope: ClauseScope) -> _Re
     name = outputs[0].name if outputs else alias or label(node.call, scope.select)
     column = column_holding(name, call)
     if not call.type.fields:
-        return _Result(call, (column,), [(name, Ref(column))])
+        return _Result(call, (column,), [(name, Ref(column))], Ref(column))
     row = defined or call.type
     values = [declared_field(Ref(column), at, catalog) for at in range(len(call.type.fields))]
     shown = [
@@ -135,7 +137,8 @@ def _result(node: s.TableFunction, alias: str | None, scope: ClauseScope) -> _Re
     if defined:
         pairs = zip(defined.fields, shown, strict=True)
         shown = [(name, within(it.type, value, scope.context)) for it, (name, value) in pairs]
-    return _Result(call, (column,), shown)
+    whole = Call(builtin("$row"), tuple(values), row) if row.relation_oid else None
+    return _Result(call, (column,), shown, whole)
 
 
 def _defined_row(node: s.TableFunction, call: Expr, scope: ClauseScope) -> types.Type | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ....catalog.objects import Attribute, BoundName, NameKind, StoredSql, Table
+from ....catalog.objects import WHOLE_ROW, Attribute, BoundName, NameKind, StoredSql, Table
 from ....catalog.reader import CatalogReader
 from ....values.environment import Environment
 from ....values.errors import SqlError, SqlState
@@ -14,7 +14,7 @@ from ...plan.properties import volatility
 from ..context import Context, Findings
 from ..dispatch import validate_expression, validate_rows
 from ..names.clauses import Clause
-from ..names.namespaces import RowNamespace, ScopeField
+from ..names.namespaces import RowNamespace, ScopeField, whole_of
 from ..names.scopes import CatalogScope
 from ..results import BoundExpression, BoundQuery
 from ..types.coercion import as_boolean, assign, resolved
@@ -64,6 +64,9 @@ def bind_generated(
         return _immutable(value, "generation expression is not immutable")
 
     bound = _bind(source, table, Clause.GENERATED, typed, catalog, environment)
+    if WHOLE_ROW in bound.columns:
+        message = "cannot use whole-row variable in column generation expression"
+        raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message, source.node.position)
     for each in table.columns:
         if each.id in bound.columns and (each.generated or each.id == column.id):
             raise SqlError(
@@ -127,9 +130,11 @@ def _bind(
         a.id: ScopeField(a.name, Ref(Column.new(a.name, a.type, None, a.collation)))
         for a in attributes
     }
-    row = table and RowNamespace(table.name, list(fields.values()), table)
+    whole = table and whole_of(table, (it.expression for it in fields.values()))
+    row = table and RowNamespace(table.name, list(fields.values()), table, whole=whole)
     value = typed(validate_expression(source.node, row_scope(row, clause, context)), context)
     used = tuple(id for id, each in fields.items() if each.used)
+    used += (WHOLE_ROW,) if whole and any(each.used for each in whole.fields) else ()
     if table:
         resolver.note_relation((), table.oid, attributes)
         resolver.note_columns(table.oid, used)

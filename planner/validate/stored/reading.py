@@ -16,7 +16,7 @@ from ..collation import declared
 from ..context import Context
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
-from ..names.namespaces import RowNamespace, ScopeField, TableNamespace
+from ..names.namespaces import RowNamespace, ScopeField, TableNamespace, whole_of
 from ..names.scopes import CatalogScope, ClauseScope, SelectScope
 from ..types.coercion import coerce, resolved
 from .names import PinnedResolver, pinned_context, stored_expression
@@ -39,13 +39,14 @@ def expression_over(
     context = pinned_context(stored, outer)
     context = replace(context, role_oid=outer.role_oid, open_views=outer.open_views)
     assert isinstance(context.resolver, PinnedResolver)
-    by_id = dict(zip((each.id for each in table.columns), values, strict=False))
+    by_id = {it.id: _as_column(value, it) for it, value in zip(table.columns, values, strict=False)}
     fields = [
-        ScopeField(each.name, _as_column(by_id[each.id], each))
+        ScopeField(each.name, by_id[each.id])
         for each in context.resolver.own_attributes(table.columns)
         if each.id in by_id
     ]
-    row = RowNamespace(context.resolver.own_name(table), fields, table)
+    whole = whole_of(table, by_id.values())
+    row = RowNamespace(context.resolver.own_name(table), fields, table, whole=whole)
     try:
         value = validate_expression(stored_expression(stored), row_scope(row, clause, context))
         return coerce(value, type, context) if type else resolved(value, context)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ....catalog.inheritance import ancestry_of
 from ....catalog.objects import Attribute, Event, StoredSql, Table, Trigger, View
 from ....catalog.reader import CatalogReader
 from ....values.environment import Environment
@@ -11,27 +12,28 @@ from ...plan.expressions import Column, Expr, Ref
 from ..context import Context
 from ..dispatch import validate_expression
 from ..names.clauses import Clause
-from ..names.namespaces import RowNamespace, ScopeField
+from ..names.namespaces import Namespace, RowNamespace, ScopeField, whole_of
 from ..names.scopes import CatalogScope, SelectScope
 from ..resolver import Resolver
 from ..types.coercion import as_boolean
 from .names import PinnedResolver, RecordingResolver, pinned_context, stored_expression
 
 
-def row_versions(
-    relation: Table | View, attributes: Sequence[Attribute], columns: Sequence[Column]
+def _row_versions(
+    relation: Table | View,
+    attributes: Sequence[Attribute],
+    columns: Sequence[Column],
+    owner: Table | View,
 ) -> list[RowNamespace]:
-    """OLD and NEW, whose values are the two halves of `columns`."""
-    places = {each.id: place for place, each in enumerate(relation.columns)}
-    halves = (("old", columns), ("new", columns[len(relation.columns) :]))
-    return [
-        RowNamespace(
-            name,
-            [ScopeField(it.name, Ref(half[places[it.id]])) for it in attributes if it.id in places],
-            relation,
-        )
-        for name, half in halves
-    ]
+    """OLD and NEW, whose values are the two halves of `columns`. As wholes they are `owner`'s."""
+    ids = {each.name: each.id for each in relation.columns}
+    versions: list[RowNamespace] = []
+    for name, half in (("old", columns), ("new", columns[len(relation.columns) :])):
+        by_id = {it.id: Ref(column) for it, column in zip(relation.columns, half, strict=False)}
+        fields = [ScopeField(it.name, by_id[it.id]) for it in attributes]
+        whole = whole_of(owner, (by_id[ids[it.name]] for it in owner.columns))
+        versions.append(RowNamespace(name, fields, relation, whole=whole))
+    return versions
 
 
 def version_columns(relation: Table | View) -> list[Column]:
@@ -52,12 +54,9 @@ def bind_when(
     environment: Environment,
 ) -> StoredSql:
     resolver = RecordingResolver(catalog)
-    old, new = rows = row_versions(table, table.columns, version_columns(table))
+    old, new = rows = _row_versions(table, table.columns, version_columns(table), table)
     when_condition(source.node, rows, Context(resolver, environment))
-    of_old, of_new = (
-        [column for column, field in zip(table.columns, each.fields, strict=True) if field.used]
-        for each in (old, new)
-    )
+    of_old, of_new = (_used(table, each) + _used(table, each.whole) for each in rows)
     problems = {
         "a statement trigger's WHEN cannot reference column values": (
             (of_old or of_new) and not trigger.for_each_row
@@ -72,29 +71,43 @@ def bind_when(
         raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, problem, source.position)
     resolver.note_relation((), table.oid, table.columns)
     # The whole row depends on no column in particular.
-    named = {each.parts[-1] for each in s.walk(source.node) if isinstance(each, s.ColumnRef)}
-    resolver.note_columns(table.oid, [it.id for it in of_old + of_new if it.name in named])
+    resolver.note_columns(table.oid, [it.id for it in _used(table, old) + _used(table, new)])
     return resolver.stored(source.text)
 
 
+def _used(table: Table | View, row: Namespace | None) -> list[Attribute]:
+    pairs = zip(table.columns, row.fields, strict=True) if row else ()
+    return [column for column, field in pairs if field.used]
+
+
 def pinned_versions(
-    table: Table | View, columns: Sequence[Column], context: Context
+    table: Table | View, columns: Sequence[Column], context: Context, owner: Table | None = None
 ) -> list[RowNamespace]:
-    """The columns go by their old names. Those added since are in the whole row, and nameless."""
+    """The columns go by their old names. Those added since are nameless."""
     assert isinstance(context.resolver, PinnedResolver)
     then = {each.id: each for each in context.resolver.own_attributes(table.columns)}
     attributes = [then.get(it.id) or Attribute(it.id, "", it.type) for it in table.columns]
-    return row_versions(table, attributes, columns)
+    return _row_versions(table, attributes, columns, owner or table)
 
 
 def read_when(
-    stored: StoredSql,
+    trigger: Trigger,
     table: Table,
     columns: Sequence[Column],
     catalog: CatalogReader,
     environment: Environment,
 ) -> Expr:
     """For the rows that are held in `columns`: see `version_columns`."""
-    context = pinned_context(stored, Context(Resolver(catalog), environment))
-    rows = pinned_versions(table, columns, context)
-    return when_condition(stored_expression(stored), rows, context)
+    assert trigger.when
+    context = pinned_context(trigger.when, Context(Resolver(catalog), environment))
+    rows = pinned_versions(table, columns, context, _defining(trigger, table, catalog))
+    return when_condition(stored_expression(trigger.when), rows, context)
+
+
+def _defining(trigger: Trigger, table: Table, catalog: CatalogReader) -> Table:
+    """The table on which it was created, of which `table` may be a partition."""
+    above = ancestry_of(table, catalog) if trigger.inherited else ()
+    own = (
+        it for it in above if any(t.name == trigger.name and not t.inherited for t in it.triggers)
+    )
+    return next(own, table)

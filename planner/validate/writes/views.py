@@ -9,7 +9,7 @@ from ...parse import syntax as s
 from ...plan.expressions import Expr
 from ..context import Context
 from ..names.clauses import Clause
-from ..names.namespaces import RowNamespace, ScopeField, aliased
+from ..names.namespaces import Namespace, RowNamespace, ScopeField, aliased
 from ..queries.relations import find_relation, view_context
 from ..queries.select import optional_condition
 from ..queries.select_list import SelectList
@@ -34,7 +34,8 @@ class SimpleView:
         names = aliased([each.name for each in self.base.attributes], alias)
         pairs = zip(self.base.attributes, names, strict=True)
         fields = [by_id[each.id].renamed(name) for each, name in pairs if each.id in by_id]
-        namespace = RowNamespace(alias.name, fields, self.base.relation)
+        whole = Namespace(None, row, self.base.relation)
+        namespace = RowNamespace(alias.name, fields, self.base.relation, whole=whole)
         scope = row_scope(namespace, Clause.SELECT, self.context)
         values = SelectList(self.select.targets, scope).values
         if scope.select.aggregates or scope.select.windows or scope.select.has_set_calls:

@@ -60,7 +60,7 @@ def _add(table: Table, constraint: s.Constraint, context: QueryContext) -> None:
 
 def _add_check(table: Table, node: s.CheckConstraint, context: QueryContext) -> None:
     bound = bind_check(node.condition, table, context.catalog, context)
-    words = [table.column(bound.columns[0]).name] if len(bound.columns) == 1 else []
+    words = [each.name for each in table.columns if bound.columns == (each.id,)]
     name = node.name or naming.constraint_name(table, words, "check", context)
     for each in table.checks:
         is_inherited = each.name == name and not each.local

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from .....catalog.inheritance import children_of, parents_of
-from .....catalog.objects import Index, Table
+from .....catalog.objects import WHOLE_ROW, Index, Table
 from .....planner.parse import syntax as s
 from .....values.errors import SqlError, SqlState, unsupported
 from ...context import QueryContext
@@ -86,8 +86,11 @@ def require_own_column(table: Table, name: str, context: QueryContext) -> None:
 
 
 def require_no_key(table: Table, actions: Sequence[s.TableAction]) -> None:
-    keys = {table.column(id).name for id in key_columns(table)}
+    ids = set(key_columns(table))
+    keys = {each.name for each in table.columns if not ids.isdisjoint((each.id, WHOLE_ROW))}
     for each in actions:
+        if isinstance(each, s.AddColumn) and WHOLE_ROW in ids:
+            raise _refusal(f'cannot add a column to "{table.name}", whose row is its partition key')
         if isinstance(each, s.DropColumn | s.SetColumnType) and each.column in keys:
             raise _refusal(
                 f'cannot change column "{each.column}" of the partition key of "{table.name}"'

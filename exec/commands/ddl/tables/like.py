@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from .....catalog.checks import require
 from .....catalog.objects import (
+    WHOLE_ROW,
     Attribute,
     BoundName,
     Index,
@@ -159,7 +160,7 @@ def moved(stored: StoredSql, ids: Mapping[int, int], table: Table) -> StoredSql:
 
     def rebound(name: BoundName) -> BoundName:
         columns = tuple((ids[id], text) for id, text in name.columns if id in ids)
-        used = tuple(ids[id] for id in name.used_columns)
+        used = tuple(id if id == WHOLE_ROW else ids[id] for id in name.used_columns)
         return replace(name, oid=table.oid, columns=columns, used_columns=used)
 
     return replace(stored, names=tuple(it if it.written else rebound(it) for it in stored.names))
