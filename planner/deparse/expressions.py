@@ -34,7 +34,7 @@ def show(node: s.Expression, at: PrintContext) -> Shown:
             row = reading and find_namespace(qualifier, reading.scope)
             return Shown(references.whole_row(row, at) if row else f"{dotted(qualifier)}.*")
         case s.FieldSelect(operand, name):
-            return Shown(f"({text(operand, at)}).{quote_identifier(name) if name else '*'}")
+            return Shown(f"({text(operand, at)}).{_field(operand, name, at) if name else '*'}")
         case s.Subscript():
             return Shown(_subscript(node, at))
         case s.Cast():
@@ -47,8 +47,8 @@ def show(node: s.Expression, at: PrintContext) -> Shown:
             return at.compound(collated, Precedence.LOOSE)
         case s.Array(elements):
             return Shown(f"ARRAY[{arguments(elements, at)}]")
-        case s.Row(fields):
-            return Shown(f"ROW({', '.join(text(each, at) for each in fields)})")
+        case s.Row():
+            return Shown(_row(node, at))
         case s.Case():
             return Shown(_case(node, at))
         case s.SpecialForm() | s.Call():
@@ -128,6 +128,21 @@ def _written_cast(node: s.Cast, at: PrintContext) -> Shown:
     if at.type_of(operand) == target and not any(at.type_of(operand).domains):
         return show(operand, at)
     return cast(show(operand, at), type_name(target, at.catalog), at)
+
+
+def _row(node: s.Row, at: PrintContext) -> str:
+    """With a NULL for each column that the relation whose row it is has gained since."""
+    reading = at.transcript.reading(node)
+    wanted = reading.wanted.fields if reading and reading.wanted else ()
+    added = ["NULL"] * (len(wanted) - len(at.type_of(node).fields))
+    return f"ROW({', '.join([*(text(each, at) for each in node.fields), *added])})"
+
+
+def _field(operand: s.Expression, name: str, at: PrintContext) -> str:
+    """As it is called today."""
+    row = at.type_of(operand)
+    place = at.context.resolver.field_place(row, name)
+    return quote_identifier(name if place is None else row.fields[place].name)
 
 
 def _subscript(node: s.Subscript, at: PrintContext) -> str:

@@ -143,7 +143,8 @@ class _Select:
             case s.Star():
                 return references.starred_fields(node, self._select.scope)
             case s.FieldSelect(row, None):
-                return [s.FieldSelect(row, each.name) for each in self._at.type_of(row).fields]
+                known = self._at.context.resolver.shown_fields(self._at.type_of(row))
+                return [s.FieldSelect(row, name) for name, _ in known]
             case _:
                 return [references.plain_field(node, self._at) or node]
 

@@ -54,8 +54,11 @@ class Resolver:
         """Hears that one of its functions, operators or types is used."""
 
     def shown_fields(self, row: Type) -> Sequence[tuple[str, int]]:
-        """The name and the place of each field that a function's `row` shows in FROM."""
+        """The name and the place of each field of `row` that this SQL knows."""
         return [(each.name, place) for place, each in enumerate(row.fields)]
+
+    def field_place(self, row: Type, name: str) -> int | None:
+        return next((place for known, place in self.shown_fields(row) if known == name), None)
 
     def file_table(self, files: Files, declared: Sequence[Field]) -> Table:
         """A table over files, with the `declared` columns or else all that the files have."""

@@ -196,12 +196,9 @@ def named_field(row: Expr, name: str, scope: ClauseScope) -> Expr | None:
     if namespace := _namespace_of(row, scope):
         found = lookup.field_in(namespace, name)
         return found and found.read()
-    names = [each.name for each in row.type.fields]
-    return (
-        declared_field(row, names.index(name), scope.context.resolver.catalog)
-        if name in names
-        else None
-    )
+    resolver = scope.context.resolver
+    place = resolver.field_place(row.type, name)
+    return None if place is None else declared_field(row, place, resolver.catalog)
 
 
 def _namespace_of(row: Expr, scope: ClauseScope) -> Namespace | None:
@@ -262,11 +259,9 @@ def _fields_of(node: s.Expression, scope: ClauseScope) -> list[Target]:
         raise SqlError(SqlState.WRONG_OBJECT_TYPE, f"type {value.type.sql_name} is not composite")
     if namespace := _namespace_of(value, scope):
         return _shown(namespace, node)
-    targets: list[Target] = []
-    for index, each in enumerate(value.type.fields):
-        if index and not can_repeat(value):
+    resolver, targets = scope.context.resolver, list[Target]()
+    for name, place in resolver.shown_fields(value.type):
+        if targets and not can_repeat(value):
             value = validate_expression(node, scope)
-        targets.append(
-            Target(each.name, declared_field(value, index, scope.context.resolver.catalog))
-        )
+        targets.append(Target(name, declared_field(value, place, resolver.catalog)))
     return targets

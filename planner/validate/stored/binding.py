@@ -126,6 +126,8 @@ def _bind(
     resolver = RecordingResolver(catalog)
     context = Context(resolver, environment, findings=Findings(will_run=False))
     attributes = table.columns if table else ()
+    if table:
+        resolver.note_relation((), table.oid, attributes)
     fields = {
         a.id: ScopeField(a.name, Ref(Column.new(a.name, a.type, None, a.collation)))
         for a in attributes
@@ -136,7 +138,6 @@ def _bind(
     used = tuple(id for id, each in fields.items() if each.used)
     used += (WHOLE_ROW,) if whole and any(each.used for each in whole.fields) else ()
     if table:
-        resolver.note_relation((), table.oid, attributes)
         resolver.note_columns(table.oid, used)
     return BoundExpression(resolver.stored(source.text), value.type, used)
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import cast
 
 from ....catalog.objects import (
     Attribute,
@@ -32,7 +33,16 @@ from ....values.extensions import EXTENSION_TYPES
 from ....values.functions import extension_overloads
 from ....values.functions.declare import Function
 from ....values.functions.ranges import constructors
-from ....values.types import REGCLASS, UNKNOWN, Category, Field, Type
+from ....values.types import (
+    REGCLASS,
+    REGPROC,
+    REGPROCEDURE,
+    REGTYPE,
+    UNKNOWN,
+    Category,
+    Field,
+    Type,
+)
 from ...parse import parse_expression, parse_query
 from ...parse import syntax as s
 from ..context import Context
@@ -79,10 +89,18 @@ class RecordingResolver(Resolver):
             self._routines[BoundName(NameKind.EXTENSION, (name,), installed.oid)] = None
 
     def shown_fields(self, row: Type) -> Sequence[tuple[str, int]]:
-        if isinstance(relation := self.catalog.object(row.relation_oid), Table | View):
-            self.note_relation(("", "", relation.name), relation.oid, relation.columns)
-            self.note_columns(relation.oid, [each.id for each in relation.columns])
+        self._note_fields(row, [each.name for each in row.fields])
         return super().shown_fields(row)
+
+    def field_place(self, row: Type, name: str) -> int | None:
+        self._note_fields(row, [name])
+        return next((at for at, each in enumerate(row.fields) if each.name == name), None)
+
+    def _note_fields(self, row: Type, names: Sequence[str]) -> None:
+        if isinstance(relation := self.catalog.object(row.relation_oid), Table | View):
+            if not any(oid == relation.oid and known for oid, known in self._relations.values()):
+                self.note_relation(("", "", relation.name), relation.oid, relation.columns)
+            self.note_columns(relation.oid, [it.id for it in relation.columns if it.name in names])
 
     def note_key(self, key: Key) -> None:
         self.note_relation(("", key.name), key.index_oid, ())
@@ -112,6 +130,13 @@ class RecordingResolver(Resolver):
         value = super().literal(text, type, environment)
         if type.is_a(REGCLASS) and isinstance(value, int):
             self._relations.setdefault((text,), (value, ()))
+        elif type.is_a(REGTYPE, REGPROC, REGPROCEDURE) and isinstance(value, int):
+            if isinstance(named := self.catalog.object(value), Routine | NamedType | Domain):
+                kind = NameKind.ROUTINE if isinstance(named, Routine) else NameKind.TYPE
+                self._routines[BoundName(kind, ("", text), value)] = None
+                self._constants[text, type.oid] = str(value)
+        elif type.relation_oid:
+            self.shown_fields(type)
         elif may_change(type):
             self._constants[text, type.oid] = codec(type).render(value)
             if (base := type.element or type).category is Category.ENUM:
@@ -222,7 +247,7 @@ class PinnedResolver(Resolver):
         return [*own, *(each for each in others if not (routine_of(each) or each.extension))]
 
     def shown_fields(self, row: Type) -> Sequence[tuple[str, int]]:
-        """The fields that the function's relation had when the SQL was stored."""
+        """The fields that the row's relation had when the SQL was stored."""
         relation = self.catalog.object(row.relation_oid)
         for bound in self._stored.names:
             if isinstance(relation, Table | View) and bound.oid == relation.oid and bound.columns:
@@ -240,6 +265,9 @@ class PinnedResolver(Resolver):
             return bound.oid
         if (text, type.oid) in self._constants:
             return codec(type).parse(self._constants[text, type.oid])
+        if added := len(type.fields) - len(self.shown_fields(type)):
+            then = super().literal(text, replace(type, fields=type.fields[:-added]), environment)
+            return (*cast(tuple[Datum, ...], then), *(None,) * added)
         return super().literal(text, type, environment)
 
 

@@ -54,6 +54,7 @@ def bind_when(
     environment: Environment,
 ) -> StoredSql:
     resolver = RecordingResolver(catalog)
+    resolver.note_relation((), table.oid, table.columns)
     old, new = rows = _row_versions(table, table.columns, version_columns(table), table)
     when_condition(source.node, rows, Context(resolver, environment))
     of_old, of_new = (_used(table, each) + _used(table, each.whole) for each in rows)
@@ -69,7 +70,6 @@ def bind_when(
     }
     if problem := next((text for text, holds in problems.items() if holds), None):
         raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, problem, source.position)
-    resolver.note_relation((), table.oid, table.columns)
     # The whole row depends on no column in particular.
     resolver.note_columns(table.oid, [it.id for it in _used(table, old) + _used(table, new)])
     return resolver.stored(source.text)

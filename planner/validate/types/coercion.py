@@ -16,6 +16,7 @@ from ..building import (
     field_of,
     is_not_null,
     is_row_constructor,
+    null,
     only_if,
     sharing,
 )
@@ -73,7 +74,15 @@ def with_open_fields(value: Expr) -> Expr:
 
 def shaped_for(target: Type, value: Expr, context: Context) -> Expr:
     """A row as `can_coerce` must see it, which pairs the fields by their places."""
-    return as_ancestor(target, with_open_fields(value) if target.fields else value, context)
+    row = with_open_fields(value) if target.fields else value
+    if not (is_row_constructor(row) and target.relation_oid) or row.type.relation_oid:
+        return as_ancestor(target, row, context)
+    # In stored SQL, the columns that the relation has gained since are NULL.
+    if not (added := target.fields[len(context.resolver.shown_fields(target)) :]):
+        return row
+    if context.transcript:
+        context.transcript.note_coercion(value, target)
+    return anonymous_row([*row.arguments, *(null(each.type) for each in added)])
 
 
 def as_ancestor(target: Type, value: Expr, context: Context) -> Expr:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ....catalog.objects import Domain, Index, Sequence
+from ....catalog.routines import row_type
 from ....values.errors import Notice, SqlError, SqlState, unsupported
 from ....values.numeric import checked_modifier
 from ....values.temporal.modifiers import interval_modifier
@@ -67,9 +68,7 @@ def type_or_row(node: s.TypeName, resolver: Resolver, notify: Notify | None = No
         return array_type(domain.held) if node.is_array else domain.held
     found = None if resolver.type(node.name) else resolver.relation(node.name)
     if found and not isinstance(found.relation, Sequence | Index):
-        resolver.note_columns(found.relation.oid, [each.id for each in found.attributes])
-        fields = tuple(Field(each.name, each.type) for each in found.attributes)
-        row = record_of(fields, found.relation.oid)
+        row = row_type(found.relation)
         return array_of(row) if node.is_array else row
     return named_type(node, resolver, notify)
 
