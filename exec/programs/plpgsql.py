@@ -239,10 +239,13 @@ class Interpreter:
                 yield from self._each_row(targets, self._query(query))
             case pl.Elements(targets):
                 for value, type in self._elements(over):
-                    if type.is_a(RECORD):
+                    if len(targets) == 1:
+                        frame.assign(targets[0], value, type)
+                    elif type.is_a(RECORD):
                         frame.assign_row(targets, cast(Row | None, value), type)
                     else:
-                        frame.assign(targets[0], value, type)
+                        message = "cannot assign non-composite value to a row variable"
+                        raise SqlError(SqlState.DATATYPE_MISMATCH, message)
                     yield
             case pl.CursorRows(variable, opening):
                 named = frame.values[opening.cursor.slot]

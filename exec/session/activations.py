@@ -101,7 +101,8 @@ class SessionPrograms:
             return Done("CALL")
         _, values, types = zip(*outputs, strict=True)
         batches = Data.of_rows(types, [values]).batches()
-        return RowStream(output_columns(validated) or (), stream(batches), "CALL", counted=False)
+        columns = output_columns(validated, context) or ()
+        return RowStream(columns, stream(batches), "CALL", counted=False)
 
 
 def _prepared(

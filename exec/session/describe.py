@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...catalog.columns import ResultColumn
 from ...planner.parse import syntax as s
-from ...planner.validate import Validated, validate
+from ...planner.validate import Validated, for_clients, validate
 from ...values.errors import SqlError, SqlState
 from ...values.settings import DEFINITIONS
 from ...values.types import TEXT, Type
@@ -35,7 +35,7 @@ def described(prepared: Prepared, declared: Sequence[Type | None], context: Exec
         validated = plan_statement(
             statement.command.query, statement.text, types, context
         ).validated
-        columns = output_columns(validated)
+        columns = output_columns(validated, context)
         return replace(prepared, parameter_types=validated.parameter_types, columns=columns)
     if statement and None in types and (inner := inner_query(statement.command)):
         types = validate(inner, context.catalog, context, types).parameter_types
@@ -104,10 +104,10 @@ def show_columns(command: s.Show) -> tuple[ResultColumn, ...]:
     return (ResultColumn(definition.name if definition else command.name, TEXT),)
 
 
-def output_columns(call: Validated) -> tuple[ResultColumn, ...] | None:
+def output_columns(call: Validated, context: Execution) -> tuple[ResultColumn, ...] | None:
     """The result columns of a CALL: the fields of the one value that its query gives."""
     fields = call.plan.output[0].type.fields
-    return tuple(ResultColumn(each.name, each.type) for each in fields) or None
+    return for_clients((ResultColumn(each.name, each.type) for each in fields), context) or None
 
 
 def _determined(types: Sequence[Type | None]) -> tuple[Type, ...]:

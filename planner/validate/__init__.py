@@ -9,6 +9,7 @@ from .resolver import Resolver
 from .results import Access, BoundExpression, BoundQuery, Command, Validated
 from .statements import (
     bind_statements,
+    for_clients,
     insert_from,
     partition_key_types,
     read_expression,
@@ -60,6 +61,7 @@ __all__ = [
     "collation_of",
     "equality_type",
     "expressions",
+    "for_clients",
     "insert_from",
     "instantiate",
     "is_polymorphic",

@@ -90,7 +90,7 @@ def _validated(statement: s.Query | s.Write, context: Context) -> Validated:
     returns_rows = isinstance(statement, s.Query) or statement.returning
     return Validated(
         plan,
-        _for_clients(rows.describe(plan), context) if returns_rows else None,
+        for_clients(rows.describe(plan), context.environment) if returns_rows else None,
         context.parameters.final_types(),
         _COMMANDS[type(statement)],
         context.findings.accesses(),
@@ -99,11 +99,13 @@ def _validated(statement: s.Query | s.Write, context: Context) -> Validated:
     )
 
 
-def _for_clients(columns: Sequence[ResultColumn], context: Context) -> tuple[ResultColumn, ...]:
+def for_clients(
+    columns: Iterable[ResultColumn], environment: Environment
+) -> tuple[ResultColumn, ...]:
     def listed(type: Type) -> int:
         """A domain is described as its base type, but an array of one as itself."""
         is_own = (type.element or type).relation_oid or (type.element and type.element.domain)
-        return context.environment.listed_oid(replace(type, domain=0)) if is_own else 0
+        return environment.listed_oid(replace(type, domain=0)) if is_own else 0
 
     return tuple(
         replace(each, listed_type_oid=oid) if (oid := listed(each.type)) else each
