@@ -5,7 +5,7 @@ from dataclasses import replace
 from ...values.errors import unsupported
 from ..plan.build import selected
 from ..plan.copy import renew
-from ..plan.expressions import TRUE, Expr, Literal, Not, Or, Subquery, SubqueryKind
+from ..plan.expressions import TRUE, Expr, Literal, Not, Or, Subquery, SubqueryKind, map_fixed_parts
 from ..plan.operators import (
     ONE_ROW,
     Aggregate,
@@ -20,6 +20,7 @@ from ..plan.operators import (
     Unary,
     Union,
     Values,
+    Window,
     With,
 )
 from ..plan.properties import (
@@ -81,6 +82,8 @@ def _unnest(plan: Plan, is_ordered: bool) -> Plan:
             return unnest_lateral(plan)
         case Limit() if deferred := _with_subqueries_after(plan):
             return deferred
+        case Window() | Aggregate() if (apart := _with_fixed_parts_apart(plan)) is not plan:
+            return apart
         case Aggregate() if needs_join(plan, [plan.input, plan]):
             return _aggregate(plan)
         case _ if not needs_join(plan, plan.inputs):
@@ -99,6 +102,16 @@ def _unnest(plan: Plan, is_ordered: bool) -> Plan:
             return _filter(plan, rows) if isinstance(plan, Filter) else _unary(plan, rows)
         case _:
             raise AssertionError(f"a subquery in {type(plan).__name__}")
+
+
+def _with_fixed_parts_apart(plan: Window | Aggregate) -> Plan:
+    """A join under the operator would give its value to rows, where these parts do not look."""
+
+    def apart(part: Expr) -> Expr:
+        is_constant = free_columns(part).isdisjoint(plan.output)
+        return _as_scalar_subquery(part) if is_constant and needs_join(part, ()) else part
+
+    return plan.map_parts(Expr, lambda call: map_fixed_parts(call, apart))
 
 
 def _unary(plan: Unary, input: Ordered) -> Plan:

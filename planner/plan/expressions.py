@@ -6,13 +6,14 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from typing import TYPE_CHECKING
 
 from ...values.collations import Collation
 from ...values.datum import Datum
-from ...values.functions.declare import Function
+from ...values.functions.declare import Function, Kind
 from ...values.types import BOOL, Type
 from .tree import Node, Part
 
@@ -310,6 +311,16 @@ class WindowCall(Expr):
     type: Type = field()
     frame: Frame = Frame()
     filter: Expr | None = None
+
+
+def map_fixed_parts(call: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """Changes what a call does not compute from a row: its frame's offsets or direct arguments."""
+    if isinstance(call, WindowCall):
+        return call.map_parts(Frame, lambda frame: frame.map_parts(Expr, change))
+    if isinstance(call, AggregateCall) and call.function.kind is Kind.ORDERED_SET:
+        arguments = tuple(map(change, call.arguments))
+        return call if arguments == call.arguments else replace(call, arguments=arguments)
+    return call
 
 
 TRUE = Literal(True, BOOL)

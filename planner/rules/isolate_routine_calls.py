@@ -29,6 +29,7 @@ from ..plan.expressions import (
     SubqueryKind,
     When,
     WindowCall,
+    map_fixed_parts,
 )
 from ..plan.operators import (
     ONE_ROW,
@@ -72,6 +73,7 @@ def _visit(node: Expr | Plan) -> Expr | Plan:
     node = map_children(node, _visit)
     if not isinstance(node, Project | Filter | Sort | Window | Aggregate | Join):
         return node  # The other operators compute single values.
+    node = node.map_parts(Expr, _with_fixed_parts)
     if any(each != ONE_ROW for each in node.inputs):
         node = node.map_parts(Expr, _once)
     if not any(map(_calls, node.expressions)):
@@ -94,6 +96,16 @@ def _calls(expression: Expr) -> bool:
     )
 
 
+def _with_fixed_parts(call: Expr) -> Expr:
+    def apart(part: Expr) -> Expr:
+        varies = free_columns(part) or is_volatile(part)
+        if isinstance(call, AggregateCall) and _calls(part) and varies:
+            raise unsupported("a direct argument that calls one of your functions for each group")
+        return _as_subquery(part)
+
+    return map_fixed_parts(call, apart)
+
+
 def _once(expression: Expr) -> Expr:
     """A call that gives all rows the same value becomes a subquery, which runs once."""
     if not _calls(expression):
@@ -101,6 +113,12 @@ def _once(expression: Expr) -> Expr:
     varies = free_columns(expression) or is_volatile(expression) or has_subquery(expression)
     if varies or Bound in node_kinds(expression) or not is_routine_call(expression):
         return expression.map_parts(Expr, _once)
+    return _as_subquery(expression)
+
+
+def _as_subquery(expression: Expr) -> Expr:
+    if not _calls(expression):
+        return expression
     lifted = _Lifted()
     value = lifted.take(expression)
     plan = Project(lifted.over(ONE_ROW), (Binding(Column.new("value", value.type), value),))
