@@ -98,7 +98,9 @@ class CallFrame:
     ) -> Request:
         names = tuple(((f"${number}",), number) for number in range(1, len(arguments) + 1))
         types, values = tuple(type for _, type in arguments), [value for value, _ in arguments]
-        return Request(statement, types, values, Variables(names, tables=self._tables))
+        return Request(
+            statement, types, values, Variables(names, tables=self._tables), is_dynamic=True
+        )
 
     def evaluate(self, sql: pl.Sql) -> tuple[Datum, Type]:
         request = self.request(sql)

@@ -25,6 +25,7 @@ class Request(NamedTuple):
     types: tuple[Type, ...] = ()
     values: Sequence[Datum] = ()
     variables: Variables | None = None
+    is_dynamic: bool = False
 
 
 class Host(Protocol):

@@ -1,6 +1,6 @@
 """Runs the statements of functions, procedures and DO inside the statement that calls them."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Hashable, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import count
@@ -106,10 +106,18 @@ class SessionPrograms:
 
 
 def _prepared(
-    key: _Identical, types: tuple[Type, ...], variables: Variables | None, *_homes: int
+    key: _Identical,
+    types: tuple[Type, ...],
+    variables: Variables | None,
+    routine: Hashable,
+    *_homes: int,
 ) -> Prepared:
-    """`_homes` tell apart types that are equal, as the rows of two tables may be."""
-    return Prepared(key.statement, key.statement.text, types, variables=variables)
+    """`routine` keeps its own reading of the literals, though others may share the statement.
+
+    `_homes` tell apart types that are equal, as the rows of two tables may be.
+    """
+    statement, keeps = key.statement, routine is not None
+    return Prepared(statement, statement.text, types, variables=variables, keeps_literals=keeps)
 
 
 class Activation:
@@ -123,7 +131,10 @@ class Activation:
         *,
         may_commit: bool = False,
         is_read_only: bool = False,
+        routine: Routine | None = None,
     ) -> None:
+        routine = routine if routine and routine.language == "plpgsql" else None
+        self._routine = routine and (routine.oid, routine.settings)
         self.may_commit = may_commit
         self._owner = owner
         self._state = context.state
@@ -145,9 +156,10 @@ class Activation:
         return context
 
     def _execution(self, request: Request) -> Execution:
-        statement, types, values, variables = request
+        statement, types, values, variables, is_dynamic = request
+        routine = None if is_dynamic else self._routine
         prepared = self._owner.prepared(
-            _Identical(statement), types, variables, *map(type_home, types)
+            _Identical(statement), types, variables, routine, *map(type_home, types)
         )
         execution = Execution(self._state, self._owner, prepared, values)
         execution.scratch = self._scratch
@@ -227,7 +239,12 @@ class Activation:
             with transaction.nested(snapshot), _with_settings(own, state):
                 context = Execution(state, self._owner, self._context.prepared)
                 yield Activation(
-                    self._owner, context, snapshot, may_commit=may_commit, is_read_only=is_read_only
+                    self._owner,
+                    context,
+                    snapshot,
+                    may_commit=may_commit,
+                    is_read_only=is_read_only,
+                    routine=routine,
                 )
         finally:
             # A procedure may have ended the transaction, and gone on in another.

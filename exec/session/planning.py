@@ -49,7 +49,7 @@ def plan_prepared(command: s.Query | s.Write, execution: Execution) -> Planned:
     assert prepared.statement is not None
     text, reader, settings = prepared.statement.text, execution.catalog, execution.settings
     prepared.refresh_types(reader)
-    fixed = prepared.reading.fixed(reader, settings)
+    fixed = prepared.reading.fixed(reader, settings) if prepared.keeps_literals else ()
     planned = plan_statement(command, text, prepared.parameter_types, execution, fixed)
     remember(planned, prepared, execution)
     return planned

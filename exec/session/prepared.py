@@ -64,6 +64,8 @@ class Prepared:
     from_sql: bool = False
     variables: Variables | None = None
     """Those of the function that it is a statement of."""
+    keeps_literals: bool = True
+    """False for a text that is read anew each time: a DO's, an EXECUTE's or a SQL function's."""
     reading: PreparedLiterals = field(default_factory=PreparedLiterals, init=False)
     created: int = field(default_factory=clock)
     recent: list[tuple[tuple[object, ...], Planned]] = field(
