@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from ....catalog.objects import ROW_ID, Attribute
 from ....storage.arrays import (
@@ -90,6 +91,12 @@ class Batch:
 
     def keys(self, definition: KeyDefinition) -> Keys:
         return definition.keys([self.columns[it.id] for it in definition.attributes], len(self))
+
+    def with_nulls(self, attributes: Iterable[Attribute]) -> Batch:
+        nulls: dict[int, Chunk] = {
+            each.id: pa.nulls(len(self), self.columns[each.id].type) for each in attributes
+        }
+        return Batch(self.ids, {**self.columns, **nulls})
 
     def rows(self, attributes: Sequence[Attribute]) -> list[tuple[Datum, ...]]:
         return rows_of([self.columns[each.id] for each in attributes], attributes, len(self))

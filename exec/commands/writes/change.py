@@ -429,8 +429,10 @@ def _new_values(
 def _update(
     table: Table, rows: Batch, assigned: Collection[int], context: TransactionContext
 ) -> None:
+    if is_provisional := fires_before(table, Event.UPDATE):
+        rows = rows.with_nulls(each for each in table.columns if each.generated)
     change = Change(table, NO_INTEGERS, rows, np.zeros(len(rows), np.bool_), {}, assigned=assigned)
-    apply(change if fires_before(table, Event.UPDATE) else completed(change, context), context)
+    apply(change if is_provisional else completed(change, context), context)
 
 
 def completed(change: Change, context: TransactionContext) -> Change:

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol, TypeAlias, cast
 
-import pyarrow as pa
-
 from ....catalog.objects import Event, Table, Timing, Trigger, View
 from ....catalog.routines import BUILT_IN_TRIGGERS, trigger_function
 from ....planner.bodies import only_computes
@@ -14,7 +12,6 @@ from ....planner.plan.evaluate import compile_expression
 from ....planner.plan.properties import calls_routine
 from ....planner.validate import read_when, version_columns
 from ....storage.data import Data
-from ....values.columns import Chunk
 from ....values.datum import Datum
 from ...transactions.context import TransactionContext
 from ...transactions.statement import Transition
@@ -189,12 +186,8 @@ class Triggers:
     def _data(self, batch: Batch | None) -> Iterator[Data]:
         if batch:
             columns = self.table.columns
-            stored = (batch.columns[it.id] for it in columns)
-            shown: list[Chunk] = [
-                pa.nulls(len(batch), values.type) if it.virtual else values
-                for it, values in zip(columns, stored, strict=True)
-            ]
-            yield Data([it.type for it in columns], shown, len(batch))
+            shown = batch.with_nulls(each for each in columns if each.virtual).columns
+            yield Data([it.type for it in columns], [shown[it.id] for it in columns], len(batch))
 
     def _due(
         self, triggers: Sequence[Trigger], old: Batch | None, new: Batch | None
