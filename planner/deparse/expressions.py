@@ -48,7 +48,7 @@ def show(node: s.Expression, at: PrintContext) -> Shown:
         case s.Array(elements):
             return Shown(f"ARRAY[{arguments(elements, at)}]")
         case s.Row():
-            return Shown(_row(node, at))
+            return Shown(_row(node, reading and reading.wanted, at))
         case s.Case():
             return Shown(_case(node, at))
         case s.SpecialForm() | s.Call():
@@ -130,12 +130,20 @@ def _written_cast(node: s.Cast, at: PrintContext) -> Shown:
     return cast(show(operand, at), type_name(target, at.catalog), at)
 
 
-def _row(node: s.Row, at: PrintContext) -> str:
-    """With a NULL for each column that the relation whose row it is has gained since."""
-    reading = at.transcript.reading(node)
-    wanted = reading.wanted.fields if reading and reading.wanted else ()
-    added = ["NULL"] * (len(wanted) - len(at.type_of(node).fields))
-    return f"ROW({', '.join([*(text(each, at) for each in node.fields), *added])})"
+def _row(node: s.Row, wanted: Type | None, at: PrintContext) -> str:
+    """A bare literal has its field's type, and a column that the relation has gained is NULL."""
+    types = [each.type for each in wanted.fields] if wanted else []
+    count = len(at.type_of(node).fields)
+
+    def field(each: s.Expression, type: Type | None) -> str:
+        if type and isinstance(each, s.Row):
+            return _row(each, type, at)
+        if type and isinstance(each, s.Literal) and at.type_of(each).is_a(UNKNOWN):
+            return constant(each, at, written_type=type.plain)
+        return text(each, at)
+
+    typed = types if count == len(node.fields) <= len(types) else [None] * len(node.fields)
+    return f"ROW({', '.join([*map(field, node.fields, typed), *['NULL'] * (len(types) - count)])})"
 
 
 def _field(operand: s.Expression, name: str, at: PrintContext) -> str:

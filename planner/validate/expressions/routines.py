@@ -23,7 +23,7 @@ from ..parameters import Parameters
 from ..resolver import Resolver
 from ..stored.domains import entering
 from ..stored.names import PinnedResolver, pinned_context, stored_expression
-from ..types.coercion import can_coerce, cannot_cast, coerce, shaped_for
+from ..types.coercion import can_coerce, cannot_cast, coerce, declared_as, shaped_for
 from ..types.names import array_type
 from ..types.overloads import Fit, fit_of, instantiate, is_polymorphic, no_function
 from ..variables import Variables
@@ -99,6 +99,8 @@ def routine_call(routine: Routine, fit: Fit, arguments: Sequence[Expr], context:
         values[slot] = coerce(value, wanted, context)
         if wanted.has_domain:
             values[slot] = entering(wanted, value, values[slot], context)
+        elif any(value.type.domains) and not is_polymorphic(type):
+            values[slot] = declared_as(values[slot], wanted)
     ordered = [values[slot] for slot in range(len(values))]
     if is_spread:
         rest = tuple(ordered[last:])

@@ -77,12 +77,11 @@ def shaped_for(target: Type, value: Expr, context: Context) -> Expr:
     row = with_open_fields(value) if target.fields else value
     if not (is_row_constructor(row) and target.relation_oid) or row.type.relation_oid:
         return as_ancestor(target, row, context)
-    # In stored SQL, the columns that the relation has gained since are NULL.
-    if not (added := target.fields[len(context.resolver.shown_fields(target)) :]):
-        return row
     if context.transcript:
         context.transcript.note_coercion(value, target)
-    return anonymous_row([*row.arguments, *(null(each.type) for each in added)])
+    # In stored SQL, the columns that the relation has gained since are NULL.
+    added = [null(it.type) for it in target.fields[len(context.resolver.shown_fields(target)) :]]
+    return anonymous_row([*row.arguments, *added]) if added else row
 
 
 def as_ancestor(target: Type, value: Expr, context: Context) -> Expr:

@@ -274,6 +274,8 @@ def fit_of(function: Function, count: int, names: tuple[str, ...]) -> Fit | None
     slots = list(range(count - len(names)))
     if function.variadic and not names and count >= len(declared):
         return Fit(function, declared + declared[-1:] * (count - len(declared)), tuple(slots))
+    if function.variadic and names:
+        return None
     if count > len(declared) or not set(names) <= set(function.names):
         return None
     slots += map(function.names.index, names)
