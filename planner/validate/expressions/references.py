@@ -226,7 +226,8 @@ def expansion(node: s.Expression, scope: ClauseScope) -> list[Target] | None:
     try:
         if isinstance(node, s.Star) and (row := _starred_variable(node, scope)):
             _require_assigned(row, node.qualifier[-1])
-            return [Target(it.name, field_of(row, at)) for at, it in enumerate(row.type.fields)]
+            known = scope.context.resolver.shown_fields(row.type)
+            return [Target(name, field_of(row, place)) for name, place in known]
         if isinstance(node, s.Star):
             return [each for source in _starred(node, scope) for each in _shown(source, node)]
         if isinstance(node, s.FieldSelect) and node.name is None:

@@ -150,7 +150,9 @@ def default_value(parameter: RoutineParameter, outer: Context) -> Expr:
     scope = SelectScope(CatalogScope(context)).clause(Clause.DEFAULT)
     try:
         value = validate_expression(stored_expression(parameter.default), scope)
-        return value if is_polymorphic(parameter.type) else coerce(value, parameter.type, context)
+        if is_polymorphic(parameter.type):
+            return value
+        return coerce(shaped_for(parameter.type, value, context), parameter.type, context)
     except SqlError as error:
         error.position = None  # It points into the default's text.
         raise

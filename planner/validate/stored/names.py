@@ -26,7 +26,7 @@ from ....catalog.reader import CatalogReader
 from ....catalog.routines import routine_of
 from ....values.codecs import codec
 from ....values.collations import Collation, builtin_collation
-from ....values.datum import Datum
+from ....values.datum import Array, Datum
 from ....values.environment import Environment
 from ....values.errors import unsupported
 from ....values.extensions import EXTENSION_TYPES
@@ -42,6 +42,7 @@ from ....values.types import (
     Category,
     Field,
     Type,
+    array_of,
 )
 from ...parse import parse_expression, parse_query
 from ...parse import syntax as s
@@ -135,8 +136,8 @@ class RecordingResolver(Resolver):
                 kind = NameKind.ROUTINE if isinstance(named, Routine) else NameKind.TYPE
                 self._routines[BoundName(kind, ("", text), value)] = None
                 self._constants[text, type.oid] = str(value)
-        elif type.relation_oid:
-            self.shown_fields(type)
+        elif (row := type.element or type).relation_oid:
+            self.shown_fields(row)
         elif may_change(type):
             self._constants[text, type.oid] = codec(type).render(value)
             if (base := type.element or type).category is Category.ENUM:
@@ -265,10 +266,19 @@ class PinnedResolver(Resolver):
             return bound.oid
         if (text, type.oid) in self._constants:
             return codec(type).parse(self._constants[text, type.oid])
-        if added := len(type.fields) - len(self.shown_fields(type)):
-            then = super().literal(text, replace(type, fields=type.fields[:-added]), environment)
-            return (*cast(tuple[Datum, ...], then), *(None,) * added)
+        row = type.element or type
+        if added := len(row.fields) - len(self.shown_fields(row)):
+            then = replace(row, fields=row.fields[:-added])
+            value = super().literal(text, array_of(then) if type.element else then, environment)
+            return _widened(value, added)
         return super().literal(text, type, environment)
+
+
+def _widened(value: Datum, added: int) -> Datum:
+    """A row, or an array of rows, with NULL in so many more fields."""
+    if isinstance(value, Array):
+        return replace(value, elements=tuple(_widened(each, added) for each in value.elements))
+    return value and (*cast(tuple[Datum, ...], value), *(None,) * added)
 
 
 def _as_then(attributes: tuple[Attribute, ...], bound: BoundName) -> tuple[Attribute, ...]:
