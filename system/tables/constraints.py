@@ -2,7 +2,17 @@
 
 from collections.abc import Sequence
 
-from ...catalog.objects import Attribute, Check, Domain, ForeignKey, Index, Key, Relation, Table
+from ...catalog.objects import (
+    WHOLE_ROW,
+    Attribute,
+    Check,
+    Domain,
+    ForeignKey,
+    Index,
+    Key,
+    Relation,
+    Table,
+)
 from ..context import SystemContext
 from ..definitions import Definitions, NodeTree, action_text
 from ..inventory import Inventory
@@ -185,6 +195,7 @@ def constraint_column_usage(db: Inventory) -> SystemRows:
                 (each, id)
                 for each in db.constraints
                 for id in (each.foreign_key.target_columns if each.foreign_key else each.columns)
+                if id != WHOLE_ROW
             ),
             column_name=lambda it: _used_table(it[0], db).column(it[1]).name,
         )

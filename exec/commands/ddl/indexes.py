@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ....catalog.checks import require_creating, require_owner
 from ....catalog.columns import SYSTEM_COLUMNS
-from ....catalog.objects import WHOLE_ROW, Attribute, Index, IndexColumn, Schema, Table
+from ....catalog.objects import Attribute, Index, IndexColumn, Schema, Table
 from ....catalog.operator_classes import OPERATOR_CLASSES, default_class
 from ....planner.parse import syntax as s
 from ....planner.validate import Resolver, bind_index_expression, check_collation
@@ -116,7 +116,9 @@ def _key(
         key, type = column.id, column.type
     else:
         bound = bind_index_expression(element.key, table, context.catalog, context)
-        is_column = isinstance(element.key.node, s.ColumnRef) and WHOLE_ROW not in bound.columns
+        is_column = isinstance(element.key.node, s.ColumnRef) and any(
+            bound.columns == (each.id,) for each in table.columns
+        )
         key, type = bound.columns[0] if is_column else bound.stored, bound.type
     require_ordered(type, command.method)
     collation = None

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import cast
 
+from ....catalog.columns import SYSTEM_COLUMNS
 from ....catalog.objects import (
     Attribute,
     BoundName,
@@ -204,9 +205,16 @@ class PinnedResolver(Resolver):
         for each in self._stored.names:
             if each.oid == table.oid and each.written[:1] == ("",):
                 return each.written[1]
-        nodes = s.walk(stored_expression(self._stored)) if "." in self._stored.text else ()
-        qualified = (each.parts for each in nodes if isinstance(each, s.ColumnRef))
-        return next((parts[-2] for parts in qualified if len(parts) > 1), table.name)
+        columns = {each.name for each in self.own_attributes(table.columns)} | SYSTEM_COLUMNS
+        for node in s.walk(stored_expression(self._stored)):
+            match node:
+                case s.ColumnRef((*_, name, _)) | s.Star((*_, name)):
+                    return name
+                case s.ColumnRef((name,)) if name not in columns:
+                    return name
+                case _:
+                    pass
+        return table.name
 
     def type(self, name: s.Name) -> Type | None:
         bound = self._names.get((NameKind.TYPE, name))

@@ -18,6 +18,7 @@ from .....catalog.objects import (
 from .....catalog.privileges import Privilege
 from .....planner.parse import parse_expression
 from .....planner.parse import syntax as s
+from .....values.errors import unsupported
 from ...context import QueryContext
 from .. import members, naming
 from ..indexes import add_index, word_for_expression
@@ -160,7 +161,9 @@ def moved(stored: StoredSql, ids: Mapping[int, int], table: Table) -> StoredSql:
 
     def rebound(name: BoundName) -> BoundName:
         columns = tuple((ids[id], text) for id, text in name.columns if id in ids)
-        used = tuple(id if id == WHOLE_ROW else ids[id] for id in name.used_columns)
+        if WHOLE_ROW in name.used_columns:
+            raise unsupported(f'copying to "{table.name}" an expression on a whole row')
+        used = tuple(ids[id] for id in name.used_columns)
         return replace(name, oid=table.oid, columns=columns, used_columns=used)
 
     return replace(stored, names=tuple(it if it.written else rebound(it) for it in stored.names))
