@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from .....catalog.inheritance import children_of, parents_of
-from .....catalog.objects import WHOLE_ROW, Index, Table
+from .....catalog.objects import Index, Table
 from .....planner.parse import syntax as s
 from .....values.errors import SqlError, SqlState, unsupported
 from ...context import QueryContext
 from ..lookup import column_named
 from .columns import is_serial
 from .not_null import require_for_key
-from .partitions import key_columns
+from .partitions import is_keyed_by_row, key_columns
 
 
 def _refusal(message: str) -> SqlError:
@@ -86,10 +86,9 @@ def require_own_column(table: Table, name: str, context: QueryContext) -> None:
 
 
 def require_no_key(table: Table, actions: Sequence[s.TableAction]) -> None:
-    ids = set(key_columns(table))
-    keys = {each.name for each in table.columns if not ids.isdisjoint((each.id, WHOLE_ROW))}
+    keys = {each.name for each in key_columns(table)}
     for each in actions:
-        if isinstance(each, s.AddColumn) and WHOLE_ROW in ids:
+        if isinstance(each, s.AddColumn) and is_keyed_by_row(table):
             raise _refusal(f'cannot add a column to "{table.name}", whose row is its partition key')
         if isinstance(each, s.DropColumn | s.SetColumnType) and each.column in keys:
             raise _refusal(

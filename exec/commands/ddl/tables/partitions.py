@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from .....catalog.inheritance import children_of, holders_of
 from .....catalog.objects import (
+    WHOLE_ROW,
+    Attribute,
     Bound,
     HashBound,
     ListBound,
@@ -45,7 +47,7 @@ def with_partitioning(table: Table, node: s.PartitionBy, context: TransactionCon
         raise _invalid('cannot use "list" partition strategy with more than one column')
     keys = tuple(_key(table, each, context) for each in node.keys)
     table = replace(table, partitioning=Partitioning(strategy, keys))
-    if any(table.column(id).generated for id in key_columns(table)):
+    if any(each.generated for each in key_columns(table)):
         raise _invalid("cannot use generated column in partition key")
     for type in partition_key_types(table, context.catalog):
         require_ordered(type)
@@ -74,8 +76,17 @@ def _key(
     return bound.columns[0] if is_column else bound.stored
 
 
-def key_columns(table: Table) -> Iterator[int]:
-    """The ids of the columns that its partition key reads."""
+def key_columns(table: Table) -> list[Attribute]:
+    """Those that its partition key reads."""
+    ids = set(_key_ids(table))
+    return [each for each in table.columns if each.id in ids or WHOLE_ROW in ids]
+
+
+def is_keyed_by_row(table: Table) -> bool:
+    return WHOLE_ROW in _key_ids(table)
+
+
+def _key_ids(table: Table) -> Iterator[int]:
     for key in table.partitioning.keys if table.partitioning else ():
         if isinstance(key, int):
             yield key
