@@ -98,8 +98,9 @@ def _calls(expression: Expr) -> bool:
 
 def _with_fixed_parts(call: Expr) -> Expr:
     def apart(part: Expr) -> Expr:
-        varies = free_columns(part) or is_volatile(part)
-        if isinstance(call, AggregateCall) and _calls(part) and varies:
+        if not _calls(part):
+            return part
+        if isinstance(call, AggregateCall) and (free_columns(part) or is_volatile(part)):
             raise unsupported("a direct argument that calls one of your functions for each group")
         return _as_subquery(part)
 
@@ -117,8 +118,6 @@ def _once(expression: Expr) -> Expr:
 
 
 def _as_subquery(expression: Expr) -> Expr:
-    if not _calls(expression):
-        return expression
     lifted = _Lifted()
     value = lifted.take(expression)
     plan = Project(lifted.over(ONE_ROW), (Binding(Column.new("value", value.type), value),))

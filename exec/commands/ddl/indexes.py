@@ -116,9 +116,8 @@ def _key(
         key, type = column.id, column.type
     else:
         bound = bind_index_expression(element.key, table, context.catalog, context)
-        is_column = isinstance(element.key.node, s.ColumnRef) and any(
-            bound.columns == (each.id,) for each in table.columns
-        )
+        node = element.key.node
+        is_column = isinstance(node, s.ColumnRef) and column_named(table.columns, node.parts[-1])
         key, type = bound.columns[0] if is_column else bound.stored, bound.type
     require_ordered(type, command.method)
     collation = None

@@ -302,15 +302,6 @@ class QueryNamespace(SourceNamespace):
 class TransitionNamespace(QueryNamespace):
     """A trigger's changed rows. They have no system columns, and their type has no name."""
 
-    def __init__(self, table: Table, alias: s.Alias) -> None:
-        names = aliased([each.name for each in table.columns], alias)
-        columns = tuple(
-            Column.new(name, each.type, alias.name, each.collation)
-            for name, each in zip(names, table.columns, strict=True)
-        )
-        scan = Scan(columns, table, tuple(each.id for each in table.columns), alias.name)
-        super().__init__(alias.name, [ScopeField(each.name, Ref(each)) for each in columns], scan)
-
 
 class ViewNamespace(QueryNamespace):
     def __init__(
@@ -384,6 +375,17 @@ class JoinNamespace(SourceNamespace):
 
     def _rows(self) -> Plan:
         return Join(self.kind, self.left.plan(), self.right.plan(), self._condition)
+
+
+def full_scan(table: Table, name: str, alias: s.Alias | None) -> tuple[list[ScopeField], Scan]:
+    """The fields and the rows of a table that is in no catalog."""
+    names = aliased([each.name for each in table.columns], alias)
+    columns = tuple(
+        Column.new(shown, each.type, name, each.collation)
+        for shown, each in zip(names, table.columns, strict=True)
+    )
+    scan = Scan(columns, table, tuple(each.id for each in table.columns), name)
+    return [ScopeField(each.name, Ref(each)) for each in columns], scan
 
 
 def whole_of(relation: Table | View, values: Iterable[Expr]) -> Namespace:

@@ -4,10 +4,8 @@ from ....catalog.objects import Files
 from ....values import types
 from ....values.errors import SqlError, SqlState, unsupported
 from ...parse import syntax as s
-from ...plan.expressions import Column, Ref
-from ...plan.operators import Scan
 from ..context import Context
-from ..names.namespaces import FunctionNamespace, ScopeField, aliased
+from ..names.namespaces import FunctionNamespace, full_scan
 from ..types.names import named_type
 
 _FORMATS = {
@@ -37,12 +35,7 @@ def file_namespace(node: s.FunctionRef, call: s.Call, context: Context) -> Funct
         raise error.at(call.position) from None
     context.findings.cacheable = False
     alias = node.alias.name if node.alias else call.name[-1]
-    names = aliased([each.name for each in table.columns], node.alias)
-    columns = tuple(
-        Column.new(name, each.type, alias) for name, each in zip(names, table.columns, strict=True)
-    )
-    scan = Scan(columns, table, tuple(each.id for each in table.columns), alias)
-    return FunctionNamespace(alias, [ScopeField(it.name, Ref(it)) for it in columns], scan)
+    return FunctionNamespace(alias, *full_scan(table, alias, node.alias))
 
 
 def _files(call: s.Call) -> Files:

@@ -29,6 +29,7 @@ from ..names.namespaces import (
     TransitionNamespace,
     ViewNamespace,
     aliased,
+    full_scan,
 )
 from ..names.scopes import CatalogScope, SelectScope
 from ..resolver import FoundRelation
@@ -81,7 +82,7 @@ def relation_namespace(node: s.TableRef, select: SelectScope) -> SourceNamespace
 def _stored(node: s.TableRef, select: SelectScope) -> SourceNamespace:
     context, alias = select.context, node.alias or s.Alias(node.name.last)
     if transition := context.transition_table(node.name):
-        return TransitionNamespace(transition, alias)
+        return TransitionNamespace(alias.name, *full_scan(transition, alias.name, alias))
     found = find_relation(node.name, context)
     relation = found.relation
     read = context.note_access(relation.oid, Command.SELECT)
