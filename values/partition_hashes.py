@@ -1,5 +1,7 @@
 """PostgreSQL's hashes of partition keys, so that a row lands in the partition that it has there."""
 
+import math
+import struct
 from collections.abc import Sequence
 
 from ..native.code import Code
@@ -12,9 +14,10 @@ from .collations import COLLATED
 from .datum import Array, Datum
 from .types import Type
 
-_WORDS = (*t.INTEGERS, t.BOOL, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ)
-_STRINGS = (t.TEXT, t.VARCHAR, t.BPCHAR, t.CITEXT, COLLATED)
-HASHABLE = (*_WORDS, *_STRINGS, t.BYTEA, t.UUID, t.INET, t.CIDR, t.MACADDR)
+_WORDS = (*t.INTEGERS, t.OID, t.BOOL, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ)
+_STRINGS = (t.TEXT, t.VARCHAR, t.BPCHAR, t.NAME, t.CITEXT, COLLATED)
+HASHABLE = (*_WORDS, t.NUMERIC, *t.FLOATS, *_STRINGS, t.BYTEA, t.UUID, t.INET, t.CIDR, t.MACADDR)
+"""Not enums: PostgreSQL hashes their labels' OIDs, which differ from one database to the next."""
 
 _PARTITION_SEED = 0x7A5B22367996DCFD
 _START = 0x9E3779B9 + 3923095
@@ -33,12 +36,26 @@ def row_hash(values: Sequence[Datum], types: Sequence[Type]) -> int:
 
 
 def _hash(value: Datum, type: Type) -> int:
+    if type.is_a(t.NUMERIC):
+        return _numeric_hash(codec(type).pack(value))
+    if isinstance(value, float):
+        number = math.nan if math.isnan(value) else value
+        return lookup3(struct.pack("<d", number), _PARTITION_SEED) if number else _PARTITION_SEED
     if not (isinstance(value, Array) and type.element):
         return lookup3(_bytes_of(value, type), _PARTITION_SEED)
     total = 1
     for each in value.elements:
         total = (31 * total + (0 if each is None else _hash(each, type.element))) % 2**64
     return total
+
+
+def _numeric_hash(packed: bytes) -> int:
+    """Of its digits in base 10,000 and their weight. The sign and the scale do not count."""
+    _, weight, sign, _, *digits = struct.unpack(f">{len(packed) // 2}h", packed)
+    if not digits:
+        is_special = sign < 0  # NaN or an infinity.
+        return _PARTITION_SEED if is_special else _PARTITION_SEED - 1
+    return (lookup3(struct.pack(f"<{len(digits)}h", *digits), _PARTITION_SEED) ^ weight) % 2**64
 
 
 def _bytes_of(value: Datum, type: Type) -> bytes:
@@ -50,7 +67,7 @@ def _bytes_of(value: Datum, type: Type) -> bytes:
     if not type.is_a(*_WORDS):
         return data.rstrip(b" ") if type.is_a(t.BPCHAR) else data
     # A number hashes alike in every width.
-    number = int.from_bytes(data, signed=True)
+    number = int.from_bytes(data, signed=not type.is_a(t.OID))
     upper = number >> 32 if number >= 0 else ~(number >> 32)
     return ((number ^ upper) & _MASK).to_bytes(4, "little")
 
