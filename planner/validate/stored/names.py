@@ -10,6 +10,7 @@ from ....catalog.columns import SYSTEM_COLUMNS
 from ....catalog.objects import (
     Attribute,
     BoundName,
+    CatalogObject,
     Domain,
     Files,
     Key,
@@ -22,6 +23,7 @@ from ....catalog.objects import (
     UserCollation,
     View,
     is_users,
+    type_home,
 )
 from ....catalog.reader import CatalogReader
 from ....catalog.routines import routine_of
@@ -35,9 +37,9 @@ from ....values.functions import extension_overloads
 from ....values.functions.declare import Function
 from ....values.functions.ranges import constructors
 from ....values.types import (
+    OBJECT_NAMES,
     REGCLASS,
-    REGPROC,
-    REGPROCEDURE,
+    REGNAMESPACE,
     REGTYPE,
     UNKNOWN,
     Category,
@@ -132,11 +134,14 @@ class RecordingResolver(Resolver):
         value = super().literal(text, type, environment)
         if type.is_a(REGCLASS) and isinstance(value, int):
             self._relations.setdefault((text,), (value, ()))
-        elif type.is_a(REGTYPE, REGPROC, REGPROCEDURE) and isinstance(value, int):
-            if isinstance(named := self.catalog.object(value), Routine | NamedType | Domain):
-                kind = NameKind.ROUTINE if isinstance(named, Routine) else NameKind.TYPE
-                self._routines[BoundName(kind, ("", text), value)] = None
+        elif type.is_a(*OBJECT_NAMES) and isinstance(value, int):
+            is_own_type = type.is_a(REGTYPE) and is_users(value) and not text.isdigit()
+            oid = type_home(environment.type_named(text)) if is_own_type else value
+            if is_users(oid) and (named := self.catalog.object(oid)):
+                self._note_named(text, named)
                 self._constants[text, type.oid] = str(value)
+        elif type.element and type.element.is_a(REGCLASS, REGTYPE, REGNAMESPACE):
+            self._constants[text, type.oid] = codec(type).render(value)
         elif (row := type.element or type).relation_oid:
             self.shown_fields(row)
         elif may_change(type):
@@ -144,6 +149,19 @@ class RecordingResolver(Resolver):
             if (base := type.element or type).category is Category.ENUM:
                 self._types["", base.name] = base.oid
         return value
+
+    def _note_named(self, text: str, named: CatalogObject) -> None:
+        match named:
+            case Table() | View():
+                self._relations.setdefault((text,), (named.oid, ()))
+            case Routine():
+                self._routines[BoundName(NameKind.ROUTINE, ("", text), named.oid)] = None
+            case UserCollation():
+                self._routines[BoundName(NameKind.COLLATION, ("", text), named.oid)] = None
+            case _ if isinstance(named, NamedType | Domain):
+                self._routines[BoundName(NameKind.TYPE, ("", text), named.oid)] = None
+            case _:
+                pass
 
     def stored(self, text: str) -> StoredSql:
         relations = (
