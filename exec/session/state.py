@@ -145,10 +145,11 @@ class SessionState:
         return self.authority.role
 
     @contextmanager
-    def acting_as(self, role_oid: int) -> Generator[None]:
+    def acting_as(self, role_oid: int, **settings: str) -> Generator[None]:
         """Run what another role wrote with its rights. It can leave no setting behind."""
         before = self.configuration.layers, self.is_restricted
-        self.configuration.change(acting_as(self.authority.of(role_oid).role), local=True)
+        identity = acting_as(self.authority.of(role_oid).role)
+        self.configuration.change({**identity, **settings}, local=True)
         self.is_restricted = True
         try:
             yield

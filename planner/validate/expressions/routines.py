@@ -104,7 +104,8 @@ def routine_call(routine: Routine, fit: Fit, arguments: Sequence[Expr], context:
     ordered = [values[slot] for slot in range(len(values))]
     if is_spread:
         rest = tuple(ordered[last:])
-        ordered[last:] = [Call(builtin("$array"), rest, array_type(rest[0].type.plain))]
+        array = array_type(actual.of(function.parameters[-1], rest[0].type).unmodified)
+        ordered[last:] = [Call(builtin("$array"), rest, array)]
     result = actual.of(routine.result)
     if routine.returns_row:
         result = record_of(tuple(Field(it.name, actual.of(it.type)) for it in routine.columns))

@@ -104,8 +104,9 @@ def instantiate(parameters: Sequence[Type], arguments: Sequence[Type]) -> Instan
     compatible = common_type(compatibles) if compatibles else None
     if compatibles and compatible is None:
         return None
-    if compatible and compatibles[0].domain and is_one_domain(compatibles):
-        compatible = compatibles[0]
+    typed = [each for each in compatibles if not each.is_a(UNKNOWN)]
+    if compatible and typed and typed[0].domain and is_one_domain(typed):
+        compatible = typed[0]
     if compatible and True in ranges and not compatible.is_a(family_of(ranges[True])[0]):
         return None
     found = Instantiation(element, compatible, ranges.get(False), ranges.get(True))

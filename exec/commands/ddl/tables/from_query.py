@@ -23,6 +23,8 @@ from ..naming import is_free, schema_for
 from ..views import uses_temporary_object
 from .create import new_table
 
+_SAFE_PATH = "pg_catalog, pg_temp"
+
 Fill: TypeAlias = Callable[[Table, Plan, QueryContext], int]
 """Inserts the rows of a plan, and counts them. EXPLAIN ANALYZE has one that also watches."""
 
@@ -51,7 +53,8 @@ def create_table_as(command: s.CreateTableAs, context: QueryContext, fill: Fill 
     context.transaction.put(table)
     if command.with_data:
         authorize(validated.accesses, context)
-        return f"SELECT {fill(table, validated.plan, context)}"
+        rows = _populate(table, context, fill) if stored else fill(table, validated.plan, context)
+        return f"SELECT {rows}"
     return "SELECT 0" if isinstance(command.query, s.Execute) else tag
 
 
@@ -70,17 +73,23 @@ def refresh(command: s.RefreshMaterializedView, context: QueryContext, fill: Fil
         return "REFRESH MATERIALIZED VIEW"
     if command.concurrently:
         _check_concurrently(view, context)
-    stored = view.query
     if view.populated != command.with_data:
         view = replace(view, populated=command.with_data)
         context.transaction.put(view)
     context.transaction.truncate(view)
     if command.with_data:
-        with context.session.acting_as(view.owner_oid):
-            validated = read_query(stored, context.catalog, context)
-            authorize(validated.accesses, context)
-            fill(view, validated.plan, context)
+        _populate(view, context, fill)
     return "REFRESH MATERIALIZED VIEW"
+
+
+def _populate(view: Table, context: QueryContext, fill: Fill) -> int:
+    """As its owner, and so that the caller's search path cannot steer the functions it calls."""
+    assert view.query
+    with context.session.acting_as(view.owner_oid, search_path=_SAFE_PATH):
+        inner = context.with_search_path(_SAFE_PATH)
+        validated = read_query(view.query, inner.catalog, inner)
+        authorize(validated.accesses, inner)
+        return fill(view, validated.plan, inner)
 
 
 def _require_data(command: s.CreateTableAs | s.RefreshMaterializedView) -> None:
