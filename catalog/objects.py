@@ -514,6 +514,12 @@ class Index(CatalogObject):
     clustered: bool = False
     options: tuple[str, ...] = ()
 
+    @property
+    def plain_columns(self) -> tuple[int, ...]:
+        """The ids of its keys. There are none if one is an expression, or it leaves out rows."""
+        ids = tuple(each.column for each in self.columns if isinstance(each.column, int))
+        return ids if len(ids) == len(self.columns) and self.predicate is None else ()
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class EnumType(CatalogObject):

@@ -47,6 +47,15 @@ def commit_changes(store: Store, changes: Changes, reads: Mapping[int, Revision 
         store.maintenance.consider(oid, settled_changed=bool(each.added.settled or each.deleted))
 
 
+def require_current(state: State, reads: Mapping[int, Revision | None]) -> None:
+    if any(state.revision(oid) is not seen for oid, seen in reads.items()):
+        raise SqlError(
+            SqlState.SERIALIZATION_FAILURE,
+            "could not serialize access due to read/write dependencies among transactions",
+            hint="The transaction might succeed if retried.",
+        )
+
+
 def _commit_alone(
     store: Store,
     changes: Changes,
@@ -54,12 +63,7 @@ def _commit_alone(
     reads: Mapping[int, Revision | None],
 ) -> None:
     with store.commit_lock:
-        if any(store.state.revision(oid) is not seen for oid, seen in reads.items()):
-            raise SqlError(
-                SqlState.SERIALIZATION_FAILURE,
-                "could not serialize access due to read/write dependencies among transactions",
-                hint="The transaction might succeed if retried.",
-            )
+        require_current(store.state, reads)
         publication = Publication(store, changes.catalog(store.state))
         publication.set_objects(changes.objects)
         publication.set_counters(changes.counters)

@@ -6,17 +6,19 @@ what is committed. So two catalog changes that both commit never contradict each
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ...catalog import objects
 from ...catalog.incremental import relations_below, view_behind
 from ...catalog.objects import CatalogObject, Index, Table, require_stored
 from ...catalog.references import references
+from ...catalog.search import SnapshotReader
 from ...catalog.state import Catalog, FullName
 from ...values.errors import SqlError, SqlState, unsupported
 from . import followed
 from .locks import LockMode
+from .obligations import has_missed_any
 from .open_transaction import OpenTransaction
 from .state import Counter
 
@@ -36,11 +38,10 @@ def put(transaction: OpenTransaction, new: CatalogObject) -> None:
         _expect_same_rows(transaction, new.oid)
     if old is None or FullName.of(old) != FullName.of(new):
         _claim_name(transaction, FullName.of(new))
-    for oid, mode in _tables_to_hold_still(old, new, transaction.snapshot.catalog):
-        _claim(transaction, oid, mode, (Index, Table))
-        _expect_same_rows(transaction, oid)
+    if old is None:
+        hold_still(transaction, _tables_read_by(new, transaction.snapshot.catalog), LockMode.SHARE)
     for oid in sorted(references(new) - (references(old) if old else {0})):
-        _claim(transaction, oid, LockMode.ACCESS_SHARE, ())
+        _claim(transaction, oid, LockMode.ACCESS_SHARE, _no_dependents)
 
     changes = transaction.changes.with_objects({new.oid: new})
     if old is None and isinstance(new, objects.Sequence):
@@ -73,10 +74,17 @@ def claim_table(transaction: OpenTransaction, table: Table, mode: LockMode) -> N
     if not table.temporary:
         transaction.forbid_read_only("a write")
     had_waited = transaction.statement.has_waited
-    _claim(transaction, table.oid, mode, (Index, Table))
+    _claim(transaction, table.oid, mode, _parts)
     if transaction.statement.has_waited > had_waited and not transaction.isolation.keeps_snapshot:
         # The statement must see what the holder of the lock did.
         _expect_same_rows(transaction, table.oid)
+
+
+def hold_still(transaction: OpenTransaction, oids: Iterable[int], mode: LockMode) -> None:
+    """Keep writers out of tables, whose rows must be those that the statement sees."""
+    for oid in oids:
+        _claim(transaction, oid, mode, _parts)
+        _expect_same_rows(transaction, oid)
 
 
 def _keep_external_plain(old: CatalogObject | None, new: CatalogObject, catalog: Catalog) -> None:
@@ -108,9 +116,9 @@ def _claim(
     transaction: OpenTransaction,
     oid: int,
     mode: LockMode,
-    dependent_kinds: tuple[type[CatalogObject], ...] = (CatalogObject,),
+    dependents: Callable[[Catalog, int], Sequence[object]] = Catalog.dependents,
 ) -> None:
-    """Lock an object. Neither it nor its dependents of these kinds may have changed."""
+    """Lock an object. Neither it nor these `dependents` may have changed."""
     seen = transaction.base.catalog
     if mode in _REDEFINING and any(oid in each.targets for each in transaction.outer_statements):
         message = "cannot change a table that an active statement of this session is writing"
@@ -119,13 +127,27 @@ def _claim(
     latest = transaction.store.catalog
     if latest is seen:
         return
-
-    def relied_on(catalog: Catalog) -> Sequence[CatalogObject | None]:
-        dependents = catalog.dependents(oid) if dependent_kinds else []
-        return [catalog.get(oid), *(it for it in dependents if isinstance(it, dependent_kinds))]
-
-    if relied_on(seen) != relied_on(latest):
+    object = seen.get(oid)
+    is_stale = object != latest.get(oid) or dependents(seen, oid) != dependents(latest, oid)
+    if not is_stale and isinstance(object, Table) and mode is not LockMode.ACCESS_SHARE:
+        is_stale = has_missed_any(object, _reader(transaction, seen), _reader(transaction, latest))
+    if is_stale:
         raise transaction.isolation.conflict(_CAUSE)
+
+
+def _no_dependents(catalog: Catalog, oid: int) -> Sequence[object]:
+    return ()
+
+
+def _parts(catalog: Catalog, oid: int) -> Sequence[object]:
+    """A table's indexes, and which children it has."""
+    tables = (each for each in catalog.dependents(oid) if isinstance(each, Table))
+    return [*catalog.indexes(oid), *((it.oid, it.bound) for it in tables if oid in it.parents)]
+
+
+def _reader(transaction: OpenTransaction, catalog: Catalog) -> SnapshotReader:
+    backend, statistics = transaction.backend, transaction.snapshot.statistics
+    return SnapshotReader(catalog, backend.builtins, backend.database_oid, (), "", statistics)
 
 
 def _claim_name(transaction: OpenTransaction, name: FullName) -> None:
@@ -143,19 +165,11 @@ def _expect_same_rows(transaction: OpenTransaction, oid: int) -> None:
         raise transaction.isolation.conflict()
 
 
-def _tables_to_hold_still(
-    old: CatalogObject | None, new: CatalogObject, catalog: Catalog
-) -> Iterator[tuple[int, LockMode]]:
-    """The other tables whose writers `new` concerns."""
-    if isinstance(new, Index) and old is None:
-        yield new.table_oid, LockMode.SHARE
-    if isinstance(new, Table) and old is None and (view := view_behind(new, catalog)):
-        yield from ((each.oid, LockMode.SHARE) for each in relations_below(view, catalog))
-    if isinstance(new, Table):
-        known = old.foreign_keys if isinstance(old, Table) else ()
-        for key in new.foreign_keys:
-            if key not in known:
-                yield key.target_oid, LockMode.SHARE_ROW_EXCLUSIVE
+def _tables_read_by(new: CatalogObject, catalog: Catalog) -> Sequence[int]:
+    """Those whose rows a new index or incremental view starts from."""
+    if isinstance(new, Table) and (view := view_behind(new, catalog)):
+        return [each.oid for each in relations_below(view, catalog)]
+    return [new.table_oid] if isinstance(new, Index) else []
 
 
 def _with_contents(catalog: Catalog, oid: int) -> Iterator[CatalogObject]:

@@ -17,7 +17,7 @@ from ...values.errors import SqlError, SqlState
 from . import definitions
 from .backend import Backend
 from .changes import NO_CHANGES, Changes
-from .commit import apply_on_commit, commit_changes
+from .commit import apply_on_commit, commit_changes, require_current
 from .conflicts import Isolation, StaleSnapshot
 from .deferral import Deferral
 from .locks import LockMode, Owner, Target, WaitPolicy
@@ -263,6 +263,15 @@ class Transaction:
     def lock_for_writing(self, table: Table) -> None:
         """Keep the table's definition and constraints as the statement's plan has them."""
         definitions.claim_table(self, table, LockMode.ROW_EXCLUSIVE)
+
+    def hold_still(self, tables: Iterable[Table]) -> None:
+        """Keep their rows and definitions as the statement sees them, to verify a new rule."""
+        definitions.hold_still(self, (each.oid for each in tables), LockMode.SHARE_ROW_EXCLUSIVE)
+
+    def require_current_read(self, table: Table) -> None:
+        """Under SERIALIZABLE, fail now if a read of `table` will fail the commit."""
+        if self.isolation is Isolation.SERIALIZABLE and table.oid in self._reads:
+            require_current(self.store.state, {table.oid: self.base.revision(table.oid)})
 
     def lock_targets(self, targets: Iterable[tuple[Table, LockMode]]) -> None:
         """Lock the tables that a plan changes, before it has any effect that could be repeated."""

@@ -29,7 +29,6 @@ from ....values.collations import bare
 from ....values.errors import Notice, SqlError, SqlState, unsupported
 from ....values.extensions import AVAILABLE
 from ...transactions.context import TransactionContext
-from .indexes import plain_columns
 from .lookup import WithColumns, kind_of
 
 
@@ -129,7 +128,7 @@ def referenced_index(key: ForeignKey, catalog: Catalog) -> Index | None:
         (
             it
             for it in indexes
-            if it.unique and not it.deferrable and sorted(plain_columns(it) or ()) == wanted
+            if it.unique and not it.deferrable and sorted(it.plain_columns) == wanted
         ),
         None,
     )

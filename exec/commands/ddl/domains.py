@@ -155,8 +155,7 @@ def _with_constraint(domain: Domain, constraint: s.Constraint, context: QueryCon
 def _verify(domain: Domain, check: Check | None, context: QueryContext) -> None:
     """That every stored value passes `check`, or without one is not NULL."""
     for table, column in _columns_of(domain.oid, context):
-        # No writer may add a value that only the old constraints have tested.
-        context.transaction.put(table)
+        context.transaction.hold_still([table])
         at, subject = table.columns.index(column), f'column "{column.name}" of table "{table.name}"'
         if check is None:
             if has_row(table, lambda row, at=at: IsNull(Ref(row[at])), context):

@@ -1,7 +1,5 @@
 """CREATE INDEX. An index is recorded, and a unique one is enforced."""
 
-from collections.abc import Sequence
-
 from ....catalog.checks import require_creating, require_owner
 from ....catalog.columns import SYSTEM_COLUMNS
 from ....catalog.objects import Attribute, Index, IndexColumn, Schema, Table
@@ -62,12 +60,6 @@ def create_index(command: s.CreateIndex, context: SessionContext) -> str:
 def add_index(index: Index, context: TransactionContext) -> None:
     context.transaction.put(index)
     verify_index(index, context)
-
-
-def plain_columns(index: Index) -> Sequence[int] | None:
-    """The ids of its keys, if it has no expression among them and covers every row."""
-    ids = [each.column for each in index.columns if isinstance(each.column, int)]
-    return ids if len(ids) == len(index.columns) and index.predicate is None else None
 
 
 def indexed_column(table: Table, name: str) -> Attribute:

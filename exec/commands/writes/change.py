@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -21,7 +21,7 @@ from ....values.types import BOOL
 from ...transactions.context import TransactionContext
 from ...transactions.row_locks import RowLock
 from .batch import Batch
-from .constraints import Constraints, Reference, constraints_of
+from .constraints import Constraints, Reference, Unique, constraints_of
 from .expressions import compute, convert, row_completion
 from .foreign_keys import check_children, find_children, refuse_children
 from .routing import as_rows_of, belongs, require_belonging
@@ -133,6 +133,7 @@ def _move(change: Change, context: TransactionContext) -> tuple[Mask, Batch]:
     assert change.reroute and change.through
     if change.on_conflict:
         raise unsupported("an ON CONFLICT that moves a row to another partition")
+    context.transaction.rows.lock_latest(table, ids, RowLock.UPDATE)
     old = _stored(change, ids, context)
     done = apply(replace(Change.deleting(table, ids), successors=change.written), context).deleted
     leaving = replace(change.where(done), through=None)
@@ -281,7 +282,7 @@ def _store(change: Change, context: TransactionContext) -> Mask:
         _queue_foreign_keys(change, update, constraints, context)
     uniques = constraints.uniques
     if update:
-        rekeyed = [each for each in uniques if update.changes(each.definition).any()]
+        rekeyed = _lock_rekeyed(update, uniques, context)
         for unique in (each for each in rekeyed if not each.index.deferrable):
             refuse_rings(unique, update.old, update.new, Violations(context))
         if not change.is_new.any():
@@ -293,6 +294,20 @@ def _store(change: Change, context: TransactionContext) -> Mask:
     added = add_rows(table, uniques, written, change.is_new, change.on_conflict, context)
     rows.spill(table)
     return added
+
+
+def _lock_rekeyed(
+    update: _Update, uniques: Sequence[Unique], context: TransactionContext
+) -> list[Unique]:
+    """The keys that change. If one could be referred to, its row is locked as for a deletion."""
+    rekeyed: list[Unique] = []
+    for unique in uniques:
+        if (changed := update.changes(unique.definition)).any():
+            rekeyed.append(unique)
+            if unique.index.plain_columns:
+                ids = update.old.ids[changed]
+                context.transaction.rows.lock_latest(unique.table, ids, RowLock.UPDATE)
+    return rekeyed
 
 
 def _queue_foreign_keys(
@@ -311,7 +326,6 @@ def _queue_foreign_keys(
     for reference in constraints.incoming:
         if update and (moved := update.changes(reference.parent_key)).any():
             old, new = update.old.where(moved), update.new.where(moved)
-            rows.lock_latest(table, old.ids, RowLock.UPDATE)
             queue.append(partial(_react, reference, old, new, context))
     for reference in constraints.outgoing:
         ids = change.written.ids[change.is_new]

@@ -105,6 +105,8 @@ def _refuse_duplicates(
                 duplicates.append((int(rows.min()), probe))
     if duplicates:
         row, probe = min(duplicates, key=lambda each: each[0])
+        # One who looked for the key first must be told to try again, not that it is taken.
+        context.transaction.require_current_read(probe.unique.table)
         place = int(probe.keys.rows.searchsorted(row))
         raise Violations(context).duplicate(probe.unique, probe.keys, place)
 

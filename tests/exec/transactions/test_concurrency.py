@@ -102,6 +102,36 @@ def test_row_locks(clients):
     assert b.resumes() == [(5,)]
 
 
+def test_only_a_change_of_key_waits_for_a_key_share_lock(clients):
+    a, b, _ = clients
+    a("begin; select from t for key share")
+    assert b("update t set value = 0, id = id") == 2
+    b.blocks("update t set id = 3 where id = 1")
+    a("commit")
+    assert b.resumes() == 1
+
+
+def test_a_parent_cannot_move_to_another_partition_while_a_child_arrives(clients):
+    a, b, _ = clients
+    a("""create table p (id int primary key) partition by list (id);
+         create table p1 partition of p for values in (1);
+         create table p2 partition of p for values in (2);
+         create table child (parent int references p);
+         insert into p values (1)""")
+    a("begin; insert into child values (1)")
+    b.blocks("update p set id = 2")
+    a("commit")
+    assert b.resumes() == "23503"
+
+
+@pytest.mark.parametrize(("look", "state"), [("table t", "40001"), ("select", "23505")])
+def test_a_serializable_inserter_who_found_the_key_free_is_told_to_retry(clients, look, state):
+    a, b, _ = clients
+    b(f"begin isolation level serializable; {look}")
+    a("begin isolation level serializable; table t; insert into t values (3, 0); commit")
+    assert b("insert into t values (3, 1)") == state
+
+
 def test_a_parent_cannot_go_while_a_child_arrives(clients):
     a, b, _ = clients
     a(CHILD.format("no action"))

@@ -99,7 +99,7 @@ def attach_key(
         message = f'multiple primary keys for table "{table.name}" are not allowed'
         raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
     members.require_free_constraint_name(table, index.name)
-    columns = tuple(indexes.plain_columns(index) or ())
+    columns = index.plain_columns
     indexes.add_index(index, context)
     for id in columns if primary else ():
         add_not_null(table, s.NotNullConstraint(None, table.column(id).name), context)
@@ -170,7 +170,7 @@ def _adopted_index(
         message = f'index "{name}" belongs to another table or constraint'
         raise SqlError(SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE, message, node.position)
     is_reordered = any(each.descending or each.nulls_first for each in index.columns)
-    if not index.unique or not indexes.plain_columns(index) or is_reordered:
+    if not index.unique or not index.plain_columns or is_reordered:
         raise wrong_kind(index, "a unique index on plain ascending columns, without a predicate")
     if node.primary and not index.nulls_distinct:
         message = "primary keys cannot use NULLS NOT DISTINCT indexes"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from .....catalog.checks import require_on_columns
 from .....catalog.columns import SYSTEM_COLUMNS
+from .....catalog.inheritance import family_of
 from .....catalog.objects import Attribute, ForeignKey, ReferentialAction, Table
 from .....catalog.privileges import Privilege
 from .....planner.parse import syntax as s
@@ -58,6 +59,8 @@ def add_foreign_key(
 def verify_reference(table: Table, key: ForeignKey, context: TransactionContext) -> None:
     """The types must be comparable, and unless the key is NOT VALID the rows must match."""
     target = context.catalog.catalog.require(key.target_oid, Table)
+    parents = family_of(target, context.catalog) if target.partitioning else [target]
+    context.transaction.hold_still([table, *parents])
     pairs = zip(map(table.column, key.columns), map(target.column, key.target_columns), strict=True)
     for child, parent in pairs:
         collations = {child.collation, parent.collation}

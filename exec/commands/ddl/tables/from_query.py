@@ -17,7 +17,6 @@ from ...authorization import authorize
 from ...context import QueryContext
 from ...views.creating import create_incremental
 from ..attributes import result_attributes
-from ..indexes import plain_columns
 from ..lookup import own_relation
 from ..naming import is_free, schema_for
 from ..views import uses_temporary_object
@@ -120,7 +119,7 @@ def _check_concurrently(view: Table, context: TransactionContext) -> None:
     if not view.populated:
         message = "CONCURRENTLY cannot be used when the materialized view is not populated"
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
-    if not any(each.unique and plain_columns(each) for each in context.catalog.indexes(view.oid)):
+    if not any(each.unique and each.plain_columns for each in context.catalog.indexes(view.oid)):
         raise SqlError(
             SqlState.OBJECT_NOT_IN_PREREQUISITE_STATE,
             f'cannot refresh materialized view "{view.name}" concurrently',

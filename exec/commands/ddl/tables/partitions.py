@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from .....catalog.inheritance import children_of, holders_of
+from .....catalog.inheritance import children_of, family_of, holders_of
 from .....catalog.objects import (
     WHOLE_ROW,
     Attribute,
@@ -180,8 +180,8 @@ def verify_bound(partition: Table, context: QueryContext) -> None:
     """That the rows of `partition`, and of those below it, are where they belong."""
     if context.transaction.backend.subscription_oid:
         return  # Its source has seen to that, and it attaches them at every schema change.
+    context.transaction.hold_still(family_of(partition, context.catalog))
     for table in holders_of(partition, context.catalog):
-        context.transaction.put(table)  # No writer may add a row that only the old bounds fit.
         for columns in stored_rows(table, context):
             if len(batch := Batch.of(columns)) and not belongs(table, batch, context).all():
                 message = f'partition constraint of relation "{table.name}" is violated by some row'
