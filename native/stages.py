@@ -40,6 +40,8 @@ class Stages:
         self._sizes: dict[str, int] = {}
         self.cursors: list[int] = []
         """The task's words that must be 0 before a call."""
+        self.is_row_by_row = False
+        """While this is so, a cut passes each row on at once."""
 
     @contextmanager
     def entry(self, name: str, parameter_count: int) -> Generator[list[Int]]:
@@ -91,6 +93,7 @@ class Stages:
         """
         code, before = self.code, self.code.function
         assert before not in self._exits
+        capacity = 1 if self.is_row_by_row and fill is None else capacity
         name, saved = code.new_name("stage"), code.reserve(8)
         self.cursors.append(saved)
         # How large a row is, and so where the batch lies, is known only once the stage is written.

@@ -135,11 +135,14 @@ class CodeSite:
     def constant(self, data: bytes) -> Int:
         return self.code.pinned(Pinned(data))
 
+    def keep_row_order(self) -> None:
+        self._p.written.is_serial = True
+
     def random_state(self) -> Int:
         """A seeded session has one sequence, in row order. Otherwise each thread has its own."""
         p = self._p
         if p.assume(lambda execution: execution.environment.random.state is not None):
-            p.written.is_serial = True
+            self.keep_row_order()
             return p.argument(_seeded_state)
         state = p.memory(STATE_SIZE)
         with self.code.when(state.load(STATE_SIZE) == 0, rarely=True):

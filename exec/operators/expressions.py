@@ -36,7 +36,13 @@ from ...planner.plan.expressions import (
     Ref,
     Subquery,
 )
-from ...planner.plan.properties import can_fail, free_columns, is_volatile, node_kinds
+from ...planner.plan.properties import (
+    can_fail,
+    free_columns,
+    is_sequence_call,
+    is_volatile,
+    node_kinds,
+)
 from ...planner.plan.tree import memoized
 from ...values.casts import members
 from ...values.casts.lookup import compiled_cast, goes_through_text, keeps_its_data
@@ -225,6 +231,14 @@ class Expressions:
         python, form = PythonCall(node, operands), self._form_for(node)
         if form is None:
             p.written.interpreted.add(_name_of(node))
+            # Such as nextval, whose values must follow the order of the rows.
+            p.written.is_serial |= isinstance(node, Call) and python.is_volatile
+        if is_sequence_call(node) and p.interleaves_sequences:
+            values = [self._value(each, guard) for each in operands]
+            p.note_sequence_call(None)
+            return provided(guard, lambda: interpret(p, python.definition, node.type, values))
+        if is_sequence_call(node):
+            p.note_sequence_call(self.facts(node, operands).known(0))
         if form is None and self.may_cut:
             # A volatile kernel learns from its columns how many values to make.
             values = [

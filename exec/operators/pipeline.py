@@ -27,6 +27,7 @@ from ...native.stages import Stages
 from ...native.tasks import Task
 from ...planner.plan.expressions import Column, Expr, Literal
 from ...values.compiled.forms import Encoded, Form, Value, form_of_constant
+from ...values.datum import Datum
 from ...values.errors import SqlError
 from .evaluation import Evaluation
 
@@ -165,7 +166,8 @@ class Written:
 class Emitter:
     """What a step writes its code with."""
 
-    def __init__(self, execution: Evaluation) -> None:
+    def __init__(self, execution: Evaluation, interleaved_calls: int = 0) -> None:
+        """So many calls of sequence functions must all be made for one row before the next."""
         self.code = Code(checked=EXTENTS.is_kept)
         self.stages = Stages(self.code)
         self.position = 0
@@ -173,6 +175,17 @@ class Emitter:
         self.written = Written()
         self._execution = execution
         self._morsel_words: dict[int, Int] = {}
+        self._interleaved_calls = interleaved_calls
+        self.sequences: list[Datum] = []
+        """That of each call of a sequence function so far, or None where it could be any."""
+
+    @property
+    def interleaves_sequences(self) -> bool:
+        return self._interleaved_calls > 0
+
+    def note_sequence_call(self, oid: Datum) -> None:
+        self.sequences.append(oid)
+        self.stages.is_row_by_row = len(self.sequences) < self._interleaved_calls
 
     def argument(self, supply: Callable[[Any, Worker], int]) -> Int:
         """A word that each thread gets from the step's link, before its first morsel."""
@@ -267,7 +280,11 @@ def written_for(pipeline: Pipeline, execution: Evaluation) -> Written:
         if all(fact(execution) == found for fact, found in each.guards):
             return each
     start = time.perf_counter()
-    written = Emitter(execution).write(steps)
+    written = (emitter := Emitter(execution)).write(steps)
+    if len(oids := emitter.sequences) > 1 and (None in oids or len(set(oids)) < len(oids)):
+        # In batches, a currval would see the nextval of the batch's last row.
+        guards, written = written.guards, Emitter(execution, len(oids)).write(steps)
+        written.guards += guards
     if len(programs) >= _PROGRAMS_PER_PLAN:
         programs.clear()
     programs[steps] = (written, *variants[: _VARIANTS - 1])

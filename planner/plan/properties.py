@@ -37,6 +37,7 @@ N = TypeVar("N", bound=Node)
 
 _CHILDREN: tuple[type[Expr | Plan], ...] = (Expr, Plan)
 _LEAVES = (Ref, Literal, Scan)
+_SEQUENCE_FUNCTIONS = frozenset(["nextval", "$nextval", "setval", "currval", "lastval"])
 _NO_COLUMNS = frozenset[Column]()
 
 
@@ -71,6 +72,12 @@ def node_kinds(node: Node) -> frozenset[type[Node]]:
 
 def is_routine_call(node: Node) -> bool:
     return isinstance(node, Call) and routine_of(node.function) is not None
+
+
+def is_sequence_call(node: Node) -> bool:
+    """What it gives depends on which others of its kind were made before it."""
+    is_builtin = isinstance(node, Call) and not is_routine_call(node)
+    return is_builtin and node.function.name in _SEQUENCE_FUNCTIONS
 
 
 @memoized

@@ -53,6 +53,7 @@ from ..plan.properties import (
     has_subquery,
     is_lateral,
     is_routine_call,
+    is_sequence_call,
     is_volatile,
     map_children,
     node_kinds,
@@ -83,7 +84,9 @@ def _visit(node: Expr | Plan) -> Expr | Plan:
     if isinstance(node, Filter):
         return selected(_filter(node.input, conjuncts(node.condition)), node.output)
     lifted = _Lifted()
-    lighter = node.map_parts(Expr, lifted.take)
+    lighter = node.map_parts(
+        Expr, lifted.take_in_turn if isinstance(node, Project) else lifted.take
+    )
     if isinstance(lighter, Window):
         lighter = replace(lighter, reuses_sort=False)
     return selected(replace(lighter, input=lifted.over(node.input)), node.output)
@@ -94,6 +97,10 @@ def _calls(expression: Expr) -> bool:
     return is_routine_call(expression) or (
         calls_routine(expression) and any(map(_calls, expression.parts(Expr)))
     )
+
+
+def _uses_sequence(expression: Expr) -> bool:
+    return is_sequence_call(expression) or any(map(_uses_sequence, expression.parts(Expr)))
 
 
 def _with_fixed_parts(call: Expr) -> Expr:
@@ -136,6 +143,13 @@ class _Lifted:
             if guard and any(map(_calls, replace(expression, filter=None).parts(Expr))):
                 return self._guarded(replace(expression, filter=None), expression.filter, guard)
             return replace(expression, filter=guard).map_parts(Expr, self.take)
+        return self._computed(expression)
+
+    def take_in_turn(self, expression: Expr) -> Expr:
+        """A function may use a sequence that the expressions beside it use."""
+        return self._computed(expression) if _uses_sequence(expression) else self.take(expression)
+
+    def _computed(self, expression: Expr) -> Expr:
         column = Column.new("value", expression.type)
         call = Call(builtin("$row_by_row"), (expression,), expression.type)
         self._calls.append(SetCall((column,), call))

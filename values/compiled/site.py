@@ -93,6 +93,9 @@ class Site(SiteFacts, Protocol):
         """The address of bytes for this call and thread alone, such as a cache. They start as 0."""
         ...
 
+    def keep_row_order(self) -> None:
+        """Have one thread make the calls, in the order of the rows."""
+
     def random_state(self) -> Int:
         """The address of a state for `generator.draw`."""
         ...

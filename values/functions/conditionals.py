@@ -135,7 +135,15 @@ def check_single(count: int | None, value: Datum) -> Datum:
     return value
 
 
-@syntax("$check_option", [BOOL, TEXT], BOOL, strict=False, volatility=Volatility.VOLATILE)
+def _require(site: Site, holds: Value, _: Value) -> Value:
+    site.fail_if(~holds.is_true)
+    return holds
+
+
+_check = partial(syntax, strict=False, volatility=Volatility.VOLATILE, compiled=_require)
+
+
+@_check("$check_option", [BOOL, TEXT], BOOL)
 def check_option(is_shown: bool | None, view: str) -> bool:
     """It is volatile so that it is neither moved nor dropped."""
     if not is_shown:
@@ -144,19 +152,7 @@ def check_option(is_shown: bool | None, view: str) -> bool:
     return True
 
 
-def _check_policy(site: Site, is_allowed: Value, message: Value) -> Value:
-    site.fail_if(~is_allowed.is_true)
-    return is_allowed
-
-
-@syntax(
-    "$check_policy",
-    [BOOL, TEXT],
-    BOOL,
-    strict=False,
-    volatility=Volatility.VOLATILE,
-    compiled=_check_policy,
-)
+@_check("$check_policy", [BOOL, TEXT], BOOL)
 def check_policy(is_allowed: bool | None, message: str) -> bool:
     if not is_allowed:
         raise SqlError(SqlState.INSUFFICIENT_PRIVILEGE, message)

@@ -44,6 +44,8 @@ def _refill_in_order(_: object, pool: int) -> None:
 def _draw_uuid(version: int, site: Site) -> Uuid:
     """Its bits come from the system, as the definition's do, but for many UUIDs at a time."""
     code, pool, left = site.code, site.memory(_POOL_BYTES), site.memory(8)
+    if version == 7:
+        site.keep_row_order()
     with code.when(left.load() == 0, rarely=True):
         code.request(_refill_in_order if version == 7 else _refill, pool)
         left.store(_POOL_BYTES)
@@ -55,7 +57,8 @@ def _draw_uuid(version: int, site: Site) -> Uuid:
 
 
 _volatile = partial(function, can_fail=False, volatility=Volatility.VOLATILE)
-_random = partial(_volatile, compiled=partial(_draw_uuid, 4))
+draw_random_uuid = partial(_draw_uuid, 4)
+_random = partial(_volatile, compiled=draw_random_uuid)
 
 
 @_random("gen_random_uuid", [], UUID)

@@ -11,7 +11,7 @@ from ...errors import SqlError, SqlState
 from ...types import BYTEA, INT4, TEXT, UUID
 from ...volatility import Volatility
 from ..declare import function
-from ..uuids import random_uuid
+from ..uuids import draw_random_uuid, random_uuid
 
 _function = function.of("pgcrypto")
 _ALGORITHMS = {
@@ -20,7 +20,14 @@ _ALGORITHMS = {
 }
 _MOST_RANDOM_BYTES = 1024
 
-_function("gen_random_uuid", [], UUID, can_fail=False, volatility=Volatility.VOLATILE)(random_uuid)
+_function(
+    "gen_random_uuid",
+    [],
+    UUID,
+    can_fail=False,
+    volatility=Volatility.VOLATILE,
+    compiled=draw_random_uuid,
+)(random_uuid)
 
 
 def _algorithm(name: str) -> str:

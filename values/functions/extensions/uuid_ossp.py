@@ -8,12 +8,14 @@ from functools import partial
 from ...types import TEXT, UUID
 from ...volatility import Volatility
 from ..declare import function
-from ..uuids import random_uuid
+from ..uuids import draw_random_uuid, random_uuid
 
 _function = partial(function.of("uuid-ossp"), can_fail=False)
 _MULTICAST = 1 << 40
 
-_function("uuid_generate_v4", [], UUID, volatility=Volatility.VOLATILE)(random_uuid)
+_function("uuid_generate_v4", [], UUID, volatility=Volatility.VOLATILE, compiled=draw_random_uuid)(
+    random_uuid
+)
 
 
 @_function("uuid_generate_v1", [], UUID, volatility=Volatility.VOLATILE)
