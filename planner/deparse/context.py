@@ -52,6 +52,8 @@ class PrintContext:
     indent: int = 0
     aliases: Mapping[Namespace, str] = field(default_factory=dict[Namespace, str])
     columns: Mapping[ScopeField, ColumnName] = field(default_factory=dict[ScopeField, ColumnName])
+    added_columns: Mapping[Namespace, list[str]] = field(default_factory=dict[Namespace, list[str]])
+    """The names for those that a table has gained since, which no join may take for another's."""
     common_tables: frozenset[str] = frozenset()
     nested: bool = False
     qualify: bool = False

@@ -104,6 +104,8 @@ def cast(operand: Shown, type: str, at: PrintContext) -> Shown:
 def _written_cast(node: s.Cast, at: PrintContext) -> Shown:
     operand, target = node.operand, at.type_of(node)
     resolver = at.context.resolver
+    if isinstance(operand, s.Call) and not operand.arguments and operand.position == node.position:
+        return Shown(f"{text(operand, at)}({target.modifier})")  # Such as CURRENT_TIME(2).
     if domain := resolver.domain(node.type.name):
         if isinstance(operand, s.Literal) and at.type_of(operand).is_a(UNKNOWN):
             if node.type.is_array:

@@ -6,7 +6,7 @@ from itertools import count
 
 from ..parse import quote_identifier, quote_literal
 from ..parse import syntax as s
-from ..validate.names.namespaces import JoinNamespace, Namespace
+from ..validate.names.namespaces import JoinNamespace, Namespace, ScopeField
 from ..validate.queries.files import file_call
 from ..validate.resolver import attributes_of
 from ..validate.types.names import type_or_row
@@ -21,8 +21,9 @@ def with_sources(
     items: Sequence[s.FromItem], sources: Sequence[Namespace], at: PrintContext
 ) -> PrintContext:
     """`at`, where each source has an alias that no query around it has."""
-    aliases, columns = dict(at.aliases), dict(at.columns)
+    aliases, columns, added = dict(at.aliases), dict(at.columns), dict(at.added_columns)
     pairs = [pair for each in zip(items, sources, strict=True) for pair in _flattened(*each)]
+    taken = {field.name for _, source in pairs for field in source.fields}
     for item, source in pairs:
         if isinstance(item, s.Join) and not item.alias:
             continue
@@ -30,7 +31,12 @@ def with_sources(
         for field, name in zip(source.fields, _column_names(item, source, at), strict=True):
             if name:
                 columns[field] = ColumnName(alias, name)
-    return replace(at, aliases=aliases, columns=columns, qualify=at.nested or len(pairs) != 1)
+        if source.relation and at.keep_column_names:
+            known = {field.origin[1] for field in source.fields}
+            new = (each for each in attributes_of(source.relation) if each.id not in known)
+            added[source] = [_taking(each.name, taken) for each in new]
+    qualify = at.nested or len(pairs) != 1
+    return replace(at, aliases=aliases, columns=columns, added_columns=added, qualify=qualify)
 
 
 def _flattened(item: s.FromItem, source: Namespace) -> Iterator[tuple[s.FromItem, Namespace]]:
@@ -49,6 +55,28 @@ def _wanted_alias(item: s.FromItem, source: Namespace) -> str:
 def _unused(name: str, used: set[str]) -> str:
     candidates = (f"{name}_{number}" if number else name for number in count())
     return next(each for each in candidates if each not in used)
+
+
+def _taking(name: str, taken: set[str]) -> str:
+    taken.add(free := _unused(name, taken))
+    return free
+
+
+def _columns_today(source: Namespace, at: PrintContext) -> list[ScopeField | str]:
+    """Its fields that are left, with the name of each added column in its place."""
+    if not isinstance(source, JoinNamespace):
+        left = (each for each in source.fields if each in at.columns)
+        return [*left, *at.added_columns.get(source, ())]
+    sides = source.left, source.right
+    merged = sum(len(each.fields) for each in sides) - len(source.fields)
+    own = {it if source.name is None else it.sources[0]: it for it in source.fields[merged:]}
+    inner = (it for each in sides for it in _columns_today(each, at))
+    rest = (each if isinstance(each, str) else own.get(each) for each in inner)
+    return [*source.fields[:merged], *filter(None, rest)]
+
+
+def _printed_columns(source: Namespace, at: PrintContext) -> list[str]:
+    return [it if isinstance(it, str) else at.columns[it].name for it in _columns_today(source, at)]
 
 
 def _column_names(item: s.FromItem, source: Namespace, at: PrintContext) -> list[str | None]:
@@ -92,9 +120,7 @@ def _item(item: s.FromItem, source: Namespace, at: PrintContext) -> str:
 
 
 def _alias(source: Namespace, at: PrintContext, *, with_columns: bool) -> str:
-    names = (
-        quote_identifier(at.columns[each].name) for each in source.fields if each in at.columns
-    )
+    names = map(quote_identifier, _printed_columns(source, at))
     columns = f"({', '.join(names)})" if with_columns else ""
     return f" {quote_identifier(at.aliases[source])}{columns}"
 
@@ -105,7 +131,7 @@ def _table(item: s.TableRef, source: Namespace, at: PrintContext) -> str:
         name = relation.name
         text = (qualified_name if name in at.common_tables else relation_name)(relation, at.catalog)
         text = "ONLY " * item.name.only + text
-        printed = [at.columns[each].name for each in source.fields if each in at.columns]
+        printed = _printed_columns(source, at)
         with_columns = printed != [each.name for each in attributes_of(relation)][: len(printed)]
     else:
         name = item.name.last
