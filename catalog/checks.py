@@ -135,5 +135,5 @@ def require_usable(types: Iterable[Type], context: Principal) -> None:
         home = context.catalog.object(type_home(each))
         if isinstance(home, RangeType):
             home = context.catalog.object(home.range_oid)
-        if isinstance(home, UserType):
+        if isinstance(home, UserType) or (isinstance(home, Table) and home.is_type):
             require(home, context, Privilege.USAGE)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..values.types import Type
-from .objects import Attribute, ForeignKey, Table
+from .objects import Attribute, ForeignKey, Table, View, VirtualTable
 from .reader import CatalogReader
 
 
@@ -66,7 +66,7 @@ def leaves_of(table: Table, catalog: CatalogReader) -> list[Table]:
     return holders_of(table, catalog) if table.partitioning else [table]
 
 
-def ids_in(member: Table, table: Table) -> dict[int, int]:
+def ids_in(member: Table, table: Table | View | VirtualTable) -> dict[int, int]:
     """By the id of each of the table's columns, that of its namesake in a parent or a child."""
     named = {each.name: each.id for each in member.columns}
     return {each.id: named[each.name] for each in table.columns if each.name in named}

@@ -34,11 +34,10 @@ def create_table(command: s.CreateTable, context: QueryContext) -> str:
         if isinstance(element, s.ColumnDefinition) and not command.bound:
             columns.append(bare_column(len(columns) + 1, element, context))
         elif isinstance(element, s.LikeTable):
-            models.append(LikeSource(element, len(columns) + 1, context))
-            columns.extend(models[-1].columns())
+            models.append(LikeSource(element, context))
+            columns.extend(models[-1].columns(len(columns) + 1))
     if parents := [inheritance.owned_table(each, context) for each in command.parents]:
-        if models:
-            raise unsupported("LIKE together with INHERITS")
+        require_distinct(each.name for each in columns)
         require_distinct(it.name for it in command.elements if isinstance(it, s.ColumnDefinition))
         columns = inheritance.merged_columns(parents, columns)
     table = new_table(command, schema, columns, context)

@@ -62,7 +62,7 @@ def merged_columns(parents: Sequence[Table], own: Sequence[Attribute]) -> list[A
     found: dict[str, Attribute] = {}
     for each in (*inherited, *own):
         _require_alike(first := found.setdefault(each.name, each), each)
-        found[each.name] = replace(first, local=each.local)
+        found[each.name] = replace(first, local=each.local, comment=each.comment)
     return [replace(each, id=id) for id, each in enumerate(found.values(), 1)]
 
 

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from .....catalog.checks import require
+from .....catalog.inheritance import ids_in
 from .....catalog.objects import (
     WHOLE_ROW,
     Attribute,
     BoundName,
+    Check,
     Index,
     Sequence,
     StoredSql,
@@ -29,22 +31,22 @@ from .constraints import attach_key, key_name
 
 
 class LikeSource:
-    """The relation that a LIKE names. Its columns are numbered anew from `first_id`."""
+    """The relation or the composite type that a LIKE names."""
 
-    def __init__(self, node: s.LikeTable, first_id: int, context: QueryContext) -> None:
-        source = find_relation(node.table, context)
+    def __init__(self, node: s.LikeTable, context: QueryContext) -> None:
+        source = context.catalog.relation(node.table.parts) or find_relation(node.table, context)
         if not isinstance(source, Table | View | VirtualTable):
             raise not_for_kind(f'relation "{source.name}" is invalid in LIKE clause', source)
-        require(source, context, Privilege.SELECT)
+        is_type = isinstance(source, Table) and source.is_type
+        require(source, context, Privilege.USAGE if is_type else Privilege.SELECT)
         self._source = source
         self._including = node.including
         self._context = context
-        self._ids = {each.id: id for id, each in enumerate(source.columns, first_id)}
 
-    def columns(self) -> Iterator[Attribute]:
-        for each in self._source.columns:
+    def columns(self, first_id: int) -> Iterator[Attribute]:
+        for id, each in enumerate(self._source.columns, first_id):
             yield Attribute(
-                self._ids[each.id],
+                id,
                 each.name,
                 each.type,
                 comment=self._kept(each.comment),
@@ -59,10 +61,10 @@ class LikeSource:
 
     def copy_to(self, table: Table) -> None:
         """Give the rest to `table`, which has the `columns`."""
+        ids = ids_in(table, self._source)
         for original in self._source.columns:
-            column = self._with_source(table, original)
-            table = members.with_column(table, column)
-        self._context.transaction.put(self._with_checks(table))
+            table = members.with_column(table, self._with_source(table, original, ids))
+        self._context.transaction.put(self._with_checks(table, ids))
         if "indexes" in self._including:
             for index in self._context.catalog.indexes(self._source.oid):
                 assert isinstance(self._source, Table)
@@ -70,33 +72,36 @@ class LikeSource:
                 copy_index(
                     index,
                     self._source,
-                    self._ids,
+                    ids,
                     table,
                     self._context,
                     with_comments=with_comments,
                 )
 
-    def _with_source(self, table: Table, original: Attribute) -> Attribute:
-        column = table.column(self._ids[original.id])
+    def _with_source(self, table: Table, original: Attribute, ids: Mapping[int, int]) -> Attribute:
+        column = table.column(ids[original.id])
         if original.generated and "generated" in self._including:
-            generated = moved(original.generated, self._ids, table)
+            generated = moved(original.generated, ids, table)
             return replace(column, generated=generated, virtual=original.virtual)
         if original.identity and "identity" in self._including:
             assert isinstance(self._source, Table)
             options = _options_of(identity_sequence(self._source, original, self._context))
             return with_sequence(table, column, original.identity, options, self._context)
         if not original.identity and "defaults" in self._including:
-            return replace(column, default=original.default)
+            return replace(column, default=original.default or column.default)
         return column
 
-    def _with_checks(self, table: Table) -> Table:
+    def _with_checks(self, table: Table, ids: Mapping[int, int]) -> Table:
         if isinstance(self._source, Table) and "constraints" in self._including:
             for check in self._source.checks:
+                if inherited := _same_inherited(check, table):
+                    table = members.with_constraint(table, replace(inherited, local=True))
+                    continue
                 members.require_free_constraint_name(table, check.name)
                 copy = replace(
                     check,
                     oid=self._context.transaction.new_oid(),
-                    condition=moved(check.condition, self._ids, table),
+                    condition=moved(check.condition, ids, table),
                     valid=check.enforced,
                     local=True,
                     comment=self._kept(check.comment),
@@ -106,6 +111,12 @@ class LikeSource:
 
     def _kept(self, comment: str | None) -> str | None:
         return comment if "comments" in self._including else None
+
+
+def _same_inherited(check: Check, table: Table) -> Check | None:
+    text = parse_expression(check.condition.text)
+    named = (each for each in table.checks if each.name == check.name and not each.local)
+    return next((each for each in named if parse_expression(each.condition.text) == text), None)
 
 
 def copy_index(
