@@ -198,7 +198,7 @@ class _Body:
                 type = resolve_declared_type(name, self._facts.catalog)
                 value = self._value(default, values) if default else Literal(None, type)
                 return self._assigning(slot, self._entering(value, type), rest, values)
-            case pl.Assign(pl.Target(variable, None, ()), sql) if variable.slot in values:
+            case pl.Assign(pl.Target(variable, (), ()), sql) if variable.slot in values:
                 value = self._entering(self._value(sql, values), values[variable.slot].type)
                 return self._assigning(variable.slot, value, rest, values)
             case pl.If(arms, tuple() as otherwise, None):

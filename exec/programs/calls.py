@@ -19,7 +19,7 @@ from ...planner.parse import syntax as s
 from ...planner.parse.plpgsql import RoutineSignature, parse_program
 from ...planner.parse.syntax import plpgsql as pl
 from ...planner.plan.evaluate import evaluate
-from ...planner.plan.expressions import Call, Cast, Expr, Parameter
+from ...planner.plan.expressions import Call, Expr
 from ...planner.plan.properties import has_subquery
 from ...planner.validate import Validated, Variables, instantiate, is_polymorphic
 from ...values.codecs import codec
@@ -70,8 +70,8 @@ def run_block(command: s.Do, caller: Host) -> None:
 
 def call_procedure(
     validated: Validated, parameters: Sequence[Datum], caller: Host
-) -> list[tuple[int | None, Datum, Type]]:
-    """Each output, with the number of the parameter that stood in its place, if one did."""
+) -> list[tuple[Expr, Datum, Type]]:
+    """Each output, after the argument that stood in its place."""
     (call,) = validated.plan.expressions
     assert isinstance(call, Call)
     routine = routine_of(call.function)
@@ -90,19 +90,13 @@ def call_procedure(
     if row is None:
         raise SqlError(SqlState.INTERNAL_ERROR, "procedure returned null record")
     found = zip(outputs, cast(Row, row), call.type.fields, strict=False)
-    return [(_parameter_number(each), value, field.type) for each, value, field in found]
-
-
-def _parameter_number(argument: Expr) -> int | None:
-    while isinstance(argument, Cast):
-        argument = argument.operand
-    return argument.number if isinstance(argument, Parameter) else None
+    return [(each, value, field.type) for each, value, field in found]
 
 
 def interpreter_for(
     frame: CallFrame, found: int, expected: Expected, routine: Routine | None
 ) -> Interpreter:
-    def call(request: Request) -> list[tuple[int | None, Datum, Type]]:
+    def call(request: Request) -> list[tuple[Expr, Datum, Type]]:
         return call_procedure(frame.host.validate(request), request.values, frame.host)
 
     return Interpreter(frame, found, expected, routine, call)

@@ -1,6 +1,7 @@
 """The variables of one call of a PL/pgSQL program, and what assigning to them means."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import cast
 
 from ...catalog.columns import ResultColumn
@@ -134,12 +135,7 @@ class CallFrame:
     def assign(self, target: pl.Target, value: Datum, type: Type) -> None:
         variable = target.variable
         slot, own = variable.slot, self.types[variable.slot]
-        if target.field is not None:
-            place = self._place_of(target.field, variable)
-            row = list(cast(Row, self.values[slot]) or [None] * len(own.fields))
-            row[place] = self._stored(target, row[place], own.fields[place].type, value, type)
-            self._set(variable, tuple(row))
-        elif self._is_fixed[slot] or target.subscripts:
+        if self._is_fixed[slot] or target.fields or target.subscripts:
             self._set(variable, self._stored(target, self.values[slot], own, value, type))
         elif type.is_a(RECORD) or variable.type is None:
             self.types[slot] = type
@@ -151,7 +147,7 @@ class CallFrame:
         """INTO. Without a `row`, every field is NULL."""
         row = (None,) * len(type.fields) if row is None else row
         first = targets[0]
-        if len(targets) == 1 and not first.field and self.types[first.variable.slot].is_a(RECORD):
+        if len(targets) == 1 and not first.fields and self.types[first.variable.slot].is_a(RECORD):
             self.assign(first, row, bare(type) if self._is_fixed[first.variable.slot] else type)
             return
         for place, target in enumerate(targets):
@@ -168,8 +164,7 @@ class CallFrame:
             self.host.context.check_domains(bare(self.types[variable.slot]), value)
         self.values[variable.slot] = value
 
-    def _place_of(self, field: str, variable: pl.Variable) -> int:
-        type = self.types[variable.slot]
+    def _place_of(self, field: str, variable: pl.Variable, type: Type) -> int:
         if not type.is_a(RECORD):
             message = f'"{variable.name}.{field}" is not a known variable'
             raise SqlError(SqlState.SYNTAX_ERROR, message)
@@ -200,6 +195,12 @@ class CallFrame:
 
     def _stored(self, target: pl.Target, old: Datum, own: Type, value: Datum, type: Type) -> Datum:
         """What a place of type `own` holds once it, or the target's part of it, has `value`."""
+        if target.fields:
+            place = self._place_of(target.fields[0], target.variable, own)
+            row = list(cast(Row, old) or [None] * len(own.fields))
+            inner = replace(target, fields=target.fields[1:])
+            row[place] = self._stored(inner, row[place], own.fields[place].type, value, type)
+            return tuple(row)
         if not target.subscripts:
             return value if type == own else converted(value, type, own, self.host.context)
         if own.is_a(JSONB, HSTORE):

@@ -13,10 +13,12 @@ from ...planner.deparse.names import format_type
 from ...planner.parse import parse
 from ...planner.parse import syntax as s
 from ...planner.parse.syntax import plpgsql as pl
+from ...planner.plan.expressions import Call, Cast, Expr, Literal, Parameter
 from ...planner.validate import Resolver, check_collation, resolve_declared_type
 from ...values.collations import bare, under, under_call
 from ...values.datum import Array, Datum
 from ...values.errors import Notice, SqlError, SqlState, as_sql_error, condition_named, unsupported
+from ...values.functions import builtin
 from ...values.types import (
     BOOL,
     INT4,
@@ -34,7 +36,7 @@ from ..commands.results import Done, RowStream
 from .frame import CallFrame, converted, row_type_of
 from .host import Request, Row, finish, first_rows, rows_of
 
-CallProcedure: TypeAlias = Callable[[Request], Iterable[tuple[int | None, Datum, Type]]]
+CallProcedure: TypeAlias = Callable[[Request], Iterable[tuple[Expr, Datum, Type]]]
 """Gives each output, with the number of the parameter that stood in its place, if one did."""
 
 _NOT_AMONG_OTHERS = (SqlState.QUERY_CANCELED, SqlState.ASSERT_FAILURE)
@@ -295,7 +297,7 @@ class Interpreter:
             message = f"slice dimension ({over.slice}) is out of the valid range"
             raise SqlError(SqlState.ARRAY_SUBSCRIPT_ERROR, f"{message} 0..{len(array.lengths)}")
         target = over.targets[0]
-        if not target.field and bool(self.frame.types[target.variable.slot].element) != bool(
+        if not target.fields and bool(self.frame.types[target.variable.slot].element) != bool(
             over.slice
         ):
             message = (
@@ -451,15 +453,12 @@ class Interpreter:
         self.frame.assign_row(into.targets, rows[0] if rows else None, row_type_of(result.columns))
 
     def call(self, step: pl.CallProcedure) -> None:
-        for number, value, type in self._call_procedure(self.frame.request(step.call)):
-            if number is None:
-                message = "an argument for an output parameter is not a variable"
-                raise SqlError(SqlState.SYNTAX_ERROR, message)
-            variable = step.variables[number - 1]
-            if variable.constant:
-                message = f'variable "{variable.name}" is declared CONSTANT'
+        for argument, value, type in self._call_procedure(self.frame.request(step.call)):
+            target = _target_of(argument, step.variables)
+            if target.variable.constant:
+                message = f'variable "{target.variable.name}" is declared CONSTANT'
                 raise SqlError(SqlState.ERROR_IN_ASSIGNMENT, message)
-            self.frame.assign(pl.Target(variable), value, type)
+            self.frame.assign(target, value, type)
 
     def end_transaction(self, step: pl.EndTransaction) -> None:
         self.host.end_transaction(commits=step.commits, chain=step.chain)
@@ -593,3 +592,18 @@ _STEPS: Mapping[type[pl.Step], Callable[[Interpreter, Any], _Jump | None]] = {
     pl.Fetch: Interpreter.fetch,
     pl.Close: Interpreter.close,
 }
+
+
+def _target_of(argument: Expr, variables: Sequence[pl.Variable]) -> pl.Target:
+    """Where CALL puts the output for which `argument` stands."""
+    match argument:
+        case Cast(operand):
+            return _target_of(operand, variables)
+        case Parameter(number):
+            return pl.Target(variables[number - 1])
+        case Call(function, (row, Literal(int(place)))) if function is builtin("$field"):
+            whole = _target_of(row, variables)
+            return replace(whole, fields=(*whole.fields, row.type.fields[place].name))
+        case _:
+            message = "an argument for an output parameter is not a variable"
+            raise SqlError(SqlState.SYNTAX_ERROR, message)

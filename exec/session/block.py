@@ -55,6 +55,8 @@ class TransactionBlock:
 
         self.transaction: Transaction | None = None
         self.start_time = 0
+        self.request_time: int | None = None
+        """When the request came, which is the start of the first transaction that it opens."""
         self.explicit = False
         """It was opened by BEGIN, so it lasts until COMMIT or ROLLBACK."""
         self.in_script = False
@@ -106,8 +108,9 @@ class TransactionBlock:
             self._start = self._mark()
             self._configuration.start_transaction()
             self.transaction = Transaction(self._backend)
-            self.start_time = clock()
+            self.start_time = self.request_time or clock()
             self.apply_modes()
+        self.request_time = None
         return self.transaction
 
     def apply_modes(self) -> None:

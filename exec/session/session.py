@@ -105,7 +105,7 @@ class Session:
             state.active = True
             # A cancel that came while nothing ran was meant for something that is over.
             state.interrupts.forget_cancel()
-        state.query_start = clock()
+        state.query_start = state.block.request_time = clock()
         state.interrupts.start_timer(state.settings.milliseconds("statement_timeout"))
         state.interrupts.check_terminated()
 

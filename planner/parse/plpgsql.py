@@ -143,7 +143,7 @@ class _Reader:
     def target(self, *, subscripted: bool = False) -> pl.Target:
         position, name = self.p.position, self.dotted()
         length = 2 if len(name) > 1 and self.find(name[:2]) else 1
-        if (variable := self.find(name[:length])) is None or len(name) > length + 1:
+        if (variable := self.find(name[:length])) is None:
             raise syntax_error(f'"{".".join(name)}" is not a known variable', position)
         if variable.constant:
             message = f'variable "{variable.name}" is declared CONSTANT'
@@ -160,7 +160,7 @@ class _Reader:
             self.p.expect("]")
         if subscripts and self.p.key == ".":
             raise unsupported("assigning to a field of an array's element", self.p.position)
-        return pl.Target(variable, next(iter(name[length:]), None), tuple(subscripts))
+        return pl.Target(variable, name[length:], tuple(subscripts))
 
     def targets(self) -> tuple[pl.Target, ...]:
         return self.p.list_of(lambda _: self.target())

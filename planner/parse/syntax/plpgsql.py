@@ -51,7 +51,8 @@ class Target:
     """A variable, or a field or an element of it."""
 
     variable: Variable
-    field: str | None = None
+    fields: tuple[str, ...] = ()
+    """Each is one of the row before it."""
     subscripts: tuple[tuple[Sql | None, Sql | None, bool], ...] = ()
     """The lower and the upper bound, and whether it is a slice."""
 
