@@ -171,11 +171,12 @@ def _integer_power(base: Decimal, exponent: Decimal) -> Decimal:
 def _real_power(base: Decimal, exponent: Decimal) -> Decimal:
     size = base.copy_abs()
     rough_scale = max(8 - _logarithm_magnitude(size), 0)
-    rough_logarithm = round_to(_context(0, 16).ln(size), rough_scale)
+    rough_logarithm = round_to(logarithm := _context(0, 16).ln(size), rough_scale)
     estimate = float(round_to(EXACT.multiply(rough_logarithm, exponent), rough_scale))
-    if estimate >= _MAX_EXPONENTIAL:
+    # The estimate settles the scale, as in PostgreSQL, but is too rough to test the limit.
+    if (product := EXACT.multiply(logarithm, exponent)) >= _MAX_EXPONENTIAL:
         raise too_large()
-    if estimate <= -_MAX_EXPONENTIAL:
+    if product <= -_MAX_EXPONENTIAL:
         return round_to(ZERO, MAX_CHOSEN_SCALE)
     scale = _result_scale(estimate * LOG10_E, base, exponent)
     context = _context(estimate * LOG10_E, scale)

@@ -95,7 +95,9 @@ def populated(site: CallSite, row: Row | None, hstore: str | None) -> Row | None
         return None if text is None else codec(field.type, site.environment).parse(text)
 
     old = zip(fields, row or [None] * len(fields), strict=True)
-    return tuple(read(field) if field.name in pairs else value for field, value in old)
+    new = tuple(read(field) if field.name in pairs else value for field, value in old)
+    site.environment.check_domains(site.result_type, new)
+    return new
 
 
 @syntax("$assign_hstore", [HSTORE, TEXT, TEXT], HSTORE, strict=False)
