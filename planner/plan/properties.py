@@ -76,8 +76,8 @@ def is_routine_call(node: Node) -> bool:
 
 def is_sequence_call(node: Node) -> bool:
     """What it gives depends on which others of its kind were made before it."""
-    is_builtin = isinstance(node, Call) and not is_routine_call(node)
-    return is_builtin and node.function.name in _SEQUENCE_FUNCTIONS
+    is_named_so = isinstance(node, Call) and node.function.name in _SEQUENCE_FUNCTIONS
+    return is_named_so and not is_routine_call(node)
 
 
 @memoized
