@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from ....native.strings import Builder, Text
 from ...casts.lookup import goes_through_text
@@ -26,18 +27,21 @@ from ..declare import CallSite, function, set_returning
 from .reading import require
 
 
-def _converted(part: str, type: Type, environment: Environment) -> Datum:
+def _converted(part: str, type: Type, environment: Environment, old: Datum = None) -> Datum:
+    """A row keeps those of its `old` fields that `part` leaves out."""
     if part == "null":
         return None
     if (type.element or type.is_a(RECORD)) and shape_of(part) is not JsonType.STRING:
-        return container_from(part, type, environment)
+        return container_from(part, type, environment, old)
     return codec(type, environment).parse(part if type.is_a(JSON, JSONB) else as_text(part) or "")
 
 
-def container_from(part: str, type: Type, environment: Environment) -> Array | Row:
+def container_from(
+    part: str, type: Type, environment: Environment, old: Datum = None
+) -> Array | Row:
     if type.element:
         return _array(part, type.element, environment)
-    return _row("populate_composite", part, type, None, environment)
+    return _row("populate_composite", part, type, cast(Row | None, old), environment)
 
 
 def _array(part: str, element: Type, environment: Environment) -> Array:
@@ -63,7 +67,9 @@ def _row(caller: str, text: str, type: Type, base: Row | None, environment: Envi
     require(JsonType.OBJECT, text, caller)
     given = dict(members(text))
     return tuple(
-        _converted(given[field.name], field.type, environment) if field.name in given else default
+        _converted(given[field.name], field.type, environment, default)
+        if field.name in given
+        else default
         for field, default in zip(type.fields, base or [None] * len(type.fields), strict=True)
     )
 
