@@ -70,14 +70,14 @@ class Ordering:
 
     def _postponed(self, values: Sequence[Expr]) -> set[int]:
         """Volatile and set-returning items are computed after the sort, in its order."""
-        if self.distinct_on:
+        if not self.keys:
             return set()
-        sorts_by_sets = any(set_call_depth(values[at]) for at in self.keys)
+        keys = {*self.keys, *self.distinct_on}
+        sorts_by_sets = any(set_call_depth(values[at]) for at in keys)
         return {
             at
             for at, each in enumerate(values)
-            if at not in self.keys
-            and (not sorts_by_sets if set_call_depth(each) else is_volatile(each))
+            if at not in keys and (not sorts_by_sets if set_call_depth(each) else is_volatile(each))
         }
 
     def _first_of_each(self, plan: Plan, values: Sequence[Expr]) -> Plan:
