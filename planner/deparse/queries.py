@@ -58,7 +58,23 @@ def _cte(node: s.Cte, at: PrintContext) -> str:
     columns = f"({', '.join(map(quote_identifier, node.columns))})" if node.columns else ""
     hint = {True: "MATERIALIZED ", False: "NOT MATERIALIZED ", None: ""}[node.materialized]
     body = query(node.query, at, Labels())
-    return f"{quote_identifier(node.name)}{columns} AS {hint}({at.line()}{body}{at.line()})"
+    text = f"{quote_identifier(node.name)}{columns} AS {hint}({at.line()}{body}{at.line()})"
+    return text + "".join(_traversal(node, at))
+
+
+def _traversal(node: s.Cte, at: PrintContext) -> Iterator[str]:
+    def listed(*names: str) -> str:
+        return ", ".join(map(quote_identifier, names))
+
+    if search := node.search:
+        yield f" SEARCH {'BREADTH' if search.breadth_first else 'DEPTH'} FIRST"
+        yield f" BY {listed(*search.columns)} SET {listed(search.sequence_column)}"
+    if cycle := node.cycle:
+        yield f" CYCLE {listed(*cycle.columns)} SET {listed(cycle.mark_column)}"
+        marks = [expressions.text(each, at) for each in (cycle.mark_value, cycle.mark_default)]
+        if marks != ["true", "false"]:
+            yield " TO {} DEFAULT {}".format(*marks)
+        yield f" USING {listed(cycle.path_column)}"
 
 
 def _set_operation(node: s.SetOperation, at: PrintContext, labels: Labels) -> str:
@@ -161,7 +177,7 @@ class _Select:
         return text
 
     def _targets(self) -> Iterator[str]:
-        for value, name in zip(self._values, self._names, strict=True):
+        for value, name in zip(self._values, self._names[: len(self._values)], strict=True):
             if isinstance(value, ScopeField):
                 text, own = (
                     references.column(value, self._at),

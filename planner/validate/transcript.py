@@ -36,6 +36,7 @@ class Transcript:
         self._by_value: dict[int, Reading] = {}
         self._functions: dict[int, tuple[s.Call, Function]] = {}
         self._selects: dict[int, SelectList] = {}
+        self._stand_ins: dict[int, s.Query] = {}
         self._writes: dict[int, Sequence[Namespace]] = {}
 
     def note_expression(self, node: s.Expression, value: Expr, scope: ClauseScope) -> None:
@@ -52,6 +53,10 @@ class Transcript:
 
     def note_select(self, query: s.Query, items: SelectList) -> None:
         self._selects.setdefault(id(query.body), items)
+
+    def note_stand_in(self, query: s.Query, validated: s.Query) -> None:
+        """In place of `query`, one is validated that selects more."""
+        self._stand_ins.setdefault(id(query.body), validated)
 
     def note_write(self, node: s.Write, sources: Sequence[Namespace]) -> None:
         """`sources` are its target, and then the items of its FROM or USING."""
@@ -70,4 +75,4 @@ class Transcript:
         return found and found[1]
 
     def select_list(self, query: s.Query) -> SelectList:
-        return self._selects[id(query.body)]
+        return self._selects[id(self._stand_ins.get(id(query.body), query).body)]

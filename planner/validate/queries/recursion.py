@@ -76,7 +76,10 @@ class Traversal:
             )
         alias = table.alias.name if table.alias else self._node.name
         carried = (s.Target(s.ColumnRef((alias, name))) for name in self.added)
-        return replace(step, body=replace(body, targets=(*body.targets, *carried)))
+        longer = replace(step, body=replace(body, targets=(*body.targets, *carried)))
+        if transcript := self._context.transcript:
+            transcript.note_stand_in(step, longer)
+        return longer
 
     def step(self, rows: OpenQuery, carried: Sequence[Expr]) -> OpenQuery:
         values: list[Expr] = []
