@@ -1,6 +1,6 @@
 """Reading a routine's body, for those who check it, run it or put it into a query."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from typing import cast
@@ -57,33 +57,57 @@ def parameter_types(routine: Routine, arguments: Sequence[Type]) -> list[Type]:
 
 
 def only_computes(routine: Routine, catalog: CatalogReader) -> bool:
-    """Whether one in PL/pgSQL surely reads and writes no table, nor calls another that might."""
-    return not routine.settings and _only_computes(program_of(routine), catalog)
+    """Whether it surely reads and writes no table."""
+    return not routine.settings and not may_use_table(routine, lambda _: True, catalog)
 
 
-def _only_computes(part: object, catalog: CatalogReader) -> bool:
+def may_use_table(
+    routine: Routine, is_meant: Callable[[s.Name], bool], catalog: CatalogReader
+) -> bool:
+    """Whether it, or a routine that it calls, may name a table whose name `is_meant`."""
+    pending = [routine]
+    for each in pending:
+        for node in _syntax_of(each):
+            match node:
+                case None:
+                    return True
+                case s.TableRef(name) if is_meant(name.parts):
+                    return True
+                case s.Call(name):
+                    pending += [it for it in catalog.routines(name) if it not in pending]
+                case s.ColumnRef(parts):  # `new.f` may mean `f(new)`.
+                    pending += [it for it in catalog.routines(parts[-1:]) if it not in pending]
+                case _:
+                    pass
+    return False
+
+
+def _syntax_of(routine: Routine) -> Iterator[s.Node | None]:
+    """Every node of its queries and writes, and None for whatever else it runs."""
+    try:
+        match routine.language:
+            case "plpgsql":
+                return _syntax_in(program_of(routine))
+            case "sql":
+                return _syntax_in(tuple(statements_of(routine)))
+            case _:
+                return iter([None] if routine.aggregation else [])
+    except SqlError:  # The body was not checked. A call will report that.
+        return iter([None])
+
+
+def _syntax_in(part: object) -> Iterator[s.Node | None]:
     match part:
-        case pl.Dynamic() | pl.Fetch() | pl.CursorRows():
-            return False
-        case pl.Sql(s.Statement(command=s.Query() as query)):
-            return not any(_may_reach_tables(each, catalog) for each in s.walk(query))
-        case pl.Sql():
-            return False
+        case pl.Sql(s.Statement(command=command)) if isinstance(command, s.Query | s.Write):
+            yield from s.walk(command)
+        case pl.Sql() | pl.Dynamic() | pl.Fetch() | pl.CursorRows():
+            yield None
         case tuple():
-            return all(_only_computes(each, catalog) for each in cast(tuple[object, ...], part))
+            for each in cast(tuple[object, ...], part):
+                yield from _syntax_in(each)
         case _:
-            names = [each.name for each in fields(part)] if is_dataclass(part) else []
-            return all(_only_computes(getattr(part, each), catalog) for each in names)
-
-
-def _may_reach_tables(node: s.Node, catalog: CatalogReader) -> bool:
-    match node:
-        case s.Call(name):
-            return bool(catalog.routines(name))
-        case s.ColumnRef(parts):
-            return bool(catalog.routines(parts[-1:]))  # `new.f` may mean `f(new)`.
-        case _:
-            return isinstance(node, s.TableRef | s.With)
+            for each in fields(part) if is_dataclass(part) else ():
+                yield from _syntax_in(getattr(part, each.name))
 
 
 def statements_of(routine: Routine) -> Sequence[pl.Sql]:

@@ -46,6 +46,8 @@ class Demand:
     rows: int | None = None
     """The reader is likely to stop after so many."""
     filters: Sequence[Offer] = ()
+    is_row_by_row: bool = False
+    """What Python computes for a row must wait until the reader is done with the one before."""
 
     @property
     def unfiltered(self) -> Demand:

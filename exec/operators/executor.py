@@ -50,7 +50,7 @@ from .scan import ScanSource
 from .set_operation import set_operation, union
 from .short_paths import found_by, short_path
 from .sort import sort
-from .streams import as_pipelines, batches_of, is_at_hand, rows_of
+from .streams import as_pipelines, batches_of, from_rows, is_at_hand, rows_of
 from .window import window
 from .write import lock_rows, write
 
@@ -195,7 +195,10 @@ def _values(node: plans.Values, execution: PlanExecution, demand: Demand) -> Str
     def value(cell: Any) -> Datum:
         return cell.value if isinstance(cell, Literal) else execution.evaluator(cell)(())
 
-    return [Rows(([value(each) for each in row] for row in node.rows), len(node.rows))]
+    rows = ([value(each) for each in row] for row in node.rows)
+    if demand.is_row_by_row:
+        return from_rows(rows, node.output, execution, demand)
+    return [Rows(rows, len(node.rows))]
 
 
 def _filter(node: plans.Filter, execution: PlanExecution, demand: Demand) -> Stream:

@@ -485,7 +485,7 @@ def hash_join(node: plans.Join, execution: PlanExecution, demand: Demand) -> Str
             if not held and kind not in _KEEPS_LEFT:
                 return
             rights = [Rows(held, len(held))]
-            if not execution.reads_much(node.left):
+            if not (execution.reads_much(node.left) or demand.is_row_by_row):
                 lefts, is_whole = peek(
                     execution.open(node.left, replace(demand, filters=offers[0]))
                 )

@@ -19,7 +19,8 @@ def limit(node: plans.Limit, execution: PlanExecution, demand: Demand) -> Stream
     skipped, wanted = _limits(node, execution)
     if not wanted:
         return
-    asked = Demand(is_lazy=True, rows=skipped + wanted if skipped + wanted < _ALL else None)
+    most = skipped + wanted if skipped + wanted < _ALL else None
+    asked = Demand(is_lazy=True, rows=most, is_row_by_row=demand.is_row_by_row)
 
     def batches(part: Pipeline) -> Iterator[Data]:
         nonlocal skipped, wanted

@@ -91,6 +91,9 @@ def from_rows(
 ) -> Stream:
     """Any number of rows. Those before an error are given before it is raised."""
     source, first = execution.watched(rows), list[Row]()
+    if demand.is_row_by_row:
+        yield from (Rows([each], 1) for each in source)
+        return
     most = limits.FEW_ROWS + 1 if demand.rows is None else min(demand.rows, limits.FEW_ROWS + 1)
     try:
         first.extend(itertools.islice(source, most))

@@ -211,14 +211,12 @@ class Activation:
         return result
 
     def _check(self, command: s.Command, context: Execution) -> None:
+        if not self._is_read_only:
+            return
         query = command.query if isinstance(command, s.DeclareCursor) else command
         is_planned = isinstance(query, s.Query | s.Write)
         accesses = plan_prepared(query, context).validated.accesses if is_planned else ()
-        if not self._is_read_only:
-            context.transaction.note_nested_reads(
-                each.oid for each in accesses if each.command is Command.SELECT
-            )
-        elif not isinstance(command, _READING_COMMANDS) or any(
+        if not isinstance(command, _READING_COMMANDS) or any(
             each.command is not Command.SELECT for each in accesses
         ):
             message = "only a plain query is allowed in a non-volatile function"

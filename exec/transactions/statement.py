@@ -40,8 +40,6 @@ class StatementState:
     """The tables whose rows it writes or locks."""
     changed_inside: list[tuple[int, Integers]] = field(default_factory=list[tuple[int, Integers]])
     """The rows of those that its functions and triggers have changed, with their tables."""
-    read_inside: set[int] = field(default_factory=set[int])
-    """Those of its `targets` that its volatile functions have read."""
     acting_role_oid: int | None = None
     """During a foreign key's action, the owner of the table that it changes."""
 

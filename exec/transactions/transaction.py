@@ -114,11 +114,6 @@ class Transaction:
             self.outer_statements = outer
             self.statement, self._base, self._snapshot, self._pinned, self.wait_policy = saved
 
-    def note_nested_reads(self, oids: Iterable[int]) -> None:
-        read = set(oids)
-        for each in self.outer_statements:
-            each.read_inside |= read & each.targets
-
     def restart_statement(self) -> None:
         """Undo the statement after `StaleSnapshot`. It keeps its locks, lest it starve."""
         self.changes = self.statement.changes_before

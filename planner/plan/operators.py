@@ -409,3 +409,5 @@ class Write(Unary):
     triggering: Triggering | None = None
     """Set if the table has triggers. The runtime may then return other `values` than it got."""
     recheck: Recheck | None = None
+    is_row_by_row: bool = False
+    """Each row is written before the next is computed, since a function may look for it."""

@@ -58,7 +58,7 @@ def outdated(table: Table, ids: Integers, seen: State, context: TransactionConte
 def before_insert(table: Table, row: Row, context: TransactionContext) -> Row | None:
     """What the triggers of the partition that takes `row`, or of a plain table, make of it."""
     if not table.partitioning:
-        chain = Triggers(table, Event.INSERT, (), context).chain(Timing.BEFORE, between_rows=False)
+        chain = Triggers(table, Event.INSERT, (), context).chain(Timing.BEFORE)
         return chain(None, row) if chain else row
     batch = Batch.of_rows(np.zeros(1, np.int64), [row], table.columns)
     member = context.catalog.catalog.require(int(_destinations(table, batch, context)[0]), Table)

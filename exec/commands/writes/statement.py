@@ -24,7 +24,6 @@ from ....storage.arrays import (
 from ....storage.data import Data
 from ....storage.segment import conformed
 from ....values.columns import Chunk
-from ....values.errors import unsupported
 from ....values.kernels import compute, from_numpy
 from ...transactions.context import TransactionContext
 from ...transactions.id_set import NO_IDS
@@ -99,7 +98,6 @@ def insert(node: Write, rows: pa.Table, context: TransactionContext) -> pa.Table
     context.transaction.lock_for_writing(node.table)
     if not rows.num_rows:
         return rows
-    _require_unread(node, rows, context.transaction.statement)
     source, ids = _Input(node, rows), context.transaction.store.new_row_ids(rows.num_rows)
     all = np.ones(len(ids), np.bool_)
     outcome = _apply(_change(source, ids, all, NO_INTEGERS), context)
@@ -196,8 +194,6 @@ def _write_locked(source: _Input, context: TransactionContext) -> pa.Table:
         updates, deletes = updates & firsts, deletes & firsts
         writes = inserts | updates
         require_unchanged(node.table, ids[updates | deletes], transaction.statement.changed_inside)
-    if node.operation is Operation.INSERT:
-        _require_unread(node, source.rows, transaction.statement)
     ids[inserts] = transaction.store.new_row_ids(int(inserts.sum()))
 
     done = deletes.copy()
@@ -206,16 +202,6 @@ def _write_locked(source: _Input, context: TransactionContext) -> pa.Table:
     outcome = _apply(change, context)
     done[deletes], done[writes] = outcome.deleted, outcome.written
     return source.with_values(writes, outcome.rows).with_homes(ids, context).where(done).rows
-
-
-def _require_unread(node: Write, rows: pa.Table, statement: StatementState) -> None:
-    """In PostgreSQL a volatile function sees the rows inserted before the one that it computes."""
-    if rows.num_rows > 1 and node.table.oid in statement.read_inside:
-        error = unsupported(
-            f'inserting many rows into "{node.table.name}" from a volatile function that reads it'
-        )
-        error.hint = "Declare the function STABLE, or insert one row at a time."
-        raise error
 
 
 def finish_statement(context: TransactionContext) -> None:

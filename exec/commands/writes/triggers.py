@@ -89,12 +89,7 @@ class Triggers:
         return lambda old, new: holds((*(old or nulls), *(new or nulls))) is True
 
     def _fire(self, firing: Firing) -> Row | None:
-        """A trigger runs between the rows, so unlike a function it may read the table."""
-        statement = self.context.transaction.statement
-        read_before = set(statement.read_inside)
-        result = cast(TriggerContext, self.context).fire(firing)
-        statement.read_inside = read_before
-        return result
+        return cast(TriggerContext, self.context).fire(firing)
 
     def begin(self) -> None:
         """Fire those before the statement, and arrange for those after it. Each happens once."""
@@ -131,20 +126,14 @@ class Triggers:
             if name
         }
 
-    def chain(
-        self, timing: Timing, *, between_rows: bool = True
-    ) -> Callable[[Row | None, Row | None], Row | None] | None:
-        """What the row triggers make of a row in turn, or None if they skip it.
-
-        Unless it runs `between_rows`, it is a volatile function like any other.
-        """
-        fire = self._fire if between_rows else cast(TriggerContext, self.context).fire
+    def chain(self, timing: Timing) -> Callable[[Row | None, Row | None], Row | None] | None:
+        """What the row triggers make of a row in turn, or None if they skip it."""
         conditions = [(it, self._condition(it)) for it in self.matching(timing, for_each_row=True)]
 
         def run(old: Row | None, new: Row | None) -> Row | None:
             for trigger, holds in conditions:
                 if holds(old, new):
-                    if (row := fire(self._for_row(trigger, old, new))) is None:
+                    if (row := self._fire(self._for_row(trigger, old, new))) is None:
                         return None
                     new = None if new is None else row
             return unchanged(old, new)
