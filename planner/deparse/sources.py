@@ -82,7 +82,8 @@ def _printed_columns(source: Namespace, at: PrintContext) -> list[str]:
 def _column_names(item: s.FromItem, source: Namespace, at: PrintContext) -> list[str | None]:
     """The name of each field, or None for one that has been dropped since."""
     if source.relation is None:
-        return [each.name for each in source.fields]
+        taken = set[str]()
+        return [_taking(each.name, taken) for each in source.fields]
     today = {each.id: each.name for each in attributes_of(source.relation)}
     aliased = len(item.alias.columns) if item.alias else 0
     return [
@@ -119,9 +120,13 @@ def _item(item: s.FromItem, source: Namespace, at: PrintContext) -> str:
             return text if at.pretty else f"({text})"
 
 
+def _has_namesakes(source: Namespace) -> bool:
+    return len({each.name for each in source.fields}) < len(source.fields)
+
+
 def _alias(source: Namespace, at: PrintContext, *, with_columns: bool) -> str:
     names = map(quote_identifier, _printed_columns(source, at))
-    columns = f"({', '.join(names)})" if with_columns else ""
+    columns = f"({', '.join(names)})" if with_columns or _has_namesakes(source) else ""
     return f" {quote_identifier(at.aliases[source])}{columns}"
 
 
@@ -136,7 +141,7 @@ def _table(item: s.TableRef, source: Namespace, at: PrintContext) -> str:
     else:
         name = item.name.last
         text = quote_identifier(name)
-    if item.alias or with_columns or at.aliases[source] != name:
+    if item.alias or with_columns or _has_namesakes(source) or at.aliases[source] != name:
         text += _alias(source, at, with_columns=with_columns)
     if sample := item.sample:
         values = ", ".join(expressions.text(each, at) for each in sample.arguments)

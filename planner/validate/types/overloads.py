@@ -253,7 +253,9 @@ def apply(fit: Fit, arguments: Sequence[Expr], context: Context) -> Call:
     actual = instantiate(fit.parameters, [each.type for each in arguments])
     assert actual
     given = {
-        slot: coerce(value, actual.of(declared, value.type), context)
+        slot: value
+        if declared.is_a(ANY)
+        else coerce(value, actual.of(declared, value.type), context)
         for slot, declared, value in zip(fit.slots, fit.parameters, arguments, strict=True)
     }
     first_default = len(function.parameters) - len(function.defaults)
