@@ -365,7 +365,7 @@ class Int(Register):
         return self._intrinsic("cttz", Bounds(0, self.bits), ", i1 false").narrow()
 
     def byte_swapped(self) -> Int:
-        return self._intrinsic("bswap", DOUBLE_WORD)
+        return self._intrinsic("bswap", Bounds.signed(self.bits))
 
     def rotated_half(self, count: int) -> Int:
         """The lower 32 bits, rotated to the left."""

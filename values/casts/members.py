@@ -85,7 +85,7 @@ for each in (JSON.oid, JSONB.oid, RECORD.oid, Category.ARRAY, Category.ENUM):
 
 
 def _is_held_as_text(type: Type) -> bool:
-    categories = Category.STRING, Category.UNKNOWN, Category.ENUM, Category.ARRAY
+    categories = Category.STRING, Category.UNKNOWN, Category.ENUM, Category.ARRAY, Category.RANGE
     return type.category in categories or type.is_a(JSON, JSONB, RECORD)
 
 

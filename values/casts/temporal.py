@@ -1,7 +1,7 @@
 """Casts among dates, times, timestamps and intervals."""
 
 from ...native.arenas import allocate, allocate_lasting
-from ...native.registers import Bounds, Int
+from ...native.registers import WORD, Bounds, Int
 from ...native.strings import Text
 from ..compiled.forms import IntervalParts, general_form
 from ..compiled.memo import remembered
@@ -27,7 +27,7 @@ from ..temporal.compiled_text import (
     write_interval,
     write_iso,
 )
-from ..temporal.gregorian import DAY, POSTGRES_EPOCH
+from ..temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND
 from ..temporal.modifiers import MAX_PRECISION
 from ..temporal.ranges import interval_infinity, timestamp_infinity
 from ..temporal.styles import DateLayout
@@ -163,6 +163,13 @@ def _print(site: Site, value: Int) -> Text:
     return Text(*write_iso(local, local - moment, *parts))
 
 
+def _print_zoned_time(site: Site, datum: Text) -> Text:
+    utc, west = ((datum.address + at).load().byte_swapped() ^ WORD.low for at in (0, 8))
+    offset = -west.assume(-DAY // SECOND, DAY // SECOND) * SECOND
+    parts = map(site.code.flag, (False, True, True))
+    return Text(*write_iso(utc.assume(-DAY, 2 * DAY) + offset, offset, *parts))
+
+
 @only_if(lambda facts: facts.setting("intervalstyle") == "postgres")
 def _print_interval(site: Site, span: IntervalParts) -> Text:
     site.decline_if(is_infinite_span(span) | (span.microseconds == -(2**63)))
@@ -210,4 +217,5 @@ for each in (TIME, TIMESTAMP, TIMESTAMPTZ):
     FITTERS[each.oid] = _fit
 for each in (DATE, TIME, TIMESTAMP, TIMESTAMPTZ):
     PRINTERS[each.oid], READERS[each.oid] = _print, _read
+PRINTERS[TIMETZ.oid] = _print_zoned_time
 PRINTERS[INTERVAL.oid], READERS[INTERVAL.oid] = _print_interval, _read_interval

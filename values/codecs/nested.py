@@ -9,7 +9,18 @@ import pyarrow as pa
 from ..columns import Chunk
 from ..datum import Datum
 from ..kernels import recast
-from ..types import BYTEA, FLOATS, OBJECT_NAMES, Category, Type
+from ..ranges import bound_type
+from ..types import (
+    BYTEA,
+    DATE,
+    FLOATS,
+    INTERVAL,
+    OBJECT_NAMES,
+    TIMESTAMP,
+    TIMESTAMPTZ,
+    Category,
+    Type,
+)
 from .base import Codec, T
 from .registry import AnyCodec, codec
 
@@ -48,13 +59,10 @@ def is_other_type(oid: int, expected: Type) -> bool:
 
 
 def follows_settings(type: Type) -> bool:
-    if type.element:
-        return follows_settings(type.element)
-    return (
-        type.category in (Category.DATETIME, Category.TIMESPAN, Category.RANGE)
-        or type.is_a(BYTEA, *FLOATS, *OBJECT_NAMES)
-        or any(follows_settings(field.type) for field in type.fields)
-    )
+    if type.element or type.category is Category.RANGE:
+        return follows_settings(type.element or bound_type(type))
+    is_styled = type.is_a(DATE, TIMESTAMP, TIMESTAMPTZ, INTERVAL, BYTEA, *FLOATS, *OBJECT_NAMES)
+    return is_styled or any(follows_settings(field.type) for field in type.fields)
 
 
 def member_key(member_codec: AnyCodec, value: Datum) -> bytes:

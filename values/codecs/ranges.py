@@ -8,13 +8,16 @@ from typing import Any
 
 import pyarrow as pa
 
+from ..columns import Chunk
 from ..datum import DATE_INFINITY
 from ..environment import STANDARD, Environment
 from ..errors import SqlError, SqlState
 from ..integers import checked
+from ..kernels import recast
 from ..ranges import END, START, Cut, Span, Spans, bound_type, family_of, is_multirange, union
 from ..types import DATERANGE, INT4RANGE, INT8RANGE, Category, Type
 from .base import Codec
+from .nested import follows_settings
 from .registry import AnyCodec, codec, codec_for
 from .rows import quoted, unquoted
 from .wire import Reader, invalid_binary, sized
@@ -52,6 +55,11 @@ class SpansCodec(Codec[str]):
 
     def render(self, value: str) -> str:
         return self._written(spans_of(self.type, value), self._local)
+
+    def render_column(self, column: Chunk) -> Chunk:
+        if follows_settings(self.type):
+            return super().render_column(column)
+        return recast(column, pa.string())
 
     def key_bytes(self, value: str) -> bytes:
         spans = spans_of(self.type, value)

@@ -32,10 +32,25 @@ from ...native.registers import DOUBLE_WORD, WORD, Bounds, Flag, Int, Real, Regi
 from ...native.routines import routine
 from ...native.strings import Text
 from ..codecs import codec
+from ..codecs.binary import BytesCodec
 from ..columns import Chunk
 from ..datum import Datum, Interval
 from ..numeric import EXACT, render_numeric, scale_of
-from ..types import BOOL, BPCHAR, CITEXT, FLOATS, INTERVAL, NUMERIC, TIME, UUID, Category, Type
+from ..types import (
+    BOOL,
+    BPCHAR,
+    CITEXT,
+    FLOATS,
+    HSTORE,
+    INTERVAL,
+    JSON,
+    JSONB,
+    NUMERIC,
+    TIME,
+    UUID,
+    Category,
+    Type,
+)
 from .decimals import DIGIT_BOUNDS, DIGITS, SPELLED, Fixed, Varying, scaled
 
 _LENGTHS = Bounds(0, MOST_BYTES)
@@ -454,12 +469,16 @@ def _digits_of(number: Decimal) -> int | None:
 
 
 def _is_plain(type: Type) -> bool:
-    return type.category is Category.STRING and not type.is_a(BPCHAR, CITEXT)
+    """Whether its Python value is just the text that is held."""
+    is_string = type.category in (Category.STRING, Category.ENUM, Category.RANGE)
+    return (is_string and not type.is_a(BPCHAR, CITEXT)) or type.is_a(JSON, JSONB, HSTORE)
 
 
 def _decode(type: Type, data: bytes) -> Datum:
     if _is_plain(type):
         return data.decode()
+    if isinstance(codec(type), BytesCodec):
+        return data
     arrow = codec(type).arrow_type
     return codec(type).from_column(pa.array([data], pa.binary()).view(arrow))[0]
 
@@ -467,6 +486,8 @@ def _decode(type: Type, data: bytes) -> Datum:
 def _encode(type: Type, datum: Any) -> bytes:
     if _is_plain(type):
         return datum.encode()
+    if isinstance(codec(type), BytesCodec):
+        return datum
     stored: Any = codec(type).to_column([datum])[0]
     return stored.as_buffer().to_pybytes()
 

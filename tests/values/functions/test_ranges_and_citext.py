@@ -56,6 +56,16 @@ def test_constructors(session, type, subtype):
     assert not interpreted(session, f"select {type}(a, a) from t")
 
 
+@pytest.mark.parametrize("style", ["ISO", "German"])
+def test_text(session, style):
+    session.sql(f"set timezone = 'Asia/Kolkata'; set datestyle = '{style}'")
+    times = ["00:00+15:59:59", "24:00-15:59", "12:30:00.25+00", "01:02:03-00:00:01", None]
+    rows = [("[1.0,2)", "[2024-01-01,infinity]", "(,2024-01-01 10:00+02)", each) for each in times]
+    fill(session, "n numrange, d daterange, z tstzrange, w timetz", rows)
+    assert_same(session, "n::text, d::text, z::text, w::text, (n, d, z, w)::text, array[d]::text")
+    assert not interpreted(session, "select n::text, w::text, (n, w)::text from t")
+
+
 def test_citext(session):
     session.sql("create extension citext")
     fill(
