@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from ..catalog import objects
+from ..catalog.identities import identity_column
 from ..catalog.inheritance import children_of, parents_of
 from ..catalog.objects import (
     FIRST_USER_OID,
@@ -339,13 +340,11 @@ class Inventory:
     @cached_property
     def identity_sequences(self) -> dict[tuple[int, int], Sequence]:
         """The sequences of identity columns, by table OID and column id."""
-        found: dict[tuple[int, int], Sequence] = {}
-        for sequence in self.all_of(Sequence):
-            if owner := sequence.owned_by:
-                table = self.get(owner[0], Table)
-                if table and table.column(owner[1]).identity:
-                    found.setdefault(owner, sequence)
-        return found
+        return {
+            each.owned_by: each
+            for each in self.all_of(Sequence)
+            if each.owned_by and identity_column(each, self.reader)
+        }
 
     @cached_property
     def comments(self) -> dict[CatalogAddress, str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ...catalog.identities import identity_column
 from ...catalog.objects import (
     FIRST_USER_OID,
     Attribute,
@@ -118,7 +119,7 @@ def _all(db: Inventory) -> Iterator[_Dependency]:
             kind = _Kind.AUTOMATIC if parent.partitioning else _Kind.NORMAL
             yield _Dependency(address, CatalogAddress("pg_class", parent.oid), kind)
         if isinstance(relation, Sequence) and (owner := relation.owned_by):
-            kind = _Kind.INTERNAL if owner in db.identity_sequences else _Kind.AUTOMATIC
+            kind = _Kind.INTERNAL if identity_column(relation, db.reader) else _Kind.AUTOMATIC
             yield _Dependency(address, CatalogAddress("pg_class", *owner), kind)
     for view in db.with_queries:
         rule = CatalogAddress("pg_rewrite", db.member_oids.rule(view))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from ...catalog.collations import full_name
+from ...catalog.identities import identity_column
 from ...catalog.objects import (
     FIRST_USER_OID,
     Attribute,
@@ -272,7 +273,7 @@ def view_column_usage(db: Inventory) -> SystemRows:
 @from_catalog("sequences")
 def sequences(db: Inventory) -> SystemRows:
     return rows(
-        (each for each in db.all_of(Sequence) if each.owned_by not in db.identity_sequences),
+        (each for each in db.all_of(Sequence) if not identity_column(each, db.reader)),
         data_type=lambda it: it.type.sql_name,
         numeric_precision=lambda it: type_facts.numeric_precision(it.type),
         numeric_precision_radix=2,

@@ -1,6 +1,7 @@
 """DROP, of every kind of object."""
 
 from ....catalog.checks import require_owner
+from ....catalog.identities import identity_column
 from ....catalog.objects import (
     CatalogObject,
     Database,
@@ -21,7 +22,6 @@ from .dependencies import ObjectAddress, ObjectPart, describe, remove
 from .lookup import excuse, find_object, is_absence, kind_of, with_article
 from .members import key_of_index
 from .roles import drop_role
-from .sequences import identity_column
 
 
 def drop(command: s.Drop, context: SessionContext) -> str:
@@ -81,7 +81,11 @@ def _require_independent(object: CatalogObject, context: TransactionContext) -> 
             owner = ObjectAddress(table.oid, ObjectPart.CONSTRAINT, key.oid)
         if object.parent_index:
             owner = ObjectAddress(object.parent_index)
-    elif isinstance(object, Sequence) and object.owned_by and identity_column(object, context):
+    elif (
+        isinstance(object, Sequence)
+        and object.owned_by
+        and identity_column(object, context.catalog)
+    ):
         owner = ObjectAddress(object.owned_by[0], ObjectPart.COLUMN, object.owned_by[1])
     elif isinstance(object, RangeType) and object.oid != object.range_oid:
         owner = ObjectAddress(object.range_oid)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ....catalog.checks import require_creating
+from ....catalog.identities import identity_column
 from ....catalog.objects import Attribute, Schema, Sequence, Table
 from ....catalog.privileges import Creatable
 from ....planner.parse import syntax as s
@@ -106,22 +107,6 @@ def owned_sequences(relation_oid: int, context: TransactionContext) -> list[Sequ
     return [each for each in dependents if isinstance(each, Sequence)]
 
 
-def identity_sequence(table: Table, column: Attribute, context: TransactionContext) -> Sequence:
-    """The sequence that an identity column's default calls."""
-    assert column.default is not None
-    return context.catalog.catalog.require(column.default.names[0].oid, Sequence)
-
-
-def identity_column(sequence: Sequence, context: TransactionContext) -> Attribute | None:
-    """The identity column that cannot do without `sequence`, if there is one."""
-    table = sequence.owned_by and context.catalog.object(sequence.owned_by[0])
-    if not (isinstance(table, Table) and sequence.owned_by):
-        return None
-    column = table.column(sequence.owned_by[1])
-    is_its_own = column.identity and identity_sequence(table, column, context).oid == sequence.oid
-    return column if is_its_own else None
-
-
 def require_integer_identity(type: Type) -> None:
     if not type.is_a(*INTEGERS):
         raise _invalid("identity column type must be smallint, integer, or bigint")
@@ -222,7 +207,7 @@ def _default_bounds(type: Type, increment: int) -> tuple[int, int]:
 
 
 def _owned(sequence: Sequence, owner: s.ObjectName | None, context: TransactionContext) -> Sequence:
-    if identity_column(sequence, context):
+    if identity_column(sequence, context.catalog):
         message = "cannot change ownership of identity sequence"
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
     if owner is None:

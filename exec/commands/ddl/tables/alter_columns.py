@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from .....catalog.columns import SYSTEM_COLUMNS, require_room
 from .....catalog.domains import effective_default
+from .....catalog.identities import identity_sequence
 from .....catalog.objects import Attribute, Table
 from .....planner.parse import syntax as s
 from .....planner.plan.evaluate import evaluate
@@ -16,7 +17,7 @@ from ...context import QueryContext, SessionContext
 from ..dependencies import ObjectAddress, ObjectPart, remove
 from ..lookup import WithColumns, column_named, current, excuse, no_column
 from ..members import altered_column, column_error, is_free_column_name, primary_key, with_column
-from ..sequences import change_sequence, identity_sequence, require_integer_identity
+from ..sequences import change_sequence, require_integer_identity
 from ..stored_rows import formula_of, rewrite, verify_domain
 from . import columns
 from .constraints import without_repeated_keys
@@ -133,7 +134,7 @@ def alter_identity(table: Table, action: s.AlterIdentity, context: TransactionCo
     if not column.identity:
         raise column_error(_NOT_READY, table, column, "is not an identity column")
     if action.options:
-        change_sequence(identity_sequence(table, column, context), action.options, context)
+        change_sequence(identity_sequence(column, context.catalog), action.options, context)
     if action.kind:
         context.transaction.put(with_column(table, replace(column, identity=action.kind)))
 
@@ -144,6 +145,6 @@ def drop_identity(table: Table, action: s.DropIdentity, context: TransactionCont
         error = column_error(_NOT_READY, table, column, "is not an identity column")
         excuse(error, action.if_exists, context)
         return
-    sequence = identity_sequence(table, column, context)
+    sequence = identity_sequence(column, context.catalog)
     context.transaction.put(with_column(table, replace(column, identity=None, default=None)))
     remove([ObjectAddress(sequence.oid)], context, cascade=False)

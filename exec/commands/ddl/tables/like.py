@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from .....catalog.checks import require
+from .....catalog.identities import identity_sequence
 from .....catalog.inheritance import ids_in
 from .....catalog.objects import (
     WHOLE_ROW,
@@ -25,7 +26,6 @@ from ...context import QueryContext
 from .. import members, naming
 from ..indexes import add_index, word_for_expression
 from ..lookup import current, find_relation, not_for_kind
-from ..sequences import identity_sequence
 from .columns import with_sequence
 from .constraints import attach_key, key_name
 
@@ -85,7 +85,7 @@ class LikeSource:
             return replace(column, generated=generated, virtual=original.virtual)
         if original.identity and "identity" in self._including:
             assert isinstance(self._source, Table)
-            options = _options_of(identity_sequence(self._source, original, self._context))
+            options = _options_of(identity_sequence(original, self._context.catalog))
             return with_sequence(table, column, original.identity, options, self._context)
         if not original.identity and "defaults" in self._including:
             return replace(column, default=original.default or column.default)

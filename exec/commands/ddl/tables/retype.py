@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .....catalog.identities import identity_sequence
 from .....catalog.inheritance import references_to
 from .....catalog.objects import Attribute, Index, StoredSql, Table
 from .....planner.deparse import show_expression
@@ -28,7 +29,7 @@ from ...writes import verify_index
 from ..dependencies import ObjectAddress, ObjectPart, dependencies_on, describe
 from ..indexes import require_ordered
 from ..members import altered_column, with_column, with_constraint
-from ..sequences import change_sequence, identity_sequence, require_integer_identity
+from ..sequences import change_sequence, require_integer_identity
 from ..stored_rows import Formula, rewrite, verify_check, verify_domain, verify_not_null
 from .columns import source_of, typed_column, with_default
 from .foreign_keys import verify_reference
@@ -182,7 +183,7 @@ def _require_unread(table: Table, column: Attribute, context: TransactionContext
 def _retyped(table: Table, column: Attribute, type: Type, context: TransactionContext) -> Attribute:
     if column.identity:
         require_integer_identity(type)
-        change_sequence(identity_sequence(table, column, context), (), context, type)
+        change_sequence(identity_sequence(column, context.catalog), (), context, type)
     elif column.default and _is_untyped(column.default) and not column.type.is_a(type):
         column = with_default(
             column, _typed_default(table, column, column.default, context), context
