@@ -226,7 +226,7 @@ FUNCTIONS = """
 SELECT 'function ' || p.oid::regprocedure,
        CASE WHEN prokind <> 'a' THEN pg_get_functiondef(p.oid) ELSE (
            SELECT format('CREATE AGGREGATE %%s (%%s) (%%s)', p.oid::regproc,
-                         pg_get_function_arguments(p.oid),
+                         coalesce(nullif(pg_get_function_arguments(p.oid), ''), '*'),
                          concat_ws(', ', 'SFUNC = ' || aggtransfn,
                              'STYPE = ' || aggtranstype::regtype,
                                    'FINALFUNC = ' || nullif(aggfinalfn::oid, 0)::regproc,

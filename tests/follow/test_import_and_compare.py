@@ -142,6 +142,18 @@ def test_the_database_keeps_its_time_zone_and_search_path(howdah, source):
     assert (status, "first run: ALTER DATABASE" in said) == (1, True)
 
 
+def test_aggregates_of_no_argument_and_of_many_come_along(howdah, source):
+    connection, url = source
+    connection.execute("""
+        create function more(n int) returns int return n + 1;
+        create aggregate tally(*) (sfunc = more, stype = int, initcond = 0);
+        create function add(n int, variadic a int[]) returns int return n + cardinality(a);
+        create aggregate cells(variadic int[]) (sfunc = add, stype = int, initcond = 0)
+    """)
+    assert howdah("import", url)[0] == 0
+    assert rows(howdah, "select tally(*), cells(g, g) from generate_series(1, 3) g") == ["3,6"]
+
+
 def test_stored_values_are_copied_and_not_computed_again(howdah, source):
     connection, url = source
     connection.execute("""

@@ -311,7 +311,8 @@ def create_aggregate(command: s.CreateAggregate, context: QueryContext) -> str:
     if state.category is Category.PSEUDO and not (is_polymorphic(state) or state.fields):
         raise _invalid(f"aggregate transition data type cannot be {state.sql_name}")
     _check_types(replace(routine, result=state))
-    step, call = _support(command.step, [state, *inputs], context)
+    is_variadic = any(each.mode is Mode.VARIADIC for each in routine.parameters)
+    step, call = _support(command.step, [state, *inputs], context, is_variadic=is_variadic)
     if not call.type.is_a(_example(state)):
         message = f"return type of transition function {command.step} is not {state.sql_name}"
         raise SqlError(SqlState.DATATYPE_MISMATCH, message)
@@ -326,7 +327,8 @@ def create_aggregate(command: s.CreateAggregate, context: QueryContext) -> str:
     final, result, volatility = None, state, call.function.volatility
     if command.final:
         types = [state, *inputs] if command.final_extra else [state]
-        final, call = _support(command.final, types, context)
+        is_variadic &= command.final_extra
+        final, call = _support(command.final, types, context, is_variadic=is_variadic)
         is_open = is_polymorphic(call.function.result) and any(map(is_polymorphic, types))
         result = call.function.result if is_open else call.type.plain
         volatility = max(volatility, call.function.volatility)
@@ -350,10 +352,11 @@ def _example(type: Type) -> Type:
 
 
 def _support(
-    name: s.ObjectName, types: Sequence[Type], context: QueryContext
+    name: s.ObjectName, types: Sequence[Type], context: QueryContext, *, is_variadic: bool
 ) -> tuple[StoredSql, Call]:
     """The query that calls one of an aggregate's functions, and that call."""
-    listed = ", ".join(f"${number}" for number in range(1, len(types) + 1))
+    *first, last = (f"${number}" for number in range(1, len(types) + 1))
+    listed = ", ".join([*first, "VARIADIC " * is_variadic + last])
     text = f"SELECT {'.'.join(map(quote_identifier, name.parts))}({listed})"
     queries = _queries(sql_statements(text, "", ("",) * len(types)), list(map(_example, types)))
     ((query, variables, own),) = queries
