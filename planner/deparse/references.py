@@ -39,7 +39,7 @@ def reference(node: s.ColumnRef, scope: ClauseScope, at: PrintContext) -> str:
         return whole_row(row, at)
     *qualifier, name = node.parts
     owner = find_namespace(tuple(qualifier), scope) if qualifier else None
-    alias = owner and at.aliases.get(owner)
+    alias = owner and at.aliases.get(owner, owner.name if at.qualify else None)
     return ".".join(map(quote_identifier, [alias, name] if alias else [name]))
 
 

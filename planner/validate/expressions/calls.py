@@ -12,9 +12,9 @@ from ....values.errors import SqlError, SqlState, unsupported
 from ....values.functions import builtin
 from ....values.functions.absent import ABSENT
 from ....values.functions.declare import Function, Kind
-from ....values.types import ANY, RECORD, REGTYPE, Category
+from ....values.types import ANY, ANYARRAY, RECORD, REGTYPE, TEXT, Category, array_of
 from ...parse import syntax as s
-from ...plan.expressions import Call, Expr, Literal
+from ...plan.expressions import Call, Cast, Expr, Literal
 from ..collating import of_its_domain, passed_to_routine
 from ..collation import uncollated
 from ..context import Context
@@ -41,6 +41,7 @@ def call(node: s.Call, scope: ClauseScope) -> Expr:
     node = _without_output_marks(node, scope.context.parameters)
     ordered = [key.expression for key in node.order_by if node.within_group]
     arguments = [validate_expression(each, scope) for each in (*node.arguments, *ordered)]
+    arguments = list(map(_with_known_elements, arguments))
     fits = _fits(node, arguments, scope.context)
     if other := _cast_or_field(node, arguments, fits, scope):
         return other
@@ -98,6 +99,11 @@ def _without_output_marks(node: s.Call, parameters: Parameters) -> s.Call:
     null = s.Literal(s.LiteralKind.NULL)
     kept = (each for each in node.arguments if node.is_procedure or not is_mark(each))
     return replace(node, arguments=tuple(null if is_mark(each) else each for each in kept))
+
+
+def _with_known_elements(value: Expr) -> Expr:
+    """Only columns such as those of `pg_stats` are an `anyarray`. Functions get them as text[]."""
+    return Cast(Cast(value, TEXT), array_of(TEXT)) if value.type.is_a(ANYARRAY) else value
 
 
 def _with_domains(value: Expr, context: Context) -> Expr:
