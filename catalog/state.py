@@ -190,5 +190,10 @@ class Catalog:
         return [it for it in dependents if isinstance(it, Index) and it.table_oid == table_oid]
 
     def is_temporary(self, object: CatalogObject) -> bool:
+        """A routine that uses a temporary object ends with that, in whichever schema it is."""
+        used = map(self.get, references(object)) if isinstance(object, Routine) else ()
+        return any(self._is_in_temporary_schema(each) for each in (object, *used) if each)
+
+    def _is_in_temporary_schema(self, object: CatalogObject) -> bool:
         schema = object if isinstance(object, Schema) else self.get(object.parent_oid)
         return isinstance(schema, Schema) and schema.temporary

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from ...catalog import objects
 from ...catalog.incremental import relations_below, view_behind
-from ...catalog.objects import CatalogObject, Index, Table, require_stored
+from ...catalog.objects import CatalogObject, Index, Routine, Table, require_stored
 from ...catalog.references import references
 from ...catalog.search import SnapshotReader
 from ...catalog.state import Catalog, FullName
@@ -33,6 +33,7 @@ def put(transaction: OpenTransaction, new: CatalogObject) -> None:
     if transaction.backend.process_id:  # The server itself changes a table with its files.
         _keep_external_plain(old, new, transaction.snapshot.catalog)
     _keep_views_sound(new, transaction.snapshot.catalog)
+    _keep_permanent_whole(old, new, transaction.snapshot.catalog)
     if old is not None:
         _claim(transaction, new.oid, LockMode.ACCESS_EXCLUSIVE)
         _expect_same_rows(transaction, new.oid)
@@ -51,7 +52,9 @@ def put(transaction: OpenTransaction, new: CatalogObject) -> None:
 
 def drop(transaction: OpenTransaction, oid: int) -> None:
     transaction.forbid_read_only("a change of the catalog")
-    doomed = list(_with_contents(transaction.snapshot.catalog, oid))
+    catalog = transaction.snapshot.catalog
+    doomed = list(_with_contents(catalog, oid))
+    doomed += _routines_using_temporary(doomed, catalog)
     for object in doomed:
         followed.require_droppable(transaction, object, oid)
         transaction.changes.deferral.require_settled(object, "DROP TABLE")
@@ -112,6 +115,16 @@ def _keep_views_sound(new: CatalogObject, catalog: Catalog) -> None:
         raise unsupported("a unique index on an incremental materialized view")
 
 
+def _keep_permanent_whole(old: CatalogObject | None, new: CatalogObject, catalog: Catalog) -> None:
+    """A crash takes temporary objects away, with no chance to drop what needs them."""
+    if not catalog.is_temporary(new):
+        added = references(new) - (references(old) if old else {0})
+        if used := next(filter(catalog.is_temporary, filter(None, map(catalog.get, added))), None):
+            raise unsupported(f'using the temporary "{used.name}" in the permanent "{new.name}"')
+    if old and catalog.is_temporary(old) != catalog.is_temporary(new):
+        raise unsupported(f'changing whether "{new.name}" uses temporary objects')
+
+
 def _claim(
     transaction: OpenTransaction,
     oid: int,
@@ -170,6 +183,12 @@ def _tables_read_by(new: CatalogObject, catalog: Catalog) -> Sequence[int]:
     if isinstance(new, Table) and (view := view_behind(new, catalog)):
         return [each.oid for each in relations_below(view, catalog)]
     return [new.table_oid] if isinstance(new, Index) else []
+
+
+def _routines_using_temporary(doomed: Sequence[CatalogObject], catalog: Catalog) -> list[Routine]:
+    temporary = filter(catalog.is_temporary, doomed)
+    users = (it for each in temporary for it in catalog.dependents(each.oid))
+    return [each for each in users if isinstance(each, Routine)]
 
 
 def _with_contents(catalog: Catalog, oid: int) -> Iterator[CatalogObject]:

@@ -8,11 +8,10 @@ from ....catalog.objects import Policy, PolicyCommand, StoredSql, Table
 from ....catalog.privileges import PUBLIC
 from ....planner.parse import syntax as s
 from ....planner.validate import bind_policy
-from ....values.errors import Notice, SqlError, SqlState, unsupported
+from ....values.errors import Notice, SqlError, SqlState
 from ..context import SessionContext
 from .lookup import excuse, find_role, is_absence, own_relation, wrong_kind
 from .members import find_policy, with_policy
-from .views import uses_temporary_object
 
 
 def create_policy(command: s.CreatePolicy, context: SessionContext) -> str:
@@ -102,10 +101,7 @@ def _with_clauses(
     policy: Policy, clauses: s.AlterPolicy, table: Table, context: SessionContext
 ) -> Policy:
     def bound(source: s.Spelled[s.Expression]) -> StoredSql:
-        stored = bind_policy(source, table, context.catalog, context)
-        if not table.temporary and uses_temporary_object(stored, context):
-            raise unsupported("a policy that uses temporary objects")
-        return stored
+        return bind_policy(source, table, context.catalog, context)
 
     return replace(
         policy,

@@ -53,7 +53,7 @@ def create_trigger(command: s.CreateTrigger, context: TransactionContext) -> str
         initially_deferred=command.initially_deferred,
     )
     when = command.when and bind_when(command.when, trigger, relation, context.catalog, context)
-    trigger = replace(trigger, when=when, function_oid=_function(command, relation, context))
+    trigger = replace(trigger, when=when, function_oid=_function(command, context))
     if old := next((each for each in relation.triggers if each.name == command.name), None):
         if not command.or_replace or old.is_constraint or old.inherited:
             raise trigger_taken(command.name, relation)
@@ -81,7 +81,7 @@ def _with_triggers(relation: CatalogObject) -> WithColumns:
     return relation
 
 
-def _function(command: s.CreateTrigger, relation: WithColumns, context: TransactionContext) -> int:
+def _function(command: s.CreateTrigger, context: TransactionContext) -> int:
     if command.function.parts in ((VECTOR_TRIGGER.name,), ("pg_catalog", VECTOR_TRIGGER.name)):
         is_before_row = command.timing is Timing.BEFORE and command.for_each_row
         if not is_before_row or Event.DELETE in command.events or len(command.arguments) < 3:
@@ -106,9 +106,6 @@ def _function(command: s.CreateTrigger, relation: WithColumns, context: Transact
     if not function.result.is_a(TRIGGER):
         message = f"function {function.name} must return type trigger"
         raise SqlError(SqlState.INVALID_OBJECT_DEFINITION, message)
-    catalog = context.catalog.catalog
-    if catalog.is_temporary(function) and not catalog.is_temporary(relation):
-        raise unsupported("a temporary function as the trigger of a permanent table")
     return function.oid
 
 

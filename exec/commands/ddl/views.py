@@ -22,7 +22,7 @@ from .options import storage_options
 def create_view(command: s.CreateView, context: SessionContext) -> str:
     bound = bind_query(command.query, context.catalog, context)
     name, temporary = command.name.last, command.temporary
-    if not temporary and uses_temporary_object(bound.stored, context):
+    if not temporary and _uses_temporary_object(bound.stored, context):
         context.notify(Notice(f'view "{name}" will be a temporary view'))
         temporary = True
     schema = schema_for(command.name, context, temporary=temporary)
@@ -62,7 +62,7 @@ def require_checkable(view: View, context: TransactionContext) -> None:
         raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
 
 
-def uses_temporary_object(stored: StoredSql, context: TransactionContext) -> bool:
+def _uses_temporary_object(stored: StoredSql, context: TransactionContext) -> bool:
     catalog = context.catalog.catalog
     used = filter(None, (catalog.get(name.oid) for name in stored.names))
     return any(map(catalog.is_temporary, used))

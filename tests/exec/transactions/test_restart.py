@@ -2,9 +2,12 @@
 
 from contextlib import closing, contextmanager
 
+import pytest
+
 from howdah.exec.session import Engine
 from howdah.exec.transactions import Store
 from howdah.storage.backup import backup
+from howdah.values.errors import SqlError
 
 
 @contextmanager
@@ -26,6 +29,25 @@ def test_a_sequence_goes_on_after_a_stop_and_skips_ahead_after_a_crash(tmp_path)
         assert session.query("select nextval('s')") == [("331",)]
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "create table p (id int default nextval('t_id_seq'))",
+        "create table p (mood pg_temp.mood)",
+        "create domain p as pg_temp.mood",
+        "create materialized view p as table t",
+        "create policy p on kept using (exists (table t))",
+        "create or replace function counted() returns bigint return (select count(*) from t)",
+    ],
+)
+def test_nothing_that_is_stored_needs_a_temporary_object(session, statement):
+    session.sql("create temp table t (id serial); create type pg_temp.mood as enum ('ok')")
+    session.sql("create table kept (); create function counted() returns bigint return 0")
+    with pytest.raises(SqlError, match="temporary") as refusal:
+        session.sql(statement)
+    assert refusal.value.state == "0A000"
+
+
 def test_temporary_objects_are_never_stored_and_end_with_their_session(tmp_path):
     with Store.open(tmp_path) as store:
         before, stored = set(store.catalog.objects()), set(store.journal.objects())
@@ -33,7 +55,8 @@ def test_temporary_objects_are_never_stored_and_end_with_their_session(tmp_path)
         session.sql("create temp table t (id serial primary key); insert into t default values")
         session.sql("insert into t select generate_series(2, 9000)")
         session.sql("vacuum t")
-        assert session.query("select count(*) from t") == [("9000",)]
+        session.sql("create function of_row(t) returns int return $1.id")
+        assert session.query("select count(of_row(t)) from t") == [("9000",)]
         assert set(store.journal.objects()) == stored
         assert not (store.journal.files() or store.journal.log_lengths())
         session.close()

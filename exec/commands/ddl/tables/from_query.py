@@ -19,7 +19,6 @@ from ...views.creating import create_incremental
 from ..attributes import result_attributes
 from ..lookup import own_relation
 from ..naming import is_free, schema_for
-from ..views import uses_temporary_object
 from .create import new_table
 
 _SAFE_PATH = "pg_catalog, pg_temp"
@@ -109,10 +108,7 @@ def _definition(command: s.CreateTableAs, context: TransactionContext) -> Stored
     """What a materialized view keeps of its query."""
     if not (command.materialized and isinstance(command.query, s.Spelled)):
         return None
-    stored = bind_query(command.query, context.catalog, context).stored
-    if uses_temporary_object(stored, context):
-        raise unsupported("a materialized view that uses temporary objects")
-    return stored
+    return bind_query(command.query, context.catalog, context).stored
 
 
 def _check_concurrently(view: Table, context: TransactionContext) -> None:
