@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := cli server follow exec system formats storage planner catalog values native
 
-.PHONY: run test lint bench fuzz malformed crash kills soak spill limits
+.PHONY: run test lint bench fuzz fuzz-large malformed crash kills soak spill limits
 
 ## Serve a sample shop database from ./howdah-data. More options go in ARGS.
 run: .venv/.core
@@ -24,6 +24,10 @@ bench: .venv/.bench
 ## Compare a million generated queries in each mode of running them, and on HOWDAH_ORACLE.
 fuzz: .venv/.test
 	HOWDAH_CHECKED=1 $(BIN)/python -m tests.fuzz --queries 1000000 $(ARGS)
+
+## The same on a table of 60,000 rows, with the thresholds that users get.
+fuzz-large: .venv/.test
+	$(BIN)/python -m tests.fuzz --queries 20000 --rows 60000 --mode default --mode 'short of memory' $(ARGS)
 
 ## Send five million damaged inputs.
 malformed: .venv/.test

@@ -66,6 +66,7 @@ from .rules.take_null_for_false import take_null_for_false
 from .rules.unnest_path_results import unnest_path_results
 from .rules.unwrap_casts import unwrap_casts
 from .rules.use_indexes import use_indexes
+from .rules.write_row_by_row import write_row_by_row
 from .views.answer_from_views import answer_from_views
 
 # Where several rules apply to a node, the first goes first.
@@ -142,7 +143,7 @@ _LISTED_PASSES: tuple[Pass, ...] = (
     Once((use_indexes,)),
     Whole((share_subqueries, share_groupings)),
     Whole((read_json_paths,)),
-    Whole((isolate_routine_calls,)),
+    Whole((isolate_routine_calls, write_row_by_row)),
 )
 
 # A rule that no pass above names goes last in REWRITE, so one file is enough to add it.

@@ -58,6 +58,7 @@ from ...values.functions import builtin
 from ...values.functions.declare import Function
 from ...values.functions.numeric import ROUNDINGS
 from ...values.types import BOOL, BPCHAR, INT4, INTERVAL, NUMERIC
+from ...values.volatility import Volatility
 from .calls import CallFacts, CodeSite, PythonCall, interpret
 from .evaluation import Evaluation
 from .pipeline import Columns, Emitter, Worker
@@ -231,8 +232,7 @@ class Expressions:
         python, form = PythonCall(node, operands), self._form_for(node)
         if form is None:
             p.written.interpreted.add(_name_of(node))
-            # Such as nextval, whose values must follow the order of the rows.
-            p.written.is_serial |= isinstance(node, Call) and python.is_volatile
+            p.written.is_serial |= _follows_row_order(node)
         if is_sequence_call(node) and p.interleaves_sequences:
             values = [self._value(each, guard) for each in operands]
             p.note_sequence_call(None)
@@ -485,6 +485,13 @@ def _test_of(node: Quantified) -> tuple[Column, Column, Expr]:
 def _only_relabels(node: Cast) -> bool:
     source, target = node.operand.type, node.type
     return source == target or (target.modifier < 0 and keeps_its_data(source, target))
+
+
+def _follows_row_order(node: Expr) -> bool:
+    """A volatile function may keep state from row to row, unless it is made for whole columns."""
+    if not (isinstance(node, Call) and node.function.volatility is Volatility.VOLATILE):
+        return False
+    return node.function.kernel is None or is_sequence_call(node)
 
 
 def _name_of(node: Expr) -> str:

@@ -37,7 +37,7 @@ from .frame import CallFrame, converted, row_type_of
 from .host import Request, Row, finish, first_rows, rows_of
 
 CallProcedure: TypeAlias = Callable[[Request], Iterable[tuple[Expr, Datum, Type]]]
-"""Gives each output, with the number of the parameter that stood in its place, if one did."""
+"""Gives each output, after the argument that stood in its place."""
 
 _NOT_AMONG_OTHERS = (SqlState.QUERY_CANCELED, SqlState.ASSERT_FAILURE)
 _parsed = lru_cache(maxsize=256)(parse)

@@ -33,7 +33,8 @@ def put(transaction: OpenTransaction, new: CatalogObject) -> None:
     if transaction.backend.process_id:  # The server itself changes a table with its files.
         _keep_external_plain(old, new, transaction.snapshot.catalog)
     _keep_views_sound(new, transaction.snapshot.catalog)
-    _keep_permanent_whole(old, new, transaction.snapshot.catalog)
+    newly_used = sorted(references(new) - (references(old) if old else {0}))
+    _keep_permanent_whole(old, new, newly_used, transaction.snapshot.catalog)
     if old is not None:
         _claim(transaction, new.oid, LockMode.ACCESS_EXCLUSIVE)
         _expect_same_rows(transaction, new.oid)
@@ -41,7 +42,7 @@ def put(transaction: OpenTransaction, new: CatalogObject) -> None:
         _claim_name(transaction, FullName.of(new))
     if old is None:
         hold_still(transaction, _tables_read_by(new, transaction.snapshot.catalog), LockMode.SHARE)
-    for oid in sorted(references(new) - (references(old) if old else {0})):
+    for oid in newly_used:
         _claim(transaction, oid, LockMode.ACCESS_SHARE, _no_dependents)
 
     changes = transaction.changes.with_objects({new.oid: new})
@@ -115,11 +116,12 @@ def _keep_views_sound(new: CatalogObject, catalog: Catalog) -> None:
         raise unsupported("a unique index on an incremental materialized view")
 
 
-def _keep_permanent_whole(old: CatalogObject | None, new: CatalogObject, catalog: Catalog) -> None:
+def _keep_permanent_whole(
+    old: CatalogObject | None, new: CatalogObject, newly_used: Sequence[int], catalog: Catalog
+) -> None:
     """A crash takes temporary objects away, with no chance to drop what needs them."""
-    if not catalog.is_temporary(new):
-        added = references(new) - (references(old) if old else {0})
-        if used := next(filter(catalog.is_temporary, filter(None, map(catalog.get, added))), None):
+    for used in () if catalog.is_temporary(new) else map(catalog.get, newly_used):
+        if used and catalog.is_temporary(used):
             raise unsupported(f'using the temporary "{used.name}" in the permanent "{new.name}"')
     if old and catalog.is_temporary(old) != catalog.is_temporary(new):
         raise unsupported(f'changing whether "{new.name}" uses temporary objects')

@@ -6,20 +6,12 @@ call, so that whatever guards the call still does.
 """
 
 from dataclasses import replace
-from functools import partial
 from typing import cast
 
-from ...catalog.inheritance import ancestry_of, family_of
-from ...catalog.objects import Table
-from ...catalog.reader import CatalogReader
-from ...catalog.routines import routine_of, trigger_function
 from ...values.errors import unsupported
 from ...values.functions import builtin
-from ...values.volatility import Volatility
-from ..bodies import may_use_table
 from ..decorrelate.building import SharedPlans, numbered
 from ..facts import Facts
-from ..parse.syntax import Name
 from ..plan.build import filtered, selected
 from ..plan.copy import renew
 from ..plan.expressions import (
@@ -52,7 +44,6 @@ from ..plan.operators import (
     SetCall,
     Sort,
     Window,
-    Write,
 )
 from ..plan.properties import (
     calls_routine,
@@ -68,22 +59,19 @@ from ..plan.properties import (
     node_kinds,
     output_set,
 )
-from ..plan.tree import bottom_up, descendants
 from .declare import rule
 
 
 @rule(Plan, essential=True)
 def isolate_routine_calls(plan: Plan, facts: Facts) -> Plan | None:
     """Compute the expressions that call users' functions a row at a time."""
-    return cast(Plan, _visit(facts, plan))
+    return cast(Plan, _visit(plan))
 
 
-def _visit(facts: Facts, node: Expr | Plan) -> Expr | Plan:
+def _visit(node: Expr | Plan) -> Expr | Plan:
     if not calls_routine(node):
         return node
-    node = map_children(node, partial(_visit, facts))
-    if isinstance(node, Write) and facts.row_bound(node.input) not in (0, 1):
-        return _row_by_row(node) if _may_see_earlier_rows(node, facts.catalog) else node
+    node = map_children(node, _visit)
     if not isinstance(node, Project | Filter | Sort | Window | Aggregate | Join):
         return node  # The other operators compute single values.
     node = node.map_parts(Expr, _with_fixed_parts)
@@ -96,45 +84,11 @@ def _visit(facts: Facts, node: Expr | Plan) -> Expr | Plan:
     if isinstance(node, Filter):
         return selected(_filter(node.input, conjuncts(node.condition)), node.output)
     lifted = _Lifted()
-    lighter = node.map_parts(
-        Expr, lifted.take_in_turn if isinstance(node, Project) else lifted.take
-    )
+    take = lifted.take_in_turn if isinstance(node, Project) else lifted.take
+    lighter = node.map_parts(Expr, take)
     if isinstance(lighter, Window):
         lighter = replace(lighter, reuses_sort=False)
     return selected(replace(lighter, input=lifted.over(node.input)), node.output)
-
-
-def _may_see_earlier_rows(write: Write, catalog: CatalogReader) -> bool:
-    """A volatile function sees what the statement that calls it has written so far."""
-    table = write.table
-    kin = {each.name for each in (*ancestry_of(table, catalog), *family_of(table, catalog))}
-
-    def is_meant(name: Name) -> bool:
-        found = catalog.relation(name)
-        return name[-1] in kin or not isinstance(found, Table) or found.is_incremental
-
-    # A function in FROM that reads no row is done before the first row is written.
-    operators = descendants(write.input, Plan)
-    per_row = (each for each in operators if ONE_ROW not in each.inputs or free_columns(each))
-    parts = (it for each in per_row for top in each.expressions for it in descendants(top, Expr))
-    routines = [routine_of(each.function) for each in parts if isinstance(each, Call)]
-    if write.on_conflict:  # Its plan fires the triggers before an insert.
-        before = (each for each in table.triggers if each.is_before and each.for_each_row)
-        routines += [trigger_function(each, catalog.object) for each in before]
-    volatile = (each for each in routines if each and each.volatility is Volatility.VOLATILE)
-    return any(may_use_table(each, is_meant, catalog) for each in volatile)
-
-
-def _row_by_row(write: Write) -> Write:
-    """An upsert's new rows must stream past the stored ones, and so be its join's left input."""
-
-    def streaming(node: Plan) -> Plan:
-        if isinstance(node, Join) and node.kind is JoinKind.RIGHT and calls_routine(node.right):
-            return selected(Join(JoinKind.LEFT, node.right, node.left, node.condition), node.output)
-        return node
-
-    input = bottom_up(write.input, Plan, streaming) if write.on_conflict else write.input
-    return replace(write, input=input, is_row_by_row=True)
 
 
 def _calls(expression: Expr) -> bool:

@@ -100,14 +100,14 @@ def _check_clauses(clauses: s.AlterPolicy, command: PolicyCommand) -> None:
 def _with_clauses(
     policy: Policy, clauses: s.AlterPolicy, table: Table, context: SessionContext
 ) -> Policy:
-    def bound(source: s.Spelled[s.Expression]) -> StoredSql:
-        return bind_policy(source, table, context.catalog, context)
+    def bound(source: s.Spelled[s.Expression] | None) -> StoredSql | None:
+        return source and bind_policy(source, table, context.catalog, context)
 
     return replace(
         policy,
         roles=_roles(clauses.roles, context) or policy.roles,
-        using=bound(clauses.using) if clauses.using else policy.using,
-        check=bound(clauses.check) if clauses.check else policy.check,
+        using=bound(clauses.using) or policy.using,
+        check=bound(clauses.check) or policy.check,
     )
 
 

@@ -108,7 +108,7 @@ def owned_sequences(relation_oid: int, context: TransactionContext) -> list[Sequ
 
 
 def require_integer_identity(type: Type) -> None:
-    if not type.is_a(*INTEGERS):
+    if type.domain or not type.is_a(*INTEGERS):
         raise _invalid("identity column type must be smallint, integer, or bigint")
 
 

@@ -37,8 +37,8 @@ def create_table(command: s.CreateTable, context: QueryContext) -> str:
             models.append(LikeSource(element, context))
             columns.extend(models[-1].columns(len(columns) + 1))
     if parents := [inheritance.owned_table(each, context) for each in command.parents]:
-        require_distinct(each.name for each in columns)
-        require_distinct(it.name for it in command.elements if isinstance(it, s.ColumnDefinition))
+        written = [each for each in command.elements if isinstance(each, s.ColumnDefinition)]
+        require_distinct(each.name for each in (written if command.bound else columns))
         columns = inheritance.merged_columns(parents, columns)
     table = new_table(command, schema, columns, context)
     context.transaction.put(table)
