@@ -21,10 +21,10 @@ def write(node: plans.Write, execution: PlanExecution, demand: Demand) -> Stream
     asked = Demand(is_lazy=True, is_row_by_row=node.is_row_by_row)
     batches = batches_of(execution.open(node.input, asked), node.output, execution)
     # Other writes must see all their rows at once, to find one that is changed twice.
-    is_piecewise = node.operation is plans.Operation.INSERT and node.on_conflict is None
-    if node.is_row_by_row:
-        is_piecewise = True
-    elif is_piecewise and node.table.keys and not _MANY_ROWS.isdisjoint(node_kinds(node.input)):
+    only_adds = node.operation is plans.Operation.INSERT and node.on_conflict is None
+    is_piecewise = only_adds or node.is_row_by_row
+    is_load = only_adds and not node.is_row_by_row
+    if is_load and node.table.keys and not _MANY_ROWS.isdisjoint(node_kinds(node.input)):
         # Each batch is looked up in all earlier ones that are still in memory.
         batches = loads(batches, execution.runtime.budget.segment // _BATCHES_IN_A_SEGMENT)
 

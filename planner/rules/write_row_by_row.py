@@ -17,7 +17,7 @@ from ..parse.syntax import Name
 from ..plan.build import selected
 from ..plan.expressions import Call, Expr
 from ..plan.operators import ONE_ROW, Join, JoinKind, Plan, Write
-from ..plan.properties import calls_routine, free_columns
+from ..plan.properties import calls_routine, free_columns, node_kinds
 from ..plan.tree import bottom_up, descendants
 from .declare import rule
 
@@ -34,7 +34,8 @@ def write_row_by_row(plan: Plan, facts: Facts) -> Plan | None:
         input = bottom_up(node.input, Plan, _streaming) if node.on_conflict else node.input
         return replace(node, input=input, is_row_by_row=True)
 
-    return bottom_up(plan, Plan, visit) if calls_routine(plan) else None
+    may_apply = Write in node_kinds(plan) and calls_routine(plan)
+    return bottom_up(plan, Plan, visit) if may_apply else None
 
 
 def _may_see_earlier_rows(write: Write, catalog: CatalogReader) -> bool:

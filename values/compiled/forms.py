@@ -477,18 +477,19 @@ def _is_plain(type: Type) -> bool:
 def _decode(type: Type, data: bytes) -> Datum:
     if _is_plain(type):
         return data.decode()
-    if isinstance(codec(type), BytesCodec):
+    coder = codec(type)
+    if isinstance(coder, BytesCodec):
         return data
-    arrow = codec(type).arrow_type
-    return codec(type).from_column(pa.array([data], pa.binary()).view(arrow))[0]
+    return coder.from_column(pa.array([data], pa.binary()).view(coder.arrow_type))[0]
 
 
 def _encode(type: Type, datum: Any) -> bytes:
     if _is_plain(type):
         return datum.encode()
-    if isinstance(codec(type), BytesCodec):
+    coder = codec(type)
+    if isinstance(coder, BytesCodec):
         return datum
-    stored: Any = codec(type).to_column([datum])[0]
+    stored: Any = coder.to_column([datum])[0]
     return stored.as_buffer().to_pybytes()
 
 

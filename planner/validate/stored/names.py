@@ -151,17 +151,14 @@ class RecordingResolver(Resolver):
         return value
 
     def _note_named(self, text: str, named: CatalogObject) -> None:
-        match named:
-            case Table() | View():
-                self._relations.setdefault((text,), (named.oid, ()))
-            case Routine():
-                self._routines[BoundName(NameKind.ROUTINE, ("", text), named.oid)] = None
-            case UserCollation():
-                self._routines[BoundName(NameKind.COLLATION, ("", text), named.oid)] = None
-            case _ if isinstance(named, NamedType | Domain):
-                self._routines[BoundName(NameKind.TYPE, ("", text), named.oid)] = None
-            case _:
-                pass
+        if isinstance(named, Table | View):
+            self._relations.setdefault((text,), (named.oid, ()))
+        elif isinstance(named, Routine):
+            self._routines[BoundName(NameKind.ROUTINE, ("", text), named.oid)] = None
+        elif isinstance(named, UserCollation):
+            self._routines[BoundName(NameKind.COLLATION, ("", text), named.oid)] = None
+        elif isinstance(named, NamedType | Domain):
+            self._routines[BoundName(NameKind.TYPE, ("", text), named.oid)] = None
 
     def stored(self, text: str) -> StoredSql:
         relations = (
