@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 from typing import Any, cast
 
 import numpy as np
@@ -22,7 +23,7 @@ from ...planner.plan.properties import is_volatile
 from ...values.casts.columns import column_converter
 from ...values.codecs import codec
 from ...values.columns import Chunk
-from ...values.compiled import arrow
+from ...values.compiled import arrow, memo
 from ...values.compiled.forms import Form, Holder, Payload, Value, general_form, unified
 from ...values.compiled.site import SiteFacts
 from ...values.datum import Datum
@@ -52,6 +53,7 @@ class CallFacts:
     constants: Sequence[Expr | None] = ()
     """Each argument that reads no row."""
     is_explicit: bool = False
+    is_volatile: bool = False
 
     def known(self, position: int) -> Datum:
         constant = self.constants[position] if position < len(self.constants) else None
@@ -74,7 +76,7 @@ class CodeSite:
     def __init__(
         self, facts: CallFacts, definition: Definition | None = None, values: Sequence[Value] = ()
     ) -> None:
-        self._p = facts.p
+        self._p, self._facts = facts.p, facts
         self.code: Code = facts.p.code
         self.types, self.result, self.is_explicit = facts.types, facts.result, facts.is_explicit
         self.known, self.setting, self.memory = facts.known, facts.setting, facts.p.memory
@@ -159,6 +161,19 @@ class CodeSite:
         assert self._definition is not None
         return interpret(self._p, self._definition, self.result, self._values)
 
+    def _declined(self) -> Value:
+        """In real data the odd values are mostly a few marks, such as 'infinity', in many rows."""
+        assert self._definition is not None
+        if self._facts.is_volatile:
+            return self.by_definition()
+        pairs = zip_longest(self._values, self._facts.constants)
+        entry = memo.recent_call(self, [value for value, constant in pairs if constant is None])
+        result = general_form(self.result)
+        with self.code.when(entry.load() == 0):
+            _ask(self._p, self._definition, result, self._values, entry + 8)
+            entry.store(1)
+        return _answer(result, entry + 8)
+
     def finish(self, result: Value | Payload) -> Value:
         """The call's value, given what its form returned."""
         code, exits = self.code, self._exits
@@ -176,7 +191,7 @@ class CodeSite:
                 code.function.forget_after(self._computed)
                 code.do(f"br label %{label}")
                 code.label(label)
-                holder.value = self.by_definition() if kind == "decline" else holder.form.null(code)
+                holder.value = self._declined() if kind == "decline" else holder.form.null(code)
         return holder.value
 
 
@@ -188,15 +203,24 @@ def _seed_anew(_: object, state: int) -> None:
     bytes_at(state, STATE_SIZE)[:] = os.urandom(STATE_SIZE)
 
 
-def _ask(p: Emitter, definition: Definition, result: Form | None, values: Sequence[Value]) -> Int:
-    """The address of the words of the result. Without a form for that, an error is due."""
+def _ask(
+    p: Emitter,
+    definition: Definition,
+    result: Form | None,
+    values: Sequence[Value],
+    target: Int | int = 0,
+) -> Int:
+    """The address of the words of the result. Without a form for that, an error is due.
+
+    At a `target`, they stay valid until it gets others. Else they do until the next request.
+    """
     forms, words = [each.form for each in values], [word for it in values for word in it.words()]
     size = 8 * max(len(words), result.word_count if result else 1)
     area = p.code.local(size)
     for at, word in enumerate(words):
         (area + 8 * at).store(word)
 
-    def handler(_: object, worker: Worker, address: int) -> None:
+    def handler(_: object, worker: Worker, address: int, target: int) -> None:
         worker.run.check()
         given, at, data = bytes_at(address, size).cast("q"), 0, list[Datum]()
         for form in forms:
@@ -204,24 +228,28 @@ def _ask(p: Emitter, definition: Definition, result: Form | None, values: Sequen
             at += form.word_count
         outcome = definition(worker.execution, data)
         assert result, "a compiled form has failed where its definition does not"
-        encoded = worker.held[_ask] = result.encode(outcome)
+        encoded = worker.held[_ask, target] = result.encode(outcome)
+        answer = bytes_at(target, 8 * result.word_count).cast("q") if target else given
         for at, word in enumerate(encoded.words):
-            given[at] = word
+            answer[at] = word
 
-    p.request(handler, area)
+    p.request(handler, area, target)
     return area
+
+
+def _answer(form: Form, address: Int) -> Value:
+    value = form.from_words((address + 8 * at).load() for at in range(form.word_count))
+    if (text := value.outside) is None:
+        return value
+    copy = allocate(address.code, text.length)
+    text.copy_to(copy)
+    return value.moved(Text(copy, text.length))
 
 
 def interpret(p: Emitter, definition: Definition, type: Type, values: Sequence[Value]) -> Value:
     """Write a call of Python for one row."""
-    code, result = p.code, general_form(type)
-    area = _ask(p, definition, result, values)
-    value = result.from_words((area + 8 * at).load() for at in range(result.word_count))
-    if (text := value.outside) is None:
-        return value
-    copy = allocate(code, text.length)
-    text.copy_to(copy)
-    return value.moved(Text(copy, text.length))
+    result = general_form(type)
+    return _answer(result, _ask(p, definition, result, values))
 
 
 class PythonCall:

@@ -115,7 +115,8 @@ class Expressions:
     def facts(self, node: Expr, operands: Sequence[Expr]) -> CallFacts:
         constants = [each if self.is_constant(each) else None for each in operands]
         explicit = isinstance(node, Cast) and node.explicit
-        return CallFacts(self.p, [each.type for each in operands], node.type, constants, explicit)
+        types = [each.type for each in operands]
+        return CallFacts(self.p, types, node.type, constants, explicit, is_volatile(node))
 
     def _form(self, column: Column) -> Form:
         if column not in self._forms:

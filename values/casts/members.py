@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from ...native.registers import Flag, Int
-from ...native.strings import Builder, Text
+from ...native.strings import Builder, Text, is_among
 from ..codecs import codec
 from ..codecs.nested import follows_settings
 from ..compiled import keys, nested
@@ -178,6 +178,12 @@ def as_list(site: Site, array: Text) -> Text:
     """Arrays of several dimensions, or with lower bounds of their own, are left to Python."""
     site.decline_if(~nested.is_list(array))
     return array
+
+
+def dimension_of(site: Site, array: Text, number: Int) -> nested.Dimension:
+    """The catalogs' vectors, which have no braces, are left to Python."""
+    site.decline_if((array.length == 0) | ~is_among(array.byte(0), b"{["))
+    return nested.dimension(array, number)
 
 
 def _convert_elements(site: Site, array: Text) -> Text:

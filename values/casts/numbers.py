@@ -5,14 +5,15 @@ from decimal import Decimal
 from functools import partial
 from itertools import permutations
 
+from ...native.arenas import allocate
 from ...native.registers import Flag, Int, Real
 from ...native.strings import Text, decimal_text
 from ..compiled import conversions, numerics
 from ..compiled.decimals import DIGITS, Fixed, Numeric
-from ..compiled.forms import Value, chosen, provided
 from ..compiled.site import Site, in_integer_range, only_if
 from ..errors import SqlError, SqlState
-from ..floats import exact_to_single, narrowed, parse_float, render_float
+from ..float_text import LONGEST_FLOAT, write_float
+from ..floats import exact_to_single, narrowed, parse_float
 from ..integers import checked, out_of_range, wrapped
 from ..numeric import normal, precision_and_scale, render_numeric, round_to
 from ..types import (
@@ -32,7 +33,6 @@ from ..types import (
     REGOPERATOR,
     REGPROC,
     REGPROCEDURE,
-    TEXT,
     XID,
     XID8,
     Type,
@@ -212,26 +212,25 @@ def _print_numeric(site: Site, value: Numeric) -> Text:
 
 def print_float(site: Site, value: Real, type: Type = FLOAT8) -> Text:
     """The shortest text that reads back as the value."""
-    digits = conversions.shortest(value, type)
-    is_rare, render = numerics.is_given_up(digits), partial(render_float, type=type)
-    rare = provided(is_rare, lambda: site.interpret(render, TEXT, Value.of(type, value)))
-    usual = provided(~is_rare, lambda: Value.of(TEXT, digits.print()))
-    return chosen(TEXT, [(is_rare, rare)], usual).data
+    target = allocate(site.code, LONGEST_FLOAT)
+    length = write_float(target, value, site.code.flag(type.is_a(FLOAT4)))
+    return Text(target, length.assume(1, LONGEST_FLOAT))
 
 
 def _read_integer(site: Site, text: Text) -> Int:
-    number = conversions.read_plain(text)
-    site.decline_if(number.scale != 0)
+    number = conversions.Written.read(text)
+    site.decline_if(~(number.is_read & number.is_integer))
     return in_integer_range(site, number.digits)
 
 
 def _read_numeric(site: Site, text: Text) -> Numeric:
-    return numerics.or_declined(site, conversions.read_plain(text))
+    return numerics.or_declined(site, conversions.Written.read(text).as_numeric())
 
 
 def _read_float(site: Site, text: Text) -> Real:
-    nearest = _numeric_as_float(site, conversions.read_plain(text))
-    return (text.byte(0) == ord("-")).select(-abs(nearest), nearest)
+    nearest, is_given_up = conversions.Written.read(text).as_float(site.result)
+    site.decline_if(is_given_up)
+    return nearest
 
 
 def _read_boolean(site: Site, text: Text) -> Flag:

@@ -9,7 +9,6 @@ from ..compiled.site import Site, SiteFacts, only_if
 from ..compiled.temporal import (
     COMMON_ERA,
     day_of,
-    is_infinite_span,
     mapped,
     ordinary,
     to_instant,
@@ -19,18 +18,12 @@ from ..compiled.temporal import (
 from ..datum import Interval
 from ..errors import SqlError, SqlState
 from ..temporal import timestamps
-from ..temporal.compiled_text import (
-    LONGEST_INTERVAL,
-    NO_OFFSET,
-    read_interval,
-    read_iso,
-    write_interval,
-    write_iso,
-)
+from ..temporal.compiled_input import NO_OFFSET, read_interval, read_usual, reading_options
+from ..temporal.compiled_text import LONGEST_INTERVAL, write_interval, write_iso
 from ..temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND
 from ..temporal.modifiers import MAX_PRECISION
 from ..temporal.ranges import interval_infinity, timestamp_infinity
-from ..temporal.styles import DateLayout
+from ..temporal.styles import DateLayout, DateOrder
 from ..temporal.zoned_times import ZonedTime
 from ..temporal.zones import Zone, require_zone, session_zone
 from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, TIMETZ, Type
@@ -172,7 +165,6 @@ def _print_zoned_time(site: Site, datum: Text) -> Text:
 
 @only_if(lambda facts: facts.setting("intervalstyle") == "postgres")
 def _print_interval(site: Site, span: IntervalParts) -> Text:
-    site.decline_if(is_infinite_span(span) | (span.microseconds == -(2**63)))
     target = allocate(site.code, LONGEST_INTERVAL)
     length = write_interval(target, span.months, span.days, span.microseconds)
     return Text(target, length.assume(1, LONGEST_INTERVAL))
@@ -180,7 +172,9 @@ def _print_interval(site: Site, span: IntervalParts) -> Text:
 
 def _read(site: Site, text: Text) -> Int:
     code, type = site.code, site.result
-    local, offset, is_usual = read_iso(text.address, text.length, code.flag(not type.is_a(TIME)))
+    order = DateOrder(site.setting("datestyle").split(", ")[1])
+    options = code.int(reading_options(type, order, _zone(site, type)))
+    local, offset, is_usual = read_usual(text.address, text.length, options)
     if type.is_a(TIMESTAMPTZ):
         is_local = offset == NO_OFFSET
         [instant] = code.provided(is_local, lambda: [to_instant(site, _zone(site, type), local)])

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..columns import Chunk
+from ..float_text import float_texts
 from ..floats import float_key, parse_float, render_float
 from ..kernels import big_endian, compute, from_big_endian, from_numpy, patched, recast, to_numpy
 from ..types import FLOAT4, FLOATS
@@ -14,7 +15,8 @@ from .base import Codec
 from .registry import codec_for
 from .wire import exactly
 
-_SURELY_IN_RANGE = r"^-?[0-9]{1,25}(\.[0-9]{1,25})?([eE][-+]?0?[0-9])?$"
+_NEAR_ONE = r"[0-9]{1,25}(\.[0-9]{1,25})?([eE][-+]?0?[0-9])?"
+_SCIENTIFIC = r"[1-9](\.[0-9]{1,25})?[eE][-+]?"
 
 
 @codec_for(*FLOATS)
@@ -50,19 +52,16 @@ class FloatCodec(Codec[float]):
         return float_key(value)
 
     def parse_column(self, texts: Chunk) -> Chunk:
-        plain = compute("match_substring_regex", texts, pattern=_SURELY_IN_RANGE)
+        exponent = "[0-2]?[0-9]|3[0-7]" if self.type.is_a(FLOAT4) else "[0-2]?[0-9]?[0-9]"
+        surely_in_range = f"^-?({_NEAR_ONE}|{_SCIENTIFIC}({exponent}))$"
+        plain = compute("match_substring_regex", texts, pattern=surely_in_range)
         values = recast(compute("if_else", plain, texts, "0"), self.arrow_type)
         return patched(values, ~to_numpy(plain, True), texts, super().parse_column)
 
     def render_column(self, column: Chunk) -> Chunk:
         if self._extra_digits < 1:
             return super().render_column(column)
-        # Within these bounds Arrow, like PostgreSQL, prints the shortest form with no exponent.
-        sizes = np.abs(to_numpy(recast(column, pa.float64())))
-        alike = (sizes == 0) | (
-            (sizes >= 1e-4) & (sizes < (1e6 if self.type.is_a(FLOAT4) else 1e10))
-        )
-        return patched(recast(column, pa.string()), ~alike, column, super().render_column)
+        return float_texts(column)
 
     def unpack_column(self, binaries: Chunk) -> Chunk:
         column = from_big_endian(binaries, self.arrow_type)

@@ -3,6 +3,7 @@
 import struct
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -11,18 +12,15 @@ import pyarrow as pa
 from ..columns import Chunk
 from ..datum import DATE_INFINITY, TIMESTAMP_INFINITY, Interval
 from ..errors import SqlError, SqlState
-from ..kernels import big_endian, from_big_endian, from_numpy
+from ..kernels import big_endian, compute, from_big_endian, from_numpy
 from ..temporal import intervals, vectors
-from ..temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND, to_days
-from ..temporal.interval_columns import USUAL_TEXT, from_binaries, from_usual_texts, interval_texts
+from ..temporal.compiled_input import NO_OFFSET, read_intervals, read_moments, reading_options
+from ..temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND, Integers, to_days
+from ..temporal.interval_columns import Intervals, from_binaries, interval_column, interval_texts
 from ..temporal.interval_input import read_interval
 from ..temporal.interval_output import interval_text
 from ..temporal.modifiers import MAX_PRECISION, round_to_precision
 from ..temporal.moment_input import (
-    ISO_DATE,
-    ISO_INSTANT,
-    ISO_TIME,
-    ISO_TIMESTAMP,
     Moment,
     read_moment,
     read_time,
@@ -47,6 +45,10 @@ def _unpack(layout: struct.Struct, data: bytes) -> tuple[int, ...]:
     return layout.unpack(exactly(layout.size, data))
 
 
+def _vouched(is_usual: Integers, texts: Chunk) -> Chunk:
+    return compute("or", from_numpy(is_usual != 0), compute("is_null", texts))
+
+
 class _CountCodec(Codec[int]):
     """A type whose values count days or microseconds, with kernels for its ISO form."""
 
@@ -56,11 +58,11 @@ class _CountCodec(Codec[int]):
     infinity: ClassVar[int] = TIMESTAMP_INFINITY
     layout: ClassVar[struct.Struct] = struct.Struct(">q")
     binary_epoch: ClassVar[int] = 0
-    iso_pattern: ClassVar[str]
     iso_values: ClassVar[range]
 
-    @abstractmethod
-    def parse_iso(self, texts: Chunk) -> Chunk: ...
+    def of_moments(self, locals_: Integers, offsets: Integers) -> Integers:
+        """The values of the local times and offsets that `read_moments` gives."""
+        return locals_
 
     def render_iso(self, column: Chunk) -> Chunk:
         return vectors.clock_texts(column)
@@ -107,17 +109,15 @@ class _CountCodec(Codec[int]):
         return column.view(pa.int32() if self.layout.size == 4 else pa.int64()).to_pylist()
 
     def parse_column(self, texts: Chunk) -> Chunk:
-        try:
-            vouched = vectors.matching(texts, self.iso_pattern)
-            return vectors.convert(texts, vouched, self._parse_and_fit, self.parse_others)
-        except pa.ArrowInvalid:
-            return super().parse_column(texts)
+        zone = session_zone(self.environment.settings) if self.type.is_a(TIMESTAMPTZ) else None
+        options = reading_options(self.type, self.style.order, zone)
+        locals_, offsets, is_usual = read_moments(texts, options)
+        values = self.of_moments(locals_, offsets)
 
-    def parse_others(self, texts: Chunk) -> Chunk:
-        return super().parse_column(texts)
+        def usual(plain: Chunk) -> Chunk:
+            return self.fit_column(vectors.column_like(plain, values, self.arrow_type))
 
-    def _parse_and_fit(self, texts: Chunk) -> Chunk:
-        return self.fit_column(self.parse_iso(texts))
+        return vectors.convert(texts, _vouched(is_usual, texts), usual, super().parse_column)
 
     def fit_column(self, column: Chunk) -> Chunk:
         """`fit` for a column of finite values."""
@@ -173,9 +173,6 @@ class _CalendarCodec(_CountCodec):
             return "infinity" if value > 0 else "-infinity"
         return self.render_finite(value)
 
-    def parse_iso(self, texts: Chunk) -> Chunk:
-        return texts.cast(self.arrow_type)
-
 
 @codec_for(DATE)
 class DateCodec(_CalendarCodec):
@@ -184,7 +181,6 @@ class DateCodec(_CalendarCodec):
     infinity = DATE_INFINITY
     layout = struct.Struct(">i")
     binary_epoch = POSTGRES_EPOCH
-    iso_pattern = ISO_DATE
     iso_values = _ISO_DAYS
 
     @property
@@ -200,21 +196,14 @@ class DateCodec(_CalendarCodec):
     def render_iso(self, column: Chunk) -> Chunk:
         return column.cast(pa.string())
 
-    def parse_column(self, texts: Chunk) -> Chunk:
-        # Arrow reads nothing but YYYY-MM-DD as a date, so no pattern need be matched first.
-        try:
-            dates = self.parse_iso(texts)
-        except pa.ArrowInvalid:
-            return super().parse_column(texts)
-        has_year_zero = vectors.integers(dates).min(initial=0) < to_days(1, 1, 1)
-        return super().parse_column(texts) if has_year_zero else dates
+    def of_moments(self, locals_: Integers, offsets: Integers) -> Integers:
+        return locals_ // DAY
 
 
 @codec_for(TIME)
 class TimeCodec(_CountCodec):
     noun = "time"
     finite = range(DAY + 1)
-    iso_pattern = ISO_TIME
     iso_values = range(DAY)
 
     @property
@@ -226,9 +215,6 @@ class TimeCodec(_CountCodec):
 
     def render(self, value: int) -> str:
         return time_text(value)
-
-    def parse_iso(self, texts: Chunk) -> Chunk:
-        return vectors.on_first_day(texts).cast(pa.timestamp("us")).view(self.arrow_type)
 
 
 @codec_for(TIMETZ)
@@ -273,7 +259,6 @@ class TimestampCodec(_CalendarCodec):
     noun = "timestamp"
     finite = TIMESTAMPS
     binary_epoch = POSTGRES_EPOCH * DAY
-    iso_pattern = ISO_TIMESTAMP
     iso_values = range(_ISO_DAYS.start * DAY, _ISO_DAYS.stop * DAY)
 
     @property
@@ -289,8 +274,6 @@ class TimestampCodec(_CalendarCodec):
 
 @codec_for(TIMESTAMPTZ)
 class InstantCodec(TimestampCodec):
-    iso_pattern = ISO_INSTANT
-
     @property
     def arrow_type(self) -> pa.DataType:
         return pa.timestamp("us", "UTC")
@@ -302,14 +285,10 @@ class InstantCodec(TimestampCodec):
         period = session_zone(self.environment.settings).period_at(value)
         return timestamp_text(value + period.offset * SECOND, self.style, period)
 
-    def parse_others(self, texts: Chunk) -> Chunk:
-        vouched = vectors.matching(texts, ISO_TIMESTAMP)
-        return vectors.convert(texts, vouched, self._parse_local, super().parse_others)
-
-    def _parse_local(self, texts: Chunk) -> Chunk:
-        locals_ = vectors.integers(texts.cast(pa.timestamp("us")))
-        instants = session_zone(self.environment.settings).to_instants(locals_)
-        return self.fit_column(vectors.column_like(texts, instants, self.arrow_type))
+    def of_moments(self, locals_: Integers, offsets: Integers) -> Integers:
+        instants, is_local = locals_ - offsets, offsets == NO_OFFSET
+        instants[is_local] = session_zone(self.environment.settings).to_instants(locals_[is_local])
+        return instants
 
     def render_iso(self, column: Chunk) -> Chunk:
         instants = vectors.integers(column)
@@ -360,17 +339,17 @@ class IntervalCodec(Codec[Interval]):
     def parse_column(self, texts: Chunk) -> Chunk:
         if self.type.modifier >= 0 or self.environment.settings["intervalstyle"] == "sql_standard":
             return vectors.by_distinct_value(texts, super().parse_column)
-        vouched = vectors.matching(texts, USUAL_TEXT)
-        return vectors.convert(texts, vouched, from_usual_texts, super().parse_column)
+        *fields, is_usual = read_intervals(texts)
+        usual = partial(interval_column, Intervals(*fields))
+        return vectors.convert(texts, _vouched(is_usual, texts), usual, super().parse_column)
 
     def unpack_column(self, binaries: Chunk) -> Chunk:
         column = from_binaries(binaries) if self.type.modifier < 0 else None
         return super().unpack_column(binaries) if column is None else column
 
     def render_column(self, column: Chunk) -> Chunk:
-        is_usual = self.environment.settings["intervalstyle"] == "postgres"
-        if is_usual and (texts := interval_texts(column)) is not None:
-            return texts
+        if self.environment.settings["intervalstyle"] == "postgres":
+            return interval_texts(column)
         return vectors.by_distinct_value(column, super().render_column)
 
     def pack_column(self, column: Chunk) -> Chunk:

@@ -1,20 +1,25 @@
 """Generated code between decimal digits and floats, and from text to digits. All rounds exactly."""
 
 import struct
+from typing import NamedTuple
 
 from ...native.code import Code
 from ...native.registers import Flag, Int, Real
 from ...native.routines import Wide, routine
+from ...native.scanner import Scanner
 from ...native.strings import Text
+from ..binary_powers import POWERS, binary_log, scaled_by_ten
 from ..types import FLOAT4, Type
-from .decimals import DIGITS, Fixed, Numeric, Varying, divide_unsigned, power_of_ten
+from .decimals import DIGITS, Fixed, Numeric, Varying, divide_unsigned, power_of_ten, shifted_left
 from .numerics import give_nan_if, give_up_if
 
 _MOST_SCALE = 30
 """126 bits divided by 5**30 leave more than a double holds."""
 _EXACT_POWER = 22
 """The last power of ten that is a double."""
-_LEAST_POWER = -18
+_LEAST_POWER = -307
+"""Smaller doubles have fewer bits, and are left to Python."""
+_LONGEST_TEXT = 1000
 _DOUBLE_POWERS = struct.pack(
     f"{DIGITS - _LEAST_POWER}d", *(float(f"1e{it}") for it in range(_LEAST_POWER, DIGITS))
 )
@@ -34,19 +39,25 @@ def to_float(value: Numeric, type: Type) -> tuple[Real, Flag]:
         if is_exact and value.digits.bounds.low >= -most and value.digits.bounds.high <= most:
             quotient = value.digits.narrow().as_real() / 10.0**value.scale
             return quotient.single() if is_single else quotient, code.flag(False)
-    scale = code.int(value.scale)
-    nearest = _to_float(value.digits, scale, code.flag(is_single))
-    return nearest, (scale > _MOST_SCALE) | (scale < 0) & ~nearest.is_nan()
+        return _to_float(value.digits, code.int(value.scale), code.flag(is_single))
+    nearest, is_given_up = _to_float(value.digits, value.scale, code.flag(is_single))
+    is_nan = value.is_nan()
+    return is_nan.select(code.real(float("nan")), nearest), (
+        is_given_up | (value.scale < 0)
+    ) & ~is_nan
 
 
 @routine
-def _to_float(code: Code, digits: Wide, scale: Int, is_single: Flag) -> Real:
+def _to_float(code: Code, digits: Wide, scale: Int, is_single: Flag) -> tuple[Real, Flag]:
     """The last bit that is kept stands for all that are dropped, so only one step rounds."""
-    with code.when((digits == 0) | ~scale.between(0, _MOST_SCALE)):
-        code.give(Varying(digits, scale).is_nan().select(code.real(float("nan")), code.real(0.0)))
+    with code.when(digits == 0):
+        code.give(code.real(0.0), code.flag(False))
+    with code.when(~scale.between(0, _MOST_SCALE)):
+        estimate, is_unsure = _estimated_float(abs(digits), -scale, is_single)
+        code.give((digits < 0).select(-estimate, estimate), is_unsure)
     size = abs(digits)
     with code.when((size <= 2**53) & (scale <= _EXACT_POWER) & ~is_single):
-        code.give(digits.narrow().as_real() / _double_power(scale))
+        code.give(digits.narrow().as_real() / _double_power(scale), code.flag(False))
     raised = size.leading_zeros() - 1
     quotient, rest = divide_unsigned(size << raised, power_of_ten(scale) >> scale)
     dropped = 128 - quotient.leading_zeros() - is_single.pick(53, 56)
@@ -54,7 +65,23 @@ def _to_float(code: Code, digits: Wide, scale: Int, is_single: Flag) -> Real:
     odd = kept.narrow() | ((rest != 0) | (kept << dropped != quotient)).as_int()
     result = odd.as_real() * (dropped - raised - scale + 1023 << 52).bits_as_real()
     result = is_single.select(result.single(), result)
-    return (digits < 0).select(-result, result)
+    return (digits < 0).select(-result, result), code.flag(False)
+
+
+def _estimated_float(size: Int, power: Int, is_single: Flag) -> tuple[Real, Flag]:
+    """`size * 10**power`. It is unsure near a tie, and at the ends of the type's range."""
+    is_far, raised = ~power.between(POWERS[0], POWERS[-1]), size.leading_zeros()
+    power = is_far.pick(0, power)
+    product = scaled_by_ten((size << raised).unsigned_shift(64).narrow(), power)
+    # These 62 or 63 bits are off by less than 2.
+    leading = product.unsigned_shift(65).narrow()
+    unit = size.code.int(1) << 64 - leading.leading_zeros() - is_single.pick(24, 53)
+    is_near_tie = abs((leading & unit - 1) - (unit >> 1)) <= 2
+    rounded = is_single.select(leading.as_real().single(), leading.as_real()).bits()
+    shift = binary_log(power) + 66 - raised
+    exponent = (rounded >> 52) - 1023 + shift
+    is_extreme = is_far | ~(abs(exponent) < is_single.pick(126, 1022))
+    return (rounded + (shift << 52)).bits_as_real(), is_near_tie | is_extreme
 
 
 def _double_power(power: Int) -> Real:
@@ -66,22 +93,14 @@ def from_float(value: Real, type: Type) -> Varying:
     return Varying(*_from_float(value, value.code.int(sure_digits(type))))
 
 
-def shortest(value: Real, type: Type) -> Varying:
-    """The fewest digits that read back as the value. It gives up where PostgreSQL writes `e`."""
-    return Varying(*_shortest(value, value.code.flag(type.is_a(FLOAT4))))
-
-
 def _magnitude(size: Real) -> Int:
     """The power of ten of its first digit."""
-    guess = ((size.bits() >> 52) - 1023) * 1233 >> 12
+    guess = ((size.bits() >> 52) - 1023) * 315653 >> 20
     return guess + (size >= _double_power(guess + 1)).as_int()
 
 
-def _nearest(size: Real, scale: Int) -> tuple[Int, Int]:
-    """`size * 10**scale` rounded to even, and how far that is off.
-
-    The error's unit is the double's last bit divided by 10**scale, if the scale is not negative.
-    """
+def _nearest(size: Real, scale: Int) -> Int:
+    """`size * 10**scale` rounded to even."""
     code, bits = size.code, size.bits()
     mantissa, exponent = (bits & 2**52 - 1 | 2**52).wide(), (bits >> 52) - 1075
     dividend = mantissa * power_of_ten(scale.max(0)) << exponent.max(0)
@@ -92,7 +111,17 @@ def _nearest(size: Real, scale: Int) -> tuple[Int, Int]:
     below = dividend - whole.value * divisor
     above = divisor - below
     is_up = below + (whole.value & 1) > above
-    return whole.value.narrow() + is_up.as_int(), below.min(above)
+    return whole.value.narrow() + is_up.as_int()
+
+
+def _nearest_of_tiny(size: Real, scale: Int) -> Int:
+    """`size * 10**scale` rounded. The routine gives up near a tie."""
+    bits = size.bits()
+    product = scaled_by_ten(bits & 2**52 - 1 | 2**52, scale)
+    dropped = 63 + 1075 - (bits >> 52) - binary_log(scale)
+    halves = [(product + error >> dropped - 1).narrow() + 1 >> 1 for error in (-2, 2)]
+    give_up_if(halves[0] != halves[1])
+    return halves[0]
 
 
 def _trimmed(value: Real, digits: Int, scale: Int) -> tuple[Int, Int]:
@@ -112,48 +141,74 @@ def _from_float(code: Code, value: Real, count: Int) -> tuple[Wide, Int]:
     with code.when(value == 0.0):
         code.give(code.int(0).wide(), code.int(0))
     size = abs(value)
-    give_up_if((size < _double_power(count - 1 - _EXACT_POWER)) | (size >= 1e36))
+    give_up_if((size < 10.0**_LEAST_POWER) | (size >= 1e36))
     scale = count - 1 - _magnitude(size)
-    return _trimmed(value, _nearest(size, scale)[0], scale)
+    with code.when(scale > _EXACT_POWER):
+        code.give(*_trimmed(value, _nearest_of_tiny(size, scale), scale))
+    return _trimmed(value, _nearest(size, scale), scale)
+
+
+class Written(NamedTuple):
+    """A number as a text has it: `digits / 10**scale`. The scale may be negative."""
+
+    digits: Int
+    scale: Int
+    is_negative: Flag
+    is_integer: Flag
+    """It has no point and no exponent."""
+    is_read: Flag
+    """If not, the text is in a rare form, or wrong."""
+
+    @staticmethod
+    def read(text: Text) -> "Written":
+        return Written(*_read(text.address, text.length))
+
+    def as_float(self, type: Type) -> tuple[Real, Flag]:
+        """The nearest float, and whether that is left to Python."""
+        is_single = self.scale.code.flag(type.is_a(FLOAT4))
+        size, is_given_up = _to_float(abs(self.digits), self.scale, is_single)
+        return self.is_negative.select(-size, size), is_given_up | ~self.is_read
+
+    def as_numeric(self) -> Varying:
+        return Varying(*_with_zeros(self.digits, self.scale, self.is_read))
 
 
 @routine
-def _shortest(code: Code, value: Real, is_single: Flag) -> tuple[Wide, Int]:
-    give_nan_if(value.is_nan())
-    with code.when(value.bits() == 0):
-        code.give(code.int(0).wide(), code.int(0))
-    size, count = abs(value), is_single.pick(6, 15)
-    give_up_if((size < 1e-4) | (size >= _double_power(count)))
-    scale = code.variable(count - 1 - _magnitude(size))
-    with code.loop():
-        digits, error = _nearest(size, scale.value)
-        # The neighbour below a power of two is nearer than the one above.
-        give_up_if((size.bits() & 2**52 - 1 == 0) & (error != 0))
-        with code.when(error * 2 < power_of_ten(scale.value) << is_single.pick(53 - 24, 0)):
-            code.give(*_trimmed(value, digits, scale.value))
-        scale.value += 1
-    return code.int(0), code.int(0)
-
-
-def read_plain(text: Text) -> Varying:
-    """It gives up unless the text is digits, with perhaps a sign and a point."""
-    return Varying(*_read_plain(text.address, text.length))
+def _with_zeros(code: Code, digits: Wide, scale: Int, is_read: Flag) -> tuple[Wide, Int]:
+    give_up_if(~is_read)
+    with code.when(scale >= 0):
+        code.give(digits, scale)
+    more, is_too_long = shifted_left(digits, -scale)
+    give_up_if(is_too_long)
+    return more, code.int(0)
 
 
 @routine
-def _read_plain(code: Code, address: Int, length: Int) -> tuple[Wide, Int]:
-    text = Text(address, length)
-    give_up_if((length == 0) | (length > DIGITS))
-    is_negative = text.byte(0) == ord("-")
-    start = (is_negative | (text.byte(0) == ord("+"))).as_int()
-    digits, point = code.variable(code.int(0).wide()), code.variable(-1)
-    with code.count(start, length) as at, code.block() as turn:
-        digit = text.byte(at) - ord("0")
-        with code.when(~digit.below(10)):
-            give_up_if((text.byte(at) != ord(".")) | (point.value >= 0) | (at == length - 1))
-            point.value = at
-            turn.leave()
-        digits.value = digits.value * 10 + digit
-    give_up_if(length == start)
-    scale = (point.value < 0).pick(0, length - point.value - 1)
-    return is_negative.pick(-digits.value, digits.value), scale
+def _read(code: Code, address: Int, length: Int) -> tuple[Wide, Int, Flag, Flag, Flag]:
+    digits, count = code.variable(code.int(0).wide()), code.variable(0)
+    with code.block() as unusual:
+        text = Scanner(unusual, address, length)
+
+        def read_digits() -> Int:
+            before = count.value
+            with code.loop() as loop:
+                loop.leave(~text.at_digit)
+                text.require(digits.value < 10 ** (DIGITS - 1))
+                digits.value = digits.value * 10 + text.number(1, 0, 9)
+                count.value += 1
+            return count.value - before
+
+        text.require(length <= _LONGEST_TEXT)
+        text.skip_spaces()
+        sign = text.sign()
+        read_digits()
+        has_point = text.take(b".")
+        scale = code.variable(read_digits())
+        text.require(count.value > 0)
+        with code.when(has_exponent := text.take(b"eE")):
+            scale.value -= text.sign() * text.digits(3)[0]
+        text.skip_spaces()
+        signed = (sign < 0).pick(-digits.value, digits.value)
+        code.give(signed, scale.value, sign < 0, ~(has_point | has_exponent), text.is_done)
+    no = code.flag(False)
+    return code.int(0), code.int(0), no, no, no

@@ -1,6 +1,6 @@
-"""Remembers what has been worked out for a short text, or for a code of a dictionary."""
+"""Remembers what has been worked out for a short text, a dictionary's code or some arguments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ...native.code import Code
 from ...native.registers import Int
@@ -18,6 +18,11 @@ _WORD, _LENGTH, _BYTES = 0, 8, 16
 _SIZE = _BYTES + _LONGEST
 _LONGEST_RESULT = 256
 _UNKNOWN, _FALSE, _TRUE, _NULL = range(4)
+_RECENT_CALLS = 16
+_LONGEST_CALL = 128
+_RESULT_BYTES = 40
+"""The words of any value, after one that says they are known."""
+_CALL_SIZE = _RESULT_BYTES + 8 + _LONGEST_CALL
 
 
 def for_slot(
@@ -61,6 +66,46 @@ def remembered(site: Site, text: Text, compute: Callable[[], Int]) -> Int:
             (entry + _LENGTH).store(text.length)
             text.copy_to(entry + _BYTES)
     return (entry + _WORD).load()
+
+
+def recent_call(site: Site, arguments: Sequence[Value]) -> Int:
+    """The address of a word that is 0 unless the words after it are these arguments' result."""
+    code, words, texts = site.code, list[Int](), list[Text]()
+    for each in arguments:
+        if isinstance(each.data, Text):
+            each = Value(each.type, Text(each.data.address, each.data.length), each.null)
+        if text := each.outside:
+            texts.append(text)
+            each = each.moved(Text(code.int(0), text.length))
+        words += each.words()
+    key = code.local(8 * len(words) + _LONGEST_CALL)
+    for at, word in enumerate(words):
+        (key + 8 * at).store(word)
+    length = code.int(8 * len(words))
+    for text in texts:
+        length = _extend_key(key, length, text.address, text.length)
+    return _entry_of_call(site.memory(_RECENT_CALLS * _CALL_SIZE), key, length)
+
+
+@routine
+def _extend_key(code: Code, key: Int, length: Int, address: Int, size: Int) -> Int:
+    with code.when(length + size <= _LONGEST_CALL):
+        Text(address, size).copy_to(key + length)
+    return length + size
+
+
+@routine
+def _entry_of_call(code: Code, table: Int, address: Int, length: Int) -> Int:
+    """A key that is too long takes the first entry, and is never found there."""
+    key, fits = Text(address, length), length <= _LONGEST_CALL
+    [number] = code.provided(fits, lambda: [key.hash() & _RECENT_CALLS - 1])
+    entry = table + fits.pick(number, 0) * _CALL_SIZE
+    held = Text(entry + _RESULT_BYTES + 8, (entry + _RESULT_BYTES).load())
+    with code.when(~held.equals(key)):
+        entry.store(0)
+        (entry + _RESULT_BYTES).store(fits.pick(length, -1))
+        Text(address, fits.pick(length, 0)).copy_to(held.address)
+    return entry
 
 
 @routine

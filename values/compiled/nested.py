@@ -5,12 +5,14 @@ An item is an element or a field as it is spelled there, with any quotes.
 
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
 
 from ...native.arenas import allocate
 from ...native.code import Block, Code
 from ...native.lanes import Lanes
 from ...native.registers import Flag, Int
 from ...native.routines import routine
+from ...native.scanner import Scanner
 from ...native.strings import Builder, Text, is_among
 
 _QUOTE, _BACKSLASH = b'"\\'
@@ -99,6 +101,57 @@ def count_elements(code: Code, address: Int, length: Int) -> Int:
         code.give(commas + (~is_empty(array)).as_int())
     with elements(array):
         count.value += 1
+    return count.value
+
+
+class Dimension(NamedTuple):
+    rank: Int
+    """How many dimensions the array has. An empty one has none."""
+    lower: Int
+    length: Int
+    """It is 0 if there is no such dimension."""
+
+
+def dimension(array: Text, number: Int) -> Dimension:
+    """They are counted from 1."""
+    return Dimension(*_dimension(array.address, array.length, number))
+
+
+@routine
+def _dimension(code: Code, address: Int, length: Int, number: Int) -> tuple[Int, Int, Int]:
+    array = Text(address, length)
+    body = array.slice(_after_bounds(address, length) - address)
+    count = is_empty(body).pick(0, _run_of(body, ord("{")))
+    with code.when(~number.between(1, count)):
+        code.give(count, code.int(0), code.int(0))
+    with code.when(is_list(array)):
+        code.give(count, code.int(1), count_elements(address, length))
+    with code.block() as unbounded:
+        bounds = Scanner(unbounded, address, length)
+        with code.count(1, count + 1) as each:
+            bounds.require(bounds.take(b"["))
+            lower = bounds.sign() * bounds.digits(10)[0]
+            bounds.take(b":")
+            upper = bounds.sign() * bounds.digits(10)[0]
+            bounds.take(b"]")
+            with code.when(each == number):
+                code.give(count, lower, upper - lower + 1)
+    outer, inner = (_before_closers(address, length, count - number + it) for it in (1, 0))
+    return count, code.int(1), outer.quotient(inner)
+
+
+def _run_of(text: Text, mark: int) -> Int:
+    return text.search(lambda it: ~it.equal(mark))
+
+
+@routine
+def _before_closers(code: Code, address: Int, length: Int, closers: Int) -> Int:
+    """How many elements come before the first run of so many closing braces."""
+    array, count = Text(address, length), code.variable(0)
+    with elements(array) as item:
+        count.value += 1
+        with code.when(_run_of(array.slice(item.end - address), ord("}")) >= closers):
+            code.give(count.value)
     return count.value
 
 

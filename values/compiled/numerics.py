@@ -1,8 +1,9 @@
 """Numeric's arithmetic as generated code.
 
 `Fixed` operands give a `Fixed` result, with no checks, where their bounds prove that there is room.
-All else goes to routines on `Varying`. Those handle NaN, but give up on the infinities and on more
-than 38 digits. One that is given such an outcome gives up too, so a formula needs just one test.
+All else goes to routines on `Varying`. Those handle NaN, but give up on more than 38 digits and
+mostly on the infinities. One that is given such an outcome gives up too, so a formula needs just
+one test.
 """
 
 import struct
@@ -277,6 +278,16 @@ def _at_one_scale(left: Varying, right: Varying) -> tuple[Int, Int, Int]:
     return digits[0].value, digits[1].value, scale
 
 
+def _give_infinity(*terms: Varying) -> None:
+    """Return from the routine if each term is plain digits or one and the same infinity."""
+    code = terms[0].scale.code
+    for name in (b"Infinity", b"-Infinity"):
+        text = Text.static(code, name)
+        left, right = ((it.scale >= 0) | it.spelling.equals(text) for it in terms)
+        with code.when(left & right):
+            code.give(Varying.spelled(text).digits, code.int(SPELLED))
+
+
 @routine
 def _add(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
     shift = a_scale - b_scale
@@ -286,6 +297,8 @@ def _add(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide
         total = a + b.narrow().wide() * power_of_ten(shift.assume(0, WORD_DIGITS)).wide()
         give_up_if(~total.between(*DIGIT_BOUNDS))
         code.give(total, a_scale)
+    with code.when(a_scale | b_scale < 0, rarely=True):
+        _give_infinity(Varying(a, a_scale), Varying(b, b_scale))
     a, b, scale = _at_one_scale(Varying(a, a_scale), Varying(b, b_scale))
     total, overflows = a.checked("+", b)
     give_up_if(overflows | ~total.between(*DIGIT_BOUNDS))

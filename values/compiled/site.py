@@ -60,7 +60,10 @@ class Site(SiteFacts, Protocol):
         """The definition raises an error for these arguments. It is called to do so."""
 
     def decline_if(self, condition: Flag) -> None:
-        """Leave this row to the definition. That takes microseconds, so it is for rare values."""
+        """Leave this row to the definition, which takes microseconds.
+
+        The last few results are remembered, so it suits values that are rare or that repeat.
+        """
 
     def by_definition(self) -> Value:
         """Call the definition for this one row, and go on."""

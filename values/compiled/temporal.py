@@ -21,7 +21,7 @@ from ..temporal.gregorian import DAY, SECOND, SECONDS_PER_DAY, from_days, month_
 from ..temporal.ranges import INTERVAL_INFINITY, INTERVAL_MINUS_INFINITY
 from ..temporal.zone_names import named_clock
 from ..temporal.zones import ERA, Zone, zone_names
-from ..types import DATE, INT8, TEXT, Type
+from ..types import DATE, INT8, TEXT, TIMESTAMP, Type
 from .forms import IntervalParts, Value
 from .memo import remembered
 from .site import Site
@@ -30,8 +30,10 @@ MOMENTS = Bounds(-(2**57), 2**60)
 """From about 2600 BC to AD 38500."""
 COMMON_ERA = Bounds(to_days(2, 1, 1) * DAY, MOMENTS.high)
 """In any zone, these are written without BC."""
-_SPANS = (Bounds.signed(14), Bounds.signed(19), Bounds.signed(54))
-"""About 700 years of months and of days, and 300 of microseconds."""
+STEPS = (Bounds.signed(14), Bounds.signed(19), Bounds.signed(54))
+"""About 700 years of months and of days, and 300 of microseconds: what a moment may move by."""
+_SPANS = (Bounds.signed(18), Bounds.signed(23), Bounds.signed(59))
+"""Over 9000 years of each, as it takes to get to 9999-12-31."""
 
 _FIRST_BUCKET = -(2**53)
 _BUCKET_BITS = 42
@@ -85,6 +87,19 @@ def is_infinite_span(span: IntervalParts) -> Flag:
     return above | below
 
 
+def span_between(
+    site: Site, left: Int, right: Int, measure: Callable[[Int, Int], IntervalParts]
+) -> IntervalParts:
+    """`measure` takes two `ordinary` timestamps. To an infinity it is infinitely long."""
+    infinite = is_infinite(left, TIMESTAMP) | is_infinite(right, TIMESTAMP)
+    site.fail_if(infinite & (left == right))
+    span = measure(*(ordinary(site, infinite.pick(0, it), TIMESTAMP) for it in (left, right)))
+    if infinite.is_never:
+        return span
+    ends = map((left > right).pick, INTERVAL_INFINITY, INTERVAL_MINUS_INFINITY)
+    return IntervalParts(*map(infinite.pick, ends, (span.months, span.days, span.microseconds)))
+
+
 def known_span(site: Site, span: IntervalParts, position: int) -> IntervalParts:
     """The argument at `position`. Of a constant, the code knows each part's sign and magnitude."""
     if not isinstance(known := site.known(position), Interval):
@@ -95,15 +110,17 @@ def known_span(site: Site, span: IntervalParts, position: int) -> IntervalParts:
     )
 
 
-def modest_span(span: IntervalParts) -> tuple[Flag, IntervalParts]:
-    """Whether it is ordinary, and the same with the bounds that it then has."""
-    parts = list(zip((span.months, span.days, span.microseconds), _SPANS, strict=True))
+def modest_span(span: IntervalParts, limits: Sequence[Bounds]) -> tuple[Flag, IntervalParts]:
+    """Whether it is within the limits, and the same with the bounds that it then has."""
+    parts = list(zip((span.months, span.days, span.microseconds), limits, strict=True))
     months, days, time = (part.between(*bounds) for part, bounds in parts)
     return months & days & time, IntervalParts(*(part.assume(*bounds) for part, bounds in parts))
 
 
-def ordinary_span(site: Site, span: IntervalParts, position: int) -> IntervalParts:
-    is_modest, modest = modest_span(known_span(site, span, position))
+def ordinary_span(
+    site: Site, span: IntervalParts, position: int, limits: Sequence[Bounds] = _SPANS
+) -> IntervalParts:
+    is_modest, modest = modest_span(known_span(site, span, position), limits)
     site.decline_if(~is_modest)
     return modest
 

@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 from ...native.arenas import allocate
 from ...native.code import Block
 from ...native.registers import Int
+from ...native.scanner import Scanner
 from ...native.strings import Text, digit_count, write_digits
 from ..temporal import gregorian
-from ..temporal.compiled_text import MomentScanner
 from ..temporal.gregorian import (
     DAY,
     HOUR,
@@ -192,7 +192,7 @@ def _shape(piece: TemplateField | TemplateText) -> str:
 
 def read_local(unusual: Block, pieces: _Pieces, text: Text) -> Int:
     """It leaves the block unless the text has every piece. What follows those is ignored."""
-    code, scanner = unusual.code, MomentScanner(unusual, text.address, text.length)
+    code, scanner = unusual.code, Scanner(unusual, text.address, text.length)
     parts: dict[str, Int] = {part: code.int(0) for part, _ in _READ.values()}
     parts |= dict.fromkeys(("month", "day"), code.int(1))
     for piece, following in zip(pieces, (*pieces[1:], None), strict=True):
@@ -212,7 +212,7 @@ def read_local(unusual: Block, pieces: _Pieces, text: Text) -> Int:
     return to_days(year, month, day) * DAY + time
 
 
-def _read_field(scanner: MomentScanner, name: str, *, is_crowded: bool) -> Int:
+def _read_field(scanner: Scanner, name: str, *, is_crowded: bool) -> Int:
     """A number that is crowded by the next must have all its digits."""
     if name in _READ_NAMES:
         return scanner.name(_READ_NAMES[name][1])

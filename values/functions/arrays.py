@@ -1,7 +1,7 @@
 """Array functions: shapes, building arrays from arrays, and finding elements."""
 
 import math
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from ...native.arenas import allocate
-from ...native.registers import Flag, Int
+from ...native.registers import Bounds, Flag, Int
 from ...native.strings import Builder, Text, decimal_text
 from ..casts import members
 from ..codecs import AnyCodec, ComparisonKey, codec
@@ -82,21 +82,27 @@ def _count(array: Text) -> Int:
     return nested.count_elements(array.address, array.length).assume(0, MAX_ELEMENTS)
 
 
-def _one_unless_empty(site: Site, array: Text, dimension: Int | None = None) -> Int:
-    """A list's number of dimensions, and also its lower bound."""
-    site.null_if(nested.is_empty(members.as_list(site, array)))
-    if dimension is not None:
-        site.null_if(dimension != 1)
-    return site.code.int(1)
+def _dimension_count(site: Site, array: Text) -> Int:
+    count = members.dimension_of(site, array, site.code.int(0)).rank
+    site.null_if(count == 0)
+    return count.assume(1, MAX_ELEMENTS)
 
 
-def _length(site: Site, array: Text, dimension: Int) -> Int:
-    """It is also a list's upper bound."""
-    _one_unless_empty(site, array, dimension)
-    return _count(array)
+def _of_dimension(pick: Callable[[nested.Dimension], Int]) -> Callable[[Site, Text, Int], Int]:
+    def form(site: Site, array: Text, number: Int) -> Int:
+        dimension = members.dimension_of(site, array, number)
+        site.null_if(dimension.length == 0)
+        return pick(dimension).assume(*Bounds.signed(32))
+
+    return form
 
 
-@function("array_ndims", [ANYARRAY], INT4, can_fail=False, compiled=_one_unless_empty)
+_length = _of_dimension(lambda it: it.length)
+_lower = _of_dimension(lambda it: it.lower)
+_upper = _of_dimension(lambda it: it.lower + it.length - 1)
+
+
+@function("array_ndims", [ANYARRAY], INT4, can_fail=False, compiled=_dimension_count)
 def dimension_count(array: Array) -> int | None:
     return len(array.lengths) or None
 
@@ -111,12 +117,12 @@ def length(array: Array, dimension: int) -> int | None:
     return len(_subscripts(array, dimension)) or None
 
 
-@function("array_lower", [ANYARRAY, INT4], INT4, can_fail=False, compiled=_one_unless_empty)
+@function("array_lower", [ANYARRAY, INT4], INT4, can_fail=False, compiled=_lower)
 def lower_bound(array: Array, dimension: int) -> int | None:
     return next(iter(_subscripts(array, dimension)), None)
 
 
-@function("array_upper", [ANYARRAY, INT4], INT4, can_fail=False, compiled=_length)
+@function("array_upper", [ANYARRAY, INT4], INT4, can_fail=False, compiled=_upper)
 def upper_bound(array: Array, dimension: int) -> int | None:
     return next(reversed(_subscripts(array, dimension)), None)
 
@@ -144,15 +150,8 @@ def unnest(array: Array) -> Iterator[Datum]:
 
 @contextmanager
 def _generate_subscripts(site: Site, array: Text, dimension: Int) -> Generator[list[Int]]:
-    code = site.code
-    index, count = code.variable(1), code.variable(0)
-    with code.when(nested.is_list(array)):
-        count.value = (dimension == 1).pick(_count(array), 0)
-    with code.when(~nested.is_list(array), rarely=True):
-        given = Value.of(site.types[0], array), Value.of(INT4, dimension)
-        index.value = site.interpret(lower_bound, INT4, *given).data
-        known = site.interpret(length, INT4, *given)
-        count.value = known.null.pick(0, known.data)
+    own = nested.dimension(members.in_braces(site, site.types[0], array), dimension)
+    index, count = site.code.variable(own.lower), site.code.variable(own.length)
     with site.repeat() as loop:
         loop.leave(count.value == 0)
         current = index.value

@@ -10,6 +10,7 @@ from ..casts.members import add_field, read_field
 from ..compiled import keys, nested
 from ..compiled.forms import Value
 from ..compiled.site import Site, SiteFacts, only_if
+from ..compiled.temporal import is_infinite
 from ..ranges import BRACKETS, bound_type
 from ..temporal.ranges import DATES
 from ..types import DATE, INTEGERS
@@ -81,27 +82,31 @@ def construct(site: Site, lower: Value, upper: Value, *_: Value) -> Value:
         return both & code.provided(both, lambda: [keys.less(first, second)])[0]
 
     site.fail_if(precedes(upper, lower))
-    if lower.type.is_a(DATE, *INTEGERS):
-        lower = _following(site, lower) if opener == "(" else lower
-        upper = _following(site, upper) if closer == "]" else upper
-        opener, closer = "[)"
+    has_lower, has_upper = code.flag(opener == "["), code.flag(closer == "]")
+    if lower.type.is_a(DATE, *INTEGERS) and opener == "(":
+        lower, has_lower = _following(site, lower)
+    if upper.type.is_a(DATE, *INTEGERS) and closer == "]":
+        upper, has_moved = _following(site, upper)
+        has_upper = ~has_moved
     out = Builder.new(code)
     for bound in (lower, upper):
         add_field(site, out, bound)
     text = nested.closed(out)
-    text.address.store(lower.null.pick(ord("("), ord(opener)), 1)
-    (text.end - 1).store(upper.null.pick(ord(")"), ord(closer)), 1)
-    is_void = code.flag(False) if opener + closer == "[]" else both & ~precedes(lower, upper)
-    return _unless_empty(site, is_void, text)
+    text.address.store((has_lower & ~lower.null).pick(*b"[("), 1)
+    (text.end - 1).store((has_upper & ~upper.null).pick(*b"])"), 1)
+    if (is_closed := has_lower & has_upper).is_always:
+        return Value.of(site.result, text)
+    return _unless_empty(site, both & ~is_closed & ~precedes(lower, upper), text)
 
 
-def _following(site: Site, bound: Value) -> Value:
-    """The next integer or day. The last one and the infinities are left to the definition."""
-    whole = (
-        Bounds(DATES[0], DATES[-1]) if bound.type.is_a(DATE) else Bounds.signed(8 * bound.type.size)
-    )
-    site.decline_if(~bound.null & ~bound.data.between(whole.low, whole.high - 1))
-    return Value(bound.type, bound.data + 1, bound.null)
+def _following(site: Site, bound: Value) -> tuple[Value, Flag]:
+    """The next integer or day, and whether there is one: an infinity stays as it is."""
+    if bound.type.is_a(DATE):
+        last, moves = DATES[-1], ~is_infinite(bound.data, DATE)
+    else:
+        last, moves = Bounds.signed(8 * bound.type.size).high, site.code.flag(True)
+    site.decline_if(~bound.null & (bound.data == last))
+    return Value(bound.type, bound.data + moves.as_int(), bound.null), moves
 
 
 def intersect(site: Site, left: Text, right: Text) -> Value:

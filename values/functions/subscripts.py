@@ -80,9 +80,16 @@ def construct(site: CallSite, *elements: Any) -> Array:
     return array
 
 
-@only_if(lambda facts: len(facts.types) == 2)
-def _element_at(site: Site, array: Text, index: Int) -> Value:
-    item = nested.element(members.as_list(site, array), index - 1)
+def _element_at(site: Site, array: Text, *indexes: Int) -> Value:
+    code = site.code
+    offset = code.variable(indexes[0] - 1)
+    with code.when(~nested.is_list(array) | code.flag(len(indexes) > 1)):
+        offset.value = 0
+        for number, index in enumerate(indexes, 1):
+            count, lower, length = members.dimension_of(site, array, code.int(number))
+            site.null_if((count != len(indexes)) | ~(index - lower).below(length))
+            offset.value = offset.value * length + index - lower
+    item = nested.element(array, offset.value)
     site.null_if(item.length == 0)
     return members.read_element(site, site.result, item)
 

@@ -1,6 +1,6 @@
 """Whole columns of intervals, as their three fields in numpy and as their text."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,15 +21,7 @@ from ..kernels import (
     to_numpy,
 )
 from .compiled_text import LONGEST_INTERVAL, write_interval
-from .gregorian import HOUR, MINUTE, SECOND, Integers
-
-USUAL_TEXT = (
-    r"(?:(?P<years>[-+]?\d{1,7}) years?(?: |$))?(?:(?P<months>[-+]?\d{1,7}) mons?(?: |$))?"
-    r"(?:(?P<days>[-+]?\d{1,9}) days?(?: |$))?"
-    r"(?:(?P<sign>[-+]?)(?P<hours>\d{2,9}):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d)"
-    r"(?:\.(?P<fraction>\d{1,6}))?)?\b"
-)
-"""As PostgreSQL writes intervals by default, with too few digits for a field to overflow."""
+from .gregorian import Integers
 
 _LIMITS = (12_000, 365_000, 2**58)
 _BINARY = np.dtype([("microseconds", ">i8"), ("days", ">i4"), ("months", ">i4")])
@@ -41,22 +33,24 @@ class Intervals(NamedTuple):
     microseconds: Integers
 
 
+def _fields(column: Chunk) -> Integers:
+    """A row of three for each interval, with 0 for NULL."""
+    words = compute("split_pattern", compute("coalesce", column, "0 0 0"), pattern=" ")
+    return to_numpy(recast(compute("list_flatten", words), pa.int64())).reshape(-1, 3)
+
+
 def ordinary_intervals(column: Chunk) -> Intervals | None:
     """With 0 for NULL; or None if a field is so large that arithmetic could overflow."""
     if not len(column):
         return None
-    words = compute("split_pattern", compute("coalesce", column, "0 0 0"), pattern=" ")
-    fields = to_numpy(recast(compute("list_flatten", words), pa.int64())).reshape(-1, 3)
-    limits = np.array(_LIMITS)
+    fields, limits = _fields(column), np.array(_LIMITS)
     return Intervals(*fields.T) if ((-limits <= fields) & (fields <= limits)).all() else None
 
 
-def interval_texts(column: Chunk) -> Chunk | None:
-    """In the style `postgres`; or None unless all are ordinary."""
-    if (fields := ordinary_intervals(column)) is None:
-        return None
+def interval_texts(column: Chunk) -> Chunk:
+    """In the style `postgres`."""
     data, lengths = Output(LONGEST_INTERVAL * len(column)), Output(len(column), np.int32)
-    rows = np.column_stack([*fields, to_numpy(compute("is_valid", column))])
+    rows = np.column_stack([_fields(column), to_numpy(compute("is_valid", column))])
     size = run_over(_write_intervals, len(column), rows, data, lengths)
     return reinterpret(binary_column(data.array[:size], lengths.array, column), pa.string())
 
@@ -72,30 +66,17 @@ def _write_intervals(code: Code, count: Int, rows: Int, data: Int, lengths: Int)
     return size.value
 
 
-def from_usual_texts(texts: Chunk) -> Chunk:
-    found: Any = compute("extract_regex", texts, pattern=f"^{USUAL_TEXT}$")
-    parts = dict(zip(found.type.names, found.flatten(), strict=True))
-
-    def number(name: str) -> Integers:
-        digits = compute("ascii_ltrim", parts[name], characters="+")
-        return to_numpy(recast(compute("ascii_lpad", digits, width=1, padding="0"), pa.int64()))
-
-    parts["fraction"] = compute("ascii_rpad", parts["fraction"], width=6, padding="0")
-    time = number("hours") * HOUR + number("minutes") * MINUTE + number("seconds") * SECOND
-    sign = np.where(to_numpy(compute("equal", parts["sign"], "-"), False), -1, 1)
-    months = 12 * number("years") + number("months")
-    return _column(Intervals(months, number("days"), sign * (time + number("fraction"))), texts)
-
-
 def from_binaries(binaries: Chunk) -> Chunk | None:
     """None if one has the wrong size."""
     whole = compute("coalesce", binaries, bytes(_BINARY.itemsize))
     if (byte_lengths(whole) != _BINARY.itemsize).any():
         return None
     fields = string_bytes(whole).view(_BINARY)
-    return _column(Intervals(*(fields[it].astype(np.int64) for it in Intervals._fields)), binaries)
+    return interval_column(
+        Intervals(*(fields[it].astype(np.int64) for it in Intervals._fields)), binaries
+    )
 
 
-def _column(fields: Intervals, nulls_of: Chunk) -> Chunk:
+def interval_column(fields: Intervals, nulls_of: Chunk) -> Chunk:
     texts = (recast(from_numpy(each, nulls_of), pa.string()) for each in fields)
     return compute("binary_join_element_wise", *texts, " ")

@@ -201,12 +201,13 @@ class Draft:
         return self.clock.length + (self.afternoon - (self.clock.hours == 12)) * DAY // 2
 
 
-# The forms that Arrow and Python read just as PostgreSQL does, whatever the settings.
-ISO_DATE = r"(?:[1-9]\d\d\d|0[1-9]\d\d)-\d\d-\d\d"
-ISO_TIME = r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
-ISO_TIMESTAMP = f"{ISO_DATE}(?:[ T]{ISO_TIME})?"
-ISO_INSTANT = rf"{ISO_DATE}[ T]{ISO_TIME}(?:Z|[+-](?:0\d|1[0-5])(?::?[0-5]\d)?)"
-_ISO_MOMENT = re.compile(f"{ISO_INSTANT}|{ISO_TIMESTAMP}", re.ASCII)
+_ISO_MOMENT = re.compile(
+    r"(?:[1-9]\d\d\d|0[1-9]\d\d)-\d\d-\d\d"
+    r"(?:[ T](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
+    r"(?:Z|[+-](?:0\d|1[0-5])(?::?[0-5]\d)?)?)?",
+    re.ASCII,
+)
+"""The forms that Python reads just as PostgreSQL does, whatever the settings."""
 
 _INFINITIES = {"infinity": 1, "+infinity": 1, "-infinity": -1}
 _DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}

@@ -63,8 +63,3 @@ def with_offsets(texts: Chunk, offsets: Integers) -> Chunk:
 
     suffixes = by_distinct_value(pa.array(offsets // SECOND), spell)
     return pc.binary_join_element_wise(texts, suffixes, "")
-
-
-def on_first_day(times: Chunk) -> Chunk:
-    """Arrow reads a time only as part of a timestamp."""
-    return pc.binary_join_element_wise("1970-01-01", times, " ")

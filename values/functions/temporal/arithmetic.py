@@ -9,13 +9,14 @@ from ...compiled.forms import IntervalParts, Value, chosen, provided
 from ...compiled.site import Compiled, Site
 from ...compiled.states import MergingState
 from ...compiled.temporal import (
+    STEPS,
     is_infinite,
     is_infinite_span,
     mapped,
     negated,
-    ordinary,
     ordinary_span,
     shifted,
+    span_between,
     spilled,
 )
 from ...datum import TIMESTAMP_INFINITY, Datum, Interval
@@ -53,7 +54,7 @@ def moved(
     sign: int,
 ) -> Int:
     """The step is the argument `at` that position."""
-    step = ordinary_span(site, step, at)
+    step = ordinary_span(site, step, at, STEPS)
     step = step if sign > 0 else negated(step)
     return mapped(site, moment, type, lambda it: shifted(site, it, step, zone))
 
@@ -68,8 +69,11 @@ _later, _earlier = partial(_shift, 1), partial(_shift, -1)
 
 
 def _difference(site: Site, left: Int, right: Int) -> IntervalParts:
-    elapsed = ordinary(site, left, TIMESTAMP) - ordinary(site, right, TIMESTAMP)
-    return IntervalParts(site.code.int(0), elapsed.quotient(DAY), elapsed.remainder(DAY))
+    def measure(end: Int, start: Int) -> IntervalParts:
+        elapsed = end - start
+        return IntervalParts(site.code.int(0), elapsed.quotient(DAY), elapsed.remainder(DAY))
+
+    return span_between(site, left, right, measure)
 
 
 def _combine(

@@ -9,6 +9,7 @@ from ...compiled.forms import IntervalParts, Value
 from ...compiled.site import Site
 from ...compiled.temporal import (
     MOMENTS,
+    STEPS,
     is_infinite_span,
     known_span,
     modest_span,
@@ -33,7 +34,7 @@ def _series(site: Site, start: Int, stop: Int, step: IntervalParts) -> Generator
     code, zone, step = site.code, zone_for(site, site.result), known_span(site, step, 2)
     direction = (step.months * 30 + step.days).wide() * DAY + step.microseconds
     site.fail_if((direction == 0) | is_infinite_span(step))
-    is_modest, modest = modest_span(step)
+    is_modest, modest = modest_span(step, STEPS)
     parts = step.months, step.days, step.microseconds
     rises = all(each.bounds.low >= 0 for each in parts)
     bounds = Bounds(start.bounds.low, stop.bounds.high) if rises else WORD
@@ -80,7 +81,7 @@ def instant_series(site: CallSite, start: int, stop: int, step: Interval) -> Ite
 def _in_range(
     site: Site, value: Int, base: Int, offset: IntervalParts, subtract: Flag, less: Flag
 ) -> Flag:
-    type, offset = site.types[0], ordinary_span(site, offset, 2)
+    type, offset = site.types[0], ordinary_span(site, offset, 2, STEPS)
     sign = subtract.pick(-1, 1)
     if type.is_a(TIME):
         site.fail_if(offset.microseconds < 0)

@@ -1,6 +1,7 @@
 """Stretches of time: age, justify, date_bin and OVERLAPS."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from ....native.code import Code
@@ -11,9 +12,11 @@ from ...casts.members import converted
 from ...compiled.forms import IntervalParts, Value
 from ...compiled.site import Site
 from ...compiled.temporal import (
+    STEPS,
     mapped,
     ordinary,
     ordinary_span,
+    span_between,
     span_length,
     to_local,
 )
@@ -45,7 +48,10 @@ _MONTH_DAYS = 30
 
 
 def _age(site: Site, left: Int, right: Int) -> IntervalParts:
-    left, right = ordinary(site, left, TIMESTAMP), ordinary(site, right, TIMESTAMP)
+    return span_between(site, left, right, partial(_finite_age, site))
+
+
+def _finite_age(site: Site, left: Int, right: Int) -> IntervalParts:
     zone, sign = zone_for(site, site.types[0]), (left < right).pick(-1, 1)
     months, days, time = _fields_between(
         *(to_local(site, zone, it) for it in (left.max(right), left.min(right)))
@@ -163,7 +169,7 @@ def _stride(stride: Interval, origin: int) -> int:
 
 
 def _bin(site: Site, stride: IntervalParts, moment: Int, origin: Int) -> Int:
-    stride, origin = ordinary_span(site, stride, 0), ordinary(site, origin, TIMESTAMP)
+    stride, origin = ordinary_span(site, stride, 0, STEPS), ordinary(site, origin, TIMESTAMP)
     site.decline_if((stride.months != 0) | (span_length(stride) <= 0))
     length = span_length(stride).max(1)
     return mapped(site, moment, TIMESTAMP, lambda it: it - (it - origin) % length)
