@@ -399,6 +399,8 @@ class Table(CatalogObject):
     """Its policies count. Without one, it shows no row."""
     forces_row_security: bool = False
     """They count for its owner too."""
+    replica_identity: str = "d"
+    """As `pg_class.relreplident` has it. It is kept to be shown, and dumped."""
     is_type: bool = False
     """It is a composite type: it only lends its columns to values, and never has a row."""
     parents: tuple[int, ...] = ()
@@ -512,6 +514,7 @@ class Index(CatalogObject):
     parent_index: int = 0
     """The OID of the partitioned table's index that it is a part of."""
     clustered: bool = False
+    is_replica_identity: bool = False
     options: tuple[str, ...] = ()
 
     @property

@@ -62,6 +62,13 @@ class Verifier:
         return f"{MECHANISM}${self.iterations}:{salt}${stored}:{server}"
 
 
+def is_empty(password: str) -> bool:
+    """Or a verifier of the empty one. That of very many iterations would take too long to test."""
+    if verifier := Verifier.read(password):
+        return 0 < verifier.iterations <= 100 * Verifier.ITERATIONS and verifier.matches("")
+    return not password
+
+
 def make_verifier(password: str) -> str:
     """What to store for `password`. One that is a verifier already, as psql sends, is kept."""
     if Verifier.read(password):

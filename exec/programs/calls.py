@@ -148,6 +148,11 @@ def _run_sql(
     places = [at for at, each in enumerate(routine.arguments) if each.is_input]
     types, arguments = [types[at] for at in places], [arguments[at] for at in places]
     last, number = Done(""), 0
+
+    def place() -> str:
+        return f'SQL function "{routine.name}" statement {number}'
+
+    host.places.append(place)
     try:
         statements = statements_of(routine)
         for number, sql in enumerate(statements, 1):
@@ -162,9 +167,10 @@ def _run_sql(
         return _sql_result(last, result, routine, host)
     except SqlError as error:
         error.position = None
-        place = f'SQL function "{routine.name}" statement {number}'
-        error.context = "\n".join(filter(None, [error.context, place]))
+        error.context = "\n".join(filter(None, [error.context, place()]))
         raise
+    finally:
+        host.places.pop()
 
 
 def _sql_result(last: Done | RowStream, result: Type, routine: Routine, host: Host) -> Datum:

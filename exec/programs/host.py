@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -38,6 +38,11 @@ class Host(Protocol):
 
     @property
     def may_commit(self) -> bool: ...
+
+    @property
+    def places(self) -> list[Callable[[], str]]:
+        """For each running routine of the session, outermost first, what tells where it is."""
+        ...
 
     def validate(self, request: Request) -> Validated: ...
 

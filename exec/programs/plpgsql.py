@@ -85,11 +85,14 @@ class Interpreter:
         frame.define(found_slot, BOOL, False)
 
     def run(self, program: pl.Program) -> None:
+        self.host.places.append(self._as_caller)
         try:
             self._steps([program.block])
         except SqlError as error:
             self._describe(error)
             raise
+        finally:
+            self.host.places.pop()
 
     def outputs(self) -> Datum:
         values = tuple(self.frame.values[each] for each in self._expected.outputs)
@@ -111,6 +114,15 @@ class Interpreter:
             name = f"{self._routine.name}({types})"
         line = f" line {self._step.line} at {_step_name(self._step)}" if self._step else ""
         return f"PL/pgSQL function {name}{line}"
+
+    def _as_caller(self) -> str:
+        match self._step:
+            case pl.Run(pl.Sql(s.Statement(text=text))) | pl.CallProcedure(
+                pl.Sql(s.Statement(text=text))
+            ):
+                return f'SQL statement "{text}"\n{self._place()}'
+            case _:
+                return self._place()
 
     def _describe(self, error: SqlError) -> None:
         if error is not self._described:
@@ -381,9 +393,10 @@ class Interpreter:
             raise SqlError(SqlState.ASSERT_FAILURE, message or "assertion failed")
 
     def get_diagnostics(self, step: pl.GetDiagnostics) -> None:
+        callers = (place() for place in reversed(self.host.places[:-1]))
         items: dict[str, tuple[Datum, Type]] = {
             "row_count": (self._row_count, INT8),
-            "pg_context": (self._place(), TEXT),
+            "pg_context": ("\n".join([self._place(), *callers]), TEXT),
             "pg_routine_oid": (self._routine.oid if self._routine else 0, OID),
         }
         if step.is_stacked:

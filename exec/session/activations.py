@@ -1,6 +1,6 @@
 """Runs the statements of functions, procedures and DO inside the statement that calls them."""
 
-from collections.abc import Generator, Hashable, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import count
@@ -62,6 +62,7 @@ class SessionPrograms:
     def __init__(self) -> None:
         self.prepared = lru_cache(_KEPT_STATEMENTS)(_prepared)
         self.cursor_numbers = count(1)
+        self.places: list[Callable[[], str]] = []
 
     def invoke(
         self, routine: Routine, site: CallSite, arguments: Sequence[Datum], caller: Execution
@@ -133,7 +134,8 @@ class Activation:
         is_read_only: bool = False,
         routine: Routine | None = None,
     ) -> None:
-        routine = routine if routine and routine.language == "plpgsql" else None
+        self._is_procedural = routine is None or routine.language == "plpgsql"
+        routine = routine if self._is_procedural else None
         self._routine = routine and (routine.oid, routine.settings)
         self.may_commit = may_commit
         self._owner = owner
@@ -201,6 +203,9 @@ class Activation:
         try:
             context.begin()
             self._check(command, context)
+            if isinstance(command, s.Do) and self._is_procedural and not request.is_dynamic:
+                programs.run_block(command, self)  # So it may end the transaction if this may.
+                return Done("DO")
             result = dispatch(command, context)
         except SqlError as error:
             place = request.statement.text and f'SQL statement "{request.statement.text}"'
@@ -265,6 +270,10 @@ class Activation:
         outer = block.ensure().outer_statements
         end_transaction(block.commit if commits else block.rollback, chain, self._state)
         block.ensure().outer_statements = outer
+
+    @property
+    def places(self) -> list[Callable[[], str]]:
+        return self._owner.places
 
     def new_cursor_name(self) -> str:
         names = (f"<unnamed portal {each}>" for each in self._owner.cursor_numbers)

@@ -30,6 +30,9 @@ from ...values.settings import Settings
 from ...values.types import REGCLASS, REGTYPE, Type
 from .. import operators
 from ..commands.results import Batches, Done, RowStream
+from ..commands.writes.actions import react
+from ..commands.writes.batch import Batch
+from ..commands.writes.constraints import Reference
 from ..commands.writes.family import before_insert
 from ..commands.writes.triggers import Firing, Row
 from ..transactions.snapshot import Snapshot
@@ -82,6 +85,7 @@ class Execution:
         self._transaction_time = state.block.start_time
         self._statement_time = state.query_start
         self._reader: tuple[Snapshot, SnapshotReader] | None = None
+        self._last_type: tuple[SnapshotReader, str, Type] | None = None
 
     def begin(self) -> None:
         """Tell the transaction of a new statement, which may get it a new snapshot."""
@@ -161,12 +165,18 @@ class Execution:
             evaluate(read_in_domain(Literal(value, type), type, self.catalog, self), self)
 
     def type_named(self, name: str) -> Type:
+        """The last one is kept, as a function may ask for it in every row."""
+        catalog = self.catalog
+        if (last := self._last_type) and last[0] is catalog and last[1] == name:
+            return last[2]
         try:
-            return resolve_declared_type(parse_type_name(name), self.catalog)
+            type = resolve_declared_type(parse_type_name(name), catalog)
         except SqlError as error:
             # It points into `name`, and would be taken to point into the statement.
             error.position = None
             raise
+        self._last_type = catalog, name, type
+        return type
 
     def validate(self, statement: s.Query | s.Write) -> Validated:
         fixed = self.prepared.reading.fixed(self.catalog, self._settings)
@@ -200,6 +210,9 @@ class Execution:
 
     def before_insert(self, table: Table, row: Datum) -> Datum:
         return before_insert(table, cast(Row, row), self)
+
+    def react(self, reference: Reference, old: Batch, new: Batch | None) -> None:
+        react(reference, old, new, self)
 
     def checked_setting(self, name: str, values: Sequence[s.Literal] | None) -> str:
         if name in ("role", "session_authorization", *TRANSACTION_MODES):

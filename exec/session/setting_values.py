@@ -10,6 +10,7 @@ from ...planner.parse import syntax as s
 from ...values.encodings import client_encoding
 from ...values.errors import SqlError, SqlState, unsupported
 from ...values.settings import DEFINITIONS, SettingContext, Settings
+from ...values.settings.absent import ABSENT
 from ...values.settings.definition import split_names
 from ...values.temporal.zones import zone_setting
 
@@ -38,6 +39,8 @@ def joined_values(name: str, values: Sequence[s.Literal]) -> str:
 
 
 def unknown_setting(name: str) -> SqlError:
+    if name.lower() in ABSENT:
+        return unsupported(f'the parameter "{name}"')
     return SqlError(SqlState.UNDEFINED_OBJECT, f'unrecognized configuration parameter "{name}"')
 
 

@@ -80,6 +80,18 @@ def is_sequence_call(node: Node) -> bool:
     return is_named_so and not is_routine_call(node)
 
 
+def is_builtin_call(node: Node, name: str) -> bool:
+    return isinstance(node, Call) and node.function.name == name and not is_routine_call(node)
+
+
+@memoized
+def changes_settings(node: Node) -> bool:
+    """Whether `set_config` is called in it."""
+    if is_builtin_call(node, "set_config"):
+        return True
+    return Call in node_kinds(node) and any(map(changes_settings, _non_literals(node)))
+
+
 @memoized
 def calls_routine(node: Node) -> bool:
     """Whether a user's function is called in it, which may run statements of its own."""

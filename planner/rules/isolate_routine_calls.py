@@ -3,6 +3,8 @@
 Such a function runs statements in the session, so only the statement's own thread may call it,
 and for one row after another. A `ProjectSet` does that. It gets the whole expression around a
 call, so that whatever guards the call still does.
+
+So does a `set_config` in a select list over a table, along with the items that read a setting.
 """
 
 from dataclasses import replace
@@ -47,10 +49,12 @@ from ..plan.operators import (
 )
 from ..plan.properties import (
     calls_routine,
+    changes_settings,
     conjunction,
     conjuncts,
     free_columns,
     has_subquery,
+    is_builtin_call,
     is_lateral,
     is_routine_call,
     is_sequence_call,
@@ -69,7 +73,7 @@ def isolate_routine_calls(plan: Plan, facts: Facts) -> Plan | None:
 
 
 def _visit(node: Expr | Plan) -> Expr | Plan:
-    if not calls_routine(node):
+    if not (calls_routine(node) or changes_settings(node)):
         return node
     node = map_children(node, _visit)
     if not isinstance(node, Project | Filter | Sort | Window | Aggregate | Join):
@@ -77,7 +81,9 @@ def _visit(node: Expr | Plan) -> Expr | Plan:
     node = node.map_parts(Expr, _with_fixed_parts)
     if any(each != ONE_ROW for each in node.inputs):
         node = node.map_parts(Expr, _once)
-    if not any(map(_calls, node.expressions)):
+    sets_each_row = isinstance(node, Project) and node.input != ONE_ROW
+    sets_each_row = sets_each_row and any(map(changes_settings, node.expressions))
+    if not (sets_each_row or any(map(_calls, node.expressions))):
         return node
     if isinstance(node, Join):
         return selected(_join(node), node.output)
@@ -98,8 +104,10 @@ def _calls(expression: Expr) -> bool:
     )
 
 
-def _uses_sequence(expression: Expr) -> bool:
-    return is_sequence_call(expression) or any(map(_uses_sequence, expression.parts(Expr)))
+def _uses_session(expression: Expr) -> bool:
+    if any(is_builtin_call(expression, each) for each in ("set_config", "current_setting")):
+        return True
+    return is_sequence_call(expression) or any(map(_uses_session, expression.parts(Expr)))
 
 
 def _with_fixed_parts(call: Expr) -> Expr:
@@ -145,8 +153,8 @@ class _Lifted:
         return self._computed(expression)
 
     def take_in_turn(self, expression: Expr) -> Expr:
-        """A function may use a sequence that the expressions beside it use."""
-        return self._computed(expression) if _uses_sequence(expression) else self.take(expression)
+        """A function may change a sequence or a setting that the expressions beside it use."""
+        return self._computed(expression) if _uses_session(expression) else self.take(expression)
 
     def _computed(self, expression: Expr) -> Expr:
         column = Column.new("value", expression.type)

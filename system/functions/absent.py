@@ -4,8 +4,12 @@ PostgreSQL answers NULL for an OID that names no such object, and here none does
 """
 
 from decimal import Decimal
+from typing import cast
 
+from ...values.codecs import codec
+from ...values.errors import SqlError, SqlState
 from ...values.functions.declare import function, operator, set_returning
+from ...values.numeric import EXACT, round_to
 from ...values.types import (
     BOOL,
     INT8,
@@ -13,7 +17,6 @@ from ...values.types import (
     OID,
     PG_LSN,
     RECORD,
-    REGCLASS,
     TEXT,
     TIMESTAMPTZ,
     Field,
@@ -23,7 +26,6 @@ from ...values.types import (
 from ...values.volatility import Volatility
 
 _NO_SUCH_OBJECT: tuple[tuple[str, tuple[Type, ...], Type], ...] = (
-    ("pg_get_replica_identity_index", (REGCLASS,), REGCLASS),
     ("pg_last_xact_replay_timestamp", (), TIMESTAMPTZ),
     ("pg_last_wal_receive_lsn", (), PG_LSN),
     ("pg_last_wal_replay_lsn", (), PG_LSN),
@@ -71,3 +73,23 @@ def _log_position() -> int:
 @operator("-", (PG_LSN, PG_LSN), NUMERIC)
 def _log_distance(end: int, start: int) -> Decimal:
     return Decimal(end - start)
+
+
+@operator("+", (PG_LSN, NUMERIC), PG_LSN)
+def _later_position(position: int, size: Decimal) -> int:
+    if not size.is_finite():
+        name = "NaN" if size.is_nan() else "infinity"
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, f"cannot convert {name} to pg_lsn")
+    if not 0 <= (moved := round_to(EXACT.add(position, size), 0)) < 2**64:
+        raise SqlError(SqlState.INVALID_PARAMETER_VALUE, "pg_lsn out of range")
+    return cast(int, codec(PG_LSN).unpack(int(moved).to_bytes(8)))
+
+
+@operator("+", (NUMERIC, PG_LSN), PG_LSN)
+def _position_after(size: Decimal, position: int) -> int:
+    return _later_position(position, size)
+
+
+@operator("-", (PG_LSN, NUMERIC), PG_LSN)
+def _earlier_position(position: int, size: Decimal) -> int:
+    return _later_position(position, size.copy_negate())

@@ -222,3 +222,9 @@ def any_comment(context: SystemContext, oid: int) -> str | None:
 @catalog_function("col_description", (OID, INT4), TEXT)
 def column_comment(context: SystemContext, oid: int, column: int) -> str | None:
     return inventory_of(context).comments.get(CatalogAddress("pg_class", oid, column))
+
+
+@catalog_function("pg_get_replica_identity_index", (REGCLASS,), REGCLASS)
+def replica_identity_index(context: SystemContext, oid: int) -> int | None:
+    indexes = inventory_of(context).all_of(Index)
+    return next((it.oid for it in indexes if it.table_oid == oid and it.is_replica_identity), None)

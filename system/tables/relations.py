@@ -59,7 +59,9 @@ def classes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         relrowsecurity=lambda it: isinstance(it, Table) and it.row_security,
         relforcerowsecurity=lambda it: isinstance(it, Table) and it.forces_row_security,
         relispopulated=lambda it: not isinstance(it, Table) or it.populated,
-        relreplident=lambda it: "d" if isinstance(it, Table) and not it.is_type else "n",
+        relreplident=lambda it: (
+            it.replica_identity if isinstance(it, Table) and not it.is_type else "n"
+        ),
         relacl=lambda it: acl_column(it, db),
         reloptions=lambda it: array(stored_options(it)),
     )
@@ -158,6 +160,7 @@ def indexes(db: Inventory, relations: Iterable[Relation]) -> SystemRows:
         indnullsnotdistinct=lambda it: not it.nulls_distinct,
         indisprimary=lambda it: it.oid in db.keys_by_index and db.keys_by_index[it.oid].primary,
         indisclustered=lambda it: it.clustered,
+        indisreplident=lambda it: it.is_replica_identity,
         indimmediate=lambda it: not it.deferrable,
         indisvalid=db.is_complete,
         indisready=True,

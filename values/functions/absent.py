@@ -1,4 +1,4 @@
-"""PostgreSQL's functions that Howdah lacks, so that a call can say so.
+"""PostgreSQL's functions that Howdah lacks, so that an error can say so.
 
 Generated: python -m tests.values.functions.absent
 """

@@ -1,8 +1,10 @@
-"""CREATE INDEX. An index is recorded, and a unique one is enforced."""
+"""CREATE INDEX and REPLICA IDENTITY. An index is recorded, and a unique one is enforced."""
+
+from dataclasses import replace
 
 from ....catalog.checks import require_creating, require_owner
 from ....catalog.columns import SYSTEM_COLUMNS
-from ....catalog.objects import Attribute, Index, IndexColumn, Schema, Table
+from ....catalog.objects import Attribute, CatalogObject, Index, IndexColumn, Schema, Table
 from ....catalog.operator_classes import OPERATOR_CLASSES, default_class
 from ....planner.parse import syntax as s
 from ....planner.validate import Resolver, bind_index_expression, check_collation
@@ -159,3 +161,30 @@ def word_for_expression(node: s.Expression) -> str:
             return form.value
         case _:
             return "expr"
+
+
+def set_replica_identity(
+    table: CatalogObject, kind: str, index_name: str | None, context: TransactionContext
+) -> None:
+    if not isinstance(table, Table) or table.is_type:
+        message = f'ALTER action REPLICA IDENTITY cannot be performed on relation "{table.name}"'
+        raise not_for_kind(message, table)
+    for index in context.catalog.indexes(table.oid):
+        if is_chosen := index.name == index_name:
+            _require_identifying(index, table)
+        if index.is_replica_identity != is_chosen:
+            context.transaction.put(replace(index, is_replica_identity=is_chosen))
+    context.transaction.put(replace(table, replica_identity=kind))
+
+
+def _require_identifying(index: Index, table: Table) -> None:
+    refusal = f'index "{index.name}" cannot be used as replica identity because'
+    if not index.unique:
+        raise SqlError(SqlState.WRONG_OBJECT_TYPE, f"{refusal} it is not unique")
+    if index.deferrable or not index.plain_columns:
+        message = f"{refusal} it is deferrable, partial or on an expression"
+        raise SqlError(SqlState.FEATURE_NOT_SUPPORTED, message)
+    for column in map(table.column, index.plain_columns):
+        if not column.refuses_null:
+            message = f'{refusal} column "{column.name}" is nullable'
+            raise SqlError(SqlState.WRONG_OBJECT_TYPE, message)

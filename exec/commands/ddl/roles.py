@@ -12,7 +12,7 @@ from ....catalog.objects import (
     Subscription,
     Table,
 )
-from ....catalog.passwords import make_verifier
+from ....catalog.passwords import is_empty, make_verifier
 from ....planner.parse import syntax as s
 from ....values.codecs import codec
 from ....values.errors import Notice, SqlError, SqlState
@@ -126,7 +126,8 @@ def _with_options(role: Role, options: tuple[s.Option, ...], context: Transactio
         if option.name in _FLAGS:
             role = replace(role, **{option.name: text == "true"})
         elif option.name == "password":
-            if option.value == "":
+            if option.value is not None and is_empty(text):
+                text = ""
                 context.notify(Notice("empty string is not a valid password, clearing password"))
             role = replace(role, verifier=make_verifier(text) if text else None)
         elif option.name == "valid_until":

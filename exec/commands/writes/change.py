@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Protocol, cast
 
 import numpy as np
 
-from ....catalog.domains import effective_default
-from ....catalog.objects import Event, ReferentialAction, Table, Timing, fires_before
+from ....catalog.objects import Event, Table, Timing, fires_before
 from ....planner.plan.operators import OnConflict
 from ....storage.arrays import NO_INTEGERS, Integers, Mask, are_same, joined, take
 from ....storage.keys import KeyDefinition
@@ -22,13 +22,18 @@ from ...transactions.context import TransactionContext
 from ...transactions.row_locks import RowLock
 from .batch import Batch
 from .constraints import Constraints, Reference, Unique, constraints_of
-from .expressions import compute, convert, row_completion
-from .foreign_keys import check_children, find_children, refuse_children
+from .expressions import row_completion
+from .foreign_keys import check_children, check_when_due
 from .routing import as_rows_of, belongs, require_belonging
 from .row_checks import first_failure
 from .triggers import Row, Triggers, is_replica, unchanged
 from .uniqueness import add_rows, refuse_rings
 from .violations import Violations, require_unchanged
+
+
+class ActionContext(TransactionContext, Protocol):
+    def react(self, reference: Reference, old: Batch, new: Batch | None) -> None:
+        """`actions.react`, whose changes come back here."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -314,7 +319,7 @@ def _queue_foreign_keys(
     change: Change, update: _Update | None, constraints: Constraints, context: TransactionContext
 ) -> None:
     table, rows = change.table, context.transaction.rows
-    queue = context.transaction.statement.deferred
+    queue, react = context.transaction.statement.deferred, cast(ActionContext, context).react
     if constraints.incoming and len(change.deleted):
         deleted = Batch.read(rows.latest(table), change.deleted, constraints.key_columns)
         moved = change.successors
@@ -322,131 +327,18 @@ def _queue_foreign_keys(
         for reference in constraints.incoming:
             # To a key that refers to the partitioned table, a row that moves is only updated.
             new = moved if reference.key.target_oid != table.oid else None
-            queue.append(partial(_react, reference, deleted, new, context))
+            queue.append(partial(react, reference, deleted, new))
     for reference in constraints.incoming:
         if update and (moved := update.changes(reference.parent_key)).any():
             old, new = update.old.where(moved), update.new.where(moved)
-            queue.append(partial(_react, reference, old, new, context))
+            queue.append(partial(react, reference, old, new))
     for reference in constraints.outgoing:
         ids = change.written.ids[change.is_new]
         if update:
             ids = joined([ids, update.new.ids[update.changes(reference.child_key)]])
         if len(ids):
             check = partial(check_children, ids=ids, context=context)
-            queue.append(partial(_check_when_due, reference, table, check, context))
-
-
-def _check_when_due(
-    reference: Reference,
-    changed: Table,
-    check: Callable[[Reference], None],
-    context: TransactionContext,
-) -> None:
-    """Now, or else when the transaction stops deferring the key."""
-    transaction, key = context.transaction, reference.key
-    if not transaction.changes.deferral.defers(key):
-        check(reference)
-        return
-
-    def check_later() -> None:
-        # The table on the other side may have been altered, or dropped along with the key.
-        context.check_cancelled()
-        table = context.catalog.object(changed.oid)
-        assert isinstance(table, Table), "a table with pending checks cannot be dropped"
-        constraints = constraints_of(table, context)
-        for each in (*constraints.outgoing, *constraints.incoming):
-            if each.key.oid == key.oid:
-                check(each)
-                break
-
-    deferral = transaction.changes.deferral.adding(key, changed.oid, check_later)
-    transaction.changes = transaction.changes.with_deferral(deferral)
-
-
-def _react(
-    reference: Reference, old: Batch, new: Batch | None, context: TransactionContext
-) -> None:
-    """Do what the foreign key says about parents that were deleted, or given the `new` keys."""
-    action = reference.key.on_update if new else reference.key.on_delete
-    if action is ReferentialAction.RESTRICT:
-        refuse_children(reference, old, context, is_restricted=True)
-        return
-    if action is ReferentialAction.NO_ACTION:
-        check = partial(refuse_children, parents=old, context=context, is_restricted=False)
-        _check_when_due(reference, reference.parent, check, context)
-        return
-    statement = context.transaction.statement
-    statement.acting_role_oid = reference.child.owner_oid
-    try:
-        _change_children(reference, action, old, new, context)
-    finally:
-        statement.acting_role_oid = None
-
-
-def _change_children(
-    reference: Reference,
-    action: ReferentialAction,
-    old: Batch,
-    new: Batch | None,
-    context: TransactionContext,
-) -> None:
-    is_deletion = action is ReferentialAction.CASCADE and new is None
-    mode = RowLock.UPDATE if is_deletion else RowLock.NO_KEY_UPDATE
-    assigned = (
-        reference.key.columns if new else reference.key.on_delete_columns or reference.key.columns
-    )
-    if reference.child.triggers:
-        event = Event.DELETE if is_deletion else Event.UPDATE
-        Triggers(reference.child, event, assigned, context).begin()
-    ids, parents = find_children(reference, old, mode, context)
-    if not len(ids):
-        return
-    if is_deletion:
-        apply(Change.deleting(reference.child, ids), context)
-        return
-    table = reference.child
-    children = Batch.read(context.transaction.rows.latest(table), ids, table.columns)
-    values = _new_values(reference, action, children, new and new.take(parents), context)
-    _update(table, children.with_columns(values), assigned, context)
-    if action is ReferentialAction.SET_DEFAULT:
-        # A default that equals the old key changes nothing, and so would not be checked.
-        refuse_children(reference, old, context, is_restricted=False)
-
-
-def _new_values(
-    reference: Reference,
-    action: ReferentialAction,
-    children: Batch,
-    parents: Batch | None,
-    context: TransactionContext,
-) -> dict[int, Chunk]:
-    """`parents` has each child's parent with its new key, or is None if they were deleted."""
-    key = reference.key
-    values: dict[int, Chunk] = {}
-    for ours, theirs in zip(
-        reference.child_key.attributes, reference.parent_key.attributes, strict=True
-    ):
-        if parents is None and ours.id not in (key.on_delete_columns or key.columns):
-            continue
-        if parents and action is ReferentialAction.CASCADE:
-            values[ours.id] = convert(parents.columns[theirs.id], theirs.type, ours.type, context)
-        elif action is ReferentialAction.SET_DEFAULT and (
-            default := effective_default(ours, context.catalog)
-        ):
-            values[ours.id] = compute(default, ours.type, reference.child, children, context)
-        else:
-            null = codec(ours.type).to_column([None])
-            values[ours.id] = take(null, np.zeros(len(children), np.int64))
-    return values
-
-
-def _update(
-    table: Table, rows: Batch, assigned: Collection[int], context: TransactionContext
-) -> None:
-    if is_provisional := fires_before(table, Event.UPDATE):
-        rows = rows.with_nulls(each for each in table.columns if each.generated)
-    change = Change(table, NO_INTEGERS, rows, np.zeros(len(rows), np.bool_), {}, assigned=assigned)
-    apply(change if is_provisional else completed(change, context), context)
+            queue.append(partial(check_when_due, reference, table, check, context))
 
 
 def completed(change: Change, context: TransactionContext) -> Change:

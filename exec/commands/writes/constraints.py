@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from ....catalog.inheritance import ids_in, leaves_of, references_to
+from ....catalog.inheritance import ancestry_of, ids_in, leaves_of, references_to
 from ....catalog.objects import Attribute, ForeignKey, Index, Table
 from ....catalog.reader import CatalogReader
 from ....catalog.state import Catalog
@@ -33,6 +33,8 @@ class Reference:
     parent_key: KeyDefinition
     parents: tuple[tuple[Table, KeyDefinition], ...]
     """The tables that have the rows referred to: the target, or its partitions."""
+    children: tuple[tuple[Table, KeyDefinition], ...]
+    """Those that have the rows that refer."""
 
     @staticmethod
     def of(
@@ -45,14 +47,18 @@ class Reference:
         theirs = map(target.column, key.target_columns)
         types = [_compared_as(a.type, b.type) for a, b in zip(ours, theirs, strict=True)]
 
-        def key_in(member: Table) -> KeyDefinition:
-            ids = ids_in(member, target)
-            columns = tuple(member.column(ids[id]) for id in key.target_columns)
-            return _key_as(columns, types, catalog)
+        def key_in(member: Table, table: Table, named: Sequence[int]) -> KeyDefinition:
+            ids = ids_in(member, table)
+            return _key_as(tuple(member.column(ids[id]) for id in named), types, catalog)
 
-        parents = tuple((each, key_in(each)) for each in leaves_of(target, catalog))
+        parents, children = (
+            tuple((each, key_in(each, table, named)) for each in leaves_of(table, catalog))
+            for table, named in ((target, key.target_columns), (child, key.columns))
+        )
         parent = parent or target
-        return Reference(key, child, parent, _key_as(ours, types, catalog), key_in(parent), parents)
+        child_key = _key_as(ours, types, catalog)
+        parent_key = key_in(parent, target, key.target_columns)
+        return Reference(key, child, parent, child_key, parent_key, parents, children)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +86,7 @@ def constraints_of(table: Table, context: TransactionContext) -> Constraints:
             Reference.of(key, child, context.catalog, table)
             for child, key in references_to(table, context.catalog)
             if key.enforced and key.oid not in table.disabled_keys
+            if not _is_handed_down(key, child, context.catalog)
         ]
         outgoing = (it for it in table.foreign_keys if it.oid not in table.disabled_keys)
         known[table.oid] = Constraints(
@@ -88,6 +95,12 @@ def constraints_of(table: Table, context: TransactionContext) -> Constraints:
             sorted(incoming, key=lambda each: each.key.oid),
         )
     return known[table.oid]
+
+
+def _is_handed_down(key: ForeignKey, table: Table, catalog: CatalogReader) -> bool:
+    """Whether it is a partition's copy of a key, whose original covers the partition's rows."""
+    above = ancestry_of(table, catalog)[1:2]
+    return any(each.name == key.name for parent in above for each in parent.foreign_keys)
 
 
 def _compared_as(child: Type, parent: Type) -> Type | None:

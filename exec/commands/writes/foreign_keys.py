@@ -4,7 +4,7 @@ A child locks its parent's key, and whoever takes a key away locks it against th
 locks are held, the latest committed state tells the truth, whatever the statement's snapshot is.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -17,8 +17,35 @@ from ...transactions.id_set import NO_IDS
 from ...transactions.row_locks import RowLock
 from ...transactions.transaction import Transaction
 from .batch import Batch
-from .constraints import Reference
+from .constraints import Reference, constraints_of
 from .violations import Violations
+
+
+def check_when_due(
+    reference: Reference,
+    changed: Table,
+    check: Callable[[Reference], None],
+    context: TransactionContext,
+) -> None:
+    """Now, or else when the transaction stops deferring the key."""
+    transaction, key = context.transaction, reference.key
+    if not transaction.changes.deferral.defers(key):
+        check(reference)
+        return
+
+    def check_later() -> None:
+        # The table on the other side may have been altered, or dropped along with the key.
+        context.check_cancelled()
+        table = context.catalog.object(changed.oid)
+        assert isinstance(table, Table), "a table with pending checks cannot be dropped"
+        constraints = constraints_of(table, context)
+        for each in (*constraints.outgoing, *constraints.incoming):
+            if each.key.oid == key.oid:
+                check(each)
+                break
+
+    deferral = transaction.changes.deferral.adding(key, changed.oid, check_later)
+    transaction.changes = transaction.changes.with_deferral(deferral)
 
 
 def check_children(reference: Reference, ids: Integers, context: TransactionContext) -> None:
@@ -60,29 +87,34 @@ def refuse_children(
     keys = parents.keys(reference.parent_key)
     if not is_restricted:
         keys = keys.subset((~with_parent(reference, keys, transaction.rows.latest)).nonzero()[0])
-    found = _find_locked(reference.child, reference.child_key, keys, RowLock.KEY_SHARE, transaction)
-    if found:
-        row = int(keys.rows[found.wanted.min()])
+    share = RowLock.KEY_SHARE
+    found = [_find_locked(*each, keys, share, transaction) for each in reference.children]
+    if firsts := [each.wanted.min() for each in found if each]:
         raise Violations(context).still_referenced(
-            reference, parents, row, is_restricted=is_restricted
+            reference, parents, int(keys.rows[min(firsts)]), is_restricted=is_restricted
         )
 
 
 def find_children(
     reference: Reference, parents: Batch, mode: RowLock, context: TransactionContext
-) -> tuple[Integers, Integers]:
-    """Lock the rows that refer to `parents`. Give their ids, and each one's row in `parents`."""
-    transaction, child = context.transaction, reference.child
-    transaction.lock_for_writing(child)
-    keys = parents.keys(reference.parent_key)
-    found = _find_locked(child, reference.child_key, keys, mode, transaction)
-    ids = found.ids
-    if transaction.isolation.keeps_snapshot:
-        seen = transaction.snapshot.data(child.oid).find(reference.child_key, keys).ids
-        revision = transaction.base.revision(child.oid)
-        if not is_among(ids, distinct(seen)).all() or (revision and revision.is_outdated_for(seen)):
-            raise transaction.isolation.conflict()
-    return ids, keys.rows[found.wanted]
+) -> Iterator[tuple[Table, Integers, Integers]]:
+    """Lock the rows that refer to `parents`.
+
+    Give each table that has some, with their ids, and each one's row in `parents`.
+    """
+    transaction, keys = context.transaction, parents.keys(reference.parent_key)
+    transaction.lock_for_writing(reference.child)
+    for child, definition in reference.children:
+        transaction.lock_for_writing(child)
+        found = _find_locked(child, definition, keys, mode, transaction)
+        if transaction.isolation.keeps_snapshot:
+            seen = transaction.snapshot.data(child.oid).find(definition, keys).ids
+            revision = transaction.base.revision(child.oid)
+            is_stale = revision and revision.is_outdated_for(seen)
+            if is_stale or not is_among(found.ids, distinct(seen)).all():
+                raise transaction.isolation.conflict()
+        if found:
+            yield child, found.ids, keys.rows[found.wanted]
 
 
 def _find_locked(

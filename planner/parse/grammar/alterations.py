@@ -26,10 +26,7 @@ from . import (
 
 _WITH_COLUMNS = (s.ObjectKind.TABLE, s.ObjectKind.VIEW, s.ObjectKind.MATERIALIZED_VIEW)
 _RELATIONS = (*_WITH_COLUMNS, s.ObjectKind.INDEX, s.ObjectKind.SEQUENCE)
-_BARE_HINTS = (
-    *("set logged", "set unlogged", "set without oids"),
-    *("replica identity default", "replica identity full", "replica identity nothing"),
-)
+_BARE_HINTS = ("set logged", "set unlogged", "set without oids")
 _ROW_SECURITY = {
     "enable row level security": (True, None),
     "disable row level security": (False, None),
@@ -240,7 +237,10 @@ def _table_hint(p: Parser) -> s.StorageHint | None:
     elif p.accept("set without cluster"):
         return s.StorageHint(clusters=True, position=position)
     elif p.accept("replica identity using index"):
-        return s.StorageHint(index=p.name(), position=position)
+        return s.StorageHint(index=p.name(), replica_identity="i", position=position)
+    elif p.accept("replica identity"):
+        word = p.expect_any("default", "full", "nothing")
+        return s.StorageHint(replica_identity=word[0], position=position)
     elif not p.accept_any(*_BARE_HINTS):
         return None
     return s.StorageHint(position=position)

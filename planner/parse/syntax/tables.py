@@ -210,6 +210,8 @@ class StorageHint(Node):
     """That of CLUSTER ON or REPLICA IDENTITY."""
     clusters: bool = False
     """It is CLUSTER ON, or without an index SET WITHOUT CLUSTER."""
+    replica_identity: str | None = None
+    """As `pg_class.relreplident` has it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Writes the names of PostgreSQL's functions that Howdah lacks.
+"""Writes the names of PostgreSQL's functions and settings that Howdah lacks.
 
 HOWDAH_ORACLE=postgresql://... python -m tests.values.functions.absent
 """
@@ -10,11 +10,10 @@ from pathlib import Path
 
 import psycopg
 
-from howdah.values import functions
+from howdah.values import functions, settings
 from howdah.values.types import TYPES_BY_NAME
 
-MODULE = Path(functions.__file__).with_name("absent.py")
-TEMPLATE = '''"""PostgreSQL's functions that Howdah lacks, so that a call can say so.
+TEMPLATE = '''"""PostgreSQL's {} that Howdah lacks, so that an error can say so.
 
 Generated: python -m tests.values.functions.absent
 """
@@ -39,7 +38,14 @@ def absent_names(connection):
     return {name for (name,) in connection.execute(CALLABLE)} - present
 
 
+def absent_settings(connection):
+    listed = connection.execute("select lower(name) from pg_settings where name not like '%.%'")
+    return {name for (name,) in listed} - settings.DEFINITIONS.keys()
+
+
 if __name__ == "__main__":
     with psycopg.connect(os.environ["HOWDAH_ORACLE"]) as oracle:
-        names = textwrap.fill(" ".join(sorted(absent_names(oracle))), 100)
-    MODULE.write_text(TEMPLATE.format(names))
+        for package, find in ((functions, absent_names), (settings, absent_settings)):
+            module = Path(package.__file__).with_name("absent.py")
+            names = textwrap.fill(" ".join(sorted(find(oracle))), 100)
+            module.write_text(TEMPLATE.format(module.parent.name, names))

@@ -13,6 +13,7 @@ from howdah.values.errors import SqlError, SqlState
 from howdah.values.functions import all_functions
 from howdah.values.functions.absent import ABSENT
 from howdah.values.functions.declare import CallSite, Kind
+from howdah.values.settings.absent import ABSENT as ABSENT_SETTINGS
 from howdah.values.types import (
     BOOL,
     BYTEA,
@@ -28,7 +29,7 @@ from howdah.values.types import (
     Category,
 )
 from howdah.values.volatility import Volatility
-from tests.values.functions.absent import absent_names
+from tests.values.functions.absent import absent_names, absent_settings
 
 EDGES = {
     JSONB: ["1.50", '"a"', "null", "[]", "{}", '["a", [2], null]', '{"a": {"b": null}, "": [1]}'],
@@ -179,6 +180,10 @@ def test_signatures_are_those_of_pg_proc_and_pg_operator(postgresql):
 
 def test_each_function_of_postgresql_is_declared_or_known_to_be_absent(postgresql):
     assert absent_names(postgresql) <= ABSENT, "run python -m tests.values.functions.absent"
+
+
+def test_so_is_each_of_its_settings(postgresql):
+    assert absent_settings(postgresql) <= ABSENT_SETTINGS
 
 
 @pytest.mark.parametrize(

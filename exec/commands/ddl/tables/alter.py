@@ -26,6 +26,7 @@ from ...context import QueryContext
 from .. import members
 from ..cluster import choose_order
 from ..dependencies import ObjectAddress, ObjectPart, remove, require_unheld
+from ..indexes import set_replica_identity
 from ..lookup import WithColumns, current, excuse, find_altered, kind_of, not_for_kind
 from ..options import storage_options
 from ..stored_rows import verify_check
@@ -164,6 +165,8 @@ def _take_hint(relation: CatalogObject, action: s.StorageHint, context: Transact
         raise SqlError(SqlState.UNDEFINED_OBJECT, message)
     if action.clusters:
         choose_order(relation, action.index, context)
+    if action.replica_identity:
+        set_replica_identity(relation, action.replica_identity, action.index, context)
     if action.options or action.reset:
         if not isinstance(relation, WithColumns | Index):
             raise not_for_kind(f'cannot set options for relation "{relation.name}"', relation)

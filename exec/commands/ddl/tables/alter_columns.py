@@ -95,6 +95,10 @@ def drop_not_null(table: Table, column: Attribute, context: TransactionContext) 
     if (key := primary_key(table)) and column.id in key.columns:
         message = f'column "{column.name}" is in a primary key'
         raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
+    indexes = context.catalog.indexes(table.oid)
+    if any(each.is_replica_identity and column.id in each.plain_columns for each in indexes):
+        message = f'column "{column.name}" is in index used as replica identity'
+        raise SqlError(SqlState.INVALID_TABLE_DEFINITION, message)
     nullable = replace(column, not_null=False, not_null_name=None, not_null_comment=None)
     context.transaction.put(with_column(table, nullable))
 

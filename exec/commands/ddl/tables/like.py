@@ -164,6 +164,7 @@ def moved_index(index: Index, ids: Mapping[int, int], table: Table) -> Index:
         predicate=index.predicate and moved(index.predicate, ids, table),
         parent_index=0,
         clustered=False,
+        is_replica_identity=False,
     )
 
 
