@@ -1,13 +1,16 @@
 """Running a routine over whole buffers from Python, outside any query."""
 
-from contextlib import closing
+from collections.abc import Generator
+from contextlib import closing, contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .memory import PADDING, Account, Limits, Pinned
+from .registers import Int
 from .routines import NativeRoutine
+from .strings import Text
 from .tasks import task_for
 
 _LIMITS = Limits(statement=1 << 28, server=1 << 62)
@@ -32,3 +35,13 @@ def run_over(
     ]
     with closing(Account(_LIMITS)) as account, task_for(account, lambda: None) as task:
         return routine.run(task, *(it if isinstance(it, int) else it.address for it in held))
+
+
+@contextmanager
+def each_string(count: Int, data: Int, lengths: Int) -> Generator[tuple[Int, Text]]:
+    """For a routine, a loop over strings that lie end to end. It gives each with its number."""
+    start = count.code.variable(data)
+    with count.code.count(0, count) as row:
+        text = Text(start.value, (lengths + 4 * row).load(4))
+        start.value = text.end
+        yield row, text

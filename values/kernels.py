@@ -160,7 +160,7 @@ def _require_room(decimals: Any, target: Any) -> None:
         raise pa.ArrowInvalid(f"a value does not fit {target}")
 
 
-def joined_runs(lengths: Numbers, pieces: Chunk, separator: str) -> Chunk:
+def joined_runs(lengths: Numbers, pieces: Chunk, separator: str | bytes) -> Chunk:
     """For each length, the next so many strings as one. It is NULL if one of them is."""
     offsets = from_numpy(np.concatenate(([0], np.cumsum(lengths))).astype(np.int32))
     lists: Any = pa.ListArray

@@ -9,19 +9,29 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Any, cast
 
+import numpy as np
 import pyarrow as pa
 
 from ..columns import Chunk
 from ..datum import Array, Datum
 from ..errors import SqlError, SqlState
 from ..integers import SPACES
-from ..kernels import Numbers, compute, joined_runs, patched, recast, to_numpy
+from ..kernels import (
+    Numbers,
+    binary_column,
+    compute,
+    from_numpy,
+    joined_runs,
+    patched,
+    recast,
+    to_numpy,
+)
 from ..nested_columns import split_arrays, split_binary_arrays
 from ..temporal.vectors import convert, matching
 from ..types import INT2VECTOR, OIDVECTOR, Category
-from .nested import NestedCodec, is_other_type, member_key
+from .nested import NestedCodec, follows_settings, is_other_type, member_key
 from .registry import AnyCodec, codec, codec_for
-from .wire import Reader, invalid_binary, sized
+from .wire import Reader, invalid_binary, sized, sized_column
 
 MAX_DIMENSIONS = 6
 MAX_ELEMENTS = 2**27 - 1
@@ -286,6 +296,48 @@ class ArrayCodec(NestedCodec[Array]):
             with suppress(SqlError):
                 return self._of_elements(split[0], self._element.unpack_column(split[1]), binaries)
         return super().unpack_column(binaries)
+
+    def render_column(self, column: Chunk) -> Chunk:
+        def lists(counts: Numbers, elements: Chunk) -> Chunk:
+            return write_arrays(counts, self._element.render_column(elements))
+
+        if not follows_settings(self.type):
+            return super().render_column(column)
+        return self._by_elements(column, lists, super().render_column)
+
+    def pack_column(self, column: Chunk) -> Chunk:
+        def lists(counts: Numbers, elements: Chunk) -> Chunk:
+            packed = sized_column(self._element.pack_column(elements))
+            nulls = np.cumsum(np.append(0, to_numpy(compute("is_null", elements))))
+            has_null = np.diff(nulls[np.cumsum(np.append(0, counts))]) > 0
+            words = np.broadcast_arrays(counts > 0, has_null, self._element_oid, counts, 1)
+            kept = np.arange(len(words)) < np.where(counts > 0, 5, 3)[:, None]
+            data = np.column_stack(words)[kept].astype(">u4").view(np.uint8)
+            headers = binary_column(data, 4 * kept.sum(1), from_numpy(counts))
+            body = joined_runs(counts, packed, b"")
+            return compute("binary_join_element_wise", headers, body, b"")
+
+        return self._by_elements(column, lists, super().pack_column)
+
+    def _by_elements(
+        self,
+        column: Chunk,
+        lists: Callable[[Numbers, Chunk], Chunk],
+        rest: Callable[[Chunk], Chunk],
+    ) -> Chunk:
+        """`lists` takes the lengths of the plain lists, and one column of all their elements."""
+        if len(column) < _MANY or isinstance(self, VectorCodec):
+            return rest(column)
+
+        def split(plain: Chunk) -> Chunk:
+            counts, texts = split_arrays(plain)
+            results = lists(counts, codec(self._element.type.plain).parse_column(texts))
+            return compute("if_else", compute("is_valid", plain), results, None)
+
+        column = recast(column, pa.string())
+        with suppress(SqlError):  # An array can hold a later timestamp than a column can.
+            return convert(column, matching(column, r"\{[^{](?s:.*)"), split, rest)
+        return rest(column)
 
     def _of_elements(self, counts: Numbers, elements: Chunk, nulls_of: Chunk) -> Chunk:
         arrays = write_arrays(counts, codec(self._element.type).render_column(elements))

@@ -21,10 +21,10 @@ from ..numeric.binary import (
     HEADER,
     keys_of_finite,
     numeric_key,
-    pack_decimals,
     pack_numeric,
-    unpack_decimals,
+    pack_texts,
     unpack_numeric,
+    unpack_texts,
 )
 from ..numeric.forms import (
     WIDE_DIGITS,
@@ -105,8 +105,9 @@ class NumericCodec(Codec[Decimal]):
         return super().parse_column(texts) if column is None else column
 
     def unpack_column(self, binaries: Chunk) -> Chunk:
-        column = self._fitted(unpack_decimals(binaries))
-        return super().unpack_column(binaries) if column is None else column
+        unpack = super().unpack_column
+        texts = patched(*unpack_texts(binaries), binaries, lambda odd: to_general(unpack(odd)))
+        return self.parse_column(texts)
 
     def _fitted(self, column: Chunk | None) -> Chunk | None:
         if column is None or self.type.modifier < 0:
@@ -119,8 +120,10 @@ class NumericCodec(Codec[Decimal]):
         return to_general(column)
 
     def pack_column(self, column: Chunk) -> Chunk:
-        packed = pack_decimals(column) if len(column) > _FEW else None
-        return super().pack_column(column) if packed is None else packed
+        if len(column) <= _FEW:
+            return super().pack_column(column)
+        texts = to_general(column)
+        return patched(*pack_texts(texts), texts, super().pack_column)
 
     def key_column(self, column: Chunk) -> Chunk:
         if len(column) <= _FEW:

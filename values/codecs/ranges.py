@@ -3,9 +3,11 @@
 import re
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cached_property, lru_cache
-from typing import Any
+from contextlib import suppress
+from functools import cached_property, lru_cache, partial
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ..columns import Chunk
@@ -13,19 +15,24 @@ from ..datum import DATE_INFINITY
 from ..environment import STANDARD, Environment
 from ..errors import SqlError, SqlState
 from ..integers import checked
-from ..kernels import recast
+from ..kernels import Mask, big_endian, compute, from_numpy, patched, recast, to_numpy
+from ..nested_columns import split_rows
 from ..ranges import END, START, Cut, Span, Spans, bound_type, family_of, is_multirange, union
+from ..temporal.vectors import convert, matching
 from ..types import DATERANGE, INT4RANGE, INT8RANGE, Category, Type
 from .base import Codec
 from .nested import follows_settings
 from .registry import AnyCodec, codec, codec_for
 from .rows import quoted, unquoted
-from .wire import Reader, invalid_binary, sized
+from .wire import Reader, invalid_binary, sized, sized_column
 
 _BOUND = r'((?:[^"\\,)\]]|\\.|"(?:[^"\\]|\\.|"")*+")*+)'
 _RANGE = re.compile(rf"\s*+(?:empty|([\[(]){_BOUND},{_BOUND}([\])]))\s*+", re.I | re.S)
 _NEEDS_QUOTES = re.compile(r'[][(),"\\\s]|\A\Z', re.A)
 _EMPTY, _LOWER_INCLUDED, _UPPER_INCLUDED, _NO_LOWER, _NO_UPPER = 1, 2, 4, 8, 16
+_PLAIN_BOUND = r'(?:"[^"\\]+"|[^"\\,()\[\]]*)'
+_PLAIN_RANGE = rf"[\[(]{_PLAIN_BOUND},{_PLAIN_BOUND}[\])]"
+_MANY = 32
 
 
 class SpansCodec(Codec[str]):
@@ -134,6 +141,90 @@ class RangeCodec(SpansCodec):
     def pack(self, value: str) -> bytes:
         spans = spans_of(self.type, value)
         return self._pack_span(spans[0]) if spans else bytes([_EMPTY])
+
+    def parse_column(self, texts: Chunk) -> Chunk:
+        parse_rest = super().parse_column
+
+        def canonical(plain: Chunk, bounds: _Bounds) -> Chunk:
+            lower, upper = map(self._standard.key_column, bounds[:2])
+            is_odd = to_numpy(compute("greater_equal", lower, upper), False)
+            if self.type.is_a(INT4RANGE, INT8RANGE, DATERANGE):
+                is_odd = is_odd | bounds.has_upper | ~bounds.has_lower & _is_valid(bounds.lower)
+            return patched(_texts_of(plain, bounds, self._standard), is_odd, plain, parse_rest)
+
+        return self._by_bounds(texts, self._local, canonical, parse_rest)
+
+    def render_column(self, column: Chunk) -> Chunk:
+        if not follows_settings(self.type):
+            return super().render_column(column)
+        written = partial(_texts_of, form=self._local)
+        return self._by_bounds(column, self._standard, written, super().render_column)
+
+    def pack_column(self, column: Chunk) -> Chunk:
+        def packed(plain: Chunk, bounds: _Bounds) -> Chunk:
+            flags = _LOWER_INCLUDED * bounds.has_lower | _UPPER_INCLUDED * bounds.has_upper
+            parts: list[Chunk] = []
+            for bound, absent in ((bounds.lower, _NO_LOWER), (bounds.upper, _NO_UPPER)):
+                flags |= absent * ~_is_valid(bound)
+                whole = sized_column(self._local.pack_column(bound))
+                parts.append(compute("if_else", compute("is_valid", bound), whole, b""))
+            first = big_endian(from_numpy(flags.astype(np.uint8), plain))
+            return compute("binary_join_element_wise", first, *parts, b"")
+
+        return self._by_bounds(column, self._standard, packed, super().pack_column)
+
+    def _by_bounds(
+        self,
+        texts: Chunk,
+        form: AnyCodec,
+        usual: Callable[[Chunk, "_Bounds"], Chunk],
+        rest: Callable[[Chunk], Chunk],
+    ) -> Chunk:
+        """`usual` takes the built-in ranges that are written plainly, and their bounds."""
+        if len(texts) < _MANY or self.type.family:
+            return rest(texts)
+
+        def split(plain: Chunk) -> Chunk:
+            inside = compute("utf8_slice_codeunits", plain, start=1, stop=-1)
+            rows = compute("binary_join_element_wise", "(", inside, ")", "")
+            lower, upper = map(form.parse_column, split_rows(rows, 2))
+            opens = to_numpy(compute("starts_with", plain, pattern="["), False)
+            closes = to_numpy(compute("ends_with", plain, pattern="]"), False)
+            flags = opens & _is_valid(lower), closes & _is_valid(upper)
+            return usual(plain, _Bounds(lower, upper, *flags))
+
+        texts = recast(texts, pa.string())
+        with suppress(SqlError):  # A range can hold a later timestamp than a column can.
+            return convert(texts, matching(texts, _PLAIN_RANGE), split, rest)
+        return rest(texts)
+
+
+class _Bounds(NamedTuple):
+    """Those of a column of ranges. NULL is no bound."""
+
+    lower: Chunk
+    upper: Chunk
+    has_lower: Mask
+    """The range includes it."""
+    has_upper: Mask
+
+
+def _is_valid(column: Chunk) -> Mask:
+    return to_numpy(compute("is_valid", column))
+
+
+def _texts_of(nulls_of: Chunk, bounds: _Bounds, form: AnyCodec) -> Chunk:
+    """Of what needs quotes, a bound of a built-in range can have only spaces."""
+
+    def written(bound: Chunk) -> Chunk:
+        text = compute("coalesce", form.render_column(bound), "")
+        in_quotes = compute("binary_join_element_wise", '"', text, '"', "")
+        return compute("if_else", compute("match_substring", text, pattern=" "), in_quotes, text)
+
+    opener = compute("if_else", from_numpy(bounds.has_lower, nulls_of), "[", "(")
+    closer = compute("if_else", from_numpy(bounds.has_upper), "]", ")")
+    lower, upper = map(written, bounds[:2])
+    return compute("binary_join_element_wise", opener, lower, ",", upper, closer, "")
 
 
 class MultirangeCodec(SpansCodec):

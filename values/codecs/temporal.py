@@ -2,7 +2,7 @@
 
 import struct
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -12,11 +12,17 @@ import pyarrow as pa
 from ..columns import Chunk
 from ..datum import DATE_INFINITY, TIMESTAMP_INFINITY, Interval
 from ..errors import SqlError, SqlState
-from ..kernels import big_endian, compute, from_big_endian, from_numpy
+from ..kernels import Numbers, big_endian, compute, from_big_endian, from_numpy
 from ..temporal import intervals, vectors
 from ..temporal.compiled_input import NO_OFFSET, read_intervals, read_moments, reading_options
 from ..temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND, Integers, to_days
-from ..temporal.interval_columns import Intervals, from_binaries, interval_column, interval_texts
+from ..temporal.interval_columns import (
+    Intervals,
+    from_binaries,
+    interval_column,
+    interval_texts,
+    to_binaries,
+)
 from ..temporal.interval_input import read_interval
 from ..temporal.interval_output import interval_text
 from ..temporal.modifiers import MAX_PRECISION, round_to_precision
@@ -45,7 +51,7 @@ def _unpack(layout: struct.Struct, data: bytes) -> tuple[int, ...]:
     return layout.unpack(exactly(layout.size, data))
 
 
-def _vouched(is_usual: Integers, texts: Chunk) -> Chunk:
+def _vouched(is_usual: Numbers, texts: Chunk) -> Chunk:
     return compute("or", from_numpy(is_usual != 0), compute("is_null", texts))
 
 
@@ -113,11 +119,17 @@ class _CountCodec(Codec[int]):
         options = reading_options(self.type, self.style.order, zone)
         locals_, offsets, is_usual = read_moments(texts, options)
         values = self.of_moments(locals_, offsets)
+        return self._with_others(values, is_usual, texts, super().parse_column)
+
+    def _with_others(
+        self, values: Integers, is_usual: Numbers, source: Chunk, read: Callable[[Chunk], Chunk]
+    ) -> Chunk:
+        """A column of the `values` that are usual. The other rows are `read` from the source."""
 
         def usual(plain: Chunk) -> Chunk:
             return self.fit_column(vectors.column_like(plain, values, self.arrow_type))
 
-        return vectors.convert(texts, _vouched(is_usual, texts), usual, super().parse_column)
+        return vectors.convert(source, _vouched(is_usual, source), usual, read)
 
     def fit_column(self, column: Chunk) -> Chunk:
         """`fit` for a column of finite values."""
@@ -136,11 +148,11 @@ class _CountCodec(Codec[int]):
 
     def unpack_column(self, binaries: Chunk) -> Chunk:
         counts = from_big_endian(binaries, pa.int32() if self.layout.size == 4 else pa.int64())
-        if counts is not None:
-            values = vectors.integers(counts) + self.binary_epoch
-            if ((values >= self.iso_values.start) & (values < self.iso_values.stop)).all():
-                return self.fit_column(vectors.column_like(counts, values, self.arrow_type))
-        return super().unpack_column(binaries)
+        if counts is None:
+            return super().unpack_column(binaries)
+        values = vectors.integers(counts) + self.binary_epoch
+        is_usual = (values >= self.iso_values.start) & (values < self.iso_values.stop)
+        return self._with_others(values, is_usual, binaries, super().unpack_column)
 
     def pack_column(self, column: Chunk) -> Chunk:
         values = vectors.integers(column)
@@ -353,7 +365,7 @@ class IntervalCodec(Codec[Interval]):
         return vectors.by_distinct_value(column, super().render_column)
 
     def pack_column(self, column: Chunk) -> Chunk:
-        return vectors.by_distinct_value(column, super().pack_column)
+        return to_binaries(column)
 
     def key_column(self, column: Chunk) -> Chunk:
         return vectors.by_distinct_value(column, super().key_column)

@@ -1,6 +1,8 @@
 """Reading the protocol's binary forms."""
 
+from ..columns import Chunk
 from ..errors import SqlError, SqlState
+from ..kernels import big_endian, compute, from_numpy, to_numpy
 
 
 class Reader:
@@ -44,6 +46,12 @@ def exactly(size: int, data: bytes) -> bytes:
 def sized(data: bytes | None) -> bytes:
     """What `Reader.sized` reads."""
     return b"\xff\xff\xff\xff" if data is None else len(data).to_bytes(4) + data
+
+
+def sized_column(binaries: Chunk) -> Chunk:
+    """`sized` of each."""
+    sizes = big_endian(from_numpy(to_numpy(compute("binary_length", binaries), -1)))
+    return compute("binary_join_element_wise", sizes, compute("coalesce", binaries, b""), b"")
 
 
 def invalid_binary(message: str) -> SqlError:

@@ -1,27 +1,29 @@
 """Numeric as bytes, by value and by column: the protocol's form, and a key that sorts."""
 
 import struct
-from collections.abc import Sequence
 from decimal import ROUND_DOWN, Decimal
 
 import numpy as np
 import pyarrow as pa
 
+from ...native.buffers import Output, each_string, run_over
+from ...native.code import Code
+from ...native.registers import Flag, Int
+from ...native.routines import NativeRoutine, routine
+from ...native.strings import Text, digit_count, write_digits
 from ..columns import Chunk
 from ..errors import SqlError, SqlState
 from ..kernels import (
-    Numbers,
+    Mask,
     big_endian,
     binary_column,
     byte_lengths,
     compute,
-    fixed_width_column,
     from_numpy,
     reinterpret,
     string_bytes,
     to_numpy,
 )
-from .forms import NARROW_DIGITS, decimal_type, fixed_scale, scaled_integers, tagged, untagged
 from .scale import EXACT, INFINITY, MAX_SCALE, NAN, round_to, scale_of
 from .text import render_numeric
 
@@ -90,94 +92,114 @@ def _significant_digits(value: Decimal) -> str:
     return render_numeric(value).replace(".", "").strip("-0")
 
 
-_WHOLE_DIGITS = 5
-"""In base 10000, enough for an int64."""
-_MAX_SCALE = 16
+_MOST_ZEROS = 64
+"""A text that is so much longer than its digits is left to Python."""
 
 
-def pack_decimals(column: Chunk) -> Chunk | None:
-    """The protocol's form, or None if a value needs more than an int64."""
-    parts = untagged(column)
-    if parts is None or fixed_scale(parts[0]) > _MAX_SCALE:
-        return None
-    decimals, scales = parts
-    integers = scaled_integers(decimals)
-    if integers is None:
-        return None
-    values = to_numpy(integers)
-    digits, whole_count = _digits(np.abs(values), fixed_scale(decimals))
-    leading, trailing = _zeros_at_start(digits), _zeros_at_start(digits[::-1])
-    counts = np.maximum(len(digits) - leading - trailing, 0)
-    weights = (whole_count - 1 - leading) * (counts > 0)
-    words = np.empty((len(values), 4 + len(digits)), ">i2")
-    kept = np.ones(words.shape, np.bool_)
-    for at, word in enumerate([counts, weights, (values < 0) * NEGATIVE, scales, *digits]):
-        words[:, at] = word
-    for at in range(len(digits)):
-        kept[:, 4 + at] = (leading <= at) & (trailing < len(digits) - at)
-    return binary_column(words.ravel().compress(kept.ravel()), 8 + 2 * counts, decimals)
+def pack_texts(texts: Chunk) -> tuple[Chunk, Mask]:
+    """The protocol's form of a column in the general form, and which rows are left undone."""
+    return _converted(_pack_texts, texts, 1, HEADER.size + 4)
 
 
-def _digits(magnitudes: Numbers, scale: int) -> tuple[list[Numbers], int]:
-    """The values' digits in base 10000, the first one first, and how many are before the point."""
-    whole = magnitudes // 10**scale
-    count, whole_count = -(-scale // 4), -(-len(str(whole.max(initial=0))) // 4)
-    fraction = (magnitudes - whole * 10**scale) * 10 ** (4 * count - scale)
-    digits: list[Numbers] = []
-    for part, places in ((fraction, count), (whole, whole_count)):
-        for _ in range(places):
-            higher = part // 10000
-            digits.insert(0, part - higher * 10000)
-            part = higher
-    return digits, whole_count
+def unpack_texts(binaries: Chunk) -> tuple[Chunk, Mask]:
+    """The reverse of `pack_texts`."""
+    texts, undone = _converted(_unpack_texts, binaries, 2, _MOST_ZEROS)
+    return reinterpret(texts, pa.string()), undone
 
 
-def _zeros_at_start(digits: Sequence[Numbers]) -> Numbers:
-    count, all_zero = np.zeros(len(digits[0]), np.int16), np.ones(len(digits[0]), np.bool_)
-    for each in digits:
-        all_zero &= each == 0
-        count += all_zero
-    return count
+def _converted(
+    convert: NativeRoutine[..., Int], strings: Chunk, growth: int, more: int
+) -> tuple[Chunk, Mask]:
+    """No result is longer than its string times `growth`, plus `more`. None is empty."""
+    data, lengths = string_bytes(strings), byte_lengths(strings).astype(np.int32)
+    out, sizes = Output(growth * len(data) + more * len(strings)), Output(len(strings), np.int32)
+    size = run_over(convert, len(strings), data, lengths, out, sizes)
+    undone = (sizes.array == 0) & to_numpy(compute("is_valid", strings))
+    return binary_column(out.array[:size], sizes.array, strings), undone
 
 
-def unpack_decimals(binaries: Chunk) -> Chunk | None:
-    """The reverse of `pack_decimals`, or None unless all are well formed and fit an int64."""
-    present = compute("drop_null", binaries)
-    lengths = byte_lengths(present)
-    if not len(lengths) or lengths.min() < HEADER.size or (lengths % 2).any():
-        return None
-    words, starts = string_bytes(present).view(">i2"), (np.cumsum(lengths) - lengths) // 2
-    counts, weights, signs, scales = (words[starts + field].astype(np.int64) for field in range(4))
-    malformed = (lengths != HEADER.size + 2 * counts) | (signs & ~NEGATIVE != 0) | (scales < 0)
-    scale = int(scales.max())
-    if malformed.any() or scale > _MAX_SCALE:
-        return None
-    point = scale + -scale % 4
-    sizes = _from_digits(words, starts + 4, counts, 4 * weights + point)
-    if sizes is None or (sizes % 10 ** (point - scales)).any():
-        return None
-    valid = to_numpy(compute("is_valid", binaries))
-    values, all_scales = np.zeros(len(valid), np.int64), np.full(len(valid), scale)
-    values[valid] = np.where(signs, -sizes, sizes) // 10 ** (point - scale)
-    all_scales[valid] = scales
-    decimals = fixed_width_column(values, decimal_type(NARROW_DIGITS, scale), binaries)
-    return decimals if scales.min() == scale else tagged(decimals, all_scales)
+@routine
+def _pack_texts(code: Code, count: Int, data: Int, lengths: Int, out: Int, sizes: Int) -> Int:
+    end = code.variable(out)
+    with each_string(count, data, lengths) as (row, text):
+        (sizes + 4 * row).store(size := _pack(text.address, text.length, end.value), 4)
+        end.value += size
+    return end.value - out
 
 
-def _from_digits(
-    words: Numbers, firsts: Numbers, counts: Numbers, powers: Numbers
-) -> Numbers | None:
-    """Each row's `counts` digits from `firsts` on, the first being worth ten to its `powers`."""
-    if ((counts > 0) & ((powers + 4 > NARROW_DIGITS) | (powers < 4 * (counts - 1)))).any():
-        return None
-    sizes = np.zeros(len(counts), np.int64)
-    for place in range(counts.max()):
-        rows = counts > place
-        digits = words[firsts[rows] + place]
-        if digits.min() < 0 or digits.max() > 9999:
-            return None
-        sizes[rows] += digits * 10 ** (powers[rows] - 4 * place)
-    return sizes
+@routine
+def _unpack_texts(code: Code, count: Int, data: Int, lengths: Int, out: Int, sizes: Int) -> Int:
+    end = code.variable(out)
+    with each_string(count, data, lengths) as (row, binary):
+        (sizes + 4 * row).store(size := _unpack(binary.address, binary.length, end.value), 4)
+        end.value += size
+    return end.value - out
+
+
+def _swapped(word: Int) -> Int:
+    return (word & 0xFF) << 8 | word >> 8 & 0xFF
+
+
+@routine
+def _pack(code: Code, address: Int, length: Int, out: Int) -> Int:
+    """It gives the size, or 0 for NaN and the infinities."""
+    with code.when((length == 0) | ((address + (length - 1).max(0)).load(1) > ord("9"))):
+        code.give(code.int(0))
+    is_negative = address.load(1) == ord("-")
+    text = Text(address, length).slice(is_negative.as_int())
+    point = text.search(lambda it: it.equal(ord(".")))
+    scale = (text.length - point - 1).max(0)
+    weight, written, count = code.variable(0), code.variable(0), code.variable(0)
+    with code.count(-(point - 1 >> 2), (scale + 3 >> 2) + 1) as place:
+        digit = code.int(0)
+        for power in (-4 * place + each for each in (3, 2, 1, 0)):
+            at = point - power - (power >= 0).as_int()
+            byte = text.byte(at.max(0).min(text.length - 1))
+            digit = digit * 10 + at.below(text.length).pick(byte - ord("0"), 0)
+        (out + HEADER.size + 2 * written.value).store(_swapped(digit), 2)
+        weight.value = (written.value == 0).pick(-place, weight.value)
+        written.value += ((written.value > 0) | (digit > 0)).as_int()
+        count.value = (digit > 0).pick(written.value, count.value)
+    is_zero = count.value == 0
+    sign = (is_negative & ~is_zero).pick(NEGATIVE, 0)
+    for at, word in enumerate((count.value, is_zero.pick(0, weight.value), sign, scale)):
+        (out + 2 * at).store(_swapped(word), 2)
+    return HEADER.size + 2 * count.value
+
+
+@routine
+def _unpack(code: Code, address: Int, length: Int, out: Int) -> Int:
+    """It gives the text's size, or 0 unless the value is sound, finite and not very long."""
+
+    def require(condition: Flag) -> None:
+        with code.when(~condition, rarely=True):
+            code.give(code.int(0))
+
+    def word(at: Int | int) -> Int:
+        return _swapped((address + 2 * at).load(2))
+
+    require(length >= HEADER.size)
+    count, weight, sign, scale = word(0), (word(1) ^ 0x8000) - 0x8000, word(2), word(3)
+    require((length == HEADER.size + 2 * count) & (sign & ~NEGATIVE == 0) & (scale <= MAX_SCALE))
+    require(4 * weight.max(0) + scale < 4 * count + _MOST_ZEROS - 16)
+    with code.count(0, count) as at:
+        require(word(4 + at) < 10000)
+
+    def digit_of(power: Int) -> Int:
+        at = weight - power
+        return at.below(count).pick(word(4 + at.below(count).pick(at, -1)), 0)
+
+    out.store(ord("-"), 1)
+    end = code.variable(out + (sign != 0).as_int())
+    with code.count(-weight.max(0), 1) as place:
+        digit = digit_of(-place)
+        width = (place == -weight.max(0)).pick(digit_count(digit), 4)
+        write_digits(end.value, digit, width)
+        end.value += width
+    end.value.store(ord("."), 1)
+    with code.count(0, scale, 4) as place:
+        write_digits(end.value + 1 + place, digit_of(-(place >> 2) - 1), code.int(4))
+    return end.value + scale + (scale > 0).as_int() - out
 
 
 def keys_of_finite(texts: Chunk) -> Chunk:

@@ -3,13 +3,13 @@
 Any other text is left to `moment_input` and `interval_input`, which are the definitions.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from ...native.buffers import Output, run_over
+from ...native.buffers import Output, each_string, run_over
 from ...native.code import Code
 from ...native.registers import Flag, Int, Real
 from ...native.routines import NativeRoutine, routine
@@ -201,29 +201,20 @@ def _read_column(
     return results.array.reshape(width, -1)
 
 
-def _for_each_text(
-    count: Int,
-    data: Int,
-    lengths: Int,
-    results: Int,
-    read: Callable[[Int, Int], Sequence[Int | Flag]],
-) -> None:
-    start = count.code.variable(data)
-    with count.code.count(0, count) as row:
-        length = (lengths + 4 * row).load(4)
-        for at, each in enumerate(read(start.value, length)):
-            word = each.as_int() if isinstance(each, Flag) else each
-            (results + 8 * (at * count + row)).store(word)
-        start.value += length
+def _store(results: Int, count: Int, row: Int, words: Sequence[Int | Flag]) -> None:
+    for at, each in enumerate(words):
+        (results + 8 * (at * count + row)).store(each.as_int() if isinstance(each, Flag) else each)
 
 
 @routine
 def _read_moments(
     code: Code, count: Int, data: Int, lengths: Int, results: Int, options: Int
 ) -> None:
-    _for_each_text(count, data, lengths, results, lambda at, size: read_usual(at, size, options))
+    with each_string(count, data, lengths) as (row, text):
+        _store(results, count, row, read_usual(text.address, text.length, options))
 
 
 @routine
 def _read_intervals(code: Code, count: Int, data: Int, lengths: Int, results: Int) -> None:
-    _for_each_text(count, data, lengths, results, read_interval)
+    with each_string(count, data, lengths) as (row, text):
+        _store(results, count, row, read_interval(text.address, text.length))

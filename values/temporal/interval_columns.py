@@ -66,6 +66,13 @@ def _write_intervals(code: Code, count: Int, rows: Int, data: Int, lengths: Int)
     return size.value
 
 
+def to_binaries(column: Chunk) -> Chunk:
+    packed = np.empty(len(column), _BINARY)
+    for name, field in zip(Intervals._fields, _fields(column).T, strict=True):
+        packed[name] = field
+    return binary_column(packed.view(np.uint8), np.full(len(column), _BINARY.itemsize), column)
+
+
 def from_binaries(binaries: Chunk) -> Chunk | None:
     """None if one has the wrong size."""
     whole = compute("coalesce", binaries, bytes(_BINARY.itemsize))

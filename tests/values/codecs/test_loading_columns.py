@@ -1,11 +1,14 @@
 """What COPY reads a column at a time is what the codecs read value by value, errors included."""
 
+from functools import partial
+
 import pyarrow as pa
 import pytest
 
 from howdah.values import types as t
 from howdah.values.codecs import codec
 from howdah.values.codecs.base import Codec
+from howdah.values.environment import STANDARD, DetachedEnvironment
 from howdah.values.errors import SqlError
 
 CASES = {
@@ -32,6 +35,11 @@ CASES = {
             "1 day1:00:00",
         ],
     ),
+    t.NUMERIC: (
+        ["0", "0.00", "-1.5", "10000", "0.00001234", "12345678.90123", "1428.5714285714285714"],
+        ["NaN", "-Infinity", "1e300", "1e-300", "-0.0", "100000000.000000001" + "0" * 30],
+    ),
+    t.TIMESTAMPTZ: (["2024-01-01 10:00:00.5+02"], ["infinity", "9999-12-31", "0001-01-01 BC"]),
     t.array_of(t.INT4): (
         ["{}", "{1,NULL,-3}", '{"+4",05}'],
         ["{null}", "{ 1 }", "{{1},{2}}", "[0:0]={1}", "{1,}", "{x}", "{1}}", "", "{3000000000}"],
@@ -44,11 +52,31 @@ CASES = {
     t.array_of(t.NUMERIC): (["{1.50,2,-0.0}"], ["{NaN,1e40}"]),
     t.array_of(t.TIMESTAMPTZ): (['{"2024-01-01 10:00:00+02"}'], ["{infinity}", "{294276-01-01}"]),
 }
+RANGES = {
+    t.TSTZRANGE: (
+        [
+            '["2024-01-01 10:00+02","2024-02-01")',
+            "(2024-01-01 10:00,infinity]",
+            "[,]",
+            "[2024-01-01,]",
+        ],
+        ["empty", "[2024-01-02,2024-01-01)", "[2024-01-01,2024-01-01)", "[x,)", "[294276-01-01,)"],
+    ),
+    t.DATERANGE: (
+        ["[2024-01-01,2024-02-01)", "(,2024-02-01)"],
+        ["(2024-01-01,2024-01-03]", "[,infinity]"],
+    ),
+    t.INT4RANGE: (
+        ["[1,5)", "[-3,)"],
+        ["(1,2)", "[1,2147483647]", " [1,2)", '["",2)', "[1,2,3)", "[ ,2)"],
+    ),
+    t.NUMRANGE: (["[1.50,2]", "(-1,10.125)"], ["[1.0,1.00]", "[10,9)", "[1e50,NaN)"]),
+}
 
 
 def outcome(read, column):
     try:
-        return read(column).to_pylist()
+        return read(column)
     except SqlError as error:
         return error.state, error.message
 
@@ -72,3 +100,23 @@ def test_texts_and_binaries(type, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(own, method, None)
             assert len(quick(pa.array(many, form))) == len(many)
+
+
+@pytest.mark.parametrize("type", [*CASES, *RANGES], ids=lambda each: each.name)
+def test_columns_are_read_and_sent_as_their_values_are(type, monkeypatch):
+    settings = STANDARD.settings.updated({"timezone": "Asia/Kolkata", "datestyle": "SQL, DMY"})
+    own, (usual, others) = codec(type, DetachedEnvironment(settings)), (CASES | RANGES)[type]
+    for odd in (None, *others):
+        texts = pa.array([None, *[*usual, None] * 20, odd], pa.string())[1:]
+        expected = outcome(partial(Codec.parse_column, own), texts)
+        assert outcome(own.parse_column, texts) == expected, odd
+        if isinstance(expected, pa.Array):
+            column = own.parse_column(texts)
+            assert own.render_column(column) == Codec.render_column(own, column), odd
+            assert own.pack_column(column) == (packed := Codec.pack_column(own, column)), odd
+            assert own.unpack_column(packed) == column, odd
+    if type in RANGES or type.element or type.is_a(t.NUMERIC, t.INTERVAL):
+        for method in ("parse", "render", "pack"):
+            monkeypatch.setattr(own, method, None)
+        column = own.parse_column(pa.array(usual * 40))
+        assert len(own.pack_column(column)) == len(own.render_column(column)) == len(column)
