@@ -191,6 +191,8 @@ cast(XID8, XID, CastContext.EXPLICIT, can_fail=False)(_integer_to_oid)
 def _fit_numeric(site: Site, value: Numeric) -> Numeric:
     precision, scale = precision_and_scale(site.result.modifier)
     result = numerics.or_declined(site, numerics.rounded(value, scale))
+    if not isinstance(result, Fixed):
+        site.decline_if(result.is_spelled & ~result.is_nan())
     most = 10 ** min(precision - min(scale, 0), DIGITS) - 1
     site.fail_if((site.code.int(result.scale) >= 0) & ~result.digits.between(-most, most))
     if isinstance(result, Fixed):

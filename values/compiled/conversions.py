@@ -10,8 +10,17 @@ from ...native.scanner import Scanner
 from ...native.strings import Text
 from ..binary_powers import POWERS, binary_log, scaled_by_ten
 from ..types import FLOAT4, Type
-from .decimals import DIGITS, Fixed, Numeric, Varying, divide_unsigned, power_of_ten, shifted_left
-from .numerics import give_nan_if, give_up_if
+from .decimals import (
+    DIGITS,
+    Fixed,
+    Numeric,
+    Varying,
+    divide_unsigned,
+    give_up_if,
+    power_of_ten,
+    shifted_left,
+)
+from .numerics import give_nan_if
 
 _MOST_SCALE = 30
 """126 bits divided by 5**30 leave more than a double holds."""
@@ -40,11 +49,26 @@ def to_float(value: Numeric, type: Type) -> tuple[Real, Flag]:
             quotient = value.digits.narrow().as_real() / 10.0**value.scale
             return quotient.single() if is_single else quotient, code.flag(False)
         return _to_float(value.digits, code.int(value.scale), code.flag(is_single))
-    nearest, is_given_up = _to_float(value.digits, value.scale, code.flag(is_single))
-    is_nan = value.is_nan()
-    return is_nan.select(code.real(float("nan")), nearest), (
-        is_given_up | (value.scale < 0)
-    ) & ~is_nan
+    return _any_to_float(value.digits, value.scale, code.flag(is_single))
+
+
+@routine
+def _any_to_float(code: Code, digits: Wide, scale: Int, is_single: Flag) -> tuple[Real, Flag]:
+    with code.when(scale >= 0):
+        code.give(*_to_float(digits, scale, is_single))
+    value = Varying(digits, scale)
+    with code.when(value.is_nan()):
+        code.give(code.real(float("nan")), code.flag(False))
+    # The digits after the first 36 matter only near a tie, where the estimate is unsure anyway.
+    text = value.spelling
+    start = text.search(lambda it: (it - ord("1")).below(9))
+    kept = text.slice(0, text.length.min(start + DIGITS - 2))
+    short, point = Varying.parse(kept), text.search(lambda it: it.equal(ord(".")))
+    with code.when((start == text.length) | short.is_spelled):
+        code.give(code.real(0.0), code.flag(True))
+    power = (point - kept.length).max(0) - short.scale
+    estimate, is_unsure = _estimated_float(abs(short.digits), power, is_single)
+    return (short.digits < 0).select(-estimate, estimate), is_unsure
 
 
 @routine

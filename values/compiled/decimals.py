@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP
 
 from ...native.arenas import allocate
 from ...native.code import Code
@@ -16,6 +17,9 @@ DIGITS = 38
 DIGIT_BOUNDS = Bounds(1 - 10**DIGITS, 10**DIGITS - 1)
 SPELLED = -1
 """The scale of a `Varying` that refers to its text."""
+GIVEN_UP = SPELLED - 1
+"""The scale of a result that is left to Python."""
+ROUNDINGS = (ROUND_HALF_UP, ROUND_DOWN, ROUND_FLOOR, ROUND_CEILING)
 
 _POWERS_OF_TEN = [10**power for power in range(DIGITS + 1)]
 WORD_DIGITS = 18
@@ -122,6 +126,19 @@ def shifted_left(digits: Int, power: Int) -> tuple[Int, Flag]:
     """`digits * 10**power`, and whether that has too many digits."""
     fits = abs(digits) < power_of_ten((DIGITS - power).max(0))
     return digits.wide() * power_of_ten(power.min(DIGITS)), ~fits
+
+
+def give_up_if(condition: Flag) -> None:
+    """Return from a routine that gives digits and a scale."""
+    code = condition.code
+    with code.when(condition, rarely=True):
+        code.give(code.int(0).wide(), code.int(GIVEN_UP))
+
+
+def rounds_outwards(rest: Int, unit: Int, is_negative: Flag, mode: Int) -> Flag:
+    """Whether a quotient's size goes up by one. The mode is a place in `ROUNDINGS`."""
+    is_directed = is_negative.select(*(mode == ROUNDINGS.index(it) for it in ROUNDINGS[2:]))
+    return (mode == 0) & (rest >= unit - rest) | is_directed & (rest != 0)
 
 
 def count_digits(size: Int) -> Int:

@@ -1,27 +1,30 @@
 """Numeric's arithmetic as generated code.
 
 `Fixed` operands give a `Fixed` result, with no checks, where their bounds prove that there is room.
-All else goes to routines on `Varying`. Those handle NaN, but give up on more than 38 digits and
-mostly on the infinities. One that is given such an outcome gives up too, so a formula needs just
-one test.
+All else goes to routines on `Varying`, and past 38 digits on to `long_numerics`. They handle NaN,
+but mostly give up on the infinities. One that is given such an outcome gives up too, so a formula
+needs just one test.
 """
 
 import struct
 from collections.abc import Callable
-from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_UP
+from decimal import ROUND_HALF_UP
 from typing import cast
 
 from ...native.code import Code
 from ...native.registers import Flag, Int, Real
 from ...native.routines import Wide, routine
-from ...native.strings import Text
+from ...native.strings import Text, concatenated
 from ..datum import Datum
 from ..numeric.arithmetic import SIGNIFICANT_DIGITS
 from ..numeric.scale import MAX_CHOSEN_SCALE, MAX_SCALE
 from ..types import NUMERIC
+from . import long_numerics
 from .decimals import (
     DIGIT_BOUNDS,
     DIGITS,
+    GIVEN_UP,
+    ROUNDINGS,
     SPELLED,
     WORD_DIGITS,
     Fixed,
@@ -30,21 +33,20 @@ from .decimals import (
     approximate,
     count_digits,
     divide_unsigned,
+    give_up_if,
     power_of_ten,
+    rounds_outwards,
     shifted_left,
 )
 from .forms import Value, chosen, provided
 from .site import Site
 
-_GIVEN_UP = SPELLED - 1
-"""The scale of a result that is left to Python."""
-_ROUNDINGS = (ROUND_HALF_UP, ROUND_DOWN, ROUND_FLOOR, ROUND_CEILING)
 _MOST_SQUARE_DIGITS = 50
 """A double's root of such a number has a square that is off by less than 2**127."""
 
 
 def is_given_up(result: Numeric) -> Flag:
-    return result.scale == _GIVEN_UP if isinstance(result, Varying) else result.shown < 0
+    return result.scale == GIVEN_UP if isinstance(result, Varying) else result.shown < 0
 
 
 def or_declined(site: Site, result: Numeric) -> Numeric:
@@ -74,13 +76,6 @@ def or_interpreted(
 
 def _settled(result: Varying) -> Varying:
     return Varying(result.digits, result.scale.assume(SPELLED, MAX_SCALE))
-
-
-def give_up_if(condition: Flag) -> None:
-    """Return from a routine that gives digits and a scale."""
-    code = condition.code
-    with code.when(condition, rarely=True):
-        code.give(code.int(0).wide(), code.int(_GIVEN_UP))
 
 
 def give_nan_if(condition: Flag) -> None:
@@ -127,6 +122,11 @@ def add(left: Numeric, right: Numeric) -> Numeric:
     if pair := _aligned(left, right):
         a, b = pair
         return Fixed(a.digits.exactly("+", b.digits)[0].fitted(), a.scale, a.shown.max(b.shown))
+    return on_varying(_add_any, left, right)
+
+
+def add_short(left: Numeric, right: Numeric) -> Varying:
+    """It gives up on more than 38 digits, so its result refers to no scratch memory."""
     return on_varying(_add, left, right)
 
 
@@ -140,7 +140,7 @@ def multiply(left: Numeric, right: Numeric) -> Numeric:
         if scale <= DIGITS and most <= DIGIT_BOUNDS.high:
             digits, _ = left.digits.exactly("*", right.digits)
             return Fixed(digits, scale, left.shown + right.shown)
-    return on_varying(_multiply, left, right)
+    return on_varying(_multiply_any, left, right)
 
 
 def divide(left: Numeric, right: Numeric) -> Varying:
@@ -148,7 +148,7 @@ def divide(left: Numeric, right: Numeric) -> Varying:
         code, least = left.digits.code, left.shown.max(right.shown)
         a, b = left.digits.narrow(), right.digits.narrow()
         return Varying(*_divide_words(a, code.int(left.scale), b, code.int(right.scale), least))
-    return on_varying(_divide, left, right)
+    return on_varying(_divide_any, left, right)
 
 
 def _are_words(*operands: Fixed) -> bool:
@@ -168,7 +168,7 @@ def negate(value: Numeric) -> Numeric:
         return Fixed(
             value.shown.code.int(0).exactly("-", value.digits)[0], value.scale, value.shown
         )
-    return Varying(*_with_sign(value.digits, value.scale, value.digits > 0))
+    return Varying(*_with_sign(value.digits, value.scale, value.scale.code.flag(True)))
 
 
 def absolute(value: Numeric) -> Numeric:
@@ -193,20 +193,20 @@ def sign(value: Numeric) -> Numeric:
     if isinstance(value, Fixed):
         return Fixed.of(whole)
     is_plain = value.scale >= 0
-    other = value.is_nan().pick(SPELLED, _GIVEN_UP)
+    other = value.is_nan().pick(SPELLED, GIVEN_UP)
     return Varying(is_plain.pick(whole, value.digits).wide(), is_plain.pick(0, other))
 
 
 def rounded(value: Numeric, scale: Int | int, rounding: str = ROUND_HALF_UP) -> Numeric:
     code = value.digits.code
-    mode = code.int(_ROUNDINGS.index(rounding))
+    mode = code.int(ROUNDINGS.index(rounding))
     if isinstance(value, Fixed) and isinstance(scale, int) and 0 <= scale <= DIGITS:
         if scale < value.scale:
             return Fixed.of(_in_units(value.digits, code.int(value.scale - scale), mode), scale)
         if value.has_room(scale):
             return Fixed.of(value.at_scale(scale).digits, scale)
     own = value.varying()
-    return Varying(*_round(own.digits, own.scale, code.int(scale), mode))
+    return Varying(*_round_any(own.digits, own.scale, code.int(scale), mode))
 
 
 def rounded_quotient(left: Numeric, right: Numeric, scale: int, rounding: str) -> Fixed | None:
@@ -226,7 +226,7 @@ def rounded_quotient(left: Numeric, right: Numeric, scale: int, rounding: str) -
     size, unit, is_negative = abs(a), abs(b).max(1), (a ^ b) < 0
     whole = size.quotient(unit)
     rest = size - whole * unit
-    is_more = _rounds_outwards(rest, unit, is_negative, a.code.int(_ROUNDINGS.index(rounding)))
+    is_more = rounds_outwards(rest, unit, is_negative, a.code.int(ROUNDINGS.index(rounding)))
     return Fixed.of(_signed(whole + is_more.as_int(), is_negative).assume(-most, most), scale)
 
 
@@ -239,12 +239,6 @@ def square_root(value: Numeric, scale: Int | None = None) -> Varying:
     return Varying(*_square_root(own.digits, own.scale, scale))
 
 
-def _rounds_outwards(rest: Int, unit: Int, is_negative: Flag, mode: Int) -> Flag:
-    """Whether a quotient's size goes up by one. The mode is a place in `_ROUNDINGS`."""
-    is_directed = is_negative.select(*(mode == _ROUNDINGS.index(it) for it in _ROUNDINGS[2:]))
-    return (mode == 0) & (rest >= unit - rest) | is_directed & (rest != 0)
-
-
 def _in_units(digits: Int, power: Int, mode: Int) -> Int:
     """`digits / 10**power`, rounded."""
     unit, size, is_negative = power_of_ten(power), abs(digits), digits < 0
@@ -252,16 +246,51 @@ def _in_units(digits: Int, power: Int, mode: Int) -> Int:
         whole, rest = size.quotient(unit), size.remainder(unit)
     else:
         whole, rest = divide_unsigned(abs(digits.wide()), unit)
-    is_more = _rounds_outwards(rest, unit, is_negative, mode)
+    is_more = rounds_outwards(rest, unit, is_negative, mode)
     low, high = digits.bounds
     least = max(unit.bounds.low, 1)
     return _signed(whole + is_more.as_int(), is_negative).assume(low // least, -(-high // least))
 
 
 @routine
-def _with_sign(code: Code, digits: Wide, scale: Int, is_negative: Flag) -> tuple[Wide, Int]:
-    require_digits(Varying(digits, scale))
-    return _signed(abs(digits), is_negative), scale
+def _with_sign(code: Code, digits: Wide, scale: Int, flips: Flag) -> tuple[Wide, Int]:
+    """Its opposite, or else its size."""
+    value = Varying(digits, scale)
+    with code.when(value.is_spelled & ~value.is_nan(), rarely=True):
+        text = value.spelling
+        is_negative = text.byte(0) == ord("-")
+        signed = concatenated(Text.static(code, b"-"), text.slice(is_negative.as_int()))
+        code.give(Varying.spelled(signed.slice((is_negative | ~flips).as_int())).digits, scale)
+    return ((scale >= 0) & (flips | (digits < 0))).pick(-digits, digits), scale
+
+
+def _or_long(
+    short: Callable[..., tuple[Int, Int]], long: Callable[..., tuple[Int, Int]], *operands: Int
+) -> tuple[Int, Int]:
+    digits, scale = short(*operands)
+    with scale.code.when(scale == GIVEN_UP, rarely=True):
+        scale.code.give(*long(*operands))
+    return digits, scale
+
+
+@routine
+def _add_any(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
+    return _or_long(_add, long_numerics.add, a, a_scale, b, b_scale)
+
+
+@routine
+def _multiply_any(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
+    return _or_long(_multiply, long_numerics.multiply, a, a_scale, b, b_scale)
+
+
+@routine
+def _divide_any(code: Code, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> tuple[Wide, Int]:
+    return _or_long(_divide, long_numerics.divide, a, a_scale, b, b_scale)
+
+
+@routine
+def _round_any(code: Code, digits: Wide, scale: Int, wanted: Int, mode: Int) -> tuple[Wide, Int]:
+    return _or_long(_round, long_numerics.rounded, digits, scale, wanted, mode)
 
 
 def _at_one_scale(left: Varying, right: Varying) -> tuple[Int, Int, Int]:

@@ -20,8 +20,17 @@ from ..numeric.powers import LOG10_E
 from ..numeric.scale import MAX_CHOSEN_SCALE
 from ..types import FLOAT8
 from .conversions import to_float
-from .decimals import DIGITS, Fixed, Numeric, Varying, count_digits, divide_unsigned, power_of_ten
-from .numerics import give_up_if, on_varying, require_digits, rounded, weight_of
+from .decimals import (
+    DIGITS,
+    Fixed,
+    Numeric,
+    Varying,
+    count_digits,
+    divide_unsigned,
+    give_up_if,
+    power_of_ten,
+)
+from .numerics import on_varying, require_digits, rounded, weight_of
 
 _PRECISE = Context(prec=40)
 _ERROR = 1e-29

@@ -6,9 +6,11 @@ from decimal import Decimal, localcontext
 from functools import partial, reduce
 from typing import cast
 
-from ...native.registers import WORD, Bounds, Int, Real
+from ...native.code import Code
+from ...native.registers import WORD, Bounds, Flag, Int, Real
+from ...native.routines import Wide, routine
 from ..compiled import numerics
-from ..compiled.decimals import DIGIT_BOUNDS, SPELLED, Fixed, Numeric, Varying
+from ..compiled.decimals import DIGIT_BOUNDS, GIVEN_UP, SPELLED, Fixed, Numeric, Varying
 from ..compiled.forms import Form, Value, provided
 from ..compiled.site import Site
 from ..compiled.states import MOST_ROWS, Aggregation, MergingState
@@ -46,41 +48,79 @@ class _FixedTotal:
         return Fixed(digits, self._scale, shown.assume(*self._shown))
 
 
-class _VaryingTotal:
-    """Two numerics. Whenever the first has no room, Python moves it into the second."""
+_PART = 24
+_HIGH_SCALE = 18
 
-    _PART = 24
+
+class _VaryingTotal:
+    """Two numerics. Whenever the first has no room, its leading digits move into the second."""
+
     size = 2 * _PART
 
     def add(self, site: Site, at: Int, value: Numeric) -> None:
-        running = self._load(at)
-        total = numerics.add(running, value).varying()
-        self._store(at, total)
+        running, own = _load(at), value.varying()
+        total = numerics.add_short(running, own)
+        _store(at, total)
         with site.code.when(numerics.is_given_up(total), rarely=True):
-            self._carry(site, at, running, value)
-            site.code.fill(at, 0, self._PART)
+            is_done = _add_long(at, running.digits, running.scale, own.digits, own.scale)
+            with site.code.when(~is_done):
+                self._carry(site, at, running, value)
+                site.code.fill(at, 0, _PART)
 
     def merge(self, site: Site, at: Int, later: Int) -> None:
-        self.add(site, at, self._load(later))
-        carried = self._load(later + self._PART)
+        self.add(site, at, _load(later))
+        carried = _load(later + _PART)
         with site.code.when((carried.digits | carried.scale) != 0, rarely=True):
             self._carry(site, at, carried)
 
     def value(self, site: Site, at: Int) -> Numeric:
-        parts = self._load(at), self._load(at + self._PART)
+        parts = _load(at), _load(at + _PART)
         return numerics.or_interpreted(site, numerics.add(*parts), add, *parts)
 
     def _carry(self, site: Site, at: Int, *terms: Numeric) -> None:
-        values = (Value.of(NUMERIC, each) for each in (self._load(at + self._PART), *terms))
+        values = (Value.of(NUMERIC, each) for each in (_load(at + _PART), *terms))
         total = site.interpret(lambda *given: reduce(EXACT.add, given), NUMERIC, *values)
-        self._store(at + self._PART, total.lasting().data)
+        _store(at + _PART, total.lasting().data)
 
-    def _load(self, at: Int) -> Varying:
-        return Varying(at.load(16), (at + 16).load().assume(SPELLED, 2 * MAX_SCALE))
 
-    def _store(self, at: Int, value: Varying) -> None:
-        at.store(value.digits, 16)
-        (at + 16).store(value.scale)
+def _load(at: Int) -> Varying:
+    return Varying(at.load(16), (at + 16).load().assume(SPELLED, 2 * MAX_SCALE))
+
+
+def _store(at: Int, value: Varying) -> None:
+    at.store(value.digits, 16)
+    (at + 16).store(value.scale)
+
+
+@routine
+def _add_long(code: Code, at: Int, a: Wide, a_scale: Int, b: Wide, b_scale: Int) -> Flag:
+    """Set a `_VaryingTotal` to its second part plus both, unless that is left to Python."""
+    (a_high, a_low), (b_high, b_low) = (
+        (Varying(high, high_scale), Varying(low, low_scale))
+        for high, high_scale, low, low_scale in (_cut(a, a_scale), _cut(b, b_scale))
+    )
+    low = numerics.add(a_low, b_low).varying()
+    high = numerics.add(numerics.add(_load(at + _PART), a_high), b_high).varying()
+    with code.when(numerics.is_given_up(low) | numerics.is_given_up(high)):
+        code.give(code.flag(False))
+    for place, part in ((at, low), (at + _PART, high)):
+        _store(place, part)
+        with code.when(part.is_spelled):
+            _store(place, Varying.spelled(part.spelling.lasting()))
+    return code.flag(True)
+
+
+@routine
+def _cut(code: Code, digits: Wide, scale: Int) -> tuple[Wide, Int, Wide, Int]:
+    """A number as the sum of its first `_HIGH_SCALE` decimals, and the rest."""
+    text = Varying(digits, scale).print()
+    point = text.search(lambda it: it.equal(ord(".")))
+    end = point + 1 + _HIGH_SCALE
+    with code.when(end >= text.length):
+        code.give(digits, scale, code.int(0).wide(), code.int(0))
+    high, low = Varying.parse(text.slice(0, end)), Varying.parse(text.slice(end))
+    rest = (text.byte(0) == ord("-")).pick(-low.digits, low.digits)
+    return high.digits, high.scale, rest, low.is_spelled.pick(GIVEN_UP, text.length - point - 1)
 
 
 def exact_total(form: Form, power: int = 1) -> _FixedTotal | _VaryingTotal:

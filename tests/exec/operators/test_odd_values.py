@@ -187,3 +187,47 @@ def test_arrays_of_any_shape(session):
     assert_same_query(session, sql)
     assert_same_query(session, sql.replace("generate_subscripts(a, n)", "n"))
     assert python_calls(session, sql) == 0
+
+
+def long_numbers(chance, count):
+    def digits(most):
+        size = chance.randint(1, most)
+        return "".join(
+            chance.choices(chance.choice(["0123456789", "9", "09", "0001", "5"]), k=size)
+        )
+
+    def one():
+        whole, fraction = (digits(chance.choice([1, 8, 25, 45])) for _ in range(2))
+        return chance.choice(["", "-"]) + chance.choice([whole, f"{whole}.{fraction}"] * 2 + ["0"])
+
+    return [one() for _ in range(count)]
+
+
+@pytest.mark.parametrize(
+    "expressions",
+    [
+        "a * b, a + b, a - b, -a, abs(a), a * b * b - a",
+        "a / nullif(b, 0), a * b / nullif(a, 0), 1 / nullif(a * b, 0)",
+        "round(a * b, 2), round(a, id % 60), trunc(a * b, 30), ceil(a), floor(a * b)",
+        "sum(a * b) over (order by id), sum(a) over (order by id rows 40 preceding)",
+    ],
+)
+def test_numerics_of_more_than_38_digits(session, expressions):
+    numbers = iter(long_numbers(random.Random(3), 4 * ROWS))
+    fill(session, "a numeric, b numeric", list(zip(numbers, numbers, strict=True)))
+    sql = f"select id, {expressions} from t"
+    assert_same_query(session, sql)
+    assert python_calls(session, sql) < ROWS // 10
+
+
+def test_such_numerics_in_casts_and_aggregates(session):
+    numbers = iter([*long_numbers(random.Random(4), ROWS), "NaN", "1", "Infinity", "-2"])
+    fill(session, "a numeric, b numeric", list(zip(numbers, numbers, strict=True)))
+    assert_same_query(session, "select id, (a * b)::float8, (b / 7e45)::float8, -a, abs(a) from t")
+    assert_same_query(
+        session,
+        "select id / 7, sum(a * b), avg(a), variance(a), stddev(b) from t group by 1 order by 1",
+    )
+    session.sql("delete from t where id % 5 > 0")
+    for type in ("numeric(45, 2)", "bigint", "float4"):
+        assert_same(session, f"(a * b)::{type}")
