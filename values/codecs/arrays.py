@@ -29,7 +29,7 @@ from ..kernels import (
 from ..nested_columns import split_arrays, split_binary_arrays
 from ..temporal.vectors import convert, matching
 from ..types import INT2VECTOR, OIDVECTOR, Category
-from .nested import NestedCodec, follows_settings, is_other_type, member_key
+from .nested import MANY, NestedCodec, by_parts, follows_settings, is_other_type, member_key
 from .registry import AnyCodec, codec, codec_for
 from .wire import Reader, invalid_binary, sized, sized_column
 
@@ -206,9 +206,6 @@ class _ArrayReader:
         return SqlError(SqlState.INVALID_TEXT_REPRESENTATION, message, detail=detail)
 
 
-_MANY = 32
-
-
 @codec_for(Category.ARRAY)
 class ArrayCodec(NestedCodec[Array]):
     @cached_property
@@ -275,7 +272,7 @@ class ArrayCodec(NestedCodec[Array]):
 
     def parse_column(self, texts: Chunk) -> Chunk:
         """Plain lists are split in generated code, and their elements read together."""
-        if len(texts) < _MANY or isinstance(self, VectorCodec):
+        if len(texts) < MANY or isinstance(self, VectorCodec):
             return super().parse_column(texts)
 
         def lists(plain: Chunk) -> Chunk:
@@ -291,7 +288,7 @@ class ArrayCodec(NestedCodec[Array]):
         return super().parse_column(texts)
 
     def unpack_column(self, binaries: Chunk) -> Chunk:
-        is_few = len(binaries) < _MANY or isinstance(self, VectorCodec)
+        is_few = len(binaries) < MANY or isinstance(self, VectorCodec)
         if not is_few and (split := split_binary_arrays(binaries, self._element_oid)):
             with suppress(SqlError):
                 return self._of_elements(split[0], self._element.unpack_column(split[1]), binaries)
@@ -326,18 +323,13 @@ class ArrayCodec(NestedCodec[Array]):
         rest: Callable[[Chunk], Chunk],
     ) -> Chunk:
         """`lists` takes the lengths of the plain lists, and one column of all their elements."""
-        if len(column) < _MANY or isinstance(self, VectorCodec):
-            return rest(column)
 
         def split(plain: Chunk) -> Chunk:
             counts, texts = split_arrays(plain)
             results = lists(counts, codec(self._element.type.plain).parse_column(texts))
             return compute("if_else", compute("is_valid", plain), results, None)
 
-        column = recast(column, pa.string())
-        with suppress(SqlError):  # An array can hold a later timestamp than a column can.
-            return convert(column, matching(column, r"\{[^{](?s:.*)"), split, rest)
-        return rest(column)
+        return by_parts(column, r"\{[^{](?s:.*)", split, rest)
 
     def _of_elements(self, counts: Numbers, elements: Chunk, nulls_of: Chunk) -> Chunk:
         arrays = write_arrays(counts, codec(self._element.type).render_column(elements))
@@ -345,7 +337,7 @@ class ArrayCodec(NestedCodec[Array]):
 
     def from_column(self, column: Chunk) -> list[Array | None]:
         """Lists without quotes or NULLs are split by Arrow, and their elements read together."""
-        if len(column) < _MANY or not _is_plain(column):
+        if len(column) < MANY or not _is_plain(column):
             return super().from_column(column)
         inner = compute("utf8_slice_codeunits", recast(column, pa.string()), start=1, stop=-1)
         lists = compute(

@@ -1,6 +1,7 @@
 """What arrays and rows share: their columns hold their text form, under default settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +9,10 @@ import pyarrow as pa
 
 from ..columns import Chunk
 from ..datum import Datum
+from ..errors import SqlError
 from ..kernels import recast
 from ..ranges import bound_type
+from ..temporal.vectors import convert, matching
 from ..types import (
     BYTEA,
     DATE,
@@ -24,6 +27,8 @@ from ..types import (
 from .base import Codec, T
 from .registry import AnyCodec, codec
 
+MANY = 32
+"""From so many values on, it pays to take a column apart."""
 _FIRST_UNFIXED_OID = 10_000
 
 
@@ -50,6 +55,21 @@ class NestedCodec(Codec[T]):
         if follows_settings(self.type):
             return super().render_column(column)
         return recast(column, pa.string())
+
+
+def by_parts(
+    texts: Chunk, pattern: str, split: Callable[[Chunk], Chunk], rest: Callable[[Chunk], Chunk]
+) -> Chunk:
+    """`split` takes the texts that match apart, to work on whole columns of their parts.
+
+    `rest` goes value by value. It has the last word on errors, as a part may also be a later
+    timestamp than a column can hold.
+    """
+    if len(texts) >= MANY:
+        texts = recast(texts, pa.string())
+        with suppress(SqlError):
+            return convert(texts, matching(texts, pattern), split, rest)
+    return rest(texts)
 
 
 def is_other_type(oid: int, expected: Type) -> bool:

@@ -3,7 +3,6 @@
 import re
 from abc import abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -18,10 +17,9 @@ from ..integers import checked
 from ..kernels import Mask, big_endian, compute, from_numpy, patched, recast, to_numpy
 from ..nested_columns import split_rows
 from ..ranges import END, START, Cut, Span, Spans, bound_type, family_of, is_multirange, union
-from ..temporal.vectors import convert, matching
 from ..types import DATERANGE, INT4RANGE, INT8RANGE, Category, Type
 from .base import Codec
-from .nested import follows_settings
+from .nested import by_parts, follows_settings
 from .registry import AnyCodec, codec, codec_for
 from .rows import quoted, unquoted
 from .wire import Reader, invalid_binary, sized, sized_column
@@ -32,7 +30,6 @@ _NEEDS_QUOTES = re.compile(r'[][(),"\\\s]|\A\Z', re.A)
 _EMPTY, _LOWER_INCLUDED, _UPPER_INCLUDED, _NO_LOWER, _NO_UPPER = 1, 2, 4, 8, 16
 _PLAIN_BOUND = r'(?:"[^"\\]+"|[^"\\,()\[\]]*)'
 _PLAIN_RANGE = rf"[\[(]{_PLAIN_BOUND},{_PLAIN_BOUND}[\])]"
-_MANY = 32
 
 
 class SpansCodec(Codec[str]):
@@ -181,7 +178,7 @@ class RangeCodec(SpansCodec):
         rest: Callable[[Chunk], Chunk],
     ) -> Chunk:
         """`usual` takes the built-in ranges that are written plainly, and their bounds."""
-        if len(texts) < _MANY or self.type.family:
+        if self.type.family:
             return rest(texts)
 
         def split(plain: Chunk) -> Chunk:
@@ -193,10 +190,7 @@ class RangeCodec(SpansCodec):
             flags = opens & _is_valid(lower), closes & _is_valid(upper)
             return usual(plain, _Bounds(lower, upper, *flags))
 
-        texts = recast(texts, pa.string())
-        with suppress(SqlError):  # A range can hold a later timestamp than a column can.
-            return convert(texts, matching(texts, _PLAIN_RANGE), split, rest)
-        return rest(texts)
+        return by_parts(texts, _PLAIN_RANGE, split, rest)
 
 
 class _Bounds(NamedTuple):

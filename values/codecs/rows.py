@@ -1,8 +1,8 @@
 """Rows, whose type lists their fields."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import TypeAlias
 
 from ..columns import Chunk
@@ -10,10 +10,11 @@ from ..datum import Datum
 from ..errors import SqlError, SqlState, unsupported
 from ..integers import SPACES
 from ..kernels import compute, patched, to_numpy
+from ..nested_columns import split_rows
 from ..types import RECORD, Category
-from .nested import NestedCodec, is_other_type, member_key
+from .nested import NestedCodec, by_parts, follows_settings, is_other_type, member_key
 from .registry import AnyCodec, codec, codec_for
-from .wire import Reader, sized
+from .wire import Reader, sized, sized_column
 
 Row: TypeAlias = tuple[Datum, ...]
 
@@ -22,6 +23,9 @@ _PIECE = re.compile(r'\\(.)|"((?:[^"\\]|\\.|"")*+)"', re.S)
 _QUOTED_ESCAPE = re.compile(r'\\(.)|"(")', re.S)
 _NEEDS_QUOTES = re.compile(r'[(),"\\\s]|\A\Z', re.A)
 _NEEDS_QUOTES_IN_ARROW = r'[(),"\\ \t-\r]|^$'
+_PLAIN_FIELD = r"""(?:"(?:[^"\\]|\\(?s:.)|"")*"|[^(),"\\]*)"""
+_MOST_SPLIT = 200
+"""Fields. The pattern for many more would be too large for Arrow."""
 
 
 @codec_for(RECORD, Category.COMPOSITE)
@@ -77,6 +81,51 @@ class RowCodec(NestedCodec[Row]):
 
     def key_bytes(self, value: Row) -> bytes:
         return b"".join(member_key(each, v) for each, v in self._members(value)) + b"\0"
+
+    @cached_property
+    def _stored_fields(self) -> list[AnyCodec]:
+        return [codec(field.type) for field in self.type.fields]
+
+    def parse_column(self, texts: Chunk) -> Chunk:
+        written = partial(_written, self._stored_fields)
+        return self._by_fields(texts, self._fields, written, super().parse_column)
+
+    def render_column(self, column: Chunk) -> Chunk:
+        if not follows_settings(self.type):
+            return super().render_column(column)
+        written = partial(_written, self._fields)
+        return self._by_fields(column, self._stored_fields, written, super().render_column)
+
+    def pack_column(self, column: Chunk) -> Chunk:
+        def packed(fields: Sequence[Chunk]) -> Chunk:
+            parts: list[bytes | Chunk] = [len(fields).to_bytes(4)]
+            for oid, form, field in zip(self._field_oids, self._fields, fields, strict=True):
+                parts += oid, sized_column(form.pack_column(field))
+            return compute("binary_join_element_wise", *parts, b"")
+
+        return self._by_fields(column, self._stored_fields, packed, super().pack_column)
+
+    def _by_fields(
+        self,
+        texts: Chunk,
+        forms: Sequence[AnyCodec],
+        usual: Callable[[Sequence[Chunk]], Chunk],
+        rest: Callable[[Chunk], Chunk],
+    ) -> Chunk:
+        """`usual` takes a column for each field of the rows that are written plainly."""
+        if not 0 < len(forms) <= _MOST_SPLIT:
+            return rest(texts)
+
+        def split(plain: Chunk) -> Chunk:
+            pairs = zip(forms, split_rows(plain, len(forms)), strict=True)
+            results = usual([form.parse_column(each) for form, each in pairs])
+            return compute("if_else", compute("is_valid", plain), results, None)
+
+        return by_parts(texts, rf"\({','.join([_PLAIN_FIELD] * len(forms))}\)", split, rest)
+
+
+def _written(forms: Sequence[AnyCodec], fields: Sequence[Chunk]) -> Chunk:
+    return write_rows([form.render_column(each) for form, each in zip(forms, fields, strict=True)])
 
 
 def _unpack_field(reader: Reader, field: AnyCodec) -> Datum:

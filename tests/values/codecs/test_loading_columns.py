@@ -52,7 +52,13 @@ CASES = {
     t.array_of(t.NUMERIC): (["{1.50,2,-0.0}"], ["{NaN,1e40}"]),
     t.array_of(t.TIMESTAMPTZ): (['{"2024-01-01 10:00:00+02"}'], ["{infinity}", "{294276-01-01}"]),
 }
-RANGES = {
+ROW = t.record_of((t.Field("a", t.VARCHAR.with_modifier(9)), t.Field("b", t.TIMESTAMPTZ)))
+WITH_PARTS = {
+    ROW: (
+        ['("a""\\\\,",2024-01-01 10:00)', "(,)", '("",infinity)', "( é ,)"],
+        ["(a)", "(a,,)", "(abcdef,)", '(a"b",)', " (a,)", "(a,x)", "(a,294276-01-01)"],
+    ),
+    t.array_of(ROW): (['{"(a,2024-01-01)",NULL}'], ["{{NULL}}"]),
     t.TSTZRANGE: (
         [
             '["2024-01-01 10:00+02","2024-02-01")',
@@ -102,10 +108,10 @@ def test_texts_and_binaries(type, monkeypatch):
             assert len(quick(pa.array(many, form))) == len(many)
 
 
-@pytest.mark.parametrize("type", [*CASES, *RANGES], ids=lambda each: each.name)
+@pytest.mark.parametrize("type", [*CASES, *WITH_PARTS], ids=lambda each: each.name)
 def test_columns_are_read_and_sent_as_their_values_are(type, monkeypatch):
     settings = STANDARD.settings.updated({"timezone": "Asia/Kolkata", "datestyle": "SQL, DMY"})
-    own, (usual, others) = codec(type, DetachedEnvironment(settings)), (CASES | RANGES)[type]
+    own, (usual, others) = codec(type, DetachedEnvironment(settings)), (CASES | WITH_PARTS)[type]
     for odd in (None, *others):
         texts = pa.array([None, *[*usual, None] * 20, odd], pa.string())[1:]
         expected = outcome(partial(Codec.parse_column, own), texts)
@@ -115,8 +121,15 @@ def test_columns_are_read_and_sent_as_their_values_are(type, monkeypatch):
             assert own.render_column(column) == Codec.render_column(own, column), odd
             assert own.pack_column(column) == (packed := Codec.pack_column(own, column)), odd
             assert own.unpack_column(packed) == column, odd
-    if type in RANGES or type.element or type.is_a(t.NUMERIC, t.INTERVAL):
+    if type in WITH_PARTS or type.element or type.is_a(t.NUMERIC, t.INTERVAL):
         for method in ("parse", "render", "pack"):
             monkeypatch.setattr(own, method, None)
         column = own.parse_column(pa.array(usual * 40))
         assert len(own.pack_column(column)) == len(own.render_column(column)) == len(column)
+
+
+def test_a_row_of_many_fields_is_sent_as_its_values_are():
+    for width in (200, 1600):
+        own = codec(t.record_of(tuple(t.Field(f"f{at}", t.DATE) for at in range(width))))
+        column = own.parse_column(pa.array([f"({','.join(['2024-1-1'] * width)})"] * 40))
+        assert own.render_column(column) == Codec.render_column(own, column)
