@@ -94,11 +94,10 @@ def write_float(code: Code, target: Int, value: Real, is_single: Flag) -> Int:
     return end + 2 + width - target
 
 
-def float_texts(column: Chunk) -> Chunk:
+def float_texts(column: Chunk, *, is_single: bool) -> Chunk:
     values, is_valid = to_numpy(recast(column, pa.float64())), to_numpy(compute("is_valid", column))
     data, lengths = Output(LONGEST_FLOAT * len(column)), Output(len(column), np.int32)
-    is_single = int(column.type == pa.float32())
-    size = run_over(_write_floats, len(column), is_single, values, is_valid, data, lengths)
+    size = run_over(_write_floats, len(column), int(is_single), values, is_valid, data, lengths)
     return reinterpret(binary_column(data.array[:size], lengths.array, column), pa.string())
 
 

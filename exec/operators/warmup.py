@@ -9,6 +9,7 @@ from ...native.routines import build_routines
 _COMMON = (
     "howdah.native.",
     "howdah.values.float_text",
+    "howdah.values.functions.sums",
     *(f"howdah.values.compiled.{each}" for each in ("arrow", "decimals", "numerics")),
 )
 _DELAY_SECONDS = 2

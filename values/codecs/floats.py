@@ -15,6 +15,8 @@ from .base import Codec
 from .registry import codec_for
 from .wire import exactly
 
+_FEW = 16
+"""So many are printed sooner one by one, and with no need to load the compiler."""
 _NEAR_ONE = r"[0-9]{1,25}(\.[0-9]{1,25})?([eE][-+]?0?[0-9])?"
 _SCIENTIFIC = r"[1-9](\.[0-9]{1,25})?[eE][-+]?"
 
@@ -59,9 +61,9 @@ class FloatCodec(Codec[float]):
         return patched(values, ~to_numpy(plain, True), texts, super().parse_column)
 
     def render_column(self, column: Chunk) -> Chunk:
-        if self._extra_digits < 1:
+        if self._extra_digits < 1 or len(column) <= _FEW:
             return super().render_column(column)
-        return float_texts(column)
+        return float_texts(column, is_single=self.type.is_a(FLOAT4))
 
     def unpack_column(self, binaries: Chunk) -> Chunk:
         column = from_big_endian(binaries, self.arrow_type)

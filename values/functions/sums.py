@@ -65,22 +65,21 @@ class _VaryingTotal:
             is_done = _add_long(at, running.digits, running.scale, own.digits, own.scale)
             with site.code.when(~is_done):
                 self._carry(site, at, running, value)
-                site.code.fill(at, 0, _PART)
 
     def merge(self, site: Site, at: Int, later: Int) -> None:
-        self.add(site, at, _load(later))
-        carried = _load(later + _PART)
-        with site.code.when((carried.digits | carried.scale) != 0, rarely=True):
-            self._carry(site, at, carried)
+        with site.code.count(later, later + self.size, _PART) as part:
+            self.add(site, at, _load(part))
 
     def value(self, site: Site, at: Int) -> Numeric:
         parts = _load(at), _load(at + _PART)
         return numerics.or_interpreted(site, numerics.add(*parts), add, *parts)
 
     def _carry(self, site: Site, at: Int, *terms: Numeric) -> None:
+        """Have Python move the terms into the second part."""
         values = (Value.of(NUMERIC, each) for each in (_load(at + _PART), *terms))
         total = site.interpret(lambda *given: reduce(EXACT.add, given), NUMERIC, *values)
         _store(at + _PART, total.lasting().data)
+        site.code.fill(at, 0, _PART)
 
 
 def _load(at: Int) -> Varying:
