@@ -3,7 +3,11 @@
 import math
 import struct
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
+
+from ..native.buffers import Output, each_string, run_over
 from ..native.code import Code
 from ..native.registers import Int, N
 from ..native.routines import routine
@@ -11,7 +15,9 @@ from ..native.strings import Text
 from . import types as t
 from .codecs import codec
 from .collations import COLLATED
+from .columns import Chunk
 from .datum import Array, Datum
+from .kernels import Numbers, byte_lengths, compute, string_bytes, to_numpy
 from .types import Type
 
 _WORDS = (*t.INTEGERS, t.OID, t.BOOL, t.DATE, t.TIME, t.TIMESTAMP, t.TIMESTAMPTZ)
@@ -30,9 +36,46 @@ def row_hash(values: Sequence[Datum], types: Sequence[Type]) -> int:
     total = 0
     for value, type in zip(values, types, strict=True):
         if value is not None:
-            part = _hash(value, type)
-            total ^= (part + 0x49A0F4DD15E5A8E3 + (total << 54) + (total >> 7)) % 2**64
+            total = _combined(total, _hash(value, type)) % 2**64
     return total
+
+
+def row_hashes(columns: Sequence[Chunk], types: Sequence[Type]) -> Numbers:
+    """`row_hash` of each row."""
+    totals = np.zeros(len(columns[0]), np.uint64)
+    for column, type in zip(columns, types, strict=True):
+        is_present = to_numpy(compute("is_valid", column))
+        totals = np.where(is_present, _combined(totals, _hashes(column, type)), totals)
+    return totals
+
+
+def _combined(total: Any, part: Any) -> Any:
+    return total ^ part + 0x49A0F4DD15E5A8E3 + (total << 54) + (total >> 7)
+
+
+def _hashes(column: Chunk, type: Type) -> Numbers:
+    """`_hash` of each value. The usual kinds of key take no step in Python for each."""
+    form = codec(type.plain)
+    if type.is_a(*t.INTEGERS):
+        words = _folded(to_numpy(column).astype(np.int64)).astype("<u4")
+        data, lengths = words.view(np.uint8), np.full(len(words), 4)
+    elif type.is_a(t.TEXT, t.VARCHAR, t.UUID, t.BYTEA):
+        packed = form.pack_column(column)
+        data, lengths = string_bytes(packed), byte_lengths(packed)
+    else:
+        values = form.from_column(column)
+        known = {each: 0 if each is None else _hash(each, type) for each in set(values)}
+        return np.array([known[each] for each in values], np.uint64)
+    hashes = Output(len(column), np.uint64)
+    run_over(_hash_each, len(column), data, lengths.astype(np.int32), hashes)
+    return hashes.array
+
+
+@routine
+def _hash_each(code: Code, count: Int, data: Int, lengths: Int, hashes: Int) -> None:
+    with each_string(count, data, lengths) as (row, text):
+        seed = code.int(_PARTITION_SEED)
+        (hashes + 8 * row).store(compiled_lookup3(text.address, text.length, seed))
 
 
 def _hash(value: Datum, type: Type) -> int:
@@ -66,10 +109,12 @@ def _bytes_of(value: Datum, type: Type) -> bytes:
         return data[:2] + data[4:]  # The family, the length of the mask and the address.
     if not type.is_a(*_WORDS):
         return data.rstrip(b" ") if type.is_a(t.BPCHAR) else data
-    # A number hashes alike in every width.
-    number = int.from_bytes(data, signed=not type.is_a(t.OID))
-    upper = number >> 32 if number >= 0 else ~(number >> 32)
-    return ((number ^ upper) & _MASK).to_bytes(4, "little")
+    return _folded(int.from_bytes(data, signed=not type.is_a(t.OID))).to_bytes(4, "little")
+
+
+def _folded(number: Any) -> Any:
+    """To 32 bits, so that a number hashes alike in every width."""
+    return (number ^ number >> 32 ^ number >> 63) & _MASK
 
 
 def lookup3(data: bytes, seed: int) -> int:

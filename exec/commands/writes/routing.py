@@ -14,7 +14,7 @@ from ....values import kernels
 from ....values.codecs import codec
 from ....values.columns import Chunk
 from ....values.datum import Datum
-from ....values.partition_hashes import row_hash
+from ....values.partition_hashes import row_hashes
 from ...transactions.context import TransactionContext
 from .batch import Batch
 from .expressions import compute
@@ -90,10 +90,7 @@ class _Keys:
 
     @cached_property
     def _hashes(self) -> NDArray[np.uint64]:
-        values = (it.from_column(of) for it, of in zip(self._codecs, self._columns, strict=True))
-        rows = list(zip(*values, strict=True))
-        hashes = {row: row_hash(row, self._types) for row in set(rows)}
-        return np.array([hashes[row] for row in rows], np.uint64)
+        return row_hashes(self._columns, self._types)
 
     def within(self, bound: Bound) -> Mask:
         match bound:
