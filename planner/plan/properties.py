@@ -76,12 +76,11 @@ def is_routine_call(node: Node) -> bool:
 
 def is_sequence_call(node: Node) -> bool:
     """What it gives depends on which others of its kind were made before it."""
-    is_named_so = isinstance(node, Call) and node.function.name in _SEQUENCE_FUNCTIONS
-    return is_named_so and not is_routine_call(node)
+    return is_builtin_call(node, *_SEQUENCE_FUNCTIONS)
 
 
-def is_builtin_call(node: Node, name: str) -> bool:
-    return isinstance(node, Call) and node.function.name == name and not is_routine_call(node)
+def is_builtin_call(node: Node, *names: str) -> bool:
+    return isinstance(node, Call) and node.function.name in names and not is_routine_call(node)
 
 
 @memoized

@@ -105,7 +105,7 @@ def _calls(expression: Expr) -> bool:
 
 
 def _uses_session(expression: Expr) -> bool:
-    if any(is_builtin_call(expression, each) for each in ("set_config", "current_setting")):
+    if is_builtin_call(expression, "set_config", "current_setting"):
         return True
     return is_sequence_call(expression) or any(map(_uses_session, expression.parts(Expr)))
 

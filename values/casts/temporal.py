@@ -23,7 +23,7 @@ from ..temporal.compiled_text import LONGEST_INTERVAL, write_interval, write_iso
 from ..temporal.gregorian import DAY, POSTGRES_EPOCH, SECOND
 from ..temporal.modifiers import MAX_PRECISION
 from ..temporal.ranges import interval_infinity, timestamp_infinity
-from ..temporal.styles import DateLayout, DateOrder
+from ..temporal.styles import DateLayout, split_style
 from ..temporal.zoned_times import ZonedTime
 from ..temporal.zones import Zone, require_zone, session_zone
 from ..types import DATE, INTERVAL, TIME, TIMESTAMP, TIMESTAMPTZ, TIMETZ, Type
@@ -172,7 +172,7 @@ def _print_interval(site: Site, span: IntervalParts) -> Text:
 
 def _read(site: Site, text: Text) -> Int:
     code, type = site.code, site.result
-    order = DateOrder(site.setting("datestyle").split(", ")[1])
+    order = split_style(site.setting("datestyle")).order
     options = code.int(reading_options(type, order, _zone(site, type)))
     local, offset, is_usual = read_usual(text.address, text.length, options)
     if type.is_a(TIMESTAMPTZ):

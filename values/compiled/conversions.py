@@ -67,8 +67,7 @@ def _any_to_float(code: Code, digits: Wide, scale: Int, is_single: Flag) -> tupl
     with code.when((start == text.length) | short.is_spelled):
         code.give(code.real(0.0), code.flag(True))
     power = (point - kept.length).max(0) - short.scale
-    estimate, is_unsure = _estimated_float(abs(short.digits), power, is_single)
-    return (short.digits < 0).select(-estimate, estimate), is_unsure
+    return _estimated_float(short.digits, power, is_single)
 
 
 @routine
@@ -77,8 +76,7 @@ def _to_float(code: Code, digits: Wide, scale: Int, is_single: Flag) -> tuple[Re
     with code.when(digits == 0):
         code.give(code.real(0.0), code.flag(False))
     with code.when(~scale.between(0, _MOST_SCALE)):
-        estimate, is_unsure = _estimated_float(abs(digits), -scale, is_single)
-        code.give((digits < 0).select(-estimate, estimate), is_unsure)
+        code.give(*_estimated_float(digits, -scale, is_single))
     size = abs(digits)
     with code.when((size <= 2**53) & (scale <= _EXACT_POWER) & ~is_single):
         code.give(digits.narrow().as_real() / _double_power(scale), code.flag(False))
@@ -92,8 +90,9 @@ def _to_float(code: Code, digits: Wide, scale: Int, is_single: Flag) -> tuple[Re
     return (digits < 0).select(-result, result), code.flag(False)
 
 
-def _estimated_float(size: Int, power: Int, is_single: Flag) -> tuple[Real, Flag]:
-    """`size * 10**power`. It is unsure near a tie, and at the ends of the type's range."""
+def _estimated_float(digits: Int, power: Int, is_single: Flag) -> tuple[Real, Flag]:
+    """`digits * 10**power`. It is unsure near a tie, and at the ends of the type's range."""
+    size = abs(digits)
     is_far, raised = ~power.between(POWERS[0], POWERS[-1]), size.leading_zeros()
     power = is_far.pick(0, power)
     product = scaled_by_ten((size << raised).unsigned_shift(64).narrow(), power)
@@ -105,7 +104,8 @@ def _estimated_float(size: Int, power: Int, is_single: Flag) -> tuple[Real, Flag
     shift = binary_log(power) + 66 - raised
     exponent = (rounded >> 52) - 1023 + shift
     is_extreme = is_far | ~(abs(exponent) < is_single.pick(126, 1022))
-    return (rounded + (shift << 52)).bits_as_real(), is_near_tie | is_extreme
+    estimate = (rounded + (shift << 52)).bits_as_real()
+    return (digits < 0).select(-estimate, estimate), is_near_tie | is_extreme
 
 
 def _double_power(power: Int) -> Real:

@@ -1,6 +1,7 @@
 """Numeric as bytes, by value and by column: the protocol's form, and a key that sorts."""
 
 import struct
+from collections.abc import Callable
 from decimal import ROUND_DOWN, Decimal
 
 import numpy as np
@@ -118,22 +119,30 @@ def _converted(
     return binary_column(out.array[:size], sizes.array, strings), undone
 
 
-@routine
-def _pack_texts(code: Code, count: Int, data: Int, lengths: Int, out: Int, sizes: Int) -> Int:
-    end = code.variable(out)
+def _convert_each(
+    convert: Callable[[Int, Int, Int], Int],
+    count: Int,
+    data: Int,
+    lengths: Int,
+    out: Int,
+    sizes: Int,
+) -> Int:
+    """Write the results end to end, note the size of each, and give that of all."""
+    end = count.code.variable(out)
     with each_string(count, data, lengths) as (row, text):
-        (sizes + 4 * row).store(size := _pack(text.address, text.length, end.value), 4)
+        (sizes + 4 * row).store(size := convert(text.address, text.length, end.value), 4)
         end.value += size
     return end.value - out
+
+
+@routine
+def _pack_texts(code: Code, count: Int, data: Int, lengths: Int, out: Int, sizes: Int) -> Int:
+    return _convert_each(_pack, count, data, lengths, out, sizes)
 
 
 @routine
 def _unpack_texts(code: Code, count: Int, data: Int, lengths: Int, out: Int, sizes: Int) -> Int:
-    end = code.variable(out)
-    with each_string(count, data, lengths) as (row, binary):
-        (sizes + 4 * row).store(size := _unpack(binary.address, binary.length, end.value), 4)
-        end.value += size
-    return end.value - out
+    return _convert_each(_unpack, count, data, lengths, out, sizes)
 
 
 def _swapped(word: Int) -> Int:

@@ -26,10 +26,10 @@ class DateStyle(NamedTuple):
 
 
 def date_style(settings: Settings) -> DateStyle:
-    return _split(settings["datestyle"])
+    return split_style(settings["datestyle"])
 
 
 @cache
-def _split(setting: str) -> DateStyle:
+def split_style(setting: str) -> DateStyle:
     layout, order = setting.split(", ")
     return DateStyle(DateLayout(layout), DateOrder(order))
