@@ -65,21 +65,25 @@ def may_use_table(
     routine: Routine, is_meant: Callable[[s.Name], bool], catalog: CatalogReader
 ) -> bool:
     """Whether it, or a routine that it calls, may name a table whose name `is_meant`."""
-    pending = [routine]
-    for each in pending:
+    nodes = (node for each in reached_from(routine, catalog) for node in _syntax_of(each))
+    return any(
+        it is None or (isinstance(it, s.TableRef) and is_meant(it.name.parts)) for it in nodes
+    )
+
+
+def reached_from(routine: Routine, catalog: CatalogReader) -> Iterator[Routine]:
+    """Itself, and each routine whose name stands in the body of one of these."""
+    found = [routine]
+    for each in found:
+        yield each
         for node in _syntax_of(each):
             match node:
-                case None:
-                    return True
-                case s.TableRef(name) if is_meant(name.parts):
-                    return True
                 case s.Call(name):
-                    pending += [it for it in catalog.routines(name) if it not in pending]
+                    found += [it for it in catalog.routines(name) if it not in found]
                 case s.ColumnRef(parts):  # `new.f` may mean `f(new)`.
-                    pending += [it for it in catalog.routines(parts[-1:]) if it not in pending]
+                    found += [it for it in catalog.routines(parts[-1:]) if it not in found]
                 case _:
                     pass
-    return False
 
 
 def _syntax_of(routine: Routine) -> Iterator[s.Node | None]:

@@ -11,7 +11,7 @@ from ...catalog.objects import Routine, Table
 from ...catalog.reader import CatalogReader
 from ...catalog.routines import routine_of, trigger_function
 from ...values.volatility import Volatility
-from ..bodies import may_use_table
+from ..bodies import may_use_table, reached_from
 from ..facts import Facts
 from ..parse.syntax import Name
 from ..plan.build import selected
@@ -48,7 +48,8 @@ def _may_see_earlier_rows(write: Write, catalog: CatalogReader) -> bool:
         return name[-1] in kin or not isinstance(found, Table) or found.is_incremental
 
     called = _called_for_each_row(write, catalog)
-    volatile = (each for each in called if each.volatility is Volatility.VOLATILE)
+    reached = (it for each in called for it in reached_from(each, catalog))
+    volatile = (each for each in reached if each.volatility is Volatility.VOLATILE)
     return any(may_use_table(each, is_meant, catalog) for each in volatile)
 
 
