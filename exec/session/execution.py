@@ -202,6 +202,16 @@ class Execution:
         self.snapshot, self.results = self.transaction.snapshot, {}
         return run_plan(plan, self, self.state.engine, profile)
 
+    def deferred(self, rows: RowStream) -> RowStream:
+        """Its rows, computed under the settings that hold when the first is asked for."""
+
+        def batches() -> Batches:
+            if self._settings is not self.state.settings:
+                self._settings, self._reader = self.state.settings, None
+            yield from rows.batches
+
+        return rows.with_batches(batches())
+
     def invoke(self, routine: Routine, site: CallSite, arguments: Sequence[Datum]) -> Datum:
         return self.programs.invoke(routine, site, arguments, self)
 

@@ -187,7 +187,7 @@ class Session:
             # Its snapshot is that of the Bind. No row is computed until one is asked for.
             rows = self._start(context)
             assert isinstance(rows, RowStream)
-            portal.open(rows)
+            portal.open(context.deferred(rows))
         return portal
 
     def portal(self, name: str) -> Portal:

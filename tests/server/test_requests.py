@@ -65,6 +65,13 @@ def test_a_portal_reads_the_data_of_its_bind(client, table):
     assert client.say(execute("p"), SYNC) == ["D 0", "C SELECT 1", "Z T"]
 
 
+def test_a_portal_has_the_settings_of_its_first_execute(client):
+    start = parse("select current_setting('timezone')") + bind(portal="p")
+    client.say(query("begin"), start, SYNC)
+    client.say(query("set local timezone = 'Asia/Tokyo'"))
+    assert client.say(execute("p"), SYNC) == ["D Asia/Tokyo", "C SELECT 1", "Z T"]
+
+
 def test_a_pipeline_fails_as_one_and_recovers_at_sync(client, table):
     def insert(n):
         return bind(b"%d" % n, statement="i") + execute()

@@ -35,6 +35,7 @@ def declare(command: s.DeclareCursor, context: Execution) -> Done:
         planned = Planned(replace(planned.validated, plan=plan))
     rows = run_planned(planned, context, locks_as_read=all(it.skippable for it in locked_ids))
     assert isinstance(rows, RowStream)
+    rows = context.deferred(rows)
     portal = Portal(
         command.name,
         prepared,
