@@ -31,6 +31,7 @@ from .stored.binding import (
     bind_policy,
     bind_query,
 )
+from .stored.names import named_columns
 from .stored.policies import require_row_security_on
 from .stored.triggers import bind_when, read_when, version_columns
 from .types.overloads import instantiate, is_polymorphic
@@ -65,6 +66,7 @@ __all__ = [
     "insert_from",
     "instantiate",
     "is_polymorphic",
+    "named_columns",
     "partition_key_types",
     "queries",
     "read_expression",

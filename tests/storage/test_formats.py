@@ -5,15 +5,19 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import psycopg
 import pytest
 
+from howdah.catalog.objects import WHOLE_ROW
 from howdah.exec.session import Engine
 from howdah.exec.transactions import Store
+from howdah.planner.validate.stored.names import RecordingResolver
 from howdah.server import ServerOptions, running
 from howdah.storage.check import check
 from howdah.storage.journal import FILE_NAME, FORMAT_VERSION
+from howdah.values.errors import SqlError
 from tests.sql import script
 
 FORMATS = Path(__file__).parent / "formats"
@@ -64,3 +68,24 @@ def test_a_kill_at_any_point_of_the_upgrade_leaves_one_version_whole(tmp_path):
         Store.open(killed).close()
         assert journal_of(killed) == (FORMAT_VERSION, records)
         assert check(killed) == []
+
+
+def test_a_whole_row_check_of_version_1_outlasts_a_column_that_it_does_not_name(session):
+    note_columns = RecordingResolver.note_columns
+
+    def as_version_1(resolver, oid, ids):
+        note_columns(resolver, oid, (1, 2, 3) if WHOLE_ROW in ids else ids)
+
+    with patch.object(RecordingResolver, "note_columns", as_version_1):
+        session.sql(
+            "create table t (a int, b int, c int, constraint whole check (t is not null),"
+            " constraint with_b check (t is not null and b > 0),"
+            " constraint spread check (row(t.*) is not null))"
+        )
+    checks = "select conname from pg_constraint where conrelid = 't'::regclass order by 1"
+    session.sql("alter table t drop c")
+    assert session.query(checks) == [("whole",), ("with_b",)]
+    session.sql("alter table t drop b")
+    assert session.query(checks) == [("whole",)]
+    with pytest.raises(SqlError, match='check constraint "whole"'):
+        session.sql("insert into t values (null)")

@@ -25,6 +25,7 @@ from ....catalog.operator_classes import key_class
 from ....catalog.references import collations_of, objects_in, routine_sql, routine_types
 from ....catalog.state import Catalog
 from ....planner.parse import quote_identifier
+from ....planner.validate import named_columns
 from ....values.collations import bare
 from ....values.errors import Notice, SqlError, SqlState, unsupported
 from ....values.extensions import AVAILABLE
@@ -235,7 +236,12 @@ def _of_sql(
     dependent: ObjectAddress, stored: StoredSql | None, owner_oid: int | None = None
 ) -> Iterator[Dependency]:
     for name in stored.names if stored else ():
-        yield Dependency(dependent, name.oid, name.used_columns, automatic=name.oid == owner_oid)
+        if stored and name.oid == owner_oid and not name.written:
+            yield Dependency(dependent, name.oid, named_columns(stored, name), automatic=True)
+        else:
+            yield Dependency(
+                dependent, name.oid, name.used_columns, automatic=name.oid == owner_oid
+            )
 
 
 _MOST_LISTED = 100

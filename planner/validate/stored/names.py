@@ -189,6 +189,27 @@ def stored_expression(stored: StoredSql) -> s.Expression:
     return _parsed_expression(stored.text)
 
 
+def named_columns(stored: StoredSql, table: BoundName) -> Sequence[int]:
+    """The columns without which a check or an index has no meaning.
+
+    Format version 1 lists every column as used by an expression that takes the whole row.
+    """
+    if len(table.used_columns) != len(table.columns):
+        return table.used_columns
+    words = set[str]()
+    for node in s.walk(stored_expression(stored)):
+        match node:
+            case s.Row(fields) if any(isinstance(each, s.Star) for each in fields):
+                return table.used_columns
+            case s.FieldSelect(name=None):
+                return table.used_columns
+            case s.ColumnRef((*_, word)) | s.Call((*_, word)) | s.FieldSelect(name=str(word)):
+                words.add(word)
+            case _:
+                pass
+    return [id for id, name in table.columns if id in table.used_columns and name in words]
+
+
 def pinned_context(stored: StoredSql, outer: Context) -> Context:
     resolver = PinnedResolver(outer.resolver.catalog, stored)
     return Context(resolver, outer.environment, findings=outer.findings)
