@@ -34,7 +34,7 @@ from ..types.coercion import as_boolean, coerce, folded, resolved
 from ..types.common import common_type
 from ..types.comparisons import comparison_types
 from ..types.names import array_type
-from ..types.overloads import instantiate
+from ..types.overloads import instantiate_chosen
 from .operators import COMPARISONS, check_same_length, compare, compare_rows, find_operator
 from .references import value_list
 from .set_calls import forbid_set_calls
@@ -204,8 +204,7 @@ def quantified(node: s.QuantifiedArray, scope: ClauseScope) -> Expr:
         left_type = right_type = comparison_types(operator, left.type, element).common
     else:
         fit = find_operator(node.operator, [left.type, element], context)
-        operator, actual = fit.function, instantiate(fit.parameters, [left.type, element])
-        assert actual
+        operator, actual = fit.function, instantiate_chosen(fit.parameters, [left.type, element])
         left_type, right_type = map(actual.of, fit.parameters)
         if not operator.result.is_a(BOOL):
             message = "op ANY/ALL (array) requires operator to yield boolean"

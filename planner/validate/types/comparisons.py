@@ -11,7 +11,7 @@ from ...plan.expressions import Comparison, Expr
 from ..collating import require_one_collation
 from ..provenance import position_of
 from .common import common_type
-from .overloads import best_operators, instantiate, is_polymorphic
+from .overloads import best_operators, instantiate_chosen, is_polymorphic
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,8 +92,7 @@ def check_sortable(value: Expr) -> None:
 def _common_container(chosen: ComparisonTypes, operands: tuple[Type, Type]) -> Type:
     left, right = operands
     if not chosen.common.is_a(t.RECORD):
-        found = instantiate(chosen.parameters, operands)
-        assert found
+        found = instantiate_chosen(chosen.parameters, operands)
         return found.of(chosen.common, left if left.is_a(t.INT2VECTOR) else t.UNKNOWN)
     if left.fields and right.fields and len(left.fields) != len(right.fields):
         message = "cannot compare record types with different numbers of columns"

@@ -113,6 +113,14 @@ def instantiate(parameters: Sequence[Type], arguments: Sequence[Type]) -> Instan
     return found if all(_admits(each, found) for each in parameters) else None
 
 
+def instantiate_chosen(parameters: Sequence[Type], arguments: Sequence[Type]) -> Instantiation:
+    """An `anyarray` column of `pg_stats` matches an operator exactly, but has no element type."""
+    if (found := instantiate(parameters, arguments)) is None:
+        message = 'cannot determine element type of "anyarray" argument'
+        raise SqlError(SqlState.DATATYPE_MISMATCH, message)
+    return found
+
+
 def _admits(declared: Type, found: Instantiation) -> bool:
     element = found.element
     if declared.is_a(ANYENUM):
@@ -250,8 +258,7 @@ def apply(fit: Fit, arguments: Sequence[Expr], context: Context) -> Call:
     function = fit.function
     if function.extension:
         context.resolver.note_extension(function.extension)
-    actual = instantiate(fit.parameters, [each.type for each in arguments])
-    assert actual
+    actual = instantiate_chosen(fit.parameters, [each.type for each in arguments])
     given = {
         slot: value
         if declared.is_a(ANY)
