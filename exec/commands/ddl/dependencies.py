@@ -235,13 +235,12 @@ def _of_constraints(table: Table, catalog: Catalog) -> Iterator[Dependency]:
 def _of_sql(
     dependent: ObjectAddress, stored: StoredSql | None, owner_oid: int | None = None
 ) -> Iterator[Dependency]:
-    for name in stored.names if stored else ():
-        if stored and name.oid == owner_oid and not name.written:
-            yield Dependency(dependent, name.oid, named_columns(stored, name), automatic=True)
-        else:
-            yield Dependency(
-                dependent, name.oid, name.used_columns, automatic=name.oid == owner_oid
-            )
+    if stored is None:
+        return
+    for name in stored.names:
+        is_own = name.oid == owner_oid
+        columns = named_columns(stored, name) if is_own and not name.written else name.used_columns
+        yield Dependency(dependent, name.oid, columns, automatic=is_own)
 
 
 _MOST_LISTED = 100
