@@ -75,16 +75,15 @@ class CallFrame:
         self.types = [RECORD] * program.slot_count
         self._is_fixed = [False] * program.slot_count
         """A `record` is not: it takes the type of each row that it is given."""
-        self._in_domains: set[int] = set()
-        """The slots whose declared type is, or holds, a domain."""
+        self._in_domain: dict[int, bool] = {}
+        """For each slot that has been assigned, whether its declared type is or holds a domain."""
         self._conflict = program.conflict
         self._tables = tables
 
     def define(self, slot: int, type: Type, value: Datum = None) -> None:
         self.types[slot], self.values[slot] = type, value
         self._is_fixed[slot] = not type.is_a(RECORD) or bool(type.fields)
-        if bare(type).has_domain:
-            self._in_domains.add(slot)
+        self._in_domain.pop(slot, None)
 
     def request(self, sql: pl.Sql) -> Request:
         return Request(
@@ -160,9 +159,12 @@ class CallFrame:
         if value is None and variable.not_null:
             message = f'null value cannot be assigned to variable "{variable.name}"'
             raise SqlError(SqlState.NULL_VALUE_NOT_ALLOWED, f"{message} declared NOT NULL")
-        if variable.slot in self._in_domains:
-            self.host.context.check_domains(bare(self.types[variable.slot]), value)
-        self.values[variable.slot] = value
+        slot, type = variable.slot, self.types[variable.slot]
+        if slot not in self._in_domain:
+            self._in_domain[slot] = self._is_fixed[slot] and bare(type).has_domain
+        if self._in_domain[slot]:
+            self.host.context.check_domains(bare(type), value)
+        self.values[slot] = value
 
     def _place_of(self, field: str, variable: pl.Variable, type: Type) -> int:
         if not type.is_a(RECORD):

@@ -14,7 +14,7 @@ from ...planner.parse import parse
 from ...planner.parse import syntax as s
 from ...planner.parse.syntax import plpgsql as pl
 from ...planner.plan.expressions import Call, Cast, Expr, Literal, Parameter
-from ...planner.validate import Resolver, check_collation, resolve_declared_type
+from ...planner.validate import Resolver, check_collation
 from ...values.collations import bare, under, under_call
 from ...values.datum import Array, Datum
 from ...values.errors import Notice, SqlError, SqlState, as_sql_error, condition_named, unsupported
@@ -159,7 +159,7 @@ class Interpreter:
         frame, written = self.frame, variable.type
         assert written is not None
         if variable.like is None:
-            type = resolve_declared_type(written, self.host.context.catalog)
+            type = self.host.declared_type(written)
         else:
             type = frame.types[variable.like]
             type = array_of(type) if written.is_array else type

@@ -7,10 +7,6 @@ from itertools import count
 
 from ...catalog.objects import Routine, Timing, type_home
 from ...planner.parse import syntax as s
-from ...planner.plan.evaluate import Compiled, compile_expression
-from ...planner.plan.expressions import Expr
-from ...planner.plan.operators import ONE_ROW, Project
-from ...planner.plan.properties import calls_routine, has_subquery
 from ...planner.validate import Command, Validated, Variables
 from ...storage.data import Data, DataPiece
 from ...storage.piece import Piece
@@ -33,10 +29,12 @@ from .planning import plan_prepared
 from .prepared import Prepared
 from .setting_values import require_allowed
 from .state import SessionState
+from .workspace import Workspace
 
 MAX_DEPTH = 400
 _KEPT_STATEMENTS = 1024
 _KEPT_RESULTS = 10_000
+_KEPT_WORKSPACES = 256
 _TRANSACTION_COMMANDS = (s.Begin, s.Commit, s.Rollback, s.Savepoint, s.Release, s.RollbackTo)
 _READING_COMMANDS = (s.Query, s.DeclareCursor, s.Fetch, s.CloseCursor)
 
@@ -63,12 +61,26 @@ class SessionPrograms:
         self.prepared = lru_cache(_KEPT_STATEMENTS)(_prepared)
         self.cursor_numbers = count(1)
         self.places: list[Callable[[], str]] = []
+        self._workspaces: dict[int, Workspace] = {}
+
+    def workspace(self, routine: Routine | None, caller: Execution) -> Workspace:
+        """The calls of a routine share one. A DO has its own."""
+        if routine and routine.oid in self._workspaces:
+            return self._workspaces[routine.oid]
+        workspace = Workspace(Execution(caller.state, self, caller.prepared))
+        if routine and len(self._workspaces) < _KEPT_WORKSPACES:
+            self._workspaces[routine.oid] = workspace
+        return workspace
+
+    def forget_workspaces(self) -> None:
+        """They hold a statement's time and snapshot, and must not outlast it."""
+        self._workspaces.clear()
 
     def invoke(
         self, routine: Routine, site: CallSite, arguments: Sequence[Datum], caller: Execution
     ) -> Datum:
         """A function that is not volatile gives the same result throughout a running plan."""
-        host, key = Activation(self, caller, caller.snapshot), None
+        host, key = Activation(self, Workspace(caller), caller.snapshot), None
         if routine.volatility is not Volatility.VOLATILE and caller.snapshot:
             types = (*site.argument_types, site.result_type)
             key = (routine.oid, types, *map(type_home, types), repr(arguments))
@@ -87,13 +99,13 @@ class SessionPrograms:
             with _with_settings(role, state):
                 # Only a trigger after the statement's changes sees them if it is not volatile.
                 seen = None if firing.trigger.timing is Timing.AFTER else caller.snapshot
-                return programs.fire(firing, Activation(self, caller, seen))
+                return programs.fire(firing, Activation(self, Workspace(caller), seen))
         finally:
             state.trigger_depth -= 1
 
     def run(self, command: s.Do | s.CallProcedure, context: Execution) -> Done | RowStream:
         block = context.state.block
-        host = Activation(self, context, None, may_commit=not block.is_block)
+        host = Activation(self, Workspace(context), None, may_commit=not block.is_block)
         if isinstance(command, s.Do):
             programs.run_block(command, host)
             return Done("DO")
@@ -127,7 +139,7 @@ class Activation:
     def __init__(
         self,
         owner: SessionPrograms,
-        context: Execution,
+        workspace: Workspace,
         snapshot: Snapshot | None,
         *,
         may_commit: bool = False,
@@ -139,23 +151,16 @@ class Activation:
         self._routine = routine and (routine.oid, routine.settings)
         self.may_commit = may_commit
         self._owner = owner
-        self._state = context.state
-        self._context = context
+        self._state = workspace.state
+        self._workspace = workspace
         self._snapshot = snapshot
         """What the statement around reads, and so must a function that is not volatile."""
         self._is_read_only = is_read_only
         self._scratch: Mapping[int, Sequence[Piece]] = {}
-        self._compiled: dict[int, tuple[Expr, Execution, list[Datum], Compiled]] = {}
 
     @property
     def context(self) -> Execution:
-        context, state = self._context, self._state
-        if (
-            context.settings is not state.settings
-            or context.transaction is not state.block.transaction
-        ):
-            self._context = context = Execution(state, self._owner, context.prepared)
-        return context
+        return self._workspace.context
 
     def _execution(self, request: Request) -> Execution:
         statement, types, values, variables, is_dynamic = request
@@ -179,22 +184,10 @@ class Activation:
     def evaluate(self, request: Request) -> tuple[Datum, Type] | None:
         if not isinstance(request.statement.command, s.Query):
             return None
-        match self.validate(request).plan:
-            case Project(input, (binding,)) if input == ONE_ROW:
-                value = binding.expression
-            case _:
-                return None
-        if has_subquery(value):
-            return None
-        context, known = self.context, self._compiled.get(id(value))
-        if calls_routine(value):
-            context.begin()
-        if known is None or known[1] is not context:
-            parameters: list[Datum] = []
-            known = (value, context, parameters, compile_expression(value, (), context, parameters))
-            self._compiled[id(value)] = known
-        known[2][:] = request.values
-        return known[3](()), value.type
+        return self._workspace.evaluate(request, self.validate)
+
+    def declared_type(self, written: s.TypeName | s.TypeOf) -> Type:
+        return self._workspace.declared_type(written)
 
     def run(self, request: Request) -> Done | RowStream:
         command, context = request.statement.command, self._execution(request)
@@ -237,13 +230,13 @@ class Activation:
         snapshot = (self._snapshot or transaction.snapshot) if is_read_only else None
         own = _own_settings(routine, state) if routine else dict[str, str]()
         may_commit = may_commit and self.may_commit and not own
+        workspace = self._owner.workspace(routine, self.context)
         outer = transaction.outer_statements
         try:
             with transaction.nested(snapshot), _with_settings(own, state):
-                context = Execution(state, self._owner, self._context.prepared)
                 yield Activation(
                     self._owner,
-                    context,
+                    workspace,
                     snapshot,
                     may_commit=may_commit,
                     is_read_only=is_read_only,

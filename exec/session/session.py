@@ -119,6 +119,7 @@ class Session:
         self._state.active = self._state.block.in_script = False
         self._state.interrupts.start_timer(0)
         self._state.tracker.idle_since = clock()
+        self._programs.forget_workspaces()
 
     def run_script(self, sql: str, deliver: Deliver[T]) -> Iterator[T]:
         """Yield what `deliver` makes of each result. The last comes only after the commit."""
@@ -288,6 +289,7 @@ class Session:
         need, block = needs(prepared.statement), self._state.block
         if need is not Needs.NOTHING:
             block.require_healthy()
+        self._programs.forget_workspaces()
         context = Execution(self._state, self._programs, prepared, arguments)
         if snapshot and need is Needs.SNAPSHOT:
             context.begin()
