@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..plan.build import filtered, selected
-from ..plan.expressions import TRUE
+from ..plan.expressions import TRUE, Column
 from ..plan.operators import (
     Aggregate,
     Binding,
@@ -22,7 +22,7 @@ from .empty import or_empty_value
 from .laziness import with_guarded_filters
 from .lift import lift
 from .outer import Outer
-from .push import as_projection
+from .push import as_projection, can_push
 
 
 def unnest_lateral(join: Join) -> Plan:
@@ -50,6 +50,8 @@ def _apply(left: Plan, right: Plan) -> Plan:
     if lifted := lift(right, columns):
         return filtered(cross(left, lifted.plan), lifted.conditions)
     match right:
+        case Project() | Filter() | ProjectSet() if _needs_its_reader(right.input, columns):
+            return _joined(Join(JoinKind.INNER, left, right))
         case Project(input, bindings):
             return selected(extend(_apply(left, input), bindings), (*left.output, *right.output))
         case Filter(input) | ProjectSet(input):
@@ -64,6 +66,11 @@ def _apply(left: Plan, right: Plan) -> Plan:
             return _summarized(left, right)
         case _:
             return _joined(Join(JoinKind.INNER, left, right))
+
+
+def _needs_its_reader(plan: Plan, outer: frozenset[Column]) -> bool:
+    """It must run for each outer row, and only the operator above it says so."""
+    return is_volatile(plan) and free_columns(plan).isdisjoint(outer) and not can_push(plan, outer)
 
 
 def _joined(join: Join) -> Plan:

@@ -117,6 +117,25 @@ def least(site: CallSite, *values: Datum) -> Datum:
     return min((each for each in values if each is not None), key=key, default=None)
 
 
+def _for_each_row_form(site: Site, *_: Value) -> Value:
+    return Value.of(BOOL, site.code.flag(True))
+
+
+@syntax(
+    "$for_each_row",
+    [ANY],
+    BOOL,
+    variadic=True,
+    strict=False,
+    can_fail=False,
+    volatility=Volatility.VOLATILE,
+    compiled=_for_each_row_form,
+)
+def for_each_row(*_: Datum) -> bool:
+    """The condition by which `keep_lateral_calls` ties a subquery to the outer row."""
+    return True
+
+
 def _too_many_rows() -> SqlError:
     message = "more than one row returned by a subquery used as an expression"
     return SqlError(SqlState.CARDINALITY_VIOLATION, message)

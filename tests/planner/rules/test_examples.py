@@ -49,6 +49,7 @@ def test_every_rule_has_a_case_that_fires_and_one_that_does_not():
         "plan_rechecks",
         "drop_barriers",
         "isolate_routine_calls",
+        "keep_lateral_calls",
         "write_row_by_row",
         "decorrelate_subqueries",
         "choose_join_order",
