@@ -42,7 +42,7 @@ _ELEMENTS = {ANYARRAY: ANYELEMENT, ANYCOMPATIBLEARRAY: ANYCOMPATIBLE}
 class Invoker(Protocol):
     """A session's running statement, which can run others inside itself."""
 
-    def invoke(self, routine: Routine, site: CallSite, arguments: Sequence[Datum]) -> Datum: ...
+    def invoke(self, call: "Invocation", site: CallSite, arguments: Sequence[Datum]) -> Datum: ...
 
     def before_insert(self, table: Table, row: Datum) -> Datum:
         """What the table's triggers make of a row, or None if they skip it."""
@@ -54,10 +54,12 @@ class Invocation:
     """The `definition` of a routine's `Function`."""
 
     routine: Routine
+    volatility: Volatility
+    """That of the `Function`, which may be more than the routine declares."""
 
     def __call__(self, site: CallSite, *arguments: Datum) -> Datum:
         require_session(site.environment)
-        return cast(Invoker, site.environment).invoke(self.routine, site, arguments)
+        return cast(Invoker, site.environment).invoke(self, site, arguments)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +72,7 @@ class _BeforeInsert(Invocation):
 
 def before_insert(table: Table, first: Routine) -> Function:
     """The call by which a plan fires a table's triggers, of which `first` is one's function."""
-    row, definition = row_type(table), _BeforeInsert(first, table)
+    row, definition = row_type(table), _BeforeInsert(first, Volatility.VOLATILE, table)
     return Function(
         Kind.SYNTAX, "$before_insert", (row,), row, definition, Volatility.VOLATILE, contextual=True
     )
@@ -147,7 +149,7 @@ def function_of(routine: Routine, schema: str) -> Function:
         f"{schema}.{routine.name}",
         tuple(types),
         routine.result,
-        Invocation(routine),
+        Invocation(routine, routine.volatility),
         routine.volatility,
         strict=routine.strict,
         contextual=True,
@@ -165,3 +167,13 @@ def taking_declared(function: Function) -> Function:
     if routine is None or not function.variadic:
         return function
     return replace(function, parameters=tuple(it.type for it in routine.arguments), variadic=False)
+
+
+@lru_cache(maxsize=4096)
+def as_volatile(function: Function, *, has_effects: bool) -> Function:
+    """A routine's function, where its body shows that each call counts."""
+    assert isinstance(function.definition, Invocation)
+    definition = replace(function.definition, volatility=Volatility.VOLATILE)
+    return replace(
+        function, definition=definition, volatility=Volatility.VOLATILE, has_effects=has_effects
+    )

@@ -13,6 +13,8 @@ from ..values.collations import under_call
 from ..values.datum import Datum
 from ..values.environment import Environment
 from ..values.errors import SqlError, SqlState
+from ..values.functions import extension_overloads, overloads
+from ..values.functions.declare import Function
 from ..values.types import RECORD, TRIGGER, VOID, Category, Type
 from ..values.volatility import Volatility
 from .parse import parse
@@ -24,6 +26,7 @@ TRIGGER_VARIABLES = (
     *("new", "old", "tg_name", "tg_when", "tg_level", "tg_op", "tg_relid", "tg_relname"),
     *("tg_table_name", "tg_table_schema", "tg_nargs", "tg_argv"),
 )
+_CHANGES = (s.Write, s.Locking)
 
 
 def program_of(routine: Routine) -> pl.Program:
@@ -69,6 +72,34 @@ def may_use_table(
     return any(
         it is None or (isinstance(it, s.TableRef) and is_meant(it.name.parts)) for it in nodes
     )
+
+
+def may_have_effects(routine: Routine, catalog: CatalogReader) -> bool:
+    """Whether it, or a routine that it calls, may lock, write or signal."""
+    return any(
+        (each.volatility is Volatility.VOLATILE and (it is None or isinstance(it, _CHANGES)))
+        or any(function.has_effects for function in _builtins_named(it))
+        for each in reached_from(routine, catalog)
+        for it in _syntax_of(each)
+    )
+
+
+def may_vary(routine: Routine, catalog: CatalogReader) -> bool:
+    """Whether it reaches a write, a row lock, or a built-in function such as `random`.
+
+    `set_config` does not count, as stable functions use it to keep a result for the next call.
+    """
+    nodes = [node for each in reached_from(routine, catalog) for node in _syntax_of(each)]
+    called = (each for node in nodes for each in _builtins_named(node))
+    return any(isinstance(it, _CHANGES) for it in nodes) or any(
+        it.volatility is Volatility.VOLATILE and it.name != "set_config" for it in called
+    )
+
+
+def _builtins_named(node: s.Node | None) -> Sequence[Function]:
+    if not isinstance(node, s.Call):
+        return ()
+    return (*overloads(node.name[-1]), *extension_overloads(node.name[-1]))
 
 
 def reached_from(routine: Routine, catalog: CatalogReader) -> Iterator[Routine]:

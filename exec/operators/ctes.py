@@ -50,7 +50,7 @@ class _Cte:
     def _compute(self, demand: Demand) -> Held:
         node, execution, columns = self._node, self._execution, self._node.body.output
         if demand.is_lazy:
-            stream = execution.open(node.body, _LAZY)
+            stream = execution.open(node.body, demand.streamed(node.body))
             return Spool(batches_of(stream, columns, execution), execution)
         parts = list(execution.open(node.body))
         if is_few(*parts):
@@ -127,7 +127,7 @@ def recursive_union(node: plans.RecursiveUnion, execution: PlanExecution, demand
     seed, step = _renamings(node)
     for plan, renaming in chain([(node.seed, seed)], repeat((node.step, step))):
         execution.environment.check_cancelled()
-        opened = inner.open(plan, _LAZY if demand.is_lazy else WHOLE)
+        opened = inner.open(plan, demand.streamed(plan) if demand.is_lazy else WHOLE)
         stream, is_small = peek(it if isinstance(it, Rows) else it.then(renaming) for it in opened)
         latest: Spool | list[Row]
         if is_small and not (seen and seen.table):

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 from ...planner.plan.evaluate import Row
 from ...planner.plan.expressions import Column
 from ...planner.plan.operators import Plan
+from ...planner.plan.properties import has_effects
 from .evaluation import Evaluation
 from .pipeline import Link, Pipeline
 
@@ -52,6 +53,10 @@ class Demand:
     @property
     def unfiltered(self) -> Demand:
         return replace(self, filters=()) if self.filters else self
+
+    def streamed(self, input: Plan) -> Demand:
+        """For an input that is read in batches, unless it has effects and the reader may stop."""
+        return Demand(is_lazy=True, rows=self.rows if has_effects(input) else None)
 
 
 WHOLE = Demand()

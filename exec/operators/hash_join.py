@@ -33,6 +33,7 @@ from ...planner.plan.operators import Binding, JoinKind
 from ...planner.plan.properties import (
     conjunction,
     free_columns,
+    has_effects,
     is_volatile,
     node_kinds,
     output_set,
@@ -485,7 +486,8 @@ def hash_join(node: plans.Join, execution: PlanExecution, demand: Demand) -> Str
             if not held and kind not in _KEEPS_LEFT:
                 return
             rights = [Rows(held, len(held))]
-            if not (execution.reads_much(node.left) or demand.is_row_by_row):
+            must_wait = demand.is_row_by_row or has_effects(node.left)
+            if not (must_wait or execution.reads_much(node.left)):
                 lefts, is_whole = peek(
                     execution.open(node.left, replace(demand, filters=offers[0]))
                 )

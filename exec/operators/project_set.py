@@ -16,7 +16,7 @@ from ...native.strings import Builder, Text
 from ...planner.plan import operators as plans
 from ...planner.plan.evaluate import bind
 from ...planner.plan.expressions import Column
-from ...planner.plan.properties import is_volatile
+from ...planner.plan.properties import has_effects, is_volatile
 from ...planner.plan.tree import memoized
 from ...values.compiled import keys
 from ...values.compiled.forms import Form, Value, provided
@@ -37,6 +37,8 @@ from .streams import as_pipelines, from_rows, is_at_hand, rows_of
 _USUAL_RESULTS = 4
 _MANY_RESULTS = 1 << 14
 """A guess for a few rows that have given more than a few."""
+_ACTED_SINGLY = 1000
+"""For a cursor or SELECT INTO, which does not say how many rows it will take."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -226,6 +228,9 @@ def project_set(node: plans.ProjectSet, execution: PlanExecution, demand: Demand
             results = interpreter.project_set(
                 node, rows_of([part], columns, execution, demand), execution
             )
+            if demand.is_lazy and any(has_effects(each.call) for each in node.calls):
+                singly = islice(results, _ACTED_SINGLY if demand.rows is None else None)
+                yield from (Rows([each], 1) for each in execution.watched(singly))
             yield from from_rows(results, node.output, execution, demand)
             continue
         for pipeline in as_pipelines([part], columns, execution):

@@ -9,7 +9,6 @@ from ...storage.tape import loads
 from .execution import Demand, PlanExecution, Stream
 from .streams import batches_of, from_batches
 
-_LAZY = Demand(is_lazy=True)
 _BATCHES_IN_A_SEGMENT = 8
 _MANY_ROWS = frozenset({plans.Scan, plans.CteScan, plans.ProjectSet})
 _LOCKED_SINGLY = 1000
@@ -41,7 +40,8 @@ def lock_rows(node: plans.LockRows, execution: PlanExecution, demand: Demand) ->
 
     def locked() -> Iterator[Data]:
         given = 0
-        for data in batches_of(execution.open(node.input, _LAZY), node.output, execution):
+        stream = execution.open(node.input, demand.streamed(node.input))
+        for data in batches_of(stream, node.output, execution):
             start = 0
             while start < data.length:
                 if demand.rows is not None:

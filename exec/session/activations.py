@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import count
 
 from ...catalog.objects import Routine, Timing, type_home
+from ...catalog.routines import Invocation
 from ...planner.parse import syntax as s
 from ...planner.validate import Command, Validated, Variables
 from ...storage.data import Data, DataPiece
@@ -77,15 +78,16 @@ class SessionPrograms:
         self._workspaces.clear()
 
     def invoke(
-        self, routine: Routine, site: CallSite, arguments: Sequence[Datum], caller: Execution
+        self, call: Invocation, site: CallSite, arguments: Sequence[Datum], caller: Execution
     ) -> Datum:
         """A function that is not volatile gives the same result throughout a running plan."""
-        host, key = Activation(self, Workspace(caller), caller.snapshot), None
-        if routine.volatility is not Volatility.VOLATILE and caller.snapshot:
+        routine, key = call.routine, None
+        if call.volatility is not Volatility.VOLATILE and caller.snapshot:
             types = (*site.argument_types, site.result_type)
             key = (routine.oid, types, *map(type_home, types), repr(arguments))
             if key in caller.results:
                 return caller.results[key]
+        host = Activation(self, Workspace(caller), caller.snapshot)
         result = programs.invoke(routine, site.argument_types, arguments, site.result_type, host)
         if key and len(caller.results) < _KEPT_RESULTS and not routine.returns_set:
             caller.results[key] = result

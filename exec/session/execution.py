@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Protocol, cast
 from ... import system
 from ...catalog.authority import Authority
 from ...catalog.domains import listed_domain
-from ...catalog.objects import Routine, Table
+from ...catalog.objects import Table
+from ...catalog.routines import Invocation
 from ...catalog.search import SnapshotReader
 from ...planner.optimizer import Optimized, disabled_rules, optimize
 from ...planner.parse import parse_type_name, quote_identifier
@@ -51,7 +52,7 @@ class Programs(Protocol):
     """Runs a session's functions, procedures and DO blocks, whose statements are executions too."""
 
     def invoke(
-        self, routine: Routine, site: CallSite, arguments: Sequence[Datum], caller: "Execution"
+        self, call: Invocation, site: CallSite, arguments: Sequence[Datum], caller: "Execution"
     ) -> Datum: ...
 
     def fire(self, firing: Firing, caller: "Execution") -> Row | None: ...
@@ -212,8 +213,8 @@ class Execution:
 
         return rows.with_batches(batches())
 
-    def invoke(self, routine: Routine, site: CallSite, arguments: Sequence[Datum]) -> Datum:
-        return self.programs.invoke(routine, site, arguments, self)
+    def invoke(self, call: Invocation, site: CallSite, arguments: Sequence[Datum]) -> Datum:
+        return self.programs.invoke(call, site, arguments, self)
 
     def fire(self, firing: Firing) -> Row | None:
         return self.programs.fire(firing, self)

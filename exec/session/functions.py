@@ -34,6 +34,7 @@ from .state import SessionState
 
 _stable = partial(function, volatility=Volatility.STABLE, contextual=True)
 _volatile = partial(function, volatility=Volatility.VOLATILE, contextual=True)
+_acting = partial(_volatile, has_effects=True)
 
 _DAY_SECONDS = 86_400
 
@@ -124,14 +125,14 @@ def server_start_time(site: CallSite) -> int:
     return _state(site).engine.start_time
 
 
-@_volatile("pg_cancel_backend", [INT4], BOOL)
+@_acting("pg_cancel_backend", [INT4], BOOL)
 def cancel_backend(site: CallSite, pid: int) -> bool:
     if target := _signal_target(site, pid):
         target.interrupts.cancel()
     return target is not None
 
 
-@_volatile("pg_terminate_backend", [INT4, INT8], BOOL, names=("pid", "timeout"), defaults=(0,))
+@_acting("pg_terminate_backend", [INT4, INT8], BOOL, names=("pid", "timeout"), defaults=(0,))
 def terminate_backend(site: CallSite, pid: int, timeout: int) -> bool:
     """With a `timeout` in milliseconds, it is true only if the session ends within that."""
     if (target := _signal_target(site, pid)) is None:
@@ -160,7 +161,7 @@ def export(site: CallSite) -> str:
     return export_snapshot(_state(site))
 
 
-@_volatile("pg_notify", [TEXT, TEXT], VOID, strict=False)
+@_acting("pg_notify", [TEXT, TEXT], VOID, strict=False)
 def notify(site: CallSite, channel: str | None, payload: str | None) -> str:
     _state(site).mailbox.notify(channel or "", payload or "")
     return ""
@@ -171,19 +172,19 @@ def listening_channels(site: CallSite) -> tuple[str, ...]:
     return _state(site).mailbox.channels
 
 
-@_volatile("pg_sleep", [FLOAT8], VOID)
+@_acting("pg_sleep", [FLOAT8], VOID)
 def sleep(site: CallSite, seconds: float) -> str:
     with _state(site).tracker.waiting("Timeout", "PgSleep"):
         _state(site).interrupts.sleep(seconds)
     return ""
 
 
-@_volatile("pg_sleep_for", [INTERVAL], VOID)
+@_acting("pg_sleep_for", [INTERVAL], VOID)
 def sleep_for(site: CallSite, span: Interval) -> str:
     return sleep(site, (span.months * 30 + span.days) * _DAY_SECONDS + span.microseconds / 1e6)
 
 
-@_volatile("pg_sleep_until", [TIMESTAMPTZ], VOID)
+@_acting("pg_sleep_until", [TIMESTAMPTZ], VOID)
 def sleep_until(site: CallSite, moment: int) -> str:
     return sleep(site, (moment - clock()) / 1e6)
 

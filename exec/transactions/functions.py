@@ -20,6 +20,7 @@ from .locks import AdvisoryKey, LockMode
 from .transaction import Transaction
 
 _VOLATILE: Options = {"volatility": Volatility.VOLATILE, "contextual": True}
+_ACTING: Options = {**_VOLATILE, "has_effects": True}
 _STABLE: Options = {"volatility": Volatility.STABLE, "contextual": True}
 _OLDEST = 2**31 - 1
 _NOTHING = ""
@@ -66,8 +67,8 @@ for _declare, _name, _needed in ((function, "nextval", "Uw"), (syntax, "$nextval
     _declare(_name, [REGCLASS], INT8, **_options)(partial(_next_value, _needed))
 
 
-@function("setval", [REGCLASS, INT8], INT8, **_VOLATILE)
-@function("setval", [REGCLASS, INT8, BOOL], INT8, **_VOLATILE)
+@function("setval", [REGCLASS, INT8], INT8, **_ACTING)
+@function("setval", [REGCLASS, INT8, BOOL], INT8, **_ACTING)
 def setval(site: CallSite, oid: int, value: int, called: bool = True) -> int:
     _transaction(site).sequences.set(_sequence(site, oid, "w"), value, called)
     return value
@@ -135,14 +136,14 @@ def _declare_advisory_locks(suffix: str, mode: LockMode, mode_name: str) -> None
         ("pg_advisory_unlock", BOOL, unlock),
     ):
         for parameters in ([INT8], [INT4, INT4]):
-            function(name + suffix, parameters, result, **_VOLATILE)(definition)
+            function(name + suffix, parameters, result, **_ACTING)(definition)
 
 
 _declare_advisory_locks("", LockMode.EXCLUSIVE, "ExclusiveLock")
 _declare_advisory_locks("_shared", LockMode.SHARE, "ShareLock")
 
 
-@function("pg_advisory_unlock_all", [], VOID, **_VOLATILE)
+@function("pg_advisory_unlock_all", [], VOID, **_ACTING)
 def pg_advisory_unlock_all(site: CallSite) -> str:
     _transaction(site).backend.release_advisory_locks()
     return _NOTHING

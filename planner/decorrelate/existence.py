@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from ...values.functions import overloads
+from ...values.types import INT8
 from ..plan.build import filtered
 from ..plan.expressions import AggregateCall, Compare, Comparison, Expr, Literal, Ref
 from ..plan.operators import Aggregate, Filter, Limit, Plan, Project, Sort
-from ..plan.properties import conjuncts, free_columns, is_volatile, output_set
+from ..plan.properties import conjuncts, free_columns, has_effects, is_volatile, output_set
 from .building import named
 
 _DECIDING_AGGREGATE = {
@@ -26,6 +27,8 @@ def for_existence(plan: Plan) -> Plan:
             return for_existence(input)
         case Limit(input, Literal(int(count)), None) if count > 0:
             return for_existence(input)
+        case _ if has_effects(plan):
+            return Limit(plan, Literal(1, INT8))
         case Filter() if not is_volatile(plan.condition):
             return _by_extreme(plan) or plan
         case _:

@@ -49,6 +49,7 @@ from ..plan.properties import (
     children,
     conjunction,
     free_columns,
+    has_effects,
     is_lateral,
     is_volatile,
     node_kinds,
@@ -81,6 +82,8 @@ def can_push(plan: Plan, outer: frozenset[Column]) -> bool:
                 # The LIMIT may be all that ends the recursion.
                 return False
             case LockRows():
+                return False
+            case Limit() if has_effects(node):
                 return False
             case Limit():
                 constants = node.expressions

@@ -99,6 +99,16 @@ def calls_routine(node: Node) -> bool:
     return Call in node_kinds(node) and any(map(calls_routine, _non_literals(node)))
 
 
+def is_effect(node: Node) -> bool:
+    return isinstance(node, Call) and node.function.has_effects
+
+
+@memoized
+def has_effects(node: Node) -> bool:
+    """Whether a function is called in it that locks, writes or signals."""
+    return is_effect(node) or (is_volatile(node) and any(map(has_effects, _non_literals(node))))
+
+
 def has_subquery(node: Node) -> bool:
     return Subquery in node_kinds(node)
 

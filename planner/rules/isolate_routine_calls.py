@@ -4,7 +4,8 @@ Such a function runs statements in the session, so only the statement's own thre
 and for one row after another. A `ProjectSet` does that. It gets the whole expression around a
 call, so that whatever guards the call still does.
 
-So does a `set_config` in a select list over a table, along with the items that read a setting.
+So does a `set_config` in a select list over a table, along with the items that read a setting. And
+so does a built-in function with effects, which a batch would call for rows that no reader wants.
 """
 
 from dataclasses import replace
@@ -21,11 +22,13 @@ from ..plan.expressions import (
     Bound,
     Call,
     Case,
+    Coalesce,
     Column,
     Compare,
     Comparison,
     Expr,
     Literal,
+    Or,
     Ref,
     Subquery,
     SubqueryKind,
@@ -53,8 +56,10 @@ from ..plan.properties import (
     conjunction,
     conjuncts,
     free_columns,
+    has_effects,
     has_subquery,
     is_builtin_call,
+    is_effect,
     is_lateral,
     is_routine_call,
     is_sequence_call,
@@ -73,7 +78,7 @@ def isolate_routine_calls(plan: Plan, facts: Facts) -> Plan | None:
 
 
 def _visit(node: Expr | Plan) -> Expr | Plan:
-    if not (calls_routine(node) or changes_settings(node)):
+    if not (calls_routine(node) or changes_settings(node) or has_effects(node)):
         return node
     node = map_children(node, _visit)
     if not isinstance(node, Project | Filter | Sort | Window | Aggregate | Join):
@@ -81,6 +86,8 @@ def _visit(node: Expr | Plan) -> Expr | Plan:
     node = node.map_parts(Expr, _with_fixed_parts)
     if any(each != ONE_ROW for each in node.inputs):
         node = node.map_parts(Expr, _once)
+    elif not calls_routine(node):
+        return node
     sets_each_row = isinstance(node, Project) and node.input != ONE_ROW
     sets_each_row = sets_each_row and any(map(changes_settings, node.expressions))
     if not (sets_each_row or any(map(_calls, node.expressions))):
@@ -98,14 +105,17 @@ def _visit(node: Expr | Plan) -> Expr | Plan:
 
 
 def _calls(expression: Expr) -> bool:
-    """A subquery's calls are its own plan's business."""
-    return is_routine_call(expression) or (
-        calls_routine(expression) and any(map(_calls, expression.parts(Expr)))
-    )
+    """A subquery's calls are its own plan's business, unless they have effects and a guard."""
+    if is_routine_call(expression) or is_effect(expression):
+        return True
+    if isinstance(expression, Case | Coalesce | Or) and has_effects(expression):
+        return True
+    may_hold_one = calls_routine(expression) or has_effects(expression)
+    return may_hold_one and any(map(_calls, expression.parts(Expr)))
 
 
 def _uses_session(expression: Expr) -> bool:
-    if is_builtin_call(expression, "set_config", "current_setting"):
+    if is_builtin_call(expression, "set_config", "current_setting", "clock_timestamp", "timeofday"):
         return True
     return is_sequence_call(expression) or any(map(_uses_session, expression.parts(Expr)))
 
@@ -153,7 +163,7 @@ class _Lifted:
         return self._computed(expression)
 
     def take_in_turn(self, expression: Expr) -> Expr:
-        """A function may change a sequence or a setting that the expressions beside it use."""
+        """A function may change a sequence, a setting or the time for the expressions beside it."""
         return self._computed(expression) if _uses_session(expression) else self.take(expression)
 
     def _computed(self, expression: Expr) -> Expr:

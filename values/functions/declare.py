@@ -66,6 +66,8 @@ class Function:
     """A NULL argument gives NULL, and the definition is not called."""
     can_fail: bool = True
     """Some input raises an error, so the call must not be moved past what guards it."""
+    has_effects: bool = False
+    """It locks, writes or signals, so it must not be called for a row that no reader asks for."""
     contextual: bool = False
     variadic: bool = False
     """The last parameter repeats. Its values reach the definition as separate arguments."""
@@ -94,6 +96,7 @@ class Options(TypedDict, total=False):
     volatility: Volatility
     strict: bool
     can_fail: bool
+    has_effects: bool
     contextual: bool
     variadic: bool
     names: tuple[str, ...]

@@ -6,13 +6,15 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ....catalog.inheritance import descends_from
-from ....catalog.objects import Routine, RoutineParameter
-from ....catalog.routines import routine_of, taking_declared
+from ....catalog.objects import Routine, RoutineKind, RoutineParameter
+from ....catalog.reader import CatalogReader
+from ....catalog.routines import as_volatile, routine_of, taking_declared
 from ....values.errors import SqlError
 from ....values.functions import builtin
 from ....values.functions.declare import Function, Kind
 from ....values.types import ANYNONARRAY, RECORD, Field, Type, array_of, record_of
-from ...bodies import only_query, parameter_types
+from ....values.volatility import Volatility
+from ...bodies import may_have_effects, may_vary, only_query, parameter_types
 from ...plan.expressions import TRUE, Call, Expr
 from ..building import anonymous_row
 from ..context import Context
@@ -109,7 +111,17 @@ def routine_call(routine: Routine, fit: Fit, arguments: Sequence[Expr], context:
     result = actual.of(routine.result)
     if routine.returns_row:
         result = record_of(tuple(Field(it.name, actual.of(it.type)) for it in routine.columns))
-    return Call(taking_declared(function), tuple(ordered), result)
+    function = _by_its_body(taking_declared(function), routine, context.resolver.catalog)
+    return Call(function, tuple(ordered), result)
+
+
+def _by_its_body(function: Function, routine: Routine, catalog: CatalogReader) -> Function:
+    """PostgreSQL calls a STABLE function for each row, so people rely on one that uses `random`."""
+    if routine.volatility is Volatility.IMMUTABLE or routine.kind is not RoutineKind.FUNCTION:
+        return function
+    if routine.volatility is Volatility.STABLE and not may_vary(routine, catalog):
+        return function
+    return as_volatile(function, has_effects=may_have_effects(routine, catalog))
 
 
 def note_body(routine: Routine, call: Call, outer: Context) -> None:

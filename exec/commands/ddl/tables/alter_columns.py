@@ -7,11 +7,14 @@ from .....catalog.columns import SYSTEM_COLUMNS, require_room
 from .....catalog.domains import effective_default
 from .....catalog.identities import identity_sequence
 from .....catalog.objects import Attribute, Table
+from .....catalog.routines import routine_of
 from .....planner.parse import syntax as s
 from .....planner.plan.evaluate import evaluate
-from .....planner.plan.properties import is_volatile
+from .....planner.plan.expressions import Call, Expr
+from .....planner.plan.tree import descendants
 from .....planner.validate import bind_generated
 from .....values.errors import SqlError, SqlState
+from .....values.volatility import Volatility
 from ....transactions.context import TransactionContext
 from ...context import QueryContext, SessionContext
 from ..dependencies import ObjectAddress, ObjectPart, remove
@@ -51,11 +54,17 @@ def _fill(table: Table, column: Attribute, context: QueryContext) -> None:
     """A default that is the same for every row is noted once, and no row is touched."""
     if stored := column.generated or effective_default(column, context.catalog):
         formula = formula_of(stored, table, column.type, context)
-        if column.generated or is_volatile(value := formula(())):
+        if column.generated or _is_declared_volatile(value := formula(())):
             rewrite(table, with_column(table, column), {column.id: formula}, context)
             return
         column = replace(column, missing=evaluate(value, context))
     context.transaction.put(with_column(table, column))
+
+
+def _is_declared_volatile(default: Expr) -> bool:
+    """Here PostgreSQL calls a STABLE function once, whatever its body does."""
+    functions = (it.function for it in descendants(default, Expr) if isinstance(it, Call))
+    return any((routine_of(it) or it).volatility is Volatility.VOLATILE for it in functions)
 
 
 def drop_column(table: Table, action: s.DropColumn, context: TransactionContext) -> None:
