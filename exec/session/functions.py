@@ -6,7 +6,7 @@ from importlib.metadata import version
 from ...catalog.authority import Authority
 from ...catalog.roles import Predefined
 from ...system.monitoring.redaction import redacted
-from ...values.datum import Array, Interval
+from ...values.datum import Array, Datum, Interval
 from ...values.environment import clock
 from ...values.errors import Notice, SqlError, SqlState
 from ...values.functions.declare import CallSite, function, set_returning
@@ -14,6 +14,7 @@ from ...values.settings import SERVER_VERSION
 from ...values.types import (
     BOOL,
     FLOAT8,
+    INET,
     INT4,
     INT8,
     INTERVAL,
@@ -117,6 +118,18 @@ def database_encoding(site: CallSite) -> str:
 @_stable("pg_backend_pid", [], INT4)
 def backend_pid(site: CallSite) -> int:
     return _state(site).pid
+
+
+@_stable("inet_client_addr", [], INET)
+def client_address(site: CallSite) -> Datum:
+    peer = _state(site).tracker.peer
+    return peer and peer.inet
+
+
+@_stable("inet_client_port", [], INT4)
+def client_port(site: CallSite) -> int | None:
+    peer = _state(site).tracker.peer
+    return peer and peer.port
 
 
 @_stable("pg_postmaster_start_time", [], TIMESTAMPTZ)

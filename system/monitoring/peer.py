@@ -3,6 +3,10 @@
 import ipaddress
 from dataclasses import dataclass
 
+from ...values.codecs import codec
+from ...values.datum import Datum
+from ...values.types import INET
+
 
 @dataclass(frozen=True, slots=True)
 class Encryption:
@@ -16,6 +20,11 @@ class Peer:
     address: str
     port: int
     encryption: Encryption | None = None
+
+    @property
+    def inet(self) -> Datum:
+        """An IPv6 address may name its interface, which an `inet` does not."""
+        return codec(INET).parse(self.address.partition("%")[0])
 
 
 def is_loopback(address: str) -> bool:

@@ -4,9 +4,7 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
-from ...values.codecs import codec
 from ...values.datum import Datum
-from ...values.types import INET
 from ..context import Activity, SystemContext
 from ..inventory import Inventory
 from ..monitoring.shapes import shape_of
@@ -50,7 +48,7 @@ def sessions(db: Inventory, context: SystemContext) -> SystemRows:
         usesysid=lambda it: it.role.oid,
         usename=lambda it: it.role.name,
         application_name=lambda it: it.application_name,
-        client_addr=guarded(lambda it: _address(it.tracker.peer and it.tracker.peer.address)),
+        client_addr=guarded(lambda it: it.tracker.peer and it.tracker.peer.inet),
         client_port=guarded(lambda it: it.tracker.peer and it.tracker.peer.port),
         backend_start=guarded(lambda it: it.backend_start),
         xact_start=guarded(lambda it: it.transaction_start),
@@ -136,8 +134,3 @@ def statements_info(db: Inventory, context: SystemContext) -> SystemRows:
         dealloc=lambda it: it.evictions,
         stats_reset=lambda it: it.reset_time,
     )
-
-
-def _address(host: str | None) -> Datum:
-    """An IPv6 address may name its interface, which an `inet` does not."""
-    return codec(INET).parse(host.partition("%")[0]) if host else None

@@ -1,6 +1,7 @@
 """What an operator sees of a server, and the limits that keep it answering."""
 
 import logging
+import os
 import socket
 import threading
 import urllib.request
@@ -83,6 +84,15 @@ def test_waits_and_copies_show(dsn):
                 """
                 expected = [("truncate t", "Lock", "127.0.0.1")]
                 eventually(lambda: watcher.execute(waiting).fetchall() == expected)
+
+
+def test_a_session_knows_its_client(dsn):
+    with (
+        psycopg.connect(dsn) as connection,
+        socket.socket(fileno=os.dup(connection.fileno())) as link,
+    ):
+        found = connection.execute("select host(inet_client_addr()), inet_client_port()")
+        assert found.fetchone() == link.getsockname()
 
 
 def test_only_slow_statements_are_logged(dsn, caplog):

@@ -82,27 +82,27 @@ hashinetextended hashint2 hashint2extended hashint4 hashint4extended hashint8 ha
 hashmacaddr hashmacaddr8 hashmacaddr8extended hashmacaddrextended hashname hashnameextended hashoid
 hashoidextended hashoidvector hashoidvectorextended hashtid hashtidextended hashxid hashxid8
 hashxid8extended hashxidextended height icu_unicode_version index_am_handler_in index_am_handler_out
-inet_client_addr inet_client_port inet_in inet_out inet_send inet_server_addr inet_server_port
-inetand inetmi inetmi_int8 inetnot inetor inetpl int24div int24eq int24ge int24gt int24le int24lt
-int24mi int24mul int24ne int24pl int28div int28eq int28ge int28gt int28le int28lt int28mi int28mul
-int28ne int28pl int2_avg_accum int2_avg_accum_inv int2_mul_cash int2_sum int2abs int2div int2eq
-int2ge int2gt int2in int2int4_sum int2larger int2le int2lt int2mod int2ne int2not int2out int2shl
-int2shr int2smaller int2um int2up int2vectorin int2vectorout int2vectorsend int2xor int42div int42eq
-int42ge int42gt int42le int42lt int42mi int42mul int42ne int42pl int48div int48eq int48ge int48gt
-int48le int48lt int48mi int48mul int48ne int48pl int4_avg_accum int4_avg_accum_inv int4_avg_combine
-int4_mul_cash int4_sum int4abs int4div int4eq int4ge int4gt int4in int4inc int4larger int4le int4lt
-int4mod int4ne int4not int4out int4range_canonical int4range_subdiff int4shl int4shr int4smaller
-int4um int4up int4xor int82div int82eq int82ge int82gt int82le int82lt int82mi int82mul int82ne
-int82pl int84div int84eq int84ge int84gt int84le int84lt int84mi int84mul int84ne int84pl int8_avg
-int8_mul_cash int8_sum int8abs int8dec int8dec_any int8div int8eq int8ge int8gt int8in int8inc
-int8inc_any int8inc_float8_float8 int8larger int8le int8lt int8mod int8ne int8not int8out
-int8pl_inet int8range_canonical int8range_subdiff int8shl int8shr int8smaller int8um int8up int8xor
-integer_pl_date inter_lb inter_sb inter_sl interval_cmp interval_div interval_eq interval_ge
-interval_gt interval_hash interval_hash_extended interval_in interval_larger interval_le interval_lt
-interval_mi interval_mul interval_ne interval_out interval_pl interval_pl_date interval_pl_time
-interval_pl_timestamp interval_pl_timestamptz interval_pl_timetz interval_smaller interval_um
-intervaltypmodin intervaltypmodout isclosed ishorizontal isopen isparallel isperp isvertical
-json_array_element json_array_element_text json_in json_object_field json_object_field_text json_out
+inet_in inet_out inet_send inet_server_addr inet_server_port inetand inetmi inetmi_int8 inetnot
+inetor inetpl int24div int24eq int24ge int24gt int24le int24lt int24mi int24mul int24ne int24pl
+int28div int28eq int28ge int28gt int28le int28lt int28mi int28mul int28ne int28pl int2_avg_accum
+int2_avg_accum_inv int2_mul_cash int2_sum int2abs int2div int2eq int2ge int2gt int2in int2int4_sum
+int2larger int2le int2lt int2mod int2ne int2not int2out int2shl int2shr int2smaller int2um int2up
+int2vectorin int2vectorout int2vectorsend int2xor int42div int42eq int42ge int42gt int42le int42lt
+int42mi int42mul int42ne int42pl int48div int48eq int48ge int48gt int48le int48lt int48mi int48mul
+int48ne int48pl int4_avg_accum int4_avg_accum_inv int4_avg_combine int4_mul_cash int4_sum int4abs
+int4div int4eq int4ge int4gt int4in int4inc int4larger int4le int4lt int4mod int4ne int4not int4out
+int4range_canonical int4range_subdiff int4shl int4shr int4smaller int4um int4up int4xor int82div
+int82eq int82ge int82gt int82le int82lt int82mi int82mul int82ne int82pl int84div int84eq int84ge
+int84gt int84le int84lt int84mi int84mul int84ne int84pl int8_avg int8_mul_cash int8_sum int8abs
+int8dec int8dec_any int8div int8eq int8ge int8gt int8in int8inc int8inc_any int8inc_float8_float8
+int8larger int8le int8lt int8mod int8ne int8not int8out int8pl_inet int8range_canonical
+int8range_subdiff int8shl int8shr int8smaller int8um int8up int8xor integer_pl_date inter_lb
+inter_sb inter_sl interval_cmp interval_div interval_eq interval_ge interval_gt interval_hash
+interval_hash_extended interval_in interval_larger interval_le interval_lt interval_mi interval_mul
+interval_ne interval_out interval_pl interval_pl_date interval_pl_time interval_pl_timestamp
+interval_pl_timestamptz interval_pl_timetz interval_smaller interval_um intervaltypmodin
+intervaltypmodout isclosed ishorizontal isopen isparallel isperp isvertical json_array_element
+json_array_element_text json_in json_object_field json_object_field_text json_out
 jsonb_array_element jsonb_array_element_text jsonb_cmp jsonb_eq jsonb_ge jsonb_gt jsonb_hash
 jsonb_hash_extended jsonb_in jsonb_le jsonb_lt jsonb_ne jsonb_object_field jsonb_object_field_text
 jsonb_out jsonpath_in jsonpath_out language_handler_in language_handler_out like line line_distance
