@@ -1,6 +1,6 @@
 """Reading a routine's body, for those who check it, run it or put it into a query."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from typing import cast
@@ -68,10 +68,16 @@ def may_use_table(
     routine: Routine, is_meant: Callable[[s.Name], bool], catalog: CatalogReader
 ) -> bool:
     """Whether it, or a routine that it calls, may name a table whose name `is_meant`."""
-    nodes = (node for each in reached_from(routine, catalog) for node in _syntax_of(each))
+    nodes = _syntax_reached(routine, catalog)
     return any(
         it is None or (isinstance(it, s.TableRef) and is_meant(it.name.parts)) for it in nodes
     )
+
+
+def may_call(routine: Routine, names: Container[str], catalog: CatalogReader) -> bool:
+    """Whether it, or a routine that it calls, names one of these functions."""
+    nodes = _syntax_reached(routine, catalog)
+    return any(isinstance(it, s.Call) and it.name[-1] in names for it in nodes)
 
 
 def may_have_effects(routine: Routine, catalog: CatalogReader) -> bool:
@@ -89,7 +95,7 @@ def may_vary(routine: Routine, catalog: CatalogReader) -> bool:
 
     `set_config` does not count, as stable functions use it to keep a result for the next call.
     """
-    nodes = [node for each in reached_from(routine, catalog) for node in _syntax_of(each)]
+    nodes = list(_syntax_reached(routine, catalog))
     called = (each for node in nodes for each in _builtins_named(node))
     return any(isinstance(it, _CHANGES) for it in nodes) or any(
         it.volatility is Volatility.VOLATILE and it.name != "set_config" for it in called
@@ -115,6 +121,10 @@ def reached_from(routine: Routine, catalog: CatalogReader) -> Iterator[Routine]:
                     found += [it for it in catalog.routines(parts[-1:]) if it not in found]
                 case _:
                     pass
+
+
+def _syntax_reached(routine: Routine, catalog: CatalogReader) -> Iterator[s.Node | None]:
+    return (node for each in reached_from(routine, catalog) for node in _syntax_of(each))
 
 
 def _syntax_of(routine: Routine) -> Iterator[s.Node | None]:

@@ -23,6 +23,8 @@ def write(node: plans.Write, execution: PlanExecution, demand: Demand) -> Stream
     only_adds = node.operation is plans.Operation.INSERT and node.on_conflict is None
     is_piecewise = only_adds or node.is_row_by_row
     is_load = only_adds and not node.is_row_by_row
+    if node.is_row_by_row:
+        batches = (data.slice(at, 1) for data in batches for at in range(data.length))
     if is_load and node.table.keys and not _MANY_ROWS.isdisjoint(node_kinds(node.input)):
         # Each batch is looked up in all earlier ones that are still in memory.
         batches = loads(batches, execution.runtime.budget.segment // _BATCHES_IN_A_SEGMENT)

@@ -96,12 +96,20 @@ def _visit(node: Expr | Plan) -> Expr | Plan:
         return selected(_join(node), node.output)
     if isinstance(node, Filter):
         return selected(_filter(node.input, conjuncts(node.condition)), node.output)
+    if isinstance(node, Project):
+        return computed_in_turn(node)
     lifted = _Lifted()
-    take = lifted.take_in_turn if isinstance(node, Project) else lifted.take
-    lighter = node.map_parts(Expr, take)
+    lighter = node.map_parts(Expr, lifted.take)
     if isinstance(lighter, Window):
         lighter = replace(lighter, reuses_sort=False)
     return selected(replace(lighter, input=lifted.over(node.input)), node.output)
+
+
+def computed_in_turn(node: Project) -> Plan:
+    """The items that call a function or use the session are computed for one row after another."""
+    lifted = _Lifted()
+    lighter = node.map_parts(Expr, lifted.take_in_turn)
+    return replace(lighter, input=lifted.over(node.input))
 
 
 def _calls(expression: Expr) -> bool:
