@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ...catalog.inheritance import ancestry_of, family_of
-from ...catalog.objects import Routine, Table
+from ...catalog.objects import Routine, Table, Timing
 from ...catalog.reader import CatalogReader
 from ...catalog.routines import routine_of, trigger_function
 from ...values.volatility import Volatility
@@ -94,7 +94,8 @@ def _called_for_each_row(write: Write, catalog: CatalogReader) -> list[Routine]:
 
 
 def _fired_before(table: Table, catalog: CatalogReader) -> list[Routine]:
-    before = (each for each in table.triggers if each.is_before and each.for_each_row)
+    """An INSTEAD OF trigger counts, as it too runs before the next row is computed."""
+    before = (it for it in table.triggers if it.for_each_row and it.timing is not Timing.AFTER)
     return [trigger_function(each, catalog.object) for each in before]
 
 
