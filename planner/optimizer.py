@@ -35,7 +35,7 @@ from .rules.inline_ctes import inline_ctes
 from .rules.inline_functions import inline_functions
 from .rules.isolate_routine_calls import isolate_routine_calls
 from .rules.join_as_of import join_as_of
-from .rules.keep_lateral_calls import keep_lateral_calls
+from .rules.keep_lateral_calls import keep_lateral_calls, keep_subquery_calls
 from .rules.lift_projections import lift_projections
 from .rules.limit_partitions import limit_partitions
 from .rules.merge_projections import merge_projections
@@ -114,6 +114,7 @@ _LISTED_PASSES: tuple[Pass, ...] = (
     Repeat((inline_ctes,), parents_too=True),
     Once((keep_lateral_calls,)),
     Whole((prune_columns,)),
+    Once((keep_subquery_calls,)),
     # It needs the joins as they were written, and must carry no column that nothing reads.
     Whole((plan_rechecks,)),
     # A view's query is kept as it was written, and so is compared with one that still is.
