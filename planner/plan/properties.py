@@ -1,6 +1,6 @@
 """What can be read off an expression or a plan without knowing any data."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import is_
 from typing import TypeVar, cast
 
@@ -31,7 +31,7 @@ from .expressions import (
     WindowCall,
 )
 from .operators import Aggregate, Join, LockRows, Plan, Scan, Write
-from .tree import Node, memoized
+from .tree import Node, descendants, memoized
 
 N = TypeVar("N", bound=Node)
 
@@ -97,6 +97,11 @@ def calls_routine(node: Node) -> bool:
     if is_routine_call(node):
         return True
     return Call in node_kinds(node) and any(map(calls_routine, _non_literals(node)))
+
+
+def computed_by(operators: Iterable[Plan]) -> Iterator[Expr]:
+    """Their expressions, and every part of those."""
+    return (it for each in operators for top in each.expressions for it in descendants(top, Expr))
 
 
 def is_effect(node: Node) -> bool:

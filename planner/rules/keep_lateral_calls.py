@@ -22,7 +22,7 @@ from ..plan.operators import (
     Sort,
     Window,
 )
-from ..plan.properties import free_columns, is_volatile, output_set
+from ..plan.properties import computed_by, free_columns, is_volatile, output_set
 from ..plan.tree import descendants
 from .declare import rule
 
@@ -81,11 +81,9 @@ def _is_plain(plan: Plan) -> bool:
 
 def _passes_to_volatile_call(plan: Plan, outer: frozenset[Column]) -> bool:
     """No rule drops such a call, so it is tie enough."""
-    expressions = (it for each in descendants(plan, Plan) for it in each.expressions)
     return any(
         isinstance(it, Call)
         and it.function.volatility is Volatility.VOLATILE
         and not free_columns(it).isdisjoint(outer)
-        for each in expressions
-        for it in descendants(each, Expr)
+        for it in computed_by(descendants(plan, Plan))
     )

@@ -5,7 +5,7 @@ here takes its rows in batches, which is the same unless such a function uses th
 trigger or RETURNING asks a sequence for the number that its row took.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ...catalog.inheritance import ancestry_of, family_of
@@ -17,10 +17,11 @@ from ..bodies import may_call, may_use_table, reached_from
 from ..facts import Facts
 from ..parse.syntax import Name
 from ..plan.build import selected
-from ..plan.expressions import Call, Expr
+from ..plan.expressions import Call
 from ..plan.operators import ONE_ROW, Filter, Join, JoinKind, Plan, Project, ProjectSet, Write
 from ..plan.properties import (
     calls_routine,
+    computed_by,
     free_columns,
     is_builtin_call,
     is_sequence_call,
@@ -61,10 +62,10 @@ def _paced(write: Write, readers: Sequence[Plan], catalog: CatalogReader) -> Wri
 
 
 def _asks_for_last_number(write: Write, readers: Sequence[Plan], catalog: CatalogReader) -> bool:
-    if any(is_builtin_call(each, *_LAST_NUMBER) for each in _parts(readers)):
+    if any(is_builtin_call(each, *_LAST_NUMBER) for each in computed_by(readers)):
         return True
     tables = family_of(write.table, catalog)
-    fired = (it for each in tables for it in _fired_before(each, catalog))
+    fired = {it.oid: it for each in tables for it in _fired_before(each, catalog)}.values()
     return any(may_call(each, _LAST_NUMBER, catalog) for each in (*_called_by(readers), *fired))
 
 
@@ -100,16 +101,12 @@ def _fired_before(table: Table, catalog: CatalogReader) -> list[Routine]:
 
 
 def _called_by(operators: Iterable[Plan]) -> list[Routine]:
-    functions = (each.function for each in _parts(operators) if isinstance(each, Call))
+    functions = (each.function for each in computed_by(operators) if isinstance(each, Call))
     return [it for each in functions if (it := routine_of(each))]
 
 
-def _parts(operators: Iterable[Plan]) -> Iterator[Expr]:
-    return (it for each in operators for top in each.expressions for it in descendants(top, Expr))
-
-
 def _numbering_singly(node: Plan) -> Plan:
-    if isinstance(node, Project) and any(map(is_sequence_call, _parts([node]))):
+    if isinstance(node, Project) and any(map(is_sequence_call, computed_by([node]))):
         return computed_in_turn(node)
     return node
 
