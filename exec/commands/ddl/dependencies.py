@@ -294,7 +294,7 @@ def describe(address: ObjectAddress, context: TransactionContext) -> str:
         name = f"{quote_identifier(schema.name)}.{name}"
     if isinstance(object, Routine):
         name += f"({','.join(each.type.sql_name for each in object.inputs)})"
-    whole = f"{kind_of(object).lower()} {name}"
+    whole = f"{'type' if isinstance(object, objects.Domain) else kind_of(object).lower()} {name}"
     if address.part is ObjectPart.CONSTRAINT and isinstance(object, objects.Domain):
         check = next(each for each in object.checks if each.oid == address.member)
         return f"constraint {check.name} on {whole}"
