@@ -6,6 +6,7 @@ from contextlib import closing
 from ..catalog.columns import ResultColumn
 from ..exec.commands.results import CopyIn, CopyOut, Done, Result, RowStream
 from ..exec.session import Session
+from ..values.codecs.client import WireFormat
 from ..values.encodings import Encoding, client_encoding
 from ..values.environment import Environment
 from ..values.errors import SqlError, SqlState
@@ -13,7 +14,6 @@ from ..values.settings import DEFINITIONS, Settings
 from .protocol import backend
 from .protocol import frontend as f
 from .protocol.decoder import violation
-from .protocol.formats import WireFormat
 from .protocol.rows import copy_data, data_rows
 from .wire import Wire
 
@@ -27,6 +27,7 @@ class Replies:
         self._reported: Settings | None = None
         self._description: tuple[object, object, bytes] | None = None
         """The last RowDescription, and what it was made from."""
+        session.on_notice(self._send_notices_now)
 
     @property
     def encoding(self) -> Encoding:
@@ -73,6 +74,11 @@ class Replies:
         self.notifications()
         self._report_settings()
         self.send(backend.ready_for_query(self._session.status))
+
+    def _send_notices_now(self) -> None:
+        """A long statement shows its progress, and its notices do not pile up."""
+        self.send(b"")
+        self._wire.flush()
 
     def _report_settings(self) -> None:
         old, new = self._reported, self._session.settings

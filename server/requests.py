@@ -5,14 +5,14 @@ from typing import Any
 
 from ..exec.commands.results import Result, RowStream
 from ..exec.session import Session
+from ..values.codecs.client import WireFormat
 from ..values.datum import Datum
 from ..values.environment import Environment
-from ..values.errors import SqlError, as_sql_error, unsupported
+from ..values.errors import SqlError, SqlState, as_sql_error, unsupported
 from ..values.types import Type
 from .protocol import backend
 from .protocol import frontend as f
 from .protocol.decoder import violation
-from .protocol.formats import WireFormat, binary_flags
 from .replies import Replies
 from .wire import Wire
 
@@ -86,7 +86,7 @@ class Requests:
         name = self._text(message.statement)
         prepared = self._session.prepared(name)
         types, values = prepared.parameter_types, message.values
-        binary = binary_flags(message.parameter_formats, len(values), "parameter")
+        binary = _binary_flags(message.parameter_formats, len(values), "parameter")
         if len(values) != len(types):
             raise violation(
                 f"bind message supplies {len(values)} parameters, "
@@ -101,7 +101,7 @@ class Requests:
 
         portal = self._session.bind(self._text(message.portal), prepared, read_values)
         if portal.columns is not None:
-            portal.binary = binary_flags(message.result_formats, len(portal.columns), "result")
+            portal.binary = _binary_flags(message.result_formats, len(portal.columns), "result")
         self._replies.send(backend.BIND_COMPLETE)
 
     def describe(self, message: f.Describe) -> None:
@@ -149,6 +149,18 @@ class Requests:
     def end_unexpected(self, message: f.Password) -> None:
         self._session.terminate(violation("unexpected password message"))
         self._session.check_terminated()
+
+
+def _binary_flags(codes: Sequence[int], count: int, what: str) -> tuple[bool, ...]:
+    """Whether each of `count` values is binary. No code means text, and one code goes for all."""
+    for code in codes:
+        if code > 1:
+            raise SqlError(SqlState.INVALID_PARAMETER_VALUE, f"unsupported format code: {code}")
+    if len(codes) <= 1:
+        return (any(codes),) * count
+    if len(codes) != count:
+        raise violation(f"bind message has {len(codes)} {what} formats but {count} are needed")
+    return tuple(map(bool, codes))
 
 
 def _ends_cycle(message: f.Message) -> bool:

@@ -61,15 +61,21 @@ _BY_SPELLING = {
     "unicode": UTF8,
     # It asks for no conversion at all.
     "sqlascii": Encoding("SQL_ASCII", "utf-8"),
-    "koi8r": Encoding("KOI8R", "koi8-r"),
+    **dict.fromkeys(("koi8", "koi8r"), Encoding("KOI8R", "koi8-r")),
     "koi8u": Encoding("KOI8U", "koi8-u"),
+    "alt": _WINDOWS[866],
+    "win": _WINDOWS[1251],
+    **dict.fromkeys(("abc", "tcvn", "tcvn5712", "vscii"), _WINDOWS[1258]),
     **{f"iso8859{part}": Encoding(f"ISO_8859_{part}", f"iso8859-{part}") for part in range(5, 9)},
     **{f"iso8859{part}": each for part, each in _LATIN.items()},
     **{f"windows{page}": each for page, each in _WINDOWS.items()},
     **{each.name.lower(): each for each in (*_LATIN.values(), *_WINDOWS.values())},
 }
 _BY_NAME = {each.name: each for each in _BY_SPELLING.values()}
-_MULTIBYTE = re.compile(r"big5|euc(cn|jis2004|jp|kr|tw)|gb18030|gbk|johab|s(hift)?jis(2004)?|uhc")
+_MULTIBYTE = re.compile(
+    r"big5|euc(cn|jis2004|jp|kr|tw)|gb18030|gbk|johab|mskanji|muleinternal|s(hift)?jis(2004)?|uhc"
+    r"|win(dows)?9(32|36|49|50)"
+)
 
 
 def client_encoding(name: str) -> Encoding:

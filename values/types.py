@@ -252,5 +252,8 @@ CITEXT = Type(1_073_741_000, "citext", "citext", Category.STRING, -1, 1_073_741_
 HSTORE = Type(1_073_741_002, "hstore", "hstore", Category.USER, -1, 1_073_741_003)
 _EXTENDED = (CITEXT, array_of(CITEXT), HSTORE, array_of(HSTORE))
 
+FIRST_UNFIXED_OID = 10_000
+"""Those below it mean the same on every PostgreSQL server."""
+
 TYPES_BY_OID = {each.oid: each for each in (*BUILTIN_TYPES, *_EXTENDED)}
 TYPES_BY_NAME = {each.name: each for each in BUILTIN_TYPES}

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from threading import get_ident
 from typing import Self, TypeAlias, TypeVar
 
 from ...catalog.columns import ResultColumn
@@ -11,9 +12,9 @@ from ...planner.parse import syntax as s
 from ...planner.validate import carried_over
 from ...values.datum import Datum
 from ...values.environment import Environment, clock
-from ...values.errors import Notice, SqlError, SqlState
+from ...values.errors import Notice, SqlError, SqlState, unsupported
 from ...values.settings import Settings
-from ...values.types import REGTYPE, TYPES_BY_OID, UNKNOWN, Type
+from ...values.types import FIRST_UNFIXED_OID, REGTYPE, TYPES_BY_OID, UNKNOWN, Type
 from ..commands.results import CopyOut, Result, RowStream
 from ..commands.writes import finish_statement
 from ..transactions.transaction import disconnect
@@ -101,6 +102,7 @@ class Session:
 
     def start_request(self) -> None:
         state = self._state
+        state.thread = get_ident()
         if not state.active:
             state.active = True
             # A cancel that came while nothing ran was meant for something that is over.
@@ -236,6 +238,10 @@ class Session:
 
     # What happens to a session without its asking.
 
+    def on_notice(self, fetch: Callable[[], None]) -> None:
+        """Have `fetch` called as soon as there is a notice, by the thread of the request."""
+        self._state.on_notice = fetch
+
     def next_notice(self) -> Notice | None:
         notices = self._state.notices
         return notices.popleft() if notices else None
@@ -351,5 +357,7 @@ def _declared_type(oid: int, context: Execution) -> Type | None:
         return type
     # The OID of a table's row is known only to the system's catalogs.
     if (name := context.object_name(REGTYPE, oid)).isdigit():
+        if oid < FIRST_UNFIXED_OID:
+            raise unsupported(f"the type with OID {oid}")
         raise SqlError(SqlState.UNDEFINED_OBJECT, f"type with OID {oid} does not exist")
     return context.type_named(name)

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import contextmanager
 from functools import partial
+from threading import get_ident
 from typing import TYPE_CHECKING, Protocol
 
 from ...catalog.authority import Authority
@@ -95,6 +96,9 @@ class SessionState:
             self.tracker.counts,
         )
         self.notices: deque[Notice] = deque()
+        self.on_notice: Callable[[], None] = lambda: None
+        self.thread = get_ident()
+        """The one that serves the current request."""
         self.random = RandomNumbers()
         self.trigger_depth = 0
         self.active = False
@@ -161,6 +165,8 @@ class SessionState:
         threshold = _MESSAGE_LEVELS.index(self.settings["client_min_messages"])
         if level == "info" or level in _MESSAGE_LEVELS[threshold:]:
             self.notices.append(notice)
+            if get_ident() == self.thread:
+                self.on_notice()
 
     @property
     def is_computing(self) -> bool:

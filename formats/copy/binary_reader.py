@@ -15,7 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...catalog.objects import Attribute, Table
-from ...values.codecs import codec
+from ...values.codecs.client import WireFormat
 from ...values.columns import Chunk
 from ...values.datum import Datum
 from ...values.environment import Environment
@@ -140,7 +140,7 @@ class BinaryReader:
     ) -> None:
         self._table = table
         self._columns = columns
-        self._codecs = [codec(each.type, environment) for each in columns]
+        self._formats = [WireFormat(each.type, True, environment) for each in columns]
         self._rows_read = 0
 
     def blocks(self, data: Iterable[bytes]) -> Iterator[CopyBlock]:
@@ -155,22 +155,22 @@ class BinaryReader:
         split = split_rows(source.peek(BLOCK_BYTES), len(self._columns))
         if split:
             with suppress(SqlError):
-                pairs = zip(self._codecs, split.fields, strict=True)
-                columns = [each.unpack_column(fields) for each, fields in pairs]
+                pairs = zip(self._formats, split.fields, strict=True)
+                columns = [each.read_column(fields) for each, fields in pairs]
                 source.skip(split.size)
                 return columns, split.row_count
         count = split.row_count if split else 1
         rows = [self._row(source, self._rows_read + at + 1) for at in range(count)]
-        pairs = zip(self._codecs, zip(*rows, strict=True), strict=True)
-        return [each.to_column(values) for each, values in pairs], count
+        pairs = zip(self._formats, zip(*rows, strict=True), strict=True)
+        return [each.codec.to_column(values) for each, values in pairs], count
 
     def _row(self, source: _Source, line: int) -> list[Datum]:
         source.skip(COUNT_SIZE)
         row: list[Datum] = []
         try:
-            for each in self._codecs:
+            for each in self._formats:
                 data = source.field()
-                row.append(None if data is None else each.unpack(data))
+                row.append(None if data is None else each.read(data))
         except SqlError as error:
             error.context = whereabouts(self._table.name, line, self._columns[len(row)].name)
             raise

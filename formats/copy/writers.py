@@ -10,6 +10,7 @@ import pyarrow as pa
 from ...storage.arrays import as_chunk
 from ...storage.data import Data
 from ...values.codecs import AnyCodec, codec
+from ...values.codecs.client import WireFormat
 from ...values.columns import Chunk
 from ...values.kernels import (
     big_endian,
@@ -31,9 +32,6 @@ _arrow: Any = pa
 
 
 class CopyWriter(ABC):
-    def __init__(self, codecs: Sequence[AnyCodec]) -> None:
-        self._codecs = codecs
-
     @abstractmethod
     def opening(self, names: Sequence[str]) -> Iterator[pa.BinaryArray]: ...
 
@@ -46,8 +44,8 @@ class CopyWriter(ABC):
 
 class _LineWriter(CopyWriter):
     def __init__(self, options: CopyOptions, codecs: Sequence[AnyCodec]) -> None:
-        super().__init__(codecs)
         self._options = options
+        self._codecs = codecs
 
     def opening(self, names: Sequence[str]) -> Iterator[pa.BinaryArray]:
         if self._options.header is Header.PRESENT:
@@ -119,8 +117,8 @@ class CsvWriter(_LineWriter):
 class BinaryWriter(CopyWriter):
     """PostgreSQL sends the header in one message with what follows it, and clients rely on that."""
 
-    def __init__(self, codecs: Sequence[AnyCodec]) -> None:
-        super().__init__(codecs)
+    def __init__(self, formats: Sequence[WireFormat]) -> None:
+        self._formats = formats
         self._unsent = SIGNATURE + bytes(8)
 
     def opening(self, names: Sequence[str]) -> Iterator[pa.BinaryArray]:
@@ -130,8 +128,8 @@ class BinaryWriter(CopyWriter):
         start = len(columns).to_bytes(2)
         starts = pa.concat_arrays([self._after_header(start), _repeated(start, count - 1)])
         parts: list[Chunk] = [starts]
-        for each, column in zip(self._codecs, columns, strict=True):
-            packed = each.pack_column(column)
+        for each, column in zip(self._formats, columns, strict=True):
+            packed = each.write_column(column)
             parts += [big_endian(_lengths(packed)), packed]
         return _as_lines(compute("binary_join_element_wise", *parts, b"", null_handling="replace"))
 

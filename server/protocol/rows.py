@@ -7,10 +7,10 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 
+from ...values.codecs.client import WireFormat
 from ...values.columns import Chunk
 from ...values.kernels import Numbers, compute, concatenated, from_numpy, string_bytes, to_numpy
 from .backend import message
-from .formats import WireFormat
 
 _FEW_ROWS = 12
 """Up to here, the fixed cost of the kernels is more than that of a loop."""

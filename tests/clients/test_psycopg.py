@@ -101,3 +101,15 @@ def test_a_parameter_of_type_void_marks_an_output_as_jdbc_has_it(connection):
         ):
             result = connection.pgconn.exec_params(call, [b"-4", None], [integer, void])
             assert result.get_value(0, 0) == answer
+
+
+@pytest.mark.parametrize(("spelling", "text"), [("latin9", "5 €"), ("koi8", "да"), ("alt", "да")])
+def test_binary_copy_is_in_the_clients_encoding(connection, spelling, text):
+    connection.execute(f"set client_encoding = {spelling}; create temp table said (t text)")
+    with connection.cursor().copy("copy said from stdin (format binary)") as copy:
+        copy.write_row([text])
+        copy.write_row([None])
+    assert connection.execute("table said").fetchall() == [(text,), (None,)]
+    with connection.cursor().copy("copy said to stdout (format binary)") as copy:
+        copy.set_types(["text"])
+        assert list(copy.rows()) == [(text,), (None,)]

@@ -44,6 +44,11 @@ def test_describe_infers_types_and_runs_nothing(client, table):
     assert count(client) == "D 0"
 
 
+def test_a_parameter_of_a_type_that_is_not_built(client):
+    point = 600
+    assert client.say(parse("select $1", oids=[point]), SYNC) == ["E 0A000", "Z I"]
+
+
 def test_binary_parameters_and_results(client):
     arguments = bind(struct.pack("!i", 64), b"1", formats=[1, 0], results=[1, 0])
     replies = client.say(parse("select $1 + 1, $2::bool", oids=[23]), arguments, execute(), SYNC)

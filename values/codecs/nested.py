@@ -16,6 +16,7 @@ from ..temporal.vectors import convert, matching
 from ..types import (
     BYTEA,
     DATE,
+    FIRST_UNFIXED_OID,
     FLOATS,
     INTERVAL,
     OBJECT_NAMES,
@@ -29,7 +30,6 @@ from .registry import AnyCodec, codec
 
 MANY = 32
 """From so many values on, it pays to take a column apart."""
-_FIRST_UNFIXED_OID = 10_000
 
 
 class NestedCodec(Codec[T]):
@@ -75,7 +75,7 @@ def by_parts(
 def is_other_type(oid: int, expected: Type) -> bool:
     """As in PostgreSQL, only built-in types are told apart: the OIDs of others differ by server."""
     is_own = any(expected.domains) or (expected.element or expected).relation_oid
-    return oid != expected.oid and not is_own and max(oid, expected.oid) < _FIRST_UNFIXED_OID
+    return oid != expected.oid and not is_own and max(oid, expected.oid) < FIRST_UNFIXED_OID
 
 
 def follows_settings(type: Type) -> bool:

@@ -18,6 +18,7 @@ from ....planner.plan.operators import Scan
 from ....storage.data import Data
 from ....system.monitoring import CopyProgress
 from ....values.codecs import codec
+from ....values.codecs.client import WireFormat
 from ....values.columns import Chunk
 from ....values.errors import SqlError, SqlState
 from ....values.kernels import string_bytes
@@ -57,7 +58,7 @@ def copy_to(command: s.CopyTo, context: QueryContext) -> CopyOut:
         case CopyFormat.CSV:
             writer = CsvWriter(options, codecs, forced)
         case CopyFormat.BINARY:
-            writer = BinaryWriter(codecs)
+            writer = BinaryWriter([WireFormat(each.type, True, context) for each in columns])
     chunks = _chunks(writer, names, batches, progress)
     return CopyOut(options.format is CopyFormat.BINARY, len(names), chunks)
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from howdah.server.protocol.formats import WireFormat
 from howdah.server.protocol.rows import copy_data, data_rows
+from howdah.values.codecs.client import WireFormat
 from howdah.values.environment import STANDARD, DetachedEnvironment
 from howdah.values.errors import SqlError
 from howdah.values.settings import Settings
