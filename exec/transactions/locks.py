@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
+from itertools import takewhile
 from typing import NamedTuple, TypeAlias
 
 from ...catalog.state import FullName
@@ -60,7 +62,7 @@ class Owner:
 
     process_id: int
     epoch: int = 0
-    """Grows whenever it lets go of rows or keys."""
+    """Grows whenever it lets go of rows or keys, or stops waiting for rows."""
     wait: _Wait | None = None
 
 
@@ -86,11 +88,8 @@ class _Wait:
     """Those who must let go first."""
     ahead: Callable[[], list[Owner]] = list
     """Those who asked earlier. They are passed if waiting for them would be a deadlock."""
-
-    @property
-    def is_for_object(self) -> bool:
-        """Whether it waits for a named lock, and not for a transaction to release a row."""
-        return self.ahead is not list
+    is_for_object: bool = False
+    """Whether it waits for a named lock, and not for a row."""
 
 
 @dataclass(slots=True)
@@ -104,7 +103,12 @@ class _Lock:
         return _conflicting(self.granted, owner, mode)
 
     def ahead(self, owner: Owner, mode: LockMode) -> list[Owner]:
-        return _conflicting(self.queue[: self.queue.index((owner, mode))], owner, mode)
+        """A request goes before the first one that waits for its owner anyway."""
+
+        def is_earlier(request: tuple[Owner, LockMode]) -> bool:
+            return owner is not request[0] and owner not in self.holders(*request)
+
+        return _conflicting(takewhile(is_earlier, self.queue), owner, mode)
 
 
 class LockManager:
@@ -122,8 +126,8 @@ class LockManager:
             lock = self._locks.setdefault(target, _Lock())
             lock.queue.append((owner, mode))
             try:
-                wait = _Wait(lambda: lock.holders(owner, mode), lambda: lock.ahead(owner, mode))
-                self._wait(owner, wait, wait_policy)
+                holders, ahead = (partial(it, owner, mode) for it in (lock.holders, lock.ahead))
+                self._wait(owner, _Wait(holders, ahead, is_for_object=True), wait_policy)
                 lock.granted[owner, mode] += 1
             finally:
                 lock.queue.remove((owner, mode))
@@ -135,8 +139,8 @@ class LockManager:
             lock = self._locks.get(target)
             if lock is None:
                 lock = self._locks[target] = _Lock()
-            elif (owner, mode) not in lock.granted and _conflicting(
-                [*lock.granted, *lock.queue], owner, mode
+            elif (owner, mode) not in lock.granted and (
+                lock.holders(owner, mode) or lock.ahead(owner, mode)
             ):
                 return False
             lock.granted[owner, mode] += 1
@@ -157,7 +161,13 @@ class LockManager:
     def wait_for(self, owner: Owner, other: Owner, epoch: int, wait_policy: WaitPolicy) -> None:
         """Wait until `other` lets go of something that it held at `epoch`."""
         with self._changed:
-            self._wait(owner, _Wait(lambda: [other] if other.epoch == epoch else []), wait_policy)
+            self._wait(owner, _Wait(partial(_still_at, other, epoch)), wait_policy)
+
+    def wait_behind(self, owner: Owner, other: Owner, epoch: int, wait_policy: WaitPolicy) -> bool:
+        """Wait until `other` stops waiting for rows. False if that would be a deadlock."""
+        with self._changed:
+            self._wait(owner, _Wait(list, partial(_still_at, other, epoch)), wait_policy)
+            return other.epoch != epoch
 
     def held(self) -> list[HeldLock]:
         with self._changed:
@@ -196,6 +206,10 @@ def _conflicting(
     requests: Iterable[tuple[Owner, LockMode]], owner: Owner, mode: LockMode
 ) -> list[Owner]:
     return [other for other, held in requests if other is not owner and held in _CONFLICTS[mode]]
+
+
+def _still_at(owner: Owner, epoch: int) -> list[Owner]:
+    return [owner] if owner.epoch == epoch else []
 
 
 def _holders(owner: Owner) -> list[Owner]:

@@ -6,54 +6,31 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import count
 
 import numpy as np
 
 from ...catalog.objects import ROW_ID, ROW_ID_ATTRIBUTE, Table
 from ...storage.arrays import Integers, Mask
 from ...storage.files import SEGMENT_ROWS, FileSegment, Manifest
-from ...storage.keys import KeyDefinition, Keys
+from ...storage.keys import Keys
 from ...storage.segment import Columns, MemorySegment, conformed
 from ...storage.table_data import LiveSegment, TableData
 from ...values.errors import SqlError, SqlState
 from .changes import TableChanges
 from .id_set import NO_IDS
-from .locks import LockMode, Owner
+from .locks import LockMode
 from .open_transaction import OpenTransaction
-from .row_locks import Claimant, RowLock, RowLocks
+from .row_locks import ConcurrentWriter, RowLock, RowRequest, first_obstacle, held_against
 from .state import State
+
+_tickets = count(1)
 
 
 class Wait(Enum):
     BLOCK = auto()
     NOWAIT = auto()
     SKIP_LOCKED = auto()
-
-
-@dataclass(frozen=True, slots=True)
-class ConcurrentWriter:
-    """What another open transaction has done to one table."""
-
-    owner: Owner
-    epoch: int
-    table_oid: int
-    locks: RowLocks
-    outcomes: Iterable[TableChanges]
-    """Its changes now, and at each point that it can roll back to."""
-
-    def holds(self, ids: Integers, mode: RowLock) -> Mask:
-        """Which of these rows it has locked against `mode`."""
-        held = np.zeros(len(ids), np.bool_)
-        for other in RowLock:
-            if mode + other >= RowLock.UPDATE and (self.table_oid, other) in self.locks:
-                held |= self.locks[self.table_oid, other].contains(ids)
-        return held
-
-    def may_add(self, definition: KeyDefinition, keys: Keys) -> bool:
-        return any(each.added.find(definition, keys) for each in self.outcomes)
-
-    def may_remove(self, ids: Integers) -> bool:
-        return any(each.deleted.contains(ids).any() for each in self.outcomes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +49,7 @@ class RowWriter:
     def other_writers(self, table: Table) -> list[ConcurrentWriter]:
         """Ask for these before `latest`: one that commits in between is then seen in either."""
         others = (it for it in tuple(self.transaction.store.writers) if it is not self.transaction)
-        return [_concurrent_writer(each, table.oid) for each in others]
+        return [ConcurrentWriter.of(each, table.oid) for each in others]
 
     def wait_for(self, other_writer: ConcurrentWriter) -> None:
         transaction = self.transaction
@@ -94,19 +71,16 @@ class RowWriter:
     ) -> Mask:
         """Lock rows in whatever state they are. By then they may be changed, or gone."""
         self.transaction.lock(table.oid, LockMode.ROW_SHARE)
-        while True:
-            with self.latch(table):
-                held = [
-                    (other_writer, other_writer.holds(ids, mode))
-                    for other_writer in self.other_writers(table)
-                ]
-                blocker = next((other_writer for other_writer, mask in held if mask.any()), None)
-                if blocker is None or wait is Wait.SKIP_LOCKED:
-                    return self._take(table, ids, mode, [mask for _, mask in held])
-            if wait is Wait.NOWAIT:
+        if wait is Wait.BLOCK:
+            self._lock_in_turn(table, ids, mode)
+            return np.ones(len(ids), np.bool_)
+        with self.latch(table):
+            free = ~held_against(self.other_writers(table), ids, mode)
+            if wait is Wait.NOWAIT and not free.all():
                 message = f'could not obtain lock on row in relation "{table.name}"'
                 raise SqlError(SqlState.LOCK_NOT_AVAILABLE, message)
-            self.wait_for(blocker)
+            self._take(table, ids[free], mode)
+        return free
 
     def remove(self, table: Table, ids: Integers) -> None:
         """Delete rows that are locked."""
@@ -146,22 +120,32 @@ class RowWriter:
             added = self.transaction.store.folder.settle(own.added, table, catalog)
             self._change(table, replace(own, added=added))
 
-    def _take(self, table: Table, ids: Integers, mode: RowLock, held: Iterable[Mask]) -> Mask:
-        free = np.ones(len(ids), np.bool_)
-        for mask in held:
-            free &= ~mask
+    def _lock_in_turn(self, table: Table, ids: Integers, mode: RowLock) -> None:
+        transaction, locks = self.transaction, self.transaction.store.locks
+        owner, ticket, is_queueing = transaction.owner, next(_tickets), True
+        try:
+            while True:
+                with self.latch(table):
+                    others, turn = self.other_writers(table), ticket if is_queueing else 0
+                    found = first_obstacle(ids, mode, turn, others, transaction)
+                    if found is None:
+                        return self._take(table, ids, mode)
+                    wanted = NO_IDS.adding(ids[: found.position + 1])
+                    transaction.row_request = RowRequest(ticket, table.oid, mode, wanted)
+                if found.is_holder:
+                    self.wait_for(found.writer)
+                else:
+                    other, policy = found.writer, transaction.wait_policy
+                    is_queueing = locks.wait_behind(owner, other.owner, other.epoch, policy)
+        finally:
+            if transaction.row_request:
+                transaction.row_request = None
+                locks.release(owner, ())
+
+    def _take(self, table: Table, ids: Integers, mode: RowLock) -> None:
         locks = self.transaction.row_locks
-        ours = locks.get((table.oid, mode), NO_IDS).adding(ids[free])
+        ours = locks.get((table.oid, mode), NO_IDS).adding(ids)
         self.transaction.row_locks = {**locks, (table.oid, mode): ours}
-        return free
 
     def _change(self, table: Table, changes: TableChanges) -> None:
         self.transaction.changes = self.transaction.changes.with_table(table.oid, changes)
-
-
-def _concurrent_writer(transaction: Claimant, table_oid: int) -> ConcurrentWriter:
-    owner = transaction.owner
-    epoch = owner.epoch  # Read first, so that a release from here on ends a wait at once.
-    tables = (each.tables.get(table_oid) for each in transaction.restorable_changes())
-    outcomes = {id(each): each for each in tables if each}.values()
-    return ConcurrentWriter(owner, epoch, table_oid, transaction.row_locks, outcomes)

@@ -33,8 +33,9 @@ class Sequences:
 
     def advance(self, sequence: Sequence, count: int = 1) -> range:
         """The next `count` values. There are fewer, but at least one, at the sequence's end."""
-        counter = self._movable_counter(sequence, "nextval()")
+        sequence = self._locked(sequence, "nextval()")
         store, backend = self.transaction.store, self.transaction.backend
+        counter = self._counter(sequence)
         with store.counter_lock:
             values = _take(counter, sequence, count)
             if counter.reserved < 0:
@@ -47,7 +48,8 @@ class Sequences:
         return values
 
     def set(self, sequence: Sequence, value: int, called: bool) -> None:
-        counter = self._movable_counter(sequence, "setval()")
+        sequence = self._locked(sequence, "setval()")
+        counter = self._counter(sequence)
         if not sequence.minimum <= value <= sequence.maximum:
             raise SqlError(
                 SqlState.NUMERIC_VALUE_OUT_OF_RANGE,
@@ -61,11 +63,14 @@ class Sequences:
         if called:
             self.transaction.backend.current_values[sequence.oid] = value
 
-    def _movable_counter(self, sequence: Sequence, action: str) -> Counter:
+    def _locked(self, sequence: Sequence, action: str) -> Sequence:
+        """Its latest definition: the counter is in no snapshot, nor do its step and bounds."""
+        transaction = self.transaction
         if not sequence.temporary:
-            self.transaction.forbid_read_only(action)
-        self.transaction.lock(sequence.oid, LockMode.ROW_EXCLUSIVE)
-        return self._counter(sequence)
+            transaction.forbid_read_only(action)
+        transaction.lock(sequence.oid, LockMode.ROW_EXCLUSIVE)
+        latest = transaction.changes.catalog(transaction.store.state).get(sequence.oid)
+        return latest if isinstance(latest, Sequence) else sequence
 
     def _counter(self, sequence: Sequence) -> Counter:
         own, committed = self.transaction.changes.counters, self.transaction.store.state.counters

@@ -21,7 +21,7 @@ from .commit import apply_on_commit, commit_changes, require_current
 from .conflicts import Isolation, StaleSnapshot
 from .deferral import Deferral
 from .locks import LockMode, Owner, Target, WaitPolicy
-from .row_locks import RowLocks
+from .row_locks import RowLocks, RowRequest
 from .rows import RowWriter
 from .sequences import Sequences
 from .snapshot import Snapshot
@@ -41,7 +41,7 @@ class Savepoint:
 
 
 class Transaction:
-    """One thread at a time may use it. Others read `changes` and `row_locks`, which are values."""
+    """One thread at a time may use it. Others read its changes and claims, which are values."""
 
     def __init__(
         self,
@@ -58,6 +58,7 @@ class Transaction:
         self.wait_policy = _NO_TIMEOUT
         self.changes = NO_CHANGES
         self.row_locks: RowLocks = {}
+        self.row_request: RowRequest | None = None
         self.added_labels: set[tuple[int, str]] = set()
         """Those that it added to enums of earlier transactions, each with its enum's OID."""
         self.statement = StatementState(NO_CHANGES)

@@ -94,11 +94,12 @@ def change_sequence(
 ) -> None:
     options = _Options(given)
     changed = _configured(sequence, options.type(context) or type or sequence.type, options)
+    # This waits for those who take values. Only then does the counter stand still.
+    context.transaction.put(changed)
     value, called = context.transaction.sequences.state(sequence)
     if "restart" in options:
         value, called = options.number("restart", absent=changed.start), False
     _require_within(changed, "RESTART", value)
-    context.transaction.put(changed)
     context.transaction.sequences.restart(changed, value, called)
 
 

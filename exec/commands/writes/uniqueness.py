@@ -17,7 +17,7 @@ from ....storage.keys import Keys
 from ....storage.segment import MemorySegment
 from ....storage.table_data import Matches, TableData
 from ...transactions.context import TransactionContext
-from ...transactions.rows import ConcurrentWriter
+from ...transactions.row_locks import ConcurrentWriter
 from ...transactions.transaction import Transaction
 from .batch import Batch
 from .constraints import Unique

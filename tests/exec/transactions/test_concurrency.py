@@ -1,5 +1,7 @@
 """Who waits for whom over rows, keys, tables and names, and what each is told afterwards."""
 
+from queue import SimpleQueue
+
 import pytest
 
 CHILD = "create table child (id int primary key, parent int references t on delete {})"
@@ -281,3 +283,96 @@ def test_locking_a_view_locks_all_that_it_reads(clients):
     b.blocks("insert into u values (1)")
     a("commit")
     assert b.resumes() == 1
+
+
+def test_waiters_get_a_row_in_the_order_that_they_asked(clients):
+    a, b, c = clients
+    for _ in range(5):
+        a("begin; update t set value = 1 where id = 1")
+        b.blocks("update t set value = value * 10 + 2 where id = 1")
+        c.blocks("update t set value = value * 10 + 3 where id = 1 returning value")
+        a("commit")
+        assert (b.resumes(), c.resumes()) == (1, [(123,)])
+
+
+def test_small_writers_do_not_starve_a_large_one(clients):
+    a, b, c = clients
+    a("begin; update t set value = 0 where id = 2")
+    b.blocks("update t set value = value + 1")
+    c.blocks("update t set value = value * 2 where id = 1 returning value")
+    a("commit")
+    assert (b.resumes(), c.resumes()) == (2, [(22,)])
+
+
+def test_a_waiter_holds_up_no_row_that_it_has_not_reached(clients):
+    a, b, c = clients
+    a("begin; update t set value = 0 where id = 1")
+    b.blocks("update t set value = value + 1")
+    assert c("update t set value = 5 where id = 2") == 1
+    assert a("update t set value = 1 where id = 1") == 1
+    a("commit")
+    assert b.resumes() == 2
+    assert c("table t") == [(1, 2), (2, 6)]
+
+
+def test_who_can_share_a_row_passes_its_waiters(clients):
+    a, b, c = clients
+    a("begin; select from t for key share")
+    b.blocks("delete from t")
+    assert c("select id from t for key share") == [(1,), (2,)]
+    a("commit")
+    assert b.resumes() == 2
+
+
+@pytest.mark.parametrize("clients", ["dsn"], indirect=True)
+def test_the_queue_for_rows_makes_no_deadlock(clients):
+    """PostgreSQL's waiter would hold the first row by now, and so one of the two would fail."""
+    a, b, _ = clients
+    a("begin; update t set value = 0 where id = 2")
+    b.blocks("update t set value = value + 1")
+    assert a("update t set value = 0 where id = 1; commit") == 1
+    assert b.resumes() == 2
+    assert a("table t") == [(1, 1), (2, 1)]
+
+
+def test_a_holder_gets_another_mode_before_those_who_wait_for_it(clients):
+    a, b, _ = clients
+    a("begin; lock t")
+    b.blocks("begin; lock t in exclusive mode")
+    assert a("lock t in share mode nowait") == -1
+    a("commit")
+    b.resumes()
+
+
+def test_altering_a_sequence_gives_no_value_twice(clients):
+    a, b, _ = clients
+    a("create sequence s")
+    a("begin; select nextval('s')")
+    b.blocks("alter sequence s maxvalue 100")
+    assert a("select nextval('s')") == [(2,)]
+    a("commit")
+    b.resumes()
+    assert b("select nextval('s')") == [(3,)]
+
+
+@pytest.mark.parametrize("level", ["read committed", "repeatable read"])
+def test_nextval_follows_the_latest_definition(clients, level):
+    a, b, _ = clients
+    a("create sequence s; select nextval('s')")
+    b(f"begin isolation level {level}; table t")
+    a("begin; alter sequence s increment 10 maxvalue 20")
+    b.blocks("select nextval('s')")
+    a("commit")
+    assert b.resumes() == [(11,)]
+    assert b("select setval('s', 21)") == "22003"
+
+
+def test_a_notice_arrives_while_its_statement_runs(clients):
+    a, b, _ = clients
+    heard = SimpleQueue()
+    b.connection.add_notice_handler(lambda notice: heard.put(notice.message_primary))
+    a("begin; delete from t")
+    b.blocks("do $$ begin raise notice 'starting'; delete from t; end $$")
+    assert heard.get(timeout=30) == "starting"
+    a("commit")
+    b.resumes()
