@@ -91,8 +91,11 @@ class ConcurrentWriter:
     def may_add(self, definition: KeyDefinition, keys: Keys) -> bool:
         return any(each.added.find(definition, keys) for each in self.outcomes)
 
-    def may_remove(self, ids: Integers) -> bool:
-        return any(each.deleted.contains(ids).any() for each in self.outcomes)
+    def may_remove(self, ids: Integers) -> Mask:
+        removed = np.zeros(len(ids), np.bool_)
+        for each in self.outcomes:
+            removed |= each.deleted.contains(ids)
+        return removed
 
 
 class Obstacle(NamedTuple):

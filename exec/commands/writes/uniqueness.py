@@ -50,7 +50,7 @@ class _Probe:
         """Whether the keys are free only if the other writer ends one way and not the other."""
         if other_writer.may_add(self.unique.definition, self.keys):
             return True
-        return bool(self.existing) and other_writer.may_remove(self.existing.ids)
+        return bool(self.existing and other_writer.may_remove(self.existing.ids).any())
 
 
 def add_rows(
@@ -79,14 +79,35 @@ def add_rows(
             )
             if blocker is None:
                 if on_conflict:
-                    added = _arbitrate(probes, is_new, on_conflict, context.transaction)
+                    added &= _arbitrate(probes, is_new, on_conflict, context.transaction)
                 elif len(batch) == 1 and not any(each.existing for each in probes):
                     rows.add(table, batch.stored(), keys)
                     return added
                 _refuse_duplicates(probes, batch, added, context)
                 rows.add(table, batch.where(added).stored(), keys if added.all() else ())
                 return added
+        if on_conflict and not on_conflict.updates:
+            # All keys may never be decided at once, so those that are get no second look.
+            for probe in _arbiters(probes, on_conflict):
+                added[_taken_for_good(probe, other_writers, context.transaction)] = False
+            keys = [each.subset(added[each.rows].nonzero()[0]) for each in keys]
         rows.wait_for(blocker)
+
+
+def _taken_for_good(
+    probe: _Probe, other_writers: Sequence[ConcurrentWriter], transaction: Transaction
+) -> Integers:
+    """The batch's rows whose key belongs to a row that no other writer may remove."""
+    stays = np.ones(len(probe.taken), np.bool_)
+    for each in other_writers:
+        stays &= ~each.may_remove(probe.existing.ids)
+    if transaction.isolation.keeps_snapshot and stays.any():
+        _expect_seen(probe, stays, transaction)
+    return probe.taken[stays]
+
+
+def _arbiters(probes: Sequence[_Probe], on_conflict: OnConflict) -> list[_Probe]:
+    return [each for each in probes if each.unique.index.oid in on_conflict.arbiter_oids]
 
 
 def _refuse_duplicates(
@@ -126,7 +147,9 @@ def _check_again(unique: Unique, ids: Integers, context: TransactionContext) -> 
         if not len(shared := keys.repeated()):
             found = data.find(unique.definition, keys)
             shared = np.flatnonzero(np.bincount(found.wanted) > 1)
-            if blocker := next((it for it in other_writers if it.may_remove(found.ids)), None):
+            if blocker := next(
+                (it for it in other_writers if it.may_remove(found.ids).any()), None
+            ):
                 transaction.rows.wait_for(blocker)
                 continue
         if len(shared):
@@ -137,7 +160,7 @@ def _check_again(unique: Unique, ids: Integers, context: TransactionContext) -> 
 def _arbitrate(
     probes: Sequence[_Probe], is_new: Mask, on_conflict: OnConflict, transaction: Transaction
 ) -> Mask:
-    arbiters = [each for each in probes if each.unique.index.oid in on_conflict.arbiter_oids]
+    arbiters = _arbiters(probes, on_conflict)
     added = np.ones(len(is_new), np.bool_)
     for probe in arbiters:
         clashes = is_new[probe.taken]

@@ -304,6 +304,17 @@ def test_small_writers_do_not_starve_a_large_one(clients):
     assert (b.resumes(), c.resumes()) == (2, [(22,)])
 
 
+def test_do_nothing_does_not_wait_again_for_a_key_that_it_has_passed(clients):
+    a, b, c = clients
+    a("begin; delete from t where id = 2")
+    b.blocks(
+        "insert into t values (1, 0), (2, 0), (3, 0), (2, 1) on conflict do nothing returning *"
+    )
+    c("begin; update t set value = 11 where id = 1")
+    a("commit")
+    assert b.resumes() == [(2, 0), (3, 0)]
+
+
 def test_a_waiter_holds_up_no_row_that_it_has_not_reached(clients):
     a, b, c = clients
     a("begin; update t set value = 0 where id = 1")
