@@ -92,7 +92,7 @@ def sort_keys(keys: Iterable[s.SortKey], show: Callable[[s.Expression], str]) ->
 
 
 def _direction(key: s.SortKey) -> str:
-    direction = " DESC" if key.descending else ""
+    direction = ((" USING ~<~", " USING ~>~") if key.by_bytes else ("", " DESC"))[key.descending]
     if key.nulls_first in (None, key.descending):
         return direction
     return f"{direction} NULLS {'FIRST' if key.nulls_first else 'LAST'}"

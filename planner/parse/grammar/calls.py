@@ -8,7 +8,7 @@ from .. import syntax as s
 from ..parser import Parser, syntax_error
 from . import expressions
 
-_DESCENDS = {"<": False, "~<~": False, ">": True, "~>~": True}
+_ORDERING_OPERATORS = ("<", ">", "~<~", "~>~")
 _UNITS = {unit.lower(): unit for unit in s.FrameUnit}
 _EXCLUSIONS = {exclusion.lower(): exclusion for exclusion in s.Exclusion}
 _OFFSET_BOUNDS = {"preceding": s.BoundKind.PRECEDING, "following": s.BoundKind.FOLLOWING}
@@ -99,8 +99,8 @@ def order_clause(p: Parser) -> tuple[s.SortKey, ...]:
 def sort_key(p: Parser) -> s.SortKey:
     position = p.position
     key = expressions.expression(p)
-    descending = _ordering_operator(p) if p.accept("using") else direction(p)
-    return s.SortKey(key, descending, nulls_order(p), position=position)
+    operator = _ordering_operator(p) if p.accept("using") else ">" if direction(p) else "<"
+    return s.SortKey(key, ">" in operator, nulls_order(p), "~" in operator, position=position)
 
 
 def direction(p: Parser) -> bool:
@@ -114,13 +114,13 @@ def nulls_order(p: Parser) -> bool | None:
     return None if order is None else order == "nulls first"
 
 
-def _ordering_operator(p: Parser) -> bool:
+def _ordering_operator(p: Parser) -> str:
     position = p.position
     _, name = expressions.operator_name(p)
-    if name not in _DESCENDS:
+    if name not in _ORDERING_OPERATORS:
         message = f"operator {name} is not a valid ordering operator"
         raise SqlError(SqlState.WRONG_OBJECT_TYPE, message, position)
-    return _DESCENDS[name]
+    return name
 
 
 def window_spec(p: Parser) -> s.WindowSpec:

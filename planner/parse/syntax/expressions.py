@@ -253,6 +253,8 @@ class SortKey(Node):
     descending: bool = False
     """`USING >` is DESC."""
     nulls_first: bool | None = None
+    by_bytes: bool = False
+    """`USING ~<~` and `USING ~>~` follow no collation."""
 
 
 class FrameUnit(StrEnum):

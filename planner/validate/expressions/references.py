@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ....values.codecs import codec
-from ....values.errors import SqlError, SqlState
+from ....values.errors import SqlError, SqlState, unsupported
 from ....values.numeric import parse_numeric
 from ....values.types import BIT, BOOL, INT4, INT8, NUMERIC, RECORD, UNKNOWN, Field, record_of
 from ...parse import syntax as s
@@ -72,6 +72,8 @@ def _field_of_variable(row: Expr, name: s.Name, scope: ClauseScope) -> Expr | No
     if (found := named_field(row, name[-1], scope)) or lookup.find_namespace(name[:-1], scope):
         return found
     _require_assigned(row, name[-2])
+    if name[-1] in lookup.SYSTEM_COLUMNS:
+        raise unsupported(f'the system column "{name[-1]}" of a variable')
     raise SqlError(SqlState.UNDEFINED_COLUMN, f'record "{name[-2]}" has no field "{name[-1]}"')
 
 

@@ -13,4 +13,5 @@ def sort_key(node: s.SortKey, value: Expr, context: Context) -> SortKey:
     check_sortable(value)
     require_one_collation(value)
     nulls_first = node.descending if node.nulls_first is None else node.nulls_first
-    return SortKey(for_order(value, context.resolver.catalog), node.descending, nulls_first)
+    ordered = value if node.by_bytes else for_order(value, context.resolver.catalog)
+    return SortKey(ordered, node.descending, nulls_first)

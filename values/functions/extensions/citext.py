@@ -1,14 +1,15 @@
 """citext: the operators and functions of text that ignore case when they are given that type."""
 
 import importlib
+import operator as python
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from ...datum import Datum
 from ...letter_case import folded, upper_of
-from ...types import CITEXT, INT4, TEXT, array_of
-from ..declare import DECLARED, EXTENDED, CallSite, function, set_returning
+from ...types import BOOL, CITEXT, INT4, TEXT, array_of
+from ..declare import DECLARED, EXTENDED, CallSite, function, operator, set_returning
 from ..patterns import matching
 
 for module in ("..aggregates", "..patterns.like"):
@@ -27,6 +28,21 @@ for name in ("~~", "!~~", "~", "!~"):
 for name in ("min", "max"):
     of_text = next(it for it in DECLARED[name] if it.parameters == (TEXT,))
     EXTENDED[name].append(replace(of_text, parameters=(CITEXT,), result=CITEXT, extension="citext"))
+
+
+def _compare_folded(compare: Callable[[str, str], bool], left: str, right: str) -> bool:
+    return compare(folded(left), folded(right))
+
+
+for name, compare in {
+    "~<~": python.lt,
+    "~<=~": python.le,
+    "~>=~": python.ge,
+    "~>~": python.gt,
+}.items():
+    operator.of("citext")(name, (CITEXT, CITEXT), BOOL, can_fail=False)(
+        partial(_compare_folded, compare)
+    )
 
 
 def _ignoring_case(definition: Callable[..., Datum], count: int, *arguments: Datum) -> Datum:

@@ -11,7 +11,7 @@ from ..declare import function
 from ..uuids import draw_random_uuid, random_uuid
 
 _function = partial(function.of("uuid-ossp"), can_fail=False)
-_MULTICAST = 1 << 40
+_LOCAL_MULTICAST = 3 << 40
 
 _function("uuid_generate_v4", [], UUID, volatility=Volatility.VOLATILE, compiled=draw_random_uuid)(
     random_uuid
@@ -22,7 +22,7 @@ _function("uuid_generate_v4", [], UUID, volatility=Volatility.VOLATILE, compiled
 @_function("uuid_generate_v1mc", [], UUID, volatility=Volatility.VOLATILE)
 def timed_uuid() -> bytes:
     """The node is random, so that no value gives the machine's address away."""
-    return uuid.uuid1(secrets.randbits(48) | _MULTICAST).bytes
+    return uuid.uuid1(secrets.randbits(48) | _LOCAL_MULTICAST).bytes
 
 
 def _named(algorithm: str, version: int, namespace: bytes, name: str) -> bytes:
