@@ -288,7 +288,8 @@ def test_locking_a_view_locks_all_that_it_reads(clients):
 def test_waiters_get_a_row_in_the_order_that_they_asked(clients):
     a, b, c = clients
     for _ in range(5):
-        a("begin; update t set value = 1 where id = 1")
+        a("update t set value = 1")
+        a("begin; select from t for update")
         b.blocks("update t set value = value * 10 + 2 where id = 1")
         c.blocks("update t set value = value * 10 + 3 where id = 1 returning value")
         a("commit")
