@@ -64,7 +64,7 @@ class Sequences:
             self.transaction.backend.current_values[sequence.oid] = value
 
     def _locked(self, sequence: Sequence, action: str) -> Sequence:
-        """Its latest definition: the counter is in no snapshot, nor do its step and bounds."""
+        """Its latest definition: the counter is in no snapshot, nor are its step and bounds."""
         transaction = self.transaction
         if not sequence.temporary:
             transaction.forbid_read_only(action)

@@ -484,11 +484,8 @@ def _compare_padded(compare: Callable[[str, str], bool], left: str, right: str) 
     return compare(left.rstrip(" "), right.rstrip(" "))
 
 
-for symbol, compare in {
-    "~<~": python.lt,
-    "~<=~": python.le,
-    "~>=~": python.ge,
-    "~>~": python.gt,
-}.items():
+BYTE_COMPARISONS = {"~<~": python.lt, "~<=~": python.le, "~>=~": python.ge, "~>~": python.gt}
+
+for symbol, compare in BYTE_COMPARISONS.items():
     operator(symbol, [TEXT, TEXT], BOOL, can_fail=False)(compare)
     operator(symbol, [BPCHAR, BPCHAR], BOOL, can_fail=False)(partial(_compare_padded, compare))

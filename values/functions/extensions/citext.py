@@ -1,7 +1,6 @@
 """citext: the operators and functions of text that ignore case when they are given that type."""
 
 import importlib
-import operator as python
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ from ...letter_case import folded, upper_of
 from ...types import BOOL, CITEXT, INT4, TEXT, array_of
 from ..declare import DECLARED, EXTENDED, CallSite, function, operator, set_returning
 from ..patterns import matching
+from ..strings import BYTE_COMPARISONS
 
 for module in ("..aggregates", "..patterns.like"):
     importlib.import_module(module, __package__)  # Their declarations are copied here.
@@ -34,12 +34,7 @@ def _compare_folded(compare: Callable[[str, str], bool], left: str, right: str) 
     return compare(folded(left), folded(right))
 
 
-for name, compare in {
-    "~<~": python.lt,
-    "~<=~": python.le,
-    "~>=~": python.ge,
-    "~>~": python.gt,
-}.items():
+for name, compare in BYTE_COMPARISONS.items():
     operator.of("citext")(name, (CITEXT, CITEXT), BOOL, can_fail=False)(
         partial(_compare_folded, compare)
     )
