@@ -113,3 +113,24 @@ def test_binary_copy_is_in_the_clients_encoding(connection, spelling, text):
     with connection.cursor().copy("copy said to stdout (format binary)") as copy:
         copy.set_types(["text"])
         assert list(copy.rows()) == [(text,), (None,)]
+
+
+@pytest.mark.parametrize(
+    ("type", "value"),
+    [
+        ("text[]", '{{é,NULL},{"",€}}'),
+        ("remark", '(200,é,"{€,NULL}")'),
+        ("remark[]", '{"(200,é,)",NULL}'),
+        ("textmultirange", "{(,a),[é,€]}"),
+    ],
+)
+def test_text_within_a_binary_value_is_in_the_clients_encoding(connection, type, value):
+    with connection.transaction(force_rollback=True):
+        connection.execute("""
+            create type remark as (n int, t text, more varchar[]);
+            create type textrange as range (subtype = text); set client_encoding = latin9""")
+        query = f"select '{value}'::{type}".encode("iso8859_15")
+        sent = connection.pgconn.exec_params(query, [], result_format=1).get_value(0, 0)
+        assert b"\0\0\0\x01\xe9" in sent
+        back = connection.pgconn.exec_params(f"select $1::{type}".encode(), [sent], [0], [1])
+        assert back.get_value(0, 0).decode("iso8859_15") == value

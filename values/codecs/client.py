@@ -1,5 +1,8 @@
 """The text and binary formats of parameters, results and binary COPY, in the client's encoding."""
 
+from collections.abc import Callable, Sequence
+from itertools import cycle
+
 import pyarrow as pa
 
 from ..columns import Chunk
@@ -8,8 +11,10 @@ from ..encodings import UTF8, Encoding, client_encoding
 from ..environment import Environment
 from ..errors import unsupported
 from ..kernels import recast, string_bytes
-from ..types import HSTORE, JSON, JSONB, JSONPATH, TSQUERY, TSVECTOR, XML, Category, Type
+from ..ranges import family_of, is_multirange
+from ..types import HSTORE, JSON, JSONB, JSONPATH, TEXT, TSQUERY, TSVECTOR, XML, Category, Type
 from .registry import codec
+from .wire import Reader, sized
 
 
 class WireFormat:
@@ -24,7 +29,7 @@ class WireFormat:
         if not self._binary:
             return self.codec.parse(self._encoding.decode(data))
         if not self._encoding.is_utf8:
-            data = self._encoding.decode(data).encode()
+            data = _recoded(data, self.codec.type, lambda it: self._encoding.decode(it).encode())
         return self.codec.unpack(data)
 
     def read_column(self, binaries: Chunk) -> Chunk:
@@ -50,17 +55,43 @@ class WireFormat:
         if not self._binary:
             return self._encoding.encode(self.codec.render(value))
         data = self.codec.pack(value)
-        return data if self._encoding.is_utf8 else self._encoding.encode(data.decode())
+        if self._encoding.is_utf8:
+            return data
+        return _recoded(data, self.codec.type, lambda it: self._encoding.encode(it.decode()))
 
 
 def _encoding_for(type: Type, binary: bool, environment: Environment) -> Encoding:
     """What the bytes are converted to. Codecs use UTF-8, so that one means no conversion."""
     encoding = client_encoding(environment.settings["client_encoding"])
-    if not binary or encoding.is_utf8 or _is_text(type):
+    if not binary or encoding.is_utf8:
         return encoding
-    if _holds_text(type):
+    if _holds(type, lambda it: it.is_a(TSQUERY, TSVECTOR)):
         raise unsupported(f"the binary format of {type.sql_name} in encoding {encoding.name}")
-    return UTF8
+    return encoding if _holds_text(type) else UTF8
+
+
+def _recoded(data: bytes, type: Type, convert: Callable[[bytes], bytes]) -> bytes:
+    """A value in the binary format, with each text in it converted. The codec checks its shape."""
+    if _is_text(type):
+        return convert(data)
+    if not _holds_text(type):
+        return data
+    header_size, types = _layout(data, type)
+    reader, members = Reader(data), cycle(types)
+    parts = [reader.take(header_size)]
+    while not reader.is_finished:
+        oid, value, member = reader.take(4 if type.fields else 0), reader.sized(), next(members)
+        parts += oid, sized(value and _recoded(value, member, convert))
+    return b"".join(parts)
+
+
+def _layout(data: bytes, type: Type) -> tuple[int, Sequence[Type]]:
+    """The bytes before a value's members, and the types of those, which repeat."""
+    if type.element:
+        return 12 + 8 * int.from_bytes(data[:4]), type.members
+    if is_multirange(type):
+        return 4, [family_of(type)[1]]
+    return 1 if type.family else 4, type.members or [TEXT]
 
 
 def _is_text(type: Type) -> bool:
@@ -70,8 +101,11 @@ def _is_text(type: Type) -> bool:
 
 
 def _holds_text(type: Type) -> bool:
-    parts = [type.element] if type.element else [field.type for field in type.fields]
-    return _is_text(type) or type.is_a(HSTORE, TSQUERY, TSVECTOR) or any(map(_holds_text, parts))
+    return _holds(type, lambda it: _is_text(it) or it.is_a(HSTORE))
+
+
+def _holds(type: Type, wanted: Callable[[Type], bool]) -> bool:
+    return wanted(type) or any(_holds(each, wanted) for each in type.members)
 
 
 def _is_ascii(values: Chunk) -> bool:

@@ -29,8 +29,12 @@ class Reader:
             raise invalid_binary("insufficient data left in message")
         return None if size == -1 else self.take(size)
 
+    @property
+    def is_finished(self) -> bool:
+        return self._position == len(self._data)
+
     def finish(self) -> None:
-        if self._position < len(self._data):
+        if not self.is_finished:
             raise invalid_binary("incorrect binary data format")
 
 

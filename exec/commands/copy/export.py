@@ -51,12 +51,11 @@ def copy_to(command: s.CopyTo, context: QueryContext) -> CopyOut:
         return CopyOut(True, len(columns), _parquet_chunks(columns, batches, context, progress))
     names = [each.name for each in columns]
     forced = chosen("FORCE_QUOTE", options.force_quote, names, table)
-    codecs = [codec(each.type, context) for each in columns]
     match options.format:
         case CopyFormat.TEXT:
-            writer = TextWriter(options, codecs)
+            writer = TextWriter(options, [codec(each.type, context) for each in columns])
         case CopyFormat.CSV:
-            writer = CsvWriter(options, codecs, forced)
+            writer = CsvWriter(options, [codec(each.type, context) for each in columns], forced)
         case CopyFormat.BINARY:
             writer = BinaryWriter([WireFormat(each.type, True, context) for each in columns])
     chunks = _chunks(writer, names, batches, progress)

@@ -8,7 +8,7 @@ from howdah.values.codecs.client import WireFormat
 from howdah.values.environment import STANDARD, DetachedEnvironment
 from howdah.values.errors import SqlError
 from howdah.values.settings import Settings
-from howdah.values.types import INT4, TEXT
+from howdah.values.types import HSTORE, INT4, TEXT
 from tests.server.client import row, split
 
 LATIN1 = DetachedEnvironment(Settings({"client_encoding": "LATIN1"}))
@@ -53,6 +53,13 @@ def test_text_is_in_the_clients_encoding(count, binary):
     with pytest.raises(SqlError) as raised:
         encoded(pa.record_batch({"t": ["€"] * count}), formats)
     assert raised.value.state == "22P05"
+
+
+def test_an_hstore_gives_the_lengths_of_its_words_in_the_clients_encoding():
+    """PostgreSQL gives their lengths in UTF-8, and cannot read that back."""
+    form, sent = WireFormat(HSTORE, True, LATIN1), b"\0\0\0\1\0\0\0\1\xe9\xff\xff\xff\xff"
+    assert form.write_all(pa.array(['"é"=>NULL'])) == [sent]
+    assert form.read(sent) == '"é"=>NULL'
 
 
 def test_each_line_of_copy_is_a_message():
