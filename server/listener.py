@@ -121,7 +121,8 @@ class _Listener:
             self._pause(listening)
             return
         self._make_room()
-        converse = partial(Conversation, self._engine, self._options, Peer(host, port))
+        peer = Peer(host, port, reached=Peer(*link.getsockname()[:2]))
+        converse = partial(Conversation, self._engine, self._options, peer)
         connection = Connection(link, converse, self._workers)
         self._connections[connection] = None
         connection.finished.add_done_callback(lambda _: self._connections.pop(connection))

@@ -132,6 +132,18 @@ def client_port(site: CallSite) -> int | None:
     return peer and peer.port
 
 
+@_stable("inet_server_addr", [], INET)
+def server_address(site: CallSite) -> Datum:
+    peer = _state(site).tracker.peer
+    return peer and peer.reached and peer.reached.inet
+
+
+@_stable("inet_server_port", [], INT4)
+def server_port(site: CallSite) -> int | None:
+    peer = _state(site).tracker.peer
+    return peer and peer.reached and peer.reached.port
+
+
 @_stable("pg_postmaster_start_time", [], TIMESTAMPTZ)
 @_stable("pg_conf_load_time", [], TIMESTAMPTZ)
 def server_start_time(site: CallSite) -> int:

@@ -20,6 +20,8 @@ class Peer:
     address: str
     port: int
     encryption: Encryption | None = None
+    reached: "Peer | None" = None
+    """The server's end, as this one sees it."""
 
     @property
     def inet(self) -> Datum:

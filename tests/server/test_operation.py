@@ -86,13 +86,15 @@ def test_waits_and_copies_show(dsn):
                 eventually(lambda: watcher.execute(waiting).fetchall() == expected)
 
 
-def test_a_session_knows_its_client(dsn):
+def test_a_session_knows_both_ends_of_its_connection(dsn):
     with (
         psycopg.connect(dsn) as connection,
         socket.socket(fileno=os.dup(connection.fileno())) as link,
     ):
         found = connection.execute("select host(inet_client_addr()), inet_client_port()")
         assert found.fetchone() == link.getsockname()
+        found = connection.execute("select host(inet_server_addr()), inet_server_port()")
+        assert found.fetchone() == link.getpeername()
 
 
 def test_only_slow_statements_are_logged(dsn, caplog):
