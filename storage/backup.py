@@ -20,7 +20,7 @@ def backup(source: Path, target: Path) -> None:
     The catalog gets its name last, so a backup that was cut short is never taken for a whole one.
     """
     with closing(read_journal(source)) as journal, disk.reporting("write backup", target):
-        if target.exists() and any(target.iterdir()):
+        if disk.exists(target) and any(target.iterdir()):
             raise SqlError(SqlState.DUPLICATE_FILE, f'directory "{target}" is not empty')
         target.mkdir(0o700, parents=True, exist_ok=True)
         (target / SEGMENTS).mkdir(0o700)

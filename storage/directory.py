@@ -20,7 +20,7 @@ class Directory:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         with disk.reporting("use data directory", path):
-            if (path / FILE_NAME).exists():
+            if disk.exists(path / FILE_NAME):
                 # This refuses a newer format before anything is touched.
                 Journal(
                     path / FILE_NAME, OpenMode.READ if _has_wal(path) else OpenMode.AT_REST
@@ -44,27 +44,28 @@ class Directory:
             if not os.access(self.path / SEGMENTS, os.W_OK):
                 raise PermissionError("Permission denied")
             journal = self.path / FILE_NAME
-            is_new = not journal.exists() or not journal.stat().st_size
-            is_elsewhere = (self.path / STORAGE_FILE).exists()
+            is_new = not disk.exists(journal) or not journal.stat().st_size
+            is_elsewhere = disk.exists(self.path / STORAGE_FILE)
             if is_new and (is_elsewhere or any((self.path / SEGMENTS).iterdir())):
                 # A new journal would name no segment, and so have them all swept away.
                 message = f'data directory "{self.path}" has segments, but no {FILE_NAME}'
                 raise SqlError(SqlState.DATA_CORRUPTED, message)
-            if not journal.exists():
+            if not disk.exists(journal):
                 disk.write_file(journal, b"")
                 disk.sync(self.path.parent)
 
 
 def read_journal(path: Path) -> Journal:
     """The journal of a directory that a server may be using."""
-    if not (path / FILE_NAME).is_file():
-        raise SqlError(SqlState.UNDEFINED_FILE, f'"{path}" is not a Howdah data directory')
-    may_change = _has_wal(path) or os.access(path, os.W_OK)
+    with disk.reporting("use data directory", path):
+        if not disk.exists(path / FILE_NAME):
+            raise SqlError(SqlState.UNDEFINED_FILE, f'"{path}" is not a Howdah data directory')
+        may_change = _has_wal(path) or os.access(path, os.W_OK)
     return Journal(path / FILE_NAME, OpenMode.READ if may_change else OpenMode.AT_REST)
 
 
 def _has_wal(path: Path) -> bool:
-    return (path / f"{FILE_NAME}-wal").exists()
+    return disk.exists(path / f"{FILE_NAME}-wal")
 
 
 def _take_lock(path: Path) -> int:

@@ -31,6 +31,15 @@ def damaged(path: Path | str, cause: str) -> SqlError:
     return SqlError(SqlState.DATA_CORRUPTED, f'file "{path}" is damaged: {cause}')
 
 
+def exists(path: Path) -> bool:
+    """Unlike `Path.exists` from Python 3.14 on, this takes no failure to look for a no."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
+
+
 def write_file(path: Path, content: memoryview | bytes) -> None:
     """Create `path`, and return once its content and its name would survive a loss of power."""
     with reporting("write file", path):

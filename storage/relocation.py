@@ -22,7 +22,7 @@ _log = logging.getLogger("howdah")
 def segments_of(directory: Path) -> Place:
     with disk.reporting("read file", pointer := directory / STORAGE_FILE):
         return place_at(
-            pointer.read_text().rstrip("\n") if pointer.exists() else directory / SEGMENTS
+            pointer.read_text().rstrip("\n") if disk.exists(pointer) else directory / SEGMENTS
         )
 
 
@@ -37,7 +37,8 @@ def own_segments(directory: Path, journal: Journal, storage: str | None) -> Plac
     A server removes the files that it does not know. So a directory that cannot show that it
     owns its segments, such as a copy of another, first copies them to a folder of its own.
     """
-    place, is_elsewhere = segments_of(directory), (directory / STORAGE_FILE).exists()
+    with disk.reporting("use data directory", directory):
+        place, is_elsewhere = segments_of(directory), disk.exists(directory / STORAGE_FILE)
     is_linked = not is_elsewhere and (directory / SEGMENTS).is_symlink()
     owner = owner_of(place) if is_elsewhere or is_linked else None
     is_ours = owner.is_same(StorageOwner.at(directory)) if owner else not is_elsewhere
