@@ -246,7 +246,7 @@ def _codes(piece: KeepingPiece, attribute_id: int, form: Form) -> arrow.Buffers:
         )
         own = np.frombuffer(codes.buffers()[1], f"u{codes.type.byte_width}", len(codes))
         widened = own.astype(f"u{arrow.code_size(dictionary)}", copy=False)
-        map = np.append(to_numpy(places), 0).astype(np.int32)
+        map = np.append(to_numpy(places), np.int32(0))
         return arrow.Buffers.of((arrow.validity(form, codes), widened, map))
 
     return _while_lasting(codes, form, pin)

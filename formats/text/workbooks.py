@@ -13,6 +13,7 @@ import pyarrow as pa
 from python_calamine import (
     CalamineError,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
@@ -26,6 +27,7 @@ from ..reader import EmptyFileError
 from ..sources import FileVersion, Watch
 from .cells import Cells, Typed
 from .grids import SAMPLE_ROWS, Row, find_heading, refuse_total
+from .ods import Merge, merged_cells
 from .survey import number_type
 from .xlsx import Details, sheet_details
 
@@ -53,7 +55,7 @@ class _Line(NamedTuple):
 def sheet_names(source: FileVersion) -> list[str]:
     """The sheets that can be seen and have cells."""
     with _workbook(source) as (book, _):
-        return [each for each in _visible(book) if book.get_sheet_by_name(each).height]
+        return [each for each in _visible(book) if _sheet(book, each).height]
 
 
 class Sheet:
@@ -65,6 +67,10 @@ class Sheet:
         with _workbook(source) as (book, content):
             self._sheet = self._chosen(book)
         self._details: Details = sheet_details(content, self._sheet.name, source)
+        try:
+            self._merges: list[Merge] = self._sheet.merged_cell_ranges
+        except MergedCellsNotSupported:
+            self._merges = merged_cells(content, self._sheet.name, source)
         sample = [each.row for each in islice(self._lines(None), SAMPLE_ROWS)]
         self._heading = find_heading(sample, source, options)
         self.labels = self._heading.labels
@@ -100,7 +106,7 @@ class Sheet:
         """From the line `first` on, a merged cell is in each row and column that it covers."""
         details, left = self._details, (self._sheet.start or (0, 0))[1]
         merges: defaultdict[int, list[tuple[range, int]]] = defaultdict(list)
-        for (top, start), (bottom, end) in self._sheet.merged_cell_ranges or ():
+        for (top, start), (bottom, end) in self._merges:
             if first is not None and top + 1 >= first and start >= left:
                 merges[top].append((range(start - left, end - left + 1), bottom))
         covering: list[tuple[range, int, object]] = []
@@ -136,8 +142,8 @@ class Sheet:
         if wanted is not None:
             if wanted not in names:
                 raise source.fault(f'there is no sheet "{wanted}"', f"It has {listed}.")
-            return book.get_sheet_by_name(wanted)
-        sheets = map(book.get_sheet_by_name, _visible(book))
+            return _sheet(book, wanted)
+        sheets = (_sheet(book, each) for each in _visible(book))
         if (sheet := next((each for each in sheets if each.height), None)) is None:
             raise EmptyFileError(source)
         if len(names) > 1:
@@ -160,6 +166,13 @@ def _workbook(source: FileVersion) -> Generator[tuple[Any, bytes]]:
         raise source.fault("it is encrypted with a password") from None
     except CalamineError as error:
         raise source.fault(f"it is damaged, or no workbook: {error}") from None
+
+
+def _sheet(book: Any, name: str) -> Any:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _visible(book: Any) -> list[str]:

@@ -305,8 +305,8 @@ class ArrayCodec(NestedCodec[Array]):
     def pack_column(self, column: Chunk) -> Chunk:
         def lists(counts: Numbers, elements: Chunk) -> Chunk:
             packed = sized_column(self._element.pack_column(elements))
-            nulls = np.cumsum(np.append(0, to_numpy(compute("is_null", elements))))
-            has_null = np.diff(nulls[np.cumsum(np.append(0, counts))]) > 0
+            nulls = np.cumsum(np.pad(to_numpy(compute("is_null", elements)), (1, 0)))
+            has_null = np.diff(nulls[np.cumsum(np.pad(counts, (1, 0)))]) > 0
             words = np.broadcast_arrays(counts > 0, has_null, self._element_oid, counts, 1)
             kept = np.arange(len(words)) < np.where(counts > 0, 5, 3)[:, None]
             data = np.column_stack(words)[kept].astype(">u4").view(np.uint8)

@@ -1,6 +1,7 @@
 """A workbook reads as it looks."""
 
 from datetime import date, datetime, timedelta
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
@@ -58,6 +59,33 @@ def test_merged_cells_repeat_and_padded_numbers_are_text(session, book):
         sheet[f"C{row}"].number_format, sheet[f"D{row}"].number_format = "00000", r"00\-00"
     book.save("f.xlsx")
     assert rows(session, CALL) == ["N|02134|00-01", "N|90210|00-02"]
+
+
+def test_merged_cells_repeat_in_an_ods_file(session):
+    def cell(text, spans=""):
+        kind = 'office:value-type="string"'
+        return f"<table:table-cell {kind} {spans}><text:p>{text}</text:p></table:table-cell>"
+
+    def sheet(name, *lines):
+        empty = '<table:table-row table:number-rows-repeated="2"><table:table-cell/>'
+        margin = '<table:table-row><table:table-cell table:number-columns-repeated="2"/>'
+        body = "</table:table-row>".join([empty, *(margin + "".join(it) for it in lines), ""])
+        return f'<table:table table:name="{name}">{body}</table:table>'
+
+    covered, header = "<table:covered-table-cell/>", map(cell, ["region", "from", "to"])
+    tall, wide = 'table:number-rows-spanned="2"', 'table:number-columns-spanned="2"'
+    lines = [*header], [cell("N", tall), cell("a"), cell("b")], [covered, cell("c", wide), covered]
+    other = sheet("other", lines[0], [cell("x"), cell("y", wide), covered])
+    spaces = " ".join(
+        f'xmlns:{each}="urn:oasis:names:tc:opendocument:xmlns:{each}:1.0"'
+        for each in ("office", "table", "text")
+    )
+    with ZipFile("f.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        content = f"<office:body {spaces}>{sheet('first', *lines)}{other}</office:body>"
+        archive.writestr("content.xml", content)
+    assert rows(session, "read_excel('f.ods')") == ["N|a|b", "N|c|c"]
 
 
 def test_error_cells_are_null_and_told_of(session, book):

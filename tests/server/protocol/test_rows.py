@@ -58,8 +58,8 @@ def test_text_is_in_the_clients_encoding(count, binary):
 def test_an_hstore_gives_the_lengths_of_its_words_in_the_clients_encoding():
     """PostgreSQL gives their lengths in UTF-8, and cannot read that back."""
     form, sent = WireFormat(HSTORE, True, LATIN1), b"\0\0\0\1\0\0\0\1\xe9\xff\xff\xff\xff"
-    assert form.write_all(pa.array(['"é"=>NULL'])) == [sent]
-    assert form.read(sent) == '"é"=>NULL'
+    assert form.write_all(pa.array(['{"é": null}'])) == [sent]
+    assert form.codec.render(form.read(sent)) == '"é"=>NULL'
 
 
 def test_each_line_of_copy_is_a_message():
