@@ -16,7 +16,7 @@ from ..codecs import codec
 from ..compiled.site import Partial, Site, SiteFacts, constant_text
 from ..datum import Array
 from ..errors import SqlError, SqlState
-from ..json.parts import JsonType, elements, members, shape_of, trimmed, unquoted
+from ..json.parts import JsonType, elements, shape_of, tokens, unquoted
 from ..json.syntax import check_escapes
 from ..text_search.headlines import headline, read_options
 from ..text_search.queries import (
@@ -91,7 +91,7 @@ def json_to_vector(configuration: int, json: str, wanted: str = '"string"') -> s
     """A position is left empty after each text that has a lexeme."""
     check_escapes(json)
     words: list[str] = []
-    for text in _json_texts(trimmed(json), _json_parts(wanted)):
+    for text in _json_texts(json, _json_parts(wanted)):
         found = lexemes(configuration, text)
         words += found + [""] * any(found)
     return _vector_of(words)
@@ -111,15 +111,11 @@ def _json_parts(jsonb: str) -> set[JsonType | None]:
 
 
 def _json_texts(json: str, wanted: Collection[JsonType | None]) -> Iterator[str]:
-    if (shape := shape_of(json)) is JsonType.OBJECT:
-        for key, value in members(json):
-            yield from [key] * (None in wanted)
-            yield from _json_texts(value, wanted)
-    elif shape is JsonType.ARRAY:
-        for each in elements(json):
-            yield from _json_texts(each, wanted)
-    elif shape in wanted:
-        yield unquoted(json) if shape is JsonType.STRING else json
+    for key, token in tokens(json):
+        if key is not None and None in wanted:
+            yield key
+        if token not in ("]", "}") and (shape := shape_of(token)) in wanted:
+            yield unquoted(token) if shape is JsonType.STRING else token
 
 
 def _phrase(configuration: int, term: Term) -> Query:

@@ -11,6 +11,8 @@ from .syntax import SKIMMER
 
 _SPACES = " \t\n\r"
 _GAP = re.compile(r"[ \t\n\r,:]*")
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_TOKEN = re.compile(rf"(?:({_STRING})\s*+:\s*+)?({_STRING}|[][{{}}]|[^][{{}},\s]++)")
 _INDEX = re.compile(r"\s*[-+]?0*[0-9]{1,10}", re.A)
 
 
@@ -52,6 +54,11 @@ def elements(text: str) -> Iterator[str]:
 def members(text: str) -> Iterator[tuple[str, str]]:
     parts = elements(text)
     return ((unquoted(key), value) for key, value in zip(parts, parts, strict=True))
+
+
+def tokens(text: str) -> Iterator[tuple[str | None, str]]:
+    """The scalars and brackets at every depth, each with the key before it, in one pass."""
+    return ((each[1] and unquoted(each[1]), each[2]) for each in _TOKEN.finditer(text))
 
 
 def unquoted(string: str) -> str:

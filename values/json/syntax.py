@@ -34,9 +34,10 @@ SKIMMER = decoder(len)
 
 def read(text: str, reader: json.JSONDecoder = SKIMMER) -> Any:
     try:
-        return reader.decode(text)
-    except ValueError:
-        raise _invalid(_Diagnosis(text).detail()) from None
+        try:
+            return reader.decode(text)
+        except ValueError:
+            raise _invalid(_Diagnosis(text).detail()) from None
     except RecursionError:
         raise SqlError(SqlState.STATEMENT_TOO_COMPLEX, "stack depth limit exceeded") from None
 
@@ -75,10 +76,7 @@ class _Diagnosis:
         self._tokens: Iterator[str] = (match[0] for match in _TOKEN.finditer(text))
 
     def detail(self) -> str:
-        try:
-            self._value(self._next())
-        except RecursionError:
-            return "The fault is too deeply nested to be shown."
+        self._value(self._next())
         return f'Expected end of input, but found "{self._next()}".'
 
     def _next(self) -> str:

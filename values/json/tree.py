@@ -13,7 +13,6 @@ Json: TypeAlias = "bool | Decimal | str | list[Json] | dict[str, Json] | None"
 
 _ANY_TEXT = decoder(parse_numeric)
 _NORMAL_TEXT = json.JSONDecoder(parse_int=Decimal, parse_float=Decimal)
-_INDENT = "    "
 
 
 def load(jsonb: str) -> Json:
@@ -46,18 +45,6 @@ def stored_order(keys: Iterable[str]) -> list[str]:
     return sorted(keys, key=lambda key: (len(key.encode()), key))
 
 
-def dump_indented(value: Json, margin: str = "\n") -> str:
-    inner = margin + _INDENT
-    match value:
-        case dict():
-            lines = [f"{inner}{quote(k)}: {dump_indented(v, inner)}" for k, v in value.items()]
-            return "{" + ",".join(lines) + margin + "}"
-        case list():
-            return "[" + ",".join(inner + dump_indented(v, inner) for v in value) + margin + "]"
-        case _:
-            return dump(value)
-
-
 def _plain_key(text: str) -> bytes:
     return text.encode() + b"\0"
 
@@ -67,25 +54,25 @@ def sort_key(jsonb: str, text_key: Callable[[str], bytes] = _plain_key) -> bytes
     return b"\0" if jsonb == "[]" else b"".join(_key_parts(load(jsonb), text_key))
 
 
-def _key_parts(value: Json, text_key: Callable[[str], bytes]) -> Iterator[bytes]:
-    match value:
-        case None:
-            yield b"\1"
-        case str():
-            yield b"\2" + text_key(value)
-        case Decimal():
-            yield b"\3" + numeric_key(value)
-        case bool():
-            yield b"\5" if value else b"\4"
-        case list():
-            yield b"\6" + len(value).to_bytes(4)
-            for element in value:
-                yield from _key_parts(element, text_key)
-        case dict():
-            yield b"\7" + len(value).to_bytes(4)
-            for key, member in value.items():
-                yield from _key_parts(key, text_key)
-                yield from _key_parts(member, text_key)
+def _key_parts(whole: Json, text_key: Callable[[str], bytes]) -> Iterator[bytes]:
+    waiting = [whole]
+    while waiting:
+        match value := waiting.pop():
+            case None:
+                yield b"\1"
+            case str():
+                yield b"\2" + text_key(value)
+            case Decimal():
+                yield b"\3" + numeric_key(value)
+            case bool():
+                yield b"\5" if value else b"\4"
+            case list():
+                yield b"\6" + len(value).to_bytes(4)
+                waiting += reversed(value)
+            case dict():
+                yield b"\7" + len(value).to_bytes(4)
+                for key, member in reversed(value.items()):
+                    waiting += member, key
 
 
 def contains(outer: Json, inner: Json) -> bool:

@@ -12,10 +12,11 @@ from ...compiled.site import Site
 from ...datum import Array
 from ...errors import SqlError, SqlState
 from ...json import compiled
-from ...json.parts import JsonType, elements, members, shape_of, trimmed, unquoted
+from ...json.parts import tokens, unquoted
 from ...json.paths import Action, Edit
 from ...json.syntax import check_escapes, quote
-from ...json.tree import Json, contains, dump, dump_indented, load, normalize
+from ...json.tree import Json, contains, dump, load, normalize
+from ...sizes import require_room
 from ...types import ANY, BOOL, INT4, JSON, JSONB, TEXT, array_of
 from ..declare import function, operator, syntax
 from ..subscripts import subscript_error
@@ -24,6 +25,8 @@ from .writing import as_jsonb
 _TEXTS = array_of(TEXT)
 _EDIT_NAMES = ("jsonb_in", "path", "replacement")
 _STRIP_NAMES = ("target", "strip_in_arrays")
+_OPENERS, _CLOSERS = ("[", "{"), ("]", "}")
+_INDENT = "    "
 
 
 def _invalid(message: str) -> SqlError:
@@ -291,25 +294,34 @@ def assign(jsonb: str | None, new: str | None, *subscripts: str | int | None) ->
 
 @function("jsonb_pretty", [JSONB], TEXT, can_fail=False)
 def pretty(jsonb: str) -> str:
-    return dump_indented(load(jsonb))
+    lines: list[tuple[int, str, str]] = []
+    depth, previous = 0, "["
+    for key, token in tokens(jsonb):
+        depth -= token in _CLOSERS
+        comma = "," if _is_comma_between(previous, token) else ""
+        lines.append((depth, comma, token if key is None else f"{quote(key)}: {token}"))
+        depth, previous = depth + (token in _OPENERS), token
+    require_room(sum(len(_INDENT) * depth + len(text) for depth, _, text in lines))
+    return "".join(f"{comma}\n{_INDENT * depth}{text}" for depth, comma, text in lines)[1:]
+
+
+def _is_comma_between(previous: str, token: str) -> bool:
+    return previous not in _OPENERS and token not in _CLOSERS
 
 
 @function("json_strip_nulls", [JSON, BOOL], JSON, names=_STRIP_NAMES, defaults=(False,))
 def strip_nulls(text: str, in_arrays: bool) -> str:
     check_escapes(text)
-    match shape_of(text):
-        case JsonType.OBJECT:
-            kept = (
-                f"{quote(k)}:{strip_nulls(v, in_arrays)}" for k, v in members(text) if v != "null"
-            )
-            return "{" + ",".join(kept) + "}"
-        case JsonType.ARRAY:
-            kept = (v for v in elements(text) if not (in_arrays and v == "null"))
-            return "[" + ",".join(strip_nulls(v, in_arrays) for v in kept) + "]"
-        case JsonType.STRING:
-            return quote(unquoted(trimmed(text)))
-        case _:
-            return trimmed(text)
+    parts: list[str] = []
+    for key, token in tokens(text):
+        if token == "null" and parts and (in_arrays or key is not None):
+            continue
+        if parts and _is_comma_between(parts[-1], token):
+            parts.append(",")
+        if key is not None:
+            parts += quote(key), ":"
+        parts.append(quote(unquoted(token)) if token[0] == '"' else token)
+    return "".join(parts)
 
 
 def _strip_jsonb_nulls(site: Site, jsonb: Text, in_arrays: Flag) -> Text:

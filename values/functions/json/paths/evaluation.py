@@ -173,7 +173,7 @@ class PathEvaluation:
             case Subscripts():
                 return self._subscripted(step, item, frame)
             case Descendants():
-                return _descendants(step, item, 0)
+                return _descendants(step, item)
             case Filter(condition):
                 return (
                     (item,)
@@ -318,15 +318,17 @@ def _member(name: str, item: Item, frame: _Frame) -> Iterable[Item]:
     return frame.refuse(SqlState.SQL_JSON_MEMBER_NOT_FOUND, message)
 
 
-def _descendants(levels: Descendants, item: Item, level: int) -> Iterator[Item]:
+def _descendants(levels: Descendants, whole: Item) -> Iterator[Item]:
     """`{last}` alone means the scalars inside, however deep they are."""
-    is_container = isinstance(item, list | dict)
-    is_leaf = level > 0 and not is_container
-    if level >= levels.first or (is_leaf and levels.first == levels.last == DEEPEST):
-        yield item
-    if isinstance(item, list | dict) and level < levels.last:
-        for each in item.values() if isinstance(item, dict) else item:
-            yield from _descendants(levels, each, level + 1)
+    waiting: list[tuple[Item, int]] = [(whole, 0)]
+    while waiting:
+        item, level = waiting.pop()
+        is_leaf = level > 0 and not isinstance(item, list | dict)
+        if level >= levels.first or (is_leaf and levels.first == levels.last == DEEPEST):
+            yield item
+        if isinstance(item, list | dict) and level < levels.last:
+            inner = item.values() if isinstance(item, dict) else item
+            waiting += ((each, level + 1) for each in reversed(inner))
 
 
 def _index(items: list[Item]) -> int:
