@@ -49,6 +49,8 @@ class Demand:
     filters: Sequence[Offer] = ()
     is_row_by_row: bool = False
     """What Python computes for a row must wait until the reader is done with the one before."""
+    unread: frozenset[Column] = frozenset()
+    """A `ProjectSet` may give NULL for these. Only the projection just above it names any."""
 
     @property
     def unfiltered(self) -> Demand:

@@ -20,7 +20,7 @@ from ...native.programs import TooComplexError
 from ...planner import physical
 from ...planner.plan import operators as plans
 from ...planner.plan.evaluate import bind
-from ...planner.plan.expressions import Call, Expr, Literal, Ref, Subquery, SubqueryKind
+from ...planner.plan.expressions import Call, Column, Expr, Literal, Ref, Subquery, SubqueryKind
 from ...planner.plan.lookup import key_lookup
 from ...planner.plan.properties import can_fail, children, free_columns, is_volatile
 from ...planner.plan.tree import memoized
@@ -246,6 +246,8 @@ def _project(node: plans.Project, execution: PlanExecution, demand: Demand) -> S
         demand = replace(
             demand, filters=[(passed[it], table) for it, table in demand.filters if it in passed]
         )
+    if isinstance(node.input, plans.ProjectSet):
+        demand = replace(demand, unread=_unread(node))
     for part in execution.open(node.input, demand):
         if isinstance(part, Pipeline) and step.sources is not None:
             yield part.then(step)
@@ -256,6 +258,11 @@ def _project(node: plans.Project, execution: PlanExecution, demand: Demand) -> S
             )
         else:
             yield from (each.then(step) for each in as_pipelines([part], columns, execution))
+
+
+@memoized
+def _unread(node: plans.Project) -> frozenset[Column]:
+    return frozenset(node.input.output).difference(*map(free_columns, node.expressions))
 
 
 @memoized

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from functools import partial
 from itertools import groupby, zip_longest
 from operator import itemgetter
@@ -222,14 +222,17 @@ def aggregate_definition(
 
 
 def project_set(
-    node: plans.ProjectSet, rows: Iterable[Row], execution: PlanExecution
+    node: plans.ProjectSet, rows: Iterable[Row], execution: PlanExecution, unread: Set[Column]
 ) -> Iterator[Row]:
+    """The input's columns that are `unread` become NULL: a document may give many results."""
+    are_read = [each not in unread for each in node.input.output]
     calls = [_set_call(each, node.input.output, execution) for each in node.calls]
     nulls = [(None,) * len(each.columns) for each in node.calls]
     for row in rows:
+        kept = [it if is_read else None for it, is_read in zip(row, are_read, strict=True)]
         for number, results in enumerate(zip_longest(*(call(row) for call in calls)), 1):
             fields = [it for got, null in zip(results, nulls, strict=True) for it in got or null]
-            yield [*row, *fields, number] if node.ordinality else [*row, *fields]
+            yield [*kept, *fields, number] if node.ordinality else [*kept, *fields]
 
 
 def spreads(part: plans.SetCall) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, islice
 from typing import Any, cast
@@ -213,20 +213,21 @@ def project_set(node: plans.ProjectSet, execution: PlanExecution, demand: Demand
         yield Pipeline(_Series(node.calls[0].columns[0], values))
         return
     columns, step = node.input.output, _compiled_step(node, execution)
+    unread, demand = demand.unread, replace(demand, unread=frozenset())
     for part in execution.open(node.input, demand.unfiltered):
         if step and is_at_hand(part) and not any(is_volatile(it.call) for it in node.calls):
             # A few rows may still give many, so the definition is tried only so far.
             rows = list(rows_of([part], columns, execution))
             part = Rows(rows, len(rows))
             firsts = list(
-                islice(interpreter.project_set(node, rows, execution), limits.FEW_ROWS + 1)
+                islice(interpreter.project_set(node, rows, execution, unread), limits.FEW_ROWS + 1)
             )
             if len(firsts) <= limits.FEW_ROWS:
                 yield Rows(firsts, len(firsts))
                 continue
         elif not step or is_at_hand(part):
             results = interpreter.project_set(
-                node, rows_of([part], columns, execution, demand), execution
+                node, rows_of([part], columns, execution, demand), execution, unread
             )
             if demand.is_lazy and any(has_effects(each.call) for each in node.calls):
                 singly = islice(results, _ACTED_SINGLY if demand.rows is None else None)

@@ -14,6 +14,7 @@ from ..plan.operators import (
     Join,
     Plan,
     Project,
+    ProjectSet,
     RecursiveUnion,
     Scan,
     Sort,
@@ -52,7 +53,7 @@ def prune_columns(plan: Plan, facts: Facts) -> Plan:
 
 @rule(Plan, name=prune_columns.name)
 def narrow_rows(plan: Plan, facts: Facts) -> Plan:
-    """Prune, and shed the columns that have served before a join or a sort copies them.
+    """Prune, and shed the columns that have served before a join, a sort or a set copies them.
 
     The projections that this adds would hide operators from each other, so it comes last.
     """
@@ -83,6 +84,10 @@ class _Pruner:
                 if kept := _read(calls, needed):
                     return self._inputs(_with(plan, calls=kept), needed)
                 return self._prune(input, needed)
+            case ProjectSet() if self.narrows:
+                pruned = self._inputs(plan, needed)
+                spent = output_set(pruned.input) - needed
+                return _selected(pruned, [each for each in pruned.output if each not in spent])
             case With():
                 return self._cte(plan, needed)
             case _:
