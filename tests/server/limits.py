@@ -84,6 +84,7 @@ REFUSALS = {
     "a select list": ("54011", statement(f"select {listed('{}', 1665)}")),
     "arguments": ("54023", statement(f"select concat({listed('{}', 101)})")),
     "a CUBE": ("54011", statement(f"select 1 from t group by cube ({listed('n + {}', 13)})")),
+    "a regular expression": ("2201B", statement("select 'a' ~ repeat('a', 100001)")),
     "a value": ("54000", statement("select repeat(s, 1000000000) from t")),
     "memory": ("53200", statement("select string_agg(repeat(s, 200000), '') from t")),
 }
@@ -117,6 +118,21 @@ GROWTH = {
     "statements": (100, lambda n: listed("select {}", n, "; ")),
     "a literal": (10**6, lambda n: f"select length('{'x' * n}')"),
     "a JSON document": (10**4, lambda n: f"select jsonb_array_length('[{listed('{}', n)}]')"),
+    "levels of JSON": (
+        500,
+        lambda n: (
+            "select length(json_strip_nulls(j)::text), to_tsvector(j)"
+            f" from json(repeat('[', {n}) || '[null, \"a\"]' || repeat(']', {n})) j"
+        ),
+    ),
+    "a set from one document": (
+        5000,
+        lambda n: (
+            "select count(e) from (select json_each(j) as e from"
+            f" (select json_object_agg(g, g) as j from generate_series(1, {n}) g) d) x"
+        ),
+    ),
+    "a regular expression": (1000, lambda n: f"select repeat('a', {n}) ~ repeat('a', {n})"),
     "a PL/pgSQL block": (
         100,
         lambda n: f"do 'declare x int := 0; begin {listed('x := x + {};', n, ' ')} end'",

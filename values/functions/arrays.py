@@ -378,8 +378,10 @@ def join(
     if array is None or delimiter is None:
         return None
     render = element_codec(site).render
-    texts = (null if each is None else render(each) for each in array.elements)
-    return delimiter.join(text for text in texts if text is not None)
+    texts = [render(each) if each is not None else null for each in array.elements]
+    present = [each for each in texts if each is not None]
+    require_room(sum(map(len, present)) + len(delimiter) * (len(present) - 1))
+    return delimiter.join(present)
 
 
 def _keys(site: CallSite, values: Iterable[Datum]) -> list[ComparisonKey | None]:

@@ -1,6 +1,7 @@
 """A compiled regular expression, which picks the fastest engine that gives the right answer."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -13,7 +14,21 @@ from .dialects import for_ascii_re2, for_backtracker, has_one_reading
 from .exact import ExactSearch, Subpattern, share_of
 from .positions import SubjectText
 from .reader import read_pattern
-from .syntax import BackReference, Flags, Node, Repetition, Spans, invalid_pattern, outline, parts
+from .syntax import (
+    Assertion,
+    BackReference,
+    CaptureGroup,
+    Character,
+    Choice,
+    Concatenation,
+    Flags,
+    Node,
+    Repetition,
+    Spans,
+    invalid_pattern,
+    outline,
+    parts,
+)
 
 _PATIENCE_SECONDS = 0.05
 """Backtracking can take for ever. After this long the exact search, which cannot, takes over."""
@@ -22,6 +37,9 @@ _OPTION_LETTERS = "bcegimnpqstwx"
 
 _MOST_UNROLLED = 10_000
 """The `regex` package makes a copy of a body for each round that must be there."""
+_LONGEST_LITERAL = 300
+"""Its tables for a literal take cubic time to make, and no timeout ends that."""
+_LONGEST_PATTERN = 100_000
 
 
 class Expression:
@@ -86,15 +104,32 @@ def _suits_backtracker(root: Node) -> bool:
             return False
         if isinstance(each, Repetition):
             copies *= max(each.least, 1)
-    return copies <= _MOST_UNROLLED
+    return copies <= _MOST_UNROLLED and _longest_stretch(root) <= _LONGEST_LITERAL
+
+
+def _longest_stretch(node: Node) -> int:
+    """How many characters it may ask for in a row."""
+    match node:
+        case Concatenation(items):
+            return sum(map(_longest_stretch, items))
+        case Choice(branches):
+            return max(map(_longest_stretch, branches))
+        case Repetition(body, least):
+            return max(least, 1) * _longest_stretch(body)
+        case CaptureGroup(_, body):
+            return _longest_stretch(body)
+        case Assertion(alternatives):
+            return max(_longest_stretch(look.body) for each in alternatives for look in each)
+        case Character() | BackReference():
+            return 1
 
 
 @lru_cache(maxsize=256)
 def compile_expression(pattern: str, flags: Flags) -> Expression:
-    try:
-        return Expression(*read_pattern(pattern, flags))
-    except RecursionError:
-        raise invalid_pattern("regular expression is too complex") from None
+    if len(pattern) <= _LONGEST_PATTERN:
+        with suppress(RecursionError):
+            return Expression(*read_pattern(pattern, flags))
+    raise invalid_pattern("regular expression is too complex")
 
 
 @lru_cache(maxsize=256)
