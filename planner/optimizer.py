@@ -13,6 +13,7 @@ from .constant_errors import raise_constant_errors
 from .facts import Facts
 from .plan.operators import Plan
 from .rules import declared_rules
+from .rules.bind_laterals_first import bind_laterals_first
 from .rules.declare import Rule
 from .rules.derive_table_filters import derive_table_filters
 from .rules.driver import Once, Optimized, Pass, Repeat, Whole, run_passes
@@ -89,6 +90,7 @@ REWRITE = Repeat(
         push_filters,
         prune_partitions,
         place_join_conditions,
+        bind_laterals_first,
         merge_projections,
         lift_projections,
         reduce_outer_joins,

@@ -12,6 +12,7 @@ from ..plan.properties import (
     free_columns,
     has_subquery,
     is_volatile,
+    output_set,
 )
 from .building import passing_also
 
@@ -43,9 +44,30 @@ class Lifted:
 def lift(plan: Plan, outer: frozenset[Column]) -> Lifted | None:
     """Take out of `plan` the conditions that read `outer`, if nothing else in it does.
 
-    A volatile plan is refused, as it must run anew for each outer row.
+    A volatile plan is refused, as it must run anew for each outer row. So is one in which only
+    those conditions connect some tables, as it would be left with their cross product.
     """
-    return None if is_volatile(plan) else _lift(plan, outer)
+    lifted = None if is_volatile(plan) else _lift(plan, outer)
+    if lifted is None or len(lifted.conditions) < 2:
+        return lifted
+    read = free_columns(conjunction(lifted.conditions))
+    return lifted if sum(bool(read & each) for each in _connected(lifted.plan)) < 2 else None
+
+
+def _connected(plan: Plan) -> list[frozenset[Column]]:
+    """The columns in `plan`, grouped by the tables that its conditions join."""
+    match plan:
+        case Filter(_, condition) | Join(condition=condition):
+            links = [*map(free_columns, conjuncts(condition))]
+        case Project(_, bindings):
+            links = [free_columns(each.expression) | {each.column} for each in bindings]
+        case _:
+            return [output_set(plan)]
+    groups = [group for each in plan.inputs for group in _connected(each)]
+    for link in links:
+        joined = link.union(*(each for each in groups if each & link))
+        groups = [*(each for each in groups if not each & link), joined]
+    return groups
 
 
 def _lift(plan: Plan, outer: frozenset[Column]) -> Lifted | None:

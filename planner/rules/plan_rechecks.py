@@ -125,7 +125,7 @@ def _with_recheck(node: Write | LockRows, ctes: Sequence[_Cte]) -> Plan:
     input = cast(Plan, _visit(stack[-1].input, ctes))
     is_upsert = isinstance(node, Write) and node.on_conflict is not None
     builder = _Builder({each.row_id.column: each.table for each in stack if each.row_id}, is_upsert)
-    rows = builder.rows(input, padded=False)
+    rows = builder.rows(input, output_set(input), padded=False)
     again = reduce(lambda plan, cte: cte.again(plan), reversed([*ctes, *builder.ctes]), rows.again)
     rows = replace(rows, again=again)
     if outer := sorted(free_columns(again), key=lambda each: each.id):
@@ -158,30 +158,35 @@ class _Builder:
         self.ctes: list[_Cte] = []
         """The volatile subqueries that run once for the statement, made into CTEs."""
 
-    def rows(self, plan: Plan, *, padded: bool) -> _Rows:
-        """`padded` says that an outer join above may have put NULLs in place of its row."""
+    def rows(self, plan: Plan, read: frozenset[Column], *, padded: bool) -> _Rows:
+        """The recheck needs only the columns in `read`.
+
+        `padded` says that an outer join above may have put NULLs in place of its row.
+        """
         if not (self._locks(plan) or free_columns(plan)):
-            return self._pin(plan, padded)
+            return self._pin(plan, read, padded)
         match plan:
             case Scan() | Union() if self._locks(plan):
                 return self._latest(plan)
             case Project():
-                below = self.rows(plan.input, padded=padded)
+                read = frozenset[Column]().union(*map(free_columns, plan.expressions))
+                below = self.rows(plan.input, read, padded=padded)
                 bindings = plan.map_parts(Expr, self._repeatable).bindings
                 number = Binding.passing(below.number.column)
                 again = Project(below.again, (*bindings, number))
                 return _Rows(self._carrying(below.first, bindings), again, below.number)
             case Filter():
-                return self._filter(self.rows(plan.input, padded=padded), plan.condition, padded)
+                below = self.rows(plan.input, read | free_columns(plan.condition), padded=padded)
+                return self._filter(below, plan.condition, padded)
             case Join():
-                return self._join(plan, padded)
+                return self._join(plan, read, padded)
             case Sort() | Limit() if self._locks(plan):
                 # The limit is the fence of a security barrier, and limits nothing.
-                below = self.rows(plan.input, padded=padded)
+                below = self.rows(plan.input, read, padded=padded)
                 again = below.again if isinstance(plan, Sort) else replace(plan, input=below.again)
                 return _Rows(replace(plan, input=below.first), again, below.number)
             case _:
-                return self._pin(plan, padded)
+                return self._pin(plan, read, padded)
 
     def correlated(self, rows: _Rows, outer: Sequence[Column]) -> _Rows:
         """Pin the columns of an enclosing query."""
@@ -201,9 +206,10 @@ class _Builder:
         carried = (Binding.passing(each) for each in input.output if each in marks)
         return Project(input, (*bindings, *carried))
 
-    def _pin(self, plan: Plan, padded: bool) -> _Rows:
+    def _pin(self, plan: Plan, read: frozenset[Column], padded: bool) -> _Rows:
         present = Column.new("present", BOOL) if padded else None
-        scan, number = self._pinned_scan(plan.output, plan.output, present)
+        columns = [each for each in plan.output if each in read]
+        scan, number = self._pinned_scan(columns, columns, present)
         return _Rows(_extended(plan, [Binding(present, TRUE)] if present else []), scan, number)
 
     def _pinned_scan(
@@ -236,10 +242,11 @@ class _Builder:
         self.latest.append(LatestRows(relation, self._row_ids[row_id], Ref(row_id), sources))
         return _Rows(read, _scan(relation, columns), Ref(number))
 
-    def _join(self, join: Join, padded: bool) -> _Rows:
-        kind = join.kind
-        left = self.rows(join.left, padded=padded or kind in (JoinKind.RIGHT, JoinKind.FULL))
-        right = self.rows(join.right, padded=padded or kind in (JoinKind.LEFT, JoinKind.FULL))
+    def _join(self, join: Join, read: frozenset[Column], padded: bool) -> _Rows:
+        kind, read = join.kind, read | free_columns(join.condition)
+        right = self.rows(join.right, read, padded=padded or kind in (JoinKind.LEFT, JoinKind.FULL))
+        read |= free_columns(right.again)
+        left = self.rows(join.left, read, padded=padded or kind in (JoinKind.RIGHT, JoinKind.FULL))
         condition = self._repeatable(join.condition)
         first = Join(kind, left.first, right.first, condition)
         if self._is_upsert and self._locks(join.right):

@@ -1,5 +1,7 @@
 """The plans that subqueries get. Their answers are tested in `tests/sql`."""
 
+import re
+
 import pytest
 
 from tests.planner.explain.plans import SHOP, steps_of
@@ -53,6 +55,31 @@ def test_the_easy_cases_need_no_domain(shop, query, expected):
 def test_a_subquery_that_links_two_tables_is_their_key(shop, link):
     steps = steps_of(shop, f"select i.id, s.item from item i {link}")
     assert "Nested Loop" not in [each["Node Type"] for each in steps]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select id from item i where exists (select {})",
+        "select (select count(*) {}) from item i",
+        "select x.amount from item i left join lateral (select a.amount {}) x on true",
+    ],
+)
+def test_tables_that_only_the_outer_row_connects_are_not_paired(shop, query):
+    tables = "from sale a, sale b where a.item = i.id and b.amount = i.id + 1"
+    assert "Nested Loop" not in [each["Node Type"] for each in steps_of(shop, query.format(tables))]
+
+
+def test_a_write_carries_no_argument_of_a_lateral_call(shop):
+    shop.sql("create table upload (doc jsonb)")
+    write = """update sale set amount = x.n from upload, jsonb_to_recordset(doc) x (id int, n int)
+               where x.id = sale.item"""
+    [plan] = shop.sql(f"explain verbose {write}")
+    lines = [line.strip() for (line,) in plan.rows]
+    assert "Hash Join" in lines[1]
+    assert [each for each in lines if re.search(r"(: |, )upload.doc", each)] == [
+        "Output: upload.doc"
+    ]
 
 
 @pytest.mark.parametrize(("first", "sizes"), [("g", []), ("nullif(g, 0)", [[1, 500]])])
