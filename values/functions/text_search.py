@@ -84,7 +84,8 @@ def to_vector(configuration: int, text: str) -> str:
 
 
 def _vector_of(words: Sequence[str]) -> str:
-    return vector_text(gathered((it, [(at, 0)]) for at, it in enumerate(words, 1) if it))
+    """PostgreSQL keeps one position fewer of a word in a text than a vector can hold."""
+    return vector_text(gathered((it, [(at, 0)]) for at, it in enumerate(words, 1) if it), 255)
 
 
 def json_to_vector(configuration: int, json: str, wanted: str = '"string"') -> str:
@@ -229,11 +230,13 @@ _MATCH_FORMS = [Partial(partial(_is_by_presence, at), partial(_match_form, at)) 
 
 
 @operator("@@", [TSVECTOR, TSQUERY], BOOL, can_fail=False, compiled=_MATCH_FORMS[1])
+@operator("@@@", [TSVECTOR, TSQUERY], BOOL, can_fail=False, compiled=_MATCH_FORMS[1])
 def is_match(vector: str, query: str) -> bool:
     return (read := read_query(query)) is not None and matches(read_vector(vector), read)
 
 
 @operator("@@", [TSQUERY, TSVECTOR], BOOL, can_fail=False, compiled=_MATCH_FORMS[0])
+@operator("@@@", [TSQUERY, TSVECTOR], BOOL, can_fail=False, compiled=_MATCH_FORMS[0])
 def is_matched(query: str, vector: str) -> bool:
     return is_match(vector, query)
 

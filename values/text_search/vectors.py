@@ -65,9 +65,9 @@ def read_vector(text: str) -> Vector:
     return gathered(entries)
 
 
-def vector_text(vector: Vector) -> str:
+def vector_text(vector: Vector, most_positions: int = _MOST_POSITIONS) -> str:
     def entry(lexeme: str) -> str:
-        places = sorted(vector[lexeme].items())[:_MOST_POSITIONS]
+        places = sorted(vector[lexeme].items())[:most_positions]
         listed = ",".join(f"{position}{WEIGHTS[it] if it else ''}" for position, it in places)
         return quoted(lexeme) + (listed and f":{listed}")
 
