@@ -6,6 +6,8 @@ A part of a jsonb value is in normal form too, so this serves both types.
 import re
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import lru_cache
+from typing import Any
 
 from .syntax import SKIMMER
 
@@ -13,6 +15,7 @@ _SPACES = " \t\n\r"
 _GAP = re.compile(r"[ \t\n\r,:]*")
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = re.compile(rf"(?:({_STRING})\s*+:\s*+)?({_STRING}|[][{{}}]|[^][{{}},\s]++)")
+_REMEMBERED_LENGTHS = range(1000, 2 << 20)
 _INDEX = re.compile(r"\s*[-+]?0*[0-9]{1,10}", re.A)
 
 
@@ -74,10 +77,20 @@ def as_text(part: str | None) -> str | None:
 
 def child(text: str, step: str | int) -> str | None:
     """An object's last member of that name, or an array's element, from the end if negative."""
+    if shape_of(text) is not (JsonType.OBJECT if isinstance(step, str) else JsonType.ARRAY):
+        return None
+    found = _remembered_children(text) if len(text) in _REMEMBERED_LENGTHS else _children(text)
     if isinstance(step, str):
-        return dict(members(text)).get(step) if shape_of(text) is JsonType.OBJECT else None
-    found = list(elements(text)) if shape_of(text) is JsonType.ARRAY else []
+        return found.get(step)
     return found[step] if -len(found) <= step < len(found) else None
+
+
+def _children(text: str) -> Any:
+    return dict(members(text)) if shape_of(text) is JsonType.OBJECT else list(elements(text))
+
+
+_remembered_children = lru_cache(maxsize=4)(_children)
+"""A loop over a document asks for each of its parts in turn."""
 
 
 def index_in(step: str) -> int | None:

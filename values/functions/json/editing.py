@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from ....native.arenas import MOST_BYTES
 from ....native.registers import Flag
@@ -57,7 +57,9 @@ def is_subset(inner: str, outer: str) -> bool:
 
 def _has(quantifier: Callable[[Iterable[bool]], bool], jsonb: str, keys: Array) -> bool:
     value = load(jsonb)
-    present = value if isinstance(value, dict | list) else [value]
+    present = (
+        value if isinstance(value, dict) else {it for it in _as_list(value) if isinstance(it, str)}
+    )
     return quantifier(key in present for key in keys.elements if key is not None)
 
 
@@ -99,10 +101,10 @@ def _concatenate(site: Site, left: Text, right: Text) -> Text:
 @operator("||", [JSONB, JSONB], JSONB, can_fail=False, compiled=_concatenate)
 @function("jsonb_concat", [JSONB, JSONB], JSONB, can_fail=False, compiled=_concatenate)
 def concatenate(left: str, right: str) -> str:
-    first, second = load(left), load(right)
-    if isinstance(first, dict) and isinstance(second, dict):
-        return dump(first | second)
-    return dump(_as_list(first) + _as_list(second))
+    if left[0] == right[0] == "{":
+        return dump(cast(dict[str, Json], load(left)) | cast(dict[str, Json], load(right)))
+    insides = (each[1:-1] if each[0] == "[" else each for each in (left, right))
+    return f"[{', '.join(filter(None, insides))}]"
 
 
 def _as_list(value: Json) -> list[Json]:
@@ -147,10 +149,10 @@ def _without_keys(site: Site, jsonb: Text, keys: Text) -> Text:
 
 @operator("-", [JSONB, _TEXTS], JSONB, compiled=_without_keys)
 def without_keys(jsonb: str, keys: Array) -> str:
-    unwanted = [key for key in _listed(keys) if key is not None]
+    unwanted = set(_listed(keys))
     value = _container(jsonb, "delete from")
     if isinstance(value, list):
-        return dump([each for each in value if each not in unwanted])
+        return dump([each for each in value if not (isinstance(each, str) and each in unwanted)])
     return dump({key: member for key, member in value.items() if key not in unwanted})
 
 
