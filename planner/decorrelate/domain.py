@@ -32,6 +32,11 @@ class CorrelationDomain:
     keys: tuple[Column, ...]
     not_null: frozenset[Column]
 
+    @property
+    def values(self) -> tuple[Column, ...]:
+        """The columns that the subquery reads: all but a row's number."""
+        return self.columns if self.keys == self.columns else self.columns[1:]
+
     def scan(self) -> Branch:
         rows = renew(self.rows)
         return Branch(rows, dict(zip(self.columns, rows.output, strict=True)))

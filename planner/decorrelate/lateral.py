@@ -16,7 +16,7 @@ from ..plan.operators import (
     Sort,
     Values,
 )
-from ..plan.properties import free_columns, is_volatile, output_set
+from ..plan.properties import free_columns, has_one_row, is_volatile, output_set
 from .building import count_rows, cross, extend
 from .empty import or_empty_value
 from .laziness import with_guarded_filters
@@ -28,7 +28,7 @@ from .push import as_projection, can_push
 def unnest_lateral(join: Join) -> Plan:
     """The same rows without this lateral join, or `join` itself if it has to stay."""
     right = with_guarded_filters(join.right, output_set(join.left))
-    always_matches = join.condition == TRUE and _has_one_row(join.right)
+    always_matches = join.condition == TRUE and has_one_row(join.right)
     if join.kind is JoinKind.INNER or (join.kind is JoinKind.LEFT and always_matches):
         plan = filtered(_apply(join.left, right), [join.condition])
     else:
@@ -88,13 +88,3 @@ def _summarized(left: Plan, aggregate: Aggregate) -> Plan:
         for call, joined in zip(aggregate.calls, calls, strict=True)
     )
     return outer.shared.around(extend(outer.plan, results))
-
-
-def _has_one_row(plan: Plan) -> bool:
-    match plan:
-        case Project(input):
-            return _has_one_row(input)
-        case Values(_, rows):
-            return len(rows) == 1
-        case _:
-            return isinstance(plan, Aggregate) and not plan.keys and plan.grouping_sets is None

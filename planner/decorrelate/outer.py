@@ -29,7 +29,14 @@ from ..plan.operators import (
     Scan,
     Values,
 )
-from ..plan.properties import can_fail, conjunction, free_columns, is_volatile, output_set
+from ..plan.properties import (
+    can_fail,
+    conjunction,
+    free_columns,
+    has_subquery,
+    is_volatile,
+    output_set,
+)
 from ..plan.tree import descendants
 from .building import SharedPlans, exists, extend, named, numbered, only_if
 from .domain import CorrelationDomain, depends_on_values_only
@@ -144,7 +151,8 @@ class Outer:
         """The distinct outer values that `subplan` reads; or each row, where that is not enough."""
         read = free_columns(subplan)
         columns = tuple(dict.fromkeys(each for each in self.plan.output if each in read))
-        guard = guard if can_fail(subplan) or is_volatile(subplan) else TRUE
+        if not (can_fail(subplan) or is_volatile(subplan) or self._has_at_hand(guard)):
+            guard = TRUE
         if columns and depends_on_values_only(subplan, columns):
             known = not_null(self.plan)
             rows = filtered(self._rows_again({*columns, *free_columns(guard)}), [guard])
@@ -154,6 +162,11 @@ class Outer:
         columns = (number, *columns)
         rows = selected(filtered(self._rows_again(set(columns)), [guard]), columns)
         return CorrelationDomain(rows, columns, (number,), frozenset([number]))
+
+    def _has_at_hand(self, guard: Expr) -> bool:
+        """Whether `guard` can be tested without keeping more rows than the domain does anyway."""
+        read = free_columns(guard) & self.columns
+        return not has_subquery(guard) and read <= output_set(self._source or self.plan)
 
     def _rows_again(self, needed: set[Column]) -> Plan:
         """A plan to `renew` that gives the same rows, with at least the `needed` columns."""

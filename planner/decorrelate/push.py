@@ -125,6 +125,10 @@ class Pusher:
         if not self._varies(plan):
             scan = self._domain.scan()
             return Branch(cross(plan, scan.plan), scan.copies)
+        if isinstance(plan, Limit | Window | Aggregate) and self._needs_fewer_values(plan):
+            # This lateral join gets a domain of its own, which may be far smaller.
+            scan = self._domain.scan()
+            return Branch(cross(scan.plan, self._bind(plan, scan)), scan.copies)
         match plan:
             case Filter() | ProjectSet():
                 bound, below = self._over_input(plan)
@@ -160,6 +164,11 @@ class Pusher:
 
     def _varies(self, node: Expr | Plan) -> bool:
         return self._is_correlated(node) or is_volatile(node)
+
+    def _needs_fewer_values(self, plan: Plan) -> bool:
+        if is_volatile(plan) or not _scanned_ctes(plan).isdisjoint(self._cte_widths):
+            return False
+        return not free_columns(plan).issuperset(self._domain.values)
 
     def _is_correlated(self, node: Expr | Plan) -> bool:
         reads_outer = not free_columns(node).isdisjoint(self._domain.columns)

@@ -17,7 +17,7 @@ def alternative_keys(join: Join) -> list[Compare | Quantified]:
     """
     for condition in () if is_volatile(join.condition) else split_join_condition(join)[1]:
         arms = _arms(condition) or [condition]
-        keys = [key for each in arms if (key := _key_of(replace(join, condition=each)))]
+        keys = [key for each in arms if (key := _key_of(join, each))]
         if len(keys) == len(arms) <= _MOST_ALTERNATIVES:
             return keys
     return []
@@ -36,14 +36,14 @@ def _arms(condition: Expr) -> list[Expr]:
             return []
 
 
-def _key_of(join: Join) -> Compare | Quantified | None:
-    """It is computed for every row, so it must not need a guard."""
-    equalities, rest = split_join_condition(join)
+def _key_of(join: Join, arm: Expr) -> Compare | Quantified | None:
+    """It is computed for every row, so it may fail only if nothing else could guard it."""
+    equalities, rest = split_join_condition(replace(join, condition=arm))
     keys: list[Compare | Quantified] = [it for it in equalities if it.operator is Comparison.EQ]
     for each in filter(None, map(membership, rest)):
         sides = Compare(Comparison.EQ, each.operand, each.array)
         keys += [each] if split_join_condition(replace(join, condition=sides))[0] else []
-    return next((each for each in keys if not can_fail(each)), None)
+    return next((each for each in keys if each == join.condition or not can_fail(each)), None)
 
 
 def membership(condition: Expr) -> Quantified | None:

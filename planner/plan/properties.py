@@ -30,7 +30,7 @@ from .expressions import (
     SubqueryKind,
     WindowCall,
 )
-from .operators import Aggregate, Join, LockRows, Plan, Scan, Write
+from .operators import Aggregate, Join, LockRows, Plan, Project, Scan, Values, Write
 from .tree import Node, descendants, memoized
 
 N = TypeVar("N", bound=Node)
@@ -200,6 +200,16 @@ def is_leakproof(condition: Expr) -> bool:
     if is_volatile(condition) or has_subquery(condition):
         return False
     return Let not in node_kinds(condition) and not can_fail(without_constants(condition))
+
+
+def has_one_row(plan: Plan) -> bool:
+    match plan:
+        case Project(input):
+            return has_one_row(input)
+        case Values(_, rows):
+            return len(rows) == 1
+        case _:
+            return isinstance(plan, Aggregate) and not plan.keys and plan.grouping_sets is None
 
 
 def is_lateral(join: Join) -> bool:

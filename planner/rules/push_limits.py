@@ -5,9 +5,16 @@ from dataclasses import replace
 from ...values.types import INT8
 from ..facts import Facts
 from ..plan.alike_scans import is_many_scans
-from ..plan.expressions import Literal, Ref, SortKey
+from ..plan.expressions import TRUE, Literal, Ref, SortKey
 from ..plan.operators import Join, JoinKind, Limit, Plan, Project, Sort, Union, With
-from ..plan.properties import free_columns, has_subquery, is_volatile, output_set, substitute
+from ..plan.properties import (
+    free_columns,
+    has_one_row,
+    has_subquery,
+    is_volatile,
+    output_set,
+    substitute,
+)
 from .declare import Rewritten, rule
 
 _MOST_ROWS = 2**63 - 1
@@ -50,6 +57,12 @@ def _rows_read(limit: Limit) -> int | None:
             return None
 
 
+def _keeps_left(join: Join) -> bool:
+    if join.kind is JoinKind.INNER:
+        return join.condition == TRUE and has_one_row(join.right)
+    return join.kind is JoinKind.LEFT
+
+
 def _cut_inputs(source: Plan, keys: tuple[SortKey, ...], count: int, facts: Facts) -> Plan:
     def cut(input: Plan, own_keys: tuple[SortKey, ...]) -> Plan:
         bound = facts.row_bound(input)
@@ -64,7 +77,9 @@ def _cut_inputs(source: Plan, keys: tuple[SortKey, ...], count: int, facts: Fact
     match source:
         case Union() if not is_many_scans(source):
             return source.map_parts(Plan, cut_branch)
-        case Join(JoinKind.LEFT, left) if all(free_columns(k) <= output_set(left) for k in keys):
+        case Join(left=left) if _keeps_left(source) and all(
+            free_columns(each) <= output_set(left) for each in keys
+        ):
             limited = cut(left, keys)
             return source if limited is left else replace(source, left=limited)
         case _:

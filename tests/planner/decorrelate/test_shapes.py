@@ -70,6 +70,23 @@ def test_tables_that_only_the_outer_row_connects_are_not_paired(shop, query):
     assert "Nested Loop" not in [each["Node Type"] for each in steps_of(shop, query.format(tables))]
 
 
+@pytest.mark.parametrize(
+    "test",
+    ["id in ({})", "id = 1 or id not in ({})", "exists (select from ({}) x where x.id = i.id)"],
+)
+def test_the_first_rows_of_a_group_are_found_once_for_the_group(shop, test):
+    firsts = "select id from item where kind = i.kind order by id desc limit 3"
+    steps = steps_of(shop, f"select id from item i where {test.format(firsts)}")
+    sorts = [each["Sort Key"] for each in steps if "Sort Key" in each]
+    assert sorts and all(len(keys) == 2 for keys in sorts)
+
+
+def test_a_subquery_is_computed_only_for_the_rows_that_reach_it(shop):
+    count = "select count(*) from sale where amount > i.id"
+    steps = steps_of(shop, f"select case when price = 7 then ({count}) end from item i")
+    assert any("price = " in each.get("Filter", "") for each in steps)
+
+
 def test_a_write_carries_no_argument_of_a_lateral_call(shop):
     shop.sql("create table upload (doc jsonb)")
     write = """update sale set amount = x.n from upload, jsonb_to_recordset(doc) x (id int, n int)
