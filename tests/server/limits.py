@@ -78,7 +78,7 @@ REFUSALS = {
     "a statement": ("54000", statement(lambda: "select 1" + " " * 2**25)),
     "nested expressions": ("54001", statement("select " + "(" * 100_000 + "1" + ")" * 100_000)),
     "nested queries": ("54001", statement("select * from (" * 10_000 + "table t" + ") x" * 10_000)),
-    "nested JSON": ("54001", statement("select (repeat('[', 100000) || '1')::jsonb")),
+    "nested JSON": ("54001", statement("select (repeat('[', 99999) || repeat(']', 99999))::jsonb")),
     "calls of functions": ("54001", statement("select endless(1)")),
     "columns": ("54011", statement(f"create table wide ({listed('c{} int', 1601)})")),
     "a select list": ("54011", statement(f"select {listed('{}', 1665)}")),

@@ -157,7 +157,7 @@ def test_limits_on_those_who_have_not_logged_in(shared_store, monkeypatch):
         ("select " + "1 + " * 50_000 + "1", "54001"),
         ("select " + "not " * 50_000 + "true", "54001"),
         ("select 1" + " " * 2**26, "54000"),
-        ("select '" + "[" * 100_000 + "'::jsonb", "54001"),
+        ("select '" + "[" * 100_000 + "]" * 100_000 + "'::jsonb", "54001"),
     ],
     ids=["parentheses", "sum", "negation", "length", "json"],
 )

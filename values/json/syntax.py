@@ -34,10 +34,9 @@ SKIMMER = decoder(len)
 
 def read(text: str, reader: json.JSONDecoder = SKIMMER) -> Any:
     try:
-        try:
-            return reader.decode(text)
-        except ValueError:
-            raise _invalid(_Diagnosis(text).detail()) from None
+        return reader.decode(text)
+    except ValueError:
+        raise _invalid(_Diagnosis(text).detail()) from None
     except RecursionError:
         raise SqlError(SqlState.STATEMENT_TOO_COMPLEX, "stack depth limit exceeded") from None
 
@@ -76,7 +75,10 @@ class _Diagnosis:
         self._tokens: Iterator[str] = (match[0] for match in _TOKEN.finditer(text))
 
     def detail(self) -> str:
-        self._value(self._next())
+        try:
+            self._value(self._next())
+        except RecursionError:
+            return "The fault is too deeply nested to be shown."
         return f'Expected end of input, but found "{self._next()}".'
 
     def _next(self) -> str:
